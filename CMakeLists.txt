@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(gcnkit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GCNKIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GCNKIT_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/llvm.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(asm)
+add_subdirectory(runtime)
+add_subdirectory(cli)
+if(GCNKIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

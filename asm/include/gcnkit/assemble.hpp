@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/error.hpp>
+#include <gcnkit/target.hpp>
+
+namespace gcnkit {
+
+struct AssembleOptions {
+  /// As -mcpu. It is an error if the source names another processor.
+  std::optional<Target> target{};
+  /// For a source that names no target, when `target` is empty.
+  Target default_target{};
+  /// As --no-gws: the barrier include uses atomics. A target without GWS implies it.
+  bool no_gws = false;
+  std::vector<std::filesystem::path> include_directories{};
+  /// As -D NAME=VALUE.
+  std::map<std::string, std::string> definitions{};
+  unsigned code_object_version = 5;
+  bool warnings_are_errors = false;
+  /// Receives each warning, in a compiler's format.
+  std::function<void(std::string_view)> on_warning{};
+  /// Receives each file that was read.
+  std::function<void(const std::filesystem::path&)> on_dependency{};
+};
+
+/// Assembles text; `name` stands for it in messages and line information. Throws SourceError.
+CodeObject assemble(std::string_view source, const AssembleOptions& options = {}, std::string_view name = "<source>");
+
+/// Assembles a file, or reads it if it is a code object already. "-" is standard input. Throws Error if the file
+/// cannot be read, and SourceError.
+CodeObject assemble_file(const std::filesystem::path& path, const AssembleOptions& options = {});
+
+/// The same for a device: `target` serves unless the file names its own.
+CodeObject assemble_file(const std::filesystem::path& path, const Target& target);
+
+}  // namespace gcnkit

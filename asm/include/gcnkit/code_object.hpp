@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gcnkit/target.hpp>
+
+namespace gcnkit {
+
+/// One kernel argument, as the metadata describes it.
+struct ArgumentInfo {
+  enum class Kind : uint8_t { value, buffer, dynamic_lds, hidden, other };
+
+  std::string name;  ///< may be empty
+  Kind kind = Kind::value;
+  std::string value_kind;  ///< the metadata's own word: "by_value", "hidden_block_count_x"
+  std::string type_name;   ///< in OpenCL's spelling ("float*", "uint"); may be empty
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  uint32_t pointee_align = 0;  ///< of dynamic LDS; 0 if not stated
+};
+
+/// The 64 bytes that tell the hardware how to start a kernel, in their layout in memory.
+struct KernelDescriptor {
+  uint32_t group_segment_fixed_size = 0;
+  uint32_t private_segment_fixed_size = 0;
+  uint32_t kernarg_size = 0;
+  std::array<uint8_t, 4> reserved0{};
+  int64_t kernel_code_entry_byte_offset = 0;
+  std::array<uint8_t, 20> reserved1{};
+  uint32_t compute_pgm_rsrc3 = 0;
+  uint32_t compute_pgm_rsrc1 = 0;
+  uint32_t compute_pgm_rsrc2 = 0;
+  uint16_t kernel_code_properties = 0;
+  uint16_t kernarg_preload = 0;
+  std::array<uint8_t, 4> reserved2{};
+};
+static_assert(sizeof(KernelDescriptor) == 64);
+
+/// Addresses count from the start of the loaded image.
+struct KernelInfo {
+  std::string name;
+  std::string symbol;  ///< of the descriptor: "name.kd"
+  uint64_t descriptor_address = 0;
+  uint64_t entry_address = 0;
+  KernelDescriptor descriptor;
+  std::vector<ArgumentInfo> arguments;  ///< hidden ones included
+  uint32_t kernarg_size = 0;
+  uint32_t kernarg_align = 0;
+  std::optional<std::array<uint32_t, 3>> required_group;
+  uint32_t max_group_size = 0;
+  uint32_t vgpr_count = 0;
+  uint32_t sgpr_count = 0;
+  bool uniform_groups = false;  ///< the grid must be a multiple of the workgroup
+  bool uses_dynamic_stack = false;
+};
+
+struct SourceLocation {
+  std::string file;
+  unsigned line = 0;
+};
+
+/// An HSA code object of version 4 to 6, from any producer. Immutable, and cheap to copy.
+class CodeObject {
+ public:
+  /// Throws Error, with `name` in the message, if the bytes are not a whole, consistent code object.
+  explicit CodeObject(std::vector<std::byte> elf, std::string name = "code object");
+  static CodeObject read(const std::filesystem::path& path);
+
+  /// Writes the file whole or not at all.
+  void write(const std::filesystem::path& path) const;
+
+  const std::string& name() const;
+  std::span<const std::byte> bytes() const;
+  const Target& target() const;
+  unsigned version() const;
+  std::span<const KernelInfo> kernels() const;
+  /// Throws Error, listing the kernels there are. An empty name asks for the only one.
+  const KernelInfo& kernel(std::string_view name = {}) const;
+
+  /// The segments as they lie in memory, from address 0, before relocation.
+  std::span<const std::byte> image() const;
+  /// The same, relocated for loading at `base`.
+  std::vector<std::byte> image_at(uint64_t base) const;
+
+  /// The source line of the instruction at an image address, if the object has line information.
+  std::optional<SourceLocation> source_location(uint64_t address) const;
+
+ private:
+  struct Contents;
+  std::shared_ptr<const Contents> contents_;
+};
+
+}  // namespace gcnkit

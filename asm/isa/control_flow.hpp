@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <gcnkit/target.hpp>
+
+#include "asm/isa/instruction.hpp"
+
+namespace gcnkit::isa {
+
+struct Block {
+  uint64_t address = 0;
+  std::vector<Instruction> instructions;
+  /// Indices of blocks. After a conditional branch, the taken one comes first.
+  std::vector<unsigned> successors;
+  std::vector<unsigned> predecessors;
+  /// After its instructions, if any, the block runs into bytes that are no instruction or off the end of the code.
+  bool runs_astray = false;
+};
+
+/// The code that can be reached from an entry point, in reverse post-order: the entry is block 0, and an edge to a
+/// block that is not later closes a loop.
+struct ControlFlow {
+  std::vector<Block> blocks;
+};
+
+/// `entry`, like every address in the result, is an offset into `image`.
+ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry);
+
+}  // namespace gcnkit::isa

@@ -1,0 +1,65 @@
+// The fields of a kernel descriptor, by the names in LLVM's AMDGPUUsage.
+#pragma once
+
+#include <cstdint>
+
+namespace gcnkit::isa {
+
+struct BitField {
+  unsigned shift;
+  unsigned width;
+
+  constexpr uint32_t get(uint32_t word) const { return word >> shift & ((1U << width) - 1); }
+  constexpr uint32_t put(uint32_t value) const { return (value & ((1U << width) - 1)) << shift; }
+};
+
+namespace rsrc1 {
+inline constexpr BitField granulated_vgpr_count{0, 6};
+inline constexpr BitField granulated_sgpr_count{6, 4};
+inline constexpr BitField float_round_mode_32{12, 2};
+inline constexpr BitField float_round_mode_16_64{14, 2};
+inline constexpr BitField float_denorm_mode_32{16, 2};
+inline constexpr BitField float_denorm_mode_16_64{18, 2};
+inline constexpr BitField enable_dx10_clamp{21, 1};
+inline constexpr BitField enable_ieee_mode{23, 1};
+}  // namespace rsrc1
+
+namespace rsrc2 {
+inline constexpr BitField enable_private_segment{0, 1};
+inline constexpr BitField user_sgpr_count{1, 5};
+inline constexpr BitField enable_sgpr_workgroup_id{7, 3};  // a bit a dimension
+inline constexpr BitField enable_sgpr_workgroup_info{10, 1};
+inline constexpr BitField enable_vgpr_workitem_id{11, 2};
+inline constexpr BitField granulated_lds_size{15, 9};
+}  // namespace rsrc2
+
+/// The user SGPRs in the order in which they are loaded, which is also their bit in kernel_code_properties.
+enum class UserSgpr : uint8_t {
+  private_segment_buffer,
+  dispatch_ptr,
+  queue_ptr,
+  kernarg_segment_ptr,
+  dispatch_id,
+  flat_scratch_init,
+  private_segment_size,
+};
+inline constexpr unsigned user_sgpr_kinds = 7;
+
+constexpr unsigned dwords(UserSgpr kind) {
+  return kind == UserSgpr::private_segment_buffer ? 4 : kind == UserSgpr::private_segment_size ? 1 : 2;
+}
+
+constexpr bool enabled(uint16_t properties, UserSgpr kind) {
+  return (properties >> static_cast<unsigned>(kind) & 1) != 0;
+}
+
+/// The register in which an enabled user SGPR starts.
+constexpr unsigned first_register(uint16_t properties, UserSgpr kind) {
+  unsigned index = 0;
+  for (unsigned earlier = 0; earlier < static_cast<unsigned>(kind); ++earlier) {
+    if (enabled(properties, static_cast<UserSgpr>(earlier))) index += dwords(static_cast<UserSgpr>(earlier));
+  }
+  return index;
+}
+
+}  // namespace gcnkit::isa

@@ -1,0 +1,23 @@
+# The settings that every target of the project shares.
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${GCNKIT_WERROR}>:-Werror>)
+# lld links LLVM's archives in a second or two. --as-needed drops the libraries that LLVM names but gcnkit never calls.
+add_link_options(-B${LLVM_TOOLS_BINARY_DIR} -fuse-ld=lld LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
+
+# A static library whose private headers are named from the project's root, as in "asm/isa/instruction.hpp".
+function(gcnkit_library name)
+  add_library(${name} STATIC ${ARGN})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+endfunction()
+
+# A fixed load address spares each start the relocation of LLVM's tables.
+function(gcnkit_program name)
+  add_executable(${name} ${ARGN})
+  target_compile_definitions(${name} PRIVATE GCNKIT_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${name} PRIVATE fmt::fmt)
+  target_link_options(${name} PRIVATE -no-pie)
+endfunction()

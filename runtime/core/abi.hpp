@@ -1,0 +1,52 @@
+// What the command processor hands a kernel under the HSA ABI. The devices that have none do its work with these.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/launch.hpp>
+
+namespace gcnkit::detail {
+
+/// hsa_kernel_dispatch_packet_t
+struct DispatchPacket {
+  uint16_t header = 0;
+  uint16_t setup = 0;
+  std::array<uint16_t, 3> workgroup_size{};
+  uint16_t reserved0 = 0;
+  std::array<uint32_t, 3> grid_size{};
+  uint32_t private_segment_size = 0;
+  uint32_t group_segment_size = 0;
+  uint64_t kernel_object = 0;
+  uint64_t kernarg_address = 0;
+  uint64_t reserved2 = 0;
+  uint64_t completion_signal = 0;
+};
+static_assert(sizeof(DispatchPacket) == 64);
+
+struct Launch;
+DispatchPacket make_dispatch_packet(const Launch& launch, uint64_t kernel_object, uint64_t kernarg_address);
+
+/// Every value that a descriptor can ask for in its user SGPRs.
+struct UserSgprValues {
+  std::array<uint32_t, 4> private_segment_buffer{};
+  uint64_t dispatch_ptr = 0;
+  uint64_t queue_ptr = 0;
+  uint64_t kernarg_segment_ptr = 0;
+  uint64_t dispatch_id = 0;
+  uint64_t flat_scratch_init = 0;
+  uint32_t private_segment_size = 0;
+};
+
+using UserSgprs = std::array<uint32_t, 16>;
+UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values);
+
+/// The workgroups of a grid, partial ones included.
+constexpr Dim3 group_counts(Dim3 grid, Dim3 group) {
+  return {(grid.x - 1) / group.x + 1, (grid.y - 1) / group.y + 1, (grid.z - 1) / group.z + 1};
+}
+
+constexpr unsigned waves_in(Dim3 group) { return (group.volume() + wave_size - 1) / wave_size; }
+
+}  // namespace gcnkit::detail

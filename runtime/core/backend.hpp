@@ -1,0 +1,61 @@
+// What a device supplies. The runtime does the rest once for all of them: it checks launches, packs arguments, orders
+// queues and keeps things alive. Allocations and loaded code are destroyed before their backend.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/device.hpp>
+
+#include "runtime/core/stop.hpp"
+
+namespace gcnkit::detail {
+
+class Allocation {
+ public:
+  virtual ~Allocation() = default;
+  virtual uint64_t address() const = 0;
+  /// The range has been checked. Either may be called while a kernel runs.
+  virtual void write(size_t offset, std::span<const std::byte> bytes) = 0;
+  virtual void read(size_t offset, std::span<std::byte> bytes) = 0;
+};
+
+/// A launch that has passed the checks.
+struct Launch {
+  const KernelInfo* kernel = nullptr;
+  Dim3 grid;
+  Dim3 group;
+  uint32_t lds_bytes = 0;          ///< fixed and dynamic
+  std::vector<std::byte> kernarg;  ///< hidden arguments included
+  bool cooperative = false;        ///< the kernel uses GWS, and the grid is resident
+  std::vector<GwsInit> gws_init;
+  bool buffers_repeat = false;  ///< two arguments are the same buffer
+};
+
+/// Runs a launch to its end and returns the kernel's time. Throws KernelError. A device runs one at a time.
+using Runner = std::function<Seconds(const Stop&)>;
+
+class LoadedCode {
+ public:
+  virtual ~LoadedCode() = default;
+  virtual Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) = 0;
+  /// Does all that can refuse the launch, such as compiling, in the caller's thread. Throws Error.
+  virtual Runner prepare(Launch launch) = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual const DeviceInfo& info() const = 0;
+  /// Zeroed memory. Throws Error if there is too little.
+  virtual std::unique_ptr<Allocation> allocate(size_t size) = 0;
+  /// Throws Error if the device cannot run code for that target.
+  virtual std::unique_ptr<LoadedCode> load(const CodeObject& code) = 0;
+};
+
+}  // namespace gcnkit::detail

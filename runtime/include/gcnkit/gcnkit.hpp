@@ -1,0 +1,11 @@
+#pragma once
+
+#include <gcnkit/assemble.hpp>
+#include <gcnkit/buffer.hpp>
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/device.hpp>
+#include <gcnkit/error.hpp>
+#include <gcnkit/kernel.hpp>
+#include <gcnkit/launch.hpp>
+#include <gcnkit/scalar.hpp>
+#include <gcnkit/target.hpp>

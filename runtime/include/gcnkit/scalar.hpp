@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+namespace gcnkit {
+
+/// The type of a scalar argument or of a buffer's elements.
+enum class ScalarType : uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
+
+std::string_view name_of(ScalarType type);
+size_t size_of(ScalarType type);
+inline bool is_float(ScalarType type) { return type >= ScalarType::f16; }
+inline bool is_signed_integer(ScalarType type) { return !is_float(type) && static_cast<unsigned>(type) % 2 == 0; }
+
+/// Takes gcnkit's names ("u32") and OpenCL's ("uint").
+std::optional<ScalarType> parse_scalar_type(std::string_view name);
+
+/// Empty for a type that is no scalar, such as a struct or std::byte.
+template <class T>
+constexpr std::optional<ScalarType> scalar_type_of() {
+  if constexpr (std::is_same_v<T, float>) {
+    return ScalarType::f32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return ScalarType::f64;
+  } else if constexpr (std::is_integral_v<T>) {
+    constexpr unsigned log_size = sizeof(T) == 1 ? 0 : sizeof(T) == 2 ? 1 : sizeof(T) == 4 ? 2 : 3;
+    return static_cast<ScalarType>(2 * log_size + (std::is_signed_v<T> ? 0 : 1));
+  } else {
+    return std::nullopt;
+  }
+}
+
+}  // namespace gcnkit

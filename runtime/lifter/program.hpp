@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/target.hpp>
+
+namespace gcnkit::lifter {
+
+/// A kernel's machine code, with the registers that say how it starts.
+struct Program {
+  const Processor* processor = nullptr;
+  std::span<const std::byte> image;  ///< holds the code, and may run on past it
+  uint64_t entry = 0;                ///< an offset into the image
+  uint32_t rsrc1 = 0;
+  uint32_t rsrc2 = 0;
+  uint32_t rsrc3 = 0;
+
+  /// Both are null where the code comes from a driver's queue. They give messages their names and source lines, and
+  /// tell the compiler where the arguments are.
+  const CodeObject* object = nullptr;
+  const KernelInfo* kernel = nullptr;
+
+  static Program of(const CodeObject& object, const KernelInfo& kernel);
+
+  /// "kernel 'wave'"
+  std::string title() const;
+  /// "wave.s:12", or failing that "wave+0x48".
+  std::string place(uint64_t address) const;
+};
+
+}  // namespace gcnkit::lifter
