@@ -1,0 +1,161 @@
+#include "cli/command.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <set>
+#include <span>
+#include <utility>
+
+#include <fmt/format.h>
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <gcnkit/error.hpp>
+
+namespace gcnkit::cli {
+namespace {
+
+/// CLI11 knows no long option with one dash. Such an option is declared and parsed with two, and shown with one.
+bool is_one_dash_word(std::string_view name) { return name.size() > 2 && name[0] == '-' && name[1] != '-'; }
+
+std::vector<std::string> names_of(const Command::Option& option) { return CLI::detail::split(option.names, ','); }
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_name(const CLI::Option* option, bool positional) const override {
+    return option->get_option_text().empty() ? Formatter::make_option_name(option, positional)
+                                             : option->get_option_text();
+  }
+  std::string make_option_opts(const CLI::Option* /*option*/) const override { return {}; }
+};
+
+void declare(CLI::App& app, const Command::Option& option) {
+  std::vector<std::string> names = names_of(option);
+  const std::string shown = fmt::format("{} {}", fmt::join(names, ", "), option.value_name);
+  const auto receive = [&option, name = names.front()](const std::string& text) {
+    try {
+      option.receive(text);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", name, error.what()));
+    }
+  };
+  for (std::string& name : names) {
+    if (is_one_dash_word(name)) name.insert(0, 1, '-');
+  }
+  const std::string declared = CLI::detail::join(names, ",");
+  CLI::Option* added = option.value_name.empty() ? app.add_flag(declared) : app.add_option(declared);
+  added->description(option.help)->option_text(shown)->take_all()->each(receive);
+}
+
+void declare(CLI::App& app, const Command::Operand& operand) {
+  CLI::Option* added = app.add_option(operand.name)->description(operand.help)->each(operand.receive);
+  added->required(operand.count == Count::one || operand.count == Count::at_least_one);
+  if (operand.count == Count::any || operand.count == Count::at_least_one) {
+    added->expected(1, -1)->allow_extra_args();
+  }
+}
+
+void declare(CLI::App& app, const Command& command) {
+  app.footer(command.examples.empty() ? "" : "Examples:\n" + command.examples);
+  app.positionals_at_end(command.options_end_at_operand);
+  for (const auto& operand : command.operands) declare(app, operand);
+  for (const auto& option : command.options) declare(app, option);
+  for (const auto& subcommand : command.subcommands) {
+    declare(*app.add_subcommand(subcommand.name, subcommand.summary)->group("Commands"), subcommand);
+  }
+  app.require_subcommand(0, command.subcommands.empty() ? 0 : 1);
+}
+
+/// The subcommand that the first word names, or else the program itself.
+const Command& choose(const Command& program, std::span<char*> words) {
+  if (program.subcommands.empty() || words.empty() || words[0][0] == '-') return program;
+  const auto found = std::ranges::find(program.subcommands, std::string_view(words[0]), &Command::name);
+  if (found == program.subcommands.end()) {
+    throw Error(fmt::format("unknown command '{}'; see '{} --help'", words[0], program.name));
+  }
+  return *found;
+}
+
+/// The words as CLI11 wants them: last first, and with two dashes before each long option.
+std::vector<std::string> respell(const Command& command, std::span<char*> words) {
+  std::set<std::string> one_dash_words;
+  for (const auto& option : command.options) {
+    for (const std::string& name : names_of(option)) {
+      if (is_one_dash_word(name)) one_dash_words.insert(name);
+    }
+  }
+  std::vector<std::string> result(words.begin(), words.end());
+  for (std::string& word : std::span(result.begin(), std::ranges::find(result, "--"))) {
+    if (one_dash_words.contains(word.substr(0, word.find('=')))) word.insert(0, 1, '-');
+  }
+  std::ranges::reverse(result);
+  return result;
+}
+
+int parse_and_run(const Command& program, std::span<char*> words) {
+  CLI::App app(program.summary, program.name);
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.get_formatter()->column_width(32);
+  app.set_help_flag("-h,--help", "Print this help");
+  app.set_version_flag("--version", program.name + " " GCNKIT_VERSION, "Print the version");
+  declare(app, program);
+
+  const Command& chosen = choose(program, words);
+  try {
+    app.parse(respell(chosen, words));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string path = &chosen == &program ? program.name : program.name + " " + chosen.name;
+    throw Error(fmt::format("{}; see '{} --help'", error.what(), path));
+  }
+  if (chosen.action) return chosen.action();
+  std::fputs(app.help().c_str(), stderr);
+  return bad_usage;
+}
+
+int report(const Command& program, std::string_view message, ExitStatus status) {
+  std::fputs(fmt::format("{}: error: {}\n", program.name, message).c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+
+void Command::flag(std::string names, std::string help, bool& given) {
+  option(std::move(names), "", std::move(help), [&given](const std::string&) { given = true; });
+}
+
+void Command::option(std::string names, std::string value_name, std::string help, Receiver receive) {
+  options.push_back({std::move(names), std::move(value_name), std::move(help), std::move(receive)});
+}
+
+void Command::operand(std::string name, Count count, std::string help, Receiver receive) {
+  operands.push_back({std::move(name), count, std::move(help), std::move(receive)});
+}
+
+int run_program(const Command& program, int argc, char** argv) {
+  try {
+    const int status = parse_and_run(program, std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+    }
+    return status;
+  } catch (const SourceError& error) {
+    const std::string_view message = error.what();
+    std::fprintf(stderr, message.ends_with('\n') ? "%s" : "%s\n", error.what());
+    return source_errors;
+  } catch (const KernelError& error) {
+    return report(program, error.what(), kernel_failed);
+  } catch (const std::bad_alloc&) {
+    return report(program, "out of memory", bad_usage);
+  } catch (const std::exception& error) {
+    return report(program, error.what(), bad_usage);
+  }
+}
+
+}  // namespace gcnkit::cli

@@ -1,0 +1,15 @@
+// The subcommands of `gcnkit`, each in the file of its name.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace gcnkit::cli {
+
+Command as_command();
+Command dis_command();
+Command run_command();
+Command info_command();
+Command selftest_command();
+Command exec_command();
+
+}  // namespace gcnkit::cli

@@ -1,0 +1,20 @@
+#include "cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace gcnkit::cli;
+  Command program{
+      .name = "gcnkit",
+      .summary = "Assembles AMD GCN kernels, and runs them on an AMD GPU, an NVIDIA GPU or the CPU.",
+      .examples =
+          "  gcnkit as add.s -mcpu=gfx906 -o add.hsaco\n"
+          "  gcnkit run add.s --grid 256 a.npy b.npy zeros:f32:256 --print 2\n"
+          "  gcnkit info\n"
+          "  gcnkit run --help",
+  };
+  // program.subcommands.push_back(as_command());
+
+  // program.subcommands.push_back(dis_command());
+
+  // program.subcommands.push_back(run_command());
+  return run_program(program, argc, argv);
+}
