@@ -68,6 +68,33 @@ struct SourceLocation {
   unsigned line = 0;
 };
 
+/// A section that is part of the loaded image.
+struct SectionInfo {
+  std::string name;
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint64_t alignment = 1;
+  bool executable = false;
+  bool writable = false;
+  bool zeroed = false;  ///< takes no room in the file, as .bss
+};
+
+struct SymbolInfo {
+  enum class Kind : uint8_t { label, function, object };
+
+  std::string name;
+  uint64_t address = 0;
+  uint64_t size = 0;
+  Kind kind = Kind::label;
+  bool global = false;
+};
+
+struct Note {
+  std::string owner;
+  uint32_t type = 0;
+  std::span<const std::byte> contents;
+};
+
 /// An HSA code object of version 4 to 6, from any producer. Immutable, and cheap to copy.
 class CodeObject {
  public:
@@ -90,6 +117,14 @@ class CodeObject {
   std::span<const std::byte> image() const;
   /// The same, relocated for loading at `base`.
   std::vector<std::byte> image_at(uint64_t base) const;
+
+  /// The program's own code and data, without the tables that loaders read; by address.
+  std::span<const SectionInfo> sections() const;
+  /// The symbols that are defined in those sections, by address.
+  std::span<const SymbolInfo> symbols() const;
+  std::span<const Note> notes() const;
+  /// The metadata note as YAML, in the form that .amdgpu_metadata takes.
+  std::string metadata_text() const;
 
   /// The source line of the instruction at an image address, if the object has line information.
   std::optional<SourceLocation> source_location(uint64_t address) const;

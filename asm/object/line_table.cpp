@@ -1,0 +1,57 @@
+#include "asm/object/line_table.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <llvm/DebugInfo/DWARF/DWARFContext.h>
+#include <llvm/DebugInfo/DWARF/DWARFDebugLine.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+namespace gcnkit::object {
+namespace {
+
+constexpr uint8_t address_size = 8;
+
+llvm::StringRef as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+void ignore(llvm::Error error) { llvm::consumeError(std::move(error)); }
+
+std::string file_name(const llvm::DWARFDebugLine::LineTable& table, unsigned file) {
+  std::string name;
+  table.getFileNameByIndex(file, "", llvm::DILineInfoSpecifier::FileLineInfoKind::RelativeFilePath, name);
+  return name;
+}
+
+}  // namespace
+
+LineTable::LineTable(const Elf& elf) {
+  const auto lines = elf.debug_sections.find("debug_line");
+  if (lines == elf.debug_sections.end()) return;
+  llvm::StringMap<std::unique_ptr<llvm::MemoryBuffer>> sections;
+  for (const auto& [name, bytes] : elf.debug_sections) {
+    sections[name] = llvm::MemoryBuffer::getMemBuffer(as_text(bytes), name, false);
+  }
+  const auto context = llvm::DWARFContext::create(sections, address_size, true, ignore, ignore);
+  llvm::DWARFDataExtractor data(as_text(lines->second), true, address_size);
+  for (llvm::DWARFDebugLine::SectionParser parser(data, *context, context->normal_units()); !parser.done();) {
+    const auto table = parser.parseNext(ignore, ignore);
+    std::map<unsigned, unsigned> file_indices;
+    for (const auto& row : table.Rows) {
+      const auto [file, is_new] = file_indices.try_emplace(row.File, files_.size());
+      if (is_new) files_.push_back(file_name(table, row.File));
+      rows_.push_back({row.Address.Address, file->second, row.EndSequence ? 0 : row.Line});
+    }
+  }
+  // The end of one sequence may be the start of another, which must win.
+  std::ranges::stable_sort(rows_, {}, [](const Row& row) { return std::pair(row.address, row.line != 0); });
+}
+
+std::optional<SourceLocation> LineTable::find(uint64_t address) const {
+  const auto after = std::ranges::upper_bound(rows_, address, {}, &Row::address);
+  if (after == rows_.begin() || after[-1].line == 0) return std::nullopt;
+  return SourceLocation{files_[after[-1].file], after[-1].line};
+}
+
+}  // namespace gcnkit::object

@@ -1,0 +1,167 @@
+#include "asm/object/metadata.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+#include <llvm/BinaryFormat/ELF.h>
+#include <llvm/BinaryFormat/MsgPackDocument.h>
+#include <llvm/BinaryFormat/MsgPackReader.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <gcnkit/error.hpp>
+
+namespace gcnkit::object {
+namespace {
+
+namespace msgpack = llvm::msgpack;
+using msgpack::DocNode;
+using msgpack::Type;
+
+bool is_metadata(const Note& note) { return note.owner == "AMDGPU" && note.type == llvm::ELF::NT_AMDGPU_METADATA; }
+
+/// Document takes it on trust that keys are scalars, and printing it recurses.
+bool is_plain_tree(msgpack::Reader& reader, bool is_key = false, unsigned depth = 0) {
+  constexpr unsigned max_depth = 32;
+  msgpack::Object object;
+  if (!llvm::expectedToOptional(reader.read(object)).value_or(false) || depth > max_depth) return false;
+  if (is_key) return object.Kind == Type::String;
+  if (object.Kind != Type::Map && object.Kind != Type::Array) {
+    return object.Kind != Type::Binary && object.Kind != Type::Extension;
+  }
+  for (size_t i = 0; i < object.Length; ++i) {
+    if (object.Kind == Type::Map && !is_plain_tree(reader, true, depth + 1)) return false;
+    if (!is_plain_tree(reader, false, depth + 1)) return false;
+  }
+  return true;
+}
+
+/// A file linked from several objects has a note from each. Their lists of kernels are joined.
+void load(std::span<const Note> notes, msgpack::Document& document) {
+  const auto merge = [](DocNode* existing, DocNode added, DocNode key) {
+    if (existing->getKind() != added.getKind()) return -1;
+    const bool is_list = key.isString() && key.getString() == "amdhsa.kernels" && existing->isArray();
+    return is_list ? static_cast<int>(existing->getArray().size()) : 0;
+  };
+  for (const Note& note : notes) {
+    if (!is_metadata(note)) continue;
+    const llvm::StringRef blob(reinterpret_cast<const char*>(note.contents.data()), note.contents.size());
+    msgpack::Reader reader(blob);
+    if (!is_plain_tree(reader) || !document.readFromBlob(blob, false, merge)) {
+      throw Error("its metadata note is damaged");
+    }
+  }
+}
+
+/// A map of the metadata, whose getters check types.
+class Fields {
+ public:
+  explicit Fields(DocNode node) : map_(as_map(node)) {}
+
+  std::string text(const char* key) {
+    const auto node = find(key);
+    if (node && !node->isString()) wrong(key, "a string");
+    return node ? node->getString().str() : "";
+  }
+  uint32_t number(const char* key) {
+    const auto node = find(key);
+    return node ? as_number(*node, key) : 0;
+  }
+  std::vector<DocNode> list(const char* key) {
+    auto node = find(key);
+    if (!node) return {};
+    if (!node->isArray()) wrong(key, "a list");
+    return {node->getArray().begin(), node->getArray().end()};
+  }
+
+  static uint32_t as_number(DocNode node, const char* key) {
+    if (node.getKind() == Type::Boolean) return node.getBool() ? 1 : 0;
+    if (node.getKind() != Type::UInt && node.getKind() != Type::Int) wrong(key, "a number");
+    const uint64_t value = node.getKind() == Type::UInt ? node.getUInt() : node.getInt();
+    if (value > std::numeric_limits<uint32_t>::max()) wrong(key, "a 32-bit number");
+    return value;
+  }
+
+ private:
+  static msgpack::MapDocNode as_map(DocNode node) {
+    if (!node.isMap()) wrong("an entry", "a map");
+    return node.getMap();
+  }
+  [[noreturn]] static void wrong(const char* key, const char* expected) {
+    throw Error(fmt::format("in its metadata, {} is not {}", key, expected));
+  }
+  std::optional<DocNode> find(const char* key) {
+    const auto entry = map_.find(key);
+    return entry == map_.end() ? std::nullopt : std::optional(entry->second);
+  }
+
+  msgpack::MapDocNode map_;
+};
+
+ArgumentInfo::Kind argument_kind(std::string_view value_kind) {
+  using Kind = ArgumentInfo::Kind;
+  if (value_kind == "by_value") return Kind::value;
+  if (value_kind == "global_buffer") return Kind::buffer;
+  if (value_kind == "dynamic_shared_pointer") return Kind::dynamic_lds;
+  return value_kind.starts_with("hidden_") ? Kind::hidden : Kind::other;
+}
+
+ArgumentInfo read_argument(Fields fields) {
+  const std::string value_kind = fields.text(".value_kind");
+  return {.name = fields.text(".name"),
+          .kind = argument_kind(value_kind),
+          .value_kind = value_kind,
+          .type_name = fields.text(".type_name"),
+          .offset = fields.number(".offset"),
+          .size = fields.number(".size"),
+          .pointee_align = fields.number(".pointee_align")};
+}
+
+KernelInfo read_kernel(Fields fields) {
+  KernelInfo kernel{.name = fields.text(".name"),
+                    .symbol = fields.text(".symbol"),
+                    .kernarg_size = fields.number(".kernarg_segment_size"),
+                    .kernarg_align = fields.number(".kernarg_segment_align"),
+                    .max_group_size = fields.number(".max_flat_workgroup_size"),
+                    .vgpr_count = fields.number(".vgpr_count"),
+                    .sgpr_count = fields.number(".sgpr_count"),
+                    .uniform_groups = fields.number(".uniform_work_group_size") != 0,
+                    .uses_dynamic_stack = fields.number(".uses_dynamic_stack") != 0};
+  for (const DocNode& node : fields.list(".args")) {
+    const ArgumentInfo& argument = kernel.arguments.emplace_back(read_argument(Fields(node)));
+    if (uint64_t{argument.offset} + argument.size > kernel.kernarg_size) {
+      throw Error(fmt::format("argument {} of kernel '{}' lies outside its {} bytes of arguments",
+                              kernel.arguments.size() - 1, kernel.name, kernel.kernarg_size));
+    }
+  }
+  constexpr const char* group_key = ".reqd_workgroup_size";
+  std::array<uint32_t, 3> group{};
+  const auto sizes = fields.list(group_key);
+  for (size_t i = 0; i < std::min(sizes.size(), group.size()); ++i) group[i] = Fields::as_number(sizes[i], group_key);
+  if (std::ranges::count(group, 0) == 0) kernel.required_group = group;
+  return kernel;
+}
+
+}  // namespace
+
+std::vector<KernelInfo> read_kernel_metadata(std::span<const Note> notes) {
+  msgpack::Document document;
+  load(notes, document);
+  std::vector<KernelInfo> kernels;
+  if (document.getRoot().isEmpty()) return kernels;
+  for (const DocNode& node : Fields(document.getRoot()).list("amdhsa.kernels")) {
+    kernels.push_back(read_kernel(Fields(node)));
+  }
+  return kernels;
+}
+
+std::string metadata_as_yaml(std::span<const Note> notes) {
+  msgpack::Document document;
+  load(notes, document);
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  if (!document.getRoot().isEmpty()) document.toYAML(stream);
+  return text;
+}
+
+}  // namespace gcnkit::object
