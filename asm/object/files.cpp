@@ -54,16 +54,15 @@ class File {
     }
   }
 
-  void write_and_close(Parts parts) {
-    for (std::span<const std::byte> part : parts) {
-      while (!part.empty()) {
-        const ssize_t count = ::write(descriptor_, part.data(), part.size());
-        if (count < 0 && errno == EINTR) continue;
-        part = part.subspan(checked(count));
-      }
+  void write(std::span<const std::byte> bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+      if (count < 0 && errno == EINTR) continue;
+      bytes = bytes.subspan(checked(count));
     }
-    checked(::close(std::exchange(descriptor_, -1)));
   }
+
+  void close() { checked(::close(std::exchange(descriptor_, -1))); }
 
  private:
   int descriptor_;
@@ -90,27 +89,75 @@ fs::path final_path(fs::path path) {
   return path;
 }
 
-void replace(const fs::path& path, const fs::file_status& old, Parts parts) {
-  if (fs::exists(old)) checked(::access(path.c_str(), W_OK));
-  static std::atomic<unsigned> serial;
-  fs::path temporary;
-  int descriptor = -1;
-  do {
-    temporary = path.parent_path() / fmt::format(".gcnkit-{}-{}.tmp", ::getpid(), serial++);
-    descriptor = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor < 0 && errno == EEXIST);
-  File file(descriptor);
+bool is_written_in_place(const fs::file_status& status) { return fs::exists(status) && !fs::is_regular_file(status); }
+
+template <class Action>
+void writing(const fs::path& path, Action action) {
   try {
-    if (fs::exists(old)) checked(::fchmod(file.descriptor(), static_cast<mode_t>(old.permissions())));
-    file.write_and_close(parts);
-    fs::rename(temporary, path);
-  } catch (...) {
-    ::unlink(temporary.c_str());
-    throw;
+    action();
+  } catch (const std::system_error& error) {
+    throw Error(fmt::format("cannot write '{}': {}", path.string(), error.code().message()));
   }
 }
 
 }  // namespace
+
+struct OutputFile::State {
+  ~State() {
+    if (!temporary.empty()) ::unlink(temporary.c_str());
+  }
+
+  void open_temporary(const fs::file_status& old) {
+    if (fs::exists(old)) checked(::access(destination.c_str(), W_OK));
+    static std::atomic<unsigned> serial;
+    fs::path name;
+    int descriptor = -1;
+    do {
+      name = destination.parent_path() / fmt::format(".gcnkit-{}-{}.tmp", ::getpid(), serial++);
+      descriptor = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (descriptor < 0 && errno == EEXIST);
+    file.emplace(descriptor);
+    temporary = name;
+    if (fs::exists(old)) checked(::fchmod(descriptor, static_cast<mode_t>(old.permissions())));
+  }
+
+  fs::path path;
+  fs::path destination;
+  fs::path temporary;  // empty if the destination is written in place
+  std::optional<File> file;
+};
+
+OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>()) {
+  writing(state_->path = path, [&] {
+    const fs::path& destination = state_->destination = final_path(path);
+    if (const auto descriptor = own_descriptor(destination)) {
+      state_->file.emplace(::dup(*descriptor));
+    } else if (const auto status = fs::status(destination); is_written_in_place(status)) {
+      state_->file.emplace(::open(destination.c_str(), O_WRONLY | O_CLOEXEC));
+    } else {
+      state_->open_temporary(status);
+    }
+  });
+}
+
+OutputFile::~OutputFile() = default;
+
+void OutputFile::write(std::span<const std::byte> bytes) {
+  writing(state_->path, [&] { state_->file->write(bytes); });
+}
+
+void OutputFile::commit() {
+  writing(state_->path, [&] {
+    state_->file->close();
+    if (!state_->temporary.empty()) fs::rename(state_->temporary, state_->destination);
+    state_->temporary.clear();
+  });
+}
+
+void check_writable(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_fifo(path, ignored)) OutputFile{path};  // a pipe's reader would take the close for the end
+}
 
 std::vector<std::byte> read_file(const fs::path& path) try {
   return File(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)).read();
@@ -118,17 +165,10 @@ std::vector<std::byte> read_file(const fs::path& path) try {
   throw Error(fmt::format("cannot read '{}': {}", path.string(), error.code().message()));
 }
 
-void write_file(const fs::path& path, Parts parts) try {
-  const fs::path destination = final_path(path);
-  if (const auto descriptor = own_descriptor(destination)) {
-    File(::dup(*descriptor)).write_and_close(parts);
-  } else if (const auto status = fs::status(destination); fs::exists(status) && !fs::is_regular_file(status)) {
-    File(::open(destination.c_str(), O_WRONLY | O_CLOEXEC)).write_and_close(parts);
-  } else {
-    replace(destination, status, parts);
-  }
-} catch (const std::system_error& error) {
-  throw Error(fmt::format("cannot write '{}': {}", path.string(), error.code().message()));
+void write_file(const fs::path& path, Parts parts) {
+  OutputFile file(path);
+  for (const auto part : parts) file.write(part);
+  file.commit();
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> bytes) { write_file(path, std::span(&bytes, 1)); }

@@ -34,4 +34,22 @@ constexpr std::optional<ScalarType> scalar_type_of() {
   }
 }
 
+/// Calls `visitor` with a zero of the C++ type that `type` stands for.
+template <class Visitor>
+decltype(auto) visit_scalar(ScalarType type, Visitor&& visitor) {
+  switch (type) {
+    case ScalarType::i8: return visitor(int8_t{});
+    case ScalarType::u8: return visitor(uint8_t{});
+    case ScalarType::i16: return visitor(int16_t{});
+    case ScalarType::u16: return visitor(uint16_t{});
+    case ScalarType::i32: return visitor(int32_t{});
+    case ScalarType::u32: return visitor(uint32_t{});
+    case ScalarType::i64: return visitor(int64_t{});
+    case ScalarType::u64: return visitor(uint64_t{});
+    case ScalarType::f16: return visitor(_Float16{});
+    case ScalarType::f32: return visitor(float{});
+    default: return visitor(double{});
+  }
+}
+
 }  // namespace gcnkit
