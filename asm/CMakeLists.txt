@@ -1,4 +1,6 @@
 gcnkit_library(gcnkit_asm
+  isa/control_flow.cpp
+  isa/decode.cpp
   isa/target.cpp
   object/code_object.cpp
   object/elf_reader.cpp
@@ -9,3 +11,13 @@ gcnkit_library(gcnkit_asm
 add_library(gcnkit::asm ALIAS gcnkit_asm)
 target_include_directories(gcnkit_asm PUBLIC include)
 gcnkit_link_llvm(gcnkit_asm binaryformat debuginfodwarf object support)
+
+# The decoder's table is learnt from LLVM's assembler.
+gcnkit_program(gcnkit-isa-generator isa/generator/layout.cpp isa/generator/main.cpp isa/generator/survey.cpp isa/target.cpp)
+set_target_properties(gcnkit-isa-generator PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(gcnkit-isa-generator PRIVATE include ${PROJECT_SOURCE_DIR})
+target_compile_options(gcnkit-isa-generator PRIVATE -O1)
+gcnkit_link_llvm(gcnkit-isa-generator amdgpuasmparser amdgpudesc amdgpuinfo mcparser)
+add_custom_command(OUTPUT isa_table.inc COMMAND gcnkit-isa-generator isa_table.inc DEPENDS gcnkit-isa-generator)
+target_sources(gcnkit_asm PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/isa_table.inc)
+set_source_files_properties(isa/decode.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include <gcnkit/target.hpp>
 
@@ -12,5 +13,10 @@ namespace gcnkit::isa {
 
 /// Decodes the instruction at the start of `bytes`, which lie at `address`. Empty if they hold none.
 std::optional<Instruction> decode(const Processor& processor, std::span<const std::byte> bytes, uint64_t address);
+
+/// The opcodes of all processors, by Opcode::index.
+std::span<const Opcode> opcodes();
+/// Those of one processor.
+std::vector<const Opcode*> opcodes(const Processor& processor);
 
 }  // namespace gcnkit::isa

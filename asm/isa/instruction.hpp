@@ -38,6 +38,27 @@ struct Opcode {
   /// The same meaning has the same name on every generation, gfx9's where it has one: gfx7's v_add_i32 and gfx8's
   /// v_add_u32 are "v_add_co_u32".
   std::string_view name;
+  /// Its place in opcodes(), for tables of one's own.
+  uint16_t index = 0;
+
+  /// What it does beyond its operands. EXEC as the mask of a vector instruction is not listed, nor M0 as LDS's limit.
+  enum Trait : uint16_t {
+    loads = 1 << 0,
+    stores = 1 << 1,
+    reads_scc = 1 << 2,
+    writes_scc = 1 << 3,
+    reads_exec = 1 << 4,
+    writes_exec = 1 << 5,
+    reads_vcc = 1 << 6,
+    reads_m0 = 1 << 7,
+    writes_m0 = 1 << 8,
+    merges = 1 << 9,     ///< keeps a part of its result register
+    branches = 1 << 10,  ///< has a branch_target()
+    matrix = 1 << 11,
+  };
+  uint16_t traits = 0;
+
+  constexpr bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
 /// Scalar registers go by their operand numbers, so these lie in one file with the SGPRs.
@@ -51,10 +72,18 @@ inline constexpr unsigned shared_base = 235;
 inline constexpr unsigned shared_limit = 236;
 inline constexpr unsigned private_base = 237;
 inline constexpr unsigned private_limit = 238;
+inline constexpr unsigned pops_exiting_wave_id = 239;
 inline constexpr unsigned vccz = 251;
 inline constexpr unsigned execz = 252;
 inline constexpr unsigned scc = 253;
 inline constexpr unsigned lds_direct = 254;
+// Of kind `constant`.
+inline constexpr unsigned zero = 128;
+inline constexpr unsigned minus_one = 193;
+inline constexpr unsigned minus_sixteen = 208;
+inline constexpr unsigned one_half = 240;
+inline constexpr unsigned inverse_two_pi = 248;
+inline constexpr unsigned literal = 255;
 }  // namespace reg
 
 /// The part of a register that an SDWA operand means, by its value in the encoding.
@@ -66,12 +95,12 @@ struct Operand {
   Kind kind = Kind::none;
   uint8_t dwords = 0;
   uint16_t index = 0;  ///< the first register; of a constant, its operand number (255 for a literal)
-  /// A constant's bits as the instruction sees them: widened or narrowed to the operand's size and type.
-  uint64_t bits = 0;
-  bool neg = false;  ///< neg_lo in vop3p
-  bool abs = false;  ///< neg_hi in vop3p
+  bool neg = false;    ///< neg_lo in vop3p
+  bool abs = false;    ///< neg_hi in vop3p
   bool sext = false;
   Select select = Select::dword;
+  /// A constant's bits as the instruction sees them: widened or narrowed to the operand's size and type.
+  uint64_t bits = 0;
 
   explicit operator bool() const { return kind != Kind::none; }
 };
@@ -84,6 +113,8 @@ struct Dpp {
   bool bound_ctrl = false;  ///< the bit is set: a lane with no source reads 0
 };
 
+struct Form;
+
 struct Instruction {
   enum class Unused : uint8_t { pad, sext, preserve };
 
@@ -91,6 +122,9 @@ struct Instruction {
   Encoding encoding{};
   uint8_t size = 0;  ///< in bytes
   uint64_t address = 0;
+  /// The bytes and their row of the decoder's table. Only graphics instructions need them to be understood.
+  uint64_t words = 0;
+  const Form* form = nullptr;
 
   /// The result: of an ALU instruction, a load, or an atomic that returns. A vector compare has none.
   Operand dst;
@@ -123,6 +157,7 @@ struct Instruction {
   bool sdwa = false;
   Unused dst_unused = Unused::pad;
   Dpp dpp;
+  uint8_t cbsz = 0, abid = 0, blgp = 0;  ///< the broadcast controls of a matrix instruction
 
   std::string_view name() const { return opcode->name; }
   uint64_t next_address() const { return address + size; }

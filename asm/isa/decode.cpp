@@ -1,0 +1,334 @@
+#include "asm/isa/decode.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "asm/isa/form.hpp"
+
+namespace gcnkit::isa {
+namespace {
+
+/// The forms under key k are numbers[starts[k]] up to numbers[starts[k + 1]].
+struct FormIndex {
+  const uint16_t* starts;
+  const uint16_t* numbers;
+};
+
+#include "isa_table.inc"
+
+const FormIndex& index_of(const Processor& processor) { return form_indices[&processor - processors().data()]; }
+
+const Form* find_form(const Processor& processor, Encoding encoding, uint64_t words) {
+  const FormIndex& index = index_of(processor);
+  const unsigned key = key_of(words, encoding, processor.generation);
+  const uint64_t variant = variant_bits(encoding, processor);
+  for (unsigned i = index.starts[key]; i < index.starts[key + 1]; ++i) {
+    const Form& form = form_table[index.numbers[i]];
+    if (((words ^ form.fixed) & variant & ~form.free) == 0) return &form;
+  }
+  return nullptr;
+}
+
+bool is_64_bits(Type type) { return type == Type::b64 || type == Type::i64 || type == Type::f64; }
+
+uint64_t narrowed(uint64_t value, Type type) {
+  if (is_64_bits(type)) return value;
+  return value & (type == Type::b16 || type == Type::f16 ? 0xffff : 0xffffffff);
+}
+
+uint64_t float_constant(unsigned number, Type type) {
+  constexpr uint16_t halves[] = {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118};
+  constexpr double values[] = {0.5, -0.5, 1, -1, 2, -2, 4, -4, std::bit_cast<double>(0x3fc45f306dc9c882)};
+  const unsigned index = number - reg::one_half;
+  if (type == Type::f16 || type == Type::packed_f16) return halves[index];
+  if (is_64_bits(type)) return std::bit_cast<uint64_t>(values[index]);
+  return narrowed(std::bit_cast<uint32_t>(static_cast<float>(values[index])), type);
+}
+
+uint64_t literal_constant(uint32_t word, Type type) {
+  if (type == Type::f64) return uint64_t{word} << 32;
+  return type == Type::i64 ? static_cast<int32_t>(word) : narrowed(word, type);
+}
+
+bool is_special(unsigned number, unsigned generation) {
+  if (number >= reg::shared_base && number <= reg::pops_exiting_wave_id) return generation >= 9;
+  return number >= reg::vccz && number <= reg::lds_direct;
+}
+
+class Decoder {
+ public:
+  Decoder(const Processor& processor, Instruction& instruction)
+      : processor_(processor),
+        out_(instruction),
+        form_(*instruction.form),
+        // Like the hardware, ignore the fields that an instruction does not have.
+        words_((instruction.words & form_.free) | form_.fixed) {}
+
+  bool run() {
+    for (const Field& field : form_.fields()) {
+      if (!read_operand(field, operand_in(out_, field.slot))) return false;
+    }
+    return read_modifiers();
+  }
+
+ private:
+  uint32_t bits(unsigned shift, unsigned width) const { return get_bits(words_, shift, width); }
+  bool bit(unsigned shift) const { return get_bit(words_, shift); }
+  int32_t signed_bits(unsigned shift, unsigned width) const {
+    return static_cast<int32_t>(bits(shift, width) << (32 - width)) >> (32 - width);
+  }
+  bool old() const { return processor_.generation < 8; }
+
+  static bool set_constant(Operand& operand, unsigned number, uint64_t value) {
+    operand.kind = Operand::Kind::constant;
+    operand.index = number;
+    operand.bits = value;
+    return true;
+  }
+
+  bool read_vector(const Field& field, unsigned number, Operand& operand) const {
+    const bool is_agpr =
+        (field.accepts & Field::agpr) != 0 && ((field.accepts & Field::vgpr) == 0 || bit(field.bank_bit));
+    operand.kind = is_agpr ? Operand::Kind::agpr : Operand::Kind::vgpr;
+    operand.index = number;
+    return number + field.dwords <= 256;
+  }
+
+  bool read_scalar(const Field& field, unsigned number, Operand& operand) {
+    if (number < reg::scalar_count || is_special(number, processor_.generation)) {
+      operand.kind = number < reg::scalar_count ? Operand::Kind::sgpr : Operand::Kind::special;
+      operand.index = number;
+      if (operand.kind == Operand::Kind::special) return field.slot > Slot::mask_dst;
+      return number + field.dwords <= reg::scalar_count;
+    }
+    if (field.slot <= Slot::mask_dst) return false;
+    if (number <= reg::minus_sixteen) {
+      const int64_t value = number < reg::minus_one ? number - reg::zero : -int64_t{number - reg::minus_one + 1};
+      return set_constant(operand, number, narrowed(value, field.type));
+    }
+    if (number >= reg::one_half && number <= reg::inverse_two_pi - (old() ? 1 : 0)) {
+      return set_constant(operand, number, float_constant(number, field.type));
+    }
+    // Only the second word can be a literal: that of a short form, or the constant of v_madmk and v_madak.
+    if (number != reg::literal ||
+        (form_.size == 8 && (out_.encoding != Encoding::vop2 || form_.suffix != Suffix::none))) {
+      return false;
+    }
+    out_.size = 8;
+    return set_constant(operand, number, literal_constant(out_.words >> 32, field.type));
+  }
+
+  bool read_operand(const Field& field, Operand& operand) {
+    const uint32_t value = bits(field.shift, field.width);
+    operand.dwords = field.dwords;
+    switch (field.kind) {
+      case Field::Kind::vector: return read_vector(field, value, operand);
+      case Field::Kind::scalar: return read_scalar(field, value, operand);
+      case Field::Kind::scalar_pair: return read_scalar(field, 2 * value, operand);
+      case Field::Kind::scalar_quad: return read_scalar(field, 4 * value, operand);
+      case Field::Kind::source:
+        return value >= 256 ? read_vector(field, value - 256, operand) : read_scalar(field, value, operand);
+      case Field::Kind::vector_or_scalar:
+        return field.bank_bit != 0 && bit(field.bank_bit) ? read_scalar(field, value, operand)
+                                                          : read_vector(field, value, operand);
+      case Field::Kind::scalar_or_vcc: return read_scalar(field, value >= 128 ? value - 128 : reg::vcc, operand);
+      case Field::Kind::signed_immediate:
+        return set_constant(operand, reg::literal, static_cast<uint32_t>(signed_bits(field.shift, field.width)));
+      case Field::Kind::unsigned_immediate:
+      case Field::Kind::literal: return set_constant(operand, reg::literal, narrowed(value, field.type));
+      case Field::Kind::vcc: return read_scalar(field, reg::vcc, operand);
+    }
+    return false;
+  }
+
+  bool read_modifiers() {
+    switch (out_.encoding) {
+      case Encoding::sopk:
+      case Encoding::sopp: out_.simm16 = bits(0, 16); break;
+      case Encoding::vop1:
+      case Encoding::vop2:
+      case Encoding::vopc:
+        if (form_.suffix == Suffix::sdwa) return read_sdwa();
+        if (form_.suffix == Suffix::dpp) return read_dpp();
+        break;
+      case Encoding::vop3: read_vop3(); break;
+      case Encoding::vop3p: read_vop3p(); break;
+      case Encoding::smem: read_smem(); break;
+      case Encoding::ds:
+        out_.offset = bits(0, 16);
+        out_.gds = bit(old() ? 17 : 16);
+        break;
+      case Encoding::mubuf:
+      case Encoding::mtbuf: read_buffer(); break;
+      case Encoding::mimg: return read_image();
+      case Encoding::flat:
+      case Encoding::global:
+      case Encoding::scratch: read_flat(); break;
+      default: break;
+    }
+    return true;
+  }
+
+  bool read_sdwa() {
+    out_.sdwa = true;
+    if (out_.dst) {
+      out_.dst.select = static_cast<Select>(bits(40, 3));
+      out_.dst_unused = static_cast<Instruction::Unused>(bits(43, 2));
+      out_.omod = bits(46, 2);
+    }
+    out_.clamp = (out_.dst || processor_.generation == 8) && bit(45);
+    for (unsigned i = 0; i < 2 && out_.src[i]; ++i) {
+      const unsigned shift = 48 + 8 * i;
+      out_.src[i].select = static_cast<Select>(bits(shift, 3));
+      out_.src[i].sext = bit(shift + 3);
+      out_.src[i].neg = bit(shift + 4);
+      out_.src[i].abs = bit(shift + 5);
+    }
+    return std::max({out_.dst.select, out_.src[0].select, out_.src[1].select}) <= Select::dword &&
+           out_.dst_unused <= Instruction::Unused::preserve;
+  }
+
+  bool read_dpp() {
+    const uint16_t control = bits(40, 9);
+    out_.dpp = {true, control, static_cast<uint8_t>(bits(60, 4)), static_cast<uint8_t>(bits(56, 4)), bit(51)};
+    for (unsigned i = 0; i < 2; ++i) {
+      out_.src[i].neg = bit(52 + 2 * i);
+      out_.src[i].abs = bit(53 + 2 * i);
+    }
+    if (control < 0x130) return control < 0x100 || control % 16 != 0;  // quad_perm, and shifts within a row
+    if (control < 0x140) return control % 4 == 0;                      // shifts of the wave
+    return control < 0x144 || (processor_.unified_vgprs && control / 16 == 0x15);
+  }
+
+  void read_source_signs(bool has_abs) {
+    for (const Field& field : form_.fields()) {
+      if (field.kind != Field::Kind::source) continue;
+      const unsigned position = (field.shift - 32) / 9;
+      operand_in(out_, field.slot).abs = has_abs && bit(8 + position);
+      operand_in(out_, field.slot).neg = bit(61 + position);
+    }
+  }
+
+  void read_vop3() {
+    const bool has_carry = out_.dst && out_.mask_dst;  // it takes the bits of abs and op_sel
+    read_source_signs(!has_carry);
+    out_.clamp = old() ? !has_carry && bit(11) : bit(15);
+    out_.omod = bits(59, 2);
+    if (!has_carry && !old()) out_.op_sel = bits(11, 4);
+  }
+
+  void read_vop3p() {
+    if (out_.opcode->has(Opcode::matrix)) {
+      out_.cbsz = bits(8, 3);
+      out_.abid = bits(11, 4);
+      out_.blgp = bits(61, 3);
+      return;
+    }
+    read_source_signs(true);
+    out_.op_sel = bits(11, 3);
+    out_.op_sel_hi = bits(59, 2) | bits(14, 1) << 2;
+    out_.clamp = bit(15);
+  }
+
+  void read_smem() {
+    if (old()) {
+      out_.offset = static_cast<int32_t>(4 * (form_.size == 8 ? bits(32, 32) : bit(8) ? bits(0, 8) : 0));
+      return;
+    }
+    out_.glc = bit(16);
+    if (bit(17)) out_.offset = processor_.generation >= 9 ? signed_bits(32, 21) : bits(32, 20);
+  }
+
+  void read_buffer() {
+    const bool typed = out_.encoding == Encoding::mtbuf;
+    out_.offset = bits(0, 12);
+    out_.offen = bit(12);
+    out_.idxen = bit(13);
+    out_.glc = bit(14);
+    out_.addr64 = old() && bit(15);
+    out_.lds = !typed && bit(16);
+    out_.slc = bit(typed || old() ? 54 : 17);
+    out_.tfe = !processor_.unified_vgprs && bit(55);
+    if (typed) {
+      out_.data_format = bits(19, 4);
+      out_.number_format = bits(23, 3);
+    }
+  }
+
+  /// The data's size follows from the channel mask.
+  bool read_image() {
+    out_.glc = bit(13);
+    out_.slc = bit(25);
+    out_.tfe = !processor_.unified_vgprs && bit(16);
+    unsigned dwords = out_.name().starts_with("image_gather4") ? 4 : std::max(std::popcount(bits(8, 4)), 1);
+    const bool packs_halves = processor_.generation >= 9 || processor_.name == "gfx810";
+    if (bit(63) && packs_halves) dwords = (dwords + 1) / 2;
+    out_.dst.dwords = out_.data[0].dwords = dwords + (out_.tfe ? 1 : 0);
+    return std::max(out_.dst.index, out_.data[0].index) + out_.dst.dwords <= 256;
+  }
+
+  void read_flat() {
+    if (processor_.generation >= 9) {
+      out_.offset = out_.encoding == Encoding::flat ? bits(0, 12) : signed_bits(0, 13);
+      out_.lds = bit(13);
+    }
+    out_.glc = bit(16);
+    out_.slc = bit(17);
+  }
+
+  const Processor& processor_;
+  Instruction& out_;
+  const Form& form_;
+  uint64_t words_;
+};
+
+}  // namespace
+
+std::optional<Instruction> decode(const Processor& processor, std::span<const std::byte> bytes, uint64_t address) {
+  std::optional<Instruction> result;
+  if (bytes.size() < 4) return result;
+  uint64_t words = 0;
+  if (bytes.size() >= 8) {
+    std::memcpy(&words, bytes.data(), 8);
+  } else {
+    std::memcpy(&words, bytes.data(), 4);
+  }
+  const auto encoding = encoding_of(words, processor.generation);
+  const Form* form = encoding ? find_form(processor, *encoding, words) : nullptr;
+  if (form == nullptr) return result;
+  Instruction& instruction = result.emplace();
+  instruction.opcode = &opcode_table[form->opcode];
+  instruction.encoding = *encoding;
+  instruction.size = form->size;
+  instruction.address = address;
+  instruction.words = words;
+  instruction.form = form;
+  if (!Decoder(processor, instruction).run() || instruction.size > bytes.size()) {
+    result.reset();
+  } else if (instruction.size == 4) {
+    instruction.words = static_cast<uint32_t>(words);
+  }
+  return result;
+}
+
+std::span<const Opcode> opcodes() { return opcode_table; }
+
+std::vector<const Form*> forms(const Processor& processor) {
+  const FormIndex& index = index_of(processor);
+  std::vector<const Form*> result;
+  for (const uint16_t number : std::span(index.numbers, index.starts[first_keys.back()])) {
+    result.push_back(&form_table[number]);
+  }
+  return result;
+}
+
+std::vector<const Opcode*> opcodes(const Processor& processor) {
+  std::vector<const Opcode*> result;
+  for (const Form* form : forms(processor)) result.push_back(&opcode_table[form->opcode]);
+  std::ranges::sort(result);
+  result.erase(std::ranges::unique(result).begin(), result.end());
+  return result;
+}
+
+}  // namespace gcnkit::isa

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "asm/isa/instruction.hpp"
+
+namespace gcnkit::isa {
+
+/// Where a wave goes after an instruction.
+enum class Flow : uint8_t {
+  next,
+  jump,    ///< to branch_target()
+  branch,  ///< to branch_target() or the next instruction
+  call,    ///< elsewhere, and in time back to the next instruction
+  leave,   ///< to an address in a register
+  end,
+};
+
+inline Flow flow_of(const Instruction& instruction) {
+  if (instruction.encoding > Encoding::sopp) return Flow::next;
+  const std::string_view name = instruction.name();
+  if (instruction.opcode->has(Opcode::branches)) {
+    return name == "s_branch" ? Flow::jump : name == "s_call_b64" ? Flow::call : Flow::branch;
+  }
+  if (name == "s_swappc_b64") return Flow::call;
+  if (name == "s_setpc_b64" || name.starts_with("s_rfe")) return Flow::leave;
+  return name.starts_with("s_endpgm") ? Flow::end : Flow::next;
+}
+
+}  // namespace gcnkit::isa

@@ -1,0 +1,221 @@
+#include "asm/isa/generator/layout.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+
+namespace gcnkit::isa::generator {
+namespace {
+
+using Kind = Field::Kind;
+
+/// Stands for the next source in the order of the text, which is also the order of the meaning.
+constexpr Slot source = Slot::src0;
+/// Stands for a field that holds the result of a load and the data of a store.
+constexpr Slot result_or_data = static_cast<Slot>(0xff);
+
+/// The operand fields of each encoding, from the manuals' chapters on microcode formats.
+std::vector<Field> fields_of(Encoding encoding, Suffix suffix, unsigned generation) {
+  const bool old = generation < 8;
+  constexpr Field scalar_result{Slot::dst, Kind::scalar, 16, 7};
+  constexpr Field address{Slot::vaddr, Kind::vector, 32, 8};
+  constexpr Field buffer_data{result_or_data, Kind::vector, 40, 8};
+  constexpr Field descriptor{Slot::sbase, Kind::scalar_quad, 48, 5};
+  constexpr Field returned{Slot::dst, Kind::vector, 56, 8};
+  switch (encoding) {
+    case Encoding::sop1:
+    case Encoding::sop2:
+    case Encoding::sopc: return {{source, Kind::scalar, 0, 8}, {source, Kind::scalar, 8, 8}, scalar_result};
+    case Encoding::sopk: return {scalar_result};
+    case Encoding::sopp: return {};
+    case Encoding::smem:
+      if (old) {
+        return {{Slot::soffset, Kind::scalar, 0, 8},
+                {Slot::sbase, Kind::scalar_pair, 9, 6},
+                {Slot::dst, Kind::scalar, 15, 7}};
+      }
+      return {{Slot::sbase, Kind::scalar_pair, 0, 6},
+              {result_or_data, Kind::scalar, 6, 7},
+              {Slot::soffset, Kind::scalar, 32, 7},
+              {Slot::soffset, Kind::scalar, 57, 7}};
+    case Encoding::vop1:
+    case Encoding::vop2:
+    case Encoding::vopc: {
+      const Kind kind = suffix == Suffix::sdwa && generation >= 9 ? Kind::vector_or_scalar : Kind::vector;
+      return {{source, Kind::source, 0, 9},
+              {source, kind, 9, 8},
+              {Slot::dst, Kind::vector, 17, 8},
+              {source, kind, 32, 8},
+              {Slot::mask_dst, Kind::scalar_or_vcc, 40, 8}};
+    }
+    case Encoding::vop3:
+    case Encoding::vop3p:
+      return {{Slot::dst, Kind::vector, 0, 8},
+              {Slot::mask_dst, Kind::scalar, 8, 7},
+              {source, Kind::source, 32, 9},
+              {source, Kind::source, 41, 9},
+              {source, Kind::source, 50, 9}};
+    case Encoding::vintrp: return {{source, Kind::vector, 0, 8}, {Slot::dst, Kind::vector, 18, 8}};
+    case Encoding::ds:
+      return {address, {Slot::data0, Kind::vector, 40, 8}, {Slot::data1, Kind::vector, 48, 8}, returned};
+    case Encoding::mubuf:
+    case Encoding::mtbuf: return {address, buffer_data, descriptor, {Slot::soffset, Kind::scalar, 56, 8}};
+    case Encoding::mimg: return {address, buffer_data, descriptor, {Slot::soffset, Kind::scalar_quad, 53, 5}};
+    case Encoding::exp:
+      return {{source, Kind::vector, 32, 8},
+              {source, Kind::vector, 40, 8},
+              {source, Kind::vector, 48, 8},
+              {Slot::data0, Kind::vector, 56, 8}};
+    default: return {address, {Slot::data0, Kind::vector, 40, 8}, {Slot::sbase, Kind::scalar, 48, 7}, returned};
+  }
+}
+
+/// gfx9's name for what an older generation spells otherwise.
+std::string common_name(const std::string& mnemonic, unsigned generation) {
+  struct Renaming {
+    unsigned first, last;
+    const char *from, *to;
+  };
+  constexpr Renaming renamings[] = {
+      {6, 7, "v_add_i32", "v_add_co_u32"},
+      {6, 7, "v_sub_i32", "v_sub_co_u32"},
+      {6, 7, "v_subrev_i32", "v_subrev_co_u32"},
+      {8, 8, "v_add_u32", "v_add_co_u32"},
+      {8, 8, "v_sub_u32", "v_sub_co_u32"},
+      {8, 8, "v_subrev_u32", "v_subrev_co_u32"},
+      {6, 8, "v_addc_u32", "v_addc_co_u32"},
+      {6, 8, "v_subb_u32", "v_subb_co_u32"},
+      {6, 8, "v_subbrev_u32", "v_subbrev_co_u32"},
+      {8, 8, "v_mad_f16", "v_mad_legacy_f16"},
+      {8, 8, "v_mad_i16", "v_mad_legacy_i16"},
+      {8, 8, "v_mad_u16", "v_mad_legacy_u16"},
+      {8, 8, "v_fma_f16", "v_fma_legacy_f16"},
+      {8, 8, "v_div_fixup_f16", "v_div_fixup_legacy_f16"},
+      {8, 8, "v_interp_p2_f16", "v_interp_p2_legacy_f16"},
+  };
+  for (const Renaming& renaming : renamings) {
+    if (generation >= renaming.first && generation <= renaming.last && mnemonic == renaming.from) return renaming.to;
+  }
+  return mnemonic;
+}
+
+class Layout {
+ public:
+  Layout(const Processor& processor, const SurveyedForm& surveyed) : surveyed_(surveyed) {
+    split_spelling();
+    row_.name = common_name(row_.mnemonic, processor.generation);
+    row_.traits = surveyed.traits | (named("v_mfma") ? Opcode::matrix : 0);
+    row_.encoding = encoding_of(surveyed.example, processor.generation).value();
+    row_.form.size = surveyed.size;
+    row_.form.free = surveyed.modifier_bits;
+    known_ = fields_of(row_.encoding, row_.form.suffix, processor.generation);
+    for (const SurveyedOperand& operand : surveyed.operands) place(operand);
+    add_implied_operands();
+    row_.form.fixed = surveyed.example & ~row_.form.free;
+  }
+
+  Row row() && { return std::move(row_); }
+
+ private:
+  bool named(std::string_view part) const { return row_.mnemonic.find(part) != std::string::npos; }
+
+  void split_spelling() {
+    constexpr std::pair<std::string_view, Suffix> suffixes[] = {
+        {"_e32", Suffix::e32}, {"_e64", Suffix::e64}, {"_dpp", Suffix::dpp}, {"_sdwa", Suffix::sdwa}};
+    row_.mnemonic = surveyed_.spelling;
+    for (const auto& [text, suffix] : suffixes) {
+      if (!row_.mnemonic.ends_with(text)) continue;
+      row_.mnemonic.resize(row_.mnemonic.size() - text.size());
+      row_.form.suffix = suffix;
+    }
+    if (row_.mnemonic == "v_nop" && get_bits(surveyed_.example, 0, 9) == 0xfa) row_.form.suffix = Suffix::dpp;
+  }
+
+  void add(Field field) {
+    if (field.slot == source) field.slot = static_cast<Slot>(static_cast<unsigned>(source) + sources_++);
+    if (field.type == Type::b64 && row_.mnemonic.ends_with("_i64")) field.type = Type::i64;
+    row_.form.free |= bit_range(field.shift, field.width) | (field.bank_bit != 0 ? bit_range(field.bank_bit, 1) : 0);
+    row_.form.field_array.at(row_.form.field_count++) = field;
+  }
+
+  Field field_of(const SurveyedOperand& operand) const {
+    const auto known = std::ranges::find_if(
+        known_, [&](const Field& field) { return (bit_range(field.shift, field.width) & operand.register_bits) != 0; });
+    if (known == known_.end()) throw std::runtime_error("no field for an operand of " + surveyed_.spelling);
+    Field field = *known;
+    field.dwords = operand.dwords;
+    field.type = operand.type;
+    field.accepts = operand.accepts;
+    const uint64_t bank = operand.bank_bits & ~bit_range(field.shift, field.width);
+    if (bank != 0) field.bank_bit = std::countr_zero(bank);
+    if (bank == 0 && (field.accepts & Field::vgpr) != 0) field.accepts &= ~Field::agpr;
+    if (field.kind == Kind::vector && (field.accepts & (Field::vgpr | Field::agpr)) == 0) field.kind = Kind::scalar;
+    if (row_.encoding == Encoding::mimg && field.slot == result_or_data) field.dwords = 1;  // the least
+    if (field.slot == result_or_data) field.slot = operand.is_result ? Slot::dst : Slot::data0;
+    if (field.slot == Slot::dst && named("v_cmp")) field.slot = Slot::mask_dst;
+    if (row_.encoding == Encoding::sopk && !operand.is_result) field.slot = source;
+    return field;
+  }
+
+  void place(const SurveyedOperand& operand) {
+    if (operand.is_literal) {
+      add({source, Kind::literal, 32, 32, 0, 1, operand.type});
+    } else if (operand.tied_to >= 0) {
+      place_tied(operand);
+    } else if (operand.register_bits != 0) {
+      add(field_of(operand));
+    } else if (operand.is_result && named("v_cmp")) {
+      add({Slot::mask_dst, Kind::vcc, 0, 0, 0, 2});
+    }
+  }
+
+  /// A result that is read too.
+  void place_tied(const SurveyedOperand& operand) {
+    const bool accumulates = named("mac_") || (named("v_dot") && named("c_")) || row_.encoding == Encoding::sopk;
+    if (accumulates && (sources_ == 2 || row_.encoding == Encoding::sopk)) {
+      Field field = field_of(surveyed_.operands[operand.tied_to]);
+      field.slot = source;
+      add(field);
+    } else if (named("atomic")) {
+      Field field = field_of(surveyed_.operands[operand.tied_to]);
+      field.slot = Slot::data0;
+      add(field);
+      if (named("cmpswap")) row_.form.field_array[0].dwords = std::max(field.dwords / 2, 1);  // only the old value
+    } else if (row_.form.suffix != Suffix::dpp && row_.form.suffix != Suffix::sdwa && !named("v_swap")) {
+      row_.traits |= Opcode::merges;
+    }
+  }
+
+  void add_implied_operands() {
+    if (surveyed_.writes_vcc && !std::ranges::count(row_.form.fields(), Slot::mask_dst, &Field::slot)) {
+      add({Slot::mask_dst, Kind::vcc, 0, 0, 0, 2});
+    }
+    if ((row_.traits & Opcode::reads_vcc) != 0 && row_.encoding == Encoding::vop2) {
+      add({source, Kind::vcc, 0, 0, 0, 2});
+      row_.traits &= ~Opcode::reads_vcc;
+    }
+    // v_pk_fmac_f16 is the one accumulator whose result LLVM does not tie.
+    if (named("mac_") && sources_ == 2) {
+      Field field = row_.form.field_array[0];
+      field.slot = source;
+      add(field);
+    }
+    if (row_.encoding == Encoding::sopk && named("k_") && !named("fork")) {
+      add({source, named("_u32") ? Kind::unsigned_immediate : Kind::signed_immediate, 0, 16, 0, 1});
+    }
+    if (named("s_setreg_imm32")) add({source, Kind::literal, 32, 32, 0, 1});
+    if (named("s_set_gpr_idx_on")) add({source, Kind::unsigned_immediate, 8, 4, 0, 1});
+    if (named("s_bitset") || named("s_cmov") || named("v_cvt_pkaccum")) row_.traits |= Opcode::merges;
+  }
+
+  const SurveyedForm& surveyed_;
+  std::vector<Field> known_;
+  Row row_;
+  unsigned sources_ = 0;
+};
+
+}  // namespace
+
+Row lay_out(const Processor& processor, const SurveyedForm& surveyed) { return Layout(processor, surveyed).row(); }
+
+}  // namespace gcnkit::isa::generator

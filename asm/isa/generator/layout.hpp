@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "asm/isa/generator/survey.hpp"
+
+namespace gcnkit::isa::generator {
+
+/// A row of the decoder's table, before opcodes are numbered.
+struct Row {
+  std::string mnemonic;
+  std::string name;
+  uint16_t traits = 0;
+  Encoding encoding{};
+  Form form;
+};
+
+/// Gives each operand its place in the instruction model.
+Row lay_out(const Processor& processor, const SurveyedForm& surveyed);
+
+}  // namespace gcnkit::isa::generator
