@@ -1,0 +1,60 @@
+// What the hardware leaves to the programmer: waits for memory, wait states, M0, and registers that hold nothing.
+// One analysis says what the assembler inserts in a short kernel and what it warns of elsewhere.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/target.hpp>
+
+namespace gcnkit::analysis {
+
+struct Options {
+  /// Says which registers hold a value at the entry. Without one, all but M0 may.
+  const KernelDescriptor* descriptor = nullptr;
+  /// Set where the caller will insert each Finding::fix: whether it will before the instruction at this address.
+  /// Where it will, the rules are the safe ones. Elsewhere they report only what is wrong in any program.
+  std::function<bool(uint64_t address)> inserts{};
+};
+
+/// Addresses are offsets into the code.
+struct Finding {
+  enum class Kind : uint8_t { missing_wait, hazard, uninitialised_register, m0_unset };
+
+  Kind kind{};
+  uint64_t address = 0;
+  std::string message{};
+  /// The instruction that cures it when put just before `address`, after any label. Empty if there is none.
+  std::string fix{};
+  /// The other instruction (the load, the earlier write), and the words for a note on it.
+  std::optional<uint64_t> cause{};
+  std::string note{};
+};
+
+/// How many registers of one file the code needs, and the instruction that names the highest.
+struct RegisterCount {
+  unsigned count = 0;
+  uint64_t address = 0;
+};
+
+struct RegisterUse {
+  RegisterCount sgprs, vgprs, agprs;  ///< the numbered ones
+  bool vcc = false, flat_scratch = false, xnack_mask = false;
+};
+
+struct Report {
+  /// By address. The fixes for one address are in the order of their insertion.
+  std::vector<Finding> findings;
+  RegisterUse registers;
+};
+
+/// Covers the code that can be reached from `entry`, with the functions that it calls at known addresses.
+Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options = {});
+
+}  // namespace gcnkit::analysis
