@@ -21,3 +21,5 @@ gcnkit_link_llvm(gcnkit-isa-generator amdgpuasmparser amdgpudesc amdgpuinfo mcpa
 add_custom_command(OUTPUT isa_table.inc COMMAND gcnkit-isa-generator isa_table.inc DEPENDS gcnkit-isa-generator)
 target_sources(gcnkit_asm PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/isa_table.inc)
 set_source_files_properties(isa/decode.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+
+add_subdirectory(assembler)

@@ -11,6 +11,7 @@ target_link_libraries(gcnkit_command_line PUBLIC gcnkit::asm PRIVATE CLI11::CLI1
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)  # half the time to compile
 
 gcnkit_program(gcnkit
+  as.cpp
   main.cpp
 )
 target_link_libraries(gcnkit PRIVATE gcnkit_command_line)

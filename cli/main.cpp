@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
           "  gcnkit info\n"
           "  gcnkit run --help",
   };
-  // program.subcommands.push_back(as_command());
+  program.subcommands.push_back(as_command());
 
   // program.subcommands.push_back(dis_command());
 

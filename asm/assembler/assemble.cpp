@@ -1,0 +1,65 @@
+#include <gcnkit/assemble.hpp>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/pass.hpp"
+
+namespace gcnkit {
+namespace {
+
+constexpr unsigned max_passes = 50;
+
+bool is_elf(std::string_view bytes) { return bytes.starts_with("\177ELF"); }
+
+/// Runs passes until one has nothing left to learn.
+std::unique_ptr<as::Pass> settle(as::Session& session) {
+  for (unsigned count = 1;; ++count) {
+    auto pass = std::make_unique<as::Pass>(session);
+    as::run(*pass);
+    if (!pass->learnt && session.symbols.settled()) return pass;
+    if (count == max_passes) {
+      pass->diagnostics.error({}, fmt::format("the symbols' values do not settle in {} passes", max_passes));
+      return pass;
+    }
+  }
+}
+
+CodeObject assemble_text(std::string source, const AssembleOptions& options, const std::string& name) {
+  if (options.code_object_version < 4 || options.code_object_version > 6) {
+    throw Error(
+        fmt::format("cannot write code object version {}; the versions are 4, 5 and 6", options.code_object_version));
+  }
+  if (source.find('\0') != std::string::npos)
+    throw Error(fmt::format("{} is neither a code object nor text in UTF-8", name));
+  as::Session session(std::move(source), name, options);
+  const std::unique_ptr<as::Pass> pass = settle(session);
+  if (pass->diagnostics.error_count() == 0) as::add_metadata_note(*pass);
+  pass->diagnostics.deliver(options);
+  return CodeObject(as::link(pass->object, session.symbols, session.sources), name);
+}
+
+}  // namespace
+
+CodeObject assemble(std::string_view source, const AssembleOptions& options, std::string_view name) {
+  return assemble_text(std::string(source), options, std::string(name));
+}
+
+CodeObject assemble_file(const std::filesystem::path& path, const AssembleOptions& options) {
+  std::string text = as::read_text(path);
+  if (options.on_dependency && path != "-") options.on_dependency(path);
+  const std::string name = path == "-" ? "<stdin>" : path.string();
+  if (!is_elf(text)) return assemble_text(std::move(text), options, name);
+  const auto bytes = std::as_bytes(std::span(text));
+  CodeObject object({bytes.begin(), bytes.end()}, name);
+  if (options.target && options.target->processor != object.target().processor) {
+    throw Error(fmt::format("{} is a code object for {}, but the target is {}", name, object.target().id(),
+                            options.target->id()));
+  }
+  return object;
+}
+
+CodeObject assemble_file(const std::filesystem::path& path, const Target& target) {
+  return assemble_file(path, AssembleOptions{.default_target = target});
+}
+
+}  // namespace gcnkit

@@ -1,0 +1,90 @@
+#include "asm/assembler/diagnostics.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/cursor.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+constexpr size_t max_shown = 100;
+constexpr size_t max_callers = 8;
+constexpr size_t max_width = 400;
+
+std::string printable(std::string_view text) {
+  std::string result(text.substr(0, max_width));
+  std::ranges::replace_if(result, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 127; }, '?');
+  return text.size() > max_width ? result + "..." : result;
+}
+
+}  // namespace
+
+uint32_t Diagnostics::expand(Place call, std::string_view macro) {
+  expansions_.push_back({call, macro});
+  return expansions_.size() - 1;
+}
+
+std::string Diagnostics::format(const Spot& spot, std::string_view severity, std::string_view message) const {
+  const SourceFile& file = sources_[spot.place.file];
+  const std::string_view written = file.line(spot.place.line);
+  const std::string_view text = spot.text.empty() || spot.text.data() == written.data() ? written : spot.text;
+  const bool points_inside = spot.at != nullptr && spot.at >= text.data() && spot.at <= text.data() + text.size();
+  const size_t column = (points_inside ? spot.at : Cursor(text).position()) - text.data();
+  std::string result = fmt::format("{}:{}:{}: {}: {}", file.name, std::max(spot.place.line, 1U), column + 1, severity,
+                                   printable(message));
+  if (text.empty()) return result;
+  const size_t first = column < max_width ? 0 : column - max_width / 2;
+  std::string indent(text.substr(first, column - first));
+  std::ranges::replace_if(indent, [](char c) { return c != '\t'; }, ' ');
+  return fmt::format("{}\n{}\n{}^", result, printable(text.substr(first)), indent);
+}
+
+std::string Diagnostics::format_with_callers(const Spot& spot, std::string_view severity,
+                                             std::string_view message) const {
+  std::string result = format(spot, severity, message);
+  size_t depth = 0;
+  for (uint32_t index = spot.place.expansion; index != 0; index = expansions_[index].call.expansion) {
+    const auto& [call, macro] = expansions_[index];
+    if (++depth >= max_callers && call.expansion != 0) continue;
+    result += '\n' + format({call}, "note", macro.empty() ? "included from here" : fmt::format("in macro '{}'", macro));
+  }
+  return result;
+}
+
+void Diagnostics::add(std::vector<std::string>& list, const Spot& spot, std::string_view severity,
+                      std::string_view message) {
+  last_ = nullptr;
+  if (list.size() == max_shown) {
+    (&list == &errors_ ? errors_left_out_ : warnings_left_out_) = true;
+    return;
+  }
+  // A line in a .rept says the same thing each time round.
+  std::string text = format_with_callers(spot, severity, message);
+  if (std::ranges::any_of(list, [&](const std::string& earlier) { return earlier.starts_with(text); })) return;
+  last_ = &list.emplace_back(std::move(text));
+}
+
+void Diagnostics::error(const Spot& spot, std::string_view message) {
+  ++error_count_;
+  add(errors_, spot, "error", message);
+}
+
+void Diagnostics::warning(const Spot& spot, std::string_view message) {
+  if (warnings_are_errors_) return error(spot, fmt::format("{} [-Werror]", message));
+  add(warnings_, spot, "warning", message);
+}
+
+void Diagnostics::note(const Spot& spot, std::string_view message) {
+  if (last_ != nullptr) *last_ += '\n' + format(spot, "note", message);
+}
+
+void Diagnostics::deliver(const AssembleOptions& options) {
+  if (warnings_left_out_) warnings_.push_back(sources_[0].name + ": note: further warnings are not shown");
+  if (errors_left_out_) errors_.push_back(sources_[0].name + ": note: further errors are not shown");
+  if (options.on_warning) std::ranges::for_each(warnings_, options.on_warning);
+  if (!errors_.empty()) throw SourceError(fmt::format("{}", fmt::join(errors_, "\n")));
+}
+
+}  // namespace gcnkit::as

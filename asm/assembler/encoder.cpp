@@ -1,0 +1,232 @@
+// LLVM takes 3.5 us to parse an instruction, but even a large kernel has only a few hundred shapes: instructions that
+// differ in nothing but their register numbers and plain integers, here called slots. Each slot lands in a bit field,
+// so a shape's bytes are a linear function of its slots. Once a shape has come up often, a few trial encodings find
+// each slot's factor and the range in which LLVM accepts it and agrees, and later instructions are sums. Anything
+// outside those ranges still goes to LLVM, which therefore gives every error.
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "asm/assembler/statement.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+constexpr size_t max_slots = 8;
+
+/// The classes of integers that encode alike. An inline constant's is not a literal's.
+enum class IntegerClass : char { small, small_negative, large, large_negative, singular };
+
+/// Whether an operand of some type takes these bits as an inline constant.
+bool is_inline_pattern(int64_t value) {
+  const auto bits = static_cast<uint32_t>(value);
+  const uint32_t single = bits & 0x7fffffff;
+  if (bits >= 0xfffffff0 || bits == 0x3e22f983) return true;
+  if (single == 0x3f000000 || single == 0x3f800000 || single == 0x40000000 || single == 0x40800000) return true;
+  if (value < -0x8000 || value > 0xffff) return false;
+  const uint32_t half = bits & 0x7fff;
+  return value >= 0xfff0 || value == 0x3118 || half == 0x3800 || half == 0x3c00 || half == 0x4000 || half == 0x4400;
+}
+
+IntegerClass classify(int64_t value) {
+  if (value >= -16 && value <= 64) return value < 0 ? IntegerClass::small_negative : IntegerClass::small;
+  if (value < INT32_MIN || value > UINT32_MAX || is_inline_pattern(value)) return IntegerClass::singular;
+  return value < 0 ? IntegerClass::large_negative : IntegerClass::large;
+}
+
+/// The ends of the fields that an integer may land in, widest first.
+struct Bounds {
+  std::vector<int64_t> lows, highs;
+};
+
+Bounds integer_bounds(int64_t value) {
+  switch (classify(value)) {
+    case IntegerClass::small: return {{0}, {64, 15}};
+    case IntegerClass::small_negative: return {{-16}, {-1}};
+    case IntegerClass::large: return {{65, 256}, {0xffffffef, 0xfffff, 0xffef, 4095, 255}};
+    default: return {{INT32_MIN, -0x8000, -4096}, {-17}};
+  }
+}
+
+/// Whether the instruction has a rule that ties one operand's registers to another's.
+bool has_register_rules(std::string_view mnemonic) {
+  return mnemonic.starts_with("ds_gws") || mnemonic.starts_with("v_mfma") ||
+         mnemonic.find("qsad") != std::string_view::npos;
+}
+
+struct Slot {
+  int64_t sample = 0;
+  int64_t low = 0, high = 0;
+  uint64_t factor = 0;
+  unsigned step_log = 0;  ///< a tuple's alignment
+};
+
+struct Shape {
+  Code code;  ///< of the samples, once the slots are known
+  std::vector<Slot> slots;
+  unsigned sightings = 0;
+};
+
+}  // namespace
+
+class Encoder::Shapes {
+ public:
+  explicit Shapes(const Target& target) : processor(*target.processor), llvm(target) {}
+
+  /// The statement's bytes, or none if LLVM must be asked.
+  Code predict(const Statement& statement) {
+    describe(statement);
+    shape_ = &shapes_[{key_.data(), key_size_}];
+    Code code = shape_->code;
+    for (size_t index = 0; index < shape_->slots.size(); ++index) {
+      const Slot& slot = shape_->slots[index];
+      const int64_t value = values_[index];
+      if (value < slot.low || value > slot.high || (value & ((1 << slot.step_log) - 1)) != 0) return {};
+      code.bits += static_cast<uint64_t>((value - slot.sample) >> slot.step_log) * slot.factor;
+    }
+    return code;
+  }
+
+  /// Follows a `predict` that failed.
+  LlvmEncoder::Result ask(const Statement& statement) {
+    std::string key(key_.data(), key_size_);
+    key.append(reinterpret_cast<const char*>(values_.data()), slot_count_ * sizeof values_[0]);
+    Code& known = answers_[key];
+    if (known.size != 0) return {known};
+    LlvmEncoder::Result result = llvm.encode(statement);
+    known = result.code;
+    // Learning costs about as much as has been spent on the shape by then.
+    if (known.size != 0 && shape_->code.size == 0 && ++shape_->sightings > 4 * slot_count_ &&
+        !has_register_rules(statement.mnemonic)) {
+      learn(statement, known);
+    }
+    return result;
+  }
+
+  const Processor& processor;
+  LlvmEncoder llvm;
+
+ private:
+  /// Fills in the key of the statement's shape, and its slots.
+  void describe(const Statement& statement) {
+    size_t capacity = statement.mnemonic.size() + 1;
+    for (const Token& token : statement.tokens) capacity += token.word.size() + 10;
+    if (key_.size() < capacity) key_.resize(capacity);
+    char* out = std::ranges::copy(statement.mnemonic, key_.data()).out;
+    *out++ = '\0';
+    slot_count_ = 0;
+    for (const Token& token : statement.tokens) {
+      if (token.kind == Token::Kind::punctuation) {
+        *out++ = static_cast<char>(token.value);
+      } else if (token.kind == Token::Kind::word) {
+        out = std::ranges::copy(token.word, out).out;
+        *out++ = ' ';
+      } else {
+        out = describe_value(token, out);
+      }
+    }
+    key_size_ = out - key_.data();
+  }
+
+  char* describe_value(const Token& token, char* out) {
+    const bool is_register = token.kind == Token::Kind::reg;
+    const int64_t value = is_register ? token.reg.first : token.value;
+    const IntegerClass group = token.is_operand ? classify(value) : IntegerClass::singular;
+    const bool varies = is_register ? token.reg.file < RegisterFile::ttmp : group != IntegerClass::singular;
+    *out++ = static_cast<char>(static_cast<int>(token.kind) << 1 | (varies && slot_count_ < max_slots ? 1 : 0));
+    if (!varies || slot_count_ == max_slots) {
+      const int64_t fixed =
+          is_register ? value | token.reg.count << 16 | static_cast<int64_t>(token.reg.file) << 32 : value;
+      std::memcpy(out, &fixed, sizeof fixed);
+      return out + sizeof fixed;
+    }
+    // An SGPR that is named twice counts once on the constant bus, so both are one slot.
+    size_t slot = token.reg.file == RegisterFile::sgpr ? 0 : slot_count_;
+    while (slot < slot_count_ && !same_sgpr(*tokens_[slot], token)) ++slot;
+    if (slot == slot_count_) {
+      tokens_[slot_count_] = &token;
+      values_[slot_count_++] = value;
+    }
+    *out++ = static_cast<char>(slot);
+    *out++ = is_register ? static_cast<char>(token.reg.file) : static_cast<char>(group);
+    *out++ = static_cast<char>(std::min<unsigned>(token.reg.count, 127));
+    return out;
+  }
+
+  static bool same_sgpr(const Token& a, const Token& b) {
+    return a.reg.file == RegisterFile::sgpr && b.reg.file == RegisterFile::sgpr && a.reg.first == b.reg.first &&
+           a.reg.count == b.reg.count;
+  }
+
+  Code encode_with(const Statement& statement, const Token& slot, int64_t value) {
+    Statement trial = statement;
+    for (size_t index = 0; index < trial.tokens.size(); ++index) {
+      if (&statement.tokens[index] != &slot && !same_sgpr(statement.tokens[index], slot)) continue;
+      trial.tokens[index].value = value;
+      trial.tokens[index].reg.first = value;
+    }
+    return llvm.encode(trial).code;
+  }
+
+  unsigned step_log(Register reg) const {
+    if (reg.file == RegisterFile::sgpr) return std::min<unsigned>(std::bit_width(reg.count - 1U), 2);
+    return processor.unified_vgprs && reg.count > 1 ? 1 : 0;
+  }
+
+  Slot measure(const Statement& statement, Code code, const Token& token, int64_t sample) {
+    Slot slot{sample, sample, sample, 0, step_log(token.reg)};
+    const int64_t step = 1 << slot.step_log;
+    const int64_t registers = token.reg.file == RegisterFile::sgpr ? processor.addressable_sgprs() : 256;
+    const Bounds bounds = token.reg ? Bounds{{0}, {(registers - token.reg.count) & -step}} : integer_bounds(sample);
+    const int64_t direction = sample > bounds.lows.front() ? -1 : 1;
+    const Code neighbour = encode_with(statement, token, sample + direction * step);
+    if (neighbour.size != code.size || neighbour == code) return slot;
+    slot.factor = (neighbour.bits - code.bits) * direction;
+    const auto agrees = [&](int64_t value) {
+      const uint64_t bits = code.bits + static_cast<uint64_t>((value - sample) >> slot.step_log) * slot.factor;
+      return encode_with(statement, token, value) == Code{bits, code.size};
+    };
+    if (const auto low = std::ranges::find_if(bounds.lows, agrees); low != bounds.lows.end()) {
+      slot.low = std::min(*low, sample);
+    }
+    if (const auto high = std::ranges::find_if(bounds.highs, agrees); high != bounds.highs.end()) {
+      slot.high = std::max(*high, sample);
+    }
+    return slot;
+  }
+
+  void learn(const Statement& statement, Code code) {
+    for (size_t index = 0; index < slot_count_; ++index) {
+      shape_->slots.push_back(measure(statement, code, *tokens_[index], values_[index]));
+    }
+    shape_->code = code;
+  }
+
+  llvm::StringMap<Shape, llvm::BumpPtrAllocator> shapes_;
+  llvm::StringMap<Code, llvm::BumpPtrAllocator> answers_;
+
+  // Of the last statement.
+  std::vector<char> key_;
+  size_t key_size_ = 0;
+  std::array<const Token*, max_slots> tokens_{};
+  std::array<int64_t, max_slots> values_{};
+  size_t slot_count_ = 0;
+  Shape* shape_ = nullptr;
+};
+
+Encoder::Encoder(const Target& target) : shapes_(std::make_unique<Shapes>(target)) {}
+Encoder::~Encoder() = default;
+
+LlvmEncoder::Result Encoder::attempt(const Statement& statement) {
+  if (const Code code = shapes_->predict(statement); code.size != 0) return {code};
+  return shapes_->ask(statement);
+}
+
+Code Encoder::encode(const Statement& statement) {
+  if (const Code code = shapes_->predict(statement); code.size != 0) return code;
+  const LlvmEncoder::Result result = shapes_->ask(statement);
+  if (result.code.size == 0) fail(result.at, explain(shapes_->processor, statement, shapes_->llvm, result.error));
+  return result.code;
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,365 @@
+// Macros, repetitions, conditionals and includes, as in GNU as.
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/pass.hpp"
+
+namespace gcnkit::as {
+
+struct Macro {
+  struct Parameter {
+    std::string name;
+    std::string fallback{};
+    bool required = false;
+    bool takes_rest = false;
+  };
+
+  std::string_view name;
+  std::vector<Parameter> parameters{};
+  Body body{};
+  std::set<std::string, std::less<>> scoped_names{};  ///< the registers and labels of the body's own scopes
+  uint64_t calls = 0;
+};
+
+namespace {
+
+constexpr std::string_view macro_openers[] = {".macro"};
+constexpr std::string_view macro_closers[] = {".endm", ".endmacro"};
+constexpr std::string_view repeat_openers[] = {".rept", ".rep", ".irp", ".irpc"};
+constexpr std::string_view repeat_closers[] = {".endr"};
+
+bool is_operator(char c) { return c != '\0' && std::string_view("+-*/%=<>&|^!~").find(c) != std::string_view::npos; }
+
+/// One argument. It ends at a comma, or at white space that does not touch an operator.
+std::string parse_argument(Pass& pass, Cursor& cursor) {
+  if (pass.alternate_macros && cursor.accept('%')) return std::to_string(present_integer(pass, cursor));
+  std::string text;
+  if (pass.alternate_macros && cursor.accept('<')) {
+    while (cursor.at != cursor.end && *cursor.at != '>') {
+      if (*cursor.at == '!' && cursor.ahead(1) != '\0') ++cursor.at;
+      text += *cursor.at++;
+    }
+    cursor.expect('>');
+    return text;
+  }
+  const char* start = cursor.position();
+  int depth = 0;
+  while (cursor.at != cursor.end && (depth > 0 || *cursor.at != ',')) {
+    if (*cursor.at == '"') {
+      const char* quote = cursor.at;
+      cursor.string();
+      text.append(quote + 1, cursor.at - 1);
+    } else if (depth == 0 && is_space(*cursor.at)) {
+      const bool dangles = !text.empty() && is_operator(text.back());
+      if (!is_operator(cursor.peek()) && !dangles) break;
+    } else {
+      const char c = *cursor.at++;
+      depth += c == '(' || c == '[' ? 1 : (c == ')' || c == ']') && depth > 0 ? -1 : 0;
+      text += c;
+    }
+  }
+  if (depth > 0) fail(start, "this argument has an unclosed bracket");
+  return text;
+}
+
+std::set<std::string, std::less<>> find_scoped_names(std::span<const Line> lines) {
+  std::set<std::string, std::less<>> names;
+  int depth = 0;
+  for (const Line& line : lines) {
+    Cursor cursor(line.text);
+    std::string_view word = cursor.word();
+    for (; !word.empty() && cursor.accept(':'); word = cursor.word()) {
+      if (depth > 0) names.emplace(word);
+    }
+    const std::string directive = word.starts_with('.') ? lower_case(word) : "";
+    depth += directive == ".scope" ? 1 : directive == ".end_scope" ? -1 : 0;
+    if (depth <= 0) continue;
+    if (directive == ".alias" || directive == ".set" || cursor.peek() == '=') {
+      names.emplace(directive.empty() ? word : cursor.word());
+    }
+    if (directive != ".vgpr" && directive != ".sgpr" && directive != ".agpr" && directive != ".lds") continue;
+    do {
+      names.emplace(cursor.word());
+      cursor.at = std::find(cursor.at, cursor.end, ',');
+    } while (cursor.accept(','));
+  }
+  return names;
+}
+
+/// Ties each name in an argument that the macro's own scope would hide to the scope of the call.
+std::string protect_names(Pass& pass, const Macro& macro, std::string_view argument) {
+  std::string result;
+  for (Cursor cursor(argument); cursor.at != cursor.end;) {
+    if (!is_word_character(*cursor.at)) {
+      result += *cursor.at++;
+      continue;
+    }
+    const std::string_view word = cursor.word();
+    result += word;
+    if (!macro.scoped_names.contains(word) || (cursor.ahead() == ':' && word.starts_with("offset"))) continue;
+    if (pass.symbols.read(pass.symbols.find(word)).missing == nullptr) {
+      result += fmt::format("{}{}", Symbols::depth_mark, pass.symbols.depth());
+    }
+  }
+  return result;
+}
+
+Macro::Parameter parse_parameter(Pass& pass, Cursor& cursor) {
+  Macro::Parameter parameter{std::string(cursor.name())};
+  if (cursor.accept(':')) {
+    const std::string_view qualifier = cursor.word();
+    parameter.required = lower_case(qualifier) == "req";
+    parameter.takes_rest = lower_case(qualifier) == "vararg";
+    if (!parameter.required && !parameter.takes_rest) fail(qualifier.data(), "expected 'req' or 'vararg'");
+  }
+  if (cursor.accept('=')) parameter.fallback = parse_argument(pass, cursor);
+  return parameter;
+}
+
+void define_macro(Pass& pass, Cursor& cursor) {
+  const auto macro = std::make_shared<Macro>(Macro{.body = pass.reader.capture(macro_openers, macro_closers)});
+  const std::string_view name = cursor.name();
+  macro->name = pass.symbols.global(name).name;
+  for (cursor.accept(','); !cursor.done(); cursor.accept(',')) {
+    const char* at = cursor.at;
+    Macro::Parameter parameter = parse_parameter(pass, cursor);
+    if (std::ranges::count(macro->parameters, parameter.name, &Macro::Parameter::name) != 0) {
+      fail(at, fmt::format("there are two parameters called '{}'", parameter.name));
+    }
+    macro->parameters.push_back(std::move(parameter));
+  }
+  macro->scoped_names = find_scoped_names(macro->body.lines);
+  if (!pass.macros.try_emplace(name, macro).second)
+    fail(name.data(), fmt::format("macro '{}' is already defined", name));
+}
+
+void purge_macro(Pass& pass, Cursor& cursor) {
+  const std::string_view name = cursor.name();
+  if (!pass.macros.erase(name)) fail(name.data(), fmt::format("macro '{}' is not defined", name));
+}
+
+/// The parameter that "NAME=" names, if the argument starts so.
+std::optional<size_t> parse_keyword(const Macro& macro, Cursor& cursor) {
+  Cursor lookahead = cursor;
+  const std::string_view word = lookahead.word();
+  if (word.empty() || !lookahead.accept('=') || lookahead.ahead() == '=') return std::nullopt;
+  const auto found = std::ranges::find(macro.parameters, word, &Macro::Parameter::name);
+  if (found == macro.parameters.end()) {
+    fail(word.data(), fmt::format("macro '{}' has no parameter '{}'", macro.name, word));
+  }
+  cursor = lookahead;
+  return found - macro.parameters.begin();
+}
+
+void repeat(Pass& pass, Frame frame) {
+  frame.kind = Frame::Kind::repetition;
+  frame.expansion = pass.reader.place().expansion;
+  frame.serial = pass.macro_calls;
+  frame.alternate = pass.alternate_macros && !frame.bindings.empty();
+  pass.reader.push(std::move(frame));
+}
+
+void repeat_times(Pass& pass, Cursor& cursor) {
+  Frame frame{.body = pass.reader.capture(repeat_openers, repeat_closers)};
+  frame.rounds = present_integer(pass, cursor, 0, INT64_MAX, "a count");
+  repeat(pass, std::move(frame));
+}
+
+template <bool by_character>
+void repeat_for_each(Pass& pass, Cursor& cursor) {
+  Frame frame{.body = pass.reader.capture(repeat_openers, repeat_closers)};
+  frame.bindings.push_back({std::string(cursor.name()), {}});
+  for (cursor.accept(','); !cursor.done(); cursor.accept(',')) frame.values.push_back(parse_argument(pass, cursor));
+  if (by_character && !frame.values.empty()) {
+    const std::string characters = fmt::to_string(fmt::join(std::exchange(frame.values, {}), ""));
+    for (const char c : characters) frame.values.push_back({c});
+  }
+  frame.rounds = frame.values.size();
+  repeat(pass, std::move(frame));
+}
+
+/// Skips the branches that are left, up to the .endif.
+void skip_to_end(Pass& pass) {
+  Reader& reader = pass.reader;
+  for (reader.skip_branch(); reader.advance_in_frame(); reader.skip_branch()) {
+    if (lower_case(reader.line().text).find(".endif") != std::string::npos)
+      return reader.frame().conditionals.pop_back();
+  }
+}
+
+using Test = bool (*)(Pass&, Cursor&);
+
+template <class Compare>
+bool compares(Pass& pass, Cursor& cursor) {
+  return Compare{}(present_integer(pass, cursor, INT64_MIN, INT64_MAX, "a condition"), 0);
+}
+bool is_defined(Pass& pass, Cursor& cursor) { return pass.symbols.is_defined(pass.symbols.find(cursor.name())); }
+bool is_blank(Pass&, Cursor& cursor) { return cursor.rest().empty(); }
+
+bool texts_match(Pass&, Cursor& cursor) {
+  const char* start = cursor.position();
+  cursor.at = std::find(start, cursor.end, ',');
+  const std::string_view first = trim({start, cursor.at});
+  cursor.expect(',');
+  const auto unmarked = [](std::string_view text) { return text.substr(0, text.find(Symbols::depth_mark)); };
+  return unmarked(first) == unmarked(cursor.rest());
+}
+
+bool strings_match(Pass&, Cursor& cursor) {
+  const std::string first = cursor.string();
+  cursor.expect(',');
+  return first == cursor.string();
+}
+
+/// Tests the branches in turn, and stops inside the first that holds.
+void choose_branch(Pass& pass, Cursor cursor, Test test, bool expected) {
+  Reader& reader = pass.reader;
+  reader.frame().conditionals.push_back({reader.place()});
+  while (true) {
+    bool holds = false;
+    if (!attempt(pass, [&] {
+          holds = test(pass, cursor) == expected;
+          cursor.finish();
+        })) {
+      return skip_to_end(pass);
+    }
+    if (holds) return;
+    reader.skip_branch();
+    if (!reader.advance_in_frame()) return;
+    cursor = Cursor(reader.line().text);
+    std::string directive = lower_case(cursor.word());
+    while (cursor.accept(':')) directive = lower_case(cursor.word());
+    if (directive == ".endif") return reader.frame().conditionals.pop_back();
+    reader.frame().conditionals.back().in_else = directive == ".else";
+    if (directive == ".else") return cursor.finish();
+    test = compares<std::not_equal_to<>>;
+    expected = true;
+  }
+}
+
+template <Test test, bool expected = true>
+void open_conditional(Pass& pass, Cursor& cursor) {
+  choose_branch(pass, Cursor(cursor.rest()), test, expected);
+}
+
+void leave_branch(Pass& pass, Cursor& cursor) {
+  const auto& conditionals = pass.reader.frame().conditionals;
+  if (conditionals.empty()) fail(nullptr, "there is no .if before this");
+  if (conditionals.back().in_else) fail(nullptr, "this .if already has its .else");
+  cursor.rest();
+  skip_to_end(pass);
+}
+
+void close_conditional(Pass& pass, Cursor&) {
+  if (pass.reader.frame().conditionals.empty()) fail(nullptr, "there is no .if before this");
+  pass.reader.frame().conditionals.pop_back();
+}
+
+void include(Pass& pass, Cursor& cursor) {
+  const char* at = cursor.position();
+  const std::string name = cursor.string();
+  std::optional<uint32_t> file;
+  try {
+    file = pass.session.sources.include(name, pass.reader.line().file);
+  } catch (const Error& error) {
+    throw Mistake{at, error.what(), true};
+  }
+  if (!file) throw Mistake{at, fmt::format("cannot find '{}'", name), true};
+  pass.reader.push(
+      {.body = {pass.session.sources[*file].lines}, .expansion = pass.diagnostics.expand(pass.reader.place(), {})});
+}
+
+void exit_macro(Pass& pass, Cursor&) {
+  if (!pass.reader.exit_macro()) fail(nullptr, ".exitm is outside any macro");
+}
+
+void raise_error(Pass&, Cursor& cursor) {
+  fail(nullptr, cursor.peek() == '"' ? cursor.string() : ".error was reached");
+}
+
+void raise_warning(Pass& pass, Cursor& cursor) {
+  pass.diagnostics.warning(pass.spot(), cursor.done() ? ".warning was reached" : cursor.string());
+}
+
+void print(Pass& pass, Cursor& cursor) { pass.diagnostics.remark(pass.spot(), cursor.string()); }
+
+void end(Pass& pass, Cursor& cursor) {
+  cursor.rest();
+  pass.reader.stop();
+}
+
+void stray_end(Pass&, Cursor&) { fail(nullptr, "this closes nothing"); }
+
+constexpr Directive directives[] = {
+    {".macro", define_macro},
+    {".purgem", purge_macro},
+    {".exitm", exit_macro},
+    {".altmacro", [](Pass& pass, Cursor&) { pass.alternate_macros = true; }},
+    {".noaltmacro", [](Pass& pass, Cursor&) { pass.alternate_macros = false; }},
+    {".rept", repeat_times},
+    {".rep", repeat_times},
+    {".irp", repeat_for_each<false>},
+    {".irpc", repeat_for_each<true>},
+    {".endm", stray_end},
+    {".endmacro", stray_end},
+    {".endr", stray_end},
+    {".if", open_conditional<compares<std::not_equal_to<>>>},
+    {".ifne", open_conditional<compares<std::not_equal_to<>>>},
+    {".ifeq", open_conditional<compares<std::equal_to<>>>},
+    {".ifge", open_conditional<compares<std::greater_equal<>>>},
+    {".ifgt", open_conditional<compares<std::greater<>>>},
+    {".ifle", open_conditional<compares<std::less_equal<>>>},
+    {".iflt", open_conditional<compares<std::less<>>>},
+    {".ifdef", open_conditional<is_defined>},
+    {".ifndef", open_conditional<is_defined, false>},
+    {".ifnotdef", open_conditional<is_defined, false>},
+    {".ifb", open_conditional<is_blank>},
+    {".ifnb", open_conditional<is_blank, false>},
+    {".ifc", open_conditional<texts_match>},
+    {".ifnc", open_conditional<texts_match, false>},
+    {".ifeqs", open_conditional<strings_match>},
+    {".ifnes", open_conditional<strings_match, false>},
+    {".elseif", leave_branch},
+    {".else", leave_branch},
+    {".endif", close_conditional},
+    {".include", include},
+    {".error", raise_error},
+    {".err", raise_error},
+    {".warning", raise_warning},
+    {".print", print},
+    {".end", end},
+};
+
+}  // namespace
+
+std::span<const Directive> macro_directives() { return directives; }
+
+void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
+  Frame frame{.kind = Frame::Kind::macro, .body = macro.body, .alternate = pass.alternate_macros};
+  for (const Macro::Parameter& parameter : macro.parameters) frame.bindings.push_back({parameter.name, {}});
+  for (size_t index = 0; !cursor.done(); ++index, cursor.accept(',')) {
+    const bool takes_rest = index < macro.parameters.size() && macro.parameters[index].takes_rest;
+    if (!takes_rest) index = parse_keyword(macro, cursor).value_or(index);
+    if (index >= macro.parameters.size()) {
+      fail(cursor.at, fmt::format("too many arguments for macro '{}', which takes {}", macro.name, index));
+    }
+    std::string& value = frame.bindings[index].value;
+    value = macro.parameters[index].takes_rest ? std::string(cursor.rest()) : parse_argument(pass, cursor);
+    if (!macro.scoped_names.empty()) value = protect_names(pass, macro, value);
+  }
+  for (size_t index = 0; index < macro.parameters.size(); ++index) {
+    const Macro::Parameter& parameter = macro.parameters[index];
+    if (!frame.bindings[index].value.empty()) continue;
+    if (parameter.required)
+      fail(nullptr, fmt::format("macro '{}' needs its argument '{}'", macro.name, parameter.name));
+    frame.bindings[index].value = parameter.fallback;
+  }
+  frame.expansion = pass.diagnostics.expand(pass.reader.place(), macro.name);
+  frame.serial = pass.macro_calls++;
+  frame.calls = macro.calls++;
+  pass.reader.push(std::move(frame));
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,90 @@
+// What a pass over the source produces, before it is laid out as an ELF file.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+
+#include "asm/assembler/symbols.hpp"
+
+namespace gcnkit::as {
+
+inline constexpr uint64_t max_object_bytes = uint64_t{1} << 28;
+inline constexpr unsigned kernel_alignment = 256;
+
+/// The place of one instruction.
+struct Row {
+  uint32_t offset;
+  Place place;
+};
+
+struct Section {
+  /// The output section that it joins. One that would not be loaded is dropped.
+  enum class Kind : uint8_t { rodata, text, data, bss, dropped };
+
+  std::string name;
+  Kind kind = Kind::text;
+  uint64_t alignment = 1;
+  std::string bytes{};
+  std::vector<Row> rows{};
+  std::vector<Row> stated_rows{};  ///< from .loc; line information prefers them
+  uint64_t address = 0;            ///< set by `link`
+};
+
+/// Bytes that depend on where the sections end up.
+struct Relocation {
+  int section;
+  uint32_t offset;
+  Value target;
+};
+
+struct Kernel {
+  std::string name;
+  Place place;
+  KernelDescriptor descriptor{};
+  unsigned vgprs = 0;  ///< with the AGPRs, as the descriptor counts them
+  unsigned agprs = 0;
+  unsigned sgprs = 0;  ///< with VCC and the other registers that follow the numbered ones
+  std::optional<std::vector<ArgumentInfo>> arguments{};
+  std::optional<std::array<uint32_t, 3>> group{};
+  uint32_t kernarg_align = 8;
+  Value entry{};
+  bool scheduled = false;  ///< written in the short form, whose waits are inserted
+  bool lenient = false;    ///< a gcnc listing, whose faults are only warnings
+};
+
+struct OutputNote {
+  std::string owner;
+  uint32_t type;
+  std::string contents;
+};
+
+struct Object {
+  Target target;
+  unsigned version = 5;
+  std::vector<Section> sections{};
+  std::vector<Relocation> relocations{};
+  std::vector<Kernel> kernels{};
+  std::vector<OutputNote> notes{};
+};
+
+/// Lays the object out as ld.lld would, and sets each section's address.
+std::vector<std::byte> link(Object& object, const Symbols& symbols, const Sources& sources);
+
+/// The DWARF sections that map the addresses of the text sections to lines.
+struct LineInformation {
+  std::string abbrev, info, line;
+};
+LineInformation describe_lines(const Object& object, const Sources& sources);
+
+/// Appends an integer's low bytes, least significant first.
+inline void append(std::string& bytes, uint64_t value, unsigned size) {
+  bytes.append(reinterpret_cast<const char*>(&value), size);
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,165 @@
+// Where LLVM's parser says nothing of a wrong operand, or too little.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/spellings.hpp"
+#include "asm/assembler/statement.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+/// The values that a field takes, in instructions whose name starts so. An empty modifier means a plain operand.
+struct Field {
+  std::string_view prefix;
+  std::string_view modifier;
+  int64_t low, high;
+};
+
+constexpr Field fields[] = {
+    {"buffer_", "offset", 0, 4095},
+    {"tbuffer_", "offset", 0, 4095},
+    {"ds_", "offset", 0, 65535},
+    {"ds_", "offset0", 0, 255},
+    {"ds_", "offset1", 0, 255},
+    {"v_", "row_mask", 0, 15},
+    {"v_", "bank_mask", 0, 15},
+    {"v_", "cbsz", 0, 7},
+    {"v_", "abid", 0, 15},
+    {"v_", "blgp", 0, 7},
+    {"image_", "dmask", 0, 15},
+    {"s_atc_probe", "", 0, 0xfffff},
+    {"s_setreg_imm32", "", INT32_MIN, UINT32_MAX},
+};
+
+/// Their only operand is 16 bits.
+constexpr std::string_view short_immediates[] = {"s_nop",          "s_waitcnt",      "s_sleep",
+                                                 "s_sethalt",      "s_setkill",      "s_setprio",
+                                                 "s_incperflevel", "s_decperflevel", "s_trap"};
+
+std::optional<Field> field_of(std::string_view mnemonic, std::string_view modifier) {
+  if (std::ranges::count(short_immediates, mnemonic) != 0) return Field{{}, {}, INT16_MIN, UINT16_MAX};
+  for (const Field& field : fields) {
+    if (mnemonic.starts_with(field.prefix) && modifier == field.modifier) return field;
+  }
+  return std::nullopt;
+}
+
+bool has_word(const Statement& statement, std::string_view word) {
+  return std::ranges::count(statement.tokens, word, &Token::word) != 0;
+}
+
+/// The instructions that a generation lacks, and what to write there.
+struct Substitute {
+  std::string_view prefix;
+  unsigned first, last;  ///< the generations that lack it
+  std::string_view advice;
+};
+
+constexpr Substitute substitutes[] = {
+    {"v_lshl_b32", 8, 9, "write v_lshlrev_b32, with the count first"},
+    {"v_lshr_b32", 8, 9, "write v_lshrrev_b32, with the count first"},
+    {"v_ashr_i32", 8, 9, "write v_ashrrev_i32, with the count first"},
+    {"v_lshl_b64", 8, 9, "write v_lshlrev_b64, with the count first"},
+    {"v_lshr_b64", 8, 9, "write v_lshrrev_b64, with the count first"},
+    {"v_ashr_i64", 8, 9, "write v_ashrrev_i64, with the count first"},
+    {"v_lshlrev_b64", 6, 7, "write v_lshl_b64, with the value first"},
+    {"v_lshrrev_b64", 6, 7, "write v_lshr_b64, with the value first"},
+    {"v_ashrrev_i64", 6, 7, "write v_ashr_i64, with the value first"},
+    {"v_add_u32", 6, 7, "write v_add_i32, with a carry as its second operand"},
+    {"v_sub_u32", 6, 7, "write v_sub_i32, with a carry as its second operand"},
+    {"v_subrev_u32", 6, 7, "write v_subrev_i32, with a carry as its second operand"},
+    {"v_mul_lo_i32", 8, 9, "write v_mul_lo_u32"},
+    {"v_movrel", 9, 9, "index registers with s_set_gpr_idx_on"},
+    {"global_", 7, 8, "write flat_*, with a 64-bit address in VGPRs"},
+    {"global_", 6, 6, "write buffer_* with addr64"},
+    {"flat_", 6, 6, "write buffer_* with addr64"},
+};
+
+std::optional<std::string> respell(const Processor& processor, const Statement& statement, LlvmEncoder& encoder) {
+  const std::string_view name = base_name(statement.mnemonic);
+  for (const Spelling& row : spellings) {
+    const std::string_view local = row.on(processor.generation);
+    if (local.empty() || local == name || (name != row.gfx6 && name != row.gfx8 && name != row.gfx9)) continue;
+    const std::string mnemonic = fmt::format("{}{}", local, statement.mnemonic.substr(name.size()));
+    if (encoder.encode({mnemonic, statement.tokens}).code.size != 0) {
+      return fmt::format("{} spells this instruction {}", processor.name, mnemonic);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> find_misaligned(const Processor& processor, const Statement& statement) {
+  for (const Token& token : statement.tokens) {
+    const Register reg = token.reg;
+    const unsigned alignment = reg.count > 2 ? 4 : reg.count;
+    if (reg.file == RegisterFile::sgpr && reg.first % alignment != 0) {
+      return fmt::format("{} is not aligned: {} SGPRs must start at a multiple of {}", spell(reg), reg.count,
+                         alignment);
+    }
+    const bool is_vector = reg.file == RegisterFile::vgpr || reg.file == RegisterFile::agpr;
+    if (!processor.unified_vgprs || !is_vector || reg.first % 2 == 0) continue;
+    if (reg.count > 1 || statement.mnemonic.starts_with("ds_gws")) {
+      return fmt::format("{} is not aligned: on {} {} must start at an even register", spell(reg), processor.name,
+                         reg.count > 1 ? "a tuple" : "a GWS operand");
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Mistake> find_overflow(const Statement& statement) {
+  const std::vector<Token>& tokens = statement.tokens;
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    const Token& token = tokens[index];
+    if (token.kind != Token::Kind::integer && token.kind != Token::Kind::real) continue;
+    const std::string_view modifier = index >= 2 && tokens[index - 1].is(':') ? tokens[index - 2].word : "";
+    const std::optional<Field> field = field_of(statement.mnemonic, modifier);
+    if (token.kind == Token::Kind::real && (!modifier.empty() || (field && field->prefix.empty()))) {
+      return Mistake{token.source, "expected an integer"};
+    }
+    if (token.kind == Token::Kind::integer && field && (token.value < field->low || token.value > field->high)) {
+      return Mistake{token.source,
+                     fmt::format("this {} must be from {} to {}, not {}", modifier.empty() ? "operand" : modifier,
+                                 field->low, field->high, token.value)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string explain(const Processor& processor, const Statement& statement, LlvmEncoder& encoder,
+                    const std::string& error) {
+  const std::string_view name = statement.mnemonic;
+  if (auto message = respell(processor, statement, encoder)) return *message;
+  if (error.starts_with("instruction not supported")) {
+    const auto* substitute = std::ranges::find_if(substitutes, [&](const Substitute& row) {
+      return name.starts_with(row.prefix) && processor.generation >= row.first && processor.generation <= row.last;
+    });
+    return fmt::format("{} has no instruction {}{}{}", processor.name, name,
+                       substitute == std::end(substitutes) ? "" : "; ",
+                       substitute == std::end(substitutes) ? "" : substitute->advice);
+  }
+  if (error.starts_with("invalid instruction") || find_overflow(statement)) return error;
+  if (auto message = find_misaligned(processor, statement)) return *message;
+  if (has_word(statement, "lds") && statement.tokens.size() > 2) {
+    const Statement shorter{name, {statement.tokens.begin() + 2, statement.tokens.end()}};
+    if (encoder.encode(shorter).code.size != 0) {
+      return fmt::format("a load into LDS has no destination register; write {} {}", name, spell(shorter.tokens));
+    }
+  }
+  if (name.starts_with("ds_gws")) {
+    const bool takes_value = name == "ds_gws_init" || name == "ds_gws_barrier" || name == "ds_gws_sema_br";
+    return fmt::format("{}; the form is {} {}offset:ID gds", error, name, takes_value ? "VGPR " : "");
+  }
+  if (name.starts_with("global_") && error.starts_with("invalid operand")) {
+    return error + "; the address is a VGPR and a pair of SGPRs, or a pair of VGPRs and 'off'";
+  }
+  if (error.starts_with("literal operands are not supported")) {
+    return "this encoding takes no literal, only an integer from -16 to 64 or an inline real; put the value in a "
+           "register";
+  }
+  return error;
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,189 @@
+#include "asm/assembler/reader.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/cursor.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+constexpr size_t max_depth = 1000;
+constexpr uint64_t max_lines = 1 << 24;
+constexpr uint64_t max_bytes = 1 << 30;
+constexpr size_t max_expanded_line = 1 << 16;
+
+struct Copy {
+  std::deque<std::string> texts;
+  std::vector<Line> lines;
+};
+
+[[noreturn]] void too_long() {
+  throw Mistake{nullptr, fmt::format("the source expands to more than {} lines or {} bytes", max_lines, max_bytes),
+                true};
+}
+
+/// The directive of a line, in lower case, after any labels.
+std::string directive_of(std::string_view text) {
+  Cursor cursor(text);
+  std::string_view word = cursor.word();
+  while (!word.empty() && cursor.accept(':')) word = cursor.word();
+  return word.starts_with('.') ? lower_case(word) : "";
+}
+
+bool needs_substitution(const Frame& frame, std::string_view text) {
+  return frame.kind != Frame::Kind::file && (frame.alternate || text.find('\\') != std::string_view::npos);
+}
+
+const std::string* find_binding(const Frame& frame, std::string_view name) {
+  const auto found = std::ranges::find(frame.bindings, name, &Frame::Binding::name);
+  return found == frame.bindings.end() ? nullptr : &found->value;
+}
+
+/// Expands what follows a backslash.
+void expand_escape(const Frame& frame, Cursor& cursor, std::string& result) {
+  const auto at_separator = [&] { return std::string_view(cursor.at, cursor.end).starts_with("\\()"); };
+  if (at_separator()) {
+    cursor.at += 3;
+  } else if (cursor.ahead(1) == '@' && !(frame.kind == Frame::Kind::repetition && frame.bindings.empty())) {
+    result += std::to_string(frame.serial);
+    cursor.at += 2;
+  } else if (cursor.ahead(1) == '+') {
+    result += std::to_string(frame.kind == Frame::Kind::macro ? frame.calls : frame.round);
+    cursor.at += 2;
+  } else {
+    const char* start = cursor.at++;
+    const std::string_view name = is_word_character(cursor.ahead()) ? cursor.word() : "";
+    if (const std::string* value = find_binding(frame, name)) {
+      result += *value;
+      if (frame.alternate && cursor.ahead() == '&') ++cursor.at;
+      return;
+    }
+    // The name may belong to a body nested in this one, which then needs the separator too.
+    if (!name.empty() && at_separator()) cursor.at += 3;
+    result.append(start, cursor.at);
+  }
+}
+
+}  // namespace
+
+void Reader::push(Frame frame) {
+  if (frames_.size() == max_depth) {
+    throw Mistake{nullptr, fmt::format("macros and includes nest more than {} deep", max_depth), true};
+  }
+  if (frame.rounds == 0 || frame.body.lines.empty()) return;
+  const uint64_t outer = frames_.empty() ? 1 : frames_.back().weight;
+  if (frame.rounds > max_lines / outer) too_long();
+  frame.weight = outer * frame.rounds;
+  if (!frame.values.empty()) frame.bindings.front().value = frame.values.front();
+  frames_.push_back(std::move(frame));
+}
+
+void Reader::charge(uint64_t lines, uint64_t bytes) {
+  lines_read_ += lines;
+  bytes_read_ += bytes;
+  if (lines_read_ > max_lines || bytes_read_ > max_bytes) too_long();
+}
+
+void Reader::substitute(std::string_view text, std::string& result) {
+  const Frame& frame = frames_.back();
+  result.clear();
+  Cursor cursor(text);
+  while (cursor.at != cursor.end) {
+    if (*cursor.at == '\\') {
+      expand_escape(frame, cursor, result);
+    } else if (frame.alternate && is_word_character(*cursor.at)) {
+      const std::string_view word = cursor.word();
+      const std::string* value = find_binding(frame, word);
+      result += value != nullptr ? *value : word;
+      if (value != nullptr && cursor.ahead() == '&') ++cursor.at;
+    } else {
+      result += *cursor.at++;
+    }
+    if (result.size() > max_expanded_line) {
+      line_.text = {};
+      throw Mistake{nullptr, fmt::format("this line expands to more than {} bytes", max_expanded_line), true};
+    }
+  }
+}
+
+bool Reader::advance_in_frame() {
+  Frame& frame = frames_.back();
+  if (frame.next == frame.body.lines.size()) return false;
+  line_ = frame.body.lines[frame.next++];
+  expansion_ = frame.expansion;
+  if (needs_substitution(frame, line_.text)) {
+    substitute(line_.text, expanded_);
+    line_.text = expanded_;
+  }
+  charge(1, line_.text.size());
+  return true;
+}
+
+bool Reader::next_round() {
+  Frame& frame = frames_.back();
+  for (const auto& open : frame.conditionals) diagnostics_.error({open.place}, "this .if has no .endif");
+  if (!frame.conditionals.empty() || ++frame.round >= frame.rounds) return false;
+  frame.next = 0;
+  if (!frame.values.empty()) frame.bindings.front().value = frame.values[frame.round];
+  return true;
+}
+
+bool Reader::advance() {
+  while (!frames_.empty()) {
+    if (advance_in_frame()) return true;
+    if (!next_round()) frames_.pop_back();
+  }
+  line_.text = {};
+  return false;
+}
+
+Body Reader::capture(std::span<const std::string_view> openers, std::span<const std::string_view> closers) {
+  Frame& frame = frames_.back();
+  const auto rest = frame.body.lines.subspan(frame.next);
+  size_t count = 0;
+  for (unsigned depth = 1; count < rest.size(); ++count) {
+    const std::string directive = directive_of(rest[count].text);
+    if (std::ranges::count(openers, directive) != 0) ++depth;
+    if (std::ranges::count(closers, directive) != 0 && --depth == 0) break;
+  }
+  charge(count, 0);
+  frame.next += std::min(count + 1, rest.size());
+  if (count == rest.size()) fail(nullptr, fmt::format("this block has no {}", closers.front()));
+
+  const auto lines = rest.first(count);
+  if (std::ranges::none_of(lines, [&](const Line& line) { return needs_substitution(frame, line.text); })) {
+    return {lines, frame.body.storage};
+  }
+  const auto copy = std::make_shared<Copy>();
+  for (const Line& line : lines) {
+    substitute(line.text, copy->texts.emplace_back());
+    copy->lines.push_back({copy->texts.back(), line.file, line.number});
+    charge(0, copy->texts.back().size());
+  }
+  return {copy->lines, copy};
+}
+
+void Reader::skip_branch() {
+  Frame& frame = frames_.back();
+  for (unsigned depth = 0; frame.next < frame.body.lines.size(); ++frame.next) {
+    const std::string directive = directive_of(frame.body.lines[frame.next].text);
+    if (depth == 0 && (directive == ".endif" || directive == ".else" || directive == ".elseif")) return;
+    if (directive.starts_with(".if")) ++depth;
+    if (directive == ".endif") --depth;
+    charge(1, 0);
+  }
+}
+
+bool Reader::exit_macro() {
+  // As in LLVM, the innermost repetition counts as a macro.
+  Frame& frame = frames_.back();
+  if (frame.kind == Frame::Kind::file) return false;
+  frame.next = frame.body.lines.size();
+  frame.round = frame.rounds;
+  frame.conditionals.clear();
+  return true;
+}
+
+}  // namespace gcnkit::as
