@@ -1,4 +1,11 @@
 gcnkit_library(gcnkit_asm
+  analysis/analysis.cpp
+  analysis/hazards.cpp
+  analysis/initialisation.cpp
+  analysis/m0.cpp
+  analysis/matrix_hazards.cpp
+  analysis/step.cpp
+  analysis/waits.cpp
   isa/control_flow.cpp
   isa/decode.cpp
   isa/target.cpp

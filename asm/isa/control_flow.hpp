@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -28,5 +29,23 @@ struct ControlFlow {
 
 /// `entry`, like every address in the result, is an offset into `image`.
 ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry);
+
+/// The same graph without the instructions, for those who keep less of each. A call goes on to the next instruction.
+struct Outline {
+  struct Node {
+    uint64_t address = 0;
+    unsigned first = 0, end = 0;  ///< its instructions, counted in the order of their visits
+    std::vector<unsigned> successors;
+    std::vector<unsigned> predecessors;
+    bool runs_astray = false;
+  };
+  std::vector<Node> nodes;
+  /// The functions that are called at known addresses.
+  std::vector<uint64_t> callees;
+};
+
+/// Visits each instruction that can be reached, once.
+Outline trace_outline(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
+                      const std::function<void(const Instruction&)>& visit);
 
 }  // namespace gcnkit::isa

@@ -1,0 +1,84 @@
+// Finds registers that are read where no path has written them. A register that only some paths write is left alone:
+// programs often know more about their branches than this can.
+#include <bit>
+#include <bitset>
+
+#include <fmt/format.h>
+
+#include "asm/analysis/function.hpp"
+#include "asm/isa/descriptor.hpp"
+
+namespace gcnkit::analysis {
+namespace {
+
+struct State {
+  void join(const State& other) { written |= other.written; }
+  void write(Range registers) {
+    for (unsigned i = registers.first; i < registers.end; ++i) written[i] = true;
+  }
+  bool operator==(const State&) const = default;
+
+  std::bitset<register_count> written;
+};
+
+State at_launch(const Processor& processor, const KernelDescriptor& descriptor) {
+  using namespace isa::rsrc2;
+  const uint32_t rsrc2 = descriptor.compute_pgm_rsrc2;
+  State state;
+  state.write(range(0, user_sgpr_count.get(rsrc2) + std::popcount(enable_sgpr_workgroup_id.get(rsrc2)) +
+                           enable_sgpr_workgroup_info.get(rsrc2) + enable_private_segment.get(rsrc2)));
+  state.write(range(first_vgpr, processor.unified_vgprs ? 1 : enable_vgpr_workitem_id.get(rsrc2) + 1));
+  state.write({static_cast<uint16_t>(processor.addressable_sgprs()), vcc.first});
+  state.write({vcc.end, scalar_registers.end});  // M0 has its own check
+  return state;
+}
+
+/// The first register of an operand that holds nothing. Compilers leave the unused part of a wide operand unwritten,
+/// so only an address must be whole.
+std::optional<Range> unwritten_part(const Step& step, unsigned operand, const State& state) {
+  const Range registers = step.reads[operand];
+  unsigned missing = 0, first_missing = 0;
+  for (unsigned i = registers.end; i-- > registers.first;) {
+    if (state.written[i]) continue;
+    ++missing;
+    first_missing = i;
+  }
+  if (missing == 0) return std::nullopt;
+  if (range(registers.first, missing) == registers) return registers;
+  const bool is_address = step.is(is::vmem | is::smem) && (operand == Step::address || operand == Step::base);
+  return is_address ? std::optional(range(first_missing)) : std::nullopt;
+}
+
+std::string describe(const Processor& processor, Range registers) {
+  const bool could_be_id =
+      !processor.unified_vgprs && (registers == range(first_vgpr + 1) || registers == range(first_vgpr + 2));
+  return fmt::format("{} is read, but no path to here writes it{}", name_of(registers),
+                     could_be_id ? ", and the descriptor does not ask for that work-item id" : "");
+}
+
+}  // namespace
+
+void check_initialisation(Function& function, Findings& findings) {
+  if (!function.is_kernel || function.options.descriptor == nullptr) return;
+  const State at_entry = at_launch(function.processor(), *function.options.descriptor);
+  Findings found;
+  propagate(function, at_entry, found, [&](const Node& node, State& state, Findings& of_block) {
+    for (const Step& step : function.steps_of(node)) {
+      if (step.is(is::relative)) state.written.set();
+      for (unsigned operand = 0; operand < step.reads.size(); ++operand) {
+        if (const auto registers = unwritten_part(step, operand, state)) {
+          of_block.push_back(
+              {Finding::Kind::uninitialised_register, step.place, describe(function.processor(), *registers)});
+        }
+      }
+      for (const Range registers : step.writes) state.write(registers);
+      if (step.is(is::call)) state.written.set();
+    }
+  });
+  std::set<std::string> reported;  // each register once
+  for (Finding& finding : found) {
+    if (reported.insert(finding.message).second) findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace gcnkit::analysis

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "asm/analysis/step.hpp"
+
+namespace gcnkit::analysis {
+
+inline constexpr unsigned most_matrix_wait_states = 19;
+
+/// The wait states that the matrix and dot-product units of gfx908 and gfx90a need between two instructions.
+unsigned matrix_wait_states(const Processor& processor, const Step& first, const Step& second);
+
+}  // namespace gcnkit::analysis

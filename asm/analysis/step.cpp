@@ -1,0 +1,164 @@
+#include "asm/analysis/step.hpp"
+
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "asm/isa/decode.hpp"
+
+namespace gcnkit::analysis {
+namespace {
+
+using isa::Encoding;
+using isa::Opcode;
+using isa::Operand;
+
+/// In ds instructions that touch no memory.
+constexpr uint64_t no_memory = uint64_t{1} << 63;
+
+uint64_t kinds_of_name(std::string_view name) {
+  constexpr std::pair<std::string_view, uint64_t> prefixes[] = {
+      {"s_waitcnt", is::wait},
+      {"s_nop", is::nop},
+      {"s_barrier", is::barrier},
+      {"s_swappc", is::call},
+      {"s_call", is::call},
+      {"s_setpc", is::call},
+      {"s_setreg", is::setreg},
+      {"s_getreg", is::getreg},
+      {"s_setvskip", is::setvskip},
+      {"s_rfe", is::rfe},
+      {"s_sendmsg", is::message},
+      {"s_ttracedata", is::message},
+      {"s_cbranch_vcc", is::vccz_branch},
+      {"s_buffer_", is::buffer_smem},
+      {"s_movrel", is::m0_early | is::relative},
+      {"v_movrel", is::relative},
+      {"s_set_gpr_idx_on", is::relative},
+      {"v_interp", is::m0_early},
+      {"v_readlane", is::lane_select},
+      {"v_writelane", is::lane_select},
+      {"v_div_fmas", is::div_fmas},
+      {"v_mfma", is::matrix},
+      {"v_dot", is::dot},
+      {"ds_gws", is::gws},
+      {"ds_read_addtid", is::m0_early | is::reads_m0},
+      {"ds_write_addtid", is::m0_early | is::reads_m0},
+      {"ds_append", is::reads_m0},
+      {"ds_consume", is::reads_m0},
+      {"ds_swizzle", no_memory},
+      {"ds_permute", no_memory},
+      {"ds_bpermute", no_memory},
+      {"ds_nop", no_memory},
+  };
+  uint64_t kinds = 0;
+  for (const auto& [prefix, kind] : prefixes) kinds |= name.starts_with(prefix) ? kind : 0;
+  return kinds;
+}
+
+uint64_t kinds_of(const Opcode& opcode) {
+  static const std::vector<uint64_t> table = [] {
+    std::vector<uint64_t> kinds;
+    for (const Opcode& each : isa::opcodes()) kinds.push_back(kinds_of_name(each.name));
+    return kinds;
+  }();
+  return table[opcode.index];
+}
+
+Range registers_of(const Operand& operand) {
+  switch (operand.kind) {
+    case Operand::Kind::sgpr: return range(operand.index, operand.dwords);
+    case Operand::Kind::vgpr: return range(first_vgpr + operand.index, operand.dwords);
+    case Operand::Kind::agpr: return range(first_agpr + operand.index, operand.dwords);
+    case Operand::Kind::special:
+      return operand.index == isa::reg::vccz ? vcc : operand.index == isa::reg::scc ? range(scc_number) : Range();
+    default: return {};
+  }
+}
+
+void summarise_alu(const isa::Instruction& instruction, Step& step) {
+  for (unsigned i = 0; i < 3; ++i) {
+    const Operand& source = instruction.src[i];
+    step.reads[i] = registers_of(source);
+    if (source.kind != Operand::Kind::special) continue;
+    if (source.index == isa::reg::vccz || source.index == isa::reg::execz) step.kinds |= is::zero_flag_as_data;
+    if (source.index == isa::reg::lds_direct) step.kinds |= is::m0_early | is::reads_m0;
+  }
+  if (instruction.dpp.present) step.kinds |= is::dpp;
+  if (instruction.encoding == Encoding::vop1 && instruction.name() == "v_swap_b32") {
+    step.writes[1] = step.reads[0];
+    step.reads[1] = step.writes[0];
+  }
+  if (step.writes[0] == m0 && instruction.src[0].kind == Operand::Kind::constant &&
+      (instruction.name() == "s_mov_b32" || instruction.name() == "s_movk_i32")) {
+    step.kinds |= is::m0_constant;
+    step.value = instruction.src[0].bits;
+  }
+}
+
+void summarise_memory(const Processor& processor, const isa::Instruction& instruction, Step& step) {
+  step.reads = {registers_of(instruction.vaddr), registers_of(instruction.data[0]), registers_of(instruction.data[1]),
+                registers_of(instruction.sbase), registers_of(instruction.soffset)};
+  const bool writes_memory = instruction.opcode->has(Opcode::stores) && !step.is(no_memory);
+  if (writes_memory && (instruction.data[0] || step.is(is::lds))) step.kinds |= is::store;
+  if (step.is(is::gds)) step.kinds |= is::reads_m0;
+  if (step.is(is::lds) && processor.m0_limits_lds() && !step.is(no_memory | is::reads_m0)) step.kinds |= is::m0_limited;
+  if (instruction.lds) {
+    step.kinds |= is::m0_early | (instruction.name() == "buffer_store_lds_dword" ? is::store : is::load_to_lds);
+  }
+  if (step.is(is::vmem) && instruction.data[0].dwords > 2 && instruction.encoding != Encoding::mimg &&
+      instruction.soffset.kind != Operand::Kind::sgpr) {
+    step.kinds |= is::wide_store;
+  }
+}
+
+uint64_t unit_of(const isa::Instruction& instruction) {
+  if (instruction.encoding <= Encoding::sopp) return is::salu;
+  if (instruction.encoding == Encoding::smem) return is::smem;
+  if (instruction.encoding <= Encoding::vintrp) return is::valu;
+  if (instruction.encoding == Encoding::ds) return instruction.gds ? is::gds : is::lds;
+  if (instruction.encoding == Encoding::exp) return is::exported;
+  return instruction.encoding == Encoding::flat ? is::vmem | is::flat : is::vmem;
+}
+
+}  // namespace
+
+Step summarise(const Processor& processor, const isa::Instruction& instruction) {
+  const Opcode& opcode = *instruction.opcode;
+  Step step{.opcode = &opcode,
+            .kinds = kinds_of(opcode) | unit_of(instruction),
+            .place = static_cast<uint32_t>(instruction.address),
+            .value = instruction.simm16,
+            .writes = {registers_of(instruction.dst), registers_of(instruction.mask_dst)}};
+  if (step.is(is::salu | is::valu | is::exported)) {
+    summarise_alu(instruction, step);
+  } else {
+    summarise_memory(processor, instruction, step);
+  }
+  if (opcode.has(Opcode::reads_scc)) step.reads[Step::implied] = range(scc_number);
+  if (opcode.has(Opcode::reads_vcc)) step.reads[Step::implied] = vcc;
+  if (opcode.has(Opcode::writes_scc)) step.writes[1] = range(scc_number);
+  if (opcode.has(Opcode::writes_exec)) step.writes[2] = exec;
+  if (opcode.has(Opcode::writes_m0)) step.writes[2] = m0;
+  if (step.writes_to(scalar_registers)) step.kinds |= is::writes_sgpr;
+  if (step.writes_to(m0)) step.kinds |= is::writes_m0;
+  if (step.reads_from(m0) || (opcode.has(Opcode::reads_m0) && !opcode.has(Opcode::writes_m0))) {
+    step.kinds |= is::reads_m0;
+  }
+  return step;
+}
+
+std::string name_of(Range registers) {
+  constexpr std::pair<Range, const char*> names[] = {
+      {vcc, "vcc"}, {range(vcc.first), "vcc_lo"}, {range(vcc.first + 1), "vcc_hi"}, {exec, "exec"},
+      {m0, "m0"},   {range(scc_number), "scc"}};
+  for (const auto& [named, name] : names) {
+    if (registers == named) return name;
+  }
+  const char file = "sva"[registers.first / first_vgpr];
+  const unsigned first = registers.first % first_vgpr;
+  if (registers.end == registers.first + 1) return fmt::format("{}{}", file, first);
+  return fmt::format("{}[{}:{}]", file, first, first + registers.end - registers.first - 1);
+}
+
+}  // namespace gcnkit::analysis
