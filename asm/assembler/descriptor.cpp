@@ -6,75 +6,23 @@
 #include <llvm/BinaryFormat/ELF.h>
 
 #include "asm/assembler/pass.hpp"
-#include "asm/isa/descriptor.hpp"
+#include "asm/isa/descriptor_settings.hpp"
 
 namespace gcnkit::as {
 namespace {
 
 using isa::BitField;
+using isa::Needs;
+using isa::Setting;
+using isa::settings;
+using isa::Word;
+using isa::rsrc3::accum_offset;
 namespace rsrc1 = isa::rsrc1;
 namespace rsrc2 = isa::rsrc2;
 
 /// gfx802 and gfx805 must always be given this many SGPRs.
 constexpr unsigned init_bug_sgprs = 96;
 bool has_init_bug(const Processor& processor) { return processor.name == "gfx802" || processor.name == "gfx805"; }
-
-constexpr BitField accum_offset{0, 6};
-
-enum class Word : uint8_t { rsrc1, rsrc2, rsrc3, properties, none };
-enum class Needs : uint8_t { nothing, gfx7, gfx8, gfx9, gfx90a };
-
-/// A line of an .amdhsa_kernel block. Those with no word are used by name.
-struct Setting {
-  std::string_view name;
-  Word word;
-  BitField field;
-  Needs needs = Needs::nothing;
-};
-
-constexpr Setting settings[] = {
-    {"group_segment_fixed_size", Word::none, {0, 32}},
-    {"private_segment_fixed_size", Word::none, {0, 32}},
-    {"kernarg_size", Word::none, {0, 32}},
-    {"user_sgpr_count", Word::none, {0, 5}},
-    {"user_sgpr_private_segment_buffer", Word::properties, {0, 1}},
-    {"user_sgpr_dispatch_ptr", Word::properties, {1, 1}},
-    {"user_sgpr_queue_ptr", Word::properties, {2, 1}},
-    {"user_sgpr_kernarg_segment_ptr", Word::properties, {3, 1}},
-    {"user_sgpr_dispatch_id", Word::properties, {4, 1}},
-    {"user_sgpr_flat_scratch_init", Word::properties, {5, 1}},
-    {"user_sgpr_private_segment_size", Word::properties, {6, 1}},
-    {"user_sgpr_kernarg_preload_length", Word::none, {0, 7}, Needs::gfx90a},
-    {"user_sgpr_kernarg_preload_offset", Word::none, {0, 9}, Needs::gfx90a},
-    {"uses_dynamic_stack", Word::properties, {11, 1}},
-    {"system_sgpr_private_segment_wavefront_offset", Word::rsrc2, rsrc2::enable_private_segment},
-    {"system_sgpr_workgroup_id_x", Word::rsrc2, {7, 1}},
-    {"system_sgpr_workgroup_id_y", Word::rsrc2, {8, 1}},
-    {"system_sgpr_workgroup_id_z", Word::rsrc2, {9, 1}},
-    {"system_sgpr_workgroup_info", Word::rsrc2, rsrc2::enable_sgpr_workgroup_info},
-    {"system_vgpr_workitem_id", Word::rsrc2, rsrc2::enable_vgpr_workitem_id},
-    {"next_free_vgpr", Word::none, {0, 16}},
-    {"next_free_sgpr", Word::none, {0, 16}},
-    {"accum_offset", Word::none, {0, 16}, Needs::gfx90a},
-    {"reserve_vcc", Word::none, {0, 1}},
-    {"reserve_flat_scratch", Word::none, {0, 1}, Needs::gfx7},
-    {"reserve_xnack_mask", Word::none, {0, 1}, Needs::gfx8},
-    {"float_round_mode_32", Word::rsrc1, rsrc1::float_round_mode_32},
-    {"float_round_mode_16_64", Word::rsrc1, rsrc1::float_round_mode_16_64},
-    {"float_denorm_mode_32", Word::rsrc1, rsrc1::float_denorm_mode_32},
-    {"float_denorm_mode_16_64", Word::rsrc1, rsrc1::float_denorm_mode_16_64},
-    {"dx10_clamp", Word::rsrc1, rsrc1::enable_dx10_clamp},
-    {"ieee_mode", Word::rsrc1, rsrc1::enable_ieee_mode},
-    {"fp16_overflow", Word::rsrc1, {26, 1}, Needs::gfx9},
-    {"tg_split", Word::rsrc3, {16, 1}, Needs::gfx90a},
-    {"exception_fp_ieee_invalid_op", Word::rsrc2, {24, 1}},
-    {"exception_fp_denorm_src", Word::rsrc2, {25, 1}},
-    {"exception_fp_ieee_div_zero", Word::rsrc2, {26, 1}},
-    {"exception_fp_ieee_overflow", Word::rsrc2, {27, 1}},
-    {"exception_fp_ieee_underflow", Word::rsrc2, {28, 1}},
-    {"exception_fp_ieee_inexact", Word::rsrc2, {29, 1}},
-    {"exception_int_div_zero", Word::rsrc2, {30, 1}},
-};
 
 template <class Integer>
 void replace(Integer& word, BitField field, uint32_t value) {
@@ -136,6 +84,14 @@ class Block {
     replace(descriptor.compute_pgm_rsrc3, accum_offset, first_agpr / 4 - 1);
   }
 
+  void override_words() const {
+    KernelDescriptor& descriptor = kernel_.descriptor;
+    descriptor.compute_pgm_rsrc1 = get("compute_pgm_rsrc1", descriptor.compute_pgm_rsrc1);
+    descriptor.compute_pgm_rsrc2 = get("compute_pgm_rsrc2", descriptor.compute_pgm_rsrc2);
+    descriptor.compute_pgm_rsrc3 = get("compute_pgm_rsrc3", descriptor.compute_pgm_rsrc3);
+    descriptor.kernel_code_properties = get("kernel_code_properties", descriptor.kernel_code_properties);
+  }
+
  private:
   void check_support(const Setting& setting, std::string_view word) const {
     if (setting.needs == Needs::gfx90a && !processor_.unified_vgprs)
@@ -187,6 +143,7 @@ void kernel_block(Pass& pass, Cursor& header) {
   });
   if (!closed) return pass.diagnostics.error({kernel.place}, "this block has no .end_amdhsa_kernel");
   if (sound) attempt(pass, [&] { block.finish(); });
+  block.override_words();
   emit_descriptor(pass, std::move(kernel));
 }
 

@@ -111,6 +111,7 @@ std::span<const KernelInfo> CodeObject::kernels() const { return contents_->kern
 std::span<const std::byte> CodeObject::image() const { return contents_->elf.image; }
 std::span<const SectionInfo> CodeObject::sections() const { return contents_->elf.sections; }
 std::span<const SymbolInfo> CodeObject::symbols() const { return contents_->elf.symbols; }
+std::span<const RelocationInfo> CodeObject::relocations() const { return contents_->elf.relocations; }
 std::span<const Note> CodeObject::notes() const { return contents_->elf.notes; }
 std::string CodeObject::metadata_text() const { return object::metadata_as_yaml(notes()); }
 
@@ -129,8 +130,8 @@ std::vector<std::byte> CodeObject::image_at(uint64_t base) const {
     throw Error(fmt::format("{} cannot be loaded: it uses '{}', which it does not define", name(), elf.undefined[0]));
   }
   std::vector<std::byte> image = elf.image;
-  for (const object::Relocation& relocation : elf.relocations) {
-    using Part = object::Relocation::Part;
+  for (const RelocationInfo& relocation : elf.relocations) {
+    using Part = RelocationInfo::Part;
     const uint64_t value = (base + relocation.address) >> (relocation.part == Part::high ? 32 : 0);
     std::memcpy(&image[relocation.place], &value, relocation.part == Part::whole ? 8 : 4);
   }

@@ -133,13 +133,13 @@ void read_notes(const File& file, const File::Elf_Shdr& section, Elf& elf) {
   if (error) damaged(llvm::toString(std::move(error)));
 }
 
-Relocation::Part relocated_part(uint32_t type) {
+RelocationInfo::Part relocated_part(uint32_t type) {
   switch (type) {
     case ELF::R_AMDGPU_ABS64:
-    case ELF::R_AMDGPU_RELATIVE64: return Relocation::Part::whole;
+    case ELF::R_AMDGPU_RELATIVE64: return RelocationInfo::Part::whole;
     case ELF::R_AMDGPU_ABS32:
-    case ELF::R_AMDGPU_ABS32_LO: return Relocation::Part::low;
-    case ELF::R_AMDGPU_ABS32_HI: return Relocation::Part::high;
+    case ELF::R_AMDGPU_ABS32_LO: return RelocationInfo::Part::low;
+    case ELF::R_AMDGPU_ABS32_HI: return RelocationInfo::Part::high;
     default: throw Error(fmt::format("relocation type {} is not one that a loader applies", type));
   }
 }
@@ -148,8 +148,9 @@ void read_relocations(const File& file, const File::Elf_Shdr& section, Elf& elf)
   const auto* table = take(file.getSection(section.sh_link));
   for (const auto& entry : take(file.relas(section))) {
     if (entry.getType(false) == ELF::R_AMDGPU_NONE) continue;
-    Relocation relocation{entry.r_offset, static_cast<uint64_t>(entry.r_addend), relocated_part(entry.getType(false))};
-    if (!fits(relocation.place, relocation.part == Relocation::Part::whole ? 8 : 4, elf.image.size())) {
+    RelocationInfo relocation{entry.r_offset, static_cast<uint64_t>(entry.r_addend),
+                              relocated_part(entry.getType(false))};
+    if (!fits(relocation.place, relocation.part == RelocationInfo::Part::whole ? 8 : 4, elf.image.size())) {
       damaged("a relocation lies outside the segments");
     }
     if (const auto* symbol = take(file.getRelocationSymbol(entry, table))) {

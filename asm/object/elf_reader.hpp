@@ -11,21 +11,12 @@
 
 namespace gcnkit::object {
 
-/// A place in the image that holds an address.
-struct Relocation {
-  enum class Part : uint8_t { whole, low, high };
-
-  uint64_t place = 0;
-  uint64_t address = 0;  ///< in the image
-  Part part = Part::whole;
-};
-
 /// What a code object's ELF says, checked. The spans point into the file's bytes.
 struct Elf {
   Target target;
   unsigned version = 0;
   std::vector<std::byte> image;
-  std::vector<Relocation> relocations;
+  std::vector<RelocationInfo> relocations;
   /// Symbols that relocations name and that nothing defines.
   std::vector<std::string> undefined;
   std::vector<SectionInfo> sections;

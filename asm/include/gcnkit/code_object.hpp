@@ -89,6 +89,15 @@ struct SymbolInfo {
   bool global = false;
 };
 
+/// A place in the image that holds an address.
+struct RelocationInfo {
+  enum class Part : uint8_t { whole, low, high };
+
+  uint64_t place = 0;
+  uint64_t address = 0;  ///< in the image
+  Part part = Part::whole;
+};
+
 struct Note {
   std::string owner;
   uint32_t type = 0;
@@ -122,6 +131,7 @@ class CodeObject {
   std::span<const SectionInfo> sections() const;
   /// The symbols that are defined in those sections, by address.
   std::span<const SymbolInfo> symbols() const;
+  std::span<const RelocationInfo> relocations() const;
   std::span<const Note> notes() const;
   /// The metadata note as YAML, in the form that .amdgpu_metadata takes.
   std::string metadata_text() const;

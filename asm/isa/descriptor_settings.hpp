@@ -1,0 +1,75 @@
+// The lines of an .amdhsa_kernel block, for the assembler and the disassembler.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "asm/isa/descriptor.hpp"
+
+namespace gcnkit::isa {
+
+namespace rsrc3 {
+inline constexpr BitField accum_offset{0, 6};
+}  // namespace rsrc3
+
+enum class Word : uint8_t { rsrc1, rsrc2, rsrc3, properties, none };
+enum class Needs : uint8_t { nothing, gfx7, gfx8, gfx9, gfx90a };
+
+/// A line of an .amdhsa_kernel block. Those with no word are used by name.
+struct Setting {
+  std::string_view name;
+  Word word;
+  BitField field;
+  Needs needs = Needs::nothing;
+};
+
+inline constexpr Setting settings[] = {
+    {"group_segment_fixed_size", Word::none, {0, 32}},
+    {"private_segment_fixed_size", Word::none, {0, 32}},
+    {"kernarg_size", Word::none, {0, 32}},
+    {"user_sgpr_count", Word::none, {0, 5}},
+    {"user_sgpr_private_segment_buffer", Word::properties, {0, 1}},
+    {"user_sgpr_dispatch_ptr", Word::properties, {1, 1}},
+    {"user_sgpr_queue_ptr", Word::properties, {2, 1}},
+    {"user_sgpr_kernarg_segment_ptr", Word::properties, {3, 1}},
+    {"user_sgpr_dispatch_id", Word::properties, {4, 1}},
+    {"user_sgpr_flat_scratch_init", Word::properties, {5, 1}},
+    {"user_sgpr_private_segment_size", Word::properties, {6, 1}},
+    {"user_sgpr_kernarg_preload_length", Word::none, {0, 7}, Needs::gfx90a},
+    {"user_sgpr_kernarg_preload_offset", Word::none, {0, 9}, Needs::gfx90a},
+    {"uses_dynamic_stack", Word::properties, {11, 1}},
+    {"system_sgpr_private_segment_wavefront_offset", Word::rsrc2, rsrc2::enable_private_segment},
+    {"system_sgpr_workgroup_id_x", Word::rsrc2, {7, 1}},
+    {"system_sgpr_workgroup_id_y", Word::rsrc2, {8, 1}},
+    {"system_sgpr_workgroup_id_z", Word::rsrc2, {9, 1}},
+    {"system_sgpr_workgroup_info", Word::rsrc2, rsrc2::enable_sgpr_workgroup_info},
+    {"system_vgpr_workitem_id", Word::rsrc2, rsrc2::enable_vgpr_workitem_id},
+    {"next_free_vgpr", Word::none, {0, 16}},
+    {"next_free_sgpr", Word::none, {0, 16}},
+    {"accum_offset", Word::none, {0, 16}, Needs::gfx90a},
+    {"reserve_vcc", Word::none, {0, 1}},
+    {"reserve_flat_scratch", Word::none, {0, 1}, Needs::gfx7},
+    {"reserve_xnack_mask", Word::none, {0, 1}, Needs::gfx8},
+    {"float_round_mode_32", Word::rsrc1, rsrc1::float_round_mode_32},
+    {"float_round_mode_16_64", Word::rsrc1, rsrc1::float_round_mode_16_64},
+    {"float_denorm_mode_32", Word::rsrc1, rsrc1::float_denorm_mode_32},
+    {"float_denorm_mode_16_64", Word::rsrc1, rsrc1::float_denorm_mode_16_64},
+    {"dx10_clamp", Word::rsrc1, rsrc1::enable_dx10_clamp},
+    {"ieee_mode", Word::rsrc1, rsrc1::enable_ieee_mode},
+    {"fp16_overflow", Word::rsrc1, {26, 1}, Needs::gfx9},
+    {"tg_split", Word::rsrc3, {16, 1}, Needs::gfx90a},
+    {"exception_fp_ieee_invalid_op", Word::rsrc2, {24, 1}},
+    {"exception_fp_denorm_src", Word::rsrc2, {25, 1}},
+    {"exception_fp_ieee_div_zero", Word::rsrc2, {26, 1}},
+    {"exception_fp_ieee_overflow", Word::rsrc2, {27, 1}},
+    {"exception_fp_ieee_underflow", Word::rsrc2, {28, 1}},
+    {"exception_fp_ieee_inexact", Word::rsrc2, {29, 1}},
+    {"exception_int_div_zero", Word::rsrc2, {30, 1}},
+    // gcnkit's own: a whole word, for bits that LLVM has no line for.
+    {"compute_pgm_rsrc1", Word::none, {0, 32}},
+    {"compute_pgm_rsrc2", Word::none, {0, 32}},
+    {"compute_pgm_rsrc3", Word::none, {0, 32}},
+    {"kernel_code_properties", Word::none, {0, 16}},
+};
+
+}  // namespace gcnkit::isa
