@@ -18,6 +18,7 @@ struct Request {
   fs::path input;
   fs::path output;
   fs::path dependency_file;
+  fs::path listing_file;
   bool dependencies = false;
   bool raw = false;
   bool ignored = false;
@@ -61,14 +62,17 @@ int run(Request& request) {
   request.options.on_dependency = [&](const fs::path& path) {
     if (std::ranges::find(inputs, path) == inputs.end()) inputs.push_back(path);
   };
+  std::string listing;
+  if (!request.listing_file.empty()) request.options.on_listing = [&](std::string_view text) { listing = text; };
   const CodeObject object = assemble_file(request.input, request.options);
-  for (const fs::path& output : {request.output, request.dependency_file}) {
+  for (const fs::path& output : {request.output, request.dependency_file, request.listing_file}) {
     std::error_code ignored;
     if (std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(input, output, ignored); })) {
       throw Error(fmt::format("the output '{}' would overwrite an input; name another", output.string()));
     }
   }
   if (!request.dependency_file.empty()) write_rule(request, inputs);
+  if (!request.listing_file.empty()) write_file(request.listing_file, std::as_bytes(std::span(listing)));
   write_file(request.output, request.raw ? machine_code(object) : object.bytes());
   return success;
 }
@@ -96,6 +100,9 @@ Command as_command() {
                  store(request->output));
   add_source_options(command, request->options);
   command.flag("--raw", "Write bare machine code, with no ELF around it", request->raw);
+  command.option("--listing", "PATH",
+                 "Write each instruction as it was encoded, marking the inserted ones; - is standard output",
+                 store(request->listing_file));
   command.flag("-MD", "Write a Make rule that lists every file read, to OUT's name with .d", request->dependencies);
   command.option("-MF", "PATH", "Write that rule to PATH", store(request->dependency_file));
   command.option("-mcode-object-version", "N", "4, 5 or 6. Default: the source's, or else 5",

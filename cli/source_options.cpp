@@ -22,6 +22,8 @@ void add_source_options(Command& command, AssembleOptions& options) {
       });
   command.flag("-Werror", "Treat warnings as errors", options.warnings_are_errors);
   command.flag("--no-gws", "Assemble the barrier include with atomics in place of GWS", options.no_gws);
+  command.option("--cl-option", "OPTION", "Pass an option to the OpenCL C compiler, as in --cl-option=-cl-std=CL2.0",
+                 append(options.compiler_options));
   options.on_warning = [](std::string_view warning) {
     fmt::print(stderr, "{}{}", warning, warning.ends_with('\n') ? "" : "\n");
   };

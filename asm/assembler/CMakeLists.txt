@@ -1,4 +1,4 @@
-file(GLOB embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.inc ${PROJECT_SOURCE_DIR}/kernels/*.h)
+file(GLOB embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.inc opencl_prelude.h)
 add_custom_command(
   OUTPUT embedded.cpp
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.cpp "-DFILES=${embedded}" -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
@@ -11,6 +11,7 @@ add_dependencies(gcnkit_asm gcnkit_embedded_files)
 target_sources(gcnkit_asm PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp
   assemble.cpp
+  checks.cpp
   cursor.cpp
   data.cpp
   descriptor.cpp
@@ -18,11 +19,14 @@ target_sources(gcnkit_asm PRIVATE
   elf_writer.cpp
   encoder.cpp
   expression.cpp
+  gcnc.cpp
   instructions.cpp
   line_information.cpp
+  listing.cpp
   llvm_encoder.cpp
   macros.cpp
   metadata.cpp
+  opencl.cpp
   operand_errors.cpp
   operands.cpp
   pass.cpp
@@ -35,5 +39,11 @@ target_sources(gcnkit_asm PRIVATE
   statement.cpp
   symbols.cpp
   translate.cpp
+  version2.cpp
 )
 gcnkit_link_llvm(gcnkit_asm amdgpuasmparser amdgpudesc amdgpuinfo mcparser)
+
+set(GCNKIT_DEVICE_LIBRARIES /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/amdgcn/bitcode
+    CACHE PATH "The bitcode of rocm-device-libs, for OpenCL C")
+set_source_files_properties(opencl.cpp TARGET_DIRECTORY gcnkit_asm PROPERTIES COMPILE_DEFINITIONS
+  "GCNKIT_CLANG=\"${GCNKIT_CLANG}\";GCNKIT_DEVICE_LIBRARIES=\"${GCNKIT_DEVICE_LIBRARIES}\"")

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "asm/assembler/checks.hpp"
+#include "asm/assembler/opencl.hpp"
 #include "asm/assembler/pass.hpp"
 
 namespace gcnkit {
@@ -24,18 +26,47 @@ std::unique_ptr<as::Pass> settle(as::Session& session) {
   }
 }
 
-CodeObject assemble_text(std::string source, const AssembleOptions& options, const std::string& name) {
+CodeObject link(as::Pass& pass, const std::string& name) {
+  if (pass.diagnostics.error_count() == 0) as::add_metadata_note(pass);
+  if (pass.diagnostics.error_count() != 0) pass.diagnostics.deliver(pass.session.options);
+  return CodeObject(as::link(pass.object, pass.symbols, pass.session.sources), name);
+}
+
+CodeObject assemble_checked(as::Session& session, const std::string& name) {
+  std::unique_ptr<as::Pass> pass = settle(session);
+  CodeObject object = link(*pass, name);
+  as::Review review = as::review(*pass, object.image());
+  if (!review.insertions.empty()) {
+    const size_t count = pass->instruction_count;
+    session.insertions = std::move(review.insertions);
+    pass.reset();
+    pass = settle(session);
+    if (pass->instruction_count != count && pass->diagnostics.error_count() == 0) {
+      pass->diagnostics.error({}, "the instructions depend on addresses, which inserted waits move; use .waits manual");
+    }
+    object = link(*pass, name);
+  }
+  review.report(pass->diagnostics);
+  pass->diagnostics.deliver(session.options);
+  if (session.options.on_listing) session.options.on_listing(as::format_listing(*pass, object.image()));
+  return object;
+}
+
+CodeObject assemble_text(std::string source, AssembleOptions options, const std::string& name) {
   if (options.code_object_version < 4 || options.code_object_version > 6) {
     throw Error(
         fmt::format("cannot write code object version {}; the versions are 4, 5 and 6", options.code_object_version));
   }
   if (source.find('\0') != std::string::npos)
     throw Error(fmt::format("{} is neither a code object nor text in UTF-8", name));
+  const bool compiled = as::lower_case(name).ends_with(".cl");
+  if (compiled) {
+    source = as::compile_opencl(source, name, options);
+    options.definitions.clear();
+  }
   as::Session session(std::move(source), name, options);
-  const std::unique_ptr<as::Pass> pass = settle(session);
-  if (pass->diagnostics.error_count() == 0) as::add_metadata_note(*pass);
-  pass->diagnostics.deliver(options);
-  return CodeObject(as::link(pass->object, session.symbols, session.sources), name);
+  session.compiled = compiled;
+  return assemble_checked(session, name);
 }
 
 }  // namespace

@@ -76,12 +76,14 @@ class Block {
                           .flat_scratch = get("reserve_flat_scratch", 1) != 0,
                           .xnack_mask = may_use_xnack(pass_.session.target)};
     set_register_counts(processor_, kernel_, counts);
+    kernel_.declared.agprs = counts.vgprs;
     if (!processor_.unified_vgprs) return;
     const uint32_t first_agpr = require("accum_offset");
     if (first_agpr > (std::max(counts.vgprs, 1U) + 3) / 4 * 4) {
       fail(nullptr, ".amdhsa_accum_offset lies beyond .amdhsa_next_free_vgpr");
     }
     replace(descriptor.compute_pgm_rsrc3, accum_offset, first_agpr / 4 - 1);
+    kernel_.declared.agprs -= std::min(counts.vgprs, first_agpr);
   }
 
   void override_words() const {
@@ -157,11 +159,7 @@ void target_directive(Pass& pass, Cursor& cursor) {
        {std::pair<std::string_view, const char*>{"+xnack", ":xnack+"}, {"+sram-ecc", ":sramecc+"}}) {
     if (const size_t found = id.find(old); found != std::string::npos) id.replace(found, old.size(), modern);
   }
-  try {
-    set_target(pass, Target::parse(id), at);
-  } catch (const Error& error) {
-    throw Mistake{at, error.what(), true};
-  }
+  set_target(pass, id, at);
 }
 
 void version_directive(Pass& pass, Cursor& cursor) {
@@ -187,6 +185,7 @@ void metadata_block(Pass& pass, Cursor&) {
 
 constexpr Directive directives[] = {
     {".amdgcn_target", target_directive},
+    {".amd_amdgpu_isa", target_directive},
     {".amdhsa_code_object_version", version_directive},
     {".amdhsa_kernel", kernel_block},
     {".amdgpu_metadata", metadata_block<false>},
@@ -197,8 +196,14 @@ constexpr Directive directives[] = {
 
 std::span<const Directive> descriptor_directives() { return directives; }
 
-void set_target(Pass& pass, const Target& target, const char* at) {
+void set_target(Pass& pass, std::string_view id, const char* at) {
   Session& session = pass.session;
+  Target target;
+  try {
+    target = Target::parse(id);
+  } catch (const Error& error) {
+    throw Mistake{at, error.what(), true};
+  }
   Target wanted = target;
   if (session.options.target || session.source_named_target) {
     const auto merge = [](Target::Feature& stated, Target::Feature fixed) {
@@ -246,12 +251,13 @@ KernelDescriptor default_descriptor() {
 
 void set_register_counts(const Processor& processor, Kernel& kernel, const RegisterCounts& counts) {
   const unsigned first_agpr = (std::max(counts.vgprs, 1U) + 3) / 4 * 4;
+  kernel.declared = counts;
   kernel.agprs = counts.agprs;
   kernel.vgprs =
       processor.unified_vgprs && counts.agprs != 0 ? first_agpr + counts.agprs : std::max(counts.vgprs, counts.agprs);
   kernel.sgprs = counts.sgprs + extra_sgprs(processor, counts.vcc, counts.flat_scratch, counts.xnack_mask);
   const unsigned most = has_init_bug(processor) ? init_bug_sgprs : processor.addressable_sgprs();
-  if ((processor.generation <= 7 || has_init_bug(processor)) && kernel.sgprs > most && !kernel.lenient) {
+  if ((processor.generation <= 7 || has_init_bug(processor)) && kernel.sgprs > most) {
     fail(nullptr, fmt::format("this kernel needs {} SGPRs with VCC and flat scratch, and {} has {}", kernel.sgprs,
                               processor.name, most));
   }

@@ -24,7 +24,7 @@ void count_registers(Pass& pass, const Statement& statement) {
   }
 }
 
-void append_code(Pass& pass, Code code, Emitted::Origin origin) {
+void append_code(Pass& pass, const Statement& statement, Code code, Emitted::Origin origin) {
   Section& section = pass.section();
   if (section.bytes.size() % 4 != 0)
     fail(nullptr, "an instruction must start at a multiple of 4 bytes; add .p2align 2");
@@ -34,6 +34,11 @@ void append_code(Pass& pass, Code code, Emitted::Origin origin) {
   section.alignment = std::max<uint64_t>(section.alignment, 4);
   section.rows.push_back({offset, pass.reader.place()});
   if (pass.kernel) pass.emitted.push_back({pass.section_index, offset, origin});
+  if (pass.session.options.on_listing) {
+    pass.listed.push_back({pass.section_index, offset, code.size, pass.spot().place,
+                           fmt::format("{} {}", statement.mnemonic, spell(statement.tokens)),
+                           origin == Emitted::Origin::inserted});
+  }
   append(section.bytes, code.bits, code.size);
 }
 
@@ -49,7 +54,8 @@ void insert_pending(Pass& pass) {
   for (; pass.next_insertion < insertions.size(); ++pass.next_insertion) {
     const Insertion& insertion = insertions[pass.next_insertion];
     if (insertion.before != pass.instruction_count) break;
-    append_code(pass, pass.session.encoder->encode(parse_generated(pass, insertion.text)), Emitted::Origin::inserted);
+    const Statement statement = parse_generated(pass, insertion.text);
+    append_code(pass, statement, pass.session.encoder->encode(statement), Emitted::Origin::inserted);
   }
 }
 
@@ -85,6 +91,8 @@ void assemble_branch(Pass& pass, Cursor& cursor) {
   statement.tokens.push_back({.kind = Token::Kind::integer, .source = at});
   dispatch(pass, statement);
   const auto end = static_cast<uint32_t>(pass.section().bytes.size());
+  if (!pass.listed.empty())
+    pass.listed.back().text.replace(pass.listed.back().text.size() - 1, 1, trim({at, cursor.end}));
 
   Cursor lookahead = cursor;
   const std::string_view word = lookahead.word();
@@ -144,7 +152,7 @@ void emit(Pass& pass, const Statement& statement) {
     ++pass.instruction_count;
     if (pass.kernel->by_hand()) origin = Emitted::Origin::by_hand;
   }
-  append_code(pass, code, origin);
+  append_code(pass, statement, code, origin);
 }
 
 void generate(Pass& pass, std::string_view text) {
@@ -164,6 +172,7 @@ void assemble_instruction(Pass& pass, std::string_view mnemonic, Cursor& cursor)
   if (is_branch(statement.mnemonic)) return assemble_branch(pass, cursor);
   const std::optional<Value> literal = parse_operands(pass, cursor, statement, false);
   if (pass.unknown) return;
+  if (statement.mnemonic.starts_with("gs_")) respell_gds(pass);
   literal ? emit_with_literal(pass, statement, *literal) : dispatch(pass, statement);
 }
 

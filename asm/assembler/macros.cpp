@@ -286,6 +286,7 @@ void raise_warning(Pass& pass, Cursor& cursor) {
 void print(Pass& pass, Cursor& cursor) { pass.diagnostics.remark(pass.spot(), cursor.string()); }
 
 void end(Pass& pass, Cursor& cursor) {
+  if (starts_name(cursor.peek())) pass.end_name = cursor.word();
   cursor.rest();
   pass.reader.stop();
 }

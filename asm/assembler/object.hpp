@@ -43,19 +43,25 @@ struct Relocation {
   Value target;
 };
 
+struct RegisterCounts {
+  unsigned vgprs = 0, agprs = 0, sgprs = 0;
+  bool vcc = true, flat_scratch = true, xnack_mask = false;
+};
+
 struct Kernel {
   std::string name;
   Place place;
   KernelDescriptor descriptor{};
-  unsigned vgprs = 0;  ///< with the AGPRs, as the descriptor counts them
+  RegisterCounts declared{};  ///< what the code may use
+  unsigned vgprs = 0;         ///< with the AGPRs, as the descriptor counts them
   unsigned agprs = 0;
   unsigned sgprs = 0;  ///< with VCC and the other registers that follow the numbered ones
   std::optional<std::vector<ArgumentInfo>> arguments{};
   std::optional<std::array<uint32_t, 3>> group{};
   uint32_t kernarg_align = 8;
   Value entry{};
-  bool scheduled = false;  ///< written in the short form, whose waits are inserted
-  bool lenient = false;    ///< a gcnc listing, whose faults are only warnings
+  size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in Pass::emitted
+  bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
 };
 
 struct OutputNote {

@@ -18,7 +18,7 @@ Handler find_directive(std::string_view name) {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> map;
     for (const auto table : {macro_directives(), section_directives(), data_directives(), descriptor_directives(),
-                             short_form_directives()}) {
+                             version2_directives(), short_form_directives()}) {
       for (const Directive& directive : table) map[directive.name] = directive.handle;
     }
     return map;
@@ -41,6 +41,7 @@ void run_statement(Pass& pass) {
   while (!cursor.done()) {
     const std::string_view word = cursor.peek() == '"' ? cursor.name() : cursor.word();
     if (word.empty()) fail(cursor.at, "expected an instruction, a directive or a label");
+    if ((word.front() == '.' || to_lower(word.front()) == 'x') && read_gcnc_header(pass, word, cursor)) return;
     if (cursor.accept(':')) {
       const bool numbered = std::ranges::all_of(word, is_digit);
       define_label(pass, numbered ? pass.symbols.numbered_label(word, true) : pass.symbols.local(word), word.data());
@@ -69,9 +70,6 @@ void predefine(Pass& pass) {
       {".amdgcn.gfx_generation_number", digit(3)},
       {".amdgcn.gfx_generation_minor", digit(4)},
       {".amdgcn.gfx_generation_stepping", digit(5)},
-      {".option.machine_version_major", digit(3)},
-      {".option.machine_version_minor", digit(4)},
-      {".option.machine_version_stepping", digit(5)},
       {".amdgcn.next_free_vgpr", 0},
       {".amdgcn.next_free_sgpr", 0},
       {".gcnkit.generation", processor.generation},
@@ -127,6 +125,11 @@ Pass::Pass(Session& session)
       reader(diagnostics),
       object{session.target, session.options.code_object_version} {}
 
+Spot Pass::spot(const char* at) const {
+  const std::vector<Row>& stated = object.sections[section_index].stated_rows;
+  return session.compiled && !stated.empty() ? Spot{stated.back().place} : Spot{reader.place(), reader.line().text, at};
+}
+
 bool attempt(Pass& pass, const std::function<void()>& action) {
   try {
     pass.unknown = false;
@@ -161,6 +164,7 @@ void run(Pass& pass) {
     if (line != 0) pass.diagnostics.error({{file, line}}, "this comment has no end");
   }
   finish_short_form(pass);
+  finish_gcnc(pass);
   resolve_branches(pass);
   connect_kernels(pass);
 }
@@ -184,6 +188,7 @@ bool read_block(Pass& pass, std::string_view closer, const std::function<void(st
 void define_label(Pass& pass, Symbol& symbol, const char* at) {
   if (pass.symbols.is_defined(symbol)) already_defined(pass, symbol, at);
   pass.symbols.define(symbol, pass.here(), Symbol::Kind::label, pass.reader.place());
+  pass.last_label = &symbol;
   if (pass.kernel && pass.section_index == pass.kernel->kernel.entry.section) pass.kernel->falls_through = true;
 }
 

@@ -29,7 +29,7 @@ namespace gcnkit::as {
 struct KernelPlan;
 struct ShortKernel;
 struct Macro;
-struct Listing;
+struct GcncHeader;
 
 /// An instruction that the assembler adds before the one with this number, counted through the source.
 struct Insertion {
@@ -46,12 +46,13 @@ struct Session {
   Symbols symbols;
   Target target;
   bool source_named_target = false;
+  bool compiled = false;  ///< the user never sees the text, so messages name the places that .loc states
   std::unique_ptr<Encoder> encoder;
   std::vector<std::shared_ptr<const KernelPlan>> plans;  ///< of each kernel in the short form
   std::vector<Insertion> insertions;
 };
 
-/// What the analysis and the listing need to know of an instruction of a short kernel.
+/// What the analysis needs to know of an instruction of a short kernel.
 struct Emitted {
   enum class Origin : uint8_t { written, by_hand, inserted };
 
@@ -60,13 +61,22 @@ struct Emitted {
   Origin origin;
 };
 
+struct Listed {
+  int section;
+  uint32_t offset;
+  unsigned size;
+  Place place;
+  std::string text;
+  bool inserted;
+};
+
 struct Pass {
   explicit Pass(Session& session);
 
   const Processor& processor() const { return *session.target.processor; }
   Section& section() { return object.sections[section_index]; }
   Value here() { return {.number = static_cast<int64_t>(section().bytes.size()), .section = section_index}; }
-  Spot spot(const char* at = nullptr) const { return {reader.place(), reader.line().text, at}; }
+  Spot spot(const char* at = nullptr) const;
 
   Session& session;
   Symbols& symbols;
@@ -93,6 +103,7 @@ struct Pass {
   size_t instruction_count = 0;  ///< without the inserted ones
   size_t next_insertion = 0;
   std::vector<Emitted> emitted;
+  std::vector<Listed> listed;
   Symbol* next_free_vgpr = nullptr;
   Symbol* next_free_sgpr = nullptr;
 
@@ -109,7 +120,10 @@ struct Pass {
   std::shared_ptr<ShortKernel> kernel;  ///< between .kernel and .end_kernel
   size_t short_kernel_count = 0;
   std::vector<Place> open_scopes;
-  std::shared_ptr<Listing> listing;  ///< once the source has shown itself to be in the gcnc dialect
+  const Symbol* last_label = nullptr;
+  const Symbol* version2_kernel = nullptr;
+  std::string end_name;              ///< after .end
+  std::shared_ptr<GcncHeader> gcnc;  ///< once the source has shown itself to be in the gcnc dialect
 };
 
 struct Directive {
@@ -174,11 +188,8 @@ void align(Pass& pass, uint64_t alignment);
 
 // descriptor.cpp
 std::span<const Directive> descriptor_directives();
-void set_target(Pass& pass, const Target& target, const char* at);
-struct RegisterCounts {
-  unsigned vgprs = 0, agprs = 0, sgprs = 0;
-  bool vcc = true, flat_scratch = true, xnack_mask = false;
-};
+/// Starts the source again if that changes the target.
+void set_target(Pass& pass, std::string_view id, const char* at);
 bool may_use_xnack(const Target& target);
 unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask);
 /// The SGPRs that are left for a kernel's own use beside VCC.
@@ -197,6 +208,19 @@ void connect_kernels(Pass& pass);
 
 // metadata.cpp
 void add_metadata_note(Pass& pass);
+
+// version2.cpp
+std::span<const Directive> version2_directives();
+
+// gcnc.cpp
+/// False if the statement that starts with `word` is not part of a listing's header.
+bool read_gcnc_header(Pass& pass, std::string_view word, Cursor& cursor);
+/// Turns a gs_* statement into the ds_* one that it means.
+void respell_gds(Pass& pass);
+void finish_gcnc(Pass& pass);
+
+// listing.cpp
+std::string format_listing(const Pass& pass, std::span<const std::byte> image);
 
 // short_form.cpp
 std::span<const Directive> short_form_directives();

@@ -95,7 +95,7 @@ void open_kernel(Pass& pass, Cursor& cursor) {
                    .place = pass.reader.place(),
                    .descriptor = default_descriptor(),
                    .entry = pass.here(),
-                   .scheduled = true};
+                   .first_instruction = pass.instruction_count};
   kernel.kernel.descriptor.compute_pgm_rsrc1 |= isa::rsrc1::float_denorm_mode_32.put(keep_denormals);
   if (pass.short_kernel_count < pass.session.plans.size()) kernel.plan = *pass.session.plans[pass.short_kernel_count];
   open_scope(pass, cursor);
@@ -284,6 +284,7 @@ void close_kernel(Pass& pass, Cursor&) {
                               .xnack_mask = may_use_xnack(pass.session.target)};
   Kernel kernel = std::move(state.kernel);
   kernel.group = state.found.group;
+  kernel.end_instruction = pass.instruction_count;
   pass.kernel.reset();
   set_register_counts(pass.processor(), kernel, counts);
   check_group_fits(pass.processor(), kernel);

@@ -11,7 +11,8 @@ std::string spell(const Token& token) {
     case Token::Kind::punctuation: return {static_cast<char>(token.value)};
     case Token::Kind::word: return std::string(token.word);
     case Token::Kind::reg: return spell(token.reg);
-    case Token::Kind::integer: return std::to_string(token.value);
+    case Token::Kind::integer:
+      return token.value < 4096 ? std::to_string(token.value) : fmt::format("{:#x}", token.value);
     case Token::Kind::real: break;
   }
   std::string text = fmt::format("{}", std::bit_cast<double>(token.value));

@@ -12,6 +12,7 @@
 #include <gcnkit/files.hpp>
 
 #include "asm/isa/descriptor.hpp"
+#include "asm/object/catalyst.hpp"
 #include "asm/object/elf_reader.hpp"
 #include "asm/object/line_table.hpp"
 #include "asm/object/metadata.hpp"
@@ -73,6 +74,7 @@ std::vector<KernelInfo> read_kernels(const object::Elf& elf) {
   for (KernelInfo& kernel : kernels) {
     if (kernel.max_group_size == 0) kernel.max_group_size = max_group_size;
     kernel.kernarg_align = std::max(kernel.kernarg_align, 4U);
+    kernel.catalyst = object::read_catalyst_note(elf.notes);
   }
   return kernels;
 }

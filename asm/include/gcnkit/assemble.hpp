@@ -24,15 +24,21 @@ struct AssembleOptions {
   std::vector<std::filesystem::path> include_directories{};
   /// As -D NAME=VALUE.
   std::map<std::string, std::string> definitions{};
+  /// For OpenCL C, as in clBuildProgram: "-cl-std=CL2.0", "-cl-mad-enable".
+  std::vector<std::string> compiler_options{};
+  /// 4 to 6, for a source that states none.
   unsigned code_object_version = 5;
   bool warnings_are_errors = false;
   /// Receives each warning, in a compiler's format.
   std::function<void(std::string_view)> on_warning{};
+  /// Receives the listing: each instruction as it was encoded, with its line, and what was inserted.
+  std::function<void(std::string_view)> on_listing{};
   /// Receives each file that was read.
   std::function<void(const std::filesystem::path&)> on_dependency{};
 };
 
-/// Assembles text; `name` stands for it in messages and line information. Throws SourceError.
+/// Assembles text; `name` stands for it in messages and line information. If that ends in ".cl", the text
+/// is OpenCL C. Throws SourceError.
 CodeObject assemble(std::string_view source, const AssembleOptions& options = {}, std::string_view name = "<source>");
 
 /// Assembles a file, or reads it if it is a code object already. "-" is standard input. Throws Error if the file

@@ -45,6 +45,26 @@ struct KernelDescriptor {
 };
 static_assert(sizeof(KernelDescriptor) == 64);
 
+/// How a gcnc listing finds its arguments: in the tables of AMD's Catalyst driver, not in a kernarg segment.
+struct CatalystAbi {
+  static constexpr unsigned max_uavs = 64;
+  static constexpr unsigned constant_buffers = 2;  ///< the grid's sizes, and the arguments
+
+  /// What a run of user SGPRs holds: the address of a table, or one buffer's descriptor.
+  struct UserData {
+    enum class Kind : uint8_t { uav_table, uav, constant_buffer, constant_buffer_table };
+
+    Kind kind{};
+    uint8_t slot = 0;
+    uint8_t first_sgpr = 0;
+
+    unsigned dwords() const { return kind == Kind::uav || kind == Kind::constant_buffer ? 4 : 2; }
+  };
+
+  std::vector<uint8_t> uavs;  ///< of each buffer argument, in order
+  std::vector<UserData> user_data{};
+};
+
 /// Addresses count from the start of the loaded image.
 struct KernelInfo {
   std::string name;
@@ -61,6 +81,7 @@ struct KernelInfo {
   uint32_t sgpr_count = 0;
   bool uniform_groups = false;  ///< the grid must be a multiple of the workgroup
   bool uses_dynamic_stack = false;
+  std::optional<CatalystAbi> catalyst{};
 };
 
 struct SourceLocation {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "asm/assembler/pass.hpp"
+
+namespace gcnkit::as {
+
+/// What the static checks say of a finished pass. Its places hold in later passes too.
+struct Review {
+  struct Remark {
+    Place place;
+    std::string message;
+    bool is_error = false;
+    std::optional<std::pair<Place, std::string>> note{};
+  };
+
+  void report(Diagnostics& diagnostics) const;
+
+  std::vector<Insertion> insertions;
+  std::vector<Remark> remarks;
+};
+
+/// `image` is that of the pass's linked object, which has nothing inserted yet.
+Review review(const Pass& pass, std::span<const std::byte> image);
+
+}  // namespace gcnkit::as

@@ -1,0 +1,62 @@
+// Comes before every OpenCL C source.
+
+// OpenCL forbids the keyword, and the compiler would ignore it.
+#define register
+
+#define __GCNKIT_INLINE static inline __attribute__((always_inline, nodebug))
+
+/// gcnc's form: adds 1, wraps to 0 after `limit`, and returns the old value.
+__GCNKIT_INLINE __attribute__((overloadable)) uint atomic_inc(volatile __global uint* counter, uint limit) {
+  return __builtin_amdgcn_atomic_inc32(counter, limit, __ATOMIC_RELAXED, "agent");
+}
+
+__GCNKIT_INLINE uint __gcnkit_groups(void) { return get_num_groups(0) * get_num_groups(1) * get_num_groups(2); }
+
+/// Sets a GWS resource to expect `count` + 1 arrivals.
+__GCNKIT_INLINE void gws_init(uint count, uint id) { __builtin_amdgcn_ds_gws_init(count, id); }
+
+/// One arrival for each wave that runs it. The resource then expects every wave of the grid.
+__GCNKIT_INLINE void gws_barrier(uint id) {
+  const uint group_waves = (get_local_size(0) * get_local_size(1) * get_local_size(2) + 63) / 64;
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+  __builtin_amdgcn_ds_gws_barrier(__gcnkit_groups() * group_waves - 1, id);
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+}
+
+#if __GCNKIT_HAS_GWS__
+
+// The launch has set resource 0 to expect every workgroup.
+__GCNKIT_INLINE void __gcnkit_meet(void) {
+  __asm__ volatile("; gcnkit: grid_sync");
+  __builtin_amdgcn_ds_gws_barrier(__gcnkit_groups() - 1, 0);
+}
+
+#else
+
+// OpenCL 1.2 has no variables at program scope, so the assembler makes this one: arrivals, then the round.
+__asm__(".lcomm __gcnkit_barrier, 128, 64");
+extern __attribute__((visibility("hidden"))) __constant uint __gcnkit_barrier[32];
+
+__GCNKIT_INLINE void __gcnkit_meet(void) {
+  ulong address = (ulong)__gcnkit_barrier;
+  __asm__("" : "+s"(address));
+  __global uint* arrivals = (__global uint*)address;
+  __global uint* round = arrivals + 16;
+  const uint last = __gcnkit_groups() - 1;
+  const uint current = __atomic_load_n(round, __ATOMIC_RELAXED);
+  if (__builtin_amdgcn_atomic_inc32(arrivals, last, __ATOMIC_ACQ_REL, "agent") == last) {
+    __atomic_fetch_add(round, 1, __ATOMIC_RELAXED);
+  }
+  while (__atomic_load_n(round, __ATOMIC_RELAXED) == current) __builtin_amdgcn_s_sleep(1);
+}
+
+#endif
+
+/// A barrier for the whole grid, which every work-item must reach. It orders global and local memory.
+__GCNKIT_INLINE void grid_sync(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+  __builtin_amdgcn_s_barrier();
+  if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) __gcnkit_meet();
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+}

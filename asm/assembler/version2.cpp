@@ -1,0 +1,205 @@
+// Sources for code object version 2, whose .amd_kernel_code_t block put a header of 256 bytes before each kernel. The
+// block becomes a descriptor in .rodata, so the kernel's label ends up at its first instruction.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/pass.hpp"
+#include "asm/isa/descriptor.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+namespace rsrc1 = isa::rsrc1;
+namespace rsrc2 = isa::rsrc2;
+
+enum Word : uint8_t { rsrc1_word, rsrc2_word, properties, private_bytes, lds_bytes, kernarg_bytes, word_count };
+
+/// A field of the first two words may also be called "compute_pgm_rsrcN_" and its short name.
+struct Field {
+  std::string_view name;
+  std::string_view short_name;
+  Word word;
+  isa::BitField bits;
+};
+
+constexpr Field fields[] = {
+    {"granulated_workitem_vgpr_count", "vgprs", rsrc1_word, rsrc1::granulated_vgpr_count},
+    {"granulated_wavefront_sgpr_count", "sgprs", rsrc1_word, rsrc1::granulated_sgpr_count},
+    {"priority", "priority", rsrc1_word, {10, 2}},
+    {"float_mode", "float_mode", rsrc1_word, {12, 8}},
+    {"priv", "priv", rsrc1_word, {20, 1}},
+    {"enable_dx10_clamp", "dx10_clamp", rsrc1_word, rsrc1::enable_dx10_clamp},
+    {"debug_mode", "debug_mode", rsrc1_word, {22, 1}},
+    {"enable_ieee_mode", "ieee_mode", rsrc1_word, rsrc1::enable_ieee_mode},
+    {"enable_sgpr_private_segment_wave_byte_offset", "scratch_en", rsrc2_word, rsrc2::enable_private_segment},
+    {"user_sgpr_count", "user_sgpr", rsrc2_word, rsrc2::user_sgpr_count},
+    {"enable_sgpr_workgroup_id_x", "tgid_x_en", rsrc2_word, {7, 1}},
+    {"enable_sgpr_workgroup_id_y", "tgid_y_en", rsrc2_word, {8, 1}},
+    {"enable_sgpr_workgroup_id_z", "tgid_z_en", rsrc2_word, {9, 1}},
+    {"enable_sgpr_workgroup_info", "tg_size_en", rsrc2_word, rsrc2::enable_sgpr_workgroup_info},
+    {"enable_vgpr_workitem_id", "tidig_comp_cnt", rsrc2_word, rsrc2::enable_vgpr_workitem_id},
+    {"enable_exception_msb", "excp_en_msb", rsrc2_word, {13, 2}},
+    {"granulated_lds_size", "lds_size", rsrc2_word, rsrc2::granulated_lds_size},
+    {"enable_exception", "excp_en", rsrc2_word, {24, 7}},
+    {"enable_sgpr_private_segment_buffer", {}, properties, {0, 1}},
+    {"enable_sgpr_dispatch_ptr", {}, properties, {1, 1}},
+    {"enable_sgpr_queue_ptr", {}, properties, {2, 1}},
+    {"enable_sgpr_kernarg_segment_ptr", {}, properties, {3, 1}},
+    {"enable_sgpr_dispatch_id", {}, properties, {4, 1}},
+    {"enable_sgpr_flat_scratch_init", {}, properties, {5, 1}},
+    {"enable_sgpr_private_segment_size", {}, properties, {6, 1}},
+    {"is_dynamic_callstack", {}, properties, {11, 1}},
+    {"workitem_private_segment_byte_size", {}, private_bytes, {0, 31}},
+    {"workgroup_group_segment_byte_size", {}, lds_bytes, {0, 31}},
+    {"kernarg_segment_byte_size", {}, kernarg_bytes, {0, 31}},
+};
+
+/// Fields that start so told tools about the kernel, and never reached the hardware.
+constexpr std::string_view informative[] = {
+    "amd_code_version_",
+    "kernel_code_version_",
+    "amd_machine_",
+    "machine_",
+    "kernel_code_entry_",
+    "kernel_code_prefetch_",
+    "max_scratch_backing_",
+    "is_ptr64",
+    "is_debug_enabled",
+    "is_xnack_enabled",
+    "private_element_size",
+    "workgroup_fbarrier_count",
+    "wavefront_sgpr_count",
+    "workitem_vgpr_count",
+    "reserved_",
+    "debug_wavefront_",
+    "debug_private_",
+    "kernarg_segment_alignment",
+    "group_segment_alignment",
+    "private_segment_alignment",
+    "wavefront_size",
+    "call_convention",
+    "runtime_loader_kernel_symbol",
+    "enable_trap_handler",
+    "compute_pgm_rsrc2_trap_handler",
+};
+
+/// A current descriptor has no room for these, so they must be 0.
+constexpr std::string_view withdrawn[] = {
+    "enable_sgpr_grid_workgroup_count_",
+    "enable_ordered_append_gds",
+    "gds_segment_byte_size",
+    "enable_wavefront_size32",
+    "enable_wgp_mode",
+    "enable_mem_ordered",
+    "enable_fwd_progress",
+};
+
+using Words = std::array<uint32_t, word_count>;
+
+bool starts_with_any(std::string_view name, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+void read_field(Pass& pass, Words& words, std::string_view word, Cursor& cursor) {
+  const std::string name = lower_case(word);
+  const auto* field = std::ranges::find_if(fields, [&](const Field& row) {
+    return name == row.name || name == fmt::format("compute_pgm_rsrc{}_{}", row.word + 1, row.short_name);
+  });
+  cursor.expect('=');
+  if (field != std::end(fields)) {
+    const int64_t value = integer(pass, cursor, 0, (int64_t{1} << field->bits.width) - 1, word);
+    words[field->word] = (words[field->word] & ~field->bits.put(~0U)) | field->bits.put(value);
+  } else if (name == "compute_pgm_resource_registers") {
+    const uint64_t both = integer(pass, cursor);
+    words[rsrc1_word] = both;
+    words[rsrc2_word] = both >> 32;
+  } else if (starts_with_any(name, withdrawn)) {
+    if (integer(pass, cursor) != 0) fail(word.data(), fmt::format("code objects after version 2 have no {}", word));
+  } else if (starts_with_any(name, informative)) {
+    integer(pass, cursor);
+  } else {
+    fail(word.data(), fmt::format(".amd_kernel_code_t has no field '{}'", word));
+  }
+  cursor.finish();
+}
+
+void fill_descriptor(const Processor& processor, const Words& words, Kernel& kernel) {
+  KernelDescriptor& descriptor = kernel.descriptor;
+  descriptor.compute_pgm_rsrc1 = words[rsrc1_word];
+  // The dispatch packet gives the size of LDS now.
+  descriptor.compute_pgm_rsrc2 = words[rsrc2_word] & ~rsrc2::granulated_lds_size.put(~0U);
+  descriptor.group_segment_fixed_size =
+      std::max(words[lds_bytes], rsrc2::granulated_lds_size.get(words[rsrc2_word]) * processor.lds_granule());
+  descriptor.kernel_code_properties = words[properties];
+  descriptor.private_segment_fixed_size = words[private_bytes];
+  descriptor.kernarg_size = words[kernarg_bytes];
+  kernel.kernarg_align = 16;
+  kernel.declared.vgprs = (rsrc1::granulated_vgpr_count.get(words[rsrc1_word]) + 1) * processor.vgpr_granule();
+  kernel.declared.sgprs = processor.addressable_sgprs();  // only the allocation bounds them
+  kernel.vgprs = kernel.declared.vgprs;
+  kernel.sgprs = (rsrc1::granulated_sgpr_count.get(words[rsrc1_word]) + 1) * 8;
+  if (processor.unified_vgprs) descriptor.compute_pgm_rsrc3 = std::min(kernel.vgprs, 256U) / 4 - 1;
+
+  if (descriptor.group_segment_fixed_size > processor.max_lds_bytes()) {
+    fail(nullptr, fmt::format("{} gives a kernel at most {} bytes of LDS", processor.name, processor.max_lds_bytes()));
+  }
+  const unsigned implied = isa::first_register(descriptor.kernel_code_properties, isa::UserSgpr{isa::user_sgpr_kinds});
+  if (const unsigned count = rsrc2::user_sgpr_count.get(words[rsrc2_word]); count < implied || count > 16) {
+    fail(nullptr, fmt::format("this kernel enables {} user SGPRs and counts {}; the most is 16", implied, count));
+  }
+}
+
+void kernel_block(Pass& pass, Cursor& header) {
+  header.finish();
+  const Symbol* label = pass.last_label;
+  if (pass.version2_kernel != nullptr && pass.symbols.is_defined(*pass.version2_kernel) &&
+      pass.version2_kernel->value == pass.here()) {
+    label = pass.version2_kernel;
+  }
+  const Place place = pass.reader.place();
+  Words words{};
+  bool sound = true;
+  const bool closed = read_block(pass, ".end_amd_kernel_code_t", [&](std::string_view word, Cursor& cursor) {
+    sound &= attempt(pass, [&] { read_field(pass, words, word, cursor); }) && !pass.unknown;
+  });
+  if (!closed) return pass.diagnostics.error({place}, "this block has no .end_amd_kernel_code_t");
+  if (label == nullptr || label->value != pass.here()) {
+    return pass.diagnostics.error({place}, "this block must come straight after its kernel's label");
+  }
+  Kernel kernel{.name = std::string(label->name), .place = place};
+  if (sound) fill_descriptor(pass.processor(), words, kernel);
+  emit_descriptor_aside(pass, std::move(kernel));
+}
+
+void isa_directive(Pass& pass, Cursor& cursor) {
+  if (cursor.done()) return;
+  const char* at = cursor.position();
+  std::string name = "gfx";
+  for (int part = 0; part < 3; ++part, cursor.accept(','))
+    name += fmt::format("{:x}", present_integer(pass, cursor, 0, 15));
+  cursor.rest();
+  // These steppings were other names for a processor, the odd ones with XNACK.
+  constexpr std::pair<std::string_view, std::string_view> renamed[] = {
+      {"gfx800", "gfx802"},        {"gfx804", "gfx803"},        {"gfx901", "gfx900:xnack+"},
+      {"gfx903", "gfx902:xnack+"}, {"gfx905", "gfx904:xnack+"}, {"gfx907", "gfx906:xnack+"},
+  };
+  for (const auto& [old, current] : renamed) {
+    if (name == old) name = current;
+  }
+  set_target(pass, name, at);
+}
+
+constexpr Directive directives[] = {
+    {".hsa_code_object_version", [](Pass&, Cursor& cursor) { cursor.rest(); }},
+    {".hsa_code_object_isa", isa_directive},
+    {".amdgpu_hsa_kernel",
+     [](Pass& pass, Cursor& cursor) { pass.version2_kernel = &pass.symbols.global(cursor.name()); }},
+    {".amd_kernel_code_t", kernel_block},
+};
+
+}  // namespace
+
+std::span<const Directive> version2_directives() { return directives; }
+
+}  // namespace gcnkit::as
