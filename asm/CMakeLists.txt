@@ -6,6 +6,12 @@ gcnkit_library(gcnkit_asm
   analysis/matrix_hazards.cpp
   analysis/step.cpp
   analysis/waits.cpp
+  disassembler/descriptor_text.cpp
+  disassembler/disassemble.cpp
+  disassembler/instruction_text.cpp
+  disassembler/legality.cpp
+  disassembler/listing.cpp
+  disassembler/operand_text.cpp
   isa/control_flow.cpp
   isa/decode.cpp
   isa/target.cpp

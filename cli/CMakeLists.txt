@@ -12,6 +12,7 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)  # half 
 
 gcnkit_program(gcnkit
   as.cpp
+  dis.cpp
   main.cpp
 )
 target_link_libraries(gcnkit PRIVATE gcnkit_command_line)

@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
   };
   program.subcommands.push_back(as_command());
 
-  // program.subcommands.push_back(dis_command());
+  program.subcommands.push_back(dis_command());
 
   // program.subcommands.push_back(run_command());
   return run_program(program, argc, argv);

@@ -26,39 +26,51 @@ void count_registers(const Processor& processor, Range registers, uint64_t addre
   }
 }
 
-/// Returns the functions that it calls.
-std::vector<uint64_t> analyse_function(Function function, std::span<const std::byte> code, uint64_t entry,
-                                       Report& report) {
-  const Processor& processor = function.processor();
-  isa::Outline outline = isa::trace_outline(processor, code, entry, [&](const isa::Instruction& instruction) {
-    const Step& step = function.steps.emplace_back(summarise(processor, instruction));
-    function.kinds |= step.kinds;
-    for (const Range registers : step.reads) count_registers(processor, registers, step.place, report.registers);
-    for (const Range registers : step.writes) count_registers(processor, registers, step.place, report.registers);
-    report.registers.flat_scratch |= instruction.encoding == isa::Encoding::scratch;
-  });
-  function.nodes = std::move(outline.nodes);
-  check_m0(function, report.findings);
-  check_waits(function, report.findings);
-  check_hazards(function, report.findings);
-  check_initialisation(function, report.findings);
-  return std::move(outline.callees);
+Step summarise_and_count(const Processor& processor, const isa::Instruction& instruction, RegisterUse& use) {
+  const Step step = summarise(processor, instruction);
+  for (const Range registers : step.reads) count_registers(processor, registers, step.place, use);
+  for (const Range registers : step.writes) count_registers(processor, registers, step.place, use);
+  use.flat_scratch |= instruction.encoding == isa::Encoding::scratch;
+  return step;
+}
+
+/// `visit` takes a function's address, and returns those of the functions that it calls.
+void for_each_function(uint64_t entry, const std::function<std::vector<uint64_t>(uint64_t)>& visit) {
+  std::set<uint64_t> seen;
+  for (std::vector<uint64_t> pending{entry}; !pending.empty();) {
+    const uint64_t address = pending.back();
+    pending.pop_back();
+    if (seen.insert(address).second) std::ranges::copy(visit(address), std::back_inserter(pending));
+  }
 }
 
 }  // namespace
 
 Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options) {
   Report report;
-  std::set<uint64_t> seen;
-  for (std::vector<uint64_t> pending{entry}; !pending.empty();) {
-    const uint64_t address = pending.back();
-    pending.pop_back();
-    if (!seen.insert(address).second) continue;
-    const auto callees = analyse_function({target, options, address == entry}, code, address, report);
-    pending.insert(pending.end(), callees.begin(), callees.end());
-  }
+  for_each_function(entry, [&](uint64_t address) {
+    Function function{target, options, address == entry};
+    auto outline = isa::trace_outline(*target.processor, code, address, [&](const isa::Instruction& instruction) {
+      function.steps.push_back(summarise_and_count(*target.processor, instruction, report.registers));
+      function.kinds |= function.steps.back().kinds;
+    });
+    function.nodes = std::move(outline.nodes);
+    check_m0(function, report.findings);
+    check_waits(function, report.findings);
+    check_hazards(function, report.findings);
+    check_initialisation(function, report.findings);
+    return outline.callees;
+  });
   std::ranges::stable_sort(report.findings, {}, &Finding::address);
   return report;
+}
+
+RegisterUse registers_used(const Processor& processor, std::span<const std::byte> code, uint64_t entry) {
+  RegisterUse use;
+  const auto count = [&](const isa::Instruction& instruction) { summarise_and_count(processor, instruction, use); };
+  for_each_function(entry,
+                    [&](uint64_t address) { return isa::trace_outline(processor, code, address, count).callees; });
+  return use;
 }
 
 }  // namespace gcnkit::analysis

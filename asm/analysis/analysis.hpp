@@ -57,4 +57,7 @@ struct Report {
 /// Covers the code that can be reached from `entry`, with the functions that it calls at known addresses.
 Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options = {});
 
+/// Only the registers, of the same code.
+RegisterUse registers_used(const Processor& processor, std::span<const std::byte> code, uint64_t entry);
+
 }  // namespace gcnkit::analysis

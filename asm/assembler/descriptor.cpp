@@ -12,7 +12,6 @@ namespace gcnkit::as {
 namespace {
 
 using isa::BitField;
-using isa::Needs;
 using isa::Setting;
 using isa::settings;
 using isa::Word;
@@ -96,10 +95,9 @@ class Block {
 
  private:
   void check_support(const Setting& setting, std::string_view word) const {
-    if (setting.needs == Needs::gfx90a && !processor_.unified_vgprs)
-      fail(word.data(), fmt::format("{} needs gfx90a", word));
-    const unsigned generation = 6 + static_cast<unsigned>(std::min(setting.needs, Needs::gfx9));
-    if (processor_.generation < generation) fail(word.data(), fmt::format("{} needs gfx{} or later", word, generation));
+    constexpr const char* needs[] = {"", "gfx7 or later", "gfx8 or later", "gfx9 or later", "gfx90a"};
+    if (isa::meets(processor_, setting.needs)) return;
+    fail(word.data(), fmt::format("{} needs {}", word, needs[static_cast<int>(setting.needs)]));
   }
 
   void check_value(std::string_view name, uint32_t value, const char* at) const {
@@ -221,15 +219,6 @@ void set_target(Pass& pass, std::string_view id, const char* at) {
   session.retarget(wanted);
   pass.learnt = true;
   pass.reader.stop();
-}
-
-bool may_use_xnack(const Target& target) { return target.processor->has_xnack && target.xnack != Target::Feature::off; }
-
-unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask) {
-  // They lie in a fixed order at the end of a wave's SGPRs, so one that is used reserves those above it too.
-  if (flat_scratch) return processor.generation >= 8 ? 6 : 4;
-  if (xnack_mask && processor.generation >= 8) return 4;
-  return vcc ? 2 : 0;
 }
 
 unsigned most_sgprs(const Processor& processor) {

@@ -114,6 +114,7 @@ std::optional<Mistake> find_overflow(const Statement& statement) {
   for (size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
     if (token.kind != Token::Kind::integer && token.kind != Token::Kind::real) continue;
+    if (index >= 2 && tokens[index - 2].word.ends_with("cnt_sat")) continue;  // it takes any count
     const std::string_view modifier = index >= 2 && tokens[index - 1].is(':') ? tokens[index - 2].word : "";
     const std::optional<Field> field = field_of(statement.mnemonic, modifier);
     if (token.kind == Token::Kind::real && (!modifier.empty() || (field && field->prefix.empty()))) {

@@ -210,7 +210,7 @@ class OperandParser {
   bool in_field() const { return open_fields_ != 0 || follows(':'); }
 
   bool is_punctuation(char c) {
-    if (c == ',' || c == '|' || c == ')' || c == '[' || c == ']' || c == '&') return true;
+    if (c == ',' || c == '|' || c == ')' || c == '[' || c == ']' || c == '&' || c == '{' || c == '}') return true;
     if (c != '-') return false;
     // A minus is a modifier before a register or another modifier, and otherwise a sign.
     Cursor lookahead = cursor_;

@@ -23,6 +23,7 @@
 #include "asm/assembler/reader.hpp"
 #include "asm/assembler/statement.hpp"
 #include "asm/assembler/symbols.hpp"
+#include "asm/isa/descriptor_settings.hpp"
 
 namespace gcnkit::as {
 
@@ -190,8 +191,8 @@ void align(Pass& pass, uint64_t alignment);
 std::span<const Directive> descriptor_directives();
 /// Starts the source again if that changes the target.
 void set_target(Pass& pass, std::string_view id, const char* at);
-bool may_use_xnack(const Target& target);
-unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask);
+using isa::extra_sgprs;
+using isa::may_use_xnack;
 /// The SGPRs that are left for a kernel's own use beside VCC.
 unsigned most_sgprs(const Processor& processor);
 /// The largest workgroup whose VGPRs fit on one compute unit.

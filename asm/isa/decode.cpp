@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "asm/isa/constants.hpp"
 #include "asm/isa/form.hpp"
 
 namespace gcnkit::isa {
@@ -28,27 +29,6 @@ const Form* find_form(const Processor& processor, Encoding encoding, uint64_t wo
     if (((words ^ form.fixed) & variant & ~form.free) == 0) return &form;
   }
   return nullptr;
-}
-
-bool is_64_bits(Type type) { return type == Type::b64 || type == Type::i64 || type == Type::f64; }
-
-uint64_t narrowed(uint64_t value, Type type) {
-  if (is_64_bits(type)) return value;
-  return value & (type == Type::b16 || type == Type::f16 ? 0xffff : 0xffffffff);
-}
-
-uint64_t float_constant(unsigned number, Type type) {
-  constexpr uint16_t halves[] = {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118};
-  constexpr double values[] = {0.5, -0.5, 1, -1, 2, -2, 4, -4, std::bit_cast<double>(0x3fc45f306dc9c882)};
-  const unsigned index = number - reg::one_half;
-  if (type == Type::f16 || type == Type::packed_f16) return halves[index];
-  if (is_64_bits(type)) return std::bit_cast<uint64_t>(values[index]);
-  return narrowed(std::bit_cast<uint32_t>(static_cast<float>(values[index])), type);
-}
-
-uint64_t literal_constant(uint32_t word, Type type) {
-  if (type == Type::f64) return uint64_t{word} << 32;
-  return type == Type::i64 ? static_cast<int32_t>(word) : narrowed(word, type);
 }
 
 bool is_special(unsigned number, unsigned generation) {
@@ -103,10 +83,8 @@ class Decoder {
       return number + field.dwords <= reg::scalar_count;
     }
     if (field.slot <= Slot::mask_dst) return false;
-    if (number <= reg::minus_sixteen) {
-      const int64_t value = number < reg::minus_one ? number - reg::zero : -int64_t{number - reg::minus_one + 1};
-      return set_constant(operand, number, narrowed(value, field.type));
-    }
+    if (number <= reg::minus_sixteen)
+      return set_constant(operand, number, narrowed(integer_constant(number), field.type));
     if (number >= reg::one_half && number <= reg::inverse_two_pi - (old() ? 1 : 0)) {
       return set_constant(operand, number, float_constant(number, field.type));
     }

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include <gcnkit/target.hpp>
+
 #include "asm/isa/descriptor.hpp"
 
 namespace gcnkit::isa {
@@ -71,5 +73,20 @@ inline constexpr Setting settings[] = {
     {"compute_pgm_rsrc3", Word::none, {0, 32}},
     {"kernel_code_properties", Word::none, {0, 16}},
 };
+
+constexpr bool meets(const Processor& processor, Needs needs) {
+  return needs == Needs::gfx90a ? processor.unified_vgprs : processor.generation >= 6 + static_cast<unsigned>(needs);
+}
+
+constexpr bool may_use_xnack(const Target& target) {
+  return target.processor->has_xnack && target.xnack != Target::Feature::off;
+}
+
+constexpr unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask) {
+  // They lie in a fixed order at the end of a wave's SGPRs, so one that is used reserves those above it too.
+  if (flat_scratch) return processor.generation >= 8 ? 6 : 4;
+  if (xnack_mask && processor.generation >= 8) return 4;
+  return vcc ? 2 : 0;
+}
 
 }  // namespace gcnkit::isa

@@ -1,0 +1,13 @@
+# A code object from another producer.
+add_custom_command(OUTPUT two_kernels.co DEPENDS object/two_kernels.cl
+  COMMAND ${GCNKIT_CLANG} -target amdgcn-amd-amdhsa -mcpu=gfx906:xnack- -nogpulib -O1 -g
+          ${CMAKE_CURRENT_SOURCE_DIR}/object/two_kernels.cl -o two_kernels.co
+)
+gcnkit_test(machine_code_test
+  SOURCES analysis/analysis_test.cpp disassembler/round_trip_test.cpp isa/decode_test.cpp object/code_object_test.cpp
+          ${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co
+  LIBRARIES gcnkit::asm
+)
+target_compile_definitions(machine_code_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  GCNKIT_CLANG_OBJECT="${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co"
+)

@@ -111,6 +111,7 @@ class Layout {
     known_ = fields_of(row_.encoding, row_.form.suffix, processor.generation);
     for (const SurveyedOperand& operand : surveyed.operands) place(operand);
     add_implied_operands();
+    drop_unwritable_bits(processor);
     row_.form.fixed = surveyed.example & ~row_.form.free;
   }
 
@@ -128,7 +129,10 @@ class Layout {
       row_.mnemonic.resize(row_.mnemonic.size() - text.size());
       row_.form.suffix = suffix;
     }
-    if (row_.mnemonic == "v_nop" && get_bits(surveyed_.example, 0, 9) == 0xfa) row_.form.suffix = Suffix::dpp;
+    // LLVM prints some without their suffix.
+    const uint32_t first_source = get_bit(surveyed_.example, 31) ? 0 : get_bits(surveyed_.example, 0, 9);
+    if (first_source == 0xf9) row_.form.suffix = Suffix::sdwa;
+    if (first_source == 0xfa) row_.form.suffix = Suffix::dpp;
   }
 
   void add(Field field) {
@@ -151,6 +155,7 @@ class Layout {
     if (bank == 0 && (field.accepts & Field::vgpr) != 0) field.accepts &= ~Field::agpr;
     if (field.kind == Kind::vector && (field.accepts & (Field::vgpr | Field::agpr)) == 0) field.kind = Kind::scalar;
     if (row_.encoding == Encoding::mimg && field.slot == result_or_data) field.dwords = 1;  // the least
+    if (named("ds_gws")) field.dwords = 1;  // LLVM has a pair on gfx90a, to make the register even
     if (field.slot == result_or_data) field.slot = operand.is_result ? Slot::dst : Slot::data0;
     if (field.slot == Slot::dst && named("v_cmp")) field.slot = Slot::mask_dst;
     if (row_.encoding == Encoding::sopk && !operand.is_result) field.slot = source;
@@ -184,6 +189,17 @@ class Layout {
     } else if (row_.form.suffix != Suffix::dpp && row_.form.suffix != Suffix::sdwa && !named("v_swap")) {
       row_.traits |= Opcode::merges;
     }
+  }
+
+  /// The encoder takes these, and the survey does not put them to the assembler.
+  void drop_unwritable_bits(const Processor& processor) {
+    uint64_t& free = row_.form.free;
+    if (row_.encoding == Encoding::mimg) free &= ~(bit_range(0, 8) | (processor.generation < 8 ? bit_range(63, 1) : 0));
+    if (row_.encoding == Encoding::flat) free &= ~(processor.generation < 9 ? bit_range(0, 13) : bit_range(12, 1));
+    if (row_.encoding == Encoding::smem && processor.generation == 8) free &= ~bit_range(52, 1);
+    if (named("v_interp") && row_.encoding == Encoding::vop3) free &= ~bit_range(11, 4);
+    if (named("s_set_gpr_idx_on")) free &= ~bit_range(12, 4);
+    if (named("s_set_gpr_idx_mode")) free &= ~bit_range(4, 12);
   }
 
   void add_implied_operands() {

@@ -4,6 +4,7 @@
 #include <gcnkit/buffer.hpp>
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/device.hpp>
+#include <gcnkit/disassemble.hpp>
 #include <gcnkit/error.hpp>
 #include <gcnkit/kernel.hpp>
 #include <gcnkit/launch.hpp>

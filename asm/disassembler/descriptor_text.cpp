@@ -1,0 +1,88 @@
+#include "asm/disassembler/descriptor_text.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "asm/analysis/analysis.hpp"
+#include "asm/isa/descriptor_settings.hpp"
+
+namespace gcnkit::dis {
+namespace {
+
+using isa::Word;
+namespace rsrc1 = isa::rsrc1;
+
+class DescriptorWriter {
+ public:
+  DescriptorWriter(Text& text, const CodeObject& object, const KernelInfo& kernel)
+      : text_(text),
+        target_(object.target()),
+        processor_(*target_.processor),
+        descriptor_(kernel.descriptor),
+        use_(analysis::registers_used(processor_, object.image(), kernel.entry_address)) {}
+
+  void run() {
+    line("group_segment_fixed_size", descriptor_.group_segment_fixed_size);
+    line("private_segment_fixed_size", descriptor_.private_segment_fixed_size);
+    line("kernarg_size", descriptor_.kernarg_size);
+    line("user_sgpr_count", take(Word::rsrc2, isa::rsrc2::user_sgpr_count));
+    if (descriptor_.kernarg_preload != 0) {
+      line("user_sgpr_kernarg_preload_length", descriptor_.kernarg_preload & 127);
+      line("user_sgpr_kernarg_preload_offset", descriptor_.kernarg_preload >> 7);
+    }
+    line("next_free_vgpr", (take(Word::rsrc1, rsrc1::granulated_vgpr_count) + 1) * processor_.vgpr_granule());
+    if (processor_.unified_vgprs) line("accum_offset", 4 * (take(Word::rsrc3, isa::rsrc3::accum_offset) + 1));
+    scalar_registers();
+    for (const isa::Setting& setting : isa::settings) {
+      if (setting.word != Word::none && isa::meets(processor_, setting.needs)) {
+        line(setting.name, take(setting.word, setting.field));
+      }
+    }
+    constexpr std::string_view whole_words[] = {"compute_pgm_rsrc1", "compute_pgm_rsrc2", "compute_pgm_rsrc3",
+                                                "kernel_code_properties"};
+    for (unsigned i = 0; i < words_.size(); ++i) {
+      if ((words_[i] & ~stated_[i]) != 0) text_ << "  .amdhsa_" << whole_words[i] << ' ' << Hex{words_[i]} << '\n';
+    }
+  }
+
+ private:
+  void line(std::string_view name, uint32_t value) { text_ << "  .amdhsa_" << name << ' ' << value << '\n'; }
+
+  uint32_t take(Word word, isa::BitField field) {
+    stated_[static_cast<int>(word)] |= field.put(~0U);
+    return field.get(words_[static_cast<int>(word)]);
+  }
+
+  /// The descriptor holds only the sum of the numbered SGPRs and the reserved ones, rounded up to 8.
+  void scalar_registers() {
+    const unsigned total = 8 * (rsrc1::granulated_sgpr_count.get(descriptor_.compute_pgm_rsrc1) + 1);
+    const bool xnack = isa::may_use_xnack(target_);
+    const bool flat_scratch = !processor_.has_flat() ? false : use_.flat_scratch || total > 104;
+    // gfx6 has no line to free the room of flat scratch, which it lacks.
+    const unsigned extra = isa::extra_sgprs(processor_, use_.vcc, flat_scratch || !processor_.has_flat(), xnack);
+    const unsigned numbered = std::min(total - extra, processor_.addressable_sgprs());
+    line("next_free_sgpr", numbered);
+    line("reserve_vcc", use_.vcc ? 1 : 0);
+    if (processor_.has_flat()) line("reserve_flat_scratch", flat_scratch ? 1 : 0);
+    if (numbered + extra + 8 > total) take(Word::rsrc1, rsrc1::granulated_sgpr_count);
+  }
+
+  Text& text_;
+  const Target& target_;
+  const Processor& processor_;
+  const KernelDescriptor& descriptor_;
+  analysis::RegisterUse use_;
+  std::array<uint32_t, 4> words_{descriptor_.compute_pgm_rsrc1, descriptor_.compute_pgm_rsrc2,
+                                 descriptor_.compute_pgm_rsrc3, descriptor_.kernel_code_properties};
+  std::array<uint32_t, 4> stated_{};
+};
+
+}  // namespace
+
+void write_descriptor(Text& text, const CodeObject& object, const KernelInfo& kernel, std::string_view label) {
+  text << ".amdhsa_kernel " << label << '\n';
+  DescriptorWriter(text, object, kernel).run();
+  text << ".end_amdhsa_kernel\n";
+}
+
+}  // namespace gcnkit::dis

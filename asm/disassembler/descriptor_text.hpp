@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include <gcnkit/code_object.hpp>
+
+#include "asm/disassembler/text.hpp"
+
+namespace gcnkit::dis {
+
+/// Writes a kernel's .amdhsa_kernel block. `label` is the label of its code.
+void write_descriptor(Text& text, const CodeObject& object, const KernelInfo& kernel, std::string_view label);
+
+}  // namespace gcnkit::dis

@@ -1,0 +1,165 @@
+#include <gcnkit/disassemble.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <set>
+
+#include "asm/disassembler/descriptor_text.hpp"
+#include "asm/disassembler/listing.hpp"
+
+namespace gcnkit {
+namespace {
+
+using dis::Extent;
+using dis::Text;
+
+constexpr uint64_t kernel_alignment = 256;
+
+Extent extent_of(const SectionInfo& section) { return {section.address, section.address + section.size}; }
+
+bool is_plain(std::string_view name) {
+  const auto fits = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '$';
+  };
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 && std::ranges::all_of(name, fits);
+}
+
+std::string spelt(const std::string& name) {
+  if (is_plain(name)) return name;
+  std::string safe = dis::printable(name);
+  std::ranges::replace(safe, '"', '?');
+  return '"' + safe + '"';
+}
+
+class ObjectWriter {
+ public:
+  ObjectWriter(const CodeObject& object, const DisassembleOptions& options)
+      : object_(object), options_(options), listing_(*object.target().processor, object.image(), options) {}
+
+  std::string run() {
+    mark_symbols();
+    mark_descriptors();
+    mark_relocations();
+    for (const SectionInfo& section : object_.sections()) {
+      if (!section.executable) continue;
+      keeps_distances_ |=
+          listing_.find_labels(extent_of(section), [&](uint64_t address) { return is_loaded(address); });
+    }
+    text_ << ".amdgcn_target \"amdgcn-amd-amdhsa--" << object_.target().id() << "\"\n";
+    text_ << ".amdhsa_code_object_version " << object_.version() << '\n';
+    for (const bool executable : {true, false}) {
+      for (const SectionInfo& section : object_.sections()) {
+        if (section.executable == executable && section.size != 0) write_section(section);
+      }
+    }
+    if (const std::string yaml = object_.metadata_text(); !yaml.empty()) {
+      text_ << "\n.amdgpu_metadata\n" << yaml << ".end_amdgpu_metadata\n";
+    }
+    return text_.str();
+  }
+
+ private:
+  bool is_loaded(uint64_t address) const {
+    return std::ranges::any_of(object_.sections(),
+                               [&](const SectionInfo& each) { return extent_of(each).contains(address); });
+  }
+
+  static std::string code_label(const KernelInfo& kernel) {
+    return kernel.symbol.ends_with(".kd") ? kernel.symbol.substr(0, kernel.symbol.size() - 3) : kernel.name;
+  }
+
+  void define(const SymbolInfo& symbol) {
+    dis::Listing::Mark& mark = listing_.mark(symbol.address);
+    const std::string name = spelt(symbol.name);
+    if (symbol.kind == SymbolInfo::Kind::function) mark.text += '\n';
+    if (symbol.global) mark.text += fmt::format(".globl {}\n", name);
+    if (symbol.kind != SymbolInfo::Kind::label) {
+      mark.text +=
+          fmt::format(".type {},@{}\n", name, symbol.kind == SymbolInfo::Kind::function ? "function" : "object");
+    }
+    if (symbol.size != 0) mark.text += fmt::format(".size {}, {}\n", name, symbol.size);
+    mark.text += name + ":\n";
+    if (mark.label.empty() && is_plain(symbol.name)) mark.label = name;
+  }
+
+  /// A name can be defined once, and local symbols often share theirs. Kernels have the first claim, then globals.
+  void mark_symbols() {
+    std::map<std::string, uint64_t> claims;
+    for (const KernelInfo& kernel : object_.kernels()) {
+      claims.emplace(code_label(kernel), kernel.entry_address);
+      claims.emplace(kernel.symbol, -1);  // its block defines it
+    }
+    for (const SymbolInfo& symbol : object_.symbols()) {
+      if (symbol.global) claims.emplace(symbol.name, symbol.address);
+    }
+    std::set<std::string> defined;
+    for (const SymbolInfo& symbol : object_.symbols()) {
+      if (symbol.name.empty() || (symbol.name.starts_with(".L") && !symbol.global)) continue;
+      if (claims.emplace(symbol.name, symbol.address).first->second != symbol.address) continue;
+      define(symbol);
+      defined.insert(symbol.name);
+    }
+    for (const KernelInfo& kernel : object_.kernels()) {
+      if (defined.contains(code_label(kernel))) continue;
+      define({code_label(kernel), kernel.entry_address, 0, SymbolInfo::Kind::function, true});
+    }
+  }
+
+  void mark_descriptors() {
+    for (const KernelInfo& kernel : object_.kernels()) {
+      Text block;
+      dis::write_descriptor(block, object_, kernel, spelt(code_label(kernel)));
+      listing_.mark(kernel.descriptor_address).text += block.str();
+      listing_.mark(kernel.descriptor_address).covers = sizeof(KernelDescriptor);
+    }
+  }
+
+  void mark_relocations() {
+    for (const RelocationInfo& relocation : object_.relocations()) {
+      if (relocation.part != RelocationInfo::Part::whole || !is_loaded(relocation.address)) continue;
+      const std::string line = fmt::format("  .quad {}\n", listing_.label(relocation.address));
+      listing_.mark(relocation.place).text += line;
+      listing_.mark(relocation.place).covers = sizeof(uint64_t);
+    }
+  }
+
+  void write_section(const SectionInfo& section) {
+    if (section.name == ".relro_padding") return;  // the linker's own
+    text_ << "\n.section " << spelt(section.name) << ",\"a" << (section.executable ? "x" : "")
+          << (section.writable ? "w" : "") << "\"," << (section.zeroed ? "@nobits" : "@progbits") << '\n';
+    // Constants lie at the same distance from the code that refers to them if they keep their place in 256 bytes.
+    const bool keeps_place = keeps_distances_ && !section.executable && !section.writable;
+    text_ << ".p2align " << std::countr_zero(std::max(section.alignment, keeps_place ? kernel_alignment : 1)) << '\n';
+    if (keeps_place && section.address % kernel_alignment != 0) {
+      text_ << "  .zero " << section.address % kernel_alignment << '\n';
+    }
+    if (section.executable) {
+      listing_.write_code(text_, extent_of(section), options_.source_lines ? &object_ : nullptr);
+    } else {
+      listing_.write_data(text_, extent_of(section));
+    }
+  }
+
+  const CodeObject& object_;
+  const DisassembleOptions& options_;
+  dis::Listing listing_;
+  Text text_;
+  bool keeps_distances_ = false;
+};
+
+}  // namespace
+
+std::string disassemble(const CodeObject& object, const DisassembleOptions& options) {
+  return ObjectWriter(object, options).run();
+}
+
+std::string disassemble(std::span<const std::byte> code, const Target& target, const DisassembleOptions& options) {
+  dis::Listing listing(*target.processor, code, options);
+  listing.find_labels({0, code.size()}, [](uint64_t) { return false; });
+  Text text;
+  listing.write_code(text, {0, code.size()}, nullptr);
+  return text.str();
+}
+
+}  // namespace gcnkit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include <gcnkit/target.hpp>
+
+#include "asm/disassembler/text.hpp"
+#include "asm/isa/instruction.hpp"
+
+namespace gcnkit::dis {
+
+/// Writes an instruction in LLVM's syntax. A `symbol` stands for its branch target, or else for its literal.
+void write_instruction(Text& text, const Processor& processor, const isa::Instruction& instruction,
+                       std::string_view symbol = {});
+
+/// Whether the assembler turns that text into the same words. It does not if bits are set that mean nothing, or if the
+/// operands break one of the hardware's rules.
+bool assembles_back(const Processor& processor, const isa::Instruction& instruction);
+
+}  // namespace gcnkit::dis

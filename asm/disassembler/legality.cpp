@@ -1,0 +1,159 @@
+// The rules that an assembler applies to operands, as far as the decoder's table does not hold them already.
+#include <algorithm>
+#include <bit>
+
+#include "asm/disassembler/instruction_text.hpp"
+#include "asm/disassembler/operand_text.hpp"
+#include "asm/isa/constants.hpp"
+
+namespace gcnkit::dis {
+namespace {
+
+using isa::Encoding;
+using isa::Field;
+using isa::get_bit;
+using isa::get_bits;
+using isa::Instruction;
+using isa::Opcode;
+using isa::Operand;
+using Kind = Operand::Kind;
+namespace reg = isa::reg;
+
+bool is_literal(const Operand& operand) { return operand.kind == Kind::constant && operand.index == reg::literal; }
+
+bool overlap(const Operand& a, const Operand& b) {
+  return a.kind == b.kind && a.index < b.index + b.dwords && b.index < a.index + a.dwords;
+}
+
+bool takes_lds_direct(const Processor& processor, const Instruction& instruction, const Field& field) {
+  const bool is_reversed = instruction.name().find("rev_") != std::string_view::npos;
+  return field.slot == isa::Slot::src0 && !instruction.sdwa && !processor.unified_vgprs &&
+         (!is_reversed || instruction.name() == "v_bfrev_b32");
+}
+
+bool constant_fits(const Instruction& instruction, const Field& field, const Operand& operand) {
+  if (operand.index == reg::literal) {
+    return (field.accepts & Field::literal_constant) != 0 && (!is_16_bits(field.type) || instruction.words >> 48 == 0);
+  }
+
+  return (field.accepts & Field::inline_constant) != 0;
+}
+
+bool operand_fits(const Processor& processor, const Instruction& instruction, const Field& field) {
+  const Operand& operand = operand_in(instruction, field.slot);
+  const auto accepts = [&](Field::Accepts kind) { return (field.accepts & kind) != 0; };
+  if (field.kind == Field::Kind::literal) return !is_16_bits(field.type) || instruction.words >> 48 == 0;
+  if (field.kind >= Field::Kind::signed_immediate) return true;
+  switch (operand.kind) {
+    case Kind::sgpr:
+      if (field.kind == Field::Kind::scalar_or_vcc) {
+        const unsigned encoded = get_bits(instruction.words, field.shift, field.width);
+        if (operand.index == reg::vcc && encoded != 0) return false;
+      }
+      if (!accepts(Field::sgpr) || !has_name(processor, operand)) return false;
+      if (operand.index == reg::m0) return accepts(Field::m0);
+      return operand.index < reg::exec || accepts(operand.index == reg::exec ? Field::exec_lo : Field::exec_hi);
+    case Kind::special:
+      if (operand.index != reg::lds_direct) {
+        return accepts(Field::inline_constant) ||
+               (accepts(Field::special) && operand.index >= reg::pops_exiting_wave_id);
+      }
+      return accepts(Field::lds_direct) && takes_lds_direct(processor, instruction, field);
+    case Kind::constant:
+      if (field.type == isa::Type::f16 && processor.generation < 8 && instruction.form->size == 8) return false;
+      if (instruction.sdwa && field.type == isa::Type::b16 && operand.index == reg::inverse_two_pi) return false;
+      if (operand.sext && instruction.name() == "v_ldexp_f16") return false;
+      return constant_fits(instruction, field, operand);
+    default:
+      if (processor.unified_vgprs && operand.index % 2 != 0) {
+        if (operand.dwords > 1 || instruction.name().starts_with("ds_gws")) return false;
+      }
+      return accepts(Field::vgpr) || accepts(Field::agpr);
+  }
+}
+
+/// A vector instruction can read only one scalar register or literal.
+bool fits_constant_bus(const Instruction& instruction) {
+  Operand first;
+  if (instruction.opcode->has(Opcode::reads_vcc)) first = {.kind = Kind::sgpr, .dwords = 2, .index = reg::vcc};
+  if (instruction.opcode->has(Opcode::reads_m0)) first = {.kind = Kind::sgpr, .dwords = 1, .index = reg::m0};
+  for (const Operand& source : instruction.src) {
+    const bool is_special = source.kind == Kind::special && source.index != reg::lds_direct;
+    if (source.kind != Kind::sgpr && !is_special && !is_literal(source)) continue;
+    if (&source == &instruction.src[1] && source.index == reg::m0 && instruction.name() == "v_writelane_b32") continue;
+    if (first && (first.index != source.index || first.dwords != source.dwords)) return false;
+    first = source;
+  }
+  return true;
+}
+
+bool vector_alu_fits(const Processor& processor, const Instruction& instruction) {
+  const std::string_view name = instruction.name();
+  const Operand& result = instruction.dst;
+  const auto& sources = instruction.src;
+  if (!processor.unified_vgprs) {  // gfx908's matrix unit has no path from the scalar unit
+    if (instruction.opcode->has(Opcode::matrix) && sources[2].kind == Kind::constant) return false;
+    if (name == "v_accvgpr_write_b32") return sources[0].kind != Kind::sgpr && sources[0].kind != Kind::special;
+  }
+  if (instruction.opcode->has(Opcode::matrix) && result.dwords > 4 && overlap(result, sources[2])) {
+    return result.index == sources[2].index;
+  }
+  if (name.find("qsad") != std::string_view::npos) {
+    if (std::ranges::any_of(sources, [&](const Operand& source) { return overlap(result, source); })) return false;
+  }
+  if (instruction.dpp.present && (result.dwords > 1 || sources[0].dwords > 1)) return instruction.dpp.control >= 0x150;
+  if (instruction.sdwa && name.find("mac_") != std::string_view::npos && result.select != isa::Select::dword)
+    return false;
+  if (name.starts_with("v_interp") && get_bits(instruction.words, instruction.size == 4 ? 10 : 32, 6) > 32)
+    return false;
+  if (name.starts_with("v_interp_mov")) {
+    return (instruction.encoding == Encoding::vintrp ? get_bits(instruction.words, 0, 8)
+                                                     : get_bits(instruction.words, 41, 9)) < 3;
+  }
+  return fits_constant_bus(instruction);
+}
+
+bool smem_fits(const Processor& processor, const Instruction& instruction) {
+  if (processor.generation < 8) return instruction.size == 4 || instruction.words >> 40 != 0;
+  return instruction.offset >= 0 || (instruction.sbase.dwords == 2 && instruction.name() != "s_atc_probe");
+}
+
+bool image_fits(const Instruction& instruction) {
+  const unsigned channels = get_bits(instruction.words, 8, 4);
+  const std::string_view name = instruction.name();
+  if (name.starts_with("image_gather4")) return std::has_single_bit(channels) && instruction.dst.dwords != 3;
+  if (!name.starts_with("image_atomic")) return true;
+  const bool swaps = name.ends_with("cmpswap");
+  return channels == 3 || channels == (swaps ? 15 : 1);
+}
+
+/// The text names no register for a channel that is off, and a compressed export has two registers.
+bool export_fits(const Instruction& instruction) {
+  const unsigned target = get_bits(instruction.words, 4, 6), channels = get_bits(instruction.words, 0, 4);
+  const bool is_compressed = get_bit(instruction.words, 10);
+  if (is_compressed && channels != 0 && channels != 3 && channels != 12 && channels != 15) return false;
+  for (unsigned i = 0; i < 4; ++i) {
+    if (!get_bit(channels, is_compressed ? 2 * i : i) && get_bits(instruction.words, 32 + 8 * i, 8) != 0) return false;
+  }
+  return target < 10 || (target >= 12 && target < 16) || target >= 32;
+}
+
+}  // namespace
+
+bool assembles_back(const Processor& processor, const Instruction& instruction) {
+  const isa::Form& form = *instruction.form;
+  const uint64_t stray = (instruction.words ^ form.fixed) & ~form.free;
+  if ((form.size == 4 ? static_cast<uint32_t>(stray) : stray) != 0) return false;
+  for (const Field& field : form.fields()) {
+    if (!operand_fits(processor, instruction, field)) return false;
+  }
+  if (instruction.encoding <= Encoding::sopp) return true;
+  switch (instruction.encoding) {
+    case Encoding::smem: return smem_fits(processor, instruction);
+    case Encoding::mimg: return image_fits(instruction);
+    case Encoding::exp: return export_fits(instruction);
+    default: return instruction.encoding > Encoding::vintrp || vector_alu_fits(processor, instruction);
+  }
+}
+
+}  // namespace gcnkit::dis

@@ -1,0 +1,180 @@
+#include "asm/disassembler/listing.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "asm/disassembler/instruction_text.hpp"
+#include "asm/isa/decode.hpp"
+
+namespace gcnkit::dis {
+namespace {
+
+using isa::Instruction;
+
+constexpr size_t comment_column = 64;
+
+uint32_t word_at(std::span<const std::byte> image, uint64_t address) {
+  uint32_t word = 0;
+  std::memcpy(&word, &image[address], sizeof word);
+  return word;
+}
+
+/// Calls `visit(address, instruction)` for each instruction, and with none for each other whole word.
+template <class Visit>
+uint64_t sweep(const Processor& processor, std::span<const std::byte> image, Extent code, Visit visit) {
+  uint64_t address = code.first;
+  while (address % 4 == 0 && address + 4 <= code.end) {
+    const auto instruction = isa::decode(processor, image.subspan(address, code.end - address), address);
+    visit(address, instruction);
+    address += instruction ? instruction->size : 4;
+  }
+  return address;
+}
+
+/// The address that s_getpc_b64 at `address` and the two additions after it compute.
+std::optional<uint64_t> computed_address(const Processor& processor, std::span<const std::byte> code,
+                                         const Instruction& getpc) {
+  uint64_t sum = getpc.next_address();
+  for (unsigned half = 0; half < 2; ++half) {
+    const uint64_t address = getpc.next_address() + 8 * half;
+    const auto add = isa::decode(processor, code.subspan(address), address);
+    if (!add || add->size != 8 || add->name() != (half == 0 ? "s_add_u32" : "s_addc_u32") ||
+        add->src[0].index != getpc.dst.index + half) {
+      return std::nullopt;
+    }
+    sum += add->src[1].bits << 32 * half;
+  }
+  return sum;
+}
+
+void write_address_comment(Text& text, size_t line_start, std::span<const std::byte> image, Extent words) {
+  static const std::string spaces(comment_column, ' ');
+  text << std::string_view(spaces).substr(std::min(text.size() - line_start, comment_column - 1));
+  text.format(FMT_COMPILE("// {:06x}:"), words.first);
+  for (uint64_t at = words.first; at < words.end; at += 4) text.format(FMT_COMPILE(" {:08x}"), word_at(image, at));
+}
+
+}  // namespace
+
+const std::string& Listing::label(uint64_t address) {
+  Mark& found = marks_[address];
+  if (found.label.empty()) {
+    found.label = fmt::format(".L{:x}", address);
+    found.text.insert(0, found.label + ":\n");
+  }
+  return found.label;
+}
+
+template <class OnMark, class OnBytes>
+void Listing::walk(Extent extent, OnMark on_mark, OnBytes on_bytes) const {
+  uint64_t address = extent.first;
+  for (auto mark = marks_.lower_bound(address); mark != marks_.end() && mark->first < extent.end; ++mark) {
+    if (mark->first > address) on_bytes(Extent{address, mark->first});
+    if (mark->first >= address) {
+      on_mark(mark->second.text);
+    } else if (!mark->second.label.empty()) {  // inside what an earlier mark covers
+      on_mark(fmt::format("{} = . - {}\n", mark->second.label, address - mark->first));
+    }
+    address = std::max(address, mark->first + mark->second.covers);
+  }
+  if (address < extent.end) on_bytes(Extent{address, extent.end});
+}
+
+bool Listing::find_labels(Extent code, const std::function<bool(uint64_t)>& is_elsewhere) {
+  std::vector<uint64_t> targets;
+  std::vector<std::pair<uint64_t, uint64_t>> references;
+  std::vector<bool> is_start((code.end - code.first + 3) / 4);
+  const auto visit = [&](uint64_t address, const std::optional<Instruction>& instruction) {
+    is_start[(address - code.first) / 4] = true;
+    if (!instruction) return;
+    if (instruction->opcode->has(isa::Opcode::branches)) targets.push_back(instruction->branch_target());
+    if (instruction->name() != "s_getpc_b64") return;
+    const auto target = computed_address(processor_, image_.first(code.end), *instruction);
+    if (target && !code.contains(*target) && is_elsewhere(*target)) references.emplace_back(address, *target);
+  };
+  walk(code, [](const std::string&) {}, [&](Extent part) { sweep(processor_, image_, part, visit); });
+  for (const uint64_t target : targets) {
+    if (!code.contains(target) || !is_start[(target - code.first) / 4]) continue;
+    label(target);
+    marks_[target].is_code = true;
+  }
+  // The literals lie 4 and 12 bytes after the address that s_getpc_b64 gives.
+  for (const auto& [getpc, target] : references) {
+    symbolic_literals_[getpc + 4] = label(target) + "@rel32@lo+4";
+    symbolic_literals_[getpc + 12] = label(target) + "@rel32@hi+12";
+  }
+  return !references.empty();
+}
+
+void Listing::write_bytes(Text& text, Extent bytes) const {
+  constexpr uint64_t bytes_per_line = 16;
+  for (uint64_t address = bytes.first; address < bytes.end;) {
+    const auto rest = image_.subspan(address, bytes.end - address);
+    const uint64_t zeros =
+        std::ranges::find_if(rest, [](std::byte each) { return each != std::byte{}; }) - rest.begin();
+    if (zeros >= bytes_per_line || zeros == rest.size()) {
+      const uint64_t count = zeros == rest.size() ? zeros : zeros / 4 * 4;
+      text << "  .zero " << count << '\n';
+      address += count;
+    } else if (address % 4 != 0 || rest.size() < 4) {
+      text << "  .byte " << Hex{std::to_integer<uint64_t>(image_[address++])} << '\n';
+    } else {
+      const uint64_t end = address + std::min(rest.size() / 4 * 4, bytes_per_line);
+      for (const char* lead = "  .long "; address < end; address += 4) {
+        text.format(FMT_COMPILE("{}0x{:08x}"), std::exchange(lead, ", "), word_at(image_, address));
+      }
+      text << '\n';
+    }
+  }
+}
+
+void Listing::write_instructions(Text& text, Extent code, const CodeObject* source_of_lines) const {
+  SourceLocation last;
+  const auto symbol_for = [&](const Instruction& instruction) -> std::string_view {
+    if (instruction.opcode->has(isa::Opcode::branches)) {
+      const auto target = marks_.find(instruction.branch_target());
+      return target == marks_.end() || !target->second.is_code ? std::string_view() : target->second.label;
+    }
+    const auto literal = symbolic_literals_.find(instruction.address);
+    return literal == symbolic_literals_.end() ? std::string_view() : literal->second;
+  };
+  const uint64_t end =
+      sweep(processor_, image_, code, [&](uint64_t address, const std::optional<Instruction>& instruction) {
+        if (const auto place = source_of_lines != nullptr ? source_of_lines->source_location(address) : std::nullopt) {
+          if (place->line != last.line || place->file != last.file)
+            text.format(FMT_COMPILE("  // {}:{}\n"), printable(place->file), place->line);
+          last = *place;
+        }
+        const Extent words{address, address + (instruction ? instruction->size : 4)};
+        const size_t line_start = text.size();
+        text << "  ";
+        if (!instruction || !assembles_back(processor_, *instruction)) {
+          text.format(FMT_COMPILE(".long 0x{:08x}"), word_at(image_, address));
+          if (words.end > address + 4) text.format(FMT_COMPILE(", 0x{:08x}"), word_at(image_, address + 4));
+          if (instruction) text << "  // ";
+        }
+        if (instruction) write_instruction(text, processor_, *instruction, symbol_for(*instruction));
+        if (options_.addresses) write_address_comment(text, line_start, image_, words);
+        text << '\n';
+      });
+  write_bytes(text, {end, code.end});
+}
+
+void Listing::write_code(Text& text, Extent code, const CodeObject* source_of_lines) const {
+  walk(
+      code, [&](const std::string& lines) { text << lines; },
+      [&](Extent part) { write_instructions(text, part, source_of_lines); });
+}
+
+void Listing::write_data(Text& text, Extent data) const {
+  walk(data, [&](const std::string& lines) { text << lines; }, [&](Extent part) { write_bytes(text, part); });
+}
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, '?');
+  return text;
+}
+
+}  // namespace gcnkit::dis

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/target.hpp>
+
+namespace gcnkit {
+
+struct DisassembleOptions {
+  /// Ends each instruction's line with a comment that gives its address and its words.
+  bool addresses = false;
+  /// Names the source line before its instructions, where the code object has line information.
+  bool source_lines = false;
+};
+
+/// A source in LLVM's syntax, with the target, labels, data, descriptors and metadata, that assembles to the same code.
+/// Words that are no instruction, or that no text would give back, are written as data.
+std::string disassemble(const CodeObject& object, const DisassembleOptions& options = {});
+
+/// The same for bare machine code.
+std::string disassemble(std::span<const std::byte> code, const Target& target, const DisassembleOptions& options = {});
+
+}  // namespace gcnkit

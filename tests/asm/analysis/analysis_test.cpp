@@ -1,0 +1,168 @@
+#include "asm/analysis/analysis.hpp"
+
+#include <sstream>
+
+#include <gmock/gmock.h>
+
+#include "tests/asm/machine_code.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+using analysis::Finding;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+/// Statements are separated by '/'. Those that start with '+' are what the analysis must insert, and no more.
+struct Schedule {
+  const char* name;
+  const char* target;
+  const char* text;
+};
+
+// clang-format off
+constexpr Schedule schedules[] = {
+    {"scalar_load", "gfx900", "s_load_dword s4, s[0:1], 0/v_mov_b32 v2, v0/+s_waitcnt lgkmcnt(0)/v_mov_b32 v1, s4/v_mov_b32 v2, s4"},
+    {"loads_in_order", "gfx900", "global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/global_store_dword v[0:1], v0, off/"
+     "+s_waitcnt vmcnt(2)/v_mov_b32 v4, v2/+s_waitcnt vmcnt(1)/v_mov_b32 v3, 0"},
+    {"load_over_load", "gfx900", "global_load_dword v2, v[0:1], off/global_load_dword v2, v[0:1], off/+s_waitcnt vmcnt(0)/ds_read_b32 v2, v0"},
+    {"lds_past_scalar", "gfx900", "ds_read_b32 v1, v0/s_load_dword s4, s[0:1], 0/ds_read_b32 v2, v0/+s_waitcnt lgkmcnt(1)/v_mov_b32 v3, v1/"
+     "+s_waitcnt lgkmcnt(0)/v_mov_b32 v3, s4"},
+    {"flat", "gfx900", "flat_load_dword v2, v[0:1]/flat_load_dword v3, v[0:1]/+s_waitcnt vmcnt(0) lgkmcnt(0)/v_mov_b32 v4, v2"},
+    {"shorter_path", "gfx900", "global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/s_cbranch_scc0 a/"
+     "global_load_dword v4, v[0:1], off/a:/+s_waitcnt vmcnt(1)/v_mov_b32 v5, v2"},
+    {"round_a_loop", "gfx900", "a:/+s_waitcnt vmcnt(1)/v_mov_b32 v5, v2/global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/s_cbranch_scc0 a"},
+    {"wait_in_loop_serves_later_use", "gfx900", "global_load_dword v2, v[0:1], off/a:/+s_waitcnt vmcnt(0)/v_mov_b32 v5, v3/s_cbranch_scc1 b/b:/"
+     "v_mov_b32 v5, v2/global_load_dword v3, v[0:1], off/s_cbranch_scc0 a"},
+    {"store_data_on_gfx6", "gfx600", "buffer_store_dword v1, off, s[0:3], 0/+s_waitcnt expcnt(0)/v_mov_b32 v1, 0"},
+    {"store_data_on_gfx7", "gfx701", "buffer_store_dword v1, off, s[0:3], 0/v_mov_b32 v1, 0"},
+    {"barrier", "gfx900", "ds_write_b32 v0, v1/global_store_dword v[0:1], v0, off/global_load_dword v3, v[0:1], off/+s_waitcnt vmcnt(1) lgkmcnt(0)/s_barrier"},
+    {"gws", "gfx900", "global_store_dword v[0:1], v0, off/+s_mov_b32 m0, 0/+s_waitcnt vmcnt(0)/ds_gws_barrier v0 gds/"
+     "+s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)/s_barrier"},
+    {"m0_for_lds", "gfx803", "+s_mov_b32 m0, -1/v_mov_b32 v1, 0/a:/ds_write_b32 v1, v0/s_cbranch_scc0 a"},
+    {"m0_shared", "gfx803", "s_mov_b32 m0, 0/a:/+s_mov_b32 m0, -1/ds_write_b32 v1, v0/+s_mov_b32 m0, 0/+s_nop 0/ds_gws_sema_v gds/"
+     "s_waitcnt 0/s_cbranch_scc0 a"},
+    {"m0_own_limit", "gfx701", "s_mov_b32 m0, 256/ds_write_b32 v1, v0"},
+    {"dpp", "gfx803", "v_add_f32 v1, v0, v0/+s_nop 1/v_mov_b32_dpp v2, v1 row_shr:1/v_add_f32_dpp v3, v0, v2 row_shr:1"},
+    {"dpp_round_a_loop", "gfx900", "a:/+s_nop 0/v_mov_b32_dpp v2, v1 row_shr:1/v_add_f32 v1, v0, v0/s_cbranch_scc0 a"},
+    {"dpp_after_exec", "gfx900", "v_cmpx_eq_u32 vcc, 0, v0/s_nop 1/+s_nop 2/v_mov_b32_dpp v2, v1 row_shr:1"},
+    {"a_wait_is_a_state", "gfx803", "flat_load_dword v2, v[0:1]/v_readfirstlane_b32 s4, v0/+s_waitcnt vmcnt(0) lgkmcnt(0)/+s_nop 3/"
+     "buffer_store_dword v2, off, s[0:3], s4"},
+    {"sgpr_to_memory_on_gfx7", "gfx701", "v_readfirstlane_b32 s4, v0/buffer_load_dword v1, off, s[0:3], s4"},
+    {"sgpr_to_scalar_load", "gfx600", "v_readfirstlane_b32 s4, v0/+s_nop 3/s_load_dword s5, s[0:1], s4"},
+    {"fresh_descriptor", "gfx600", "s_mov_b32 s3, 0/+s_nop 3/s_buffer_load_dword s5, s[0:3], 0"},
+    {"lane_select", "gfx900", "v_readfirstlane_b32 s4, v0/+s_nop 3/v_readlane_b32 s5, v0, s4"},
+    {"div_fmas", "gfx900", "v_cmp_eq_u32 vcc, 0, v0/+s_nop 3/v_div_fmas_f32 v1, v2, v3, v4"},
+    {"vccz_as_data", "gfx900", "v_cmp_eq_u32 vcc, 0, v0/+s_nop 4/v_mov_b32 v1, src_vccz"},
+    {"wide_store", "gfx900", "global_store_dwordx4 v[0:1], v[4:7], off/+s_nop 0/v_mov_b32 v5, 0"},
+    {"setreg", "gfx900", "s_setreg_b32 hwreg(1, 0, 4), s0/+s_nop 1/s_getreg_b32 s1, hwreg(1)/s_getreg_b32 s1, hwreg(3)"},
+    {"movrel", "gfx900", "s_mov_b32 m0, 1/+s_nop 0/s_movrels_b32 s1, s2"},
+    {"vccz_bug", "gfx701", "s_load_dword s4, s[0:1], 0/v_cmp_eq_u32 vcc, 0, v0/+s_waitcnt lgkmcnt(0)/+s_mov_b64 vcc, vcc/s_cbranch_vccz a/a:"},
+    {"replayed_run", "gfx900:xnack+", "s_load_dword s4, s[0:1], 0/+s_nop 0/s_load_dword s0, s[2:3], 0"},
+    {"run_without_xnack", "gfx900:xnack-", "s_load_dword s4, s[0:1], 0/s_load_dword s0, s[2:3], 0"},
+    {"matrix_result", "gfx908", "v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]/v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]/+s_nop 7/+s_nop 1/"
+     "v_accvgpr_read_b32 v2, a1"},
+    {"matrix_to_store", "gfx90a", "v_mov_b32 v0, 0/+s_nop 1/v_mfma_f32_4x4x1f32 v[4:7], v0, v1, v[4:7]/+s_nop 4/ds_write_b32 v0, v5"},
+};
+// clang-format on
+
+std::vector<std::string> statements(const char* text) {
+  std::vector<std::string> all;
+  std::istringstream stream(std::string(text) + "/s_endpgm");
+  for (std::string statement; std::getline(stream, statement, '/');) all.push_back(statement);
+  return all;
+}
+
+analysis::Report analyse_text(const std::string& source, const char* target, const analysis::Options& options = {}) {
+  return analysis::analyse(Target::parse(target), machine_code(source, target), 0, options);
+}
+
+class Insertions : public testing::TestWithParam<Schedule> {};
+
+TEST_P(Insertions, AreTheLeastThatServe) {
+  const char* target = GetParam().target;
+  const analysis::Options inserting{.inserts = [](uint64_t) { return true; }};
+  std::string bare, whole;
+  std::vector<std::pair<uint64_t, std::string>> expected, found;
+  uint64_t address = 0;
+  for (const std::string& statement : statements(GetParam().text)) {
+    const bool is_inserted = statement.starts_with('+');
+    whole += statement.substr(is_inserted ? 1 : 0) + '\n';
+    if (is_inserted) {
+      expected.emplace_back(address, statement.substr(1));
+    } else {
+      bare += statement + '\n';
+      address += statement.starts_with("s_cbranch") ? 4 : machine_code(statement, target).size();
+    }
+  }
+  for (const Finding& finding : analyse_text(bare, target, inserting).findings) {
+    found.emplace_back(finding.address, finding.fix);
+  }
+  EXPECT_EQ(found, expected);
+  for (const Finding& finding : analyse_text(whole, target).findings) ADD_FAILURE() << finding.message;
+}
+
+INSTANTIATE_TEST_SUITE_P(Analysis, Insertions, testing::ValuesIn(schedules),
+                         [](const auto& each) { return each.param.name; });
+
+TEST(Analysis, NamesTheLoadOnce) {
+  const auto findings =
+      analyse_text("s_nop 0\n s_load_dword s4, s[0:1], 0\n v_mov_b32 v1, s4\n v_mov_b32 v2, s4", "gfx900").findings;
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].kind, Finding::Kind::missing_wait);
+  EXPECT_EQ(findings[0].cause, 4U);
+  EXPECT_THAT(findings[0].message, HasSubstr("s4 is read before"));
+}
+
+TEST(Analysis, DoesNotCountOnAWaitThatNobodyInserts) {
+  const auto findings = analyse_text("s_load_dword s4, s[0:1], 0\n v_mov_b32 v1, s4\n v_mov_b32 v2, s4", "gfx900",
+                                     {.inserts = [](uint64_t address) { return address != 8; }})
+                            .findings;
+  ASSERT_EQ(findings.size(), 2U);
+  EXPECT_EQ(findings[1].address, 12U);
+}
+
+TEST(Analysis, M0MattersForLdsUpToGfx8AndForGdsAlways) {
+  EXPECT_EQ(analyse_text("ds_write_b32 v1, v0", "gfx803").findings.at(0).kind, Finding::Kind::m0_unset);
+  EXPECT_THAT(analyse_text("ds_write_b32 v1, v0", "gfx900").findings, IsEmpty());
+  EXPECT_THAT(analyse_text("ds_swizzle_b32 v1, v0", "gfx803").findings, IsEmpty());
+  EXPECT_THAT(analyse_text("ds_write_b32 v1, v0 gds", "gfx900").findings.at(0).message, HasSubstr("GDS"));
+}
+
+TEST(Analysis, FindsRegistersThatNoPathWrites) {
+  const KernelDescriptor descriptor{.compute_pgm_rsrc2 = 2 << 1 | 1 << 7};  // s0 to s2, and v0
+  const auto findings = analyse_text(R"(
+      s_cmp_eq_u32 s2, 0
+      s_cbranch_scc0 skip
+      v_mov_b32 v2, s1
+      skip: v_add_f32 v3, v2, v0
+      v_mov_b32 v3, v1
+      global_store_dword v[3:4], v0, off
+      s_endpgm)",
+                                     "gfx900", {.descriptor = &descriptor})
+                            .findings;
+  ASSERT_EQ(findings.size(), 2U);
+  EXPECT_THAT(findings[0].message, HasSubstr("v1 is read"));
+  EXPECT_THAT(findings[1].message, HasSubstr("v4 is read"));
+}
+
+TEST(Analysis, CountsTheRegistersOfCalledFunctionsButNotOfDeadCode) {
+  const auto use = analyse_text(R"(
+      s_getpc_b64 s[4:5]
+      from: s_add_u32 s4, s4, f - from
+      s_addc_u32 s5, s5, 0
+      s_swappc_b64 s[30:31], s[4:5]
+      s_endpgm
+      v_mov_b32 v99, 0
+      f: v_cmp_eq_u64 vcc, 0, v[40:41]
+      s_setpc_b64 s[30:31])",
+                                "gfx900")
+                       .registers;
+  EXPECT_EQ(use.vgprs.count, 42U);
+  EXPECT_EQ(use.sgprs.count, 32U);
+  EXPECT_TRUE(use.vcc);
+  EXPECT_FALSE(use.flat_scratch);
+}
+
+}  // namespace
+}  // namespace gcnkit::test

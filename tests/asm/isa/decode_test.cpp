@@ -1,0 +1,73 @@
+#include "asm/isa/decode.hpp"
+
+#include <gmock/gmock.h>
+
+#include "asm/isa/control_flow.hpp"
+#include "tests/asm/machine_code.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+using isa::Operand;
+using testing::ElementsAre;
+
+isa::Instruction decoded(std::string_view text, std::string_view target = "gfx900") {
+  return isa::decode(*Target::parse(target).processor, machine_code(text, target), 0).value();
+}
+
+TEST(Decode, GivesOneNameToOneMeaning) {
+  for (const auto& [text, target] : {std::pair{"v_add_i32 v0, vcc, v1, v2", "gfx600"},
+                                     {"v_add_u32 v0, vcc, v1, v2", "gfx803"},
+                                     {"v_add_co_u32 v0, vcc, v1, v2", "gfx900"}}) {
+    EXPECT_EQ(decoded(text, target).name(), "v_add_co_u32");
+    EXPECT_EQ(decoded(text, target).mask_dst.index, isa::reg::vcc);
+  }
+  EXPECT_FALSE(decoded("v_add_u32 v0, v1, v2").mask_dst);
+}
+
+TEST(Decode, ListsImpliedSources) {
+  EXPECT_EQ(decoded("v_mac_f32 v7, v1, v2").src[2].index, 7);
+  EXPECT_EQ(decoded("v_dot2c_f32_f16 v7, v1, v2", "gfx908").src[2].index, 7);
+  EXPECT_EQ(decoded("v_cndmask_b32 v0, v1, v2, vcc").src[2].index, isa::reg::vcc);
+  EXPECT_EQ(decoded("v_madmk_f32 v0, v1, 0x1234, v2").src[1].bits, 0x1234U);
+  EXPECT_EQ(decoded("s_addk_i32 s3, -2").src[0].index, 3);
+  EXPECT_EQ(decoded("s_addk_i32 s3, -2").src[1].bits, 0xfffffffeU);
+  EXPECT_EQ(decoded("s_cmpk_lt_u32 s3, 0xfffe").src[1].bits, 0xfffeU);
+}
+
+TEST(Decode, ConstantsTakeTheOperandsType) {
+  EXPECT_EQ(decoded("v_add_f16 v0, 1.0, v1").src[0].bits, 0x3c00U);
+  EXPECT_EQ(decoded("v_add_f32 v0, -1, v1").src[0].bits, 0xffffffffU);
+  EXPECT_EQ(decoded("v_sqrt_f64 v[0:1], 3.0").src[0].bits, 0x4008000000000000U);
+  EXPECT_EQ(decoded("s_mov_b64 s[0:1], -2").src[0].bits, ~uint64_t{1});
+  EXPECT_EQ(decoded("s_mov_b64 s[0:1], 0x80000000").src[0].bits, 0x80000000U);
+}
+
+TEST(Decode, OffsetsAreInBytes) {
+  EXPECT_EQ(decoded("s_load_dword s0, s[0:1], 3", "gfx600").offset, 12);
+  EXPECT_EQ(decoded("s_load_dword s0, s[0:1], 0x1000", "gfx701").offset, 0x4000);
+  EXPECT_EQ(decoded("s_load_dword s0, s[0:1], 12", "gfx803").offset, 12);
+  EXPECT_EQ(decoded("global_load_dword v0, v[0:1], off offset:-8").offset, -8);
+}
+
+TEST(Decode, AnAtomicHasAResultOnlyIfItReturnsOne) {
+  EXPECT_FALSE(decoded("buffer_atomic_cmpswap v[2:3], off, s[0:3], 0").dst);
+  const auto returning = decoded("buffer_atomic_cmpswap v[2:3], off, s[0:3], 0 glc");
+  EXPECT_EQ(returning.dst.dwords, 1);
+  EXPECT_EQ(returning.data[0].dwords, 2);
+  EXPECT_EQ(decoded("ds_write_b32 v0, a3", "gfx90a").data[0].kind, Operand::Kind::agpr);
+}
+
+TEST(ControlFlow, OrdersBlocksAndSplitsThemAtTargets) {
+  const Bytes code =
+      machine_code("s_nop 0\n top: s_nop 0\n s_cbranch_scc0 out\n s_branch top\n .long -1\n out: s_nop 0", "gfx900");
+  const auto blocks = isa::trace_control_flow(*Target().processor, code, 0).blocks;
+  ASSERT_EQ(blocks.size(), 4U);
+  EXPECT_THAT(blocks[1].predecessors, ElementsAre(0, 2));
+  EXPECT_THAT(blocks[1].successors, ElementsAre(3, 2));
+  EXPECT_EQ(blocks[3].address, 20U);
+  EXPECT_TRUE(blocks[3].runs_astray);
+}
+
+}  // namespace
+}  // namespace gcnkit::test

@@ -1,0 +1,90 @@
+#include <gcnkit/code_object.hpp>
+
+#include <unistd.h>
+
+#include <cstring>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include <gcnkit/disassemble.hpp>
+#include <gcnkit/files.hpp>
+
+#include "tests/asm/machine_code.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+const CodeObject& from_clang() {
+  static const CodeObject object = CodeObject::read(GCNKIT_CLANG_OBJECT);
+  return object;
+}
+
+TEST(CodeObject, ReadsWhatClangWrites) {
+  EXPECT_EQ(from_clang().version(), 6U);
+  EXPECT_EQ(from_clang().target().id(), "gfx906:xnack-");
+  const KernelInfo& kernel = from_clang().kernel("pick");
+  ASSERT_GE(kernel.arguments.size(), 3U);
+  EXPECT_EQ(kernel.arguments[0].kind, ArgumentInfo::Kind::buffer);
+  EXPECT_EQ(kernel.arguments[1].kind, ArgumentInfo::Kind::dynamic_lds);
+  EXPECT_EQ(kernel.arguments[2].offset, 12U);
+  EXPECT_EQ(kernel.required_group, (std::array<uint32_t, 3>{64, 2, 1}));
+  EXPECT_THAT(from_clang().source_location(kernel.entry_address)->file, HasSubstr("two_kernels.cl"));
+  EXPECT_FALSE(from_clang().source_location(kernel.descriptor_address));
+  EXPECT_THAT([] { from_clang().kernel(); }, ThrowsMessage<Error>(HasSubstr("pick, clear")));
+}
+
+TEST(CodeObject, RelocatesItsImage) {
+  const RelocationInfo& pointer = from_clang().relocations().front();
+  uint64_t value = 0;
+  std::memcpy(&value, &from_clang().image_at(0x7000'0000'0000)[pointer.place], sizeof value);
+  EXPECT_EQ(value, 0x7000'0000'0000 + pointer.address);
+}
+
+TEST(CodeObject, RefusesEveryTruncation) {
+  const auto bytes = from_clang().bytes();
+  for (size_t size = 0; size < bytes.size(); size += 7) {
+    EXPECT_THAT([&] { CodeObject(Bytes(bytes.begin(), bytes.begin() + size), "cut.co"); },
+                ThrowsMessage<Error>(HasSubstr("cut.co: ")));
+  }
+}
+
+TEST(CodeObject, DamageIsAnErrorOrHarmless) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  int refused = 0;
+  for (int round = 0; round < 3000; ++round) {
+    Bytes bytes(from_clang().bytes().begin(), from_clang().bytes().end());
+    for (int i = 0; i < 3; ++i) bytes[random() % bytes.size()] = static_cast<std::byte>(random());
+    try {
+      const CodeObject object(std::move(bytes));
+      if (object.image().size() > 1 << 20) continue;
+      EXPECT_THAT(disassemble(object, {.source_lines = true}), HasSubstr(".amdgcn_target"));
+      EXPECT_EQ(object.image_at(0).size(), object.image().size());
+    } catch (const Error&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 100);
+}
+
+TEST(Files, AWriteIsWholeOrNothing) {
+  const fs::path folder = fs::path(testing::TempDir()) / ("gcnkit-files-" + std::to_string(::getpid()));
+  fs::create_directories(folder);
+  const Bytes first = from_hex("0102"), second = from_hex("030405");
+  write_file(folder / "file", first);
+  fs::create_symlink("file", folder / "link");
+  write_file(folder / "link", second);
+  EXPECT_TRUE(fs::is_symlink(folder / "link"));
+  EXPECT_EQ(read_file(folder / "file"), second);
+  EXPECT_THAT([&] { write_file(folder / "missing" / "file", first); }, ThrowsMessage<Error>(HasSubstr("missing/file")));
+  EXPECT_THAT([&] { write_file("/dev/full", first); }, ThrowsMessage<Error>(HasSubstr("No space")));
+  EXPECT_THAT([&] { read_file(folder); }, ThrowsMessage<Error>(HasSubstr("directory")));
+  EXPECT_EQ(fs::remove_all(folder), 3U);  // no temporary file is left
+}
+
+}  // namespace
+}  // namespace gcnkit::test
