@@ -142,8 +142,7 @@ Step summarise(const Processor& processor, const isa::Instruction& instruction) 
   if (opcode.has(Opcode::writes_m0)) step.writes[2] = m0;
   if (step.writes_to(scalar_registers)) step.kinds |= is::writes_sgpr;
   if (step.writes_to(m0)) step.kinds |= is::writes_m0;
-  // A global load shares its opcode with the form that loads into LDS, and only that one reads M0.
-  const bool implies_m0 = opcode.has(Opcode::reads_m0) && (!step.is(is::vmem) || instruction.lds);
+  const bool implies_m0 = opcode.has(Opcode::reads_m0) || instruction.lds;
   if (step.reads_from(m0) || (implies_m0 && !opcode.has(Opcode::writes_m0))) {
     step.kinds |= is::reads_m0;
   }

@@ -221,6 +221,8 @@ class Layout {
     }
     if (named("s_setreg_imm32")) add({source, Kind::literal, 32, 32, 0, 1});
     if (named("s_set_gpr_idx_on")) add({source, Kind::unsigned_immediate, 8, 4, 0, 1});
+    // A load shares its opcode with the form that loads into LDS, which Instruction::lds marks.
+    if (named("_load_")) row_.traits &= ~(Opcode::stores | Opcode::reads_m0);
     if (named("s_bitset") || named("s_cmov") || named("v_cvt_pkaccum")) row_.traits |= Opcode::merges;
   }
 
