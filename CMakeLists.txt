@@ -18,6 +18,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/llvm.cmake)
 include(cmake/targets.cmake)
+include(cmake/gcnkit_add_kernel.cmake)
 
 add_subdirectory(asm)
 add_subdirectory(runtime)

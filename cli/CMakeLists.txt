@@ -16,3 +16,4 @@ gcnkit_program(gcnkit
   main.cpp
 )
 target_link_libraries(gcnkit PRIVATE gcnkit_command_line)
+add_executable(gcnkit::gcnkit ALIAS gcnkit)

@@ -1,10 +1,11 @@
 // LLVM takes 3.5 us to parse an instruction, but even a large kernel has only a few hundred shapes: instructions that
-// differ in nothing but their register numbers and plain integers, here called slots. Each slot lands in a bit field,
+// differ in nothing but their register numbers and plain numbers, here called slots. Each slot lands in a bit field,
 // so a shape's bytes are a linear function of its slots. Once a shape has come up often, a few trial encodings find
 // each slot's factor and the range in which LLVM accepts it and agrees, and later instructions are sums. Anything
 // outside those ranges still goes to LLVM, which therefore gives every error.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "asm/assembler/statement.hpp"
@@ -14,8 +15,8 @@ namespace {
 
 constexpr size_t max_slots = 8;
 
-/// The classes of integers that encode alike. An inline constant's is not a literal's.
-enum class IntegerClass : char { small, small_negative, large, large_negative, singular };
+/// The classes of numbers that encode alike. An inline constant's is not a literal's.
+enum class NumberClass : char { small, small_negative, large, large_negative, real, singular };
 
 /// Whether an operand of some type takes these bits as an inline constant.
 bool is_inline_pattern(int64_t value) {
@@ -28,10 +29,20 @@ bool is_inline_pattern(int64_t value) {
   return value >= 0xfff0 || value == 0x3118 || half == 0x3800 || half == 0x3c00 || half == 0x4000 || half == 0x4400;
 }
 
-IntegerClass classify(int64_t value) {
-  if (value >= -16 && value <= 64) return value < 0 ? IntegerClass::small_negative : IntegerClass::small;
-  if (value < INT32_MIN || value > UINT32_MAX || is_inline_pattern(value)) return IntegerClass::singular;
-  return value < 0 ? IntegerClass::large_negative : IntegerClass::large;
+NumberClass classify(int64_t value) {
+  if (is_inline_integer(value)) return value < 0 ? NumberClass::small_negative : NumberClass::small;
+  if (value < INT32_MIN || value > UINT32_MAX || is_inline_pattern(value)) return NumberClass::singular;
+  return value < 0 ? NumberClass::large_negative : NumberClass::large;
+}
+
+/// A token's number, were it a slot. That of a real is its bits as a float.
+std::pair<int64_t, NumberClass> classify(const Token& token) {
+  if (token.kind == Token::Kind::reg) return {token.reg.first, NumberClass::singular};
+  if (!token.is_operand) return {token.value, NumberClass::singular};
+  if (token.kind == Token::Kind::integer) return {token.value, classify(token.value)};
+  const auto single = static_cast<float>(std::bit_cast<double>(token.value));
+  const int64_t bits = std::bit_cast<uint32_t>(single);
+  return {bits, std::isnormal(single) && !is_inline_pattern(bits) ? NumberClass::real : NumberClass::singular};
 }
 
 /// The ends of the fields that an integer may land in, widest first.
@@ -39,11 +50,12 @@ struct Bounds {
   std::vector<int64_t> lows, highs;
 };
 
-Bounds integer_bounds(int64_t value) {
-  switch (classify(value)) {
-    case IntegerClass::small: return {{0}, {64, 15}};
-    case IntegerClass::small_negative: return {{-16}, {-1}};
-    case IntegerClass::large: return {{65, 256}, {0xffffffef, 0xfffff, 0xffef, 4095, 255}};
+Bounds number_bounds(const Token& token) {
+  switch (classify(token).second) {
+    case NumberClass::real: return {{0x00800000}, {0xff7fffff}};
+    case NumberClass::small: return {{0}, {64, 15}};
+    case NumberClass::small_negative: return {{-16}, {-1}};
+    case NumberClass::large: return {{65, 256}, {0xffffffef, 0xfffff, 0xffef, 4095, 255}};
     default: return {{INT32_MIN, -0x8000, -4096}, {-17}};
   }
 }
@@ -130,13 +142,12 @@ class Encoder::Shapes {
 
   char* describe_value(const Token& token, char* out) {
     const bool is_register = token.kind == Token::Kind::reg;
-    const int64_t value = is_register ? token.reg.first : token.value;
-    const IntegerClass group = token.is_operand ? classify(value) : IntegerClass::singular;
-    const bool varies = is_register ? token.reg.file < RegisterFile::ttmp : group != IntegerClass::singular;
+    const auto [value, group] = classify(token);
+    const bool varies = is_register ? token.reg.file < RegisterFile::ttmp : group != NumberClass::singular;
     *out++ = static_cast<char>(static_cast<int>(token.kind) << 1 | (varies && slot_count_ < max_slots ? 1 : 0));
     if (!varies || slot_count_ == max_slots) {
       const int64_t fixed =
-          is_register ? value | token.reg.count << 16 | static_cast<int64_t>(token.reg.file) << 32 : value;
+          is_register ? value | token.reg.count << 16 | static_cast<int64_t>(token.reg.file) << 32 : token.value;
       std::memcpy(out, &fixed, sizeof fixed);
       return out + sizeof fixed;
     }
@@ -162,7 +173,8 @@ class Encoder::Shapes {
     Statement trial = statement;
     for (size_t index = 0; index < trial.tokens.size(); ++index) {
       if (&statement.tokens[index] != &slot && !same_sgpr(statement.tokens[index], slot)) continue;
-      trial.tokens[index].value = value;
+      const double real = std::bit_cast<float>(static_cast<uint32_t>(value));
+      trial.tokens[index].value = slot.kind == Token::Kind::real ? std::bit_cast<int64_t>(real) : value;
       trial.tokens[index].reg.first = value;
     }
     return llvm.encode(trial).code;
@@ -177,7 +189,7 @@ class Encoder::Shapes {
     Slot slot{sample, sample, sample, 0, step_log(token.reg)};
     const int64_t step = 1 << slot.step_log;
     const int64_t registers = token.reg.file == RegisterFile::sgpr ? processor.addressable_sgprs() : 256;
-    const Bounds bounds = token.reg ? Bounds{{0}, {(registers - token.reg.count) & -step}} : integer_bounds(sample);
+    const Bounds bounds = token.reg ? Bounds{{0}, {(registers - token.reg.count) & -step}} : number_bounds(token);
     const int64_t direction = sample > bounds.lows.front() ? -1 : 1;
     const Code neighbour = encode_with(statement, token, sample + direction * step);
     if (neighbour.size != code.size || neighbour == code) return slot;
@@ -197,7 +209,10 @@ class Encoder::Shapes {
 
   void learn(const Statement& statement, Code code) {
     for (size_t index = 0; index < slot_count_; ++index) {
-      shape_->slots.push_back(measure(statement, code, *tokens_[index], values_[index]));
+      Slot& slot = shape_->slots.emplace_back(measure(statement, code, *tokens_[index], values_[index]));
+      // An operand that is no float depends on more of a real than the slot holds.
+      const bool is_float = slot.low < slot.sample && slot.sample < slot.high;
+      if (tokens_[index]->kind == Token::Kind::real && !is_float) slot.high = -1;
     }
     shape_->code = code;
   }

@@ -59,6 +59,22 @@ void insert_pending(Pass& pass) {
   }
 }
 
+void warn_of_gds(Pass& pass, const Statement& statement) {
+  const std::vector<Token>& tokens = statement.tokens;
+  const auto gds = std::ranges::find(tokens, "gds", &Token::word);
+  if (gds == tokens.end()) return;
+  if (!statement.mnemonic.starts_with("ds_gws_")) {
+    if (std::exchange(pass.uses_gds, true)) return;
+    return pass.diagnostics.warning(pass.spot(gds->source),
+                                    "the runtime must allocate GDS for this, and ROCm does not");
+  }
+  const auto offset = std::ranges::find(tokens, "offset", &Token::word);
+  if (offset == tokens.end() || offset[2].value < gws_resource_count) return;
+  pass.diagnostics.warning(pass.spot(offset[2].source),
+                           fmt::format("there are {} GWS resources, so this means resource {}", gws_resource_count,
+                                       offset[2].value % gws_resource_count));
+}
+
 void dispatch(Pass& pass, const Statement& statement) {
   pass.kernel ? emit_in_kernel(pass, statement) : emit(pass, statement);
 }
@@ -145,6 +161,7 @@ void emit_with_literal(Pass& pass, Statement& statement, const Value& literal) {
 void emit(Pass& pass, const Statement& statement) {
   const Code code = pass.session.encoder->encode(statement);
   count_registers(pass, statement);
+  if (statement.mnemonic.starts_with("ds_")) warn_of_gds(pass, statement);
   Emitted::Origin origin = Emitted::Origin::written;
   if (pass.kernel) {
     pass.kernel->observe(statement);
@@ -166,7 +183,7 @@ void generate(Pass& pass, std::string_view text) {
 
 void assemble_instruction(Pass& pass, std::string_view mnemonic, Cursor& cursor) {
   pass.mnemonic.resize(mnemonic.size());
-  std::ranges::transform(mnemonic, pass.mnemonic.begin(), to_lower);
+  std::ranges::transform(mnemonic, pass.mnemonic.begin(), [](char c) { return to_lower(c); });
   Statement& statement = pass.statement;
   statement.mnemonic = pass.mnemonic;
   if (is_branch(statement.mnemonic)) return assemble_branch(pass, cursor);

@@ -28,7 +28,7 @@ constexpr Field fields[] = {
     {"v_", "abid", 0, 15},
     {"v_", "blgp", 0, 7},
     {"image_", "dmask", 0, 15},
-    {"s_atc_probe", "", 0, 0xfffff},
+
     {"s_setreg_imm32", "", INT32_MIN, UINT32_MAX},
 };
 
@@ -37,7 +37,8 @@ constexpr std::string_view short_immediates[] = {"s_nop",          "s_waitcnt", 
                                                  "s_sethalt",      "s_setkill",      "s_setprio",
                                                  "s_incperflevel", "s_decperflevel", "s_trap"};
 
-std::optional<Field> field_of(std::string_view mnemonic, std::string_view modifier) {
+std::optional<Field> field_of(std::string_view mnemonic, std::string_view modifier, size_t position) {
+  if (mnemonic.starts_with("s_atc_probe") && position == 0) return Field{{}, {}, 0, 127};
   if (std::ranges::count(short_immediates, mnemonic) != 0) return Field{{}, {}, INT16_MIN, UINT16_MAX};
   for (const Field& field : fields) {
     if (mnemonic.starts_with(field.prefix) && modifier == field.modifier) return field;
@@ -47,6 +48,30 @@ std::optional<Field> field_of(std::string_view mnemonic, std::string_view modifi
 
 bool has_word(const Statement& statement, std::string_view word) {
   return std::ranges::count(statement.tokens, word, &Token::word) != 0;
+}
+
+bool uses_dpp_or_sdwa(const Statement& statement) {
+  return statement.mnemonic.ends_with("_dpp") || statement.mnemonic.ends_with("_sdwa") ||
+         std::ranges::any_of(statement.tokens, [](const Token& token) {
+           const std::string_view word = token.word;
+           return word.starts_with("row_") || word.starts_with("wave_") || word == "quad_perm" ||
+                  (word.ends_with("_sel") && word != "op_sel");
+         });
+}
+
+/// LLVM does not count a literal that lit() forces.
+std::optional<Mistake> find_second_literal(std::span<const Token> tokens) {
+  std::optional<int64_t> literal;
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    const Token& token = tokens[index];
+    const bool is_forced = index >= 2 && tokens[index - 2].word == "lit";
+    if (token.kind != Token::Kind::integer || !(is_forced || (token.is_operand && !is_inline_integer(token.value))))
+      continue;
+    if (literal.value_or(token.value) != token.value)
+      return Mistake{token.source, "an instruction has room for one literal"};
+    literal = token.value;
+  }
+  return std::nullopt;
 }
 
 /// The instructions that a generation lacks, and what to write there.
@@ -111,12 +136,15 @@ std::optional<std::string> find_misaligned(const Processor& processor, const Sta
 
 std::optional<Mistake> find_overflow(const Statement& statement) {
   const std::vector<Token>& tokens = statement.tokens;
+  if (has_word(statement, "lit")) {
+    if (auto mistake = find_second_literal(tokens)) return mistake;
+  }
   for (size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
     if (token.kind != Token::Kind::integer && token.kind != Token::Kind::real) continue;
     if (index >= 2 && tokens[index - 2].word.ends_with("cnt_sat")) continue;  // it takes any count
     const std::string_view modifier = index >= 2 && tokens[index - 1].is(':') ? tokens[index - 2].word : "";
-    const std::optional<Field> field = field_of(statement.mnemonic, modifier);
+    const std::optional<Field> field = field_of(statement.mnemonic, modifier, index);
     if (token.kind == Token::Kind::real && (!modifier.empty() || (field && field->prefix.empty()))) {
       return Mistake{token.source, "expected an integer"};
     }
@@ -133,6 +161,8 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
                     const std::string& error) {
   const std::string_view name = statement.mnemonic;
   if (auto message = respell(processor, statement, encoder)) return *message;
+  if (processor.generation < 8 && uses_dpp_or_sdwa(statement))
+    return fmt::format("{} has neither DPP nor SDWA", processor.name);
   if (error.starts_with("instruction not supported")) {
     const auto* substitute = std::ranges::find_if(substitutes, [&](const Substitute& row) {
       return name.starts_with(row.prefix) && processor.generation >= row.first && processor.generation <= row.last;

@@ -106,7 +106,7 @@ constexpr std::string_view field_constants[] = {
 };
 
 bool equals_folded(std::string_view text, std::string_view lower) {
-  return std::ranges::equal(text, lower, {}, to_lower);
+  return text.size() == lower.size() && std::ranges::equal(text, lower, {}, [](char c) { return to_lower(c); });
 }
 
 bool is_one_of(std::span<const std::string_view> words, std::string_view word) {
@@ -139,6 +139,7 @@ Register register_named(std::string_view word) {
     std::from_chars(word.begin() + digits, word.end(), index);
     return {file, true, std::min(index, max_registers), 1};
   }
+  if (word.size() < 2) return {};
   for (const SpecialRegister& special : special_registers) {
     if (!equals_folded(word, special.name)) continue;
     return {RegisterFile::special, true, static_cast<uint16_t>(&special - special_registers),
@@ -162,8 +163,21 @@ Register parse_index(Pass& pass, Cursor& cursor, Register whole, std::string_vie
   return whole.part(first + (is_half ? 1 : 0), last - first + 1);
 }
 
+/// A short cut for most operands: v5 or s2.
+Register plain_register(std::string_view word) {
+  if (word.size() < 2 || word.size() > 4 || (word[0] != 'v' && word[0] != 's')) return {};
+  uint16_t index = 0;
+  for (const char c : word.substr(1)) {
+    if (!is_digit(c)) return {};
+    index = 10 * index + c - '0';
+  }
+  return index < max_registers ? Register{word[0] == 'v' ? RegisterFile::vgpr : RegisterFile::sgpr, true, index, 1}
+                               : Register{};
+}
+
 /// The register that starts with `word`, which has been read.
 Register register_after(Pass& pass, Cursor& cursor, std::string_view word, bool generated) {
+  if (const Register reg = plain_register(word)) return reg;
   const Register fixed = register_named(word);
   if (fixed.first == max_registers) fail(word.data(), "register index is out of range");
   const bool is_plain = word.front() != 'a' && word.front() == to_lower(word.front());
@@ -280,7 +294,7 @@ class OperandParser {
       value = {.number = placeholder};
     }
     tokens_.push_back({.kind = value.real ? Token::Kind::real : Token::Kind::integer,
-                       .is_operand = !value.real && (is_operand || is_offset),
+                       .is_operand = is_operand || (is_offset && !value.real),
                        .value = value.number,
                        .source = at_});
   }

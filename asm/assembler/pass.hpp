@@ -105,6 +105,7 @@ struct Pass {
   size_t next_insertion = 0;
   std::vector<Emitted> emitted;
   std::vector<Listed> listed;
+  bool uses_gds = false;
   Symbol* next_free_vgpr = nullptr;
   Symbol* next_free_sgpr = nullptr;
 

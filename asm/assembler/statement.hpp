@@ -20,7 +20,7 @@ struct Token {
   enum class Kind : uint8_t { punctuation, word, reg, integer, real };
 
   Kind kind;
-  bool is_operand = false;  ///< an integer that is a whole operand or a memory offset, not a field of a modifier
+  bool is_operand = false;  ///< a number that is a whole operand or a memory offset, not a field of a modifier
   Register reg{};
   int64_t value = 0;  ///< a character, an integer, or the bits of a double
   std::string_view word{};
@@ -28,6 +28,8 @@ struct Token {
 
   bool is(char c) const { return kind == Kind::punctuation && value == c; }
 };
+
+constexpr bool is_inline_integer(int64_t value) { return value >= -16 && value <= 64; }
 
 struct Statement {
   std::string_view mnemonic;  ///< in lower case

@@ -31,8 +31,6 @@ constexpr std::pair<std::string_view, std::string_view> plain_adds[] = {
 
 using Tokens = std::span<const Token>;
 
-bool is_inline(int64_t value) { return value >= -16 && value <= 64; }
-
 class Translator {
  public:
   Translator(Pass& pass, const Statement& statement)
@@ -149,7 +147,7 @@ class Translator {
     // The encoding that can put the carry elsewhere takes no literal.
     std::string first = operand(1);
     const Token& token = operands_[1][0];
-    if (token.kind == Token::Kind::real || (token.kind == Token::Kind::integer && !is_inline(token.value))) {
+    if (token.kind == Token::Kind::real || (token.kind == Token::Kind::integer && !is_inline_integer(token.value))) {
       code("s_mov_b32 {}, {}", pair().part(0), first);
       first = spell(pair().part(0));
     }
@@ -214,9 +212,9 @@ class Translator {
       add(spell(base.part(0)), vector, 0, sum.part(1));
     }
     if (const int64_t offset = std::exchange(offset_, 0); offset != 0) {
-      if (!is_inline(offset)) code("s_mov_b32 {}, {}", pair().part(0), offset);
-      add(is_inline(offset) ? std::to_string(offset) : spell(pair().part(0)), vector.part(0), offset < 0 ? -1 : 0,
-          vector.part(1));
+      if (!is_inline_integer(offset)) code("s_mov_b32 {}, {}", pair().part(0), offset);
+      add(is_inline_integer(offset) ? std::to_string(offset) : spell(pair().part(0)), vector.part(0),
+          offset < 0 ? -1 : 0, vector.part(1));
     }
     return sum;
   }
