@@ -21,3 +21,12 @@ function(gcnkit_program name)
   target_link_libraries(${name} PRIVATE fmt::fmt)
   target_link_options(${name} PRIVATE -no-pie)
 endfunction()
+
+# Defines `extern const std::string_view SYMBOL` in a target, as the contents of a file.
+function(gcnkit_embed target symbol file)
+  cmake_path(ABSOLUTE_PATH file)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.cpp)
+  add_custom_command(OUTPUT ${source} DEPENDS ${file} ${PROJECT_SOURCE_DIR}/cmake/embed_one.cmake VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DFILE=${file} -DSYMBOL=${symbol} -DOUTPUT=${source} -P ${PROJECT_SOURCE_DIR}/cmake/embed_one.cmake)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

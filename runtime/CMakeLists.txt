@@ -1,0 +1,64 @@
+find_package(Boost REQUIRED COMPONENTS context)
+
+gcnkit_library(gcnkit_runtime
+  core/abi.cpp
+  core/arguments.cpp
+  core/buffer.cpp
+  core/device.cpp
+  core/job.cpp
+  core/kernel.cpp
+  core/occupancy.cpp
+  core/scalar.cpp
+  core/stop.cpp
+  cpu/affine.cpp
+  cpu/backend.cpp
+  cpu/codegen.cpp
+  cpu/engine.cpp
+  cpu/jit.cpp
+  cpu/memory.cpp
+  cpu/memory_lowering.cpp
+  cpu/pages.cpp
+  cpu/run.cpp
+  cpu/team.cpp
+  cpu/worker.cpp
+  emulation/address_space.cpp
+  emulation/disk_cache.cpp
+  emulation/launch_block.cpp
+  emulation/report.cpp
+  lifter/float_mode.cpp
+  lifter/ir.cpp
+  lifter/lift.cpp
+  lifter/llvm_pipeline.cpp
+  lifter/passes/fences.cpp
+  lifter/passes/fold.cpp
+  lifter/passes/polls.cpp
+  lifter/primitive.cpp
+  lifter/program.cpp
+  lifter/rows/alu.cpp
+  lifter/rows/buffer.cpp
+  lifter/rows/compare.cpp
+  lifter/rows/control.cpp
+  lifter/rows/cross_lane.cpp
+  lifter/rows/data_share.cpp
+  lifter/rows/float.cpp
+  lifter/rows/global_memory.cpp
+  lifter/rows/integer.cpp
+  lifter/rows/rows.cpp
+  lifter/rows/scalar.cpp
+  lifter/rows/transfer.cpp
+  lifter/source.cpp
+  lifter/start.cpp
+  lifter/translation.cpp
+  lifter/wave.cpp
+)
+add_library(gcnkit::runtime ALIAS gcnkit_runtime)
+target_include_directories(gcnkit_runtime PUBLIC include)
+target_link_libraries(gcnkit_runtime PUBLIC gcnkit::asm PRIVATE Boost::context Threads::Threads ${CMAKE_DL_LIBS})
+gcnkit_link_llvm(gcnkit_runtime nvptxcodegen nvptxdesc nvptxinfo orcjit passes x86codegen x86desc x86info)
+
+# Compiled kernels are cached on disk under a hash of every source that has a say in them.
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS cpu/* cuda/* emulation/* lifter/* ../asm/isa/*)
+set(fingerprint ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.txt)
+add_custom_command(OUTPUT ${fingerprint} DEPENDS ${compiler_sources} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -E md5sum ${compiler_sources} > ${fingerprint})
+gcnkit_embed(gcnkit_runtime gcnkit_compiler_fingerprint ${fingerprint})

@@ -47,6 +47,13 @@ constexpr Dim3 group_counts(Dim3 grid, Dim3 group) {
   return {(grid.x - 1) / group.x + 1, (grid.y - 1) / group.y + 1, (grid.z - 1) / group.z + 1};
 }
 
+constexpr unsigned dimensions_of(Dim3 grid) { return grid.z > 1 ? 3 : grid.y > 1 ? 2 : 1; }
+
+constexpr uint64_t round_up(uint64_t value, uint64_t granule) { return (value + granule - 1) / granule * granule; }
+
+/// With room for a wide scalar load that runs past the last argument, as compilers and people both write.
+inline uint32_t kernarg_segment_size(const KernelInfo& kernel) { return round_up(kernel.kernarg_size, 64) + 64; }
+
 constexpr unsigned waves_in(Dim3 group) { return (group.volume() + wave_size - 1) / wave_size; }
 
 }  // namespace gcnkit::detail

@@ -16,6 +16,8 @@ class Stop {
   /// The timeout counts from here.
   void start(std::optional<Seconds> timeout);
 
+  bool cancelled() const { return cancelled_; }
+  bool has_timeout() const { return timeout_.has_value(); }
   bool requested() const;
   /// Once requested: "timed out after 2 s" or "was cancelled".
   std::string reason() const;

@@ -34,7 +34,7 @@ class AddressMap {
   virtual ~AddressMap() = default;
   /// The region that holds `address`, if any. Called from every thread of a dispatch, which remembers the answer.
   virtual std::optional<Region> find(uint64_t address) const = 0;
-  /// For a fault's message: "4 bytes past the end of a buffer of 1024 bytes". May be empty.
+  /// For a fault's message: "at offset 1028 of a buffer of 1024 bytes". May be empty.
   virtual std::string describe(uint64_t /*address*/) const { return {}; }
 };
 
@@ -47,6 +47,9 @@ struct Dispatch {
   lifter::Program program;
   uint64_t image_address = 0;  ///< where kernels see program.image
   detail::UserSgprs user_sgprs{};
+  /// If program.kernel is set: its kernarg segment, and whether two arguments may point into one buffer.
+  std::span<const std::byte> arguments{};
+  bool buffers_repeat = true;
   Dim3 grid;  ///< in work-items
   Dim3 group;
   uint32_t lds_bytes = 0;

@@ -77,7 +77,7 @@ struct LaunchOptions {
   Dim3 group = default_group;  ///< work-items in a workgroup
   /// Dynamic LDS that no argument points to, as HIP has it. It follows the kernel's own.
   uint32_t extra_lds_bytes = 0;
-  /// Resources to initialise first. If this is empty, a kernel with a GWS barrier and no ds_gws_init gets resource 0
+  /// Resources to initialise first. Unless it is listed, a kernel with a GWS barrier and no ds_gws_init gets resource 0
   /// set to its workgroups less one, as under HIP.
   std::vector<GwsInit> gws_init{};
   std::optional<Seconds> timeout{};

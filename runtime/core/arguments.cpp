@@ -1,0 +1,192 @@
+#include "runtime/core/arguments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "runtime/core/abi.hpp"
+
+namespace gcnkit::detail {
+namespace {
+
+constexpr uint32_t default_lds_alignment = 16;
+
+template <class T>
+T read_as(std::span<const std::byte> bytes) {
+  T value{};
+  std::memcpy(&value, bytes.data(), std::min(sizeof value, bytes.size()));
+  return value;
+}
+
+/// A long double holds every 64-bit integer exactly.
+long double number_in(const Argument::Value& value) {
+  if (value.type == ScalarType::f32) return read_as<float>(value.bytes);
+  if (value.type == ScalarType::f64) return read_as<double>(value.bytes);
+  const auto bits = read_as<uint64_t>(value.bytes);
+  if (!is_signed_integer(*value.type)) return bits;
+  const unsigned spare = 64 - 8 * size_of(*value.type);
+  return static_cast<int64_t>(bits << spare) >> spare;
+}
+
+bool fits(long double number, ScalarType type) {
+  if (type == ScalarType::f64) return true;
+  if (type == ScalarType::f32) return !std::isfinite(number) || std::abs(number) <= std::numeric_limits<float>::max();
+  const long double range = std::ldexp(1.0L, static_cast<int>(8 * size_of(type)));
+  return is_signed_integer(type) ? number >= -range / 2 && number < range / 2 : number >= 0 && number < range;
+}
+
+class Packer {
+ public:
+  explicit Packer(Launch& launch) : launch_(launch), lds_end_(launch.kernel->descriptor.group_segment_fixed_size) {}
+
+  void pack(size_t position, const ArgumentInfo& parameter, const Argument& argument) {
+    position_ = position;
+    parameter_ = &parameter;
+    std::visit([&](const auto& content) { pack(content); }, argument.content);
+  }
+
+  void pack_hidden(const ArgumentInfo& parameter) {
+    parameter_ = &parameter;
+    const std::string_view kind = parameter.value_kind;
+    const unsigned axis = kind.ends_with("_y") ? 1 : kind.ends_with("_z") ? 2 : 0;
+    // The block count leaves a partial workgroup out; the remainder is its size.
+    if (kind.starts_with("hidden_block_count_")) put<uint64_t>(launch_.grid[axis] / launch_.group[axis]);
+    if (kind.starts_with("hidden_group_size_")) put<uint64_t>(launch_.group[axis]);
+    if (kind.starts_with("hidden_remainder_")) put<uint64_t>(launch_.grid[axis] % launch_.group[axis]);
+    if (kind == "hidden_grid_dims") put<uint64_t>(dimensions_of(launch_.grid));
+    if (kind == "hidden_dynamic_lds_size")
+      put<uint64_t>(lds_end_ - launch_.kernel->descriptor.group_segment_fixed_size);
+  }
+
+  void reserve_lds(uint64_t bytes) { lds_end_ += bytes; }
+  uint32_t lds_bytes() const { return std::min<uint64_t>(lds_end_, UINT32_MAX); }
+
+ private:
+  using Kind = ArgumentInfo::Kind;
+
+  void pack(const RawBuffer& buffer) {
+    if (parameter_->kind != Kind::buffer) refuse("a buffer");
+    const auto declared = declared_type();
+    const auto given = buffer.element_type();
+    // Bytes stand for anything, and signedness makes no difference to memory.
+    if (declared && given && size_of(*declared) > 1 && size_of(*given) > 1 &&
+        (size_of(*declared) != size_of(*given) || is_float(*declared) != is_float(*given))) {
+      refuse(fmt::format("a buffer of {}", name_of(*given)));
+    }
+    launch_.buffers_repeat |= std::ranges::count(buffers_, buffer.address()) != 0;
+    buffers_.push_back(buffer.address());
+    put(buffer.address());
+  }
+
+  void pack(Lds lds) {
+    if (parameter_->kind != Kind::dynamic_lds) refuse("dynamic LDS");
+    lds_end_ = round_up(lds_end_, parameter_->pointee_align != 0 ? parameter_->pointee_align : default_lds_alignment);
+    put(lds_end_);
+    reserve_lds(lds.bytes);
+  }
+
+  void pack(const Argument::Value& value) {
+    const std::string given = value.type ? fmt::format("a value of type {}", name_of(*value.type))
+                                         : fmt::format("a value of {} bytes", value.bytes.size());
+    if (parameter_->kind == Kind::buffer && value.type == ScalarType::u64) {
+      launch_.buffers_repeat = true;  // an address may point anywhere
+    } else if (parameter_->kind != Kind::value) {
+      refuse(given);
+    } else if (const auto declared = declared_type(); declared && value.type && declared != value.type) {
+      const bool half = declared == ScalarType::f16 || value.type == ScalarType::f16;
+      if (half || (is_float(*value.type) && !is_float(*declared))) refuse(given);
+      return convert(number_in(value), *declared);
+    }
+    if (value.bytes.size() != parameter_->size) refuse(given);
+    put_bytes(value.bytes);
+  }
+
+  void convert(long double number, ScalarType type) {
+    if (!fits(number, type)) refuse(fmt::format("{:.20g}, which is out of range", number));
+    if (type == ScalarType::f32) return put(static_cast<float>(number));
+    if (type == ScalarType::f64) return put(static_cast<double>(number));
+    put(number < 0 ? static_cast<uint64_t>(static_cast<int64_t>(number)) : static_cast<uint64_t>(number));
+  }
+
+  /// The type of a value, or of a buffer's elements.
+  std::optional<ScalarType> declared_type() const {
+    const std::string_view name = parameter_->type_name;
+    return parse_scalar_type(name.substr(0, name.find('*')));
+  }
+
+  std::string expectation() const {
+    const auto type = declared_type();
+    switch (parameter_->kind) {
+      case Kind::buffer: return type ? fmt::format("a buffer of {}", name_of(*type)) : "a buffer";
+      case Kind::dynamic_lds: return "dynamic LDS";
+      case Kind::value:
+        return type ? fmt::format("a value of type {}", name_of(*type))
+                    : fmt::format("a value of {} bytes", parameter_->size);
+      default: return fmt::format("of kind '{}', which gcnkit does not support", parameter_->value_kind);
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view given) const {
+    const std::string name = parameter_->name.empty() ? "" : fmt::format(" ('{}')", parameter_->name);
+    throw Error(fmt::format("argument {}{} of kernel '{}' must be {}, but was given {}", position_, name,
+                            launch_.kernel->name, expectation(), given));
+  }
+
+  template <class T>
+  void put(T value) {
+    put_bytes(std::as_bytes(std::span(&value, 1)));
+  }
+
+  void put_bytes(std::span<const std::byte> bytes) {
+    std::memcpy(&launch_.kernarg[parameter_->offset], bytes.data(), std::min<size_t>(bytes.size(), parameter_->size));
+  }
+
+  Launch& launch_;
+  uint64_t lds_end_;
+  std::vector<uint64_t> buffers_;
+  size_t position_ = 0;
+  const ArgumentInfo* parameter_ = nullptr;
+};
+
+bool is_hidden(const ArgumentInfo& parameter) { return parameter.kind == ArgumentInfo::Kind::hidden; }
+
+void check_count(const KernelInfo& kernel, size_t given) {
+  const size_t expected = kernel.arguments.size() - std::ranges::count_if(kernel.arguments, is_hidden);
+  if (given == expected) return;
+  std::vector<std::string_view> names;
+  for (const ArgumentInfo& parameter : kernel.arguments) {
+    if (!is_hidden(parameter) && !parameter.name.empty()) names.push_back(parameter.name);
+  }
+  throw Error(fmt::format("kernel '{}' takes {} argument{}{}, but was given {}", kernel.name, expected,
+                          expected == 1 ? "" : "s", names.empty() ? "" : fmt::format(" ({})", fmt::join(names, ", ")),
+                          given));
+}
+
+}  // namespace
+
+void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_t extra_lds_bytes) {
+  const KernelInfo& kernel = *launch.kernel;
+  check_count(kernel, arguments.size());
+  launch.kernarg.assign(kernarg_segment_size(kernel), std::byte{});
+  Packer packer(launch);
+  packer.reserve_lds(extra_lds_bytes);
+  size_t position = 0;
+  for (const ArgumentInfo& parameter : kernel.arguments) {
+    if (is_hidden(parameter)) continue;
+    packer.pack(position, parameter, arguments[position]);
+    ++position;
+  }
+  for (const ArgumentInfo& parameter : kernel.arguments) {
+    if (is_hidden(parameter)) packer.pack_hidden(parameter);
+  }
+  launch.lds_bytes = packer.lds_bytes();
+}
+
+}  // namespace gcnkit::detail

@@ -1,0 +1,93 @@
+// Launches in flight. Each queue has a thread that runs its jobs in order, but a caller that waits for a job that is
+// ready runs it itself, which spares a short kernel two context switches.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "runtime/core/backend.hpp"
+
+namespace gcnkit::detail {
+
+class Job {
+ public:
+  /// `work` holds all that the launch needs, and is dropped when it ends.
+  Job(Runner work, std::optional<Seconds> timeout) : work_(std::move(work)), timeout_(timeout) {}
+
+  /// A new job is told what comes before it, and only then released to run.
+  void run_after(std::shared_ptr<Job> earlier);
+  void release() { phase_ = Phase::queued; }
+
+  /// For the queue's thread: waits for the earlier jobs, then runs this one unless a waiter has.
+  void drive();
+  /// Returns once the job has ended.
+  void settle();
+  bool wait_for(Seconds limit);
+  /// After settle(): the kernel's time, or its error.
+  Seconds report();
+  void cancel() noexcept { stop_.cancel(); }
+
+  bool ended() const { return phase_ == Phase::ended; }
+  /// True while it runs, and after it has failed until that is reported.
+  bool needs_attention() const { return !ended() || (failure_ && !reported_); }
+
+ private:
+  enum class Phase : uint8_t { held, queued, running, ended };
+
+  /// Returns at once if another thread has claimed the job, or it is not ready.
+  void try_run();
+  void await_end();
+
+  Runner work_;
+  std::optional<Seconds> timeout_;
+  Stop stop_;
+  std::mutex mutex_;
+  std::condition_variable has_ended_;
+  std::vector<std::shared_ptr<Job>> earlier_;
+  std::atomic<Phase> phase_ = Phase::held;
+  std::atomic<bool> reported_ = false;
+  Seconds duration_{};
+  std::exception_ptr failure_;
+};
+
+/// The jobs that a buffer or a queue has had and that still matter to it. Each runs after the one before.
+class JobHistory {
+ public:
+  void append(const std::shared_ptr<Job>& job);
+  /// Waits for them all, and throws the first failure that has not been reported.
+  void finish();
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::shared_ptr<Job>> jobs_;
+  std::shared_ptr<Job> failed_;
+};
+
+class JobQueue {
+ public:
+  /// Waits for the jobs that are left.
+  ~JobQueue();
+
+  /// The job also runs after the last one in each of `shared`.
+  void submit(const std::shared_ptr<Job>& job, const std::vector<JobHistory*>& shared);
+  void finish() { history_.finish(); }
+
+ private:
+  void serve();
+
+  JobHistory history_;
+  std::mutex mutex_;
+  std::condition_variable has_work_;
+  std::deque<std::shared_ptr<Job>> waiting_;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace gcnkit::detail

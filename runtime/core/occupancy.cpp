@@ -1,0 +1,55 @@
+#include "runtime/core/occupancy.hpp"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "asm/isa/descriptor.hpp"
+#include "runtime/core/abi.hpp"
+
+namespace gcnkit::detail {
+namespace {
+
+// The manuals give a SIMD ten wave slots, but HIP promises only eight, citing a limit of the dispatcher.
+constexpr unsigned waves_per_simd = 8;
+constexpr unsigned barriers_per_cu = 16;
+constexpr unsigned trap_handler_sgprs = 16;
+// RSRC1 counts SGPRs in eights on every generation, whatever the unit in which they are allocated.
+constexpr unsigned encoded_sgpr_granule = 8;
+
+struct Bound {
+  uint32_t groups_per_cu;
+  std::string reason;
+};
+
+}  // namespace
+
+Residency gcn_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
+                        uint32_t lds_bytes, bool trap_handler) {
+  const unsigned waves = waves_in(group);
+  std::vector<Bound> bounds;
+  const auto bound_waves = [&](unsigned per_simd, std::string_view cause) {
+    bounds.push_back({simds_per_cu * per_simd / waves, fmt::format("{} allow {} waves a SIMD", cause, per_simd)});
+  };
+
+  bound_waves(waves_per_simd, "the wave slots");
+  const unsigned vgprs = (isa::rsrc1::granulated_vgpr_count.get(rsrc1) + 1) * processor.vgpr_granule();
+  bound_waves(processor.vgprs_per_simd() / vgprs, fmt::format("{} VGPRs", vgprs));
+  const unsigned sgprs =
+      round_up((isa::rsrc1::granulated_sgpr_count.get(rsrc1) + 1) * encoded_sgpr_granule, processor.sgpr_granule());
+  bound_waves(processor.sgprs_per_simd() / (sgprs + (trap_handler ? trap_handler_sgprs : 0)),
+              fmt::format("{} SGPRs{}", sgprs, trap_handler ? " and 16 for the trap handler" : ""));
+  if (lds_bytes != 0) {
+    const uint32_t allocated = round_up(lds_bytes, processor.lds_granule());
+    const uint32_t groups = lds_bytes_per_cu / allocated;
+    bounds.push_back({groups, fmt::format("{} bytes of LDS allow {} workgroups a CU", allocated, groups)});
+  }
+  if (waves > 1) bounds.push_back({barriers_per_cu, "a CU has barriers for 16 workgroups"});
+
+  const Bound& tightest = *std::ranges::min_element(bounds, {}, &Bound::groups_per_cu);
+  return {group, tightest.groups_per_cu, tightest.groups_per_cu * compute_units, tightest.reason};
+}
+
+}  // namespace gcnkit::detail

@@ -1,0 +1,52 @@
+// What the public handles point to. Jobs hold memory and code but never a queue, so a queue's thread is never the one
+// that destroys it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "runtime/core/backend.hpp"
+#include "runtime/core/job.hpp"
+
+namespace gcnkit::detail {
+
+struct OpenBackend {
+  std::unique_ptr<Backend> backend;
+  std::timed_mutex running;
+};
+
+struct DeviceState {
+  std::shared_ptr<OpenBackend> device = std::make_shared<OpenBackend>();
+  std::shared_ptr<JobQueue> queue = std::make_shared<JobQueue>();
+};
+
+struct BufferState {
+  std::shared_ptr<OpenBackend> device;
+  std::unique_ptr<Allocation> memory;
+  size_t size = 0;
+  std::optional<ScalarType> element_type;
+  JobHistory users{};
+};
+
+struct GwsUse {
+  bool any = false;
+  bool barrier = false;
+  bool init = false;
+};
+
+struct CodeState {
+  std::shared_ptr<OpenBackend> device;
+  CodeObject object;
+  std::unique_ptr<LoadedCode> loaded;
+};
+
+struct ModuleState {
+  std::shared_ptr<CodeState> code;
+  std::shared_ptr<JobQueue> queue;
+  std::mutex mutex{};
+  std::vector<std::optional<GwsUse>> gws_use{};  ///< by kernel, found on first use
+};
+
+}  // namespace gcnkit::detail

@@ -1,0 +1,81 @@
+// Finds the vectors whose lanes are a scalar plus constants, as nearly every address is. An access through one needs
+// no gather and one range check.
+//
+// Some steps keep that form only when nothing wraps or carries between the lanes: widening, a 64-bit add made of two
+// halves, the 24-bit multiplies. Those are taken on trust, under a scalar guard that the access tests when it runs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+
+#include <llvm/IR/ValueHandle.h>
+
+#include <gcnkit/target.hpp>
+
+#include "runtime/lifter/builder.hpp"
+#include "runtime/lifter/value.hpp"
+
+namespace gcnkit::cpu {
+
+/// Each lane's value less lane 0's.
+struct Steps {
+  std::array<int64_t, wave_size> lanes{};
+
+  bool operator==(const Steps&) const = default;
+  bool uniform() const { return *this == Steps{}; }
+  int64_t lowest() const;
+  int64_t highest() const;
+  bool multiples_of(int64_t unit) const;
+};
+
+struct Affine {
+  llvm::Value* base;  ///< lane 0
+  Steps steps;
+  lifter::Bit guard;  ///< the form holds if this does
+};
+
+class AffineAnalysis {
+ public:
+  explicit AffineAnalysis(llvm::Function& function);
+
+  /// Emits the scalar code that it takes, next to the vector code that it stands for. A scalar is affine too.
+  std::optional<Affine> form_of(llvm::Value* value);
+
+ private:
+  /// How an instruction's form follows from those of its operands.
+  enum class Rule : uint8_t {
+    broadcast,
+    exact,       ///< the same operation on the bases
+    no_wrap,     ///< likewise, if no operand wraps between lanes
+    same_ends,   ///< uniform, if the lowest and the highest lane give the same
+    below_mask,  ///< a mask of low bits, if no lane carries out of it
+    aligned,     ///< bitwise, if the steps have the base's low bits to themselves
+    joined,      ///< an OR with a widened dword, if the other operand's low half is zero
+    first_arm,   ///< a select, if every lane takes its first arm
+    phi,
+  };
+  struct Finding {
+    Rule rule;
+    Steps steps;
+  };
+  struct Scalars {
+    llvm::TrackingVH<llvm::Value> base;
+    llvm::TrackingVH<llvm::Value> guard;
+  };
+
+  std::optional<Steps> steps_of(llvm::Value* value) const;
+  std::optional<Finding> find(llvm::Instruction& instruction) const;
+  std::optional<Finding> find_phi(llvm::PHINode& phi) const;
+  static std::optional<Finding> find_binary(llvm::Instruction& instruction, const Steps& a, const Steps& b);
+  bool is_certain(llvm::Value* value) const;
+  void emit_phi(llvm::PHINode& phi);
+  void emit(llvm::Instruction& instruction, const Finding& finding);
+
+  /// An instruction that has been looked at and has no such form maps to nothing.
+  std::unordered_map<llvm::Value*, std::optional<Finding>> findings_;
+  std::unordered_map<llvm::Value*, Scalars> scalars_;
+};
+
+}  // namespace gcnkit::cpu

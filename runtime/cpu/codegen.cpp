@@ -1,0 +1,151 @@
+#include "runtime/cpu/codegen.hpp"
+
+#include <cstdlib>
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "runtime/cpu/memory_lowering.hpp"
+#include "runtime/lifter/llvm_pipeline.hpp"
+#include "runtime/lifter/translation.hpp"
+
+namespace gcnkit::cpu {
+namespace {
+
+using namespace lifter;
+
+/// A wave that waits for another gives up its thread every other turn.
+constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn = turns_between_polls / 2};
+
+class Lowering : Emitter {
+ public:
+  explicit Lowering(const Shape& shape) : memory_(shape.lds_bytes) {}
+
+  ir::Values lower(const Placeholder& at) {
+    const Site& site = at.site;
+    const ir::Value pc = I32(site.pc).value;
+    switch (site.primitive) {
+      case Primitive::input: return {input(site.input, site.index)};
+      case Primitive::ballot: return {ballot(at.operand(0))};
+      case Primitive::unballot: return {builder.CreateBitCast(at.operand(0), builder.type(ir::Type::i1, true))};
+      case Primitive::any: return {builder.CreateOrReduce(at.operand(0))};
+      case Primitive::read_lane: return {read_lane(at.operand(0), at.operand(1))};
+      case Primitive::permute: return {builder.CreateShuffleVector(at.operand(0), permutation_mask(site.permutation))};
+      case Primitive::gather_lanes: return {gather_lanes(at.operand(0), at.operand(1))};
+      case Primitive::window: {
+        const Window window = memory_.window(U64(at.operand(0)));
+        return {window.host.value, window.below.value, window.above.value};
+      }
+      case Primitive::access: return memory_.access(at.access(), site.pc);
+      case Primitive::barrier: return call(offsetof(Calls, barrier), builder.getVoidTy(), {pc}), ir::Values{};
+      case Primitive::gws: {
+        const ir::Value operation = U32(static_cast<uint32_t>(site.gws)).value;
+        return {builder.CreateIsNotNull(
+            call(offsetof(Calls, gws), builder.getInt32Ty(), {pc, operation, at.operand(0), at.operand(1)}))};
+      }
+      case Primitive::clock: return {call(offsetof(Calls, clock), builder.getInt64Ty(), {})};
+      case Primitive::trap:
+        return call(offsetof(Calls, trap), builder.getVoidTy(), {pc, U32(static_cast<uint32_t>(site.trap)).value}),
+               ir::Values{};
+      case Primitive::poll:
+        return {call(offsetof(Calls, poll), builder.getInt32Ty(), {pc, to<U32>(Bit(at.operand(0))).value})};
+      case Primitive::release:  // x86 reorders only a store with a later load
+        builder.CreateFence(site.access.writes() ? llvm::AtomicOrdering::Release
+                                                 : llvm::AtomicOrdering::SequentiallyConsistent);
+        return {};
+      case Primitive::acquire: return builder.CreateFence(llvm::AtomicOrdering::Acquire), ir::Values{};
+      default: return {};
+    }
+  }
+
+ private:
+  ir::Value input(Input input, unsigned index) {
+    const auto constant = [&](size_t offset) { return load_constant(builder.getInt32Ty(), field(offset + 4 * index)); };
+    switch (input) {
+      case Input::user_sgpr: return constant(offsetof(Context, user_sgprs));
+      case Input::grid_size: return constant(offsetof(Context, grid_size));
+      case Input::entry_address: return constant(offsetof(Context, entry_address));
+      case Input::group_id: return load_at_start<U32>(offsetof(Context, group_id) + 4 * index).value;
+      case Input::wave_in_group: return load_at_start<U32>(offsetof(Context, wave_in_group)).value;
+      case Input::scratch_offset: return load_at_start<U32>(offsetof(Context, scratch_offset)).value;
+      case Input::argument: break;
+    }
+    llvm::Value* arguments = load_constant(builder.getPtrTy(), field(offsetof(Context, arguments)));
+    return load_constant(builder.getInt32Ty(), builder.CreateConstGEP1_64(builder.getInt8Ty(), arguments, index));
+  }
+
+  ir::Value ballot(ir::Value lanes) { return builder.CreateBitCast(lanes, builder.getInt64Ty()); }
+
+  ir::Value read_lane(ir::Value lanes, ir::Value lane) {
+    const auto form = memory_.affine().form_of(lanes);
+    const bool from_base = form && ir::known(form->guard.value) == 1 && (form->steps.uniform() || ir::known(lane) == 0);
+    return from_base ? form->base : builder.CreateExtractElement(lanes, lane);
+  }
+
+  /// A lane whose result does not matter still gets a defined one, by the same rotation as its neighbours.
+  static std::vector<int> permutation_mask(const Permutation& sources) {
+    const auto* some = std::ranges::find_if(sources, [](int8_t source) { return source != no_lane; });
+    const int rotation = some != sources.end() ? *some - static_cast<int>(some - sources.begin()) : 0;
+    std::vector<int> mask;
+    for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) {
+      mask.push_back(sources[lane] != no_lane ? sources[lane] : (lane + rotation) & static_cast<int>(wave_size - 1));
+    }
+    return mask;
+  }
+
+  ir::Value gather_lanes(ir::Value lanes, ir::Value sources) {
+    if (llvm::isa<llvm::Constant>(sources)) return builder.CreateShuffleVector(lanes, lanes, sources);
+    llvm::Value* table = field(offsetof(Context, data));
+    builder.CreateAlignedStore(lanes, table, llvm::Align(64));
+    return builder.CreateMaskedGather(lanes->getType(), builder.CreateGEP(builder.getInt32Ty(), table, sources),
+                                      llvm::Align(4));
+  }
+
+  MemoryLowering memory_;
+};
+
+}  // namespace
+
+const HostTarget& HostTarget::get() {
+  static const HostTarget host = [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    std::vector<std::string> features;
+    for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+      features.push_back((feature.second ? "+" : "-") + feature.first().str());
+    }
+    std::ranges::sort(features);
+    if (const char* extra = std::getenv("GCNKIT_CPU_FEATURES")) features.emplace_back(extra);
+    return HostTarget{llvm::sys::getHostCPUName().str(), llvm::join(features, ",")};
+  }();
+  return host;
+}
+
+std::string generate_object(const Source& source) {
+  const HostTarget& host = HostTarget::get();
+  const auto machine = make_target_machine(llvm::sys::getProcessTriple(), host.cpu, host.features);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  llvm::Module module("kernel", context);
+  set_target(module, *machine);
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
+  auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);
+  function->addFnAttr("prefer-vector-width", "512");
+  function->addFnAttr("min-legal-vector-width", "512");
+  function->addFnAttr("probe-stack", "inline-asm");  // a frame too large for its fiber must meet the guard page
+
+  Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);
+  {
+    Lowering lowering(source.shape);
+    translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
+  }
+  translation.optimise(
+      "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse,"
+      "simplifycfg,"
+      "sink)");
+  return translation.emit(false);
+}
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include <gcnkit/target.hpp>
+
+#include "runtime/core/abi.hpp"
+#include "runtime/emulation/gws.hpp"
+#include "runtime/emulation/records.hpp"
+
+namespace gcnkit::cpu {
+
+struct Context;
+
+/// What compiled code calls. A call that ends the launch never returns: the wave's stack is simply abandoned.
+struct Calls {
+  /// The general case of an access. The offsets and the data are in the context, and the results come back there.
+  void (*access)(Context*, int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active);
+  /// Fills an entry of Context::regions.
+  void (*find_region)(Context*, uint32_t entry, uint64_t address);
+  void (*barrier)(Context*, int32_t pc);
+  uint32_t (*gws)(Context*, int32_t pc, uint32_t operation, uint32_t resource, uint32_t value);
+  int32_t (*poll)(Context*, int32_t pc, uint32_t idle);
+  void (*trap)(Context*, int32_t pc, uint32_t trap);
+  uint64_t (*clock)(Context*);
+};
+
+struct CachedRegion {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint64_t host = 0;
+};
+
+/// The argument of a compiled kernel. Each worker thread has one.
+struct alignas(64) Context {
+  static constexpr unsigned region_count = 64;
+
+  std::array<uint64_t, wave_size> offsets;  ///< packed into its first half if they have 32 bits
+  std::array<std::array<uint32_t, wave_size>, 4> data;
+
+  // Of the wave that is about to begin.
+  std::array<uint32_t, 3> group_id;
+  uint32_t wave_in_group;
+  uint32_t scratch_offset;
+  std::byte* lds;
+
+  // Of the dispatch.
+  detail::UserSgprs user_sgprs;
+  std::array<uint32_t, 3> grid_size;
+  uint64_t entry_address;
+  const std::byte* arguments;
+  Calls calls;
+  /// Each place in the code that looks up an address remembers the region that it last found.
+  std::array<CachedRegion, region_count> regions;
+};
+
+/// Runs one wave.
+using WaveFunction = void (*)(Context*);
+
+/// The turns of a loop between polls.
+inline constexpr int32_t turns_between_polls = 4096;
+
+}  // namespace gcnkit::cpu

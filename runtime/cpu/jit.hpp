@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/cpu/context.hpp"
+#include "runtime/lifter/source.hpp"
+
+namespace gcnkit::cpu {
+
+/// A kernel's native code, in this process for as long as the object lives.
+class NativeCode {
+ public:
+  /// Compiles it, or takes it from the disk cache. Throws Error.
+  explicit NativeCode(const lifter::Source& source);
+  ~NativeCode();
+
+  WaveFunction function() const { return function_; }
+
+ private:
+  struct Library;
+  std::unique_ptr<Library> library_;
+  WaveFunction function_ = nullptr;
+};
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,165 @@
+#include "runtime/cpu/memory.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstring>
+#include <span>
+
+namespace gcnkit::cpu {
+namespace {
+
+using emulation::AccessKind;
+using emulation::Operation;
+using emulation::Space;
+
+template <class Visit>
+void for_each_lane(uint64_t lanes, Visit visit) {
+  if (lanes == ~uint64_t{0}) {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < wave_size; ++lane) visit(lane);
+  } else {
+    for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
+  }
+}
+
+template <class Offset>
+Offset offset_of(const Context& context, unsigned lane) {
+  Offset offset;
+  std::memcpy(&offset, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof offset,
+              sizeof offset);
+  return offset;
+}
+
+template <class T>
+void move_unit(uint32_t& word, std::byte* memory, bool writes) {
+  auto unit = static_cast<T>(word);
+  if (writes) {
+    std::memcpy(memory, &unit, sizeof unit);
+  } else {
+    std::memcpy(&unit, memory, sizeof unit);
+    word = unit;
+  }
+}
+
+void move(uint32_t& word, std::byte* memory, AccessKind kind) {
+  if (kind.bytes >= 4) return move_unit<uint32_t>(word, memory, kind.writes());
+  kind.bytes == 2 ? move_unit<uint16_t>(word, memory, kind.writes()) : move_unit<uint8_t>(word, memory, kind.writes());
+}
+
+/// Only one thread touches a workgroup's LDS, so its atomics need no lock.
+template <class T>
+void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind) {
+  constexpr unsigned dwords = sizeof(T) / 4;
+  const auto operand = [&](unsigned first) {
+    return static_cast<T>(context.data[first][lane] |
+                          (dwords == 2 ? uint64_t{context.data[first + 1][lane]} << 32 : 0));
+  };
+  const auto result = [&](T old) { return atomic_result(kind.operation, old, operand(0), operand(dwords)); };
+  T old;
+  std::memcpy(&old, memory, sizeof old);
+  if (kind.space == Space::lds) {
+    const T changed = result(old);
+    std::memcpy(memory, &changed, sizeof changed);
+  } else {
+    const std::atomic_ref word(*reinterpret_cast<T*>(memory));
+    while (!word.compare_exchange_weak(old, result(old))) {
+    }
+  }
+  for (unsigned i = 0; i < dwords; ++i) context.data[i][lane] = static_cast<uint64_t>(old) >> (32 * i);
+}
+
+void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind) {
+  kind.bytes == 8 ? update<uint64_t>(context, lane, memory, kind) : update<uint32_t>(context, lane, memory, kind);
+}
+
+/// An atomic is always aligned.
+uint64_t alignment_mask(AccessKind kind) {
+  if (kind.atomic() && kind.space == Space::global) return -uint64_t{kind.bytes};
+  return kind.aligned ? -uint64_t{kind.unit()} : ~uint64_t{0};
+}
+
+}  // namespace
+
+const Region* Memory::find(uint64_t address) {
+  auto found =
+      std::ranges::find_if(regions_, [&](const Region& region) { return address - region.address < region.size; });
+  if (found == regions_.end()) {
+    auto region = map_->find(address);
+    if (!region) return nullptr;
+    found = regions_.insert(regions_.end(), std::move(*region));
+  }
+  if (found != regions_.begin()) std::iter_swap(found, regions_.begin());
+  return &regions_.front();
+}
+
+CachedRegion Memory::region_at(uint64_t address) {
+  const Region* region = find(address);
+  if (region == nullptr || !region->writable) return {.address = address};
+  return {region->address, region->size, reinterpret_cast<uint64_t>(region->host)};
+}
+
+std::byte* Memory::translate(uint64_t address, uint64_t bytes, bool writes) {
+  const Region* region = find(address);
+  const bool allowed =
+      region != nullptr && bytes <= region->size - (address - region->address) && (region->writable || !writes);
+  return allowed ? region->host + (address - region->address) : nullptr;
+}
+
+template <class Offset>
+std::optional<Memory::WildAddress> Memory::access_lanes(Context& context, const Request& request) {
+  const AccessKind kind = request.kind;
+  const uint64_t mask = alignment_mask(kind);
+  const auto address_of = [&](uint64_t offset) { return (request.base + offset) & mask; };
+  const auto locate = [&](uint64_t address, uint64_t bytes) {
+    return kind.space == Space::lds ? request.lds + address : translate(address, bytes, kind.writes());
+  };
+
+  // Nearly always the lanes lie in one region and within the limit, and one check serves them all.
+  Offset lowest = ~Offset{0};
+  Offset highest = 0;
+  for_each_lane(request.active, [&](unsigned lane) {
+    lowest = std::min(lowest, offset_of<Offset>(context, lane));
+    highest = std::max(highest, offset_of<Offset>(context, lane));
+  });
+  const bool within_limit = !kind.bounded || uint64_t{highest} + kind.bytes <= request.limit;
+  const uint64_t first = address_of(lowest);
+  const uint64_t spread = address_of(highest) - first;
+  if (std::byte* host = within_limit && spread < INT64_MAX ? locate(first, spread + kind.bytes) : nullptr) {
+    const auto at = [&](unsigned lane) { return host + (address_of(offset_of<Offset>(context, lane)) - first); };
+    for (unsigned dword = 0; dword < (kind.atomic() ? 1 : kind.dwords()); ++dword) {
+      auto& words = context.data[dword];
+      if (kind.atomic()) {
+        for_each_lane(request.active, [&](unsigned lane) { update(context, lane, at(lane), kind); });
+      } else if (kind.bytes >= 4 && !kind.writes()) {
+        for_each_lane(request.active, [&](unsigned lane) { std::memcpy(&words[lane], at(lane) + 4 * dword, 4); });
+      } else {
+        for_each_lane(request.active, [&](unsigned lane) { move(words[lane], at(lane) + 4 * dword, kind); });
+      }
+    }
+    return std::nullopt;
+  }
+
+  const unsigned piece = kind.atomic() ? kind.bytes : kind.unit();
+  for (uint64_t lanes = request.active; lanes != 0; lanes &= lanes - 1) {
+    const unsigned lane = std::countr_zero(lanes);
+    for (unsigned done = 0; done < kind.bytes; done += piece) {
+      const uint64_t offset = uint64_t{offset_of<Offset>(context, lane)} + done;
+      if (kind.bounded && offset + (piece == 8 ? 4 : 0) >= request.limit) {
+        for (unsigned i = 0; i < piece; i += 4) context.data[(done + i) / 4][lane] = 0;
+      } else if (std::byte* memory = locate(address_of(offset), piece)) {
+        kind.atomic() ? update(context, lane, memory, kind) : move(context.data[done / 4][lane], memory, kind);
+      } else {
+        return WildAddress{address_of(offset) - done, lane};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Memory::WildAddress> Memory::access(Context& context, const Request& request) {
+  if (request.active == 0) return std::nullopt;
+  return request.kind.wide ? access_lanes<uint64_t>(context, request) : access_lanes<uint32_t>(context, request);
+}
+
+}  // namespace gcnkit::cpu

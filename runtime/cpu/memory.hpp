@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/cpu/context.hpp"
+#include "runtime/cpu/engine.hpp"
+
+namespace gcnkit::cpu {
+
+/// One worker's view of memory: the general case of every access, lane by lane.
+class Memory {
+ public:
+  struct Request {
+    emulation::AccessKind kind;
+    uint64_t base;
+    uint32_t limit;
+    uint64_t active;
+    std::byte* lds;
+  };
+  struct WildAddress {
+    uint64_t address;
+    unsigned lane;
+  };
+
+  void attach(const AddressMap& map) { map_ = &map; }
+  /// Lets go of the regions that the dispatch has used.
+  void detach() { regions_.clear(); }
+
+  /// For compiled code, which may read or write all of it. It is empty, and at `address`, if there is no such region.
+  CachedRegion region_at(uint64_t address);
+  std::optional<WildAddress> access(Context& context, const Request& request);
+
+ private:
+  const Region* find(uint64_t address);
+  /// Null unless all the bytes lie in one region that allows the access.
+  std::byte* translate(uint64_t address, uint64_t bytes, bool writes);
+  template <class Offset>
+  std::optional<WildAddress> access_lanes(Context& context, const Request& request);
+
+  const AddressMap* map_ = nullptr;
+  std::vector<Region> regions_;  ///< the last one used comes first
+};
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <thread>
+#include <vector>
+
+namespace gcnkit::cpu {
+
+/// Waits a little longer each time: first on the core, then by giving it up, then asleep.
+class Backoff {
+ public:
+  void wait();
+  void reset() { waits_ = 0; }
+  /// Whether the wait has outlasted anything that a barrier between running threads takes.
+  bool is_long() const;
+
+ private:
+  unsigned waits_ = 0;
+};
+
+/// The cores that this process may use.
+unsigned usable_cores();
+
+/// Threads that stay ready between dispatches. They start when they are first needed.
+class Team {
+ public:
+  ~Team();
+
+  /// Runs job(0) on this thread and job(1) to job(count - 1) on others, and waits for them. The job does not throw.
+  void run(unsigned count, const std::function<void(unsigned)>& job);
+
+ private:
+  struct alignas(64) Member {
+    std::atomic<uint32_t> orders = 0;  ///< counts them
+    std::thread thread;
+  };
+
+  void serve(Member& member, unsigned index);
+
+  std::vector<std::unique_ptr<Member>> members_;
+  const std::function<void(unsigned)>* job_ = nullptr;  ///< null tells the threads to end
+  std::atomic<uint32_t> working_ = 0;
+};
+
+}  // namespace gcnkit::cpu

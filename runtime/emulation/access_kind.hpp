@@ -1,0 +1,80 @@
+// What a memory instruction does. The lifter, the host and the code that runs on an NVIDIA GPU all include this, so it
+// uses no library.
+#pragma once
+
+#include <stdint.h>
+
+namespace gcnkit::emulation {
+
+enum class Space : uint8_t { global, lds };
+
+/// All but the first two are atomic.
+enum class Operation : uint8_t {
+  load,
+  store,
+  swap,
+  compare_swap,
+  add,
+  sub,
+  smin,
+  umin,
+  smax,
+  umax,
+  bit_and,
+  bit_or,
+  bit_xor,
+  inc,
+  dec,
+  float_add,
+};
+
+struct AccessKind {
+  Space space = Space::global;
+  Operation operation = Operation::load;
+  uint8_t bytes = 4;      ///< a lane: 1, 2, 4, 8, 12 or 16
+  bool coherent = false;  ///< a load that bypasses the L1, or an atomic that returns
+  bool bounded = false;   ///< a dword at or past a limit reads as 0 and is not written
+  bool aligned = false;   ///< the low bits of an address are ignored, up to a dword's
+  bool scalar = false;    ///< one access for the wave
+  bool wide = false;      ///< each lane has a 64-bit address, not a 32-bit offset
+
+  constexpr bool atomic() const { return operation > Operation::store; }
+  constexpr bool writes() const { return operation != Operation::load; }
+  constexpr unsigned dwords() const { return (bytes + 3) / 4; }
+  constexpr unsigned unit() const { return bytes < 4 ? bytes : 4; }
+  /// A compare-and-swap sends the new value, then the one to compare with.
+  constexpr unsigned dwords_sent() const {
+    return writes() ? dwords() * (operation == Operation::compare_swap ? 2 : 1) : 0;
+  }
+  constexpr unsigned dwords_returned() const { return !writes() || (atomic() && coherent) ? dwords() : 0; }
+};
+static_assert(sizeof(AccessKind) == sizeof(uint64_t), "compiled code passes one as a constant");
+
+/// What an atomic leaves in memory. T is uint32_t or uint64_t.
+template <class T>
+constexpr T atomic_result(Operation operation, T old, T data, T expected) {
+  constexpr T sign = T{1} << (8 * sizeof(T) - 1);
+  switch (operation) {
+    case Operation::compare_swap: return old == expected ? data : old;
+    case Operation::add: return old + data;
+    case Operation::sub: return old - data;
+    case Operation::smin: return (data ^ sign) < (old ^ sign) ? data : old;
+    case Operation::umin: return data < old ? data : old;
+    case Operation::smax: return (data ^ sign) > (old ^ sign) ? data : old;
+    case Operation::umax: return data > old ? data : old;
+    case Operation::bit_and: return old & data;
+    case Operation::bit_or: return old | data;
+    case Operation::bit_xor: return old ^ data;
+    case Operation::inc: return old >= data ? 0 : old + 1;
+    case Operation::dec: return old == 0 || old > data ? data : old - 1;
+    case Operation::float_add:
+      if constexpr (sizeof(T) == 4) {
+        return __builtin_bit_cast(T, __builtin_bit_cast(float, old) + __builtin_bit_cast(float, data));
+      } else {
+        return __builtin_bit_cast(T, __builtin_bit_cast(double, old) + __builtin_bit_cast(double, data));
+      }
+    default: return data;
+  }
+}
+
+}  // namespace gcnkit::emulation

@@ -1,0 +1,44 @@
+// The GPU addresses of gcnkit's own launches. Each buffer starts a slot of its own, far from any other, so an index
+// that runs off one buffer meets nothing, and the upper bits of an address say which buffer it is in.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace gcnkit::emulation {
+
+struct Mapping {
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint64_t backing = 0;  ///< where the bytes really are
+};
+
+class AddressSpace {
+ public:
+  /// A buffer starts this far into its slot.
+  static constexpr uint64_t lead = uint64_t{1} << 32;
+
+  /// The slots have 2^slot_bits bytes, and fill the 48 bits that a buffer descriptor can hold.
+  explicit AddressSpace(unsigned slot_bits) : slot_bits_(slot_bits) {}
+
+  /// Throws Error if no slot is free. An address is not used again until the others have been.
+  uint64_t map(uint64_t size, uint64_t backing);
+  void unmap(uint64_t address);
+
+  std::optional<Mapping> find(uint64_t address) const;
+  /// "at offset 1028 of a buffer of 1024 bytes"
+  std::string describe(uint64_t address) const;
+
+ private:
+  uint64_t slots_for(uint64_t size) const { return ((lead + size) >> slot_bits_) + 1; }
+
+  unsigned slot_bits_;
+  mutable std::mutex mutex_;
+  std::map<uint64_t, Mapping> by_slot_;
+  uint64_t next_slot_ = 1;
+};
+
+}  // namespace gcnkit::emulation

@@ -1,0 +1,55 @@
+#include "runtime/emulation/disk_cache.hpp"
+
+#include <array>
+#include <filesystem>
+#include <span>
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/Support/BLAKE3.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
+
+#include <gcnkit/error.hpp>
+#include <gcnkit/files.hpp>
+
+/// The hashes of the sources that decide what code is generated.
+extern const std::string_view gcnkit_compiler_fingerprint;
+
+namespace gcnkit::emulation {
+namespace {
+
+std::string digest(std::initializer_list<std::string_view> parts) {
+  llvm::BLAKE3 hash;
+  for (const std::string_view part : parts) hash.update(part);
+  return llvm::toHex(hash.final<16>(), true);
+}
+
+}  // namespace
+
+std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile) {
+  llvm::SmallString<128> root;
+  if (!llvm::sys::path::cache_directory(root)) return compile();
+  const std::string name = digest({gcnkit_compiler_fingerprint, LLVM_VERSION_STRING, key});
+  const std::filesystem::path path = std::filesystem::path(root.c_str()) / "gcnkit" / name;
+
+  // A file starts with the hash of its name and of the rest.
+  if (const auto file = llvm::MemoryBuffer::getFile(path.string())) {
+    const llvm::StringRef stored = (*file)->getBuffer();
+    const llvm::StringRef payload = stored.substr(name.size());
+    if (stored.starts_with(digest({name, payload}))) return payload.str();
+  }
+
+  std::string payload = compile();
+  const std::string stored = digest({name, payload}) + payload;
+  std::error_code ignored;
+  std::filesystem::create_directories(path.parent_path(), ignored);
+  try {
+    write_file(path, std::as_bytes(std::span(stored)));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next process compiles it again
+  }
+  return payload;
+}
+
+}  // namespace gcnkit::emulation

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IRBuilder.h>
+
+#include "runtime/lifter/ir.hpp"
+
+namespace gcnkit::lifter {
+
+/// Where this thread's ir:: calls put their instructions, for as long as it lives. With it implicit, a row can mix
+/// values and literals freely.
+class Builder : public llvm::IRBuilder<> {
+ public:
+  Builder(llvm::Function& function, unsigned lanes);
+  ~Builder();
+
+  static Builder& current();
+
+  llvm::Type* type(ir::Type type, bool per_lane = false);
+  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(getContext(), "", &function); }
+
+  llvm::Function& function;
+  const unsigned lanes;  ///< that one thread runs
+
+ private:
+  Builder* outer_;
+};
+
+}  // namespace gcnkit::lifter

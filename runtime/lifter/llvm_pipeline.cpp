@@ -1,0 +1,57 @@
+#include "runtime/lifter/llvm_pipeline.hpp"
+
+#include <stdexcept>
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Target/TargetMachine.h>
+
+namespace gcnkit::lifter {
+
+std::shared_ptr<llvm::TargetMachine> make_target_machine(const std::string& triple, const std::string& cpu,
+                                                         const std::string& features) {
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
+  if (target == nullptr) throw std::logic_error(error);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // a multiply and an add round twice, as the kernel says
+  return std::shared_ptr<llvm::TargetMachine>(
+      target->createTargetMachine(llvm::Triple(triple), cpu, features, options, llvm::Reloc::PIC_));
+}
+
+void set_target(llvm::Module& module, llvm::TargetMachine& machine) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+}
+
+void run_pipeline(llvm::Module& module, llvm::TargetMachine& machine, std::string_view pipeline) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline))
+    throw std::logic_error(llvm::toString(std::move(error)));
+  passes.run(module, modules);
+}
+
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, bool as_text) {
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  llvm::legacy::PassManager passes;
+  const auto format = as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, format))
+    throw std::logic_error("LLVM cannot emit this format");
+  passes.run(module);
+  return std::string(code);
+}
+
+}  // namespace gcnkit::lifter

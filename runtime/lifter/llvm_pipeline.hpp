@@ -1,0 +1,27 @@
+// LLVM's optimiser and code generator, whose headers are the slowest to compile.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+}  // namespace llvm
+
+namespace gcnkit::lifter {
+
+/// The target must have been initialised.
+std::shared_ptr<llvm::TargetMachine> make_target_machine(const std::string& triple, const std::string& cpu,
+                                                         const std::string& features);
+void set_target(llvm::Module& module, llvm::TargetMachine& machine);
+
+/// `pipeline` is in the syntax of LLVM's `opt`.
+void run_pipeline(llvm::Module& module, llvm::TargetMachine& machine, std::string_view pipeline);
+
+/// An object file, or assembly text.
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, bool as_text);
+
+}  // namespace gcnkit::lifter

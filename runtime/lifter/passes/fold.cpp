@@ -1,0 +1,107 @@
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "asm/isa/descriptor.hpp"
+#include "runtime/core/abi.hpp"
+#include "runtime/lifter/passes/passes.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+using Folded = std::optional<ir::Values>;
+
+class Folder {
+ public:
+  Folder(const Source& source, Primitives& primitives) : kernel_(source.program.kernel), primitives_(primitives) {}
+
+  Folded fold(const Placeholder& call) {
+    switch (call.site.primitive) {
+      case Primitive::ballot:
+      case Primitive::any: return fold_vote(call);
+      case Primitive::unballot: return fold_unballot(call);
+      case Primitive::read_lane:
+        if (ir::Value uniform = llvm::getSplatValue(call.operand(0))) return ir::Values{uniform};
+        return {};
+      case Primitive::permute:
+      case Primitive::gather_lanes:
+        return llvm::getSplatValue(call.operand(0)) != nullptr ? Folded(ir::Values{call.operand(0)}) : Folded();
+      case Primitive::access: return fold_argument_load(call.access());
+      default: return {};
+    }
+  }
+
+ private:
+  /// The operand of `value`, if that is the given primitive.
+  ir::Value operand_of(ir::Value value, Primitive primitive) const {
+    const auto call = Placeholder::match(value, primitives_);
+    return call && call->site.primitive == primitive ? call->operand(0) : nullptr;
+  }
+
+  Folded fold_vote(const Placeholder& call) const {
+    ir::Value bits = operand_of(call.operand(0), Primitive::unballot);
+    if (ir::Value uniform = llvm::getSplatValue(call.operand(0))) bits = (-to<U64>(Bit(uniform))).value;
+    if (bits == nullptr) return {};
+    return ir::Values{call.site.primitive == Primitive::ballot ? bits : (U64(bits) != 0).value};
+  }
+
+  Folded fold_unballot(const Placeholder& call) const {
+    if (ir::Value lanes = operand_of(call.operand(0), Primitive::ballot)) return ir::Values{lanes};
+    const auto bits = ir::known(call.operand(0));
+    if (bits != 0 && bits != ~uint64_t{0}) return {};
+    return ir::Values{ir::spread(Bit(bits != 0).value)};
+  }
+
+  bool is_user_sgpr(ir::Value value, unsigned index) const {
+    const auto call = Placeholder::match(value, primitives_);
+    return call && call->site.primitive == Primitive::input && call->site.input == Input::user_sgpr &&
+           call->site.index == index;
+  }
+
+  bool is_kernarg_pointer(U64 base) const {
+    namespace pm = llvm::PatternMatch;
+    const uint16_t properties = kernel_->descriptor.kernel_code_properties;
+    const unsigned first = isa::first_register(properties, isa::UserSgpr::kernarg_segment_ptr);
+    ir::Value low = nullptr;
+    ir::Value high = nullptr;
+    return isa::enabled(properties, isa::UserSgpr::kernarg_segment_ptr) &&
+           pm::match(base.value, pm::m_c_Or(pm::m_Shl(pm::m_ZExt(pm::m_Value(high)), pm::m_SpecificInt(32)),
+                                            pm::m_ZExt(pm::m_Value(low)))) &&
+           is_user_sgpr(low, first) && is_user_sgpr(high, first + 1);
+  }
+
+  Folded fold_argument_load(const Access& access) const {
+    const AccessKind kind = access.kind;
+    if (kernel_ == nullptr || !kind.scalar || kind.writes() || kind.bounded || !is_kernarg_pointer(access.base))
+      return {};
+    const auto displacement = ir::known(access.displacement.value);
+    const auto offset = ir::known(access.offset);
+    if (!displacement || !offset) return {};
+    const uint64_t first = (*displacement + *offset) & ~uint64_t{3};
+    if (first > std::min(detail::kernarg_segment_size(*kernel_), inline_argument_bytes) - kind.bytes) return {};
+    ir::Values words;
+    for (unsigned i = 0; i < kind.dwords(); ++i)
+      words.push_back(primitives_.input(Input::argument, first + 4 * i).value);
+    return words;
+  }
+
+  const KernelInfo* kernel_;
+  Primitives& primitives_;
+};
+
+}  // namespace
+
+bool fold_primitives(const Source& source, Primitives& primitives) {
+  Builder& builder = Builder::current();
+  Folder folder(source, primitives);
+  bool changed = false;
+  for (const Placeholder& call : Placeholder::all(builder.function, primitives)) {
+    builder.SetInsertPoint(call.call);
+    if (const Folded results = folder.fold(call)) {
+      call.replace_with(*results);
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+}  // namespace gcnkit::lifter

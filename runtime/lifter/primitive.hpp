@@ -1,0 +1,147 @@
+// The few things that differ between devices. The lifter emits each as a call to a placeholder, so that LLVM can fold
+// and hoist around it and the passes can still recognise it. A device replaces them last (lowering.hpp).
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <gcnkit/target.hpp>
+
+#include "runtime/emulation/access_kind.hpp"
+#include "runtime/emulation/gws.hpp"
+#include "runtime/emulation/records.hpp"
+#include "runtime/lifter/value.hpp"
+
+namespace gcnkit::lifter {
+
+using emulation::AccessKind;
+using emulation::GwsOperation;
+using emulation::Operation;
+using emulation::Space;
+using emulation::Trap;
+
+enum class Primitive : uint8_t {
+  // These have no effects.
+  input,
+  lane_id,
+  ballot,
+  unballot,
+  any,
+  read_lane,
+  permute,
+  gather_lanes,
+  window,
+  // These do.
+  access,
+  barrier,
+  gws,
+  clock,
+  sleep,
+  trap,
+  end,
+  memory_wait,
+  invalidate,  // the fence pass turns these two
+  release,
+  acquire,  // into these
+  poll,
+};
+
+/// Values that a wave is started with, all 32 bits wide. Those with an index have it in Site::index.
+enum class Input : uint8_t {
+  user_sgpr,
+  argument,  ///< the dword at a byte offset in the kernarg segment
+  group_id,
+  grid_size,
+  entry_address,  ///< its low or high half
+  wave_in_group,
+  scratch_offset,
+};
+
+/// Arguments beyond this are read from memory. It keeps within what CUDA passes to a kernel by value.
+inline constexpr uint32_t inline_argument_bytes = 1024;
+
+/// The lane that each lane reads.
+using Permutation = std::array<int8_t, wave_size>;
+inline constexpr int8_t no_lane = -1;  ///< the result does not matter
+
+/// What is constant about a primitive. A placeholder's first operand is an index into a table of these.
+struct Site {
+  Primitive primitive{};
+  int32_t pc = 0;  ///< the instruction, in bytes from the kernel's entry
+  Input input{};
+  unsigned index = 0;
+  Permutation permutation{};
+  AccessKind access{};
+  GwsOperation gws{};
+  Trap trap{};
+};
+
+/// The mapped memory around an address: `below` bytes before it and `above` from it on, both 0 if there is none.
+struct Window {
+  U64 host;  ///< where the device really keeps the byte at that address
+  U64 below;
+  U64 above;
+};
+
+/// Each active lane accesses base + displacement + offset. In LDS the base is 0.
+struct Access {
+  AccessKind kind;
+  U64 base = 0;
+  U64 displacement = 0;  ///< apart from the base, so that the base's window can leave a loop
+  ir::Value offset;      ///< unsigned, of 32 or 64 bits
+  U32 limit = 0;         ///< on the offset, if the kind is bounded
+  Bit active = true;
+  ir::Values data{};
+  std::optional<Window> window{};  ///< of the base; filled in for a global access that is not wide
+};
+
+/// Emits primitives, and keeps their sites.
+class Primitives {
+ public:
+  /// The instruction that those emitted from now on belong to.
+  void set_pc(int32_t pc) { pc_ = pc; }
+  const Site& site(size_t index) const { return sites_[index]; }
+
+  U32 input(Input input, unsigned index = 0);
+  U32 lane_id();
+  U64 ballot(Bit lanes);
+  Bit unballot(U64 mask);
+  Bit any(Bit lanes);
+  U32 read_lane(U32 lanes, U32 lane);
+  U32 permute(U32 lanes, const Permutation& sources);
+  /// Each lane reads the lane that it names, which is below 64.
+  U32 gather_lanes(U32 lanes, U32 sources);
+
+  /// Returns AccessKind::dwords_returned() values; less than a dword is zero-extended.
+  ir::Values access(Access access);
+  void barrier();
+  /// Returns whether the operation was refused, which only a simulated driver asks for.
+  Bit gws(GwsOperation operation, U32 resource, U32 value);
+  U64 clock();
+  void sleep();
+  /// Ends the launch with an error. The code after it is never reached.
+  void trap(Trap trap);
+  void end();
+  /// The wave has waited for its stores.
+  void memory_wait();
+  void invalidate();
+
+  /// `before` is the access that the fence is for.
+  void release(AccessKind before);
+  void acquire();
+  /// Lets the device stop or switch the wave. `idle` says that the last turn of the loop changed nothing. Returns the
+  /// number of turns until the next poll.
+  I32 poll(Bit idle);
+
+ private:
+  ir::Values emit(Site site, const ir::Values& operands, ir::Type result = {}, unsigned results = 0,
+                  bool per_lane = false);
+
+  std::vector<Site> sites_;
+  std::vector<size_t> pure_sites_;
+  int32_t pc_ = 0;
+};
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,63 @@
+// The vector comparisons. Each has a twin that also writes EXEC.
+#include <string>
+
+#include "runtime/lifter/rows/alu.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+template <class V>
+class Comparisons {
+ public:
+  Comparisons(Rows& rows, std::string_view type) : rows_(rows), type_(type) {}
+
+  void add_integer() {
+    add_common();
+    add("ne", [](V a, V b) { return a != b; });
+    add("t", [](V, V) { return Bit(true); });
+  }
+
+  void add_float() {
+    add_common();
+    add("lg", [](V a, V b) { return (a < b) | (a > b); });
+    add("o", [](V a, V b) { return ~unordered(a, b); });
+    add("u", [](V a, V b) { return unordered(a, b); });
+    add("nge", [](V a, V b) { return ~(a >= b); });
+    add("nlg", [](V a, V b) { return ~((a < b) | (a > b)); });
+    add("ngt", [](V a, V b) { return ~(a > b); });
+    add("nle", [](V a, V b) { return ~(a <= b); });
+    add("neq", [](V a, V b) { return a != b; });
+    add("nlt", [](V a, V b) { return ~(a < b); });
+    add("tru", [](V, V) { return Bit(true); });
+  }
+
+ private:
+  void add_common() {
+    add("f", [](V, V) { return Bit(false); });
+    add("lt", [](V a, V b) { return a < b; });
+    add("eq", [](V a, V b) { return a == b; });
+    add("le", [](V a, V b) { return a <= b; });
+    add("gt", [](V a, V b) { return a > b; });
+    add("ge", [](V a, V b) { return a >= b; });
+  }
+
+  void add(std::string_view relation, Bit (*meaning)(V, V)) {
+    for (std::string name : {"v_cmp_", "v_cmpx_"})
+      valu(rows_, name.append(relation).append("_").append(type_), meaning);
+  }
+
+  Rows& rows_;
+  std::string_view type_;
+};
+
+}  // namespace
+
+void add_compare_rows(Rows& rows) {
+  Comparisons<U32>(rows, "u32").add_integer();
+  Comparisons<I32>(rows, "i32").add_integer();
+  Comparisons<U64>(rows, "u64").add_integer();
+  Comparisons<I64>(rows, "i64").add_integer();
+  Comparisons<F32>(rows, "f32").add_float();
+}
+
+}  // namespace gcnkit::lifter

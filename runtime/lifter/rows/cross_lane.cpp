@@ -1,0 +1,108 @@
+// Instructions that move values between lanes.
+#include "runtime/lifter/rows/alu.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+constexpr int row_size = 16;
+constexpr int bank_size = 4;
+
+int dpp_source(unsigned control, int lane) {
+  constexpr int last = wave_size - 1;
+  const int row = lane & -row_size;
+  const int column = lane - row;
+  const int count = static_cast<int>(control & 0xf);
+  if (control <= 0xff) return (lane & ~3) | static_cast<int>(control >> (2 * (lane & 3)) & 3);  // quad_perm
+  if (count != 0) {
+    if (control >> 4 == 0x10) return column + count < row_size ? lane + count : no_lane;  // row_shl
+    if (control >> 4 == 0x11) return column >= count ? lane - count : no_lane;            // row_shr
+    if (control >> 4 == 0x12) return row | ((column - count) & (row_size - 1));           // row_ror
+  }
+  if (control >> 4 == 0x15) return row | count;  // row_newbcast
+  switch (control) {
+    case 0x130: return lane < last ? lane + 1 : no_lane;  // wave_shl
+    case 0x134: return (lane + 1) & last;                 // wave_rol
+    case 0x138: return lane > 0 ? lane - 1 : no_lane;     // wave_shr
+    case 0x13c: return (lane - 1) & last;                 // wave_ror
+    case 0x140: return lane ^ 15;                         // row_mirror
+    case 0x141: return lane ^ 7;                          // row_half_mirror
+    case 0x142: return row > 0 ? row - 1 : no_lane;       // row_bcast:15
+    case 0x143: return lane >= 32 ? 31 : no_lane;         // row_bcast:31
+    default: throw Unsupported{"with this DPP control"};
+  }
+}
+
+int swizzle_source(unsigned pattern, int lane) {
+  if (pattern >= 0xc000) throw Unsupported{"in its rotate and FFT modes"};
+  if (pattern >= 0x8000) return dpp_source(pattern & 0xff, lane);
+  const auto mask = [&](unsigned index) { return static_cast<int>(pattern >> (5 * index) & 31); };
+  return (lane & 32) | (((lane & mask(0)) | mask(1)) ^ mask(2));
+}
+
+template <class Predicate>
+Bit lanes_where(Wave& wave, Predicate holds) {
+  uint64_t mask = 0;
+  for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) mask |= uint64_t{holds(lane)} << lane;
+  return wave.device.unballot(mask);
+}
+
+Permutation tabulate(int (*source)(unsigned, int), unsigned control) {
+  Permutation sources{};
+  for (int lane = 0; lane < static_cast<int>(wave_size); ++lane)
+    sources[lane] = static_cast<int8_t>(source(control, lane));
+  return sources;
+}
+
+/// The LDS crossbar gives 0 for a lane that is off.
+U32 active_or_zero(Wave& wave, const isa::Operand& operand) { return select(wave.exec(), wave.read(operand), 0); }
+
+U32 addressed_lane(Wave& wave, const Instruction& instruction) {
+  return (wave.read(instruction.vaddr) + instruction.offset) >> 2 & (wave_size - 1);
+}
+
+template <unsigned Half>
+void count_lower_lanes(Wave& wave, const Instruction& instruction) {
+  const U32 lane = wave.device.lane_id();
+  const U32 count = Half == 0 ? min(lane, 32) : max(lane, 32) - 32;
+  const U32 bits = wave.read(instruction.src[0]);
+  const U32 counted = ir::known(bits.value) == ~0U ? count : popcount(bits & low((U64(1) << count) - 1));
+  wave.write(instruction.dst, counted + wave.read(instruction.src[1]));
+}
+
+}  // namespace
+
+std::pair<U32, Bit> move_by_dpp(Wave& wave, const Instruction& instruction) {
+  const isa::Dpp& dpp = instruction.dpp;
+  const Permutation sources = tabulate(dpp_source, dpp.control);
+  const Bit enabled =
+      wave.exec() & lanes_where(wave, [&](int lane) {
+        return (dpp.row_mask >> (lane / row_size) & dpp.bank_mask >> (lane % row_size / bank_size) & 1) != 0;
+      });
+  const Bit has_source = lanes_where(wave, [&](int lane) { return sources[lane] != no_lane; }) &
+                         (wave.device.permute(to<U32>(wave.exec()), sources) != 0);
+  const U32 moved = wave.device.permute(wave.read(instruction.src[0]), sources);
+  if (!dpp.bound_ctrl) return {moved, enabled & has_source};
+  return {select(has_source, moved, 0), dpp.row_mask == 0xf && dpp.bank_mask == 0xf ? wave.exec() : enabled};
+}
+
+void add_cross_lane_rows(Rows& rows) {
+  rows.add("v_readlane_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.device.read_lane(wave.read_every_lane(i.src[0]), wave.read(i.src[1])));
+  });
+  rows.add("v_readfirstlane_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.device.read_lane(wave.read_every_lane(i.src[0]), wave.first_active_lane()));
+  });
+  rows.add("v_writelane_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.read(i.src[0]), 0, wave.device.lane_id() == (wave.read(i.src[1]) & (wave_size - 1)));
+  });
+  rows.add("v_mbcnt_lo_u32_b32", count_lower_lanes<0>);
+  rows.add("v_mbcnt_hi_u32_b32", count_lower_lanes<1>);
+  rows.add("ds_swizzle_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.device.permute(active_or_zero(wave, i.vaddr), tabulate(swizzle_source, i.offset)));
+  });
+  rows.add("ds_bpermute_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.device.gather_lanes(active_or_zero(wave, i.data[0]), addressed_lane(wave, i)));
+  });
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,46 @@
+#include "runtime/lifter/source.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/format.h>
+
+#include "runtime/core/abi.hpp"
+
+namespace gcnkit::lifter {
+
+Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor) {
+  return {.group = group,
+          .whole_groups = grid.x % group.x == 0 && grid.y % group.y == 0 && grid.z % group.z == 0,
+          .lds_bytes = static_cast<uint32_t>(detail::round_up(lds_bytes, processor.lds_granule()))};
+}
+
+Source::Source(const Program& program, const Shape& shape)
+    : program(program), shape(shape), flow(isa::trace_control_flow(*program.processor, program.image, program.entry)) {}
+
+std::string Source::key() const {
+  std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {};", program.processor->name, program.rsrc1, program.rsrc2,
+                                program.rsrc3, shape.group.x, shape.group.y, shape.group.z, shape.whole_groups,
+                                shape.lds_bytes, shape.buffers_repeat);
+  const auto out = std::back_inserter(key);
+  if (const KernelInfo* kernel = program.kernel) {
+    fmt::format_to(out, "{} {} {}", kernel->descriptor.kernel_code_properties, kernel->kernarg_size,
+                   kernel->descriptor.private_segment_fixed_size);
+    for (const ArgumentInfo& argument : kernel->arguments) {
+      fmt::format_to(out, " {}:{}", argument.offset, static_cast<int>(argument.kind));
+    }
+  }
+  for (const isa::Block& block : flow.blocks) {
+    const uint64_t size = block.instructions.empty() ? 0 : block.instructions.back().next_address() - block.address;
+    fmt::format_to(out, ";{} {} {}:", block.address - program.entry, size, block.runs_astray);
+    if (size != 0) key.append(reinterpret_cast<const char*>(program.image.data() + block.address), size);
+  }
+  return key;
+}
+
+bool Source::any_instruction(bool (*matches)(const isa::Instruction&)) const {
+  return std::ranges::any_of(flow.blocks,
+                             [&](const isa::Block& block) { return std::ranges::any_of(block.instructions, matches); });
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <gcnkit/launch.hpp>
+
+#include "asm/isa/control_flow.hpp"
+#include "runtime/lifter/program.hpp"
+
+namespace gcnkit::lifter {
+
+/// What is known of a launch when its kernel is compiled. Launches that agree in this share their code.
+struct Shape {
+  static Shape of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor);
+
+  Dim3 group;
+  bool whole_groups = true;  ///< the grid is a multiple of the workgroup
+  uint32_t lds_bytes = 0;    ///< as allocated
+  bool buffers_repeat = true;
+
+  bool operator==(const Shape&) const = default;
+};
+
+/// A kernel, decoded, and the shape to compile it for.
+struct Source {
+  Source(const Program& program, const Shape& shape);
+
+  /// Equal for sources that compile to the same code, wherever they lie.
+  std::string key() const;
+  bool any_instruction(bool (*matches)(const isa::Instruction&)) const;
+
+  Program program;
+  Shape shape;
+  isa::ControlFlow flow;
+};
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,73 @@
+#include "runtime/lifter/translation.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+
+#include "runtime/lifter/lift.hpp"
+#include "runtime/lifter/llvm_pipeline.hpp"
+#include "runtime/lifter/passes/passes.hpp"
+
+namespace gcnkit::lifter {
+
+Translation::Translation(const Source& source, llvm::Function& function, unsigned lanes, FlushSwitch flush_switch,
+                         PollPolicy policy, llvm::TargetMachine& machine)
+    : builder(function, lanes), float_mode(FloatMode::of(source, flush_switch)), machine_(machine) {
+  function.setDoesNotThrow();
+  if (float_mode.device_flushes_f32) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+  lift(source, float_mode, primitives);
+
+  // SCCP assumes the best of a loop, which is what proves that EXEC stays full in one. A folded primitive may settle
+  // a branch or a mask, and so let more fold.
+  const std::string simplify = "sccp,instsimplify,adce,simplifycfg,early-cse";
+  optimise("function(mem2reg," + simplify + ")");
+  constexpr int most_rounds = 3;
+  for (int round = 0; round < most_rounds && fold_primitives(source, primitives); ++round) {
+    optimise("function(" + simplify + ")");
+  }
+  place_fences(source, primitives);
+  may_spin = place_polls(policy, primitives);
+  optimise("function(mem2reg," + simplify + ",loop-mssa(licm),early-cse)");
+}
+
+void Translation::lower(const std::function<ir::Values(const Placeholder&)>& device) {
+  const std::vector<Placeholder> placeholders = Placeholder::all(builder.function, primitives);
+  for (const Placeholder& placeholder : llvm::reverse(placeholders)) {
+    ir::Values results;
+    insert_before(placeholder.call, [&] {
+      results = device(placeholder);
+      llvm::Type* type = placeholder.call->getType();
+      if ((type->isArrayTy() ? type->getArrayElementType() : type)->isVectorTy()) {
+        llvm::transform(results, results.begin(), ir::spread);
+      }
+    });
+    placeholder.replace_with(results);
+  }
+}
+
+void Translation::optimise(llvm::StringRef pipeline) {
+  run_pipeline(*builder.function.getParent(), machine_, pipeline);
+}
+
+std::string Translation::emit(bool as_text) {
+  llvm::Module& module = *builder.function.getParent();
+  if (std::getenv("GCNKIT_PRINT_IR") != nullptr) module.print(llvm::errs(), nullptr);
+  std::string complaints;
+  llvm::raw_string_ostream stream(complaints);
+  if (llvm::verifyModule(module, &stream)) throw std::logic_error("gcnkit generated bad IR: " + complaints);
+  return generate_code(module, machine_, as_text);
+}
+
+void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit) {
+  Builder& builder = Builder::current();
+  llvm::BasicBlock* head = instruction->getParent();
+  llvm::BasicBlock* tail = head->splitBasicBlock(instruction);
+  head->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(head);
+  emit();
+  builder.CreateBr(tail);
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,55 @@
+// The way from a kernel to a device's code: lift it, tidy it, let the device replace the primitives, and hand it to
+// LLVM's back end.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "runtime/lifter/builder.hpp"
+#include "runtime/lifter/float_mode.hpp"
+#include "runtime/lifter/placeholder.hpp"
+#include "runtime/lifter/source.hpp"
+
+namespace llvm {
+class TargetMachine;
+}
+
+namespace gcnkit::lifter {
+
+/// What a device makes of its loops.
+struct PollPolicy {
+  int32_t first_poll;  ///< the turns that a wave takes before it
+  int32_t wait_turn;   ///< how many turns one counts as, in a loop that seems to wait for another wave
+};
+
+class Translation {
+ public:
+  /// Lifts the kernel into `function`, which is empty. Throws Error.
+  Translation(const Source& source, llvm::Function& function, unsigned lanes, FlushSwitch flush_switch,
+              PollPolicy policy, llvm::TargetMachine& machine);
+
+  /// Replaces each primitive with the values that `device` gives for it. Later ones come first, so a primitive's
+  /// operands are still as the lifter left them.
+  void lower(const std::function<ir::Values(const Placeholder&)>& device);
+
+  /// Runs a pipeline in the syntax of LLVM's `opt` on the module.
+  void optimise(llvm::StringRef pipeline);
+
+  /// An object file, or assembly text.
+  std::string emit(bool as_text);
+
+  Builder builder;
+  Primitives primitives;
+  const FloatMode float_mode;
+  /// Whether some loop may spin with nothing changing.
+  bool may_spin = false;
+
+ private:
+  llvm::TargetMachine& machine_;
+};
+
+/// Runs `emit` with the builder just before an instruction, where it may add blocks.
+void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit);
+
+}  // namespace gcnkit::lifter
