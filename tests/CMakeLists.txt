@@ -13,3 +13,4 @@ endfunction()
 
 add_subdirectory(asm)
 add_subdirectory(runtime)
+add_subdirectory(samples)

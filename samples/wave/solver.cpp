@@ -1,0 +1,161 @@
+#include "solver.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include <fmt/format.h>
+
+extern const std::string_view wave_plain_source;
+extern const std::string_view wave_tiles_source;
+
+namespace wave {
+namespace {
+
+using gcnkit::wave_size;
+
+constexpr uint32_t cell_bytes = sizeof(float);
+constexpr uint64_t upload_cells = 1 << 20;
+
+uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
+
+size_t checked_cells(uint32_t width, uint32_t height, const Plan& plan) {
+  const uint64_t cells = uint64_t{width} * height;
+  const uint64_t margin = uint64_t{width} * plan.rows * plan.waves;
+  if (width < 3 || height < 3 || cells > max_cells || (cells + margin) * cell_bytes > UINT32_MAX) {
+    throw gcnkit::Error(fmt::format("cannot solve a field of {}x{}: it must be at least 3x3, and at most {} cells",
+                                    width, height, max_cells));
+  }
+  return cells;
+}
+
+gcnkit::Kernel load_kernel(const gcnkit::Device& device, const Plan& plan) {
+  const gcnkit::AssembleOptions options{.target = device.target(),
+                                        .definitions = {{"DEPTH", std::to_string(plan.depth)},
+                                                        {"ROWS", std::to_string(plan.rows)},
+                                                        {"WAVES", std::to_string(plan.waves)}}};
+  const bool plain = plan.kernel == Plan::Kernel::plain;
+  return device
+      .load(gcnkit::assemble(plain ? wave_plain_source : wave_tiles_source, options,
+                             plain ? "wave_plain.s" : "wave_tiles.s"))
+      .kernel();
+}
+
+/// The arrangement of at most `most` workgroups in which the busiest has the fewest tiles.
+gcnkit::Dim3 arrange_groups(uint32_t columns, uint32_t rows, uint32_t most) {
+  gcnkit::Dim3 best;
+  const auto cost = [&](gcnkit::Dim3 groups) {
+    return std::pair(uint64_t{divide_up(columns, groups.x)} * divide_up(rows, groups.y), groups.volume());
+  };
+  for (uint32_t across = 1; across <= std::min(columns, most); ++across) {
+    const gcnkit::Dim3 groups{across, std::min(rows, most / across)};
+    if (cost(groups) < cost(best)) best = groups;
+  }
+  return best;
+}
+
+}  // namespace
+
+Solver::Solver(const gcnkit::Device& device, const Problem& problem, Method method)
+    : Solver(device, problem, Plan::choose(device.info(), problem.width, problem.height, method)) {}
+
+Solver::Solver(const gcnkit::Device& device, const Problem& problem, const Plan& plan)
+    : device_(device.info()),
+      width_(problem.width),
+      height_(problem.height),
+      plan_(plan),
+      kernel_(load_kernel(device, plan)),
+      courant_(device.allocate<float>(checked_cells(width_, height_, plan))),
+      barrier_(device.allocate<uint32_t>(4)),
+      steps_left_(device.allocate<uint32_t>(1)) {
+  plan_.groups = std::min(plan.groups, kernel_.residency().groups);
+  while (fields_.size() < (plan.kernel == Plan::Kernel::plain ? 2 : 4))
+    fields_.push_back(device.allocate<float>(courant_.size()));
+  upload(problem.initial, std::span(fields_).first(2));
+  upload(problem.courant_squared, std::span(&courant_, 1));
+}
+
+void Solver::upload(const Problem::Rows& rows, std::span<const gcnkit::Buffer<float>> destinations) const {
+  const uint32_t batch = std::min(divide_up(upload_cells, width_), height_);
+  std::vector<float> cells(size_t{batch} * width_);
+  for (uint32_t top = 0; top < height_; top += batch) {
+    const uint32_t count = std::min(batch, height_ - top);
+    for (uint32_t y = top; y < top + count; ++y) {
+      const std::span row = std::span(cells).subspan(size_t{y - top} * width_, width_);
+      rows(y, row);
+      row.front() = row.back() = 0;
+      if (y == 0 || y == height_ - 1) std::ranges::fill(row, 0.0F);
+    }
+    for (const auto& buffer : destinations)
+      buffer.write(std::span(cells).first(size_t{count} * width_), size_t{top} * width_);
+  }
+}
+
+gcnkit::Event Solver::launch_plain(uint32_t steps) const {
+  const uint32_t items = plan_.waves * wave_size;
+  const uint32_t batch_bytes = items * cell_bytes;
+  const uint32_t row_bytes = width_ * cell_bytes;
+  const uint32_t field_bytes = row_bytes * height_;
+  const uint32_t first = row_bytes / batch_bytes * batch_bytes;
+  const uint32_t batches = divide_up(field_bytes - row_bytes - first, batch_bytes);
+  const uint32_t batches_a_group = divide_up(batches, plan_.groups);
+  const uint32_t groups = divide_up(batches, batches_a_group);
+  const bool in_runs = device_.kind == gcnkit::DeviceKind::cpu;
+  const uint32_t spacing = in_runs ? batches_a_group * batch_bytes : batch_bytes;
+  const uint32_t stride = in_runs ? batch_bytes : groups * batch_bytes;
+  return kernel_.launch({.grid = {groups * items}}, fields_[0], fields_[1], courant_, barrier_, steps_left_, row_bytes,
+                        field_bytes, steps, first, spacing, stride, in_runs ? spacing : field_bytes);
+}
+
+gcnkit::Event Solver::launch_tiles(uint32_t steps) const {
+  const uint32_t margins = 2 * plan_.depth;
+  const gcnkit::Dim3 groups = arrange_groups(divide_up(width_, wave_size - margins),
+                                             divide_up(height_, plan_.rows * plan_.waves - margins), plan_.groups);
+  return kernel_.launch({.grid = {groups.x * wave_size, groups.y * plan_.waves}}, fields_[0], fields_[1], fields_[2],
+                        fields_[3], courant_, barrier_, steps_left_, width_, height_, steps);
+}
+
+gcnkit::Event Solver::launch(uint32_t steps) const {
+  return plan_.kernel == Plan::Kernel::plain ? launch_plain(steps) : launch_tiles(steps);
+}
+
+gcnkit::Seconds Solver::run_slice(uint32_t steps, uint64_t done_before, const Progress& on_progress) {
+  if (on_progress) steps_left_.write(std::span(&steps, 1));
+  const gcnkit::Event event = launch(steps);
+  try {
+    while (on_progress && !event.wait_for(std::chrono::milliseconds(100)))
+      on_progress(done_before + steps - steps_left_.peek(0));
+  } catch (...) {
+    event.cancel();
+    throw;
+  }
+  const gcnkit::Seconds time = event.wait();
+  // The two halves change places at every barrier.
+  if (divide_up(steps, plan_.depth) % 2 != 0) std::ranges::rotate(fields_, fields_.begin() + std::ssize(fields_) / 2);
+  return time;
+}
+
+gcnkit::Seconds Solver::advance(uint64_t steps, const Progress& on_progress) {
+  // Under a time limit, a slice is sized by the one before it to take a small part of that.
+  constexpr double share_of_limit = 0.125;
+  constexpr double most_growth = 16;
+  const auto limit = device_.launch_time_limit;
+  const double most_passes = UINT32_MAX / plan_.depth;  // NOLINT(bugprone-integer-division): whole passes
+  double passes = limit ? 1 : most_passes;
+  gcnkit::Seconds total{};
+  for (uint64_t done = 0; done < steps;) {
+    const uint32_t slice = std::min(steps - done, static_cast<uint64_t>(passes) * plan_.depth);
+    const gcnkit::Seconds time = run_slice(slice, done, on_progress);
+    total += time;
+    done += slice;
+    if (limit) passes = std::clamp(passes * std::min(most_growth, share_of_limit * *limit / time), 1.0, most_passes);
+    if (on_progress && done < steps) on_progress(done);
+  }
+  return total;
+}
+
+void Solver::read_row(uint32_t y, std::span<float> row) const { fields_[0].read(row, size_t{y} * width_); }
+
+std::vector<float> Solver::field() const { return fields_[0].download(); }
+
+}  // namespace wave

@@ -1,0 +1,1 @@
+gcnkit_test(solver_test SOURCES solver_test.cpp LIBRARIES wave_solver)
