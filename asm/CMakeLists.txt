@@ -12,6 +12,7 @@ gcnkit_library(gcnkit_asm
   disassembler/legality.cpp
   disassembler/listing.cpp
   disassembler/operand_text.cpp
+  isa/computed_jumps.cpp
   isa/control_flow.cpp
   isa/decode.cpp
   isa/target.cpp

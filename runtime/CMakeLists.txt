@@ -35,17 +35,29 @@ gcnkit_library(gcnkit_runtime
   lifter/primitive.cpp
   lifter/program.cpp
   lifter/rows/alu.cpp
+  lifter/rows/branch.cpp
   lifter/rows/buffer.cpp
   lifter/rows/compare.cpp
   lifter/rows/control.cpp
+  lifter/rows/convert.cpp
   lifter/rows/cross_lane.cpp
   lifter/rows/data_share.cpp
+  lifter/rows/division.cpp
+  lifter/rows/flat.cpp
   lifter/rows/float.cpp
-  lifter/rows/global_memory.cpp
+  lifter/rows/hardware_register.cpp
   lifter/rows/integer.cpp
+  lifter/rows/matrix.cpp
+  lifter/rows/packed.cpp
+  lifter/rows/real.cpp
+  lifter/rows/relative.cpp
   lifter/rows/rows.cpp
   lifter/rows/scalar.cpp
+  lifter/rows/scalar_memory.cpp
+  lifter/rows/subword.cpp
+  lifter/rows/transcendental.cpp
   lifter/rows/transfer.cpp
+  lifter/rows/typed_buffer.cpp
   lifter/source.cpp
   lifter/start.cpp
   lifter/translation.cpp

@@ -42,7 +42,6 @@ struct Rule {
 constexpr uint64_t valu_to_sgpr = is::valu | is::writes_sgpr;
 constexpr uint64_t salu_to_m0 = is::salu | is::writes_m0;
 constexpr uint64_t vector_work = is::valu | is::vmem | is::lds | is::gds | is::exported;
-constexpr uint32_t vskip_bit = 1U << 28;
 
 // Section 4.5 of each manual, and LLVM's GCNHazardRecognizer. gfx6 follows gfx7 where neither speaks of it.
 // clang-format off
@@ -54,7 +53,7 @@ constexpr Rule rules[] = {
     {is::setvskip, is::getreg, {2, 2, 2, 2}, "reading MODE after s_setvskip",
      [](const Pair& p) { return HardwareField(p.second.value).id == HardwareField::mode; }},
     {is::setreg, vector_work, {2, 2, 2, 2}, "a vector instruction after setting MODE.vskip",
-     [](const Pair& p) { return p.sets(HardwareField::mode, vskip_bit); }},
+     [](const Pair& p) { return p.sets(HardwareField::mode, isa::mode::vskip.put(1)); }},
     {is::setreg, is::rfe, {0, 0, 1, 1}, "s_rfe after setting TRAPSTS",
      [](const Pair& p) { return p.sets(HardwareField::trapsts); }},
     {valu_to_sgpr, is::zero_flag_as_data, {5, 5, 5, 5}, "reading VCCZ or EXECZ after a vector write of VCC or EXEC",

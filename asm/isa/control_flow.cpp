@@ -6,6 +6,7 @@
 #include <map>
 #include <queue>
 
+#include "asm/isa/computed_jumps.hpp"
 #include "asm/isa/decode.hpp"
 #include "asm/isa/flow.hpp"
 
@@ -14,42 +15,15 @@ namespace {
 
 using Visitor = std::function<void(const Instruction&)>;
 
-/// Follows the addresses that s_getpc_b64, s_add_u32 and s_addc_u32 build, as for a call or a far branch.
-class CodeAddresses {
- public:
-  std::optional<uint64_t> in(const Operand& pair) const {
-    const auto found = pair.kind == Operand::Kind::sgpr ? known_.find(pair.index) : known_.end();
-    return found == known_.end() ? std::nullopt : std::optional(found->second);
-  }
-
-  void step(const Instruction& instruction) {
-    const Operand& result = instruction.mask_dst ? instruction.mask_dst : instruction.dst;
-    if (result.kind != Operand::Kind::sgpr || (known_.empty() && instruction.encoding != Encoding::sop1)) return;
-    const bool adds_constant = instruction.src[0].kind == Operand::Kind::sgpr &&
-                               instruction.src[0].index == result.index &&
-                               instruction.src[1].kind == Operand::Kind::constant;
-    if (instruction.name() == "s_getpc_b64") {
-      known_[result.index] = instruction.next_address();
-    } else if (adds_constant && instruction.name() == "s_add_u32" && known_.contains(result.index)) {
-      known_[result.index] += instruction.src[1].bits;
-    } else if (adds_constant && instruction.name() == "s_addc_u32" && known_.contains(result.index - 1)) {
-      known_[result.index - 1] += instruction.src[1].bits << 32;
-    } else {
-      known_.erase(known_.lower_bound(result.index - 1), known_.lower_bound(result.index + result.dwords));
-    }
-  }
-
- private:
-  std::map<int, uint64_t> known_;
-};
-
 class Tracer {
  public:
   Tracer(const Processor& processor, std::span<const std::byte> image, const Visitor& visit)
       : processor_(processor), image_(image), visit_(visit) {}
 
-  Outline run(uint64_t entry) {
-    for (pending_.push(entry); !pending_.empty();) {
+  /// Without a linkage, a call is taken to come back.
+  Outline run(uint64_t entry, const Linkage* linkage) {
+    if (linkage != nullptr) jumps_.emplace(processor_, image_, *linkage);
+    for (pending_.push(entry); !pending_.empty() || widen_jumps();) {
       const uint64_t address = pending_.top();
       pending_.pop();
       if (!leaders_.contains(address)) reach(address);
@@ -69,6 +43,7 @@ class Tracer {
     unsigned after;
     std::vector<uint64_t> targets;
     bool runs_astray = false;
+    bool is_computed = false;
   };
 
   std::optional<Instruction> decode_at(uint64_t address) const {
@@ -111,20 +86,41 @@ class Tracer {
       const Flow flow = flow_of(*instruction);
       is_open = flow == Flow::next;
       if (!is_open && !follow(*instruction, flow, computed)) return;
-      computed.step(*instruction);
+      if (const auto taken = computed.step(*instruction); taken && jumps_) jumps_->take(*taken);
     }
   }
 
   /// False if the run ends here.
   bool follow(const Instruction& instruction, Flow flow, const CodeAddresses& computed) {
-    const auto target =
-        instruction.opcode->has(Opcode::branches) ? instruction.branch_target() : computed.in(instruction.src[0]);
+    const auto held = computed.in(instruction.src[flow == Flow::fork ? 1 : 0]);
+    const bool is_relative = instruction.opcode->has(Opcode::branches);
+    const bool enters_calls = jumps_.has_value();
+    const bool goes_on =
+        flow == Flow::branch || flow == Flow::fork || flow == Flow::join || (flow == Flow::call && !enters_calls);
     std::vector<uint64_t> targets;
-    if (target) (flow == Flow::call ? outline_.callees : targets).push_back(*target);
-    const bool goes_on = flow == Flow::branch || flow == Flow::call;
+    std::vector<uint64_t>& reached = flow == Flow::call && !enters_calls ? outline_.callees : targets;
+    if (is_relative || held) reached.push_back(is_relative ? instruction.branch_target() : held->value);
     if (goes_on) targets.push_back(instruction.next_address());
+    if (enters_calls) jumps_->note(exits_.size(), instruction, flow, targets, held);
     leave(std::move(targets));
     return goes_on;
+  }
+
+  /// Gives each computed jump the targets that have come to light. False if none is new.
+  bool widen_jumps() {
+    if (!jumps_) return false;
+    const auto has_leader = [&](uint64_t after, uint64_t up_to) {
+      const auto leader = leaders_.upper_bound(after);
+      return leader != leaders_.end() && leader->first <= up_to;
+    };
+    for (auto& [index, candidates] : jumps_->candidates(has_leader)) {
+      for (const uint64_t target : candidates) {
+        if (!leaders_.contains(target)) pending_.push(target);
+      }
+      exits_[index].targets = std::move(candidates);
+      exits_[index].is_computed = true;
+    }
+    return !pending_.empty();
   }
 
   /// One block for each leader, by address.
@@ -148,6 +144,7 @@ class Tracer {
         continue;
       }
       block.runs_astray = exit.runs_astray;
+      block.is_computed = exit.is_computed;
       for (const uint64_t target : exit.targets) block.successors.push_back(block_at(target));
     }
     return blocks;
@@ -200,6 +197,7 @@ class Tracer {
   std::map<uint64_t, unsigned> leaders_;  ///< the first instruction of each block
   std::vector<Exit> exits_;
   std::vector<uint64_t> blocks_at_;
+  std::optional<ComputedJumps> jumps_;
   Outline outline_;
 };
 
@@ -207,20 +205,22 @@ class Tracer {
 
 Outline trace_outline(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
                       const Visitor& visit) {
-  return Tracer(processor, image, visit).run(entry);
+  return Tracer(processor, image, visit).run(entry, nullptr);
 }
 
-ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry) {
+ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
+                               const Linkage& linkage) {
   std::vector<Instruction> instructions;
-  Outline outline = trace_outline(processor, image, entry,
-                                  [&](const Instruction& instruction) { instructions.push_back(instruction); });
+  const Visitor keep = [&](const Instruction& instruction) { instructions.push_back(instruction); };
+  Outline outline = Tracer(processor, image, keep).run(entry, &linkage);
   ControlFlow flow;
   for (Outline::Node& node : outline.nodes) {
     flow.blocks.push_back({node.address,
                            {instructions.begin() + node.first, instructions.begin() + node.end},
                            std::move(node.successors),
                            std::move(node.predecessors),
-                           node.runs_astray});
+                           node.runs_astray,
+                           node.is_computed});
   }
   return flow;
 }

@@ -19,6 +19,16 @@ struct Block {
   std::vector<unsigned> predecessors;
   /// After its instructions, if any, the block runs into bytes that are no instruction or off the end of the code.
   bool runs_astray = false;
+  /// It ends by going to an address in registers, and its successors are all that this could be.
+  bool is_computed = false;
+};
+
+/// What a program's container knows of where computed jumps may go.
+struct Linkage {
+  /// Whether an address that the program takes may be that of instructions.
+  std::function<bool(uint64_t)> is_code = [](uint64_t) { return true; };
+  /// Addresses that it may get hold of without s_getpc_b64.
+  std::vector<uint64_t> pointers{};
 };
 
 /// The code that can be reached from an entry point, in reverse post-order: the entry is block 0, and an edge to a
@@ -27,8 +37,10 @@ struct ControlFlow {
   std::vector<Block> blocks;
 };
 
-/// `entry`, like every address in the result, is an offset into `image`.
-ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry);
+/// `entry`, like every address in the result, is an offset into `image`. A call leads into its function, and a return
+/// to the instruction after any call.
+ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
+                               const Linkage& linkage = {});
 
 /// The same graph without the instructions, for those who keep less of each. A call goes on to the next instruction.
 struct Outline {
@@ -38,6 +50,7 @@ struct Outline {
     std::vector<unsigned> successors;
     std::vector<unsigned> predecessors;
     bool runs_astray = false;
+    bool is_computed = false;
   };
   std::vector<Node> nodes;
   /// The functions that are called at known addresses.

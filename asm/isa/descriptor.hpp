@@ -22,6 +22,7 @@ inline constexpr BitField float_denorm_mode_32{16, 2};
 inline constexpr BitField float_denorm_mode_16_64{18, 2};
 inline constexpr BitField enable_dx10_clamp{21, 1};
 inline constexpr BitField enable_ieee_mode{23, 1};
+inline constexpr BitField fp16_overflow{26, 1};
 }  // namespace rsrc1
 
 namespace rsrc2 {
@@ -32,6 +33,25 @@ inline constexpr BitField enable_sgpr_workgroup_info{10, 1};
 inline constexpr BitField enable_vgpr_workitem_id{11, 2};
 inline constexpr BitField granulated_lds_size{15, 9};
 }  // namespace rsrc2
+
+/// The fields of a wave's MODE register.
+namespace mode {
+inline constexpr BitField round_32{0, 2};
+inline constexpr BitField round_16_64{2, 2};
+inline constexpr BitField denormals_32{4, 2};
+inline constexpr BitField denormals_16_64{6, 2};
+inline constexpr BitField dx10_clamp{8, 1};
+inline constexpr BitField ieee{9, 1};
+inline constexpr BitField fp16_overflow{23, 1};
+inline constexpr BitField vskip{28, 1};
+inline constexpr BitField branch_depth{29, 3};
+
+constexpr uint32_t at_launch(uint32_t rsrc1) {
+  constexpr BitField float_modes{12, 8};
+  return float_modes.get(rsrc1) | dx10_clamp.put(rsrc1::enable_dx10_clamp.get(rsrc1)) |
+         ieee.put(rsrc1::enable_ieee_mode.get(rsrc1)) | fp16_overflow.put(rsrc1::fp16_overflow.get(rsrc1));
+}
+}  // namespace mode
 
 /// The user SGPRs in the order in which they are loaded, which is also their bit in kernel_code_properties.
 enum class UserSgpr : uint8_t {

@@ -58,7 +58,7 @@ inline constexpr Setting settings[] = {
     {"float_denorm_mode_16_64", Word::rsrc1, rsrc1::float_denorm_mode_16_64},
     {"dx10_clamp", Word::rsrc1, rsrc1::enable_dx10_clamp},
     {"ieee_mode", Word::rsrc1, rsrc1::enable_ieee_mode},
-    {"fp16_overflow", Word::rsrc1, {26, 1}, Needs::gfx9},
+    {"fp16_overflow", Word::rsrc1, rsrc1::fp16_overflow, Needs::gfx9},
     {"tg_split", Word::rsrc3, {16, 1}, Needs::gfx90a},
     {"exception_fp_ieee_invalid_op", Word::rsrc2, {24, 1}},
     {"exception_fp_denorm_src", Word::rsrc2, {25, 1}},

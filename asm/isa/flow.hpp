@@ -13,12 +13,16 @@ enum class Flow : uint8_t {
   branch,  ///< to branch_target() or the next instruction
   call,    ///< elsewhere, and in time back to the next instruction
   leave,   ///< to an address in a register
+  fork,    ///< its lanes go to a target, to the next instruction, or to each in turn
+  join,    ///< to the next instruction, or to where a fork left some lanes
   end,
 };
 
 inline Flow flow_of(const Instruction& instruction) {
   if (instruction.encoding > Encoding::sopp) return Flow::next;
   const std::string_view name = instruction.name();
+  if (name.ends_with("_fork")) return Flow::fork;
+  if (name == "s_cbranch_join") return Flow::join;
   if (instruction.opcode->has(Opcode::branches)) {
     return name == "s_branch" ? Flow::jump : name == "s_call_b64" ? Flow::call : Flow::branch;
   }

@@ -21,6 +21,35 @@ DispatchPacket make_dispatch_packet(const Launch& launch, uint64_t kernel_object
   return packet;
 }
 
+uint64_t scratch_bytes_per_wave(const KernelInfo& kernel, uint32_t stack_bytes) {
+  constexpr uint64_t granule = 1024;
+  const uint64_t per_item =
+      uint64_t{kernel.descriptor.private_segment_fixed_size} + (kernel.uses_dynamic_stack ? stack_bytes : 0);
+  return round_up(round_up(per_item, 4) * wave_size, granule);
+}
+
+void describe_scratch(const Processor& processor, const Scratch& scratch, UserSgprValues& values) {
+  // Swizzled, with each lane's dwords 64 apart and the lane added by the hardware.
+  constexpr uint32_t swizzle_enable = 1U << 31, format = 0xea4fac;
+  values.private_segment_buffer = {static_cast<uint32_t>(scratch.address),
+                                   static_cast<uint32_t>(scratch.address >> 32) | swizzle_enable, scratch.size, format};
+  values.private_segment_size = scratch.bytes_per_wave / wave_size;
+  // Before gfx9 this is an offset from a register that only KFD sets, and the size.
+  values.flat_scratch_init = processor.generation >= 9 ? scratch.address : uint64_t{values.private_segment_size} << 32;
+}
+
+void set_queue_arguments(const KernelInfo& kernel, std::span<std::byte> kernarg, uint64_t queue_address,
+                         Apertures apertures) {
+  for (const ArgumentInfo& argument : kernel.arguments) {
+    const auto set = [&](uint64_t value) {
+      std::memcpy(&kernarg[argument.offset], &value, std::min<size_t>(argument.size, sizeof value));
+    };
+    if (argument.value_kind == "hidden_queue_ptr") set(queue_address);
+    if (argument.value_kind == "hidden_shared_base") set(apertures.shared);
+    if (argument.value_kind == "hidden_private_base") set(apertures.scratch);
+  }
+}
+
 UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values) {
   UserSgprs sgprs{};
   const auto place = [&](isa::UserSgpr kind, const auto& value) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/launch.hpp>
@@ -28,6 +29,17 @@ static_assert(sizeof(DispatchPacket) == 64);
 struct Launch;
 DispatchPacket make_dispatch_packet(const Launch& launch, uint64_t kernel_object, uint64_t kernarg_address);
 
+/// Where flat addresses stand for LDS and for scratch: the upper halves of the two bases.
+struct Apertures {
+  uint32_t shared = 0;
+  uint32_t scratch = 0;
+};
+
+/// As Linux sets them for a render node, in gmc_v7_0.c to gmc_v9_0.c. The emulating devices have the same.
+constexpr Apertures apertures_of(const Processor& processor) {
+  return {0x20000000, processor.generation >= 9 ? 0x10000000U : 0x20000001U};
+}
+
 /// Every value that a descriptor can ask for in its user SGPRs.
 struct UserSgprValues {
   std::array<uint32_t, 4> private_segment_buffer{};
@@ -38,6 +50,21 @@ struct UserSgprValues {
   uint64_t flat_scratch_init = 0;
   uint32_t private_segment_size = 0;
 };
+
+/// The scratch of one wave. `stack_bytes` is a work-item's room for a stack whose depth the compiler could not tell.
+uint64_t scratch_bytes_per_wave(const KernelInfo& kernel, uint32_t stack_bytes);
+
+/// The memory that holds the scratch of all the waves that are resident at once.
+struct Scratch {
+  uint64_t address = 0;
+  uint32_t size = 0;
+  uint32_t bytes_per_wave = 0;
+};
+void describe_scratch(const Processor& processor, const Scratch& scratch, UserSgprValues& values);
+
+/// Fills in the hidden arguments that only the device knows.
+void set_queue_arguments(const KernelInfo& kernel, std::span<std::byte> kernarg, uint64_t queue_address,
+                         Apertures apertures);
 
 using UserSgprs = std::array<uint32_t, 16>;
 UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values);

@@ -35,6 +35,7 @@ struct Launch {
   bool cooperative = false;        ///< the kernel uses GWS, and the grid is resident
   std::vector<GwsInit> gws_init;
   bool buffers_repeat = false;  ///< two arguments are the same buffer
+  Dim3 global_offset{0, 0, 0};
 };
 
 /// Runs a launch to its end and returns the kernel's time. Throws KernelError. A device runs one at a time.

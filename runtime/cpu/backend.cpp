@@ -84,6 +84,7 @@ struct Machine {
   Engine engine;
   HostMemory memory;
   unsigned compute_units;  ///< 0 for those of each code object's target
+  HostAllocation gds{memory, gds_bytes};
 };
 
 class HostCode : public detail::LoadedCode {
@@ -101,29 +102,36 @@ class HostCode : public detail::LoadedCode {
 
   detail::Runner prepare(detail::Launch launch) override {
     const KernelInfo& kernel = *launch.kernel;
+    uint32_t resident_groups = residency(kernel, launch.group, launch.lds_bytes).groups;
+    const detail::Scratch scratch = emulation::plan_scratch(launch, resident_groups);
     const Dispatch dispatch{.program = lifter::Program::of(object_, kernel),
                             .image_address = image_.address(),
                             .buffers_repeat = launch.buffers_repeat,
                             .grid = launch.grid,
                             .group = launch.group,
                             .lds_bytes = launch.lds_bytes,
-                            .resident_groups = residency(kernel, launch.group, launch.lds_bytes).groups,
+                            .scratch_bytes_per_wave = scratch.bytes_per_wave,
+                            .resident_groups = resident_groups,
+                            .gds_address = machine_.gds.address(),
                             .memory = &machine_.memory,
                             .gws_count = gws_resource_count};
     auto compiled = variants_.get(kernel, emulation::shape_of(launch, *dispatch.program.processor),
                                   [&] { return machine_.engine.compile(dispatch); });
-    return [this, dispatch, compiled, launch = std::move(launch)](const detail::Stop& stop) {
-      return run(*compiled, dispatch, launch, stop);
+    return [this, dispatch, scratch, compiled, launch = std::move(launch)](const detail::Stop& stop) {
+      return run(*compiled, dispatch, scratch, launch, stop);
     };
   }
 
  private:
-  Seconds run(const Engine::Compiled& compiled, Dispatch dispatch, const detail::Launch& launch,
-              const detail::Stop& stop) {
+  Seconds run(const Engine::Compiled& compiled, Dispatch dispatch, detail::Scratch scratch,
+              const detail::Launch& launch, const detail::Stop& stop) {
     std::vector<std::byte> block(emulation::launch_block_size(launch));
     const Mapped mapped(machine_.memory, block.data(), block.size());
-    dispatch.user_sgprs = emulation::fill_launch_block(block, launch, mapped.address(), image_.address());
-    dispatch.arguments = launch.kernarg;
+    std::optional<HostAllocation> scratch_memory;
+    if (scratch.size != 0) scratch.address = scratch_memory.emplace(machine_.memory, scratch.size).address();
+    dispatch.user_sgprs = emulation::fill_launch_block(block, launch, *dispatch.program.processor,
+                                                       {mapped.address(), image_.address(), scratch});
+    dispatch.arguments = std::span(block).subspan(emulation::arguments_offset);
     GwsUnit gws;
     for (const GwsInit& init : launch.gws_init) initialise(gws, init);
     dispatch.gws = &gws;

@@ -67,6 +67,7 @@ class Lowering : Emitter {
       case Input::user_sgpr: return constant(offsetof(Context, user_sgprs));
       case Input::grid_size: return constant(offsetof(Context, grid_size));
       case Input::entry_address: return constant(offsetof(Context, entry_address));
+      case Input::gds_address: return constant(offsetof(Context, gds_address));
       case Input::group_id: return load_at_start<U32>(offsetof(Context, group_id) + 4 * index).value;
       case Input::wave_in_group: return load_at_start<U32>(offsetof(Context, wave_in_group)).value;
       case Input::scratch_offset: return load_at_start<U32>(offsetof(Context, scratch_offset)).value;

@@ -50,6 +50,7 @@ struct alignas(64) Context {
   detail::UserSgprs user_sgprs;
   std::array<uint32_t, 3> grid_size;
   uint64_t entry_address;
+  uint64_t gds_address;
   const std::byte* arguments;
   Calls calls;
   /// Each place in the code that looks up an address remembers the region that it last found.

@@ -56,6 +56,8 @@ struct Dispatch {
   uint32_t scratch_bytes_per_wave = 0;  ///< a wave's scratch offset is its slot times this
   uint32_t resident_groups = 0;         ///< how many the modelled chip holds at once
 
+  uint64_t gds_address = 0;  ///< of gds_bytes bytes; with none, a GDS access faults
+
   const AddressMap* memory = nullptr;
   GwsUnit* gws = nullptr;
   /// The resources that the dispatch may use; any other is a fault.

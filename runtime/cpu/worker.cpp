@@ -67,6 +67,7 @@ void Worker::attach(Run& run) {
   memory_.attach(*dispatch.memory);
   regions.fill({});
   user_sgprs = dispatch.user_sgprs;
+  gds_address = dispatch.gds_address;
   grid_size = {dispatch.grid.x, dispatch.grid.y, dispatch.grid.z};
   entry_address = dispatch.image_address + dispatch.program.entry;
   arguments = dispatch.arguments.data();

@@ -26,6 +26,15 @@ enum class Operation : uint8_t {
   inc,
   dec,
   float_add,
+  float_min,
+  float_max,
+  half_pair_add,
+  reverse_sub,
+  swap_marked,  ///< each dword whose top bit is set, without that bit
+  // These have a second operand, as compare_swap has.
+  float_compare_swap,
+  mask_or,
+  wrap,
 };
 
 struct AccessKind {
@@ -44,11 +53,21 @@ struct AccessKind {
   constexpr unsigned unit() const { return bytes < 4 ? bytes : 4; }
   /// A compare-and-swap sends the new value, then the one to compare with.
   constexpr unsigned dwords_sent() const {
-    return writes() ? dwords() * (operation == Operation::compare_swap ? 2 : 1) : 0;
+    return writes()
+               ? dwords() * (operation == Operation::compare_swap || operation >= Operation::float_compare_swap ? 2 : 1)
+               : 0;
   }
   constexpr unsigned dwords_returned() const { return !writes() || (atomic() && coherent) ? dwords() : 0; }
 };
 static_assert(sizeof(AccessKind) == sizeof(uint64_t), "compiled code passes one as a constant");
+
+constexpr float as_real(uint32_t bits) { return __builtin_bit_cast(float, bits); }
+constexpr double as_real(uint64_t bits) { return __builtin_bit_cast(double, bits); }
+
+constexpr uint32_t add_halves(uint16_t a, uint16_t b) {
+  return __builtin_bit_cast(uint16_t,
+                            static_cast<_Float16>(__builtin_bit_cast(_Float16, a) + __builtin_bit_cast(_Float16, b)));
+}
 
 /// What an atomic leaves in memory. T is uint32_t or uint64_t.
 template <class T>
@@ -67,12 +86,18 @@ constexpr T atomic_result(Operation operation, T old, T data, T expected) {
     case Operation::bit_xor: return old ^ data;
     case Operation::inc: return old >= data ? 0 : old + 1;
     case Operation::dec: return old == 0 || old > data ? data : old - 1;
-    case Operation::float_add:
-      if constexpr (sizeof(T) == 4) {
-        return __builtin_bit_cast(T, __builtin_bit_cast(float, old) + __builtin_bit_cast(float, data));
-      } else {
-        return __builtin_bit_cast(T, __builtin_bit_cast(double, old) + __builtin_bit_cast(double, data));
-      }
+    case Operation::float_add: return __builtin_bit_cast(T, as_real(old) + as_real(data));
+    case Operation::float_min: return __builtin_isnan(as_real(old)) || as_real(data) < as_real(old) ? data : old;
+    case Operation::float_max: return __builtin_isnan(as_real(old)) || as_real(data) > as_real(old) ? data : old;
+    case Operation::half_pair_add: return add_halves(old, data) | add_halves(old >> 16, data >> 16) << 16;
+    case Operation::reverse_sub: return data - old;
+    case Operation::swap_marked: {
+      const T marks = data & (sign | 0x80000000), kept = ~((marks - (marks >> 31)) | marks);
+      return (old & kept) | (data & ~kept & ~marks);
+    }
+    case Operation::float_compare_swap: return as_real(old) == as_real(expected) ? data : old;
+    case Operation::mask_or: return (old & ~data) | expected;
+    case Operation::wrap: return old >= data ? old - data : old + expected;
     default: return data;
   }
 }

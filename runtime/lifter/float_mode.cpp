@@ -1,23 +1,39 @@
 #include "runtime/lifter/float_mode.hpp"
 
+#include "asm/isa/counters.hpp"
 #include "asm/isa/descriptor.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
-/// Bit 0 of a mode allows denormal inputs, and bit 1 denormal results.
-DenormalWork work_for(uint32_t mode) { return {.inputs = (mode & 1) == 0, .results = (mode & 2) == 0}; }
+using isa::HardwareField;
+namespace mode = isa::mode;
 
 bool uses_f64(const isa::Instruction& instruction) { return instruction.name().find("_f64") != std::string_view::npos; }
+
+/// The bits of MODE that an instruction may write.
+uint32_t bits_set_by(const isa::Instruction& instruction) {
+  const std::string_view name = instruction.name();
+  if (name == "s_setvskip") return mode::vskip.put(1);
+  if (name.ends_with("_fork")) return mode::branch_depth.put(~0U);
+  const HardwareField field(instruction.simm16);
+  return name.starts_with("s_setreg") && field.id == HardwareField::mode ? field.mask() : 0;
+}
 
 }  // namespace
 
 FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
-  const uint32_t f32_mode = isa::rsrc1::float_denorm_mode_32.get(source.program.rsrc1);
-  const uint32_t f64_mode = isa::rsrc1::float_denorm_mode_16_64.get(source.program.rsrc1);
-  const bool switches =
-      f32_mode == 0 && (flush_switch == FlushSwitch::f32_alone || f64_mode == 0 || !source.any_instruction(uses_f64));
-  return {switches, switches ? DenormalWork{} : work_for(f32_mode), work_for(f64_mode)};
+  const uint32_t at_start = mode::at_launch(source.program.rsrc1);
+  const bool changes = source.any_instruction([](const isa::Instruction& each) { return bits_set_by(each) != 0; });
+  const bool f64_agrees = flush_switch == FlushSwitch::f32_alone || mode::denormals_16_64.get(at_start) == 0 ||
+                          !source.any_instruction(uses_f64);
+  return {.device_flushes_f32 =
+              !changes && mode::denormals_32.get(at_start) == 0 && mode::round_32.get(at_start) == 0 && f64_agrees,
+          .at_start = at_start,
+          .changes = changes,
+          .may_skip = changes && source.any_instruction([](const isa::Instruction& each) {
+            return mode::vskip.get(bits_set_by(each)) != 0;
+          })};
 }
 
 }  // namespace gcnkit::lifter

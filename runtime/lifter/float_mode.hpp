@@ -6,21 +6,18 @@
 
 namespace gcnkit::lifter {
 
-/// Which denormals the lifted code must flush by itself, because the device's own mode does not.
-struct DenormalWork {
-  bool inputs = false;
-  bool results = false;
-};
-
 /// What a device's flush-to-zero setting covers: x86 has one switch for fp32 and fp64.
 enum class FlushSwitch : uint8_t { f32_alone, f32_and_f64 };
 
+/// What is known of the MODE register before a kernel runs.
 struct FloatMode {
   static FloatMode of(const Source& source, FlushSwitch flush_switch);
 
+  /// If not, the lifted code flushes by itself where the mode asks for it.
   bool device_flushes_f32 = false;
-  DenormalWork f32;
-  DenormalWork f16_f64;
+  uint32_t at_start = 0;
+  bool changes = false;   ///< some instruction writes the register
+  bool may_skip = false;  ///< and may set VSKIP
 };
 
 }  // namespace gcnkit::lifter

@@ -8,7 +8,6 @@
 
 #include <gcnkit/error.hpp>
 
-#include "asm/isa/descriptor.hpp"
 #include "runtime/lifter/builder.hpp"
 #include "runtime/lifter/rows/rows.hpp"
 #include "runtime/lifter/start.hpp"
@@ -22,7 +21,8 @@ class Lifter {
       : source_(source),
         blocks_(source.flow.blocks),
         wave_(source.program, float_mode, source.shape.lds_bytes, primitives),
-        known_(blocks_.size()) {}
+        known_(blocks_.size()),
+        indexed_operands_(blocks_.size()) {}
 
   void run() {
     llvm::BasicBlock* entry = builder_.new_block();
@@ -42,17 +42,12 @@ class Lifter {
     builder_.SetInsertPoint(starts_[index]);
     wave_.begin_block(std::move(known_[index]));
     set_pc(block.address);
-    Bit taken = true;
+    wave_.exit = {};
+    wave_.indexed_operands = indexed_operands_[index].value_or(0);
     for (const Instruction& instruction : block.instructions) {
       set_pc(instruction.address);
       try {
-        if (instruction.name().starts_with("s_cbranch_")) {
-          taken = branch_condition(wave_, instruction);
-        } else if (const Row* row = Rows::all().find(instruction.name())) {
-          (*row)(wave_, instruction);
-        } else {
-          throw Unsupported{};
-        }
+        lift_instruction(wave_, instruction);
       } catch (const Unsupported& unsupported) {
         refuse(instruction, unsupported.what);
       }
@@ -61,18 +56,36 @@ class Lifter {
     const Wave::Known known = wave_.end_block();
     for (const unsigned next : block.successors) {
       if (next > index && blocks_[next].predecessors.size() == 1) known_[next] = known;
+      if (indexed_operands_[next].value_or(wave_.indexed_operands) != wave_.indexed_operands) {
+        refuse(block.instructions.back(), "to where register indexing is on along only some paths");
+      }
+      indexed_operands_[next] = wave_.indexed_operands;
     }
-    leave(index, taken);
+    block.is_computed ? leave_by_address(index) : leave(index);
   }
 
-  void leave(unsigned index, Bit taken) {
+  /// The successors are all the places that the address could be.
+  void leave_by_address(unsigned index) {
+    const U64 distance = wave_.exit.address.value_or(0) - wave_.entry_address();
+    llvm::BasicBlock* astray = builder_.new_block();
+    llvm::SwitchInst* choice = builder_.CreateSwitch(distance.value, astray);
+    for (const unsigned next : blocks_[index].successors) {
+      choice->addCase(builder_.getInt64(blocks_[next].address - source_.program.entry), edge(index, next));
+    }
+    builder_.SetInsertPoint(astray);
+    wave_.device.trap(Trap::astray);
+    builder_.CreateRetVoid();
+  }
+
+  void leave(unsigned index) {
     const std::vector<unsigned>& successors = blocks_[index].successors;
     if (successors.empty()) {
       builder_.CreateRetVoid();
     } else if (successors.size() == 1) {
       builder_.CreateBr(edge(index, successors[0]));
     } else {
-      builder_.CreateCondBr(taken.value, edge(index, successors[0]), edge(index, successors[1]));
+      builder_.CreateCondBr(wave_.exit.taken.value_or(true).value, edge(index, successors[0]),
+                            edge(index, successors[1]));
     }
   }
 
@@ -102,6 +115,7 @@ class Lifter {
   Wave wave_;
   std::vector<llvm::BasicBlock*> starts_;
   std::vector<Wave::Known> known_;
+  std::vector<std::optional<unsigned>> indexed_operands_;  ///< at the start of each block
   std::set<std::string> refused_;
   std::vector<std::string> errors_;
 };
@@ -109,12 +123,6 @@ class Lifter {
 }  // namespace
 
 void lift(const Source& source, FloatMode float_mode, Primitives& primitives) {
-  const uint32_t rsrc1 = source.program.rsrc1;
-  if (isa::rsrc1::float_round_mode_32.get(rsrc1) != 0 || isa::rsrc1::float_round_mode_16_64.get(rsrc1) != 0) {
-    throw Error(
-        fmt::format("{} asks for a rounding mode that the cpu and cuda devices do not have: they round to nearest",
-                    source.program.title()));
-  }
   Lifter(source, float_mode, primitives).run();
 }
 

@@ -55,6 +55,7 @@ enum class Input : uint8_t {
   group_id,
   grid_size,
   entry_address,  ///< its low or high half
+  gds_address,    ///< likewise
   wave_in_group,
   scratch_offset,
 };

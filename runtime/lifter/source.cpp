@@ -5,9 +5,36 @@
 
 #include <fmt/format.h>
 
+#include "asm/isa/decode.hpp"
 #include "runtime/core/abi.hpp"
 
 namespace gcnkit::lifter {
+
+namespace {
+
+/// Code from a driver's queue comes with no sections, but a compiled function starts with a wait.
+isa::Linkage linkage_of(const Program& program) {
+  isa::Linkage linkage;
+  linkage.is_code = [&program](uint64_t address) {
+    if (program.object != nullptr) {
+      return std::ranges::any_of(program.object->sections(), [&](const SectionInfo& section) {
+        return section.executable && address - section.address < section.size;
+      });
+    }
+    const auto first = address < program.image.size()
+                           ? isa::decode(*program.processor, program.image.subspan(address), address)
+                           : std::nullopt;
+    return first && first->name() == "s_waitcnt";
+  };
+  if (program.object == nullptr) return linkage;
+  for (const RelocationInfo& relocation : program.object->relocations()) linkage.pointers.push_back(relocation.address);
+  for (const SymbolInfo& symbol : program.object->symbols()) {
+    if (symbol.kind == SymbolInfo::Kind::label) linkage.pointers.push_back(symbol.address);
+  }
+  return linkage;
+}
+
+}  // namespace
 
 Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor) {
   return {.group = group,
@@ -16,7 +43,9 @@ Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& proc
 }
 
 Source::Source(const Program& program, const Shape& shape)
-    : program(program), shape(shape), flow(isa::trace_control_flow(*program.processor, program.image, program.entry)) {}
+    : program(program),
+      shape(shape),
+      flow(isa::trace_control_flow(*program.processor, program.image, program.entry, linkage_of(program))) {}
 
 std::string Source::key() const {
   std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {};", program.processor->name, program.rsrc1, program.rsrc2,

@@ -1,5 +1,9 @@
 #include "runtime/lifter/wave.hpp"
 
+#include "asm/isa/counters.hpp"
+#include "asm/isa/descriptor.hpp"
+#include "runtime/core/abi.hpp"
+
 namespace gcnkit::lifter {
 namespace {
 
@@ -43,11 +47,27 @@ U32 Wave::read_scalar(unsigned index) {
   return U32(word);
 }
 
-U32 Wave::read_special(unsigned index) {
+/// M0 holds the address, and above it the type: 0 and 1 for a byte and a half, 2 for a dword, plus 4 if signed.
+U32 Wave::read_lds_direct() {
+  const U32 address = m0() & 0xffff;
+  const AccessKind kind{.space = Space::lds, .bounded = true, .aligned = true};
+  const U32 word(device.access({.kind = kind, .offset = (address & ~3U).value, .limit = lds_bytes})[0]);
+  const U32 spare = 32 - (U32(8) << min(bit_field(m0(), 16, 2), 2));
+  const U32 at_top = word >> (8 * address & spare) << spare;
+  return select(bit_at(m0(), 18), as<U32>(as<I32>(at_top) >> spare), at_top >> spare);
+}
+
+U64 Wave::read_special(unsigned index) {
+  const detail::Apertures apertures = detail::apertures_of(processor);
   switch (index) {
-    case isa::reg::vccz: return to<U32>(~device.any(read_mask(sgpr(isa::reg::vcc, 2))));
-    case isa::reg::execz: return to<U32>(~device.any(exec()));
-    case isa::reg::scc: return to<U32>(scc());
+    case isa::reg::vccz: return to<U64>(~device.any(read_mask(sgpr(isa::reg::vcc, 2))));
+    case isa::reg::execz: return to<U64>(~device.any(exec()));
+    case isa::reg::scc: return to<U64>(scc());
+    case isa::reg::lds_direct: return to<U64>(read_lds_direct());
+    case isa::reg::shared_base: return join(0, apertures.shared);
+    case isa::reg::shared_limit: return join(~0U, apertures.shared);
+    case isa::reg::private_base: return join(0, apertures.scratch);
+    case isa::reg::private_limit: return join(~0U, apertures.scratch);
     default: throw Unsupported{"with this source operand"};
   }
 }
@@ -62,7 +82,7 @@ U32 Wave::read(const isa::Operand& operand, unsigned dword) {
 
 U32 Wave::read_every_lane(const isa::Operand& operand, unsigned dword) {
   if (operand.kind == Kind::sgpr) return read_scalar(operand.index + dword);
-  if (operand.kind == Kind::special) return dword == 0 ? read_special(operand.index) : 0;
+  if (operand.kind == Kind::special) return low(read_special(operand.index) >> 32 * dword);
   if (!is_vector_register(operand)) return dword < 2 ? static_cast<uint32_t>(operand.bits >> (32 * dword)) : 0;
   const unsigned index = vector_index(operand, dword);
   ir::Value& whole = known_.vectors[index].whole;
@@ -150,6 +170,22 @@ void Wave::set_scc(Bit value) { ir::store(variable(File::scc, 0), value.value); 
 U32 Wave::hardware_register(unsigned id) { return U32(ir::load(variable(File::hardware, id))); }
 
 void Wave::set_hardware_register(unsigned id, U32 value) { ir::store(variable(File::hardware, id), value.value); }
+
+// The variable holds the bits that differ from those at the start, so that it can start at 0.
+U32 Wave::mode() {
+  return (float_mode.changes ? hardware_register(isa::HardwareField::mode) : 0) ^ float_mode.at_start;
+}
+
+void Wave::set_mode(U32 value) { set_hardware_register(isa::HardwareField::mode, value ^ float_mode.at_start); }
+
+U64 Wave::entry_address() { return join(device.input(Input::entry_address, 0), device.input(Input::entry_address, 1)); }
+
+bool Wave::has_scratch() const { return isa::rsrc2::enable_private_segment.get(program.rsrc2) != 0; }
+
+void Wave::forget() {
+  end_block();
+  begin_block({});
+}
 
 U32 Wave::first_active_lane() { return low(trailing_zeros(device.ballot(exec()))) & (wave_size - 1); }
 

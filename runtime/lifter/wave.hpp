@@ -56,6 +56,10 @@ class Wave {
   /// A hardware register of s_getreg and s_setreg, by its number.
   U32 hardware_register(unsigned id);
   void set_hardware_register(unsigned id, U32 value);
+  U32 mode();
+  void set_mode(U32 value);
+  U64 entry_address();
+  bool has_scratch() const;
   /// The lowest lane in EXEC, or 0 if there is none.
   U32 first_active_lane();
 
@@ -81,6 +85,7 @@ class Wave {
   };
   void begin_block(Known known) { known_ = std::move(known); }
   Known end_block();
+  void forget();
 
   const Program& program;
   const Processor& processor;
@@ -88,12 +93,22 @@ class Wave {
   const uint32_t lds_bytes;
   Primitives& device;
 
+  /// Where the last instruction of a block sends the wave, if it has a choice.
+  struct Exit {
+    std::optional<Bit> taken;
+    std::optional<U64> address;
+  };
+  Exit exit;
+  /// Not 0 between s_set_gpr_idx_on and s_set_gpr_idx_off. Its low bits say which operands M0 moves.
+  unsigned indexed_operands = 0;
+
  private:
   enum class File : uint8_t { scalar, mask, vector, hardware, scc };
 
   ir::Value variable(File file, unsigned index);
   U32 read_scalar(unsigned index);
-  U32 read_special(unsigned index);
+  U64 read_special(unsigned index);
+  U32 read_lds_direct();
   void write_scalar(unsigned index, U32 value);
 
   std::map<std::pair<File, unsigned>, ir::Value> variables_;

@@ -11,6 +11,7 @@ inline constexpr unsigned wave_size = 64;
 inline constexpr unsigned max_group_size = 1024;
 inline constexpr unsigned simds_per_cu = 4;
 inline constexpr unsigned lds_bytes_per_cu = 65536;
+inline constexpr unsigned gds_bytes = 65536;
 inline constexpr unsigned gws_resource_count = 64;
 /// A GWS counter has 12 bits and holds the arrivals less one.
 inline constexpr unsigned gws_max_arrivals = 4096;

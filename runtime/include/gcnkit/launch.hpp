@@ -82,6 +82,7 @@ struct LaunchOptions {
   std::vector<GwsInit> gws_init{};
   std::optional<Seconds> timeout{};
   std::optional<Queue> queue{};  ///< the device's own if empty
+  Dim3 global_offset{0, 0, 0};   ///< what OpenCL C adds to its global ids
 };
 
 /// The argument for a pointer to dynamic LDS.

@@ -1,6 +1,6 @@
 #include "runtime/lifter/rows/alu.hpp"
 
-#include "asm/isa/descriptor.hpp"
+#include "asm/isa/form.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -28,11 +28,18 @@ U32 insert(U32 word, Part part, U32 value) {
   return (word & ~mask) | (value << part.first & mask);
 }
 
-template <class T>
-ir::Value float_source(Val<T> value, const isa::Operand& operand, DenormalWork work) {
-  if (operand.abs) value = fabs(value);
-  if (operand.neg) value = -value;
-  return (work.inputs ? flush_denormal(value) : value).value;
+/// Instructions that take bits, such as v_cndmask_b32 and v_cmp_class, also take a float's modifiers.
+template <Real T>
+Val<T> with_signs(Val<BitsOf<T>> bits, const isa::Operand& operand) {
+  const Val<T> value = operand.abs ? fabs(from_bits<T>(bits)) : from_bits<T>(bits);
+  return operand.neg ? -value : value;
+}
+
+/// The 16-bit instructions that gfx9 brought leave the other half of their result alone. The older ones clear it.
+bool keeps_high_half(const Instruction& instruction) {
+  constexpr unsigned result_select_bit = 14;
+  return instruction.encoding == isa::Encoding::vop3 && isa::get_bit(instruction.form->free, result_select_bit) &&
+         instruction.name().find("legacy") == std::string_view::npos;
 }
 
 }  // namespace
@@ -49,60 +56,78 @@ void ScalarAlu::result(ir::Value value, Type type) {
 }
 
 VectorAlu::VectorAlu(Wave& wave, const Instruction& instruction)
-    : wave_(wave), instruction_(instruction), lanes_(wave.exec()) {
-  if (instruction.op_sel != 0) throw Unsupported{"with op_sel"};
+    : modes(modes_of(wave)), wave_(wave), instruction_(instruction), lanes_(wave.exec()) {
   if (instruction.dpp.present) std::tie(moved_, lanes_) = move_by_dpp(wave, instruction);
 }
 
-U32 VectorAlu::source_dword(unsigned index) {
+U32 VectorAlu::source_dword(unsigned index, bool is_half) {
   const isa::Operand& operand = instruction_.src[index];
-  const U32 word = index == 0 && moved_ ? *moved_ : wave_.read(operand);
+  const U32 word = index == 0 && !moved_.empty() ? U32(moved_[0]) : wave_.read(operand);
+  if (is_half && (instruction_.op_sel >> index & 1) != 0) return word >> 16;
   return operand.select == Select::dword ? word : extract(word, part_of(operand.select), operand.sext);
+}
+
+U64 VectorAlu::source_pair(unsigned index) {
+  return index == 0 && !moved_.empty() ? join(U32(moved_[0]), U32(moved_[1]))
+                                       : wave_.read_pair(instruction_.src[index]);
 }
 
 ir::Value VectorAlu::source(unsigned index, Type type) {
   const isa::Operand& operand = instruction_.src[index];
-  const FloatMode& mode = wave_.float_mode;
+  const auto half = [&] { return with_signs<Half>(to<U16>(source_dword(index, true)), operand); };
+  const auto single = [&] { return with_signs<float>(source_dword(index, false), operand); };
+  const auto pair = [&] { return with_signs<double>(source_pair(index), operand); };
   switch (type) {
     case Type::i1: return wave_.read_mask(operand).value;
-    case Type::i16: return to<U16>(source_dword(index)).value;
-    case Type::i64: return wave_.read_pair(operand).value;
-    case Type::f16: return float_source(as<F16>(to<U16>(source_dword(index))), operand, mode.f16_f64);
-    case Type::f32: return float_source(as<F32>(source_dword(index)), operand, mode.f32);
-    case Type::f64: return float_source(as<F64>(wave_.read_pair(operand)), operand, mode.f16_f64);
-    default:  // v_cndmask_b32 takes a float's modifiers
-      return as<U32>(F32(float_source(as<F32>(source_dword(index)), operand, {}))).value;
+    case Type::i16: return bits_of(half()).value;
+    case Type::i64: return bits_of(pair()).value;
+    case Type::f16: return modes.input(half()).value;
+    case Type::f32: return modes.input(single()).value;
+    case Type::f64: return modes.input(pair()).value;
+    default: return bits_of(single()).value;
   }
 }
 
 template <class T>
 Val<T> VectorAlu::finish_float(Val<T> value) {
-  const uint32_t rsrc1 = wave_.program.rsrc1;
-  const auto number = [](float constant) { return to<Val<T>>(F32(constant)); };
-  const auto denormal_mode = sizeof(T) == 4 ? isa::rsrc1::float_denorm_mode_32 : isa::rsrc1::float_denorm_mode_16_64;
-  // The hardware ignores omod in IEEE mode, and when results may be denormal.
-  const bool scales = isa::rsrc1::enable_ieee_mode.get(rsrc1) == 0 && denormal_mode.get(rsrc1) < 2;
-  if (instruction_.omod != 0 && scales) {
-    value = value * number(instruction_.omod == 1 ? 2.0F : instruction_.omod == 2 ? 4.0F : 0.5F);
+  if (instruction_.omod != 0) {  // the hardware ignores it in IEEE mode, and when results may be denormal
+    const double factor = instruction_.omod == 1 ? 2 : instruction_.omod == 2 ? 4 : 0.5;
+    value = select(~modes.flag(isa::mode::ieee) & (modes.denormals<T>() < 2), value * number<T>(factor), value);
   }
   if (instruction_.clamp) {
-    const Val<T> clamped = min(max(value, number(0)), number(1));
-    value = isa::rsrc1::enable_dx10_clamp.get(rsrc1) != 0 ? clamped : select(unordered(value, value), value, clamped);
+    const Val<T> clamped = min(max(value, number<T>(0)), number<T>(1));
+    value = select(modes.flag(isa::mode::dx10_clamp) | ~is_nan(value), clamped, value);
   }
-  return (sizeof(T) == 4 ? wave_.float_mode.f32 : wave_.float_mode.f16_f64).results ? flush_denormal(value) : value;
+  return modes.result(value);
 }
 
 void VectorAlu::result(ir::Value value, Type type) {
-  if (instruction_.clamp && type != Type::i1 && type < Type::f16) throw Unsupported{"with clamp"};
   switch (type) {
     case Type::i1: return write_lane_mask(Bit(value));
-    case Type::i16: return write_dword(to<U32>(U16(value)));
+    case Type::i16: return write_half(U16(value));
     case Type::i64: return wave_.write_pair(instruction_.dst, U64(value), lanes_);
-    case Type::f16: return write_dword(to<U32>(as<U16>(finish_float(F16(value)))));
-    case Type::f32: return write_dword(as<U32>(finish_float(F32(value))));
-    case Type::f64: return wave_.write_pair(instruction_.dst, as<U64>(finish_float(F64(value))), lanes_);
+    case Type::f16: return write_half(bits_of(finish_float(limit_overflow(F16(value)))));
+    case Type::f32: return write_dword(bits_of(finish_float(F32(value))));
+    case Type::f64: return wave_.write_pair(instruction_.dst, bits_of(finish_float(F64(value))), lanes_);
     default: return write_dword(U32(value));
   }
+}
+
+/// MODE.FP16_OVFL turns an overflow into the largest finite number. An infinite operand still gives infinity.
+F16 VectorAlu::limit_overflow(F16 value) {
+  Bit limits = modes.flag(isa::mode::fp16_overflow);
+  if (ir::known(limits.value) == 0) return value;
+  for (unsigned index = 0; index < 3 && instruction_.src[index]; ++index) {
+    const bool is_single = instruction_.name() == "v_cvt_f16_f32";
+    limits = limits & (is_single ? is_finite(F32(source(index, Type::f32))) : is_finite(F16(source(index, Type::f16))));
+  }
+  return from_bits<Half>(bits_of(value) - to<U16>(limits & is_infinite(value)));
+}
+
+void VectorAlu::write_half(U16 value) {
+  const bool is_high = (instruction_.op_sel & 8) != 0;
+  if (!is_high && !keeps_high_half(instruction_)) return write_dword(to<U32>(value));
+  write_dword(insert(wave_.read(instruction_.dst), {is_high ? 16U : 0U, 16}, to<U32>(value)));
 }
 
 void VectorAlu::write_dword(U32 value) {
@@ -121,7 +146,19 @@ void VectorAlu::write_dword(U32 value) {
 void VectorAlu::write_lane_mask(Bit result) {
   const Bit lanes = lanes_ & result;
   wave_.write_mask(instruction_.mask_dst, lanes);
-  if (instruction_.name().starts_with("v_cmpx_")) wave_.write_mask(Wave::sgpr(isa::reg::exec, 2), lanes);
+  if (instruction_.opcode->has(isa::Opcode::writes_exec)) wave_.write_mask(Wave::sgpr(isa::reg::exec, 2), lanes);
+}
+
+void valu(Rows& rows, std::string_view name, Row wrapping, Row saturating) {
+  rows.add(name, [wrapping = std::move(wrapping), saturating = std::move(saturating)](
+                     Wave& wave, const Instruction& i) { (i.clamp ? saturating : wrapping)(wave, i); });
+}
+
+isa::Operand temporary(unsigned index, unsigned dwords) {
+  constexpr unsigned past_the_agprs = 512;
+  isa::Operand operand = Wave::vgpr(past_the_agprs + 2 * index);
+  operand.dwords = dwords;
+  return operand;
 }
 
 }  // namespace gcnkit::lifter

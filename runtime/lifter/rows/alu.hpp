@@ -7,9 +7,12 @@
 #include <tuple>
 #include <utility>
 
+#include "runtime/lifter/rows/real.hpp"
 #include "runtime/lifter/rows/rows.hpp"
 
 namespace gcnkit::lifter {
+
+inline Modes modes_of(Wave& wave) { return {wave.mode(), wave.float_mode.device_flushes_f32}; }
 
 class ScalarAlu {
  public:
@@ -23,7 +26,7 @@ class ScalarAlu {
   const Instruction& instruction_;
 };
 
-/// Applies DPP or SDWA, abs and neg, the denormal mode, omod and clamp, and writes under EXEC.
+/// Applies DPP, SDWA or op_sel, abs and neg, the denormal mode, omod and clamp, and writes under EXEC.
 class VectorAlu {
  public:
   VectorAlu(Wave& wave, const Instruction& instruction);
@@ -31,8 +34,13 @@ class VectorAlu {
   ir::Value source(unsigned index, ir::Type type);
   void result(ir::Value value, ir::Type type);
 
+  const Modes modes;
+
  private:
-  U32 source_dword(unsigned index);
+  U32 source_dword(unsigned index, bool is_half);
+  U64 source_pair(unsigned index);
+  F16 limit_overflow(F16 value);
+  void write_half(U16 value);
   void write_dword(U32 value);
   void write_lane_mask(Bit result);
   template <class T>
@@ -40,21 +48,12 @@ class VectorAlu {
 
   Wave& wave_;
   const Instruction& instruction_;
-  Bit lanes_;                 ///< that are written
-  std::optional<U32> moved_;  ///< the first source, through DPP
+  Bit lanes_;         ///< that are written
+  ir::Values moved_;  ///< the first source, through DPP
 };
 
-template <class T>
-Val<T> flush_denormal(Val<T> value) {
-  using Bits = BitsOf<T>;
-  constexpr auto sign = static_cast<Bits>(Bits{1} << (8 * sizeof(T) - 1));
-  constexpr auto smallest_normal = static_cast<Bits>(uint64_t{1} << (sizeof(T) == 2 ? 10 : sizeof(T) == 4 ? 23 : 52));
-  const auto bits = as<Val<Bits>>(value);
-  return as<Val<T>>(select((bits & static_cast<Bits>(sign - smallest_normal)) == 0, bits & sign, bits));
-}
-
-/// The value that DPP brings to each lane, and the lanes that are then written.
-std::pair<U32, Bit> move_by_dpp(Wave& wave, const Instruction& instruction);
+/// The dwords that DPP brings to each lane, and the lanes that are then written.
+std::pair<ir::Values, Bit> move_by_dpp(Wave& wave, const Instruction& instruction);
 
 template <class Alu, class T>
 void write_results(Alu& alu, Val<T> result) {
@@ -67,23 +66,35 @@ void write_results(Alu& alu, std::pair<Val<T>, Bit> results) {
   write_results(alu, results.second);
 }
 
-template <class Alu, class Result, class... Sources>
-void run_alu(Wave& wave, const Instruction& instruction, Result (*meaning)(Sources...)) {
-  Alu alu(wave, instruction);
-  unsigned index = 0;
-  const auto next = [&](ir::Type type) { return alu.source(index++, type); };
-  const std::tuple<Sources...> sources{Sources(next(type_of<typename Sources::Scalar>()))...};
-  write_results(alu, std::apply(meaning, sources));
+template <class Source, class Alu>
+Source fetch_source(Alu& alu, unsigned& index) {
+  if constexpr (std::same_as<Source, Modes>) {
+    return alu.modes;
+  } else {
+    return Source(alu.source(index++, type_of<typename Source::Scalar>()));
+  }
 }
 
 /// Rows of one signature share this code, which keeps the tables quick to compile.
 template <class Alu, class Result, class... Sources>
-void add_alu_row(Rows& rows, std::string_view name, Result (*meaning)(Sources...)) {
-  rows.add(name, [meaning](Wave& wave, const Instruction& instruction) { run_alu<Alu>(wave, instruction, meaning); });
+Row alu_row(Result (*meaning)(Sources...)) {
+  return [meaning](Wave& wave, const Instruction& instruction) {
+    Alu alu(wave, instruction);
+    unsigned index = 0;
+    const std::tuple<std::decay_t<Sources>...> sources{fetch_source<std::decay_t<Sources>>(alu, index)...};
+    write_results(alu, std::apply(meaning, sources));
+  };
 }
 
 /// `meaning` is a function, or a lambda that captures nothing.
-void salu(Rows& rows, std::string_view name, auto meaning) { add_alu_row<ScalarAlu>(rows, name, +meaning); }
-void valu(Rows& rows, std::string_view name, auto meaning) { add_alu_row<VectorAlu>(rows, name, +meaning); }
+Row vector_row(auto meaning) { return alu_row<VectorAlu>(+meaning); }
+void salu(Rows& rows, std::string_view name, auto meaning) { rows.add(name, alu_row<ScalarAlu>(+meaning)); }
+void valu(Rows& rows, std::string_view name, auto meaning) { rows.add(name, vector_row(meaning)); }
+
+/// On an integer result, clamp asks for saturation, and that is a meaning of its own.
+void valu(Rows& rows, std::string_view name, Row wrapping, Row saturating);
+
+/// Registers that no program can name, for a row that is made of others.
+isa::Operand temporary(unsigned index, unsigned dwords = 1);
 
 }  // namespace gcnkit::lifter

@@ -1,6 +1,7 @@
 // Meanings that the scalar and the vector unit share.
 #pragma once
 
+#include <limits>
 #include <utility>
 
 #include "runtime/lifter/value.hpp"
@@ -24,6 +25,14 @@ inline std::pair<U32, Bit> sub_with_borrow(U32 a, U32 b, Bit borrow) {
   const auto [partial, first] = sub_borrow(a, b);
   const auto [difference, second] = sub_borrow(partial, to<U32>(borrow));
   return {difference, first | second};
+}
+
+/// The nearest value that V holds.
+template <class V, class T>
+V saturate(Val<T> exact) {
+  using Limits = std::numeric_limits<typename V::Scalar>;
+  const Val<T> capped = min(exact, Val<T>(Limits::max()));
+  return to<V>(std::is_signed_v<T> ? max(capped, Val<T>(Limits::min())) : capped);
 }
 
 inline U32 mul_high_unsigned(U32 a, U32 b) { return high(to<U64>(a) * to<U64>(b)); }

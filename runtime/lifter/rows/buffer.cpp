@@ -51,22 +51,22 @@ class BufferAccess {
     return wave_.device.access(access);
   }
 
-  /// Swizzling parts a record's dwords, so each is accessed alone.
   ir::Values by_record() const {
     const U32 index = index_ + select(buffer_.adds_lane, wave_.device.lane_id(), 0);
-    const unsigned pieces = access_.kind.atomic() ? 1 : access_.kind.dwords();
-    ir::Values results;
-    for (unsigned piece = 0; piece < pieces; ++piece) {
-      Access access = access_;
-      if (pieces > 1) access.kind.bytes = 4;
-      if (pieces > 1 && access.kind.writes()) access.data = {access_.data[piece]};
-      const U32 offset = offset_ + 4 * piece;
+    const auto piece = [&](AccessKind kind, uint32_t displacement, const ir::Values& data) {
+      const U32 offset = offset_ + displacement;
       const Bit inside = in_range(index, offset);
+      Access access = access_;
+      access.kind = kind;
+      access.data = data;
       access.offset = select(buffer_.swizzled, swizzle(index, offset), index * buffer_.stride + offset).value;
       access.active = access.active & inside;
-      for (ir::Value word : wave_.device.access(access)) results.push_back(select(inside, U32(word), 0).value);
-    }
-    return results;
+      ir::Values results = wave_.device.access(access);
+      for (ir::Value& word : results) word = select(inside, U32(word), 0).value;
+      return results;
+    };
+    // Compilers leave only scratch unaligned.
+    return access_in_pieces(wave_, access_.kind, access_.data, wave_.has_scratch() ? offset_ : 0, piece);
   }
 
   U32 swizzle(U32 index, U32 offset) const {
@@ -96,11 +96,16 @@ class BufferAccess {
 
 }  // namespace
 
+ir::Values address_buffer(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+  return BufferAccess(wave, instruction, kind, data).perform();
+}
+
 void add_buffer_rows(Rows& rows) {
-  add_transfer_rows(rows, "buffer",
-                    [](Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-                      return BufferAccess(wave, instruction, kind, data).perform();
-                    });
+  add_transfer_rows(rows, "buffer", address_buffer);
+  rows.add("buffer_store_lds_dword", [](Wave& wave, const Instruction& i) {
+    address_buffer(wave, i, {.operation = Operation::store},
+                   access_lds(wave, {}, staged_lds_offset(wave, i), wave.exec(), {}));
+  });
 }
 
 }  // namespace gcnkit::lifter

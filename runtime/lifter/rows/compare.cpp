@@ -42,17 +42,38 @@ class Comparisons {
   }
 
   void add(std::string_view relation, Bit (*meaning)(V, V)) {
-    for (std::string name : {"v_cmp_", "v_cmpx_"})
+    // The signalling forms differ only in the exceptions that they raise.
+    for (std::string name : {"v_cmp_", "v_cmpx_", "v_cmps_", "v_cmpsx_"}) {
       valu(rows_, name.append(relation).append("_").append(type_), meaning);
+    }
   }
 
   Rows& rows_;
   std::string_view type_;
 };
 
+/// The classes, from bit 0: signalling and quiet NaN; then infinite, normal, denormal and zero, from - to +.
+template <Real T>
+Bit is_in_class(Val<BitsOf<T>> bits, U32 classes) {
+  using Is = Format<T>;
+  const auto size = bits & (Is::sign - 1);
+  const U32 rank = to<U32>(size != 0) + to<U32>(size >= Is::smallest_normal) + to<U32>(size >= Is::infinity);
+  const U32 of_number = select(bits >= Is::sign, 5 - rank, 6 + rank);
+  return bit_at(classes, select(size > Is::infinity, to<U32>((size & Is::quiet) != 0), of_number));
+}
+
 }  // namespace
 
 void add_compare_rows(Rows& rows) {
+  for (const std::string prefix : {"v_cmp_class_", "v_cmpx_class_"}) {
+    valu(rows, prefix + "f16", is_in_class<Half>);
+    valu(rows, prefix + "f32", is_in_class<float>);
+    valu(rows, prefix + "f64", is_in_class<double>);
+  }
+  Comparisons<U16>(rows, "u16").add_integer();
+  Comparisons<I16>(rows, "i16").add_integer();
+  Comparisons<F16>(rows, "f16").add_float();
+  Comparisons<F64>(rows, "f64").add_float();
   Comparisons<U32>(rows, "u32").add_integer();
   Comparisons<I32>(rows, "i32").add_integer();
   Comparisons<U64>(rows, "u64").add_integer();

@@ -33,9 +33,17 @@ int dpp_source(unsigned control, int lane) {
 }
 
 int swizzle_source(unsigned pattern, int lane) {
-  if (pattern >= 0xc000) throw Unsupported{"in its rotate and FFT modes"};
-  if (pattern >= 0x8000) return dpp_source(pattern & 0xff, lane);
   const auto mask = [&](unsigned index) { return static_cast<int>(pattern >> (5 * index) & 31); };
+  if (pattern >= 0xe000) {  // FFT
+    int reversed = 0;
+    for (int bit = 0; bit < 5; ++bit) reversed |= (lane >> bit & 1) << (4 - bit);
+    return (lane & (32 | mask(0))) | reversed >> std::popcount(pattern & 31);
+  }
+  if (pattern >= 0xc000) {  // rotate
+    const int turned = (mask(2) & 1) != 0 ? lane - mask(1) : lane + mask(1);
+    return (lane & (32 | mask(0))) | (turned & 31 & ~mask(0));
+  }
+  if (pattern >= 0x8000) return dpp_source(pattern & 0xff, lane);
   return (lane & 32) | (((lane & mask(0)) | mask(1)) ^ mask(2));
 }
 
@@ -60,6 +68,19 @@ U32 addressed_lane(Wave& wave, const Instruction& instruction) {
   return (wave.read(instruction.vaddr) + instruction.offset) >> 2 & (wave_size - 1);
 }
 
+/// Each lane finds its senders by a vote on each bit of their addresses. The highest of them wins.
+void push_to_lanes(Wave& wave, const Instruction& instruction) {
+  const U32 addressed = addressed_lane(wave, instruction);
+  U64 senders = wave.device.ballot(wave.exec());
+  for (unsigned bit = 0; 1U << bit < wave_size; ++bit) {
+    const U64 with_bit = wave.device.ballot(bit_at(addressed, bit));
+    senders = senders & select(bit_at(wave.device.lane_id(), bit), with_bit, ~with_bit);
+  }
+  const U32 sender = ~low(leading_zeros(senders)) & (wave_size - 1);
+  wave.write(instruction.dst,
+             select(senders != 0, wave.device.gather_lanes(wave.read(instruction.data[0]), sender), 0));
+}
+
 template <unsigned Half>
 void count_lower_lanes(Wave& wave, const Instruction& instruction) {
   const U32 lane = wave.device.lane_id();
@@ -71,7 +92,7 @@ void count_lower_lanes(Wave& wave, const Instruction& instruction) {
 
 }  // namespace
 
-std::pair<U32, Bit> move_by_dpp(Wave& wave, const Instruction& instruction) {
+std::pair<ir::Values, Bit> move_by_dpp(Wave& wave, const Instruction& instruction) {
   const isa::Dpp& dpp = instruction.dpp;
   const Permutation sources = tabulate(dpp_source, dpp.control);
   const Bit enabled =
@@ -80,9 +101,13 @@ std::pair<U32, Bit> move_by_dpp(Wave& wave, const Instruction& instruction) {
       });
   const Bit has_source = lanes_where(wave, [&](int lane) { return sources[lane] != no_lane; }) &
                          (wave.device.permute(to<U32>(wave.exec()), sources) != 0);
-  const U32 moved = wave.device.permute(wave.read(instruction.src[0]), sources);
+  ir::Values moved;
+  for (ir::Value word : wave.read_all(instruction.src[0])) {
+    const U32 arrived = wave.device.permute(U32(word), sources);
+    moved.push_back((dpp.bound_ctrl ? select(has_source, arrived, 0) : arrived).value);
+  }
   if (!dpp.bound_ctrl) return {moved, enabled & has_source};
-  return {select(has_source, moved, 0), dpp.row_mask == 0xf && dpp.bank_mask == 0xf ? wave.exec() : enabled};
+  return {moved, dpp.row_mask == 0xf && dpp.bank_mask == 0xf ? wave.exec() : enabled};
 }
 
 void add_cross_lane_rows(Rows& rows) {
@@ -98,8 +123,11 @@ void add_cross_lane_rows(Rows& rows) {
   rows.add("v_mbcnt_lo_u32_b32", count_lower_lanes<0>);
   rows.add("v_mbcnt_hi_u32_b32", count_lower_lanes<1>);
   rows.add("ds_swizzle_b32", [](Wave& wave, const Instruction& i) {
-    wave.write(i.dst, wave.device.permute(active_or_zero(wave, i.vaddr), tabulate(swizzle_source, i.offset)));
+    constexpr unsigned special_modes = 0x4000;  // which came with gfx9
+    const unsigned pattern = i.offset >= 0x8000 && wave.processor.generation < 9 ? i.offset & ~special_modes : i.offset;
+    wave.write(i.dst, wave.device.permute(active_or_zero(wave, i.vaddr), tabulate(swizzle_source, pattern)));
   });
+  rows.add("ds_permute_b32", push_to_lanes);
   rows.add("ds_bpermute_b32", [](Wave& wave, const Instruction& i) {
     wave.write(i.dst, wave.device.gather_lanes(active_or_zero(wave, i.data[0]), addressed_lane(wave, i)));
   });

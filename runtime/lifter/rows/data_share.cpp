@@ -1,8 +1,11 @@
-// LDS, and the GWS operations.
+// LDS, GDS and the GWS operations.
+#include <algorithm>
 #include <string>
 #include <utility>
 
-#include "runtime/lifter/rows/hardware_register.hpp"
+#include <fmt/core.h>
+
+#include "asm/isa/counters.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
 
 namespace gcnkit::lifter {
@@ -10,42 +13,81 @@ namespace {
 
 using enum Operation;
 
-ir::Values access_lds(Wave& wave, const Instruction& instruction, AccessKind kind, uint32_t offset,
-                      const ir::Values& data) {
-  if (instruction.gds) throw Unsupported{"with gds"};
-  kind.space = Space::lds;
-  kind.bounded = kind.aligned = true;
-  return wave.device.access({.kind = kind,
-                             .offset = (wave.read(instruction.vaddr) + offset).value,
-                             .limit = wave.processor.m0_limits_lds() ? min(wave.m0(), wave.lds_bytes) : wave.lds_bytes,
-                             .active = wave.exec(),
-                             .data = data});
+using Part = Placement::Part;
+
+/// GDS is a piece of global memory, in which M0 gives the base and the size of the part that may be used.
+Access shared_access(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset, const ir::Values& data) {
+  kind.bounded = true;
+  kind.aligned = kind.atomic() || wave.processor.generation < 9;
+  Access access{.kind = kind, .offset = offset.value, .active = wave.exec(), .data = data};
+  if (!instruction.gds) {
+    access.kind.space = Space::lds;
+    access.limit = wave.processor.m0_limits_lds() ? min(wave.m0(), wave.lds_bytes) : wave.lds_bytes;
+    return access;
+  }
+  access.kind.coherent |= !kind.writes();
+  access.base = join(wave.device.input(Input::gds_address, 0), wave.device.input(Input::gds_address, 1));
+  access.displacement = to<U64>(wave.m0() >> 16);
+  access.limit = min(wave.m0() & 0xffff, gds_bytes - (wave.m0() >> 16));
+  return access;
 }
 
-ir::Values address_lds(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  return access_lds(wave, instruction, kind, instruction.offset, data);
+ir::Values access_shared(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset,
+                         const ir::Values& data) {
+  return wave.device.access(shared_access(wave, instruction, kind, offset, data));
 }
 
-/// ds_read2 and ds_write2, whose two offsets count in units of `stride` bytes.
+ir::Values address_shared(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+  return access_shared(wave, instruction, kind, wave.read(instruction.vaddr) + instruction.offset, data);
+}
+
+ir::Values address_by_lane(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+  return access_shared(wave, instruction, kind, staged_lds_offset(wave, instruction), data);
+}
+
+/// Unlike a buffer's, a compare-and-store has the value to compare with first.
+ir::Values address_comparing(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+  ir::Values swapped = data;
+  std::ranges::rotate(swapped, swapped.begin() + kind.dwords());
+  return address_shared(wave, instruction, kind, swapped);
+}
+
+/// The two offsets count in units of `stride` bytes.
 Row two_address_row(AccessKind kind, uint32_t stride) {
   return [=](Wave& wave, const Instruction& instruction) {
     ir::Values results;
     for (unsigned half = 0; half < 2; ++half) {
-      const uint32_t offset = (instruction.offset >> (8 * half) & 0xff) * stride;
-      const ir::Values data = kind.writes() ? wave.read_all(instruction.data[half]) : ir::Values{};
-      for (ir::Value word : access_lds(wave, instruction, kind, offset, data)) results.push_back(word);
+      const U32 offset = wave.read(instruction.vaddr) + (instruction.offset >> (8 * half) & 0xff) * stride;
+      for (ir::Value word : access_shared(wave, instruction, kind, offset, wave.read_all(instruction.data[half]))) {
+        results.push_back(word);
+      }
     }
     wave.write_all(instruction.dst, results);
   };
 }
 
-/// Unlike a buffer's, this has the value to compare with first.
-Row compare_store_row(uint8_t bytes) {
+/// The operand comes from memory too, at a distance in dwords that the offset or the top of the address gives.
+Row memory_operand_row(AccessKind kind) {
   return [=](Wave& wave, const Instruction& instruction) {
-    ir::Values data = wave.read_all(instruction.data[1]);
-    for (ir::Value word : wave.read_all(instruction.data[0])) data.push_back(word);
-    const AccessKind kind{.operation = compare_swap, .bytes = bytes, .coherent = static_cast<bool>(instruction.dst)};
-    wave.write_all(instruction.dst, address_lds(wave, instruction, kind, data));
+    const bool is_in_address = (instruction.offset & 0x8000) != 0;
+    const U32 word = wave.read(instruction.vaddr);
+    const U32 address = is_in_address ? word & 0x1ffff : word;
+    const I32 distance = as<I32>(is_in_address ? word : U32(instruction.offset) << 17) >> 17;
+    const ir::Values operand =
+        access_shared(wave, instruction, {.bytes = kind.bytes}, address + 4 * as<U32>(distance), {});
+    access_shared(wave, instruction, kind, address, operand);
+  };
+}
+
+/// Adds or subtracts the number of active lanes, all of which get the old value.
+Row counter_row(Operation operation) {
+  return [=](Wave& wave, const Instruction& instruction) {
+    const U32 count = low(popcount(wave.device.ballot(wave.exec())));
+    const U32 offset = (instruction.gds ? 0 : wave.m0() & 0xffff) + instruction.offset;
+    Access access = shared_access(wave, instruction, {.operation = operation, .coherent = true}, offset, {count.value});
+    access.active = true;
+    if (!instruction.gds) access.limit = wave.lds_bytes;
+    wave.write_all(instruction.dst, access_once(wave, access));
   };
 }
 
@@ -54,44 +96,56 @@ void add_plain_rows(Rows& rows) {
     const std::string bits = std::to_string(8 * bytes);
     const AccessKind read{.operation = load, .bytes = bytes};
     const AccessKind write{.operation = store, .bytes = bytes};
-    rows.add("ds_write_b" + bits, transfer_row(address_lds, write));
-    rows.add((bytes < 4 ? "ds_read_u" : "ds_read_b") + bits, transfer_row(address_lds, read));
-    if (bytes < 4) rows.add("ds_read_i" + bits, transfer_row(address_lds, read, true));
-    if (bytes != 4 && bytes != 8) continue;
-    rows.add("ds_read2_b" + bits, two_address_row(read, bytes));
-    rows.add("ds_read2st64_b" + bits, two_address_row(read, 64 * bytes));
-    rows.add("ds_write2_b" + bits, two_address_row(write, bytes));
-    rows.add("ds_write2st64_b" + bits, two_address_row(write, 64 * bytes));
+    rows.add("ds_write_b" + bits, transfer_row(address_shared, write));
+    if (bytes >= 4) rows.add("ds_read_b" + bits, transfer_row(address_shared, read));
+    if (bytes >= 4) continue;
+    rows.add("ds_write_b" + bits + "_d16_hi", transfer_row(address_shared, write, {Part::high_half}));
+    for (const auto& [suffix, part] :
+         {std::pair{"", Part::whole}, {"_d16", Part::low_half}, {"_d16_hi", Part::high_half}}) {
+      rows.add("ds_read_u" + bits + suffix, transfer_row(address_shared, read, {part}));
+      rows.add("ds_read_i" + bits + suffix, transfer_row(address_shared, read, {part, true}));
+    }
+  }
+  rows.add("ds_read_addtid_b32", transfer_row(address_by_lane, {.operation = load}));
+  rows.add("ds_write_addtid_b32", transfer_row(address_by_lane, {.operation = store}));
+}
+
+void add_two_address_rows(Rows& rows, uint8_t bytes) {
+  for (const auto& [form, stride] : {std::pair<std::string, unsigned>{"2_", bytes}, {"2st64_", 64 * bytes}}) {
+    const std::string type = "b" + std::to_string(8 * bytes);
+    rows.add(fmt::format("ds_read{}{}", form, type), two_address_row({.operation = load, .bytes = bytes}, stride));
+    rows.add(fmt::format("ds_write{}{}", form, type), two_address_row({.operation = store, .bytes = bytes}, stride));
+    rows.add(fmt::format("ds_wrxchg{}rtn_{}", form, type),
+             two_address_row({.operation = swap, .bytes = bytes, .coherent = true}, stride));
   }
 }
 
-void add_atomic_rows(Rows& rows, uint8_t bytes) {
+void add_shared_atomic_rows(Rows& rows, uint8_t bytes) {
   struct Atomic {
     const char* name;
     char type;
     Operation operation;
   };
-  const auto name_of = [&](const char* name, const char* returns, char type) {
-    return std::string("ds_") + name + returns + type + std::to_string(8 * bytes);
+  // clang-format off
+  constexpr Atomic atomics[] = {
+      {"add", 'u', add},       {"sub", 'u', sub},       {"rsub", 'u', reverse_sub}, {"inc", 'u', inc},
+      {"dec", 'u', dec},       {"min", 'i', smin},      {"max", 'i', smax},         {"min", 'u', umin},
+      {"max", 'u', umax},      {"and", 'b', bit_and},   {"or", 'b', bit_or},        {"xor", 'b', bit_xor},
+      {"add", 'f', float_add}, {"min", 'f', float_min}, {"max", 'f', float_max},    {"wrxchg", 'b', swap},
+      {"mskor", 'b', mask_or}, {"wrap", 'b', wrap},     {"cmpst", 'b', compare_swap},
+      {"cmpst", 'f', float_compare_swap},               {"condxchg32", 'b', swap_marked},
   };
-  for (const char* returns : {"_", "_rtn_"}) {
-    for (const auto& [name, type, operation] : {Atomic{"add", 'u', add},
-                                                {"sub", 'u', sub},
-                                                {"inc", 'u', inc},
-                                                {"dec", 'u', dec},
-                                                {"min", 'i', smin},
-                                                {"max", 'i', smax},
-                                                {"min", 'u', umin},
-                                                {"max", 'u', umax},
-                                                {"and", 'b', bit_and},
-                                                {"or", 'b', bit_or},
-                                                {"xor", 'b', bit_xor},
-                                                {"add", 'f', float_add}}) {
-      rows.add(name_of(name, returns, type), transfer_row(address_lds, {.operation = operation, .bytes = bytes}));
+  // clang-format on
+  for (const auto& [name, type, operation] : atomics) {
+    const AccessKind kind{.operation = operation, .bytes = bytes};
+    const bool compares = operation == compare_swap || operation == float_compare_swap;
+    for (const char* returns : {"", "rtn_"}) {
+      rows.add(fmt::format("ds_{}_{}{}{}", name, returns, type, 8 * bytes),
+               transfer_row(compares ? address_comparing : address_shared, kind));
     }
-    rows.add(name_of("cmpst", returns, 'b'), compare_store_row(bytes));
+    rows.add(fmt::format("ds_{}_src2_{}{}", name, type, 8 * bytes), memory_operand_row(kind));
   }
-  rows.add(name_of("wrxchg", "_rtn_", 'b'), transfer_row(address_lds, {.operation = swap, .bytes = bytes}));
+  rows.add(fmt::format("ds_write_src2_b{}", 8 * bytes), memory_operand_row({.operation = store, .bytes = bytes}));
 }
 
 Row gws_row(GwsOperation operation) {
@@ -101,8 +155,8 @@ Row gws_row(GwsOperation operation) {
                           ? wave.device.read_lane(wave.read_every_lane(instruction.vaddr), wave.first_active_lane())
                           : 0;
     const U32 refused = to<U32>(wave.device.gws(operation, resource, value));
-    wave.set_hardware_register(hwreg::trapsts,
-                               wave.hardware_register(hwreg::trapsts) | refused << hwreg::trapsts_mem_viol_bit);
+    constexpr unsigned trapsts = isa::HardwareField::trapsts, memory_violation_bit = 8;
+    wave.set_hardware_register(trapsts, wave.hardware_register(trapsts) | refused << memory_violation_bit);
   };
 }
 
@@ -110,8 +164,12 @@ Row gws_row(GwsOperation operation) {
 
 void add_data_share_rows(Rows& rows) {
   add_plain_rows(rows);
-  add_atomic_rows(rows, 4);
-  add_atomic_rows(rows, 8);
+  for (const uint8_t bytes : {4, 8}) {
+    add_two_address_rows(rows, bytes);
+    add_shared_atomic_rows(rows, bytes);
+  }
+  rows.add("ds_append", counter_row(add));
+  rows.add("ds_consume", counter_row(sub));
   rows.add("ds_nop", [](Wave&, const Instruction&) {});
   rows.add("ds_gws_init", gws_row(GwsOperation::init));
   rows.add("ds_gws_barrier", gws_row(GwsOperation::barrier));

@@ -1,71 +1,105 @@
-// The vector ALU's floating-point arithmetic and conversions.
+// The vector ALU's floating-point arithmetic, in three widths.
+#include <limits>
+#include <string>
+
 #include "runtime/lifter/rows/alu.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
+template <Real T>
+Val<T> median(Val<T> a, Val<T> b, Val<T> c) {
+  return select(unordered(a, b) | is_nan(c), min(min(a, b), c), max(min(a, b), min(max(a, b), c)));
+}
+
+/// Below 1 even where the subtraction rounds up to it.
+template <Real T>
+Val<T> fraction(Val<T> a) {
+  const Val<T> rest = a - floor(a);
+  return select(rest >= number<T>(1), from_bits<T>(bits_of(number<T>(1)) - 1), rest);
+}
+
+template <Real T>
+Bit has_exponent(Val<T> a) {
+  return is_finite(a) & (a != number<T>(0));
+}
+
+template <Real T>
+void add_arithmetic_rows(Rows& rows, const std::string& type) {
+  using V = Val<T>;
+  using Exponent = std::conditional_t<sizeof(T) == 2, I16, I32>;
+  valu(rows, "v_add_" + type, add<T>);
+  valu(rows, "v_sub_" + type, [](const Modes& modes, V a, V b) { return add(modes, a, -b); });
+  valu(rows, "v_subrev_" + type, [](const Modes& modes, V a, V b) { return add(modes, b, -a); });
+  valu(rows, "v_mul_" + type, multiply<T>);
+  for (const std::string name : {"v_fma_", "v_fmac_", "v_fma_legacy_"}) valu(rows, name + type, fused_multiply_add<T>);
+  valu(rows, "v_min_" + type, [](V a, V b) { return min(a, b); });
+  valu(rows, "v_max_" + type, [](V a, V b) { return max(a, b); });
+  valu(rows, "v_min3_" + type, [](V a, V b, V c) { return min(min(a, b), c); });
+  valu(rows, "v_max3_" + type, [](V a, V b, V c) { return max(max(a, b), c); });
+  valu(rows, "v_med3_" + type, median<T>);
+  valu(rows, "v_floor_" + type, [](V a) { return floor(a); });
+  valu(rows, "v_ceil_" + type, [](V a) { return ceil(a); });
+  valu(rows, "v_trunc_" + type, [](V a) { return trunc(a); });
+  valu(rows, "v_rndne_" + type, [](V a) { return round_even(a); });
+  valu(rows, "v_fract_" + type, fraction<T>);
+  valu(rows, "v_ldexp_" + type, [](const Modes& modes, V a, Exponent n) { return scale(modes, a, to<I32>(n)); });
+  valu(rows, "v_frexp_mant_" + type, [](V a) { return select(has_exponent(a), decompose(a).first, a); });
+  valu(rows, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type,
+       [](V a) { return to<Exponent>(select(has_exponent(a), decompose(a).second, 0)); });
+}
+
+/// In Direct3D 9, zero times anything is zero.
+F32 legacy_product(const Modes& modes, F32 a, F32 b) {
+  return select((a == 0) | (b == 0), F32(0), multiply(modes, a, b));
+}
+
 /// Two roundings, and no denormals whatever the mode.
-void multiply_add(Wave& wave, const Instruction& instruction) {
-  const auto plain = [](F32 a, F32 b, F32 c) { return a * b + c; };
-  const auto flushing = [](F32 a, F32 b, F32 c) {
-    return flush_denormal(flush_denormal(flush_denormal(a) * flush_denormal(b)) + flush_denormal(c));
-  };
-  run_alu<VectorAlu>(wave, instruction, wave.float_mode.device_flushes_f32 ? +plain : +flushing);
+template <Real T, auto Product = multiply<T>>
+Val<T> multiply_add(const Modes& modes, Val<T> a, Val<T> b, Val<T> c) {
+  return modes.flushed(add(modes, modes.flushed(Product(modes, modes.flushed(a), modes.flushed(b))), modes.flushed(c)));
 }
 
-F32 median(F32 a, F32 b, F32 c) {
-  return select(unordered(a, b) | unordered(c, c), min(min(a, b), c), max(min(a, b), min(max(a, b), c)));
-}
-
-void add_arithmetic_rows(Rows& rows) {
-  valu(rows, "v_add_f32", [](F32 a, F32 b) { return a + b; });
-  valu(rows, "v_sub_f32", [](F32 a, F32 b) { return a - b; });
-  valu(rows, "v_subrev_f32", [](F32 a, F32 b) { return b - a; });
-  valu(rows, "v_mul_f32", [](F32 a, F32 b) { return a * b; });
-  for (const char* name : {"v_fma_f32", "v_fmac_f32"})
-    valu(rows, name, [](F32 a, F32 b, F32 c) { return fma(a, b, c); });
-  for (const char* name : {"v_mad_f32", "v_mac_f32", "v_madmk_f32", "v_madak_f32"}) rows.add(name, multiply_add);
-  valu(rows, "v_min_f32", [](F32 a, F32 b) { return min(a, b); });
-  valu(rows, "v_max_f32", [](F32 a, F32 b) { return max(a, b); });
-  valu(rows, "v_min3_f32", [](F32 a, F32 b, F32 c) { return min(min(a, b), c); });
-  valu(rows, "v_max3_f32", [](F32 a, F32 b, F32 c) { return max(max(a, b), c); });
-  valu(rows, "v_med3_f32", median);
-  valu(rows, "v_floor_f32", [](F32 a) { return floor(a); });
-  valu(rows, "v_ceil_f32", [](F32 a) { return ceil(a); });
-  valu(rows, "v_trunc_f32", [](F32 a) { return trunc(a); });
-  valu(rows, "v_rndne_f32", [](F32 a) { return round_even(a); });
-  valu(rows, "v_fract_f32", [](F32 a) {
-    const F32 fraction = a - floor(a);
-    return select(fraction >= 1, F32(0x1.fffffep-1F), fraction);
+void add_unfused_rows(Rows& rows) {
+  for (const std::string name : {"v_mad_", "v_mac_", "v_madmk_", "v_madak_"}) {
+    valu(rows, name + "f16", multiply_add<Half>);
+    valu(rows, name + "f32", multiply_add<float>);
+  }
+  valu(rows, "v_mad_legacy_f16", multiply_add<Half>);  // legacy only in how it writes its register
+  for (const char* name : {"v_mad_legacy_f32", "v_mac_legacy_f32"})
+    valu(rows, name, multiply_add<float, legacy_product>);
+  valu(rows, "v_mul_legacy_f32", legacy_product);
+  valu(rows, "v_mullit_f32", [](const Modes& modes, F32 a, F32 b, F32 c) {
+    constexpr float lowest = std::numeric_limits<float>::lowest();
+    return select((b > lowest) & (c > 0), legacy_product(modes, a, b), lowest);
   });
-  for (const char* name : {"v_rcp_f32", "v_rcp_iflag_f32"}) valu(rows, name, [](F32 a) { return 1 / a; });
-  valu(rows, "v_sqrt_f32", [](F32 a) { return sqrt(a); });
-  valu(rows, "v_rsq_f32", [](F32 a) { return 1 / sqrt(a); });
+  valu(rows, "v_min_legacy_f32", [](F32 a, F32 b) { return select(a < b, a, b); });
+  valu(rows, "v_max_legacy_f32", [](F32 a, F32 b) { return select(a >= b, a, b); });
 }
 
-template <unsigned Byte>
-F32 from_byte(U32 a) {
-  return to<F32>(as<I32>(bit_field(a, 8 * Byte, 8)));
+/// Chooses by the longest of a direction's components.
+F32 by_major_axis(F32 x, F32 y, F32 z, F32 if_x, F32 if_y, F32 if_z) {
+  return select((fabs(z) >= fabs(x)) & (fabs(z) >= fabs(y)), if_z, select(fabs(y) >= fabs(x), if_y, if_x));
 }
 
-void add_conversion_rows(Rows& rows) {
-  valu(rows, "v_cvt_f32_i32", [](I32 a) { return to<F32>(a); });
-  valu(rows, "v_cvt_f32_u32", [](U32 a) { return to<F32>(a); });
-  valu(rows, "v_cvt_i32_f32", [](F32 a) { return to<I32>(a); });
-  valu(rows, "v_cvt_u32_f32", [](F32 a) { return to<U32>(a); });
-  valu(rows, "v_cvt_flr_i32_f32", [](F32 a) { return to<I32>(floor(a)); });
-  valu(rows, "v_cvt_rpi_i32_f32", [](F32 a) { return to<I32>(floor(a + 0.5F)); });
-  valu(rows, "v_cvt_f32_ubyte0", from_byte<0>);
-  valu(rows, "v_cvt_f32_ubyte1", from_byte<1>);
-  valu(rows, "v_cvt_f32_ubyte2", from_byte<2>);
-  valu(rows, "v_cvt_f32_ubyte3", from_byte<3>);
+void add_cube_rows(Rows& rows) {
+  valu(rows, "v_cubeid_f32", [](F32 x, F32 y, F32 z) {
+    return by_major_axis(x, y, z, select(x < 0, F32(1), 0), select(y < 0, F32(3), 2), select(z < 0, F32(5), 4));
+  });
+  valu(rows, "v_cubesc_f32",
+       [](F32 x, F32 y, F32 z) { return by_major_axis(x, y, z, select(x < 0, z, -z), x, select(z < 0, -x, x)); });
+  valu(rows, "v_cubetc_f32", [](F32 x, F32 y, F32 z) { return by_major_axis(x, y, z, -y, select(y < 0, -z, z), -y); });
+  valu(rows, "v_cubema_f32", [](F32 x, F32 y, F32 z) { return 2 * by_major_axis(x, y, z, x, y, z); });
 }
 
 }  // namespace
 
 void add_float_rows(Rows& rows) {
-  add_arithmetic_rows(rows);
-  add_conversion_rows(rows);
+  add_arithmetic_rows<Half>(rows, "f16");
+  add_arithmetic_rows<float>(rows, "f32");
+  add_arithmetic_rows<double>(rows, "f64");
+  add_unfused_rows(rows);
+  add_cube_rows(rows);
 }
 
 }  // namespace gcnkit::lifter

@@ -56,6 +56,15 @@ void add_logic_rows(Rows& rows) {
   add_logic(rows, "xnor", [](auto a, auto b) { return ~(a ^ b); });
   add_saveexec(rows, "andn1", [](auto a, auto b) { return ~a & b; });
   add_saveexec(rows, "orn1", [](auto a, auto b) { return ~a | b; });
+  for (const bool negates_first : {false, true}) {
+    rows.add(
+        negates_first ? "s_andn1_wrexec_b64" : "s_andn2_wrexec_b64", [negates_first](Wave& wave, const Instruction& i) {
+          const isa::Operand exec = Wave::sgpr(isa::reg::exec, 2);
+          write_both_forms(wave, exec, i.src[0], exec, [&](auto a, auto b) { return negates_first ? ~a & b : a & ~b; });
+          set_scc_if_nonzero(wave, exec);
+          wave.write_mask(i.dst, wave.exec());
+        });
+  }
   salu(rows, "s_not_b32", [](U32 a) { return with_nonzero(~a); });
   rows.add("s_not_b64", [](Wave& wave, const Instruction& i) {
     write_both_forms(wave, i.dst, i.src[0], i.src[0], [](auto a, auto) { return ~a; });
@@ -117,6 +126,27 @@ void add_arithmetic_rows(Rows& rows) {
   salu(rows, "s_pack_hh_b32_b16", [](U32 a, U32 b) { return a >> 16 | (b & 0xffff0000); });
 }
 
+/// The lowest bit of each group of four that has any set.
+template <class U>
+U live_quads(U word) {
+  return (word | word >> 1 | word >> 2 | word >> 3) & static_cast<U::Scalar>(0x1111111111111111);
+}
+
+template <class U>
+std::pair<U, Bit> quad_mask(U word) {
+  const U quads = live_quads(word);
+  U mask = 0;
+  for (unsigned quad = 0; quad < 2 * sizeof(typename U::Scalar); ++quad) mask = mask | (quads >> 4 * quad & 1) << quad;
+  return with_nonzero(mask);
+}
+
+U64 replicate_bits(U32 word) {
+  U64 spread = to<U64>(word);
+  for (unsigned gap = 16; gap != 0; gap /= 2)
+    spread = (spread | spread << gap) & (~uint64_t{0} / ((uint64_t{1} << gap) + 1));
+  return spread * 3;
+}
+
 template <class U, class I>
 void add_bit_rows(Rows& rows, const std::string& bits) {
   salu(rows, "s_lshl_b" + bits, [](U a, U32 n) { return with_nonzero(a << n); });
@@ -125,6 +155,8 @@ void add_bit_rows(Rows& rows, const std::string& bits) {
   salu(rows, "s_bfm_b" + bits, bit_mask<U>);
   salu(rows, "s_bfe_u" + bits, [](U a, U32 b) { return with_nonzero(extract_bits(a, b, bit_field(b, 16, 7))); });
   salu(rows, "s_bfe_i" + bits, [](I a, U32 b) { return with_nonzero(extract_bits(a, b, bit_field(b, 16, 7))); });
+  salu(rows, "s_wqm_b" + bits, [](U a) { return with_nonzero(live_quads(a) * 15); });
+  salu(rows, "s_quadmask_b" + bits, quad_mask<U>);
   salu(rows, "s_brev_b" + bits, [](U a) { return reverse_bits(a); });
   salu(rows, "s_bcnt0_i32_b" + bits, [](U a) { return with_nonzero(to<U32>(popcount(~a))); });
   salu(rows, "s_bcnt1_i32_b" + bits, [](U a) { return with_nonzero(to<U32>(popcount(a))); });
@@ -167,6 +199,7 @@ void add_scalar_rows(Rows& rows) {
   add_bit_rows<U64, I64>(rows, "64");
   add_comparisons<U32>(rows, "_u32");
   add_comparisons<I32>(rows, "_i32");
+  salu(rows, "s_bitreplicate_b64_b32", replicate_bits);
   salu(rows, "s_cmp_eq_u64", [](U64 a, U64 b) { return a == b; });
   salu(rows, "s_cmp_lg_u64", [](U64 a, U64 b) { return a != b; });
 }

@@ -1,0 +1,147 @@
+// Reciprocals, roots, exponentials and sines. The hardware's are approximate; these are within one unit in the last
+// place, from series in fp64 that give the same bits on every device.
+#include <array>
+#include <limits>
+#include <numbers>
+#include <string>
+
+#include "runtime/lifter/rows/alu.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+
+/// The sum of coefficient(n) * x ^ n, for n below `terms`.
+template <class Coefficient>
+F64 series(F64 x, int terms, Coefficient coefficient) {
+  F64 sum = coefficient(terms - 1);
+  for (int n = terms - 2; n >= 0; --n) sum = fma(sum, x, coefficient(n));
+  return sum;
+}
+
+constexpr double inverse_factorial(int n) { return n <= 1 ? 1 : inverse_factorial(n - 1) / n; }
+
+F32 exp2(F32 a) {
+  const F32 bounded = min(max(a, -160), 160);
+  const F32 whole = round_even(bounded);
+  const F64 power = series(to<F64>(bounded - whole) * std::numbers::ln2, 9, inverse_factorial);
+  return select(is_nan(a), a, to<F32>(power * power_of_two<double>(to<I32>(whole))));
+}
+
+/// With a mantissa m near 1, ln m = 2 atanh((m - 1) / (m + 1)).
+F32 log2(F32 a) {
+  const I32 exponent = as<I32>(bits_of(a) - bits_of(F32(std::numbers::sqrt2_v<float> / 2))) >> 23;
+  const F64 mantissa = to<F64>(as<F32>(as<I32>(a) - (exponent << 23)));
+  const F64 ratio = (mantissa - 1) / (mantissa + 1);
+  const F64 sum = series(ratio * ratio, 6, [](int n) { return 2 * std::numbers::log2e / (2 * n + 1); });
+  const F32 usual = to<F32>(fma(ratio, sum, to<F64>(exponent)));
+  return select(a == 0, F32(-infinity), select(a < 0, F32(not_a_number), select(is_finite(a), usual, a)));
+}
+
+/// Of an angle of at most a quarter of a turn.
+F32 sine_near_zero(F64 turns) {
+  const F64 x = turns * (2 * std::numbers::pi);
+  return to<F32>(x * series(-(x * x), 8, [](int n) { return inverse_factorial(2 * n + 1); }));
+}
+
+F32 sine(F32 turns) {
+  const F64 rest = to<F64>(turns - round_even(turns));
+  const F64 folded = select(fabs(rest) > 0.25, copysign(F64(0.5), rest) - rest, rest);
+  return select(turns == 0, turns, sine_near_zero(folded));
+}
+
+F32 cosine(F32 turns) { return sine_near_zero(0.25 - to<F64>(fabs(turns - round_even(turns)))); }
+
+template <class V>
+V reciprocal(V a) {
+  return 1 / a;
+}
+
+template <class V>
+V root(V a) {
+  return sqrt(a);
+}
+
+F32 reciprocal_root(F32 a) { return to<F32>(1 / sqrt(to<F64>(a))); }
+
+template <Real T>
+Val<T> clamped(Val<T> a) {
+  return from_bits<T>(bits_of(a) - to<Val<BitsOf<T>>>(is_infinite(a)));
+}
+
+F32 zero_for_infinity(F32 a) { return select(is_infinite(a), copysign(F32(0), a), a); }
+
+/// The fp32 forms have no denormals in any mode.
+template <F32 (*Function)(F32)>
+F32 single(const Modes& modes, F32 a) {
+  return modes.flushed(Function(modes.flushed(a)));
+}
+
+template <F32 (*Function)(F32)>
+F16 half(F16 a) {
+  return to<F16>(Function(to<F32>(a)));
+}
+
+template <F32 (*Function)(F32)>
+void add_function(Rows& rows, const std::string& name) {
+  valu(rows, name + "_f16", half<Function>);
+  valu(rows, name + "_f32", single<Function>);
+  valu(rows, name + "_clamp_f32", [](const Modes& modes, F32 a) { return clamped(single<Function>(modes, a)); });
+}
+
+/// Before gfx9 they give up beyond 256 turns.
+template <F32 (*Function)(F32)>
+void add_trigonometric(Rows& rows, const std::string& name) {
+  valu(rows, name + "_f16", half<Function>);
+  const Row any = vector_row(Function);
+  const Row near = vector_row([](F32 a) { return Function(select(is_finite(a) & (fabs(a) > 256), F32(0), a)); });
+  rows.add(name + "_f32",
+           [=](Wave& wave, const Instruction& i) { (wave.processor.generation >= 9 ? any : near)(wave, i); });
+}
+
+/// 53 bits of 2/pi, from where a large angle needs them to be reduced.
+F64 two_over_pi_segment(const Modes& modes, F64 angle, U32 segment) {
+  constexpr std::array<uint64_t, 19> two_over_pi = {
+      0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561, 0xb7246e3a424dd2e0,
+      0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4,
+      0x9c845f8bbdf9283b, 0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d,
+      0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b0000};  // the hardware has 1,200 bits
+  const I32 exponent = biased_exponent(angle);
+  const U32 skipped = 53 * (segment & 31) + as<U32>(max(exponent - 1077, 0));
+  U64 first = 0, second = 0;
+  for (unsigned i = 0; i < two_over_pi.size(); ++i) {
+    first = select(skipped >> 6 == i, U64(two_over_pi[i]), first);
+    second = select((skipped >> 6) + 1 == i, U64(two_over_pi[i]), second);
+  }
+  const U64 bits = (first << skipped | second >> 1 >> ~skipped) >> 11;
+  return scale(modes, to<F64>(as<I64>(bits)), select(exponent >= 1968, I32(128 - 53), -53) - as<I32>(skipped));
+}
+
+}  // namespace
+
+void add_transcendental_rows(Rows& rows) {
+  add_function<reciprocal<F32>>(rows, "v_rcp");
+  add_function<root<F32>>(rows, "v_sqrt");
+  add_function<reciprocal_root>(rows, "v_rsq");
+  add_function<exp2>(rows, "v_exp");
+  add_function<log2>(rows, "v_log");
+  add_trigonometric<sine>(rows, "v_sin");
+  add_trigonometric<cosine>(rows, "v_cos");
+  valu(rows, "v_rcp_iflag_f32", single<reciprocal<F32>>);
+  valu(rows, "v_exp_legacy_f32", single<exp2>);
+  valu(rows, "v_log_legacy_f32", single<log2>);
+  valu(rows, "v_rcp_legacy_f32",
+       [](const Modes& m, F32 a) { return zero_for_infinity(single<reciprocal<F32>>(m, a)); });
+  valu(rows, "v_rsq_legacy_f32",
+       [](const Modes& m, F32 a) { return zero_for_infinity(single<reciprocal_root>(m, a)); });
+  valu(rows, "v_rcp_f64", reciprocal<F64>);
+  valu(rows, "v_sqrt_f64", root<F64>);
+  valu(rows, "v_rsq_f64", [](F64 a) { return 1 / sqrt(a); });
+  valu(rows, "v_rcp_clamp_f64", [](F64 a) { return clamped(1 / a); });
+  valu(rows, "v_rsq_clamp_f64", [](F64 a) { return clamped(1 / sqrt(a)); });
+  valu(rows, "v_trig_preop_f64", two_over_pi_segment);
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,138 @@
+// Runs piglit's OpenCL program tests where they lie. scripts/piglit fetches them and calls this.
+#include <algorithm>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include <gcnkit/files.hpp>
+#include <gcnkit/gcnkit.hpp>
+
+#include "tests/runtime/piglit/cases.hpp"
+
+namespace gcnkit::piglit {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string text_of(const fs::path& path) {
+  const auto bytes = read_file(path);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// The sizes past the test's dimensions do not count.
+Dim3 sizes(const Section& test, const std::string& key, uint32_t fallback) {
+  std::array<uint32_t, 3> values{fallback, fallback, fallback};
+  std::istringstream stream(test.get(key));
+  const int dimensions = test.get("dimensions").empty() ? 1 : std::stoi(test.get("dimensions"));
+  for (int axis = 0; axis < dimensions && !stream.eof() && !test.get(key).empty(); ++axis) stream >> values.at(axis);
+  return {values[0], values[1], values[2]};
+}
+
+CodeObject compile(const fs::path& path, const Section& config, const Target& target) {
+  AssembleOptions options{.target = target, .compiler_options = {"-w"}};
+  std::istringstream words(config.get("build_options"));
+  for (std::string word; words >> word;) options.compiler_options.push_back(word);
+  if (config.get("clc_version_min") == "20") options.compiler_options.emplace_back("-cl-std=CL2.0");
+  const std::string other = config.get("program_source_file");
+  return assemble(text_of(other.empty() ? path : path.parent_path() / other), options,
+                  fs::path(path).replace_extension(".cl").string());
+}
+
+/// Returns what went wrong, if anything did.
+std::optional<std::string> run_case(const Device& device, const Module& module, const Section& test) {
+  const Kernel kernel = module.kernel(test.get("kernel_name"));
+  std::map<unsigned, Argument> arguments;
+  for (const auto* lines : {&test.inputs, &test.outputs}) {
+    for (const std::string& line : *lines) {
+      const Values values(line);
+      if (arguments.contains(values.position)) continue;
+      if (!values.is_buffer) {
+        arguments.emplace(values.position, Argument::Value{values.bytes, std::nullopt});
+      } else if (kernel.info().arguments.at(values.position).kind == ArgumentInfo::Kind::dynamic_lds) {
+        arguments.emplace(values.position, Lds{static_cast<uint32_t>(values.bytes.size())});
+      } else {
+        const RawBuffer buffer = device.allocate_bytes(values.bytes.size());
+        if (lines == &test.inputs) buffer.write_bytes(values.bytes);
+        arguments.emplace(values.position, buffer);
+      }
+    }
+  }
+  std::vector<Argument> in_order;
+  for (const auto& [position, argument] : arguments) in_order.push_back(argument);
+  const LaunchOptions options{.grid = sizes(test, "global_size", 1),
+                              .group = test.get("local_size").empty() ? default_group : sizes(test, "local_size", 1),
+                              .timeout = Seconds(60),
+                              .global_offset = sizes(test, "global_offset", 0)};
+  kernel.launch_with(options, in_order).wait();
+  for (const std::string& line : test.outputs) {
+    const Values expected(line);
+    std::vector<std::byte> actual(expected.bytes.size());
+    std::get<RawBuffer>(arguments.at(expected.position).content).read_bytes(actual);
+    if (auto difference = expected.difference_from(actual)) return difference;
+  }
+  return std::nullopt;
+}
+
+class Suite {
+ public:
+  Suite(const Target& target, DeviceKind kind)
+      : target_(target), device_(Device::open({.kind = kind, .target = target})) {}
+
+  void run_file(const fs::path& path) {
+    const Header header(text_of(path));
+    if (header.tests.empty()) return;
+    if (!header.config.get("need_image_support").empty()) return leave_out(path, header, "it needs images");
+    std::optional<Module> module;
+    try {
+      module = device_.load(compile(path, header.config, target_));
+    } catch (const SourceError& error) {
+      const std::string_view message = error.what();
+      const size_t start = std::min(message.find("error: "), message.size());
+      return leave_out(
+          path, header,
+          fmt::format("it does not compile: {}", message.substr(start, message.find('\n', start) - start)));
+    }
+    for (const Section& test : header.tests) {
+      std::optional<std::string> fault;
+      try {
+        fault = run_case(device_, *module, test);
+      } catch (const std::exception& error) {
+        fault = error.what();
+      }
+      ++(fault ? failed_ : passed_);
+      if (fault)
+        fmt::print("FAILED {} {} ({}): {}\n", target_.id(), path.filename().string(), test.get("name"), *fault);
+    }
+    std::fflush(stdout);
+  }
+
+  bool report() const {
+    fmt::print("{} on {}: {} passed, {} failed, {} left out\n", target_.id(), name_of(device_.info().kind), passed_,
+               failed_, left_out_);
+    return failed_ == 0 && passed_ != 0;
+  }
+
+ private:
+  void leave_out(const fs::path& path, const Header& header, std::string_view why) {
+    left_out_ += header.tests.size();
+    fmt::print("left out {} {} ({} cases): {}\n", target_.id(), path.filename().string(), header.tests.size(), why);
+  }
+
+  Target target_;
+  Device device_;
+  size_t passed_ = 0, failed_ = 0, left_out_ = 0;
+};
+
+}  // namespace
+}  // namespace gcnkit::piglit
+
+int main(int argc, char** argv) try {
+  using namespace gcnkit;
+  if (argc < 4) throw Error("usage: piglit_runner TARGET DEVICE FILE...");
+  piglit::Suite suite(Target::parse(argv[1]), parse_device_kind(argv[2]));
+  for (int i = 3; i < argc; ++i) suite.run_file(argv[i]);
+  return suite.report() ? 0 : 1;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 2;
+}
