@@ -29,7 +29,8 @@ class Emitter {
   template <class V>
   V load_at_start(size_t offset) {
     const llvm::IRBuilderBase::InsertPointGuard guard(builder);
-    builder.SetInsertPoint(builder.function.getEntryBlock().begin());
+    llvm::BasicBlock& entry = builder.function.getEntryBlock();
+    builder.SetInsertPoint(&entry, entry.begin());  // which may be empty
     return load<V>(offset);
   }
 
