@@ -24,6 +24,32 @@ std::string file_name(const llvm::DWARFDebugLine::LineTable& table, unsigned fil
   return name;
 }
 
+/// A table of version 5 states the forms of its directories and files, and LLVM traps on one that it does not know.
+bool has_known_forms(const llvm::DWARFDataExtractor& data, uint64_t offset) {
+  using namespace llvm::dwarf;
+  constexpr std::array known{DW_FORM_string, DW_FORM_line_strp, DW_FORM_strp,  DW_FORM_udata,  DW_FORM_data1,
+                             DW_FORM_data2,  DW_FORM_data4,     DW_FORM_data8, DW_FORM_data16, DW_FORM_block};
+  const FormParams parameters{5, address_size, data.getInitialLength(&offset).second};
+  if (data.getU16(&offset) < 5) return true;
+  offset += 7 + parameters.getDwarfOffsetByteSize();
+  const uint8_t opcode_base = data.getU8(&offset);
+  offset += std::max(opcode_base - 1, 0);
+  for (int list = 0; list < 2; ++list) {
+    std::vector<uint64_t> forms(data.getU8(&offset));
+    for (uint64_t& form : forms) {
+      data.getULEB128(&offset);
+      form = data.getULEB128(&offset);
+      if (std::ranges::count(known, form) == 0) return false;
+    }
+    const uint64_t entries = data.getULEB128(&offset);
+    if (entries > data.size()) return false;
+    for (uint64_t index = 0; index < entries * forms.size(); ++index) {
+      llvm::DWARFFormValue::skipValue(static_cast<Form>(forms[index % forms.size()]), data, &offset, parameters);
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 LineTable::LineTable(const Elf& elf) {
@@ -36,6 +62,7 @@ LineTable::LineTable(const Elf& elf) {
   const auto context = llvm::DWARFContext::create(sections, address_size, true, ignore, ignore);
   llvm::DWARFDataExtractor data(as_text(lines->second), true, address_size);
   for (llvm::DWARFDebugLine::SectionParser parser(data, *context, context->normal_units()); !parser.done();) {
+    if (!has_known_forms(data, parser.getOffset())) break;
     const auto table = parser.parseNext(ignore, ignore);
     std::map<unsigned, unsigned> file_indices;
     for (const auto& row : table.Rows) {
