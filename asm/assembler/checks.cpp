@@ -29,7 +29,7 @@ class Checker {
       const uint64_t entry = text.address + text.rows.front().offset;
       for (const auto& finding : analysis::analyse(pass_.object.target, code(), entry).findings) warn(finding);
     }
-    std::ranges::stable_sort(review_.insertions, {}, &Insertion::before);
+
     return std::move(review_);
   }
 
@@ -77,7 +77,11 @@ class Checker {
     const analysis::Report report = analysis::analyse(pass_.object.target, code(), entry, options);
     for (const analysis::Finding& finding : report.findings) {
       const auto instruction = finding.fix.empty() ? std::nullopt : open_instruction(kernel, finding.address);
-      instruction ? review_.insertions.push_back({*instruction, finding.fix}) : warn(finding);
+      if (instruction) {
+        review_.insertions.emplace(*instruction, finding.fix);
+      } else {
+        warn(finding);
+      }
     }
     check_counts(kernel, report.registers);
   }

@@ -21,7 +21,7 @@ struct Review {
 
   void report(Diagnostics& diagnostics) const;
 
-  std::vector<Insertion> insertions;
+  Insertions insertions;
   std::vector<Remark> remarks;
 };
 

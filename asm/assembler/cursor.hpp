@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,10 @@ struct Mistake {
   bool fatal = false;  ///< a limit was passed, so nothing more is read
 };
 
+constexpr const char* start_of(std::string_view word) { return std::to_address(word.begin()); }
+
 [[noreturn]] void fail(const char* at, std::string message);
+[[noreturn]] inline void fail(std::string_view word, std::string message) { fail(start_of(word), std::move(message)); }
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_space(char c) { return c == ' ' || c == '\t'; }

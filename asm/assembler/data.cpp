@@ -57,7 +57,7 @@ void put_address(Pass& pass, Value address, unsigned size, const char* at) {
   if (address.specifier == Specifier::abs64 && pass.section().kind != Section::Kind::data) {
     fail(at, "the loader fills in an address, so it must lie in .data");
   }
-  pass.object.relocations.push_back({pass.section_index, static_cast<uint32_t>(pass.here().number), address});
+  add_relocation(pass, pass.here().number, address, at);
   put_integer(pass, 1, size);
 }
 

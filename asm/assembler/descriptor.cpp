@@ -38,12 +38,12 @@ class Block {
     const auto* setting = std::ranges::find_if(settings, [&](const Setting& row) {
       return name.starts_with(".amdhsa_") && std::string_view(name).substr(8) == row.name;
     });
-    if (setting == std::end(settings)) fail(word.data(), fmt::format("a kernel descriptor has no '{}'", word));
+    if (setting == std::end(settings)) fail(word, fmt::format("a kernel descriptor has no '{}'", word));
     check_support(*setting, word);
     const char* at = cursor.position();
     const auto value = static_cast<uint32_t>(integer(pass_, cursor, 0, (int64_t{1} << setting->field.width) - 1, word));
     cursor.finish();
-    if (!values_.emplace(setting->name, value).second) fail(word.data(), fmt::format("{} is given twice", word));
+    if (!values_.emplace(setting->name, value).second) fail(word, fmt::format("{} is given twice", word));
     if (!pass_.unknown) check_value(setting->name, value, at);
 
     KernelDescriptor& descriptor = kernel_.descriptor;
@@ -97,7 +97,7 @@ class Block {
   void check_support(const Setting& setting, std::string_view word) const {
     constexpr const char* needs[] = {"", "gfx7 or later", "gfx8 or later", "gfx9 or later", "gfx90a"};
     if (isa::meets(processor_, setting.needs)) return;
-    fail(word.data(), fmt::format("{} needs {}", word, needs[static_cast<int>(setting.needs)]));
+    fail(word, fmt::format("{} needs {}", word, needs[static_cast<int>(setting.needs)]));
   }
 
   void check_value(std::string_view name, uint32_t value, const char* at) const {

@@ -201,7 +201,7 @@ class Parser {
     if (name == ".") return pass_.here();
     if (cursor_.ahead() == '(') return call(name);
     Value value = pass_.symbols.read(pass_.symbols.find(name));
-    if (value.reg) fail(name.data(), fmt::format("'{}' is a register, and a number is needed here", name));
+    if (value.reg) fail(name, fmt::format("'{}' is a register, and a number is needed here", name));
     if (cursor_.ahead() == '@') apply_specifier(value);
     return value;
   }
@@ -229,8 +229,8 @@ class Parser {
     Value result;
     std::vector<int64_t> arguments;
     do {
-      const Value value = combine("|", binary(), {}, name.data());
-      result = combine("|", result, value, name.data());
+      const Value value = combine("|", binary(), {}, start_of(name));
+      result = combine("|", result, value, start_of(name));
       arguments.push_back(value.number);
     } while (cursor_.accept(','));
     cursor_.expect(')');
@@ -247,7 +247,7 @@ class Parser {
     if (name == "totalnumvgprs" && x.size() == 2) {
       return pass_.processor().unified_vgprs && x[0] != 0 ? align_up(x[1], 4) + x[0] : std::max(x[0], x[1]);
     }
-    fail(name.data(), fmt::format("there is no function '{}' of {} arguments", name, x.size()));
+    fail(name, fmt::format("there is no function '{}' of {} arguments", name, x.size()));
   }
 
   Pass& pass_;

@@ -45,18 +45,15 @@ GcncHeader& header(Pass& pass) {
 
 /// .ue(0) PTR_UAV_TABLE slot= 0 s[2:3]
 void user_element(Pass& pass, Cursor& cursor) {
-  constexpr std::pair<std::string_view, Kind> kinds[] = {{"ptr_uav_table", Kind::uav_table},
-                                                         {"imm_uav", Kind::uav},
-                                                         {"imm_const_buffer", Kind::constant_buffer},
-                                                         {"ptr_const_buffer_table", Kind::constant_buffer_table}};
+  constexpr std::pair<std::string_view, Kind> kinds[] = {
+      {"ptr_uav_table", Kind::uav_table}, {"imm_uav", Kind::uav}, {"imm_const_buffer", Kind::constant_buffer}};
   cursor.expect('(');
   integer(pass, cursor);
   cursor.expect(')');
   const std::string_view word = cursor.word();
   const auto* kind = std::ranges::find(kinds, lower_case(word), [](const auto& row) { return row.first; });
-  if (kind == std::end(kinds))
-    fail(word.data(), "expected PTR_UAV_TABLE, IMM_UAV, IMM_CONST_BUFFER or PTR_CONST_BUFFER_TABLE");
-  if (const std::string_view slot = cursor.word(); lower_case(slot) != "slot") fail(slot.data(), "expected 'slot='");
+  if (kind == std::end(kinds)) fail(word, "expected PTR_UAV_TABLE, IMM_UAV or IMM_CONST_BUFFER");
+  if (const std::string_view slot = cursor.word(); lower_case(slot) != "slot") fail(slot, "expected 'slot='");
   cursor.expect('=');
   const int64_t slots = kind->second == Kind::constant_buffer ? CatalystAbi::constant_buffers : CatalystAbi::max_uavs;
   CatalystAbi::UserData data{kind->second, static_cast<uint8_t>(integer(pass, cursor, 0, slots - 1, "this slot"))};
@@ -73,10 +70,10 @@ void user_element(Pass& pass, Cursor& cursor) {
 void uav(Pass& pass, std::string_view word, std::string_view digits) {
   unsigned id = CatalystAbi::max_uavs;
   if (std::from_chars(digits.begin(), digits.end(), id).ptr != digits.end() || id >= CatalystAbi::max_uavs) {
-    fail(word.data(), fmt::format("expected a UAV's number, below {}", CatalystAbi::max_uavs));
+    fail(word, fmt::format("expected a UAV's number, below {}", CatalystAbi::max_uavs));
   }
   std::vector<uint8_t>& uavs = header(pass).abi.uavs;
-  if (std::ranges::count(uavs, id) != 0) fail(word.data(), "this UAV is listed twice");
+  if (std::ranges::count(uavs, id) != 0) fail(word, "this UAV is listed twice");
   uavs.push_back(id);
 }
 
@@ -107,11 +104,12 @@ bool read_gcnc_header(Pass& pass, std::string_view word, Cursor& cursor) {
   constexpr std::string_view uav_prefix = ".uax.uav";
   const std::string name = lower_case(word);
   const auto registers = [&](int64_t most) { return integer(pass, cursor, 0, most, "a register count"); };
-  if (name == ".nvgpr" || name == ".nsgpr") {
-    if (!cursor.accept(':')) return false;
-    (name == ".nvgpr" ? header(pass).vgprs : header(pass).sgprs).counted = registers(name == ".nvgpr" ? 256 : 104);
-  } else if (cursor.peek() == ':' || cursor.peek() == '=' || pass.macros.contains(word)) {
+  const bool is_count = name == ".nvgpr" || name == ".nsgpr";
+  if (is_count ? !cursor.accept(':') : cursor.peek() == ':' || cursor.peek() == '=' || pass.macros.contains(word))
     return false;
+  if (is_count) {
+    (name == ".nvgpr" ? header(pass).vgprs : header(pass).sgprs).counted = registers(name == ".nvgpr" ? 256 : 104);
+
   } else if (name == "x_set_nvgpr") {
     header(pass).vgprs.set = registers(256);
   } else if (name == "x_set_nsgpr") {

@@ -28,7 +28,9 @@ void append_code(Pass& pass, const Statement& statement, Code code, Emitted::Ori
   Section& section = pass.section();
   if (section.bytes.size() % 4 != 0)
     fail(nullptr, "an instruction must start at a multiple of 4 bytes; add .p2align 2");
-  if (section.kind == Section::Kind::bss) fail(nullptr, "an instruction cannot go in a section without contents");
+  if (section.kind == Section::Kind::bss || section.kind == Section::Kind::dropped) {
+    throw Mistake{nullptr, fmt::format("section {} cannot hold code; give it the flags \"ax\"", section.name), true};
+  }
   grow(pass, code.size);
   const auto offset = static_cast<uint32_t>(section.bytes.size());
   section.alignment = std::max<uint64_t>(section.alignment, 4);
@@ -50,11 +52,9 @@ Statement parse_generated(Pass& pass, std::string_view text) {
 }
 
 void insert_pending(Pass& pass) {
-  const std::vector<Insertion>& insertions = pass.session.insertions;
-  for (; pass.next_insertion < insertions.size(); ++pass.next_insertion) {
-    const Insertion& insertion = insertions[pass.next_insertion];
-    if (insertion.before != pass.instruction_count) break;
-    const Statement statement = parse_generated(pass, insertion.text);
+  for (auto& next = pass.next_insertion; next != pass.session.insertions.end() && next->first == pass.instruction_count;
+       ++next) {
+    const Statement statement = parse_generated(pass, next->second);
     append_code(pass, statement, pass.session.encoder->encode(statement), Emitted::Origin::inserted);
   }
 }
@@ -153,7 +153,7 @@ void emit_with_literal(Pass& pass, Statement& statement, const Value& literal) {
   if (!literal.is_address()) return;
   Value target = literal;
   if (target.specifier == Specifier::none) target.specifier = Specifier::rel32_lo;  // as in LLVM
-  pass.object.relocations.push_back({pass.section_index, offset, target});
+  add_relocation(pass, offset, target, token.source);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ std::string format_listing(const Pass& pass, std::span<const std::byte> image) {
   for (const Listed& each : pass.listed) {
     const Section& section = pass.object.sections[each.section];
     std::array<uint32_t, 2> words{};
-    if (section.kind == Section::Kind::dropped) continue;
+
     std::memcpy(words.data(), &image[section.address + each.offset], each.size);
     std::string instruction = each.text;
     if (const size_t at = instruction.find(stand_in); at != std::string::npos)

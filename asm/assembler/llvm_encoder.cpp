@@ -104,7 +104,7 @@ struct LlvmEncoder::Machinery {
     return error.empty() ? capture.code : Code{};
   }
 
-  llvm::Triple triple{"amdgcn-amd-amdhsa"};
+  llvm::Triple triple{"amdgcn--"};  // under HSA the parser would look a symbol up for each register
   const llvm::Target& target = find_target(triple);
   llvm::MCTargetOptions options;
   std::unique_ptr<llvm::MCRegisterInfo> registers{target.createMCRegInfo(triple)};

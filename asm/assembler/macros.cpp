@@ -112,7 +112,7 @@ Macro::Parameter parse_parameter(Pass& pass, Cursor& cursor) {
     const std::string_view qualifier = cursor.word();
     parameter.required = lower_case(qualifier) == "req";
     parameter.takes_rest = lower_case(qualifier) == "vararg";
-    if (!parameter.required && !parameter.takes_rest) fail(qualifier.data(), "expected 'req' or 'vararg'");
+    if (!parameter.required && !parameter.takes_rest) fail(qualifier, "expected 'req' or 'vararg'");
   }
   if (cursor.accept('=')) parameter.fallback = parse_argument(pass, cursor);
   return parameter;
@@ -131,13 +131,12 @@ void define_macro(Pass& pass, Cursor& cursor) {
     macro->parameters.push_back(std::move(parameter));
   }
   macro->scoped_names = find_scoped_names(macro->body.lines);
-  if (!pass.macros.try_emplace(name, macro).second)
-    fail(name.data(), fmt::format("macro '{}' is already defined", name));
+  if (!pass.macros.try_emplace(name, macro).second) fail(name, fmt::format("macro '{}' is already defined", name));
 }
 
 void purge_macro(Pass& pass, Cursor& cursor) {
   const std::string_view name = cursor.name();
-  if (!pass.macros.erase(name)) fail(name.data(), fmt::format("macro '{}' is not defined", name));
+  if (!pass.macros.erase(name)) fail(name, fmt::format("macro '{}' is not defined", name));
 }
 
 /// The parameter that "NAME=" names, if the argument starts so.
@@ -147,7 +146,7 @@ std::optional<size_t> parse_keyword(const Macro& macro, Cursor& cursor) {
   if (word.empty() || !lookahead.accept('=') || lookahead.ahead() == '=') return std::nullopt;
   const auto found = std::ranges::find(macro.parameters, word, &Macro::Parameter::name);
   if (found == macro.parameters.end()) {
-    fail(word.data(), fmt::format("macro '{}' has no parameter '{}'", macro.name, word));
+    fail(word, fmt::format("macro '{}' has no parameter '{}'", macro.name, word));
   }
   cursor = lookahead;
   return found - macro.parameters.begin();

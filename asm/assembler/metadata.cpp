@@ -114,6 +114,10 @@ class Metadata {
   }
 
   DocNode convert(yaml::Node* node, bool is_text, unsigned depth) {
+    if (node == nullptr) return {};
+    if (llvm::isa<yaml::AliasNode, yaml::BlockScalarNode>(node))
+      throw Refusal{place_at(node->getSourceRange().Start.getPointer()),
+                    "metadata cannot use YAML's aliases or block text"};
     if (depth > max_depth)
       throw Refusal{place_at(node->getSourceRange().Start.getPointer()), "this metadata nests too deep"};
     llvm::SmallString<64> storage;
@@ -126,7 +130,9 @@ class Metadata {
     }
     if (auto* sequence = llvm::dyn_cast_or_null<yaml::SequenceNode>(node)) {
       auto list = document_.getArrayNode();
-      for (yaml::Node& item : *sequence) list.push_back(convert(&item, false, depth + 1));
+      for (yaml::Node& item : *sequence) {
+        if (const DocNode value = convert(&item, false, depth + 1); !value.isEmpty()) list.push_back(value);
+      }
       return list;
     }
     auto* mapping = llvm::dyn_cast_or_null<yaml::MappingNode>(node);

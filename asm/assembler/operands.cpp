@@ -179,7 +179,7 @@ Register plain_register(std::string_view word) {
 Register register_after(Pass& pass, Cursor& cursor, std::string_view word, bool generated) {
   if (const Register reg = plain_register(word)) return reg;
   const Register fixed = register_named(word);
-  if (fixed.first == max_registers) fail(word.data(), "register index is out of range");
+  if (fixed.first == max_registers) fail(word, "register index is out of range");
   const bool is_plain = word.front() != 'a' && word.front() == to_lower(word.front());
   if (fixed && (is_plain || generated)) return fixed.count == 1 ? fixed : parse_index(pass, cursor, fixed, word);
 
@@ -287,7 +287,7 @@ class OperandParser {
     const bool is_offset = follows(':') && tokens_[tokens_.size() - 2].word.starts_with("offset");
     const bool is_operand = !in_field() && !follows('(') && !in_bars_;
     Value value = in_bars_ ? evaluate_primary(pass_, cursor_) : evaluate(pass_, cursor_);
-    if (!is_known(pass_, value, at_)) fail(at_, {});
+    is_known(pass_, value, at_);
     if (value.is_address() || (value.distance && value.forward && is_operand && !literal_)) {
       if (literal_ || !is_operand) fail(at_, "an address cannot stand here");
       literal_ = value;

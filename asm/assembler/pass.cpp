@@ -32,7 +32,7 @@ void run_directive(Pass& pass, std::string_view name, Cursor& cursor) {
     handle(pass, cursor);
     cursor.finish();
   } else if (!name.starts_with(".cfi_")) {
-    fail(name.data(), fmt::format("unknown directive '{}'", name));
+    fail(name, fmt::format("unknown directive '{}'", name));
   }
 }
 
@@ -44,7 +44,7 @@ void run_statement(Pass& pass) {
     if ((word.front() == '.' || to_lower(word.front()) == 'x') && read_gcnc_header(pass, word, cursor)) return;
     if (cursor.accept(':')) {
       const bool numbered = std::ranges::all_of(word, is_digit);
-      define_label(pass, numbered ? pass.symbols.numbered_label(word, true) : pass.symbols.local(word), word.data());
+      define_label(pass, numbered ? pass.symbols.numbered_label(word, true) : pass.symbols.local(word), start_of(word));
       continue;
     }
     if (cursor.accept('=')) return assign(pass, word, cursor);
@@ -123,7 +123,8 @@ Pass::Pass(Session& session)
       symbols(session.symbols),
       diagnostics(session.sources, session.options.warnings_are_errors),
       reader(diagnostics),
-      object{session.target, session.options.code_object_version} {}
+      object{session.target, session.options.code_object_version},
+      next_insertion(session.insertions.begin()) {}
 
 Spot Pass::spot(const char* at) const {
   const std::vector<Row>& stated = object.sections[section_index].stated_rows;
@@ -160,8 +161,11 @@ void run(Pass& pass) {
     pass.diagnostics.deliver(pass.session.options);
   }
   for (uint32_t file = 0; file < pass.session.sources.size(); ++file) {
-    const uint32_t line = pass.session.sources[file].open_comment;
-    if (line != 0) pass.diagnostics.error({{file, line}}, "this comment has no end");
+    const SourceFile& source = pass.session.sources[file];
+    if (source.open_comment != 0) pass.diagnostics.error({{file, source.open_comment}}, "this comment has no end");
+    if (source.cpp_line != 0)
+      pass.diagnostics.warning({{file, source.cpp_line}},
+                               "this line is a comment: there is no C preprocessor; use .include, .set and .if");
   }
   finish_short_form(pass);
   finish_gcnc(pass);
@@ -209,14 +213,14 @@ void assign(Pass& pass, std::string_view name, Cursor& cursor) {
   const Register reg = is_number ? Register{} : parse_register(pass, cursor);
   const Value value = reg ? Value{.reg = reg} : evaluate(pass, cursor);
   cursor.finish();
-  if (name == ".") fail(name.data(), "use .org to move the current address");
+  if (name == ".") fail(name, "use .org to move the current address");
 
   Symbol* symbol = &pass.symbols.find(name);
   // Inside a scope, a counter may hide a register of the same name outside it.
   const bool hides = symbol->kind == Symbol::Kind::declared && symbol->scope != pass.symbols.scope();
   if (hides && pass.symbols.is_defined(*symbol)) symbol = &pass.symbols.local(symbol->name);
   if (pass.symbols.is_defined(*symbol) && symbol->kind != Symbol::Kind::variable) {
-    already_defined(pass, *symbol, name.data());
+    already_defined(pass, *symbol, start_of(name));
   }
   pass.symbols.define(*symbol, value, Symbol::Kind::variable, pass.reader.place());
 }

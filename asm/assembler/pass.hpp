@@ -32,11 +32,8 @@ struct ShortKernel;
 struct Macro;
 struct GcncHeader;
 
-/// An instruction that the assembler adds before the one with this number, counted through the source.
-struct Insertion {
-  size_t before;
-  std::string text;
-};
+/// The instructions that the assembler adds, each under the number of the one that it precedes.
+using Insertions = std::multimap<size_t, std::string>;
 
 struct Session {
   Session(std::string source, std::string name, const AssembleOptions& options);
@@ -50,7 +47,8 @@ struct Session {
   bool compiled = false;  ///< the user never sees the text, so messages name the places that .loc states
   std::unique_ptr<Encoder> encoder;
   std::vector<std::shared_ptr<const KernelPlan>> plans;  ///< of each kernel in the short form
-  std::vector<Insertion> insertions;
+  Insertions insertions;
+  std::vector<Section::Kind> section_kinds;
 };
 
 /// What the analysis needs to know of an instruction of a short kernel.
@@ -102,7 +100,7 @@ struct Pass {
   Statement statement;
   std::string mnemonic;
   size_t instruction_count = 0;  ///< without the inserted ones
-  size_t next_insertion = 0;
+  Insertions::const_iterator next_insertion;
   std::vector<Emitted> emitted;
   std::vector<Listed> listed;
   bool uses_gds = false;
@@ -187,6 +185,8 @@ void switch_section(Pass& pass, std::string_view name, std::optional<Section::Ki
 /// Accounts for bytes that are about to be added.
 void grow(Pass& pass, uint64_t size);
 void align(Pass& pass, uint64_t alignment);
+/// Has the linker fill in an address at an offset in the current section.
+void add_relocation(Pass& pass, uint32_t offset, const Value& target, const char* at);
 
 // descriptor.cpp
 std::span<const Directive> descriptor_directives();

@@ -97,7 +97,8 @@ class Prologue {
     }
     descriptor_.compute_pgm_rsrc2 |= isa::rsrc2::enable_vgpr_workitem_id.put(last_local_id);
     ids_are_packed_ = pass_.processor().unified_vgprs && last_local_id != 0;
-    for (uint16_t axis = 0; axis <= (ids_are_packed_ ? 0 : last_local_id); ++axis) {
+    if (ids_are_packed_) last_local_id = 0;
+    for (uint16_t axis = 0; axis <= last_local_id; ++axis) {
       const Register reg{RegisterFile::vgpr, false, axis, 1};
       state_.reserve(reg);
       if (needed_[local_id + axis]) {

@@ -10,6 +10,9 @@ namespace gcnkit::as {
 namespace {
 
 constexpr size_t max_depth = 1000;
+/// Recursion that branches without end is told by how much happens this deep, long before the limit on lines.
+constexpr size_t deep = 16;
+constexpr uint64_t max_deep_frames = 1 << 18;
 constexpr uint64_t max_lines = 1 << 24;
 constexpr uint64_t max_bytes = 1 << 30;
 constexpr size_t max_expanded_line = 1 << 16;
@@ -71,6 +74,10 @@ void expand_escape(const Frame& frame, Cursor& cursor, std::string& result) {
 void Reader::push(Frame frame) {
   if (frames_.size() == max_depth) {
     throw Mistake{nullptr, fmt::format("macros and includes nest more than {} deep", max_depth), true};
+  }
+  if (frames_.size() > deep && ++deep_frames_ > max_deep_frames) {
+    throw Mistake{nullptr, fmt::format("more than {} macro calls are nested more than {} deep", max_deep_frames, deep),
+                  true};
   }
   if (frame.rounds == 0 || frame.body.lines.empty()) return;
   const uint64_t outer = frames_.empty() ? 1 : frames_.back().weight;

@@ -78,6 +78,7 @@ class Reader {
   std::string expanded_;
   uint64_t lines_read_ = 0;
   uint64_t bytes_read_ = 0;
+  uint64_t deep_frames_ = 0;
 };
 
 }  // namespace gcnkit::as

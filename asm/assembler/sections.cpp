@@ -192,8 +192,22 @@ std::span<const Directive> section_directives() { return directives; }
 
 void switch_section(Pass& pass, std::string_view name, std::optional<Section::Kind> kind) {
   const auto [entry, is_new] = pass.section_indices.emplace(name, pass.object.sections.size());
-  if (is_new) pass.object.sections.push_back({entry->first, kind.value_or(kind_by_name(name))});
+  if (is_new) {
+    pass.object.sections.push_back({entry->first, kind.value_or(kind_by_name(name))});
+    std::vector<Section::Kind>& kinds = pass.session.section_kinds;
+    kinds.resize(std::max(kinds.size(), pass.object.sections.size()));
+    kinds[entry->second] = pass.object.sections.back().kind;
+  }
   pass.previous_section = std::exchange(pass.section_index, entry->second);
+}
+
+void add_relocation(Pass& pass, uint32_t offset, const Value& target, const char* at) {
+  // A later section does not exist yet, but the previous pass has seen it.
+  const std::vector<Section::Kind>& kinds = pass.session.section_kinds;
+  if (std::cmp_less(target.section, kinds.size()) && kinds[target.section] == Section::Kind::dropped) {
+    fail(at, "this address lies in a section that is not loaded; give that the flag \"a\"");
+  }
+  pass.object.relocations.push_back({pass.section_index, offset, target});
 }
 
 void grow(Pass& pass, uint64_t size) {

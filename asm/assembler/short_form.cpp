@@ -29,8 +29,7 @@ uint32_t align_up(uint32_t value, uint32_t alignment) { return (value + alignmen
 
 const Type& find_type(std::string_view word) {
   const auto* type = std::ranges::find(types, lower_case(word), &Type::name);
-  if (type == std::end(types))
-    fail(word.data(), "expected a type: i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 or f64");
+  if (type == std::end(types)) fail(word, "expected a type: i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 or f64");
   return *type;
 }
 
@@ -42,7 +41,7 @@ ShortKernel& current(Pass& pass) {
 std::string_view new_name(Cursor& cursor) {
   if (!starts_name(cursor.peek())) fail(cursor.at, "expected a name");
   const std::string_view word = cursor.word();
-  if (is_reserved_register_name(word)) fail(word.data(), fmt::format("'{}' is reserved; choose another name", word));
+  if (is_reserved_register_name(word)) fail(word, fmt::format("'{}' is reserved; choose another name", word));
   return word.substr(0, word.find(Symbols::depth_mark));
 }
 
@@ -135,8 +134,8 @@ void arguments(Pass& pass, Cursor& cursor) {
     const bool planned = index < kernel.parameter_registers.size() && kernel.plan.parameters[index] == parameter;
     const Register reg =
         planned ? kernel.parameter_registers[index]
-                : kernel.allocate(pass.processor(), RegisterFile::sgpr, (parameter.size + 3) / 4, name.data());
-    declare(pass, pass.symbols.at_depth(name, kernel.depth), {.reg = reg}, name.data());
+                : kernel.allocate(pass.processor(), RegisterFile::sgpr, (parameter.size + 3) / 4, start_of(name));
+    declare(pass, pass.symbols.at_depth(name, kernel.depth), {.reg = reg}, start_of(name));
     parameters.push_back(std::move(parameter));
   } while (cursor.accept(','));
 }
@@ -171,12 +170,12 @@ void lds(Pass& pass, Cursor& cursor) {
     const uint32_t offset = align_up(used, bytes >= lds_array_alignment ? lds_array_alignment
                                            : bytes >= 8                 ? 8
                                                                         : type.size);
-    declare(pass, pass.symbols.local(name), {.number = offset}, name.data());
+    declare(pass, pass.symbols.local(name), {.number = offset}, start_of(name));
     declare(pass, pass.symbols.local(fmt::format("{}.size", name)), {.number = static_cast<int64_t>(bytes)},
-            name.data());
+            start_of(name));
     if (const Processor& processor = pass.processor(); offset + bytes > processor.max_lds_bytes()) {
-      fail(name.data(), fmt::format("this takes the kernel's LDS to {} bytes, and {} gives a workgroup {}",
-                                    offset + bytes, processor.name, processor.max_lds_bytes()));
+      fail(name, fmt::format("this takes the kernel's LDS to {} bytes, and {} gives a workgroup {}", offset + bytes,
+                             processor.name, processor.max_lds_bytes()));
     }
     used = offset + bytes;
   } while (cursor.accept(','));
@@ -186,7 +185,7 @@ void lds(Pass& pass, Cursor& cursor) {
 bool choice(Cursor& cursor, std::string_view first, std::string_view second) {
   const std::string_view word = cursor.word();
   const std::string lower = lower_case(word);
-  if (lower != first && lower != second) fail(word.data(), fmt::format("expected '{}' or '{}'", first, second));
+  if (lower != first && lower != second) fail(word, fmt::format("expected '{}' or '{}'", first, second));
   return lower == first;
 }
 
@@ -213,10 +212,10 @@ void registers(Pass& pass, Cursor& cursor) {
     }
     Register reg{file, false, 0, count};  // after an error, this keeps the name's uses from adding theirs
     attempt(pass, [&] {
-      reg = kernel.allocate(pass.processor(), file, count, name.data());
+      reg = kernel.allocate(pass.processor(), file, count, start_of(name));
       kernel.scope_registers.back().push_back(reg);
     });
-    declare(pass, pass.symbols.local(name), {.reg = reg}, name.data());
+    declare(pass, pass.symbols.local(name), {.reg = reg}, start_of(name));
   } while (cursor.accept(','));
 }
 
@@ -227,7 +226,7 @@ void alias(Pass& pass, Cursor& cursor) {
   const Register reg = parse_register(pass, cursor);
   if (!reg) fail(at, "expected a register");
   Symbol& symbol = pass.symbols.local(name);
-  if (pass.symbols.is_defined(symbol) && symbol.kind == Symbol::Kind::label) declare(pass, symbol, {}, name.data());
+  if (pass.symbols.is_defined(symbol) && symbol.kind == Symbol::Kind::label) declare(pass, symbol, {}, start_of(name));
   pass.symbols.define(symbol, {.reg = reg}, Symbol::Kind::variable, pass.reader.place());
 }
 

@@ -43,7 +43,12 @@ void split_lines(SourceFile& file, uint32_t index) {
   for (uint32_t number = 1; at < end; ++number) {
     char* stop = at;
     while (is_space(*stop)) ++stop;
-    if (*stop != '#') {
+    if (*stop == '#') {
+      const std::string_view word = is_space(stop[1]) ? "" : Cursor({stop + 1, end}).word();
+      if (file.cpp_line == 0 &&
+          (word == "include" || word == "define" || word == "if" || word == "ifdef" || word == "ifndef"))
+        file.cpp_line = number;
+    } else {
       bool comment_is_open = false;
       stop = find_statement_end(stop, end, comment_is_open);
       if (comment_is_open) file.open_comment = number;
@@ -59,7 +64,8 @@ void split_lines(SourceFile& file, uint32_t index) {
 std::string_view SourceFile::line(uint32_t number) const {
   const auto found = std::ranges::lower_bound(lines, number, {}, &Line::number);
   if (found == lines.end() || found->number != number) return {};
-  return {found->text.data(), std::strcspn(found->text.data(), "\r\n")};
+  const char* start = start_of(found->text);
+  return {start, std::strcspn(start, "\r\n")};
 }
 
 std::string read_text(const std::filesystem::path& path) {

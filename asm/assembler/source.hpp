@@ -27,6 +27,8 @@ struct SourceFile {
   std::vector<Line> lines;    ///< those that are not blank
   uint32_t open_comment = 0;  ///< the line of a "/*" that never closes
 
+  uint32_t cpp_line = 0;  ///< the first comment that looks meant for the C preprocessor
+
   /// A line as it was written, with its comment.
   std::string_view line(uint32_t number) const;
 };

@@ -220,9 +220,10 @@ class Translator {
   }
 
   bool emit_flat(size_t count, size_t address_index, Register address) {
-    std::vector<std::string> operands;
-    for (size_t index = 0; index < count; ++index)
-      operands.push_back(index == address_index ? spell(address) : operand(index));
+    std::vector<std::string> operands(count);
+    for (size_t index = 0; index < count; ++index) {
+      operands[index] = index == address_index ? spell(address) : operand(index);
+    }
     return code("flat{} {} {}", name_.substr(name_.find('_')), fmt::join(operands, ", "), modifiers_);
   }
 

@@ -115,11 +115,11 @@ void read_field(Pass& pass, Words& words, std::string_view word, Cursor& cursor)
     words[rsrc1_word] = both;
     words[rsrc2_word] = both >> 32;
   } else if (starts_with_any(name, withdrawn)) {
-    if (integer(pass, cursor) != 0) fail(word.data(), fmt::format("code objects after version 2 have no {}", word));
+    if (integer(pass, cursor) != 0) fail(word, fmt::format("code objects after version 2 have no {}", word));
   } else if (starts_with_any(name, informative)) {
     integer(pass, cursor);
   } else {
-    fail(word.data(), fmt::format(".amd_kernel_code_t has no field '{}'", word));
+    fail(word, fmt::format(".amd_kernel_code_t has no field '{}'", word));
   }
   cursor.finish();
 }

@@ -11,3 +11,4 @@ gcnkit_test(machine_code_test
 target_compile_definitions(machine_code_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   GCNKIT_CLANG_OBJECT="${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co"
 )
+add_subdirectory(assembler)

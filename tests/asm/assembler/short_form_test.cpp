@@ -1,0 +1,127 @@
+// The short form, against the same code written out in LLVM's syntax.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "tests/asm/assembler/helpers.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+using testing::HasSubstr;
+
+struct Case {
+  std::string body;
+  std::string expected;
+  const char* target = "gfx900";
+};
+
+std::string kernel(const std::string& body) { return ".kernel k / " + body + " / .end_kernel"; }
+
+TEST(ShortForm, StandsFor) {
+  const Case cases[] = {
+      {".args a: f32*, n: u32 / s_mov_b32 n, a[1]",
+       "s_load_dwordx2 s[2:3], s[0:1], 0 / s_load_dword s4, s[0:1], 8 / s_waitcnt lgkmcnt(0) / s_mov_b32 s4, s3"},
+      {".vgpr x, t[2] / .sgpr a, q[4], p[2] / v_lshlrev_b64 t, 1, 0 / s_mov_b64 p, q[2:3]",
+       "v_lshlrev_b64 v[1:2], 1, 0 / s_mov_b64 s[2:3], s[6:7]"},
+      {".vgpr x, t[2] / v_lshlrev_b64 t, 1, 0", "v_lshlrev_b64 v[2:3], 1, 0", "gfx90a"},
+      {".vgpr x, r[2] / .set i, 0 / .rept 2 / v_mov_b32 r[i], i / .set i, i + 1 / .endr",
+       "v_mov_b32 v1, 0 / v_mov_b32 v2, 1"},
+      {".scope / .vgpr x / .end_scope / .vgpr y / v_mov_b32 y, 0", "v_mov_b32 v0, 0"},
+      {".vgpr x / .scope / v_mov_b32 x, 0 / .vgpr x / v_mov_b32 x, 1 / .end_scope / v_mov_b32 x, 2",
+       "v_mov_b32 v0, 0 / v_mov_b32 v1, 1 / v_mov_b32 v0, 2"},
+      {".vgpr r[3] / .alias x, r[1] / v_mov_b32 x, 0 / .alias x, r[2] / v_mov_b32 x, 0",
+       "v_mov_b32 v1, 0 / v_mov_b32 v2, 0"},
+      // A macro's argument means what the caller meant.
+      {".macro m a, l / .scope / .vgpr x / v_mov_b32 x, \\a / s_cbranch_scc0 \\l / out: / .end_scope / .endm / "
+       ".vgpr x / m x, out / s_nop 0 / out:",
+       "v_mov_b32 v1, v0 / s_cbranch_scc0 1 / s_nop 0"},
+      // Names keep clear of raw registers, even of those further down.
+      {".vgpr x / v_mov_b32 x, 0 / v_mov_b32 v0, 1", "v_mov_b32 v1, 0 / v_mov_b32 v0, 1"},
+      {"v_mov_b32 v0, 1 / v_mov_b32 v0, local_id_x", "v_mov_b32 v1, v0 / v_mov_b32 v0, 1 / v_mov_b32 v0, v1"},
+      {"v_mov_b32 local_id_x, local_id_y", "v_bfe_u32 v1, v0, 10, 10 / v_bfe_u32 v0, v0, 0, 10 / v_mov_b32 v0, v1",
+       "gfx90a"},
+      {".group 8, 2 / .lds a: u8[3], b: f32[group_size + 1] / s_mov_b32 m0, b + b.size", "s_mov_b32 m0, 16 + 68"},
+      // Waits.
+      {".vgpr x, y / ds_read_b32 x, x / ds_read_b32 y, y / v_mov_b32 x, x",
+       "ds_read_b32 v0, v0 / ds_read_b32 v1, v1 / s_waitcnt lgkmcnt(1) / v_mov_b32 v0, v0"},
+      {".vgpr x / top: v_mov_b32 x, x / ds_read_b32 x, x / s_cbranch_scc0 top",
+       "top: s_waitcnt lgkmcnt(0) / v_mov_b32 v0, v0 / ds_read_b32 v0, v0 / s_cbranch_scc0 top"},
+      {".vgpr x / v_mov_b32 x, 0 / v_mov_b32 x, x row_shr:1", "v_mov_b32 v0, 0 / s_nop 1 / v_mov_b32 v0, v0 row_shr:1"},
+      {".vgpr x / .scope / .waits manual / ds_read_b32 x, x / v_mov_b32 x, x / s_waitcnt 0 / .end_scope / "
+       "ds_read_b32 x, x / v_mov_b32 x, x",
+       "ds_read_b32 v0, v0 / v_mov_b32 v0, v0 / s_waitcnt 0 / ds_read_b32 v0, v0 / s_waitcnt lgkmcnt(0) / v_mov_b32 "
+       "v0, v0"},
+      {".vgpr x / ds_write_b32 x, x", "s_mov_b32 m0, -1 / ds_write_b32 v0, v0", "gfx803"},
+      // Older generations.
+      {".vgpr x / v_add_co_u32 x, vcc, 1, x", "v_add_i32 v0, vcc, 1, v0", "tahiti"},
+      {".vgpr x / v_add_u32 x, 1, x", "v_add_u32_e64 v0, s[0:1], 1, v0", "gfx803"},
+      {".sgpr p[2] / s_load_dword p[0], p, 16", "s_load_dword s0, s[0:1], 4", "hawaii"},
+      {".vgpr p[2] / v_lshlrev_b64 p, 2, p", "v_lshl_b64 v[0:1], v[0:1], 2", "hawaii"},
+  };
+  for (const Case& each : cases) {
+    EXPECT_EQ(outcome(kernel(each.body), each.target), outcome(each.expected + " / s_endpgm", each.target))
+        << each.body;
+  }
+}
+
+TEST(ShortForm, EndsOnlyAKernelThatCanRunOn) {
+  EXPECT_EQ(outcome(kernel("s_endpgm")), "bf810000");
+  EXPECT_EQ(outcome(kernel("s_cbranch_scc0 out / s_endpgm / out:")), "bf840001 bf810000 bf810000");
+}
+
+TEST(ShortForm, Refuses) {
+  const Case cases[] = {
+      {".vgpr x, x", "'x' is already defined"},
+      {".vgpr v3", "'v3' is reserved"},
+      {".vgpr r[4] / v_mov_b32 r[4], 0", "index 4 is outside 'r'"},
+      {".vgpr r[250], t[7]", "no room for 7 more VGPRs"},
+      {".scope / .vgpr x / .end_scope / v_mov_b32 x, 0", "unknown name 'x'"},
+      {".scope", "has no .end_scope"},
+      {".args a: float", "expected a type"},
+      {".group 64, 32", "at most 1024"},
+      {".group 1024 / .vgpr r[65]", "at most 768 work-items"},
+      {".lds a: f32[10000]", "gives a workgroup 32768", "tahiti"},
+      {".lds a: f32[group_size_x]", "'group_size_x' is a register"},
+      {"s_branch 2", "needs a label"},
+      {".sgpr a / s_mul_hi_u32 a, a, a", "gfx803 has no instruction s_mul_hi_u32", "gfx803"},
+      {".vgpr x / v_mov_b32 x, x row_shr:1", "DPP", "hawaii"},
+  };
+  for (const Case& each : cases) EXPECT_THAT(outcome(kernel(each.body), each.target), HasSubstr(each.expected));
+  EXPECT_THAT(outcome(".kernel k"), HasSubstr("has no .end_kernel"));
+}
+
+TEST(ShortForm, DerivesDescriptorAndMetadata) {
+  const CodeObject object = assemble(lines(
+      kernel(
+          ".args n: u16, a: f64* / .args t: lds f32* / .group 32, 2 / .lds x: f32[5] / .denormals flush / .vgpr r[9] / "
+          "v_add_u32 r[0], group_id_y, local_id_y") +
+      " / .kernel other / .end_kernel"));
+  const KernelInfo& info = object.kernel("k");
+  std::string arguments;
+  for (const ArgumentInfo& each : info.arguments) {
+    arguments += fmt::format("{} {} {} {}+{};", each.name, each.type_name, each.value_kind, each.offset, each.size);
+  }
+  EXPECT_EQ(arguments, "n ushort by_value 0+2;a double* global_buffer 8+8;t float* dynamic_shared_pointer 16+4;");
+  EXPECT_EQ(info.required_group, (std::array<uint32_t, 3>{32, 2, 1}));
+  EXPECT_EQ(info.descriptor.group_segment_fixed_size, 20);
+  EXPECT_EQ(info.descriptor.kernarg_size, 20);
+  EXPECT_EQ(info.vgpr_count, 11);
+  EXPECT_EQ(info.descriptor.compute_pgm_rsrc1 & 0xf003f, 0xc0002);  // denormals for f64 only; 12 VGPRs
+  EXPECT_EQ(info.descriptor.compute_pgm_rsrc2, 0x904);              // local ids x and y, group id y, two user SGPRs
+  EXPECT_EQ(info.descriptor.kernel_code_properties, 8);
+  EXPECT_EQ(object.kernel("other").entry_address % 256, 0);
+  EXPECT_EQ(object.kernel("other").max_group_size, 1024);
+}
+
+TEST(ShortForm, ListsWhatItInserts) {
+  std::string listing;
+  assemble(lines(kernel(".vgpr x / ds_read_b32 x, local_id_x / v_mov_b32 x, x")),
+           {.on_listing = [&](std::string_view text) { listing = text; }}, "k.s");
+  EXPECT_THAT(
+      listing,
+      testing::ContainsRegex(
+          "ds_read_b32 v1, v0 +// k.s:3  ds_read_b32 x, local_id_x\n.* \\+ s_waitcnt lgkmcnt\\(0\\) +// inserted\n"));
+}
+
+}  // namespace
+}  // namespace gcnkit::test
