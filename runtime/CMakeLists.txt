@@ -4,6 +4,7 @@ gcnkit_library(gcnkit_runtime
   core/abi.cpp
   core/arguments.cpp
   core/buffer.cpp
+  core/catalyst.cpp
   core/device.cpp
   core/job.cpp
   core/kernel.cpp

@@ -12,8 +12,7 @@ using UserData = CatalystAbi::UserData;
 bool is_sound(const UserData& data) {
   const unsigned slots =
       data.kind == UserData::Kind::constant_buffer ? CatalystAbi::constant_buffers : CatalystAbi::max_uavs;
-  return data.kind <= UserData::Kind::constant_buffer_table && data.slot < slots &&
-         data.first_sgpr + data.dwords() <= 16;
+  return data.kind <= UserData::Kind::constant_buffer && data.slot < slots && data.first_sgpr + data.dwords() <= 16;
 }
 
 }  // namespace

@@ -46,6 +46,7 @@ KernelInfo kernel_without_metadata(const object::Elf& elf, const SymbolInfo& sym
                     .symbol = symbol.name};
   read_descriptor(elf, symbol.address, kernel);
   const uint32_t rsrc1 = kernel.descriptor.compute_pgm_rsrc1;
+  kernel.declares_arguments = false;
   kernel.kernarg_size = kernel.descriptor.kernarg_size;
   kernel.vgpr_count = (isa::rsrc1::granulated_vgpr_count.get(rsrc1) + 1) * elf.target.processor->vgpr_granule();
   kernel.sgpr_count = (isa::rsrc1::granulated_sgpr_count.get(rsrc1) + 1) * 8;

@@ -4,6 +4,7 @@
 
 #include "asm/isa/descriptor.hpp"
 #include "runtime/core/backend.hpp"
+#include "runtime/core/catalyst.hpp"
 
 namespace gcnkit::detail {
 
@@ -64,6 +65,11 @@ UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues&
   place(isa::UserSgpr::flat_scratch_init, values.flat_scratch_init);
   place(isa::UserSgpr::private_segment_size, values.private_segment_size);
   return sgprs;
+}
+
+UserSgprs pack_user_sgprs(const Launch& launch, const UserSgprValues& values) {
+  if (launch.kernel->catalyst) return catalyst_user_sgprs(launch, values.kernarg_segment_ptr);
+  return pack_user_sgprs(launch.kernel->descriptor.kernel_code_properties, values);
 }
 
 }  // namespace gcnkit::detail

@@ -68,6 +68,8 @@ void set_queue_arguments(const KernelInfo& kernel, std::span<std::byte> kernarg,
 
 using UserSgprs = std::array<uint32_t, 16>;
 UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values);
+/// The same for a launch of gcnkit's own, whose kernel may follow the Catalyst ABI instead.
+UserSgprs pack_user_sgprs(const Launch& launch, const UserSgprValues& values);
 
 /// The workgroups of a grid, partial ones included.
 constexpr Dim3 group_counts(Dim3 grid, Dim3 group) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include <gcnkit/error.hpp>
 
 #include "runtime/core/abi.hpp"
+#include "runtime/core/catalyst.hpp"
 
 namespace gcnkit::detail {
 namespace {
@@ -170,10 +172,38 @@ void check_count(const KernelInfo& kernel, size_t given) {
                           given));
 }
 
+/// What a kernel without metadata is taken to declare: the arguments that it is given, as a C struct would hold them.
+std::vector<ArgumentInfo> infer_parameters(const KernelInfo& kernel, std::span<const Argument> arguments) {
+  std::vector<ArgumentInfo> parameters;
+  uint32_t end = 0;
+  for (const Argument& argument : arguments) {
+    ArgumentInfo parameter{.kind = ArgumentInfo::Kind::buffer, .size = 8};
+    if (std::holds_alternative<Lds>(argument.content)) parameter = {.kind = ArgumentInfo::Kind::dynamic_lds, .size = 4};
+    if (const auto* value = std::get_if<Argument::Value>(&argument.content))
+      parameter = {.size = static_cast<uint32_t>(value->bytes.size())};
+    parameter.offset = round_up(end, std::gcd(parameter.size, 8U));
+    end = parameter.offset + parameter.size;
+    parameters.push_back(parameter);
+  }
+  if (kernel.kernarg_size != 0 && end > kernel.kernarg_size) {
+    throw Error(fmt::format("kernel '{}' takes {} bytes of arguments, but was given {}", kernel.name,
+                            kernel.kernarg_size, end));
+  }
+  return parameters;
+}
+
 }  // namespace
 
 void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_t extra_lds_bytes) {
-  const KernelInfo& kernel = *launch.kernel;
+  if (launch.kernel->catalyst) return pack_catalyst_arguments(launch, arguments, extra_lds_bytes);
+  std::optional<KernelInfo> inferred;
+  if (!launch.kernel->declares_arguments) {
+    inferred = *launch.kernel;
+    inferred->arguments = infer_parameters(*inferred, arguments);
+    for (const ArgumentInfo& each : inferred->arguments)
+      inferred->kernarg_size = std::max(inferred->kernarg_size, each.offset + each.size);
+  }
+  const KernelInfo& kernel = inferred ? *inferred : *launch.kernel;
   check_count(kernel, arguments.size());
   launch.kernarg.assign(kernarg_segment_size(kernel), std::byte{});
   Packer packer(launch);

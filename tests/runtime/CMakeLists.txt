@@ -4,3 +4,6 @@ gcnkit_program(piglit_runner piglit/cases.cpp piglit/main.cpp)
 target_include_directories(piglit_runner PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(piglit_runner PRIVATE -O0)
 target_link_libraries(piglit_runner PRIVATE gcnkit::runtime)
+
+gcnkit_test(dialects_test SOURCES dialects_test.cpp LIBRARIES gcnkit::runtime)
+target_compile_definitions(dialects_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -50,15 +50,15 @@ struct CatalystAbi {
   static constexpr unsigned max_uavs = 64;
   static constexpr unsigned constant_buffers = 2;  ///< the grid's sizes, and the arguments
 
-  /// What a run of user SGPRs holds: the address of a table, or one buffer's descriptor.
+  /// What a run of user SGPRs holds: the address of the table of UAVs, or one buffer's descriptor.
   struct UserData {
-    enum class Kind : uint8_t { uav_table, uav, constant_buffer, constant_buffer_table };
+    enum class Kind : uint8_t { uav_table, uav, constant_buffer };
 
     Kind kind{};
     uint8_t slot = 0;
     uint8_t first_sgpr = 0;
 
-    unsigned dwords() const { return kind == Kind::uav || kind == Kind::constant_buffer ? 4 : 2; }
+    unsigned dwords() const { return kind == Kind::uav_table ? 2 : 4; }
   };
 
   std::vector<uint8_t> uavs;  ///< of each buffer argument, in order
@@ -81,6 +81,8 @@ struct KernelInfo {
   uint32_t sgpr_count = 0;
   bool uniform_groups = false;  ///< the grid must be a multiple of the workgroup
   bool uses_dynamic_stack = false;
+  /// False if there is no metadata. A launch then lays out whatever arguments it is given.
+  bool declares_arguments = true;
   std::optional<CatalystAbi> catalyst{};
 };
 
