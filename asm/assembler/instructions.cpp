@@ -44,13 +44,6 @@ void append_code(Pass& pass, const Statement& statement, Code code, Emitted::Ori
   append(section.bytes, code.bits, code.size);
 }
 
-Statement parse_generated(Pass& pass, std::string_view text) {
-  Cursor cursor(text);
-  Statement statement{cursor.word(), {}};
-  parse_operands(pass, cursor, statement, true);
-  return statement;
-}
-
 void insert_pending(Pass& pass) {
   for (auto& next = pass.next_insertion; next != pass.session.insertions.end() && next->first == pass.instruction_count;
        ++next) {
@@ -172,14 +165,15 @@ void emit(Pass& pass, const Statement& statement) {
   append_code(pass, statement, code, origin);
 }
 
-void generate(Pass& pass, std::string_view text) {
-  Statement statement = parse_generated(pass, text);
-  for (Token& token : statement.tokens) {
-    token.reg.raw = false;
-    token.source = nullptr;
-  }
-  emit(pass, statement);
+Statement parse_generated(Pass& pass, std::string_view text) {
+  Cursor cursor(text);
+  Statement statement{cursor.word(), {}};
+  parse_operands(pass, cursor, statement, true);
+  for (Token& token : statement.tokens) token.source = nullptr;
+  return statement;
 }
+
+void generate(Pass& pass, std::string_view text) { emit(pass, parse_generated(pass, text)); }
 
 void assemble_instruction(Pass& pass, std::string_view mnemonic, Cursor& cursor) {
   pass.mnemonic.resize(mnemonic.size());

@@ -357,6 +357,7 @@ void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
     frame.bindings[index].value = parameter.fallback;
   }
   frame.expansion = pass.diagnostics.expand(pass.reader.place(), macro.name);
+  frame.scope_depth = pass.symbols.depth();
   frame.serial = pass.macro_calls++;
   frame.calls = macro.calls++;
   pass.reader.push(std::move(frame));

@@ -234,6 +234,9 @@ class Metadata {
     const unsigned granule = pass_.processor().sgpr_granule();
     compare(".sgpr_count", 0, (std::max(kernel->sgprs, 1U) + granule - 1) / granule * granule);
     compare(".wavefront_size", wave_size, wave_size);
+    if (const uint64_t size = *number(map, ".max_flat_workgroup_size"); size == 0 || size > max_group_size) {
+      refuse(map, ".max_flat_workgroup_size", fmt::format("a workgroup has 1 to {} work-items", max_group_size));
+    }
     if (descriptor.kernarg_size != 0)
       compare(".kernarg_segment_size", descriptor.kernarg_size, descriptor.kernarg_size);
     check_arguments(map);

@@ -50,6 +50,15 @@ bool has_word(const Statement& statement, std::string_view word) {
   return std::ranges::count(statement.tokens, word, &Token::word) != 0;
 }
 
+bool has_misplaced_offset(std::span<const Token> tokens) {
+  const auto offset = std::ranges::find(tokens, "offset", &Token::word);
+  const auto belongs_after = [](const Token& token) {
+    return token.word == "glc" || token.word == "slc" || token.word == "gds";
+  };
+  return offset != tokens.end() && (std::any_of(tokens.begin(), offset, belongs_after) ||
+                                    std::ranges::any_of(offset, tokens.end(), &Token::is_addressing_mode));
+}
+
 bool uses_dpp_or_sdwa(const Statement& statement) {
   return statement.mnemonic.ends_with("_dpp") || statement.mnemonic.ends_with("_sdwa") ||
          std::ranges::any_of(statement.tokens, [](const Token& token) {
@@ -179,6 +188,8 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
       return fmt::format("a load into LDS has no destination register; write {} {}", name, spell(shorter.tokens));
     }
   }
+  if (has_misplaced_offset(statement.tokens))
+    return "modifiers go in this order: idxen, offen, addr64, offset:N, glc, slc, gds";
   if (name.starts_with("ds_gws")) {
     const bool takes_value = name == "ds_gws_init" || name == "ds_gws_barrier" || name == "ds_gws_sema_br";
     return fmt::format("{}; the form is {} {}offset:ID gds", error, name, takes_value ? "VGPR " : "");

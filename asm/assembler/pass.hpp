@@ -168,7 +168,9 @@ inline constexpr uint32_t placeholder = 0x5a5a1234;
 
 // instructions.cpp
 void assemble_instruction(Pass& pass, std::string_view mnemonic, Cursor& cursor);
-/// Assembles text of the assembler's own making, in the target's spelling and with raw registers.
+/// Reads text of the assembler's own making, whose registers are raw. The result points into it.
+Statement parse_generated(Pass& pass, std::string_view text);
+/// Assembles such text, in the target's spelling.
 void generate(Pass& pass, std::string_view text);
 /// Encodes and appends a statement as it stands.
 void emit(Pass& pass, const Statement& statement);

@@ -183,6 +183,21 @@ void Reader::skip_branch() {
   }
 }
 
+bool Reader::was_passed(std::string_view word, unsigned scope_depth) const {
+  const auto mentions = [&](const Frame::Binding& binding) {
+    for (Cursor cursor(binding.value); !cursor.done();) {
+      const std::string_view each = cursor.word();
+      if (each == word) return true;
+      if (each.empty()) ++cursor.at;
+    }
+    return false;
+  };
+  return std::ranges::any_of(frames_, [&](const Frame& frame) {
+    return frame.kind == Frame::Kind::macro && frame.scope_depth < scope_depth &&
+           std::ranges::any_of(frame.bindings, mentions);
+  });
+}
+
 bool Reader::exit_macro() {
   // As in LLVM, the innermost repetition counts as a macro.
   Frame& frame = frames_.back();

@@ -36,8 +36,9 @@ struct Frame {
   std::vector<std::string> values{};  ///< of .irp: its one binding's value in each round
   uint64_t rounds = 1;
   uint64_t round = 0;
-  uint64_t serial = 0;  ///< \@
-  uint64_t calls = 0;   ///< \+ of a macro
+  uint64_t serial = 0;       ///< \@
+  uint64_t calls = 0;        ///< \+ of a macro
+  unsigned scope_depth = 0;  ///< at a macro's call
   bool alternate = false;
   size_t next = 0;
   uint64_t weight = 1;  ///< the product of the rounds of all open frames
@@ -64,6 +65,8 @@ class Reader {
   void skip_branch();
   /// Leaves the innermost macro. False if there is none.
   bool exit_macro();
+  /// Whether a macro that was called outside the scope at this depth has the word in an argument.
+  bool was_passed(std::string_view word, unsigned scope_depth) const;
   void stop() { frames_.clear(); }
 
  private:

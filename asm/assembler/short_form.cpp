@@ -205,6 +205,12 @@ void registers(Pass& pass, Cursor& cursor) {
   }
   do {
     const std::string_view name = new_name(cursor);
+    // A call protects its arguments from the names that it can see in the macro's body. This is any other.
+    if (const Symbol& outer = pass.symbols.find(name); pass.symbols.is_defined(outer) &&
+                                                       outer.scope != pass.symbols.scope() &&
+                                                       pass.reader.was_passed(name, pass.symbols.depth())) {
+      fail(name, fmt::format("this would hide the '{}' that was passed to the macro; choose another name", name));
+    }
     uint16_t count = 1;
     if (cursor.accept('[')) {
       count = integer(pass, cursor, 1, 256, "the number of registers");

@@ -26,6 +26,7 @@ struct Token {
   std::string_view word{};
   const char* source = nullptr;
 
+  bool is_addressing_mode() const { return word == "offen" || word == "idxen" || word == "addr64"; }
   bool is(char c) const { return kind == Kind::punctuation && value == c; }
 };
 

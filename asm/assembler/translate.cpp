@@ -52,6 +52,7 @@ class Translator {
     }
     if (name_.starts_with("v_")) return vector_instruction();
     if (name_.starts_with("s_")) return scalar_instruction();
+    if (generation_ == 6 && name_.ends_with("_dwordx3") && !name_.starts_with("flat_")) return triple_access();
     if (name_.starts_with("global_")) return global_access();
     if (name_.starts_with("flat_")) return flat_access();
     return generation_ == 6 && (name_ == "ds_read_b128" || name_ == "ds_write_b128") && wide_lds_access();
@@ -77,7 +78,9 @@ class Translator {
       offset_at_ = offset[2].source;
       rest.erase(offset, offset + 3);
     }
-    modifiers_ = spell(rest);
+    const auto others = std::ranges::find_if_not(rest, &Token::is_addressing_mode);
+    addressing_ = spell({rest.begin(), others});
+    modifiers_ = spell({others, rest.end()});
     return operands_.size();
   }
 
@@ -276,6 +279,33 @@ class Translator {
     return true;
   }
 
+  /// LLVM encodes three-dword accesses for gfx6, but the hardware has them only from gfx7.
+  bool triple_access() {
+    if (split() < 3) return false;
+    const bool loads = name_.find("_load_") != std::string_view::npos;
+    const size_t data_index = loads || name_.starts_with("buffer_") ? 0 : 1;
+    const Register data = vgprs(data_index, 3);
+    const Register address = reg(1 - data_index);
+    const auto overwrites_address = [&](Register part) {
+      return loads && address.file == part.file && address.first < part.first + part.count &&
+             part.first < address.first + address.count;
+    };
+    std::array parts{data.part(0, 2), data.part(2)};
+    if (overwrites_address(parts[0])) std::swap(parts[0], parts[1]);
+    if (overwrites_address(parts[0]))
+      fail(nullptr, "on gfx6 this takes two loads, and both would overwrite the address");
+    for (const Register part : parts) {
+      std::vector<std::string> operands(operands_.size());
+      for (size_t index = 0; index < operands.size(); ++index)
+        operands[index] = index == data_index ? spell(part) : operand(index);
+      const std::string text =
+          fmt::format("{}{} {} {} offset:{} {}", name_.substr(0, name_.size() - 2), part.count == 2 ? "x2" : "",
+                      fmt::join(operands, ", "), addressing_, offset_ + 4 * (part.first - data.first), modifiers_);
+      as::translate(pass_, parse_generated(pass_, text));
+    }
+    return true;
+  }
+
   bool wide_lds_access() {
     if (split() != 2) return false;
     check_offset(0, 65535);
@@ -297,6 +327,7 @@ class Translator {
   unsigned generation_;
   std::string_view name_;
   std::vector<Tokens> operands_;
+  std::string addressing_;  ///< the modifiers of a buffer access that come before its offset
   std::string modifiers_;
   int64_t offset_ = 0;
   const char* offset_at_ = nullptr;

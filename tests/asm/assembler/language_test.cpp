@@ -102,6 +102,7 @@ TEST(Language, GivesOneClearError) {
       {"a: / a:", "2:1: error: 'a' is already defined, at k.s:1"},
       {"buffer_load_dword v1, off, s[0:3], 0 offset:4100", "offset must be from 0 to 4095"},
       {"tbuffer_load_format_x v1, off, s[0:3], 0 offset:4096", "offset must be from 0 to 4095"},
+      {"buffer_load_dword v1, v0, s[0:3], 0 offset:4 offen", "modifiers go in this order"},
       {"s_nop 100000", "must be from -32768 to 65535"},
       {"v_mov_b32 v0, v1 row_shr:1 row_mask:16", "row_mask must be"},
       {".byte 256", "does not fit"},

@@ -53,6 +53,9 @@ TEST(ShortForm, StandsFor) {
        "v0, v0"},
       {".vgpr x / ds_write_b32 x, x", "s_mov_b32 m0, -1 / ds_write_b32 v0, v0", "gfx803"},
       // Older generations.
+      {".vgpr t[3] / .sgpr d[4] / buffer_load_dwordx3 t, t[0], d, 0 offen",
+       "buffer_load_dword v2, v0, s[0:3], 0 offen offset:8 / buffer_load_dwordx2 v[0:1], v0, s[0:3], 0 offen",
+       "tahiti"},
       {".vgpr x / v_add_co_u32 x, vcc, 1, x", "v_add_i32 v0, vcc, 1, v0", "tahiti"},
       {".vgpr x / v_add_u32 x, 1, x", "v_add_u32_e64 v0, s[0:1], 1, v0", "gfx803"},
       {".sgpr p[2] / s_load_dword p[0], p, 16", "s_load_dword s0, s[0:1], 4", "hawaii"},
@@ -77,6 +80,9 @@ TEST(ShortForm, Refuses) {
       {".vgpr r[250], t[7]", "no room for 7 more VGPRs"},
       {".scope / .vgpr x / .end_scope / v_mov_b32 x, 0", "unknown name 'x'"},
       {".scope", "has no .end_scope"},
+      {".macro inner / .vgpr x / .endm / .macro m a / .scope / inner / v_mov_b32 \\a, 0 / .end_scope / .endm / .vgpr x "
+       "/ m x",
+       "would hide the 'x'"},
       {".args a: float", "expected a type"},
       {".group 64, 32", "at most 1024"},
       {".group 1024 / .vgpr r[65]", "at most 768 work-items"},
