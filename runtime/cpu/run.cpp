@@ -76,7 +76,6 @@ void Run::note_pass(unsigned worker, bool quiet) {
 }
 
 void Run::look_for_deadlock() {
-  if (dispatch.shares_memory) return;
   const std::lock_guard lock(mutex_);
   // Of three passes, the first may have begun before the sample, and the second may have used what it read.
   constexpr uint64_t passes_needed = 3;

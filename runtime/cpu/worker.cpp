@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <utility>
 
 #include "runtime/cpu/gws_unit.hpp"
 #include "runtime/cpu/team.hpp"
@@ -87,7 +88,9 @@ void Worker::schedule() {
     }
     std::erase(resident_, nullptr);
 
-    run_->note_pass(index_, !moved);
+    // A wave that polls memory which others can change is never stuck for certain.
+    const bool may_wake = std::exchange(polled_, false) && run_->dispatch.shares_memory;
+    run_->note_pass(index_, !moved && !may_wake);
     stalled = !moved;
     moved ? backoff.reset() : backoff.wait();
     if (backoff.is_long()) {
@@ -165,6 +168,7 @@ bool Worker::give_turn(Group& group) {
       polled |= wave_->state == State::ready;
     }
     again = group.releases != releases && !polled;
+    polled_ |= polled;
   }
   return moved;
 }

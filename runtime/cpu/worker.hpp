@@ -88,7 +88,8 @@ class Worker : Context {
   Group* group_ = nullptr;
   Wave* wave_ = nullptr;
   Continuation scheduler_ = nullptr;
-  bool moved_ = false;  ///< in this turn of the running wave
+  bool moved_ = false;   ///< in this turn of the running wave
+  bool polled_ = false;  ///< in this pass
   unsigned admissions_ = 0;
 };
 
