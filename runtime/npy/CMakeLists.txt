@@ -1,0 +1,1 @@
+target_sources(gcnkit_runtime PRIVATE header.cpp npy.cpp)

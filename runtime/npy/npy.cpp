@@ -1,0 +1,181 @@
+#include <gcnkit/npy.hpp>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+#include <string>
+
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "runtime/npy/header.hpp"
+
+namespace gcnkit {
+namespace {
+
+constexpr uint64_t max_array_bytes = uint64_t{1} << 56;
+/// A file in Fortran order is transposed this much at a time.
+constexpr uint64_t window_bytes = 32 << 20;
+/// Short columns are read together, in pieces of about this size.
+constexpr uint64_t batch_bytes = 8 << 10;
+
+std::unique_ptr<std::istream> open_seekable(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (path != "-" && is_regular_file(path, ignored)) {
+    auto file = std::make_unique<std::ifstream>(path, std::ios::binary);
+    if (!*file) throw Error(fmt::format("cannot read '{}': {}", path.string(), std::strerror(errno)));
+    return file;
+  }
+  const std::vector<std::byte> bytes = read_file(path);
+  return std::make_unique<std::istringstream>(std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+}
+
+/// Where the element that is `index`th in Fortran order stands in C order.
+uint64_t c_position(uint64_t index, std::span<const uint64_t> shape) {
+  uint64_t position = 0;
+  for (const uint64_t length : shape) {
+    position = position * length + index % length;
+    index /= length;
+  }
+  return position;
+}
+
+}  // namespace
+
+uint64_t ArrayLayout::size() const {
+  if (std::ranges::count(shape, 0) != 0) return 0;
+  uint64_t count = 1;
+  for (const uint64_t length : shape) {
+    if (length > max_array_bytes / size_of(type) / count) {
+      throw Error(fmt::format("an array of {} values is too large", fmt::join(shape, " x ")));
+    }
+    count *= length;
+  }
+  return count;
+}
+
+class NpyReader::Source {
+ public:
+  explicit Source(const std::filesystem::path& path) : name_(path), file_(open_seekable(path)) {
+    try {
+      header_ = npy::read_header(*file_);
+      size_bytes_ = layout().size_bytes();
+    } catch (const Error& error) {
+      fail(error.what());
+    }
+    data_start_ = file_->tellg();
+    const uint64_t present = static_cast<uint64_t>(file_->seekg(0, std::ios::end).tellg()) - data_start_;
+    if (present < size_bytes_) fail(fmt::format("it is cut short: {} of {} bytes of data", present, size_bytes_));
+  }
+
+  const ArrayLayout& layout() const { return header_.layout; }
+
+  void read(uint64_t first, std::span<std::byte> bytes) {
+    const size_t value_size = size_of(layout().type);
+    if (bytes.size() % value_size != 0 || first > size_bytes_ / value_size ||
+        bytes.size() > size_bytes_ - first * value_size) {
+      fail(fmt::format("it has no {} bytes from value {}", bytes.size(), first));
+    }
+    if (header_.fortran_order && file_shape().size() > 1) {
+      read_transposed(first * value_size, bytes);
+    } else {
+      read_stored(first * value_size, bytes);
+    }
+    if (!header_.big_endian) return;
+    for (size_t i = 0; i < bytes.size(); i += value_size) std::ranges::reverse(bytes.subspan(i, value_size));
+  }
+
+ private:
+  std::span<const uint64_t> file_shape() const {
+    return std::span(layout().shape).first(layout().shape.size() - (header_.complex ? 1 : 0));
+  }
+
+  void read_stored(uint64_t offset, std::span<std::byte> bytes) {
+    file_->seekg(static_cast<std::streamoff>(data_start_ + offset));
+    if (!file_->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) fail("reading its data failed");
+  }
+
+  void read_transposed(uint64_t offset, std::span<std::byte> bytes) {
+    while (!bytes.empty()) {
+      if (offset < window_start_ || offset >= window_start_ + window_.size()) load_window(offset);
+      const size_t count = std::min<uint64_t>(bytes.size(), window_start_ + window_.size() - offset);
+      std::memcpy(bytes.data(), &window_[offset - window_start_], count);
+      bytes = bytes.subspan(count);
+      offset += count;
+    }
+  }
+
+  /// Sees the array as a matrix whose rows are the first axis, and gathers some whole rows from all its columns.
+  void load_window(uint64_t offset) {
+    const uint64_t item = size_of(layout().type) * (header_.complex ? 2 : 1);
+    const uint64_t height = file_shape().front();
+    const uint64_t row_bytes = size_bytes_ / height;
+    const uint64_t width = row_bytes / item;
+    const uint64_t top = offset / row_bytes;
+    const uint64_t rows = std::clamp<uint64_t>(window_bytes / row_bytes, 1, height - top);
+    const uint64_t batch = std::max<uint64_t>(1, batch_bytes / (height * item));
+    window_start_ = top * row_bytes;
+    window_.resize(rows * row_bytes);
+    std::vector<std::byte> stored;
+    for (uint64_t left = 0; left < width; left += batch) {
+      const uint64_t columns = std::min(batch, width - left);
+      stored.resize(((columns - 1) * height + rows) * item);
+      read_stored((left * height + top) * item, stored);
+      for (uint64_t x = 0; x < columns; ++x) {
+        std::byte* column = &window_[c_position(left + x, file_shape().subspan(1)) * item];
+        for (uint64_t y = 0; y < rows; ++y) std::memcpy(column + y * row_bytes, &stored[(x * height + y) * item], item);
+      }
+    }
+  }
+
+  [[noreturn]] void fail(std::string_view why) const { throw Error(fmt::format("cannot read '{}': {}", name_, why)); }
+
+  std::string name_;
+  std::unique_ptr<std::istream> file_;
+  npy::Header header_;
+  uint64_t data_start_ = 0;
+  uint64_t size_bytes_ = 0;
+  std::vector<std::byte> window_;  // in C order
+  uint64_t window_start_ = 0;
+};
+
+NpyReader::NpyReader(const std::filesystem::path& path) : source_(std::make_unique<Source>(path)) {}
+NpyReader::NpyReader(NpyReader&&) noexcept = default;
+NpyReader& NpyReader::operator=(NpyReader&&) noexcept = default;
+NpyReader::~NpyReader() = default;
+
+const ArrayLayout& NpyReader::layout() const { return source_->layout(); }
+
+void NpyReader::read_bytes(uint64_t first, std::span<std::byte> bytes) { source_->read(first, bytes); }
+
+void NpyReader::read_floats(uint64_t first, std::span<float> values) {
+  if (layout().type == ScalarType::f32) return read_bytes(first, std::as_writable_bytes(values));
+  visit_scalar(layout().type, [&]<class T>(T) {
+    std::vector<T> stored(values.size());
+    read_bytes(first, std::as_writable_bytes(std::span(stored)));
+    std::ranges::transform(stored, values.begin(), [](T value) { return static_cast<float>(value); });
+  });
+}
+
+NpyWriter::NpyWriter(const std::filesystem::path& path, const ArrayLayout& layout)
+    : file_(path), expected_bytes_(layout.size_bytes()) {
+  const std::string header = npy::format_header(layout);
+  file_.write(std::as_bytes(std::span(header)));
+}
+
+void NpyWriter::write(std::span<const std::byte> bytes) {
+  file_.write(bytes);
+  written_bytes_ += bytes.size();
+}
+
+void NpyWriter::commit() {
+  if (written_bytes_ != expected_bytes_) {
+    throw Error(fmt::format("an array of {} bytes was given {}", expected_bytes_, written_bytes_));
+  }
+  file_.commit();
+}
+
+}  // namespace gcnkit
