@@ -75,3 +75,9 @@ set(fingerprint ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.txt)
 add_custom_command(OUTPUT ${fingerprint} DEPENDS ${compiler_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E md5sum ${compiler_sources} > ${fingerprint})
 gcnkit_embed(gcnkit_runtime gcnkit_compiler_fingerprint ${fingerprint})
+
+add_subdirectory(amd)
+add_subdirectory(drm)
+add_subdirectory(npy)
+add_subdirectory(rocr)
+add_subdirectory(sim)

@@ -22,6 +22,8 @@ struct Driver {
 
 /// In the order of preference.
 constexpr std::array drivers{
+    Driver{DeviceKind::rocr, detail::open_rocr},
+    Driver{DeviceKind::drm, detail::open_drm},
     Driver{DeviceKind::cpu, detail::open_cpu},
 };
 

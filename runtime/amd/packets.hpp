@@ -1,0 +1,127 @@
+// The command languages of the GPU's two kinds of engine: PM4 for the command processor, and SDMA for the copy
+// engines. The names are those of Linux's sid.h, vid.h and soc15d.h.
+#pragma once
+
+#include <cstdint>
+
+#include "asm/isa/descriptor.hpp"
+
+namespace gcnkit::amd {
+
+using isa::BitField;
+
+constexpr uint32_t low_half(uint64_t value) { return static_cast<uint32_t>(value); }
+constexpr uint32_t high_half(uint64_t value) { return static_cast<uint32_t>(value >> 32); }
+constexpr uint64_t join_halves(uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; }
+
+namespace pm4 {
+
+// A packet is a header and `count` + 1 dwords.
+inline constexpr BitField compute_shader{1, 1};
+inline constexpr BitField opcode{8, 8};
+inline constexpr BitField count{16, 14};
+inline constexpr BitField type{30, 2};
+
+// Fillers of one dword.
+inline constexpr uint32_t gfx6_filler = 0x80000000;
+inline constexpr uint32_t filler = 0xffff1000;
+
+enum class Opcode : uint8_t {
+  nop = 0x10,
+  dispatch_direct = 0x15,
+  context_control = 0x28,
+  write_data = 0x37,
+  indirect_buffer = 0x3f,
+  copy_data = 0x40,
+  surface_sync = 0x43,
+  event_write = 0x46,
+  release_mem = 0x49,
+  acquire_mem = 0x58,
+  set_sh_reg = 0x76,
+};
+
+/// COMPUTE_* registers, as SET_SH_REG numbers them.
+enum Register : uint16_t {
+  first_compute_register = 0x200,
+  start_x = 0x204,
+  num_thread_x = 0x207,
+  max_wave_id = 0x20b,  ///< gfx6
+  pgm_lo = 0x20c,
+  pgm_hi = 0x20d,
+  pgm_rsrc1 = 0x212,
+  pgm_rsrc2 = 0x213,
+  resource_limits = 0x215,
+  static_thread_mgmt_se0 = 0x216,
+  tmpring_size = 0x218,
+  static_thread_mgmt_se2 = 0x219,  ///< from gfx7
+  static_thread_mgmt_se4 = 0x225,  ///< gfx908 and gfx90a
+  pgm_rsrc3 = 0x22d,               ///< gfx90a
+  user_data = 0x240,
+  end_of_compute_registers = 0x280,
+};
+
+inline constexpr BitField num_thread_full{0, 16};
+inline constexpr BitField num_thread_partial{16, 16};
+inline constexpr BitField tmpring_waves{0, 12};
+inline constexpr BitField tmpring_wave_size{12, 13};
+inline constexpr uint32_t tmpring_granule = 1024;
+
+/// COMPUTE_DISPATCH_INITIATOR
+enum Initiator : uint8_t {
+  compute_shader_en = 1 << 0,
+  partial_tg_en = 1 << 1,
+  force_start_at_000 = 1 << 2,
+  use_thread_dimensions = 1 << 5,
+};
+
+// The first dword of COPY_DATA and of WRITE_DATA.
+inline constexpr BitField source_select{0, 4};
+inline constexpr BitField destination_select{8, 4};
+inline constexpr BitField copy_64_bits{16, 1};
+inline constexpr BitField write_confirm{20, 1};
+inline constexpr uint32_t select_memory = 5;
+inline constexpr uint32_t select_gpu_clock = 9;
+
+}  // namespace pm4
+
+namespace sdma {
+
+inline constexpr BitField opcode{0, 8};
+inline constexpr BitField sub_opcode{8, 8};
+
+enum class Opcode : uint8_t {
+  nop = 0,
+  copy = 1,
+  write = 2,
+  fence = 5,
+  trap = 6,
+  poll_regmem = 8,
+  atomic = 10,
+  constant_fill = 11,
+  timestamp = 13,
+};
+
+/// From gfx9 a packet holds its count less one.
+constexpr uint32_t count_bias(unsigned generation) { return generation >= 9 ? 1 : 0; }
+
+// gfx6 has an older engine, with a header of its own.
+inline constexpr BitField gfx6_count{0, 20};
+inline constexpr BitField gfx6_counts_bytes{26, 1};
+inline constexpr BitField gfx6_opcode{28, 4};
+inline constexpr uint32_t gfx6_copy = 3;
+inline constexpr uint32_t gfx6_nop = 15;
+
+}  // namespace sdma
+
+/// AMDGPU_INFO_GPUVM_FAULT of Linux 6.7, which is newer than Debian 12's headers.
+struct VmFault {
+  static constexpr uint32_t query = 0x23;
+
+  bool operator==(const VmFault&) const = default;
+
+  uint64_t address = 0;
+  uint32_t status = 0;
+  uint32_t hub = 0;
+};
+
+}  // namespace gcnkit::amd

@@ -1,0 +1,137 @@
+#include "runtime/drm/commands.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace gcnkit::drm {
+namespace {
+
+using amd::high_half;
+using amd::low_half;
+namespace pm4 = amd::pm4;
+namespace sdma = amd::sdma;
+
+/// The engines fetch whole groups of this many dwords.
+constexpr size_t fetch_dwords = 8;
+
+// CP_COHER_CNTL
+constexpr uint32_t write_back_l2 = 1 << 18;  // from gfx8
+constexpr uint32_t invalidate_l1 = 1 << 22;
+constexpr uint32_t invalidate_l2 = 1 << 23;
+constexpr uint32_t invalidate_scalar_cache = 1 << 27;
+constexpr uint32_t invalidate_instruction_cache = 1 << 29;
+constexpr uint32_t poll_interval = 10;
+
+constexpr uint32_t cs_partial_flush = 7 | 4 << 8;  // the event's type and index
+constexpr uint32_t every_cu = 0xffffffff;
+constexpr uint32_t gfx6_default_max_wave_id = 0x190;
+/// COMPUTE_RESOURCE_LIMITS.SIMD_DEST_CNTL: spread a workgroup's waves evenly over the SIMDs.
+constexpr uint32_t spread_over_simds = 1 << 22;
+
+/// Within the limit of every generation's engine.
+constexpr uint64_t bytes_a_copy = 1 << 19;
+
+void pad(std::vector<uint32_t>& words, uint32_t filler) {
+  words.resize(detail::round_up(words.size(), fetch_dwords), filler);
+}
+
+}  // namespace
+
+ComputeCommands::ComputeCommands(const Processor& processor) : processor_(processor) {
+  invalidate_caches();
+  set(pm4::start_x, {0, 0, 0});
+  set(pm4::static_thread_mgmt_se0, {every_cu, every_cu});
+  if (processor.generation == 6) {
+    set(pm4::max_wave_id, {gfx6_default_max_wave_id});
+  } else {
+    set(pm4::static_thread_mgmt_se2, {every_cu, every_cu});
+  }
+  if (processor.has_agprs) set(pm4::static_thread_mgmt_se4, {every_cu, every_cu, every_cu, every_cu});
+}
+
+void ComputeCommands::dispatch(const detail::Launch& launch, const Placement& placement) {
+  set_program(launch, placement);
+  std::array<uint32_t, 3> threads{};
+  uint32_t initiator = pm4::compute_shader_en | pm4::force_start_at_000;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const uint32_t last = (launch.grid[axis] - 1) % launch.group[axis] + 1;
+    threads[axis] = pm4::num_thread_full.put(launch.group[axis]) | pm4::num_thread_partial.put(last);
+    if (last != launch.group[axis]) initiator |= pm4::partial_tg_en;
+  }
+  set(pm4::num_thread_x, {threads[0], threads[1], threads[2]});
+
+  // The compute rings of Iceland and Tonga can hang on a grid that is given in workgroups.
+  const bool in_threads = processor_.name == "gfx802";
+  if (in_threads) initiator |= pm4::use_thread_dimensions;
+  const Dim3 size = in_threads ? launch.grid : detail::group_counts(launch.grid, launch.group);
+  packet(pm4::Opcode::dispatch_direct, {size.x, size.y, size.z, initiator});
+  packet(pm4::Opcode::event_write, {cs_partial_flush});
+}
+
+void ComputeCommands::write_timestamp(uint64_t address) {
+  const uint32_t control = pm4::source_select.put(pm4::select_gpu_clock) |
+                           pm4::destination_select.put(pm4::select_memory) | pm4::copy_64_bits.put(1) |
+                           pm4::write_confirm.put(1);
+  packet(pm4::Opcode::copy_data, {control, 0, 0, low_half(address), high_half(address)});
+}
+
+std::vector<uint32_t> ComputeCommands::finish() {
+  pad(words_, processor_.generation == 6 ? pm4::gfx6_filler : pm4::filler);
+  return std::move(words_);
+}
+
+void ComputeCommands::packet(pm4::Opcode opcode, std::initializer_list<uint32_t> start,
+                             std::span<const uint32_t> rest) {
+  words_.push_back(pm4::type.put(3) | pm4::count.put(start.size() + rest.size() - 1) |
+                   pm4::opcode.put(static_cast<uint32_t>(opcode)) | pm4::compute_shader.put(1));
+  words_.insert(words_.end(), start);
+  words_.insert(words_.end(), rest.begin(), rest.end());
+}
+
+void ComputeCommands::set(pm4::Register first, std::initializer_list<uint32_t> values) {
+  packet(pm4::Opcode::set_sh_reg, {first}, values);
+}
+
+void ComputeCommands::invalidate_caches() {
+  const uint32_t actions = invalidate_l1 | invalidate_l2 | invalidate_scalar_cache | invalidate_instruction_cache |
+                           (processor_.generation >= 8 ? write_back_l2 : 0);
+  if (processor_.generation == 6) return packet(pm4::Opcode::surface_sync, {actions, UINT32_MAX, 0, poll_interval});
+  const uint32_t size_high = processor_.generation >= 9 ? 0xffffff : 0xff;
+  packet(pm4::Opcode::acquire_mem, {actions, UINT32_MAX, size_high, 0, 0, poll_interval});
+}
+
+void ComputeCommands::set_program(const detail::Launch& launch, const Placement& placement) {
+  const KernelDescriptor& descriptor = launch.kernel->descriptor;
+  const isa::BitField lds_size = isa::rsrc2::granulated_lds_size;
+  const uint32_t granules = detail::round_up(launch.lds_bytes, processor_.lds_granule()) / processor_.lds_granule();
+  const uint32_t rsrc2 = (descriptor.compute_pgm_rsrc2 & ~lds_size.put(UINT32_MAX)) | lds_size.put(granules);
+  set(pm4::pgm_lo, {low_half(placement.entry >> 8), low_half(placement.entry >> 40)});
+  set(pm4::pgm_rsrc1, {descriptor.compute_pgm_rsrc1, rsrc2});
+  if (processor_.unified_vgprs) set(pm4::pgm_rsrc3, {descriptor.compute_pgm_rsrc3});
+  set(pm4::resource_limits, {detail::waves_in(launch.group) % simds_per_cu == 0 ? spread_over_simds : 0});
+  set(pm4::tmpring_size, {placement.tmpring_size});
+  packet(pm4::Opcode::set_sh_reg, {pm4::user_data}, placement.user_sgprs);
+}
+
+std::vector<uint32_t> copy_commands(const Processor& processor, uint64_t destination, uint64_t source, uint64_t size) {
+  std::vector<uint32_t> words;
+  for (uint64_t done = 0; done < size; done += bytes_a_copy) {
+    const uint32_t count = std::min(bytes_a_copy, size - done);
+    const uint64_t to = destination + done;
+    const uint64_t from = source + done;
+    if (processor.generation == 6) {
+      const uint32_t header =
+          sdma::gfx6_opcode.put(sdma::gfx6_copy) | sdma::gfx6_counts_bytes.put(1) | sdma::gfx6_count.put(count);
+      words.insert(words.end(), {header, low_half(to), low_half(from), high_half(to), high_half(from)});
+    } else {
+      words.insert(words.end(),
+                   {static_cast<uint32_t>(sdma::Opcode::copy), count - sdma::count_bias(processor.generation), 0,
+                    low_half(from), high_half(from), low_half(to), high_half(to)});
+    }
+  }
+  pad(words, processor.generation == 6 ? sdma::gfx6_opcode.put(sdma::gfx6_nop) : 0);
+  return words;
+}
+
+}  // namespace gcnkit::drm

@@ -1,0 +1,47 @@
+// The command buffers of jobs: PM4 for the compute ring, and SDMA for the copy ring.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "runtime/amd/packets.hpp"
+#include "runtime/core/abi.hpp"
+#include "runtime/core/backend.hpp"
+
+namespace gcnkit::drm {
+
+/// Where a launch's parts lie in the GPU's memory.
+struct Placement {
+  uint64_t entry = 0;
+  detail::UserSgprs user_sgprs{};
+  uint32_t tmpring_size = 0;
+};
+
+class ComputeCommands {
+ public:
+  /// Begins by dropping what the caches hold and setting the registers that no kernel changes. The driver writes the
+  /// caches back after the job.
+  explicit ComputeCommands(const Processor& processor);
+
+  /// Does what the command processor does for an AQL packet, and waits for the kernel's end.
+  void dispatch(const detail::Launch& launch, const Placement& placement);
+  /// Stores the GPU's clock, as 64 bits.
+  void write_timestamp(uint64_t address);
+
+  std::vector<uint32_t> finish();
+
+ private:
+  void packet(amd::pm4::Opcode opcode, std::initializer_list<uint32_t> start, std::span<const uint32_t> rest = {});
+  void set(amd::pm4::Register first, std::initializer_list<uint32_t> values);
+  void invalidate_caches();
+  void set_program(const detail::Launch& launch, const Placement& placement);
+
+  const Processor& processor_;
+  std::vector<uint32_t> words_;
+};
+
+std::vector<uint32_t> copy_commands(const Processor& processor, uint64_t destination, uint64_t source, uint64_t size);
+
+}  // namespace gcnkit::drm

@@ -1,0 +1,155 @@
+#include "runtime/drm/launcher.hpp"
+
+#include <hsa/amd_hsa_queue.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "runtime/amd/launching.hpp"
+
+namespace gcnkit::drm {
+namespace {
+
+using detail::Launch;
+using detail::round_up;
+namespace pm4 = amd::pm4;
+
+/// The instruction cache fetches past the last instruction.
+constexpr size_t prefetch_bytes = 1024;
+constexpr size_t part_alignment = 256;
+constexpr uint32_t scratch_waves_per_cu = 32;
+
+/// The clock before and after the kernel. They come first in the workspace.
+using Timestamps = std::array<uint64_t, 2>;
+
+uint64_t scratch_bytes_per_wave(const KernelInfo& kernel) {
+  return detail::scratch_bytes_per_wave(kernel, amd::stack_bytes);
+}
+
+size_t workspace_bytes(const Launch& launch) {
+  return round_up(launch.kernarg.size(), part_alignment) + round_up(sizeof(amd_queue_t), part_alignment) +
+         round_up(sizeof(detail::DispatchPacket), part_alignment);
+}
+
+}  // namespace
+
+Image::Image(const Card& card, Copier& copier, const CodeObject& code)
+    : memory_(card, GpuMemory::Place::device, code.image().size() + prefetch_bytes) {
+  if (const auto why = why_incompatible(card, code.target())) {
+    throw Error(fmt::format("cannot load '{}': {}", code.name(), *why));
+  }
+  copier.write(address(), code.image_at(address()));
+}
+
+/// Lays a job's small parts one after another in host memory.
+class Launcher::Workspace {
+ public:
+  explicit Workspace(const GpuMemory& memory) : memory_(memory) {}
+
+  uint64_t add(std::span<const std::byte> bytes) {
+    std::ranges::copy(bytes, &memory_.bytes()[used_]);
+    return memory_.address() + std::exchange(used_, round_up(used_ + bytes.size(), part_alignment));
+  }
+
+  template <class T>
+  uint64_t add_object(const T& object) {
+    return add(std::as_bytes(std::span(&object, 1)));
+  }
+
+ private:
+  const GpuMemory& memory_;
+  size_t used_ = 0;
+};
+
+Launcher::Launcher(const Card& card, Copier& copier)
+    : card_(card), copier_(copier), ring_(card, AMDGPU_HW_IP_COMPUTE) {}
+
+void Launcher::equip_for(const Launch& launch) {
+  if (scratch_bytes_per_wave(*launch.kernel) / pm4::tmpring_granule > pm4::tmpring_wave_size.get(UINT32_MAX)) {
+    throw Error(fmt::format("kernel '{}' needs more scratch than a wave can have", launch.kernel->name));
+  }
+  const std::lock_guard lock(equipping_);
+  if (launch.cooperative && !gws_) gws_.emplace(card_);
+  if (!launch.gws_init.empty() && !gws_initialiser_) {
+    gws_code_ = amd::assemble_gws_initialiser(card_.info.target);
+    gws_initialiser_.emplace(card_, copier_, *gws_code_);
+  }
+}
+
+Seconds Launcher::run(const Launch& launch, const Image& image, const detail::Stop& stop) try {
+  const auto poll = [&] {
+    if (!stop.requested()) return;
+    throw KernelError(
+        fmt::format("kernel '{}' {}. This driver cannot stop a job, so it runs on to its end or the driver's limit",
+                    launch.kernel->name, stop.reason()));
+  };
+  ring_.wait(poll);  // for a job that an earlier launch left running
+  submit(launch, image);
+  ring_.wait(poll);
+  Timestamps times{};
+  std::memcpy(times.data(), workspace_->bytes().data(), sizeof times);
+  if (times[1] == 0) throw Error("the job ended before the kernel did");
+  return Seconds(static_cast<double>(times[1] - times[0]) / card_.clock_hertz);
+} catch (const KernelError&) {
+  throw;
+} catch (const Error& error) {
+  throw KernelError(fmt::format("kernel '{}' failed: {}", launch.kernel->name, error.what()));
+}
+
+/// The resources are initialised in the job that uses them, since the driver may lend them to another in between.
+void Launcher::submit(const Launch& launch, const Image& image) {
+  std::vector<Launch> initialisations;
+  size_t size = part_alignment + workspace_bytes(launch);
+  for (const GwsInit init : launch.gws_init) {
+    size += workspace_bytes(initialisations.emplace_back(amd::gws_initialisation(*gws_code_, init)));
+  }
+  if (!workspace_ || workspace_->size() < size) workspace_.emplace(card_, GpuMemory::Place::host, size);
+  Workspace workspace(*workspace_);
+  const uint64_t timestamps = workspace.add_object(Timestamps{});
+
+  ComputeCommands commands(card_.processor());
+  for (const Launch& each : initialisations) commands.dispatch(each, place(workspace, each, *gws_initialiser_));
+  commands.write_timestamp(timestamps);
+  commands.dispatch(launch, place(workspace, launch, image));
+  commands.write_timestamp(timestamps + sizeof(uint64_t));
+  ring_.submit(commands.finish(), launch.cooperative ? gws_->list() : nullptr);
+}
+
+Placement Launcher::place(Workspace& workspace, Launch launch, const Image& image) {
+  const KernelInfo& kernel = *launch.kernel;
+  const detail::Apertures apertures = detail::apertures_of(card_.processor());
+  amd_queue_t queue{};
+  queue.group_segment_aperture_base_hi = apertures.shared;
+  queue.private_segment_aperture_base_hi = apertures.scratch;
+
+  detail::UserSgprValues values{.queue_ptr = workspace.add_object(queue), .dispatch_id = dispatch_count_++};
+  detail::set_queue_arguments(kernel, launch.kernarg, values.queue_ptr, apertures);
+  values.kernarg_segment_ptr = workspace.add(launch.kernarg);
+  values.dispatch_ptr = workspace.add_object(
+      detail::make_dispatch_packet(launch, image.address() + kernel.descriptor_address, values.kernarg_segment_ptr));
+
+  Placement placement{.entry = image.address() + kernel.entry_address};
+  provide_scratch(kernel, placement, values);
+  placement.user_sgprs = detail::pack_user_sgprs(launch, values);
+  return placement;
+}
+
+void Launcher::provide_scratch(const KernelInfo& kernel, Placement& placement, detail::UserSgprValues& values) {
+  const uint64_t wave_bytes = scratch_bytes_per_wave(kernel);
+  if (wave_bytes == 0) return;
+  const uint32_t waves = scratch_waves_per_cu * card_.info.compute_units;
+  const uint64_t size = waves * wave_bytes;
+  if (size > UINT32_MAX) throw Error(fmt::format("its scratch of {} MiB is more than a buffer can span", size >> 20));
+  if (!scratch_ || scratch_->size() < size) scratch_.emplace(card_, GpuMemory::Place::device, size);
+
+  placement.tmpring_size =
+      pm4::tmpring_waves.put(waves) | pm4::tmpring_wave_size.put(wave_bytes / pm4::tmpring_granule);
+  detail::describe_scratch(card_.processor(), {scratch_->address(), amd::low_half(size), amd::low_half(wave_bytes)},
+                           values);
+}
+
+}  // namespace gcnkit::drm

@@ -1,0 +1,44 @@
+// The simulated amdgpu driver, whose GPU is the `cpu` device. It is a library that is preloaded into a program.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <gcnkit/launch.hpp>
+#include <gcnkit/target.hpp>
+
+namespace gcnkit {
+
+/// Something that goes wrong on purpose.
+enum class Injection : uint8_t {
+  none,
+  no_driver,
+  no_permission,
+  no_gws,      ///< as with old firmware
+  gws_busy,    ///< another owner holds all the resources
+  refuse_gws,  ///< on gfx6 to gfx8, one GWS operation in three is refused, as under pre-emption
+  gpu_fault,   ///< a kernel that has run for a while gets a memory fault
+  gpu_reset,   ///< the driver resets the GPU under a kernel that has run for a while
+};
+
+/// Takes the names with dashes: "no-driver". Throws Error.
+Injection parse_injection(std::string_view name);
+
+struct SimulationOptions {
+  /// The variable that carries them to the library.
+  static constexpr const char* variable = "GCNKIT_SIMULATION";
+
+  /// Both throw Error, also for a processor of which no chip is known.
+  std::string encode() const;
+  static SimulationOptions decode(std::string_view text);
+
+  Target target{};
+  unsigned compute_units = 0;  ///< 0 is the target's largest chip
+  unsigned threads = 0;        ///< 0 is every core that the process may use
+  uint64_t memory_mib = 16384;
+  Seconds job_timeout{10};  ///< on the render node
+  Injection injection = Injection::none;
+};
+
+}  // namespace gcnkit

@@ -1,0 +1,135 @@
+#include "runtime/rocr/agent.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <vector>
+
+#include <fmt/format.h>
+
+namespace gcnkit::rocr {
+namespace {
+
+using Name = std::array<char, 64>;
+
+template <class T>
+T attribute_of(hsa_agent_t agent, int attribute) {
+  T value{};
+  hsa().check(hsa().hsa_agent_get_info(agent, static_cast<hsa_agent_info_t>(attribute), &value), "query an agent");
+  return value;
+}
+
+template <class T>
+T attribute_of(hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_info_t attribute) {
+  T value{};
+  hsa().check(hsa().hsa_amd_memory_pool_get_info(pool, attribute, &value), "query a memory pool");
+  return value;
+}
+
+std::vector<hsa_agent_t> agents_of_type(hsa_device_type_t type) {
+  std::vector<hsa_agent_t> agents;
+  for_each<hsa_agent_t>(hsa().hsa_iterate_agents, [&](hsa_agent_t agent) { agents.push_back(agent); });
+  std::erase_if(agents,
+                [&](auto agent) { return attribute_of<hsa_device_type_t>(agent, HSA_AGENT_INFO_DEVICE) != type; });
+  return agents;
+}
+
+std::optional<hsa_amd_memory_pool_t> find_pool(hsa_agent_t agent, hsa_amd_memory_pool_global_flag_t flag) {
+  std::vector<hsa_amd_memory_pool_t> pools;
+  for_each<hsa_amd_memory_pool_t>(std::bind_front(hsa().hsa_amd_agent_iterate_memory_pools, agent),
+                                  [&](hsa_amd_memory_pool_t pool) { pools.push_back(pool); });
+  for (const hsa_amd_memory_pool_t pool : pools) {
+    if (attribute_of<hsa_amd_segment_t>(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT) == HSA_AMD_SEGMENT_GLOBAL &&
+        attribute_of<bool>(pool, HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED) &&
+        (attribute_of<uint32_t>(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS) & flag) != 0) {
+      return pool;
+    }
+  }
+  return std::nullopt;
+}
+
+/// From "amdgcn-amd-amdhsa--gfx906:sramecc+:xnack-", the part after the triple.
+std::string target_id_of(hsa_agent_t gpu) {
+  const auto isa = attribute_of<hsa_isa_t>(gpu, HSA_AGENT_INFO_ISA);
+  uint32_t length = 0;
+  hsa().check(hsa().hsa_isa_get_info_alt(isa, HSA_ISA_INFO_NAME_LENGTH, &length), "query a GPU's ISA");
+  std::vector<char> name(length + 1);
+  hsa().check(hsa().hsa_isa_get_info_alt(isa, HSA_ISA_INFO_NAME, name.data()), "query a GPU's ISA");
+  const std::string_view text = name.data();
+  return std::string(text.substr(text.find("--") + 2));
+}
+
+std::optional<HsaNodeProperties> node_of(hsa_agent_t gpu) {
+  HsaNodeProperties node{};
+  const auto id = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_DRIVER_NODE_ID);
+  if (hsa().get_node_properties == nullptr || hsa().get_node_properties(id, &node) != HSAKMT_STATUS_SUCCESS) return {};
+  return node;
+}
+
+std::string explain_missing_gws(const Processor& processor, const std::optional<HsaNodeProperties>& node) {
+  constexpr std::string_view way_out = "use --device drm, or assemble the barrier include with --no-gws";
+  if (processor.generation < 9) return fmt::format("KFD grants none before gfx9; {}", way_out);
+  const std::string firmware = node ? fmt::format(" (version {} here)", unsigned{node->EngineId.ui32.uCode}) : "";
+  return fmt::format(
+      "KFD grants it only with recent MEC firmware{} and the hardware scheduler; update firmware-amd-graphics, {}",
+      firmware, way_out);
+}
+
+DeviceInfo describe(hsa_agent_t gpu, const Target& target) {
+  const auto node = node_of(gpu);
+  DeviceInfo info{.kind = DeviceKind::rocr, .target = target};
+  info.name = attribute_of<Name>(gpu, HSA_AMD_AGENT_INFO_PRODUCT_NAME).data();
+  if (info.name.empty()) info.name = target.processor->name;
+  if (node && node->NumArrays != 0)
+    info.name += fmt::format(", {} shader engines", node->NumShaderBanks / node->NumArrays);
+  info.parallel_groups = info.compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
+  info.target.gws =
+      attribute_of<bool>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES) && (!node || node->NumGws >= gws_resource_count);
+  if (!info.target.gws) info.why_no_gws = explain_missing_gws(*target.processor, node);
+  return info;
+}
+
+Agent complete(Agent agent) {
+  for (const hsa_agent_t host : agents_of_type(HSA_DEVICE_TYPE_CPU)) {
+    const auto pool = find_pool(host, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT);
+    if (!pool) continue;
+    agent.host = host;
+    agent.host_pool = *pool;
+    // An APU may have no memory of its own.
+    agent.device_pool = find_pool(agent.gpu, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED).value_or(*pool);
+    agent.info.memory_bytes = attribute_of<size_t>(agent.device_pool, HSA_AMD_MEMORY_POOL_INFO_SIZE);
+    agent.cooperative_compute_units =
+        attribute_of<uint32_t>(agent.gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT);
+    return agent;
+  }
+  throw Error("ROCr offers no memory for kernel arguments");
+}
+
+bool agree(Target::Feature gpu, Target::Feature code) { return code == Target::Feature::any || code == gpu; }
+
+}  // namespace
+
+std::optional<std::string> why_incompatible(const DeviceInfo& gpu, const Target& code) {
+  const Target& own = gpu.target;
+  if (own.processor == code.processor && agree(own.xnack, code.xnack) && agree(own.sramecc, code.sramecc)) return {};
+  return fmt::format("the GPU is a {}, which cannot run code for {}", own.id(), code.id());
+}
+
+Agent find_agent(const std::optional<Target>& target) {
+  std::vector<std::string> refusals;
+  for (const hsa_agent_t gpu : agents_of_type(HSA_DEVICE_TYPE_GPU)) {
+    const std::string id = target_id_of(gpu);
+    const auto processor = std::ranges::find(processors(), id.substr(0, id.find(':')), &Processor::name);
+    if (processor == processors().end() || processor->generation < 8) {
+      refusals.push_back(fmt::format("the GPU is a {}, and this device is for gfx8 to gfx90a", id));
+      continue;
+    }
+    const DeviceInfo info = describe(gpu, Target::parse(id));
+    const auto refusal = target ? why_incompatible(info, *target) : std::nullopt;
+    if (!refusal) return complete({.gpu = gpu, .info = info});
+    refusals.push_back(*refusal);
+  }
+  throw Error(refusals.empty() ? "ROCr finds no GPU that it supports" : fmt::to_string(fmt::join(refusals, "; ")));
+}
+
+}  // namespace gcnkit::rocr

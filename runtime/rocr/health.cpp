@@ -1,0 +1,75 @@
+#include "runtime/rocr/health.hpp"
+
+#include <map>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include "runtime/rocr/library.hpp"
+
+namespace gcnkit::rocr {
+namespace {
+
+constexpr const char* was_reset = "the driver reset the GPU";
+
+std::string describe(const hsa_amd_gpu_memory_fault_info_t& fault) {
+  const bool read_only = (fault.fault_reason_mask & HSA_AMD_MEMORY_FAULT_READ_ONLY) != 0;
+  const bool unmapped = (fault.fault_reason_mask & HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT) != 0;
+  const char* cause = read_only ? " (it is read-only)" : unmapped ? " (nothing is mapped there)" : "";
+  return fmt::format("the GPU had a memory fault at address {:#x}{}", fault.virtual_address, cause);
+}
+
+class Watcher {
+ public:
+  Watcher() {
+    const auto handler = [](const hsa_amd_event_t* event, void* self) {
+      return static_cast<Watcher*>(self)->record(*event) ? HSA_STATUS_SUCCESS : HSA_STATUS_ERROR;
+    };
+    hsa().check(hsa().hsa_amd_register_system_event_handler(handler, this), "watch for GPU faults");
+    // ROCr 5 does not ask the driver to tell it of a reset.
+    HsaEventDescriptor reset{.EventType = HSA_EVENTTYPE_HW_EXCEPTION};
+    if (hsa().create_event != nullptr) hsa().create_event(&reset, true, false, &reset_event_);
+  }
+
+  void watch(hsa_agent_t gpu) {
+    const std::lock_guard lock(mutex_);
+    losses_.try_emplace(gpu.handle);
+  }
+
+  std::optional<std::string> why_lost(hsa_agent_t gpu) {
+    if (reset_event_ != nullptr && hsa().wait_on_event(reset_event_, 0) == HSAKMT_STATUS_SUCCESS) return was_reset;
+    const std::lock_guard lock(mutex_);
+    return losses_[gpu.handle];
+  }
+
+ private:
+  /// Later versions of ROCr add kinds of event. Each starts with the agent, as a memory fault does.
+  bool record(const hsa_amd_event_t& event) {
+    const std::lock_guard lock(mutex_);
+    const auto watched = losses_.find(event.memory_fault.agent.handle);
+    if (watched == losses_.end()) return false;
+    watched->second = event.event_type == HSA_AMD_GPU_MEMORY_FAULT_EVENT ? describe(event.memory_fault) : was_reset;
+    return true;
+  }
+
+  std::mutex mutex_;
+  std::map<uint64_t, std::optional<std::string>> losses_;
+  HsaEvent* reset_event_ = nullptr;
+};
+
+Watcher& watcher() {
+  static auto* const instance = new Watcher;  // ROCr's thread may call it until the process ends
+  return *instance;
+}
+
+}  // namespace
+
+void watch(hsa_agent_t gpu) { watcher().watch(gpu); }
+
+std::optional<std::string> why_lost(hsa_agent_t gpu) { return watcher().why_lost(gpu); }
+
+void check_not_lost(hsa_agent_t gpu) {
+  if (const auto why = why_lost(gpu)) throw Error(fmt::format("{}, and this process cannot use it again", *why));
+}
+
+}  // namespace gcnkit::rocr

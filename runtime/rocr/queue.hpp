@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+#include "runtime/core/backend.hpp"
+#include "runtime/rocr/agent.hpp"
+#include "runtime/rocr/memory.hpp"
+#include "runtime/rocr/signal.hpp"
+
+namespace gcnkit::rocr {
+
+/// An AQL queue that runs one kernel at a time. A cooperative one owns the GPU's GWS resources.
+class AqlQueue {
+ public:
+  /// Throws Error.
+  AqlQueue(const Agent& agent, bool cooperative);
+  AqlQueue(const AqlQueue&) = delete;
+  AqlQueue& operator=(const AqlQueue&) = delete;
+  ~AqlQueue();
+
+  /// Returns the kernel's time. Throws Error if it fails, and passes on what `poll` throws. In both cases the kernel's
+  /// waves are gone, and the queue is of no further use.
+  Seconds run(detail::Launch launch, uint64_t kernel_object, const std::function<void()>& poll);
+
+ private:
+  uint64_t place_arguments(detail::Launch& launch);
+  void submit(const detail::Launch& launch, uint64_t kernel_object, uint64_t kernarg_address,
+              const std::function<void()>& poll);
+  void check_alive() const;
+
+  const Agent& agent_;
+  Signal done_;
+  PoolMemory kernarg_;
+  size_t kernarg_size_ = 0;
+  std::atomic<hsa_status_t> error_ = HSA_STATUS_SUCCESS;
+  hsa_queue_t* queue_ = nullptr;
+};
+
+}  // namespace gcnkit::rocr

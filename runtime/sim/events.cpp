@@ -1,0 +1,137 @@
+#include "runtime/sim/events.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <deque>
+#include <utility>
+
+#include "runtime/sim/system.hpp"
+
+namespace gcnkit::sim {
+namespace {
+
+constexpr uint64_t unmarked = UINT64_MAX;
+constexpr uint32_t first_other_id = 1U << 30;
+constexpr uint32_t wait_forever = UINT32_MAX;
+
+bool has_slot(uint32_t type) { return type == KFD_IOC_EVENT_SIGNAL || type == KFD_IOC_EVENT_DEBUG_EVENT; }
+
+}  // namespace
+
+/// One event of a wait. It lives and dies with the mutex held.
+class Events::Waiter {
+ public:
+  explicit Waiter(std::shared_ptr<Event> watched)
+      : event(std::move(watched)), at_start_(event->signalled), times_set_(event->times_set) {
+    event->signalled &= !event->auto_reset;
+    ++event->waiters;
+  }
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  ~Waiter() { --event->waiters; }
+
+  bool activated() const { return at_start_ || event->times_set != times_set_; }
+  bool orphaned() const { return event->destroyed; }
+
+  const std::shared_ptr<Event> event;
+
+ private:
+  bool at_start_;
+  uint64_t times_set_;
+};
+
+void Events::use_page(std::shared_ptr<Pages> page) {
+  const std::lock_guard lock(mutex_);
+  require(!page_ && page->size >= KFD_SIGNAL_EVENT_LIMIT * sizeof(uint64_t), EINVAL);
+  page_ = std::move(page);
+  std::fill_n(slots(), KFD_SIGNAL_EVENT_LIMIT, unmarked);
+}
+
+void Events::create(kfd_ioctl_create_event_args& arguments) {
+  const std::lock_guard lock(mutex_);
+  const bool in_page = has_slot(arguments.event_type);
+  if (in_page && !page_) refuse_unknown("a signal event without a page from the program");
+  uint32_t id = in_page ? 1 : first_other_id;
+  while (events_.contains(id)) ++id;
+  require(!in_page || id < KFD_SIGNAL_EVENT_LIMIT, ENOMEM);
+  events_[id] = std::make_shared<Event>(Event{arguments.event_type, arguments.auto_reset != 0});
+  arguments.event_id = arguments.event_trigger_data = id;
+  if (!in_page) return;
+  arguments.event_slot_index = id;
+  arguments.event_page_offset = page_->file_offset.value_or(1);
+  slots()[id] = unmarked;
+}
+
+void Events::destroy(kfd_ioctl_destroy_event_args& arguments) {
+  const std::lock_guard lock(mutex_);
+  lookup(events_, arguments.event_id, EINVAL)->destroyed = true;
+  events_.erase(arguments.event_id);
+  changed_.notify_all();
+}
+
+void Events::set(kfd_ioctl_set_event_args& arguments) {
+  const std::lock_guard lock(mutex_);
+  Event& event = *lookup(events_, arguments.event_id, EINVAL);
+  require(event.type == KFD_IOC_EVENT_SIGNAL, EINVAL);
+  trigger(event);
+}
+
+void Events::reset(kfd_ioctl_reset_event_args& arguments) {
+  const std::lock_guard lock(mutex_);
+  Event& event = *lookup(events_, arguments.event_id, EINVAL);
+  require(event.type == KFD_IOC_EVENT_SIGNAL, EINVAL);
+  event.signalled = false;
+}
+
+void Events::wait(kfd_ioctl_wait_events_args& arguments) {
+  const auto entries = user_array<kfd_event_data>(arguments.events_ptr, arguments.num_events);
+  std::unique_lock lock(mutex_);
+  arguments.wait_result = KFD_IOC_WAIT_RESULT_FAIL;
+  std::deque<Waiter> waiters;
+  for (const kfd_event_data& entry : entries) waiters.emplace_back(lookup(events_, entry.event_id, EINVAL));
+
+  const auto complete = [&] {
+    return arguments.wait_for_all != 0 ? std::ranges::all_of(waiters, &Waiter::activated)
+                                       : std::ranges::any_of(waiters, &Waiter::activated);
+  };
+  const auto over = [&] { return complete() || std::ranges::any_of(waiters, &Waiter::orphaned); };
+  if (arguments.timeout == wait_forever) {
+    changed_.wait(lock, over);
+  } else if (arguments.timeout != 0) {
+    changed_.wait_for(lock, std::chrono::milliseconds(arguments.timeout), over);
+  }
+  require(std::ranges::none_of(waiters, &Waiter::orphaned), EIO);
+  arguments.wait_result = complete() ? KFD_IOC_WAIT_RESULT_COMPLETE : KFD_IOC_WAIT_RESULT_TIMEOUT;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (waiters[i].activated() && !has_slot(waiters[i].event->type)) {
+      entries[i].memory_exception_data = waiters[i].event->data.memory_exception_data;  // the largest of the union
+    }
+  }
+}
+
+void Events::interrupt() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, event] : events_) {
+    if (has_slot(event->type) && __atomic_exchange_n(&slots()[id], unmarked, __ATOMIC_ACQ_REL) != unmarked)
+      trigger(*event);
+  }
+}
+
+void Events::broadcast(uint32_t type, const kfd_event_data& data) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, event] : events_) {
+    if (event->type != type) continue;
+    event->data = data;
+    trigger(*event);
+  }
+}
+
+/// Every waiter wakes. An event that resets itself stays set only if there was none.
+void Events::trigger(Event& event) {
+  event.signalled = !event.auto_reset || event.waiters == 0;
+  ++event.times_set;
+  if (event.waiters != 0) changed_.notify_all();
+}
+
+}  // namespace gcnkit::sim

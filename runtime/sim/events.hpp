@@ -1,0 +1,53 @@
+// KFD's events, as in Linux's kfd_events.c.
+#pragma once
+
+#include <linux/kfd_ioctl.h>
+
+#include <condition_variable>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "runtime/sim/memory.hpp"
+
+namespace gcnkit::sim {
+
+class Events {
+ public:
+  /// The page has a slot for each signal event, in which the GPU marks it before it interrupts.
+  void use_page(std::shared_ptr<Pages> page);
+
+  void create(kfd_ioctl_create_event_args& arguments);
+  void destroy(kfd_ioctl_destroy_event_args& arguments);
+  void set(kfd_ioctl_set_event_args& arguments);
+  void reset(kfd_ioctl_reset_event_args& arguments);
+  void wait(kfd_ioctl_wait_events_args& arguments);
+
+  /// Sets the events whose slots are marked.
+  void interrupt();
+  /// Sets every event of a type, with `data` for those who wait.
+  void broadcast(uint32_t type, const kfd_event_data& data);
+
+ private:
+  struct Event {
+    uint32_t type;
+    bool auto_reset;
+    bool signalled = false;
+    bool destroyed = false;
+    uint64_t times_set = 0;
+    unsigned waiters = 0;
+    kfd_event_data data{};
+  };
+  class Waiter;
+
+  void trigger(Event& event);
+  uint64_t* slots() const { return reinterpret_cast<uint64_t*>(page_->host); }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::shared_ptr<Pages> page_;
+  std::map<uint32_t, std::shared_ptr<Event>> events_;
+};
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,85 @@
+#include "runtime/sim/gpu.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "runtime/amd/packets.hpp"
+#include "runtime/core/occupancy.hpp"
+
+namespace gcnkit::sim {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// Work tends to follow work closely, and an idle queue should cost the running kernel next to nothing.
+constexpr Clock::duration eager_time = 100us;
+constexpr Clock::duration longest_nap = 4ms;
+
+SimulationOptions options_from_environment() {
+  const char* text = std::getenv(SimulationOptions::variable);
+  return text != nullptr ? SimulationOptions::decode(text) : SimulationOptions{};
+}
+
+}  // namespace
+
+Model::Model()
+    : options(options_from_environment()),
+      chip(amd::chip_of(processor())),
+      compute_units(options.compute_units != 0 ? options.compute_units : processor().compute_units) {}
+
+unsigned Model::kfd_gws_count() const { return processor().generation >= 9 ? render_gws_count() : 0; }
+
+unsigned Model::render_gws_count() const {
+  return processor().generation >= 7 && !injects(Injection::no_gws) ? gws_resource_count : 0;
+}
+
+std::optional<Seconds> Model::time_to_injection() const {
+  return injects(Injection::gpu_fault) || injects(Injection::gpu_reset) ? std::optional(Seconds(0.5)) : std::nullopt;
+}
+
+void Work::wait_until(const std::function<bool()>& condition) const {
+  const auto start = Clock::now();
+  while (!condition()) {
+    if (stop.requested()) throw cpu::Fault("a wait " + stop.reason(), cpu::Fault::Cause::stopped, 0);
+    const Clock::duration waited = Clock::now() - start;
+    if (waited < eager_time) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::min(waited / 4, longest_nap));
+    }
+  }
+}
+
+Gpu::Gpu(const Model& model) : model(model), memory(model.options.memory_mib << 20), engine_(model.options.threads) {}
+
+void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size) {
+  const cpu::Region code = work.memory.region_at(entry, false);
+  dispatch.program.processor = &model.processor();
+  dispatch.program.image = {code.host, code.size};
+  dispatch.program.entry = entry - code.address;
+  dispatch.image_address = code.address;
+  dispatch.memory = &work.memory;
+  dispatch.shares_memory = true;
+  dispatch.gws = gws_.get();
+  dispatch.gws_count = work.gws_count;
+  if (model.injects(Injection::refuse_gws)) dispatch.refuse_gws = [this] { return gws_operations_++ % 3 == 0; };
+
+  dispatch.resident_groups = detail::gcn_residency(model.processor(), model.compute_units, dispatch.program.rsrc1,
+                                                   dispatch.group, dispatch.lds_bytes, work.trap_handler)
+                                 .groups;
+  dispatch.scratch_bytes_per_wave = amd::pm4::tmpring_wave_size.get(tmpring_size) * amd::pm4::tmpring_granule;
+  if (dispatch.scratch_bytes_per_wave != 0) {
+    const uint32_t scratch_groups = amd::pm4::tmpring_waves.get(tmpring_size) / detail::waves_in(dispatch.group);
+    dispatch.resident_groups = std::min(dispatch.resident_groups, scratch_groups);
+  }
+  if (dispatch.resident_groups == 0) throw Error("a workgroup needs more registers, LDS or scratch than a CU has");
+  engine_.run(*engine_.compile(dispatch), dispatch, work.stop);
+}
+
+uint64_t Gpu::clock() {
+  return Clock::now().time_since_epoch() / std::chrono::nanoseconds(1'000'000 / Model::clock_khz);
+}
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,51 @@
+#include <gcnkit/simulation.hpp>
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "runtime/amd/chips.hpp"
+
+namespace gcnkit {
+namespace {
+
+constexpr std::array<std::string_view, 8> injection_names{"none",     "no-driver",  "no-permission", "no-gws",
+                                                          "gws-busy", "refuse-gws", "gpu-fault",     "gpu-reset"};
+
+}  // namespace
+
+Injection parse_injection(std::string_view name) {
+  const auto found = std::ranges::find(injection_names, name);
+  if (found == injection_names.end()) {
+    throw Error(fmt::format("unknown fault '{}'; the faults are {}", name, fmt::join(injection_names, ", ")));
+  }
+  return static_cast<Injection>(found - injection_names.begin());
+}
+
+std::string SimulationOptions::encode() const {
+  amd::chip_of(*target.processor);
+  return fmt::format("{} {} {} {} {} {}", target.id(), compute_units, threads, memory_mib, job_timeout.count(),
+                     injection_names[static_cast<size_t>(injection)]);
+}
+
+SimulationOptions SimulationOptions::decode(std::string_view text) {
+  SimulationOptions options;
+  std::string target;
+  std::string injection;
+  double seconds = 0;
+  std::istringstream words{std::string(text)};
+  words.imbue(std::locale::classic());
+  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >> seconds >> injection)) {
+    throw Error(fmt::format("{} is damaged: '{}'", variable, text));
+  }
+  options.target = Target::parse(target);
+  options.job_timeout = Seconds(seconds);
+  options.injection = parse_injection(injection);
+  return options;
+}
+
+}  // namespace gcnkit

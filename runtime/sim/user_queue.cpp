@@ -1,0 +1,77 @@
+#include "runtime/sim/user_queue.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "runtime/sim/aql.hpp"
+#include "runtime/sim/sdma.hpp"
+#include "runtime/sim/system.hpp"
+
+namespace gcnkit::sim {
+
+UserQueue::UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings,
+                     std::byte* doorbell, Hooks hooks)
+    : settings_(settings),
+      doorbell_(doorbell),
+      on_fault_(std::move(hooks.on_fault)),
+      work_{
+          .gpu = gpu, .memory = memory, .stop = stop_, .trap_handler = true, .interrupt = std::move(hooks.interrupt)} {
+  // A wide AQL doorbell holds the index of the last packet, so "none yet" is -1.
+  const bool counts_from_minus_one = has_wide_doorbell() && settings.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;
+  std::memset(doorbell, counts_from_minus_one ? 0xff : 0, has_wide_doorbell() ? 8 : 4);
+  thread_ = std::thread([this] { serve(); });
+}
+
+UserQueue::~UserQueue() {
+  evict();
+  thread_.join();
+}
+
+uint64_t UserQueue::doorbell() const {
+  return has_wide_doorbell() ? __atomic_load_n(reinterpret_cast<uint64_t*>(doorbell_), __ATOMIC_ACQUIRE)
+                             : __atomic_load_n(reinterpret_cast<uint32_t*>(doorbell_), __ATOMIC_ACQUIRE);
+}
+
+void UserQueue::serve() {
+  try {
+    settings_.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL ? serve_aql() : serve_sdma();
+  } catch (const cpu::Fault& fault) {
+    if (!stop_.cancelled()) on_fault_(fault);
+  } catch (const std::exception& error) {
+    on_fault_(cpu::Fault(error.what(), cpu::Fault::Cause::instruction, 0));
+  }
+}
+
+void UserQueue::serve_aql() {
+  AqlProcessor processor(work_, settings_.read_pointer_address);
+  // Before gfx9 the doorbell is too narrow for an index. ROCr then keeps the count that it rang with in memory.
+  const auto& rung_count = work_.memory.at<const uint64_t>(settings_.write_pointer_address);
+  uint64_t rung = 0;
+  while (!stop_.cancelled()) {
+    const uint64_t address =
+        settings_.ring_base_address + processor.read_index() * sizeof(detail::DispatchPacket) % settings_.ring_size;
+    work_.wait_until([&] {
+      rung = std::max(rung, has_wide_doorbell() ? doorbell() + 1 : __atomic_load_n(&rung_count, __ATOMIC_ACQUIRE));
+      return active && processor.read_index() < rung && processor.is_published(address);
+    });
+    work_.gws_count = gws_count;
+    if (!processor.process(address)) return;
+  }
+}
+
+/// The pointers count bytes. From gfx9 they never wrap.
+void UserQueue::serve_sdma() {
+  const uint64_t size = settings_.ring_size;
+  auto& read_pointer = work_.memory.at<uint64_t>(settings_.read_pointer_address);
+  for (uint64_t read = 0; !stop_.cancelled();) {
+    work_.wait_until([&] { return active && (doorbell() - read) % size != 0; });
+    const uint64_t ready = std::min((doorbell() - read) % size, size - read % size);
+    if (ready < 4) throw Error("an SDMA doorbell was rung in the middle of a dword");
+    read += 4 * run_sdma_packet(
+                    work_, work_.memory.array<const uint32_t>(settings_.ring_base_address + read % size, ready / 4));
+    __atomic_store_n(&read_pointer, has_wide_doorbell() ? read : read % size, __ATOMIC_RELEASE);
+  }
+}
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,49 @@
+// A queue that a program feeds by itself. Its doorbell is a plain store to memory, so a thread has to watch it.
+#pragma once
+
+#include <linux/kfd_ioctl.h>
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <thread>
+
+#include "runtime/sim/gpu.hpp"
+
+namespace gcnkit::sim {
+
+class UserQueue {
+ public:
+  struct Hooks {
+    std::function<void()> interrupt;
+    /// For a memory fault, or a stop that nobody asked for. Called from the queue's thread.
+    std::function<void(const cpu::Fault&)> on_fault;
+  };
+
+  UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings, std::byte* doorbell,
+            Hooks hooks);
+  /// Ends the running kernel, if there is one.
+  ~UserQueue();
+
+  /// Stops the queue for good, without waiting.
+  void evict() { stop_.cancel(); }
+
+  std::atomic<bool> active = true;
+  std::atomic<unsigned> gws_count = 0;
+
+ private:
+  bool has_wide_doorbell() const { return work_.gpu.model.processor().generation >= 9; }
+  uint64_t doorbell() const;
+  void serve();
+  void serve_aql();
+  void serve_sdma();
+
+  kfd_ioctl_create_queue_args settings_;
+  std::byte* doorbell_;
+  std::function<void(const cpu::Fault&)> on_fault_;
+  detail::Stop stop_;
+  Work work_;
+  std::thread thread_;
+};
+
+}  // namespace gcnkit::sim
