@@ -17,11 +17,16 @@
 
 #include <gcnkit/error.hpp>
 
+#include "cli/interrupt.hpp"
+
 namespace gcnkit::cli {
 namespace {
 
 /// CLI11 knows no long option with one dash. Such an option is declared and parsed with two, and shown with one.
 bool is_one_dash_word(std::string_view name) { return name.size() > 2 && name[0] == '-' && name[1] != '-'; }
+
+/// CLI11 would split a word like "[a,b]". A zero byte, which no argument can hold, goes before it on its way through.
+std::string unguarded(const std::string& word) { return word.substr(word.starts_with('\0') ? 1 : 0); }
 
 std::vector<std::string> names_of(const Command::Option& option) { return CLI::detail::split(option.names, ','); }
 
@@ -39,7 +44,7 @@ void declare(CLI::App& app, const Command::Option& option) {
   const std::string shown = fmt::format("{} {}", fmt::join(names, ", "), option.value_name);
   const auto receive = [&option, name = names.front()](const std::string& text) {
     try {
-      option.receive(text);
+      option.receive(unguarded(text));
     } catch (const Error& error) {
       throw Error(fmt::format("{}: {}", name, error.what()));
     }
@@ -53,7 +58,8 @@ void declare(CLI::App& app, const Command::Option& option) {
 }
 
 void declare(CLI::App& app, const Command::Operand& operand) {
-  CLI::Option* added = app.add_option(operand.name)->description(operand.help)->each(operand.receive);
+  CLI::Option* added = app.add_option(operand.name)->description(operand.help);
+  added->each([&operand](const std::string& text) { operand.receive(unguarded(text)); });
   added->required(operand.count == Count::one || operand.count == Count::at_least_one);
   if (operand.count == Count::any || operand.count == Count::at_least_one) {
     added->expected(1, -1)->allow_extra_args();
@@ -93,6 +99,7 @@ std::vector<std::string> respell(const Command& command, std::span<char*> words)
   for (std::string& word : std::span(result.begin(), std::ranges::find(result, "--"))) {
     if (one_dash_words.contains(word.substr(0, word.find('=')))) word.insert(0, 1, '-');
   }
+  for (std::string& word : result) word.insert(0, word.starts_with('[') ? 1 : 0, '\0');
   std::ranges::reverse(result);
   return result;
 }
@@ -124,23 +131,9 @@ int report(const Command& program, std::string_view message, ExitStatus status) 
   return status;
 }
 
-}  // namespace
-
-void Command::flag(std::string names, std::string help, bool& given) {
-  option(std::move(names), "", std::move(help), [&given](const std::string&) { given = true; });
-}
-
-void Command::option(std::string names, std::string value_name, std::string help, Receiver receive) {
-  options.push_back({std::move(names), std::move(value_name), std::move(help), std::move(receive)});
-}
-
-void Command::operand(std::string name, Count count, std::string help, Receiver receive) {
-  operands.push_back({std::move(name), count, std::move(help), std::move(receive)});
-}
-
-int run_program(const Command& program, int argc, char** argv) {
+int run_and_report(const Command& program, std::span<char*> words) {
   try {
-    const int status = parse_and_run(program, std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
+    const int status = parse_and_run(program, words);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw Error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
     }
@@ -156,6 +149,26 @@ int run_program(const Command& program, int argc, char** argv) {
   } catch (const std::exception& error) {
     return report(program, error.what(), bad_usage);
   }
+}
+
+}  // namespace
+
+void Command::flag(std::string names, std::string help, bool& given) {
+  option(std::move(names), "", std::move(help), [&given](const std::string&) { given = true; });
+}
+
+void Command::option(std::string names, std::string value_name, std::string help, Receiver receive) {
+  options.push_back({std::move(names), std::move(value_name), std::move(help), std::move(receive)});
+}
+
+void Command::operand(std::string name, Count count, std::string help, Receiver receive) {
+  operands.push_back({std::move(name), count, std::move(help), std::move(receive)});
+}
+
+int run_program(const Command& program, int argc, char** argv) {
+  const int status = run_and_report(program, std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
+  deliver_interrupt();
+  return status;
 }
 
 }  // namespace gcnkit::cli

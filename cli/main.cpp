@@ -2,7 +2,7 @@
 
 int main(int argc, char** argv) {
   using namespace gcnkit::cli;
-  Command program{
+  const Command program{
       .name = "gcnkit",
       .summary = "Assembles AMD GCN kernels, and runs them on an AMD GPU, an NVIDIA GPU or the CPU.",
       .examples =
@@ -10,11 +10,7 @@ int main(int argc, char** argv) {
           "  gcnkit run add.s --grid 256 a.npy b.npy zeros:f32:256 --print 2\n"
           "  gcnkit info\n"
           "  gcnkit run --help",
+      .subcommands = {as_command(), dis_command(), run_command(), info_command(), selftest_command(), exec_command()},
   };
-  program.subcommands.push_back(as_command());
-
-  program.subcommands.push_back(dis_command());
-
-  // program.subcommands.push_back(run_command());
   return run_program(program, argc, argv);
 }

@@ -2,15 +2,30 @@ find_package(GTest REQUIRED)
 
 # One program and one CTest entry a subject: GoogleTest reports the cases, skipped ones included.
 function(gcnkit_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;LAUNCHER")
   gcnkit_program(${name} ${test_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -O0)  # the time is spent in the libraries
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gmock GTest::gtest_main)
-  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  add_test(NAME ${name} COMMAND ${test_LAUNCHER} $<TARGET_FILE:${name}> --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
+
+add_library(gcnkit_sandbox STATIC support/sandbox.cpp)
+target_include_directories(gcnkit_sandbox PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(gcnkit_sandbox PRIVATE -O0)
+target_compile_definitions(gcnkit_sandbox INTERFACE GCNKIT_TEST_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/cli/kernels.s")
+target_link_libraries(gcnkit_sandbox PRIVATE fmt::fmt GTest::gmock)
+add_dependencies(gcnkit_sandbox gcnkit gcnkit-wave)
 
 add_subdirectory(asm)
 add_subdirectory(runtime)
 add_subdirectory(samples)
+
+# The programs as users run them, and the files that they read.
+find_package(GIF REQUIRED)
+find_package(PNG REQUIRED)
+gcnkit_test(programs_test
+  SOURCES cli/run_test.cpp runtime/npy/npy_test.cpp samples/wave_program_test.cpp
+  LIBRARIES gcnkit_sandbox gcnkit::runtime GIF::GIF PNG::PNG
+)

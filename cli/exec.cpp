@@ -1,0 +1,89 @@
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include <gcnkit/error.hpp>
+#include <gcnkit/simulation.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/device_options.hpp"
+#include "cli/source_options.hpp"
+#include "cli/values.hpp"
+
+namespace gcnkit::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t max_memory_mib = 1 << 20;
+
+struct ExecSettings {
+  std::optional<Target> target;
+  SimulationOptions simulation;
+  std::vector<std::string> program;
+};
+
+void prepend(const char* variable, const std::string& entry) {
+  const char* old = std::getenv(variable);
+  setenv(variable, (old != nullptr && *old != '\0' ? entry + ":" + old : entry).c_str(), 1);
+}
+
+void preload_driver() {
+  const fs::path library =
+      (fs::read_symlink("/proc/self/exe").parent_path() / GCNKIT_SIMULATED_DRIVER).lexically_normal();
+  if (!fs::exists(library)) throw Error(fmt::format("the simulated driver is missing: {}", library.string()));
+  // Spaces separate the entries of LD_PRELOAD, though not those of the search path.
+  const bool has_space = library.native().find(' ') != std::string::npos;
+  if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path());
+  prepend("LD_PRELOAD", has_space ? library.filename() : library);
+}
+
+int exec(ExecSettings& settings) {
+  settings.simulation.target = settings.target.value_or(Target{});
+  setenv(SimulationOptions::variable, settings.simulation.encode().c_str(), 1);
+  preload_driver();
+  std::vector<char*> words(settings.program.size() + 1);
+  for (size_t i = 0; i < settings.program.size(); ++i) words[i] = settings.program[i].data();
+  execvp(words[0], words.data());
+  throw Error(fmt::format("cannot run '{}': {}", words[0], std::strerror(errno)));
+}
+
+}  // namespace
+
+Command exec_command() {
+  const auto settings = std::make_shared<ExecSettings>();
+  Command command{
+      .name = "exec",
+      .summary = "Run an unmodified ROCm or libdrm program on the software GPU",
+      .examples =
+          "  gcnkit exec -- rocminfo\n"
+          "  gcnkit exec -mcpu=gfx906 --cus 8 -- ./my-hip-program\n"
+          "  gcnkit exec -mcpu=tahiti -- gcnkit-wave --device drm\n"
+          "  gcnkit exec --inject gws-busy -- gcnkit selftest",
+      .action = [settings] { return exec(*settings); },
+      .options_end_at_operand = true,
+  };
+  SimulationOptions& simulation = settings->simulation;
+  command.operand("PROGRAM", Count::at_least_one, "With its arguments. Its exit status becomes this one's",
+                  append(settings->program));
+  add_target_option(command, settings->target);
+  add_compute_units_option(command, simulation.compute_units);
+  add_threads_option(command, simulation.threads);
+  command.option(
+      "--memory", "MIB", "The GPU's memory. Default: 16384",
+      store(simulation.memory_mib, [](std::string_view text) { return parse_whole(text, 1, max_memory_mib); }));
+  command.option("--job-timeout", "SECONDS", "The limit on a libdrm job. Default: 10",
+                 store(simulation.job_timeout, [](std::string_view text) { return Seconds(parse_positive(text)); }));
+  command.option("--inject", "FAULT", "no-driver, no-permission, no-gws, gws-busy, refuse-gws, gpu-fault or gpu-reset",
+                 store(simulation.injection, parse_injection));
+  return command;
+}
+
+}  // namespace gcnkit::cli

@@ -1,0 +1,215 @@
+#include "cli/kernel_arguments.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <cstring>
+#include <iterator>
+#include <type_traits>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "cli/interrupt.hpp"
+#include "cli/values.hpp"
+
+namespace gcnkit::cli {
+namespace {
+
+constexpr size_t chunk_bytes = 4 << 20;
+constexpr uint32_t widest_lds_alignment = 16;
+
+/// Calls `visit(offset, chunk)` along an array, so that the host never holds a whole copy.
+template <class Visit>
+void in_chunks(uint64_t size, Visit visit) {
+  std::vector<std::byte> chunk(std::min<uint64_t>(size, chunk_bytes));
+  for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
+    check_interrupt();
+    visit(offset, std::span(chunk).first(std::min<uint64_t>(chunk.size(), size - offset)));
+  }
+}
+
+DeviceArray allocate(const Device& device, const ArrayLayout& layout) {
+  return {device.allocate_bytes(layout.size_bytes(), layout.type), layout};
+}
+
+DeviceArray load_array(const Device& device, const std::filesystem::path& path) {
+  NpyReader file(path);
+  DeviceArray array = allocate(device, file.layout());
+  in_chunks(array.layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
+    file.read_bytes(offset / size_of(array.layout.type), chunk);
+    array.buffer.write_bytes(chunk, offset);
+  });
+  return array;
+}
+
+/// What stands before the first separator, and what after. The first is empty if there is no separator.
+std::pair<std::string_view, std::string_view> split_prefix(std::string_view text, char separator) {
+  const size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {{}, text};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+ArrayLayout parse_layout(std::string_view text) {
+  const auto [type_name, shape] = split_prefix(text, ':');
+  const auto type = parse_scalar_type(type_name);
+  if (!type) throw Error("write a zeroed buffer as zeros:TYPE:SHAPE, such as zeros:f32:256 or zeros:u32:64x64");
+  return {*type, parse_wholes(shape, 'x', 0, UINT64_MAX)};
+}
+
+bool names_npy_file(std::string_view text) { return text.size() >= 4 && strncasecmp(text.end() - 4, ".npy", 4) == 0; }
+
+bool is_identifier(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
+}
+
+Argument::Value parse_bare_number(const ArgumentInfo& parameter, std::string_view text) {
+  if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) throw Error("give dynamic LDS as lds:BYTES");
+  if (const auto type = parse_scalar_type(parameter.type_name)) return parse_scalar(text, *type);
+  throw Error(fmt::format("the kernel declares no scalar type for it, so name one, as in u32:{0} or f32:{0}", text));
+}
+
+/// "float* out", or as much of that as the metadata gives.
+std::string declaration_of(const ArgumentInfo& parameter) {
+  std::string type = parameter.type_name;
+  if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) {
+    type = type.empty() ? "lds" : "lds " + type;
+  } else if (type.empty()) {
+    type = parameter.kind == ArgumentInfo::Kind::buffer ? "buffer" : fmt::format("{} bytes", parameter.size);
+  }
+  return parameter.name.empty() ? type : type + " " + parameter.name;
+}
+
+}  // namespace
+
+void DeviceArray::save(const std::filesystem::path& path) const {
+  NpyWriter file(path, layout);
+  in_chunks(layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
+    buffer.read_bytes(chunk, offset);
+    file.write(chunk);
+  });
+  file.commit();
+}
+
+void DeviceArray::print() const {
+  const uint64_t row_length = layout.shape.empty() ? 1 : layout.shape.back();
+  uint64_t printed = 0;
+  in_chunks(layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
+    buffer.read_bytes(chunk, offset);
+    fmt::memory_buffer text;
+    visit_scalar(layout.type, [&]<class T>(T value) {
+      using Shown = std::conditional_t<std::is_same_v<T, _Float16>, float, T>;
+      for (size_t at = 0; at < chunk.size(); at += sizeof value) {
+        std::memcpy(&value, &chunk[at], sizeof value);
+        fmt::format_to(fmt::appender(text), "{}", static_cast<Shown>(value));
+        text.push_back(++printed % row_length == 0 ? '\n' : ' ');
+      }
+    });
+    std::fwrite(text.data(), 1, text.size(), stdout);
+  });
+}
+
+KernelArguments::KernelArguments(const Device& device, const KernelInfo& kernel, std::span<const std::string> words)
+    : kernel_(kernel) {
+  for (const ArgumentInfo& parameter : kernel.arguments) {
+    if (parameter.kind != ArgumentInfo::Kind::hidden) parameters_.push_back(&parameter);
+  }
+  // Without metadata, each argument is taken for what it looks like.
+  static const ArgumentInfo undeclared{.kind = ArgumentInfo::Kind::other};
+  if (!kernel.declares_arguments) parameters_.assign(words.size(), &undeclared);
+  const std::vector<std::string> texts = in_order(words);
+  for (size_t i = 0; i < texts.size(); ++i) {
+    try {
+      add(device, *parameters_[i], texts[i]);
+    } catch (const Error& error) {
+      const std::string declared = kernel.declares_arguments ? " (" + declaration_of(*parameters_[i]) + ")" : "";
+      throw Error(fmt::format("argument {}{}: {}", i, declared, error.what()));
+    }
+  }
+}
+
+uint32_t KernelArguments::dynamic_lds_bytes() const {
+  const uint32_t fixed = kernel_.descriptor.group_segment_fixed_size;
+  uint32_t end = fixed;
+  for (size_t i = 0; i < values_.size(); ++i) {
+    const auto* lds = std::get_if<Lds>(&values_[i].content);
+    if (lds == nullptr) continue;
+    const uint32_t align = parameters_[i]->pointee_align != 0 ? parameters_[i]->pointee_align : widest_lds_alignment;
+    end = (end + align - 1) / align * align + lds->bytes;
+  }
+  return end - fixed;
+}
+
+const DeviceArray& KernelArguments::array(std::string_view name_or_position) const {
+  auto position = position_of(name_or_position);
+  for (size_t i = 0; i < parameters_.size() && !position; ++i) {
+    if (name_or_position == std::to_string(i)) position = i;
+  }
+  if (!position) throw Error(fmt::format("there is no argument '{}' in {}", name_or_position, signature_of(kernel_)));
+  if (!arrays_[*position]) throw Error(fmt::format("argument '{}' is not a buffer", name_or_position));
+  return *arrays_[*position];
+}
+
+std::optional<size_t> KernelArguments::position_of(std::string_view name) const {
+  const auto found = std::ranges::find(parameters_, name, &ArgumentInfo::name);
+  if (name.empty() || found == parameters_.end()) return std::nullopt;
+  return found - parameters_.begin();
+}
+
+std::vector<std::string> KernelArguments::in_order(std::span<const std::string> words) const {
+  std::vector<std::optional<std::string>> named(parameters_.size());
+  std::vector<std::string> unnamed;
+  for (const std::string& word : words) {
+    const auto [name, value] = split_prefix(word, '=');
+    if (const auto position = position_of(name)) {
+      if (named[*position]) throw Error(fmt::format("argument '{}' is given twice", name));
+      named[*position] = value;
+    } else if (std::error_code ignored; is_identifier(name) && !std::filesystem::exists(word, ignored)) {
+      throw Error(fmt::format("there is no argument '{}' in {}", name, signature_of(kernel_)));
+    } else {
+      unnamed.push_back(word);
+    }
+  }
+  if (words.size() != parameters_.size()) {
+    throw Error(fmt::format("{} takes {} argument{}, but was given {}", signature_of(kernel_), parameters_.size(),
+                            parameters_.size() == 1 ? "" : "s", words.size()));
+  }
+  std::vector<std::string> texts;
+  auto next = unnamed.begin();
+  std::ranges::transform(named, std::back_inserter(texts), [&](const auto& text) { return text ? *text : *next++; });
+  return texts;
+}
+
+void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, std::string_view text) {
+  std::optional<DeviceArray>& array = arrays_.emplace_back();
+  const auto [prefix, rest] = split_prefix(text, ':');
+  if (names_npy_file(text)) {
+    array = load_array(device, text);
+  } else if (prefix == "zeros") {
+    array = allocate(device, parse_layout(rest));
+  } else if (prefix == "lds") {
+    values_.emplace_back(Lds{static_cast<uint32_t>(parse_whole(rest, 0, lds_bytes_per_cu))});
+  } else if (const auto type = parse_scalar_type(prefix)) {
+    values_.emplace_back(parse_scalar(rest, *type));
+  } else if (parameter.kind == ArgumentInfo::Kind::buffer) {
+    throw Error(fmt::format("'{}' is no buffer; give PATH.npy, or zeros:TYPE:SHAPE as in zeros:f32:256", text));
+  } else if (!prefix.empty()) {
+    throw Error(fmt::format("'{}' is no type; they are i8 to i64, u8 to u64, f16, f32 and f64", prefix));
+  } else {
+    values_.emplace_back(parse_bare_number(parameter, text));
+  }
+  if (array) values_.emplace_back(array->buffer);
+}
+
+std::string signature_of(const KernelInfo& kernel) {
+  if (!kernel.declares_arguments) return fmt::format("kernel {}(...)", kernel.name);
+  std::vector<std::string> declarations;
+  for (const ArgumentInfo& parameter : kernel.arguments) {
+    if (parameter.kind != ArgumentInfo::Kind::hidden) declarations.push_back(declaration_of(parameter));
+  }
+  return fmt::format("kernel {}({})", kernel.name, fmt::join(declarations, ", "));
+}
+
+}  // namespace gcnkit::cli

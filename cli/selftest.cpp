@@ -1,0 +1,83 @@
+#include <sys/utsname.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include <fmt/core.h>
+
+#include <gcnkit/error.hpp>
+#include <gcnkit/simulation.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/device_options.hpp"
+#include "cli/selftest/checks.hpp"
+#include "cli/source_options.hpp"
+
+namespace gcnkit::cli {
+namespace {
+
+struct Tally {
+  unsigned passed = 0;
+  unsigned failed = 0;
+};
+
+void print_heading() {
+  utsname system{};
+  uname(&system);
+  fmt::print("gcnkit {} on {} {} {}\n", GCNKIT_VERSION, system.sysname, system.release, system.machine);
+  if (std::getenv(SimulationOptions::variable) != nullptr) fmt::print("The AMD driver is simulated (gcnkit exec).\n");
+}
+
+void run_check(const Check& check, const Device& device, Tally& tally) {
+  fmt::print("  {:<26}", check.name);
+  if (check.needs_gws && !device.target().gws) return fmt::print("skipped: the device has no GWS\n");
+  std::fflush(stdout);  // if the machine hangs now, the report says in what
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    check.run(device);
+    fmt::print("ok ({:.2f} s)\n", Seconds(std::chrono::steady_clock::now() - start).count());
+    ++tally.passed;
+  } catch (const Error& error) {
+    fmt::print("FAILED: {}\n", error.what());
+    ++tally.failed;
+  }
+}
+
+int selftest(DeviceOptions options) {
+  if (options.kind) Device::open(options);  // a device that was asked for has to be there
+  print_heading();
+  Tally tally;
+  for (const DeviceStatus& status : Device::survey(options)) {
+    fmt::print("\n");
+    print_status(status);
+    if (!status.info) continue;
+    options.kind = status.kind;
+    const Device device = Device::open(options);
+    for (const Check& check : selftest_checks()) run_check(check, device, tally);
+  }
+  fmt::print("\n{} passed, {} failed\n", tally.passed, tally.failed);
+  return tally.failed == 0 ? success : kernel_failed;
+}
+
+}  // namespace
+
+Command selftest_command() {
+  const auto options = std::make_shared<DeviceOptions>();
+  Command command{
+      .name = "selftest",
+      .summary = "Run the shipped kernels on every usable device, and print a report",
+      .examples =
+          "  gcnkit selftest\n"
+          "  gcnkit selftest --device drm\n"
+          "  gcnkit exec -mcpu=gfx803 -- gcnkit selftest",
+      .action = [options] { return selftest(*options); },
+  };
+  command.option("--device", "cpu|cuda|rocr|drm", "Only this device", store(options->kind, parse_device_kind));
+  add_threads_option(command, options->threads);
+  add_target_option(command, options->target);
+  return command;
+}
+
+}  // namespace gcnkit::cli

@@ -1,0 +1,24 @@
+// Numbers on the command line. Each parser takes the whole text or throws Error.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include <gcnkit/launch.hpp>
+#include <gcnkit/scalar.hpp>
+
+namespace gcnkit::cli {
+
+/// Decimal, or hexadecimal after 0x.
+uint64_t parse_whole(std::string_view text, uint64_t least, uint64_t most);
+/// Such as "64x64" or "256,256".
+std::vector<uint64_t> parse_wholes(std::string_view text, char separator, uint64_t least, uint64_t most);
+
+/// Finite and above zero.
+double parse_positive(std::string_view text);
+
+/// Also takes "inf" and "nan" for a float.
+Argument::Value parse_scalar(std::string_view text, ScalarType type);
+
+}  // namespace gcnkit::cli

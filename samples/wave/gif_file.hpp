@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include <gcnkit/files.hpp>
+
+#include "painter.hpp"
+
+struct GifFileType;
+
+namespace wave {
+
+/// An animation that loops. The file appears at commit(), or never. Throws gcnkit::Error.
+class GifWriter {
+ public:
+  GifWriter(const std::filesystem::path& path, Painter& painter);
+
+  void add_frame(unsigned hundredths_of_a_second);
+  void commit();
+
+ private:
+  void check(int status) const;
+  void flush();
+
+  Painter& painter_;
+  gcnkit::OutputFile file_;
+  std::vector<std::byte> encoded_;
+  std::unique_ptr<GifFileType, void (*)(GifFileType*)> gif_;
+};
+
+}  // namespace wave

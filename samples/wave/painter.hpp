@@ -1,0 +1,47 @@
+// How a field looks: crests glow orange and troughs blue, over a ground that is lighter where the medium is slower.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "field.hpp"
+#include "inputs.hpp"
+
+namespace wave {
+
+struct Colour {
+  uint8_t red, green, blue;
+};
+
+struct Shade {
+  float wave;    ///< from -1 to 1
+  float medium;  ///< 0 where waves are fastest, 1 where they cannot go
+};
+
+Colour colour_of(Shade shade);
+
+class Painter {
+ public:
+  /// Shows every `stride`th row and column of `field`.
+  Painter(const Inputs& inputs, Rows field, uint32_t stride);
+
+  Size size() const { return size_; }
+
+  /// Fits the scale to the field as it is now. From one frame to the next the scale only falls slowly.
+  void expose();
+
+  std::span<const Shade> row(uint32_t y);
+
+ private:
+  const Inputs& inputs_;
+  Rows field_;
+  uint32_t stride_;
+  Size size_;
+  float scale_ = 0;
+  std::vector<float> values_;
+  std::vector<float> velocities_;
+  std::vector<Shade> shades_;
+};
+
+}  // namespace wave

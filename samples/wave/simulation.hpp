@@ -1,0 +1,26 @@
+// Runs the solver and writes what was asked for.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "inputs.hpp"
+#include "solver.hpp"
+
+namespace wave {
+
+struct Output {
+  enum class Format : uint8_t { npy, png, gif };
+
+  /// Takes the format from the extension. Throws gcnkit::Error.
+  static Output at(const std::filesystem::path& path);
+
+  std::filesystem::path path;
+  Format format;
+};
+
+/// Returns the time in the kernel. Ctrl-C ends it with an error, and leaves no output.
+gcnkit::Seconds simulate(Solver& solver, const Inputs& inputs, uint64_t steps, const std::optional<Output>& output);
+
+}  // namespace wave

@@ -1,0 +1,116 @@
+#include <csignal>
+
+#include "tests/support/sandbox.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Run : public Sandbox {
+ protected:
+  Run() {
+    std::filesystem::copy_file(GCNKIT_TEST_KERNELS, path("k.s"));
+    write("x.npy", npy_file("<f4", "(2, 3)", bytes_of<float>({1, 2, 3, 4, 5, 6})));
+  }
+
+  static std::string launch(const std::string& rest) { return "gcnkit run k.s --device cpu --kernel " + rest; }
+};
+
+TEST_F(Run, PrintsOnlyValuesAndSavesTheShape) {
+  const Outcome outcome = run(launch("axpy --grid 6 0.5 x.npy zeros:f32:3x2 --print y --print 1 --save 2=y.npy"));
+  EXPECT_EQ(outcome.out, "0.5 1\n1.5 2\n2.5 3\n1 2 3\n4 5 6\n");
+  EXPECT_THAT(outcome.err, HasSubstr("device: cpu"));
+  EXPECT_EQ(read("y.npy"), npy_file("<f4", "(3, 2)", bytes_of<float>({0.5, 1, 1.5, 2, 2.5, 3})));
+}
+
+TEST_F(Run, TakesArgumentsByNameAndLeavesTheirFilesAlone) {
+  const std::string before = read("x.npy");
+  EXPECT_EQ(output_of(launch("axpy --grid 5 y=x.npy -2 x.npy --print y")), "-1 -2 -3\n-4 -5 6\n");
+  EXPECT_EQ(read("x.npy"), before);
+}
+
+TEST_F(Run, ParsesScalarsOfEveryWidthAndPlacesDynamicLds) {
+  EXPECT_EQ(output_of(launch("store_scalars --grid 1 zeros:i32:4 -128 u32:0xfffffffe i64:-4294967297 lds:8 --print 0")),
+            "-128 -2 -2 16\n");
+}
+
+TEST_F(Run, PrintsEveryType) {
+  write("a.npy", npy_file(">f2", "(2,)", std::string("\xc1\0\x7c\0", 4)));
+  write("b.npy", npy_file("<u8", "()", bytes_of<uint64_t>({UINT64_MAX})));
+  write("c.npy", npy_file("|i1", "(2,)", "\xff\x41"));
+  EXPECT_EQ(output_of("for f in a b c; do " + launch("nothing --grid 1 $f.npy --print 0; done")),
+            "-2.5 inf\n18446744073709551615\n-1 65\n");
+}
+
+TEST_F(Run, ReadsSourcesAndCodeObjectsFromStandardInput) {
+  const std::string rest = " | gcnkit run - --kernel axpy --grid 2 3 x.npy zeros:f32:2 --print 2";
+  EXPECT_EQ(output_of("cat k.s" + rest), "3 6\n");
+  EXPECT_EQ(output_of("gcnkit as k.s --offload-arch=tahiti -o -" + rest), "3 6\n");
+}
+
+TEST_F(Run, FillsTheDeviceAndRefusesMore) {
+  // A CU holds 32 waves.
+  EXPECT_EQ(output_of(launch("meet --cus 2 --grid max --gws-init 3=63 zeros:u32:1 --print 0")), "64\n");
+  expect_failure(launch("meet --cus 2 --grid 4160 zeros:u32:1"), 2, "4096");
+  const std::string info = output_of("gcnkit info k.s --kernel meet --cus 2");
+  EXPECT_THAT(info, AllOf(HasSubstr("kernel meet(uint* count)"), HasSubstr("4096 work-items"), Not(HasSubstr("axpy"))));
+}
+
+TEST_F(Run, RefusesBadUsageByName) {
+  write("short.npy", read("x.npy").substr(0, 130));
+  write("double.npy", npy_file("<f8", "(1,)", "12345678"));
+  const std::pair<std::string, std::string> cases[] = {
+      {"axpy 1 x.npy x.npy", "--grid is needed"},
+      {"axpy --grid 0", "--grid: '0' is not a whole number from 1"},
+      {"axpy --grid 1,1,1,1", "more than three"},
+      {"axpy --grid 1 --frobnicate", "--frobnicate"},
+      {"axpy --grid 1 -mcpu=gfx1030", "-mcpu: unknown processor"},
+      {"axpy --grid 1 --timeout 0", "above zero"},
+      {"axpy --grid 1 --gws-init 64=1", "from 0 to 63"},
+      {"absent --grid 1", "axpy"},
+      {"axpy --grid 1 1 x.npy", "takes 3 arguments, but was given 2"},
+      {"axpy --grid 1 a=1 a=2 x.npy", "given twice"},
+      {"axpy --grid 1 b=1 x.npy x.npy", "no argument 'b'"},
+      {"axpy --grid 1 1x x.npy x.npy", "argument 0 (float a): '1x' is not a number"},
+      {"axpy --grid 1 1e39 x.npy x.npy", "too large for f32"},
+      {"axpy --grid 1 q32:1 x.npy x.npy", "'q32' is no type"},
+      {"axpy --grid 1 1 7 x.npy", "'7' is no buffer"},
+      {"axpy --grid 1 1 missing.npy x.npy", "No such file"},
+      {"axpy --grid 1 1 short.npy x.npy", "cut short"},
+      {"axpy --grid 1 1 double.npy x.npy", "f64"},
+      {"axpy --grid 1 1 zeros:8 x.npy", "zeros:TYPE:SHAPE"},
+      {"axpy --grid 1 1 zeros:f32:99999999x99999999 x.npy", "out of memory"},
+      {"axpy --grid 1 1 x.npy x.npy --print a", "not a buffer"},
+      {"axpy --grid 1 1 x.npy x.npy --print 3", "no argument '3'"},
+      {"axpy --grid 1 1 x.npy x.npy --print 2 >/dev/full", "standard output"},
+      {"store_scalars --grid 1 zeros:u32:4 128 0 0 lds:0", "from -128 to 127"},
+      {"forever --grid 1 zeros:u32:1 --save 0=no/such.npy", "cannot write 'no/such.npy'"},
+  };
+  for (const auto& [rest, message] : cases) expect_failure(launch(rest), 2, message);
+  expect_failure("gcnkit", 2, "Usage");
+  expect_failure("gcnkit walk", 2, "unknown command 'walk'");
+  expect_failure("gcnkit run missing.s --grid 1", 2, "missing.s");
+  expect_failure("echo v_nonsense | gcnkit run - --grid 1", 1, ":1:1: error");
+}
+
+TEST_F(Run, LeavesNoOutputAfterAFaultATimeoutOrCtrlC) {
+  const std::string rest = " --grid 64 zeros:u32:1 --save 0=out.npy";
+  expect_failure(launch("wild" + rest), 3, "k.s:");
+  expect_failure(launch("forever --timeout 0.1" + rest), 3, "timed out");
+  expect_failure(launch("meet --gws-init 3=1" + rest), 3, "deadlock");
+  expect_failure("timeout --preserve-status -sINT 1.5 " + launch("forever" + rest), 128 + SIGINT, "cancelled");
+  EXPECT_THAT(files(), ElementsAre("k.s", "x.npy"));
+}
+
+TEST_F(Run, EveryCommandHasHelpWithExamples) {
+  for (const std::string command : {"", "as", "dis", "run", "info", "selftest", "exec"}) {
+    EXPECT_THAT(output_of("gcnkit " + command + " --help"), HasSubstr("Examples:\n  gcnkit " + command));
+  }
+  EXPECT_EQ(output_of("gcnkit --version"), "gcnkit " GCNKIT_VERSION "\n");
+  EXPECT_THAT(output_of("gcnkit info"), AllOf(HasSubstr("rocr: "), HasSubstr("drm: "), HasSubstr("cpu: ")));
+}
+
+}  // namespace
+}  // namespace gcnkit::test

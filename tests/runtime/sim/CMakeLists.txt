@@ -1,0 +1,3 @@
+gcnkit_test(exec_test SOURCES exec_test.cpp LIBRARIES gcnkit_sandbox)
+gcnkit_test(driver_test SOURCES driver_test.cpp LIBRARIES gcnkit_sandbox gcnkit::runtime gcnkit_amd_headers
+  LAUNCHER $<TARGET_FILE:gcnkit> exec --cus 4 --)

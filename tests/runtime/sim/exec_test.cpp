@@ -1,0 +1,132 @@
+// The AMD devices, through Debian's own ROCr and libdrm, over the simulated driver.
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "tests/support/sandbox.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+class Exec : public Sandbox {
+ protected:
+  Exec() { std::filesystem::copy_file(GCNKIT_TEST_KERNELS, path("k.s")); }
+
+  static std::string launch(const std::string& simulation, const std::string& device, const std::string& rest) {
+    return fmt::format("gcnkit exec {} -- gcnkit run k.s --device {} --kernel {}", simulation, device, rest);
+  }
+};
+
+TEST_F(Exec, RocminfoListsTheAgent) {
+  EXPECT_THAT(output_of("gcnkit exec -mcpu=gfx906 --cus 60 -- rocminfo"),
+              AllOf(ContainsRegex("Name: +gfx906"), ContainsRegex("Compute Unit: +60")));
+}
+
+TEST_F(Exec, PassesOnArgumentsAndTheExitStatus) {
+  const Outcome outcome = run("gcnkit exec -- sh -c 'printf %s, \"$@\"; exit 7' sh --help -mcpu=x '[a,b]' '' -- x");
+  EXPECT_EQ(outcome.out, "--help,-mcpu=x,[a,b],,--,x,");
+  EXPECT_EQ(outcome.status, 7);
+  expect_failure("gcnkit exec -- no-such-program", 2, "cannot run 'no-such-program'");
+  expect_failure("gcnkit exec -mcpu=gfx805 -- true", 2, "no chip as gfx805");
+}
+
+TEST_F(Exec, TheWaveSolverGivesTheBitsOfTheCpuDevice) {
+  const std::string wave = "gcnkit-wave --size 203x131 --steps 61";
+  output_of(wave + " --device cpu --kernel plain -o expected.npy");
+  const std::pair<std::string, std::string> routes[] = {{"rocr", "gfx803"}, {"rocr", "gfx900"}, {"rocr", "gfx906"},
+                                                        {"rocr", "gfx90a"}, {"drm", "gfx600"},  {"drm", "gfx701"},
+                                                        {"drm", "gfx803"},  {"drm", "gfx900"}};
+  for (const auto& [device, target] : routes) {
+    for (const std::string kernel : {"plain", "tuned"}) {
+      output_of(
+          fmt::format("gcnkit exec -mcpu={} -- {} --device {} --kernel {} -o out.npy && cmp expected.npy out.npy >&2",
+                      target, wave, device, kernel));
+    }
+  }
+}
+
+TEST_F(Exec, SelftestPassesAlsoWhenGwsOperationsAreRefused) {
+  EXPECT_THAT(output_of("gcnkit exec --cus 4 -- gcnkit selftest"),
+              AllOf(HasSubstr("simulated"), Not(HasSubstr("skipped")), Not(ContainsRegex("(rocr|drm): not usable"))));
+  for (const std::string target : {"gfx701", "gfx802"}) {
+    EXPECT_THAT(
+        output_of("gcnkit exec --cus 4 --inject refuse-gws -mcpu=" + target + " -- gcnkit selftest --device drm"),
+        HasSubstr("7 passed"));
+  }
+  const Outcome busy = run("gcnkit exec --cus 4 --inject gws-busy -- gcnkit selftest --device rocr");
+  EXPECT_EQ(busy.status, 3);
+  EXPECT_THAT(busy.out, HasSubstr("FAILED: GWS is busy"));
+}
+
+TEST_F(Exec, TheSolverStaysWithinTheJobTimeout) {
+  // It is stopped after three times the limit.
+  const Outcome outcome =
+      run("timeout --preserve-status -sINT 6 gcnkit exec --job-timeout 2 -- gcnkit-wave --device drm --size 300 "
+          "--steps 99999999999");
+  EXPECT_EQ(outcome.status, 128 + SIGINT);
+  EXPECT_THAT(outcome.err, Not(HasSubstr("timed out")));
+}
+
+TEST_F(Exec, TheDefaultIsTheFirstDeviceThatCanRunTheKernel) {
+  const auto chosen = [&](const std::string& gpu, const std::string& rest) {
+    const Outcome outcome =
+        run(fmt::format("gcnkit exec -mcpu={} -- gcnkit run k.s --grid 64 zeros:u8:4 {}", gpu, rest));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome.err;
+  };
+  EXPECT_THAT(chosen("gfx906", "--kernel nothing"), ContainsRegex("device: rocr .* as gfx906"));
+  EXPECT_THAT(chosen("gfx803", "--kernel meet --gws-init 3=0"), ContainsRegex("device: drm .* as gfx803"));
+  EXPECT_THAT(chosen("gfx906", "--kernel nothing -mcpu=gfx900"), ContainsRegex("device: (cpu|cuda) .* as gfx900"));
+}
+
+class EitherDevice : public Exec, public testing::WithParamInterface<std::string> {
+ protected:
+  static std::string launch(const std::string& simulation, const std::string& rest) {
+    return Exec::launch(simulation, GetParam(), rest);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Amd, EitherDevice, testing::Values("rocr", "drm"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(EitherDevice, RunsPartialWorkgroupsDynamicLdsAndCodeObjectVersion6) {
+  write("x.npy", npy_file("<f4", "(5,)", bytes_of<float>({1, 2, 3, 4, 5})));
+  EXPECT_EQ(output_of(launch("", "axpy --grid 4 --group 3 2 x.npy x.npy --print y")), "3 6 9 12 5\n");
+  EXPECT_EQ(output_of(launch("", "store_scalars --grid 1 zeros:i32:4 -1 2 0x300000000 lds:8 --print 0")),
+            "-1 2 3 16\n");
+  output_of("gcnkit as k.s -mcode-object-version=6 -o k.co && mv k.co k.s");
+  EXPECT_EQ(output_of(launch("--cus 2", "meet --grid max --gws-init 3=63 zeros:u32:1 --print 0")), "64\n");
+}
+
+TEST_P(EitherDevice, SaysWhyALaunchIsRefused) {
+  const std::string nothing = "nothing --grid 1 zeros:u8:1";
+  const std::string meet = "meet --grid 64 --gws-init 3=0 zeros:u32:1";
+  expect_failure(launch("--inject no-driver", nothing), 2, "amdgpu driver");
+  expect_failure(launch("--inject no-permission", nothing), 2, "no permission to open /dev/");
+  expect_failure(launch("--inject no-gws", meet), 2, "--no-gws");
+  expect_failure(launch("--inject gws-busy", meet), 2, "GWS is busy");
+  expect_failure(launch("-mcpu=gfx906", nothing + " -mcpu=gfx900"), 2, "cannot run code for gfx900");
+  expect_failure(launch("--memory 64", "axpy --grid 1 1 zeros:f32:10000000 zeros:f32:10000000"), 2, "out of memory");
+}
+
+TEST_P(EitherDevice, ReportsFailuresWithoutHanging) {
+  const std::string rest = " --grid 64 zeros:u32:1";
+  for (const std::string target : {"-mcpu=gfx803", "-mcpu=gfx900"}) {
+    expect_failure(launch(target, "wild" + rest), 3, "failed: the GPU had a memory fault at address 0x");
+  }
+  expect_failure(launch("--inject gpu-fault", "forever" + rest), 3, "memory fault at address 0xdead000");
+  expect_failure(launch("--inject gpu-reset", "forever" + rest), 3, "failed: the driver reset the GPU");
+  expect_failure(launch("", "trap" + rest), 3, "kernel 'trap' failed");
+  expect_failure(launch("", "meet --gws-init 3=1" + rest), 3, "kernel 'meet' failed");
+  expect_failure(launch("", "forever --timeout 0.3" + rest), 3, "timed out after 0.3 s");
+  expect_failure("timeout --preserve-status -sINT 2 " + launch("", "forever" + rest), 128 + SIGINT, "was cancelled");
+}
+
+TEST_F(Exec, ADrmJobTimesOut) {
+  expect_failure(launch("--job-timeout 0.5", "drm", "forever --grid 64 zeros:u32:1"), 3, "amdgpu.lockup_timeout");
+}
+
+}  // namespace
+}  // namespace gcnkit::test

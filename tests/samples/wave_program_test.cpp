@@ -1,0 +1,132 @@
+#include <gif_lib.h>
+#include <png.h>
+
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <memory>
+
+#include "tests/support/sandbox.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class WaveProgram : public Sandbox {
+ protected:
+  static std::string wave(const std::string& rest) { return "gcnkit-wave --device cpu " + rest; }
+};
+
+// One step from a spike of 8 with (v dt / dx)^2 = 1/4: the spike falls to 0, and its neighbours rise to 2.
+const std::vector<float> spike{0, 0, 0, 0, 0, 0, 0, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+const std::vector<float> after_a_step{0, 0, 0, 0, 0, 0, 2, 0, 2, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0};
+
+TEST_F(WaveProgram, SolvesFromFilesOfAnyTypeAndOrder) {
+  std::vector<int16_t> transposed(spike.size());
+  transposed[2 * 4 + 1] = 8;
+  write("u.npy", npy_file("<f4", "(4, 5)", bytes_of(spike)));
+  write("fortran.npy", npy_file("<i2", "(4, 5)", bytes_of(transposed), true));
+  write("v.npy", npy_file("<f8", "(4, 5)", bytes_of(std::vector<double>(spike.size(), 20))));
+  for (const std::string inputs : {"--initial u.npy", "--initial fortran.npy --velocity 1 --dt 0.5 --kernel plain",
+                                   "--initial u.npy --velocity v.npy --dt 0.25 --dx 10 --size 5x4"}) {
+    output_of("rm -f out.npy; " + wave(inputs + " --steps 1 -o out.npy"));
+    EXPECT_EQ(read("out.npy"), npy_file("<f4", "(4, 5)", bytes_of(after_a_step))) << inputs;
+  }
+  output_of(wave("--initial u.npy --steps 0 -o out.npy"));
+  EXPECT_EQ(read("out.npy"), read("u.npy"));
+}
+
+TEST_F(WaveProgram, NamesTheLargestStableStep) {
+  // 7 / (3 sqrt(2)) is 1.6499158.
+  const std::string options = "--size 3 --steps 1 --json --velocity 3 --dx 7 --dt ";
+  const Outcome outcome = run(wave(options + "2"));
+  EXPECT_EQ(outcome.status, 2);
+  const std::string advice = outcome.err.substr(outcome.err.rfind(' ') + 1);
+  EXPECT_NEAR(std::stod(advice), 1.6499158, 3e-7);
+  output_of(wave(options + advice));
+  expect_failure(wave(options + "1.649917"), 2, "unstable");
+}
+
+TEST_F(WaveProgram, RefusesBadInputBeforeItRuns) {
+  std::vector<float> with_nan = spike;
+  with_nan[13] = NAN;
+  write("u.npy", npy_file("<f4", "(4, 5)", bytes_of(spike)));
+  write("nan.npy", npy_file("<f4", "(4, 5)", bytes_of(with_nan)));
+  write("tall.npy", npy_file("<f4", "(5, 4)", bytes_of(spike)));
+  write("flat.npy", npy_file("<f4", "(20,)", bytes_of(spike)));
+  write("huge.npy", npy_file("<f8", "(3, 3)", bytes_of(std::vector<double>(9, 1e300))));
+  const std::pair<std::string, std::string> cases[] = {
+      {"--initial nan.npy", "'nan.npy' holds NaN at row 2, column 3"},
+      {"--velocity nan.npy", "'nan.npy' holds NaN at row 2, column 3"},
+      {"--initial huge.npy", "too large for fp32"},
+      {"--velocity nan", "not a finite number"},
+      {"--velocity u.npy", "where v is 8"},
+      {"--initial u.npy --velocity tall.npy", "'tall.npy' is 4x5 (width x height), but 'u.npy' is 5x4"},
+      {"--initial u.npy --size 9", "--size is 9x9"},
+      {"--initial flat.npy", "shape (20)"},
+      {"--size 2x9", "from 3"},
+      {"--size 2000000000", "more than 1000000000 cells"},
+      {"--steps -1", "--steps"},
+      {"--dx 0", "above zero"},
+      {"--kernel fast", "neither plain nor tuned"},
+      {"-o wave.jpg", ".npy, .png or .gif"},
+      {"--steps 999999999999 -o no/such.png", "cannot write"},
+  };
+  const auto before = files();
+  for (const auto& [rest, message] : cases) expect_failure(wave(rest), 2, message);
+  EXPECT_EQ(files(), before);
+}
+
+TEST_F(WaveProgram, DrawsCrestsWarmTroughsColdAndTheLensLighter) {
+  std::vector<float> field = spike;
+  field[12] = -8;
+  write("u.npy", npy_file("<f4", "(4, 5)", bytes_of(field)));
+  const auto pixels_of = [&](const std::string& options, uint32_t width, uint32_t height) {
+    output_of(wave(options + " --steps 0"));
+    png_image image{.version = PNG_IMAGE_VERSION};
+    EXPECT_TRUE(png_image_begin_read_from_file(&image, path("wave.png").c_str()));
+    EXPECT_EQ(std::pair(image.width, image.height), std::pair(width, height));
+    image.format = PNG_FORMAT_RGB;
+    std::vector<png_color> pixels(size_t{image.width} * image.height);
+    EXPECT_TRUE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr));
+    return pixels;
+  };
+  const auto small = pixels_of("--initial u.npy", 5, 4);
+  EXPECT_GT(small.at(7).red, small.at(7).blue + 100);
+  EXPECT_GT(small.at(12).blue, small.at(12).red + 100);
+  const auto scene = pixels_of("--size 200x100", 200, 100);
+  EXPECT_GT(scene.at(50 * 200 + 92).green, scene.at(50 * 200 + 190).green + 15);
+}
+
+TEST_F(WaveProgram, AnimatesFromTheFirstStepToTheLast) {
+  output_of(wave("--size 2050x40 --steps 9 -o Wave.GIF"));
+  const auto close = [](GifFileType* gif) { DGifCloseFile(gif, nullptr); };
+  const std::unique_ptr<GifFileType, decltype(close)> gif(DGifOpenFileName(path("Wave.GIF").c_str(), nullptr));
+  ASSERT_TRUE(gif && DGifSlurp(gif.get()) == GIF_OK);
+  EXPECT_EQ(std::pair(gif->SWidth, gif->SHeight), std::pair(684, 14));
+  ASSERT_EQ(gif->ImageCount, 10);
+  EXPECT_NE(std::memcmp(gif->SavedImages[0].RasterBits, gif->SavedImages[9].RasterBits, 684 * 14), 0);
+}
+
+TEST_F(WaveProgram, ReportsAsJsonAndWritesNothingElse) {
+  EXPECT_THAT(output_of(wave("--size 40x30 --steps 7 --json -mcpu=fiji")),
+              testing::MatchesRegex(R"(\{"device":"cpu",.*"target":"gfx803","kernel":"tuned",.*"width":40,"height":30,)"
+                                    R"("steps":7,"seconds":[0-9.e-]+,"cell_updates_per_second":[0-9.e+]+\})"
+                                    "\n"));
+  EXPECT_THAT(files(), ElementsAre());
+  EXPECT_THAT(output_of("gcnkit-wave --help"), HasSubstr("Examples:"));
+}
+
+TEST_F(WaveProgram, CtrlCKeepsTheOldOutput) {
+  write("old.gif", "old");
+  expect_failure(
+      "timeout --preserve-status -sINT 2 " + wave("--size 64 --kernel plain --steps 9999999999999 -o old.gif"),
+      128 + SIGINT, "interrupted");
+  EXPECT_THAT(files(), ElementsAre("old.gif"));
+  EXPECT_EQ(read("old.gif"), "old");
+}
+
+}  // namespace
+}  // namespace gcnkit::test
