@@ -45,18 +45,18 @@ GcncHeader& header(Pass& pass) {
 
 /// .ue(0) PTR_UAV_TABLE slot= 0 s[2:3]
 void user_element(Pass& pass, Cursor& cursor) {
-  constexpr std::pair<std::string_view, Kind> kinds[] = {
-      {"ptr_uav_table", Kind::uav_table}, {"imm_uav", Kind::uav}, {"imm_const_buffer", Kind::constant_buffer}};
   cursor.expect('(');
   integer(pass, cursor);
   cursor.expect(')');
   const std::string_view word = cursor.word();
-  const auto* kind = std::ranges::find(kinds, lower_case(word), [](const auto& row) { return row.first; });
-  if (kind == std::end(kinds)) fail(word, "expected PTR_UAV_TABLE, IMM_UAV or IMM_CONST_BUFFER");
+  const auto* found = std::ranges::find(object::user_data_classes, upper_case(word));
+  if (found == std::end(object::user_data_classes))
+    fail(word, fmt::format("expected one of {}", fmt::join(object::user_data_classes, ", ")));
+  const auto kind = static_cast<Kind>(found - object::user_data_classes);
   if (const std::string_view slot = cursor.word(); lower_case(slot) != "slot") fail(slot, "expected 'slot='");
   cursor.expect('=');
-  const int64_t slots = kind->second == Kind::constant_buffer ? CatalystAbi::constant_buffers : CatalystAbi::max_uavs;
-  CatalystAbi::UserData data{kind->second, static_cast<uint8_t>(integer(pass, cursor, 0, slots - 1, "this slot"))};
+  const int64_t slots = kind == Kind::constant_buffer ? CatalystAbi::constant_buffers : CatalystAbi::max_uavs;
+  CatalystAbi::UserData data{kind, static_cast<uint8_t>(integer(pass, cursor, 0, slots - 1, "this slot"))};
   const char* at = cursor.position();
   const Register reg = parse_register(pass, cursor);
   if (reg.file != RegisterFile::sgpr || reg.count != data.dwords() || reg.first + reg.count > 16) {
@@ -148,8 +148,11 @@ void respell_gds(Pass& pass) {
 void finish_gcnc(Pass& pass) {
   if (!pass.gcnc) return;
   const GcncHeader& header = *pass.gcnc;
-  if (!pass.object.kernels.empty())
-    return pass.diagnostics.error({header.place}, "a gcnc listing cannot hold other kernels");
+  pass.object.notes.push_back(
+      {std::string(object::catalyst_note_owner), object::catalyst_note_type, object::encode(header.abi)});
+  // A listing's disassembly has a descriptor of its own.
+  for (Kernel& stated : pass.object.kernels) stated.lenient = true;
+  if (!pass.object.kernels.empty()) return;
   Kernel kernel{.name = pass.end_name.empty() ? "kernel" : pass.end_name,
                 .place = header.place,
                 .entry = {.section = 0},
@@ -179,8 +182,6 @@ void finish_gcnc(Pass& pass) {
   Symbol& symbol = pass.symbols.global(kernel.name);
   if (!pass.symbols.is_defined(symbol)) pass.symbols.define(symbol, kernel.entry, Symbol::Kind::label, header.place);
   symbol.size = pass.object.sections.front().bytes.size();
-  pass.object.notes.push_back(
-      {std::string(object::catalyst_note_owner), object::catalyst_note_type, object::encode(header.abi)});
   emit_descriptor_aside(pass, std::move(kernel));
 }
 

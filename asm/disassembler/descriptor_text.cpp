@@ -5,6 +5,7 @@
 
 #include "asm/analysis/analysis.hpp"
 #include "asm/isa/descriptor_settings.hpp"
+#include "asm/object/catalyst.hpp"
 
 namespace gcnkit::dis {
 namespace {
@@ -57,13 +58,13 @@ class DescriptorWriter {
   void scalar_registers() {
     const unsigned total = 8 * (rsrc1::granulated_sgpr_count.get(descriptor_.compute_pgm_rsrc1) + 1);
     const bool xnack = isa::may_use_xnack(target_);
-    const bool flat_scratch = !processor_.has_flat() ? false : use_.flat_scratch || total > 104;
-    // gfx6 has no line to free the room of flat scratch, which it lacks.
-    const unsigned extra = isa::extra_sgprs(processor_, use_.vcc, flat_scratch || !processor_.has_flat(), xnack);
+    // LLVM keeps the room of flat scratch on gfx6, which lacks it, and takes no line that frees it.
+    const bool flat_scratch = processor_.has_flat() ? use_.flat_scratch || total > 104 : use_.sgprs.count + 4 <= total;
+    const unsigned extra = isa::extra_sgprs(processor_, use_.vcc, flat_scratch, xnack);
     const unsigned numbered = std::min(total - extra, processor_.addressable_sgprs());
     line("next_free_sgpr", numbered);
     line("reserve_vcc", use_.vcc ? 1 : 0);
-    if (processor_.has_flat()) line("reserve_flat_scratch", flat_scratch ? 1 : 0);
+    if (processor_.has_flat() || !flat_scratch) line("reserve_flat_scratch", flat_scratch ? 1 : 0);
     if (numbered + extra + 8 > total) take(Word::rsrc1, rsrc1::granulated_sgpr_count);
   }
 
@@ -83,6 +84,14 @@ void write_descriptor(Text& text, const CodeObject& object, const KernelInfo& ke
   text << ".amdhsa_kernel " << label << '\n';
   DescriptorWriter(text, object, kernel).run();
   text << ".end_amdhsa_kernel\n";
+  if (!kernel.catalyst) return;
+  for (const unsigned uav : kernel.catalyst->uavs) text << ".uax.uav" << uav << '\n';
+  unsigned index = 0;
+  for (const auto& data : kernel.catalyst->user_data) {
+    text << fmt::format(".ue({}) {} slot= {} s[{}:{}]\n", index++,
+                        object::user_data_classes[static_cast<int>(data.kind)], data.slot, data.first_sgpr,
+                        data.first_sgpr + data.dwords() - 1);
+  }
 }
 
 }  // namespace gcnkit::dis

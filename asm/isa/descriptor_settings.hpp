@@ -50,7 +50,7 @@ inline constexpr Setting settings[] = {
     {"next_free_sgpr", Word::none, {0, 16}},
     {"accum_offset", Word::none, {0, 16}, Needs::gfx90a},
     {"reserve_vcc", Word::none, {0, 1}},
-    {"reserve_flat_scratch", Word::none, {0, 1}, Needs::gfx7},
+    {"reserve_flat_scratch", Word::none, {0, 1}},
     {"reserve_xnack_mask", Word::none, {0, 1}, Needs::gfx8},
     {"float_round_mode_32", Word::rsrc1, rsrc1::float_round_mode_32},
     {"float_round_mode_16_64", Word::rsrc1, rsrc1::float_round_mode_16_64},

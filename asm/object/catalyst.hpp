@@ -14,6 +14,9 @@ namespace gcnkit::object {
 inline constexpr std::string_view catalyst_note_owner = "gcnkit";
 inline constexpr uint32_t catalyst_note_type = 1;
 
+/// By CatalystAbi::UserData::Kind.
+inline constexpr std::string_view user_data_classes[] = {"PTR_UAV_TABLE", "IMM_UAV", "IMM_CONST_BUFFER"};
+
 std::string encode(const CatalystAbi& abi);
 /// Throws Error if the note is damaged.
 std::optional<CatalystAbi> read_catalyst_note(std::span<const Note> notes);

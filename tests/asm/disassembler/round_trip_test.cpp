@@ -144,6 +144,18 @@ TEST(Disassembler, ShowsWhatIsNoInstructionAsData) {
   EXPECT_EQ(disassemble({}, {}), "");
 }
 
+TEST(Disassembler, KeepsAGfx6KernelThatFillsItsSgprs) {
+  for (const char* source :
+       {".kernel k\n s_mov_b32 s5, vcc_lo\n .end_kernel",
+        ".uax.uav9\n .ue(0) PTR_UAV_TABLE slot= 0 s[2:3]\n s_mov_b32 s103, vcc_lo\n s_endpgm\n .end k"}) {
+    const CodeObject first = assemble(source, {.target = Target::parse("tahiti")});
+    const CodeObject second = assemble(disassemble(first));
+    EXPECT_EQ(disassemble(second), disassemble(first));
+    EXPECT_EQ(second.kernel().descriptor.compute_pgm_rsrc1, first.kernel().descriptor.compute_pgm_rsrc1);
+    EXPECT_EQ(second.kernel().catalyst.has_value(), first.kernel().catalyst.has_value());
+  }
+}
+
 TEST(Disassembler, LabelsBranchTargets) {
   EXPECT_EQ(disassemble(machine_code("top: s_cbranch_scc0 out\n s_branch top\n out: s_branch 100", "gfx900"), {}),
             ".L0:\n  s_cbranch_scc0 .L8\n  s_branch .L0\n.L8:\n  s_branch 100\n");
