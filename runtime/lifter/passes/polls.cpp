@@ -51,7 +51,7 @@ LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Prim
       const auto call = Placeholder::match(&instruction, primitives);
       if (!call) continue;
       if (has_lasting_effect(call->site)) facts.can_idle = false;
-      if (call->site.access.atomic()) facts.atomics.push_back(*call);
+      if (call->site.primitive == Primitive::access && call->site.access.atomic()) facts.atomics.push_back(*call);
       looks_out |= call->site.access.coherent;
       facts.waits |= call->site.primitive == Primitive::sleep;
     }
