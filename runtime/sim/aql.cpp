@@ -167,7 +167,6 @@ void AqlProcessor::dispatch(uint64_t address) {
   dispatch.program.rsrc2 = descriptor.compute_pgm_rsrc2;
   if (work_.gpu.model.processor().unified_vgprs) dispatch.program.rsrc3 = descriptor.compute_pgm_rsrc3;
 
-  work_.stop.start(work_.gpu.model.time_to_injection());
   work_.gpu.run(work_, packet.kernel_object + descriptor.kernel_code_entry_byte_offset, dispatch,
                 packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0);
   work_.stop.start(std::nullopt);

@@ -75,7 +75,9 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
     dispatch.resident_groups = std::min(dispatch.resident_groups, scratch_groups);
   }
   if (dispatch.resident_groups == 0) throw Error("a workgroup needs more registers, LDS or scratch than a CU has");
-  engine_.run(*engine_.compile(dispatch), dispatch, work.stop);
+  const auto compiled = engine_.compile(dispatch);
+  work.stop.start(work.kernel_time_limit);  // only now, since hardware does not compile
+  engine_.run(*compiled, dispatch, work.stop);
 }
 
 uint64_t Gpu::clock() {

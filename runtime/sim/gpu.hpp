@@ -48,6 +48,7 @@ struct Work {
   Gpu& gpu;
   const AddressSpace& memory;
   detail::Stop& stop;
+  std::optional<Seconds> kernel_time_limit{};
   unsigned gws_count = 0;
   bool trap_handler = false;
   std::function<void()> interrupt = [] {};

@@ -58,6 +58,7 @@ void Kfd::locked_ioctl(unsigned number, void* argument) {
     case number_of(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW): return handle(*this, &Kfd::get_apertures, argument);
     case number_of(AMDKFD_IOC_GET_CLOCK_COUNTERS): return handle(*this, &Kfd::get_clocks, argument);
     case number_of(AMDKFD_IOC_AVAILABLE_MEMORY): return handle(*this, &Kfd::get_available_memory, argument);
+    case number_of(AMDKFD_IOC_GET_TILE_CONFIG): return handle(*this, &Kfd::get_tile_config, argument);
     case number_of(AMDKFD_IOC_SET_XNACK_MODE): return handle(*this, &Kfd::set_xnack_mode, argument);
     case number_of(AMDKFD_IOC_ACQUIRE_VM): return handle(*this, &Kfd::acquire_vm, argument);
     case number_of(AMDKFD_IOC_CREATE_EVENT): return handle(*this, &Kfd::create_event, argument);
@@ -108,6 +109,19 @@ void Kfd::get_clocks(kfd_ioctl_get_clock_counters_args& arguments) {
 void Kfd::get_available_memory(kfd_ioctl_get_available_memory_args& arguments) {
   check_gpu(arguments.gpu_id);
   arguments.available = gpu_.memory.vram_bytes() - gpu_.memory.vram_used();
+}
+
+/// HIP has ROCr set up its library of image layouts, though no image is used. The values are those of Vega 10 and
+/// Tonga.
+void Kfd::get_tile_config(kfd_ioctl_get_tile_config_args& arguments) {
+  check_gpu(arguments.gpu_id);
+  const bool gfx9 = gpu_.model.processor().generation >= 9;
+  arguments.gb_addr_config = gfx9 ? 0x2a114042 : 0x22011003;
+  arguments.num_banks = arguments.num_ranks = 0;
+  arguments.num_tile_configs = std::min(arguments.num_tile_configs, gfx9 ? 0U : 32U);
+  arguments.num_macro_tile_configs = std::min(arguments.num_macro_tile_configs, gfx9 ? 0U : 16U);
+  std::ranges::fill(user_array<uint32_t>(arguments.tile_config_ptr, arguments.num_tile_configs), 0);
+  std::ranges::fill(user_array<uint32_t>(arguments.macro_tile_config_ptr, arguments.num_macro_tile_configs), 0);
 }
 
 /// The mode is that of the target, and cannot be changed.

@@ -40,6 +40,7 @@ class Kfd {
   void get_apertures(kfd_ioctl_get_process_apertures_new_args& arguments);
   void get_clocks(kfd_ioctl_get_clock_counters_args& arguments);
   void get_available_memory(kfd_ioctl_get_available_memory_args& arguments);
+  void get_tile_config(kfd_ioctl_get_tile_config_args& arguments);
   void set_xnack_mode(kfd_ioctl_set_xnack_mode_args& arguments);
   void acquire_vm(kfd_ioctl_acquire_vm_args& arguments);
   void create_event(kfd_ioctl_create_event_args& arguments);

@@ -50,8 +50,10 @@ void Scheduler::serve(Ring& ring) {
 int Scheduler::run(const Job& job) try {
   const Model& model = gpu_.model;
   detail::Stop stop;
-  stop.start(model.time_to_injection().value_or(model.options.job_timeout));
-  const Work work{.gpu = gpu_, .memory = *job.memory, .stop = stop, .gws_count = job.gws_count};
+  stop.start(model.options.job_timeout);
+  const Seconds limit = model.time_to_injection().value_or(model.options.job_timeout);
+  const Work work{
+      .gpu = gpu_, .memory = *job.memory, .stop = stop, .kernel_time_limit = limit, .gws_count = job.gws_count};
   Pm4Processor processor(work);
   for (const auto& [address, size] : job.command_buffers) {
     auto words = job.memory->array<const uint32_t>(address, size);

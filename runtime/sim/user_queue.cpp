@@ -15,8 +15,12 @@ UserQueue::UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_creat
     : settings_(settings),
       doorbell_(doorbell),
       on_fault_(std::move(hooks.on_fault)),
-      work_{
-          .gpu = gpu, .memory = memory, .stop = stop_, .trap_handler = true, .interrupt = std::move(hooks.interrupt)} {
+      work_{.gpu = gpu,
+            .memory = memory,
+            .stop = stop_,
+            .kernel_time_limit = gpu.model.time_to_injection(),
+            .trap_handler = true,
+            .interrupt = std::move(hooks.interrupt)} {
   // A wide AQL doorbell holds the index of the last packet, so "none yet" is -1.
   const bool counts_from_minus_one = has_wide_doorbell() && settings.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;
   std::memset(doorbell, counts_from_minus_one ? 0xff : 0, has_wide_doorbell() ? 8 : 4);

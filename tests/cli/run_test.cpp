@@ -50,6 +50,24 @@ TEST_F(Run, ReadsSourcesAndCodeObjectsFromStandardInput) {
   EXPECT_EQ(output_of("gcnkit as k.s --offload-arch=tahiti -o -" + rest), "3 6\n");
 }
 
+TEST_F(Run, TakesTypedArgumentsForAKernelThatDeclaresNone) {
+  write("bare.s", R"(
+    bare:
+      s_load_dwordx4 s[0:3], s[0:1], 0
+      s_waitcnt lgkmcnt(0)
+      v_mov_b32 v1, s2
+      global_store_dword v0, v1, s[0:1]
+      s_endpgm
+    .rodata
+    .amdhsa_kernel bare
+      .amdhsa_user_sgpr_kernarg_segment_ptr 1
+      .amdhsa_next_free_vgpr 2
+      .amdhsa_next_free_sgpr 4
+    .end_amdhsa_kernel)");
+  EXPECT_EQ(output_of("gcnkit run bare.s --grid 1 zeros:f32:1 f32:2.5 --print 0"), "2.5\n");
+  expect_failure("gcnkit run bare.s --grid 1 zeros:f32:1 2.5", 2, "argument 1: the kernel declares no scalar type");
+}
+
 TEST_F(Run, FillsTheDeviceAndRefusesMore) {
   // A CU holds 32 waves.
   EXPECT_EQ(output_of(launch("meet --cus 2 --grid max --gws-init 3=63 zeros:u32:1 --print 0")), "64\n");

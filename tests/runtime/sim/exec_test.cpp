@@ -33,6 +33,14 @@ TEST_F(Exec, PassesOnArgumentsAndTheExitStatus) {
   expect_failure("gcnkit exec -mcpu=gfx805 -- true", 2, "no chip as gfx805");
 }
 
+TEST_F(Exec, AnUnmodifiedHipProgramRuns) {
+  if (run("command -v hipcc").status != 0) GTEST_SKIP() << "hipcc is not installed";
+  std::filesystem::copy_file(GCNKIT_HIP_PROGRAM, path("program.hip"));
+  output_of("hipcc --offload-arch=gfx900 -std=c++17 -O2 program.hip -o program");
+  output_of("gcnkit as k.s -mcode-object-version=4 -o k.co");  // HIP 5.2 reads no later one
+  EXPECT_EQ(output_of("gcnkit exec -- ./program k.co"), "sum 294528\nscratch 110\nrotated 513\nmodule 2301\n");
+}
+
 TEST_F(Exec, TheWaveSolverGivesTheBitsOfTheCpuDevice) {
   const std::string wave = "gcnkit-wave --size 203x131 --steps 61";
   output_of(wave + " --device cpu --kernel plain -o expected.npy");
@@ -63,9 +71,9 @@ TEST_F(Exec, SelftestPassesAlsoWhenGwsOperationsAreRefused) {
 
 TEST_F(Exec, TheSolverStaysWithinTheJobTimeout) {
   // It is stopped after three times the limit.
-  const Outcome outcome =
-      run("timeout --preserve-status -sINT 6 gcnkit exec --job-timeout 2 -- gcnkit-wave --device drm --size 300 "
-          "--steps 99999999999");
+  const Outcome outcome = run(
+      "timeout --preserve-status -sINT 5 gcnkit exec --cus 4 --job-timeout 1.5 -- gcnkit-wave --device drm --size 300 "
+      "--steps 99999999999");
   EXPECT_EQ(outcome.status, 128 + SIGINT);
   EXPECT_THAT(outcome.err, Not(HasSubstr("timed out")));
 }
@@ -98,6 +106,25 @@ TEST_P(EitherDevice, RunsPartialWorkgroupsDynamicLdsAndCodeObjectVersion6) {
             "-1 2 3 16\n");
   output_of("gcnkit as k.s -mcode-object-version=6 -o k.co && mv k.co k.s");
   EXPECT_EQ(output_of(launch("--cus 2", "meet --grid max --gws-init 3=63 zeros:u32:1 --print 0")), "64\n");
+}
+
+TEST_P(EitherDevice, GivesAKernelScratch) {
+  // The larger table takes ROCr's other path, which lends the memory for one dispatch.
+  write("table.cl", R"(
+    kernel void look_up(global uint* values, uint last) {
+      volatile uint table[SIZE];
+      const uint id = __builtin_amdgcn_workgroup_id_x() * 64 + __builtin_amdgcn_workitem_id_x();
+      for (uint i = 0; i <= last; ++i) table[i] = id * i;
+      if (id % 64 == 1) values[id / 64] = table[last - 1];
+    })");
+  for (const std::string target : {"gfx803", "gfx900"}) {
+    for (const int size : {8, 1000}) {
+      EXPECT_EQ(output_of(fmt::format("gcnkit exec -mcpu={} -- gcnkit run table.cl --device {} -DSIZE={} --grid 192 "
+                                      "--group 64 zeros:u32:3 7 --print 0",
+                                      target, GetParam(), size)),
+                "6 390 774\n");
+    }
+  }
 }
 
 TEST_P(EitherDevice, SaysWhyALaunchIsRefused) {
