@@ -8,3 +8,13 @@ target_link_libraries(piglit_runner PRIVATE gcnkit::runtime)
 gcnkit_test(dialects_test SOURCES dialects_test.cpp LIBRARIES gcnkit::runtime)
 target_compile_definitions(dialects_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_subdirectory(sim)
+
+gcnkit_test(instructions_test
+  SOURCES instructions/alu_check.cpp instructions/check.cpp instructions/instructions_test.cpp
+          instructions/matrix_checks.cpp instructions/memory_checks.cpp instructions/value_checks.cpp
+          instructions/wave_checks.cpp
+  LIBRARIES gcnkit::runtime
+)
+target_compile_options(instructions_test PRIVATE -frounding-math)
+target_compile_definitions(instructions_test PRIVATE
+  GCNKIT_WORKED_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/instructions/worked_values.txt")
