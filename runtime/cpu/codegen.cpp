@@ -5,6 +5,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 
 #include "runtime/cpu/memory_lowering.hpp"
@@ -127,6 +128,8 @@ const HostTarget& HostTarget::get() {
 std::string generate_object(const Source& source) {
   const HostTarget& host = HostTarget::get();
   const auto machine = make_target_machine(llvm::sys::getProcessTriple(), host.cpu, host.features);
+  machine->Options.EmitStackSizeSection = true;
+  if (!source.is_worth_optimising()) machine->setOptLevel(llvm::CodeGenOptLevel::None);
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module("kernel", context);
@@ -135,7 +138,6 @@ std::string generate_object(const Source& source) {
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);
   function->addFnAttr("prefer-vector-width", "512");
   function->addFnAttr("min-legal-vector-width", "512");
-  function->addFnAttr("probe-stack", "inline-asm");  // a frame too large for its fiber must meet the guard page
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);
   {

@@ -19,8 +19,8 @@ constexpr size_t kernels_kept = 256;
 /// The ways in which a wave can see what another workgroup has done since the launch.
 bool looks_outside(const isa::Instruction& instruction) {
   const std::string_view name = instruction.name();
-  return (instruction.glc && instruction.dst) || name.starts_with("ds_gws_") || name.starts_with("buffer_wbinvl1") ||
-         name.starts_with("s_dcache_inv");
+  return ((instruction.glc || instruction.gds) && instruction.dst) || name.starts_with("ds_gws_") ||
+         name.starts_with("buffer_wbinvl1") || name.starts_with("s_dcache_inv");
 }
 
 }  // namespace

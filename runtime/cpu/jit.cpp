@@ -1,6 +1,8 @@
 #include "runtime/cpu/jit.hpp"
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/LEB128.h>
 
 #include <gcnkit/error.hpp>
 
@@ -20,6 +22,16 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
+/// The section holds the function's address, then the size.
+size_t frame_bytes_of(llvm::StringRef object) {
+  const auto file = checked(llvm::object::ObjectFile::createELFObjectFile({object, "kernel"}));
+  for (const llvm::object::SectionRef& section : file->sections()) {
+    if (checked(section.getName()) != ".stack_sizes") continue;
+    return llvm::decodeULEB128(checked(section.getContents()).bytes_begin() + sizeof(uint64_t));
+  }
+  throw Error("cannot load compiled code: it does not state its frame");
+}
+
 }  // namespace
 
 struct NativeCode::Library {
@@ -30,6 +42,7 @@ NativeCode::NativeCode(const lifter::Source& source) : library_(std::make_unique
   const HostTarget& host = HostTarget::get();
   const std::string object =
       emulation::cached_on_disk(host.cpu + host.features + source.key(), [&] { return generate_object(source); });
+  frame_bytes_ = frame_bytes_of(object);
   library_->jit = checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
   check(library_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
   function_ = checked(library_->jit->lookup(wave_function_name)).toPtr<WaveFunction>();

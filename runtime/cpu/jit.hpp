@@ -15,11 +15,13 @@ class NativeCode {
   ~NativeCode();
 
   WaveFunction function() const { return function_; }
+  size_t frame_bytes() const { return frame_bytes_; }
 
  private:
   struct Library;
   std::unique_ptr<Library> library_;
   WaveFunction function_ = nullptr;
+  size_t frame_bytes_ = 0;
 };
 
 }  // namespace gcnkit::cpu

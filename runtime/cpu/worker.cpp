@@ -17,7 +17,7 @@ namespace {
 using emulation::Activity;
 namespace fibers = boost::context::detail;
 
-constexpr size_t stack_bytes = size_t{1} << 20;
+constexpr size_t stack_beyond_frame = size_t{1} << 19;
 constexpr size_t guard_bytes = 4096;
 constexpr unsigned groups_between_stop_checks = 64;
 
@@ -66,6 +66,12 @@ void Worker::attach(Run& run) {
   run_ = &run;
   claimed_ = run.share_of(index_);
   memory_.attach(*dispatch.memory);
+  const size_t needed = std::bit_ceil(run.kernel.code.frame_bytes() + stack_beyond_frame);
+  if (needed > stack_bytes_) {
+    spare_stacks_.clear();
+    stacks_.clear();
+    stack_bytes_ = needed;
+  }
   regions.fill({});
   user_sgprs = dispatch.user_sgprs;
   gds_address = dispatch.gds_address;
@@ -177,7 +183,7 @@ void Worker::resume(Wave& wave) {
   wave_ = &wave;
   if (wave.state == State::unborn) {
     wave.stack = take_stack();
-    wave.continuation = fibers::make_fcontext(wave.stack, stack_bytes / 2, run_waves);
+    wave.continuation = fibers::make_fcontext(wave.stack, stack_bytes_ / 2, run_waves);
   }
   wave.state = State::ready;
   const Continuation continuation = fibers::jump_fcontext(wave.continuation, this).fctx;
@@ -188,11 +194,11 @@ void Worker::resume(Wave& wave) {
 
 std::byte* Worker::take_stack() {
   if (spare_stacks_.empty()) {
-    const Pages& pages = stacks_.emplace_back(stack_bytes);
+    const Pages& pages = stacks_.emplace_back(stack_bytes_);
     mprotect(pages.data(), guard_bytes, PROT_NONE);
     // Stacks that all began at the same offset in a page would fight over the same lines of the cache.
     constexpr size_t stagger = 17 * 64;
-    return pages.data() + stack_bytes - stacks_.size() * stagger % (64 * 1024);
+    return pages.data() + stack_bytes_ - stacks_.size() * stagger % (64 * 1024);
   }
   std::byte* stack = spare_stacks_.back();
   spare_stacks_.pop_back();

@@ -83,6 +83,7 @@ class Worker : Context {
   Run::Range claimed_;
   std::vector<std::unique_ptr<Group>> resident_;
   std::vector<std::unique_ptr<Group>> spare_groups_;
+  size_t stack_bytes_ = 0;
   std::deque<Pages> stacks_;
   std::vector<std::byte*> spare_stacks_;
   Group* group_ = nullptr;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "asm/isa/decode.hpp"
+#include "asm/isa/flow.hpp"
 #include "runtime/core/abi.hpp"
 
 namespace gcnkit::lifter {
@@ -37,9 +38,11 @@ isa::Linkage linkage_of(const Program& program) {
 }  // namespace
 
 Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor) {
+  constexpr uint64_t few = 16;
   return {.group = group,
           .whole_groups = grid.x % group.x == 0 && grid.y % group.y == 0 && grid.z % group.z == 0,
-          .lds_bytes = static_cast<uint32_t>(detail::round_up(lds_bytes, processor.lds_granule()))};
+          .lds_bytes = static_cast<uint32_t>(detail::round_up(lds_bytes, processor.lds_granule())),
+          .few_waves = detail::group_counts(grid, group).volume() * detail::waves_in(group) <= few};
 }
 
 Source::Source(const Program& program, const Shape& shape)
@@ -51,6 +54,7 @@ std::string Source::key() const {
   std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {};", program.processor->name, program.rsrc1, program.rsrc2,
                                 program.rsrc3, shape.group.x, shape.group.y, shape.group.z, shape.whole_groups,
                                 shape.lds_bytes, shape.buffers_repeat);
+  key += is_worth_optimising() ? "fast" : "quick";
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {
     fmt::format_to(out, "{} {} {}", kernel->descriptor.kernel_code_properties, kernel->kernarg_size,
@@ -65,6 +69,20 @@ std::string Source::key() const {
     if (size != 0) key.append(reinterpret_cast<const char*>(program.image.data() + block.address), size);
   }
   return key;
+}
+
+bool Source::is_worth_optimising() const {
+  constexpr size_t cost_of_access = 10, most_cost = 8000;
+  size_t cost = 0;
+  bool loops = false;
+  for (unsigned index = 0; const isa::Block& block : flow.blocks) {
+    for (const isa::Instruction& instruction : block.instructions)
+      cost += instruction.encoding >= isa::Encoding::ds ? cost_of_access : 1;
+    const bool branches = !block.instructions.empty() && isa::flow_of(block.instructions.back()) <= isa::Flow::branch;
+    loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
+    ++index;
+  }
+  return cost <= most_cost && (loops || !shape.few_waves);
 }
 
 bool Source::any_instruction(bool (*matches)(const isa::Instruction&)) const {

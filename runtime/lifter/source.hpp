@@ -18,6 +18,7 @@ struct Shape {
   bool whole_groups = true;  ///< the grid is a multiple of the workgroup
   uint32_t lds_bytes = 0;    ///< as allocated
   bool buffers_repeat = true;
+  bool few_waves = false;
 
   bool operator==(const Shape&) const = default;
 };
@@ -29,6 +30,10 @@ struct Source {
   /// Equal for sources that compile to the same code, wherever they lie.
   std::string key() const;
   bool any_instruction(bool (*matches)(const isa::Instruction&)) const;
+
+  /// Whether a back end's full effort pays. It does not on a few waves that each run straight through, and its time
+  /// grows faster than a kernel's length.
+  bool is_worth_optimising() const;
 
   Program program;
   Shape shape;

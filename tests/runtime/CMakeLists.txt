@@ -12,9 +12,9 @@ add_subdirectory(sim)
 gcnkit_test(instructions_test
   SOURCES instructions/alu_check.cpp instructions/check.cpp instructions/instructions_test.cpp
           instructions/matrix_checks.cpp instructions/memory_checks.cpp instructions/value_checks.cpp
-          instructions/wave_checks.cpp
-  LIBRARIES gcnkit::runtime
+          instructions/random_programs_test.cpp instructions/wave_checks.cpp
+  LIBRARIES gcnkit::runtime ${CMAKE_DL_LIBS}
 )
 target_compile_options(instructions_test PRIVATE -frounding-math)
-target_compile_definitions(instructions_test PRIVATE
+target_compile_definitions(instructions_test PRIVATE GCNKIT_CLANG="${GCNKIT_CLANG}"
   GCNKIT_WORKED_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/instructions/worked_values.txt")

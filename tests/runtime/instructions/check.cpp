@@ -33,6 +33,9 @@ k:
   s_mov_b64 s[52:53], s[58:59]
   s_mov_b64 s[40:41], s[60:61]
   s_mov_b64 s[44:45], s[60:61]
+  s_and_b32 s45, s45, 0xffff
+  s_and_b32 s49, s49, 0xffff
+  s_and_b32 s53, s53, 0xffff
   s_mov_b32 s46, 4096
   s_mov_b32 s47, 0x27fac
   s_mov_b32 s50, -1
@@ -64,7 +67,7 @@ amdhsa.kernels:
 )";
 
 std::vector<Batch> batches_of(const Checks& checks) {
-  constexpr size_t most = 64;
+  constexpr size_t most = 16;
   std::map<std::string, std::vector<Batch>> by_kernel;
   for (const Check& check : checks) {
     auto& batches = by_kernel[check.target + check.settings];
@@ -104,17 +107,6 @@ CodeObject kernel_of(const Batch& batch) {
                   {.target = target});
 }
 
-const std::vector<Device>& devices() {
-  static const std::vector<Device> usable = [] {
-    std::vector<Device> found;
-    for (const DeviceStatus& status : Device::survey()) {
-      if (status.info && status.kind >= DeviceKind::cuda) found.push_back(Device::open({.kind = status.kind}));
-    }
-    return found;
-  }();
-  return usable;
-}
-
 Words inputs_of(const Batch& batch) {
   Words rows;
   for (const Check* check : batch) {
@@ -144,13 +136,24 @@ void compare(const Check& check, std::span<const uint32_t> rows, const Device& d
 
 }  // namespace
 
+const std::vector<Device>& emulating_devices() {
+  static const std::vector<Device> usable = [] {
+    std::vector<Device> found;
+    for (const DeviceStatus& status : Device::survey()) {
+      if (status.info && status.kind >= DeviceKind::cuda) found.push_back(Device::open({.kind = status.kind}));
+    }
+    return found;
+  }();
+  return usable;
+}
+
 void expect_to_hold(const Checks& checks) {
   ASSERT_FALSE(checks.empty());
   for (const Batch& batch : batches_of(checks)) {
     const CodeObject code = kernel_of(batch);
     size_t outputs = 1;
     for (const Check* check : batch) outputs += wave_size * check->expected(0).size();
-    for (const Device& device : devices()) {
+    for (const Device& device : emulating_devices()) {
       const auto results = device.allocate<uint32_t>(outputs);
       const LaunchOptions options{.grid = {wave_size}, .group = {wave_size}, .timeout = Seconds(60)};
       device.load(code)

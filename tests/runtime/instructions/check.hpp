@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <gcnkit/code_object.hpp>
+#include <gcnkit/device.hpp>
 
 namespace gcnkit::test {
 
@@ -34,6 +35,8 @@ struct Check {
   std::string settings{};  ///< lines for the kernel's descriptor
 };
 using Checks = std::vector<Check>;
+
+const std::vector<Device>& emulating_devices();
 
 void expect_to_hold(const Checks& checks);
 

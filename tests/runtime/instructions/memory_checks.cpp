@@ -268,8 +268,8 @@ Check check_of(const std::string& target, const isa::Form& form, Encoding encodi
 }
 
 bool is_plain_access(const Model& model) {
-  for (const char* other :
-       {"format", "lds", "gws", "addtid", "permute", "swizzle", "append", "consume", "ordered", "nop", "x8", "x16"}) {
+  for (const char* other : {"format", "lds", "gws", "addtid", "permute", "swizzle", "append", "consume", "ordered",
+                            "nop", "rfe", "x8", "x16"}) {
     if (model.has(other)) return false;
   }
   return model.is_load() || model.is_store() || model.has("atomic") || model.has("ds_");

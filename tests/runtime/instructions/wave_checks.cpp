@@ -70,9 +70,9 @@ Checks operand_checks() {
       {"gfx900", "s_mov_b64 vcc, 0 / v_mov_b32 v32, src_vccz / v_mov_b32 v33, src_execz", always({1, 0})},
       {"gfx701", "v_mov_b32 v1, 8 / v_mov_b32 v2, 0x8180 / ds_write_b32 v1, v2 / s_mov_b32 m0, 0x40009 / v_mov_b32 v32, src_lds_direct / s_mov_b32 m0, 0x20008 / v_mov_b32 v33, src_lds_direct",
        always({0xffffff81, 0x8180})},
-      {"gfx701", "v_mov_b32 v4, 10 / v_mov_b32 v5, 11 / v_mov_b32 v6, v0 / v_readlane_b32 m0, v0, 2 / v_movrels_b32 v32, v4 / v_movreld_b32 v31, v5 / v_movrelsd_b32 v32, v2",
+      {"gfx701", "v_mov_b32 v4, 10 / v_mov_b32 v5, 11 / v_mov_b32 v6, v0 / v_readlane_b32 s30, v0, 2 / s_mov_b32 m0, s30 / v_movrels_b32 v32, v4 / v_movreld_b32 v31, v5 / v_movrelsd_b32 v32, v2",
        [](unsigned l) { return E{l, 11, 10}; }},
-      {"gfx900", "s_mov_b32 s6, 6 / s_mov_b32 s7, 7 / v_readlane_b32 m0, v0, 2 / s_movrels_b64 s[10:11], s[4:5] / s_movreld_b64 s[12:13], s[10:11] / s_movrels_b32 s20, s13 / s_movreld_b32 s20, s14 / "
+      {"gfx900", "s_mov_b32 s6, 6 / s_mov_b32 s7, 7 / v_readlane_b32 s30, v0, 2 / s_mov_b32 m0, s30 / s_movrels_b64 s[10:11], s[4:5] / s_movreld_b64 s[12:13], s[10:11] / s_movrels_b32 s20, s13 / s_movreld_b32 s20, s14 / "
                  "v_mov_b32 v32, s20 / v_mov_b32 v33, s22", always({7, 6})},
       {"gfx900", "v_mov_b32 v4, 10 / v_mov_b32 v5, v0 / v_mov_b32 v6, 12 / v_readlane_b32 s4, v0, 1 / s_set_gpr_idx_on s4, gpr_idx(SRC1) / v_add_u32 v32, v4, v4 / "
                  "s_set_gpr_idx_mode gpr_idx(SRC0,DST) / s_set_gpr_idx_idx 2 / v_mov_b32 v31, v4 / s_set_gpr_idx_off / v_mov_b32 v34, v4",
