@@ -22,6 +22,15 @@ gcnkit_library(gcnkit_runtime
   cpu/run.cpp
   cpu/team.cpp
   cpu/worker.cpp
+  cuda/alignment.cpp
+  cuda/backend.cpp
+  cuda/codegen.cpp
+  cuda/driver.cpp
+  cuda/gpu.cpp
+  cuda/launcher.cpp
+  cuda/loaded_kernel.cpp
+  cuda/memory_lowering.cpp
+  cuda/warp.cpp
   emulation/address_space.cpp
   emulation/disk_cache.cpp
   emulation/launch_block.cpp
@@ -67,7 +76,13 @@ gcnkit_library(gcnkit_runtime
 add_library(gcnkit::runtime ALIAS gcnkit_runtime)
 target_include_directories(gcnkit_runtime PUBLIC include)
 target_link_libraries(gcnkit_runtime PUBLIC gcnkit::asm PRIVATE Boost::context Threads::Threads ${CMAKE_DL_LIBS})
-gcnkit_link_llvm(gcnkit_runtime nvptxcodegen nvptxdesc nvptxinfo orcjit passes x86codegen x86desc x86info)
+gcnkit_link_llvm(gcnkit_runtime bitreader nvptxcodegen nvptxdesc nvptxinfo orcjit passes x86codegen x86desc x86info)
+
+add_custom_command(OUTPUT cuda_library.bc DEPFILE cuda_library.d VERBATIM
+  COMMAND ${GCNKIT_CLANG} @${CMAKE_CURRENT_SOURCE_DIR}/cuda/device/compile_flags.txt
+    -I${PROJECT_SOURCE_DIR} -O2 -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda/device/library.cpp -o cuda_library.bc
+    -MD -MF cuda_library.d)
+gcnkit_embed(gcnkit_runtime gcnkit_cuda_library ${CMAKE_CURRENT_BINARY_DIR}/cuda_library.bc)
 
 # Compiled kernels are cached on disk under a hash of every source that has a say in them.
 file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS cpu/* cuda/* emulation/* lifter/* ../asm/isa/*)

@@ -38,6 +38,9 @@ struct Launch {
   Dim3 global_offset{0, 0, 0};
 };
 
+/// Throws Error, with the limiting resource and the largest grid that fits, unless the whole grid is resident.
+void check_resident(const Launch& launch, const Residency& residency);
+
 /// Runs a launch to its end and returns the kernel's time. Throws KernelError. A device runs one at a time.
 using Runner = std::function<Seconds(const Stop&)>;
 

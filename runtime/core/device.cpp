@@ -24,6 +24,7 @@ struct Driver {
 constexpr std::array drivers{
     Driver{DeviceKind::rocr, detail::open_rocr},
     Driver{DeviceKind::drm, detail::open_drm},
+    Driver{DeviceKind::cuda, detail::open_cuda},
     Driver{DeviceKind::cpu, detail::open_cpu},
 };
 

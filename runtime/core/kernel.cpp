@@ -109,15 +109,6 @@ Residency residency_of(const detail::CodeState& code, const KernelInfo& kernel, 
   return residency;
 }
 
-void check_resident(const detail::Launch& launch, const Residency& residency) {
-  const uint64_t groups = detail::group_counts(launch.grid, launch.group).volume();
-  if (groups <= residency.groups) return;
-  throw Error(fmt::format(
-      "kernel '{}' uses GWS, so its {} workgroups must all be resident at once, but only {} fit: {}. The largest "
-      "grid that fits is {}",
-      launch.kernel->name, groups, residency.groups, residency.limit, spell(residency.largest_grid())));
-}
-
 std::vector<GwsInit> gws_initialisations(const LaunchOptions& options, GwsUse use, Dim3 group) {
   for (const GwsInit& init : options.gws_init) {
     if (init.resource >= gws_resource_count || init.count >= gws_max_arrivals) {
@@ -149,6 +140,15 @@ struct GuardedRunner {
 };
 
 }  // namespace
+
+void detail::check_resident(const detail::Launch& launch, const Residency& residency) {
+  const uint64_t groups = detail::group_counts(launch.grid, launch.group).volume();
+  if (groups <= residency.groups) return;
+  throw Error(fmt::format(
+      "kernel '{}' uses GWS, so its {} workgroups must all be resident at once, but only {} fit: {}. The largest "
+      "grid that fits is {}",
+      launch.kernel->name, groups, residency.groups, residency.limit, spell(residency.largest_grid())));
+}
 
 const CodeObject& Module::code_object() const { return state_->code->object; }
 
@@ -196,7 +196,7 @@ Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument
                             name_of(device.kind), device.why_no_gws));
   }
   launch.cooperative = use.any;
-  if (use.any) check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
+  if (use.any) detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
   launch.gws_init = gws_initialisations(options, use, launch.group);
 
   runner.run = code.loaded->prepare(std::move(launch));

@@ -21,7 +21,7 @@
 namespace gcnkit::cpu {
 namespace {
 
-constexpr unsigned slot_bits = 33;
+constexpr unsigned slot_bits = 34;
 constexpr unsigned most_threads = 1024;
 constexpr unsigned most_compute_units = 1024;
 

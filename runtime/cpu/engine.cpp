@@ -27,10 +27,7 @@ bool looks_outside(const isa::Instruction& instruction) {
 
 std::shared_ptr<GwsUnit> make_gws_unit() { return std::make_shared<GwsUnit>(); }
 
-void initialise(GwsUnit& unit, GwsInit init) {
-  unit.resources.at(init.resource) = {};
-  unit[init.resource].init(init.count);
-}
+void initialise(GwsUnit& unit, GwsInit init) { emulation::initialise(unit.resources.at(init.resource), init.count); }
 
 Engine::Compiled::Compiled(const lifter::Source& source)
     : code(source),

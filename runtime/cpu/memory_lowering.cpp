@@ -6,7 +6,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 
-#include "runtime/lifter/reach.hpp"
+#include "runtime/cpu/reach.hpp"
 
 namespace gcnkit::cpu {
 namespace {

@@ -247,8 +247,8 @@ void Worker::release_barrier(Group& group) {
   }
 }
 
-emulation::Gws<HostAtomics> Worker::gws_of(const Wave& wave) const {
-  return (*run_->dispatch.gws)[run_->dispatch.gws_base + wave.record.resource];
+emulation::HostGws Worker::gws_of(const Wave& wave) const {
+  return emulation::HostGws(run_->dispatch.gws->resources[run_->dispatch.gws_base + wave.record.resource]);
 }
 
 void Worker::suspend(State state, Activity activity, int32_t pc) {

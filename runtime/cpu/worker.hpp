@@ -61,7 +61,7 @@ class Worker : Context {
   static void run_waves(boost::context::detail::transfer_t from);
   Wave* end_wave_and_find_next();
   static void release_barrier(Group& group);
-  emulation::Gws<HostAtomics> gws_of(const Wave& wave) const;
+  emulation::HostGws gws_of(const Wave& wave) const;
 
   // These run on a wave's own stack.
   void suspend(State state, emulation::Activity activity, int32_t pc);

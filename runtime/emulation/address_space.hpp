@@ -18,8 +18,9 @@ struct Mapping {
 
 class AddressSpace {
  public:
-  /// A buffer starts this far into its slot.
-  static constexpr uint64_t lead = uint64_t{1} << 32;
+  /// A buffer starts this far into its slot, so that any base from which two 32-bit offsets reach it is in the slot
+  /// too.
+  static constexpr uint64_t lead = uint64_t{1} << 33;
 
   /// The slots have 2^slot_bits bytes, and fill the 48 bits that a buffer descriptor can hold.
   explicit AddressSpace(unsigned slot_bits) : slot_bits_(slot_bits) {}

@@ -53,8 +53,8 @@ struct GwsWait {
   uint32_t ticket = 0;  ///< at a semaphore, the count of releases when the wave queued
 };
 
-/// `Atomics` has load(), add() and compare_swap(), all relaxed, and fence(). The caller orders the kernel's own
-/// accesses around an operation.
+/// `Atomics` has load() and fetch_add(), which acquire, and add(), compare_swap() and fence(). The caller orders the
+/// kernel's own accesses around an operation.
 template <class Atomics>
 class Gws {
  public:
@@ -63,7 +63,7 @@ class Gws {
   /// Starts an operation. If that does not finish it, retry() must be called until it does.
   bool begin(GwsWait& wait) {
     if (wait.operation == GwsOperation::barrier) {
-      const BarrierWord before{Atomics::add(resource_.barrier, BarrierWord::one_ticket)};
+      const BarrierWord before{Atomics::fetch_add(resource_.barrier, BarrierWord::one_ticket)};
       wait.ticket = before.next();
       return passes({before.bits + BarrierWord::one_ticket}, wait);
     }

@@ -28,10 +28,14 @@ class Lifter {
     llvm::BasicBlock* entry = builder_.new_block();
     for (size_t i = 0; i < blocks_.size(); ++i) starts_.push_back(builder_.new_block());
     builder_.SetInsertPoint(entry);
-    start_wave(wave_, source_.shape);
+    const Bit exists = start_wave(wave_, source_.shape);
     const Wave::Known at_start = wave_.end_block();
     if (blocks_[0].predecessors.empty()) known_[0] = at_start;
-    builder_.CreateBr(starts_[0]);
+    llvm::BasicBlock* absent = builder_.new_block();
+    builder_.CreateCondBr(exists.value, starts_[0], absent);
+    builder_.SetInsertPoint(absent);
+    wave_.device.end();
+    builder_.CreateRetVoid();
     for (unsigned index = 0; index < blocks_.size(); ++index) lift_block(index);
     if (!errors_.empty()) throw Error(fmt::to_string(fmt::join(errors_, "\n")));
   }

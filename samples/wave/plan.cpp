@@ -12,7 +12,7 @@ Plan Plan::choose(const gcnkit::DeviceInfo& device, uint32_t width, uint32_t hei
   }
   if (method == Method::plain) return {.waves = 16};
   if (cells < 512 * 512) return {.kernel = Kernel::tiles, .depth = 12, .rows = 6, .waves = 8};
-  return {.kernel = Kernel::tiles, .depth = 8, .rows = 16, .waves = 8};
+  return {.kernel = Kernel::tiles, .depth = 8, .rows = 12, .waves = 8};
 }
 
 std::string Plan::description() const {

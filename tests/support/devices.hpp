@@ -50,7 +50,11 @@ std::string message_of(const auto& action) {
 
 }  // namespace gcnkit::test
 
-#define GCNKIT_ON_EACH_DEVICE(Suite)                                                                    \
-  using Suite = ::gcnkit::test::OnEachDevice;                                                           \
+#define GCNKIT_RUN_ON_EACH_DEVICE(Suite)                                                                \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(gcnkit::DeviceKind::cpu, gcnkit::DeviceKind::cuda), \
                            [](const auto& instance) { return std::string(name_of(instance.param)); })
+
+/// For a suite that needs no fixture of its own.
+#define GCNKIT_ON_EACH_DEVICE(Suite)          \
+  using Suite = ::gcnkit::test::OnEachDevice; \
+  GCNKIT_RUN_ON_EACH_DEVICE(Suite)

@@ -12,7 +12,8 @@ using Folded = std::optional<ir::Values>;
 
 class Folder {
  public:
-  Folder(const Source& source, Primitives& primitives) : kernel_(source.program.kernel), primitives_(primitives) {}
+  Folder(const Source& source, Primitives& primitives)
+      : kernel_(source.program.kernel), own_buffers_(!source.shape.buffers_repeat), primitives_(primitives) {}
 
   Folded fold(const Placeholder& call) {
     switch (call.site.primitive) {
@@ -69,6 +70,15 @@ class Folder {
            is_user_sgpr(low, first) && is_user_sgpr(high, first + 1);
   }
 
+  /// The mask changes nothing, but tells LLVM and the devices how a buffer is aligned.
+  U32 argument(uint32_t offset) const {
+    const U32 word = primitives_.input(Input::argument, offset);
+    const bool pointer = llvm::any_of(kernel_->arguments, [&](const ArgumentInfo& each) {
+      return each.kind == ArgumentInfo::Kind::buffer && each.offset == offset;
+    });
+    return pointer && own_buffers_ ? word & ~0xffU : word;
+  }
+
   Folded fold_argument_load(const Access& access) const {
     const AccessKind kind = access.kind;
     if (kernel_ == nullptr || !kind.scalar || kind.writes() || kind.bounded || !is_kernarg_pointer(access.base))
@@ -79,12 +89,12 @@ class Folder {
     const uint64_t first = (*displacement + *offset) & ~uint64_t{3};
     if (first > std::min(detail::kernarg_segment_size(*kernel_), inline_argument_bytes) - kind.bytes) return {};
     ir::Values words;
-    for (unsigned i = 0; i < kind.dwords(); ++i)
-      words.push_back(primitives_.input(Input::argument, first + 4 * i).value);
+    for (unsigned i = 0; i < kind.dwords(); ++i) words.push_back(argument(first + 4 * i).value);
     return words;
   }
 
   const KernelInfo* kernel_;
+  bool own_buffers_;  ///< each pointer argument is the start of a buffer
   Primitives& primitives_;
 };
 

@@ -2,7 +2,9 @@
 
 #include "runtime/lifter/primitive.hpp"
 
-namespace gcnkit::lifter {
+namespace gcnkit::cpu {
+
+using namespace lifter;
 
 /// The offsets at which an access is both mapped and within its limit. None of this depends on the lanes, so it
 /// leaves a loop with the window, and the test that stays behind is one comparison.
@@ -24,4 +26,4 @@ struct Reach {
   U64 end;
 };
 
-}  // namespace gcnkit::lifter
+}  // namespace gcnkit::cpu

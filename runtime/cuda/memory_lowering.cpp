@@ -1,0 +1,290 @@
+#include "runtime/cuda/memory_lowering.hpp"
+
+#include <bit>
+
+#include <fmt/format.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+#include "runtime/cuda/alignment.hpp"
+
+namespace gcnkit::cuda {
+namespace {
+
+using namespace lifter;
+
+bool is_aligned(const Access& access, unsigned unit) {
+  if ((access.kind.aligned && unit <= 4) || (access.kind.atomic() && access.kind.space == Space::global)) return true;
+  return is_multiple_of(access.base.value, unit) && is_multiple_of(access.displacement.value, unit) &&
+         is_multiple_of(access.offset, unit);
+}
+
+U64 widened(ir::Value offset) { return U64(ir::convert(ir::Convert::zext, offset, ir::Type::i64)); }
+
+/// Null if PTX has no such atomic.
+const char* atomic_name(AccessKind kind) {
+  const bool wide = kind.bytes == 8;
+  switch (kind.operation) {
+    case Operation::swap: return "exch.b";
+    case Operation::compare_swap: return "cas.b";
+    case Operation::add:
+    case Operation::sub: return "add.u";
+    case Operation::smin: return "min.s";
+    case Operation::umin: return "min.u";
+    case Operation::smax: return "max.s";
+    case Operation::umax: return "max.u";
+    case Operation::bit_and: return "and.b";
+    case Operation::bit_or: return "or.b";
+    case Operation::bit_xor: return "xor.b";
+    case Operation::inc: return wide ? nullptr : "inc.u";
+    case Operation::dec: return wide ? nullptr : "dec.u";
+    case Operation::float_add: return "add.f";
+    default: return nullptr;
+  }
+}
+
+std::string operand_list(unsigned first, unsigned count) {
+  std::vector<std::string> names;
+  for (unsigned i = first; i < first + count; ++i) names.push_back(fmt::format("${}", i));
+  return count == 1 ? names[0] : fmt::format("{{{}}}", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+MemoryLowering::MemoryLowering(Warp& warp, llvm::Value* workspace)
+    : warp_(warp),
+      builder_(warp.builder),
+      workspace_(workspace),
+      lds_(new llvm::GlobalVariable(*builder_.function.getParent(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
+                                    false, llvm::GlobalValue::ExternalLinkage, nullptr, "lds", nullptr,
+                                    llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED)) {
+  lds_->setAlignment(llvm::Align(16));
+}
+
+Window MemoryLowering::window(U64 address) {
+  const U32 slot = min(high(address) >> (slot_bits - 32), slot_count - 1);
+  const auto field = [&](size_t offset) {
+    llvm::Value* table = builder_.function.getParent()->getNamedGlobal("gcn_slots");
+    llvm::Value* at = builder_.CreateGEP(builder_.getInt8Ty(), table, (slot * sizeof(Slot) + offset).value);
+    llvm::LoadInst* load = builder_.CreateLoad(builder_.getInt64Ty(), at);
+    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder_.getContext(), {}));
+    return U64(load);
+  };
+  const U64 offset = (address & ((uint64_t{1} << slot_bits) - 1)) - slot_lead;
+  const U64 size = field(offsetof(Slot, size));
+  return {field(offsetof(Slot, backing)) + offset, offset, size - offset};
+}
+
+void MemoryLowering::check_mapped(const Access& access, const Window& window, U64 distance, Bit enabled, int32_t pc) {
+  const AccessKind kind = access.kind;
+  const U64 size = window.below + window.above;
+  const auto check = [&] {
+    const U64 position = window.below + distance;
+    const U64 start =
+        kind.aligned || kind.atomic() ? position & -uint64_t{kind.atomic() ? kind.bytes : kind.unit()} : position;
+    const Bit wild = enabled & (start >= intrinsic<ir::Function::usub_sat>(size, kind.bytes - 1));
+    const auto report = [&] {
+      const U64 address = access.base + access.displacement + widened(access.offset);
+      const Warp::Pair<Bit> lanes = warp_.split(Bit(ir::spread(wild.value)));
+      const Warp::Pair<U64> addresses = warp_.split(U64(ir::spread(address.value)));
+      const Warp::Pair<U32> ids = warp_.split(warp_.lane_id());
+      warp_.call("gcn_wild_address", {workspace_, I32(pc).value, U64(std::bit_cast<uint64_t>(kind)).value,
+                                      select(lanes[0], ids[0], select(lanes[1], ids[1], wave_size)).value,
+                                      select(lanes[0], addresses[0], addresses[1]).value});
+      builder_.CreateUnreachable();
+      builder_.SetInsertPoint(builder_.new_block());
+    };
+    ir::when((kind.scalar ? wild : warp_.any(wild)).value, report, ir::Odds::nearly_never);
+  };
+  if (!kind.bounded || kind.scalar || kind.atomic()) return check();
+  // A descriptor that lies within its buffer, as nearly all do, settles it for every lane and every turn of a loop.
+  const U64 first = window.below + access.displacement;
+  const U64 whole_dwords = size & ~uint64_t{3};
+  ir::when(((first > whole_dwords) | (to<U64>(access.limit) > whole_dwords - first)).value, check,
+           ir::Odds::nearly_never);
+}
+
+MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
+  const AccessKind kind = access.kind;
+  const bool straddles = kind.atomic() && kind.bytes == 8;
+  const Bit enabled =
+      !kind.bounded
+          ? access.active
+          : access.active & (U32(access.offset) < intrinsic<ir::Function::usub_sat>(access.limit, straddles ? 4 : 0));
+  U64 address = 0;
+  if (kind.space == Space::lds) {
+    address = to<U64>(U32(builder_.CreatePtrToInt(lds_, builder_.getInt32Ty())) + low(access.displacement) +
+                      U32(access.offset));
+  } else if (kind.wide) {
+    const ir::Values found =
+        for_each_part({(U64(access.offset) + access.displacement).value}, [&](const ir::Values& part) {
+          const Window around = window(U64(part[0]));
+          return ir::Values{around.host.value, around.below.value, around.above.value};
+        });
+    address = U64(found[0]);
+    check_mapped(access, {address, U64(found[1]), U64(found[2])}, 0, enabled, pc);
+  } else {
+    address = access.window->host + access.displacement + widened(access.offset);
+    check_mapped(access, *access.window, access.displacement + widened(access.offset), enabled, pc);
+  }
+  const unsigned unit = kind.atomic() ? kind.bytes : kind.unit();
+  const bool needs_mask =
+      (kind.aligned || kind.atomic()) &&
+      !is_aligned({.base = access.base, .displacement = access.displacement, .offset = access.offset}, unit);
+  return {kind, needs_mask ? address & -uint64_t{unit} : address, enabled, access.data};
+}
+
+ir::Values MemoryLowering::access(const Access& access, int32_t pc) {
+  if (access.kind.writes()) warp_.synchronise();
+  ir::Values results = access.kind.bytes == 12 ? by_dwords(access, pc) : whole(access, pc);
+  if (access.kind.writes()) warp_.synchronise();
+  return results;
+}
+
+ir::Values MemoryLowering::whole(const Access& access, int32_t pc) {
+  const AccessKind kind = access.kind;
+  const bool aligned = kind.atomic() || is_aligned(access, kind.bytes);
+  const bool may_be_cut =
+      kind.bounded && kind.dwords() > 1 && !kind.atomic() &&
+      !(is_multiple_of(access.offset, kind.bytes) && is_multiple_of(access.limit.value, kind.bytes));
+  if (aligned && !may_be_cut) return perform(locate(access, pc));
+
+  // A buffer's GPU address and CUDA's agree in their low bits.
+  const U32 offset = low(widened(access.offset));
+  Bit awkward = ((low(access.base + access.displacement) + offset) & (kind.bytes - 1)) != 0;
+  if (may_be_cut) awkward = (offset < access.limit) & (awkward | (access.limit - offset < kind.bytes));
+  awkward = awkward & access.active;
+  const auto in_pieces = [&] { return kind.dwords() > 1 ? by_dwords(access, pc) : by_bytes(locate(access, pc)); };
+  return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, in_pieces,
+                    [&] { return perform(locate(access, pc)); }, ir::Odds::nearly_never);
+}
+
+ir::Values MemoryLowering::by_dwords(const Access& access, int32_t pc) {
+  ir::Values results;
+  for (unsigned i = 0; i < access.kind.dwords(); ++i) {
+    Access dword = access;
+    dword.kind.bytes = 4;
+    dword.displacement = access.displacement + 4 * i;
+    dword.limit = intrinsic<ir::Function::usub_sat>(access.limit, 4 * i);
+    if (access.kind.writes()) dword.data = {access.data[i]};
+    llvm::append_range(results, whole(dword, pc));
+  }
+  return results;
+}
+
+ir::Values MemoryLowering::by_bytes(const Piece& piece) {
+  U32 loaded = 0;
+  for (unsigned i = 0; i < piece.kind.bytes; ++i) {
+    Piece byte{piece.kind, piece.address + i, piece.enabled, {}};
+    byte.kind.bytes = 1;
+    if (piece.kind.writes()) byte.data = {(U32(piece.data[0]) >> 8 * i).value};
+    for (ir::Value result : perform(byte)) loaded = loaded | U32(result) << 8 * i;
+  }
+  return piece.kind.writes() ? ir::Values{} : ir::Values{loaded.value};
+}
+
+ir::Values MemoryLowering::for_each_part(const ir::Values& operands,
+                                         const std::function<ir::Values(const ir::Values&)>& each) {
+  if (llvm::none_of(operands, ir::is_vector)) return each(operands);
+  Warp::Pair<ir::Values> results;
+  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+    ir::Values own;
+    for (ir::Value operand : operands)
+      own.push_back(ir::is_vector(operand) ? builder_.CreateExtractElement(operand, part) : operand);
+    results[part] = each(own);
+  }
+  for (size_t i = 0; i < results[0].size(); ++i)
+    results[0][i] = warp_.merge<U32>({U32(results[0][i]), U32(results[1][i])}).value;
+  return results[0];
+}
+
+ir::Values MemoryLowering::perform(const Piece& piece) {
+  const AccessKind kind = piece.kind;
+  // One thread performs a scalar atomic for all.
+  const bool once = kind.scalar && kind.atomic();
+  ir::Values operands = piece.data;
+  operands.insert(
+      operands.begin(),
+      {piece.address.value, (once ? piece.enabled & (warp_.split(warp_.lane_id())[0] == 0) : piece.enabled).value});
+  ir::Values results = for_each_part(operands, [&](const ir::Values& part) {
+    const Piece own{kind, U64(part[0]), Bit(part[1]), ir::Values(part.begin() + 2, part.end())};
+    return kind.atomic() && atomic_name(kind) == nullptr ? by_compare_swap(own) : instruction(own);
+  });
+  // The shuffle also shows ptxas that what another wave may be changing is the same in every thread.
+  if (kind.scalar && kind.coherent)
+    llvm::transform(results, results.begin(), [&](ir::Value word) { return warp_.shuffle(U32(word), 0).value; });
+  return results;
+}
+
+ir::Values MemoryLowering::by_compare_swap(const Piece& piece) {
+  const AccessKind kind = piece.kind;
+  const unsigned dwords = kind.dwords();
+  const auto operand = [&](unsigned first) {
+    if (first >= piece.data.size()) return U64(0).value;
+    return join(U32(piece.data[first]), dwords == 2 ? U32(piece.data[first + 1]) : 0).value;
+  };
+  llvm::Value* pointer =
+      builder_.CreateIntToPtr(piece.address.value, kind.space == Space::lds ? lds_->getType() : builder_.getPtrTy());
+  const U64 old(warp_.call(dwords == 2 ? "gcn_atomic_64" : "gcn_atomic_32",
+                           {builder_.CreateAddrSpaceCast(pointer, builder_.getPtrTy()), piece.enabled.value,
+                            U8(static_cast<uint8_t>(kind.operation)).value, operand(0), operand(dwords)}));
+  ir::Values results{low(old).value, high(old).value};
+  results.resize(kind.dwords_returned());
+  return results;
+}
+
+ir::Values MemoryLowering::instruction(const Piece& piece) {
+  const auto& [kind, address, enabled, data] = piece;
+  const bool lds = kind.space == Space::lds;
+  const bool pairs = kind.atomic() && kind.bytes == 8;
+  ir::Values sent;
+  for (size_t i = 0; i < data.size(); i += pairs ? 2 : 1)
+    sent.push_back(pairs ? join(U32(data[i]), U32(data[i + 1])).value : data[i]);
+  if (kind.operation == Operation::sub) sent[0] = builder_.CreateNeg(sent[0]);
+  const bool exchanges = kind.operation == Operation::swap || kind.operation == Operation::compare_swap;
+  const unsigned outputs = kind.atomic() ? (kind.coherent || exchanges ? 1 : 0) : kind.dwords_returned();
+
+  // The operands are the outputs, the predicate, the address, what is sent, and zeros for the outputs of a lane that is
+  // off.
+  const char* space = lds ? "shared" : "global";
+  const std::string type =
+      fmt::format("{}.u{}", kind.dwords() > 1 ? fmt::format(".v{}", kind.dwords()) : "", 8 * kind.unit());
+  const std::string place = fmt::format("[${}]", outputs + 1);
+  std::string text;
+  if (kind.atomic()) {
+    text = fmt::format("{}.relaxed.{}.{}.{}{} {}{}, {}${}", outputs != 0 ? "atom" : "red", lds ? "cta" : "gpu", space,
+                       atomic_name(kind), 8 * kind.bytes, outputs != 0 ? "$0, " : "", place,
+                       sent.size() == 2 ? fmt::format("${}, ", outputs + 3) : "", outputs + 2);
+  } else if (kind.writes()) {
+    text = fmt::format("st.{}{} {}, {}", space, type, place, operand_list(2, sent.size()));
+  } else {
+    text = fmt::format("ld{}.{}{} {}, {}", kind.coherent ? ".relaxed.gpu" : "", space, type, operand_list(0, outputs),
+                       place);
+  }
+
+  llvm::Type* word = builder_.getIntNTy(pairs ? 64 : 32);
+  const std::string word_class = pairs ? "l" : "r";
+  std::vector<std::string> constraints(outputs, "=" + word_class);
+  constraints.insert(constraints.end(), {"b", lds ? "r" : "l"});
+  constraints.insert(constraints.end(), sent.size(), word_class);
+  ir::Values operands{enabled.value, lds ? low(address).value : address.value};
+  llvm::append_range(operands, sent);
+  for (unsigned i = 0; i < outputs; ++i) {
+    constraints.push_back(std::to_string(i));
+    operands.push_back(llvm::Constant::getNullValue(word));
+  }
+  llvm::Type* result = outputs == 0   ? builder_.getVoidTy()
+                       : outputs == 1 ? word
+                                      : llvm::StructType::get(builder_.getContext(), std::vector(outputs, word));
+  llvm::Value* returned =
+      warp_.ptx(result, fmt::format("@${} {};", outputs, text), fmt::to_string(fmt::join(constraints, ",")), operands);
+
+  if (kind.dwords_returned() == 0) return {};
+  if (pairs) return {low(U64(returned)).value, high(U64(returned)).value};
+  ir::Values results;
+  for (unsigned i = 0; i < outputs; ++i)
+    results.push_back(outputs == 1 ? returned : builder_.CreateExtractValue(returned, i));
+  return results;
+}
+
+}  // namespace gcnkit::cuda

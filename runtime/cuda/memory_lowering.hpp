@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/cuda/warp.hpp"
+
+namespace gcnkit::cuda {
+
+/// An access is one predicated PTX instruction a lane, after a test that leaves the kernel if a lane is not mapped.
+/// One that may be misaligned, or cut by its limit, has a second form in smaller pieces.
+///
+/// There are no calls that return and no branches on which threads differ: either would cost ptxas its knowledge
+/// that the warp stays together, and with it the uniform registers.
+class MemoryLowering {
+ public:
+  MemoryLowering(Warp& warp, llvm::Value* workspace);
+
+  /// Of the slot that the address is in. Unlike on the CPU, the address may lie outside the slot's buffer, and one of
+  /// the distances is then negative.
+  lifter::Window window(lifter::U64 address);
+  lifter::ir::Values access(const lifter::Access& access, int32_t pc);
+
+ private:
+  /// A run of bytes that each enabled lane accesses.
+  struct Piece {
+    lifter::AccessKind kind;
+    lifter::U64 address;  ///< CUDA's own
+    lifter::Bit enabled;
+    lifter::ir::Values data;
+  };
+
+  Piece locate(const lifter::Access& access, int32_t pc);
+  void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::U64 distance,
+                    lifter::Bit enabled, int32_t pc);
+  lifter::ir::Values whole(const lifter::Access& access, int32_t pc);
+  lifter::ir::Values by_dwords(const lifter::Access& access, int32_t pc);
+  lifter::ir::Values by_bytes(const Piece& piece);
+  lifter::ir::Values perform(const Piece& piece);
+  lifter::ir::Values instruction(const Piece& piece);
+  lifter::ir::Values by_compare_swap(const Piece& piece);
+  /// Calls `each` with every part of the operands, which may be scalars, and merges what it returns.
+  lifter::ir::Values for_each_part(const lifter::ir::Values& operands,
+                                   const std::function<lifter::ir::Values(const lifter::ir::Values&)>& each);
+
+  Warp& warp_;
+  lifter::Builder& builder_;
+  llvm::Value* workspace_;
+  llvm::GlobalVariable* lds_;
+};
+
+}  // namespace gcnkit::cuda

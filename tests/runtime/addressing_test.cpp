@@ -1,0 +1,172 @@
+// The devices recognise patterns in addresses and shortcut them. Here random address arithmetic is run on each device
+// and in plain C++, with values at which the shortcuts' assumptions fail.
+#include <bit>
+#include <functional>
+#include <numeric>
+#include <random>
+
+#include <fmt/format.h>
+
+#include "tests/support/devices.hpp"
+
+namespace gcnkit {
+namespace {
+
+using test::message_of;
+using testing::AllOf;
+using testing::HasSubstr;
+
+struct Step {
+  const char* text;
+  uint32_t (*apply)(uint32_t x, uint32_t id, uint32_t bias);
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define STEP(text, expression)                                                                                        \
+  Step {                                                                                                              \
+    text, []([[maybe_unused]] uint32_t x, [[maybe_unused]] uint32_t id, [[maybe_unused]] uint32_t bias) -> uint32_t { \
+      return expression;                                                                                              \
+    }                                                                                                                 \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+const Step steps[] = {
+    STEP("v_add_u32 x, bias, x", x + bias),
+    STEP("v_sub_u32 x, bias, x", bias - x),
+    STEP("v_add_u32 x, id, x", x + id),
+    STEP("v_lshlrev_b32 x, 2, x", x << 2),
+    STEP("v_lshrrev_b32 x, 1, x", x >> 1),
+    STEP("v_lshrrev_b32 x, 9, x", x >> 9),
+    STEP("v_ashrrev_i32 x, 2, x", static_cast<int32_t>(x) >> 2),
+    STEP("v_and_b32 x, 0x3ff, x", x & 0x3ff),
+    STEP("v_and_b32 x, -8, x", x & ~7U),
+    STEP("v_or_b32 x, bias, x", x | bias),
+    STEP("v_xor_b32 x, 1, x", x ^ 1),
+    STEP("v_mul_u32_u24 x, 3, x", (x & 0xffffff) * 3),
+    STEP("v_min_u32 x, bias, x", std::min(x, bias)),
+    STEP("v_cmp_gt_u32 vcc, bias, x\n v_cndmask_b32 x, id, x, vcc", bias > x ? x : id),
+    STEP("v_cmp_lt_i32 vcc, bias, x\n v_cndmask_b32 x, 5, x, vcc",
+         static_cast<int32_t>(bias) < static_cast<int32_t>(x) ? x : 5),
+    STEP("v_add_co_u32 x, vcc, bias, x\n v_addc_co_u32 x, vcc, 0, x, vcc", x + bias + (x + bias < x ? 1 : 0)),
+    STEP("v_cmpx_gt_u32 vcc, 100, id\n v_add_u32 x, 64, x\n s_mov_b64 exec, -1", id < 100 ? x + 64 : x),
+    STEP("s_mov_b32 turn, 0\n1: v_add_u32 x, bias, x\n s_add_u32 turn, turn, 1\n s_cmp_lt_u32 turn, 3\n s_cbranch_scc1 "
+         "1b",
+         x + 3 * bias),
+};
+
+GCNKIT_ON_EACH_DEVICE(Addressing);
+
+TEST_P(Addressing, RandomArithmeticReadsWhatPlainCppDoes) {
+  constexpr uint32_t table_size = 4096;
+  constexpr uint32_t items = 256;
+  constexpr unsigned chains = 12;
+  std::vector<uint32_t> table(table_size);
+  std::iota(table.begin(), table.end(), 1000);
+  const auto on_device = device().upload(table);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable
+  for (unsigned program = 0; program < 6; ++program) {
+    std::string source =
+        ".kernel k\n.args table: u32*, out: u32*, bias: u32\n.group 128\n.vgpr id, x, at, address[2]\n.sgpr turn\n"
+        "v_lshl_add_u32 id, group_id_x, 7, local_id_x\n v_lshlrev_b32 at, 2, id\n";
+    std::array<std::vector<Step>, chains> chosen;
+    for (unsigned chain = 0; chain < chains; ++chain) {
+      source += "v_mov_b32 x, id\n";
+      while (chosen[chain].size() <= chain % 4) {
+        source += std::string(chosen[chain].emplace_back(steps[random() % std::size(steps)]).text) + "\n";
+      }
+      source += "v_and_b32 x, 4095, x\n v_lshlrev_b32 x, 2, x\n";
+      source += chain % 2 == 0
+                    ? "global_load_dword x, x, table\n"
+                    : "v_mov_b32 address[1], table[1]\n v_add_co_u32 address[0], vcc, table[0], x\n"
+                      "v_addc_co_u32 address[1], vcc, 0, address[1], vcc\n global_load_dword x, address, off\n";
+      source += fmt::format("global_store_dword at, x, out\n v_add_u32 at, {}, at\n", 4 * items);
+    }
+    const Kernel lookup = kernel(source + ".end_kernel\n");
+    for (const uint32_t bias : {0U, 1U, 64U, 100U, 4000U, 0xffffe0U, 0x7fffffd0U, 0xffffffa0U}) {
+      const auto out = device().allocate<uint32_t>(items * chains);
+      lookup.launch({.grid = {items}}, on_device, out, bias);
+      const std::vector<uint32_t> got = out.download();
+      for (uint32_t i = 0; i < got.size(); ++i) {
+        uint32_t x = i % items;
+        for (const Step& step : chosen[i / items]) x = step.apply(x, i % items, bias);
+        ASSERT_EQ(got[i], table[x % table_size]) << "chain " << i / items << ", bias " << bias << " of\n" << source;
+      }
+    }
+  }
+}
+
+TEST_P(Addressing, EveryWidthCopiesAtEveryAlignmentUpToTheLastByte) {
+  using Width = std::tuple<const char*, const char*, unsigned>;
+  for (const auto& [load, store, bytes] : {Width{"ubyte", "byte", 1},
+                                           {"ushort", "short", 2},
+                                           {"dword", "dword", 4},
+                                           {"dwordx2", "dwordx2", 8},
+                                           {"dwordx3", "dwordx3", 12},
+                                           {"dwordx4", "dwordx4", 16}}) {
+    const Kernel copy = kernel(fmt::format(R"(
+.kernel copy
+.args from: u8*, to: u8*, skew: u32, n: u32
+.group 64
+.vgpr at, data[{3}]
+    v_lshl_add_u32 at, group_id_x, 6, local_id_x
+    v_cmpx_gt_u32 vcc, n, at
+    v_mad_u32_u24 at, at, {2}, skew
+    global_load_{0} data, at, from
+    global_store_{1} at, data, to
+.end_kernel
+)",
+                                           load, store, bytes, (bytes + 3) / 4));
+    for (const unsigned skew : {0, 1, 2, 4, 8, 16}) {
+      std::vector<uint8_t> wanted(skew + 150 * bytes);
+      std::iota(wanted.begin() + skew, wanted.end(), 1);
+      const auto to = device().allocate<uint8_t>(wanted.size());
+      copy.launch({.grid = {256}}, device().upload(wanted), to, skew, 150);
+      EXPECT_EQ(to.download(), wanted) << load << " at " << skew;
+    }
+  }
+}
+
+TEST_P(Addressing, ABaseMayLieOutsideItsBuffer) {
+  const auto out = device().allocate<uint32_t>(64);
+  kernel(R"(
+.kernel k
+.args out: u32*
+.group 64
+.vgpr at
+    s_sub_u32 out[0], out[0], 0x10000
+    s_subb_u32 out[1], out[1], 0
+    v_lshlrev_b32 at, 2, local_id_x
+    v_add_u32 at, 0x10008, at
+    global_store_dword at, local_id_x, out offset:-8
+.end_kernel
+)")
+      .launch({.grid = {64}}, out);
+  std::vector<uint32_t> wanted(64);
+  std::iota(wanted.begin(), wanted.end(), 0);
+  EXPECT_EQ(out.download(), wanted);
+}
+
+TEST_P(Addressing, AWildAddressIsAFaultWithItsLine) {
+  const auto fault = [&](const std::string& line) {
+    const std::string source =
+        ".kernel k\n.args p: u32*\n.group 64\n.vgpr at, x, address[2]\n.sgpr view[4], word\n"
+        "v_lshlrev_b32 at, 2, local_id_x\n" +
+        line + "\n.end_kernel\n";
+    return message_of<KernelError>(
+        [&] { kernel(source).launch({.grid = {64}}, device().allocate<uint32_t>(64)).wait(); });
+  };
+  EXPECT_THAT(fault("global_load_dword x, at, p offset:-4"),
+              AllOf(HasSubstr("test.s:7:"), HasSubstr("lane 0 loaded"), HasSubstr("4 bytes before a buffer")));
+  EXPECT_THAT(fault("global_atomic_add at, at, p offset:4"), HasSubstr("lane 63 updated"));
+  EXPECT_THAT(fault("s_load_dword word, p, 256"), HasSubstr("wave 0 loaded 4 bytes"));
+  EXPECT_THAT(fault("v_mov_b32 address[0], 8\n v_mov_b32 address[1], 0\n global_store_dword address, at, off"),
+              HasSubstr("address 0x8, which is near no buffer"));
+  EXPECT_THAT(fault("v_mov_b32 address[0], -4\n v_mov_b32 address[1], -1\n global_store_dwordx2 address, address, off"),
+              HasSubstr("near no buffer"));
+  EXPECT_THAT(fault("s_mov_b64 view[0:1], p\n s_mov_b32 view[2], 1024\n s_mov_b32 view[3], 0x27fac\n "
+                    "buffer_store_dword at, at, view, 0 offen offset:8"),
+              AllOf(HasSubstr("test.s:10:"), HasSubstr("lane 62 stored")));
+}
+
+}  // namespace
+}  // namespace gcnkit
