@@ -6,7 +6,6 @@
 #include <cstring>
 #include <memory>
 #include <new>
-#include <set>
 #include <span>
 #include <utility>
 
@@ -68,7 +67,6 @@ void declare(CLI::App& app, const Command::Operand& operand) {
 
 void declare(CLI::App& app, const Command& command) {
   app.footer(command.examples.empty() ? "" : "Examples:\n" + command.examples);
-  app.positionals_at_end(command.options_end_at_operand);
   for (const auto& operand : command.operands) declare(app, operand);
   for (const auto& option : command.options) declare(app, option);
   for (const auto& subcommand : command.subcommands) {
@@ -77,27 +75,36 @@ void declare(CLI::App& app, const Command& command) {
   app.require_subcommand(0, command.subcommands.empty() ? 0 : 1);
 }
 
-/// The subcommand that the first word names, or else the program itself.
-const Command& choose(const Command& program, std::span<char*> words) {
-  if (program.subcommands.empty() || words.empty() || words[0][0] == '-') return program;
+/// The subcommand that the first word names, if any.
+const Command* find_subcommand(const Command& program, std::span<char*> words) {
+  if (program.subcommands.empty() || words.empty() || words[0][0] == '-') return nullptr;
   const auto found = std::ranges::find(program.subcommands, std::string_view(words[0]), &Command::name);
   if (found == program.subcommands.end()) {
     throw Error(fmt::format("unknown command '{}'; see '{} --help'", words[0], program.name));
   }
-  return *found;
+  return &*found;
 }
 
-/// The words as CLI11 wants them: last first, and with two dashes before each long option.
-std::vector<std::string> respell(const Command& command, std::span<char*> words) {
-  std::set<std::string> one_dash_words;
-  for (const auto& option : command.options) {
-    for (const std::string& name : names_of(option)) {
-      if (is_one_dash_word(name)) one_dash_words.insert(name);
-    }
-  }
+const Command::Option* find_option(const Command& command, const std::string& name) {
+  const auto found = std::ranges::find_if(
+      command.options, [&](const Command::Option& option) { return std::ranges::count(names_of(option), name) != 0; });
+  return found != command.options.end() ? &*found : nullptr;
+}
+
+/// The words from `first` on are the command's. CLI11 wants them last first, with two dashes before a long option.
+std::vector<std::string> respell(const Command& command, std::span<char*> words, size_t first) {
   std::vector<std::string> result(words.begin(), words.end());
-  for (std::string& word : std::span(result.begin(), std::ranges::find(result, "--"))) {
-    if (one_dash_words.contains(word.substr(0, word.find('=')))) word.insert(0, 1, '-');
+  for (size_t i = first; i < result.size() && result[i] != "--"; ++i) {
+    if (command.options_end_at_operand && !result[i].starts_with('-')) {
+      result.insert(result.begin() + i, "--");
+      break;
+    }
+    const std::string name = result[i].substr(0, result[i].find('='));
+    const Command::Option* option = find_option(command, name);
+    if (option == nullptr) continue;
+    const bool value_follows = !option->value_name.empty() && name == result[i];
+    if (is_one_dash_word(name)) result[i].insert(0, 1, '-');
+    if (value_follows) ++i;
   }
   for (std::string& word : result) word.insert(0, word.starts_with('[') ? 1 : 0, '\0');
   std::ranges::reverse(result);
@@ -112,13 +119,14 @@ int parse_and_run(const Command& program, std::span<char*> words) {
   app.set_version_flag("--version", program.name + " " GCNKIT_VERSION, "Print the version");
   declare(app, program);
 
-  const Command& chosen = choose(program, words);
+  const Command* subcommand = find_subcommand(program, words);
+  const Command& chosen = subcommand != nullptr ? *subcommand : program;
   try {
-    app.parse(respell(chosen, words));
+    app.parse(respell(chosen, words, subcommand != nullptr ? 1 : 0));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const std::string path = &chosen == &program ? program.name : program.name + " " + chosen.name;
+    const std::string path = subcommand == nullptr ? program.name : program.name + " " + chosen.name;
     throw Error(fmt::format("{}; see '{} --help'", error.what(), path));
   }
   if (chosen.action) return chosen.action();

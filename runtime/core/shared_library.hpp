@@ -43,4 +43,5 @@ class SharedLibrary {
 }  // namespace gcnkit::detail
 
 /// Declares a member with a C function's name and type, which it finds in the earlier member `library`.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration
 #define GCNKIT_IMPORT(function) decltype(::function)* function = library.require<decltype(::function)>(#function)

@@ -31,7 +31,10 @@ namespace {
 namespace sim = gcnkit::sim;
 
 /// The C library declares that paths are never null, so a plain test would be compiled away.
-[[gnu::noipa]] bool is_ours(const char* path) { return path != nullptr && sim::is_simulated_path(path); }
+bool is_ours(const char* path) {
+  const char* volatile unknown = path;
+  return unknown != nullptr && sim::is_simulated_path(path);
+}
 
 /// Turns a refusal into errno and the function's value for a failure.
 template <class Result, class Call>

@@ -157,7 +157,8 @@ void Kfd::allocate(kfd_ioctl_alloc_memory_of_gpu_args& arguments) {
 std::shared_ptr<Pages> Kfd::pages_for(const kfd_ioctl_alloc_memory_of_gpu_args& arguments, uint64_t size) {
   using Kind = PhysicalMemory::Kind;
   const auto has = [&](uint32_t flag) { return (arguments.flags & flag) != 0; };
-  if (has(KFD_IOC_ALLOC_MEM_FLAGS_VRAM)) return gpu_.memory.allocate(Kind::visible_vram, size);
+  const Kind vram = has(KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC) ? Kind::visible_vram : Kind::reserved_vram;
+  if (has(KFD_IOC_ALLOC_MEM_FLAGS_VRAM)) return gpu_.memory.allocate(vram, size);
   if (has(KFD_IOC_ALLOC_MEM_FLAGS_GTT | KFD_IOC_ALLOC_MEM_FLAGS_MMIO_REMAP))
     return gpu_.memory.allocate(Kind::system, size);
   if (has(KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL)) {

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/core/abi.hpp"
 #include "runtime/sim/system.hpp"
 
 namespace gcnkit::sim {
@@ -18,6 +19,34 @@ constexpr uint64_t doorbells_offset = uint64_t{1} << 32;
 constexpr uint64_t first_offset = 2 * doorbells_offset;
 /// Offsets are never used twice, so that a stale mapping cannot reach a new buffer.
 constexpr uint64_t file_size = uint64_t{1} << 56;
+
+constexpr uint64_t huge_page_size = 2 << 20;
+/// Huge pages of the file cannot wait for their first use, so a buffer that may be mostly unused does without.
+constexpr uint64_t most_bytes_to_collapse = uint64_t{1} << 30;
+constexpr int madv_collapse = 25;  // Linux 6.1
+
+/// Maps at the start of a huge page. Null if that fails.
+std::byte* map_aligned(uint64_t size, int flags, int file, uint64_t offset) {
+  void* const reserved = mmap(nullptr, size + huge_page_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (reserved == MAP_FAILED) return nullptr;
+  const auto start = reinterpret_cast<uint64_t>(reserved);
+  const uint64_t lead = detail::round_up(start, huge_page_size) - start;
+  std::byte* const host = static_cast<std::byte*>(reserved) + lead;
+  munmap(reserved, lead);
+  munmap(host + size, huge_page_size - lead);
+  if (mmap(host, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, static_cast<off_t>(offset)) == host)
+    return host;
+  munmap(host, size);
+  return nullptr;
+}
+
+/// Streaming kernels run nearly twice as fast on huge pages. Linux gives a shared file none unless it is told to.
+void collapse_into_huge_pages(const Pages& pages) {
+  const uint64_t size = pages.size / huge_page_size * huge_page_size;
+  if (size == 0 || size > most_bytes_to_collapse) return;
+  for (uint64_t offset = 0; offset < size; offset += huge_page_size) pages.host[offset] = {};  // it skips empty ones
+  madvise(pages.host, size, madv_collapse);
+}
 
 /// The library's own fstat would disguise the answer.
 bool true_status(int descriptor, struct stat& status) { return syscall(SYS_fstat, descriptor, &status) == 0; }
@@ -32,8 +61,11 @@ PhysicalMemory::PhysicalMemory(uint64_t vram_bytes)
 std::shared_ptr<Pages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
   const uint64_t host_bytes = sysconf(_SC_PHYS_PAGES) * page_size;
   require(size <= (kind == Kind::system ? host_bytes : vram_bytes_), ENOMEM);
-  return map(size, kind == Kind::hidden_vram ? std::nullopt : std::optional(next_offset_.fetch_add(size)),
-             kind == Kind::system ? 0 : size);
+  const uint64_t offset = next_offset_.fetch_add(detail::round_up(size, huge_page_size));
+  auto pages =
+      map(size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset), kind == Kind::system ? 0 : size);
+  if (kind == Kind::visible_vram) collapse_into_huge_pages(*pages);
+  return pages;
 }
 
 std::shared_ptr<Pages> PhysicalMemory::allocate_doorbells(uint64_t size) { return map(size, doorbells_offset, 0); }
@@ -48,11 +80,10 @@ std::shared_ptr<Pages> PhysicalMemory::map(uint64_t size, std::optional<uint64_t
     delete freed;
   });
   require(vram == 0 || vram_used_ <= vram_bytes_, ENOMEM);
-  void* host = file_offset ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_, *file_offset)
-                           : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(host != MAP_FAILED, ENOMEM);
-  madvise(host, size, MADV_HUGEPAGE);
-  pages->host = static_cast<std::byte*>(host);
+  pages->host = file_offset ? map_aligned(size, MAP_SHARED, file_, *file_offset)
+                            : map_aligned(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(pages->host != nullptr, ENOMEM);
+  madvise(pages->host, size, MADV_HUGEPAGE);
   return pages;
 }
 

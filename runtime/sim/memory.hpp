@@ -23,7 +23,12 @@ struct Pages {
 
 class PhysicalMemory {
  public:
-  enum class Kind : uint8_t { system, visible_vram, hidden_vram };
+  enum class Kind : uint8_t {
+    system,
+    visible_vram,
+    reserved_vram,  ///< the program may map it, but only to keep its addresses
+    hidden_vram,
+  };
 
   explicit PhysicalMemory(uint64_t vram_bytes);
 

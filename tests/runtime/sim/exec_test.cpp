@@ -29,6 +29,7 @@ TEST_F(Exec, PassesOnArgumentsAndTheExitStatus) {
   const Outcome outcome = run("gcnkit exec -- sh -c 'printf %s, \"$@\"; exit 7' sh --help -mcpu=x '[a,b]' '' -- x");
   EXPECT_EQ(outcome.out, "--help,-mcpu=x,[a,b],,--,x,");
   EXPECT_EQ(outcome.status, 7);
+  EXPECT_EQ(output_of("gcnkit exec --cus 2 -mcpu gfx906 echo -mcpu=x --cus"), "-mcpu=x --cus\n");
   expect_failure("gcnkit exec -- no-such-program", 2, "cannot run 'no-such-program'");
   expect_failure("gcnkit exec -mcpu=gfx805 -- true", 2, "no chip as gfx805");
 }
