@@ -89,6 +89,7 @@ std::vector<std::string> command(const WorkDirectory& work, const std::string& n
                                  "-mcpu=" + target.id(),
                                  fmt::format("-mcode-object-version={}", options.code_object_version),
                                  "-nogpulib",
+                                 "-D__OPENCL_VERSION__=200",
                                  "-fno-crash-diagnostics",
                                  "-Wno-error=incompatible-pointer-types",
                                  "-Wno-linker-warnings",

@@ -10,7 +10,7 @@ namespace gcnkit::detail {
 
 DispatchPacket make_dispatch_packet(const Launch& launch, uint64_t kernel_object, uint64_t kernarg_address) {
   DispatchPacket packet;
-  packet.setup = dimensions_of(launch.grid);
+  packet.setup = launch.dimensions;
   for (unsigned axis = 0; axis < 3; ++axis) {
     packet.workgroup_size[axis] = launch.group[axis];
     packet.grid_size[axis] = launch.grid[axis];

@@ -63,7 +63,7 @@ class Packer {
     if (kind.starts_with("hidden_group_size_")) put<uint64_t>(launch_.group[axis]);
     if (kind.starts_with("hidden_remainder_")) put<uint64_t>(launch_.grid[axis] % launch_.group[axis]);
     if (kind.starts_with("hidden_global_offset_")) put<uint64_t>(launch_.global_offset[axis]);
-    if (kind == "hidden_grid_dims") put<uint64_t>(dimensions_of(launch_.grid));
+    if (kind == "hidden_grid_dims") put<uint64_t>(launch_.dimensions);
     if (kind == "hidden_dynamic_lds_size")
       put<uint64_t>(lds_end_ - launch_.kernel->descriptor.group_segment_fixed_size);
   }

@@ -36,6 +36,7 @@ struct Launch {
   std::vector<GwsInit> gws_init;
   bool buffers_repeat = false;  ///< two arguments are the same buffer
   Dim3 global_offset{0, 0, 0};
+  unsigned dimensions = 1;
 };
 
 /// Throws Error, with the limiting resource and the largest grid that fits, unless the whole grid is resident.

@@ -40,7 +40,7 @@ void put_sizes(Launch& launch) {
     put(launch, 4 * (4 + axis), launch.group[axis]);
     put(launch, 4 * (8 + axis), counts[axis]);
   }
-  put(launch, 4 * 3, dimensions_of(launch.grid));
+  put(launch, 4 * 3, launch.dimensions);
 }
 
 }  // namespace

@@ -170,7 +170,10 @@ Residency Kernel::residency(Dim3 group, uint32_t dynamic_lds_bytes) const {
 Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument> arguments) const {
   const detail::CodeState& code = *module_->code;
   if (options.timeout && !(options.timeout->count() > 0)) throw Error("the timeout must be above zero");
-  detail::Launch launch{.kernel = &info(), .grid = options.grid, .global_offset = options.global_offset};
+  detail::Launch launch{.kernel = &info(),
+                        .grid = options.grid,
+                        .global_offset = options.global_offset,
+                        .dimensions = std::clamp(options.dimensions, detail::dimensions_of(options.grid), 3U)};
   launch.group = checked_group(info(), options.group, options.grid);
   check_grid(info(), launch.grid, launch.group);
   detail::pack_arguments(launch, arguments, options.extra_lds_bytes);

@@ -83,6 +83,7 @@ struct LaunchOptions {
   std::optional<Seconds> timeout{};
   std::optional<Queue> queue{};  ///< the device's own if empty
   Dim3 global_offset{0, 0, 0};   ///< what OpenCL C adds to its global ids
+  unsigned dimensions = 0;       ///< what the kernel is told the grid has, if more than its sizes show
 };
 
 /// The argument for a pointer to dynamic LDS.

@@ -37,7 +37,9 @@ void add_control_rows(Rows& rows) {
   rows.add("s_waitcnt", wait);
   rows.add("s_barrier", [](Wave& wave, const Instruction&) { wave.device.barrier(); });
   rows.add("s_sleep", [](Wave& wave, const Instruction&) { wave.device.sleep(); });
-  rows.add("s_trap", [](Wave& wave, const Instruction&) { wave.device.trap(Trap::s_trap); });
+  for (const char* name : {"s_trap", "s_sendmsghalt"}) {
+    rows.add(name, [](Wave& wave, const Instruction&) { wave.device.trap(Trap::s_trap); });
+  }
 }
 
 }  // namespace gcnkit::lifter

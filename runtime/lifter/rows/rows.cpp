@@ -37,7 +37,7 @@ std::optional<std::string_view> reason_to_refuse(std::string_view name) {
   for (const char* prefix : {"image_", "v_interp_", "exp", "v_screen_partition", "ds_ordered_count"}) {
     if (name.starts_with(prefix)) return "a graphics instruction";
   }
-  for (const char* prefix : {"s_rfe_", "s_sethalt", "s_setkill", "s_sendmsghalt"}) {
+  for (const char* prefix : {"s_rfe_", "s_sethalt", "s_setkill"}) {
     if (name.starts_with(prefix)) return "an instruction for trap handlers and debuggers";
   }
   return std::nullopt;

@@ -30,13 +30,13 @@ class Writer {
     const std::string helper = body(2);
     may_call_ = true;
     return fmt::format(R"(
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 #pragma OPENCL FP_CONTRACT OFF
 #endif
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32; typedef unsigned long u64;
 static __attribute__((noinline)) u64 helper(u64 x, u32 uniform) {{ {} }}
 u64 run(u64 x, u32 uniform) {{ {} }}
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 kernel void k(global u64* data, u32 uniform) {{ data[get_global_id(0)] = run(data[get_global_id(0)], uniform); }}
 #endif
 )",

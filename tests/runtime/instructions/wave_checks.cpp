@@ -112,7 +112,7 @@ Checks control_checks() {
                  "s_dcache_discard s[40:41], 0 / s_dcache_discard_x2 s[40:41], 0 / s_dcache_inv / s_dcache_inv_vol / s_dcache_wb / s_dcache_wb_vol / buffer_wbinvl1 / buffer_wbinvl1_vol / s_barrier", always({1})},
       {"gfx90a", "v_mov_b32 v32, 1 / buffer_wbl2 / buffer_invl2", always({1})},
       {"gfx600", "v_mov_b32 v32, 1 / buffer_wbinvl1_sc", always({1})},
-      {"gfx900", "v_mov_b32 v32, 1 / v_readlane_b32 s4, v0, 0 / s_cmp_eq_u32 s4, 0 / s_cbranch_scc1 1f / s_cbranch_vccz 2f / s_endpgm_saved / 2: s_trap 2 / s_endpgm_ordered_ps_done / 1:", always({1})},
+      {"gfx900", "v_mov_b32 v32, 1 / v_readlane_b32 s4, v0, 0 / s_cmp_eq_u32 s4, 0 / s_cbranch_scc1 1f / s_cbranch_vccz 2f / s_endpgm_saved / 2: s_trap 2 / s_sendmsghalt 1 / s_endpgm_ordered_ps_done / 1:", always({1})},
       {"gfx900", "s_mov_b32 m0, 0 / v_mov_b32 v1, 1 / ds_gws_init v1 offset:1 gds / ds_gws_sema_p offset:1 gds / ds_gws_sema_v offset:1 gds / ds_gws_sema_br v1 offset:1 gds / ds_gws_sema_p offset:1 gds / "
                  "ds_gws_sema_p offset:1 gds / ds_gws_sema_release_all offset:1 gds / v_mov_b32 v1, 0 / ds_gws_init v1 gds / ds_gws_barrier v1 gds / v_mov_b32 v32, 1", always({1})},
   };
