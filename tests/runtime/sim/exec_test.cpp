@@ -152,6 +152,27 @@ TEST_P(EitherDevice, ReportsFailuresWithoutHanging) {
   expect_failure("timeout --preserve-status -sINT 2 " + launch("", "forever" + rest), 128 + SIGINT, "was cancelled");
 }
 
+TEST_F(Exec, DrmRunsAGcncListing) {
+  write("listing.s", R"(
+    .user_sgpr = 12
+    .uax.uav9
+    .ue(0) PTR_UAV_TABLE slot= 0 s[2:3]
+    .ue(2) IMM_CONST_BUFFER slot= 1 s[8:11]
+    .nvgpr: 2
+    x_set_nsgpr 24
+      s_buffer_load_dword s0, s[8:11], 4
+      s_load_dwordx4 s[16:19], s[2:3], 0x48
+      s_waitcnt lgkmcnt(0)
+      v_add_i32 v1, vcc, s0, v0
+      v_lshlrev_b32 v0, 2, v0
+      buffer_store_dword v1, v0, s[16:19], 0 offen
+      s_endpgm
+    .end count_from)");
+  EXPECT_EQ(
+      output_of("gcnkit exec -mcpu=tahiti -- gcnkit run listing.s --device drm --grid 3 zeros:u32:3 u32:5 --print 0"),
+      "5 6 7\n");
+}
+
 TEST_F(Exec, ADrmJobTimesOut) {
   expect_failure(launch("--job-timeout 0.5", "drm", "forever --grid 64 zeros:u32:1"), 3, "amdgpu.lockup_timeout");
 }
