@@ -80,8 +80,7 @@ DeviceInfo describe(hsa_agent_t gpu, const Target& target) {
   DeviceInfo info{.kind = DeviceKind::rocr, .target = target};
   info.name = attribute_of<Name>(gpu, HSA_AMD_AGENT_INFO_PRODUCT_NAME).data();
   if (info.name.empty()) info.name = target.processor->name;
-  if (node && node->NumArrays != 0)
-    info.name += fmt::format(", {} shader engines", node->NumShaderBanks / node->NumArrays);
+  if (node) info.name += fmt::format(", {} x {} CUs", node->NumShaderBanks, node->NumCUPerArray);
   info.parallel_groups = info.compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
   info.target.gws =
       attribute_of<bool>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES) && (!node || node->NumGws >= gws_resource_count);
