@@ -20,33 +20,47 @@ struct Schedule {
   const char* text;
 };
 
-// clang-format off
 constexpr Schedule schedules[] = {
-    {"scalar_load", "gfx900", "s_load_dword s4, s[0:1], 0/v_mov_b32 v2, v0/+s_waitcnt lgkmcnt(0)/v_mov_b32 v1, s4/v_mov_b32 v2, s4"},
-    {"loads_in_order", "gfx900", "global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/global_store_dword v[0:1], v0, off/"
+    {"scalar_load", "gfx900",
+     "s_load_dword s4, s[0:1], 0/v_mov_b32 v2, v0/+s_waitcnt lgkmcnt(0)/v_mov_b32 v1, s4/v_mov_b32 v2, s4"},
+    {"loads_in_order", "gfx900",
+     "global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/global_store_dword v[0:1], v0, off/"
      "+s_waitcnt vmcnt(2)/v_mov_b32 v4, v2/+s_waitcnt vmcnt(1)/v_mov_b32 v3, 0"},
-    {"load_over_load", "gfx900", "global_load_dword v2, v[0:1], off/global_load_dword v2, v[0:1], off/+s_waitcnt vmcnt(0)/ds_read_b32 v2, v0"},
-    {"lds_past_scalar", "gfx900", "ds_read_b32 v1, v0/s_load_dword s4, s[0:1], 0/ds_read_b32 v2, v0/+s_waitcnt lgkmcnt(1)/v_mov_b32 v3, v1/"
+    {"load_over_load", "gfx900",
+     "global_load_dword v2, v[0:1], off/global_load_dword v2, v[0:1], off/+s_waitcnt vmcnt(0)/ds_read_b32 v2, v0"},
+    {"lds_past_scalar", "gfx900",
+     "ds_read_b32 v1, v0/s_load_dword s4, s[0:1], 0/ds_read_b32 v2, v0/+s_waitcnt lgkmcnt(1)/v_mov_b32 v3, v1/"
      "+s_waitcnt lgkmcnt(0)/v_mov_b32 v3, s4"},
-    {"flat", "gfx900", "flat_load_dword v2, v[0:1]/flat_load_dword v3, v[0:1]/+s_waitcnt vmcnt(0) lgkmcnt(0)/v_mov_b32 v4, v2"},
-    {"shorter_path", "gfx900", "global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/s_cbranch_scc0 a/"
+    {"flat", "gfx900",
+     "flat_load_dword v2, v[0:1]/flat_load_dword v3, v[0:1]/+s_waitcnt vmcnt(0) lgkmcnt(0)/v_mov_b32 v4, v2"},
+    {"shorter_path", "gfx900",
+     "global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/s_cbranch_scc0 a/"
      "global_load_dword v4, v[0:1], off/a:/+s_waitcnt vmcnt(1)/v_mov_b32 v5, v2"},
-    {"round_a_loop", "gfx900", "a:/+s_waitcnt vmcnt(1)/v_mov_b32 v5, v2/global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], off/s_cbranch_scc0 a"},
-    {"wait_in_loop_serves_later_use", "gfx900", "global_load_dword v2, v[0:1], off/a:/+s_waitcnt vmcnt(0)/v_mov_b32 v5, v3/s_cbranch_scc1 b/b:/"
+    {"round_a_loop", "gfx900",
+     "a:/+s_waitcnt vmcnt(1)/v_mov_b32 v5, v2/global_load_dword v2, v[0:1], off/global_load_dword v3, v[0:1], "
+     "off/s_cbranch_scc0 a"},
+    {"wait_in_loop_serves_later_use", "gfx900",
+     "global_load_dword v2, v[0:1], off/a:/+s_waitcnt vmcnt(0)/v_mov_b32 v5, v3/s_cbranch_scc1 b/b:/"
      "v_mov_b32 v5, v2/global_load_dword v3, v[0:1], off/s_cbranch_scc0 a"},
     {"store_data_on_gfx6", "gfx600", "buffer_store_dword v1, off, s[0:3], 0/+s_waitcnt expcnt(0)/v_mov_b32 v1, 0"},
     {"store_data_on_gfx7", "gfx701", "buffer_store_dword v1, off, s[0:3], 0/v_mov_b32 v1, 0"},
-    {"barrier", "gfx900", "ds_write_b32 v0, v1/global_store_dword v[0:1], v0, off/global_load_dword v3, v[0:1], off/+s_waitcnt vmcnt(1) lgkmcnt(0)/s_barrier"},
-    {"gws", "gfx900", "global_store_dword v[0:1], v0, off/+s_mov_b32 m0, 0/+s_waitcnt vmcnt(0)/ds_gws_barrier v0 gds/"
+    {"barrier", "gfx900",
+     "ds_write_b32 v0, v1/global_store_dword v[0:1], v0, off/global_load_dword v3, v[0:1], off/+s_waitcnt vmcnt(1) "
+     "lgkmcnt(0)/s_barrier"},
+    {"gws", "gfx900",
+     "global_store_dword v[0:1], v0, off/+s_mov_b32 m0, 0/+s_waitcnt vmcnt(0)/ds_gws_barrier v0 gds/"
      "+s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)/s_barrier"},
     {"m0_for_lds", "gfx803", "+s_mov_b32 m0, -1/v_mov_b32 v1, 0/a:/ds_write_b32 v1, v0/s_cbranch_scc0 a"},
-    {"m0_shared", "gfx803", "s_mov_b32 m0, 0/a:/+s_mov_b32 m0, -1/ds_write_b32 v1, v0/+s_mov_b32 m0, 0/+s_nop 0/ds_gws_sema_v gds/"
+    {"m0_shared", "gfx803",
+     "s_mov_b32 m0, 0/a:/+s_mov_b32 m0, -1/ds_write_b32 v1, v0/+s_mov_b32 m0, 0/+s_nop 0/ds_gws_sema_v gds/"
      "s_waitcnt 0/s_cbranch_scc0 a"},
     {"m0_own_limit", "gfx701", "s_mov_b32 m0, 256/ds_write_b32 v1, v0"},
-    {"dpp", "gfx803", "v_add_f32 v1, v0, v0/+s_nop 1/v_mov_b32_dpp v2, v1 row_shr:1/v_add_f32_dpp v3, v0, v2 row_shr:1"},
+    {"dpp", "gfx803",
+     "v_add_f32 v1, v0, v0/+s_nop 1/v_mov_b32_dpp v2, v1 row_shr:1/v_add_f32_dpp v3, v0, v2 row_shr:1"},
     {"dpp_round_a_loop", "gfx900", "a:/+s_nop 0/v_mov_b32_dpp v2, v1 row_shr:1/v_add_f32 v1, v0, v0/s_cbranch_scc0 a"},
     {"dpp_after_exec", "gfx900", "v_cmpx_eq_u32 vcc, 0, v0/s_nop 1/+s_nop 2/v_mov_b32_dpp v2, v1 row_shr:1"},
-    {"a_wait_is_a_state", "gfx803", "flat_load_dword v2, v[0:1]/v_readfirstlane_b32 s4, v0/+s_waitcnt vmcnt(0) lgkmcnt(0)/+s_nop 3/"
+    {"a_wait_is_a_state", "gfx803",
+     "flat_load_dword v2, v[0:1]/v_readfirstlane_b32 s4, v0/+s_waitcnt vmcnt(0) lgkmcnt(0)/+s_nop 3/"
      "buffer_store_dword v2, off, s[0:3], s4"},
     {"sgpr_to_memory_on_gfx7", "gfx701", "v_readfirstlane_b32 s4, v0/buffer_load_dword v1, off, s[0:3], s4"},
     {"sgpr_to_scalar_load", "gfx600", "v_readfirstlane_b32 s4, v0/+s_nop 3/s_load_dword s5, s[0:1], s4"},
@@ -55,16 +69,20 @@ constexpr Schedule schedules[] = {
     {"div_fmas", "gfx900", "v_cmp_eq_u32 vcc, 0, v0/+s_nop 3/v_div_fmas_f32 v1, v2, v3, v4"},
     {"vccz_as_data", "gfx900", "v_cmp_eq_u32 vcc, 0, v0/+s_nop 4/v_mov_b32 v1, src_vccz"},
     {"wide_store", "gfx900", "global_store_dwordx4 v[0:1], v[4:7], off/+s_nop 0/v_mov_b32 v5, 0"},
-    {"setreg", "gfx900", "s_setreg_b32 hwreg(1, 0, 4), s0/+s_nop 1/s_getreg_b32 s1, hwreg(1)/s_getreg_b32 s1, hwreg(3)"},
+    {"setreg", "gfx900",
+     "s_setreg_b32 hwreg(1, 0, 4), s0/+s_nop 1/s_getreg_b32 s1, hwreg(1)/s_getreg_b32 s1, hwreg(3)"},
     {"movrel", "gfx900", "s_mov_b32 m0, 1/+s_nop 0/s_movrels_b32 s1, s2"},
-    {"vccz_bug", "gfx701", "s_load_dword s4, s[0:1], 0/v_cmp_eq_u32 vcc, 0, v0/+s_waitcnt lgkmcnt(0)/+s_mov_b64 vcc, vcc/s_cbranch_vccz a/a:"},
+    {"vccz_bug", "gfx701",
+     "s_load_dword s4, s[0:1], 0/v_cmp_eq_u32 vcc, 0, v0/+s_waitcnt lgkmcnt(0)/+s_mov_b64 vcc, vcc/s_cbranch_vccz "
+     "a/a:"},
     {"replayed_run", "gfx900:xnack+", "s_load_dword s4, s[0:1], 0/+s_nop 0/s_load_dword s0, s[2:3], 0"},
     {"run_without_xnack", "gfx900:xnack-", "s_load_dword s4, s[0:1], 0/s_load_dword s0, s[2:3], 0"},
-    {"matrix_result", "gfx908", "v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]/v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]/+s_nop 7/+s_nop 1/"
+    {"matrix_result", "gfx908",
+     "v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]/v_mfma_f32_16x16x4f32 a[0:3], v0, v1, a[0:3]/+s_nop 7/+s_nop 1/"
      "v_accvgpr_read_b32 v2, a1"},
-    {"matrix_to_store", "gfx90a", "v_mov_b32 v0, 0/+s_nop 1/v_mfma_f32_4x4x1f32 v[4:7], v0, v1, v[4:7]/+s_nop 4/ds_write_b32 v0, v5"},
+    {"matrix_to_store", "gfx90a",
+     "v_mov_b32 v0, 0/+s_nop 1/v_mfma_f32_4x4x1f32 v[4:7], v0, v1, v[4:7]/+s_nop 4/ds_write_b32 v0, v5"},
 };
-// clang-format on
 
 std::vector<std::string> statements(const char* text) {
   std::vector<std::string> all;
