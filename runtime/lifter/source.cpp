@@ -72,7 +72,7 @@ std::string Source::key() const {
 }
 
 bool Source::is_worth_optimising() const {
-  constexpr size_t cost_of_access = 10, most_cost = 8000;
+  constexpr size_t cost_of_access = 10, most_with_loops = 8000, most_without = 3500;
   size_t cost = 0;
   bool loops = false;
   for (unsigned index = 0; const isa::Block& block : flow.blocks) {
@@ -82,7 +82,7 @@ bool Source::is_worth_optimising() const {
     loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
     ++index;
   }
-  return cost <= most_cost && (loops || !shape.few_waves);
+  return loops ? cost <= most_with_loops : cost <= most_without && !shape.few_waves;
 }
 
 bool Source::any_instruction(bool (*matches)(const isa::Instruction&)) const {

@@ -179,7 +179,7 @@ void add_bit_rows(Rows& rows, const std::string& bits) {
 template <class V>
 void add_comparisons(Rows& rows, const std::string& type) {
   for (const std::string prefix : {"s_cmp_", "s_cmpk_"}) {
-    const auto name = [&](const char* relation) { return prefix + relation + type; };
+    const auto name = [&](const char* relation) { return (prefix + relation).append(type); };
     salu(rows, name("eq"), [](V a, V b) { return a == b; });
     salu(rows, name("lg"), [](V a, V b) { return a != b; });
     salu(rows, name("gt"), [](V a, V b) { return a > b; });

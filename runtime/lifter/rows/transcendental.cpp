@@ -112,7 +112,7 @@ F64 two_over_pi_segment(const Modes& modes, F64 angle, U32 segment) {
   const U32 skipped = 53 * (segment & 31) + as<U32>(max(exponent - 1077, 0));
   U64 first = 0, second = 0;
   for (unsigned i = 0; i < two_over_pi.size(); ++i) {
-    first = select(skipped >> 6 == i, U64(two_over_pi[i]), first);
+    first = select((skipped >> 6) == i, U64(two_over_pi[i]), first);
     second = select((skipped >> 6) + 1 == i, U64(two_over_pi[i]), second);
   }
   const U64 bits = (first << skipped | second >> 1 >> ~skipped) >> 11;

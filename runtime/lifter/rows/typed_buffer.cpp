@@ -98,7 +98,7 @@ class TypedAccess {
     for (const Channel& channel : channels_) {
       U32 word = words[0];
       for (unsigned dword = 1; dword < channel_count; ++dword)
-        word = select(channel.first >> 5 == dword, words[dword], word);
+        word = select((channel.first >> 5) == dword, words[dword], word);
       decoded.push_back(select(channel.width == 0, U32(0), channel.decode(word >> channel.first & channel.mask())));
     }
     std::vector<U32> values;
@@ -117,7 +117,7 @@ class TypedAccess {
       for (unsigned i = count_; i-- > 0;) value = select(selector(i) == 4 + c, source(i), value);
       const U32 bits = channels_[c].encode(value) << channels_[c].first;
       for (unsigned dword = 0; dword < channel_count; ++dword) {
-        words[dword] = words[dword] | select(channels_[c].first >> 5 == dword, bits, 0);
+        words[dword] = words[dword] | select((channels_[c].first >> 5) == dword, bits, 0);
       }
     }
     for_each_unit(Operation::store, words, [](unsigned, U32) {});
