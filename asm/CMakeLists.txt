@@ -33,8 +33,7 @@ set_target_properties(gcnkit-isa-generator PROPERTIES RUNTIME_OUTPUT_DIRECTORY $
 target_include_directories(gcnkit-isa-generator PRIVATE include ${PROJECT_SOURCE_DIR})
 target_compile_options(gcnkit-isa-generator PRIVATE -O1)
 gcnkit_link_llvm(gcnkit-isa-generator amdgpuasmparser amdgpudesc amdgpuinfo mcparser)
-add_custom_command(OUTPUT isa_table.inc COMMAND gcnkit-isa-generator isa_table.inc DEPENDS gcnkit-isa-generator)
-target_sources(gcnkit_asm PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/isa_table.inc)
-set_source_files_properties(isa/decode.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+add_custom_command(OUTPUT isa_table.cpp COMMAND gcnkit-isa-generator isa_table.cpp DEPENDS gcnkit-isa-generator)
+target_sources(gcnkit_asm PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/isa_table.cpp)
 
 add_subdirectory(assembler)

@@ -5,18 +5,10 @@
 #include <cstring>
 
 #include "asm/isa/constants.hpp"
-#include "asm/isa/form.hpp"
+#include "asm/isa/table.hpp"
 
 namespace gcnkit::isa {
 namespace {
-
-/// The forms under key k are numbers[starts[k]] up to numbers[starts[k + 1]].
-struct FormIndex {
-  const uint16_t* starts;
-  const uint16_t* numbers;
-};
-
-#include "isa_table.inc"
 
 const FormIndex& index_of(const Processor& processor) { return form_indices[&processor - processors().data()]; }
 

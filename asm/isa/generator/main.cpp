@@ -67,17 +67,17 @@ class Table {
 
   void write(const char* path) const {
     auto file = fmt::output_file(path);
-    file.print("constexpr Opcode opcode_table[] = {{\n");
+    file.print("#include \"asm/isa/table.hpp\"\nnamespace gcnkit::isa {{\nconstexpr Opcode opcode_rows[] = {{\n");
     for (unsigned i = 0; const auto& text : opcodes_.texts()) {
       file.print("{{{}, {}, {}}},\n", text, i, traits_.at(i));
       ++i;
     }
-    file.print("}};\n");
+    file.print("}};\nconstexpr std::span<const Opcode> opcode_table = opcode_rows;\n");
     for (unsigned i = 0; const auto& text : fields_.texts()) file.print("constexpr Field field{}{{{}}};\n", i++, text);
     file.print("constexpr Form form_table[] = {{\n{}}};\n", fmt::join(forms_.texts(), ",\n"));
     for (unsigned i = 0; const auto& text : lists_.texts())
       file.print("constexpr uint16_t list{}[] = {{{}}};\n", i++, text);
-    file.print("constexpr FormIndex form_indices[] = {{{}}};\n", fmt::join(indices_, ", "));
+    file.print("constexpr FormIndex form_indices[] = {{{}}};\n}}\n", fmt::join(indices_, ", "));
   }
 
  private:

@@ -52,6 +52,7 @@ struct Excuse {
 
 constexpr Excuse excuses[] = {
     {"builtin-float-lgamma", "is inf, not nan", "the test expects NaN for lgamma(0), which is infinite"},
+    {"builtin-float-tgamma", "is inf, not nan", "the test expects NaN for tgamma(0), which is infinite"},
     {"fdiv-modifiers", "value 10 of argument 0 is inf, not nan", "the test expects NaN for 4 / 0"},
     {"builtin-int-abs_diff", "is 1, not 4294967295", "the compiled code takes the magnitude of a wrapped difference"},
     {"builtin-long-abs_diff", "is 1, not 18446744073709551615",
