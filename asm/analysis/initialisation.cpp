@@ -69,7 +69,9 @@ void check_initialisation(Function& function, Findings& findings) {
   propagate(function, at_entry, found, [&](const Node& node, State& state, Findings& of_block) {
     for (const Step& step : function.steps_of(node)) {
       if (step.is(is::relative)) state.written.set();
-      for (unsigned operand = 0; operand < step.reads.size(); ++operand) {
+      // Saving VCC in order to restore it is no use of its value.
+      const bool saves_vcc = step.reads[Step::src0] == vcc && step.opcode->name == "s_mov_b64";
+      for (unsigned operand = saves_vcc ? 1 : 0; operand < step.reads.size(); ++operand) {
         if (const auto registers = unwritten_part(step, operand, state)) {
           of_block.push_back(
               {Finding::Kind::uninitialised_register, step.place, describe(function.processor(), *registers)});

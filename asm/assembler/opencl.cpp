@@ -90,6 +90,8 @@ std::vector<std::string> command(const WorkDirectory& work, const std::string& n
                                  fmt::format("-mcode-object-version={}", options.code_object_version),
                                  "-nogpulib",
                                  "-D__OPENCL_VERSION__=200",
+                                 "-mllvm",
+                                 "-amdgpu-internalize-symbols",  // drops the callable copy of each kernel
                                  "-fno-crash-diagnostics",
                                  "-Wno-error=incompatible-pointer-types",
                                  "-Wno-linker-warnings",
