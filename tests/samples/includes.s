@@ -1,0 +1,129 @@
+// A kernel for each include file. includes_test.cpp says what they must give.
+.include "gcnkit/gws.inc"
+.include "gcnkit/lanes.inc"
+.include "gcnkit/lds.inc"
+
+.macro emit value
+    global_store_dword at, \value, out
+    v_add_u32 at, 4, at
+.endm
+
+.kernel lanes
+.args in: u32*, heads: u32*, out: u32*
+.group 64
+.vgpr at, given, given_head, value, head
+    v_lshlrev_b32 at, 2, local_id_x
+    global_load_dword given, at, in
+    global_load_dword given_head, at, heads
+    v_mul_u32_u24 at, 4 * 24, local_id_x
+.irp width, 16, 32, 64
+.irp operation, v_add_u32, v_min_u32
+    v_mov_b32 value, given
+    wave_reduce value, \operation, \width
+    emit value
+    v_mov_b32 value, given
+    wave_scan value, \operation, \width
+    emit value
+    v_mov_b32 value, given
+    v_mov_b32 head, given_head
+    wave_segmented_scan value, head, \operation, \width
+    emit value
+    emit head
+.endr
+.endr
+.end_kernel
+
+.kernel ids
+.args out: u32*
+.vgpr at, value
+.sgpr number
+    flat_absolute_id at
+    v_mul_u32_u24 at, 4 * 11, at
+.irp axis, x, y, z
+    absolute_id value, \axis
+    emit value
+.endr
+.irp dimensions, 1, 2, 3
+    flat_local_id value, \dimensions
+    emit value
+.endr
+.irp dimensions, 1, 2
+    flat_absolute_id value, \dimensions
+    emit value
+.endr
+    flat_group_id number
+    v_mov_b32 value, number
+    emit value
+    wave_id number
+    v_mov_b32 value, number
+    emit value
+    lane_id value
+    emit value
+.end_kernel
+
+// One work-item sets 300 dwords to 1, all but the first and last are zeroed, and each work-item adds them up.
+.kernel zero
+.args out: u32*
+.lds words: u32[300]
+.vgpr at, value, sum
+.sgpr index, all[2]
+    flat_local_id at
+    s_mov_b64 all, exec
+    v_cmpx_eq_u32 vcc, 0, at
+    v_mov_b32 value, 1
+    s_mov_b32 index, 0
+fill:
+    v_mov_b32 at, index
+    ds_write_b32 at, value
+    s_add_u32 index, index, 4
+    s_cmp_lt_u32 index, words.size
+    s_cbranch_scc1 fill
+    s_mov_b64 exec, all
+    lds_zero words+4, words.size-8
+    v_mov_b32 sum, 0
+add:
+    s_sub_u32 index, index, 4
+    v_mov_b32 at, index
+    ds_read_b32 value, at
+    v_add_u32 sum, sum, value
+    s_cmp_lg_u32 index, 0
+    s_cbranch_scc1 add
+    flat_absolute_id at
+    v_lshlrev_b32 at, 2, at
+    emit sum
+.end_kernel
+
+// Each round, every wave adds 1 to 64 counters under the mutex, with plain loads and stores. Between two rotating
+// barriers it then adds what the counters hold to its own sum. A wave also takes, and gives back, one of two permits.
+.kernel locks
+.args counters: u32*, out: u32*, barrier: u32*, rounds: u32
+.group 128
+.vgpr at, value, sum
+    grid_barrier_init barrier
+    rotating_barrier_init
+    gws_mutex_init 4
+    gws_semaphore_init 5, 2
+    lane_id at
+    v_lshlrev_b32 at, 2, at
+    v_mov_b32 sum, 0
+next_round:
+    gws_semaphore_wait 5
+    gws_mutex_lock 4
+    global_load_dword value, at, counters
+    v_add_u32 value, 1, value
+    global_store_dword at, value, counters
+    gws_mutex_unlock 4
+    gws_semaphore_signal 5
+    rotating_barrier
+    global_load_dword value, at, counters
+    v_add_u32 sum, sum, value
+    rotating_barrier
+    s_sub_i32 rounds, rounds, 1
+    s_cmp_gt_i32 rounds, 0
+    s_cbranch_scc1 next_round
+    absolute_id at
+    v_lshlrev_b32 at, 2, at
+    group_barrier_execution
+    emit sum
+    group_barrier
+.end_kernel

@@ -1,0 +1,140 @@
+// The samples, which check themselves against plain C++, and the include files.
+#include <algorithm>
+
+#include "samples/sample.hpp"
+#include "tests/support/devices.hpp"
+
+extern const std::string_view includes_source, cal_source, denoise_source, nbody_source, scan_source, sgemm_source,
+    shared_source, transform_source, transpose_source;
+
+namespace gcnkit::test {
+namespace {
+
+using testing::Each;
+using Words = std::vector<uint32_t>;
+
+GCNKIT_ON_EACH_DEVICE(Samples);
+GCNKIT_ON_EACH_DEVICE(Includes);
+
+struct Case {
+  void (*sample)(samples::Run&);
+  std::vector<std::array<uint32_t, 3>> sizes;
+  std::string_view second_target;  ///< so that the samples cover the generations between them
+};
+
+TEST_P(Samples, GiveWhatPlainCppGives) {
+  const Case cases[] = {
+      {samples::sgemm, {{1, 1, 1}, {65, 130, 37}}, "gfx600"},
+      {samples::shared, {{}}, "gfx701"},
+      {samples::nbody, {{1, 1}, {515, 3}}, "gfx90a"},
+      {samples::scan, {{1}, {4099}, {140001}}, "gfx803"},
+      {samples::transpose, {{1, 1}, {33, 95}, {100, 7}}, "gfx701"},
+      {samples::denoise, {{1, 1}, {35, 18}}, "gfx803"},
+      {samples::transform, {{1}, {777}, {8192}}, "gfx600"},
+      {samples::cal, {{1}, {7}}, "gfx600"},
+  };
+  for (const Case& c : cases) {
+    for (const std::string_view target : {std::string_view("gfx900"), c.second_target}) {
+      const Device device = open(target);
+      for (const auto& size : c.sizes) {
+        samples::Run run{device, size};
+        EXPECT_NO_THROW(c.sample(run)) << "case " << &c - cases << " on " << target << " at " << size[0];
+      }
+    }
+  }
+}
+
+TEST_P(Samples, JacobiStopsAtConvergenceOrAtItsLimit) {
+  try {
+    assemble("", {}, "empty.cl");
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  for (const std::array<uint32_t, 3> size : {std::array{70U, 13U, 5000U}, {131U, 50U, 7U}}) {
+    samples::Run run{device(), size};
+    EXPECT_NO_THROW(samples::jacobi(run));
+  }
+}
+
+TEST(Library, AssemblesWithoutWarningsForEveryGeneration) {
+  for (const std::string_view target : {"gfx600", "gfx701", "gfx803", "gfx906", "gfx908", "gfx90a"}) {
+    const AssembleOptions options{.target = Target::parse(target), .warnings_are_errors = true};
+    for (const std::string_view source : {includes_source, cal_source, denoise_source, nbody_source, scan_source,
+                                          sgemm_source, shared_source, transform_source, transpose_source}) {
+      EXPECT_NO_THROW(assemble(source, options)) << target;
+    }
+  }
+}
+
+Kernel from_includes(const Device& device, std::string_view name) {
+  const AssembleOptions options{.target = device.target(), .warnings_are_errors = true};
+  return device.load(assemble(includes_source, options, "includes.s")).kernel(name);
+}
+
+TEST_P(Includes, ReduceAndScanWithinAWave) {
+  const Words values = samples::random_words(64, 3);
+  Words heads(64), expected;
+  for (const unsigned lane : {3, 4, 17, 30, 53, 63}) heads[lane] = 1;
+  for (unsigned lane = 0; lane < 64; ++lane) {
+    for (const unsigned width : {16, 32, 64}) {
+      const unsigned first = lane / width * width;
+      unsigned head = lane;
+      while (head > first && heads[head] == 0) --head;
+      for (const bool adds : {true, false}) {
+        const auto total = [&](unsigned from, unsigned to) {
+          uint32_t result = values[from];
+          while (++from <= to) result = adds ? result + values[from] : std::min(result, values[from]);
+          return result;
+        };
+        expected.insert(expected.end(),
+                        {total(first, first + width - 1), total(first, lane), total(head, lane), heads[head]});
+      }
+    }
+  }
+  for (const std::string_view target : {"gfx600", "gfx803", "gfx900"}) {
+    const Device device = open(target);
+    const auto out = device.allocate<uint32_t>(expected.size());
+    from_includes(device, "lanes").launch({.grid = {64}}, device.upload(values), device.upload(heads), out);
+    EXPECT_EQ(out.download(), expected) << target;
+  }
+}
+
+TEST_P(Includes, IdsCountAlongXFirst) {
+  constexpr Dim3 group{7, 5, 3}, grid{21, 10, 6};
+  Words expected;
+  for (uint32_t i = 0; i < grid.volume(); ++i) {
+    const uint32_t x = i % 21, y = i / 21 % 10, z = i / 210;
+    const uint32_t in_plane = x % 7 + 7 * (y % 5), local = in_plane + 35 * (z % 3);
+    const uint32_t group_id = x / 7 + 3 * (y / 5) + 6 * (z / 3);
+    expected.insert(expected.end(), {x, y, z, x % 7, in_plane, local, x, i % 210, group_id, local / 64, local % 64});
+  }
+  for (const std::string_view target : {"gfx701", "gfx90a"}) {
+    const Device device = open(target);
+    const auto out = device.allocate<uint32_t>(expected.size());
+    from_includes(device, "ids").launch({.grid = grid, .group = group}, out);
+    EXPECT_EQ(out.download(), expected) << target;
+  }
+}
+
+TEST_P(Includes, LdsIsZeroedAlsoByPartialWorkgroups) {
+  constexpr Dim3 grid{23, 9, 3};
+  const auto out = device().allocate<uint32_t>(grid.volume());
+  from_includes(device(), "zero").launch({.grid = grid, .group = {10, 7, 2}}, out);
+  EXPECT_THAT(out.download(), Each(2));
+}
+
+TEST_P(Includes, MutexAndRotatingBarrierOrderPlainAccesses) {
+  constexpr uint32_t waves = 22, rounds = 5;
+  for (const std::string_view target : {"gfx600", "gfx90a"}) {
+    const Device device = open(target);
+    const auto counters = device.allocate<uint32_t>(64);
+    const auto out = device.allocate<uint32_t>(64 * waves);
+    from_includes(device, "locks")
+        .launch({.grid = {64 * waves}, .timeout = Seconds(20)}, counters, out, device.allocate<uint32_t>(4), rounds);
+    EXPECT_THAT(counters.download(), Each(waves * rounds)) << target;
+    EXPECT_THAT(out.download(), Each(waves * rounds * (rounds + 1) / 2)) << target;
+  }
+}
+
+}  // namespace
+}  // namespace gcnkit::test
