@@ -15,6 +15,10 @@ set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O1)  # half 
 
 gcnkit_program(gcnkit
   as.cpp
+  bench/bench.cpp
+  bench/report.cpp
+  bench/scheduling.cpp
+  bench/throughput.cpp
   dis.cpp
   exec.cpp
   info.cpp
@@ -25,6 +29,10 @@ gcnkit_program(gcnkit
   selftest.cpp
   selftest/checks.cpp
 )
+foreach(name barriers instructions memory occupancy)
+  gcnkit_embed(gcnkit bench_${name}_source ${PROJECT_SOURCE_DIR}/kernels/bench/${name}.s)
+endforeach()
+gcnkit_link_llvm(gcnkit support)
 target_link_libraries(gcnkit PRIVATE gcnkit_command_line wave_solver)
 target_compile_definitions(gcnkit PRIVATE GCNKIT_SIMULATED_DRIVER="../lib/$<TARGET_FILE_NAME:gcnkit_sim>")
 add_dependencies(gcnkit gcnkit_sim)

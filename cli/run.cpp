@@ -12,6 +12,8 @@
 #include "cli/interrupt.hpp"
 #include "cli/kernel_arguments.hpp"
 #include "cli/launch_options.hpp"
+#include "cli/spread.hpp"
+#include "cli/values.hpp"
 
 namespace gcnkit::cli {
 namespace {
@@ -26,6 +28,7 @@ struct Save {
 struct RunSettings : LaunchSettings {
   std::vector<Save> saves;
   std::vector<std::string> prints;
+  unsigned repeats = 0;
 };
 
 Save parse_save(const std::string& text) {
@@ -51,6 +54,44 @@ Seconds wait_or_cancel(const Event& event) {
   return event.wait();
 }
 
+/// The buffers as they were before the first launch, so that each repeat does the same work.
+class Snapshot {
+ public:
+  explicit Snapshot(std::span<const Argument> arguments) {
+    for (const Argument& argument : arguments) {
+      const auto* buffer = std::get_if<RawBuffer>(&argument.content);
+      if (buffer != nullptr) buffer->read_bytes(contents_.emplace_back(*buffer, buffer->size_bytes()).second);
+    }
+  }
+
+  void restore() const {
+    for (const auto& [buffer, bytes] : contents_) buffer.write_bytes(bytes);
+  }
+
+ private:
+  std::vector<std::pair<RawBuffer, std::vector<std::byte>>> contents_;
+};
+
+/// Returns the time, in words.
+std::string launch_and_time(const Kernel& kernel, const LaunchOptions& options, std::span<const Argument> arguments,
+                            unsigned repeats) {
+  const Snapshot snapshot(repeats == 0 ? std::span<const Argument>() : arguments);
+  const Event first = kernel.launch_with(options, arguments);
+  defer_interrupts();
+  const Seconds time = wait_or_cancel(first);
+  if (repeats == 0) return fmt::format("{:.3f} ms", 1e3 * time.count());
+
+  std::vector<double> milliseconds(repeats);
+  for (double& sample : milliseconds) {
+    check_interrupt();
+    snapshot.restore();
+    sample = 1e3 * wait_or_cancel(kernel.launch_with(options, arguments)).count();
+  }
+  const Spread spread = Spread::of(milliseconds);
+  return fmt::format("{:.4f} ms (the median of {} after a warm-up; from {:.4f} to {:.4f})", spread.median, repeats,
+                     spread.least, spread.most);
+}
+
 int run(const RunSettings& settings) {
   const auto [device, kernel] = load_kernel(settings);
   if (!settings.grid_given) throw Error("--grid is needed: the work-items in all, or max");
@@ -65,11 +106,8 @@ int run(const RunSettings& settings) {
     options.group = residency.group;
   }
   fmt::print(stderr, "device: {}\n", describe(device.info()));
-  const Event event = kernel.launch_with(options, arguments.values());
-  defer_interrupts();
-  const Seconds time = wait_or_cancel(event);
-  fmt::print(stderr, "{}: {} work-items in {:.3f} ms\n", kernel.info().name, to_string(options.grid),
-             1e3 * time.count());
+  const std::string time = launch_and_time(kernel, options, arguments.values(), settings.repeats);
+  fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
 
   for (const Save& save : settings.saves) arguments.array(save.argument).save(save.path);
   for (const std::string& argument : settings.prints) arguments.array(argument).print();
@@ -92,6 +130,8 @@ Command run_command() {
   command.option("--save", "ARG=PATH.npy", "Save a buffer afterwards. ARG is a name, or a position from 0",
                  [&saves = settings->saves](const std::string& text) { saves.push_back(parse_save(text)); });
   command.option("--print", "ARG", "Print a buffer's values afterwards", append(settings->prints));
+  command.option("--repeat", "N", "Time N more launches, each from the same buffers",
+                 store(settings->repeats, [](std::string_view text) { return parse_whole(text, 1, 1'000'000); }));
   add_launch_options(command, *settings);
   return command;
 }
