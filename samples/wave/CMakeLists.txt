@@ -6,6 +6,17 @@ gcnkit_embed(wave_solver wave_tiles_source ${PROJECT_SOURCE_DIR}/kernels/wave_ti
 find_package(GIF REQUIRED)
 find_package(PNG REQUIRED)
 gcnkit_program(gcnkit-wave
-  gif_file.cpp inputs.cpp main.cpp painter.cpp png_file.cpp progress_bar.cpp report.cpp scene.cpp simulation.cpp)
+  gif_file.cpp inputs.cpp main.cpp painter.cpp png_file.cpp progress_bar.cpp report.cpp scene.cpp simulation.cpp
+  slab.cpp)
 target_link_libraries(gcnkit-wave PRIVATE wave_solver gcnkit_command_line GIF::GIF PNG::PNG)
 gcnkit_link_llvm(gcnkit-wave support)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_FOUND)
+  add_library(gcnkit_wave_mpi MODULE mpi_ranks.cpp)
+  target_compile_definitions(gcnkit_wave_mpi PRIVATE OMPI_SKIP_MPICXX)
+  target_link_libraries(gcnkit_wave_mpi PRIVATE MPI::MPI_C)
+  set_target_properties(gcnkit_wave_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set_target_properties(gcnkit-wave PROPERTIES BUILD_RPATH "$ORIGIN/../lib")
+  add_dependencies(gcnkit-wave gcnkit_wave_mpi)
+endif()

@@ -121,9 +121,9 @@ Inputs read_inputs(const InputOptions& options) {
   if (velocity_path != nullptr) velocity.emplace(*velocity_path).agree_on(size, size_origin);
 
   Inputs inputs{.size = size.value_or(scene::default_size), .dt = options.dt, .dx = options.dx};
-  if (inputs.size.cells() > max_cells) {
-    throw Error(
-        fmt::format("a field of {}x{} has more than {} cells", inputs.size.width, inputs.size.height, max_cells));
+  if (inputs.size.cells() > options.most_cells) {
+    throw Error(fmt::format("a field of {}x{} has more than {} cells", inputs.size.width, inputs.size.height,
+                            options.most_cells));
   }
   if (initial) initial->largest_magnitude();
   inputs.initial = initial ? initial->rows() : scene::initial(inputs.size);

@@ -20,6 +20,7 @@ struct InputOptions {
   std::optional<std::variant<float, std::filesystem::path>> velocity;
   float dt = 1;
   float dx = 1;
+  uint64_t most_cells = max_cells;
 };
 
 struct Inputs {

@@ -18,6 +18,7 @@
 #include "inputs.hpp"
 #include "report.hpp"
 #include "simulation.hpp"
+#include "slab.hpp"
 #include "solver.hpp"
 
 namespace wave {
@@ -31,6 +32,7 @@ struct Settings {
   std::optional<uint64_t> steps;
   Method method = Method::tuned;
   gcnkit::DeviceOptions device;
+  std::optional<uint32_t> halo;
   bool json = false;
   std::optional<Output> output;
 };
@@ -61,22 +63,36 @@ Method parse_method(std::string_view text) {
   return text == "plain" ? Method::plain : Method::tuned;
 }
 
-int run(Settings settings) {
-  if (!settings.output && !settings.json) settings.output = Output::at("wave.png");
-  if (settings.output) gcnkit::check_writable(settings.output->path);
-  const Inputs inputs = read_inputs(settings.inputs);
+void solve(auto& solver, const gcnkit::Device& device, const Inputs& inputs, const Settings& settings) {
   const uint64_t steps = settings.steps.value_or(inputs.default_steps());
-
-  const auto device = gcnkit::Device::open(settings.device);
-  fmt::print(stderr, "device: {}\n", cli::describe(device.info()));
-  Solver solver(device, inputs.problem(), settings.method);
   fmt::print(stderr, "kernel: {}\n", solver.description());
-  const gcnkit::Seconds time = simulate(solver, inputs, steps, settings.output);
+  const gcnkit::Seconds time = simulate(Stepper::of(solver), inputs, steps, settings.output);
 
   const Report report{device.info(), settings.method, solver.description(), inputs.size, steps, time};
   fmt::print(stderr, "{}\n", report.text());
   if (settings.output) fmt::print(stderr, "wrote {}\n", settings.output->path.string());
   if (settings.json) fmt::print("{}\n", report.json());
+}
+
+int run(Settings settings) {
+  Ranks* const ranks = join_ranks();
+  const bool leads = ranks == nullptr || ranks->own() == 0;
+  if (ranks != nullptr) settings.inputs.most_cells *= ranks->count();
+  if (!settings.output && !settings.json) settings.output = Output::at("wave.png");
+  if (settings.output && leads) gcnkit::check_writable(settings.output->path);
+  const Inputs inputs = read_inputs(settings.inputs);
+
+  const auto device = gcnkit::Device::open(settings.device);
+  if (leads) fmt::print(stderr, "device: {}\n", cli::describe(device.info()));
+  if (ranks == nullptr) {
+    Solver solver(device, inputs.problem(), settings.method);
+    solve(solver, device, inputs, settings);
+  } else if (Slab slab(*ranks, device, inputs.problem(), settings.method, settings.halo); leads) {
+    solve(slab, device, inputs, settings);
+    slab.dismiss();
+  } else {
+    slab.serve();
+  }
   return cli::success;
 }
 
@@ -107,6 +123,8 @@ cli::Command make_command(Settings& settings) {
   command.option("--dx", "DX", "The side of a cell. Default: 1", cli::store(inputs.dx, parse_spacing));
   command.option("--kernel", "plain|tuned", "A global barrier every step, or the fastest kernel (the default)",
                  cli::store(settings.method, parse_method));
+  command.option("--halo", "ROWS", "Under mpirun: the rows that ranks exchange, and the steps between exchanges",
+                 cli::store(settings.halo, [](std::string_view text) { return cli::parse_whole(text, 1, 4096); }));
   cli::add_device_options(command, settings.device);
   cli::add_target_option(command, settings.device.target);
   command.flag("--json", "Print the run's figures as JSON", settings.json);

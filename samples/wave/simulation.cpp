@@ -28,14 +28,14 @@ constexpr unsigned frame_hundredths = 4;
 constexpr unsigned last_frame_hundredths = 150;
 constexpr size_t values_a_write = 1 << 18;
 
-Rows rows_of(const Solver& solver) {
+Rows rows_of(const Stepper& solver) {
   return [&solver](uint32_t y, std::span<float> row) {
     check_interrupt();
     solver.read_row(y, row);
   };
 }
 
-Seconds advance(Solver& solver, uint64_t from, uint64_t to, ProgressBar& progress) {
+Seconds advance(const Stepper& solver, uint64_t from, uint64_t to, ProgressBar& progress) {
   const Seconds time = solver.advance(to - from, [&](uint64_t done) {
     check_interrupt();
     progress.update(from + done);
@@ -44,7 +44,7 @@ Seconds advance(Solver& solver, uint64_t from, uint64_t to, ProgressBar& progres
   return time;
 }
 
-Seconds animate(Solver& solver, const Inputs& inputs, uint64_t steps, const std::filesystem::path& path) {
+Seconds animate(const Stepper& solver, const Inputs& inputs, uint64_t steps, const std::filesystem::path& path) {
   const uint32_t stride = (std::max(inputs.size.width, inputs.size.height) - 1) / largest_frame_side + 1;
   Painter painter(inputs, rows_of(solver), stride);
   GifWriter gif(path, painter);
@@ -85,7 +85,7 @@ Output Output::at(const std::filesystem::path& path) {
   throw gcnkit::Error(fmt::format("'{}' must end in .npy, .png or .gif", path.string()));
 }
 
-Seconds simulate(Solver& solver, const Inputs& inputs, uint64_t steps, const std::optional<Output>& output) {
+Seconds simulate(const Stepper& solver, const Inputs& inputs, uint64_t steps, const std::optional<Output>& output) {
   gcnkit::cli::defer_interrupts();
   if (output && output->format == Output::Format::gif) return animate(solver, inputs, steps, output->path);
   const Seconds time = [&] {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 
 #include "inputs.hpp"
@@ -20,7 +21,19 @@ struct Output {
   Format format;
 };
 
+/// A Solver, or the ranks that share a field.
+struct Stepper {
+  template <class T>
+  static Stepper of(T& solver) {
+    return {std::bind_front(&T::advance, &solver), std::bind_front(&T::read_row, &solver)};
+  }
+
+  std::function<gcnkit::Seconds(uint64_t steps, const Solver::Progress& on_progress)> advance;
+  Rows read_row;
+};
+
 /// Returns the time in the kernel. Ctrl-C ends it with an error, and leaves no output.
-gcnkit::Seconds simulate(Solver& solver, const Inputs& inputs, uint64_t steps, const std::optional<Output>& output);
+gcnkit::Seconds simulate(const Stepper& solver, const Inputs& inputs, uint64_t steps,
+                         const std::optional<Output>& output);
 
 }  // namespace wave

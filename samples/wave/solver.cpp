@@ -135,6 +135,16 @@ gcnkit::Seconds Solver::run_slice(uint32_t steps, uint64_t done_before, const Pr
   return time;
 }
 
+void Solver::read_state(uint32_t y, std::span<float> state) const {
+  for (size_t age = 0; age < 2; ++age)
+    fields_[age].read(state.subspan(age * width_, width_), courant_.size() / height_ * y);
+}
+
+void Solver::write_state(uint32_t y, std::span<const float> state) const {
+  for (size_t age = 0; age < 2; ++age)
+    fields_[age].write(state.subspan(age * width_, width_), courant_.size() / height_ * y);
+}
+
 gcnkit::Seconds Solver::advance(uint64_t steps, const Progress& on_progress) {
   // Under a time limit, a slice is sized by the one before it to take a small part of that.
   constexpr double share_of_limit = 0.125;

@@ -40,6 +40,10 @@ class Solver {
   std::vector<float> field() const;
   std::string description() const { return plan_.description(); }
 
+  /// All that a row carries from step to step: `width` newest values, and then the ones before them.
+  void read_state(uint32_t y, std::span<float> state) const;
+  void write_state(uint32_t y, std::span<const float> state) const;
+
  private:
   void upload(const Problem::Rows& rows, std::span<const gcnkit::Buffer<float>> destinations) const;
   gcnkit::Event launch(uint32_t steps) const;

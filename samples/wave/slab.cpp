@@ -1,0 +1,122 @@
+#include "slab.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+#include <fmt/core.h>
+
+namespace wave {
+namespace {
+
+uint32_t choose_depth(uint32_t height, uint32_t ranks, std::optional<uint32_t> wanted) {
+  if (ranks > height) throw gcnkit::Error(fmt::format("cannot split {} rows among {} ranks", height, ranks));
+  const uint32_t rows = height / ranks;
+  // By default the halos add at most an eighth to the work.
+  return std::min(rows, wanted.value_or(std::clamp(rows / 16, 1U, 64U)));
+}
+
+}  // namespace
+
+Ranks* join_ranks() {
+  const char* count = std::getenv("OMPI_COMM_WORLD_SIZE");
+  if (count == nullptr || std::string_view(count) == "1") return nullptr;
+  void* module = dlopen("libgcnkit_wave_mpi.so", RTLD_NOW | RTLD_GLOBAL);  // Open MPI's plugins need its symbols
+  if (module == nullptr) throw gcnkit::Error(fmt::format("several ranks need a build with Open MPI: {}", dlerror()));
+  return reinterpret_cast<decltype(&gcnkit_wave_start_mpi)>(dlsym(module, "gcnkit_wave_start_mpi"))();
+}
+
+Slab::Slab(Ranks& ranks, const gcnkit::Device& device, const Problem& whole, Method method,
+           std::optional<uint32_t> depth)
+    : ranks_(ranks),
+      width_(whole.width),
+      height_(whole.height),
+      depth_(choose_depth(height_, ranks.count(), depth)),
+      first_(first_row_of(ranks.own())),
+      end_(first_row_of(ranks.own() + 1)),
+      top_(first_ - std::min(first_, depth_ + 1)),  // a solver keeps its outermost rows at zero
+      solver_(device, own_part(whole), method) {}
+
+uint32_t Slab::first_row_of(int rank) const { return uint64_t{height_} * rank / ranks_.count(); }
+
+Problem Slab::own_part(const Problem& whole) const {
+  const auto shifted = [top = top_](const Problem::Rows& rows) {
+    return [top, rows](uint32_t y, std::span<float> row) { rows(top + y, row); };
+  };
+  return {width_, std::min(height_, end_ + depth_ + 1) - top_, shifted(whole.initial), shifted(whole.courant_squared)};
+}
+
+std::string Slab::description() const {
+  return fmt::format("{}; {} ranks, halos of {} rows", solver_.description(), ranks_.count(), depth_);
+}
+
+void Slab::pass_halo(int to, uint32_t sent_row, int from, uint32_t received_row) {
+  const size_t size = 2 * size_t{width_};
+  std::vector<float> out(size * depth_), in(out.size());
+  for (uint32_t i = 0; i < depth_ && to != Ranks::nobody; ++i) {
+    solver_.read_state(sent_row + i - top_, std::span(out).subspan(i * size, size));
+  }
+  ranks_.pass(out, to, in, from);
+  for (uint32_t i = 0; i < depth_ && from != Ranks::nobody; ++i) {
+    solver_.write_state(received_row + i - top_, std::span(in).subspan(i * size, size));
+  }
+}
+
+void Slab::take_steps(uint64_t steps, const Solver::Progress& on_progress) {
+  const int above = first_ == 0 ? Ranks::nobody : ranks_.own() - 1;
+  const int below = end_ == height_ ? Ranks::nobody : ranks_.own() + 1;
+  for (uint64_t done = 0; done < steps;) {
+    const uint64_t slice = std::min<uint64_t>(depth_, steps - done);
+    solver_.advance(slice);
+    pass_halo(above, first_, below, end_);
+    pass_halo(below, end_ - depth_, above, first_ - depth_);
+    done += slice;
+    if (on_progress) on_progress(done);
+  }
+  ranks_.meet();
+}
+
+void Slab::tell(Order order, uint64_t value) {
+  std::array<uint64_t, 2> words{static_cast<uint64_t>(order), value};
+  ranks_.broadcast(words);
+}
+
+gcnkit::Seconds Slab::advance(uint64_t steps, const Solver::Progress& on_progress) {
+  const auto start = std::chrono::steady_clock::now();
+  tell(Order::advance, steps);
+  take_steps(steps, on_progress);
+  return std::chrono::steady_clock::now() - start;
+}
+
+void Slab::read_row(uint32_t y, std::span<float> row) {
+  if (y < end_) return solver_.read_row(y, row);
+  int owner = 1;
+  while (first_row_of(owner + 1) <= y) ++owner;
+  tell(Order::send_row, y);
+  ranks_.pass({}, Ranks::nobody, row, owner);
+}
+
+void Slab::dismiss() {
+  tell(Order::leave, 0);
+  ranks_.finish();
+}
+
+void Slab::serve() {
+  std::vector<float> row(width_);
+  for (std::array<uint64_t, 2> words{};;) {
+    ranks_.broadcast(words);
+    const auto order = static_cast<Order>(words[0]);
+    const uint64_t value = words[1];
+    if (order == Order::leave) return ranks_.finish();
+    if (order == Order::advance) take_steps(value, {});
+    if (order == Order::send_row && first_ <= value && value < end_) {
+      solver_.read_row(value - top_, row);
+      ranks_.pass(row, 0, {}, Ranks::nobody);
+    }
+  }
+}
+
+}  // namespace wave
