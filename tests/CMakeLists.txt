@@ -16,7 +16,7 @@ target_include_directories(gcnkit_sandbox PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(gcnkit_sandbox PRIVATE -O0)
 target_compile_definitions(gcnkit_sandbox INTERFACE GCNKIT_TEST_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/cli/kernels.s")
 target_link_libraries(gcnkit_sandbox PRIVATE fmt::fmt GTest::gmock)
-add_dependencies(gcnkit_sandbox gcnkit gcnkit-wave)
+add_dependencies(gcnkit_sandbox gcnkit gcnkit-sample gcnkit-wave)
 
 add_subdirectory(asm)
 add_subdirectory(runtime)
@@ -26,6 +26,7 @@ add_subdirectory(samples)
 find_package(GIF REQUIRED)
 find_package(PNG REQUIRED)
 gcnkit_test(programs_test
-  SOURCES cli/run_test.cpp runtime/npy/npy_test.cpp samples/wave_program_test.cpp
+  SOURCES cli/run_test.cpp runtime/npy/npy_test.cpp samples/commands_test.cpp samples/wave_program_test.cpp
   LIBRARIES gcnkit_sandbox gcnkit::runtime GIF::GIF PNG::PNG
 )
+gcnkit_embed(programs_test tutorial_text ${PROJECT_SOURCE_DIR}/docs/tutorial.md)

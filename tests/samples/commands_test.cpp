@@ -1,0 +1,113 @@
+// The tutorial, gcnkit bench, gcnkit-sample and gcnkit-wave under mpirun, as users run them.
+#include <png.h>
+
+#include <cstdlib>
+#include <sstream>
+
+#include "tests/support/sandbox.hpp"
+
+extern const std::string_view tutorial_text;
+
+namespace gcnkit::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+using Tutorial = Sandbox;
+using Timing = Sandbox;
+using SampleProgram = Sandbox;
+using WaveRanks = Sandbox;
+
+// An `asm` block is a file, named in its first line. A `console` block is commands and what they print, and an `sh`
+// block is commands whose output varies.
+TEST_F(Tutorial, CommandsPrintWhatThePageShows) {
+  std::istringstream page{std::string(tutorial_text)};
+  unsigned scripts = 0;
+  for (std::string fence; std::getline(page, fence);) {
+    if (!fence.starts_with("```")) continue;
+    std::string commands, text;
+    for (std::string line; std::getline(page, line) && line != "```";) {
+      line.starts_with("$ ") ? commands += line.substr(2) + '\n' : text += line + '\n';
+    }
+    if (fence == "```asm") {
+      write(text.substr(3, text.find('\n') - 3), text);
+      continue;
+    }
+    const std::string printed = output_of("set -eo pipefail\n" + (fence == "```sh" ? text : commands));
+    EXPECT_TRUE(fence == "```sh" || printed == text) << commands << "printed\n" << printed;
+    ++scripts;
+  }
+  EXPECT_GE(scripts, 6);
+}
+
+TEST_F(Timing, EachRepeatStartsFromTheGivenBuffers) {
+  write("count.s",
+        ".kernel count\n.args n: u32*\nv_mov_b32 v1, 0\nv_mov_b32 v2, 1\nglobal_atomic_add v1, v2, n\n.end_kernel\n");
+  const Outcome outcome = run("gcnkit run count.s --device cpu --grid 100 zeros:u32:1 --repeat 4 --print n");
+  EXPECT_EQ(outcome.out, "100\n");
+  EXPECT_THAT(outcome.err, HasSubstr("the median of 4"));
+}
+
+// The benchmarks check their own results.
+TEST_F(Timing, EveryBenchmarkRunsAndNamesItsDevice) {
+  const std::string json =
+      output_of("gcnkit bench --device cpu --threads 1 --cus 2 --quick --repeat 1 --json --svg plot.svg");
+  EXPECT_THAT(json, HasSubstr(R"("amd_hardware":false,"device":"cpu")"));
+  // 256 VGPRs leave one wave a SIMD, which is one workgroup of four waves a CU.
+  EXPECT_THAT(json, HasSubstr(R"("median":2,"min":2,"series":"measured","x":256)"));
+  for (const std::string name : {"GWS", "relaunch", "with LDS", "ds_read_b32", "copy", "LDS", "v_fma_f64", "queued"}) {
+    EXPECT_THAT(json, HasSubstr(R"("series":")" + name + '"'));
+    EXPECT_THAT(read("plot.svg"), HasSubstr('>' + name + '<'));
+  }
+  EXPECT_THAT(output_of("gcnkit bench launch --device cpu --quick"),
+              ContainsRegex("not figures of an AMD GPU.*queued +64 +[0-9]"));
+  expect_failure("gcnkit bench ldz", 2, "'ldz' is none of grid-barrier");
+}
+
+TEST_F(SampleProgram, DenoisesAPictureAndKeepsItsAlpha) {
+  constexpr uint32_t side = 20;
+  std::vector<uint8_t> pixels;
+  for (uint32_t i = 0; i < side * side; ++i) pixels.insert(pixels.end(), {uint8_t(90 + i * i % 21), 200});
+  png_image in{.version = PNG_IMAGE_VERSION, .width = side, .height = side, .format = PNG_FORMAT_GA};
+  ASSERT_TRUE(png_image_write_to_file(&in, path("in.png").c_str(), 0, pixels.data(), 0, nullptr));
+  output_of("gcnkit-sample denoise --device cpu in.png -o out.png");
+
+  png_image out{.version = PNG_IMAGE_VERSION};
+  ASSERT_TRUE(png_image_begin_read_from_file(&out, path("out.png").c_str()));
+  out.format = PNG_FORMAT_RGBA;
+  pixels.resize(PNG_IMAGE_SIZE(out));
+  ASSERT_TRUE(png_image_finish_read(&out, nullptr, pixels.data(), 0, nullptr));
+  for (uint32_t x = 5; x < side - 5; ++x) {
+    EXPECT_NEAR(pixels.at(4 * (10 * side + x)), 98, 2);  // the squares modulo 21 average 8
+    EXPECT_EQ(pixels.at(4 * (10 * side + x) + 3), 200);
+  }
+  write("bad.png", read("in.png").substr(0, 70));
+  expect_failure("gcnkit-sample denoise --device cpu bad.png", 2, "cannot read bad.png");
+}
+
+TEST_F(SampleProgram, FailsOnAWrongResult) {
+  write("idle.s", ".kernel sgemm\n.args a: f32*, b: f32*, c: f32*, m: u32, n: u32, k: u32\n.end_kernel\n");
+  expect_failure("gcnkit-sample sgemm --device cpu --size 3,3,3 --kernel idle.s", 3, "element 0 is 0, but C++ gives");
+}
+
+TEST_F(WaveRanks, GiveTheBitsOfOneProcess) {
+  if (run("command -v mpirun && test -e \"$0/../lib/libgcnkit_wave_mpi.so\"").status != 0)
+    GTEST_SKIP() << "no Open MPI";
+  const std::string mpirun =
+      "mpirun --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 --mca btl self,vader "
+      "--mca oob_tcp_if_include lo -n ";
+  std::vector<float> cells(37 * 23);
+  for (size_t i = 0; i < cells.size(); ++i) cells[i] = static_cast<float>(i * i % 97) / 7;
+  write("u.npy", npy_file("<f4", "(23, 37)", bytes_of(cells)));
+  const std::string wave = " gcnkit-wave --device cpu --initial u.npy --steps 31 -o ";
+  output_of(wave + "one.npy");
+  for (const auto& [ranks, halo] : {std::pair{"2", ""}, {"3", " --halo 4"}, {"4", " --halo 100"}}) {
+    output_of("rm -f many.npy; " + mpirun + ranks + wave + "many.npy" + halo);
+    EXPECT_TRUE(read("many.npy") == read("one.npy")) << ranks;
+  }
+  expect_failure(mpirun + "2" + wave + "missing/out.npy", 2, "missing/out.npy");
+}
+
+}  // namespace
+}  // namespace gcnkit::test
