@@ -53,7 +53,8 @@ struct Excuse {
 constexpr Excuse excuses[] = {
     {"builtin-float-lgamma", "is inf, not nan", "the test expects NaN for lgamma(0), which is infinite"},
     {"builtin-float-tgamma", "is inf, not nan", "the test expects NaN for tgamma(0), which is infinite"},
-    {"fdiv-modifiers", "value 10 of argument 0 is inf, not nan", "the test expects NaN for 4 / 0"},
+    {"builtin-float-pow-", "is 0, not inf", "the test expects infinity for pow(2147483647, -inf), which is 0"},
+{"fdiv-modifiers", "value 10 of argument 0 is inf, not nan", "the test expects NaN for 4 / 0"},
     {"builtin-int-abs_diff", "is 1, not 4294967295", "the compiled code takes the magnitude of a wrapped difference"},
     {"builtin-long-abs_diff", "is 1, not 18446744073709551615",
      "the compiled code takes the magnitude of a wrapped difference"},
@@ -85,8 +86,10 @@ std::optional<std::string> run_case(const Device& device, const Module& module, 
   }
   std::vector<Argument> in_order;
   for (const auto& [position, argument] : arguments) in_order.push_back(argument);
+  // Some tests that name no workgroup size have all their work-items share one local variable.
+  const Dim3 unnamed = kernel.info().descriptor.group_segment_fixed_size != 0 ? Dim3() : default_group;
   const LaunchOptions options{.grid = sizes(test, "global_size", 1),
-                              .group = test.get("local_size").empty() ? default_group : sizes(test, "local_size", 1),
+                              .group = test.get("local_size").empty() ? unnamed : sizes(test, "local_size", 1),
                               .timeout = Seconds(60),
                               .global_offset = sizes(test, "global_offset", 0),
                               .dimensions = dimensions_of(test)};
