@@ -17,21 +17,6 @@
 .set line_bytes, 64 * 4
 .set edges_bytes, WAVES * 2 * line_bytes
 
-.macro west_plus_east sum, row
-.if .gcnkit.has_dpp
-    v_mov_b32_dpp \sum, \row wave_ror:1 row_mask:0xf bank_mask:0xf bound_ctrl:1
-    v_add_f32_dpp \sum, \row, \sum wave_rol:1 row_mask:0xf bank_mask:0xf bound_ctrl:1
-.else
-.scope
-.vgpr east
-    ds_write_b32 own_slot, \row                     // a wave's own LDS operations stay in order
-    ds_read_b32 \sum, west_slot
-    ds_read_b32 east, east_slot
-    v_add_f32 \sum, \sum, east
-.end_scope
-.endif
-.endm
-
 // Replaces `older` with the step after `newer`. Steps take turns with the two halves of `edges`, so a wave that is a
 // step ahead cannot overwrite what a slower one has yet to read.
 .macro step_tile newer, older, half
@@ -69,11 +54,7 @@
     grid_barrier_init barrier
     s_lshl_b32 row_bytes, width, 2
     s_mul_i32 scratch, row_bytes, height
-    raw_buffer now_buffer, now, scratch
-    raw_buffer then_buffer, then, scratch
-    raw_buffer next_now_buffer, spare_now, scratch
-    raw_buffer next_then_buffer, spare_then, scratch
-    raw_buffer courant_buffer, courant, scratch
+    wave_buffers scratch
     s_mov_b64 all_lanes, exec
 
     // The first and the last wave have no neighbour, and take one of their own rows: it only spoils the margin.
@@ -183,11 +164,5 @@ tile_done:
     s_cmp_lt_u32 top, height
     s_cbranch_scc1 next_row_of_tiles
 
-    s_sub_u32 steps, steps, pass_steps
-    report_steps_left report, steps
-    grid_barrier
-    swap_buffers now_buffer, next_now_buffer
-    swap_buffers then_buffer, next_then_buffer
-    s_cmp_lg_u32 steps, 0
-    s_cbranch_scc1 next_pass
+    end_pass next_pass
 .end_kernel

@@ -1,6 +1,6 @@
 // Times the wave solver beside plain native or CUDA code, and checks that all give the same bits.
 //
-//     gcnkit-bench-wave cpu|cuda [SIZE|WxH|KERNEL:DEPTH:ROWS:WAVES:GROUPS|threads=N]...
+//     gcnkit-bench-wave cpu|cuda [SIZE|WxH|KERNEL:DEPTH:CELLS:WAVES[:GROUPS[:AHEAD]]|threads=N]...
 //
 // A word with colons adds a plan to try beside the two that the solver chooses.
 #include <algorithm>
@@ -115,7 +115,8 @@ bool run(std::span<char*> words) {
     wave::Plan plan;
     // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the counts of fields are checked
     if (std::sscanf(word, "threads=%u", &options.threads) == 1) continue;
-    if (std::sscanf(word, "%u:%u:%u:%u:%u", &first, &plan.depth, &plan.rows, &plan.waves, &plan.groups) >= 4) {
+    if (std::sscanf(word, "%u:%u:%u:%u:%u:%u", &first, &plan.depth, &plan.cells, &plan.waves, &plan.groups,
+                    &plan.ahead) >= 4) {
       plan.kernel = static_cast<wave::Plan::Kernel>(first);
       plans.push_back(plan);
     } else if (const int count = std::sscanf(word, "%ux%u", &first, &second); count > 0) {

@@ -73,12 +73,6 @@ void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind)
   kind.bytes == 8 ? update<uint64_t>(context, lane, memory, kind) : update<uint32_t>(context, lane, memory, kind);
 }
 
-/// An atomic is always aligned.
-uint64_t alignment_mask(AccessKind kind) {
-  if (kind.atomic() && kind.space == Space::global) return -uint64_t{kind.bytes};
-  return kind.aligned ? -uint64_t{kind.unit()} : ~uint64_t{0};
-}
-
 }  // namespace
 
 const Region* Memory::find(uint64_t address) {
@@ -109,7 +103,7 @@ std::byte* Memory::translate(uint64_t address, uint64_t bytes, bool writes) {
 template <class Offset>
 std::optional<Memory::WildAddress> Memory::access_lanes(Context& context, const Request& request) {
   const AccessKind kind = request.kind;
-  const uint64_t mask = alignment_mask(kind);
+  const uint64_t mask = kind.address_mask();
   const auto address_of = [&](uint64_t offset) { return (request.base + offset) & mask; };
   const auto locate = [&](uint64_t address, uint64_t bytes) {
     return kind.space == Space::lds ? request.lds + address : translate(address, bytes, kind.writes());

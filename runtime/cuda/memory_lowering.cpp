@@ -14,7 +14,7 @@ namespace {
 using namespace lifter;
 
 bool is_aligned(const Access& access, unsigned unit) {
-  if ((access.kind.aligned && unit <= 4) || (access.kind.atomic() && access.kind.space == Space::global)) return true;
+  if ((access.kind.aligned && unit <= 4) || access.kind.atomic()) return true;
   return is_multiple_of(access.base.value, unit) && is_multiple_of(access.displacement.value, unit) &&
          is_multiple_of(access.offset, unit);
 }
@@ -75,33 +75,34 @@ Window MemoryLowering::window(U64 address) {
   return {field(offsetof(Slot, backing)) + offset, offset, size - offset};
 }
 
+void MemoryLowering::call_with_lanes(llvm::StringRef function, const Access& access, Bit lanes, int32_t pc) {
+  const U64 address = access.base + access.displacement + widened(access.offset);
+  const Warp::Pair<U64> addresses = warp_.split(U64(ir::spread(address.value)));
+  const Warp::Pair<U32> ids = warp_.split(select(lanes, warp_.lane_id(), wave_size));
+  warp_.call(function, {workspace_, I32(pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value, ids[0].value,
+                        addresses[0].value, ids[1].value, addresses[1].value});
+}
+
 void MemoryLowering::check_mapped(const Access& access, const Window& window, U64 distance, Bit enabled, int32_t pc) {
   const AccessKind kind = access.kind;
   const U64 size = window.below + window.above;
-  const auto check = [&] {
-    const U64 position = window.below + distance;
-    const U64 start =
-        kind.aligned || kind.atomic() ? position & -uint64_t{kind.atomic() ? kind.bytes : kind.unit()} : position;
-    const Bit wild = enabled & (start >= intrinsic<ir::Function::usub_sat>(size, kind.bytes - 1));
-    const auto report = [&] {
-      const U64 address = access.base + access.displacement + widened(access.offset);
-      const Warp::Pair<Bit> lanes = warp_.split(Bit(ir::spread(wild.value)));
-      const Warp::Pair<U64> addresses = warp_.split(U64(ir::spread(address.value)));
-      const Warp::Pair<U32> ids = warp_.split(warp_.lane_id());
-      warp_.call("gcn_wild_address", {workspace_, I32(pc).value, U64(std::bit_cast<uint64_t>(kind)).value,
-                                      select(lanes[0], ids[0], select(lanes[1], ids[1], wave_size)).value,
-                                      select(lanes[0], addresses[0], addresses[1]).value});
-      builder_.CreateUnreachable();
-      builder_.SetInsertPoint(builder_.new_block());
-    };
-    ir::when((kind.scalar ? wild : warp_.any(wild)).value, report, ir::Odds::nearly_never);
+  if (kind.bounded && !kind.scalar && !kind.atomic()) {
+    // A descriptor that lies within its buffer, as nearly all do, settles it for every lane and every turn of a loop.
+    // The library checks the others, so that the window need not stay in registers.
+    const U64 first = window.below + access.displacement;
+    const U64 whole_dwords = size & ~uint64_t{3};
+    const Bit unsettled = (first > whole_dwords) | (to<U64>(access.limit) > whole_dwords - first);
+    return ir::when(
+        unsettled.value, [&] { call_with_lanes("gcn_check_mapped", access, enabled, pc); }, ir::Odds::nearly_never);
+  }
+  const U64 start = (window.below + distance) & kind.address_mask();
+  const Bit wild = enabled & (start >= intrinsic<ir::Function::usub_sat>(size, kind.bytes - 1));
+  const auto report = [&] {
+    call_with_lanes("gcn_wild_address", access, wild, pc);
+    builder_.CreateUnreachable();
+    builder_.SetInsertPoint(builder_.new_block());
   };
-  if (!kind.bounded || kind.scalar || kind.atomic()) return check();
-  // A descriptor that lies within its buffer, as nearly all do, settles it for every lane and every turn of a loop.
-  const U64 first = window.below + access.displacement;
-  const U64 whole_dwords = size & ~uint64_t{3};
-  ir::when(((first > whole_dwords) | (to<U64>(access.limit) > whole_dwords - first)).value, check,
-           ir::Odds::nearly_never);
+  ir::when((kind.scalar ? wild : warp_.any(wild)).value, report, ir::Odds::nearly_never);
 }
 
 MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
@@ -127,11 +128,9 @@ MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
     address = access.window->host + access.displacement + widened(access.offset);
     check_mapped(access, *access.window, access.displacement + widened(access.offset), enabled, pc);
   }
-  const unsigned unit = kind.atomic() ? kind.bytes : kind.unit();
-  const bool needs_mask =
-      (kind.aligned || kind.atomic()) &&
-      !is_aligned({.base = access.base, .displacement = access.displacement, .offset = access.offset}, unit);
-  return {kind, needs_mask ? address & -uint64_t{unit} : address, enabled, access.data};
+  const Access as_given{.base = access.base, .displacement = access.displacement, .offset = access.offset};
+  return {kind, is_aligned(as_given, -kind.address_mask()) ? address : address & kind.address_mask(), enabled,
+          access.data};
 }
 
 ir::Values MemoryLowering::access(const Access& access, int32_t pc) {

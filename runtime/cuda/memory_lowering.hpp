@@ -30,6 +30,8 @@ class MemoryLowering {
   };
 
   Piece locate(const lifter::Access& access, int32_t pc);
+  /// Calls the library with each lane's number and address. A lane that is not among `lanes` has the number 64.
+  void call_with_lanes(llvm::StringRef function, const lifter::Access& access, lifter::Bit lanes, int32_t pc);
   void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::U64 distance,
                     lifter::Bit enabled, int32_t pc);
   lifter::ir::Values whole(const lifter::Access& access, int32_t pc);

@@ -51,6 +51,8 @@ struct AccessKind {
   constexpr bool writes() const { return operation != Operation::load; }
   constexpr unsigned dwords() const { return (bytes + 3) / 4; }
   constexpr unsigned unit() const { return bytes < 4 ? bytes : 4; }
+  /// The bits of an address that count. An atomic is always aligned to its size.
+  constexpr uint64_t address_mask() const { return -uint64_t{atomic() ? bytes : aligned ? unit() : 1}; }
   /// A compare-and-swap sends the new value, then the one to compare with.
   constexpr unsigned dwords_sent() const {
     return writes()

@@ -1,6 +1,7 @@
 #include "solver.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <utility>
 
@@ -8,6 +9,7 @@
 
 extern const std::string_view wave_plain_source;
 extern const std::string_view wave_tiles_source;
+extern const std::string_view wave_strips_source;
 
 namespace wave {
 namespace {
@@ -19,33 +21,39 @@ constexpr uint64_t upload_cells = 1 << 20;
 
 uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
 
-size_t checked_cells(uint32_t width, uint32_t height, const Plan& plan) {
-  const uint64_t cells = uint64_t{width} * height;
-  const uint64_t margin = uint64_t{width} * plan.rows * plan.waves;
-  if (width < 3 || height < 3 || cells > max_cells || (cells + margin) * cell_bytes > UINT32_MAX) {
+uint32_t checked_pitch(uint32_t width, uint32_t height, const Plan& plan) {
+  constexpr uint32_t cells_a_line = 16;
+  const uint64_t pitch =
+      plan.kernel == Plan::Kernel::strips ? uint64_t{divide_up(width, cells_a_line)} * cells_a_line : width;
+  const uint64_t margin = plan.kernel == Plan::Kernel::tiles ? plan.cells * plan.waves : 2 * plan.depth + plan.ahead;
+  if (width < 3 || height < 3 || uint64_t{width} * height > max_cells ||
+      pitch * (height + margin) * cell_bytes > UINT32_MAX) {
     throw gcnkit::Error(fmt::format("cannot solve a field of {}x{}: it must be at least 3x3, and at most {} cells",
                                     width, height, max_cells));
   }
-  return cells;
+  return pitch;
 }
 
 gcnkit::Kernel load_kernel(const gcnkit::Device& device, const Plan& plan) {
+  const std::array sources{std::pair{wave_plain_source, "wave_plain.s"}, std::pair{wave_tiles_source, "wave_tiles.s"},
+                           std::pair{wave_strips_source, "wave_strips.s"}};
+  const auto& [source, name] = sources.at(static_cast<size_t>(plan.kernel));
   const gcnkit::AssembleOptions options{.target = device.target(),
                                         .definitions = {{"DEPTH", std::to_string(plan.depth)},
-                                                        {"ROWS", std::to_string(plan.rows)},
+                                                        {"ROWS", std::to_string(plan.cells)},
+                                                        {"COLUMNS", std::to_string(plan.cells)},
+                                                        {"AHEAD", std::to_string(plan.ahead)},
                                                         {"WAVES", std::to_string(plan.waves)}}};
-  const bool plain = plan.kernel == Plan::Kernel::plain;
-  return device
-      .load(gcnkit::assemble(plain ? wave_plain_source : wave_tiles_source, options,
-                             plain ? "wave_plain.s" : "wave_tiles.s"))
-      .kernel();
+  return device.load(gcnkit::assemble(source, options, name)).kernel();
 }
 
-/// The arrangement of at most `most` workgroups in which the busiest has the fewest tiles.
-gcnkit::Dim3 arrange_groups(uint32_t columns, uint32_t rows, uint32_t most) {
+/// Spreads at most `most` workers over columns and rows of work, so that the busiest has the least. Each does
+/// `extra_rows` more than its share.
+gcnkit::Dim3 arrange(uint32_t columns, uint32_t rows, uint32_t extra_rows, uint32_t most) {
   gcnkit::Dim3 best;
   const auto cost = [&](gcnkit::Dim3 groups) {
-    return std::pair(uint64_t{divide_up(columns, groups.x)} * divide_up(rows, groups.y), groups.volume());
+    return std::pair(uint64_t{divide_up(columns, groups.x)} * (divide_up(rows, groups.y) + extra_rows),
+                     groups.volume());
   };
   for (uint32_t across = 1; across <= std::min(columns, most); ++across) {
     const gcnkit::Dim3 groups{across, std::min(rows, most / across)};
@@ -62,10 +70,11 @@ Solver::Solver(const gcnkit::Device& device, const Problem& problem, Method meth
 Solver::Solver(const gcnkit::Device& device, const Problem& problem, const Plan& plan)
     : device_(device.info()),
       width_(problem.width),
+      pitch_(checked_pitch(problem.width, problem.height, plan)),
       height_(problem.height),
       plan_(plan),
       kernel_(load_kernel(device, plan)),
-      courant_(device.allocate<float>(checked_cells(width_, height_, plan))),
+      courant_(device.allocate<float>(size_t{pitch_} * height_)),
       barrier_(device.allocate<uint32_t>(4)),
       steps_left_(device.allocate<uint32_t>(1)) {
   plan_.groups = std::min(plan.groups, kernel_.residency().groups);
@@ -77,17 +86,17 @@ Solver::Solver(const gcnkit::Device& device, const Problem& problem, const Plan&
 
 void Solver::upload(const Problem::Rows& rows, std::span<const gcnkit::Buffer<float>> destinations) const {
   const uint32_t batch = std::min(divide_up(upload_cells, width_), height_);
-  std::vector<float> cells(size_t{batch} * width_);
+  std::vector<float> cells(size_t{batch} * pitch_);
   for (uint32_t top = 0; top < height_; top += batch) {
     const uint32_t count = std::min(batch, height_ - top);
     for (uint32_t y = top; y < top + count; ++y) {
-      const std::span row = std::span(cells).subspan(size_t{y - top} * width_, width_);
+      const std::span row = std::span(cells).subspan(size_t{y - top} * pitch_, width_);
       rows(y, row);
       row.front() = row.back() = 0;
       if (y == 0 || y == height_ - 1) std::ranges::fill(row, 0.0F);
     }
     for (const auto& buffer : destinations)
-      buffer.write(std::span(cells).first(size_t{count} * width_), size_t{top} * width_);
+      buffer.write(std::span(cells).first(size_t{count} * pitch_), size_t{top} * pitch_);
   }
 }
 
@@ -109,13 +118,22 @@ gcnkit::Event Solver::launch_plain(uint32_t steps) const {
 
 gcnkit::Event Solver::launch_tiles(uint32_t steps) const {
   const uint32_t margins = 2 * plan_.depth;
-  const gcnkit::Dim3 groups = arrange_groups(divide_up(width_, wave_size - margins),
-                                             divide_up(height_, plan_.rows * plan_.waves - margins), plan_.groups);
+  const gcnkit::Dim3 groups = arrange(divide_up(width_, wave_size - margins),
+                                      divide_up(height_, plan_.cells * plan_.waves - margins), 0, plan_.groups);
   return kernel_.launch({.grid = {groups.x * wave_size, groups.y * plan_.waves}}, fields_[0], fields_[1], fields_[2],
                         fields_[3], courant_, barrier_, steps_left_, width_, height_, steps);
 }
 
+gcnkit::Event Solver::launch_strips(uint32_t steps) const {
+  const uint32_t strips = divide_up(pitch_, wave_size * plan_.cells - 2 * plan_.depth);
+  const gcnkit::Dim3 waves = arrange(strips, height_, 2 * plan_.depth, plan_.groups * plan_.waves);
+  return kernel_.launch({.grid = {divide_up(waves.volume(), plan_.waves) * wave_size, plan_.waves}}, fields_[0],
+                        fields_[1], fields_[2], fields_[3], courant_, barrier_, steps_left_, pitch_, height_, steps,
+                        waves.x, divide_up(height_, waves.y));
+}
+
 gcnkit::Event Solver::launch(uint32_t steps) const {
+  if (plan_.kernel == Plan::Kernel::strips) return launch_strips(steps);
   return plan_.kernel == Plan::Kernel::plain ? launch_plain(steps) : launch_tiles(steps);
 }
 
@@ -164,8 +182,13 @@ gcnkit::Seconds Solver::advance(uint64_t steps, const Progress& on_progress) {
   return total;
 }
 
-void Solver::read_row(uint32_t y, std::span<float> row) const { fields_[0].read(row, size_t{y} * width_); }
+void Solver::read_row(uint32_t y, std::span<float> row) const { fields_[0].read(row, size_t{y} * pitch_); }
 
-std::vector<float> Solver::field() const { return fields_[0].download(); }
+std::vector<float> Solver::field() const {
+  std::vector<float> cells = fields_[0].download();
+  for (size_t y = 1; y < height_ && pitch_ != width_; ++y) std::copy_n(&cells[y * pitch_], width_, &cells[y * width_]);
+  cells.resize(size_t{width_} * height_);
+  return cells;
+}
 
 }  // namespace wave

@@ -49,10 +49,12 @@ class Solver {
   gcnkit::Event launch(uint32_t steps) const;
   gcnkit::Event launch_plain(uint32_t steps) const;
   gcnkit::Event launch_tiles(uint32_t steps) const;
+  gcnkit::Event launch_strips(uint32_t steps) const;
   gcnkit::Seconds run_slice(uint32_t steps, uint64_t done_before, const Progress& on_progress);
 
   gcnkit::DeviceInfo device_;
   uint32_t width_;
+  uint32_t pitch_;  ///< the width, and any zeros that align the rows
   uint32_t height_;
   Plan plan_;
   gcnkit::Kernel kernel_;

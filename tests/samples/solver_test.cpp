@@ -66,7 +66,8 @@ void expect_same_bits(const std::vector<float>& got, const std::vector<float>& w
 const Plan plans[] = {
     {.waves = 1, .groups = 3},
     {.waves = 4},
-    {.kernel = Plan::Kernel::tiles, .depth = 5, .rows = 4, .waves = 4, .groups = 7},
+    {.kernel = Plan::Kernel::tiles, .depth = 5, .cells = 4, .waves = 4, .groups = 7},
+    {.kernel = Plan::Kernel::strips, .depth = 4, .cells = 2, .waves = 2, .groups = 5, .ahead = 1},
 };
 
 GCNKIT_ON_EACH_DEVICE(Wave);
@@ -93,7 +94,7 @@ TEST_P(Wave, EveryGenerationGivesTheSameBitsWithOrWithoutGws) {
        {std::pair{"gfx600", false}, {"gfx701", true}, {"gfx803", true}, {"gfx900", false}, {"gfx90a", true}}) {
     gcnkit::Target target = gcnkit::Target::parse(name);
     target.gws = gws;
-    for (const Plan& plan : std::span(plans).subspan(1)) {
+    for (const Plan& plan : std::span(plans).subspan(1, target.processor->has_dpp() ? 3 : 2)) {
       SCOPED_TRACE(plan.description() + " on " + name);
       Solver solver(gcnkit::Device::open({.kind = GetParam(), .target = target}), fields.problem(), plan);
       solver.advance(9);

@@ -38,6 +38,7 @@ using Atomics = WarpAtomics;
 
 /// About a millisecond. A wait that lasts longer starts to answer probes.
 constexpr unsigned quick_retries = 2048;
+constexpr uint32_t no_lane = 64;
 
 unsigned wave_in_group() { return __nvvm_read_ptx_sreg_tid_x() / warp_size; }
 unsigned waves_in_group() { return __nvvm_read_ptx_sreg_ntid_x() / warp_size; }
@@ -99,6 +100,12 @@ void note_stall(Control& control, bool first_of_this_wait) {
   status.probe_seen = first_of_this_wait || owes_answer ? probe : seen;
   status.owes_answer = owes_answer ? 1 : 0;
   synchronise();
+}
+
+bool is_mapped(uint64_t address, AccessKind kind) {
+  const uint64_t size = gcn_slots[__builtin_elementwise_min(address >> slot_bits, uint64_t{slot_count - 1})].size;
+  const uint64_t offset = (address & kind.address_mask() & ((uint64_t{1} << slot_bits) - 1)) - slot_lead;
+  return (offset < size) & (kind.bytes <= size - offset);
 }
 
 template <class T>
@@ -197,9 +204,13 @@ EXPORT LAST_ACT void gcn_trap(Workspace& workspace, int32_t pc, Trap trap) {
   fail(workspace.control, {record_of(pc, Activity::running), trap}, thread_in_warp() == 0);
 }
 
-/// `lane` is 64 in a thread whose lanes are not at fault. The lowest lane is reported.
-EXPORT LAST_ACT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t kind, uint32_t lane,
-                                      uint64_t address) {
+/// A lane that is not at fault has the number 64. The lowest of the others is reported.
+EXPORT LAST_ACT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t kind, uint32_t lane, uint64_t address,
+                                      uint32_t other_lane, uint64_t other_address) {
+  if (other_lane < lane) {
+    lane = other_lane;
+    address = other_address;
+  }
   uint32_t lowest = 0;
 #pragma nounroll
   while (!any_thread(lane == lowest)) ++lowest;
@@ -207,6 +218,15 @@ EXPORT LAST_ACT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t
        {record_of(pc, Activity::running), Trap::memory, static_cast<uint8_t>(lane),
         __builtin_bit_cast(AccessKind, kind), address},
        lane == lowest);
+}
+
+/// Returns only if each lane that has a number below 64 is mapped.
+EXPORT __attribute__((noinline)) void gcn_check_mapped(Workspace& workspace, int32_t pc, uint64_t kind, uint32_t lane,
+                                                       uint64_t address, uint32_t other_lane, uint64_t other_address) {
+  lane = is_mapped(address, __builtin_bit_cast(AccessKind, kind)) ? no_lane : lane;
+  other_lane = is_mapped(other_address, __builtin_bit_cast(AccessKind, kind)) ? no_lane : other_lane;
+  if (any_thread((lane & other_lane) != no_lane))
+    gcn_wild_address(workspace, pc, kind, lane, address, other_lane, other_address);
 }
 
 EXPORT uint64_t gcn_atomic_32(uint32_t* word, bool enabled, Operation operation, uint64_t data, uint64_t expected) {
