@@ -19,6 +19,7 @@ gcnkit_library(gcnkit_runtime
   cpu/memory.cpp
   cpu/memory_lowering.cpp
   cpu/pages.cpp
+  cpu/prefetch.cpp
   cpu/run.cpp
   cpu/team.cpp
   cpu/worker.cpp

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu/affine.hpp"
 #include "runtime/cpu/emitter.hpp"
+#include "runtime/cpu/prefetch.hpp"
 #include "runtime/lifter/primitive.hpp"
 
 namespace gcnkit::cpu {
@@ -10,7 +11,8 @@ namespace gcnkit::cpu {
 /// else, and anything that fails the check, calls Calls::access.
 class MemoryLowering : Emitter {
  public:
-  explicit MemoryLowering(uint32_t lds_bytes) : lds_bytes_(lds_bytes), affine_(builder.function) {}
+  MemoryLowering(uint32_t lds_bytes, const lifter::Primitives& primitives)
+      : lds_bytes_(lds_bytes), affine_(builder.function), prefetched_(accesses_to_prefetch(primitives)) {}
 
   AffineAnalysis& affine() { return affine_; }
   lifter::Window window(lifter::U64 address);
@@ -23,6 +25,7 @@ class MemoryLowering : Emitter {
 
   uint32_t lds_bytes_;
   AffineAnalysis affine_;
+  std::unordered_set<int32_t> prefetched_;
   unsigned lookups_ = 0;
 };
 

@@ -1,17 +1,33 @@
 #include "runtime/lifter/llvm_pipeline.hpp"
 
+#include <mutex>
 #include <stdexcept>
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 
 namespace gcnkit::lifter {
+namespace {
+
+/// These have no other interface. The LLVM in this process is gcnkit's own, so nobody else sees them.
+void set_back_end_options() {
+  const auto set = [](llvm::StringRef name, llvm::StringRef value) {
+    llvm::cl::getRegisteredOptions().lookup(name)->addOccurrence(0, name, value);
+  };
+  set("cgpp-huge-func", "0");  // or CodeGenPrepare starts again after each change, in quadratic time
+  set("disable-lsr", "true");  // a kernel has its induction variables already, and more only cost registers
+}
+
+}  // namespace
 
 std::shared_ptr<llvm::TargetMachine> make_target_machine(const std::string& triple, const std::string& cpu,
                                                          const std::string& features) {
+  static std::once_flag options_set;
+  std::call_once(options_set, set_back_end_options);
   std::string error;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
   if (target == nullptr) throw std::logic_error(error);
