@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Request {
+struct AsRequest {
   fs::path input;
   fs::path output;
   fs::path dependency_file;
@@ -35,7 +35,7 @@ std::string escape_for_make(const fs::path& path) {
   return text;
 }
 
-void write_rule(const Request& request, const std::vector<fs::path>& inputs) {
+void write_rule(const AsRequest& request, const std::vector<fs::path>& inputs) {
   std::string rule = escape_for_make(request.output) + ":";
   for (const fs::path& input : inputs) rule += " " + escape_for_make(input);
   rule += '\n';
@@ -48,7 +48,7 @@ std::span<const std::byte> machine_code(const CodeObject& object) {
   return object.image().subspan(text->address, text->size);
 }
 
-void choose_file_names(Request& request) {
+void choose_file_names(AsRequest& request) {
   const fs::path stem = request.input == "-" ? "a" : request.input.filename();
   if (request.output.empty()) request.output = fs::path(stem).replace_extension(request.raw ? ".bin" : ".hsaco");
   if (request.dependencies && request.dependency_file.empty()) {
@@ -56,7 +56,7 @@ void choose_file_names(Request& request) {
   }
 }
 
-int run(Request& request) {
+int run(AsRequest& request) {
   choose_file_names(request);
   std::vector<fs::path> inputs;
   request.options.on_dependency = [&](const fs::path& path) {
@@ -85,7 +85,7 @@ unsigned parse_version(const std::string& text) {
 }  // namespace
 
 Command as_command() {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<AsRequest>();
   Command command{
       .name = "as",
       .summary = "Assemble a source into an HSA code object",

@@ -12,7 +12,7 @@
 namespace gcnkit::cli {
 namespace {
 
-struct Request {
+struct DisRequest {
   std::filesystem::path input;
   std::filesystem::path output = "-";
   bool raw = false;
@@ -20,7 +20,7 @@ struct Request {
   DisassembleOptions options;
 };
 
-int run(const Request& request) {
+int run(const DisRequest& request) {
   if (std::error_code ignored; std::filesystem::equivalent(request.input, request.output, ignored)) {
     throw Error(fmt::format("the output '{}' would overwrite the input; name another", request.output.string()));
   }
@@ -34,7 +34,7 @@ int run(const Request& request) {
 }  // namespace
 
 Command dis_command() {
-  const auto request = std::make_shared<Request>();
+  const auto request = std::make_shared<DisRequest>();
   Command command{
       .name = "dis",
       .summary = "Disassemble a code object into a source that assembles back to it",

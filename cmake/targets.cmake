@@ -1,6 +1,8 @@
 # The settings that every target of the project shares.
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${GCNKIT_WERROR}>:-Werror>)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>  # it takes the sources in a unit for headers
+  $<$<BOOL:${GCNKIT_WERROR}>:-Werror>)
 # lld links LLVM's archives in a second or two. --as-needed drops the libraries that LLVM names but gcnkit never calls.
 add_link_options(-B${LLVM_TOOLS_BINARY_DIR} -fuse-ld=lld LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
 
@@ -29,4 +31,29 @@ function(gcnkit_embed target symbol file)
   add_custom_command(OUTPUT ${source} DEPENDS ${file} ${PROJECT_SOURCE_DIR}/cmake/embed_one.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} -DFILE=${file} -DSYMBOL=${symbol} -DOUTPUT=${source} -P ${PROJECT_SOURCE_DIR}/cmake/embed_one.cmake)
   target_sources(${target} PRIVATE ${source})
+endfunction()
+
+# Compiles the sources of each folder as one unit, in every target from `directory` down. Most of a file's time goes
+# on its headers, so this makes the build and clang-tidy several times faster. Private names must differ in a folder.
+function(gcnkit_unite_folders directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} generated)
+      if(generated)
+        set(group generated)
+      endif()
+      set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    gcnkit_unite_folders(${child})
+  endforeach()
 endfunction()

@@ -94,8 +94,8 @@ struct Recent {
   bool operator==(const Recent&) const = default;
 };
 
-struct State {
-  void join(const State& other) {
+struct HazardState {
+  void join(const HazardState& other) {
     for (const Recent& theirs : other.recent) {
       const auto ours = std::ranges::find(recent, theirs.step, &Recent::step);
       if (ours == recent.end()) {
@@ -106,7 +106,7 @@ struct State {
     }
   }
 
-  bool operator==(const State&) const = default;
+  bool operator==(const HazardState&) const = default;
 
   std::vector<Recent> recent;
 };
@@ -167,7 +167,7 @@ class HazardCheck {
     if (has_matrix_rules_) reach_ = std::max(reach_, 4U);
   }
 
-  void visit(const Node& node, State& state, Findings& findings) const {
+  void visit(const Node& node, HazardState& state, Findings& findings) const {
     Clause clause;
     for (const Step& step : function_.steps_of(node)) {
       if (step.gains_m0) issue(m0_write, state);
@@ -198,19 +198,19 @@ class HazardCheck {
            (function_.options.inserts && (!step.is(is::smem | is::vmem) || function_.inserts(step)));
   }
 
-  void pass(unsigned states, State& state) const {
+  void pass(unsigned states, HazardState& state) const {
     std::erase_if(state.recent, [&](const Recent& each) { return each.states + states >= reach_; });
     for (Recent& each : state.recent) each.states += states;
   }
 
-  void issue(const Step& step, State& state) const {
+  void issue(const Step& step, HazardState& state) const {
     pass(step.is(is::nop) ? (step.value & 15) + 1 : 1, state);
     uint32_t starts = 0;
     for (const unsigned i : live_rules_) starts |= (rules[i].first_is_all & ~step.kinds) == 0 ? 1U << i : 0;
     if (starts != 0 || (has_matrix_rules_ && step.is(is::valu))) state.recent.push_back({&step, starts, 0});
   }
 
-  Need needed_before(const Step& step, const State& state) const {
+  Need needed_before(const Step& step, const HazardState& state) const {
     uint32_t ends = 0;
     for (const unsigned i : live_rules_) ends |= step.is(rules[i].second_is_any) ? 1U << i : 0;
     Need need;
@@ -230,7 +230,7 @@ class HazardCheck {
     return need;
   }
 
-  void report(const Step& step, const Need& need, State& state, Findings& findings) const {
+  void report(const Step& step, const Need& need, HazardState& state, Findings& findings) const {
     for (unsigned left = need.missing; left > 0; left -= std::min(left, longest_nop)) {
       Finding finding{
           Finding::Kind::hazard, step.place,
@@ -258,7 +258,7 @@ class HazardCheck {
 }  // namespace
 
 void check_hazards(Function& function, Findings& findings) {
-  propagate(function, State(), findings, std::bind_front(&HazardCheck::visit, HazardCheck(function)));
+  propagate(function, HazardState(), findings, std::bind_front(&HazardCheck::visit, HazardCheck(function)));
 }
 
 }  // namespace gcnkit::analysis

@@ -11,24 +11,24 @@
 namespace gcnkit::analysis {
 namespace {
 
-struct State {
-  void join(const State& other) { written |= other.written; }
+struct Written {
+  void join(const Written& other) { written |= other.written; }
   void write(Range registers) {
     for (unsigned i = registers.first; i < registers.end; ++i) written[i] = true;
   }
-  bool operator==(const State&) const = default;
+  bool operator==(const Written&) const = default;
 
   std::bitset<register_count> written;
 };
 
-State at_launch(const Processor& processor, const KernelDescriptor& descriptor) {
+Written at_launch(const Processor& processor, const KernelDescriptor& descriptor) {
   using namespace isa::rsrc2;
   const uint32_t rsrc2 = descriptor.compute_pgm_rsrc2;
   // clang adds the offset to the scratch descriptor whether it was asked for or not.
   const bool has_scratch_offset =
       enable_private_segment.get(rsrc2) != 0 ||
       isa::enabled(descriptor.kernel_code_properties, isa::UserSgpr::private_segment_buffer);
-  State state;
+  Written state;
   state.write(range(0, user_sgpr_count.get(rsrc2) + std::popcount(enable_sgpr_workgroup_id.get(rsrc2)) +
                            enable_sgpr_workgroup_info.get(rsrc2) + (has_scratch_offset ? 1 : 0)));
   state.write(range(first_vgpr, processor.unified_vgprs ? 1 : enable_vgpr_workitem_id.get(rsrc2) + 1));
@@ -39,7 +39,7 @@ State at_launch(const Processor& processor, const KernelDescriptor& descriptor) 
 
 /// The first register of an operand that holds nothing. Compilers leave the unused part of a wide operand unwritten,
 /// so only an address must be whole.
-std::optional<Range> unwritten_part(const Step& step, unsigned operand, const State& state) {
+std::optional<Range> unwritten_part(const Step& step, unsigned operand, const Written& state) {
   const Range registers = step.reads[operand];
   unsigned missing = 0, first_missing = 0;
   for (unsigned i = registers.end; i-- > registers.first;) {
@@ -64,9 +64,9 @@ std::string describe(const Processor& processor, Range registers) {
 
 void check_initialisation(Function& function, Findings& findings) {
   if (!function.is_kernel || function.options.descriptor == nullptr) return;
-  const State at_entry = at_launch(function.processor(), *function.options.descriptor);
+  const Written at_entry = at_launch(function.processor(), *function.options.descriptor);
   Findings found;
-  propagate(function, at_entry, found, [&](const Node& node, State& state, Findings& of_block) {
+  propagate(function, at_entry, found, [&](const Node& node, Written& state, Findings& of_block) {
     for (const Step& step : function.steps_of(node)) {
       if (step.is(is::relative)) state.written.set();
       // Saving VCC in order to restore it is no use of its value.

@@ -11,8 +11,8 @@ namespace {
 constexpr uint32_t no_limit = -1;
 
 /// Each flag holds if it does on some path.
-struct State {
-  void join(const State& other) {
+struct M0State {
+  void join(const M0State& other) {
     unknown |= other.unknown || constant != other.constant;
     unset |= other.unset;
     set |= other.set;
@@ -21,7 +21,7 @@ struct State {
     too_low |= other.too_low;
   }
 
-  bool operator==(const State&) const = default;
+  bool operator==(const M0State&) const = default;
 
   uint32_t constant = 0;  ///< what the program last put there; a GWS operation takes an unset M0 for 0
   bool unknown = false;
@@ -35,7 +35,7 @@ class M0Check {
  public:
   explicit M0Check(Function& function) : function_(function), still_needed_(function.steps.size()) { find_needs(); }
 
-  void visit(const Node& node, State& state, Findings& findings) const {
+  void visit(const Node& node, M0State& state, Findings& findings) const {
     for (Step& step : function_.steps_of(node)) {
       step.gains_m0 = false;
       // One write at the entry serves a kernel that has no other use for M0.
@@ -81,7 +81,7 @@ class M0Check {
     step.gains_m0 = value && function_.inserts(step);
   }
 
-  void before_lds(Step& step, State& state, Findings& findings) const {
+  void before_lds(Step& step, M0State& state, Findings& findings) const {
     const bool needed_later = still_needed_[&step - function_.steps.data()];
     if (!function_.inserts(step)) {
       if (state.set) return;
@@ -98,7 +98,7 @@ class M0Check {
     }
   }
 
-  void before_other_use(Step& step, State& state, Findings& findings) const {
+  void before_other_use(Step& step, M0State& state, Findings& findings) const {
     const bool takes_zero = state.unset && step.is(is::gws);
     if (function_.inserts(step) && !state.unknown && (takes_zero || (state.borrowed && !state.unset))) {
       report(step, "M0 does not hold this instruction's operand", state.constant, findings);
@@ -122,9 +122,9 @@ class M0Check {
 
 void check_m0(Function& function, Findings& findings) {
   if ((function.kinds & (is::m0_limited | is::reads_m0)) == 0) return;
-  const State at_entry = function.is_kernel
-                             ? State{.unset = true, .too_low = true}
-                             : State{.unknown = true, .set = true, .served_others = true, .too_low = true};
+  const M0State at_entry = function.is_kernel
+                               ? M0State{.unset = true, .too_low = true}
+                               : M0State{.unknown = true, .set = true, .served_others = true, .too_low = true};
   propagate(function, at_entry, findings, std::bind_front(&M0Check::visit, M0Check(function)));
 }
 

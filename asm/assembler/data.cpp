@@ -174,7 +174,7 @@ void align_with(Pass& pass, Cursor& cursor) {
   put_integer(pass, *value, size, gap / size);
 }
 
-constexpr Directive directives[] = {
+constexpr Directive data_table[] = {
     {".byte", integers<1>},
     {".short", integers<2>},
     {".hword", integers<2>},
@@ -210,7 +210,7 @@ constexpr Directive directives[] = {
 
 }  // namespace
 
-std::span<const Directive> data_directives() { return directives; }
+std::span<const Directive> data_directives() { return data_table; }
 
 void align(Pass& pass, uint64_t alignment) {
   const uint64_t gap = padding(pass, alignment);

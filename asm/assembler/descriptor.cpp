@@ -181,7 +181,7 @@ void metadata_block(Pass& pass, Cursor&) {
   pass.metadata_is_v2 = is_v2;
 }
 
-constexpr Directive directives[] = {
+constexpr Directive descriptor_table[] = {
     {".amdgcn_target", target_directive},
     {".amd_amdgpu_isa", target_directive},
     {".amdhsa_code_object_version", version_directive},
@@ -192,7 +192,7 @@ constexpr Directive directives[] = {
 
 }  // namespace
 
-std::span<const Directive> descriptor_directives() { return directives; }
+std::span<const Directive> descriptor_directives() { return descriptor_table; }
 
 void set_target(Pass& pass, std::string_view id, const char* at) {
   Session& session = pass.session;

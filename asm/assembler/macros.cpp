@@ -292,7 +292,7 @@ void end(Pass& pass, Cursor& cursor) {
 
 void stray_end(Pass&, Cursor&) { fail(nullptr, "this closes nothing"); }
 
-constexpr Directive directives[] = {
+constexpr Directive macro_table[] = {
     {".macro", define_macro},
     {".purgem", purge_macro},
     {".exitm", exit_macro},
@@ -334,7 +334,7 @@ constexpr Directive directives[] = {
 
 }  // namespace
 
-std::span<const Directive> macro_directives() { return directives; }
+std::span<const Directive> macro_directives() { return macro_table; }
 
 void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
   Frame frame{.kind = Frame::Kind::macro, .body = macro.body, .alternate = pass.alternate_macros};

@@ -23,7 +23,7 @@ using llvm::msgpack::Document;
 using llvm::msgpack::MapDocNode;
 using llvm::msgpack::Type;
 
-constexpr unsigned max_depth = 16;
+constexpr unsigned max_yaml_depth = 16;
 constexpr const char* kernels_key = "amdhsa.kernels";
 
 /// Their values are text, even if they look like a number or a truth value.
@@ -118,7 +118,7 @@ class Metadata {
     if (llvm::isa<yaml::AliasNode, yaml::BlockScalarNode>(node))
       throw Refusal{place_at(node->getSourceRange().Start.getPointer()),
                     "metadata cannot use YAML's aliases or block text"};
-    if (depth > max_depth)
+    if (depth > max_yaml_depth)
       throw Refusal{place_at(node->getSourceRange().Start.getPointer()), "this metadata nests too deep"};
     llvm::SmallString<64> storage;
     if (auto* scalar = llvm::dyn_cast_or_null<yaml::ScalarNode>(node)) {

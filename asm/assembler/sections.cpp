@@ -152,7 +152,7 @@ void location(Pass& pass, Cursor& cursor) {
 
 void ignore(Pass&, Cursor& cursor) { cursor.rest(); }
 
-constexpr Directive directives[] = {
+constexpr Directive section_table[] = {
     {".text", [](Pass& pass, Cursor&) { switch_section(pass, ".text"); }},
     {".hsatext", [](Pass& pass, Cursor&) { switch_section(pass, ".text"); }},
     {".rodata", [](Pass& pass, Cursor&) { switch_section(pass, ".rodata"); }},
@@ -188,7 +188,7 @@ constexpr Directive directives[] = {
 
 }  // namespace
 
-std::span<const Directive> section_directives() { return directives; }
+std::span<const Directive> section_directives() { return section_table; }
 
 void switch_section(Pass& pass, std::string_view name, std::optional<Section::Kind> kind) {
   const auto [entry, is_new] = pass.section_indices.emplace(name, pass.object.sections.size());

@@ -9,13 +9,13 @@
 namespace gcnkit::as {
 namespace {
 
-struct Type {
+struct ValueType {
   std::string_view name;
   std::string_view opencl_name;
   uint32_t size;
 };
 
-constexpr Type types[] = {
+constexpr ValueType types[] = {
     {"i8", "char", 1},  {"u8", "uchar", 1},  {"i16", "short", 2},  {"u16", "ushort", 2},
     {"i32", "int", 4},  {"u32", "uint", 4},  {"i64", "long", 8},   {"u64", "ulong", 8},
     {"f16", "half", 2}, {"f32", "float", 4}, {"f64", "double", 8},
@@ -27,8 +27,8 @@ constexpr uint32_t keep_denormals = 3;
 
 uint32_t align_up(uint32_t value, uint32_t alignment) { return (value + alignment - 1) & -alignment; }
 
-const Type& find_type(std::string_view word) {
-  const auto* type = std::ranges::find(types, lower_case(word), &Type::name);
+const ValueType& find_type(std::string_view word) {
+  const auto* type = std::ranges::find(types, lower_case(word), &ValueType::name);
   if (type == std::end(types)) fail(word, "expected a type: i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 or f64");
   return *type;
 }
@@ -106,7 +106,7 @@ Parameter parse_parameter(Cursor& cursor, std::string_view name) {
   std::string_view word = cursor.word();
   const bool in_lds = lower_case(word) == "lds";
   if (in_lds) word = cursor.word();
-  const Type& type = find_type(word);
+  const ValueType& type = find_type(word);
   Parameter parameter{.name = std::string(name), .type_name = std::string(type.opencl_name), .size = type.size};
   if (cursor.accept('*')) {
     parameter.type_name += '*';
@@ -161,7 +161,7 @@ void lds(Pass& pass, Cursor& cursor) {
   do {
     const std::string_view name = new_name(cursor);
     cursor.expect(':');
-    const Type& type = find_type(cursor.word());
+    const ValueType& type = find_type(cursor.word());
     uint64_t bytes = type.size;
     while (cursor.accept('[')) {
       bytes = std::min<uint64_t>(bytes * integer(pass, cursor, 0, INT32_MAX, "an array's length"), INT32_MAX);
@@ -296,7 +296,7 @@ void close_kernel(Pass& pass, Cursor&) {
   emit_descriptor_aside(pass, std::move(kernel));
 }
 
-constexpr Directive directives[] = {
+constexpr Directive short_form_table[] = {
     {".kernel", open_kernel},
     {".end_kernel", close_kernel},
     {".args", arguments},
@@ -314,7 +314,7 @@ constexpr Directive directives[] = {
 
 }  // namespace
 
-std::span<const Directive> short_form_directives() { return directives; }
+std::span<const Directive> short_form_directives() { return short_form_table; }
 
 void finish_short_form(Pass& pass) {
   if (!pass.kernel) return close_forgotten_scopes(pass, 0);

@@ -13,17 +13,17 @@ namespace {
 namespace rsrc1 = isa::rsrc1;
 namespace rsrc2 = isa::rsrc2;
 
-enum Word : uint8_t { rsrc1_word, rsrc2_word, properties, private_bytes, lds_bytes, kernarg_bytes, word_count };
+enum V2Word : uint8_t { rsrc1_word, rsrc2_word, properties, private_bytes, lds_bytes, kernarg_bytes, word_count };
 
 /// A field of the first two words may also be called "compute_pgm_rsrcN_" and its short name.
-struct Field {
+struct V2Field {
   std::string_view name;
   std::string_view short_name;
-  Word word;
+  V2Word word;
   isa::BitField bits;
 };
 
-constexpr Field fields[] = {
+constexpr V2Field v2_fields[] = {
     {"granulated_workitem_vgpr_count", "vgprs", rsrc1_word, rsrc1::granulated_vgpr_count},
     {"granulated_wavefront_sgpr_count", "sgprs", rsrc1_word, rsrc1::granulated_sgpr_count},
     {"priority", "priority", rsrc1_word, {10, 2}},
@@ -103,11 +103,11 @@ bool starts_with_any(std::string_view name, std::span<const std::string_view> pr
 
 void read_field(Pass& pass, Words& words, std::string_view word, Cursor& cursor) {
   const std::string name = lower_case(word);
-  const auto* field = std::ranges::find_if(fields, [&](const Field& row) {
+  const auto* field = std::ranges::find_if(v2_fields, [&](const V2Field& row) {
     return name == row.name || name == fmt::format("compute_pgm_rsrc{}_{}", row.word + 1, row.short_name);
   });
   cursor.expect('=');
-  if (field != std::end(fields)) {
+  if (field != std::end(v2_fields)) {
     const int64_t value = integer(pass, cursor, 0, (int64_t{1} << field->bits.width) - 1, word);
     words[field->word] = (words[field->word] & ~field->bits.put(~0U)) | field->bits.put(value);
   } else if (name == "compute_pgm_resource_registers") {
@@ -150,7 +150,7 @@ void fill_descriptor(const Processor& processor, const Words& words, Kernel& ker
   }
 }
 
-void kernel_block(Pass& pass, Cursor& header) {
+void v2_kernel_block(Pass& pass, Cursor& header) {
   header.finish();
   const Symbol* label = pass.last_label;
   if (pass.version2_kernel != nullptr && pass.symbols.is_defined(*pass.version2_kernel) &&
@@ -190,16 +190,16 @@ void isa_directive(Pass& pass, Cursor& cursor) {
   set_target(pass, name, at);
 }
 
-constexpr Directive directives[] = {
+constexpr Directive version2_table[] = {
     {".hsa_code_object_version", [](Pass&, Cursor& cursor) { cursor.rest(); }},
     {".hsa_code_object_isa", isa_directive},
     {".amdgpu_hsa_kernel",
      [](Pass& pass, Cursor& cursor) { pass.version2_kernel = &pass.symbols.global(cursor.name()); }},
-    {".amd_kernel_code_t", kernel_block},
+    {".amd_kernel_code_t", v2_kernel_block},
 };
 
 }  // namespace
 
-std::span<const Directive> version2_directives() { return directives; }
+std::span<const Directive> version2_directives() { return version2_table; }
 
 }  // namespace gcnkit::as

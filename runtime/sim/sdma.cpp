@@ -12,7 +12,6 @@ namespace {
 
 namespace sdma = amd::sdma;
 using isa::BitField;
-using sdma::Opcode;
 
 constexpr uint32_t linear = 0;
 constexpr uint32_t rectangle = 4;
@@ -55,20 +54,20 @@ class Packet {
 
   void run_later() {
     const uint32_t kind = field(0, sdma::sub_opcode);
-    switch (static_cast<Opcode>(field(0, sdma::opcode))) {
-      case Opcode::nop: return take(1 + field(0, {16, 14}));
-      case Opcode::copy: return kind == linear ? copy() : kind == rectangle ? copy_rectangle() : unknown();
-      case Opcode::write: return kind == linear ? write() : unknown();
-      case Opcode::fence: take(4); return std::atomic_ref(work_.memory.at<uint32_t>(address(1))).store(words_[3]);
-      case Opcode::trap: take(2); return work_.interrupt();
-      case Opcode::poll_regmem: return poll();
-      case Opcode::atomic:
+    switch (static_cast<sdma::Opcode>(field(0, sdma::opcode))) {
+      case sdma::Opcode::nop: return take(1 + field(0, {16, 14}));
+      case sdma::Opcode::copy: return kind == linear ? copy() : kind == rectangle ? copy_rectangle() : unknown();
+      case sdma::Opcode::write: return kind == linear ? write() : unknown();
+      case sdma::Opcode::fence: take(4); return std::atomic_ref(work_.memory.at<uint32_t>(address(1))).store(words_[3]);
+      case sdma::Opcode::trap: take(2); return work_.interrupt();
+      case sdma::Opcode::poll_regmem: return poll();
+      case sdma::Opcode::atomic:
         if (field(0, {25, 7}) != add_64) unknown();
         take(8);
         std::atomic_ref(work_.memory.at<uint64_t>(address(1))) += address(3);
         return;
-      case Opcode::constant_fill: return fill();
-      case Opcode::timestamp:
+      case sdma::Opcode::constant_fill: return fill();
+      case sdma::Opcode::timestamp:
         if (kind != global_timestamp) unknown();
         take(3);
         work_.memory.at<uint64_t>(address(1)) = Gpu::clock();

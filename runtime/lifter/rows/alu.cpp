@@ -8,22 +8,23 @@ namespace {
 using ir::Type;
 using isa::Select;
 
-struct Part {
+struct BitRange {
   unsigned first;
   unsigned width;
 };
 
-Part part_of(Select select) {
+BitRange part_of(Select select) {
   const auto number = static_cast<unsigned>(select);
-  return select <= Select::byte3 ? Part{8 * number, 8} : Part{16 * (number - static_cast<unsigned>(Select::word0)), 16};
+  return select <= Select::byte3 ? BitRange{8 * number, 8}
+                                 : BitRange{16 * (number - static_cast<unsigned>(Select::word0)), 16};
 }
 
-U32 extract(U32 word, Part part, bool sign_extend) {
+U32 extract(U32 word, BitRange part, bool sign_extend) {
   if (!sign_extend) return bit_field(word, part.first, part.width);
   return as<U32>(as<I32>(word << (32 - part.first - part.width)) >> (32 - part.width));
 }
 
-U32 insert(U32 word, Part part, U32 value) {
+U32 insert(U32 word, BitRange part, U32 value) {
   const uint32_t mask = ((1U << part.width) - 1) << part.first;
   return (word & ~mask) | (value << part.first & mask);
 }
@@ -133,7 +134,7 @@ void VectorAlu::write_half(U16 value) {
 void VectorAlu::write_dword(U32 value) {
   const isa::Operand& dst = instruction_.dst;
   if (dst.select != Select::dword) {
-    const Part part = part_of(dst.select);
+    const BitRange part = part_of(dst.select);
     switch (instruction_.dst_unused) {
       case Instruction::Unused::pad: value = insert(0, part, value); break;
       case Instruction::Unused::sext: value = extract(value, {0, part.width}, true) << part.first; break;

@@ -43,7 +43,7 @@ U32 into_byte(F32 a, U32 byte, U32 word) {
   return (word & ~(U32(0xff) << shift)) | as<U32>(round_within(a, 0, 255)) << shift;
 }
 
-void add_plain_rows(Rows& rows) {
+void add_plain_conversions(Rows& rows) {
   valu(rows, "v_cvt_f32_i32", rounded<float, I32>);
   valu(rows, "v_cvt_f32_u32", rounded<float, U32>);
   valu(rows, "v_cvt_f32_f64", rounded<float, F64>);
@@ -95,7 +95,7 @@ void add_packing_rows(Rows& rows) {
 }  // namespace
 
 void add_conversion_rows(Rows& rows) {
-  add_plain_rows(rows);
+  add_plain_conversions(rows);
   add_packing_rows(rows);
 }
 

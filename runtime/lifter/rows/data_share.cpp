@@ -11,8 +11,6 @@
 namespace gcnkit::lifter {
 namespace {
 
-using enum Operation;
-
 using Part = Placement::Part;
 
 /// GDS is a piece of global memory, in which M0 gives the base and the size of the part that may be used.
@@ -94,8 +92,8 @@ Row counter_row(Operation operation) {
 void add_plain_rows(Rows& rows) {
   for (const uint8_t bytes : {1, 2, 4, 8, 12, 16}) {
     const std::string bits = std::to_string(8 * bytes);
-    const AccessKind read{.operation = load, .bytes = bytes};
-    const AccessKind write{.operation = store, .bytes = bytes};
+    const AccessKind read{.operation = Operation::load, .bytes = bytes};
+    const AccessKind write{.operation = Operation::store, .bytes = bytes};
     rows.add("ds_write_b" + bits, transfer_row(address_shared, write));
     if (bytes >= 4) rows.add("ds_read_b" + bits, transfer_row(address_shared, read));
     if (bytes >= 4) continue;
@@ -106,21 +104,24 @@ void add_plain_rows(Rows& rows) {
       rows.add("ds_read_i" + bits + suffix, transfer_row(address_shared, read, {part, true}));
     }
   }
-  rows.add("ds_read_addtid_b32", transfer_row(address_by_lane, {.operation = load}));
-  rows.add("ds_write_addtid_b32", transfer_row(address_by_lane, {.operation = store}));
+  rows.add("ds_read_addtid_b32", transfer_row(address_by_lane, {.operation = Operation::load}));
+  rows.add("ds_write_addtid_b32", transfer_row(address_by_lane, {.operation = Operation::store}));
 }
 
 void add_two_address_rows(Rows& rows, uint8_t bytes) {
   for (const auto& [form, stride] : {std::pair<std::string, unsigned>{"2_", bytes}, {"2st64_", 64 * bytes}}) {
     const std::string type = "b" + std::to_string(8 * bytes);
-    rows.add(fmt::format("ds_read{}{}", form, type), two_address_row({.operation = load, .bytes = bytes}, stride));
-    rows.add(fmt::format("ds_write{}{}", form, type), two_address_row({.operation = store, .bytes = bytes}, stride));
+    rows.add(fmt::format("ds_read{}{}", form, type),
+             two_address_row({.operation = Operation::load, .bytes = bytes}, stride));
+    rows.add(fmt::format("ds_write{}{}", form, type),
+             two_address_row({.operation = Operation::store, .bytes = bytes}, stride));
     rows.add(fmt::format("ds_wrxchg{}rtn_{}", form, type),
-             two_address_row({.operation = swap, .bytes = bytes, .coherent = true}, stride));
+             two_address_row({.operation = Operation::swap, .bytes = bytes, .coherent = true}, stride));
   }
 }
 
 void add_shared_atomic_rows(Rows& rows, uint8_t bytes) {
+  using enum Operation;
   struct Atomic {
     const char* name;
     char type;
@@ -168,8 +169,8 @@ void add_data_share_rows(Rows& rows) {
     add_two_address_rows(rows, bytes);
     add_shared_atomic_rows(rows, bytes);
   }
-  rows.add("ds_append", counter_row(add));
-  rows.add("ds_consume", counter_row(sub));
+  rows.add("ds_append", counter_row(Operation::add));
+  rows.add("ds_consume", counter_row(Operation::sub));
   rows.add("ds_nop", [](Wave&, const Instruction&) {});
   rows.add("ds_gws_init", gws_row(GwsOperation::init));
   rows.add("ds_gws_barrier", gws_row(GwsOperation::barrier));

@@ -24,7 +24,7 @@ V median(V a, V b, V c) {
 constexpr auto plus = [](auto a, auto b) { return a + b; };
 constexpr auto minus = [](auto a, auto b) { return a - b; };
 constexpr auto minus_reversed = [](auto a, auto b) { return b - a; };
-constexpr auto multiply_add = [](auto a, auto b, auto c) { return a * b + c; };
+constexpr auto product_plus = [](auto a, auto b, auto c) { return a * b + c; };
 
 /// `Exact` is computed in the result's type, or with clamp in one that cannot overflow.
 template <class Result, class... Sources, class Exact>
@@ -88,11 +88,11 @@ void add_multiplication_rows(Rows& rows) {
   add_exact<I32, I32, I32, I32>(rows, "v_mad_i32_i24", [](auto a, auto b, auto c) { return i24(a) * i24(b) + c; });
   valu(rows, "v_mul_lo_u16", [](U16 a, U16 b) { return a * b; });
   for (const std::string prefix : {"v_mad_", "v_mad_legacy_"}) {
-    add_exact<U16, U16, U16, U16>(rows, prefix + "u16", multiply_add);
-    add_exact<I16, I16, I16, I16>(rows, prefix + "i16", multiply_add);
+    add_exact<U16, U16, U16, U16>(rows, prefix + "u16", product_plus);
+    add_exact<I16, I16, I16, I16>(rows, prefix + "i16", product_plus);
   }
-  add_exact<U32, U16, U16, U32>(rows, "v_mad_u32_u16", multiply_add);
-  add_exact<I32, I16, I16, I32>(rows, "v_mad_i32_i16", multiply_add);
+  add_exact<U32, U16, U16, U32>(rows, "v_mad_u32_u16", product_plus);
+  add_exact<I32, I16, I16, I32>(rows, "v_mad_i32_i16", product_plus);
   add_carrying<true, U32, U32, U64>(rows, "v_mad_u64_u32", [](U32 a, U32 b, U64 c) {
     const U64 sum = to<U64>(a) * to<U64>(b) + c;
     return std::pair{sum, sum < c};

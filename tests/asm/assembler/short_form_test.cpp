@@ -9,7 +9,7 @@ namespace {
 
 using testing::HasSubstr;
 
-struct Case {
+struct Expansion {
   std::string body;
   std::string expected;
   const char* target = "gfx900";
@@ -18,7 +18,7 @@ struct Case {
 std::string kernel(const std::string& body) { return ".kernel k / " + body + " / .end_kernel"; }
 
 TEST(ShortForm, StandsFor) {
-  const Case cases[] = {
+  const Expansion cases[] = {
       {".args a: f32*, n: u32 / s_mov_b32 n, a[1]",
        "s_load_dwordx2 s[2:3], s[0:1], 0 / s_load_dword s4, s[0:1], 8 / s_waitcnt lgkmcnt(0) / s_mov_b32 s4, s3"},
       {".vgpr x, t[2] / .sgpr a, q[4], p[2] / v_lshlrev_b64 t, 1, 0 / s_mov_b64 p, q[2:3]",
@@ -61,7 +61,7 @@ TEST(ShortForm, StandsFor) {
       {".sgpr p[2] / s_load_dword p[0], p, 16", "s_load_dword s0, s[0:1], 4", "hawaii"},
       {".vgpr p[2] / v_lshlrev_b64 p, 2, p", "v_lshl_b64 v[0:1], v[0:1], 2", "hawaii"},
   };
-  for (const Case& each : cases) {
+  for (const Expansion& each : cases) {
     EXPECT_EQ(outcome(kernel(each.body), each.target), outcome(each.expected + " / s_endpgm", each.target))
         << each.body;
   }
@@ -73,7 +73,7 @@ TEST(ShortForm, EndsOnlyAKernelThatCanRunOn) {
 }
 
 TEST(ShortForm, Refuses) {
-  const Case cases[] = {
+  const Expansion cases[] = {
       {".vgpr x, x", "'x' is already defined"},
       {".vgpr v3", "'v3' is reserved"},
       {".vgpr r[4] / v_mov_b32 r[4], 0", "index 4 is outside 'r'"},
@@ -92,7 +92,7 @@ TEST(ShortForm, Refuses) {
       {".sgpr a / s_mul_hi_u32 a, a, a", "gfx803 has no instruction s_mul_hi_u32", "gfx803"},
       {".vgpr x / v_mov_b32 x, x row_shr:1", "DPP", "hawaii"},
   };
-  for (const Case& each : cases) EXPECT_THAT(outcome(kernel(each.body), each.target), HasSubstr(each.expected));
+  for (const Expansion& each : cases) EXPECT_THAT(outcome(kernel(each.body), each.target), HasSubstr(each.expected));
   EXPECT_THAT(outcome(".kernel k"), HasSubstr("has no .end_kernel"));
 }
 
