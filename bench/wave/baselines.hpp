@@ -25,7 +25,5 @@ Outcome solve_natively(const Field& field, unsigned steps, unsigned threads);
 /// The ways in which a CUDA user would write it. Each is the best of a few launch shapes.
 enum class CudaStyle : uint8_t { relaunch, graph, grid_sync };
 Outcome solve_with_cuda(const Field& field, unsigned steps, CudaStyle style);
-/// The seconds that one grid.sync() takes.
-double time_grid_sync(unsigned blocks, unsigned threads);
 
 }  // namespace bench

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <stdexcept>
 
 #include "baselines.hpp"
+#include "bench/cuda_check.cuh"
 
 namespace bench {
 namespace {
-
-void check(cudaError_t result) {
-  if (result != cudaSuccess) throw std::runtime_error(cudaGetErrorString(result));
-}
 
 __device__ void update(const float* now, float* then, const float* courant, int width, int height, int x, int y) {
   if (x < 1 || y < 1 || x >= width - 1 || y >= height - 1) return;
@@ -36,10 +32,6 @@ __global__ void every_step(float* now, float* then, const float* courant, int wi
     now = then;
     then = older;
   }
-}
-
-__global__ void only_barriers(int count) {
-  for (int i = 0; i < count; ++i) cooperative_groups::this_grid().sync();
 }
 
 double median_seconds(cudaStream_t stream, const std::function<void()>& prepare, const std::function<void()>& work) {
@@ -107,14 +99,6 @@ Outcome solve_with_cuda(const Field& field, unsigned steps, CudaStyle style) {
   check(cudaMemcpy(outcome.field.data(), steps % 2 ? odd : even, bytes, cudaMemcpyDefault));
   for (float* array : {even, odd, courant, initial}) check(cudaFree(array));
   return outcome;
-}
-
-double time_grid_sync(unsigned blocks, unsigned threads) {
-  int count = 10000;
-  void* arguments[] = {&count};
-  return median_seconds(
-             nullptr, [] {}, [&] { check(cudaLaunchCooperativeKernel(only_barriers, blocks, threads, arguments)); }) /
-         count;
 }
 
 }  // namespace bench
