@@ -5,6 +5,12 @@
 
 #define __GCNKIT_INLINE static inline __attribute__((always_inline, nodebug))
 
+// Once a name is declared, clang no longer supplies its standard forms.
+__attribute__((overloadable)) int atomic_inc(volatile __global int*);
+__attribute__((overloadable)) uint atomic_inc(volatile __global uint*);
+__attribute__((overloadable)) int atomic_inc(volatile __local int*);
+__attribute__((overloadable)) uint atomic_inc(volatile __local uint*);
+
 /// gcnc's form: adds 1, wraps to 0 after `limit`, and returns the old value.
 __GCNKIT_INLINE __attribute__((overloadable)) uint atomic_inc(volatile __global uint* counter, uint limit) {
   return __builtin_amdgcn_atomic_inc32(counter, limit, __ATOMIC_RELAXED, "agent");
