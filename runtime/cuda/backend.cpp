@@ -63,6 +63,8 @@ class CudaBackend : public detail::Backend {
     info_.target = options.target.value_or(Target{});
     info_.compute_units = info_.parallel_groups = machine_.gpu.attribute(DeviceAttribute::multiprocessor_count);
     info_.memory_bytes = machine_.gpu.memory_bytes();
+    // A GPU that drives a display has a watchdog. The driver does not tell its time, which is a few seconds.
+    if (machine_.gpu.attribute(DeviceAttribute::limits_kernel_time) != 0) info_.launch_time_limit = Seconds(2);
   }
 
   const DeviceInfo& info() const override { return info_; }

@@ -22,6 +22,7 @@ inline constexpr unsigned stream_non_blocking = 1;
 
 enum class DeviceAttribute : int {
   multiprocessor_count = 16,
+  limits_kernel_time = 17,
   capability_major = 75,
   capability_minor = 76,
   cooperative_launch = 95

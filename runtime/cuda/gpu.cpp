@@ -107,9 +107,9 @@ void Gpu::unmap(uint64_t address) {
 void Gpu::update_table(Pointer table, uint64_t& version, Stream stream) {
   const std::lock_guard lock(mutex_);
   if (version == version_) return;
-  std::vector<Slot> slots = slots_;
-  if (version == 0) slots.resize(slot_count);  // a new module's table holds anything
-  driver.check(driver.copy_in(table, slots.data(), slots.size() * sizeof(Slot), stream), "copy to the GPU");
+  sent_slots_ = slots_;
+  if (version == 0) sent_slots_.resize(slot_count);  // a new module's table holds anything
+  driver.check(driver.copy_in(table, sent_slots_.data(), sent_slots_.size() * sizeof(Slot), stream), "copy to the GPU");
   version = version_;
 }
 

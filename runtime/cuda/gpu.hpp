@@ -76,7 +76,8 @@ class Gpu {
   emulation::AddressSpace addresses_{slot_bits};
 
   std::mutex mutex_;
-  std::vector<Slot> slots_;  ///< as far as any has been used
+  std::vector<Slot> slots_;       ///< as far as any has been used
+  std::vector<Slot> sent_slots_;  ///< the driver may read them until the launch begins
   uint64_t version_ = 1;
   bool busy_ = false;
   std::vector<std::function<void()>> releases_;

@@ -102,8 +102,8 @@ void Launcher::start(const Task& task) {
   Stream stream = stream_.get();
   Control control{};
   for (const GwsInit& init : launch.gws_init) emulation::initialise(control.gws[init.resource], init.count);
-  std::vector<std::byte> upload(sizeof control + emulation::launch_block_size(launch));
-  std::memcpy(upload.data(), &control, sizeof control);
+  upload_.assign(sizeof control + emulation::launch_block_size(launch), std::byte{});
+  std::memcpy(upload_.data(), &control, sizeof control);
 
   const Dim3 groups = detail::group_counts(launch.grid, launch.group);
   Parameters parameters{.workspace = Gpu::pointer_to(workspace_),
@@ -112,14 +112,14 @@ void Launcher::start(const Task& task) {
                         .columns = Divisor::of(groups.x),
                         .rows = Divisor::of(groups.y),
                         .grid_size = {launch.grid.x, launch.grid.y, launch.grid.z}};
-  const std::span block = std::span(upload).subspan(sizeof control);
+  const std::span block = std::span(upload_).subspan(sizeof control);
   parameters.user_sgprs = emulation::fill_launch_block(
       block, launch, *task.program.processor, {block_address_, task.image_address, provide_scratch(task, parameters)});
   std::copy_n(&block[emulation::arguments_offset], std::min(launch.kernarg.size(), parameters.arguments.size()),
               parameters.arguments.begin());
 
   gpu_.update_table(kernel.table, kernel.table_version, stream);
-  driver.check(driver.copy_in(control_, upload.data(), upload.size(), stream), "copy to the GPU");
+  driver.check(driver.copy_in(control_, upload_.data(), upload_.size(), stream), "copy to the GPU");
   driver.check(driver.record(began_.get(), stream), "time the kernel");
   void* parameter = &parameters;
   const auto blocks = static_cast<unsigned>(groups.volume());

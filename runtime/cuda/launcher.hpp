@@ -48,6 +48,7 @@ class Launcher {
   std::shared_ptr<void> workspace_;
   Pointer control_;
   uint64_t block_address_;
+  std::vector<std::byte> upload_;  ///< the driver may read it until the launch begins
   GpuAllocation gds_;
   std::optional<GpuAllocation> scratch_;
   std::array<emulation::GwsResource, gws_resource_count> gws_when_stopped_{};

@@ -59,11 +59,17 @@ std::string target_id_of(hsa_agent_t gpu) {
   return std::string(text.substr(text.find("--") + 2));
 }
 
+/// libhsakmt has grown this struct without a new soname. Only the fields up to EngineId have kept their places.
 std::optional<HsaNodeProperties> node_of(hsa_agent_t gpu) {
-  HsaNodeProperties node{};
+  struct {
+    HsaNodeProperties known;
+    std::array<std::byte, 4096> room_to_grow;
+  } node{};
   const auto id = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_DRIVER_NODE_ID);
-  if (hsa().get_node_properties == nullptr || hsa().get_node_properties(id, &node) != HSAKMT_STATUS_SUCCESS) return {};
-  return node;
+  if (hsa().get_node_properties == nullptr || hsa().get_node_properties(id, &node.known) != HSAKMT_STATUS_SUCCESS) {
+    return {};
+  }
+  return node.known;
 }
 
 std::string explain_missing_gws(const Processor& processor, const std::optional<HsaNodeProperties>& node) {
@@ -82,8 +88,7 @@ DeviceInfo describe(hsa_agent_t gpu, const Target& target) {
   if (info.name.empty()) info.name = target.processor->name;
   if (node) info.name += fmt::format(", {} x {} CUs", node->NumShaderBanks, node->NumCUPerArray);
   info.parallel_groups = info.compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
-  info.target.gws =
-      attribute_of<bool>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES) && (!node || node->NumGws >= gws_resource_count);
+  info.target.gws = attribute_of<bool>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES);
   if (!info.target.gws) info.why_no_gws = explain_missing_gws(*target.processor, node);
   return info;
 }

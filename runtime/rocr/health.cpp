@@ -1,5 +1,6 @@
 #include "runtime/rocr/health.hpp"
 
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -43,12 +44,16 @@ class Watcher {
   }
 
  private:
-  /// Later versions of ROCr add kinds of event. Each starts with the agent, as a memory fault does.
+  /// ROCr 6 adds kinds of event. A reset starts with the agent, as a memory fault does. The others lose no GPU.
   bool record(const hsa_amd_event_t& event) {
+    constexpr int hardware_exception = 1;
+    int kind = 0;  // it may lie outside this header's enumeration
+    std::memcpy(&kind, &event.event_type, sizeof kind);
+    if (kind != HSA_AMD_GPU_MEMORY_FAULT_EVENT && kind != hardware_exception) return false;
     const std::lock_guard lock(mutex_);
     const auto watched = losses_.find(event.memory_fault.agent.handle);
     if (watched == losses_.end()) return false;
-    watched->second = event.event_type == HSA_AMD_GPU_MEMORY_FAULT_EVENT ? describe(event.memory_fault) : was_reset;
+    watched->second = kind == hardware_exception ? was_reset : describe(event.memory_fault);
     return true;
   }
 

@@ -40,9 +40,8 @@ AqlQueue::AqlQueue(const Agent& agent, bool cooperative) : agent_(agent) {
                              on_error, this, UINT32_MAX, UINT32_MAX, &queue_);
   if (cooperative && status == HSA_STATUS_ERROR_OUT_OF_RESOURCES) {
     throw Error(
-        "GWS is busy: the driver refused a queue that owns it. Close what else uses it, or assemble the barrier "
-        "include "
-        "with --no-gws");
+        "GWS is busy: the driver refused a queue that owns it. Close what else uses it, or assemble the "
+        "barrier include with --no-gws");
   }
   hsa().check(status, "create a queue");
   hsa().hsa_amd_profiling_set_profiler_enabled(queue_, 1);
