@@ -86,7 +86,7 @@ add_custom_command(OUTPUT cuda_library.bc DEPFILE cuda_library.d VERBATIM
 gcnkit_embed(gcnkit_runtime gcnkit_cuda_library ${CMAKE_CURRENT_BINARY_DIR}/cuda_library.bc)
 
 # Compiled kernels are cached on disk under a hash of every source that has a say in them.
-file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS cpu/* cuda/* emulation/* lifter/* ../asm/isa/*)
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS core/abi.* cpu/* cuda/* emulation/* lifter/* ../asm/isa/*)
 set(fingerprint ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.txt)
 add_custom_command(OUTPUT ${fingerprint} DEPENDS ${compiler_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E md5sum ${compiler_sources} > ${fingerprint})

@@ -14,7 +14,7 @@ namespace {
 namespace ELF = llvm::ELF;
 using File = llvm::object::ELF64LEFile;
 
-constexpr uint64_t max_image_bytes = uint64_t{1} << 30;
+constexpr uint64_t max_image_bytes = uint64_t{1} << 29;
 
 [[noreturn]] void damaged(std::string_view cause) { throw Error(fmt::format("truncated or damaged: {}", cause)); }
 
@@ -82,7 +82,7 @@ std::vector<std::byte> read_image(const File& file, std::span<const std::byte> b
     if (!fits(segment.p_offset, segment.p_filesz, bytes.size()) || segment.p_filesz > segment.p_memsz) {
       damaged("a segment runs past the end of the file");
     }
-    if (!fits(segment.p_vaddr, segment.p_memsz, max_image_bytes)) throw Error("its segments take more than 1 GiB");
+    if (!fits(segment.p_vaddr, segment.p_memsz, max_image_bytes)) throw Error("its segments take more than 512 MiB");
     image.resize(std::max<uint64_t>(image.size(), segment.p_vaddr + segment.p_memsz));
     std::ranges::copy(bytes.subspan(segment.p_offset, segment.p_filesz), image.data() + segment.p_vaddr);
   }

@@ -4,10 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <charconv>
 #include <optional>
+#include <stdexcept>
 #include <system_error>
 #include <utility>
 
@@ -21,10 +23,16 @@ namespace {
 namespace fs = std::filesystem;
 using Parts = std::span<const std::span<const std::byte>>;
 
+constexpr size_t max_file_bytes = size_t{1} << 29;
+
 template <class Result>
 Result checked(Result result) {
   if (result < 0) throw std::system_error(errno, std::generic_category());
   return result;
+}
+
+void check_size(size_t size) {
+  if (size > max_file_bytes) throw std::length_error(fmt::format("it has more than {} MiB", max_file_bytes >> 20));
 }
 
 class File {
@@ -41,9 +49,11 @@ class File {
   std::vector<std::byte> read() const {
     struct stat status{};
     checked(::fstat(descriptor_, &status));
+    check_size(status.st_size);
     std::vector<std::byte> bytes(status.st_size + 1);  // one more, so that the read that finds the end has room
     for (size_t size = 0;;) {
-      if (size == bytes.size()) bytes.resize(2 * size + 4096);
+      check_size(size);
+      if (size == bytes.size()) bytes.resize(std::min(2 * size + 4096, max_file_bytes + 1));
       const ssize_t count = ::read(descriptor_, bytes.data() + size, bytes.size() - size);
       if (count < 0 && errno == EINTR) continue;
       if (checked(count) == 0) {
@@ -163,6 +173,8 @@ std::vector<std::byte> read_file(const fs::path& path) try {
   return File(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)).read();
 } catch (const std::system_error& error) {
   throw Error(fmt::format("cannot read '{}': {}", path.string(), error.code().message()));
+} catch (const std::length_error& error) {
+  throw Error(fmt::format("cannot read '{}': {}", path.string(), error.what()));
 }
 
 void write_file(const fs::path& path, Parts parts) {

@@ -19,6 +19,7 @@ namespace gcnkit::detail {
 namespace {
 
 constexpr uint32_t default_lds_alignment = 16;
+constexpr uint32_t max_kernarg_bytes = 1 << 19;
 
 template <class T>
 T read_as(std::span<const std::byte> bytes) {
@@ -205,6 +206,10 @@ void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_
   }
   const KernelInfo& kernel = inferred ? *inferred : *launch.kernel;
   check_count(kernel, arguments.size());
+  if (kernel.kernarg_size > max_kernarg_bytes) {
+    throw Error(fmt::format("kernel '{}' declares {} bytes of arguments, and the limit is {}", kernel.name,
+                            kernel.kernarg_size, max_kernarg_bytes));
+  }
   launch.kernarg.assign(kernarg_segment_size(kernel), std::byte{});
   Packer packer(launch);
   packer.reserve_lds(extra_lds_bytes);

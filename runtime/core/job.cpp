@@ -32,7 +32,6 @@ void Job::try_run() {
   lock.unlock();
 
   try {
-    stop_.start(timeout_);
     duration_ = std::exchange(work_, nullptr)(stop_);
   } catch (...) {
     failure_ = std::current_exception();

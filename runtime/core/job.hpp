@@ -6,9 +6,9 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -18,8 +18,10 @@ namespace gcnkit::detail {
 
 class Job {
  public:
+  using Work = std::function<Seconds(Stop&)>;
+
   /// `work` holds all that the launch needs, and is dropped when it ends.
-  Job(Runner work, std::optional<Seconds> timeout) : work_(std::move(work)), timeout_(timeout) {}
+  explicit Job(Work work) : work_(std::move(work)) {}
 
   /// A new job is told what comes before it, and only then released to run.
   void run_after(std::shared_ptr<Job> earlier);
@@ -45,8 +47,7 @@ class Job {
   void try_run();
   void await_end();
 
-  Runner work_;
-  std::optional<Seconds> timeout_;
+  Work work_;
   Stop stop_;
   std::mutex mutex_;
   std::condition_variable has_ended_;

@@ -128,13 +128,15 @@ struct GuardedRunner {
   std::shared_ptr<detail::CodeState> code;
   std::vector<std::shared_ptr<detail::BufferState>> buffers;
   const KernelInfo* kernel;
+  std::optional<Seconds> timeout;
   detail::Runner run;
 
-  Seconds operator()(const detail::Stop& stop) const {
+  Seconds operator()(detail::Stop& stop) const {
     std::unique_lock turn(code->device->running, std::defer_lock);
     do {
       if (stop.cancelled()) throw KernelError(fmt::format("kernel '{}' was cancelled before it began", kernel->name));
     } while (!turn.try_lock_for(std::chrono::milliseconds(20)));
+    stop.start(timeout);
     return run(stop);
   }
 };
@@ -179,7 +181,7 @@ Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument
   detail::pack_arguments(launch, arguments, options.extra_lds_bytes);
   check_lds(code.object, info(), launch.lds_bytes);
 
-  GuardedRunner runner{module_->code, {}, &info(), nullptr};
+  GuardedRunner runner{module_->code, {}, &info(), options.timeout, nullptr};
   std::vector<detail::JobHistory*> histories;
   for (const Argument& argument : arguments) {
     const auto* buffer = std::get_if<RawBuffer>(&argument.content);
@@ -203,7 +205,7 @@ Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument
   launch.gws_init = gws_initialisations(options, use, launch.group);
 
   runner.run = code.loaded->prepare(std::move(launch));
-  auto job = std::make_shared<detail::Job>(std::move(runner), options.timeout);
+  auto job = std::make_shared<detail::Job>(std::move(runner));
   (options.queue ? *options.queue->jobs_ : *module_->queue).submit(job, histories);
   return Event(std::move(job));
 }

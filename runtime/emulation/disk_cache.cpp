@@ -1,6 +1,6 @@
 #include "runtime/emulation/disk_cache.hpp"
 
-#include <array>
+#include <chrono>
 #include <filesystem>
 #include <span>
 
@@ -8,6 +8,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/Support/BLAKE3.h>
+#include <llvm/Support/CachePruning.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 
@@ -19,6 +20,10 @@ extern const std::string_view gcnkit_compiler_fingerprint;
 
 namespace gcnkit::emulation {
 namespace {
+
+/// LLVM prunes only the files whose names start so.
+constexpr const char* prunable_prefix = "llvmcache-";
+constexpr auto unused_lifetime = std::chrono::days(30);
 
 std::string digest(std::initializer_list<std::string_view> parts) {
   llvm::BLAKE3 hash;
@@ -32,7 +37,7 @@ std::string cached_on_disk(std::string_view key, const std::function<std::string
   llvm::SmallString<128> root;
   if (!llvm::sys::path::cache_directory(root)) return compile();
   const std::string name = digest({gcnkit_compiler_fingerprint, LLVM_VERSION_STRING, key});
-  const std::filesystem::path path = std::filesystem::path(root.c_str()) / "gcnkit" / name;
+  const std::filesystem::path path = std::filesystem::path(root.c_str()) / "gcnkit" / (prunable_prefix + name);
 
   // A file starts with the hash of its name and of the rest.
   if (const auto file = llvm::MemoryBuffer::getFile(path.string())) {
@@ -47,6 +52,8 @@ std::string cached_on_disk(std::string_view key, const std::function<std::string
   std::filesystem::create_directories(path.parent_path(), ignored);
   try {
     write_file(path, std::as_bytes(std::span(stored)));
+    llvm::pruneCache(path.parent_path().string(),
+                     {.Expiration = unused_lifetime, .MaxSizePercentageOfAvailableSpace = 0});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next process compiles it again
   }
   return payload;

@@ -65,7 +65,8 @@ std::string Source::key() const {
   }
   for (const isa::Block& block : flow.blocks) {
     const uint64_t size = block.instructions.empty() ? 0 : block.instructions.back().next_address() - block.address;
-    fmt::format_to(out, ";{} {} {}:", block.address - program.entry, size, block.runs_astray);
+    fmt::format_to(out, ";{} {} {} {}:", block.address - program.entry, size, block.runs_astray,
+                   fmt::join(block.successors, " "));
     if (size != 0) key.append(reinterpret_cast<const char*>(program.image.data() + block.address), size);
   }
   return key;

@@ -22,15 +22,21 @@ constexpr uint64_t window_bytes = 32 << 20;
 /// Short columns are read together, in pieces of about this size.
 constexpr uint64_t batch_bytes = 8 << 10;
 
-std::unique_ptr<std::istream> open_seekable(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (path != "-" && is_regular_file(path, ignored)) {
-    auto file = std::make_unique<std::ifstream>(path, std::ios::binary);
-    if (!*file) throw Error(fmt::format("cannot read '{}': {}", path.string(), std::strerror(errno)));
-    return file;
+std::unique_ptr<std::istream> open_stream(const std::filesystem::path& path) {
+  auto file = std::make_unique<std::ifstream>(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  file->peek();  // a folder opens, but cannot be read
+  if (file->fail()) throw Error(std::strerror(errno));
+  return file;
+}
+
+/// Up to `size` bytes of a pipe, in a stream that can seek.
+std::unique_ptr<std::istream> drain(std::istream& pipe, uint64_t size) {
+  auto copy = std::make_unique<std::stringstream>();
+  for (std::vector<char> batch(batch_bytes); size != 0 && pipe; size -= pipe.gcount()) {
+    pipe.read(batch.data(), static_cast<std::streamsize>(std::min(size, batch_bytes)));
+    if (!copy->write(batch.data(), pipe.gcount())) throw Error("out of memory");
   }
-  const std::vector<std::byte> bytes = read_file(path);
-  return std::make_unique<std::istringstream>(std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+  return copy;
 }
 
 /// Where the element that is `index`th in Fortran order stands in C order.
@@ -59,10 +65,12 @@ uint64_t ArrayLayout::size() const {
 
 class NpyReader::Source {
  public:
-  explicit Source(const std::filesystem::path& path) : name_(path), file_(open_seekable(path)) {
+  explicit Source(const std::filesystem::path& path) : name_(path) {
     try {
+      file_ = open_stream(path);
       header_ = npy::read_header(*file_);
       size_bytes_ = layout().size_bytes();
+      if (file_->tellg() < 0) file_ = drain(*file_, size_bytes_);
     } catch (const Error& error) {
       fail(error.what());
     }

@@ -1,5 +1,7 @@
 #include <csignal>
 
+#include <fmt/core.h>
+
 #include "tests/support/sandbox.hpp"
 
 namespace gcnkit::test {
@@ -120,6 +122,38 @@ TEST_F(Run, LeavesNoOutputAfterAFaultATimeoutOrCtrlC) {
   expect_failure(launch("meet --gws-init 3=1" + rest), 3, "deadlock");
   expect_failure("timeout --preserve-status -sINT 1.5 " + launch("forever" + rest), 128 + SIGINT, "cancelled");
   EXPECT_THAT(files(), ElementsAre("k.s", "x.npy"));
+}
+
+TEST_F(Run, AFullDiskIsAnErrorAndKeepsTheOldFile) {
+  write("out.npy", "old");
+  expect_failure("trap '' XFSZ; ulimit -f 64; " + launch("nothing --grid 1 zeros:u8:100000 --save 0=out.npy"), 2,
+                 "cannot write 'out.npy': File too large");
+  EXPECT_EQ(read("out.npy"), "old");
+  EXPECT_THAT(files(), ElementsAre("k.s", "out.npy", "x.npy"));
+}
+
+TEST_F(Run, ReadsArraysFromPipesAndRefusesFilesWithoutEnd) {
+  const std::string from_pipe = " | " + launch("nothing --grid 1 pipe.npy --print 0");
+  EXPECT_EQ(output_of("ln -s /dev/stdin pipe.npy; cat x.npy /dev/zero" + from_pipe), "1 2 3\n4 5 6\n");
+  expect_failure("head -c 133 x.npy" + from_pipe, 2, "cut short: 5 of 24 bytes");
+  expect_failure("yes" + from_pipe, 2, "not a .npy file");
+  expect_failure("mkdir folder.npy; " + launch("nothing --grid 1 folder.npy"), 2, "Is a directory");
+  expect_failure("truncate -s 100G huge.s; gcnkit as huge.s", 2, "'huge.s': it has more than 512 MiB");
+  expect_failure("gcnkit as /dev/zero", 2, "more than 512 MiB");
+}
+
+TEST_F(Run, TheCacheNeverChangesAResult) {
+  const std::string in_cache = "export XDG_CACHE_HOME=$PWD; ";
+  const std::string axpy = launch("axpy --grid 3 2 x.npy zeros:f32:3 --print y");
+  EXPECT_EQ(output_of(in_cache + "for i in 1 2 3 4; do " + axpy + " & done; wait"), "2 4 6\n2 4 6\n2 4 6\n2 4 6\n");
+  const std::string entry = in_cache + "entry=$(echo gcnkit/llvmcache-*); ";
+  output_of(entry + "cp $entry sound; XDG_CACHE_HOME=$PWD/other " + launch("nothing --grid 1 x.npy"));
+  for (const std::string damage : {"truncate -s 0 $entry", "truncate -s 300 $entry", "cp other/*/llvmcache-* $entry",
+                                   "yes | head -c 64 | dd of=$entry bs=1 seek=100 conv=notrunc"}) {
+    EXPECT_EQ(output_of(fmt::format("{}{} && {} && cmp $entry sound", entry, damage, axpy)), "2 4 6\n") << damage;
+  }
+  EXPECT_EQ(output_of("XDG_CACHE_HOME=$PWD/k.s " + axpy), "2 4 6\n") << "a cache that cannot be written";
+  output_of(entry + "touch -d '40 days ago' gcnkit/*; " + launch("nothing --grid 1 x.npy") + " && test ! -e $entry");
 }
 
 TEST_F(Run, EveryCommandHasHelpWithExamples) {

@@ -1,4 +1,6 @@
 // The runtime's interface: arguments, shapes, residency and queues.
+#include <malloc.h>
+
 #include <numeric>
 #include <thread>
 
@@ -76,6 +78,46 @@ TEST_P(Launch, QueuesAreOrderedByTheBuffersThatTheyShare) {
 TEST_P(Launch, KeepsItsBuffersAndItsModuleAlive) {
   const Event event = kernel(scale_source).launch({.grid = {1 << 20}}, device().allocate<float>(1 << 20), 2, 1 << 20);
   EXPECT_GT(event.wait().count(), 0);
+}
+
+TEST_P(Launch, ThreadsMayShareADeviceForEverything) {
+  std::vector<std::jthread> threads(4);
+  for (int number = 0; auto& thread : threads) {
+    thread = std::jthread([this, factor = ++number] {
+      for (int round = 0; round < 10; ++round) {
+        const auto values = device().upload(std::vector<float>(1000, 3));
+        kernel(scale_source).launch({.grid = {1000}}, values, factor, 1000);
+        EXPECT_EQ(values.download(), std::vector<float>(1000, 3.0F * factor));
+      }
+    });
+  }
+}
+
+TEST_P(Launch, LaunchesAndModulesLeaveNothingBehind) {
+  const CodeObject code = assemble(scale_source);
+  const auto heap_after = [&](int modules) {
+    for (int module = 0; module < modules; ++module) {
+      const Kernel scale = device().load(code).kernel();
+      const auto value = device().upload(std::vector<float>{1});
+      for (int i = 0; i < 100; ++i) scale.launch({.grid = {128}}, value, 2, 1).wait();
+      EXPECT_EQ(value.peek(0), 0x1p100F);
+    }
+    return mallinfo2().uordblks + mallinfo2().hblkhd;
+  };
+  const size_t before = heap_after(20);
+  EXPECT_LT(heap_after(1000), before + 256 * 1024);
+}
+
+TEST_P(Launch, RefusesAnAbsurdSizeOfArguments) {
+  const Kernel greedy = kernel(R"(
+greedy: s_endpgm
+.rodata
+.amdhsa_kernel greedy
+  .amdhsa_kernarg_size 0xffffffe0
+  .amdhsa_next_free_vgpr 1
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel)");
+  EXPECT_THAT(message_of<Error>([&] { greedy.launch({}, 1); }), HasSubstr("declares 4294967264 bytes of arguments"));
 }
 
 TEST_P(Launch, RefusesWhatTheMetadataRulesOut) {

@@ -1,5 +1,6 @@
 // Barriers, semaphores and hand-made waits: that they make progress, and what is said when they cannot.
 #include <numeric>
+#include <thread>
 
 #include "tests/support/devices.hpp"
 
@@ -241,6 +242,20 @@ TEST_P(Synchronisation, ATimeoutEndsARunningKernel) {
   // Left alone it would take a minute or so.
   EXPECT_THAT(failure(64, count_for_years, {.grid = {64}, .timeout = 50ms}, 2),
               AllOf(HasSubstr("timed out after 0.05 s"), HasSubstr("test.s:17: 1 wave is running")));
+}
+
+TEST_P(Synchronisation, ATimeoutDoesNotCountTheWaitForAnotherQueue) {
+  const Kernel slow = kernel(with_prologue(64, count_for_years));
+  const auto launch = [&] {
+    const auto out = device().allocate<uint32_t>(1);
+    return slow.launch({.grid = {64}, .timeout = 100ms, .queue = device().create_queue()}, out, out, 2);
+  };
+  EXPECT_THROW(launch().wait(), KernelError);  // compiles it
+  const auto start = std::chrono::steady_clock::now();
+  std::jthread other([&] { EXPECT_THROW(launch().wait(), KernelError); });
+  EXPECT_THROW(launch().wait(), KernelError);
+  other.join();
+  EXPECT_GE(Seconds(std::chrono::steady_clock::now() - start).count(), 0.2);
 }
 
 TEST_P(Synchronisation, CancellingEndsARunningKernel) {

@@ -8,7 +8,7 @@
 
 namespace gcnkit {
 
-/// The whole of a file or pipe. "-" is standard input. Throws Error.
+/// The whole of a file or pipe of up to 512 MiB. "-" is standard input. Throws Error.
 std::vector<std::byte> read_file(const std::filesystem::path& path);
 
 /// Writes the parts, one after another. A regular file is replaced whole or left as it was; a pipe or a device is
