@@ -19,6 +19,7 @@ target_link_libraries(gcnkit_sandbox PRIVATE fmt::fmt GTest::gmock)
 add_dependencies(gcnkit_sandbox gcnkit gcnkit-sample gcnkit-wave)
 
 add_subdirectory(asm)
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)
 add_subdirectory(samples)
 
