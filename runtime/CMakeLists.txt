@@ -19,13 +19,12 @@ gcnkit_library(gcnkit_runtime
   cpu/memory.cpp
   cpu/memory_lowering.cpp
   cpu/pages.cpp
-  cpu/prefetch.cpp
   cpu/run.cpp
   cpu/team.cpp
   cpu/worker.cpp
-  cuda/alignment.cpp
   cuda/backend.cpp
   cuda/codegen.cpp
+  cuda/congruence.cpp
   cuda/driver.cpp
   cuda/gpu.cpp
   cuda/launcher.cpp

@@ -22,7 +22,7 @@ constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn =
 
 class Lowering : Emitter {
  public:
-  Lowering(const Shape& shape, const Primitives& primitives) : memory_(shape.lds_bytes, primitives) {}
+  explicit Lowering(const Shape& shape) : memory_(shape.lds_bytes) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -141,12 +141,11 @@ std::string generate_object(const Source& source) {
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);
   {
-    Lowering lowering(source.shape, translation.primitives);
+    Lowering lowering(source.shape);
     translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
   }
   translation.optimise(
-      "function(mem2reg,instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-"
-      "cse,"
+      "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse,"
       "simplifycfg,"
       "sink)");
   return translation.emit(false);

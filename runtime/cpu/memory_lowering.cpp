@@ -80,7 +80,6 @@ ir::Values MemoryLowering::access(const Access& access, int32_t pc) {
     start = reach.origin + offset;
   }
   const auto direct = [&] {
-    if (prefetched_.contains(pc)) prefetch_next_turn(start, span);
     const U64 aligned = kind.aligned ? start & -uint64_t{kind.unit()} : start;
     llvm::Value* lane0 = builder.CreateIntToPtr((aligned - lowest).value, builder.getPtrTy());
     return kind.writes() ? (store_lanes(access, lane0, form->steps), ir::Values{})

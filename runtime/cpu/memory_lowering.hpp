@@ -2,7 +2,6 @@
 
 #include "runtime/cpu/affine.hpp"
 #include "runtime/cpu/emitter.hpp"
-#include "runtime/cpu/prefetch.hpp"
 #include "runtime/lifter/primitive.hpp"
 
 namespace gcnkit::cpu {
@@ -11,8 +10,7 @@ namespace gcnkit::cpu {
 /// else, and anything that fails the check, calls Calls::access.
 class MemoryLowering : Emitter {
  public:
-  MemoryLowering(uint32_t lds_bytes, const lifter::Primitives& primitives)
-      : lds_bytes_(lds_bytes), affine_(builder.function), prefetched_(accesses_to_prefetch(primitives)) {}
+  explicit MemoryLowering(uint32_t lds_bytes) : lds_bytes_(lds_bytes), affine_(builder.function) {}
 
   AffineAnalysis& affine() { return affine_; }
   lifter::Window window(lifter::U64 address);
@@ -25,7 +23,6 @@ class MemoryLowering : Emitter {
 
   uint32_t lds_bytes_;
   AffineAnalysis affine_;
-  std::unordered_set<int32_t> prefetched_;
   unsigned lookups_ = 0;
 };
 

@@ -35,8 +35,8 @@ constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1};
 
 class Lowering {
  public:
-  Lowering(const Source& source, Layout layout)
-      : warp_(layout), workspace_(begin(source)), memory_(warp_, workspace_) {}
+  Lowering(const Source& source, const Primitives& primitives, Layout layout)
+      : warp_(layout), workspace_(begin(source)), memory_(warp_, primitives, workspace_) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -238,7 +238,7 @@ std::string generate_ptx(const Source& source) {
   llvm::Function& function = declare_kernel(*library, source);
 
   Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_alone, poll_policy, *machine);
-  Lowering lowering(source, source.any_instruction(shifts_by_one_lane) ? Layout::neighbours : Layout::halves);
+  Lowering lowering(source, translation.primitives, source.any_instruction(shifts_by_one_lane) ? Layout::neighbours : Layout::halves);
   translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
   close_library(*library, translation.may_spin || source.any_instruction(uses_gws));
   translation.optimise(

@@ -6,18 +6,12 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
-#include "runtime/cuda/alignment.hpp"
+
 
 namespace gcnkit::cuda {
 namespace {
 
 using namespace lifter;
-
-bool is_aligned(const Access& access, unsigned unit) {
-  if ((access.kind.aligned && unit <= 4) || access.kind.atomic()) return true;
-  return is_multiple_of(access.base.value, unit) && is_multiple_of(access.displacement.value, unit) &&
-         is_multiple_of(access.offset, unit);
-}
 
 U64 widened(ir::Value offset) { return U64(ir::convert(ir::Convert::zext, offset, ir::Type::i64)); }
 
@@ -51,10 +45,10 @@ std::string operand_list(unsigned first, unsigned count) {
 
 }  // namespace
 
-MemoryLowering::MemoryLowering(Warp& warp, llvm::Value* workspace)
+MemoryLowering::MemoryLowering(Warp& warp, const Primitives& primitives, llvm::Value* workspace)
     : warp_(warp),
       builder_(warp.builder),
-      workspace_(workspace),
+      congruence_(builder_.function, primitives, warp.layout), workspace_(workspace),
       lds_(new llvm::GlobalVariable(*builder_.function.getParent(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
                                     false, llvm::GlobalValue::ExternalLinkage, nullptr, "lds", nullptr,
                                     llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED)) {
@@ -75,6 +69,19 @@ Window MemoryLowering::window(U64 address) {
   return {field(offsetof(Slot, backing)) + offset, offset, size - offset};
 }
 
+bool MemoryLowering::is_aligned(const Access& access, unsigned unit) const {
+  return llvm::all_of(std::array{access.base.value, access.displacement.value, access.offset},
+                      [&](ir::Value term) { return congruence_.of(term).is_multiple_of(unit); });
+}
+
+bool MemoryLowering::lanes_adjoin(const Access& access) const {
+  const AccessKind kind = access.kind;
+  if (kind.atomic() || kind.wide || (kind.bytes != 4 && kind.bytes != 8)) return false;
+  const std::array terms{access.base.value, access.displacement.value, access.offset, access.limit.value};
+  return congruence_.of(access.offset).step == kind.bytes && congruence_.of(access.active.value).step == 0 &&
+         llvm::all_of(terms, [&](ir::Value term) { return congruence_.of(term).first_is_multiple_of(2 * kind.bytes); });
+}
+
 void MemoryLowering::call_with_lanes(llvm::StringRef function, const Access& access, Bit lanes, int32_t pc) {
   const U64 address = access.base + access.displacement + widened(access.offset);
   const Warp::Pair<U64> addresses = warp_.split(U64(ir::spread(address.value)));
@@ -92,8 +99,17 @@ void MemoryLowering::check_mapped(const Access& access, const Window& window, U6
     const U64 first = window.below + access.displacement;
     const U64 whole_dwords = size & ~uint64_t{3};
     const Bit unsettled = (first > whole_dwords) | (to<U64>(access.limit) > whole_dwords - first);
-    return ir::when(
+    const int v = getenv("V") ? atoi(getenv("V")) : 1;
+    if (v == 0) return;
+    if (v == 1) return ir::when(
         unsettled.value, [&] { call_with_lanes("gcn_check_mapped", access, enabled, pc); }, ir::Odds::nearly_never);
+    const U32 extent = low(min(intrinsic<ir::Function::usub_sat>(whole_dwords, first), 0xffffffffU));
+    const Bit wild = enabled & (U32(access.offset) >= intrinsic<ir::Function::usub_sat>(extent, kind.bytes - 1));
+    return ir::when(warp_.any(wild).value, [&] {
+    call_with_lanes("gcn_wild_address", access, wild, pc);
+    builder_.CreateUnreachable();
+    builder_.SetInsertPoint(builder_.new_block());
+    }, ir::Odds::nearly_never);
   }
   const U64 start = (window.below + distance) & kind.address_mask();
   const Bit wild = enabled & (start >= intrinsic<ir::Function::usub_sat>(size, kind.bytes - 1));
@@ -128,9 +144,8 @@ MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
     address = access.window->host + access.displacement + widened(access.offset);
     check_mapped(access, *access.window, access.displacement + widened(access.offset), enabled, pc);
   }
-  const Access as_given{.base = access.base, .displacement = access.displacement, .offset = access.offset};
-  return {kind, is_aligned(as_given, -kind.address_mask()) ? address : address & kind.address_mask(), enabled,
-          access.data};
+  const bool exact = is_aligned(access, -kind.address_mask());
+  return {kind, exact ? address : address & kind.address_mask(), enabled, access.data};
 }
 
 ir::Values MemoryLowering::access(const Access& access, int32_t pc) {
@@ -142,10 +157,11 @@ ir::Values MemoryLowering::access(const Access& access, int32_t pc) {
 
 ir::Values MemoryLowering::whole(const Access& access, int32_t pc) {
   const AccessKind kind = access.kind;
-  const bool aligned = kind.atomic() || is_aligned(access, kind.bytes);
-  const bool may_be_cut =
-      kind.bounded && kind.dwords() > 1 && !kind.atomic() &&
-      !(is_multiple_of(access.offset, kind.bytes) && is_multiple_of(access.limit.value, kind.bytes));
+  if (lanes_adjoin(access)) return both_lanes(locate(access, pc));
+  const bool aligned = kind.atomic() || (kind.aligned && kind.bytes <= 4) || is_aligned(access, kind.bytes);
+  const auto in_whole_units = [&](ir::Value value) { return congruence_.of(value).is_multiple_of(kind.bytes); };
+  const bool may_be_cut = kind.bounded && kind.dwords() > 1 && !kind.atomic() &&
+      !(in_whole_units(access.offset) && in_whole_units(access.limit.value));
   if (aligned && !may_be_cut) return perform(locate(access, pc));
 
   // A buffer's GPU address and CUDA's agree in their low bits.
@@ -156,6 +172,19 @@ ir::Values MemoryLowering::whole(const Access& access, int32_t pc) {
   const auto in_pieces = [&] { return kind.dwords() > 1 ? by_dwords(access, pc) : by_bytes(locate(access, pc)); };
   return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, in_pieces,
                     [&] { return perform(locate(access, pc)); }, ir::Odds::nearly_never);
+}
+
+ir::Values MemoryLowering::both_lanes(const Piece& piece) {
+  Piece joined{piece.kind, warp_.split(piece.address)[0], warp_.split(piece.enabled)[0], {}};
+  joined.kind.bytes *= lanes_a_thread;
+  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+    for (ir::Value word : piece.data) joined.data.push_back(warp_.split(U32(word))[part].value);
+  }
+  ir::Values words = instruction(joined);
+  const unsigned dwords = piece.kind.dwords_returned();
+  for (unsigned i = 0; i < dwords; ++i) words[i] = warp_.merge<U32>({U32(words[i]), U32(words[dwords + i])}).value;
+  words.resize(dwords);
+  return words;
 }
 
 ir::Values MemoryLowering::by_dwords(const Access& access, int32_t pc) {

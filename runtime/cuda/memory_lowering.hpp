@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "runtime/cuda/congruence.hpp"
 #include "runtime/cuda/warp.hpp"
 
 namespace gcnkit::cuda {
@@ -13,7 +14,7 @@ namespace gcnkit::cuda {
 /// that the warp stays together, and with it the uniform registers.
 class MemoryLowering {
  public:
-  MemoryLowering(Warp& warp, llvm::Value* workspace);
+  MemoryLowering(Warp& warp, const lifter::Primitives& primitives, llvm::Value* workspace);
 
   /// Of the slot that the address is in. Unlike on the CPU, the address may lie outside the slot's buffer, and one of
   /// the distances is then negative.
@@ -29,13 +30,17 @@ class MemoryLowering {
     lifter::ir::Values data;
   };
 
+  bool is_aligned(const lifter::Access& access, unsigned unit) const;
+  /// Whether a thread's two lanes always lie side by side, aligned as one, and are both on or both off.
+  bool lanes_adjoin(const lifter::Access& access) const;
   Piece locate(const lifter::Access& access, int32_t pc);
   /// Calls the library with each lane's number and address. A lane that is not among `lanes` has the number 64.
   void call_with_lanes(llvm::StringRef function, const lifter::Access& access, lifter::Bit lanes, int32_t pc);
   void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::U64 distance,
                     lifter::Bit enabled, int32_t pc);
   lifter::ir::Values whole(const lifter::Access& access, int32_t pc);
-  lifter::ir::Values by_dwords(const lifter::Access& access, int32_t pc);
+  lifter::ir::Values both_lanes(const Piece& piece);
+ lifter::ir::Values by_dwords(const lifter::Access& access, int32_t pc);
   lifter::ir::Values by_bytes(const Piece& piece);
   lifter::ir::Values perform(const Piece& piece);
   lifter::ir::Values instruction(const Piece& piece);
@@ -46,7 +51,8 @@ class MemoryLowering {
 
   Warp& warp_;
   lifter::Builder& builder_;
-  llvm::Value* workspace_;
+  CongruenceAnalysis congruence_;
+ llvm::Value* workspace_;
   llvm::GlobalVariable* lds_;
 };
 

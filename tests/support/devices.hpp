@@ -55,6 +55,8 @@ std::string message_of(const auto& action) {
                            [](const auto& instance) { return std::string(name_of(instance.param)); })
 
 /// For a suite that needs no fixture of its own.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name
 #define GCNKIT_ON_EACH_DEVICE(Suite)          \
   using Suite = ::gcnkit::test::OnEachDevice; \
   GCNKIT_RUN_ON_EACH_DEVICE(Suite)
+// NOLINTEND(bugprone-macro-parentheses)

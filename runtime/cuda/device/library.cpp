@@ -90,7 +90,8 @@ void note_stall(Control& control, bool first_of_this_wait) {
     status.waiting_since = probe;
   } else if (Atomics::peek(status.owes_answer) != 0) {
     const unsigned other = thread_in_warp() % 16;
-    const bool blocked = (thread_in_warp() < waves_in_group()) & (group_status().waves[other].at_barrier != 0);
+    const bool at_barrier = group_status().waves[other].at_barrier != 0;
+const bool blocked = thread_in_warp() < waves_in_group() && at_barrier;
     const uint32_t others = __builtin_popcount(__nvvm_vote_ballot_sync(whole_warp, blocked));
     const bool first_of_group = Atomics::exchange(group_status().probe_answered, seen) != seen;
     Atomics::add(control.stuck[seen % Control::probes_kept], 1 + (first_of_group ? others : 0));
