@@ -19,6 +19,26 @@
 .end_scope
 .endm
 
+// Replaces a cell of `older` with the step after `newer`.
+.macro wave_cell_in_memory offset, newer, older
+.scope
+.vgpr centre, previous, coefficient, north, south, west, east
+    v_subrev_u32 north, row_bytes, \offset
+    v_add_u32 south, row_bytes, \offset
+    v_subrev_u32 west, 4, \offset
+    buffer_load_dword south, south, \newer, 0 offen
+    buffer_load_dword previous, \offset, \older, 0 offen
+    buffer_load_dword coefficient, \offset, courant_buffer, 0 offen
+    buffer_load_dword north, north, \newer, 0 offen
+    buffer_load_dword centre, \offset, \newer, 0 offen
+    buffer_load_dword west, west, \newer, 0 offen
+    buffer_load_dword east, \offset, \newer, 0 offen offset:4
+    v_add_f32 west, west, east
+    wave_cell previous, previous, centre, coefficient, north, south, west
+    buffer_store_dword previous, \offset, \older, 0 offen
+.end_scope
+.endm
+
 // The sum of the two neighbouring lanes. Without DPP, the kernel provides a line of LDS and three addresses in it.
 .macro west_plus_east sum, row
 .if .gcnkit.has_dpp

@@ -16,7 +16,7 @@
 .group 64 * WAVES
 .denormals flush
 .sgpr now_buffer[4], then_buffer[4], courant_buffer[4], end, at
-.vgpr lane_offset, offset, centre, previous, coefficient, north, south, west, east
+.vgpr lane_offset, offset
 
     grid_barrier_init barrier
     raw_buffer now_buffer, now, field_bytes
@@ -36,19 +36,7 @@ next_step:
     s_cbranch_scc1 step_done
 next_cells:
     v_add_u32 offset, at, lane_offset
-    v_subrev_u32 north, row_bytes, offset
-    v_add_u32 south, row_bytes, offset
-    v_subrev_u32 west, 4, offset
-    buffer_load_dword south, south, now_buffer, 0 offen
-    buffer_load_dword previous, offset, then_buffer, 0 offen
-    buffer_load_dword coefficient, offset, courant_buffer, 0 offen
-    buffer_load_dword north, north, now_buffer, 0 offen
-    buffer_load_dword centre, offset, now_buffer, 0 offen
-    buffer_load_dword west, west, now_buffer, 0 offen
-    buffer_load_dword east, offset, now_buffer, 0 offen offset:4
-    v_add_f32 west, west, east
-    wave_cell previous, previous, centre, coefficient, north, south, west
-    buffer_store_dword previous, offset, then_buffer, 0 offen
+    wave_cell_in_memory offset, now_buffer, then_buffer
     s_add_u32 at, at, stride
     s_cmp_lt_u32 at, end
     s_cbranch_scc1 next_cells

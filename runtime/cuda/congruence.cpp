@@ -120,6 +120,10 @@ Congruence CongruenceAnalysis::derive_binary(Instruction& instruction) const {
       result.zeros = combine_zeros(a, b, std::ranges::max);
       if (constant && step_is_free(a)) result.step = *a.step & *constant;
       break;
+    case Instruction::URem:
+      if (!constant || !std::has_single_bit(*constant)) break;
+      result = {a.zeros, step_is_free(a) ? small(*a.step % *constant) : std::nullopt};
+      break;
     case Instruction::Mul:
       result.zeros = combine_zeros(a, b, std::plus());
       if (constant && a.step) result.step = small(*a.step * *constant);

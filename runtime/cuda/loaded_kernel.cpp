@@ -30,7 +30,7 @@ LoadedKernel::LoadedKernel(Gpu& gpu, const lifter::Source& source)
   const Driver& driver = gpu.driver;
   const Gpu::Current current(gpu);
   // The driver keeps its own cache of what it makes of the PTX.
-  module = load(gpu, emulation::cached_on_disk(std::string("ptx ") + getenv("V") + source.key(), [&] { return generate_ptx(source); }));
+  module = load(gpu, emulation::cached_on_disk("ptx " + source.key(), [&] { return generate_ptx(source); }));
   driver.check(driver.module_function(&function, module.get(), kernel_name), "find the kernel");
   driver.check(driver.module_global(&table, nullptr, module.get(), slot_table_name), "find the kernel's table");
   driver.check(driver.set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,

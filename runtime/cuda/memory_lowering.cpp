@@ -6,8 +6,6 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
-
-
 namespace gcnkit::cuda {
 namespace {
 
@@ -48,7 +46,8 @@ std::string operand_list(unsigned first, unsigned count) {
 MemoryLowering::MemoryLowering(Warp& warp, const Primitives& primitives, llvm::Value* workspace)
     : warp_(warp),
       builder_(warp.builder),
-      congruence_(builder_.function, primitives, warp.layout), workspace_(workspace),
+      congruence_(builder_.function, primitives, warp.layout),
+      workspace_(workspace),
       lds_(new llvm::GlobalVariable(*builder_.function.getParent(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
                                     false, llvm::GlobalValue::ExternalLinkage, nullptr, "lds", nullptr,
                                     llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED)) {
@@ -82,43 +81,33 @@ bool MemoryLowering::lanes_adjoin(const Access& access) const {
          llvm::all_of(terms, [&](ir::Value term) { return congruence_.of(term).first_is_multiple_of(2 * kind.bytes); });
 }
 
-void MemoryLowering::call_with_lanes(llvm::StringRef function, const Access& access, Bit lanes, int32_t pc) {
+void MemoryLowering::report_wild(const Access& access, Bit wild, int32_t pc) {
   const U64 address = access.base + access.displacement + widened(access.offset);
   const Warp::Pair<U64> addresses = warp_.split(U64(ir::spread(address.value)));
-  const Warp::Pair<U32> ids = warp_.split(select(lanes, warp_.lane_id(), wave_size));
-  warp_.call(function, {workspace_, I32(pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value, ids[0].value,
-                        addresses[0].value, ids[1].value, addresses[1].value});
+  const Warp::Pair<U32> ids = warp_.split(select(wild, warp_.lane_id(), wave_size));
+  warp_.call("gcn_wild_address", {workspace_, I32(pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value,
+                                  ids[0].value, addresses[0].value, ids[1].value, addresses[1].value});
+  builder_.CreateUnreachable();
+  builder_.SetInsertPoint(builder_.new_block());
 }
 
-void MemoryLowering::check_mapped(const Access& access, const Window& window, U64 distance, Bit enabled, int32_t pc) {
+void MemoryLowering::check_mapped(const Access& access, const Window& window, Bit enabled, int32_t pc) {
   const AccessKind kind = access.kind;
   const U64 size = window.below + window.above;
-  if (kind.bounded && !kind.scalar && !kind.atomic()) {
-    // A descriptor that lies within its buffer, as nearly all do, settles it for every lane and every turn of a loop.
-    // The library checks the others, so that the window need not stay in registers.
+  const auto wild_lanes = [&](uint64_t bytes, uint64_t mask) {
+    const U64 starts = (intrinsic<ir::Function::usub_sat>(size, bytes - 1) + ~mask) & mask;
+    if (kind.wide) return enabled & (window.below >= starts);
     const U64 first = window.below + access.displacement;
-    const U64 whole_dwords = size & ~uint64_t{3};
-    const Bit unsettled = (first > whole_dwords) | (to<U64>(access.limit) > whole_dwords - first);
-    const int v = getenv("V") ? atoi(getenv("V")) : 1;
-    if (v == 0) return;
-    if (v == 1) return ir::when(
-        unsettled.value, [&] { call_with_lanes("gcn_check_mapped", access, enabled, pc); }, ir::Odds::nearly_never);
-    const U32 extent = low(min(intrinsic<ir::Function::usub_sat>(whole_dwords, first), 0xffffffffU));
-    const Bit wild = enabled & (U32(access.offset) >= intrinsic<ir::Function::usub_sat>(extent, kind.bytes - 1));
-    return ir::when(warp_.any(wild).value, [&] {
-    call_with_lanes("gcn_wild_address", access, wild, pc);
-    builder_.CreateUnreachable();
-    builder_.SetInsertPoint(builder_.new_block());
-    }, ir::Odds::nearly_never);
-  }
-  const U64 start = (window.below + distance) & kind.address_mask();
-  const Bit wild = enabled & (start >= intrinsic<ir::Function::usub_sat>(size, kind.bytes - 1));
-  const auto report = [&] {
-    call_with_lanes("gcn_wild_address", access, wild, pc);
-    builder_.CreateUnreachable();
-    builder_.SetInsertPoint(builder_.new_block());
+    if (!kind.bounded) return enabled & (first + widened(access.offset) >= starts);
+    // A descriptor seldom changes, so its offsets are worked out ahead of the loop, and tested in 32 bits.
+    const auto as_offset = [&](U64 place) { return low(as<U64>(min(max(as<I64>(place - first), 0), UINT32_MAX))); };
+    return enabled & (U32(access.offset) - as_offset(0) >= as_offset(starts) - as_offset(0));
   };
-  ir::when((kind.scalar ? wild : warp_.any(wild)).value, report, ir::Odds::nearly_never);
+  const auto each_lane = [&] { return wild_lanes(kind.bytes, kind.address_mask()); };
+  const Bit wild =
+      lanes_adjoin(access) ? warp_.split(wild_lanes(lanes_a_thread * kind.bytes, ~uint64_t{0}))[0] : each_lane();
+  ir::when((kind.scalar ? wild : warp_.any(wild)).value, [&] { report_wild(access, each_lane(), pc); },
+           ir::Odds::nearly_never);
 }
 
 MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
@@ -139,10 +128,10 @@ MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
           return ir::Values{around.host.value, around.below.value, around.above.value};
         });
     address = U64(found[0]);
-    check_mapped(access, {address, U64(found[1]), U64(found[2])}, 0, enabled, pc);
+    check_mapped(access, {address, U64(found[1]), U64(found[2])}, enabled, pc);
   } else {
     address = access.window->host + access.displacement + widened(access.offset);
-    check_mapped(access, *access.window, access.displacement + widened(access.offset), enabled, pc);
+    check_mapped(access, *access.window, enabled, pc);
   }
   const bool exact = is_aligned(access, -kind.address_mask());
   return {kind, exact ? address : address & kind.address_mask(), enabled, access.data};
@@ -161,7 +150,7 @@ ir::Values MemoryLowering::whole(const Access& access, int32_t pc) {
   const bool aligned = kind.atomic() || (kind.aligned && kind.bytes <= 4) || is_aligned(access, kind.bytes);
   const auto in_whole_units = [&](ir::Value value) { return congruence_.of(value).is_multiple_of(kind.bytes); };
   const bool may_be_cut = kind.bounded && kind.dwords() > 1 && !kind.atomic() &&
-      !(in_whole_units(access.offset) && in_whole_units(access.limit.value));
+                          !(in_whole_units(access.offset) && in_whole_units(access.limit.value));
   if (aligned && !may_be_cut) return perform(locate(access, pc));
 
   // A buffer's GPU address and CUDA's agree in their low bits.

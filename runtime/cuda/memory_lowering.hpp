@@ -34,13 +34,12 @@ class MemoryLowering {
   /// Whether a thread's two lanes always lie side by side, aligned as one, and are both on or both off.
   bool lanes_adjoin(const lifter::Access& access) const;
   Piece locate(const lifter::Access& access, int32_t pc);
-  /// Calls the library with each lane's number and address. A lane that is not among `lanes` has the number 64.
-  void call_with_lanes(llvm::StringRef function, const lifter::Access& access, lifter::Bit lanes, int32_t pc);
-  void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::U64 distance,
-                    lifter::Bit enabled, int32_t pc);
+  void report_wild(const lifter::Access& access, lifter::Bit wild, int32_t pc);
+  /// The window is around each lane's address if the access is wide, and otherwise around the base.
+  void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::Bit enabled, int32_t pc);
   lifter::ir::Values whole(const lifter::Access& access, int32_t pc);
   lifter::ir::Values both_lanes(const Piece& piece);
- lifter::ir::Values by_dwords(const lifter::Access& access, int32_t pc);
+  lifter::ir::Values by_dwords(const lifter::Access& access, int32_t pc);
   lifter::ir::Values by_bytes(const Piece& piece);
   lifter::ir::Values perform(const Piece& piece);
   lifter::ir::Values instruction(const Piece& piece);
@@ -52,7 +51,7 @@ class MemoryLowering {
   Warp& warp_;
   lifter::Builder& builder_;
   CongruenceAnalysis congruence_;
- llvm::Value* workspace_;
+  llvm::Value* workspace_;
   llvm::GlobalVariable* lds_;
 };
 

@@ -25,16 +25,19 @@ LocalIds local_ids(Primitives& device, const Shape& shape) {
   const std::array extent{group_extent(device, shape, 0), group_extent(device, shape, 1),
                           group_extent(device, shape, 2)};
   const U32 items = extent[0] * extent[1] * extent[2];
-  const U32 first = device.input(Input::wave_in_group) * wave_size;
+  const U32 wave = device.input(Input::wave_in_group);
+  const U32 first = wave * wave_size;
   const U32 lane = device.lane_id();
   const Dim3 group = shape.group;
   if (group.y == 1 && group.z == 1) return {{first + lane, 0, 0}, items};
 
-  const bool regular = shape.whole_groups && (group.x % wave_size == 0 || wave_size % group.x == 0);
-  const U32 x =
-      !regular ? (first + lane) % extent[0] : first % group.x + (group.x >= wave_size ? lane : lane % group.x);
-  const U32 row =
-      !regular ? (first + lane) / extent[0] : first / group.x + (group.x >= wave_size ? U32(0) : lane / group.x);
+  const auto [x, row] = [&]() -> std::pair<U32, U32> {
+    if (shape.whole_groups && wave_size % group.x == 0)
+      return {lane % group.x, wave * (wave_size / group.x) + lane / group.x};
+    if (shape.whole_groups && group.x % wave_size == 0)
+      return {wave % (group.x / wave_size) * wave_size + lane, wave / (group.x / wave_size)};
+    return {(first + lane) % extent[0], (first + lane) / extent[0]};
+  }();
   if (group.z == 1) return {{x, row, 0}, items};
   return {{x, row % extent[1], row / extent[1]}, items};
 }

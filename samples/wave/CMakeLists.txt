@@ -1,8 +1,8 @@
 add_library(wave_solver STATIC plan.cpp solver.cpp)
 target_link_libraries(wave_solver PUBLIC gcnkit::runtime PRIVATE fmt::fmt)
-gcnkit_embed(wave_solver wave_plain_source ${PROJECT_SOURCE_DIR}/kernels/wave_plain.s)
-gcnkit_embed(wave_solver wave_tiles_source ${PROJECT_SOURCE_DIR}/kernels/wave_tiles.s)
-gcnkit_embed(wave_solver wave_strips_source ${PROJECT_SOURCE_DIR}/kernels/wave_strips.s)
+foreach(name bands plain strips tiles)
+  gcnkit_embed(wave_solver wave_${name}_source ${PROJECT_SOURCE_DIR}/kernels/wave_${name}.s)
+endforeach()
 
 find_package(GIF REQUIRED)
 find_package(PNG REQUIRED)

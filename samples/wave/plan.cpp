@@ -17,6 +17,7 @@ Plan Plan::choose(const gcnkit::DeviceInfo& device, uint32_t width, uint32_t hei
 
 std::string Plan::description() const {
   if (kernel == Kernel::plain) return "wave_plain, a barrier a step";
+  if (kernel == Kernel::bands) return fmt::format("wave_bands, blocks of {}, {} steps a pass", 64 * cells, depth);
   if (kernel == Kernel::strips) return fmt::format("wave_strips, strips of {}, {} steps a barrier", 64 * cells, depth);
   return fmt::format("wave_tiles, tiles of 64x{}, {} steps a barrier", cells * waves, depth);
 }

@@ -10,6 +10,7 @@
 extern const std::string_view wave_plain_source;
 extern const std::string_view wave_tiles_source;
 extern const std::string_view wave_strips_source;
+extern const std::string_view wave_bands_source;
 
 namespace wave {
 namespace {
@@ -23,8 +24,11 @@ uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / 
 
 uint32_t checked_pitch(uint32_t width, uint32_t height, const Plan& plan) {
   constexpr uint32_t cells_a_line = 16;
-  const uint64_t pitch =
-      plan.kernel == Plan::Kernel::strips ? uint64_t{divide_up(width, cells_a_line)} * cells_a_line : width;
+  const uint64_t lines = divide_up(width, cells_a_line);
+  // With an odd number of lines, the rows of a block do not compete for the same sets of the cache.
+  const uint64_t pitch = plan.kernel == Plan::Kernel::bands    ? (lines | 1) * cells_a_line
+                         : plan.kernel == Plan::Kernel::strips ? lines * cells_a_line
+                                                               : width;
   const uint64_t margin = plan.kernel == Plan::Kernel::tiles ? plan.cells * plan.waves : 2 * plan.depth + plan.ahead;
   if (width < 3 || height < 3 || uint64_t{width} * height > max_cells ||
       pitch * (height + margin) * cell_bytes > UINT32_MAX) {
@@ -36,7 +40,8 @@ uint32_t checked_pitch(uint32_t width, uint32_t height, const Plan& plan) {
 
 gcnkit::Kernel load_kernel(const gcnkit::Device& device, const Plan& plan) {
   const std::array sources{std::pair{wave_plain_source, "wave_plain.s"}, std::pair{wave_tiles_source, "wave_tiles.s"},
-                           std::pair{wave_strips_source, "wave_strips.s"}};
+                           std::pair{wave_strips_source, "wave_strips.s"},
+                           std::pair{wave_bands_source, "wave_bands.s"}};
   const auto& [source, name] = sources.at(static_cast<size_t>(plan.kernel));
   const gcnkit::AssembleOptions options{.target = device.target(),
                                         .definitions = {{"DEPTH", std::to_string(plan.depth)},
@@ -78,8 +83,7 @@ Solver::Solver(const gcnkit::Device& device, const Problem& problem, const Plan&
       barrier_(device.allocate<uint32_t>(4)),
       steps_left_(device.allocate<uint32_t>(1)) {
   plan_.groups = std::min(plan.groups, kernel_.residency().groups);
-  while (fields_.size() < (plan.kernel == Plan::Kernel::plain ? 2 : 4))
-    fields_.push_back(device.allocate<float>(courant_.size()));
+  while (fields_.size() < (plan.in_place() ? 2 : 4)) fields_.push_back(device.allocate<float>(courant_.size()));
   upload(problem.initial, std::span(fields_).first(2));
   upload(problem.courant_squared, std::span(&courant_, 1));
 }
@@ -132,9 +136,21 @@ gcnkit::Event Solver::launch_strips(uint32_t steps) const {
                         waves.x, divide_up(height_, waves.y));
 }
 
+gcnkit::Event Solver::launch_bands(uint32_t steps) const {
+  const uint32_t band_rows = std::max(divide_up(height_, plan_.groups), 2 * plan_.depth);
+  return kernel_.launch({.grid = {divide_up(height_, band_rows) * wave_size}}, fields_[0], fields_[1], courant_,
+                        barrier_, steps_left_, pitch_ * cell_bytes, width_ * cell_bytes, height_, steps, plan_.depth,
+                        band_rows, plan_.cells * wave_size * cell_bytes);
+}
+
 gcnkit::Event Solver::launch(uint32_t steps) const {
-  if (plan_.kernel == Plan::Kernel::strips) return launch_strips(steps);
-  return plan_.kernel == Plan::Kernel::plain ? launch_plain(steps) : launch_tiles(steps);
+  switch (plan_.kernel) {
+    case Plan::Kernel::tiles: return launch_tiles(steps);
+    case Plan::Kernel::strips: return launch_strips(steps);
+    case Plan::Kernel::bands: return launch_bands(steps);
+    case Plan::Kernel::plain: break;
+  }
+  return launch_plain(steps);
 }
 
 gcnkit::Seconds Solver::run_slice(uint32_t steps, uint64_t done_before, const Progress& on_progress) {
@@ -148,8 +164,9 @@ gcnkit::Seconds Solver::run_slice(uint32_t steps, uint64_t done_before, const Pr
     throw;
   }
   const gcnkit::Seconds time = event.wait();
-  // The two halves change places at every barrier.
-  if (divide_up(steps, plan_.depth) % 2 != 0) std::ranges::rotate(fields_, fields_.begin() + std::ssize(fields_) / 2);
+  // The two halves change places at every step, or else at every pass.
+  const uint32_t exchanges = plan_.in_place() ? steps : divide_up(steps, plan_.depth);
+  if (exchanges % 2 != 0) std::ranges::rotate(fields_, fields_.begin() + std::ssize(fields_) / 2);
   return time;
 }
 

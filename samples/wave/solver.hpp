@@ -50,6 +50,7 @@ class Solver {
   gcnkit::Event launch_plain(uint32_t steps) const;
   gcnkit::Event launch_tiles(uint32_t steps) const;
   gcnkit::Event launch_strips(uint32_t steps) const;
+  gcnkit::Event launch_bands(uint32_t steps) const;
   gcnkit::Seconds run_slice(uint32_t steps, uint64_t done_before, const Progress& on_progress);
 
   gcnkit::DeviceInfo device_;

@@ -66,6 +66,7 @@ void expect_same_bits(const std::vector<float>& got, const std::vector<float>& w
 const Plan plans[] = {
     {.waves = 1, .groups = 3},
     {.waves = 4},
+    {.kernel = Plan::Kernel::bands, .depth = 7, .cells = 2, .groups = 5},
     {.kernel = Plan::Kernel::tiles, .depth = 5, .cells = 4, .waves = 4, .groups = 7},
     {.kernel = Plan::Kernel::strips, .depth = 4, .cells = 2, .waves = 2, .groups = 5, .ahead = 1},
 };
@@ -94,7 +95,7 @@ TEST_P(Wave, EveryGenerationGivesTheSameBitsWithOrWithoutGws) {
        {std::pair{"gfx600", false}, {"gfx701", true}, {"gfx803", true}, {"gfx900", false}, {"gfx90a", true}}) {
     gcnkit::Target target = gcnkit::Target::parse(name);
     target.gws = gws;
-    for (const Plan& plan : std::span(plans).subspan(1, target.processor->has_dpp() ? 3 : 2)) {
+    for (const Plan& plan : std::span(plans).subspan(1, target.processor->has_dpp() ? 4 : 3)) {
       SCOPED_TRACE(plan.description() + " on " + name);
       Solver solver(gcnkit::Device::open({.kind = GetParam(), .target = target}), fields.problem(), plan);
       solver.advance(9);

@@ -38,7 +38,6 @@ using Atomics = WarpAtomics;
 
 /// About a millisecond. A wait that lasts longer starts to answer probes.
 constexpr unsigned quick_retries = 2048;
-constexpr uint32_t no_lane = 64;
 
 unsigned wave_in_group() { return __nvvm_read_ptx_sreg_tid_x() / warp_size; }
 unsigned waves_in_group() { return __nvvm_read_ptx_sreg_ntid_x() / warp_size; }
@@ -91,7 +90,7 @@ void note_stall(Control& control, bool first_of_this_wait) {
   } else if (Atomics::peek(status.owes_answer) != 0) {
     const unsigned other = thread_in_warp() % 16;
     const bool at_barrier = group_status().waves[other].at_barrier != 0;
-const bool blocked = thread_in_warp() < waves_in_group() && at_barrier;
+    const bool blocked = thread_in_warp() < waves_in_group() && at_barrier;
     const uint32_t others = __builtin_popcount(__nvvm_vote_ballot_sync(whole_warp, blocked));
     const bool first_of_group = Atomics::exchange(group_status().probe_answered, seen) != seen;
     Atomics::add(control.stuck[seen % Control::probes_kept], 1 + (first_of_group ? others : 0));
@@ -101,12 +100,6 @@ const bool blocked = thread_in_warp() < waves_in_group() && at_barrier;
   status.probe_seen = first_of_this_wait || owes_answer ? probe : seen;
   status.owes_answer = owes_answer ? 1 : 0;
   synchronise();
-}
-
-bool is_mapped(uint64_t address, AccessKind kind) {
-  const uint64_t size = gcn_slots[__builtin_elementwise_min(address >> slot_bits, uint64_t{slot_count - 1})].size;
-  const uint64_t offset = (address & kind.address_mask() & ((uint64_t{1} << slot_bits) - 1)) - slot_lead;
-  return (offset < size) & (kind.bytes <= size - offset);
 }
 
 template <class T>
@@ -219,15 +212,6 @@ EXPORT LAST_ACT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t
        {record_of(pc, Activity::running), Trap::memory, static_cast<uint8_t>(lane),
         __builtin_bit_cast(AccessKind, kind), address},
        lane == lowest);
-}
-
-/// Returns only if each lane that has a number below 64 is mapped.
-EXPORT __attribute__((noinline)) void gcn_check_mapped(Workspace& workspace, int32_t pc, uint64_t kind, uint32_t lane,
-                                                       uint64_t address, uint32_t other_lane, uint64_t other_address) {
-  lane = is_mapped(address, __builtin_bit_cast(AccessKind, kind)) ? no_lane : lane;
-  other_lane = is_mapped(other_address, __builtin_bit_cast(AccessKind, kind)) ? no_lane : other_lane;
-  if (any_thread((lane & other_lane) != no_lane))
-    gcn_wild_address(workspace, pc, kind, lane, address, other_lane, other_address);
 }
 
 EXPORT uint64_t gcn_atomic_32(uint32_t* word, bool enabled, Operation operation, uint64_t data, uint64_t expected) {
