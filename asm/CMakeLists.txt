@@ -16,6 +16,7 @@ gcnkit_library(gcnkit_asm
   isa/control_flow.cpp
   isa/decode.cpp
   isa/target.cpp
+  object/bundle.cpp
   object/catalyst.cpp
   object/code_object.cpp
   object/elf_reader.cpp

@@ -5,6 +5,7 @@
 #include "asm/assembler/checks.hpp"
 #include "asm/assembler/opencl.hpp"
 #include "asm/assembler/pass.hpp"
+#include "asm/object/bundle.hpp"
 
 namespace gcnkit {
 namespace {
@@ -79,9 +80,11 @@ CodeObject assemble_file(const std::filesystem::path& path, const AssembleOption
   std::string text = as::read_text(path);
   if (options.on_dependency && path != "-") options.on_dependency(path);
   const std::string name = path == "-" ? "<stdin>" : path.string();
-  if (!is_elf(text)) return assemble_text(std::move(text), options, name);
+  if (!is_elf(text) && !object::is_bundle(text)) return assemble_text(std::move(text), options, name);
   const auto bytes = std::as_bytes(std::span(text));
-  CodeObject object({bytes.begin(), bytes.end()}, name);
+  CodeObject object = is_elf(text)
+                          ? CodeObject({bytes.begin(), bytes.end()}, name)
+                          : object::unbundle(text, name, *options.target.value_or(options.default_target).processor);
   if (options.target && options.target->processor != object.target().processor) {
     throw Error(fmt::format("{} is a code object for {}, but the target is {}", name, object.target().id(),
                             options.target->id()));

@@ -11,6 +11,8 @@ namespace gcnkit::as {
 namespace {
 
 constexpr unsigned max_errors = 1000;
+constexpr size_t max_kernels = 1 << 16;
+constexpr size_t max_symbols = 1 << 22;
 
 using Handler = void (*)(Pass&, Cursor&);
 
@@ -97,6 +99,10 @@ void apply_definition(Pass& pass, const std::string& name, const std::string& te
   }
 }
 
+void check_count(size_t count, size_t most, std::string_view what) {
+  if (count > most) throw Mistake{nullptr, fmt::format("the source has more than {} {}", most, what), true};
+}
+
 [[noreturn]] void already_defined(Pass& pass, const Symbol& symbol, const char* at) {
   const Place place = symbol.place;
   if (place.line == 0) fail(at, fmt::format("'{}' is a built-in name", symbol.name));
@@ -155,6 +161,8 @@ void run(Pass& pass) {
       if (!attempt(pass, statement) && !pass.unknown && ++mistakes == max_errors) {
         throw Mistake{nullptr, "too many errors", true};
       }
+      check_count(pass.object.kernels.size(), max_kernels, "kernels");
+      check_count(pass.symbols.all().size(), max_symbols, "symbols");
     }
   } catch (const Mistake& mistake) {
     report(pass, mistake);

@@ -13,7 +13,6 @@ constexpr size_t max_depth = 1000;
 /// Recursion that branches without end is told by how much happens this deep, long before the limit on lines.
 constexpr size_t deep = 16;
 constexpr uint64_t max_deep_frames = 1 << 18;
-constexpr uint64_t max_lines = 1 << 24;
 constexpr uint64_t max_bytes = 1 << 30;
 constexpr size_t max_expanded_line = 1 << 16;
 

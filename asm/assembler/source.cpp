@@ -10,12 +10,15 @@
 namespace gcnkit::as {
 namespace {
 
-/// Past the quote that closes the one at `at`. A quote that is never closed counts as an ordinary character.
-char* skip_quoted(char* at, const char* end) {
+/// Past the quote that closes the one at `at`. A quote that is never closed counts as an ordinary character, and its
+/// kind joins `unclosed`, so that a line of them is scanned once.
+char* skip_quoted(char* at, const char* end, std::string& unclosed) {
+  if (unclosed.find(*at) != std::string::npos) return at + 1;
   for (char* scan = at + 1; scan < end && *scan != '\n'; ++scan) {
     if (*scan == *at) return scan + 1;
     if (*scan == '\\' && scan[1] != '\n') ++scan;
   }
+  unclosed += *at;
   return at + 1;
 }
 
@@ -28,19 +31,19 @@ bool blank_comment(char* at, char* end) {
 
 /// Where the statement that starts at `at` ends: at its line's end, or at its comment.
 char* find_statement_end(char* at, char* end, bool& comment_is_open) {
-  while (true) {
+  for (std::string unclosed;;) {
     at += std::strcspn(at, "\n\r;/\"'");
     if (at == end || *at == '\n' || *at == '\r' || *at == ';' || (*at == '/' && at[1] == '/')) return at;
     if (*at == '/' && at[1] == '*') comment_is_open = !blank_comment(at, end);
-    at = *at == '"' || *at == '\'' ? skip_quoted(at, end) : at + 1;
+    at = *at == '"' || *at == '\'' ? skip_quoted(at, end, unclosed) : at + 1;
   }
 }
 
 void split_lines(SourceFile& file, uint32_t index) {
   char* at = file.text.data() + (file.text.starts_with("\xef\xbb\xbf") ? 3 : 0);
   char* const end = file.text.data() + file.text.size();
-  file.lines.reserve(std::count(at, end, '\n') + 1);
-  for (uint32_t number = 1; at < end; ++number) {
+  file.lines.reserve(std::min<size_t>(std::count(at, end, '\n'), max_lines) + 1);
+  for (uint32_t number = 1; at < end && file.lines.size() <= max_lines; ++number) {
     char* stop = at;
     while (is_space(*stop)) ++stop;
     if (*stop == '#') {

@@ -15,6 +15,9 @@
 
 namespace gcnkit::as {
 
+/// After expansion. A file with more is not read to its end.
+inline constexpr uint64_t max_lines = 1 << 24;
+
 struct Line {
   std::string_view text;
   uint32_t file = 0;

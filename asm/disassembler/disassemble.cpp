@@ -5,6 +5,8 @@
 #include <cctype>
 #include <set>
 
+#include <gcnkit/error.hpp>
+
 #include "asm/disassembler/descriptor_text.hpp"
 #include "asm/disassembler/listing.hpp"
 
@@ -15,6 +17,12 @@ using dis::Extent;
 using dis::Text;
 
 constexpr uint64_t kernel_alignment = 256;
+
+/// The text is built in memory, and is some ten times as long.
+void check_size(uint64_t bytes) {
+  constexpr uint64_t most = 64 << 20;
+  if (bytes > most) throw Error(fmt::format("cannot disassemble {} bytes: the limit is {} MiB", bytes, most >> 20));
+}
 
 Extent extent_of(const SectionInfo& section) { return {section.address, section.address + section.size}; }
 
@@ -151,10 +159,15 @@ class ObjectWriter {
 }  // namespace
 
 std::string disassemble(const CodeObject& object, const DisassembleOptions& options) {
+  uint64_t bytes = 0;
+  for (const SectionInfo& section : object.sections())
+    bytes += section.zeroed && !section.executable ? 0 : section.size;
+  check_size(bytes);
   return ObjectWriter(object, options).run();
 }
 
 std::string disassemble(std::span<const std::byte> code, const Target& target, const DisassembleOptions& options) {
+  check_size(code.size());
   dis::Listing listing(*target.processor, code, options);
   listing.find_labels({0, code.size()}, [](uint64_t) { return false; });
   Text text;

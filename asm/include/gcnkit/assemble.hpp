@@ -41,8 +41,8 @@ struct AssembleOptions {
 /// is OpenCL C. Throws SourceError.
 CodeObject assemble(std::string_view source, const AssembleOptions& options = {}, std::string_view name = "<source>");
 
-/// Assembles a file, or reads it if it is a code object already. "-" is standard input. Throws Error if the file
-/// cannot be read, and SourceError.
+/// Assembles a file, or reads it if it is a code object or a bundle of them. "-" is standard input. Throws Error if
+/// the file cannot be read, and SourceError.
 CodeObject assemble_file(const std::filesystem::path& path, const AssembleOptions& options = {});
 
 /// The same for a device: `target` serves unless the file names its own.

@@ -132,6 +132,7 @@ TEST(Language, GivesOneClearError) {
       {with_metadata("k.kd", 4, 0, ".args: [{.offset: 0, .size: 8}]"), "lacks .value_kind"},
       {with_metadata("k.kd", 4, 0, ".args: [{"), "invalid YAML"},
       {".uax.uav9", "for gfx6 or gfx7"},
+      {".macro m / .kernel k\\@ / .end_kernel / .endm / .rept 70000 / m / .endr", "more than 65536 kernels"},
   };
   for (const Case& each : cases) {
     const std::string errors = outcome(each.source, each.target);

@@ -158,6 +158,27 @@ TEST_F(As, LeavesNoFileAfterAnError) {
   EXPECT_THAT(files(), testing::ElementsAre("k.s"));
 }
 
+TEST_F(As, ReadsClangsBundles) {
+  write("k.s", ".kernel k\n.end_kernel");
+  const std::string bundle =
+      "\"" LLVM_TOOLS
+      "/clang-offload-bundler\" -type=o -output=b.co -input=/dev/null "
+      "-input=gfx803 -input=gfx906 -targets=host-x86_64-unknown-linux-gnu-,hipv4-amdgcn-amd-amdhsa--gfx803,"
+      "hipv4-amdgcn-amd-amdhsa--gfx906:xnack-";
+  output_of("for t in gfx803 gfx906; do gcnkit as k.s -mcpu=$t -o $t; done; " + bundle);
+  output_of("for t in gfx803 gfx906; do gcnkit as b.co -mcpu=$t -o - | cmp - $t || exit; done");
+  expect_failure("gcnkit info b.co", 2, "no code for gfx900; choose one of gfx803, gfx906");
+  for (const std::string size : {"28", "70", "-1"}) {
+    expect_failure("head -c " + size + " b.co | gcnkit info -", 2, "truncated or damaged");
+  }
+  expect_failure(bundle + " -compress; gcnkit info b.co", 2, "--no-offload-compress");
+}
+
+TEST_F(As, RefusesHugeInputQuickly) {
+  expect_failure("truncate -s 65M zeros; gcnkit dis --raw zeros", 2, "the limit is 64 MiB");
+  expect_failure(R"(yes '"\' | head -1000000 | tr -d '\n' | gcnkit as -)", 1, "<stdin>:1:");
+}
+
 TEST_F(As, AGcncListingRunsThroughDrm) {
   write("k.s", R"(
     .uax.uav10
