@@ -22,16 +22,15 @@ struct Written {
 };
 
 Written at_launch(const Processor& processor, const KernelDescriptor& descriptor) {
-  using namespace isa::rsrc2;
-  const uint32_t rsrc2 = descriptor.compute_pgm_rsrc2;
-  // clang adds the offset to the scratch descriptor whether it was asked for or not.
-  const bool has_scratch_offset =
-      enable_private_segment.get(rsrc2) != 0 ||
-      isa::enabled(descriptor.kernel_code_properties, isa::UserSgpr::private_segment_buffer);
   Written state;
-  state.write(range(0, user_sgpr_count.get(rsrc2) + std::popcount(enable_sgpr_workgroup_id.get(rsrc2)) +
-                           enable_sgpr_workgroup_info.get(rsrc2) + (has_scratch_offset ? 1 : 0)));
-  state.write(range(first_vgpr, processor.unified_vgprs ? 1 : enable_vgpr_workitem_id.get(rsrc2) + 1));
+  const auto [sgprs, vgprs] = registers_at_launch(processor, descriptor.compute_pgm_rsrc2);
+  state.write(sgprs);
+  state.write(vgprs);
+  // clang adds the offset to the scratch descriptor whether it was asked for or not.
+  if (isa::rsrc2::enable_private_segment.get(descriptor.compute_pgm_rsrc2) == 0 &&
+      isa::enabled(descriptor.kernel_code_properties, isa::UserSgpr::private_segment_buffer)) {
+    state.write(range(sgprs.end));
+  }
   state.write({static_cast<uint16_t>(processor.addressable_sgprs()), vcc.first});
   state.write({vcc.end, scalar_registers.end});  // M0 has its own check
   return state;
@@ -61,6 +60,13 @@ std::string describe(const Processor& processor, Range registers) {
 }
 
 }  // namespace
+
+std::array<Range, 2> registers_at_launch(const Processor& processor, uint32_t rsrc2) {
+  using namespace isa::rsrc2;
+  return {range(0, user_sgpr_count.get(rsrc2) + std::popcount(enable_sgpr_workgroup_id.get(rsrc2)) +
+                       enable_sgpr_workgroup_info.get(rsrc2) + enable_private_segment.get(rsrc2)),
+          range(first_vgpr, processor.unified_vgprs ? 1 : enable_vgpr_workitem_id.get(rsrc2) + 1)};
+}
 
 void check_initialisation(Function& function, Findings& findings) {
   if (!function.is_kernel || function.options.descriptor == nullptr) return;

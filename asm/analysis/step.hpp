@@ -107,6 +107,9 @@ struct Step {
   }
 };
 
+/// The SGPRs and the VGPRs that a kernel finds set.
+std::array<Range, 2> registers_at_launch(const Processor& processor, uint32_t rsrc2);
+
 Step summarise(const Processor& processor, const isa::Instruction& instruction);
 
 }  // namespace gcnkit::analysis

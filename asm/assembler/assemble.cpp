@@ -49,6 +49,7 @@ CodeObject assemble_checked(as::Session& session, const std::string& name) {
   }
   review.report(pass->diagnostics);
   pass->diagnostics.deliver(session.options);
+  if (session.options.facts != nullptr) as::note_origins(*pass, *session.options.facts);
   if (session.options.on_listing) session.options.on_listing(as::format_listing(*pass, object.image()));
   return object;
 }

@@ -64,6 +64,7 @@ class Checker {
   }
 
   void warn(const analysis::Finding& finding) {
+    if (pass_.session.options.facts != nullptr) return;
     Review::Remark remark{place_of(finding.address), finding.message};
     if (finding.cause) remark.note = {place_of(*finding.cause), finding.note};
     review_.remarks.push_back(std::move(remark));
@@ -87,13 +88,19 @@ class Checker {
   }
 
   void check_counts(const Kernel& kernel, const analysis::RegisterUse& use) {
-    const auto complain = [&](Place place, std::string message) {
-      review_.remarks.push_back(
-          {place, std::move(message), !kernel.lenient, {{kernel.place, "the kernel's registers are declared here"}}});
+    const auto complain = [&](uint64_t address, std::string message) {
+      if (SourceFacts* facts = pass_.session.options.facts) {
+        facts->kernels[kernel.name].undeclared_registers[address] = std::move(message);
+        return;
+      }
+      review_.remarks.push_back({place_of(address),
+                                 std::move(message),
+                                 !kernel.lenient,
+                                 {{kernel.place, "the kernel's registers are declared here"}}});
     };
     const auto check = [&](analysis::RegisterCount used, unsigned declared, std::string_view file) {
       if (used.count <= declared) return true;
-      complain(place_of(used.address),
+      complain(used.address,
                fmt::format("this needs {} {}, but kernel '{}' declares {}", used.count, file, kernel.name, declared));
       return false;
     };
@@ -104,7 +111,7 @@ class Checker {
     const unsigned allocated = (stated + granule - 1) / granule * granule;
     const unsigned extra = extra_sgprs(processor_, use.vcc, use.flat_scratch, use.xnack_mask);
     if (check(use.sgprs, std::min(kernel.declared.sgprs, allocated), "SGPRs") && use.sgprs.count + extra > allocated) {
-      complain(place_of(use.sgprs.address),
+      complain(use.sgprs.address,
                fmt::format("s{} overlaps {}, which lies at the end of the kernel's {} SGPRs", use.sgprs.count - 1,
                            use.flat_scratch ? "FLAT_SCRATCH"
                            : use.xnack_mask ? "XNACK_MASK"
@@ -123,6 +130,17 @@ class Checker {
 }  // namespace
 
 Review review(const Pass& pass, std::span<const std::byte> image) { return Checker(pass, image).run(); }
+
+void note_origins(const Pass& pass, SourceFacts& facts) {
+  facts.is_opencl = pass.session.compiled;
+  for (const Section& section : pass.object.sections) {
+    for (size_t i = 0; i < section.rows.size(); ++i) {
+      const Row& row = section.rows[i];
+      if (i != 0 && row.place.expansion == section.rows[i - 1].place.expansion) continue;
+      facts.calls[section.address + row.offset] = pass.diagnostics.call_of(row.place);
+    }
+  }
+}
 
 void Review::report(Diagnostics& diagnostics) const {
   for (const Remark& remark : remarks) {

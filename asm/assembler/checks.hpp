@@ -28,4 +28,7 @@ struct Review {
 /// `image` is that of the pass's linked object, which has nothing inserted yet.
 Review review(const Pass& pass, std::span<const std::byte> image);
 
+/// Which macro calls, or which language, the linked code came from.
+void note_origins(const Pass& pass, SourceFacts& facts);
+
 }  // namespace gcnkit::as

@@ -26,6 +26,18 @@ uint32_t Diagnostics::expand(Place call, std::string_view macro) {
   return expansions_.size() - 1;
 }
 
+SourceFacts::Call Diagnostics::call_of(Place place) const {
+  const auto is_built_in = [&](uint32_t file) {
+    return std::ranges::count(embedded_files(), sources_[file].name, &EmbeddedFile::name) != 0;
+  };
+  for (uint32_t index = place.expansion; index != 0; index = expansions_[index].call.expansion) {
+    const auto& [call, macro] = expansions_[index];
+    if (macro.empty() || is_built_in(call.file)) continue;
+    return {std::string(macro), {sources_[call.file].name, call.line}, is_built_in(place.file)};
+  }
+  return {};
+}
+
 std::string Diagnostics::format(const Spot& spot, std::string_view severity, std::string_view message) const {
   const SourceFile& file = sources_[spot.place.file];
   const std::string_view written = file.line(spot.place.line);

@@ -31,6 +31,8 @@ class Diagnostics {
   /// Records a macro call, or with no name an include, and returns its number for Place::expansion.
   uint32_t expand(Place call, std::string_view macro);
 
+  SourceFacts::Call call_of(Place place) const;
+
   void error(const Spot& spot, std::string_view message);
   void warning(const Spot& spot, std::string_view message);
   /// Goes out with the warnings, but is never an error.

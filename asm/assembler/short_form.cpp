@@ -178,6 +178,9 @@ void lds(Pass& pass, Cursor& cursor) {
                              processor.name, processor.max_lds_bytes()));
     }
     used = offset + bytes;
+    if (SourceFacts* facts = pass.session.options.facts) {
+      facts->kernels[current(pass).kernel.name].lds_arrays[offset] = {std::string(name), used - offset};
+    }
   } while (cursor.accept(','));
 }
 

@@ -14,6 +14,29 @@
 
 namespace gcnkit {
 
+/// What a source says that its code object does not. The checker reports by it.
+struct SourceFacts {
+  struct LdsArray {
+    std::string name;
+    uint32_t bytes = 0;
+  };
+  struct OfKernel {
+    std::map<uint32_t, LdsArray> lds_arrays;               ///< by offset
+    std::map<uint64_t, std::string> undeclared_registers;  ///< a message, by the instruction's address
+  };
+
+  /// The innermost macro call that the user wrote. `macro` is empty for code outside any.
+  struct Call {
+    std::string macro{};
+    SourceLocation location{};
+    bool is_built_in = false;  ///< the macro is one of gcnkit's
+  };
+
+  std::map<std::string, OfKernel> kernels;
+  std::map<uint64_t, Call> calls;  ///< each holds from its address to the next
+  bool is_opencl = false;
+};
+
 struct AssembleOptions {
   /// As -mcpu. It is an error if the source names another processor.
   std::optional<Target> target{};
@@ -35,6 +58,8 @@ struct AssembleOptions {
   std::function<void(std::string_view)> on_listing{};
   /// Receives each file that was read.
   std::function<void(const std::filesystem::path&)> on_dependency{};
+  /// If set, it is filled in, and what the static checks find is left for gcnkit::check to report.
+  SourceFacts* facts = nullptr;
 };
 
 /// Assembles text; `name` stands for it in messages and line information. If that ends in ".cl", the text
