@@ -52,4 +52,9 @@ Residency gcn_residency(const Processor& processor, unsigned compute_units, uint
   return {group, tightest.groups_per_cu, tightest.groups_per_cu * compute_units, tightest.reason};
 }
 
+Residency hsa_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
+                        uint32_t lds_bytes) {
+  return gcn_residency(processor, compute_units, rsrc1, group, lds_bytes, processor.generation >= 8);
+}
+
 }  // namespace gcnkit::detail

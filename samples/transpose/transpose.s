@@ -31,12 +31,12 @@
     buffer_load_dword cell[\i], at, matrix, 0 offen
     v_add_u32 at, eight_rows, at
 .endr
-    s_mov_b64 exec, -1
     v_mad_u32_u24 slot, local_id_y, \pitch, local_id_x
     v_lshlrev_b32 slot, 2, slot
 .irpc i, 0123
     ds_write_b32 slot, cell[\i] offset:tile + 4 * 8 * \i * \pitch
 .endr
+    s_mov_b64 exec, -1
     group_barrier_lds
 
     v_mad_u32_u24 slot, local_id_x, \pitch, local_id_y
