@@ -19,9 +19,11 @@ gcnkit_program(gcnkit
   bench/report.cpp
   bench/scheduling.cpp
   bench/throughput.cpp
+  check.cpp
   dis.cpp
   exec.cpp
   info.cpp
+  inspection.cpp
   kernel_arguments.cpp
   launch_options.cpp
   main.cpp

@@ -8,6 +8,7 @@ namespace gcnkit::cli {
 Command as_command();
 Command dis_command();
 Command run_command();
+Command check_command();
 Command info_command();
 Command bench_command();
 Command selftest_command();

@@ -81,6 +81,8 @@ Command exec_command() {
       store(simulation.memory_mib, [](std::string_view text) { return parse_whole(text, 1, max_memory_mib); }));
   command.option("--job-timeout", "SECONDS", "The limit on a libdrm job. Default: 10",
                  store(simulation.job_timeout, [](std::string_view text) { return Seconds(parse_positive(text)); }));
+  command.flag("--check", "Check every launch, as gcnkit check does. A finding turns exit status 0 into 1",
+               simulation.check);
   command.option("--inject", "FAULT", "no-driver, no-permission, no-gws, gws-busy, refuse-gws, gpu-fault or gpu-reset",
                  store(simulation.injection, parse_injection));
   return command;

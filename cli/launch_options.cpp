@@ -113,6 +113,17 @@ LoadedKernel load_kernel(const LaunchSettings& settings) {
   return *loader.load_on(DeviceKind::cpu, true);
 }
 
+LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kernel, uint32_t dynamic_lds_bytes) {
+  LaunchOptions options = settings.launch;
+  if (settings.largest_grid) {
+    const Residency residency = kernel.residency(options.group, dynamic_lds_bytes);
+    if (residency.groups == 0) throw Error(fmt::format("not even one workgroup is resident: {}", residency.limit));
+    options.grid = residency.largest_grid();
+    options.group = residency.group;
+  }
+  return options;
+}
+
 std::string to_string(Dim3 size) {
   if (size.z != 1) return fmt::format("{}x{}x{}", size.x, size.y, size.z);
   return size.y != 1 ? fmt::format("{}x{}", size.x, size.y) : std::to_string(size.x);

@@ -39,6 +39,9 @@ struct LoadedKernel {
 /// Loads the kernel on the device that was asked for, or else on the best one that can run it.
 LoadedKernel load_kernel(const LaunchSettings& settings);
 
+/// With --grid max worked out.
+LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kernel, uint32_t dynamic_lds_bytes);
+
 /// "256" or "64x4"
 std::string to_string(Dim3 size);
 

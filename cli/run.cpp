@@ -9,6 +9,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/device_options.hpp"
+#include "cli/inspection.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/kernel_arguments.hpp"
 #include "cli/launch_options.hpp"
@@ -29,6 +30,7 @@ struct RunSettings : LaunchSettings {
   std::vector<Save> saves;
   std::vector<std::string> prints;
   unsigned repeats = 0;
+  Inspection inspection;
 };
 
 Save parse_save(const std::string& text) {
@@ -92,22 +94,21 @@ std::string launch_and_time(const Kernel& kernel, const LaunchOptions& options, 
                      spread.least, spread.most);
 }
 
-int run(const RunSettings& settings) {
+int run(RunSettings& settings) {
+  if (settings.inspection.wanted() && !settings.device.kind) settings.device.kind = DeviceKind::cpu;
   const auto [device, kernel] = load_kernel(settings);
   if (!settings.grid_given) throw Error("--grid is needed: the work-items in all, or max");
   const KernelArguments arguments(device, kernel.info(), settings.arguments);
   check_outputs(settings, arguments);
 
-  LaunchOptions options = settings.launch;
-  if (settings.largest_grid) {
-    const Residency residency = kernel.residency(options.group, arguments.dynamic_lds_bytes());
-    if (residency.groups == 0) throw Error(fmt::format("not even one workgroup is resident: {}", residency.limit));
-    options.grid = residency.largest_grid();
-    options.group = residency.group;
-  }
+  const LaunchOptions options = launch_options(settings, kernel, arguments.dynamic_lds_bytes());
   fmt::print(stderr, "device: {}\n", describe(device.info()));
-  const std::string time = launch_and_time(kernel, options, arguments.values(), settings.repeats);
-  fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
+  if (settings.inspection.wanted()) {
+    settings.inspection.run(kernel, options, arguments.values());
+  } else {
+    const std::string time = launch_and_time(kernel, options, arguments.values(), settings.repeats);
+    fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
+  }
 
   for (const Save& save : settings.saves) arguments.array(save.argument).save(save.path);
   for (const std::string& argument : settings.prints) arguments.array(argument).print();
@@ -132,6 +133,7 @@ Command run_command() {
   command.option("--print", "ARG", "Print a buffer's values afterwards", append(settings->prints));
   command.option("--repeat", "N", "Time N more launches, each from the same buffers",
                  store(settings->repeats, [](std::string_view text) { return parse_whole(text, 1, 1'000'000); }));
+  settings->inspection.add_options(command);
   add_launch_options(command, *settings);
   return command;
 }

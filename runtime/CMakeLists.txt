@@ -71,6 +71,7 @@ gcnkit_library(gcnkit_runtime
   lifter/source.cpp
   lifter/start.cpp
   lifter/translation.cpp
+  lifter/watch.cpp
   lifter/wave.cpp
 )
 add_library(gcnkit::runtime ALIAS gcnkit_runtime)
@@ -92,6 +93,7 @@ add_custom_command(OUTPUT ${fingerprint} DEPENDS ${compiler_sources} VERBATIM
 gcnkit_embed(gcnkit_runtime gcnkit_compiler_fingerprint ${fingerprint})
 
 add_subdirectory(amd)
+add_subdirectory(check)
 add_subdirectory(drm)
 add_subdirectory(npy)
 add_subdirectory(rocr)

@@ -11,8 +11,13 @@
 
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/device.hpp>
+#include <gcnkit/error.hpp>
 
 #include "runtime/core/stop.hpp"
+
+namespace gcnkit::cpu {
+class Observer;
+}
 
 namespace gcnkit::detail {
 
@@ -36,10 +41,16 @@ struct Launch {
   std::vector<GwsInit> gws_init;
   bool buffers_repeat = false;  ///< two arguments are the same buffer
   Dim3 global_offset{0, 0, 0};
+  cpu::Observer* observer = nullptr;  ///< only on the `cpu` device
   unsigned dimensions = 1;
 };
 
-/// Throws Error, with the limiting resource and the largest grid that fits, unless the whole grid is resident.
+class NotResident : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Throws NotResident, with the limiting resource and the largest grid that fits, unless the whole grid is resident.
 void check_resident(const Launch& launch, const Residency& residency);
 
 /// Runs a launch to its end and returns the kernel's time. Throws KernelError. A device runs one at a time.

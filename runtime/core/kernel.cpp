@@ -146,7 +146,7 @@ struct GuardedRunner {
 void detail::check_resident(const detail::Launch& launch, const Residency& residency) {
   const uint64_t groups = detail::group_counts(launch.grid, launch.group).volume();
   if (groups <= residency.groups) return;
-  throw Error(fmt::format(
+  throw NotResident(fmt::format(
       "kernel '{}' uses GWS, so its {} workgroups must all be resident at once, but only {} fit: {}. The largest "
       "grid that fits is {}",
       launch.kernel->name, groups, residency.groups, residency.limit, spell(residency.largest_grid())));
@@ -160,6 +160,8 @@ Kernel Module::kernel(std::string_view name) const {
 
 const KernelInfo& Kernel::info() const { return module_->code->object.kernels()[index_]; }
 
+const CodeObject& Kernel::code_object() const { return module_->code->object; }
+
 bool Kernel::uses_gws() const { return gws_use(*module_, index_).any; }
 
 Residency Kernel::residency(Dim3 group, uint32_t dynamic_lds_bytes) const {
@@ -170,6 +172,10 @@ Residency Kernel::residency(Dim3 group, uint32_t dynamic_lds_bytes) const {
 }
 
 Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument> arguments) const {
+  return submit(options, arguments, nullptr);
+}
+
+Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arguments, cpu::Observer* observer) const {
   const detail::CodeState& code = *module_->code;
   if (options.timeout && !(options.timeout->count() > 0)) throw Error("the timeout must be above zero");
   detail::Launch launch{.kernel = &info(),
@@ -196,11 +202,16 @@ Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument
 
   const GwsUse use = gws_use(*module_, index_);
   const DeviceInfo& device = code.device->backend->info();
+  if (observer != nullptr && device.kind != DeviceKind::cpu) {
+    throw Error(fmt::format("only the cpu device can check, trace or profile a kernel, and this is '{}'",
+                            name_of(device.kind)));
+  }
   if (use.any && !device.why_no_gws.empty()) {
     throw Error(fmt::format("kernel '{}' uses GWS, which device '{}' does not have: {}", info().name,
                             name_of(device.kind), device.why_no_gws));
   }
   launch.cooperative = use.any;
+  launch.observer = observer;
   if (use.any) detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
   launch.gws_init = gws_initialisations(options, use, launch.group);
 

@@ -97,7 +97,7 @@ class HostCode : public detail::LoadedCode {
   Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) override {
     const Processor& processor = *object_.target().processor;
     const unsigned units = machine_.compute_units != 0 ? machine_.compute_units : processor.compute_units;
-    return detail::gcn_residency(processor, units, kernel.descriptor.compute_pgm_rsrc1, group, lds_bytes, false);
+    return detail::hsa_residency(processor, units, kernel.descriptor.compute_pgm_rsrc1, group, lds_bytes);
   }
 
   detail::Runner prepare(detail::Launch launch) override {
@@ -114,9 +114,12 @@ class HostCode : public detail::LoadedCode {
                             .resident_groups = resident_groups,
                             .gds_address = machine_.gds.address(),
                             .memory = &machine_.memory,
-                            .gws_count = gws_resource_count};
-    auto compiled = variants_.get(kernel, emulation::shape_of(launch, *dispatch.program.processor),
-                                  [&] { return machine_.engine.compile(dispatch); });
+                            .gws_count = gws_resource_count,
+                            .observer = launch.observer};
+    const auto compile = [&] { return machine_.engine.compile(dispatch); };
+    auto compiled = launch.observer != nullptr
+                        ? compile()
+                        : variants_.get(kernel, emulation::shape_of(launch, *dispatch.program.processor), compile);
     return [this, dispatch, scratch, compiled, launch = std::move(launch)](const detail::Stop& stop) {
       return run(*compiled, dispatch, scratch, launch, stop);
     };

@@ -22,7 +22,7 @@ constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn =
 
 class Lowering : Emitter {
  public:
-  explicit Lowering(const Shape& shape) : memory_(shape.lds_bytes) {}
+  explicit Lowering(const Shape& shape) : memory_(shape.lds_bytes), watched_(shape.watch != Watch::nothing) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -36,10 +36,17 @@ class Lowering : Emitter {
       case Primitive::permute: return {builder.CreateShuffleVector(at.operand(0), permutation_mask(site.permutation))};
       case Primitive::gather_lanes: return {gather_lanes(at.operand(0), at.operand(1))};
       case Primitive::window: {
+        if (watched_) return {U64(0).value, U64(0).value, U64(0).value};
         const Window window = memory_.window(U64(at.operand(0)));
         return {window.host.value, window.below.value, window.above.value};
       }
-      case Primitive::access: return memory_.access(at.access(), site.pc);
+      case Primitive::access:
+        return watched_ ? memory_.call_general(at.access(), at.access().offset, site.pc)
+                        : memory_.access(at.access(), site.pc);
+      case Primitive::step: return call(offsetof(Calls, step), builder.getVoidTy(), {pc, at.operand(0)}), ir::Values{};
+      case Primitive::show:
+        builder.CreateAlignedStore(at.operand(0), field(offsetof(Context, data)), llvm::Align(64));
+        return call(offsetof(Calls, show), builder.getVoidTy(), {U32(site.index).value}), ir::Values{};
       case Primitive::barrier: return call(offsetof(Calls, barrier), builder.getVoidTy(), {pc}), ir::Values{};
       case Primitive::gws: {
         const ir::Value operation = U32(static_cast<uint32_t>(site.gws)).value;
@@ -106,6 +113,7 @@ class Lowering : Emitter {
   }
 
   MemoryLowering memory_;
+  bool watched_;
 };
 
 }  // namespace

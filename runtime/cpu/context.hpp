@@ -25,6 +25,9 @@ struct Calls {
   int32_t (*poll)(Context*, int32_t pc, uint32_t idle);
   void (*trap)(Context*, int32_t pc, uint32_t trap);
   uint64_t (*clock)(Context*);
+  // For an observer. A register's lanes are in the context's data.
+  void (*step)(Context*, int32_t pc, uint64_t exec);
+  void (*show)(Context*, uint32_t number);
 };
 
 struct CachedRegion {

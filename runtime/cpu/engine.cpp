@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/cpu/gws_unit.hpp"
+#include "runtime/cpu/observer.hpp"
 #include "runtime/cpu/run.hpp"
 #include "runtime/cpu/team.hpp"
 #include "runtime/cpu/worker.hpp"
@@ -56,6 +57,7 @@ unsigned Engine::threads() const { return state_->threads; }
 std::shared_ptr<const Engine::Compiled> Engine::compile(const Dispatch& dispatch) {
   auto shape = lifter::Shape::of(dispatch.grid, dispatch.group, dispatch.lds_bytes, *dispatch.program.processor);
   shape.buffers_repeat = dispatch.buffers_repeat;
+  if (dispatch.observer != nullptr) shape.watch = dispatch.observer->watch();
   const lifter::Source source(dispatch.program, shape);
   const std::lock_guard lock(state_->compiling);
   if (state_->kernels.size() > kernels_kept) {
@@ -68,7 +70,8 @@ std::shared_ptr<const Engine::Compiled> Engine::compile(const Dispatch& dispatch
 
 void Engine::run(const Compiled& compiled, const Dispatch& dispatch, const detail::Stop& stop) {
   const std::unique_lock turn(state_->running, std::try_to_lock);
-  Run run(compiled, dispatch, stop, turn ? state_->threads : 1);
+  if (dispatch.observer != nullptr) dispatch.observer->begin(dispatch);
+  Run run(compiled, dispatch, stop, turn && dispatch.observer == nullptr ? state_->threads : 1);
   if (turn) {
     auto& workers = state_->workers;
     while (workers.size() < run.workers()) workers.push_back(std::make_unique<Worker>());

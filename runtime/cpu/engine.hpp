@@ -43,6 +43,8 @@ class GwsUnit;
 std::shared_ptr<GwsUnit> make_gws_unit();
 void initialise(GwsUnit& unit, GwsInit init);
 
+class Observer;
+
 struct Dispatch {
   lifter::Program program;
   uint64_t image_address = 0;  ///< where kernels see program.image
@@ -68,6 +70,7 @@ struct Dispatch {
   std::function<bool()> refuse_gws{};
   /// Whether the host or another engine may change memory meanwhile, so that a spin is no proof of a deadlock.
   bool shares_memory = false;
+  Observer* observer = nullptr;
 };
 
 /// A KernelError that keeps its cause, for a driver to pass on.

@@ -15,11 +15,11 @@ class MemoryLowering : Emitter {
   AffineAnalysis& affine() { return affine_; }
   lifter::Window window(lifter::U64 address);
   lifter::ir::Values access(const lifter::Access& access, int32_t pc);
+  lifter::ir::Values call_general(const lifter::Access& access, llvm::Value* offsets, int32_t pc);
 
  private:
   lifter::ir::Values load_lanes(const lifter::Access& access, llvm::Value* lane0, const Steps& steps);
   void store_lanes(const lifter::Access& access, llvm::Value* lane0, const Steps& steps);
-  lifter::ir::Values call_general(const lifter::Access& access, llvm::Value* offsets, int32_t pc);
 
   uint32_t lds_bytes_;
   AffineAnalysis affine_;

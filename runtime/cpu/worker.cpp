@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "runtime/cpu/gws_unit.hpp"
+#include "runtime/cpu/observer.hpp"
 #include "runtime/cpu/team.hpp"
 
 namespace gcnkit::cpu {
@@ -46,7 +47,9 @@ Worker::Worker() : Context{} {
            .gws = forward<&Worker::on_gws>,
            .poll = forward<&Worker::on_poll>,
            .trap = forward<&Worker::on_trap>,
-           .clock = nanoseconds};
+           .clock = nanoseconds,
+           .step = forward<&Worker::on_step>,
+           .show = forward<&Worker::on_show>};
 }
 
 void Worker::work(Run& run, unsigned index) noexcept {
@@ -267,6 +270,7 @@ void Worker::fault(emulation::FaultRecord fault, int32_t pc) {
 
 void Worker::on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active) {
   const Memory::Request request{std::bit_cast<emulation::AccessKind>(kind), base, limit, active, group_->lds.data()};
+  if (Observer* observer = run_->dispatch.observer) observer->access({*this, request});
   if (const auto wild = memory_.access(*this, request)) {
     fault({.lane = static_cast<uint8_t>(wild->lane), .access = request.kind, .address = wild->address}, pc);
   }
@@ -287,6 +291,7 @@ uint32_t Worker::on_gws(int32_t pc, uint32_t operation, uint32_t resource, uint3
   if (resource >= dispatch.gws_count) fault({.trap = emulation::Trap::gws_resource}, pc);
   if (dispatch.refuse_gws && !dispatch.program.processor->replays_gws() && dispatch.refuse_gws()) return 1;
   wave_->gws = {static_cast<emulation::GwsOperation>(operation), value};
+  if (dispatch.observer != nullptr) dispatch.observer->gws(wave_->gws.operation, resource, value);
   if (!gws_of(*wave_).begin(wave_->gws)) {
     const bool barrier = wave_->gws.operation == emulation::GwsOperation::barrier;
     suspend(State::at_gws, barrier ? Activity::gws_barrier : Activity::gws_semaphore, pc);
@@ -302,6 +307,19 @@ int32_t Worker::on_poll(int32_t pc, uint32_t idle) {
   suspend(State::ready, idle != 0 ? Activity::spinning : Activity::running, pc);
   return idle != 0 ? 1 : turns_between_polls;
 }
+
+// A wave that may be idle is not held up, since that would count as movement and hide a deadlock.
+void Worker::on_step(int32_t pc, uint64_t exec) {
+  Observer& observer = *run_->dispatch.observer;
+  const Observer::Position position{wave_->record.group, wave_->record.wave, static_cast<uint8_t>(group_->wave_count),
+                                    pc, exec};
+  for (unsigned turns = wave_->idle ? 0 : observer.delay(position); turns != 0; --turns) {
+    suspend(State::ready, Activity::running, pc);
+  }
+  observer.step(position);
+}
+
+void Worker::on_show(uint32_t number) { run_->dispatch.observer->value(number, data[0]); }
 
 void Worker::on_trap(int32_t pc, uint32_t trap) { fault({.trap = static_cast<emulation::Trap>(trap)}, pc); }
 

@@ -11,6 +11,7 @@
 #include "runtime/lifter/builder.hpp"
 #include "runtime/lifter/rows/rows.hpp"
 #include "runtime/lifter/start.hpp"
+#include "runtime/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -29,6 +30,7 @@ class Lifter {
     for (size_t i = 0; i < blocks_.size(); ++i) starts_.push_back(builder_.new_block());
     builder_.SetInsertPoint(entry);
     const Bit exists = start_wave(wave_, source_.shape);
+    watch_start(wave_, source_.shape.watch);
     const Wave::Known at_start = wave_.end_block();
     if (blocks_[0].predecessors.empty()) known_[0] = at_start;
     llvm::BasicBlock* absent = builder_.new_block();
@@ -51,7 +53,7 @@ class Lifter {
     for (const Instruction& instruction : block.instructions) {
       set_pc(instruction.address);
       try {
-        lift_instruction(wave_, instruction);
+        lift_watched(wave_, instruction, source_.shape.watch);
       } catch (const Unsupported& unsupported) {
         refuse(instruction, unsupported.what);
       }

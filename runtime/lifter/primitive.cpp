@@ -141,6 +141,12 @@ void Primitives::acquire() { emit({Primitive::acquire}, {}); }
 
 I32 Primitives::poll(Bit idle) { return I32(emit({Primitive::poll}, {idle.value}, ir::Type::i32, 1)[0]); }
 
+void Primitives::step(U64 exec) { emit({Primitive::step}, {exec.value}); }
+
+void Primitives::show(unsigned number, U32 value) {
+  emit({.primitive = Primitive::show, .index = number}, {ir::spread(value.value)});
+}
+
 std::optional<Placeholder> Placeholder::match(llvm::Value* value, const Primitives& primitives) {
   auto* call = llvm::dyn_cast<llvm::CallInst>(value);
   const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;

@@ -46,6 +46,9 @@ enum class Primitive : uint8_t {
   release,
   acquire,  // into these
   poll,
+  // Only for an observer.
+  step,
+  show,
 };
 
 /// Values that a wave is started with, all 32 bits wide. Those with an index have it in Site::index.
@@ -135,6 +138,11 @@ class Primitives {
   /// Lets the device stop or switch the wave. `idle` says that the last turn of the loop changed nothing. Returns the
   /// number of turns until the next poll.
   I32 poll(Bit idle);
+
+  /// An instruction is about to run.
+  void step(U64 exec);
+  /// What a register holds.
+  void show(unsigned number, U32 value);
 
  private:
   ir::Values emit(Site site, const ir::Values& operands, ir::Type result = {}, unsigned results = 0,

@@ -55,6 +55,7 @@ std::string Source::key() const {
                                 program.rsrc3, shape.group.x, shape.group.y, shape.group.z, shape.whole_groups,
                                 shape.lds_bytes, shape.buffers_repeat);
   key += is_worth_optimising() ? "fast" : "quick";
+  key += std::to_string(static_cast<int>(shape.watch)) + ';';
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {
     fmt::format_to(out, "{} {} {}", kernel->descriptor.kernel_code_properties, kernel->kernarg_size,
@@ -83,6 +84,7 @@ bool Source::is_worth_optimising() const {
     loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
     ++index;
   }
+  if (shape.watch != Watch::nothing) return false;
   return loops ? cost <= most_with_loops : cost <= most_without && !shape.few_waves;
 }
 

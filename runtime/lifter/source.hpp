@@ -10,6 +10,9 @@
 
 namespace gcnkit::lifter {
 
+/// What compiled code tells an observer of: each instruction and access, and perhaps each register that is written.
+enum class Watch : uint8_t { nothing, steps, values };
+
 /// What is known of a launch when its kernel is compiled. Launches that agree in this share their code.
 struct Shape {
   static Shape of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor);
@@ -19,6 +22,7 @@ struct Shape {
   uint32_t lds_bytes = 0;    ///< as allocated
   bool buffers_repeat = true;
   bool few_waves = false;
+  Watch watch = Watch::nothing;
 
   bool operator==(const Shape&) const = default;
 };

@@ -4,6 +4,7 @@ target_sources(gcnkit_runtime PRIVATE options.cpp)
 add_library(gcnkit_sim MODULE
   address_space.cpp
   aql.cpp
+  checking.cpp
   driver.cpp
   events.cpp
   file_tree.cpp

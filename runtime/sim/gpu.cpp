@@ -6,6 +6,7 @@
 
 #include "runtime/amd/packets.hpp"
 #include "runtime/core/occupancy.hpp"
+#include "runtime/sim/checking.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -75,9 +76,13 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
     dispatch.resident_groups = std::min(dispatch.resident_groups, scratch_groups);
   }
   if (dispatch.resident_groups == 0) throw Error("a workgroup needs more registers, LDS or scratch than a CU has");
-  const auto compiled = engine_.compile(dispatch);
-  work.stop.start(work.kernel_time_limit);  // only now, since hardware does not compile
-  engine_.run(*compiled, dispatch, work.stop);
+  const auto run = [&](cpu::Observer* observer) {
+    dispatch.observer = observer;
+    const auto compiled = engine_.compile(dispatch);
+    work.stop.start(work.kernel_time_limit);  // only now, since hardware does not compile
+    engine_.run(*compiled, dispatch, work.stop);
+  };
+  model.options.check ? run_checked(model.options.target, run) : run(nullptr);
 }
 
 uint64_t Gpu::clock() {

@@ -28,8 +28,8 @@ Injection parse_injection(std::string_view name) {
 
 std::string SimulationOptions::encode() const {
   amd::chip_of(*target.processor);
-  return fmt::format("{} {} {} {} {} {}", target.id(), compute_units, threads, memory_mib, job_timeout.count(),
-                     injection_names[static_cast<size_t>(injection)]);
+  return fmt::format("{} {} {} {} {} {} {:d}", target.id(), compute_units, threads, memory_mib, job_timeout.count(),
+                     injection_names[static_cast<size_t>(injection)], check);
 }
 
 SimulationOptions SimulationOptions::decode(std::string_view text) {
@@ -39,7 +39,8 @@ SimulationOptions SimulationOptions::decode(std::string_view text) {
   double seconds = 0;
   std::istringstream words{std::string(text)};
   words.imbue(std::locale::classic());
-  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >> seconds >> injection)) {
+  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >> seconds >> injection >>
+        options.check)) {
     throw Error(fmt::format("{} is damaged: '{}'", variable, text));
   }
   options.target = Target::parse(target);

@@ -16,6 +16,10 @@ namespace gcnkit {
 
 namespace detail {
 struct ModuleState;
+struct Observed;
+}  // namespace detail
+namespace cpu {
+class Observer;
 }
 
 /// How much of a kernel a device holds at once. A global barrier needs the whole grid to be resident.
@@ -32,6 +36,7 @@ struct Residency {
 class Kernel {
  public:
   const KernelInfo& info() const;
+  const CodeObject& code_object() const;
   /// If so, it is launched cooperatively, and a grid that is not resident at once is refused.
   bool uses_gws() const;
   Residency residency(Dim3 group = default_group, uint32_t dynamic_lds_bytes = 0) const;
@@ -46,7 +51,9 @@ class Kernel {
 
  private:
   friend class Module;
+  friend struct detail::Observed;
   Kernel(std::shared_ptr<detail::ModuleState> module, size_t index) : module_(std::move(module)), index_(index) {}
+  Event submit(const LaunchOptions& options, std::span<const Argument> arguments, cpu::Observer* observer) const;
 
   std::shared_ptr<detail::ModuleState> module_;
   size_t index_;

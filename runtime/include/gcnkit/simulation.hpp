@@ -39,6 +39,7 @@ struct SimulationOptions {
   uint64_t memory_mib = 16384;
   Seconds job_timeout{10};  ///< on the render node
   Injection injection = Injection::none;
+  bool check = false;  ///< print what the checker finds in each dispatch
 };
 
 }  // namespace gcnkit

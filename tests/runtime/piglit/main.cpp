@@ -54,7 +54,7 @@ constexpr Excuse excuses[] = {
     {"builtin-float-lgamma", "is inf, not nan", "the test expects NaN for lgamma(0), which is infinite"},
     {"builtin-float-tgamma", "is inf, not nan", "the test expects NaN for tgamma(0), which is infinite"},
     {"builtin-float-pow-", "is 0, not inf", "the test expects infinity for pow(2147483647, -inf), which is 0"},
-{"fdiv-modifiers", "value 10 of argument 0 is inf, not nan", "the test expects NaN for 4 / 0"},
+    {"fdiv-modifiers", "value 10 of argument 0 is inf, not nan", "the test expects NaN for 4 / 0"},
     {"builtin-int-abs_diff", "is 1, not 4294967295", "the compiled code takes the magnitude of a wrapped difference"},
     {"builtin-long-abs_diff", "is 1, not 18446744073709551615",
      "the compiled code takes the magnitude of a wrapped difference"},
@@ -66,7 +66,7 @@ constexpr Excuse excuses[] = {
 };
 
 /// Returns what went wrong, if anything did.
-std::optional<std::string> run_case(const Device& device, const Module& module, const Section& test) {
+std::optional<std::string> run_case(const Device& device, const Module& module, const Section& test, bool checks) {
   const Kernel kernel = module.kernel(test.get("kernel_name"));
   std::map<unsigned, Argument> arguments;
   for (const auto* lines : {&test.inputs, &test.outputs}) {
@@ -93,7 +93,11 @@ std::optional<std::string> run_case(const Device& device, const Module& module, 
                               .timeout = Seconds(60),
                               .global_offset = sizes(test, "global_offset", 0),
                               .dimensions = dimensions_of(test)};
-  kernel.launch_with(options, in_order).wait();
+  if (!checks) {
+    kernel.launch_with(options, in_order).wait();
+  } else if (const auto findings = check(kernel, options, in_order); !findings.empty()) {
+    return to_string(findings.front());
+  }
   for (const std::string& line : test.outputs) {
     const Values expected(line);
     std::vector<std::byte> actual(expected.bytes.size());
@@ -105,8 +109,10 @@ std::optional<std::string> run_case(const Device& device, const Module& module, 
 
 class Suite {
  public:
-  Suite(const Target& target, DeviceKind kind)
-      : target_(target), device_(Device::open({.kind = kind, .target = target})) {}
+  Suite(const Target& target, std::string_view device)
+      : target_(target),
+        checks_(device == "check"),
+        device_(Device::open({.kind = checks_ ? DeviceKind::cpu : parse_device_kind(device), .target = target})) {}
 
   void run_file(const fs::path& path) {
     const Header header(text_of(path));
@@ -125,7 +131,7 @@ class Suite {
     for (const Section& test : header.tests) {
       std::optional<std::string> fault;
       try {
-        fault = run_case(device_, *module, test);
+        fault = run_case(device_, *module, test, checks_);
       } catch (const std::exception& error) {
         fault = error.what();
       }
@@ -157,6 +163,7 @@ class Suite {
   }
 
   Target target_;
+  bool checks_;
   Device device_;
   size_t passed_ = 0, failed_ = 0, excused_ = 0, left_out_ = 0;
 };
@@ -167,7 +174,7 @@ class Suite {
 int main(int argc, char** argv) try {
   using namespace gcnkit;
   if (argc < 4) throw Error("usage: piglit_runner TARGET DEVICE FILE...");
-  piglit::Suite suite(Target::parse(argv[1]), parse_device_kind(argv[2]));
+  piglit::Suite suite(Target::parse(argv[1]), argv[2]);
   for (int i = 3; i < argc; ++i) suite.run_file(argv[i]);
   return suite.report() ? 0 : 1;
 } catch (const std::exception& error) {

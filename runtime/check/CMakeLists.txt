@@ -1,0 +1,19 @@
+target_sources(gcnkit_runtime PRIVATE
+  accesses.cpp
+  caches.cpp
+  check.cpp
+  checker.cpp
+  clock.cpp
+  code.cpp
+  definedness.cpp
+  finding.cpp
+  gws_protocol.cpp
+  log.cpp
+  places.cpp
+  profile.cpp
+  races.cpp
+  signals.cpp
+  spins.cpp
+  static_findings.cpp
+  trace.cpp
+)

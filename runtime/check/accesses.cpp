@@ -1,0 +1,169 @@
+#include "runtime/check/accesses.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "runtime/check/caches.hpp"
+#include "runtime/check/races.hpp"
+
+namespace gcnkit::checker {
+namespace {
+
+using emulation::AccessKind;
+using emulation::Space;
+
+Mode mode_of(AccessKind kind, const Site& site) {
+  if (kind.writes()) return kind.atomic() ? Mode::atomic : Mode::write;
+  return kind.space == Space::global && site.bypasses_cache ? Mode::coherent_read : Mode::read;
+}
+
+bool is_within_limit(const cpu::Transfer& transfer, const Run& run) {
+  return transfer.bytes_in_range(run.lane + run.count - 1) == run.bytes;
+}
+
+bool stores_what_is_there(const cpu::Transfer& transfer, const Run& run) {
+  const AccessKind kind = transfer.request.kind;
+  for (unsigned i = 0; i < run.count; ++i) {
+    const std::byte* there = transfer.request.lds + run.only(i).address;
+    for (size_t dword = 0; dword < kind.dwords(); ++dword) {
+      if (std::memcmp(there + 4 * dword, &transfer.context.data[dword][run.lane + i], kind.unit()) != 0) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Accesses::Accesses(Log& log, const cpu::Dispatch& dispatch)
+    : log_(log), memory_(*dispatch.memory), lds_bytes_(dispatch.lds_bytes), signalling_(log.code) {
+  // The scratch descriptor comes first among the user SGPRs.
+  scratch_.address = dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
+  scratch_.size =
+      uint64_t{dispatch.scratch_bytes_per_wave} * detail::waves_in(dispatch.group) * dispatch.resident_groups;
+}
+
+// Scratch passes from one workgroup to the next, and holds spilled registers whether they are defined or not.
+bool Accesses::is_private(const Site& site, const cpu::Transfer& transfer) const {
+  if (site.instruction.encoding == isa::Encoding::scratch) return true;
+  return transfer.request.kind.space == Space::global && transfer.request.base - scratch_.address < scratch_.size;
+}
+
+void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
+  const AccessKind kind = transfer.request.kind;
+  const Site& site = *wave.site;
+  if (is_private(site, transfer)) return;
+  if (kind.writes()) wave.registers.store(site, transfer);
+  Stamp stamp = wave.stamp(kind.space == Space::lds && !site.instruction.lds ? lds_queue : site.queue);
+  if (site.queue == no_queue) stamp.time = wave.times().finished[lds_queue];  // an ALU operand is read at once
+  stamp.mode = mode_of(kind, site);
+  kind.space == Space::lds ? access_lds(wave, transfer, stamp) : access_global(wave, transfer, stamp);
+}
+
+void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
+  const AccessKind kind = transfer.request.kind;
+  Races races(log_, signalling_, wave, Space::lds);
+  const bool signals = signalling_.begin(wave, stamp, kind);
+  const bool stores_scalar = stamp.mode == Mode::write && wave.registers.stores_scalar(*wave.site);
+  const bool overwrites = stamp.mode == Mode::write || kind.operation == emulation::Operation::swap;
+  const auto is_inside = [&](const Run& run) {
+    return run.address < lds_bytes_ && run.address + run.extent() <= lds_bytes_ && is_within_limit(transfer, run);
+  };
+  const auto access_run = [&](const Run& run) {
+    const bool repeats_value = stores_scalar && stores_what_is_there(transfer, run);
+    bool unwritten = false;
+    for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
+      LdsLine& line = wave.group->lds[address / line_bytes];
+      if (signals) signalling_.access(address, record.bytes, line.accesses);
+      races.access(line.accesses, record, address, repeats_value);
+      unwritten |= (record.bytes & ~line.written) != 0;
+    });
+    if (!unwritten) return;
+    if (stamp.mode != Mode::write) load_unwritten(wave, run);
+    if (!overwrites) return;
+    for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
+      wave.group->lds[address / line_bytes].written |= record.bytes;
+    });
+  };
+  for_each_run(transfer, [&](const Run& run) {
+    if (is_inside(run)) return access_run(run);
+    for (unsigned i = 0; i < run.count; ++i) {
+      const Run lane = run.only(i);
+      is_inside(lane) ? access_run(lane) : report_bounds(wave, Space::lds, stamp, lane);
+    }
+  });
+  dwords_loaded_ += kind.dwords();
+}
+
+// Compilers widen loads, so a dword counts as written if any of its bytes is.
+void Accesses::load_unwritten(Wave& wave, const Run& run) const {
+  for (unsigned i = 0; i < run.count; ++i) {
+    for (unsigned done = 0; done < run.bytes; done += 4) {
+      const uint64_t address = run.only(i).address + done;
+      const int byte = address % line_bytes;
+      if ((wave.group->lds[address / line_bytes].written & byte_mask(byte, byte + std::min(run.bytes, 4U))) == 0) {
+        wave.registers.load_unwritten(*wave.site, dwords_loaded_ + done / 4, run.lane + i, address);
+      }
+    }
+  }
+}
+
+void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
+  Races races(log_, signalling_, wave, Space::global);
+  const bool signals = signalling_.begin(wave, stamp, transfer.request.kind);
+  const auto access_line = [&](uint64_t address, const Record& record) {
+    Line& line = shadow_.line_at(address);
+    if (signals) signalling_.access(address, record.bytes, line.accesses);
+    races.access(line.accesses, record, address);
+    if (stamp.queue == lds_queue) return;  // GDS has no cache
+    stamp.writes() ? write_line(wave, line, record) : read_line(log_, wave, line, record, address);
+  };
+  for_each_run(transfer, [&](const Run& run) {
+    if (is_within_limit(transfer, run) && is_mapped(run.address, run.extent())) {
+      return for_each_line(run, stamp, access_line);
+    }
+    for (unsigned i = 0; i < run.count; ++i) {
+      Run lane = run.only(i);
+      lane.bytes = transfer.bytes_in_range(lane.lane);
+      if (lane.bytes == 0) continue;
+      is_mapped(lane.address, lane.bytes) ? for_each_line(lane, stamp, access_line)
+                                          : report_bounds(wave, Space::global, stamp, lane);
+    }
+  });
+}
+
+bool Accesses::is_mapped(uint64_t address, uint64_t bytes) {
+  const auto holds = [&](const cpu::Region& region) { return address - region.address < region.size; };
+  if (regions_.empty() || !holds(regions_.front())) {
+    auto found = std::ranges::find_if(regions_, holds);
+    if (found == regions_.end()) {
+      const auto region = memory_.find(address);
+      if (!region) return false;
+      found = regions_.insert(regions_.end(), {region->address, region->size});
+    }
+    std::iter_swap(found, regions_.begin());
+  }
+  return address + bytes <= regions_.front().address + regions_.front().size;
+}
+
+void Accesses::report_bounds(const Wave& wave, Space space, Stamp stamp, const Run& lane) {
+  const uint64_t address = lane.address;
+  log_.add(Finding::Kind::out_of_bounds, *wave.site, *wave.site, [&](Finding& finding) {
+    stamp.lane = lane.lane;
+    std::string bounds = "which is in no buffer";
+    finding.fix = "mask the lanes that lie outside, or pass a larger buffer";
+    if (space == Space::lds) {
+      const bool by_m0 = address < lds_bytes_ && address + lane.bytes <= lds_bytes_;
+      bounds =
+          by_m0 ? "which is past the limit in M0" : fmt::format("but the workgroup has {} bytes of LDS", lds_bytes_);
+      finding.fix = by_m0 ? "set M0 to -1 first" : "mask the lanes that lie outside, or declare more LDS";
+    } else if (const NamedBuffer* buffer = log_.buffer_near(address)) {
+      bounds = fmt::format("but that buffer has {} bytes", buffer->size);
+    }
+    finding.message = fmt::format("{} {} {} bytes at {}, {}", log_.who(stamp, address), verb_of(stamp.mode), lane.bytes,
+                                  log_.where(space, address), bounds);
+  });
+}
+
+}  // namespace gcnkit::checker

@@ -1,0 +1,53 @@
+#include <gcnkit/check.hpp>
+
+#include <algorithm>
+
+#include "runtime/check/checker.hpp"
+#include "runtime/check/observed.hpp"
+#include "runtime/core/backend.hpp"
+
+namespace gcnkit {
+namespace {
+
+std::vector<checker::NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Argument> arguments) {
+  std::vector<checker::NamedBuffer> buffers;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (const auto* buffer = std::get_if<RawBuffer>(&arguments[i].content)) {
+      buffers.push_back({checker::argument_title(kernel, i), buffer->address(), buffer->size_bytes()});
+    }
+  }
+  return buffers;
+}
+
+Finding not_resident(const checker::Places& places, std::string message) {
+  const checker::Code code(places.program);
+  const auto gws = std::ranges::find(code.sites(), checker::gws_queue, &checker::Site::queue);
+  return places.locate(gws != code.sites().end() ? gws->instruction.address : code.program.entry,
+                       {.kind = Finding::Kind::not_resident,
+                        .message = std::move(message),
+                        .fix = "launch a smaller grid, or use less of that resource"});
+}
+
+}  // namespace
+
+std::vector<Finding> check(const CodeObject& code, const KernelInfo& kernel, const CheckOptions& options) {
+  return checker::static_findings(code.target(), {lifter::Program::of(code, kernel), options.facts});
+}
+
+std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
+                           const CheckOptions& options) {
+  const CodeObject& code = kernel.code_object();
+  checker::Checker checker(options, buffers_of(kernel.info(), arguments));
+  try {
+    detail::Observed::run(kernel, launch, arguments, checker);
+  } catch (const detail::NotResident& refusal) {
+    std::vector<Finding> findings = check(code, kernel.info(), options);
+    findings.push_back(not_resident({lifter::Program::of(code, kernel.info()), options.facts}, refusal.what()));
+    return findings;
+  } catch (const cpu::Fault& fault) {
+    checker.explain(fault);
+  }
+  return checker.findings(code.target());
+}
+
+}  // namespace gcnkit

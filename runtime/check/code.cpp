@@ -1,0 +1,87 @@
+#include "runtime/check/code.hpp"
+
+#include <algorithm>
+
+#include "asm/disassembler/instruction_text.hpp"
+#include "runtime/lifter/source.hpp"
+
+namespace gcnkit::checker {
+namespace {
+
+namespace is = analysis::is;
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+Queue queue_of(const analysis::Step& step) {
+  if (step.is(is::gws)) return gws_queue;
+  if (step.is(is::lds | is::gds)) return lds_queue;
+  if (step.is(is::vmem)) return vector_queue;
+  return step.is(is::smem) ? scalar_queue : no_queue;
+}
+
+Site::Role role_of(const analysis::Step& step) {
+  if (step.is(is::wait)) return Site::Role::wait;
+  if (step.is(is::barrier)) return Site::Role::barrier;
+  if (is_one_of(step.opcode->name, {"buffer_wbinvl1", "s_dcache_inv"})) return Site::Role::invalidate;
+  return step.opcode->name.starts_with("s_endpgm") ? Site::Role::end : Site::Role::other;
+}
+
+Dependence dependence_of(const Site& site) {
+  const std::string_view name = site.instruction.name();
+  const auto& reads = site.step.reads;
+  if (name == "v_readfirstlane_b32") return Dependence::first_lane;
+  if (site.step.is(is::dpp | is::matrix) ||
+      is_one_of(name, {"v_readlane", "ds_swizzle", "ds_permute", "ds_bpermute"})) {
+    return Dependence::across_lanes;
+  }
+  if (site.queue != no_queue) return Dependence::memory;
+  if (is_one_of(name, {"s_cbranch_", "s_setpc"})) return Dependence::branch;
+  if (is_one_of(name, {"v_cndmask", "s_cselect", "v_swap"})) return Dependence::on_choice;
+  const bool cancels = is_one_of(name.substr(2), {"xor_b", "sub_u", "sub_i", "sub_co"}) && reads[0] == reads[1];
+  if (cancels || is_one_of(name, {"v_writelane", "s_cmov"})) return Dependence::none;
+  const bool logic = is_one_of(name, {"s_and", "s_or", "s_xor", "s_nand", "s_nor", "s_xnor", "s_not", "s_mov"});
+  return logic && name.ends_with("_b64") ? Dependence::lane_masks : Dependence::on_any;
+}
+
+}  // namespace
+
+std::string Site::text(const Processor& processor) const {
+  dis::Text text;
+  dis::write_instruction(text, processor, instruction);
+  return text.str();
+}
+
+Code::Code(const lifter::Program& program) : program(program) {
+  const lifter::Source source(program, {});
+  for (const isa::Block& block : source.flow.blocks) {
+    for (const isa::Instruction& instruction : block.instructions) {
+      Site& site = sites_.emplace_back(Site{instruction, analysis::summarise(*program.processor, instruction)});
+      site.queue = queue_of(site.step);
+      site.role = role_of(site.step);
+      site.dependence = dependence_of(site);
+      site.copies_scalar = is_one_of(instruction.name(), {"v_mov_b32", "v_pk_mov_b32"}) &&
+                           site.step.reads[0].end <= analysis::first_vgpr;
+      site.bypasses_cache = instruction.glc || instruction.gds;
+      for (const analysis::Range range : site.step.reads) register_end_ = std::max(register_end_, range.end);
+      for (const analysis::Range range : site.step.writes) register_end_ = std::max(register_end_, range.end);
+    }
+  }
+  if (sites_.empty()) return;
+  std::ranges::sort(sites_, {}, [](const Site& site) { return site.instruction.address; });
+  first_address_ = sites_.front().instruction.address;
+  indices_.resize((sites_.back().instruction.address - first_address_) / 4 + 1);
+  for (uint32_t index = 0; Site& site : sites_) {
+    indices_[(site.instruction.address - first_address_) / 4] = site.index = index++;
+  }
+  find_spins(sites_);
+}
+
+const Site* Code::find(uint64_t address) const {
+  const auto site =
+      std::ranges::lower_bound(sites_, address, {}, [](const Site& each) { return each.instruction.address; });
+  return site != sites_.end() && site->instruction.address == address ? &*site : nullptr;
+}
+
+}  // namespace gcnkit::checker

@@ -1,0 +1,69 @@
+// A kernel's instructions, with what an observer wants to know of each.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+
+#include "asm/analysis/step.hpp"
+#include "runtime/emulation/access_kind.hpp"
+#include "runtime/lifter/program.hpp"
+
+namespace gcnkit::checker {
+
+/// A wave's operations of one queue finish in order, but for scalar ones.
+enum Queue : uint8_t { vector_queue, lds_queue, scalar_queue, gws_queue, no_queue };
+
+/// Each is filled by the loads of one queue.
+enum Cache : uint8_t { vector_cache, scalar_cache };
+constexpr Cache cache_of(Queue queue) { return queue == scalar_queue ? scalar_cache : vector_cache; }
+
+/// How an undefined source reaches an instruction's result.
+enum class Dependence : uint8_t { on_any, on_choice, lane_masks, across_lanes, first_lane, none, memory, branch };
+
+struct Site {
+  enum class Role : uint8_t { other, wait, barrier, invalidate, end };
+
+  /// Whether it waits for a flag, in a way that can see the flag change.
+  bool polls(emulation::Space space) const { return spins && (bypasses_cache || space == emulation::Space::lds); }
+  std::string text(const Processor& processor) const;
+
+  isa::Instruction instruction;
+  analysis::Step step;
+  uint32_t index = 0;
+  Queue queue = no_queue;
+  Role role = Role::other;
+  Dependence dependence = Dependence::on_any;
+  bool copies_scalar = false;   ///< it moves a constant or an SGPR into a VGPR
+  bool spins = false;           ///< it reads one place again and again, until the value ends its loop
+  bool guesses = false;         ///< it loads the value that a compare-and-swap tries first
+  bool bypasses_cache = false;  ///< by glc, or by an invalidate in that loop
+};
+
+class Code {
+ public:
+  explicit Code(const lifter::Program& program);
+
+  const std::vector<Site>& sites() const { return sites_; }
+  const Site& at(int32_t pc) const { return sites_[indices_[(program.entry + pc - first_address_) / 4]]; }
+  /// Null if no instruction starts at that address.
+  const Site* find(uint64_t address) const;
+  /// Past every register that the code names or starts with.
+  unsigned register_end() const { return register_end_; }
+
+  const lifter::Program program;
+
+ private:
+  std::vector<Site> sites_;  ///< by address
+  uint64_t first_address_ = 0;
+  std::vector<uint32_t> indices_;
+  uint16_t register_end_ = analysis::first_vgpr + 4;
+};
+
+/// Sets Site::spins and Site::guesses, and Site::bypasses_cache for a loop that invalidates.
+void find_spins(std::vector<Site>& sites);
+
+}  // namespace gcnkit::checker

@@ -1,0 +1,54 @@
+// Which lanes of a wave's registers hold a value that nothing has defined. Copying such a value, or computing with it,
+// is harmless, so it is reported only where it reaches a store, an address or a branch.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/check/log.hpp"
+#include "runtime/cpu/observer.hpp"
+
+namespace gcnkit::checker {
+
+class Definedness {
+ public:
+  void begin(WaveId wave, Log& log);
+  void step(const Site& site, uint64_t exec);
+  /// The instruction's data goes to memory that is not the wave's own.
+  void store(const Site& site, const cpu::Transfer& transfer);
+  /// Whether its data is a copy of a constant or an SGPR.
+  bool stores_scalar(const Site& site) const;
+  /// The instruction has read LDS that nothing had written, into a dword of its result.
+  void load_unwritten(const Site& site, unsigned dword, unsigned lane, uint32_t address);
+
+ private:
+  /// The first read of what was undefined.
+  struct Origin {
+    const Site* site = nullptr;  ///< null for a register that has not been read yet
+    uint32_t place = 0;          ///< a register's number, or an address
+    bool in_lds = false;
+  };
+  struct Undefined {
+    uint64_t lanes = 0;  ///< of a scalar register: all, unless it holds a lane mask
+    Origin origin{};
+  };
+
+  /// The lanes in which the whole operand is undefined. Compilers leave unused parts of wide operands so.
+  Undefined whole(const Site& site, analysis::Range registers) const;
+  Undefined any_part(const Site& site, analysis::Range registers, uint64_t lanes) const;
+  Undefined source(const Site& site, unsigned operand) const;
+  Undefined of_lane_masks(const Site& site, uint64_t exec) const;
+  Undefined result(const Site& site, uint64_t exec) const;
+  void step_memory(const Site& site, uint64_t exec);
+  void write(const Site& site, Undefined value, uint64_t exec);
+  void report(const Undefined& value, const Site& sink, const char* use);
+
+  WaveId wave_;
+  Log* log_ = nullptr;
+  std::vector<Undefined> registers_;  ///< as analysis::Range numbers them
+  Undefined stored_;
+  std::bitset<analysis::register_count> scalar_copies_;
+};
+
+}  // namespace gcnkit::checker

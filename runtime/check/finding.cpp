@@ -1,0 +1,57 @@
+#include <array>
+
+#include <fmt/format.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/JSON.h>
+
+#include <gcnkit/check.hpp>
+
+#include "runtime/check/places.hpp"
+
+namespace gcnkit {
+namespace {
+
+llvm::json::Object json_of(const SourceLocation& location, const std::string& message) {
+  const auto text = [](const std::string& bytes) {
+    return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes);
+  };
+  return llvm::json::Object{{"file", text(location.file)}, {"line", location.line}, {"message", text(message)}};
+}
+
+}  // namespace
+
+std::string_view name_of(Finding::Kind kind) {
+  constexpr std::array names{
+      "race-lds",        "race-global",   "stale-read",     "missing-waitcnt",   "hazard",       "uninit-lds",
+      "uninit-register", "out-of-bounds", "register-count", "divergent-barrier", "gws-protocol", "deadlock",
+      "not-resident",    "trap"};
+  return names[static_cast<size_t>(kind)];
+}
+
+std::string to_string(const Finding& finding) {
+  const std::string place = checker::to_string(finding.location);
+  std::string text =
+      fmt::format("{}: error: {}{} [{}]\n", place, finding.message,
+                  finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "", name_of(finding.kind));
+  for (const Finding::Note& note : finding.notes) {
+    text += fmt::format("{}: note: {}\n", checker::to_string(note.location), note.message);
+  }
+  return finding.fix.empty() ? text : text + fmt::format("{}: fix: {}\n", place, finding.fix);
+}
+
+std::string to_json(std::span<const Finding> findings) {
+  llvm::json::Array list;
+  for (const Finding& finding : findings) {
+    llvm::json::Array notes;
+    for (const Finding::Note& note : finding.notes) notes.push_back(json_of(note.location, note.message));
+    llvm::json::Object object = json_of(finding.location, finding.message);
+    object["kind"] = std::string(name_of(finding.kind));
+    object["notes"] = std::move(notes);
+    object["fix"] = finding.fix;
+    object["count"] = finding.count;
+    list.push_back(std::move(object));
+  }
+  return llvm::formatv("{0:2}\n", llvm::json::Value(llvm::json::Object{{"findings", std::move(list)}}));
+}
+
+}  // namespace gcnkit

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <optional>
+
+#include <gcnkit/inspect.hpp>
+
+#include "runtime/check/observed.hpp"
+#include "runtime/check/places.hpp"
+#include "runtime/check/shadow.hpp"
+#include "runtime/cpu/observer.hpp"
+
+namespace gcnkit {
+namespace {
+
+constexpr unsigned lds_banks = 32;
+
+/// The different pieces of `unit` bytes that some lanes touch.
+std::vector<uint64_t> pieces_of(const cpu::Transfer& transfer, uint64_t lanes, unsigned unit) {
+  std::vector<uint64_t> pieces;
+  for (lanes &= transfer.request.active; lanes != 0; lanes &= lanes - 1) {
+    const unsigned lane = std::countr_zero(lanes), bytes = transfer.bytes_in_range(lane);
+    const uint64_t address = transfer.address(lane);
+    for (uint64_t piece = address / unit; bytes != 0 && piece <= (address + bytes - 1) / unit; ++piece)
+      pieces.push_back(piece);
+  }
+  std::ranges::sort(pieces);
+  pieces.erase(std::unique(pieces.begin(), pieces.end()), pieces.end());
+  return pieces;
+}
+
+/// LDS serves as many lanes in a cycle as its banks have room for, a dword to a bank. Lanes that want one dword share
+/// it.
+unsigned bank_conflicts(const cpu::Transfer& transfer) {
+  const unsigned together = lds_banks / std::bit_ceil(transfer.request.kind.dwords());
+  unsigned extra = 0;
+  for (unsigned first = 0; first < wave_size; first += together) {
+    std::array<unsigned, lds_banks> demand{};
+    for (const uint64_t dword : pieces_of(transfer, ((uint64_t{1} << together) - 1) << first, 4))
+      ++demand[dword % lds_banks];
+    extra += std::max(std::ranges::max(demand), 1U) - 1;
+  }
+  return extra;
+}
+
+class Profiler : public cpu::Observer {
+ public:
+  void begin(const cpu::Dispatch& dispatch) override {
+    code_.emplace(dispatch.program);
+    std::map<std::string, size_t> indices;
+    for (const checker::Site& site : code_->sites()) {
+      const SourceLocation location = checker::location_of(dispatch.program, site.instruction.address);
+      const auto [index, is_new] = indices.try_emplace(checker::to_string(location), lines.size());
+      if (is_new) lines.push_back({location, site.text(*dispatch.program.processor)});
+      line_of_site_.push_back(index->second);
+    }
+  }
+
+  void step(const Position& position) override {
+    line_ = &lines[line_of_site_[code_->at(position.pc).index]];
+    ++line_->executions;
+    line_->active_lanes += std::popcount(position.exec);
+  }
+
+  void access(const cpu::Transfer& transfer) override {
+    if (transfer.request.kind.space == emulation::Space::lds) {
+      line_->bank_conflicts += bank_conflicts(transfer);
+    } else {
+      line_->transactions += pieces_of(transfer, ~uint64_t{0}, checker::line_bytes).size();
+    }
+  }
+
+  std::vector<LineProfile> lines;
+
+ private:
+  std::optional<checker::Code> code_;
+  std::vector<size_t> line_of_site_;
+  LineProfile* line_ = nullptr;
+};
+
+}  // namespace
+
+std::vector<LineProfile> profile(const Kernel& kernel, const LaunchOptions& launch,
+                                 std::span<const Argument> arguments) {
+  Profiler profiler;
+  detail::Observed::run(kernel, launch, arguments, profiler);
+  std::erase_if(profiler.lines, [](const LineProfile& line) { return line.executions == 0; });
+  return std::move(profiler.lines);
+}
+
+}  // namespace gcnkit

@@ -1,0 +1,143 @@
+#include "runtime/check/races.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+
+#include "runtime/check/caches.hpp"
+
+namespace gcnkit::checker {
+namespace {
+
+using emulation::Space;
+
+bool is_synchronising(Mode mode) { return mode == Mode::atomic || mode == Mode::coherent_read; }
+
+bool conflict(const Stamp& a, const Stamp& b) {
+  return (a.writes() || b.writes()) && !(is_synchronising(a.mode) && is_synchronising(b.mode));
+}
+
+/// Whether an access that follows another conflicts with all that the other does.
+bool stands_for(Mode later, Mode earlier) {
+  return later == earlier || later == Mode::write || (later == Mode::read && earlier == Mode::coherent_read);
+}
+
+constexpr size_t most_accesses = 28;
+
+/// Accesses of one mode to the same bytes, which nothing orders. Any of them shows a race with a later write, so a few
+/// are enough, and best from different workgroups.
+class Peers {
+ public:
+  void add(Record& record) { records_[count_++ % records_.size()] = &record; }
+
+  /// The one that gives way to a new access; null if there is room.
+  Record* displaced_by(const Stamp& access) const {
+    if (count_ < records_.size()) return nullptr;
+    const size_t first = access.wave.bits + access.wave.group();
+    for (size_t i = 0; i < records_.size(); ++i) {
+      Record* each = records_[(first + i) % records_.size()];
+      if (each->wave.group() == access.wave.group()) return each;
+    }
+    return records_[first % records_.size()];
+  }
+
+ private:
+  std::array<Record*, 4> records_{};
+  size_t count_ = 0;
+};
+
+/// In a full list, reads take turns to be forgotten.
+Record& least_needed(Records& records, const Stamp& access) {
+  const size_t first = access.wave.bits + access.time;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (Record& each = records[(first + i) % records.size()]; !each.writes()) return each;
+  }
+  return records[first % records.size()];
+}
+
+}  // namespace
+
+bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
+  if (wave_.follows(earlier, space_)) return true;
+  return earlier.writes() && wave_.knows_issued(earlier) && signalling_.was_observed(wave_, space_, address);
+}
+
+bool Races::is_harmless(const Stamp& earlier, const Stamp& later, bool repeats_value) const {
+  const Site& before = log_.site_of(earlier);
+  const Site& now = *wave_.site;
+  if (before.polls(space_) || now.polls(space_)) return true;
+  if ((before.guesses && later.mode == Mode::atomic) || (now.guesses && earlier.mode == Mode::atomic)) return true;
+  // The lanes of a load into LDS, and the waves that all set a word of LDS to one value.
+  return space_ == Space::lds && earlier.site == later.site && (earlier.wave == later.wave || repeats_value);
+}
+
+void Races::access(Records& records, const Record& access, uint64_t line, bool repeats_value) {
+  Peers peers;
+  Record* place = nullptr;
+  for (Record& earlier : records) {
+    const uint64_t shared = earlier.bytes & access.bytes;
+    const bool replaces = stands_for(access.mode, earlier.mode);
+    if (shared != 0 && (replaces || conflict(earlier, access))) {
+      const uint64_t address = line + std::countr_zero(shared);
+      if (is_ordered(earlier, address)) {
+        earlier.bytes &= replaces ? ~shared : ~uint64_t{0};
+      } else {
+        if (conflict(earlier, access) && !is_harmless(earlier, access, repeats_value)) report(earlier, access, address);
+        if (earlier.mode == access.mode && shared == access.bytes) peers.add(earlier);
+      }
+    }
+    if (earlier.bytes == 0) place = &earlier;
+  }
+  if (Record* displaced = peers.displaced_by(access)) {
+    displaced->bytes &= ~access.bytes;
+    if (displaced->bytes == 0) place = displaced;
+  }
+  if (place == nullptr && records.size() < most_accesses) return append(records, access, most_accesses);
+  (place != nullptr ? *place : least_needed(records, access)) = access;
+}
+
+std::pair<std::string, std::string> Races::explain(const Stamp& earlier) const {
+  const bool same_group = earlier.wave.group() == wave_.id.group();
+  if (wave_.knows_issued(earlier)) {
+    const char* counter = earlier.queue == vector_queue ? "vmcnt" : "lgkmcnt";
+    if (earlier.wave == wave_.id) {
+      return {"that access may still be in flight", fmt::format("add 's_waitcnt {}(0)' between the two", counter)};
+    }
+    return {"that access may still be in flight at the barrier or signal between them",
+            fmt::format("add 's_waitcnt {}(0)' after that access, before the barrier or signal", counter)};
+  }
+  if (same_group) {
+    return {"no s_barrier lies between them, and a wait alone orders only one wave's accesses",
+            space_ == Space::lds ? "add 's_waitcnt lgkmcnt(0)' and s_barrier between them, or alternate two buffers"
+                                 : "add s_barrier between them"};
+  }
+  const GroupTimes* known = wave_.clock.others.find(earlier.wave.group());
+  if (known != nullptr && (*known)[earlier.wave.in_group()] == Times{}) {
+    const auto speaker = std::ranges::find_if(*known, [](const Times& times) { return times != Times{}; });
+    return {
+        fmt::format("only wave {} of that workgroup reached the barrier or signal, and it had not waited for wave {}",
+                    speaker - known->begin(), earlier.wave.in_group()),
+        "add s_barrier before one wave speaks for its workgroup"};
+  }
+  return {"no global barrier or signal lies between them, and s_barrier holds only one workgroup",
+          "put a global barrier between them, with s_barrier before and after it if one wave speaks for its workgroup; "
+          "or use atomics"};
+}
+
+void Races::report(const Stamp& earlier, const Stamp& later, uint64_t address) {
+  const Site& other = log_.site_of(earlier);
+  if (wave_.site->spins) return report_cached_poll(log_, later, earlier, address);
+  if (other.spins) return report_cached_poll(log_, earlier, later, address);
+  const auto kind = space_ == Space::lds ? Finding::Kind::race_lds : Finding::Kind::race_global;
+  log_.add(kind, *wave_.site, other, [&](Finding& finding) {
+    auto [why, fix] = explain(earlier);
+    finding.message = fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
+                                  earlier.writes() ? "write" : "read", log_.who(later, address), verb_of(later.mode),
+                                  log_.where(space_, address), log_.who(earlier, address), verb_of(earlier.mode), why);
+    finding.notes = {log_.note(other, fmt::format("{} {} it here", log_.who(earlier.wave), verb_of(earlier.mode)))};
+    finding.fix = std::move(fix);
+  });
+}
+
+}  // namespace gcnkit::checker

@@ -1,0 +1,87 @@
+#include "runtime/check/signals.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace gcnkit::checker {
+namespace {
+
+namespace is = analysis::is;
+using emulation::Space;
+
+/// A store that is older than these is taken to have released as much as the oldest, which can only hide a race.
+constexpr size_t pasts_kept = 16;
+
+uint64_t word_of(uint64_t address) { return address / 4 * 4; }
+size_t index_of(Space space) { return static_cast<size_t>(space); }
+uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_queue + store.queue; }
+
+}  // namespace
+
+Signalling::Signalling(const Code& code) {
+  for (const Site& site : code.sites()) {
+    if (site.dependence != Dependence::memory || site.step.writes[0].empty()) continue;
+    for (const Space space : {Space::global, Space::lds}) {
+      if (!site.step.is(is::flat) && site.step.is(is::lds) != (space == Space::lds)) continue;
+      has_polls_[index_of(space)] |= site.polls(space);
+      has_acquires_[index_of(space)] |= site.polls(space) || site.bypasses_cache || site.step.is(is::store);
+    }
+  }
+}
+
+void Signalling::remember(const Wave& wave, const Stamp& store) {
+  std::deque<Past>& pasts = pasts_[source_of(store)];
+  if (!pasts.empty() && pasts.back().time == store.time) return;
+  if (pasts.size() == pasts_kept) pasts.pop_front();
+  pasts.push_back({store.time, wave.clock.release()});
+}
+
+bool Signalling::begin(Wave& wave, const Stamp& stamp, emulation::AccessKind kind) {
+  const size_t space = index_of(kind.space);
+  if (stamp.mode == Mode::write && has_polls_[space]) remember(wave, stamp);
+  wave_ = &wave;
+  space_ = kind.space;
+  polls_ = wave.site->polls(kind.space);
+  acquires_ = kind.coherent || polls_;
+  releases_ = kind.atomic() && has_acquires_[space];
+  acquired_ = {};
+  released_.reset();
+  return acquires_ || releases_;
+}
+
+void Signalling::take(const Knowledge& knowledge) {
+  if (knowledge != acquired_) wave_->clock.acquire(acquired_ = knowledge);
+}
+
+void Signalling::acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses) {
+  for (const Record& store : accesses) {
+    if ((store.bytes & bytes) == 0 || store.mode != Mode::write) continue;
+    take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->knowledge);
+    signals_of(*wave_, space_)[word_of(line + std::countr_zero(store.bytes & bytes))].observed = true;
+  }
+}
+
+void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) {
+  if (polls_) acquire_stores(line, bytes, accesses);
+  Signals& signals = signals_of(*wave_, space_);
+  if (signals.empty() && !releases_) return;
+  for (unsigned byte = 0; byte < line_bytes && bytes >> byte != 0; byte += 4) {
+    if ((bytes >> byte & 0xf) == 0) continue;
+    if (const auto signal = acquires_ ? signals.find(line + byte) : signals.end(); signal != signals.end()) {
+      signal->second.observed = true;
+      take(signal->second.released);
+    }
+    if (!releases_) continue;
+    // An atomic passes on what those before it released, so what it has just acquired there need not be added.
+    if (!released_) released_ = wave_->clock.release();
+    signals[line + byte].released.join(*released_);
+  }
+}
+
+bool Signalling::was_observed(Wave& wave, Space space, uint64_t address) {
+  const Signals& signals = signals_of(wave, space);
+  const auto signal = signals.find(word_of(address));
+  return signal != signals.end() && signal->second.observed;
+}
+
+}  // namespace gcnkit::checker

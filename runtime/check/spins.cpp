@@ -1,0 +1,143 @@
+// Nothing in the machine code marks a word as a flag: a plain store sets it, and a load reads it. What tells that load
+// from one that races is its loop, which reads the same place until the value lets it leave.
+#include <algorithm>
+#include <bitset>
+#include <span>
+
+#include "runtime/check/code.hpp"
+
+namespace gcnkit::checker {
+namespace {
+
+namespace is = analysis::is;
+using analysis::Range;
+using analysis::Step;
+
+constexpr size_t longest_loop = 64;  // instructions
+
+class Registers {
+ public:
+  bool any(Range range) const {
+    for (unsigned i = range.first; i < range.end; ++i) {
+      if (bits_[i]) return true;
+    }
+    return false;
+  }
+  void set(Range range, bool value = true) {
+    for (unsigned i = range.first; i < range.end; ++i) bits_[i] = value;
+  }
+  bool feed(const Step& step) const {
+    return std::ranges::any_of(step.reads, [&](Range range) { return any(range); });
+  }
+  /// The results are in the set if a source is.
+  void flow_through(const Step& step) {
+    const bool fed = feed(step);
+    for (const Range range : step.writes) set(range, fed);
+  }
+
+ private:
+  std::bitset<analysis::register_count> bits_;
+};
+
+bool is_load(const Site& site) { return site.dependence == Dependence::memory && !site.step.writes[0].empty(); }
+
+/// `turn` starts with the load.
+bool decides_branch(std::span<const Site* const> turn) {
+  Registers loaded;
+  loaded.set(turn.front()->step.writes[0]);
+  for (const Site* site : turn.subspan(1)) {
+    const bool on_exec = site->instruction.name().starts_with("s_cbranch_exec") && loaded.any(analysis::exec);
+    const bool on_vcc = site->step.is(is::vccz_branch) && loaded.any(analysis::vcc);
+    if (site->dependence == Dependence::branch && (on_exec || on_vcc || loaded.feed(site->step))) return true;
+    loaded.flow_through(site->step);
+  }
+  return false;
+}
+
+/// The registers whose values pass from one turn to the next.
+Registers carried_by(std::span<const Site> loop) {
+  Registers carried;
+  for (const Site& site : loop) {
+    for (const Range range : site.step.writes) carried.set(range);
+  }
+  carried.set(analysis::exec, false);
+  return carried;
+}
+
+bool is_compare_swap(const Site& site) {
+  const std::string_view name = site.instruction.name();
+  return name.find("cmpswap") != std::string_view::npos || name.starts_with("ds_cmpst");
+}
+
+std::vector<const Site*> pointers_to(std::span<const Site> sites) {
+  std::vector<const Site*> pointers;
+  for (const Site& site : sites) pointers.push_back(&site);
+  return pointers;
+}
+
+/// Compilers often copy a loop's first turn to before it.
+void mark_first_turn(std::span<Site> before, const Site& spin) {
+  for (size_t i = before.size(); i-- > before.size() - std::min(before.size(), longest_loop / 4);) {
+    const isa::Instruction& load = before[i].instruction;
+    if (load.opcode != spin.instruction.opcode || load.offset != spin.instruction.offset) continue;
+    if (load.glc != spin.instruction.glc || !decides_branch(pointers_to(before.subspan(i)))) return;
+    before[i].spins = true;
+    before[i].bypasses_cache = spin.bypasses_cache;
+    return;
+  }
+}
+
+void study_loop(std::span<Site> before, std::span<Site> loop) {
+  Registers varying = carried_by(loop);
+  std::vector<const Site*> turn = pointers_to(loop);
+  const bool only_waits =
+      std::ranges::none_of(loop, [](const Site& site) { return site.step.is(is::store) && !is_load(site); });
+  for (Site& site : loop) {
+    // A compare-and-swap whose operands change is an update, and one whose operands stay is a lock.
+    const bool moves = varying.feed(site.step);
+    const bool means_to_wait = only_waits || site.instruction.glc || site.step.is(is::store);
+    if (is_load(site) && !moves && means_to_wait && decides_branch(turn)) {
+      site.spins = true;
+      site.bypasses_cache |= std::ranges::any_of(
+          loop, [&](const Site& other) { return other.role == Site::Role::invalidate && other.queue == site.queue; });
+      mark_first_turn(before, site);
+    }
+    varying.flow_through(site.step);
+    if (is_load(site)) varying.set(site.step.writes[0]);
+    std::ranges::rotate(turn, turn.begin() + 1);
+  }
+}
+
+/// `rest` starts with a load.
+bool feeds_compare_swap(std::span<const Site> rest) {
+  Registers loaded;
+  loaded.set(rest.front().step.writes[0]);
+  for (const Site& site : rest.first(std::min(rest.size(), longest_loop)).subspan(1)) {
+    if (site.step.is(is::barrier | is::gws)) break;
+    if (is_compare_swap(site) && loaded.any(site.step.reads[Step::data])) return true;
+    loaded.flow_through(site.step);
+  }
+  return false;
+}
+
+}  // namespace
+
+void find_spins(std::vector<Site>& sites) {
+  if (std::ranges::any_of(sites, is_compare_swap)) {
+    for (Site& site : sites) {
+      site.guesses =
+          is_load(site) && !site.step.is(is::store) && feeds_compare_swap(std::span(sites).subspan(site.index));
+    }
+  }
+  for (const Site& last : sites) {
+    if (!last.instruction.opcode->has(isa::Opcode::branches) || last.step.is(is::call)) continue;
+    const auto first = std::ranges::lower_bound(sites, last.instruction.branch_target(), {},
+                                                [](const Site& site) { return site.instruction.address; });
+    if (first == sites.end() || first->index > last.index || last.index - first->index >= longest_loop) continue;
+    const std::span loop(first, last.index - first->index + 1);
+    const auto meets = [](const Site& site) { return site.step.is(is::barrier | is::gws); };
+    if (std::ranges::none_of(loop, meets)) study_loop({sites.begin(), first}, loop);
+  }
+}
+
+}  // namespace gcnkit::checker

@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "asm/analysis/analysis.hpp"
+#include "asm/isa/descriptor.hpp"
+#include "asm/isa/descriptor_settings.hpp"
+#include "runtime/check/checker.hpp"
+
+namespace gcnkit::checker {
+namespace {
+
+Finding::Kind kind_of(analysis::Finding::Kind kind) {
+  if (kind == analysis::Finding::Kind::missing_wait) return Finding::Kind::missing_waitcnt;
+  return kind == analysis::Finding::Kind::hazard ? Finding::Kind::hazard : Finding::Kind::uninit_register;
+}
+
+/// Against what the source declares, or else what the descriptor allocates, which is all that a code object says.
+void check_register_counts(const Places& places, const analysis::RegisterUse& use, std::vector<Finding>& findings) {
+  const auto add = [&](uint64_t address, std::string message) {
+    findings.push_back(places.locate(
+        address,
+        {.kind = Finding::Kind::register_count, .message = std::move(message), .fix = "declare more registers"}));
+  };
+  const auto& undeclared = places.kernel_facts().undeclared_registers;
+  for (const auto& [address, message] : undeclared) add(address, message);
+  if (!undeclared.empty()) return;
+
+  const lifter::Program& program = places.program;
+  const Processor& processor = *program.processor;
+  const auto check = [&](analysis::RegisterCount used, unsigned allocated, std::string_view file) {
+    if (used.count <= allocated) return;
+    add(used.address,
+        fmt::format("this needs {} {}, but {} is given {}", used.count, file, program.title(), allocated));
+  };
+  const unsigned vgprs = (isa::rsrc1::granulated_vgpr_count.get(program.rsrc1) + 1) * processor.vgpr_granule();
+  const unsigned first_agpr = processor.unified_vgprs ? (isa::rsrc3::accum_offset.get(program.rsrc3) + 1) * 4 : 0;
+  check(use.vgprs, processor.unified_vgprs ? std::min(vgprs, first_agpr) : vgprs, "VGPRs");
+  check(use.agprs, vgprs - std::min(vgprs, first_agpr), "AGPRs");
+  const unsigned sgprs =
+      detail::round_up((isa::rsrc1::granulated_sgpr_count.get(program.rsrc1) + 1) * 8, processor.sgpr_granule());
+  check(use.sgprs, sgprs - isa::extra_sgprs(processor, use.vcc, use.flat_scratch, use.xnack_mask), "SGPRs");
+}
+
+}  // namespace
+
+std::vector<Finding> static_findings(const Target& target, const Places& places,
+                                     const std::function<bool(const analysis::Finding&)>& refuted) {
+  const lifter::Program& program = places.program;
+  const analysis::Options options{program.kernel != nullptr ? &program.kernel->descriptor : nullptr};
+  const analysis::Report report = analysis::analyse(target, program.image, program.entry, options);
+  std::vector<Finding> findings;
+  for (const analysis::Finding& found : report.findings) {
+    if (refuted && refuted(found)) continue;
+    Finding finding = places.locate(found.address, {.kind = kind_of(found.kind), .message = found.message});
+    if (found.cause) finding.notes = {places.note(*found.cause, found.note)};
+    if (!found.fix.empty()) finding.fix = fmt::format("add '{}' before this", found.fix);
+    const auto twin = std::ranges::find_if(findings, [&](const Finding& each) {
+      return each.kind == finding.kind && each.location.line == finding.location.line &&
+             each.location.file == finding.location.file;
+    });
+    if (twin == findings.end()) {
+      findings.push_back(std::move(finding));
+    } else {
+      ++twin->count;
+    }
+  }
+  check_register_counts(places, report.registers, findings);
+  return findings;
+}
+
+}  // namespace gcnkit::checker

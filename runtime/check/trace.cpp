@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <gcnkit/inspect.hpp>
+
+#include "runtime/check/code.hpp"
+#include "runtime/check/observed.hpp"
+#include "runtime/check/places.hpp"
+#include "runtime/cpu/observer.hpp"
+
+namespace gcnkit {
+namespace {
+
+using Lanes = std::array<uint32_t, wave_size>;
+
+/// One value if the lanes agree, the ends and the step if they count, and otherwise all, with "-" for those not shown.
+std::string spell(const Lanes& lanes, uint64_t shown) {
+  if (shown == 0) return "(no lanes)";
+  const unsigned first = std::countr_zero(shown), last = std::bit_width(shown) - 1;
+  const uint32_t step = first == last ? 0 : lanes[first + 1] - lanes[first];
+  bool same = true, counts = std::popcount(shown) == static_cast<int>(last - first + 1);
+  std::vector<std::string> words;
+  for (unsigned lane = 0; lane <= last; ++lane) {
+    const bool is_shown = (shown >> lane & 1) != 0;
+    same &= !is_shown || lanes[lane] == lanes[first];
+    counts &= !is_shown || lanes[lane] == lanes[first] + (lane - first) * step;
+    words.push_back(is_shown ? fmt::format("{:#x}", lanes[lane]) : "-");
+  }
+  if (same) return words[first];
+  if (counts && last - first > 2) return fmt::format("[{}, {}, ... {}]", words[first], words[first + 1], words[last]);
+  return fmt::format("[{}]", fmt::join(words, ", "));
+}
+
+bool matches(const SourceLocation& wanted, const SourceLocation& location) {
+  return wanted.line == location.line &&
+         (wanted.file.empty() || wanted.file == location.file || location.file.ends_with("/" + wanted.file));
+}
+
+class Tracer : public cpu::Observer {
+ public:
+  Tracer(const TraceOptions& options, const std::function<void(std::string_view)>& write)
+      : options_(options), write_(write) {}
+
+  lifter::Watch watch() const override { return lifter::Watch::values; }
+
+  void begin(const cpu::Dispatch& dispatch) override {
+    const uint64_t groups = detail::group_counts(dispatch.grid, dispatch.group).volume();
+    if (options_.group >= groups || options_.wave >= detail::waves_in(dispatch.group)) {
+      throw Error(fmt::format("cannot trace wave {} of workgroup {}: the launch has {} workgroups of {} waves",
+                              options_.wave, options_.group, groups, detail::waves_in(dispatch.group)));
+    }
+    code_.emplace(dispatch.program);
+    for (const checker::Site& site : code_->sites()) {
+      locations_.push_back(checker::location_of(dispatch.program, site.instruction.address));
+    }
+    for (const SourceLocation& wanted : options_.dump_at) find_dumps(wanted);
+  }
+
+  void step(const Position& position) override {
+    finish_line();
+    follows_ = position.group == options_.group && position.wave == options_.wave;
+    exec_ = position.exec;
+    // A wave's first step only brings the registers that it starts with.
+    if (!follows_ || !std::exchange(started_, true)) return;
+    const checker::Site& site = code_->at(position.pc);
+    const std::string place = checker::to_string(locations_[site.index]);
+    if (dumps_.contains(site.index)) dump(place);
+    if (options_.instructions) line_ = fmt::format("{}: {:<56}", place, site.text(*code_->program.processor));
+  }
+
+  void value(unsigned number, std::span<const uint32_t, wave_size> lanes) override {
+    if (!follows_) return;
+    Lanes& held = registers_[number];
+    std::ranges::copy(lanes, held.begin());
+    const uint64_t shown = number < analysis::first_vgpr ? 1 : exec_;
+    if (!line_.empty())
+      line_ += fmt::format("  {} = {}", analysis::name_of(analysis::range(number)), spell(held, shown));
+  }
+
+  void finish_line() {
+    if (line_.empty()) return;
+    line_.erase(line_.find_last_not_of(' ') + 1);
+    write_(std::exchange(line_, {}));
+  }
+
+ private:
+  /// The first instruction of each run that the line has become.
+  void find_dumps(const SourceLocation& wanted) {
+    bool found = false;
+    for (uint32_t i = 0; i < locations_.size(); ++i) {
+      if (!matches(wanted, locations_[i]) || (i > 0 && matches(wanted, locations_[i - 1]))) continue;
+      dumps_.insert(i);
+      found = true;
+    }
+    if (!found) throw Error(fmt::format("the kernel has no instruction at line {}", wanted.line));
+  }
+
+  void dump(const std::string& place) const {
+    write_(fmt::format("{}: the registers of workgroup {} wave {}", place, options_.group, options_.wave));
+    for (const auto& [number, lanes] : registers_) {
+      write_(fmt::format("  {} = {}", analysis::name_of(analysis::range(number)), spell(lanes, ~uint64_t{0})));
+    }
+  }
+
+  const TraceOptions& options_;
+  const std::function<void(std::string_view)>& write_;
+  std::optional<checker::Code> code_;
+  std::vector<SourceLocation> locations_;  ///< by site
+  std::set<uint32_t> dumps_;
+  std::map<unsigned, Lanes> registers_;
+  bool started_ = false;
+  bool follows_ = false;
+  uint64_t exec_ = 0;
+  std::string line_;
+};
+
+}  // namespace
+
+void trace(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
+           const TraceOptions& options, const std::function<void(std::string_view)>& write) {
+  // An exception cannot pass through the kernel's code, so one from `write` waits for the launch to end.
+  std::exception_ptr failure;
+  const std::function<void(std::string_view)> guarded = [&](std::string_view line) {
+    try {
+      if (!failure) write(line);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  };
+  Tracer tracer(options, guarded);
+  try {
+    detail::Observed::run(kernel, launch, arguments, tracer);
+  } catch (const KernelError&) {
+    failure = failure ? failure : (tracer.finish_line(), std::current_exception());
+  }
+  tracer.finish_line();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace gcnkit

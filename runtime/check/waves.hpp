@@ -1,0 +1,79 @@
+// The checker's state of the waves and workgroups that are resident.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/check/clock.hpp"
+#include "runtime/check/definedness.hpp"
+#include "runtime/check/shadow.hpp"
+
+namespace gcnkit::checker {
+
+struct Group;
+
+struct Invalidate {
+  uint32_t time = 0;  ///< in its queue; 0 for none
+  Knowledge before{};
+};
+
+struct Wave {
+  Times& times() { return clock.own_group[id.in_group()]; }
+  const Times& times() const { return clock.own_group[id.in_group()]; }
+
+  /// Of the instruction that it is running.
+  Stamp stamp(Queue queue) const {
+    Stamp stamp{id, times().issued[queue]};
+    stamp.site = site->index;
+    stamp.queue = queue;
+    return stamp;
+  }
+  bool knows_issued(const Stamp& earlier) const { return clock.of(earlier.wave).issued[earlier.queue] >= earlier.time; }
+  bool knows_finished(const Stamp& earlier) const {
+    return clock.of(earlier.wave).finished[earlier.queue] >= earlier.time;
+  }
+  /// Whether an access comes before this wave's present one to the same place. One wave's accesses to LDS stay in
+  /// order, except for loads into it. So do a workgroup's to global memory, unless a write takes the other cache.
+  bool follows(const Stamp& earlier, emulation::Space space) const {
+    const bool in_order = space == emulation::Space::global ? earlier.wave.group() == id.group() &&
+                                                                  (earlier.queue == site->queue || !earlier.writes())
+                                                            : earlier.wave == id && earlier.queue == lds_queue;
+    return in_order ? knows_issued(earlier) : knows_finished(earlier);
+  }
+
+  WaveId id;
+  Group* group = nullptr;
+  Clock clock;
+  const Site* site = nullptr;
+  uint64_t lanes = 0;  ///< EXEC at its start
+  bool at_barrier = false;
+  bool ended = false;
+  const Knowledge* awaited = nullptr;  ///< a semaphore's, to acquire once it has passed
+  bool invalidating_scalars = false;   ///< s_dcache_inv has yet to be waited for
+  /// By Cache, its last two: a wave may be one ahead of those that rely on it.
+  std::array<std::array<Invalidate, 2>, 2> invalidates{};
+  Definedness registers;
+};
+
+/// A word that waves signal through.
+struct Signal {
+  Knowledge released;     ///< by the atomics on it
+  bool observed = false;  ///< a wave has acquired from it
+};
+using Signals = std::unordered_map<uint64_t, Signal>;
+
+struct LdsLine {
+  Records accesses;
+  uint64_t written = 0;  ///< a bit a byte
+};
+
+struct Group {
+  std::vector<Wave> waves;
+  unsigned living = 0;
+  unsigned at_barrier = 0;
+  std::vector<LdsLine> lds;
+  Signals lds_signals;
+};
+
+}  // namespace gcnkit::checker

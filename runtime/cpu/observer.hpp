@@ -1,0 +1,60 @@
+// What the checker, the tracer and the profiler see of a dispatch. It runs on one thread while it is observed, with
+// code that is compiled for the purpose, so other dispatches pay nothing.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/cpu/engine.hpp"
+#include "runtime/cpu/memory.hpp"
+#include "runtime/lifter/source.hpp"
+
+namespace gcnkit::cpu {
+
+/// The lanes of one access, before it happens.
+struct Transfer {
+  /// Where a lane's bytes start: an offset in LDS, or else a GPU address.
+  uint64_t address(unsigned lane) const { return (request.base + offset(lane)) & alignment; }
+  uint64_t offset(unsigned lane) const {
+    uint32_t narrow = 0;
+    if (request.kind.wide) return context.offsets[lane];
+    __builtin_memcpy(&narrow, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof narrow,
+                     sizeof narrow);
+    return narrow;
+  }
+  /// How many of a lane's bytes pass the range check.
+  unsigned bytes_in_range(unsigned lane) const {
+    if (!request.kind.bounded || offset(lane) + request.kind.bytes <= request.limit) return request.kind.bytes;
+    return offset(lane) < request.limit ? (request.limit - offset(lane) + 3) / 4 * request.kind.unit() : 0;
+  }
+
+  const Context& context;
+  const Memory::Request& request;
+  const uint64_t alignment = alignment_mask(request.kind);
+};
+
+/// The calls after step() belong to that wave and that instruction. Only begin() may throw.
+class Observer {
+ public:
+  struct Position {
+    uint32_t group;  ///< x + columns * (y + rows * z)
+    uint8_t wave;
+    uint8_t waves_in_group;
+    int32_t pc;
+    uint64_t exec;
+  };
+
+  virtual ~Observer() = default;
+  virtual lifter::Watch watch() const { return lifter::Watch::steps; }
+
+  virtual void begin(const Dispatch& dispatch) = 0;
+  /// How many turns the wave should let the others take before its next instruction.
+  virtual unsigned delay(const Position& /*next*/) { return 0; }
+  virtual void step(const Position& position) = 0;
+  virtual void access(const Transfer& /*transfer*/) {}
+  virtual void gws(emulation::GwsOperation /*operation*/, unsigned /*resource*/, uint32_t /*value*/) {}
+  /// Under Watch::values: a register, as analysis::Range numbers it, and what each lane now sees in it.
+  virtual void value(unsigned /*number*/, std::span<const uint32_t, wave_size> /*lanes*/) {}
+};
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,73 @@
+// Finds races, stale reads, misused barriers and the like, by reasoning about what orders two accesses. So a fault is
+// found even where the run gives the right answer.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gcnkit/assemble.hpp>
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/kernel.hpp>
+#include <gcnkit/launch.hpp>
+
+namespace gcnkit {
+
+struct Finding {
+  enum class Kind : uint8_t {
+    race_lds,
+    race_global,
+    stale_read,
+    missing_waitcnt,
+    hazard,
+    uninit_lds,
+    uninit_register,
+    out_of_bounds,
+    register_count,
+    divergent_barrier,
+    gws_protocol,
+    deadlock,
+    not_resident,
+    trap,
+  };
+
+  /// Without line information the line is 0, and the file names the instruction: "wave+0x48".
+  struct Note {
+    SourceLocation location;
+    std::string message;
+  };
+
+  Kind kind{};
+  SourceLocation location;
+  std::string message;
+  std::vector<Note> notes{};  ///< the other instructions that have a part in it
+  std::string fix{};          ///< may be empty
+  uint64_t count = 1;         ///< how often it happened; the message is about the first time
+};
+
+/// "race-lds"
+std::string_view name_of(Finding::Kind kind);
+/// As a compiler would put it, in whole lines.
+std::string to_string(const Finding& finding);
+/// {"findings": [...]}
+std::string to_json(std::span<const Finding> findings);
+
+struct CheckOptions {
+  /// A seed for the order in which waves run. Without one, each runs for as long as it can.
+  std::optional<uint64_t> schedule{};
+  /// From AssembleOptions::facts. It gives LDS arrays their names.
+  SourceFacts facts{};
+};
+
+/// The checks that need no launch: waits, wait states, register counts, and registers that no path writes.
+std::vector<Finding> check(const CodeObject& code, const KernelInfo& kernel, const CheckOptions& options = {});
+
+/// Those, and one launch under watch, which changes the buffers as any launch does. A deadlock, a fault or a grid that
+/// is not resident is a finding. Throws Error if the launch is refused, or the kernel is not on the `cpu` device.
+std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
+                           const CheckOptions& options = {});
+
+}  // namespace gcnkit

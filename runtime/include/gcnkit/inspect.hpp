@@ -1,0 +1,44 @@
+// Launches on the `cpu` device that show what a kernel does. Each waits for its launch, and throws as one does.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+#include <gcnkit/kernel.hpp>
+#include <gcnkit/launch.hpp>
+
+namespace gcnkit {
+
+struct TraceOptions {
+  uint32_t group = 0;  ///< x + columns * (y + rows * z)
+  uint32_t wave = 0;   ///< in that workgroup
+  bool instructions = true;
+  /// The wave's registers are written out whenever it comes to one of these lines. An empty file matches any, and a
+  /// file's name needs no folder.
+  std::vector<SourceLocation> dump_at{};
+};
+
+/// Gives `write` one wave's instructions as they run, with the values that they write, a line at a time.
+void trace(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
+           const TraceOptions& options, const std::function<void(std::string_view)>& write);
+
+/// Sums over all waves.
+struct LineProfile {
+  SourceLocation location;
+  std::string instruction;      ///< the line's first
+  uint64_t executions = 0;      ///< of an instruction by a wave
+  uint64_t active_lanes = 0;    ///< the bits of EXEC, over those executions
+  uint64_t bank_conflicts = 0;  ///< the cycles that LDS accesses take beyond the least possible
+  uint64_t transactions = 0;    ///< the 64-byte lines of global memory that each access touches
+};
+
+/// The lines that ran, in the order of the code.
+std::vector<LineProfile> profile(const Kernel& kernel, const LaunchOptions& launch,
+                                 std::span<const Argument> arguments);
+
+}  // namespace gcnkit
