@@ -102,10 +102,8 @@ void Worker::schedule() {
     run_->note_pass(index_, !moved && !may_wake);
     stalled = !moved;
     moved ? backoff.reset() : backoff.wait();
-    if (backoff.is_long()) {
-      run_->check_stop();
-      run_->look_for_deadlock();
-    }
+    run_->check_stop();  // waves that meet at every turn of their loops may not poll for seconds
+    if (backoff.is_long()) run_->look_for_deadlock();
   }
 }
 

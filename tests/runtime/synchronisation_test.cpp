@@ -270,6 +270,33 @@ TEST_P(Synchronisation, CancellingEndsARunningKernel) {
   EXPECT_NO_THROW(out.download()) << "the failure has been reported";
 }
 
+// The loop is too short for any wave to poll.
+TEST(Cancelling, EndsAKernelBetweenTwoGridBarriers) {
+  const Device device = Device::open({.kind = DeviceKind::cpu, .threads = 1});
+  const CodeObject code = assemble(R"(
+.include "gcnkit/barrier.inc"
+.kernel k
+.args state: u32*, steps: u32*
+.group 256
+.vgpr zero, step
+    grid_barrier_init state
+    v_mov_b32 zero, 0
+    v_mov_b32 step, 0
+again:
+    grid_barrier
+    v_add_u32 step, 1, step
+    global_store_dword zero, step, steps
+    v_cmp_gt_u32 vcc, 1000, step
+    s_cbranch_vccnz again
+.end_kernel)");
+  const Kernel kernel = device.load(code).kernel();
+  const auto steps = device.allocate<uint32_t>(1);
+  const Event event = kernel.launch({.grid = kernel.residency().largest_grid()}, device.allocate<uint32_t>(4), steps);
+  while (steps.peek(0) == 0 && !event.wait_for(1ms)) continue;
+  event.cancel();
+  EXPECT_THAT(message_of<KernelError>([&] { event.wait(); }), HasSubstr("was cancelled"));
+}
+
 TEST_P(Synchronisation, AFaultFreesTheWavesThatWaitForIt) {
   EXPECT_THAT(failure(128, R"(
     s_mov_b32 m0, 0
