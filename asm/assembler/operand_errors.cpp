@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "asm/assembler/source.hpp"
 #include "asm/assembler/spellings.hpp"
 #include "asm/assembler/statement.hpp"
 
@@ -141,6 +142,15 @@ std::optional<std::string> find_misaligned(const Processor& processor, const Sta
   return std::nullopt;
 }
 
+/// The built-in include file that defines a macro.
+const EmbeddedFile* find_macro_file(std::string_view macro) {
+  const auto found = std::ranges::find_if(embedded_files(), [&](const EmbeddedFile& file) {
+    return file.text.find(fmt::format("\n.macro {} ", macro)) != std::string_view::npos ||
+           file.text.find(fmt::format("\n.macro {}\n", macro)) != std::string_view::npos;
+  });
+  return found == embedded_files().end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 std::optional<Mistake> find_overflow(const Statement& statement) {
@@ -179,6 +189,9 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
     return fmt::format("{} has no instruction {}{}{}", processor.name, name,
                        substitute == std::end(substitutes) ? "" : "; ",
                        substitute == std::end(substitutes) ? "" : substitute->advice);
+  }
+  if (const EmbeddedFile* file = error.starts_with("invalid instruction") ? find_macro_file(name) : nullptr) {
+    return fmt::format("{} is a macro; it needs .include \"{}\"", name, file->name);
   }
   if (error.starts_with("invalid instruction") || find_overflow(statement)) return error;
   if (auto message = find_misaligned(processor, statement)) return *message;

@@ -132,6 +132,8 @@ TEST(Language, GivesOneClearError) {
       {with_metadata("k.kd", 4, 0, ".args: [{.offset: 0, .size: 8}]"), "lacks .value_kind"},
       {with_metadata("k.kd", 4, 0, ".args: [{"), "invalid YAML"},
       {".uax.uav9", "for gfx6 or gfx7"},
+      {"group_barrier", "needs .include \"gcnkit/fences.inc\""},
+      {".kernel k / .vgpr i / absolute_id i / .end_kernel", "needs .include \"gcnkit/ids.inc\""},
       {".macro m / .kernel k\\@ / .end_kernel / .endm / .rept 70000 / m / .endr", "more than 65536 kernels"},
   };
   for (const Case& each : cases) {
