@@ -10,6 +10,7 @@ gcnkit_program(gcnkit-wave
   gif_file.cpp inputs.cpp main.cpp painter.cpp png_file.cpp progress_bar.cpp report.cpp scene.cpp simulation.cpp
   slab.cpp)
 target_link_libraries(gcnkit-wave PRIVATE wave_solver gcnkit_command_line GIF::GIF PNG::PNG)
+target_compile_options(gcnkit-wave PRIVATE -O3 -fno-trapping-math)  # vectorises the loops over a row
 gcnkit_link_llvm(gcnkit-wave support)
 
 find_package(MPI QUIET COMPONENTS C)

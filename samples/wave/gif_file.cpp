@@ -47,6 +47,7 @@ int append(GifFileType* gif, const GifByteType* data, int size) {
 
 GifWriter::GifWriter(const std::filesystem::path& path, Painter& painter)
     : painter_(painter),
+      palette_indices_(tabulate(palette_index)),
       file_(path),
       gif_(EGifOpen(&encoded_, append, nullptr), [](GifFileType* gif) { EGifCloseFile(gif, nullptr); }) {
   if (!gif_) throw std::bad_alloc();
@@ -75,7 +76,7 @@ void GifWriter::add_frame(unsigned hundredths_of_a_second) {
   painter_.expose();
   std::vector<GifPixelType> pixels(size.width);
   for (uint32_t y = 0; y < size.height; ++y) {
-    std::ranges::transform(painter_.row(y), pixels.begin(), palette_index);
+    std::ranges::transform(painter_.row(y), pixels.begin(), [&](Tone tone) { return palette_indices_[tone]; });
     check(EGifPutLine(gif_.get(), pixels.data(), size.width));
   }
   flush();

@@ -26,6 +26,7 @@ class GifWriter {
   void flush();
 
   Painter& painter_;
+  std::vector<uint8_t> palette_indices_;  ///< by tone
   gcnkit::OutputFile file_;
   std::vector<std::byte> encoded_;
   std::unique_ptr<GifFileType, void (*)(GifFileType*)> gif_;

@@ -28,6 +28,18 @@ constexpr uint32_t exposure_samples_a_side = 256;
 constexpr double exposure_quantile = 0.98;
 constexpr float slowest_fade = 0.95F;
 
+// A tone's low bits are its wave, and the rest its medium. An odd number of waves puts one at zero.
+constexpr int wave_bits = 9;
+constexpr int zero_wave = (1 << (wave_bits - 1)) - 1;
+constexpr int last_medium = UINT16_MAX >> wave_bits;
+
+Tone tone_of(Shade shade) {
+  // NOLINTBEGIN(bugprone-incorrect-roundings): neither is negative, and lround would not be vectorised
+  return static_cast<int>(shade.medium * last_medium + 0.5F) << wave_bits |
+         static_cast<int>((shade.wave + 1) * zero_wave + 0.5F);
+  // NOLINTEND(bugprone-incorrect-roundings)
+}
+
 uint32_t divide_up(uint32_t length, uint32_t step) { return (length - 1) / step + 1; }
 
 }  // namespace
@@ -43,6 +55,11 @@ Colour colour_of(Shade shade) {
   return {channel(0), channel(1), channel(2)};
 }
 
+Shade shade_of(Tone tone) {
+  const int wave = std::min(tone % (1 << wave_bits), 2 * zero_wave);
+  return {static_cast<float>(wave - zero_wave) / zero_wave, static_cast<float>(tone >> wave_bits) / last_medium};
+}
+
 Painter::Painter(const Inputs& inputs, Rows field, uint32_t stride)
     : inputs_(inputs),
       field_(std::move(field)),
@@ -50,7 +67,7 @@ Painter::Painter(const Inputs& inputs, Rows field, uint32_t stride)
       size_{divide_up(inputs.size.width, stride), divide_up(inputs.size.height, stride)},
       values_(inputs.size.width),
       velocities_(inputs.size.width),
-      shades_(size_.width) {}
+      tones_(size_.width) {}
 
 void Painter::expose() {
   const Size size = inputs_.size;
@@ -61,24 +78,28 @@ void Painter::expose() {
       if (std::isfinite(values_[x])) magnitudes.push_back(std::abs(values_[x]));
     }
   }
-  std::ranges::sort(magnitudes);
-  const auto moving = std::ranges::lower_bound(magnitudes, magnitudes.back() / 100);
-  const float scale =
-      moving[static_cast<ptrdiff_t>(exposure_quantile * static_cast<double>(magnitudes.end() - moving))];
-  scale_ = std::max({scale, scale_ * slowest_fade, std::numeric_limits<float>::min()});
+  std::erase_if(magnitudes,
+                [least = std::ranges::max(magnitudes) / 100](float magnitude) { return magnitude < least; });
+  const auto scale = magnitudes.begin() + static_cast<ptrdiff_t>(exposure_quantile * magnitudes.size());
+  std::ranges::nth_element(magnitudes, scale);
+  scale_ = std::max({*scale, scale_ * slowest_fade, std::numeric_limits<float>::min()});
 }
 
-std::span<const Shade> Painter::row(uint32_t y) {
+std::span<const Tone> Painter::row(uint32_t y) {
   field_(y * stride_, values_);
   inputs_.velocity(y * stride_, velocities_);
-  for (size_t x = 0; x < shades_.size(); ++x) {
-    // A soft limit keeps both a focus and a faint echo readable.
-    const float value = values_[x * stride_] / scale_;
-    const float wave = std::isfinite(value) ? value / (0.5F + std::abs(value)) : 0;
-    shades_[x] = {wave,
-                  inputs_.fastest == 0 ? 0 : std::max(0.0F, 1 - std::abs(velocities_[x * stride_]) / inputs_.fastest)};
+  for (size_t x = 1; x < tones_.size() && stride_ > 1; ++x) {
+    values_[x] = values_[x * stride_];
+    velocities_[x] = velocities_[x * stride_];
   }
-  return shades_;
+  for (size_t x = 0; x < tones_.size(); ++x) {
+    // A soft limit keeps both a focus and a faint echo readable. The comparisons turn NaN into 0.
+    const float value = values_[x] / scale_;
+    const float wave = value / (0.5F + std::abs(value));
+    const float medium = 1 - std::abs(velocities_[x]) / inputs_.fastest;
+    tones_[x] = tone_of({std::abs(wave) <= 1 ? wave : 0, medium > 0 ? medium : 0});
+  }
+  return tones_;
 }
 
 }  // namespace wave

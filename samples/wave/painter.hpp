@@ -21,6 +21,19 @@ struct Shade {
 
 Colour colour_of(Shade shade);
 
+/// A shade in steps too fine to see, so that a table can give its colour.
+using Tone = uint16_t;
+
+Shade shade_of(Tone tone);
+
+/// What `function` makes of the shade of each tone.
+template <class Result>
+std::vector<Result> tabulate(Result function(Shade)) {
+  std::vector<Result> table(UINT16_MAX + 1);
+  for (size_t tone = 0; tone < table.size(); ++tone) table[tone] = function(shade_of(tone));
+  return table;
+}
+
 class Painter {
  public:
   /// Shows every `stride`th row and column of `field`.
@@ -31,7 +44,7 @@ class Painter {
   /// Fits the scale to the field as it is now. From one frame to the next the scale only falls slowly.
   void expose();
 
-  std::span<const Shade> row(uint32_t y);
+  std::span<const Tone> row(uint32_t y);
 
  private:
   const Inputs& inputs_;
@@ -41,7 +54,7 @@ class Painter {
   float scale_ = 0;
   std::vector<float> values_;
   std::vector<float> velocities_;
-  std::vector<Shade> shades_;
+  std::vector<Tone> tones_;
 };
 
 }  // namespace wave

@@ -1,6 +1,7 @@
 #include "png_file.hpp"
 
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <new>
@@ -13,9 +14,6 @@
 
 namespace wave {
 namespace {
-
-/// Past this, time matters more than the last fifth of the file's size.
-constexpr uint64_t cells_worth_compressing_well = 1 << 22;
 
 /// libpng lets an error handler throw in place of longjmp.
 [[noreturn]] void fail(png_structp /*png*/, png_const_charp message) {
@@ -44,16 +42,16 @@ void write_png(const std::filesystem::path& path, Painter& painter) {
   png_set_user_limits(encoder.png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_set_IHDR(encoder.png, encoder.info, size.width, size.height, 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
                PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  if (size.cells() > cells_worth_compressing_well) {
-    png_set_compression_level(encoder.png, 1);
-    png_set_filter(encoder.png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
-  }
+  // The defaults take several times as long, for a slightly smaller file.
+  png_set_compression_strategy(encoder.png, Z_RLE);
+  png_set_filter(encoder.png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
   png_write_info(encoder.png, encoder.info);
 
   painter.expose();
+  const std::vector<Colour> table = tabulate(colour_of);
   std::vector<Colour> colours(size.width);
   for (uint32_t y = 0; y < size.height; ++y) {
-    std::ranges::transform(painter.row(y), colours.begin(), colour_of);
+    std::ranges::transform(painter.row(y), colours.begin(), [&](Tone tone) { return table[tone]; });
     png_write_row(encoder.png, reinterpret_cast<png_const_bytep>(colours.data()));
   }
   png_write_end(encoder.png, nullptr);

@@ -42,7 +42,10 @@ Rows velocity(Size size) {
   return [size](uint32_t y, std::span<float> row) {
     const double radius = lens_radius * size.width;
     const double down = y - (size.height - 1) / 2.0;
-    for (uint32_t x = 0; x < size.width; ++x) {
+    const double reach = std::sqrt(std::max(0.0, radius * radius + 4 * radius - down * down));
+    const auto column = [&](double across) { return std::clamp<int>(lens_x * size.width + across, 0, size.width); };
+    std::ranges::fill(row, open_velocity);
+    for (int x = column(-reach), end = column(reach + 1); x < end; ++x) {
       const double across = x - lens_x * size.width;
       // A rim a few cells wide reflects less than a sharp one.
       const double inside = smooth_step(0.5 + (radius * radius - across * across - down * down) / (8 * radius));
