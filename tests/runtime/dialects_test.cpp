@@ -215,6 +215,23 @@ TEST_P(Dialects, OpenClSynchronisesTheGrid) {
   }
 }
 
+TEST_P(Dialects, OpenClHasBothFormsOfAtomicInc) {
+  constexpr std::string_view source = R"(
+    kernel void count(global uint* counts) {
+      local int in_group;
+      in_group = 0;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      atomic_inc(&in_group);
+      atomic_inc(counts);
+      atomic_inc(counts + 1, 9);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      counts[2] = in_group;
+    })";
+  const auto counts = device().allocate<uint32_t>(3);
+  device().load(assemble(source, {}, "count.cl")).kernel().launch({.grid = {192}, .group = {96}}, counts).wait();
+  EXPECT_EQ(counts.download(), (Words{192, 192 % 10, 96}));
+}
+
 TEST_P(Dialects, TheListingsOfGcncsAuthorRun) {
   const std::filesystem::path folder = GCNKIT_SOURCE_DIR "/../shared/listings";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << folder << " is missing";
