@@ -1,5 +1,7 @@
 #include "asm/isa/computed_jumps.hpp"
 
+#include <utility>
+
 #include "asm/isa/decode.hpp"
 
 namespace gcnkit::isa {
@@ -32,8 +34,13 @@ std::optional<uint64_t> CodeAddresses::step(const Instruction& instruction) {
 }
 
 ComputedJumps::ComputedJumps(const Processor& processor, std::span<const std::byte> image, const Linkage& linkage)
-    : processor_(processor), image_(image), linkage_(linkage) {
-  for (const uint64_t pointer : linkage.pointers) take(pointer);
+    : processor_(processor), image_(image), linkage_(linkage) {}
+
+const std::set<uint64_t>& ComputedJumps::taken() {
+  if (!std::exchange(has_pointers_, true)) {
+    for (const uint64_t pointer : linkage_.pointers()) take(pointer);
+  }
+  return taken_;
 }
 
 void ComputedJumps::take(uint64_t address) {
@@ -59,7 +66,7 @@ void ComputedJumps::note(size_t number, const Instruction& instruction, Flow flo
 }
 
 std::map<size_t, std::vector<uint64_t>> ComputedJumps::candidates(
-    const std::function<bool(uint64_t, uint64_t)>& has_leader) const {
+    const std::function<bool(uint64_t, uint64_t)>& has_leader) {
   std::map<size_t, std::vector<uint64_t>> all;
   for (const Jump& jump : jumps_) {
     const bool is_open = jump.needs_register && (!jump.held || has_leader(jump.held->since, jump.address));
@@ -68,7 +75,7 @@ std::map<size_t, std::vector<uint64_t>> ComputedJumps::candidates(
     const bool is_return = jump.flow == Flow::leave && link_registers_.contains(jump.source);
     if (jump.flow == Flow::leave) targets.insert(after_calls_.begin(), after_calls_.end());
     if (jump.flow == Flow::join) targets.insert(forked_.begin(), forked_.end());
-    if ((is_open && !is_return) || jump.flow == Flow::join) targets.insert(taken_.begin(), taken_.end());
+    if ((is_open && !is_return) || jump.flow == Flow::join) targets.insert(taken().begin(), taken().end());
     all[jump.number].assign(targets.begin(), targets.end());
   }
   return all;

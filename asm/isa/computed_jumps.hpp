@@ -40,7 +40,7 @@ class ComputedJumps {
 
   /// The possible targets of each jump that has a choice. `has_leader(a, b)` says whether a block starts after a and up
   /// to b, for then another path may bring another address.
-  std::map<size_t, std::vector<uint64_t>> candidates(const std::function<bool(uint64_t, uint64_t)>& has_leader) const;
+  std::map<size_t, std::vector<uint64_t>> candidates(const std::function<bool(uint64_t, uint64_t)>& has_leader);
 
  private:
   struct Jump {
@@ -53,12 +53,15 @@ class ComputedJumps {
     std::vector<uint64_t> targets;
   };
 
+  const std::set<uint64_t>& taken();
+
   const Processor& processor_;
   std::span<const std::byte> image_;
   const Linkage& linkage_;
   std::vector<Jump> jumps_;
   std::set<uint64_t> taken_, after_calls_, forked_;
   std::set<unsigned> link_registers_;
+  bool has_pointers_ = false;
 };
 
 }  // namespace gcnkit::isa

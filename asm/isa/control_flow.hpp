@@ -27,8 +27,8 @@ struct Block {
 struct Linkage {
   /// Whether an address that the program takes may be that of instructions.
   std::function<bool(uint64_t)> is_code = [](uint64_t) { return true; };
-  /// Addresses that it may get hold of without s_getpc_b64.
-  std::vector<uint64_t> pointers{};
+  /// Addresses that it may get hold of without s_getpc_b64. They are asked for only if a jump could use them.
+  std::function<std::vector<uint64_t>()> pointers = [] { return std::vector<uint64_t>(); };
 };
 
 /// The code that can be reached from an entry point, in reverse post-order: the entry is block 0, and an edge to a

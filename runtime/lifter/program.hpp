@@ -25,6 +25,9 @@ struct Program {
   const CodeObject* object = nullptr;
   const KernelInfo* kernel = nullptr;
 
+  /// Where there is no object: the address that the image was relocated for.
+  uint64_t loaded_at = 0;
+
   static Program of(const CodeObject& object, const KernelInfo& kernel);
 
   /// "kernel 'wave'"

@@ -1,6 +1,7 @@
 #include "runtime/lifter/source.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <iterator>
 
 #include <fmt/format.h>
@@ -12,6 +13,23 @@
 namespace gcnkit::lifter {
 
 namespace {
+
+/// Without an object's relocations, any aligned 64 bits that point into the image may be a function's address.
+std::vector<uint64_t> pointers_in(const Program& program) {
+  std::vector<uint64_t> pointers;
+  if (program.object == nullptr) {
+    for (uint64_t at = 0, value = 0; at + sizeof value <= program.image.size(); at += sizeof value) {
+      std::memcpy(&value, &program.image[at], sizeof value);
+      if (value - program.loaded_at < program.image.size()) pointers.push_back(value - program.loaded_at);
+    }
+    return pointers;
+  }
+  for (const RelocationInfo& relocation : program.object->relocations()) pointers.push_back(relocation.address);
+  for (const SymbolInfo& symbol : program.object->symbols()) {
+    if (symbol.kind == SymbolInfo::Kind::label) pointers.push_back(symbol.address);
+  }
+  return pointers;
+}
 
 /// Code from a driver's queue comes with no sections, but a compiled function starts with a wait.
 isa::Linkage linkage_of(const Program& program) {
@@ -27,11 +45,7 @@ isa::Linkage linkage_of(const Program& program) {
                            : std::nullopt;
     return first && first->name() == "s_waitcnt";
   };
-  if (program.object == nullptr) return linkage;
-  for (const RelocationInfo& relocation : program.object->relocations()) linkage.pointers.push_back(relocation.address);
-  for (const SymbolInfo& symbol : program.object->symbols()) {
-    if (symbol.kind == SymbolInfo::Kind::label) linkage.pointers.push_back(symbol.address);
-  }
+  linkage.pointers = [&program] { return pointers_in(program); };
   return linkage;
 }
 

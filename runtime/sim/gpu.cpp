@@ -60,7 +60,7 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
   dispatch.program.processor = &model.processor();
   dispatch.program.image = {code.host, code.size};
   dispatch.program.entry = entry - code.address;
-  dispatch.image_address = code.address;
+  dispatch.image_address = dispatch.program.loaded_at = code.address;
   dispatch.memory = &work.memory;
   dispatch.shares_memory = true;
   dispatch.gws = gws_.get();

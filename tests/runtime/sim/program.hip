@@ -36,6 +36,21 @@ __global__ void look_up(float* values) {
   values[threadIdx.x] = table[static_cast<int>(values[threadIdx.x + 1])];
 }
 
+struct Shape {
+  __device__ virtual float area(float side) const { return side; }
+};
+struct Square : Shape {
+  __device__ float area(float side) const override { return side * side; }
+};
+
+// The function's address comes from a table in memory.
+__global__ void measure(float* values) {
+  const Shape line;
+  const Square square;
+  const Shape* volatile shape = threadIdx.x == 3 ? &square : &line;
+  values[threadIdx.x] = shape->area(values[threadIdx.x]);
+}
+
 __global__ void rotate(float* values, int rounds) {
   const auto grid = cooperative_groups::this_grid();
   for (int round = 0; round < rounds; ++round) {
@@ -68,6 +83,10 @@ int main(int, char** argv) {
 
   look_up<<<1, 64>>>(values);
   std::printf("scratch %g\n", read(values + 10));
+
+  refill();
+  measure<<<1, 64>>>(values);
+  std::printf("virtual %g %g\n", read(values + 7), read(values + 3));
 
   refill();
   int rounds = 4;
