@@ -166,8 +166,8 @@ void version_directive(Pass& pass, Cursor& cursor) {
   if (version >= 4) {
     pass.object.version = version;
   } else {
-    pass.diagnostics.warning(pass.spot(at), fmt::format("code object version {} is obsolete; writing version {}",
-                                                        version, pass.object.version));
+    pass.diagnostics.warning(pass.spot(at),
+                             fmt::format("code object version {} is obsolete; writing a later one", version));
   }
 }
 
@@ -196,6 +196,14 @@ std::span<const Directive> descriptor_directives() { return descriptor_table; }
 
 void set_target(Pass& pass, std::string_view id, const char* at) {
   Session& session = pass.session;
+  // Code object version 2 had other names for some processors, the odd ones with XNACK.
+  constexpr std::pair<std::string_view, std::string_view> renamed[] = {
+      {"gfx800", "gfx802"},        {"gfx804", "gfx803"},        {"gfx901", "gfx900:xnack+"},
+      {"gfx903", "gfx902:xnack+"}, {"gfx905", "gfx904:xnack+"}, {"gfx907", "gfx906:xnack+"},
+  };
+  for (const auto& [old, current] : renamed) {
+    if (id == old) id = current;
+  }
   Target target;
   try {
     target = Target::parse(id);

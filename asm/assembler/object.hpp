@@ -72,7 +72,7 @@ struct OutputNote {
 
 struct Object {
   Target target;
-  unsigned version = 5;
+  unsigned version = 0;  ///< until the source states or needs one
   std::vector<Section> sections{};
   std::vector<Relocation> relocations{};
   std::vector<Kernel> kernels{};

@@ -151,6 +151,25 @@ const EmbeddedFile* find_macro_file(std::string_view macro) {
   return found == embedded_files().end() ? nullptr : &*found;
 }
 
+/// For a statement that LLVM has refused without saying that a number is the cause.
+std::optional<std::string> find_oversized(const Processor& processor, const Statement& statement) {
+  const std::string_view name = statement.mnemonic;
+  const bool is_short =
+      name.starts_with("s_") && !name.starts_with("s_pack") && name.find("k_") != std::string_view::npos;
+  const bool is_scalar_load = name.starts_with("s_load") || name.starts_with("s_buffer_load");
+  for (const Token& token : statement.tokens) {
+    if (token.kind != Token::Kind::integer) continue;
+    if (is_scalar_load && processor.generation == 6 && token.value > UINT8_MAX) {
+      return fmt::format("on {} this offset is at most 255 dwords, or else an SGPR that holds bytes", processor.name);
+    }
+    const int bits = is_short ? 16 : 32;
+    if (token.value < -(int64_t{1} << (bits - 1)) || token.value >= int64_t{1} << bits) {
+      return fmt::format("{} does not fit in the {} bits of this instruction's constant", token.value, bits);
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Mistake> find_overflow(const Statement& statement) {
@@ -207,6 +226,7 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
     const bool takes_value = name == "ds_gws_init" || name == "ds_gws_barrier" || name == "ds_gws_sema_br";
     return fmt::format("{}; the form is {} {}offset:ID gds", error, name, takes_value ? "VGPR " : "");
   }
+  if (auto message = find_oversized(processor, statement)) return *message;
   if (name.starts_with("global_") && error.starts_with("invalid operand")) {
     return error + "; the address is a VGPR and a pair of SGPRs, or a pair of VGPRs and 'off'";
   }

@@ -93,6 +93,9 @@ constexpr std::string_view withdrawn[] = {
     "enable_wgp_mode",
     "enable_mem_ordered",
     "enable_fwd_progress",
+    "compute_pgm_rsrc1_wgp_mode",
+    "compute_pgm_rsrc1_mem_ordered",
+    "compute_pgm_rsrc1_fwd_progress",
 };
 
 using Words = std::array<uint32_t, word_count>;
@@ -179,14 +182,6 @@ void isa_directive(Pass& pass, Cursor& cursor) {
   for (int part = 0; part < 3; ++part, cursor.accept(','))
     name += fmt::format("{:x}", present_integer(pass, cursor, 0, 15));
   cursor.rest();
-  // These steppings were other names for a processor, the odd ones with XNACK.
-  constexpr std::pair<std::string_view, std::string_view> renamed[] = {
-      {"gfx800", "gfx802"},        {"gfx804", "gfx803"},        {"gfx901", "gfx900:xnack+"},
-      {"gfx903", "gfx902:xnack+"}, {"gfx905", "gfx904:xnack+"}, {"gfx907", "gfx906:xnack+"},
-  };
-  for (const auto& [old, current] : renamed) {
-    if (name == old) name = current;
-  }
   set_target(pass, name, at);
 }
 

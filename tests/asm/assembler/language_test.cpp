@@ -92,6 +92,8 @@ TEST(Language, GivesOneClearError) {
       {".macro m n / .if \\n / m (\\n-1) / m (\\n-1) / .endif / .endm / m 40", "macro calls are nested"},
       {"s_mov_b32 s0, x@rel32@lo / .section .other / x:", "not loaded"},
       {".amdgpu_metadata / a: &x [*x] / .end_amdgpu_metadata", "aliases"},
+      {"s_movk_i32 s0, 70000", "does not fit in the 16 bits"},
+      {"s_mov_b64 s[0:1], 0x123456789", "does not fit in the 32 bits"},
       {".amdhsa_code_object_version 7", "from 2 to 6"},
       {"a = b / b = a / .long a", "defined in terms of itself"},
       {"a: .fill 1 - (b - a) / b:", "do not settle"},
@@ -204,6 +206,13 @@ TEST(Language, ConvertsVersion2) {
   ASSERT_EQ(kernel.arguments.size(), 2);
   EXPECT_EQ(kernel.arguments[1].offset, 8);
   EXPECT_EQ(kernel.arguments[1].kind, ArgumentInfo::Kind::buffer);
+}
+
+TEST(Language, WritesTheOldestVersionThatTheSourceAllows) {
+  EXPECT_EQ(assemble(lines(".kernel k / .group 64 / s_mov_b32 vcc_lo, group_count_x / .end_kernel")).version(), 4);
+  EXPECT_EQ(assemble(lines(".kernel k / .group 96 / s_mov_b32 vcc_lo, group_count_x / .end_kernel")).version(), 5);
+  EXPECT_EQ(assemble("s_endpgm", {.code_object_version = 6}).version(), 6);
+  EXPECT_EQ(assemble(".amd_amdgpu_isa \"amdgcn-amd-amdhsa--gfx901\"").target().id(), "gfx900:xnack+");
 }
 
 TEST(Language, RefusesBytesThatAreNoText) {
