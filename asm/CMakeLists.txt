@@ -19,6 +19,7 @@ gcnkit_library(gcnkit_asm
   object/bundle.cpp
   object/catalyst.cpp
   object/code_object.cpp
+  object/disk_cache.cpp
   object/elf_reader.cpp
   object/files.cpp
   object/line_table.cpp

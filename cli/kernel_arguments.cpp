@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 #include <iterator>
+#include <ranges>
 #include <type_traits>
 #include <utility>
 
@@ -68,7 +69,28 @@ bool is_identifier(std::string_view text) {
 Argument::Value parse_bare_number(const ArgumentInfo& parameter, std::string_view text) {
   if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) throw Error("give dynamic LDS as lds:BYTES");
   if (const auto type = parse_scalar_type(parameter.type_name)) return parse_scalar(text, *type);
-  throw Error(fmt::format("the kernel declares no scalar type for it, so name one, as in u32:{0} or f32:{0}", text));
+  throw Error(
+      fmt::format("the kernel declares no scalar type for it, so name one, as in u32:{0} or f32:{0},2,3", text));
+}
+
+size_t padded(size_t size, size_t alignment) { return (size + alignment - 1) / alignment * alignment; }
+
+/// "f32:1,2,i32:3" is a vector or a struct, laid out as in C. A type holds until the next one.
+Argument::Value parse_members(const ArgumentInfo& parameter, std::string_view text) {
+  std::vector<std::byte> bytes;
+  std::optional<ScalarType> type;
+  size_t alignment = 1;
+  for (const auto word : std::views::split(text, ',')) {
+    const auto [prefix, number] = split_prefix({word.begin(), word.end()}, ':');
+    if (!prefix.empty()) type = parse_scalar_type(prefix);
+    if (!type) throw Error(fmt::format("'{}' lacks a type; write a vector or a struct as f32:1,2,i32:3", text));
+    alignment = std::max(alignment, size_of(*type));
+    bytes.resize(padded(bytes.size(), size_of(*type)));
+    std::ranges::copy(parse_scalar(number, *type).bytes, std::back_inserter(bytes));
+  }
+  bytes.resize(padded(bytes.size(), alignment));
+  if (parameter.type_name.ends_with('3') && 4 * bytes.size() == 3 * parameter.size) bytes.resize(parameter.size);
+  return {std::move(bytes), std::nullopt};
 }
 
 /// "float* out", or as much of that as the metadata gives.
@@ -137,7 +159,7 @@ uint32_t KernelArguments::dynamic_lds_bytes() const {
     const auto* lds = std::get_if<Lds>(&values_[i].content);
     if (lds == nullptr) continue;
     const uint32_t align = parameters_[i]->pointee_align != 0 ? parameters_[i]->pointee_align : widest_lds_alignment;
-    end = (end + align - 1) / align * align + lds->bytes;
+    end = padded(end, align) + lds->bytes;
   }
   return end - fixed;
 }
@@ -191,6 +213,8 @@ void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, s
     array = allocate(device, parse_layout(rest));
   } else if (prefix == "lds") {
     values_.emplace_back(Lds{static_cast<uint32_t>(parse_whole(rest, 0, lds_bytes_per_cu))});
+  } else if (text.find(',') != std::string_view::npos) {
+    values_.emplace_back(parse_members(parameter, text));
   } else if (const auto type = parse_scalar_type(prefix)) {
     values_.emplace_back(parse_scalar(rest, *type));
   } else if (parameter.kind == ArgumentInfo::Kind::buffer) {

@@ -101,7 +101,8 @@ int run(RunSettings& settings) {
   const KernelArguments arguments(device, kernel.info(), settings.arguments);
   check_outputs(settings, arguments);
 
-  const LaunchOptions options = launch_options(settings, kernel, arguments.dynamic_lds_bytes());
+  LaunchOptions options = launch_options(settings, kernel, arguments.dynamic_lds_bytes());
+  options.on_print = [](std::string_view text) { fmt::print(stderr, "{}", text); };
   fmt::print(stderr, "device: {}\n", describe(device.info()));
   if (settings.inspection.wanted()) {
     settings.inspection.run(kernel, options, arguments.values());

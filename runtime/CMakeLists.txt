@@ -9,6 +9,7 @@ gcnkit_library(gcnkit_runtime
   core/job.cpp
   core/kernel.cpp
   core/occupancy.cpp
+  core/print_buffer.cpp
   core/scalar.cpp
   core/stop.cpp
   cpu/affine.cpp
@@ -32,7 +33,6 @@ gcnkit_library(gcnkit_runtime
   cuda/memory_lowering.cpp
   cuda/warp.cpp
   emulation/address_space.cpp
-  emulation/disk_cache.cpp
   emulation/launch_block.cpp
   emulation/report.cpp
   lifter/float_mode.cpp

@@ -27,6 +27,7 @@ target_sources(gcnkit_asm PRIVATE
   macros.cpp
   metadata.cpp
   opencl.cpp
+  opencl_repairs.cpp
   operand_errors.cpp
   operands.cpp
   pass.cpp

@@ -11,7 +11,9 @@
 
 #include <gcnkit/files.hpp>
 
+#include "asm/assembler/opencl_repairs.hpp"
 #include "asm/assembler/source.hpp"
+#include "asm/object/disk_cache.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -73,52 +75,110 @@ std::vector<std::string> device_libraries(const AssembleOptions& options, const 
           fmt::format("oclc_isa_version_{}", processor.name.substr(3))};
 }
 
-std::vector<std::string> command(const WorkDirectory& work, const std::string& name, const AssembleOptions& options) {
-  const Target target = options.target.value_or(options.default_target);
-  const fs::path directory = fs::path(name).parent_path();
-  std::vector<std::string> words{GCNKIT_CLANG,
-                                 "-x",
-                                 "cl",
-                                 "-cl-std=CL1.2",
-                                 "-cl-kernel-arg-info",
-                                 "-O2",
-                                 "-S",
-                                 "-gline-tables-only",
-                                 "-fdebug-compilation-dir=.",
-                                 "--target=amdgcn-amd-amdhsa",
-                                 "-mcpu=" + target.id(),
-                                 fmt::format("-mcode-object-version={}", options.code_object_version),
-                                 "-nogpulib",
-                                 "-D__OPENCL_VERSION__=200",
-                                 "-mllvm",
-                                 "-amdgpu-internalize-symbols",  // drops the callable copy of each kernel
-                                 "-fno-crash-diagnostics",
-                                 "-Wno-error=incompatible-pointer-types",
-                                 "-Wno-linker-warnings",
-                                 "-include",
-                                 work / "prelude.h",
-                                 "-iquote",
-                                 directory.empty() ? "." : directory.string(),
-                                 fmt::format("-D__GCNKIT_HAS_GWS__={:d}", target.gws && !options.no_gws),
-                                 "-MMD",
-                                 "-MT",
-                                 "rule",
-                                 "-MF",
-                                 work / "rule",
-                                 "-o",
-                                 work / "output"};
-  for (const std::string& library : device_libraries(options, *target.processor)) {
-    const fs::path path = fs::path(GCNKIT_DEVICE_LIBRARIES) / (library + ".bc");
-    if (!fs::exists(path)) throw Error(fmt::format("OpenCL C needs {}; install rocm-device-libs", path.string()));
-    words.insert(words.end(), {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", path});
-  }
-  for (const fs::path& include : options.include_directories) words.push_back("-I" + fs::absolute(include).string());
-  for (const auto& [symbol, value] : options.definitions) words.push_back(fmt::format("-D{}={}", symbol, value));
-  if (options.warnings_are_errors) words.emplace_back("-Werror");
-  words.insert(words.end(), options.compiler_options.begin(), options.compiler_options.end());
-  words.push_back(work / "input.cl");
-  return words;
+using Words = std::vector<std::string>;
+
+fs::path library_path(const std::string& library) {
+  fs::path path = fs::path(GCNKIT_DEVICE_LIBRARIES) / (library + ".bc");
+  if (!fs::exists(path)) throw Error(fmt::format("OpenCL C needs {}; install rocm-device-libs", path.string()));
+  return path;
 }
+
+class Compilation {
+ public:
+  Compilation(std::string_view source, const std::string& name, const AssembleOptions& options)
+      : name_(name), options_(options), target_(options.target.value_or(options.default_target)) {
+    work.write("prelude.h", prelude_name, std::ranges::find(embedded_files(), prelude_name, &EmbeddedFile::name)->text);
+    work.write("input.cl", name, source);
+  }
+
+  /// The front end alone is quick. Its IR holds all that the source includes, and so is the key to the assembly.
+  std::string assembly() const {
+    std::string ir = clang({from_source(), {"-emit-llvm", "-Xclang", "-disable-llvm-passes"}});
+    const std::string warnings = read_text(work / "log");
+    if (!warnings.empty() && options_.on_warning) options_.on_warning(warnings);
+    replace_all(ir, work / "", "");
+    std::string repaired = ir;
+    use_the_librarys_names(repaired, library_path("opencl"));
+    pad_printed_strings(repaired);
+    std::string key = repaired;
+    for (const std::string& word : command({with_libraries()})) {
+      std::error_code no_file;
+      key += fmt::format("{} {}{}", word, fs::last_write_time(word, no_file).time_since_epoch().count(), '\0');
+    }
+    return object::cached_on_disk(key, [&] {
+      // LLVM turns calls of printf into stores only while the library's empty one is not linked in.
+      if (ir.find("@printf(") != std::string::npos) repaired = clang({from_ir(repaired), {"-O0", "-emit-llvm"}});
+      return clang({repaired == ir ? from_source() : from_ir(repaired), with_libraries()});  // source has better errors
+    });
+  }
+
+  const WorkDirectory work;
+
+ private:
+  Words from_source() const {
+    const fs::path directory = fs::path(name_).parent_path();
+    Words words{"-x", "cl", work / "input.cl", "-Wno-error=incompatible-pointer-types", "-D__OPENCL_VERSION__=200"};
+    words.push_back(fmt::format("-D__GCNKIT_HAS_GWS__={:d}", target_.gws && !options_.no_gws));
+    words.insert(words.end(),
+                 {"-include", work / "prelude.h", "-iquote", directory.empty() ? "." : directory.string()});
+    words.insert(words.end(), {"-MMD", "-MT", "rule", "-MF", work / "rule"});
+    for (const fs::path& include : options_.include_directories) words.push_back("-I" + fs::absolute(include).string());
+    for (const auto& [symbol, value] : options_.definitions) words.push_back(fmt::format("-D{}={}", symbol, value));
+    return words;
+  }
+
+  Words from_ir(std::string_view ir) const {
+    write_file(work / "input.ll", std::as_bytes(std::span(ir)));
+    return {"-x", "ir", work / "input.ll"};
+  }
+
+  Words with_libraries() const {
+    Words words{"-w", "-mllvm", "-amdgpu-internalize-symbols"};  // the last drops the callable copy of each kernel
+    for (const std::string& library : device_libraries(options_, *target_.processor)) {
+      words.insert(words.end(), {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", library_path(library)});
+    }
+    return words;
+  }
+
+  Words command(std::initializer_list<Words> parts) const {
+    const unsigned version = options_.code_object_version != 0 ? options_.code_object_version : 5;
+    Words words{GCNKIT_CLANG,
+                "-cl-std=CL1.2",
+                "-cl-kernel-arg-info",
+                "-O2",
+                "-S",
+                "-gline-tables-only",
+                "-fdebug-compilation-dir=.",
+                "--target=amdgcn-amd-amdhsa",
+                "-mcpu=" + target_.id(),
+                fmt::format("-mcode-object-version={}", version),
+                "-nogpulib",
+                "-fno-crash-diagnostics",
+                "-Wno-unused-command-line-argument"};
+    if (options_.warnings_are_errors) words.emplace_back("-Werror");
+    words.insert(words.end(), options_.compiler_options.begin(), options_.compiler_options.end());
+    for (const Words& part : parts) words.insert(words.end(), part.begin(), part.end());
+    return words;
+  }
+
+  std::string clang(std::initializer_list<Words> parts) const {
+    Words words = command(parts);
+    words.insert(words.end(), {"-o", work / "output"});
+    const std::vector<llvm::StringRef> arguments(words.begin(), words.end());
+    const std::string log = work / "log";
+    fs::remove(log);
+    std::string failure;
+    const int status = llvm::sys::ExecuteAndWait(words.front(), arguments, std::nullopt,
+                                                 {"", llvm::StringRef(log), llvm::StringRef(log)}, 0, 0, &failure);
+    if (status < 0) throw Error(fmt::format("cannot compile {} with {}: {}", name_, words.front(), failure));
+    if (status != 0) throw SourceError(read_text(log));
+    return read_text(work / "output");
+  }
+
+  const std::string& name_;
+  const AssembleOptions& options_;
+  Target target_;
+};
 
 void report_dependencies(const WorkDirectory& work, const AssembleOptions& options) {
   const std::string rule = read_text(work / "rule") + '\n';
@@ -149,21 +209,9 @@ void check_gws_use(std::string_view assembly, const std::string& name) {
 }  // namespace
 
 std::string compile_opencl(std::string_view source, const std::string& name, const AssembleOptions& options) {
-  const WorkDirectory work;
-  work.write("prelude.h", prelude_name, std::ranges::find(embedded_files(), prelude_name, &EmbeddedFile::name)->text);
-  work.write("input.cl", name, source);
-  const std::vector<std::string> words = command(work, name, options);
-  const std::vector<llvm::StringRef> arguments(words.begin(), words.end());
-  const std::string log = work / "log";
-  std::string failure;
-  const int status = llvm::sys::ExecuteAndWait(words.front(), arguments, std::nullopt,
-                                               {"", llvm::StringRef(log), llvm::StringRef(log)}, 0, 0, &failure);
-  if (status < 0) throw Error(fmt::format("cannot compile {} with {}: {}", name, words.front(), failure));
-  const std::string messages = read_text(log);
-  if (status != 0) throw SourceError(messages);
-  if (!messages.empty() && options.on_warning) options.on_warning(messages);
-  if (options.on_dependency) report_dependencies(work, options);
-  std::string assembly = read_text(work / "output");
+  const Compilation compilation(source, name, options);
+  std::string assembly = compilation.assembly();
+  if (options.on_dependency) report_dependencies(compilation.work, options);
   check_gws_use(assembly, name);
   return assembly;
 }

@@ -5,6 +5,28 @@
 
 #define __GCNKIT_INLINE static inline __attribute__((always_inline, nodebug))
 
+// The library's abs_diff overflows under this clang, where the difference needs every bit.
+#define __GCNKIT_ABS_DIFF(T, N)                                                     \
+  __GCNKIT_INLINE __attribute__((overloadable)) u##T##N abs_diff(T##N a, T##N b) {       \
+    return as_u##T##N(max(a, b)) - as_u##T##N(min(a, b));                           \
+  }                                                                                 \
+  __GCNKIT_INLINE __attribute__((overloadable)) u##T##N abs_diff(u##T##N a, u##T##N b) { return max(a, b) - min(a, b); }
+#define __GCNKIT_ABS_DIFFS(N) \
+  __GCNKIT_ABS_DIFF(char, N) __GCNKIT_ABS_DIFF(short, N) __GCNKIT_ABS_DIFF(int, N) __GCNKIT_ABS_DIFF(long, N)
+__GCNKIT_ABS_DIFFS()
+__GCNKIT_ABS_DIFFS(2)
+__GCNKIT_ABS_DIFFS(3)
+__GCNKIT_ABS_DIFFS(4)
+__GCNKIT_ABS_DIFFS(8)
+__GCNKIT_ABS_DIFFS(16)
+
+// The library's store a fourth half.
+#define vstorea_half3(value, index, base) vstore_half3(value, 0, (base) + 4 * (size_t)(index))
+#define vstorea_half3_rte(value, index, base) vstore_half3_rte(value, 0, (base) + 4 * (size_t)(index))
+#define vstorea_half3_rtn(value, index, base) vstore_half3_rtn(value, 0, (base) + 4 * (size_t)(index))
+#define vstorea_half3_rtp(value, index, base) vstore_half3_rtp(value, 0, (base) + 4 * (size_t)(index))
+#define vstorea_half3_rtz(value, index, base) vstore_half3_rtz(value, 0, (base) + 4 * (size_t)(index))
+
 // Once a name is declared, clang no longer supplies its standard forms.
 __attribute__((overloadable)) int atomic_inc(volatile __global int*);
 __attribute__((overloadable)) uint atomic_inc(volatile __global uint*);

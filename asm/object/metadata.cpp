@@ -149,8 +149,13 @@ std::vector<KernelInfo> read_kernel_metadata(std::span<const Note> notes) {
   load(notes, document);
   std::vector<KernelInfo> kernels;
   if (document.getRoot().isEmpty()) return kernels;
-  for (const DocNode& node : Fields(document.getRoot()).list("amdhsa.kernels")) {
-    kernels.push_back(read_kernel(Fields(node)));
+  Fields root(document.getRoot());
+  std::vector<std::string> formats;
+  for (const DocNode& node : root.list("amdhsa.printf")) {
+    if (node.isString()) formats.emplace_back(node.getString());
+  }
+  for (const DocNode& node : root.list("amdhsa.kernels")) {
+    kernels.emplace_back(read_kernel(Fields(node))).printf_formats = formats;
   }
   return kernels;
 }

@@ -10,6 +10,7 @@
 #include "asm/isa/control_flow.hpp"
 #include "runtime/core/abi.hpp"
 #include "runtime/core/arguments.hpp"
+#include "runtime/core/print_buffer.hpp"
 #include "runtime/core/state.hpp"
 
 namespace gcnkit {
@@ -141,6 +142,27 @@ struct GuardedRunner {
   }
 };
 
+/// What was printed before a fault helps most, so it is passed on too, if the device can still be read.
+detail::Runner then_print(detail::Runner run, std::shared_ptr<detail::PrintBuffer> buffer,
+                          std::function<void(std::string_view)> print) {
+  return [run = std::move(run), buffer = std::move(buffer), print = std::move(print)](const detail::Stop& stop) {
+    std::exception_ptr failure;
+    Seconds time{};
+    try {
+      time = run(stop);
+    } catch (const KernelError&) {
+      failure = std::current_exception();
+    }
+    try {
+      if (print) print(buffer->text());
+    } catch (const Error&) {
+      if (!failure) throw;
+    }
+    if (failure) std::rethrow_exception(failure);
+    return time;
+  };
+}
+
 }  // namespace
 
 void detail::check_resident(const detail::Launch& launch, const Residency& residency) {
@@ -215,7 +237,9 @@ Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arg
   if (use.any) detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
   launch.gws_init = gws_initialisations(options, use, launch.group);
 
+  auto printed = detail::PrintBuffer::attach(*code.device->backend, launch);
   runner.run = code.loaded->prepare(std::move(launch));
+  if (printed) runner.run = then_print(std::move(runner.run), std::move(printed), options.on_print);
   auto job = std::make_shared<detail::Job>(std::move(runner));
   (options.queue ? *options.queue->jobs_ : *module_->queue).submit(job, histories);
   return Event(std::move(job));

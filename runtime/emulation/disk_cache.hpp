@@ -4,10 +4,16 @@
 #include <string>
 #include <string_view>
 
+#include "asm/object/disk_cache.hpp"
+
+/// The hashes of the sources that decide what code is generated.
+extern const std::string_view gcnkit_compiler_fingerprint;
+
 namespace gcnkit::emulation {
 
-/// What `compile` returns, or returned in an earlier process for the same key and the same build of gcnkit. The files
-/// are in $XDG_CACHE_HOME/gcnkit. One that is missing, damaged or cannot be written only costs time.
-std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile);
+/// What `compile` returns, or returned in an earlier process for the same key and the same build of gcnkit.
+inline std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile) {
+  return object::cached_on_disk(std::string(gcnkit_compiler_fingerprint).append(key), compile);
+}
 
 }  // namespace gcnkit::emulation

@@ -38,6 +38,18 @@ TEST_F(Run, ParsesScalarsOfEveryWidthAndPlacesDynamicLds) {
             "-128 -2 -2 16\n");
 }
 
+TEST_F(Run, TakesStructsAndVectorsAndSeesAChangedHeader) {
+  write("k.cl", R"(#include "factor.h"
+    typedef struct { char c; double d; short s; } S;
+    kernel void k(global float* out, S s, float3 v) { *out = FACTOR * (s.c + s.d + s.s + v.z); })");
+  const std::string command =
+      "gcnkit run k.cl --device cpu --grid 1 zeros:f32:1 i8:1,f64:.5,i16:20 f32:0,0,300 --print 0";
+  write("factor.h", "#define FACTOR 1");
+  EXPECT_EQ(output_of(command), "321.5\n");
+  write("factor.h", "#define FACTOR 2");
+  EXPECT_EQ(output_of(command), "643\n");
+}
+
 TEST_F(Run, PrintsEveryType) {
   write("a.npy", npy_file(">f2", "(2,)", std::string("\xc1\0\x7c\0", 4)));
   write("b.npy", npy_file("<u8", "()", bytes_of<uint64_t>({UINT64_MAX})));

@@ -232,6 +232,35 @@ TEST_P(Dialects, OpenClHasBothFormsOfAtomicInc) {
   EXPECT_EQ(counts.download(), (Words{192, 192 % 10, 96}));
 }
 
+TEST_P(Dialects, OpenClPrints) {
+  constexpr std::string_view source = R"(
+    kernel void say(char c, float f) {
+      if (get_global_id(0) != 70) return;
+      printf("100%%: %-5s|%s|%d %5.2f %#lx %c\n", "four", "", c, f, 1UL << 40, 'z');
+      printf("%v2hhd %.1v3hlf %g", (char2)(c, 1), (float3)(f, 2, 3), f * 1e100);
+    })";
+  std::string printed;
+  const LaunchOptions options{.grid = {128}, .on_print = [&](std::string_view text) { printed += text; }};
+  device().load(assemble(source, {}, "say.cl")).kernel().launch(options, -3, 1.5F).wait();
+  EXPECT_EQ(printed, "100%: four ||-3  1.50 0x10000000000 z\n-3,1 1.5,2.0,3.0 1.5e+100");
+}
+
+TEST_P(Dialects, OpenCl2HasItsBuiltInFunctions) {
+  constexpr std::string_view source = R"(
+    kernel void k(global uint* out, int least) {
+      global atomic_uint* counter = (global atomic_uint*)out;
+      uint expected = atomic_fetch_add(counter, 5) + 5;
+      atomic_compare_exchange_strong_explicit(counter, &expected, 9, memory_order_relaxed, memory_order_relaxed);
+      int exponent;
+      frexp((float)least, &exponent);
+      vstore2((uint2)(exponent, abs_diff(~least, least)), 0, out + 1);
+    })";
+  const auto out = device().allocate<uint32_t>(3);
+  const CodeObject object = assemble(source, {.compiler_options = {"-cl-std=CL2.0"}}, "k.cl");
+  device().load(object).kernel().launch({}, out, INT32_MIN).wait();
+  EXPECT_EQ(out.download(), (Words{9, 32, UINT32_MAX}));
+}
+
 TEST_P(Dialects, TheListingsOfGcncsAuthorRun) {
   const std::filesystem::path folder = GCNKIT_SOURCE_DIR "/../shared/listings";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << folder << " is missing";

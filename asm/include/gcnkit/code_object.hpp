@@ -84,6 +84,7 @@ struct KernelInfo {
   /// False if there is no metadata. A launch then lays out whatever arguments it is given.
   bool declares_arguments = true;
   std::optional<CatalystAbi> catalyst{};
+  std::vector<std::string> printf_formats{};  ///< as the metadata gives them
 };
 
 struct SourceLocation {

@@ -3,9 +3,11 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -84,6 +86,8 @@ struct LaunchOptions {
   std::optional<Queue> queue{};  ///< the device's own if empty
   Dim3 global_offset{0, 0, 0};   ///< what OpenCL C adds to its global ids
   unsigned dimensions = 0;       ///< what the kernel is told the grid has, if more than its sizes show
+  /// Receives what OpenCL C's printf wrote, once the kernel has ended, and perhaps on another thread.
+  std::function<void(std::string_view)> on_print{};
 };
 
 /// The argument for a pointer to dynamic LDS.

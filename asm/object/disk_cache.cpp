@@ -1,4 +1,4 @@
-#include "runtime/emulation/disk_cache.hpp"
+#include "asm/object/disk_cache.hpp"
 
 #include <chrono>
 #include <filesystem>
@@ -15,10 +15,7 @@
 #include <gcnkit/error.hpp>
 #include <gcnkit/files.hpp>
 
-/// The hashes of the sources that decide what code is generated.
-extern const std::string_view gcnkit_compiler_fingerprint;
-
-namespace gcnkit::emulation {
+namespace gcnkit::object {
 namespace {
 
 /// LLVM prunes only the files whose names start so.
@@ -36,7 +33,7 @@ std::string digest(std::initializer_list<std::string_view> parts) {
 std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile) {
   llvm::SmallString<128> root;
   if (!llvm::sys::path::cache_directory(root)) return compile();
-  const std::string name = digest({gcnkit_compiler_fingerprint, LLVM_VERSION_STRING, key});
+  const std::string name = digest({LLVM_VERSION_STRING, key});
   const std::filesystem::path path = std::filesystem::path(root.c_str()) / "gcnkit" / (prunable_prefix + name);
 
   // A file starts with the hash of its name and of the rest.
@@ -59,4 +56,4 @@ std::string cached_on_disk(std::string_view key, const std::function<std::string
   return payload;
 }
 
-}  // namespace gcnkit::emulation
+}  // namespace gcnkit::object

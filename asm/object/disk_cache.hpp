@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace gcnkit::object {
+
+/// What `compile` returns, or returned in an earlier process for the same key and the same LLVM. The files
+/// are in $XDG_CACHE_HOME/gcnkit. One that is missing, damaged or cannot be written only costs time.
+std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile);
+
+}  // namespace gcnkit::object
