@@ -21,6 +21,8 @@ constexpr uint64_t max_array_bytes = uint64_t{1} << 56;
 constexpr uint64_t window_bytes = 32 << 20;
 /// Short columns are read together, in pieces of about this size.
 constexpr uint64_t batch_bytes = 8 << 10;
+/// Long ones are moved together too, so that whole cache lines of a row are written.
+constexpr uint64_t least_batch_columns = 32;
 
 std::unique_ptr<std::istream> open_stream(const std::filesystem::path& path) {
   auto file = std::make_unique<std::ifstream>(path == "-" ? "/dev/stdin" : path, std::ios::binary);
@@ -47,6 +49,19 @@ uint64_t c_position(uint64_t index, std::span<const uint64_t> shape) {
     index /= length;
   }
   return position;
+}
+
+/// Copies columns of values of `item` bytes, a power of 2, each to its place in the rows of a matrix.
+template <size_t size = 16>
+void scatter_columns(std::span<const std::byte> columns, size_t item, std::span<const uint64_t> places, std::byte* row,
+                     uint64_t row_bytes) {
+  if constexpr (size > 1) {
+    if (item < size) return scatter_columns<size / 2>(columns, item, places, row, row_bytes);
+  }
+  const size_t column_bytes = columns.size() / places.size();
+  for (size_t at = 0; at < column_bytes; at += size, row += row_bytes) {
+    for (size_t x = 0; x < places.size(); ++x) std::memcpy(row + places[x], &columns[x * column_bytes + at], size);
+  }
 }
 
 }  // namespace
@@ -124,18 +139,21 @@ class NpyReader::Source {
     const uint64_t width = row_bytes / item;
     const uint64_t top = offset / row_bytes;
     const uint64_t rows = std::clamp<uint64_t>(window_bytes / row_bytes, 1, height - top);
-    const uint64_t batch = std::max<uint64_t>(1, batch_bytes / (height * item));
+    const uint64_t batch = std::max(least_batch_columns, batch_bytes / (height * item));
     window_start_ = top * row_bytes;
     window_.resize(rows * row_bytes);
     std::vector<std::byte> stored;
+    std::vector<uint64_t> places;
     for (uint64_t left = 0; left < width; left += batch) {
-      const uint64_t columns = std::min(batch, width - left);
-      stored.resize(((columns - 1) * height + rows) * item);
-      read_stored((left * height + top) * item, stored);
-      for (uint64_t x = 0; x < columns; ++x) {
-        std::byte* column = &window_[c_position(left + x, file_shape().subspan(1)) * item];
-        for (uint64_t y = 0; y < rows; ++y) std::memcpy(column + y * row_bytes, &stored[(x * height + y) * item], item);
+      places.resize(std::min(batch, width - left));
+      stored.resize(places.size() * rows * item);
+      const uint64_t columns_a_read = rows == height ? places.size() : 1;
+      for (uint64_t x = 0; x < places.size(); x += columns_a_read) {
+        read_stored(((left + x) * height + top) * item,
+                    std::span(stored).subspan(x * rows * item, columns_a_read * rows * item));
       }
+      for (uint64_t x = 0; x < places.size(); ++x) places[x] = c_position(left + x, file_shape().subspan(1)) * item;
+      scatter_columns(stored, item, places, window_.data(), row_bytes);
     }
   }
 
