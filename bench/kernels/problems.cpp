@@ -34,7 +34,7 @@ class Noise {
 
 /// Compares `count` values of T with expected(i), or every `stride`th of them where that is dear.
 template <class T>
-auto expect(size_t count, double tolerance, auto expected, size_t stride = 1) {
+auto expect(size_t count, double tolerance, const auto& expected, size_t stride = 1) {
   return [=](const std::byte* output) {
     for (size_t i = (count - 1) % stride; i < count; i += stride) {
       const double found = reinterpret_cast<const T*>(output)[i];
@@ -50,7 +50,7 @@ uint32_t groups_for(uint32_t count, uint32_t group) { return (count + group - 1)
 
 /// A work-item for each output.
 template <class T>
-Problem in_a_row(std::string kernel, uint32_t count, double tolerance, auto expected, size_t stride = 1) {
+Problem in_a_row(std::string kernel, uint32_t count, double tolerance, const auto& expected, size_t stride = 1) {
   return {std::move(kernel),
           {groups_for(count, 256), 1},
           {256, 1},
@@ -59,7 +59,8 @@ Problem in_a_row(std::string kernel, uint32_t count, double tolerance, auto expe
 }
 
 template <class T>
-Problem in_tiles(std::string kernel, uint32_t width, uint32_t height, double tolerance, auto expected, size_t stride) {
+Problem in_tiles(std::string kernel, uint32_t width, uint32_t height, double tolerance, const auto& expected,
+                 size_t stride) {
   Problem problem = in_a_row<T>(std::move(kernel), width * height, tolerance, expected, stride);
   problem.groups = {groups_for(width, 16), groups_for(height, 16)};
   problem.group = {16, 16};
