@@ -35,6 +35,7 @@ class Lowering : Emitter {
       case Primitive::read_lane: return {read_lane(at.operand(0), at.operand(1))};
       case Primitive::permute: return {builder.CreateShuffleVector(at.operand(0), permutation_mask(site.permutation))};
       case Primitive::gather_lanes: return {gather_lanes(at.operand(0), at.operand(1))};
+      case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
       case Primitive::window: {
         if (watched_) return {U64(0).value, U64(0).value, U64(0).value};
         const Window window = memory_.window(U64(at.operand(0)));
@@ -86,6 +87,16 @@ class Lowering : Emitter {
   }
 
   ir::Value ballot(ir::Value lanes) { return builder.CreateBitCast(lanes, builder.getInt64Ty()); }
+
+  /// A division is quick enough. The root becomes one of x86's estimates, where it has one.
+  ir::Value estimate(Estimate what, ir::Value real) {
+    const llvm::IRBuilderBase::FastMathFlagGuard guard(builder);
+    if (what == Estimate::reciprocal_root) {
+      builder.setFastMathFlags(llvm::FastMathFlags::getFast());
+      real = ir::call(ir::Function::sqrt, {real});
+    }
+    return builder.CreateFDiv(llvm::ConstantFP::get(real->getType(), 1), real);
+  }
 
   ir::Value read_lane(ir::Value lanes, ir::Value lane) {
     const auto form = memory_.affine().form_of(lanes);
@@ -145,6 +156,7 @@ std::string generate_object(const Source& source) {
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);
   function->addFnAttr("prefer-vector-width", "512");
+  function->addFnAttr("reciprocal-estimates", "sqrtf:0,vec-sqrtf:0");
   function->addFnAttr("min-legal-vector-width", "512");
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);

@@ -50,6 +50,7 @@ class Lowering {
       case Primitive::read_lane: return {warp_.read_lane(U32(at.operand(0)), U32(at.operand(1))).value};
       case Primitive::permute: return {warp_.permute(U32(at.operand(0)), site.permutation).value};
       case Primitive::gather_lanes: return {warp_.gather_lanes(U32(at.operand(0)), U32(at.operand(1))).value};
+      case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
       case Primitive::window: {
         const Window window = memory_.window(U64(at.operand(0)));
         return {window.host.value, window.below.value, window.above.value};
@@ -137,6 +138,16 @@ class Lowering {
       case Input::scratch_offset: break;
     }
     return scratch_offset_;
+  }
+
+  ir::Value estimate(Estimate what, ir::Value real) {
+    namespace id = llvm::Intrinsic;
+    const bool single = real->getType()->getScalarType()->isFloatTy();
+    const id::ID instruction = what == Estimate::reciprocal
+                                   ? (single ? id::nvvm_rcp_approx_ftz_f : id::nvvm_rcp_approx_ftz_d)
+                                   : (single ? id::nvvm_rsqrt_approx_ftz_f : id::nvvm_rsqrt_approx_ftz_d);
+    return warp_.for_each_part(
+        {real}, [&](const ir::Values& part) { return ir::Values{builder_.CreateIntrinsic(instruction, part)}; })[0];
   }
 
   U64 clock() {
@@ -238,7 +249,8 @@ std::string generate_ptx(const Source& source) {
   llvm::Function& function = declare_kernel(*library, source);
 
   Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_alone, poll_policy, *machine);
-  Lowering lowering(source, translation.primitives, source.any_instruction(shifts_by_one_lane) ? Layout::neighbours : Layout::halves);
+  Lowering lowering(source, translation.primitives,
+                    source.any_instruction(shifts_by_one_lane) ? Layout::neighbours : Layout::halves);
   translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
   close_library(*library, translation.may_spin || source.any_instruction(uses_gws));
   translation.optimise(

@@ -91,26 +91,34 @@ void MemoryLowering::report_wild(const Access& access, Bit wild, int32_t pc) {
   builder_.SetInsertPoint(builder_.new_block());
 }
 
-void MemoryLowering::check_mapped(const Access& access, const Window& window, Bit enabled, int32_t pc) {
+void MemoryLowering::check_mapped(const Access& access, const Window& window, Bit enabled, bool aligned, int32_t pc) {
   const AccessKind kind = access.kind;
+  const uint64_t mask = kind.address_mask();
   const U64 size = window.below + window.above;
-  const auto wild_lanes = [&](uint64_t bytes, uint64_t mask) {
-    const U64 starts = (intrinsic<ir::Function::usub_sat>(size, bytes - 1) + ~mask) & mask;
-    if (kind.wide) return enabled & (window.below >= starts);
-    const U64 first = window.below + access.displacement;
-    if (!kind.bounded) return enabled & (first + widened(access.offset) >= starts);
-    // A descriptor seldom changes, so its offsets are worked out ahead of the loop, and tested in 32 bits.
-    const auto as_offset = [&](U64 place) { return low(as<U64>(min(max(as<I64>(place - first), 0), UINT32_MAX))); };
-    return enabled & (U32(access.offset) - as_offset(0) >= as_offset(starts) - as_offset(0));
+  const U64 first = kind.wide ? window.below : window.below + access.displacement;
+  const auto leave_if = [&](Bit wild) {
+    ir::when((kind.scalar ? wild : warp_.any(wild)).value, [&] { report_wild(access, wild, pc); },
+             ir::Odds::nearly_never);
   };
-  const auto each_lane = [&] { return wild_lanes(kind.bytes, kind.address_mask()); };
-  const Bit wild =
-      lanes_adjoin(access) ? warp_.split(wild_lanes(lanes_a_thread * kind.bytes, ~uint64_t{0}))[0] : each_lane();
-  ir::when((kind.scalar ? wild : warp_.any(wild)).value, [&] { report_wild(access, each_lane(), pc); },
+  if (!kind.bounded) {
+    const U64 start = kind.wide ? first : first + widened(access.offset);
+    return leave_if(enabled & (aligned ? (start | (kind.bytes - 1)) >= size
+                                       : (start >= size) | (start + (kind.bytes - 1) >= size)));
+  }
+  // A descriptor seldom changes, and nearly always lies within its buffer. That settles it ahead of any loop.
+  const auto as_offset = [&](U64 place) { return low(as<U64>(min(max(as<I64>(place - first), 0), UINT32_MAX))); };
+  const U32 lowest = as_offset(0);
+  const U32 end = as_offset(size & mask);
+  const auto check_lanes = [&] {
+    const U32 last = kind.bytes - static_cast<uint32_t>(-mask);
+    leave_if(enabled & (U32(access.offset) - lowest >= intrinsic<ir::Function::usub_sat>(end - lowest, last)));
+  };
+  const bool ends_by_limit = aligned && (kind.aligned || kind.atomic());
+  ir::when((ends_by_limit ? (lowest != 0) | (end < access.limit) : Bit(true)).value, check_lanes,
            ir::Odds::nearly_never);
 }
 
-MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
+MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc, bool aligned) {
   const AccessKind kind = access.kind;
   const bool straddles = kind.atomic() && kind.bytes == 8;
   const Bit enabled =
@@ -123,15 +131,15 @@ MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc) {
                       U32(access.offset));
   } else if (kind.wide) {
     const ir::Values found =
-        for_each_part({(U64(access.offset) + access.displacement).value}, [&](const ir::Values& part) {
+        warp_.for_each_part({(U64(access.offset) + access.displacement).value}, [&](const ir::Values& part) {
           const Window around = window(U64(part[0]));
           return ir::Values{around.host.value, around.below.value, around.above.value};
         });
     address = U64(found[0]);
-    check_mapped(access, {address, U64(found[1]), U64(found[2])}, enabled, pc);
+    check_mapped(access, {address, U64(found[1]), U64(found[2])}, enabled, aligned, pc);
   } else {
     address = access.window->host + access.displacement + widened(access.offset);
-    check_mapped(access, *access.window, enabled, pc);
+    check_mapped(access, *access.window, enabled, aligned, pc);
   }
   const bool exact = is_aligned(access, -kind.address_mask());
   return {kind, exact ? address : address & kind.address_mask(), enabled, access.data};
@@ -158,7 +166,9 @@ ir::Values MemoryLowering::whole(const Access& access, int32_t pc) {
   Bit awkward = ((low(access.base + access.displacement) + offset) & (kind.bytes - 1)) != 0;
   if (may_be_cut) awkward = (offset < access.limit) & (awkward | (access.limit - offset < kind.bytes));
   awkward = awkward & access.active;
-  const auto in_pieces = [&] { return kind.dwords() > 1 ? by_dwords(access, pc) : by_bytes(locate(access, pc)); };
+  const auto in_pieces = [&] {
+    return kind.dwords() > 1 ? by_dwords(access, pc) : by_bytes(locate(access, pc, false));
+  };
   return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, in_pieces,
                     [&] { return perform(locate(access, pc)); }, ir::Odds::nearly_never);
 }
@@ -200,21 +210,6 @@ ir::Values MemoryLowering::by_bytes(const Piece& piece) {
   return piece.kind.writes() ? ir::Values{} : ir::Values{loaded.value};
 }
 
-ir::Values MemoryLowering::for_each_part(const ir::Values& operands,
-                                         const std::function<ir::Values(const ir::Values&)>& each) {
-  if (llvm::none_of(operands, ir::is_vector)) return each(operands);
-  Warp::Pair<ir::Values> results;
-  for (unsigned part = 0; part < lanes_a_thread; ++part) {
-    ir::Values own;
-    for (ir::Value operand : operands)
-      own.push_back(ir::is_vector(operand) ? builder_.CreateExtractElement(operand, part) : operand);
-    results[part] = each(own);
-  }
-  for (size_t i = 0; i < results[0].size(); ++i)
-    results[0][i] = warp_.merge<U32>({U32(results[0][i]), U32(results[1][i])}).value;
-  return results[0];
-}
-
 ir::Values MemoryLowering::perform(const Piece& piece) {
   const AccessKind kind = piece.kind;
   // One thread performs a scalar atomic for all.
@@ -223,7 +218,7 @@ ir::Values MemoryLowering::perform(const Piece& piece) {
   operands.insert(
       operands.begin(),
       {piece.address.value, (once ? piece.enabled & (warp_.split(warp_.lane_id())[0] == 0) : piece.enabled).value});
-  ir::Values results = for_each_part(operands, [&](const ir::Values& part) {
+  ir::Values results = warp_.for_each_part(operands, [&](const ir::Values& part) {
     const Piece own{kind, U64(part[0]), Bit(part[1]), ir::Values(part.begin() + 2, part.end())};
     return kind.atomic() && atomic_name(kind) == nullptr ? by_compare_swap(own) : instruction(own);
   });

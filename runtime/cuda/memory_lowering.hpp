@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "runtime/cuda/congruence.hpp"
 #include "runtime/cuda/warp.hpp"
 
@@ -33,10 +31,12 @@ class MemoryLowering {
   bool is_aligned(const lifter::Access& access, unsigned unit) const;
   /// Whether a thread's two lanes always lie side by side, aligned as one, and are both on or both off.
   bool lanes_adjoin(const lifter::Access& access) const;
-  Piece locate(const lifter::Access& access, int32_t pc);
+  /// `aligned` says that each active lane starts at a multiple of its size.
+  Piece locate(const lifter::Access& access, int32_t pc, bool aligned = true);
   void report_wild(const lifter::Access& access, lifter::Bit wild, int32_t pc);
   /// The window is around each lane's address if the access is wide, and otherwise around the base.
-  void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::Bit enabled, int32_t pc);
+  void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::Bit enabled, bool aligned,
+                    int32_t pc);
   lifter::ir::Values whole(const lifter::Access& access, int32_t pc);
   lifter::ir::Values both_lanes(const Piece& piece);
   lifter::ir::Values by_dwords(const lifter::Access& access, int32_t pc);
@@ -44,9 +44,6 @@ class MemoryLowering {
   lifter::ir::Values perform(const Piece& piece);
   lifter::ir::Values instruction(const Piece& piece);
   lifter::ir::Values by_compare_swap(const Piece& piece);
-  /// Calls `each` with every part of the operands, which may be scalars, and merges what it returns.
-  lifter::ir::Values for_each_part(const lifter::ir::Values& operands,
-                                   const std::function<lifter::ir::Values(const lifter::ir::Values&)>& each);
 
   Warp& warp_;
   lifter::Builder& builder_;

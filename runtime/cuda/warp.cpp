@@ -155,6 +155,20 @@ U32 Warp::permute(U32 lanes, const Permutation& sources) {
   return merge(results);
 }
 
+ir::Values Warp::for_each_part(const ir::Values& operands, const std::function<ir::Values(const ir::Values&)>& each) {
+  if (llvm::none_of(operands, ir::is_vector)) return each(operands);
+  Pair<ir::Values> results;
+  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+    ir::Values own;
+    for (ir::Value operand : operands)
+      own.push_back(ir::is_vector(operand) ? builder.CreateExtractElement(operand, part) : operand);
+    results[part] = each(own);
+  }
+  for (size_t i = 0; i < results[0].size(); ++i)
+    results[0][i] = merge<U32>({U32(results[0][i]), U32(results[1][i])}).value;
+  return results[0];
+}
+
 void Warp::synchronise() { builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_warp_sync, {U32(whole_warp).value}); }
 
 llvm::Value* Warp::ptx(llvm::Type* result, const std::string& text, const std::string& constraints,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <string>
 
 #include "runtime/cuda/control.hpp"
@@ -33,6 +34,10 @@ class Warp {
   V merge(Pair<V> parts) {
     return V(builder.CreateInsertElement(lifter::ir::spread(parts[0].value), parts[1].value, 1));
   }
+
+  /// Calls `each` with every part of the operands, which may be scalars, and merges what it returns.
+  lifter::ir::Values for_each_part(const lifter::ir::Values& operands,
+                                   const std::function<lifter::ir::Values(const lifter::ir::Values&)>& each);
 
   lifter::U32 special_register(llvm::Intrinsic::ID id);
   lifter::U32 lane_id();

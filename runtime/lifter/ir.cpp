@@ -6,6 +6,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "runtime/lifter/builder.hpp"
 
@@ -133,6 +134,37 @@ bool is_subset(Value narrow, Value wide) {
     }
   }
   return false;
+}
+
+Value rejoin(Value low, Value high, Value lanes) {
+  using namespace llvm::PatternMatch;
+  const auto scalar_of = [](Value value) { return is_vector(value) ? llvm::getSplatValue(value) : value; };
+  if (scalar_of(low) != nullptr && scalar_of(high) != nullptr) {
+    low = scalar_of(low);
+    high = scalar_of(high);
+  }
+  Value whole = nullptr;
+  if (match(low, m_Trunc(m_Value(whole))) && whole->getType()->isIntOrIntVectorTy(64) &&
+      match(high, m_Trunc(m_LShr(m_Specific(whole), m_SpecificInt(32)))))
+    return whole;
+
+  Value a = nullptr, b = nullptr, highs = nullptr, carry = nullptr;
+  if (match(low, m_Add(m_Value(a), m_Value(b))) && match(high, m_Add(m_Value(highs), m_ZExt(m_Value(carry))))) {
+    Value written = nullptr, addend = nullptr;
+    const auto overflows = m_SpecificICmp(llvm::CmpInst::ICMP_ULT, m_Specific(low), m_Value(addend));
+    const bool carries = match(carry, overflows) || (match(carry, m_And(m_Value(written), overflows)) &&
+                                                     (known(written) == 1 || is_subset(lanes, written)));
+    if (carries && (addend == a || (scalar_of(a) != nullptr && scalar_of(a) == scalar_of(addend)))) {
+      Value a_high = nullptr, b_high = nullptr;
+      if (!match(highs, m_Add(m_Value(a_high), m_Value(b_high)))) {  // two constants have been added already
+        a_high = highs;
+        b_high = constant(Type::i32, 0);
+      }
+      return binary(Binary::add, rejoin(a, a_high, lanes), rejoin(b, b_high, lanes));
+    }
+  }
+  const auto widen = [](Value half) { return convert(Convert::zext, half, Type::i64); };
+  return binary(Binary::bit_or, binary(Binary::shl, widen(high), constant(Type::i64, 32)), widen(low));
 }
 
 Values choose(Value condition, const std::function<Values()>& if_true, const std::function<Values()>& if_false,

@@ -83,6 +83,9 @@ Value spread(Value value);
 /// Whether every lane of the mask `narrow` is in `wide`, as far as the way it was computed shows.
 bool is_subset(Value narrow, Value wide);
 
+/// The 64-bit value of two halves, in the given lanes. Halves that were added with a carry give one 64-bit sum.
+Value rejoin(Value low, Value high, Value lanes);
+
 enum class Odds : uint8_t { even, nearly_always, nearly_never };
 
 /// Branches on a scalar. The two arms give values of the same types.

@@ -105,6 +105,12 @@ U32 Primitives::gather_lanes(U32 lanes, U32 sources) {
   return U32(emit({Primitive::gather_lanes}, {lanes.value, sources.value}, ir::Type::i32, 1, true)[0]);
 }
 
+ir::Value Primitives::estimate(Estimate what, ir::Value real) {
+  const ir::Type type = real->getType()->getScalarType()->isFloatTy() ? ir::Type::f32 : ir::Type::f64;
+  return emit({.primitive = Primitive::estimate, .index = static_cast<unsigned>(what)}, {real}, type, 1,
+              ir::is_vector(real))[0];
+}
+
 ir::Values Primitives::access(Access access) {
   AccessKind& kind = access.kind;
   kind.wide = access.offset->getType()->getScalarSizeInBits() == 64;

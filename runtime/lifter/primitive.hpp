@@ -32,6 +32,7 @@ enum class Primitive : uint8_t {
   read_lane,
   permute,
   gather_lanes,
+  estimate,
   window,
   // These do.
   access,
@@ -62,6 +63,8 @@ enum class Input : uint8_t {
   wave_in_group,
   scratch_offset,
 };
+
+enum class Estimate : uint8_t { reciprocal, reciprocal_root };
 
 /// Arguments beyond this are read from memory. It keeps within what CUDA passes to a kernel by value.
 inline constexpr uint32_t inline_argument_bytes = 1024;
@@ -117,6 +120,9 @@ class Primitives {
   U32 permute(U32 lanes, const Permutation& sources);
   /// Each lane reads the lane that it names, which is below 64.
   U32 gather_lanes(U32 lanes, U32 sources);
+
+  /// Good to 11 bits in fp32 and 19 in fp64, if the operand and the result are normal numbers.
+  ir::Value estimate(Estimate what, ir::Value real);
 
   /// Returns AccessKind::dwords_returned() values; less than a dword is zero-extended.
   ir::Values access(Access access);

@@ -89,7 +89,7 @@ Buffers watched_buffers(const std::vector<Placeholder>& calls, const Provenance&
 
 class FencePlacer {
  public:
-  explicit FencePlacer(Primitives& primitives) : primitives_(primitives) {}
+  FencePlacer(Primitives& primitives, bool watches_memory) : primitives_(primitives), watches_memory_(watches_memory) {}
 
   void visit(const Placeholder& call, bool watched) {
     const Site& site = call.site;
@@ -102,7 +102,9 @@ class FencePlacer {
       fence_if(call, signalled_, [&] { primitives_.acquire(); });
       call.replace_with({});
     } else if (site.primitive == Primitive::barrier) {  // this wave may speak for the others, and they for it
-      for (ir::Value flag : {written_, publishing_, signalled_}) set(flag, true);
+      set(written_, true);
+      set(publishing_, true);
+      set(signalled_, watches_memory_);
     } else if (site.primitive == Primitive::gws) {
       ir::store(publishing_, ir::load(written_));
       release(call, {.operation = Operation::store});
@@ -131,6 +133,7 @@ class FencePlacer {
   }
 
   Primitives& primitives_;
+  bool watches_memory_;
   ir::Value written_ = ir::variable(ir::Type::i1, false);
   ir::Value publishing_ = ir::variable(ir::Type::i1, false);
   ir::Value signalled_ = ir::variable(ir::Type::i1, false);
@@ -142,7 +145,7 @@ void place_fences(const Source& source, Primitives& primitives) {
   const std::vector<Placeholder> calls = Placeholder::all(Builder::current().function, primitives);
   const Provenance provenance(source, calls, primitives);
   const Buffers watched = watched_buffers(calls, provenance);
-  FencePlacer placer(primitives);
+  FencePlacer placer(primitives, watched != 0);
   for (const Placeholder& call : llvm::reverse(calls)) {
     placer.visit(call, is_global(call.site) && (provenance.of(call.access()) & watched) != 0);
   }

@@ -8,6 +8,8 @@
 namespace gcnkit::lifter {
 namespace {
 
+namespace pm = llvm::PatternMatch;
+
 using Folded = std::optional<ir::Values>;
 
 class Folder {
@@ -58,16 +60,24 @@ class Folder {
            call->site.index == index;
   }
 
-  bool is_kernarg_pointer(U64 base) const {
-    namespace pm = llvm::PatternMatch;
+  /// How far the pointer lies into the kernarg segment, if that is known.
+  std::optional<uint64_t> kernarg_offset(ir::Value pointer) const {
     const uint16_t properties = kernel_->descriptor.kernel_code_properties;
     const unsigned first = isa::first_register(properties, isa::UserSgpr::kernarg_segment_ptr);
     ir::Value low = nullptr;
     ir::Value high = nullptr;
-    return isa::enabled(properties, isa::UserSgpr::kernarg_segment_ptr) &&
-           pm::match(base.value, pm::m_c_Or(pm::m_Shl(pm::m_ZExt(pm::m_Value(high)), pm::m_SpecificInt(32)),
-                                            pm::m_ZExt(pm::m_Value(low)))) &&
-           is_user_sgpr(low, first) && is_user_sgpr(high, first + 1);
+    const auto halves =
+        pm::m_c_Or(pm::m_Shl(pm::m_ZExt(pm::m_Value(high)), pm::m_SpecificInt(32)), pm::m_ZExt(pm::m_Value(low)));
+    if (!isa::enabled(properties, isa::UserSgpr::kernarg_segment_ptr)) return {};
+    if (pm::match(pointer, halves)) {
+      if (is_user_sgpr(low, first) && is_user_sgpr(high, first + 1)) return 0;
+      if (!low->getType()->isIntegerTy(32) || !high->getType()->isIntegerTy(32)) return {};
+      pointer = ir::rejoin(low, high, Bit(true).value);
+    }
+    uint64_t added = 0;
+    const auto start =
+        pm::match(pointer, pm::m_Add(pm::m_Value(low), pm::m_ConstantInt(added))) ? kernarg_offset(low) : std::nullopt;
+    return start ? std::optional(*start + added) : std::nullopt;
   }
 
   /// The mask changes nothing, but tells LLVM and the devices how a buffer is aligned.
@@ -81,12 +91,12 @@ class Folder {
 
   Folded fold_argument_load(const Access& access) const {
     const AccessKind kind = access.kind;
-    if (kernel_ == nullptr || !kind.scalar || kind.writes() || kind.bounded || !is_kernarg_pointer(access.base))
-      return {};
+    if (kernel_ == nullptr || !kind.scalar || kind.writes() || kind.bounded) return {};
+    const auto moved = kernarg_offset(access.base.value);
     const auto displacement = ir::known(access.displacement.value);
     const auto offset = ir::known(access.offset);
-    if (!displacement || !offset) return {};
-    const uint64_t first = (*displacement + *offset) & ~uint64_t{3};
+    if (!moved || !displacement || !offset) return {};
+    const uint64_t first = (*moved + *displacement + *offset) & ~uint64_t{3};
     if (first > std::min(detail::kernarg_segment_size(*kernel_), inline_argument_bytes) - kind.bytes) return {};
     ir::Values words;
     for (unsigned i = 0; i < kind.dwords(); ++i) words.push_back(argument(first + 4 * i).value);

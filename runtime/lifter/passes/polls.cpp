@@ -46,9 +46,11 @@ LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Prim
     if (counts(*loop, &phi, after)) facts.can_idle = false;
   }
   bool looks_out = false;
+  bool computes = false;
   for (llvm::BasicBlock* block : loop->blocks()) {
     for (llvm::Instruction& instruction : *block) {
       const auto call = Placeholder::match(&instruction, primitives);
+      computes |= instruction.getType()->isFPOrFPVectorTy();
       if (!call) continue;
       if (has_lasting_effect(call->site)) facts.can_idle = false;
       if (call->site.primitive == Primitive::access && call->site.access.atomic()) facts.atomics.push_back(*call);
@@ -56,6 +58,7 @@ LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Prim
       facts.waits |= call->site.primitive == Primitive::sleep;
     }
   }
+  if (computes && !looks_out) facts.can_idle = false;
   facts.waits |= facts.can_idle && looks_out;
   return facts;
 }

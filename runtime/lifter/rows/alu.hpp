@@ -12,7 +12,9 @@
 
 namespace gcnkit::lifter {
 
-inline Modes modes_of(Wave& wave) { return {wave.mode(), wave.float_mode.device_flushes_f32}; }
+inline Modes modes_of(Wave& wave) {
+  return {wave.device, wave.exec(), wave.mode(), wave.float_mode.device_flushes_f32};
+}
 
 class ScalarAlu {
  public:

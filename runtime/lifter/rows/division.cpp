@@ -9,10 +9,17 @@ namespace {
 template <Real T>
 constexpr int shift = sizeof(T) == 4 ? 64 : 128;
 
+/// Such operands need none of this.
+template <Real T>
+Bit are_moderate(Val<T> denominator, Val<T> numerator) {
+  constexpr int reach = sizeof(T) == 2 ? 7 : sizeof(T) == 4 ? 47 : 383;
+  return is_within(fabs(denominator), reach) & is_within(fabs(numerator), reach);
+}
+
 /// `value` is one of the other two. Where the quotient is tiny and the denominator huge, the manuals scale the
 /// denominator up; that would overflow, and v_div_fmas expects it to go down.
 template <Real T>
-std::pair<Val<T>, Bit> prescale(Val<T> value, Val<T> denominator, Val<T> numerator) {
+std::pair<Val<T>, Bit> prescale_any(Val<T> value, Val<T> denominator, Val<T> numerator) {
   constexpr int bias = Format<T>::bias;
   const Bit huge_quotient = biased_exponent(numerator) - biased_exponent(denominator) >= (sizeof(T) == 4 ? 96 : 768);
   const Bit tiny_denominator = biased_exponent(denominator) == 0;
@@ -27,6 +34,13 @@ std::pair<Val<T>, Bit> prescale(Val<T> value, Val<T> denominator, Val<T> numerat
   const Bit has_zero = (numerator == 0) | (denominator == 0);
   return {select(has_zero, from_bits<T>(Format<T>::infinity | Format<T>::quiet), value * power_of_two<T>(by)),
           ~has_zero & (huge_quotient | (tiny_quotient & ~tiny_denominator))};
+}
+
+template <Real T>
+std::pair<Val<T>, Bit> prescale(const Modes& modes, Val<T> value, Val<T> denominator, Val<T> numerator) {
+  const Bit moderate = are_moderate(denominator, numerator);
+  return {modes.usually(moderate, value, [&] { return prescale_any(value, denominator, numerator).first; }),
+          modes.usually(moderate, Bit(false), [&] { return prescale_any(value, denominator, numerator).second; })};
 }
 
 /// A quotient that was scaled down is still large, and one that was scaled up still small.
@@ -51,7 +65,7 @@ F64 finish_double(const Modes& modes, F64 a, F64 b, F64 c, Bit was_scaled) {
 }
 
 template <Real T>
-Val<T> fix_up(Val<T> quotient, Val<T> denominator, Val<T> numerator) {
+Val<T> fix_up_any(Val<T> quotient, Val<T> denominator, Val<T> numerator) {
   using Is = Format<T>;
   const Val<T> zero = number<T>(0);
   const auto quiet = [](Val<T> nan) { return from_bits<T>(bits_of(nan) | Is::quiet); };
@@ -66,6 +80,13 @@ Val<T> fix_up(Val<T> quotient, Val<T> denominator, Val<T> numerator) {
   return select(is_nan(numerator), quiet(numerator), select(is_nan(denominator), quiet(denominator), result));
 }
 
+template <Real T>
+Val<T> fix_up(const Modes& modes, Val<T> quotient, Val<T> denominator, Val<T> numerator) {
+  return modes.usually(are_moderate(denominator, numerator) & is_finite(quotient),
+                       copysign(quotient, from_bits<T>(bits_of(denominator) ^ bits_of(numerator))),
+                       [&] { return fix_up_any(quotient, denominator, numerator); });
+}
+
 /// Its sources keep their denormals, and VCC is a fourth.
 template <Real T>
 Row finishing_row(Val<T> (*finish)(const Modes&, Val<T>, Val<T>, Val<T>, Bit)) {
@@ -73,7 +94,9 @@ Row finishing_row(Val<T> (*finish)(const Modes&, Val<T>, Val<T>, Val<T>, Bit)) {
     VectorAlu alu(wave, instruction);
     const auto source = [&](unsigned i) { return from_bits<T>(Val<BitsOf<T>>(alu.source(i, type_of<BitsOf<T>>()))); };
     const Val<T> a = source(0), b = source(1), c = source(2);
-    write_results(alu, finish(alu.modes, a, b, c, wave.read_mask(Wave::sgpr(isa::reg::vcc, 2))));
+    const Bit was_scaled = wave.read_mask(Wave::sgpr(isa::reg::vcc, 2));
+    write_results(alu, alu.modes.usually(~was_scaled, fused_multiply_add(alu.modes, a, b, c),
+                                         [&] { return finish(alu.modes, a, b, c, was_scaled); }));
   };
 }
 

@@ -132,8 +132,10 @@ Val<T> fused_multiply_add(const Modes& modes, Val<T> a, Val<T> b, Val<T> c) {
   }
 }
 
+namespace {
+
 template <Real T>
-Val<T> scale(const Modes& modes, Val<T> value, I32 exponent) {
+Val<T> scale_far(const Modes& modes, Val<T> value, I32 exponent) {
   const int reach = 3 * Format<T>::bias;  // takes any finite value to 0 or infinity
   exponent = min(max(exponent, -reach), reach);
   const U32 rounding = modes.rounding<T>();
@@ -144,6 +146,15 @@ Val<T> scale(const Modes& modes, Val<T> value, I32 exponent) {
   } else {
     return narrow<T>(to<Wider<T>>(value) * power_of_two<typename Wider<T>::Scalar>(exponent), rounding);
   }
+}
+
+}  // namespace
+
+template <Real T>
+Val<T> scale(const Modes& modes, Val<T> value, I32 exponent) {
+  const Bit one_factor = as<U32>(exponent + (Format<T>::bias - 1)) < 2 * Format<T>::bias;
+  return modes.usually(one_factor, multiply(modes, value, power_of_two<T>(exponent)),
+                       [&] { return scale_far(modes, value, exponent); });
 }
 
 template F32 sum_rounded_to_odd(F32, F32);

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "asm/isa/descriptor.hpp"
-#include "runtime/lifter/value.hpp"
+#include "runtime/lifter/primitive.hpp"
 
 namespace gcnkit::lifter {
 
@@ -73,6 +73,12 @@ Val<T> power_of_two(I32 exponent) {
   return from_bits<T>(to<Val<BitsOf<T>>>(exponent + Format<T>::bias) << Format<T>::fraction_bits);
 }
 
+/// Whether the value lies between 2 ^ -reach and 2 ^ reach.
+template <Real T>
+Bit is_within(Val<T> value, int reach) {
+  return (value >= power_of_two<T>(-reach)) & (value <= power_of_two<T>(reach));
+}
+
 template <Real T>
 Val<T> flush_denormal(Val<T> value) {
   const auto bits = bits_of(value);
@@ -87,7 +93,8 @@ Val<T> flush_if(Bit condition, Val<T> value) {
 /// As a row's first parameter, this gives it the MODE register, which is a constant in most kernels.
 class Modes {
  public:
-  Modes(U32 bits, bool device_flushes_f32) : bits_(bits), device_flushes_f32_(device_flushes_f32) {}
+  Modes(Primitives& device, Bit exec, U32 bits, bool device_flushes_f32)
+      : device(device), exec_(exec), bits_(bits), device_flushes_f32_(device_flushes_f32) {}
 
   U32 field(isa::BitField which) const { return bit_field(bits_, which.shift, which.width); }
   Bit flag(isa::BitField which) const { return field(which) != 0; }
@@ -116,12 +123,23 @@ class Modes {
     return device_flushes<T>() ? value : flush_denormal(value);
   }
 
+  /// Takes the quick way if `holds` does in every active lane. The two ways agree where both apply.
+  template <class V, class Careful>
+  V usually(Bit holds, V quick, Careful careful) const {
+    return V(ir::choose(
+        device.any(exec_ & ~holds).value, [&] { return ir::Values{careful().value}; },
+        [&] { return ir::Values{quick.value}; }, ir::Odds::nearly_never)[0]);
+  }
+
+  Primitives& device;
+
  private:
   template <Real T>
   bool device_flushes() const {
     return sizeof(T) == 4 && device_flushes_f32_;
   }
 
+  Bit exec_;
   U32 bits_;
   bool device_flushes_f32_;
 };

@@ -1,6 +1,7 @@
 // Reciprocals, roots, exponentials and sines. The hardware's are approximate; these are within one unit in the last
-// place, from series in fp64 that give the same bits on every device.
+// place. The reciprocals refine a device's own estimate, and the others give the same bits on every device.
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numbers>
 #include <string>
@@ -14,24 +15,28 @@ constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
 /// The sum of coefficient(n) * x ^ n, for n below `terms`.
-template <class Coefficient>
-F64 series(F64 x, int terms, Coefficient coefficient) {
-  F64 sum = coefficient(terms - 1);
+template <class V, class Coefficient>
+V series(V x, int terms, Coefficient coefficient) {
+  V sum = coefficient(terms - 1);
   for (int n = terms - 2; n >= 0; --n) sum = fma(sum, x, coefficient(n));
   return sum;
 }
 
 constexpr double inverse_factorial(int n) { return n <= 1 ? 1 : inverse_factorial(n - 1) / n; }
 
-F32 exp2(F32 a) {
-  const F32 bounded = min(max(a, -160), 160);
-  const F32 whole = round_even(bounded);
-  const F64 power = series(to<F64>(bounded - whole) * std::numbers::ln2, 9, inverse_factorial);
-  return select(is_nan(a), a, to<F32>(power * power_of_two<double>(to<I32>(whole))));
+/// The power of two has two factors, so that it can overflow.
+F32 exp2(const Modes& /*modes*/, F32 a) {
+  const F32 bounded = select(a < -160, F32(-160), select(a > 160, F32(160), a));
+  const F32 shifted = bounded + 0x1.8p23F;  // its low bits are the nearest whole number
+  const I32 whole = as<I32>(shifted) - as<I32>(F32(0x1.8p23F));
+  const F32 power = series(bounded - (shifted - 0x1.8p23F), 8, [](int n) {
+    return static_cast<float>(std::pow(std::numbers::ln2, n) * inverse_factorial(n));
+  });
+  return power * power_of_two<float>(whole >> 1) * power_of_two<float>(whole - (whole >> 1));
 }
 
 /// With a mantissa m near 1, ln m = 2 atanh((m - 1) / (m + 1)).
-F32 log2(F32 a) {
+F32 log2(const Modes& /*modes*/, F32 a) {
   const I32 exponent = as<I32>(bits_of(a) - bits_of(F32(std::numbers::sqrt2_v<float> / 2))) >> 23;
   const F64 mantissa = to<F64>(as<F32>(as<I32>(a) - (exponent << 23)));
   const F64 ratio = (mantissa - 1) / (mantissa + 1);
@@ -46,25 +51,53 @@ F32 sine_near_zero(F64 turns) {
   return to<F32>(x * series(-(x * x), 8, [](int n) { return inverse_factorial(2 * n + 1); }));
 }
 
-F32 sine(F32 turns) {
+F32 sine(const Modes& /*modes*/, F32 turns) {
   const F64 rest = to<F64>(turns - round_even(turns));
   const F64 folded = select(fabs(rest) > 0.25, copysign(F64(0.5), rest) - rest, rest);
   return select(turns == 0, turns, sine_near_zero(folded));
 }
 
-F32 cosine(F32 turns) { return sine_near_zero(0.25 - to<F64>(fabs(turns - round_even(turns)))); }
-
-template <class V>
-V reciprocal(V a) {
-  return 1 / a;
+F32 cosine(const Modes& /*modes*/, F32 turns) {
+  return sine_near_zero(0.25 - to<F64>(fabs(turns - round_even(turns))));
 }
 
-template <class V>
-V root(V a) {
-  return sqrt(a);
+/// The fp32 forms have no denormals in any mode.
+template <Real T, class Exact>
+Val<T> without_denormals(const Modes& modes, Val<T> a, Exact exact) {
+  if constexpr (sizeof(T) == 8) {
+    return exact(a);
+  } else {
+    return modes.flushed(exact(modes.flushed(a)));
+  }
 }
 
-F32 reciprocal_root(F32 a) { return to<F32>(1 / sqrt(to<F64>(a))); }
+// One step of either refinement triples the good bits.
+template <Real T>
+Val<T> reciprocal(const Modes& modes, Val<T> a) {
+  const Val<T> guess(modes.device.estimate(Estimate::reciprocal, a.value));
+  const Val<T> error = fma(-a, guess, 1);
+  return modes.usually(is_within(fabs(a), Format<T>::bias - 3), fma(guess, fma(error, error, error), guess),
+                       [&] { return without_denormals(modes, a, [](Val<T> x) { return 1 / x; }); });
+}
+
+template <Real T>
+Val<T> reciprocal_root(const Modes& modes, Val<T> a) {
+  const Val<T> guess(modes.device.estimate(Estimate::reciprocal_root, a.value));
+  const Val<T> error = fma(-(a * guess), guess, 1);
+  return modes.usually(is_within(a, Format<T>::bias - 1), fma(guess * error, fma(error, 0.375, 0.5), guess), [&] {
+    return without_denormals(modes, a, [](Val<T> x) { return to<Val<T>>(1 / sqrt(to<F64>(x))); });
+  });
+}
+
+template <Real T>
+Val<T> root(const Modes& modes, Val<T> a) {
+  return without_denormals(modes, a, sqrt);
+}
+
+template <F32 (*Function)(const Modes&, F32)>
+F32 flushing(const Modes& modes, F32 a) {
+  return without_denormals(modes, a, [&](F32 x) { return Function(modes, x); });
+}
 
 template <Real T>
 Val<T> clamped(Val<T> a) {
@@ -73,30 +106,25 @@ Val<T> clamped(Val<T> a) {
 
 F32 zero_for_infinity(F32 a) { return select(is_infinite(a), copysign(F32(0), a), a); }
 
-/// The fp32 forms have no denormals in any mode.
-template <F32 (*Function)(F32)>
-F32 single(const Modes& modes, F32 a) {
-  return modes.flushed(Function(modes.flushed(a)));
+template <F32 (*Function)(const Modes&, F32)>
+F16 half(const Modes& modes, F16 a) {
+  return to<F16>(Function(modes, to<F32>(a)));
 }
 
-template <F32 (*Function)(F32)>
-F16 half(F16 a) {
-  return to<F16>(Function(to<F32>(a)));
-}
-
-template <F32 (*Function)(F32)>
+template <F32 (*Function)(const Modes&, F32)>
 void add_function(Rows& rows, const std::string& name) {
   valu(rows, name + "_f16", half<Function>);
-  valu(rows, name + "_f32", single<Function>);
-  valu(rows, name + "_clamp_f32", [](const Modes& modes, F32 a) { return clamped(single<Function>(modes, a)); });
+  valu(rows, name + "_f32", Function);
+  valu(rows, name + "_clamp_f32", [](const Modes& modes, F32 a) { return clamped(Function(modes, a)); });
 }
 
 /// Before gfx9 they give up beyond 256 turns.
-template <F32 (*Function)(F32)>
+template <F32 (*Function)(const Modes&, F32)>
 void add_trigonometric(Rows& rows, const std::string& name) {
   valu(rows, name + "_f16", half<Function>);
   const Row any = vector_row(Function);
-  const Row near = vector_row([](F32 a) { return Function(select(is_finite(a) & (fabs(a) > 256), F32(0), a)); });
+  const Row near = vector_row(
+      [](const Modes& modes, F32 a) { return Function(modes, select(is_finite(a) & (fabs(a) > 256), F32(0), a)); });
   rows.add(name + "_f32",
            [=](Wave& wave, const Instruction& i) { (wave.processor.generation >= 9 ? any : near)(wave, i); });
 }
@@ -122,25 +150,23 @@ F64 two_over_pi_segment(const Modes& modes, F64 angle, U32 segment) {
 }  // namespace
 
 void add_transcendental_rows(Rows& rows) {
-  add_function<reciprocal<F32>>(rows, "v_rcp");
-  add_function<root<F32>>(rows, "v_sqrt");
-  add_function<reciprocal_root>(rows, "v_rsq");
-  add_function<exp2>(rows, "v_exp");
-  add_function<log2>(rows, "v_log");
+  add_function<reciprocal<float>>(rows, "v_rcp");
+  add_function<root<float>>(rows, "v_sqrt");
+  add_function<reciprocal_root<float>>(rows, "v_rsq");
+  add_function<flushing<exp2>>(rows, "v_exp");
+  add_function<flushing<log2>>(rows, "v_log");
   add_trigonometric<sine>(rows, "v_sin");
   add_trigonometric<cosine>(rows, "v_cos");
-  valu(rows, "v_rcp_iflag_f32", single<reciprocal<F32>>);
-  valu(rows, "v_exp_legacy_f32", single<exp2>);
-  valu(rows, "v_log_legacy_f32", single<log2>);
-  valu(rows, "v_rcp_legacy_f32",
-       [](const Modes& m, F32 a) { return zero_for_infinity(single<reciprocal<F32>>(m, a)); });
-  valu(rows, "v_rsq_legacy_f32",
-       [](const Modes& m, F32 a) { return zero_for_infinity(single<reciprocal_root>(m, a)); });
-  valu(rows, "v_rcp_f64", reciprocal<F64>);
-  valu(rows, "v_sqrt_f64", root<F64>);
-  valu(rows, "v_rsq_f64", [](F64 a) { return 1 / sqrt(a); });
-  valu(rows, "v_rcp_clamp_f64", [](F64 a) { return clamped(1 / a); });
-  valu(rows, "v_rsq_clamp_f64", [](F64 a) { return clamped(1 / sqrt(a)); });
+  valu(rows, "v_rcp_iflag_f32", reciprocal<float>);
+  valu(rows, "v_exp_legacy_f32", flushing<exp2>);
+  valu(rows, "v_log_legacy_f32", flushing<log2>);
+  valu(rows, "v_rcp_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal(m, a)); });
+  valu(rows, "v_rsq_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal_root(m, a)); });
+  valu(rows, "v_rcp_f64", reciprocal<double>);
+  valu(rows, "v_sqrt_f64", root<double>);
+  valu(rows, "v_rsq_f64", reciprocal_root<double>);
+  valu(rows, "v_rcp_clamp_f64", [](const Modes& m, F64 a) { return clamped(reciprocal(m, a)); });
+  valu(rows, "v_rsq_clamp_f64", [](const Modes& m, F64 a) { return clamped(reciprocal_root(m, a)); });
   valu(rows, "v_trig_preop_f64", two_over_pi_segment);
 }
 
