@@ -20,6 +20,7 @@ gcnkit_library(gcnkit_runtime
   cpu/memory.cpp
   cpu/memory_lowering.cpp
   cpu/pages.cpp
+  cpu/patterns.cpp
   cpu/run.cpp
   cpu/team.cpp
   cpu/worker.cpp

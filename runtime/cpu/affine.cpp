@@ -77,8 +77,15 @@ bool Steps::multiples_of(int64_t unit) const {
   return std::ranges::all_of(lanes, [&](int64_t step) { return step % unit == 0; });
 }
 
+llvm::Constant* constant_lanes(std::span<const int64_t> steps, llvm::Type* type) {
+  std::vector<llvm::Constant*> lanes;
+  for (const int64_t step : steps) lanes.push_back(llvm::ConstantInt::getSigned(type, step));
+  return llvm::ConstantVector::get(lanes);
+}
+
 // A phi starts from the edges that have been seen. A finding that later changes is given up, so this ends.
-AffineAnalysis::AffineAnalysis(llvm::Function& function) {
+AffineAnalysis::AffineAnalysis(llvm::Function& function, unsigned first_lane, unsigned lanes)
+    : first_lane_(first_lane), lanes_(lanes) {
   const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
   for (bool changed = true; changed;) {
     changed = false;
@@ -100,7 +107,7 @@ std::optional<Steps> AffineAnalysis::steps_of(llvm::Value* value) const {
   if (!ir::is_vector(value)) return Steps{};
   if (auto* constant = llvm::dyn_cast<llvm::Constant>(value)) {
     const auto lane = [&](unsigned index) {
-      return llvm::dyn_cast<llvm::ConstantInt>(constant->getAggregateElement(index));
+      return llvm::dyn_cast<llvm::ConstantInt>(constant->getAggregateElement(first_lane_ + index % lanes_));
     };
     if (!llvm::all_of(llvm::seq(wave_size), lane)) return std::nullopt;
     const Steps steps =
@@ -201,7 +208,7 @@ std::optional<Affine> AffineAnalysis::form_of(llvm::Value* value) {
   if (!steps) return std::nullopt;
   if (!ir::is_vector(value)) return Affine{value, *steps, true};
   if (auto* constant = llvm::dyn_cast<llvm::Constant>(value))
-    return Affine{constant->getAggregateElement(0U), *steps, true};
+    return Affine{constant->getAggregateElement(first_lane_), *steps, true};
   if (!scalars_.contains(value)) {
     const llvm::IRBuilderBase::InsertPointGuard guard(Builder::current());
     auto* phi = llvm::dyn_cast<llvm::PHINode>(value);

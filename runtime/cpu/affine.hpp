@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <unordered_map>
 
 #include <llvm/IR/ValueHandle.h>
@@ -30,6 +31,8 @@ struct Steps {
   bool multiples_of(int64_t unit) const;
 };
 
+llvm::Constant* constant_lanes(std::span<const int64_t> steps, llvm::Type* type);
+
 struct Affine {
   llvm::Value* base;  ///< lane 0
   Steps steps;
@@ -38,7 +41,10 @@ struct Affine {
 
 class AffineAnalysis {
  public:
-  explicit AffineAnalysis(llvm::Function& function);
+  /// Looks at `lanes` lanes from `first_lane` on, as if the wave repeated them.
+  explicit AffineAnalysis(llvm::Function& function, unsigned first_lane = 0, unsigned lanes = wave_size);
+
+  std::optional<Steps> steps_of(llvm::Value* value) const;
 
   /// Emits the scalar code that it takes, next to the vector code that it stands for. A scalar is affine too.
   std::optional<Affine> form_of(llvm::Value* value);
@@ -65,7 +71,6 @@ class AffineAnalysis {
     llvm::TrackingVH<llvm::Value> guard;
   };
 
-  std::optional<Steps> steps_of(llvm::Value* value) const;
   std::optional<Finding> find(llvm::Instruction& instruction) const;
   std::optional<Finding> find_phi(llvm::PHINode& phi) const;
   static std::optional<Finding> find_binary(llvm::Instruction& instruction, const Steps& a, const Steps& b);
@@ -73,6 +78,8 @@ class AffineAnalysis {
   void emit_phi(llvm::PHINode& phi);
   void emit(llvm::Instruction& instruction, const Finding& finding);
 
+  unsigned first_lane_;
+  unsigned lanes_;
   /// An instruction that has been looked at and has no such form maps to nothing.
   std::unordered_map<llvm::Value*, std::optional<Finding>> findings_;
   std::unordered_map<llvm::Value*, Scalars> scalars_;

@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -22,7 +23,8 @@ constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn =
 
 class Lowering : Emitter {
  public:
-  explicit Lowering(const Shape& shape) : memory_(shape.lds_bytes), watched_(shape.watch != Watch::nothing) {}
+  Lowering(const Shape& shape, const Primitives& primitives, bool gathers)
+      : memory_(shape.lds_bytes, primitives, gathers), watched_(shape.watch != Watch::nothing) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -161,7 +163,8 @@ std::string generate_object(const Source& source) {
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);
   {
-    Lowering lowering(source.shape);
+    const bool gathers = source.is_worth_optimising() && machine->getMCSubtargetInfo()->checkFeatures("+avx512f");
+    Lowering lowering(source.shape, translation.primitives, gathers);
     translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
   }
   translation.optimise(

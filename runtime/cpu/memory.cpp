@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 #include <span>
+#include <utility>
 
 namespace gcnkit::cpu {
 namespace {
@@ -47,30 +48,67 @@ void move(uint32_t& word, std::byte* memory, AccessKind kind) {
   kind.bytes == 2 ? move_unit<uint16_t>(word, memory, kind.writes()) : move_unit<uint8_t>(word, memory, kind.writes());
 }
 
-/// Only one thread touches a workgroup's LDS, so its atomics need no lock.
+/// Only one thread touches a workgroup's LDS, so its atomics need no lock. The caller's constants fold into this.
 template <class T>
-void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind) {
+[[gnu::always_inline]] inline void update(Context& context, unsigned lane, std::byte* memory, Space space,
+                                          Operation operation) {
   constexpr unsigned dwords = sizeof(T) / 4;
   const auto operand = [&](unsigned first) {
     return static_cast<T>(context.data[first][lane] |
                           (dwords == 2 ? uint64_t{context.data[first + 1][lane]} << 32 : 0));
   };
-  const auto result = [&](T old) { return atomic_result(kind.operation, old, operand(0), operand(dwords)); };
+  const auto result = [&](T old) {
+    return operation == Operation::add ? old + operand(0) : atomic_result(operation, old, operand(0), operand(dwords));
+  };
   T old;
-  std::memcpy(&old, memory, sizeof old);
-  if (kind.space == Space::lds) {
+  if (space == Space::lds) {
+    std::memcpy(&old, memory, sizeof old);
     const T changed = result(old);
     std::memcpy(memory, &changed, sizeof changed);
   } else {
     const std::atomic_ref word(*reinterpret_cast<T*>(memory));
-    while (!word.compare_exchange_weak(old, result(old))) {
+    if (operation == Operation::add) {
+      old = word.fetch_add(operand(0));
+    } else {
+      old = word.load();
+      while (!word.compare_exchange_weak(old, result(old))) {
+      }
     }
   }
   for (unsigned i = 0; i < dwords; ++i) context.data[i][lane] = static_cast<uint64_t>(old) >> (32 * i);
 }
 
 void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind) {
-  kind.bytes == 8 ? update<uint64_t>(context, lane, memory, kind) : update<uint32_t>(context, lane, memory, kind);
+  kind.bytes == 8 ? update<uint64_t>(context, lane, memory, kind.space, kind.operation)
+                  : update<uint32_t>(context, lane, memory, kind.space, kind.operation);
+}
+
+/// Lanes that all add to one counter do so with one locked instruction.
+void add_together(Context& context, uint64_t lanes, std::byte* memory) {
+  auto& words = context.data[0];
+  uint32_t total = 0;
+  for_each_lane(lanes, [&](unsigned lane) { words[lane] = std::exchange(total, total + words[lane]); });
+  const uint32_t old = std::atomic_ref(*reinterpret_cast<uint32_t*>(memory)).fetch_add(total);
+  for (uint32_t& word : words) word += old;
+}
+
+template <class Offset>
+[[gnu::always_inline]] inline std::pair<Offset, Offset> extremes_of(const Context& context, uint64_t lanes) {
+  Offset lowest = ~Offset{0};
+  Offset highest = 0;
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    const Offset on = -static_cast<Offset>(lanes >> lane & 1);
+    lowest = std::min<Offset>(lowest, offset_of<Offset>(context, lane) | ~on);
+    highest = std::max<Offset>(highest, offset_of<Offset>(context, lane) & on);
+  }
+  return {lowest, highest};
+}
+
+/// The lowest and the highest offset.
+[[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]] std::pair<uint64_t, uint64_t> extremes(
+    const Context& context, uint64_t lanes, bool wide) {
+  if (wide) return extremes_of<uint64_t>(context, lanes);
+  return extremes_of<uint32_t>(context, lanes);
 }
 
 }  // namespace
@@ -104,26 +142,27 @@ template <class Offset>
 std::optional<Memory::WildAddress> Memory::access_lanes(Context& context, const Request& request) {
   const AccessKind kind = request.kind;
   const uint64_t mask = kind.address_mask();
-  const auto address_of = [&](uint64_t offset) { return (request.base + offset) & mask; };
+  const auto address_of = [mask, base = request.base](uint64_t offset) { return (base + offset) & mask; };
   const auto locate = [&](uint64_t address, uint64_t bytes) {
     return kind.space == Space::lds ? request.lds + address : translate(address, bytes, kind.writes());
   };
 
   // Nearly always the lanes lie in one region and within the limit, and one check serves them all.
-  Offset lowest = ~Offset{0};
-  Offset highest = 0;
-  for_each_lane(request.active, [&](unsigned lane) {
-    lowest = std::min(lowest, offset_of<Offset>(context, lane));
-    highest = std::max(highest, offset_of<Offset>(context, lane));
-  });
-  const bool within_limit = !kind.bounded || uint64_t{highest} + kind.bytes <= request.limit;
+  const auto [lowest, highest] = extremes(context, request.active, kind.wide);
+  const bool within_limit = !kind.bounded || highest + kind.bytes <= request.limit;
   const uint64_t first = address_of(lowest);
   const uint64_t spread = address_of(highest) - first;
   if (std::byte* host = within_limit && spread < INT64_MAX ? locate(first, spread + kind.bytes) : nullptr) {
     const auto at = [&](unsigned lane) { return host + (address_of(offset_of<Offset>(context, lane)) - first); };
+    const bool adds = kind.operation == Operation::add && kind.bytes == 4;
     for (unsigned dword = 0; dword < (kind.atomic() ? 1 : kind.dwords()); ++dword) {
       auto& words = context.data[dword];
-      if (kind.atomic()) {
+      if (adds && kind.space == Space::lds) {
+        for_each_lane(request.active,
+                      [&](unsigned lane) { update<uint32_t>(context, lane, at(lane), Space::lds, Operation::add); });
+      } else if (adds && spread == 0) {
+        add_together(context, request.active, host);
+      } else if (kind.atomic()) {
         for_each_lane(request.active, [&](unsigned lane) { update(context, lane, at(lane), kind); });
       } else if (kind.bytes >= 4 && !kind.writes()) {
         for_each_lane(request.active, [&](unsigned lane) { std::memcpy(&words[lane], at(lane) + 4 * dword, 4); });

@@ -8,12 +8,6 @@
 
 namespace gcnkit::cpu {
 
-/// An atomic is always aligned.
-inline uint64_t alignment_mask(emulation::AccessKind kind) {
-  if (kind.atomic() && kind.space == emulation::Space::global) return -uint64_t{kind.bytes};
-  return kind.aligned ? -uint64_t{kind.unit()} : ~uint64_t{0};
-}
-
 /// One worker's view of memory: the general case of every access, lane by lane.
 class Memory {
  public:

@@ -1,160 +1,158 @@
 #include "runtime/cpu/memory_lowering.hpp"
 
-#include <algorithm>
 #include <bit>
-#include <span>
 
-#include <llvm/Analysis/VectorUtils.h>
-
+#include "runtime/cpu/patterns.hpp"
 #include "runtime/cpu/reach.hpp"
+#include "runtime/lifter/placeholder.hpp"
 
 namespace gcnkit::cpu {
 namespace {
 
 using namespace lifter;
 
-/// Patterns are judged a row of lanes at a time: a tile that is 16 wide is contiguous in each.
-constexpr unsigned row_lanes = 16;
-/// The most elements that it pays to load, to pick a row's lanes out of them.
-constexpr int64_t widest_cover = 64;
-
-std::span<const int64_t> row_of(const Steps& steps, unsigned first) {
-  return std::span(steps.lanes).subspan(first, row_lanes);
+bool has_pattern(const AffineAnalysis& analysis, const Access& access) {
+  const auto steps = analysis.steps_of(access.offset);
+  return steps && suits_pattern(access.kind, *steps);
 }
 
-bool rows_are_contiguous(const Steps& steps, int64_t bytes) {
-  return llvm::all_of(llvm::seq(wave_size), [&](unsigned lane) {
-    return lane % row_lanes == 0 || steps.lanes[lane] - steps.lanes[lane - 1] == bytes;
-  });
-}
-
-bool is_direct(AccessKind kind, const Steps& steps) {
-  if (kind.atomic() || !steps.multiples_of(kind.unit())) return false;
-  return !kind.writes() || kind.scalar || rows_are_contiguous(steps, kind.bytes);
-}
-
-llvm::Constant* constant_lanes(std::span<const int64_t> steps, llvm::Type* type) {
-  std::vector<llvm::Constant*> lanes;
-  for (const int64_t step : steps) lanes.push_back(llvm::ConstantInt::getSigned(type, step));
-  return llvm::ConstantVector::get(lanes);
+size_t region_field(unsigned entry, size_t field) {
+  return offsetof(Context, regions) + entry * sizeof(CachedRegion) + field;
 }
 
 }  // namespace
 
-Window MemoryLowering::window(U64 address) {
-  const unsigned entry = lookups_++ % Context::region_count;
-  const size_t region = offsetof(Context, regions) + entry * sizeof(CachedRegion);
-  const auto below = [&] { return address - load<U64>(region + offsetof(CachedRegion, address)); };
-  const auto size = [&] { return load<U64>(region + offsetof(CachedRegion, size)); };
+MemoryLowering::MemoryLowering(uint32_t lds_bytes, const Primitives& primitives, bool gathers)
+    : lds_bytes_(lds_bytes), gathers_(gathers), wave_(builder.function) {
+  const auto lacks_form = [&](const Placeholder& call) {
+    return call.site.primitive == Primitive::access && !wave_.steps_of(call.access().offset);
+  };
+  if (llvm::none_of(Placeholder::all(builder.function, primitives), lacks_form)) return;
+  for (unsigned first = 0; first < wave_size; first += row_lanes)
+    rows_.emplace_back(builder.function, first, row_lanes);
+}
+
+Window MemoryLowering::window(U64 address) { return window(address, lookups_++ % Context::region_count); }
+
+Window MemoryLowering::window(U64 address, unsigned entry) {
+  const auto below = [&] { return address - load<U64>(region_field(entry, offsetof(CachedRegion, address))); };
+  const auto size = [&] { return load<U64>(region_field(entry, offsetof(CachedRegion, size))); };
   const auto refill = [&] {
     call(offsetof(Calls, find_region), builder.getVoidTy(), {U32(entry).value, address.value});
   };
   ir::when((below() >= size()).value, refill, ir::Odds::nearly_never);
-  return {load<U64>(region + offsetof(CachedRegion, host)) + below(), below(), size() - below()};
+  return {load<U64>(region_field(entry, offsetof(CachedRegion, host))) + below(), below(), size() - below()};
+}
+
+Reach MemoryLowering::reach_of(const Access& access) {
+  return {access, access.window ? *access.window : Window{load_at_start<U64>(offsetof(Context, lds)), 0, lds_bytes_}};
 }
 
 ir::Values MemoryLowering::access(const Access& access, int32_t pc) {
   const AccessKind kind = access.kind;
-  const auto form = affine_.form_of(access.offset);
-  // Where the form is certain, the vector of offsets need not exist outside the rare path.
+  if (has_pattern(wave_, access)) return by_patterns(access, std::span(&wave_, 1), pc);
+  if (!rows_.empty() && llvm::all_of(rows_, [&](const auto& row) { return has_pattern(row, access); }))
+    return by_patterns(access, rows_, pc);
+  const bool gathers =
+      gathers_ && !kind.atomic() && !kind.coherent && !kind.scalar && (!kind.writes() || kind.bytes >= 4);
+  return gathers ? by_gather(access, pc) : call_general(access, access.offset, pc);
+}
+
+ir::Values MemoryLowering::by_patterns(const Access& access, std::span<AffineAnalysis> parts, int32_t pc) {
+  const AccessKind kind = access.kind;
+  Bit inside = true;
+  std::vector<Pattern> patterns;
+  std::optional<Window> around;  // of the first part, and likely of the others
+  U64 around_address = 0;
+  for (AffineAnalysis& part : parts) {
+    const Affine form = *part.form_of(access.offset);
+    const int64_t lowest = form.steps.lowest();
+    const uint64_t span = form.steps.highest() - lowest + kind.bytes;
+    U64 start = 0;
+    if (kind.wide) {
+      const U64 address = U64(form.base) + access.displacement + lowest;
+      if (!around) {
+        around = window(address);
+        around_address = address;
+      }
+      const U64 beyond = address - around_address;
+      inside = inside & form.guard &
+               (patterns.empty() ? around->above >= span
+                                 : around->below + beyond <
+                                       intrinsic<ir::Function::usub_sat>(around->below + around->above, span - 1));
+      start = around->host + beyond;
+    } else {
+      const Reach reach = reach_of(access);
+      const U64 offset = to<U64>(U32(form.base) + lowest);
+      inside = inside & form.guard & (offset - reach.first < reach.count(span));
+      start = reach.origin + offset;
+    }
+    patterns.push_back(
+        {builder.CreateIntToPtr(((start & kind.address_mask()) - lowest).value, builder.getPtrTy()), form.steps});
+  }
+  const auto direct = [&] {
+    return kind.writes() ? (store_patterns(access, patterns), ir::Values{}) : load_patterns(kind, patterns);
+  };
+  // The vector of offsets need not exist outside the rare path, if it can be made again there.
   const auto general = [&] {
+    const auto form = wave_.form_of(access.offset);
     if (!form || kind.scalar || ir::known(form->guard.value) != 1) return call_general(access, access.offset, pc);
     llvm::Value* steps = constant_lanes(form->steps.lanes, form->base->getType());
     return call_general(access, builder.CreateAdd(ir::spread(form->base), steps), pc);
   };
-  if (!form || !is_direct(kind, form->steps)) return general();
-
-  const int64_t lowest = form->steps.lowest();
-  const uint64_t span = form->steps.highest() - lowest + kind.bytes;
-  Bit inside = form->guard;
-  U64 start = 0;
-  if (kind.wide) {
-    const Window around = window(U64(form->base) + access.displacement + lowest);
-    inside = inside & (around.above >= span);
-    start = around.host;
-  } else {
-    const Reach reach(
-        access, access.window ? *access.window : Window{load_at_start<U64>(offsetof(Context, lds)), 0, lds_bytes_});
-    const U64 offset = to<U64>(U32(form->base) + lowest);
-    inside = inside & (offset - reach.first < reach.count(span));
-    start = reach.origin + offset;
-  }
-  const auto direct = [&] {
-    const U64 aligned = kind.aligned ? start & -uint64_t{kind.unit()} : start;
-    llvm::Value* lane0 = builder.CreateIntToPtr((aligned - lowest).value, builder.getPtrTy());
-    return kind.writes() ? (store_lanes(access, lane0, form->steps), ir::Values{})
-                         : load_lanes(access, lane0, form->steps);
-  };
   return ir::choose(inside.value, direct, general, ir::Odds::nearly_always);
 }
 
-// All the lanes are in range, so those that are off may as well be loaded too.
-ir::Values MemoryLowering::load_lanes(const Access& access, llvm::Value* lane0, const Steps& steps) {
+// Less than a dword is loaded as the low part of one.
+ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
   const AccessKind kind = access.kind;
-  const int64_t unit = kind.unit();
-  llvm::Type* element = builder.getIntNTy(8 * unit);
-  const auto load_at = [&](llvm::Type* type, int64_t offset) {
-    llvm::Value* address = builder.CreateConstGEP1_64(builder.getInt8Ty(), lane0, offset);
-    return builder.CreateAlignedLoad(type, address, llvm::Align(1), kind.coherent);
-  };
-  const auto load_row = [&](std::span<const int64_t> row, int64_t dword) -> llvm::Value* {
-    const auto [lowest, highest] = std::ranges::minmax(row);
-    const int64_t cover = (highest - lowest + kind.bytes) / unit;
-    if (lowest == highest) return builder.CreateVectorSplat(row_lanes, load_at(element, lowest + unit * dword));
-    if (cover > widest_cover) {
-      llvm::Value* first = builder.CreateConstGEP1_64(element, lane0, dword);
-      llvm::Value* addresses = builder.CreateGEP(builder.getInt8Ty(), first, constant_lanes(row, builder.getInt64Ty()));
-      return builder.CreateMaskedGather(llvm::FixedVectorType::get(element, row_lanes), addresses, llvm::Align(1));
-    }
-    std::vector<int> picks;
-    for (const int64_t step : row) picks.push_back(static_cast<int>((step - lowest) / unit + dword));
-    return builder.CreateShuffleVector(load_at(llvm::FixedVectorType::get(element, cover), lowest), picks);
-  };
+  const uint64_t span = 4 * kind.dwords();
+  const unsigned entry = kind.wide ? lookups_++ % Context::region_count : 0;
+  U64 origin = 0;
+  ir::Value indices = nullptr;
+  Bit inside = false;
+  if (kind.wide) {
+    const U64 index =
+        U64(access.offset) + (access.displacement - load<U64>(region_field(entry, offsetof(CachedRegion, address))));
+    origin = load<U64>(region_field(entry, offsetof(CachedRegion, host)));
+    inside = index <
+             intrinsic<ir::Function::usub_sat>(load<U64>(region_field(entry, offsetof(CachedRegion, size))), span - 1);
+    indices = index.value;
+  } else {
+    const Reach reach = reach_of(access);
+    const U32 index = U32(access.offset) - low(reach.first);
+    origin = reach.origin + reach.first;
+    inside = index < low(min(reach.count(span), INT32_MAX));
+    indices = index.value;
+  }
+  if (kind.aligned)
+    inside = inside &
+             (((U32(ir::convert(ir::Convert::zext, indices, ir::Type::i32)) + low(origin)) & (kind.unit() - 1)) == 0);
 
-  const bool contiguous =
-      llvm::all_of(llvm::seq(wave_size), [&](unsigned lane) { return steps.lanes[lane] == lane * unit; });
-  ir::Values results;
-  for (unsigned dword = 0; dword < kind.dwords(); ++dword) {
-    ir::Values rows;
-    if (steps.uniform()) {
-      rows.push_back(load_at(element, unit * dword));
-    } else if (contiguous) {
-      rows.push_back(load_at(llvm::FixedVectorType::get(element, wave_size), unit * dword));
-    } else {
-      for (unsigned first = 0; first < wave_size; first += row_lanes)
-        rows.push_back(load_row(row_of(steps, first), dword));
+  const auto direct = [&] {
+    ir::Values results;
+    for (unsigned dword = 0; dword < kind.dwords(); ++dword) {
+      llvm::Value* addresses = builder.CreateGEP(
+          builder.getInt8Ty(), builder.CreateIntToPtr((origin + 4 * dword).value, builder.getPtrTy()), indices);
+      if (kind.writes()) {
+        builder.CreateMaskedScatter(access.data[dword], addresses, llvm::Align(1), access.active.value);
+      } else {
+        llvm::Type* type = builder.type(ir::Type::i32, true);
+        const U32 words(builder.CreateMaskedGather(type, addresses, llvm::Align(1), access.active.value,
+                                                   llvm::Constant::getNullValue(type)));
+        results.push_back((words & ~0U >> (32 - 8 * kind.unit())).value);
+      }
     }
-    llvm::Value* lanes = rows.size() == 1 ? rows[0] : llvm::concatenateVectors(builder, rows);
-    results.push_back(ir::convert(ir::Convert::zext, lanes, ir::Type::i32));
-  }
-  return results;
-}
-
-void MemoryLowering::store_lanes(const Access& access, llvm::Value* lane0, const Steps& steps) {
-  const AccessKind kind = access.kind;
-  const unsigned dwords = kind.dwords();
-  if (kind.scalar) {
-    for (unsigned i = 0; i < dwords; ++i) {
-      builder.CreateAlignedStore(access.data[i], builder.CreateConstGEP1_64(builder.getInt32Ty(), lane0, i),
-                                 llvm::Align(1));
+    return results;
+  };
+  const auto general = [&] {
+    if (kind.wide) {  // for the next time
+      const U64 lane = trailing_zeros(U64(builder.CreateBitCast(access.active.value, builder.getInt64Ty())));
+      window(U64(builder.CreateExtractElement(access.offset, lane.value)) + access.displacement, entry);
     }
-    return;
-  }
-  for (unsigned first = 0; first < wave_size; first += row_lanes) {
-    const auto row = [&](llvm::Value* lanes) {
-      return builder.CreateShuffleVector(lanes, llvm::createSequentialMask(first, row_lanes, 0));
-    };
-    llvm::Value* data = row(access.data[0]);
-    llvm::Value* mask = row(access.active.value);
-    if (dwords > 1) {
-      data = llvm::concatenateVectors(builder, llvm::map_to_vector(access.data, row));
-      data = builder.CreateShuffleVector(data, llvm::createInterleaveMask(row_lanes, dwords));
-      mask = builder.CreateShuffleVector(mask, llvm::createReplicatedMask(dwords, row_lanes));
-    }
-    data = builder.CreateTrunc(data, data->getType()->getWithNewBitWidth(8 * kind.unit()));
-    builder.CreateMaskedStore(data, builder.CreateConstGEP1_64(builder.getInt8Ty(), lane0, steps.lanes[first]),
-                              llvm::Align(1), mask);
-  }
+    return call_general(access, access.offset, pc);
+  };
+  return ir::choose(builder.CreateOrReduce((access.active & ~inside).value), general, direct, ir::Odds::nearly_never);
 }
 
 ir::Values MemoryLowering::call_general(const Access& access, llvm::Value* offsets, int32_t pc) {

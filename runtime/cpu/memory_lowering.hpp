@@ -1,28 +1,35 @@
 #pragma once
 
+#include <span>
+
 #include "runtime/cpu/affine.hpp"
 #include "runtime/cpu/emitter.hpp"
-#include "runtime/lifter/primitive.hpp"
+#include "runtime/cpu/reach.hpp"
 
 namespace gcnkit::cpu {
 
-/// An access whose addresses have a known pattern becomes one range check and plain vector loads or stores. Anything
-/// else, and anything that fails the check, calls Calls::access.
+/// An access whose addresses have a known pattern, in the whole wave or in each of its rows, becomes a scalar range
+/// check and plain vector loads or stores. Another becomes a gather or a scatter, if `gathers`. Anything else, and
+/// anything that fails its check, calls Calls::access.
 class MemoryLowering : Emitter {
  public:
-  explicit MemoryLowering(uint32_t lds_bytes) : lds_bytes_(lds_bytes), affine_(builder.function) {}
+  MemoryLowering(uint32_t lds_bytes, const lifter::Primitives& primitives, bool gathers);
 
-  AffineAnalysis& affine() { return affine_; }
+  AffineAnalysis& affine() { return wave_; }
   lifter::Window window(lifter::U64 address);
   lifter::ir::Values access(const lifter::Access& access, int32_t pc);
   lifter::ir::Values call_general(const lifter::Access& access, llvm::Value* offsets, int32_t pc);
 
  private:
-  lifter::ir::Values load_lanes(const lifter::Access& access, llvm::Value* lane0, const Steps& steps);
-  void store_lanes(const lifter::Access& access, llvm::Value* lane0, const Steps& steps);
+  lifter::Window window(lifter::U64 address, unsigned entry);
+  Reach reach_of(const lifter::Access& access);
+  lifter::ir::Values by_patterns(const lifter::Access& access, std::span<AffineAnalysis> parts, int32_t pc);
+  lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc);
 
   uint32_t lds_bytes_;
-  AffineAnalysis affine_;
+  bool gathers_;
+  AffineAnalysis wave_;
+  std::vector<AffineAnalysis> rows_;
   unsigned lookups_ = 0;
 };
 

@@ -30,7 +30,7 @@ struct Transfer {
 
   const Context& context;
   const Memory::Request& request;
-  const uint64_t alignment = alignment_mask(request.kind);
+  const uint64_t alignment = request.kind.address_mask();
 };
 
 /// The calls after step() belong to that wave and that instruction. Only begin() may throw.

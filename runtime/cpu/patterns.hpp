@@ -1,0 +1,26 @@
+// Vector loads and stores for lanes whose distances from each other are known.
+#pragma once
+
+#include <span>
+
+#include "runtime/cpu/affine.hpp"
+#include "runtime/lifter/primitive.hpp"
+
+namespace gcnkit::cpu {
+
+/// Patterns are judged a row of lanes at a time: a tile that is 16 wide is contiguous in each.
+inline constexpr unsigned row_lanes = 16;
+
+/// Where some lanes lie: the whole wave, or one of its rows.
+struct Pattern {
+  llvm::Value* first_lane;  ///< a host pointer
+  Steps steps;
+};
+
+bool suits_pattern(lifter::AccessKind kind, const Steps& steps);
+
+/// Every lane must be in range, even those that are off.
+lifter::ir::Values load_patterns(lifter::AccessKind kind, std::span<const Pattern> patterns);
+void store_patterns(const lifter::Access& access, std::span<const Pattern> patterns);
+
+}  // namespace gcnkit::cpu
