@@ -67,7 +67,7 @@ class Comparison {
     }
     for (const wave::Method method : {wave::Method::plain, wave::Method::tuned}) {
       contender(method == wave::Method::plain ? "plain" : "tuned",
-                wave::Plan::choose(device_.info(), field_.width, field_.height, method));
+                wave::Plan::choose(device_, field_.width, field_.height, method));
     }
     for (const wave::Plan& plan : extra_plans) contender("tried", plan);
     return agree_;

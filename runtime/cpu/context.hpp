@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <gcnkit/launch.hpp>
 #include <gcnkit/target.hpp>
 
 #include "runtime/core/abi.hpp"
@@ -39,6 +40,7 @@ struct CachedRegion {
 /// The argument of a compiled kernel. Each worker thread has one.
 struct alignas(64) Context {
   static constexpr unsigned region_count = 64;
+  static constexpr unsigned tile_count = 32;
 
   std::array<uint64_t, wave_size> offsets;  ///< packed into its first half if they have 32 bits
   std::array<std::array<uint32_t, wave_size>, 4> data;
@@ -58,6 +60,8 @@ struct alignas(64) Context {
   Calls calls;
   /// Each place in the code that looks up an address remembers the region that it last found.
   std::array<CachedRegion, region_count> regions;
+  /// Where each wave of a workgroup last was, at each place in the code that accesses a tile.
+  std::array<std::array<uint64_t, max_group_size / wave_size>, tile_count> last_tiles;
 };
 
 /// Runs one wave.

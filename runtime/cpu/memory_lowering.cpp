@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "runtime/cpu/patterns.hpp"
-#include "runtime/cpu/reach.hpp"
 #include "runtime/lifter/placeholder.hpp"
 
 namespace gcnkit::cpu {
@@ -91,6 +89,7 @@ ir::Values MemoryLowering::by_patterns(const Access& access, std::span<AffineAna
         {builder.CreateIntToPtr(((start & kind.address_mask()) - lowest).value, builder.getPtrTy()), form.steps});
   }
   const auto direct = [&] {
+    if (patterns.size() > 1 && kind.space == Space::global) prefetch_next_tile(kind, patterns);
     return kind.writes() ? (store_patterns(access, patterns), ir::Values{}) : load_patterns(kind, patterns);
   };
   // The vector of offsets need not exist outside the rare path, if it can be made again there.
@@ -101,6 +100,23 @@ ir::Values MemoryLowering::by_patterns(const Access& access, std::span<AffineAna
     return call_general(access, builder.CreateAdd(ir::spread(form->base), steps), pc);
   };
   return ir::choose(inside.value, direct, general, ir::Odds::nearly_always);
+}
+
+// The CPU's prefetcher loses track of a tile's many short rows. The next tile is likely as far on as this one was.
+void MemoryLowering::prefetch_next_tile(AccessKind kind, std::span<const Pattern> rows) {
+  const size_t place = offsetof(Context, last_tiles) + tiles_++ % Context::tile_count * sizeof(Context::last_tiles[0]);
+  llvm::Value* last =
+      builder.CreateGEP(builder.getInt64Ty(), field(place), load_at_start<U32>(offsetof(Context, wave_in_group)).value);
+  const U64 now(builder.CreatePtrToInt(rows[0].first_lane, builder.getInt64Ty()));
+  const U64 ahead = now - U64(builder.CreateLoad(builder.getInt64Ty(), last));
+  builder.CreateStore(now.value, last);
+  for (const Pattern& row : rows) {
+    for (const int64_t end : {row.steps.lowest(), row.steps.highest()}) {
+      builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder.getPtrTy()},
+                              {builder.CreateGEP(builder.getInt8Ty(), row.first_lane, (ahead + end).value),
+                               U32(kind.writes() ? 1 : 0).value, U32(3).value, U32(1).value});
+    }
+  }
 }
 
 // Less than a dword is loaded as the low part of one.

@@ -4,6 +4,7 @@
 
 #include "runtime/cpu/affine.hpp"
 #include "runtime/cpu/emitter.hpp"
+#include "runtime/cpu/patterns.hpp"
 #include "runtime/cpu/reach.hpp"
 
 namespace gcnkit::cpu {
@@ -24,6 +25,7 @@ class MemoryLowering : Emitter {
   lifter::Window window(lifter::U64 address, unsigned entry);
   Reach reach_of(const lifter::Access& access);
   lifter::ir::Values by_patterns(const lifter::Access& access, std::span<AffineAnalysis> parts, int32_t pc);
+  void prefetch_next_tile(lifter::AccessKind kind, std::span<const Pattern> rows);
   lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc);
 
   uint32_t lds_bytes_;
@@ -31,6 +33,7 @@ class MemoryLowering : Emitter {
   AffineAnalysis wave_;
   std::vector<AffineAnalysis> rows_;
   unsigned lookups_ = 0;
+  unsigned tiles_ = 0;
 };
 
 }  // namespace gcnkit::cpu

@@ -163,7 +163,6 @@ bool Worker::give_turn(Group& group) {
   group_ = &group;
   bool moved = false;
   for (bool again = true; again && !run_->ending();) {
-    const uint64_t releases = group.releases;
     bool polled = false;
     for (unsigned i = 0; i < group.wave_count && !run_->ending(); ++i) {
       Wave& wave = group.waves[i];
@@ -174,28 +173,32 @@ bool Worker::give_turn(Group& group) {
       moved |= moved_;
       polled |= wave_->state == State::ready;
     }
-    again = group.releases != releases && !polled;
+    again = std::ranges::count(std::span(group.waves).first(group.wave_count), State::released, &Wave::state) != 0 &&
+            !polled;
     polled_ |= polled;
   }
   return moved;
 }
 
-void Worker::resume(Wave& wave) {
-  wave_ = &wave;
-  if (wave.state == State::unborn) {
-    wave.stack = take_stack();
-    wave.continuation = fibers::make_fcontext(wave.stack, stack_bytes_ / 2, run_waves);
-  }
-  wave.state = State::ready;
-  const Continuation continuation = fibers::jump_fcontext(wave.continuation, this).fctx;
-  // The fiber may have gone on to other waves.
-  wave_->continuation = continuation;
-  if (wave_->state == State::ended) spare_stacks_.push_back(wave_->stack);
+void Worker::switch_to(Continuation next, Continuation& own) {
+  leaving_ = &own;
+  const Continuation left = fibers::jump_fcontext(next, this).fctx;
+  *leaving_ = left;
 }
+
+Worker::Continuation Worker::wake(Wave& wave) {
+  wave_ = &wave;
+  if (std::exchange(wave.state, State::ready) != State::unborn) return wave.continuation;
+  wave.stack = take_stack();
+  return fibers::make_fcontext(wave.stack, stack_bytes_ / 2, run_waves);
+}
+
+void Worker::resume(Wave& wave) { switch_to(wake(wave), scheduler_); }
 
 std::byte* Worker::take_stack() {
   if (spare_stacks_.empty()) {
     const Pages& pages = stacks_.emplace_back(stack_bytes_);
+    spare_stacks_.reserve(stacks_.size());  // a fiber returns its own, and cannot throw
     mprotect(pages.data(), guard_bytes, PROT_NONE);
     // Stacks that all began at the same offset in a page would fight over the same lines of the cache.
     constexpr size_t stagger = 17 * 64;
@@ -209,7 +212,7 @@ std::byte* Worker::take_stack() {
 // Waves that never wait run one after another on a single fiber, at the cost of a call each.
 void Worker::run_waves(fibers::transfer_t from) {
   Worker& self = *static_cast<Worker*>(from.data);
-  self.scheduler_ = from.fctx;
+  *self.leaving_ = from.fctx;
   std::byte* const stack = self.wave_->stack;
   const WaveFunction function = self.run_->kernel.code.function();
   const Dispatch& dispatch = self.run_->dispatch;
@@ -224,7 +227,9 @@ void Worker::run_waves(fibers::transfer_t from) {
     self.lds = self.group_->lds.data();
     function(&self);
   }
-  fibers::jump_fcontext(self.scheduler_, nullptr);
+  Continuation ended = nullptr;
+  self.spare_stacks_.push_back(stack);
+  self.switch_to(self.scheduler_, ended);
 }
 
 Worker::Wave* Worker::end_wave_and_find_next() {
@@ -242,9 +247,9 @@ Worker::Wave* Worker::end_wave_and_find_next() {
 
 void Worker::release_barrier(Group& group) {
   group.at_barrier = 0;
-  ++group.releases;
+
   for (Wave& wave : std::span(group.waves).first(group.wave_count)) {
-    if (wave.state == State::at_barrier) wave.state = State::ready;
+    if (wave.state == State::at_barrier) wave.state = State::released;
   }
 }
 
@@ -256,7 +261,13 @@ void Worker::suspend(State state, Activity activity, int32_t pc) {
   wave_->state = state;
   wave_->record.activity = activity;
   wave_->record.pc = pc;
-  scheduler_ = fibers::jump_fcontext(scheduler_, nullptr).fctx;
+  Wave& own = *wave_;
+  // At a barrier it is quicker to go straight on to a wave that has yet to reach it.
+  const auto waves = std::span(group_->waves).first(state == State::at_barrier ? group_->wave_count : 0);
+  const auto next = std::ranges::find_if(waves, [&](const Wave& wave) {
+    return wave.state == State::released || (wave.state == State::unborn && !spare_stacks_.empty());
+  });
+  switch_to(next != waves.end() ? wake(*next) : scheduler_, own.continuation);
 }
 
 void Worker::fault(emulation::FaultRecord fault, int32_t pc) {

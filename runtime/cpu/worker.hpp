@@ -23,7 +23,7 @@ class Worker : Context {
   void work(Run& run, unsigned index) noexcept;
 
  private:
-  enum class State : uint8_t { unborn, ready, at_barrier, at_gws, ended };
+  enum class State : uint8_t { unborn, ready, at_barrier, released, at_gws, ended };
 
   /// boost::context::fiber would unwind a stack that it abandons, and compiled code cannot be unwound.
   using Continuation = boost::context::detail::fcontext_t;
@@ -43,7 +43,7 @@ class Worker : Context {
     unsigned wave_count = 0;
     unsigned living = 0;
     unsigned at_barrier = 0;
-    uint64_t releases = 0;  ///< of its barrier
+
     unsigned slot = 0;
     Pages lds{lds_bytes_per_cu};
   };
@@ -56,6 +56,8 @@ class Worker : Context {
   bool admit();
   void begin_group(Group& group, uint32_t number);
   bool give_turn(Group& group);
+  void switch_to(Continuation next, Continuation& own);
+  Continuation wake(Wave& wave);
   void resume(Wave& wave);
   std::byte* take_stack();
   static void run_waves(boost::context::detail::transfer_t from);
@@ -91,8 +93,9 @@ class Worker : Context {
   Group* group_ = nullptr;
   Wave* wave_ = nullptr;
   Continuation scheduler_ = nullptr;
-  bool moved_ = false;   ///< in this turn of the running wave
-  bool polled_ = false;  ///< in this pass
+  Continuation* leaving_ = nullptr;  ///< where the fiber that has just been left is kept
+  bool moved_ = false;               ///< in this turn of the running wave
+  bool polled_ = false;              ///< in this pass
   unsigned admissions_ = 0;
 };
 

@@ -1,25 +1,66 @@
 #include "plan.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace wave {
+namespace {
 
-Plan Plan::choose(const gcnkit::DeviceInfo& device, uint32_t width, uint32_t height, Method method) {
-  const uint64_t cells = uint64_t{width} * height;
-  if (device.kind == gcnkit::DeviceKind::cpu) {
-    if (method == Method::plain || cells < 2048 * 2048) return {.waves = 1, .groups = device.parallel_groups};
-    return {.kernel = Kernel::tiles, .depth = 8, .cells = 16, .waves = 8, .groups = device.parallel_groups};
-  }
+using Kernel = Plan::Kernel;
+
+/// From the shortest tile to the tallest.
+constexpr Plan tilings[] = {
+    {.kernel = Kernel::tiles, .depth = 12, .cells = 6, .waves = 8},
+    {.kernel = Kernel::tiles, .depth = 12, .cells = 10, .waves = 8},
+    {.kernel = Kernel::tiles, .depth = 8, .cells = 12, .waves = 8},
+};
+
+uint64_t count_tiles(const Plan& plan, uint32_t width, uint32_t height) {
+  return uint64_t{divide_up(width, gcnkit::wave_size - 2 * plan.depth)} *
+         divide_up(height, plan.cells * plan.waves - 2 * plan.depth);
+}
+
+/// A thread's band is at least twice as tall as a pass is deep, and a block's rows fit in a megabyte of cache.
+Plan for_cpu(unsigned threads, uint32_t height, Method method) {
+  if (method == Method::plain) return {.waves = 1, .groups = threads};
+  return {.kernel = Kernel::bands,
+          .depth = std::clamp(height / threads / 2, 1U, 16U),
+          .cells = 64,
+          .waves = 1,
+          .groups = threads};
+}
+
+/// Tiles win while each compute unit has at most one. Strips waste less on margins, but take a while to fill.
+Plan for_gpu(const gcnkit::Device& device, uint32_t width, uint32_t height, Method method) {
   if (method == Method::plain) return {.waves = 16};
-  if (cells < 512 * 512) return {.kernel = Kernel::tiles, .depth = 12, .cells = 6, .waves = 8};
-  return {.kernel = Kernel::tiles, .depth = 8, .cells = 12, .waves = 8};
+  const unsigned units = device.info().parallel_groups;
+  const Plan* tiling =
+      std::ranges::find_if(tilings, [&](const Plan& plan) { return count_tiles(plan, width, height) <= units; });
+  if (tiling != std::end(tilings)) return *tiling;
+  if (!device.target().processor->has_dpp()) return *std::rbegin(tilings);
+  constexpr uint64_t cells_for_deep_strips = 12'000;
+  return {.kernel = Kernel::strips,
+          .depth = uint64_t{width} * height < units * cells_for_deep_strips ? 8U : 12U,
+          .cells = 2,
+          .waves = 8};
+}
+
+}  // namespace
+
+Plan Plan::choose(const gcnkit::Device& device, uint32_t width, uint32_t height, Method method) {
+  return device.info().kind == gcnkit::DeviceKind::cpu ? for_cpu(device.info().parallel_groups, height, method)
+                                                       : for_gpu(device, width, height, method);
 }
 
 std::string Plan::description() const {
-  if (kernel == Kernel::plain) return "wave_plain, a barrier a step";
-  if (kernel == Kernel::bands) return fmt::format("wave_bands, blocks of {}, {} steps a pass", 64 * cells, depth);
-  if (kernel == Kernel::strips) return fmt::format("wave_strips, strips of {}, {} steps a barrier", 64 * cells, depth);
-  return fmt::format("wave_tiles, tiles of 64x{}, {} steps a barrier", cells * waves, depth);
+  switch (kernel) {
+    case Kernel::tiles: return fmt::format("wave_tiles, tiles of 64x{}, {} steps a barrier", cells * waves, depth);
+    case Kernel::strips: return fmt::format("wave_strips, strips of {}, {} steps a barrier", 64 * cells, depth);
+    case Kernel::bands: return fmt::format("wave_bands, {} steps to two barriers", depth);
+    case Kernel::plain: break;
+  }
+  return "wave_plain, a barrier a step";
 }
 
 }  // namespace wave

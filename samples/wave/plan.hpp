@@ -7,13 +7,15 @@
 
 namespace wave {
 
+inline uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
+
 enum class Method : uint8_t { plain, tuned };
 
 /// Which kernel solves a problem, and in what shape. Every plan gives the same bits.
 struct Plan {
   enum class Kernel : uint8_t { plain, tiles, strips, bands };
 
-  static Plan choose(const gcnkit::DeviceInfo& device, uint32_t width, uint32_t height, Method method);
+  static Plan choose(const gcnkit::Device& device, uint32_t width, uint32_t height, Method method);
   std::string description() const;
   /// Whether a pass overwrites the fields that it reads, and so needs no spare pair.
   bool in_place() const { return kernel == Kernel::plain || kernel == Kernel::bands; }

@@ -20,8 +20,6 @@ using gcnkit::wave_size;
 constexpr uint32_t cell_bytes = sizeof(float);
 constexpr uint64_t upload_cells = 1 << 20;
 
-uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
-
 uint32_t checked_pitch(uint32_t width, uint32_t height, const Plan& plan) {
   constexpr uint32_t cells_a_line = 16;
   const uint64_t lines = divide_up(width, cells_a_line);
@@ -70,7 +68,7 @@ gcnkit::Dim3 arrange(uint32_t columns, uint32_t rows, uint32_t extra_rows, uint3
 }  // namespace
 
 Solver::Solver(const gcnkit::Device& device, const Problem& problem, Method method)
-    : Solver(device, problem, Plan::choose(device.info(), problem.width, problem.height, method)) {}
+    : Solver(device, problem, Plan::choose(device, problem.width, problem.height, method)) {}
 
 Solver::Solver(const gcnkit::Device& device, const Problem& problem, const Plan& plan)
     : device_(device.info()),

@@ -262,10 +262,12 @@ Checks rounding_checks() {
   add_function(checks, "v_log_f32", 0.5, 2, [](double x) { return std::log2(x); });
   add_function(checks, "v_log_f32", 0, 1e30, [](double x) { return std::log2(x); });
   add_function(checks, "v_rsq_f32", 0, 100, [](double x) { return 1 / std::sqrt(x); });
+  add_function(checks, "v_rcp_f32", -100, 100, [](double x) { return 1 / x; });
+  add_function(checks, "v_exp_f32", -1, 1, [](double x) { return std::exp2(x); });
   add_function(checks, "v_sin_f32", -3, 3, [](double x) { return std::sin(2 * M_PI * x); });
   add_function(checks, "v_cos_f32", -3, 3, [](double x) { return std::cos(2 * M_PI * x); });
-  for (const int reach : {0, 64, 70, 110, 126}) checks.push_back(division<float>("f32", "", reach));
-  for (const int reach : {0, 515, 530, 900, 1022}) {
+  for (const int reach : {0, 45, 64, 70, 110, 126}) checks.push_back(division<float>("f32", "", reach));
+  for (const int reach : {0, 380, 515, 530, 900, 1022}) {
     checks.push_back(division<double>("f64", "v_fma_@ F, -C, E, 1.0 / v_fma_@ E, F, E, E / ", reach));
   }
   return checks;
