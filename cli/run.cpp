@@ -6,6 +6,7 @@
 
 #include <gcnkit/error.hpp>
 #include <gcnkit/files.hpp>
+#include <gcnkit/snapshot.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/device_options.hpp"
@@ -55,24 +56,6 @@ Seconds wait_or_cancel(const Event& event) {
   }
   return event.wait();
 }
-
-/// The buffers as they were before the first launch, so that each repeat does the same work.
-class Snapshot {
- public:
-  explicit Snapshot(std::span<const Argument> arguments) {
-    for (const Argument& argument : arguments) {
-      const auto* buffer = std::get_if<RawBuffer>(&argument.content);
-      if (buffer != nullptr) buffer->read_bytes(contents_.emplace_back(*buffer, buffer->size_bytes()).second);
-    }
-  }
-
-  void restore() const {
-    for (const auto& [buffer, bytes] : contents_) buffer.write_bytes(bytes);
-  }
-
- private:
-  std::vector<std::pair<RawBuffer, std::vector<std::byte>>> contents_;
-};
 
 /// Returns the time, in words.
 std::string launch_and_time(const Kernel& kernel, const LaunchOptions& options, std::span<const Argument> arguments,

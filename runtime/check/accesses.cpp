@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "runtime/check/caches.hpp"
-#include "runtime/check/races.hpp"
 
 namespace gcnkit::checker {
 namespace {
@@ -109,42 +108,71 @@ void Accesses::load_unwritten(Wave& wave, const Run& run) const {
   }
 }
 
-void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
-  Races races(log_, signalling_, wave, Space::global);
-  const bool signals = signalling_.begin(wave, stamp, transfer.request.kind);
-  const auto access_line = [&](uint64_t address, const Record& record) {
+void Accesses::shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals) {
+  for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
     Line& line = shadow_.line_at(address);
     if (signals) signalling_.access(address, record.bytes, line.accesses);
     races.access(line.accesses, record, address);
     if (stamp.queue == lds_queue) return;  // GDS has no cache
     stamp.writes() ? write_line(wave, line, record) : read_line(log_, wave, line, record, address);
+  });
+}
+
+// With no writes there is nothing to order, so a wave that knows nothing can stand in for the readers.
+void Accesses::begin_shadowing(Region& region) {
+  Wave reader;
+  reader.clock.group = UINT32_MAX;
+  Races races(log_, signalling_, reader, Space::global);
+  for (; !region.reads.empty(); region.reads.pop_front()) {
+    const auto& [stamp, run] = region.reads.front();
+    reader.id = stamp.wave;
+    reader.site = &log_.site_of(stamp);
+    shadow(races, reader, stamp, run, false);
+  }
+  region.shadowed = true;
+}
+
+void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
+  Races races(log_, signalling_, wave, Space::global);
+  const bool signals = signalling_.begin(wave, stamp, transfer.request.kind);
+  const auto access_run = [&](Region& region, const Run& run) {
+    region.written |= stamp.writes();
+    if (!region.shadowed) {
+      const bool has_room = region.reads.size() * sizeof(Read) < 2 * region.size;
+      if (!region.written && has_room) return region.reads.push_back({stamp, run});
+      begin_shadowing(region);
+    }
+    shadow(races, wave, stamp, run, signals);
   };
   for_each_run(transfer, [&](const Run& run) {
-    if (is_within_limit(transfer, run) && is_mapped(run.address, run.extent())) {
-      return for_each_line(run, stamp, access_line);
-    }
+    if (Region* region = is_within_limit(transfer, run) ? region_of(run) : nullptr) return access_run(*region, run);
     for (unsigned i = 0; i < run.count; ++i) {
       Run lane = run.only(i);
       lane.bytes = transfer.bytes_in_range(lane.lane);
       if (lane.bytes == 0) continue;
-      is_mapped(lane.address, lane.bytes) ? for_each_line(lane, stamp, access_line)
-                                          : report_bounds(wave, Space::global, stamp, lane);
+      Region* region = region_of(lane);
+      region != nullptr ? access_run(*region, lane) : report_bounds(wave, Space::global, stamp, lane);
     }
   });
 }
 
-bool Accesses::is_mapped(uint64_t address, uint64_t bytes) {
-  const auto holds = [&](const cpu::Region& region) { return address - region.address < region.size; };
-  if (regions_.empty() || !holds(regions_.front())) {
-    auto found = std::ranges::find_if(regions_, holds);
-    if (found == regions_.end()) {
-      const auto region = memory_.find(address);
-      if (!region) return false;
-      found = regions_.insert(regions_.end(), {region->address, region->size});
+Accesses::Region* Accesses::region_of(const Run& run) {
+  const auto holds = [&](const Region& region) { return run.address - region.address < region.size; };
+  if (last_region_ == nullptr || !holds(*last_region_)) {
+    if (const auto known = std::ranges::find_if(regions_, holds); known != regions_.end()) {
+      last_region_ = &*known;
+    } else if (const auto found = memory_.find(run.address)) {
+      last_region_ = &regions_.emplace_back(Region{found->address, found->size});
+    } else {
+      return nullptr;
     }
-    std::iter_swap(found, regions_.begin());
   }
-  return address + bytes <= regions_.front().address + regions_.front().size;
+  return run.address + run.extent() <= last_region_->address + last_region_->size ? last_region_ : nullptr;
+}
+
+bool Accesses::wrote_elsewhere() const {
+  return std::ranges::any_of(
+      regions_, [&](const Region& region) { return region.written && log_.buffer_near(region.address) == nullptr; });
 }
 
 void Accesses::report_bounds(const Wave& wave, Space space, Stamp stamp, const Run& lane) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <deque>
+
 #include "runtime/check/log.hpp"
+#include "runtime/check/races.hpp"
 #include "runtime/check/runs.hpp"
 #include "runtime/check/signals.hpp"
 
@@ -14,19 +17,39 @@ class Accesses {
   void next_instruction() { dwords_loaded_ = 0; }
   void access(Wave& wave, const cpu::Transfer& transfer);
 
+  /// Whether memory has changed that is not an argument's.
+  bool wrote_elsewhere() const;
+
  private:
+  struct Read {
+    Stamp stamp;
+    Run run;
+  };
+  /// Reads matter only once something writes, and many buffers are never written. Until then they are only listed.
+  struct Region {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    bool written = false;
+    bool shadowed = false;
+    std::deque<Read> reads{};
+  };
+
   void access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
   void access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
   void load_unwritten(Wave& wave, const Run& run) const;
   bool is_private(const Site& site, const cpu::Transfer& transfer) const;
-  bool is_mapped(uint64_t address, uint64_t bytes);
+  /// Null unless one holds the whole run.
+  Region* region_of(const Run& run);
+  void begin_shadowing(Region& region);
+  void shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals);
   void report_bounds(const Wave& wave, emulation::Space space, Stamp stamp, const Run& lane);
 
   Log& log_;
   const cpu::AddressMap& memory_;
   const uint32_t lds_bytes_;
   cpu::Region scratch_;
-  std::vector<cpu::Region> regions_;  ///< the last one used comes first
+  std::deque<Region> regions_;
+  Region* last_region_ = nullptr;
   Signalling signalling_;
   GlobalShadow shadow_;
   unsigned dwords_loaded_ = 0;  ///< by the instruction's earlier accesses

@@ -44,9 +44,9 @@ uint64_t unordered_bytes(const Wave& wave, const Line& line, Cache cache) {
 
 /// A workgroup's copy replaces its earlier one, unless that is outdated and may still be there.
 void add_fill(const Wave& wave, Line& line, const Record& fill, bool refetches) {
-  constexpr size_t most_fills = 6;
+  constexpr size_t most_fills = 7;
   Records& fills = line.fills;
-  auto place = std::ranges::find_if(fills, [&](const Record& each) {
+  auto* place = std::ranges::find_if(fills, [&](const Record& each) {
     const bool own = each.wave.group() == fill.wave.group() && each.queue == fill.queue;
     return own && (refetches || (each.bytes & ~fill.bytes) == 0);
   });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <gcnkit/snapshot.hpp>
+
 #include "runtime/check/checker.hpp"
 #include "runtime/check/observed.hpp"
 #include "runtime/core/backend.hpp"
@@ -37,17 +39,31 @@ std::vector<Finding> check(const CodeObject& code, const KernelInfo& kernel, con
 std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
                            const CheckOptions& options) {
   const CodeObject& code = kernel.code_object();
-  checker::Checker checker(options, buffers_of(kernel.info(), arguments));
-  try {
-    detail::Observed::run(kernel, launch, arguments, checker);
-  } catch (const detail::NotResident& refusal) {
-    std::vector<Finding> findings = check(code, kernel.info(), options);
-    findings.push_back(not_resident({lifter::Program::of(code, kernel.info()), options.facts}, refusal.what()));
-    return findings;
-  } catch (const cpu::Fault& fault) {
-    checker.explain(fault);
-  }
-  return checker.findings(code.target());
+  const auto program = lifter::Program::of(code, kernel.info());
+  bool repeatable = false;
+  const auto run = [&](const checker::Schedule& schedule) {
+    checker::Checker checker(options.facts, buffers_of(kernel.info(), arguments), schedule);
+    try {
+      detail::Observed::run(kernel, launch, arguments, checker);
+      repeatable = checker.is_repeatable();
+    } catch (const detail::NotResident& refusal) {
+      std::vector<Finding> findings = check(code, kernel.info(), options);
+      findings.push_back(not_resident({program, options.facts}, refusal.what()));
+      return findings;
+    } catch (const cpu::Fault& fault) {
+      checker.explain(fault);
+    }
+    return checker.findings(code.target());
+  };
+  if (options.schedule) return run(checker::Schedule::random(*options.schedule));
+  if (!checker::Code(program).listens()) return run({});
+
+  // Atomics, flags and semaphores order what happens to come first, so one run can be clean by luck.
+  const Snapshot start(arguments);
+  std::vector<Finding> findings = run({});
+  if (!findings.empty() || !repeatable) return findings;
+  start.restore();
+  return run(checker::Schedule::contrary());
 }
 
 }  // namespace gcnkit

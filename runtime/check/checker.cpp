@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <map>
-#include <random>
 #include <utility>
 
 #include <fmt/format.h>
@@ -57,12 +56,11 @@ void invalidate(Wave& wave, Queue queue) {
 
 class Checker::Watching {
  public:
-  Watching(const cpu::Dispatch& dispatch, const CheckOptions& options, std::span<const NamedBuffer> buffers)
+  Watching(const cpu::Dispatch& dispatch, const SourceFacts& facts, std::span<const NamedBuffer> buffers)
       : code(dispatch.program),
-        log(code, dispatch, options.facts, buffers),
+        log(code, dispatch, facts, buffers),
         accesses(log, dispatch),
         gws(log, dispatch),
-        random(options.schedule.value_or(0)),
         ran(code.sites().size()),
         reached_lds(ran),
         dispatch_(dispatch),
@@ -82,7 +80,7 @@ class Checker::Watching {
     ran[site.index] = 1;
     log.next_instruction();
     if (wave->awaited != nullptr) wave->clock.acquire(*std::exchange(wave->awaited, nullptr));
-    wave->registers.step(site, exec);
+    wave->registers.step(site, exec, position.choice);
     if (site.queue != no_queue) issue(site);
     switch (site.role) {
       case Site::Role::wait: return wait(processor(), *wave, isa::counts_of(processor(), site.instruction.simm16));
@@ -131,7 +129,6 @@ class Checker::Watching {
   Log log;
   Accesses accesses;
   GwsProtocol gws;
-  std::mt19937_64 random;
   std::vector<uint8_t> ran, reached_lds;  ///< by site
   Wave* wave = nullptr;
   const Site* last_site = nullptr;
@@ -222,24 +219,16 @@ class Checker::Watching {
   std::map<uint32_t, Group> groups_;
 };
 
-Checker::Checker(CheckOptions options, std::vector<NamedBuffer> buffers)
-    : options_(std::move(options)), buffers_(std::move(buffers)) {}
+Checker::Checker(SourceFacts facts, std::vector<NamedBuffer> buffers, const Schedule& schedule)
+    : facts_(std::move(facts)), buffers_(std::move(buffers)), schedule_(schedule) {}
 
 Checker::~Checker() = default;
 
 void Checker::begin(const cpu::Dispatch& dispatch) {
-  watching_ = std::make_unique<Watching>(dispatch, options_, buffers_);
+  watching_ = std::make_unique<Watching>(dispatch, facts_, buffers_);
 }
 
-// Waves start in any order, and lose their turn now and then before they touch memory.
-unsigned Checker::delay(const Position& next) {
-  constexpr unsigned longest_at_start = 16, longest_later = 4;
-  if (!options_.schedule) return 0;
-  auto& random = watching_->random;
-  if (next.pc == 0) return random() % longest_at_start;
-  const bool yields = watching_->code.at(next.pc).queue != no_queue && random() % 4 == 0;
-  return yields ? 1 + random() % longest_later : 0;
-}
+unsigned Checker::delay(const Position& next) { return schedule_.delay(next, watching_->code); }
 
 void Checker::step(const Position& position) { watching_->step(position); }
 
@@ -266,6 +255,8 @@ void Checker::explain(const cpu::Fault& fault) {
     finding.message = message.substr(std::min(message.find(watching_->code.program.title()), message.size()));
   });
 }
+
+bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }
 
 std::vector<Finding> Checker::findings(const Target& target) const {
   std::vector<Finding> all =

@@ -8,14 +8,15 @@
 #include <gcnkit/check.hpp>
 
 #include "asm/analysis/analysis.hpp"
-#include "runtime/check/log.hpp"
+#include "runtime/check/places.hpp"
+#include "runtime/check/schedule.hpp"
 #include "runtime/cpu/observer.hpp"
 
 namespace gcnkit::checker {
 
 class Checker : public cpu::Observer {
  public:
-  explicit Checker(CheckOptions options = {}, std::vector<NamedBuffer> buffers = {});
+  explicit Checker(SourceFacts facts = {}, std::vector<NamedBuffer> buffers = {}, const Schedule& schedule = {});
   ~Checker() override;
 
   void begin(const cpu::Dispatch& dispatch) override;
@@ -26,14 +27,17 @@ class Checker : public cpu::Observer {
 
   /// Makes findings of what ended the dispatch.
   void explain(const cpu::Fault& fault);
+  /// Whether the dispatch has changed only its buffers, so that it can be run again from a copy of them.
+  bool is_repeatable() const;
   /// The static ones too. The dispatch must have begun.
   std::vector<Finding> findings(const Target& target) const;
 
  private:
   class Watching;
 
-  CheckOptions options_;
+  SourceFacts facts_;
   std::vector<NamedBuffer> buffers_;
+  Schedule schedule_;
   std::unique_ptr<Watching> watching_;
 };
 

@@ -31,18 +31,28 @@ Site::Role role_of(const analysis::Step& step) {
 Dependence dependence_of(const Site& site) {
   const std::string_view name = site.instruction.name();
   const auto& reads = site.step.reads;
-  if (name == "v_readfirstlane_b32") return Dependence::first_lane;
-  if (site.step.is(is::dpp | is::matrix) ||
-      is_one_of(name, {"v_readlane", "ds_swizzle", "ds_permute", "ds_bpermute"})) {
+  if (is_one_of(name, {"v_readfirstlane", "v_readlane"})) return Dependence::one_lane;
+  if (site.step.is(is::dpp | is::matrix) || is_one_of(name, {"ds_swizzle", "ds_permute", "ds_bpermute"})) {
     return Dependence::across_lanes;
   }
   if (site.queue != no_queue) return Dependence::memory;
   if (is_one_of(name, {"s_cbranch_", "s_setpc"})) return Dependence::branch;
-  if (is_one_of(name, {"v_cndmask", "s_cselect", "v_swap"})) return Dependence::on_choice;
+  if (is_one_of(name, {"v_cndmask", "s_cselect"})) return Dependence::on_choice;
+  if (is_one_of(name, {"v_lshl_b64", "v_lshlrev_b64", "s_lshl_b64", "v_mad_u64", "v_mad_i64"}))
+    return Dependence::upwards;
+  if (name.ends_with("_f64") || (name.starts_with("v_cmp") && name.ends_with("64"))) return Dependence::on_any_part;
   const bool cancels = is_one_of(name.substr(2), {"xor_b", "sub_u", "sub_i", "sub_co"}) && reads[0] == reads[1];
-  if (cancels || is_one_of(name, {"v_writelane", "s_cmov"})) return Dependence::none;
+  if (cancels || is_one_of(name, {"v_writelane", "s_cmov", "v_swap"})) return Dependence::none;
   const bool logic = is_one_of(name, {"s_and", "s_or", "s_xor", "s_nand", "s_nor", "s_xnor", "s_not", "s_mov"});
   return logic && name.ends_with("_b64") ? Dependence::lane_masks : Dependence::on_any;
+}
+
+std::vector<uint16_t> numbers_of(std::span<const analysis::Range> ranges) {
+  std::vector<uint16_t> numbers;
+  for (const analysis::Range range : ranges) {
+    for (uint16_t number = range.first; number < range.end; ++number) numbers.push_back(number);
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -64,8 +74,11 @@ Code::Code(const lifter::Program& program) : program(program) {
       site.copies_scalar = is_one_of(instruction.name(), {"v_mov_b32", "v_pk_mov_b32"}) &&
                            site.step.reads[0].end <= analysis::first_vgpr;
       site.bypasses_cache = instruction.glc || instruction.gds;
-      for (const analysis::Range range : site.step.reads) register_end_ = std::max(register_end_, range.end);
-      for (const analysis::Range range : site.step.writes) register_end_ = std::max(register_end_, range.end);
+      site.sources = numbers_of(site.step.reads);
+      site.targets = numbers_of(site.step.writes);
+      for (const auto* numbers : {&site.sources, &site.targets}) {
+        for (const uint16_t number : *numbers) register_end_ = std::max<uint16_t>(register_end_, number + 1);
+      }
     }
   }
   if (sites_.empty()) return;
@@ -76,6 +89,13 @@ Code::Code(const lifter::Program& program) : program(program) {
     indices_[(site.instruction.address - first_address_) / 4] = site.index = index++;
   }
   find_spins(sites_);
+}
+
+bool Code::listens() const {
+  return std::ranges::any_of(sites_, [](const Site& site) {
+    if (site.queue == gws_queue) return site.instruction.name() == "ds_gws_sema_p";
+    return site.loads() && (site.spins || site.bypasses_cache || site.step.is(is::store));
+  });
 }
 
 const Site* Code::find(uint64_t address) const {

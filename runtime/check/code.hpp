@@ -22,17 +22,31 @@ enum Cache : uint8_t { vector_cache, scalar_cache };
 constexpr Cache cache_of(Queue queue) { return queue == scalar_queue ? scalar_cache : vector_cache; }
 
 /// How an undefined source reaches an instruction's result.
-enum class Dependence : uint8_t { on_any, on_choice, lane_masks, across_lanes, first_lane, none, memory, branch };
+enum class Dependence : uint8_t {
+  on_any,
+  on_any_part,  ///< of a wide operand
+  upwards,      ///< the low dword of a 64-bit result depends only on low dwords
+  on_choice,
+  lane_masks,
+  across_lanes,
+  one_lane,
+  none,
+  memory,
+  branch,
+};
 
 struct Site {
   enum class Role : uint8_t { other, wait, barrier, invalidate, end };
 
+  /// Or is an atomic that returns.
+  bool loads() const { return dependence == Dependence::memory && !step.writes[0].empty(); }
   /// Whether it waits for a flag, in a way that can see the flag change.
   bool polls(emulation::Space space) const { return spins && (bypasses_cache || space == emulation::Space::lds); }
   std::string text(const Processor& processor) const;
 
   isa::Instruction instruction;
   analysis::Step step;
+  std::vector<uint16_t> sources{}, targets{};  ///< the registers of `step`, one by one
   uint32_t index = 0;
   Queue queue = no_queue;
   Role role = Role::other;
@@ -51,6 +65,8 @@ class Code {
   const Site& at(int32_t pc) const { return sites_[indices_[(program.entry + pc - first_address_) / 4]]; }
   /// Null if no instruction starts at that address.
   const Site* find(uint64_t address) const;
+  /// Whether a wave can learn of another's progress in a way that depends on which of them runs first.
+  bool listens() const;
   /// Past every register that the code names or starts with.
   unsigned register_end() const { return register_end_; }
 

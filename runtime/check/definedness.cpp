@@ -1,5 +1,4 @@
-// Values are not looked at. Where the answer would depend on them, as in a select or in logic on lane masks, the
-// result counts as defined if it could be.
+// Only the values that choose between sources are looked at. Logic on lane masks counts as defined if it could be.
 #include "runtime/check/definedness.hpp"
 
 #include <algorithm>
@@ -50,9 +49,13 @@ Definedness::Undefined Definedness::whole(const Site& site, Range registers) con
   return any_part(site, registers, lanes);
 }
 
-Definedness::Undefined Definedness::source(const Site& site, unsigned operand) const {
+Definedness::Undefined Definedness::either(const Undefined& a, const Undefined& b) {
+  return {a.lanes | b.lanes, a.lanes != 0 ? a.origin : b.origin};
+}
+
+Definedness::Undefined Definedness::source(const Site& site, unsigned operand, bool by_any_part) const {
   const Range registers = site.step.reads[operand];
-  Undefined value = whole(site, registers);
+  Undefined value = by_any_part ? any_part(site, registers, all_lanes) : whole(site, registers);
   const bool is_mask = site.step.is(is::valu) && operand >= Step::src2 && registers.end - registers.first == 2;
   if (value.lanes != 0 && is_scalar(registers) && !is_mask) value.lanes = all_lanes;
   return value;
@@ -76,50 +79,70 @@ Definedness::Undefined Definedness::of_lane_masks(const Site& site, uint64_t exe
   return has_source ? value : Undefined{};
 }
 
-Definedness::Undefined Definedness::result(const Site& site, uint64_t exec) const {
-  const auto either = [](const Undefined& a, const Undefined& b) {
-    return Undefined{a.lanes | b.lanes, a.lanes != 0 ? a.origin : b.origin};
-  };
+Definedness::Undefined Definedness::result(const Site& site, uint64_t exec, uint64_t choice) const {
   Undefined value;
   switch (site.dependence) {
     case Dependence::none: return {};
     case Dependence::lane_masks: return of_lane_masks(site, exec);
-    case Dependence::first_lane:
+    case Dependence::one_lane: {
+      const uint64_t lane = site.step.is(is::lane_select) ? uint64_t{1} << choice % wave_size : exec & -exec;
       value = source(site, Step::src0);
-      return (value.lanes & exec & -exec) != 0 ? Undefined{all_lanes, value.origin} : Undefined{};
-    case Dependence::on_choice:
+      return (value.lanes & lane) != 0 ? Undefined{all_lanes, value.origin} : source(site, Step::src1);
+    }
+    case Dependence::on_choice: {
+      const uint64_t second_chosen = site.step.is(is::valu) ? choice : choice != 0 ? 0 : all_lanes;
+      Undefined second = source(site, Step::src1);
       value = source(site, Step::src0);
-      value.lanes &= source(site, Step::src1).lanes;
-      return either(either(source(site, Step::src2), source(site, Step::implied)), value);
+      value.lanes &= ~second_chosen;
+      second.lanes &= second_chosen;
+      return either(either(source(site, Step::src2), source(site, Step::implied)), either(value, second));
+    }
     default: break;
   }
   for (const unsigned operand : {Step::src0, Step::src1, Step::src2, Step::implied}) {
     if (site.step.reads[operand].empty()) continue;
-    const Undefined part = source(site, operand);
-    if (site.dependence != Dependence::across_lanes || part.lanes == all_lanes) value = either(value, part);
+    const Undefined part = source(site, operand, site.dependence == Dependence::on_any_part);
+    const bool moves = site.dependence == Dependence::across_lanes && !(site.step.is(is::dpp) && operand == Step::src1);
+    if (!moves || part.lanes == all_lanes) value = either(value, part);
   }
   return value;
 }
 
-void Definedness::write(const Site& site, Undefined value, uint64_t exec) {
-  for (const Range registers : site.step.writes) {
-    if (registers.empty()) continue;
-    // v_writelane keeps scalars in lanes, whatever EXEC is.
-    const uint64_t lanes = is_scalar(registers) || site.step.is(is::lane_select) ? all_lanes : exec;
-    const bool by_lane = site.step.is(is::valu) && !site.step.is(is::lane_select);
-    uint64_t undefined = value.lanes & (by_lane ? exec : lanes);
-    if (registers.overlaps(analysis::exec)) {
-      report({undefined, value.origin}, site, "decides which lanes run");
-      continue;
-    }
-    if (site.step.is(is::salu) && site.instruction.opcode->has(isa::Opcode::writes_exec)) undefined = 0;
-    for (unsigned number = registers.first; number < registers.end; ++number) {
-      scalar_copies_[number] = site.copies_scalar;
-      Undefined& held = registers_[number];
-      held.lanes = (held.lanes & ~lanes) | undefined;
-      if (undefined != 0) held.origin = value.origin;
-    }
+bool Definedness::reads_only_defined(const Site& site, uint64_t exec) const {
+  const uint64_t vector_lanes = site.step.is(is::lane_select) ? all_lanes : exec;
+  uint64_t undefined = 0;
+  for (const unsigned number : site.sources) {
+    undefined |= registers_[number].lanes & (number < analysis::first_vgpr ? all_lanes : vector_lanes);
   }
+  return undefined == 0;
+}
+
+// v_writelane keeps scalars in lanes, whatever EXEC is.
+void Definedness::define_targets(const Site& site, uint64_t exec) {
+  const uint64_t kept = site.step.is(is::lane_select) ? 0 : ~exec;
+  for (const unsigned number : site.targets) {
+    registers_[number].lanes &= number < analysis::first_vgpr ? 0 : kept;
+    scalar_copies_[number] = site.copies_scalar;
+  }
+}
+
+void Definedness::write_upwards(const Site& site, uint64_t exec) {
+  Undefined low, high;
+  for (const unsigned operand : {Step::src0, Step::src1, Step::src2}) {
+    low = either(low, any_part(site, first_dwords(site.step.reads[operand], 1), all_lanes));
+    high = either(high, any_part(site, site.step.reads[operand], all_lanes));
+  }
+  write(site, low, exec);
+  if (site.step.is(is::valu)) high.lanes &= exec;
+  Undefined& held = registers_[site.step.writes[0].first + 1];
+  held = either(high, held);
+}
+
+void Definedness::write(const Site& site, Undefined value, uint64_t exec) {
+  define_targets(site, exec);
+  if (!site.step.is(is::salu | is::lane_select) && site.dependence != Dependence::one_lane) value.lanes &= exec;
+  if (site.step.writes_to(analysis::exec)) return report(value, site, "decides which lanes run");
+  for (const unsigned number : site.targets) registers_[number] = either(value, registers_[number]);
 }
 
 void Definedness::step_memory(const Site& site, uint64_t exec) {
@@ -133,16 +156,19 @@ void Definedness::step_memory(const Site& site, uint64_t exec) {
   }
   stored_ = any_part(site, reads[Step::data], lanes);
   if (stored_.lanes == 0) stored_ = any_part(site, reads[Step::src2], lanes);
-  write(site, {}, exec);
+  define_targets(site, exec);
 }
 
-void Definedness::step(const Site& site, uint64_t exec) {
+void Definedness::step(const Site& site, uint64_t exec, uint64_t choice) {
   // M0 may choose any register from here on.
   if (site.step.is(is::relative)) std::ranges::fill(registers_, Undefined{});
+  stored_.lanes = 0;
+  if (reads_only_defined(site, exec)) return define_targets(site, exec);
+  if (site.dependence == Dependence::upwards) return write_upwards(site, exec);
   if (site.dependence == Dependence::memory) return step_memory(site, exec);
-  if (site.dependence != Dependence::branch) return write(site, result(site, exec), exec);
+  if (site.dependence != Dependence::branch) return write(site, result(site, exec, choice), exec);
   const bool on_vcc = site.step.is(is::vccz_branch);
-  report(on_vcc ? whole(site, analysis::vcc) : result(site, exec), site, "decides a branch");
+  report(on_vcc ? whole(site, analysis::vcc) : result(site, exec, choice), site, "decides a branch");
 }
 
 void Definedness::store(const Site& site, const cpu::Transfer& transfer) {

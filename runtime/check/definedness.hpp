@@ -14,7 +14,8 @@ namespace gcnkit::checker {
 class Definedness {
  public:
   void begin(WaveId wave, Log& log);
-  void step(const Site& site, uint64_t exec);
+  /// `choice` is as in Observer::Position.
+  void step(const Site& site, uint64_t exec, uint64_t choice);
   /// The instruction's data goes to memory that is not the wave's own.
   void store(const Site& site, const cpu::Transfer& transfer);
   /// Whether its data is a copy of a constant or an SGPR.
@@ -36,10 +37,14 @@ class Definedness {
 
   /// The lanes in which the whole operand is undefined. Compilers leave unused parts of wide operands so.
   Undefined whole(const Site& site, analysis::Range registers) const;
+  static Undefined either(const Undefined& a, const Undefined& b);
   Undefined any_part(const Site& site, analysis::Range registers, uint64_t lanes) const;
-  Undefined source(const Site& site, unsigned operand) const;
+  Undefined source(const Site& site, unsigned operand, bool by_any_part = false) const;
   Undefined of_lane_masks(const Site& site, uint64_t exec) const;
-  Undefined result(const Site& site, uint64_t exec) const;
+  Undefined result(const Site& site, uint64_t exec, uint64_t choice) const;
+  bool reads_only_defined(const Site& site, uint64_t exec) const;
+  void define_targets(const Site& site, uint64_t exec);
+  void write_upwards(const Site& site, uint64_t exec);
   void step_memory(const Site& site, uint64_t exec);
   void write(const Site& site, Undefined value, uint64_t exec);
   void report(const Undefined& value, const Site& sink, const char* use);

@@ -30,9 +30,11 @@ std::string_view name_of(Finding::Kind kind) {
 
 std::string to_string(const Finding& finding) {
   const std::string place = checker::to_string(finding.location);
-  std::string text =
-      fmt::format("{}: error: {}{} [{}]\n", place, finding.message,
-                  finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "", name_of(finding.kind));
+  const std::string_view message = finding.message;
+  const std::string_view first_line = message.substr(0, message.find('\n'));
+  std::string text = fmt::format("{}: error: {}{} [{}]{}\n", place, first_line,
+                                 finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "",
+                                 name_of(finding.kind), message.substr(first_line.size()));
   for (const Finding::Note& note : finding.notes) {
     text += fmt::format("{}: note: {}\n", checker::to_string(note.location), note.message);
   }

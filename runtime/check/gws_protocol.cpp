@@ -50,7 +50,12 @@ void GwsProtocol::operate(Wave& wave, GwsOperation operation, unsigned id, uint3
     check_arrival(resource, arrival);
     arrive(resource, arrival);
   } else if (operation == GwsOperation::sema_p) {
-    wave.awaited = &resource.semaphore;
+    // A permit that the semaphore began with orders nothing, whatever has been signalled meanwhile.
+    if (resource.counter.value_or(0) != 0) {
+      --*resource.counter;
+    } else {
+      wave.awaited = &resource.semaphore;
+    }
   } else {
     resource.semaphore.join(wave.clock.release());
   }

@@ -12,11 +12,6 @@
 
 namespace gcnkit::checker {
 
-std::string argument_title(const KernelInfo& kernel, size_t position) {
-  const bool named = position < kernel.arguments.size() && !kernel.arguments[position].name.empty();
-  return named ? fmt::format("argument '{}'", kernel.arguments[position].name) : fmt::format("argument {}", position);
-}
-
 Log::Log(const Code& code, const cpu::Dispatch& dispatch, const SourceFacts& facts,
          std::span<const NamedBuffer> buffers)
     : code(code),

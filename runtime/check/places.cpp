@@ -6,14 +6,22 @@
 
 namespace gcnkit::checker {
 
+std::string argument_title(const KernelInfo& kernel, size_t position) {
+  const bool named = position < kernel.arguments.size() && !kernel.arguments[position].name.empty();
+  return named ? fmt::format("argument '{}'", kernel.arguments[position].name) : fmt::format("argument {}", position);
+}
+
 Finding::Note Places::note(uint64_t address, const std::string& message) const {
   const SourceLocation location = location_of(program, address);
   const auto after = facts.calls.upper_bound(address);
   if (after == facts.calls.begin() || std::prev(after)->second.macro.empty()) return {location, message};
   const SourceFacts::Call& call = std::prev(after)->second;
-  if (call.is_built_in)
-    return {call.location, fmt::format("{} (in '{}', {})", message, call.macro, to_string(location))};
-  return {location, fmt::format("{} (in '{}', called at {})", message, call.macro, to_string(call.location))};
+  const auto with = [&](const std::string& origin) {
+    return std::string(message).insert(std::min(message.find('\n'), message.size()),
+                                       fmt::format(" (in '{}', {})", call.macro, origin));
+  };
+  if (call.is_built_in) return {call.location, with(to_string(location))};
+  return {location, with("called at " + to_string(call.location))};
 }
 
 Finding Places::locate(uint64_t address, Finding finding) const {

@@ -125,13 +125,17 @@ std::pair<std::string, std::string> Races::explain(const Stamp& earlier) const {
           "or use atomics"};
 }
 
-void Races::report(const Stamp& earlier, const Stamp& later, uint64_t address) {
+void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
+  if (wave_.site->spins) return report_cached_poll(log_, access, seen, address);
+  if (log_.site_of(seen).spins) return report_cached_poll(log_, seen, access, address);
+  // Which wave ran first is chance. The report goes by how far each had got, which is the order of the source.
+  const bool ran_ahead = seen.queue == access.queue && seen.time > access.time && !wave_.knows_issued(seen);
+  const Stamp& earlier = ran_ahead ? access : seen;
+  const Stamp& later = ran_ahead ? seen : access;
   const Site& other = log_.site_of(earlier);
-  if (wave_.site->spins) return report_cached_poll(log_, later, earlier, address);
-  if (other.spins) return report_cached_poll(log_, earlier, later, address);
   const auto kind = space_ == Space::lds ? Finding::Kind::race_lds : Finding::Kind::race_global;
-  log_.add(kind, *wave_.site, other, [&](Finding& finding) {
-    auto [why, fix] = explain(earlier);
+  log_.add(kind, log_.site_of(later), other, [&](Finding& finding) {
+    auto [why, fix] = explain(seen);
     finding.message = fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
                                   earlier.writes() ? "write" : "read", log_.who(later, address), verb_of(later.mode),
                                   log_.where(space_, address), log_.who(earlier, address), verb_of(earlier.mode), why);

@@ -9,7 +9,7 @@
 
 namespace gcnkit::checker {
 
-/// Consecutive lanes whose bytes are the same, or else ascend without overlap or a gap as long as a line.
+/// Consecutive lanes whose bytes are the same, or else ascend by less than a line.
 struct Run {
   uint64_t extent() const { return (count - 1) * stride + bytes; }
   Run only(unsigned index) const { return {lane + index, 1, address + index * stride, 0, bytes}; }
@@ -21,18 +21,27 @@ struct Run {
   unsigned bytes = 0;  ///< a lane
 };
 
+/// The first lane before `end` that breaks the stride, or else `end`.
+template <class Offset>
+unsigned end_of_run(const cpu::Transfer& transfer, unsigned first, unsigned end, uint64_t stride) {
+  uint64_t expected = transfer.offset(first);
+#pragma GCC unroll 8
+  for (unsigned lane = first + 1; lane < end; ++lane) {
+    if (cpu::offset_of<Offset>(transfer.context, lane) != (expected += stride)) return lane;
+  }
+  return end;
+}
+
 template <class Visit>
 void for_each_run(const cpu::Transfer& transfer, Visit visit) {
   const unsigned bytes = transfer.request.kind.bytes;
   for (uint64_t lanes = transfer.request.active; lanes != 0;) {
     const unsigned first = std::countr_zero(lanes), end = first + std::countr_one(lanes >> first);
     const uint64_t stride = first + 1 < end ? transfer.offset(first + 1) - transfer.offset(first) : 0;
-    const bool even = stride == 0 || (stride >= bytes && stride < line_bytes && (stride & ~transfer.alignment) == 0);
-    unsigned next = first + 1;
-    for (uint64_t offset = transfer.offset(first) + stride; even && next < end && transfer.offset(next) == offset;) {
-      ++next;
-      offset += stride;
-    }
+    const bool even = stride < line_bytes && (stride & ~transfer.alignment) == 0;
+    const unsigned next = !even                        ? first + 1
+                          : transfer.request.kind.wide ? end_of_run<uint64_t>(transfer, first, end, stride)
+                                                       : end_of_run<uint32_t>(transfer, first, end, stride);
     visit(
         Run{first, next - first, transfer.address(first), next - first > 1 ? static_cast<unsigned>(stride) : 0, bytes});
     lanes = next < wave_size ? lanes >> next << next : 0;
@@ -60,7 +69,7 @@ void for_each_line(const Run& run, const Stamp& stamp, Visit visit) {
       start += passed * stride;
     }
     record.lane = lane;
-    record.origin = start;
+    record.origin = start + std::max(bytes - stride, 0);
     record.bytes = byte_mask(start, stride > bytes ? start + bytes : end);
     for (int at = start + stride; stride > bytes && at < std::min(end, line_end); at += stride) {
       record.bytes |= byte_mask(at, at + bytes);

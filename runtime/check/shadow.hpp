@@ -1,12 +1,13 @@
 // What is remembered of the accesses to memory. A wave mostly touches whole cache lines, so each line has a short list
-// of accesses, with a bit for each of its 64 bytes. The lists are bounded: at worst they take 14 times the line.
+// of accesses, with a bit for each of its 64 bytes. The lists are bounded: at worst they take 15 times the line.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <unordered_map>
-#include <vector>
+
+#include <llvm/ADT/SmallVector.h>
 
 #include "runtime/check/clock.hpp"
 
@@ -23,7 +24,7 @@ struct Stamp {
   bool writes() const { return mode >= Mode::write; }
   /// `byte` counts from the start of the line.
   unsigned lane_at(unsigned byte) const {
-    return lane + (stride != 0 ? (static_cast<int>(byte) - origin) / stride : 0);
+    return lane + (stride != 0 ? std::max(static_cast<int>(byte) - origin, 0) / stride : 0);
   }
 
   WaveId wave;
@@ -31,7 +32,7 @@ struct Stamp {
   uint32_t site : site_bits = 0;
   Mode mode : 2 = Mode::read;
   Queue queue : 3 = vector_queue;
-  // In a line, `lane` starts at byte `origin`, and those after it follow `stride` bytes apart.
+  // In a line, the lanes from `lane` on each add `stride` bytes, from byte `origin`.
   uint32_t lane : 6 = 0;
   int8_t origin = 0;
   uint8_t stride = 0;
@@ -42,11 +43,11 @@ struct Record : Stamp {
 };
 static_assert(sizeof(Record) == 24);
 
-using Records = std::vector<Record>;
+using Records = llvm::SmallVector<Record, 1>;
 
 /// Appends, and never allocates more than `most` records.
 inline void append(Records& records, const Record& record, size_t most) {
-  if (records.size() == records.capacity()) records.reserve(std::min(std::max<size_t>(2 * records.size(), 2), most));
+  if (records.size() == records.capacity() && 4 * records.size() >= most) records.reserve(most);
   records.push_back(record);
 }
 

@@ -20,7 +20,7 @@ uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_q
 
 Signalling::Signalling(const Code& code) {
   for (const Site& site : code.sites()) {
-    if (site.dependence != Dependence::memory || site.step.writes[0].empty()) continue;
+    if (!site.loads()) continue;
     for (const Space space : {Space::global, Space::lds}) {
       if (!site.step.is(is::flat) && site.step.is(is::lds) != (space == Space::lds)) continue;
       has_polls_[index_of(space)] |= site.polls(space);

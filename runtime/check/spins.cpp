@@ -39,8 +39,6 @@ class Registers {
   std::bitset<analysis::register_count> bits_;
 };
 
-bool is_load(const Site& site) { return site.dependence == Dependence::memory && !site.step.writes[0].empty(); }
-
 /// `turn` starts with the load.
 bool decides_branch(std::span<const Site* const> turn) {
   Registers loaded;
@@ -91,19 +89,19 @@ void study_loop(std::span<Site> before, std::span<Site> loop) {
   Registers varying = carried_by(loop);
   std::vector<const Site*> turn = pointers_to(loop);
   const bool only_waits =
-      std::ranges::none_of(loop, [](const Site& site) { return site.step.is(is::store) && !is_load(site); });
+      std::ranges::none_of(loop, [](const Site& site) { return site.step.is(is::store) && !site.loads(); });
   for (Site& site : loop) {
     // A compare-and-swap whose operands change is an update, and one whose operands stay is a lock.
     const bool moves = varying.feed(site.step);
     const bool means_to_wait = only_waits || site.instruction.glc || site.step.is(is::store);
-    if (is_load(site) && !moves && means_to_wait && decides_branch(turn)) {
+    if (site.loads() && !moves && means_to_wait && decides_branch(turn)) {
       site.spins = true;
       site.bypasses_cache |= std::ranges::any_of(
           loop, [&](const Site& other) { return other.role == Site::Role::invalidate && other.queue == site.queue; });
       mark_first_turn(before, site);
     }
     varying.flow_through(site.step);
-    if (is_load(site)) varying.set(site.step.writes[0]);
+    if (site.loads()) varying.set(site.step.writes[0]);
     std::ranges::rotate(turn, turn.begin() + 1);
   }
 }
@@ -114,7 +112,10 @@ bool feeds_compare_swap(std::span<const Site> rest) {
   loaded.set(rest.front().step.writes[0]);
   for (const Site& site : rest.first(std::min(rest.size(), longest_loop)).subspan(1)) {
     if (site.step.is(is::barrier | is::gws)) break;
-    if (is_compare_swap(site) && loaded.any(site.step.reads[Step::data])) return true;
+    const Range data = site.step.reads[Step::data];
+    const Range expected{static_cast<uint16_t>(site.step.is(is::lds) ? data.first : (data.first + data.end) / 2),
+                         data.end};
+    if (is_compare_swap(site) && loaded.any(expected)) return true;
     loaded.flow_through(site.step);
   }
   return false;
@@ -126,7 +127,7 @@ void find_spins(std::vector<Site>& sites) {
   if (std::ranges::any_of(sites, is_compare_swap)) {
     for (Site& site : sites) {
       site.guesses =
-          is_load(site) && !site.step.is(is::store) && feeds_compare_swap(std::span(sites).subspan(site.index));
+          site.loads() && !site.step.is(is::store) && feeds_compare_swap(std::span(sites).subspan(site.index));
     }
   }
   for (const Site& last : sites) {

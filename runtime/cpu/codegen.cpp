@@ -46,7 +46,8 @@ class Lowering : Emitter {
       case Primitive::access:
         return watched_ ? memory_.call_general(at.access(), at.access().offset, site.pc)
                         : memory_.access(at.access(), site.pc);
-      case Primitive::step: return call(offsetof(Calls, step), builder.getVoidTy(), {pc, at.operand(0)}), ir::Values{};
+      case Primitive::step:
+        return call(offsetof(Calls, step), builder.getVoidTy(), {pc, at.operand(0), at.operand(1)}), ir::Values{};
       case Primitive::show:
         builder.CreateAlignedStore(at.operand(0), field(offsetof(Context, data)), llvm::Align(64));
         return call(offsetof(Calls, show), builder.getVoidTy(), {U32(site.index).value}), ir::Values{};

@@ -27,7 +27,7 @@ struct Calls {
   void (*trap)(Context*, int32_t pc, uint32_t trap);
   uint64_t (*clock)(Context*);
   // For an observer. A register's lanes are in the context's data.
-  void (*step)(Context*, int32_t pc, uint64_t exec);
+  void (*step)(Context*, int32_t pc, uint64_t exec, uint64_t choice);
   void (*show)(Context*, uint32_t number);
 };
 

@@ -24,14 +24,6 @@ void for_each_lane(uint64_t lanes, Visit visit) {
   }
 }
 
-template <class Offset>
-Offset offset_of(const Context& context, unsigned lane) {
-  Offset offset;
-  std::memcpy(&offset, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof offset,
-              sizeof offset);
-  return offset;
-}
-
 template <class T>
 void move_unit(uint32_t& word, std::byte* memory, bool writes) {
   auto unit = static_cast<T>(word);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -7,6 +8,14 @@
 #include "runtime/cpu/engine.hpp"
 
 namespace gcnkit::cpu {
+
+template <class Offset>
+Offset offset_of(const Context& context, unsigned lane) {
+  Offset offset;
+  std::memcpy(&offset, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof offset,
+              sizeof offset);
+  return offset;
+}
 
 /// One worker's view of memory: the general case of every access, lane by lane.
 class Memory {

@@ -16,11 +16,7 @@ struct Transfer {
   /// Where a lane's bytes start: an offset in LDS, or else a GPU address.
   uint64_t address(unsigned lane) const { return (request.base + offset(lane)) & alignment; }
   uint64_t offset(unsigned lane) const {
-    uint32_t narrow = 0;
-    if (request.kind.wide) return context.offsets[lane];
-    __builtin_memcpy(&narrow, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof narrow,
-                     sizeof narrow);
-    return narrow;
+    return request.kind.wide ? offset_of<uint64_t>(context, lane) : offset_of<uint32_t>(context, lane);
   }
   /// How many of a lane's bytes pass the range check.
   unsigned bytes_in_range(unsigned lane) const {
@@ -42,6 +38,7 @@ class Observer {
     uint8_t waves_in_group;
     int32_t pc;
     uint64_t exec;
+    uint64_t choice;  ///< v_cndmask's mask, s_cselect's SCC, or v_readlane's lane
   };
 
   virtual ~Observer() = default;

@@ -318,10 +318,10 @@ int32_t Worker::on_poll(int32_t pc, uint32_t idle) {
 }
 
 // A wave that may be idle is not held up, since that would count as movement and hide a deadlock.
-void Worker::on_step(int32_t pc, uint64_t exec) {
+void Worker::on_step(int32_t pc, uint64_t exec, uint64_t choice) {
   Observer& observer = *run_->dispatch.observer;
-  const Observer::Position position{wave_->record.group, wave_->record.wave, static_cast<uint8_t>(group_->wave_count),
-                                    pc, exec};
+  const Observer::Position position{
+      wave_->record.group, wave_->record.wave, static_cast<uint8_t>(group_->wave_count), pc, exec, choice};
   for (unsigned turns = wave_->idle ? 0 : observer.delay(position); turns != 0; --turns) {
     suspend(State::ready, Activity::running, pc);
   }

@@ -73,7 +73,7 @@ class Worker : Context {
   void on_barrier(int32_t pc);
   uint32_t on_gws(int32_t pc, uint32_t operation, uint32_t resource, uint32_t value);
   int32_t on_poll(int32_t pc, uint32_t idle);
-  void on_step(int32_t pc, uint64_t exec);
+  void on_step(int32_t pc, uint64_t exec, uint64_t choice);
   void on_show(uint32_t number);
   void on_trap(int32_t pc, uint32_t trap);
   template <auto Member, class... Arguments>

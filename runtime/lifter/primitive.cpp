@@ -147,7 +147,7 @@ void Primitives::acquire() { emit({Primitive::acquire}, {}); }
 
 I32 Primitives::poll(Bit idle) { return I32(emit({Primitive::poll}, {idle.value}, ir::Type::i32, 1)[0]); }
 
-void Primitives::step(U64 exec) { emit({Primitive::step}, {exec.value}); }
+void Primitives::step(U64 exec, U64 choice) { emit({Primitive::step}, {exec.value, choice.value}); }
 
 void Primitives::show(unsigned number, U32 value) {
   emit({.primitive = Primitive::show, .index = number}, {ir::spread(value.value)});

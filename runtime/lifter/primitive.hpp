@@ -146,7 +146,7 @@ class Primitives {
   I32 poll(Bit idle);
 
   /// An instruction is about to run.
-  void step(U64 exec);
+  void step(U64 exec, U64 choice);
   /// What a register holds.
   void show(unsigned number, U32 value);
 

@@ -20,10 +20,19 @@ void show(Wave& wave, analysis::Range registers) {
   }
 }
 
+U64 choice_of(Wave& wave, const isa::Instruction& instruction) {
+  const std::string_view name = instruction.name();
+  if (name == "v_cndmask_b32") return wave.read_pair(instruction.src[2]);
+  if (name == "v_readlane_b32") return to<U64>(wave.read(instruction.src[1]));
+  return name.starts_with("s_cselect") ? to<U64>(wave.scc()) : U64(0);
+}
+
+void step(Wave& wave, U64 choice) { wave.device.step(wave.read_pair(Wave::sgpr(isa::reg::exec, 2)), choice); }
+
 }  // namespace
 
 void lift_watched(Wave& wave, const isa::Instruction& instruction, Watch watch) {
-  if (watch != Watch::nothing) wave.device.step(wave.read_pair(Wave::sgpr(isa::reg::exec, 2)));
+  if (watch != Watch::nothing) step(wave, choice_of(wave, instruction));
   lift_instruction(wave, instruction);
   if (watch != Watch::values) return;
   for (const analysis::Range registers : analysis::summarise(wave.processor, instruction).writes) show(wave, registers);
@@ -31,7 +40,7 @@ void lift_watched(Wave& wave, const isa::Instruction& instruction, Watch watch) 
 
 void watch_start(Wave& wave, Watch watch) {
   if (watch != Watch::values) return;
-  wave.device.step(wave.read_pair(Wave::sgpr(isa::reg::exec, 2)));
+  step(wave, U64(0));
   for (const analysis::Range registers : analysis::registers_at_launch(wave.processor, wave.program.rsrc2)) {
     show(wave, registers);
   }

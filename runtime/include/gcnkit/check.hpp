@@ -56,7 +56,8 @@ std::string to_string(const Finding& finding);
 std::string to_json(std::span<const Finding> findings);
 
 struct CheckOptions {
-  /// A seed for the order in which waves run. Without one, each runs for as long as it can.
+  /// A seed for the order in which waves run. Without one, each runs for as long as it can; if the kernel has atomics,
+  /// flags or semaphores and is clean so, it runs again in the opposite order.
   std::optional<uint64_t> schedule{};
   /// From AssembleOptions::facts. It gives LDS arrays their names.
   SourceFacts facts{};

@@ -11,4 +11,5 @@
 #include <gcnkit/kernel.hpp>
 #include <gcnkit/launch.hpp>
 #include <gcnkit/scalar.hpp>
+#include <gcnkit/snapshot.hpp>
 #include <gcnkit/target.hpp>

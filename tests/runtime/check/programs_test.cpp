@@ -36,10 +36,10 @@ TEST_F(CheckProgram, ReportsAsACompilerDoes) {
   EXPECT_EQ(faulty.status, 1);
   EXPECT_THAT(
       faulty.err,
-      AllOf(HasSubstr("k.s:7: error: write after read: workgroup 0 wave 1 lane 0 writes LDS array 'tile' + 1024"),
-            HasSubstr("k.s:11: note: "), HasSubstr("k.s:7: fix: ")));
+      AllOf(HasSubstr("k.s:11: error: read after write: workgroup 0 wave 0 lane 0 reads LDS array 'tile' + 1024"),
+            HasSubstr("k.s:7: note: "), HasSubstr("k.s:11: fix: ")));
   EXPECT_THAT(run("gcnkit check --json" + launch).out,
-              AllOf(HasSubstr(R"("kind": "race-lds")"), HasSubstr(R"("line": 7)")));
+              AllOf(HasSubstr(R"("kind": "race-lds")"), HasSubstr(R"("line": 11)")));
   EXPECT_EQ(output_of("gcnkit check -D MENDED --json --schedule 5" + launch + " | tr -d ' \n'"), R"({"findings":[]})");
   output_of("gcnkit check k.s");
   expect_failure("gcnkit check k.s --grid 128", 2, "argument");

@@ -1,6 +1,6 @@
 // The shipped kernels are clean on every generation, and stop being so when a barrier, a wait or an invalidate goes.
 #include <algorithm>
-#include <fstream>
+#include <cstdlib>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -67,39 +67,59 @@ CodeObject without(const CodeObject& code, const isa::Instruction& instruction) 
   return CodeObject(std::move(elf));
 }
 
-/// "s_barrier in group_barrier_lds": the instruction, and the user's macro call that made it.
-std::string describe(const KernelInfo& kernel, const isa::Instruction& instruction, const SourceFacts& facts) {
-  const std::string& macro = std::prev(facts.calls.upper_bound(instruction.address))->second.macro;
-  return fmt::format("{}: {}{}{}", kernel.name, instruction.name(), macro.empty() ? "" : " in ", macro);
-}
-
 bool synchronises(const isa::Instruction& instruction) {
   return std::ranges::any_of(std::array{"s_waitcnt", "s_barrier", "ds_gws_barrier", "buffer_wbinvl1", "s_dcache_inv"},
                              [&](const char* prefix) { return instruction.name().starts_with(prefix); });
 }
 
-void mutate(const Shipped& shipped, const std::string& target) {
-  for_each_kernel(shipped, target, [&](const CodeObject& code, const KernelInfo& kernel, CheckOptions options) {
+struct Mutants {
+  unsigned count = 0;
+  std::multiset<std::string> survivors;  ///< "sgemm: s_waitcnt at gcnkit/fences.inc:11"
+};
+
+void mutate(const Shipped& shipped, const std::string& target, Mutants& mutants) {
+  for_each_kernel(shipped, target, [&](const CodeObject& code, const KernelInfo& kernel, const CheckOptions& options) {
     const auto flow = isa::trace_control_flow(*code.target().processor, code.image(), kernel.entry_address);
     for (const isa::Block& block : flow.blocks) {
       for (const isa::Instruction& instruction : block.instructions) {
         if (!synchronises(instruction)) continue;
+        ++mutants.count;
         const CodeObject mutant = without(code, instruction);
-        bool caught = !check(mutant, kernel).empty();
-        for (uint64_t seed = 0; seed < 3 && !caught; ++seed) {
-          options.schedule = seed != 0 ? std::optional(seed) : std::nullopt;
-          caught = !shipped.report(mutant, kernel, options).empty();
-        }
-        const auto at = code.source_location(instruction.address).value_or(SourceLocation{});
-        fmt::print("{} {} {} {}:{}\n", caught ? "caught" : "SURVIVES", target,
-                   describe(kernel, instruction, options.facts), at.file, at.line);
+        if (!check(mutant, kernel).empty() || !shipped.report(mutant, kernel, options).empty()) continue;
+        const auto [file, line] = code.source_location(instruction.address).value_or(SourceLocation{});
+        mutants.survivors.insert(
+            fmt::format("{}: {} at {}:{}", kernel.name, instruction.name(), fs::path(file).filename().string(), line));
       }
     }
   });
 }
 
-TEST(ShippedKernels, DISABLED_Mutation) {
-  for (const Shipped& shipped : shipped_files()) mutate(shipped, "gfx900");
+// The only survivors are waits with nothing in flight, and invalidates of a cache that the kernel does not use.
+TEST(ShippedKernels, NeedTheirBarriersWaitsAndInvalidates) {
+  using testing::ContainsRegex;
+  Mutants mutants;
+  for (const Shipped& shipped : shipped_files()) {
+    const fs::path name = fs::path(shipped.file).stem();
+    if (name == "vector_add" || name == "sgemm" || name == "wave_plain") mutate(shipped, "gfx900", mutants);
+  }
+  EXPECT_GT(mutants.count, 4 * mutants.survivors.size());
+  EXPECT_THAT(mutants.survivors,
+              testing::Each(ContainsRegex("^(sgemm: s_waitcnt|wave_plain: (s_waitcnt|s_dcache_inv)) at [a-z]*.inc")));
+}
+
+// scripts/mutate runs this. docs/checker.md says why the survivors are harmless.
+TEST(ShippedKernels, DISABLED_ListSurvivingMutants) {
+  const char* target = std::getenv("GCNKIT_MUTATE");
+  Mutants mutants;
+  for (const Shipped& shipped : shipped_files()) {
+    if (!shipped.file.starts_with("tests/samples/")) mutate(shipped, target != nullptr ? target : "gfx900", mutants);
+  }
+  const auto& survivors = mutants.survivors;
+  for (auto each = survivors.begin(); each != survivors.end(); each = survivors.upper_bound(*each)) {
+    fmt::print("{:3} {}\n", survivors.count(*each), *each);
+  }
+  fmt::print("{} mutants, {} caught\n", mutants.count, mutants.count - survivors.size());
+  EXPECT_LT(survivors.size(), mutants.count);
 }
 
 }  // namespace
