@@ -166,6 +166,7 @@ class Checker::Watching {
   void arrive() {
     if (log.places.facts.is_opencl && exec != wave->lanes) report_idle_lanes();
     wave->at_barrier = true;
+    wave->last_met = wave->times();
     if (++wave->group->at_barrier == wave->group->living) release(*wave->group);
   }
 

@@ -47,6 +47,7 @@ void GwsProtocol::operate(Wave& wave, GwsOperation operation, unsigned id, uint3
   check_initialised(resource, wave);
   if (operation == GwsOperation::barrier) {
     const Arrival arrival{&wave, wave.stamp(gws_queue), value};
+    wave.last_met = wave.times();
     check_arrival(resource, arrival);
     arrive(resource, arrival);
   } else if (operation == GwsOperation::sema_p) {

@@ -43,6 +43,9 @@ unsigned bank_conflicts(const cpu::Transfer& transfer) {
   return extra;
 }
 
+/// What the assembler inserts before an instruction does not count as that line's.
+bool is_padding(const checker::Site& site) { return site.step.is(analysis::is::wait | analysis::is::nop); }
+
 class Profiler : public cpu::Observer {
  public:
   void begin(const cpu::Dispatch& dispatch) override {
@@ -51,13 +54,20 @@ class Profiler : public cpu::Observer {
     for (const checker::Site& site : code_->sites()) {
       const SourceLocation location = checker::location_of(dispatch.program, site.instruction.address);
       const auto [index, is_new] = indices.try_emplace(checker::to_string(location), lines.size());
-      if (is_new) lines.push_back({location, site.text(*dispatch.program.processor)});
+      if (is_new) lines.push_back({location, {}});
+      if (is_new || (!is_padding(site) && !has_work_[index->second]))
+        lines[index->second].instruction = site.text(*dispatch.program.processor);
+      has_work_.resize(lines.size());
+      if (!is_padding(site)) has_work_[index->second] = true;
       line_of_site_.push_back(index->second);
     }
   }
 
   void step(const Position& position) override {
-    line_ = &lines[line_of_site_[code_->at(position.pc).index]];
+    const checker::Site& site = code_->at(position.pc);
+    const size_t index = line_of_site_[site.index];
+    line_ = &lines[index];
+    if (is_padding(site) && has_work_[index]) return;
     ++line_->executions;
     line_->active_lanes += std::popcount(position.exec);
   }
@@ -75,6 +85,7 @@ class Profiler : public cpu::Observer {
  private:
   std::optional<checker::Code> code_;
   std::vector<size_t> line_of_site_;
+  std::vector<bool> has_work_;  ///< by line
   LineProfile* line_ = nullptr;
 };
 

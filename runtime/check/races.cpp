@@ -128,8 +128,10 @@ std::pair<std::string, std::string> Races::explain(const Stamp& earlier) const {
 void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
   if (wave_.site->spins) return report_cached_poll(log_, access, seen, address);
   if (log_.site_of(seen).spins) return report_cached_poll(log_, seen, access, address);
-  // Which wave ran first is chance. The report goes by how far each had got, which is the order of the source.
-  const bool ran_ahead = seen.queue == access.queue && seen.time > access.time && !wave_.knows_issued(seen);
+  // Which wave ran first is chance. The report goes by how far each had got since they met.
+  const bool ran_ahead =
+      seen.queue == access.queue && !wave_.knows_issued(seen) &&
+      seen.time - wave_.clock.of(seen.wave).issued[seen.queue] > access.time - wave_.last_met.issued[access.queue];
   const Stamp& earlier = ran_ahead ? access : seen;
   const Stamp& later = ran_ahead ? seen : access;
   const Site& other = log_.site_of(earlier);

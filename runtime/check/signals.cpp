@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace gcnkit::checker {
 namespace {
@@ -12,7 +13,13 @@ using emulation::Space;
 /// A store that is older than these is taken to have released as much as the oldest, which can only hide a race.
 constexpr size_t pasts_kept = 16;
 
-uint64_t word_of(uint64_t address) { return address / 4 * 4; }
+/// So many words have a clock of their own. The rest share one, which can only hide a race.
+uint64_t key_of(const Signals& signals, uint64_t address) {
+  constexpr size_t most_signals = 1 << 14;
+  const uint64_t word = address / 4 * 4;
+  return signals.size() < most_signals || signals.contains(word) ? word : UINT64_MAX;
+}
+
 size_t index_of(Space space) { return static_cast<size_t>(space); }
 uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_queue + store.queue; }
 
@@ -44,6 +51,7 @@ bool Signalling::begin(Wave& wave, const Stamp& stamp, emulation::AccessKind kin
   polls_ = wave.site->polls(kind.space);
   acquires_ = kind.coherent || polls_;
   releases_ = kind.atomic() && has_acquires_[space];
+  last_key_.reset();
   acquired_ = {};
   released_.reset();
   return acquires_ || releases_;
@@ -57,7 +65,8 @@ void Signalling::acquire_stores(uint64_t line, uint64_t bytes, const Records& ac
   for (const Record& store : accesses) {
     if ((store.bytes & bytes) == 0 || store.mode != Mode::write) continue;
     take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->knowledge);
-    signals_of(*wave_, space_)[word_of(line + std::countr_zero(store.bytes & bytes))].observed = true;
+    Signals& signals = signals_of(*wave_, space_);
+    signals[key_of(signals, line + std::countr_zero(store.bytes & bytes))].observed = true;
   }
 }
 
@@ -67,20 +76,22 @@ void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) 
   if (signals.empty() && !releases_) return;
   for (unsigned byte = 0; byte < line_bytes && bytes >> byte != 0; byte += 4) {
     if ((bytes >> byte & 0xf) == 0) continue;
-    if (const auto signal = acquires_ ? signals.find(line + byte) : signals.end(); signal != signals.end()) {
+    const uint64_t key = key_of(signals, line + byte);
+    if (key == std::exchange(last_key_, key)) continue;
+    if (const auto signal = acquires_ ? signals.find(key) : signals.end(); signal != signals.end()) {
       signal->second.observed = true;
       take(signal->second.released);
     }
     if (!releases_) continue;
     // An atomic passes on what those before it released, so what it has just acquired there need not be added.
     if (!released_) released_ = wave_->clock.release();
-    signals[line + byte].released.join(*released_);
+    signals[key].released.join(*released_);
   }
 }
 
 bool Signalling::was_observed(Wave& wave, Space space, uint64_t address) {
   const Signals& signals = signals_of(wave, space);
-  const auto signal = signals.find(word_of(address));
+  const auto signal = signals.find(key_of(signals, address));
   return signal != signals.end() && signal->second.observed;
 }
 

@@ -45,6 +45,7 @@ class Signalling {
   Wave* wave_ = nullptr;
   emulation::Space space_{};
   bool polls_ = false, acquires_ = false, releases_ = false;
+  std::optional<uint64_t> last_key_;
   Knowledge acquired_;
   std::optional<Knowledge> released_;
 };

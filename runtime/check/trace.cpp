@@ -20,21 +20,28 @@ namespace {
 using Lanes = std::array<uint32_t, wave_size>;
 
 /// One value if the lanes agree, the ends and the step if they count, and otherwise all, with "-" for those not shown.
-std::string spell(const Lanes& lanes, uint64_t shown) {
+std::string spell(const Lanes& lanes, uint64_t shown, bool as_reals = false) {
   if (shown == 0) return "(no lanes)";
   const unsigned first = std::countr_zero(shown), last = std::bit_width(shown) - 1;
   const uint32_t step = first == last ? 0 : lanes[first + 1] - lanes[first];
-  bool same = true, counts = std::popcount(shown) == static_cast<int>(last - first + 1);
+  bool same = true, counts = !as_reals && std::popcount(shown) == static_cast<int>(last - first + 1);
   std::vector<std::string> words;
   for (unsigned lane = 0; lane <= last; ++lane) {
     const bool is_shown = (shown >> lane & 1) != 0;
     same &= !is_shown || lanes[lane] == lanes[first];
     counts &= !is_shown || lanes[lane] == lanes[first] + (lane - first) * step;
-    words.push_back(is_shown ? fmt::format("{:#x}", lanes[lane]) : "-");
+    words.push_back(!is_shown  ? "-"
+                    : as_reals ? fmt::format("{:#}", std::bit_cast<float>(lanes[lane]))
+                               : fmt::format("{:#x}", lanes[lane]));
   }
   if (same) return words[first];
   if (counts && last - first > 2) return fmt::format("[{}, {}, ... {}]", words[first], words[first + 1], words[last]);
   return fmt::format("[{}]", fmt::join(words, ", "));
+}
+
+bool makes_reals(std::string_view name) {
+  return name.starts_with("v_cvt_") ? name.starts_with("v_cvt_f32_")
+                                    : name.ends_with("_f32") && !name.starts_with("v_frexp_exp");
 }
 
 bool matches(const SourceLocation& wanted, const SourceLocation& location) {
@@ -70,6 +77,7 @@ class Tracer : public cpu::Observer {
     if (!follows_ || !std::exchange(started_, true)) return;
     const checker::Site& site = code_->at(position.pc);
     const std::string place = checker::to_string(locations_[site.index]);
+    makes_reals_ = makes_reals(site.instruction.name());
     if (dumps_.contains(site.index)) dump(place);
     if (options_.instructions) line_ = fmt::format("{}: {:<56}", place, site.text(*code_->program.processor));
   }
@@ -80,7 +88,8 @@ class Tracer : public cpu::Observer {
     std::ranges::copy(lanes, held.begin());
     const uint64_t shown = number < analysis::first_vgpr ? 1 : exec_;
     if (!line_.empty())
-      line_ += fmt::format("  {} = {}", analysis::name_of(analysis::range(number)), spell(held, shown));
+      line_ += fmt::format("  {} = {}", analysis::name_of(analysis::range(number)),
+                           spell(held, shown, makes_reals_ && number >= analysis::first_vgpr));
   }
 
   void finish_line() {
@@ -116,6 +125,7 @@ class Tracer : public cpu::Observer {
   std::map<unsigned, Lanes> registers_;
   bool started_ = false;
   bool follows_ = false;
+  bool makes_reals_ = false;
   uint64_t exec_ = 0;
   std::string line_;
 };

@@ -46,6 +46,7 @@ struct Wave {
   Group* group = nullptr;
   Clock clock;
   const Site* site = nullptr;
+  Times last_met{};    ///< at its last barrier of either kind
   uint64_t lanes = 0;  ///< EXEC at its start
   bool at_barrier = false;
   bool ended = false;
