@@ -63,7 +63,7 @@ void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
 void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   const AccessKind kind = transfer.request.kind;
   Races races(log_, signalling_, wave, Space::lds);
-  const bool signals = signalling_.begin(wave, stamp, kind);
+  const bool signals = signalling_.begin(wave, stamp, transfer);
   const bool stores_scalar = stamp.mode == Mode::write && wave.registers.stores_scalar(*wave.site);
   const bool overwrites = stamp.mode == Mode::write || kind.operation == emulation::Operation::swap;
   const auto is_inside = [&](const Run& run) {
@@ -134,7 +134,7 @@ void Accesses::begin_shadowing(Region& region) {
 
 void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   Races races(log_, signalling_, wave, Space::global);
-  const bool signals = signalling_.begin(wave, stamp, transfer.request.kind);
+  const bool signals = signalling_.begin(wave, stamp, transfer);
   const auto access_run = [&](Region& region, const Run& run) {
     region.written |= stamp.writes();
     if (!region.shadowed) {

@@ -44,7 +44,9 @@ void wait(const Processor& processor, Wave& wave, isa::Counts counts) {
 
 void invalidate(Wave& wave, Queue queue) {
   auto& [last, before_last] = wave.invalidates[cache_of(queue)];
-  before_last = std::exchange(last, {wave.times().issued[queue], wave.clock.release()});
+  std::swap(last, before_last);
+  last.time = wave.times().issued[queue];
+  last.before = wave.clock;
   if (queue == scalar_queue) {
     wave.invalidating_scalars = true;
   } else {

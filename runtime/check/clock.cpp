@@ -34,10 +34,15 @@ SharedTimes join_shared(const SharedTimes& ours, const SharedTimes& theirs) {
 
 /// A workgroup's number spells the way to its node, from the lowest digit up.
 struct Knowledge::Node {
-  bool operator==(const Node&) const = default;
+  bool operator==(const Node& other) const { return times == other.times && children == other.children; }
+  bool is_known_to_cover(const Tree& other) const {
+    return !covered.owner_before(other) && !other.owner_before(covered);
+  }
 
   SharedTimes times{};
   std::array<Tree, fan_out> children{};
+  /// The last tree that a join found to add nothing to this one. After a barrier every workgroup makes the same join.
+  mutable std::weak_ptr<const Node> covered{};
 };
 
 Knowledge::Knowledge(uint32_t group, const GroupTimes& times) {
@@ -66,10 +71,17 @@ const Times& Knowledge::of(WaveId wave) const {
 Knowledge::Tree Knowledge::join(const Tree& ours, const Tree& theirs) {
   if (ours == theirs || !theirs) return ours;
   if (!ours) return theirs;
+  if (theirs->is_known_to_cover(ours)) return theirs;
+  if (ours->is_known_to_cover(theirs)) return ours;
   Node both{join_shared(ours->times, theirs->times)};
   for (unsigned i = 0; i < fan_out; ++i) both.children[i] = join(ours->children[i], theirs->children[i]);
-  if (both == *theirs) return theirs;
-  return both == *ours ? ours : std::make_shared<const Node>(std::move(both));
+  if (both == *theirs) {
+    theirs->covered = ours;
+    return theirs;
+  }
+  Tree joined = both == *ours ? ours : std::make_shared<const Node>(std::move(both));
+  joined->covered = theirs;
+  return joined;
 }
 
 Knowledge Clock::release() const {

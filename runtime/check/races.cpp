@@ -60,7 +60,7 @@ Record& least_needed(Records& records, const Stamp& access) {
 
 bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
   if (wave_.follows(earlier, space_)) return true;
-  return earlier.writes() && wave_.knows_issued(earlier) && signalling_.was_observed(wave_, space_, address);
+  return earlier.writes() && wave_.knows_issued(earlier) && signalling_.was_observed(wave_, space_, earlier, address);
 }
 
 bool Races::is_harmless(const Stamp& earlier, const Stamp& later, bool repeats_value) const {

@@ -13,11 +13,20 @@ using emulation::Space;
 /// A store that is older than these is taken to have released as much as the oldest, which can only hide a race.
 constexpr size_t pasts_kept = 16;
 
-/// So many words have a clock of their own. The rest share one, which can only hide a race.
+constexpr uint64_t pool = UINT64_MAX;
+
 uint64_t key_of(const Signals& signals, uint64_t address) {
   constexpr size_t most_signals = 1 << 14;
   const uint64_t word = address / 4 * 4;
-  return signals.size() < most_signals || signals.contains(word) ? word : UINT64_MAX;
+  return signals.size() < most_signals || signals.contains(word) ? word : pool;
+}
+
+bool scatters(const cpu::Transfer& transfer) {
+  const uint64_t first = transfer.offset(std::countr_zero(transfer.request.active));
+  for (uint64_t lanes = transfer.request.active; lanes != 0; lanes &= lanes - 1) {
+    if (transfer.offset(std::countr_zero(lanes)) != first) return true;
+  }
+  return false;
 }
 
 size_t index_of(Space space) { return static_cast<size_t>(space); }
@@ -25,7 +34,7 @@ uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_q
 
 }  // namespace
 
-Signalling::Signalling(const Code& code) {
+Signalling::Signalling(const Code& code) : pools_(code.sites().size()) {
   for (const Site& site : code.sites()) {
     if (!site.loads()) continue;
     for (const Space space : {Space::global, Space::lds}) {
@@ -40,10 +49,11 @@ void Signalling::remember(const Wave& wave, const Stamp& store) {
   std::deque<Past>& pasts = pasts_[source_of(store)];
   if (!pasts.empty() && pasts.back().time == store.time) return;
   if (pasts.size() == pasts_kept) pasts.pop_front();
-  pasts.push_back({store.time, wave.clock.release()});
+  pasts.push_back({store.time, wave.clock});
 }
 
-bool Signalling::begin(Wave& wave, const Stamp& stamp, emulation::AccessKind kind) {
+bool Signalling::begin(Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer) {
+  const emulation::AccessKind kind = transfer.request.kind;
   const size_t space = index_of(kind.space);
   if (stamp.mode == Mode::write && has_polls_[space]) remember(wave, stamp);
   wave_ = &wave;
@@ -51,9 +61,14 @@ bool Signalling::begin(Wave& wave, const Stamp& stamp, emulation::AccessKind kin
   polls_ = wave.site->polls(kind.space);
   acquires_ = kind.coherent || polls_;
   releases_ = kind.atomic() && has_acquires_[space];
-  last_key_.reset();
+  pool_acquired_ = false;
   acquired_ = {};
-  released_.reset();
+  if (releases_) {
+    // An atomic passes on what those before it released, so what it acquires there need not be added.
+    released_ = wave.clock.release();
+    if (!pools_[stamp.site]) pools_[stamp.site] = scatters(transfer);
+    if (pools_[stamp.site]) signals_of(wave, space_)[pool].released.join(released_);
+  }
   return acquires_ || releases_;
 }
 
@@ -64,34 +79,39 @@ void Signalling::take(const Knowledge& knowledge) {
 void Signalling::acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses) {
   for (const Record& store : accesses) {
     if ((store.bytes & bytes) == 0 || store.mode != Mode::write) continue;
-    take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->knowledge);
+    take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->clock.release());
     Signals& signals = signals_of(*wave_, space_);
     signals[key_of(signals, line + std::countr_zero(store.bytes & bytes))].observed = true;
   }
+}
+
+void Signalling::acquire(Signals& signals, uint64_t key) {
+  const auto signal = signals.find(key);
+  if (signal == signals.end() || (key == pool && std::exchange(pool_acquired_, true))) return;
+  signal->second.observed = true;
+  take(signal->second.released);
 }
 
 void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) {
   if (polls_) acquire_stores(line, bytes, accesses);
   Signals& signals = signals_of(*wave_, space_);
   if (signals.empty() && !releases_) return;
+  const bool follows_pool =
+      std::ranges::any_of(accesses, [&](const Record& each) { return (each.bytes & bytes) != 0 && pools_[each.site]; });
+  if (acquires_ && follows_pool) acquire(signals, pool);
   for (unsigned byte = 0; byte < line_bytes && bytes >> byte != 0; byte += 4) {
     if ((bytes >> byte & 0xf) == 0) continue;
     const uint64_t key = key_of(signals, line + byte);
-    if (key == std::exchange(last_key_, key)) continue;
-    if (const auto signal = acquires_ ? signals.find(key) : signals.end(); signal != signals.end()) {
-      signal->second.observed = true;
-      take(signal->second.released);
-    }
-    if (!releases_) continue;
-    // An atomic passes on what those before it released, so what it has just acquired there need not be added.
-    if (!released_) released_ = wave_->clock.release();
-    signals[key].released.join(*released_);
+    if (acquires_) acquire(signals, key);
+    if (!releases_ || pools_[wave_->site->index]) continue;
+    signals[key].released.join(released_);
+    if (follows_pool) signals[key].released.join(signals[pool].released);
   }
 }
 
-bool Signalling::was_observed(Wave& wave, Space space, uint64_t address) {
+bool Signalling::was_observed(Wave& wave, Space space, const Stamp& write, uint64_t address) {
   const Signals& signals = signals_of(wave, space);
-  const auto signal = signals.find(key_of(signals, address));
+  const auto signal = signals.find(pools_[write.site] ? pool : key_of(signals, address));
   return signal != signals.end() && signal->second.observed;
 }
 

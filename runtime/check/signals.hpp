@@ -1,9 +1,11 @@
 // The order that waves make through memory. An atomic releases what its wave knows, and so does a plain store that
 // another wave polls for. A load that bypasses the cache acquires it, as does an atomic that returns.
+//
+// Each word has a clock, except that atomics whose lanes go to different words, as in a histogram, pool theirs, and so
+// do the words past a limit. That keeps time and memory in bounds, and can only hide a race.
 #pragma once
 
 #include <deque>
-#include <optional>
 #include <unordered_map>
 
 #include "runtime/check/waves.hpp"
@@ -15,17 +17,17 @@ class Signalling {
   explicit Signalling(const Code& code);
 
   /// Before the accesses of one instruction. Returns whether they have to be passed to access().
-  bool begin(Wave& wave, const Stamp& stamp, emulation::AccessKind kind);
+  bool begin(Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer);
   /// `line` is an address, and `accesses` are the earlier ones there.
   void access(uint64_t line, uint64_t bytes, const Records& accesses);
   /// Whether some wave has seen what was written to a word, which shows that the write had finished.
-  bool was_observed(Wave& wave, emulation::Space space, uint64_t address);
+  bool was_observed(Wave& wave, emulation::Space space, const Stamp& write, uint64_t address);
 
  private:
   /// What a wave knew when it stored.
   struct Past {
     uint32_t time;
-    Knowledge knowledge;
+    Clock clock;
   };
 
   Signals& signals_of(Wave& wave, emulation::Space space) {
@@ -33,21 +35,22 @@ class Signalling {
   }
   void remember(const Wave& wave, const Stamp& store);
   void take(const Knowledge& knowledge);
+  void acquire(Signals& signals, uint64_t key);
   void acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses);
 
   // By Space. Most kernels have neither, and then nothing is kept.
   std::array<bool, 2> has_polls_{};
   std::array<bool, 2> has_acquires_{};
+  std::vector<bool> pools_;  ///< by site: an atomic that has gone to several words at once
   Signals global_;
   std::unordered_map<uint64_t, std::deque<Past>> pasts_;  ///< by wave and queue
 
   // Of the instruction.
   Wave* wave_ = nullptr;
   emulation::Space space_{};
-  bool polls_ = false, acquires_ = false, releases_ = false;
-  std::optional<uint64_t> last_key_;
+  bool polls_ = false, acquires_ = false, releases_ = false, pool_acquired_ = false;
   Knowledge acquired_;
-  std::optional<Knowledge> released_;
+  Knowledge released_;
 };
 
 }  // namespace gcnkit::checker

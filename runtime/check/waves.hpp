@@ -15,7 +15,7 @@ struct Group;
 
 struct Invalidate {
   uint32_t time = 0;  ///< in its queue; 0 for none
-  Knowledge before{};
+  Clock before{};
 };
 
 struct Wave {

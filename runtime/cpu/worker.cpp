@@ -97,6 +97,9 @@ void Worker::schedule() {
     }
     std::erase(resident_, nullptr);
 
+    // A watched turn is dear, so waves do not spin through one for each workgroup that has yet to start.
+    while (polled_ && run_->dispatch.observer != nullptr && run_->kernel.communicates && admit()) moved = true;
+
     // A wave that polls memory which others can change is never stuck for certain.
     const bool may_wake = std::exchange(polled_, false) && run_->dispatch.shares_memory;
     run_->note_pass(index_, !moved && !may_wake);
