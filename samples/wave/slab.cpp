@@ -12,6 +12,9 @@
 namespace wave {
 namespace {
 
+/// On busy cores each round trip costs a time slice, so rows travel together.
+constexpr uint32_t batch_cells = 1 << 20;
+
 uint32_t choose_depth(uint32_t height, uint32_t ranks, std::optional<uint32_t> wanted) {
   if (ranks > height) throw gcnkit::Error(fmt::format("cannot split {} rows among {} ranks", height, ranks));
   const uint32_t rows = height / ranks;
@@ -41,6 +44,16 @@ Slab::Slab(Ranks& ranks, const gcnkit::Device& device, const Problem& whole, Met
       solver_(device, own_part(whole), method) {}
 
 uint32_t Slab::first_row_of(int rank) const { return uint64_t{height_} * rank / ranks_.count(); }
+
+int Slab::owner_of(uint32_t y) const {
+  int owner = 0;
+  while (first_row_of(owner + 1) <= y) ++owner;
+  return owner;
+}
+
+size_t Slab::batch_size(uint32_t y) const {
+  return size_t{width_} * std::clamp(batch_cells / width_, 1U, first_row_of(owner_of(y) + 1) - y);
+}
 
 Problem Slab::own_part(const Problem& whole) const {
   const auto shifted = [top = top_](const Problem::Rows& rows) {
@@ -86,6 +99,7 @@ void Slab::tell(Order order, uint64_t value) {
 
 gcnkit::Seconds Slab::advance(uint64_t steps, const Solver::Progress& on_progress) {
   const auto start = std::chrono::steady_clock::now();
+  batch_.clear();
   tell(Order::advance, steps);
   take_steps(steps, on_progress);
   return std::chrono::steady_clock::now() - start;
@@ -93,10 +107,12 @@ gcnkit::Seconds Slab::advance(uint64_t steps, const Solver::Progress& on_progres
 
 void Slab::read_row(uint32_t y, std::span<float> row) {
   if (y < end_) return solver_.read_row(y, row);
-  int owner = 1;
-  while (first_row_of(owner + 1) <= y) ++owner;
-  tell(Order::send_row, y);
-  ranks_.pass({}, Ranks::nobody, row, owner);
+  if (y < batch_top_ || y - batch_top_ >= batch_.size() / width_) {
+    tell(Order::send_rows, batch_top_ = y);
+    batch_.resize(batch_size(y));
+    ranks_.pass({}, Ranks::nobody, batch_, owner_of(y));
+  }
+  std::copy_n(&batch_[size_t{y - batch_top_} * width_], width_, row.begin());
 }
 
 void Slab::dismiss() {
@@ -105,16 +121,18 @@ void Slab::dismiss() {
 }
 
 void Slab::serve() {
-  std::vector<float> row(width_);
   for (std::array<uint64_t, 2> words{};;) {
     ranks_.broadcast(words);
     const auto order = static_cast<Order>(words[0]);
     const uint64_t value = words[1];
     if (order == Order::leave) return ranks_.finish();
     if (order == Order::advance) take_steps(value, {});
-    if (order == Order::send_row && first_ <= value && value < end_) {
-      solver_.read_row(value - top_, row);
-      ranks_.pass(row, 0, {}, Ranks::nobody);
+    if (order == Order::send_rows && owner_of(value) == ranks_.own()) {
+      batch_.resize(batch_size(value));
+      for (size_t row = 0; row < batch_.size() / width_; ++row) {
+        solver_.read_row(value + row - top_, std::span(batch_).subspan(row * width_, width_));
+      }
+      ranks_.pass(batch_, 0, {}, Ranks::nobody);
     }
   }
 }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "ranks.hpp"
 #include "solver.hpp"
@@ -31,9 +32,12 @@ class Slab {
   std::string description() const;
 
  private:
-  enum class Order : uint8_t { advance, send_row, leave };
+  enum class Order : uint8_t { advance, send_rows, leave };
 
   uint32_t first_row_of(int rank) const;
+  int owner_of(uint32_t y) const;
+  /// The values that one message carries, from row `y` on.
+  size_t batch_size(uint32_t y) const;
   Problem own_part(const Problem& whole) const;
   void tell(Order order, uint64_t value);
   void take_steps(uint64_t steps, const Solver::Progress& on_progress);
@@ -47,6 +51,8 @@ class Slab {
   uint32_t end_;
   uint32_t top_;  ///< the row of the whole field that is the solver's row 0
   Solver solver_;
+  std::vector<float> batch_;  ///< on rank 0, the rows that another rank sent last
+  uint32_t batch_top_ = 0;
 };
 
 }  // namespace wave
