@@ -32,6 +32,7 @@ gcnkit_library(gcnkit_runtime
   cuda/launcher.cpp
   cuda/loaded_kernel.cpp
   cuda/memory_lowering.cpp
+  cuda/origin.cpp
   cuda/warp.cpp
   emulation/address_space.cpp
   emulation/launch_block.cpp
@@ -42,7 +43,9 @@ gcnkit_library(gcnkit_runtime
   lifter/llvm_pipeline.cpp
   lifter/passes/fences.cpp
   lifter/passes/fold.cpp
+  lifter/passes/masks.cpp
   lifter/passes/polls.cpp
+  lifter/passes/unread_lanes.cpp
   lifter/primitive.cpp
   lifter/program.cpp
   lifter/rows/alu.cpp

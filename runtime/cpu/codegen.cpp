@@ -1,5 +1,6 @@
 #include "runtime/cpu/codegen.hpp"
 
+#include <cfloat>
 #include <cstdlib>
 
 #include <llvm/ADT/StringExtras.h>
@@ -95,7 +96,11 @@ class Lowering : Emitter {
   ir::Value estimate(Estimate what, ir::Value real) {
     const llvm::IRBuilderBase::FastMathFlagGuard guard(builder);
     if (what == Estimate::reciprocal_root) {
-      builder.setFastMathFlags(llvm::FastMathFlags::getFast());
+      if (real->getType()->getScalarType()->isFloatTy()) real = select(F32(real) < FLT_MIN, F32(0), F32(real)).value;
+      llvm::FastMathFlags flags;
+      flags.setAllowReciprocal();
+      flags.setApproxFunc();
+      builder.setFastMathFlags(flags);
       real = ir::call(ir::Function::sqrt, {real});
     }
     return builder.CreateFDiv(llvm::ConstantFP::get(real->getType(), 1), real);
@@ -159,7 +164,7 @@ std::string generate_object(const Source& source) {
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);
   function->addFnAttr("prefer-vector-width", "512");
-  function->addFnAttr("reciprocal-estimates", "sqrtf:0,vec-sqrtf:0");
+  function->addFnAttr("reciprocal-estimates", "sqrtf:1,vec-sqrtf:1");
   function->addFnAttr("min-legal-vector-width", "512");
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);

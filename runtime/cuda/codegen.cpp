@@ -11,6 +11,7 @@
 
 #include "asm/isa/descriptor.hpp"
 #include "runtime/cuda/memory_lowering.hpp"
+#include "runtime/cuda/origin.hpp"
 #include "runtime/cuda/parameters.hpp"
 #include "runtime/lifter/llvm_pipeline.hpp"
 #include "runtime/lifter/translation.hpp"
@@ -36,7 +37,11 @@ constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1};
 class Lowering {
  public:
   Lowering(const Source& source, const Primitives& primitives, Layout layout)
-      : warp_(layout), workspace_(begin(source)), memory_(warp_, primitives, workspace_) {}
+      : source_(source),
+        primitives_(primitives),
+        warp_(layout),
+        workspace_(begin(source)),
+        memory_(warp_, primitives, workspace_) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -55,7 +60,7 @@ class Lowering {
         const Window window = memory_.window(U64(at.operand(0)));
         return {window.host.value, window.below.value, window.above.value};
       }
-      case Primitive::access: return memory_.access(at.access(), site.pc);
+      case Primitive::access: return memory_.access(at.access(), likely_buffer(at.access()), site.pc);
       case Primitive::gws:
         warp_.call("gcn_gws", {workspace_, pc, U8(static_cast<uint8_t>(site.gws)).value, at.operand(0), at.operand(1)});
         return {Bit(false).value};
@@ -150,11 +155,20 @@ class Lowering {
         {real}, [&](const ir::Values& part) { return ir::Values{builder_.CreateIntrinsic(instruction, part)}; })[0];
   }
 
+  std::optional<U64> likely_buffer(const Access& access) {
+    const auto offset = origin_of(access, source_, primitives_);
+    if (!offset) return {};
+    const U32 low = input(Input::argument, *offset);
+    return join(source_.shape.buffers_repeat ? low : low & ~0xffU, input(Input::argument, *offset + 4));
+  }
+
   U64 clock() {
     const U64 cycles(builder_.CreateIntrinsic(llvm::Intrinsic::nvvm_read_ptx_sreg_clock64, {}));
     return join(warp_.shuffle(low(cycles), 0), warp_.shuffle(high(cycles), 0));
   }
 
+  const Source& source_;
+  const Primitives& primitives_;
   Builder& builder_ = Builder::current();
   Warp warp_;
   U32 wave_in_group_ = 0;
@@ -232,6 +246,18 @@ void keep_sign_modifiers(llvm::Function& function) {
   }
 }
 
+/// LLVM finds that some conditions never hold, but does not know what that means for a vote on them.
+void fold_votes(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* vote = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (vote == nullptr || vote->getIntrinsicID() != llvm::Intrinsic::nvvm_vote_any_sync ||
+        !ir::known(vote->getArgOperand(1)))
+      continue;
+    vote->replaceAllUsesWith(vote->getArgOperand(1));
+    vote->eraseFromParent();
+  }
+}
+
 bool uses_gws(const isa::Instruction& instruction) { return instruction.name().starts_with("ds_gws_"); }
 
 bool shifts_by_one_lane(const isa::Instruction& instruction) {
@@ -255,7 +281,9 @@ std::string generate_ptx(const Source& source) {
   close_library(*library, translation.may_spin || source.any_instruction(uses_gws));
   translation.optimise(
       "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
-      "instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce");
+      "instcombine<no-verify-fixpoint>)");
+  fold_votes(function);
+  translation.optimise("function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce");
   keep_sign_modifiers(function);
   return translation.emit(true);
 }

@@ -118,6 +118,20 @@ void MemoryLowering::check_mapped(const Access& access, const Window& window, Bi
            ir::Odds::nearly_never);
 }
 
+U64 MemoryLowering::look_up(const Access& access, Bit enabled, bool aligned, int32_t pc) {
+  if (!access.kind.wide) {
+    check_mapped(access, *access.window, enabled, aligned, pc);
+    return access.window->host + access.displacement + widened(access.offset);
+  }
+  const ir::Values found =
+      warp_.for_each_part({(U64(access.offset) + access.displacement).value}, [&](const ir::Values& part) {
+        const Window around = window(U64(part[0]));
+        return ir::Values{around.host.value, around.below.value, around.above.value};
+      });
+  check_mapped(access, {U64(found[0]), U64(found[1]), U64(found[2])}, enabled, aligned, pc);
+  return U64(found[0]);
+}
+
 MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc, bool aligned) {
   const AccessKind kind = access.kind;
   const bool straddles = kind.atomic() && kind.bytes == 8;
@@ -129,23 +143,23 @@ MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc, b
   if (kind.space == Space::lds) {
     address = to<U64>(U32(builder_.CreatePtrToInt(lds_, builder_.getInt32Ty())) + low(access.displacement) +
                       U32(access.offset));
-  } else if (kind.wide) {
-    const ir::Values found =
-        warp_.for_each_part({(U64(access.offset) + access.displacement).value}, [&](const ir::Values& part) {
-          const Window around = window(U64(part[0]));
-          return ir::Values{around.host.value, around.below.value, around.above.value};
-        });
-    address = U64(found[0]);
-    check_mapped(access, {address, U64(found[1]), U64(found[2])}, enabled, aligned, pc);
+  } else if (!likely_buffer_) {
+    address = look_up(access, enabled, aligned, pc);
   } else {
-    address = access.window->host + access.displacement + widened(access.offset);
-    check_mapped(access, *access.window, enabled, aligned, pc);
+    const Window buffer = window(*likely_buffer_);
+    const U64 room = select(buffer.below < buffer.below + buffer.above, buffer.above, 0);
+    const U64 distance = access.base + widened(access.offset) - *likely_buffer_ + access.displacement;
+    const Bit outside = enabled & (distance >= intrinsic<ir::Function::usub_sat>(room, kind.bytes - 1));
+    address = U64(ir::choose((kind.scalar ? outside : warp_.any(outside)).value,
+                             [&] { return ir::Values{look_up(access, enabled, aligned, pc).value}; },
+                             [&] { return ir::Values{(buffer.host + distance).value}; }, ir::Odds::nearly_never)[0]);
   }
   const bool exact = is_aligned(access, -kind.address_mask());
   return {kind, exact ? address : address & kind.address_mask(), enabled, access.data};
 }
 
-ir::Values MemoryLowering::access(const Access& access, int32_t pc) {
+ir::Values MemoryLowering::access(const Access& access, std::optional<U64> likely_buffer, int32_t pc) {
+  likely_buffer_ = likely_buffer;
   if (access.kind.writes()) warp_.synchronise();
   ir::Values results = access.kind.bytes == 12 ? by_dwords(access, pc) : whole(access, pc);
   if (access.kind.writes()) warp_.synchronise();

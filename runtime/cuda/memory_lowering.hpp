@@ -17,7 +17,8 @@ class MemoryLowering {
   /// Of the slot that the address is in. Unlike on the CPU, the address may lie outside the slot's buffer, and one of
   /// the distances is then negative.
   lifter::Window window(lifter::U64 address);
-  lifter::ir::Values access(const lifter::Access& access, int32_t pc);
+  /// `likely_buffer` is an address that all lanes are expected to lie after. That spares each of them a lookup.
+  lifter::ir::Values access(const lifter::Access& access, std::optional<lifter::U64> likely_buffer, int32_t pc);
 
  private:
   /// A run of bytes that each enabled lane accesses.
@@ -33,6 +34,7 @@ class MemoryLowering {
   bool lanes_adjoin(const lifter::Access& access) const;
   /// `aligned` says that each active lane starts at a multiple of its size.
   Piece locate(const lifter::Access& access, int32_t pc, bool aligned = true);
+  lifter::U64 look_up(const lifter::Access& access, lifter::Bit enabled, bool aligned, int32_t pc);
   void report_wild(const lifter::Access& access, lifter::Bit wild, int32_t pc);
   /// The window is around each lane's address if the access is wide, and otherwise around the base.
   void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::Bit enabled, bool aligned,
@@ -50,6 +52,7 @@ class MemoryLowering {
   CongruenceAnalysis congruence_;
   llvm::Value* workspace_;
   llvm::GlobalVariable* lds_;
+  std::optional<lifter::U64> likely_buffer_;  ///< of the access in hand
 };
 
 }  // namespace gcnkit::cuda

@@ -102,6 +102,12 @@ bool Source::is_worth_optimising() const {
   return loops ? cost <= most_with_loops : cost <= most_without && !shape.few_waves;
 }
 
+bool Source::has_pointer_at(uint32_t offset) const {
+  return program.kernel != nullptr && std::ranges::any_of(program.kernel->arguments, [&](const ArgumentInfo& each) {
+           return each.kind == ArgumentInfo::Kind::buffer && each.offset == offset;
+         });
+}
+
 bool Source::any_instruction(bool (*matches)(const isa::Instruction&)) const {
   return std::ranges::any_of(flow.blocks,
                              [&](const isa::Block& block) { return std::ranges::any_of(block.instructions, matches); });

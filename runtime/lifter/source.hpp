@@ -33,6 +33,8 @@ struct Source {
 
   /// Equal for sources that compile to the same code, wherever they lie.
   std::string key() const;
+  /// Whether a buffer argument starts at this offset.
+  bool has_pointer_at(uint32_t offset) const;
   bool any_instruction(bool (*matches)(const isa::Instruction&)) const;
 
   /// Whether a back end's full effort pays. It does not on a few waves that each run straight through, and its time

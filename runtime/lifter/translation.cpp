@@ -29,7 +29,13 @@ Translation::Translation(const Source& source, llvm::Function& function, unsigne
   }
   place_fences(source, primitives);
   may_spin = place_polls(policy, primitives);
-  optimise("function(mem2reg," + simplify + ",loop-mssa(licm),early-cse)");
+  optimise("function(mem2reg," + simplify + ")");
+  if (source.is_worth_optimising() && simplify_masks(primitives)) {
+    optimise("function(instsimplify)");
+    fold_primitives(source, primitives);
+    optimise("function(" + simplify + ")");
+  }
+  optimise("function(loop-mssa(licm),early-cse)");
 }
 
 void Translation::lower(const std::function<ir::Values(const Placeholder&)>& device) {

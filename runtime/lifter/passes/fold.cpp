@@ -15,7 +15,7 @@ using Folded = std::optional<ir::Values>;
 class Folder {
  public:
   Folder(const Source& source, Primitives& primitives)
-      : kernel_(source.program.kernel), own_buffers_(!source.shape.buffers_repeat), primitives_(primitives) {}
+      : kernel_(source.program.kernel), source_(source), primitives_(primitives) {}
 
   Folded fold(const Placeholder& call) {
     switch (call.site.primitive) {
@@ -83,10 +83,7 @@ class Folder {
   /// The mask changes nothing, but tells LLVM and the devices how a buffer is aligned.
   U32 argument(uint32_t offset) const {
     const U32 word = primitives_.input(Input::argument, offset);
-    const bool pointer = llvm::any_of(kernel_->arguments, [&](const ArgumentInfo& each) {
-      return each.kind == ArgumentInfo::Kind::buffer && each.offset == offset;
-    });
-    return pointer && own_buffers_ ? word & ~0xffU : word;
+    return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & ~0xffU : word;
   }
 
   Folded fold_argument_load(const Access& access) const {
@@ -104,7 +101,7 @@ class Folder {
   }
 
   const KernelInfo* kernel_;
-  bool own_buffers_;  ///< each pointer argument is the start of a buffer
+  const Source& source_;
   Primitives& primitives_;
 };
 

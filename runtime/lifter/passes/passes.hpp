@@ -15,4 +15,11 @@ void place_fences(const Source& source, Primitives& primitives);
 /// Makes each poll conditional on a count of turns. Returns whether any loop may be found idle.
 bool place_polls(PollPolicy policy, Primitives& primitives);
 
+/// Simplifies lane masks, and with their help the writes under EXEC. Returns whether anything changed.
+bool simplify_masks(const Primitives& primitives);
+
+using IsSubset = std::function<bool(ir::Value narrow, ir::Value wide)>;
+/// Removes the selects that keep lanes which nothing reads. Returns whether there were any.
+bool forget_unread_lanes(const Primitives& primitives, const IsSubset& is_subset);
+
 }  // namespace gcnkit::lifter

@@ -99,7 +99,14 @@ std::pair<U32, Bit> shift_add(U32 a, U32 b) {
 
 void add_arithmetic_rows(Rows& rows) {
   salu(rows, "s_add_u32", add_carry);
-  salu(rows, "s_addc_u32", add_with_carry);
+  // With the s_add_u32 before it, this mostly moves a pointer, and a device does that best as one sum.
+  rows.add("s_addc_u32", [add = alu_row<ScalarAlu>(add_with_carry)](Wave& wave, const Instruction& i) {
+    add(wave, i);
+    if (i.dst.kind == isa::Operand::Kind::sgpr && i.dst.index % 2 == 1) {
+      const isa::Operand pair = Wave::sgpr(i.dst.index - 1, 2);
+      wave.write_pair(pair, wave.read_pair(pair));
+    }
+  });
   salu(rows, "s_sub_u32", sub_borrow);
   salu(rows, "s_subb_u32", sub_with_borrow);
   for (const char* name : {"s_add_i32", "s_addk_i32"}) {

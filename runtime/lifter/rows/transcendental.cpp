@@ -71,12 +71,13 @@ Val<T> without_denormals(const Modes& modes, Val<T> a, Exact exact) {
   }
 }
 
-// One step of either refinement triples the good bits.
+// One term of a series doubles an estimate's good bits, which is enough for fp32, and two terms triple them.
 template <Real T>
 Val<T> reciprocal(const Modes& modes, Val<T> a) {
   const Val<T> guess(modes.device.estimate(Estimate::reciprocal, a.value));
   const Val<T> error = fma(-a, guess, 1);
-  return modes.usually(is_within(fabs(a), Format<T>::bias - 3), fma(guess, fma(error, error, error), guess),
+  return modes.usually(is_within(fabs(a), Format<T>::bias - 3),
+                       fma(guess, sizeof(T) == 4 ? error : fma(error, error, error), guess),
                        [&] { return without_denormals(modes, a, [](Val<T> x) { return 1 / x; }); });
 }
 
@@ -84,9 +85,9 @@ template <Real T>
 Val<T> reciprocal_root(const Modes& modes, Val<T> a) {
   const Val<T> guess(modes.device.estimate(Estimate::reciprocal_root, a.value));
   const Val<T> error = fma(-(a * guess), guess, 1);
-  return modes.usually(is_within(a, Format<T>::bias - 1), fma(guess * error, fma(error, 0.375, 0.5), guess), [&] {
-    return without_denormals(modes, a, [](Val<T> x) { return to<Val<T>>(1 / sqrt(to<F64>(x))); });
-  });
+  return modes.usually(
+      fabs(error) < 0x1p-16, fma(guess * error, sizeof(T) == 4 ? 0.5 : fma(error, 0.375, 0.5), guess),
+      [&] { return without_denormals(modes, a, [](Val<T> x) { return to<Val<T>>(1 / sqrt(to<F64>(x))); }); });
 }
 
 template <Real T>
