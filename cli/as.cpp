@@ -105,7 +105,7 @@ Command as_command() {
                  store(request->listing_file));
   command.flag("-MD", "Write a Make rule that lists every file read, to OUT's name with .d", request->dependencies);
   command.option("-MF", "PATH", "Write that rule to PATH", store(request->dependency_file));
-  command.option("-mcode-object-version", "N", "4, 5 or 6. Default: the source's, or else the oldest that it allows",
+  command.option("-mcode-object-version", "N", "4, 5 or 6. Default: the source's, or else 5",
                  store(request->options.code_object_version, parse_version));
   command.flag("-g,-c", "Accepted from habit: line information is always written", request->ignored);
   return command;

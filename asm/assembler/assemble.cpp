@@ -55,7 +55,7 @@ CodeObject assemble_checked(as::Session& session, const std::string& name) {
 }
 
 CodeObject assemble_text(std::string source, AssembleOptions options, const std::string& name) {
-  if ((options.code_object_version != 0 && options.code_object_version < 4) || options.code_object_version > 6) {
+  if (options.code_object_version < 4 || options.code_object_version > 6) {
     throw Error(
         fmt::format("cannot write code object version {}; the versions are 4, 5 and 6", options.code_object_version));
   }

@@ -167,7 +167,7 @@ void version_directive(Pass& pass, Cursor& cursor) {
     pass.object.version = version;
   } else {
     pass.diagnostics.warning(pass.spot(at),
-                             fmt::format("code object version {} is obsolete; writing a later one", version));
+                             fmt::format("code object version {} is obsolete; writing version {}", version, pass.object.version));
   }
 }
 

@@ -253,7 +253,7 @@ class Writer {
 
   std::string headers(uint64_t section_table) const {
     Elf64_Ehdr header{{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT, ELFOSABI_AMDGPU_HSA,
-                       static_cast<uint8_t>(ELFABIVERSION_AMDGPU_HSA_V4 + std::max(object_.version, 4U) - 4)},
+                       static_cast<uint8_t>(ELFABIVERSION_AMDGPU_HSA_V4 + object_.version - 4)},
                       ET_DYN,
                       EM_AMDGPU,
                       EV_CURRENT,

@@ -53,13 +53,6 @@ std::string snake_case(std::string_view word) {
   return result;
 }
 
-/// The metadata's own version is 1.2 from code object version 5.
-bool is_before_version_5(DocNode version) {
-  if (!version.isArray() || version.getArray().size() != 2) return false;
-  const DocNode minor = version.getArray()[1];
-  return minor.getKind() == Type::UInt && minor.getUInt() < 2;
-}
-
 class Metadata {
  public:
   explicit Metadata(Pass& pass) : pass_(pass) {}
@@ -76,11 +69,7 @@ class Metadata {
       if (kernel.arguments && !described_.contains(kernel.name))
         root[kernels_key].getArray().push_back(describe(kernel));
     }
-    DocNode& version = root["amdhsa.version"];
-    if (pass_.object.version == 0 && pass_.metadata && !pass_.metadata_is_v2 && !is_before_version_5(version)) {
-      pass_.object.version = 5;
-    }
-    if (version.isEmpty()) version = numbers({1, pass_.object.version < 5 ? 1U : 2U});
+    if (root["amdhsa.version"].isEmpty()) root["amdhsa.version"] = numbers({1, pass_.object.version == 4 ? 1U : 2U});
     if (!pass_.metadata) root["amdhsa.target"] = text("amdgcn-amd-amdhsa--" + pass_.object.target.id());
     if (pass_.metadata && !llvm::AMDGPU::HSAMD::V3::MetadataVerifier(false).verify(document_.getRoot())) {
       throw Refusal{pass_.metadata_place,

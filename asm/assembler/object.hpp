@@ -72,7 +72,7 @@ struct OutputNote {
 
 struct Object {
   Target target;
-  unsigned version = 0;  ///< until the source states or needs one
+  unsigned version = 5;
   std::vector<Section> sections{};
   std::vector<Relocation> relocations{};
   std::vector<Kernel> kernels{};

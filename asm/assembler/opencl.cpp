@@ -141,7 +141,7 @@ class Compilation {
   }
 
   Words command(std::initializer_list<Words> parts) const {
-    const unsigned version = options_.code_object_version != 0 ? options_.code_object_version : 5;
+    
     Words words{GCNKIT_CLANG,
                 "-cl-std=CL1.2",
                 "-cl-kernel-arg-info",
@@ -151,7 +151,7 @@ class Compilation {
                 "-fdebug-compilation-dir=.",
                 "--target=amdgcn-amd-amdhsa",
                 "-mcpu=" + target_.id(),
-                fmt::format("-mcode-object-version={}", version),
+                fmt::format("-mcode-object-version={}", options_.code_object_version),
                 "-nogpulib",
                 "-fno-crash-diagnostics",
                 "-Wno-unused-command-line-argument"};

@@ -187,7 +187,6 @@ class Prologue {
       later("s_lshr_b32 {0}, {0}, {1}", count, std::countr_zero((*plan_.group)[axis]));
       return later("s_add_u32 {0}, {0}, 1", count);
     }
-    if (pass_.object.version == 0) pass_.object.version = 5;
     if (pass_.object.version < 5) {
       fail(nullptr, fmt::format("{} needs code object version 5, or a .group size that is a power of 2",
                                 builtin_names[group_count + axis]));

@@ -49,8 +49,8 @@ struct AssembleOptions {
   std::map<std::string, std::string> definitions{};
   /// For OpenCL C, as in clBuildProgram: "-cl-std=CL2.0", "-cl-mad-enable".
   std::vector<std::string> compiler_options{};
-  /// 4 to 6, for a source that states none. 0 is the oldest that the source allows, which the most loaders read.
-  unsigned code_object_version = 0;
+  /// 4 to 6, for a source that states none.
+  unsigned code_object_version = 5;
   bool warnings_are_errors = false;
   /// Receives each warning, in a compiler's format.
   std::function<void(std::string_view)> on_warning{};

@@ -62,7 +62,7 @@ class LaneTracer {
       return llvm::isTriviallyVectorizable(intrinsic->getIntrinsicID());
     return llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CmpInst, llvm::CastInst, llvm::SelectInst>(
                user) &&
-           !user->isIntDivRem();
+           !user->isIntDivRem() && ir::is_vector(user);
   }
 
   const Primitives& primitives_;

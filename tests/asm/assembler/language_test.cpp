@@ -208,10 +208,9 @@ TEST(Language, ConvertsVersion2) {
   EXPECT_EQ(kernel.arguments[1].kind, ArgumentInfo::Kind::buffer);
 }
 
-TEST(Language, WritesTheOldestVersionThatTheSourceAllows) {
-  EXPECT_EQ(assemble(lines(".kernel k / .group 64 / s_mov_b32 vcc_lo, group_count_x / .end_kernel")).version(), 4);
-  EXPECT_EQ(assemble(lines(".kernel k / .group 96 / s_mov_b32 vcc_lo, group_count_x / .end_kernel")).version(), 5);
-  EXPECT_EQ(assemble("s_endpgm", {.code_object_version = 6}).version(), 6);
+TEST(Language, WritesVersion5UnlessToldOtherwise) {
+EXPECT_EQ(assemble("s_endpgm").version(), 5);
+EXPECT_EQ(assemble("s_endpgm", {.code_object_version = 6}).version(), 6);
   EXPECT_EQ(assemble(".amd_amdgpu_isa \"amdgcn-amd-amdhsa--gfx901\"").target().id(), "gfx900:xnack+");
 }
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
+
 #include <random>
 
 #include <fmt/core.h>
@@ -16,11 +16,12 @@
 #include <gcnkit/gcnkit.hpp>
 
 #include "tests/runtime/instructions/check.hpp"
+#include "tests/support/seeds.hpp"
 
 namespace gcnkit::test {
 namespace {
 
-constexpr unsigned items = 100;  // a whole wave and a partial one
+
 
 class Writer {
  public:
@@ -141,12 +142,12 @@ std::vector<uint64_t> on_the_host(const std::string& program, std::vector<uint64
 
 TEST(RandomPrograms, AgreeWithTheHost) {
   constexpr std::array targets = {"gfx600", "gfx701", "gfx803", "gfx900", "gfx90a"};
-  const char* asked = std::getenv("GCNKIT_TEST_SEEDS");
-  const std::string seeds = asked != nullptr ? asked : "1-5";
-  for (unsigned seed = std::stoul(seeds); seed <= std::stoul(seeds.substr(seeds.find('-') + 1)); ++seed) {
-    const std::string program = Writer(seed).program();
+  const auto [first, last] = seeds_or("1-5");
+for (unsigned seed = first; seed <= last; ++seed) {
+const std::string program = Writer(seed).program();
     std::mt19937_64 random(seed);
-    std::vector<uint64_t> inputs(items);
+    const unsigned items = seed % 2 == 0 ? 128 : 100;  // whole waves, or a partial one
+std::vector<uint64_t> inputs(items);
     for (uint64_t& x : inputs) x = random();
     const auto uniform = static_cast<uint32_t>(random());
     const std::vector<uint64_t> expected = on_the_host(program, inputs, uniform);

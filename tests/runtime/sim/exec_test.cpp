@@ -38,7 +38,7 @@ TEST_F(Exec, AnUnmodifiedHipProgramRuns) {
   if (run("command -v hipcc").status != 0) GTEST_SKIP() << "hipcc is not installed";
   std::filesystem::copy_file(GCNKIT_HIP_PROGRAM, path("program.hip"));
   output_of("hipcc --offload-arch=gfx900 -std=c++17 -O2 program.hip -o program");
-  output_of("gcnkit as k.s -o k.co");
+  output_of("gcnkit as k.s -mcode-object-version=4 -o k.co");  // HIP 5.2 reads no later one
   EXPECT_EQ(output_of("gcnkit exec -- ./program k.co"),
             "sum 294528\nscratch 110\nvirtual 7 9\nrotated 513\nmodule 2301\n");
   output_of("gcnkit exec --check -- ./program k.co");  // grid.sync() is no race
