@@ -1,6 +1,5 @@
 #include "runtime/cpu/codegen.hpp"
 
-#include <cfloat>
 #include <cstdlib>
 
 #include <llvm/ADT/StringExtras.h>
@@ -12,6 +11,7 @@
 
 #include "runtime/cpu/memory_lowering.hpp"
 #include "runtime/lifter/llvm_pipeline.hpp"
+#include "runtime/lifter/rows/real.hpp"
 #include "runtime/lifter/translation.hpp"
 
 namespace gcnkit::cpu {
@@ -92,18 +92,22 @@ class Lowering : Emitter {
 
   ir::Value ballot(ir::Value lanes) { return builder.CreateBitCast(lanes, builder.getInt64Ty()); }
 
-  /// A division is quick enough. The root becomes one of x86's estimates, where it has one.
+  /// A division is quick enough. An fp32 root starts from x86's own estimate, which may have only 11 good bits.
   ir::Value estimate(Estimate what, ir::Value real) {
-    const llvm::IRBuilderBase::FastMathFlagGuard guard(builder);
-    if (what == Estimate::reciprocal_root) {
-      if (real->getType()->getScalarType()->isFloatTy()) real = select(F32(real) < FLT_MIN, F32(0), F32(real)).value;
-      llvm::FastMathFlags flags;
-      flags.setAllowReciprocal();
-      flags.setApproxFunc();
-      builder.setFastMathFlags(flags);
-      real = ir::call(ir::Function::sqrt, {real});
+    if (real->getType()->getScalarType()->isDoubleTy())
+      return (1 / (what == Estimate::reciprocal ? F64(real) : sqrt(F64(real)))).value;
+    const F32 a = flush_denormal(F32(real));
+    if (what == Estimate::reciprocal) return flush_denormal(1 / a).value;
+    const F32 root = sqrt(a);
+    const F32 rough = 1 / root;
+    for (const F32 step : {root, rough}) {
+      if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(step.value)) {
+        instruction->setHasAllowReciprocal(true);
+        instruction->setHasApproxFunc(true);
+      }
     }
-    return builder.CreateFDiv(llvm::ConstantFP::get(real->getType(), 1), real);
+    const F32 better = rough * fma(a * rough * -0.5F, rough, 1.5F);
+    return select(is_nan(better), rough, better).value;
   }
 
   ir::Value read_lane(ir::Value lanes, ir::Value lane) {
@@ -164,7 +168,7 @@ std::string generate_object(const Source& source) {
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);
   function->addFnAttr("prefer-vector-width", "512");
-  function->addFnAttr("reciprocal-estimates", "sqrtf:1,vec-sqrtf:1");
+  function->addFnAttr("reciprocal-estimates", "sqrtf:0,vec-sqrtf:0");
   function->addFnAttr("min-legal-vector-width", "512");
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);

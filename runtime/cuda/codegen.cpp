@@ -8,6 +8,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
 
 #include "asm/isa/descriptor.hpp"
 #include "runtime/cuda/memory_lowering.hpp"
@@ -38,6 +39,7 @@ class Lowering {
  public:
   Lowering(const Source& source, const Primitives& primitives, Layout layout)
       : source_(source),
+        optimises_(source.is_worth_optimising()),
         primitives_(primitives),
         warp_(layout),
         workspace_(begin(source)),
@@ -156,7 +158,7 @@ class Lowering {
   }
 
   std::optional<U64> likely_buffer(const Access& access) {
-    const auto offset = origin_of(access, source_, primitives_);
+    const auto offset = optimises_ ? origin_of(access, source_, primitives_) : std::nullopt;
     if (!offset) return {};
     const U32 low = input(Input::argument, *offset);
     return join(source_.shape.buffers_repeat ? low : low & ~0xffU, input(Input::argument, *offset + 4));
@@ -168,6 +170,7 @@ class Lowering {
   }
 
   const Source& source_;
+  bool optimises_;
   const Primitives& primitives_;
   Builder& builder_ = Builder::current();
   Warp warp_;
@@ -268,13 +271,14 @@ bool shifts_by_one_lane(const isa::Instruction& instruction) {
 
 std::string generate_ptx(const Source& source) {
   const auto machine = nvptx_machine();
+  if (!source.is_worth_optimising()) machine->setOptLevel(llvm::CodeGenOptLevel::None);
   llvm::LLVMContext context;
   const auto library =
       llvm::cantFail(llvm::parseBitcodeFile(llvm::MemoryBufferRef(gcnkit_cuda_library, "library"), context));
   set_target(*library, *machine);
   llvm::Function& function = declare_kernel(*library, source);
 
-  Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_alone, poll_policy, *machine);
+  Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_and_f16, poll_policy, *machine);
   Lowering lowering(source, translation.primitives,
                     source.any_instruction(shifts_by_one_lane) ? Layout::neighbours : Layout::halves);
   translation.lower([&](const Placeholder& at) { return lowering.lower(at); });

@@ -1,5 +1,8 @@
 #include "runtime/lifter/float_mode.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "asm/isa/counters.hpp"
 #include "asm/isa/descriptor.hpp"
 
@@ -10,6 +13,11 @@ using isa::HardwareField;
 namespace mode = isa::mode;
 
 bool uses_f64(const isa::Instruction& instruction) { return instruction.name().find("_f64") != std::string_view::npos; }
+
+bool may_use_f16(const isa::Instruction& instruction) {
+  return std::ranges::any_of(std::array{"f16", "_mix", "_format"},
+                             [&](const char* part) { return instruction.name().find(part) != std::string_view::npos; });
+}
 
 /// The bits of MODE that an instruction may write.
 uint32_t bits_set_by(const isa::Instruction& instruction) {
@@ -25,10 +33,11 @@ uint32_t bits_set_by(const isa::Instruction& instruction) {
 FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
   const uint32_t at_start = mode::at_launch(source.program.rsrc1);
   const bool changes = source.any_instruction([](const isa::Instruction& each) { return bits_set_by(each) != 0; });
-  const bool f64_agrees = flush_switch == FlushSwitch::f32_alone || mode::denormals_16_64.get(at_start) == 0 ||
-                          !source.any_instruction(uses_f64);
+  const bool others_agree = flush_switch == FlushSwitch::f32_and_f16
+                                ? !source.any_instruction(may_use_f16)
+                                : mode::denormals_16_64.get(at_start) == 0 || !source.any_instruction(uses_f64);
   return {.device_flushes_f32 =
-              !changes && mode::denormals_32.get(at_start) == 0 && mode::round_32.get(at_start) == 0 && f64_agrees,
+              !changes && mode::denormals_32.get(at_start) == 0 && mode::round_32.get(at_start) == 0 && others_agree,
           .at_start = at_start,
           .changes = changes,
           .may_skip = changes && source.any_instruction([](const isa::Instruction& each) {

@@ -6,8 +6,9 @@
 
 namespace gcnkit::lifter {
 
-/// What a device's flush-to-zero setting covers: x86 has one switch for fp32 and fp64.
-enum class FlushSwitch : uint8_t { f32_alone, f32_and_f64 };
+/// What a device's flush-to-zero setting covers: x86 has one switch for fp32 and fp64, and LLVM one for
+/// NVIDIA's fp32 and fp16.
+enum class FlushSwitch : uint8_t { f32_and_f16, f32_and_f64 };
 
 /// What is known of the MODE register before a kernel runs.
 struct FloatMode {

@@ -121,7 +121,8 @@ class Primitives {
   /// Each lane reads the lane that it names, which is below 64.
   U32 gather_lanes(U32 lanes, U32 sources);
 
-  /// Good to 19 bits, if the operand and the result are normal numbers. The root of an fp32 denormal is far out.
+  /// Good to 19 bits, and exact for zeros, infinities and NaN. Denormal operands and results count as zeros in fp32,
+  /// and may in fp64.
   ir::Value estimate(Estimate what, ir::Value real);
 
   /// Returns AccessKind::dwords_returned() values; less than a dword is zero-extended.

@@ -164,9 +164,12 @@ bool Wave::holds_mask(const isa::Operand& operand) const {
   return operand.index == isa::reg::exec || (known != known_.scalars.end() && known->second.made_as_mask);
 }
 
-Bit Wave::scc() { return Bit(ir::load(variable(File::scc, 0))); }
+Bit Wave::scc() { return Bit(known_.scc != nullptr ? known_.scc : ir::load(variable(File::scc, 0))); }
 
-void Wave::set_scc(Bit value) { ir::store(variable(File::scc, 0), value.value); }
+void Wave::set_scc(Bit value) {
+  ir::store(variable(File::scc, 0), value.value);
+  known_.scc = value.value;
+}
 
 U32 Wave::hardware_register(unsigned id) { return U32(ir::load(variable(File::hardware, id))); }
 

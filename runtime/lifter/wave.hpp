@@ -82,6 +82,7 @@ class Wave {
     };
     std::map<unsigned, Scalar> scalars;
     std::map<unsigned, Vector> vectors;
+    ir::Value scc = nullptr;
   };
   void begin_block(Known known) { known_ = std::move(known); }
   Known end_block();

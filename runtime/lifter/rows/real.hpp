@@ -123,11 +123,11 @@ class Modes {
     return device_flushes<T>() ? value : flush_denormal(value);
   }
 
-  /// Takes the quick way if `holds` does in every active lane. The two ways agree where both apply.
+  /// Gives `quick` in the lanes where `holds` does. The careful way is only taken if an active lane needs it.
   template <class V, class Careful>
   V usually(Bit holds, V quick, Careful careful) const {
     return V(ir::choose(
-        device.any(exec_ & ~holds).value, [&] { return ir::Values{careful().value}; },
+        device.any(exec_ & ~holds).value, [&] { return ir::Values{select(holds, quick, careful()).value}; },
         [&] { return ir::Values{quick.value}; }, ir::Odds::nearly_never)[0]);
   }
 

@@ -61,14 +61,12 @@ F32 cosine(const Modes& /*modes*/, F32 turns) {
   return sine_near_zero(0.25 - to<F64>(fabs(turns - round_even(turns))));
 }
 
-/// The fp32 forms have no denormals in any mode.
+/// An estimate that is far out is one of the special cases. In fp32 it is right as it is, and in fp64 the exact way
+/// is taken, for the sake of denormals.
 template <Real T, class Exact>
-Val<T> without_denormals(const Modes& modes, Val<T> a, Exact exact) {
-  if constexpr (sizeof(T) == 8) {
-    return exact(a);
-  } else {
-    return modes.flushed(exact(modes.flushed(a)));
-  }
+Val<T> settle(const Modes& modes, Val<T> guess, Val<T> error, Val<T> refined, Exact exact) {
+  const Bit is_near = fabs(error) < 0x1p-16;
+  return sizeof(T) == 4 ? select(is_near, refined, guess) : modes.usually(is_near, refined, exact);
 }
 
 // One term of a series doubles an estimate's good bits, which is enough for fp32, and two terms triple them.
@@ -76,28 +74,24 @@ template <Real T>
 Val<T> reciprocal(const Modes& modes, Val<T> a) {
   const Val<T> guess(modes.device.estimate(Estimate::reciprocal, a.value));
   const Val<T> error = fma(-a, guess, 1);
-  return modes.usually(is_within(fabs(a), Format<T>::bias - 3),
-                       fma(guess, sizeof(T) == 4 ? error : fma(error, error, error), guess),
-                       [&] { return without_denormals(modes, a, [](Val<T> x) { return 1 / x; }); });
+  return settle(modes, guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error, error, error), guess),
+                [&] { return 1 / a; });
 }
 
 template <Real T>
 Val<T> reciprocal_root(const Modes& modes, Val<T> a) {
   const Val<T> guess(modes.device.estimate(Estimate::reciprocal_root, a.value));
-  const Val<T> error = fma(-(a * guess), guess, 1);
-  return modes.usually(
-      fabs(error) < 0x1p-16, fma(guess * error, sizeof(T) == 4 ? 0.5 : fma(error, 0.375, 0.5), guess),
-      [&] { return without_denormals(modes, a, [](Val<T> x) { return to<Val<T>>(1 / sqrt(to<F64>(x))); }); });
+  const Val<T> error = fma(-(a * guess * 0.5), guess, 0.5);
+  return settle(modes, guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error * 1.5, error, error), guess),
+                [&] { return 1 / sqrt(a); });
 }
 
-template <Real T>
-Val<T> root(const Modes& modes, Val<T> a) {
-  return without_denormals(modes, a, sqrt);
-}
+F32 root(const Modes& /*modes*/, F32 a) { return sqrt(a); }
 
+/// The fp32 forms have no denormals in any mode.
 template <F32 (*Function)(const Modes&, F32)>
 F32 flushing(const Modes& modes, F32 a) {
-  return without_denormals(modes, a, [&](F32 x) { return Function(modes, x); });
+  return modes.flushed(Function(modes, modes.flushed(a)));
 }
 
 template <Real T>
@@ -152,7 +146,7 @@ F64 two_over_pi_segment(const Modes& modes, F64 angle, U32 segment) {
 
 void add_transcendental_rows(Rows& rows) {
   add_function<reciprocal<float>>(rows, "v_rcp");
-  add_function<root<float>>(rows, "v_sqrt");
+  add_function<flushing<root>>(rows, "v_sqrt");
   add_function<reciprocal_root<float>>(rows, "v_rsq");
   add_function<flushing<exp2>>(rows, "v_exp");
   add_function<flushing<log2>>(rows, "v_log");
@@ -164,7 +158,7 @@ void add_transcendental_rows(Rows& rows) {
   valu(rows, "v_rcp_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal(m, a)); });
   valu(rows, "v_rsq_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal_root(m, a)); });
   valu(rows, "v_rcp_f64", reciprocal<double>);
-  valu(rows, "v_sqrt_f64", root<double>);
+  valu(rows, "v_sqrt_f64", [](F64 a) { return sqrt(a); });
   valu(rows, "v_rsq_f64", reciprocal_root<double>);
   valu(rows, "v_rcp_clamp_f64", [](const Modes& m, F64 a) { return clamped(reciprocal(m, a)); });
   valu(rows, "v_rsq_clamp_f64", [](const Modes& m, F64 a) { return clamped(reciprocal_root(m, a)); });
