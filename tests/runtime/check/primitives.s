@@ -3,12 +3,12 @@
 .include "gcnkit/ids.inc"
 .include "gcnkit/lds.inc"
 
-// In a round, each wave changes its own words, and then reads another's through both caches.
+// In a round, each wave changes its own words, and then reads another's through both caches. Two arrays take turns.
 .macro exchange name, barrier_macro
 .kernel \name
-.args words: u32*, barrier: u32*, rounds: u32
+.args words: u32*, spare: u32*, barrier: u32*, rounds: u32
 .group 128
-.sgpr first
+.sgpr first, swapped[2]
 .vgpr own, other, value
     grid_barrier_init barrier
 .ifc \barrier_macro, rotating_barrier
@@ -24,7 +24,9 @@ next_round:
     global_load_dword value, other, words
     s_load_dword first, words, 0
     v_add_u32 value, first, value
-    \barrier_macro
+    s_mov_b64 swapped, words
+    s_mov_b64 words, spare
+    s_mov_b64 spare, swapped
     s_sub_i32 rounds, rounds, 1
     s_cmp_gt_i32 rounds, 0
     s_cbranch_scc1 next_round
