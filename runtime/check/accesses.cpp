@@ -1,6 +1,7 @@
 #include "runtime/check/accesses.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include <fmt/format.h>
@@ -67,7 +68,11 @@ void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp
   const bool stores_scalar = stamp.mode == Mode::write && wave.registers.stores_scalar(*wave.site);
   const bool overwrites = stamp.mode == Mode::write || kind.operation == emulation::Operation::swap;
   const auto is_inside = [&](const Run& run) {
-    return run.address < lds_bytes_ && run.address + run.extent() <= lds_bytes_ && is_within_limit(transfer, run);
+    // Compilers widen an aligned load past the end of an array. What it fetches there counts as unwritten.
+    const uint64_t last = run.only(run.count - 1).address;
+    const bool may_be_widened = !kind.writes() && last % std::bit_ceil(run.bytes) == 0;
+    return run.address < lds_bytes_ && last + (may_be_widened ? 1 : run.bytes) <= lds_bytes_ &&
+           is_within_limit(transfer, run);
   };
   const auto access_run = [&](const Run& run) {
     const bool repeats_value = stores_scalar && stores_what_is_there(transfer, run);

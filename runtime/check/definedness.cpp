@@ -155,6 +155,9 @@ void Definedness::step_memory(const Site& site, uint64_t exec) {
     report(any_part(site, address, lanes), site, "becomes an address");
   }
   stored_ = any_part(site, reads[Step::data], lanes);
+  // Compilers store a vector of three as one of four, from a register that they never set.
+  const bool may_be_padding = reads[Step::data].end - reads[Step::data].first == 4 && stored_.origin.site == &site;
+  if (may_be_padding) stored_ = any_part(site, first_dwords(reads[Step::data], 2), lanes);
   if (stored_.lanes == 0) stored_ = any_part(site, reads[Step::src2], lanes);
   define_targets(site, exec);
 }

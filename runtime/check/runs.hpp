@@ -24,10 +24,10 @@ struct Run {
 /// The first lane before `end` that breaks the stride, or else `end`.
 template <class Offset>
 unsigned end_of_run(const cpu::Transfer& transfer, unsigned first, unsigned end, uint64_t stride) {
-  uint64_t expected = transfer.offset(first);
+  uint64_t expected = transfer.offset(first) + stride;
 #pragma GCC unroll 8
-  for (unsigned lane = first + 1; lane < end; ++lane) {
-    if (cpu::offset_of<Offset>(transfer.context, lane) != (expected += stride)) return lane;
+  for (unsigned lane = first + 1; lane < end; ++lane, expected += stride) {
+    if (cpu::offset_of<Offset>(transfer.context, lane) != expected) return lane;
   }
   return end;
 }

@@ -11,7 +11,7 @@ namespace gcnkit::checker {
 class Schedule {
  public:
   /// Each wave runs for as long as it can, in the order of the grid.
-  Schedule() = default;
+  Schedule() : Schedule(Kind::in_order, 0) {}
   /// The opposite: later waves start first, and all take turns at each access.
   static Schedule contrary() { return {Kind::contrary, 0}; }
   /// Waves start in any order, and lose their turn now and then before an access.
@@ -34,7 +34,7 @@ class Schedule {
   enum class Kind : uint8_t { in_order, contrary, random };
   Schedule(Kind kind, uint64_t seed) : kind_(kind), random_(seed) {}
 
-  Kind kind_ = Kind::in_order;
+  Kind kind_;
   std::mt19937_64 random_;
 };
 
