@@ -46,6 +46,7 @@ gcnkit_library(gcnkit_runtime
   lifter/passes/masks.cpp
   lifter/passes/polls.cpp
   lifter/passes/unread_lanes.cpp
+  lifter/passes/unroll.cpp
   lifter/primitive.cpp
   lifter/program.cpp
   lifter/rows/alu.cpp

@@ -33,7 +33,7 @@ using namespace lifter;
 
 /// Warps take turns by themselves, so a poll is only for stopping. The first comes early, because a large grid of
 /// short waves must end too.
-constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1};
+constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1, .unrolling = 4};
 
 class Lowering {
  public:

@@ -103,7 +103,7 @@ void MemoryLowering::check_mapped(const Access& access, const Window& window, Bi
   if (!kind.bounded) {
     const U64 start = kind.wide ? first : first + widened(access.offset);
     return leave_if(enabled & (aligned ? (start | (kind.bytes - 1)) >= size
-                                       : (start >= size) | (start + (kind.bytes - 1) >= size)));
+                                       : (start >= size) | ((start & mask) + (kind.bytes - 1) >= size)));
   }
   // A descriptor seldom changes, and nearly always lies within its buffer. That settles it ahead of any loop.
   const auto as_offset = [&](U64 place) { return low(as<U64>(min(max(as<I64>(place - first), 0), UINT32_MAX))); };
@@ -113,7 +113,7 @@ void MemoryLowering::check_mapped(const Access& access, const Window& window, Bi
     const U32 last = kind.bytes - static_cast<uint32_t>(-mask);
     leave_if(enabled & (U32(access.offset) - lowest >= intrinsic<ir::Function::usub_sat>(end - lowest, last)));
   };
-  const bool ends_by_limit = aligned && (kind.aligned || kind.atomic());
+  const bool ends_by_limit = kind.aligned || kind.atomic();
   ir::when((ends_by_limit ? (lowest != 0) | (end < access.limit) : Bit(true)).value, check_lanes,
            ir::Odds::nearly_never);
 }
@@ -161,30 +161,49 @@ MemoryLowering::Piece MemoryLowering::locate(const Access& access, int32_t pc, b
 ir::Values MemoryLowering::access(const Access& access, std::optional<U64> likely_buffer, int32_t pc) {
   likely_buffer_ = likely_buffer;
   if (access.kind.writes()) warp_.synchronise();
-  ir::Values results = access.kind.bytes == 12 ? by_dwords(access, pc) : whole(access, pc);
+  ir::Values results = within_limit(access, pc);
   if (access.kind.writes()) warp_.synchronise();
   return results;
 }
 
+ir::Values MemoryLowering::within_limit(const Access& access, int32_t pc) {
+  const AccessKind kind = access.kind;
+  const auto in_whole_units = [&](ir::Value value) { return congruence_.of(value).is_multiple_of(kind.bytes); };
+  if (!kind.bounded || kind.dwords() == 1 || kind.atomic()) return whole(access, pc);
+  if (kind.bytes == 12) return by_dwords(access, pc);
+  if (in_whole_units(access.offset) && in_whole_units(access.limit.value)) return whole(access, pc);
+  const U32 offset(access.offset);
+  const Bit cut = access.active & (offset < access.limit) & (access.limit - offset < kind.bytes);
+  return ir::choose((kind.scalar ? cut : warp_.any(cut)).value, [&] { return by_dwords(access, pc); },
+                    [&] { return whole(access, pc); }, ir::Odds::nearly_never);
+}
+
 ir::Values MemoryLowering::whole(const Access& access, int32_t pc) {
   const AccessKind kind = access.kind;
-  if (lanes_adjoin(access)) return both_lanes(locate(access, pc));
-  const bool aligned = kind.atomic() || (kind.aligned && kind.bytes <= 4) || is_aligned(access, kind.bytes);
-  const auto in_whole_units = [&](ir::Value value) { return congruence_.of(value).is_multiple_of(kind.bytes); };
-  const bool may_be_cut = kind.bounded && kind.dwords() > 1 && !kind.atomic() &&
-                          !(in_whole_units(access.offset) && in_whole_units(access.limit.value));
-  if (aligned && !may_be_cut) return perform(locate(access, pc));
+  if (lanes_adjoin(access)) return both_lanes(locate(access, pc, true));
+  unsigned alignment = std::bit_floor(kind.bytes);
+  while (alignment > -kind.address_mask() && !is_aligned(access, alignment)) alignment /= 2;
+  return in_aligned_parts(locate(access, pc, alignment == kind.bytes), alignment);
+}
 
-  // A buffer's GPU address and CUDA's agree in their low bits.
-  const U32 offset = low(widened(access.offset));
-  Bit awkward = ((low(access.base + access.displacement) + offset) & (kind.bytes - 1)) != 0;
-  if (may_be_cut) awkward = (offset < access.limit) & (awkward | (access.limit - offset < kind.bytes));
-  awkward = awkward & access.active;
-  const auto in_pieces = [&] {
-    return kind.dwords() > 1 ? by_dwords(access, pc) : by_bytes(locate(access, pc, false));
+// A buffer's GPU address and CUDA's agree in their low bits.
+ir::Values MemoryLowering::in_aligned_parts(const Piece& piece, unsigned alignment) {
+  const AccessKind kind = piece.kind;
+  if (alignment >= kind.bytes) return perform(piece);
+  const auto smaller = [&] {
+    if (kind.dwords() == 1) return by_bytes(piece);
+    ir::Values results;
+    for (unsigned i = 0; i < kind.dwords(); ++i) {
+      Piece dword{kind, piece.address + 4 * i, piece.enabled, kind.writes() ? ir::Values{piece.data[i]} : ir::Values{}};
+      dword.kind.bytes = 4;
+      llvm::append_range(results, in_aligned_parts(dword, alignment));
+    }
+    return results;
   };
-  return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, in_pieces,
-                    [&] { return perform(locate(access, pc)); }, ir::Odds::nearly_never);
+  if (kind.bytes == 12) return smaller();
+  const Bit awkward = piece.enabled & ((low(piece.address) & (kind.bytes - 1)) != 0);
+  return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, smaller, [&] { return perform(piece); },
+                    ir::Odds::nearly_never);
 }
 
 ir::Values MemoryLowering::both_lanes(const Piece& piece) {

@@ -33,13 +33,17 @@ class MemoryLowering {
   /// Whether a thread's two lanes always lie side by side, aligned as one, and are both on or both off.
   bool lanes_adjoin(const lifter::Access& access) const;
   /// `aligned` says that each active lane starts at a multiple of its size.
-  Piece locate(const lifter::Access& access, int32_t pc, bool aligned = true);
+  Piece locate(const lifter::Access& access, int32_t pc, bool aligned);
   lifter::U64 look_up(const lifter::Access& access, lifter::Bit enabled, bool aligned, int32_t pc);
   void report_wild(const lifter::Access& access, lifter::Bit wild, int32_t pc);
   /// The window is around each lane's address if the access is wide, and otherwise around the base.
   void check_mapped(const lifter::Access& access, const lifter::Window& window, lifter::Bit enabled, bool aligned,
                     int32_t pc);
+  lifter::ir::Values within_limit(const lifter::Access& access, int32_t pc);
+  /// For an access that its limit does not cut.
   lifter::ir::Values whole(const lifter::Access& access, int32_t pc);
+  /// `alignment` is what is certain of the addresses.
+  lifter::ir::Values in_aligned_parts(const Piece& piece, unsigned alignment);
   lifter::ir::Values both_lanes(const Piece& piece);
   lifter::ir::Values by_dwords(const lifter::Access& access, int32_t pc);
   lifter::ir::Values by_bytes(const Piece& piece);
@@ -52,6 +56,7 @@ class MemoryLowering {
   CongruenceAnalysis congruence_;
   llvm::Value* workspace_;
   llvm::GlobalVariable* lds_;
+
   std::optional<lifter::U64> likely_buffer_;  ///< of the access in hand
 };
 

@@ -28,13 +28,20 @@ Translation::Translation(const Source& source, llvm::Function& function, unsigne
     optimise("function(" + simplify + ")");
   }
   place_fences(source, primitives);
-  may_spin = place_polls(policy, primitives);
-  optimise("function(mem2reg," + simplify + ")");
-  if (source.is_worth_optimising() && simplify_masks(primitives)) {
+  const auto tidy_masks = [&](UnreadLanes unread) {
+    optimise("function(mem2reg," + simplify + ")");
+    if (!source.is_worth_optimising() || !simplify_masks(primitives, unread)) return;
     optimise("function(instsimplify)");
     fold_primitives(source, primitives);
     optimise("function(" + simplify + ")");
+  };
+  if (policy.unrolling > 1 && source.is_worth_optimising()) {
+    tidy_masks(UnreadLanes::keep);  // a poll may yet read them
+    optimise("function(loop-simplify,lcssa)");
+    unroll_short_loops(policy.unrolling, primitives);
   }
+  may_spin = place_polls(policy, primitives);
+  tidy_masks(UnreadLanes::forget);
   optimise("function(loop-mssa(licm),early-cse)");
 }
 

@@ -19,8 +19,9 @@ namespace gcnkit::lifter {
 
 /// What a device makes of its loops.
 struct PollPolicy {
-  int32_t first_poll;  ///< the turns that a wave takes before it
-  int32_t wait_turn;   ///< how many turns one counts as, in a loop that seems to wait for another wave
+  int32_t first_poll;      ///< the turns that a wave takes before it
+  int32_t wait_turn;       ///< how many turns one counts as, in a loop that seems to wait for another wave
+  unsigned unrolling = 1;  ///< how many turns of a short loop count as one
 };
 
 class Translation {

@@ -40,7 +40,7 @@ class MaskOptimiser {
     for (auto& [phi, carried] : carried_) find_siblings(*phi, carried);
   }
 
-  bool run(const Primitives& primitives) {
+  bool run(const Primitives& primitives, UnreadLanes unread) {
     do {
       evaluate();
     } while (can_go_on() && give_up_failed_guesses());
@@ -50,7 +50,7 @@ class MaskOptimiser {
       return formulas_.choose(of(wide), Formulas::never, of(narrow)) == Formulas::never && !formulas_.is_exhausted();
     };
     for (auto& [phi, carried] : carried_) changed |= can_go_on() && drop_if_unneeded(*phi, carried);
-    return forget_unread_lanes(primitives, is_subset) || changed;
+    return (unread == UnreadLanes::forget && forget_unread_lanes(primitives, is_subset)) || changed;
   }
 
  private:
@@ -235,6 +235,8 @@ class MaskOptimiser {
 
 }  // namespace
 
-bool simplify_masks(const Primitives& primitives) { return MaskOptimiser(Builder::current().function).run(primitives); }
+bool simplify_masks(const Primitives& primitives, UnreadLanes unread) {
+  return MaskOptimiser(Builder::current().function).run(primitives, unread);
+}
 
 }  // namespace gcnkit::lifter

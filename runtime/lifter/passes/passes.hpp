@@ -12,11 +12,15 @@ bool fold_primitives(const Source& source, Primitives& primitives);
 /// Replaces memory_wait and invalidate with the release and acquire fences that the kernel can depend on.
 void place_fences(const Source& source, Primitives& primitives);
 
+/// The function must be in LCSSA form.
+void unroll_short_loops(unsigned times, const Primitives& primitives);
+
 /// Makes each poll conditional on a count of turns. Returns whether any loop may be found idle.
 bool place_polls(PollPolicy policy, Primitives& primitives);
 
+enum class UnreadLanes : uint8_t { keep, forget };
 /// Simplifies lane masks, and with their help the writes under EXEC. Returns whether anything changed.
-bool simplify_masks(const Primitives& primitives);
+bool simplify_masks(const Primitives& primitives, UnreadLanes unread);
 
 using IsSubset = std::function<bool(ir::Value narrow, ir::Value wide)>;
 /// Removes the selects that keep lanes which nothing reads. Returns whether there were any.
