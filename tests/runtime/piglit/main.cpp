@@ -55,6 +55,7 @@ constexpr Excuse excuses[] = {
     {"builtin-float-tgamma", "is inf, not nan", "the test expects NaN for tgamma(0), which is infinite"},
     {"builtin-float-pow-", "is 0, not inf", "the test expects infinity for pow(2147483647, -inf), which is 0"},
     {"builtin-float-copysign", "is 4, not nan", "the test expects NaN for copysign(-4, NaN), which is 4"},
+    {"builtin-float-fmod", "is 3, not nan", "the test expects NaN for fmod(3, inf), which is 3"},
     {"fdiv-modifiers", "value 10 of argument 0 is inf, not nan", "the test expects NaN for 4 / 0"},
     {"call-clobbers-amdgcn", "not -1412623820",
      "the test keeps a value in s40 across a call, and clang 22 does not save it"},
