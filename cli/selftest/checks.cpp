@@ -141,9 +141,12 @@ void check_barrier(const Device& device, std::string_view name, bool no_gws) {
   check_rotation(device, kernel, no_gws ? std::min(resident, device.info().parallel_groups) : resident);
 }
 
-void check_wave(const Device& device, wave::Method method) {
-  constexpr uint32_t width = 301;
-  constexpr uint32_t height = 173;
+constexpr uint32_t wave_width = 301;
+constexpr uint32_t wave_height = 173;
+
+void check_wave(const Device& device, const wave::Plan& plan) {
+  constexpr uint32_t width = wave_width;
+  constexpr uint32_t height = wave_height;
   constexpr unsigned steps = 37;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every report is of the same problem
   std::vector<float> now(width * height);
@@ -160,7 +163,7 @@ void check_wave(const Device& device, wave::Method method) {
   const auto rows_of = [](const std::vector<float>& field) {
     return [&field](uint32_t y, std::span<float> row) { std::copy_n(&field[y * width], width, row.begin()); };
   };
-  wave::Solver solver(device, {width, height, rows_of(now), rows_of(courant)}, method);
+  wave::Solver solver(device, {width, height, rows_of(now), rows_of(courant)}, plan);
   const auto deadline = std::chrono::steady_clock::now() + 3 * time_limit;
   solver.advance(steps, [&](uint64_t) {
     if (std::chrono::steady_clock::now() > deadline) throw Error("it did not end in time");
@@ -177,14 +180,23 @@ void check_wave(const Device& device, wave::Method method) {
   expect_equal(solver.field(), now);
 }
 
+/// The one that the solver would choose, and small forms of the others.
+void check_tuned_waves(const Device& device) {
+  using enum wave::Plan::Kernel;
+  check_wave(device, wave::Plan::choose(device, wave_width, wave_height, wave::Method::tuned));
+  check_wave(device, {.kernel = bands, .depth = 5, .cells = 2, .waves = 1});
+  check_wave(device, {.kernel = tiles, .depth = 4, .cells = 4});
+  if (device.target().processor->has_dpp()) check_wave(device, {.kernel = strips, .depth = 2, .cells = 2});
+}
+
 constexpr Check checks[] = {
     {"copies", false, check_copies},
     {"arguments and LDS", false, check_lds},
     {"atomic barrier", false, [](const Device& device) { check_barrier(device, "rotate", true); }},
     {"GWS barrier", true, [](const Device& device) { check_barrier(device, "rotate", false); }},
     {"GWS set by the runtime", true, [](const Device& device) { check_barrier(device, "rotate_after_init", false); }},
-    {"wave, plain", false, [](const Device& device) { check_wave(device, wave::Method::plain); }},
-    {"wave, tuned", false, [](const Device& device) { check_wave(device, wave::Method::tuned); }},
+    {"wave, plain", false, [](const Device& device) { check_wave(device, {.waves = 16}); }},
+    {"wave, tuned", false, check_tuned_waves},
 };
 
 }  // namespace

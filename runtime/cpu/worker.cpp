@@ -97,8 +97,9 @@ void Worker::schedule() {
     }
     std::erase(resident_, nullptr);
 
-    // A watched turn is dear, so waves do not spin through one for each workgroup that has yet to start.
-    while (polled_ && run_->dispatch.observer != nullptr && run_->kernel.communicates && admit()) moved = true;
+    // Waves should not spin through a turn for each workgroup that is this thread's to start.
+    const auto has_own_work = [&] { return claimed_.first != claimed_.end || run_->dispatch.observer != nullptr; };
+    while (polled_ && run_->kernel.communicates && has_own_work() && admit()) moved = true;
 
     // A wave that polls memory which others can change is never stuck for certain.
     const bool may_wake = std::exchange(polled_, false) && run_->dispatch.shares_memory;

@@ -1,8 +1,11 @@
 #include "plan.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <fmt/format.h>
+
+#include <gcnkit/simulation.hpp>
 
 namespace wave {
 namespace {
@@ -22,8 +25,11 @@ uint64_t count_tiles(const Plan& plan, uint32_t width, uint32_t height) {
 }
 
 /// A thread's band is at least twice as tall as a pass is deep, and a block's rows fit in a megabyte of cache.
-Plan for_cpu(unsigned threads, uint32_t height, Method method) {
-  if (method == Method::plain) return {.waves = 1, .groups = threads};
+Plan for_cpu(unsigned threads, uint32_t width, uint32_t height, Method method) {
+  const uint64_t share = uint64_t{width} * height / threads;
+  const bool bands_gain_nothing =
+      share >= 16 * 1024 && share <= 64 * 1024;  // a barrier is cheap, and the cache holds all
+  if (method == Method::plain || bands_gain_nothing) return {.waves = 1, .groups = threads, .in_runs = true};
   return {.kernel = Kernel::bands,
           .depth = std::clamp(height / threads / 2, 1U, 16U),
           .cells = 64,
@@ -49,8 +55,14 @@ Plan for_gpu(const gcnkit::Device& device, uint32_t width, uint32_t height, Meth
 }  // namespace
 
 Plan Plan::choose(const gcnkit::Device& device, uint32_t width, uint32_t height, Method method) {
-  return device.info().kind == gcnkit::DeviceKind::cpu ? for_cpu(device.info().parallel_groups, height, method)
-                                                       : for_gpu(device, width, height, method);
+  const gcnkit::DeviceInfo& info = device.info();
+  if (info.kind == gcnkit::DeviceKind::cpu) return for_cpu(info.parallel_groups, width, height, method);
+  // Under `gcnkit exec`, what seems an AMD GPU has the host's cores and caches.
+  const char* simulation = std::getenv(gcnkit::SimulationOptions::variable);
+  if (simulation == nullptr || info.kind == gcnkit::DeviceKind::cuda) return for_gpu(device, width, height, method);
+  const unsigned threads = gcnkit::SimulationOptions::decode(simulation).threads;
+  return for_cpu(gcnkit::Device::open({.kind = gcnkit::DeviceKind::cpu, .threads = threads}).info().parallel_groups,
+                 width, height, method);
 }
 
 std::string Plan::description() const {

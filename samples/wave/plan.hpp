@@ -26,7 +26,8 @@ struct Plan {
   unsigned waves = 4;  ///< in a workgroup
   /// The most workgroups to launch. Fewer are, if no more are resident or the field has no work for them.
   unsigned groups = UINT32_MAX;
-  unsigned ahead = 2;  ///< rows that a strip loads early
+  unsigned ahead = 2;    ///< rows that a strip loads early
+  bool in_runs = false;  ///< a workgroup of `plain` has a run of cells to itself
 };
 
 }  // namespace wave

@@ -111,7 +111,7 @@ gcnkit::Event Solver::launch_plain(uint32_t steps) const {
   const uint32_t batches = divide_up(field_bytes - row_bytes - first, batch_bytes);
   const uint32_t batches_a_group = divide_up(batches, plan_.groups);
   const uint32_t groups = divide_up(batches, batches_a_group);
-  const bool in_runs = device_.kind == gcnkit::DeviceKind::cpu;
+  const bool in_runs = plan_.in_runs;
   const uint32_t spacing = in_runs ? batches_a_group * batch_bytes : batch_bytes;
   const uint32_t stride = in_runs ? batch_bytes : groups * batch_bytes;
   return kernel_.launch({.grid = {groups * items}}, fields_[0], fields_[1], courant_, barrier_, steps_left_, row_bytes,

@@ -64,7 +64,7 @@ void expect_same_bits(const std::vector<float>& got, const std::vector<float>& w
 }
 
 const Plan plans[] = {
-    {.waves = 1, .groups = 3},
+    {.waves = 1, .groups = 3, .in_runs = true},
     {.waves = 4},
     {.kernel = Plan::Kernel::bands, .depth = 7, .cells = 2, .groups = 5},
     {.kernel = Plan::Kernel::tiles, .depth = 5, .cells = 4, .waves = 4, .groups = 7},

@@ -55,7 +55,10 @@ uint64_t random_words(const isa::Form& form, std::mt19937_64& random) {
   constexpr uint32_t literals[] = {0,          64,         65,         0xffffffff, 0xffff,    0x3c00,
                                    0x3f800000, 0x3ff00000, 0x3e22f983, 0x3118,     0x3c003c00};
   uint64_t words = random();
-  if (random() % 2 == 0) words &= random() & random();
+  if (random() % 2 == 0) {
+    words &= random();
+    words &= random();
+  }
   for (const isa::Field& field : form.fields()) {
     const uint64_t value =
         random() % 4 == 0 ? unusual[random() % std::size(unusual)] : (random() | 256) & ~(random() % 4);
