@@ -32,7 +32,6 @@ constexpr Range range(unsigned first, unsigned count = 1) {
 }
 
 inline constexpr Range scalar_registers = range(0, isa::reg::scalar_count);
-inline constexpr Range vector_registers = {first_vgpr, register_count};
 inline constexpr Range vcc = range(isa::reg::vcc, 2);
 inline constexpr Range exec = range(isa::reg::exec, 2);
 inline constexpr Range m0 = range(isa::reg::m0);

@@ -84,7 +84,7 @@ std::vector<std::byte> read_image(const File& file, std::span<const std::byte> b
     }
     if (!fits(segment.p_vaddr, segment.p_memsz, max_image_bytes)) throw Error("its segments take more than 512 MiB");
     image.resize(std::max<uint64_t>(image.size(), segment.p_vaddr + segment.p_memsz));
-    std::ranges::copy(bytes.subspan(segment.p_offset, segment.p_filesz), image.data() + segment.p_vaddr);
+    std::copy_n(bytes.data() + segment.p_offset, segment.p_filesz, image.data() + segment.p_vaddr);
   }
   return image;
 }

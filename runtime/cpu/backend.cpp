@@ -61,7 +61,9 @@ class HostAllocation : public detail::Allocation {
   }
 
   uint64_t address() const override { return mapped_.address(); }
-  void write(size_t offset, std::span<const std::byte> bytes) override { std::ranges::copy(bytes, host_ + offset); }
+  void write(size_t offset, std::span<const std::byte> bytes) override {
+    std::copy_n(bytes.data(), bytes.size(), host_ + offset);
+  }
   void read(size_t offset, std::span<std::byte> bytes) override {
     std::copy_n(host_ + offset, bytes.size(), bytes.begin());
   }

@@ -16,7 +16,6 @@ using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 
-inline constexpr Result out_of_memory = 2;
 inline constexpr Result not_ready = 600;
 inline constexpr unsigned stream_non_blocking = 1;
 

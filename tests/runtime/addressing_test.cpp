@@ -54,11 +54,14 @@ const Step steps[] = {
          x + 3 * bias),
 };
 
+/// Smaller launches are compiled in haste, without some of the shortcuts.
+constexpr uint32_t many_items = 1280;
+
 GCNKIT_ON_EACH_DEVICE(Addressing);
 
 TEST_P(Addressing, RandomArithmeticReadsWhatPlainCppDoes) {
   constexpr uint32_t table_size = 4096;
-  constexpr uint32_t items = 256;
+  constexpr uint32_t items = many_items;
   constexpr unsigned chains = 12;
   std::vector<uint32_t> table(table_size);
   std::iota(table.begin(), table.end(), 1000);
@@ -120,7 +123,7 @@ TEST_P(Addressing, EveryWidthCopiesAtEveryAlignmentUpToTheLastByte) {
       std::vector<uint8_t> wanted(skew + 150 * bytes);
       std::iota(wanted.begin() + skew, wanted.end(), 1);
       const auto to = device().allocate<uint8_t>(wanted.size());
-      copy.launch({.grid = {256}}, device().upload(wanted), to, skew, 150);
+      copy.launch({.grid = {many_items}}, device().upload(wanted), to, skew, 150);
       EXPECT_EQ(to.download(), wanted) << load << " at " << skew;
     }
   }
@@ -140,10 +143,65 @@ TEST_P(Addressing, ABaseMayLieOutsideItsBuffer) {
     global_store_dword at, local_id_x, out offset:-8
 .end_kernel
 )")
-      .launch({.grid = {64}}, out);
+      .launch({.grid = {many_items}}, out);
   std::vector<uint32_t> wanted(64);
   std::iota(wanted.begin(), wanted.end(), 0);
   EXPECT_EQ(out.download(), wanted);
+}
+
+TEST_P(Addressing, OneArgumentMayLeadToAnotherBuffer) {
+  const auto first = device().allocate<uint32_t>(many_items);
+  const auto second = device().allocate<uint32_t>(many_items);
+  const Kernel store = kernel(R"(
+.kernel k
+.args p: u32*, distance: u64
+.group 64
+.vgpr id, at[2], high
+    v_lshl_add_u32 id, group_id_x, 6, local_id_x
+    v_mad_u64_u32 at, vcc, id, 4, p
+    v_and_b32 high, 1, id
+    v_cmpx_eq_u32 vcc, 1, high
+    v_mov_b32 high, distance[1]
+    v_add_co_u32 at[0], vcc, distance[0], at[0]
+    v_addc_co_u32 at[1], vcc, high, at[1], vcc
+    s_mov_b64 exec, -1
+    global_store_dword at, id, off
+.end_kernel
+)");
+  store.launch({.grid = {many_items}}, first, second.address() - first.address()).wait();
+  const std::array got{first.download(), second.download()};
+  for (uint32_t i = 0; i < many_items; ++i) ASSERT_EQ(std::pair(got[i % 2][i], got[1 - i % 2][i]), std::pair(i, 0U));
+}
+
+TEST_P(Addressing, EachRowOfATileIsCheckedWhateverThePitch) {
+  const Kernel copy = kernel(R"(
+.kernel k
+.args from: u32*, to: u32*, start: u32, pitch: i32
+.group 16, 16
+.vgpr row, at, x
+    v_lshl_add_u32 row, group_id_y, 4, local_id_y
+    v_mul_lo_u32 at, row, pitch
+    v_add3_u32 at, at, local_id_x, start
+    v_lshlrev_b32 at, 2, at
+    global_load_dword x, at, from
+    v_lshl_add_u32 at, row, 4, local_id_x
+    v_lshlrev_b32 at, 2, at
+    global_store_dword at, x, to
+.end_kernel
+)");
+  constexpr int rows = many_items / 16;
+  std::vector<uint32_t> table((rows - 1) * 21 + 16);
+  std::iota(table.begin(), table.end(), 0);
+  const auto out = device().allocate<uint32_t>(many_items);
+  const auto run = [&](int start, int pitch) {
+    copy.launch({.grid = {16, rows}}, device().upload(table), out, start, pitch).wait();
+  };
+  for (const auto& [start, pitch] : {std::pair{0, 21}, {(rows - 1) * 21, -21}, {5, 0}, {3, 7}}) {
+    run(start, pitch);
+    const std::vector<uint32_t> got = out.download();
+    for (int i = 0; i < 16 * rows; ++i) ASSERT_EQ(got[i], start + i / 16 * pitch + i % 16) << "pitch " << pitch;
+  }
+  EXPECT_THAT(message_of<KernelError>([&] { run(1, 21); }), HasSubstr("wave 3 lane 63 loaded"));
 }
 
 TEST_P(Addressing, AWildAddressIsAFaultWithItsLine) {
@@ -153,11 +211,14 @@ TEST_P(Addressing, AWildAddressIsAFaultWithItsLine) {
         "v_lshlrev_b32 at, 2, local_id_x\n" +
         line + "\n.end_kernel\n";
     return message_of<KernelError>(
-        [&] { kernel(source).launch({.grid = {64}}, device().allocate<uint32_t>(64)).wait(); });
+        [&] { kernel(source).launch({.grid = {many_items}}, device().allocate<uint32_t>(64)).wait(); });
   };
   EXPECT_THAT(fault("global_load_dword x, at, p offset:-4"),
               AllOf(HasSubstr("test.s:7:"), HasSubstr("lane 0 loaded"), HasSubstr("4 bytes before a buffer")));
   EXPECT_THAT(fault("global_atomic_add at, at, p offset:4"), HasSubstr("lane 63 updated"));
+  const std::string scattered = "v_mul_u32_u24 at, local_id_x, at\n";
+  EXPECT_THAT(fault(scattered + "global_load_dword x, at, p"), HasSubstr("lane 8 loaded"));
+  EXPECT_THAT(fault(scattered + "global_store_dword at, at, p offset:-4"), HasSubstr("lane 0 stored"));
   EXPECT_THAT(fault("s_load_dword word, p, 256"), HasSubstr("wave 0 loaded 4 bytes"));
   EXPECT_THAT(fault("v_mov_b32 address[0], 8\n v_mov_b32 address[1], 0\n global_store_dword address, at, off"),
               HasSubstr("address 0x8, which is near no buffer"));
