@@ -27,6 +27,13 @@ uint32_t await_change(const std::atomic<uint32_t>& word, uint32_t old) {
 }  // namespace
 
 void Backoff::wait() {
+  // The tries between waits may themselves be slow, with many waves or busy cores.
+  constexpr unsigned waits_between_looks = 16;
+  if (waits_ % waits_between_looks == waits_between_looks - 1) {
+    const auto now = std::chrono::steady_clock::now();
+    if (waits_ < waits_between_looks) began_ = now;
+    if (now - began_ > std::chrono::milliseconds(20)) waits_ = spins + yields;
+  }
   if (waits_ < spins) {
     _mm_pause();
   } else if (!is_long()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -19,6 +20,7 @@ class Backoff {
 
  private:
   unsigned waits_ = 0;
+  std::chrono::steady_clock::time_point began_;
 };
 
 /// The cores that this process may use.
