@@ -166,8 +166,8 @@ void version_directive(Pass& pass, Cursor& cursor) {
   if (version >= 4) {
     pass.object.version = version;
   } else {
-    pass.diagnostics.warning(pass.spot(at),
-                             fmt::format("code object version {} is obsolete; writing version {}", version, pass.object.version));
+    pass.diagnostics.warning(pass.spot(at), fmt::format("code object version {} is obsolete; writing version {}",
+                                                        version, pass.object.version));
   }
 }
 

@@ -141,7 +141,6 @@ class Compilation {
   }
 
   Words command(std::initializer_list<Words> parts) const {
-    
     Words words{GCNKIT_CLANG,
                 "-cl-std=CL1.2",
                 "-cl-kernel-arg-info",

@@ -92,11 +92,15 @@ class MaskJuggler {
                      [=](const WaveModel& wave, unsigned) { return wave.values[a][other]; });
       case 1:
         return write(fmt::format("v_cndmask_b32 x[{}], x[{}], x[{}], {}\n", to, a, b, mask(chooser)),
-                     [=](const WaveModel& wave, unsigned lane) { return wave.values[(wave.masks[chooser] >> lane & 1) != 0 ? b : a][lane]; });
+                     [=](const WaveModel& wave, unsigned lane) {
+                       return wave.values[(wave.masks[chooser] >> lane & 1) != 0 ? b : a][lane];
+                     });
       case 2: return add_to_memory(a);
       default:
         return write(fmt::format("v_mul_lo_u32 t, x[{}], odd\nv_add3_u32 x[{}], t, x[{}], at\n", a, to, b),
-                     [=](const WaveModel& wave, unsigned lane) { return wave.values[a][lane] * 0x9e3779b1 + wave.values[b][lane] + 4 * lane; });
+                     [=](const WaveModel& wave, unsigned lane) {
+                       return wave.values[a][lane] * 0x9e3779b1 + wave.values[b][lane] + 4 * lane;
+                     });
     }
   }
 
@@ -108,11 +112,13 @@ class MaskJuggler {
 
   /// Ends after a few turns, or when no lane is left.
   Fragment loop(const Fragment& body, unsigned depth) {
-    return {fmt::format("s_mov_b32 turns[{2}], limit\nl{0}:\n{1}s_cbranch_execz e{0}\ns_sub_u32 turns[{2}], turns[{2}], 1\n"
-                        "s_cbranch_scc0 l{0}\ne{0}:\n", ++labels_, body.text, depth),
-            [=](WaveModel& wave) {
-              for (int turn = 0; turn <= 3 && (turn == 0 || wave.masks[0] != 0); ++turn) body.run(wave);
-            }};
+    return {
+        fmt::format("s_mov_b32 turns[{2}], limit\nl{0}:\n{1}s_cbranch_execz e{0}\ns_sub_u32 turns[{2}], turns[{2}], 1\n"
+                    "s_cbranch_scc0 l{0}\ne{0}:\n",
+                    ++labels_, body.text, depth),
+        [=](WaveModel& wave) {
+          for (int turn = 0; turn <= 3 && (turn == 0 || wave.masks[0] != 0); ++turn) body.run(wave);
+        }};
   }
 
   /// Mostly the patterns of a compiler, with a stray operation now and then.
@@ -128,7 +134,8 @@ class MaskJuggler {
       } else if (choice < 6) {
         all = all + arithmetic();
       } else if (const Fragment body = block(2, depth + 1); choice < 9) {
-        all = all + compare(test) + logic("and", own, 0, 0) + logic("and", 0, 0, test) + unless_empty(body) + logic("or", 0, 0, own);
+        all = all + compare(test) + logic("and", own, 0, 0) + logic("and", 0, 0, test) + unless_empty(body) +
+              logic("or", 0, 0, own);
       } else if (choice < 11) {
         const Fragment leave = compare(test) + logic("or", own, own, test) + logic("andn2", 0, 0, own);
         all = all + logic("xor", own, own, own) + loop(body + leave, depth) + logic("or", 0, 0, own);

@@ -209,8 +209,8 @@ TEST(Language, ConvertsVersion2) {
 }
 
 TEST(Language, WritesVersion5UnlessToldOtherwise) {
-EXPECT_EQ(assemble("s_endpgm").version(), 5);
-EXPECT_EQ(assemble("s_endpgm", {.code_object_version = 6}).version(), 6);
+  EXPECT_EQ(assemble("s_endpgm").version(), 5);
+  EXPECT_EQ(assemble("s_endpgm", {.code_object_version = 6}).version(), 6);
   EXPECT_EQ(assemble(".amd_amdgpu_isa \"amdgcn-amd-amdhsa--gfx901\"").target().id(), "gfx900:xnack+");
 }
 

@@ -21,8 +21,6 @@
 namespace gcnkit::test {
 namespace {
 
-
-
 class Writer {
  public:
   explicit Writer(unsigned seed) : random_(seed) {}
@@ -143,11 +141,11 @@ std::vector<uint64_t> on_the_host(const std::string& program, std::vector<uint64
 TEST(RandomPrograms, AgreeWithTheHost) {
   constexpr std::array targets = {"gfx600", "gfx701", "gfx803", "gfx900", "gfx90a"};
   const auto [first, last] = seeds_or("1-5");
-for (unsigned seed = first; seed <= last; ++seed) {
-const std::string program = Writer(seed).program();
+  for (unsigned seed = first; seed <= last; ++seed) {
+    const std::string program = Writer(seed).program();
     std::mt19937_64 random(seed);
     const unsigned items = seed % 2 == 0 ? 128 : 100;  // whole waves, or a partial one
-std::vector<uint64_t> inputs(items);
+    std::vector<uint64_t> inputs(items);
     for (uint64_t& x : inputs) x = random();
     const auto uniform = static_cast<uint32_t>(random());
     const std::vector<uint64_t> expected = on_the_host(program, inputs, uniform);
