@@ -55,6 +55,11 @@ Plan for_gpu(const gcnkit::Device& device, uint32_t width, uint32_t height, Meth
 }  // namespace
 
 Plan Plan::choose(const gcnkit::Device& device, uint32_t width, uint32_t height, Method method) {
+  // The tuned kernels pad their rows and overlap their edges, which is too much for the narrowest and the largest
+  // fields.
+  constexpr uint64_t most_padding = 32, most_margin = 96;
+  if (width < most_padding || (width + most_padding) * (height + most_margin) * sizeof(float) > UINT32_MAX)
+    method = Method::plain;
   const gcnkit::DeviceInfo& info = device.info();
   if (info.kind == gcnkit::DeviceKind::cpu) return for_cpu(info.parallel_groups, width, height, method);
   // Under `gcnkit exec`, what seems an AMD GPU has the host's cores and caches.

@@ -27,11 +27,16 @@ uint32_t checked_pitch(uint32_t width, uint32_t height, const Plan& plan) {
   const uint64_t pitch = plan.kernel == Plan::Kernel::bands    ? (lines | 1) * cells_a_line
                          : plan.kernel == Plan::Kernel::strips ? lines * cells_a_line
                                                                : width;
-  const uint64_t margin = plan.kernel == Plan::Kernel::tiles ? plan.cells * plan.waves : 2 * plan.depth + plan.ahead;
-  if (width < 3 || height < 3 || uint64_t{width} * height > max_cells ||
-      pitch * (height + margin) * cell_bytes > UINT32_MAX) {
+  const uint64_t margin = plan.kernel == Plan::Kernel::tiles ? plan.cells * plan.waves
+                          : plan.in_place()                  ? 1
+                                                             : 2 * plan.depth + plan.ahead;
+  if (width < 3 || height < 3 || uint64_t{width} * height > max_cells) {
     throw gcnkit::Error(fmt::format("cannot solve a field of {}x{}: it must be at least 3x3, and at most {} cells",
                                     width, height, max_cells));
+  }
+  if (pitch * (height + margin) * cell_bytes > UINT32_MAX) {
+    throw gcnkit::Error(fmt::format("cannot solve a field of {}x{}: with a margin of {} rows it takes more than 4 GiB",
+                                    width, height, margin));
   }
   return pitch;
 }
