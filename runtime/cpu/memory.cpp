@@ -84,21 +84,27 @@ void add_together(Context& context, uint64_t lanes, std::byte* memory) {
   for (uint32_t& word : words) word += old;
 }
 
+struct Extremes {
+  uint64_t lowest;
+  uint64_t highest;
+};
+
+/// Not std::pair: clang 22 fails to emit a constructor that only the clones below call.
 template <class Offset>
-[[gnu::always_inline]] inline std::pair<Offset, Offset> extremes_of(const Context& context, uint64_t lanes) {
+[[gnu::always_inline]] inline Extremes extremes_of(const Context& context, uint64_t lanes) {
   Offset lowest = ~Offset{0};
   Offset highest = 0;
   for (unsigned lane = 0; lane < wave_size; ++lane) {
     const Offset on = -static_cast<Offset>(lanes >> lane & 1);
-    lowest = std::min<Offset>(lowest, offset_of<Offset>(context, lane) | ~on);
-    highest = std::max<Offset>(highest, offset_of<Offset>(context, lane) & on);
+    const Offset offset = offset_of<Offset>(context, lane);
+    lowest = (offset | ~on) < lowest ? offset | ~on : lowest;
+    highest = (offset & on) > highest ? offset & on : highest;
   }
   return {lowest, highest};
 }
 
-/// The lowest and the highest offset.
-[[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]] std::pair<uint64_t, uint64_t> extremes(
-    const Context& context, uint64_t lanes, bool wide) {
+[[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]] Extremes extremes(const Context& context, uint64_t lanes,
+                                                                              bool wide) {
   if (wide) return extremes_of<uint64_t>(context, lanes);
   return extremes_of<uint32_t>(context, lanes);
 }
