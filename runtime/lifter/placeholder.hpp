@@ -7,6 +7,10 @@
 
 #include "runtime/lifter/primitive.hpp"
 
+namespace llvm {
+class Loop;
+}
+
 namespace gcnkit::lifter {
 
 /// A primitive, as a pass finds it in the IR.
@@ -14,6 +18,8 @@ struct Placeholder {
   static std::optional<Placeholder> match(llvm::Value* value, const Primitives& primitives);
   /// In the order of the function's blocks.
   static std::vector<Placeholder> all(llvm::Function& function, const Primitives& primitives);
+
+  static std::vector<Placeholder> all(const llvm::Loop& loop, const Primitives& primitives);
 
   ir::Value operand(unsigned index) const { return call->getArgOperand(index + 1); }
   /// Of Primitive::access.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Module.h>
 
 #include "runtime/lifter/builder.hpp"
@@ -17,6 +18,17 @@ constexpr llvm::StringLiteral placeholder_prefix = "gcn.";
 bool is_pure(Primitive primitive) { return primitive < Primitive::access; }
 
 bool has_window(AccessKind kind) { return kind.space == Space::global && !kind.wide; }
+
+template <class Blocks>
+std::vector<Placeholder> placeholders_in(Blocks&& blocks, const Primitives& primitives) {
+  std::vector<Placeholder> found;
+  for (llvm::BasicBlock& block : blocks) {
+    for (llvm::Instruction& instruction : block) {
+      if (const auto placeholder = Placeholder::match(&instruction, primitives)) found.push_back(*placeholder);
+    }
+  }
+  return found;
+}
 
 /// One function a signature, and one attribute set.
 llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
@@ -161,13 +173,12 @@ std::optional<Placeholder> Placeholder::match(llvm::Value* value, const Primitiv
 }
 
 std::vector<Placeholder> Placeholder::all(llvm::Function& function, const Primitives& primitives) {
-  std::vector<Placeholder> found;
-  for (llvm::BasicBlock& block : function) {
-    for (llvm::Instruction& instruction : block) {
-      if (const auto placeholder = match(&instruction, primitives)) found.push_back(*placeholder);
-    }
-  }
-  return found;
+  return placeholders_in(function, primitives);
+}
+
+std::vector<Placeholder> Placeholder::all(const llvm::Loop& loop, const Primitives& primitives) {
+  const auto blocks = loop.getBlocks();
+  return placeholders_in(llvm::make_pointee_range(blocks), primitives);
 }
 
 Access Placeholder::access() const {

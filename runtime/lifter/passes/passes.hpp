@@ -12,6 +12,8 @@ bool fold_primitives(const Source& source, Primitives& primitives);
 /// Replaces memory_wait and invalidate with the release and acquire fences that the kernel can depend on.
 void place_fences(const Source& source, Primitives& primitives);
 
+bool computes_reals(const llvm::Loop& loop);
+
 /// The function must be in LCSSA form.
 void unroll_short_loops(unsigned times, const Primitives& primitives);
 

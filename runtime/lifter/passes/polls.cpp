@@ -46,19 +46,13 @@ LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Prim
     if (counts(*loop, &phi, after)) facts.can_idle = false;
   }
   bool looks_out = false;
-  bool computes = false;
-  for (llvm::BasicBlock* block : loop->blocks()) {
-    for (llvm::Instruction& instruction : *block) {
-      const auto call = Placeholder::match(&instruction, primitives);
-      computes |= instruction.getType()->isFPOrFPVectorTy();
-      if (!call) continue;
-      if (has_lasting_effect(call->site)) facts.can_idle = false;
-      if (call->site.primitive == Primitive::access && call->site.access.atomic()) facts.atomics.push_back(*call);
-      looks_out |= call->site.access.coherent;
-      facts.waits |= call->site.primitive == Primitive::sleep;
-    }
+  for (const Placeholder& call : Placeholder::all(*loop, primitives)) {
+    if (has_lasting_effect(call.site)) facts.can_idle = false;
+    if (call.site.primitive == Primitive::access && call.site.access.atomic()) facts.atomics.push_back(call);
+    looks_out |= call.site.access.coherent;
+    facts.waits |= call.site.primitive == Primitive::sleep;
   }
-  if (computes && !looks_out) facts.can_idle = false;
+  if (computes_reals(*loop) && !looks_out) facts.can_idle = false;
   facts.waits |= facts.can_idle && looks_out;
   return facts;
 }
@@ -113,6 +107,12 @@ Bit is_idle(const LoopFacts& facts, ir::Value memory_changed, Primitives& primit
 }
 
 }  // namespace
+
+bool computes_reals(const llvm::Loop& loop) {
+  return llvm::any_of(loop.blocks(), [](const llvm::BasicBlock* block) {
+    return llvm::any_of(*block, [](const llvm::Instruction& each) { return each.getType()->isFPOrFPVectorTy(); });
+  });
+}
 
 bool place_polls(PollPolicy policy, Primitives& primitives) {
   Builder& builder = Builder::current();

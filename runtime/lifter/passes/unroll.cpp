@@ -14,34 +14,29 @@ namespace gcnkit::lifter {
 namespace {
 
 std::vector<Placeholder> polls_in(const llvm::Loop& loop, const Primitives& primitives) {
-  std::vector<Placeholder> polls;
-  for (llvm::BasicBlock* block : loop.blocks()) {
-    for (llvm::Instruction& instruction : *block) {
-      const auto call = Placeholder::match(&instruction, primitives);
-      if (call && call->site.primitive == Primitive::poll) polls.push_back(*call);
-    }
-  }
+  std::vector<Placeholder> polls = Placeholder::all(loop, primitives);
+  std::erase_if(polls, [](const Placeholder& call) { return call.site.primitive != Primitive::poll; });
   return polls;
 }
 
-/// Only for loops that do arithmetic on reals, and so are not waiting for another wave.
+bool affects_other_waves(const Placeholder& call) {
+  const Site& site = call.site;
+  return site.access.coherent || site.access.writes() || site.primitive == Primitive::barrier ||
+         site.primitive == Primitive::gws;
+}
+
+/// Only for loops that do arithmetic on reals, and so are unlikely to be waiting for another wave.
 bool is_worth_unrolling(const llvm::Loop& loop, const Primitives& primitives) {
   constexpr unsigned most_instructions = 200;
   unsigned instructions = 0;
-  bool computes = false;
   for (llvm::BasicBlock* block : loop.blocks()) {
-    for (llvm::Instruction& instruction : *block) {
-      instructions +=
-          llvm::isa<llvm::BitCastInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(instruction) ? 0 : 1;
-      computes |= instruction.getType()->isFPOrFPVectorTy();
-      const auto call = Placeholder::match(&instruction, primitives);
-      if (call && (call->site.access.coherent || call->site.access.writes() ||
-                   call->site.primitive == Primitive::barrier || call->site.primitive == Primitive::gws))
-        return false;
-    }
+    instructions += llvm::count_if(*block, [](const llvm::Instruction& each) {
+      return !llvm::isa<llvm::BitCastInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(each);
+    });
   }
+  if (llvm::any_of(Placeholder::all(loop, primitives), affects_other_waves)) return false;
   const auto polls = polls_in(loop, primitives);
-  return computes && instructions <= most_instructions && polls.size() == 1 &&
+  return computes_reals(loop) && instructions <= most_instructions && polls.size() == 1 &&
          polls[0].call->getParent() == loop.getLoopLatch();
 }
 
