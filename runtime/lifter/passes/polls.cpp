@@ -46,13 +46,15 @@ LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Prim
     if (counts(*loop, &phi, after)) facts.can_idle = false;
   }
   bool looks_out = false;
+  bool touches_memory = false;
   for (const Placeholder& call : Placeholder::all(*loop, primitives)) {
     if (has_lasting_effect(call.site)) facts.can_idle = false;
     if (call.site.primitive == Primitive::access && call.site.access.atomic()) facts.atomics.push_back(call);
     looks_out |= call.site.access.coherent;
+    touches_memory |= call.site.primitive == Primitive::access;
     facts.waits |= call.site.primitive == Primitive::sleep;
   }
-  if (computes_reals(*loop) && !looks_out) facts.can_idle = false;
+  if (computes_reals(*loop) && !touches_memory) facts.can_idle = false;  // it waits for nobody
   facts.waits |= facts.can_idle && looks_out;
   return facts;
 }
