@@ -6,22 +6,30 @@ gcnkit_library(gcnkit_runtime
   core/buffer.cpp
   core/catalyst.cpp
   core/device.cpp
+  core/gws_use.cpp
   core/job.cpp
   core/kernel.cpp
+  core/launch.cpp
+  core/launch_checks.cpp
   core/occupancy.cpp
   core/print_buffer.cpp
+  core/print_format.cpp
   core/scalar.cpp
   core/stop.cpp
   cpu/affine.cpp
   cpu/backend.cpp
+  cpu/backoff.cpp
   cpu/codegen.cpp
   cpu/engine.cpp
   cpu/jit.cpp
+  cpu/lowering.cpp
   cpu/memory.cpp
   cpu/memory_lowering.cpp
   cpu/pages.cpp
   cpu/patterns.cpp
+  cpu/reach.cpp
   cpu/run.cpp
+  cpu/stacks.cpp
   cpu/team.cpp
   cpu/worker.cpp
   cuda/backend.cpp
@@ -31,12 +39,17 @@ gcnkit_library(gcnkit_runtime
   cuda/gpu.cpp
   cuda/launcher.cpp
   cuda/loaded_kernel.cpp
+  cuda/lowering.cpp
   cuda/memory_lowering.cpp
   cuda/origin.cpp
+  cuda/peepholes.cpp
+  cuda/ptx_access.cpp
+  cuda/range_check.cpp
   cuda/warp.cpp
   emulation/address_space.cpp
   emulation/launch_block.cpp
   emulation/report.cpp
+  lifter/builder.cpp
   lifter/float_mode.cpp
   lifter/ir.cpp
   lifter/lift.cpp
@@ -47,6 +60,7 @@ gcnkit_library(gcnkit_runtime
   lifter/passes/polls.cpp
   lifter/passes/unread_lanes.cpp
   lifter/passes/unroll.cpp
+  lifter/placeholder.cpp
   lifter/primitive.cpp
   lifter/program.cpp
   lifter/rows/alu.cpp
@@ -91,7 +105,7 @@ add_custom_command(OUTPUT cuda_library.bc DEPFILE cuda_library.d VERBATIM
 gcnkit_embed(gcnkit_runtime gcnkit_cuda_library ${CMAKE_CURRENT_BINARY_DIR}/cuda_library.bc)
 
 # Compiled kernels are cached on disk under a hash of every source that has a say in them.
-file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS core/abi.* cpu/* cuda/* emulation/* lifter/* ../asm/isa/*)
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS core/abi.* core/grid.* cpu/* cuda/* emulation/* lifter/* ../asm/isa/*)
 set(fingerprint ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.txt)
 add_custom_command(OUTPUT ${fingerprint} DEPENDS ${compiler_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E md5sum ${compiler_sources} > ${fingerprint})

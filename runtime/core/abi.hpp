@@ -8,6 +8,8 @@
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/launch.hpp>
 
+#include "runtime/core/grid.hpp"
+
 namespace gcnkit::detail {
 
 /// hsa_kernel_dispatch_packet_t
@@ -71,18 +73,7 @@ UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues&
 /// The same for a launch of gcnkit's own, whose kernel may follow the Catalyst ABI instead.
 UserSgprs pack_user_sgprs(const Launch& launch, const UserSgprValues& values);
 
-/// The workgroups of a grid, partial ones included.
-constexpr Dim3 group_counts(Dim3 grid, Dim3 group) {
-  return {(grid.x - 1) / group.x + 1, (grid.y - 1) / group.y + 1, (grid.z - 1) / group.z + 1};
-}
-
-constexpr unsigned dimensions_of(Dim3 grid) { return grid.z > 1 ? 3 : grid.y > 1 ? 2 : 1; }
-
-constexpr uint64_t round_up(uint64_t value, uint64_t granule) { return (value + granule - 1) / granule * granule; }
-
 /// With room for a wide scalar load that runs past the last argument, as compilers and people both write.
 inline uint32_t kernarg_segment_size(const KernelInfo& kernel) { return round_up(kernel.kernarg_size, 64) + 64; }
-
-constexpr unsigned waves_in(Dim3 group) { return (group.volume() + wave_size - 1) / wave_size; }
 
 }  // namespace gcnkit::detail

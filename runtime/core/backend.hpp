@@ -45,13 +45,11 @@ struct Launch {
   unsigned dimensions = 1;
 };
 
+/// The refusal of a grid that a global barrier would hang on.
 class NotResident : public Error {
  public:
   using Error::Error;
 };
-
-/// Throws NotResident, with the limiting resource and the largest grid that fits, unless the whole grid is resident.
-void check_resident(const Launch& launch, const Residency& residency);
 
 /// Runs a launch to its end and returns the kernel's time. Throws KernelError. A device runs one at a time.
 using Runner = std::function<Seconds(const Stop&)>;

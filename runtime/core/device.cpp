@@ -2,34 +2,37 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include <gcnkit/error.hpp>
+#include <gcnkit/simulation.hpp>
 
+#include "runtime/core/host_threads.hpp"
 #include "runtime/core/registry.hpp"
 #include "runtime/core/state.hpp"
 
 namespace gcnkit {
 namespace {
 
-constexpr std::array<std::string_view, 4> kind_names{"rocr", "drm", "cuda", "cpu"};
-
 struct Driver {
   DeviceKind kind;
+  std::string_view name;
   std::unique_ptr<detail::Backend> (*open)(const DeviceOptions&);
 };
 
-/// In the order of preference.
+/// In the order of DeviceKind.
 constexpr std::array drivers{
-    Driver{DeviceKind::rocr, detail::open_rocr},
-    Driver{DeviceKind::drm, detail::open_drm},
-    Driver{DeviceKind::cuda, detail::open_cuda},
-    Driver{DeviceKind::cpu, detail::open_cpu},
+    Driver{DeviceKind::rocr, "rocr", detail::open_rocr},
+    Driver{DeviceKind::drm, "drm", detail::open_drm},
+    Driver{DeviceKind::cuda, "cuda", detail::open_cuda},
+    Driver{DeviceKind::cpu, "cpu", detail::open_cpu},
 };
 
 std::unique_ptr<detail::Backend> open_backend(const DeviceOptions& options) {
-  std::string why = "this build has no driver for it";
+  std::string why;
   for (const Driver& driver : drivers) {
     if (options.kind && options.kind != driver.kind) continue;
     try {
@@ -41,21 +44,35 @@ std::unique_ptr<detail::Backend> open_backend(const DeviceOptions& options) {
   throw Error(fmt::format("device '{}' is not usable: {}", name_of(options.kind.value_or(DeviceKind::cpu)), why));
 }
 
+/// The AMD devices take the simulated driver for a real one, so only here is it known whose cores do their work.
+DeviceInfo describe_backend(const detail::Backend& backend) {
+  DeviceInfo info = backend.info();
+  const char* simulation = std::getenv(SimulationOptions::variable);
+  info.runs_on_host = info.kind == DeviceKind::cpu;
+  if (simulation != nullptr && (info.kind == DeviceKind::rocr || info.kind == DeviceKind::drm)) {
+    info.runs_on_host = true;
+    info.parallel_groups = detail::host_threads(SimulationOptions::decode(simulation).threads);
+  }
+  return info;
+}
+
 }  // namespace
 
-std::string_view name_of(DeviceKind kind) { return kind_names[static_cast<size_t>(kind)]; }
+std::string_view name_of(DeviceKind kind) { return drivers[static_cast<size_t>(kind)].name; }
 
 DeviceKind parse_device_kind(std::string_view name) {
-  const auto found = std::ranges::find(kind_names, name);
-  if (found == kind_names.end()) {
-    throw Error(fmt::format("unknown device '{}'; the devices are {}", name, fmt::join(kind_names, ", ")));
+  const auto found = std::ranges::find(drivers, name, &Driver::name);
+  if (found == drivers.end()) {
+    throw Error(fmt::format("unknown device '{}'; the devices are {}", name,
+                            fmt::join(drivers | std::views::transform(&Driver::name), ", ")));
   }
-  return static_cast<DeviceKind>(found - kind_names.begin());
+  return found->kind;
 }
 
 Device Device::open(const DeviceOptions& options) {
   auto state = std::make_shared<detail::DeviceState>();
   state->device->backend = open_backend(options);
+  state->device->info = describe_backend(*state->device->backend);
   return Device(std::move(state));
 }
 
@@ -64,7 +81,7 @@ std::vector<DeviceStatus> Device::survey(const DeviceOptions& options) {
   for (const Driver& driver : drivers) {
     if (options.kind && options.kind != driver.kind) continue;
     try {
-      statuses.push_back({driver.kind, driver.open(options)->info(), ""});
+      statuses.push_back({driver.kind, describe_backend(*driver.open(options)), ""});
     } catch (const Error& error) {
       statuses.push_back({driver.kind, std::nullopt, error.what()});
     }
@@ -72,7 +89,7 @@ std::vector<DeviceStatus> Device::survey(const DeviceOptions& options) {
   return statuses;
 }
 
-const DeviceInfo& Device::info() const { return state_->device->backend->info(); }
+const DeviceInfo& Device::info() const { return state_->device->info; }
 
 Module Device::load(const CodeObject& code) const {
   auto module = std::make_shared<detail::ModuleState>();

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <gcnkit/launch.hpp>
-
 namespace gcnkit::detail {
 
 void Job::run_after(std::shared_ptr<Job> earlier) {
@@ -117,18 +115,3 @@ void JobQueue::serve() {
 }
 
 }  // namespace gcnkit::detail
-
-namespace gcnkit {
-
-Seconds Event::wait() const {
-  job_->settle();
-  return job_->report();
-}
-
-bool Event::wait_for(Seconds limit) const { return job_->wait_for(limit); }
-
-void Event::cancel() const noexcept { job_->cancel(); }
-
-void Queue::finish() const { jobs_->finish(); }
-
-}  // namespace gcnkit

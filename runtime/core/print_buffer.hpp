@@ -24,4 +24,8 @@ class PrintBuffer {
   std::unique_ptr<Allocation> memory_;
 };
 
+/// Passes the text on when the launch ends. What came before a fault helps most, so it is passed on too, if the device
+/// can still be read.
+Runner then_print(Runner run, std::shared_ptr<PrintBuffer> buffer, std::function<void(std::string_view)> print);
+
 }  // namespace gcnkit::detail

@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "runtime/core/backend.hpp"
+#include "runtime/core/gws_use.hpp"
 #include "runtime/core/job.hpp"
 
 namespace gcnkit::detail {
 
 struct OpenBackend {
   std::unique_ptr<Backend> backend;
+  DeviceInfo info;
   std::timed_mutex running;
 };
 
@@ -28,12 +30,6 @@ struct BufferState {
   size_t size = 0;
   std::optional<ScalarType> element_type;
   JobHistory users{};
-};
-
-struct GwsUse {
-  bool any = false;
-  bool barrier = false;
-  bool init = false;
 };
 
 struct CodeState {

@@ -211,8 +211,11 @@ std::optional<Affine> AffineAnalysis::form_of(llvm::Value* value) {
     return Affine{constant->getAggregateElement(first_lane_), *steps, true};
   if (!scalars_.contains(value)) {
     const llvm::IRBuilderBase::InsertPointGuard guard(Builder::current());
-    auto* phi = llvm::dyn_cast<llvm::PHINode>(value);
-    phi != nullptr ? emit_phi(*phi) : emit(*llvm::cast<Instruction>(value), *findings_.at(value));
+    if (auto* phi = llvm::dyn_cast<llvm::PHINode>(value)) {
+      emit_phi(*phi);
+    } else {
+      emit(*llvm::cast<Instruction>(value), *findings_.at(value));
+    }
   }
   const Scalars& scalars = scalars_.at(value);
   return Affine{scalars.base, *steps, Bit(static_cast<llvm::Value*>(scalars.guard))};

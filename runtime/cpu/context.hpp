@@ -61,7 +61,7 @@ struct alignas(64) Context {
   /// Each place in the code that looks up an address remembers the region that it last found.
   std::array<CachedRegion, region_count> regions;
   /// Where each wave of a workgroup last was, at each place in the code that accesses a tile.
-  std::array<std::array<uint64_t, max_group_size / wave_size>, tile_count> last_tiles;
+  std::array<std::array<uint64_t, detail::most_waves_in_group>, tile_count> last_tiles;
 };
 
 /// Runs one wave.

@@ -34,6 +34,10 @@ class Emitter {
     return load<V>(offset);
   }
 
+  lifter::U64 ballot(lifter::Bit lanes) {
+    return lifter::U64(builder.CreateBitCast(lanes.value, builder.getInt64Ty()));
+  }
+
   /// `member` is an offset into Calls. The context is passed first.
   llvm::Value* call(size_t member, llvm::Type* result, lifter::ir::Values arguments) {
     arguments.insert(arguments.begin(), context_);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/core/host_threads.hpp"
 #include "runtime/cpu/gws_unit.hpp"
 #include "runtime/cpu/observer.hpp"
 #include "runtime/cpu/run.hpp"
@@ -47,7 +48,7 @@ struct Engine::State {
 };
 
 Engine::Engine(unsigned threads) : state_(std::make_unique<State>()) {
-  state_->threads = threads != 0 ? threads : usable_cores();
+  state_->threads = detail::host_threads(threads);
 }
 
 Engine::~Engine() = default;

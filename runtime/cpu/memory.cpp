@@ -37,7 +37,8 @@ void move_unit(uint32_t& word, std::byte* memory, bool writes) {
 
 void move(uint32_t& word, std::byte* memory, AccessKind kind) {
   if (kind.bytes >= 4) return move_unit<uint32_t>(word, memory, kind.writes());
-  kind.bytes == 2 ? move_unit<uint16_t>(word, memory, kind.writes()) : move_unit<uint8_t>(word, memory, kind.writes());
+  if (kind.bytes == 2) return move_unit<uint16_t>(word, memory, kind.writes());
+  move_unit<uint8_t>(word, memory, kind.writes());
 }
 
 /// Only one thread touches a workgroup's LDS, so its atomics need no lock. The caller's constants fold into this.
@@ -71,8 +72,8 @@ template <class T>
 }
 
 void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind) {
-  kind.bytes == 8 ? update<uint64_t>(context, lane, memory, kind.space, kind.operation)
-                  : update<uint32_t>(context, lane, memory, kind.space, kind.operation);
+  if (kind.bytes == 8) return update<uint64_t>(context, lane, memory, kind.space, kind.operation);
+  update<uint32_t>(context, lane, memory, kind.space, kind.operation);
 }
 
 /// Lanes that all add to one counter do so with one locked instruction.

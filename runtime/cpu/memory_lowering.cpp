@@ -90,7 +90,9 @@ ir::Values MemoryLowering::by_patterns(const Access& access, std::span<AffineAna
   }
   const auto direct = [&] {
     if (patterns.size() > 1 && kind.space == Space::global) prefetch_next_tile(kind, patterns);
-    return kind.writes() ? (store_patterns(access, patterns), ir::Values{}) : load_patterns(kind, patterns);
+    if (!kind.writes()) return load_patterns(kind, patterns);
+    store_patterns(access, patterns);
+    return ir::Values{};
   };
   // The vector of offsets need not exist outside the rare path, if it can be made again there.
   const auto general = [&] {
@@ -163,7 +165,7 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
   };
   const auto general = [&] {
     if (kind.wide) {  // for the next time
-      const U64 lane = trailing_zeros(U64(builder.CreateBitCast(access.active.value, builder.getInt64Ty())));
+      const U64 lane = trailing_zeros(ballot(access.active));
       window(U64(builder.CreateExtractElement(access.offset, lane.value)) + access.displacement, entry);
     }
     return call_general(access, access.offset, pc);
@@ -174,12 +176,11 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
 ir::Values MemoryLowering::call_general(const Access& access, llvm::Value* offsets, int32_t pc) {
   const AccessKind kind = access.kind;
   const auto data = [&](unsigned dword) { return field(offsetof(Context, data) + dword * sizeof(Context::data[0])); };
-  const llvm::Align line(64);
+  const llvm::Align line(alignof(Context));
   builder.CreateAlignedStore(offsets, field(offsetof(Context, offsets)), line);
   for (unsigned dword = 0; dword < access.data.size(); ++dword)
     builder.CreateAlignedStore(access.data[dword], data(dword), line);
-  const U64 active =
-      kind.scalar ? to<U64>(access.active) : U64(builder.CreateBitCast(access.active.value, builder.getInt64Ty()));
+  const U64 active = kind.scalar ? to<U64>(access.active) : ballot(access.active);
   call(offsetof(Calls, access), builder.getVoidTy(),
        {I32(pc).value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,
         access.limit.value, active.value});

@@ -1,10 +1,7 @@
 #include "runtime/cpu/team.hpp"
 
 #include <immintrin.h>
-#include <sched.h>
 
-#include <algorithm>
-#include <chrono>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -14,44 +11,15 @@
 namespace gcnkit::cpu {
 namespace {
 
-constexpr unsigned spins = 256;
-constexpr unsigned yields = 2048;
-
 /// Spins briefly, since the next order or the last worker is usually near, and then sleeps.
 uint32_t await_change(const std::atomic<uint32_t>& word, uint32_t old) {
-  for (unsigned i = 0; i < 4 * spins && word == old; ++i) _mm_pause();
+  constexpr unsigned spins = 1024;
+  for (unsigned i = 0; i < spins && word == old; ++i) _mm_pause();
   word.wait(old);
   return word;
 }
 
 }  // namespace
-
-void Backoff::wait() {
-  // The tries between waits may themselves be slow, with many waves or busy cores.
-  constexpr unsigned waits_between_looks = 16;
-  if (waits_ % waits_between_looks == waits_between_looks - 1) {
-    const auto now = std::chrono::steady_clock::now();
-    if (waits_ < waits_between_looks) began_ = now;
-    if (now - began_ > std::chrono::milliseconds(20)) waits_ = spins + yields;
-  }
-  if (waits_ < spins) {
-    _mm_pause();
-  } else if (!is_long()) {
-    std::this_thread::yield();
-  } else {
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
-    return;
-  }
-  ++waits_;
-}
-
-bool Backoff::is_long() const { return waits_ >= spins + yields; }
-
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
-                                                         : std::max(std::thread::hardware_concurrency(), 1U);
-}
 
 Team::~Team() {
   job_ = nullptr;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,22 +8,6 @@
 #include <vector>
 
 namespace gcnkit::cpu {
-
-/// Waits a little longer each time: first on the core, then by giving it up, then asleep.
-class Backoff {
- public:
-  void wait();
-  void reset() { waits_ = 0; }
-  /// Whether the wait has outlasted anything that a barrier between running threads takes.
-  bool is_long() const;
-
- private:
-  unsigned waits_ = 0;
-  std::chrono::steady_clock::time_point began_;
-};
-
-/// The cores that this process may use.
-unsigned usable_cores();
 
 /// Threads that stay ready between dispatches. They start when they are first needed.
 class Team {

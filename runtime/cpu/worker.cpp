@@ -1,16 +1,14 @@
 #include "runtime/cpu/worker.hpp"
 
 #include <immintrin.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
 #include <chrono>
 #include <utility>
 
-#include "runtime/cpu/gws_unit.hpp"
+#include "runtime/cpu/backoff.hpp"
 #include "runtime/cpu/observer.hpp"
-#include "runtime/cpu/team.hpp"
 
 namespace gcnkit::cpu {
 namespace {
@@ -18,8 +16,6 @@ namespace {
 using emulation::Activity;
 namespace fibers = boost::context::detail;
 
-constexpr size_t stack_beyond_frame = size_t{1} << 19;
-constexpr size_t guard_bytes = 4096;
 constexpr unsigned groups_between_stop_checks = 64;
 
 /// Sets the thread's denormal mode for as long as it lives, whatever mode its owner had.
@@ -69,12 +65,7 @@ void Worker::attach(Run& run) {
   run_ = &run;
   claimed_ = run.share_of(index_);
   memory_.attach(*dispatch.memory);
-  const size_t needed = std::bit_ceil(run.kernel.code.frame_bytes() + stack_beyond_frame);
-  if (needed > stack_bytes_) {
-    spare_stacks_.clear();
-    stacks_.clear();
-    stack_bytes_ = needed;
-  }
+  stacks_.make_room_for(run.kernel.code.frame_bytes());
   regions.fill({});
   user_sgprs = dispatch.user_sgprs;
   gds_address = dispatch.gds_address;
@@ -105,7 +96,11 @@ void Worker::schedule() {
     const bool may_wake = std::exchange(polled_, false) && run_->dispatch.shares_memory;
     run_->note_pass(index_, !moved && !may_wake);
     stalled = !moved;
-    moved ? backoff.reset() : backoff.wait();
+    if (moved) {
+      backoff.reset();
+    } else {
+      backoff.wait();
+    }
     run_->check_stop();  // waves that meet at every turn of their loops may not poll for seconds
     if (backoff.is_long()) run_->look_for_deadlock();
   }
@@ -114,10 +109,10 @@ void Worker::schedule() {
 void Worker::detach() {
   std::vector<emulation::WaveRecord> unfinished;
   for (auto& group : resident_) {
-    for (const Wave& wave : std::span(group->waves).first(group->wave_count)) {
+    for (const Wave& wave : group->members()) {
       if (wave.state == State::unborn || wave.state == State::ended) continue;
       unfinished.push_back(wave.record);
-      spare_stacks_.push_back(wave.stack);
+      stacks_.give_back(wave.stack);
     }
     spare_groups_.push_back(std::move(group));
   }
@@ -137,7 +132,10 @@ bool Worker::claim() {
 bool Worker::admit() {
   if (!has_work() || !run_->reserve_room()) return false;
   const unsigned slot = run_->take_slot();
-  if (!claim()) return run_->retire_group(slot), false;
+  if (!claim()) {
+    run_->retire_group(slot);
+    return false;
+  }
   if (spare_groups_.empty()) spare_groups_.push_back(std::make_unique<Group>());
   resident_.push_back(std::move(spare_groups_.back()));
   spare_groups_.pop_back();
@@ -148,9 +146,7 @@ bool Worker::admit() {
 
 void Worker::begin_group(Group& group, uint32_t number) {
   const Dispatch& dispatch = run_->dispatch;
-  const Dim3 counts = run_->groups;
-  const uint32_t row = number / counts.x;
-  group.id = {number % counts.x, row % counts.y, row / counts.y};
+  group.id = detail::group_id_of(number, run_->groups);
   uint32_t items = 1;
   for (unsigned axis = 0; axis < 3; ++axis) {
     items *= std::min(dispatch.group[axis], dispatch.grid[axis] - group.id[axis] * dispatch.group[axis]);
@@ -177,8 +173,7 @@ bool Worker::give_turn(Group& group) {
       moved |= moved_;
       polled |= wave_->state == State::ready;
     }
-    again = std::ranges::count(std::span(group.waves).first(group.wave_count), State::released, &Wave::state) != 0 &&
-            !polled;
+    again = std::ranges::count(group.members(), State::released, &Wave::state) != 0 && !polled;
     polled_ |= polled;
   }
   return moved;
@@ -193,25 +188,11 @@ void Worker::switch_to(Continuation next, Continuation& own) {
 Worker::Continuation Worker::wake(Wave& wave) {
   wave_ = &wave;
   if (std::exchange(wave.state, State::ready) != State::unborn) return wave.continuation;
-  wave.stack = take_stack();
-  return fibers::make_fcontext(wave.stack, stack_bytes_ / 2, run_waves);
+  wave.stack = stacks_.take();
+  return fibers::make_fcontext(wave.stack, stacks_.depth(), run_waves);
 }
 
 void Worker::resume(Wave& wave) { switch_to(wake(wave), scheduler_); }
-
-std::byte* Worker::take_stack() {
-  if (spare_stacks_.empty()) {
-    const Pages& pages = stacks_.emplace_back(stack_bytes_);
-    spare_stacks_.reserve(stacks_.size());  // a fiber returns its own, and cannot throw
-    mprotect(pages.data(), guard_bytes, PROT_NONE);
-    // Stacks that all began at the same offset in a page would fight over the same lines of the cache.
-    constexpr size_t stagger = 17 * 64;
-    return pages.data() + stack_bytes_ - stacks_.size() * stagger % (64 * 1024);
-  }
-  std::byte* stack = spare_stacks_.back();
-  spare_stacks_.pop_back();
-  return stack;
-}
 
 // Waves that never wait run one after another on a single fiber, at the cost of a call each.
 void Worker::run_waves(fibers::transfer_t from) {
@@ -232,7 +213,7 @@ void Worker::run_waves(fibers::transfer_t from) {
     function(&self);
   }
   Continuation ended = nullptr;
-  self.spare_stacks_.push_back(stack);
+  self.stacks_.give_back(stack);
   self.switch_to(self.scheduler_, ended);
 }
 
@@ -251,8 +232,7 @@ Worker::Wave* Worker::end_wave_and_find_next() {
 
 void Worker::release_barrier(Group& group) {
   group.at_barrier = 0;
-
-  for (Wave& wave : std::span(group.waves).first(group.wave_count)) {
+  for (Wave& wave : group.members()) {
     if (wave.state == State::at_barrier) wave.state = State::released;
   }
 }
@@ -267,9 +247,9 @@ void Worker::suspend(State state, Activity activity, int32_t pc) {
   wave_->record.pc = pc;
   Wave& own = *wave_;
   // At a barrier it is quicker to go straight on to a wave that has yet to reach it.
-  const auto waves = std::span(group_->waves).first(state == State::at_barrier ? group_->wave_count : 0);
+  const auto waves = state == State::at_barrier ? group_->members() : std::span<Wave>();
   const auto next = std::ranges::find_if(waves, [&](const Wave& wave) {
-    return wave.state == State::released || (wave.state == State::unborn && !spare_stacks_.empty());
+    return wave.state == State::released || (wave.state == State::unborn && stacks_.has_spare());
   });
   switch_to(next != waves.end() ? wake(*next) : scheduler_, own.continuation);
 }

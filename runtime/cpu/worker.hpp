@@ -2,8 +2,8 @@
 // runs until it ends, meets a barrier, or has gone round its loops often enough to poll.
 #pragma once
 
-#include <deque>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include <boost/context/detail/fcontext.hpp>
@@ -13,6 +13,7 @@
 #include "runtime/cpu/memory.hpp"
 #include "runtime/cpu/pages.hpp"
 #include "runtime/cpu/run.hpp"
+#include "runtime/cpu/stacks.hpp"
 
 namespace gcnkit::cpu {
 
@@ -38,13 +39,14 @@ class Worker : Context {
   };
 
   struct Group {
+    std::span<Wave> members() { return std::span(waves).first(wave_count); }
+
     std::array<uint32_t, 3> id{};
-    std::array<Wave, max_group_size / wave_size> waves;
+    std::array<Wave, detail::most_waves_in_group> waves;
     unsigned wave_count = 0;
     unsigned living = 0;
     unsigned at_barrier = 0;
-
-    unsigned slot = 0;
+    unsigned slot = 0;  ///< in the scratch memory
     Pages lds{lds_bytes_per_cu};
   };
 
@@ -59,7 +61,6 @@ class Worker : Context {
   void switch_to(Continuation next, Continuation& own);
   Continuation wake(Wave& wave);
   void resume(Wave& wave);
-  std::byte* take_stack();
   static void run_waves(boost::context::detail::transfer_t from);
   Wave* end_wave_and_find_next();
   static void release_barrier(Group& group);
@@ -87,9 +88,7 @@ class Worker : Context {
   Run::Range claimed_;
   std::vector<std::unique_ptr<Group>> resident_;
   std::vector<std::unique_ptr<Group>> spare_groups_;
-  size_t stack_bytes_ = 0;
-  std::deque<Pages> stacks_;
-  std::vector<std::byte*> spare_stacks_;
+  Stacks stacks_;
   Group* group_ = nullptr;
   Wave* wave_ = nullptr;
   Continuation scheduler_ = nullptr;

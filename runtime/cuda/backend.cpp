@@ -3,6 +3,7 @@
 
 #include <gcnkit/error.hpp>
 
+#include "runtime/core/launch_checks.hpp"
 #include "runtime/core/registry.hpp"
 #include "runtime/cuda/launcher.hpp"
 #include "runtime/emulation/launch_block.hpp"

@@ -9,6 +9,7 @@
 namespace gcnkit::cuda {
 
 inline constexpr unsigned warp_size = 32;
+inline constexpr uint32_t whole_warp = ~0U;
 inline constexpr int32_t turns_between_polls = 4096;
 
 /// The table from GPU addresses to CUDA's fills the 64 KiB of constant memory.

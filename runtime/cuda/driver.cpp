@@ -1,21 +1,17 @@
 #include "runtime/cuda/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <fmt/format.h>
 
 #include <gcnkit/error.hpp>
+
+#include "runtime/core/shared_library.hpp"
 
 namespace gcnkit::cuda {
 namespace {
 
 Driver load() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw Error("the NVIDIA driver (libcuda.so.1) is not installed");
-  const auto bind = [&]<class F>(F*& function, const char* name) {
-    function = reinterpret_cast<F*>(dlsym(library, name));
-    if (function == nullptr) throw Error(fmt::format("the NVIDIA driver is too old: it has no {}", name));
-  };
+  const detail::SharedLibrary library({"libcuda.so.1"}, "install the NVIDIA driver");
+  const auto bind = [&]<class F>(F*& function, const char* name) { function = library.require<F>(name); };
   Driver driver{};
   bind(driver.init, "cuInit");
   bind(driver.error_string, "cuGetErrorString");

@@ -42,7 +42,6 @@ class Launcher {
 
   Gpu& gpu_;
   std::shared_ptr<OpaqueStream> stream_;
-
   std::shared_ptr<OpaqueEvent> began_;
   std::shared_ptr<OpaqueEvent> ended_;
   std::shared_ptr<void> workspace_;

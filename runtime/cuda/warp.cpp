@@ -8,24 +8,8 @@
 #include <llvm/IR/Module.h>
 
 namespace gcnkit::cuda {
-namespace {
 
 using namespace lifter;
-
-constexpr uint32_t whole_warp = ~0U;
-
-/// Moves bit i to bit 2i.
-U64 spaced(U32 word) {
-  U64 bits = to<U64>(word);
-  uint64_t mask = UINT32_MAX;
-  for (unsigned shift = 16; shift != 0; shift /= 2) {
-    mask ^= mask << shift;
-    bits = (bits | bits << shift) & mask;
-  }
-  return bits;
-}
-
-}  // namespace
 
 U32 Warp::special_register(llvm::Intrinsic::ID id) { return U32(builder.CreateIntrinsic(id, {})); }
 
@@ -47,7 +31,7 @@ U64 Warp::ballot(Bit lanes) {
   const Pair<Bit> parts = split(lanes);
   const U32 first = vote(parts[0]);
   const U32 second = vote(parts[1]);
-  return layout == Layout::halves ? join(first, second) : spaced(first) | spaced(second) << 1;
+  return layout == Layout::halves ? join(first, second) : spaced_bits(first) | spaced_bits(second) << 1;
 }
 
 Bit Warp::threads_in(uint32_t set) {

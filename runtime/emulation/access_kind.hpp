@@ -55,9 +55,8 @@ struct AccessKind {
   constexpr uint64_t address_mask() const { return -uint64_t{atomic() ? bytes : aligned ? unit() : 1}; }
   /// A compare-and-swap sends the new value, then the one to compare with.
   constexpr unsigned dwords_sent() const {
-    return writes()
-               ? dwords() * (operation == Operation::compare_swap || operation >= Operation::float_compare_swap ? 2 : 1)
-               : 0;
+    const bool has_second = operation == Operation::compare_swap || operation >= Operation::float_compare_swap;
+    return writes() ? dwords() * (has_second ? 2 : 1) : 0;
   }
   constexpr unsigned dwords_returned() const { return !writes() || (atomic() && coherent) ? dwords() : 0; }
 };

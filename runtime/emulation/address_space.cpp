@@ -19,10 +19,8 @@ uint64_t AddressSpace::map(uint64_t size, uint64_t backing) {
   for (const uint64_t start : {next_slot_, uint64_t{1}}) {
     uint64_t slot = start;
     auto above = by_slot_.lower_bound(slot);
-    if (above != by_slot_.begin())
-      slot = std::max(slot, std::prev(above)->first + slots_for(std::prev(above)->second.size));
-    for (; above != by_slot_.end() && above->first < slot + wanted; ++above)
-      slot = above->first + slots_for(above->second.size);
+    if (above != by_slot_.begin()) slot = std::max(slot, slot_after(std::prev(above)->second));
+    for (; above != by_slot_.end() && above->first < slot + wanted; ++above) slot = slot_after(above->second);
     if (slot + wanted > end) continue;
     next_slot_ = slot + wanted;
     return by_slot_.emplace(slot, Mapping{(slot << slot_bits_) + lead, size, backing}).first->second.address;
@@ -35,26 +33,26 @@ void AddressSpace::unmap(uint64_t address) {
   by_slot_.erase(address >> slot_bits_);
 }
 
-std::optional<Mapping> AddressSpace::find(uint64_t address) const {
-  const std::lock_guard lock(mutex_);
-  const auto above = by_slot_.upper_bound(address >> slot_bits_);
-  if (above == by_slot_.begin()) return std::nullopt;
-  const Mapping& mapping = std::prev(above)->second;
-  return address - mapping.address < mapping.size ? std::optional(mapping) : std::nullopt;
-}
-
-std::string AddressSpace::describe(uint64_t address) const {
+std::optional<Mapping> AddressSpace::owner_of_slot(uint64_t address) const {
   const std::lock_guard lock(mutex_);
   const uint64_t slot = address >> slot_bits_;
   const auto above = by_slot_.upper_bound(slot);
-  if (above == by_slot_.begin() || slot >= std::prev(above)->first + slots_for(std::prev(above)->second.size)) {
-    return "which is near no buffer";
+  if (above == by_slot_.begin() || slot >= slot_after(std::prev(above)->second)) return std::nullopt;
+  return std::prev(above)->second;
+}
+
+std::optional<Mapping> AddressSpace::find(uint64_t address) const {
+  const auto owner = owner_of_slot(address);
+  return owner && address - owner->address < owner->size ? owner : std::nullopt;
+}
+
+std::string AddressSpace::describe(uint64_t address) const {
+  const auto owner = owner_of_slot(address);
+  if (!owner) return "which is near no buffer";
+  if (address < owner->address) {
+    return fmt::format("{} bytes before a buffer of {} bytes", owner->address - address, owner->size);
   }
-  const Mapping& nearest = std::prev(above)->second;
-  if (address < nearest.address) {
-    return fmt::format("{} bytes before a buffer of {} bytes", nearest.address - address, nearest.size);
-  }
-  return fmt::format("at offset {} of a buffer of {} bytes", address - nearest.address, nearest.size);
+  return fmt::format("at offset {} of a buffer of {} bytes", address - owner->address, owner->size);
 }
 
 }  // namespace gcnkit::emulation

@@ -35,6 +35,10 @@ class AddressSpace {
 
  private:
   uint64_t slots_for(uint64_t size) const { return ((lead + size) >> slot_bits_) + 1; }
+  uint64_t slot_after(const Mapping& mapping) const {
+    return (mapping.address >> slot_bits_) + slots_for(mapping.size);
+  }
+  std::optional<Mapping> owner_of_slot(uint64_t address) const;
 
   unsigned slot_bits_;
   mutable std::mutex mutex_;

@@ -67,7 +67,10 @@ class Gws {
       wait.ticket = before.next();
       return passes({before.bits + BarrierWord::one_ticket}, wait);
     }
-    if (wait.operation == GwsOperation::init) return init(wait.value), true;
+    if (wait.operation == GwsOperation::init) {
+      init(wait.value);
+      return true;
+    }
     wait.ticket = Atomics::load(resource_.releases);
     return retry(wait);
   }
@@ -79,9 +82,12 @@ class Gws {
     Atomics::fence();
     if (wait.operation == GwsOperation::sema_p)
       return Atomics::load(resource_.releases) != wait.ticket || take_permit();
-    if (wait.operation == GwsOperation::sema_release_all) return Atomics::add(resource_.releases, 1U), true;
-    const uint32_t permits = wait.operation == GwsOperation::sema_br ? wait.value : 1;
-    update(resource_.permits, [&](uint32_t old) { return (old + permits) & counter_mask; });
+    if (wait.operation == GwsOperation::sema_release_all) {
+      Atomics::add(resource_.releases, 1U);
+    } else {
+      const uint32_t permits = wait.operation == GwsOperation::sema_br ? wait.value : 1;
+      update(resource_.permits, [&](uint32_t old) { return (old + permits) & counter_mask; });
+    }
     return true;
   }
 

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/core/abi.hpp"
+#include "runtime/core/grid.hpp"
 
 namespace gcnkit::emulation {
 namespace {
@@ -59,7 +59,7 @@ std::string Reporter::place(const WaveRecord& wave) const { return program_.plac
 
 std::string Reporter::who(const WaveRecord& wave) const {
   const Dim3 counts = detail::group_counts(grid_, group_);
-  const std::array id{wave.group % counts.x, wave.group / counts.x % counts.y, wave.group / counts.x / counts.y};
+  const std::array id = detail::group_id_of(wave.group, counts);
   return fmt::format("workgroup {} wave {}", fmt::join(std::span(id).first(detail::dimensions_of(counts)), ","),
                      wave.wave);
 }

@@ -26,4 +26,7 @@ class Builder : public llvm::IRBuilder<> {
   Builder* outer_;
 };
 
+/// Runs `emit` with the builder just before an instruction, where it may add blocks.
+void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit);
+
 }  // namespace gcnkit::lifter

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/MDBuilder.h>
@@ -10,31 +9,7 @@
 
 #include "runtime/lifter/builder.hpp"
 
-namespace gcnkit::lifter {
-namespace {
-
-thread_local Builder* current_builder = nullptr;
-
-}  // namespace
-
-Builder::Builder(llvm::Function& function, unsigned lanes)
-    : IRBuilder(function.getContext()),
-      function(function),
-      lanes(lanes),
-      outer_(std::exchange(current_builder, this)) {}
-
-Builder::~Builder() { current_builder = outer_; }
-
-Builder& Builder::current() { return *current_builder; }
-
-llvm::Type* Builder::type(ir::Type type, bool per_lane) {
-  const std::array<llvm::Type*, 8> types{getInt1Ty(),  getInt8Ty(), getInt16Ty(), getInt32Ty(),
-                                         getInt64Ty(), getHalfTy(), getFloatTy(), getDoubleTy()};
-  llvm::Type* element = types[static_cast<size_t>(type)];
-  return per_lane ? llvm::FixedVectorType::get(element, lanes) : element;
-}
-
-namespace ir {
+namespace gcnkit::lifter::ir {
 namespace {
 
 Builder& builder() { return Builder::current(); }
@@ -202,8 +177,11 @@ Values choose(Value condition, const std::function<Values()>& if_true, const std
 }
 
 void when(Value condition, const std::function<void()>& body, Odds odds) {
-  const auto nothing = [] { return Values{}; };
-  choose(condition, [&] { return body(), nothing(); }, nothing, odds);
+  const auto run_body = [&] {
+    body();
+    return Values{};
+  };
+  choose(condition, run_body, [] { return Values{}; }, odds);
 }
 
 Value variable(Type type, bool per_lane) {
@@ -224,5 +202,4 @@ void store(Value variable, Value value) {
   builder().CreateStore(per_lane ? spread(value) : value, variable);
 }
 
-}  // namespace ir
-}  // namespace gcnkit::lifter
+}  // namespace gcnkit::lifter::ir

@@ -67,7 +67,8 @@ class Lifter {
       }
       indexed_operands_[next] = wave_.indexed_operands;
     }
-    block.is_computed ? leave_by_address(index) : leave(index);
+    if (block.is_computed) return leave_by_address(index);
+    leave(index);
   }
 
   /// The successors are all the places that the address could be.

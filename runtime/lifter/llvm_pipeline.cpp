@@ -59,11 +59,12 @@ void run_pipeline(llvm::Module& module, llvm::TargetMachine& machine, std::strin
   passes.run(module, modules);
 }
 
-std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, bool as_text) {
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;
-  const auto format = as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+  const auto format =
+      output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
   if (machine.addPassesToEmitFile(passes, stream, nullptr, format))
     throw std::logic_error("LLVM cannot emit this format");
   passes.run(module);

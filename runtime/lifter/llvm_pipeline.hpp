@@ -1,12 +1,12 @@
 // LLVM's optimiser and code generator, whose headers are the slowest to compile.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 
 namespace llvm {
-class LLVMContext;
 class Module;
 class TargetMachine;
 }  // namespace llvm
@@ -21,7 +21,7 @@ void set_target(llvm::Module& module, llvm::TargetMachine& machine);
 /// `pipeline` is in the syntax of LLVM's `opt`.
 void run_pipeline(llvm::Module& module, llvm::TargetMachine& machine, std::string_view pipeline);
 
-/// An object file, or assembly text.
-std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, bool as_text);
+enum class Output : uint8_t { object, assembly };
+std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Output output);
 
 }  // namespace gcnkit::lifter

@@ -4,7 +4,6 @@
 #include <string>
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Module.h>
 
 #include "runtime/lifter/builder.hpp"
@@ -13,26 +12,11 @@
 namespace gcnkit::lifter {
 namespace {
 
-constexpr llvm::StringLiteral placeholder_prefix = "gcn.";
-
 bool is_pure(Primitive primitive) { return primitive < Primitive::access; }
-
-bool has_window(AccessKind kind) { return kind.space == Space::global && !kind.wide; }
-
-template <class Blocks>
-std::vector<Placeholder> placeholders_in(Blocks&& blocks, const Primitives& primitives) {
-  std::vector<Placeholder> found;
-  for (llvm::BasicBlock& block : blocks) {
-    for (llvm::Instruction& instruction : block) {
-      if (const auto placeholder = Placeholder::match(&instruction, primitives)) found.push_back(*placeholder);
-    }
-  }
-  return found;
-}
 
 /// One function a signature, and one attribute set.
 llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
-  std::string name = placeholder_prefix.str() + (pure ? "pure " : "");
+  std::string name = Placeholder::prefix.str() + (pure ? "pure " : "");
   llvm::raw_string_ostream(name) << *type;
   llvm::FunctionCallee callee = Builder::current().function.getParent()->getOrInsertFunction(name, type);
   auto* function = llvm::cast<llvm::Function>(callee.getCallee());
@@ -130,7 +114,8 @@ ir::Values Primitives::access(Access access) {
   ir::Values operands{access.base.value, access.displacement.value, shaped(access.offset), access.limit.value,
                       shaped(access.active.value)};
   llvm::append_range(operands, llvm::map_range(access.data, shaped));
-  if (has_window(kind)) llvm::append_range(operands, emit({Primitive::window}, {access.base.value}, ir::Type::i64, 3));
+  if (access.has_window())
+    llvm::append_range(operands, emit({Primitive::window}, {access.base.value}, ir::Type::i64, 3));
   return emit({.primitive = Primitive::access, .access = kind}, operands, ir::Type::i32, kind.dwords_returned(),
               !kind.scalar);
 }
@@ -163,41 +148,6 @@ void Primitives::step(U64 exec, U64 choice) { emit({Primitive::step}, {exec.valu
 
 void Primitives::show(unsigned number, U32 value) {
   emit({.primitive = Primitive::show, .index = number}, {ir::spread(value.value)});
-}
-
-std::optional<Placeholder> Placeholder::match(llvm::Value* value, const Primitives& primitives) {
-  auto* call = llvm::dyn_cast<llvm::CallInst>(value);
-  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-  if (callee == nullptr || !callee->getName().starts_with(placeholder_prefix)) return std::nullopt;
-  return Placeholder{call, primitives.site(llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue())};
-}
-
-std::vector<Placeholder> Placeholder::all(llvm::Function& function, const Primitives& primitives) {
-  return placeholders_in(function, primitives);
-}
-
-std::vector<Placeholder> Placeholder::all(const llvm::Loop& loop, const Primitives& primitives) {
-  const auto blocks = loop.getBlocks();
-  return placeholders_in(llvm::make_pointee_range(blocks), primitives);
-}
-
-Access Placeholder::access() const {
-  Access access{site.access, U64(operand(0)), U64(operand(1)), operand(2), U32(operand(3)), Bit(operand(4))};
-  unsigned next = 5;
-  while (access.data.size() < access.kind.dwords_sent()) access.data.push_back(operand(next++));
-  if (has_window(access.kind)) access.window = {U64(operand(next)), U64(operand(next + 1)), U64(operand(next + 2))};
-  return access;
-}
-
-void Placeholder::replace_with(const ir::Values& results) const {
-  if (results.size() == 1) call->replaceAllUsesWith(results[0]);
-  if (results.size() > 1) {
-    llvm::IRBuilder<> before(call);
-    ir::Value all = llvm::PoisonValue::get(call->getType());
-    for (unsigned i = 0; i < results.size(); ++i) all = before.CreateInsertValue(all, results[i], i);
-    call->replaceAllUsesWith(all);
-  }
-  call->eraseFromParent();
 }
 
 }  // namespace gcnkit::lifter

@@ -1,5 +1,5 @@
 // The few things that differ between devices. The lifter emits each as a call to a placeholder, so that LLVM can fold
-// and hoist around it and the passes can still recognise it. A device replaces them last (lowering.hpp).
+// and hoist around it and the passes can still recognise it. A device replaces them last (Translation::lower).
 #pragma once
 
 #include <array>
@@ -42,11 +42,12 @@ enum class Primitive : uint8_t {
   sleep,
   trap,
   end,
-  memory_wait,
-  invalidate,  // the fence pass turns these two
-  release,
-  acquire,  // into these
   poll,
+  // The fence pass turns the first two into the others.
+  memory_wait,
+  invalidate,
+  release,
+  acquire,
   // Only for an observer.
   step,
   show,
@@ -69,6 +70,9 @@ enum class Estimate : uint8_t { reciprocal, reciprocal_root };
 /// Arguments beyond this are read from memory. It keeps within what CUDA passes to a kernel by value.
 inline constexpr uint32_t inline_argument_bytes = 1024;
 
+/// Every buffer starts at a multiple of this, both where kernels see it and where the device keeps it.
+inline constexpr uint32_t buffer_alignment = 256;
+
 /// The lane that each lane reads.
 using Permutation = std::array<int8_t, wave_size>;
 inline constexpr int8_t no_lane = -1;  ///< the result does not matter
@@ -87,13 +91,17 @@ struct Site {
 
 /// The mapped memory around an address: `below` bytes before it and `above` from it on, both 0 if there is none.
 struct Window {
-  U64 host;  ///< where the device really keeps the byte at that address
-  U64 below;
-  U64 above;
+  ir::Values values() const { return {host.value, below.value, above.value}; }
+
+  U64 host = 0;  ///< where the device really keeps the byte at that address
+  U64 below = 0;
+  U64 above = 0;
 };
 
 /// Each active lane accesses base + displacement + offset. In LDS the base is 0.
 struct Access {
+  bool has_window() const { return kind.space == Space::global && !kind.wide; }
+
   AccessKind kind;
   U64 base = 0;
   U64 displacement = 0;  ///< apart from the base, so that the base's window can leave a loop
@@ -101,7 +109,7 @@ struct Access {
   U32 limit = 0;         ///< on the offset, if the kind is bounded
   Bit active = true;
   ir::Values data{};
-  std::optional<Window> window{};  ///< of the base; filled in for a global access that is not wide
+  std::optional<Window> window{};  ///< of the base
 };
 
 /// Emits primitives, and keeps their sites.

@@ -8,10 +8,9 @@
 
 #include "asm/isa/decode.hpp"
 #include "asm/isa/flow.hpp"
-#include "runtime/core/abi.hpp"
+#include "runtime/core/grid.hpp"
 
 namespace gcnkit::lifter {
-
 namespace {
 
 /// Without an object's relocations, any aligned 64 bits that point into the image may be a function's address.
@@ -49,6 +48,21 @@ isa::Linkage linkage_of(const Program& program) {
   return linkage;
 }
 
+bool pays_to_optimise(const isa::ControlFlow& flow, const Shape& shape) {
+  constexpr size_t cost_of_access = 10, most_with_loops = 8000, most_without = 3500;
+  size_t cost = 0;
+  bool loops = false;
+  for (unsigned index = 0; const isa::Block& block : flow.blocks) {
+    for (const isa::Instruction& instruction : block.instructions)
+      cost += instruction.encoding >= isa::Encoding::ds ? cost_of_access : 1;
+    const bool branches = !block.instructions.empty() && isa::flow_of(block.instructions.back()) <= isa::Flow::branch;
+    loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
+    ++index;
+  }
+  if (shape.watch != Watch::nothing) return false;
+  return loops ? cost <= most_with_loops : cost <= most_without && !shape.few_waves;
+}
+
 }  // namespace
 
 Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor) {
@@ -62,13 +76,14 @@ Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& proc
 Source::Source(const Program& program, const Shape& shape)
     : program(program),
       shape(shape),
-      flow(isa::trace_control_flow(*program.processor, program.image, program.entry, linkage_of(program))) {}
+      flow(isa::trace_control_flow(*program.processor, program.image, program.entry, linkage_of(program))),
+      worth_optimising(pays_to_optimise(flow, shape)) {}
 
 std::string Source::key() const {
   std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {};", program.processor->name, program.rsrc1, program.rsrc2,
                                 program.rsrc3, shape.group.x, shape.group.y, shape.group.z, shape.whole_groups,
                                 shape.lds_bytes, shape.buffers_repeat);
-  key += is_worth_optimising() ? "fast" : "quick";
+  key += worth_optimising ? "fast" : "quick";
   key += std::to_string(static_cast<int>(shape.watch)) + ';';
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {
@@ -85,21 +100,6 @@ std::string Source::key() const {
     if (size != 0) key.append(reinterpret_cast<const char*>(program.image.data() + block.address), size);
   }
   return key;
-}
-
-bool Source::is_worth_optimising() const {
-  constexpr size_t cost_of_access = 10, most_with_loops = 8000, most_without = 3500;
-  size_t cost = 0;
-  bool loops = false;
-  for (unsigned index = 0; const isa::Block& block : flow.blocks) {
-    for (const isa::Instruction& instruction : block.instructions)
-      cost += instruction.encoding >= isa::Encoding::ds ? cost_of_access : 1;
-    const bool branches = !block.instructions.empty() && isa::flow_of(block.instructions.back()) <= isa::Flow::branch;
-    loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
-    ++index;
-  }
-  if (shape.watch != Watch::nothing) return false;
-  return loops ? cost <= most_with_loops : cost <= most_without && !shape.few_waves;
 }
 
 bool Source::has_pointer_at(uint32_t offset) const {

@@ -18,9 +18,9 @@ struct Shape {
   static Shape of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor);
 
   Dim3 group;
-  bool whole_groups = true;  ///< the grid is a multiple of the workgroup
-  uint32_t lds_bytes = 0;    ///< as allocated
-  bool buffers_repeat = true;
+  bool whole_groups = true;    ///< the grid is a multiple of the workgroup
+  uint32_t lds_bytes = 0;      ///< as allocated
+  bool buffers_repeat = true;  ///< two arguments may point into one buffer
   bool few_waves = false;
   Watch watch = Watch::nothing;
 
@@ -37,13 +37,12 @@ struct Source {
   bool has_pointer_at(uint32_t offset) const;
   bool any_instruction(bool (*matches)(const isa::Instruction&)) const;
 
-  /// Whether a back end's full effort pays. It does not on a few waves that each run straight through, and its time
-  /// grows faster than a kernel's length.
-  bool is_worth_optimising() const;
-
   Program program;
   Shape shape;
   isa::ControlFlow flow;
+  /// Whether a back end's full effort pays. It does not on a few waves that each run straight through, and its time
+  /// grows faster than a kernel's length.
+  bool worth_optimising;
 };
 
 }  // namespace gcnkit::lifter

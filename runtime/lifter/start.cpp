@@ -73,7 +73,7 @@ Bit start_wave(Wave& wave, const Shape& shape) {
   const LocalIds ids = local_ids(wave.device, shape);
   const bool full = shape.whole_groups && shape.group.volume() % wave_size == 0;
   const U32 item = wave.device.input(Input::wave_in_group) * wave_size + wave.device.lane_id();
-  wave.write_mask(Wave::sgpr(isa::reg::exec, 2), full ? Bit(true) : item < ids.items);
+  wave.write_mask(Wave::exec_pair, full ? Bit(true) : item < ids.items);
   set_local_ids(wave, ids.id);
   set_scalars(wave, ids.items);
   return shape.whole_groups ? Bit(true) : wave.device.input(Input::wave_in_group) * wave_size < ids.items;

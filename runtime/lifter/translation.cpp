@@ -30,12 +30,12 @@ Translation::Translation(const Source& source, llvm::Function& function, unsigne
   place_fences(source, primitives);
   const auto tidy_masks = [&](UnreadLanes unread) {
     optimise("function(mem2reg," + simplify + ")");
-    if (!source.is_worth_optimising() || !simplify_masks(primitives, unread)) return;
+    if (!source.worth_optimising || !simplify_masks(primitives, unread)) return;
     optimise("function(instsimplify)");
     fold_primitives(source, primitives);
     optimise("function(" + simplify + ")");
   };
-  if (policy.unrolling > 1 && source.is_worth_optimising()) {
+  if (policy.unrolling > 1 && source.worth_optimising) {
     tidy_masks(UnreadLanes::keep);  // a poll may yet read them
     optimise("function(loop-simplify,lcssa)");
     unroll_short_loops(policy.unrolling, primitives);
@@ -64,23 +64,13 @@ void Translation::optimise(llvm::StringRef pipeline) {
   run_pipeline(*builder.function.getParent(), machine_, pipeline);
 }
 
-std::string Translation::emit(bool as_text) {
+std::string Translation::emit(Output output) {
   llvm::Module& module = *builder.function.getParent();
   if (std::getenv("GCNKIT_PRINT_IR") != nullptr) module.print(llvm::errs(), nullptr);
   std::string complaints;
   llvm::raw_string_ostream stream(complaints);
   if (llvm::verifyModule(module, &stream)) throw std::logic_error("gcnkit generated bad IR: " + complaints);
-  return generate_code(module, machine_, as_text);
-}
-
-void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit) {
-  Builder& builder = Builder::current();
-  llvm::BasicBlock* head = instruction->getParent();
-  llvm::BasicBlock* tail = head->splitBasicBlock(instruction);
-  head->getTerminator()->eraseFromParent();
-  builder.SetInsertPoint(head);
-  emit();
-  builder.CreateBr(tail);
+  return generate_code(module, machine_, output);
 }
 
 }  // namespace gcnkit::lifter

@@ -3,17 +3,13 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
 #include "runtime/lifter/builder.hpp"
 #include "runtime/lifter/float_mode.hpp"
+#include "runtime/lifter/llvm_pipeline.hpp"
 #include "runtime/lifter/placeholder.hpp"
 #include "runtime/lifter/source.hpp"
-
-namespace llvm {
-class TargetMachine;
-}
 
 namespace gcnkit::lifter {
 
@@ -37,8 +33,7 @@ class Translation {
   /// Runs a pipeline in the syntax of LLVM's `opt` on the module.
   void optimise(llvm::StringRef pipeline);
 
-  /// An object file, or assembly text.
-  std::string emit(bool as_text);
+  std::string emit(Output output);
 
   Builder builder;
   Primitives primitives;
@@ -49,8 +44,5 @@ class Translation {
  private:
   llvm::TargetMachine& machine_;
 };
-
-/// Runs `emit` with the builder just before an instruction, where it may add blocks.
-void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit);
 
 }  // namespace gcnkit::lifter

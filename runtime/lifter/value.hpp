@@ -136,6 +136,14 @@ Val<T> select(Bit condition, Val<T> if_true, std::type_identity_t<Val<T>> if_fal
   return Val<T>(ir::select(condition.value, if_true.value, if_false.value));
 }
 
+/// Like select, on a scalar condition, but only the arm that is chosen runs.
+template <class IfTrue, class IfFalse>
+auto branch(Bit condition, IfTrue if_true, IfFalse if_false, ir::Odds odds = ir::Odds::even) {
+  return decltype(if_true())(ir::choose(
+      condition.value, [&] { return ir::Values{if_true().value}; }, [&] { return ir::Values{if_false().value}; },
+      odds)[0]);
+}
+
 template <ir::Function Function>
 inline constexpr auto intrinsic = []<class T>(Val<T> first, auto... rest) {
   return Val<T>(ir::call(Function, {first.value, Val<T>(rest).value...}));
@@ -170,5 +178,16 @@ Bit bit_at(Val<T> word, U32 index) {
 
 /// `width` is below the word's.
 inline U32 bit_field(U32 word, unsigned first, unsigned width) { return word >> first & ((1U << width) - 1); }
+
+/// Moves bit i to bit 2i.
+inline U64 spaced_bits(U32 word) {
+  U64 bits = to<U64>(word);
+  uint64_t mask = UINT32_MAX;
+  for (unsigned shift = 16; shift != 0; shift /= 2) {
+    mask ^= mask << shift;
+    bits = (bits | bits << shift) & mask;
+  }
+  return bits;
+}
 
 }  // namespace gcnkit::lifter

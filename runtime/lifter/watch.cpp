@@ -27,7 +27,7 @@ U64 choice_of(Wave& wave, const isa::Instruction& instruction) {
   return name.starts_with("s_cselect") ? to<U64>(wave.scc()) : U64(0);
 }
 
-void step(Wave& wave, U64 choice) { wave.device.step(wave.read_pair(Wave::sgpr(isa::reg::exec, 2)), choice); }
+void step(Wave& wave, U64 choice) { wave.device.step(wave.read_pair(Wave::exec_pair), choice); }
 
 }  // namespace
 

@@ -60,8 +60,8 @@ U32 Wave::read_lds_direct() {
 U64 Wave::read_special(unsigned index) {
   const detail::Apertures apertures = detail::apertures_of(processor);
   switch (index) {
-    case isa::reg::vccz: return to<U64>(~device.any(read_mask(sgpr(isa::reg::vcc, 2))));
-    case isa::reg::execz: return to<U64>(~device.any(exec()));
+    case isa::reg::vccz: return to<U64>(~any_in(vcc_pair));
+    case isa::reg::execz: return to<U64>(~any_in(exec_pair));
     case isa::reg::scc: return to<U64>(scc());
     case isa::reg::lds_direct: return to<U64>(read_lds_direct());
     case isa::reg::shared_base: return join(0, apertures.shared);
@@ -186,7 +186,7 @@ U64 Wave::entry_address() { return join(device.input(Input::entry_address, 0), d
 
 bool Wave::has_scratch() const { return isa::rsrc2::enable_private_segment.get(program.rsrc2) != 0; }
 
-void Wave::forget() {
+void Wave::forget_known() {
   end_block();
   begin_block({});
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
 #include <bitset>
 #include <map>
 #include <optional>
+#include <string>
 
 #include "asm/isa/instruction.hpp"
 #include "runtime/lifter/float_mode.hpp"
@@ -25,6 +25,9 @@ struct Unsupported {
 /// EXEC folds to a constant.
 class Wave {
  public:
+  static constexpr isa::Operand exec_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::exec};
+  static constexpr isa::Operand vcc_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::vcc};
+
   Wave(const Program& program, FloatMode float_mode, uint32_t lds_bytes, Primitives& primitives)
       : program(program),
         processor(*program.processor),
@@ -39,6 +42,7 @@ class Wave {
   /// For an instruction that looks at lanes outside EXEC.
   U32 read_every_lane(const isa::Operand& operand, unsigned dword = 0);
   Bit read_mask(const isa::Operand& operand);
+  Bit any_in(const isa::Operand& mask) { return device.any(read_mask(mask)); }
 
   /// A vector register is written in the lanes of EXEC, or else in `lanes`.
   void write(const isa::Operand& operand, U32 value, unsigned dword = 0, std::optional<Bit> lanes = std::nullopt);
@@ -49,7 +53,7 @@ class Wave {
   /// Whether the operand is more likely a lane mask than a number. Either guess gives right code.
   bool holds_mask(const isa::Operand& operand) const;
 
-  Bit exec() { return read_mask(sgpr(isa::reg::exec, 2)); }
+  Bit exec() { return read_mask(exec_pair); }
   U32 m0() { return read(sgpr(isa::reg::m0)); }
   Bit scc();
   void set_scc(Bit value);
@@ -86,7 +90,8 @@ class Wave {
   };
   void begin_block(Known known) { known_ = std::move(known); }
   Known end_block();
-  void forget();
+  /// For a branch within an instruction, after which none of those values holds.
+  void forget_known();
 
   const Program& program;
   const Processor& processor;

@@ -1,11 +1,8 @@
 #include "plan.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/format.h>
-
-#include <gcnkit/simulation.hpp>
 
 namespace wave {
 namespace {
@@ -61,13 +58,8 @@ Plan Plan::choose(const gcnkit::Device& device, uint32_t width, uint32_t height,
   if (width < most_padding || (width + most_padding) * (height + most_margin) * sizeof(float) > UINT32_MAX)
     method = Method::plain;
   const gcnkit::DeviceInfo& info = device.info();
-  if (info.kind == gcnkit::DeviceKind::cpu) return for_cpu(info.parallel_groups, width, height, method);
-  // Under `gcnkit exec`, what seems an AMD GPU has the host's cores and caches.
-  const char* simulation = std::getenv(gcnkit::SimulationOptions::variable);
-  if (simulation == nullptr || info.kind == gcnkit::DeviceKind::cuda) return for_gpu(device, width, height, method);
-  const unsigned threads = gcnkit::SimulationOptions::decode(simulation).threads;
-  return for_cpu(gcnkit::Device::open({.kind = gcnkit::DeviceKind::cpu, .threads = threads}).info().parallel_groups,
-                 width, height, method);
+  return info.runs_on_host ? for_cpu(info.parallel_groups, width, height, method)
+                           : for_gpu(device, width, height, method);
 }
 
 std::string Plan::description() const {

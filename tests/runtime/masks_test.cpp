@@ -1,7 +1,6 @@
 // The lifter reasons about EXEC across branches and loops. Random programs that do little but juggle masks must give
 // what a model of one wave gives. GCNKIT_TEST_SEEDS=FIRST-LAST runs more than the usual few.
 #include <array>
-
 #include <functional>
 #include <random>
 
@@ -35,7 +34,10 @@ struct Fragment {
 };
 
 Fragment operator+(const Fragment& first, const Fragment& second) {
-  return {first.text + second.text, [=](WaveModel& wave) { first.run(wave), second.run(wave); }};
+  return {first.text + second.text, [=](WaveModel& wave) {
+            first.run(wave);
+            second.run(wave);
+          }};
 }
 
 class MaskJuggler {

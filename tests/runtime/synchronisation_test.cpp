@@ -46,24 +46,6 @@ class Synchronisation : public test::OnEachDevice {
 GCNKIT_RUN_ON_EACH_DEVICE(Synchronisation);
 
 // Each round, every work-item takes the value of one in another workgroup. A round that overtook another would show.
-TEST_P(Synchronisation, ASpinOnARealThatNeverChangesIsADeadlock) {
-  const Kernel spin = kernel(R"(
-.kernel k
-.args flag: f32*
-.group 64
-.vgpr at, seen
-    v_mov_b32 at, 0
-again:
-    global_load_dword seen, at, flag
-    v_mul_f32 seen, 2.0, seen
-    v_cmp_gt_f32 vcc, 1.0, seen
-    s_cbranch_vccnz again
-.end_kernel
-)");
-  const auto run = [&] { spin.launch({.grid = {64}, .timeout = Seconds(20)}, device().allocate<float>(1)).wait(); };
-  EXPECT_THAT(test::message_of<KernelError>(run), testing::HasSubstr("deadlock"));
-}
-
 TEST_P(Synchronisation, TheGridBarrierWorksLaunchAfterLaunch) {
   const std::string source = ".include \"gcnkit/barrier.inc\"\n" + with_prologue(128, R"(
     grid_barrier_init state
@@ -218,6 +200,18 @@ TEST_P(Synchronisation, ASpinBarrierEndsOnlyIfTheGridIsResident) {
   EXPECT_EQ(run(64, spin_until_all_arrive, {.grid = {64 * 500}}, 500)[64 * 499], 500U);
   EXPECT_THAT(failure(64, spin_until_all_arrive, {.grid = {64 * (fits + 1)}}, fits + 1),
               AllOf(HasSubstr("deadlocked"), testing::ContainsRegex("test.s:15: [0-9]+ waves are spinning")));
+}
+
+TEST_P(Synchronisation, ASpinOnARealThatNeverChangesIsADeadlock) {
+  EXPECT_THAT(failure(64, R"(
+again:
+    global_load_dword x, zero, state
+    v_mul_f32 x, 2.0, x
+    v_cmp_gt_f32 vcc, 1.0, x
+    s_cbranch_vccnz again
+)",
+                      {.grid = {64}}),
+              HasSubstr("deadlocked"));
 }
 
 // Waves that pass a turn back and forth look idle at nearly every poll, and one that counts never does.

@@ -6,8 +6,6 @@
 
 namespace gcnkit::cuda {
 
-inline constexpr uint32_t whole_warp = ~0U;
-
 inline unsigned thread_in_warp() { return __nvvm_read_ptx_sreg_tid_x() % warp_size; }
 inline bool any_thread(bool condition) { return __nvvm_vote_any_sync(whole_warp, condition); }
 

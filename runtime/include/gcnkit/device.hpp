@@ -51,6 +51,8 @@ struct DeviceInfo {
   std::string why_no_gws{};
   /// If the driver kills a launch that runs for longer. Long work must then be cut into slices.
   std::optional<Seconds> launch_time_limit{};
+  /// This machine's cores do the work: on `cpu`, and on `rocr` and `drm` under `gcnkit exec`.
+  bool runs_on_host = false;
 };
 
 /// One kind of device on this machine: its description if it is usable, or else why it is not.

@@ -83,7 +83,7 @@ class Folder {
   /// The mask changes nothing, but tells LLVM and the devices how a buffer is aligned.
   U32 argument(uint32_t offset) const {
     const U32 word = primitives_.input(Input::argument, offset);
-    return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & ~0xffU : word;
+    return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & -buffer_alignment : word;
   }
 
   Folded fold_argument_load(const Access& access) const {

@@ -113,7 +113,6 @@ class MaskOptimiser {
   template <class Now>
   Formula as_guessed(llvm::PHINode& phi, Now now) {
     const Carried& carried = carried_.find(&phi)->second;
-
     if (!carried.is_guessed()) return now(phi);
     if (carried.guess == 0) return of(carried.at_start);
     if (!carried.starts_empty()) return formulas_.choose(now(phi), of(carried.at_start), Formulas::never);

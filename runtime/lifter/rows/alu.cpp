@@ -1,6 +1,7 @@
 #include "runtime/lifter/rows/alu.hpp"
 
 #include "asm/isa/form.hpp"
+#include "runtime/lifter/rows/cross_lane.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -147,7 +148,7 @@ void VectorAlu::write_dword(U32 value) {
 void VectorAlu::write_lane_mask(Bit result) {
   const Bit lanes = lanes_ & result;
   wave_.write_mask(instruction_.mask_dst, lanes);
-  if (instruction_.opcode->has(isa::Opcode::writes_exec)) wave_.write_mask(Wave::sgpr(isa::reg::exec, 2), lanes);
+  if (instruction_.opcode->has(isa::Opcode::writes_exec)) wave_.write_mask(Wave::exec_pair, lanes);
 }
 
 void valu(Rows& rows, std::string_view name, Row wrapping, Row saturating) {

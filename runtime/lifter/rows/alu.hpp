@@ -54,9 +54,6 @@ class VectorAlu {
   ir::Values moved_;  ///< the first source, through DPP
 };
 
-/// The dwords that DPP brings to each lane, and the lanes that are then written.
-std::pair<ir::Values, Bit> move_by_dpp(Wave& wave, const Instruction& instruction);
-
 template <class Alu, class T>
 void write_results(Alu& alu, Val<T> result) {
   alu.result(result.value, type_of<T>());

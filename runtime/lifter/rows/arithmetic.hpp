@@ -35,6 +35,11 @@ V saturate(Val<T> exact) {
   return to<V>(std::is_signed_v<T> ? max(capped, Val<T>(Limits::min())) : capped);
 }
 
+template <class V>
+V middle(V a, V b, V c) {
+  return max(min(a, b), min(max(a, b), c));
+}
+
 inline U32 mul_high_unsigned(U32 a, U32 b) { return high(to<U64>(a) * to<U64>(b)); }
 inline U32 mul_high_signed(I32 a, I32 b) { return high(to<U64>(a) * to<U64>(b)); }
 

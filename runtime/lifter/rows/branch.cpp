@@ -7,11 +7,7 @@
 namespace gcnkit::lifter {
 namespace {
 
-const isa::Operand exec = Wave::sgpr(isa::reg::exec, 2);
-
 U64 address_of(Wave& wave, uint64_t place) { return wave.entry_address() + (place - wave.program.entry); }
-
-Bit any_in(Wave& wave, unsigned pair) { return wave.device.any(wave.read_mask(Wave::sgpr(pair, 2))); }
 
 void add_condition(Rows& rows, const std::string& if_true, const std::string& if_false, Bit (*test)(Wave&)) {
   rows.add("s_cbranch_" + if_true, [test](Wave& wave, const Instruction&) { wave.exit.taken = test(wave); });
@@ -29,7 +25,7 @@ void fork(Wave& wave, const Instruction& instruction) {
   const U64 target =
       instruction.src[1] ? wave.read_pair(instruction.src[1]) : address_of(wave, instruction.branch_target());
   const U64 next = address_of(wave, instruction.next_address());
-  const U64 active = wave.read_pair(exec);
+  const U64 active = wave.read_pair(Wave::exec_pair);
   const U64 passing = wave.read_pair(instruction.src[0]) & active, failing = active ^ passing;
   const Bit splits = (passing != 0) & (failing != 0);
   const Bit jumps = select(splits, popcount(failing) >= popcount(passing), failing == 0);
@@ -37,7 +33,7 @@ void fork(Wave& wave, const Instruction& instruction) {
   write_relative(wave, Wave::sgpr(0, 4), select(splits, 4 * branch_depth(wave), ~0U),
                  {low(waiting).value, high(waiting).value, low(resumes).value, high(resumes).value});
   add_to_branch_depth(wave, to<U32>(splits));
-  wave.write_pair(exec, active ^ waiting);
+  wave.write_pair(Wave::exec_pair, active ^ waiting);
   wave.exit.address = select(jumps, target, next);
 }
 
@@ -45,7 +41,7 @@ void join_paths(Wave& wave, const Instruction& instruction) {
   const Bit pops = branch_depth(wave) != wave.read(instruction.src[0]);
   add_to_branch_depth(wave, -to<U32>(pops));
   const ir::Values top = read_relative(wave, Wave::sgpr(0, 4), 4 * branch_depth(wave));
-  wave.write_pair(exec, select(pops, join(U32(top[0]), U32(top[1])), wave.read_pair(exec)));
+  wave.write_pair(Wave::exec_pair, select(pops, join(U32(top[0]), U32(top[1])), wave.read_pair(Wave::exec_pair)));
   wave.exit.address = select(pops, join(U32(top[2]), U32(top[3])), address_of(wave, instruction.next_address()));
 }
 
@@ -58,8 +54,8 @@ void save_next_address(Wave& wave, const Instruction& instruction) {
 void add_branch_rows(Rows& rows) {
   rows.add("s_branch", [](Wave&, const Instruction&) {});
   add_condition(rows, "scc1", "scc0", [](Wave& wave) { return wave.scc(); });
-  add_condition(rows, "vccnz", "vccz", [](Wave& wave) { return any_in(wave, isa::reg::vcc); });
-  add_condition(rows, "execnz", "execz", [](Wave& wave) { return any_in(wave, isa::reg::exec); });
+  add_condition(rows, "vccnz", "vccz", [](Wave& wave) { return wave.any_in(Wave::vcc_pair); });
+  add_condition(rows, "execnz", "execz", [](Wave& wave) { return wave.any_in(Wave::exec_pair); });
   for (const std::string name : {"sys", "user", "sys_or_user", "sys_and_user"}) {  // no debugger is attached
     rows.add("s_cbranch_cdbg" + name, [](Wave& wave, const Instruction&) { wave.exit.taken = Bit(false); });
   }

@@ -1,5 +1,7 @@
 // Memory that is reached through a buffer descriptor. The descriptor's mode is only known when the kernel runs, so
 // both forms are emitted; where the kernel builds the descriptor itself, one folds away.
+#include "runtime/lifter/rows/buffer.hpp"
+
 #include "runtime/lifter/rows/buffer_descriptor.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
 

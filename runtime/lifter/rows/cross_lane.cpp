@@ -1,5 +1,5 @@
 // Instructions that move values between lanes.
-#include "runtime/lifter/rows/alu.hpp"
+#include "runtime/lifter/rows/cross_lane.hpp"
 
 namespace gcnkit::lifter {
 namespace {

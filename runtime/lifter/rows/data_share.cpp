@@ -15,9 +15,7 @@ using Part = Placement::Part;
 
 /// GDS is a piece of global memory, in which M0 gives the base and the size of the part that may be used.
 Access shared_access(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset, const ir::Values& data) {
-  kind.bounded = true;
-  kind.aligned = kind.atomic() || wave.processor.generation < 9;
-  Access access{.kind = kind, .offset = offset.value, .active = wave.exec(), .data = data};
+  Access access{.kind = in_data_share(wave, kind), .offset = offset.value, .active = wave.exec(), .data = data};
   if (!instruction.gds) {
     access.kind.space = Space::lds;
     access.limit = wave.processor.m0_limits_lds() ? min(wave.m0(), wave.lds_bytes) : wave.lds_bytes;

@@ -94,7 +94,7 @@ Row finishing_row(Val<T> (*finish)(const Modes&, Val<T>, Val<T>, Val<T>, Bit)) {
     VectorAlu alu(wave, instruction);
     const auto source = [&](unsigned i) { return from_bits<T>(Val<BitsOf<T>>(alu.source(i, type_of<BitsOf<T>>()))); };
     const Val<T> a = source(0), b = source(1), c = source(2);
-    const Bit was_scaled = wave.read_mask(Wave::sgpr(isa::reg::vcc, 2));
+    const Bit was_scaled = wave.read_mask(Wave::vcc_pair);
     write_results(alu, alu.modes.usually(~was_scaled, fused_multiply_add(alu.modes, a, b, c),
                                          [&] { return finish(alu.modes, a, b, c, was_scaled); }));
   };

@@ -3,13 +3,14 @@
 #include <string>
 
 #include "runtime/lifter/rows/alu.hpp"
+#include "runtime/lifter/rows/arithmetic.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
 template <Real T>
 Val<T> median(Val<T> a, Val<T> b, Val<T> c) {
-  return select(unordered(a, b) | is_nan(c), min(min(a, b), c), max(min(a, b), min(max(a, b), c)));
+  return select(unordered(a, b) | is_nan(c), min(min(a, b), c), middle(a, b, c));
 }
 
 /// Below 1 even where the subtraction rounds up to it.

@@ -10,9 +10,11 @@ namespace {
 using isa::HardwareField;
 
 U32 status(Wave& wave) {
-  const auto is_empty = [&](unsigned pair) { return to<U32>(~wave.device.any(wave.read_mask(Wave::sgpr(pair, 2)))); };
+  constexpr unsigned execz_bit = 9, vccz_bit = 10;
   constexpr uint32_t valid = 1U << 16;
-  return to<U32>(wave.scc()) | is_empty(isa::reg::exec) << 9 | is_empty(isa::reg::vcc) << 10 | valid;
+  const U32 scc = to<U32>(wave.scc());
+  const U32 execz = to<U32>(~wave.any_in(Wave::exec_pair));
+  return scc | execz << execz_bit | to<U32>(~wave.any_in(Wave::vcc_pair)) << vccz_bit | valid;
 }
 
 /// Waves are dealt to the SIMDs in turn, and workgroups to the CUs.

@@ -16,11 +16,6 @@ V i24(V a) {
   return a << spare >> spare;
 }
 
-template <class V>
-V median(V a, V b, V c) {
-  return max(min(a, b), min(max(a, b), c));
-}
-
 constexpr auto plus = [](auto a, auto b) { return a + b; };
 constexpr auto minus = [](auto a, auto b) { return a - b; };
 constexpr auto minus_reversed = [](auto a, auto b) { return b - a; };
@@ -106,7 +101,7 @@ void add_order_rows(Rows& rows, const std::string& type) {
   valu(rows, "v_max_" + type, [](V a, V b) { return max(a, b); });
   valu(rows, "v_min3_" + type, [](V a, V b, V c) { return min(min(a, b), c); });
   valu(rows, "v_max3_" + type, [](V a, V b, V c) { return max(max(a, b), c); });
-  valu(rows, "v_med3_" + type, median<V>);
+  valu(rows, "v_med3_" + type, middle<V>);
 }
 
 template <class U, class I>

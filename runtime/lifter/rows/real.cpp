@@ -29,8 +29,7 @@ Val<T> redirect(Val<T> nearest, Val<E> error, U32 rounding) {
 
 template <Real T, class Directed>
 Val<T> by_rounding(U32 rounding, Val<T> nearest, Directed directed) {
-  return Val<T>(ir::choose((rounding == to_nearest).value, [&] { return ir::Values{nearest.value}; },
-                           [&] { return ir::Values{directed().value}; })[0]);
+  return branch(rounding == to_nearest, [&] { return nearest; }, directed);
 }
 
 /// Terms that cancel give -0 when rounding down.
@@ -64,6 +63,20 @@ F64 scale_in_steps(F64 value, I32 exponent) {
     exponent = exponent - part;
   }
   return value * power_of_two<double>(min(max(exponent, -1022), longest_up));
+}
+
+template <Real T>
+Val<T> scale_far(const Modes& modes, Val<T> value, I32 exponent) {
+  const int reach = 3 * Format<T>::bias;  // takes any finite value to 0 or infinity
+  exponent = min(max(exponent, -reach), reach);
+  const U32 rounding = modes.rounding<T>();
+  if constexpr (sizeof(T) == 8) {
+    const F64 nearest = scale_in_steps(value, exponent);
+    return by_rounding(rounding, nearest,
+                       [&] { return redirect(nearest, value - scale_in_steps(nearest, -exponent), rounding); });
+  } else {
+    return narrow<T>(to<Wider<T>>(value) * power_of_two<typename Wider<T>::Scalar>(exponent), rounding);
+  }
 }
 
 }  // namespace
@@ -131,24 +144,6 @@ Val<T> fused_multiply_add(const Modes& modes, Val<T> a, Val<T> b, Val<T> c) {
     });
   }
 }
-
-namespace {
-
-template <Real T>
-Val<T> scale_far(const Modes& modes, Val<T> value, I32 exponent) {
-  const int reach = 3 * Format<T>::bias;  // takes any finite value to 0 or infinity
-  exponent = min(max(exponent, -reach), reach);
-  const U32 rounding = modes.rounding<T>();
-  if constexpr (sizeof(T) == 8) {
-    const F64 nearest = scale_in_steps(value, exponent);
-    return by_rounding(rounding, nearest,
-                       [&] { return redirect(nearest, value - scale_in_steps(nearest, -exponent), rounding); });
-  } else {
-    return narrow<T>(to<Wider<T>>(value) * power_of_two<typename Wider<T>::Scalar>(exponent), rounding);
-  }
-}
-
-}  // namespace
 
 template <Real T>
 Val<T> scale(const Modes& modes, Val<T> value, I32 exponent) {

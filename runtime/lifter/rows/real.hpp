@@ -126,9 +126,9 @@ class Modes {
   /// Gives `quick` in the lanes where `holds` does. The careful way is only taken if an active lane needs it.
   template <class V, class Careful>
   V usually(Bit holds, V quick, Careful careful) const {
-    return V(ir::choose(
-        device.any(exec_ & ~holds).value, [&] { return ir::Values{select(holds, quick, careful()).value}; },
-        [&] { return ir::Values{quick.value}; }, ir::Odds::nearly_never)[0]);
+    return branch(
+        device.any(exec_ & ~holds), [&] { return select(holds, quick, careful()); }, [&] { return quick; },
+        ir::Odds::nearly_never);
   }
 
   Primitives& device;

@@ -49,15 +49,14 @@ void lift_instruction(Wave& wave, const Instruction& instruction) {
     throw Unsupported{"(" + std::string(reason_to_refuse(instruction.name()).value_or("unknown")) + ")"};
   const auto run = [&] {
     const bool is_indexed = wave.indexed_operands != 0 && instruction.name().starts_with("v_");
-    is_indexed ? run_indexed(wave, instruction, *row, wave.m0() & 0xff, wave.indexed_operands)
-               : (*row)(wave, instruction);
+    if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, wave.indexed_operands);
+    (*row)(wave, instruction);
   };
   if (!wave.float_mode.may_skip || instruction.encoding <= isa::Encoding::smem) return run();
-  // What is known of the registers holds on neither side of the branch.
-  wave.forget();
+  wave.forget_known();
   ir::when((~bit_at(wave.mode(), isa::mode::vskip.shift)).value, [&] {
     run();
-    wave.forget();
+    wave.forget_known();
   });
 }
 

@@ -21,16 +21,15 @@ void write_both_forms(Wave& wave, const isa::Operand& dst, const isa::Operand& a
 }
 
 void set_scc_if_nonzero(Wave& wave, const isa::Operand& pair) {
-  wave.set_scc(wave.holds_mask(pair) ? wave.device.any(wave.read_mask(pair)) : wave.read_pair(pair) != 0);
+  wave.set_scc(wave.holds_mask(pair) ? wave.any_in(pair) : wave.read_pair(pair) != 0);
 }
 
 template <class Logic>
 void add_saveexec(Rows& rows, const std::string& name, Logic logic) {
   rows.add("s_" + name + "_saveexec_b64", [logic](Wave& wave, const Instruction& instruction) {
-    const isa::Operand exec = Wave::sgpr(isa::reg::exec, 2);
     const Bit saved = wave.exec();
-    write_both_forms(wave, exec, instruction.src[0], exec, logic);
-    set_scc_if_nonzero(wave, exec);
+    write_both_forms(wave, Wave::exec_pair, instruction.src[0], Wave::exec_pair, logic);
+    set_scc_if_nonzero(wave, Wave::exec_pair);
     wave.write_mask(instruction.dst, saved);
   });
 }
@@ -57,13 +56,13 @@ void add_logic_rows(Rows& rows) {
   add_saveexec(rows, "andn1", [](auto a, auto b) { return ~a & b; });
   add_saveexec(rows, "orn1", [](auto a, auto b) { return ~a | b; });
   for (const bool negates_first : {false, true}) {
-    rows.add(
-        negates_first ? "s_andn1_wrexec_b64" : "s_andn2_wrexec_b64", [negates_first](Wave& wave, const Instruction& i) {
-          const isa::Operand exec = Wave::sgpr(isa::reg::exec, 2);
-          write_both_forms(wave, exec, i.src[0], exec, [&](auto a, auto b) { return negates_first ? ~a & b : a & ~b; });
-          set_scc_if_nonzero(wave, exec);
-          wave.write_mask(i.dst, wave.exec());
-        });
+    rows.add(negates_first ? "s_andn1_wrexec_b64" : "s_andn2_wrexec_b64",
+             [negates_first](Wave& wave, const Instruction& i) {
+               write_both_forms(wave, Wave::exec_pair, i.src[0], Wave::exec_pair,
+                                [&](auto a, auto b) { return negates_first ? ~a & b : a & ~b; });
+               set_scc_if_nonzero(wave, Wave::exec_pair);
+               wave.write_mask(i.dst, wave.exec());
+             });
   }
   salu(rows, "s_not_b32", [](U32 a) { return with_nonzero(~a); });
   rows.add("s_not_b64", [](Wave& wave, const Instruction& i) {
@@ -147,13 +146,6 @@ std::pair<U, Bit> quad_mask(U word) {
   return with_nonzero(mask);
 }
 
-U64 replicate_bits(U32 word) {
-  U64 spread = to<U64>(word);
-  for (unsigned gap = 16; gap != 0; gap /= 2)
-    spread = (spread | spread << gap) & (~uint64_t{0} / ((uint64_t{1} << gap) + 1));
-  return spread * 3;
-}
-
 template <class U, class I>
 void add_bit_rows(Rows& rows, const std::string& bits) {
   salu(rows, "s_lshl_b" + bits, [](U a, U32 n) { return with_nonzero(a << n); });
@@ -178,7 +170,8 @@ void add_bit_rows(Rows& rows, const std::string& bits) {
       const U64 bit = to<U64>(U(1) << wave.read(i.src[0]));
       const U64 old = i.dst.dwords == 2 ? wave.read_pair(i.dst) : to<U64>(wave.read(i.dst));
       const U64 result = set ? old | bit : old & ~bit;
-      i.dst.dwords == 2 ? wave.write_pair(i.dst, result) : wave.write(i.dst, low(result));
+      if (i.dst.dwords == 2) return wave.write_pair(i.dst, result);
+      wave.write(i.dst, low(result));
     });
   }
 }
@@ -206,7 +199,7 @@ void add_scalar_rows(Rows& rows) {
   add_bit_rows<U64, I64>(rows, "64");
   add_comparisons<U32>(rows, "_u32");
   add_comparisons<I32>(rows, "_i32");
-  salu(rows, "s_bitreplicate_b64_b32", replicate_bits);
+  salu(rows, "s_bitreplicate_b64_b32", [](U32 a) { return spaced_bits(a) * 3; });
   salu(rows, "s_cmp_eq_u64", [](U64 a, U64 b) { return a == b; });
   salu(rows, "s_cmp_lg_u64", [](U64 a, U64 b) { return a != b; });
 }

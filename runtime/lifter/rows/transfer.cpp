@@ -35,12 +35,19 @@ void deliver(Wave& wave, const Instruction& instruction, const ir::Values& resul
   if (instruction.tfe) wave.write(instruction.dst, 0, instruction.dst.dwords - 1);  // every page is resident
 }
 
-ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data) {
-  kind.space = Space::lds;
+AccessKind in_data_share(const Wave& wave, AccessKind kind) {
   kind.bounded = true;
   kind.aligned = kind.atomic() || wave.processor.generation < 9;
-  return wave.device.access(
-      {.kind = kind, .offset = offset.value, .limit = wave.lds_bytes, .active = active, .data = data});
+  return kind;
+}
+
+ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data) {
+  kind.space = Space::lds;
+  return wave.device.access({.kind = in_data_share(wave, kind),
+                             .offset = offset.value,
+                             .limit = wave.lds_bytes,
+                             .active = active,
+                             .data = data});
 }
 
 U32 staged_lds_offset(Wave& wave, const Instruction& instruction) {

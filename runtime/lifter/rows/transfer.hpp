@@ -30,11 +30,11 @@ void add_atomic_rows(Rows& rows, const std::string& prefix, Addressing addressin
 /// Writes what a load gave: to its registers, or with `lds` to LDS.
 void deliver(Wave& wave, const Instruction& instruction, const ir::Values& results, Placement::Part part = {});
 
+/// With the rules of range and alignment that LDS and GDS have.
+AccessKind in_data_share(const Wave& wave, AccessKind kind);
 ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data);
 /// Where a transfer between memory and LDS has each lane's dword.
 U32 staged_lds_offset(Wave& wave, const Instruction& instruction);
-
-ir::Values address_buffer(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data);
 
 /// One access for the wave, made by its first lane whatever EXEC is.
 ir::Values access_once(Wave& wave, Access access);

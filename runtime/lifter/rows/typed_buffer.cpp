@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/lifter/rows/buffer.hpp"
 #include "runtime/lifter/rows/normalised.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
 
@@ -15,21 +16,23 @@ enum NumberFormat : uint32_t { unorm, snorm, uscaled, sscaled, unsigned_int, sig
 constexpr unsigned channel_count = 4;
 
 /// The bits of each channel, from the lowest. The formats' names list them from the highest.
-constexpr std::array<std::array<uint8_t, channel_count>, 15> data_formats = {{{},
-                                                                              {8},
-                                                                              {16},
-                                                                              {8, 8},
-                                                                              {32},
-                                                                              {16, 16},
-                                                                              {11, 11, 10},
-                                                                              {10, 11, 11},
-                                                                              {2, 10, 10, 10},
-                                                                              {10, 10, 10, 2},
-                                                                              {8, 8, 8, 8},
-                                                                              {32, 32},
-                                                                              {16, 16, 16, 16},
-                                                                              {32, 32, 32},
-                                                                              {32, 32, 32, 32}}};
+constexpr std::array<std::array<uint8_t, channel_count>, 15> data_formats = {{
+    {},
+    {8},
+    {16},
+    {8, 8},
+    {32},
+    {16, 16},
+    {11, 11, 10},
+    {10, 11, 11},
+    {2, 10, 10, 10},
+    {10, 10, 10, 2},
+    {8, 8, 8, 8},
+    {32, 32},
+    {16, 16, 16, 16},
+    {32, 32, 32},
+    {32, 32, 32, 32},
+}};
 
 /// One channel of an element, and its conversions.
 struct Channel {

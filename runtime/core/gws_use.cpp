@@ -1,0 +1,41 @@
+#include "runtime/core/gws_use.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "asm/isa/control_flow.hpp"
+#include "runtime/core/grid.hpp"
+
+namespace gcnkit::detail {
+
+GwsUse GwsUse::of(const CodeObject& object, const KernelInfo& kernel) {
+  GwsUse use;
+  const auto flow = isa::trace_control_flow(*object.target().processor, object.image(), kernel.entry_address);
+  for (const isa::Block& block : flow.blocks) {
+    for (const isa::Instruction& instruction : block.instructions) {
+      use.any |= instruction.name().starts_with("ds_gws_");
+      use.barrier |= instruction.name() == "ds_gws_barrier";
+      use.init |= instruction.name() == "ds_gws_init";
+    }
+  }
+  return use;
+}
+
+std::vector<GwsInit> gws_initialisations(const LaunchOptions& options, GwsUse use, Dim3 group) {
+  for (const GwsInit& init : options.gws_init) {
+    if (init.resource >= gws_resource_count || init.count >= gws_max_arrivals) {
+      throw Error(fmt::format("cannot set GWS resource {} to {}: the resources are 0 to {}, and the counts 0 to {}",
+                              init.resource, init.count, gws_resource_count - 1, gws_max_arrivals - 1));
+    }
+  }
+  std::vector<GwsInit> inits = use.any ? options.gws_init : std::vector<GwsInit>{};
+  if (use.barrier && !use.init && std::ranges::count(inits, 0U, &GwsInit::resource) == 0) {
+    inits.push_back({0, static_cast<unsigned>(group_counts(options.grid, group).volume() - 1)});
+  }
+  return inits;
+}
+
+}  // namespace gcnkit::detail

@@ -1,0 +1,143 @@
+#include "runtime/cuda/ptx_access.hpp"
+
+#include <fmt/format.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+namespace gcnkit::cuda {
+namespace {
+
+using namespace lifter;
+
+/// Null if PTX has no such atomic.
+const char* atomic_name(AccessKind kind) {
+  const bool wide = kind.bytes == 8;
+  switch (kind.operation) {
+    case Operation::swap: return "exch.b";
+    case Operation::compare_swap: return "cas.b";
+    case Operation::add:
+    case Operation::sub: return "add.u";
+    case Operation::smin: return "min.s";
+    case Operation::umin: return "min.u";
+    case Operation::smax: return "max.s";
+    case Operation::umax: return "max.u";
+    case Operation::bit_and: return "and.b";
+    case Operation::bit_or: return "or.b";
+    case Operation::bit_xor: return "xor.b";
+    case Operation::inc: return wide ? nullptr : "inc.u";
+    case Operation::dec: return wide ? nullptr : "dec.u";
+    case Operation::float_add: return "add.f";
+    default: return nullptr;
+  }
+}
+
+std::string operand_list(unsigned first, unsigned count) {
+  std::vector<std::string> names;
+  for (unsigned i = first; i < first + count; ++i) names.push_back(fmt::format("${}", i));
+  return count == 1 ? names[0] : fmt::format("{{{}}}", fmt::join(names, ", "));
+}
+
+/// The operands are the outputs, the predicate, the address, what is sent, and zeros for the outputs of a lane that is
+/// off.
+std::string instruction_text(AccessKind kind, unsigned outputs, unsigned sent) {
+  const bool lds = kind.space == Space::lds;
+  const char* space = lds ? "shared" : "global";
+  const std::string place = fmt::format("[${}]", outputs + 1);
+  if (kind.atomic()) {
+    return fmt::format("{}.relaxed.{}.{}.{}{} {}{}, {}${}", outputs != 0 ? "atom" : "red", lds ? "cta" : "gpu", space,
+                       atomic_name(kind), 8 * kind.bytes, outputs != 0 ? "$0, " : "", place,
+                       sent == 2 ? fmt::format("${}, ", outputs + 3) : "", outputs + 2);
+  }
+  const std::string type =
+      fmt::format("{}.u{}", kind.dwords() > 1 ? fmt::format(".v{}", kind.dwords()) : "", 8 * kind.unit());
+  if (kind.writes()) return fmt::format("st.{}{} {}, {}", space, type, place, operand_list(2, sent));
+  return fmt::format("ld{}.{}{} {}, {}", kind.coherent ? ".relaxed.gpu" : "", space, type, operand_list(0, outputs),
+                     place);
+}
+
+}  // namespace
+
+PtxAccess::PtxAccess(Warp& warp)
+    : warp_(warp),
+      builder_(warp.builder),
+      lds_(new llvm::GlobalVariable(*builder_.function.getParent(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
+                                    false, llvm::GlobalValue::ExternalLinkage, nullptr, "lds", nullptr,
+                                    llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED)) {
+  lds_->setAlignment(llvm::Align(16));
+}
+
+U32 PtxAccess::lds_address() { return U32(builder_.CreatePtrToInt(lds_, builder_.getInt32Ty())); }
+
+ir::Values PtxAccess::perform(const Piece& piece) {
+  const AccessKind kind = piece.kind;
+  // One thread performs a scalar atomic for all.
+  const bool once = kind.scalar && kind.atomic();
+  ir::Values operands = piece.data;
+  operands.insert(
+      operands.begin(),
+      {piece.address.value, (once ? piece.enabled & (warp_.split(warp_.lane_id())[0] == 0) : piece.enabled).value});
+  ir::Values results = warp_.for_each_part(operands, [&](const ir::Values& part) {
+    const Piece own{kind, U64(part[0]), Bit(part[1]), ir::Values(part.begin() + 2, part.end())};
+    return kind.atomic() && atomic_name(kind) == nullptr ? by_compare_swap(own) : instruction(own);
+  });
+  // The shuffle also shows ptxas that what another wave may be changing is the same in every thread.
+  if (kind.scalar && kind.coherent)
+    llvm::transform(results, results.begin(), [&](ir::Value word) { return warp_.shuffle(U32(word), 0).value; });
+  return results;
+}
+
+ir::Values PtxAccess::by_compare_swap(const Piece& piece) {
+  const AccessKind kind = piece.kind;
+  const unsigned dwords = kind.dwords();
+  const auto operand = [&](unsigned first) {
+    if (first >= piece.data.size()) return U64(0).value;
+    return join(U32(piece.data[first]), dwords == 2 ? U32(piece.data[first + 1]) : 0).value;
+  };
+  llvm::Value* pointer =
+      builder_.CreateIntToPtr(piece.address.value, kind.space == Space::lds ? lds_->getType() : builder_.getPtrTy());
+  const U64 old(warp_.call(dwords == 2 ? "gcn_atomic_64" : "gcn_atomic_32",
+                           {builder_.CreateAddrSpaceCast(pointer, builder_.getPtrTy()), piece.enabled.value,
+                            U8(static_cast<uint8_t>(kind.operation)).value, operand(0), operand(dwords)}));
+  ir::Values results{low(old).value, high(old).value};
+  results.resize(kind.dwords_returned());
+  return results;
+}
+
+ir::Values PtxAccess::instruction(const Piece& piece) {
+  const auto& [kind, address, enabled, data] = piece;
+  const bool lds = kind.space == Space::lds;
+  const bool pairs = kind.atomic() && kind.bytes == 8;
+  ir::Values sent;
+  for (size_t i = 0; i < data.size(); i += pairs ? 2 : 1)
+    sent.push_back(pairs ? join(U32(data[i]), U32(data[i + 1])).value : data[i]);
+  if (kind.operation == Operation::sub) sent[0] = builder_.CreateNeg(sent[0]);
+  const bool exchanges = kind.operation == Operation::swap || kind.operation == Operation::compare_swap;
+  const unsigned outputs = kind.atomic() ? (kind.coherent || exchanges ? 1 : 0) : kind.dwords_returned();
+
+  llvm::Type* word = builder_.getIntNTy(pairs ? 64 : 32);
+  const std::string word_class = pairs ? "l" : "r";
+  std::vector<std::string> constraints(outputs, "=" + word_class);
+  constraints.insert(constraints.end(), {"b", lds ? "r" : "l"});
+  constraints.insert(constraints.end(), sent.size(), word_class);
+  ir::Values operands{enabled.value, lds ? low(address).value : address.value};
+  llvm::append_range(operands, sent);
+  for (unsigned i = 0; i < outputs; ++i) {
+    constraints.push_back(std::to_string(i));
+    operands.push_back(llvm::Constant::getNullValue(word));
+  }
+  llvm::Type* result = outputs == 0   ? builder_.getVoidTy()
+                       : outputs == 1 ? word
+                                      : llvm::StructType::get(builder_.getContext(), std::vector(outputs, word));
+  llvm::Value* returned =
+      warp_.ptx(result, fmt::format("@${} {};", outputs, instruction_text(kind, outputs, sent.size())),
+                fmt::to_string(fmt::join(constraints, ",")), operands);
+
+  if (kind.dwords_returned() == 0) return {};
+  if (pairs) return {low(U64(returned)).value, high(U64(returned)).value};
+  ir::Values results;
+  for (unsigned i = 0; i < outputs; ++i)
+    results.push_back(outputs == 1 ? returned : builder_.CreateExtractValue(returned, i));
+  return results;
+}
+
+}  // namespace gcnkit::cuda

@@ -1,0 +1,40 @@
+#include "runtime/lifter/builder.hpp"
+
+#include <array>
+#include <utility>
+
+namespace gcnkit::lifter {
+namespace {
+
+thread_local Builder* current_builder = nullptr;
+
+}  // namespace
+
+Builder::Builder(llvm::Function& function, unsigned lanes)
+    : IRBuilder(function.getContext()),
+      function(function),
+      lanes(lanes),
+      outer_(std::exchange(current_builder, this)) {}
+
+Builder::~Builder() { current_builder = outer_; }
+
+Builder& Builder::current() { return *current_builder; }
+
+llvm::Type* Builder::type(ir::Type type, bool per_lane) {
+  const std::array<llvm::Type*, 8> types{getInt1Ty(),  getInt8Ty(), getInt16Ty(), getInt32Ty(),
+                                         getInt64Ty(), getHalfTy(), getFloatTy(), getDoubleTy()};
+  llvm::Type* element = types[static_cast<size_t>(type)];
+  return per_lane ? llvm::FixedVectorType::get(element, lanes) : element;
+}
+
+void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit) {
+  Builder& builder = Builder::current();
+  llvm::BasicBlock* head = instruction->getParent();
+  llvm::BasicBlock* tail = head->splitBasicBlock(instruction);
+  head->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(head);
+  emit();
+  builder.CreateBr(tail);
+}
+
+}  // namespace gcnkit::lifter
