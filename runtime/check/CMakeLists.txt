@@ -7,13 +7,16 @@ target_sources(gcnkit_runtime PRIVATE
   code.cpp
   definedness.cpp
   finding.cpp
+  flags.cpp
+  group_barrier.cpp
   gws_protocol.cpp
   log.cpp
+  names.cpp
   places.cpp
   profile.cpp
   races.cpp
   signals.cpp
-  spins.cpp
   static_findings.cpp
   trace.cpp
+  waves.cpp
 )

@@ -14,6 +14,9 @@ namespace {
 using emulation::AccessKind;
 using emulation::Space;
 
+/// The list of a region's reads may take this many times its size. Past that, the shadow is the cheaper.
+constexpr uint64_t largest_list_ratio = 2;
+
 Mode mode_of(AccessKind kind, const Site& site) {
   if (kind.writes()) return kind.atomic() ? Mode::atomic : Mode::write;
   return kind.space == Space::global && site.bypasses_cache ? Mode::coherent_read : Mode::read;
@@ -143,7 +146,7 @@ void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const St
   const auto access_run = [&](Region& region, const Run& run) {
     region.written |= stamp.writes();
     if (!region.shadowed) {
-      const bool has_room = region.reads.size() * sizeof(Read) < 2 * region.size;
+      const bool has_room = region.reads.size() * sizeof(Read) < largest_list_ratio * region.size;
       if (!region.written && has_room) return region.reads.push_back({stamp, run});
       begin_shadowing(region);
     }
@@ -176,27 +179,27 @@ Accesses::Region* Accesses::region_of(const Run& run) {
 }
 
 bool Accesses::wrote_elsewhere() const {
-  return std::ranges::any_of(
-      regions_, [&](const Region& region) { return region.written && log_.buffer_near(region.address) == nullptr; });
+  return std::ranges::any_of(regions_, [&](const Region& region) {
+    return region.written && log_.names.buffer_near(region.address) == nullptr;
+  });
 }
 
 void Accesses::report_bounds(const Wave& wave, Space space, Stamp stamp, const Run& lane) {
   const uint64_t address = lane.address;
-  log_.add(Finding::Kind::out_of_bounds, *wave.site, *wave.site, [&](Finding& finding) {
-    stamp.lane = lane.lane;
-    std::string bounds = "which is in no buffer";
-    finding.fix = "mask the lanes that lie outside, or pass a larger buffer";
-    if (space == Space::lds) {
-      const bool by_m0 = address < lds_bytes_ && address + lane.bytes <= lds_bytes_;
-      bounds =
-          by_m0 ? "which is past the limit in M0" : fmt::format("but the workgroup has {} bytes of LDS", lds_bytes_);
-      finding.fix = by_m0 ? "set M0 to -1 first" : "mask the lanes that lie outside, or declare more LDS";
-    } else if (const NamedBuffer* buffer = log_.buffer_near(address)) {
-      bounds = fmt::format("but that buffer has {} bytes", buffer->size);
-    }
-    finding.message = fmt::format("{} {} {} bytes at {}, {}", log_.who(stamp, address), verb_of(stamp.mode), lane.bytes,
-                                  log_.where(space, address), bounds);
-  });
+  Finding* finding = log_.add(Finding::Kind::out_of_bounds, *wave.site, *wave.site);
+  if (finding == nullptr) return;
+  stamp.lane = lane.lane;
+  std::string bounds = "which is in no buffer";
+  finding->fix = "mask the lanes that lie outside, or pass a larger buffer";
+  if (space == Space::lds) {
+    const bool by_m0 = address < lds_bytes_ && address + lane.bytes <= lds_bytes_;
+    bounds = by_m0 ? "which is past the limit in M0" : fmt::format("but the workgroup has {} bytes of LDS", lds_bytes_);
+    finding->fix = by_m0 ? "set M0 to -1 first" : "mask the lanes that lie outside, or declare more LDS";
+  } else if (const NamedBuffer* buffer = log_.names.buffer_near(address)) {
+    bounds = fmt::format("but that buffer has {} bytes", buffer->size);
+  }
+  finding->message = fmt::format("{} {} {} bytes at {}, {}", log_.names.who(stamp, address), verb_of(stamp.mode),
+                                 lane.bytes, log_.names.where(space, address), bounds);
 }
 
 }  // namespace gcnkit::checker

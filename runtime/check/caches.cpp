@@ -61,21 +61,22 @@ const char* cache_name(const Stamp& read) { return read.queue == scalar_queue ? 
 
 void report_stale(Log& log, const Wave& wave, const Stamp& read, const Stamp& write, const Stamp& fill,
                   uint64_t address) {
-  log.add(Finding::Kind::stale_read, *wave.site, log.site_of(write), [&](Finding& finding) {
-    const bool scalar = read.queue == scalar_queue;
-    finding.message = fmt::format(
-        "{} may read an old value of {} from the {}: {} wrote it, and nothing has invalidated that cache since it "
-        "fetched the line",
-        log.who(read, address), log.where(Space::global, address), cache_name(read), log.who(write, address));
-    const bool own = fill.wave.group() == wave.id.group();
-    finding.notes = {
-        log.note(log.site_of(write), "it is written here"),
-        log.note(log.site_of(fill), fmt::format("{}{} brings the line into the cache here", log.who(fill.wave),
-                                                own ? "" : ", which may share the compute unit,"))};
-    finding.fix = scalar ? "add s_dcache_inv and 's_waitcnt lgkmcnt(0)' after the barrier, or use a vector load; "
-                           "buffer_wbinvl1 does not touch the scalar cache"
-                         : "add buffer_wbinvl1 after the barrier, or glc on the load";
-  });
+  Finding* finding = log.add(Finding::Kind::stale_read, *wave.site, log.site_of(write));
+  if (finding == nullptr) return;
+  const bool scalar = read.queue == scalar_queue;
+  finding->message = fmt::format(
+      "{} may read an old value of {} from the {}: {} wrote it, and nothing has invalidated that cache since it "
+      "fetched the line",
+      log.names.who(read, address), log.names.where(Space::global, address), cache_name(read),
+      log.names.who(write, address));
+  const bool own = fill.wave.group() == wave.id.group();
+  finding->notes = {
+      log.note(log.site_of(write), "it is written here"),
+      log.note(log.site_of(fill), fmt::format("{}{} brings the line into the cache here", log.names.who(fill.wave),
+                                              own ? "" : ", which may share the compute unit,"))};
+  finding->fix = scalar ? "add s_dcache_inv and 's_waitcnt lgkmcnt(0)' after the barrier, or use a vector load; "
+                          "buffer_wbinvl1 does not touch the scalar cache"
+                        : "add buffer_wbinvl1 after the barrier, or glc on the load";
 }
 
 void check_against(Log& log, const Wave& wave, const Line& line, const Record& read, const Record& fill,
@@ -118,14 +119,14 @@ void write_line(const Wave& wave, Line& line, const Record& write) {
 }
 
 void report_cached_poll(Log& log, const Stamp& poll, const Stamp& write, uint64_t address) {
-  log.add(Finding::Kind::stale_read, log.site_of(poll), log.site_of(write), [&](Finding& finding) {
-    finding.message = fmt::format(
-        "{} waits in a loop for {}, which {} {}; the load may hit an old line of the {} for ever, and orders nothing",
-        log.who(poll, address), log.where(Space::global, address), log.who(write, address), verb_of(write.mode),
-        cache_name(poll));
-    finding.notes = {log.note(log.site_of(write), "it is written here")};
-    finding.fix = "add glc to the load, or read the flag with an atomic";
-  });
+  Finding* finding = log.add(Finding::Kind::stale_read, log.site_of(poll), log.site_of(write));
+  if (finding == nullptr) return;
+  finding->message = fmt::format(
+      "{} waits in a loop for {}, which {} {}; the load may hit an old line of the {} for ever, and orders nothing",
+      log.names.who(poll, address), log.names.where(Space::global, address), log.names.who(write, address),
+      verb_of(write.mode), cache_name(poll));
+  finding->notes = {log.note(log.site_of(write), "it is written here")};
+  finding->fix = "add glc to the load, or read the flag with an atomic";
 }
 
 }  // namespace gcnkit::checker

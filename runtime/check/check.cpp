@@ -6,6 +6,7 @@
 
 #include "runtime/check/checker.hpp"
 #include "runtime/check/observed.hpp"
+#include "runtime/check/static_findings.hpp"
 #include "runtime/core/backend.hpp"
 
 namespace gcnkit {

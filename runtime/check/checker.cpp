@@ -1,60 +1,19 @@
 #include "runtime/check/checker.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "asm/isa/counters.hpp"
 #include "runtime/check/accesses.hpp"
+#include "runtime/check/group_barrier.hpp"
 #include "runtime/check/gws_protocol.hpp"
+#include "runtime/check/static_findings.hpp"
 #include "runtime/check/waves.hpp"
 #include "runtime/core/occupancy.hpp"
 
 namespace gcnkit::checker {
-namespace {
-
-constexpr const char* divergence_fix = "move the barrier out of the branch: mask the work, not the barrier";
-
-void finish_all_but(Times& times, Queue queue, uint32_t in_flight) {
-  times.finished[queue] =
-      std::max(times.finished[queue], times.issued[queue] - std::min(times.issued[queue], in_flight));
-}
-
-/// The loads that the wave knows of have left nothing in the cache.
-void drop_fills(Wave& wave, Queue queue) {
-  for (Times& times : wave.clock.own_group) times.dropped[cache_of(queue)] = times.issued[queue];
-}
-
-void wait(const Processor& processor, Wave& wave, isa::Counts counts) {
-  Times& times = wave.times();
-  finish_all_but(times, vector_queue, counts[isa::vmcnt]);
-  finish_all_but(times, lds_queue, counts[isa::lgkmcnt]);
-  // Compilers rely on a gfx90a keeping one workgroup's requests in order: only the wave that signals waits.
-  if (counts[isa::vmcnt] == 0 && processor.unified_vgprs) {
-    for (Times& sibling : wave.clock.own_group) finish_all_but(sibling, vector_queue, 0);
-  }
-  if (counts[isa::lgkmcnt] != 0) return;
-  finish_all_but(times, scalar_queue, 0);
-  finish_all_but(times, gws_queue, 0);
-  if (std::exchange(wave.invalidating_scalars, false)) drop_fills(wave, scalar_queue);
-}
-
-void invalidate(Wave& wave, Queue queue) {
-  auto& [last, before_last] = wave.invalidates[cache_of(queue)];
-  std::swap(last, before_last);
-  last.time = wave.times().issued[queue];
-  last.before = wave.clock;
-  if (queue == scalar_queue) {
-    wave.invalidating_scalars = true;
-  } else {
-    drop_fills(wave, queue);
-  }
-}
-
-}  // namespace
 
 class Checker::Watching {
  public:
@@ -76,18 +35,21 @@ class Checker::Watching {
     const WaveId id{position.group * most_waves_in_group + position.wave};
     if (wave == nullptr || wave->id != id) wave = &group_of(position).waves[position.wave];
     const Site& site = code.at(position.pc);
-    if (wave->site == nullptr) wave->lanes = position.exec;
+    if (wave->site == nullptr) wave->first_exec = position.exec;
     wave->site = last_site = &site;
     exec = position.exec;
     ran[site.index] = 1;
     log.next_instruction();
     if (wave->awaited != nullptr) wave->clock.acquire(*std::exchange(wave->awaited, nullptr));
     wave->registers.step(site, exec, position.choice);
-    if (site.queue != no_queue) issue(site);
+    if (site.queue != no_queue) {
+      accesses.next_instruction();
+      wave->issue(processor());
+    }
     switch (site.role) {
-      case Site::Role::wait: return wait(processor(), *wave, isa::counts_of(processor(), site.instruction.simm16));
-      case Site::Role::invalidate: return invalidate(*wave, site.queue);
-      case Site::Role::barrier: return arrive();
+      case Site::Role::wait: return wave->wait(processor(), isa::counts_of(processor(), site.instruction.simm16));
+      case Site::Role::invalidate: return wave->invalidate(site.queue);
+      case Site::Role::barrier: return reach_barrier(log, *wave, exec);
       case Site::Role::end: return end();
       case Site::Role::other: break;
     }
@@ -101,18 +63,10 @@ class Checker::Watching {
       }
     }
     if (site == nullptr) throw fault;
-    log.add(Finding::Kind::deadlock, *site, *site, [&](Finding& finding) { finding.message = fault.what(); });
+    if (Finding* finding = log.add(Finding::Kind::deadlock, *site, *site)) finding->message = fault.what();
     if (fault.cause != cpu::Fault::Cause::deadlock) return;
     gws.explain_deadlock();
-    if (groups_begun_ == total_groups_) return;
-    log.add(Finding::Kind::not_resident, *site, *site, [&](Finding& finding) {
-      const Residency residency =
-          detail::hsa_residency(processor(), 1, code.program.rsrc1, dispatch_.group, dispatch_.lds_bytes);
-      finding.message = fmt::format("all {} resident workgroups wait, and the other {} cannot start until one ends: {}",
-                                    groups_.size(), total_groups_ - groups_begun_, residency.limit);
-      finding.fix =
-          fmt::format("launch at most {} workgroups, or use less of that resource", dispatch_.resident_groups);
-    });
+    if (groups_begun_ != total_groups_) report_not_resident(*site);
   }
 
   bool refutes(const analysis::Finding& finding) const {
@@ -156,64 +110,20 @@ class Checker::Watching {
     return group;
   }
 
-  void issue(const Site& site) {
-    accesses.next_instruction();
-    Times& times = wave->times();
-    ++times.issued[site.queue];
-    if (site.step.is(analysis::is::flat)) ++times.issued[lds_queue];
-    // A counter cannot pass its largest value.
-    wait(processor(), *wave, isa::no_wait(processor()));
-  }
-
-  void arrive() {
-    if (log.places.facts.is_opencl && exec != wave->lanes) report_idle_lanes();
-    wave->at_barrier = true;
-    wave->last_met = wave->times();
-    if (++wave->group->at_barrier == wave->group->living) release(*wave->group);
-  }
-
   void end() {
-    Group& group = *wave->group;
-    wait(processor(), *wave, {0, 0, 0});
-    wave->ended = true;
-    if (--group.living == 0) {
-      groups_.erase(std::exchange(wave, nullptr)->id.group());
-    } else if (group.at_barrier == group.living) {
-      release(group);
-    }
+    wave->wait(processor(), {0, 0, 0});
+    leave_group(log, *wave);
+    if (wave->group->living == 0) groups_.erase(std::exchange(wave, nullptr)->id.group());
   }
 
-  /// The waves that have ended count as having arrived.
-  void release(Group& group) {
-    Wave& first = *std::ranges::find(group.waves, true, &Wave::at_barrier);
-    for (const Wave& each : group.waves) {
-      if (each.site != first.site) report_divergence(first, each);
-      first.clock.join(each.clock);
-    }
-    for (Wave& each : group.waves) {
-      if (std::exchange(each.at_barrier, false)) each.clock = first.clock;
-    }
-    group.at_barrier = 0;
-  }
-
-  /// The hardware counts only waves, but the language wants every work-item at a barrier.
-  void report_idle_lanes() {
-    log.add(Finding::Kind::divergent_barrier, *wave->site, *wave->site, [&](Finding& finding) {
-      finding.message = fmt::format("{} reaches this barrier without its lane {}, which OpenCL C leaves undefined",
-                                    log.who(wave->id), std::countr_zero(exec ^ wave->lanes));
-      finding.fix = divergence_fix;
-    });
-  }
-
-  void report_divergence(const Wave& waiting, const Wave& other) {
-    log.add(Finding::Kind::divergent_barrier, *waiting.site, *other.site, [&](Finding& finding) {
-      const unsigned number = other.id.in_group();
-      finding.message = fmt::format("{} is at this s_barrier, but wave {} {}", log.who(waiting.id), number,
-                                    other.ended ? "ends without reaching it; the hardware goes on without that wave"
-                                                : "is at another; the hardware pairs them anyway");
-      finding.notes = {log.note(*other.site, fmt::format("wave {} {} here", number, other.ended ? "ends" : "waits"))};
-      finding.fix = divergence_fix;
-    });
+  void report_not_resident(const Site& site) {
+    Finding* finding = log.add(Finding::Kind::not_resident, site, site);
+    if (finding == nullptr) return;
+    const Residency residency =
+        detail::hsa_residency(processor(), 1, code.program.rsrc1, dispatch_.group, dispatch_.lds_bytes);
+    finding->message = fmt::format("all {} resident workgroups wait, and the other {} cannot start until one ends: {}",
+                                   groups_.size(), total_groups_ - groups_begun_, residency.limit);
+    finding->fix = fmt::format("launch at most {} workgroups, or use less of that resource", dispatch_.resident_groups);
   }
 
   const cpu::Dispatch dispatch_;
@@ -253,10 +163,10 @@ void Checker::explain(const cpu::Fault& fault) {
   const auto kind = fault.cause == Cause::memory ? Finding::Kind::out_of_bounds
                     : fault.cause == Cause::gws  ? Finding::Kind::gws_protocol
                                                  : Finding::Kind::trap;
-  watching_->log.add(kind, site, site, [&](Finding& finding) {
-    const std::string_view message = fault.what();
-    finding.message = message.substr(std::min(message.find(watching_->code.program.title()), message.size()));
-  });
+  Finding* finding = watching_->log.add(kind, site, site);
+  if (finding == nullptr) return;
+  const std::string_view message = fault.what();
+  finding->message = message.substr(std::min(message.find(watching_->code.program.title()), message.size()));
 }
 
 bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }

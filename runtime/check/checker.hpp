@@ -1,14 +1,12 @@
 // Watches one dispatch on the software GPU. It keeps each wave's clock, and hands the events to the checks.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <vector>
 
 #include <gcnkit/check.hpp>
 
-#include "asm/analysis/analysis.hpp"
-#include "runtime/check/places.hpp"
+#include "runtime/check/names.hpp"
 #include "runtime/check/schedule.hpp"
 #include "runtime/cpu/observer.hpp"
 
@@ -40,9 +38,5 @@ class Checker : public cpu::Observer {
   Schedule schedule_;
   std::unique_ptr<Watching> watching_;
 };
-
-/// What the assembler's analysis finds, less what a launch has `refuted`.
-std::vector<Finding> static_findings(const Target& target, const Places& places,
-                                     const std::function<bool(const analysis::Finding&)>& refuted = {});
 
 }  // namespace gcnkit::checker

@@ -28,7 +28,8 @@ struct Times {
 
   std::array<uint32_t, no_queue> issued{};
   std::array<uint32_t, no_queue> finished{};
-  std::array<uint32_t, 2> dropped{};  ///< by Cache: what loads up to here fetched, its workgroup has invalidated
+  /// Its workgroup has invalidated what the loads up to here fetched.
+  std::array<uint32_t, cache_count> dropped{};
 };
 
 using GroupTimes = std::vector<Times>;

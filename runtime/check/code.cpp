@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asm/disassembler/instruction_text.hpp"
+#include "runtime/check/flags.hpp"
 #include "runtime/lifter/source.hpp"
 
 namespace gcnkit::checker {
@@ -10,7 +11,7 @@ namespace {
 
 namespace is = analysis::is;
 
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
@@ -24,26 +25,27 @@ Queue queue_of(const analysis::Step& step) {
 Site::Role role_of(const analysis::Step& step) {
   if (step.is(is::wait)) return Site::Role::wait;
   if (step.is(is::barrier)) return Site::Role::barrier;
-  if (is_one_of(step.opcode->name, {"buffer_wbinvl1", "s_dcache_inv"})) return Site::Role::invalidate;
+  if (starts_with_any(step.opcode->name, {"buffer_wbinvl1", "s_dcache_inv"})) return Site::Role::invalidate;
   return step.opcode->name.starts_with("s_endpgm") ? Site::Role::end : Site::Role::other;
 }
 
 Dependence dependence_of(const Site& site) {
   const std::string_view name = site.instruction.name();
   const auto& reads = site.step.reads;
-  if (is_one_of(name, {"v_readfirstlane", "v_readlane"})) return Dependence::one_lane;
-  if (site.step.is(is::dpp | is::matrix) || is_one_of(name, {"ds_swizzle", "ds_permute", "ds_bpermute"})) {
+  if (starts_with_any(name, {"v_readfirstlane", "v_readlane"})) return Dependence::one_lane;
+  if (site.step.is(is::dpp | is::matrix) || starts_with_any(name, {"ds_swizzle", "ds_permute", "ds_bpermute"})) {
     return Dependence::across_lanes;
   }
   if (site.queue != no_queue) return Dependence::memory;
-  if (is_one_of(name, {"s_cbranch_", "s_setpc"})) return Dependence::branch;
-  if (is_one_of(name, {"v_cndmask", "s_cselect"})) return Dependence::on_choice;
-  if (is_one_of(name, {"v_lshl_b64", "v_lshlrev_b64", "s_lshl_b64", "v_mad_u64", "v_mad_i64"}))
+  if (starts_with_any(name, {"s_cbranch_", "s_setpc"})) return Dependence::branch;
+  if (starts_with_any(name, {"v_cndmask", "s_cselect"})) return Dependence::on_choice;
+  if (starts_with_any(name, {"v_lshl_b64", "v_lshlrev_b64", "s_lshl_b64", "v_mad_u64", "v_mad_i64"})) {
     return Dependence::upwards;
+  }
   if (name.ends_with("_f64") || (name.starts_with("v_cmp") && name.ends_with("64"))) return Dependence::on_any_part;
-  const bool cancels = is_one_of(name.substr(2), {"xor_b", "sub_u", "sub_i", "sub_co"}) && reads[0] == reads[1];
-  if (cancels || is_one_of(name, {"v_writelane", "s_cmov", "v_swap"})) return Dependence::none;
-  const bool logic = is_one_of(name, {"s_and", "s_or", "s_xor", "s_nand", "s_nor", "s_xnor", "s_not", "s_mov"});
+  const bool cancels = starts_with_any(name.substr(2), {"xor_b", "sub_u", "sub_i", "sub_co"}) && reads[0] == reads[1];
+  if (cancels || starts_with_any(name, {"v_writelane", "s_cmov", "v_swap"})) return Dependence::none;
+  const bool logic = starts_with_any(name, {"s_and", "s_or", "s_xor", "s_nand", "s_nor", "s_xnor", "s_not", "s_mov"});
   return logic && name.ends_with("_b64") ? Dependence::lane_masks : Dependence::on_any;
 }
 
@@ -53,6 +55,19 @@ std::vector<uint16_t> numbers_of(std::span<const analysis::Range> ranges) {
     for (uint16_t number = range.first; number < range.end; ++number) numbers.push_back(number);
   }
   return numbers;
+}
+
+Site site_for(const Processor& processor, const isa::Instruction& instruction) {
+  Site site{instruction, analysis::summarise(processor, instruction)};
+  site.sources = numbers_of(site.step.reads);
+  site.targets = numbers_of(site.step.writes);
+  site.queue = queue_of(site.step);
+  site.role = role_of(site.step);
+  site.dependence = dependence_of(site);
+  site.copies_scalar = starts_with_any(instruction.name(), {"v_mov_b32", "v_pk_mov_b32"}) &&
+                       site.step.reads[0].end <= analysis::first_vgpr;
+  site.bypasses_cache = instruction.glc || instruction.gds;
+  return site;
 }
 
 }  // namespace
@@ -67,15 +82,7 @@ Code::Code(const lifter::Program& program) : program(program) {
   const lifter::Source source(program, {});
   for (const isa::Block& block : source.flow.blocks) {
     for (const isa::Instruction& instruction : block.instructions) {
-      Site& site = sites_.emplace_back(Site{instruction, analysis::summarise(*program.processor, instruction)});
-      site.queue = queue_of(site.step);
-      site.role = role_of(site.step);
-      site.dependence = dependence_of(site);
-      site.copies_scalar = is_one_of(instruction.name(), {"v_mov_b32", "v_pk_mov_b32"}) &&
-                           site.step.reads[0].end <= analysis::first_vgpr;
-      site.bypasses_cache = instruction.glc || instruction.gds;
-      site.sources = numbers_of(site.step.reads);
-      site.targets = numbers_of(site.step.writes);
+      const Site& site = sites_.emplace_back(site_for(*program.processor, instruction));
       for (const auto* numbers : {&site.sources, &site.targets}) {
         for (const uint16_t number : *numbers) register_end_ = std::max<uint16_t>(register_end_, number + 1);
       }
@@ -88,7 +95,7 @@ Code::Code(const lifter::Program& program) : program(program) {
   for (uint32_t index = 0; Site& site : sites_) {
     indices_[(site.instruction.address - first_address_) / 4] = site.index = index++;
   }
-  find_spins(sites_);
+  mark_flag_reads(sites_);
 }
 
 bool Code::listens() const {

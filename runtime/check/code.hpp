@@ -18,7 +18,7 @@ namespace gcnkit::checker {
 enum Queue : uint8_t { vector_queue, lds_queue, scalar_queue, gws_queue, no_queue };
 
 /// Each is filled by the loads of one queue.
-enum Cache : uint8_t { vector_cache, scalar_cache };
+enum Cache : uint8_t { vector_cache, scalar_cache, cache_count };
 constexpr Cache cache_of(Queue queue) { return queue == scalar_queue ? scalar_cache : vector_cache; }
 
 /// How an undefined source reaches an instruction's result.
@@ -78,8 +78,5 @@ class Code {
   std::vector<uint32_t> indices_;
   uint16_t register_end_ = analysis::first_vgpr + 4;
 };
-
-/// Sets Site::spins and Site::guesses, and Site::bypasses_cache for a loop that invalidates.
-void find_spins(std::vector<Site>& sites);
 
 }  // namespace gcnkit::checker

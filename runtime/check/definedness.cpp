@@ -204,20 +204,17 @@ void Definedness::report(const Undefined& value, const Site& sink, const char* u
   if (value.lanes == 0) return;
   const Origin& origin = value.origin;
   const auto kind = origin.in_lds ? Finding::Kind::uninit_lds : Finding::Kind::uninit_register;
-  log_->add(
-      kind, *origin.site, *origin.site,
-      [&](Finding& finding) {
-        const std::string what = origin.in_lds ? log_->where(emulation::Space::lds, origin.place)
-                                               : analysis::name_of(analysis::range(origin.place));
-        finding.message =
-            fmt::format("{} reads {} before anything has written it, and the value {}", log_->who(wave_), what, use);
-        const std::string lane =
-            sink.step.is(is::salu | is::smem) ? "" : fmt::format(", in lane {}", std::countr_zero(value.lanes));
-        finding.notes = {log_->note(sink, fmt::format("it {} here{}", use, lane))};
-        finding.fix = origin.in_lds ? "write it first, with s_barrier in between if another wave does so"
-                                    : "write it first, on every path and in every lane that reads it";
-      },
-      origin.in_lds ? 0 : origin.place);
+  Finding* finding = log_->add(kind, *origin.site, *origin.site, origin.in_lds ? 0 : origin.place);
+  if (finding == nullptr) return;
+  const std::string what = origin.in_lds ? log_->names.where(emulation::Space::lds, origin.place)
+                                         : analysis::name_of(analysis::range(origin.place));
+  finding->message =
+      fmt::format("{} reads {} before anything has written it, and the value {}", log_->names.who(wave_), what, use);
+  const std::string lane =
+      sink.step.is(is::salu | is::smem) ? "" : fmt::format(", in lane {}", std::countr_zero(value.lanes));
+  finding->notes = {log_->note(sink, fmt::format("it {} here{}", use, lane))};
+  finding->fix = origin.in_lds ? "write it first, with s_barrier in between if another wave does so"
+                               : "write it first, on every path and in every lane that reads it";
 }
 
 }  // namespace gcnkit::checker

@@ -33,22 +33,14 @@ GwsProtocol::GwsProtocol(Log& log, const cpu::Dispatch& dispatch)
 void GwsProtocol::operate(Wave& wave, GwsOperation operation, unsigned id, uint32_t value, uint64_t exec) {
   Resource& resource = resources_[id];
   value %= gws_max_arrivals;
-  if (exec == 0 && wave.site->instruction.vaddr) {
-    log_.add(
-        protocol, *wave.site, *wave.site,
-        [&](Finding& finding) {
-          finding.message = fmt::format(
-              "{} runs a GWS operation with EXEC = 0: it still counts, and its operand is unknown", log_.who(wave.id));
-          finding.fix = "skip it with s_cbranch_execz, or restore EXEC first";
-        },
-        no_lanes);
-  }
+  if (exec == 0 && wave.site->instruction.vaddr) report_no_lanes(wave);
   if (operation == GwsOperation::init) return initialise(resource, wave, value);
   check_initialised(resource, wave);
   if (operation == GwsOperation::barrier) {
     const Arrival arrival{&wave, wave.stamp(gws_queue), value};
     wave.last_met = wave.times();
-    check_arrival(resource, arrival);
+    check_counts_agree(resource, arrival);
+    check_follows_last_round(resource, wave);
     arrive(resource, arrival);
   } else if (operation == GwsOperation::sema_p) {
     // A permit that the semaphore began with orders nothing, whatever has been signalled meanwhile.
@@ -62,19 +54,24 @@ void GwsProtocol::operate(Wave& wave, GwsOperation operation, unsigned id, uint3
   }
 }
 
+void GwsProtocol::report_no_lanes(const Wave& wave) {
+  Finding* finding = log_.add(protocol, *wave.site, *wave.site, no_lanes);
+  if (finding == nullptr) return;
+  finding->message = fmt::format("{} runs a GWS operation with EXEC = 0: it still counts, and its operand is unknown",
+                                 log_.names.who(wave.id));
+  finding->fix = "skip it with s_cbranch_execz, or restore EXEC first";
+}
+
 void GwsProtocol::report_overtaking(const Resource& resource, const Stamp& user, const Stamp& init) {
-  log_.add(
-      protocol, log_.site_of(user), log_.site_of(init),
-      [&](Finding& finding) {
-        finding.message = fmt::format(
-            "{} can reach GWS resource {} before {} has initialised it, and the init would then erase its arrival",
-            log_.who(user.wave), resource.id, log_.who(init.wave));
-        finding.notes = {log_.note(log_.site_of(init), "the resource is initialised here")};
-        finding.fix =
-            "make the other waves wait for a flag that is set after ds_gws_init and its s_waitcnt, or initialise in an "
-            "earlier launch";
-      },
-      overtakes);
+  Finding* finding = log_.add(protocol, log_.site_of(user), log_.site_of(init), overtakes);
+  if (finding == nullptr) return;
+  finding->message = fmt::format(
+      "{} can reach GWS resource {} before {} has initialised it, and the init would then erase its arrival",
+      log_.names.who(user.wave), resource.id, log_.names.who(init.wave));
+  finding->notes = {log_.note(log_.site_of(init), "the resource is initialised here")};
+  finding->fix =
+      "make the other waves wait for a flag that is set after ds_gws_init and its s_waitcnt, or initialise in an "
+      "earlier launch";
 }
 
 void GwsProtocol::check_initialised(Resource& resource, const Wave& wave) {
@@ -89,23 +86,7 @@ void GwsProtocol::initialise(Resource& resource, Wave& wave, uint32_t value) {
   const Stamp init = wave.stamp(gws_queue);
   if (!resource.queue.empty()) report_overtaking(resource, resource.queue.front().stamp, init);
   if (const auto early = std::exchange(resource.early, {})) report_overtaking(resource, *early, init);
-  const auto straggler = std::ranges::find_if(resource.last_round, [&](const Arrival& arrival) {
-    return arrival.stamp.wave != wave.id && !wave.knows_finished(arrival.stamp);
-  });
-  if (straggler != resource.last_round.end()) {
-    const Site& barrier = log_.site_of(straggler->stamp);
-    log_.add(
-        protocol, *wave.site, barrier,
-        [&](Finding& finding) {
-          finding.message = fmt::format(
-              "{} initialises GWS resource {} again, but {} may not have left its last round, and would be trapped in "
-              "it",
-              log_.who(wave.id), resource.id, log_.who(straggler->stamp.wave));
-          finding.notes = {log_.note(barrier, "that round is here")};
-          finding.fix = "initialise once, and let the barrier's operand re-arm it; or rotate three resources";
-        },
-        undrained);
-  }
+  check_drained(resource, wave);
   resource.init = init;
   resource.last_round.clear();
   // The device holds the arrivals that come before the first init, and counts them then.
@@ -113,36 +94,43 @@ void GwsProtocol::initialise(Resource& resource, Wave& wave, uint32_t value) {
   for (const Arrival& arrival : std::exchange(resource.queue, {})) arrive(resource, arrival);
 }
 
-void GwsProtocol::check_arrival(const Resource& resource, const Arrival& arrival) {
-  const Wave& wave = *arrival.wave;
-  if (!resource.queue.empty() && resource.queue.front().count != arrival.count) {
-    const Arrival& first = resource.queue.front();
-    log_.add(
-        protocol, *wave.site, log_.site_of(first.stamp),
-        [&](Finding& finding) {
-          finding.message = fmt::format(
-              "the arrivals of one round at GWS barrier {} carry different counts: {} from {}, and {} from {}. "
-              "Whichever comes last re-arms the barrier",
-              resource.id, arrival.count, log_.who(wave.id), first.count, log_.who(first.stamp.wave));
-          finding.notes = {
-              log_.note(log_.site_of(first.stamp), fmt::format("{} arrives here", log_.who(first.stamp.wave)))};
-          finding.fix = "give every wave the same operand: the next round's arrivals less one";
-        },
-        counts_differ);
-  }
-  if (!resource.last_round.empty() && !wave.knows_issued(resource.last_round.back().stamp)) {
-    log_.add(
-        protocol, *wave.site, *wave.site,
-        [&](Finding& finding) {
-          finding.message = fmt::format(
-              "GWS barrier {} released a round of {} without {}, which could as well have been in it: the count is too "
-              "small",
-              resource.id, resource.last_round.size(), log_.who(wave.id));
-          finding.fix =
-              "set the count to the number of arriving waves less one, or let only one wave a workgroup arrive";
-        },
-        count_too_small);
-  }
+void GwsProtocol::check_drained(const Resource& resource, const Wave& wave) {
+  const auto straggler = std::ranges::find_if(resource.last_round, [&](const Arrival& arrival) {
+    return arrival.stamp.wave != wave.id && !wave.knows_finished(arrival.stamp);
+  });
+  if (straggler == resource.last_round.end()) return;
+  const Site& barrier = log_.site_of(straggler->stamp);
+  Finding* finding = log_.add(protocol, *wave.site, barrier, undrained);
+  if (finding == nullptr) return;
+  finding->message = fmt::format(
+      "{} initialises GWS resource {} again, but {} may not have left its last round, and would be trapped in it",
+      log_.names.who(wave.id), resource.id, log_.names.who(straggler->stamp.wave));
+  finding->notes = {log_.note(barrier, "that round is here")};
+  finding->fix = "initialise once, and let the barrier's operand re-arm it; or rotate three resources";
+}
+
+void GwsProtocol::check_counts_agree(const Resource& resource, const Arrival& arrival) {
+  if (resource.queue.empty() || resource.queue.front().count == arrival.count) return;
+  const Arrival& first = resource.queue.front();
+  Finding* finding = log_.add(protocol, log_.site_of(arrival.stamp), log_.site_of(first.stamp), counts_differ);
+  if (finding == nullptr) return;
+  const std::string first_wave = log_.names.who(first.stamp.wave);
+  finding->message = fmt::format(
+      "the arrivals of one round at GWS barrier {} carry different counts: {} from {}, and {} from {}. "
+      "Whichever comes last re-arms the barrier",
+      resource.id, arrival.count, log_.names.who(arrival.stamp.wave), first.count, first_wave);
+  finding->notes = {log_.note(log_.site_of(first.stamp), first_wave + " arrives here")};
+  finding->fix = "give every wave the same operand: the next round's arrivals less one";
+}
+
+void GwsProtocol::check_follows_last_round(const Resource& resource, const Wave& wave) {
+  if (resource.last_round.empty() || wave.knows_issued(resource.last_round.back().stamp)) return;
+  Finding* finding = log_.add(protocol, *wave.site, *wave.site, count_too_small);
+  if (finding == nullptr) return;
+  finding->message = fmt::format(
+      "GWS barrier {} released a round of {} without {}, which could as well have been in it: the count is too small",
+      resource.id, resource.last_round.size(), log_.names.who(wave.id));
+  finding->fix = "set the count to the number of arriving waves less one, or let only one wave a workgroup arrive";
 }
 
 void GwsProtocol::arrive(Resource& resource, const Arrival& arrival) {
@@ -170,25 +158,22 @@ void GwsProtocol::explain_shortfall(const Resource& resource) {
   for (const Arrival& arrival : resource.queue) present.insert(arrival.stamp.wave.group());
   uint32_t absent = 0;
   while (present.contains(absent)) ++absent;
-  log_.add(
-      protocol, site, site,
-      [&](Finding& finding) {
-        if (!resource.counter) {
-          finding.message = fmt::format("nothing initialises GWS resource {}", resource.id);
-          finding.fix = "run ds_gws_init first, or pass --gws-init";
-          return;
-        }
-        finding.message = fmt::format("GWS barrier {} expects {} arrivals and has {}", resource.id,
-                                      arrived + *resource.counter + 1, arrived);
-        if (absent < groups_) {
-          finding.message += fmt::format("; {} never arrives", log_.group(absent));
-          finding.fix = "let every workgroup reach the barrier: mask the work, not the barrier";
-        } else {
-          finding.message += arrived == groups_ ? ", one from each workgroup" : "";
-          finding.fix = fmt::format("initialise and re-arm it with {}, the arrivals less one", arrived - 1);
-        }
-      },
-      count_too_large);
+  Finding* finding = log_.add(protocol, site, site, count_too_large);
+  if (finding == nullptr) return;
+  if (!resource.counter) {
+    finding->message = fmt::format("nothing initialises GWS resource {}", resource.id);
+    finding->fix = "run ds_gws_init first, or pass --gws-init";
+    return;
+  }
+  finding->message = fmt::format("GWS barrier {} expects {} arrivals and has {}", resource.id,
+                                 arrived + *resource.counter + 1, arrived);
+  if (absent < groups_) {
+    finding->message += fmt::format("; {} never arrives", log_.names.group(absent));
+    finding->fix = "let every workgroup reach the barrier: mask the work, not the barrier";
+  } else {
+    finding->message += arrived == groups_ ? ", one from each workgroup" : "";
+    finding->fix = fmt::format("initialise and re-arm it with {}, the arrivals less one", arrived - 1);
+  }
 }
 
 void GwsProtocol::explain_deadlock() {

@@ -38,8 +38,11 @@ class GwsProtocol {
 
   void initialise(Resource& resource, Wave& wave, uint32_t value);
   void check_initialised(Resource& resource, const Wave& wave);
-  void check_arrival(const Resource& resource, const Arrival& arrival);
+  void check_drained(const Resource& resource, const Wave& wave);
+  void check_counts_agree(const Resource& resource, const Arrival& arrival);
+  void check_follows_last_round(const Resource& resource, const Wave& wave);
   static void arrive(Resource& resource, const Arrival& arrival);
+  void report_no_lanes(const Wave& wave);
   void report_overtaking(const Resource& resource, const Stamp& user, const Stamp& init);
   void explain_shortfall(const Resource& resource);
 

@@ -1,15 +1,11 @@
 #include "runtime/check/places.hpp"
 
+#include <algorithm>
 #include <iterator>
 
 #include <fmt/format.h>
 
 namespace gcnkit::checker {
-
-std::string argument_title(const KernelInfo& kernel, size_t position) {
-  const bool named = position < kernel.arguments.size() && !kernel.arguments[position].name.empty();
-  return named ? fmt::format("argument '{}'", kernel.arguments[position].name) : fmt::format("argument {}", position);
-}
 
 Finding::Note Places::note(uint64_t address, const std::string& message) const {
   const SourceLocation location = location_of(program, address);
@@ -40,7 +36,7 @@ const SourceFacts::OfKernel& Places::kernel_facts() const {
 // A compiler gives no line to an instruction that it has merged from several, so that takes the line before it.
 SourceLocation location_of(const lifter::Program& program, uint64_t address) {
   constexpr uint64_t furthest = 256;
-  for (uint64_t back = 0; program.object != nullptr && back <= std::min(furthest, address); back += 4) {
+  for (uint64_t back = 0; program.object != nullptr && back <= std::min(furthest, address); back += sizeof(uint32_t)) {
     if (const auto location = program.object->source_location(address - back)) return *location;
   }
   return {program.place(address)};

@@ -8,15 +8,6 @@
 
 namespace gcnkit::checker {
 
-struct NamedBuffer {
-  std::string name;  ///< "argument 'sum'"
-  uint64_t address = 0;
-  uint64_t size = 0;
-};
-
-/// "argument 'sum'", or "argument 2" if it has no name.
-std::string argument_title(const KernelInfo& kernel, size_t position);
-
 /// Where in the source an instruction is.
 class Places {
  public:

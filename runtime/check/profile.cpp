@@ -21,8 +21,8 @@ std::vector<uint64_t> pieces_of(const cpu::Transfer& transfer, uint64_t lanes, u
   for (lanes &= transfer.request.active; lanes != 0; lanes &= lanes - 1) {
     const unsigned lane = std::countr_zero(lanes), bytes = transfer.bytes_in_range(lane);
     const uint64_t address = transfer.address(lane);
-    for (uint64_t piece = address / unit; bytes != 0 && piece <= (address + bytes - 1) / unit; ++piece)
-      pieces.push_back(piece);
+    if (bytes == 0) continue;
+    for (uint64_t piece = address / unit; piece <= (address + bytes - 1) / unit; ++piece) pieces.push_back(piece);
   }
   std::ranges::sort(pieces);
   pieces.erase(std::unique(pieces.begin(), pieces.end()), pieces.end());
@@ -36,8 +36,8 @@ unsigned bank_conflicts(const cpu::Transfer& transfer) {
   unsigned extra = 0;
   for (unsigned first = 0; first < wave_size; first += together) {
     std::array<unsigned, lds_banks> demand{};
-    for (const uint64_t dword : pieces_of(transfer, ((uint64_t{1} << together) - 1) << first, 4))
-      ++demand[dword % lds_banks];
+    const uint64_t lanes = ((uint64_t{1} << together) - 1) << first;
+    for (const uint64_t dword : pieces_of(transfer, lanes, sizeof(uint32_t))) ++demand[dword % lds_banks];
     extra += std::max(std::ranges::max(demand), 1U) - 1;
   }
   return extra;
@@ -53,13 +53,15 @@ class Profiler : public cpu::Observer {
     std::map<std::string, size_t> indices;
     for (const checker::Site& site : code_->sites()) {
       const SourceLocation location = checker::location_of(dispatch.program, site.instruction.address);
-      const auto [index, is_new] = indices.try_emplace(checker::to_string(location), lines.size());
-      if (is_new) lines.push_back({location, {}});
-      if (is_new || (!is_padding(site) && !has_work_[index->second]))
-        lines[index->second].instruction = site.text(*dispatch.program.processor);
-      has_work_.resize(lines.size());
-      if (!is_padding(site)) has_work_[index->second] = true;
-      line_of_site_.push_back(index->second);
+      const auto [entry, is_new] = indices.try_emplace(checker::to_string(location), lines.size());
+      const size_t index = line_of_site_.emplace_back(entry->second);
+      if (is_new) {
+        lines.push_back({location, {}});
+        has_work_.push_back(false);
+      }
+      const bool is_first_work = !is_padding(site) && !has_work_[index];
+      if (is_first_work) has_work_[index] = true;
+      if (is_new || is_first_work) lines[index].instruction = site.text(*dispatch.program.processor);
     }
   }
 

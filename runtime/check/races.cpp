@@ -136,14 +136,16 @@ void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
   const Stamp& later = ran_ahead ? seen : access;
   const Site& other = log_.site_of(earlier);
   const auto kind = space_ == Space::lds ? Finding::Kind::race_lds : Finding::Kind::race_global;
-  log_.add(kind, log_.site_of(later), other, [&](Finding& finding) {
-    auto [why, fix] = explain(seen);
-    finding.message = fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
-                                  earlier.writes() ? "write" : "read", log_.who(later, address), verb_of(later.mode),
-                                  log_.where(space_, address), log_.who(earlier, address), verb_of(earlier.mode), why);
-    finding.notes = {log_.note(other, fmt::format("{} {} it here", log_.who(earlier.wave), verb_of(earlier.mode)))};
-    finding.fix = std::move(fix);
-  });
+  Finding* finding = log_.add(kind, log_.site_of(later), other);
+  if (finding == nullptr) return;
+  auto [why, fix] = explain(seen);
+  finding->message =
+      fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
+                  earlier.writes() ? "write" : "read", log_.names.who(later, address), verb_of(later.mode),
+                  log_.names.where(space_, address), log_.names.who(earlier, address), verb_of(earlier.mode), why);
+  finding->notes = {
+      log_.note(other, fmt::format("{} {} it here", log_.names.who(earlier.wave), verb_of(earlier.mode)))};
+  finding->fix = std::move(fix);
 }
 
 }  // namespace gcnkit::checker

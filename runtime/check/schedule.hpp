@@ -20,19 +20,25 @@ class Schedule {
   /// As Observer::delay.
   unsigned delay(const cpu::Observer::Position& next, const Code& code) {
     if (kind_ == Kind::in_order) return 0;
-    constexpr unsigned reversed_waves = 32, longest_at_start = 16, longest_later = 4;
-    const bool accesses = code.at(next.pc).queue != no_queue;
-    if (kind_ == Kind::contrary) {
-      const unsigned place = (next.group * next.waves_in_group + next.wave) % reversed_waves;
-      return next.pc == 0 ? 2 * (reversed_waves - place) : accesses ? 1 : 0;
-    }
-    if (next.pc == 0) return random_() % longest_at_start;
-    return accesses && random_() % 4 == 0 ? 1 + random_() % longest_later : 0;
+    if (next.pc == 0) return kind_ == Kind::contrary ? reversed_start(next) : random_() % longest_random_start;
+    if (code.at(next.pc).queue == no_queue) return 0;
+    if (kind_ == Kind::contrary) return 1;
+    return random_() % accesses_a_pause == 0 ? 1 + random_() % longest_pause : 0;
   }
 
  private:
   enum class Kind : uint8_t { in_order, contrary, random };
+
+  static constexpr unsigned longest_random_start = 16;
+  static constexpr unsigned accesses_a_pause = 4;
+  static constexpr unsigned longest_pause = 4;
+
   Schedule(Kind kind, uint64_t seed) : kind_(kind), random_(seed) {}
+
+  static unsigned reversed_start(const cpu::Observer::Position& wave) {
+    constexpr unsigned reversed_waves = 32, turns_apart = 2;
+    return turns_apart * (reversed_waves - (wave.group * wave.waves_in_group + wave.wave) % reversed_waves);
+  }
 
   Kind kind_;
   std::mt19937_64 random_;

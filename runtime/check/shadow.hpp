@@ -17,6 +17,10 @@ inline constexpr unsigned line_bytes = 64;
 
 enum class Mode : uint8_t { read, coherent_read, write, atomic };
 
+inline const char* verb_of(Mode mode) {
+  return mode == Mode::atomic ? "updates" : mode == Mode::write ? "writes" : "reads";
+}
+
 /// One operation of one wave.
 struct Stamp {
   static constexpr unsigned site_bits = 21;
@@ -76,7 +80,7 @@ class GlobalShadow {
   };
 
   std::unordered_map<uint64_t, Page> pages_;
-  std::array<Recent, 61> recent_{};
+  std::array<Recent, 61> recent_{};  ///< a prime, because buffers lie a power of two apart
 };
 
 }  // namespace gcnkit::checker

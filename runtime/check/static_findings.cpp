@@ -1,11 +1,14 @@
+#include "runtime/check/static_findings.hpp"
+
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include "asm/analysis/analysis.hpp"
 #include "asm/isa/descriptor.hpp"
 #include "asm/isa/descriptor_settings.hpp"
-#include "runtime/check/checker.hpp"
+#include "runtime/core/abi.hpp"
 
 namespace gcnkit::checker {
 namespace {
@@ -50,19 +53,17 @@ std::vector<Finding> static_findings(const Target& target, const Places& places,
   const analysis::Options options{program.kernel != nullptr ? &program.kernel->descriptor : nullptr};
   const analysis::Report report = analysis::analyse(target, program.image, program.entry, options);
   std::vector<Finding> findings;
+  std::map<std::pair<Finding::Kind, std::string>, size_t> indices;
   for (const analysis::Finding& found : report.findings) {
     if (refuted && refuted(found)) continue;
     Finding finding = places.locate(found.address, {.kind = kind_of(found.kind), .message = found.message});
     if (found.cause) finding.notes = {places.note(*found.cause, found.note)};
     if (!found.fix.empty()) finding.fix = fmt::format("add '{}' before this", found.fix);
-    const auto twin = std::ranges::find_if(findings, [&](const Finding& each) {
-      return each.kind == finding.kind && each.location.line == finding.location.line &&
-             each.location.file == finding.location.file;
-    });
-    if (twin == findings.end()) {
+    const auto [index, is_new] = indices.try_emplace({finding.kind, to_string(finding.location)}, findings.size());
+    if (is_new) {
       findings.push_back(std::move(finding));
     } else {
-      ++twin->count;
+      ++findings[index->second].count;
     }
   }
   check_register_counts(places, report.registers, findings);

@@ -39,6 +39,10 @@ std::string spell(const Lanes& lanes, uint64_t shown, bool as_reals = false) {
   return fmt::format("[{}]", fmt::join(words, ", "));
 }
 
+std::string assignment(unsigned number, const std::string& value) {
+  return fmt::format("  {} = {}", analysis::name_of(analysis::range(number)), value);
+}
+
 bool makes_reals(std::string_view name) {
   return name.starts_with("v_cvt_") ? name.starts_with("v_cvt_f32_")
                                     : name.ends_with("_f32") && !name.starts_with("v_frexp_exp");
@@ -86,10 +90,8 @@ class Tracer : public cpu::Observer {
     if (!follows_) return;
     Lanes& held = registers_[number];
     std::ranges::copy(lanes, held.begin());
-    const uint64_t shown = number < analysis::first_vgpr ? 1 : exec_;
-    if (!line_.empty())
-      line_ += fmt::format("  {} = {}", analysis::name_of(analysis::range(number)),
-                           spell(held, shown, makes_reals_ && number >= analysis::first_vgpr));
+    if (line_.empty()) return;
+    line_ += assignment(number, number < analysis::first_vgpr ? spell(held, 1) : spell(held, exec_, makes_reals_));
   }
 
   void finish_line() {
@@ -112,9 +114,7 @@ class Tracer : public cpu::Observer {
 
   void dump(const std::string& place) const {
     write_(fmt::format("{}: the registers of workgroup {} wave {}", place, options_.group, options_.wave));
-    for (const auto& [number, lanes] : registers_) {
-      write_(fmt::format("  {} = {}", analysis::name_of(analysis::range(number)), spell(lanes, ~uint64_t{0})));
-    }
+    for (const auto& [number, lanes] : registers_) write_(assignment(number, spell(lanes, ~uint64_t{0})));
   }
 
   const TraceOptions& options_;
@@ -147,7 +147,8 @@ void trace(const Kernel& kernel, const LaunchOptions& launch, std::span<const Ar
   try {
     detail::Observed::run(kernel, launch, arguments, tracer);
   } catch (const KernelError&) {
-    failure = failure ? failure : (tracer.finish_line(), std::current_exception());
+    tracer.finish_line();
+    if (!failure) throw;
   }
   tracer.finish_line();
   if (failure) std::rethrow_exception(failure);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "asm/isa/counters.hpp"
 #include "runtime/check/clock.hpp"
 #include "runtime/check/definedness.hpp"
 #include "runtime/check/shadow.hpp"
@@ -21,6 +22,12 @@ struct Invalidate {
 struct Wave {
   Times& times() { return clock.own_group[id.in_group()]; }
   const Times& times() const { return clock.own_group[id.in_group()]; }
+
+  /// Counts the memory instruction that it is running.
+  void issue(const Processor& processor);
+  void wait(const Processor& processor, isa::Counts counts);
+  /// Of the cache that the queue's loads fill.
+  void invalidate(Queue queue);
 
   /// Of the instruction that it is running.
   Stamp stamp(Queue queue) const {
@@ -46,14 +53,14 @@ struct Wave {
   Group* group = nullptr;
   Clock clock;
   const Site* site = nullptr;
-  Times last_met{};    ///< at its last barrier of either kind
-  uint64_t lanes = 0;  ///< EXEC at its start
+  Times last_met{};  ///< at its last barrier of either kind
+  uint64_t first_exec = 0;
   bool at_barrier = false;
   bool ended = false;
   const Knowledge* awaited = nullptr;  ///< a semaphore's, to acquire once it has passed
   bool invalidating_scalars = false;   ///< s_dcache_inv has yet to be waited for
   /// By Cache, its last two: a wave may be one ahead of those that rely on it.
-  std::array<std::array<Invalidate, 2>, 2> invalidates{};
+  std::array<std::array<Invalidate, 2>, cache_count> invalidates{};
   Definedness registers;
 };
 

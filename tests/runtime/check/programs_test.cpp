@@ -41,7 +41,7 @@ TEST_F(CheckProgram, ReportsAsACompilerDoes) {
   EXPECT_THAT(run("gcnkit check --json" + launch).out,
               AllOf(HasSubstr(R"("kind": "race-lds")"), HasSubstr(R"("line": 11)")));
   EXPECT_EQ(output_of("gcnkit check -D MENDED --json --schedule 5" + launch + " | tr -d ' \n'"), R"({"findings":[]})");
-  output_of("gcnkit check k.s");
+  EXPECT_THAT(run("gcnkit check k.s").err, HasSubstr("no findings from the static checks"));
   expect_failure("gcnkit check k.s --grid 128", 2, "argument");
   expect_failure("gcnkit check --device cuda" + launch, 2, "cpu device");
 }

@@ -68,10 +68,8 @@ std::string Shipped::report(const CodeObject& code, const KernelInfo& kernel, co
   const std::vector<uint8_t> contents(size_t{1} << 16, fill);
   std::vector<Argument> arguments;
   for (const ArgumentInfo& parameter : kernel.arguments) {
-    if (parameter.kind == ArgumentInfo::Kind::buffer) arguments.emplace_back(device.allocate_bytes(contents.size()));
+    if (parameter.kind == ArgumentInfo::Kind::buffer) arguments.emplace_back(device.upload(contents));
     if (parameter.kind == ArgumentInfo::Kind::value) arguments.emplace_back(numbers.at(parameter.name));
-    if (parameter.kind != ArgumentInfo::Kind::buffer) continue;
-    std::get<RawBuffer>(arguments.back().content).write_bytes(std::as_bytes(std::span(contents)));
   }
   const auto [x, y, z] = kernel.required_group.value_or(std::array{192U, 1U, 1U});
   const Dim3 count = single.contains(kernel.name) ? Dim3{} : groups;

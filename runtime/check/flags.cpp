@@ -1,10 +1,8 @@
-// Nothing in the machine code marks a word as a flag: a plain store sets it, and a load reads it. What tells that load
-// from one that races is its loop, which reads the same place until the value lets it leave.
+#include "runtime/check/flags.hpp"
+
 #include <algorithm>
 #include <bitset>
-#include <span>
-
-#include "runtime/check/code.hpp"
+#include <vector>
 
 namespace gcnkit::checker {
 namespace {
@@ -13,7 +11,9 @@ namespace is = analysis::is;
 using analysis::Range;
 using analysis::Step;
 
-constexpr size_t longest_loop = 64;  // instructions
+// In instructions.
+constexpr size_t longest_loop = 64;
+constexpr size_t longest_copied_turn = 16;
 
 class Registers {
  public:
@@ -39,14 +39,20 @@ class Registers {
   std::bitset<analysis::register_count> bits_;
 };
 
+bool meets_others(const Site& site) { return site.step.is(is::barrier | is::gws); }
+
+bool branches_on(const Site& site, const Registers& registers) {
+  const bool on_exec = site.instruction.name().starts_with("s_cbranch_exec") && registers.any(analysis::exec);
+  const bool on_vcc = site.step.is(is::vccz_branch) && registers.any(analysis::vcc);
+  return site.dependence == Dependence::branch && (on_exec || on_vcc || registers.feed(site.step));
+}
+
 /// `turn` starts with the load.
 bool decides_branch(std::span<const Site* const> turn) {
   Registers loaded;
   loaded.set(turn.front()->step.writes[0]);
   for (const Site* site : turn.subspan(1)) {
-    const bool on_exec = site->instruction.name().starts_with("s_cbranch_exec") && loaded.any(analysis::exec);
-    const bool on_vcc = site->step.is(is::vccz_branch) && loaded.any(analysis::vcc);
-    if (site->dependence == Dependence::branch && (on_exec || on_vcc || loaded.feed(site->step))) return true;
+    if (branches_on(*site, loaded)) return true;
     loaded.flow_through(site->step);
   }
   return false;
@@ -75,14 +81,14 @@ std::vector<const Site*> pointers_to(std::span<const Site> sites) {
 
 /// Compilers often copy a loop's first turn to before it.
 void mark_first_turn(std::span<Site> before, const Site& spin) {
-  for (size_t i = before.size(); i-- > before.size() - std::min(before.size(), longest_loop / 4);) {
-    const isa::Instruction& load = before[i].instruction;
-    if (load.opcode != spin.instruction.opcode || load.offset != spin.instruction.offset) continue;
-    if (load.glc != spin.instruction.glc || !decides_branch(pointers_to(before.subspan(i)))) return;
-    before[i].spins = true;
-    before[i].bypasses_cache = spin.bypasses_cache;
-    return;
-  }
+  const auto near = before.last(std::min(before.size(), longest_copied_turn));
+  const auto copy = std::ranges::find_if(near.rbegin(), near.rend(), [&](const Site& site) {
+    return site.instruction.opcode == spin.instruction.opcode && site.instruction.offset == spin.instruction.offset;
+  });
+  if (copy == near.rend() || copy->instruction.glc != spin.instruction.glc) return;
+  if (!decides_branch(pointers_to(before.subspan(copy->index)))) return;
+  copy->spins = true;
+  copy->bypasses_cache = spin.bypasses_cache;
 }
 
 void study_loop(std::span<Site> before, std::span<Site> loop) {
@@ -111,7 +117,7 @@ bool feeds_compare_swap(std::span<const Site> rest) {
   Registers loaded;
   loaded.set(rest.front().step.writes[0]);
   for (const Site& site : rest.first(std::min(rest.size(), longest_loop)).subspan(1)) {
-    if (site.step.is(is::barrier | is::gws)) break;
+    if (meets_others(site)) break;
     const Range data = site.step.reads[Step::data];
     const Range expected{static_cast<uint16_t>(site.step.is(is::lds) ? data.first : (data.first + data.end) / 2),
                          data.end};
@@ -123,11 +129,10 @@ bool feeds_compare_swap(std::span<const Site> rest) {
 
 }  // namespace
 
-void find_spins(std::vector<Site>& sites) {
+void mark_flag_reads(std::span<Site> sites) {
   if (std::ranges::any_of(sites, is_compare_swap)) {
     for (Site& site : sites) {
-      site.guesses =
-          site.loads() && !site.step.is(is::store) && feeds_compare_swap(std::span(sites).subspan(site.index));
+      site.guesses = site.loads() && !site.step.is(is::store) && feeds_compare_swap(sites.subspan(site.index));
     }
   }
   for (const Site& last : sites) {
@@ -136,8 +141,7 @@ void find_spins(std::vector<Site>& sites) {
                                                 [](const Site& site) { return site.instruction.address; });
     if (first == sites.end() || first->index > last.index || last.index - first->index >= longest_loop) continue;
     const std::span loop(first, last.index - first->index + 1);
-    const auto meets = [](const Site& site) { return site.step.is(is::barrier | is::gws); };
-    if (std::ranges::none_of(loop, meets)) study_loop({sites.begin(), first}, loop);
+    if (std::ranges::none_of(loop, meets_others)) study_loop({sites.begin(), first}, loop);
   }
 }
 

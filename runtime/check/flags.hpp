@@ -1,0 +1,14 @@
+// Nothing in the machine code marks a word as a flag: a plain store sets it, and a load reads it. What tells that load
+// from one that races is the code round it, such as a loop that reads the same place until the value lets it leave.
+#pragma once
+
+#include <span>
+
+#include "runtime/check/code.hpp"
+
+namespace gcnkit::checker {
+
+/// Sets Site::spins and Site::guesses, and Site::bypasses_cache for a loop that invalidates.
+void mark_flag_reads(std::span<Site> sites);
+
+}  // namespace gcnkit::checker
