@@ -20,7 +20,7 @@
 .set grid_barrier_arrivals, 8
 .set grid_barrier_round, 12
 
-// Runs a GWS instruction and waits for it. Before gfx9 a wave that is pre-empted must repeat it.
+// Runs a GWS instruction and waits for it. Before gfx9 it must be repeated if pre-emption sets TRAPSTS.MEM_VIOL.
 .macro gws instruction:vararg
 .scope
     s_mov_b32 m0, 0xffff                            // resources count from 0, and LDS stays within reach

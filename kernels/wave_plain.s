@@ -1,8 +1,8 @@
 // The 2-D wave equation in one launch, with a global barrier after every step.
 //
-// The cells are taken as one long array, a workgroup's worth at a time. Workgroup g starts at byte `first + g * spacing` and
-// moves on by `stride`, for `extent` bytes or to the last row. The host chooses: a run of its own for each workgroup
-// suits a CPU's prefetcher, and taking turns suits a GPU's shared cache.
+// The cells are taken as one long array, a workgroup's worth at a time. Workgroup g starts at byte
+// `first + g * spacing` and moves on by `stride`, for `extent` bytes or to the last row. The host chooses: a run of its
+// own for each workgroup suits a CPU's prefetcher, and taking turns suits a GPU's shared cache.
 //
 // After an even number of steps the newest field is in `now`, and after an odd number in `then`.
 .include "gcnkit/wave.inc"

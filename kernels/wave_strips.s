@@ -14,10 +14,19 @@
 .error "wave_strips needs DPP, which came with gfx8; use wave_tiles"
 .endif
 .ifndef DEPTH
-.set DEPTH, 4                                       // even, and a multiple of COLUMNS
-.set COLUMNS, 2                                     // 1, 2 or 4
+.set DEPTH, 4
+.endif
+.ifndef COLUMNS
+.set COLUMNS, 2
+.endif
+.ifndef AHEAD
 .set AHEAD, 2                                       // rows between a load and its use
+.endif
+.ifndef WAVES
 .set WAVES, 4
+.endif
+.if DEPTH % 2 != 0 || DEPTH % COLUMNS != 0 || (COLUMNS != 1 && COLUMNS != 2 && COLUMNS != 4)
+.error "COLUMNS must be 1, 2 or 4, and DEPTH even and a multiple of it"
 .endif
 .set inner_columns, 64 * COLUMNS - 2 * DEPTH
 .set ring, DEPTH + 1 + AHEAD

@@ -9,7 +9,11 @@
 .include "gcnkit/wave.inc"
 .ifndef DEPTH
 .set DEPTH, 8
+.endif
+.ifndef ROWS
 .set ROWS, 16
+.endif
+.ifndef WAVES
 .set WAVES, 8
 .endif
 .set inner_columns, 64 - 2 * DEPTH

@@ -1,4 +1,4 @@
-// A kernel for each include file. includes_test.cpp says what they must give.
+// A kernel for each include file. kernels_test.cpp says what they must give.
 .include "gcnkit/gws.inc"
 .include "gcnkit/lanes.inc"
 .include "gcnkit/lds.inc"

@@ -7,6 +7,8 @@
 
 #include "tests/support/devices.hpp"
 
+extern const std::string_view wave_strips_source, wave_tiles_source;
+
 namespace wave {
 namespace {
 
@@ -115,6 +117,16 @@ TEST_P(Wave, TheChosenKernelsFlushAFrontOfDenormalsAlike) {
     solver.advance(131);
     expect_same_bits(solver.field(), wanted);
   }
+}
+
+TEST(WaveKernels, TakeEachSettingOnItsOwn) {
+  const auto rows_of_group = [](std::string_view source, const std::string& name, const std::string& value) {
+    return gcnkit::assemble(source, {.definitions = {{name, value}}}).kernel().required_group->at(1);
+  };
+  EXPECT_EQ(rows_of_group(wave_tiles_source, "WAVES", "2"), 2);
+  EXPECT_EQ(rows_of_group(wave_tiles_source, "DEPTH", "2"), 8);
+  EXPECT_EQ(rows_of_group(wave_strips_source, "WAVES", "2"), 2);
+  EXPECT_THROW(rows_of_group(wave_strips_source, "DEPTH", "3"), gcnkit::SourceError);
 }
 
 // A product of sines is an eigenvector of the discrete Laplacian, so it keeps its shape and only its amplitude moves.
