@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <memory>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include <gcnkit/files.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/outputs.hpp"
 #include "cli/source_options.hpp"
 
 namespace gcnkit::cli {
@@ -14,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct AsRequest {
+struct AsSettings {
   fs::path input;
   fs::path output;
   fs::path dependency_file;
@@ -22,7 +23,7 @@ struct AsRequest {
   bool dependencies = false;
   bool raw = false;
   bool ignored = false;
-  AssembleOptions options;
+  AssembleOptions source;
 };
 
 std::string escape_for_make(const fs::path& path) {
@@ -35,11 +36,10 @@ std::string escape_for_make(const fs::path& path) {
   return text;
 }
 
-void write_rule(const AsRequest& request, const std::vector<fs::path>& inputs) {
-  std::string rule = escape_for_make(request.output) + ":";
+std::string make_rule(const fs::path& output, const std::vector<fs::path>& inputs) {
+  std::string rule = escape_for_make(output) + ":";
   for (const fs::path& input : inputs) rule += " " + escape_for_make(input);
-  rule += '\n';
-  write_file(request.dependency_file, std::as_bytes(std::span(rule)));
+  return rule + '\n';
 }
 
 std::span<const std::byte> machine_code(const CodeObject& object) {
@@ -48,32 +48,27 @@ std::span<const std::byte> machine_code(const CodeObject& object) {
   return object.image().subspan(text->address, text->size);
 }
 
-void choose_file_names(AsRequest& request) {
-  const fs::path stem = request.input == "-" ? "a" : request.input.filename();
-  if (request.output.empty()) request.output = fs::path(stem).replace_extension(request.raw ? ".bin" : ".hsaco");
-  if (request.dependencies && request.dependency_file.empty()) {
-    request.dependency_file = fs::path(request.output == "-" ? stem : request.output).replace_extension(".d");
+void choose_file_names(AsSettings& settings) {
+  const fs::path stem = settings.input == "-" ? "a" : settings.input.filename();
+  if (settings.output.empty()) settings.output = fs::path(stem).replace_extension(settings.raw ? ".bin" : ".hsaco");
+  if (settings.dependencies && settings.dependency_file.empty()) {
+    settings.dependency_file = fs::path(settings.output == "-" ? stem : settings.output).replace_extension(".d");
   }
 }
 
-int run(AsRequest& request) {
-  choose_file_names(request);
+int run_as(AsSettings& settings) {
+  choose_file_names(settings);
   std::vector<fs::path> inputs;
-  request.options.on_dependency = [&](const fs::path& path) {
+  settings.source.on_dependency = [&](const fs::path& path) {
     if (std::ranges::find(inputs, path) == inputs.end()) inputs.push_back(path);
   };
   std::string listing;
-  if (!request.listing_file.empty()) request.options.on_listing = [&](std::string_view text) { listing = text; };
-  const CodeObject object = assemble_file(request.input, request.options);
-  for (const fs::path& output : {request.output, request.dependency_file, request.listing_file}) {
-    std::error_code ignored;
-    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(input, output, ignored); })) {
-      throw Error(fmt::format("the output '{}' would overwrite an input; name another", output.string()));
-    }
-  }
-  if (!request.dependency_file.empty()) write_rule(request, inputs);
-  if (!request.listing_file.empty()) write_file(request.listing_file, std::as_bytes(std::span(listing)));
-  write_file(request.output, request.raw ? machine_code(object) : object.bytes());
+  if (!settings.listing_file.empty()) settings.source.on_listing = [&](std::string_view text) { listing = text; };
+  const CodeObject object = assemble_file(settings.input, settings.source);
+  check_outputs(std::array{settings.output, settings.dependency_file, settings.listing_file}, inputs);
+  if (!settings.dependency_file.empty()) write_text(settings.dependency_file, make_rule(settings.output, inputs));
+  if (!settings.listing_file.empty()) write_text(settings.listing_file, listing);
+  write_file(settings.output, settings.raw ? machine_code(object) : object.bytes());
   return success;
 }
 
@@ -85,7 +80,6 @@ unsigned parse_version(const std::string& text) {
 }  // namespace
 
 Command as_command() {
-  const auto request = std::make_shared<AsRequest>();
   Command command{
       .name = "as",
       .summary = "Assemble a source into an HSA code object",
@@ -93,21 +87,21 @@ Command as_command() {
           "  gcnkit as add.s                      writes add.hsaco, for gfx900\n"
           "  gcnkit as add.s -mcpu=tahiti -D ROWS=4 -o add.co\n"
           "  echo s_endpgm | gcnkit as - --raw -o - | xxd",
-      .action = [request] { return run(*request); },
   };
-  command.operand("FILE", Count::one, "Assembly (.s) or OpenCL C (.cl); - is standard input", store(request->input));
+  AsSettings& settings = command.runs(run_as);
+  command.operand("FILE", Count::one, "Assembly (.s) or OpenCL C (.cl); - is standard input", store(settings.input));
   command.option("-o,--output", "OUT", "The file to write; - is standard output. Default: FILE's name with .hsaco",
-                 store(request->output));
-  add_source_options(command, request->options);
-  command.flag("--raw", "Write bare machine code, with no ELF around it", request->raw);
+                 store(settings.output));
+  add_source_options(command, settings.source);
+  command.flag("--raw", "Write bare machine code, with no ELF around it", settings.raw);
   command.option("--listing", "PATH",
                  "Write each instruction as it was encoded, marking the inserted ones; - is standard output",
-                 store(request->listing_file));
-  command.flag("-MD", "Write a Make rule that lists every file read, to OUT's name with .d", request->dependencies);
-  command.option("-MF", "PATH", "Write that rule to PATH", store(request->dependency_file));
+                 store(settings.listing_file));
+  command.flag("-MD", "Write a Make rule that lists every file read, to OUT's name with .d", settings.dependencies);
+  command.option("-MF", "PATH", "Write that rule to PATH", store(settings.dependency_file));
   command.option("-mcode-object-version", "N", "4, 5 or 6. Default: the source's, or else 5",
-                 store(request->options.code_object_version, parse_version));
-  command.flag("-g,-c", "Accepted from habit: line information is always written", request->ignored);
+                 store(settings.source.code_object_version, parse_version));
+  command.flag("-g,-c", "Accepted from habit: line information is always written", settings.ignored);
   return command;
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <iterator>
-#include <memory>
 
 #include <fmt/core.h>
 
@@ -9,7 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/kernel_arguments.hpp"
-#include "cli/launch_options.hpp"
+#include "cli/loading.hpp"
 #include "cli/values.hpp"
 
 namespace gcnkit::cli {
@@ -22,8 +21,9 @@ struct CheckSettings : LaunchSettings {
 
 std::vector<Finding> check_code(const CheckSettings& settings) {
   const CodeObject code = assemble_file(settings.file, settings.source);
-  if (!settings.kernel.empty() || code.kernels().empty())
+  if (!settings.kernel.empty() || code.kernels().empty()) {
     return check(code, code.kernel(settings.kernel), settings.check);
+  }
   std::vector<Finding> findings;
   for (const KernelInfo& kernel : code.kernels()) {
     std::ranges::move(check(code, kernel, settings.check), std::back_inserter(findings));
@@ -39,8 +39,9 @@ std::vector<Finding> check_launch(const CheckSettings& settings) {
 }
 
 int run_check(CheckSettings& settings) {
-  if (settings.device.kind.value_or(DeviceKind::cpu) != DeviceKind::cpu)
+  if (settings.device.kind.value_or(DeviceKind::cpu) != DeviceKind::cpu) {
     throw Error("check runs on the cpu device only");
+  }
   settings.device.kind = DeviceKind::cpu;
   settings.source.facts = &settings.check.facts;
   const std::vector<Finding> findings = settings.grid_given ? check_launch(settings) : check_code(settings);
@@ -58,7 +59,6 @@ int run_check(CheckSettings& settings) {
 }  // namespace
 
 Command check_command() {
-  const auto settings = std::make_shared<CheckSettings>();
   Command command{
       .name = "check",
       .summary = "Find a kernel's races, stale reads, missing waits and misused barriers",
@@ -66,13 +66,12 @@ Command check_command() {
           "  gcnkit check reduce.s\n"
           "  gcnkit check reduce.s --grid 4096 in.npy zeros:f32:16\n"
           "  gcnkit check persistent.s --grid max --cus 4 --schedule 7 --json zeros:u32:4096",
-      .action = [settings] { return run_check(*settings); },
   };
-  command.flag("--json", "Print the findings as JSON, on standard output", settings->json);
-  command.option(
-      "--schedule", "SEED", "Run the waves in a random order, the same for each SEED",
-      store(settings->check.schedule, [](std::string_view text) { return parse_whole(text, 0, UINT64_MAX); }));
-  add_launch_options(command, *settings);
+  CheckSettings& settings = command.runs(run_check);
+  command.flag("--json", "Print the findings as JSON, on standard output", settings.json);
+  command.option("--schedule", "SEED", "Run the waves in a random order, the same for each SEED",
+                 store(settings.check.schedule, whole_from(0, UINT64_MAX)));
+  add_launch_options(command, settings);
   return command;
 }
 

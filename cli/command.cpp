@@ -21,6 +21,8 @@
 namespace gcnkit::cli {
 namespace {
 
+constexpr size_t help_column = 32;
+
 /// CLI11 knows no long option with one dash. Such an option is declared and parsed with two, and shown with one.
 bool is_one_dash_word(std::string_view name) { return name.size() > 2 && name[0] == '-' && name[1] != '-'; }
 
@@ -114,7 +116,7 @@ std::vector<std::string> respell(const Command& command, std::span<char*> words,
 int parse_and_run(const Command& program, std::span<char*> words) {
   CLI::App app(program.summary, program.name);
   app.formatter(std::make_shared<HelpFormatter>());
-  app.get_formatter()->column_width(32);
+  app.get_formatter()->column_width(help_column);
   app.set_help_flag("-h,--help", "Print this help");
   app.set_version_flag("--version", program.name + " " GCNKIT_VERSION, "Print the version");
   declare(app, program);

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace gcnkit::cli {
@@ -32,6 +34,14 @@ struct Command {
     Receiver receive;
   };
 
+  /// Makes `run` the action. Returns the settings that it will be given, for the receivers to write to.
+  template <class Settings>
+  std::remove_const_t<Settings>& runs(int (*run)(Settings&)) {
+    const auto settings = std::make_shared<std::remove_const_t<Settings>>();
+    action = [settings, run] { return run(*settings); };
+    return *settings;
+  }
+
   void flag(std::string names, std::string help, bool& given);
   void option(std::string names, std::string value_name, std::string help, Receiver receive);
   void operand(std::string name, Count count, std::string help, Receiver receive);
@@ -39,7 +49,7 @@ struct Command {
   std::string name;
   std::string summary;
   std::string examples{};  ///< printed as they are, at the end of the help
-  /// Runs after the receivers, and returns the exit status. It should own what they write to.
+  /// Runs after the receivers, and returns the exit status.
   std::function<int()> action{};
   std::vector<Option> options{};
   std::vector<Operand> operands{};
@@ -62,6 +72,11 @@ Receiver store(T& destination, Parse parse) {
 template <class T>
 Receiver append(std::vector<T>& destination) {
   return [&destination](const std::string& text) { destination.emplace_back(text); };
+}
+
+template <class T, class Parse>
+Receiver append(std::vector<T>& destination, Parse parse) {
+  return [&destination, parse](const std::string& text) { destination.push_back(parse(text)); };
 }
 
 /// The whole of a main(): parses, runs the action, and turns an error into its message and exit status.

@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <memory>
 #include <optional>
 
 #include <fmt/core.h>
@@ -45,7 +44,7 @@ void preload_driver() {
   prepend("LD_PRELOAD", has_space ? library.filename() : library);
 }
 
-int exec(ExecSettings& settings) {
+int run_exec(ExecSettings& settings) {
   settings.simulation.target = settings.target.value_or(Target{});
   setenv(SimulationOptions::variable, settings.simulation.encode().c_str(), 1);
   preload_driver();
@@ -58,7 +57,6 @@ int exec(ExecSettings& settings) {
 }  // namespace
 
 Command exec_command() {
-  const auto settings = std::make_shared<ExecSettings>();
   Command command{
       .name = "exec",
       .summary = "Run an unmodified ROCm or libdrm program on the software GPU",
@@ -67,20 +65,19 @@ Command exec_command() {
           "  gcnkit exec -mcpu=gfx906 --cus 8 -- ./my-hip-program\n"
           "  gcnkit exec -mcpu=tahiti -- gcnkit-wave --device drm\n"
           "  gcnkit exec --inject gws-busy -- gcnkit selftest",
-      .action = [settings] { return exec(*settings); },
       .options_end_at_operand = true,
   };
-  SimulationOptions& simulation = settings->simulation;
+  ExecSettings& settings = command.runs(run_exec);
+  SimulationOptions& simulation = settings.simulation;
   command.operand("PROGRAM", Count::at_least_one, "With its arguments. Its exit status becomes this one's",
-                  append(settings->program));
-  add_target_option(command, settings->target);
+                  append(settings.program));
+  add_target_option(command, settings.target);
   add_compute_units_option(command, simulation.compute_units);
   add_threads_option(command, simulation.threads);
-  command.option(
-      "--memory", "MIB", "The GPU's memory. Default: 16384",
-      store(simulation.memory_mib, [](std::string_view text) { return parse_whole(text, 1, max_memory_mib); }));
+  command.option("--memory", "MIB", "The GPU's memory. Default: 16384",
+                 store(simulation.memory_mib, whole_from(1, max_memory_mib)));
   command.option("--job-timeout", "SECONDS", "The limit on a libdrm job. Default: 10",
-                 store(simulation.job_timeout, [](std::string_view text) { return Seconds(parse_positive(text)); }));
+                 store(simulation.job_timeout, parse_seconds));
   command.flag("--check", "Check every launch, as gcnkit check does. A finding turns exit status 0 into 1",
                simulation.check);
   command.option("--inject", "FAULT", "no-driver, no-permission, no-gws, gws-busy, refuse-gws, gpu-fault or gpu-reset",

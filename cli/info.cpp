@@ -1,15 +1,11 @@
-#include <algorithm>
-#include <memory>
 #include <optional>
 
 #include <fmt/format.h>
 
-#include <gcnkit/error.hpp>
-
 #include "cli/commands.hpp"
+#include "cli/descriptions.hpp"
 #include "cli/device_options.hpp"
-#include "cli/kernel_arguments.hpp"
-#include "cli/launch_options.hpp"
+#include "cli/loading.hpp"
 #include "cli/source_options.hpp"
 
 namespace gcnkit::cli {
@@ -69,10 +65,14 @@ void print_file(const InfoSettings& settings) {
   }
 }
 
+int run_info(const InfoSettings& settings) {
+  settings.file ? print_file(settings) : print_devices(settings.device, settings.source.target);
+  return success;
+}
+
 }  // namespace
 
 Command info_command() {
-  const auto settings = std::make_shared<InfoSettings>();
   Command command{
       .name = "info",
       .summary = "List the devices; with FILE, its kernels, their resources and their occupancy",
@@ -80,20 +80,15 @@ Command info_command() {
           "  gcnkit info\n"
           "  gcnkit info wave.s -mcpu=gfx803 --cus 36\n"
           "  gcnkit info wave.hsaco --device cuda",
-      .action =
-          [settings] {
-            settings->file ? print_file(*settings) : print_devices(settings->device, settings->source.target);
-            return success;
-          },
   };
-  command.operand("FILE", Count::optional, "A source or a code object; - is standard input", store(settings->file));
-  command.option("--kernel", "NAME", "Only this kernel", store(settings->kernel));
-  add_group_option(command, settings->group);
-  command.option("--device", "cpu|cuda|rocr|drm", "Only this device. Default for occupancy: the target's largest chip",
-                 store(settings->device.kind, parse_device_kind));
-  add_threads_option(command, settings->device.threads);
-  add_compute_units_option(command, settings->device.compute_units);
-  add_source_options(command, settings->source);
+  InfoSettings& settings = command.runs(run_info);
+  command.operand("FILE", Count::optional, "A source or a code object; - is standard input", store(settings.file));
+  command.option("--kernel", "NAME", "Only this kernel", store(settings.kernel));
+  add_group_option(command, settings.group);
+  add_kind_option(command, settings.device.kind, "Only this device. Default for occupancy: the target's largest chip");
+  add_threads_option(command, settings.device.threads);
+  add_compute_units_option(command, settings.device.compute_units);
+  add_source_options(command, settings.source);
   return command;
 }
 

@@ -41,7 +41,7 @@ void Inspection::add_options(Command& command) {
                    wave_given_ = true;
                  });
   command.option("--dump-at", "[FILE:]LINE", "Show that wave's registers whenever it comes to a line",
-                 [this](const std::string& text) { options_.dump_at.push_back(parse_line(text)); });
+                 append(options_.dump_at, parse_line));
   command.flag("--profile", "Count executions, lanes, bank conflicts and transactions for each line", profile_);
 }
 

@@ -1,7 +1,6 @@
 // The options of `gcnkit run` that trace or profile the launch.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include <gcnkit/inspect.hpp>

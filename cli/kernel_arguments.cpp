@@ -2,49 +2,22 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdio>
 #include <cstring>
 #include <iterator>
 #include <ranges>
-#include <type_traits>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include <gcnkit/error.hpp>
 
-#include "cli/interrupt.hpp"
+#include "cli/descriptions.hpp"
 #include "cli/values.hpp"
 
 namespace gcnkit::cli {
 namespace {
 
-constexpr size_t chunk_bytes = 4 << 20;
 constexpr uint32_t widest_lds_alignment = 16;
-
-/// Calls `visit(offset, chunk)` along an array, so that the host never holds a whole copy.
-template <class Visit>
-void in_chunks(uint64_t size, Visit visit) {
-  std::vector<std::byte> chunk(std::min<uint64_t>(size, chunk_bytes));
-  for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
-    check_interrupt();
-    visit(offset, std::span(chunk).first(std::min<uint64_t>(chunk.size(), size - offset)));
-  }
-}
-
-DeviceArray allocate(const Device& device, const ArrayLayout& layout) {
-  return {device.allocate_bytes(layout.size_bytes(), layout.type), layout};
-}
-
-DeviceArray load_array(const Device& device, const std::filesystem::path& path) {
-  NpyReader file(path);
-  DeviceArray array = allocate(device, file.layout());
-  in_chunks(array.layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
-    file.read_bytes(offset / size_of(array.layout.type), chunk);
-    array.buffer.write_bytes(chunk, offset);
-  });
-  return array;
-}
 
 /// What stands before the first separator, and what after. The first is empty if there is no separator.
 std::pair<std::string_view, std::string_view> split_prefix(std::string_view text, char separator) {
@@ -89,49 +62,12 @@ Argument::Value parse_members(const ArgumentInfo& parameter, std::string_view te
     std::ranges::copy(parse_scalar(number, *type).bytes, std::back_inserter(bytes));
   }
   bytes.resize(padded(bytes.size(), alignment));
-  if (parameter.type_name.ends_with('3') && 4 * bytes.size() == 3 * parameter.size) bytes.resize(parameter.size);
+  const bool is_padded_triple = parameter.type_name.ends_with('3') && 4 * bytes.size() == 3 * parameter.size;
+  if (is_padded_triple) bytes.resize(parameter.size);
   return {std::move(bytes), std::nullopt};
 }
 
-/// "float* out", or as much of that as the metadata gives.
-std::string declaration_of(const ArgumentInfo& parameter) {
-  std::string type = parameter.type_name;
-  if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) {
-    type = type.empty() ? "lds" : "lds " + type;
-  } else if (type.empty()) {
-    type = parameter.kind == ArgumentInfo::Kind::buffer ? "buffer" : fmt::format("{} bytes", parameter.size);
-  }
-  return parameter.name.empty() ? type : type + " " + parameter.name;
-}
-
 }  // namespace
-
-void DeviceArray::save(const std::filesystem::path& path) const {
-  NpyWriter file(path, layout);
-  in_chunks(layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
-    buffer.read_bytes(chunk, offset);
-    file.write(chunk);
-  });
-  file.commit();
-}
-
-void DeviceArray::print() const {
-  const uint64_t row_length = layout.shape.empty() ? 1 : layout.shape.back();
-  uint64_t printed = 0;
-  in_chunks(layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
-    buffer.read_bytes(chunk, offset);
-    fmt::memory_buffer text;
-    visit_scalar(layout.type, [&]<class T>(T value) {
-      using Shown = std::conditional_t<std::is_same_v<T, _Float16>, float, T>;
-      for (size_t at = 0; at < chunk.size(); at += sizeof value) {
-        std::memcpy(&value, &chunk[at], sizeof value);
-        fmt::format_to(fmt::appender(text), "{}", static_cast<Shown>(value));
-        text.push_back(++printed % row_length == 0 ? '\n' : ' ');
-      }
-    });
-    std::fwrite(text.data(), 1, text.size(), stdout);
-  });
-}
 
 KernelArguments::KernelArguments(const Device& device, const KernelInfo& kernel, std::span<const std::string> words)
     : kernel_(kernel) {
@@ -208,9 +144,9 @@ void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, s
   std::optional<DeviceArray>& array = arrays_.emplace_back();
   const auto [prefix, rest] = split_prefix(text, ':');
   if (names_npy_file(text)) {
-    array = load_array(device, text);
+    array = DeviceArray::load(device, text);
   } else if (prefix == "zeros") {
-    array = allocate(device, parse_layout(rest));
+    array = DeviceArray::zeros(device, parse_layout(rest));
   } else if (prefix == "lds") {
     values_.emplace_back(Lds{static_cast<uint32_t>(parse_whole(rest, 0, lds_bytes_per_cu))});
   } else if (text.find(',') != std::string_view::npos) {
@@ -225,15 +161,6 @@ void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, s
     values_.emplace_back(parse_bare_number(parameter, text));
   }
   if (array) values_.emplace_back(array->buffer);
-}
-
-std::string signature_of(const KernelInfo& kernel) {
-  if (!kernel.declares_arguments) return fmt::format("kernel {}(...)", kernel.name);
-  std::vector<std::string> declarations;
-  for (const ArgumentInfo& parameter : kernel.arguments) {
-    if (parameter.kind != ArgumentInfo::Kind::hidden) declarations.push_back(declaration_of(parameter));
-  }
-  return fmt::format("kernel {}({})", kernel.name, fmt::join(declarations, ", "));
 }
 
 }  // namespace gcnkit::cli

@@ -1,8 +1,7 @@
-// A kernel's arguments as the command line gives them, and its buffers as files and text afterwards.
+// A kernel's arguments as the command line gives them.
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,19 +9,10 @@
 #include <vector>
 
 #include <gcnkit/device.hpp>
-#include <gcnkit/npy.hpp>
+
+#include "cli/device_array.hpp"
 
 namespace gcnkit::cli {
-
-/// A buffer with the type and shape that it was given.
-struct DeviceArray {
-  void save(const std::filesystem::path& path) const;
-  /// To standard output, with a line for each run of the last axis.
-  void print() const;
-
-  RawBuffer buffer;
-  ArrayLayout layout;
-};
 
 class KernelArguments {
  public:
@@ -42,12 +32,9 @@ class KernelArguments {
   void add(const Device& device, const ArgumentInfo& parameter, std::string_view text);
 
   const KernelInfo& kernel_;
-  std::vector<const ArgumentInfo*> parameters_;  // without the hidden ones
+  std::vector<const ArgumentInfo*> parameters_;  ///< without the hidden ones
   std::vector<Argument> values_;
   std::vector<std::optional<DeviceArray>> arrays_;
 };
-
-/// "kernel scale(float* data, float factor)"
-std::string signature_of(const KernelInfo& kernel);
 
 }  // namespace gcnkit::cli

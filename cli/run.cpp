@@ -1,19 +1,17 @@
 #include <chrono>
-#include <memory>
-#include <utility>
 
 #include <fmt/core.h>
 
 #include <gcnkit/error.hpp>
-#include <gcnkit/files.hpp>
 #include <gcnkit/snapshot.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/device_options.hpp"
+#include "cli/descriptions.hpp"
 #include "cli/inspection.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/kernel_arguments.hpp"
-#include "cli/launch_options.hpp"
+#include "cli/loading.hpp"
+#include "cli/outputs.hpp"
 #include "cli/spread.hpp"
 #include "cli/values.hpp"
 
@@ -21,6 +19,7 @@ namespace gcnkit::cli {
 namespace {
 
 constexpr auto interrupt_poll = std::chrono::milliseconds(20);
+constexpr unsigned most_repeats = 1'000'000;
 
 struct Save {
   std::string argument;
@@ -42,12 +41,14 @@ Save parse_save(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-void check_outputs(const RunSettings& settings, const KernelArguments& arguments) {
+void check_saves_and_prints(const RunSettings& settings, const KernelArguments& arguments) {
   for (const std::string& argument : settings.prints) arguments.array(argument);
+  std::vector<std::filesystem::path> paths;
   for (const Save& save : settings.saves) {
     arguments.array(save.argument);
-    check_writable(save.path);
+    paths.push_back(save.path);
   }
+  check_outputs(paths, std::span(&settings.file, 1));
 }
 
 Seconds wait_or_cancel(const Event& event) {
@@ -77,18 +78,22 @@ std::string launch_and_time(const Kernel& kernel, const LaunchOptions& options, 
                      spread.least, spread.most);
 }
 
-int run(RunSettings& settings) {
-  if (settings.inspection.wanted() && !settings.device.kind) settings.device.kind = DeviceKind::cpu;
+int run_kernel(RunSettings& settings) {
+  if (settings.inspection.wanted()) {
+    if (settings.repeats != 0) throw Error("a launch that is traced or profiled cannot be timed with --repeat");
+    settings.device.kind = settings.device.kind.value_or(DeviceKind::cpu);
+  }
   const auto [device, kernel] = load_kernel(settings);
   if (!settings.grid_given) throw Error("--grid is needed: the work-items in all, or max");
   const KernelArguments arguments(device, kernel.info(), settings.arguments);
-  check_outputs(settings, arguments);
+  check_saves_and_prints(settings, arguments);
 
   LaunchOptions options = launch_options(settings, kernel, arguments.dynamic_lds_bytes());
   options.on_print = [](std::string_view text) { fmt::print(stderr, "{}", text); };
   fmt::print(stderr, "device: {}\n", describe(device.info()));
   if (settings.inspection.wanted()) {
     settings.inspection.run(kernel, options, arguments.values());
+    defer_interrupts();
   } else {
     const std::string time = launch_and_time(kernel, options, arguments.values(), settings.repeats);
     fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
@@ -102,7 +107,6 @@ int run(RunSettings& settings) {
 }  // namespace
 
 Command run_command() {
-  const auto settings = std::make_shared<RunSettings>();
   Command command{
       .name = "run",
       .summary = "Launch a kernel, and save or print its buffers",
@@ -110,15 +114,15 @@ Command run_command() {
           "  gcnkit run add.s --grid 256 a.npy b.npy zeros:f32:256 --print 2\n"
           "  gcnkit run scale.hsaco --grid 512,512 --group 64,4 data=in.npy factor=0.5 --save data=out.npy\n"
           "  gcnkit run persistent.s --grid max --device cpu --cus 8 --timeout 10 zeros:u32:4096",
-      .action = [settings] { return run(*settings); },
   };
+  RunSettings& settings = command.runs(run_kernel);
   command.option("--save", "ARG=PATH.npy", "Save a buffer afterwards. ARG is a name, or a position from 0",
-                 [&saves = settings->saves](const std::string& text) { saves.push_back(parse_save(text)); });
-  command.option("--print", "ARG", "Print a buffer's values afterwards", append(settings->prints));
+                 append(settings.saves, parse_save));
+  command.option("--print", "ARG", "Print a buffer's values afterwards", append(settings.prints));
   command.option("--repeat", "N", "Time N more launches, each from the same buffers",
-                 store(settings->repeats, [](std::string_view text) { return parse_whole(text, 1, 1'000'000); }));
-  settings->inspection.add_options(command);
-  add_launch_options(command, *settings);
+                 store(settings.repeats, whole_from(1, most_repeats)));
+  settings.inspection.add_options(command);
+  add_launch_options(command, settings);
   return command;
 }
 

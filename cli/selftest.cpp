@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 
 #include <fmt/core.h>
 
@@ -11,6 +10,7 @@
 #include <gcnkit/simulation.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/descriptions.hpp"
 #include "cli/device_options.hpp"
 #include "cli/selftest/checks.hpp"
 #include "cli/source_options.hpp"
@@ -30,7 +30,7 @@ void print_heading() {
   if (std::getenv(SimulationOptions::variable) != nullptr) fmt::print("The AMD driver is simulated (gcnkit exec).\n");
 }
 
-void run_check(const Check& check, const Device& device, Tally& tally) {
+void run_and_tally(const Check& check, const Device& device, Tally& tally) {
   fmt::print("  {:<26}", check.name);
   if (check.needs_gws && !device.target().gws) return fmt::print("skipped: the device has no GWS\n");
   std::fflush(stdout);  // if the machine hangs now, the report says in what
@@ -45,7 +45,7 @@ void run_check(const Check& check, const Device& device, Tally& tally) {
   }
 }
 
-int selftest(DeviceOptions options) {
+int run_selftest(DeviceOptions& options) {
   if (options.kind) Device::open(options);  // a device that was asked for has to be there
   print_heading();
   Tally tally;
@@ -55,7 +55,7 @@ int selftest(DeviceOptions options) {
     if (!status.info) continue;
     options.kind = status.kind;
     const Device device = Device::open(options);
-    for (const Check& check : selftest_checks()) run_check(check, device, tally);
+    for (const Check& check : selftest_checks()) run_and_tally(check, device, tally);
   }
   fmt::print("\n{} passed, {} failed\n", tally.passed, tally.failed);
   return tally.failed == 0 ? success : kernel_failed;
@@ -64,7 +64,6 @@ int selftest(DeviceOptions options) {
 }  // namespace
 
 Command selftest_command() {
-  const auto options = std::make_shared<DeviceOptions>();
   Command command{
       .name = "selftest",
       .summary = "Run the shipped kernels on every usable device, and print a report",
@@ -72,11 +71,11 @@ Command selftest_command() {
           "  gcnkit selftest\n"
           "  gcnkit selftest --device drm\n"
           "  gcnkit exec -mcpu=gfx803 -- gcnkit selftest",
-      .action = [options] { return selftest(*options); },
   };
-  command.option("--device", "cpu|cuda|rocr|drm", "Only this device", store(options->kind, parse_device_kind));
-  add_threads_option(command, options->threads);
-  add_target_option(command, options->target);
+  DeviceOptions& settings = command.runs(run_selftest);
+  add_kind_option(command, settings.kind, "Only this device");
+  add_threads_option(command, settings.threads);
+  add_target_option(command, settings.target);
   return command;
 }
 

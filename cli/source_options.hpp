@@ -13,7 +13,7 @@ namespace gcnkit::cli {
 /// -mcpu and --offload-arch.
 void add_target_option(Command& command, std::optional<Target>& target);
 
-/// The target, -I, -D, -Werror and --no-gws. Also sends warnings to standard error.
+/// The target and the assembler's options. Also sends warnings to standard error.
 void add_source_options(Command& command, AssembleOptions& options);
 
 }  // namespace gcnkit::cli

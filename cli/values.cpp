@@ -18,8 +18,10 @@
 namespace gcnkit::cli {
 namespace {
 
+bool is_hexadecimal(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
+
 std::optional<uint64_t> magnitude_in(std::string_view text) {
-  const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+  const bool hexadecimal = is_hexadecimal(text);
   uint64_t value = 0;
   const auto [end, error] =
       std::from_chars(text.begin() + (hexadecimal ? 2 : 0), text.end(), value, hexadecimal ? 16 : 10);
@@ -66,6 +68,14 @@ std::vector<uint64_t> parse_wholes(std::string_view text, char separator, uint64
   return values;
 }
 
+Dim3 parse_dimensions(std::string_view text) {
+  const bool has_commas = text.find(',') != std::string_view::npos;
+  std::vector<uint64_t> sizes = parse_wholes(text, has_commas || is_hexadecimal(text) ? ',' : 'x', 1, UINT32_MAX);
+  if (sizes.size() > 3) throw Error(fmt::format("'{}' has more than three dimensions", text));
+  sizes.resize(3, 1);
+  return {static_cast<uint32_t>(sizes[0]), static_cast<uint32_t>(sizes[1]), static_cast<uint32_t>(sizes[2])};
+}
+
 double parse_positive(std::string_view text) {
   const auto value = parse_float<double>(text);
   if (!std::isfinite(value) || value <= 0) throw Error(fmt::format("'{}' is not a finite number above zero", text));
@@ -77,7 +87,7 @@ Argument::Value parse_scalar(std::string_view text, ScalarType type) {
     if constexpr (std::is_integral_v<T>) {
       // In hexadecimal, people write a signed number's bits.
       const __int128 most =
-          text.starts_with("0x") ? std::numeric_limits<std::make_unsigned_t<T>>::max() : std::numeric_limits<T>::max();
+          is_hexadecimal(text) ? std::numeric_limits<std::make_unsigned_t<T>>::max() : std::numeric_limits<T>::max();
       value = static_cast<T>(parse_integer(text, std::numeric_limits<T>::min(), most));
     } else {
       value = parse_float<T>(text);

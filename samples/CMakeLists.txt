@@ -2,7 +2,7 @@ add_subdirectory(wave)
 
 # A sample is NAME/NAME.cpp, with its kernel beside it.
 find_package(PNG REQUIRED)
-gcnkit_library(gcnkit_samples sample.cpp)
+gcnkit_library(gcnkit_samples denoise/picture.cpp sample.cpp)
 target_link_libraries(gcnkit_samples PUBLIC gcnkit::runtime PRIVATE PNG::PNG)
 foreach(kernel cal.s denoise.s jacobi.cl nbody.s scan.s sgemm.s shared.s transform.s transpose.s)
   cmake_path(GET kernel STEM name)

@@ -6,6 +6,7 @@
 #include <gcnkit/error.hpp>
 
 #include "cli/command.hpp"
+#include "cli/descriptions.hpp"
 #include "cli/device_options.hpp"
 #include "cli/source_options.hpp"
 #include "cli/values.hpp"
@@ -15,6 +16,38 @@ namespace {
 
 namespace cli = gcnkit::cli;
 
+struct Sample {
+  std::string name;
+  std::string summary;
+  std::string size_names;
+  std::vector<uint32_t> default_size;
+  uint32_t largest_size;  ///< that keeps the kernel's byte offsets within 32 bits
+  void (*run)(samples::Run&);
+  bool takes_picture = false;
+};
+
+const Sample all_samples[] = {
+    {"sgemm", "A matrix product, in tiles of LDS", "M,N,K", {512, 512, 512}, 16384, samples::sgemm},
+    {"shared", "A shared sum, and LDS addresses with constant offsets", "", {}, 0, samples::shared},
+    {"nbody",
+     "Gravity in tiles, with all the time steps in one launch",
+     "BODIES,STEPS",
+     {2048, 10},
+     1 << 20,
+     samples::nbody},
+    {"scan", "Scans and segmented scans of a wave, a workgroup and the grid", "N", {1 << 20}, 1 << 28, samples::scan},
+    {"transpose",
+     "A transpose, with and without bank conflicts",
+     "WIDTH,HEIGHT",
+     {2048, 2048},
+     16384,
+     samples::transpose},
+    {"denoise", "Non-local-means denoising of a picture", "WIDTH,HEIGHT", {320, 200}, 16384, samples::denoise, true},
+    {"transform", "A 4x4 matrix, loaded once a workgroup or once a wave", "N", {8192}, 1 << 26, samples::transform},
+    {"cal", "The slots, shared registers and kernel arrays of the RV770", "WORKGROUPS", {10}, 4096, samples::cal},
+    {"jacobi", "A persistent solver in OpenCL C", "WIDTH,HEIGHT,SWEEPS", {256, 128, 10000}, 1 << 15, samples::jacobi},
+};
+
 struct Settings {
   gcnkit::DeviceOptions device;
   std::vector<uint64_t> size;
@@ -22,7 +55,7 @@ struct Settings {
   std::optional<double> noise;
 };
 
-int run_sample(const samples::Sample& sample, const Settings& settings) {
+int run_sample(const Sample& sample, const Settings& settings) {
   samples::Run run{.device = gcnkit::Device::open(settings.device),
                    .kernel_file = settings.kernel_file,
                    .input = settings.input,
@@ -36,19 +69,17 @@ int run_sample(const samples::Sample& sample, const Settings& settings) {
   return cli::success;
 }
 
-cli::Command command_for(const samples::Sample& sample, Settings& settings) {
-  cli::Command command{.name = std::string(sample.name), .summary = std::string(sample.summary), .action = [&] {
-                         return run_sample(sample, settings);
-                       }};
+cli::Command command_for(const Sample& sample, Settings& settings) {
+  cli::Command command{.name = sample.name, .summary = sample.summary};
+  command.action = [&] { return run_sample(sample, settings); };
   if (!sample.default_size.empty()) {
-    command.option("--size", std::string(sample.size_names), "Those left out keep their defaults",
-                   [&](const std::string& text) {
-                     settings.size = cli::parse_wholes(text, ',', 1, sample.largest_size);
-                     if (settings.size.size() <= sample.default_size.size()) return;
-                     throw gcnkit::Error(fmt::format("'{}' is not of the form {}", text, sample.size_names));
-                   });
+    command.option("--size", sample.size_names, "Those left out keep their defaults", [&](const std::string& text) {
+      settings.size = cli::parse_wholes(text, ',', 1, sample.largest_size);
+      if (settings.size.size() <= sample.default_size.size()) return;
+      throw gcnkit::Error(fmt::format("'{}' is not of the form {}", text, sample.size_names));
+    });
   }
-  if (sample.run == samples::denoise) {
+  if (sample.takes_picture) {
     command.operand("IN.png", cli::Count::optional, "Default: a noisy pattern", cli::store(settings.input));
     command.option("-o,--output", "OUT.png", "Where to write the result", cli::store(settings.output));
     command.option("--noise", "LEVELS", "The noise's standard deviation, out of 255. Default: 20",
@@ -72,6 +103,6 @@ int main(int argc, char** argv) {
           "  gcnkit-sample scan -mcpu=tahiti --kernel my_scan.s\n"
           "  gcnkit-sample denoise photo.png -o clean.png",
   };
-  for (const samples::Sample& sample : samples::all()) program.subcommands.push_back(command_for(sample, settings));
+  for (const Sample& sample : all_samples) program.subcommands.push_back(command_for(sample, settings));
   return cli::run_program(program, argc, argv);
 }

@@ -23,21 +23,6 @@ void compare(std::string_view what, std::span<const T> actual, std::span<const T
 
 }  // namespace
 
-std::span<const Sample> all() {
-  static const Sample samples[] = {
-      {"sgemm", "A matrix product, in tiles of LDS", "M,N,K", {512, 512, 512}, 16384, sgemm},
-      {"shared", "A shared sum, and LDS addresses with constant offsets", "", {}, 0, shared},
-      {"nbody", "Gravity in tiles, with all the time steps in one launch", "BODIES,STEPS", {2048, 10}, 1 << 20, nbody},
-      {"scan", "Scans and segmented scans of a wave, a workgroup and the grid", "N", {1 << 20}, 1 << 28, scan},
-      {"transpose", "A transpose, with and without bank conflicts", "WIDTH,HEIGHT", {2048, 2048}, 16384, transpose},
-      {"denoise", "Non-local-means denoising of a picture", "WIDTH,HEIGHT", {320, 200}, 16384, denoise},
-      {"transform", "A 4x4 matrix, loaded once a workgroup or once a wave", "N", {8192}, 1 << 26, transform},
-      {"cal", "The slots, shared registers and kernel arrays of the RV770", "WORKGROUPS", {10}, 4096, cal},
-      {"jacobi", "A persistent solver in OpenCL C", "WIDTH,HEIGHT,SWEEPS", {256, 128, 10000}, 1 << 15, jacobi},
-  };
-  return samples;
-}
-
 gcnkit::Module Run::load(std::string_view source, std::string_view name,
                          const std::map<std::string, std::string>& definitions) const {
   const gcnkit::AssembleOptions options{

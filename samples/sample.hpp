@@ -30,17 +30,6 @@ struct Run {
   std::string report{};
 };
 
-struct Sample {
-  std::string_view name;
-  std::string_view summary;
-  std::string_view size_names;
-  std::vector<uint32_t> default_size;
-  uint32_t largest_size;  ///< that keeps the kernel's byte offsets within 32 bits
-  void (*run)(Run&);
-};
-
-std::span<const Sample> all();
-
 void sgemm(Run& run);
 void shared(Run& run);
 void nbody(Run& run);
@@ -50,6 +39,9 @@ void denoise(Run& run);
 void transform(Run& run);
 void cal(Run& run);
 void jacobi(Run& run);
+
+/// The state that `grid_barrier_init` takes.
+inline gcnkit::Buffer<uint32_t> barrier_state(const gcnkit::Device& device) { return device.allocate<uint32_t>(4); }
 
 constexpr uint32_t divide_up(uint32_t count, uint32_t size) { return (count + size - 1) / size; }
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +13,10 @@
 #include "cli/spread.hpp"
 
 namespace gcnkit::cli::bench {
+
+using Words = std::vector<uint32_t>;
+
+inline constexpr double nanosecond = 1e-9, microsecond = 1e-6;
 
 struct Point {
   uint64_t x = 0;
@@ -48,20 +51,20 @@ struct Bench {
   Module load(std::string_view source, std::string_view name, bool no_gws = false,
               const std::map<std::string, std::string>& definitions = {}) const;
 
-  /// The time of one turn, in units of `seconds`. Warm-up runs find how many turns fill a sample, and the time of a run
-  /// with none is taken off. Throws KernelError if the result is wrong.
-  Spread time(const Work& work, double seconds) const;
+  /// The time of one turn, in multiples of `unit`. Warm-up runs find how many turns fill a sample, and the time of a
+  /// run with none is taken off. Throws KernelError if the result is wrong.
+  Spread time(const Work& work, double unit) const;
   /// Billions a second, of something that a turn does `amount` of.
   Spread rate(const Work& work, double amount) const;
 
   /// All the values, or only the first two if `quick`.
-  std::vector<uint32_t> sweep(std::vector<uint32_t> values) const;
+  Words sweep(Words values) const;
   /// Enough workgroups to keep the device busy.
   uint32_t busy_groups(const Kernel& kernel) const;
 
   Device device;
-  unsigned repeats = 7;
-  bool quick = false;
+  unsigned repeats;
+  bool quick;
 };
 
 Charts grid_barrier(const Bench& bench);
@@ -72,16 +75,5 @@ Charts lds(const Bench& bench);
 Charts global_memory(const Bench& bench);
 Charts atomics(const Bench& bench);
 Charts instructions(const Bench& bench);
-
-struct Result {
-  std::string benchmark;
-  Chart chart;
-};
-
-/// The device and the method, in a few lines.
-std::vector<std::string> heading(const Bench& bench);
-std::string table(const Chart& chart);
-std::string json(const Bench& bench, std::span<const Result> results);
-std::string svg(const Bench& bench, std::span<const Result> results);
 
 }  // namespace gcnkit::cli::bench

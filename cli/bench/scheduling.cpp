@@ -1,7 +1,6 @@
 // The benchmarks of how waves start and meet.
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include <gcnkit/error.hpp>
 
@@ -12,10 +11,6 @@ extern const std::string_view bench_occupancy_source;
 
 namespace gcnkit::cli::bench {
 namespace {
-
-using Words = std::vector<uint32_t>;
-
-constexpr double microsecond = 1e-6;
 
 /// What `count` numbers from 0 become after `turns` turns, each taking the one `distance` further on and adding 1.
 Words after_turns(uint32_t count, uint64_t distance, uint32_t turns) {
@@ -130,7 +125,7 @@ Charts group_barrier(const Bench& bench) {
       const Work work{
           [&](uint32_t turns) { return kernel.launch({.grid = {items}, .group = {items}}, out, turns).wait(); },
           [&](uint32_t turns) { return out.download() == after_turns(items, passes ? wave_size : 0, turns); }};
-      chart.add(passes ? "with LDS" : "alone", waves, bench.time(work, 1e-9));
+      chart.add(passes ? "with LDS" : "alone", waves, bench.time(work, nanosecond));
     }
   }
   return {chart};

@@ -1,7 +1,6 @@
 // The benchmarks of memory and arithmetic.
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -13,7 +12,7 @@ extern const std::string_view bench_memory_source;
 namespace gcnkit::cli::bench {
 namespace {
 
-using Words = std::vector<uint32_t>;
+constexpr uint32_t group_size = 256;
 
 /// Whether each of the first `count` words is what `expected` gives for its index.
 bool holds(const Buffer<uint32_t>& buffer, size_t count, const auto& expected) {
@@ -81,13 +80,26 @@ Work chain_work(const Device& device, const Kernel& kernel, const Chain& chain, 
           }};
 }
 
+constexpr uint32_t chased_a_turn = 16, gathered_a_turn = 8;
+
+/// The sum of the indices that a lane of `lds_bandwidth` reads.
+uint32_t gathered_sum(uint32_t lane, uint32_t stride, uint32_t turns) {
+  constexpr uint32_t apart = 32, shifts = 8;
+  uint32_t sum = 0;
+  for (uint32_t turn = 0; turn < shifts; ++turn) {
+    const uint32_t repeats = turns / shifts + (turn < turns % shifts ? 1 : 0);
+    for (uint32_t i = 0; i < gathered_a_turn; ++i) sum += repeats * (lane * stride + turn + apart * i);
+  }
+  return sum;
+}
+
 }  // namespace
 
 Charts lds(const Bench& bench) {
   const Module module = bench.load(bench_memory_source, "memory.s");
   const Kernel chase = module.kernel("lds_latency");
   const Kernel gather = module.kernel("lds_bandwidth");
-  const uint32_t items = 256 * bench.busy_groups(gather);
+  const uint32_t items = group_size * bench.busy_groups(gather);
   const auto out = bench.device.allocate<uint32_t>(items);
   Chart latency{"LDS latency", "stride in dwords", "ns"};
   Chart bandwidth{"LDS bandwidth", latency.x_name, "GB/s"};
@@ -96,16 +108,13 @@ Charts lds(const Bench& bench) {
       return holds(out, wave_size, [&](uint32_t lane) { return 4 * lane * stride * turns; });
     };
     const auto gathered = [&](uint32_t turns) {
-      uint32_t shifts = 0;
-      for (uint32_t turn = 0; turn < turns; ++turn) shifts += turn % 8;
-      return holds(out, items,
-                   [&](uint32_t i) { return turns * (8 * (i % wave_size) * stride + 32 * 28) + 8 * shifts; });
+      return holds(out, items, [&](uint32_t i) { return gathered_sum(i % wave_size, stride, turns); });
     };
     const auto runner = [&](const Kernel& kernel, uint32_t grid) {
       return [=](uint32_t turns) { return kernel.launch({.grid = {grid}}, out, stride, turns).wait(); };
     };
-    latency.add("ds_read_b32", stride, bench.time({runner(chase, wave_size), chased}, 16 * 1e-9));
-    bandwidth.add("ds_read_b32", stride, bench.rate({runner(gather, items), gathered}, 8.0 * 4 * items));
+    latency.add("ds_read_b32", stride, bench.time({runner(chase, wave_size), chased}, chased_a_turn * nanosecond));
+    bandwidth.add("ds_read_b32", stride, bench.rate({runner(gather, items), gathered}, 4.0 * gathered_a_turn * items));
   }
   return {latency, bandwidth};
 }
@@ -115,7 +124,7 @@ Charts global_memory(const Bench& bench) {
   const Module module = bench.load(bench_memory_source, "memory.s");
   Chart chart{"Global memory bandwidth", "MiB a buffer", "GB/s"};
   for (const uint32_t mebibytes : bench.sweep({1, 4, 32, 256})) {
-    Words counting(size_t{mebibytes} << 18);
+    Words counting((size_t{mebibytes} << 20) / sizeof(uint32_t));
     std::iota(counting.begin(), counting.end(), 0);
     const auto in = bench.device.upload(counting);
     const auto out = bench.device.allocate<uint32_t>(in.size());
@@ -144,7 +153,7 @@ Charts atomics(const Bench& bench) {
     const auto counters = bench.device.allocate<uint32_t>(count);
     for (const bool in_lds : {false, true}) {
       const Kernel kernel = module.kernel(in_lds ? "lds_atomics" : "global_atomics");
-      const uint32_t items = 256 * bench.busy_groups(kernel);
+      const uint32_t items = group_size * bench.busy_groups(kernel);
       const Work work{[&](uint32_t turns) {
                         counters.write(Words(count));
                         return kernel.launch({.grid = {items}}, counters, count - 1, turns).wait();
@@ -163,7 +172,7 @@ Charts instructions(const Bench& bench) {
   for (const Chain& chain : chains) {
     const std::string name(chain.instruction);
     const Work alone = chain_work(bench.device, module.kernel(name + "_1"), chain, 1, 1);
-    latency.add(name, 1, bench.time(alone, 2 * links_a_turn * 1e-9));
+    latency.add(name, 1, bench.time(alone, 2 * links_a_turn * nanosecond));
     const Kernel wide = module.kernel(name + "_4");
     for (const uint32_t waves : {1U, bench.busy_groups(wide)}) {
       const Work work = chain_work(bench.device, wide, chain, most_chains, waves);

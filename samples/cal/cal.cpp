@@ -21,7 +21,8 @@ void samples::cal(Run& run) {
   const auto sums = words(64);
   const gcnkit::LaunchOptions launch{.grid = {threads}};
 
-  auto time = module.kernel("kernel_array").launch(launch, in, out, words(64 * groups), sums, words(4)).wait();
+  auto time =
+      module.kernel("kernel_array").launch(launch, in, out, words(64 * groups), sums, barrier_state(run.device)).wait();
   expect_equal("slots", out.download(), mirrored);
   expect_equal("shared registers", sums.download(), totals);
   run.passed("kernel_array", time);

@@ -1,11 +1,9 @@
-#include <png.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include <gcnkit/error.hpp>
 #include <gcnkit/files.hpp>
 
+#include "samples/denoise/picture.hpp"
 #include "samples/sample.hpp"
 
 extern const std::string_view denoise_source;
@@ -14,54 +12,18 @@ namespace samples {
 namespace {
 
 constexpr uint32_t colours = 3;
-constexpr uint64_t most_pixels = 1 << 28;
+constexpr int patch_radius = 2, search_radius = 5;
+constexpr int patch_pixels = (2 * patch_radius + 1) * (2 * patch_radius + 1);
 constexpr size_t most_checked = 20000;  // the check is far slower than the kernel
 
-/// Planes of red, green, blue and alpha, from 0 to 255.
-struct Picture {
-  size_t pixels() const { return size_t{width} * height; }
-
-  uint32_t width, height;
-  std::vector<float> planes = std::vector<float>(4 * pixels(), 255);
-};
-
-Picture read_png(const std::filesystem::path& path) {
-  const std::vector<std::byte> file = gcnkit::read_file(path);
-  png_image png{.version = PNG_IMAGE_VERSION};
-  const auto failure = [&](const char* why) {
-    png_image_free(&png);
-    return gcnkit::Error("cannot read " + path.string() + ": " + why);
-  };
-  if (png_image_begin_read_from_memory(&png, file.data(), file.size()) == 0) throw failure(png.message);
-  if (uint64_t{png.width} * png.height > most_pixels) throw failure("it has more than 2^28 pixels");
-  png.format = PNG_FORMAT_RGBA;
-  png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-  std::vector<uint8_t> rgba(PNG_IMAGE_SIZE(png));
-  if (png_image_finish_read(&png, nullptr, rgba.data(), 0, nullptr) == 0) throw failure(png.message);
-  Picture picture{png.width, png.height};
-  for (size_t i = 0; i < rgba.size(); ++i) picture.planes[i % 4 * picture.pixels() + i / 4] = rgba[i];
-  return picture;
-}
-
-void write_png(const std::filesystem::path& path, const Picture& picture) {
-  std::vector<uint8_t> rgba(picture.planes.size());
-  for (size_t i = 0; i < rgba.size(); ++i) rgba[i] = std::lround(picture.planes[i % 4 * picture.pixels() + i / 4]);
-  png_image png{
-      .version = PNG_IMAGE_VERSION, .width = picture.width, .height = picture.height, .format = PNG_FORMAT_RGBA};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
-  std::vector<std::byte> file(size);
-  if (png_image_write_to_memory(&png, file.data(), &size, 0, rgba.data(), 0, nullptr) == 0) {
-    throw gcnkit::Error("cannot encode " + path.string() + ": " + png.message);
-  }
-  gcnkit::write_file(path, std::span(file).first(size));
-}
-
 Picture noisy_squares(uint32_t width, uint32_t height, float noise) {
+  constexpr uint32_t side = 24;
+  constexpr float light = 200, dark = 60;
   Picture picture{width, height};
   const auto random = random_floats(colours * picture.pixels(), 1);
   for (size_t i = 0; i < random.size(); ++i) {
-    const bool is_light = (i % width / 24 + i / width % height / 24 + i / picture.pixels()) % 3 == 0;
-    picture.planes[i] = std::clamp((is_light ? 200 : 60) + std::sqrt(3.0F) * noise * random[i], 0.0F, 255.0F);
+    const bool is_light = (i % width / side + i / width % height / side + i / picture.pixels()) % 3 == 0;
+    picture.planes[i] = std::clamp((is_light ? light : dark) + std::sqrt(3.0F) * noise * random[i], 0.0F, 255.0F);
   }
   return picture;
 }
@@ -72,16 +34,20 @@ float denoise_on_host(const Picture& picture, size_t index, float falloff) {
     return plane[std::clamp<int>(y + dy, 0, picture.height - 1) * picture.width +
                  std::clamp<int>(x + dx, 0, picture.width - 1)];
   };
-  double sum = 0, weights = 0;
-  for (int patch = 0; patch < 11 * 11; ++patch) {
-    const int dx = patch % 11 - 5, dy = patch / 11 - 5;
+  const auto distance_to = [&](int dx, int dy) {
     double distance = 0;
-    for (int i = 0; i < 5 * 5; ++i) {
-      distance += std::pow(near(dx + i % 5 - 2, dy + i / 5 - 2) - near(i % 5 - 2, i / 5 - 2), 2);
+    for (int y = -patch_radius; y <= patch_radius; ++y) {
+      for (int x = -patch_radius; x <= patch_radius; ++x) distance += std::pow(near(dx + x, dy + y) - near(x, y), 2);
     }
-    const double weight = std::exp2(falloff * distance);
-    sum += weight * near(dx, dy);
-    weights += weight;
+    return distance;
+  };
+  double sum = 0, weights = 0;
+  for (int dy = -search_radius; dy <= search_radius; ++dy) {
+    for (int dx = -search_radius; dx <= search_radius; ++dx) {
+      const double weight = std::exp2(falloff * distance_to(dx, dy));
+      sum += weight * near(dx, dy);
+      weights += weight;
+    }
   }
   return sum / weights;
 }
@@ -92,7 +58,7 @@ void denoise(Run& run) {
   if (!run.output.empty()) gcnkit::check_writable(run.output);
   const Picture noisy = run.input.empty() ? noisy_squares(run.size[0], run.size[1], run.noise) : read_png(run.input);
   // Two patches that differ by noise alone get a weight of about a quarter.
-  const float falloff = -1 / (25 * std::max(run.noise * run.noise, 1e-6F));
+  const float falloff = -1 / (patch_pixels * std::max(run.noise * run.noise, 1e-6F));
 
   const auto in = run.device.upload(noisy.planes);
   const auto out = run.device.upload(noisy.planes);  // which keeps the alpha

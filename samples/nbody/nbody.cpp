@@ -37,7 +37,7 @@ void samples::nbody(Run& run) {
 
   const std::array positions{run.device.upload(bodies), run.device.allocate<float>(bodies.size())};
   const auto speeds = run.device.upload(velocities);
-  const auto barrier = run.device.allocate<uint32_t>(4);
+  const auto barrier = barrier_state(run.device);
   const gcnkit::Kernel kernel = run.load(nbody_source, "nbody.s").kernel();
   // A grid barrier needs every workgroup to be resident.
   const gcnkit::Dim3 grid{256 * std::min(divide_up(n, 256), kernel.residency().groups)};

@@ -36,7 +36,7 @@ void scan_at_each_level(Run& run, const std::vector<uint32_t>& heads, bool segme
   const uint32_t tiles_a_group = divide_up(tiles, module.kernel("scan_grid").residency().groups);
   const uint32_t groups = divide_up(tiles, tiles_a_group);
   const auto words = [&](size_t count) { return run.device.allocate<uint32_t>(count); };
-  check("scan_grid", n, groups, tiles_a_group, words(groups), words(groups), words(4));
+  check("scan_grid", n, groups, tiles_a_group, words(groups), words(groups), barrier_state(run.device));
 }
 
 }  // namespace

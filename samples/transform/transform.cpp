@@ -9,8 +9,9 @@ void samples::transform(Run& run) {
   std::vector<float> expected(columns.size());
   for (size_t i = 0; i < 4; ++i) {
     for (size_t j = 0; j < 4; ++j) {
-      for (size_t column = 0; column < n; ++column)
+      for (size_t column = 0; column < n; ++column) {
         expected[i * n + column] += matrix[4 * i + j] * columns[j * n + column];
+      }
     }
   }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
-
-#include "solver.hpp"
+#include <functional>
+#include <span>
 
 namespace wave {
+
+inline constexpr uint32_t least_side = 3;
 
 struct Size {
   uint32_t width = 0;
@@ -14,6 +16,9 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
-using Rows = Problem::Rows;
+/// A field that is given a row at a time, so that only the device holds it whole.
+using Rows = std::function<void(uint32_t y, std::span<float> row)>;
+
+inline uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
 
 }  // namespace wave

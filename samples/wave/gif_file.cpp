@@ -89,8 +89,9 @@ void GifWriter::commit() {
 }
 
 void GifWriter::check(int status) const {
-  if (status != GIF_OK)
+  if (status != GIF_OK) {
     throw gcnkit::Error(fmt::format("cannot encode the animation: {}", GifErrorString(gif_->Error)));
+  }
 }
 
 void GifWriter::flush() {

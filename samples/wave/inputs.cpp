@@ -72,6 +72,8 @@ class FieldFile {
     return [reader = reader_](uint32_t y, std::span<float> row) { reader->read_floats(y * row.size(), row); };
   }
 
+  void check_finite() const { largest_magnitude(); }
+
   /// Throws Error at the first value that is not finite.
   float largest_magnitude() const {
     float largest = 0;
@@ -125,7 +127,7 @@ Inputs read_inputs(const InputOptions& options) {
     throw Error(fmt::format("a field of {}x{} has more than {} cells", inputs.size.width, inputs.size.height,
                             options.most_cells));
   }
-  if (initial) initial->largest_magnitude();
+  if (initial) initial->check_finite();
   inputs.initial = initial ? initial->rows() : scene::initial(inputs.size);
   if (velocity) {
     inputs.velocity = velocity->rows();

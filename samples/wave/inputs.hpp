@@ -11,7 +11,6 @@
 
 namespace wave {
 
-inline constexpr uint32_t least_side = 3;
 inline constexpr uint32_t largest_side = INT32_MAX;
 
 struct InputOptions {

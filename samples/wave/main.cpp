@@ -12,6 +12,7 @@
 #include <gcnkit/gcnkit.hpp>
 
 #include "cli/command.hpp"
+#include "cli/descriptions.hpp"
 #include "cli/device_options.hpp"
 #include "cli/source_options.hpp"
 #include "cli/values.hpp"
@@ -26,6 +27,8 @@ namespace {
 
 namespace cli = gcnkit::cli;
 using gcnkit::Error;
+
+constexpr uint32_t deepest_halo = 4096;
 
 struct Settings {
   InputOptions inputs;
@@ -74,7 +77,7 @@ void solve(auto& solver, const gcnkit::Device& device, const Inputs& inputs, con
   if (settings.json) fmt::print("{}\n", report.json());
 }
 
-int run(Settings settings) {
+int run(Settings& settings) {
   Ranks* const ranks = join_ranks();
   const bool leads = ranks == nullptr || ranks->own() == 0;
   if (ranks != nullptr) settings.inputs.most_cells *= ranks->count();
@@ -96,7 +99,7 @@ int run(Settings settings) {
   return cli::success;
 }
 
-cli::Command make_command(Settings& settings) {
+cli::Command make_command() {
   cli::Command command{
       .name = "gcnkit-wave",
       .summary =
@@ -108,14 +111,13 @@ cli::Command make_command(Settings& settings) {
           "  gcnkit-wave -o wave.gif\n"
           "  gcnkit-wave --initial u.npy --velocity v.npy --dt 0.001 --dx 10 --steps 5000 -o final.npy\n"
           "  gcnkit-wave --size 4096 --steps 1000 --kernel plain --json",
-      .action = [&settings] { return run(settings); },
   };
+  Settings& settings = command.runs(run);
   InputOptions& inputs = settings.inputs;
   command.option("--size", "N|WxH", "In cells. Default: that of the input files", cli::store(inputs.size, parse_size));
-  command.option(
-      "--steps", "T", "Default: enough for a wave to cross most of the field",
-      cli::store(settings.steps, [](std::string_view text) { return cli::parse_whole(text, 0, UINT64_MAX); }));
-  command.option("--initial", "U.npy", "The field at the start. Default: a train of plane waves",
+  command.option("--steps", "T", "Default: enough for a wave to cross most of the field",
+                 cli::store(settings.steps, cli::whole_from(0, UINT64_MAX)));
+  command.option("--initial", "U.npy", "The field at the start. Default: a beam of plane waves",
                  cli::store(inputs.initial));
   command.option("--velocity", "V|V.npy", "Default: 0.5 with --initial, or else a lens",
                  cli::store(inputs.velocity, parse_velocity));
@@ -124,7 +126,7 @@ cli::Command make_command(Settings& settings) {
   command.option("--kernel", "plain|tuned", "A global barrier every step, or the fastest kernel (the default)",
                  cli::store(settings.method, parse_method));
   command.option("--halo", "ROWS", "Under mpirun: the rows that ranks exchange, and the steps between exchanges",
-                 cli::store(settings.halo, [](std::string_view text) { return cli::parse_whole(text, 1, 4096); }));
+                 cli::store(settings.halo, cli::whole_from(1, deepest_halo)));
   cli::add_device_options(command, settings.device);
   cli::add_target_option(command, settings.device.target);
   command.flag("--json", "Print the run's figures as JSON", settings.json);
@@ -136,7 +138,4 @@ cli::Command make_command(Settings& settings) {
 }  // namespace
 }  // namespace wave
 
-int main(int argc, char** argv) {
-  wave::Settings settings;
-  return gcnkit::cli::run_program(wave::make_command(settings), argc, argv);
-}
+int main(int argc, char** argv) { return gcnkit::cli::run_program(wave::make_command(), argc, argv); }

@@ -24,6 +24,8 @@ constexpr std::array<Light, 9> ramp{{{205, 250, 255},
 constexpr Light wall{200, 208, 220};
 
 constexpr uint32_t exposure_samples_a_side = 256;
+/// A cell below this share of the largest is not moving.
+constexpr float still_share = 0.01F;
 /// This share of the moving cells stays below the scale.
 constexpr double exposure_quantile = 0.98;
 constexpr float slowest_fade = 0.95F;
@@ -39,8 +41,6 @@ Tone tone_of(Shade shade) {
          static_cast<int>((shade.wave + 1) * zero_wave + 0.5F);
   // NOLINTEND(bugprone-incorrect-roundings)
 }
-
-uint32_t divide_up(uint32_t length, uint32_t step) { return (length - 1) / step + 1; }
 
 }  // namespace
 
@@ -78,8 +78,8 @@ void Painter::expose() {
       if (std::isfinite(values_[x])) magnitudes.push_back(std::abs(values_[x]));
     }
   }
-  std::erase_if(magnitudes,
-                [least = std::ranges::max(magnitudes) / 100](float magnitude) { return magnitude < least; });
+  const float least_moving = still_share * std::ranges::max(magnitudes);
+  std::erase_if(magnitudes, [&](float magnitude) { return magnitude < least_moving; });
   const auto scale = magnitudes.begin() + static_cast<ptrdiff_t>(exposure_quantile * magnitudes.size());
   std::ranges::nth_element(magnitudes, scale);
   scale_ = std::max({*scale, scale_ * slowest_fade, std::numeric_limits<float>::min()});

@@ -24,8 +24,8 @@ uint64_t count_tiles(const Plan& plan, uint32_t width, uint32_t height) {
 /// A thread's band is at least twice as tall as a pass is deep, and a block's rows fit in a megabyte of cache.
 Plan for_cpu(unsigned threads, uint32_t width, uint32_t height, Method method) {
   const uint64_t share = uint64_t{width} * height / threads;
-  const bool bands_gain_nothing =
-      share >= 16 * 1024 && share <= 64 * 1024;  // a barrier is cheap, and the cache holds all
+  // Between these, a barrier is cheap beside a step, and the cache holds all.
+  const bool bands_gain_nothing = share >= 16 * 1024 && share <= 64 * 1024;
   if (method == Method::plain || bands_gain_nothing) return {.waves = 1, .groups = threads, .in_runs = true};
   return {.kernel = Kernel::bands,
           .depth = std::clamp(height / threads / 2, 1U, 16U),

@@ -5,9 +5,9 @@
 
 #include <gcnkit/device.hpp>
 
-namespace wave {
+#include "field.hpp"
 
-inline uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
+namespace wave {
 
 enum class Method : uint8_t { plain, tuned };
 

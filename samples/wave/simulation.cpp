@@ -28,15 +28,15 @@ constexpr unsigned frame_hundredths = 4;
 constexpr unsigned last_frame_hundredths = 150;
 constexpr size_t values_a_write = 1 << 18;
 
-Rows rows_of(const Stepper& solver) {
-  return [&solver](uint32_t y, std::span<float> row) {
+Rows rows_of(const Stepper& stepper) {
+  return [&stepper](uint32_t y, std::span<float> row) {
     check_interrupt();
-    solver.read_row(y, row);
+    stepper.read_row(y, row);
   };
 }
 
-Seconds advance(const Stepper& solver, uint64_t from, uint64_t to, ProgressBar& progress) {
-  const Seconds time = solver.advance(to - from, [&](uint64_t done) {
+Seconds advance(const Stepper& stepper, uint64_t from, uint64_t to, ProgressBar& progress) {
+  const Seconds time = stepper.advance(to - from, [&](uint64_t done) {
     check_interrupt();
     progress.update(from + done);
   });
@@ -44,9 +44,9 @@ Seconds advance(const Stepper& solver, uint64_t from, uint64_t to, ProgressBar& 
   return time;
 }
 
-Seconds animate(const Stepper& solver, const Inputs& inputs, uint64_t steps, const std::filesystem::path& path) {
-  const uint32_t stride = (std::max(inputs.size.width, inputs.size.height) - 1) / largest_frame_side + 1;
-  Painter painter(inputs, rows_of(solver), stride);
+Seconds animate(const Stepper& stepper, const Inputs& inputs, uint64_t steps, const std::filesystem::path& path) {
+  const uint32_t stride = divide_up(std::max(inputs.size.width, inputs.size.height), largest_frame_side);
+  Painter painter(inputs, rows_of(stepper), stride);
   GifWriter gif(path, painter);
   ProgressBar progress(steps);
   const uint64_t steps_a_frame = (steps - 1) / most_frames + 1;
@@ -54,7 +54,7 @@ Seconds animate(const Stepper& solver, const Inputs& inputs, uint64_t steps, con
   for (uint64_t done = 0; done < steps;) {
     gif.add_frame(frame_hundredths);
     const uint64_t next = done + std::min(steps_a_frame, steps - done);
-    time += advance(solver, done, next, progress);
+    time += advance(stepper, done, next, progress);
     done = next;
   }
   gif.add_frame(last_frame_hundredths);
@@ -85,16 +85,16 @@ Output Output::at(const std::filesystem::path& path) {
   throw gcnkit::Error(fmt::format("'{}' must end in .npy, .png or .gif", path.string()));
 }
 
-Seconds simulate(const Stepper& solver, const Inputs& inputs, uint64_t steps, const std::optional<Output>& output) {
+Seconds simulate(const Stepper& stepper, const Inputs& inputs, uint64_t steps, const std::optional<Output>& output) {
   gcnkit::cli::defer_interrupts();
-  if (output && output->format == Output::Format::gif) return animate(solver, inputs, steps, output->path);
+  if (output && output->format == Output::Format::gif) return animate(stepper, inputs, steps, output->path);
   const Seconds time = [&] {
     ProgressBar progress(steps);
-    return advance(solver, 0, steps, progress);
+    return advance(stepper, 0, steps, progress);
   }();
-  if (output && output->format == Output::Format::npy) write_npy(output->path, inputs.size, rows_of(solver));
+  if (output && output->format == Output::Format::npy) write_npy(output->path, inputs.size, rows_of(stepper));
   if (output && output->format == Output::Format::png) {
-    Painter painter(inputs, rows_of(solver), 1);
+    Painter painter(inputs, rows_of(stepper), 1);
     write_png(output->path, painter);
   }
   return time;

@@ -33,7 +33,7 @@ struct Stepper {
 };
 
 /// Returns the time in the kernel. Ctrl-C ends it with an error, and leaves no output.
-gcnkit::Seconds simulate(const Stepper& solver, const Inputs& inputs, uint64_t steps,
+gcnkit::Seconds simulate(const Stepper& stepper, const Inputs& inputs, uint64_t steps,
                          const std::optional<Output>& output);
 
 }  // namespace wave

@@ -1,10 +1,7 @@
 #include "slab.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <vector>
 
 #include <fmt/core.h>
@@ -18,19 +15,11 @@ constexpr uint32_t batch_cells = 1 << 20;
 uint32_t choose_depth(uint32_t height, uint32_t ranks, std::optional<uint32_t> wanted) {
   if (ranks > height) throw gcnkit::Error(fmt::format("cannot split {} rows among {} ranks", height, ranks));
   const uint32_t rows = height / ranks;
-  // By default the halos add at most an eighth to the work.
-  return std::min(rows, wanted.value_or(std::clamp(rows / 16, 1U, 64U)));
+  constexpr uint32_t rows_a_halo_row = 16, deepest = 64;  // so the halos add at most an eighth to the work
+  return std::min(rows, wanted.value_or(std::clamp(rows / rows_a_halo_row, 1U, deepest)));
 }
 
 }  // namespace
-
-Ranks* join_ranks() {
-  const char* count = std::getenv("OMPI_COMM_WORLD_SIZE");
-  if (count == nullptr || std::string_view(count) == "1") return nullptr;
-  void* module = dlopen("libgcnkit_wave_mpi.so", RTLD_NOW | RTLD_GLOBAL);  // Open MPI's plugins need its symbols
-  if (module == nullptr) throw gcnkit::Error(fmt::format("several ranks need a build with Open MPI: {}", dlerror()));
-  return reinterpret_cast<decltype(&gcnkit_wave_start_mpi)>(dlsym(module, "gcnkit_wave_start_mpi"))();
-}
 
 Slab::Slab(Ranks& ranks, const gcnkit::Device& device, const Problem& whole, Method method,
            std::optional<uint32_t> depth)
@@ -56,7 +45,7 @@ size_t Slab::batch_size(uint32_t y) const {
 }
 
 Problem Slab::own_part(const Problem& whole) const {
-  const auto shifted = [top = top_](const Problem::Rows& rows) {
+  const auto shifted = [top = top_](const Rows& rows) {
     return [top, rows](uint32_t y, std::span<float> row) { rows(top + y, row); };
   };
   return {width_, std::min(height_, end_ + depth_ + 1) - top_, shifted(whole.initial), shifted(whole.courant_squared)};

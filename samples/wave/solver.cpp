@@ -19,18 +19,26 @@ using gcnkit::wave_size;
 
 constexpr uint32_t cell_bytes = sizeof(float);
 constexpr uint64_t upload_cells = 1 << 20;
+constexpr uint32_t barrier_dwords = 4;
+constexpr std::chrono::milliseconds progress_interval{100};
 
-uint32_t checked_pitch(uint32_t width, uint32_t height, const Plan& plan) {
+uint64_t pitch_for(uint32_t width, const Plan& plan) {
   constexpr uint32_t cells_a_line = 16;
   const uint64_t lines = divide_up(width, cells_a_line);
   // With an odd number of lines, the rows of a block do not compete for the same sets of the cache.
-  const uint64_t pitch = plan.kernel == Plan::Kernel::bands    ? (lines | 1) * cells_a_line
-                         : plan.kernel == Plan::Kernel::strips ? lines * cells_a_line
-                                                               : width;
-  const uint64_t margin = plan.kernel == Plan::Kernel::tiles ? plan.cells * plan.waves
-                          : plan.in_place()                  ? 1
-                                                             : 2 * plan.depth + plan.ahead;
-  if (width < 3 || height < 3 || uint64_t{width} * height > max_cells) {
+  if (plan.kernel == Plan::Kernel::bands) return (lines | 1) * cells_a_line;
+  return plan.kernel == Plan::Kernel::strips ? lines * cells_a_line : width;
+}
+
+/// How far past the field a kernel reads.
+uint64_t margin_rows(const Plan& plan) {
+  if (plan.kernel == Plan::Kernel::tiles) return plan.cells * plan.waves;
+  return plan.in_place() ? 1 : 2 * plan.depth + plan.ahead;
+}
+
+uint32_t checked_pitch(uint32_t width, uint32_t height, const Plan& plan) {
+  const uint64_t pitch = pitch_for(width, plan), margin = margin_rows(plan);
+  if (width < least_side || height < least_side || uint64_t{width} * height > max_cells) {
     throw gcnkit::Error(fmt::format("cannot solve a field of {}x{}: it must be at least 3x3, and at most {} cells",
                                     width, height, max_cells));
   }
@@ -83,7 +91,7 @@ Solver::Solver(const gcnkit::Device& device, const Problem& problem, const Plan&
       plan_(plan),
       kernel_(load_kernel(device, plan)),
       courant_(device.allocate<float>(size_t{pitch_} * height_)),
-      barrier_(device.allocate<uint32_t>(4)),
+      barrier_(device.allocate<uint32_t>(barrier_dwords)),
       steps_left_(device.allocate<uint32_t>(1)) {
   plan_.groups = std::min(plan.groups, kernel_.residency().groups);
   while (fields_.size() < (plan.in_place() ? 2 : 4)) fields_.push_back(device.allocate<float>(courant_.size()));
@@ -91,7 +99,7 @@ Solver::Solver(const gcnkit::Device& device, const Problem& problem, const Plan&
   upload(problem.courant_squared, std::span(&courant_, 1));
 }
 
-void Solver::upload(const Problem::Rows& rows, std::span<const gcnkit::Buffer<float>> destinations) const {
+void Solver::upload(const Rows& rows, std::span<const gcnkit::Buffer<float>> destinations) const {
   const uint32_t batch = std::min(divide_up(upload_cells, width_), height_);
   std::vector<float> cells(size_t{batch} * pitch_);
   for (uint32_t top = 0; top < height_; top += batch) {
@@ -102,8 +110,8 @@ void Solver::upload(const Problem::Rows& rows, std::span<const gcnkit::Buffer<fl
       row.front() = row.back() = 0;
       if (y == 0 || y == height_ - 1) std::ranges::fill(row, 0.0F);
     }
-    for (const auto& buffer : destinations)
-      buffer.write(std::span(cells).first(size_t{count} * pitch_), size_t{top} * pitch_);
+    const std::span filled = std::span(cells).first(size_t{count} * pitch_);
+    for (const auto& buffer : destinations) buffer.write(filled, size_t{top} * pitch_);
   }
 }
 
@@ -160,8 +168,9 @@ gcnkit::Seconds Solver::run_slice(uint32_t steps, uint64_t done_before, const Pr
   if (on_progress) steps_left_.write(std::span(&steps, 1));
   const gcnkit::Event event = launch(steps);
   try {
-    while (on_progress && !event.wait_for(std::chrono::milliseconds(100)))
+    while (on_progress && !event.wait_for(progress_interval)) {
       on_progress(done_before + steps - steps_left_.peek(0));
+    }
   } catch (...) {
     event.cancel();
     throw;
@@ -174,13 +183,11 @@ gcnkit::Seconds Solver::run_slice(uint32_t steps, uint64_t done_before, const Pr
 }
 
 void Solver::read_state(uint32_t y, std::span<float> state) const {
-  for (size_t age = 0; age < 2; ++age)
-    fields_[age].read(state.subspan(age * width_, width_), courant_.size() / height_ * y);
+  for (const size_t age : {0, 1}) fields_[age].read(state.subspan(age * width_, width_), size_t{y} * pitch_);
 }
 
 void Solver::write_state(uint32_t y, std::span<const float> state) const {
-  for (size_t age = 0; age < 2; ++age)
-    fields_[age].write(state.subspan(age * width_, width_), courant_.size() / height_ * y);
+  for (const size_t age : {0, 1}) fields_[age].write(state.subspan(age * width_, width_), size_t{y} * pitch_);
 }
 
 gcnkit::Seconds Solver::advance(uint64_t steps, const Progress& on_progress) {

@@ -8,14 +8,13 @@
 
 #include <gcnkit/gcnkit.hpp>
 
+#include "field.hpp"
 #include "plan.hpp"
 
 namespace wave {
 
-/// The fields are given a row at a time, so that only the device holds them whole. The outermost ring is ignored.
+/// The fields' outermost ring is ignored.
 struct Problem {
-  using Rows = std::function<void(uint32_t y, std::span<float> row)>;
-
   uint32_t width = 0;
   uint32_t height = 0;
   Rows initial;
@@ -45,7 +44,7 @@ class Solver {
   void write_state(uint32_t y, std::span<const float> state) const;
 
  private:
-  void upload(const Problem::Rows& rows, std::span<const gcnkit::Buffer<float>> destinations) const;
+  void upload(const Rows& rows, std::span<const gcnkit::Buffer<float>> destinations) const;
   gcnkit::Event launch(uint32_t steps) const;
   gcnkit::Event launch_plain(uint32_t steps) const;
   gcnkit::Event launch_tiles(uint32_t steps) const;

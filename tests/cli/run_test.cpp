@@ -7,6 +7,7 @@
 namespace gcnkit::test {
 namespace {
 
+using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
@@ -88,6 +89,34 @@ TEST_F(Run, FillsTheDeviceAndRefusesMore) {
   expect_failure(launch("meet --cus 2 --grid 4160 zeros:u32:1"), 2, "4096");
   const std::string info = output_of("gcnkit info k.s --kernel meet --cus 2");
   EXPECT_THAT(info, AllOf(HasSubstr("kernel meet(uint* count)"), HasSubstr("4096 work-items"), Not(HasSubstr("axpy"))));
+  EXPECT_THAT(info, ContainsRegex("GWS +used"));
+  EXPECT_THAT(output_of("gcnkit info k.s --kernel store_scalars"), ContainsRegex("LDS +12 bytes.*GWS +not used"));
+}
+
+TEST_F(Run, EachRepeatStartsFromTheGivenBuffers) {
+  write("count.s",
+        ".kernel count\n.args n: u32*\nv_mov_b32 v1, 0\nv_mov_b32 v2, 1\nglobal_atomic_add v1, v2, n\n.end_kernel\n");
+  const Outcome outcome = run("gcnkit run count.s --device cpu --grid 100 zeros:u32:1 --repeat 4 --print n");
+  EXPECT_EQ(outcome.out, "100\n");
+  EXPECT_THAT(outcome.err, HasSubstr("the median of 4"));
+}
+
+TEST_F(Run, TakesAGridInEverySpelling) {
+  for (const std::string grid : {"32,16", "32x16", "32,0x10", "0X20,16"}) {
+    EXPECT_THAT(run(launch("nothing x.npy --grid " + grid)).err, HasSubstr("nothing: 32x16 work-items")) << grid;
+  }
+}
+
+TEST_F(Run, NoOutputReplacesASourceOrAnotherOutput) {
+  const std::string source = read("k.s");
+  expect_failure(launch("nothing --grid 1 x.npy --save 0=k.s"), 2, "would overwrite an input");
+  expect_failure("gcnkit dis k.s -o ./k.s", 2, "would overwrite an input");
+  expect_failure(launch("axpy --grid 1 1 x.npy x.npy --save x=a.npy --save y=./a.npy"), 2, "two outputs");
+  expect_failure("gcnkit as k.s -o k.d -MD", 2, "two outputs would go to 'k.d'");
+  expect_failure("gcnkit as k.s -MF k.d -o no/such.hsaco", 2, "cannot write 'no/such.hsaco'");
+  output_of("gcnkit as k.s -o /dev/null --listing /dev/null");
+  EXPECT_THAT(files(), ElementsAre("k.s", "x.npy"));
+  EXPECT_EQ(read("k.s"), source);
 }
 
 TEST_F(Run, RefusesBadUsageByName) {
@@ -101,6 +130,7 @@ TEST_F(Run, RefusesBadUsageByName) {
       {"axpy --grid 1 -mcpu=gfx1030", "-mcpu: unknown processor"},
       {"axpy --grid 1 --timeout 0", "above zero"},
       {"axpy --grid 1 --gws-init 64=1", "from 0 to 63"},
+      {"axpy --grid 1 --trace --repeat 2", "cannot be timed"},
       {"absent --grid 1", "axpy"},
       {"axpy --grid 1 1 x.npy", "takes 3 arguments, but was given 2"},
       {"axpy --grid 1 a=1 a=2 x.npy", "given twice"},
@@ -169,7 +199,7 @@ TEST_F(Run, TheCacheNeverChangesAResult) {
 }
 
 TEST_F(Run, EveryCommandHasHelpWithExamples) {
-  for (const std::string command : {"", "as", "dis", "run", "info", "selftest", "exec"}) {
+  for (const std::string command : {"", "as", "dis", "run", "check", "info", "bench", "selftest", "exec"}) {
     EXPECT_THAT(output_of("gcnkit " + command + " --help"), HasSubstr("Examples:\n  gcnkit " + command));
   }
   EXPECT_EQ(output_of("gcnkit --version"), "gcnkit " GCNKIT_VERSION "\n");

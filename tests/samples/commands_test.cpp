@@ -1,7 +1,6 @@
 // The tutorial, gcnkit bench, gcnkit-sample and gcnkit-wave under mpirun, as users run them.
 #include <png.h>
 
-#include <cstdlib>
 #include <sstream>
 
 #include "tests/support/sandbox.hpp"
@@ -15,7 +14,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 
 using Tutorial = Sandbox;
-using Timing = Sandbox;
+using Bench = Sandbox;
 using SampleProgram = Sandbox;
 using WaveRanks = Sandbox;
 
@@ -41,16 +40,8 @@ TEST_F(Tutorial, CommandsPrintWhatThePageShows) {
   EXPECT_GE(scripts, 6);
 }
 
-TEST_F(Timing, EachRepeatStartsFromTheGivenBuffers) {
-  write("count.s",
-        ".kernel count\n.args n: u32*\nv_mov_b32 v1, 0\nv_mov_b32 v2, 1\nglobal_atomic_add v1, v2, n\n.end_kernel\n");
-  const Outcome outcome = run("gcnkit run count.s --device cpu --grid 100 zeros:u32:1 --repeat 4 --print n");
-  EXPECT_EQ(outcome.out, "100\n");
-  EXPECT_THAT(outcome.err, HasSubstr("the median of 4"));
-}
-
 // The benchmarks check their own results.
-TEST_F(Timing, EveryBenchmarkRunsAndNamesItsDevice) {
+TEST_F(Bench, EveryBenchmarkRunsAndNamesItsDevice) {
   const std::string json =
       output_of("gcnkit bench --device cpu --threads 1 --cus 2 --quick --repeat 1 --json --svg plot.svg");
   EXPECT_THAT(json, HasSubstr(R"("amd_hardware":false,"device":"cpu")"));
@@ -92,8 +83,9 @@ TEST_F(SampleProgram, FailsOnAWrongResult) {
 }
 
 TEST_F(WaveRanks, GiveTheBitsOfOneProcess) {
-  if (run("command -v mpirun && test -e \"$0/../lib/libgcnkit_wave_mpi.so\"").status != 0)
+  if (run("command -v mpirun && test -e \"$0/../lib/libgcnkit_wave_mpi.so\"").status != 0) {
     GTEST_SKIP() << "no Open MPI";
+  }
   const std::string mpirun =
       "mpirun --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 --mca btl self,vader "
       "--mca oob_tcp_if_include lo -n ";

@@ -1,0 +1,26 @@
+// Devices, kernels and sizes in words.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <gcnkit/device.hpp>
+
+namespace gcnkit::cli {
+
+/// "256" or "64x4"
+std::string to_string(Dim3 size);
+
+/// "float* out", or as much of that as the metadata gives.
+std::string declaration_of(const ArgumentInfo& parameter);
+/// "kernel scale(float* data, float factor)"
+std::string signature_of(const KernelInfo& kernel);
+
+/// "cpu (AMD EPYC) as gfx900"
+std::string describe(const DeviceInfo& device);
+
+/// To standard output: the device's facts, or why it cannot be used.
+void print_status(const DeviceStatus& status);
+void print_row(std::string_view label, std::string_view text);
+
+}  // namespace gcnkit::cli
