@@ -7,7 +7,7 @@ foreach(file IN LISTS FILES)
   cmake_path(GET file FILENAME name)
   string(APPEND rows "      {\"gcnkit/${name}\", \"${bytes}\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"asm/assembler/source.hpp\"
+file(WRITE ${OUTPUT} "#include \"asm/assembler/text/source.hpp\"
 
 std::span<const gcnkit::as::EmbeddedFile> gcnkit::as::embedded_files() {
   static const std::vector<EmbeddedFile> files{

@@ -35,6 +35,7 @@ endfunction()
 
 # Compiles the sources of each folder as one unit, in every target from `directory` down. Most of a file's time goes
 # on its headers, so this makes the build and clang-tidy several times faster. Private names must differ in a folder.
+# Sources that already have a UNITY_GROUP keep it.
 function(gcnkit_unite_folders directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
@@ -48,7 +49,10 @@ function(gcnkit_unite_folders directory)
       if(generated)
         set(group generated)
       endif()
-      set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+      get_source_file_property(has_group ${source} TARGET_DIRECTORY ${target} UNITY_GROUP)
+      if(NOT has_group)
+        set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+      endif()
     endforeach()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   endforeach()

@@ -4,9 +4,14 @@
 #include <set>
 
 #include "asm/analysis/function.hpp"
+#include "asm/isa/flow.hpp"
 
 namespace gcnkit::analysis {
 namespace {
+
+/// The blocks that a branch starts, with their edges and the fixed part of their states.
+constexpr uint64_t bytes_per_branch = 1024;
+constexpr uint64_t work_per_decode = 64;
 
 void count_registers(const Processor& processor, Range registers, uint64_t address, RegisterUse& use) {
   const auto raise = [&](RegisterCount& file, unsigned count) {
@@ -34,6 +39,18 @@ Step summarise_and_count(const Processor& processor, const isa::Instruction& ins
   return step;
 }
 
+/// Decodes a function, at a cost in `memory` of `bytes_each` for each instruction.
+template <class Visit>
+isa::Outline trace(const Processor& processor, std::span<const std::byte> code, uint64_t entry, Budget& budget,
+                   Claim& memory, uint64_t bytes_each, Visit visit) {
+  return isa::trace_outline(processor, code, entry, [&](const isa::Instruction& instruction) {
+    const uint64_t bytes = isa::flow_of(instruction) == isa::Flow::next ? bytes_each : bytes_per_branch;
+    memory.add(bytes);
+    budget.spend_work(std::max(bytes, work_per_decode));
+    visit(instruction);
+  });
+}
+
 /// `visit` takes a function's address, and returns those of the functions that it calls.
 void for_each_function(uint64_t entry, const std::function<std::vector<uint64_t>(uint64_t)>& visit) {
   std::set<uint64_t> seen;
@@ -47,29 +64,39 @@ void for_each_function(uint64_t entry, const std::function<std::vector<uint64_t>
 }  // namespace
 
 Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options) {
+  Budget own_budget;
+  Budget& budget = options.budget != nullptr ? *options.budget : own_budget;
   Report report;
+  Findings findings(budget);
   for_each_function(entry, [&](uint64_t address) {
-    Function function{target, options, address == entry};
-    auto outline = isa::trace_outline(*target.processor, code, address, [&](const isa::Instruction& instruction) {
-      function.steps.push_back(summarise_and_count(*target.processor, instruction, report.registers));
-      function.kinds |= function.steps.back().kinds;
-    });
+    Function function{target, options, budget, address == entry};
+    Claim memory(budget);
+    auto outline =
+        trace(*target.processor, code, address, budget, memory, bytes_per_instruction,
+              [&](const isa::Instruction& instruction) {
+                function.steps.push_back(summarise_and_count(*target.processor, instruction, report.registers));
+                function.kinds |= function.steps.back().kinds;
+              });
     function.nodes = std::move(outline.nodes);
-    check_m0(function, report.findings);
-    check_waits(function, report.findings);
-    check_hazards(function, report.findings);
-    check_initialisation(function, report.findings);
+    check_m0(function, findings);
+    check_waits(function, findings);
+    check_hazards(function, findings);
+    check_initialisation(function, findings);
     return outline.callees;
   });
+  report.findings = findings.take();
   std::ranges::stable_sort(report.findings, {}, &Finding::address);
   return report;
 }
 
-RegisterUse registers_used(const Processor& processor, std::span<const std::byte> code, uint64_t entry) {
+RegisterUse registers_used(const Processor& processor, std::span<const std::byte> code, uint64_t entry,
+                           Budget& budget) {
   RegisterUse use;
   const auto count = [&](const isa::Instruction& instruction) { summarise_and_count(processor, instruction, use); };
-  for_each_function(entry,
-                    [&](uint64_t address) { return isa::trace_outline(processor, code, address, count).callees; });
+  for_each_function(entry, [&](uint64_t address) {
+    Claim memory(budget);
+    return trace(processor, code, address, budget, memory, 2 * sizeof address, count).callees;
+  });
   return use;
 }
 

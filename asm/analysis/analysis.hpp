@@ -13,7 +13,12 @@
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/target.hpp>
 
+#include "asm/support/budget.hpp"
+
 namespace gcnkit::analysis {
+
+/// What is kept of each instruction of the function in hand, while its tables grow.
+inline constexpr uint64_t bytes_per_instruction = 144;
 
 struct Options {
   /// Says which registers hold a value at the entry. Without one, all but M0 may.
@@ -21,6 +26,8 @@ struct Options {
   /// Set where the caller will insert each Finding::fix: whether it will before the instruction at this address.
   /// Where it will, the rules are the safe ones. Elsewhere they report only what is wrong in any program.
   std::function<bool(uint64_t address)> inserts{};
+  /// Without one, the analysis has a whole budget to itself.
+  Budget* budget = nullptr;
 };
 
 /// Addresses are offsets into the code.
@@ -54,10 +61,11 @@ struct Report {
   RegisterUse registers;
 };
 
-/// Covers the code that can be reached from `entry`, with the functions that it calls at known addresses.
+/// Covers the code that can be reached from `entry`, with the functions that it calls at known addresses. Throws
+/// OverBudget.
 Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options = {});
 
 /// Only the registers, of the same code.
-RegisterUse registers_used(const Processor& processor, std::span<const std::byte> code, uint64_t entry);
+RegisterUse registers_used(const Processor& processor, std::span<const std::byte> code, uint64_t entry, Budget& budget);
 
 }  // namespace gcnkit::analysis

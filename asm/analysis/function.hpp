@@ -13,8 +13,25 @@
 
 namespace gcnkit::analysis {
 
-using Findings = std::vector<Finding>;
 using Node = isa::Outline::Node;
+
+class Findings {
+ public:
+  explicit Findings(Budget& budget) : memory_(budget) {}
+
+  void add(Finding finding) {
+    memory_.add(2 * sizeof finding + finding.message.capacity() + finding.fix.capacity() + finding.note.capacity());
+    list_.push_back(std::move(finding));
+  }
+  std::vector<Finding> take() {
+    memory_.release();
+    return std::exchange(list_, {});
+  }
+
+ private:
+  std::vector<Finding> list_;
+  Claim memory_;
+};
 
 struct Function {
   const Processor& processor() const { return *target.processor; }
@@ -26,6 +43,7 @@ struct Function {
 
   const Target& target;
   const Options& options;
+  Budget& budget;
   bool is_kernel = false;
   std::vector<Step> steps{};
   std::vector<Node> nodes{};
@@ -33,34 +51,51 @@ struct Function {
 };
 
 /// Visits blocks until their states settle, and adds what the last visit of each block found. `visit(node, state,
-/// findings)` turns the state before a block into the one after it; `State::join` merges another in.
+/// findings)` turns the state before a block into the one after it; `State::join` merges another in, and `State::size`
+/// counts the entries of its list.
 ///
 /// A visit may assume its own fixes, and then more trouble before a block can mean less after it. So only the heads
 /// of loops remember earlier visits, which is enough to make the states settle.
 template <class State, class Visit>
 void propagate(Function& function, const State& at_entry, Findings& findings, Visit visit) {
+  constexpr uint64_t bytes_per_entry = 32, work_per_block = 128, work_per_step = 16;
   const size_t count = function.nodes.size();
   std::vector<std::optional<State>> after(count), at_loop_head(count);
-  std::vector<Findings> found(count);
+  std::vector<Findings> found;
+  found.reserve(count);
+  while (found.size() < count) found.emplace_back(function.budget);
+  Claim memory(function.budget);
+  const auto keep = [&](std::optional<State>& place, State state) {
+    memory.add(bytes_per_entry * (state.size() - std::min(state.size(), place ? place->size() : 0)));
+    place = std::move(state);
+  };
+
   std::set<unsigned> this_round, next_round{0};
   while (!this_round.empty() || !next_round.empty()) {
     if (this_round.empty()) std::swap(this_round, next_round);
     const unsigned index = this_round.extract(this_round.begin()).value();
     const Node& node = function.nodes[index];
     std::optional<State> state = at_loop_head[index];
-    const auto merge = [&](const State& other) { state ? state->join(other) : void(state = other); };
+    const auto merge = [&](const State& other) {
+      function.budget.spend_work((1 + other.size()) * (work_per_step + (state ? state->size() / 4 : 0)));
+      state ? state->join(other) : void(state = other);
+    };
     if (index == 0) merge(at_entry);
     for (const unsigned predecessor : node.predecessors) {
       if (after[predecessor]) merge(*after[predecessor]);
     }
-    if (!node.predecessors.empty() && node.predecessors.back() >= index) at_loop_head[index] = state;
-    found[index].clear();
+    if (!node.predecessors.empty() && node.predecessors.back() >= index) keep(at_loop_head[index], *state);
+    found[index].take();
     visit(node, *state, found[index]);
+    function.budget.spend_work(work_per_block + (node.end - node.first) * (work_per_step + state->size()) +
+                               node.predecessors.size());
     if (state == after[index]) continue;
-    after[index] = std::move(state);
+    keep(after[index], std::move(*state));
     for (const unsigned successor : node.successors) (successor > index ? this_round : next_round).insert(successor);
   }
-  for (Findings& of_block : found) std::ranges::move(of_block, std::back_inserter(findings));
+  for (Findings& of_block : found) {
+    for (Finding& finding : of_block.take()) findings.add(std::move(finding));
+  }
 }
 
 // In the order in which they run, since each counts the instructions that the earlier ones put in.

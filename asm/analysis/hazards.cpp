@@ -8,8 +8,8 @@
 
 #include "asm/analysis/function.hpp"
 #include "asm/analysis/matrix_hazards.hpp"
+#include "asm/isa/allocation.hpp"
 #include "asm/isa/counters.hpp"
-#include "asm/isa/descriptor.hpp"
 
 namespace gcnkit::analysis {
 namespace {
@@ -106,6 +106,7 @@ struct HazardState {
     }
   }
 
+  size_t size() const { return recent.size(); }
   bool operator==(const HazardState&) const = default;
 
   std::vector<Recent> recent;
@@ -145,10 +146,7 @@ class Clause {
 
 Range vcc_by_number(const Function& function) {
   if (function.options.descriptor == nullptr || function.options.inserts) return {};
-  const unsigned granule = function.processor().sgpr_granule();
-  const unsigned stated =
-      8 * (isa::rsrc1::granulated_sgpr_count.get(function.options.descriptor->compute_pgm_rsrc1) + 1);
-  const unsigned allocated = (stated + granule - 1) / granule * granule;
+  const unsigned allocated = isa::allocated_sgprs(function.processor(), function.options.descriptor->compute_pgm_rsrc1);
   return allocated <= function.processor().addressable_sgprs() ? range(allocated - 2, 2) : Range();
 }
 
@@ -163,8 +161,8 @@ class HazardCheck {
       live_rules_.push_back(i);
       reach_ = std::max<unsigned>(reach_, rule.states[column_]);
     }
-    if (has_matrix_rules_ && (function.kinds & is::matrix) != 0) reach_ = most_matrix_wait_states;
-    if (has_matrix_rules_) reach_ = std::max(reach_, 4U);
+    if (!has_matrix_rules_) return;
+    reach_ = std::max(reach_, (function.kinds & is::matrix) != 0 ? most_matrix_wait_states : most_agpr_wait_states);
   }
 
   void visit(const Node& node, HazardState& state, Findings& findings) const {
@@ -241,7 +239,7 @@ class HazardCheck {
         finding.cause = need.cause->place;
         finding.note = fmt::format("the earlier {} is here", need.cause->opcode->mnemonic);
       }
-      findings.push_back(std::move(finding));
+      findings.add(std::move(finding));
       if (!function_.inserts(step)) break;
     }
     if (function_.assumes_fix(step)) pass(need.missing, state);

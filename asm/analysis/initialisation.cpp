@@ -16,6 +16,7 @@ struct Written {
   void write(Range registers) {
     for (unsigned i = registers.first; i < registers.end; ++i) written[i] = true;
   }
+  static size_t size() { return 0; }
   bool operator==(const Written&) const = default;
 
   std::bitset<register_count> written;
@@ -71,7 +72,7 @@ std::array<Range, 2> registers_at_launch(const Processor& processor, uint32_t rs
 void check_initialisation(Function& function, Findings& findings) {
   if (!function.is_kernel || function.options.descriptor == nullptr) return;
   const Written at_entry = at_launch(function.processor(), *function.options.descriptor);
-  Findings found;
+  Findings found(function.budget);
   propagate(function, at_entry, found, [&](const Node& node, Written& state, Findings& of_block) {
     for (const Step& step : function.steps_of(node)) {
       if (step.is(is::relative)) state.written.set();
@@ -79,8 +80,7 @@ void check_initialisation(Function& function, Findings& findings) {
       const bool saves_vcc = step.reads[Step::src0] == vcc && step.opcode->name == "s_mov_b64";
       for (unsigned operand = saves_vcc ? 1 : 0; operand < step.reads.size(); ++operand) {
         if (const auto registers = unwritten_part(step, operand, state)) {
-          of_block.push_back(
-              {Finding::Kind::uninitialised_register, step.place, describe(function.processor(), *registers)});
+          of_block.add({Finding::Kind::uninitialised_register, step.place, describe(function.processor(), *registers)});
         }
       }
       for (const Range registers : step.writes) state.write(registers);
@@ -88,8 +88,8 @@ void check_initialisation(Function& function, Findings& findings) {
     }
   });
   std::set<std::string> reported;  // each register once
-  for (Finding& finding : found) {
-    if (reported.insert(finding.message).second) findings.push_back(std::move(finding));
+  for (Finding& finding : found.take()) {
+    if (reported.insert(finding.message).second) findings.add(std::move(finding));
   }
 }
 

@@ -21,6 +21,7 @@ struct M0State {
     too_low |= other.too_low;
   }
 
+  static size_t size() { return 0; }
   bool operator==(const M0State&) const = default;
 
   uint32_t constant = 0;  ///< what the program last put there; a GWS operation takes an unset M0 for 0
@@ -77,7 +78,7 @@ class M0Check {
   void report(Step& step, std::string message, std::optional<uint32_t> value, Findings& findings) const {
     const std::string fix = value ? fmt::format("s_mov_b32 m0, {}", static_cast<int32_t>(*value)) : "";
     if (value) message += fmt::format("; it needs '{}'", fix);
-    findings.push_back({Finding::Kind::m0_unset, step.place, std::move(message), fix});
+    findings.add({Finding::Kind::m0_unset, step.place, std::move(message), fix});
     step.gains_m0 = value && function_.inserts(step);
   }
 

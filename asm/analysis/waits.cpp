@@ -55,8 +55,8 @@ struct InFlight {
   bool operator==(const InFlight&) const = default;
 };
 
-struct State {
-  void join(const State& other) {
+struct WaitState {
+  void join(const WaitState& other) {
     for (const InFlight& theirs : other.operations) {
       const auto ours = std::ranges::lower_bound(operations, theirs.key(), {}, &InFlight::key);
       if (ours == operations.end() || ours->key() != theirs.key()) {
@@ -86,7 +86,8 @@ struct State {
     });
   }
 
-  bool operator==(const State&) const = default;
+  size_t size() const { return operations.size(); }
+  bool operator==(const WaitState&) const = default;
 
   std::vector<InFlight> operations;    ///< by key
   const Step* vccz_spoiler = nullptr;  ///< on gfx6 and gfx7, a scalar load that may have corrupted VCCZ
@@ -96,7 +97,7 @@ class WaitCheck {
  public:
   explicit WaitCheck(Function& function) : function_(function), no_wait_(isa::no_wait(function.processor())) {}
 
-  void visit(const Node& node, State& state, Findings& findings) {
+  void visit(const Node& node, WaitState& state, Findings& findings) {
     for (Step& step : function_.steps_of(node)) {
       step.gains_wait = false;
       if (step.is(is::wait)) state.wait(isa::counts_of(function_.processor(), step.value));
@@ -122,21 +123,21 @@ class WaitCheck {
   }
 
   /// A counter cannot pass its largest value, so whatever has more behind it is done.
-  void enqueue(Queue queue, State& state) const {
+  void enqueue(Queue queue, WaitState& state) const {
     if (!is_ordered(queue)) return;
     const unsigned most = no_wait_[counter_of(queue)];
     for (InFlight& operation : state.operations) operation.later += operation.queue == queue ? 1 : 0;
     std::erase_if(state.operations, [&](const InFlight& each) { return each.queue == queue && each.later >= most; });
   }
 
-  void hold_sources(const Step& step, Queue queue, State& state) const {
+  void hold_sources(const Step& step, Queue queue, WaitState& state) const {
     enqueue(queue, state);
     for (unsigned i = queue == Queue::store_data ? Step::data : 0; i <= Step::src2; ++i) {
       state.add({step.reads[i], queue, 0, &step});
     }
   }
 
-  void issue(const Step& step, State& state) const {
+  void issue(const Step& step, WaitState& state) const {
     if (step.is(is::exported)) hold_sources(step, Queue::export_data, state);
     const auto queue = queue_of(step);
     if (!queue) return;
@@ -199,7 +200,7 @@ class WaitCheck {
     return operation.holds == lds_fills || step.reads_from(operation.holds) || step.writes_to(operation.holds);
   }
 
-  void check(Step& step, State& state, Findings& findings) const {
+  void check(Step& step, WaitState& state, Findings& findings) const {
     Counts needed = no_wait_;
     std::string reason;
     const InFlight* cause = nullptr;
@@ -215,8 +216,8 @@ class WaitCheck {
     }
     if (cause == nullptr) return;
     const std::string fix = "s_waitcnt " + isa::spell(function_.processor(), needed);
-    findings.push_back({Finding::Kind::missing_wait, step.place, fmt::format("{}; it needs '{}'", reason, fix), fix,
-                        cause->step->place, fmt::format("{} is issued here", cause->step->opcode->mnemonic)});
+    findings.add({Finding::Kind::missing_wait, step.place, fmt::format("{}; it needs '{}'", reason, fix), fix,
+                  cause->step->place, fmt::format("{} is issued here", cause->step->opcode->mnemonic)});
     if (!function_.assumes_fix(step)) {
       std::erase_if(state.operations, [](const InFlight& each) { return each.holds == gws_operations; });
       return;
@@ -226,7 +227,7 @@ class WaitCheck {
   }
 
   /// On gfx6 and gfx7 a scalar load in flight can corrupt VCCZ. Writing VCC once it is done puts that right.
-  void check_vccz(Step& step, State& state, Findings& findings) const {
+  void check_vccz(Step& step, WaitState& state, Findings& findings) const {
     const auto load = std::ranges::find(state.operations, Queue::scalar_memory, &InFlight::queue);
     if (step.is(is::smem) && !step.writes[0].empty()) {
       state.vccz_spoiler = &step;
@@ -234,8 +235,8 @@ class WaitCheck {
       state.vccz_spoiler = nullptr;
     } else if (step.is(is::vccz_branch) && state.vccz_spoiler != nullptr) {
       const auto report = [&](Finding::Kind kind, const char* fix) {
-        findings.push_back({kind, step.place, fmt::format("a scalar load may corrupt VCCZ; it needs '{}'", fix), fix,
-                            state.vccz_spoiler->place, "the load is here"});
+        findings.add({kind, step.place, fmt::format("a scalar load may corrupt VCCZ; it needs '{}'", fix), fix,
+                      state.vccz_spoiler->place, "the load is here"});
       };
       if (load != state.operations.end()) report(Finding::Kind::missing_wait, "s_waitcnt lgkmcnt(0)");
       report(Finding::Kind::hazard, "s_mov_b64 vcc, vcc");
@@ -252,7 +253,7 @@ class WaitCheck {
 }  // namespace
 
 void check_waits(Function& function, Findings& findings) {
-  propagate(function, State(), findings, std::bind_front(&WaitCheck::visit, WaitCheck(function)));
+  propagate(function, WaitState(), findings, std::bind_front(&WaitCheck::visit, WaitCheck(function)));
 }
 
 }  // namespace gcnkit::analysis

@@ -3,16 +3,13 @@
 #include <fmt/format.h>
 
 #include "asm/assembler/checks.hpp"
-#include "asm/assembler/opencl.hpp"
+#include "asm/assembler/opencl/compile.hpp"
 #include "asm/assembler/pass.hpp"
 #include "asm/object/bundle.hpp"
+#include "asm/object/format.hpp"
 
 namespace gcnkit {
 namespace {
-
-constexpr unsigned max_passes = 50;
-
-bool is_elf(std::string_view bytes) { return bytes.starts_with("\177ELF"); }
 
 /// Runs passes until one has nothing left to learn.
 std::unique_ptr<as::Pass> settle(as::Session& session) {
@@ -20,8 +17,8 @@ std::unique_ptr<as::Pass> settle(as::Session& session) {
     auto pass = std::make_unique<as::Pass>(session);
     as::run(*pass);
     if (!pass->learnt && session.symbols.settled()) return pass;
-    if (count == max_passes) {
-      pass->diagnostics.error({}, fmt::format("the symbols' values do not settle in {} passes", max_passes));
+    if (count == as::max_passes) {
+      pass->diagnostics.error({}, fmt::format("the symbols' values do not settle in {} passes", as::max_passes));
       return pass;
     }
   }
@@ -35,12 +32,13 @@ CodeObject link(as::Pass& pass, const std::string& name) {
 
 CodeObject assemble_checked(as::Session& session, const std::string& name) {
   std::unique_ptr<as::Pass> pass = settle(session);
-  CodeObject object = link(*pass, name);
-  as::Review review = as::review(*pass, object.image());
+  std::optional<CodeObject> object = link(*pass, name);
+  as::Review review = as::review(*pass, object->image());
   if (!review.insertions.empty()) {
     const size_t count = pass->instruction_count;
     session.insertions = std::move(review.insertions);
     pass.reset();
+    object.reset();
     pass = settle(session);
     if (pass->instruction_count != count && pass->diagnostics.error_count() == 0) {
       pass->diagnostics.error({}, "the instructions depend on addresses, which inserted waits move; use .waits manual");
@@ -50,42 +48,48 @@ CodeObject assemble_checked(as::Session& session, const std::string& name) {
   review.report(pass->diagnostics);
   pass->diagnostics.deliver(session.options);
   if (session.options.facts != nullptr) as::note_origins(*pass, *session.options.facts);
-  if (session.options.on_listing) session.options.on_listing(as::format_listing(*pass, object.image()));
-  return object;
-}
-
-CodeObject assemble_text(std::string source, AssembleOptions options, const std::string& name) {
-  if (options.code_object_version < 4 || options.code_object_version > 6) {
-    throw Error(
-        fmt::format("cannot write code object version {}; the versions are 4, 5 and 6", options.code_object_version));
-  }
-  if (source.find('\0') != std::string::npos)
-    throw Error(fmt::format("{} is neither a code object nor text in UTF-8", name));
-  const bool compiled = as::lower_case(name).ends_with(".cl");
-  if (compiled) {
-    source = as::compile_opencl(source, name, options);
-    options.definitions.clear();
-  }
-  as::Session session(std::move(source), name, options);
-  session.compiled = compiled;
-  return assemble_checked(session, name);
+  if (session.options.on_listing) session.options.on_listing(as::format_listing(*pass, object->image()));
+  return *object;
 }
 
 }  // namespace
 
+CodeObject as::assemble_within(const Limits& limits, std::string source, AssembleOptions options,
+                               const std::string& name) {
+  if (options.code_object_version < object::oldest_version || options.code_object_version > object::newest_version) {
+    throw Error(
+        fmt::format("cannot write code object version {}; the versions are 4, 5 and 6", options.code_object_version));
+  }
+  if (source.find('\0') != std::string::npos) {
+    throw Error(fmt::format("{} is neither a code object nor text in UTF-8", name));
+  }
+  const bool compiled = lower_case(name).ends_with(".cl");
+  if (compiled) {
+    source = compile_opencl(source, name, options);
+    options.definitions.clear();
+  }
+  try {
+    Session session(limits, std::move(source), name, options);
+    session.compiled = compiled;
+    return assemble_checked(session, name);
+  } catch (const OverBudget& error) {
+    throw SourceError(fmt::format("{}:1:1: error: {}", name, error.what()));
+  }
+}
+
 CodeObject assemble(std::string_view source, const AssembleOptions& options, std::string_view name) {
-  return assemble_text(std::string(source), options, std::string(name));
+  return as::assemble_within({}, std::string(source), options, std::string(name));
 }
 
 CodeObject assemble_file(const std::filesystem::path& path, const AssembleOptions& options) {
   std::string text = as::read_text(path);
   if (options.on_dependency && path != "-") options.on_dependency(path);
   const std::string name = path == "-" ? "<stdin>" : path.string();
-  if (!is_elf(text) && !object::is_bundle(text)) return assemble_text(std::move(text), options, name);
+  const bool is_elf = text.starts_with(object::elf_magic);
+  if (!is_elf && !object::is_bundle(text)) return as::assemble_within({}, std::move(text), options, name);
   const auto bytes = std::as_bytes(std::span(text));
-  CodeObject object = is_elf(text)
-                          ? CodeObject({bytes.begin(), bytes.end()}, name)
-                          : object::unbundle(text, name, *options.target.value_or(options.default_target).processor);
+  CodeObject object = is_elf ? CodeObject({bytes.begin(), bytes.end()}, name)
+                             : object::unbundle(text, name, *options.target.value_or(options.default_target).processor);
   if (options.target && options.target->processor != object.target().processor) {
     throw Error(fmt::format("{} is a code object for {}, but the target is {}", name, object.target().id(),
                             options.target->id()));

@@ -1,90 +1,114 @@
 // Runs the static analysis on the linked code, and turns its findings into insertions, warnings and errors.
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "asm/analysis/analysis.hpp"
 #include "asm/assembler/checks.hpp"
-#include "asm/isa/descriptor.hpp"
+#include "asm/isa/allocation.hpp"
 
 namespace gcnkit::as {
 namespace {
 
 class Checker {
  public:
-  Checker(const Pass& pass, std::span<const std::byte> image)
-      : pass_(pass), processor_(pass.processor()), image_(image) {
-    for (size_t index = 0; index < pass.emitted.size(); ++index) {
-      const Emitted& emitted = pass.emitted[index];
-      if (emitted.origin == Emitted::Origin::written)
-        open_.emplace_back(section(emitted.section).address + emitted.offset, index);
+  Checker(Pass& pass, std::span<const std::byte> image) : pass_(pass), processor_(pass.processor()) {
+    for (const Section& each : pass.object.sections) {
+      if (each.kind == Section::Kind::text && !each.bytes.empty()) code_sections_.push_back(&each);
     }
-    std::ranges::sort(open_);
+    if (!code_sections_.empty()) {
+      code_ = image.first(code_sections_.back()->address + code_sections_.back()->bytes.size());
+    }
   }
 
   Review run() {
     for (const Kernel& kernel : pass_.object.kernels) check_kernel(kernel);
     // Bare code is taken to start at its first instruction.
     if (const Section& text = section(0); pass_.object.kernels.empty() && !text.rows.empty()) {
-      const uint64_t entry = text.address + text.rows.front().offset;
-      for (const auto& finding : analysis::analyse(pass_.object.target, code(), entry).findings) warn(finding);
+      if (const auto report = analyse(text.address + text.rows.front().offset, {}, text.rows.front().place)) {
+        for (const analysis::Finding& finding : report->findings) warn(finding);
+      }
     }
-
     return std::move(review_);
   }
 
  private:
+  using Open = std::pair<uint32_t, uint32_t>;  ///< an address and a number
+
   const Section& section(int index) const { return pass_.object.sections[index]; }
 
-  /// The image up to the end of its code.
-  std::span<const std::byte> code() const {
-    uint64_t end = 0;
-    for (const Section& each : pass_.object.sections) {
-      if (each.kind == Section::Kind::text) end = each.address + each.bytes.size();
-    }
-    return image_.first(std::min(end, image_.size()));
+  Place place_of(uint64_t address) const {
+    const auto next = std::ranges::upper_bound(code_sections_, address, {}, &Section::address);
+    if (next == code_sections_.begin()) return {};
+    const Section& found = *next[-1];
+    const auto& rows = pass_.session.compiled && !found.stated_rows.empty() ? found.stated_rows : found.rows;
+    const auto after = std::ranges::upper_bound(rows, address - found.address, {}, &Row::offset);
+    return after == rows.begin() ? Place() : after[-1].place;
   }
 
-  Place place_of(uint64_t address) const {
-    for (const Section& each : pass_.object.sections) {
-      if (each.kind != Section::Kind::text || address - each.address >= each.bytes.size()) continue;
-      const auto& rows = pass_.session.compiled && !each.stated_rows.empty() ? each.stated_rows : each.rows;
-      const auto after = std::ranges::upper_bound(rows, address - each.address, {}, &Row::offset);
-      if (after != rows.begin()) return after[-1].place;
+  /// Code that is too large to analyse is still assembled, unless it counts on insertions.
+  std::optional<analysis::Report> analyse(uint64_t entry, analysis::Options options, Place place) {
+    options.budget = &pass_.session.budget;
+    try {
+      return analysis::analyse(pass_.object.target, code_, entry, options);
+    } catch (const OverBudget& error) {
+      const bool is_error = !open_.empty();
+      add({place,
+           fmt::format("{}: {}", is_error ? "cannot insert the waits" : "the static checks are left out", error.what()),
+           is_error});
+      return std::nullopt;
     }
-    return {};
+  }
+
+  void find_open_instructions(const Kernel& kernel) {
+    open_.clear();
+    for (size_t index = kernel.first_instruction; index < kernel.end_instruction; ++index) {
+      const Emitted& emitted = pass_.emitted[index];
+      if (emitted.origin == Emitted::Origin::written) {
+        open_.emplace_back(section(emitted.section).address + emitted.offset, index);
+      }
+    }
+    if (!std::ranges::is_sorted(open_)) std::ranges::sort(open_);
   }
 
   /// The number of the instruction at an address, if instructions may be inserted before it.
-  std::optional<size_t> open_instruction(const Kernel& kernel, uint64_t address) const {
-    const auto found = std::ranges::lower_bound(open_, std::pair{address, size_t{0}});
-    if (found == open_.end() || found->first != address) return std::nullopt;
-    if (found->second < kernel.first_instruction || found->second >= kernel.end_instruction) return std::nullopt;
-    return found->second;
+  std::optional<size_t> open_instruction(uint64_t address) const {
+    const auto found = std::ranges::lower_bound(open_, address, {}, &Open::first);
+    return found == open_.end() || found->first != address ? std::nullopt : std::optional<size_t>(found->second);
+  }
+
+  /// Keeps no more than can be shown, and one to tell that there are more.
+  void add(Review::Remark remark) {
+    auto& seen = remark.is_error ? errors_ : warnings_;
+    if (seen.size() <= max_shown && seen.emplace(remark.place, remark.message).second) {
+      review_.remarks.push_back(std::move(remark));
+    }
   }
 
   void warn(const analysis::Finding& finding) {
     if (pass_.session.options.facts != nullptr) return;
     Review::Remark remark{place_of(finding.address), finding.message};
     if (finding.cause) remark.note = {place_of(*finding.cause), finding.note};
-    review_.remarks.push_back(std::move(remark));
+    add(std::move(remark));
   }
 
   void check_kernel(const Kernel& kernel) {
-    const bool is_short = kernel.end_instruction != 0;
+    find_open_instructions(kernel);
     analysis::Options options{&kernel.descriptor};
-    if (is_short) options.inserts = [&](uint64_t address) { return open_instruction(kernel, address).has_value(); };
-    const uint64_t entry = section(kernel.entry.section).address + kernel.entry.number;
-    const analysis::Report report = analysis::analyse(pass_.object.target, code(), entry, options);
-    for (const analysis::Finding& finding : report.findings) {
-      const auto instruction = finding.fix.empty() ? std::nullopt : open_instruction(kernel, finding.address);
-      if (instruction) {
-        review_.insertions.emplace(*instruction, finding.fix);
+    const bool is_short = kernel.end_instruction != 0;
+    if (is_short) options.inserts = [&](uint64_t address) { return open_instruction(address).has_value(); };
+    const auto report = analyse(section(kernel.entry.section).address + kernel.entry.number, options, kernel.place);
+    if (!report) return;
+    for (const analysis::Finding& finding : report->findings) {
+      if (const auto instruction = finding.fix.empty() ? std::nullopt : open_instruction(finding.address)) {
+        pass_.session.insertions_memory.add(cost::insertion);
+        review_.insertions.emplace_hint(review_.insertions.end(), *instruction, finding.fix);
       } else {
         warn(finding);
       }
     }
-    check_counts(kernel, report.registers);
+    check_counts(kernel, report->registers);
   }
 
   void check_counts(const Kernel& kernel, const analysis::RegisterUse& use) {
@@ -93,10 +117,10 @@ class Checker {
         facts->kernels[kernel.name].undeclared_registers[address] = std::move(message);
         return;
       }
-      review_.remarks.push_back({place_of(address),
-                                 std::move(message),
-                                 !kernel.lenient,
-                                 {{kernel.place, "the kernel's registers are declared here"}}});
+      add({place_of(address),
+           std::move(message),
+           !kernel.lenient,
+           {{kernel.place, "the kernel's registers are declared here"}}});
     };
     const auto check = [&](analysis::RegisterCount used, unsigned declared, std::string_view file) {
       if (used.count <= declared) return true;
@@ -106,10 +130,8 @@ class Checker {
     };
     check(use.vgprs, kernel.declared.vgprs, "VGPRs");
     check(use.agprs, kernel.declared.agprs, "AGPRs");
-    const unsigned granule = processor_.sgpr_granule();
-    const unsigned stated = (isa::rsrc1::granulated_sgpr_count.get(kernel.descriptor.compute_pgm_rsrc1) + 1) * 8;
-    const unsigned allocated = (stated + granule - 1) / granule * granule;
-    const unsigned extra = extra_sgprs(processor_, use.vcc, use.flat_scratch, use.xnack_mask);
+    const unsigned allocated = isa::allocated_sgprs(processor_, kernel.descriptor.compute_pgm_rsrc1);
+    const unsigned extra = isa::extra_sgprs(processor_, use.vcc, use.flat_scratch, use.xnack_mask);
     if (check(use.sgprs, std::min(kernel.declared.sgprs, allocated), "SGPRs") && use.sgprs.count + extra > allocated) {
       complain(use.sgprs.address,
                fmt::format("s{} overlaps {}, which lies at the end of the kernel's {} SGPRs", use.sgprs.count - 1,
@@ -120,24 +142,27 @@ class Checker {
     }
   }
 
-  const Pass& pass_;
+  Pass& pass_;
   const Processor& processor_;
-  std::span<const std::byte> image_;
-  std::vector<std::pair<uint64_t, size_t>> open_;  ///< addresses and numbers
+  std::vector<const Section*> code_sections_;
+  std::span<const std::byte> code_;  ///< the image up to the end of those
+  std::vector<Open> open_;           ///< of the kernel in hand
+  std::set<std::pair<Place, std::string>> errors_, warnings_;
   Review review_;
 };
 
 }  // namespace
 
-Review review(const Pass& pass, std::span<const std::byte> image) { return Checker(pass, image).run(); }
+Review review(Pass& pass, std::span<const std::byte> image) { return Checker(pass, image).run(); }
 
-void note_origins(const Pass& pass, SourceFacts& facts) {
+void note_origins(Pass& pass, SourceFacts& facts) {
   facts.is_opencl = pass.session.compiled;
   for (const Section& section : pass.object.sections) {
     for (size_t i = 0; i < section.rows.size(); ++i) {
       const Row& row = section.rows[i];
       if (i != 0 && row.place.expansion == section.rows[i - 1].place.expansion) continue;
-      facts.calls[section.address + row.offset] = pass.diagnostics.call_of(row.place);
+      const SourceFacts::Call& call = facts.calls[section.address + row.offset] = pass.diagnostics.call_of(row.place);
+      pass.memory.add(2 * cost::table_entry + call.macro.size() + call.location.file.size());
     }
   }
 }

@@ -26,9 +26,9 @@ struct Review {
 };
 
 /// `image` is that of the pass's linked object, which has nothing inserted yet.
-Review review(const Pass& pass, std::span<const std::byte> image);
+Review review(Pass& pass, std::span<const std::byte> image);
 
 /// Which macro calls, or which language, the linked code came from.
-void note_origins(const Pass& pass, SourceFacts& facts);
+void note_origins(Pass& pass, SourceFacts& facts);
 
 }  // namespace gcnkit::as

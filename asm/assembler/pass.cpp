@@ -1,26 +1,22 @@
 #include "asm/assembler/pass.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/format.h>
-
-#include "asm/assembler/short_kernel.hpp"
 
 namespace gcnkit::as {
 namespace {
 
 constexpr unsigned max_errors = 1000;
-constexpr size_t max_kernels = 1 << 16;
-constexpr size_t max_symbols = 1 << 22;
 
 using Handler = void (*)(Pass&, Cursor&);
 
 Handler find_directive(std::string_view name) {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> map;
-    for (const auto table : {macro_directives(), section_directives(), data_directives(), descriptor_directives(),
-                             version2_directives(), short_form_directives()}) {
+    for (const auto table : {macro_directives(), conditional_directives(), symbol_directives(), section_directives(),
+                             data_directives(), location_directives(), target_directives(), descriptor_directives(),
+                             metadata_directives(), version2_directives(), short_form_directives()}) {
       for (const Directive& directive : table) map[directive.name] = directive.handle;
     }
     return map;
@@ -38,8 +34,16 @@ void run_directive(Pass& pass, std::string_view name, Cursor& cursor) {
   }
 }
 
+bool is_among(Directives directives, std::string_view name) {
+  return std::ranges::count(directives, name, &Directive::name) != 0;
+}
+
 void run_statement(Pass& pass) {
-  Cursor cursor(pass.reader.line().text);
+  const std::string_view text = pass.reader.line().text;
+  if (text.size() > max_line_bytes && !is_among(data_directives(), Cursor(text).directive())) {
+    give_up(nullptr, fmt::format("this line has more than {} bytes, which only data may", max_line_bytes));
+  }
+  Cursor cursor(text);
   while (!cursor.done()) {
     const std::string_view word = cursor.peek() == '"' ? cursor.name() : cursor.word();
     if (word.empty()) fail(cursor.at, "expected an instruction, a directive or a label");
@@ -57,63 +61,38 @@ void run_statement(Pass& pass) {
   }
 }
 
-void report(Pass& pass, const Mistake& mistake) {
-  if (!pass.unknown || mistake.fatal) pass.diagnostics.error(pass.spot(mistake.at), mistake.message);
+void check_count(size_t count, size_t most, std::string_view what) {
+  if (count > most) give_up(nullptr, fmt::format("the source has more than {} {}", most, what));
 }
 
-void predefine(Pass& pass) {
-  const Processor& processor = pass.processor();
-  const auto digit = [&](size_t index) {
-    int value = 0;
-    std::from_chars(&processor.name[index], &processor.name[index] + 1, value, 16);
-    return value;
-  };
-  const std::pair<std::string_view, int64_t> constants[] = {
-      {".amdgcn.gfx_generation_number", digit(3)},
-      {".amdgcn.gfx_generation_minor", digit(4)},
-      {".amdgcn.gfx_generation_stepping", digit(5)},
-      {".amdgcn.next_free_vgpr", 0},
-      {".amdgcn.next_free_sgpr", 0},
-      {".gcnkit.generation", processor.generation},
-      {".gcnkit.has_dpp", processor.has_dpp()},
-      {".gcnkit.has_flat", processor.has_flat()},
-      {".gcnkit.has_gws", pass.session.target.gws},
-      {".gcnkit.replays_gws", processor.replays_gws()},
-      {".gcnkit.even_vgprs", processor.unified_vgprs},
-  };
-  for (const auto& [name, value] : constants) define_constant(pass, name, value);
-  pass.next_free_vgpr = &pass.symbols.global(".amdgcn.next_free_vgpr");
-  pass.next_free_sgpr = &pass.symbols.global(".amdgcn.next_free_sgpr");
-}
-
-void apply_definition(Pass& pass, const std::string& name, const std::string& text) {
-  try {
-    if (name.empty() || Cursor(name).name() != name) fail(nullptr, "this is not a name");
-    Cursor cursor(text);
-    assign(pass, name, cursor);
-    if (const Symbol* missing = pass.symbols.global(name).value.missing) {
-      fail(nullptr, fmt::format("'{}' is not a number", missing->name));
-    }
-  } catch (const Mistake& mistake) {
-    throw Error(fmt::format("cannot define {}={}: {}", name, text, mistake.message));
+void run_statements(Pass& pass) {
+  pass.reader.push({.body = {pass.session.sources[0].lines}});
+  const std::function<void()> statement = [&] { run_statement(pass); };
+  while (pass.reader.advance()) {
+    attempt(pass, statement);
+    check_count(pass.object.kernels.size(), max_kernels, "kernels");
+    check_count(pass.symbols.all().size(), max_symbols, "symbols");
   }
 }
 
-void check_count(size_t count, size_t most, std::string_view what) {
-  if (count > most) throw Mistake{nullptr, fmt::format("the source has more than {} {}", most, what), true};
-}
-
-[[noreturn]] void already_defined(Pass& pass, const Symbol& symbol, const char* at) {
-  const Place place = symbol.place;
-  if (place.line == 0) fail(at, fmt::format("'{}' is a built-in name", symbol.name));
-  fail(at, fmt::format("'{}' is already defined, at {}:{}", symbol.name, pass.session.sources[place.file].name,
-                       place.line));
+void check_comments(Pass& pass) {
+  for (uint32_t file = 0; file < pass.session.sources.size(); ++file) {
+    const SourceFile& source = pass.session.sources[file];
+    if (source.open_comment != 0) pass.diagnostics.error({{file, source.open_comment}}, "this comment has no end");
+    if (source.cpp_line == 0) continue;
+    pass.diagnostics.warning({{file, source.cpp_line}},
+                             "this line is a comment: there is no C preprocessor; use .include, .set and .if");
+  }
 }
 
 }  // namespace
 
-Session::Session(std::string source, std::string name, const AssembleOptions& options)
-    : options(options), sources(options) {
+Session::Session(const Limits& limits, std::string source, std::string name, const AssembleOptions& options)
+    : limits(limits),
+      options(options),
+      budget(limits.memory, limits.work),
+      sources(options, budget, limits.lines),
+      symbols(budget) {
   sources.add(std::move(name), std::move(source));
   retarget(options.target.value_or(options.default_target));
 }
@@ -127,14 +106,16 @@ void Session::retarget(const Target& new_target) {
 Pass::Pass(Session& session)
     : session(session),
       symbols(session.symbols),
-      diagnostics(session.sources, session.options.warnings_are_errors),
-      reader(diagnostics),
+      memory(session.budget),
+      diagnostics(session.sources, session.budget, session.options.warnings_are_errors),
+      reader(diagnostics, session.limits, session.budget),
       object{session.target, session.options.code_object_version},
       next_insertion(session.insertions.begin()) {}
 
 Spot Pass::spot(const char* at) const {
-  const std::vector<Row>& stated = object.sections[section_index].stated_rows;
-  return session.compiled && !stated.empty() ? Spot{stated.back().place} : Spot{reader.place(), reader.line().text, at};
+  const bool is_stated = session.compiled && !object.sections[section_index].stated_rows.empty();
+  return is_stated ? Spot{object.sections[section_index].stated_rows.back().place}
+                   : Spot{reader.place(), reader.line().text, at};
 }
 
 bool attempt(Pass& pass, const std::function<void()>& action) {
@@ -144,7 +125,9 @@ bool attempt(Pass& pass, const std::function<void()>& action) {
     return true;
   } catch (const Mistake& mistake) {
     if (mistake.fatal) throw;
-    report(pass, mistake);
+    if (pass.unknown) return false;
+    pass.diagnostics.error(pass.spot(mistake.at), mistake.message);
+    if (++pass.mistakes == max_errors) give_up(nullptr, "too many errors");
     return false;
   }
 }
@@ -152,85 +135,40 @@ bool attempt(Pass& pass, const std::function<void()>& action) {
 void run(Pass& pass) {
   pass.symbols.begin_pass();
   switch_section(pass, ".text");
-  predefine(pass);
-  for (const auto& [name, text] : pass.session.options.definitions) apply_definition(pass, name, text);
-  pass.reader.push({.body = {pass.session.sources[0].lines}});
-  const std::function<void()> statement = [&] { run_statement(pass); };
   try {
-    for (unsigned mistakes = 0; pass.reader.advance();) {
-      if (!attempt(pass, statement) && !pass.unknown && ++mistakes == max_errors) {
-        throw Mistake{nullptr, "too many errors", true};
-      }
-      check_count(pass.object.kernels.size(), max_kernels, "kernels");
-      check_count(pass.symbols.all().size(), max_symbols, "symbols");
-    }
+    predefine(pass);
+    run_statements(pass);
+    check_comments(pass);
+    finish_short_form(pass);
+    finish_gcnc(pass);
+    resolve_branches(pass);
+    connect_kernels(pass);
+    return;
   } catch (const Mistake& mistake) {
-    report(pass, mistake);
-    pass.diagnostics.deliver(pass.session.options);
+    pass.diagnostics.error(pass.spot(mistake.at), mistake.message);
+  } catch (const OverBudget& error) {
+    pass.diagnostics.error(pass.spot(), error.what());
   }
-  for (uint32_t file = 0; file < pass.session.sources.size(); ++file) {
-    const SourceFile& source = pass.session.sources[file];
-    if (source.open_comment != 0) pass.diagnostics.error({{file, source.open_comment}}, "this comment has no end");
-    if (source.cpp_line != 0)
-      pass.diagnostics.warning({{file, source.cpp_line}},
-                               "this line is a comment: there is no C preprocessor; use .include, .set and .if");
-  }
-  finish_short_form(pass);
-  finish_gcnc(pass);
-  resolve_branches(pass);
-  connect_kernels(pass);
+  pass.diagnostics.deliver(pass.session.options);
 }
 
-bool read_block(Pass& pass, std::string_view closer, const std::function<void(std::string_view, Cursor&)>& read) {
+BlockState read_block(Pass& pass, std::string_view closer, const std::function<void(std::string_view, Cursor&)>& read) {
+  const Place start = pass.reader.place();
+  BlockState state = BlockState::sound;
   while (pass.reader.advance()) {
     Cursor cursor(pass.reader.line().text);
     const std::string_view word = cursor.word();
     const std::string name = lower_case(word);
-    if (name == closer) return true;
-    if (name == ".set" || pass.macros.contains(word) ||
-        std::ranges::count(macro_directives(), name, &Directive::name) != 0) {
+    if (name == closer) return state;
+    if (name == ".set" || pass.macros.contains(word) || is_among(macro_directives(), name) ||
+        is_among(conditional_directives(), name)) {
       attempt(pass, [&] { run_statement(pass); });
-    } else {
-      read(word, cursor);
+    } else if (!attempt(pass, [&] { read(word, cursor); }) || pass.unknown) {
+      state = BlockState::faulty;
     }
   }
-  return false;
-}
-
-void define_label(Pass& pass, Symbol& symbol, const char* at) {
-  if (pass.symbols.is_defined(symbol)) already_defined(pass, symbol, at);
-  pass.symbols.define(symbol, pass.here(), Symbol::Kind::label, pass.reader.place());
-  pass.last_label = &symbol;
-  if (pass.kernel && pass.section_index == pass.kernel->kernel.entry.section) pass.kernel->falls_through = true;
-}
-
-void define_constant(Pass& pass, std::string_view name, int64_t value) {
-  pass.symbols.define(pass.symbols.global(name), {.number = value}, Symbol::Kind::variable, {});
-}
-
-void declare(Pass& pass, Symbol& symbol, const Value& value, const char* at) {
-  if (pass.symbols.is_defined(symbol)) already_defined(pass, symbol, at);
-  pass.symbols.define(symbol, value, Symbol::Kind::declared, pass.reader.place());
-}
-
-void assign(Pass& pass, std::string_view name, Cursor& cursor) {
-  Cursor lookahead = cursor;
-  // A symbol may be called s0 or v1, and in an expression that is what the name means.
-  const Symbol& first = pass.symbols.find(lookahead.word());
-  const bool is_number = pass.symbols.is_defined(first) && !first.value.reg && lookahead.peek() != '[';
-  const Register reg = is_number ? Register{} : parse_register(pass, cursor);
-  const Value value = reg ? Value{.reg = reg} : evaluate(pass, cursor);
-  cursor.finish();
-  if (name == ".") fail(name, "use .org to move the current address");
-
-  Symbol* symbol = &pass.symbols.find(name);
-  // Inside a scope, a counter may hide a register of the same name outside it.
-  const bool hides = symbol->kind == Symbol::Kind::declared && symbol->scope != pass.symbols.scope();
-  if (hides && pass.symbols.is_defined(*symbol)) symbol = &pass.symbols.local(symbol->name);
-  if (pass.symbols.is_defined(*symbol) && symbol->kind != Symbol::Kind::variable) {
-    already_defined(pass, *symbol, start_of(name));
-  }
-  pass.symbols.define(*symbol, value, Symbol::Kind::variable, pass.reader.place());
+  pass.diagnostics.error({start}, fmt::format("this block has no {}", closer));
+  return BlockState::unclosed;
 }
 
 }  // namespace gcnkit::as

@@ -2,21 +2,25 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <set>
 
 #include <gcnkit/error.hpp>
 
+#include "asm/assembler/text/cursor.hpp"
 #include "asm/disassembler/descriptor_text.hpp"
 #include "asm/disassembler/listing.hpp"
+#include "asm/object/elf_reader.hpp"
+#include "asm/object/format.hpp"
 
 namespace gcnkit {
 namespace {
 
 using dis::Extent;
 using dis::Text;
+using object::kernel_alignment;
 
-constexpr uint64_t kernel_alignment = 256;
+/// With its entries in the code object and in the tables of names here.
+constexpr uint64_t bytes_per_symbol = 320;
 
 /// The text is built in memory, and is some ten times as long.
 void check_size(uint64_t bytes) {
@@ -27,10 +31,7 @@ void check_size(uint64_t bytes) {
 Extent extent_of(const SectionInfo& section) { return {section.address, section.address + section.size}; }
 
 bool is_plain(std::string_view name) {
-  const auto fits = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter == '$';
-  };
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 && std::ranges::all_of(name, fits);
+  return !name.empty() && as::starts_name(name.front()) && std::ranges::all_of(name, as::is_word_character);
 }
 
 std::string spelt(const std::string& name) {
@@ -43,9 +44,11 @@ std::string spelt(const std::string& name) {
 class ObjectWriter {
  public:
   ObjectWriter(const CodeObject& object, const DisassembleOptions& options)
-      : object_(object), options_(options), listing_(*object.target().processor, object.image(), options) {}
+      : object_(object), options_(options), listing_(*object.target().processor, object.image(), options, budget_) {}
 
   std::string run() {
+    Claim memory(budget_, object_.bytes().size() + object_.image().size());
+    for (const SymbolInfo& symbol : object_.symbols()) memory.add(bytes_per_symbol + 4 * symbol.name.size());
     mark_symbols();
     mark_descriptors();
     mark_relocations();
@@ -54,7 +57,7 @@ class ObjectWriter {
       keeps_distances_ |=
           listing_.find_labels(extent_of(section), [&](uint64_t address) { return is_loaded(address); });
     }
-    text_ << ".amdgcn_target \"amdgcn-amd-amdhsa--" << object_.target().id() << "\"\n";
+    text_ << ".amdgcn_target \"" << object::with_triple(object_.target().id()) << "\"\n";
     text_ << ".amdhsa_code_object_version " << object_.version() << '\n';
     for (const bool executable : {true, false}) {
       for (const SectionInfo& section : object_.sections()) {
@@ -64,30 +67,26 @@ class ObjectWriter {
     if (const std::string yaml = object_.metadata_text(); !yaml.empty()) {
       text_ << "\n.amdgpu_metadata\n" << yaml << ".end_amdgpu_metadata\n";
     }
-    return text_.str();
+    return std::move(listing_).finish();
   }
 
  private:
-  bool is_loaded(uint64_t address) const {
-    return std::ranges::any_of(object_.sections(),
-                               [&](const SectionInfo& each) { return extent_of(each).contains(address); });
-  }
+  bool is_loaded(uint64_t address) const { return object::section_at(object_.sections(), address) != nullptr; }
 
   static std::string code_label(const KernelInfo& kernel) {
-    return kernel.symbol.ends_with(".kd") ? kernel.symbol.substr(0, kernel.symbol.size() - 3) : kernel.name;
+    return object::kernel_of(kernel.symbol).value_or(kernel.name);
   }
 
   void define(const SymbolInfo& symbol) {
-    dis::Listing::Mark& mark = listing_.mark(symbol.address);
+    std::string lines;
     const std::string name = spelt(symbol.name);
-    if (symbol.kind == SymbolInfo::Kind::function) mark.text += '\n';
-    if (symbol.global) mark.text += fmt::format(".globl {}\n", name);
+    if (symbol.kind == SymbolInfo::Kind::function) lines += '\n';
+    if (symbol.global) lines += fmt::format(".globl {}\n", name);
     if (symbol.kind != SymbolInfo::Kind::label) {
-      mark.text +=
-          fmt::format(".type {},@{}\n", name, symbol.kind == SymbolInfo::Kind::function ? "function" : "object");
+      lines += fmt::format(".type {},@{}\n", name, symbol.kind == SymbolInfo::Kind::function ? "function" : "object");
     }
-    if (symbol.size != 0) mark.text += fmt::format(".size {}, {}\n", name, symbol.size);
-    mark.text += name + ":\n";
+    if (symbol.size != 0) lines += fmt::format(".size {}, {}\n", name, symbol.size);
+    dis::Listing::Mark& mark = listing_.mark(symbol.address, lines + name + ":\n");
     if (mark.label.empty() && is_plain(symbol.name)) mark.label = name;
   }
 
@@ -117,9 +116,9 @@ class ObjectWriter {
   void mark_descriptors() {
     for (const KernelInfo& kernel : object_.kernels()) {
       Text block;
-      dis::write_descriptor(block, object_, kernel, spelt(code_label(kernel)));
-      listing_.mark(kernel.descriptor_address).text += block.str();
-      listing_.mark(kernel.descriptor_address).covers = sizeof(KernelDescriptor);
+      dis::write_descriptor(block, object_, kernel, spelt(code_label(kernel)), budget_);
+      if (kernel.catalyst && &kernel == object_.kernels().data()) dis::write_catalyst_abi(block, *kernel.catalyst);
+      listing_.mark(kernel.descriptor_address, block.view()).covers = sizeof(KernelDescriptor);
     }
   }
 
@@ -127,8 +126,7 @@ class ObjectWriter {
     for (const RelocationInfo& relocation : object_.relocations()) {
       if (relocation.part != RelocationInfo::Part::whole || !is_loaded(relocation.address)) continue;
       const std::string line = fmt::format("  .quad {}\n", listing_.label(relocation.address));
-      listing_.mark(relocation.place).text += line;
-      listing_.mark(relocation.place).covers = sizeof(uint64_t);
+      listing_.mark(relocation.place, line).covers = sizeof(uint64_t);
     }
   }
 
@@ -138,21 +136,23 @@ class ObjectWriter {
           << (section.writable ? "w" : "") << "\"," << (section.zeroed ? "@nobits" : "@progbits") << '\n';
     // Constants lie at the same distance from the code that refers to them if they keep their place in 256 bytes.
     const bool keeps_place = keeps_distances_ && !section.executable && !section.writable;
-    text_ << ".p2align " << std::countr_zero(std::max(section.alignment, keeps_place ? kernel_alignment : 1)) << '\n';
+    text_ << ".p2align " << std::countr_zero(std::max<uint64_t>(section.alignment, keeps_place ? kernel_alignment : 1))
+          << '\n';
     if (keeps_place && section.address % kernel_alignment != 0) {
       text_ << "  .zero " << section.address % kernel_alignment << '\n';
     }
     if (section.executable) {
-      listing_.write_code(text_, extent_of(section), options_.source_lines ? &object_ : nullptr);
+      listing_.write_code(extent_of(section), options_.source_lines ? &object_ : nullptr);
     } else {
-      listing_.write_data(text_, extent_of(section));
+      listing_.write_data(extent_of(section));
     }
   }
 
   const CodeObject& object_;
   const DisassembleOptions& options_;
+  Budget budget_;
   dis::Listing listing_;
-  Text text_;
+  Text& text_ = listing_.text();
   bool keeps_distances_ = false;
 };
 
@@ -160,19 +160,25 @@ class ObjectWriter {
 
 std::string disassemble(const CodeObject& object, const DisassembleOptions& options) {
   uint64_t bytes = 0;
-  for (const SectionInfo& section : object.sections())
+  for (const SectionInfo& section : object.sections()) {
     bytes += section.zeroed && !section.executable ? 0 : section.size;
+  }
   check_size(bytes);
-  return ObjectWriter(object, options).run();
+  try {
+    return ObjectWriter(object, options).run();
+  } catch (const OverBudget& error) {
+    throw Error(fmt::format("cannot disassemble {}: {}", object.name(), error.what()));
+  }
 }
 
 std::string disassemble(std::span<const std::byte> code, const Target& target, const DisassembleOptions& options) {
   check_size(code.size());
-  dis::Listing listing(*target.processor, code, options);
+  Budget budget;
+  const Claim memory(budget, code.size());
+  dis::Listing listing(*target.processor, code, options, budget);
   listing.find_labels({0, code.size()}, [](uint64_t) { return false; });
-  Text text;
-  listing.write_code(text, {0, code.size()}, nullptr);
-  return text.str();
+  listing.write_code({0, code.size()}, nullptr);
+  return std::move(listing).finish();
 }
 
 }  // namespace gcnkit

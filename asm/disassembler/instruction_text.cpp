@@ -5,6 +5,7 @@
 
 #include "asm/disassembler/operand_text.hpp"
 #include "asm/isa/counters.hpp"
+#include "asm/isa/spellings.hpp"
 
 namespace gcnkit::dis {
 namespace {
@@ -18,13 +19,14 @@ using isa::Slot;
 class Printer {
  public:
   Printer(Text& text, const Processor& processor, const isa::Instruction& instruction, std::string_view symbol)
-      : text_(text), processor_(processor), in_(instruction), symbol_(symbol) {}
+      : text_(text), processor_(processor), instruction_(instruction), symbol_(symbol) {}
 
   void run() {
-    constexpr std::string_view suffixes[] = {"", "_e32", "_e64", "_dpp", "_sdwa"};
-    text_ << in_.opcode->mnemonic;
-    if (in_.form->field_count != 0 || !in_.dpp.present) text_ << suffixes[static_cast<int>(in_.form->suffix)];
-    switch (in_.encoding) {
+    text_ << instruction_.opcode->mnemonic;
+    if (instruction_.form->field_count != 0 || !instruction_.dpp.present) {
+      text_ << isa::suffixes[static_cast<int>(instruction_.form->suffix)];
+    }
+    switch (instruction_.encoding) {
       case Encoding::sop1:
       case Encoding::sop2:
       case Encoding::sopc: return alu_operands();
@@ -44,9 +46,11 @@ class Printer {
   }
 
  private:
-  bool named(std::string_view prefix) const { return in_.name().starts_with(prefix); }
-  uint32_t bits(unsigned shift, unsigned width) const { return isa::get_bits(in_.words, shift, width); }
-  bool has_bits(unsigned shift, unsigned width = 1) const { return isa::get_bits(in_.form->free, shift, width) != 0; }
+  bool named(std::string_view prefix) const { return instruction_.name().starts_with(prefix); }
+  uint32_t bits(unsigned shift, unsigned width) const { return isa::get_bits(instruction_.words, shift, width); }
+  bool has_bits(unsigned shift, unsigned width = 1) const {
+    return isa::get_bits(instruction_.form->free, shift, width) != 0;
+  }
 
   /// Starts the next operand.
   Text& next() { return text_ << std::exchange(separator_, ", "); }
@@ -62,14 +66,17 @@ class Printer {
   }
   void list(std::string_view name, unsigned values, unsigned count, unsigned width = 1) {
     text_ << ' ' << name << ":[";
-    for (unsigned i = 0; i < count; ++i)
+    for (unsigned i = 0; i < count; ++i) {
       text_ << isa::get_bits(values, i * width, width) << (i + 1 < count ? ',' : ']');
+    }
   }
 
-  bool is_packed() const { return in_.encoding == Encoding::vop3p && !in_.name().substr(5).starts_with("_mix"); }
+  bool is_packed() const {
+    return instruction_.encoding == Encoding::vop3p && !instruction_.name().substr(5).starts_with("_mix");
+  }
 
   void source(const Field& field) {
-    const Operand& value = operand_in(in_, field.slot);
+    const Operand& value = operand_in(instruction_, field.slot);
     const bool neg = value.neg && !is_packed(), abs = value.abs && !is_packed();
     const bool spells_neg = neg && !abs && value.kind == Operand::Kind::constant;  // -1 is another constant
     next() << (value.sext ? "sext(" : spells_neg ? "neg(" : neg ? "-" : "") << (abs ? "|" : "");
@@ -85,20 +92,20 @@ class Printer {
   }
 
   void alu_operands() {
-    optional(in_.dst);
-    optional(in_.mask_dst);
-    const auto fields = in_.form->fields();
+    optional(instruction_.dst);
+    optional(instruction_.mask_dst);
+    const auto fields = instruction_.form->fields();
     for (const Field& field : fields) {
       const bool repeats_result = &field != fields.data() && field.shift == fields[0].shift && field.width != 0;
       if (field.slot >= Slot::src0 && !repeats_result) source(field);
     }
   }
 
-  void branch_target() { symbol_.empty() ? next() << static_cast<int16_t>(in_.simm16) : next() << symbol_; }
+  void branch_target() { symbol_.empty() ? next() << static_cast<int16_t>(instruction_.simm16) : next() << symbol_; }
 
   void hardware_field() {
     constexpr std::string_view names[] = {"", "MODE", "STATUS", "TRAPSTS", "HW_ID", "GPR_ALLOC", "LDS_ALLOC", "IB_STS"};
-    const isa::HardwareField field(in_.simm16);
+    const isa::HardwareField field(instruction_.simm16);
     next() << "hwreg(";
     if (field.id != 0 && field.id < std::size(names)) {
       text_ << "HW_REG_" << names[field.id];
@@ -116,56 +123,59 @@ class Printer {
       hardware_field();
       return alu_operands();
     }
-    operand(in_.dst ? in_.dst : in_.src[0]);
-    if (in_.opcode->has(Opcode::branches)) return branch_target();
+    operand(instruction_.dst ? instruction_.dst : instruction_.src[0]);
+    if (instruction_.opcode->has(Opcode::branches)) return branch_target();
     if (named("s_getreg")) return hardware_field();
-    next() << Hex{in_.simm16};
+    next() << Hex{instruction_.simm16};
   }
 
   void sopp() {
-    if (in_.opcode->has(Opcode::branches)) return branch_target();
+    if (instruction_.opcode->has(Opcode::branches)) return branch_target();
     if (named("s_waitcnt")) {
-      const std::string counts = isa::spell(processor_, isa::counts_of(processor_, in_.simm16));
+      const std::string counts = isa::spell(processor_, isa::counts_of(processor_, instruction_.simm16));
       const unsigned unused_bits = processor_.generation >= 9 ? 0x3080 : 0xf080;
-      counts.empty() || (in_.simm16 & unused_bits) != 0 ? next() << Hex{in_.simm16} : next() << counts;
-    } else if (has_bits(0, 16) && (in_.simm16 != 0 || !named("s_endpgm"))) {
-      next() << in_.simm16;
+      counts.empty() || (instruction_.simm16 & unused_bits) != 0 ? next() << Hex{instruction_.simm16}
+                                                                 : next() << counts;
+    } else if (has_bits(0, 16) && (instruction_.simm16 != 0 || !named("s_endpgm"))) {
+      next() << instruction_.simm16;
     }
   }
 
   void smem() {
     if (named("s_atc_probe")) next() << bits(6, 7);
-    optional(in_.data[0] ? in_.data[0] : in_.dst);
-    if (!in_.sbase) return;
-    operand(in_.sbase);
-    optional(in_.soffset);
+    optional(instruction_.data[0] ? instruction_.data[0] : instruction_.dst);
+    if (!instruction_.sbase) return;
+    operand(instruction_.sbase);
+    optional(instruction_.soffset);
     const bool is_old = processor_.generation < 8;
-    if (is_old ? !in_.soffset : bits(17, 1) != 0) {
-      in_.soffset ? text_ << " offset:" : next();
+    if (is_old ? !instruction_.soffset : bits(17, 1) != 0) {
+      instruction_.soffset ? text_ << " offset:" : next();
       if (is_old) {
-        text_ << Hex{in_.size == 8 ? bits(32, 32) : bits(0, 8)};
+        text_ << Hex{instruction_.size == 8 ? bits(32, 32) : bits(0, 8)};
       } else {
-        text_ << (in_.offset < 0 ? "-" : "") << Hex{static_cast<uint64_t>(std::abs(in_.offset))};
+        text_ << (instruction_.offset < 0 ? "-" : "") << Hex{static_cast<uint64_t>(std::abs(instruction_.offset))};
       }
     }
-    flag(in_.glc, "glc");
+    flag(instruction_.glc, "glc");
   }
 
   void output_modifiers() {
     constexpr std::string_view factors[] = {"", "mul:2", "mul:4", "div:2"};
-    flag(in_.clamp, "clamp");
-    flag(in_.omod != 0, factors[in_.omod]);
+    flag(instruction_.clamp, "clamp");
+    flag(instruction_.omod != 0, factors[instruction_.omod]);
   }
 
   void packed_modifiers() {
     const unsigned all = (1U << source_count_) - 1;
     unsigned low = 0, high = 0;
     for (unsigned i = 0; i < source_count_; ++i) {
-      low |= unsigned{in_.src[i].neg} << i;
-      high |= unsigned{in_.src[i].abs} << i;
+      low |= unsigned{instruction_.src[i].neg} << i;
+      high |= unsigned{instruction_.src[i].abs} << i;
     }
-    if (in_.op_sel != 0) list("op_sel", in_.op_sel, source_count_);
-    if ((in_.op_sel_hi & all) != (is_packed() ? all : 0)) list("op_sel_hi", in_.op_sel_hi, source_count_);
+    if (instruction_.op_sel != 0) list("op_sel", instruction_.op_sel, source_count_);
+    if ((instruction_.op_sel_hi & all) != (is_packed() ? all : 0)) {
+      list("op_sel_hi", instruction_.op_sel_hi, source_count_);
+    }
     if (is_packed() && low != 0) list("neg_lo", low, source_count_);
     if (is_packed() && high != 0) list("neg_hi", high, source_count_);
   }
@@ -173,12 +183,12 @@ class Printer {
   void sdwa() {
     constexpr std::string_view parts[] = {"BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"};
     constexpr std::string_view unused[] = {"UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};
-    if (in_.dst) {
-      text_ << " dst_sel:" << parts[static_cast<int>(in_.dst.select)];
-      text_ << " dst_unused:" << unused[static_cast<int>(in_.dst_unused)];
+    if (instruction_.dst) {
+      text_ << " dst_sel:" << parts[static_cast<int>(instruction_.dst.select)];
+      text_ << " dst_unused:" << unused[static_cast<int>(instruction_.dst_unused)];
     }
-    for (unsigned i = 0; i < 2 && in_.src[i]; ++i) {
-      text_ << " src" << i << "_sel:" << parts[static_cast<int>(in_.src[i].select)];
+    for (unsigned i = 0; i < 2 && instruction_.src[i]; ++i) {
+      text_ << " src" << i << "_sel:" << parts[static_cast<int>(instruction_.src[i].select)];
     }
   }
 
@@ -186,7 +196,7 @@ class Printer {
     constexpr std::string_view row_shifts[] = {"row_shl", "row_shr", "row_ror", "", "", "row_newbcast"};
     constexpr std::string_view wave_shifts[] = {"wave_shl:1", "wave_rol:1", "wave_shr:1", "wave_ror:1"};
     constexpr std::string_view others[] = {"row_mirror", "row_half_mirror", "row_bcast:15", "row_bcast:31"};
-    const unsigned control = in_.dpp.control, group = control / 16, low = control % 16;
+    const unsigned control = instruction_.dpp.control, group = control / 16, low = control % 16;
     if (control < 0x100) {
       list("quad_perm", control, 4, 2);
     } else if (group == 0x13 || group == 0x14) {
@@ -194,30 +204,30 @@ class Printer {
     } else {
       text_ << ' ' << row_shifts[group - 0x10] << ':' << low;
     }
-    text_ << " row_mask:" << Hex{in_.dpp.row_mask} << " bank_mask:" << Hex{in_.dpp.bank_mask};
-    flag(in_.dpp.bound_ctrl, "bound_ctrl:1");
+    text_ << " row_mask:" << Hex{instruction_.dpp.row_mask} << " bank_mask:" << Hex{instruction_.dpp.bank_mask};
+    flag(instruction_.dpp.bound_ctrl, "bound_ctrl:1");
   }
 
   void vector_alu() {
     alu_operands();
-    if (in_.opcode->has(Opcode::matrix)) {
-      setting("cbsz", in_.cbsz);
-      setting("abid", in_.abid);
-      setting("blgp", in_.blgp);
-    } else if (in_.encoding == Encoding::vop3p) {
+    if (instruction_.opcode->has(Opcode::matrix)) {
+      setting("cbsz", instruction_.cbsz);
+      setting("abid", instruction_.abid);
+      setting("blgp", instruction_.blgp);
+    } else if (instruction_.encoding == Encoding::vop3p) {
       if (!named("v_accvgpr")) packed_modifiers();
-    } else if (in_.op_sel != 0) {
-      list("op_sel", (in_.op_sel & 7) | (in_.op_sel >> 3) << source_count_, source_count_ + 1);
+    } else if (instruction_.op_sel != 0) {
+      list("op_sel", (instruction_.op_sel & 7) | (instruction_.op_sel >> 3) << source_count_, source_count_ + 1);
     }
     output_modifiers();
-    if (in_.sdwa) sdwa();
-    if (in_.dpp.present) dpp();
+    if (instruction_.sdwa) sdwa();
+    if (instruction_.dpp.present) dpp();
   }
 
   void interpolation() {
-    const bool is_short = in_.encoding == Encoding::vintrp;
-    const auto fields = in_.form->fields();
-    operand(in_.dst);
+    const bool is_short = instruction_.encoding == Encoding::vintrp;
+    const auto fields = instruction_.form->fields();
+    operand(instruction_.dst);
     if (named("v_interp_mov")) {
       next() << std::array{"p10", "p20", "p0", "p?"}[std::min(is_short ? bits(0, 8) : bits(41, 9), 3U)];
     } else {
@@ -225,20 +235,21 @@ class Printer {
     }
     next() << "attr" << bits(is_short ? 10 : 32, 6) << '.' << "xyzw"[bits(is_short ? 8 : 38, 2)];
     if (fields.size() > 2) source(fields[2]);
-
     flag(!is_short && bits(40, 1) != 0, "high");
     output_modifiers();
   }
 
   void ds() {
-    for (const Operand* each : {&in_.dst, &in_.vaddr, &in_.data[0], &in_.data[1]}) optional(*each);
-    if (named("ds_read2") || named("ds_write2") || named("ds_wrxchg2")) {
-      setting("offset0", in_.offset & 255);
-      setting("offset1", in_.offset >> 8);
-    } else {
-      setting("offset", in_.offset);
+    for (const Operand* each : {&instruction_.dst, &instruction_.vaddr, &instruction_.data[0], &instruction_.data[1]}) {
+      optional(*each);
     }
-    flag(in_.gds, "gds");
+    if (named("ds_read2") || named("ds_write2") || named("ds_wrxchg2")) {
+      setting("offset0", instruction_.offset & 255);
+      setting("offset1", instruction_.offset >> 8);
+    } else {
+      setting("offset", instruction_.offset);
+    }
+    flag(instruction_.gds, "gds");
   }
 
   void buffer_format() {
@@ -248,57 +259,59 @@ class Printer {
     const std::string_view numbers[] = {
         "UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", processor_.generation < 8 ? "SNORM_OGL" : "RESERVED_6",
         "FLOAT"};
-    text_ << " format:[BUF_DATA_FORMAT_" << data[in_.data_format] << ",BUF_NUM_FORMAT_" << numbers[in_.number_format]
-          << ']';
+    text_ << " format:[BUF_DATA_FORMAT_" << data[instruction_.data_format] << ",BUF_NUM_FORMAT_"
+          << numbers[instruction_.number_format] << ']';
   }
 
   void cache_policy() {
-    flag(in_.glc, "glc");
-    flag(in_.slc, "slc");
-    const unsigned system_coherent = in_.encoding == Encoding::mubuf ? 15 : in_.encoding == Encoding::mtbuf ? 53 : 25;
-    flag(processor_.unified_vgprs && in_.encoding != Encoding::mimg && bits(system_coherent, 1) != 0, "scc");
+    flag(instruction_.glc, "glc");
+    flag(instruction_.slc, "slc");
+    const unsigned system_coherent = instruction_.encoding == Encoding::mubuf   ? 15
+                                     : instruction_.encoding == Encoding::mtbuf ? 53
+                                                                                : 25;
+    flag(processor_.unified_vgprs && instruction_.encoding != Encoding::mimg && bits(system_coherent, 1) != 0, "scc");
   }
 
   void buffer() {
-    if (!in_.sbase) return;
-    optional(in_.data[0] ? in_.data[0] : in_.dst);
-    if (!named("buffer_store_lds")) operand(in_.vaddr);
-    operand(in_.sbase);
-    operand(in_.soffset);
-    if (in_.encoding == Encoding::mtbuf) buffer_format();
-    flag(in_.idxen, "idxen");
-    flag(in_.offen, "offen");
-    flag(in_.addr64, "addr64");
-    setting("offset", in_.offset);
+    if (!instruction_.sbase) return;
+    optional(instruction_.data[0] ? instruction_.data[0] : instruction_.dst);
+    if (!named("buffer_store_lds")) operand(instruction_.vaddr);
+    operand(instruction_.sbase);
+    operand(instruction_.soffset);
+    if (instruction_.encoding == Encoding::mtbuf) buffer_format();
+    flag(instruction_.idxen, "idxen");
+    flag(instruction_.offen, "offen");
+    flag(instruction_.addr64, "addr64");
+    setting("offset", instruction_.offset);
     flag(named("buffer_store_lds"), "lds");
     cache_policy();
-    flag(in_.lds && !named("buffer_store_lds"), "lds");
-    flag(in_.tfe, "tfe");
+    flag(instruction_.lds && !named("buffer_store_lds"), "lds");
+    flag(instruction_.tfe, "tfe");
   }
 
   void image() {
-    operand(in_.data[0] ? in_.data[0] : in_.dst);
-    operand(in_.vaddr);
-    operand(in_.sbase);
-    optional(in_.soffset);
+    operand(instruction_.data[0] ? instruction_.data[0] : instruction_.dst);
+    operand(instruction_.vaddr);
+    operand(instruction_.sbase);
+    optional(instruction_.soffset);
     if (bits(8, 4) != 0) text_ << " dmask:" << Hex{bits(8, 4)};
     flag(bits(12, 1) != 0, "unorm");
     cache_policy();
     flag(bits(15, 1) != 0, processor_.generation >= 9 ? "a16" : "r128");
-    flag(in_.tfe, "tfe");
+    flag(instruction_.tfe, "tfe");
     flag(bits(17, 1) != 0, "lwe");
     flag(bits(14, 1) != 0, "da");
     flag(bits(63, 1) != 0, "d16");
   }
 
   void flat() {
-    optional(in_.dst);
-    operand(in_.vaddr);
-    optional(in_.data[0]);
-    if (in_.encoding != Encoding::flat) operand(in_.sbase);
-    setting("offset", in_.offset);
+    optional(instruction_.dst);
+    operand(instruction_.vaddr);
+    optional(instruction_.data[0]);
+    if (instruction_.encoding != Encoding::flat) operand(instruction_.sbase);
+    setting("offset", instruction_.offset);
     cache_policy();
-    flag(in_.lds, "lds");
+    flag(instruction_.lds, "lds");
   }
 
   void exported() {
@@ -311,7 +324,8 @@ class Printer {
       text_ << (target < 8 ? " mrt" : target < 32 ? " pos" : " param") << target - first;
     }
     for (unsigned i = 0; i < 4; ++i) {
-      const Operand& value = i == 3 && !is_compressed ? in_.data[0] : in_.src[is_compressed ? i / 2 : i];
+      const Operand& value =
+          i == 3 && !is_compressed ? instruction_.data[0] : instruction_.src[is_compressed ? i / 2 : i];
       operand(bits(i, 1) != 0 ? value : Operand());
     }
     flag(bits(11, 1) != 0, "done");
@@ -321,7 +335,7 @@ class Printer {
 
   Text& text_;
   const Processor& processor_;
-  const isa::Instruction& in_;
+  const isa::Instruction& instruction_;
   std::string_view symbol_;
   std::string_view separator_ = " ";
   unsigned source_count_ = 0;

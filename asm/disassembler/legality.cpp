@@ -35,7 +35,6 @@ bool constant_fits(const Instruction& instruction, const Field& field, const Ope
   if (operand.index == reg::literal) {
     return (field.accepts & Field::literal_constant) != 0 && (!is_16_bits(field.type) || instruction.words >> 48 == 0);
   }
-
   return (field.accepts & Field::inline_constant) != 0;
 }
 
@@ -102,10 +101,12 @@ bool vector_alu_fits(const Processor& processor, const Instruction& instruction)
     if (std::ranges::any_of(sources, [&](const Operand& source) { return overlap(result, source); })) return false;
   }
   if (instruction.dpp.present && (result.dwords > 1 || sources[0].dwords > 1)) return instruction.dpp.control >= 0x150;
-  if (instruction.sdwa && name.find("mac_") != std::string_view::npos && result.select != isa::Select::dword)
+  if (instruction.sdwa && name.find("mac_") != std::string_view::npos && result.select != isa::Select::dword) {
     return false;
-  if (name.starts_with("v_interp") && get_bits(instruction.words, instruction.size == 4 ? 10 : 32, 6) > 32)
+  }
+  if (name.starts_with("v_interp") && get_bits(instruction.words, instruction.size == 4 ? 10 : 32, 6) > 32) {
     return false;
+  }
   if (name.starts_with("v_interp_mov")) {
     return (instruction.encoding == Encoding::vintrp ? get_bits(instruction.words, 0, 8)
                                                      : get_bits(instruction.words, 41, 9)) < 3;

@@ -14,6 +14,10 @@ namespace {
 using isa::Instruction;
 
 constexpr size_t comment_column = 64;
+constexpr uint64_t bytes_per_mark = 144;
+constexpr size_t flushed_bytes = 64 << 10;
+/// A text that outgrows this gets room for the whole budget at once, since growing again would hold it twice.
+constexpr size_t most_copied_bytes = 256 << 20;
 
 uint32_t word_at(std::span<const std::byte> image, uint64_t address) {
   uint32_t word = 0;
@@ -58,8 +62,15 @@ void write_address_comment(Text& text, size_t line_start, std::span<const std::b
 
 }  // namespace
 
+Listing::Mark& Listing::mark(uint64_t address, std::string_view lines) {
+  const auto [entry, is_new] = marks_.try_emplace(address);
+  memory_.add((is_new ? bytes_per_mark : 0) + 2 * lines.size());
+  entry->second.text += lines;
+  return entry->second;
+}
+
 const std::string& Listing::label(uint64_t address) {
-  Mark& found = marks_[address];
+  Mark& found = mark(address);
   if (found.label.empty()) {
     found.label = fmt::format(".L{:x}", address);
     found.text.insert(0, found.label + ":\n");
@@ -102,13 +113,14 @@ bool Listing::find_labels(Extent code, const std::function<bool(uint64_t)>& is_e
   }
   // The literals lie 4 and 12 bytes after the address that s_getpc_b64 gives.
   for (const auto& [getpc, target] : references) {
+    memory_.add(2 * (bytes_per_mark + label(target).size()));
     symbolic_literals_[getpc + 4] = label(target) + "@rel32@lo+4";
     symbolic_literals_[getpc + 12] = label(target) + "@rel32@hi+12";
   }
   return !references.empty();
 }
 
-void Listing::write_bytes(Text& text, Extent bytes) const {
+void Listing::write_bytes(Extent bytes) {
   constexpr uint64_t bytes_per_line = 16;
   for (uint64_t address = bytes.first; address < bytes.end;) {
     const auto rest = image_.subspan(address, bytes.end - address);
@@ -116,60 +128,84 @@ void Listing::write_bytes(Text& text, Extent bytes) const {
         std::ranges::find_if(rest, [](std::byte each) { return each != std::byte{}; }) - rest.begin();
     if (zeros >= bytes_per_line || zeros == rest.size()) {
       const uint64_t count = zeros == rest.size() ? zeros : zeros / 4 * 4;
-      text << "  .zero " << count << '\n';
+      text_ << "  .zero " << count;
       address += count;
     } else if (address % 4 != 0 || rest.size() < 4) {
-      text << "  .byte " << Hex{std::to_integer<uint64_t>(image_[address++])} << '\n';
+      text_ << "  .byte " << Hex{std::to_integer<uint64_t>(image_[address++])};
     } else {
       const uint64_t end = address + std::min(rest.size() / 4 * 4, bytes_per_line);
       for (const char* lead = "  .long "; address < end; address += 4) {
-        text.format(FMT_COMPILE("{}0x{:08x}"), std::exchange(lead, ", "), word_at(image_, address));
+        text_.format(FMT_COMPILE("{}0x{:08x}"), std::exchange(lead, ", "), word_at(image_, address));
       }
-      text << '\n';
     }
+    end_line();
   }
 }
 
-void Listing::write_instructions(Text& text, Extent code, const CodeObject* source_of_lines) const {
+std::string_view Listing::symbol_for(const Instruction& instruction) const {
+  if (instruction.opcode->has(isa::Opcode::branches)) {
+    const auto target = marks_.find(instruction.branch_target());
+    return target == marks_.end() || !target->second.is_code ? std::string_view() : target->second.label;
+  }
+  const auto literal = symbolic_literals_.find(instruction.address);
+  return literal == symbolic_literals_.end() ? std::string_view() : literal->second;
+}
+
+void Listing::write_line(uint64_t address, const std::optional<Instruction>& instruction) {
+  const Extent words{address, address + (instruction ? instruction->size : 4)};
+  const size_t line_start = text_.size();
+  text_ << "  ";
+  if (!instruction || !assembles_back(processor_, *instruction)) {
+    text_.format(FMT_COMPILE(".long 0x{:08x}"), word_at(image_, address));
+    if (words.end > address + 4) text_.format(FMT_COMPILE(", 0x{:08x}"), word_at(image_, address + 4));
+    if (instruction) text_ << "  // ";
+  }
+  if (instruction) write_instruction(text_, processor_, *instruction, symbol_for(*instruction));
+  if (options_.addresses) write_address_comment(text_, line_start, image_, words);
+  end_line();
+}
+
+void Listing::write_instructions(Extent code, const CodeObject* source_of_lines) {
   SourceLocation last;
-  const auto symbol_for = [&](const Instruction& instruction) -> std::string_view {
-    if (instruction.opcode->has(isa::Opcode::branches)) {
-      const auto target = marks_.find(instruction.branch_target());
-      return target == marks_.end() || !target->second.is_code ? std::string_view() : target->second.label;
+  const auto visit = [&](uint64_t address, const std::optional<Instruction>& instruction) {
+    const auto place = source_of_lines != nullptr ? source_of_lines->source_location(address) : std::nullopt;
+    if (place && (place->line != last.line || place->file != last.file)) {
+      text_.format(FMT_COMPILE("  // {}:{}\n"), printable(place->file), place->line);
+      last = *place;
     }
-    const auto literal = symbolic_literals_.find(instruction.address);
-    return literal == symbolic_literals_.end() ? std::string_view() : literal->second;
+    write_line(address, instruction);
   };
-  const uint64_t end =
-      sweep(processor_, image_, code, [&](uint64_t address, const std::optional<Instruction>& instruction) {
-        if (const auto place = source_of_lines != nullptr ? source_of_lines->source_location(address) : std::nullopt) {
-          if (place->line != last.line || place->file != last.file)
-            text.format(FMT_COMPILE("  // {}:{}\n"), printable(place->file), place->line);
-          last = *place;
-        }
-        const Extent words{address, address + (instruction ? instruction->size : 4)};
-        const size_t line_start = text.size();
-        text << "  ";
-        if (!instruction || !assembles_back(processor_, *instruction)) {
-          text.format(FMT_COMPILE(".long 0x{:08x}"), word_at(image_, address));
-          if (words.end > address + 4) text.format(FMT_COMPILE(", 0x{:08x}"), word_at(image_, address + 4));
-          if (instruction) text << "  // ";
-        }
-        if (instruction) write_instruction(text, processor_, *instruction, symbol_for(*instruction));
-        if (options_.addresses) write_address_comment(text, line_start, image_, words);
-        text << '\n';
-      });
-  write_bytes(text, {end, code.end});
+  write_bytes({sweep(processor_, image_, code, visit), code.end});
 }
 
-void Listing::write_code(Text& text, Extent code, const CodeObject* source_of_lines) const {
+void Listing::write_code(Extent code, const CodeObject* source_of_lines) {
   walk(
-      code, [&](const std::string& lines) { text << lines; },
-      [&](Extent part) { write_instructions(text, part, source_of_lines); });
+      code, [&](const std::string& lines) { text_ << lines; },
+      [&](Extent part) { write_instructions(part, source_of_lines); });
 }
 
-void Listing::write_data(Text& text, Extent data) const {
-  walk(data, [&](const std::string& lines) { text << lines; }, [&](Extent part) { write_bytes(text, part); });
+void Listing::write_data(Extent data) {
+  walk(data, [&](const std::string& lines) { text_ << lines; }, [&](Extent part) { write_bytes(part); });
+}
+
+void Listing::end_line() {
+  text_ << '\n';
+  if (text_.size() >= flushed_bytes) flush();
+}
+
+void Listing::flush() {
+  memory_.add(text_.size());
+  if (const size_t size = finished_.size() + text_.size(); size > finished_.capacity()) {
+    const Claim copy(budget_, finished_.size());
+    finished_.reserve(size > most_copied_bytes ? Budget::default_bytes : size);
+  }
+  finished_ += text_.view();
+  text_.clear();
+}
+
+std::string Listing::finish() && {
+  flush();
+  return std::move(finished_);
 }
 
 std::string printable(std::string text) {

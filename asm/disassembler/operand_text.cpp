@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asm/isa/constants.hpp"
+#include "asm/isa/operand_rules.hpp"
 
 namespace gcnkit::dis {
 namespace {
@@ -10,7 +11,12 @@ namespace {
 using isa::Operand;
 namespace reg = isa::reg;
 
-unsigned first_trap_temporary(const Processor& processor) { return processor.generation >= 9 ? 108 : 112; }
+constexpr unsigned xnack_mask = 104, trap_base = 108, trap_memory = 110;
+
+/// gfx9 gave the registers of the trap handler's two addresses to its temporaries.
+unsigned first_trap_temporary(const Processor& processor) {
+  return processor.generation >= 9 ? trap_base : trap_memory + 2;
+}
 
 /// The name of the pair that a scalar register belongs to, if it is not a numbered one.
 std::string_view pair_name(const Processor& processor, unsigned number) {
@@ -18,8 +24,8 @@ std::string_view pair_name(const Processor& processor, unsigned number) {
   if (pair == reg::vcc) return "vcc";
   if (pair == reg::exec) return "exec";
   if (pair == processor.addressable_sgprs()) return processor.has_flat() ? "flat_scratch" : "";
-  if (pair == 104) return processor.has_xnack ? "xnack_mask" : "";
-  if (pair >= 108 && pair < first_trap_temporary(processor)) return pair == 108 ? "tba" : "tma";
+  if (pair == xnack_mask) return processor.has_xnack ? "xnack_mask" : "";
+  if (pair >= trap_base && pair < first_trap_temporary(processor)) return pair == trap_base ? "tba" : "tma";
   return "";
 }
 
@@ -49,7 +55,7 @@ bool could_be_inline(uint64_t bits, isa::Type type) {
   const auto integer = isa::is_64_bits(type)   ? static_cast<int64_t>(bits)
                        : isa::is_16_bits(type) ? static_cast<int16_t>(bits)
                                                : static_cast<int32_t>(bits);
-  if (integer >= -16 && integer <= 64) return true;
+  if (isa::is_inline_integer(integer)) return true;
   for (unsigned number = reg::one_half; number <= reg::inverse_two_pi; ++number) {
     if (bits == isa::float_constant(number, type)) return true;
   }
@@ -82,7 +88,7 @@ std::string_view special_name(unsigned number) {
 
 bool has_name(const Processor& processor, const Operand& scalar) {
   const unsigned end = scalar.index + scalar.dwords;
-  if (scalar.index % std::min<unsigned>(scalar.dwords, 4) != 0) return false;
+  if (scalar.index % isa::scalar_alignment(scalar.dwords) != 0) return false;
   if (end <= processor.addressable_sgprs()) return true;
   if (scalar.index >= first_trap_temporary(processor) && end <= reg::m0) return true;
   if (scalar.index == reg::m0) return scalar.dwords == 1;

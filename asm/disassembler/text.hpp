@@ -38,6 +38,8 @@ class Text {
   }
 
   size_t size() const { return buffer_.size(); }
+  std::string_view view() const { return {buffer_.data(), buffer_.size()}; }
+  void clear() { buffer_.clear(); }
   std::string str() const { return fmt::to_string(buffer_); }
 
  private:

@@ -5,10 +5,13 @@
 #include <cstring>
 
 #include "asm/isa/constants.hpp"
+#include "asm/isa/operand_rules.hpp"
 #include "asm/isa/table.hpp"
 
 namespace gcnkit::isa {
 namespace {
+
+constexpr unsigned first_vector_source = 256;
 
 const FormIndex& index_of(const Processor& processor) { return form_indices[&processor - processors().data()]; }
 
@@ -50,7 +53,7 @@ class Decoder {
   int32_t signed_bits(unsigned shift, unsigned width) const {
     return static_cast<int32_t>(bits(shift, width) << (32 - width)) >> (32 - width);
   }
-  bool old() const { return processor_.generation < 8; }
+  bool before_gfx8() const { return processor_.generation < 8; }
 
   static bool set_constant(Operand& operand, unsigned number, uint64_t value) {
     operand.kind = Operand::Kind::constant;
@@ -64,7 +67,7 @@ class Decoder {
         (field.accepts & Field::agpr) != 0 && ((field.accepts & Field::vgpr) == 0 || bit(field.bank_bit));
     operand.kind = is_agpr ? Operand::Kind::agpr : Operand::Kind::vgpr;
     operand.index = number;
-    return number + field.dwords <= 256;
+    return number + field.dwords <= max_registers;
   }
 
   bool read_scalar(const Field& field, unsigned number, Operand& operand) {
@@ -75,9 +78,10 @@ class Decoder {
       return number + field.dwords <= reg::scalar_count;
     }
     if (field.slot <= Slot::mask_dst) return false;
-    if (number <= reg::minus_sixteen)
+    if (number <= reg::minus_sixteen) {
       return set_constant(operand, number, narrowed(integer_constant(number), field.type));
-    if (number >= reg::one_half && number <= reg::inverse_two_pi - (old() ? 1 : 0)) {
+    }
+    if (number >= reg::one_half && number <= reg::inverse_two_pi - (before_gfx8() ? 1 : 0)) {
       return set_constant(operand, number, float_constant(number, field.type));
     }
     // Only the second word can be a literal: that of a short form, or the constant of v_madmk and v_madak.
@@ -98,11 +102,13 @@ class Decoder {
       case Field::Kind::scalar_pair: return read_scalar(field, 2 * value, operand);
       case Field::Kind::scalar_quad: return read_scalar(field, 4 * value, operand);
       case Field::Kind::source:
-        return value >= 256 ? read_vector(field, value - 256, operand) : read_scalar(field, value, operand);
+        return value >= first_vector_source ? read_vector(field, value - first_vector_source, operand)
+                                            : read_scalar(field, value, operand);
       case Field::Kind::vector_or_scalar:
         return field.bank_bit != 0 && bit(field.bank_bit) ? read_scalar(field, value, operand)
                                                           : read_vector(field, value, operand);
-      case Field::Kind::scalar_or_vcc: return read_scalar(field, value >= 128 ? value - 128 : reg::vcc, operand);
+      case Field::Kind::scalar_or_vcc:
+        return read_scalar(field, value >= reg::scalar_count ? value - reg::scalar_count : reg::vcc, operand);
       case Field::Kind::signed_immediate:
         return set_constant(operand, reg::literal, static_cast<uint32_t>(signed_bits(field.shift, field.width)));
       case Field::Kind::unsigned_immediate:
@@ -127,7 +133,7 @@ class Decoder {
       case Encoding::smem: read_smem(); break;
       case Encoding::ds:
         out_.offset = bits(0, 16);
-        out_.gds = bit(old() ? 17 : 16);
+        out_.gds = bit(before_gfx8() ? 17 : 16);
         break;
       case Encoding::mubuf:
       case Encoding::mtbuf: read_buffer(); break;
@@ -183,9 +189,9 @@ class Decoder {
   void read_vop3() {
     const bool has_carry = out_.dst && out_.mask_dst;  // it takes the bits of abs and op_sel
     read_source_signs(!has_carry);
-    out_.clamp = old() ? !has_carry && bit(11) : bit(15);
+    out_.clamp = before_gfx8() ? !has_carry && bit(11) : bit(15);
     out_.omod = bits(59, 2);
-    if (!has_carry && !old()) out_.op_sel = bits(11, 4);
+    if (!has_carry && !before_gfx8()) out_.op_sel = bits(11, 4);
   }
 
   void read_vop3p() {
@@ -202,7 +208,7 @@ class Decoder {
   }
 
   void read_smem() {
-    if (old()) {
+    if (before_gfx8()) {
       out_.offset = static_cast<int32_t>(4 * (form_.size == 8 ? bits(32, 32) : bit(8) ? bits(0, 8) : 0));
       return;
     }
@@ -216,9 +222,9 @@ class Decoder {
     out_.offen = bit(12);
     out_.idxen = bit(13);
     out_.glc = bit(14);
-    out_.addr64 = old() && bit(15);
+    out_.addr64 = before_gfx8() && bit(15);
     out_.lds = !typed && bit(16);
-    out_.slc = bit(typed || old() ? 54 : 17);
+    out_.slc = bit(typed || before_gfx8() ? 54 : 17);
     out_.tfe = !processor_.unified_vgprs && bit(55);
     if (typed) {
       out_.data_format = bits(19, 4);
@@ -235,7 +241,7 @@ class Decoder {
     const bool packs_halves = processor_.generation >= 9 || processor_.name == "gfx810";
     if (bit(63) && packs_halves) dwords = (dwords + 1) / 2;
     out_.dst.dwords = out_.data[0].dwords = dwords + (out_.tfe ? 1 : 0);
-    return std::max(out_.dst.index, out_.data[0].index) + out_.dst.dwords <= 256;
+    return std::max(out_.dst.index, out_.data[0].index) + out_.dst.dwords <= max_registers;
   }
 
   void read_flat() {

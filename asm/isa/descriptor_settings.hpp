@@ -1,18 +1,21 @@
 // The lines of an .amdhsa_kernel block, for the assembler and the disassembler.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
 #include <gcnkit/target.hpp>
 
+#include "asm/isa/allocation.hpp"
 #include "asm/isa/descriptor.hpp"
 
 namespace gcnkit::isa {
 
-namespace rsrc3 {
-inline constexpr BitField accum_offset{0, 6};
-}  // namespace rsrc3
+namespace kernarg_preload {
+inline constexpr BitField length{0, 7};
+inline constexpr BitField offset{7, 9};
+}  // namespace kernarg_preload
 
 enum class Word : uint8_t { rsrc1, rsrc2, rsrc3, properties, none };
 enum class Needs : uint8_t { nothing, gfx7, gfx8, gfx9, gfx90a };
@@ -37,8 +40,8 @@ inline constexpr Setting settings[] = {
     {"user_sgpr_dispatch_id", Word::properties, {4, 1}},
     {"user_sgpr_flat_scratch_init", Word::properties, {5, 1}},
     {"user_sgpr_private_segment_size", Word::properties, {6, 1}},
-    {"user_sgpr_kernarg_preload_length", Word::none, {0, 7}, Needs::gfx90a},
-    {"user_sgpr_kernarg_preload_offset", Word::none, {0, 9}, Needs::gfx90a},
+    {"user_sgpr_kernarg_preload_length", Word::none, kernarg_preload::length, Needs::gfx90a},
+    {"user_sgpr_kernarg_preload_offset", Word::none, kernarg_preload::offset, Needs::gfx90a},
     {"uses_dynamic_stack", Word::properties, {11, 1}},
     {"system_sgpr_private_segment_wavefront_offset", Word::rsrc2, rsrc2::enable_private_segment},
     {"system_sgpr_workgroup_id_x", Word::rsrc2, {7, 1}},
@@ -78,15 +81,11 @@ constexpr bool meets(const Processor& processor, Needs needs) {
   return needs == Needs::gfx90a ? processor.unified_vgprs : processor.generation >= 6 + static_cast<unsigned>(needs);
 }
 
-constexpr bool may_use_xnack(const Target& target) {
-  return target.processor->has_xnack && target.xnack != Target::Feature::off;
-}
+consteval BitField field_of(std::string_view name) { return std::ranges::find(settings, name, &Setting::name)->field; }
 
-constexpr unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask) {
-  // They lie in a fixed order at the end of a wave's SGPRs, so one that is used reserves those above it too.
-  if (flat_scratch) return processor.generation >= 8 ? 6 : 4;
-  if (xnack_mask && processor.generation >= 8) return 4;
-  return vcc ? 2 : 0;
+template <class Integer>
+constexpr void set_field(Integer& word, BitField field, uint32_t value) {
+  word = (word & ~field.put(~0U)) | field.put(value);
 }
 
 }  // namespace gcnkit::isa

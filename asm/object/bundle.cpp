@@ -9,11 +9,15 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/support/bytes.hpp"
+
 namespace gcnkit::object {
 namespace {
 
 constexpr std::string_view bundle_magic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr std::string_view compressed_bundle_magic = "CCOB";
+
+constexpr uint64_t max_bundled = 1 << 16;
 
 struct Bundled {
   std::string_view processor;
@@ -24,13 +28,14 @@ std::vector<Bundled> read_bundle(std::string_view bytes, const std::string& name
   llvm::DataExtractor data(bytes, true, 8);
   llvm::DataExtractor::Cursor cursor(bundle_magic.size());
   std::vector<Bundled> entries;
-  bool whole = true;
-  for (uint64_t left = data.getU64(cursor); left != 0 && cursor && whole; --left) {
+  const uint64_t count = data.getU64(cursor);
+  bool whole = count <= max_bundled;
+  for (uint64_t left = count; left != 0 && cursor && whole; --left) {
     const uint64_t offset = data.getU64(cursor);
     const uint64_t size = data.getU64(cursor);
     // "hipv4-amdgcn-amd-amdhsa--gfx906:xnack-", or the host's own.
     const llvm::StringRef target = data.getBytes(cursor, data.getU64(cursor)).split("-amdhsa-").second.ltrim('-');
-    whole = offset <= bytes.size() && size <= bytes.size() - offset;
+    whole = lies_within(offset, size, bytes.size());
     if (whole && !target.empty()) entries.push_back({target.split(':').first, bytes.substr(offset, size)});
   }
   if (llvm::errorToBool(cursor.takeError()) || !whole) throw Error(name + ": this bundle is truncated or damaged");

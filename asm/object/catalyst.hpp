@@ -17,6 +17,10 @@ inline constexpr uint32_t catalyst_note_type = 1;
 /// By CatalystAbi::UserData::Kind.
 inline constexpr std::string_view user_data_classes[] = {"PTR_UAV_TABLE", "IMM_UAV", "IMM_CONST_BUFFER"};
 
+constexpr unsigned slot_count(CatalystAbi::UserData::Kind kind) {
+  return kind == CatalystAbi::UserData::Kind::constant_buffer ? CatalystAbi::constant_buffers : CatalystAbi::max_uavs;
+}
+
 std::string encode(const CatalystAbi& abi);
 /// Throws Error if the note is damaged.
 std::optional<CatalystAbi> read_catalyst_note(std::span<const Note> notes);

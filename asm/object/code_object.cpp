@@ -11,25 +11,24 @@
 #include <gcnkit/error.hpp>
 #include <gcnkit/files.hpp>
 
-#include "asm/isa/descriptor.hpp"
+#include "asm/isa/descriptor_settings.hpp"
 #include "asm/object/catalyst.hpp"
 #include "asm/object/elf_reader.hpp"
+#include "asm/object/format.hpp"
 #include "asm/object/line_table.hpp"
 #include "asm/object/metadata.hpp"
+#include "asm/support/bytes.hpp"
 
 namespace gcnkit {
 namespace {
 
-constexpr std::string_view descriptor_suffix = ".kd";
-
 bool is_code(const object::Elf& elf, uint64_t address) {
-  return address % 4 == 0 && std::ranges::any_of(elf.sections, [&](const SectionInfo& section) {
-           return section.executable && address - section.address < section.size;
-         });
+  const SectionInfo* section = object::section_at(elf.sections, address);
+  return section != nullptr && section->executable;
 }
 
 void read_descriptor(const object::Elf& elf, uint64_t address, KernelInfo& kernel) {
-  if (address > elf.image.size() || elf.image.size() - address < sizeof(KernelDescriptor)) {
+  if (!lies_within(address, sizeof(KernelDescriptor), elf.image.size())) {
     throw Error(fmt::format("the descriptor of kernel '{}' lies outside the segments", kernel.name));
   }
   std::memcpy(&kernel.descriptor, &elf.image[address], sizeof(KernelDescriptor));
@@ -38,27 +37,31 @@ void read_descriptor(const object::Elf& elf, uint64_t address, KernelInfo& kerne
   if (!is_code(elf, kernel.entry_address)) {
     throw Error(fmt::format("the descriptor of kernel '{}' does not point at code", kernel.name));
   }
+  if (kernel.entry_address % object::kernel_alignment != 0) {
+    throw Error(
+        fmt::format("kernel '{}' does not start at a multiple of {} bytes", kernel.name, object::kernel_alignment));
+  }
+  kernel.uses_dynamic_stack |= isa::field_of("uses_dynamic_stack").get(kernel.descriptor.kernel_code_properties) != 0;
 }
 
 /// Sources in LLVM's syntax often leave the metadata out. Such a kernel declares no arguments.
 KernelInfo kernel_without_metadata(const object::Elf& elf, const SymbolInfo& symbol) {
-  KernelInfo kernel{.name = symbol.name.substr(0, symbol.name.size() - descriptor_suffix.size()),
-                    .symbol = symbol.name};
+  KernelInfo kernel{.name = *object::kernel_of(symbol.name), .symbol = symbol.name};
   read_descriptor(elf, symbol.address, kernel);
   const uint32_t rsrc1 = kernel.descriptor.compute_pgm_rsrc1;
   kernel.declares_arguments = false;
   kernel.kernarg_size = kernel.descriptor.kernarg_size;
-  kernel.vgpr_count = (isa::rsrc1::granulated_vgpr_count.get(rsrc1) + 1) * elf.target.processor->vgpr_granule();
-  kernel.sgpr_count = (isa::rsrc1::granulated_sgpr_count.get(rsrc1) + 1) * 8;
+  kernel.vgpr_count = isa::allocated_vgprs(*elf.target.processor, rsrc1);
+  kernel.sgpr_count = isa::stated_sgprs(rsrc1);
   return kernel;
 }
 
-std::vector<KernelInfo> read_kernels(const object::Elf& elf) {
+std::vector<KernelInfo> read_kernels(const object::Elf& elf, Claim& memory) {
   std::unordered_map<std::string_view, uint64_t> unclaimed;
   for (const SymbolInfo& symbol : elf.symbols) {
     if (symbol.kind == SymbolInfo::Kind::object) unclaimed.emplace(symbol.name, symbol.address);
   }
-  std::vector<KernelInfo> kernels = object::read_kernel_metadata(elf.notes);
+  std::vector<KernelInfo> kernels = object::read_kernel_metadata(elf.notes, memory);
   for (KernelInfo& kernel : kernels) {
     const auto symbol = unclaimed.extract(kernel.symbol);
     if (!symbol) {
@@ -68,14 +71,16 @@ std::vector<KernelInfo> read_kernels(const object::Elf& elf) {
     read_descriptor(elf, symbol.mapped(), kernel);
   }
   for (const SymbolInfo& symbol : elf.symbols) {
-    if (symbol.name.ends_with(descriptor_suffix) && unclaimed.contains(symbol.name)) {
+    if (symbol.name.ends_with(object::descriptor_suffix) && unclaimed.contains(symbol.name)) {
+      memory.add(2 * (sizeof(KernelInfo) + symbol.name.size()));
       kernels.push_back(kernel_without_metadata(elf, symbol));
     }
   }
+  const auto catalyst = object::read_catalyst_note(elf.notes);
   for (KernelInfo& kernel : kernels) {
     if (kernel.max_group_size == 0) kernel.max_group_size = max_group_size;
     kernel.kernarg_align = std::max(kernel.kernarg_align, 4U);
-    kernel.catalyst = object::read_catalyst_note(elf.notes);
+    kernel.catalyst = catalyst;
   }
   return kernels;
 }
@@ -83,8 +88,12 @@ std::vector<KernelInfo> read_kernels(const object::Elf& elf) {
 }  // namespace
 
 struct CodeObject::Contents {
-  Contents(std::vector<std::byte> file, std::string file_name)
-      : name(std::move(file_name)), bytes(std::move(file)), elf(object::read_elf(bytes)), kernels(read_kernels(elf)) {}
+  Contents(std::vector<std::byte> file, std::string file_name) : name(std::move(file_name)), bytes(std::move(file)) {
+    Budget budget;
+    Claim memory(budget);
+    elf = object::read_elf(bytes, memory);
+    kernels = read_kernels(elf, memory);
+  }
 
   std::string name;
   std::vector<std::byte> bytes;

@@ -8,6 +8,9 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/object/format.hpp"
+#include "asm/support/bytes.hpp"
+
 namespace gcnkit::object {
 namespace {
 
@@ -24,11 +27,9 @@ T take(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
-bool fits(uint64_t start, uint64_t size, uint64_t room) { return start <= room && size <= room - start; }
-
 File open(std::span<const std::byte> bytes) {
-  const llvm::StringRef text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (!text.starts_with(ELF::ElfMagic)) throw Error("not a code object: it does not start as an ELF file does");
+  const std::string_view text = as_text(bytes);
+  if (!text.starts_with(elf_magic)) throw Error("not a code object: it does not start as an ELF file does");
   File file = take(File::create(text));
   const auto& header = file.getHeader();
   if (header.getFileClass() != ELF::ELFCLASS64 || header.getDataEncoding() != ELF::ELFDATA2LSB ||
@@ -43,9 +44,10 @@ File open(std::span<const std::byte> bytes) {
 }
 
 unsigned read_version(const File& file) {
-  const unsigned version = file.getHeader().e_ident[ELF::EI_ABIVERSION] + 2U;
-  if (version < 4 || version > 6) {
-    throw Error(fmt::format("code object version {}; gcnkit reads versions 4 to 6", version));
+  const unsigned version = file.getHeader().e_ident[ELF::EI_ABIVERSION] + first_abi_version;
+  if (version < oldest_version || version > newest_version) {
+    throw Error(
+        fmt::format("code object version {}; gcnkit reads versions {} to {}", version, oldest_version, newest_version));
   }
   return version;
 }
@@ -76,14 +78,22 @@ Target read_target(const File& file) {
 }
 
 std::vector<std::byte> read_image(const File& file, std::span<const std::byte> bytes) {
-  std::vector<std::byte> image;
+  std::vector<File::Elf_Phdr> segments;
+  uint64_t size = 0, stored = 0;
   for (const auto& segment : take(file.program_headers())) {
     if (segment.p_type != ELF::PT_LOAD) continue;
-    if (!fits(segment.p_offset, segment.p_filesz, bytes.size()) || segment.p_filesz > segment.p_memsz) {
+    if (!lies_within(segment.p_offset, segment.p_filesz, bytes.size()) || segment.p_filesz > segment.p_memsz) {
       damaged("a segment runs past the end of the file");
     }
-    if (!fits(segment.p_vaddr, segment.p_memsz, max_image_bytes)) throw Error("its segments take more than 512 MiB");
-    image.resize(std::max<uint64_t>(image.size(), segment.p_vaddr + segment.p_memsz));
+    stored += segment.p_filesz;
+    if (!lies_within(segment.p_vaddr, segment.p_memsz, max_image_bytes) || stored > max_image_bytes) {
+      throw Error(fmt::format("its segments take more than {} MiB", max_image_bytes >> 20));
+    }
+    size = std::max<uint64_t>(size, segment.p_vaddr + segment.p_memsz);
+    segments.push_back(segment);
+  }
+  std::vector<std::byte> image(size);
+  for (const auto& segment : segments) {
     std::copy_n(bytes.data() + segment.p_offset, segment.p_filesz, image.data() + segment.p_vaddr);
   }
   return image;
@@ -92,45 +102,6 @@ std::vector<std::byte> read_image(const File& file, std::span<const std::byte> b
 bool holds_program(const File::Elf_Shdr& section) {
   return (section.sh_flags & ELF::SHF_ALLOC) != 0 &&
          (section.sh_type == ELF::SHT_PROGBITS || section.sh_type == ELF::SHT_NOBITS);
-}
-
-void read_program_section(const File& file, const File::Elf_Shdr& section, Elf& elf) {
-  const std::string name = take(file.getSectionName(section)).str();
-  if (!fits(section.sh_addr, section.sh_size, elf.image.size())) {
-    if (section.sh_size == 0) return;
-    damaged(fmt::format("section {} lies outside the segments", name));
-  }
-  elf.sections.push_back({.name = name,
-                          .address = section.sh_addr,
-                          .size = section.sh_size,
-                          .alignment = std::max<uint64_t>(section.sh_addralign, 1),
-                          .executable = (section.sh_flags & ELF::SHF_EXECINSTR) != 0,
-                          .writable = (section.sh_flags & ELF::SHF_WRITE) != 0,
-                          .zeroed = section.sh_type == ELF::SHT_NOBITS});
-}
-
-void read_symbols(const File& file, const File::Elf_Shdr& table, Elf& elf) {
-  const llvm::StringRef names = take(file.getStringTableForSymtab(table));
-  const auto sections = take(file.sections());
-  for (const auto& symbol : take(file.symbols(&table))) {
-    if (symbol.st_shndx >= sections.size() || !holds_program(sections[symbol.st_shndx])) continue;
-    if (symbol.getType() == ELF::STT_SECTION) continue;
-    using Kind = SymbolInfo::Kind;
-    const Kind kind = symbol.getType() == ELF::STT_FUNC     ? Kind::function
-                      : symbol.getType() == ELF::STT_OBJECT ? Kind::object
-                                                            : Kind::label;
-    elf.symbols.push_back({take(symbol.getName(names)).str(), symbol.st_value, symbol.st_size, kind,
-                           symbol.getBinding() != ELF::STB_LOCAL});
-  }
-}
-
-void read_notes(const File& file, const File::Elf_Shdr& section, Elf& elf) {
-  llvm::Error error = llvm::Error::success();
-  for (const auto& note : file.notes(section, error)) {
-    const auto contents = note.getDesc(std::max<size_t>(section.sh_addralign, 4));
-    elf.notes.push_back({note.getName().str(), note.getType(), std::as_bytes(std::span(contents))});
-  }
-  if (error) damaged(llvm::toString(std::move(error)));
 }
 
 RelocationInfo::Part relocated_part(uint32_t type) {
@@ -144,54 +115,120 @@ RelocationInfo::Part relocated_part(uint32_t type) {
   }
 }
 
-void read_relocations(const File& file, const File::Elf_Shdr& section, Elf& elf) {
-  const auto* table = take(file.getSection(section.sh_link));
-  for (const auto& entry : take(file.relas(section))) {
-    if (entry.getType(false) == ELF::R_AMDGPU_NONE) continue;
-    RelocationInfo relocation{entry.r_offset, static_cast<uint64_t>(entry.r_addend),
-                              relocated_part(entry.getType(false))};
-    if (!fits(relocation.place, relocation.part == RelocationInfo::Part::whole ? 8 : 4, elf.image.size())) {
-      damaged("a relocation lies outside the segments");
-    }
-    if (const auto* symbol = take(file.getRelocationSymbol(entry, table))) {
-      if (symbol->isUndefined()) {
-        if (symbol->getBinding() == ELF::STB_WEAK) continue;
-        elf.undefined.push_back(take(symbol->getName(take(file.getStringTableForSymtab(*table)))).str());
-      }
-      relocation.address += symbol->st_value;
-    }
-    elf.relocations.push_back(relocation);
-  }
-}
+class SectionReader {
+ public:
+  SectionReader(const File& file, Elf& elf, Claim& memory) : file_(file), elf_(elf), memory_(memory) {}
 
-void read_section(const File& file, const File::Elf_Shdr& section, Elf& elf) {
-  if (holds_program(section)) {
-    read_program_section(file, section, elf);
-  } else if (section.sh_type == ELF::SHT_SYMTAB || section.sh_type == ELF::SHT_DYNSYM) {
-    read_symbols(file, section, elf);
-  } else if (section.sh_type == ELF::SHT_NOTE) {
-    read_notes(file, section, elf);
-  } else if (section.sh_type == ELF::SHT_RELA && (section.sh_flags & ELF::SHF_ALLOC) != 0) {
-    read_relocations(file, section, elf);
-  } else if (section.sh_type == ELF::SHT_PROGBITS && (section.sh_flags & ELF::SHF_COMPRESSED) == 0) {
-    const llvm::StringRef name = take(file.getSectionName(section));
-    const auto contents = take(file.getSectionContents(section));
-    if (name.starts_with(".debug_")) elf.debug_sections[name.drop_front().str()] = std::as_bytes(std::span(contents));
+  void read(const File::Elf_Shdr& section) {
+    if (holds_program(section)) {
+      read_program_section(section);
+    } else if (section.sh_type == ELF::SHT_SYMTAB || section.sh_type == ELF::SHT_DYNSYM) {
+      read_symbols(section);
+    } else if (section.sh_type == ELF::SHT_NOTE) {
+      read_notes(section);
+    } else if (section.sh_type == ELF::SHT_RELA && (section.sh_flags & ELF::SHF_ALLOC) != 0) {
+      read_relocations(section);
+    } else if (section.sh_type == ELF::SHT_PROGBITS && (section.sh_flags & ELF::SHF_COMPRESSED) == 0) {
+      const std::string name = keep(take(file_.getSectionName(section)));
+      const auto contents = take(file_.getSectionContents(section));
+      if (name.starts_with(".debug_")) elf_.debug_sections[name.substr(1)] = std::as_bytes(std::span(contents));
+    }
   }
-}
+
+ private:
+  std::string keep(llvm::StringRef name) {
+    memory_.add(name.size());
+    return name.str();
+  }
+
+  void read_program_section(const File::Elf_Shdr& section) {
+    const std::string name = keep(take(file_.getSectionName(section)));
+    memory_.add(3 * sizeof(SectionInfo));
+    if (!lies_within(section.sh_addr, section.sh_size, elf_.image.size())) {
+      if (section.sh_size == 0) return;
+      damaged(fmt::format("section {} lies outside the segments", name));
+    }
+    elf_.sections.push_back({.name = name,
+                             .address = section.sh_addr,
+                             .size = section.sh_size,
+                             .alignment = std::max<uint64_t>(section.sh_addralign, 1),
+                             .executable = (section.sh_flags & ELF::SHF_EXECINSTR) != 0,
+                             .writable = (section.sh_flags & ELF::SHF_WRITE) != 0,
+                             .zeroed = section.sh_type == ELF::SHT_NOBITS});
+  }
+
+  void read_symbols(const File::Elf_Shdr& table) {
+    const llvm::StringRef names = take(file_.getStringTableForSymtab(table));
+    const auto sections = take(file_.sections());
+    memory_.add(take(file_.symbols(&table)).size() * 2 * sizeof(SymbolInfo));
+    for (const auto& symbol : take(file_.symbols(&table))) {
+      if (symbol.st_shndx >= sections.size() || !holds_program(sections[symbol.st_shndx])) continue;
+      if (symbol.getType() == ELF::STT_SECTION) continue;
+      using Kind = SymbolInfo::Kind;
+      const Kind kind = symbol.getType() == ELF::STT_FUNC     ? Kind::function
+                        : symbol.getType() == ELF::STT_OBJECT ? Kind::object
+                                                              : Kind::label;
+      elf_.symbols.push_back({keep(take(symbol.getName(names))), symbol.st_value, symbol.st_size, kind,
+                              symbol.getBinding() != ELF::STB_LOCAL});
+    }
+  }
+
+  void read_notes(const File::Elf_Shdr& section) {
+    memory_.add(take(file_.getSectionContents(section)).size() / sizeof(ELF::Elf64_Nhdr) * 2 * sizeof(Note));
+    llvm::Error error = llvm::Error::success();
+    for (const auto& note : file_.notes(section, error)) {
+      const auto contents = note.getDesc(std::max<size_t>(section.sh_addralign, 4));
+      elf_.notes.push_back({note.getName().str(), note.getType(), std::as_bytes(std::span(contents))});
+    }
+    if (error) damaged(llvm::toString(std::move(error)));
+  }
+
+  void read_relocations(const File::Elf_Shdr& section) {
+    const auto* table = take(file_.getSection(section.sh_link));
+    memory_.add(take(file_.relas(section)).size() * 2 * (sizeof(RelocationInfo) + sizeof(std::string)));
+    for (const auto& entry : take(file_.relas(section))) {
+      if (entry.getType(false) == ELF::R_AMDGPU_NONE) continue;
+      RelocationInfo relocation{entry.r_offset, static_cast<uint64_t>(entry.r_addend),
+                                relocated_part(entry.getType(false))};
+      if (!lies_within(relocation.place, relocation.part == RelocationInfo::Part::whole ? 8 : 4, elf_.image.size())) {
+        damaged("a relocation lies outside the segments");
+      }
+      if (const auto* symbol = take(file_.getRelocationSymbol(entry, table))) {
+        if (symbol->isUndefined()) {
+          if (symbol->getBinding() == ELF::STB_WEAK) continue;
+          elf_.undefined.push_back(keep(take(symbol->getName(take(file_.getStringTableForSymtab(*table))))));
+        }
+        relocation.address += symbol->st_value;
+      }
+      elf_.relocations.push_back(relocation);
+    }
+  }
+
+  const File& file_;
+  Elf& elf_;
+  Claim& memory_;
+};
 
 }  // namespace
 
-Elf read_elf(std::span<const std::byte> bytes) {
+Elf read_elf(std::span<const std::byte> bytes, Claim& memory) {
   const File file = open(bytes);
   const unsigned version = read_version(file);
   Elf elf{.target = read_target(file), .version = version, .image = read_image(file, bytes)};
-  for (const auto& section : take(file.sections())) read_section(file, section, elf);
-  std::ranges::stable_sort(elf.sections, {}, &SectionInfo::address);
+  memory.add(bytes.size() + elf.image.size());
+  SectionReader reader(file, elf, memory);
+  for (const auto& section : take(file.sections())) reader.read(section);
+  std::ranges::stable_sort(elf.sections, {},
+                           [](const SectionInfo& each) { return std::pair(each.address, each.size); });
   const auto key = [](const SymbolInfo& symbol) { return std::tie(symbol.address, symbol.name); };
   std::ranges::sort(elf.symbols, {}, key);
   elf.symbols.erase(std::ranges::unique(elf.symbols, {}, key).begin(), elf.symbols.end());  // those of both tables
   return elf;
+}
+
+const SectionInfo* section_at(std::span<const SectionInfo> sections, uint64_t address) {
+  const auto after = std::ranges::upper_bound(sections, address, {}, &SectionInfo::address);
+  return after != sections.begin() && address - after[-1].address < after[-1].size ? &after[-1] : nullptr;
 }
 
 }  // namespace gcnkit::object

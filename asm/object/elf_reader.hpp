@@ -9,6 +9,8 @@
 
 #include <gcnkit/code_object.hpp>
 
+#include "asm/support/budget.hpp"
+
 namespace gcnkit::object {
 
 /// What a code object's ELF says, checked. The spans point into the file's bytes.
@@ -25,7 +27,11 @@ struct Elf {
   std::map<std::string, std::span<const std::byte>> debug_sections;
 };
 
-/// Throws Error with the cause alone.
-Elf read_elf(std::span<const std::byte> bytes);
+/// Throws Error with the cause alone. Tables may share their entries and names, so the file's size does not bound
+/// what is read from it: `memory` does.
+Elf read_elf(std::span<const std::byte> bytes, Claim& memory);
+
+/// The one of some sections, sorted by address, that holds an address; null if none does.
+const SectionInfo* section_at(std::span<const SectionInfo> sections, uint64_t address);
 
 }  // namespace gcnkit::object

@@ -7,14 +7,15 @@
 #include <llvm/DebugInfo/DWARF/DWARFDebugLine.h>
 #include <llvm/Support/MemoryBuffer.h>
 
+#include "asm/support/bytes.hpp"
+
 namespace gcnkit::object {
 namespace {
 
 constexpr uint8_t address_size = 8;
-
-llvm::StringRef as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+/// Any byte of a table may be a row, or an entry of its header, of which LLVM keeps several dozen bytes.
+constexpr size_t max_table_bytes = 8 << 20;
+constexpr size_t max_name_bytes = 64 << 20;
 
 void ignore(llvm::Error error) { llvm::consumeError(std::move(error)); }
 
@@ -31,7 +32,8 @@ bool has_known_forms(const llvm::DWARFDataExtractor& data, uint64_t offset) {
                              DW_FORM_data2,  DW_FORM_data4,     DW_FORM_data8, DW_FORM_data16, DW_FORM_block};
   const FormParams parameters{5, address_size, data.getInitialLength(&offset).second};
   if (data.getU16(&offset) < 5) return true;
-  offset += 7 + parameters.getDwarfOffsetByteSize();
+  constexpr unsigned single_byte_fields = 7;  // from address_size to line_range
+  offset += single_byte_fields + parameters.getDwarfOffsetByteSize();
   const uint8_t opcode_base = data.getU8(&offset);
   offset += std::max(opcode_base - 1, 0);
   for (int list = 0; list < 2; ++list) {
@@ -54,12 +56,13 @@ bool has_known_forms(const llvm::DWARFDataExtractor& data, uint64_t offset) {
 
 LineTable::LineTable(const Elf& elf) {
   const auto lines = elf.debug_sections.find("debug_line");
-  if (lines == elf.debug_sections.end()) return;
+  if (lines == elf.debug_sections.end() || lines->second.size() > max_table_bytes) return;
   llvm::StringMap<std::unique_ptr<llvm::MemoryBuffer>> sections;
   for (const auto& [name, bytes] : elf.debug_sections) {
     sections[name] = llvm::MemoryBuffer::getMemBuffer(as_text(bytes), name, false);
   }
   const auto context = llvm::DWARFContext::create(sections, address_size, true, ignore, ignore);
+  size_t name_bytes = 0;
   llvm::DWARFDataExtractor data(as_text(lines->second), true, address_size);
   for (llvm::DWARFDebugLine::SectionParser parser(data, *context, context->normal_units()); !parser.done();) {
     if (!has_known_forms(data, parser.getOffset())) break;
@@ -67,7 +70,11 @@ LineTable::LineTable(const Elf& elf) {
     std::map<unsigned, unsigned> file_indices;
     for (const auto& row : table.Rows) {
       const auto [file, is_new] = file_indices.try_emplace(row.File, files_.size());
-      if (is_new) files_.push_back(file_name(table, row.File));
+      if (is_new) name_bytes += files_.emplace_back(file_name(table, row.File)).size();
+      if (name_bytes > max_name_bytes) {
+        rows_.clear();
+        return;
+      }
       rows_.push_back({row.Address.Address, file->second, row.EndSequence ? 0 : row.Line});
     }
   }

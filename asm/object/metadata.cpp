@@ -11,6 +11,9 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/object/format.hpp"
+#include "asm/support/bytes.hpp"
+
 namespace gcnkit::object {
 namespace {
 
@@ -18,36 +21,43 @@ namespace msgpack = llvm::msgpack;
 using msgpack::DocNode;
 using msgpack::Type;
 
-bool is_metadata(const Note& note) { return note.owner == "AMDGPU" && note.type == llvm::ELF::NT_AMDGPU_METADATA; }
+/// Of the document, with its share of the kernels or of the text that is made from it.
+constexpr uint64_t bytes_per_node = 80;
+constexpr uint64_t bytes_per_map = sizeof(KernelInfo);
+
+bool is_metadata(const Note& note) {
+  return note.owner == metadata_note_owner && note.type == llvm::ELF::NT_AMDGPU_METADATA;
+}
 
 /// Document takes it on trust that keys are scalars, and printing it recurses.
-bool is_plain_tree(msgpack::Reader& reader, bool is_key = false, unsigned depth = 0) {
+bool is_plain_tree(msgpack::Reader& reader, Claim& memory, bool is_key = false, unsigned depth = 0) {
   constexpr unsigned max_depth = 32;
   msgpack::Object object;
   if (!llvm::expectedToOptional(reader.read(object)).value_or(false) || depth > max_depth) return false;
   if (is_key) return object.Kind == Type::String;
+  memory.add(bytes_per_node + (object.Kind == Type::Map ? bytes_per_map : 0));
   if (object.Kind != Type::Map && object.Kind != Type::Array) {
     return object.Kind != Type::Binary && object.Kind != Type::Extension;
   }
   for (size_t i = 0; i < object.Length; ++i) {
-    if (object.Kind == Type::Map && !is_plain_tree(reader, true, depth + 1)) return false;
-    if (!is_plain_tree(reader, false, depth + 1)) return false;
+    if (object.Kind == Type::Map && !is_plain_tree(reader, memory, true, depth + 1)) return false;
+    if (!is_plain_tree(reader, memory, false, depth + 1)) return false;
   }
   return true;
 }
 
 /// A file linked from several objects has a note from each. Their lists of kernels are joined.
-void load(std::span<const Note> notes, msgpack::Document& document) {
+void load(std::span<const Note> notes, msgpack::Document& document, Claim& memory) {
   const auto merge = [](DocNode* existing, DocNode added, DocNode key) {
     if (existing->getKind() != added.getKind()) return -1;
-    const bool is_list = key.isString() && key.getString() == "amdhsa.kernels" && existing->isArray();
+    const bool is_list = key.isString() && key.getString() == kernels_key && existing->isArray();
     return is_list ? static_cast<int>(existing->getArray().size()) : 0;
   };
   for (const Note& note : notes) {
     if (!is_metadata(note)) continue;
-    const llvm::StringRef blob(reinterpret_cast<const char*>(note.contents.data()), note.contents.size());
+    const std::string_view blob = as_text(note.contents);
     msgpack::Reader reader(blob);
-    if (!is_plain_tree(reader) || !document.readFromBlob(blob, false, merge)) {
+    if (!is_plain_tree(reader, memory) || !document.readFromBlob(blob, false, merge)) {
       throw Error("its metadata note is damaged");
     }
   }
@@ -100,9 +110,8 @@ class Fields {
 
 ArgumentInfo::Kind argument_kind(std::string_view value_kind) {
   using Kind = ArgumentInfo::Kind;
-  if (value_kind == "by_value") return Kind::value;
-  if (value_kind == "global_buffer") return Kind::buffer;
-  if (value_kind == "dynamic_shared_pointer") return Kind::dynamic_lds;
+  const auto* known = std::ranges::find(value_kinds, value_kind);
+  if (known != std::end(value_kinds)) return static_cast<Kind>(known - value_kinds);
   return value_kind.starts_with("hidden_") ? Kind::hidden : Kind::other;
 }
 
@@ -144,25 +153,29 @@ KernelInfo read_kernel(Fields fields) {
 
 }  // namespace
 
-std::vector<KernelInfo> read_kernel_metadata(std::span<const Note> notes) {
+std::vector<KernelInfo> read_kernel_metadata(std::span<const Note> notes, Claim& memory) {
   msgpack::Document document;
-  load(notes, document);
+  load(notes, document, memory);
   std::vector<KernelInfo> kernels;
   if (document.getRoot().isEmpty()) return kernels;
   Fields root(document.getRoot());
   std::vector<std::string> formats;
+  uint64_t format_bytes = 0;
   for (const DocNode& node : root.list("amdhsa.printf")) {
-    if (node.isString()) formats.emplace_back(node.getString());
+    if (node.isString()) format_bytes += sizeof(std::string) + formats.emplace_back(node.getString()).size();
   }
-  for (const DocNode& node : root.list("amdhsa.kernels")) {
+  for (const DocNode& node : root.list(kernels_key)) {
+    memory.add(format_bytes);
     kernels.emplace_back(read_kernel(Fields(node))).printf_formats = formats;
   }
   return kernels;
 }
 
 std::string metadata_as_yaml(std::span<const Note> notes) {
+  Budget budget;
+  Claim memory(budget);
   msgpack::Document document;
-  load(notes, document);
+  load(notes, document, memory);
   std::string text;
   llvm::raw_string_ostream stream(text);
   if (!document.getRoot().isEmpty()) document.toYAML(stream);

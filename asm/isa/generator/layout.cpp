@@ -4,6 +4,8 @@
 #include <bit>
 #include <stdexcept>
 
+#include "asm/isa/spellings.hpp"
+
 namespace gcnkit::isa::generator {
 namespace {
 
@@ -70,40 +72,11 @@ std::vector<Field> fields_of(Encoding encoding, Suffix suffix, unsigned generati
   }
 }
 
-/// gfx9's name for what an older generation spells otherwise.
-std::string common_name(const std::string& mnemonic, unsigned generation) {
-  struct Renaming {
-    unsigned first, last;
-    const char *from, *to;
-  };
-  constexpr Renaming renamings[] = {
-      {6, 7, "v_add_i32", "v_add_co_u32"},
-      {6, 7, "v_sub_i32", "v_sub_co_u32"},
-      {6, 7, "v_subrev_i32", "v_subrev_co_u32"},
-      {8, 8, "v_add_u32", "v_add_co_u32"},
-      {8, 8, "v_sub_u32", "v_sub_co_u32"},
-      {8, 8, "v_subrev_u32", "v_subrev_co_u32"},
-      {6, 8, "v_addc_u32", "v_addc_co_u32"},
-      {6, 8, "v_subb_u32", "v_subb_co_u32"},
-      {6, 8, "v_subbrev_u32", "v_subbrev_co_u32"},
-      {8, 8, "v_mad_f16", "v_mad_legacy_f16"},
-      {8, 8, "v_mad_i16", "v_mad_legacy_i16"},
-      {8, 8, "v_mad_u16", "v_mad_legacy_u16"},
-      {8, 8, "v_fma_f16", "v_fma_legacy_f16"},
-      {8, 8, "v_div_fixup_f16", "v_div_fixup_legacy_f16"},
-      {8, 8, "v_interp_p2_f16", "v_interp_p2_legacy_f16"},
-  };
-  for (const Renaming& renaming : renamings) {
-    if (generation >= renaming.first && generation <= renaming.last && mnemonic == renaming.from) return renaming.to;
-  }
-  return mnemonic;
-}
-
 class Layout {
  public:
   Layout(const Processor& processor, const SurveyedForm& surveyed) : surveyed_(surveyed) {
     split_spelling();
-    row_.name = common_name(row_.mnemonic, processor.generation);
+    row_.name = common_name(processor.generation, row_.mnemonic);
     row_.traits = surveyed.traits | (named("v_mfma") ? Opcode::matrix : 0);
     row_.encoding = encoding_of(surveyed.example, processor.generation).value();
     row_.form.size = surveyed.size;
@@ -121,18 +94,15 @@ class Layout {
   bool named(std::string_view part) const { return row_.mnemonic.find(part) != std::string::npos; }
 
   void split_spelling() {
-    constexpr std::pair<std::string_view, Suffix> suffixes[] = {
-        {"_e32", Suffix::e32}, {"_e64", Suffix::e64}, {"_dpp", Suffix::dpp}, {"_sdwa", Suffix::sdwa}};
-    row_.mnemonic = surveyed_.spelling;
-    for (const auto& [text, suffix] : suffixes) {
-      if (!row_.mnemonic.ends_with(text)) continue;
-      row_.mnemonic.resize(row_.mnemonic.size() - text.size());
-      row_.form.suffix = suffix;
-    }
+    const std::string_view spelling = surveyed_.spelling;
+    row_.mnemonic = base_name(spelling);
+    row_.form.suffix =
+        static_cast<Suffix>(std::ranges::find(suffixes, spelling.substr(row_.mnemonic.size())) - suffixes);
     // LLVM prints some without their suffix.
+    constexpr uint32_t means_sdwa = 0xf9, means_dpp = 0xfa;
     const uint32_t first_source = get_bit(surveyed_.example, 31) ? 0 : get_bits(surveyed_.example, 0, 9);
-    if (first_source == 0xf9) row_.form.suffix = Suffix::sdwa;
-    if (first_source == 0xfa) row_.form.suffix = Suffix::dpp;
+    if (first_source == means_sdwa) row_.form.suffix = Suffix::sdwa;
+    if (first_source == means_dpp) row_.form.suffix = Suffix::dpp;
   }
 
   void add(Field field) {

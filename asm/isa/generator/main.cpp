@@ -51,8 +51,8 @@ class Table {
                         address == row.form.field_array.end() ? 0 : address->dwords);
     });
     std::vector<unsigned> starts, forms;
-    std::set<uint64_t>
-        seen;  // image instructions repeat for each length of address, which is not encoded; take the least
+    // Image instructions repeat for each length of address, which is not encoded. The least is kept.
+    std::set<uint64_t> seen;
     for (Row& row : rows) {
       if (row.encoding == Encoding::mimg && !seen.insert(row.form.fixed).second) continue;
       starts.resize(key(row) + 1, forms.size());
@@ -75,8 +75,9 @@ class Table {
     file.print("}};\nconstexpr std::span<const Opcode> opcode_table = opcode_rows;\n");
     for (unsigned i = 0; const auto& text : fields_.texts()) file.print("constexpr Field field{}{{{}}};\n", i++, text);
     file.print("constexpr Form form_table[] = {{\n{}}};\n", fmt::join(forms_.texts(), ",\n"));
-    for (unsigned i = 0; const auto& text : lists_.texts())
+    for (unsigned i = 0; const auto& text : lists_.texts()) {
       file.print("constexpr uint16_t list{}[] = {{{}}};\n", i++, text);
+    }
     file.print("constexpr FormIndex form_indices[] = {{{}}};\n}}\n", fmt::join(indices_, ", "));
   }
 

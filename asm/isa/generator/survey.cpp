@@ -10,7 +10,6 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <stdexcept>
 
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCCodeEmitter.h>
@@ -21,16 +20,10 @@
 #include <llvm/MC/MCObjectFileInfo.h>
 #include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/MC/MCRegisterInfo.h>
-#include <llvm/MC/MCStreamer.h>
 #include <llvm/MC/MCSubtargetInfo.h>
-#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/SourceMgr.h>
 
-extern "C" {
-void LLVMInitializeAMDGPUTargetInfo();
-void LLVMInitializeAMDGPUTargetMC();
-void LLVMInitializeAMDGPUAsmParser();
-}
+#include "asm/isa/llvm_target.hpp"
 
 namespace gcnkit::isa::generator {
 namespace {
@@ -61,28 +54,16 @@ Type meaning(unsigned type) {
 }  // namespace operand_type
 
 /// Keeps each instruction that the parser accepts under its place in the text.
-class Collector : public llvm::MCStreamer {
+class Collector : public InstructionStreamer {
  public:
-  explicit Collector(llvm::MCContext& context) : MCStreamer(context) {}
+  using InstructionStreamer::InstructionStreamer;
 
   void emitInstruction(const MCInst& instruction, const llvm::MCSubtargetInfo&) override {
     accepted.emplace(instruction.getLoc().getPointer(), instruction);
   }
-  bool emitSymbolAttribute(llvm::MCSymbol*, llvm::MCSymbolAttr) override { return true; }
-  void emitCommonSymbol(llvm::MCSymbol*, uint64_t, llvm::Align) override {}
 
   std::map<const char*, MCInst> accepted;
 };
-
-const llvm::Target& amdgpu(const llvm::Triple& triple) {
-  LLVMInitializeAMDGPUTargetInfo();
-  LLVMInitializeAMDGPUTargetMC();
-  LLVMInitializeAMDGPUAsmParser();
-  std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (target == nullptr) throw std::runtime_error(error);
-  return *target;
-}
 
 /// LLVM's tools for one processor.
 class Tools {
@@ -158,8 +139,8 @@ class Tools {
     return std::move(collector.accepted);
   }
 
-  llvm::Triple triple_{"amdgcn--"};
-  const llvm::Target& target_ = amdgpu(triple_);
+  llvm::Triple triple_{bare_triple};
+  const llvm::Target& target_ = llvm_target();
   llvm::MCTargetOptions options_;
   std::unique_ptr<llvm::MCRegisterInfo> registers_{target_.createMCRegInfo(triple_)};
   std::unique_ptr<llvm::MCInstrInfo> instructions_{target_.createMCInstrInfo()};
@@ -210,9 +191,10 @@ struct RegisterClass {
 bool is_candidate(StringRef name, unsigned generation) {
   if (name.contains("_gfx1") || name.contains("_gfx940") || name.contains("_pad_s_nop")) return false;
   if (name == "V_MUL_LO_I32_vi") return false;  // another name for v_mul_lo_u32
-  if (name.starts_with("IMAGE_"))
+  if (name.starts_with("IMAGE_")) {
     return name.contains(name.contains("GATHER4") ? "_V4_V" : "_V1_V") ||
            (name.contains("SWAP_") && name.contains("_V2_V"));
+  }
   const bool is_old =
       name.ends_with("_gfx7") || name.ends_with("_gfx6") || name.ends_with("_si") || name.ends_with("_ci");
   return is_old == (generation < 8) && (generation == 9 || !name.contains("_gfx9"));

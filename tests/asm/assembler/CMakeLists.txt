@@ -1,5 +1,5 @@
 gcnkit_test(assembler_test
-  SOURCES language_test.cpp peers_test.cpp short_form_test.cpp
+  SOURCES language_test.cpp limits_test.cpp peers_test.cpp short_form_test.cpp
   LIBRARIES gcnkit_sandbox gcnkit::asm
 )
 target_compile_definitions(assembler_test PRIVATE LLVM_TOOLS="${LLVM_TOOLS_BINARY_DIR}")

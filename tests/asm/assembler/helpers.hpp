@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -8,6 +7,8 @@
 #include <fmt/core.h>
 
 #include <gcnkit/assemble.hpp>
+
+#include "tests/asm/machine_code.hpp"
 
 namespace gcnkit::test {
 
@@ -21,11 +22,11 @@ inline AssembleOptions options_for(std::string_view target) { return {.target = 
 
 /// The code as 32-bit words in hex, with spaces between them.
 inline std::string words_of(const CodeObject& object) {
-  const auto text = std::ranges::find_if(object.sections(), &SectionInfo::executable);
+  const Bytes code = code_of(object);
   std::string result;
-  for (uint64_t offset = 0; text != object.sections().end() && offset + 4 <= text->size; offset += 4) {
+  for (uint64_t offset = 0; offset + 4 <= code.size(); offset += 4) {
     uint32_t word = 0;
-    std::memcpy(&word, &object.image()[text->address + offset], 4);
+    std::memcpy(&word, &code[offset], 4);
     result += fmt::format("{}{:08x}", offset == 0 ? "" : " ", word);
   }
   return result;

@@ -43,6 +43,7 @@ TEST(Language, GivesTheRightWords) {
       {"v_mov_b32_sdwa v1, v0 DST_SEL:byte_0 dst_unused:UNUSED_PAD src0_sel:dword", "7e0202f9 00060000"},
       // Branches.
       {"a: s_branch a / s_branch b / s_branch . / b: s_branch 3", "bf82ffff bf820001 bf82ffff bf820003"},
+      {"s_branch 8 + . / s_branch (.) / s_branch . + 8", "bf820001 bf82ffff bf820001"},
       {"1: s_branch 1f / s_branch 1b / 1: s_branch 1b", "bf820001 bf82fffe bf82ffff"},
       {".scope / s_branch x / x: / .end_scope / s_branch x / s_nop 0 / x:", "bf820000 bf820001 bf800000"},
       // Data.
@@ -56,6 +57,7 @@ TEST(Language, GivesTheRightWords) {
       {".macro m n / .if \\n / .long \\n / m \\n-1 / .endif / .endm / m 2", "00000002 00000001"},
       {".macro m / .irp r, 1, 2 / x\\r\\()y\\@ = \\r / .endr / .endm / m / .long x2y0", "00000002"},
       {".if 0 / .if 1 / .long 1 / .endif / .elseif 1 / .long 2 / .else / .long 3 / .endif", "00000002"},
+      {".if 1 / .long 1 / .elseif 1 / .long 2 / .elseif a.endif / .long 3 / .endif", "00000001"},
       {".altmacro / .macro m n / .long 1\\n / .endm / m %(2 + 3)", "0000000f"},
       {".macro m / .long 1 / .exitm / .long 2 / .endm / m / .irpc c, 34 / .long \\c / .endr",
        "00000001 00000003 00000004"},
@@ -83,7 +85,7 @@ TEST(Language, GivesOneClearError) {
   const Case cases[] = {
       {"s_mov_b32 s0, (1<<63)/-1", "1:22: error: this division overflows"},
       {"s_mov_b32 s0, 1 % 0", "division by zero"},
-      {"s_mov_b32 s0, " + std::string(100000, '(') + "1", "nests more than"},
+      {"s_mov_b32 s0, " + std::string(1000, '(') + "1", "nests more than"},
       {".rept 1 << 40 / s_nop 0 / .endr", "expands to more than"},
       {".rept 1 << 20 / .rept 1 << 20 / s_nop 0 / .endr / .endr", "expands to more than"},
       {".fill 1 << 62, 8, 1", "larger than"},
@@ -133,6 +135,10 @@ TEST(Language, GivesOneClearError) {
       {with_metadata("k.kd", 4, 0, ".args: [{.offset: 64, .size: 8, .value_kind: by_value}]"), "ends at byte 72"},
       {with_metadata("k.kd", 4, 0, ".args: [{.offset: 0, .size: 8}]"), "lacks .value_kind"},
       {with_metadata("k.kd", 4, 0, ".args: [{"), "invalid YAML"},
+      {with_metadata("k.kd", 4, 0, ".reqd_workgroup_size: [64, 2, 1]"), "make 1 to 64 work-items"},
+      {with_metadata("k.kd", 4, 0, ".args: [{.offset: 0, .size: 4, .value_kind: by_value, .pointee_align: 3}]"),
+       "power of 2"},
+      {"1 = 2", "a number cannot be set"},
       {".uax.uav9", "for gfx6 or gfx7"},
       {"group_barrier", "needs .include \"gcnkit/fences.inc\""},
       {".kernel k / .vgpr i / absolute_id i / .end_kernel", "needs .include \"gcnkit/ids.inc\""},
@@ -145,6 +151,15 @@ TEST(Language, GivesOneClearError) {
     EXPECT_EQ(count_of(errors, ": error: "), 1) << errors;
   }
   EXPECT_EQ(outcome(with_metadata("k.kd", 4, 0)), "bf810000");
+}
+
+TEST(Language, MetadataAlwaysNamesTheTarget) {
+  EXPECT_THAT(assemble(lines(with_metadata("k.kd", 4, 0))).metadata_text(),
+              ContainsRegex("amdhsa.target: +amdgcn-amd-amdhsa--gfx900"));
+}
+
+TEST(Language, ADescriptorAloneCanAskForADynamicStack) {
+  EXPECT_TRUE(assemble(lines(llvm_kernel("", ".amdhsa_uses_dynamic_stack 1"))).kernel().uses_dynamic_stack);
 }
 
 TEST(Language, Warns) {
@@ -190,10 +205,12 @@ TEST(Language, TakesItsTargetFromTheSource) {
 TEST(Language, ConvertsVersion2) {
   const CodeObject object = assemble(lines(
       ".hsa_code_object_version 2,1 / .hsa_code_object_isa 8,0,3,\"AMD\",\"AMDGPU\" / .amdgpu_hsa_kernel old / old: / "
-      ".amd_kernel_code_t / enable_sgpr_kernarg_segment_ptr = 1 / is_ptr64 = 1 / compute_pgm_rsrc1_vgprs = 2 / "
+      ".amd_kernel_code_t / enable_sgpr_kernarg_segment_ptr = 1 / is_ptr64 = 1 / priv = 1 / enable_exception_msb = 3 / "
+      "compute_pgm_rsrc1_vgprs = 2 / "
       "granulated_wavefront_sgpr_count = 1 / user_sgpr_count = 2 / float_mode = 192 / kernarg_segment_byte_size = 12 / "
       "compute_pgm_rsrc2_tgid_x_en = 1 / workgroup_group_segment_byte_size = 64 / .end_amd_kernel_code_t / s_endpgm / "
-      ".amd_amdgpu_hsa_metadata / { Version: [1, 0], Kernels: [ { Name: old, Args: [ / "
+      ".amd_amdgpu_hsa_metadata / { Version: [1, 0], Kernels: [ { Name: old, Attrs: { ReqdWorkGroupSize: [8, 4, 1] }, "
+      "Args: [ / "
       "{ Name: n, Size: 4, Align: 4, ValueKind: ByValue }, { Size: 8, Align: 8, ValueKind: GlobalBuffer } ] } ] } / "
       ".end_amd_amdgpu_hsa_metadata"));
   const KernelInfo& kernel = object.kernel("old");
@@ -203,6 +220,7 @@ TEST(Language, ConvertsVersion2) {
   EXPECT_EQ(kernel.descriptor.compute_pgm_rsrc2, 0x84);
   EXPECT_EQ(kernel.descriptor.kernel_code_properties, 8);
   EXPECT_EQ(kernel.descriptor.group_segment_fixed_size, 64);
+  EXPECT_EQ(kernel.required_group, (std::array<uint32_t, 3>{8, 4, 1}));
   ASSERT_EQ(kernel.arguments.size(), 2);
   EXPECT_EQ(kernel.arguments[1].offset, 8);
   EXPECT_EQ(kernel.arguments[1].kind, ArgumentInfo::Kind::buffer);

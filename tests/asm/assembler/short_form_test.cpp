@@ -37,6 +37,7 @@ TEST(ShortForm, StandsFor) {
        "v_mov_b32 v1, v0 / s_cbranch_scc0 1 / s_nop 0"},
       // Names keep clear of raw registers, even of those further down.
       {".vgpr x / v_mov_b32 x, 0 / v_mov_b32 v0, 1", "v_mov_b32 v1, 0 / v_mov_b32 v0, 1"},
+      {".vgpr x / v_mov_b32 x, 0 / a: v_mov_b32 v0, b - a / b:", "v_mov_b32 v1, 0 / v_mov_b32 v0, lit(8)"},
       {"v_mov_b32 v0, 1 / v_mov_b32 v0, local_id_x", "v_mov_b32 v1, v0 / v_mov_b32 v0, 1 / v_mov_b32 v0, v1"},
       {"v_mov_b32 local_id_x, local_id_y", "v_bfe_u32 v1, v0, 10, 10 / v_bfe_u32 v0, v0, 0, 10 / v_mov_b32 v0, v1",
        "gfx90a"},
@@ -59,6 +60,8 @@ TEST(ShortForm, StandsFor) {
       {".vgpr x / v_add_co_u32 x, vcc, 1, x", "v_add_i32 v0, vcc, 1, v0", "tahiti"},
       {".vgpr x / v_add_u32 x, 1, x", "v_add_u32_e64 v0, s[0:1], 1, v0", "gfx803"},
       {".sgpr p[2] / s_load_dword p[0], p, 16", "s_load_dword s0, s[0:1], 4", "hawaii"},
+      {".sgpr p[2] / a: s_load_dword p[0], p, b - a / s_nop 0 / b:", "s_load_dword s0, s[0:1], 2 / s_nop 0", "hawaii"},
+      {"buffer_wbinvl1_vol / s_dcache_inv_vol", "buffer_wbinvl1 / s_dcache_inv", "tahiti"},
       {".vgpr p[2] / v_lshlrev_b64 p, 2, p", "v_lshl_b64 v[0:1], v[0:1], 2", "hawaii"},
   };
   for (const Expansion& each : cases) {

@@ -1,5 +1,6 @@
 #include <gcnkit/code_object.hpp>
 
+#include <elf.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -10,6 +11,7 @@
 #include <gcnkit/disassemble.hpp>
 #include <gcnkit/files.hpp>
 
+#include "asm/object/elf_reader.hpp"
 #include "tests/asm/machine_code.hpp"
 
 namespace gcnkit::test {
@@ -51,6 +53,34 @@ TEST(CodeObject, RefusesEveryTruncation) {
     EXPECT_THAT([&] { CodeObject(Bytes(bytes.begin(), bytes.begin() + size), "cut.co"); },
                 ThrowsMessage<Error>(HasSubstr("cut.co: ")));
   }
+}
+
+TEST(CodeObject, RefusesAnEntryThatTheHardwareCannotStartAt) {
+  const KernelDescriptor& descriptor = from_clang().kernel("pick").descriptor;
+  Bytes bytes(from_clang().bytes().begin(), from_clang().bytes().end());
+  const auto stored = std::ranges::search(bytes, std::as_bytes(std::span(&descriptor, 1)));
+  ASSERT_FALSE(stored.empty());
+  stored[offsetof(KernelDescriptor, kernel_code_entry_byte_offset)] |= std::byte{4};
+  EXPECT_THAT([&] { CodeObject{bytes}; }, ThrowsMessage<Error>(HasSubstr("multiple of 256")));
+}
+
+TEST(CodeObject, RefusesTablesThatRepeatTheirEntries) {
+  const CodeObject sound = assemble(".rept 50000\n a\\+: .long 0\n .endr");
+  Bytes bytes(sound.bytes().begin(), sound.bytes().end());
+  Elf64_Ehdr header{};
+  std::memcpy(&header, bytes.data(), sizeof header);
+  std::vector<Elf64_Shdr> sections(header.e_shnum);
+  std::memcpy(sections.data(), &bytes[header.e_shoff], sections.size() * sizeof(Elf64_Shdr));
+  sections.insert(sections.end(), 1000,
+                  Elf64_Shdr(*std::ranges::find(sections, uint32_t{SHT_SYMTAB}, &Elf64_Shdr::sh_type)));
+  header.e_shnum = sections.size();
+  std::memcpy(bytes.data(), &header, sizeof header);
+  bytes.resize(header.e_shoff);
+  std::ranges::copy(std::as_bytes(std::span(sections)), std::back_inserter(bytes));
+  Budget budget(32 << 20);
+  Claim memory(budget);
+  EXPECT_EQ(object::read_elf(sound.bytes(), memory).symbols.size(), 50000U);
+  EXPECT_THROW(object::read_elf(bytes, memory), OverBudget);
 }
 
 TEST(CodeObject, DamageIsAnErrorOrHarmless) {

@@ -1,0 +1,188 @@
+// Splits an instruction's operands into tokens. Registers and expressions are resolved; the grammar of the
+// modifiers is left to LLVM, so their keywords and punctuation pass through.
+#include <algorithm>
+
+#include "asm/assembler/pass.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+constexpr std::string_view flags[] = {"off",
+                                      "glc",
+                                      "slc",
+                                      "tfe",
+                                      "lds",
+                                      "gds",
+                                      "offen",
+                                      "idxen",
+                                      "addr64",
+                                      "clamp",
+                                      "high",
+                                      "row_mirror",
+                                      "row_half_mirror",
+                                      "unorm",
+                                      "da",
+                                      "r128",
+                                      "a16",
+                                      "lwe",
+                                      "d16",
+                                      "done",
+                                      "compr",
+                                      "vm",
+                                      "null",
+                                      "mrtz",
+                                      "p0",
+                                      "p10",
+                                      "p20",
+                                      "noglc",
+                                      "noslc",
+                                      "notfe",
+                                      "nolds",
+                                      "nogds",
+                                      "noclamp",
+                                      "dlc",
+                                      "noscc",
+                                      "nv"};
+constexpr std::string_view numbered_flags[] = {"mrt", "pos", "param", "attr"};
+
+/// Those that wrap an operand, and those that take fields.
+constexpr std::string_view operand_functions[] = {"abs", "neg", "sext", "lit"};
+constexpr std::string_view field_functions[] = {"vmcnt",       "expcnt", "lgkmcnt", "vmcnt_sat", "expcnt_sat",
+                                                "lgkmcnt_sat", "hwreg",  "sendmsg", "swizzle",   "gpr_idx"};
+
+constexpr std::string_view field_constants[] = {
+    "BYTE_",        "WORD_",     "DWORD", "UNUSED_", "HW_REG_", "MSG_",   "GS_OP_", "SYSMSG_OP_", "BUF_", "QUAD_PERM",
+    "BITMASK_PERM", "BROADCAST", "SWAP",  "REVERSE", "FFT",     "ROTATE", "SRC0",   "SRC1",       "SRC2", "DST",
+};
+
+bool is_one_of(std::span<const std::string_view> words, std::string_view word) {
+  return std::ranges::any_of(words, [&](std::string_view each) { return equals_folded(word, each); });
+}
+
+class OperandParser {
+ public:
+  OperandParser(Pass& pass, Cursor& cursor, Statement& statement, bool generated)
+      : pass_(pass), cursor_(cursor), tokens_(statement.tokens), generated_(generated) {}
+
+  std::optional<Value> run() {
+    while (!cursor_.done()) {
+      at_ = cursor_.at;
+      if (const char c = *at_; starts_name(c) && !(c == '.' && is_digit(cursor_.ahead(1)))) {
+        word(cursor_.word());
+      } else if (c == '"') {
+        cursor_.string();
+        tokens_.push_back({.kind = Token::Kind::word, .word = {at_, cursor_.at}, .source = at_});
+      } else if (is_punctuation(c)) {
+        punctuation();
+      } else {
+        expression();
+      }
+    }
+    return literal_;
+  }
+
+ private:
+  bool follows(char c) const { return !tokens_.empty() && tokens_.back().is(c); }
+  bool in_field() const { return open_fields_ != 0 || follows(':'); }
+
+  bool is_punctuation(char c) {
+    if (c == ',' || c == '|' || c == ')' || c == '[' || c == ']' || c == '&' || c == '{' || c == '}') return true;
+    if (c != '-') return false;
+    // A minus is a modifier before a register or another modifier, and otherwise a sign.
+    Cursor lookahead = cursor_;
+    ++lookahead.at;
+    if (!starts_name(lookahead.peek())) return lookahead.peek() == '|';
+    const std::string_view next = lookahead.word();
+    if (lookahead.peek() == '(') return is_one_of(operand_functions, next);
+    return !in_field() && register_after(pass_, lookahead, next, generated_);
+  }
+
+  void punctuation() {
+    const char* at = cursor_.position();
+    const char c = *cursor_.at++;
+    if (c == '|') in_bars_ = !in_bars_;
+    if (c == '[' && follows(':')) ++open_fields_;
+    if ((c == ']' || c == ')') && open_fields_ != 0) --open_fields_;
+    tokens_.push_back({.kind = Token::Kind::punctuation, .value = c, .source = at});
+  }
+
+  /// Passes a keyword on, in the case that LLVM wants.
+  void keyword(std::string_view text, bool upper) {
+    const bool fits = std::ranges::none_of(text, [&](char c) { return upper ? c >= 'a' : c != to_lower(c); });
+    // The table of symbols keeps the respelled word alive.
+    if (!fits) text = pass_.symbols.global(upper ? upper_case(text) : lower_case(text)).name;
+    tokens_.push_back({.kind = Token::Kind::word, .word = text, .source = at_});
+  }
+
+  bool is_defined(std::string_view text) const {
+    return !generated_ && pass_.symbols.is_defined(pass_.symbols.find(text));
+  }
+
+  void word(std::string_view text) {
+    const char next = cursor_.peek();
+    const bool takes_fields = next == '(' && is_one_of(field_functions, text);
+    if (next == ':' || takes_fields || (next == '(' && is_one_of(operand_functions, text))) {
+      keyword(text, false);
+      punctuation();
+      if (takes_fields) ++open_fields_;
+      return;
+    }
+    if (in_field()) {
+      const std::string upper = upper_case(text);
+      const auto starts = [&](std::string_view prefix) { return upper.starts_with(prefix); };
+      if (std::ranges::any_of(field_constants, starts) && !is_defined(text)) return keyword(text, true);
+    } else if (const Register reg = register_after(pass_, cursor_, text, generated_)) {
+      tokens_.push_back({.kind = Token::Kind::reg, .reg = reg, .source = at_});
+      return;
+    } else if (is_flag(text) && (next == '\0' || next == ',' || starts_name(next))) {
+      // A symbol that is called like a flag is meant only where an operand stands.
+      const bool is_operand = (tokens_.empty() || follows(',')) && !(text == "off" && !is_alu());
+      if (!is_operand || !is_defined(text)) return keyword(text, false);
+    }
+    cursor_.at = at_;
+    expression();
+  }
+
+  bool is_alu() const { return pass_.mnemonic.starts_with("v_") || pass_.mnemonic.starts_with("s_"); }
+
+  void expression() {
+    const bool is_offset = follows(':') && tokens_[tokens_.size() - 2].word.starts_with("offset");
+    const bool is_operand = !in_field() && !follows('(') && !in_bars_;
+    Value value = in_bars_ ? evaluate_primary(pass_, cursor_) : evaluate(pass_, cursor_);
+    is_known(pass_, value, at_);
+    if (value.is_address() || (value.distance && value.forward && is_operand && !literal_)) {
+      if (literal_ || !is_operand) fail(at_, "an address cannot stand here");
+      literal_ = value;
+      value = {.number = placeholder};
+    }
+    tokens_.push_back({.kind = value.real ? Token::Kind::real : Token::Kind::integer,
+                       .is_operand = is_operand || (is_offset && !value.real),
+                       .value = value.number,
+                       .source = at_});
+  }
+
+  Pass& pass_;
+  Cursor& cursor_;
+  std::vector<Token>& tokens_;
+  bool generated_;
+  const char* at_ = nullptr;
+  unsigned open_fields_ = 0;
+  bool in_bars_ = false;
+  std::optional<Value> literal_;
+};
+
+}  // namespace
+
+bool is_flag(std::string_view word) {
+  return is_one_of(flags, word) || std::ranges::any_of(numbered_flags, [&](std::string_view prefix) {
+           return word.size() > prefix.size() && equals_folded(word.substr(0, prefix.size()), prefix) &&
+                  is_digit(word[prefix.size()]);
+         });
+}
+
+std::optional<Value> parse_operands(Pass& pass, Cursor& cursor, Statement& statement, bool generated) {
+  statement.tokens.clear();
+  return OperandParser(pass, cursor, statement, generated).run();
+}
+
+}  // namespace gcnkit::as

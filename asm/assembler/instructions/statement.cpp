@@ -1,0 +1,36 @@
+#include "asm/assembler/instructions/statement.hpp"
+
+#include <bit>
+
+#include <fmt/format.h>
+
+namespace gcnkit::as {
+
+std::string spell(const Token& token) {
+  switch (token.kind) {
+    case Token::Kind::punctuation: return {static_cast<char>(token.value)};
+    case Token::Kind::word: return std::string(token.word);
+    case Token::Kind::reg: return spell(token.reg);
+    case Token::Kind::integer:
+      return token.value < 4096 ? std::to_string(token.value) : fmt::format("{:#x}", token.value);
+    case Token::Kind::real: break;
+  }
+  std::string text = fmt::format("{}", std::bit_cast<double>(token.value));
+  if (text.find('.') == std::string::npos) text.insert(std::min(text.find('e'), text.size()), ".0");
+  return text;
+}
+
+std::string spell(std::span<const Token> tokens) {
+  std::string text;
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    const Token& token = tokens[index];
+    if (index != 0 && token.kind != Token::Kind::punctuation) {
+      const Token& before = tokens[index - 1];
+      if (before.kind != Token::Kind::punctuation || before.is(',') || before.is(')') || before.is(']')) text += ' ';
+    }
+    text += spell(token);
+  }
+  return text;
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,131 @@
+// Kernel descriptors, whichever dialect describes them.
+#include <algorithm>
+#include <cstddef>
+
+#include <fmt/format.h>
+#include <llvm/BinaryFormat/ELF.h>
+
+#include "asm/assembler/pass.hpp"
+#include "asm/isa/descriptor_settings.hpp"
+#include "asm/object/format.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+using isa::set_field;
+namespace rsrc1 = isa::rsrc1;
+namespace rsrc2 = isa::rsrc2;
+
+/// gfx802 and gfx805 must always be given this many SGPRs.
+constexpr unsigned init_bug_sgprs = 96;
+bool has_init_bug(const Processor& processor) { return processor.name == "gfx802" || processor.name == "gfx805"; }
+
+}  // namespace
+
+unsigned most_sgprs(const Processor& processor) {
+  return has_init_bug(processor) ? init_bug_sgprs - 2
+                                 : processor.addressable_sgprs() - (processor.generation <= 7 ? 2 : 0);
+}
+
+unsigned largest_group(const Processor& processor, const Kernel& kernel) {
+  const unsigned allocated = isa::allocated_vgprs(processor, kernel.descriptor.compute_pgm_rsrc1);
+  return std::min(max_group_size, processor.vgprs_per_simd() / allocated * simds_per_cu * wave_size);
+}
+
+KernelDescriptor default_descriptor() {
+  return {.compute_pgm_rsrc1 =
+              rsrc1::float_denorm_mode_16_64.put(3) | rsrc1::enable_dx10_clamp.put(1) | rsrc1::enable_ieee_mode.put(1),
+          .compute_pgm_rsrc2 = rsrc2::enable_sgpr_workgroup_id.put(1)};
+}
+
+void set_register_counts(const Processor& processor, Kernel& kernel, const RegisterCounts& counts) {
+  const unsigned first_agpr = isa::first_agpr_after(counts.vgprs);
+  kernel.declared = counts;
+  kernel.agprs = counts.agprs;
+  kernel.vgprs =
+      processor.unified_vgprs && counts.agprs != 0 ? first_agpr + counts.agprs : std::max(counts.vgprs, counts.agprs);
+  kernel.sgprs = counts.sgprs + isa::extra_sgprs(processor, counts.vcc, counts.flat_scratch, counts.xnack_mask);
+  const unsigned most = has_init_bug(processor) ? init_bug_sgprs : processor.addressable_sgprs();
+  if ((processor.generation <= 7 || has_init_bug(processor)) && kernel.sgprs > most) {
+    fail(nullptr, fmt::format("this kernel needs {} SGPRs with VCC and flat scratch, and {} has {}", kernel.sgprs,
+                              processor.name, most));
+  }
+  if (has_init_bug(processor)) kernel.sgprs = init_bug_sgprs;
+  uint32_t& word = kernel.descriptor.compute_pgm_rsrc1;
+  set_field(word, rsrc1::granulated_vgpr_count, isa::granulate(kernel.vgprs, processor.vgpr_granule()));
+  set_field(word, rsrc1::granulated_sgpr_count, isa::granulate(kernel.sgprs, isa::stated_sgpr_granule));
+  set_first_agpr(processor, kernel.descriptor, first_agpr);
+}
+
+void set_first_agpr(const Processor& processor, KernelDescriptor& descriptor, unsigned first) {
+  if (!processor.unified_vgprs) return;
+  set_field(descriptor.compute_pgm_rsrc3, isa::rsrc3::accum_offset,
+            isa::granulate(std::min<unsigned>(first, max_registers), isa::accum_offset_granule));
+}
+
+void set_user_sgprs(KernelDescriptor& descriptor, std::optional<unsigned> count) {
+  const unsigned enabled = isa::first_register(descriptor.kernel_code_properties, isa::UserSgpr{isa::user_sgpr_kinds}) +
+                           isa::kernarg_preload::length.get(descriptor.kernarg_preload);
+  const unsigned counted = count.value_or(enabled);
+  if (counted < enabled || counted > isa::max_user_sgprs) {
+    fail(nullptr, fmt::format("this kernel enables {} user SGPRs and counts {}; the most is {}", enabled, counted,
+                              isa::max_user_sgprs));
+  }
+  set_field(descriptor.compute_pgm_rsrc2, rsrc2::user_sgpr_count, counted);
+}
+
+void emit_descriptor(Pass& pass, Kernel kernel) {
+  if (pass.section().kind == Section::Kind::dropped || pass.section().kind == Section::Kind::bss) {
+    fail(nullptr, "a kernel descriptor belongs in .rodata");
+  }
+  align(pass, sizeof(KernelDescriptor));
+  Symbol& symbol = pass.symbols.global(object::descriptor_symbol(kernel.name));
+  define_label(pass, symbol, nullptr);
+  symbol.type = llvm::ELF::STT_OBJECT;
+  symbol.size = sizeof(KernelDescriptor);
+  grow(pass, sizeof(KernelDescriptor));
+  append_record(pass.section().bytes, kernel.descriptor);
+  pass.memory.add(cost::kernel + 2 * cost::name_byte * kernel.name.size());
+  pass.object.kernels.push_back(std::move(kernel));
+}
+
+void emit_descriptor_aside(Pass& pass, Kernel kernel) {
+  in_section(pass, ".rodata", [&] { emit_descriptor(pass, std::move(kernel)); });
+}
+
+void connect_kernels(Pass& pass) {
+  for (Kernel& kernel : pass.object.kernels) {
+    Symbol& code = pass.symbols.global(kernel.name);
+    Symbol& descriptor = pass.symbols.global(object::descriptor_symbol(kernel.name));
+    if (!kernel.entry.is_address() && pass.symbols.is_defined(code)) kernel.entry = code.value;
+    // An address that was guessed in the previous pass may lie in a section that this one lacks.
+    const auto index = static_cast<size_t>(kernel.entry.section);
+    if (index >= pass.object.sections.size() || pass.object.sections[index].kind != Section::Kind::text) {
+      pass.diagnostics.error({kernel.place}, fmt::format("no code has the label '{}'", kernel.name));
+      continue;
+    }
+    Section& section = pass.object.sections[index];
+    if (kernel.entry.number % object::kernel_alignment != 0) {
+      pass.diagnostics.error({code.place}, "a kernel must start at a multiple of 256 bytes; put .p2align 8 before it");
+      continue;
+    }
+    if (kernel.entry.number < 0 || std::cmp_greater_equal(kernel.entry.number, section.bytes.size())) {
+      pass.diagnostics.error({code.place}, fmt::format("kernel '{}' has no instructions", kernel.name));
+      continue;
+    }
+    raise_alignment(pass, section, object::kernel_alignment);
+    // A loader finds a kernel only by its exported symbols.
+    code.binding = descriptor.binding = std::max<uint8_t>(code.binding, llvm::ELF::STB_GLOBAL);
+    code.visibility = descriptor.visibility = llvm::ELF::STV_PROTECTED;
+    code.type = llvm::ELF::STT_FUNC;
+
+    constexpr uint32_t field = offsetof(KernelDescriptor, kernel_code_entry_byte_offset);
+    Value target = kernel.entry;
+    target.number += field;
+    target.specifier = Specifier::rel64;
+    pass.object.relocations.push_back(
+        {descriptor.value.section, static_cast<uint32_t>(descriptor.value.number + field), target});
+  }
+}
+
+}  // namespace gcnkit::as

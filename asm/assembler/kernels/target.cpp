@@ -1,0 +1,80 @@
+// The processor and the version of code object that a source names.
+#include <fmt/format.h>
+
+#include "asm/assembler/pass.hpp"
+#include "asm/object/format.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+Target parse_target(std::string_view id, const char* at) {
+  // Code object version 2 had other names for some processors, the odd ones with XNACK.
+  constexpr std::pair<std::string_view, std::string_view> renamed[] = {
+      {"gfx800", "gfx802"},        {"gfx804", "gfx803"},        {"gfx901", "gfx900:xnack+"},
+      {"gfx903", "gfx902:xnack+"}, {"gfx905", "gfx904:xnack+"}, {"gfx907", "gfx906:xnack+"},
+  };
+  for (const auto& [old, current] : renamed) {
+    if (id == old) id = current;
+  }
+  try {
+    return Target::parse(id);
+  } catch (const Error& error) {
+    give_up(at, error.what());
+  }
+}
+
+void target_directive(Pass& pass, Cursor& cursor) {
+  const char* at = cursor.position();
+  std::string id = cursor.string();
+  if (id.starts_with(object::triple_prefix)) id.erase(0, id.find('-', object::triple_prefix.size()) + 1);
+  // Code object version 3 wrote features as "gfx900+xnack".
+  for (const auto& [old, modern] :
+       {std::pair<std::string_view, const char*>{"+xnack", ":xnack+"}, {"+sram-ecc", ":sramecc+"}}) {
+    if (const size_t found = id.find(old); found != std::string::npos) id.replace(found, old.size(), modern);
+  }
+  set_target(pass, id, at);
+}
+
+void version_directive(Pass& pass, Cursor& cursor) {
+  const char* at = cursor.position();
+  const int64_t version = present_integer(pass, cursor, 2, object::newest_version, "the version of a code object");
+  if (version >= object::oldest_version) {
+    pass.object.version = version;
+  } else {
+    pass.diagnostics.warning(pass.spot(at), fmt::format("code object version {} is obsolete; writing version {}",
+                                                        version, pass.object.version));
+  }
+}
+
+constexpr Directive target_table[] = {
+    {".amdgcn_target", target_directive},
+    {".amd_amdgpu_isa", target_directive},
+    {".amdhsa_code_object_version", version_directive},
+};
+
+}  // namespace
+
+Directives target_directives() { return target_table; }
+
+void set_target(Pass& pass, std::string_view id, const char* at) {
+  Session& session = pass.session;
+  const Target target = parse_target(id, at);
+  Target wanted = target;
+  if (session.options.target || session.source_named_target) {
+    const auto merge = [](Target::Feature& stated, Target::Feature fixed) {
+      if (stated == Target::Feature::any) stated = fixed;
+      return fixed == Target::Feature::any || stated == fixed;
+    };
+    if (target.processor != session.target.processor || !merge(wanted.xnack, session.target.xnack) ||
+        !merge(wanted.sramecc, session.target.sramecc)) {
+      give_up(at, fmt::format("this source is for {}, but the target is {}", target.id(), session.target.id()));
+    }
+  }
+  session.source_named_target = true;
+  if (wanted.id() == session.target.id()) return;
+  session.retarget(wanted);
+  pass.learnt = true;
+  pass.reader.stop();
+}
+
+}  // namespace gcnkit::as

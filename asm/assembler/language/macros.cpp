@@ -1,0 +1,259 @@
+// Macros, repetitions and includes, as in GNU as.
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/pass.hpp"
+
+namespace gcnkit::as {
+
+struct Macro {
+  struct Parameter {
+    std::string name;
+    std::string fallback{};
+    bool required = false;
+    bool takes_rest = false;
+  };
+
+  std::string_view name{};
+  std::vector<Parameter> parameters{};
+  Body body{};
+  std::set<std::string_view> scoped_names{};  ///< the registers and labels of the body's own scopes
+  uint64_t calls = 0;
+  Claim memory;
+};
+
+namespace {
+
+constexpr std::string_view macro_openers[] = {".macro"};
+constexpr std::string_view macro_closers[] = {".endm", ".endmacro"};
+constexpr std::string_view repeat_openers[] = {".rept", ".rep", ".irp", ".irpc"};
+constexpr std::string_view repeat_closers[] = {".endr"};
+
+bool is_operator(char c) { return c != '\0' && std::string_view("+-*/%=<>&|^!~").find(c) != std::string_view::npos; }
+
+/// One argument. It ends at a comma, or at white space that does not touch an operator.
+std::string parse_argument(Pass& pass, Cursor& cursor) {
+  if (pass.alternate_macros && cursor.accept('%')) return std::to_string(present_integer(pass, cursor));
+  std::string text;
+  if (pass.alternate_macros && cursor.accept('<')) {
+    while (cursor.at != cursor.end && *cursor.at != '>') {
+      if (*cursor.at == '!' && cursor.ahead(1) != '\0') ++cursor.at;
+      text += *cursor.at++;
+    }
+    cursor.expect('>');
+    return text;
+  }
+  const char* start = cursor.position();
+  int depth = 0;
+  while (cursor.at != cursor.end && (depth > 0 || *cursor.at != ',')) {
+    if (*cursor.at == '"') {
+      const char* quote = cursor.at;
+      cursor.string();
+      text.append(quote + 1, cursor.at - 1);
+    } else if (depth == 0 && is_space(*cursor.at)) {
+      const bool dangles = !text.empty() && is_operator(text.back());
+      if (!is_operator(cursor.peek()) && !dangles) break;
+    } else {
+      const char c = *cursor.at++;
+      depth += c == '(' || c == '[' ? 1 : (c == ')' || c == ']') && depth > 0 ? -1 : 0;
+      text += c;
+    }
+  }
+  if (depth > 0) fail(start, "this argument has an unclosed bracket");
+  return text;
+}
+
+void find_scoped_names(Macro& macro) {
+  const auto add = [&](std::string_view name) {
+    if (macro.scoped_names.insert(name).second) macro.memory.add(cost::table_entry);
+  };
+  int depth = 0;
+  for (const Line& line : macro.body.lines) {
+    Cursor cursor(line.text);
+    std::string_view word = cursor.word();
+    for (; !word.empty() && cursor.accept(':'); word = cursor.word()) {
+      if (depth > 0) add(word);
+    }
+    const std::string directive = word.starts_with('.') ? lower_case(word) : "";
+    depth += directive == ".scope" ? 1 : directive == ".end_scope" ? -1 : 0;
+    if (depth <= 0) continue;
+    if (directive == ".alias" || directive == ".set" || cursor.peek() == '=') {
+      add(directive.empty() ? word : cursor.word());
+    }
+    if (directive != ".vgpr" && directive != ".sgpr" && directive != ".agpr" && directive != ".lds") continue;
+    do {
+      add(cursor.word());
+      cursor.at = std::find(cursor.at, cursor.end, ',');
+    } while (cursor.accept(','));
+  }
+}
+
+/// Ties each name in an argument that the macro's own scope would hide to the scope of the call.
+std::string protect_names(Pass& pass, const Macro& macro, std::string_view argument) {
+  std::string result;
+  for (Cursor cursor(argument); cursor.at != cursor.end;) {
+    if (!is_word_character(*cursor.at)) {
+      result += *cursor.at++;
+      continue;
+    }
+    const std::string_view word = cursor.word();
+    result += word;
+    if (!macro.scoped_names.contains(word) || (cursor.ahead() == ':' && word.starts_with("offset"))) continue;
+    if (pass.symbols.read(pass.symbols.find(word)).missing == nullptr) {
+      result += fmt::format("{}{}", Symbols::depth_mark, pass.symbols.depth());
+    }
+  }
+  return result;
+}
+
+Macro::Parameter parse_parameter(Pass& pass, Cursor& cursor) {
+  Macro::Parameter parameter{std::string(cursor.name())};
+  if (cursor.accept(':')) {
+    const std::string_view qualifier = cursor.word();
+    parameter.required = lower_case(qualifier) == "req";
+    parameter.takes_rest = lower_case(qualifier) == "vararg";
+    if (!parameter.required && !parameter.takes_rest) fail(qualifier, "expected 'req' or 'vararg'");
+  }
+  if (cursor.accept('=')) parameter.fallback = parse_argument(pass, cursor);
+  return parameter;
+}
+
+void define_macro(Pass& pass, Cursor& cursor) {
+  const auto macro = std::make_shared<Macro>(
+      Macro{.body = pass.reader.capture(macro_openers, macro_closers), .memory = Claim(pass.session.budget)});
+  const std::string_view name = cursor.name();
+  macro->name = pass.symbols.global(name).name;
+  for (cursor.accept(','); !cursor.done(); cursor.accept(',')) {
+    const char* at = cursor.at;
+    Macro::Parameter parameter = parse_parameter(pass, cursor);
+    if (std::ranges::count(macro->parameters, parameter.name, &Macro::Parameter::name) != 0) {
+      fail(at, fmt::format("there are two parameters called '{}'", parameter.name));
+    }
+    if (macro->parameters.size() == max_parameters) {
+      fail(at, fmt::format("a macro has at most {} parameters", max_parameters));
+    }
+    macro->parameters.push_back(std::move(parameter));
+  }
+  macro->memory.add(cost::definition +
+                    2 * (macro->parameters.size() * sizeof(Macro::Parameter) + pass.reader.line().text.size()));
+  find_scoped_names(*macro);
+  if (!pass.macros.try_emplace(name, macro).second) fail(name, fmt::format("macro '{}' is already defined", name));
+}
+
+void purge_macro(Pass& pass, Cursor& cursor) {
+  const std::string_view name = cursor.name();
+  if (!pass.macros.erase(name)) fail(name, fmt::format("macro '{}' is not defined", name));
+}
+
+/// The parameter that "NAME=" names, if the argument starts so.
+std::optional<size_t> parse_keyword(const Macro& macro, Cursor& cursor) {
+  Cursor lookahead = cursor;
+  const std::string_view word = lookahead.word();
+  if (word.empty() || !lookahead.accept('=') || lookahead.ahead() == '=') return std::nullopt;
+  const auto found = std::ranges::find(macro.parameters, word, &Macro::Parameter::name);
+  if (found == macro.parameters.end()) {
+    fail(word, fmt::format("macro '{}' has no parameter '{}'", macro.name, word));
+  }
+  cursor = lookahead;
+  return found - macro.parameters.begin();
+}
+
+void repeat(Pass& pass, Frame frame) {
+  frame.kind = Frame::Kind::repetition;
+  frame.expansion = pass.reader.place().expansion;
+  frame.serial = pass.macro_calls;
+  frame.alternate = pass.alternate_macros && !frame.bindings.empty();
+  pass.reader.push(std::move(frame));
+}
+
+void repeat_times(Pass& pass, Cursor& cursor) {
+  Frame frame{.body = pass.reader.capture(repeat_openers, repeat_closers)};
+  frame.rounds = present_integer(pass, cursor, 0, INT64_MAX, "a count");
+  repeat(pass, std::move(frame));
+}
+
+template <bool by_character>
+void repeat_for_each(Pass& pass, Cursor& cursor) {
+  Frame frame{.body = pass.reader.capture(repeat_openers, repeat_closers)};
+  frame.bindings.push_back({std::string(cursor.name()), {}});
+  for (cursor.accept(','); !cursor.done(); cursor.accept(',')) frame.values.push_back(parse_argument(pass, cursor));
+  if (by_character && !frame.values.empty()) {
+    const std::string characters = fmt::to_string(fmt::join(std::exchange(frame.values, {}), ""));
+    for (const char c : characters) frame.values.push_back({c});
+  }
+  frame.rounds = frame.values.size();
+  repeat(pass, std::move(frame));
+}
+
+void include(Pass& pass, Cursor& cursor) {
+  const char* at = cursor.position();
+  const std::string name = cursor.string();
+  std::optional<uint32_t> file;
+  try {
+    file = pass.session.sources.include(name, pass.reader.line().file);
+  } catch (const Error& error) {
+    give_up(at, error.what());
+  }
+  if (!file) give_up(at, fmt::format("cannot find '{}'", name));
+  pass.reader.push(
+      {.body = {pass.session.sources[*file].lines}, .expansion = pass.diagnostics.expand(pass.reader.place(), {})});
+}
+
+void exit_macro(Pass& pass, Cursor&) {
+  if (!pass.reader.exit_macro()) fail(nullptr, ".exitm is outside any macro");
+}
+
+void stray_end(Pass&, Cursor&) { fail(nullptr, "this closes nothing"); }
+
+constexpr Directive macro_table[] = {
+    {".macro", define_macro},
+    {".purgem", purge_macro},
+    {".exitm", exit_macro},
+    {".altmacro", [](Pass& pass, Cursor&) { pass.alternate_macros = true; }},
+    {".noaltmacro", [](Pass& pass, Cursor&) { pass.alternate_macros = false; }},
+    {".rept", repeat_times},
+    {".rep", repeat_times},
+    {".irp", repeat_for_each<false>},
+    {".irpc", repeat_for_each<true>},
+    {".endm", stray_end},
+    {".endmacro", stray_end},
+    {".endr", stray_end},
+    {".include", include},
+};
+
+}  // namespace
+
+Directives macro_directives() { return macro_table; }
+
+void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
+  Frame frame{.kind = Frame::Kind::macro, .body = macro.body, .alternate = pass.alternate_macros};
+  for (const Macro::Parameter& parameter : macro.parameters) frame.bindings.push_back({parameter.name, {}});
+  pass.reader.charge(0, macro.parameters.size());
+  for (size_t index = 0; !cursor.done(); ++index, cursor.accept(',')) {
+    const bool takes_rest = index < macro.parameters.size() && macro.parameters[index].takes_rest;
+    if (!takes_rest) index = parse_keyword(macro, cursor).value_or(index);
+    if (index >= macro.parameters.size()) {
+      fail(cursor.at, fmt::format("too many arguments for macro '{}', which takes {}", macro.name, index));
+    }
+    std::string& value = frame.bindings[index].value;
+    value = macro.parameters[index].takes_rest ? std::string(cursor.rest()) : parse_argument(pass, cursor);
+    if (!macro.scoped_names.empty()) value = protect_names(pass, macro, value);
+  }
+  for (size_t index = 0; index < macro.parameters.size(); ++index) {
+    const Macro::Parameter& parameter = macro.parameters[index];
+    if (!frame.bindings[index].value.empty()) continue;
+    if (parameter.required) {
+      fail(nullptr, fmt::format("macro '{}' needs its argument '{}'", macro.name, parameter.name));
+    }
+    frame.bindings[index].value = parameter.fallback;
+  }
+  frame.expansion = pass.diagnostics.expand(pass.reader.place(), macro.name);
+  frame.scope_depth = pass.symbols.depth();
+  frame.serial = pass.macro_calls++;
+  frame.calls = macro.calls++;
+  pass.reader.push(std::move(frame));
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,118 @@
+#include "asm/assembler/language/symbols.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+
+namespace gcnkit::as {
+
+void Symbols::begin_pass() {
+  ++pass_;
+  parents_ = {0};
+  open_ = {0};
+  guesses_.clear();
+  found_hidden_label_ = false;
+}
+
+bool Symbols::settled() const {
+  return !found_hidden_label_ && std::ranges::all_of(guesses_, [&](const auto& guess) {
+    const auto& [symbol, value] = guess;
+    return value == (is_defined(*symbol) ? symbol->first_value : Value{.missing = symbol});
+  });
+}
+
+void Symbols::open_scope() {
+  parents_.push_back(scope());
+  open_.push_back(parents_.size() - 1);
+}
+
+Symbol& Symbols::create(std::string_view name, uint32_t scope) {
+  memory_.add(cost::symbol + cost::name_byte * name.size());
+  return symbols_.emplace_back(Symbol{.name = name, .scope = scope});
+}
+
+Symbols::Entry& Symbols::entry(std::string_view name) {
+  auto& found = *entries_.try_emplace(name).first;
+  if (found.second.global == nullptr) found.second.global = &create(found.first(), 0);
+  return found.second;
+}
+
+std::pair<Symbols::Entry*, uint32_t> Symbols::split_depth(std::string_view name) {
+  if (const size_t mark = depth() == 0 ? std::string_view::npos : name.find(depth_mark); mark < name.size()) {
+    unsigned level = 0;
+    const auto [stop, error] = std::from_chars(name.begin() + mark + depth_mark.size(), name.end(), level);
+    if (error == std::errc{} && stop == name.end() && level <= depth()) {
+      return {&entry(name.substr(0, mark)), open_[level]};
+    }
+  }
+  return {&entry(name), scope()};
+}
+
+Symbol& Symbols::search(const Entry& entry, uint32_t scope) const {
+  for (; scope != 0 && !entry.scoped.empty(); scope = parents_[scope]) {
+    const auto found = std::ranges::lower_bound(entry.scoped, scope, {}, &Symbol::scope);
+    if (found == entry.scoped.end() || (*found)->scope != scope) continue;
+    // A label is visible in all of its scope, anything else from its declaration on.
+    Symbol& symbol = **found;
+    if (is_defined(symbol) || (symbol.kind == Symbol::Kind::label && symbol.defined_in == pass_ - 1)) return symbol;
+  }
+  return *entry.global;
+}
+
+Symbol& Symbols::find(std::string_view name) {
+  const auto [found, scope] = split_depth(name);
+  found->sought_in = pass_;
+  return search(*found, scope);
+}
+
+Symbol& Symbols::at_depth(std::string_view name, unsigned depth) {
+  Entry& found = entry(name);
+  if (depth == 0) return *found.global;
+  const uint32_t scope = open_[depth];
+  const auto place = std::ranges::lower_bound(found.scoped, scope, {}, &Symbol::scope);
+  if (place != found.scoped.end() && (*place)->scope == scope) return **place;
+  return **found.scoped.insert(place, &create(found.global->name, scope));
+}
+
+Symbols::Reference Symbols::refer(std::string_view name) {
+  const auto [found, scope] = split_depth(name);
+  return {found, scope};
+}
+
+Symbol& Symbols::resolve(Reference reference) {
+  return search(*static_cast<const Entry*>(reference.entry), reference.scope);
+}
+
+Value Symbols::read(Symbol& symbol) {
+  symbol.used_in = pass_;
+  if (is_defined(symbol)) return symbol.value;
+  Value guess = symbol.defined_in == pass_ - 1 ? symbol.first_value : Value{.missing = &symbol};
+  if (std::exchange(symbol.guessed_in, pass_) != pass_) guesses_.emplace_back(&symbol, guess);
+  guess.forward = true;
+  return guess;
+}
+
+void Symbols::define(Symbol& symbol, const Value& value, Symbol::Kind kind, Place place) {
+  // An earlier use of the name may have meant this label, and found another symbol.
+  if (kind == Symbol::Kind::label && symbol.scope != 0 && symbol.defined_in != pass_ - 1) {
+    found_hidden_label_ |= entry(symbol.name).sought_in == pass_;
+  }
+  if (!is_defined(symbol)) symbol.first_value = value;
+  symbol.value = value;
+  symbol.kind = kind;
+  symbol.place = place;
+  symbol.defined_in = pass_;
+}
+
+Symbol& Symbols::numbered_label(std::string_view digits, bool ahead) {
+  // The symbol named by the bare digits counts the labels so far.
+  Symbol& counter = global(digits);
+  if (!is_defined(counter)) define(counter, {}, Symbol::Kind::variable, {});
+  const auto instance = [&](int64_t index) -> Symbol& {
+    return global(std::string(digits) + '#' + std::to_string(index));
+  };
+  if (is_defined(instance(counter.value.number + 1))) ++counter.value.number;
+  return instance(counter.value.number + (ahead ? 1 : 0));
+}
+
+}  // namespace gcnkit::as

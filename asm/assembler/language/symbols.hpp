@@ -1,0 +1,144 @@
+// Names and what they stand for: numbers, addresses and registers.
+//
+// Expressions are evaluated where they stand. A name that is defined further down takes the value that it had in the
+// previous pass over the source, and passes repeat until every such guess was right. Most sources need only one,
+// because a branch to a plain label is patched afterwards instead.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <deque>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/Support/Allocator.h>
+
+#include "asm/assembler/text/diagnostics.hpp"
+
+namespace gcnkit::as {
+
+enum class RegisterFile : uint8_t { none, vgpr, sgpr, agpr, ttmp, special };
+
+struct Register {
+  RegisterFile file = RegisterFile::none;
+  bool raw = false;    ///< chosen by number, not by the allocator
+  uint16_t first = 0;  ///< of a special register, its row in their table
+  uint16_t count = 0;
+
+  explicit operator bool() const { return file != RegisterFile::none; }
+  bool operator==(const Register&) const = default;
+  Register part(unsigned index, unsigned size = 1) const {
+    return {file, raw, static_cast<uint16_t>(first + index), static_cast<uint16_t>(size)};
+  }
+};
+
+/// What follows '@' after a symbol.
+enum class Specifier : uint8_t { none, rel32_lo, rel32_hi, rel64, got32_lo, got32_hi, abs32_lo, abs32_hi, abs64 };
+
+constexpr unsigned size_of(Specifier specifier) {
+  return specifier == Specifier::abs64 || specifier == Specifier::rel64 ? 8 : 4;
+}
+
+struct Symbol;
+
+struct Value {
+  int64_t number = 0;               ///< an address's offset in its section; a real number's bits as a double
+  const Symbol* missing = nullptr;  ///< an undefined symbol that leaves the value unknown
+  Register reg;
+  int32_t section = -1;  ///< of an address
+  int32_t base = 0;      ///< the offset of the symbol that had the specifier
+  Specifier specifier = Specifier::none;
+  bool real = false;
+  bool forward = false;   ///< rests on a definition further down
+  bool distance = false;  ///< rests on the difference of two addresses
+
+  bool is_address() const { return section >= 0; }
+  double as_real() const { return real ? std::bit_cast<double>(number) : static_cast<double>(number); }
+  bool operator==(const Value&) const = default;
+};
+
+struct Symbol {
+  enum class Kind : uint8_t { variable, label, declared };
+
+  std::string_view name;
+  Value value;
+  Value first_value;
+  Place place;
+  uint32_t scope = 0;
+  uint32_t defined_in = 0;  ///< the last pass that defined it
+  uint32_t guessed_in = 0;
+  uint32_t used_in = 0;
+  Kind kind = Kind::variable;
+  uint8_t binding = 0, type = 0, visibility = 0;  ///< as in ELF
+  uint64_t size = 0;
+};
+
+class Symbols {
+ public:
+  /// A name as it is seen from one scope, to be looked up when the pass is over.
+  struct Reference {
+    const void* entry;
+    uint32_t scope;
+  };
+
+  /// "name$$2" is `name` as the second scope of those now open sees it. Macro arguments use this to get past the
+  /// macro's own names.
+  static constexpr std::string_view depth_mark = "$$";
+
+  explicit Symbols(Budget& budget) : memory_(budget) {}
+
+  void begin_pass();
+  /// Whether each guess of this pass was right.
+  bool settled() const;
+
+  void open_scope();
+  void close_scope() { open_.pop_back(); }
+  unsigned depth() const { return open_.size() - 1; }
+  uint32_t scope() const { return open_.back(); }
+
+  /// The symbol that a name means here, defined or not.
+  Symbol& find(std::string_view name);
+  Symbol& global(std::string_view name) { return *entry(name).global; }
+  /// The symbol of that name in the scope at a depth.
+  Symbol& at_depth(std::string_view name, unsigned depth);
+  Symbol& local(std::string_view name) { return at_depth(name, depth()); }
+
+  Reference refer(std::string_view name);
+  Symbol& resolve(Reference reference);
+
+  bool is_defined(const Symbol& symbol) const { return symbol.defined_in == pass_; }
+  bool was_used(const Symbol& symbol) const { return symbol.used_in == pass_; }
+  /// Its value, or a guess at it.
+  Value read(Symbol& symbol);
+  void define(Symbol& symbol, const Value& value, Symbol::Kind kind, Place place);
+
+  /// The symbol for "1b", or with `ahead` for "1f" and the next "1:".
+  Symbol& numbered_label(std::string_view digits, bool ahead);
+
+  const std::deque<Symbol>& all() const { return symbols_; }
+
+ private:
+  struct Entry {
+    Symbol* global = nullptr;
+    std::vector<Symbol*> scoped;  ///< sorted by scope
+    uint32_t sought_in = 0;
+  };
+
+  Symbol& create(std::string_view name, uint32_t scope);
+  Entry& entry(std::string_view name);
+  Symbol& search(const Entry& entry, uint32_t scope) const;
+  std::pair<Entry*, uint32_t> split_depth(std::string_view name);
+
+  Claim memory_;
+  llvm::StringMap<Entry, llvm::BumpPtrAllocator> entries_;
+  std::deque<Symbol> symbols_;
+  std::vector<uint32_t> parents_;  ///< of each scope; they are numbered as they open, alike in every pass
+  std::vector<uint32_t> open_;
+  std::vector<std::pair<const Symbol*, Value>> guesses_;
+  uint32_t pass_ = 1;
+  bool found_hidden_label_ = false;
+};
+
+}  // namespace gcnkit::as

@@ -1,0 +1,219 @@
+// OpenCL C goes through clang as far as assembly, so that it needs no linker and gets the same checks as any source.
+#include "asm/assembler/opencl/compile.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/format.h>
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
+
+#include <gcnkit/files.hpp>
+
+#include "asm/assembler/opencl/repairs.hpp"
+#include "asm/assembler/text/cursor.hpp"
+#include "asm/assembler/text/source.hpp"
+#include "asm/object/disk_cache.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view prelude_name = "gcnkit/opencl_prelude.h";
+
+class WorkDirectory {
+ public:
+  WorkDirectory() {
+    llvm::SmallString<64> path;
+    if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("gcnkit", path)) {
+      throw Error(fmt::format("cannot make a temporary directory: {}", error.message()));
+    }
+    path_ = path.str().str();
+  }
+  WorkDirectory(const WorkDirectory&) = delete;
+  WorkDirectory& operator=(const WorkDirectory&) = delete;
+  ~WorkDirectory() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  std::string operator/(std::string_view name) const { return path_ / name; }
+
+  /// Messages and line information will call the file `shown`.
+  void write(std::string_view name, std::string_view shown, std::string_view text) const {
+    std::string contents = "#line 1 \"";
+    for (const unsigned char c : shown) contents += fmt::format("\\{:03o}", c);
+    contents.append("\"\n").append(without_byte_order_mark(text));
+    write_file(path_ / name, std::as_bytes(std::span(contents)));
+  }
+
+ private:
+  fs::path path_;
+};
+
+bool has_option(const AssembleOptions& options, std::string_view option) {
+  return std::ranges::count(options.compiler_options, option) != 0;
+}
+
+/// The built-in functions, and the switches that they read.
+std::vector<std::string> device_libraries(const AssembleOptions& options, const Processor& processor) {
+  const auto state = [&](std::string_view library, std::string_view option, bool follows_fast_math) {
+    const bool is_on =
+        has_option(options, option) || (follows_fast_math && has_option(options, "-cl-fast-relaxed-math"));
+    return fmt::format("oclc_{}_{}", library, is_on ? "on" : "off");
+  };
+  return {"opencl",
+          "ocml",
+          "ockl",
+          "oclc_wavefrontsize64_on",
+          state("daz_opt", "-cl-denorms-are-zero", false),
+          state("finite_only", "-cl-finite-math-only", true),
+          state("unsafe_math", "-cl-unsafe-math-optimizations", true),
+          state("correctly_rounded_sqrt", "-cl-fp32-correctly-rounded-divide-sqrt", false),
+          options.code_object_version == 4 ? "oclc_abi_version_400" : "oclc_abi_version_500",
+          fmt::format("oclc_isa_version_{}", processor.name.substr(3))};
+}
+
+using Arguments = std::vector<std::string>;
+
+fs::path library_path(const std::string& library) {
+  fs::path path = fs::path(GCNKIT_DEVICE_LIBRARIES) / (library + ".bc");
+  if (!fs::exists(path)) throw Error(fmt::format("OpenCL C needs {}; install rocm-device-libs", path.string()));
+  return path;
+}
+
+class Compilation {
+ public:
+  Compilation(std::string_view source, const std::string& name, const AssembleOptions& options)
+      : name_(name), options_(options), target_(options.target.value_or(options.default_target)) {
+    work.write("prelude.h", prelude_name, std::ranges::find(embedded_files(), prelude_name, &EmbeddedFile::name)->text);
+    work.write("input.cl", name, source);
+  }
+
+  /// The front end alone is quick. Its IR holds all that the source includes, and so is the key to the assembly.
+  std::string assembly() const {
+    std::string ir = clang({from_source(), {"-emit-llvm", "-Xclang", "-disable-llvm-passes"}});
+    const std::string warnings = read_text(work / "log");
+    if (!warnings.empty() && options_.on_warning) options_.on_warning(warnings);
+    replace_all(ir, work / "", "");
+    std::string repaired = ir;
+    use_the_librarys_names(repaired, library_path("opencl"));
+    pad_printed_strings(repaired);
+    std::string key = repaired;
+    for (const std::string& word : command({with_libraries()})) {
+      std::error_code no_file;
+      key += fmt::format("{} {}{}", word, fs::last_write_time(word, no_file).time_since_epoch().count(), '\0');
+    }
+    return object::cached_on_disk(key, [&] {
+      // LLVM turns calls of printf into stores only while the library's empty one is not linked in.
+      if (ir.find("@printf(") != std::string::npos) repaired = clang({from_ir(repaired), {"-O0", "-emit-llvm"}});
+      return clang({repaired == ir ? from_source() : from_ir(repaired), with_libraries()});  // source has better errors
+    });
+  }
+
+  const WorkDirectory work;
+
+ private:
+  Arguments from_source() const {
+    const fs::path directory = fs::path(name_).parent_path();
+    Arguments words{"-x", "cl", work / "input.cl", "-Wno-error=incompatible-pointer-types", "-D__OPENCL_VERSION__=200"};
+    words.push_back(fmt::format("-D__GCNKIT_HAS_GWS__={:d}", target_.gws && !options_.no_gws));
+    words.insert(words.end(),
+                 {"-include", work / "prelude.h", "-iquote", directory.empty() ? "." : directory.string()});
+    words.insert(words.end(), {"-MMD", "-MT", "rule", "-MF", work / "rule"});
+    for (const fs::path& include : options_.include_directories) words.push_back("-I" + fs::absolute(include).string());
+    for (const auto& [symbol, value] : options_.definitions) words.push_back(fmt::format("-D{}={}", symbol, value));
+    return words;
+  }
+
+  Arguments from_ir(std::string_view ir) const {
+    write_file(work / "input.ll", std::as_bytes(std::span(ir)));
+    return {"-x", "ir", work / "input.ll"};
+  }
+
+  Arguments with_libraries() const {
+    Arguments words{"-w", "-mllvm", "-amdgpu-internalize-symbols"};  // the last drops the callable copy of each kernel
+    for (const std::string& library : device_libraries(options_, *target_.processor)) {
+      words.insert(words.end(), {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", library_path(library)});
+    }
+    return words;
+  }
+
+  Arguments command(std::initializer_list<Arguments> parts) const {
+    Arguments words{GCNKIT_CLANG,
+                    "-cl-std=CL1.2",
+                    "-cl-kernel-arg-info",
+                    "-O2",
+                    "-S",
+                    "-gline-tables-only",
+                    "-fdebug-compilation-dir=.",
+                    "--target=amdgcn-amd-amdhsa",
+                    "-mcpu=" + target_.id(),
+                    fmt::format("-mcode-object-version={}", options_.code_object_version),
+                    "-nogpulib",
+                    "-fno-crash-diagnostics",
+                    "-Wno-unused-command-line-argument"};
+    if (options_.warnings_are_errors) words.emplace_back("-Werror");
+    words.insert(words.end(), options_.compiler_options.begin(), options_.compiler_options.end());
+    for (const Arguments& part : parts) words.insert(words.end(), part.begin(), part.end());
+    return words;
+  }
+
+  std::string clang(std::initializer_list<Arguments> parts) const {
+    Arguments words = command(parts);
+    words.insert(words.end(), {"-o", work / "output"});
+    const std::vector<llvm::StringRef> arguments(words.begin(), words.end());
+    const std::string log = work / "log";
+    fs::remove(log);
+    std::string failure;
+    const int status = llvm::sys::ExecuteAndWait(words.front(), arguments, std::nullopt,
+                                                 {"", llvm::StringRef(log), llvm::StringRef(log)}, 0, 0, &failure);
+    if (status < 0) throw Error(fmt::format("cannot compile {} with {}: {}", name_, words.front(), failure));
+    if (status != 0) throw SourceError(read_text(log));
+    return read_text(work / "output");
+  }
+
+  const std::string& name_;
+  const AssembleOptions& options_;
+  Target target_;
+};
+
+void report_dependencies(const WorkDirectory& work, const AssembleOptions& options) {
+  const std::string rule = read_text(work / "rule") + '\n';
+  std::string path;
+  for (size_t at = rule.find(':') + 1; at < rule.size(); ++at) {
+    const bool is_escaped = rule[at] == '\\' || rule[at] == '$';
+    if (is_escaped) ++at;
+    if (rule[at] != '\n' && (is_escaped || rule[at] != ' ')) {
+      path += rule[at];
+    } else if (!path.empty()) {
+      if (!path.starts_with(work / "")) options.on_dependency(path);
+      path.clear();
+    }
+  }
+}
+
+/// A launch initialises the resource of grid_sync() only for a kernel that initialises none itself.
+void check_gws_use(std::string_view assembly, const std::string& name) {
+  while (!assembly.empty()) {
+    const std::string_view function = assembly.substr(0, assembly.find("\n.Lfunc_end", 1));
+    if (function.find("; gcnkit: grid_sync") < function.size() && function.find("ds_gws_init") < function.size()) {
+      throw SourceError(fmt::format("{}:1:1: error: a kernel cannot use both grid_sync() and gws_init()", name));
+    }
+    assembly.remove_prefix(function.size());
+  }
+}
+
+}  // namespace
+
+std::string compile_opencl(std::string_view source, const std::string& name, const AssembleOptions& options) {
+  const Compilation compilation(source, name, options);
+  std::string assembly = compilation.assembly();
+  if (options.on_dependency) report_dependencies(compilation.work, options);
+  check_gws_use(assembly, name);
+  return assembly;
+}
+
+}  // namespace gcnkit::as

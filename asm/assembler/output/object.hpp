@@ -1,0 +1,89 @@
+// What a pass over the source produces, before it is laid out as an ELF file.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+
+#include "asm/assembler/language/symbols.hpp"
+#include "asm/support/bytes.hpp"
+
+namespace gcnkit::as {
+
+/// The place of one instruction.
+struct Row {
+  uint32_t offset;
+  Place place;
+};
+
+struct Section {
+  /// The output section that it joins. One that would not be loaded is dropped.
+  enum class Kind : uint8_t { rodata, text, data, bss, dropped };
+
+  std::string name;
+  Kind kind = Kind::text;
+  uint64_t alignment = 1;
+  std::string bytes{};
+  std::vector<Row> rows{};
+  std::vector<Row> stated_rows{};  ///< from .loc; line information prefers them
+  uint64_t address = 0;            ///< set by `link`
+};
+
+/// Bytes that depend on where the sections end up.
+struct Relocation {
+  int section;
+  uint32_t offset;
+  Value target;
+};
+
+struct RegisterCounts {
+  unsigned vgprs = 0, agprs = 0, sgprs = 0;
+  bool vcc = true, flat_scratch = true, xnack_mask = false;
+};
+
+struct Kernel {
+  std::string name;
+  Place place;
+  KernelDescriptor descriptor{};
+  RegisterCounts declared{};  ///< what the code may use
+  unsigned vgprs = 0;         ///< with the AGPRs, as the descriptor counts them
+  unsigned agprs = 0;
+  unsigned sgprs = 0;  ///< with VCC and the other registers that follow the numbered ones
+  std::optional<std::vector<ArgumentInfo>> arguments{};
+  std::optional<std::array<uint32_t, 3>> group{};
+  uint32_t kernarg_align = 8;
+  Value entry{};
+  size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in Pass::emitted
+  bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
+};
+
+struct OutputNote {
+  std::string owner;
+  uint32_t type;
+  std::string contents;
+};
+
+struct Object {
+  Target target;
+  unsigned version = 5;
+  std::vector<Section> sections{};
+  std::vector<Relocation> relocations{};
+  std::vector<Kernel> kernels{};
+  std::vector<OutputNote> notes{};
+};
+
+/// Lays the object out as ld.lld would, and sets each section's address.
+std::vector<std::byte> link(Object& object, const Symbols& symbols, const Sources& sources);
+
+/// The DWARF sections that map the addresses of the text sections to lines.
+struct LineInformation {
+  std::string abbrev, info, line;
+};
+LineInformation describe_lines(const Object& object, const Sources& sources);
+
+}  // namespace gcnkit::as

@@ -1,0 +1,262 @@
+// The start of a short kernel: what the hardware is asked to put in registers, and the code that loads the rest.
+//
+// Sizes come from the dispatch packet, which every runtime fills in. Only a count of workgroups that would take a
+// division comes from a hidden argument.
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/short_form/short_kernel.hpp"
+#include "asm/isa/descriptor.hpp"
+#include "asm/support/bytes.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+constexpr std::string_view builtin_names[builtin_count] = {
+    "local_id_x",   "local_id_y",   "local_id_z",   "group_id_x",    "group_id_y",    "group_id_z",
+    "group_size_x", "group_size_y", "group_size_z", "group_count_x", "group_count_y", "group_count_z",
+    "grid_size_x",  "grid_size_y",  "grid_size_z",  "group_size",    "kernarg_ptr",   "dispatch_ptr",
+};
+
+// Offsets in hsa_kernel_dispatch_packet_t.
+constexpr unsigned packet_group_size = 4;
+constexpr unsigned packet_grid_size = 12;
+
+constexpr unsigned packed_id_bits = 10;
+constexpr unsigned widest_load = 16;
+
+/// The second source of s_bfe.
+constexpr unsigned bit_field(unsigned offset, unsigned width) { return offset | width << 16; }
+
+class Prologue {
+ public:
+  explicit Prologue(Pass& pass)
+      : pass_(pass),
+        state_(*pass.kernel),
+        plan_(state_.plan),
+        descriptor_(state_.kernel.descriptor),
+        needed_(plan_.builtins) {}
+
+  void emit() {
+    add_dependencies();
+    reserve_initial_registers();
+    move_away_from_raw();
+    unpack_local_ids();
+    load_parameters();
+    load_sizes();
+    if (needed_[kernarg_ptr] || needed_[dispatch_ptr]) generate(pass_, "s_waitcnt lgkmcnt(0)");
+    for (const std::string& text : after_loads_) generate(pass_, text);
+    for (const Register reg : temporaries_) state_.release(reg);
+    reserve_scratch();
+  }
+
+  void define_names() {
+    for (unsigned builtin = 0; builtin < builtin_count; ++builtin) {
+      const Register stand_in{builtin < group_id ? RegisterFile::vgpr : RegisterFile::sgpr, false, 0,
+                              static_cast<uint16_t>(builtin >= kernarg_ptr ? 2 : 1)};
+      Symbol& symbol = pass_.symbols.local(builtin_names[builtin]);
+      pass_.symbols.define(symbol, {.reg = registers_[builtin] ? registers_[builtin] : stand_in},
+                           Symbol::Kind::declared, {});
+      state_.builtin_symbols[builtin] = &symbol;
+    }
+    if (plan_.group) fix_group_size(pass_, *plan_.group);
+  }
+
+ private:
+  bool needs_division(unsigned axis) const {
+    return needed_[group_count + axis] && !(plan_.group && std::has_single_bit((*plan_.group)[axis]));
+  }
+
+  void add_dependencies() {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (needed_[group_count + axis]) needed_.set(grid_size + axis);
+      if (!plan_.group && (needed_[group_volume] || needs_division(axis))) needed_.set(group_size + axis);
+      if (needed_[grid_size + axis] || needed_[group_size + axis]) needed_.set(dispatch_ptr);
+      if (needs_division(axis) || !plan_.parameters.empty()) needed_.set(kernarg_ptr);
+    }
+  }
+
+  Register sgprs(unsigned count) { return state_.allocate(pass_.processor(), RegisterFile::sgpr, count); }
+
+  void reserve_initial_registers() {
+    uint16_t next = 0;
+    const auto take = [&](unsigned builtin, uint16_t count) {
+      state_.reserve(registers_[builtin] = {RegisterFile::sgpr, false, next, count});
+      next += count;
+    };
+    for (const auto& [builtin, kind] :
+         {std::pair{dispatch_ptr, isa::UserSgpr::dispatch_ptr}, {kernarg_ptr, isa::UserSgpr::kernarg_segment_ptr}}) {
+      if (!needed_[builtin]) continue;
+      descriptor_.kernel_code_properties |= 1 << static_cast<int>(kind);
+      take(builtin, 2);
+    }
+    descriptor_.compute_pgm_rsrc2 = isa::rsrc2::user_sgpr_count.put(next);
+    uint16_t last_local_id = 0;
+    for (uint16_t axis = 0; axis < 3; ++axis) {
+      if (needed_[local_id + axis]) last_local_id = axis;
+      if (!needed_[group_id + axis]) continue;
+      descriptor_.compute_pgm_rsrc2 |= isa::rsrc2::enable_sgpr_workgroup_id.put(1 << axis);
+      take(group_id + axis, 1);
+    }
+    descriptor_.compute_pgm_rsrc2 |= isa::rsrc2::enable_vgpr_workitem_id.put(last_local_id);
+    ids_are_packed_ = pass_.processor().unified_vgprs && last_local_id != 0;
+    if (ids_are_packed_) last_local_id = 0;
+    for (uint16_t axis = 0; axis <= last_local_id; ++axis) {
+      const Register reg{RegisterFile::vgpr, false, axis, 1};
+      state_.reserve(reg);
+      if (needed_[local_id + axis]) {
+        registers_[local_id + axis] = reg;
+      } else {
+        temporaries_.push_back(reg);
+      }
+    }
+  }
+
+  /// A name must not share the register in which the hardware left it with a raw register.
+  void move_away_from_raw() {
+    for (unsigned builtin = 0; builtin < builtin_count; ++builtin) {
+      const Register initial = registers_[builtin];
+      if (!initial || !plan_.builtins[builtin]) continue;
+      const RegisterSet& raw = plan_.raw.of(initial.file);
+      if (!raw[initial.first] && !raw[initial.first + initial.count - 1]) continue;
+      registers_[builtin] = state_.allocate(pass_.processor(), initial.file, initial.count);
+      code("{}_mov_b{} {}, {}", initial.file == RegisterFile::vgpr ? 'v' : 's', 32 * initial.count, registers_[builtin],
+           initial);
+    }
+  }
+
+  void unpack_local_ids() {
+    for (int axis = 2; ids_are_packed_ && axis >= 0; --axis) {
+      Register& reg = registers_[local_id + axis];
+      if (!needed_[local_id + axis]) continue;
+      if (!reg) reg = state_.allocate(pass_.processor(), RegisterFile::vgpr, 1);
+      code("v_bfe_u32 {}, v0, {}, {}", reg, packed_id_bits * axis, packed_id_bits);
+    }
+  }
+
+  void load(Register destination, Builtin base, unsigned offset) {
+    code("s_load_dword{} {}, {}, {}", destination.count == 1 ? "" : fmt::format("x{}", destination.count), destination,
+         registers_[base], pass_.processor().generation < 8 ? offset / 4 : offset);
+  }
+
+  unsigned parameter_bytes() const {
+    return plan_.parameters.empty() ? 0 : plan_.parameters.back().offset + plan_.parameters.back().size;
+  }
+
+  /// The SGPRs mirror the arguments' memory, so that wide loads fill them.
+  void load_parameters() {
+    std::vector<Register> words;
+    for (const unsigned count = (parameter_bytes() + 3) / 4; words.size() < count;) {
+      const Register block = sgprs(std::bit_floor(std::min<unsigned>(count - words.size(), widest_load)));
+      load(block, kernarg_ptr, 4 * words.size());
+      for (unsigned index = 0; index < block.count; ++index) words.push_back(block.part(index));
+    }
+    for (const Parameter& parameter : plan_.parameters) {
+      Register reg = words[parameter.offset / 4].part(0, (parameter.size + 3) / 4);
+      if (parameter.size < 4) {
+        const Register word = std::exchange(reg, sgprs(1));
+        later("s_bfe_{}32 {}, {}, {}", parameter.is_signed ? 'i' : 'u', reg, word,
+              bit_field(parameter.offset % 4 * 8, parameter.size * 8));
+      }
+      state_.parameter_registers.push_back(reg);
+    }
+  }
+
+  void load_sizes() {
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (needed_[grid_size + axis]) {
+        load(registers_[grid_size + axis] = sgprs(1), dispatch_ptr, packet_grid_size + 4 * axis);
+      }
+      if (!needed_[group_size + axis]) continue;
+      const Register size = registers_[group_size + axis] = sgprs(1);
+      load(size, dispatch_ptr, packet_group_size + axis / 2 * 4);
+      later("s_bfe_u32 {0}, {0}, {1}", size, bit_field(axis % 2 * 16, 16));
+    }
+    if (needed_[group_volume]) {
+      const Register volume = registers_[group_volume] = sgprs(1);
+      later("s_mul_i32 {}, {}, {}", volume, registers_[group_size], registers_[group_size + 1]);
+      later("s_mul_i32 {0}, {0}, {1}", volume, registers_[group_size + 2]);
+    }
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (needed_[group_count + axis]) count_groups(axis);
+    }
+  }
+
+  /// Counts a partial workgroup too.
+  void count_groups(unsigned axis) {
+    const Register count = registers_[group_count + axis] = sgprs(1);
+    const Register grid = registers_[grid_size + axis];
+    if (!needs_division(axis)) {
+      later("s_sub_u32 {}, {}, 1", count, grid);
+      later("s_lshr_b32 {0}, {0}, {1}", count, std::countr_zero((*plan_.group)[axis]));
+      return later("s_add_u32 {0}, {0}, 1", count);
+    }
+    if (pass_.object.version < 5) {
+      fail(nullptr, fmt::format("{} needs code object version 5, or a .group size that is a power of 2",
+                                builtin_names[group_count + axis]));
+    }
+    const uint32_t offset = align_up(parameter_bytes(), 8) + 4 * axis;
+    if (!state_.kernel.arguments) state_.kernel.arguments.emplace();
+    state_.kernel.arguments->push_back({.kind = ArgumentInfo::Kind::hidden,
+                                        .value_kind = fmt::format("hidden_block_count_{}", "xyz"[axis]),
+                                        .offset = offset,
+                                        .size = 4});
+    load(count, kernarg_ptr, offset);
+    const Register covered = temporaries_.emplace_back(sgprs(1));
+    later("s_mul_i32 {}, {}, {}", covered, count,
+          plan_.group ? std::to_string((*plan_.group)[axis]) : spell(registers_[group_size + axis]));
+    later("s_cmp_lt_u32 {}, {}", covered, grid);
+    later("s_addc_u32 {0}, {0}, 0", count);
+  }
+
+  void reserve_scratch() {
+    for (const Scratch kind : {Scratch::descriptor, Scratch::sgpr_pair, Scratch::vgprs}) {
+      const unsigned count = plan_.scratch[static_cast<int>(kind)];
+      if (count == 0) continue;
+      const Register reg =
+          state_.allocate(pass_.processor(), kind == Scratch::vgprs ? RegisterFile::vgpr : RegisterFile::sgpr, count);
+      state_.scratch_registers[static_cast<int>(kind)] = reg;
+      if (kind != Scratch::descriptor) continue;
+      for (const unsigned word : {0, 1}) code("s_mov_b32 {}, {}", reg.part(2 + word), unbounded_buffer[word]);
+    }
+  }
+
+  template <class... Values>
+  void code(fmt::format_string<Values...> format, Values&&... values) {
+    generate(pass_, fmt::format(format, std::forward<Values>(values)...));
+  }
+  template <class... Values>
+  void later(fmt::format_string<Values...> format, Values&&... values) {
+    after_loads_.push_back(fmt::format(format, std::forward<Values>(values)...));
+  }
+
+  Pass& pass_;
+  ShortKernel& state_;
+  const KernelPlan& plan_;
+  KernelDescriptor& descriptor_;
+  std::bitset<builtin_count> needed_;
+  std::array<Register, builtin_count> registers_{};
+  std::vector<Register> temporaries_;
+  std::vector<std::string> after_loads_;
+  bool ids_are_packed_ = false;
+};
+
+}  // namespace
+
+void emit_prologue(Pass& pass) {
+  Prologue prologue(pass);
+  attempt(pass, [&] { prologue.emit(); });
+  prologue.define_names();
+}
+
+void fix_group_size(Pass& pass, const std::array<uint32_t, 3>& group) {
+  const auto fix = [&](unsigned builtin, uint32_t size) {
+    pass.symbols.define(*pass.kernel->builtin_symbols[builtin], {.number = size}, Symbol::Kind::declared, {});
+  };
+  for (unsigned axis = 0; axis < 3; ++axis) fix(group_size + axis, group[axis]);
+  fix(group_volume, group[0] * group[1] * group[2]);
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,98 @@
+// The stream of lines that files, macros and repetitions give.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "asm/assembler/text/diagnostics.hpp"
+
+namespace gcnkit::as {
+
+/// The lines of a macro or a repetition. `storage` keeps them alive unless they lie in a file.
+struct Body {
+  std::span<const Line> lines;
+  std::shared_ptr<const void> storage{};
+};
+
+struct Frame {
+  enum class Kind : uint8_t { file, macro, repetition };
+  struct Binding {
+    std::string name;
+    std::string value;
+  };
+  struct Conditional {
+    Place place;
+    bool in_else = false;
+  };
+
+  Kind kind = Kind::file;
+  Body body;
+  uint32_t expansion = 0;
+  std::vector<Binding> bindings{};
+  std::vector<std::string> values{};  ///< of .irp: its one binding's value in each round
+  uint64_t rounds = 1;
+  uint64_t round = 0;
+  uint64_t serial = 0;       ///< \@
+  uint64_t calls = 0;        ///< \+ of a macro
+  unsigned scope_depth = 0;  ///< at a macro's call
+  bool alternate = false;
+  size_t next = 0;
+  uint64_t weight = 1;  ///< the product of the rounds of all open frames
+  std::vector<Conditional> conditionals{};
+  std::optional<Claim> memory{};
+};
+
+class Reader {
+ public:
+  Reader(Diagnostics& diagnostics, const Limits& limits, Budget& budget)
+      : diagnostics_(diagnostics), limits_(limits), budget_(budget) {}
+
+  void push(Frame frame);
+  /// Moves to the next line. False at the end of the source.
+  bool advance();
+  /// The same, but false at the end of the innermost file or body.
+  bool advance_in_frame();
+
+  const Line& line() const { return line_; }
+  Place place() const { return {line_.file, line_.number, expansion_}; }
+  Frame& frame() { return frames_.back(); }
+
+  /// Takes the lines up to the one that closes the current one, with nesting. Throws Mistake if there is none.
+  Body capture(std::span<const std::string_view> openers, std::span<const std::string_view> closers);
+  void open_conditional();
+  /// Skips to just before the .else, .elseif or .endif of the innermost conditional, or to the end of the frame.
+  void skip_branch();
+  /// Leaves the innermost macro. False if there is none.
+  bool exit_macro();
+  /// Whether a macro that was called outside the scope at this depth has the word in an argument.
+  bool was_passed(std::string_view word, unsigned scope_depth) const;
+  /// Reads no further. The current line stays valid.
+  void stop() { is_stopped_ = true; }
+  /// Counts towards the limits on expansion.
+  void charge(uint64_t lines, uint64_t bytes);
+
+ private:
+  [[noreturn]] void too_long() const;
+  bool is_sure_to_be_too_long(const Frame& frame) const;
+  void substitute(std::string_view text, std::string& result);
+  bool next_round();
+
+  Diagnostics& diagnostics_;
+  const Limits& limits_;
+  Budget& budget_;
+  std::deque<Frame> frames_;
+  bool is_stopped_ = false;
+  Line line_;
+  uint32_t expansion_ = 0;
+  std::string expanded_;
+  uint64_t lines_read_ = 0;
+  uint64_t bytes_read_ = 0;
+  uint64_t deep_frames_ = 0;
+};
+
+}  // namespace gcnkit::as

@@ -1,0 +1,50 @@
+// The registers that a kernel descriptor gives each wave.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include <gcnkit/target.hpp>
+
+#include "asm/isa/descriptor.hpp"
+#include "asm/support/bytes.hpp"
+
+namespace gcnkit::isa {
+
+namespace rsrc3 {
+inline constexpr BitField accum_offset{0, 6};
+}  // namespace rsrc3
+
+inline constexpr unsigned max_user_sgprs = 16;
+/// RSRC1 counts SGPRs in eights on every generation, whatever the unit in which they are allocated.
+inline constexpr unsigned stated_sgpr_granule = 8;
+inline constexpr unsigned accum_offset_granule = 4;
+
+/// A count as a descriptor holds it: in granules, less one.
+constexpr unsigned granulate(unsigned count, unsigned granule) { return (std::max(count, 1U) - 1) / granule; }
+
+constexpr unsigned allocated_vgprs(const Processor& processor, uint32_t word) {
+  return (rsrc1::granulated_vgpr_count.get(word) + 1) * processor.vgpr_granule();
+}
+constexpr unsigned stated_sgprs(uint32_t word) {
+  return (rsrc1::granulated_sgpr_count.get(word) + 1) * stated_sgpr_granule;
+}
+constexpr unsigned allocated_sgprs(const Processor& processor, uint32_t word) {
+  return align_up(stated_sgprs(word), processor.sgpr_granule());
+}
+
+/// Where AGPRs follow the VGPRs in one file.
+constexpr unsigned first_agpr_after(unsigned vgprs) { return align_up(std::max(vgprs, 1U), accum_offset_granule); }
+
+constexpr bool may_use_xnack(const Target& target) {
+  return target.processor->has_xnack && target.xnack != Target::Feature::off;
+}
+
+constexpr unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask) {
+  // They lie in a fixed order at the end of a wave's SGPRs, so one that is used reserves those above it too.
+  if (flat_scratch) return processor.generation >= 8 ? 6 : 4;
+  if (xnack_mask && processor.generation >= 8) return 4;
+  return vcc ? 2 : 0;
+}
+
+}  // namespace gcnkit::isa

@@ -1,0 +1,23 @@
+// What an operand may be, for the assembler and the disassembler.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include <gcnkit/target.hpp>
+
+namespace gcnkit::isa {
+
+/// Of VGPRs, and of AGPRs. No file has more registers that an instruction can name.
+inline constexpr uint16_t max_registers = 256;
+
+constexpr bool is_inline_integer(int64_t value) { return value >= -16 && value <= 64; }
+
+/// A tuple of registers starts at a multiple of this.
+constexpr unsigned scalar_alignment(unsigned count) { return std::min(std::bit_ceil(count), 4U); }
+constexpr unsigned vector_alignment(const Processor& processor, unsigned count) {
+  return processor.unified_vgprs && count > 1 ? 2 : 1;
+}
+
+}  // namespace gcnkit::isa

@@ -1,0 +1,59 @@
+// The names of instructions: how they differ between generations, and the suffixes that pick an encoding.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace gcnkit::isa {
+
+/// One meaning with the same operands.
+struct Spelling {
+  std::string_view gfx6, gfx7, gfx8, gfx9;
+
+  constexpr std::string_view on(unsigned generation) const {
+    return generation == 6 ? gfx6 : generation == 7 ? gfx7 : generation == 8 ? gfx8 : gfx9;
+  }
+};
+
+inline constexpr Spelling spellings[] = {
+    {"v_add_i32", "v_add_i32", "v_add_u32", "v_add_co_u32"},
+    {"v_sub_i32", "v_sub_i32", "v_sub_u32", "v_sub_co_u32"},
+    {"v_subrev_i32", "v_subrev_i32", "v_subrev_u32", "v_subrev_co_u32"},
+    {"v_addc_u32", "v_addc_u32", "v_addc_u32", "v_addc_co_u32"},
+    {"v_subb_u32", "v_subb_u32", "v_subb_u32", "v_subb_co_u32"},
+    {"v_subbrev_u32", "v_subbrev_u32", "v_subbrev_u32", "v_subbrev_co_u32"},
+    {"", "", "v_mad_f16", "v_mad_legacy_f16"},
+    {"", "", "v_mad_u16", "v_mad_legacy_u16"},
+    {"", "", "v_mad_i16", "v_mad_legacy_i16"},
+    {"", "", "v_fma_f16", "v_fma_legacy_f16"},
+    {"", "", "v_div_fixup_f16", "v_div_fixup_legacy_f16"},
+    {"", "", "v_interp_p2_f16", "v_interp_p2_legacy_f16"},
+};
+
+/// A generation's name for what gfx9 calls `name`.
+constexpr std::string_view spelling_for(unsigned generation, std::string_view name) {
+  for (const Spelling& row : spellings) {
+    if (row.gfx9 == name && !row.on(generation).empty()) return row.on(generation);
+  }
+  return name;
+}
+
+/// The reverse.
+constexpr std::string_view common_name(unsigned generation, std::string_view mnemonic) {
+  for (const Spelling& row : spellings) {
+    if (row.on(generation) == mnemonic) return row.gfx9;
+  }
+  return mnemonic;
+}
+
+/// By Suffix.
+inline constexpr std::string_view suffixes[] = {"", "_e32", "_e64", "_dpp", "_sdwa"};
+
+constexpr std::string_view base_name(std::string_view mnemonic) {
+  for (const std::string_view suffix : std::span(suffixes).subspan(1)) {
+    if (mnemonic.ends_with(suffix)) return mnemonic.substr(0, mnemonic.size() - suffix.size());
+  }
+  return mnemonic;
+}
+
+}  // namespace gcnkit::isa
