@@ -7,7 +7,7 @@ endforeach()
 find_package(GIF REQUIRED)
 find_package(PNG REQUIRED)
 gcnkit_program(gcnkit-wave
-  gif_file.cpp inputs.cpp main.cpp painter.cpp png_file.cpp progress_bar.cpp ranks.cpp report.cpp scene.cpp
+  gif_file.cpp inputs.cpp lzw.cpp main.cpp painter.cpp png_file.cpp progress_bar.cpp ranks.cpp report.cpp scene.cpp
   simulation.cpp slab.cpp)
 target_link_libraries(gcnkit-wave PRIVATE wave_solver gcnkit_command_line GIF::GIF PNG::PNG)
 target_compile_options(gcnkit-wave PRIVATE -O3 -fno-trapping-math)  # vectorises the loops over a row

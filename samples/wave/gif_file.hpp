@@ -7,6 +7,7 @@
 
 #include <gcnkit/files.hpp>
 
+#include "lzw.hpp"
 #include "painter.hpp"
 
 struct GifFileType;
@@ -22,11 +23,21 @@ class GifWriter {
   void commit();
 
  private:
+  struct Box {
+    uint32_t left, top, right, bottom;
+  };
+
+  /// Brings `screen_` up to date. Returns a box round all that changed, of at least a pixel.
+  Box paint();
+  void put_image(Box box);
   void check(int status) const;
   void flush();
 
   Painter& painter_;
   std::vector<uint8_t> palette_indices_;  ///< by tone
+  std::vector<Tone> ground_;
+  std::vector<uint8_t> screen_;  ///< what the frames so far show
+  LzwEncoder lzw_;
   gcnkit::OutputFile file_;
   std::vector<std::byte> encoded_;
   std::unique_ptr<GifFileType, void (*)(GifFileType*)> gif_;

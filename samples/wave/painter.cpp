@@ -23,7 +23,6 @@ constexpr std::array<Light, 9> ramp{{{205, 250, 255},
                                      {255, 240, 190}}};
 constexpr Light wall{200, 208, 220};
 
-constexpr uint32_t exposure_samples_a_side = 256;
 /// A cell below this share of the largest is not moving.
 constexpr float still_share = 0.01F;
 /// This share of the moving cells stays below the scale.
@@ -35,12 +34,8 @@ constexpr int wave_bits = 9;
 constexpr int zero_wave = (1 << (wave_bits - 1)) - 1;
 constexpr int last_medium = UINT16_MAX >> wave_bits;
 
-Tone tone_of(Shade shade) {
-  // NOLINTBEGIN(bugprone-incorrect-roundings): neither is negative, and lround would not be vectorised
-  return static_cast<int>(shade.medium * last_medium + 0.5F) << wave_bits |
-         static_cast<int>((shade.wave + 1) * zero_wave + 0.5F);
-  // NOLINTEND(bugprone-incorrect-roundings)
-}
+// NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative, and lround would not be vectorised
+int nearest(float value) { return static_cast<int>(value + 0.5F); }
 
 }  // namespace
 
@@ -66,15 +61,14 @@ Painter::Painter(const Inputs& inputs, Rows field, uint32_t stride)
       stride_(stride),
       size_{divide_up(inputs.size.width, stride), divide_up(inputs.size.height, stride)},
       values_(inputs.size.width),
-      velocities_(inputs.size.width),
       tones_(size_.width) {}
 
-void Painter::expose() {
+void Painter::expose(uint32_t samples_a_side) {
   const Size size = inputs_.size;
   std::vector<float> magnitudes{0};
-  for (uint32_t y = 1; y < size.height; y += divide_up(size.height, exposure_samples_a_side)) {
+  for (uint32_t y = 1; y < size.height; y += divide_up(size.height, samples_a_side)) {
     field_(y, values_);
-    for (uint32_t x = 1; x < size.width; x += divide_up(size.width, exposure_samples_a_side)) {
+    for (uint32_t x = 1; x < size.width; x += divide_up(size.width, samples_a_side)) {
       if (std::isfinite(values_[x])) magnitudes.push_back(std::abs(values_[x]));
     }
   }
@@ -85,19 +79,27 @@ void Painter::expose() {
   scale_ = std::max({*scale, scale_ * slowest_fade, std::numeric_limits<float>::min()});
 }
 
-std::span<const Tone> Painter::row(uint32_t y) {
-  field_(y * stride_, values_);
-  inputs_.velocity(y * stride_, velocities_);
-  for (size_t x = 1; x < tones_.size() && stride_ > 1; ++x) {
-    values_[x] = values_[x * stride_];
-    velocities_[x] = velocities_[x * stride_];
-  }
-  for (size_t x = 0; x < tones_.size(); ++x) {
-    // A soft limit keeps both a focus and a faint echo readable. The comparisons turn NaN into 0.
-    const float value = values_[x] / scale_;
-    const float wave = value / (0.5F + std::abs(value));
-    const float medium = 1 - std::abs(velocities_[x]) / inputs_.fastest;
-    tones_[x] = tone_of({std::abs(wave) <= 1 ? wave : 0, medium > 0 ? medium : 0});
+std::span<const float> Painter::cells_of(const Rows& rows, uint32_t y) {
+  rows(y * stride_, values_);
+  const size_t stride = stride_;
+  for (size_t x = 1; x < size_.width && stride > 1; ++x) values_[x] = values_[x * stride];
+  return std::span(values_).first(size_.width);
+}
+
+// The comparisons here and in paint_waves() turn NaN into 0.
+void Painter::paint_ground(uint32_t y, std::span<Tone> ground) {
+  std::ranges::transform(cells_of(inputs_.velocity, y), ground.begin(), [fastest = inputs_.fastest](float velocity) {
+    const float medium = 1 - std::abs(velocity) / fastest;
+    return nearest((medium > 0 ? medium : 0) * last_medium) << wave_bits;
+  });
+}
+
+std::span<const Tone> Painter::paint_waves(uint32_t y, std::span<const Tone> ground) {
+  const std::span values = cells_of(field_, y);
+  for (size_t x = 0; x < values.size(); ++x) {
+    // A soft limit keeps both a focus and a faint echo readable.
+    const float wave = values[x] / (scale_ / 2 + std::abs(values[x]));
+    tones_[x] = ground[x] | nearest(((std::abs(wave) <= 1 ? wave : 0) + 1) * zero_wave);
   }
   return tones_;
 }

@@ -42,18 +42,23 @@ class Painter {
   Size size() const { return size_; }
 
   /// Fits the scale to the field as it is now. From one frame to the next the scale only falls slowly.
-  void expose();
+  void expose(uint32_t samples_a_side = 256);
 
-  std::span<const Tone> row(uint32_t y);
+  /// A row's media. They never change, so an animation can keep them.
+  void paint_ground(uint32_t y, std::span<Tone> ground);
+  /// That ground with the field on it. The result lasts until the next call.
+  std::span<const Tone> paint_waves(uint32_t y, std::span<const Tone> ground);
 
  private:
+  /// The cells that a row of pixels shows.
+  std::span<const float> cells_of(const Rows& rows, uint32_t y);
+
   const Inputs& inputs_;
   Rows field_;
   uint32_t stride_;
   Size size_;
   float scale_ = 0;
   std::vector<float> values_;
-  std::vector<float> velocities_;
   std::vector<Tone> tones_;
 };
 

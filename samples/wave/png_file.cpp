@@ -49,9 +49,11 @@ void write_png(const std::filesystem::path& path, Painter& painter) {
 
   painter.expose();
   const std::vector<Colour> table = tabulate(colour_of);
+  std::vector<Tone> ground(size.width);
   std::vector<Colour> colours(size.width);
   for (uint32_t y = 0; y < size.height; ++y) {
-    std::ranges::transform(painter.row(y), colours.begin(), [&](Tone tone) { return table[tone]; });
+    painter.paint_ground(y, ground);
+    std::ranges::transform(painter.paint_waves(y, ground), colours.begin(), [&](Tone tone) { return table[tone]; });
     png_write_row(encoder.png, reinterpret_cast<png_const_bytep>(colours.data()));
   }
   png_write_end(encoder.png, nullptr);

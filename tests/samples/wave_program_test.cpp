@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstring>
 #include <memory>
+#include <random>
 
 #include "tests/support/sandbox.hpp"
 
@@ -17,6 +18,37 @@ using testing::HasSubstr;
 class WaveProgram : public Sandbox {
  protected:
   static std::string wave(const std::string& rest) { return "gcnkit-wave --device cpu " + rest; }
+
+  std::vector<png_color> picture(const std::string& options, uint32_t width, uint32_t height) const {
+    output_of(wave(options));
+    png_image image{.version = PNG_IMAGE_VERSION};
+    EXPECT_TRUE(png_image_begin_read_from_file(&image, path("wave.png").c_str()));
+    EXPECT_EQ(std::pair(image.width, image.height), std::pair(width, height));
+    image.format = PNG_FORMAT_RGB;
+    std::vector<png_color> pixels(size_t{image.width} * image.height);
+    EXPECT_TRUE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr));
+    return pixels;
+  }
+
+  /// What a viewer shows after each frame, as giflib decodes them.
+  std::vector<std::vector<GifColorType>> animation(const std::string& options, int width, int height) const {
+    output_of(wave(options + " -o Wave.GIF"));
+    const auto close = [](GifFileType* gif) { DGifCloseFile(gif, nullptr); };
+    const std::unique_ptr<GifFileType, decltype(close)> gif(DGifOpenFileName(path("Wave.GIF").c_str(), nullptr));
+    if (!gif || DGifSlurp(gif.get()) != GIF_OK) return {};
+    EXPECT_EQ(std::pair(gif->SWidth, gif->SHeight), std::pair(width, height));
+    std::vector<GifColorType> screen(width * height);
+    std::vector<std::vector<GifColorType>> screens;
+    for (const SavedImage& frame : std::span(gif->SavedImages, gif->ImageCount)) {
+      const GifImageDesc& box = frame.ImageDesc;
+      for (int i = 0; i < box.Width * box.Height; ++i) {
+        screen.at((box.Top + i / box.Width) * width + box.Left + i % box.Width) =
+            gif->SColorMap->Colors[frame.RasterBits[i]];
+      }
+      screens.push_back(screen);
+    }
+    return screens;
+  }
 };
 
 // One step from a spike of 8 with (v dt / dx)^2 = 1/4: the spike falls to 0, and its neighbours rise to 2.
@@ -83,31 +115,41 @@ TEST_F(WaveProgram, DrawsCrestsWarmTroughsColdAndTheLensLighter) {
   std::vector<float> field = spike;
   field[12] = -8;
   write("u.npy", npy_file("<f4", "(4, 5)", bytes_of(field)));
-  const auto pixels_of = [&](const std::string& options, uint32_t width, uint32_t height) {
-    output_of(wave(options + " --steps 0"));
-    png_image image{.version = PNG_IMAGE_VERSION};
-    EXPECT_TRUE(png_image_begin_read_from_file(&image, path("wave.png").c_str()));
-    EXPECT_EQ(std::pair(image.width, image.height), std::pair(width, height));
-    image.format = PNG_FORMAT_RGB;
-    std::vector<png_color> pixels(size_t{image.width} * image.height);
-    EXPECT_TRUE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr));
-    return pixels;
-  };
-  const auto small = pixels_of("--initial u.npy", 5, 4);
+  const auto small = picture("--initial u.npy --steps 0", 5, 4);
   EXPECT_GT(small.at(7).red, small.at(7).blue + 100);
   EXPECT_GT(small.at(12).blue, small.at(12).red + 100);
-  const auto scene = pixels_of("--size 200x100", 200, 100);
+  const auto scene = picture("--size 200x100 --steps 0", 200, 100);
   EXPECT_GT(scene.at(50 * 200 + 92).green, scene.at(50 * 200 + 190).green + 15);
 }
 
 TEST_F(WaveProgram, AnimatesFromTheFirstStepToTheLast) {
-  output_of(wave("--size 2050x40 --steps 9 -o Wave.GIF"));
-  const auto close = [](GifFileType* gif) { DGifCloseFile(gif, nullptr); };
-  const std::unique_ptr<GifFileType, decltype(close)> gif(DGifOpenFileName(path("Wave.GIF").c_str(), nullptr));
-  ASSERT_TRUE(gif && DGifSlurp(gif.get()) == GIF_OK);
-  EXPECT_EQ(std::pair(gif->SWidth, gif->SHeight), std::pair(684, 14));
-  ASSERT_EQ(gif->ImageCount, 10);
-  EXPECT_NE(std::memcmp(gif->SavedImages[0].RasterBits, gif->SavedImages[9].RasterBits, 684 * 14), 0);
+  EXPECT_EQ(animation("--size 2050x40 --steps 9", 684, 14).size(), 10);
+  EXPECT_EQ(animation("--size 3 --steps 2 --velocity 0", 3, 3).size(), 3) << "frames in which nothing changes";
+}
+
+// The noise fills the compressor's table many times, and its patch spreads, so each frame has another box.
+TEST_F(WaveProgram, EachFrameShowsItsStep) {
+  constexpr int width = 301, height = 203, border = 20;
+  std::vector<float> noise(width * height);
+  std::mt19937 random(width);
+  for (int y = border; y < height - border; ++y) {
+    for (int x = 2 * border; x < width - border; ++x) noise[y * width + x] = random() % 2 == 0 ? 1 : -1;
+  }
+  write("u.npy", npy_file("<f4", "(203, 301)", bytes_of(noise)));
+  const auto screens = animation("--initial u.npy --steps 5", width, height);
+  ASSERT_EQ(screens.size(), 6);
+  for (const int step : {0, 5}) {
+    output_of(wave("--initial u.npy -o out.npy --steps " + std::to_string(step)));
+    const std::string file = read("out.npy");
+    std::memcpy(noise.data(), &file[file.size() - sizeof(float) * noise.size()], sizeof(float) * noise.size());
+    for (size_t i = 0; i < noise.size(); ++i) {
+      const int warmth = screens[step][i].Red - screens[step][i].Blue;
+      const bool is_right = noise[i] > 0.3F    ? warmth > 20
+                            : noise[i] < -0.3F ? warmth < -50
+                                               : noise[i] != 0 || std::abs(warmth) < 20;
+      ASSERT_TRUE(is_right) << "step " << step << ", cell " << i << " of " << noise[i] << ": " << warmth;
+    }
+  }
 }
 
 TEST_F(WaveProgram, ReportsAsJsonAndWritesNothingElse) {
