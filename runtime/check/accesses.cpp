@@ -61,6 +61,7 @@ void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
   Stamp stamp = wave.stamp(kind.space == Space::lds && !site.instruction.lds ? lds_queue : site.queue);
   if (site.queue == no_queue) stamp.time = wave.times().finished[lds_queue];  // an ALU operand is read at once
   stamp.mode = mode_of(kind, site);
+  stamp.announces = signalling_.announces(wave, stamp, transfer);
   kind.space == Space::lds ? access_lds(wave, transfer, stamp) : access_global(wave, transfer, stamp);
 }
 

@@ -19,6 +19,7 @@ class Accesses {
 
   /// Whether memory has changed that is not an argument's.
   bool wrote_elsewhere() const;
+  bool peeked_early() const { return signalling_.peeked_early; }
 
  private:
   struct Read {

@@ -41,12 +41,13 @@ std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, st
                            const CheckOptions& options) {
   const CodeObject& code = kernel.code_object();
   const auto program = lifter::Program::of(code, kernel.info());
-  bool repeatable = false;
+  bool repeatable = false, peeked_early = false;
   const auto run = [&](const checker::Schedule& schedule) {
     checker::Checker checker(options.facts, buffers_of(kernel.info(), arguments), schedule);
     try {
       detail::Observed::run(kernel, launch, arguments, checker);
       repeatable = checker.is_repeatable();
+      peeked_early |= checker.peeked_early();
     } catch (const detail::NotResident& refusal) {
       std::vector<Finding> findings = check(code, kernel.info(), options);
       findings.push_back(not_resident({program, options.facts}, refusal.what()));
@@ -64,7 +65,10 @@ std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, st
   std::vector<Finding> findings = run({});
   if (!findings.empty() || !repeatable) return findings;
   start.restore();
-  return run(checker::Schedule::contrary());
+  findings = run(checker::Schedule::contrary());
+  if (!findings.empty() || !repeatable || !peeked_early) return findings;
+  start.restore();
+  return run(checker::Schedule::patient());
 }
 
 }  // namespace gcnkit

@@ -171,6 +171,8 @@ void Checker::explain(const cpu::Fault& fault) {
 
 bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }
 
+bool Checker::peeked_early() const { return watching_->accesses.peeked_early(); }
+
 std::vector<Finding> Checker::findings(const Target& target) const {
   std::vector<Finding> all =
       static_findings(target, watching_->log.places, std::bind_front(&Watching::refutes, watching_.get()));

@@ -27,6 +27,8 @@ class Checker : public cpu::Observer {
   void explain(const cpu::Fault& fault);
   /// Whether the dispatch has changed only its buffers, so that it can be run again from a copy of them.
   bool is_repeatable() const;
+  /// Whether a wave looked at a flag only once, and too soon to run what it guards.
+  bool peeked_early() const;
   /// The static ones too. The dispatch must have begun.
   std::vector<Finding> findings(const Target& target) const;
 

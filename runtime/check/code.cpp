@@ -101,7 +101,7 @@ Code::Code(const lifter::Program& program) : program(program) {
 bool Code::listens() const {
   return std::ranges::any_of(sites_, [](const Site& site) {
     if (site.queue == gws_queue) return site.instruction.name() == "ds_gws_sema_p";
-    return site.loads() && (site.spins || site.bypasses_cache || site.step.is(is::store));
+    return site.spins || site.acquires(emulation::Space::global);
   });
 }
 

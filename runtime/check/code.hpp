@@ -42,6 +42,10 @@ struct Site {
   bool loads() const { return dependence == Dependence::memory && !step.writes[0].empty(); }
   /// Whether it waits for a flag, in a way that can see the flag change.
   bool polls(emulation::Space space) const { return spins && (bypasses_cache || space == emulation::Space::lds); }
+  /// Whether it can see another wave's signal.
+  bool acquires(emulation::Space space) const {
+    return loads() && (polls(space) || bypasses_cache || step.is(analysis::is::store));
+  }
   std::string text(const Processor& processor) const;
 
   isa::Instruction instruction;
@@ -53,6 +57,7 @@ struct Site {
   Dependence dependence = Dependence::on_any;
   bool copies_scalar = false;   ///< it moves a constant or an SGPR into a VGPR
   bool spins = false;           ///< it reads one place again and again, until the value ends its loop
+  bool peeks = false;           ///< it reads a word once, with glc, and the value guards other loads
   bool guesses = false;         ///< it loads the value that a compare-and-swap tries first
   bool bypasses_cache = false;  ///< by glc, or by an invalidate in that loop
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <set>
 #include <vector>
 
 namespace gcnkit::checker {
@@ -112,12 +113,29 @@ void study_loop(std::span<Site> before, std::span<Site> loop) {
   }
 }
 
-/// `rest` starts with a load.
+/// `rest` starts with a load. These are the instructions that follow it closely, up to any barrier.
+std::span<const Site> aftermath(std::span<const Site> rest) {
+  const auto near = rest.first(std::min(rest.size(), longest_loop)).subspan(1);
+  return {near.begin(), std::ranges::find_if(near, meets_others)};
+}
+
+bool guards_a_load(std::span<const Site> rest) {
+  Registers loaded;
+  loaded.set(rest.front().step.writes[0]);
+  bool is_guarded = false;
+  for (const Site& site : aftermath(rest)) {
+    if (is_guarded && site.loads() && site.queue != lds_queue) return true;
+    is_guarded |= branches_on(site, loaded);
+    loaded.flow_through(site.step);
+    is_guarded |= loaded.any(analysis::exec);
+  }
+  return false;
+}
+
 bool feeds_compare_swap(std::span<const Site> rest) {
   Registers loaded;
   loaded.set(rest.front().step.writes[0]);
-  for (const Site& site : rest.first(std::min(rest.size(), longest_loop)).subspan(1)) {
-    if (meets_others(site)) break;
+  for (const Site& site : aftermath(rest)) {
     const Range data = site.step.reads[Step::data];
     const Range expected{static_cast<uint16_t>(site.step.is(is::lds) ? data.first : (data.first + data.end) / 2),
                          data.end};
@@ -127,21 +145,49 @@ bool feeds_compare_swap(std::span<const Site> rest) {
   return false;
 }
 
+/// Null unless the instruction branches to one of `sites`.
+const Site* target_of(std::span<const Site> sites, const Site& site) {
+  if (!site.instruction.opcode->has(isa::Opcode::branches) || site.step.is(is::call)) return nullptr;
+  const auto target = std::ranges::lower_bound(sites, site.instruction.branch_target(), {},
+                                               [](const Site& each) { return each.instruction.address; });
+  return target != sites.end() ? &*target : nullptr;
+}
+
+/// Whether a short path leads from one to the other. A branch backwards need not close a loop: compilers share exits.
+bool leads_to(std::span<const Site> sites, const Site& from, const Site& to) {
+  std::set<const Site*> reached{&from};
+  for (size_t length = 0; length < longest_loop && !reached.contains(&to); ++length) {
+    std::set<const Site*> next;
+    for (const Site* site : reached) {
+      if (const Site* target = target_of(sites, *site)) next.insert(target);
+      const bool goes_on = site->role != Site::Role::end && site->instruction.name() != "s_branch";
+      if (goes_on && site != &sites.back()) next.insert(site + 1);
+    }
+    reached = std::move(next);
+  }
+  return reached.contains(&to);
+}
+
+void mark_spins(std::span<Site> sites) {
+  for (const Site& last : sites) {
+    const Site* first = target_of(sites, last);
+    if (first == nullptr || first->index > last.index || last.index - first->index >= longest_loop) continue;
+    const std::span loop = sites.subspan(first->index, last.index - first->index + 1);
+    if (std::ranges::any_of(loop, meets_others) || !leads_to(sites, *first, last)) continue;
+    study_loop(sites.first(first->index), loop);
+  }
+}
+
 }  // namespace
 
 void mark_flag_reads(std::span<Site> sites) {
-  if (std::ranges::any_of(sites, is_compare_swap)) {
-    for (Site& site : sites) {
-      site.guesses = site.loads() && !site.step.is(is::store) && feeds_compare_swap(sites.subspan(site.index));
-    }
-  }
-  for (const Site& last : sites) {
-    if (!last.instruction.opcode->has(isa::Opcode::branches) || last.step.is(is::call)) continue;
-    const auto first = std::ranges::lower_bound(sites, last.instruction.branch_target(), {},
-                                                [](const Site& site) { return site.instruction.address; });
-    if (first == sites.end() || first->index > last.index || last.index - first->index >= longest_loop) continue;
-    const std::span loop(first, last.index - first->index + 1);
-    if (std::ranges::none_of(loop, meets_others)) study_loop({sites.begin(), first}, loop);
+  mark_spins(sites);
+  const bool has_compare_swap = std::ranges::any_of(sites, is_compare_swap);
+  for (Site& site : sites) {
+    if (!site.loads()) continue;
+    const std::span rest = sites.subspan(site.index);
+    site.peeks = !site.spins && site.instruction.glc && guards_a_load(rest);
+    site.guesses = has_compare_swap && !site.step.is(is::store) && feeds_compare_swap(rest);
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace gcnkit::checker {
 
-/// Sets Site::spins and Site::guesses, and Site::bypasses_cache for a loop that invalidates.
+/// Sets Site::spins, peeks and guesses, and bypasses_cache for a loop that invalidates.
 void mark_flag_reads(std::span<Site> sites);
 
 }  // namespace gcnkit::checker

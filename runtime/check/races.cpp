@@ -63,10 +63,15 @@ bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
   return earlier.writes() && wave_.knows_issued(earlier) && signalling_.was_observed(wave_, space_, earlier, address);
 }
 
-bool Races::is_harmless(const Stamp& earlier, const Stamp& later, bool repeats_value) const {
+bool Races::is_harmless(const Stamp& earlier, const Stamp& later, bool repeats_value) {
   const Site& before = log_.site_of(earlier);
   const Site& now = *wave_.site;
   if (before.polls(space_) || now.polls(space_)) return true;
+  if (now.peeks && earlier.announces) return true;
+  if (before.peeks && later.announces) {
+    signalling_.peeked_early = true;
+    return true;
+  }
   if ((before.guesses && later.mode == Mode::atomic) || (now.guesses && earlier.mode == Mode::atomic)) return true;
   // The lanes of a load into LDS, and the waves that all set a word of LDS to one value.
   return space_ == Space::lds && earlier.site == later.site && (earlier.wave == later.wave || repeats_value);
@@ -146,6 +151,12 @@ void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
   finding->notes = {
       log_.note(other, fmt::format("{} {} it here", log_.names.who(earlier.wave), verb_of(earlier.mode)))};
   finding->fix = std::move(fix);
+  const auto may_be_flag = [&](const Stamp& read, const Stamp& store) {
+    return log_.site_of(read).peeks && store.mode == Mode::write;
+  };
+  if (may_be_flag(earlier, later) || may_be_flag(later, earlier)) {
+    finding->fix += "; if the word is a flag, set it after the data's stores and 's_waitcnt vmcnt(0)'";
+  }
 }
 
 }  // namespace gcnkit::checker

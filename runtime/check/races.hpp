@@ -17,7 +17,7 @@ class Races {
 
  private:
   bool is_ordered(const Stamp& earlier, uint64_t address) const;
-  bool is_harmless(const Stamp& earlier, const Stamp& later, bool repeats_value) const;
+  bool is_harmless(const Stamp& earlier, const Stamp& later, bool repeats_value);
   void report(const Stamp& seen, const Stamp& access, uint64_t address);
   /// Why nothing orders the two, and the fix.
   std::pair<std::string, std::string> explain(const Stamp& earlier) const;

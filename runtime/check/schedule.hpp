@@ -14,12 +14,15 @@ class Schedule {
   Schedule() : Schedule(Kind::in_order, 0) {}
   /// The opposite: later waves start first, and all take turns at each access.
   static Schedule contrary() { return {Kind::contrary, 0}; }
+  /// In order, but a wave that reads a flag only once lets the others go first.
+  static Schedule patient() { return {Kind::patient, 0}; }
   /// Waves start in any order, and lose their turn now and then before an access.
   static Schedule random(uint64_t seed) { return {Kind::random, seed}; }
 
   /// As Observer::delay.
   unsigned delay(const cpu::Observer::Position& next, const Code& code) {
     if (kind_ == Kind::in_order) return 0;
+    if (kind_ == Kind::patient) return code.at(next.pc).peeks ? patience : 0;
     if (next.pc == 0) return kind_ == Kind::contrary ? reversed_start(next) : random_() % longest_random_start;
     if (code.at(next.pc).queue == no_queue) return 0;
     if (kind_ == Kind::contrary) return 1;
@@ -27,8 +30,9 @@ class Schedule {
   }
 
  private:
-  enum class Kind : uint8_t { in_order, contrary, random };
+  enum class Kind : uint8_t { in_order, contrary, patient, random };
 
+  static constexpr unsigned patience = 64;
   static constexpr unsigned longest_random_start = 16;
   static constexpr unsigned accesses_a_pause = 4;
   static constexpr unsigned longest_pause = 4;

@@ -40,6 +40,7 @@ struct Stamp {
   uint32_t lane : 6 = 0;
   int8_t origin = 0;
   uint8_t stride = 0;
+  bool announces = false;  ///< a plain store that has the shape of a release
 };
 
 struct Record : Stamp {

@@ -29,6 +29,20 @@ bool scatters(const cpu::Transfer& transfer) {
   return false;
 }
 
+/// One wave's LDS accesses stay in order, so whoever sees one knows that those before it are done, with no wait.
+Clock clock_on_signal(const Wave& wave) {
+  Clock clock = wave.clock;
+  Times& own = clock.own_group[wave.id.in_group()];
+  if (wave.site->step.is(is::lds) && own.finished[lds_queue] >= wave.last_detour) {
+    own.finished[lds_queue] = own.issued[lds_queue];
+  }
+  return clock;
+}
+
+bool is_plain_global_store(const Stamp& stamp, Space space) {
+  return stamp.mode == Mode::write && stamp.queue == vector_queue && space == Space::global;
+}
+
 size_t index_of(Space space) { return static_cast<size_t>(space); }
 uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_queue + store.queue; }
 
@@ -37,10 +51,11 @@ uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_q
 Signalling::Signalling(const Code& code) : pools_(code.sites().size()) {
   for (const Site& site : code.sites()) {
     if (!site.loads()) continue;
+    has_peeks_ |= site.peeks;
     for (const Space space : {Space::global, Space::lds}) {
       if (!site.step.is(is::flat) && site.step.is(is::lds) != (space == Space::lds)) continue;
       has_polls_[index_of(space)] |= site.polls(space);
-      has_acquires_[index_of(space)] |= site.polls(space) || site.bypasses_cache || site.step.is(is::store);
+      has_acquires_[index_of(space)] |= site.acquires(space);
     }
   }
 }
@@ -49,23 +64,36 @@ void Signalling::remember(const Wave& wave, const Stamp& store) {
   std::deque<Past>& pasts = pasts_[source_of(store)];
   if (!pasts.empty() && pasts.back().time == store.time) return;
   if (pasts.size() == pasts_kept) pasts.pop_front();
-  pasts.push_back({store.time, wave.clock});
+  pasts.push_back({store.time, clock_on_signal(wave)});
+}
+
+bool Signalling::announces(const Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer) const {
+  const emulation::AccessKind kind = transfer.request.kind;
+  if (!has_peeks_ || !is_plain_global_store(stamp, kind.space)) return false;
+  const auto& [time, others] = wave.last_store;
+  const bool has_news = time != 0 && others == wave.clock.others;
+  return has_news && wave.times().finished[vector_queue] >= time && kind.bytes <= sizeof(uint64_t) &&
+         !scatters(transfer);
 }
 
 bool Signalling::begin(Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer) {
   const emulation::AccessKind kind = transfer.request.kind;
   const size_t space = index_of(kind.space);
-  if (stamp.mode == Mode::write && has_polls_[space]) remember(wave, stamp);
+  if (stamp.queue == lds_queue && !wave.site->step.is(is::lds))
+    wave.last_detour = std::max(wave.last_detour, stamp.time);
+  if (has_peeks_ && is_plain_global_store(stamp, kind.space)) wave.last_store = {stamp.time, wave.clock.others};
+  if (stamp.announces || (stamp.mode == Mode::write && has_polls_[space])) remember(wave, stamp);
   wave_ = &wave;
   space_ = kind.space;
   polls_ = wave.site->polls(kind.space);
-  acquires_ = kind.coherent || polls_;
+  peeks_ = wave.site->peeks;
+  acquires_ = kind.coherent || polls_ || peeks_;
   releases_ = kind.atomic() && has_acquires_[space];
   pool_acquired_ = false;
   acquired_ = {};
   if (releases_) {
     // An atomic passes on what those before it released, so what it acquires there need not be added.
-    released_ = wave.clock.release();
+    released_ = clock_on_signal(wave).release();
     if (!pools_[stamp.site]) pools_[stamp.site] = scatters(transfer);
     if (pools_[stamp.site]) signals_of(wave, space_)[pool].released.join(released_);
   }
@@ -78,7 +106,7 @@ void Signalling::take(const Knowledge& knowledge) {
 
 void Signalling::acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses) {
   for (const Record& store : accesses) {
-    if ((store.bytes & bytes) == 0 || store.mode != Mode::write) continue;
+    if ((store.bytes & bytes) == 0 || store.mode != Mode::write || !(polls_ || store.announces)) continue;
     take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->clock.release());
     Signals& signals = signals_of(*wave_, space_);
     signals[key_of(signals, line + std::countr_zero(store.bytes & bytes))].observed = true;
@@ -93,7 +121,7 @@ void Signalling::acquire(Signals& signals, uint64_t key) {
 }
 
 void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) {
-  if (polls_) acquire_stores(line, bytes, accesses);
+  if (polls_ || peeks_) acquire_stores(line, bytes, accesses);
   Signals& signals = signals_of(*wave_, space_);
   if (signals.empty() && !releases_) return;
   const bool follows_pool =

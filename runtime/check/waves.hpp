@@ -19,6 +19,11 @@ struct Invalidate {
   Clock before{};
 };
 
+struct LastStore {
+  uint32_t time = 0;   ///< in the vector queue; 0 for none
+  Knowledge others{};  ///< what its wave knew of other workgroups
+};
+
 struct Wave {
   Times& times() { return clock.own_group[id.in_group()]; }
   const Times& times() const { return clock.own_group[id.in_group()]; }
@@ -61,6 +66,9 @@ struct Wave {
   bool invalidating_scalars = false;   ///< s_dcache_inv has yet to be waited for
   /// By Cache, its last two: a wave may be one ahead of those that rely on it.
   std::array<std::array<Invalidate, 2>, cache_count> invalidates{};
+  LastStore last_store{};
+  /// In the LDS queue: its last access to GDS or through a flat address, which other LDS accesses may overtake.
+  uint32_t last_detour = 0;
   Definedness registers;
 };
 

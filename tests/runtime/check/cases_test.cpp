@@ -209,19 +209,21 @@ TEST(Check, ACompiledFlagGivesOrder) {
         data[0] = 5;
         __opencl_atomic_store(flag, 1, RELEASE, memory_scope_device);
       } else {
-        while (__opencl_atomic_load(flag, memory_order_acquire, memory_scope_device) == 0) {}
+        TEST(__opencl_atomic_load(flag, memory_order_acquire, memory_scope_device) == 0) UNSET;
         data[1] = data[0];
       }
     })";
   const auto device = Device::open({.kind = DeviceKind::cpu});
-  const auto report = [&](const std::string& order) {
-    const auto module = device.load(
-        assemble(source, {.definitions = {{"RELEASE", order}}, .compiler_options = {"-cl-std=CL2.0"}}, "flag.cl"));
-    return report_of(check(module.kernel(), {.grid = {2}, .group = {1}},
-                           std::vector<Argument>{device.allocate<int>(2), device.allocate_bytes(4)}));
-  };
-  EXPECT_EQ(report("memory_order_release"), "");
-  EXPECT_THAT(report("memory_order_relaxed"), HasSubstr("[race-global]"));
+  for (const auto& [test, unset] : {std::pair{"while", "continue"}, {"if", "return"}}) {
+    const auto report = [&](const std::string& order) {
+      const AssembleOptions options{.definitions = {{"RELEASE", order}, {"TEST", test}, {"UNSET", unset}},
+                                    .compiler_options = {"-cl-std=CL2.0"}};
+      return report_of(check(device.load(assemble(source, options, "flag.cl")).kernel(), {.grid = {2}, .group = {1}},
+                             std::vector<Argument>{device.allocate<int>(2), device.allocate_bytes(4)}));
+    };
+    EXPECT_EQ(report("memory_order_release"), "") << test;
+    EXPECT_THAT(report("memory_order_relaxed"), HasSubstr("[race-global]")) << test;
+  }
 }
 
 }  // namespace
