@@ -44,6 +44,7 @@ int run_check(CheckSettings& settings) {
   }
   settings.device.kind = DeviceKind::cpu;
   settings.source.facts = &settings.check.facts;
+  settings.check.on_doubt = [](const Finding::Note& note) { fmt::print(stderr, "{}", to_string(note)); };
   const std::vector<Finding> findings = settings.grid_given ? check_launch(settings) : check_code(settings);
   if (settings.json) {
     fmt::print("{}", to_json(findings));

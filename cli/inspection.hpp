@@ -12,6 +12,11 @@ namespace gcnkit::cli {
 class Inspection {
  public:
   void add_options(Command& command);
+  /// Has the assembler leave the names of registers and macros here.
+  void learn_names(AssembleOptions& source) {
+    source.facts = &options_.facts;
+    source.always_warns = true;
+  }
   bool wanted() const { return traces() || profile_; }
   /// Launches the kernel, and writes what was asked for to standard error.
   void run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const;

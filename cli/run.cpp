@@ -82,6 +82,7 @@ int run_kernel(RunSettings& settings) {
   if (settings.inspection.wanted()) {
     if (settings.repeats != 0) throw Error("a launch that is traced or profiled cannot be timed with --repeat");
     settings.device.kind = settings.device.kind.value_or(DeviceKind::cpu);
+    settings.inspection.learn_names(settings.source);
   }
   const auto [device, kernel] = load_kernel(settings);
   if (!settings.grid_given) throw Error("--grid is needed: the work-items in all, or max");

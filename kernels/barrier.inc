@@ -142,6 +142,10 @@ initialised:
 .endm
 
 .macro grid_barrier
+.ifndef grid_barrier_follower
+.error "call grid_barrier_init first, at the top of the kernel"
+.exitm
+.endif
 .scope
 .sgpr grid_barrier_exec[2]
     s_waitcnt vmcnt(0) lgkmcnt(0)                   // this wave's stores have reached the L2

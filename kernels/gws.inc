@@ -13,6 +13,10 @@
 .if .gcnkit.has_gws == 0
 .error "this needs GWS, which the target lacks"
 .endif
+.ifndef grid_barrier_follower
+.error "call grid_barrier_init first, at the top of the kernel"
+.exitm
+.endif
 .scope
 .sgpr gws_place
 .vgpr gws_count[2]                                  // a pair, because gfx90a wants an even register

@@ -151,8 +151,9 @@ Step summarise(const Processor& processor, const isa::Instruction& instruction) 
 
 std::string name_of(Range registers) {
   constexpr std::pair<Range, const char*> names[] = {
-      {vcc, "vcc"}, {range(vcc.first), "vcc_lo"}, {range(vcc.first + 1), "vcc_hi"}, {exec, "exec"},
-      {m0, "m0"},   {range(scc_number), "scc"}};
+      {vcc, "vcc"},   {range(vcc.first), "vcc_lo"},   {range(vcc.first + 1), "vcc_hi"},
+      {exec, "exec"}, {range(exec.first), "exec_lo"}, {range(exec.first + 1), "exec_hi"},
+      {m0, "m0"},     {range(scc_number), "scc"}};
   for (const auto& [named, name] : names) {
     if (registers == named) return name;
   }

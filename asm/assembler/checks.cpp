@@ -38,6 +38,8 @@ class Checker {
 
   const Section& section(int index) const { return pass_.object.sections[index]; }
 
+  bool leaves_findings() const { return pass_.session.options.facts != nullptr && !pass_.session.options.always_warns; }
+
   Place place_of(uint64_t address) const {
     const auto next = std::ranges::upper_bound(code_sections_, address, {}, &Section::address);
     if (next == code_sections_.begin()) return {};
@@ -87,7 +89,7 @@ class Checker {
   }
 
   void warn(const analysis::Finding& finding) {
-    if (pass_.session.options.facts != nullptr) return;
+    if (leaves_findings()) return;
     Review::Remark remark{place_of(finding.address), finding.message};
     if (finding.cause) remark.note = {place_of(*finding.cause), finding.note};
     add(std::move(remark));
@@ -113,8 +115,8 @@ class Checker {
 
   void check_counts(const Kernel& kernel, const analysis::RegisterUse& use) {
     const auto complain = [&](uint64_t address, std::string message) {
-      if (SourceFacts* facts = pass_.session.options.facts) {
-        facts->kernels[kernel.name].undeclared_registers[address] = std::move(message);
+      if (leaves_findings()) {
+        pass_.session.options.facts->kernels[kernel.name].undeclared_registers[address] = std::move(message);
         return;
       }
       add({place_of(address),
@@ -157,6 +159,11 @@ Review review(Pass& pass, std::span<const std::byte> image) { return Checker(pas
 
 void note_origins(Pass& pass, SourceFacts& facts) {
   facts.is_opencl = pass.session.compiled;
+  for (const auto& [kernel, from, name, reg] : pass.named_registers) {
+    const char file = reg.file == RegisterFile::vgpr ? 'v' : reg.file == RegisterFile::sgpr ? 's' : 'a';
+    facts.kernels[kernel].registers.insert(
+        {pass.object.sections[from.section].address + from.number, {name, file, reg.first, reg.count}});
+  }
   for (const Section& section : pass.object.sections) {
     for (size_t i = 0; i < section.rows.size(); ++i) {
       const Row& row = section.rows[i];

@@ -72,6 +72,13 @@ struct Listed {
   bool inserted;
 };
 
+struct NamedRegister {
+  std::string kernel;
+  Value from;
+  std::string name;
+  Register reg;
+};
+
 struct Pass {
   explicit Pass(Session& session);
 
@@ -110,6 +117,7 @@ struct Pass {
   Insertions::const_iterator next_insertion;
   std::vector<Emitted> emitted;
   std::vector<Listed> listed;
+  std::vector<NamedRegister> named_registers;  ///< only for SourceFacts
   bool uses_gds = false;
   Symbol* next_free_vgpr = nullptr;
   Symbol* next_free_sgpr = nullptr;

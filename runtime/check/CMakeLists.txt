@@ -6,6 +6,8 @@ target_sources(gcnkit_runtime PRIVATE
   clock.cpp
   code.cpp
   definedness.cpp
+  derailments.cpp
+  doubts.cpp
   finding.cpp
   flags.cpp
   group_barrier.cpp

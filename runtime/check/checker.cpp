@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "runtime/check/accesses.hpp"
+#include "runtime/check/doubts.hpp"
 #include "runtime/check/group_barrier.hpp"
 #include "runtime/check/gws_protocol.hpp"
 #include "runtime/check/static_findings.hpp"
@@ -22,6 +23,7 @@ class Checker::Watching {
         log(code, dispatch, facts, buffers),
         accesses(log, dispatch),
         gws(log, dispatch),
+        doubts(log),
         ran(code.sites().size()),
         reached_lds(ran),
         dispatch_(dispatch),
@@ -36,6 +38,7 @@ class Checker::Watching {
     if (wave == nullptr || wave->id != id) wave = &group_of(position).waves[position.wave];
     const Site& site = code.at(position.pc);
     if (wave->site == nullptr) wave->first_exec = position.exec;
+    doubts.step(*wave, site, position.exec);
     wave->site = last_site = &site;
     exec = position.exec;
     ran[site.index] = 1;
@@ -63,8 +66,16 @@ class Checker::Watching {
       }
     }
     if (site == nullptr) throw fault;
-    if (Finding* finding = log.add(Finding::Kind::deadlock, *site, *site)) finding->message = fault.what();
+    Finding* finding = log.add(Finding::Kind::deadlock, *site, *site);
+    if (finding == nullptr) return;
+    finding->message = fault.what();
     if (fault.cause != cpu::Fault::Cause::deadlock) return;
+    const bool polls_barrier_state = site->queue != gws_queue && log.places.is_built_in(site->instruction.address);
+    if (polls_barrier_state && groups_begun_ == total_groups_) {
+      finding->fix =
+          "give grid_barrier_init four zeroed dwords (a failed launch may not leave them so), and let every workgroup "
+          "reach each barrier";
+    }
     gws.explain_deadlock();
     if (groups_begun_ != total_groups_) report_not_resident(*site);
   }
@@ -85,6 +96,7 @@ class Checker::Watching {
   Log log;
   Accesses accesses;
   GwsProtocol gws;
+  Doubts doubts;
   std::vector<uint8_t> ran, reached_lds;  ///< by site
   Wave* wave = nullptr;
   const Site* last_site = nullptr;
@@ -147,7 +159,10 @@ void Checker::step(const Position& position) { watching_->step(position); }
 
 void Checker::access(const cpu::Transfer& transfer) {
   if (transfer.request.active == 0) return;
-  if (transfer.request.kind.space == emulation::Space::lds) watching_->reached_lds[watching_->last_site->index] = 1;
+  if (transfer.request.kind.space == emulation::Space::lds) {
+    watching_->reached_lds[watching_->last_site->index] = 1;
+    watching_->doubts.access_lds(*watching_->last_site, transfer);
+  }
   watching_->accesses.access(*watching_->wave, transfer);
 }
 
@@ -172,6 +187,8 @@ void Checker::explain(const cpu::Fault& fault) {
 bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }
 
 bool Checker::peeked_early() const { return watching_->accesses.peeked_early(); }
+
+std::vector<Finding::Note> Checker::doubts() const { return watching_->doubts.notes(); }
 
 std::vector<Finding> Checker::findings(const Target& target) const {
   std::vector<Finding> all =

@@ -29,6 +29,7 @@ class Checker : public cpu::Observer {
   bool is_repeatable() const;
   /// Whether a wave looked at a flag only once, and too soon to run what it guards.
   bool peeked_early() const;
+  std::vector<Finding::Note> doubts() const;
   /// The static ones too. The dispatch must have begun.
   std::vector<Finding> findings(const Target& target) const;
 

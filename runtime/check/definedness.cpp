@@ -207,7 +207,7 @@ void Definedness::report(const Undefined& value, const Site& sink, const char* u
   Finding* finding = log_->add(kind, *origin.site, *origin.site, origin.in_lds ? 0 : origin.place);
   if (finding == nullptr) return;
   const std::string what = origin.in_lds ? log_->names.where(emulation::Space::lds, origin.place)
-                                         : analysis::name_of(analysis::range(origin.place));
+                                         : log_->places.register_at(origin.site->instruction.address, origin.place);
   finding->message =
       fmt::format("{} reads {} before anything has written it, and the value {}", log_->names.who(wave_), what, use);
   const std::string lane =

@@ -28,6 +28,10 @@ std::string_view name_of(Finding::Kind kind) {
   return names[static_cast<size_t>(kind)];
 }
 
+std::string to_string(const Finding::Note& note) {
+  return fmt::format("{}: note: {}\n", checker::to_string(note.location), note.message);
+}
+
 std::string to_string(const Finding& finding) {
   const std::string place = checker::to_string(finding.location);
   const std::string_view message = finding.message;
@@ -35,9 +39,7 @@ std::string to_string(const Finding& finding) {
   std::string text = fmt::format("{}: error: {}{} [{}]{}\n", place, first_line,
                                  finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "",
                                  name_of(finding.kind), message.substr(first_line.size()));
-  for (const Finding::Note& note : finding.notes) {
-    text += fmt::format("{}: note: {}\n", checker::to_string(note.location), note.message);
-  }
+  for (const Finding::Note& note : finding.notes) text += to_string(note);
   return finding.fix.empty() ? text : text + fmt::format("{}: fix: {}\n", place, finding.fix);
 }
 

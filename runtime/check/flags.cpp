@@ -5,6 +5,8 @@
 #include <set>
 #include <vector>
 
+#include "asm/isa/flow.hpp"
+
 namespace gcnkit::checker {
 namespace {
 
@@ -160,7 +162,8 @@ bool leads_to(std::span<const Site> sites, const Site& from, const Site& to) {
     std::set<const Site*> next;
     for (const Site* site : reached) {
       if (const Site* target = target_of(sites, *site)) next.insert(target);
-      const bool goes_on = site->role != Site::Role::end && site->instruction.name() != "s_branch";
+      const isa::Flow flow = isa::flow_of(site->instruction);
+      const bool goes_on = flow != isa::Flow::end && flow != isa::Flow::jump;
       if (goes_on && site != &sites.back()) next.insert(site + 1);
     }
     reached = std::move(next);

@@ -27,6 +27,7 @@ GwsProtocol::GwsProtocol(Log& log, const cpu::Dispatch& dispatch)
     const BarrierWord word{dispatch.gws->resources[dispatch.gws_base + id].barrier};
     resources_[id].id = id;
     if (word.initialised()) resources_[id].counter = BarrierWord::distance(word.next(), word.last());
+    resources_[id].preset = resources_[id].counter;
   }
 }
 
@@ -131,6 +132,7 @@ void GwsProtocol::check_follows_last_round(const Resource& resource, const Wave&
       "GWS barrier {} released a round of {} without {}, which could as well have been in it: the count is too small",
       resource.id, resource.last_round.size(), log_.names.who(wave.id));
   finding->fix = "set the count to the number of arriving waves less one, or let only one wave a workgroup arrive";
+  mention_preset(resource, *finding);
 }
 
 void GwsProtocol::arrive(Resource& resource, const Arrival& arrival) {
@@ -149,6 +151,29 @@ void GwsProtocol::arrive(Resource& resource, const Arrival& arrival) {
     each.wave->clock.acquire(all);
   }
   resource.last_round = std::exchange(resource.queue, {});
+}
+
+void GwsProtocol::mention_preset(const Resource& resource, Finding& finding) {
+  if (resource.init || !resource.preset) return;
+  finding.message +=
+      fmt::format("; no ds_gws_init has run, and the launch set it to {} (without --gws-init, the workgroups less one)",
+                  *resource.preset);
+}
+
+/// The waves that are missing may be waiting for the ones that have arrived.
+bool GwsProtocol::blame_group_barrier(const Resource& resource, Finding& finding) const {
+  for (const Arrival& arrival : resource.queue) {
+    const std::vector<Wave>& siblings = arrival.wave->group->waves;
+    const auto held = std::ranges::find(siblings, true, &Wave::at_barrier);
+    if (held == siblings.end()) continue;
+    const std::string who = log_.names.who(held->id);
+    finding.message +=
+        fmt::format("; {} is held at an s_barrier that wave {} has not reached", who, arrival.wave->id.in_group());
+    finding.notes = {log_.note(*held->site, who + " waits here")};
+    finding.fix = "let all of a workgroup's waves reach that s_barrier: mask the work, not the barrier";
+    return true;
+  }
+  return false;
 }
 
 void GwsProtocol::explain_shortfall(const Resource& resource) {
@@ -170,9 +195,10 @@ void GwsProtocol::explain_shortfall(const Resource& resource) {
   if (absent < groups_) {
     finding->message += fmt::format("; {} never arrives", log_.names.group(absent));
     finding->fix = "let every workgroup reach the barrier: mask the work, not the barrier";
-  } else {
+  } else if (arrived == groups_ || !blame_group_barrier(resource, *finding)) {
     finding->message += arrived == groups_ ? ", one from each workgroup" : "";
     finding->fix = fmt::format("initialise and re-arm it with {}, the arrivals less one", arrived - 1);
+    if (resource.last_round.empty()) mention_preset(resource, *finding);
   }
 }
 

@@ -29,6 +29,7 @@ class GwsProtocol {
   struct Resource {
     unsigned id = 0;
     std::optional<uint32_t> counter{};  ///< empty until it is initialised
+    std::optional<uint32_t> preset{};   ///< what the launch found it set to
     std::optional<Stamp> init{};        ///< the last one of this launch
     std::optional<Stamp> early{};       ///< an operation that came before any
     std::vector<Arrival> queue{};
@@ -44,6 +45,8 @@ class GwsProtocol {
   static void arrive(Resource& resource, const Arrival& arrival);
   void report_no_lanes(const Wave& wave);
   void report_overtaking(const Resource& resource, const Stamp& user, const Stamp& init);
+  static void mention_preset(const Resource& resource, Finding& finding);
+  bool blame_group_barrier(const Resource& resource, Finding& finding) const;
   void explain_shortfall(const Resource& resource);
 
   Log& log_;

@@ -10,14 +10,18 @@ Log::Log(const Code& code, const cpu::Dispatch& dispatch, const SourceFacts& fac
          std::span<const NamedBuffer> buffers)
     : code(code), places(code.program, facts), names(dispatch, places.kernel_facts(), buffers) {}
 
-Finding* Log::add(Finding::Kind kind, const Site& site, const Site& other, unsigned variety) {
+Finding* Log::add(Finding::Kind kind, const Site& site, const Site& other, unsigned variety, unsigned rank) {
   const auto [low, high] = std::minmax(site.index, other.index);
-  const auto [entry, is_new] = entries_.try_emplace({kind, low, high, variety}, Entry{logged_.size(), instructions_});
+  const auto [place, is_new] =
+      entries_.try_emplace({kind, low, high, variety}, Entry{logged_.size(), instructions_, rank});
   if (is_new) return &logged_.emplace_back(Logged{{.kind = kind}, &site, &other}).finding;
-  if (std::exchange(entry->second.last_instruction, instructions_) != instructions_) {
-    ++logged_[entry->second.index].finding.count;
-  }
-  return nullptr;
+  Entry& entry = place->second;
+  Logged& logged = logged_[entry.index];
+  if (std::exchange(entry.last_instruction, instructions_) != instructions_) ++logged.finding.count;
+  if (rank <= entry.rank) return nullptr;
+  entry.rank = rank;
+  logged = {{.kind = kind, .count = logged.finding.count}, &site, &other};
+  return &logged.finding;
 }
 
 std::vector<Finding> Log::findings() const {

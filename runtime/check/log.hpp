@@ -21,8 +21,9 @@ class Log {
   Log(const Code& code, const cpu::Dispatch& dispatch, const SourceFacts& facts, std::span<const NamedBuffer> buffers);
 
   /// The finding to fill in, the first time that two instructions meet in this way. Afterwards it is null, and the
-  /// repeats are counted, at most once between two calls of next_instruction().
-  Finding* add(Finding::Kind kind, const Site& site, const Site& other, unsigned variety = 0);
+  /// repeats are counted, at most once between two calls of next_instruction(). A repeat of a higher `rank` is
+  /// described in place of the first.
+  Finding* add(Finding::Kind kind, const Site& site, const Site& other, unsigned variety = 0, unsigned rank = 0);
   void next_instruction() { ++instructions_; }
   /// With those at the same source lines folded into one.
   std::vector<Finding> findings() const;
@@ -38,6 +39,7 @@ class Log {
   struct Entry {
     size_t index = 0;
     uint64_t last_instruction = 0;
+    unsigned rank = 0;
   };
 
   struct Logged {

@@ -8,7 +8,7 @@
 
 namespace gcnkit::checker {
 
-/// Where in the source an instruction is.
+/// Where in the source an instruction is, and what the source calls its registers.
 class Places {
  public:
   Places(const lifter::Program& program, const SourceFacts& facts) : program(program), facts(facts) {}
@@ -17,12 +17,20 @@ class Places {
   Finding::Note note(uint64_t address, const std::string& message) const;
   /// `finding` has its message.
   Finding locate(uint64_t address, Finding finding) const;
+  /// The macro call that made the instruction; null if none did.
+  const SourceFacts::Call* call_at(uint64_t address) const;
+  /// Whether it is part of one of gcnkit's macros.
+  bool is_built_in(uint64_t address) const;
+  /// "v11 (sum)". `number` is as in analysis::Range.
+  std::string register_at(uint64_t address, unsigned number) const;
   const SourceFacts::OfKernel& kernel_facts() const;
 
   const lifter::Program& program;
   const SourceFacts& facts;
 };
 
+/// As in analysis::Range. `file` is 's', 'v' or 'a'.
+unsigned register_number(char file, unsigned index);
 SourceLocation location_of(const lifter::Program& program, uint64_t address);
 std::string to_string(const SourceLocation& location);
 

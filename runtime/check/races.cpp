@@ -56,6 +56,28 @@ Record& least_needed(Records& records, const Stamp& access) {
   return records[first % records.size()];
 }
 
+/// Whether the code goes from an access to a GWS operation or an atomic with no s_barrier in between.
+bool is_followed_by_signal(const Code& code, const Stamp& access) {
+  for (const Site& site : std::span(code.sites()).subspan(access.site + 1)) {
+    if (site.role == Site::Role::barrier) break;
+    if (site.queue == gws_queue || site.instruction.name().find("_atomic_") != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+/// A barrier is not the cure for every race.
+std::string with_other_cures(const Code& code, const Stamp& a, const Stamp& b, const std::string& fix) {
+  if (a.site == b.site && a.wave != b.wave) {
+    const std::string cure = "use an atomic if the waves are meant to set one word, or else give each its own";
+    return a.time == b.time ? cure : fmt::format("{}; if they are in different turns of a loop, {}", cure, fix);
+  }
+  const auto may_be_flag = [&](const Stamp& read, const Stamp& store) {
+    return code.sites()[read.site].peeks && store.mode == Mode::write;
+  };
+  if (!may_be_flag(a, b) && !may_be_flag(b, a)) return fix;
+  return fix + "; if the word is a flag, set it after the data's stores and 's_waitcnt vmcnt(0)'";
+}
+
 }  // namespace
 
 bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
@@ -118,7 +140,7 @@ std::pair<std::string, std::string> Races::explain(const Stamp& earlier) const {
                                  : "add s_barrier between them"};
   }
   const GroupTimes* known = wave_.clock.others.find(earlier.wave.group());
-  if (known != nullptr && (*known)[earlier.wave.in_group()] == Times{}) {
+  if (known != nullptr && (*known)[earlier.wave.in_group()] == Times{} && is_followed_by_signal(log_.code, earlier)) {
     const auto speaker = std::ranges::find_if(*known, [](const Times& times) { return times != Times{}; });
     return {
         fmt::format("only wave {} of that workgroup reached the barrier or signal, and it had not waited for wave {}",
@@ -141,22 +163,18 @@ void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
   const Stamp& later = ran_ahead ? seen : access;
   const Site& other = log_.site_of(earlier);
   const auto kind = space_ == Space::lds ? Finding::Kind::race_lds : Finding::Kind::race_global;
-  Finding* finding = log_.add(kind, log_.site_of(later), other);
+  // What cures the race between workgroups cures the one within a workgroup too.
+  const bool spans_groups = seen.wave.group() != access.wave.group();
+  Finding* finding = log_.add(kind, log_.site_of(later), other, 0, spans_groups ? 1 : 0);
   if (finding == nullptr) return;
-  auto [why, fix] = explain(seen);
+  const auto [why, fix] = explain(seen);
   finding->message =
       fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
                   earlier.writes() ? "write" : "read", log_.names.who(later, address), verb_of(later.mode),
                   log_.names.where(space_, address), log_.names.who(earlier, address), verb_of(earlier.mode), why);
   finding->notes = {
       log_.note(other, fmt::format("{} {} it here", log_.names.who(earlier.wave), verb_of(earlier.mode)))};
-  finding->fix = std::move(fix);
-  const auto may_be_flag = [&](const Stamp& read, const Stamp& store) {
-    return log_.site_of(read).peeks && store.mode == Mode::write;
-  };
-  if (may_be_flag(earlier, later) || may_be_flag(later, earlier)) {
-    finding->fix += "; if the word is a flag, set it after the data's stores and 's_waitcnt vmcnt(0)'";
-  }
+  finding->fix = wave_.knows_issued(seen) ? fix : with_other_cures(log_.code, earlier, later, fix);
 }
 
 }  // namespace gcnkit::checker

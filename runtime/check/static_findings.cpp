@@ -1,6 +1,7 @@
 #include "runtime/check/static_findings.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <utility>
 
@@ -16,6 +17,18 @@ namespace {
 Finding::Kind kind_of(analysis::Finding::Kind kind) {
   if (kind == analysis::Finding::Kind::missing_wait) return Finding::Kind::missing_waitcnt;
   return kind == analysis::Finding::Kind::hazard ? Finding::Kind::hazard : Finding::Kind::uninit_register;
+}
+
+/// A message that opens with a register gains the name that the source gives it.
+std::string with_name(const Places& places, const analysis::Finding& found) {
+  const std::string first_word = found.message.substr(0, found.message.find(' '));
+  unsigned number = 0;
+  if (first_word.size() < 2 ||
+      std::from_chars(&first_word[1], std::to_address(first_word.end()), number).ec != std::errc()) {
+    return found.message;
+  }
+  return places.register_at(found.address, register_number(first_word[0], number)) +
+         found.message.substr(first_word.size());
 }
 
 /// Against what the source declares, or else what the descriptor allocates, which is all that a code object says.
@@ -56,7 +69,7 @@ std::vector<Finding> static_findings(const Target& target, const Places& places,
   std::map<std::pair<Finding::Kind, std::string>, size_t> indices;
   for (const analysis::Finding& found : report.findings) {
     if (refuted && refuted(found)) continue;
-    Finding finding = places.locate(found.address, {.kind = kind_of(found.kind), .message = found.message});
+    Finding finding = places.locate(found.address, {.kind = kind_of(found.kind), .message = with_name(places, found)});
     if (found.cause) finding.notes = {places.note(*found.cause, found.note)};
     if (!found.fix.empty()) finding.fix = fmt::format("add '{}' before this", found.fix);
     const auto [index, is_new] = indices.try_emplace({finding.kind, to_string(finding.location)}, findings.size());

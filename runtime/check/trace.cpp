@@ -39,18 +39,23 @@ std::string spell(const Lanes& lanes, uint64_t shown, bool as_reals = false) {
   return fmt::format("[{}]", fmt::join(words, ", "));
 }
 
-std::string assignment(unsigned number, const std::string& value) {
-  return fmt::format("  {} = {}", analysis::name_of(analysis::range(number)), value);
-}
-
 bool makes_reals(std::string_view name) {
   return name.starts_with("v_cvt_") ? name.starts_with("v_cvt_f32_")
                                     : name.ends_with("_f32") && !name.starts_with("v_frexp_exp");
 }
 
-bool matches(const SourceLocation& wanted, const SourceLocation& location) {
-  return wanted.line == location.line &&
-         (wanted.file.empty() || wanted.file == location.file || location.file.ends_with("/" + wanted.file));
+bool is_in_file(const SourceLocation& location, const std::string& file) {
+  return location.file == file || location.file.ends_with("/" + file);
+}
+
+/// An instruction's own line of a file, and that of the macro call that made it.
+std::set<unsigned> lines_in(const checker::Places& places, const checker::Site& site, const std::string& file) {
+  std::set<unsigned> lines;
+  const SourceLocation own = checker::location_of(places.program, site.instruction.address);
+  if (is_in_file(own, file)) lines.insert(own.line);
+  const SourceFacts::Call* call = places.call_at(site.instruction.address);
+  if (call != nullptr && is_in_file(call->location, file)) lines.insert(call->location.line);
+  return lines;
 }
 
 class Tracer : public cpu::Observer {
@@ -67,6 +72,7 @@ class Tracer : public cpu::Observer {
                               options_.wave, options_.group, groups, detail::waves_in(dispatch.group)));
     }
     code_.emplace(dispatch.program);
+    places_.emplace(code_->program, options_.facts);
     for (const checker::Site& site : code_->sites()) {
       locations_.push_back(checker::location_of(dispatch.program, site.instruction.address));
     }
@@ -82,7 +88,8 @@ class Tracer : public cpu::Observer {
     const checker::Site& site = code_->at(position.pc);
     const std::string place = checker::to_string(locations_[site.index]);
     makes_reals_ = makes_reals(site.instruction.name());
-    if (dumps_.contains(site.index)) dump(place);
+    address_ = site.instruction.address;
+    if (const auto line = dumps_.find(site.index); line != dumps_.end()) dump(line->second);
     if (options_.instructions) line_ = fmt::format("{}: {:<56}", place, site.text(*code_->program.processor));
   }
 
@@ -103,13 +110,25 @@ class Tracer : public cpu::Observer {
  private:
   /// The first instruction of each run that the line has become.
   void find_dumps(const SourceLocation& wanted) {
-    bool found = false;
-    for (uint32_t i = 0; i < locations_.size(); ++i) {
-      if (!matches(wanted, locations_[i]) || (i > 0 && matches(wanted, locations_[i - 1]))) continue;
-      dumps_.insert(i);
-      found = true;
+    const std::string file = wanted.file.empty() ? places_->note(code_->program.entry, "").location.file : wanted.file;
+    std::vector<std::set<unsigned>> lines_by_site;
+    std::set<unsigned> all;
+    for (const checker::Site& site : code_->sites()) {
+      const auto& lines = lines_by_site.emplace_back(lines_in(*places_, site, file));
+      all.insert(lines.begin(), lines.end());
     }
-    if (!found) throw Error(fmt::format("the kernel has no instruction at line {}", wanted.line));
+    const auto line = all.lower_bound(wanted.line);
+    if (line == all.end() || wanted.line < *all.begin()) {
+      throw Error(fmt::format("the kernel has no instruction at line {}", wanted.line));
+    }
+    for (uint32_t i = 0; i < lines_by_site.size(); ++i) {
+      if (!lines_by_site[i].contains(*line) || (i > 0 && lines_by_site[i - 1].contains(*line))) continue;
+      dumps_[i] = checker::to_string(SourceLocation{file, *line});
+    }
+  }
+
+  std::string assignment(unsigned number, const std::string& value) const {
+    return fmt::format("  {} = {}", places_->register_at(address_, number), value);
   }
 
   void dump(const std::string& place) const {
@@ -120,12 +139,14 @@ class Tracer : public cpu::Observer {
   const TraceOptions& options_;
   const std::function<void(std::string_view)>& write_;
   std::optional<checker::Code> code_;
+  std::optional<checker::Places> places_;
   std::vector<SourceLocation> locations_;  ///< by site
-  std::set<uint32_t> dumps_;
+  std::map<uint32_t, std::string> dumps_;  ///< by site: the line
   std::map<unsigned, Lanes> registers_;
   bool started_ = false;
   bool follows_ = false;
   bool makes_reals_ = false;
+  uint64_t address_ = 0;
   uint64_t exec_ = 0;
   std::string line_;
 };

@@ -66,6 +66,7 @@ struct Wave {
   bool invalidating_scalars = false;   ///< s_dcache_inv has yet to be waited for
   /// By Cache, its last two: a wave may be one ahead of those that rely on it.
   std::array<std::array<Invalidate, 2>, cache_count> invalidates{};
+  std::unordered_map<uint32_t, uint64_t> exec_at_loop_heads{};  ///< by site
   LastStore last_store{};
   /// In the LDS queue: its last access to GDS or through a flat address, which other LDS accesses may overtake.
   uint32_t last_detour = 0;

@@ -134,6 +134,7 @@ void arguments(Pass& pass, Cursor& cursor) {
         planned ? kernel.parameter_registers[index]
                 : kernel.allocate(pass.processor(), RegisterFile::sgpr, (parameter.size + 3) / 4, start_of(name));
     declare(pass, pass.symbols.at_depth(name, kernel.depth), {.reg = reg}, start_of(name));
+    note_name(pass, name, reg);
     pass.memory.add(cost::argument + 2 * cost::name_byte * name.size());
     parameters.push_back(std::move(parameter));
   } while (cursor.accept(','));
@@ -228,6 +229,7 @@ void registers(Pass& pass, Cursor& cursor) {
       kernel.scope_registers.back().push_back(reg);
     });
     declare(pass, pass.symbols.local(name), {.reg = reg}, start_of(name));
+    note_name(pass, name, reg);
   } while (cursor.accept(','));
 }
 
@@ -317,6 +319,13 @@ constexpr Directive short_form_table[] = {
 };
 
 }  // namespace
+
+void note_name(Pass& pass, std::string_view name, Register reg) {
+  if (pass.session.options.facts == nullptr) return;
+  const std::string& kernel = pass.kernel->kernel.name;
+  pass.memory.add(2 * (sizeof(NamedRegister) + kernel.size() + name.size()));
+  pass.named_registers.push_back({kernel, pass.here(), std::string(name), reg});
+}
 
 Directives short_form_directives() { return short_form_table; }
 

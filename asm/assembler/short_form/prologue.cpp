@@ -60,6 +60,7 @@ class Prologue {
       pass_.symbols.define(symbol, {.reg = registers_[builtin] ? registers_[builtin] : stand_in},
                            Symbol::Kind::declared, {});
       state_.builtin_symbols[builtin] = &symbol;
+      if (plan_.builtins[builtin] && registers_[builtin]) note_name(pass_, symbol.name, registers_[builtin]);
     }
     if (plan_.group) fix_group_size(pass_, *plan_.group);
   }

@@ -101,6 +101,9 @@ struct ShortKernel {
   bool falls_through = true;
 };
 
+// directives.cpp
+void note_name(Pass& pass, std::string_view name, Register reg);
+
 // prologue.cpp
 /// Sets up the arguments and the built-in names as planned, and the descriptor's part in that.
 void emit_prologue(Pass& pass);

@@ -20,7 +20,15 @@ struct SourceFacts {
     std::string name;
     uint32_t bytes = 0;
   };
+  struct NamedRegisters {
+    std::string name;
+    char file = 'v';  ///< or 's' or 'a'
+    unsigned first = 0;
+    unsigned count = 0;
+  };
   struct OfKernel {
+    /// By the address at which they are declared. A register keeps its name until it is given another.
+    std::multimap<uint64_t, NamedRegisters> registers;
     std::map<uint32_t, LdsArray> lds_arrays;               ///< by offset
     std::map<uint64_t, std::string> undeclared_registers;  ///< a message, by the instruction's address
   };
@@ -60,6 +68,8 @@ struct AssembleOptions {
   std::function<void(const std::filesystem::path&)> on_dependency{};
   /// If set, it is filled in, and what the static checks find is left for gcnkit::check to report.
   SourceFacts* facts = nullptr;
+  /// Reports what the static checks find although `facts` is set.
+  bool always_warns = false;
 };
 
 /// Assembles text; `name` stands for it in messages and line information. If that ends in ".cl", the text

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -52,6 +53,7 @@ struct Finding {
 std::string_view name_of(Finding::Kind kind);
 /// As a compiler would put it, in whole lines.
 std::string to_string(const Finding& finding);
+std::string to_string(const Finding::Note& note);
 /// {"findings": [...]}
 std::string to_json(std::span<const Finding> findings);
 
@@ -59,8 +61,10 @@ struct CheckOptions {
   /// A seed for the order in which waves run. Without one, each runs for as long as it can; if the kernel has atomics,
   /// flags or semaphores and is clean so, it runs again in the opposite order.
   std::optional<uint64_t> schedule{};
-  /// From AssembleOptions::facts. It gives LDS arrays their names.
+  /// From AssembleOptions::facts. It gives LDS arrays, registers and macros their names.
   SourceFacts facts{};
+  /// After a launch with no findings, receives what is often a mistake but may be meant.
+  std::function<void(const Finding::Note&)> on_doubt{};
 };
 
 /// The checks that need no launch: waits, wait states, register counts, and registers that no path writes.
@@ -68,6 +72,7 @@ std::vector<Finding> check(const CodeObject& code, const KernelInfo& kernel, con
 
 /// Those, and one launch under watch, which changes the buffers as any launch does. A deadlock, a fault or a grid that
 /// is not resident is a finding. Throws Error if the launch is refused, or the kernel is not on the `cpu` device.
+/// Code that runs past its end, or uses an SCC that a macro has changed, is reported without a launch.
 std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
                            const CheckOptions& options = {});
 

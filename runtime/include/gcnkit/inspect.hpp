@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <gcnkit/assemble.hpp>
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/kernel.hpp>
 #include <gcnkit/launch.hpp>
@@ -18,9 +19,11 @@ struct TraceOptions {
   uint32_t group = 0;  ///< x + columns * (y + rows * z)
   uint32_t wave = 0;   ///< in that workgroup
   bool instructions = true;
-  /// The wave's registers are written out whenever it comes to one of these lines. An empty file matches any, and a
-  /// file's name needs no folder.
+  /// The wave's registers are written out whenever it comes to one of these lines. An empty file is the kernel's
+  /// own, and a file's name needs no folder. A line with no instruction stands for the next that has one.
   std::vector<SourceLocation> dump_at{};
+  /// From AssembleOptions::facts. It gives registers their names, and macro calls their lines.
+  SourceFacts facts{};
 };
 
 /// Gives `write` one wave's instructions as they run, with the values that they write, a line at a time.

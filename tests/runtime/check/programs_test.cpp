@@ -54,6 +54,46 @@ TEST_F(CheckProgram, CountsRegisters) {
                  "few.s:2: error: this needs 10 VGPRs, but kernel 'k' declares 4 [register-count]");
 }
 
+TEST_F(CheckProgram, FindsCodeThatRunsPastItsEnd) {
+  const auto kernel = [](const std::string& name, const std::string& code) {
+    return fmt::format(
+        ".text\n.p2align 8\n{0}:\n{1}\n.rodata\n.p2align 6\n.amdhsa_kernel {0}\n.amdhsa_next_free_vgpr 4\n"
+        ".amdhsa_next_free_sgpr 8\n.end_amdhsa_kernel\n",
+        name, code);
+  };
+  write("open.s", kernel("first", "v_mov_b32 v1, 0") + kernel("sound", "s_endpgm") + kernel("last", "v_mov_b32 v1, 0"));
+  expect_failure("gcnkit check open.s --kernel first", 1, "open.s:4: error: control runs past");
+  expect_failure("gcnkit check open.s --kernel last --grid 64", 1, "open.s:24: fix: add s_endpgm\n1 finding");
+  output_of("gcnkit check open.s --kernel sound");
+}
+
+TEST_F(CheckProgram, NotesWhatIsOnlyDoubtful) {
+  write("doubts.s", R"(.kernel k
+.lds a: u32[64], b: u32[64]
+.sgpr turn
+.vgpr at
+    v_lshlrev_b32 at, 2, local_id_x
+    ds_write_b32 at, at offset:a + 4 * SLIP
+    s_mov_b32 turn, 2
+again:
+    v_cmpx_gt_u32 vcc, 0, at
+.if SLIP == 0
+    s_mov_b64 exec, -1
+.endif
+    s_sub_u32 turn, turn, 1
+    s_cbranch_scc0 again
+    ds_write_b32 at, at offset:b
+.end_kernel
+)");
+  const Outcome outcome = run("gcnkit check doubts.s --grid 64 -D SLIP=1");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("doubts.s:6: note: the lanes of this access run on from LDS array 'a' into 'b'"),
+                    HasSubstr("doubts.s:14: note: workgroup 0 wave 0 goes round this loop without"),
+                    HasSubstr("doubts.s:15: note: this store ran, but never with an active lane")));
+  EXPECT_EQ(run("gcnkit check doubts.s --grid 64 -D SLIP=0").err, "no findings\n");
+}
+
 TEST_F(CheckProgram, SaysWhatATargetLacks) {
   write("gws.s", ".kernel k\nv_mov_b32 v1, 0\ns_mov_b32 m0, 0\nds_gws_barrier v1 gds\n.end_kernel\n");
   output_of("gcnkit check gws.s --grid 64 -mcpu=gfx900");
@@ -76,9 +116,35 @@ TEST_F(CheckProgram, Traces) {
   EXPECT_THAT(outcome.err, AllOf(testing::ContainsRegex(R"(k.s:5: v_lshlrev_b32.* = \[0x400, 0x410, \.\.\. 0x7f0\])"),
                                  testing::ContainsRegex(R"(k.s:11: ds_read_b32.* = \[0x0, 0x1, \.\.\. 0x3f\])"),
                                  HasSubstr("k.s:12: the registers of workgroup 0 wave 1"),
-                                 HasSubstr("  v0 = [0x40, 0x41, ... 0x7f]")));
+                                 HasSubstr("  v0 (local_id_x) = [0x40, 0x41, ... 0x7f]")));
   expect_failure("gcnkit run --trace-wave 1" + launch, 2, "cannot trace wave 0 of workgroup 1");
   expect_failure("gcnkit run --dump-at 99" + launch, 2, "no instruction at line 99");
+}
+
+TEST_F(CheckProgram, DumpsAtTheUsersLabelsAndMacroCalls) {
+  write("meet.s", R"(.include "gcnkit/barrier.inc"
+.kernel meet
+.args state: u32*
+    grid_barrier_init state
+.rept 0
+)" + std::string(44, '\n') +
+                      R"(.endr
+label:
+    grid_barrier
+.end_kernel
+)");
+  // The include has an instruction at line 51 too.
+  for (const std::string line : {"51", "52", "meet.s:52"}) {
+    EXPECT_EQ(output_of("gcnkit run meet.s --grid 64 zeros:u32:4 --dump-at " + line + " 2>&1 | grep 'the registers'"),
+              "meet.s:52: the registers of workgroup 0 wave 0\n");
+  }
+  expect_failure("grep -v _init meet.s | gcnkit as - -o k.co", 1, "call grid_barrier_init first");
+}
+
+TEST_F(CheckProgram, TracingKeepsTheAssemblersWarnings) {
+  write("unset.s", ".kernel k\n.vgpr a, b\nv_mov_b32 a, b\n.end_kernel\n");
+  expect_failure("gcnkit run unset.s --grid 1 --trace -Werror", 1, "no path to here writes it");
+  expect_failure("gcnkit check unset.s", 1, "(b) is read, but no path");
 }
 
 // Lanes that are 16 bytes apart use 8 banks, so half a wave takes 4 cycles. A wave spans 16 lines of memory.

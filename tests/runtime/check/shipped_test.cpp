@@ -49,6 +49,7 @@ TEST(ShippedKernels, AreCleanOnEveryGeneration) {
     for (uint64_t seed = 0; const char* target : generations) {
       for_each_kernel(shipped, target, [&](const CodeObject& code, const KernelInfo& kernel, CheckOptions options) {
         if (++seed % 2 == 0) options.schedule = seed;
+        options.on_doubt = [](const Finding::Note& note) { ADD_FAILURE() << to_string(note); };
         EXPECT_EQ(shipped.report(code, kernel, options), "");
       });
     }
