@@ -8,4 +8,4 @@ target_include_directories(gcnkit_amd_headers INTERFACE
   ${GCNKIT_LIBDRM_HEADERS} ${GCNKIT_ROCR_HEADERS} ${GCNKIT_HSAKMT_HEADERS})
 
 target_link_libraries(gcnkit_runtime PRIVATE $<BUILD_INTERFACE:gcnkit_amd_headers>)
-target_sources(gcnkit_runtime PRIVATE chips.cpp launching.cpp)
+target_sources(gcnkit_runtime PRIVATE chips.cpp copier.cpp gws_initialiser.cpp launching.cpp refusals.cpp)

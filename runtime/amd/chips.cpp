@@ -13,15 +13,15 @@ namespace {
 
 // In the order of family and revision. The revisions are those that Linux sets in si.c, cik.c, vi.c and soc15.c.
 constexpr Chip chip_table[] = {
-    {"Tahiti", "gfx600", AMDGPU_FAMILY_SI, 0x01, 0x6798},
-    {"Pitcairn", "gfx601", AMDGPU_FAMILY_SI, 0x14, 0x6818},
-    {"Cape Verde", "gfx601", AMDGPU_FAMILY_SI, 0x28, 0x683d},
-    {"Oland", "gfx602", AMDGPU_FAMILY_SI, 0x3c, 0x6610},
-    {"Bonaire", "gfx704", AMDGPU_FAMILY_CI, 0x14, 0x665c},
+    {"Tahiti", "gfx600", AMDGPU_FAMILY_SI, 0x01, 0x6798, ComputeFlaw::large_groups},
+    {"Pitcairn", "gfx601", AMDGPU_FAMILY_SI, 0x14, 0x6818, ComputeFlaw::large_groups},
+    {"Cape Verde", "gfx601", AMDGPU_FAMILY_SI, 0x28, 0x683d, ComputeFlaw::large_groups},
+    {"Oland", "gfx602", AMDGPU_FAMILY_SI, 0x3c, 0x6610, ComputeFlaw::large_groups},
+    {"Bonaire", "gfx704", AMDGPU_FAMILY_CI, 0x14, 0x665c, ComputeFlaw::large_groups},
     {"Hawaii", "gfx701", AMDGPU_FAMILY_CI, 0x28, 0x67b0},
     {"Kaveri", "gfx700", AMDGPU_FAMILY_KV, 0x01, 0x130f},
-    {"Kabini", "gfx703", AMDGPU_FAMILY_KV, 0x81, 0x9830},
-    {"Tonga or Iceland", "gfx802", AMDGPU_FAMILY_VI, 0x01, 0x6938},
+    {"Kabini", "gfx703", AMDGPU_FAMILY_KV, 0x81, 0x9830, ComputeFlaw::large_groups},
+    {"Tonga or Iceland", "gfx802", AMDGPU_FAMILY_VI, 0x01, 0x6938, ComputeFlaw::many_groups},
     {"Fiji", "gfx803", AMDGPU_FAMILY_VI, 0x3c, 0x7300},
     {"Polaris", "gfx803", AMDGPU_FAMILY_VI, 0x50, 0x67df},
     {"Carrizo", "gfx801", AMDGPU_FAMILY_CZ, 0x01, 0x9874},
@@ -32,8 +32,8 @@ constexpr Chip chip_table[] = {
     {"Arcturus", "gfx908", AMDGPU_FAMILY_AI, 0x32, 0x738c},
     {"Aldebaran", "gfx90a", AMDGPU_FAMILY_AI, 0x3c, 0x740f},
     {"Aqua Vanjaram", "", AMDGPU_FAMILY_AI, 0x46, 0x74a1},
-    {"Raven", "gfx902", AMDGPU_FAMILY_RV, 0x01, 0x15dd},
-    {"Raven 2", "gfx909", AMDGPU_FAMILY_RV, 0x81, 0x15d8},
+    {"Raven", "gfx902", AMDGPU_FAMILY_RV, 0x01, 0x15dd, ComputeFlaw::any_job},
+    {"Raven 2", "gfx909", AMDGPU_FAMILY_RV, 0x81, 0x15d8, ComputeFlaw::any_job},
     {"Renoir", "gfx90c", AMDGPU_FAMILY_RV, 0x91, 0x1636},
 };
 

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <string_view>
 
-#include <gcnkit/code_object.hpp>
-
+#include "runtime/core/abi.hpp"
 #include "runtime/core/backend.hpp"
 
 namespace gcnkit::amd {
@@ -14,14 +11,19 @@ namespace gcnkit::amd {
 /// Waits are cut into pieces of this length, so that a timeout, Ctrl-C or a lost GPU ends them.
 inline constexpr Seconds wait_slice{0.02};
 
-/// Only a kernel can initialise a GWS resource. This one takes a GwsInit as its arguments.
-CodeObject assemble_gws_initialiser(const Target& target);
-detail::Launch gws_initialisation(const CodeObject& initialiser, GwsInit init);
+// The hardware ignores the bits of an address below these.
+inline constexpr uint64_t entry_alignment = 256;
+inline constexpr uint64_t descriptor_alignment = 64;
 
-/// A work-item's room for a stack whose depth the compiler could not tell. Every wave slot of the chip needs it.
-inline constexpr uint32_t stack_bytes = 4096;
+/// Throws Error if the hardware's registers cannot describe the kernel.
+void check_startable(const KernelInfo& kernel);
 
-/// Why `path` did not open, and what to do about it.
-std::string explain_open_failure(std::string_view path, int error);
+/// With room for a stack whose depth the compiler could not tell.
+uint64_t scratch_bytes_per_wave(const KernelInfo& kernel);
+
+detail::DispatchPacket dispatch_packet(const detail::Launch& launch, uint64_t kernel_object, uint64_t kernarg_address);
+
+/// For a handler of Error, which becomes a KernelError unless it is one.
+[[noreturn]] void rethrow_as_failure_of(const KernelInfo& kernel);
 
 }  // namespace gcnkit::amd

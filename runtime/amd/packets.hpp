@@ -21,6 +21,7 @@ inline constexpr BitField compute_shader{1, 1};
 inline constexpr BitField opcode{8, 8};
 inline constexpr BitField count{16, 14};
 inline constexpr BitField type{30, 2};
+inline constexpr uint32_t command_type = 3;
 
 // Fillers of one dword.
 inline constexpr uint32_t gfx6_filler = 0x80000000;
@@ -48,6 +49,7 @@ enum Register : uint16_t {
   max_wave_id = 0x20b,  ///< gfx6
   pgm_lo = 0x20c,
   pgm_hi = 0x20d,
+  tba_lo = 0x20e,  ///< the trap handler's address
   pgm_rsrc1 = 0x212,
   pgm_rsrc2 = 0x213,
   resource_limits = 0x215,
@@ -60,6 +62,8 @@ enum Register : uint16_t {
   end_of_compute_registers = 0x280,
 };
 
+inline constexpr unsigned pgm_address_shift = 8;
+inline constexpr BitField rsrc2_trap_present{6, 1};
 inline constexpr BitField num_thread_full{0, 16};
 inline constexpr BitField num_thread_partial{16, 16};
 inline constexpr BitField tmpring_waves{0, 12};
@@ -79,8 +83,9 @@ inline constexpr BitField source_select{0, 4};
 inline constexpr BitField destination_select{8, 4};
 inline constexpr BitField copy_64_bits{16, 1};
 inline constexpr BitField write_confirm{20, 1};
-inline constexpr uint32_t select_memory = 5;
-inline constexpr uint32_t select_gpu_clock = 9;
+inline constexpr uint32_t to_memory = 5;
+inline constexpr uint32_t from_immediate = 5;
+inline constexpr uint32_t from_gpu_clock = 9;
 
 }  // namespace pm4
 
@@ -112,16 +117,5 @@ inline constexpr uint32_t gfx6_copy = 3;
 inline constexpr uint32_t gfx6_nop = 15;
 
 }  // namespace sdma
-
-/// AMDGPU_INFO_GPUVM_FAULT of Linux 6.7, which is newer than Debian 12's headers.
-struct VmFault {
-  static constexpr uint32_t query = 0x23;
-
-  bool operator==(const VmFault&) const = default;
-
-  uint64_t address = 0;
-  uint32_t status = 0;
-  uint32_t hub = 0;
-};
 
 }  // namespace gcnkit::amd

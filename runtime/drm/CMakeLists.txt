@@ -1,1 +1,2 @@
-target_sources(gcnkit_runtime PRIVATE card.cpp commands.cpp copier.cpp device.cpp launcher.cpp memory.cpp ring.cpp)
+target_sources(gcnkit_runtime PRIVATE
+  card.cpp commands.cpp device.cpp job_limits.cpp launcher.cpp memory.cpp ring.cpp)

@@ -4,17 +4,15 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
 #include <fstream>
+#include <string>
 #include <vector>
 
 #include <fmt/format.h>
 
-#include "runtime/amd/chips.hpp"
-#include "runtime/amd/launching.hpp"
+#include "runtime/amd/refusals.hpp"
 
 namespace gcnkit::drm {
 namespace {
@@ -23,11 +21,6 @@ constexpr int first_render_node = 128;
 constexpr int render_node_count = 64;
 /// Linux 4.17. It has buffers that need no list, and tells a context of resets.
 constexpr uint32_t least_minor_version = 24;
-
-// Linux's default limit on a compute job has gone from the one to the other.
-constexpr Seconds longest_default_limit{60};
-constexpr Seconds shortest_default_limit{2};
-constexpr Seconds time_to_reset{10};
 
 class Node {
  public:
@@ -55,55 +48,47 @@ T query(const Card& card, unsigned id) {
   return value;
 }
 
-/// amdgpu.lockup_timeout is in milliseconds: one value, or one each for graphics, compute, SDMA and video. Zero is the
-/// default, and below zero is no limit. Whether a single value applies to compute depends on the version of Linux.
-void read_time_limit(Card& card) {
-  std::ifstream parameter("/sys/module/amdgpu/parameters/lockup_timeout");
-  long first = 0;
-  long compute = 0;
-  char comma = 0;
-  parameter >> first >> comma >> compute;
-  if (compute < 0) return;
-  const Seconds single = std::chrono::milliseconds(comma == ',' ? 0 : std::max(first, 0L));
-  const Seconds stated = std::chrono::milliseconds(compute);
-  card.info.launch_time_limit = compute > 0           ? stated
-                                : single > Seconds(0) ? std::min(single, shortest_default_limit)
-                                                      : shortest_default_limit;
-  if (compute > 0 || first >= 0) {
-    card.patience = (compute > 0 ? stated : std::max(single, longest_default_limit)) + time_to_reset;
-  }
+/// Both halves of the answer are masks of the blocks that have ECC. The query fails on a GPU that has none.
+Target::Feature sram_ecc_of(const Card& card) {
+  uint64_t blocks = 0;
+  libdrm().amdgpu_query_info(card.handle.get(), AMDGPU_INFO_RAS_ENABLED_FEATURES, sizeof blocks, &blocks);
+  return ((blocks | blocks >> 32) & AMDGPU_INFO_RAS_ENABLED_GFX) != 0 ? Target::Feature::on : Target::Feature::off;
 }
 
 void check_engines(const Card& card) {
-  for (const unsigned engine : {AMDGPU_HW_IP_COMPUTE, AMDGPU_HW_IP_DMA}) {
+  for (const unsigned engine : {card.launch_engine(), unsigned{AMDGPU_HW_IP_DMA}}) {
     drm_amdgpu_info_hw_ip info{};
     check(libdrm().amdgpu_query_hw_ip_info(card.handle.get(), engine, 0, &info), "query the GPU's engines");
-    if ((info.available_rings & 1) == 0) throw Error("its compute or copy engine did not start; see dmesg");
+    if ((info.available_rings & 1) == 0) throw Error("an engine that it needs did not start; see dmesg");
   }
 }
 
-void describe(Card& card) {
+void describe_chip(Card& card) {
   const auto device = query<drm_amdgpu_info_device>(card, AMDGPU_INFO_DEV_INFO);
   const amd::Chip* chip = amd::find_chip(device.family, device.external_rev);
   if (chip == nullptr) throw Error(fmt::format("the GPU (family {}) is not one of gfx6 to gfx90a", device.family));
   const char* product = libdrm().amdgpu_get_marketing_name(card.handle.get());
   const auto memory = query<drm_amdgpu_memory_info>(card, AMDGPU_INFO_MEMORY);
   const bool shares_memory = (device.ids_flags & AMDGPU_IDS_FLAGS_FUSION) != 0;
-  card.clock_hertz = 1e3 * device.gpu_counter_freq;
+  card.flaw = chip->flaw;
+  card.shader_engines = device.num_shader_engines;
+  card.timestamp_hertz = 1e3 * device.gpu_counter_freq;
   card.info = {.kind = DeviceKind::drm,
                .name = fmt::format("{}, {}", product != nullptr ? product : "AMD", chip->name),
                .target = Target::parse(chip->processor),
                .compute_units = device.cu_active_number,
                .parallel_groups = device.cu_active_number,
                .memory_bytes = memory.vram.usable_heap_size + (shares_memory ? memory.gtt.usable_heap_size : 0)};
+  if (card.processor().has_sramecc) card.info.target.sramecc = sram_ecc_of(card);
+}
 
+void describe_gws(Card& card) {
   amdgpu_gds_resource_info gds{};
   check(libdrm().amdgpu_query_gds_info(card.handle.get(), &gds), "query the GPU's GWS");
   card.info.target.gws = gds.gws_per_compute_partition >= gws_resource_count;
   if (!card.info.target.gws) {
-    card.info.why_no_gws =
-        fmt::format("amdgpu grants {} of the {} resources on {}; assemble the barrier include with --no-gws",
-                    gds.gws_per_compute_partition, gws_resource_count, chip->processor);
+    card.info.why_no_gws = fmt::format("amdgpu grants {} of the {} resources on {}; {}", gds.gws_per_compute_partition,
+                                       gws_resource_count, card.processor().name, amd::way_round_gws);
   }
 }
 
@@ -114,22 +99,19 @@ Card open_amdgpu(const Node& node) {
   amdgpu_device_handle handle = nullptr;
   check(libdrm().amdgpu_device_initialize(node.descriptor, &major, &minor, &handle), "initialise the GPU");
   Card card{{handle, libdrm().amdgpu_device_deinitialize}};
-  if (minor < least_minor_version)
+  if (minor < least_minor_version) {
     throw Error(fmt::format("amdgpu {}.{} is too old; use Linux 4.17 or later", major, minor));
-  describe(card);
+  }
+  describe_chip(card);
+  describe_gws(card);
   check_engines(card);
-  read_time_limit(card);
+  std::ifstream lockup_timeout("/sys/module/amdgpu/parameters/lockup_timeout");
+  card.job_limits = read_job_limits(lockup_timeout, card.launch_engine());
+  card.info.launch_time_limit = card.job_limits.safe;
   return card;
 }
 
 }  // namespace
-
-std::optional<std::string> why_incompatible(const Card& card, const Target& code) {
-  // The chips of gfx6, and those of gfx7, differ only in speed.
-  const unsigned generation = card.processor().generation;
-  if (code.processor == &card.processor() || (generation < 8 && generation == code.processor->generation)) return {};
-  return fmt::format("the GPU is a {}, which cannot run code for {}", card.processor().name, code.id());
-}
 
 Card open_card(const std::optional<Target>& target) {
   std::vector<std::string> refusals;
@@ -146,7 +128,8 @@ Card open_card(const std::optional<Target>& target) {
     } else if (driver == "amdgpu") {
       try {
         Card card = open_amdgpu(node);
-        if (const auto why = target ? why_incompatible(card, *target) : std::nullopt) throw Error(*why);
+        if (const auto why = target ? amd::why_incompatible(card.info.target, *target) : std::nullopt)
+          throw Error(*why);
         return card;
       } catch (const Error& error) {
         refusals.push_back(fmt::format("{}: {}", path, error.what()));

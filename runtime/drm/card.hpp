@@ -1,10 +1,11 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include <gcnkit/device.hpp>
 
+#include "runtime/amd/chips.hpp"
+#include "runtime/drm/job_limits.hpp"
 #include "runtime/drm/library.hpp"
 
 namespace gcnkit::drm {
@@ -12,18 +13,21 @@ namespace gcnkit::drm {
 /// An open render node of the amdgpu driver.
 struct Card {
   const Processor& processor() const { return *info.target.processor; }
+  /// The AMDGPU_HW_IP_* that runs kernels. The graphics ring keeps the desktop waiting, so it is the second choice.
+  unsigned launch_engine() const {
+    const bool compute_may_hang = flaw == amd::ComputeFlaw::large_groups || flaw == amd::ComputeFlaw::any_job;
+    return compute_may_hang ? AMDGPU_HW_IP_GFX : AMDGPU_HW_IP_COMPUTE;
+  }
 
   Owned<amdgpu_device_handle> handle;
   DeviceInfo info{};
-  double clock_hertz = 0;  ///< of timestamps
-  /// A job that runs for longer will never end: the driver gave it up, and cannot reset this chip.
-  std::optional<Seconds> patience{};
+  amd::ComputeFlaw flaw = amd::ComputeFlaw::none;
+  unsigned shader_engines = 0;
+  double timestamp_hertz = 0;
+  JobLimits job_limits{};
 };
 
 /// The first card that runs code for `target`, or that gcnkit supports if that is empty. Throws Error.
 Card open_card(const std::optional<Target>& target);
-
-/// Empty if the card runs code for the target.
-std::optional<std::string> why_incompatible(const Card& card, const Target& code);
 
 }  // namespace gcnkit::drm

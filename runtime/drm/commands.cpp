@@ -23,14 +23,31 @@ constexpr uint32_t invalidate_scalar_cache = 1 << 27;
 constexpr uint32_t invalidate_instruction_cache = 1 << 29;
 constexpr uint32_t poll_interval = 10;
 
-constexpr uint32_t cs_partial_flush = 7 | 4 << 8;  // the event's type and index
+// EVENT_WRITE: the events that wait for the end of compute shaders, and of graphics ones.
+constexpr uint32_t partial_flush_index = 4 << 8;
+constexpr uint32_t cs_partial_flush = 0x07 | partial_flush_index;
+constexpr uint32_t ps_partial_flush = 0x10 | partial_flush_index;
+
+/// CONTEXT_CONTROL: neither load registers from memory nor shadow them there.
+constexpr uint32_t enable_nothing = 1U << 31;
+
+// The bits that a descriptor must leave to the command processor. Old compilers set TRAP_PRESENT all the same.
+constexpr uint32_t rsrc1_priv = 1 << 20;
+constexpr uint32_t rsrc1_debug_mode = 1 << 22;
+constexpr uint32_t rsrc1_bulky = 1 << 24;
+constexpr uint32_t rsrc1_cdbg_user = 1 << 25;
+constexpr uint32_t rsrc2_excp_en_msb = 3 << 13;
+constexpr uint32_t rsrc1_reserved = rsrc1_priv | rsrc1_debug_mode | rsrc1_bulky | rsrc1_cdbg_user;
+constexpr uint32_t rsrc2_reserved =
+    pm4::rsrc2_trap_present.put(1) | rsrc2_excp_en_msb | isa::rsrc2::granulated_lds_size.put(UINT32_MAX);
+
 constexpr uint32_t every_cu = 0xffffffff;
 constexpr uint32_t gfx6_default_max_wave_id = 0x190;
 /// COMPUTE_RESOURCE_LIMITS.SIMD_DEST_CNTL: spread a workgroup's waves evenly over the SIMDs.
 constexpr uint32_t spread_over_simds = 1 << 22;
 
 /// Within the limit of every generation's engine.
-constexpr uint64_t bytes_a_copy = 1 << 19;
+constexpr uint64_t bytes_per_copy = 1 << 19;
 
 void pad(std::vector<uint32_t>& words, uint32_t filler) {
   words.resize(detail::round_up(words.size(), fetch_dwords), filler);
@@ -38,16 +55,17 @@ void pad(std::vector<uint32_t>& words, uint32_t filler) {
 
 }  // namespace
 
-ComputeCommands::ComputeCommands(const Processor& processor) : processor_(processor) {
+ComputeCommands::ComputeCommands(const Card& card) : card_(card), processor_(card.processor()) {
+  if (card.launch_engine() == AMDGPU_HW_IP_GFX) take_over_graphics_ring();
   invalidate_caches();
   set(pm4::start_x, {0, 0, 0});
   set(pm4::static_thread_mgmt_se0, {every_cu, every_cu});
-  if (processor.generation == 6) {
+  if (processor_.generation == 6) {
     set(pm4::max_wave_id, {gfx6_default_max_wave_id});
   } else {
     set(pm4::static_thread_mgmt_se2, {every_cu, every_cu});
   }
-  if (processor.has_agprs) set(pm4::static_thread_mgmt_se4, {every_cu, every_cu, every_cu, every_cu});
+  if (processor_.has_agprs) set(pm4::static_thread_mgmt_se4, {every_cu, every_cu, every_cu, every_cu});
 }
 
 void ComputeCommands::dispatch(const detail::Launch& launch, const Placement& placement) {
@@ -61,8 +79,7 @@ void ComputeCommands::dispatch(const detail::Launch& launch, const Placement& pl
   }
   set(pm4::num_thread_x, {threads[0], threads[1], threads[2]});
 
-  // The compute rings of Iceland and Tonga can hang on a grid that is given in workgroups.
-  const bool in_threads = processor_.name == "gfx802";
+  const bool in_threads = card_.flaw == amd::ComputeFlaw::many_groups;
   if (in_threads) initiator |= pm4::use_thread_dimensions;
   const Dim3 size = in_threads ? launch.grid : detail::group_counts(launch.grid, launch.group);
   packet(pm4::Opcode::dispatch_direct, {size.x, size.y, size.z, initiator});
@@ -70,9 +87,8 @@ void ComputeCommands::dispatch(const detail::Launch& launch, const Placement& pl
 }
 
 void ComputeCommands::write_timestamp(uint64_t address) {
-  const uint32_t control = pm4::source_select.put(pm4::select_gpu_clock) |
-                           pm4::destination_select.put(pm4::select_memory) | pm4::copy_64_bits.put(1) |
-                           pm4::write_confirm.put(1);
+  const uint32_t control = pm4::source_select.put(pm4::from_gpu_clock) | pm4::destination_select.put(pm4::to_memory) |
+                           pm4::copy_64_bits.put(1) | pm4::write_confirm.put(1);
   packet(pm4::Opcode::copy_data, {control, 0, 0, low_half(address), high_half(address)});
 }
 
@@ -83,8 +99,9 @@ std::vector<uint32_t> ComputeCommands::finish() {
 
 void ComputeCommands::packet(pm4::Opcode opcode, std::initializer_list<uint32_t> start,
                              std::span<const uint32_t> rest) {
-  words_.push_back(pm4::type.put(3) | pm4::count.put(start.size() + rest.size() - 1) |
-                   pm4::opcode.put(static_cast<uint32_t>(opcode)) | pm4::compute_shader.put(1));
+  const bool concerns_shaders = opcode == pm4::Opcode::set_sh_reg || opcode == pm4::Opcode::dispatch_direct;
+  words_.push_back(pm4::type.put(pm4::command_type) | pm4::count.put(start.size() + rest.size() - 1) |
+                   pm4::opcode.put(static_cast<uint32_t>(opcode)) | pm4::compute_shader.put(concerns_shaders ? 1 : 0));
   words_.insert(words_.end(), start);
   words_.insert(words_.end(), rest.begin(), rest.end());
 }
@@ -93,21 +110,31 @@ void ComputeCommands::set(pm4::Register first, std::initializer_list<uint32_t> v
   packet(pm4::Opcode::set_sh_reg, {first}, values);
 }
 
+/// The job before may still be running, and a large workgroup is safe only alone.
+void ComputeCommands::take_over_graphics_ring() {
+  packet(pm4::Opcode::context_control, {enable_nothing, enable_nothing});
+  packet(pm4::Opcode::event_write, {ps_partial_flush});
+  packet(pm4::Opcode::event_write, {cs_partial_flush});
+}
+
 void ComputeCommands::invalidate_caches() {
   const uint32_t actions = invalidate_l1 | invalidate_l2 | invalidate_scalar_cache | invalidate_instruction_cache |
                            (processor_.generation >= 8 ? write_back_l2 : 0);
-  if (processor_.generation == 6) return packet(pm4::Opcode::surface_sync, {actions, UINT32_MAX, 0, poll_interval});
+  if (card_.launch_engine() == AMDGPU_HW_IP_GFX && processor_.generation < 9) {
+    return packet(pm4::Opcode::surface_sync, {actions, UINT32_MAX, 0, poll_interval});
+  }
   const uint32_t size_high = processor_.generation >= 9 ? 0xffffff : 0xff;
   packet(pm4::Opcode::acquire_mem, {actions, UINT32_MAX, size_high, 0, 0, poll_interval});
 }
 
 void ComputeCommands::set_program(const detail::Launch& launch, const Placement& placement) {
   const KernelDescriptor& descriptor = launch.kernel->descriptor;
-  const isa::BitField lds_size = isa::rsrc2::granulated_lds_size;
   const uint32_t granules = detail::round_up(launch.lds_bytes, processor_.lds_granule()) / processor_.lds_granule();
-  const uint32_t rsrc2 = (descriptor.compute_pgm_rsrc2 & ~lds_size.put(UINT32_MAX)) | lds_size.put(granules);
-  set(pm4::pgm_lo, {low_half(placement.entry >> 8), low_half(placement.entry >> 40)});
-  set(pm4::pgm_rsrc1, {descriptor.compute_pgm_rsrc1, rsrc2});
+  const uint64_t entry = placement.entry >> pm4::pgm_address_shift;
+  set(pm4::pgm_lo, {low_half(entry), high_half(entry)});
+  set(pm4::pgm_rsrc1,
+      {descriptor.compute_pgm_rsrc1 & ~rsrc1_reserved,
+       (descriptor.compute_pgm_rsrc2 & ~rsrc2_reserved) | isa::rsrc2::granulated_lds_size.put(granules)});
   if (processor_.unified_vgprs) set(pm4::pgm_rsrc3, {descriptor.compute_pgm_rsrc3});
   set(pm4::resource_limits, {detail::waves_in(launch.group) % simds_per_cu == 0 ? spread_over_simds : 0});
   set(pm4::tmpring_size, {placement.tmpring_size});
@@ -116,8 +143,8 @@ void ComputeCommands::set_program(const detail::Launch& launch, const Placement&
 
 std::vector<uint32_t> copy_commands(const Processor& processor, uint64_t destination, uint64_t source, uint64_t size) {
   std::vector<uint32_t> words;
-  for (uint64_t done = 0; done < size; done += bytes_a_copy) {
-    const uint32_t count = std::min(bytes_a_copy, size - done);
+  for (uint64_t done = 0; done < size; done += bytes_per_copy) {
+    const uint32_t count = std::min(bytes_per_copy, size - done);
     const uint64_t to = destination + done;
     const uint64_t from = source + done;
     if (processor.generation == 6) {

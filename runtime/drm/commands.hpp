@@ -1,4 +1,4 @@
-// The command buffers of jobs: PM4 for the compute ring, and SDMA for the copy ring.
+// The command buffers of jobs: PM4 for launches, and SDMA for copies.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include "runtime/amd/packets.hpp"
 #include "runtime/core/abi.hpp"
 #include "runtime/core/backend.hpp"
+#include "runtime/drm/card.hpp"
 
 namespace gcnkit::drm {
 
@@ -21,9 +22,9 @@ struct Placement {
 
 class ComputeCommands {
  public:
-  /// Begins by dropping what the caches hold and setting the registers that no kernel changes. The driver writes the
-  /// caches back after the job.
-  explicit ComputeCommands(const Processor& processor);
+  /// For the card's launch engine. Begins by dropping what the caches hold and setting the registers that no kernel
+  /// changes. The driver writes the caches back after the job.
+  explicit ComputeCommands(const Card& card);
 
   /// Does what the command processor does for an AQL packet, and waits for the kernel's end.
   void dispatch(const detail::Launch& launch, const Placement& placement);
@@ -35,9 +36,11 @@ class ComputeCommands {
  private:
   void packet(amd::pm4::Opcode opcode, std::initializer_list<uint32_t> start, std::span<const uint32_t> rest = {});
   void set(amd::pm4::Register first, std::initializer_list<uint32_t> values);
+  void take_over_graphics_ring();
   void invalidate_caches();
   void set_program(const detail::Launch& launch, const Placement& placement);
 
+  const Card& card_;
   const Processor& processor_;
   std::vector<uint32_t> words_;
 };

@@ -1,29 +1,28 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <mutex>
-#include <span>
-
+#include "runtime/amd/copier.hpp"
+#include "runtime/drm/commands.hpp"
 #include "runtime/drm/memory.hpp"
 #include "runtime/drm/ring.hpp"
 
 namespace gcnkit::drm {
 
-/// Moves bytes between the host and the GPU's memory, of which the host may see only 256 MiB, and slowly. The copy
-/// engine does it, so that it works while a kernel runs.
-class Copier {
+class Copier : public amd::Copier {
  public:
-  explicit Copier(const Card& card);
-
-  void write(uint64_t destination, std::span<const std::byte> bytes);
-  void read(uint64_t source, std::span<std::byte> bytes);
+  explicit Copier(const Card& card)
+      : card_(card), staging_(card, GpuMemory::Place::host, staging_bytes), ring_(card, AMDGPU_HW_IP_DMA) {}
 
  private:
-  void copy(uint64_t destination, uint64_t source, size_t size);
+  std::byte* staging() const override { return staging_.bytes().data(); }
+  void copy_from_staging(uint64_t destination, size_t size) override { copy(destination, staging_.address(), size); }
+  void copy_to_staging(uint64_t source, size_t size) override { copy(staging_.address(), source, size); }
+
+  void copy(uint64_t destination, uint64_t source, size_t size) {
+    ring_.submit(copy_commands(card_.processor(), destination, source, size), nullptr);
+    ring_.wait([] {});
+  }
 
   const Card& card_;
-  std::mutex mutex_;
   GpuMemory staging_;
   Ring ring_;
 };

@@ -11,20 +11,6 @@
 namespace gcnkit::drm {
 namespace {
 
-class DeviceBuffer : public detail::Allocation {
- public:
-  DeviceBuffer(const Card& card, Copier& copier, size_t size)
-      : copier_(copier), memory_(card, GpuMemory::Place::device, size) {}
-
-  uint64_t address() const override { return memory_.address(); }
-  void write(size_t offset, std::span<const std::byte> bytes) override { copier_.write(address() + offset, bytes); }
-  void read(size_t offset, std::span<std::byte> bytes) override { copier_.read(address() + offset, bytes); }
-
- private:
-  Copier& copier_;
-  GpuMemory memory_;
-};
-
 class Code : public detail::LoadedCode {
  public:
   Code(const Card& card, Copier& copier, Launcher& launcher, const CodeObject& code)
@@ -54,7 +40,7 @@ class DrmBackend : public detail::Backend {
   const DeviceInfo& info() const override { return card_.info; }
 
   std::unique_ptr<detail::Allocation> allocate(size_t size) override {
-    return std::make_unique<DeviceBuffer>(card_, copier_, size);
+    return std::make_unique<amd::DeviceBuffer<GpuMemory>>(copier_, GpuMemory(card_, GpuMemory::Place::device, size));
   }
 
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {

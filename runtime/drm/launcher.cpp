@@ -3,13 +3,15 @@
 #include <hsa/amd_hsa_queue.h>
 
 #include <algorithm>
-#include <array>
+#include <cstddef>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "runtime/amd/gws_initialiser.hpp"
 #include "runtime/amd/launching.hpp"
+#include "runtime/amd/refusals.hpp"
 
 namespace gcnkit::drm {
 namespace {
@@ -23,11 +25,16 @@ constexpr size_t prefetch_bytes = 1024;
 constexpr size_t part_alignment = 256;
 constexpr uint32_t scratch_waves_per_cu = 32;
 
-/// The clock before and after the kernel. They come first in the workspace.
-using Timestamps = std::array<uint64_t, 2>;
+/// They come first in the workspace.
+struct Timestamps {
+  uint64_t start;
+  uint64_t end;
+};
 
-uint64_t scratch_bytes_per_wave(const KernelInfo& kernel) {
-  return detail::scratch_bytes_per_wave(kernel, amd::stack_bytes);
+/// The shader engines get equal shares, and some may have a CU more than others.
+uint32_t scratch_waves(const Card& card) {
+  const uint32_t most_cus = pm4::tmpring_waves.get(UINT32_MAX) / scratch_waves_per_cu;
+  return scratch_waves_per_cu * std::min<uint32_t>(round_up(card.info.compute_units, card.shader_engines), most_cus);
 }
 
 size_t workspace_bytes(const Launch& launch) {
@@ -39,9 +46,7 @@ size_t workspace_bytes(const Launch& launch) {
 
 Image::Image(const Card& card, Copier& copier, const CodeObject& code)
     : memory_(card, GpuMemory::Place::device, code.image().size() + prefetch_bytes) {
-  if (const auto why = why_incompatible(card, code.target())) {
-    throw Error(fmt::format("cannot load '{}': {}", code.name(), *why));
-  }
+  amd::check_compatible(card.info.target, code);
   copier.write(address(), code.image_at(address()));
 }
 
@@ -66,12 +71,10 @@ class Launcher::Workspace {
 };
 
 Launcher::Launcher(const Card& card, Copier& copier)
-    : card_(card), copier_(copier), ring_(card, AMDGPU_HW_IP_COMPUTE) {}
+    : card_(card), copier_(copier), ring_(card, card.launch_engine()) {}
 
 void Launcher::equip_for(const Launch& launch) {
-  if (scratch_bytes_per_wave(*launch.kernel) / pm4::tmpring_granule > pm4::tmpring_wave_size.get(UINT32_MAX)) {
-    throw Error(fmt::format("kernel '{}' needs more scratch than a wave can have", launch.kernel->name));
-  }
+  amd::check_startable(*launch.kernel);
   const std::lock_guard lock(equipping_);
   if (launch.cooperative && !gws_) gws_.emplace(card_);
   if (!launch.gws_init.empty() && !gws_initialiser_) {
@@ -91,13 +94,11 @@ Seconds Launcher::run(const Launch& launch, const Image& image, const detail::St
   submit(launch, image);
   ring_.wait(poll);
   Timestamps times{};
-  std::memcpy(times.data(), workspace_->bytes().data(), sizeof times);
-  if (times[1] == 0) throw Error("the job ended before the kernel did");
-  return Seconds(static_cast<double>(times[1] - times[0]) / card_.clock_hertz);
-} catch (const KernelError&) {
-  throw;
-} catch (const Error& error) {
-  throw KernelError(fmt::format("kernel '{}' failed: {}", launch.kernel->name, error.what()));
+  std::memcpy(&times, workspace_->bytes().data(), sizeof times);
+  if (times.end == 0) throw Error("the job ended before the kernel did");
+  return Seconds(static_cast<double>(times.end - times.start) / card_.timestamp_hertz);
+} catch (const Error&) {
+  amd::rethrow_as_failure_of(*launch.kernel);
 }
 
 /// The resources are initialised in the job that uses them, since the driver may lend them to another in between.
@@ -111,11 +112,11 @@ void Launcher::submit(const Launch& launch, const Image& image) {
   Workspace workspace(*workspace_);
   const uint64_t timestamps = workspace.add_object(Timestamps{});
 
-  ComputeCommands commands(card_.processor());
+  ComputeCommands commands(card_);
   for (const Launch& each : initialisations) commands.dispatch(each, place(workspace, each, *gws_initialiser_));
-  commands.write_timestamp(timestamps);
+  commands.write_timestamp(timestamps + offsetof(Timestamps, start));
   commands.dispatch(launch, place(workspace, launch, image));
-  commands.write_timestamp(timestamps + sizeof(uint64_t));
+  commands.write_timestamp(timestamps + offsetof(Timestamps, end));
   ring_.submit(commands.finish(), launch.cooperative ? gws_->list() : nullptr);
 }
 
@@ -130,7 +131,7 @@ Placement Launcher::place(Workspace& workspace, Launch launch, const Image& imag
   detail::set_queue_arguments(kernel, launch.kernarg, values.queue_ptr, apertures);
   values.kernarg_segment_ptr = workspace.add(launch.kernarg);
   values.dispatch_ptr = workspace.add_object(
-      detail::make_dispatch_packet(launch, image.address() + kernel.descriptor_address, values.kernarg_segment_ptr));
+      amd::dispatch_packet(launch, image.address() + kernel.descriptor_address, values.kernarg_segment_ptr));
 
   Placement placement{.entry = image.address() + kernel.entry_address};
   provide_scratch(kernel, placement, values);
@@ -139,17 +140,22 @@ Placement Launcher::place(Workspace& workspace, Launch launch, const Image& imag
 }
 
 void Launcher::provide_scratch(const KernelInfo& kernel, Placement& placement, detail::UserSgprValues& values) {
-  const uint64_t wave_bytes = scratch_bytes_per_wave(kernel);
+  const uint64_t wave_bytes = amd::scratch_bytes_per_wave(kernel);
   if (wave_bytes == 0) return;
-  const uint32_t waves = scratch_waves_per_cu * card_.info.compute_units;
+  const uint32_t waves = scratch_waves(card_);
   const uint64_t size = waves * wave_bytes;
   if (size > UINT32_MAX) throw Error(fmt::format("its scratch of {} MiB is more than a buffer can span", size >> 20));
-  if (!scratch_ || scratch_->size() < size) scratch_.emplace(card_, GpuMemory::Place::device, size);
+  // Before gfx9, flat addresses find scratch by 32 bits of offset from a register that Linux sets only for KFD.
+  const bool by_offset = card_.processor().generation < 9;
+  if (!scratch_ || scratch_->size() < size) {
+    scratch_.emplace(card_, by_offset ? GpuMemory::Place::device_below_4_gib : GpuMemory::Place::device, size);
+  }
 
   placement.tmpring_size =
       pm4::tmpring_waves.put(waves) | pm4::tmpring_wave_size.put(wave_bytes / pm4::tmpring_granule);
   detail::describe_scratch(card_.processor(), {scratch_->address(), amd::low_half(size), amd::low_half(wave_bytes)},
                            values);
+  if (by_offset) values.flat_scratch_init |= scratch_->address();
 }
 
 }  // namespace gcnkit::drm

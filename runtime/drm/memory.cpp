@@ -33,8 +33,9 @@ GpuMemory::GpuMemory(const Card& card, Place place, size_t size)
 
   // The page after the buffer stays unmapped, so that an overrun faults and spares the next buffer.
   amdgpu_va_handle range = nullptr;
+  const uint64_t range_flags = place == Place::device_below_4_gib ? AMDGPU_VA_RANGE_32_BIT : 0;
   check(api.amdgpu_va_range_alloc(card.handle.get(), amdgpu_gpu_va_range_general, size_ + page_size,
-                                  request.phys_alignment, 0, &address_, &range, 0),
+                                  request.phys_alignment, 0, &address_, &range, range_flags),
         "find room in the GPU's address space");
   range_ = {range, api.amdgpu_va_range_free};
   check(api.amdgpu_bo_va_op(object, 0, size_, address_, 0, AMDGPU_VA_OP_MAP), "map memory for the GPU");
@@ -48,13 +49,7 @@ GwsAllocation::GwsAllocation(const Card& card) {
                                   .preferred_heap = AMDGPU_GEM_DOMAIN_GWS,
                                   .flags = AMDGPU_GEM_CREATE_NO_CPU_ACCESS};
   amdgpu_bo_handle object = nullptr;
-  const int result = api.amdgpu_bo_alloc(card.handle.get(), &request, &object);
-  if (result == -ENOMEM) {
-    throw Error(
-        "GWS is busy: the driver has none to spare. Close what else uses it, such as a ROCm program, or assemble the "
-        "barrier include with --no-gws");
-  }
-  check(result, "allocate GWS");
+  check(api.amdgpu_bo_alloc(card.handle.get(), &request, &object), "allocate GWS");
   object_ = {object, api.amdgpu_bo_free};
   amdgpu_bo_list_handle list = nullptr;
   check(api.amdgpu_bo_list_create(card.handle.get(), 1, &object, nullptr, &list), "make a buffer list");

@@ -13,6 +13,7 @@ class GpuMemory {
  public:
   enum class Place : uint8_t {
     device,  ///< zeroed, and out of the host's reach
+    device_below_4_gib,
     host,
   };
 
@@ -35,7 +36,7 @@ class GpuMemory {
 /// All the GWS resources. A job gets them by having this list.
 class GwsAllocation {
  public:
-  /// Throws Error.
+  /// The driver finds out whether they are free only when a job is submitted. Throws Error.
   explicit GwsAllocation(const Card& card);
 
   amdgpu_bo_list_handle list() const { return list_.get(); }

@@ -5,10 +5,9 @@
 #include <fmt/core.h>
 
 #include "runtime/amd/launching.hpp"
+#include "runtime/amd/refusals.hpp"
 
 namespace gcnkit::drm {
-
-using Clock = std::chrono::steady_clock;
 
 Ring::Ring(const Card& card, unsigned engine) : card_(card), earlier_fault_(last_fault()) {
   check(libdrm().amdgpu_cs_ctx_create(card.handle.get(), &fence_.context), "create a context");
@@ -25,12 +24,15 @@ void Ring::submit(std::span<const uint32_t> commands, amdgpu_bo_list_handle buff
   amdgpu_cs_request request{.ip_type = fence_.ip_type, .resources = buffers, .number_of_ibs = 1, .ibs = &buffer};
   const int result = libdrm().amdgpu_cs_submit(context_.get(), 0, &request, 1);
   if (result == -ECANCELED) fail("the driver reset the GPU");
-  if (result == -ENOMEM) {
-    throw Error(buffers != nullptr ? "GWS is busy, or the GPU is out of memory" : "the GPU is out of memory");
+  if (result == -ENOMEM && buffers != nullptr) {
+    throw Error(
+        fmt::format("GWS is busy, or the GPU is out of memory. Close what else uses it, such as a 'rocr' device, or {}",
+                    amd::way_round_gws));
   }
+  if (result == -ENOMEM) throw Error("the GPU is out of memory");
   check(result, "submit a job");
   fence_.fence = request.seq_no;
-  submitted_ = Clock::now();
+  submitted_ = std::chrono::steady_clock::now();
   busy_ = true;
 }
 
@@ -44,14 +46,15 @@ void Ring::wait(const std::function<void()>& poll) {
       busy_ = false;
       return check_outcome(result);
     }
-    if (card_.patience && Clock::now() - submitted_ > *card_.patience) {
+    const std::optional<Seconds> hopeless = card_.job_limits.hopeless;
+    if (hopeless && std::chrono::steady_clock::now() - submitted_ > *hopeless) {
       fail("the job timed out, and the driver did not recover the GPU");
     }
     poll();
   }
 }
 
-/// Linux tells of faults from 6.7. Before that the query fails, and they show only in dmesg.
+/// Linux tells of faults from 6.7, though not on gfx6. Otherwise they show only in dmesg.
 amd::VmFault Ring::last_fault() const {
   amd::VmFault fault;
   libdrm().amdgpu_query_info(card_.handle.get(), amd::VmFault::query, sizeof fault, &fault);
@@ -65,7 +68,8 @@ void Ring::check_outcome(int fence_result) {
   }
   uint64_t state = 0;
   check(libdrm().amdgpu_cs_query_reset_state2(context_.get(), &state), "ask whether the GPU was reset");
-  if ((state & AMDGPU_CTX_QUERY2_FLAGS_GUILTY) != 0 || fence_result == -ETIME) {
+  const bool waves_were_killed = fence_result == -ENODATA;  // which the driver tries before a reset
+  if ((state & AMDGPU_CTX_QUERY2_FLAGS_GUILTY) != 0 || fence_result == -ETIME || waves_were_killed) {
     fail("the job timed out and the driver reset the GPU; use shorter launches, or raise amdgpu.lockup_timeout");
   }
   if ((state & (AMDGPU_CTX_QUERY2_FLAGS_RESET | AMDGPU_CTX_QUERY2_FLAGS_VRAMLOST)) != 0) {

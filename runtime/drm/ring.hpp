@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "runtime/amd/packets.hpp"
+#include "runtime/amd/vm_fault.hpp"
 #include "runtime/drm/card.hpp"
 #include "runtime/drm/memory.hpp"
 

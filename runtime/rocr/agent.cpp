@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "runtime/amd/refusals.hpp"
+
 namespace gcnkit::rocr {
 namespace {
 
@@ -26,18 +28,27 @@ T attribute_of(hsa_amd_memory_pool_t pool, hsa_amd_memory_pool_info_t attribute)
   return value;
 }
 
+/// The handles that one of ROCr's iterating functions offers.
+template <class Handle, class Iterate>
+std::vector<Handle> collect(Iterate iterate) {
+  const auto append = [](Handle handle, void* list) {
+    static_cast<std::vector<Handle>*>(list)->push_back(handle);
+    return HSA_STATUS_SUCCESS;
+  };
+  std::vector<Handle> handles;
+  hsa().check(iterate(+append, &handles), "list what ROCr offers");
+  return handles;
+}
+
 std::vector<hsa_agent_t> agents_of_type(hsa_device_type_t type) {
-  std::vector<hsa_agent_t> agents;
-  for_each<hsa_agent_t>(hsa().hsa_iterate_agents, [&](hsa_agent_t agent) { agents.push_back(agent); });
+  auto agents = collect<hsa_agent_t>(hsa().hsa_iterate_agents);
   std::erase_if(agents,
                 [&](auto agent) { return attribute_of<hsa_device_type_t>(agent, HSA_AGENT_INFO_DEVICE) != type; });
   return agents;
 }
 
 std::optional<hsa_amd_memory_pool_t> find_pool(hsa_agent_t agent, hsa_amd_memory_pool_global_flag_t flag) {
-  std::vector<hsa_amd_memory_pool_t> pools;
-  for_each<hsa_amd_memory_pool_t>(std::bind_front(hsa().hsa_amd_agent_iterate_memory_pools, agent),
-                                  [&](hsa_amd_memory_pool_t pool) { pools.push_back(pool); });
+  const auto pools = collect<hsa_amd_memory_pool_t>(std::bind_front(hsa().hsa_amd_agent_iterate_memory_pools, agent));
   for (const hsa_amd_memory_pool_t pool : pools) {
     if (attribute_of<hsa_amd_segment_t>(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT) == HSA_AMD_SEGMENT_GLOBAL &&
         attribute_of<bool>(pool, HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED) &&
@@ -73,7 +84,7 @@ std::optional<HsaNodeProperties> node_of(hsa_agent_t gpu) {
 }
 
 std::string explain_missing_gws(const Processor& processor, const std::optional<HsaNodeProperties>& node) {
-  constexpr std::string_view way_out = "use --device drm, or assemble the barrier include with --no-gws";
+  const std::string way_out = fmt::format("use --device drm, or {}", amd::way_round_gws);
   if (processor.generation < 9) return fmt::format("KFD grants none before gfx9; {}", way_out);
   const std::string firmware = node ? fmt::format(" (version {} here)", unsigned{node->EngineId.ui32.uCode}) : "";
   return fmt::format(
@@ -93,31 +104,21 @@ DeviceInfo describe(hsa_agent_t gpu, const Target& target) {
   return info;
 }
 
-Agent complete(Agent agent) {
+Agent make_agent(hsa_agent_t gpu, const DeviceInfo& info) {
   for (const hsa_agent_t host : agents_of_type(HSA_DEVICE_TYPE_CPU)) {
     const auto pool = find_pool(host, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT);
     if (!pool) continue;
-    agent.host = host;
-    agent.host_pool = *pool;
+    Agent agent{.gpu = gpu, .host = host, .host_pool = *pool, .info = info};
     // An APU may have no memory of its own.
-    agent.device_pool = find_pool(agent.gpu, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED).value_or(*pool);
+    agent.device_pool = find_pool(gpu, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED).value_or(*pool);
     agent.info.memory_bytes = attribute_of<size_t>(agent.device_pool, HSA_AMD_MEMORY_POOL_INFO_SIZE);
-    agent.cooperative_compute_units =
-        attribute_of<uint32_t>(agent.gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT);
+    agent.cooperative_compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT);
     return agent;
   }
   throw Error("ROCr offers no memory for kernel arguments");
 }
 
-bool agree(Target::Feature gpu, Target::Feature code) { return code == Target::Feature::any || code == gpu; }
-
 }  // namespace
-
-std::optional<std::string> why_incompatible(const DeviceInfo& gpu, const Target& code) {
-  const Target& own = gpu.target;
-  if (own.processor == code.processor && agree(own.xnack, code.xnack) && agree(own.sramecc, code.sramecc)) return {};
-  return fmt::format("the GPU is a {}, which cannot run code for {}", own.id(), code.id());
-}
 
 Agent find_agent(const std::optional<Target>& target) {
   std::vector<std::string> refusals;
@@ -129,8 +130,8 @@ Agent find_agent(const std::optional<Target>& target) {
       continue;
     }
     const DeviceInfo info = describe(gpu, Target::parse(id));
-    const auto refusal = target ? why_incompatible(info, *target) : std::nullopt;
-    if (!refusal) return complete({.gpu = gpu, .info = info});
+    const auto refusal = target ? amd::why_incompatible(info.target, *target) : std::nullopt;
+    if (!refusal) return make_agent(gpu, info);
     refusals.push_back(*refusal);
   }
   throw Error(refusals.empty() ? "ROCr finds no GPU that it supports" : fmt::to_string(fmt::join(refusals, "; ")));

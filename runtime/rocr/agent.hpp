@@ -21,7 +21,4 @@ struct Agent {
 /// The first GPU that runs code for `target`, or that gcnkit supports if that is empty. Throws Error.
 Agent find_agent(const std::optional<Target>& target);
 
-/// Empty if the GPU runs code for the target.
-std::optional<std::string> why_incompatible(const DeviceInfo& gpu, const Target& code);
-
 }  // namespace gcnkit::rocr

@@ -1,85 +1,36 @@
 // The `rocr` device: an AMD GPU through ROCr and the KFD driver.
-#include <array>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <utility>
 
-#include <fmt/core.h>
-
-#include "runtime/amd/launching.hpp"
 #include "runtime/core/occupancy.hpp"
 #include "runtime/core/registry.hpp"
-#include "runtime/rocr/agent.hpp"
-#include "runtime/rocr/executable.hpp"
+#include "runtime/rocr/copier.hpp"
 #include "runtime/rocr/health.hpp"
-#include "runtime/rocr/memory.hpp"
-#include "runtime/rocr/queue.hpp"
+#include "runtime/rocr/launcher.hpp"
 
 namespace gcnkit::rocr {
 namespace {
 
-using detail::Launch;
-
-/// What all Devices on one GPU share. The process has one set of GWS resources there, so their launches take turns.
-class Gpu {
- public:
-  explicit Gpu(Agent found) : agent(std::move(found)), copier(agent) { watch(agent.gpu); }
-
-  static std::shared_ptr<Gpu> open(Agent agent) {
-    static std::mutex mutex;
-    static std::map<uint64_t, std::weak_ptr<Gpu>> open_gpus;
-    const std::lock_guard lock(mutex);
-    std::weak_ptr<Gpu>& known = open_gpus[agent.gpu.handle];
-    std::shared_ptr<Gpu> gpu = known.lock();
-    if (!gpu) known = gpu = std::make_shared<Gpu>(std::move(agent));
-    return gpu;
-  }
-
-  /// Gets all that the driver may refuse. Throws Error.
-  AqlQueue& equip_for(const Launch& launch) {
-    check_not_lost(agent.gpu);
-    const std::lock_guard lock(equipping_);
-    if (!launch.gws_init.empty() && !gws_initialiser_) {
-      gws_code_ = amd::assemble_gws_initialiser(agent.info.target);
-      gws_initialiser_.emplace(agent, *gws_code_);
-    }
-    std::optional<AqlQueue>& queue = queues_[launch.cooperative ? 1 : 0];
-    return queue ? *queue : queue.emplace(agent, launch.cooperative);
-  }
-
-  Seconds run(const Launch& launch, uint64_t kernel_object, const detail::Stop& stop) {
-    const auto poll = [&] {
-      if (stop.requested()) throw KernelError(fmt::format("kernel '{}' {}", launch.kernel->name, stop.reason()));
-    };
-    std::unique_lock turn(running_, std::defer_lock);
-    while (!turn.try_lock_for(amd::wait_slice)) poll();
-    try {
-      AqlQueue& queue = equip_for(launch);
-      for (const GwsInit init : launch.gws_init) {
-        queue.run(amd::gws_initialisation(*gws_code_, init), gws_initialiser_->kernel_object(gws_code_->kernel()),
-                  poll);
-      }
-      return queue.run(launch, kernel_object, poll);
-    } catch (const Error& error) {
-      const std::lock_guard lock(equipping_);
-      queues_[launch.cooperative ? 1 : 0].reset();
-      if (dynamic_cast<const KernelError*>(&error) != nullptr) throw;
-      throw KernelError(fmt::format("kernel '{}' failed: {}", launch.kernel->name, error.what()));
-    }
-  }
+/// What all Devices on one GPU share.
+struct Gpu {
+  explicit Gpu(Agent found) : agent(std::move(found)) { watch(agent.gpu); }
 
   const Agent agent;
-  Copier copier;
-
- private:
-  std::timed_mutex running_;
-  std::mutex equipping_;
-  std::optional<CodeObject> gws_code_;
-  std::optional<Executable> gws_initialiser_;
-  std::array<std::optional<AqlQueue>, 2> queues_;  // the ordinary one, then the cooperative one
+  Copier copier{agent};
+  Launcher launcher{agent};
 };
+
+std::shared_ptr<Gpu> share_gpu(Agent agent) {
+  static std::mutex mutex;
+  static std::map<uint64_t, std::weak_ptr<Gpu>> open_gpus;
+  const std::lock_guard lock(mutex);
+  std::weak_ptr<Gpu>& known = open_gpus[agent.gpu.handle];
+  std::shared_ptr<Gpu> gpu = known.lock();
+  if (!gpu) known = gpu = std::make_shared<Gpu>(std::move(agent));
+  return gpu;
+}
 
 class Code : public detail::LoadedCode {
  public:
@@ -90,11 +41,11 @@ class Code : public detail::LoadedCode {
                                  kernel.descriptor.compute_pgm_rsrc1, group, lds_bytes, /*trap_handler=*/true);
   }
 
-  detail::Runner prepare(Launch launch) override {
-    gpu_.equip_for(launch);
+  detail::Runner prepare(detail::Launch launch) override {
+    gpu_.launcher.equip_for(launch);
     const uint64_t kernel_object = executable_.kernel_object(*launch.kernel);
-    return [&gpu = gpu_, kernel_object, launch = std::move(launch)](const detail::Stop& stop) {
-      return gpu.run(launch, kernel_object, stop);
+    return [&launcher = gpu_.launcher, kernel_object, launch = std::move(launch)](const detail::Stop& stop) {
+      return launcher.run(launch, kernel_object, stop);
     };
   }
 
@@ -105,14 +56,16 @@ class Code : public detail::LoadedCode {
 
 class RocrBackend : public detail::Backend {
  public:
-  explicit RocrBackend(const DeviceOptions& options) : gpu_(Gpu::open(find_agent(options.target))) {
+  explicit RocrBackend(const DeviceOptions& options) : gpu_(share_gpu(find_agent(options.target))) {
     check_not_lost(gpu_->agent.gpu);
   }
 
   const DeviceInfo& info() const override { return gpu_->agent.info; }
 
   std::unique_ptr<detail::Allocation> allocate(size_t size) override {
-    return allocate_buffer(gpu_->agent, gpu_->copier, size);
+    PoolMemory memory(gpu_->agent, gpu_->agent.device_pool, size);
+    gpu_->copier.clear(memory.address(), size);
+    return std::make_unique<amd::DeviceBuffer<PoolMemory>>(gpu_->copier, std::move(memory));
   }
 
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/amd/launching.hpp"
+#include "runtime/amd/refusals.hpp"
 #include "runtime/rocr/health.hpp"
 
 namespace gcnkit::rocr {
@@ -19,8 +21,7 @@ constexpr std::byte abi_of_version_5{3};
 // Delegating makes the destructor run if a later step throws.
 Executable::Executable(const Agent& agent, const CodeObject& code) : Executable(agent.gpu) {
   const std::string action = fmt::format("load '{}'", code.name());
-  if (const auto why = why_incompatible(agent.info, code.target()))
-    throw Error(fmt::format("cannot {}: {}", action, *why));
+  amd::check_compatible(agent.info.target, code);
   if (std::ranges::any_of(code.kernels(), [](const KernelInfo& kernel) { return kernel.catalyst.has_value(); })) {
     throw Error(
         fmt::format("cannot {}: ROCr cannot start a kernel as the Catalyst driver does; use --device drm", action));
@@ -45,6 +46,11 @@ Executable::~Executable() {
 }
 
 uint64_t Executable::kernel_object(const KernelInfo& kernel) const {
+  if (kernel.descriptor_address % amd::descriptor_alignment != 0) {
+    throw Error(
+        fmt::format("the descriptor of kernel '{}' must lie at a multiple of {} bytes; put .p2align 6 before it",
+                    kernel.name, amd::descriptor_alignment));
+  }
   const std::string action = fmt::format("find kernel '{}'", kernel.name);
   hsa_executable_symbol_t symbol{};
   uint64_t address = 0;

@@ -19,7 +19,7 @@ class Executable {
   Executable& operator=(const Executable&) = delete;
   ~Executable();
 
-  /// The address of a kernel's descriptor.
+  /// The address of a kernel's descriptor. Throws Error.
   uint64_t kernel_object(const KernelInfo& kernel) const;
 
  private:

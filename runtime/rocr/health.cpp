@@ -3,6 +3,8 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <string>
 
 #include <fmt/core.h>
 
@@ -29,7 +31,8 @@ class Watcher {
     hsa().check(hsa().hsa_amd_register_system_event_handler(handler, this), "watch for GPU faults");
     // ROCr 5 does not ask the driver to tell it of a reset.
     HsaEventDescriptor reset{.EventType = HSA_EVENTTYPE_HW_EXCEPTION};
-    if (hsa().create_event != nullptr) hsa().create_event(&reset, true, false, &reset_event_);
+    if (hsa().create_event == nullptr) return;
+    hsa().create_event(&reset, /*ManualReset=*/true, /*IsSignaled=*/false, &reset_event_);
   }
 
   void watch(hsa_agent_t gpu) {
@@ -71,10 +74,10 @@ Watcher& watcher() {
 
 void watch(hsa_agent_t gpu) { watcher().watch(gpu); }
 
-std::optional<std::string> why_lost(hsa_agent_t gpu) { return watcher().why_lost(gpu); }
-
 void check_not_lost(hsa_agent_t gpu) {
-  if (const auto why = why_lost(gpu)) throw Error(fmt::format("{}, and this process cannot use it again", *why));
+  if (const auto why = watcher().why_lost(gpu)) {
+    throw Error(fmt::format("{}, and this process cannot use it again", *why));
+  }
 }
 
 }  // namespace gcnkit::rocr

@@ -3,17 +3,12 @@
 
 #include <hsa/hsa.h>
 
-#include <optional>
-#include <string>
-
 namespace gcnkit::rocr {
 
-/// From here on ROCr reports the GPU's faults to why_lost(), and does not abort the process.
+/// From here on a fault of the GPU does not make ROCr abort the process.
 void watch(hsa_agent_t gpu);
 
-/// What happened, if the GPU is lost to this process.
-std::optional<std::string> why_lost(hsa_agent_t gpu);
-/// Throws Error if it is.
+/// Throws Error, with what happened, if the GPU is lost to this process.
 void check_not_lost(hsa_agent_t gpu);
 
 }  // namespace gcnkit::rocr

@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "runtime/amd/launching.hpp"
+#include "runtime/amd/refusals.hpp"
 
 namespace gcnkit::rocr {
 namespace {

@@ -64,14 +64,4 @@ struct Library {
 /// Throws Error, saying what is missing. ROCr is never shut down, since other code in the process may be using it.
 const Library& hsa();
 
-/// Calls `visit` with each handle that one of ROCr's iterating functions offers.
-template <class Handle, class Iterate, class Visit>
-void for_each(Iterate iterate, Visit visit) {
-  const auto callback = [](Handle handle, void* data) {
-    (*static_cast<Visit*>(data))(handle);
-    return HSA_STATUS_SUCCESS;
-  };
-  hsa().check(iterate(+callback, &visit), "list what ROCr offers");
-}
-
 }  // namespace gcnkit::rocr

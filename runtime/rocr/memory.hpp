@@ -1,44 +1,30 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
-#include <mutex>
-#include <span>
 
-#include "runtime/core/backend.hpp"
 #include "runtime/rocr/agent.hpp"
-#include "runtime/rocr/signal.hpp"
 
 namespace gcnkit::rocr {
 
-struct FreeToPool {
-  void operator()(std::byte* memory) const { hsa().hsa_amd_memory_pool_free(memory); }
-};
-using PoolMemory = std::unique_ptr<std::byte, FreeToPool>;
-
-/// Memory that the agent's GPU can reach. Throws Error if there is too little.
-PoolMemory allocate_in(hsa_amd_memory_pool_t pool, const Agent& agent, size_t size);
-
-/// Moves bytes between the host and the GPU's memory, through a pinned buffer. ROCr's blocking copies and fills would
-/// never return from a GPU that is lost.
-class Copier {
+/// Memory that the agent's GPU can reach. It has the same address on the host, and is not zeroed.
+class PoolMemory {
  public:
-  explicit Copier(const Agent& agent);
+  /// Throws Error if there is too little.
+  PoolMemory(const Agent& agent, hsa_amd_memory_pool_t pool, size_t size);
 
-  void write(std::byte* destination, std::span<const std::byte> bytes);
-  void read(const std::byte* source, std::span<std::byte> bytes);
-  void clear(std::byte* destination, size_t size);
+  std::byte* data() const { return data_.get(); }
+  uint64_t address() const { return reinterpret_cast<uint64_t>(data()); }
+  size_t size() const { return size_; }
 
  private:
-  void copy(void* destination, hsa_agent_t to, const void* source, hsa_agent_t from, size_t size);
+  struct Free {
+    void operator()(std::byte* data) const { hsa().hsa_amd_memory_pool_free(data); }
+  };
 
-  const Agent& agent_;
-  std::mutex mutex_;
-  PoolMemory staging_;
-  Signal done_;
+  size_t size_;
+  std::unique_ptr<std::byte, Free> data_;
 };
-
-/// Zeroed memory on the GPU.
-std::unique_ptr<detail::Allocation> allocate_buffer(const Agent& agent, Copier& copier, size_t size);
 
 }  // namespace gcnkit::rocr

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "runtime/amd/launching.hpp"
-#include "runtime/core/abi.hpp"
+#include "runtime/amd/refusals.hpp"
 #include "runtime/rocr/health.hpp"
 
 namespace gcnkit::rocr {
@@ -39,9 +39,8 @@ AqlQueue::AqlQueue(const Agent& agent, bool cooperative) : agent_(agent) {
       hsa().hsa_queue_create(agent.gpu, queue_packets, cooperative ? HSA_QUEUE_TYPE_COOPERATIVE : HSA_QUEUE_TYPE_MULTI,
                              on_error, this, UINT32_MAX, UINT32_MAX, &queue_);
   if (cooperative && status == HSA_STATUS_ERROR_OUT_OF_RESOURCES) {
-    throw Error(
-        "GWS is busy: the driver refused a queue that owns it. Close what else uses it, or assemble the "
-        "barrier include with --no-gws");
+    throw Error(fmt::format("GWS is busy: the driver refused a queue that owns it. Close what else uses it, or {}",
+                            amd::way_round_gws));
   }
   hsa().check(status, "create a queue");
   hsa().hsa_amd_profiling_set_profiler_enabled(queue_, 1);
@@ -71,19 +70,16 @@ uint64_t AqlQueue::place_arguments(detail::Launch& launch) {
   const amd_queue_t& details = details_of(queue_);
   detail::set_queue_arguments(*launch.kernel, launch.kernarg, reinterpret_cast<uint64_t>(queue_),
                               {details.group_segment_aperture_base_hi, details.private_segment_aperture_base_hi});
-  if (launch.kernarg.size() > kernarg_size_) {
-    kernarg_ = allocate_in(agent_.host_pool, agent_, launch.kernarg.size());
-    kernarg_size_ = launch.kernarg.size();
-  }
-  std::memcpy(kernarg_.get(), launch.kernarg.data(), launch.kernarg.size());
-  return reinterpret_cast<uint64_t>(kernarg_.get());
+  const size_t size = launch.kernarg.size();
+  if (!kernarg_ || kernarg_->size() < size) kernarg_.emplace(agent_, agent_.host_pool, size);
+  std::memcpy(kernarg_->data(), launch.kernarg.data(), size);
+  return kernarg_->address();
 }
 
 void AqlQueue::submit(const detail::Launch& launch, uint64_t kernel_object, uint64_t kernarg_address,
                       const std::function<void()>& poll) {
-  detail::DispatchPacket packet = detail::make_dispatch_packet(launch, kernel_object, kernarg_address);
+  detail::DispatchPacket packet = amd::dispatch_packet(launch, kernel_object, kernarg_address);
   packet.header = HSA_PACKET_TYPE_INVALID << HSA_PACKET_HEADER_TYPE;
-  packet.private_segment_size = detail::scratch_bytes_per_wave(*launch.kernel, amd::stack_bytes) / wave_size;
   packet.completion_signal = done_.arm().handle;
 
   // All users of the GPU in this process share its one cooperative queue, so that may be full.

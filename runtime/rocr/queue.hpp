@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "runtime/core/backend.hpp"
 #include "runtime/rocr/agent.hpp"
@@ -32,8 +33,7 @@ class AqlQueue {
 
   const Agent& agent_;
   Signal done_;
-  PoolMemory kernarg_;
-  size_t kernarg_size_ = 0;
+  std::optional<PoolMemory> kernarg_;
   std::atomic<hsa_status_t> error_ = HSA_STATUS_SUCCESS;
   hsa_queue_t* queue_ = nullptr;
 };

@@ -4,19 +4,24 @@ target_sources(gcnkit_runtime PRIVATE options.cpp)
 add_library(gcnkit_sim MODULE
   address_space.cpp
   aql.cpp
+  buffer_objects.cpp
   checking.cpp
+  contexts.cpp
   driver.cpp
   events.cpp
   file_tree.cpp
   gpu.cpp
   interpose.cpp
   kfd.cpp
+  kfd_memory.cpp
   memory.cpp
+  model.cpp
   pm4.cpp
   render_info.cpp
   render_node.cpp
   scheduler.cpp
   sdma.cpp
+  topology.cpp
   user_queue.cpp
 )
 set_target_properties(gcnkit_sim PROPERTIES

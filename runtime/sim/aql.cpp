@@ -1,12 +1,11 @@
 #include "runtime/sim/aql.hpp"
 
-#include <hsa/amd_hsa_signal.h>
-
 #include <algorithm>
 #include <cstddef>
 
 #include <fmt/core.h>
 
+#include "runtime/amd/launching.hpp"
 #include "runtime/sim/pm4.hpp"
 #include "runtime/sim/system.hpp"
 
@@ -37,10 +36,23 @@ class PacketError : public Error {
   Code code;
 };
 
+void demand(bool condition, Code code, const char* message) {
+  if (!condition) throw PacketError(code, message);
+}
+
+/// Hardware would hang on a deadlock, or on GWS that the queue does not own. An error serves the program better.
+Code code_for(const Error& error) {
+  if (const auto* packet_error = dynamic_cast<const PacketError*>(&error)) return packet_error->code;
+  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
+  return fault != nullptr && fault->cause != Cause::instruction ? trap : illegal_instruction;
+}
+
 constexpr isa::BitField packet_type{0, 8};
 constexpr isa::BitField vendor_format{16, 8};
 constexpr uint32_t pm4_indirect_buffer_format = 1;
+constexpr isa::BitField setup_dimensions{0, 2};
 constexpr unsigned barrier_signals = 5;
+constexpr size_t completion_signal_qword = 7;
 
 uint64_t qword(std::span<const uint32_t> words, size_t index) {
   return amd::join_halves(words[2 * index], words[2 * index + 1]);
@@ -49,18 +61,16 @@ uint64_t qword(std::span<const uint32_t> words, size_t index) {
 int64_t value_of(const amd_signal_t& signal) { return __atomic_load_n(&signal.value, __ATOMIC_ACQUIRE); }
 
 cpu::Dispatch shape_of(const DispatchPacket& packet, const Processor& processor) {
-  const unsigned dimensions = packet.setup & 3;
   const auto& [x, y, z] = packet.workgroup_size;
   cpu::Dispatch dispatch{.grid = {packet.grid_size[0], packet.grid_size[1], packet.grid_size[2]},
                          .group = {x, y, z},
                          .lds_bytes = packet.group_segment_size};
-  if (dimensions == 0 || dispatch.group.volume() == 0)
-    throw PacketError(bad_dimensions, "a dispatch has no dimensions");
-  if (dispatch.group.volume() > max_group_size)
-    throw PacketError(group_too_large, "a dispatch's workgroup is too large");
-  if (dispatch.lds_bytes > processor.max_lds_bytes())
-    throw PacketError(too_much_lds, "a dispatch asks for too much LDS");
-  if (packet.kernel_object == 0) throw PacketError(no_code, "a dispatch has no kernel");
+  demand(setup_dimensions.get(packet.setup) != 0 && dispatch.group.volume() != 0, bad_dimensions,
+         "a dispatch has no dimensions");
+  demand(dispatch.group.volume() <= max_group_size, group_too_large, "a dispatch's workgroup is too large");
+  demand(dispatch.lds_bytes <= processor.max_lds_bytes(), too_much_lds, "a dispatch asks for too much LDS");
+  demand(packet.kernel_object != 0, no_code, "a dispatch has no kernel");
+  demand(packet.kernel_object % amd::descriptor_alignment == 0, no_code, "a kernel's descriptor is misaligned");
   return dispatch;
 }
 
@@ -81,8 +91,17 @@ bool AqlProcessor::process(uint64_t address) try {
   const uint64_t completion = execute(address);
   __atomic_store_n(&work_.memory.at<uint16_t>(address), HSA_PACKET_TYPE_INVALID, __ATOMIC_RELEASE);
   __atomic_add_fetch(&queue_.read_dispatch_id, 1, __ATOMIC_RELEASE);
-  if (completion == 0) return true;
-  auto& signal = work_.memory.at<amd_signal_t>(completion);
+  if (completion != 0) complete(work_.memory.at<amd_signal_t>(completion), start);
+  return true;
+} catch (const Error& error) {
+  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
+  if (fault != nullptr && (fault->cause == Cause::memory || fault->cause == Cause::stopped)) throw;
+  log(error.what());
+  tell_runtime(code_for(error));
+  return false;
+}
+
+void AqlProcessor::complete(amd_signal_t& signal, uint64_t start) {
   if ((queue_.queue_properties & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) != 0) {
     signal.start_ts = start;
     signal.end_ts = Gpu::clock();
@@ -92,17 +111,6 @@ bool AqlProcessor::process(uint64_t address) try {
   const uint32_t event = signal.event_id;
   __atomic_sub_fetch(&signal.value, 1, __ATOMIC_RELEASE);
   raise_event(mailbox, event);
-  return true;
-} catch (const Error& error) {
-  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
-  if (fault != nullptr && (fault->cause == Cause::memory || fault->cause == Cause::stopped)) throw;
-  // Hardware would hang on a deadlock, or on GWS that the queue does not own. An error serves the program better.
-  const auto* packet_error = dynamic_cast<const PacketError*>(&error);
-  log(error.what());
-  tell_runtime(packet_error != nullptr                                  ? packet_error->code
-               : fault != nullptr && fault->cause != Cause::instruction ? trap
-                                                                        : illegal_instruction);
-  return false;
 }
 
 /// Returns the address of the packet's completion signal, or 0.
@@ -115,7 +123,7 @@ uint64_t AqlProcessor::execute(uint64_t address) {
     case HSA_PACKET_TYPE_BARRIER_OR: wait_for_signals(words, type == HSA_PACKET_TYPE_BARRIER_AND); break;
     default: throw PacketError(bad_format, fmt::format("AQL packet type {} is not simulated", type));
   }
-  return qword(words, 7);
+  return qword(words, completion_signal_qword);
 }
 
 uint64_t AqlProcessor::run_vendor_packet(Words words) {
@@ -127,7 +135,7 @@ uint64_t AqlProcessor::run_vendor_packet(Words words) {
     throw PacketError(bad_vendor_format, fmt::format("AMD's AQL packet format {} is not simulated", format));
   }
   Pm4Processor(work_).run(words.subspan(1, 4));
-  return qword(words, 7);
+  return qword(words, completion_signal_qword);
 }
 
 void AqlProcessor::wait_for_signals(Words words, bool all) {
@@ -149,28 +157,32 @@ void AqlProcessor::dispatch(uint64_t address) {
   cpu::Dispatch dispatch = shape_of(packet, work_.gpu.model.processor());
   if (dispatch.grid.volume() == 0) return;
   const KernelDescriptor descriptor = work_.memory.at<const KernelDescriptor>(packet.kernel_object);
+  const uint64_t entry = packet.kernel_object + descriptor.kernel_code_entry_byte_offset;
+  demand(entry % amd::entry_alignment == 0, no_code, "a kernel's code is misaligned");
   obtain_scratch(packet.private_segment_size);
 
-  detail::UserSgprValues values{.dispatch_ptr = address,
-                                .queue_ptr = queue_address_,
-                                .kernarg_segment_ptr = packet.kernarg_address,
-                                .dispatch_id = read_index(),
-                                .flat_scratch_init = queue_.scratch_backing_memory_location,
-                                .private_segment_size = packet.private_segment_size};
-  std::ranges::copy(queue_.scratch_resource_descriptor, values.private_segment_buffer.begin());
-  if (work_.gpu.model.processor().generation <= 8) {
-    values.flat_scratch_init =
-        amd::join_halves(amd::low_half(values.flat_scratch_init), queue_.scratch_wave64_lane_byte_size);
-  }
-  dispatch.user_sgprs = detail::pack_user_sgprs(descriptor.kernel_code_properties, values);
+  dispatch.user_sgprs = detail::pack_user_sgprs(descriptor.kernel_code_properties, user_sgpr_values(address, packet));
   dispatch.program.rsrc1 = descriptor.compute_pgm_rsrc1;
   dispatch.program.rsrc2 = descriptor.compute_pgm_rsrc2;
   if (work_.gpu.model.processor().unified_vgprs) dispatch.program.rsrc3 = descriptor.compute_pgm_rsrc3;
-
-  work_.gpu.run(work_, packet.kernel_object + descriptor.kernel_code_entry_byte_offset, dispatch,
-                packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0);
+  work_.gpu.run(work_, entry, dispatch, packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0);
   work_.stop.start(std::nullopt);
   surrender_scratch();
+}
+
+detail::UserSgprValues AqlProcessor::user_sgpr_values(uint64_t address, const DispatchPacket& packet) const {
+  const uint32_t private_bytes = detail::round_up(packet.private_segment_size, sizeof(uint32_t));
+  const uint64_t scratch = queue_.scratch_backing_memory_location;
+  const bool by_offset = work_.gpu.model.processor().generation < 9;
+  detail::UserSgprValues values{
+      .dispatch_ptr = address,
+      .queue_ptr = queue_address_,
+      .kernarg_segment_ptr = packet.kernarg_address,
+      .dispatch_id = read_index(),
+      .flat_scratch_init = by_offset ? amd::join_halves(amd::low_half(scratch), private_bytes) : scratch,
+      .private_segment_size = private_bytes};
+  std::ranges::copy(queue_.scratch_resource_descriptor, values.private_segment_buffer.begin());
+  return values;
 }
 
 void AqlProcessor::obtain_scratch(uint32_t bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hsa/amd_hsa_queue.h>
+#include <hsa/amd_hsa_signal.h>
 
 #include <cstdint>
 #include <span>
@@ -27,9 +28,11 @@ class AqlProcessor {
   using Words = std::span<const uint32_t, 16>;
 
   uint64_t execute(uint64_t address);
+  void complete(amd_signal_t& signal, uint64_t start);
   uint64_t run_vendor_packet(Words words);
   void wait_for_signals(Words words, bool all);
   void dispatch(uint64_t address);
+  detail::UserSgprValues user_sgpr_values(uint64_t address, const detail::DispatchPacket& packet) const;
   void obtain_scratch(uint32_t bytes);
   void surrender_scratch();
   void tell_runtime(int64_t code);

@@ -8,7 +8,7 @@
 
 #include <atomic>
 #include <cerrno>
-#include <deque>
+#include <map>
 #include <mutex>
 
 #include "runtime/sim/file_tree.hpp"
@@ -21,7 +21,6 @@ namespace {
 
 using Kind = FileTree::Node::Kind;
 
-constexpr unsigned drm_major = 226;
 constexpr unsigned kfd_major = 241;
 
 const Model& model() {
@@ -51,16 +50,16 @@ class Hardware {
   int open(Kind kind, int flags) {
     if (kind == Kind::kfd) return gpu.memory.open(flags, Kfd::tag);
     const std::lock_guard lock(mutex_);
-    render_files_.emplace_back(gpu, scheduler_);
-    return gpu.memory.open(flags, Kfd::tag + render_files_.size());
+    const uint64_t tag = Kfd::tag + 1 + render_files_.size();
+    render_files_.try_emplace(tag, gpu, scheduler_);
+    return gpu.memory.open(flags, tag);
   }
 
   void ioctl(uint64_t tag, unsigned long request, void* argument) {
     require(_IOC_TYPE(request) == (tag == Kfd::tag ? AMDKFD_IOCTL_BASE : DRM_IOCTL_BASE), ENOTTY);
     if (tag == Kfd::tag) return kfd_.ioctl(request, argument);
     std::unique_lock lock(mutex_);
-    require(tag - Kfd::tag - 1 < render_files_.size(), EBADF);
-    RenderFile& file = render_files_[tag - Kfd::tag - 1];
+    RenderFile& file = lookup(render_files_, tag, EBADF);
     lock.unlock();
     file.ioctl(request, argument);
   }
@@ -73,7 +72,7 @@ class Hardware {
   Kfd kfd_{gpu};
   Scheduler scheduler_{gpu};
   std::mutex mutex_;
-  std::deque<RenderFile> render_files_;
+  std::map<uint64_t, RenderFile> render_files_;  // by tag
 };
 
 int open_text(const std::string& text, int flags) {
@@ -87,7 +86,7 @@ int open_text(const std::string& text, int flags) {
 
 void describe_device(Kind kind, struct stat& status) {
   status.st_mode = S_IFCHR | (model().injects(Injection::no_permission) ? 0600 : 0666);
-  status.st_rdev = kind == Kind::kfd ? makedev(kfd_major, 0) : makedev(drm_major, Model::render_minor);
+  status.st_rdev = kind == Kind::kfd ? makedev(kfd_major, 0) : makedev(Model::drm_major, Model::render_minor);
   status.st_size = 0;
 }
 

@@ -23,29 +23,36 @@ bool has_slot(uint32_t type) { return type == KFD_IOC_EVENT_SIGNAL || type == KF
 class Events::Waiter {
  public:
   explicit Waiter(std::shared_ptr<Event> watched)
-      : event(std::move(watched)), at_start_(event->signalled), times_set_(event->times_set) {
+      : event(std::move(watched)), set_at_start_(event->signalled), times_set_(event->times_set) {
     event->signalled &= !event->auto_reset;
-    ++event->waiters;
+    if (!set_at_start_) ++event->sleepers;
   }
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
-  ~Waiter() { --event->waiters; }
+  ~Waiter() {
+    if (!set_at_start_) --event->sleepers;
+  }
 
-  bool activated() const { return at_start_ || event->times_set != times_set_; }
+  bool activated() const { return set_at_start_ || event->times_set != times_set_; }
   bool orphaned() const { return event->destroyed; }
 
   const std::shared_ptr<Event> event;
 
  private:
-  bool at_start_;
+  bool set_at_start_;
   uint64_t times_set_;
 };
 
 void Events::use_page(std::shared_ptr<Pages> page) {
   const std::lock_guard lock(mutex_);
-  require(!page_ && page->size >= KFD_SIGNAL_EVENT_LIMIT * sizeof(uint64_t), EINVAL);
+  require(!page_ && page->file_offset && page->size >= KFD_SIGNAL_EVENT_LIMIT * sizeof(uint64_t), EINVAL);
   page_ = std::move(page);
   std::fill_n(slots(), KFD_SIGNAL_EVENT_LIMIT, unmarked);
+}
+
+bool Events::uses(const Pages& page) {
+  const std::lock_guard lock(mutex_);
+  return page_.get() == &page;
 }
 
 void Events::create(kfd_ioctl_create_event_args& arguments) {
@@ -54,12 +61,12 @@ void Events::create(kfd_ioctl_create_event_args& arguments) {
   if (in_page && !page_) refuse_unknown("a signal event without a page from the program");
   uint32_t id = in_page ? 1 : first_other_id;
   while (events_.contains(id)) ++id;
-  require(!in_page || id < KFD_SIGNAL_EVENT_LIMIT, ENOMEM);
+  require(!in_page || id < KFD_SIGNAL_EVENT_LIMIT, ENOSPC);
   events_[id] = std::make_shared<Event>(Event{arguments.event_type, arguments.auto_reset != 0});
   arguments.event_id = arguments.event_trigger_data = id;
+  arguments.event_page_offset = in_page ? *page_->file_offset : 0;
   if (!in_page) return;
   arguments.event_slot_index = id;
-  arguments.event_page_offset = page_->file_offset.value_or(1);
   slots()[id] = unmarked;
 }
 
@@ -92,8 +99,8 @@ void Events::wait(kfd_ioctl_wait_events_args& arguments) {
   for (const kfd_event_data& entry : entries) waiters.emplace_back(lookup(events_, entry.event_id, EINVAL));
 
   const auto complete = [&] {
-    return arguments.wait_for_all != 0 ? std::ranges::all_of(waiters, &Waiter::activated)
-                                       : std::ranges::any_of(waiters, &Waiter::activated);
+    return arguments.wait_for_all != 0 || waiters.empty() ? std::ranges::all_of(waiters, &Waiter::activated)
+                                                          : std::ranges::any_of(waiters, &Waiter::activated);
   };
   const auto over = [&] { return complete() || std::ranges::any_of(waiters, &Waiter::orphaned); };
   if (arguments.timeout == wait_forever) {
@@ -113,8 +120,9 @@ void Events::wait(kfd_ioctl_wait_events_args& arguments) {
 void Events::interrupt() {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, event] : events_) {
-    if (has_slot(event->type) && __atomic_exchange_n(&slots()[id], unmarked, __ATOMIC_ACQ_REL) != unmarked)
+    if (has_slot(event->type) && __atomic_exchange_n(&slots()[id], unmarked, __ATOMIC_ACQ_REL) != unmarked) {
       trigger(*event);
+    }
   }
 }
 
@@ -127,11 +135,11 @@ void Events::broadcast(uint32_t type, const kfd_event_data& data) {
   }
 }
 
-/// Every waiter wakes. An event that resets itself stays set only if there was none.
+/// Every sleeper wakes. An event that resets itself stays set only if there was none.
 void Events::trigger(Event& event) {
-  event.signalled = !event.auto_reset || event.waiters == 0;
+  event.signalled = !event.auto_reset || event.sleepers == 0;
   ++event.times_set;
-  if (event.waiters != 0) changed_.notify_all();
+  if (event.sleepers != 0) changed_.notify_all();
 }
 
 }  // namespace gcnkit::sim

@@ -17,6 +17,7 @@ class Events {
  public:
   /// The page has a slot for each signal event, in which the GPU marks it before it interrupts.
   void use_page(std::shared_ptr<Pages> page);
+  bool uses(const Pages& page);
 
   void create(kfd_ioctl_create_event_args& arguments);
   void destroy(kfd_ioctl_destroy_event_args& arguments);
@@ -36,7 +37,7 @@ class Events {
     bool signalled = false;
     bool destroyed = false;
     uint64_t times_set = 0;
-    unsigned waiters = 0;
+    unsigned sleepers = 0;
     kfd_event_data data{};
   };
   class Waiter;

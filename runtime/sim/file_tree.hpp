@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/sim/gpu.hpp"
+#include "runtime/sim/model.hpp"
 
 namespace gcnkit::sim {
 
@@ -33,7 +33,6 @@ class FileTree {
  private:
   void add(const std::string& path, const Node& node);
   void add_text(const std::string& path, std::string text);
-  void add_topology(const Model& model);
 
   std::map<std::string, Node> nodes_;
 };

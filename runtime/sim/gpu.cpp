@@ -1,12 +1,12 @@
 #include "runtime/sim/gpu.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
 #include "runtime/amd/packets.hpp"
 #include "runtime/core/occupancy.hpp"
 #include "runtime/sim/checking.hpp"
+#include "runtime/sim/system.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -18,27 +18,9 @@ using namespace std::chrono_literals;
 constexpr Clock::duration eager_time = 100us;
 constexpr Clock::duration longest_nap = 4ms;
 
-SimulationOptions options_from_environment() {
-  const char* text = std::getenv(SimulationOptions::variable);
-  return text != nullptr ? SimulationOptions::decode(text) : SimulationOptions{};
-}
+constexpr uint64_t injected_fault_address = 0xdead000;
 
 }  // namespace
-
-Model::Model()
-    : options(options_from_environment()),
-      chip(amd::chip_of(processor())),
-      compute_units(options.compute_units != 0 ? options.compute_units : processor().compute_units) {}
-
-unsigned Model::kfd_gws_count() const { return processor().generation >= 9 ? render_gws_count() : 0; }
-
-unsigned Model::render_gws_count() const {
-  return processor().generation >= 7 && !injects(Injection::no_gws) ? gws_resource_count : 0;
-}
-
-std::optional<Seconds> Model::time_to_injection() const {
-  return injects(Injection::gpu_fault) || injects(Injection::gpu_reset) ? std::optional(Seconds(0.5)) : std::nullopt;
-}
 
 void Work::wait_until(const std::function<bool()>& condition) const {
   const auto start = Clock::now();
@@ -83,6 +65,20 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
     engine_.run(*compiled, dispatch, work.stop);
   };
   model.options.check ? run_checked(model.options.target, run) : run(nullptr);
+}
+
+Mishap Gpu::diagnose(const std::exception& error) const {
+  using Kind = Mishap::Kind;
+  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
+  const bool stopped = fault != nullptr && fault->cause == cpu::Fault::Cause::stopped;
+  if (stopped && model.time_to_injection()) {
+    log("injecting the fault now");
+    if (model.injects(Injection::gpu_reset)) return {Kind::reset_by_another};
+    return {Kind::memory_fault, injected_fault_address};
+  }
+  log(error.what());
+  if (fault != nullptr && fault->cause == cpu::Fault::Cause::memory) return {Kind::memory_fault, fault->address};
+  return {stopped ? Kind::endless_kernel : Kind::hang};
 }
 
 uint64_t Gpu::clock() {

@@ -13,30 +13,28 @@
 namespace gcnkit::sim {
 namespace {
 
-constexpr unsigned doorbell_count = 1024;
+constexpr size_t most_queues = 127;
 constexpr uint64_t aperture_size = uint64_t{1} << 32;
 
 constexpr unsigned number_of(unsigned long request) { return _IOC_NR(request); }
 
-void check_gpu(uint32_t id) { require(id == Model::kfd_gpu_id, EINVAL); }
-
-/// Both ioctls that map memory name the GPUs in this way.
+/// CREATE_QUEUE and UPDATE_QUEUE have these in common.
 template <class Arguments>
-void check_gpus(Arguments& arguments) {
-  require(arguments.n_devices != 0 && arguments.n_success <= arguments.n_devices, EINVAL);
-  for (const uint32_t id : user_array<const uint32_t>(arguments.device_ids_array_ptr, arguments.n_devices))
-    check_gpu(id);
+void settle_queue_settings(Arguments& arguments) {
+  require(arguments.queue_percentage <= KFD_MAX_QUEUE_PERCENTAGE &&
+              arguments.queue_priority <= KFD_MAX_QUEUE_PRIORITY && std::popcount(arguments.ring_size) <= 1,
+          EINVAL);
+  arguments.ring_size = std::max<uint32_t>(arguments.ring_size, KFD_MIN_QUEUE_RING_SIZE);
 }
 
-/// Before gfx9 an AQL ring appears twice in a row.
-unsigned copies_of(uint32_t flags) { return (flags & KFD_IOC_ALLOC_MEM_FLAGS_AQL_QUEUE_MEM) != 0 ? 2 : 1; }
+template <class Arguments>
+void check_gpu_of(void* argument) {
+  check_gpu(arguments_at<Arguments>(argument).gpu_id);
+}
 
 }  // namespace
 
-Kfd::Kfd(Gpu& gpu)
-    : gpu_(gpu),
-      doorbell_size_(gpu.model.processor().generation >= 9 ? 8 : 4),
-      doorbells_(gpu.memory.allocate_doorbells(doorbell_count * doorbell_size_)) {}
+Kfd::Kfd(Gpu& gpu) : gpu_(gpu), memory_(gpu), xnack_(gpu.model.options.target.xnack == Target::Feature::on) {}
 
 void Kfd::ioctl(unsigned long request, void* argument) {
   switch (const unsigned number = number_of(request)) {
@@ -62,17 +60,18 @@ void Kfd::locked_ioctl(unsigned number, void* argument) {
     case number_of(AMDKFD_IOC_SET_XNACK_MODE): return handle(*this, &Kfd::set_xnack_mode, argument);
     case number_of(AMDKFD_IOC_ACQUIRE_VM): return handle(*this, &Kfd::acquire_vm, argument);
     case number_of(AMDKFD_IOC_CREATE_EVENT): return handle(*this, &Kfd::create_event, argument);
-    case number_of(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU): return handle(*this, &Kfd::allocate, argument);
-    case number_of(AMDKFD_IOC_FREE_MEMORY_OF_GPU): return handle(*this, &Kfd::release, argument);
-    case number_of(AMDKFD_IOC_MAP_MEMORY_TO_GPU): return handle(*this, &Kfd::map, argument);
-    case number_of(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU): return handle(*this, &Kfd::unmap, argument);
+    case number_of(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU): return handle(memory_, &KfdMemory::allocate, argument);
+    case number_of(AMDKFD_IOC_FREE_MEMORY_OF_GPU): return handle(*this, &Kfd::release_memory, argument);
+    case number_of(AMDKFD_IOC_MAP_MEMORY_TO_GPU): return handle(memory_, &KfdMemory::map, argument);
+    case number_of(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU): return handle(memory_, &KfdMemory::unmap, argument);
     case number_of(AMDKFD_IOC_CREATE_QUEUE): return handle(*this, &Kfd::create_queue, argument);
     case number_of(AMDKFD_IOC_UPDATE_QUEUE): return handle(*this, &Kfd::update_queue, argument);
     case number_of(AMDKFD_IOC_ALLOC_QUEUE_GWS): return handle(*this, &Kfd::allocate_gws, argument);
     // These change nothing that the software GPU has.
-    case number_of(AMDKFD_IOC_SET_MEMORY_POLICY):
+    case number_of(AMDKFD_IOC_SET_MEMORY_POLICY): return handle(*this, &Kfd::set_memory_policy, argument);
     case number_of(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
-    case number_of(AMDKFD_IOC_SET_TRAP_HANDLER): return;
+      return check_gpu_of<kfd_ioctl_set_scratch_backing_va_args>(argument);
+    case number_of(AMDKFD_IOC_SET_TRAP_HANDLER): return check_gpu_of<kfd_ioctl_set_trap_handler_args>(argument);
     case number_of(AMDKFD_IOC_SVM): refuse(EPERM);  // as a kernel built without it does
     default:
       // The libraries probe for what later kernels have.
@@ -83,19 +82,19 @@ void Kfd::locked_ioctl(unsigned number, void* argument) {
 
 void Kfd::get_version(kfd_ioctl_get_version_args& arguments) { arguments = {1, 11}; }
 
-/// As in Linux's kfd_flat_memory.c.
+/// From gfx9 Linux has other bases for LDS and scratch, but these must be where the software GPU has them.
 void Kfd::get_apertures(kfd_ioctl_get_process_apertures_new_args& arguments) {
   if (std::exchange(arguments.num_of_nodes, 1) == 0) return;
-  const bool gfx9 = gpu_.model.processor().generation >= 9;
-  const uint64_t lds = uint64_t{1} << (gfx9 ? 48 : 61);
-  const uint64_t scratch = gfx9 ? 2 * lds : lds + aperture_size;
+  const detail::Apertures apertures = detail::apertures_of(gpu_.model.processor());
+  const uint64_t lds = apertures.shared * aperture_size;
+  const uint64_t scratch = apertures.scratch * aperture_size;
   user_array<kfd_process_device_apertures>(arguments.kfd_process_device_apertures_ptr, 1)[0] = {
       .lds_base = lds,
       .lds_limit = lds + aperture_size - 1,
       .scratch_base = scratch,
       .scratch_limit = scratch + aperture_size - 1,
       .gpuvm_base = 4 * page_size,
-      .gpuvm_limit = (uint64_t{1} << (gfx9 ? 47 : 40)) - 1,
+      .gpuvm_limit = gpu_.model.address_space_bytes() - 1,
       .gpu_id = Model::kfd_gpu_id};
 }
 
@@ -111,12 +110,12 @@ void Kfd::get_available_memory(kfd_ioctl_get_available_memory_args& arguments) {
   arguments.available = gpu_.memory.vram_bytes() - gpu_.memory.vram_used();
 }
 
-/// HIP has ROCr set up its library of image layouts, though no image is used. The values are those of Vega 10 and
-/// Tonga.
+/// HIP has ROCr set up its library of image layouts, though no image is used.
 void Kfd::get_tile_config(kfd_ioctl_get_tile_config_args& arguments) {
   check_gpu(arguments.gpu_id);
   const bool gfx9 = gpu_.model.processor().generation >= 9;
-  arguments.gb_addr_config = gfx9 ? 0x2a114042 : 0x22011003;
+  constexpr uint32_t of_vega_10 = 0x2a114042, of_tonga = 0x22011003;
+  arguments.gb_addr_config = gfx9 ? of_vega_10 : of_tonga;
   arguments.num_banks = arguments.num_ranks = 0;
   arguments.num_tile_configs = std::min(arguments.num_tile_configs, gfx9 ? 0U : 32U);
   arguments.num_macro_tile_configs = std::min(arguments.num_macro_tile_configs, gfx9 ? 0U : 16U);
@@ -124,101 +123,69 @@ void Kfd::get_tile_config(kfd_ioctl_get_tile_config_args& arguments) {
   std::ranges::fill(user_array<uint32_t>(arguments.macro_tile_config_ptr, arguments.num_macro_tile_configs), 0);
 }
 
-/// The mode is that of the target, and cannot be changed.
+/// Only gfx90a lets each process choose. Other chips can have XNACK if they were started with it.
 void Kfd::set_xnack_mode(kfd_ioctl_set_xnack_mode_args& arguments) {
-  const int mode = gpu_.model.options.target.xnack == Target::Feature::on ? 1 : 0;
-  require(arguments.xnack_enabled < 0 || arguments.xnack_enabled == mode, EPERM);
-  arguments.xnack_enabled = mode;
+  if (arguments.xnack_enabled >= 0) {
+    const Target& target = gpu_.model.options.target;
+    require(queues_.empty(), EBUSY);
+    require(arguments.xnack_enabled == 0 || target.xnack == Target::Feature::on || target.processor->name == "gfx90a",
+            EPERM);
+    xnack_ = arguments.xnack_enabled != 0;
+  }
+  arguments.xnack_enabled = xnack_ ? 1 : 0;
+}
+
+void Kfd::set_memory_policy(kfd_ioctl_set_memory_policy_args& arguments) {
+  require(std::max(arguments.default_policy, arguments.alternate_policy) <= KFD_IOC_CACHE_POLICY_NONCOHERENT, EINVAL);
+  check_gpu(arguments.gpu_id);
 }
 
 void Kfd::acquire_vm(kfd_ioctl_acquire_vm_args& arguments) {
   check_gpu(arguments.gpu_id);
   const auto offered = gpu_.memory.tag_of(static_cast<int>(arguments.drm_fd));
   require(offered > tag, EINVAL);
-  require(!render_tag_ || render_tag_ == offered, EBUSY);
-  render_tag_ = offered;
+  memory_.adopt(*offered);
 }
 
 void Kfd::create_event(kfd_ioctl_create_event_args& arguments) {
-  if (arguments.event_page_offset != 0) events_.use_page(lookup(buffers_, arguments.event_page_offset, EINVAL).pages);
+  if (arguments.event_page_offset != 0) events_.use_page(memory_.pages_of(arguments.event_page_offset));
   events_.create(arguments);
 }
 
-void Kfd::allocate(kfd_ioctl_alloc_memory_of_gpu_args& arguments) {
-  check_gpu(arguments.gpu_id);
-  require(render_tag_.has_value(), ENODEV);
-  require(arguments.size != 0 && arguments.va_addr != 0 && arguments.va_addr % page_size == 0, EINVAL);
-  const auto pages = pages_for(arguments, detail::round_up(arguments.size / copies_of(arguments.flags), page_size));
-  arguments.handle = uint64_t{Model::kfd_gpu_id} << 32 | next_handle_++;
-  arguments.mmap_offset = pages->file_offset.value_or(0);
-  buffers_.emplace(arguments.handle, Buffer{arguments.va_addr, pages, arguments.flags});
-}
-
-std::shared_ptr<Pages> Kfd::pages_for(const kfd_ioctl_alloc_memory_of_gpu_args& arguments, uint64_t size) {
-  using Kind = PhysicalMemory::Kind;
-  const auto has = [&](uint32_t flag) { return (arguments.flags & flag) != 0; };
-  const Kind vram = has(KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC) ? Kind::visible_vram : Kind::reserved_vram;
-  if (has(KFD_IOC_ALLOC_MEM_FLAGS_VRAM)) return gpu_.memory.allocate(vram, size);
-  if (has(KFD_IOC_ALLOC_MEM_FLAGS_GTT | KFD_IOC_ALLOC_MEM_FLAGS_MMIO_REMAP))
-    return gpu_.memory.allocate(Kind::system, size);
-  if (has(KFD_IOC_ALLOC_MEM_FLAGS_DOORBELL)) {
-    require(size == doorbells_->size, EINVAL);
-    return doorbells_;
-  }
-  require(has(KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) && arguments.mmap_offset != 0 && arguments.mmap_offset % page_size == 0,
-          EINVAL);
-  return std::make_shared<Pages>(Pages{reinterpret_cast<std::byte*>(arguments.mmap_offset), size});
-}
-
-void Kfd::release(kfd_ioctl_free_memory_of_gpu_args& arguments) {
-  require(!lookup(buffers_, arguments.handle, EINVAL).mapped, EBUSY);
-  buffers_.erase(arguments.handle);
-}
-
-void Kfd::map(kfd_ioctl_map_memory_to_gpu_args& arguments) {
-  check_gpus(arguments);
-  Buffer& buffer = lookup(buffers_, arguments.handle, ENOMEM);
-  const Pages& pages = *buffer.pages;
-  const bool writable = (buffer.flags & KFD_IOC_ALLOC_MEM_FLAGS_WRITABLE) != 0;
-  for (unsigned copy = 0; copy < copies_of(buffer.flags) && !buffer.mapped; ++copy) {
-    address_space_.map({buffer.address + copy * pages.size, pages.size, pages.host, writable, buffer.pages});
-  }
-  buffer.mapped = true;
-  arguments.n_success = arguments.n_devices;
-}
-
-void Kfd::unmap(kfd_ioctl_unmap_memory_from_gpu_args& arguments) {
-  check_gpus(arguments);
-  Buffer& buffer = lookup(buffers_, arguments.handle, ENOMEM);
-  require(std::exchange(buffer.mapped, false), EINVAL);
-  for (unsigned copy = 0; copy < copies_of(buffer.flags); ++copy)
-    address_space_.unmap(buffer.address + copy * buffer.pages->size);
-  arguments.n_success = arguments.n_devices;
+void Kfd::release_memory(kfd_ioctl_free_memory_of_gpu_args& arguments) {
+  require(!events_.uses(*memory_.pages_of(arguments.handle)), EPERM);
+  memory_.release(arguments);
 }
 
 void Kfd::create_queue(kfd_ioctl_create_queue_args& arguments) {
+  settle_queue_settings(arguments);
   check_gpu(arguments.gpu_id);
-  require(arguments.queue_percentage <= KFD_MAX_QUEUE_PERCENTAGE &&
-              arguments.queue_priority <= KFD_MAX_QUEUE_PRIORITY && std::has_single_bit(arguments.ring_size),
-          EINVAL);
-  if (arguments.queue_type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL && arguments.queue_type != KFD_IOC_QUEUE_TYPE_SDMA) {
-    refuse_unknown(fmt::format("KFD queue type {}", arguments.queue_type));
-  }
+  check_room_for_queue(arguments.queue_type);
   uint32_t id = 0;
   while (queues_.contains(id)) ++id;
-  require(id < doorbell_count, ENOMEM);
+  const Pages& doorbells = memory_.doorbells();
+  const uint64_t position = id * gpu_.model.doorbell_bytes();
   arguments.queue_id = id;
-  // Before gfx9, libhsakmt finds the doorbell's position from the queue's id.
-  arguments.doorbell_offset = *doorbells_->file_offset + (doorbell_size_ == 8 ? id * doorbell_size_ : 0);
-  UserQueue::Hooks hooks{[this] { events_.interrupt(); }, [this](const cpu::Fault& fault) { on_fault(fault); }};
-  queues_[id] =
-      std::make_unique<UserQueue>(gpu_, address_space_, arguments, doorbells_->host + id * doorbell_size_, hooks);
+  // Before gfx9, libhsakmt finds the position from the queue's id.
+  arguments.doorbell_offset = *doorbells.file_offset + (gpu_.model.processor().generation >= 9 ? position : 0);
+  UserQueue::Hooks hooks{[this] { events_.interrupt(); }, [this](const std::exception& error) { on_fault(error); }};
+  queues_[id] = std::make_unique<UserQueue>(gpu_, memory_.address_space(), arguments, doorbells.host + position, hooks);
   if (evicted_) queues_[id]->evict();
 }
 
+void Kfd::check_room_for_queue(uint32_t type) const {
+  if (type != KFD_IOC_QUEUE_TYPE_COMPUTE_AQL && type != KFD_IOC_QUEUE_TYPE_SDMA) {
+    refuse_unknown(fmt::format("KFD queue type {}", type));
+  }
+  require(queues_.size() < most_queues, ENOSPC);
+  const auto copying = std::ranges::count_if(queues_, [](const auto& entry) { return !entry.second->is_aql(); });
+  require(type != KFD_IOC_QUEUE_TYPE_SDMA || copying < Model::sdma_engines * Model::queues_per_sdma_engine, ENOMEM);
+}
+
 void Kfd::update_queue(kfd_ioctl_update_queue_args& arguments) {
-  require(arguments.queue_percentage <= KFD_MAX_QUEUE_PERCENTAGE, EINVAL);
-  lookup(queues_, arguments.queue_id, EFAULT)->active = arguments.queue_percentage != 0;
+  settle_queue_settings(arguments);
+  lookup(queues_, arguments.queue_id, EFAULT)->active =
+      arguments.queue_percentage != 0 && arguments.ring_base_address != 0;
 }
 
 void Kfd::destroy_queue(kfd_ioctl_destroy_queue_args& arguments) {
@@ -226,32 +193,35 @@ void Kfd::destroy_queue(kfd_ioctl_destroy_queue_args& arguments) {
   const std::lock_guard lock(mutex_);
   doomed = std::move(lookup(queues_, arguments.queue_id, EINVAL));
   doomed->evict();
+  if (doomed->gws_count != 0) gpu_.kfd_holds_gws = false;
   queues_.erase(arguments.queue_id);
 }
 
 void Kfd::allocate_gws(kfd_ioctl_alloc_queue_gws_args& arguments) {
   UserQueue& queue = *lookup(queues_, arguments.queue_id, EINVAL);
   require(gpu_.model.kfd_gws_count() != 0, ENODEV);
-  const bool taken = gpu_.model.injects(Injection::gws_busy) ||
-                     std::ranges::any_of(queues_, [](const auto& entry) { return entry.second->gws_count != 0; });
-  require(arguments.num_gws == 0 || !taken, EBUSY);
-  queue.gws_count = arguments.num_gws != 0 ? gpu_.model.kfd_gws_count() : 0;
+  const bool wanted = arguments.num_gws != 0;
+  if (wanted) {
+    require(!gpu_.kfd_holds_gws && !gpu_.model.injects(Injection::gws_busy), EBUSY);
+  } else {
+    require(queue.gws_count != 0, EINVAL);
+  }
+  queue.gws_count = wanted ? gpu_.model.kfd_gws_count() : 0;
+  gpu_.kfd_holds_gws = wanted;
   arguments.first_gws = 0;
 }
 
 /// A memory fault and a reset each end all of the process's queues for good. A copy engine that hangs ends in a reset.
-void Kfd::on_fault(const cpu::Fault& fault) {
+void Kfd::on_fault(const std::exception& error) {
   {
     const std::lock_guard lock(mutex_);
     evicted_ = true;
     for (const auto& [id, queue] : queues_) queue->evict();
   }
-  const bool injected = fault.cause == cpu::Fault::Cause::stopped;
-  log(injected ? "injecting the fault now" : fault.what());
+  const auto [kind, address] = gpu_.diagnose(error);
   kfd_event_data data{};
-  if (fault.cause == cpu::Fault::Cause::memory || (injected && gpu_.model.injects(Injection::gpu_fault))) {
-    const uint64_t address = injected ? Model::injected_fault_address : fault.address;
-    const bool mapped = address_space_.find(address).has_value();
+  if (kind == Mishap::Kind::memory_fault) {
+    const bool mapped = memory_.address_space().find(address).has_value();
     data.memory_exception_data = {.failure = {.NotPresent = mapped ? 0U : 1U, .ReadOnly = mapped ? 1U : 0U},
                                   .va = address / page_size * page_size,
                                   .gpu_id = Model::kfd_gpu_id};

@@ -25,17 +25,24 @@ constexpr uint64_t huge_page_size = 2 << 20;
 constexpr uint64_t most_bytes_to_collapse = uint64_t{1} << 30;
 constexpr int madv_collapse = 25;  // Linux 6.1
 
-/// Maps at the start of a huge page. Null if that fails.
-std::byte* map_aligned(uint64_t size, int flags, int file, uint64_t offset) {
-  void* const reserved = mmap(nullptr, size + huge_page_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+/// AMD's Zen cores pick a way of their L1 cache by the address bits below this. A kernel that streams through two
+/// buffers a multiple of it apart has each evict the other, and loses a fifth of its speed.
+constexpr uint64_t way_predictor_span = 256 << 20;
+
+/// Maps at the start of a huge page, and at another place in the predictor's span than the last buffers. Null if that
+/// fails.
+std::byte* map_apart(uint64_t size, int flags, int file, uint64_t offset) {
+  static std::atomic<uint64_t> next_place = 0;
+  void* const reserved = mmap(nullptr, size + way_predictor_span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (reserved == MAP_FAILED) return nullptr;
-  const auto start = reinterpret_cast<uint64_t>(reserved);
-  const uint64_t lead = detail::round_up(start, huge_page_size) - start;
+  const uint64_t lead =
+      (next_place.fetch_add(huge_page_size) - reinterpret_cast<uint64_t>(reserved)) % way_predictor_span;
   std::byte* const host = static_cast<std::byte*>(reserved) + lead;
   munmap(reserved, lead);
-  munmap(host + size, huge_page_size - lead);
-  if (mmap(host, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, static_cast<off_t>(offset)) == host)
+  munmap(host + size, way_predictor_span - lead);
+  if (mmap(host, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED, file, static_cast<off_t>(offset)) == host) {
     return host;
+  }
   munmap(host, size);
   return nullptr;
 }
@@ -53,14 +60,15 @@ bool true_status(int descriptor, struct stat& status) { return syscall(SYS_fstat
 
 }  // namespace
 
+uint64_t host_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * page_size; }
+
 PhysicalMemory::PhysicalMemory(uint64_t vram_bytes)
     : file_(memfd_create("gcnkit-gpu", MFD_CLOEXEC)), vram_bytes_(vram_bytes), next_offset_(first_offset) {
   if (file_ < 0 || ftruncate(file_, file_size) != 0 || !true_status(file_, identity_)) refuse(errno);
 }
 
 std::shared_ptr<Pages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
-  const uint64_t host_bytes = sysconf(_SC_PHYS_PAGES) * page_size;
-  require(size <= (kind == Kind::system ? host_bytes : vram_bytes_), ENOMEM);
+  require(size <= (kind == Kind::system ? host_memory_bytes() : vram_bytes_), ENOMEM);
   const uint64_t offset = next_offset_.fetch_add(detail::round_up(size, huge_page_size));
   auto pages =
       map(size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset), kind == Kind::system ? 0 : size);
@@ -74,14 +82,15 @@ std::shared_ptr<Pages> PhysicalMemory::map(uint64_t size, std::optional<uint64_t
   vram_used_ += vram;
   std::shared_ptr<Pages> pages(new Pages{nullptr, size, file_offset}, [this, vram](const Pages* freed) {
     if (freed->host != nullptr) munmap(freed->host, freed->size);
-    if (freed->file_offset)
+    if (freed->file_offset) {
       fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, *freed->file_offset, freed->size);
+    }
     vram_used_ -= vram;
     delete freed;
   });
   require(vram == 0 || vram_used_ <= vram_bytes_, ENOMEM);
-  pages->host = file_offset ? map_aligned(size, MAP_SHARED, file_, *file_offset)
-                            : map_aligned(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  pages->host = file_offset ? map_apart(size, MAP_SHARED, file_, *file_offset)
+                            : map_apart(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(pages->host != nullptr, ENOMEM);
   madvise(pages->host, size, MADV_HUGEPAGE);
   return pages;

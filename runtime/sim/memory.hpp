@@ -14,6 +14,8 @@ namespace gcnkit::sim {
 
 inline constexpr uint64_t page_size = 4096;
 
+uint64_t host_memory_bytes();
+
 /// The storage of one buffer object.
 struct Pages {
   std::byte* host = nullptr;

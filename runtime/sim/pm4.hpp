@@ -25,6 +25,9 @@ class Pm4Processor {
   void execute(amd::pm4::Opcode opcode, Body body, unsigned depth);
   void set_registers(Body body);
   uint32_t get(unsigned number) const;
+  void check_set(unsigned first, unsigned count = 1) const;
+  cpu::Dispatch shape_of(Body body) const;
+  void load_program(cpu::Dispatch& dispatch) const;
   void dispatch(Body body);
   void copy_data(Body body);
 

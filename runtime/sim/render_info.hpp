@@ -5,19 +5,18 @@
 
 #include <cstdint>
 
+#include "runtime/amd/vm_fault.hpp"
 #include "runtime/sim/gpu.hpp"
 
 namespace gcnkit::sim {
 
-inline constexpr uint32_t rings_an_engine = 2;
+/// Of an AMDGPU_HW_IP_*.
+uint32_t ring_count(const Model& model, uint32_t engine);
 
-// The addresses that a program may map.
-inline constexpr uint64_t first_address = 2 << 20;
-inline uint64_t address_limit(const Model& model) {
-  return (uint64_t{1} << (model.processor().generation >= 9 ? 47 : 40)) - first_address;
-}
+/// Linux keeps this much at each end of the address space.
+inline constexpr uint64_t reserved_addresses = 2 << 20;
 
-/// Answers AMDGPU_INFO, or refuses. `last_fault` is as in Job.
-void answer_query(const Gpu& gpu, const drm_amdgpu_info& request, uint64_t last_fault);
+/// Answers AMDGPU_INFO, or refuses.
+void answer_query(const Gpu& gpu, const drm_amdgpu_info& request, const amd::VmFault& last_fault);
 
 }  // namespace gcnkit::sim

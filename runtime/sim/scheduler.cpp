@@ -6,11 +6,8 @@
 #include <cerrno>
 #include <thread>
 
-#include <fmt/core.h>
-
 #include "runtime/sim/pm4.hpp"
 #include "runtime/sim/sdma.hpp"
-#include "runtime/sim/system.hpp"
 
 namespace gcnkit::sim {
 
@@ -51,33 +48,39 @@ int Scheduler::run(const Job& job) try {
   const Model& model = gpu_.model;
   detail::Stop stop;
   stop.start(model.options.job_timeout);
-  const Seconds limit = model.time_to_injection().value_or(model.options.job_timeout);
-  const Work work{
-      .gpu = gpu_, .memory = *job.memory, .stop = stop, .kernel_time_limit = limit, .gws_count = job.gws_count};
+  const Work work{.gpu = gpu_,
+                  .memory = *job.memory,
+                  .stop = stop,
+                  .kernel_time_limit = model.time_to_injection().value_or(model.options.job_timeout),
+                  .gws_count = job.gws_count,
+                  .flaw = job.engine == AMDGPU_HW_IP_COMPUTE ? model.chip.flaw : amd::ComputeFlaw::none};
   Pm4Processor processor(work);
-  for (const auto& [address, size] : job.command_buffers) {
-    auto words = job.memory->array<const uint32_t>(address, size);
-    if (job.engine != AMDGPU_HW_IP_DMA) processor.run(words);
-    while (job.engine == AMDGPU_HW_IP_DMA && !words.empty()) words = words.subspan(run_sdma_packet(work, words));
+  for (const auto& [address, dwords] : job.command_buffers) {
+    auto words = job.memory->array<const uint32_t>(address, dwords);
+    if (job.engine == AMDGPU_HW_IP_DMA) {
+      while (!words.empty()) words = words.subspan(run_sdma_packet(work, words));
+    } else {
+      processor.run(words);
+    }
   }
   return 0;
 } catch (const Error& error) {
-  return recover(job, error);
+  return recover(job, gpu_.diagnose(error));
 }
 
-/// What hardware would hang on ends as Linux ends a hang, without the wait: in a reset, with the context to blame.
-int Scheduler::recover(const Job& job, const Error& error) {
-  const Model& model = gpu_.model;
-  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
-  const bool injected = fault != nullptr && fault->cause == cpu::Fault::Cause::stopped && model.time_to_injection();
-  log(injected ? "injecting the fault now" : error.what());
-  if (injected ? model.injects(Injection::gpu_fault) : fault != nullptr && fault->cause == cpu::Fault::Cause::memory) {
-    *job.last_fault = (injected ? Model::injected_fault_address : fault->address) | 1;
-    // Before gfx9 the access goes to a dummy page, and the job ends as if all were well.
-    if (model.processor().generation < 9) return 0;
+/// What hardware would hang on ends as Linux ends a hang, without the wait. Returns the error of the job's fence.
+int Scheduler::recover(const Job& job, Mishap mishap) {
+  using Kind = Mishap::Kind;
+  const unsigned generation = gpu_.model.processor().generation;
+  if (mishap.kind == Kind::memory_fault) {
+    if (generation >= 7) job.last_fault->set(mishap.address);
+    if (generation < 9) return 0;  // the access goes to a dummy page, and the job ends as if all were well
   }
   ++resets_;
-  if (injected && model.injects(Injection::gpu_reset)) return ECANCELED;
+  if (mishap.kind == Kind::reset_by_another) return ECANCELED;
+  const bool killing_its_waves_suffices =
+      mishap.kind == Kind::endless_kernel && job.engine == AMDGPU_HW_IP_GFX && generation >= 7;
+  if (killing_its_waves_suffices) return ENODATA;
   job.context->guilty = true;
   return ETIME;
 }

@@ -10,9 +10,9 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <utility>
 #include <vector>
 
+#include "runtime/amd/vm_fault.hpp"
 #include "runtime/sim/gpu.hpp"
 
 namespace gcnkit::sim {
@@ -23,15 +23,34 @@ struct ContextState {
   unsigned resets_at_start = 0;
 };
 
+/// The last memory fault of an open file's jobs.
+class FaultRecord {
+ public:
+  void set(uint64_t address) { page_and_mark_ = address / page_size * page_size + 1; }
+
+  amd::VmFault get() const {
+    const uint64_t record = page_and_mark_;
+    return {.address = record / page_size * page_size, .status = static_cast<uint32_t>(record % page_size)};
+  }
+
+ private:
+  std::atomic<uint64_t> page_and_mark_ = 0;
+};
+
+struct CommandBuffer {
+  uint64_t address;
+  size_t dwords;
+};
+
 struct Job {
   unsigned engine = 0;  ///< AMDGPU_HW_IP_*
   std::shared_ptr<ContextState> context;
   /// As it was at submission: Linux keeps a job's mappings until the job has ended.
   std::shared_ptr<const AddressSpace> memory;
-  std::vector<std::pair<uint64_t, size_t>> command_buffers{};  ///< addresses, and sizes in dwords
+  std::vector<CommandBuffer> command_buffers{};
   std::vector<std::shared_ptr<Job>> dependencies{};
   unsigned gws_count = 0;
-  std::shared_ptr<std::atomic<uint64_t>> last_fault{};  ///< an address with its lowest bit set, or 0 for none
+  std::shared_ptr<FaultRecord> last_fault{};
 
   std::optional<int> outcome{};  ///< 0 or an errno, once it has ended
 };
@@ -56,7 +75,7 @@ class Scheduler {
 
   void serve(Ring& ring);
   int run(const Job& job);
-  int recover(const Job& job, const Error& error);
+  int recover(const Job& job, Mishap mishap);
 
   Gpu& gpu_;
   std::atomic<unsigned> resets_ = 0;

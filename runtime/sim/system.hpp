@@ -1,6 +1,7 @@
-// The simulated kernel's ways of saying no.
+// What every handler of a system call needs: its arguments, and ways of saying no.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <cstdio>
 #include <span>
@@ -40,11 +41,16 @@ auto& lookup(Map& map, const typename Map::key_type& key, int error) {
   return found->second;
 }
 
+template <class Arguments>
+Arguments& arguments_at(void* argument) {
+  require(argument != nullptr, EFAULT);
+  return *static_cast<Arguments*>(argument);
+}
+
 /// Calls a handler with an ioctl's argument, as the type that it takes.
 template <class Driver, class Arguments>
 void handle(Driver& driver, void (Driver::*handler)(Arguments&), void* argument) {
-  require(argument != nullptr, EFAULT);
-  (driver.*handler)(*static_cast<Arguments*>(argument));
+  (driver.*handler)(arguments_at<Arguments>(argument));
 }
 
 }  // namespace gcnkit::sim

@@ -6,7 +6,6 @@
 
 #include "runtime/sim/aql.hpp"
 #include "runtime/sim/sdma.hpp"
-#include "runtime/sim/system.hpp"
 
 namespace gcnkit::sim {
 
@@ -22,8 +21,8 @@ UserQueue::UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_creat
             .trap_handler = true,
             .interrupt = std::move(hooks.interrupt)} {
   // A wide AQL doorbell holds the index of the last packet, so "none yet" is -1.
-  const bool counts_from_minus_one = has_wide_doorbell() && settings.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL;
-  std::memset(doorbell, counts_from_minus_one ? 0xff : 0, has_wide_doorbell() ? 8 : 4);
+  const bool counts_from_minus_one = has_wide_doorbell() && is_aql();
+  std::memset(doorbell, counts_from_minus_one ? 0xff : 0, gpu.model.doorbell_bytes());
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -39,11 +38,9 @@ uint64_t UserQueue::doorbell() const {
 
 void UserQueue::serve() {
   try {
-    settings_.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL ? serve_aql() : serve_sdma();
-  } catch (const cpu::Fault& fault) {
-    if (!stop_.cancelled()) on_fault_(fault);
+    is_aql() ? serve_aql() : serve_sdma();
   } catch (const std::exception& error) {
-    on_fault_(cpu::Fault(error.what(), cpu::Fault::Cause::instruction, 0));
+    if (!stop_.cancelled()) on_fault_(error);
   }
 }
 
@@ -71,9 +68,10 @@ void UserQueue::serve_sdma() {
   for (uint64_t read = 0; !stop_.cancelled();) {
     work_.wait_until([&] { return active && (doorbell() - read) % size != 0; });
     const uint64_t ready = std::min((doorbell() - read) % size, size - read % size);
-    if (ready < 4) throw Error("an SDMA doorbell was rung in the middle of a dword");
-    read += 4 * run_sdma_packet(
-                    work_, work_.memory.array<const uint32_t>(settings_.ring_base_address + read % size, ready / 4));
+    if (ready < sizeof(uint32_t)) throw Error("an SDMA doorbell was rung in the middle of a dword");
+    const auto words =
+        work_.memory.array<const uint32_t>(settings_.ring_base_address + read % size, ready / sizeof(uint32_t));
+    read += sizeof(uint32_t) * run_sdma_packet(work_, words);
     __atomic_store_n(&read_pointer, has_wide_doorbell() ? read : read % size, __ATOMIC_RELEASE);
   }
 }

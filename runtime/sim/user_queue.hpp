@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <thread>
 
@@ -16,14 +17,16 @@ class UserQueue {
  public:
   struct Hooks {
     std::function<void()> interrupt;
-    /// For a memory fault, or a stop that nobody asked for. Called from the queue's thread.
-    std::function<void(const cpu::Fault&)> on_fault;
+    /// For what ends the queue against the program's will. Called from the queue's thread.
+    std::function<void(const std::exception&)> on_fault;
   };
 
   UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings, std::byte* doorbell,
             Hooks hooks);
   /// Ends the running kernel, if there is one.
   ~UserQueue();
+
+  bool is_aql() const { return settings_.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL; }
 
   /// Stops the queue for good, without waiting.
   void evict() { stop_.cancel(); }
@@ -32,7 +35,7 @@ class UserQueue {
   std::atomic<unsigned> gws_count = 0;
 
  private:
-  bool has_wide_doorbell() const { return work_.gpu.model.processor().generation >= 9; }
+  bool has_wide_doorbell() const { return work_.gpu.model.doorbell_bytes() == sizeof(uint64_t); }
   uint64_t doorbell() const;
   void serve();
   void serve_aql();
@@ -40,7 +43,7 @@ class UserQueue {
 
   kfd_ioctl_create_queue_args settings_;
   std::byte* doorbell_;
-  std::function<void(const cpu::Fault&)> on_fault_;
+  std::function<void(const std::exception&)> on_fault_;
   detail::Stop stop_;
   Work work_;
   std::thread thread_;

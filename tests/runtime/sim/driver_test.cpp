@@ -1,32 +1,23 @@
 // This program runs under `gcnkit exec`. It goes beneath the devices, to do what they never would.
-#include <fcntl.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
-#include <cstdlib>
+#include <algorithm>
+#include <cstddef>
+#include <sstream>
 #include <thread>
 
 #include <gmock/gmock.h>
-#include <gtest/gtest.h>
 
 #include <gcnkit/gcnkit.hpp>
-#include <gcnkit/simulation.hpp>
 
-#include "runtime/amd/launching.hpp"
+#include "runtime/amd/gws_initialiser.hpp"
 #include "runtime/drm/launcher.hpp"
+#include "runtime/rocr/executable.hpp"
+#include "tests/runtime/sim/simulated.hpp"
 
-namespace gcnkit {
+namespace gcnkit::test {
 namespace {
 
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-class Simulated : public testing::Test {
- protected:
-  void SetUp() override {
-    if (std::getenv(SimulationOptions::variable) == nullptr) GTEST_SKIP() << "this would hang a real GPU";
-  }
-};
 
 /// What the driver logs when a job ends badly, or nothing if it ends well.
 std::string complaint_about(const drm::Card& card, const std::vector<uint32_t>& commands,
@@ -53,11 +44,26 @@ TEST_F(Simulated, AJobGetsGwsOnlyFromItsBufferList) {
   const drm::GpuMemory arguments(card, drm::GpuMemory::Place::host, 4096);
   const auto sgprs = detail::pack_user_sgprs(code.kernel().descriptor.kernel_code_properties,
                                              {.kernarg_segment_ptr = arguments.address()});
-  drm::ComputeCommands commands(card.processor());
+  drm::ComputeCommands commands(card);
   commands.dispatch(amd::gws_initialisation(code, {}), {image.address() + code.kernel().entry_address, sgprs});
   const std::vector<uint32_t> words = commands.finish();
   EXPECT_EQ(complaint_about(card, words, drm::GwsAllocation(card).list()), "");
   EXPECT_THAT(complaint_about(card, words), HasSubstr("GWS"));
+}
+
+TEST_F(Simulated, DrmClearsTheTrapHandlerBitOfOldCompilers) {
+  const drm::Card card = drm::open_card({});
+  drm::Copier copier(card);
+  const CodeObject code = assemble(".kernel nothing\n.end_kernel", {.target = card.info.target});
+  const drm::Image image(card, copier, code);
+  KernelInfo kernel = code.kernel();
+  kernel.descriptor.compute_pgm_rsrc2 |= 1 << 6;
+  drm::ComputeCommands commands(card);
+  commands.dispatch({.kernel = &kernel}, {image.address() + kernel.entry_address});
+  std::vector<uint32_t> words = commands.finish();
+  EXPECT_EQ(complaint_about(card, words), "");
+  std::ranges::find(words, amd::pm4::pgm_rsrc1)[2] = kernel.descriptor.compute_pgm_rsrc2;
+  EXPECT_THAT(complaint_about(card, words), HasSubstr("register 0x20e, which the job has not set"));
 }
 
 TEST_F(Simulated, NamesPacketsThatItCannotRun) {
@@ -71,31 +77,53 @@ TEST_F(Simulated, NamesPacketsThatItCannotRun) {
               HasSubstr("0x7000, which is not mapped"));
 }
 
-TEST_F(Simulated, RefusesWhatLinuxRefuses) {
-  const int node = open("/dev/dri/renderD128", O_RDWR);
-  const auto error_of = [&](unsigned long request, auto& arguments) {
-    return ioctl(node, request, &arguments) == 0 ? 0 : errno;
+TEST_F(Simulated, DrmGetsGwsOnlyWhileRocrInTheSameProcessHasNone) {
+  const auto meet_on = [](const Device& device) {
+    const Kernel meet = device.load(assemble_file(GCNKIT_TEST_KERNELS, device.target())).kernel("meet");
+    const auto count = device.allocate<uint32_t>(1);
+    meet.launch({.grid = {2 * wave_size}, .gws_init = {{3, 1}}}, count).wait();
+    return count.download().front();
   };
-  const auto create = [&](drm_amdgpu_gem_create_in request) {
-    drm_amdgpu_gem_create arguments{request};
-    const int error = error_of(DRM_IOCTL_AMDGPU_GEM_CREATE, arguments);
-    return std::pair(error, +arguments.out.handle);
+  const Device drm = Device::open({.kind = DeviceKind::drm});
+  {
+    const Device rocr = Device::open({.kind = DeviceKind::rocr});
+    EXPECT_EQ(meet_on(rocr), 2);
+    EXPECT_THAT([&] { meet_on(drm); }, ThrowsMessage<KernelError>(HasSubstr("GWS is busy")));
+  }
+  EXPECT_EQ(meet_on(drm), 2);
+}
+
+// gcnkit's assembler writes no such kernel, but LLVM's does.
+TEST_F(Simulated, AMisalignedKernelIsRefused) {
+  const CodeObject code = assemble(".kernel nothing\ns_nop 0\n.end_kernel", {});
+  std::vector elf(code.bytes().begin(), code.bytes().end());
+  const auto descriptor = std::ranges::search(elf, std::as_bytes(std::span(&code.kernel().descriptor, 1)));
+  ASSERT_FALSE(descriptor.empty());
+  descriptor[offsetof(KernelDescriptor, kernel_code_entry_byte_offset)] |= std::byte{4};
+  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::drm}) {
+    const Kernel kernel = Device::open({.kind = kind}).load(CodeObject(elf)).kernel("nothing");
+    EXPECT_THAT([&] { kernel.launch({}); }, ThrowsMessage<Error>(HasSubstr("multiple of 256 bytes")));
+  }
+  KernelInfo moved = code.kernel();
+  moved.descriptor_address += 16;
+  EXPECT_THAT([&] { rocr::Executable(rocr::find_agent({}), code).kernel_object(moved); },
+              ThrowsMessage<Error>(HasSubstr("multiple of 64 bytes")));
+}
+
+TEST(JobLimits, AValueThatStandsAloneSaysLittleOfCompute) {
+  using drm::JobLimits;
+  const auto limits = [](const char* parameter, unsigned engine) {
+    std::istringstream text(parameter);
+    return drm::read_job_limits(text, engine);
   };
-  EXPECT_EQ(create({65, 1, AMDGPU_GEM_DOMAIN_GWS}).first, ENOMEM);
-  EXPECT_EQ(create({1, 1, AMDGPU_GEM_DOMAIN_GWS, AMDGPU_GEM_CREATE_VM_ALWAYS_VALID}).first, EINVAL);
-
-  const uint32_t hidden = create({4096, 0, AMDGPU_GEM_DOMAIN_VRAM, AMDGPU_GEM_CREATE_NO_CPU_ACCESS}).second;
-  drm_amdgpu_gem_mmap map{{hidden}};
-  EXPECT_EQ(error_of(DRM_IOCTL_AMDGPU_GEM_MMAP, map), EPERM);
-  drm_amdgpu_gem_va mapping{.handle = hidden, .operation = AMDGPU_VA_OP_MAP, .va_address = 1 << 30, .map_size = 4096};
-  EXPECT_EQ(error_of(DRM_IOCTL_AMDGPU_GEM_VA, mapping), 0);
-  EXPECT_EQ(error_of(DRM_IOCTL_AMDGPU_GEM_VA, mapping), EINVAL) << "it overlaps itself";
-
-  drm_amdgpu_sched priority{};
-  testing::internal::CaptureStderr();
-  EXPECT_EQ(error_of(DRM_IOCTL_AMDGPU_SCHED, priority), EINVAL);
-  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("DRM ioctl 0x55 is not simulated"));
-  close(node);
+  EXPECT_EQ(limits("\n", AMDGPU_HW_IP_COMPUTE), JobLimits(Seconds(2), Seconds(70)));
+  EXPECT_EQ(limits("10000\n", AMDGPU_HW_IP_COMPUTE), JobLimits(Seconds(2))) << "it may have been 10000,-1";
+  EXPECT_EQ(limits("0\n", AMDGPU_HW_IP_COMPUTE), JobLimits(Seconds(2)));
+  EXPECT_EQ(limits("500\n", AMDGPU_HW_IP_COMPUTE), JobLimits(Seconds(0.5)));
+  EXPECT_EQ(limits("10000,-1\n", AMDGPU_HW_IP_COMPUTE), JobLimits());
+  EXPECT_EQ(limits("1000,0x1f40,3\n", AMDGPU_HW_IP_COMPUTE), JobLimits(Seconds(8), Seconds(18)));
+  EXPECT_EQ(limits("1000,8000\n", AMDGPU_HW_IP_GFX), JobLimits(Seconds(1), Seconds(11)));
+  EXPECT_EQ(limits("-1\n", AMDGPU_HW_IP_GFX), JobLimits());
 }
 
 TEST_F(Simulated, RocrStaysUsableAfterATimeoutOrAQueueError) {
@@ -119,9 +147,9 @@ TEST_F(Simulated, RocrStaysUsableAfterATimeoutOrAQueueError) {
 TEST_F(Simulated, DevicesOnOneGpuWorkFromSeveralThreads) {
   constexpr unsigned launches = 20;
   std::vector<std::jthread> threads;
-  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::rocr}) {
-    threads.emplace_back([kind] {
-      const Device device = Device::open({.kind = kind});
+  while (threads.size() < 2) {
+    threads.emplace_back([] {
+      const Device device = Device::open({.kind = DeviceKind::rocr});
       const Kernel meet = device.load(assemble_file(GCNKIT_TEST_KERNELS, device.target())).kernel("meet");
       const auto count = device.allocate<uint32_t>(1);
       for (unsigned i = 0; i < launches; ++i) meet.launch({.grid = {3 * wave_size}, .gws_init = {{3, 2}}}, count);
@@ -131,4 +159,4 @@ TEST_F(Simulated, DevicesOnOneGpuWorkFromSeveralThreads) {
 }
 
 }  // namespace
-}  // namespace gcnkit
+}  // namespace gcnkit::test

@@ -1,5 +1,6 @@
 // The AMD devices, through Debian's own ROCr and libdrm, over the simulated driver.
 #include <csignal>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -136,8 +137,11 @@ TEST_P(EitherDevice, SaysWhyALaunchIsRefused) {
   expect_failure(launch("--inject no-driver", nothing), 2, "amdgpu driver");
   expect_failure(launch("--inject no-permission", nothing), 2, "no permission to open /dev/");
   expect_failure(launch("--inject no-gws", meet), 2, "--no-gws");
-  expect_failure(launch("--inject gws-busy", meet), 2, "GWS is busy");
+  expect_failure(launch("--inject gws-busy", meet), GetParam() == "rocr" ? 2 : 3, "GWS is busy");
   expect_failure(launch("-mcpu=gfx906", nothing + " -mcpu=gfx900"), 2, "cannot run code for gfx900");
+  expect_failure(launch("-mcpu=gfx906:sramecc+", nothing + " -mcpu=gfx906:sramecc-"), 2,
+                 "the GPU is a gfx906:sramecc+");
+  expect_failure(launch("-mcpu=gfx906", nothing + " -mcpu=gfx906:sramecc+"), 2, "the GPU is a gfx906:sramecc-");
   expect_failure(launch("--memory 64", "axpy --grid 1 1 zeros:f32:10000000 zeros:f32:10000000"), 2, "out of memory");
 }
 
@@ -176,7 +180,58 @@ TEST_F(Exec, DrmRunsAGcncListing) {
 }
 
 TEST_F(Exec, ADrmJobTimesOut) {
-  expect_failure(launch("--job-timeout 0.5", "drm", "forever --grid 64 zeros:u32:1"), 3, "amdgpu.lockup_timeout");
+  for (const std::string gpu : {"gfx900", "bonaire"}) {
+    expect_failure(launch("--job-timeout 0.5 -mcpu=" + gpu, "drm", "forever --grid 64 zeros:u32:1"), 3,
+                   "amdgpu.lockup_timeout");
+  }
+}
+
+TEST_F(Exec, DrmAvoidsWhatHangsComputeRings) {
+  for (const std::string gpu : {"tahiti", "bonaire", "gfx902"}) {
+    output_of(launch("-mcpu=" + gpu, "drm", "nothing --grid 1024 --group 1024 zeros:u8:1"));
+  }
+  output_of(launch("-mcpu=tonga", "drm", "nothing --grid 5000 --group 1 zeros:u8:1"));
+}
+
+TEST_F(Exec, DrmLeadsFlatScratchWhereTheScratchDescriptorDoes) {
+  write("k.s", R"(
+    .text
+    .p2align 8
+    show:
+      s_load_dwordx2 s[10:11], s[4:5], 0
+      s_waitcnt lgkmcnt(0)
+      v_mov_b32 v4, s10
+      v_mov_b32 v5, s11
+      v_mov_b32 v0, s0
+      v_mov_b32 v1, s1
+      v_mov_b32 v2, s6
+      v_mov_b32 v3, s7
+      flat_store_dwordx4 v[4:5], v[0:3]
+      s_endpgm
+    .rodata
+    .p2align 6
+    .amdhsa_kernel show
+      .amdhsa_private_segment_fixed_size 32
+      .amdhsa_user_sgpr_private_segment_buffer 1
+      .amdhsa_user_sgpr_kernarg_segment_ptr 1
+      .amdhsa_user_sgpr_flat_scratch_init 1
+      .amdhsa_system_sgpr_private_segment_wavefront_offset 1
+      .amdhsa_next_free_vgpr 6
+      .amdhsa_next_free_sgpr 12
+    .end_amdhsa_kernel)");
+  // 128 CUs have one wave more than COMPUTE_TMPRING_SIZE can count.
+  for (const std::string gpu : {"-mcpu=gfx803", "-mcpu=gfx900 --cus 128"}) {
+    uint32_t base_low = 0, base_high = 0, flat_low = 0, flat_high = 0;
+    std::istringstream(output_of(launch(gpu, "drm", "show --grid 1 zeros:u32:4 --print 0"))) >> base_low >> base_high >>
+        flat_low >> flat_high;
+    EXPECT_EQ(flat_low, base_low);
+    if (gpu == "-mcpu=gfx803") {
+      EXPECT_EQ(base_high & 0xffff, 0);
+      EXPECT_EQ(flat_high, 32);
+    } else {
+      EXPECT_EQ(flat_high, base_high & 0xffff);
+    }
+  }
 }
 
 }  // namespace

@@ -1,0 +1,49 @@
+// The host may see only 256 MiB of a GPU's memory, and slowly. So a copy engine, which also works while a kernel runs,
+// moves the bytes to and from a staging buffer in the host's memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <utility>
+
+#include "runtime/core/backend.hpp"
+
+namespace gcnkit::amd {
+
+/// Any thread may use it. Everything throws Error if the GPU fails.
+class Copier {
+ public:
+  virtual ~Copier() = default;
+
+  void write(uint64_t destination, std::span<const std::byte> bytes);
+  void read(uint64_t source, std::span<std::byte> bytes);
+  void clear(uint64_t destination, size_t size);
+
+ protected:
+  static constexpr size_t staging_bytes = 4 << 20;
+
+ private:
+  virtual std::byte* staging() const = 0;
+  virtual void copy_from_staging(uint64_t destination, size_t size) = 0;
+  virtual void copy_to_staging(uint64_t source, size_t size) = 0;
+
+  std::mutex mutex_;
+};
+
+template <class Memory>
+class DeviceBuffer : public detail::Allocation {
+ public:
+  DeviceBuffer(Copier& copier, Memory memory) : copier_(copier), memory_(std::move(memory)) {}
+
+  uint64_t address() const override { return memory_.address(); }
+  void write(size_t offset, std::span<const std::byte> bytes) override { copier_.write(address() + offset, bytes); }
+  void read(size_t offset, std::span<std::byte> bytes) override { copier_.read(address() + offset, bytes); }
+
+ private:
+  Copier& copier_;
+  Memory memory_;
+};
+
+}  // namespace gcnkit::amd

@@ -1,0 +1,51 @@
+#include "runtime/amd/gws_initialiser.hpp"
+
+#include <cstring>
+#include <string_view>
+
+#include <gcnkit/assemble.hpp>
+
+#include "runtime/core/abi.hpp"
+
+namespace gcnkit::amd {
+namespace {
+
+// Before gfx9 a pre-empted wave's GWS operation is refused, which sets TRAPSTS.MEM_VIOL, and must be repeated.
+constexpr std::string_view gws_initialiser_source = R"(
+.kernel initialise_gws
+.args resource: u32, count: u32
+.group 1
+.vgpr value[2]
+.sgpr refused
+    s_lshl_b32 m0, resource, 16
+    v_mov_b32 value[0], count
+again:
+.if repeats
+    s_setreg_imm32_b32 hwreg(HW_REG_TRAPSTS, 8, 1), 0
+.endif
+    ds_gws_init value[0] gds
+    s_waitcnt 0
+.if repeats
+    s_getreg_b32 refused, hwreg(HW_REG_TRAPSTS, 8, 1)
+    s_cmp_lg_u32 refused, 0
+    s_cbranch_scc1 again
+.endif
+.end_kernel
+)";
+
+}  // namespace
+
+CodeObject assemble_gws_initialiser(const Target& target) {
+  const AssembleOptions options{.target = target,
+                                .definitions = {{"repeats", target.processor->replays_gws() ? "0" : "1"}}};
+  return assemble(gws_initialiser_source, options, "<GWS initialiser>");
+}
+
+detail::Launch gws_initialisation(const CodeObject& initialiser, GwsInit init) {
+  detail::Launch launch{.kernel = &initialiser.kernel(), .cooperative = true};
+  launch.kernarg.resize(detail::kernarg_segment_size(*launch.kernel));
+  std::memcpy(launch.kernarg.data(), &init, sizeof init);
+  return launch;
+}
+
+}  // namespace gcnkit::amd

@@ -1,0 +1,46 @@
+#include "runtime/amd/refusals.hpp"
+
+#include <cerrno>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include <gcnkit/error.hpp>
+
+namespace gcnkit::amd {
+namespace {
+
+/// The chips of gfx6, and those of gfx7, differ only in speed.
+bool agree(const Processor& gpu, const Processor& code) {
+  return &gpu == &code || (gpu.generation < 8 && gpu.generation == code.generation);
+}
+
+bool agree(Target::Feature gpu, Target::Feature code) {
+  return gpu == code || gpu == Target::Feature::any || code == Target::Feature::any;
+}
+
+}  // namespace
+
+std::string explain_open_failure(std::string_view path, int error) {
+  if (error == ENOENT) return fmt::format("there is no {}, so the amdgpu driver offers no GPU this way", path);
+  if (error == EACCES || error == EPERM) {
+    return fmt::format("no permission to open {}; join its group (sudo usermod -aG render $USER) and log in again",
+                       path);
+  }
+  return fmt::format("cannot open {}: {}", path, std::strerror(error));
+}
+
+std::optional<std::string> why_incompatible(const Target& gpu, const Target& code) {
+  if (agree(*gpu.processor, *code.processor) && agree(gpu.xnack, code.xnack) && agree(gpu.sramecc, code.sramecc)) {
+    return std::nullopt;
+  }
+  return fmt::format("the GPU is a {}, which cannot run code for {}", gpu.id(), code.id());
+}
+
+void check_compatible(const Target& gpu, const CodeObject& code) {
+  if (const auto why = why_incompatible(gpu, code.target())) {
+    throw Error(fmt::format("cannot load '{}': {}", code.name(), *why));
+  }
+}
+
+}  // namespace gcnkit::amd

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "runtime/core/backend.hpp"
+#include "runtime/rocr/executable.hpp"
+#include "runtime/rocr/queue.hpp"
+
+namespace gcnkit::rocr {
+
+/// A process has one set of GWS resources on a GPU, so all its launches there take turns. Any thread may use it.
+class Launcher {
+ public:
+  explicit Launcher(const Agent& agent) : agent_(agent) {}
+
+  /// Gets what the driver may refuse. Throws Error.
+  void equip_for(const detail::Launch& launch);
+
+  /// Throws KernelError.
+  Seconds run(const detail::Launch& launch, uint64_t kernel_object, const detail::Stop& stop);
+
+ private:
+  std::optional<AqlQueue>& queue_for(const detail::Launch& launch) {
+    return launch.cooperative ? cooperative_queue_ : ordinary_queue_;
+  }
+
+  const Agent& agent_;
+  std::timed_mutex running_;
+
+  std::mutex equipping_;
+  std::optional<CodeObject> gws_code_;
+  std::optional<Executable> gws_initialiser_;
+  std::optional<AqlQueue> ordinary_queue_;
+  std::optional<AqlQueue> cooperative_queue_;
+};
+
+}  // namespace gcnkit::rocr

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdlib>
+
+#include <gtest/gtest.h>
+
+#include <gcnkit/simulation.hpp>
+
+namespace gcnkit::test {
+
+/// For a test program that runs under `gcnkit exec`.
+class Simulated : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (std::getenv(SimulationOptions::variable) == nullptr) GTEST_SKIP() << "this could hang a real GPU";
+  }
+};
+
+}  // namespace gcnkit::test
