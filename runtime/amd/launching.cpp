@@ -6,11 +6,7 @@
 
 namespace gcnkit::amd {
 
-void check_startable(const KernelInfo& kernel) {
-  if (kernel.entry_address % entry_alignment != 0) {
-    throw Error(fmt::format("the code of kernel '{}' must start at a multiple of {} bytes; put .p2align 8 before it",
-                            kernel.name, entry_alignment));
-  }
+void check_scratch(const KernelInfo& kernel) {
   if (scratch_bytes_per_wave(kernel) / pm4::tmpring_granule > pm4::tmpring_wave_size.get(UINT32_MAX)) {
     throw Error(fmt::format("kernel '{}' needs more scratch than a wave can have", kernel.name));
   }

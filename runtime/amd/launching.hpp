@@ -11,12 +11,11 @@ namespace gcnkit::amd {
 /// Waits are cut into pieces of this length, so that a timeout, Ctrl-C or a lost GPU ends them.
 inline constexpr Seconds wait_slice{0.02};
 
-// The hardware ignores the bits of an address below these.
-inline constexpr uint64_t entry_alignment = 256;
+/// The command processor needs it of a descriptor that an AQL packet names.
 inline constexpr uint64_t descriptor_alignment = 64;
 
-/// Throws Error if the hardware's registers cannot describe the kernel.
-void check_startable(const KernelInfo& kernel);
+/// Throws Error if the kernel needs more than COMPUTE_TMPRING_SIZE can state.
+void check_scratch(const KernelInfo& kernel);
 
 /// With room for a stack whose depth the compiler could not tell.
 uint64_t scratch_bytes_per_wave(const KernelInfo& kernel);

@@ -74,7 +74,7 @@ Launcher::Launcher(const Card& card, Copier& copier)
     : card_(card), copier_(copier), ring_(card, card.launch_engine()) {}
 
 void Launcher::equip_for(const Launch& launch) {
-  amd::check_startable(*launch.kernel);
+  amd::check_scratch(*launch.kernel);
   const std::lock_guard lock(equipping_);
   if (launch.cooperative && !gws_) gws_.emplace(card_);
   if (!launch.gws_init.empty() && !gws_initialiser_) {

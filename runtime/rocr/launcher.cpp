@@ -9,7 +9,7 @@
 namespace gcnkit::rocr {
 
 void Launcher::equip_for(const detail::Launch& launch) {
-  amd::check_startable(*launch.kernel);
+  amd::check_scratch(*launch.kernel);
   check_not_lost(agent_.gpu);
   const std::lock_guard lock(equipping_);
   if (!launch.gws_init.empty() && !gws_initialiser_) {

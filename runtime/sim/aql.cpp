@@ -158,7 +158,7 @@ void AqlProcessor::dispatch(uint64_t address) {
   if (dispatch.grid.volume() == 0) return;
   const KernelDescriptor descriptor = work_.memory.at<const KernelDescriptor>(packet.kernel_object);
   const uint64_t entry = packet.kernel_object + descriptor.kernel_code_entry_byte_offset;
-  demand(entry % amd::entry_alignment == 0, no_code, "a kernel's code is misaligned");
+  demand(entry % (1 << amd::pm4::pgm_address_shift) == 0, no_code, "a kernel's code is misaligned");
   obtain_scratch(packet.private_segment_size);
 
   dispatch.user_sgprs = detail::pack_user_sgprs(descriptor.kernel_code_properties, user_sgpr_values(address, packet));

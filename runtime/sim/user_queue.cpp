@@ -8,6 +8,17 @@
 #include "runtime/sim/sdma.hpp"
 
 namespace gcnkit::sim {
+namespace {
+
+/// A silent doorbell holds all ones, since the first packet is rung with 0.
+template <class Word>
+bool take_ring(std::byte* doorbell) {
+  constexpr Word silent = ~Word{0};
+  const std::atomic_ref word(*reinterpret_cast<Word*>(doorbell));
+  return word != silent && word.exchange(silent) != silent;
+}
+
+}  // namespace
 
 UserQueue::UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings,
                      std::byte* doorbell, Hooks hooks)
@@ -20,9 +31,7 @@ UserQueue::UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_creat
             .kernel_time_limit = gpu.model.time_to_injection(),
             .trap_handler = true,
             .interrupt = std::move(hooks.interrupt)} {
-  // A wide AQL doorbell holds the index of the last packet, so "none yet" is -1.
-  const bool counts_from_minus_one = has_wide_doorbell() && is_aql();
-  std::memset(doorbell, counts_from_minus_one ? 0xff : 0, gpu.model.doorbell_bytes());
+  std::memset(doorbell, is_aql() ? 0xff : 0, gpu.model.doorbell_bytes());
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -36,6 +45,12 @@ uint64_t UserQueue::doorbell() const {
                              : __atomic_load_n(reinterpret_cast<uint32_t*>(doorbell_), __ATOMIC_ACQUIRE);
 }
 
+/// Whether it has been rung since the last call. The value is of no use: threads may ring out of order, and while
+/// hardware sees every store, a poll sees only the last.
+bool UserQueue::answer_doorbell() {
+  return has_wide_doorbell() ? take_ring<uint64_t>(doorbell_) : take_ring<uint32_t>(doorbell_);
+}
+
 void UserQueue::serve() {
   try {
     is_aql() ? serve_aql() : serve_sdma();
@@ -46,14 +61,13 @@ void UserQueue::serve() {
 
 void UserQueue::serve_aql() {
   AqlProcessor processor(work_, settings_.read_pointer_address);
-  // Before gfx9 the doorbell is too narrow for an index. ROCr then keeps the count that it rang with in memory.
-  const auto& rung_count = work_.memory.at<const uint64_t>(settings_.write_pointer_address);
+  const auto& write_index = work_.memory.at<const uint64_t>(settings_.write_pointer_address);
   uint64_t rung = 0;
   while (!stop_.cancelled()) {
     const uint64_t address =
         settings_.ring_base_address + processor.read_index() * sizeof(detail::DispatchPacket) % settings_.ring_size;
     work_.wait_until([&] {
-      rung = std::max(rung, has_wide_doorbell() ? doorbell() + 1 : __atomic_load_n(&rung_count, __ATOMIC_ACQUIRE));
+      if (answer_doorbell()) rung = __atomic_load_n(&write_index, __ATOMIC_ACQUIRE);
       return active && processor.read_index() < rung && processor.is_published(address);
     });
     work_.gws_count = gws_count;

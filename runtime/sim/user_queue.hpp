@@ -37,6 +37,7 @@ class UserQueue {
  private:
   bool has_wide_doorbell() const { return work_.gpu.model.doorbell_bytes() == sizeof(uint64_t); }
   uint64_t doorbell() const;
+  bool answer_doorbell();
   void serve();
   void serve_aql();
   void serve_sdma();

@@ -1,6 +1,5 @@
 // This program runs under `gcnkit exec`. It goes beneath the devices, to do what they never would.
 #include <algorithm>
-#include <cstddef>
 #include <sstream>
 #include <thread>
 
@@ -11,6 +10,7 @@
 #include "runtime/amd/gws_initialiser.hpp"
 #include "runtime/drm/launcher.hpp"
 #include "runtime/rocr/executable.hpp"
+#include "runtime/rocr/signal.hpp"
 #include "tests/runtime/sim/simulated.hpp"
 
 namespace gcnkit::test {
@@ -93,17 +93,9 @@ TEST_F(Simulated, DrmGetsGwsOnlyWhileRocrInTheSameProcessHasNone) {
   EXPECT_EQ(meet_on(drm), 2);
 }
 
-// gcnkit's assembler writes no such kernel, but LLVM's does.
-TEST_F(Simulated, AMisalignedKernelIsRefused) {
-  const CodeObject code = assemble(".kernel nothing\ns_nop 0\n.end_kernel", {});
-  std::vector elf(code.bytes().begin(), code.bytes().end());
-  const auto descriptor = std::ranges::search(elf, std::as_bytes(std::span(&code.kernel().descriptor, 1)));
-  ASSERT_FALSE(descriptor.empty());
-  descriptor[offsetof(KernelDescriptor, kernel_code_entry_byte_offset)] |= std::byte{4};
-  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::drm}) {
-    const Kernel kernel = Device::open({.kind = kind}).load(CodeObject(elf)).kernel("nothing");
-    EXPECT_THAT([&] { kernel.launch({}); }, ThrowsMessage<Error>(HasSubstr("multiple of 256 bytes")));
-  }
+// gcnkit's assembler writes no such descriptor, but LLVM's does.
+TEST_F(Simulated, RocrRefusesAMisalignedDescriptor) {
+  const CodeObject code = assemble(".kernel nothing\n.end_kernel", {});
   KernelInfo moved = code.kernel();
   moved.descriptor_address += 16;
   EXPECT_THAT([&] { rocr::Executable(rocr::find_agent({}), code).kernel_object(moved); },
@@ -142,6 +134,24 @@ TEST_F(Simulated, RocrStaysUsableAfterATimeoutOrAQueueError) {
     meet(2);
   }
   EXPECT_EQ(count.download().front(), 4);
+}
+
+TEST_F(Simulated, ALateDoorbellDoesNotHideAnEarlierOne) {
+  const hsa_agent_t gpu = rocr::find_agent({}).gpu;
+  const rocr::Library& api = rocr::hsa();
+  hsa_queue_t* queue = nullptr;
+  ASSERT_EQ(api.hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, 0, 0, &queue), HSA_STATUS_SUCCESS);
+  const rocr::Signal done;
+  auto* const packets = static_cast<hsa_barrier_and_packet_t*>(queue->base_address);
+  api.hsa_queue_add_write_index_relaxed(queue, 2);
+  packets[0] = {.header = HSA_PACKET_TYPE_BARRIER_AND};
+  packets[1] = {.header = HSA_PACKET_TYPE_BARRIER_AND, .completion_signal = done.arm()};
+  for (const hsa_signal_value_t index : {1, 0}) api.hsa_signal_store_screlease(queue->doorbell_signal, index);
+  const auto five_seconds = static_cast<uint64_t>(5 * rocr::ticks_per_second());
+  EXPECT_EQ(
+      api.hsa_signal_wait_scacquire(done.handle(), HSA_SIGNAL_CONDITION_EQ, 0, five_seconds, HSA_WAIT_STATE_BLOCKED),
+      0);
+  api.hsa_queue_destroy(queue);
 }
 
 TEST_F(Simulated, DevicesOnOneGpuWorkFromSeveralThreads) {
