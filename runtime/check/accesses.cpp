@@ -39,8 +39,8 @@ bool stores_what_is_there(const cpu::Transfer& transfer, const Run& run) {
 
 }  // namespace
 
-Accesses::Accesses(Log& log, const cpu::Dispatch& dispatch)
-    : log_(log), memory_(*dispatch.memory), lds_bytes_(dispatch.lds_bytes), signalling_(log.code) {
+Accesses::Accesses(Log& log, Doubts& doubts, const cpu::Dispatch& dispatch)
+    : log_(log), doubts_(doubts), memory_(*dispatch.memory), lds_bytes_(dispatch.lds_bytes), signalling_(log.code) {
   // The scratch descriptor comes first among the user SGPRs.
   scratch_.address = dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
   scratch_.size =
@@ -95,6 +95,7 @@ void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp
     });
   };
   for_each_run(transfer, [&](const Run& run) {
+    doubts_.access_lds(*wave.site, run);
     if (is_inside(run)) return access_run(run);
     for (unsigned i = 0; i < run.count; ++i) {
       const Run lane = run.only(i);

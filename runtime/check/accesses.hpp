@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "runtime/check/doubts.hpp"
 #include "runtime/check/log.hpp"
 #include "runtime/check/races.hpp"
 #include "runtime/check/runs.hpp"
@@ -12,7 +13,7 @@ namespace gcnkit::checker {
 /// Hands each access, line by line, to the checks of bounds, races, caches and unwritten LDS.
 class Accesses {
  public:
-  Accesses(Log& log, const cpu::Dispatch& dispatch);
+  Accesses(Log& log, Doubts& doubts, const cpu::Dispatch& dispatch);
 
   void next_instruction() { dwords_loaded_ = 0; }
   void access(Wave& wave, const cpu::Transfer& transfer);
@@ -46,6 +47,7 @@ class Accesses {
   void report_bounds(const Wave& wave, emulation::Space space, Stamp stamp, const Run& lane);
 
   Log& log_;
+  Doubts& doubts_;
   const cpu::AddressMap& memory_;
   const uint32_t lds_bytes_;
   cpu::Region scratch_;

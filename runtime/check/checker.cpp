@@ -21,11 +21,10 @@ class Checker::Watching {
   Watching(const cpu::Dispatch& dispatch, const SourceFacts& facts, std::span<const NamedBuffer> buffers)
       : code(dispatch.program),
         log(code, dispatch, facts, buffers),
-        accesses(log, dispatch),
-        gws(log, dispatch),
         doubts(log),
-        ran(code.sites().size()),
-        reached_lds(ran),
+        accesses(log, doubts, dispatch),
+        gws(log, dispatch),
+        reached_lds(code.sites().size()),
         dispatch_(dispatch),
         total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()) {
     if (code.sites().size() >> Stamp::site_bits != 0 || total_groups_ > UINT32_MAX / most_waves_in_group) {
@@ -41,7 +40,6 @@ class Checker::Watching {
     doubts.step(*wave, site, position.exec);
     wave->site = last_site = &site;
     exec = position.exec;
-    ran[site.index] = 1;
     log.next_instruction();
     if (wave->awaited != nullptr) wave->clock.acquire(*std::exchange(wave->awaited, nullptr));
     wave->registers.step(site, exec, position.choice);
@@ -84,7 +82,7 @@ class Checker::Watching {
     // Where the code ran, the value has been followed to its uses.
     if (finding.kind == analysis::Finding::Kind::uninitialised_register) {
       const Site* site = code.find(finding.address);
-      return site != nullptr && ran[site->index] != 0;
+      return site != nullptr && doubts.has_run(*site);
     }
     // A driver's launches include ROCr's own copies, which rely on their flat addresses being global.
     const Site* cause = finding.cause ? code.find(*finding.cause) : nullptr;
@@ -94,10 +92,10 @@ class Checker::Watching {
 
   Code code;
   Log log;
+  Doubts doubts;
   Accesses accesses;
   GwsProtocol gws;
-  Doubts doubts;
-  std::vector<uint8_t> ran, reached_lds;  ///< by site
+  std::vector<uint8_t> reached_lds;  ///< by site
   Wave* wave = nullptr;
   const Site* last_site = nullptr;
   uint64_t exec = 0;
@@ -159,10 +157,7 @@ void Checker::step(const Position& position) { watching_->step(position); }
 
 void Checker::access(const cpu::Transfer& transfer) {
   if (transfer.request.active == 0) return;
-  if (transfer.request.kind.space == emulation::Space::lds) {
-    watching_->reached_lds[watching_->last_site->index] = 1;
-    watching_->doubts.access_lds(*watching_->last_site, transfer);
-  }
+  if (transfer.request.kind.space == emulation::Space::lds) watching_->reached_lds[watching_->last_site->index] = 1;
   watching_->accesses.access(*watching_->wave, transfer);
 }
 

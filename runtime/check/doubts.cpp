@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "runtime/check/runs.hpp"
-
 namespace gcnkit::checker {
 namespace {
 
@@ -22,16 +20,15 @@ bool stores_lanes(const Site& site) {
 
 }  // namespace
 
-Doubts::Doubts(const Log& log) : log_(log), lanes_(log.code.sites().size()), loop_heads_(lanes_.size()) {
+Doubts::Doubts(const Log& log)
+    : log_(log), lds_arrays_(log.places.kernel_facts().lds_arrays), sites_(log.code.sites().size()) {
   for (const Site& site : log.code.sites()) {
     const Site* head = branches_back_on_scc(site) ? log.code.find(site.instruction.branch_target()) : nullptr;
-    if (head != nullptr) loop_heads_[head->index] = true;
+    if (head != nullptr) sites_[head->index].heads_loop = true;
   }
 }
 
-void Doubts::step(Wave& wave, const Site& site, uint64_t exec) {
-  lanes_[site.index] = std::max(lanes_[site.index], exec != 0 ? Lanes::some : Lanes::none);
-  if (!loop_heads_[site.index]) return;
+void Doubts::begin_turn(Wave& wave, const Site& site, uint64_t exec) {
   const uint64_t lost = std::exchange(wave.exec_at_loop_heads[site.index], exec) & ~exec;
   if (lost == 0 || wave.site->index < site.index || !branches_back_on_scc(*wave.site)) return;
   if (messages_.contains(wave.site->index)) return;
@@ -40,15 +37,13 @@ void Doubts::step(Wave& wave, const Site& site, uint64_t exec) {
                   log_.names.who(wave.id), std::countr_zero(lost));
 }
 
-void Doubts::access_lds(const Site& site, const cpu::Transfer& transfer) {
-  const auto& arrays = log_.places.kernel_facts().lds_arrays;
-  if (arrays.size() < 2 || messages_.contains(site.index)) return;
-  for_each_run(transfer, [&](const Run& run) {
-    const auto next = arrays.upper_bound(run.address);
-    if (next == arrays.begin() || next == arrays.end() || next->first >= run.address + run.extent()) return;
-    messages_[site.index] = fmt::format("the lanes of this access run on from LDS array '{}' into '{}'",
-                                        std::prev(next)->second.name, next->second.name);
-  });
+void Doubts::access_lds(const Site& site, const Run& run) {
+  if (lds_arrays_.size() < 2) return;
+  const auto next = lds_arrays_.upper_bound(run.address);
+  if (next == lds_arrays_.begin() || next == lds_arrays_.end() || next->first >= run.address + run.extent()) return;
+  if (messages_.contains(site.index)) return;
+  messages_[site.index] = fmt::format("the lanes of this access run on from LDS array '{}' into '{}'",
+                                      std::prev(next)->second.name, next->second.name);
 }
 
 std::vector<Finding::Note> Doubts::notes() const {
@@ -64,10 +59,10 @@ std::vector<Finding::Note> Doubts::notes() const {
   for (const auto& [index, message] : messages_) add(log_.code.sites()[index], message);
   // The copies of an unrolled store count as one.
   for (const Site& site : log_.code.sites()) {
-    if (stores_lanes(site) && lanes_[site.index] == Lanes::some) settle(site);
+    if (stores_lanes(site) && sites_[site.index].had_lanes) settle(site);
   }
   for (const Site& site : log_.code.sites()) {
-    if (!stores_lanes(site) || lanes_[site.index] != Lanes::none) continue;
+    if (!stores_lanes(site) || !has_run(site) || sites_[site.index].had_lanes) continue;
     add(site, "this store ran, but never with an active lane; is EXEC not restored?");
   }
   return notes;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/check/runs.hpp"
 #include "runtime/check/waves.hpp"
 
 namespace gcnkit::checker {
@@ -14,17 +15,29 @@ class Doubts {
   explicit Doubts(const Log& log);
 
   /// Before `wave` moves on to `site`.
-  void step(Wave& wave, const Site& site, uint64_t exec);
-  void access_lds(const Site& site, const cpu::Transfer& transfer);
+  void step(Wave& wave, const Site& site, uint64_t exec) {
+    OfSite& known = sites_[site.index];
+    known.ran = true;
+    known.had_lanes |= exec != 0;
+    if (known.heads_loop) begin_turn(wave, site, exec);
+  }
+  bool has_run(const Site& site) const { return sites_[site.index].ran; }
+  void access_lds(const Site& site, const Run& run);
   /// At most one for a line.
   std::vector<Finding::Note> notes() const;
 
  private:
-  enum class Lanes : uint8_t { not_run, none, some };
+  struct OfSite {
+    bool heads_loop = false;  ///< a branch on SCC leads back to it
+    bool ran = false;
+    bool had_lanes = false;
+  };
+
+  void begin_turn(Wave& wave, const Site& site, uint64_t exec);
 
   const Log& log_;
-  std::vector<Lanes> lanes_;                  ///< by site
-  std::vector<bool> loop_heads_;              ///< by site: the target of a branch back on SCC
+  const std::map<uint32_t, SourceFacts::LdsArray>& lds_arrays_;
+  std::vector<OfSite> sites_;
   std::map<uint32_t, std::string> messages_;  ///< by site
 };
 

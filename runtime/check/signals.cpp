@@ -79,8 +79,9 @@ bool Signalling::announces(const Wave& wave, const Stamp& stamp, const cpu::Tran
 bool Signalling::begin(Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer) {
   const emulation::AccessKind kind = transfer.request.kind;
   const size_t space = index_of(kind.space);
-  if (stamp.queue == lds_queue && !wave.site->step.is(is::lds))
+  if (stamp.queue == lds_queue && !wave.site->step.is(is::lds)) {
     wave.last_detour = std::max(wave.last_detour, stamp.time);
+  }
   if (has_peeks_ && is_plain_global_store(stamp, kind.space)) wave.last_store = {stamp.time, wave.clock.others};
   if (stamp.announces || (stamp.mode == Mode::write && has_polls_[space])) remember(wave, stamp);
   wave_ = &wave;
