@@ -131,7 +131,7 @@ TEST_F(WaveProgram, AnimatesFromTheFirstStepToTheLast) {
 TEST_F(WaveProgram, EachFrameShowsItsStep) {
   constexpr int width = 301, height = 203, border = 20;
   std::vector<float> noise(width * height);
-  std::mt19937 random(width);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   for (int y = border; y < height - border; ++y) {
     for (int x = 2 * border; x < width - border; ++x) noise[y * width + x] = random() % 2 == 0 ? 1 : -1;
   }
