@@ -33,6 +33,7 @@ inline constexpr size_t max_nesting = 256;
 inline constexpr size_t max_symbols = 1 << 22;
 inline constexpr size_t max_kernels = 1 << 16;
 inline constexpr unsigned max_passes = 50;
+inline constexpr unsigned max_errors = 1000;
 /// Of errors, and of warnings.
 inline constexpr size_t max_shown = 100;
 

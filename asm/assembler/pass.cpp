@@ -7,8 +7,6 @@
 namespace gcnkit::as {
 namespace {
 
-constexpr unsigned max_errors = 1000;
-
 using Handler = void (*)(Pass&, Cursor&);
 
 Handler find_directive(std::string_view name) {
@@ -113,9 +111,8 @@ Pass::Pass(Session& session)
       next_insertion(session.insertions.begin()) {}
 
 Spot Pass::spot(const char* at) const {
-  const bool is_stated = session.compiled && !object.sections[section_index].stated_rows.empty();
-  return is_stated ? Spot{object.sections[section_index].stated_rows.back().place}
-                   : Spot{reader.place(), reader.line().text, at};
+  const std::vector<Row>& stated = object.sections[section_index].stated_rows;
+  return session.compiled && !stated.empty() ? Spot{stated.back().place} : Spot{reader.place(), reader.line().text, at};
 }
 
 bool attempt(Pass& pass, const std::function<void()>& action) {

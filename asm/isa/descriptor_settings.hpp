@@ -17,6 +17,9 @@ inline constexpr BitField length{0, 7};
 inline constexpr BitField offset{7, 9};
 }  // namespace kernarg_preload
 
+/// The value of either FLOAT_DENORM_MODE.
+inline constexpr uint32_t keep_denormals = 3;
+
 enum class Word : uint8_t { rsrc1, rsrc2, rsrc3, properties, none };
 enum class Needs : uint8_t { nothing, gfx7, gfx8, gfx9, gfx90a };
 

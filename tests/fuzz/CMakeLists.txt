@@ -3,7 +3,10 @@ foreach(subject code_object npy source)
   add_executable(fuzz_${subject} ${subject}.cpp)
   target_include_directories(fuzz_${subject} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_options(fuzz_${subject} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz_${subject} PRIVATE gcnkit::asm fmt::fmt)
 endforeach()
-target_link_libraries(fuzz_code_object PRIVATE gcnkit::asm)
-target_link_libraries(fuzz_npy PRIVATE gcnkit::runtime)
-target_link_libraries(fuzz_source PRIVATE gcnkit::asm)
+
+# The whole runtime is slow to build with sanitizers.
+set(runtime ${PROJECT_SOURCE_DIR}/runtime)
+target_sources(fuzz_npy PRIVATE ${runtime}/core/scalar.cpp ${runtime}/npy/header.cpp ${runtime}/npy/npy.cpp)
+target_include_directories(fuzz_npy PRIVATE ${runtime}/include)

@@ -5,6 +5,7 @@
 // outside those ranges still goes to LLVM, which therefore gives every error.
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 
@@ -21,21 +22,20 @@ constexpr size_t max_remembered_bytes = 32 << 20;
 /// The classes of numbers that encode alike. An inline constant's is not a literal's.
 enum class NumberClass : char { small, small_negative, large, large_negative, real, singular };
 
+constexpr auto inline_reals(isa::Type type) {
+  std::array<uint32_t, isa::reg::inverse_two_pi - isa::reg::one_half + 1> patterns{};
+  for (unsigned i = 0; i < patterns.size(); ++i) patterns[i] = isa::float_constant(isa::reg::one_half + i, type);
+  return patterns;
+}
+
 /// Whether an operand of some type takes these bits as an inline constant.
 bool is_inline_pattern(int64_t value) {
-  constexpr auto reals = [](isa::Type type) {
-    std::array<uint32_t, isa::reg::inverse_two_pi - isa::reg::one_half + 1> patterns{};
-    for (unsigned i = 0; i < patterns.size(); ++i) patterns[i] = isa::float_constant(isa::reg::one_half + i, type);
-    return patterns;
-  };
-  static constexpr auto singles = reals(isa::Type::b32), halves = reals(isa::Type::f16);
-  if (is_inline_integer(static_cast<int32_t>(value)) ||
-      std::ranges::count(singles, static_cast<uint32_t>(value)) != 0) {
-    return true;
-  }
-  return value >= INT16_MIN && value <= UINT16_MAX &&
-         (is_inline_integer(static_cast<int16_t>(value)) ||
-          std::ranges::count(halves, static_cast<uint16_t>(value)) != 0);
+  static constexpr auto singles = inline_reals(isa::Type::b32), halves = inline_reals(isa::Type::f16);
+  const auto word = static_cast<int32_t>(value);
+  if (is_inline_integer(word) || std::ranges::count(singles, static_cast<uint32_t>(word)) != 0) return true;
+  if (value < INT16_MIN || value > UINT16_MAX) return false;
+  const auto half = static_cast<int16_t>(value);
+  return is_inline_integer(half) || std::ranges::count(halves, static_cast<uint16_t>(half)) != 0;
 }
 
 NumberClass classify(int64_t value) {
@@ -61,7 +61,7 @@ struct Bounds {
 
 Bounds number_bounds(const Token& token) {
   switch (classify(token).second) {
-    case NumberClass::real: return {{0x00800000}, {0xff7fffff}};
+    case NumberClass::real: return {{std::bit_cast<uint32_t>(FLT_MIN)}, {std::bit_cast<uint32_t>(-FLT_MAX)}};
     case NumberClass::small: return {{0}, {64, 15}};
     case NumberClass::small_negative: return {{-16}, {-1}};
     case NumberClass::large: return {{65, 256}, {0xffffffef, 0xfffff, 0xffef, 4095, 255}};
@@ -133,7 +133,7 @@ class Encoder::Shapes {
   /// Fills in the key of the statement's shape, and its slots.
   void describe(const Statement& statement) {
     size_t capacity = statement.mnemonic.size() + 1;
-    for (const Token& token : statement.tokens) capacity += token.word.size() + 10;
+    for (const Token& token : statement.tokens) capacity += token.word.size() + 1 + sizeof token.value;
     if (key_.size() < capacity) key_.resize(capacity);
     char* out = std::ranges::copy(statement.mnemonic, key_.data()).out;
     *out++ = '\0';

@@ -21,6 +21,13 @@ namespace {
 
 constexpr size_t max_text = 1024;
 
+/// It is most of the cost of setting up, and holds a cache that threads cannot share.
+const llvm::MCRegisterInfo& register_info() {
+  thread_local const std::unique_ptr<llvm::MCRegisterInfo> info(
+      isa::llvm_target().createMCRegInfo(llvm::Triple(isa::bare_triple)));
+  return *info;
+}
+
 class Capture final : public isa::InstructionStreamer {
  public:
   Capture(llvm::MCContext& context, llvm::MCCodeEmitter& emitter) : InstructionStreamer(context), emitter_(emitter) {}
@@ -86,13 +93,12 @@ struct LlvmEncoder::Machinery {
   llvm::Triple triple{isa::bare_triple};
   const llvm::Target& target = isa::llvm_target();
   llvm::MCTargetOptions options;
-  std::unique_ptr<llvm::MCRegisterInfo> registers{target.createMCRegInfo(triple)};
-  std::unique_ptr<llvm::MCAsmInfo> assembly{target.createMCAsmInfo(*registers, triple, options)};
+  std::unique_ptr<llvm::MCAsmInfo> assembly{target.createMCAsmInfo(register_info(), triple, options)};
   std::unique_ptr<llvm::MCInstrInfo> instructions{target.createMCInstrInfo()};
   std::unique_ptr<llvm::MCSubtargetInfo> subtarget;
   std::string text = std::string(max_text, ' ');
   llvm::SourceMgr sources;
-  llvm::MCContext context{triple, assembly.get(), registers.get(), subtarget.get(), &sources, &options};
+  llvm::MCContext context{triple, assembly.get(), &register_info(), subtarget.get(), &sources, &options};
   std::unique_ptr<llvm::MCCodeEmitter> emitter{target.createMCCodeEmitter(*instructions, context)};
   Capture capture{context, *emitter};
   std::unique_ptr<llvm::MCAsmParser> parser;

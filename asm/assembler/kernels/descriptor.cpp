@@ -20,6 +20,22 @@ namespace rsrc2 = isa::rsrc2;
 constexpr unsigned init_bug_sgprs = 96;
 bool has_init_bug(const Processor& processor) { return processor.name == "gfx802" || processor.name == "gfx805"; }
 
+bool check_entry(Pass& pass, const Kernel& kernel, Place label) {
+  const std::vector<Section>& sections = pass.object.sections;
+  // An address that was guessed in the previous pass may lie in a section that this one lacks.
+  const auto index = static_cast<size_t>(kernel.entry.section);
+  if (index >= sections.size() || sections[index].kind != Section::Kind::text) {
+    pass.diagnostics.error({kernel.place}, fmt::format("no code has the label '{}'", kernel.name));
+  } else if (kernel.entry.number % object::kernel_alignment != 0) {
+    pass.diagnostics.error({label}, "a kernel must start at a multiple of 256 bytes; put .p2align 8 before it");
+  } else if (static_cast<uint64_t>(kernel.entry.number) >= sections[index].bytes.size()) {
+    pass.diagnostics.error({label}, fmt::format("kernel '{}' has no instructions", kernel.name));
+  } else {
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 unsigned most_sgprs(const Processor& processor) {
@@ -33,8 +49,8 @@ unsigned largest_group(const Processor& processor, const Kernel& kernel) {
 }
 
 KernelDescriptor default_descriptor() {
-  return {.compute_pgm_rsrc1 =
-              rsrc1::float_denorm_mode_16_64.put(3) | rsrc1::enable_dx10_clamp.put(1) | rsrc1::enable_ieee_mode.put(1),
+  return {.compute_pgm_rsrc1 = rsrc1::float_denorm_mode_16_64.put(isa::keep_denormals) |
+                               rsrc1::enable_dx10_clamp.put(1) | rsrc1::enable_ieee_mode.put(1),
           .compute_pgm_rsrc2 = rsrc2::enable_sgpr_workgroup_id.put(1)};
 }
 
@@ -98,22 +114,8 @@ void connect_kernels(Pass& pass) {
     Symbol& code = pass.symbols.global(kernel.name);
     Symbol& descriptor = pass.symbols.global(object::descriptor_symbol(kernel.name));
     if (!kernel.entry.is_address() && pass.symbols.is_defined(code)) kernel.entry = code.value;
-    // An address that was guessed in the previous pass may lie in a section that this one lacks.
-    const auto index = static_cast<size_t>(kernel.entry.section);
-    if (index >= pass.object.sections.size() || pass.object.sections[index].kind != Section::Kind::text) {
-      pass.diagnostics.error({kernel.place}, fmt::format("no code has the label '{}'", kernel.name));
-      continue;
-    }
-    Section& section = pass.object.sections[index];
-    if (kernel.entry.number % object::kernel_alignment != 0) {
-      pass.diagnostics.error({code.place}, "a kernel must start at a multiple of 256 bytes; put .p2align 8 before it");
-      continue;
-    }
-    if (kernel.entry.number < 0 || std::cmp_greater_equal(kernel.entry.number, section.bytes.size())) {
-      pass.diagnostics.error({code.place}, fmt::format("kernel '{}' has no instructions", kernel.name));
-      continue;
-    }
-    raise_alignment(pass, section, object::kernel_alignment);
+    if (!check_entry(pass, kernel, code.place)) continue;
+    raise_alignment(pass, pass.object.sections[kernel.entry.section], object::kernel_alignment);
     // A loader finds a kernel only by its exported symbols.
     code.binding = descriptor.binding = std::max<uint8_t>(code.binding, llvm::ELF::STB_GLOBAL);
     code.visibility = descriptor.visibility = llvm::ELF::STV_PROTECTED;

@@ -70,8 +70,8 @@ DocNode Yaml::convert(yaml::Node* node, bool is_text, unsigned depth) {
     refuse_node("metadata cannot use YAML's aliases or block text");
   }
   if (depth > max_yaml_depth) refuse_node("this metadata nests too deep");
-  llvm::SmallString<64> storage;
   if (auto* scalar = llvm::dyn_cast<yaml::ScalarNode>(node)) {
+    llvm::SmallString<64> storage;
     const llvm::StringRef value = scalar->getValue(storage);
     DocNode result = text(value.str());
     const bool is_plain = scalar->getRawTag().empty() && scalar->getRawValue() == value;
@@ -86,9 +86,13 @@ DocNode Yaml::convert(yaml::Node* node, bool is_text, unsigned depth) {
     return list;
   }
   auto* mapping = llvm::dyn_cast<yaml::MappingNode>(node);
-  if (mapping == nullptr) return {};
+  return mapping == nullptr ? DocNode() : convert_map(*mapping, depth);
+}
+
+DocNode Yaml::convert_map(yaml::MappingNode& mapping, unsigned depth) {
+  llvm::SmallString<64> storage;
   auto map = document_.getMapNode();
-  for (yaml::KeyValueNode& entry : *mapping) {
+  for (yaml::KeyValueNode& entry : mapping) {
     auto* key = llvm::dyn_cast_or_null<yaml::ScalarNode>(entry.getKey());
     if (key == nullptr) refuse("a key in this metadata is not a word");
     const std::string name = key->getValue(storage).str();

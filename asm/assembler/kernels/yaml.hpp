@@ -12,8 +12,9 @@
 #include "asm/assembler/text/reader.hpp"
 
 namespace llvm::yaml {
+class MappingNode;
 class Node;
-}
+}  // namespace llvm::yaml
 
 namespace gcnkit::as {
 
@@ -49,6 +50,7 @@ class Yaml {
  private:
   Place place_at(const char* at) const;
   DocNode convert(llvm::yaml::Node* node, bool is_text, unsigned depth);
+  DocNode convert_map(llvm::yaml::MappingNode& mapping, unsigned depth);
   uint64_t as_number(MapDocNode& map, const char* key, DocNode value);
 
   std::span<const Line> lines_;

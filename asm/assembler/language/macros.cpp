@@ -132,7 +132,7 @@ void define_macro(Pass& pass, Cursor& cursor) {
       fail(at, fmt::format("there are two parameters called '{}'", parameter.name));
     }
     if (macro->parameters.size() == max_parameters) {
-      fail(at, fmt::format("a macro has at most {} parameters", max_parameters));
+      give_up(at, fmt::format("a macro has at most {} parameters", max_parameters));
     }
     macro->parameters.push_back(std::move(parameter));
   }
@@ -230,7 +230,6 @@ Directives macro_directives() { return macro_table; }
 void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
   Frame frame{.kind = Frame::Kind::macro, .body = macro.body, .alternate = pass.alternate_macros};
   for (const Macro::Parameter& parameter : macro.parameters) frame.bindings.push_back({parameter.name, {}});
-  pass.reader.charge(0, macro.parameters.size());
   for (size_t index = 0; !cursor.done(); ++index, cursor.accept(',')) {
     const bool takes_rest = index < macro.parameters.size() && macro.parameters[index].takes_rest;
     if (!takes_rest) index = parse_keyword(macro, cursor).value_or(index);
@@ -243,6 +242,7 @@ void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
   }
   for (size_t index = 0; index < macro.parameters.size(); ++index) {
     const Macro::Parameter& parameter = macro.parameters[index];
+    pass.reader.charge(0, parameter.name.size() + parameter.fallback.size());
     if (!frame.bindings[index].value.empty()) continue;
     if (parameter.required) {
       fail(nullptr, fmt::format("macro '{}' needs its argument '{}'", macro.name, parameter.name));

@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "asm/assembler/short_form/short_kernel.hpp"
-#include "asm/isa/allocation.hpp"
+#include "asm/isa/descriptor_settings.hpp"
 #include "asm/object/format.hpp"
 
 namespace gcnkit::as {
@@ -24,7 +24,6 @@ constexpr ValueType types[] = {
 
 /// Wide LDS instructions need this much, so an array that they could serve gets it.
 constexpr uint32_t lds_array_alignment = 16;
-constexpr uint32_t keep_denormals = 3;
 
 const ValueType& find_type(std::string_view word) {
   const auto* type = std::ranges::find(types, lower_case(word), &ValueType::name);
@@ -93,7 +92,7 @@ void open_kernel(Pass& pass, Cursor& cursor) {
                    .descriptor = default_descriptor(),
                    .entry = pass.here(),
                    .first_instruction = pass.instruction_count};
-  kernel.kernel.descriptor.compute_pgm_rsrc1 |= isa::rsrc1::float_denorm_mode_32.put(keep_denormals);
+  kernel.kernel.descriptor.compute_pgm_rsrc1 |= isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
   if (pass.short_kernel_count < pass.session.plans.size()) kernel.plan = *pass.session.plans[pass.short_kernel_count];
   open_scope(pass, cursor);
   kernel.depth = pass.symbols.depth();
@@ -198,7 +197,7 @@ bool choice(Cursor& cursor, std::string_view first, std::string_view second) {
 
 void denormals(Pass& pass, Cursor& cursor) {
   uint32_t& word = current(pass).kernel.descriptor.compute_pgm_rsrc1;
-  const uint32_t keep = isa::rsrc1::float_denorm_mode_32.put(keep_denormals);
+  const uint32_t keep = isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
   word = choice(cursor, "keep", "flush") ? word | keep : word & ~keep;
 }
 

@@ -41,7 +41,8 @@ class Prologue {
 
   void emit() {
     add_dependencies();
-    reserve_initial_registers();
+    reserve_initial_sgprs();
+    reserve_local_ids();
     move_away_from_raw();
     unpack_local_ids();
     load_parameters();
@@ -81,7 +82,7 @@ class Prologue {
 
   Register sgprs(unsigned count) { return state_.allocate(pass_.processor(), RegisterFile::sgpr, count); }
 
-  void reserve_initial_registers() {
+  void reserve_initial_sgprs() {
     uint16_t next = 0;
     const auto take = [&](unsigned builtin, uint16_t count) {
       state_.reserve(registers_[builtin] = {RegisterFile::sgpr, false, next, count});
@@ -94,13 +95,15 @@ class Prologue {
       take(builtin, 2);
     }
     descriptor_.compute_pgm_rsrc2 = isa::rsrc2::user_sgpr_count.put(next);
-    uint16_t last_local_id = 0;
-    for (uint16_t axis = 0; axis < 3; ++axis) {
-      if (needed_[local_id + axis]) last_local_id = axis;
+    for (unsigned axis = 0; axis < 3; ++axis) {
       if (!needed_[group_id + axis]) continue;
       descriptor_.compute_pgm_rsrc2 |= isa::rsrc2::enable_sgpr_workgroup_id.put(1 << axis);
       take(group_id + axis, 1);
     }
+  }
+
+  void reserve_local_ids() {
+    uint16_t last_local_id = needed_[local_id + 2] ? 2 : needed_[local_id + 1] ? 1 : 0;
     descriptor_.compute_pgm_rsrc2 |= isa::rsrc2::enable_vgpr_workitem_id.put(last_local_id);
     ids_are_packed_ = pass_.processor().unified_vgprs && last_local_id != 0;
     if (ids_are_packed_) last_local_id = 0;

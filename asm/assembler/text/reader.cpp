@@ -153,10 +153,10 @@ Body Reader::capture(std::span<const std::string_view> openers, std::span<const 
   size_t count = 0;
   for (unsigned depth = 1; count < rest.size(); ++count) {
     const std::string directive = Cursor(rest[count].text).directive();
+    charge(1, rest[count].text.size());
     if (std::ranges::count(openers, directive) != 0) ++depth;
     if (std::ranges::count(closers, directive) != 0 && --depth == 0) break;
   }
-  charge(count, 0);
   frame.next += std::min(count + 1, rest.size());
   if (count == rest.size()) fail(nullptr, fmt::format("this block has no {}", closers.front()));
 
@@ -185,11 +185,12 @@ void Reader::open_conditional() {
 void Reader::skip_branch() {
   Frame& frame = frames_.back();
   for (unsigned depth = 0; frame.next < frame.body.lines.size(); ++frame.next) {
-    const std::string directive = Cursor(frame.body.lines[frame.next].text).directive();
+    const std::string_view text = frame.body.lines[frame.next].text;
+    const std::string directive = Cursor(text).directive();
     if (depth == 0 && (directive == ".endif" || directive == ".else" || directive == ".elseif")) return;
     if (directive.starts_with(".if")) ++depth;
     if (directive == ".endif") --depth;
-    charge(1, 0);
+    charge(1, text.size());
   }
 }
 

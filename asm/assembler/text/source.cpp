@@ -74,7 +74,9 @@ std::string_view SourceFile::line(uint32_t number) const {
   const auto found = std::ranges::lower_bound(lines, number, {}, &Line::number);
   if (found == lines.end() || found->number != number) return {};
   const char* start = start_of(found->text);
-  const std::string_view rest = std::string_view(text).substr(start - text.data(), found->text.size() + max_line_bytes);
+  constexpr size_t longest_comment = 1024;
+  const std::string_view rest =
+      std::string_view(text).substr(start - text.data(), found->text.size() + longest_comment);
   return rest.substr(0, rest.find_first_of("\r\n", found->text.size()));
 }
 
