@@ -8,5 +8,7 @@ endforeach()
 
 # The whole runtime is slow to build with sanitizers.
 set(runtime ${PROJECT_SOURCE_DIR}/runtime)
-target_sources(fuzz_npy PRIVATE ${runtime}/core/scalar.cpp ${runtime}/npy/header.cpp ${runtime}/npy/npy.cpp)
+set(npy_sources ${runtime}/core/scalar.cpp ${runtime}/npy/header.cpp ${runtime}/npy/npy.cpp)
+target_sources(fuzz_npy PRIVATE ${npy_sources})
+set_source_files_properties(${npy_sources} PROPERTIES UNITY_GROUP fuzz)
 target_include_directories(fuzz_npy PRIVATE ${runtime}/include)

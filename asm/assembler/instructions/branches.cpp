@@ -68,6 +68,7 @@ void assemble_branch(Pass& pass, Cursor& cursor) {
 
 void resolve_branches(Pass& pass) {
   for (const auto& [section, end, reference, place] : pass.branches) {
+    if (pass.diagnostics.error_count() >= max_errors) return;
     const Symbol& symbol = pass.symbols.resolve(reference);
     const std::string_view text = pass.session.sources[place.file].line(place.line);
     try {

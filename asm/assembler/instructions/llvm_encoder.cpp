@@ -1,5 +1,4 @@
-// Drives LLVM's AMDGPU parser one instruction at a time. It sees only registers, keywords and numbers: no symbol,
-// directive or expression reaches it.
+// Drives LLVM's AMDGPU parser one instruction at a time. It sees only registers, keywords and numbers.
 #include <cstring>
 
 #include <llvm/MC/MCAsmInfo.h>
@@ -40,6 +39,9 @@ class Capture final : public isa::InstructionStreamer {
     std::memcpy(&code.bits, bytes.data(), bytes.size());
     code.size = bytes.size();
   }
+
+  /// LLVM makes one for a "." that stands where a modifier's name should, and there is no section to hold it.
+  void emitLabel(llvm::MCSymbol*, llvm::SMLoc) override {}
 
   Code code;
 

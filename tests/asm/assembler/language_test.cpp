@@ -138,6 +138,7 @@ TEST(Language, GivesOneClearError) {
       {with_metadata("k.kd", 4, 0, ".reqd_workgroup_size: [64, 2, 1]"), "make 1 to 64 work-items"},
       {with_metadata("k.kd", 4, 0, ".args: [{.offset: 0, .size: 4, .value_kind: by_value, .pointee_align: 3}]"),
        "power of 2"},
+      {"v_mov_b32 v0, .:1", "1:16: error: unknown token"},
       {"1 = 2", "a number cannot be set"},
       {".uax.uav9", "for gfx6 or gfx7"},
       {"group_barrier", "needs .include \"gcnkit/fences.inc\""},
