@@ -14,7 +14,9 @@ hsa_signal_t Signal::arm() const {
 }
 
 void Signal::wait(const std::function<void()>& poll) const {
-  const auto slice = static_cast<uint64_t>(amd::wait_slice.count() * ticks_per_second());
+  // ROCr spins for 0.2 ms, sleeps for the whole milliseconds that are left, and spins for the rest.
+  constexpr Seconds first_spin{0.25e-3};
+  const auto slice = static_cast<uint64_t>((first_spin + amd::wait_slice).count() * ticks_per_second());
   while (true) {
     const hsa_signal_value_t value =
         hsa().hsa_signal_wait_scacquire(handle_, HSA_SIGNAL_CONDITION_LT, 1, slice, HSA_WAIT_STATE_BLOCKED);

@@ -162,7 +162,7 @@ void Kfd::create_queue(kfd_ioctl_create_queue_args& arguments) {
   check_gpu(arguments.gpu_id);
   check_room_for_queue(arguments.queue_type);
   uint32_t id = 0;
-  while (queues_.contains(id)) ++id;
+  while (!doorbells_in_use_.insert(id).second) ++id;
   const Pages& doorbells = memory_.doorbells();
   const uint64_t position = id * gpu_.model.doorbell_bytes();
   arguments.queue_id = id;
@@ -189,12 +189,17 @@ void Kfd::update_queue(kfd_ioctl_update_queue_args& arguments) {
 }
 
 void Kfd::destroy_queue(kfd_ioctl_destroy_queue_args& arguments) {
-  std::unique_ptr<UserQueue> doomed;  // its thread may want the mutex before it ends
-  const std::lock_guard lock(mutex_);
-  doomed = std::move(lookup(queues_, arguments.queue_id, EINVAL));
-  doomed->evict();
-  if (doomed->gws_count != 0) gpu_.kfd_holds_gws = false;
-  queues_.erase(arguments.queue_id);
+  const uint32_t id = arguments.queue_id;
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<UserQueue> doomed = std::move(lookup(queues_, id, EINVAL));
+  queues_.erase(id);
+  const bool had_gws = doomed->gws_count != 0;
+  // Until its thread ends, that may want the mutex, and still answers the doorbell.
+  lock.unlock();
+  doomed.reset();
+  lock.lock();
+  doorbells_in_use_.erase(id);
+  if (had_gws) gpu_.kfd_holds_gws = false;
 }
 
 void Kfd::allocate_gws(kfd_ioctl_alloc_queue_gws_args& arguments) {

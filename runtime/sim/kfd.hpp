@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "runtime/sim/events.hpp"
 #include "runtime/sim/gpu.hpp"
@@ -55,6 +56,7 @@ class Kfd {
   KfdMemory memory_;
   bool xnack_;
   std::map<uint32_t, std::unique_ptr<UserQueue>> queues_;
+  std::set<uint32_t> doorbells_in_use_;  // a queue has the id of its doorbell
   bool evicted_ = false;
 };
 

@@ -10,7 +10,7 @@
 namespace gcnkit::sim {
 namespace {
 
-/// A silent doorbell holds all ones, since the first packet is rung with 0.
+/// A silent AQL doorbell holds all ones, since the first packet is rung with 0.
 template <class Word>
 bool take_ring(std::byte* doorbell) {
   constexpr Word silent = ~Word{0};
