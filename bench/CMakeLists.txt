@@ -31,7 +31,7 @@ set_source_files_properties(wave/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-mar
 target_link_libraries(gcnkit-bench-wave PRIVATE wave_solver OpenMP::OpenMP_CXX)
 gcnkit_cuda_baseline(gcnkit-bench-wave wave/cuda.cu)
 
-gcnkit_benchmark(gcnkit-bench-kernels kernels/main.cpp kernels/native.cpp kernels/pocl.cpp kernels/problems.cpp)
+gcnkit_benchmark(gcnkit-bench-kernels kernels/gcnkit.cpp kernels/main.cpp kernels/native.cpp kernels/pocl.cpp kernels/problems.cpp)
 set_source_files_properties(kernels/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-fno-math-errno")
 target_link_libraries(gcnkit-bench-kernels PRIVATE gcnkit::runtime OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 

@@ -9,6 +9,10 @@
 
 #include "problem.hpp"
 
+namespace gcnkit {
+class Device;
+}
+
 namespace bench {
 
 /// A problem whose input is in place.
@@ -24,6 +28,7 @@ class Launch {
 
 using Contender = std::function<std::unique_ptr<Launch>(const Problem&)>;
 
+Contender gcnkit_contender(const gcnkit::Device& device);
 /// Throws gcnkit::Error if PoCL is not installed. It reads its thread count once, so call this once.
 Contender pocl_contender(unsigned threads);
 Contender cuda_contender();

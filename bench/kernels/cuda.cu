@@ -11,10 +11,10 @@ namespace {
 #include "meet.cl"
 
 #define KERNEL(name) {#name, reinterpret_cast<const void*>(name)}
-const std::map<std::string, const void*> kernels{KERNEL(gather), KERNEL(hash),  KERNEL(histogram), KERNEL(mandelbrot),
-                                                 KERNEL(meet),   KERNEL(nbody), KERNEL(options),   KERNEL(reduce),
-                                                 KERNEL(scan),   KERNEL(sgemm), KERNEL(stencil),   KERNEL(transpose),
-                                                 KERNEL(triad)};
+const std::map<std::string, const void*> kernels{KERNEL(empty),      KERNEL(gather), KERNEL(hash),  KERNEL(histogram),
+                                                 KERNEL(mandelbrot), KERNEL(meet),   KERNEL(nbody), KERNEL(options),
+                                                 KERNEL(reduce),     KERNEL(scan),   KERNEL(sgemm), KERNEL(stencil),
+                                                 KERNEL(transpose),  KERNEL(triad)};
 
 class CudaLaunch : public Launch {
  public:

@@ -3,7 +3,7 @@
 //
 //     gcnkit-bench-kernels cpu|cuda [NAME...] [threads=N] [--all] [--cpu-time]
 //
-// NAME is one of the dozen; or `launch` or `scaling` on cpu, or `barrier` on cuda. Four of the dozen are held out of
+// NAME is one of the dozen; or `launch`, or `scaling` on cpu, or `barrier` on cuda. Four of the dozen are held out of
 // tuning, and run only with --all. On a busy machine, give threads=1 and --cpu-time, which leaves out other processes.
 #include <algorithm>
 #include <cmath>
@@ -18,57 +18,8 @@
 
 #include "contender.hpp"
 
-extern const std::string_view dozen_code;
-extern const std::string_view meet_code;
-
 namespace bench {
 namespace {
-
-class GcnkitLaunch : public Launch {
- public:
-  GcnkitLaunch(const gcnkit::Device& device, const gcnkit::Module& module, const Problem& problem)
-      : device_(device),
-        kernel_(module.kernel(problem.kernel)),
-        options_{.grid = {problem.groups[0] * problem.group[0], problem.groups[1] * problem.group[1]},
-                 .group = {problem.group[0], problem.group[1]}},
-        output_(device.allocate_bytes(problem.output_bytes)),
-        arguments_{output_} {
-    for (const auto& argument : problem.arguments) std::visit([&](const auto& value) { add(value); }, argument);
-  }
-
-  std::optional<double> run() override {
-    const gcnkit::Seconds time = kernel_.launch_with(options_, arguments_).wait();
-    return device_.info().kind == gcnkit::DeviceKind::cpu ? std::nullopt : std::optional(time.count());
-  }
-
-  void write_output(std::span<const std::byte> bytes) override { output_.write_bytes(bytes); }
-  void read_output(std::span<std::byte> bytes) override { output_.read_bytes(bytes); }
-
- private:
-  void add(const auto& value) { arguments_.emplace_back(value); }
-
-  void add(const Input& input) {
-    const gcnkit::RawBuffer buffer = device_.allocate_bytes(input.bytes);
-    buffer.write_bytes({static_cast<const std::byte*>(input.data.get()), input.bytes});
-    add(buffer);
-  }
-
-  gcnkit::Device device_;
-  gcnkit::Kernel kernel_;
-  gcnkit::LaunchOptions options_;
-  gcnkit::RawBuffer output_;
-  std::vector<gcnkit::Argument> arguments_;
-};
-
-Contender gcnkit_contender(const gcnkit::Device& device) {
-  const auto load = [&](std::string_view code) {
-    const auto bytes = std::as_bytes(std::span(code));
-    return device.load(gcnkit::CodeObject({bytes.begin(), bytes.end()}));
-  };
-  return [device, dozen = load(dozen_code), meet = load(meet_code)](const Problem& problem) {
-    return std::make_unique<GcnkitLaunch>(device, problem.has_grid_barrier ? meet : dozen, problem);
-  };
-}
 
 struct Options {
   gcnkit::DeviceOptions device;
@@ -116,7 +67,7 @@ class Contest {
   bool run() {
     fmt::print("{:34} {:>10} {:>10} {:>8}\n", "microseconds", "gcnkit", peer_name(), "speed");
     run_dozen();
-    if (on_cpu_ && wants("launch")) row("launch and wait", race(empty_problem(), contenders_, 200));
+    if (wants("launch")) row("launch and wait", race(empty_problem(), contenders_, 200));
     if (on_cpu_ && wants("scaling")) run_scaling();
     if (!on_cpu_ && wants("barrier")) run_barriers();
     return all_right_;
@@ -149,12 +100,13 @@ class Contest {
     return time.tv_sec + 1e-9 * time.tv_nsec;
   }
 
+  /// A batch is for the cost of launching, which the clock of a GPU leaves out.
   double mean_seconds(Launch& launch, unsigned batch) const {
     double total = 0;
     for (unsigned i = 0; i < batch; ++i) {
       const double start = now();
       const std::optional<double> own = launch.run();
-      total += own ? *own : now() - start;
+      total += own && batch == 1 ? *own : now() - start;
     }
     return total / batch;
   }

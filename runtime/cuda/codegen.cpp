@@ -4,6 +4,7 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "asm/isa/descriptor.hpp"
@@ -80,6 +81,22 @@ void close_library(llvm::Module& module, bool may_wait) {
   }
 }
 
+void define_marker(llvm::Module& module, const char* name) {
+  llvm::Type* byte = llvm::Type::getInt8Ty(module.getContext());
+  module.insertGlobalVariable(
+      new llvm::GlobalVariable(byte, false, llvm::GlobalValue::ExternalLinkage, llvm::Constant::getNullValue(byte),
+                               name, llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL));
+}
+
+/// They hold the only pointers to the launch block. Most loads through them have become parameters.
+bool reads_user_sgprs(const Translation& translation) {
+  return llvm::any_of(Placeholder::all(translation.builder.function, translation.primitives),
+                      [](const Placeholder& call) {
+                        return call.site.primitive == Primitive::input && call.site.input == Input::user_sgpr &&
+                               !call.call->use_empty();
+                      });
+}
+
 bool uses_gws(const isa::Instruction& instruction) { return instruction.name().starts_with("ds_gws_"); }
 
 }  // namespace
@@ -94,8 +111,11 @@ std::string generate_ptx(const Source& source) {
   llvm::Function& function = declare_kernel(*library, source);
 
   Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_and_f16, poll_policy, *machine);
+  const bool may_wait = translation.may_spin || source.any_instruction(uses_gws);
+  const bool is_self_contained = !may_wait && !reads_user_sgprs(translation);
   lower_primitives(translation, source);
-  close_library(*library, translation.may_spin || source.any_instruction(uses_gws));
+  close_library(*library, may_wait);
+  if (is_self_contained) define_marker(*library, self_contained_name);
   translation.optimise(
       "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
       "instcombine<no-verify-fixpoint>)");

@@ -8,6 +8,8 @@ namespace gcnkit::cuda {
 
 inline constexpr const char* kernel_name = "gcn_kernel";
 inline constexpr const char* slot_table_name = "gcn_slots";
+/// A variable that exists only if the kernel neither reads its launch block nor waits for other waves.
+inline constexpr const char* self_contained_name = "gcn_self_contained";
 /// The PTX is for the oldest GPUs that schedule threads independently. The driver compiles it for any later one.
 inline constexpr int oldest_compute_capability = 70;
 

@@ -22,7 +22,7 @@ struct alignas(16) Slot {
   uint64_t size;
 };
 
-/// The host resets this before each launch.
+/// The host resets this before a launch, unless it is untouched and the kernel will not count its waves.
 ///
 /// To look for a deadlock, the host raises `probe`. A wave that has been waiting since before the last probe, and fails
 /// once more after seeing this one, counts itself as stuck, and with it the waves of its workgroup that are at
@@ -53,6 +53,7 @@ struct Workspace {
 
   emulation::WaveRecord records[most_records];  ///< of the waves that were told to stop
   uint32_t scratch_taken[most_scratch_slots];
+  uint32_t* alarm;  ///< in the host's memory, and set by a wave that faults or is stopped
   Control control;
 };
 

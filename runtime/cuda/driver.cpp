@@ -33,6 +33,8 @@ Driver load() {
   bind(driver.elapsed, "cuEventElapsedTime");
   bind(driver.allocate, "cuMemAlloc_v2");
   bind(driver.free, "cuMemFree_v2");
+  bind(driver.allocate_host, "cuMemHostAlloc");
+  bind(driver.free_host, "cuMemFreeHost");
   bind(driver.fill, "cuMemsetD8Async");
   bind(driver.copy_in, "cuMemcpyHtoDAsync_v2");
   bind(driver.copy_out, "cuMemcpyDtoHAsync_v2");

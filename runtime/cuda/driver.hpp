@@ -16,8 +16,10 @@ using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 
+inline constexpr Result not_found = 500;
 inline constexpr Result not_ready = 600;
 inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned host_memory_mapped = 2;
 
 enum class DeviceAttribute : int {
   multiprocessor_count = 16,
@@ -55,6 +57,8 @@ struct Driver {
   Result (*elapsed)(float* milliseconds, Event start, Event end);
   Result (*allocate)(Pointer*, size_t);
   Result (*free)(Pointer);
+  Result (*allocate_host)(void**, size_t, unsigned flags);
+  Result (*free_host)(void*);
   Result (*fill)(Pointer, unsigned char, size_t, Stream);
   Result (*copy_in)(Pointer, const void*, size_t, Stream);
   Result (*copy_out)(void*, Pointer, size_t, Stream);

@@ -67,6 +67,13 @@ std::shared_ptr<void> Gpu::reserve(size_t size) {
           [this, memory](void*) { when_idle([this, memory] { driver.free(memory); }); }};
 }
 
+std::shared_ptr<void> Gpu::reserve_on_host(size_t size) {
+  const Current current(*this);
+  void* memory = nullptr;
+  driver.check(driver.allocate_host(&memory, size, host_memory_mapped), "share memory with the GPU");
+  return {memory, [this](void* old) { when_idle([this, old] { driver.free_host(old); }); }};
+}
+
 void Gpu::copy_in(Pointer to, std::span<const std::byte> bytes) const {
   const Current current(*this);
   driver.check(driver.copy_in(to, bytes.data(), bytes.size(), copies_.get()), "copy to the GPU");

@@ -50,6 +50,8 @@ class Gpu {
   std::shared_ptr<OpaqueStream> make_stream();
   std::shared_ptr<OpaqueEvent> make_event();
   std::shared_ptr<void> reserve(size_t size);
+  /// Host memory that kernels reach at the same address.
+  std::shared_ptr<void> reserve_on_host(size_t size);
   static Pointer pointer_to(const std::shared_ptr<void>& memory) { return reinterpret_cast<Pointer>(memory.get()); }
 
   /// Both wait for the copy, and not for a running kernel.

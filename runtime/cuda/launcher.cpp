@@ -60,25 +60,30 @@ Launcher::Launcher(Gpu& gpu)
       ended_(gpu.make_event()),
       workspace_(gpu.reserve(sizeof(Workspace) + block_capacity)),
       control_(Gpu::pointer_to(workspace_) + offsetof(Workspace, control)),
+      alarm_(std::static_pointer_cast<uint32_t>(gpu.reserve_on_host(sizeof(uint32_t)))),
       block_address_(gpu.map(control_ + sizeof(Control), block_capacity)),
-      gds_(gpu, gds_bytes) {}
+      gds_(gpu, gds_bytes) {
+  uint32_t* const alarm = alarm_.get();
+  gpu.copy_in(Gpu::pointer_to(workspace_) + offsetof(Workspace, alarm), std::as_bytes(std::span(&alarm, 1)));
+}
 
 Seconds Launcher::run(const Task& task, const detail::Stop& stop) {
   const Gpu::Current current(gpu_);
   const Gpu::Busy busy(gpu_);
   start(task);
   const bool deadlocked = watch(stop);
-
-  const Control control = read_control();
-  const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group);
-  if (control.faulted != 0) throw KernelError(reporter.fault(control.fault, gpu_.describe(control.fault.address)));
-  // A kernel that ended by itself just as it was told to has left no records.
-  if (control.record_count != 0) {
-    throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
-  }
+  if (*alarm_ != 0) report_failure(task, stop, deadlocked);
   float milliseconds = 0;
   gpu_.driver.check(gpu_.driver.elapsed(&milliseconds, began_.get(), ended_.get()), "time the kernel");
   return Seconds(milliseconds / 1000.0);
+}
+
+void Launcher::report_failure(const Task& task, const detail::Stop& stop, bool deadlocked) {
+  control_is_fresh_ = false;
+  const Control control = read_control();
+  const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group);
+  if (control.faulted != 0) throw KernelError(reporter.fault(control.fault, gpu_.describe(control.fault.address)));
+  throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
 }
 
 detail::Scratch Launcher::provide_scratch(const Task& task, Parameters& parameters) {
@@ -119,7 +124,12 @@ void Launcher::start(const Task& task) {
               parameters.arguments.begin());
 
   gpu_.update_table(kernel.table, kernel.table_version, stream);
-  driver.check(driver.copy_in(control_, upload_.data(), upload_.size(), stream), "copy to the GPU");
+  // A copy takes longer than a short kernel does.
+  if (!control_is_fresh_ || !kernel.is_self_contained) {
+    driver.check(driver.copy_in(control_, upload_.data(), upload_.size(), stream), "copy to the GPU");
+  }
+  control_is_fresh_ = kernel.is_self_contained;
+  *alarm_ = 0;
   driver.check(driver.record(began_.get(), stream), "time the kernel");
   void* parameter = &parameters;
   const auto blocks = static_cast<unsigned>(groups.volume());
@@ -162,7 +172,8 @@ Control Launcher::read_control() const {
   return control;
 }
 
-void Launcher::write_word(size_t offset, uint32_t value) const {
+void Launcher::write_word(size_t offset, uint32_t value) {
+  control_is_fresh_ = false;
   gpu_.copy_in(control_ + offset, std::as_bytes(std::span(&value, 1)));
 }
 

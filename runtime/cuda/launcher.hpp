@@ -34,10 +34,11 @@ class Launcher {
  private:
   detail::Scratch provide_scratch(const Task& task, Parameters& parameters);
   void start(const Task& task);
+  [[noreturn]] void report_failure(const Task& task, const detail::Stop& stop, bool deadlocked);
   /// Returns once the kernel has ended, and says whether it was stopped as deadlocked.
   bool watch(const detail::Stop& stop);
   Control read_control() const;
-  void write_word(size_t offset, uint32_t value) const;
+  void write_word(size_t offset, uint32_t value);
   std::vector<emulation::WaveRecord> read_records(uint32_t count) const;
 
   Gpu& gpu_;
@@ -46,6 +47,8 @@ class Launcher {
   std::shared_ptr<OpaqueEvent> ended_;
   std::shared_ptr<void> workspace_;
   Pointer control_;
+  bool control_is_fresh_ = false;
+  std::shared_ptr<uint32_t> alarm_;
   uint64_t block_address_;
   std::vector<std::byte> upload_;  ///< the driver may read it until the launch begins
   GpuAllocation gds_;

@@ -33,6 +33,10 @@ LoadedKernel::LoadedKernel(Gpu& gpu, const lifter::Source& source)
   module = load(gpu, emulation::cached_on_disk("ptx " + source.key(), [&] { return generate_ptx(source); }));
   driver.check(driver.module_function(&function, module.get(), kernel_name), "find the kernel");
   driver.check(driver.module_global(&table, nullptr, module.get(), slot_table_name), "find the kernel's table");
+  Pointer marker = 0;
+  const Result found = driver.module_global(&marker, nullptr, module.get(), self_contained_name);
+  if (found != not_found) driver.check(found, "query the kernel");
+  is_self_contained = found != not_found;
   driver.check(driver.set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,
                                              static_cast<int>(shared_bytes)),
                fmt::format("give a workgroup {} bytes of shared memory", shared_bytes));

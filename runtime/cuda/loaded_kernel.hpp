@@ -17,7 +17,8 @@ struct LoadedKernel {
   unsigned threads = 0;
   uint32_t shared_bytes = 0;
   Residency residency;
-  Pointer table = 0;  ///< its own copy of the GPU's
+  bool is_self_contained = false;  ///< it needs only its parameters
+  Pointer table = 0;               ///< its own copy of the GPU's
   uint64_t table_version = 0;
 };
 

@@ -11,9 +11,10 @@ add_subdirectory(check)
 add_subdirectory(sim)
 
 gcnkit_test(instructions_test
-  SOURCES instructions/alu_check.cpp instructions/check.cpp instructions/instructions_test.cpp
-          instructions/matrix_checks.cpp instructions/memory_checks.cpp instructions/value_checks.cpp
-          instructions/random_programs_test.cpp instructions/wave_checks.cpp
+  SOURCES instructions/addressing_checks.cpp instructions/alu_check.cpp instructions/check.cpp
+          instructions/control_checks.cpp instructions/instructions_test.cpp instructions/matrix_checks.cpp
+          instructions/memory_checks.cpp instructions/operand_checks.cpp instructions/random_programs_test.cpp
+          instructions/value_checks.cpp
   LIBRARIES gcnkit::runtime ${CMAKE_DL_LIBS}
 )
 target_compile_options(instructions_test PRIVATE -frounding-math)

@@ -49,8 +49,8 @@ const Step steps[] = {
          static_cast<int32_t>(bias) < static_cast<int32_t>(x) ? x : 5),
     STEP("v_add_co_u32 x, vcc, bias, x\n v_addc_co_u32 x, vcc, 0, x, vcc", x + bias + (x + bias < x ? 1 : 0)),
     STEP("v_cmpx_gt_u32 vcc, 100, id\n v_add_u32 x, 64, x\n s_mov_b64 exec, -1", id < 100 ? x + 64 : x),
-    STEP("s_mov_b32 turn, 0\n1: v_add_u32 x, bias, x\n s_add_u32 turn, turn, 1\n s_cmp_lt_u32 turn, 3\n s_cbranch_scc1 "
-         "1b",
+    STEP("s_mov_b32 turn, 0\n1: v_add_u32 x, bias, x\n s_add_u32 turn, turn, 1\n "
+         "s_cmp_lt_u32 turn, 3\n s_cbranch_scc1 1b",
          x + 3 * bias),
 };
 

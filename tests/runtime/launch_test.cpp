@@ -60,6 +60,28 @@ TEST_P(Launch, RunsInOrderAndConvertsNumbers) {
   EXPECT_EQ(result.back(), 0.5F);
 }
 
+// `cuda` sends the kernarg segment only to a kernel that may load from it.
+TEST_P(Launch, EachLaunchSeesItsOwnArgumentsAfterAnyOther) {
+  const Kernel pick = device()
+                          .load(assemble(R"(
+    typedef struct { uint values[400]; } Table;
+    kernel void pick(global uint* out, Table table, uint index) { *out = table.values[index]; })",
+                                         {}, "pick.cl"))
+                          .kernel();
+  const Kernel scale = kernel(scale_source);
+  const auto one = device().upload(std::vector<float>{1});
+  const auto out = device().allocate<uint32_t>(1);
+  std::array<uint32_t, 400> table{};
+  for (uint32_t round = 0; round < 4; ++round) {
+    std::iota(table.begin(), table.end(), 1000 * round);
+    for (uint32_t i = 0; i < round; ++i) scale.launch({.grid = {128}}, one, 2, 1);
+    pick.launch({}, out, table, 130 * round);
+    EXPECT_THAT(out.download(), ElementsAre(1130 * round));
+    EXPECT_THROW(scale.launch({.grid = {128}}, one, 1, 2).wait(), KernelError);
+  }
+  EXPECT_EQ(one.peek(0), 64);
+}
+
 TEST_P(Launch, QueuesAreOrderedByTheBuffersThatTheyShare) {
   const Kernel scale = kernel(scale_source);
   const auto values = device().upload(std::vector<float>(128, 1));

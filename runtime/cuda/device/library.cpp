@@ -63,6 +63,7 @@ void file_record(Workspace& workspace, WaveRecord record) {
 
 /// Its exit frees the waves at s_barrier, so it reports them first. The host keeps the first record of each wave.
 LAST_ACT void leave(Workspace& workspace, int32_t pc, Activity activity, uint32_t resource) {
+  *workspace.alarm = 1;
   file_record(workspace, record_of(pc, activity, resource));
 #pragma nounroll
   for (unsigned wave = 0; gcn_may_wait && wave < waves_in_group(); ++wave) {
@@ -73,7 +74,9 @@ LAST_ACT void leave(Workspace& workspace, int32_t pc, Activity activity, uint32_
 }
 
 /// `reports` is true in one thread.
-[[noreturn]] void fail(Control& control, const FaultRecord& fault, bool reports) {
+[[noreturn]] void fail(Workspace& workspace, const FaultRecord& fault, bool reports) {
+  Control& control = workspace.control;
+  *workspace.alarm = 1;
   if (Atomics::exchange(control.faulted, 1) == 0 && reports) control.fault = fault;
   static_cast<volatile uint32_t&>(control.stop) = 1;
   __nvvm_exit();
@@ -195,7 +198,7 @@ EXPORT int32_t gcn_poll_idle(Workspace& workspace, int32_t pc) {
 }
 
 EXPORT LAST_ACT void gcn_trap(Workspace& workspace, int32_t pc, Trap trap) {
-  fail(workspace.control, {record_of(pc, Activity::running), trap}, thread_in_warp() == 0);
+  fail(workspace, {record_of(pc, Activity::running), trap}, thread_in_warp() == 0);
 }
 
 /// A lane that is not at fault has the number 64. The lowest of the others is reported.
@@ -208,7 +211,7 @@ EXPORT LAST_ACT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t
   uint32_t lowest = 0;
 #pragma nounroll
   while (!any_thread(lane == lowest)) ++lowest;
-  fail(workspace.control,
+  fail(workspace,
        {record_of(pc, Activity::running), Trap::memory, static_cast<uint8_t>(lane),
         __builtin_bit_cast(AccessKind, kind), address},
        lane == lowest);

@@ -2,6 +2,7 @@
 // every kernel runs on each emulating device that is usable.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -36,6 +37,18 @@ struct Check {
 };
 using Checks = std::vector<Check>;
 
+constexpr uint32_t bits(float value) { return std::bit_cast<uint32_t>(value); }
+
+/// The same in every lane.
+inline auto always(const Expectations& words) {
+  return [words](unsigned) { return words; };
+}
+
+inline Checks joined(Checks first, const Checks& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 const std::vector<Device>& emulating_devices();
 
 void expect_to_hold(const Checks& checks);
@@ -51,6 +64,8 @@ Checks comparison_checks();
 Checks rounding_checks();
 Checks memory_checks();
 Checks matrix_checks();
-Checks wave_checks();
+Checks operand_checks();
+Checks control_checks();
+Checks addressing_checks();
 
 }  // namespace gcnkit::test

@@ -19,7 +19,9 @@ TEST(Instructions, CompareAsTheHostDoes) { expect_to_hold(comparison_checks()); 
 TEST(Instructions, RoundAsTheHostDoes) { expect_to_hold(rounding_checks()); }
 TEST(Instructions, LoadStoreAndUpdateMemory) { expect_to_hold(memory_checks()); }
 TEST(Instructions, MultiplyMatrices) { expect_to_hold(matrix_checks()); }
-TEST(Instructions, WorkOnTheWave) { expect_to_hold(wave_checks()); }
+TEST(Instructions, FetchTheirOperands) { expect_to_hold(operand_checks()); }
+TEST(Instructions, ControlTheWave) { expect_to_hold(control_checks()); }
+TEST(Instructions, AddressMemory) { expect_to_hold(addressing_checks()); }
 
 std::set<std::string_view> names_in(const std::vector<CodeObject>& kernels) {
   std::set<std::string_view> names;
@@ -36,8 +38,8 @@ std::set<std::string_view> names_in(const std::vector<CodeObject>& kernels) {
 
 TEST(Instructions, EachHasAMeaningAndACheckOrIsRefusedOnPurpose) {
   std::set<std::string_view> checked;
-  for (const auto suite :
-       {worked_value_checks, comparison_checks, rounding_checks, memory_checks, matrix_checks, wave_checks}) {
+  for (const auto suite : {worked_value_checks, comparison_checks, rounding_checks, memory_checks, matrix_checks,
+                           operand_checks, control_checks, addressing_checks}) {
     checked.merge(names_in(kernels_of(suite())));
   }
   for (const isa::Opcode& opcode : isa::opcodes()) {

@@ -37,7 +37,7 @@ State state_of(unsigned lane) {
   for (uint32_t& word : state.data) word = next();
   if (lane % 4 == 0) state.data = {state.memory[2], state.memory[3], state.memory[2], state.memory[3]};
   if (lane % 4 == 1) state.data[1] = state.memory[2];
-  if (lane % 8 == 2) state.data[2] = state.memory[2], state.data[3] = state.memory[3];
+  if (lane % 8 == 2) std::copy_n(&state.memory[2], 2, &state.data[2]);
   state.result.fill(0xcafecafe);
   return state;
 }
@@ -145,8 +145,9 @@ class Model {
     const size_t start = has("atomic_") ? name_.find("atomic_") + 7 : 3;
     std::string operation = name_.substr(start, name_.find('_', start) - start);
     char type = has("atomic_") && !has("_f") ? 'u' : name_[name_.size() - 3];
-    if (operation.ends_with("min") || operation.ends_with("max") || operation == "fcmpswap") {
-      if (operation.size() > 3) type = operation[0] == 's' ? 'i' : operation[0], operation.erase(0, 1);
+    if (operation.size() == 4 ? operation.ends_with("min") || operation.ends_with("max") : operation == "fcmpswap") {
+      type = operation[0] == 's' ? 'i' : operation[0];
+      operation.erase(0, 1);
     }
     std::array<U, 2> operands;
     U old;

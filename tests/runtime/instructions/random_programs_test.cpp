@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <array>
-
 #include <random>
 
 #include <fmt/core.h>

@@ -237,11 +237,12 @@ Checks comparison_checks() {
         const double constant = parts[3][0] == 'u' ? 0xfffe : -2;
         return Expectations{holds(parts[2], 0xfffe, constant), holds(parts[2], 5, constant)};
       };
-      checks.push_back({"gfx900",
-                        fmt::format("s_mov_b32 s4, 0xfffe / {0} s4, 0xfffe / v_mov_b32 v32, src_scc / s_mov_b32 s4, 5 "
-                                    "/ {0} s4, 0xfffe / v_mov_b32 v33, src_scc",
-                                    name),
-                        answers});
+      checks.push_back(
+          {"gfx900",
+           fmt::format("s_mov_b32 s4, 0xfffe / {0} s4, 0xfffe / v_mov_b32 v32, src_scc / s_mov_b32 s4, 5 / "
+                       "{0} s4, 0xfffe / v_mov_b32 v33, src_scc",
+                       name),
+           answers});
     } else {
       checks.push_back(alu_check(name, parts[2] == "class"
                                            ? class_examples(bits)

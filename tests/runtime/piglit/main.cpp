@@ -133,7 +133,11 @@ class Suite {
       } catch (const std::exception& error) {
         fault = error.what();
       }
-      fault ? fail(path.filename(), test, *fault) : void(++passed_);
+      if (fault) {
+        fail(path.filename(), test, *fault);
+      } else {
+        ++passed_;
+      }
     }
     std::fflush(stdout);
   }
