@@ -57,6 +57,7 @@ gcnkit_library(gcnkit_runtime
   lifter/passes/fences.cpp
   lifter/passes/fold.cpp
   lifter/passes/masks.cpp
+  lifter/passes/narrow.cpp
   lifter/passes/polls.cpp
   lifter/passes/unread_lanes.cpp
   lifter/passes/unroll.cpp

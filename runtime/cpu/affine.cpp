@@ -7,6 +7,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace gcnkit::cpu {
 namespace {
@@ -40,7 +41,47 @@ Bit stays_in_order(const Affine& form, bool is_signed) {
                                            offset_by(form.base, form.steps.highest())));
 }
 
+/// Of two values that a lane may take, the one inside a field rises with the lanes. A bound or a mirror image does not.
+bool is_likelier(const Steps& one, const Steps& other) {
+  const auto rank = [](const Steps& steps) { return steps.uniform() ? 0 : steps.highest() > 0 ? 2 : 1; };
+  return rank(one) > rank(other);
+}
+
+/// GCN has no division. A quotient is the top of a product, or comes from a float, and may then be corrected.
+bool is_quotient(llvm::Value* value, unsigned patience = 12) {
+  using namespace llvm::PatternMatch;
+  auto* instruction = llvm::dyn_cast<Instruction>(value);
+  if (instruction == nullptr || patience == 0) return false;
+  if (match(value, m_Shr(m_Mul(m_Value(), m_Unless(m_Power2())), m_Value())) ||
+      match(value, m_Intrinsic<llvm::Intrinsic::fptoui_sat>()) ||
+      match(value, m_Intrinsic<llvm::Intrinsic::fptosi_sat>())) {
+    return true;
+  }
+  if (llvm::isa<llvm::SelectInst>(instruction)) return is_quotient(instruction->getOperand(1), patience - 1);
+  if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst>(instruction) || instruction->getOpcode() == Instruction::Mul)
+    return false;
+  return llvm::any_of(instruction->operands(),
+                      [&](llvm::Value* operand) { return is_quotient(operand, patience - 1); });
+}
+
+/// Whether even the worst lane of `likely` beats the best of `other`.
+Bit always_wins(const llvm::MinMaxIntrinsic& extreme, const Affine& likely, const Affine& other) {
+  const auto beats = llvm::CmpInst::getNonStrictPredicate(extreme.getPredicate());
+  const bool least = llvm::ICmpInst::isLE(beats);
+  return Bit(Builder::current().CreateICmp(
+      beats, offset_by(likely.base, least ? likely.steps.highest() : likely.steps.lowest()),
+      offset_by(other.base, least ? other.steps.lowest() : other.steps.highest())));
+}
+
+Bit lies_outside(const Affine& uniform, const Affine& varying) {
+  Builder& b = Builder::current();
+  llvm::Value* distance = b.CreateSub(uniform.base, offset_by(varying.base, varying.steps.lowest()));
+  return Bit(b.CreateICmpUGT(
+      distance, llvm::ConstantInt::get(distance->getType(), varying.steps.highest() - varying.steps.lowest())));
+}
+
 bool is_signed(const Instruction& instruction) {
+  if (const auto* extreme = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&instruction)) return extreme->isSigned();
   const auto* compare = llvm::dyn_cast<llvm::ICmpInst>(&instruction);
   return compare != nullptr
              ? compare->isSigned()
@@ -129,22 +170,32 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_phi(llvm::PHINode& p
   return common ? std::optional(Finding{Rule::phi, *common}) : std::nullopt;
 }
 
+std::optional<AffineAnalysis::Finding> AffineAnalysis::find_select(llvm::SelectInst& select) const {
+  const auto first = steps_of(select.getTrueValue());
+  const auto second = steps_of(select.getFalseValue());
+  if (!first || !steps_of(select.getCondition())) return std::nullopt;
+  if (first == second) return Finding{Rule::exact, *first};
+  return second && is_likelier(*second, *first) ? Finding{Rule::one_arm, *second, 2}
+                                                : Finding{Rule::one_arm, *first, 1};
+}
+
 std::optional<AffineAnalysis::Finding> AffineAnalysis::find(Instruction& instruction) const {
   if (!instruction.getType()->isIntOrIntVectorTy()) return std::nullopt;
   if (llvm::getSplatValue(&instruction) != nullptr) return Finding{Rule::broadcast, {}};
   if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return find_phi(*phi);
-  if (llvm::isa<llvm::SelectInst>(instruction)) {
-    const auto arm = steps_of(instruction.getOperand(1));
-    if (!arm || !steps_of(instruction.getOperand(0))) return std::nullopt;
-    return Finding{arm == steps_of(instruction.getOperand(2)) ? Rule::exact : Rule::first_arm, *arm};
-  }
+  if (auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction)) return find_select(*select);
   if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst, llvm::MinMaxIntrinsic, llvm::TruncInst, llvm::ZExtInst,
                  llvm::SExtInst>(instruction)) {
     return std::nullopt;
   }
   const auto a = steps_of(instruction.getOperand(0));
   const auto b = instruction.isCast() ? Steps{} : steps_of(instruction.getOperand(1));
-  if (!a || !b) return std::nullopt;
+  if (!a || !b) {
+    const unsigned unknown = a ? 1 : 0;
+    const bool undoes_division = instruction.getOpcode() == Instruction::Mul && (a ? a : b) == Steps{} &&
+                                 is_quotient(instruction.getOperand(unknown));
+    return undoes_division ? std::optional(Finding{Rule::quotient, {}, unknown}) : std::nullopt;
+  }
   if (a->uniform() && b->uniform()) return Finding{Rule::exact, {}};
   // The guards compare the lowest lane with the highest, which only shows a wrap if they are near each other.
   const int64_t near = int64_t{1} << (width_of(instruction.getOperand(0)) - 2);
@@ -153,6 +204,10 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find(Instruction& instruc
   if (llvm::isa<llvm::TruncInst>(instruction)) {
     if (width_of(&instruction) == 1) return std::nullopt;
     return Finding{Rule::exact, tabulate(width_of(&instruction), [&](unsigned i) { return a->lanes[i]; })};
+  }
+  if (llvm::isa<llvm::MinMaxIntrinsic>(instruction)) {
+    if (a == b) return Finding{Rule::no_wrap, *a};
+    return is_likelier(*b, *a) ? Finding{Rule::unclamped, *b, 1} : Finding{Rule::unclamped, *a, 0};
   }
   return instruction.isCast() ? Finding{Rule::no_wrap, *a} : find_binary(instruction, *a, *b);
 }
@@ -178,7 +233,9 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
       if (a.multiples_of(int64_t{1} << *constant))
         return with(Rule::no_wrap, [&](unsigned i) { return a.lanes[i] >> *constant; });
       if ((a.highest() - a.lowest()) >> *constant == 0) return Finding{Rule::same_ends, {}};
-      if (a.lowest() == 0) return with(Rule::aligned, [&](unsigned i) { return step(i) >> *constant; });
+      if (a.lowest() == 0 && !is_quotient(&instruction)) {
+        return with(Rule::aligned, [&](unsigned i) { return step(i) >> *constant; });
+      }
       break;
     case Instruction::And:
       if (!constant || varying.lowest() < 0) break;
@@ -192,11 +249,15 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
       }
       if (varying.lowest() == 0) return Finding{Rule::aligned, varying};
       break;
+    case Instruction::Xor:
+      if (!constant && a.uniform() != b.uniform()) return Finding{Rule::by_zero, varying};
+      break;
     case Instruction::ICmp:
       if (a == b)
         return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::exact : Rule::no_wrap, {}};
-      if (a.uniform() != b.uniform() && llvm::cast<llvm::ICmpInst>(instruction).isRelational())
-        return Finding{Rule::same_ends, {}};
+      if (a.uniform() != b.uniform()) {
+        return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::none_equal : Rule::same_ends, {}};
+      }
       break;
     default: break;
   }
@@ -221,6 +282,31 @@ std::optional<Affine> AffineAnalysis::form_of(llvm::Value* value) {
   return Affine{scalars.base, *steps, Bit(static_cast<llvm::Value*>(scalars.guard))};
 }
 
+llvm::Value* AffineAnalysis::compute_again(llvm::Value* value) {
+  Copies copies;
+  return compute_again(value, copies);
+}
+
+llvm::Value* AffineAnalysis::compute_again(llvm::Value* value, Copies& copies) {
+  constexpr size_t most_copies = 24;
+  auto* instruction = llvm::dyn_cast<Instruction>(value);
+  if (instruction == nullptr || !ir::is_vector(value)) return value;
+  if (const auto made = copies.find(value); made != copies.end()) return made->second;
+  Builder& b = Builder::current();
+  const auto steps = steps_of(value);
+  if (steps && is_certain(value)) {
+    llvm::Value* base = ir::spread(form_of(value)->base);
+    return copies[value] = steps->uniform()
+                               ? base
+                               : b.CreateAdd(base, constant_lanes(steps->lanes, value->getType()->getScalarType()));
+  }
+  if (!steps || llvm::isa<llvm::PHINode>(value) || copies.size() >= most_copies) return value;
+  Instruction* copy = instruction->clone();
+  copies[value] = copy;
+  for (llvm::Use& operand : copy->operands()) operand = compute_again(operand, copies);
+  return b.Insert(copy);
+}
+
 /// Whether the value's form needs no guard, on any path.
 bool AffineAnalysis::is_certain(llvm::Value* value) const {
   llvm::SmallPtrSet<llvm::Value*, 16> seen{value};
@@ -236,6 +322,18 @@ bool AffineAnalysis::is_certain(llvm::Value* value) const {
     }
   }
   return true;
+}
+
+/// A value as uniform, under the guard that its lanes agree.
+Affine AffineAnalysis::observe(llvm::Value* value) const {
+  Builder& b = Builder::current();
+  if (auto* widened = llvm::dyn_cast<llvm::ZExtInst>(value)) {
+    const Affine narrow = observe(widened->getOperand(0));
+    return {b.CreateZExt(narrow.base, value->getType()->getScalarType()), {}, narrow.guard};
+  }
+  llvm::Value* part = b.CreateShuffleVector(value, llvm::createSequentialMask(first_lane_, lanes_, 0));
+  llvm::Value* base = b.CreateExtractElement(value, first_lane_);
+  return {base, {}, Bit(b.CreateAndReduce(b.CreateICmpEQ(part, b.CreateVectorSplat(lanes_, base))))};
 }
 
 void AffineAnalysis::emit_phi(llvm::PHINode& phi) {
@@ -258,11 +356,15 @@ void AffineAnalysis::emit(Instruction& instruction, const Finding& finding) {
     return;
   }
   std::vector<Affine> forms;
-  const unsigned count = finding.rule == Rule::first_arm ? 2 : operand_count(instruction);
-  for (unsigned i = 0; i < count; ++i) forms.push_back(*form_of(instruction.getOperand(i)));
+  for (unsigned i = 0; i < operand_count(instruction); ++i) {
+    const bool is_needed = finding.rule == Rule::one_arm ? i == 0 || i == finding.operand
+                                                         : finding.rule != Rule::quotient || i != finding.operand;
+    if (is_needed) forms.push_back(*form_of(instruction.getOperand(i)));
+  }
   if (scalars_.contains(&instruction)) return;  // a loop led back here
 
   b.SetInsertPoint(&instruction);
+  if (finding.rule == Rule::quotient) forms.push_back(observe(instruction.getOperand(finding.operand)));
   Bit guard = true;
   const auto require = [&](Bit condition) {
     if (ir::known(condition.value) != 1) guard = ir::known(guard.value) == 1 ? condition : guard & condition;
@@ -274,22 +376,30 @@ void AffineAnalysis::emit(Instruction& instruction, const Finding& finding) {
     return repeat(instruction, operands);
   };
   for (const Affine& form : forms) require(form.guard);
-  llvm::Value* base = finding.rule == Rule::first_arm ? forms[1].base : at(nullptr);
+  llvm::Value* base = finding.rule == Rule::one_arm     ? forms[1].base
+                      : finding.rule == Rule::unclamped ? forms[finding.operand].base
+                                                        : at(nullptr);
   const Affine& varying = forms.front().steps.uniform() ? forms.back() : forms.front();
   const Affine& uniform = forms.front().steps.uniform() ? forms.front() : forms.back();
   switch (finding.rule) {
-    case Rule::same_ends: require(Bit(b.CreateICmpEQ(at(&Steps::lowest), at(&Steps::highest)))); [[fallthrough]];
-    case Rule::no_wrap:
-      for (const Affine& form : forms) require(stays_in_order(form, is_signed(instruction)));
+    case Rule::same_ends: require(Bit(b.CreateICmpEQ(at(&Steps::lowest), at(&Steps::highest)))); break;
+    case Rule::unclamped:
+      require(always_wins(llvm::cast<llvm::MinMaxIntrinsic>(instruction), forms[finding.operand],
+                          forms[1 - finding.operand]));
       break;
+    case Rule::none_equal: require(lies_outside(uniform, varying)); break;
+    case Rule::by_zero: require(Bit(b.CreateIsNull(uniform.base))); break;
     case Rule::below_mask: require(Bit(b.CreateICmpULT(base, at(&Steps::highest)))); break;
     case Rule::aligned:
       require(Bit(b.CreateIsNull(
           b.CreateAnd(instruction.getOpcode() == Instruction::Or ? base : varying.base, reach_of(varying.steps)))));
       break;
     case Rule::joined: require(Bit(b.CreateIsNull(b.CreateTrunc(uniform.base, b.getInt32Ty())))); break;
-    case Rule::first_arm: require(Bit(forms[0].base)); break;
+    case Rule::one_arm: require(finding.operand == 1 ? Bit(forms[0].base) : ~Bit(forms[0].base)); break;
     default: break;
+  }
+  if (finding.rule == Rule::no_wrap || finding.rule == Rule::same_ends || finding.rule == Rule::unclamped) {
+    for (const Affine& form : forms) require(stays_in_order(form, is_signed(instruction)));
   }
   scalars_[&instruction] = {base, guard.value};
 }

@@ -2,7 +2,8 @@
 // no gather and one range check.
 //
 // Some steps keep that form only when nothing wraps or carries between the lanes: widening, a 64-bit add made of two
-// halves, the 24-bit multiplies. Those are taken on trust, under a scalar guard that the access tests when it runs.
+// halves, the 24-bit multiplies. Others keep it away from the edges of a field: clamps, wrap-arounds and remainders.
+// All those are taken on trust, under a scalar guard that the access tests when it runs.
 #pragma once
 
 #include <array>
@@ -49,6 +50,9 @@ class AffineAnalysis {
   /// Emits the scalar code that it takes, next to the vector code that it stands for. A scalar is affine too.
   std::optional<Affine> form_of(llvm::Value* value);
 
+  /// The same vector, computed where the builder is. If only rare paths need it, it then need not exist outside them.
+  llvm::Value* compute_again(llvm::Value* value);
+
  private:
   /// How an instruction's form follows from those of its operands.
   enum class Rule : uint8_t {
@@ -59,13 +63,19 @@ class AffineAnalysis {
     below_mask,  ///< a mask of low bits, if no lane carries out of it
     aligned,     ///< bitwise, if the steps have the base's low bits to themselves
     joined,      ///< an OR with a widened dword, if the other operand's low half is zero
-    first_arm,   ///< a select, if every lane takes its first arm
+    one_arm,     ///< a select, if every lane takes the likely arm
+    unclamped,   ///< a minimum or a maximum, if every lane takes the likely operand
+    none_equal,  ///< a test for equality, if no lane has the other's value
+    by_zero,     ///< an XOR with a scalar, such as a sign, if that is zero
+    quotient,    ///< a product, if a factor that is a quotient turns out to be the same in every lane
     phi,
   };
   struct Finding {
     Rule rule;
     Steps steps;
+    unsigned operand = 0;  ///< the likely one, or the quotient
   };
+  using Copies = std::unordered_map<llvm::Value*, llvm::Value*>;
   struct Scalars {
     llvm::TrackingVH<llvm::Value> base;
     llvm::TrackingVH<llvm::Value> guard;
@@ -73,8 +83,11 @@ class AffineAnalysis {
 
   std::optional<Finding> find(llvm::Instruction& instruction) const;
   std::optional<Finding> find_phi(llvm::PHINode& phi) const;
+  std::optional<Finding> find_select(llvm::SelectInst& select) const;
   static std::optional<Finding> find_binary(llvm::Instruction& instruction, const Steps& a, const Steps& b);
   bool is_certain(llvm::Value* value) const;
+  llvm::Value* compute_again(llvm::Value* value, Copies& copies);
+  Affine observe(llvm::Value* value) const;
   void emit_phi(llvm::PHINode& phi);
   void emit(llvm::Instruction& instruction, const Finding& finding);
 

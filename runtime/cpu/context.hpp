@@ -13,6 +13,9 @@
 
 namespace gcnkit::cpu {
 
+/// Patterns are judged a row of lanes at a time: a tile that is 16 wide is contiguous in each.
+inline constexpr unsigned row_lanes = 16;
+
 struct Context;
 
 /// What compiled code calls. A call that ends the launch never returns: the wave's stack is simply abandoned.

@@ -14,16 +14,6 @@ using emulation::AccessKind;
 using emulation::Operation;
 using emulation::Space;
 
-template <class Visit>
-void for_each_lane(uint64_t lanes, Visit visit) {
-  if (lanes == ~uint64_t{0}) {
-#pragma GCC unroll 8
-    for (unsigned lane = 0; lane < wave_size; ++lane) visit(lane);
-  } else {
-    for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
-  }
-}
-
 template <class T>
 void move_unit(uint32_t& word, std::byte* memory, bool writes) {
   auto unit = static_cast<T>(word);
@@ -76,39 +66,114 @@ void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind)
   update<uint32_t>(context, lane, memory, kind.space, kind.operation);
 }
 
-/// Lanes that all add to one counter do so with one locked instruction.
-void add_together(Context& context, uint64_t lanes, std::byte* memory) {
-  auto& words = context.data[0];
-  uint32_t total = 0;
-  for_each_lane(lanes, [&](unsigned lane) { words[lane] = std::exchange(total, total + words[lane]); });
-  const uint32_t old = std::atomic_ref(*reinterpret_cast<uint32_t*>(memory)).fetch_add(total);
-  for (uint32_t& word : words) word += old;
-}
-
-struct Extremes {
-  uint64_t lowest;
-  uint64_t highest;
-};
-
-/// Not std::pair: clang 22 fails to emit a constructor that only the clones below call.
+/// Nearly always the lanes lie in one region and within the limit. Each function takes lanes in order for as long as
+/// they do, and returns those that are left.
 template <class Offset>
-[[gnu::always_inline]] inline Extremes extremes_of(const Context& context, uint64_t lanes) {
-  Offset lowest = ~Offset{0};
-  Offset highest = 0;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
-    const Offset on = -static_cast<Offset>(lanes >> lane & 1);
-    const Offset offset = offset_of<Offset>(context, lane);
-    lowest = (offset | ~on) < lowest ? offset | ~on : lowest;
-    highest = (offset & on) > highest ? offset & on : highest;
-  }
-  return {lowest, highest};
-}
+class OneRegion {
+ public:
+  OneRegion(Context& context, const Memory::Request& request, CachedRegion region)
+      : context_(context),
+        kind_(request.kind),
+        shift_(request.base - region.address),
+        places_(starts_in(region.size)),
+        offsets_(request.kind.bounded ? starts_in(request.limit) : UINT64_MAX),
+        host_(reinterpret_cast<std::byte*>(region.host)) {}
 
-[[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]] Extremes extremes(const Context& context, uint64_t lanes,
-                                                                              bool wide) {
-  if (wide) return extremes_of<uint64_t>(context, lanes);
-  return extremes_of<uint32_t>(context, lanes);
-}
+  uint64_t access(uint64_t lanes) const {
+    if (kind_.atomic()) return update_all(lanes);
+    if (kind_.bytes >= 4) return kind_.writes() ? move_all<uint32_t, true>(lanes) : move_all<uint32_t, false>(lanes);
+    if (kind_.bytes == 2) return kind_.writes() ? move_all<uint16_t, true>(lanes) : move_all<uint16_t, false>(lanes);
+    return kind_.writes() ? move_all<uint8_t, true>(lanes) : move_all<uint8_t, false>(lanes);
+  }
+
+ private:
+  uint64_t starts_in(uint64_t size) const { return size - std::min<uint64_t>(size, kind_.bytes - 1); }
+  Offset offset(unsigned lane) const { return offset_of<Offset>(context_, lane); }
+  bool is_inside(uint64_t offset) const { return offset + shift_ < places_ && offset < offsets_; }
+  std::byte* place_of(uint64_t offset) const { return host_ + ((offset + shift_) & mask_); }
+
+  /// The copy of this object stays in registers, whatever `visit` stores.
+  template <class Visit>
+  uint64_t while_inside(uint64_t lanes, Visit visit) const {
+    for (const OneRegion self = *this; lanes != 0; lanes &= lanes - 1) {
+      const unsigned lane = std::countr_zero(lanes);
+      const uint64_t at = self.offset(lane);
+      if (!self.is_inside(at)) break;
+      visit(lane, self.place_of(at));
+    }
+    return lanes;
+  }
+
+  bool is_contiguous_inside(unsigned first, Offset step) const {
+    constexpr unsigned last = row_lanes - 1;
+    const Offset start = offset(first);
+    if (offset(first + last) != uint64_t{start} + last * step) return false;
+    Offset differences = 0;
+    for (unsigned i = 0; i < row_lanes; ++i) differences |= offset(first + i) - i * step - start;
+    return differences == 0 && is_inside(start) && is_inside(offset(first + last));
+  }
+
+  /// At the edge of a stencil, most rows are still contiguous.
+  template <class Unit, bool Writes>
+  uint64_t move_all(uint64_t lanes) const {
+    for (unsigned first = 0; first < wave_size; first += row_lanes) {
+      const uint64_t row = ((uint64_t{1} << row_lanes) - 1) << first;
+      uint64_t left = 0;
+      if ((lanes & row) == row && kind_.dwords() == 1 && is_contiguous_inside(first, sizeof(Unit))) {
+        std::array<Unit, row_lanes> units;
+        uint32_t* words = &context_.data[0][first];
+        if (Writes) std::copy_n(words, row_lanes, units.begin());
+        std::memcpy(Writes ? static_cast<void*>(place_of(offset(first))) : units.data(),
+                    Writes ? static_cast<void*>(units.data()) : place_of(offset(first)), sizeof units);
+        if (!Writes) std::ranges::copy(units, words);
+      } else {
+        for (unsigned dword = 0; dword < kind_.dwords(); ++dword) {
+          left =
+              while_inside(lanes & row, [words = context_.data[dword].data(), dword](unsigned lane, std::byte* place) {
+                move_unit<Unit>(words[lane], place + 4 * dword, Writes);
+              });
+        }
+      }
+      lanes = (lanes & ~row) | left;
+      if (left != 0) break;
+    }
+    return lanes;
+  }
+
+  uint64_t update_all(uint64_t lanes) const {
+    Context& context = context_;
+    const bool adds = kind_.operation == Operation::add && kind_.bytes == 4;
+    if (adds && kind_.space == Space::lds) {
+      return while_inside(lanes, [&](unsigned lane, std::byte* place) {
+        update<uint32_t>(context, lane, place, Space::lds, Operation::add);
+      });
+    }
+    if (adds && add_together(lanes)) return 0;
+    return while_inside(lanes, [&](unsigned lane, std::byte* place) { update(context, lane, place, kind_); });
+  }
+
+  /// Lanes that all add to one counter do so with one locked instruction.
+  bool add_together(uint64_t lanes) const {
+    std::byte* const counter = place_of(offset(std::countr_zero(lanes)));
+    bool together = true;
+    if (while_inside(lanes, [&](unsigned, std::byte* place) { together &= place == counter; }) != 0 || !together)
+      return false;
+    auto& words = context_.data[0];
+    uint32_t total = 0;
+    while_inside(lanes, [&](unsigned lane, std::byte*) { words[lane] = std::exchange(total, total + words[lane]); });
+    const uint32_t old = std::atomic_ref(*reinterpret_cast<uint32_t*>(counter)).fetch_add(total);
+    for (uint32_t& word : words) word += old;
+    return true;
+  }
+
+  Context& context_;
+  AccessKind kind_;
+  uint64_t mask_ = kind_.address_mask();
+  uint64_t shift_;    ///< from an offset to a place in the region
+  uint64_t places_;   ///< in the region, at which a lane's bytes may start
+  uint64_t offsets_;  ///< likewise, within the limit
+  std::byte* host_;
+};
 
 }  // namespace
 
@@ -124,17 +189,16 @@ const Region* Memory::find(uint64_t address) {
   return &regions_.front();
 }
 
-CachedRegion Memory::region_at(uint64_t address) {
+CachedRegion Memory::region_at(uint64_t address, bool writes) {
   const Region* region = find(address);
-  if (region == nullptr || !region->writable) return {.address = address};
+  if (region == nullptr || (writes && !region->writable)) return {.address = address};
   return {region->address, region->size, reinterpret_cast<uint64_t>(region->host)};
 }
 
 std::byte* Memory::translate(uint64_t address, uint64_t bytes, bool writes) {
-  const Region* region = find(address);
-  const bool allowed =
-      region != nullptr && bytes <= region->size - (address - region->address) && (region->writable || !writes);
-  return allowed ? region->host + (address - region->address) : nullptr;
+  const CachedRegion region = region_at(address, writes);
+  const uint64_t place = address - region.address;
+  return bytes <= region.size - place ? reinterpret_cast<std::byte*>(region.host + place) : nullptr;
 }
 
 template <class Offset>
@@ -146,34 +210,13 @@ std::optional<Memory::WildAddress> Memory::access_lanes(Context& context, const 
     return kind.space == Space::lds ? request.lds + address : translate(address, bytes, kind.writes());
   };
 
-  // Nearly always the lanes lie in one region and within the limit, and one check serves them all.
-  const auto [lowest, highest] = extremes(context, request.active, kind.wide);
-  const bool within_limit = !kind.bounded || highest + kind.bytes <= request.limit;
-  const uint64_t first = address_of(lowest);
-  const uint64_t spread = address_of(highest) - first;
-  if (std::byte* host = within_limit && spread < INT64_MAX ? locate(first, spread + kind.bytes) : nullptr) {
-    const auto at = [&](unsigned lane) { return host + (address_of(offset_of<Offset>(context, lane)) - first); };
-    const bool adds = kind.operation == Operation::add && kind.bytes == 4;
-    for (unsigned dword = 0; dword < (kind.atomic() ? 1 : kind.dwords()); ++dword) {
-      auto& words = context.data[dword];
-      if (adds && kind.space == Space::lds) {
-        for_each_lane(request.active,
-                      [&](unsigned lane) { update<uint32_t>(context, lane, at(lane), Space::lds, Operation::add); });
-      } else if (adds && spread == 0) {
-        add_together(context, request.active, host);
-      } else if (kind.atomic()) {
-        for_each_lane(request.active, [&](unsigned lane) { update(context, lane, at(lane), kind); });
-      } else if (kind.bytes >= 4 && !kind.writes()) {
-        for_each_lane(request.active, [&](unsigned lane) { std::memcpy(&words[lane], at(lane) + 4 * dword, 4); });
-      } else {
-        for_each_lane(request.active, [&](unsigned lane) { move(words[lane], at(lane) + 4 * dword, kind); });
-      }
-    }
-    return std::nullopt;
-  }
-
+  const CachedRegion region =
+      kind.space == Space::lds
+          ? CachedRegion{0, UINT64_MAX, reinterpret_cast<uint64_t>(request.lds)}
+          : region_at(address_of(offset_of<Offset>(context, std::countr_zero(request.active))), kind.writes());
   const unsigned piece = kind.atomic() ? kind.bytes : kind.unit();
-  for (uint64_t lanes = request.active; lanes != 0; lanes &= lanes - 1) {
+  for (uint64_t lanes = OneRegion<Offset>(context, request, region).access(request.active); lanes != 0;
+       lanes &= lanes - 1) {
     const unsigned lane = std::countr_zero(lanes);
     for (unsigned done = 0; done < kind.bytes; done += piece) {
       const uint64_t offset = uint64_t{offset_of<Offset>(context, lane)} + done;

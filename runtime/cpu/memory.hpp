@@ -36,8 +36,8 @@ class Memory {
   /// Lets go of the regions that the dispatch has used.
   void detach() { regions_.clear(); }
 
-  /// For compiled code, which may read or write all of it. It is empty, and at `address`, if there is no such region.
-  CachedRegion region_at(uint64_t address);
+  /// It is empty, and at `address`, if no region there allows the access.
+  CachedRegion region_at(uint64_t address, bool writes);
   std::optional<WildAddress> access(Context& context, const Request& request);
 
  private:

@@ -94,13 +94,7 @@ ir::Values MemoryLowering::by_patterns(const Access& access, std::span<AffineAna
     store_patterns(access, patterns);
     return ir::Values{};
   };
-  // The vector of offsets need not exist outside the rare path, if it can be made again there.
-  const auto general = [&] {
-    const auto form = wave_.form_of(access.offset);
-    if (!form || kind.scalar || ir::known(form->guard.value) != 1) return call_general(access, access.offset, pc);
-    llvm::Value* steps = constant_lanes(form->steps.lanes, form->base->getType());
-    return call_general(access, builder.CreateAdd(ir::spread(form->base), steps), pc);
-  };
+  const auto general = [&] { return call_general(access, wave_.compute_again(access.offset), pc); };
   return ir::choose(inside.value, direct, general, ir::Odds::nearly_always);
 }
 

@@ -4,12 +4,10 @@
 #include <span>
 
 #include "runtime/cpu/affine.hpp"
+#include "runtime/cpu/context.hpp"
 #include "runtime/lifter/primitive.hpp"
 
 namespace gcnkit::cpu {
-
-/// Patterns are judged a row of lanes at a time: a tile that is 16 wide is contiguous in each.
-inline constexpr unsigned row_lanes = 16;
 
 /// Where some lanes lie: the whole wave, or one of its rows.
 struct Pattern {

@@ -269,7 +269,8 @@ void Worker::on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit,
   }
 }
 
-void Worker::on_find_region(uint32_t entry, uint64_t address) { regions[entry] = memory_.region_at(address); }
+// Compiled code may read or write all of a region that it knows.
+void Worker::on_find_region(uint32_t entry, uint64_t address) { regions[entry] = memory_.region_at(address, true); }
 
 void Worker::on_barrier(int32_t pc) {
   wave_->idle = false;

@@ -42,6 +42,7 @@ Translation::Translation(const Source& source, llvm::Function& function, unsigne
   }
   may_spin = place_polls(policy, primitives);
   tidy_masks(UnreadLanes::forget);
+  narrow_sums();
   optimise("function(loop-mssa(licm),early-cse)");
 }
 

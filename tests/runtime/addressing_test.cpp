@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/seeds.hpp"
 
 namespace gcnkit {
 namespace {
@@ -44,6 +45,18 @@ const Step steps[] = {
     STEP("v_xor_b32 x, 1, x", x ^ 1),
     STEP("v_mul_u32_u24 x, 3, x", (x & 0xffffff) * 3),
     STEP("v_min_u32 x, bias, x", std::min(x, bias)),
+    STEP("v_max_i32 x, bias, x", std::max<int32_t>(x, bias)),
+    STEP("v_max_u32 x, id, x", std::max(x, id)),
+    STEP("v_sub_u32 t, bias, x\n v_min_i32 x, t, x", std::min<int32_t>(bias - x, x)),
+    STEP("v_med3_i32 x, x, 3, bias", std::clamp<int32_t>(x, std::min<int32_t>(3, bias), std::max<int32_t>(3, bias))),
+    STEP("v_cmp_eq_u32 vcc, bias, x\n v_cndmask_b32 x, x, 7, vcc", x == bias ? 7 : x),
+    STEP("v_xor_b32 x, bias, x", x ^ bias),
+    STEP("v_mul_hi_u32 t, x, bias\n v_mul_lo_u32 t, t, 50\n v_sub_u32 x, x, t", x - (uint64_t{x} * bias >> 32) * 50),
+    STEP("v_mul_u32_u24 t, 21, x\n v_lshrrev_b32 t, 12, t\n v_mul_lo_u32 t, t, bias\n v_add_u32 x, x, t",
+         x + ((x & 0xffffff) * 21 >> 12) * bias),
+    STEP("v_mov_b32 address[0], x\n v_mov_b32 address[1], id\n v_mad_u64_u32 address, vcc, id, 3, address\n v_mov_b32 "
+         "x, address[0]",
+         3 * id + x),
     STEP("v_cmp_gt_u32 vcc, bias, x\n v_cndmask_b32 x, id, x, vcc", bias > x ? x : id),
     STEP("v_cmp_lt_i32 vcc, bias, x\n v_cndmask_b32 x, 5, x, vcc",
          static_cast<int32_t>(bias) < static_cast<int32_t>(x) ? x : 5),
@@ -66,10 +79,11 @@ TEST_P(Addressing, RandomArithmeticReadsWhatPlainCppDoes) {
   std::vector<uint32_t> table(table_size);
   std::iota(table.begin(), table.end(), 1000);
   const auto on_device = device().upload(table);
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable
-  for (unsigned program = 0; program < 6; ++program) {
+  const auto [first, last] = test::seeds_or("1-12");
+  for (unsigned seed = first; seed <= last; ++seed) {
+    std::mt19937 random(seed);
     std::string source =
-        ".kernel k\n.args table: u32*, out: u32*, bias: u32\n.group 128\n.vgpr id, x, at, address[2]\n.sgpr turn\n"
+        ".kernel k\n.args table: u32*, out: u32*, bias: u32\n.group 128\n.vgpr id, x, t, at, address[2]\n.sgpr turn\n"
         "v_lshl_add_u32 id, group_id_x, 7, local_id_x\n v_lshlrev_b32 at, 2, id\n";
     std::array<std::vector<Step>, chains> chosen;
     for (unsigned chain = 0; chain < chains; ++chain) {
@@ -85,7 +99,7 @@ TEST_P(Addressing, RandomArithmeticReadsWhatPlainCppDoes) {
       source += fmt::format("global_store_dword at, x, out\n v_add_u32 at, {}, at\n", 4 * items);
     }
     const Kernel lookup = kernel(source + ".end_kernel\n");
-    for (const uint32_t bias : {0U, 1U, 64U, 100U, 4000U, 0xffffe0U, 0x7fffffd0U, 0xffffffa0U}) {
+    for (const uint32_t bias : {0U, 1U, 64U, 100U, 4000U, 0xffffe0U, 0x2000000U, 0x7fffffd0U, 0xffffffa0U}) {
       const auto out = device().allocate<uint32_t>(items * chains);
       lookup.launch({.grid = {items}}, on_device, out, bias);
       const std::vector<uint32_t> got = out.download();

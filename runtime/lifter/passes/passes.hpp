@@ -9,6 +9,9 @@ namespace gcnkit::lifter {
 /// Returns whether anything changed.
 bool fold_primitives(const Source& source, Primitives& primitives);
 
+/// Does in 32 bits the 64-bit sums whose upper half nothing reads.
+void narrow_sums();
+
 /// Replaces memory_wait and invalidate with the release and acquire fences that the kernel can depend on.
 void place_fences(const Source& source, Primitives& primitives);
 

@@ -35,9 +35,10 @@ V saturate(Val<T> exact) {
   return to<V>(std::is_signed_v<T> ? max(capped, Val<T>(Limits::min())) : capped);
 }
 
+/// In the shape of a clamp of `a`, which is what it mostly is.
 template <class V>
 V middle(V a, V b, V c) {
-  return max(min(a, b), min(max(a, b), c));
+  return min(max(a, min(b, c)), max(b, c));
 }
 
 inline U32 mul_high_unsigned(U32 a, U32 b) { return high(to<U64>(a) * to<U64>(b)); }
