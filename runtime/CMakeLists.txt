@@ -27,6 +27,7 @@ gcnkit_library(gcnkit_runtime
   cpu/memory_lowering.cpp
   cpu/pages.cpp
   cpu/patterns.cpp
+  cpu/peepholes.cpp
   cpu/reach.cpp
   cpu/run.cpp
   cpu/stacks.cpp

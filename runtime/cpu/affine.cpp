@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/VectorUtils.h>
@@ -28,7 +29,15 @@ Steps tabulate(unsigned width, Step step) {
 }
 
 /// The bits that the steps can reach.
-uint64_t reach_of(const Steps& steps) { return std::bit_ceil(static_cast<uint64_t>(steps.highest()) + 1) - 1; }
+uint64_t reach_of(const Steps& steps) {
+  return std::bit_ceil(static_cast<uint64_t>(steps.highest() - steps.lowest()) + 1) - 1;
+}
+
+/// The lowest bit in which lanes differ.
+uint64_t granule_of(const Steps& steps) {
+  const uint64_t bits = std::reduce(steps.lanes.begin(), steps.lanes.end(), int64_t{0}, std::bit_or());
+  return bits & -bits;
+}
 
 llvm::Value* offset_by(llvm::Value* base, int64_t step) {
   return Builder::current().CreateAdd(base, llvm::ConstantInt::getSigned(base->getType(), step));
@@ -71,6 +80,19 @@ Bit always_wins(const llvm::MinMaxIntrinsic& extreme, const Affine& likely, cons
   return Bit(Builder::current().CreateICmp(
       beats, offset_by(likely.base, least ? likely.steps.highest() : likely.steps.lowest()),
       offset_by(other.base, least ? other.steps.lowest() : other.steps.highest())));
+}
+
+/// Whether the lowest bit that the scalar changes lies above all those in which the lanes differ.
+Bit leaves_alone(const Instruction& bitwise, const Affine& uniform, const Affine& varying) {
+  Builder& b = Builder::current();
+  llvm::Type* type = uniform.base->getType();
+  llvm::Value* changed =
+      b.CreateAnd(bitwise.getOpcode() == Instruction::And ? b.CreateNot(uniform.base) : uniform.base,
+                  llvm::ConstantInt::getSigned(type, -static_cast<int64_t>(granule_of(varying.steps))));
+  llvm::Value* below = b.CreateAnd(offset_by(changed, -1), b.CreateNot(changed));
+  return Bit(b.CreateICmpULE(
+      b.CreateXor(offset_by(varying.base, varying.steps.lowest()), offset_by(varying.base, varying.steps.highest())),
+      below));
 }
 
 Bit lies_outside(const Affine& uniform, const Affine& varying) {
@@ -238,20 +260,8 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
       }
       break;
     case Instruction::And:
-      if (!constant || varying.lowest() < 0) break;
-      if (llvm::isMask_64(*constant) && *constant > reach_of(varying)) return Finding{Rule::below_mask, varying};
-      return with(Rule::aligned, [&](unsigned i) { return step(i) & *constant; });
     case Instruction::Or:
-      if (!a.uniform() && !b.uniform()) break;
-      // Joining two halves leaves the low one whole.
-      if (width_of(&instruction) == 64 && llvm::isa<llvm::ZExtInst>(instruction.getOperand(a.uniform() ? 1 : 0))) {
-        return Finding{Rule::joined, varying};
-      }
-      if (varying.lowest() == 0) return Finding{Rule::aligned, varying};
-      break;
-    case Instruction::Xor:
-      if (!constant && a.uniform() != b.uniform()) return Finding{Rule::by_zero, varying};
-      break;
+    case Instruction::Xor: return find_bitwise(instruction, a, b);
     case Instruction::ICmp:
       if (a == b)
         return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::exact : Rule::no_wrap, {}};
@@ -262,6 +272,28 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
     default: break;
   }
   return std::nullopt;
+}
+
+std::optional<AffineAnalysis::Finding> AffineAnalysis::find_bitwise(Instruction& instruction, const Steps& a,
+                                                                    const Steps& b) {
+  if (!a.uniform() && !b.uniform()) return std::nullopt;
+  const Steps& varying = a.uniform() ? b : a;
+  const unsigned opcode = instruction.getOpcode();
+  // Joining two halves leaves the low one whole.
+  if (opcode == Instruction::Or && width_of(&instruction) == 64 &&
+      llvm::isa<llvm::ZExtInst>(instruction.getOperand(a.uniform() ? 1 : 0))) {
+    return Finding{Rule::joined, varying};
+  }
+  const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
+  const auto apply = [&](uint64_t x) {
+    return opcode == Instruction::And ? x & *constant : opcode == Instruction::Or ? x | *constant : x ^ *constant;
+  };
+  const uint64_t differing = reach_of(varying) & -granule_of(varying);
+  if (!constant || (apply(differing) & differing) - (apply(0) & differing) == differing)
+    return Finding{Rule::passes, varying};
+  if (varying.lowest() < 0) return std::nullopt;
+  return Finding{Rule::aligned,
+                 tabulate(width_of(&instruction), [&](unsigned i) { return apply(varying.lanes[i]) - apply(0); })};
 }
 
 std::optional<Affine> AffineAnalysis::form_of(llvm::Value* value) {
@@ -388,11 +420,10 @@ void AffineAnalysis::emit(Instruction& instruction, const Finding& finding) {
                           forms[1 - finding.operand]));
       break;
     case Rule::none_equal: require(lies_outside(uniform, varying)); break;
-    case Rule::by_zero: require(Bit(b.CreateIsNull(uniform.base))); break;
-    case Rule::below_mask: require(Bit(b.CreateICmpULT(base, at(&Steps::highest)))); break;
+
+    case Rule::passes: require(leaves_alone(instruction, uniform, varying)); break;
     case Rule::aligned:
-      require(Bit(b.CreateIsNull(
-          b.CreateAnd(instruction.getOpcode() == Instruction::Or ? base : varying.base, reach_of(varying.steps)))));
+      require(Bit(b.CreateIsNull(b.CreateAnd(varying.base, reach_of(varying.steps) & -granule_of(varying.steps)))));
       break;
     case Rule::joined: require(Bit(b.CreateIsNull(b.CreateTrunc(uniform.base, b.getInt32Ty())))); break;
     case Rule::one_arm: require(finding.operand == 1 ? Bit(forms[0].base) : ~Bit(forms[0].base)); break;

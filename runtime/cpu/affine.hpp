@@ -60,13 +60,12 @@ class AffineAnalysis {
     exact,       ///< the same operation on the bases
     no_wrap,     ///< likewise, if no operand wraps between lanes
     same_ends,   ///< uniform, if the lowest and the highest lane give the same
-    below_mask,  ///< a mask of low bits, if no lane carries out of it
+    passes,      ///< bitwise with a scalar, if that leaves alone the bits in which the lanes differ
     aligned,     ///< bitwise, if the steps have the base's low bits to themselves
     joined,      ///< an OR with a widened dword, if the other operand's low half is zero
     one_arm,     ///< a select, if every lane takes the likely arm
     unclamped,   ///< a minimum or a maximum, if every lane takes the likely operand
     none_equal,  ///< a test for equality, if no lane has the other's value
-    by_zero,     ///< an XOR with a scalar, such as a sign, if that is zero
     quotient,    ///< a product, if a factor that is a quotient turns out to be the same in every lane
     phi,
   };
@@ -85,6 +84,7 @@ class AffineAnalysis {
   std::optional<Finding> find_phi(llvm::PHINode& phi) const;
   std::optional<Finding> find_select(llvm::SelectInst& select) const;
   static std::optional<Finding> find_binary(llvm::Instruction& instruction, const Steps& a, const Steps& b);
+  static std::optional<Finding> find_bitwise(llvm::Instruction& instruction, const Steps& a, const Steps& b);
   bool is_certain(llvm::Value* value) const;
   llvm::Value* compute_again(llvm::Value* value, Copies& copies);
   Affine observe(llvm::Value* value) const;

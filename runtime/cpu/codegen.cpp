@@ -11,6 +11,7 @@
 
 #include "runtime/cpu/context.hpp"
 #include "runtime/cpu/lowering.hpp"
+#include "runtime/cpu/peepholes.hpp"
 #include "runtime/lifter/llvm_pipeline.hpp"
 #include "runtime/lifter/translation.hpp"
 
@@ -21,6 +22,13 @@ using namespace lifter;
 
 /// A wave that waits for another gives up its thread every other turn.
 constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn = turns_between_polls / 2};
+
+Vectors vectors_of(const llvm::TargetMachine& machine, const Source& source) {
+  const auto has = [&](const char* features) {
+    return source.worth_optimising && machine.getMCSubtargetInfo()->checkFeatures(features);
+  };
+  return {.masks_bytes = has("+avx512bw"), .gathers = has("+avx512f,+fast-gather")};
+}
 
 }  // namespace
 
@@ -55,8 +63,8 @@ std::string generate_object(const Source& source) {
   function->addFnAttr("min-legal-vector-width", "512");
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);
-  const bool gathers = source.worth_optimising && machine->getMCSubtargetInfo()->checkFeatures("+avx512f");
-  lower_primitives(translation, source.shape, gathers);
+  lower_primitives(translation, source.shape, vectors_of(*machine, source));
+  expand_conversions();
   translation.optimise(
       "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
       "early-cse,simplifycfg,sink)");

@@ -10,8 +10,8 @@ using namespace lifter;
 
 class Lowering : Emitter {
  public:
-  Lowering(const Shape& shape, const Primitives& primitives, bool gathers)
-      : memory_(shape.lds_bytes, primitives, gathers), watched_(shape.watch != Watch::nothing) {}
+  Lowering(const Shape& shape, const Primitives& primitives, Vectors vectors)
+      : memory_(shape.lds_bytes, primitives, vectors), watched_(shape.watch != Watch::nothing) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -27,8 +27,7 @@ class Lowering : Emitter {
       case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
       case Primitive::window: return (watched_ ? Window{} : memory_.window(U64(at.operand(0)))).values();
       case Primitive::access:
-        return watched_ ? memory_.call_general(at.access(), at.access().offset, site.pc)
-                        : memory_.access(at.access(), site.pc);
+        return watched_ ? memory_.call_general(at.access(), at.access().offset, site.pc) : memory_.access(at);
       case Primitive::gws: {
         const ir::Value operation = U32(static_cast<uint32_t>(site.gws)).value;
         return {builder.CreateIsNotNull(
@@ -130,8 +129,8 @@ class Lowering : Emitter {
 
 }  // namespace
 
-void lower_primitives(Translation& translation, const Shape& shape, bool gathers) {
-  Lowering lowering(shape, translation.primitives, gathers);
+void lower_primitives(Translation& translation, const Shape& shape, Vectors vectors) {
+  Lowering lowering(shape, translation.primitives, vectors);
   translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
 }
 

@@ -4,7 +4,13 @@
 
 namespace gcnkit::cpu {
 
-/// Replaces the primitives with vector code and calls into the worker. `gathers` says that the host has quick ones.
-void lower_primitives(lifter::Translation& translation, const lifter::Shape& shape, bool gathers);
+/// What the host does quickly, if the kernel is worth the time that it takes to compile.
+struct Vectors {
+  bool masks_bytes;  ///< in a store
+  bool gathers;      ///< and scatters. AMD's are slower than a loop
+};
+
+/// Replaces the primitives with vector code and calls into the worker.
+void lower_primitives(lifter::Translation& translation, const lifter::Shape& shape, Vectors vectors);
 
 }  // namespace gcnkit::cpu

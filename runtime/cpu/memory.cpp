@@ -53,8 +53,8 @@ template <class T>
     if (operation == Operation::add) {
       old = word.fetch_add(operand(0));
     } else {
-      old = word.load();
-      while (!word.compare_exchange_weak(old, result(old))) {
+      old = word.load();  // a maximum seldom changes, and then needs no lock
+      while (result(old) != old && !word.compare_exchange_weak(old, result(old))) {
       }
     }
   }
@@ -75,9 +75,11 @@ class OneRegion {
       : context_(context),
         kind_(request.kind),
         shift_(request.base - region.address),
-        places_(starts_in(region.size)),
-        offsets_(request.kind.bounded ? starts_in(request.limit) : UINT64_MAX),
-        host_(reinterpret_cast<std::byte*>(region.host)) {}
+        host_(reinterpret_cast<std::byte*>(region.host)) {
+    const uint64_t to_limit = std::max<int64_t>(static_cast<int64_t>(shift_ + request.limit), 0);
+    const uint64_t size = kind_.bounded ? std::min(region.size, to_limit) : region.size;
+    places_ = size - std::min<uint64_t>(size, kind_.bytes - 1);
+  }
 
   uint64_t access(uint64_t lanes) const {
     if (kind_.atomic()) return update_all(lanes);
@@ -87,9 +89,10 @@ class OneRegion {
   }
 
  private:
-  uint64_t starts_in(uint64_t size) const { return size - std::min<uint64_t>(size, kind_.bytes - 1); }
-  Offset offset(unsigned lane) const { return offset_of<Offset>(context_, lane); }
-  bool is_inside(uint64_t offset) const { return offset + shift_ < places_ && offset < offsets_; }
+  static constexpr uint64_t whole_row = (uint64_t{1} << row_lanes) - 1;
+
+  Offset offset(size_t lane) const { return offset_of<Offset>(context_, lane); }
+  bool is_inside(uint64_t offset) const { return offset + shift_ < places_; }
   std::byte* place_of(uint64_t offset) const { return host_ + ((offset + shift_) & mask_); }
 
   /// The copy of this object stays in registers, whatever `visit` stores.
@@ -102,6 +105,21 @@ class OneRegion {
       visit(lane, self.place_of(at));
     }
     return lanes;
+  }
+
+  /// The same for the lanes of one row. It is quicker not to look for them, if all are there.
+  template <class Visit>
+  uint64_t while_inside_row(unsigned first, uint64_t lanes, Visit visit) const {
+    if (lanes != whole_row << first) return while_inside(lanes, visit);
+    const OneRegion self = *this;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < row_lanes; ++i) {
+      const uint64_t at = self.offset(first + i);
+      if (!self.is_inside(at)) [[unlikely]]
+        return lanes & ~uint64_t{0} << (first + i);
+      visit(first + i, self.place_of(at));
+    }
+    return 0;
   }
 
   bool is_contiguous_inside(unsigned first, Offset step) const {
@@ -117,7 +135,7 @@ class OneRegion {
   template <class Unit, bool Writes>
   uint64_t move_all(uint64_t lanes) const {
     for (unsigned first = 0; first < wave_size; first += row_lanes) {
-      const uint64_t row = ((uint64_t{1} << row_lanes) - 1) << first;
+      const uint64_t row = whole_row << first;
       uint64_t left = 0;
       if ((lanes & row) == row && kind_.dwords() == 1 && is_contiguous_inside(first, sizeof(Unit))) {
         std::array<Unit, row_lanes> units;
@@ -128,10 +146,10 @@ class OneRegion {
         if (!Writes) std::ranges::copy(units, words);
       } else {
         for (unsigned dword = 0; dword < kind_.dwords(); ++dword) {
-          left =
-              while_inside(lanes & row, [words = context_.data[dword].data(), dword](unsigned lane, std::byte* place) {
-                move_unit<Unit>(words[lane], place + 4 * dword, Writes);
-              });
+          left = while_inside_row(first, lanes & row,
+                                  [words = context_.data[dword].data(), dword](size_t lane, std::byte* place) {
+                                    move_unit<Unit>(words[lane], place + size_t{4} * dword, Writes);
+                                  });
         }
       }
       lanes = (lanes & ~row) | left;
@@ -155,6 +173,7 @@ class OneRegion {
   /// Lanes that all add to one counter do so with one locked instruction.
   bool add_together(uint64_t lanes) const {
     std::byte* const counter = place_of(offset(std::countr_zero(lanes)));
+    if (offset(std::countr_zero(lanes)) != offset(std::bit_width(lanes) - 1)) return false;
     bool together = true;
     if (while_inside(lanes, [&](unsigned, std::byte* place) { together &= place == counter; }) != 0 || !together)
       return false;
@@ -169,9 +188,8 @@ class OneRegion {
   Context& context_;
   AccessKind kind_;
   uint64_t mask_ = kind_.address_mask();
-  uint64_t shift_;    ///< from an offset to a place in the region
-  uint64_t places_;   ///< in the region, at which a lane's bytes may start
-  uint64_t offsets_;  ///< likewise, within the limit
+  uint64_t shift_;   ///< from an offset to a place in the region
+  uint64_t places_;  ///< in the region, at which a lane's bytes may start
   std::byte* host_;
 };
 

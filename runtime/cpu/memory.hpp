@@ -10,7 +10,7 @@
 namespace gcnkit::cpu {
 
 template <class Offset>
-Offset offset_of(const Context& context, unsigned lane) {
+Offset offset_of(const Context& context, size_t lane) {
   Offset offset;
   std::memcpy(&offset, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof offset,
               sizeof offset);

@@ -2,16 +2,37 @@
 
 #include <bit>
 
-#include "runtime/lifter/placeholder.hpp"
+#include <llvm/IR/PatternMatch.h>
 
 namespace gcnkit::cpu {
 namespace {
 
 using namespace lifter;
 
-bool has_pattern(const AffineAnalysis& analysis, const Access& access) {
-  const auto steps = analysis.steps_of(access.offset);
-  return steps && suits_pattern(access.kind, *steps);
+/// Whether the lanes' data are 64-bit values, which are better not taken apart and joined again.
+bool moves_pairs(const Placeholder& call) {
+  using namespace llvm::PatternMatch;
+  const Access access = call.access();
+  if (access.kind.scalar || access.kind.bytes % 8 != 0) return false;
+  if (access.kind.writes()) return match(access.data[1], m_Trunc(m_LShr(m_Value(), m_SpecificInt(32))));
+  return llvm::any_of(call.call->users(), [](llvm::User* word) {
+    return llvm::any_of(word->users(), [](llvm::User* user) {
+      return llvm::isa<llvm::ZExtInst>(user) &&
+             llvm::any_of(user->users(), match_fn(m_Shl(m_Value(), m_SpecificInt(32))));
+    });
+  });
+}
+
+ir::Values paired(const ir::Values& words) {
+  ir::Values pairs;
+  for (size_t i = 0; i < words.size(); i += 2) pairs.push_back(ir::spread(ir::rejoin(words[i], words[i + 1])));
+  return pairs;
+}
+
+ir::Values halves_of(const ir::Values& pairs) {
+  ir::Values words;
+  for (ir::Value pair : pairs) words.insert(words.end(), {low(U64(pair)).value, high(U64(pair)).value});
+  return words;
 }
 
 size_t region_field(unsigned entry, size_t field) {
@@ -20,8 +41,8 @@ size_t region_field(unsigned entry, size_t field) {
 
 }  // namespace
 
-MemoryLowering::MemoryLowering(uint32_t lds_bytes, const Primitives& primitives, bool gathers)
-    : lds_bytes_(lds_bytes), gathers_(gathers), wave_(builder.function) {
+MemoryLowering::MemoryLowering(uint32_t lds_bytes, const Primitives& primitives, Vectors vectors)
+    : lds_bytes_(lds_bytes), vectors_(vectors), wave_(builder.function) {
   const auto lacks_form = [&](const Placeholder& call) {
     return call.site.primitive == Primitive::access && !wave_.steps_of(call.access().offset);
   };
@@ -46,17 +67,23 @@ Reach MemoryLowering::reach_of(const Access& access) {
   return {access, access.window ? *access.window : Window{load_at_start<U64>(offsetof(Context, lds)), 0, lds_bytes_}};
 }
 
-ir::Values MemoryLowering::access(const Access& access, int32_t pc) {
+ir::Values MemoryLowering::access(const Placeholder& call) {
+  const Access access = call.access();
+  const int32_t pc = call.site.pc;
   const AccessKind kind = access.kind;
-  if (has_pattern(wave_, access)) return by_patterns(access, std::span(&wave_, 1), pc);
-  if (!rows_.empty() && llvm::all_of(rows_, [&](const auto& row) { return has_pattern(row, access); }))
-    return by_patterns(access, rows_, pc);
+  const auto has_pattern = [&](const AffineAnalysis& analysis) {
+    const auto steps = analysis.steps_of(access.offset);
+    return steps && suits_pattern(kind, *steps, vectors_.masks_bytes);
+  };
+  if (has_pattern(wave_)) return by_patterns(call, std::span(&wave_, 1));
+  if (!rows_.empty() && llvm::all_of(rows_, has_pattern)) return by_patterns(call, rows_);
   const bool gathers =
-      gathers_ && !kind.atomic() && !kind.coherent && !kind.scalar && (!kind.writes() || kind.bytes >= 4);
+      vectors_.gathers && !kind.atomic() && !kind.coherent && !kind.scalar && (!kind.writes() || kind.bytes >= 4);
   return gathers ? by_gather(access, pc) : call_general(access, access.offset, pc);
 }
 
-ir::Values MemoryLowering::by_patterns(const Access& access, std::span<AffineAnalysis> parts, int32_t pc) {
+ir::Values MemoryLowering::by_patterns(const Placeholder& call, std::span<AffineAnalysis> parts) {
+  const Access access = call.access();
   const AccessKind kind = access.kind;
   Bit inside = true;
   std::vector<Pattern> patterns;
@@ -88,14 +115,21 @@ ir::Values MemoryLowering::by_patterns(const Access& access, std::span<AffineAna
     patterns.push_back(
         {builder.CreateIntToPtr(((start & kind.address_mask()) - lowest).value, builder.getPtrTy()), form.steps});
   }
+  const bool in_pairs = moves_pairs(call);
   const auto direct = [&] {
     if (patterns.size() > 1 && kind.space == Space::global) prefetch_next_tile(kind, patterns);
-    if (!kind.writes()) return load_patterns(kind, patterns);
-    store_patterns(access, patterns);
+    if (!kind.writes()) return load_patterns(kind, in_pairs ? 8 : kind.unit(), patterns);
+    Access sent = access;
+    if (in_pairs) sent.data = paired(access.data);
+    store_patterns(sent, patterns);
     return ir::Values{};
   };
-  const auto general = [&] { return call_general(access, wave_.compute_again(access.offset), pc); };
-  return ir::choose(inside.value, direct, general, ir::Odds::nearly_always);
+  const auto general = [&] {
+    const ir::Values results = call_general(access, wave_.compute_again(access.offset), call.site.pc);
+    return in_pairs ? paired(results) : results;
+  };
+  const ir::Values results = ir::choose(inside.value, direct, general, ir::Odds::nearly_always);
+  return in_pairs ? halves_of(results) : results;
 }
 
 // The CPU's prefetcher loses track of a tile's many short rows. The next tile is likely as far on as this one was.
@@ -127,9 +161,9 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
     const U64 index =
         U64(access.offset) + (access.displacement - load<U64>(region_field(entry, offsetof(CachedRegion, address))));
     origin = load<U64>(region_field(entry, offsetof(CachedRegion, host)));
-    inside = index <
-             intrinsic<ir::Function::usub_sat>(load<U64>(region_field(entry, offsetof(CachedRegion, size))), span - 1);
-    indices = index.value;
+    const U64 size = load<U64>(region_field(entry, offsetof(CachedRegion, size)));
+    inside = index < min(intrinsic<ir::Function::usub_sat>(size, span - 1), INT32_MAX);
+    indices = low(index).value;  // halves the number of instructions
   } else {
     const Reach reach = reach_of(access);
     const U32 index = U32(access.offset) - low(reach.first);
@@ -137,9 +171,7 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
     inside = index < low(min(reach.count(span), INT32_MAX));
     indices = index.value;
   }
-  if (kind.aligned)
-    inside = inside &
-             (((U32(ir::convert(ir::Convert::zext, indices, ir::Type::i32)) + low(origin)) & (kind.unit() - 1)) == 0);
+  if (kind.aligned) inside = inside & (((U32(indices) + low(origin)) & (kind.unit() - 1)) == 0);
 
   const auto direct = [&] {
     ir::Values results;

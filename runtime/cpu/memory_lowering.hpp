@@ -4,32 +4,33 @@
 
 #include "runtime/cpu/affine.hpp"
 #include "runtime/cpu/emitter.hpp"
+#include "runtime/cpu/lowering.hpp"
 #include "runtime/cpu/patterns.hpp"
 #include "runtime/cpu/reach.hpp"
 
 namespace gcnkit::cpu {
 
 /// An access whose addresses have a known pattern, in the whole wave or in each of its rows, becomes a scalar range
-/// check and plain vector loads or stores. Another becomes a gather or a scatter, if `gathers`. Anything else, and
-/// anything that fails its check, calls Calls::access.
+/// check and plain vector loads or stores. Another becomes a gather or a scatter, where those are quick. Anything else,
+/// and anything that fails its check, calls Calls::access.
 class MemoryLowering : Emitter {
  public:
-  MemoryLowering(uint32_t lds_bytes, const lifter::Primitives& primitives, bool gathers);
+  MemoryLowering(uint32_t lds_bytes, const lifter::Primitives& primitives, Vectors vectors);
 
   AffineAnalysis& affine() { return wave_; }
   lifter::Window window(lifter::U64 address);
-  lifter::ir::Values access(const lifter::Access& access, int32_t pc);
+  lifter::ir::Values access(const lifter::Placeholder& call);
   lifter::ir::Values call_general(const lifter::Access& access, llvm::Value* offsets, int32_t pc);
 
  private:
   lifter::Window window(lifter::U64 address, unsigned entry);
   Reach reach_of(const lifter::Access& access);
-  lifter::ir::Values by_patterns(const lifter::Access& access, std::span<AffineAnalysis> parts, int32_t pc);
+  lifter::ir::Values by_patterns(const lifter::Placeholder& call, std::span<AffineAnalysis> parts);
   void prefetch_next_tile(lifter::AccessKind kind, std::span<const Pattern> rows);
   lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc);
 
   uint32_t lds_bytes_;
-  bool gathers_;
+  Vectors vectors_;
   AffineAnalysis wave_;
   std::vector<AffineAnalysis> rows_;
   unsigned lookups_ = 0;

@@ -15,10 +15,10 @@ struct Pattern {
   Steps steps;
 };
 
-bool suits_pattern(lifter::AccessKind kind, const Steps& steps);
+bool suits_pattern(lifter::AccessKind kind, const Steps& steps, bool masks_bytes);
 
-/// Every lane must be in range, even those that are off.
-lifter::ir::Values load_patterns(lifter::AccessKind kind, std::span<const Pattern> patterns);
+/// Every lane must be in range, even those that are off. The data are in units of the kind, or of 8 bytes.
+lifter::ir::Values load_patterns(lifter::AccessKind kind, unsigned unit, std::span<const Pattern> patterns);
 void store_patterns(const lifter::Access& access, std::span<const Pattern> patterns);
 
 }  // namespace gcnkit::cpu

@@ -111,7 +111,13 @@ bool is_subset(Value narrow, Value wide) {
   return false;
 }
 
-Value rejoin(Value low, Value high, Value lanes) {
+Value within(Value lanes, Value mask) {
+  const auto* both = llvm::dyn_cast<llvm::BinaryOperator>(mask);
+  if (both == nullptr || both->getOpcode() != llvm::Instruction::And) return mask;
+  return known(both->getOperand(0)) == 1 || is_subset(lanes, both->getOperand(0)) ? both->getOperand(1) : mask;
+}
+
+Value rejoin(Value low, Value high) {
   using namespace llvm::PatternMatch;
   const auto scalar_of = [](Value value) { return is_vector(value) ? llvm::getSplatValue(value) : value; };
   if (scalar_of(low) != nullptr && scalar_of(high) != nullptr) {
@@ -125,17 +131,15 @@ Value rejoin(Value low, Value high, Value lanes) {
 
   Value a = nullptr, b = nullptr, highs = nullptr, carry = nullptr;
   if (match(low, m_Add(m_Value(a), m_Value(b))) && match(high, m_Add(m_Value(highs), m_ZExt(m_Value(carry))))) {
-    Value written = nullptr, addend = nullptr;
-    const auto overflows = m_SpecificICmp(llvm::CmpInst::ICMP_ULT, m_Specific(low), m_Value(addend));
-    const bool carries = match(carry, overflows) || (match(carry, m_And(m_Value(written), overflows)) &&
-                                                     (known(written) == 1 || is_subset(lanes, written)));
+    Value addend = nullptr;
+    const bool carries = match(carry, m_SpecificICmp(llvm::CmpInst::ICMP_ULT, m_Specific(low), m_Value(addend)));
     if (carries && (addend == a || (scalar_of(a) != nullptr && scalar_of(a) == scalar_of(addend)))) {
       Value a_high = nullptr, b_high = nullptr;
       if (!match(highs, m_Add(m_Value(a_high), m_Value(b_high)))) {  // two constants have been added already
         a_high = highs;
         b_high = constant(Type::i32, 0);
       }
-      return binary(Binary::add, rejoin(a, a_high, lanes), rejoin(b, b_high, lanes));
+      return binary(Binary::add, rejoin(a, a_high), rejoin(b, b_high));
     }
   }
   const auto widen = [](Value half) { return convert(Convert::zext, half, Type::i64); };

@@ -83,8 +83,11 @@ Value spread(Value value);
 /// Whether every lane of the mask `narrow` is in `wide`, as far as the way it was computed shows.
 bool is_subset(Value narrow, Value wide);
 
-/// The 64-bit value of two halves, in the given lanes. Halves that were added with a carry give one 64-bit sum.
-Value rejoin(Value low, Value high, Value lanes);
+/// A mask that is the same in `lanes`, and simpler if it was written under EXEC.
+Value within(Value lanes, Value mask);
+
+/// The 64-bit value of two halves. Halves that were added with a carry give one 64-bit sum.
+Value rejoin(Value low, Value high);
 
 enum class Odds : uint8_t { even, nearly_always, nearly_never };
 

@@ -97,8 +97,8 @@ U64 Wave::read_pair(const isa::Operand& operand, unsigned dword) {
     const Known::Vector known = known_.vectors[vector_index(operand, dword)];
     if (known.pair != nullptr && ir::is_subset(exec().value, known.lanes)) return U64(known.pair);
   }
-  const ir::Value lanes = is_vector_register(operand) ? exec().value : Bit(true).value;
-  return U64(ir::rejoin(read(operand, dword).value, read(operand, dword + 1).value, lanes));
+
+  return U64(ir::rejoin(read(operand, dword).value, read(operand, dword + 1).value));
 }
 
 ir::Values Wave::read_all(const isa::Operand& operand) {

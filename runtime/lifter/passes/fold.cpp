@@ -72,7 +72,7 @@ class Folder {
     if (pm::match(pointer, halves)) {
       if (is_user_sgpr(low, first) && is_user_sgpr(high, first + 1)) return 0;
       if (!low->getType()->isIntegerTy(32) || !high->getType()->isIntegerTy(32)) return {};
-      pointer = ir::rejoin(low, high, Bit(true).value);
+      pointer = ir::rejoin(low, high);
     }
     uint64_t added = 0;
     const auto start =

@@ -80,7 +80,7 @@ ir::Value VectorAlu::source(unsigned index, Type type) {
   const auto single = [&] { return with_signs<float>(source_dword(index, false), operand); };
   const auto pair = [&] { return with_signs<double>(source_pair(index), operand); };
   switch (type) {
-    case Type::i1: return wave_.read_mask(operand).value;
+    case Type::i1: return ir::within(wave_.exec().value, wave_.read_mask(operand).value);
     case Type::i16: return bits_of(half()).value;
     case Type::i64: return bits_of(pair()).value;
     case Type::f16: return modes.input(half()).value;
