@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "asm/isa/descriptor.hpp"
-#include "runtime/core/abi.hpp"
+#include "asm/isa/allocation.hpp"
+#include "runtime/core/grid.hpp"
 
 namespace gcnkit::detail {
 namespace {
@@ -16,8 +16,6 @@ namespace {
 constexpr unsigned waves_per_simd = 8;
 constexpr unsigned barriers_per_cu = 16;
 constexpr unsigned trap_handler_sgprs = 16;
-// RSRC1 counts SGPRs in eights on every generation, whatever the unit in which they are allocated.
-constexpr unsigned encoded_sgpr_granule = 8;
 
 struct Bound {
   uint32_t groups_per_cu;
@@ -35,10 +33,9 @@ Residency gcn_residency(const Processor& processor, unsigned compute_units, uint
   };
 
   bound_waves(waves_per_simd, "the wave slots");
-  const unsigned vgprs = (isa::rsrc1::granulated_vgpr_count.get(rsrc1) + 1) * processor.vgpr_granule();
+  const unsigned vgprs = isa::allocated_vgprs(processor, rsrc1);
   bound_waves(processor.vgprs_per_simd() / vgprs, fmt::format("{} VGPRs", vgprs));
-  const unsigned sgprs =
-      round_up((isa::rsrc1::granulated_sgpr_count.get(rsrc1) + 1) * encoded_sgpr_granule, processor.sgpr_granule());
+  const unsigned sgprs = isa::allocated_sgprs(processor, rsrc1);
   bound_waves(processor.sgprs_per_simd() / (sgprs + (trap_handler ? trap_handler_sgprs : 0)),
               fmt::format("{} SGPRs{}", sgprs, trap_handler ? " and 16 for the trap handler" : ""));
   if (lds_bytes != 0) {

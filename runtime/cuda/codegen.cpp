@@ -7,7 +7,7 @@
 #include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include "asm/isa/descriptor.hpp"
+#include "asm/isa/allocation.hpp"
 #include "runtime/cuda/lowering.hpp"
 #include "runtime/cuda/parameters.hpp"
 #include "runtime/cuda/peepholes.hpp"
@@ -57,8 +57,7 @@ llvm::Function& declare_kernel(llvm::Module& module, const Source& source) {
   // Left alone it would also take twice the registers that a large kernel needs, and halve its occupancy.
   constexpr unsigned registers_an_sm = 65536;
   constexpr unsigned spare_registers = 32;
-  const unsigned vgprs =
-      (isa::rsrc1::granulated_vgpr_count.get(source.program.rsrc1) + 1) * source.program.processor->vgpr_granule();
+  const unsigned vgprs = isa::allocated_vgprs(*source.program.processor, source.program.rsrc1);
   const unsigned registers = std::max(lanes_a_thread * vgprs + spare_registers, 64U);
   function->addFnAttr("nvvm.minctasm", std::to_string(std::clamp(registers_an_sm / (threads * registers), 1U, 16U)));
   return *function;

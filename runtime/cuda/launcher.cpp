@@ -81,8 +81,9 @@ Seconds Launcher::run(const Task& task, const detail::Stop& stop) {
 void Launcher::report_failure(const Task& task, const detail::Stop& stop, bool deadlocked) {
   control_is_fresh_ = false;
   const Control control = read_control();
-  const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group);
-  if (control.faulted != 0) throw KernelError(reporter.fault(control.fault, gpu_.describe(control.fault.address)));
+  const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group, task.kernel->residency.groups);
+  if (control.faulted != 0)
+    throw KernelError(reporter.fault(control.fault, gpu_.describe(control.fault.address), task.launch.kernarg));
   throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/emulation/report.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <tuple>
 #include <vector>
@@ -8,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "runtime/core/grid.hpp"
+#include "runtime/emulation/address_space.hpp"
 
 namespace gcnkit::emulation {
 namespace {
@@ -18,7 +20,8 @@ std::string barrier_state(BarrierWord word) {
   if (!word.initialised()) return "was never initialised";
   const int32_t missing = BarrierWord::distance(word.next(), word.last()) + 1;
   const int32_t arrived = BarrierWord::distance(word.first(), word.next());
-  return fmt::format("has {} of {} arrivals", arrived, arrived + missing);
+  return fmt::format("{}has {} of {} arrivals", word.first() != 0 ? "has opened before, and now " : "", arrived,
+                     arrived + missing);
 }
 
 std::string activity(const WaveRecord& wave, std::span<const GwsResource> gws) {
@@ -64,7 +67,28 @@ std::string Reporter::who(const WaveRecord& wave) const {
                      wave.wave);
 }
 
-std::string Reporter::fault(const FaultRecord& fault, std::string_view whereabouts) const {
+std::string Reporter::argument_near(uint64_t address, std::span<const std::byte> kernarg) const {
+  if (program_.kernel == nullptr) return {};
+  for (const ArgumentInfo& argument : program_.kernel->arguments) {
+    uint64_t pointer = 0;
+    if (argument.kind != ArgumentInfo::Kind::buffer || argument.name.empty() ||
+        argument.offset + sizeof pointer > kernarg.size())
+      continue;
+    std::memcpy(&pointer, &kernarg[argument.offset], sizeof pointer);
+    if (pointer != 0 && address - pointer + AddressSpace::lead < 2 * AddressSpace::lead)
+      return fmt::format(" (argument '{}')", argument.name);
+  }
+  return {};
+}
+
+std::string Reporter::fate_of_the_others(bool deadlock) const {
+  if (!deadlock) return "had ended, or had yet to begin";
+  if (detail::group_counts(grid_, group_).volume() <= resident_groups_) return "had ended";
+  return fmt::format("had ended, or had no room to begin: {} workgroups fit at once", resident_groups_);
+}
+
+std::string Reporter::fault(const FaultRecord& fault, std::string_view whereabouts,
+                            std::span<const std::byte> kernarg) const {
   const std::string opening = fmt::format("{}: {} faulted: {}", place(fault.wave), program_.title(), who(fault.wave));
   switch (fault.trap) {
     case Trap::s_trap: return opening + " ran s_trap";
@@ -74,12 +98,13 @@ std::string Reporter::fault(const FaultRecord& fault, std::string_view whereabou
     case Trap::memory: break;
   }
   const AccessKind& access = fault.access;
-  return fmt::format("{}{} {} {} bytes at the wild address {:#x}{}{}", opening,
-                     access.scalar ? "" : fmt::format(" lane {}", fault.lane),
-                     access.atomic()   ? "updated"
-                     : access.writes() ? "stored"
-                                       : "loaded",
-                     access.bytes, fault.address, whereabouts.empty() ? "" : ", ", whereabouts);
+  return fmt::format(
+      "{}{} {} {} bytes at the wild address {:#x}{}", opening, access.scalar ? "" : fmt::format(" lane {}", fault.lane),
+      access.atomic()   ? "updated"
+      : access.writes() ? "stored"
+                        : "loaded",
+      access.bytes, fault.address,
+      whereabouts.empty() ? "" : fmt::format(", {}{}", whereabouts, argument_near(fault.address, kernarg)));
 }
 
 std::string Reporter::standstill(bool deadlock, const detail::Stop& stop, std::span<const WaveRecord> waves,
@@ -98,7 +123,7 @@ std::string Reporter::standstill(bool deadlock, const detail::Stop& stop, std::s
   }
   const uint64_t total = waves_in_grid(grid_, group_);
   if (total > waves.size()) {
-    text += fmt::format("\n{} of the {} waves had ended, or had no room to begin", total - waves.size(), total);
+    text += fmt::format("\n{} of the {} waves {}", total - waves.size(), total, fate_of_the_others(deadlock));
   }
   return text;
 }

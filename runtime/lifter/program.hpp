@@ -32,7 +32,7 @@ struct Program {
 
   /// "kernel 'wave'"
   std::string title() const;
-  /// "wave.s:12", or failing that "wave+0x48".
+  /// "wave.s:12", or failing that "wave+0x48". A line of gcnkit's own includes comes with the user's last before it.
   std::string place(uint64_t address) const;
 };
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "asm/isa/descriptor.hpp"
+#include "asm/isa/allocation.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -57,7 +57,8 @@ void set_scalars(Wave& wave, U32 items) {
   Primitives& device = wave.device;
   unsigned next = 0;
   const auto push = [&](U32 value) { wave.write(Wave::sgpr(next++), value); };
-  while (next < isa::rsrc2::user_sgpr_count.get(rsrc2)) push(next < 16 ? device.input(Input::user_sgpr, next) : 0);
+  while (next < isa::rsrc2::user_sgpr_count.get(rsrc2))
+    push(next < isa::max_user_sgprs ? device.input(Input::user_sgpr, next) : 0);
   for (unsigned axis = 0; axis < 3; ++axis) {
     if ((isa::rsrc2::enable_sgpr_workgroup_id.get(rsrc2) >> axis & 1) != 0) push(device.input(Input::group_id, axis));
   }

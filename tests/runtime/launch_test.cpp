@@ -62,22 +62,27 @@ TEST_P(Launch, RunsInOrderAndConvertsNumbers) {
 
 // `cuda` sends the kernarg segment only to a kernel that may load from it.
 TEST_P(Launch, EachLaunchSeesItsOwnArgumentsAfterAnyOther) {
-  const Kernel pick = device()
-                          .load(assemble(R"(
-    typedef struct { uint values[400]; } Table;
-    kernel void pick(global uint* out, Table table, uint index) { *out = table.values[index]; })",
-                                         {}, "pick.cl"))
-                          .kernel();
+  const Kernel pick = kernel(R"(
+.kernel pick
+.args out: u32*, offset: u32, first: u32, second: u32
+.vgpr zero, value
+    s_load_dword offset, kernarg_ptr, offset
+    v_mov_b32 zero, 0
+    v_mov_b32 value, offset
+    global_store_dword zero, value, out
+.end_kernel
+)");
   const Kernel scale = kernel(scale_source);
   const auto one = device().upload(std::vector<float>{1});
   const auto out = device().allocate<uint32_t>(1);
-  std::array<uint32_t, 400> table{};
+
   for (uint32_t round = 0; round < 4; ++round) {
-    std::iota(table.begin(), table.end(), 1000 * round);
     for (uint32_t i = 0; i < round; ++i) scale.launch({.grid = {128}}, one, 2, 1);
-    pick.launch({}, out, table, 130 * round);
-    EXPECT_THAT(out.download(), ElementsAre(1130 * round));
-    EXPECT_THROW(scale.launch({.grid = {128}}, one, 1, 2).wait(), KernelError);
+    pick.launch({}, out, 12 + 4 * (round % 2), 100 + round, 200 + round);
+    EXPECT_THAT(out.download(), ElementsAre(100 + 100 * (round % 2) + round));
+    if (round % 2 == 1) {
+      EXPECT_THROW(scale.launch({.grid = {128}}, one, 1, 2).wait(), KernelError);
+    }
   }
   EXPECT_EQ(one.peek(0), 64);
 }

@@ -177,12 +177,27 @@ rejoin:
           HasSubstr("test.s:15: 5 waves are waiting at s_barrier (workgroup 0 wave 1;")));
 }
 
+TEST_P(Synchronisation, ADeadlockInAnIncludeNamesTheUsersLineToo) {
+  EXPECT_THAT(
+      failure(64, R"(
+.include "gcnkit/barrier.inc"
+    grid_barrier_init state
+    grid_barrier
+    s_cmp_eq_u32 group_id_x, 0
+    s_cbranch_scc1 done
+    grid_barrier
+done:
+)",
+              {.grid = {128}}),
+      AllOf(HasSubstr("(after test.s:14): 1 wave is waiting"), HasSubstr("has opened before, and now has 1 of 2")));
+}
+
 TEST_P(Synchronisation, AWaitForWhatNeverComesIsADeadlock) {
   EXPECT_THAT(failure(64, "\n s_mov_b32 m0, 0\n ds_gws_barrier zero offset:7 gds\n", {.grid = {64}}),
               AllOf(HasSubstr("deadlocked"), HasSubstr("GWS barrier 7, which was never initialised")));
   EXPECT_THAT(failure(64, "\n s_mov_b32 m0, 0\n ds_gws_sema_p gds\n", {.grid = {192}, .gws_init = {{0, 2}}}),
               AllOf(HasSubstr("1 wave is waiting at GWS semaphore 0, which has no permits"),
-                    HasSubstr("2 of the 3 waves had ended")));
+                    testing::EndsWith("2 of the 3 waves had ended")));
 }
 
 constexpr const char* spin_until_all_arrive = R"(
@@ -199,7 +214,8 @@ TEST_P(Synchronisation, ASpinBarrierEndsOnlyIfTheGridIsResident) {
   const uint32_t fits = kernel(with_prologue(64, spin_until_all_arrive)).residency().groups;
   EXPECT_EQ(run(64, spin_until_all_arrive, {.grid = {64 * 500}}, 500)[64 * 499], 500U);
   EXPECT_THAT(failure(64, spin_until_all_arrive, {.grid = {64 * (fits + 1)}}, fits + 1),
-              AllOf(HasSubstr("deadlocked"), testing::ContainsRegex("test.s:15: [0-9]+ waves are spinning")));
+              AllOf(HasSubstr("deadlocked"), testing::ContainsRegex("test.s:15: [0-9]+ waves are spinning"),
+                    HasSubstr("no room to begin: " + std::to_string(fits))));
 }
 
 TEST_P(Synchronisation, ASpinOnARealThatNeverChangesIsADeadlock) {
@@ -318,7 +334,7 @@ TEST_P(Synchronisation, AFaultFreesTheWavesThatWaitForIt) {
 )",
                       {.grid = {128 * 3}, .gws_init = {{0, 5}}}),
               AllOf(HasSubstr("test.s:11: kernel 'k' faulted: workgroup 2 wave 1 lane 63 stored 4 bytes"),
-                    HasSubstr("at offset 1536 of a buffer of 1536 bytes")));
+                    HasSubstr("at offset 1536 of a buffer of 1536 bytes (argument 'out')")));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "asm/isa/allocation.hpp"
 #include "runtime/lifter/rows/alu.hpp"
 
 namespace gcnkit::lifter {
@@ -13,8 +14,7 @@ constexpr unsigned first_source = 1, result = 8, indexing_on = 16;
 
 unsigned register_count(const Wave& wave, const isa::Operand& operand) {
   if (operand.kind == Kind::sgpr) return wave.processor.addressable_sgprs();
-  return std::min((isa::rsrc1::granulated_vgpr_count.get(wave.program.rsrc1) + 1) * wave.processor.vgpr_granule(),
-                  256U);
+  return std::min(isa::allocated_vgprs(wave.processor, wave.program.rsrc1), 256U);
 }
 
 isa::Operand at(isa::Operand operand, unsigned index) {
