@@ -73,6 +73,13 @@ bool is_quotient(llvm::Value* value, unsigned patience = 12) {
                       [&](llvm::Value* operand) { return is_quotient(operand, patience - 1); });
 }
 
+bool is_carried(llvm::Value* uniform, unsigned patience = 3) {
+  if (llvm::Value* scalar = ir::is_vector(uniform) ? llvm::getSplatValue(uniform) : nullptr) uniform = scalar;
+  auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(uniform);
+  if (operation == nullptr || patience == 0) return llvm::isa<llvm::PHINode>(uniform);
+  return llvm::any_of(operation->operands(), [&](llvm::Value* operand) { return is_carried(operand, patience - 1); });
+}
+
 /// Whether even the worst lane of `likely` beats the best of `other`.
 Bit always_wins(const llvm::MinMaxIntrinsic& extreme, const Affine& likely, const Affine& other) {
   const auto beats = llvm::CmpInst::getNonStrictPredicate(extreme.getPredicate());
@@ -285,7 +292,9 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_bitwise(Instruction&
     return Finding{Rule::joined, varying};
   }
   const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
-  const auto apply = [&](uint64_t x) {
+  // A mask that changes from turn to turn, as in a butterfly, mostly mixes the lanes.
+if (!constant && is_carried(instruction.getOperand(a.uniform() ? 0 : 1))) return std::nullopt;
+const auto apply = [&](uint64_t x) {
     return opcode == Instruction::And ? x & *constant : opcode == Instruction::Or ? x | *constant : x ^ *constant;
   };
   const uint64_t differing = reach_of(varying) & -granule_of(varying);
