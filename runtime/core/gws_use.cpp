@@ -7,12 +7,29 @@
 #include <gcnkit/error.hpp>
 
 #include "asm/isa/control_flow.hpp"
+#include "asm/isa/decode.hpp"
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::detail {
+namespace {
+
+/// Whether any word could start a GWS instruction. Following the control flow costs far more than this look.
+bool may_hold_gws(const CodeObject& object) {
+  constexpr std::byte encoding_mask{0xfc}, ds_encoding{0xd8};
+  const auto image = object.image();
+  for (size_t at = 0; at + 4 <= image.size(); at += 4) {
+    if ((image[at + 3] & encoding_mask) != ds_encoding) continue;
+    const auto instruction = isa::decode(*object.target().processor, image.subspan(at), at);
+    if (instruction && instruction->name().starts_with("ds_gws_")) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 GwsUse GwsUse::of(const CodeObject& object, const KernelInfo& kernel) {
   GwsUse use;
+  if (!may_hold_gws(object)) return use;
   const auto flow = isa::trace_control_flow(*object.target().processor, object.image(), kernel.entry_address);
   for (const isa::Block& block : flow.blocks) {
     for (const isa::Instruction& instruction : block.instructions) {
