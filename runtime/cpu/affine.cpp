@@ -293,8 +293,8 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_bitwise(Instruction&
   }
   const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
   // A mask that changes from turn to turn, as in a butterfly, mostly mixes the lanes.
-if (!constant && is_carried(instruction.getOperand(a.uniform() ? 0 : 1))) return std::nullopt;
-const auto apply = [&](uint64_t x) {
+  if (!constant && is_carried(instruction.getOperand(a.uniform() ? 0 : 1))) return std::nullopt;
+  const auto apply = [&](uint64_t x) {
     return opcode == Instruction::And ? x & *constant : opcode == Instruction::Or ? x | *constant : x ^ *constant;
   };
   const uint64_t differing = reach_of(varying) & -granule_of(varying);

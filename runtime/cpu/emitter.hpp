@@ -18,13 +18,6 @@ class Emitter {
     return V(builder.CreateLoad(builder.type(lifter::type_of<typename V::Scalar>()), field(offset)));
   }
 
-  /// For what stays the same throughout a dispatch. LLVM may then load it again instead of spilling it.
-  llvm::Value* load_constant(llvm::Type* type, llvm::Value* address) {
-    llvm::LoadInst* load = builder.CreateLoad(type, address);
-    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder.getContext(), {}));
-    return load;
-  }
-
   /// For what describes the wave. It is read first, before another wave can overwrite it.
   template <class V>
   V load_at_start(size_t offset) {

@@ -65,7 +65,9 @@ class Lowering : Emitter {
   }
 
   ir::Value input(Input input, unsigned index) {
-    const auto constant = [&](size_t offset) { return load_constant(builder.getInt32Ty(), field(offset + 4 * index)); };
+    const auto constant = [&](size_t offset) {
+      return builder.load_constant(builder.getInt32Ty(), field(offset + 4 * index));
+    };
     switch (input) {
       case Input::user_sgpr: return constant(offsetof(Context, user_sgprs));
       case Input::grid_size: return constant(offsetof(Context, grid_size));
@@ -76,8 +78,9 @@ class Lowering : Emitter {
       case Input::scratch_offset: return load_at_start<U32>(offsetof(Context, scratch_offset)).value;
       case Input::argument: break;
     }
-    llvm::Value* arguments = load_constant(builder.getPtrTy(), field(offsetof(Context, arguments)));
-    return load_constant(builder.getInt32Ty(), builder.CreateConstGEP1_64(builder.getInt8Ty(), arguments, index));
+    llvm::Value* arguments = builder.load_constant(builder.getPtrTy(), field(offsetof(Context, arguments)));
+    return builder.load_constant(builder.getInt32Ty(),
+                                 builder.CreateConstGEP1_64(builder.getInt8Ty(), arguments, index));
   }
 
   /// A division is quick enough. An fp32 root starts from x86's own estimate, which may have only 11 good bits.

@@ -11,7 +11,7 @@
 #include "runtime/cuda/lowering.hpp"
 #include "runtime/cuda/parameters.hpp"
 #include "runtime/cuda/peepholes.hpp"
-#include "runtime/cuda/warp.hpp"
+#include "runtime/cuda/range_check.hpp"
 
 extern const std::string_view gcnkit_cuda_library;
 
@@ -118,9 +118,11 @@ std::string generate_ptx(const Source& source) {
   translation.optimise(
       "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
       "instcombine<no-verify-fixpoint>)");
+  expand_buffer_tests();
   fold_votes(function);
   translation.optimise("function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce");
   keep_sign_modifiers(function);
+  trust_conversions(function);
   return translation.emit(Output::assembly);
 }
 

@@ -65,7 +65,7 @@ class Gpu {
   void unmap(uint64_t address);
   /// Brings a kernel's copy of the table up to date, if `version` is behind.
   void update_table(Pointer table, uint64_t& version, Stream stream);
-  std::string describe(uint64_t address) const { return addresses_.describe(address); }
+  const emulation::AddressSpace& addresses() const { return addresses_; }
 
   /// Freeing memory or a module would wait for a running kernel, which may still be using it. It is put off instead.
   void when_idle(std::function<void()> release);

@@ -51,6 +51,20 @@ class DeadlockProbe {
   unsigned full_sets_ = 0;
 };
 
+void describe_pointees(const KernelInfo& kernel, const emulation::AddressSpace& addresses, Parameters& parameters) {
+  auto pointee = parameters.pointees.begin();
+  for (const uint32_t offset : pointer_offsets(kernel)) {
+    uint64_t address = 0;
+    std::memcpy(&address, &parameters.arguments[offset], sizeof address);
+    if (const auto buffer = addresses.find(address)) {
+      const uint64_t skipped = address - buffer->address;
+      *pointee = {buffer->backing + skipped,
+                  static_cast<uint32_t>(std::min<uint64_t>(buffer->size - skipped, Pointee::most_bytes))};
+    }
+    ++pointee;
+  }
+}
+
 }  // namespace
 
 Launcher::Launcher(Gpu& gpu)
@@ -83,7 +97,8 @@ void Launcher::report_failure(const Task& task, const detail::Stop& stop, bool d
   const Control control = read_control();
   const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group, task.kernel->residency.groups);
   if (control.faulted != 0)
-    throw KernelError(reporter.fault(control.fault, gpu_.describe(control.fault.address), task.launch.kernarg));
+    throw KernelError(
+        reporter.fault(control.fault, gpu_.addresses().describe(control.fault.address), task.launch.kernarg));
   throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
 }
 
@@ -123,6 +138,8 @@ void Launcher::start(const Task& task) {
       block, launch, *task.program.processor, {block_address_, task.image_address, provide_scratch(task, parameters)});
   std::copy_n(&block[emulation::arguments_offset], std::min(launch.kernarg.size(), parameters.arguments.size()),
               parameters.arguments.begin());
+
+  describe_pointees(*launch.kernel, gpu_.addresses(), parameters);
 
   gpu_.update_table(kernel.table, kernel.table_version, stream);
   // A copy takes longer than a short kernel does.

@@ -71,7 +71,7 @@ class Lowering {
   template <class V>
   V parameter(size_t offset) {
     llvm::Value* at = builder_.CreateConstGEP1_64(builder_.getInt8Ty(), builder_.function.getArg(0), offset);
-    return V(builder_.CreateLoad(builder_.type(type_of<typename V::Scalar>()), at));
+    return V(builder_.load_constant(builder_.type(type_of<typename V::Scalar>()), at));
   }
 
   /// Emits what comes before the kernel, and returns the workspace.
@@ -131,11 +131,17 @@ class Lowering {
         {real}, [&](const ir::Values& part) { return ir::Values{builder_.CreateIntrinsic(instruction, part)}; })[0];
   }
 
-  std::optional<U64> likely_buffer(const Access& access) {
+  std::optional<LikelyBuffer> likely_buffer(const Access& access) {
     const auto offset = source_.worth_optimising ? origin_of(access, source_, primitives_) : std::nullopt;
     if (!offset) return {};
+    const std::vector<uint32_t> offsets = pointer_offsets(*source_.program.kernel);
+    const size_t index = std::ranges::find(offsets, *offset) - offsets.begin();
+    if (index == offsets.size()) return {};
+    const size_t pointee = offsetof(Parameters, pointees) + index * sizeof(Pointee);
     const U32 low = input(Input::argument, *offset);
-    return join(source_.shape.buffers_repeat ? low : low & -buffer_alignment, input(Input::argument, *offset + 4));
+    return LikelyBuffer{
+        join(source_.shape.buffers_repeat ? low : low & -buffer_alignment, input(Input::argument, *offset + 4)),
+        parameter<U64>(pointee + offsetof(Pointee, backing)), parameter<U32>(pointee + offsetof(Pointee, bytes))};
   }
 
   U64 clock() {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "runtime/core/abi.hpp"
 #include "runtime/lifter/primitive.hpp"
@@ -17,6 +18,15 @@ struct Divisor {
   uint32_t value;
 };
 
+/// What lies after the address in a pointer argument. As a parameter it costs the kernel no register and no lookup.
+struct Pointee {
+  /// Leaves 32 bits room for a sign and a displacement. Accesses further on are looked up.
+  static constexpr uint32_t most_displacement = 1 << 20, most_bytes = (1U << 31) - most_displacement;
+
+  uint64_t backing;  ///< CUDA's address
+  uint32_t bytes;
+};
+
 /// A compiled kernel's one parameter. Blocks are numbered along x alone, since CUDA's y and z end at 65,535.
 struct Parameters {
   uint64_t workspace;
@@ -28,7 +38,19 @@ struct Parameters {
   Divisor rows;
   std::array<uint32_t, 3> grid_size;
   detail::UserSgprs user_sgprs;
+  std::array<Pointee, 16> pointees;  ///< of the first pointer arguments
   std::array<std::byte, lifter::inline_argument_bytes> arguments;
 };
+
+/// The offsets of the arguments that have a Pointee.
+inline std::vector<uint32_t> pointer_offsets(const KernelInfo& kernel) {
+  std::vector<uint32_t> offsets;
+  for (const ArgumentInfo& argument : kernel.arguments) {
+    const bool fits = argument.offset <= lifter::inline_argument_bytes - sizeof(uint64_t) &&
+                      offsets.size() < std::tuple_size_v<decltype(Parameters::pointees)>;
+    if (argument.kind == ArgumentInfo::Kind::buffer && fits) offsets.push_back(argument.offset);
+  }
+  return offsets;
+}
 
 }  // namespace gcnkit::cuda

@@ -3,8 +3,10 @@
 #include <bit>
 
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "runtime/cuda/codegen.hpp"
+#include "runtime/cuda/parameters.hpp"
 
 namespace gcnkit::cuda {
 namespace {
@@ -12,6 +14,38 @@ namespace {
 using namespace lifter;
 
 U64 widened(ir::Value offset) { return U64(ir::convert(ir::Convert::zext, offset, ir::Type::i64)); }
+
+constexpr const char* buffer_test_name = "gcn_may_be_outside";
+
+ir::Values call_buffer_test(const ir::Values& distance_and_places) {
+  Builder& builder = Builder::current();
+  llvm::FunctionCallee test = builder.function.getParent()->getOrInsertFunction(
+      buffer_test_name, builder.getInt1Ty(), builder.getInt64Ty(), builder.getInt32Ty());
+  make_pure(*llvm::cast<llvm::Function>(test.getCallee()));
+  return {builder.CreateCall(test, distance_and_places)};
+}
+
+/// True at least where the distance is not below `places`, which is at most Pointee::most_bytes.
+Bit may_be_outside(ir::Value distance, U32 places) {
+  using namespace llvm::PatternMatch;
+  ir::Value index = distance;
+  ir::Value inner = nullptr;
+  uint64_t added = 0;
+  uint64_t shift = 0;
+  if (uint64_t constant = 0; match(index, m_AddLike(m_Value(inner), m_ConstantInt(constant))))
+    std::tie(index, added) = std::pair(inner, constant);
+  if (uint64_t constant = 0; match(index, m_Shl(m_Value(inner), m_ConstantInt(constant))))
+    std::tie(index, shift) = std::pair(inner, constant);
+  const auto displacement = static_cast<int64_t>(added);
+  const bool is_small = shift < 16 && added + Pointee::most_displacement < uint64_t{2} * Pointee::most_displacement;
+  if (!is_small || !match(index, m_ZExtOrSExt(m_Value(inner))) || !inner->getType()->isIntegerTy(32)) {
+    return (high(U64(distance)) != 0) | (low(U64(distance)) >= places);
+  }
+  const uint32_t unit = 1U << shift;
+  const U32 units =
+      (intrinsic<ir::Function::usub_sat>(places, displacement >= 0 ? added : added % unit) + (unit - 1)) >> shift;
+  return (displacement >= 0 ? U32(inner) : U32(inner) + (displacement >> shift)) >= units;
+}
 
 }  // namespace
 
@@ -21,9 +55,7 @@ Window window_around(U64 address) {
   const auto field = [&](size_t offset) {
     llvm::Value* table = builder.function.getParent()->getNamedGlobal(slot_table_name);
     llvm::Value* at = builder.CreateGEP(builder.getInt8Ty(), table, (slot * sizeof(Slot) + offset).value);
-    llvm::LoadInst* load = builder.CreateLoad(builder.getInt64Ty(), at);
-    load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(builder.getContext(), {}));
-    return U64(load);
+    return U64(builder.load_constant(builder.getInt64Ty(), at));
   };
   const U64 offset = (address & ((uint64_t{1} << slot_bits) - 1)) - slot_lead;
   const U64 size = field(offsetof(Slot, size));
@@ -80,13 +112,25 @@ U64 RangeCheck::look_up(const Request& access, Bit enabled, bool aligned) {
 
 U64 RangeCheck::translate(const Request& access, Bit enabled, bool aligned) {
   if (!access.likely_buffer) return look_up(access, enabled, aligned);
-  const Window buffer = window_around(*access.likely_buffer);
-  const U64 room = select(buffer.below < buffer.below + buffer.above, buffer.above, 0);
-  const U64 distance = access.base + widened(access.offset) - *access.likely_buffer + access.displacement;
-  const Bit outside = enabled & (distance >= intrinsic<ir::Function::usub_sat>(room, access.kind.bytes - 1));
+  const LikelyBuffer& buffer = *access.likely_buffer;
+  const U64 distance = access.base + widened(access.offset) - buffer.address + access.displacement;
+  const U32 places = intrinsic<ir::Function::usub_sat>(buffer.bytes, access.kind.bytes - 1);
+  const Bit outside = enabled & Bit(warp_.for_each_part({distance.value, places.value}, call_buffer_test)[0]);
   return branch(
       access.kind.scalar ? outside : warp_.any(outside), [&] { return look_up(access, enabled, aligned); },
-      [&] { return buffer.host + distance; }, ir::Odds::nearly_never);
+      [&] { return buffer.backing + distance; }, ir::Odds::nearly_never);
+}
+
+void expand_buffer_tests() {
+  Builder& builder = Builder::current();
+  llvm::Function* test = builder.function.getParent()->getFunction(buffer_test_name);
+  if (test == nullptr) return;
+  for (llvm::User* user : llvm::make_early_inc_range(test->users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    builder.SetInsertPoint(call);
+    call->replaceAllUsesWith(may_be_outside(call->getArgOperand(0), U32(call->getArgOperand(1))).value);
+    call->eraseFromParent();
+  }
 }
 
 }  // namespace gcnkit::cuda

@@ -11,11 +11,21 @@ namespace gcnkit::cuda {
 /// the distances is then negative.
 lifter::Window window_around(lifter::U64 address);
 
+/// A pointer that all lanes are expected to lie after, and its Pointee. That spares each of them a lookup.
+struct LikelyBuffer {
+  lifter::U64 address;
+  lifter::U64 backing;
+  lifter::U32 bytes;
+};
+
 struct Request : lifter::Access {
   int32_t pc;
-  /// An address that all lanes are expected to lie after. That spares each of them a lookup.
-  std::optional<lifter::U64> likely_buffer;
+  std::optional<LikelyBuffer> likely_buffer;
 };
+
+/// The test of a lane against its likely buffer stays a call until LLVM has simplified the distance between them,
+/// which is mostly a scaled index. This replaces the calls with comparisons of 32 bits.
+void expand_buffer_tests();
 
 class RangeCheck {
  public:

@@ -27,6 +27,19 @@ llvm::Type* Builder::type(ir::Type type, bool per_lane) {
   return per_lane ? llvm::FixedVectorType::get(element, lanes) : element;
 }
 
+llvm::Value* Builder::load_constant(llvm::Type* type, llvm::Value* address) {
+  llvm::LoadInst* load = CreateLoad(type, address);
+  load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(getContext(), {}));
+  return load;
+}
+
+void make_pure(llvm::Function& declaration) {
+  declaration.setDoesNotThrow();
+  declaration.setDoesNotAccessMemory();
+  declaration.setWillReturn();
+  declaration.setSpeculatable();
+}
+
 void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit) {
   Builder& builder = Builder::current();
   llvm::BasicBlock* head = instruction->getParent();

@@ -17,6 +17,8 @@ class Builder : public llvm::IRBuilder<> {
   static Builder& current();
 
   llvm::Type* type(ir::Type type, bool per_lane = false);
+  /// For what stays the same throughout a launch. LLVM may then merge such loads, or repeat one instead of spilling it.
+  llvm::Value* load_constant(llvm::Type* type, llvm::Value* address);
   llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(getContext(), "", &function); }
 
   llvm::Function& function;
@@ -25,6 +27,9 @@ class Builder : public llvm::IRBuilder<> {
  private:
   Builder* outer_;
 };
+
+/// Lets LLVM merge, move and drop its calls.
+void make_pure(llvm::Function& declaration);
 
 /// Runs `emit` with the builder just before an instruction, where it may add blocks.
 void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit);

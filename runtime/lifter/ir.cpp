@@ -129,6 +129,8 @@ Value rejoin(Value low, Value high) {
       match(high, m_Trunc(m_LShr(m_Specific(whole), m_SpecificInt(32)))))
     return whole;
 
+  if (match(high, m_AShr(m_Specific(low), m_SpecificInt(31)))) return convert(Convert::sext, low, Type::i64);
+
   Value a = nullptr, b = nullptr, highs = nullptr, carry = nullptr;
   if (match(low, m_Add(m_Value(a), m_Value(b))) && match(high, m_Add(m_Value(highs), m_ZExt(m_Value(carry))))) {
     Value addend = nullptr;
@@ -139,6 +141,9 @@ Value rejoin(Value low, Value high) {
         a_high = highs;
         b_high = constant(Type::i32, 0);
       }
+      // Either pairing gives the sum, but one may give back a pointer and an index.
+      const auto is_uniform = [&](Value half) { return scalar_of(half) != nullptr; };
+      if (is_uniform(a) != is_uniform(a_high) && is_uniform(b) != is_uniform(b_high)) std::swap(a_high, b_high);
       return binary(Binary::add, rejoin(a, a_high), rejoin(b, b_high));
     }
   }

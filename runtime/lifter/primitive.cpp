@@ -21,11 +21,7 @@ llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
   llvm::FunctionCallee callee = Builder::current().function.getParent()->getOrInsertFunction(name, type);
   auto* function = llvm::cast<llvm::Function>(callee.getCallee());
   function->setDoesNotThrow();
-  if (pure) {
-    function->setDoesNotAccessMemory();
-    function->setWillReturn();
-    function->setSpeculatable();
-  }
+  if (pure) make_pure(*function);
   return callee;
 }
 

@@ -51,6 +51,8 @@ const Step steps[] = {
     STEP("v_med3_i32 x, x, 3, bias", std::clamp<int32_t>(x, std::min<int32_t>(3, bias), std::max<int32_t>(3, bias))),
     STEP("v_cmp_eq_u32 vcc, bias, x\n v_cndmask_b32 x, x, 7, vcc", x == bias ? 7 : x),
     STEP("v_xor_b32 x, bias, x", x ^ bias),
+    STEP("v_and_b32 x, bias, x", x& bias),
+    STEP("v_or_b32 x, 0x41, x", x | 0x41),
     STEP("v_mul_hi_u32 t, x, bias\n v_mul_lo_u32 t, t, 50\n v_sub_u32 x, x, t", x - (uint64_t{x} * bias >> 32) * 50),
     STEP("v_mul_u32_u24 t, 21, x\n v_lshrrev_b32 t, 12, t\n v_mul_lo_u32 t, t, bias\n v_add_u32 x, x, t",
          x + ((x & 0xffffff) * 21 >> 12) * bias),
@@ -99,7 +101,7 @@ TEST_P(Addressing, RandomArithmeticReadsWhatPlainCppDoes) {
       source += fmt::format("global_store_dword at, x, out\n v_add_u32 at, {}, at\n", 4 * items);
     }
     const Kernel lookup = kernel(source + ".end_kernel\n");
-    for (const uint32_t bias : {0U, 1U, 64U, 100U, 4000U, 0xffffe0U, 0x2000000U, 0x7fffffd0U, 0xffffffa0U}) {
+    for (const uint32_t bias : {0U, 1U, 64U, 100U, 1023U, 4000U, 0xffffe0U, 0x2000000U, 0x7fffffd0U, 0xffffffa0U}) {
       const auto out = device().allocate<uint32_t>(items * chains);
       lookup.launch({.grid = {items}}, on_device, out, bias);
       const std::vector<uint32_t> got = out.download();
@@ -140,6 +142,76 @@ TEST_P(Addressing, EveryWidthCopiesAtEveryAlignmentUpToTheLastByte) {
       copy.launch({.grid = {many_items}}, device().upload(wanted), to, skew, 150);
       EXPECT_EQ(to.download(), wanted) << load << " at " << skew;
     }
+  }
+}
+
+// Compilers write an address as a pointer, a scaled index with its sign, and a displacement.
+TEST_P(Addressing, AScaledIndexIsCheckedAtBothEnds) {
+  for (const int displacement : {-8, -2, 0, 6, 8}) {
+    const Kernel load = kernel(fmt::format(R"(
+.kernel k
+.args table: u32*, out: u32*, index: i32
+.group 64
+.vgpr at[2], high, x
+    v_mov_b32 at[0], index
+    v_ashrrev_i32 at[1], 31, at[0]
+    v_lshlrev_b64 at, 2, at
+    v_mov_b32 high, table[1]
+    v_add_co_u32 at[0], vcc, table[0], at[0]
+    v_addc_co_u32 at[1], vcc, high, at[1], vcc
+    global_load_dword x, at, off offset:{}
+    v_mov_b32 high, 0
+    global_store_dword high, x, out
+.end_kernel
+)",
+                                           displacement));
+    const auto table = device().upload(std::vector<uint32_t>(10, 0x07070707));
+    const auto out = device().allocate<uint32_t>(1);
+    for (const int index :
+         {INT32_MIN, INT32_MIN + 1, -(1 << 30), -3, -2, -1, 0, 1, 2, 7, 8, 9, 10, 11, 12, 1 << 30, INT32_MAX}) {
+      const int64_t first = int64_t{4} * index + displacement;
+      const std::string outcome =
+          message_of<KernelError>([&] { load.launch({.grid = {many_items}}, table, out, index).wait(); });
+      EXPECT_THAT(outcome, HasSubstr(first >= 0 && first <= 36 ? "nothing was thrown" : "wild address")) << first;
+    }
+    EXPECT_EQ(out.peek(0), 0x07070707U);
+  }
+}
+
+TEST_P(Addressing, StoresWithGapsOrInReverseTouchOnlyTheirOwnBytes) {
+  using Store = std::tuple<const char*, int, int>;
+  for (const auto& [width, bytes, stride] : {Store{"byte", 1, 3},
+                                             {"short", 2, 3},
+                                             {"short", 2, -2},
+                                             {"dword", 4, -4},
+                                             {"dword", 4, 8},
+                                             {"dwordx2", 8, -8},
+                                             {"dwordx2", 8, 12},
+                                             {"dwordx3", 12, 16}}) {
+    const Kernel copy = kernel(fmt::format(R"(
+.kernel k
+.args from: u8*, to: u8*, start: u32
+.group 64
+.vgpr id, at, data[{2}]
+    v_lshl_add_u32 id, group_id_x, 6, local_id_x
+    v_mul_lo_u32 at, id, {1}
+    v_add_u32 at, start, at
+    v_and_b32 id, 5, id
+    v_cmpx_ne_u32 vcc, 1, id
+    global_load_{3}{0} data, at, from
+    global_store_{0} at, data, to
+.end_kernel
+)",
+                                           width, stride, (bytes + 3) / 4, bytes < 4 ? "u" : ""));
+    const int span = static_cast<int>(many_items - 1) * std::abs(stride), start = stride < 0 ? span : 0;
+    std::vector<uint8_t> from(span + bytes), wanted(from.size());
+    for (size_t i = 0; i < from.size(); ++i) from[i] = 1 + i % 251;
+    for (int id = 0; id < static_cast<int>(many_items); ++id) {
+      if ((id & 5) != 1) std::copy_n(&from[start + id * stride], bytes, &wanted[start + id * stride]);
+    }
+    const auto to = device().allocate<uint8_t>(from.size());
+    copy.launch({.grid = {many_items}}, device().upload(from), to, start);
+    EXPECT_EQ(to.download(), wanted) << width << " every " << stride;
   }
 }
 
