@@ -53,7 +53,7 @@ struct Workspace {
 
   emulation::WaveRecord records[most_records];  ///< of the waves that were told to stop
   uint32_t scratch_taken[most_scratch_slots];
-  uint32_t* alarm;  ///< in the host's memory, and set by a wave that faults or is stopped
+  uint32_t* alarm;  ///< in the host's memory, and set by a wave that faults
   Control control;
 };
 

@@ -85,20 +85,22 @@ Seconds Launcher::run(const Task& task, const detail::Stop& stop) {
   const Gpu::Current current(gpu_);
   const Gpu::Busy busy(gpu_);
   start(task);
-  const bool deadlocked = watch(stop);
-  if (*alarm_ != 0) report_failure(task, stop, deadlocked);
+  const Ending ending = watch(stop);
+  if (*alarm_ != 0 || ending != Ending::by_itself) throw_if_failed(task, stop, ending == Ending::deadlocked);
   float milliseconds = 0;
   gpu_.driver.check(gpu_.driver.elapsed(&milliseconds, began_.get(), ended_.get()), "time the kernel");
   return Seconds(milliseconds / 1000.0);
 }
 
-void Launcher::report_failure(const Task& task, const detail::Stop& stop, bool deadlocked) {
+void Launcher::throw_if_failed(const Task& task, const detail::Stop& stop, bool deadlocked) {
   control_is_fresh_ = false;
   const Control control = read_control();
   const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group, task.kernel->residency.groups);
   if (control.faulted != 0)
     throw KernelError(
         reporter.fault(control.fault, gpu_.addresses().describe(control.fault.address), task.launch.kernarg));
+  // A kernel that ended by itself just as it was told to has left no records.
+  if (control.record_count == 0) return;
   throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
 }
 
@@ -159,7 +161,7 @@ void Launcher::start(const Task& task) {
   driver.check(driver.record(ended_.get(), stream), "time the kernel");
 }
 
-bool Launcher::watch(const detail::Stop& stop) {
+Launcher::Ending Launcher::watch(const detail::Stop& stop) {
   const auto began = Clock::now();
   auto next_probe = began + time_between_probes;
   DeadlockProbe probe;
@@ -181,7 +183,7 @@ bool Launcher::watch(const detail::Stop& stop) {
     }
   }
   gpu_.driver.check(state, "run the kernel");
-  return deadlocked;
+  return deadlocked ? Ending::deadlocked : stopping ? Ending::stopped : Ending::by_itself;
 }
 
 Control Launcher::read_control() const {

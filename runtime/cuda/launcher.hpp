@@ -32,11 +32,13 @@ class Launcher {
   Seconds run(const Task& task, const detail::Stop& stop);
 
  private:
+  enum class Ending : uint8_t { by_itself, stopped, deadlocked };
+
   detail::Scratch provide_scratch(const Task& task, Parameters& parameters);
   void start(const Task& task);
-  [[noreturn]] void report_failure(const Task& task, const detail::Stop& stop, bool deadlocked);
-  /// Returns once the kernel has ended, and says whether it was stopped as deadlocked.
-  bool watch(const detail::Stop& stop);
+  void throw_if_failed(const Task& task, const detail::Stop& stop, bool deadlocked);
+  /// Returns once the kernel has ended.
+  Ending watch(const detail::Stop& stop);
   Control read_control() const;
   void write_word(size_t offset, uint32_t value);
   std::vector<emulation::WaveRecord> read_records(uint32_t count) const;

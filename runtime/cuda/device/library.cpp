@@ -63,7 +63,6 @@ void file_record(Workspace& workspace, WaveRecord record) {
 
 /// Its exit frees the waves at s_barrier, so it reports them first. The host keeps the first record of each wave.
 LAST_ACT void leave(Workspace& workspace, int32_t pc, Activity activity, uint32_t resource) {
-  *workspace.alarm = 1;
   file_record(workspace, record_of(pc, activity, resource));
 #pragma nounroll
   for (unsigned wave = 0; gcn_may_wait && wave < waves_in_group(); ++wave) {
