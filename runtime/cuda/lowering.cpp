@@ -70,8 +70,10 @@ class Lowering {
 
   template <class V>
   V parameter(size_t offset) {
-    llvm::Value* at = builder_.CreateConstGEP1_64(builder_.getInt8Ty(), builder_.function.getArg(0), offset);
-    return V(builder_.load_constant(builder_.type(type_of<typename V::Scalar>()), at));
+    // At the entry, two loads of one parameter become one, whatever the kernel does between their uses.
+    llvm::IRBuilder<> entry(&builder_.function.getEntryBlock(), builder_.function.getEntryBlock().begin());
+    llvm::Value* at = entry.CreateConstGEP1_64(entry.getInt8Ty(), builder_.function.getArg(0), offset);
+    return V(entry.CreateLoad(builder_.type(type_of<typename V::Scalar>()), at));
   }
 
   /// Emits what comes before the kernel, and returns the workspace.

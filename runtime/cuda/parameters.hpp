@@ -36,9 +36,11 @@ struct Parameters {
   uint32_t scratch_slots;  ///< for a workgroup each, or 0 if every workgroup has its own
   Divisor columns;         ///< of workgroups
   Divisor rows;
+  std::array<Pointee, 16> pointees;  ///< of the first pointer arguments
   std::array<uint32_t, 3> grid_size;
   detail::UserSgprs user_sgprs;
-  std::array<Pointee, 16> pointees;  ///< of the first pointer arguments
+
+  /// At a multiple of 8 bytes these made ptxas spill more in a kernel that needs every register, at a cost of 8%.
   std::array<std::byte, lifter::inline_argument_bytes> arguments;
 };
 

@@ -75,9 +75,9 @@ LAST_ACT void leave(Workspace& workspace, int32_t pc, Activity activity, uint32_
 /// `reports` is true in one thread.
 [[noreturn]] void fail(Workspace& workspace, const FaultRecord& fault, bool reports) {
   Control& control = workspace.control;
-  *workspace.alarm = 1;
   if (Atomics::exchange(control.faulted, 1) == 0 && reports) control.fault = fault;
   static_cast<volatile uint32_t&>(control.stop) = 1;
+  *workspace.alarm = 1;
   __nvvm_exit();
 }
 
