@@ -51,6 +51,17 @@ isa::Outline trace(const Processor& processor, std::span<const std::byte> code, 
   });
 }
 
+std::optional<uint64_t> open_end_of(const Function& function) {
+  for (const Node& node : function.nodes) {
+    const bool is_empty = node.first == node.end;
+    if (!node.runs_astray || (is_empty && node.predecessors.empty())) continue;
+    const Step& last = function.steps[(is_empty ? function.nodes[node.predecessors[0]] : node).end - 1];
+    const std::string_view name = last.opcode->name;
+    if (name != "s_trap" && name != "s_swappc_b64" && name != "s_call_b64") return last.place;
+  }
+  return std::nullopt;
+}
+
 /// `visit` takes a function's address, and returns those of the functions that it calls.
 void for_each_function(uint64_t entry, const std::function<std::vector<uint64_t>(uint64_t)>& visit) {
   std::set<uint64_t> seen;
@@ -78,6 +89,7 @@ Report analyse(const Target& target, std::span<const std::byte> code, uint64_t e
                 function.kinds |= function.steps.back().kinds;
               });
     function.nodes = std::move(outline.nodes);
+    if (address == entry) report.open_end = open_end_of(function);
     check_m0(function, findings);
     check_waits(function, findings);
     check_hazards(function, findings);

@@ -59,6 +59,8 @@ struct Report {
   /// By address. The fixes for one address are in the order of their insertion.
   std::vector<Finding> findings;
   RegisterUse registers;
+  /// An instruction after which the code at the entry runs out, unless it is a trap or a call.
+  std::optional<uint64_t> open_end;
 };
 
 /// Covers the code that can be reached from `entry`, with the functions that it calls at known addresses. Throws

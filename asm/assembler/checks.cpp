@@ -110,6 +110,11 @@ class Checker {
         warn(finding);
       }
     }
+    // A compiler ends a path so where it cannot be reached.
+    if (report->open_end && !pass_.session.compiled) {
+      add({place_of(*report->open_end),
+           fmt::format("the code of kernel '{}' runs out after this; end it with s_endpgm", kernel.name)});
+    }
     check_counts(kernel, report->registers);
   }
 

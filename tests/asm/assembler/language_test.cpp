@@ -173,6 +173,8 @@ TEST(Language, Warns) {
       {"s_load_dword s4, s[0:1], 0 / v_mov_b32 v1, s4", "lgkmcnt(0)"},
       {"s_load_dword s4, s[0:1], 0 / v_mov_b32 v1, s4", "k.s:1:1: note: "},
       {llvm_kernel("v_mov_b32 v3, v1"), "warning: v1"},
+      {llvm_kernel("s_branch on / s_endpgm / on: s_nop 0 / .long -1"), "end it with s_endpgm"},
+      {llvm_kernel("on: s_cmp_eq_u32 0, 1 / s_cbranch_scc1 on / .rodata"), "runs out"},
       {"#if 0 / s_nop 1 / #endif", "no C preprocessor"},
       {".amdhsa_code_object_version 2", "obsolete"},
       {"s_mov_b32 m0, 0 / s_nop 0 / ds_gws_sema_v offset:64 gds / s_waitcnt 0", "resource 0"},
