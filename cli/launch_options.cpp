@@ -18,6 +18,15 @@ GwsInit parse_gws_init(std::string_view text) {
           static_cast<unsigned>(parse_whole(text.substr(equals + 1), 0, gws_max_arrivals - 1))};
 }
 
+/// A size that is left out would be 1, and so leave all but one row of each workgroup idle.
+void check_grid_has_axes_of_group(const LaunchOptions& options, const KernelInfo& kernel) {
+  const auto group = kernel.required_group.value_or(std::array{options.group.x, options.group.y, options.group.z});
+  for (unsigned axis = options.dimensions; axis < group.size(); ++axis) {
+    if (group[axis] <= 1) continue;
+    throw Error(fmt::format("the workgroup is {} along {}, but --grid gives no size there", group[axis], "xyz"[axis]));
+  }
+}
+
 }  // namespace
 
 void add_launch_options(Command& command, LaunchSettings& settings) {
@@ -29,7 +38,10 @@ void add_launch_options(Command& command, LaunchSettings& settings) {
                  [&settings](const std::string& text) {
                    settings.grid_given = true;
                    settings.largest_grid = text == "max";
-                   if (!settings.largest_grid) settings.launch.grid = parse_dimensions(text);
+                   if (settings.largest_grid) return;
+                   const Dimensions grid = parse_dimensions(text);
+                   settings.launch.grid = grid.sizes;
+                   settings.launch.dimensions = grid.count;
                  });
   add_group_option(command, settings.launch.group);
   command.option("--gws-init", "ID=COUNT", "Initialise a GWS resource first; COUNT is the arrivals less one",
@@ -43,7 +55,7 @@ void add_launch_options(Command& command, LaunchSettings& settings) {
 
 void add_group_option(Command& command, Dim3& group) {
   command.option("--group", "X[,Y[,Z]]", "Work-items in a workgroup. Default: what the kernel declares",
-                 store(group, parse_dimensions));
+                 store(group, [](std::string_view text) { return parse_dimensions(text).sizes; }));
 }
 
 LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kernel, uint32_t dynamic_lds_bytes) {
@@ -53,6 +65,8 @@ LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kerne
     if (residency.groups == 0) throw Error(fmt::format("not even one workgroup is resident: {}", residency.limit));
     options.grid = residency.largest_grid();
     options.group = residency.group;
+  } else {
+    check_grid_has_axes_of_group(options, kernel.info());
   }
   return options;
 }

@@ -68,12 +68,13 @@ std::vector<uint64_t> parse_wholes(std::string_view text, char separator, uint64
   return values;
 }
 
-Dim3 parse_dimensions(std::string_view text) {
+Dimensions parse_dimensions(std::string_view text) {
   const bool has_commas = text.find(',') != std::string_view::npos;
   std::vector<uint64_t> sizes = parse_wholes(text, has_commas || is_hexadecimal(text) ? ',' : 'x', 1, UINT32_MAX);
   if (sizes.size() > 3) throw Error(fmt::format("'{}' has more than three dimensions", text));
+  const unsigned count = sizes.size();
   sizes.resize(3, 1);
-  return {static_cast<uint32_t>(sizes[0]), static_cast<uint32_t>(sizes[1]), static_cast<uint32_t>(sizes[2])};
+  return {{static_cast<uint32_t>(sizes[0]), static_cast<uint32_t>(sizes[1]), static_cast<uint32_t>(sizes[2])}, count};
 }
 
 double parse_positive(std::string_view text) {

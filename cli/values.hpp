@@ -18,8 +18,12 @@ inline auto whole_from(uint64_t least, uint64_t most) {
 }
 /// Such as "64x64" or "256,256".
 std::vector<uint64_t> parse_wholes(std::string_view text, char separator, uint64_t least, uint64_t most);
+struct Dimensions {
+  Dim3 sizes;
+  unsigned count = 0;  ///< of those that were written
+};
 /// "256", "64,4" or "64x4".
-Dim3 parse_dimensions(std::string_view text);
+Dimensions parse_dimensions(std::string_view text);
 
 /// Finite and above zero.
 double parse_positive(std::string_view text);

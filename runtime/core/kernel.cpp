@@ -91,11 +91,10 @@ Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument
 Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arguments, cpu::Observer* observer) const {
   const detail::CodeState& code = *module_->code;
   if (options.timeout && !(options.timeout->count() > 0)) throw Error("the timeout must be above zero");
-  detail::Launch launch{.kernel = &info(),
-                        .grid = options.grid,
-                        .global_offset = options.global_offset,
-                        .dimensions = std::clamp(options.dimensions, detail::dimensions_of(options.grid), 3U)};
+  detail::Launch launch{.kernel = &info(), .grid = options.grid, .global_offset = options.global_offset};
   launch.group = detail::checked_group(info(), options.group, options.grid);
+  launch.dimensions = std::max(
+      {std::min(options.dimensions, 3U), detail::dimensions_of(launch.grid), detail::dimensions_of(launch.group)});
   detail::check_grid(info(), launch.grid, launch.group);
   detail::pack_arguments(launch, arguments, options.extra_lds_bytes);
   detail::check_lds(code.object, info(), launch.lds_bytes);

@@ -126,6 +126,7 @@ TEST_F(Run, RefusesBadUsageByName) {
       {"axpy 1 x.npy x.npy", "--grid is needed"},
       {"axpy --grid 0", "--grid: '0' is not a whole number from 1"},
       {"axpy --grid 1,1,1,1", "more than three"},
+      {"axpy --grid 64 --group 8,8 1 x.npy x.npy", "the workgroup is 8 along y, but --grid gives no size"},
       {"axpy --grid 1 --frobnicate", "--frobnicate"},
       {"axpy --grid 1 -mcpu=gfx1030", "-mcpu: unknown processor"},
       {"axpy --grid 1 --timeout 0", "above zero"},
