@@ -17,6 +17,7 @@ gcnkit_library(gcnkit_runtime
   core/scalar.cpp
   core/stop.cpp
   cpu/affine.cpp
+  cpu/affine_guards.cpp
   cpu/backend.cpp
   cpu/backoff.cpp
   cpu/codegen.cpp
@@ -31,6 +32,7 @@ gcnkit_library(gcnkit_runtime
   cpu/reach.cpp
   cpu/run.cpp
   cpu/stacks.cpp
+  cpu/steps.cpp
   cpu/team.cpp
   cpu/worker.cpp
   cuda/backend.cpp
@@ -107,7 +109,8 @@ add_custom_command(OUTPUT cuda_library.bc DEPFILE cuda_library.d VERBATIM
 gcnkit_embed(gcnkit_runtime gcnkit_cuda_library ${CMAKE_CURRENT_BINARY_DIR}/cuda_library.bc)
 
 # Compiled kernels are cached on disk under a hash of every source that has a say in them.
-file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS core/abi.* core/grid.* cpu/* cuda/* emulation/* lifter/* ../asm/isa/*)
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS core/abi.* core/grid.* cpu/* cuda/* emulation/* lifter/*
+  ../asm/include/* ../asm/isa/* ../asm/support/*)
 set(fingerprint ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.txt)
 add_custom_command(OUTPUT ${fingerprint} DEPENDS ${compiler_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E md5sum ${compiler_sources} > ${fingerprint})

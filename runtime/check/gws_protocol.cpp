@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "runtime/cpu/gws_unit.hpp"
-
 namespace gcnkit::checker {
 namespace {
 

@@ -7,9 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "asm/isa/descriptor.hpp"
-#include "asm/isa/descriptor_settings.hpp"
-#include "runtime/core/abi.hpp"
+#include "asm/isa/allocation.hpp"
 
 namespace gcnkit::checker {
 namespace {
@@ -49,12 +47,12 @@ void check_register_counts(const Places& places, const analysis::RegisterUse& us
     add(used.address,
         fmt::format("this needs {} {}, but {} is given {}", used.count, file, program.title(), allocated));
   };
-  const unsigned vgprs = (isa::rsrc1::granulated_vgpr_count.get(program.rsrc1) + 1) * processor.vgpr_granule();
-  const unsigned first_agpr = processor.unified_vgprs ? (isa::rsrc3::accum_offset.get(program.rsrc3) + 1) * 4 : 0;
+  const unsigned vgprs = isa::allocated_vgprs(processor, program.rsrc1);
+  const unsigned first_agpr =
+      processor.unified_vgprs ? (isa::rsrc3::accum_offset.get(program.rsrc3) + 1) * isa::accum_offset_granule : 0;
   check(use.vgprs, processor.unified_vgprs ? std::min(vgprs, first_agpr) : vgprs, "VGPRs");
   check(use.agprs, vgprs - std::min(vgprs, first_agpr), "AGPRs");
-  const unsigned sgprs =
-      detail::round_up((isa::rsrc1::granulated_sgpr_count.get(program.rsrc1) + 1) * 8, processor.sgpr_granule());
+  const unsigned sgprs = isa::allocated_sgprs(processor, program.rsrc1);
   check(use.sgprs, sgprs - isa::extra_sgprs(processor, use.vcc, use.flat_scratch, use.xnack_mask), "SGPRs");
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "asm/isa/descriptor.hpp"
+#include "asm/support/bytes.hpp"
 #include "runtime/core/backend.hpp"
 #include "runtime/core/catalyst.hpp"
 
@@ -26,7 +27,7 @@ uint64_t scratch_bytes_per_wave(const KernelInfo& kernel, uint32_t stack_bytes) 
   constexpr uint64_t granule = 1024;
   const uint64_t per_item =
       uint64_t{kernel.descriptor.private_segment_fixed_size} + (kernel.uses_dynamic_stack ? stack_bytes : 0);
-  return round_up(round_up(per_item, 4) * wave_size, granule);
+  return align_up(align_up<uint64_t>(per_item, 4) * wave_size, granule);
 }
 
 void describe_scratch(const Processor& processor, const Scratch& scratch, UserSgprValues& values) {

@@ -8,6 +8,7 @@
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/launch.hpp>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::detail {
@@ -74,6 +75,6 @@ UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues&
 UserSgprs pack_user_sgprs(const Launch& launch, const UserSgprValues& values);
 
 /// With room for a wide scalar load that runs past the last argument, as compilers and people both write.
-inline uint32_t kernarg_segment_size(const KernelInfo& kernel) { return round_up(kernel.kernarg_size, 64) + 64; }
+inline uint32_t kernarg_segment_size(const KernelInfo& kernel) { return align_up(kernel.kernarg_size, 64) + 64; }
 
 }  // namespace gcnkit::detail

@@ -12,6 +12,7 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/core/abi.hpp"
 #include "runtime/core/catalyst.hpp"
 
@@ -91,7 +92,7 @@ class Packer {
 
   void pack(Lds lds) {
     if (parameter_->kind != Kind::dynamic_lds) refuse("dynamic LDS");
-    lds_end_ = round_up(lds_end_, parameter_->pointee_align != 0 ? parameter_->pointee_align : default_lds_alignment);
+    lds_end_ = align_up(lds_end_, parameter_->pointee_align != 0 ? parameter_->pointee_align : default_lds_alignment);
     put(lds_end_);
     reserve_lds(lds.bytes);
   }
@@ -182,7 +183,7 @@ std::vector<ArgumentInfo> infer_parameters(const KernelInfo& kernel, std::span<c
     if (std::holds_alternative<Lds>(argument.content)) parameter = {.kind = ArgumentInfo::Kind::dynamic_lds, .size = 4};
     if (const auto* value = std::get_if<Argument::Value>(&argument.content))
       parameter = {.size = static_cast<uint32_t>(value->bytes.size())};
-    parameter.offset = round_up(end, std::gcd(parameter.size, 8U));
+    parameter.offset = align_up(end, std::gcd(parameter.size, 8U));
     end = parameter.offset + parameter.size;
     parameters.push_back(parameter);
   }

@@ -7,6 +7,8 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/support/bytes.hpp"
+
 namespace gcnkit::detail {
 namespace {
 
@@ -62,7 +64,7 @@ void pack_catalyst_arguments(Launch& launch, std::span<const Argument> arguments
   auto uav = uavs.begin();
   for (const Argument& argument : arguments) {
     const auto* value = std::get_if<Argument::Value>(&argument.content);
-    const uint64_t end = offset + (value != nullptr ? round_up(value->bytes.size(), slot_bytes) : slot_bytes);
+    const uint64_t end = offset + (value != nullptr ? align_up(value->bytes.size(), slot_bytes) : slot_bytes);
     if (end > uav_table)
       throw Error(
           fmt::format("the arguments of kernel '{}' take more than {} bytes", kernel.name, constant_buffer_bytes));
@@ -71,7 +73,7 @@ void pack_catalyst_arguments(Launch& launch, std::span<const Argument> arguments
     } else if (const auto* buffer = std::get_if<RawBuffer>(&argument.content)) {
       put(launch, uav_table + *uav++ * uav_bytes, describe(buffer->address(), buffer->size_bytes()));
     } else {
-      lds_end = round_up(lds_end, slot_bytes);
+      lds_end = align_up(lds_end, slot_bytes);
       put(launch, offset, static_cast<uint32_t>(lds_end));
       lds_end += std::get<Lds>(argument.content).bytes;
     }

@@ -18,8 +18,6 @@ constexpr Dim3 group_counts(Dim3 grid, Dim3 group) {
 
 constexpr unsigned dimensions_of(Dim3 grid) { return grid.z > 1 ? 3 : grid.y > 1 ? 2 : 1; }
 
-constexpr uint64_t round_up(uint64_t value, uint64_t granule) { return (value + granule - 1) / granule * granule; }
-
 constexpr unsigned waves_in(Dim3 group) { return (group.volume() + wave_size - 1) / wave_size; }
 
 /// Workgroups are numbered along x first.

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "asm/isa/allocation.hpp"
+#include "asm/support/bytes.hpp"
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::detail {
@@ -39,7 +40,7 @@ Residency gcn_residency(const Processor& processor, unsigned compute_units, uint
   bound_waves(processor.sgprs_per_simd() / (sgprs + (trap_handler ? trap_handler_sgprs : 0)),
               fmt::format("{} SGPRs{}", sgprs, trap_handler ? " and 16 for the trap handler" : ""));
   if (lds_bytes != 0) {
-    const uint32_t allocated = round_up(lds_bytes, processor.lds_granule());
+    const uint32_t allocated = align_up(lds_bytes, processor.lds_granule());
     const uint32_t groups = lds_bytes_per_cu / allocated;
     bounds.push_back({groups, fmt::format("{} bytes of LDS allow {} workgroups a CU", allocated, groups)});
   }

@@ -6,33 +6,19 @@
 // All those are taken on trust, under a scalar guard that the access tests when it runs.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <unordered_map>
 
 #include <llvm/IR/ValueHandle.h>
 
 #include <gcnkit/target.hpp>
 
+#include "runtime/cpu/steps.hpp"
 #include "runtime/lifter/builder.hpp"
 #include "runtime/lifter/value.hpp"
 
 namespace gcnkit::cpu {
-
-/// Each lane's value less lane 0's.
-struct Steps {
-  std::array<int64_t, wave_size> lanes{};
-
-  bool operator==(const Steps&) const = default;
-  bool uniform() const { return *this == Steps{}; }
-  int64_t lowest() const;
-  int64_t highest() const;
-  bool multiples_of(int64_t unit) const;
-};
-
-llvm::Constant* constant_lanes(std::span<const int64_t> steps, llvm::Type* type);
 
 struct Affine {
   llvm::Value* base;  ///< lane 0

@@ -12,7 +12,7 @@
 
 #include "runtime/core/occupancy.hpp"
 #include "runtime/core/registry.hpp"
-#include "runtime/cpu/gws_unit.hpp"
+#include "runtime/cpu/engine.hpp"
 #include "runtime/cpu/pages.hpp"
 #include "runtime/emulation/address_space.hpp"
 #include "runtime/emulation/launch_block.hpp"
@@ -138,7 +138,7 @@ class HostCode : public detail::LoadedCode {
                                                        {mapped.address(), image_.address(), scratch});
     dispatch.arguments = std::span(block).subspan(emulation::arguments_offset);
     GwsUnit gws;
-    for (const GwsInit& init : launch.gws_init) initialise(gws, init);
+    for (const GwsInit& init : launch.gws_init) emulation::initialise(gws.resources.at(init.resource), init.count);
     dispatch.gws = &gws;
 
     const auto start = std::chrono::steady_clock::now();

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "runtime/core/host_threads.hpp"
-#include "runtime/cpu/gws_unit.hpp"
 #include "runtime/cpu/observer.hpp"
 #include "runtime/cpu/run.hpp"
 #include "runtime/cpu/team.hpp"
@@ -26,10 +25,6 @@ bool looks_outside(const isa::Instruction& instruction) {
 }
 
 }  // namespace
-
-std::shared_ptr<GwsUnit> make_gws_unit() { return std::make_shared<GwsUnit>(); }
-
-void initialise(GwsUnit& unit, GwsInit init) { emulation::initialise(unit.resources.at(init.resource), init.count); }
 
 Engine::Compiled::Compiled(const lifter::Source& source)
     : code(source),

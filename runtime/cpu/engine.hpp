@@ -2,6 +2,7 @@
 // and the simulated driver both drive it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -16,6 +17,7 @@
 
 #include "runtime/core/abi.hpp"
 #include "runtime/core/stop.hpp"
+#include "runtime/emulation/host_atomics.hpp"
 #include "runtime/lifter/program.hpp"
 
 namespace gcnkit::cpu {
@@ -39,9 +41,9 @@ class AddressMap {
 };
 
 /// The 64 GWS resources. They start uninitialised, and keep their state from one dispatch to the next.
-class GwsUnit;
-std::shared_ptr<GwsUnit> make_gws_unit();
-void initialise(GwsUnit& unit, GwsInit init);
+struct GwsUnit {
+  std::array<emulation::GwsResource, gws_resource_count> resources{};
+};
 
 class Observer;
 

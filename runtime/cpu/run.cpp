@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/cpu/gws_unit.hpp"
 #include "runtime/emulation/report.hpp"
 
 namespace gcnkit::cpu {

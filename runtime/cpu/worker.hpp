@@ -9,7 +9,7 @@
 #include <boost/context/detail/fcontext.hpp>
 
 #include "runtime/cpu/context.hpp"
-#include "runtime/cpu/gws_unit.hpp"
+#include "runtime/cpu/engine.hpp"
 #include "runtime/cpu/memory.hpp"
 #include "runtime/cpu/pages.hpp"
 #include "runtime/cpu/run.hpp"

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "asm/support/bytes.hpp"
+
 namespace gcnkit::drm {
 namespace {
 
@@ -49,9 +51,7 @@ constexpr uint32_t spread_over_simds = 1 << 22;
 /// Within the limit of every generation's engine.
 constexpr uint64_t bytes_per_copy = 1 << 19;
 
-void pad(std::vector<uint32_t>& words, uint32_t filler) {
-  words.resize(detail::round_up(words.size(), fetch_dwords), filler);
-}
+void pad(std::vector<uint32_t>& words, uint32_t filler) { words.resize(align_up(words.size(), fetch_dwords), filler); }
 
 }  // namespace
 
@@ -129,7 +129,7 @@ void ComputeCommands::invalidate_caches() {
 
 void ComputeCommands::set_program(const detail::Launch& launch, const Placement& placement) {
   const KernelDescriptor& descriptor = launch.kernel->descriptor;
-  const uint32_t granules = detail::round_up(launch.lds_bytes, processor_.lds_granule()) / processor_.lds_granule();
+  const uint32_t granules = align_up(launch.lds_bytes, processor_.lds_granule()) / processor_.lds_granule();
   const uint64_t entry = placement.entry >> pm4::pgm_address_shift;
   set(pm4::pgm_lo, {low_half(entry), high_half(entry)});
   set(pm4::pgm_rsrc1,

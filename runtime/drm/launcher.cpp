@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/amd/gws_initialiser.hpp"
 #include "runtime/amd/launching.hpp"
 #include "runtime/amd/refusals.hpp"
@@ -18,7 +19,7 @@ namespace gcnkit::drm {
 namespace {
 
 using detail::Launch;
-using detail::round_up;
+
 namespace pm4 = amd::pm4;
 
 /// The instruction cache fetches past the last instruction.
@@ -35,12 +36,12 @@ struct Timestamps {
 /// The shader engines get equal shares, and some may have a CU more than others.
 uint32_t scratch_waves(const Card& card) {
   const uint32_t most_cus = pm4::tmpring_waves.get(UINT32_MAX) / scratch_waves_per_cu;
-  return scratch_waves_per_cu * std::min<uint32_t>(round_up(card.info.compute_units, card.shader_engines), most_cus);
+  return scratch_waves_per_cu * std::min<uint32_t>(align_up(card.info.compute_units, card.shader_engines), most_cus);
 }
 
 size_t workspace_bytes(const Launch& launch) {
-  return round_up(launch.kernarg.size(), part_alignment) + round_up(sizeof(amd_queue_t), part_alignment) +
-         round_up(sizeof(detail::DispatchPacket), part_alignment);
+  return align_up(launch.kernarg.size(), part_alignment) + align_up(sizeof(amd_queue_t), part_alignment) +
+         align_up(sizeof(detail::DispatchPacket), part_alignment);
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ class Launcher::Workspace {
 
   uint64_t add(std::span<const std::byte> bytes) {
     std::ranges::copy(bytes, &memory_.bytes()[used_]);
-    return memory_.address() + std::exchange(used_, round_up(used_ + bytes.size(), part_alignment));
+    return memory_.address() + std::exchange(used_, align_up(used_ + bytes.size(), part_alignment));
   }
 
   template <class T>

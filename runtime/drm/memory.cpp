@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/core/abi.hpp"
 
 namespace gcnkit::drm {
@@ -17,7 +18,7 @@ constexpr size_t fragment_size = 2 << 20;
 }  // namespace
 
 GpuMemory::GpuMemory(const Card& card, Place place, size_t size)
-    : size_(detail::round_up(std::max<size_t>(size, 1), page_size)) {
+    : size_(align_up(std::max<size_t>(size, 1), page_size)) {
   const Library& api = libdrm();
   const bool on_host = place == Place::host;
   amdgpu_bo_alloc_request request{.alloc_size = size_,

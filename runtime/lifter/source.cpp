@@ -8,6 +8,7 @@
 
 #include "asm/isa/decode.hpp"
 #include "asm/isa/flow.hpp"
+#include "asm/support/bytes.hpp"
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::lifter {
@@ -69,7 +70,7 @@ Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& proc
   constexpr uint64_t few = 16;
   return {.group = group,
           .whole_groups = grid.x % group.x == 0 && grid.y % group.y == 0 && grid.z % group.z == 0,
-          .lds_bytes = static_cast<uint32_t>(detail::round_up(lds_bytes, processor.lds_granule())),
+          .lds_bytes = static_cast<uint32_t>(align_up(lds_bytes, processor.lds_granule())),
           .few_waves = detail::group_counts(grid, group).volume() * detail::waves_in(group) <= few};
 }
 

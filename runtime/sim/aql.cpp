@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/amd/launching.hpp"
 #include "runtime/sim/pm4.hpp"
 #include "runtime/sim/system.hpp"
@@ -171,7 +172,7 @@ void AqlProcessor::dispatch(uint64_t address) {
 }
 
 detail::UserSgprValues AqlProcessor::user_sgpr_values(uint64_t address, const DispatchPacket& packet) const {
-  const uint32_t private_bytes = detail::round_up(packet.private_segment_size, sizeof(uint32_t));
+  const uint32_t private_bytes = align_up(packet.private_segment_size, sizeof(uint32_t));
   const uint64_t scratch = queue_.scratch_backing_memory_location;
   const bool by_offset = work_.gpu.model.processor().generation < 9;
   detail::UserSgprValues values{

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/sim/render_info.hpp"
 #include "runtime/sim/system.hpp"
 
@@ -39,7 +40,7 @@ void BufferObjects::create(drm_amdgpu_gem_create& arguments) {
     object.cpu_access = (request.domain_flags & AMDGPU_GEM_CREATE_NO_CPU_ACCESS) == 0;
     const Kind vram = object.cpu_access ? Kind::visible_vram : Kind::hidden_vram;
     object.pages = gpu_.memory.allocate((request.domains & AMDGPU_GEM_DOMAIN_VRAM) != 0 ? vram : Kind::system,
-                                        detail::round_up(request.bo_size, page_size));
+                                        align_up(request.bo_size, page_size));
   }
   objects_[next_handle_] = object;
   arguments.out = {.handle = next_handle_++};

@@ -45,7 +45,7 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
   dispatch.image_address = dispatch.program.loaded_at = code.address;
   dispatch.memory = &work.memory;
   dispatch.shares_memory = true;
-  dispatch.gws = gws_.get();
+  dispatch.gws = &gws_;
   dispatch.gws_count = work.gws_count;
   if (model.injects(Injection::refuse_gws)) dispatch.refuse_gws = [this] { return gws_operations_++ % 3 == 0; };
 

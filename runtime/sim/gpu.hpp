@@ -61,7 +61,7 @@ class Gpu {
 
  private:
   cpu::Engine engine_;
-  std::shared_ptr<cpu::GwsUnit> gws_ = cpu::make_gws_unit();
+  cpu::GwsUnit gws_;
   std::atomic<unsigned> gws_operations_ = 0;
 };
 

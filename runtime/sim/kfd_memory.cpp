@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/amd/packets.hpp"
 
 namespace gcnkit::sim {
@@ -35,7 +36,7 @@ void KfdMemory::adopt(uint64_t render_tag) {
 void KfdMemory::allocate(kfd_ioctl_alloc_memory_of_gpu_args& arguments) {
   check_gpu(arguments.gpu_id);
   require(render_tag_.has_value(), ENODEV);
-  const uint64_t size = detail::round_up(arguments.size / copies_of(arguments.flags), page_size);
+  const uint64_t size = align_up(arguments.size / copies_of(arguments.flags), page_size);
   require(size != 0 && arguments.va_addr != 0 && arguments.va_addr % page_size == 0, EINVAL);
   const auto pages = pages_for(arguments, size);
   arguments.handle = amd::join_halves(next_handle_++, Model::kfd_gpu_id);

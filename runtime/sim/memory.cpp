@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "asm/support/bytes.hpp"
 #include "runtime/core/abi.hpp"
 #include "runtime/sim/system.hpp"
 
@@ -69,7 +70,7 @@ PhysicalMemory::PhysicalMemory(uint64_t vram_bytes)
 
 std::shared_ptr<Pages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
   require(size <= (kind == Kind::system ? host_memory_bytes() : vram_bytes_), ENOMEM);
-  const uint64_t offset = next_offset_.fetch_add(detail::round_up(size, huge_page_size));
+  const uint64_t offset = next_offset_.fetch_add(align_up(size, huge_page_size));
   auto pages =
       map(size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset), kind == Kind::system ? 0 : size);
   if (kind == Kind::visible_vram) collapse_into_huge_pages(*pages);
