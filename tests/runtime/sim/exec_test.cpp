@@ -74,10 +74,10 @@ TEST_F(Exec, SelftestPassesAlsoWhenGwsOperationsAreRefused) {
 }
 
 TEST_F(Exec, TheSolverStaysWithinTheJobTimeout) {
-  // It is stopped after three times the limit.
-  const Outcome outcome = run(
-      "timeout --preserve-status -sINT 5 gcnkit exec --cus 4 --job-timeout 1.5 -- gcnkit-wave --device drm --size 300 "
-      "--steps 99999999999");
+  // It is stopped after three times the limit. Threads that meet at barriers have no steady pace on a busy machine.
+  const Outcome outcome =
+      run("timeout --preserve-status -sINT 5 gcnkit exec --cus 4 --threads 1 --job-timeout 1.5 -- "
+          "gcnkit-wave --device drm --size 300 --steps 99999999999");
   EXPECT_EQ(outcome.status, 128 + SIGINT);
   EXPECT_THAT(outcome.err, Not(HasSubstr("timed out")));
 }
