@@ -122,6 +122,18 @@ class OneRegion {
     return 0;
   }
 
+  /// `take` is given a row's first lane and those of its lanes that are to be taken.
+  template <class Take>
+  static uint64_t row_by_row(uint64_t lanes, Take take) {
+    for (unsigned first = 0; first < wave_size; first += row_lanes) {
+      const uint64_t row = whole_row << first;
+      const uint64_t left = take(first, lanes & row);
+      lanes = (lanes & ~row) | left;
+      if (left != 0) break;
+    }
+    return lanes;
+  }
+
   bool is_contiguous_inside(unsigned first, Offset step) const {
     constexpr unsigned last = row_lanes - 1;
     const Offset start = offset(first);
@@ -134,10 +146,9 @@ class OneRegion {
   /// At the edge of a stencil, most rows are still contiguous.
   template <class Unit, bool Writes>
   uint64_t move_all(uint64_t lanes) const {
-    for (unsigned first = 0; first < wave_size; first += row_lanes) {
-      const uint64_t row = whole_row << first;
+    return row_by_row(lanes, [&](unsigned first, uint64_t of_row) {
       uint64_t left = 0;
-      if ((lanes & row) == row && kind_.dwords() == 1 && is_contiguous_inside(first, sizeof(Unit))) {
+      if (of_row == whole_row << first && kind_.dwords() == 1 && is_contiguous_inside(first, sizeof(Unit))) {
         std::array<Unit, row_lanes> units;
         uint32_t* words = &context_.data[0][first];
         if (Writes) std::copy_n(words, row_lanes, units.begin());
@@ -146,24 +157,24 @@ class OneRegion {
         if (!Writes) std::ranges::copy(units, words);
       } else {
         for (unsigned dword = 0; dword < kind_.dwords(); ++dword) {
-          left = while_inside_row(first, lanes & row,
+          left = while_inside_row(first, of_row,
                                   [words = context_.data[dword].data(), dword](size_t lane, std::byte* place) {
                                     move_unit<Unit>(words[lane], place + size_t{4} * dword, Writes);
                                   });
         }
       }
-      lanes = (lanes & ~row) | left;
-      if (left != 0) break;
-    }
-    return lanes;
+      return left;
+    });
   }
 
   uint64_t update_all(uint64_t lanes) const {
     Context& context = context_;
     const bool adds = kind_.operation == Operation::add && kind_.bytes == 4;
     if (adds && kind_.space == Space::lds) {
-      return while_inside(lanes, [&](unsigned lane, std::byte* place) {
-        update<uint32_t>(context, lane, place, Space::lds, Operation::add);
+      return row_by_row(lanes, [&](unsigned first, uint64_t of_row) {
+        return while_inside_row(first, of_row, [&](size_t lane, std::byte* place) {
+          update<uint32_t>(context, lane, place, Space::lds, Operation::add);
+        });
       });
     }
     if (adds && add_together(lanes)) return 0;
