@@ -27,7 +27,7 @@ Vectors vectors_of(const llvm::TargetMachine& machine, const Source& source) {
   const auto has = [&](const char* features) {
     return source.worth_optimising && machine.getMCSubtargetInfo()->checkFeatures(features);
   };
-  return {.masks_bytes = has("+avx512bw"), .gathers = has("+avx512f,+fast-gather")};
+  return {.masks_bytes = has("+avx512bw"), .gathers = has("+avx512f")};
 }
 
 }  // namespace

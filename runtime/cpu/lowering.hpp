@@ -7,7 +7,7 @@ namespace gcnkit::cpu {
 /// What the host does quickly, if the kernel is worth the time that it takes to compile.
 struct Vectors {
   bool masks_bytes;  ///< in a store
-  bool gathers;      ///< and scatters. AMD's are slower than a loop
+  bool gathers;      ///< and scatters
 };
 
 /// Replaces the primitives with vector code and calls into the worker.

@@ -22,8 +22,8 @@ struct ArrayLayout {
   uint64_t size_bytes() const { return size() * size_of(type); }
 };
 
-/// Reads versions 1 to 3, in little memory at any size. Booleans are read as u8, and complex numbers as floats with a
-/// last axis of 2. Everything throws Error, with the file's name.
+/// Reads versions 1 to 3, a part at a time: at least a row in Fortran order, and all of a pipe. Booleans are read as
+/// u8, and complex numbers as floats with a last axis of 2. Everything throws Error, with the file's name.
 class NpyReader {
  public:
   explicit NpyReader(const std::filesystem::path& path);
