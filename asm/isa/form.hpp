@@ -109,8 +109,9 @@ constexpr OpcodeField opcode_field(Encoding encoding, unsigned generation) {
 }
 
 constexpr std::optional<Encoding> encoding_of(uint32_t word, unsigned generation) {
-  if (word >> 31 == 0)
+  if (word >> 31 == 0) {
     return word >> 25 == 0x3f ? Encoding::vop1 : word >> 25 == 0x3e ? Encoding::vopc : Encoding::vop2;
+  }
   if (word >> 30 == 2) {
     if (word >> 23 == 0x17d) return Encoding::sop1;
     if (word >> 23 == 0x17e) return Encoding::sopc;

@@ -126,8 +126,9 @@ bool run(std::span<char*> words) {
     }
     // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
   }
-  if (sizes.empty())
+  if (sizes.empty()) {
     sizes = {{256, 256}, {1024, 1024}, {2048, 2048}, {4096, 4096}, {8192, 8192}, {1000, 3000}, {5001, 5001}};
+  }
   const auto device = gcnkit::Device::open(options);
   fmt::print("{} ({} {})\n", device.info().name, device.info().parallel_groups,
              *options.kind == gcnkit::DeviceKind::cpu ? "threads" : "SMs");

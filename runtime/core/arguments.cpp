@@ -66,8 +66,9 @@ class Packer {
     if (kind.starts_with("hidden_remainder_")) put<uint64_t>(launch_.grid[axis] % launch_.group[axis]);
     if (kind.starts_with("hidden_global_offset_")) put<uint64_t>(launch_.global_offset[axis]);
     if (kind == "hidden_grid_dims") put<uint64_t>(launch_.dimensions);
-    if (kind == "hidden_dynamic_lds_size")
+    if (kind == "hidden_dynamic_lds_size") {
       put<uint64_t>(lds_end_ - launch_.kernel->descriptor.group_segment_fixed_size);
+    }
   }
 
   void reserve_lds(uint64_t bytes) { lds_end_ += bytes; }
@@ -181,8 +182,9 @@ std::vector<ArgumentInfo> infer_parameters(const KernelInfo& kernel, std::span<c
   for (const Argument& argument : arguments) {
     ArgumentInfo parameter{.kind = ArgumentInfo::Kind::buffer, .size = 8};
     if (std::holds_alternative<Lds>(argument.content)) parameter = {.kind = ArgumentInfo::Kind::dynamic_lds, .size = 4};
-    if (const auto* value = std::get_if<Argument::Value>(&argument.content))
+    if (const auto* value = std::get_if<Argument::Value>(&argument.content)) {
       parameter = {.size = static_cast<uint32_t>(value->bytes.size())};
+    }
     parameter.offset = align_up(end, std::gcd(parameter.size, 8U));
     end = parameter.offset + parameter.size;
     parameters.push_back(parameter);
@@ -202,8 +204,9 @@ void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_
   if (!launch.kernel->declares_arguments) {
     inferred = *launch.kernel;
     inferred->arguments = infer_parameters(*inferred, arguments);
-    for (const ArgumentInfo& each : inferred->arguments)
+    for (const ArgumentInfo& each : inferred->arguments) {
       inferred->kernarg_size = std::max(inferred->kernarg_size, each.offset + each.size);
+    }
   }
   const KernelInfo& kernel = inferred ? *inferred : *launch.kernel;
   check_count(kernel, arguments.size());

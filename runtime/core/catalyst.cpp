@@ -65,9 +65,10 @@ void pack_catalyst_arguments(Launch& launch, std::span<const Argument> arguments
   for (const Argument& argument : arguments) {
     const auto* value = std::get_if<Argument::Value>(&argument.content);
     const uint64_t end = offset + (value != nullptr ? align_up(value->bytes.size(), slot_bytes) : slot_bytes);
-    if (end > uav_table)
+    if (end > uav_table) {
       throw Error(
           fmt::format("the arguments of kernel '{}' take more than {} bytes", kernel.name, constant_buffer_bytes));
+    }
     if (value != nullptr) {
       std::ranges::copy(value->bytes, &launch.kernarg[offset]);
     } else if (const auto* buffer = std::get_if<RawBuffer>(&argument.content)) {
@@ -86,8 +87,9 @@ UserSgprs catalyst_user_sgprs(const Launch& launch, uint64_t address) {
   UserSgprs sgprs{};
   for (const CatalystAbi::UserData& data : launch.kernel->catalyst->user_data) {
     Descriptor words = describe(address + data.slot * constant_buffer_bytes, constant_buffer_bytes);
-    if (data.kind == Kind::uav)
+    if (data.kind == Kind::uav) {
       std::memcpy(words.data(), &launch.kernarg[uav_table + data.slot * uav_bytes], sizeof words);
+    }
     const uint64_t table = address + uav_table;
     if (data.kind == Kind::uav_table) std::memcpy(words.data(), &table, sizeof table);
     std::copy_n(words.begin(), data.dwords(), &sgprs[data.first_sgpr]);

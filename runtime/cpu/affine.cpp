@@ -41,8 +41,9 @@ bool is_quotient(llvm::Value* value, unsigned patience = 12) {
     return true;
   }
   if (llvm::isa<llvm::SelectInst>(instruction)) return is_quotient(instruction->getOperand(1), patience - 1);
-  if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst>(instruction) || instruction->getOpcode() == Instruction::Mul)
+  if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst>(instruction) || instruction->getOpcode() == Instruction::Mul) {
     return false;
+  }
   return llvm::any_of(instruction->operands(),
                       [&](llvm::Value* operand) { return is_quotient(operand, patience - 1); });
 }
@@ -131,8 +132,9 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find(Instruction& instruc
   if (a->uniform() && b->uniform()) return Finding{Rule::exact, {}};
   // The guards compare the lowest lane with the highest, which only shows a wrap if they are near each other.
   const int64_t near = int64_t{1} << (width_of(instruction.getOperand(0)) - 2);
-  if (std::max({a->highest(), b->highest()}) >= near || std::min({a->lowest(), b->lowest()}) <= -near)
+  if (std::max({a->highest(), b->highest()}) >= near || std::min({a->lowest(), b->lowest()}) <= -near) {
     return std::nullopt;
+  }
   if (llvm::isa<llvm::TruncInst>(instruction)) {
     if (width_of(&instruction) == 1) return std::nullopt;
     return Finding{Rule::exact, tabulate(width_of(&instruction), [&](unsigned i) { return a->lanes[i]; })};
@@ -162,8 +164,9 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
     case Instruction::LShr:
     case Instruction::AShr:
       if (!constant || !b.uniform() || *constant > 62) break;
-      if (a.multiples_of(int64_t{1} << *constant))
+      if (a.multiples_of(int64_t{1} << *constant)) {
         return with(Rule::no_wrap, [&](unsigned i) { return a.lanes[i] >> *constant; });
+      }
       if ((a.highest() - a.lowest()) >> *constant == 0) return Finding{Rule::same_ends, {}};
       if (a.lowest() == 0 && !is_quotient(&instruction)) {
         return with(Rule::aligned, [&](unsigned i) { return step(i) >> *constant; });
@@ -173,8 +176,9 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
     case Instruction::Or:
     case Instruction::Xor: return find_bitwise(instruction, a, b);
     case Instruction::ICmp:
-      if (a == b)
+      if (a == b) {
         return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::exact : Rule::no_wrap, {}};
+      }
       if (a.uniform() != b.uniform()) {
         return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::none_equal : Rule::same_ends, {}};
       }
@@ -201,8 +205,9 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_bitwise(Instruction&
     return opcode == Instruction::And ? x & *constant : opcode == Instruction::Or ? x | *constant : x ^ *constant;
   };
   const uint64_t differing = varying.differing_bits();
-  if (!constant || (apply(differing) & differing) - (apply(0) & differing) == differing)
+  if (!constant || (apply(differing) & differing) - (apply(0) & differing) == differing) {
     return Finding{Rule::passes, varying};
+  }
   if (varying.lowest() < 0) return std::nullopt;
   return Finding{Rule::aligned,
                  tabulate(width_of(&instruction), [&](unsigned i) { return apply(varying.lanes[i]) - apply(0); })};

@@ -88,8 +88,9 @@ std::optional<Affine> AffineAnalysis::form_of(llvm::Value* value) {
   const auto steps = steps_of(value);
   if (!steps) return std::nullopt;
   if (!ir::is_vector(value)) return Affine{value, *steps, true};
-  if (auto* constant = llvm::dyn_cast<llvm::Constant>(value))
+  if (auto* constant = llvm::dyn_cast<llvm::Constant>(value)) {
     return Affine{constant->getAggregateElement(first_lane_), *steps, true};
+  }
   if (!scalars_.contains(value)) {
     const llvm::IRBuilderBase::InsertPointGuard guard(Builder::current());
     if (auto* phi = llvm::dyn_cast<llvm::PHINode>(value)) {
@@ -191,8 +192,9 @@ void AffineAnalysis::emit(Instruction& instruction, const Finding& finding) {
   };
   const auto at = [&](int64_t (Steps::*end)() const) {
     ir::Values operands;
-    for (const Affine& form : forms)
+    for (const Affine& form : forms) {
       operands.push_back(end == nullptr ? form.base : offset_by(form.base, (form.steps.*end)()));
+    }
     return repeat(instruction, operands);
   };
   for (const Affine& form : forms) require(form.guard);

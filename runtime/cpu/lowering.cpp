@@ -85,8 +85,9 @@ class Lowering : Emitter {
 
   /// A division is quick enough. An fp32 root starts from x86's own estimate, which may have only 11 good bits.
   ir::Value estimate(Estimate what, ir::Value real) {
-    if (real->getType()->getScalarType()->isDoubleTy())
+    if (real->getType()->getScalarType()->isDoubleTy()) {
       return (1 / (what == Estimate::reciprocal ? F64(real) : sqrt(F64(real)))).value;
+    }
     const F32 a = flush_denormal(F32(real));
     if (what == Estimate::reciprocal) return flush_denormal(1 / a).value;
     const F32 root = sqrt(a);

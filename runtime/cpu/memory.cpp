@@ -115,8 +115,9 @@ class OneRegion {
 #pragma GCC unroll 16
     for (size_t i = 0; i < row_lanes; ++i) {
       const uint64_t at = self.offset(first + i);
-      if (!self.is_inside(at)) [[unlikely]]
+      if (!self.is_inside(at)) [[unlikely]] {
         return lanes & ~uint64_t{0} << (first + i);
+      }
       visit(first + i, self.place_of(at));
     }
     return 0;
@@ -186,8 +187,9 @@ class OneRegion {
     std::byte* const counter = place_of(offset(std::countr_zero(lanes)));
     if (offset(std::countr_zero(lanes)) != offset(std::bit_width(lanes) - 1)) return false;
     bool together = true;
-    if (while_inside(lanes, [&](unsigned, std::byte* place) { together &= place == counter; }) != 0 || !together)
+    if (while_inside(lanes, [&](unsigned, std::byte* place) { together &= place == counter; }) != 0 || !together) {
       return false;
+    }
     auto& words = context_.data[0];
     uint32_t total = 0;
     while_inside(lanes, [&](unsigned lane, std::byte*) { words[lane] = std::exchange(total, total + words[lane]); });

@@ -47,8 +47,9 @@ MemoryLowering::MemoryLowering(uint32_t lds_bytes, const Primitives& primitives,
     return call.site.primitive == Primitive::access && !wave_.steps_of(call.access().offset);
   };
   if (llvm::none_of(Placeholder::all(builder.function, primitives), lacks_form)) return;
-  for (unsigned first = 0; first < wave_size; first += row_lanes)
+  for (unsigned first = 0; first < wave_size; first += row_lanes) {
     rows_.emplace_back(builder.function, first, row_lanes);
+  }
 }
 
 Window MemoryLowering::window(U64 address) { return window(address, lookups_++ % Context::region_count); }
@@ -204,8 +205,9 @@ ir::Values MemoryLowering::call_general(const Access& access, llvm::Value* offse
   const auto data = [&](unsigned dword) { return field(offsetof(Context, data) + dword * sizeof(Context::data[0])); };
   const llvm::Align line(alignof(Context));
   builder.CreateAlignedStore(offsets, field(offsetof(Context, offsets)), line);
-  for (unsigned dword = 0; dword < access.data.size(); ++dword)
+  for (unsigned dword = 0; dword < access.data.size(); ++dword) {
     builder.CreateAlignedStore(access.data[dword], data(dword), line);
+  }
   const U64 active = kind.scalar ? to<U64>(access.active) : ballot(access.active);
   call(offsetof(Calls, access), builder.getVoidTy(),
        {I32(pc).value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,

@@ -153,8 +153,9 @@ ir::Values load_patterns(AccessKind kind, unsigned unit, std::span<const Pattern
 
 void store_patterns(const Access& access, std::span<const Pattern> patterns) {
   if (!access.kind.scalar) {
-    for (unsigned first = 0; first < wave_size; first += row_lanes)
+    for (unsigned first = 0; first < wave_size; first += row_lanes) {
       store_row(access, pattern_of(patterns, first), first);
+    }
     return;
   }
   for (unsigned i = 0; i < access.kind.dwords(); ++i) {

@@ -28,8 +28,9 @@ void expand_conversions() {
                              llvm::ConstantInt::get(type, is_signed ? llvm::APInt::getSignedMaxValue(width)
                                                                     : llvm::APInt::getMaxValue(width)),
                              is_signed ? builder.CreateFPToSI(raised, type) : builder.CreateFPToUI(raised, type));
-    if (is_signed)
+    if (is_signed) {
       result = builder.CreateSelect(builder.CreateFCmpORD(real, real), result, llvm::Constant::getNullValue(type));
+    }
     call->replaceAllUsesWith(result);
     call->eraseFromParent();
   }

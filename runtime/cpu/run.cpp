@@ -120,9 +120,10 @@ void Run::conclude() const {
   if (!ending()) return;
   if (error_) std::rethrow_exception(error_);
   const emulation::Reporter reporter(dispatch.program, dispatch.grid, dispatch.group, dispatch.resident_groups);
-  if (fault_)
+  if (fault_) {
     throw Fault(reporter.fault(*fault_, dispatch.memory->describe(fault_->address), dispatch.arguments), cause_,
                 fault_->address);
+  }
   std::span<const emulation::GwsResource> gws;
   if (dispatch.gws != nullptr) gws = std::span(dispatch.gws->resources).subspan(dispatch.gws_base);
   throw Fault(reporter.standstill(cause_ == Fault::Cause::deadlock, stop_, waves_, gws), cause_, 0);

@@ -153,8 +153,9 @@ void Worker::begin_group(Group& group, uint32_t number) {
   }
   group.living = group.wave_count = (items + wave_size - 1) / wave_size;
   group.at_barrier = 0;
-  for (unsigned i = 0; i < group.wave_count; ++i)
+  for (unsigned i = 0; i < group.wave_count; ++i) {
     group.waves[i] = {.record = {.group = number, .wave = static_cast<uint8_t>(i)}};
+  }
   if (++admissions_ % groups_between_stop_checks == 0) run_->check_stop();
 }
 

@@ -94,8 +94,9 @@ void Gpu::clear(Pointer memory, size_t size) const {
 
 uint64_t Gpu::map(Pointer backing, uint64_t size) {
   constexpr uint64_t largest = (uint64_t{1} << slot_bits) - 2 * slot_lead;
-  if (size >= largest)
+  if (size >= largest) {
     throw Error(fmt::format("a buffer on the cuda device must be smaller than {} GiB", largest >> 30));
+  }
   const uint64_t address = addresses_.map(size, backing);
   const std::lock_guard lock(mutex_);
   slots_.resize(std::max<size_t>(slots_.size(), (address >> slot_bits) + 1));

@@ -96,9 +96,10 @@ void Launcher::throw_if_failed(const Task& task, const detail::Stop& stop, bool 
   control_is_fresh_ = false;
   const Control control = read_control();
   const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group, task.kernel->residency.groups);
-  if (control.faulted != 0)
+  if (control.faulted != 0) {
     throw KernelError(
         reporter.fault(control.fault, gpu_.addresses().describe(control.fault.address), task.launch.kernarg));
+  }
   // A kernel that ended by itself just as it was told to has left no records.
   if (control.record_count == 0) return;
   throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));

@@ -28,8 +28,9 @@ void keep_sign_modifiers(llvm::Function& function) {
   };
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     if (instruction.getOpcode() != llvm::Instruction::FNeg || !instruction.getType()->isFloatTy() ||
-        !llvm::all_of(instruction.users(), is_arithmetic))
+        !llvm::all_of(instruction.users(), is_arithmetic)) {
       continue;
+    }
     replace_with_ptx(instruction, "neg.f32 $0, $1;", "=f,f");
   }
 }
@@ -38,8 +39,9 @@ void fold_votes(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* vote = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (vote == nullptr || vote->getIntrinsicID() != llvm::Intrinsic::nvvm_vote_any_sync ||
-        !lifter::ir::known(vote->getArgOperand(1)))
+        !lifter::ir::known(vote->getArgOperand(1))) {
       continue;
+    }
     vote->replaceAllUsesWith(vote->getArgOperand(1));
     vote->eraseFromParent();
   }
@@ -49,8 +51,9 @@ void trust_conversions(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (call == nullptr || !call->getType()->isIntegerTy(32) || call->arg_size() != 1 ||
-        !call->getArgOperand(0)->getType()->isFloatTy())
+        !call->getArgOperand(0)->getType()->isFloatTy()) {
       continue;
+    }
     const llvm::Intrinsic::ID id = call->getIntrinsicID();
     if (id == llvm::Intrinsic::fptosi_sat) replace_with_ptx(instruction, "cvt.rzi.s32.f32 $0, $1;", "=r,f");
     if (id == llvm::Intrinsic::fptoui_sat) replace_with_ptx(instruction, "cvt.rzi.u32.f32 $0, $1;", "=r,f");

@@ -81,8 +81,9 @@ ir::Values PtxAccess::perform(const Piece& piece) {
     return kind.atomic() && atomic_name(kind) == nullptr ? by_compare_swap(own) : instruction(own);
   });
   // The shuffle also shows ptxas that what another wave may be changing is the same in every thread.
-  if (kind.scalar && kind.coherent)
+  if (kind.scalar && kind.coherent) {
     llvm::transform(results, results.begin(), [&](ir::Value word) { return warp_.shuffle(U32(word), 0).value; });
+  }
   return results;
 }
 
@@ -108,8 +109,9 @@ ir::Values PtxAccess::instruction(const Piece& piece) {
   const bool lds = kind.space == Space::lds;
   const bool pairs = kind.atomic() && kind.bytes == 8;
   ir::Values sent;
-  for (size_t i = 0; i < data.size(); i += pairs ? 2 : 1)
+  for (size_t i = 0; i < data.size(); i += pairs ? 2 : 1) {
     sent.push_back(pairs ? join(U32(data[i]), U32(data[i + 1])).value : data[i]);
+  }
   if (kind.operation == Operation::sub) sent[0] = builder_.CreateNeg(sent[0]);
   const bool exchanges = kind.operation == Operation::swap || kind.operation == Operation::compare_swap;
   const unsigned outputs = kind.atomic() ? (kind.coherent || exchanges ? 1 : 0) : kind.dwords_returned();
@@ -135,8 +137,9 @@ ir::Values PtxAccess::instruction(const Piece& piece) {
   if (kind.dwords_returned() == 0) return {};
   if (pairs) return {low(U64(returned)).value, high(U64(returned)).value};
   ir::Values results;
-  for (unsigned i = 0; i < outputs; ++i)
+  for (unsigned i = 0; i < outputs; ++i) {
     results.push_back(outputs == 1 ? returned : builder_.CreateExtractValue(returned, i));
+  }
   return results;
 }
 

@@ -32,10 +32,12 @@ Bit may_be_outside(ir::Value distance, U32 places) {
   ir::Value inner = nullptr;
   uint64_t added = 0;
   uint64_t shift = 0;
-  if (uint64_t constant = 0; match(index, m_AddLike(m_Value(inner), m_ConstantInt(constant))))
+  if (uint64_t constant = 0; match(index, m_AddLike(m_Value(inner), m_ConstantInt(constant)))) {
     std::tie(index, added) = std::pair(inner, constant);
-  if (uint64_t constant = 0; match(index, m_Shl(m_Value(inner), m_ConstantInt(constant))))
+  }
+  if (uint64_t constant = 0; match(index, m_Shl(m_Value(inner), m_ConstantInt(constant)))) {
     std::tie(index, shift) = std::pair(inner, constant);
+  }
   const auto displacement = static_cast<int64_t>(added);
   const bool is_small = shift < 16 && added + Pointee::most_displacement < uint64_t{2} * Pointee::most_displacement;
   if (!is_small || !match(index, m_ZExtOrSExt(m_Value(inner))) || !inner->getType()->isIntegerTy(32)) {

@@ -42,8 +42,9 @@ Bit Warp::unballot(U64 mask) {
   if (const auto bits = ir::known(mask.value)) {
     Pair<uint32_t> sets{};
     for (unsigned part = 0; part < lanes_a_thread; ++part) {
-      for (unsigned thread = 0; thread < warp_size; ++thread)
+      for (unsigned thread = 0; thread < warp_size; ++thread) {
         sets[part] |= (*bits >> lane_of(thread, part) & 1) << thread;
+      }
     }
     return merge<Bit>({threads_in(sets[0]), threads_in(sets[1])});
   }
@@ -144,12 +145,14 @@ ir::Values Warp::for_each_part(const ir::Values& operands, const std::function<i
   Pair<ir::Values> results;
   for (unsigned part = 0; part < lanes_a_thread; ++part) {
     ir::Values own;
-    for (ir::Value operand : operands)
+    for (ir::Value operand : operands) {
       own.push_back(ir::is_vector(operand) ? builder.CreateExtractElement(operand, part) : operand);
+    }
     results[part] = each(own);
   }
-  for (size_t i = 0; i < results[0].size(); ++i)
+  for (size_t i = 0; i < results[0].size(); ++i) {
     results[0][i] = merge<U32>({U32(results[0][i]), U32(results[1][i])}).value;
+  }
   return results[0];
 }
 

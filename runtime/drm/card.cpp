@@ -128,8 +128,9 @@ Card open_card(const std::optional<Target>& target) {
     } else if (driver == "amdgpu") {
       try {
         Card card = open_amdgpu(node);
-        if (const auto why = target ? amd::why_incompatible(card.info.target, *target) : std::nullopt)
+        if (const auto why = target ? amd::why_incompatible(card.info.target, *target) : std::nullopt) {
           throw Error(*why);
+        }
         return card;
       } catch (const Error& error) {
         refusals.push_back(fmt::format("{}: {}", path, error.what()));

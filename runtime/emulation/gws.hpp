@@ -80,8 +80,9 @@ class Gws {
     if (wait.operation == GwsOperation::barrier) return passes(word, wait);
     if (!word.initialised()) return false;
     Atomics::fence();
-    if (wait.operation == GwsOperation::sema_p)
+    if (wait.operation == GwsOperation::sema_p) {
       return Atomics::load(resource_.releases) != wait.ticket || take_permit();
+    }
     if (wait.operation == GwsOperation::sema_release_all) {
       Atomics::add(resource_.releases, 1U);
     } else {

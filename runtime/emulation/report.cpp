@@ -72,11 +72,13 @@ std::string Reporter::argument_near(uint64_t address, std::span<const std::byte>
   for (const ArgumentInfo& argument : program_.kernel->arguments) {
     uint64_t pointer = 0;
     if (argument.kind != ArgumentInfo::Kind::buffer || argument.name.empty() ||
-        argument.offset + sizeof pointer > kernarg.size())
+        argument.offset + sizeof pointer > kernarg.size()) {
       continue;
+    }
     std::memcpy(&pointer, &kernarg[argument.offset], sizeof pointer);
-    if (pointer != 0 && address - pointer + AddressSpace::lead < 2 * AddressSpace::lead)
+    if (pointer != 0 && address - pointer + AddressSpace::lead < 2 * AddressSpace::lead) {
       return fmt::format(" (argument '{}')", argument.name);
+    }
   }
   return {};
 }

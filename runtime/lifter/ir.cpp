@@ -126,8 +126,9 @@ Value rejoin(Value low, Value high) {
   }
   Value whole = nullptr;
   if (match(low, m_Trunc(m_Value(whole))) && whole->getType()->isIntOrIntVectorTy(64) &&
-      match(high, m_Trunc(m_LShr(m_Specific(whole), m_SpecificInt(32)))))
+      match(high, m_Trunc(m_LShr(m_Specific(whole), m_SpecificInt(32))))) {
     return whole;
+  }
 
   if (match(high, m_AShr(m_Specific(low), m_SpecificInt(31)))) return convert(Convert::sext, low, Type::i64);
 

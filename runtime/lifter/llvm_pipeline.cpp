@@ -54,8 +54,9 @@ void run_pipeline(llvm::Module& module, llvm::TargetMachine& machine, std::strin
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline))
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) {
     throw std::logic_error(llvm::toString(std::move(error)));
+  }
   passes.run(module, modules);
 }
 
@@ -65,8 +66,9 @@ std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Ou
   llvm::legacy::PassManager passes;
   const auto format =
       output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
-  if (machine.addPassesToEmitFile(passes, stream, nullptr, format))
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, format)) {
     throw std::logic_error("LLVM cannot emit this format");
+  }
   passes.run(module);
   return std::string(code);
 }

@@ -110,8 +110,9 @@ ir::Values Primitives::access(Access access) {
   ir::Values operands{access.base.value, access.displacement.value, shaped(access.offset), access.limit.value,
                       shaped(access.active.value)};
   llvm::append_range(operands, llvm::map_range(access.data, shaped));
-  if (access.has_window())
+  if (access.has_window()) {
     llvm::append_range(operands, emit({Primitive::window}, {access.base.value}, ir::Type::i64, 3));
+  }
   return emit({.primitive = Primitive::access, .access = kind}, operands, ir::Type::i32, kind.dwords_returned(),
               !kind.scalar);
 }

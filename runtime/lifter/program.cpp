@@ -26,8 +26,9 @@ std::string Program::title() const {
 
 std::string Program::place(uint64_t address) const {
   const auto location = object != nullptr ? object->source_location(address) : std::nullopt;
-  if (!location)
+  if (!location) {
     return fmt::format("{}{:+#x}", kernel != nullptr ? kernel->name : "entry", static_cast<int64_t>(address - entry));
+  }
   std::string text = fmt::format("{}:{}", location->file, location->line);
   for (uint64_t before = address; is_built_in(*location) && before > entry; before -= sizeof(uint32_t)) {
     const auto own = object->source_location(before - sizeof(uint32_t));

@@ -54,8 +54,9 @@ bool pays_to_optimise(const isa::ControlFlow& flow, const Shape& shape) {
   size_t cost = 0;
   bool loops = false;
   for (unsigned index = 0; const isa::Block& block : flow.blocks) {
-    for (const isa::Instruction& instruction : block.instructions)
+    for (const isa::Instruction& instruction : block.instructions) {
       cost += instruction.encoding >= isa::Encoding::ds ? cost_of_access : 1;
+    }
     const bool branches = !block.instructions.empty() && isa::flow_of(block.instructions.back()) <= isa::Flow::branch;
     loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
     ++index;

@@ -32,10 +32,12 @@ LocalIds local_ids(Primitives& device, const Shape& shape) {
   if (group.y == 1 && group.z == 1) return {{first + lane, 0, 0}, items};
 
   const auto [x, row] = [&]() -> std::pair<U32, U32> {
-    if (shape.whole_groups && wave_size % group.x == 0)
+    if (shape.whole_groups && wave_size % group.x == 0) {
       return {lane % group.x, wave * (wave_size / group.x) + lane / group.x};
-    if (shape.whole_groups && group.x % wave_size == 0)
+    }
+    if (shape.whole_groups && group.x % wave_size == 0) {
       return {wave % (group.x / wave_size) * wave_size + lane, wave / (group.x / wave_size)};
+    }
     return {(first + lane) % extent[0], (first + lane) / extent[0]};
   }();
   if (group.z == 1) return {{x, row, 0}, items};
@@ -57,8 +59,9 @@ void set_scalars(Wave& wave, U32 items) {
   Primitives& device = wave.device;
   unsigned next = 0;
   const auto push = [&](U32 value) { wave.write(Wave::sgpr(next++), value); };
-  while (next < isa::rsrc2::user_sgpr_count.get(rsrc2))
+  while (next < isa::rsrc2::user_sgpr_count.get(rsrc2)) {
     push(next < isa::max_user_sgprs ? device.input(Input::user_sgpr, next) : 0);
+  }
   for (unsigned axis = 0; axis < 3; ++axis) {
     if ((isa::rsrc2::enable_sgpr_workgroup_id.get(rsrc2) >> axis & 1) != 0) push(device.input(Input::group_id, axis));
   }

@@ -49,8 +49,9 @@ void Contexts::change(drm_amdgpu_ctx& arguments) {
   } else if (request.op == AMDGPU_CTX_OP_QUERY_STATE2) {
     arguments.out.state = {};
     auto& flags = arguments.out.state.flags;
-    if (context.state->resets_at_start != resets)
+    if (context.state->resets_at_start != resets) {
       flags |= AMDGPU_CTX_QUERY2_FLAGS_RESET | AMDGPU_CTX_QUERY2_FLAGS_VRAMLOST;
+    }
     if (context.state->guilty) flags |= AMDGPU_CTX_QUERY2_FLAGS_GUILTY;
   } else {
     require(request.op == AMDGPU_CTX_OP_FREE_CTX, EINVAL);

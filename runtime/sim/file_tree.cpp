@@ -51,8 +51,9 @@ FileTree::FileTree(const Model& model) {
       {Node::Kind::directory});
   if (!model.has_kfd()) return;
   add("/dev/kfd", {Node::Kind::kfd});
-  for (const auto& [name, text] : topology_files(model))
+  for (const auto& [name, text] : topology_files(model)) {
     add_text("/sys/devices/virtual/kfd/kfd/topology/" + name, text);
+  }
 }
 
 const FileTree::Node& FileTree::at(std::string_view path) const { return lookup(nodes_, normal(path), ENOENT); }

@@ -86,8 +86,9 @@ GifWriter::Box GifWriter::paint() {
     const std::span shown = std::span(screen_).subspan(y * width, width);
     if (std::memcmp(row.data(), shown.data(), width) == 0) continue;
     while (std::memcmp(row.data(), shown.data(), changed.left) != 0) --changed.left;
-    while (std::memcmp(row.data() + changed.right, shown.data() + changed.right, width - changed.right) != 0)
+    while (std::memcmp(row.data() + changed.right, shown.data() + changed.right, width - changed.right) != 0) {
       ++changed.right;
+    }
     changed.top = std::min(changed.top, y);
     changed.bottom = y + 1;
     std::ranges::copy(row, shown.begin());

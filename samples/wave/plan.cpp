@@ -55,8 +55,9 @@ Plan Plan::choose(const gcnkit::Device& device, uint32_t width, uint32_t height,
   // The tuned kernels pad their rows and overlap their edges, which is too much for the narrowest and the largest
   // fields.
   constexpr uint64_t most_padding = 32, most_margin = 96;
-  if (width < most_padding || (width + most_padding) * (height + most_margin) * sizeof(float) > UINT32_MAX)
+  if (width < most_padding || (width + most_padding) * (height + most_margin) * sizeof(float) > UINT32_MAX) {
     method = Method::plain;
+  }
   const gcnkit::DeviceInfo& info = device.info();
   return info.runs_on_host ? for_cpu(info.parallel_groups, width, height, method)
                            : for_gpu(device, width, height, method);

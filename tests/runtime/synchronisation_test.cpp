@@ -69,8 +69,9 @@ round:
     std::iota(wanted.begin(), wanted.end(), 0);
     const auto values = device().upload(wanted);
     const auto state = device().allocate<uint32_t>(4);
-    for (const unsigned stale : {0, 5, 31, 4095})
+    for (const unsigned stale : {0, 5, 31, 4095}) {
       rotate.launch({.grid = {4096}, .gws_init = {{0, stale}}, .timeout = 20s}, values, state, 50);
+    }
     std::ranges::rotate(wanted, wanted.begin() + 4 * 50 * 1000 % 4096);
     EXPECT_EQ(values.download(), wanted);
   }

@@ -135,8 +135,9 @@ EXPORT uint32_t gcn_take_scratch(Workspace& workspace, uint32_t slots) {
   if (slots == 0) return group_number();
   if (broadcast(wave_in_group()) == 0) {
     uint32_t slot = group_number() % slots;
-    while (!Atomics::compare_swap(workspace.scratch_taken[slot], 0U, 1U) && !told_to_stop(workspace))
+    while (!Atomics::compare_swap(workspace.scratch_taken[slot], 0U, 1U) && !told_to_stop(workspace)) {
       slot = (slot + 1) % slots;
+    }
     Atomics::fence();
     group_status().scratch_slot = slot;
     group_status().scratch_users = waves_in_group();

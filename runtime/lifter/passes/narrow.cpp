@@ -31,8 +31,9 @@ void narrow_sums() {
   Builder& builder = Builder::current();
   for (llvm::Instruction& instruction : llvm::instructions(builder.function)) {
     if (!llvm::isa<llvm::TruncInst>(instruction) || !ir::is_vector(&instruction) ||
-        !instruction.getType()->isIntOrIntVectorTy(32))
+        !instruction.getType()->isIntOrIntVectorTy(32)) {
       continue;
+    }
     ir::Value whole = instruction.getOperand(0);
     if (!llvm::isa<llvm::AddOperator>(whole) || !whole->hasOneUse()) continue;
     builder.SetInsertPoint(&instruction);

@@ -43,8 +43,9 @@ class LaneTracer {
     auto* user = llvm::cast<llvm::Instruction>(use.getUser());
     const auto only_in = [&](ir::Value lanes) { return lanes != use.get() && is_subset_(lanes, mask); };
     if (llvm::isa<llvm::SelectInst>(user)) return use.getOperandNo() == 1 && only_in(user->getOperand(0));
-    if (user->getOpcode() == llvm::Instruction::And && user->getType()->isIntOrIntVectorTy(1))
+    if (user->getOpcode() == llvm::Instruction::And && user->getType()->isIntOrIntVectorTy(1)) {
       return only_in(user->getOperand(1 - use.getOperandNo()));
+    }
     const auto call = Placeholder::match(user, primitives_);
     return call && call->site.primitive == Primitive::access && only_in(call->access().active.value);
   }
@@ -58,8 +59,9 @@ class LaneTracer {
              dominators_.properlyDominates(made->getParent(), phi->getParent());
     }
     if (const auto call = Placeholder::match(user, primitives_)) return call->site.primitive == Primitive::estimate;
-    if (auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(user))
+    if (auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(user)) {
       return llvm::isTriviallyVectorizable(intrinsic->getIntrinsicID());
+    }
     return llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CmpInst, llvm::CastInst, llvm::SelectInst>(
                user) &&
            !user->isIntDivRem() && ir::is_vector(user);

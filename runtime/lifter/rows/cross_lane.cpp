@@ -56,8 +56,9 @@ Bit lanes_where(Wave& wave, Predicate holds) {
 
 Permutation tabulate(int (*source)(unsigned, int), unsigned control) {
   Permutation sources{};
-  for (int lane = 0; lane < static_cast<int>(wave_size); ++lane)
+  for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) {
     sources[lane] = static_cast<int8_t>(source(control, lane));
+  }
   return sources;
 }
 

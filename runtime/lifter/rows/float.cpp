@@ -67,8 +67,9 @@ void add_unfused_rows(Rows& rows) {
     valu(rows, name + "f32", multiply_add<float>);
   }
   valu(rows, "v_mad_legacy_f16", multiply_add<Half>);  // legacy only in how it writes its register
-  for (const char* name : {"v_mad_legacy_f32", "v_mac_legacy_f32"})
+  for (const char* name : {"v_mad_legacy_f32", "v_mac_legacy_f32"}) {
     valu(rows, name, multiply_add<float, legacy_product>);
+  }
   valu(rows, "v_mul_legacy_f32", legacy_product);
   valu(rows, "v_mullit_f32", [](const Modes& modes, F32 a, F32 b, F32 c) {
     constexpr float lowest = std::numeric_limits<float>::lowest();

@@ -49,8 +49,9 @@ class MatrixProduct {
   /// The element of D that a lane holds as one of its items.
   Place result_at(int item, int lane) const {
     const int column = lane % size_, group = lane / size_;
-    if (element_ == Element::f64)
+    if (element_ == Element::f64) {
       return size_ == 4 ? Place{group % 4, group / 4, column} : Place{0, 4 * item + group, column};
+    }
     if (size_ == 4) return {group, item, column};
     const int items_per_block = items_ / blocks_;
     return {item / items_per_block, item % 4 + 4 * (group + lanes / size_ * (item % items_per_block / 4)), column};
@@ -88,8 +89,9 @@ class MatrixProduct {
 
   U32 sum_of_integers(int item) const {
     I32 sum = as<I32>(addend(item));
-    for (int k = 0; k < depth_; ++k)
+    for (int k = 0; k < depth_; ++k) {
       sum = sum + to<I32>(to<I8>(factor(0, item, k, 8))) * to<I32>(to<I8>(factor(1, item, k, 8)));
+    }
     return as<U32>(sum);
   }
 

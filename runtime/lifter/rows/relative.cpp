@@ -45,8 +45,9 @@ ir::Values read_relative(Wave& wave, const isa::Operand& base, U32 index) {
   ir::Values values;
   for (unsigned i = 0; i < base.dwords; ++i) values.push_back(wave.read_every_lane(at(base, 0), i).value);
   for_each_candidate(wave, base, index, [&](const isa::Operand& candidate, Bit is_meant) {
-    for (unsigned i = 0; i < base.dwords; ++i)
+    for (unsigned i = 0; i < base.dwords; ++i) {
       values[i] = select(is_meant, wave.read_every_lane(candidate, i), U32(values[i])).value;
+    }
   });
   return values;
 }

@@ -45,8 +45,9 @@ std::optional<std::string_view> reason_to_refuse(std::string_view name) {
 
 void lift_instruction(Wave& wave, const Instruction& instruction) {
   const Row* row = Rows::all().find(instruction.name());
-  if (row == nullptr)
+  if (row == nullptr) {
     throw Unsupported{"(" + std::string(reason_to_refuse(instruction.name()).value_or("unknown")) + ")"};
+  }
   const auto run = [&] {
     const bool is_indexed = wave.indexed_operands != 0 && instruction.name().starts_with("v_");
     if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, wave.indexed_operands);

@@ -97,8 +97,9 @@ void add_dot_rows(Rows& rows, const std::string& types) {
   };
   const Row wrapping = choosing(vector_row(dot<V, Width, V>));
   const Row saturating = choosing(vector_row([](V a, V b, V c) { return saturate<V>(dot<V, Width, I64>(a, b, c)); }));
-  for (const char* form : {"_", "c_"})
+  for (const char* form : {"_", "c_"}) {
     valu(rows, "v_dot" + std::to_string(32 / Width) + form + types, wrapping, saturating);
+  }
 }
 
 /// The products are exact, and so is their sum unless they are far apart.

@@ -82,15 +82,17 @@ class TypedAccess {
     const U32 number = states_format ? U32(instruction.number_format) : bit_field(word3_, 12, 3);
     if (states_format) word3_ = 4 | 5 << 3 | 6 << 6 | 7 << 9;  // each channel as itself
     U32 widths = 0;
-    for (unsigned i = 0; i < data_formats.size(); ++i)
+    for (unsigned i = 0; i < data_formats.size(); ++i) {
       widths = select(data == i, U32(std::bit_cast<uint32_t>(data_formats[i])), widths);
+    }
     for (unsigned i = 0; i < channel_count; ++i) {
       channels_.push_back({bits_, bit_field(widths, 8 * i, 8), number});
       bits_ = bits_ + channels_.back().width;
     }
     // The wave remembers what it reads, so it must first do so outside the branches.
-    for (const isa::Operand* operand : {&instruction.sbase, &instruction.vaddr, &instruction.soffset})
+    for (const isa::Operand* operand : {&instruction.sbase, &instruction.vaddr, &instruction.soffset}) {
       wave.read_all(*operand);
+    }
     wave.exec();
   }
 
@@ -100,8 +102,9 @@ class TypedAccess {
     std::vector<U32> decoded;
     for (const Channel& channel : channels_) {
       U32 word = words[0];
-      for (unsigned dword = 1; dword < channel_count; ++dword)
+      for (unsigned dword = 1; dword < channel_count; ++dword) {
         word = select((channel.first >> 5) == dword, words[dword], word);
+      }
       decoded.push_back(select(channel.width == 0, U32(0), channel.decode(word >> channel.first & channel.mask())));
     }
     std::vector<U32> values;

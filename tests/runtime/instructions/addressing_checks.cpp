@@ -113,10 +113,11 @@ Check typed_width_check(const char* target, const std::string& prefix, const std
       prefix, suffix, 31 + dwords, format, 32 + dwords, 33 + dwords);
   const auto channel = [count](unsigned i) { return i < count ? i + 1 : 0; };
   Expectations expected;
-  for (unsigned i = 0; i < dwords; ++i)
+  for (unsigned i = 0; i < dwords; ++i) {
     expected.emplace_back(kind == "d16_hi_" ? 0x10000
                           : packed          ? channel(2 * i) | channel(2 * i + 1) << 16
                                             : channel(i));
+  }
   for (unsigned i = 0; i < 2; ++i) expected.emplace_back(channel(2 * i) | channel(2 * i + 1) << 16);
   return {target, code, always(expected), [](unsigned) { return Words{0x20001, 0x40003}; }};
 }

@@ -44,8 +44,9 @@ class Operands {
       if (field.slot >= Slot::src0) add_source(field, result != fields.end() && field.shift == result->shift);
     }
     if (opcode_.has(Opcode::reads_vcc)) before += fmt::format("v_cmp_ne_u32 vcc, 0, v{}\n", next_input_++);
-    if (opcode_.has(Opcode::reads_scc))
+    if (opcode_.has(Opcode::reads_scc)) {
       before += fmt::format("v_readlane_b32 s30, v{}, {}\ns_cmp_lg_u32 s30, 0\n", next_input_++, lane);
+    }
     if (!is_accumulated_) fetch(32, next_input_, result_dwords_);
     inputs = next_input_ - 16 + (is_accumulated_ ? 0 : result_dwords_);
     collect(has_mask);

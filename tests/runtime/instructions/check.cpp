@@ -180,8 +180,9 @@ std::string target_with(std::string_view name) {
   static const auto targets = [] {
     std::map<std::string_view, std::string> first;
     for (const char* target : {"gfx900", "gfx90a", "gfx803", "gfx701", "gfx908", "gfx600"}) {
-      for (const isa::Opcode* opcode : isa::opcodes(*Target::parse(target).processor))
+      for (const isa::Opcode* opcode : isa::opcodes(*Target::parse(target).processor)) {
         first.emplace(opcode->name, target);
+      }
     }
     return first;
   }();

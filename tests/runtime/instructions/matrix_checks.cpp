@@ -50,8 +50,9 @@ Check check_of(const std::string& target, const isa::Form& form, bool broadcasts
       }
       for (int j = 0; j < size; ++j) {
         int sum = 0;
-        for (int k = 0; k < depth; ++k)
+        for (int k = 0; k < depth; ++k) {
           sum += element(0, broadcasts ? blocks - 1 : b, i, k) * element(1, broadcasts ? b | blocks / 2 : b, k, j);
+        }
         // AMD's own example of the 4x4 fp64 product has its blocks within each row.
         const int lane =
             j +

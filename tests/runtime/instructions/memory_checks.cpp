@@ -226,8 +226,9 @@ class Family {
   /// Buffer and scalar atomics return their result in their data.
   std::string in_place(std::string_view mnemonic, const std::string& registers, bool returns) const {
     std::string text;
-    for (unsigned i = 0; i < 4 && is_scalar(); ++i)
+    for (unsigned i = 0; i < 4 && is_scalar(); ++i) {
       text += fmt::format("v_readlane_b32 s{0}, v{0}, 0 / v_readlane_b32 s{1}, v{1}, 0 / ", 24 + i, 32 + i);
+    }
     const char* address = !is_scalar()           ? "v1, s[44:47], 0 offen offset:8"
                           : model_.has("buffer") ? "s[44:47], 8"
                                                  : "s[40:41], 8";
@@ -287,8 +288,9 @@ Checks memory_checks() {
       const std::string name(isa::opcodes()[form->opcode].name);
       const Encoding encoding = *isa::encoding_of(form->fixed, processor.generation);
       if (encoding == Encoding::mimg || name.starts_with("v_") || !is_plain_access(Model(name)) ||
-          target_with(name) != target)
+          target_with(name) != target) {
         continue;
+      }
       const auto fields = form->fields();
       const bool has_result = std::ranges::count(fields, Slot::dst, &isa::Field::slot) != 0;
       const bool has_status = encoding == Encoding::mubuf && isa::get_bit(form->fixed, 55);

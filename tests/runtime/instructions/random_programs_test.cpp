@@ -125,8 +125,9 @@ std::vector<uint64_t> on_the_host(const std::string& program, std::vector<uint64
   const char* words[] = {GCNKIT_CLANG,   "-w", "-ffp-contract=off", "-shared", "-fPIC", "-nostdlib",
                          source.c_str(), "-o", library.c_str(),     nullptr};
   pid_t child = 0;
-  if (posix_spawn(&child, words[0], nullptr, nullptr, const_cast<char**>(words), environ) == 0)
+  if (posix_spawn(&child, words[0], nullptr, nullptr, const_cast<char**>(words), environ) == 0) {
     waitpid(child, nullptr, 0);
+  }
   void* loaded = dlopen(library.c_str(), RTLD_NOW);
   std::filesystem::remove(source);
   std::filesystem::remove(library);

@@ -72,8 +72,9 @@ void Values::store(size_t index, const std::string& text) {
 
 long double Values::load(const std::vector<std::byte>& from, size_t index) const {
   const std::byte* place = &from[offset_of(index)];
-  if (is_real_)
+  if (is_real_) {
     return size_ == 2 ? double(read_as<_Float16>(place)) : size_ == 4 ? read_as<float>(place) : read_as<double>(place);
+  }
   uint64_t bits = 0;
   std::memcpy(&bits, place, size_);
   const unsigned spare = 64 - 8 * size_;

@@ -27,8 +27,9 @@ unsigned dimensions_of(const Section& test) {
 Dim3 sizes(const Section& test, const std::string& key, uint32_t fallback) {
   std::array<uint32_t, 3> values{fallback, fallback, fallback};
   std::istringstream stream(test.get(key));
-  for (unsigned axis = 0; axis < dimensions_of(test) && !stream.eof() && !test.get(key).empty(); ++axis)
+  for (unsigned axis = 0; axis < dimensions_of(test) && !stream.eof() && !test.get(key).empty(); ++axis) {
     stream >> values.at(axis);
+  }
   return {values[0], values[1], values[2]};
 }
 

@@ -200,8 +200,9 @@ TEST_F(Kfd, KeepsItsPageOfEventsAndLimitsThem) {
   EXPECT_EQ(first.event_page_offset, 0);
   EXPECT_EQ(call(AMDKFD_IOC_FREE_MEMORY_OF_GPU, kfd_ioctl_free_memory_of_gpu_args{page.handle}), EPERM);
 
-  for (int i = 1; i < KFD_SIGNAL_EVENT_LIMIT; ++i)
+  for (int i = 1; i < KFD_SIGNAL_EVENT_LIMIT; ++i) {
     ASSERT_EQ(call(AMDKFD_IOC_CREATE_EVENT, kfd_ioctl_create_event_args{}), 0);
+  }
   EXPECT_EQ(call(AMDKFD_IOC_CREATE_EVENT, kfd_ioctl_create_event_args{}), ENOSPC);
   kfd_ioctl_wait_events_args for_none{};
   EXPECT_EQ(call(AMDKFD_IOC_WAIT_EVENTS, for_none), 0);
@@ -234,8 +235,9 @@ TEST_F(Kfd, LimitsItsQueues) {
   EXPECT_EQ(set_gws(count - 1, 0), EINVAL) << "it has none to give back";
   EXPECT_EQ(set_gws(count - 1, 1), 0);
   EXPECT_EQ(set_gws(count - 2, 1), EBUSY);
-  for (uint32_t id = 0; id < count; ++id)
+  for (uint32_t id = 0; id < count; ++id) {
     EXPECT_EQ(call(AMDKFD_IOC_DESTROY_QUEUE, kfd_ioctl_destroy_queue_args{id}), 0);
+  }
 }
 
 }  // namespace
