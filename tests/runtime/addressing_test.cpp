@@ -216,21 +216,22 @@ TEST_P(Addressing, StoresWithGapsOrInReverseTouchOnlyTheirOwnBytes) {
 }
 
 TEST_P(Addressing, ABaseMayLieOutsideItsBuffer) {
-  const auto out = device().allocate<uint32_t>(64);
+  const auto out = device().allocate<uint32_t>(many_items);
   kernel(R"(
 .kernel k
 .args out: u32*
 .group 64
-.vgpr at
+.vgpr id, at
     s_sub_u32 out[0], out[0], 0x10000
     s_subb_u32 out[1], out[1], 0
-    v_lshlrev_b32 at, 2, local_id_x
+    v_lshl_add_u32 id, group_id_x, 6, local_id_x
+    v_lshlrev_b32 at, 2, id
     v_add_u32 at, 0x10008, at
-    global_store_dword at, local_id_x, out offset:-8
+    global_store_dword at, id, out offset:-8
 .end_kernel
 )")
       .launch({.grid = {many_items}}, out);
-  std::vector<uint32_t> wanted(64);
+  std::vector<uint32_t> wanted(many_items);
   std::iota(wanted.begin(), wanted.end(), 0);
   EXPECT_EQ(out.download(), wanted);
 }
