@@ -17,8 +17,8 @@ std::unique_ptr<as::Pass> settle(as::Session& session) {
     auto pass = std::make_unique<as::Pass>(session);
     as::run(*pass);
     if (!pass->learnt && session.symbols.settled()) return pass;
-    if (count == as::max_passes) {
-      pass->diagnostics.error({}, fmt::format("the symbols' values do not settle in {} passes", as::max_passes));
+    if (count == as::max_passes || (count >= as::assured_passes && count * pass->reader.share_of_limit() >= 2)) {
+      pass->diagnostics.error({}, fmt::format("the symbols' values do not settle in {} passes", count));
       return pass;
     }
   }

@@ -33,6 +33,8 @@ inline constexpr size_t max_nesting = 256;
 inline constexpr size_t max_symbols = 1 << 22;
 inline constexpr size_t max_kernels = 1 << 16;
 inline constexpr unsigned max_passes = 50;
+/// A long source gets fewer passes: those that read twice the limit on lines, but at least this many.
+inline constexpr unsigned assured_passes = 5;
 inline constexpr unsigned max_errors = 1000;
 /// Of errors, and of warnings.
 inline constexpr size_t max_shown = 100;

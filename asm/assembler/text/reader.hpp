@@ -1,6 +1,7 @@
 // The stream of lines that files, macros and repetitions give.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -75,6 +76,10 @@ class Reader {
   void stop() { is_stopped_ = true; }
   /// Counts towards the limits on expansion.
   void charge(uint64_t lines, uint64_t bytes);
+  /// How much of the nearer of those limits is used, from 0 to 1.
+  double share_of_limit() const {
+    return std::max(static_cast<double>(lines_read_) / limits_.lines, static_cast<double>(bytes_read_) / limits_.bytes);
+  }
 
  private:
   [[noreturn]] void too_long() const;

@@ -60,6 +60,12 @@ TEST(Limits, WhateverIsKeptCountsAsMemory) {
   EXPECT_THAT(messages(repeat(5000, "s_nop 0"), {.on_listing = [](std::string_view) {}}), HasSubstr("of memory"));
 }
 
+TEST(Limits, ALongSourceGetsFewerPasses) {
+  const std::string restless = "a: .fill 1 - (b - a) / b: / ";
+  EXPECT_THAT(messages(restless), HasSubstr("do not settle in 50 passes"));
+  EXPECT_THAT(messages(restless + repeat(450000, "x = 1")), HasSubstr("do not settle in 5 passes"));
+}
+
 TEST(Limits, WhatIsFreedNoLongerCounts) {
   EXPECT_EQ(messages(repeat(20000, ".irp x, \\+ / y = \\x + \\+ / .endr")), "");
 }
