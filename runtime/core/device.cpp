@@ -96,7 +96,8 @@ Module Device::load(const CodeObject& code) const {
   module->code = std::make_shared<detail::CodeState>(detail::CodeState{state_->device, code, nullptr});
   module->code->loaded = state_->device->backend->load(module->code->object);
   module->queue = state_->queue;
-  module->gws_use.resize(code.kernels().size());
+  module->gws_use.resize(code.kernels().size(),
+                         detail::may_hold_gws(code) ? std::nullopt : std::optional(detail::GwsUse{}));
   return Module(std::move(module));
 }
 

@@ -11,9 +11,7 @@
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::detail {
-namespace {
 
-/// Whether any word could start a GWS instruction. Following the control flow costs far more than this look.
 bool may_hold_gws(const CodeObject& object) {
   constexpr std::byte encoding_mask{0xfc}, ds_encoding{0xd8};
   const auto image = object.image();
@@ -25,11 +23,9 @@ bool may_hold_gws(const CodeObject& object) {
   return false;
 }
 
-}  // namespace
-
 GwsUse GwsUse::of(const CodeObject& object, const KernelInfo& kernel) {
   GwsUse use;
-  if (!may_hold_gws(object)) return use;
+
   const auto flow = isa::trace_control_flow(*object.target().processor, object.image(), kernel.entry_address);
   for (const isa::Block& block : flow.blocks) {
     for (const isa::Instruction& instruction : block.instructions) {

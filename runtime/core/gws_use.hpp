@@ -7,6 +7,9 @@
 
 namespace gcnkit::detail {
 
+/// Whether any word could start a GWS instruction. Following the control flow costs far more than this look.
+bool may_hold_gws(const CodeObject& object);
+
 /// The GWS instructions that a kernel can reach.
 struct GwsUse {
   static GwsUse of(const CodeObject& object, const KernelInfo& kernel);

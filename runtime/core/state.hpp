@@ -42,7 +42,7 @@ struct ModuleState {
   std::shared_ptr<CodeState> code;
   std::shared_ptr<JobQueue> queue;
   std::mutex mutex{};
-  std::vector<std::optional<GwsUse>> gws_use{};  ///< by kernel, found on first use
+  std::vector<std::optional<GwsUse>> gws_use{};  ///< by kernel: found on first use, unless the module has none
 };
 
 }  // namespace gcnkit::detail
