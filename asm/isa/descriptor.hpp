@@ -16,6 +16,7 @@ struct BitField {
 namespace rsrc1 {
 inline constexpr BitField granulated_vgpr_count{0, 6};
 inline constexpr BitField granulated_sgpr_count{6, 4};
+inline constexpr BitField priority{10, 2};
 inline constexpr BitField float_round_mode_32{12, 2};
 inline constexpr BitField float_round_mode_16_64{14, 2};
 inline constexpr BitField float_denorm_mode_32{16, 2};
@@ -23,6 +24,8 @@ inline constexpr BitField float_denorm_mode_16_64{18, 2};
 inline constexpr BitField enable_dx10_clamp{21, 1};
 inline constexpr BitField enable_ieee_mode{23, 1};
 inline constexpr BitField fp16_overflow{26, 1};
+/// What a descriptor must leave to the command processor: PRIV, DEBUG_MODE, BULKY and CDBG_USER.
+inline constexpr uint32_t reserved = 1 << 20 | 1 << 22 | 1 << 24 | 1 << 25;
 }  // namespace rsrc1
 
 namespace rsrc2 {
@@ -32,6 +35,8 @@ inline constexpr BitField enable_sgpr_workgroup_id{7, 3};  // a bit a dimension
 inline constexpr BitField enable_sgpr_workgroup_info{10, 1};
 inline constexpr BitField enable_vgpr_workitem_id{11, 2};
 inline constexpr BitField granulated_lds_size{15, 9};
+/// Likewise TRAP_PRESENT, two exceptions and the size of LDS.
+inline constexpr uint32_t reserved = 1 << 6 | 3 << 13 | granulated_lds_size.put(UINT32_MAX);
 }  // namespace rsrc2
 
 /// The fields of a wave's MODE register.

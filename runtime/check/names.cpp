@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "runtime/check/shadow.hpp"
-#include "runtime/core/abi.hpp"
+#include "runtime/core/grid.hpp"
 
 namespace gcnkit::checker {
 
@@ -32,7 +32,7 @@ Names::Names(const cpu::Dispatch& dispatch, const SourceFacts::OfKernel& facts, 
 }
 
 std::string Names::group(uint32_t number) const {
-  const std::array id{number % groups_.x, number / groups_.x % groups_.y, number / groups_.x / groups_.y};
+  const std::array id = detail::group_id_of(number, groups_);
   return fmt::format("workgroup {}", fmt::join(std::span(id).first(detail::dimensions_of(groups_)), ","));
 }
 

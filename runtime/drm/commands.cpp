@@ -33,16 +33,6 @@ constexpr uint32_t ps_partial_flush = 0x10 | partial_flush_index;
 /// CONTEXT_CONTROL: neither load registers from memory nor shadow them there.
 constexpr uint32_t enable_nothing = 1U << 31;
 
-// The bits that a descriptor must leave to the command processor. Old compilers set TRAP_PRESENT all the same.
-constexpr uint32_t rsrc1_priv = 1 << 20;
-constexpr uint32_t rsrc1_debug_mode = 1 << 22;
-constexpr uint32_t rsrc1_bulky = 1 << 24;
-constexpr uint32_t rsrc1_cdbg_user = 1 << 25;
-constexpr uint32_t rsrc2_excp_en_msb = 3 << 13;
-constexpr uint32_t rsrc1_reserved = rsrc1_priv | rsrc1_debug_mode | rsrc1_bulky | rsrc1_cdbg_user;
-constexpr uint32_t rsrc2_reserved =
-    pm4::rsrc2_trap_present.put(1) | rsrc2_excp_en_msb | isa::rsrc2::granulated_lds_size.put(UINT32_MAX);
-
 constexpr uint32_t every_cu = 0xffffffff;
 constexpr uint32_t gfx6_default_max_wave_id = 0x190;
 /// COMPUTE_RESOURCE_LIMITS.SIMD_DEST_CNTL: spread a workgroup's waves evenly over the SIMDs.
@@ -132,9 +122,10 @@ void ComputeCommands::set_program(const detail::Launch& launch, const Placement&
   const uint32_t granules = align_up(launch.lds_bytes, processor_.lds_granule()) / processor_.lds_granule();
   const uint64_t entry = placement.entry >> pm4::pgm_address_shift;
   set(pm4::pgm_lo, {low_half(entry), high_half(entry)});
+  // Old compilers set TRAP_PRESENT, though it is reserved.
   set(pm4::pgm_rsrc1,
-      {descriptor.compute_pgm_rsrc1 & ~rsrc1_reserved,
-       (descriptor.compute_pgm_rsrc2 & ~rsrc2_reserved) | isa::rsrc2::granulated_lds_size.put(granules)});
+      {descriptor.compute_pgm_rsrc1 & ~isa::rsrc1::reserved,
+       (descriptor.compute_pgm_rsrc2 & ~isa::rsrc2::reserved) | isa::rsrc2::granulated_lds_size.put(granules)});
   if (processor_.unified_vgprs) set(pm4::pgm_rsrc3, {descriptor.compute_pgm_rsrc3});
   set(pm4::resource_limits, {detail::waves_in(launch.group) % simds_per_cu == 0 ? spread_over_simds : 0});
   set(pm4::tmpring_size, {placement.tmpring_size});

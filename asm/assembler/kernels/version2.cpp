@@ -98,11 +98,6 @@ constexpr std::string_view withdrawn[] = {
     "compute_pgm_rsrc1_fwd_progress",
 };
 
-/// The command processor fills these in, and a descriptor must leave them 0. In RSRC1 they are the priority, PRIV,
-/// DEBUG_MODE, BULKY and CDBG_USER; in RSRC2 the trap handler, two exceptions and the size of LDS.
-constexpr uint32_t rsrc1_filled_in = 0x03500c00;
-constexpr uint32_t rsrc2_filled_in = 0x00ffe040;
-
 using V2Words = std::array<uint32_t, word_count>;
 
 bool starts_with_any(std::string_view name, std::span<const std::string_view> prefixes) {
@@ -134,8 +129,8 @@ void read_field(Pass& pass, V2Words& words, std::string_view word, Cursor& curso
 
 void fill_descriptor(const Processor& processor, const V2Words& words, Kernel& kernel) {
   KernelDescriptor& descriptor = kernel.descriptor;
-  descriptor.compute_pgm_rsrc1 = words[rsrc1_word] & ~rsrc1_filled_in;
-  descriptor.compute_pgm_rsrc2 = words[rsrc2_word] & ~rsrc2_filled_in;
+  descriptor.compute_pgm_rsrc1 = words[rsrc1_word] & ~(isa::rsrc1::reserved | isa::rsrc1::priority.put(UINT32_MAX));
+  descriptor.compute_pgm_rsrc2 = words[rsrc2_word] & ~isa::rsrc2::reserved;
   descriptor.group_segment_fixed_size =
       std::max(words[lds_bytes], rsrc2::granulated_lds_size.get(words[rsrc2_word]) * processor.lds_granule());
   descriptor.kernel_code_properties = words[properties];
