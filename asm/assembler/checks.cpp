@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "asm/analysis/allocation_check.hpp"
 #include "asm/analysis/analysis.hpp"
 #include "asm/assembler/checks.hpp"
-#include "asm/isa/allocation.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -118,35 +118,35 @@ class Checker {
     check_counts(kernel, report->registers);
   }
 
+  /// Registers past the allocation are another wave's. Those that are only undeclared are the kernel's own by luck.
   void check_counts(const Kernel& kernel, const analysis::RegisterUse& use) {
-    const auto complain = [&](uint64_t address, std::string message) {
-      if (leaves_findings()) {
-        pass_.session.options.facts->kernels[kernel.name].undeclared_registers[address] = std::move(message);
-        return;
-      }
+    const auto complain = [&](uint64_t address, std::string message, bool is_error) {
       add({place_of(address),
            std::move(message),
-           !kernel.lenient,
+           is_error && !kernel.lenient,
            {{kernel.place, "the kernel's registers are declared here"}}});
     };
+    const auto faults =
+        analysis::check_allocation(processor_, kernel.descriptor.compute_pgm_rsrc1, kernel.descriptor.compute_pgm_rsrc3,
+                                   use, fmt::format("kernel '{}'", kernel.name));
+    for (const analysis::AllocationFault& fault : faults) {
+      if (!leaves_findings()) complain(fault.address, fault.message, !fault.may_be_meant);
+    }
+    if (!faults.empty()) return;
     const auto check = [&](analysis::RegisterCount used, unsigned declared, std::string_view file) {
-      if (used.count <= declared) return true;
-      complain(used.address,
-               fmt::format("this needs {} {}, but kernel '{}' declares {}", used.count, file, kernel.name, declared));
-      return false;
+      if (used.count <= declared) return;
+      std::string message = fmt::format(
+          "this needs {} {}, but kernel '{}' declares {}; only the rounding of the allocation gives it them",
+          used.count, file, kernel.name, declared);
+      if (leaves_findings()) {
+        pass_.session.options.facts->kernels[kernel.name].undeclared_registers[used.address] = std::move(message);
+      } else {
+        complain(used.address, std::move(message), false);
+      }
     };
     check(use.vgprs, kernel.declared.vgprs, "VGPRs");
     check(use.agprs, kernel.declared.agprs, "AGPRs");
-    const unsigned allocated = isa::allocated_sgprs(processor_, kernel.descriptor.compute_pgm_rsrc1);
-    const unsigned extra = isa::extra_sgprs(processor_, use.vcc, use.flat_scratch, use.xnack_mask);
-    if (check(use.sgprs, std::min(kernel.declared.sgprs, allocated), "SGPRs") && use.sgprs.count + extra > allocated) {
-      complain(use.sgprs.address,
-               fmt::format("s{} overlaps {}, which lies at the end of the kernel's {} SGPRs", use.sgprs.count - 1,
-                           use.flat_scratch ? "FLAT_SCRATCH"
-                           : use.xnack_mask ? "XNACK_MASK"
-                                            : "VCC",
-                           allocated));
-    }
+    check(use.sgprs, kernel.declared.sgprs, "SGPRs");
   }
 
   Pass& pass_;

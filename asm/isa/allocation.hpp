@@ -36,6 +36,11 @@ constexpr unsigned allocated_sgprs(const Processor& processor, uint32_t word) {
 /// Where AGPRs follow the VGPRs in one file.
 constexpr unsigned first_agpr_after(unsigned vgprs) { return align_up(std::max(vgprs, 1U), accum_offset_granule); }
 
+/// The VGPR that is a0. It is 0 where the AGPRs have a file of their own, of the same size as the VGPRs'.
+constexpr unsigned first_agpr(const Processor& processor, uint32_t word) {
+  return processor.unified_vgprs ? (rsrc3::accum_offset.get(word) + 1) * accum_offset_granule : 0;
+}
+
 constexpr bool may_use_xnack(const Target& target) {
   return target.processor->has_xnack && target.xnack != Target::Feature::off;
 }

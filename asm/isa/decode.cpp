@@ -15,13 +15,20 @@ constexpr unsigned first_vector_source = 256;
 
 const FormIndex& index_of(const Processor& processor) { return form_indices[&processor - processors().data()]; }
 
+/// A cache operation or a read of the clock has no address, so it ignores the bits that choose how to address.
+/// Compilers do set them: buffer_wbl2 comes with glc.
+bool has_no_variants(Encoding encoding, const Form& form) {
+  return (encoding == Encoding::mubuf || encoding == Encoding::smem) &&
+         std::ranges::count(form.fields(), Slot::sbase, &Field::slot) == 0;
+}
+
 const Form* find_form(const Processor& processor, Encoding encoding, uint64_t words) {
   const FormIndex& index = index_of(processor);
   const unsigned key = key_of(words, encoding, processor.generation);
   const uint64_t variant = variant_bits(encoding, processor);
   for (unsigned i = index.starts[key]; i < index.starts[key + 1]; ++i) {
     const Form& form = form_table[index.numbers[i]];
-    if (((words ^ form.fixed) & variant & ~form.free) == 0) return &form;
+    if (((words ^ form.fixed) & variant & ~form.free) == 0 || has_no_variants(encoding, form)) return &form;
   }
   return nullptr;
 }

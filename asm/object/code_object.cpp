@@ -93,12 +93,14 @@ struct CodeObject::Contents {
     Claim memory(budget);
     elf = object::read_elf(bytes, memory);
     kernels = read_kernels(elf, memory);
+    for (const KernelInfo& kernel : kernels) kernels_by_name.emplace(kernel.name, &kernel);
   }
 
   std::string name;
   std::vector<std::byte> bytes;
   object::Elf elf;
   std::vector<KernelInfo> kernels;
+  std::unordered_map<std::string_view, const KernelInfo*> kernels_by_name;
   mutable std::once_flag lines_parsed;
   mutable std::optional<object::LineTable> lines;
 };
@@ -130,7 +132,8 @@ std::string CodeObject::metadata_text() const { return object::metadata_as_yaml(
 const KernelInfo& CodeObject::kernel(std::string_view name) const {
   if (kernels().empty()) throw Error(fmt::format("{} has no kernels", this->name()));
   if (name.empty() && kernels().size() == 1) return kernels().front();
-  if (const auto found = std::ranges::find(kernels(), name, &KernelInfo::name); found != kernels().end()) return *found;
+  const auto& by_name = contents_->kernels_by_name;
+  if (const auto found = by_name.find(name); found != by_name.end()) return *found->second;
   const auto names = fmt::to_string(fmt::join(kernels() | std::views::transform(&KernelInfo::name), ", "));
   if (name.empty()) throw Error(fmt::format("{} has several kernels; name one of {}", this->name(), names));
   throw Error(fmt::format("{} has no kernel '{}'; it has {}", this->name(), name, names));

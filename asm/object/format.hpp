@@ -15,6 +15,8 @@ inline constexpr unsigned kernel_alignment = 256;
 
 inline constexpr std::string_view metadata_note_owner = "AMDGPU";
 inline constexpr const char* kernels_key = "amdhsa.kernels";
+/// gcnkit's own key in a kernel's metadata. AMDGPUUsage asks that such a key start with its vendor's name.
+inline constexpr const char* cooperative_key = "gcnkit.cooperative";
 
 /// The triple, and then an empty environment, come before a target ID.
 inline constexpr std::string_view triple_prefix = "amdgcn-amd-amdhsa-";

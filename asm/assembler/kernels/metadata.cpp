@@ -51,7 +51,12 @@ class Metadata {
     for (MapDocNode& kernel : yaml_.maps(root, object::kernels_key)) check_kernel(kernel);
     llvm::msgpack::ArrayDocNode kernels = root[object::kernels_key].getArray(true);
     for (const Kernel& kernel : pass_.object.kernels) {
-      if (kernel.arguments && !described_.contains(&kernel)) kernels.push_back(describe(kernel));
+      if (described_.contains(&kernel)) continue;
+      if (kernel.arguments) {
+        kernels.push_back(describe(kernel));
+      } else if (kernel.cooperative) {
+        throw Yaml::Refusal{kernel.place, "a cooperative kernel needs metadata, which tells the launch so"};
+      }
     }
     if (root["amdhsa.version"].isEmpty()) root["amdhsa.version"] = list({1, pass_.object.version == 4 ? 1U : 2U});
     if (root["amdhsa.target"].isEmpty()) {
@@ -86,6 +91,7 @@ class Metadata {
     }
     required_group(map, ".reqd_workgroup_size", largest);
     check_arguments(map);
+    if (kernel->cooperative) map[object::cooperative_key] = true;
   }
 
   void compare_with_descriptor(MapDocNode& map, const Kernel& kernel) {
@@ -209,6 +215,7 @@ class Metadata {
     map[".sgpr_count"] = kernel.sgprs;
     map[".vgpr_count"] = kernel.vgprs;
     if (pass_.processor().has_agprs) map[".agpr_count"] = kernel.agprs;
+    if (kernel.cooperative) map[object::cooperative_key] = true;
     map[".max_flat_workgroup_size"] = largest_group(pass_.processor(), kernel);
     if (kernel.group) {
       const auto [x, y, z] = *kernel.group;
@@ -249,8 +256,8 @@ constexpr Directive metadata_table[] = {
 Directives metadata_directives() { return metadata_table; }
 
 void add_metadata_note(Pass& pass) {
-  const auto is_derived = [](const Kernel& kernel) { return kernel.arguments.has_value(); };
-  if (!pass.metadata && std::ranges::none_of(pass.object.kernels, is_derived)) return;
+  const auto needs_note = [](const Kernel& kernel) { return kernel.arguments || kernel.cooperative; };
+  if (!pass.metadata && std::ranges::none_of(pass.object.kernels, needs_note)) return;
   try {
     pass.object.notes.push_back(
         {std::string(object::metadata_note_owner), llvm::ELF::NT_AMDGPU_METADATA, Metadata(pass).build()});

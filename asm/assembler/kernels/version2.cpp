@@ -138,6 +138,7 @@ void fill_descriptor(const Processor& processor, const V2Words& words, Kernel& k
   descriptor.kernarg_size = words[kernarg_bytes];
   kernel.kernarg_align = 16;
   kernel.declared.vgprs = isa::allocated_vgprs(processor, words[rsrc1_word]);
+  kernel.declared.agprs = kernel.declared.vgprs;          // the header has no field for them
   kernel.declared.sgprs = processor.addressable_sgprs();  // only the allocation bounds them
   kernel.vgprs = kernel.declared.vgprs;
   kernel.sgprs = isa::stated_sgprs(words[rsrc1_word]);

@@ -180,7 +180,9 @@ class Compilation {
   Target target_;
 };
 
-void report_dependencies(const WorkDirectory& work, const AssembleOptions& options) {
+/// The files that the source includes, from clang's Make rule.
+std::vector<std::string> included_files(const WorkDirectory& work) {
+  std::vector<std::string> files;
   const std::string rule = read_text(work / "rule") + '\n';
   std::string path;
   for (size_t at = rule.find(':') + 1; at < rule.size(); ++at) {
@@ -189,10 +191,11 @@ void report_dependencies(const WorkDirectory& work, const AssembleOptions& optio
     if (rule[at] != '\n' && (is_escaped || rule[at] != ' ')) {
       path += rule[at];
     } else if (!path.empty()) {
-      if (!path.starts_with(work / "")) options.on_dependency(path);
+      if (!path.starts_with(work / "")) files.push_back(path);
       path.clear();
     }
   }
+  return files;
 }
 
 /// A launch initialises the resource of grid_sync() only for a kernel that initialises none itself.
@@ -211,7 +214,11 @@ void check_gws_use(std::string_view assembly, const std::string& name) {
 std::string compile_opencl(std::string_view source, const std::string& name, const AssembleOptions& options) {
   const Compilation compilation(source, name, options);
   std::string assembly = compilation.assembly();
-  if (options.on_dependency) report_dependencies(compilation.work, options);
+  if (options.facts != nullptr) note_allowances(source, name, *options.facts);
+  for (const std::string& file : included_files(compilation.work)) {
+    if (options.on_dependency) options.on_dependency(file);
+    if (options.facts != nullptr) note_allowances(read_text(file), file, *options.facts);
+  }
   check_gws_use(assembly, name);
   return assembly;
 }

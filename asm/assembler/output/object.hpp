@@ -60,6 +60,7 @@ struct Kernel {
   Value entry{};
   size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in Pass::emitted
   bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
+  bool cooperative = false;                           ///< all its workgroups must be resident at once
 };
 
 struct OutputNote {

@@ -82,7 +82,23 @@ std::string_view SourceFile::line(uint32_t number) const {
 
 std::string read_text(const std::filesystem::path& path) { return std::string(as_text(read_file(path))); }
 
+void note_allowances(std::string_view text, const std::string& name, SourceFacts& facts) {
+  constexpr std::string_view opener = "gcnkit: allow";
+  unsigned line = 1;
+  for (size_t at = 0; (at = text.find(opener)) != std::string_view::npos;) {
+    line += std::ranges::count(text.substr(0, at), '\n');
+    text.remove_prefix(at + opener.size());
+    do {
+      text.remove_prefix(std::min(text.find_first_not_of(", \t"), text.size()));
+      const std::string_view kind = text.substr(0, text.find_first_of(", \t\r\n*:.;"));
+      facts.allowances.push_back({{name, line}, lower_case(kind)});
+      text.remove_prefix(kind.size());
+    } while (text.starts_with(','));
+  }
+}
+
 uint32_t Sources::add(std::string name, std::string text) {
+  if (options_.facts != nullptr) note_allowances(text, name, *options_.facts);
   memory_.add(cost::definition + cost::name_byte * name.size() + text.size());
   files_.push_back({std::move(name), std::move(text)});
   split_lines(files_.back(), files_.size() - 1, max_lines_, memory_);

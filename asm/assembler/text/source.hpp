@@ -44,6 +44,9 @@ std::span<const EmbeddedFile> embedded_files();
 /// Throws Error.
 std::string read_text(const std::filesystem::path& path);
 
+/// Adds what the comments "gcnkit: allow KIND, KIND" of a file say, in any language.
+void note_allowances(std::string_view text, const std::string& name, SourceFacts& facts);
+
 class Sources {
  public:
   /// A file with more than `max_lines` is not read to its end.

@@ -29,8 +29,9 @@ struct SourceFacts {
   struct OfKernel {
     /// By the address at which they are declared. A register keeps its name until it is given another.
     std::multimap<uint64_t, NamedRegisters> registers;
-    std::map<uint32_t, LdsArray> lds_arrays;               ///< by offset
-    std::map<uint64_t, std::string> undeclared_registers;  ///< a message, by the instruction's address
+    std::map<uint32_t, LdsArray> lds_arrays;  ///< by offset
+    /// Messages about registers that are allocated but not declared, by the instruction's address.
+    std::map<uint64_t, std::string> undeclared_registers;
   };
 
   /// The innermost macro call that the user wrote. `macro` is empty for code outside any.
@@ -40,9 +41,16 @@ struct SourceFacts {
     bool is_built_in = false;  ///< the macro is one of gcnkit's
   };
 
+  /// One word of a comment "gcnkit: allow KIND, KIND", which accepts findings on its line.
+  struct Allowance {
+    SourceLocation location{};
+    std::string kind{};
+  };
+
   std::map<std::string, OfKernel> kernels;
   std::map<uint64_t, Call> calls;  ///< each holds from its address to the next
   bool is_opencl = false;
+  std::vector<Allowance> allowances;
 };
 
 struct AssembleOptions {

@@ -85,6 +85,8 @@ struct KernelInfo {
   bool declares_arguments = true;
   std::optional<CatalystAbi> catalyst{};
   std::vector<std::string> printf_formats{};  ///< as the metadata gives them
+  /// The workgroups wait for each other, so all of them must be resident at once.
+  bool cooperative = false;
 };
 
 struct SourceLocation {

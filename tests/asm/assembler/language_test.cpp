@@ -127,7 +127,7 @@ TEST(Language, GivesOneClearError) {
       {llvm_kernel("", ".amdhsa_reserve_xnack_mask 0"), "pass -mcpu=gfx900:xnack-"},
       {llvm_kernel("", ".amdhsa_accum_offset 4 / .amdhsa_ieee_mode 0"), "needs gfx90a", "gfx906"},
       {llvm_kernel("", ".amdhsa_group_segment_fixed_size 100000"), "at most 65536 bytes of LDS"},
-      {llvm_kernel("v_mov_b32 v40, 0"), "2:1: error: this needs 41 VGPRs, but kernel 'k' declares 4"},
+      {llvm_kernel("v_mov_b32 v40, 0"), "2:1: error: this needs 41 VGPRs, but kernel 'k' is given 4"},
       {llvm_kernel("s_mov_b32 s8, 0"), "this needs 9 SGPRs"},
       {with_metadata("other.kd", 4, 0), "no kernel has the descriptor 'other.kd'"},
       {with_metadata("k.kd", 99, 0), ".vgpr_count is 99 here"},
