@@ -96,6 +96,7 @@ met:
 .endm
 
 .macro grid_barrier_init state
+.cooperative
 .sgpr grid_barrier_last, grid_barrier_follower      // workgroups less one; 0 in a leader
 .if .gcnkit.has_gws == 0
 .sgpr grid_barrier_state[4], grid_barrier_this_round

@@ -140,6 +140,7 @@ void run(Pass& pass) {
     finish_gcnc(pass);
     resolve_branches(pass);
     connect_kernels(pass);
+    mark_cooperative_kernels(pass);
     return;
   } catch (const Mistake& mistake) {
     pass.diagnostics.error(pass.spot(mistake.at), mistake.message);

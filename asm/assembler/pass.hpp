@@ -135,6 +135,7 @@ struct Pass {
   std::shared_ptr<ShortKernel> kernel;  ///< between .kernel and .end_kernel
   size_t short_kernel_count = 0;
   std::vector<Place> open_scopes;
+  std::map<std::string, Place> cooperative_kernels;  ///< those that .cooperative names
   const Symbol* last_label = nullptr;
   const Symbol* version2_kernel = nullptr;
   std::string end_name;              ///< after .end
@@ -268,6 +269,7 @@ void finish_gcnc(Pass& pass);
 // short_form/directives.cpp
 Directives short_form_directives();
 void finish_short_form(Pass& pass);
+void mark_cooperative_kernels(Pass& pass);
 
 // output/listing.cpp
 void add_to_listing(Pass& pass, const Statement& statement, unsigned size, bool inserted);

@@ -203,6 +203,17 @@ void denormals(Pass& pass, Cursor& cursor) {
 
 void waits(Pass& pass, Cursor& cursor) { current(pass).automatic = choice(cursor, "auto", "manual"); }
 
+void cooperative(Pass& pass, Cursor& cursor) {
+  if (cursor.done()) {
+    if (!pass.kernel) fail(nullptr, "outside .kernel and .end_kernel, this needs the name of a kernel");
+    pass.kernel->kernel.cooperative = true;
+    return;
+  }
+  const std::string_view name = cursor.name();
+  pass.memory.add(cost::table_entry + name.size());
+  pass.cooperative_kernels.emplace(name, pass.reader.place());
+}
+
 template <RegisterFile file>
 void registers(Pass& pass, Cursor& cursor) {
   ShortKernel& kernel = current(pass);
@@ -309,6 +320,7 @@ constexpr Directive short_form_table[] = {
     {".lds", lds},
     {".denormals", denormals},
     {".waits", waits},
+    {".cooperative", cooperative},
     {".vgpr", registers<RegisterFile::vgpr>},
     {".sgpr", registers<RegisterFile::sgpr>},
     {".agpr", registers<RegisterFile::agpr>},
@@ -327,6 +339,13 @@ void note_name(Pass& pass, std::string_view name, Register reg) {
 }
 
 Directives short_form_directives() { return short_form_table; }
+
+void mark_cooperative_kernels(Pass& pass) {
+  for (Kernel& kernel : pass.object.kernels) kernel.cooperative |= pass.cooperative_kernels.erase(kernel.name) != 0;
+  for (const auto& [name, place] : pass.cooperative_kernels) {
+    pass.diagnostics.error({place}, fmt::format("there is no kernel '{}'", name));
+  }
+}
 
 void finish_short_form(Pass& pass) {
   if (!pass.kernel) return close_forgotten_scopes(pass, 0);

@@ -122,6 +122,22 @@ TEST(ShortForm, DerivesDescriptorAndMetadata) {
   EXPECT_EQ(object.kernel("other").max_group_size, 1024);
 }
 
+TEST(ShortForm, MarksCooperativeKernels) {
+  const auto is_marked = [](const std::string& source, bool no_gws = false) {
+    return assemble(lines(source), {.no_gws = no_gws}).kernel("k").cooperative;
+  };
+  EXPECT_FALSE(is_marked(kernel("")));
+  EXPECT_TRUE(is_marked(kernel(".cooperative")));
+  EXPECT_TRUE(is_marked(".cooperative k / " + kernel("")));
+  EXPECT_FALSE(is_marked(kernel(".cooperative other") + " / .kernel other / .end_kernel"));
+  for (const bool no_gws : {false, true}) {
+    EXPECT_TRUE(
+        is_marked(".include \"gcnkit/barrier.inc\" / " + kernel(".args s: u32* / grid_barrier_init s"), no_gws));
+  }
+  EXPECT_THAT(outcome(kernel(".cooperative j")), HasSubstr("there is no kernel 'j'"));
+  EXPECT_THAT(outcome(".cooperative"), HasSubstr("needs the name of a kernel"));
+}
+
 TEST(ShortForm, ListsWhatItInserts) {
   std::string listing;
   assemble(lines(kernel(".vgpr x / ds_read_b32 x, local_id_x / v_mov_b32 x, x")),
