@@ -1,5 +1,6 @@
 #include "cli/descriptions.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include <fmt/format.h>
@@ -31,19 +32,23 @@ std::string signature_of(const KernelInfo& kernel) {
 }
 
 std::string describe(const DeviceInfo& device) {
-  return fmt::format("{} ({}) as {}", name_of(device.kind), device.name, device.target.id());
+  return fmt::format("{} ({}) as {}", name_of(device.kind, device.index), device.name, device.target.id());
 }
 
 void print_status(const DeviceStatus& status) {
-  if (!status.info) return fmt::print("{}: not usable: {}\n", name_of(status.kind), status.why_unusable);
+  if (!status.info) return fmt::print("{}: not usable: {}\n", name_of(status.kind, status.index), status.why_unusable);
   const DeviceInfo& device = *status.info;
-  fmt::print("{}: {}\n", name_of(device.kind), device.name);
+  fmt::print("{}: {}\n", name_of(device.kind, device.index), device.name);
   print_row("Target", device.target.id());
   print_row("Compute units", std::to_string(device.compute_units));
   if (device.kind == DeviceKind::cpu) print_row("Threads", std::to_string(device.parallel_groups));
   print_row("Memory", fmt::format("{:.1f} GiB", static_cast<double>(device.memory_bytes) / (1 << 30)));
   print_row("GWS", device.target.gws ? fmt::format("{} resources", gws_resource_count) : "none: " + device.why_no_gws);
   if (device.launch_time_limit) print_row("Launch limit", fmt::format("{:g} s", device.launch_time_limit->count()));
+  if (std::ranges::count(default_device_kinds, device.kind) == 0) {
+    print_row("Used", fmt::format("only with --device {}; it has never run on silicon, and a hang resets the GPU",
+                                  name_of(device.kind, device.index)));
+  }
 }
 
 void print_row(std::string_view label, std::string_view text) { fmt::print("  {:<16}{}\n", label, text); }

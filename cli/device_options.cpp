@@ -1,6 +1,9 @@
 #include "cli/device_options.hpp"
 
+#include <ranges>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "cli/values.hpp"
 
@@ -13,8 +16,17 @@ constexpr unsigned max_compute_units = 1024;
 }  // namespace
 
 void add_device_options(Command& command, DeviceOptions& options) {
-  add_kind_option(command, options.kind, "Default: an AMD GPU, else an NVIDIA GPU, else the CPU");
+  const auto names = default_device_kinds | std::views::transform([](DeviceKind kind) { return name_of(kind); });
+  add_device_option(command, options, fmt::format("Default: the first usable of {}", fmt::join(names, ", ")));
   add_threads_option(command, options.threads);
+}
+
+void add_device_option(Command& command, DeviceOptions& options, const std::string& help) {
+  command.option("--device", "cpu|cuda|rocr|drm[:N]", help, [&options](const std::string& text) {
+    const DeviceOptions chosen = parse_device(text);
+    options.kind = chosen.kind;
+    options.index = chosen.index;
+  });
 }
 
 void add_kind_option(Command& command, std::optional<DeviceKind>& kind, std::string help) {

@@ -21,7 +21,7 @@ struct InfoSettings {
 
 void print_devices(DeviceOptions options, const std::optional<Target>& target) {
   options.target = target;
-  if (options.kind) return print_status({*options.kind, Device::open(options).info(), ""});
+  if (options.kind) Device::open(options);  // a device that was asked for has to be there
   for (const DeviceStatus& status : Device::survey(options)) print_status(status);
 }
 
@@ -39,7 +39,8 @@ void print_resources(const KernelInfo& kernel) {
 void print_occupancy(const Kernel& kernel, const DeviceInfo& device, Dim3 group) {
   const Residency residency = kernel.residency(group);
   const uint64_t waves = (residency.group.volume() + wave_size - 1) / wave_size * residency.groups_per_cu;
-  print_row("GWS", kernel.uses_gws() ? "used: the whole grid must be resident" : "not used");
+  print_row("GWS", kernel.uses_gws() ? "used" : "not used");
+  if (kernel.is_cooperative()) print_row("Grid barrier", "the whole grid must be resident");
   print_row("Occupancy", fmt::format("{} workgroups of {} a CU ({} waves); {}", residency.groups_per_cu,
                                      to_string(residency.group), waves, residency.limit));
   print_row("Resident grid", fmt::format("{} work-items ({} workgroups on {} CUs)", to_string(residency.largest_grid()),
@@ -85,7 +86,7 @@ Command info_command() {
   command.operand("FILE", Count::optional, "A source or a code object; - is standard input", store(settings.file));
   command.option("--kernel", "NAME", "Only this kernel", store(settings.kernel));
   add_group_option(command, settings.group);
-  add_kind_option(command, settings.device.kind, "Only this device. Default for occupancy: the target's largest chip");
+  add_device_option(command, settings.device, "Only this device. Default for occupancy: the target's largest chip");
   add_threads_option(command, settings.device.threads);
   add_compute_units_option(command, settings.device.compute_units);
   add_source_options(command, settings.source);

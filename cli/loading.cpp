@@ -60,7 +60,7 @@ AssembleOptions for_device(AssembleOptions options, const Target& device_target)
 LoadedKernel load_kernel(const LaunchSettings& settings) {
   KernelLoader loader(settings);
   if (settings.device.kind) return *loader.load_on(*settings.device.kind, true);
-  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::drm, DeviceKind::cuda}) {
+  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::cuda}) {
     if (auto loaded = loader.load_on(kind, false)) return *std::move(loaded);
   }
   return *loader.load_on(DeviceKind::cpu, true);

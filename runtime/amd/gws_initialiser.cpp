@@ -42,7 +42,7 @@ CodeObject assemble_gws_initialiser(const Target& target) {
 }
 
 detail::Launch gws_initialisation(const CodeObject& initialiser, GwsInit init) {
-  detail::Launch launch{.kernel = &initialiser.kernel(), .cooperative = true};
+  detail::Launch launch{.kernel = &initialiser.kernel(), .uses_gws = true};
   launch.kernarg.resize(detail::kernarg_segment_size(*launch.kernel));
   std::memcpy(launch.kernarg.data(), &init, sizeof init);
   return launch;

@@ -1,10 +1,12 @@
 #include "runtime/amd/refusals.hpp"
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include <fmt/core.h>
 
+#include <gcnkit/device.hpp>
 #include <gcnkit/error.hpp>
 
 namespace gcnkit::amd {
@@ -19,7 +21,18 @@ bool agree(Target::Feature gpu, Target::Feature code) {
   return gpu == code || gpu == Target::Feature::any || code == Target::Feature::any;
 }
 
+std::optional<std::string> why_incompatible(const Target& gpu, const Target& code) {
+  if (agree(*gpu.processor, *code.processor) && agree(gpu.xnack, code.xnack) && agree(gpu.sramecc, code.sramecc)) {
+    return std::nullopt;
+  }
+  return fmt::format("the GPU is a {}, which cannot run code for {}", gpu.id(), code.id());
+}
+
 }  // namespace
+
+void check_not_hidden() {
+  if (std::getenv(hide_amd_gpus_variable) != nullptr) throw Error(fmt::format("{} is set", hide_amd_gpus_variable));
+}
 
 std::string explain_open_failure(std::string_view path, int error) {
   if (error == ENOENT) return fmt::format("there is no {}, so the amdgpu driver offers no GPU this way", path);
@@ -30,11 +43,8 @@ std::string explain_open_failure(std::string_view path, int error) {
   return fmt::format("cannot open {}: {}", path, std::strerror(error));
 }
 
-std::optional<std::string> why_incompatible(const Target& gpu, const Target& code) {
-  if (agree(*gpu.processor, *code.processor) && agree(gpu.xnack, code.xnack) && agree(gpu.sramecc, code.sramecc)) {
-    return std::nullopt;
-  }
-  return fmt::format("the GPU is a {}, which cannot run code for {}", gpu.id(), code.id());
+void check_compatible(const Target& gpu, const std::optional<Target>& code) {
+  if (const auto why = code ? why_incompatible(gpu, *code) : std::nullopt) throw Error(*why);
 }
 
 void check_compatible(const Target& gpu, const CodeObject& code) {

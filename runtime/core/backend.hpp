@@ -37,7 +37,8 @@ struct Launch {
   Dim3 group;
   uint32_t lds_bytes = 0;          ///< fixed and dynamic
   std::vector<std::byte> kernarg;  ///< hidden arguments included
-  bool cooperative = false;        ///< the kernel uses GWS, and the grid is resident
+  bool cooperative = false;        ///< the kernel has a grid barrier, and the grid is resident
+  bool uses_gws = false;
   std::vector<GwsInit> gws_init;
   bool buffers_repeat = false;  ///< two arguments are the same buffer
   Dim3 global_offset{0, 0, 0};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <ranges>
 
@@ -20,34 +21,46 @@ namespace {
 struct Driver {
   DeviceKind kind;
   std::string_view name;
+  unsigned (*count)();
   std::unique_ptr<detail::Backend> (*open)(const DeviceOptions&);
 };
 
+unsigned only_one() { return 1; }
+
 /// In the order of DeviceKind.
 constexpr std::array drivers{
-    Driver{DeviceKind::rocr, "rocr", detail::open_rocr},
-    Driver{DeviceKind::drm, "drm", detail::open_drm},
-    Driver{DeviceKind::cuda, "cuda", detail::open_cuda},
-    Driver{DeviceKind::cpu, "cpu", detail::open_cpu},
+    Driver{DeviceKind::rocr, "rocr", detail::count_rocr, detail::open_rocr},
+    Driver{DeviceKind::drm, "drm", detail::count_drm, detail::open_drm},
+    Driver{DeviceKind::cuda, "cuda", only_one, detail::open_cuda},
+    Driver{DeviceKind::cpu, "cpu", only_one, detail::open_cpu},
 };
 
-std::unique_ptr<detail::Backend> open_backend(const DeviceOptions& options) {
-  std::string why;
-  for (const Driver& driver : drivers) {
-    if (options.kind && options.kind != driver.kind) continue;
-    try {
-      return driver.open(options);
-    } catch (const Error& error) {
-      why = error.what();
-    }
+const Driver& driver_of(DeviceKind kind) { return drivers[static_cast<size_t>(kind)]; }
+
+void check_choice(const DeviceOptions& options) {
+  if (options.index && !options.kind) throw Error("a device's index needs its kind too");
+}
+
+/// The indices to try. Where there is no device, opening the first says why.
+auto indices_of(DeviceKind kind, std::optional<unsigned> index) {
+  const uint64_t first = index.value_or(0);
+  return std::views::iota(first, first + (index ? 1 : std::max(Device::count(kind), 1U)));
+}
+
+std::unique_ptr<detail::Backend> open_backend(DeviceKind kind, unsigned index, DeviceOptions options) {
+  if (const unsigned count = driver_of(kind).count(); index >= count) {
+    throw Error(count == 1 ? fmt::format("there is only {}:0", name_of(kind))
+                           : fmt::format("there are only {0}:0 to {0}:{1}", name_of(kind), count - 1));
   }
-  throw Error(fmt::format("device '{}' is not usable: {}", name_of(options.kind.value_or(DeviceKind::cpu)), why));
+  options.index = index;
+  return driver_of(kind).open(options);
 }
 
 /// The AMD devices take the simulated driver for a real one, so only here is it known whose cores do their work.
-DeviceInfo describe_backend(const detail::Backend& backend) {
+DeviceInfo describe_backend(const detail::Backend& backend, unsigned index) {
   DeviceInfo info = backend.info();
   const char* simulation = std::getenv(SimulationOptions::variable);
+  info.index = index;
   info.runs_on_host = info.kind == DeviceKind::cpu;
   if (simulation != nullptr && (info.kind == DeviceKind::rocr || info.kind == DeviceKind::drm)) {
     info.runs_on_host = true;
@@ -58,7 +71,11 @@ DeviceInfo describe_backend(const detail::Backend& backend) {
 
 }  // namespace
 
-std::string_view name_of(DeviceKind kind) { return drivers[static_cast<size_t>(kind)].name; }
+std::string_view name_of(DeviceKind kind) { return driver_of(kind).name; }
+
+std::string name_of(DeviceKind kind, unsigned index) {
+  return index == 0 ? std::string(name_of(kind)) : fmt::format("{}:{}", name_of(kind), index);
+}
 
 DeviceKind parse_device_kind(std::string_view name) {
   const auto found = std::ranges::find(drivers, name, &Driver::name);
@@ -69,24 +86,57 @@ DeviceKind parse_device_kind(std::string_view name) {
   return found->kind;
 }
 
+DeviceOptions parse_device(std::string_view text) {
+  const size_t colon = text.find(':');
+  DeviceOptions options{.kind = parse_device_kind(text.substr(0, colon))};
+  if (colon == std::string_view::npos) return options;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data() + colon + 1, last, options.index.emplace());
+  if (error != std::errc{} || end != last) {
+    throw Error(fmt::format("'{}' is not of the form {}:N, where N counts from 0", text, name_of(*options.kind)));
+  }
+  return options;
+}
+
 Device Device::open(const DeviceOptions& options) {
+  check_choice(options);
   auto state = std::make_shared<detail::DeviceState>();
-  state->device->backend = open_backend(options);
-  state->device->info = describe_backend(*state->device->backend);
-  return Device(std::move(state));
+  const auto kinds = options.kind ? std::span(&*options.kind, 1) : std::span<const DeviceKind>(default_device_kinds);
+  std::vector<std::string> refusals;
+  for (const DeviceKind kind : kinds) {
+    refusals.clear();
+    for (const unsigned index : indices_of(kind, options.index)) {
+      try {
+        state->device->backend = open_backend(kind, index, options);
+        state->device->info = describe_backend(*state->device->backend, index);
+        return Device(std::move(state));
+      } catch (const Error& error) {
+        refusals.push_back(fmt::format("device '{}' is not usable: {}", name_of(kind, index), error.what()));
+      }
+    }
+  }
+  throw Error(fmt::to_string(fmt::join(refusals, "; ")));
 }
 
 std::vector<DeviceStatus> Device::survey(const DeviceOptions& options) {
+  check_choice(options);
   std::vector<DeviceStatus> statuses;
   for (const Driver& driver : drivers) {
     if (options.kind && options.kind != driver.kind) continue;
-    try {
-      statuses.push_back({driver.kind, describe_backend(*driver.open(options)), ""});
-    } catch (const Error& error) {
-      statuses.push_back({driver.kind, std::nullopt, error.what()});
+    for (const unsigned index : indices_of(driver.kind, options.index)) {
+      try {
+        statuses.push_back(
+            {driver.kind, describe_backend(*open_backend(driver.kind, index, options), index), "", index});
+      } catch (const Error& error) {
+        statuses.push_back({driver.kind, std::nullopt, error.what(), index});
+      }
     }
   }
   return statuses;
+}
+
+unsigned Device::count(DeviceKind kind) try { return driver_of(kind).count(); } catch (const Error&) {
+  return 0;
 }
 
 const DeviceInfo& Device::info() const { return state_->device->info; }
@@ -108,7 +158,7 @@ Queue Device::create_queue() const { return Queue(std::make_shared<detail::JobQu
 RawBuffer Device::allocate_bytes(size_t size, std::optional<ScalarType> element_type) const {
   if (size > info().memory_bytes) {
     throw Error(fmt::format("out of memory: a buffer of {} bytes does not fit in the {} MiB of device '{}'", size,
-                            info().memory_bytes >> 20, name_of(info().kind)));
+                            info().memory_bytes >> 20, name_of(info().kind, info().index)));
   }
   auto buffer = std::make_shared<detail::BufferState>();
   buffer->device = state_->device;

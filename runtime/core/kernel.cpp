@@ -77,6 +77,8 @@ const CodeObject& Kernel::code_object() const { return module_->code->object; }
 
 bool Kernel::uses_gws() const { return gws_use(*module_, index_).any; }
 
+bool Kernel::is_cooperative() const { return info().cooperative || gws_use(*module_, index_).barrier; }
+
 Residency Kernel::residency(Dim3 group, uint32_t dynamic_lds_bytes) const {
   const uint64_t lds_bytes = uint64_t{info().descriptor.group_segment_fixed_size} + dynamic_lds_bytes;
   detail::check_lds(module_->code->object, info(), lds_bytes);
@@ -114,9 +116,11 @@ Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arg
 
   const GwsUse use = gws_use(*module_, index_);
   check_device(code.device->info, info(), use, observer != nullptr);
-  launch.cooperative = use.any;
+  launch.cooperative = is_cooperative();
+  launch.uses_gws = use.any;
   launch.observer = observer;
-  if (use.any) detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
+  if (launch.cooperative)
+    detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
   launch.gws_init = detail::gws_initialisations(options, use, launch.group);
 
   auto printed = detail::PrintBuffer::attach(*code.device->backend, launch);

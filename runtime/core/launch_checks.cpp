@@ -75,10 +75,11 @@ void check_lds(const CodeObject& object, const KernelInfo& kernel, uint64_t lds_
 void check_resident(const Launch& launch, const Residency& residency) {
   const uint64_t groups = group_counts(launch.grid, launch.group).volume();
   if (groups <= residency.groups) return;
-  throw NotResident(fmt::format(
-      "kernel '{}' uses GWS, so its {} workgroups must all be resident at once, but only {} fit: {}. The largest "
-      "grid that fits is {}",
-      launch.kernel->name, groups, residency.groups, residency.limit, spell(residency.largest_grid())));
+  throw NotResident(
+      fmt::format("kernel '{}' has a grid barrier, so its {} workgroups must all be resident at once, but only {} fit: "
+                  "{}. The largest "
+                  "grid that fits is {}",
+                  launch.kernel->name, groups, residency.groups, residency.limit, spell(residency.largest_grid())));
 }
 
 }  // namespace gcnkit::detail

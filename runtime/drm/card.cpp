@@ -38,6 +38,8 @@ class Node {
     return name.data();
   }
 
+  bool is_amd() const { return driver() == "amdgpu" || driver() == "radeon"; }
+
   const int descriptor;
 };
 
@@ -113,32 +115,35 @@ Card open_amdgpu(const Node& node) {
 
 }  // namespace
 
-Card open_card(const std::optional<Target>& target) {
-  std::vector<std::string> refusals;
+std::vector<std::string> render_nodes() {
+  amd::check_not_hidden();
+  std::vector<std::string> paths;
   for (int number = first_render_node; number < first_render_node + render_node_count; ++number) {
-    const std::string path = fmt::format("/dev/dri/renderD{}", number);
+    std::string path = fmt::format("/dev/dri/renderD{}", number);
     const Node node(path);
-    if (node.descriptor < 0) {
-      if (errno != ENOENT) refusals.push_back(amd::explain_open_failure(path, errno));
-    } else if (const std::string driver = node.driver(); driver == "radeon") {
-      refusals.push_back(
-          fmt::format("{} is driven by radeon; boot with radeon.si_support=0 radeon.cik_support=0 "
-                      "amdgpu.si_support=1 amdgpu.cik_support=1",
-                      path));
-    } else if (driver == "amdgpu") {
-      try {
-        Card card = open_amdgpu(node);
-        if (const auto why = target ? amd::why_incompatible(card.info.target, *target) : std::nullopt) {
-          throw Error(*why);
-        }
-        return card;
-      } catch (const Error& error) {
-        refusals.push_back(fmt::format("{}: {}", path, error.what()));
-      }
-    }
+    if (node.descriptor < 0 ? errno != ENOENT : node.is_amd()) paths.push_back(std::move(path));
   }
-  if (refusals.empty()) throw Error("no render node in /dev/dri belongs to the amdgpu driver");
-  throw Error(fmt::to_string(fmt::join(refusals, "; ")));
+  if (paths.empty()) throw Error("no render node in /dev/dri belongs to the amdgpu driver");
+  return paths;
+}
+
+Card open_card(const DeviceOptions& options) {
+  const std::string path = render_nodes().at(options.index.value_or(0));
+  const Node node(path);
+  if (node.descriptor < 0) throw Error(amd::explain_open_failure(path, errno));
+  if (node.driver() == "radeon") {
+    throw Error(
+        fmt::format("{} is driven by radeon; boot with radeon.si_support=0 radeon.cik_support=0 "
+                    "amdgpu.si_support=1 amdgpu.cik_support=1",
+                    path));
+  }
+  try {
+    Card card = open_amdgpu(node);
+    amd::check_compatible(card.info.target, options.target);
+    return card;
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", path, error.what()));
+  }
 }
 
 }  // namespace gcnkit::drm

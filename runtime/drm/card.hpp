@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <string>
+#include <vector>
 
 #include <gcnkit/device.hpp>
 
@@ -27,7 +28,10 @@ struct Card {
   JobLimits job_limits{};
 };
 
-/// The first card that runs code for `target`, or that gcnkit supports if that is empty. Throws Error.
-Card open_card(const std::optional<Target>& target);
+/// The paths of the render nodes that may be AMD's, in the order of their numbers. Throws Error if there is none.
+std::vector<std::string> render_nodes();
+
+/// The card at the options' index. Throws Error if gcnkit does not support it, or it cannot run their target.
+Card open_card(const DeviceOptions& options);
 
 }  // namespace gcnkit::drm

@@ -35,7 +35,7 @@ class Code : public detail::LoadedCode {
 class DrmBackend : public detail::Backend {
  public:
   explicit DrmBackend(const DeviceOptions& options)
-      : card_(open_card(options.target)), copier_(card_), launcher_(card_, copier_) {}
+      : card_(open_card(options)), copier_(card_), launcher_(card_, copier_) {}
 
   const DeviceInfo& info() const override { return card_.info; }
 
@@ -55,6 +55,8 @@ class DrmBackend : public detail::Backend {
 
 }  // namespace
 }  // namespace gcnkit::drm
+
+unsigned gcnkit::detail::count_drm() { return drm::render_nodes().size(); }
 
 std::unique_ptr<gcnkit::detail::Backend> gcnkit::detail::open_drm(const DeviceOptions& options) {
   return std::make_unique<drm::DrmBackend>(options);

@@ -78,7 +78,7 @@ Launcher::Launcher(const Card& card, Copier& copier)
 void Launcher::equip_for(const Launch& launch) {
   amd::check_scratch(*launch.kernel);
   const std::lock_guard lock(equipping_);
-  if (launch.cooperative && !gws_) gws_.emplace(card_);
+  if (launch.uses_gws && !gws_) gws_.emplace(card_);
   if (!launch.gws_init.empty() && !gws_initialiser_) {
     gws_code_ = amd::assemble_gws_initialiser(card_.info.target);
     gws_initialiser_.emplace(card_, copier_, *gws_code_);
@@ -119,7 +119,7 @@ void Launcher::submit(const Launch& launch, const Image& image) {
   commands.write_timestamp(timestamps + offsetof(Timestamps, start));
   commands.dispatch(launch, place(workspace, launch, image));
   commands.write_timestamp(timestamps + offsetof(Timestamps, end));
-  ring_.submit(commands.finish(), launch.cooperative ? gws_->list() : nullptr);
+  ring_.submit(commands.finish(), launch.uses_gws ? gws_->list() : nullptr);
 }
 
 Placement Launcher::place(Workspace& workspace, Launch launch, const Image& image) {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <functional>
-#include <vector>
+#include <optional>
 
 #include <fmt/format.h>
 
@@ -120,21 +121,24 @@ Agent make_agent(hsa_agent_t gpu, const DeviceInfo& info) {
 
 }  // namespace
 
-Agent find_agent(const std::optional<Target>& target) {
-  std::vector<std::string> refusals;
-  for (const hsa_agent_t gpu : agents_of_type(HSA_DEVICE_TYPE_GPU)) {
-    const std::string id = target_id_of(gpu);
-    const auto processor = std::ranges::find(processors(), id.substr(0, id.find(':')), &Processor::name);
-    if (processor == processors().end() || processor->generation < 8) {
-      refusals.push_back(fmt::format("the GPU is a {}, and this device is for gfx8 to gfx90a", id));
-      continue;
-    }
-    const DeviceInfo info = describe(gpu, Target::parse(id));
-    const auto refusal = target ? amd::why_incompatible(info.target, *target) : std::nullopt;
-    if (!refusal) return make_agent(gpu, info);
-    refusals.push_back(*refusal);
+std::vector<hsa_agent_t> gpu_agents() {
+  auto gpus = agents_of_type(HSA_DEVICE_TYPE_GPU);
+  if (!gpus.empty()) return gpus;
+  const char* visible = std::getenv("ROCR_VISIBLE_DEVICES");
+  throw Error(visible != nullptr ? fmt::format("ROCr shows no GPU, with ROCR_VISIBLE_DEVICES={}", visible)
+                                 : "ROCr finds no GPU that it supports");
+}
+
+Agent find_agent(const DeviceOptions& options) {
+  const hsa_agent_t gpu = gpu_agents().at(options.index.value_or(0));
+  const std::string id = target_id_of(gpu);
+  const auto processor = std::ranges::find(processors(), id.substr(0, id.find(':')), &Processor::name);
+  if (processor == processors().end() || processor->generation < 8) {
+    throw Error(fmt::format("the GPU is a {}, and this device is for gfx8 to gfx90a", id));
   }
-  throw Error(refusals.empty() ? "ROCr finds no GPU that it supports" : fmt::to_string(fmt::join(refusals, "; ")));
+  const DeviceInfo info = describe(gpu, Target::parse(id));
+  amd::check_compatible(info.target, options.target);
+  return make_agent(gpu, info);
 }
 
 }  // namespace gcnkit::rocr

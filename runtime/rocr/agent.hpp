@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include <gcnkit/device.hpp>
 
@@ -18,7 +18,10 @@ struct Agent {
   DeviceInfo info;
 };
 
-/// The first GPU that runs code for `target`, or that gcnkit supports if that is empty. Throws Error.
-Agent find_agent(const std::optional<Target>& target);
+/// The GPUs that ROCr shows, in its order. Throws Error if there is none.
+std::vector<hsa_agent_t> gpu_agents();
+
+/// The GPU at the options' index. Throws Error if gcnkit does not support it, or it cannot run their target.
+Agent find_agent(const DeviceOptions& options);
 
 }  // namespace gcnkit::rocr

@@ -56,7 +56,7 @@ class Code : public detail::LoadedCode {
 
 class RocrBackend : public detail::Backend {
  public:
-  explicit RocrBackend(const DeviceOptions& options) : gpu_(share_gpu(find_agent(options.target))) {
+  explicit RocrBackend(const DeviceOptions& options) : gpu_(share_gpu(find_agent(options))) {
     check_not_lost(gpu_->agent.gpu);
   }
 
@@ -78,6 +78,8 @@ class RocrBackend : public detail::Backend {
 
 }  // namespace
 }  // namespace gcnkit::rocr
+
+unsigned gcnkit::detail::count_rocr() { return rocr::gpu_agents().size(); }
 
 std::unique_ptr<gcnkit::detail::Backend> gcnkit::detail::open_rocr(const DeviceOptions& options) {
   return std::make_unique<rocr::RocrBackend>(options);

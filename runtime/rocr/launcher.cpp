@@ -16,7 +16,7 @@ void Launcher::equip_for(const detail::Launch& launch) {
     gws_code_ = amd::assemble_gws_initialiser(agent_.info.target);
     gws_initialiser_.emplace(agent_, *gws_code_);
   }
-  if (!queue_for(launch)) queue_for(launch).emplace(agent_, launch.cooperative);
+  if (!queue_for(launch)) queue_for(launch).emplace(agent_, launch.uses_gws);
 }
 
 Seconds Launcher::run(const detail::Launch& launch, uint64_t kernel_object, const detail::Stop& stop) {

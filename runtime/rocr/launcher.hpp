@@ -23,7 +23,7 @@ class Launcher {
 
  private:
   std::optional<AqlQueue>& queue_for(const detail::Launch& launch) {
-    return launch.cooperative ? cooperative_queue_ : ordinary_queue_;
+    return launch.uses_gws ? cooperative_queue_ : ordinary_queue_;
   }
 
   const Agent& agent_;

@@ -15,6 +15,7 @@ namespace {
 
 /// hsa_init would call a missing driver "out of resources".
 void check_driver() {
+  amd::check_not_hidden();
   const int descriptor = open("/dev/kfd", O_RDWR | O_CLOEXEC);
   if (descriptor < 0) throw Error(amd::explain_open_failure("/dev/kfd", errno));
   close(descriptor);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -23,21 +24,34 @@ namespace detail {
 struct DeviceState;
 }
 
-/// In the order of preference.
 enum class DeviceKind : uint8_t { rocr, drm, cuda, cpu };
+
+/// The kinds that are tried, in this order, when none is asked for. `drm` is not one of them: it has never run on
+/// silicon, and a job that hangs there makes Linux reset a GPU that may be driving the display.
+inline constexpr std::array default_device_kinds{DeviceKind::rocr, DeviceKind::cuda, DeviceKind::cpu};
+
+/// While this environment variable is set, `rocr` and `drm` open no device file. `gcnkit exec` clears it.
+inline constexpr const char* hide_amd_gpus_variable = "GCNKIT_HIDE_AMD_GPUS";
 
 std::string_view name_of(DeviceKind kind);
 /// Throws Error for a name that is none of them.
 DeviceKind parse_device_kind(std::string_view name);
 
 struct DeviceOptions {
-  /// If empty: an AMD GPU that can run `target`, else an NVIDIA GPU, else the CPU.
+  /// If empty: the first of default_device_kinds that has a device that can run `target`.
   std::optional<DeviceKind> kind{};
   /// What the code is built for. `cpu` and `cuda` run any target, and report this one as their own.
   std::optional<Target> target{};
   unsigned threads = 0;        ///< of `cpu`; 0 is every core that the process may use
   unsigned compute_units = 0;  ///< of the chip that `cpu` models; 0 is the target's largest
+  /// Which device of `kind`, from 0, as Device::survey lists them. If empty: the first that can run `target`.
+  std::optional<unsigned> index{};
 };
+
+/// The options for "KIND" or "KIND:N". Throws Error.
+DeviceOptions parse_device(std::string_view text);
+/// "cuda" for the first device of its kind, and "cuda:1" for the next.
+std::string name_of(DeviceKind kind, unsigned index);
 
 struct DeviceInfo {
   DeviceKind kind = DeviceKind::cpu;
@@ -53,13 +67,17 @@ struct DeviceInfo {
   std::optional<Seconds> launch_time_limit{};
   /// This machine's cores do the work: on `cpu`, and on `rocr` and `drm` under `gcnkit exec`.
   bool runs_on_host = false;
+  unsigned index = 0;  ///< among the devices of its kind
+  /// If the GPU can also draw a desktop: how long a launch may fill it before the desktop stutters.
+  std::optional<Seconds> time_slice{};
 };
 
-/// One kind of device on this machine: its description if it is usable, or else why it is not.
+/// One device of this machine: its description if it is usable, or else why it is not.
 struct DeviceStatus {
   DeviceKind kind;
   std::optional<DeviceInfo> info;
   std::string why_unusable;
+  unsigned index = 0;
 };
 
 /// Copies share the device. Its buffers, modules and launches keep it open. All of them may be used from any thread.
@@ -67,7 +85,11 @@ class Device {
  public:
   /// Throws Error if the device that was asked for is missing.
   static Device open(const DeviceOptions& options = {});
+  /// Every device that `kind` and `index` allow, `drm` included, and one entry for each kind that has none. It runs
+  /// nothing on them.
   static std::vector<DeviceStatus> survey(const DeviceOptions& options = {});
+  /// How many devices of the kind there are, usable or not.
+  static unsigned count(DeviceKind kind);
 
   const DeviceInfo& info() const;
   const Target& target() const { return info().target; }

@@ -37,8 +37,9 @@ class Kernel {
  public:
   const KernelInfo& info() const;
   const CodeObject& code_object() const;
-  /// If so, it is launched cooperatively, and a grid that is not resident at once is refused.
   bool uses_gws() const;
+  /// Whether it has a grid barrier, of GWS or of atomics. If so, a grid that is not resident at once is refused.
+  bool is_cooperative() const;
   Residency residency(Dim3 group = default_group, uint32_t dynamic_lds_bytes = 0) const;
 
   /// Checks the arguments against the metadata and queues the launch. Throws Error if it is refused.
