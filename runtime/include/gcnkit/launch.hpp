@@ -105,6 +105,7 @@ struct Argument {
   Argument(RawBuffer buffer) : content(std::move(buffer)) {}
   Argument(Lds lds) : content(lds) {}
   Argument(Value value) : content(std::move(value)) {}
+  Argument(std::nullptr_t) : Argument(uint64_t{0}) {}  ///< a null pointer
 
   template <class T>
     requires(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_array_v<T>)
