@@ -7,6 +7,7 @@
 
 #include "runtime/cpu/engine.hpp"
 #include "runtime/cpu/memory.hpp"
+#include "runtime/lifter/remark.hpp"
 #include "runtime/lifter/source.hpp"
 
 namespace gcnkit::cpu {
@@ -21,7 +22,7 @@ struct Transfer {
   /// How many of a lane's bytes pass the range check.
   unsigned bytes_in_range(unsigned lane) const {
     if (!request.kind.bounded || offset(lane) + request.kind.bytes <= request.limit) return request.kind.bytes;
-    return offset(lane) < request.limit ? (request.limit - offset(lane) + 3) / 4 * request.kind.unit() : 0;
+    return offset(lane) < request.limit ? (request.limit - offset(lane)) & -request.kind.piece() : 0;
   }
 
   const Context& context;
@@ -50,6 +51,8 @@ class Observer {
   virtual void step(const Position& position) = 0;
   virtual void access(const Transfer& /*transfer*/) {}
   virtual void gws(emulation::GwsOperation /*operation*/, unsigned /*resource*/, uint32_t /*value*/) {}
+  /// Of some lanes, before the instruction takes effect. The address is the first one's, if the remark has any.
+  virtual void remark(lifter::Remark /*remark*/, uint64_t /*lanes*/, uint64_t /*address*/) {}
   /// Under Watch::values: a register, as analysis::Range numbers it, and what each lane now sees in it.
   virtual void value(unsigned /*number*/, std::span<const uint32_t, wave_size> /*lanes*/) {}
 };

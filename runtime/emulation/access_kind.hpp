@@ -42,7 +42,7 @@ struct AccessKind {
   Operation operation = Operation::load;
   uint8_t bytes = 4;      ///< a lane: 1, 2, 4, 8, 12 or 16
   bool coherent = false;  ///< a load that bypasses the L1, or an atomic that returns
-  bool bounded = false;   ///< a dword at or past a limit reads as 0 and is not written
+  bool bounded = false;   ///< a piece that does not end by a limit reads as 0 and is not written
   bool aligned = false;   ///< the low bits of an address are ignored, up to a dword's
   bool scalar = false;    ///< one access for the wave
   bool wide = false;      ///< each lane has a 64-bit address, not a 32-bit offset
@@ -51,6 +51,8 @@ struct AccessKind {
   constexpr bool writes() const { return operation != Operation::load; }
   constexpr unsigned dwords() const { return (bytes + 3) / 4; }
   constexpr unsigned unit() const { return bytes < 4 ? bytes : 4; }
+  /// The bytes that pass or fail the range check together.
+  constexpr unsigned piece() const { return atomic() ? bytes : unit(); }
   /// The bits of an address that count. An atomic is always aligned to its size.
   constexpr uint64_t address_mask() const { return -uint64_t{atomic() ? bytes : aligned ? unit() : 1}; }
   /// A compare-and-swap sends the new value, then the one to compare with.

@@ -106,6 +106,9 @@ ir::Value Primitives::estimate(Estimate what, ir::Value real) {
 ir::Values Primitives::access(Access access) {
   AccessKind& kind = access.kind;
   kind.wide = access.offset->getType()->getScalarSizeInBits() == 64;
+  remark_misaligned(access, -kind.address_mask(), [&] {
+    return low(access.base + access.displacement) + (kind.wide ? low(U64(access.offset)) : U32(access.offset));
+  });
   const auto shaped = [&](ir::Value value) { return kind.scalar ? value : ir::spread(value); };
   ir::Values operands{access.base.value, access.displacement.value, shaped(access.offset), access.limit.value,
                       shaped(access.active.value)};
@@ -145,6 +148,32 @@ void Primitives::step(U64 exec, U64 choice) { emit({Primitive::step}, {exec.valu
 
 void Primitives::show(unsigned number, U32 value) {
   emit({.primitive = Primitive::show, .index = number}, {ir::spread(value.value)});
+}
+
+void Primitives::remark(Remark remark, const std::function<Bit()>& lanes, const std::function<U64(U32)>& address) {
+  if (!has_observer_) return;
+  const Bit concerned = lanes();
+  const auto tell = [&] {
+    const U64 mask = ballot(concerned);
+    emit({.primitive = Primitive::remark, .remark = remark},
+         {mask.value, (address ? address(low(trailing_zeros(mask))) : 0).value});
+  };
+  ir::when(any(concerned).value, tell, ir::Odds::nearly_never);
+}
+
+void Primitives::remark_misaligned(const Access& access, unsigned alignment, const std::function<U32()>& low_bits) {
+  if (alignment == 1) return;
+  const AccessKind kind = access.kind;
+  remark(
+      {.kind = Remark::Kind::misaligned, .space = kind.space, .alignment = static_cast<uint8_t>(alignment)},
+      [&] {
+        return access.active & ((low_bits() & (alignment - 1)) != 0) &
+               (kind.bounded ? U32(access.offset) < access.limit : true);
+      },
+      [&](U32 lane) {
+        const U64 offset = kind.wide ? U64(access.offset) : to<U64>(U32(access.offset));
+        return access.base + access.displacement + join(read_lane(low(offset), lane), read_lane(high(offset), lane));
+      });
 }
 
 }  // namespace gcnkit::lifter

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "runtime/emulation/access_kind.hpp"
 #include "runtime/emulation/gws.hpp"
 #include "runtime/emulation/records.hpp"
+#include "runtime/lifter/remark.hpp"
 #include "runtime/lifter/value.hpp"
 
 namespace gcnkit::lifter {
@@ -51,6 +53,7 @@ enum class Primitive : uint8_t {
   // Only for an observer.
   step,
   show,
+  remark,
 };
 
 /// Values that a wave is started with, all 32 bits wide. Those with an index have it in Site::index.
@@ -87,6 +90,7 @@ struct Site {
   AccessKind access{};
   GwsOperation gws{};
   Trap trap{};
+  Remark remark{};
 };
 
 /// The mapped memory around an address: `below` bytes before it and `above` from it on, both 0 if there is none.
@@ -117,6 +121,9 @@ class Primitives {
  public:
   /// The instruction that those emitted from now on belong to.
   void set_pc(int32_t pc) { pc_ = pc; }
+  /// From now on remarks are emitted.
+  void expect_observer() { has_observer_ = true; }
+  bool has_observer() const { return has_observer_; }
   const Site& site(size_t index) const { return sites_[index]; }
 
   U32 input(Input input, unsigned index = 0);
@@ -158,6 +165,10 @@ class Primitives {
   void step(U64 exec, U64 choice);
   /// What a register holds.
   void show(unsigned number, U32 value);
+  /// Tells of the lanes, if there are any, and of the first one's address. Without an observer, neither function runs.
+  void remark(Remark remark, const std::function<Bit()>& lanes, const std::function<U64(U32 lane)>& address = {});
+  /// Tells of those lanes of an access that are in range and have low bits that the alignment drops.
+  void remark_misaligned(const Access& access, unsigned alignment, const std::function<U32()>& low_bits);
 
  private:
   ir::Values emit(Site site, const ir::Values& operands, ir::Type result = {}, unsigned results = 0,
@@ -166,6 +177,7 @@ class Primitives {
   std::vector<Site> sites_;
   std::vector<size_t> pure_sites_;
   int32_t pc_ = 0;
+  bool has_observer_ = false;
 };
 
 }  // namespace gcnkit::lifter

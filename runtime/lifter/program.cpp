@@ -16,6 +16,7 @@ Program Program::of(const CodeObject& object, const KernelInfo& kernel) {
           .rsrc1 = kernel.descriptor.compute_pgm_rsrc1,
           .rsrc2 = kernel.descriptor.compute_pgm_rsrc2,
           .rsrc3 = kernel.descriptor.compute_pgm_rsrc3,
+          .sramecc = object.target().sramecc,
           .object = &object,
           .kernel = &kernel};
 }

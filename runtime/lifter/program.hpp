@@ -19,6 +19,7 @@ struct Program {
   uint32_t rsrc1 = 0;
   uint32_t rsrc2 = 0;
   uint32_t rsrc3 = 0;
+  Target::Feature sramecc = Target::Feature::any;
 
   /// Both are null where the code comes from a driver's queue. They give messages their names and source lines, and
   /// tell the compiler where the arguments are.

@@ -39,12 +39,18 @@ void lift_watched(Wave& wave, const isa::Instruction& instruction, Watch watch) 
 }
 
 void watch_start(Wave& wave, Watch watch) {
+  if (watch != Watch::nothing) wave.device.expect_observer();
   if (watch != Watch::values) return;
   step(wave, U64(0));
   for (const analysis::Range registers : analysis::registers_at_launch(wave.processor, wave.program.rsrc2)) {
     show(wave, registers);
   }
   show(wave, analysis::exec);
+}
+
+void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes) {
+  if (!assumption(id).is_open_on(wave.processor)) return;
+  wave.device.remark({.kind = Remark::Kind::assumption, .assumption = id}, lanes);
 }
 
 }  // namespace gcnkit::lifter

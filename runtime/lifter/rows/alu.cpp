@@ -1,7 +1,12 @@
 #include "runtime/lifter/rows/alu.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "asm/isa/form.hpp"
 #include "runtime/lifter/rows/cross_lane.hpp"
+#include "runtime/lifter/rows/features.hpp"
+#include "runtime/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -37,8 +42,13 @@ Val<T> with_signs(Val<BitsOf<T>> bits, const isa::Operand& operand) {
   return operand.neg ? -value : value;
 }
 
-/// The 16-bit instructions that gfx9 brought leave the other half of their result alone. The older ones clear it.
-bool keeps_high_half(const Instruction& instruction) {
+/// The 16-bit instructions that gfx9 brought leave the other half of their result alone, and from then on so do the
+/// short forms of v_mad_f16. The others clear it.
+bool keeps_high_half(const Processor& processor, const Instruction& instruction) {
+  constexpr std::array<std::string_view, 3> short_mads{"v_mac_f16", "v_madak_f16", "v_madmk_f16"};
+  if (std::ranges::count(short_mads, instruction.name()) != 0) {
+    return has_feature(processor, Features::mac_keeps_high_half);
+  }
   constexpr unsigned result_select_bit = 14;
   return instruction.encoding == isa::Encoding::vop3 && isa::get_bit(instruction.form->free, result_select_bit) &&
          instruction.name().find("legacy") == std::string_view::npos;
@@ -59,7 +69,11 @@ void ScalarAlu::result(ir::Value value, Type type) {
 
 VectorAlu::VectorAlu(Wave& wave, const Instruction& instruction)
     : modes(modes_of(wave)), wave_(wave), instruction_(instruction), lanes_(wave.exec()) {
-  if (instruction.dpp.present) std::tie(moved_, lanes_) = move_by_dpp(wave, instruction);
+  if (!instruction.dpp.present) return;
+  const DppMove move = move_by_dpp(wave, instruction);
+  moved_ = move.source;
+  lanes_ = move.written;
+  in_doubt_ = move.in_doubt;
 }
 
 U32 VectorAlu::source_dword(unsigned index, bool is_half) {
@@ -128,7 +142,7 @@ F16 VectorAlu::limit_overflow(F16 value) {
 
 void VectorAlu::write_half(U16 value) {
   const bool is_high = (instruction_.op_sel & 8) != 0;
-  if (!is_high && !keeps_high_half(instruction_)) return write_dword(to<U32>(value));
+  if (!is_high && !keeps_high_half(wave_.processor, instruction_)) return write_dword(to<U32>(value));
   write_dword(insert(wave_.read(instruction_.dst), {is_high ? 16U : 0U, 16}, to<U32>(value)));
 }
 
@@ -142,6 +156,8 @@ void VectorAlu::write_dword(U32 value) {
       case Instruction::Unused::preserve: value = insert(wave_.read(dst), part, value); break;
     }
   }
+  if (in_doubt_)
+    assume(wave_, Assumption::Id::row_bcast_source, [&] { return *in_doubt_ & (value != wave_.read(dst)); });
   wave_.write(dst, value, 0, lanes_);
 }
 

@@ -50,8 +50,9 @@ class VectorAlu {
 
   Wave& wave_;
   const Instruction& instruction_;
-  Bit lanes_;         ///< that are written
-  ir::Values moved_;  ///< the first source, through DPP
+  Bit lanes_;                    ///< that are written
+  ir::Values moved_;             ///< the first source, through DPP
+  std::optional<Bit> in_doubt_;  ///< as in DppMove
 };
 
 template <class Alu, class T>

@@ -2,104 +2,144 @@
 // both forms are emitted; where the kernel builds the descriptor itself, one folds away.
 #include "runtime/lifter/rows/buffer.hpp"
 
-#include "runtime/lifter/rows/buffer_descriptor.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
+#include "runtime/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
-class BufferAccess {
- public:
-  BufferAccess(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data)
-      : wave_(wave),
-        instruction_(instruction),
-        buffer_(wave, instruction.sbase),
-        soffset_(wave.read(instruction.soffset)),
-        index_(instruction.idxen ? wave.read(instruction.vaddr) : 0),
-        offset_((instruction.offen ? wave.read(instruction.vaddr, instruction.idxen ? 1 : 0) : 0) + instruction.offset),
-        access_{.kind = kind,
-                .base = buffer_.base,
-                .displacement = to<U64>(soffset_),
-                .active = wave.exec(),
-                .data = data} {
-    access_.kind.aligned = true;
-  }
+/// Lanes that are out of range touch nothing, and read 0.
+ir::Values access_where(Wave& wave, Access access, Bit in_range) {
+  access.active = access.active & in_range;
+  ir::Values results = wave.device.access(access);
+  for (ir::Value& word : results) word = select(in_range, U32(word), 0).value;
+  return results;
+}
 
-  ir::Values perform() {
-    if (instruction_.addr64) return by_address();
-    const Bit linear = ~(buffer_.swizzled | buffer_.adds_lane);
-    const Bit raw =
-        generation() <= 7 ? linear & (buffer_.stride == 0) : linear & (generation() == 8 || !instruction_.idxen);
-    return ir::choose(raw.value, [&] { return by_offset(); }, [&] { return by_record(); });
-  }
-
- private:
-  unsigned generation() const { return wave_.processor.generation; }
-
-  ir::Values by_address() const {
-    Access access = access_;
-    access.offset = (wave_.read_pair(instruction_.vaddr) + access.base).value;
-    access.displacement = access.displacement + instruction_.offset;
-    access.base = 0;
-    return wave_.device.access(access);
-  }
-
-  /// The records count bytes. gfx9 leaves soffset out of the range check.
-  ir::Values by_offset() const {
-    Access access = access_;
-    access.kind.bounded = true;
-    access.offset = (offset_ + index_ * buffer_.stride).value;
-    access.limit = generation() >= 9 ? buffer_.records : buffer_.records - min(buffer_.records, soffset_);
-    return wave_.device.access(access);
-  }
-
-  ir::Values by_record() const {
-    const U32 index = index_ + select(buffer_.adds_lane, wave_.device.lane_id(), 0);
-    const auto piece = [&](AccessKind kind, uint32_t displacement, const ir::Values& data) {
-      const U32 offset = offset_ + displacement;
-      const Bit inside = in_range(index, offset);
-      Access access = access_;
-      access.kind = kind;
-      access.data = data;
-      access.offset = select(buffer_.swizzled, swizzle(index, offset), index * buffer_.stride + offset).value;
-      access.active = access.active & inside;
-      ir::Values results = wave_.device.access(access);
-      for (ir::Value& word : results) word = select(inside, U32(word), 0).value;
-      return results;
-    };
-    // Compilers leave only scratch unaligned.
-    return access_in_pieces(wave_, access_.kind, access_.data, wave_.has_scratch() ? offset_ : 0, piece);
-  }
-
-  U32 swizzle(U32 index, U32 offset) const {
-    const U32 in_element = offset & (buffer_.element_size - 1);
-    const U32 in_block = index & (buffer_.index_stride - 1);
-    const U32 block = (index - in_block) * buffer_.stride + (offset - in_element) * buffer_.index_stride;
-    return block + in_block * buffer_.element_size + in_element;
-  }
-
-  Bit in_range(U32 index, U32 offset) const {
-    const Bit in_records = index < buffer_.records;
-    if (generation() >= 9) return instruction_.idxen ? in_records : buffer_.adds_lane | (offset < buffer_.records);
-    const Bit counts_bytes = generation() == 8 ? (buffer_.stride == 0) | ~buffer_.swizzled : buffer_.stride == 0;
-    const Bit in_bytes = to<U64>(index * buffer_.stride + offset) + to<U64>(soffset_) < to<U64>(buffer_.records);
-    const Bit indexed = buffer_.adds_lane | (generation() == 8 || instruction_.idxen);
-    return select(counts_bytes, in_bytes, in_records & (~indexed | (offset < buffer_.stride)));
-  }
-
-  Wave& wave_;
-  const Instruction& instruction_;
-  BufferDescriptor buffer_;
-  U32 soffset_;
-  U32 index_;
-  U32 offset_;
-  Access access_;
-};
+ir::Values address_buffer(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+  return BufferAccess(wave, instruction, false).perform(kind, data);
+}
 
 }  // namespace
 
-ir::Values address_buffer(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  return BufferAccess(wave, instruction, kind, data).perform();
+// gfx9's manuals leave soffset out of the range check. MIOpen's kernels need it counted, and so it is on gfx950.
+BufferAccess::BufferAccess(Wave& wave, const Instruction& instruction, bool is_typed)
+    : wave_(wave),
+      instruction_(instruction),
+      features_(features_of(wave.processor)),
+      buffer_(wave, instruction.sbase),
+      exec_(wave.exec()),
+      soffset_(wave.read(instruction.soffset)),
+      address_(instruction.addr64 ? wave.read_pair(instruction.vaddr) : 0),
+      index_(instruction.idxen ? wave.read(instruction.vaddr) : 0),
+      offset_((instruction.offen ? wave.read(instruction.vaddr, instruction.idxen ? 1 : 0) : 0) + instruction.offset),
+      extends_stride_(buffer_.adds_lane & (!is_typed && features_.has(Features::format_extends_stride))),
+      stride_(buffer_.stride | select(extends_stride_, buffer_.data_format << BufferDescriptor::stride_bits, 0)),
+      is_bound_((buffer_.data_format != 0) | extends_stride_),
+      limit_(select(is_bound_, buffer_.records - min(buffer_.records, soffset_), 0)) {
+  // A descriptor of nothing but zeros is the usual way to pass no buffer.
+  const auto unbound = [&] {
+    return exec_ & (~is_bound_ & ((buffer_.base != 0) | (buffer_.records != 0) | instruction.addr64));
+  };
+  if (instruction.encoding == isa::Encoding::mtbuf) {
+    assume(wave, Assumption::Id::typed_unbound, unbound);
+  } else {
+    wave.device.remark({.kind = Remark::Kind::unbound_descriptor}, unbound, [&](U32) { return buffer_.base; });
+  }
+}
+
+ir::Values BufferAccess::perform(AccessKind kind, const ir::Values& data,
+                                 const std::optional<ElementPart>& part) const {
+  kind.aligned = !features_.has(Features::unaligned_buffers);
+  const Access access{
+      .kind = kind, .base = buffer_.base, .displacement = to<U64>(soffset_), .active = exec_, .data = data};
+  if (instruction_.addr64) return by_address(access, part ? part->start : 0);
+  const Bit is_raw = counts_bytes() & ~(buffer_.swizzled | buffer_.adds_lane);
+  return ir::choose(is_raw.value, [&] { return by_offset(access, part); }, [&] { return by_record(access, part); });
+}
+
+/// The sum wraps at the width of the base, in which compilers keep negative offsets.
+ir::Values BufferAccess::by_address(Access access, uint32_t start) const {
+  access.offset = ((address_ + access.base) & BufferDescriptor::address_mask).value;
+  access.displacement = access.displacement + (instruction_.offset + start);
+  access.base = 0;
+  return access_where(wave_, access, is_bound_);
+}
+
+ir::Values BufferAccess::by_offset(Access access, const std::optional<ElementPart>& part) const {
+  const U32 offset = offset_ + index_ * buffer_.stride;
+  access.kind.bounded = true;
+  access.offset = offset.value;
+  access.limit = limit_;
+  assume(wave_, Assumption::Id::soffset_in_range,
+         [&] { return exec_ & (is_bound_ & (soffset_ != 0)) & (offset >= limit_) & (offset < buffer_.records); });
+  if (!part) {
+    assume_whole_pieces(wave_, access);
+    return wave_.device.access(access);
+  }
+  assume(wave_, Assumption::Id::straddling_dword,
+         [&] { return exec_ & (offset < limit_) & (limit_ - offset < part->element_bytes); });
+  access.displacement = access.displacement + part->start;
+  access.limit = intrinsic<ir::Function::usub_sat>(limit_, part->element_bytes - access.kind.bytes);
+  return wave_.device.access(access);
+}
+
+ir::Values BufferAccess::by_record(const Access& whole, const std::optional<ElementPart>& part) const {
+  const U32 lane = select(buffer_.adds_lane, wave_.device.lane_id(), 0);
+  const U32 index = index_ + lane;
+  assume(wave_, Assumption::Id::swizzle_without_tid, [&] {
+    const Bit moves = swizzle(index, offset_) != index * stride_ + offset_;
+    return exec_ & (is_bound_ & buffer_.swizzled & ~buffer_.adds_lane) & (moves | (whole.kind.dwords() > 1));
+  });
+  if (instruction_.idxen) {
+    assume(wave_, Assumption::Id::tid_with_index, [&] { return exec_ & ~buffer_.swizzled & (lane * stride_ != 0); });
+  }
+  // A swizzle needs aligned accesses, except that compilers leave scratch unaligned where the hardware can take it.
+  const bool may_straddle = wave_.has_scratch() && features_.has(Features::unaligned_scratch);
+  const auto piece = [&](AccessKind kind, uint32_t displacement, const ir::Values& data) {
+    const U32 offset = offset_ + (displacement + (part ? part->start : 0));
+    const Bit inside =
+        is_bound_ & (part ? in_range(index, offset_, part->element_bytes) : in_range(index, offset, kind.bytes));
+    Access access = whole;
+    access.kind = kind;
+    access.data = data;
+    access.offset = position(index, offset).value;
+    if (!may_straddle && !kind.aligned) round_down(wave_, access, kind.unit(), buffer_.swizzled & inside);
+    return access_where(wave_, access, inside);
+  };
+  return access_in_pieces(wave_, whole.kind, whole.data, may_straddle ? select(buffer_.swizzled, offset_, 0) : 0,
+                          piece);
+}
+
+/// The bits that extend the stride do not count here, since ROCr's descriptor of scratch has them and counts bytes.
+Bit BufferAccess::counts_bytes() const {
+  switch (features_.counts_records) {
+    case CountsRecords::if_swizzled: return (buffer_.stride == 0) | ~buffer_.swizzled;
+    case CountsRecords::if_indexed: return (buffer_.stride == 0) | !instruction_.idxen;
+    default: return buffer_.stride == 0;
+  }
+}
+
+U32 BufferAccess::swizzle(U32 index, U32 offset) const {
+  const U32 in_element = offset & (buffer_.element_size - 1);
+  const U32 in_block = index & (buffer_.index_stride - 1);
+  const U32 block = (index - in_block) * stride_ + (offset - in_element) * buffer_.index_stride;
+  return block + in_block * buffer_.element_size + in_element;
+}
+
+U32 BufferAccess::position(U32 index, U32 offset) const {
+  return select(buffer_.swizzled, swizzle(index, offset), index * stride_ + offset);
+}
+
+Bit BufferAccess::in_range(U32 index, U32 offset, U32 bytes) const {
+  const Bit in_bytes = position(index, offset) < intrinsic<ir::Function::usub_sat>(limit_, bytes - 1);
+  const Bit in_records = index < buffer_.records;
+  if (features_.has(Features::checks_only_index)) {
+    return (buffer_.adds_lane & !instruction_.idxen) | select(counts_bytes(), in_bytes, in_records);
+  }
+  const Bit has_index =
+      buffer_.adds_lane | (instruction_.idxen || features_.counts_records == CountsRecords::if_swizzled);
+  return select(counts_bytes(), in_bytes, in_records & (~has_index | (offset < stride_)));
 }
 
 void add_buffer_rows(Rows& rows) {

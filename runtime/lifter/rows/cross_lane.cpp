@@ -1,11 +1,16 @@
 // Instructions that move values between lanes.
 #include "runtime/lifter/rows/cross_lane.hpp"
 
+#include "runtime/lifter/rows/features.hpp"
+#include "runtime/lifter/watch.hpp"
+
 namespace gcnkit::lifter {
 namespace {
 
 constexpr int row_size = 16;
 constexpr int bank_size = 4;
+constexpr unsigned row_bcast_15 = 0x142;
+constexpr unsigned row_bcast_31 = 0x143;
 
 int dpp_source(unsigned control, int lane) {
   constexpr int last = wave_size - 1;
@@ -26,8 +31,8 @@ int dpp_source(unsigned control, int lane) {
     case 0x13c: return (lane - 1) & last;                 // wave_ror
     case 0x140: return lane ^ 15;                         // row_mirror
     case 0x141: return lane ^ 7;                          // row_half_mirror
-    case 0x142: return row > 0 ? row - 1 : no_lane;       // row_bcast:15
-    case 0x143: return lane >= 32 ? 31 : no_lane;         // row_bcast:31
+    case row_bcast_15: return row > 0 ? row - 1 : no_lane;
+    case row_bcast_31: return lane >= 32 ? 31 : no_lane;
     default: throw Unsupported{"with this DPP control"};
   }
 }
@@ -93,22 +98,30 @@ void count_lower_lanes(Wave& wave, const Instruction& instruction) {
 
 }  // namespace
 
-std::pair<ir::Values, Bit> move_by_dpp(Wave& wave, const Instruction& instruction) {
+DppMove move_by_dpp(Wave& wave, const Instruction& instruction) {
   const isa::Dpp& dpp = instruction.dpp;
   const Permutation sources = tabulate(dpp_source, dpp.control);
   const Bit enabled =
       wave.exec() & lanes_where(wave, [&](int lane) {
         return (dpp.row_mask >> (lane / row_size) & dpp.bank_mask >> (lane % row_size / bank_size) & 1) != 0;
       });
-  const Bit has_source = lanes_where(wave, [&](int lane) { return sources[lane] != no_lane; }) &
-                         (wave.device.permute(to<U32>(wave.exec()), sources) != 0);
-  ir::Values moved;
+  const Bit is_reached = lanes_where(wave, [&](int lane) { return sources[lane] != no_lane; });
+  const Bit has_source = is_reached & (wave.device.permute(to<U32>(wave.exec()), sources) != 0);
+  DppMove move{.source = {}, .written = enabled & has_source};
+  if (dpp.bound_ctrl) move.written = dpp.row_mask == 0xf && dpp.bank_mask == 0xf ? wave.exec() : enabled;
   for (ir::Value word : wave.read_all(instruction.src[0])) {
     const U32 arrived = wave.device.permute(U32(word), sources);
-    moved.push_back((dpp.bound_ctrl ? select(has_source, arrived, 0) : arrived).value);
+    move.source.push_back((dpp.bound_ctrl ? select(has_source, arrived, 0) : arrived).value);
   }
-  if (!dpp.bound_ctrl) return {moved, enabled & has_source};
-  return {moved, dpp.row_mask == 0xf && dpp.bank_mask == 0xf ? wave.exec() : enabled};
+  if (!wave.device.has_observer() || (dpp.control != row_bcast_15 && dpp.control != row_bcast_31)) return move;
+  const U32 own = wave.read(instruction.src[0]);
+  if (dpp.bound_ctrl) {
+    assume(wave, Assumption::Id::row_bcast_source, [&] { return enabled & ~is_reached & (own != 0); });
+  } else {
+    move.source[0] = select(is_reached, U32(move.source[0]), own).value;
+    move.in_doubt = enabled & ~is_reached;
+  }
+  return move;
 }
 
 void add_cross_lane_rows(Rows& rows) {
@@ -124,8 +137,9 @@ void add_cross_lane_rows(Rows& rows) {
   rows.add("v_mbcnt_lo_u32_b32", count_lower_lanes<0>);
   rows.add("v_mbcnt_hi_u32_b32", count_lower_lanes<1>);
   rows.add("ds_swizzle_b32", [](Wave& wave, const Instruction& i) {
-    constexpr unsigned special_modes = 0x4000;  // which came with gfx9
-    const unsigned pattern = i.offset >= 0x8000 && wave.processor.generation < 9 ? i.offset & ~special_modes : i.offset;
+    constexpr unsigned special_modes = 0x4000;
+    const bool has_modes = has_feature(wave.processor, Features::swizzle_modes);
+    const unsigned pattern = i.offset >= 0x8000 && !has_modes ? i.offset & ~special_modes : i.offset;
     wave.write(i.dst, wave.device.permute(active_or_zero(wave, i.vaddr), tabulate(swizzle_source, pattern)));
   });
   rows.add("ds_permute_b32", push_to_lanes);

@@ -1,12 +1,18 @@
 #pragma once
 
-#include <utility>
+#include <optional>
 
 #include "runtime/lifter/rows/rows.hpp"
 
 namespace gcnkit::lifter {
 
-/// The dwords that DPP brings to each lane, and the lanes that are then written.
-std::pair<ir::Values, Bit> move_by_dpp(Wave& wave, const Instruction& instruction);
+struct DppMove {
+  ir::Values source;  ///< the dwords that each lane gets
+  Bit written;
+  /// For an observer: lanes that are not written here, but may be on a card. Their `source` is what it would be there.
+  std::optional<Bit> in_doubt{};
+};
+
+DppMove move_by_dpp(Wave& wave, const Instruction& instruction);
 
 }  // namespace gcnkit::lifter

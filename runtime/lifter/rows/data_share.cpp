@@ -1,31 +1,52 @@
 // LDS, GDS and the GWS operations.
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "asm/isa/counters.hpp"
+#include "runtime/lifter/rows/features.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
+#include "runtime/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
 using Part = Placement::Part;
 
+/// An access that starts below M0's size passes, so a size of 0xffff reaches the last dword.
+U32 limit_from_m0(U32 size, U32 allocated, AccessKind kind) {
+  return min((size + (kind.unit() - 1)) & -kind.unit(), allocated);
+}
+
 /// GDS is a piece of global memory, in which M0 gives the base and the size of the part that may be used.
 Access shared_access(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset, const ir::Values& data) {
   Access access{.kind = in_data_share(wave, kind), .offset = offset.value, .active = wave.exec(), .data = data};
-  if (!instruction.gds) {
+  if (instruction.gds) {
+    access.kind.coherent |= !kind.writes();
+    access.base = join(wave.device.input(Input::gds_address, 0), wave.device.input(Input::gds_address, 1));
+    access.displacement = to<U64>(wave.m0() >> 16);
+    access.limit = limit_from_m0(wave.m0() & 0xffff, gds_bytes - (wave.m0() >> 16), kind);
+  } else {
     access.kind.space = Space::lds;
-    access.limit = wave.processor.m0_limits_lds() ? min(wave.m0(), wave.lds_bytes) : wave.lds_bytes;
-    return access;
+    access.limit =
+        wave.processor.m0_limits_lds() ? limit_from_m0(wave.m0() & 0x1ffff, wave.lds_bytes, kind) : wave.lds_bytes;
   }
-  access.kind.coherent |= !kind.writes();
-  access.base = join(wave.device.input(Input::gds_address, 0), wave.device.input(Input::gds_address, 1));
-  access.displacement = to<U64>(wave.m0() >> 16);
-  access.limit = min(wave.m0() & 0xffff, gds_bytes - (wave.m0() >> 16));
+  if (access.kind.aligned && !kind.atomic() && kind.dwords() > 1) round_down(wave, access, std::bit_ceil(kind.bytes));
   return access;
+}
+
+/// The instruction's VGPR plus an offset. Where the VGPR alone is range-checked, a sum that wraps stays out of range.
+U32 shared_address(Wave& wave, const Instruction& instruction, uint32_t offset) {
+  const U32 base = wave.read(instruction.vaddr);
+  const U32 sum = base + offset;
+  if (offset == 0 || !has_feature(wave.processor, Features::checks_lds_base)) return sum;
+  wave.device.remark(
+      {.kind = Remark::Kind::negative_lds_base}, [&] { return wave.exec() & (sum < base); },
+      [&](U32 lane) { return to<U64>(wave.device.read_lane(base, lane)); });
+  return max(base, sum);
 }
 
 ir::Values access_shared(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset,
@@ -34,7 +55,7 @@ ir::Values access_shared(Wave& wave, const Instruction& instruction, AccessKind 
 }
 
 ir::Values address_shared(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  return access_shared(wave, instruction, kind, wave.read(instruction.vaddr) + instruction.offset, data);
+  return access_shared(wave, instruction, kind, shared_address(wave, instruction, instruction.offset), data);
 }
 
 ir::Values address_by_lane(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
@@ -48,16 +69,17 @@ ir::Values address_comparing(Wave& wave, const Instruction& instruction, AccessK
   return address_shared(wave, instruction, kind, swapped);
 }
 
-/// The two offsets count in units of `stride` bytes.
+/// The two offsets count in units of `stride` bytes. If they are equal there is one access, with the first data.
 Row two_address_row(AccessKind kind, uint32_t stride) {
   return [=](Wave& wave, const Instruction& instruction) {
-    ir::Values results;
-    for (unsigned half = 0; half < 2; ++half) {
-      const U32 offset = wave.read(instruction.vaddr) + (instruction.offset >> (8 * half) & 0xff) * stride;
-      for (ir::Value word : access_shared(wave, instruction, kind, offset, wave.read_all(instruction.data[half]))) {
-        results.push_back(word);
-      }
-    }
+    const auto offset = [&](unsigned half) { return (instruction.offset >> (8 * half) & 0xff) * stride; };
+    const auto access = [&](unsigned half) {
+      return access_shared(wave, instruction, kind, shared_address(wave, instruction, offset(half)),
+                           wave.read_all(instruction.data[half]));
+    };
+    ir::Values results = access(0);
+    const ir::Values second = offset(1) == offset(0) ? results : access(1);
+    results.insert(results.end(), second.begin(), second.end());
     wave.write_all(instruction.dst, results);
   };
 }
@@ -79,10 +101,17 @@ Row memory_operand_row(AccessKind kind) {
 Row counter_row(Operation operation) {
   return [=](Wave& wave, const Instruction& instruction) {
     const U32 count = low(popcount(wave.device.ballot(wave.exec())));
-    const U32 offset = (instruction.gds ? 0 : wave.m0() & 0xffff) + instruction.offset;
-    Access access = shared_access(wave, instruction, {.operation = operation, .coherent = true}, offset, {count.value});
+    Access access =
+        shared_access(wave, instruction, {.operation = operation, .coherent = true}, instruction.offset, {count.value});
     access.active = true;
-    if (!instruction.gds) access.limit = wave.lds_bytes;
+    if (!instruction.gds) {
+      access.limit = wave.lds_bytes;
+      // LLVM puts an address in M0. MIOpen's kernels, CLRX and the CDNA3 manual agree that it does not count.
+      assume(wave, Assumption::Id::append_address, [&] {
+        const U32 added = wave.m0() & 0xffff;
+        return wave.exec() & ((added != 0) & (added + instruction.offset + 4 <= wave.lds_bytes));
+      });
+    }
     wave.write_all(instruction.dst, access_once(wave, access));
   };
 }

@@ -8,6 +8,7 @@
 namespace gcnkit::lifter {
 namespace {
 
+/// The base and each offset lose their two low bits before they are added.
 Access scalar_access(Wave& wave, const Instruction& instruction, AccessKind kind) {
   constexpr uint32_t scratch_offset_unit = 64;
   Access access{.kind = kind};
@@ -21,10 +22,12 @@ Access scalar_access(Wave& wave, const Instruction& instruction, AccessKind kind
     offset = offset + instruction.offset;
   } else {
     access.base = wave.read_pair(instruction.sbase);
-    access.displacement = static_cast<uint64_t>(int64_t{instruction.offset});
+    access.displacement = static_cast<uint64_t>(int64_t{instruction.offset & ~3});
     if (instruction.name().starts_with("s_scratch_")) offset = offset * scratch_offset_unit;
+    offset = offset | (instruction.offset & 3);
   }
   access.offset = offset.value;
+  round_down(wave, access, kind.unit());
   return access;
 }
 
@@ -36,6 +39,7 @@ void load_scalars(Wave& wave, const Instruction& instruction) {
   while (results.size() < instruction.dst.dwords) {
     access.kind.bytes = 4 * std::min<size_t>(instruction.dst.dwords - results.size(), most_dwords);
     access.offset = (offset + 4 * results.size()).value;
+    if (access.kind.bounded) assume_whole_pieces(wave, access);
     for (ir::Value word : wave.device.access(access)) results.push_back(word);
   }
   wave.write_all(instruction.dst, results);

@@ -3,6 +3,9 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/lifter/rows/features.hpp"
+#include "runtime/lifter/watch.hpp"
+
 namespace gcnkit::lifter {
 
 using Part = Placement::Part;
@@ -24,20 +27,45 @@ Row transfer_row(Addressing addressing, AccessKind kind, Placement placement) {
 
 void deliver(Wave& wave, const Instruction& instruction, const ir::Values& results, Part part) {
   if (instruction.lds) {
+    assume(wave, Assumption::Id::lds_load_offset, [&] { return wave.exec() & (instruction.offset != 0); });
     access_lds(wave, {.operation = Operation::store}, staged_lds_offset(wave, instruction), wave.exec(), results);
   } else if (part == Part::whole) {
     wave.write_all(instruction.dst, results);
   } else {
-    const U32 old = wave.read(instruction.dst), half(results[0]);
-    wave.write(instruction.dst,
-               part == Part::low_half ? (old & 0xffff0000) | (half & 0xffff) : (old & 0xffff) | half << 16);
+    wave.write(instruction.dst, with_loaded_half(wave, instruction, 0, U32(results[0]), part));
   }
   if (instruction.tfe) wave.write(instruction.dst, 0, instruction.dst.dwords - 1);  // every page is resident
 }
 
+// A register with ECC can only be written whole. Like LLVM, this takes ECC to be on unless the target says otherwise.
+U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword, U32 half, Part part) {
+  const U32 loaded = part == Part::low_half ? half & 0xffff : half << 16;
+  const U32 other = wave.read(instruction.dst, dword) & (part == Part::low_half ? 0xffff0000 : 0xffff);
+  if (!wave.processor.has_sramecc || wave.program.sramecc == Target::Feature::off) return loaded | other;
+  if (wave.program.sramecc == Target::Feature::any) {
+    assume(wave, Assumption::Id::d16_with_ecc, [&] { return wave.exec() & (other != 0); });
+  }
+  return loaded;
+}
+
+void round_down(Wave& wave, Access& access, unsigned alignment, Bit lanes) {
+  const U32 offset(access.offset);
+  wave.device.remark_misaligned(access, alignment, [&] { return select(lanes, offset, 0); });
+  access.offset = select(lanes, offset & -alignment, offset).value;
+}
+
+void assume_whole_pieces(Wave& wave, const Access& access) {
+  const AccessKind kind = access.kind;
+  if (kind.piece() == 1) return;
+  assume(wave, Assumption::Id::straddling_dword, [&] {
+    const U32 left = access.limit - min(access.limit, U32(access.offset));
+    return access.active & (left < kind.bytes) & ((left & (kind.piece() - 1)) != 0);
+  });
+}
+
 AccessKind in_data_share(const Wave& wave, AccessKind kind) {
   kind.bounded = true;
-  kind.aligned = kind.atomic() || wave.processor.generation < 9;
+  kind.aligned = kind.atomic() || !has_feature(wave.processor, Features::unaligned_lds);
   return kind;
 }
 
@@ -77,7 +105,7 @@ ir::Values access_in_pieces(Wave& wave, AccessKind kind, const ir::Values& data,
     for (const U32 word : words) results.push_back(word.value);
     return results;
   };
-  if (kind.bytes == 1 || wave.processor.generation < 9) return in_units(kind.unit());
+  if (kind.bytes == 1 || ir::known(offset.value) == 0) return in_units(kind.unit());
   const Bit straddles = wave.device.any(wave.exec() & ((offset & (kind.unit() - 1)) != 0));
   return ir::choose(
       straddles.value, [&] { return in_units(1); }, [&] { return in_units(kind.unit()); }, ir::Odds::nearly_never);

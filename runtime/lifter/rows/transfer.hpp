@@ -30,6 +30,14 @@ void add_atomic_rows(Rows& rows, const std::string& prefix, Addressing addressin
 /// Writes what a load gave: to its registers, or with `lds` to LDS.
 void deliver(Wave& wave, const Instruction& instruction, const ir::Values& results, Placement::Part part = {});
 
+/// The register that a d16 load leaves, from the half that it loaded.
+U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword, U32 half, Placement::Part part);
+
+/// Drops the low bits of the offset in some lanes, as the hardware does, and tells an observer of any that were set.
+void round_down(Wave& wave, Access& access, unsigned alignment, Bit lanes = true);
+/// Tells an observer of the lanes in which the end of a buffer cuts through a piece of a bounded access.
+void assume_whole_pieces(Wave& wave, const Access& access);
+
 /// With the rules of range and alignment that LDS and GDS have.
 AccessKind in_data_share(const Wave& wave, AccessKind kind);
 ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data);
@@ -39,8 +47,8 @@ U32 staged_lds_offset(Wave& wave, const Instruction& instruction);
 /// One access for the wave, made by its first lane whatever EXEC is.
 ir::Values access_once(Wave& wave, Access access);
 
-/// Swizzled memory parts neighbouring dwords, so `access(kind, displacement, data)` is made for each alone. gfx9
-/// lets an access straddle two of them, and then it is made for each byte.
+/// Swizzled memory parts neighbouring dwords, so `access(kind, displacement, data)` is made for each alone. If some
+/// lane's `offset` makes it straddle two of them, it is made for each byte.
 using Piece = std::function<ir::Values(AccessKind kind, uint32_t displacement, const ir::Values& data)>;
 ir::Values access_in_pieces(Wave& wave, AccessKind kind, const ir::Values& data, U32 offset, const Piece& access);
 

@@ -7,6 +7,7 @@
 #include "runtime/lifter/rows/buffer.hpp"
 #include "runtime/lifter/rows/normalised.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
+#include "runtime/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -76,11 +77,11 @@ struct Channel {
 class TypedAccess {
  public:
   TypedAccess(Wave& wave, const Instruction& instruction, unsigned count)
-      : wave_(wave), instruction_(instruction), count_(count), word3_(wave.read(instruction.sbase, 3)) {
+      : wave_(wave), instruction_(instruction), count_(count), buffer_(wave, instruction, true) {
     const bool states_format = instruction.encoding == isa::Encoding::mtbuf;
-    const U32 data = states_format ? U32(instruction.data_format) : bit_field(word3_, 15, 4);
-    const U32 number = states_format ? U32(instruction.number_format) : bit_field(word3_, 12, 3);
-    if (states_format) word3_ = 4 | 5 << 3 | 6 << 6 | 7 << 9;  // each channel as itself
+    const U32 data = states_format ? U32(instruction.data_format) : buffer_.descriptor().data_format;
+    const U32 number = states_format ? U32(instruction.number_format) : buffer_.descriptor().number_format;
+    if (!states_format) selectors_ = buffer_.descriptor().selectors;
     U32 widths = 0;
     for (unsigned i = 0; i < data_formats.size(); ++i) {
       widths = select(data == i, U32(std::bit_cast<uint32_t>(data_formats[i])), widths);
@@ -89,11 +90,6 @@ class TypedAccess {
       channels_.push_back({bits_, bit_field(widths, 8 * i, 8), number});
       bits_ = bits_ + channels_.back().width;
     }
-    // The wave remembers what it reads, so it must first do so outside the branches.
-    for (const isa::Operand* operand : {&instruction.sbase, &instruction.vaddr, &instruction.soffset}) {
-      wave.read_all(*operand);
-    }
-    wave.exec();
   }
 
   void load() {
@@ -132,17 +128,19 @@ class TypedAccess {
  private:
   bool named(std::string_view part) const { return instruction_.name().find(part) != std::string_view::npos; }
   bool has_halves() const { return named("_d16_"); }
-  /// Most of gfx8 gives each half a register of its own.
-  bool packs_halves() const {
-    return has_halves() && (wave_.processor.generation >= 9 || wave_.processor.name == "gfx810");
-  }
+  bool packs_halves() const { return has_halves() && has_feature(wave_.processor, Features::packed_d16); }
 
   /// 0 and 1 stand for themselves, and 4 to 7 for the channels.
-  U32 selector(unsigned index) const { return bit_field(word3_, 3 * index, 3); }
+  U32 selector(unsigned index) const { return bit_field(selectors_, 3 * index, 3); }
 
+  /// Only RDNA's manuals say how this rounds.
   U32 to_half(U32 value) const {
-    return select(channels_[0].is_integer(), value & 0xffff,
-                  to<U32>(bits_of(narrow<Half>(as<F32>(value), to_nearest))));
+    const auto rounded = [&](Rounding rounding) { return to<U32>(bits_of(narrow<Half>(as<F32>(value), rounding))); };
+    const Bit truncates = (channels_[0].number == real) & (channels_[0].width == 32);
+    const U32 nearest = rounded(to_nearest);
+    const U32 half = select(truncates, rounded(toward_zero), nearest);
+    assume(wave_, Assumption::Id::d16_rounding, [&] { return wave_.exec() & (half != nearest); });
+    return select(channels_[0].is_integer(), value & 0xffff, half);
   }
 
   U32 source(unsigned index) const {
@@ -155,12 +153,15 @@ class TypedAccess {
 
   void deliver_values(const std::vector<U32>& values) const {
     using Part = Placement::Part;
-    if (packs_halves() && count_ == 1) {
-      return deliver(wave_, instruction_, {values[0].value}, named("_hi_") ? Part::high_half : Part::low_half);
-    }
     ir::Values words;
-    for (unsigned i = 0; i < count_; i += packs_halves() ? 2 : 1) {
-      words.push_back((packs_halves() && i + 1 < count_ ? values[i] | values[i + 1] << 16 : values[i]).value);
+    if (!packs_halves()) {
+      for (const U32 value : values) words.push_back(value.value);
+    } else {
+      for (unsigned i = 0; i + 1 < count_; i += 2) words.push_back((values[i] | values[i + 1] << 16).value);
+      if (count_ % 2 != 0) {
+        const Part part = named("_hi_") ? Part::high_half : Part::low_half;
+        words.push_back(with_loaded_half(wave_, instruction_, count_ / 2, values.back(), part).value);
+      }
     }
     deliver(wave_, instruction_, words);
   }
@@ -171,12 +172,11 @@ class TypedAccess {
     for (const auto& [bytes, dword] : {std::pair<uint8_t, unsigned>{1, 0}, {2, 0}, {4, 0}, {4, 1}, {4, 2}, {4, 3}}) {
       const AccessKind kind{
           .operation = operation, .bytes = bytes, .coherent = operation == Operation::load && instruction_.glc};
-      Instruction moved = instruction_;
-      moved.offset += static_cast<int32_t>(4 * dword);
+      const BufferAccess::ElementPart part{4 * dword, bits_ >> 3};
       const ir::Values data(kind.dwords_sent(), words[dword].value);
       const Bit is_there = bytes < 4 ? bits_ == 8 * bytes : bits_ >= 32 * (dword + 1);
       const ir::Values got = ir::choose(
-          is_there.value, [&] { return address_buffer(wave_, moved, kind, data); },
+          is_there.value, [&] { return buffer_.perform(kind, data, part); },
           [&] { return ir::Values(kind.dwords_returned(), U32(0).value); });
       if (!got.empty()) receive(dword, U32(got[0]));
     }
@@ -185,8 +185,9 @@ class TypedAccess {
   Wave& wave_;
   const Instruction& instruction_;
   unsigned count_;  ///< of the channels in registers
-  U32 word3_;
-  U32 bits_ = 0;  ///< of an element
+  BufferAccess buffer_;
+  U32 selectors_ = 4 | 5 << 3 | 6 << 6 | 7 << 9;  ///< each channel as itself, unless the descriptor says
+  U32 bits_ = 0;                                  ///< of an element
   std::vector<Channel> channels_;
 };
 
