@@ -40,6 +40,7 @@ set(sources
   output/elf_writer.cpp
   output/line_information.cpp
   output/listing.cpp
+  short_form/constants.cpp
   short_form/directives.cpp
   short_form/prologue.cpp
   short_form/short_kernel.cpp
@@ -52,7 +53,7 @@ set(sources
 target_sources(gcnkit_asm PRIVATE ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 # The folders share most of their headers and call each other on every line, so they are one unit.
 set_source_files_properties(${sources} TARGET_DIRECTORY gcnkit_asm PROPERTIES UNITY_GROUP assembler)
-gcnkit_link_llvm(gcnkit_asm amdgpuasmparser amdgpudesc amdgpuinfo mcparser)
+gcnkit_link_llvm(gcnkit_asm amdgpuasmparser amdgpudesc amdgpuinfo asmparser core mcparser)
 
 set(GCNKIT_DEVICE_LIBRARIES /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/amdgcn/bitcode
     CACHE PATH "The bitcode of rocm-device-libs, for OpenCL C")

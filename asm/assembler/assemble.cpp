@@ -60,9 +60,6 @@ CodeObject as::assemble_within(const Limits& limits, std::string source, Assembl
     throw Error(
         fmt::format("cannot write code object version {}; the versions are 4, 5 and 6", options.code_object_version));
   }
-  if (source.find('\0') != std::string::npos) {
-    throw Error(fmt::format("{} is neither a code object nor text in UTF-8", name));
-  }
   const bool compiled = lower_case(name).ends_with(".cl");
   if (compiled) {
     source = compile_opencl(source, name, options);

@@ -2,7 +2,7 @@
 // modifiers is left to LLVM, so their keywords and punctuation pass through.
 #include <algorithm>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/short_form/short_kernel.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -62,7 +62,7 @@ bool is_one_of(std::span<const std::string_view> words, std::string_view word) {
 class OperandParser {
  public:
   OperandParser(Pass& pass, Cursor& cursor, Statement& statement, bool generated)
-      : pass_(pass), cursor_(cursor), tokens_(statement.tokens), generated_(generated) {}
+      : pass_(pass), cursor_(cursor), statement_(statement), tokens_(statement.tokens), generated_(generated) {}
 
   std::optional<Value> run() {
     while (!cursor_.done()) {
@@ -150,6 +150,9 @@ class OperandParser {
     const bool is_operand = !in_field() && !follows('(') && !in_bars_;
     Value value = in_bars_ ? evaluate_primary(pass_, cursor_) : evaluate(pass_, cursor_);
     is_known(pass_, value, at_);
+    if (pass_.kernel && !generated_ && !in_field()) {
+      check_constant(statement_, value, at_, std::find(cursor_.at, cursor_.end, ',') == cursor_.end);
+    }
     if (value.is_address() || (value.distance && value.forward && is_operand && !literal_)) {
       if (literal_ || !is_operand) fail(at_, "an address cannot stand here");
       literal_ = value;
@@ -163,6 +166,7 @@ class OperandParser {
 
   Pass& pass_;
   Cursor& cursor_;
+  const Statement& statement_;
   std::vector<Token>& tokens_;
   bool generated_;
   const char* at_ = nullptr;

@@ -1,6 +1,7 @@
 // Expressions, with the operators and precedence of GNU as.
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <charconv>
 #include <cmath>
 
@@ -70,8 +71,11 @@ int64_t compute_real(char op, double a, double b, const char* at) {
 
 Value combine(std::string_view op, const Value& a, const Value& b, const char* at) {
   Value result{.missing = a.missing != nullptr ? a.missing : b.missing,
+               .known_after = std::max(a.known_after, b.known_after),
+               .rounded_quotient = a.rounded_quotient ? a.rounded_quotient : b.rounded_quotient,
                .forward = a.forward || b.forward,
-               .distance = a.distance || b.distance};
+               .distance = a.distance || b.distance,
+               .is_bits = a.is_bits || b.is_bits};
   if (result.missing != nullptr) return result;
   if (a.is_address() || b.is_address()) {
     const Value& address = a.is_address() ? a : b;
@@ -96,6 +100,10 @@ Value combine(std::string_view op, const Value& a, const Value& b, const char* a
   // A guess may be a zero that the next pass corrects.
   const bool guessed_zero = b.forward && b.distance && b.number == 0 && (op == "/" || op == "%");
   result.number = guessed_zero ? 0 : compute(op, a.number, b.number, at);
+  if (op == "/" && result.number * b.number != a.number) {
+    result.rounded_quotient = {static_cast<int32_t>(a.number), static_cast<int32_t>(b.number)};
+  }
+  result.is_bits |= a.real || b.real || (op == "<<" && b.number >= FLT_MANT_DIG - 1);
   return result;
 }
 
@@ -174,7 +182,7 @@ class Parser {
     const auto [stop, error] = std::from_chars(base == 16 || base == 2 ? at + 2 : at, cursor_.end, value, base);
     if (error == std::errc{} && (stop == cursor_.end || !is_word_character(*stop))) {
       cursor_.at = stop;
-      return {.number = static_cast<int64_t>(value)};
+      return {.number = static_cast<int64_t>(value), .is_bits = base == 16 || base == 2};
     }
     if (is_real()) return real(base);
     const std::string_view word = cursor_.word();
@@ -188,7 +196,7 @@ class Parser {
         std::string_view(stop, word.end()).find_first_not_of("uUlL") != std::string_view::npos) {
       fail(at, base == 8 ? "invalid number; a leading 0 means octal" : "invalid number");
     }
-    return {.number = static_cast<int64_t>(value)};
+    return {.number = static_cast<int64_t>(value), .is_bits = base == 16 || base == 2};
   }
 
   Value name() {
@@ -270,6 +278,7 @@ Value evaluate_primary(Pass& pass, Cursor& cursor) { return Parser(pass, cursor)
 
 bool is_known(Pass& pass, const Value& value, const char* at) {
   if (value.missing == nullptr) return true;
+  pass.unknown |= value.missing == &pass.symbols.faulty;
   if (!std::exchange(pass.unknown, true)) {
     const std::string_view name = value.missing->name;
     pass.diagnostics.error(pass.spot(at), pass.symbols.is_defined(*value.missing)
@@ -289,7 +298,8 @@ int64_t present_integer(Pass& pass, Cursor& cursor, int64_t low, int64_t high, s
   const char* at = cursor.position();
   const Value value = evaluate(pass, cursor);
   if (!is_known(pass, value, at)) fail(at, {});
-  if (value.forward) fail(at, fmt::format("{} cannot depend on a name that is defined further down", what));
+  if (!pass.symbols.is_present(value))
+    fail(at, fmt::format("{} cannot depend on a name that is defined further down", what));
   return checked_integer(value, at, low, high, what);
 }
 

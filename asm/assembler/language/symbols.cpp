@@ -8,6 +8,7 @@ namespace gcnkit::as {
 
 void Symbols::begin_pass() {
   ++pass_;
+  definitions_ = 0;
   parents_ = {0};
   open_ = {0};
   guesses_.clear();
@@ -97,7 +98,10 @@ void Symbols::define(Symbol& symbol, const Value& value, Symbol::Kind kind, Plac
   if (kind == Symbol::Kind::label && symbol.scope != 0 && symbol.defined_in != pass_ - 1) {
     found_hidden_label_ |= entry(symbol.name).sought_in == pass_;
   }
-  if (!is_defined(symbol)) symbol.first_value = value;
+  if (!is_defined(symbol)) {
+    symbol.first_value = value;
+    symbol.first_value.known_after = std::max(value.known_after, ++definitions_);
+  }
   symbol.value = value;
   symbol.kind = kind;
   symbol.place = place;

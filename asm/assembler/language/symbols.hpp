@@ -43,16 +43,26 @@ constexpr unsigned size_of(Specifier specifier) {
 
 struct Symbol;
 
+struct Quotient {
+  int32_t dividend = 0, divisor = 0;
+
+  explicit operator bool() const { return divisor != 0; }
+  bool operator==(const Quotient&) const = default;
+};
+
 struct Value {
   int64_t number = 0;               ///< an address's offset in its section; a real number's bits as a double
   const Symbol* missing = nullptr;  ///< an undefined symbol that leaves the value unknown
   Register reg;
-  int32_t section = -1;  ///< of an address
-  int32_t base = 0;      ///< the offset of the symbol that had the specifier
+  int32_t section = -1;      ///< of an address
+  int32_t base = 0;          ///< the offset of the symbol that had the specifier
+  uint32_t known_after = 0;  ///< how many symbols must have been defined before the guesses that it rests on are facts
+  Quotient rounded_quotient{};  ///< a division of integers that it rests on, and that left a remainder
   Specifier specifier = Specifier::none;
   bool real = false;
   bool forward = false;   ///< rests on a definition further down
   bool distance = false;  ///< rests on the difference of two addresses
+  bool is_bits = false;   ///< rests on a number in hex or binary, or on one that is shifted into a float's exponent
 
   bool is_address() const { return section >= 0; }
   double as_real() const { return real ? std::bit_cast<double>(number) : static_cast<double>(number); }
@@ -110,6 +120,8 @@ class Symbols {
 
   bool is_defined(const Symbol& symbol) const { return symbol.defined_in == pass_; }
   bool was_used(const Symbol& symbol) const { return symbol.used_in == pass_; }
+  /// Whether all that a value rests on is defined by now.
+  bool is_present(const Value& value) const { return value.known_after <= definitions_; }
   /// Its value, or a guess at it.
   Value read(Symbol& symbol);
   void define(Symbol& symbol, const Value& value, Symbol::Kind kind, Place place);
@@ -118,6 +130,9 @@ class Symbols {
   Symbol& numbered_label(std::string_view digits, bool ahead);
 
   const std::deque<Symbol>& all() const { return symbols_; }
+
+  /// What a name lacks whose declaration was refused. Its uses draw no more errors.
+  const Symbol faulty{};
 
  private:
   struct Entry {
@@ -138,6 +153,7 @@ class Symbols {
   std::vector<uint32_t> open_;
   std::vector<std::pair<const Symbol*, Value>> guesses_;
   uint32_t pass_ = 1;
+  uint32_t definitions_ = 0;
   bool found_hidden_label_ = false;
 };
 

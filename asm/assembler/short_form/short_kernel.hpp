@@ -101,6 +101,10 @@ struct ShortKernel {
   bool falls_through = true;
 };
 
+// constants.cpp
+/// Refuses a constant of the wrong type as the next operand of a statement.
+void check_constant(const Statement& so_far, const Value& value, const char* at, bool is_last);
+
 // directives.cpp
 void note_name(Pass& pass, std::string_view name, Register reg);
 

@@ -99,6 +99,30 @@ TEST(ShortForm, Refuses) {
   EXPECT_THAT(outcome(".kernel k"), HasSubstr("has no .end_kernel"));
 }
 
+TEST(ShortForm, RefusesAConstantOfTheWrongType) {
+  const auto with_x = [](const std::string& body) { return outcome(kernel(".vgpr x, p[2] / " + body)); };
+  const Expansion refused[] = {
+      {".set w, 8/5 / v_mul_f32 x, w, x", "write 8.0 / 5"},
+      {"v_mul_f32 x, w, x / w = -(1/2)", "write 1.0 / 2"},
+      {"v_add_f32 x, 100, x", "write 100.0"},
+      {"v_fma_f64 p, p, p, -2", "write -2.0"},
+      {"v_add_f16 x, x, |3|", "write 3.0"},
+      {"v_madak_f32 x, x, x, 1 << 10", "write 1024.0"},
+      {"v_cmp_lt_f32 vcc, 1, x", "write 1.0"},
+      {"v_cvt_u32_f32 x, 7", "write 7.0"},
+      {"v_ldexp_f32 x, 1, x", "write 1.0"},
+      {"v_mul_lo_u32 x, 2.0, x", "takes integers"},
+      {"v_cvt_f32_i32 x, 4.0", "takes integers"},
+  };
+  for (const Expansion& each : refused) EXPECT_THAT(with_x(each.body), HasSubstr(each.expected)) << each.body;
+  for (const char* body :
+       {"v_add_f32 x, 0, x", "v_add_f32 x, 0x1, x", "w = 0x3f800000 + 1 / v_add_f32 x, w, x", "v_or_b32 x, 1.0, x",
+        "v_mul_f32 x, (127 + 5) << 23, x", "v_ldexp_f32 x, x, 3", "v_cmp_class_f32 vcc, x, 3", "v_cvt_f32_u32 x, 7",
+        "v_add_f32 x, x, x mul:2", "v_add_f32 x, x, x quad_perm:[1,0,3,2]", "v_mul_f32 x, 8.0/5, x"}) {
+    EXPECT_THAT(with_x(body), testing::Not(HasSubstr("error"))) << body;
+  }
+}
+
 TEST(ShortForm, DerivesDescriptorAndMetadata) {
   const CodeObject object = assemble(lines(
       kernel(
