@@ -14,6 +14,7 @@ target_sources(gcnkit_runtime PRIVATE
   gws_protocol.cpp
   log.cpp
   names.cpp
+  pitfalls.cpp
   places.cpp
   profile.cpp
   races.cpp

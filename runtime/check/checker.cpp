@@ -10,6 +10,7 @@
 #include "runtime/check/doubts.hpp"
 #include "runtime/check/group_barrier.hpp"
 #include "runtime/check/gws_protocol.hpp"
+#include "runtime/check/pitfalls.hpp"
 #include "runtime/check/static_findings.hpp"
 #include "runtime/check/waves.hpp"
 #include "runtime/core/occupancy.hpp"
@@ -22,6 +23,7 @@ class Checker::Watching {
       : code(dispatch.program),
         log(code, dispatch, facts, buffers),
         doubts(log),
+        pitfalls(log),
         accesses(log, doubts, dispatch),
         gws(log, dispatch),
         reached_lds(code.sites().size()),
@@ -93,6 +95,7 @@ class Checker::Watching {
   Code code;
   Log log;
   Doubts doubts;
+  Pitfalls pitfalls;
   Accesses accesses;
   GwsProtocol gws;
   std::vector<uint8_t> reached_lds;  ///< by site
@@ -158,7 +161,12 @@ void Checker::step(const Position& position) { watching_->step(position); }
 void Checker::access(const cpu::Transfer& transfer) {
   if (transfer.request.active == 0) return;
   if (transfer.request.kind.space == emulation::Space::lds) watching_->reached_lds[watching_->last_site->index] = 1;
+  watching_->pitfalls.access(*watching_->last_site, transfer);
   watching_->accesses.access(*watching_->wave, transfer);
+}
+
+void Checker::remark(lifter::Remark remark, uint64_t lanes, uint64_t address) {
+  watching_->pitfalls.remark(*watching_->wave, remark, lanes, address);
 }
 
 void Checker::gws(emulation::GwsOperation operation, unsigned resource, uint32_t value) {
@@ -183,9 +191,14 @@ bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewher
 
 bool Checker::peeked_early() const { return watching_->accesses.peeked_early(); }
 
-std::vector<Finding::Note> Checker::doubts() const { return watching_->doubts.notes(); }
+std::vector<Finding::Note> Checker::doubts() const {
+  std::vector<Finding::Note> notes = watching_->doubts.notes();
+  std::ranges::move(watching_->pitfalls.notes(), std::back_inserter(notes));
+  return notes;
+}
 
 std::vector<Finding> Checker::findings(const Target& target) const {
+  watching_->pitfalls.finish();
   std::vector<Finding> all =
       static_findings(target, watching_->log.places, std::bind_front(&Watching::refutes, watching_.get()));
   std::ranges::move(watching_->log.findings(), std::back_inserter(all));

@@ -21,6 +21,7 @@ class Checker : public cpu::Observer {
   unsigned delay(const Position& next) override;
   void step(const Position& position) override;
   void access(const cpu::Transfer& transfer) override;
+  void remark(lifter::Remark remark, uint64_t lanes, uint64_t address) override;
   void gws(emulation::GwsOperation operation, unsigned resource, uint32_t value) override;
 
   /// Makes findings of what ended the dispatch.

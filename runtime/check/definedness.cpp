@@ -50,7 +50,7 @@ Definedness::Undefined Definedness::whole(const Site& site, Range registers) con
 }
 
 Definedness::Undefined Definedness::either(const Undefined& a, const Undefined& b) {
-  return {a.lanes | b.lanes, a.lanes != 0 ? a.origin : b.origin};
+  return {a.lanes | b.lanes, a.lanes != 0 && (a.origin.is_used == nullptr || b.lanes == 0) ? a.origin : b.origin};
 }
 
 Definedness::Undefined Definedness::source(const Site& site, unsigned operand, bool by_any_part) const {
@@ -200,9 +200,18 @@ void Definedness::load_unwritten(const Site& site, unsigned dword, unsigned lane
   held.lanes |= uint64_t{1} << lane;
 }
 
+void Definedness::follow(const Site& site, uint64_t lanes, bool& is_used) {
+  const Undefined value{lanes, {.site = &site, .is_used = &is_used}};
+  for (const unsigned number : site.targets) registers_[number] = either(registers_[number], value);
+}
+
 void Definedness::report(const Undefined& value, const Site& sink, const char* use) {
   if (value.lanes == 0) return;
   const Origin& origin = value.origin;
+  if (origin.is_used != nullptr) {
+    *origin.is_used = true;
+    return;
+  }
   const auto kind = origin.in_lds ? Finding::Kind::uninit_lds : Finding::Kind::uninit_register;
   Finding* finding = log_->add(kind, *origin.site, *origin.site, origin.in_lds ? 0 : origin.place);
   if (finding == nullptr) return;

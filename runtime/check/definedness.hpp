@@ -22,6 +22,8 @@ class Definedness {
   bool stores_scalar(const Site& site) const;
   /// The instruction has read LDS that nothing had written, into a dword of its result.
   void load_unwritten(const Site& site, unsigned dword, unsigned lane, uint32_t address);
+  /// The instruction's result is in doubt in these lanes. `is_used` is set wherever an undefined one would be reported.
+  void follow(const Site& site, uint64_t lanes, bool& is_used);
 
  private:
   /// The first read of what was undefined.
@@ -29,6 +31,7 @@ class Definedness {
     const Site* site = nullptr;  ///< null for a register that has not been read yet
     uint32_t place = 0;          ///< a register's number, or an address
     bool in_lds = false;
+    bool* is_used = nullptr;  ///< of a value that is only followed
   };
   struct Undefined {
     uint64_t lanes = 0;  ///< of a scalar register: all, unless it holds a lane mask

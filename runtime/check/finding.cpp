@@ -24,7 +24,7 @@ std::string_view name_of(Finding::Kind kind) {
   constexpr std::array names{
       "race-lds",        "race-global",   "stale-read",     "missing-waitcnt",   "hazard",       "uninit-lds",
       "uninit-register", "out-of-bounds", "register-count", "divergent-barrier", "gws-protocol", "deadlock",
-      "not-resident",    "trap"};
+      "not-resident",    "trap",          "misaligned",     "unbound-descriptor"};
   return names[static_cast<size_t>(kind)];
 }
 

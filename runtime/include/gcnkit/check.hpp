@@ -33,6 +33,8 @@ struct Finding {
     deadlock,
     not_resident,
     trap,
+    misaligned,
+    unbound_descriptor,
   };
 
   /// Without line information the line is 0, and the file names the instruction: "wave+0x48".
