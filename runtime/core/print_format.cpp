@@ -12,8 +12,12 @@
 namespace gcnkit::detail {
 namespace {
 
-/// gcnkit pads some strings with a byte of 1.
-constexpr std::string_view string_ends{"\0\1", 2};
+/// The assembler pads some strings with one byte of 1 or two of 2, and every string that ends in such a byte.
+std::string_view printed_string(std::string_view bytes) {
+  std::string_view text = bytes.substr(0, bytes.find('\0'));
+  const size_t padding = text.ends_with('\1') ? 1 : text.ends_with("\2\2") ? 2 : 0;
+  return text.substr(0, text.size() - padding);
+}
 
 std::string unescape_format(std::string_view text) {
   constexpr std::string_view letters = "abfnrv", meanings = "\a\b\f\n\r\v";
@@ -36,7 +40,7 @@ std::string convert_printed(std::string_view conversion, std::string_view bytes)
   const char letter = conversion.back();
   const size_t flags_end = conversion.find_first_not_of("%-+ #.0123456789");
   const std::string format = std::string(conversion.substr(0, flags_end)) + (letter == 'p' ? 'x' : letter);
-  if (letter == 's') return fmt::sprintf(format, bytes.substr(0, bytes.find_first_of(string_ends)));
+  if (letter == 's') return fmt::sprintf(format, printed_string(bytes));
 
   size_t count = 1;
   if (conversion[flags_end] == 'v') std::istringstream(std::string(conversion.substr(flags_end + 1))) >> count;

@@ -98,28 +98,37 @@ class Compilation {
     const std::string warnings = read_text(work / "log");
     if (!warnings.empty() && options_.on_warning) options_.on_warning(warnings);
     replace_all(ir, work / "", "");
-    std::string repaired = ir;
-    use_the_librarys_names(repaired, library_path("opencl"));
-    pad_printed_strings(repaired);
-    std::string key = repaired;
+    const RepairedProgram program = repair_program(ir, library_path("opencl"));
+    // A launch initialises the resource of grid_sync() only for a kernel that initialises none itself.
+    if (has_gws() && !program.kernels_with_both.empty()) {
+      throw SourceError(fmt::format("{}:1:1: error: kernel '{}' cannot use both grid_sync() and gws_init()", name_,
+                                    program.kernels_with_both.front()));
+    }
+    std::string key = ir + program.ir;
     for (const std::string& word : command({with_libraries()})) {
       std::error_code no_file;
       key += fmt::format("{} {}{}", word, fs::last_write_time(word, no_file).time_since_epoch().count(), '\0');
     }
-    return object::cached_on_disk(key, [&] {
+    std::string assembly = object::cached_on_disk(key, [&] {
+      std::string input = program.ir;
       // LLVM turns calls of printf into stores only while the library's empty one is not linked in.
-      if (ir.find("@printf(") != std::string::npos) repaired = clang({from_ir(repaired), {"-O0", "-emit-llvm"}});
-      return clang({repaired == ir ? from_source() : from_ir(repaired), with_libraries()});  // source has better errors
+      if (program.prints) input = clang({from_ir(input.empty() ? ir : input), {"-O0", "-emit-llvm"}});
+      return clang({input.empty() ? from_source() : from_ir(input), with_libraries()});  // source has better errors
     });
+    for (const std::string& kernel : program.cooperative_kernels)
+      assembly += fmt::format(".cooperative \"{}\"\n", kernel);
+    return assembly;
   }
 
   const WorkDirectory work;
 
  private:
+  bool has_gws() const { return target_.gws && !options_.no_gws; }
+
   Arguments from_source() const {
     const fs::path directory = fs::path(name_).parent_path();
     Arguments words{"-x", "cl", work / "input.cl", "-Wno-error=incompatible-pointer-types", "-D__OPENCL_VERSION__=200"};
-    words.push_back(fmt::format("-D__GCNKIT_HAS_GWS__={:d}", target_.gws && !options_.no_gws));
+    words.push_back(fmt::format("-D__GCNKIT_HAS_GWS__={:d}", has_gws()));
     words.insert(words.end(),
                  {"-include", work / "prelude.h", "-iquote", directory.empty() ? "." : directory.string()});
     words.insert(words.end(), {"-MMD", "-MT", "rule", "-MF", work / "rule"});
@@ -171,7 +180,14 @@ class Compilation {
     const int status = llvm::sys::ExecuteAndWait(words.front(), arguments, std::nullopt,
                                                  {"", llvm::StringRef(log), llvm::StringRef(log)}, 0, 0, &failure);
     if (status < 0) throw Error(fmt::format("cannot compile {} with {}: {}", name_, words.front(), failure));
-    if (status != 0) throw SourceError(read_text(log));
+    if (status != 0) {
+      // A message that is missing or cut short means that clang could not even write its log.
+      const std::string message = read_text(log);
+      if (message.ends_with('\n')) throw SourceError(message);
+      throw Error(
+          fmt::format("cannot compile {}: clang could not write to {}; is that disk full? TMPDIR chooses another",
+                      name_, work / ""));
+    }
     return read_text(work / "output");
   }
 
@@ -198,17 +214,6 @@ std::vector<std::string> included_files(const WorkDirectory& work) {
   return files;
 }
 
-/// A launch initialises the resource of grid_sync() only for a kernel that initialises none itself.
-void check_gws_use(std::string_view assembly, const std::string& name) {
-  while (!assembly.empty()) {
-    const std::string_view function = assembly.substr(0, assembly.find("\n.Lfunc_end", 1));
-    if (function.find("; gcnkit: grid_sync") < function.size() && function.find("ds_gws_init") < function.size()) {
-      throw SourceError(fmt::format("{}:1:1: error: a kernel cannot use both grid_sync() and gws_init()", name));
-    }
-    assembly.remove_prefix(function.size());
-  }
-}
-
 }  // namespace
 
 std::string compile_opencl(std::string_view source, const std::string& name, const AssembleOptions& options) {
@@ -219,7 +224,6 @@ std::string compile_opencl(std::string_view source, const std::string& name, con
     if (options.on_dependency) options.on_dependency(file);
     if (options.facts != nullptr) note_allowances(read_text(file), file, *options.facts);
   }
-  check_gws_use(assembly, name);
   return assembly;
 }
 

@@ -55,7 +55,6 @@ __GCNKIT_INLINE void gws_barrier(uint id) {
 
 // The launch has set resource 0 to expect every workgroup.
 __GCNKIT_INLINE void __gcnkit_meet(void) {
-  __asm__ volatile("; gcnkit: grid_sync");
   __builtin_amdgcn_ds_gws_barrier(__gcnkit_groups() - 1, 0);
 }
 

@@ -1,12 +1,105 @@
 #include "asm/assembler/opencl/repairs.hpp"
 
-#include <cstdlib>
+#include <set>
 
 #include <fmt/format.h>
+#include <llvm/AsmParser/Parser.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstrTypes.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/SourceMgr.h>
 
 #include "asm/assembler/text/source.hpp"
 
 namespace gcnkit::as {
+namespace {
+
+/// The functions from which a chain of one or more calls leads to `callee`, which may be null.
+std::set<const llvm::Function*> callers_of(const llvm::Function* callee) {
+  std::set<const llvm::Function*> callers;
+  for (std::vector pending(callee != nullptr ? 1 : 0, callee); !pending.empty();) {
+    const llvm::Function* function = pending.back();
+    pending.pop_back();
+    for (const llvm::User* user : function->users()) {
+      const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+      if (call != nullptr && callers.insert(call->getFunction()).second) pending.push_back(call->getFunction());
+    }
+  }
+  return callers;
+}
+
+/// The library's symbols name the generic address space, and this clang's do not.
+bool use_the_librarys_names(llvm::Module& module, const std::filesystem::path& library) {
+  bool changed = false;
+  std::string contents;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() || !function.getName().starts_with("_Z")) continue;
+    std::string old = function.getName().str();
+    replace_all(old, "P", "PU3AS0");
+    replace_all(old, "U3AS0U3AS", "U3AS");
+    if (old == function.getName()) continue;
+    replace_all(old, "memory_orderS3_", "memory_orderS4_");  // the address space is one more type to refer back to
+    if (contents.empty()) contents = read_text(library);
+    if (contents.find(old) == std::string::npos) continue;
+    function.setName(old);
+    changed = true;
+  }
+  return changed;
+}
+
+/// LLVM drops the end of a string for %s whose length is a multiple of 4, and so misplaces the next arguments. Such a
+/// string gets a byte of 1, which gcnkit does not print. A string that ends as if it were padded is padded too, with
+/// two bytes of 2 where one byte would make a multiple of 4.
+std::string_view padding_for(llvm::StringRef text) {
+  if (text.empty() || (text.size() % 4 != 0 && text.back() != '\1' && text.back() != '\2')) return "";
+  return text.size() % 4 == 3 ? "\2\2" : "\1";
+}
+
+bool pad_printed_strings(llvm::Function& printf) {
+  bool changed = false;
+  for (llvm::User* user : printf.users()) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    for (unsigned i = 1; call != nullptr && i < call->arg_size(); ++i) {
+      auto* global = llvm::dyn_cast<llvm::GlobalVariable>(call->getArgOperand(i));
+      const auto* literal = global != nullptr && global->hasInitializer()
+                                ? llvm::dyn_cast<llvm::ConstantDataArray>(global->getInitializer())
+                                : nullptr;
+      if (literal == nullptr || !literal->isString()) continue;
+      const llvm::StringRef text = literal->getAsString().split('\0').first;
+      if (padding_for(text).empty()) continue;
+      llvm::Constant* padded =
+          llvm::ConstantDataArray::getString(printf.getContext(), text.str().append(padding_for(text)));
+      call->setArgOperand(i, new llvm::GlobalVariable(*printf.getParent(), padded->getType(), true,
+                                                      llvm::GlobalValue::PrivateLinkage, padded, "padded", nullptr,
+                                                      llvm::GlobalValue::NotThreadLocal, global->getAddressSpace()));
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+/// OpenCL forbids recursion, so clang says of every function that it has none, and LLVM then gives the kernel no stack.
+bool admit_recursion(llvm::Module& module) {
+  bool changed = false;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() || !callers_of(&function).contains(&function)) continue;
+    function.removeFnAttr(llvm::Attribute::NoRecurse);
+    changed = true;
+  }
+  return changed;
+}
+
+void find_cooperative_kernels(const llvm::Module& module, RepairedProgram& program) {
+  const auto meet = callers_of(module.getFunction("grid_sync"));
+  const auto initialise = callers_of(module.getFunction("llvm.amdgcn.ds.gws.init"));
+  for (const llvm::Function& function : module) {
+    if (function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL || !meet.contains(&function)) continue;
+    program.cooperative_kernels.emplace_back(function.getName());
+    if (initialise.contains(&function)) program.kernels_with_both.emplace_back(function.getName());
+  }
+}
+
+}  // namespace
 
 void replace_all(std::string& text, std::string_view old, std::string_view fresh) {
   std::string result;
@@ -17,39 +110,22 @@ void replace_all(std::string& text, std::string_view old, std::string_view fresh
   text = result.append(text, done);
 }
 
-void use_the_librarys_names(std::string& ir, const std::filesystem::path& library) {
-  constexpr std::string_view declaration = "\ndeclare ";
-  std::string contents;
-  for (size_t at = ir.find(declaration); at != std::string::npos; at = ir.find(declaration, at + 1)) {
-    const size_t start = ir.find('@', at) + 1;
-    const std::string name = ir.substr(start, ir.find('(', start) - start);
-    std::string old = name;
-    replace_all(old, "P", "PU3AS0");
-    replace_all(old, "U3AS0U3AS", "U3AS");
-    if (old == name || !name.starts_with("_Z")) continue;
-    replace_all(old, "memory_orderS3_", "memory_orderS4_");  // the address space is one more type to refer back to
-    if (contents.empty()) contents = read_text(library);
-    if (contents.find(old) != std::string::npos) replace_all(ir, fmt::format("@{}(", name), fmt::format("@{}(", old));
-  }
-}
+RepairedProgram repair_program(const std::string& ir, const std::filesystem::path& library) {
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic problem;
+  const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(ir, problem, context);
+  if (!module) throw Error(fmt::format("cannot read what clang made: {}", problem.getMessage().str()));
 
-void pad_printed_strings(std::string& ir) {
-  constexpr std::string_view call = "@printf(";
-  for (size_t at = ir.find(call); at != std::string::npos; at = ir.find(call, at + 1)) {
-    const size_t after_format = ir.find_first_of(",\n", at);
-    for (size_t use = after_format; (use = ir.find("@.str", use + 1)) < ir.find('\n', after_format);) {
-      const std::string name = ir.substr(use, ir.find_first_of(",) ", use) - use);
-      const size_t definition = ir.find(fmt::format("\n{} = ", name));
-      if (definition == std::string::npos) continue;
-      const size_t length = std::strtoul(&ir[ir.find('[', definition) + 1], nullptr, 10) - 1;
-      if (length == 0 || length % 4 != 0) continue;
-      const size_t start = ir.find('"', definition) + 1;
-      const std::string text = ir.substr(start, ir.find("\\00\"", start) - start);
-      const std::string copy = fmt::format("@padded.{}", use);
-      ir.replace(use, name.size(), copy);
-      ir += fmt::format("{} = private addrspace(4) constant [{} x i8] c\"{}\\01\\00\"\n", copy, length + 2, text);
-    }
+  RepairedProgram program;
+  find_cooperative_kernels(*module, program);
+  bool changed = use_the_librarys_names(*module, library);
+  changed |= admit_recursion(*module);
+  if (llvm::Function* printf = module->getFunction("printf")) {
+    program.prints = true;
+    changed |= pad_printed_strings(*printf);
   }
+  if (changed) llvm::raw_string_ostream(program.ir) << *module;
+  return program;
 }
 
 }  // namespace gcnkit::as

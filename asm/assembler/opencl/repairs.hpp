@@ -1,20 +1,24 @@
-// Where clang 22, LLVM and the built-in functions of Debian's rocm-device-libs do not fit together. Each repair edits
-// unoptimised LLVM IR, as text.
+// Where clang 22, LLVM and the built-in functions of Debian's rocm-device-libs do not fit together. The repairs edit
+// the LLVM IR that the front end makes, before any pass has seen it.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gcnkit::as {
 
 void replace_all(std::string& text, std::string_view old, std::string_view fresh);
 
-/// The library's symbols name the generic address space, and this clang's do not.
-void use_the_librarys_names(std::string& ir, const std::filesystem::path& library);
+struct RepairedProgram {
+  std::string ir;  ///< empty if nothing needed repair
+  bool prints = false;
+  /// The kernels that can reach grid_sync(), and those of them that can also reach gws_init().
+  std::vector<std::string> cooperative_kernels, kernels_with_both;
+};
 
-/// LLVM drops the end of a string for %s whose length is a multiple of 4, and so misplaces the next arguments. Such a
-/// string gets one more byte, of 1, which gcnkit does not print.
-void pad_printed_strings(std::string& ir);
+/// `library` is the bitcode of the built-in functions. Throws Error.
+RepairedProgram repair_program(const std::string& ir, const std::filesystem::path& library);
 
 }  // namespace gcnkit::as
