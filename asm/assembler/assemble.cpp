@@ -79,7 +79,10 @@ CodeObject assemble(std::string_view source, const AssembleOptions& options, std
 }
 
 CodeObject assemble_file(const std::filesystem::path& path, const AssembleOptions& options) {
-  std::string text = as::read_text(path);
+  return assemble_file(path, as::read_text(path), options);
+}
+
+CodeObject assemble_file(const std::filesystem::path& path, std::string text, const AssembleOptions& options) {
   if (options.on_dependency && path != "-") options.on_dependency(path);
   const std::string name = path == "-" ? "<stdin>" : path.string();
   const bool is_elf = text.starts_with(object::elf_magic);

@@ -111,11 +111,13 @@ class Checker {
       }
     }
     // A compiler ends a path so where it cannot be reached.
-    if (report->open_end && !pass_.session.compiled) {
+    if (report->open_end && !pass_.session.compiled && !leaves_findings()) {
       add({place_of(*report->open_end),
            fmt::format("the code of kernel '{}' runs out after this; end it with s_endpgm", kernel.name)});
     }
     check_counts(kernel, report->registers);
+    check_stated_count(kernel.stated_vgprs, report->registers.vgprs, ".vgpr_count");
+    check_stated_count(kernel.stated_sgprs, report->registers.sgprs, ".sgpr_count");
   }
 
   /// Registers past the allocation are another wave's. Those that are only undeclared are the kernel's own by luck.
@@ -147,6 +149,15 @@ class Checker {
     check(use.vgprs, kernel.declared.vgprs, "VGPRs");
     check(use.agprs, kernel.declared.agprs, "AGPRs");
     check(use.sgprs, kernel.declared.sgprs, "SGPRs");
+  }
+
+  /// The hardware goes by the descriptor, but runtimes work out occupancy from the metadata.
+  void check_stated_count(const std::optional<StatedCount>& stated, analysis::RegisterCount used, const char* key) {
+    if (!stated || stated->count >= used.count) return;
+    add({stated->place,
+         fmt::format("{} is {}, but the code needs {}", key, stated->count, used.count),
+         false,
+         {{place_of(used.address), "the last of them is used here"}}});
   }
 
   Pass& pass_;

@@ -56,6 +56,11 @@ KernelInfo kernel_without_metadata(const object::Elf& elf, const SymbolInfo& sym
   return kernel;
 }
 
+/// The hardware goes by the descriptor, so its count stands where the metadata's would not round up to it.
+uint32_t unless_stale(uint32_t stated, unsigned allocated, unsigned granule) {
+  return align_up<uint64_t>(std::max(stated, 1U), granule) < allocated ? allocated : stated;
+}
+
 std::vector<KernelInfo> read_kernels(const object::Elf& elf, Claim& memory) {
   std::unordered_map<std::string_view, uint64_t> unclaimed;
   for (const SymbolInfo& symbol : elf.symbols) {
@@ -76,8 +81,14 @@ std::vector<KernelInfo> read_kernels(const object::Elf& elf, Claim& memory) {
       kernels.push_back(kernel_without_metadata(elf, symbol));
     }
   }
+  const Processor& processor = *elf.target.processor;
   const auto catalyst = object::read_catalyst_note(elf.notes);
   for (KernelInfo& kernel : kernels) {
+    kernel.vgpr_count =
+        unless_stale(kernel.vgpr_count, isa::allocated_vgprs(processor, kernel.descriptor.compute_pgm_rsrc1),
+                     processor.vgpr_granule());
+    kernel.sgpr_count = unless_stale(kernel.sgpr_count, isa::stated_sgprs(kernel.descriptor.compute_pgm_rsrc1),
+                                     processor.sgpr_granule());
     if (kernel.max_group_size == 0) kernel.max_group_size = max_group_size;
     kernel.kernarg_align = std::max(kernel.kernarg_align, 4U);
     kernel.catalyst = catalyst;

@@ -1,6 +1,7 @@
 #include "asm/object/disk_cache.hpp"
 
 #include <chrono>
+#include <cstdlib>
 #include <filesystem>
 #include <span>
 
@@ -28,13 +29,22 @@ std::string digest(std::initializer_list<std::string_view> parts) {
   return llvm::toHex(hash.final<16>(), true);
 }
 
+/// The XDG specification has a variable that is empty or relative count as unset.
+std::filesystem::path cache_root() {
+  const char* chosen = std::getenv("XDG_CACHE_HOME");
+  if (chosen != nullptr && chosen[0] == '/') return chosen;
+  llvm::SmallString<128> home;
+  llvm::sys::path::home_directory(home);
+  return std::filesystem::path(home.c_str()) / ".cache";
+}
+
 }  // namespace
 
 std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile) {
-  llvm::SmallString<128> root;
-  if (!llvm::sys::path::cache_directory(root)) return compile();
+  const std::filesystem::path root = cache_root();
+  if (!root.is_absolute()) return compile();
   const std::string name = digest({LLVM_VERSION_STRING, key});
-  const std::filesystem::path path = std::filesystem::path(root.c_str()) / "gcnkit" / (prunable_prefix + name);
+  const std::filesystem::path path = root / "gcnkit" / (prunable_prefix + name);
 
   // A file starts with the hash of its name and of the rest.
   if (const auto file = llvm::MemoryBuffer::getFile(path.string())) {

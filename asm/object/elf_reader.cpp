@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ELF.h>
 
 #include <gcnkit/error.hpp>
@@ -39,7 +40,6 @@ File open(std::span<const std::byte> bytes) {
   if (header.e_ident[ELF::EI_OSABI] != ELF::ELFOSABI_AMDGPU_HSA) {
     throw Error("not an HSA code object; build it for amdgcn-amd-amdhsa");
   }
-  if (header.e_type != ELF::ET_DYN) throw Error("not linked yet; link it with 'ld.lld -shared'");
   return file;
 }
 
@@ -57,12 +57,20 @@ Target::Feature read_feature(unsigned flags, unsigned mask, unsigned off, unsign
   return (flags & mask) == off ? Target::Feature::off : Target::Feature::any;
 }
 
+/// The metadata spells the name out, even for a processor that is newer than this LLVM.
+std::string name_of_foreign_processor(const File& file) {
+  const llvm::StringRef bytes(reinterpret_cast<const char*>(file.base()), file.getBufSize());
+  const llvm::StringRef name =
+      bytes.split(with_triple("")).second.take_while([](char c) { return llvm::isAlnum(c) || c == '-'; });
+  if (!name.empty()) return name.str();
+  return fmt::format("the processor with EF_AMDGPU_MACH {:#x}", file.getHeader().e_flags & ELF::EF_AMDGPU_MACH);
+}
+
 Target read_target(const File& file) {
   const unsigned flags = file.getHeader().e_flags;
   const auto processor = std::ranges::find(processors(), flags & ELF::EF_AMDGPU_MACH, &Processor::elf_machine);
   if (processor == processors().end()) {
-    throw Error(fmt::format("built for a processor that gcnkit does not support (EF_AMDGPU_MACH {:#x})",
-                            flags & ELF::EF_AMDGPU_MACH));
+    throw Error(fmt::format("built for {}, which gcnkit does not support", name_of_foreign_processor(file)));
   }
   Target target;
   target.processor = &*processor;
@@ -213,8 +221,11 @@ class SectionReader {
 
 Elf read_elf(std::span<const std::byte> bytes, Claim& memory) {
   const File file = open(bytes);
+  // What linking would not mend is said first.
   const unsigned version = read_version(file);
-  Elf elf{.target = read_target(file), .version = version, .image = read_image(file, bytes)};
+  const Target target = read_target(file);
+  if (file.getHeader().e_type != ELF::ET_DYN) throw Error("not linked yet; link it with 'ld.lld -shared'");
+  Elf elf{.target = target, .version = version, .image = read_image(file, bytes)};
   memory.add(bytes.size() + elf.image.size());
   SectionReader reader(file, elf, memory);
   for (const auto& section : take(file.sections())) reader.read(section);

@@ -123,7 +123,8 @@ ArgumentInfo read_argument(Fields fields) {
           .type_name = fields.text(".type_name"),
           .offset = fields.number(".offset"),
           .size = fields.number(".size"),
-          .pointee_align = fields.number(".pointee_align")};
+          .pointee_align = fields.number(".pointee_align"),
+          .value_type = fields.text(".value_type")};
 }
 
 KernelInfo read_kernel(Fields fields) {

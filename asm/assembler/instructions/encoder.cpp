@@ -22,17 +22,22 @@ constexpr size_t max_remembered_bytes = 32 << 20;
 /// The classes of numbers that encode alike. An inline constant's is not a literal's.
 enum class NumberClass : char { small, small_negative, large, large_negative, real, singular };
 
+/// As a literal would hold them: of an fp64 number, the high half.
 constexpr auto inline_reals(isa::Type type) {
   std::array<uint32_t, isa::reg::inverse_two_pi - isa::reg::one_half + 1> patterns{};
-  for (unsigned i = 0; i < patterns.size(); ++i) patterns[i] = isa::float_constant(isa::reg::one_half + i, type);
+  for (unsigned i = 0; i < patterns.size(); ++i) {
+    patterns[i] = isa::float_constant(isa::reg::one_half + i, type) >> (type == isa::Type::f64 ? 32 : 0);
+  }
   return patterns;
 }
 
 /// Whether an operand of some type takes these bits as an inline constant.
 bool is_inline_pattern(int64_t value) {
-  static constexpr auto singles = inline_reals(isa::Type::b32), halves = inline_reals(isa::Type::f16);
+  static constexpr auto singles = inline_reals(isa::Type::b32), halves = inline_reals(isa::Type::f16),
+                        doubles = inline_reals(isa::Type::f64);
   const auto word = static_cast<int32_t>(value);
   if (is_inline_integer(word) || std::ranges::count(singles, static_cast<uint32_t>(word)) != 0) return true;
+  if (std::ranges::count(doubles, static_cast<uint32_t>(word)) != 0) return true;
   if (value < INT16_MIN || value > UINT16_MAX) return false;
   const auto half = static_cast<int16_t>(value);
   return is_inline_integer(half) || std::ranges::count(halves, static_cast<uint16_t>(half)) != 0;

@@ -170,6 +170,49 @@ std::optional<std::string> find_oversized(const Processor& processor, const Stat
   return std::nullopt;
 }
 
+/// Whether the statement would be right with VGPRs in place of its AGPRs.
+bool fails_by_agprs(Statement statement, LlvmEncoder& encoder) {
+  bool has_agprs = false;
+  for (Token& token : statement.tokens) {
+    if (token.reg.file != RegisterFile::agpr) continue;
+    token.reg.file = RegisterFile::vgpr;
+    has_agprs = true;
+  }
+  return has_agprs && encoder.encode(statement).code.size != 0;
+}
+
+/// The mnemonic that gives the same result when its first two sources change places.
+std::optional<std::string> commuted(std::string_view mnemonic) {
+  constexpr std::pair<std::string_view, std::string_view> mirrors[] = {{"_subrev_", "_sub_"}, {"_subbrev_", "_subb_"},
+                                                                       {"_lt_", "_gt_"},      {"_le_", "_ge_"},
+                                                                       {"_nlt_", "_ngt_"},    {"_nle_", "_nge_"}};
+  constexpr std::string_view commutative[] = {"_add_", "_addc_", "_mul_", "_mac_", "_fmac_", "_min_",
+                                              "_max_", "_and_",  "_or_",  "_xor_", "_xnor_", "_eq_",
+                                              "_ne_",  "_neq_",  "_lg_",  "_nlg_"};
+  const auto has = [&](std::string_view part) { return mnemonic.find(part) != std::string_view::npos; };
+  const auto with = [&](std::string_view old, std::string_view fresh) {
+    return std::string(mnemonic).replace(mnemonic.find(old), old.size(), fresh);
+  };
+  for (const auto& [one, other] : mirrors) {
+    if (has(one)) return with(one, other);
+    if (has(other)) return with(other, one);
+  }
+  const bool order_matters = has("min_legacy") || has("max_legacy");
+  return std::ranges::any_of(commutative, has) && !order_matters ? std::optional(std::string(mnemonic)) : std::nullopt;
+}
+
+/// Only the first source of a 32-bit encoding can be a literal.
+std::optional<std::string> suggest_swap(const Statement& statement, LlvmEncoder& encoder) {
+  const std::optional<std::string> mnemonic = commuted(statement.mnemonic);
+  const auto literal = std::ranges::find_if(statement.tokens, &Token::is_operand) - statement.tokens.begin();
+  if (!mnemonic || literal < 2 || literal == std::ssize(statement.tokens)) return std::nullopt;
+  Statement swapped{*mnemonic, statement.tokens};
+  std::swap(swapped.tokens[literal], swapped.tokens[literal - 2]);
+  if (encoder.encode(swapped).code.size == 0) return std::nullopt;
+  return fmt::format("only the first source can be a literal; swap the two sources{}",
+                     *mnemonic == statement.mnemonic ? "" : ", and write " + *mnemonic);
+}
+
 }  // namespace
 
 std::optional<Mistake> find_overflow(const Statement& statement) {
@@ -208,6 +251,13 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
   }
   if (error.starts_with("invalid instruction") || find_overflow(statement)) return error;
   if (auto message = find_misaligned(processor, statement)) return *message;
+  if (fails_by_agprs(statement, encoder)) {
+    if (!processor.has_agprs) return fmt::format("{} has no AGPRs", processor.name);
+    return fmt::format(
+        "{} cannot {}; go through a VGPR, with v_accvgpr_read_b32 or v_accvgpr_write_b32", processor.name,
+        name.starts_with("v_") || processor.unified_vgprs ? "use an AGPR here" : "load or store an AGPR");
+  }
+  if (auto message = suggest_swap(statement, encoder)) return *message;
   if (statement.has_word("lds") && statement.tokens.size() > 2) {
     const Statement shorter{name, {statement.tokens.begin() + 2, statement.tokens.end()}};
     if (encoder.encode(shorter).code.size != 0) {

@@ -2,6 +2,7 @@
 // checked against the descriptors.
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <set>
 
 #include <fmt/format.h>
@@ -80,10 +81,15 @@ class Metadata {
   void check_kernel(MapDocNode& map) {
     yaml_.require(map, required_kernel_keys, "kernel");
     const std::string symbol = yaml_.word(map, ".symbol");
-    const Kernel* kernel = kernels_.lookup(object::kernel_of(symbol).value_or(""));
+    Kernel* kernel = kernels_.lookup(object::kernel_of(symbol).value_or(""));
     if (kernel == nullptr) yaml_.refuse(map, ".symbol", fmt::format("no kernel has the descriptor '{}'", symbol));
     if (!described_.insert(kernel).second) yaml_.refuse(map, ".symbol", fmt::format("'{}' is described twice", symbol));
     compare_with_descriptor(map, *kernel);
+    const auto stated = [&](const char* key) {
+      return StatedCount{static_cast<unsigned>(*yaml_.number(map, key)), yaml_.place_of(map, key)};
+    };
+    kernel->stated_vgprs = stated(".vgpr_count");
+    kernel->stated_sgprs = stated(".sgpr_count");
     check_alignment(map, ".kernarg_segment_align");
     const uint64_t largest = *yaml_.number(map, ".max_flat_workgroup_size");
     if (largest == 0 || largest > max_group_size) {
@@ -94,22 +100,28 @@ class Metadata {
     if (kernel->cooperative) map[object::cooperative_key] = true;
   }
 
+  /// The hardware goes by the descriptor. So metadata that promises more is an error, and metadata that understates a
+  /// size, as some that AMD ships does, is only stale.
   void compare_with_descriptor(MapDocNode& map, const Kernel& kernel) {
     const auto compare = [&](const char* key, uint64_t low, uint64_t high) {
       const uint64_t stated = *yaml_.number(map, key);
       if (stated >= low && stated <= high) return;
-      yaml_.refuse(
-          map, key,
-          fmt::format("{} is {} here, but the kernel's descriptor gives {}", key, stated, stated < low ? low : high));
+      const std::string message =
+          fmt::format("{} is {} here, but the kernel's descriptor gives {}", key, stated, stated < low ? low : high);
+      if (stated > high) yaml_.refuse(map, key, message);
+      pass_.diagnostics.warning({yaml_.place_of(map, key)}, message);
     };
     const auto expect = [&](const char* key, uint64_t value) { compare(key, value, value); };
     const KernelDescriptor& descriptor = kernel.descriptor;
     expect(".group_segment_fixed_size", descriptor.group_segment_fixed_size);
     expect(".private_segment_fixed_size", descriptor.private_segment_fixed_size);
-    expect(".wavefront_size", wave_size);
     if (descriptor.kernarg_size != 0) expect(".kernarg_segment_size", descriptor.kernarg_size);
     compare(".vgpr_count", 0, isa::allocated_vgprs(pass_.processor(), descriptor.compute_pgm_rsrc1));
     compare(".sgpr_count", 0, align_up(std::max(kernel.sgprs, 1U), pass_.processor().sgpr_granule()));
+    if (const uint64_t size = *yaml_.number(map, ".wavefront_size"); size != wave_size) {
+      yaml_.refuse(map, ".wavefront_size",
+                   fmt::format(".wavefront_size is {} here, but a wave has {} lanes", size, wave_size));
+    }
   }
 
   /// 0 states none.
@@ -158,11 +170,27 @@ class Metadata {
       Kernel* kernel = kernels_.lookup(yaml_.word(old, "Name"));
       if (kernel == nullptr) yaml_.refuse(old, "Name", fmt::format("there is no kernel '{}'", yaml_.word(old, "Name")));
       kernel->arguments = read_version_2_arguments(old);
+      make_room_for_arguments(*kernel);
       if (const auto attributes = old.find("Attrs"); attributes != old.end() && attributes->second.isMap()) {
         kernel->group = required_group(attributes->second.getMap(), "ReqdWorkGroupSize", max_group_size);
       }
     }
     yaml_.document().getRoot() = yaml_.document().getMapNode();
+  }
+
+  /// Runtimes of version 2 went by the metadata, so sources with too small a size in their header worked.
+  void make_room_for_arguments(Kernel& kernel) {
+    uint32_t& size = kernel.descriptor.kernarg_size;
+    const uint32_t end =
+        kernel.arguments->empty() ? 0 : kernel.arguments->back().offset + kernel.arguments->back().size;
+    if (size == 0 || end <= size) return;
+    pass_.diagnostics.warning(
+        {kernel.place},
+        fmt::format("kernarg_segment_byte_size is {}, but the arguments take {} bytes, and get them", size, end));
+    size = end;
+    const Value& descriptor = pass_.symbols.global(object::descriptor_symbol(kernel.name)).value;
+    std::memcpy(&pass_.object.sections[descriptor.section].bytes[descriptor.number], &kernel.descriptor,
+                sizeof kernel.descriptor);
   }
 
   std::vector<ArgumentInfo> read_version_2_arguments(MapDocNode& kernel) {
@@ -178,7 +206,8 @@ class Metadata {
                            .type_name = yaml_.word(argument, "TypeName"),
                            .offset = static_cast<uint32_t>(offset),
                            .size = static_cast<uint32_t>(end - offset),
-                           .pointee_align = static_cast<uint32_t>(check_alignment(argument, "PointeeAlign"))});
+                           .pointee_align = static_cast<uint32_t>(check_alignment(argument, "PointeeAlign")),
+                           .value_type = lower_case(yaml_.word(argument, "ValueType"))});
     }
     return arguments;
   }
@@ -187,6 +216,7 @@ class Metadata {
     auto map = yaml_.document().getMapNode();
     if (!argument.name.empty()) map[".name"] = yaml_.text(argument.name);
     if (!argument.type_name.empty()) map[".type_name"] = yaml_.text(argument.type_name);
+    if (!argument.value_type.empty()) map[".value_type"] = yaml_.text(argument.value_type);
     map[".offset"] = argument.offset;
     map[".size"] = argument.size;
     map[".value_kind"] = yaml_.text(argument.value_kind);

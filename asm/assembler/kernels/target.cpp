@@ -46,10 +46,27 @@ void version_directive(Pass& pass, Cursor& cursor) {
   }
 }
 
+void refuse_clrx(Pass&, Cursor&) {
+  give_up(nullptr,
+          "this is the dialect of CLRX, which gcnkit does not read; rewrite its .kernel and .config blocks in "
+          "the short form");
+}
+
 constexpr Directive target_table[] = {
     {".amdgcn_target", target_directive},
     {".amd_amdgpu_isa", target_directive},
     {".amdhsa_code_object_version", version_directive},
+    // A source for CLRX starts by naming its binary format or its processor.
+    {".amd", refuse_clrx},
+    {".amdcl2", refuse_clrx},
+    {".gallium", refuse_clrx},
+    {".rocm", refuse_clrx},
+    {".rawcode", refuse_clrx},
+    {".format", refuse_clrx},
+    {".gpu", refuse_clrx},
+    {".32bit", refuse_clrx},
+    {".64bit", refuse_clrx},
+    {".config", refuse_clrx},
 };
 
 }  // namespace

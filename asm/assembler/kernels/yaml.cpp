@@ -50,15 +50,19 @@ Place Yaml::place_at(const char* at) const {
   return {line.file, line.number, place_.expansion};
 }
 
-void Yaml::refuse(MapDocNode& map, const std::string& key, std::string message) {
+Place Yaml::place_of(MapDocNode& map, const std::string& key) const {
   const char* at = nullptr;
   for (const auto& [name, value] : map) {
     const auto found = positions_.find(&value);
     if (found == positions_.end()) continue;
-    if (name.getString() == key) throw Refusal{place_at(found->second), std::move(message)};
+    if (name.getString() == key) return place_at(found->second);
     if (at == nullptr || found->second < at) at = found->second;
   }
-  throw Refusal{place_at(at), std::move(message)};
+  return place_at(at);
+}
+
+void Yaml::refuse(MapDocNode& map, const std::string& key, std::string message) {
+  throw Refusal{place_of(map, key), std::move(message)};
 }
 
 DocNode Yaml::convert(yaml::Node* node, bool is_text, unsigned depth) {
@@ -74,7 +78,8 @@ DocNode Yaml::convert(yaml::Node* node, bool is_text, unsigned depth) {
     llvm::SmallString<64> storage;
     const llvm::StringRef value = scalar->getValue(storage);
     DocNode result = text(value.str());
-    const bool is_plain = scalar->getRawTag().empty() && scalar->getRawValue() == value;
+    // The raw text keeps the spaces before a closing bracket.
+    const bool is_plain = scalar->getRawTag().empty() && scalar->getRawValue().rtrim() == value;
     if (!is_text && is_plain) result.fromString(value);
     return result.isString() ? text(value.str()) : result;
   }

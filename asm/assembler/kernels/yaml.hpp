@@ -43,7 +43,8 @@ class Yaml {
   std::vector<MapDocNode> maps(MapDocNode& map, const char* key);
   void require(MapDocNode& map, std::span<const char* const> keys, std::string_view owner);
 
-  /// Names the line of a key, or if it is missing the first of its map.
+  /// The line of a key, or if it is missing the first of its map.
+  Place place_of(MapDocNode& map, const std::string& key) const;
   [[noreturn]] void refuse(MapDocNode& map, const std::string& key, std::string message);
   [[noreturn]] void refuse(std::string message) { throw Refusal{place_, std::move(message)}; }
 

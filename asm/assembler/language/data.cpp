@@ -62,8 +62,17 @@ void put_address(Pass& pass, Value address, unsigned size, const char* at) {
   put_integer(pass, 0, size);
 }
 
+/// Numbers among code are often instructions, so they get a line as instructions do.
+void note_line(Pass& pass) {
+  Section& section = pass.section();
+  if (section.kind != Section::Kind::text || section.bytes.size() % 4 != 0) return;
+  pass.memory.add(cost::row);
+  section.rows.push_back({static_cast<uint32_t>(section.bytes.size()), pass.reader.place()});
+}
+
 template <unsigned size>
 void integers(Pass& pass, Cursor& cursor) {
+  if (!cursor.done()) note_line(pass);
   for_each_item(pass, cursor, [&] {
     const char* at = cursor.position();
     const Value value = evaluate(pass, cursor);

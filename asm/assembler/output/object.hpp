@@ -46,6 +46,12 @@ struct RegisterCounts {
   bool vcc = true, flat_scratch = true, xnack_mask = false;
 };
 
+/// A number of registers as the source's metadata gives it.
+struct StatedCount {
+  unsigned count = 0;
+  Place place{};
+};
+
 struct Kernel {
   std::string name;
   Place place;
@@ -61,6 +67,7 @@ struct Kernel {
   size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in Pass::emitted
   bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
   bool cooperative = false;                           ///< all its workgroups must be resident at once
+  std::optional<StatedCount> stated_vgprs{}, stated_sgprs{};
 };
 
 struct OutputNote {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fmt/format.h>
+
 #include <gcnkit/files.hpp>
 
 #include "asm/assembler/text/cursor.hpp"
@@ -68,6 +70,37 @@ void split_lines(SourceFile& file, uint32_t index, uint64_t max_lines, Claim& me
   }
 }
 
+struct OtherLanguage {
+  std::string_view extension, name, advice;
+};
+
+constexpr std::string_view through_hipcc = "compile it with 'hipcc --genco', or run the program under 'gcnkit exec'";
+constexpr OtherLanguage other_languages[] = {
+    {".hip", "HIP", through_hipcc},
+    {".cu", "CUDA", through_hipcc},
+    {".cpp", "C++", through_hipcc},
+    {".c", "C", "if it is OpenCL C, call it .cl"},
+    {".ll", "LLVM IR", "compile it with 'llc -mtriple=amdgcn-amd-amdhsa'"},
+    {".ptx", "PTX", "gcnkit reads GCN assembly and OpenCL C"},
+};
+
+/// One error serves better than one for each line.
+void refuse_other_languages(const std::string& name) {
+  const std::string extension = lower_case(std::filesystem::path(name).extension().string());
+  const auto* language = std::ranges::find(other_languages, extension, &OtherLanguage::extension);
+  if (language == std::end(other_languages)) return;
+  throw SourceError(
+      fmt::format("{}:1:1: error: this is {}, not GCN assembly; {}", name, language->name, language->advice));
+}
+
+/// A zero byte is allowed in a comment, where clang's debug information puts some.
+void refuse_binary(const SourceFile& file) {
+  if (file.text.find('\0') == std::string::npos) return;
+  if (std::ranges::any_of(file.lines, [](const Line& line) { return line.text.find('\0') < line.text.size(); })) {
+    throw Error(fmt::format("{} is neither a code object nor text in UTF-8", file.name));
+  }
+}
+
 }  // namespace
 
 std::string_view SourceFile::line(uint32_t number) const {
@@ -98,10 +131,12 @@ void note_allowances(std::string_view text, const std::string& name, SourceFacts
 }
 
 uint32_t Sources::add(std::string name, std::string text) {
+  if (files_.empty()) refuse_other_languages(name);
   if (options_.facts != nullptr) note_allowances(text, name, *options_.facts);
   memory_.add(cost::definition + cost::name_byte * name.size() + text.size());
   files_.push_back({std::move(name), std::move(text)});
   split_lines(files_.back(), files_.size() - 1, max_lines_, memory_);
+  refuse_binary(files_.back());
   return files_.size() - 1;
 }
 

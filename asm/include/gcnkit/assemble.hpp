@@ -88,6 +88,9 @@ CodeObject assemble(std::string_view source, const AssembleOptions& options = {}
 /// the file cannot be read, and SourceError.
 CodeObject assemble_file(const std::filesystem::path& path, const AssembleOptions& options = {});
 
+/// The same for a file that has been read already, as a pipe must be if it is to be assembled twice.
+CodeObject assemble_file(const std::filesystem::path& path, std::string text, const AssembleOptions& options);
+
 /// The same for a device: `target` serves unless the file names its own.
 CodeObject assemble_file(const std::filesystem::path& path, const Target& target);
 

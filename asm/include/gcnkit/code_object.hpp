@@ -26,6 +26,8 @@ struct ArgumentInfo {
   uint32_t offset = 0;
   uint32_t size = 0;
   uint32_t pointee_align = 0;  ///< of dynamic LDS; 0 if not stated
+  /// What old and hand-written metadata say of the type, as in "f32". Runtimes ignore it, so it is only a hint.
+  std::string value_type{};
 };
 
 /// The 64 bytes that tell the hardware how to start a kernel, in their layout in memory.

@@ -74,8 +74,9 @@ const std::string metadata =
     "  .kernarg_segment_align: 8 /   .private_segment_fixed_size: 0 /   .wavefront_size: 64 /   .sgpr_count: 8 / "
     "  .max_flat_workgroup_size: 64 / ";
 
-std::string with_metadata(const char* symbol, int vgprs, int lds, const char* more = "") {
-  return llvm_kernel("") + metadata +
+std::string with_metadata(const char* symbol, int vgprs, int lds, const char* more = "", const char* code = "",
+                          const char* settings = "") {
+  return llvm_kernel(code, settings) + metadata +
          fmt::format(
              "  .symbol: {} /   .vgpr_count: {} /   .group_segment_fixed_size: {} /   {} / .end_amdgpu_metadata",
              symbol, vgprs, lds, more);
@@ -128,7 +129,7 @@ TEST(Language, GivesOneClearError) {
       {llvm_kernel("", ".amdhsa_accum_offset 4 / .amdhsa_ieee_mode 0"), "needs gfx90a", "gfx906"},
       {llvm_kernel("", ".amdhsa_group_segment_fixed_size 100000"), "at most 65536 bytes of LDS"},
       {llvm_kernel("v_mov_b32 v40, 0"), "2:1: error: this needs 41 VGPRs, but kernel 'k' is given 4"},
-      {llvm_kernel("s_mov_b32 s8, 0"), "this needs 9 SGPRs"},
+      {llvm_kernel("s_mov_b32 s16, 0"), "this needs 17 SGPRs"},
       {with_metadata("other.kd", 4, 0), "no kernel has the descriptor 'other.kd'"},
       {with_metadata("k.kd", 99, 0), ".vgpr_count is 99 here"},
       {with_metadata("k.kd", 4, 4096), ".group_segment_fixed_size is 4096 here"},
@@ -139,6 +140,14 @@ TEST(Language, GivesOneClearError) {
       {with_metadata("k.kd", 4, 0, ".args: [{.offset: 0, .size: 4, .value_kind: by_value, .pointee_align: 3}]"),
        "power of 2"},
       {"v_mov_b32 v0, .:1", "1:16: error: unknown token"},
+      {"global_store_dword v[0:1], a0, off", "gfx908 cannot load or store an AGPR", "gfx908"},
+      {"ds_read_b32 a0, v0", "gfx908 cannot load or store an AGPR", "gfx908"},
+      {"v_add_f32 v0, a0, v1", "gfx90a cannot use an AGPR here", "gfx90a"},
+      {"v_add_f32 v0, v0, 1.6", "swap the two sources\n"},
+      {"v_sub_f32 v0, v0, 1.6", "swap the two sources, and write v_subrev_f32"},
+      {"v_cmp_lt_u32 vcc, v0, 1000", "swap the two sources, and write v_cmp_gt_u32"},
+      {"v_ldexp_f32 v0, v0, 1000", "put the value in a register"},
+      {".amdcl2 / .gpu GFX803 / .kernel k / .config / .dims x", "1:1: error: this is the dialect of CLRX"},
       {"1 = 2", "a number cannot be set"},
       {".uax.uav9", "for gfx6 or gfx7"},
       {"group_barrier", "needs .include \"gcnkit/fences.inc\""},
@@ -159,6 +168,51 @@ TEST(Language, MetadataAlwaysNamesTheTarget) {
               ContainsRegex("amdhsa.target: +amdgcn-amd-amdhsa--gfx900"));
 }
 
+TEST(Language, MetadataMayHaveSpacesBeforeItsBrackets) {
+  const CodeObject object = assemble(lines(with_metadata(
+      "k.kd", 4, 0,
+      ".reqd_workgroup_size: [ 8, 4, 2 ] /   .args: [ { .value_kind: by_value, .offset: 0, .size: 8 } ]")));
+  EXPECT_EQ(object.kernel().required_group, (std::array<uint32_t, 3>{8, 4, 2}));
+  EXPECT_EQ(object.kernel().arguments.at(0).size, 8);
+}
+
+TEST(Language, TheDescriptorOutranksAStaleCount) {
+  const auto reported = [](int stated) {
+    return assemble(lines(with_metadata("k.kd", stated, 0, "", "", ".amdhsa_compute_pgm_rsrc1 0x43")))
+        .kernel()
+        .vgpr_count;
+  };
+  EXPECT_EQ(reported(14), 14);
+  EXPECT_EQ(reported(12), 16);
+}
+
+TEST(Language, VgprsPastTheAgprsStartAreNoFaultAlone) {
+  EXPECT_THAT(warnings_of(llvm_kernel("v_mov_b32 v4, 1", ".amdhsa_accum_offset 4"), "gfx90a"),
+              Not(HasSubstr("one register")));
+}
+
+TEST(Language, ALearntShapeStillFindsEveryInlineConstant) {
+  const uint32_t patterns[] = {0x3fe00000, 0xbfe00000, 0x3ff00000, 0xbff00000, 0x40000000, 0xc0000000,
+                               0x40100000, 0xc0100000, 0x3fc45f30, 0x3f000000, 0x3f800000, 0xbf800000,
+                               0x40800000, 0x3e22f983, 0x3c003c00, 0x3c000000, 0x3c00,     0x3118,
+                               0x3f80,     0xc400,     0xfff0,     0xffff,     0xfffffff0, 0x10001};
+  for (const char* start : {"v_floor_f64 v[0:1]", "v_floor_f32 v0", "v_floor_f16 v0", "s_mov_b64 s[0:1]",
+                            "s_mov_b32 s0", "v_cvt_f16_u16 v0", "v_cvt_f32_f64 v0"}) {
+    std::string lesson;
+    for (unsigned i = 0; i < 40; ++i) lesson += fmt::format("{}, {}\n", start, 0x1230 + i);
+    const std::string learnt = outcome(lesson);
+    for (const uint32_t pattern : patterns) {
+      const std::string line = fmt::format("{}, {:#x}", start, pattern), alone = outcome(line);
+      const std::string after = outcome(lesson + line);
+      if (alone.starts_with("k.s")) {
+        EXPECT_THAT(after, StartsWith("k.s")) << line;
+      } else {
+        EXPECT_EQ(after, learnt + " " + alone) << line;
+      }
+    }
+  }
+}
+
 TEST(Language, ADescriptorAloneCanAskForADynamicStack) {
   EXPECT_TRUE(assemble(lines(llvm_kernel("", ".amdhsa_uses_dynamic_stack 1"))).kernel().uses_dynamic_stack);
 }
@@ -175,6 +229,13 @@ TEST(Language, Warns) {
       {llvm_kernel("v_mov_b32 v3, v1"), "warning: v1"},
       {llvm_kernel("s_branch on / s_endpgm / on: s_nop 0 / .long -1"), "end it with s_endpgm"},
       {llvm_kernel("on: s_cmp_eq_u32 0, 1 / s_cbranch_scc1 on / .rodata"), "runs out"},
+      {llvm_kernel("s_mov_b32 s8, 0"), "this needs 9 SGPRs, but kernel 'k' declares 8"},
+      {llvm_kernel("v_mov_b32 v4, 1 / v_accvgpr_write_b32 a0, 2", ".amdhsa_accum_offset 4"),
+       "v4 and a0 are one register", "gfx90a"},
+      {with_metadata("k.kd", 0, 0, "", "v_mov_b32 v3, 0"), ".vgpr_count is 0, but the code needs 4"},
+      {with_metadata("k.kd", 4, 0, "", "", ".amdhsa_group_segment_fixed_size 64"),
+       "is 0 here, but the kernel's descriptor gives 64"},
+      {llvm_kernel("s_nop 0 / .long 0xc0020100, 0 / .long 0x7e020204"), "k.s:4:1: warning: s4"},
       {"#if 0 / s_nop 1 / #endif", "no C preprocessor"},
       {".amdhsa_code_object_version 2", "obsolete"},
       {"s_mov_b32 m0, 0 / s_nop 0 / ds_gws_sema_v offset:64 gds / s_waitcnt 0", "resource 0"},
@@ -229,6 +290,33 @@ TEST(Language, ConvertsVersion2) {
   EXPECT_EQ(kernel.arguments[1].kind, ArgumentInfo::Kind::buffer);
 }
 
+TEST(Language, Version2GetsItsAgprsAndRoomForItsArguments) {
+  const std::string source =
+      "old: / .amd_kernel_code_t / compute_pgm_rsrc1_vgprs = 1 / kernarg_segment_byte_size = 4 / "
+      ".end_amd_kernel_code_t / "
+      "v_accvgpr_write_b32 a7, 0 / s_endpgm / .amd_amdgpu_hsa_metadata / "
+      "Kernels: [{Name: old, Args: [{Size: 8, Align: 8, ValueKind: ByValue, ValueType: F64}]}] / "
+      ".end_amd_amdgpu_hsa_metadata";
+  EXPECT_THAT(warnings_of(source, "gfx908"), HasSubstr("the arguments take 8 bytes"));
+  const KernelInfo kernel = assemble(lines(source), options_for("gfx908")).kernel();
+  EXPECT_EQ(kernel.descriptor.kernarg_size, 8);
+  EXPECT_EQ(kernel.arguments.at(0).value_type, "f64");
+}
+
+TEST(Language, NotesTheCommentsThatAcceptFindings) {
+  SourceFacts facts;
+  assemble("s_nop 0\r\ns_nop 0 // gcnkit: allow Race-LDS, hazard because\r\n/* gcnkit: allow trap */",
+           {.facts = &facts}, "k.s");
+  std::string noted;
+  for (const auto& [where, kind] : facts.allowances) noted += fmt::format("{}:{} {};", where.file, where.line, kind);
+  EXPECT_EQ(noted, "k.s:2 race-lds;k.s:2 hazard;k.s:3 trap;");
+}
+
+TEST(Language, NamesAnotherLanguageInOneError) {
+  EXPECT_THAT([] { assemble("#include <hip/hip_runtime.h>\nint a;\nint b;", {}, "k.HIP"); },
+              testing::ThrowsMessage<SourceError>(AllOf(HasSubstr("this is HIP"), Not(HasSubstr("\n")))));
+}
+
 TEST(Language, WritesVersion5UnlessToldOtherwise) {
   EXPECT_EQ(assemble("s_endpgm").version(), 5);
   EXPECT_EQ(assemble("s_endpgm", {.code_object_version = 6}).version(), 6);
@@ -237,6 +325,7 @@ TEST(Language, WritesVersion5UnlessToldOtherwise) {
 
 TEST(Language, RefusesBytesThatAreNoText) {
   EXPECT_THROW(assemble(std::string("s\0_\0n\0", 6)), Error);
+  EXPECT_EQ(outcome(std::string("s_nop 0 ; a\0b", 13)), "bf800000");
   EXPECT_THAT(outcome("\x01\xff"), StartsWith("k.s:1:1: error: "));
 }
 

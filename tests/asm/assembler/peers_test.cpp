@@ -174,6 +174,31 @@ TEST_F(As, ReadsClangsBundles) {
   expect_failure(bundle + " -compress; gcnkit info b.co", 2, "--no-offload-compress");
 }
 
+TEST_F(As, NamesAProcessorThatItLacksBeforeAskingForALink) {
+  write("k.cl", "kernel void k() {}");
+  output_of(LLVM_TOOLS "/clang -c -target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib k.cl -o k.o");
+  expect_failure("gcnkit dis k.o", 2, "built for gfx1030, which gcnkit does not support");
+}
+
+TEST_F(As, EscapesWhatMakeWouldMisread) {
+  write("a;b:c d.s", "s_endpgm");
+  output_of("gcnkit as 'a;b:c d.s' -o k.hsaco -MD");
+  EXPECT_EQ(read("k.d"), R"(k.hsaco: a\\\;b\:c\ d.s)"
+                         "\n");
+}
+
+TEST_F(As, MarksTheKernelsThatReachGridSync) {
+  constexpr std::string_view source = R"(
+    __attribute__((noinline)) void meet() { grid_sync(); }
+    kernel void through_a_call() { meet(); }
+    kernel void alone(global int* a) { *a = 1; })";
+  for (const bool no_gws : {false, true}) {
+    const CodeObject object = assemble(source, {.no_gws = no_gws}, "k.cl");
+    EXPECT_TRUE(object.kernel("through_a_call").cooperative);
+    EXPECT_FALSE(object.kernel("alone").cooperative);
+  }
+}
+
 TEST_F(As, RefusesHugeInputQuickly) {
   expect_failure("truncate -s 65M zeros; gcnkit dis --raw zeros", 2, "the limit is 64 MiB");
   expect_failure(R"(yes '"\' | head -1000000 | tr -d '\n' | gcnkit as -)", 1, "<stdin>:1:");

@@ -43,6 +43,12 @@ TEST(Decode, ConstantsTakeTheOperandsType) {
   EXPECT_EQ(decoded("s_mov_b64 s[0:1], 0x80000000").src[0].bits, 0x80000000U);
 }
 
+TEST(Decode, ACacheOperationIgnoresItsAddressingBits) {
+  EXPECT_EQ(decoded(".long 0xe0a0c000, 0", "gfx90a").name(), "buffer_wbl2");
+  EXPECT_EQ(decoded(".long 0xe0f84000, 0").name(), "buffer_wbinvl1");
+  EXPECT_EQ(decoded(".long 0xc0820000, 0").name(), "s_dcache_inv");
+}
+
 TEST(Decode, OffsetsAreInBytes) {
   EXPECT_EQ(decoded("s_load_dword s0, s[0:1], 3", "gfx600").offset, 12);
   EXPECT_EQ(decoded("s_load_dword s0, s[0:1], 0x1000", "gfx701").offset, 0x4000);
