@@ -27,9 +27,12 @@ struct AsSettings {
 };
 
 std::string escape_for_make(const fs::path& path) {
+  constexpr std::string_view special = " \t#:|*?";
   std::string text;
   for (const char c : path.string()) {
-    if (c == ' ' || c == '#') text += '\\';
+    if (c == '\n') throw Error(fmt::format("a Make rule cannot name '{}', which holds a line break", path.string()));
+    if (special.find(c) != std::string_view::npos) text += '\\';
+    if (c == ';') text += R"(\\\)";  // Make looks for the start of a recipe twice
     if (c == '$') text += '$';
     text += c;
   }
@@ -46,6 +49,15 @@ std::span<const std::byte> machine_code(const CodeObject& object) {
   const auto text = std::ranges::find_if(object.sections(), &SectionInfo::executable);
   if (text == object.sections().end()) return {};
   return object.image().subspan(text->address, text->size);
+}
+
+/// gcnkit itself needs no metadata, so only a file that is written for others draws this warning.
+void warn_of_missing_metadata(const CodeObject& object, const AssembleOptions& options) {
+  const auto bare = std::ranges::find(object.kernels(), false, &KernelInfo::declares_arguments);
+  if (bare == object.kernels().end()) return;
+  options.on_warning(
+      fmt::format("{}: warning: kernel '{}' has no .amdgpu_metadata; gcnkit runs it, but hipModuleLoad needs that",
+                  object.name(), bare->name));
 }
 
 void choose_file_names(AsSettings& settings) {
@@ -65,6 +77,7 @@ int run_as(AsSettings& settings) {
   std::string listing;
   if (!settings.listing_file.empty()) settings.source.on_listing = [&](std::string_view text) { listing = text; };
   const CodeObject object = assemble_file(settings.input, settings.source);
+  if (!settings.raw) warn_of_missing_metadata(object, settings.source);
   check_outputs(std::array{settings.output, settings.dependency_file, settings.listing_file}, inputs);
   if (!settings.dependency_file.empty()) write_text(settings.dependency_file, make_rule(settings.output, inputs));
   if (!settings.listing_file.empty()) write_text(settings.listing_file, listing);

@@ -1,8 +1,12 @@
 #include "cli/command.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <new>
@@ -26,7 +30,14 @@ constexpr size_t help_column = 32;
 /// CLI11 knows no long option with one dash. Such an option is declared and parsed with two, and shown with one.
 bool is_one_dash_word(std::string_view name) { return name.size() > 2 && name[0] == '-' && name[1] != '-'; }
 
-/// CLI11 would split a word like "[a,b]". A zero byte, which no argument can hold, goes before it on its way through.
+/// CLI11 would split a word like "[a,b]", and take numbers like "-.5" and "-inf" for options.
+bool needs_guard(const std::string& word) {
+  char* end = nullptr;
+  std::strtod(word.c_str(), &end);
+  return word.starts_with('[') || (word.starts_with('-') && *end == '\0');
+}
+
+/// A zero byte, which no argument can hold, goes before such a word on its way through.
 std::string unguarded(const std::string& word) { return word.substr(word.starts_with('\0') ? 1 : 0); }
 
 std::vector<std::string> names_of(const Command::Option& option) { return CLI::detail::split(option.names, ','); }
@@ -108,7 +119,7 @@ std::vector<std::string> respell(const Command& command, std::span<char*> words,
     if (is_one_dash_word(name)) result[i].insert(0, 1, '-');
     if (value_follows) ++i;
   }
-  for (std::string& word : result) word.insert(0, word.starts_with('[') ? 1 : 0, '\0');
+  for (std::string& word : result) word.insert(0, needs_guard(word) ? 1 : 0, '\0');
   std::ranges::reverse(result);
   return result;
 }
@@ -134,6 +145,20 @@ int parse_and_run(const Command& program, std::span<char*> words) {
   if (chosen.action) return chosen.action();
   std::fputs(app.help().c_str(), stderr);
   return bad_usage;
+}
+
+/// Results must not be lost because the messages about them cannot be written, so writes to `stderr` always succeed.
+/// A standard descriptor that is closed gets a stand-in, or else the next file to be opened would receive its text.
+void guard_standard_streams() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+  const auto write = [](void* original, const char* text, size_t size) -> ssize_t {
+    std::fwrite(text, 1, size, static_cast<FILE*>(original));
+    return size;
+  };
+  stderr = ::fopencookie(stderr, "w", {.write = write});
+  std::setvbuf(stderr, nullptr, _IONBF, 0);
 }
 
 int report(const Command& program, std::string_view message, ExitStatus status) {
@@ -176,6 +201,7 @@ void Command::operand(std::string name, Count count, std::string help, Receiver 
 }
 
 int run_program(const Command& program, int argc, char** argv) {
+  guard_standard_streams();
   const int status = run_and_report(program, std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
   deliver_interrupt();
   return status;

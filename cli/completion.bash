@@ -11,7 +11,7 @@ _gcnkit() {
   if [[ $word == -* ]]; then
     pattern='s/^  (-[-[:alnum:]]+(, ?-[-[:alnum:]]+)*).*/\1/p'
   elif [[ $option =~ ^--[a-z-]+$ ]]; then
-    pattern="s/^  $option ([a-z]+(\|[a-z]+)+)( .*|$)/\1/p"
+    pattern="s/^  $option ([a-z]+(\|[a-z]+)+)([ [].*|$)/\1/p"
   else
     pattern='/^Commands:/,/^$/s/^  ([a-z]+).*/\1/p'
   fi

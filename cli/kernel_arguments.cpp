@@ -42,8 +42,17 @@ bool is_identifier(std::string_view text) {
 Argument::Value parse_bare_number(const ArgumentInfo& parameter, std::string_view text) {
   if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) throw Error("give dynamic LDS as lds:BYTES");
   if (const auto type = parse_scalar_type(parameter.type_name)) return parse_scalar(text, *type);
-  throw Error(
-      fmt::format("the kernel declares no scalar type for it, so name one, as in u32:{0} or f32:{0},2,3", text));
+  const auto hinted = parse_scalar_type(parameter.value_type);
+  if (hinted && parameter.kind == ArgumentInfo::Kind::value && size_of(*hinted) == parameter.size)
+    return parse_scalar(text, *hinted);
+  const bool is_whole = text.find_first_not_of("+-0123456789") == std::string_view::npos || text.starts_with("0x");
+  const bool has_scalar_size = parameter.size == 8 || parameter.size == 2 || (parameter.size == 1 && is_whole);
+  throw Error(fmt::format("the kernel declares no scalar type for it, so name one, as in {}{}:{}{}",
+                          !is_whole               ? 'f'
+                          : text.starts_with('-') ? 'i'
+                                                  : 'u',
+                          has_scalar_size ? 8 * parameter.size : 32, text,
+                          parameter.size > 8 ? ", with a comma before each further member" : ""));
 }
 
 size_t padded(size_t size, size_t alignment) { return (size + alignment - 1) / alignment * alignment; }
@@ -147,6 +156,13 @@ void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, s
     array = DeviceArray::load(device, text);
   } else if (prefix == "zeros") {
     array = DeviceArray::zeros(device, parse_layout(rest));
+  } else if (text == "null") {
+    if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) throw Error("give dynamic LDS as lds:BYTES");
+    if (parameter.kind == ArgumentInfo::Kind::value &&
+        (parameter.size != 8 || parse_scalar_type(parameter.type_name))) {
+      throw Error("it is no pointer, so it cannot be null");
+    }
+    values_.emplace_back(uint64_t{0});
   } else if (prefix == "lds") {
     values_.emplace_back(Lds{static_cast<uint32_t>(parse_whole(rest, 0, lds_bytes_per_cu))});
   } else if (text.find(',') != std::string_view::npos) {
@@ -154,7 +170,7 @@ void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, s
   } else if (const auto type = parse_scalar_type(prefix)) {
     values_.emplace_back(parse_scalar(rest, *type));
   } else if (parameter.kind == ArgumentInfo::Kind::buffer) {
-    throw Error(fmt::format("'{}' is no buffer; give PATH.npy, or zeros:TYPE:SHAPE as in zeros:f32:256", text));
+    throw Error(fmt::format("'{}' is no buffer; give PATH.npy, zeros:TYPE:SHAPE as in zeros:f32:256, or null", text));
   } else if (!prefix.empty()) {
     throw Error(fmt::format("'{}' is no type; they are i8 to i64, u8 to u64, f16, f32 and f64", prefix));
   } else {

@@ -31,7 +31,7 @@ void check_grid_has_axes_of_group(const LaunchOptions& options, const KernelInfo
 
 void add_launch_options(Command& command, LaunchSettings& settings) {
   command.operand("FILE", Count::one, "A source or a code object; - is standard input", store(settings.file));
-  command.operand("ARG", Count::any, "[NAME=] 7, u32:7, f32:0.5, PATH.npy, zeros:f32:64x64 or lds:BYTES",
+  command.operand("ARG", Count::any, "[NAME=] 7, u32:7, f32:0.5, PATH.npy, zeros:f32:64x64, lds:BYTES or null",
                   append(settings.arguments));
   command.option("--kernel", "NAME", "Needed only if the file has several", store(settings.kernel));
   command.option("--grid", "X[,Y[,Z]]|max", "Work-items in all; max is the largest grid that is resident at once",
@@ -44,6 +44,8 @@ void add_launch_options(Command& command, LaunchSettings& settings) {
                    settings.launch.dimensions = grid.count;
                  });
   add_group_option(command, settings.launch.group);
+  command.option("--lds", "BYTES", "Dynamic LDS that no argument points to, as HIP and Triton have it",
+                 store(settings.launch.extra_lds_bytes, whole_from(0, lds_bytes_per_cu)));
   command.option("--gws-init", "ID=COUNT", "Initialise a GWS resource first; COUNT is the arrivals less one",
                  append(settings.launch.gws_init, parse_gws_init));
   command.option("--timeout", "SECONDS", "End a kernel that runs for longer",
@@ -61,7 +63,7 @@ void add_group_option(Command& command, Dim3& group) {
 LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kernel, uint32_t dynamic_lds_bytes) {
   LaunchOptions options = settings.launch;
   if (settings.largest_grid) {
-    const Residency residency = kernel.residency(options.group, dynamic_lds_bytes);
+    const Residency residency = kernel.residency(options.group, options.extra_lds_bytes + dynamic_lds_bytes);
     if (residency.groups == 0) throw Error(fmt::format("not even one workgroup is resident: {}", residency.limit));
     options.grid = residency.largest_grid();
     options.group = residency.group;

@@ -69,6 +69,9 @@ std::vector<uint64_t> parse_wholes(std::string_view text, char separator, uint64
 }
 
 Dimensions parse_dimensions(std::string_view text) {
+  if (const size_t zero = text.find(",0"); zero < text.size() && !is_hexadecimal(text.substr(zero + 1))) {
+    throw Error(fmt::format("'{}' looks like one number, but a comma separates axes; write it without", text));
+  }
   const bool has_commas = text.find(',') != std::string_view::npos;
   std::vector<uint64_t> sizes = parse_wholes(text, has_commas || is_hexadecimal(text) ? ',' : 'x', 1, UINT32_MAX);
   if (sizes.size() > 3) throw Error(fmt::format("'{}' has more than three dimensions", text));

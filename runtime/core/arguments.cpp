@@ -102,7 +102,7 @@ class Packer {
     const std::string given = value.type ? fmt::format("a value of type {}", name_of(*value.type))
                                          : fmt::format("a value of {} bytes", value.bytes.size());
     if (parameter_->kind == Kind::buffer && value.type == ScalarType::u64) {
-      launch_.buffers_repeat = true;  // an address may point anywhere
+      launch_.buffers_repeat |= read_as<uint64_t>(value.bytes) != 0;  // an address may point anywhere
     } else if (parameter_->kind != Kind::value) {
       refuse(given);
     } else if (const auto declared = declared_type(); declared && value.type && declared != value.type) {

@@ -107,6 +107,77 @@ TEST_F(Run, TakesAGridInEverySpelling) {
   }
 }
 
+TEST_F(Run, RefusesAThousandsSeparator) {
+  expect_failure(launch("nothing x.npy --grid 1,024"), 2, "a comma separates axes");
+}
+
+TEST_F(Run, TakesEveryNegativeNumberAsAnArgument) {
+  EXPECT_EQ(output_of(launch("axpy --grid 1 -.5 x.npy zeros:f32:1 --print y")), "-0.5\n");
+  EXPECT_EQ(output_of(launch("axpy --grid 1 -inf x.npy zeros:f32:1 --print y")), "-inf\n");
+}
+
+TEST_F(Run, TakesNullAndLdsThatNoArgumentPointsTo) {
+  write("k.cl", R"(kernel void k(global int* out, global int* absent, int n) {
+    volatile local int* far = (local int*)(size_t)n;
+    *far = absent ? 1 : 7;
+    *out = *far;
+  })");
+  const std::string command = "gcnkit run k.cl --device cpu --grid 1 zeros:i32:1 --print out ";
+  EXPECT_EQ(output_of(command + "--lds 4100 null 4096"), "7\n");
+  EXPECT_EQ(output_of(command + "null 4096"), "0\n");
+  expect_failure(command + "null null", 2, "it is no pointer");
+  EXPECT_THAT(run(launch("nothing x.npy --cus 1 --grid max --group 64 --lds 32768")).err, HasSubstr(" 128 work-items"));
+}
+
+TEST_F(Run, GivesRecursionAStack) {
+  write("k.cl", R"(int odd(int n);
+    __attribute__((noinline)) int even(int n) { volatile int t[8]; t[n & 7] = n; return n ? odd(n - 1) + t[n & 7] : 0; }
+    __attribute__((noinline)) int odd(int n) { volatile int t[8]; t[n & 7] = n; return even(n - 1) - t[n & 7]; }
+    __attribute__((noinline)) int sum(int n) { volatile int t[8]; t[n & 7] = n; return n ? sum(n - 1) + t[n & 7] : 0; }
+    kernel void mutual(global int* out, int n) { *out = even(n); }
+    kernel void direct(global int* out, int n) { *out = sum(n); })");
+  const std::string command = "gcnkit run k.cl --device cpu --grid 1 zeros:i32:1 40 --print out --kernel ";
+  EXPECT_EQ(output_of(command + "mutual"), "20\n");
+  EXPECT_EQ(output_of(command + "direct"), "820\n");
+}
+
+TEST_F(Run, PrintsStringsThatLookPadded) {
+  write(
+      "k.cl",
+      R"(kernel void k() { printf("<%s|%s|%s|%s|%s|%s|%d>", "a\1bc!", "abcd\1", "ab\1", "a\2\2", "\2\2", "abc\2", 8); })");
+  EXPECT_THAT(run("gcnkit run k.cl --device cpu --grid 1").err, HasSubstr("<a\1bc!|abcd\1|ab\1|a\2\2|\2\2|abc\2|8>"));
+}
+
+TEST_F(Run, SavesWhateverBecomesOfStandardError) {
+  for (const std::string redirection : {"2>&-", "2>/dev/full"}) {
+    output_of("rm -f y.npy; " + launch("axpy --grid 1 3 x.npy zeros:f32:1 --save y=y.npy " + redirection));
+    EXPECT_EQ(read("y.npy"), npy_file("<f4", "(1,)", bytes_of<float>({3}))) << redirection;
+  }
+}
+
+TEST_F(Run, AnEmptyCacheVariableCountsAsUnset) {
+  output_of("mkdir home; HOME=$PWD/home XDG_CACHE_HOME= " + launch("nothing x.npy --grid 1"));
+  EXPECT_TRUE(std::filesystem::exists(path("home/.cache/gcnkit")));
+  EXPECT_FALSE(std::filesystem::exists(path("gcnkit")));
+}
+
+TEST_F(Run, TakesATypeFromOldMetadataAndWarnsOfNone) {
+  const std::string code =
+      ".p2align 8\nk: s_endpgm\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr "
+      "1\n.end_amdhsa_kernel\n";
+  write("bare.s", code);
+  EXPECT_THAT(run("gcnkit as bare.s").err, HasSubstr("hipModuleLoad"));
+  expect_failure("gcnkit run bare.s --device cpu --grid 1 0.5", 2, "as in f32:0.5\n");
+  write("typed.s", code + R"(.amdgpu_metadata
+amdhsa.kernels:
+  - {.name: k, .symbol: k.kd, .sgpr_count: 1, .vgpr_count: 1, .kernarg_segment_size: 4, .kernarg_segment_align: 4,
+     .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: 64, .max_flat_workgroup_size: 64,
+     .args: [{.size: 4, .offset: 0, .value_kind: by_value, .value_type: i32}]}
+.end_amdgpu_metadata)");
+  output_of("gcnkit run typed.s --device cpu --grid 1 -3 && gcnkit run typed.s --device cpu --grid 1 f32:0.5");
+  expect_failure("gcnkit run typed.s --device cpu --grid 1 0.5", 2, "not a whole number");
+}
+
 TEST_F(Run, NoOutputReplacesASourceOrAnotherOutput) {
   const std::string source = read("k.s");
   expect_failure(launch("nothing --grid 1 x.npy --save 0=k.s"), 2, "would overwrite an input");
