@@ -15,6 +15,7 @@ gcnkit_library(gcnkit_asm
   isa/computed_jumps.cpp
   isa/control_flow.cpp
   isa/decode.cpp
+  isa/scalar_values.cpp
   isa/target.cpp
   object/bundle.cpp
   object/catalyst.cpp

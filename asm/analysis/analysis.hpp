@@ -28,6 +28,8 @@ struct Options {
   std::function<bool(uint64_t address)> inserts{};
   /// Without one, the analysis has a whole budget to itself.
   Budget* budget = nullptr;
+  /// What the code lies in, if anything. It tells where a jump through a pointer may go.
+  const CodeObject* object = nullptr;
 };
 
 /// Addresses are offsets into the code.

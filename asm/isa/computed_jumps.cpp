@@ -1,84 +1,213 @@
+// Carries the values of the SGPRs along every path until they settle, and follows each jump to the addresses that reach
+// it. A link stands for all the calls of its function, so that a function is not walked again for each of them.
+//
+// Where the target has been through memory or a VGPR, a jump by a link register is a return from the function that it
+// lies in. Any other may also go to an address that the program let out of sight, to one that its container knows of,
+// or into a table of branches that follows it.
 #include "asm/isa/computed_jumps.hpp"
 
-#include <utility>
-
 #include "asm/isa/decode.hpp"
+#include "asm/isa/flow.hpp"
+#include "asm/isa/scalar_values.hpp"
 
 namespace gcnkit::isa {
+namespace {
 
-std::optional<CodeAddresses::Held> CodeAddresses::in(const Operand& pair) const {
-  const auto found = pair.kind == Operand::Kind::sgpr ? known_.find(pair.index) : known_.end();
-  return found == known_.end() ? std::nullopt : std::optional(found->second);
-}
+class JumpSearch {
+ public:
+  JumpSearch(const Processor& processor, std::span<const std::byte> image, const Linkage& linkage, Budget& budget)
+      : processor_(processor), image_(image), linkage_(linkage), budget_(budget), memory_(budget) {}
 
-std::optional<uint64_t> CodeAddresses::step(const Instruction& instruction) {
-  const Operand& result = instruction.mask_dst ? instruction.mask_dst : instruction.dst;
-  if (result.kind != Operand::Kind::sgpr || (known_.empty() && instruction.encoding != Encoding::sop1)) return {};
-  const std::string_view name = instruction.name();
-  if (name == "s_getpc_b64") {
-    known_[result.index] = {instruction.next_address(), instruction.address};
-    return {};
+  std::map<uint64_t, JumpTargets> run(uint64_t entry) {
+    const ScalarValues nothing;
+    arrive(entry, &nothing, {});
+    for (size_t escaped_before = 0; !pending_.empty();) {
+      walk(pending_.extract(pending_.begin()).value());
+      if (pending_.empty() && std::exchange(escaped_before, escaped_.size()) != escaped_.size()) pending_ = guessers_;
+    }
+    for (auto& [address, targets] : found_) {
+      for (const uint64_t target : targets.known) targets.guessed.erase(target);
+    }
+    return std::move(found_);
   }
-  const bool adds_constant = instruction.src[0].kind == Operand::Kind::sgpr &&
-                             instruction.src[0].index == result.index &&
-                             instruction.src[1].kind == Operand::Kind::constant;
-  const bool is_high = name == "s_addc_u32" || name == "s_subb_u32";
-  const auto held = known_.find(result.index - (is_high ? 1 : 0));
-  if (adds_constant && held != known_.end() && (is_high || name == "s_add_u32" || name == "s_sub_u32")) {
-    const uint64_t amount = instruction.src[1].bits << (is_high ? 32 : 0);
-    held->second.value += name.starts_with("s_add") ? amount : -amount;
-    return is_high ? std::optional(held->second.value) : std::nullopt;
-  }
-  known_.erase(known_.lower_bound(result.index - 1), known_.lower_bound(result.index + result.dwords));
-  return {};
-}
 
-ComputedJumps::ComputedJumps(const Processor& processor, std::span<const std::byte> image, const Linkage& linkage)
-    : processor_(processor), image_(image), linkage_(linkage) {}
+ private:
+  using Value = ScalarValues::Value;
+  using Addresses = std::set<uint64_t>;
 
-const std::set<uint64_t>& ComputedJumps::taken() {
-  if (!std::exchange(has_pointers_, true)) {
-    for (const uint64_t pointer : linkage_.pointers()) take(pointer);
-  }
-  return taken_;
-}
+  static constexpr uint64_t bytes_per_entry = 128, work_per_entry = 64;
 
-void ComputedJumps::take(uint64_t address) {
-  if (address % 4 == 0 && address < image_.size() && linkage_.is_code(address)) taken_.insert(address);
-}
+  /// Where a walk starts.
+  struct Place {
+    std::optional<ScalarValues> values;  ///< empty after a call that has not yet returned
+    Addresses functions;                 ///< those that it may lie in
+    size_t claimed = 0;
+  };
+  struct Callee {
+    Addresses after_calls;
+    std::set<unsigned> link_registers;
+    std::map<std::pair<uint64_t, uint32_t>, ScalarValues> returns;  ///< by the jump, and what it adds to the link
+  };
+  /// A jump, as one walk finds it.
+  struct Jump {
+    const Instruction& instruction;
+    const Operand& source;
+    const ScalarValues& values;  ///< after it
+    const Addresses& functions;
+  };
 
-void ComputedJumps::note(size_t number, const Instruction& instruction, Flow flow, const std::vector<uint64_t>& targets,
-                         std::optional<CodeAddresses::Held> held) {
-  if (flow == Flow::call) {
-    after_calls_.insert(instruction.next_address());
-    link_registers_.insert(instruction.dst.index);
+  std::optional<Instruction> decode_at(uint64_t address) const {
+    budget_.spend_work(work_per_entry);
+    return address < image_.size() ? decode(processor_, image_.subspan(address), address) : std::nullopt;
   }
-  if (flow == Flow::fork) forked_.insert(targets.begin(), targets.end());
-  const bool needs_register = !instruction.opcode->has(Opcode::branches) && flow != Flow::end && flow != Flow::join;
-  if (!needs_register && flow != Flow::fork && flow != Flow::join) return;
-  Jump& jump = jumps_.emplace_back(
-      Jump{number, flow, instruction.address, instruction.src[0].index, needs_register, held, targets});
-  for (uint64_t entry = instruction.next_address(); flow == Flow::leave && !held && entry < image_.size(); entry += 4) {
-    const auto branch = decode(processor_, image_.subspan(entry), entry);
-    if (!branch || flow_of(*branch) != Flow::jump) break;
-    jump.targets.push_back(entry);
-  }
-}
 
-std::map<size_t, std::vector<uint64_t>> ComputedJumps::candidates(
-    const std::function<bool(uint64_t, uint64_t)>& has_leader) {
-  std::map<size_t, std::vector<uint64_t>> all;
-  for (const Jump& jump : jumps_) {
-    const bool is_open = jump.needs_register && (!jump.held || has_leader(jump.held->since, jump.address));
-    if (!is_open && jump.flow != Flow::fork && jump.flow != Flow::join) continue;
-    std::set<uint64_t> targets(jump.targets.begin(), jump.targets.end());
-    const bool is_return = jump.flow == Flow::leave && link_registers_.contains(jump.source);
-    if (jump.flow == Flow::leave) targets.insert(after_calls_.begin(), after_calls_.end());
-    if (jump.flow == Flow::join) targets.insert(forked_.begin(), forked_.end());
-    if ((is_open && !is_return) || jump.flow == Flow::join) targets.insert(taken().begin(), taken().end());
-    all[jump.number].assign(targets.begin(), targets.end());
+  void arrive(uint64_t address, const ScalarValues* values, const Addresses& functions) {
+    Place& place = places_[address];
+    const size_t functions_before = place.functions.size();
+    place.functions.insert(functions.begin(), functions.end());
+    bool is_new = place.functions.size() != functions_before;
+    if (values != nullptr && place.values) {
+      is_new |= place.values->merge(*values, escaped_);
+    } else if (values != nullptr) {
+      place.values = *values;
+      is_new = true;
+    }
+    const size_t size = 2 + place.functions.size() + (place.values ? place.values->size() : 0);
+    budget_.spend_work(work_per_entry * size);
+    if (size > place.claimed) memory_.add(bytes_per_entry * (size - std::exchange(place.claimed, size)));
+    if (is_new && place.values) pending_.insert(address);
   }
-  return all;
+
+  void walk(uint64_t start) {
+    const auto here = places_.find(start), next = std::next(here);
+    ScalarValues values = *here->second.values;
+    const Addresses functions = here->second.functions;
+    for (auto instruction = decode_at(start); instruction; instruction = decode_at(instruction->next_address())) {
+      if (flow_of(*instruction) != Flow::next) return leave(start, *instruction, values, functions);
+      values.step(*instruction, escaped_);
+      if (next != places_.end() && next->first == instruction->next_address()) {
+        return arrive(next->first, &values, functions);
+      }
+    }
+  }
+
+  void leave(uint64_t start, const Instruction& instruction, ScalarValues& values, const Addresses& functions) {
+    const Flow flow = flow_of(instruction);
+    const Jump jump{instruction, instruction.src[flow == Flow::fork ? 1 : 0], values, functions};
+    const ScalarValues::Choices choices = values.in(jump.source);
+    const std::optional<bool> is_taken = branches_on(instruction, values.scc());
+    values.step(instruction, escaped_);
+    if (flow == Flow::end) return;
+    if (flow == Flow::call) arrive(instruction.next_address(), nullptr, functions);
+    if (flow == Flow::fork || flow == Flow::join) go(jump, instruction.next_address());
+    if (flow == Flow::branch && is_taken != true) arrive(instruction.next_address(), &values, functions);
+    if (instruction.opcode->has(Opcode::branches)) {
+      if (is_taken != false) go(jump, instruction.branch_target());
+    } else if (flow == Flow::join) {
+      for (const uint64_t target : forked_) go(jump, target);
+      guess(start, jump, 0);
+    } else {
+      for (const Value& value : choices) follow(start, jump, value);
+    }
+  }
+
+  void follow(uint64_t start, const Jump& jump, const Value& value) {
+    if (value.kind == Value::Kind::address) return go(jump, value.bits);
+    if (value.kind == Value::Kind::link) return return_from(value.origin, jump, value.bits);
+    const uint32_t offset = value.kind == Value::Kind::unknown ? value.bits : 0;
+    bool is_return = false;
+    if (flow_of(jump.instruction) == Flow::leave) {
+      for (const uint64_t function : jump.functions) {
+        is_return |= callees_[function].link_registers.contains(jump.source.index);
+        return_from(function, jump, is_return ? offset : 0);
+      }
+    }
+    if (!is_return) guess(start, jump, offset);
+  }
+
+  void guess(uint64_t start, const Jump& jump, uint32_t offset) {
+    const Instruction& instruction = jump.instruction;
+    guessers_.insert(start);
+    found_[instruction.address].is_open = true;
+    if (!pointers_) pointers_ = linkage_.pointers();
+    Addresses candidates(pointers_->begin(), pointers_->end());
+    for (const uint32_t address : escaped_) candidates.insert(address + offset);
+    budget_.spend_work(work_per_entry * candidates.size());
+    for (const uint64_t target : candidates) {
+      if (target % 4 == 0 && target < image_.size() && linkage_.is_code(target)) go(jump, target, true);
+    }
+    if (flow_of(instruction) == Flow::call) {
+      // The function may be none of those, and may change any register.
+      ScalarValues after = jump.values;
+      after.forget_all(escaped_);
+      note(instruction.address, instruction.next_address());
+      return arrive(instruction.next_address(), &after, {});
+    }
+    for (auto row = decode_at(instruction.next_address()); row && flow_of(*row) == Flow::jump;
+         row = decode_at(row->next_address())) {
+      go(jump, row->address, true);
+    }
+  }
+
+  void note(uint64_t jump, uint64_t target, bool is_guess = false) {
+    JumpTargets& targets = found_[jump];
+    if ((is_guess ? targets.guessed : targets.known).insert(target).second) memory_.add(bytes_per_entry);
+  }
+
+  void go(const Jump& jump, uint64_t target, bool is_guess = false) {
+    const Instruction& instruction = jump.instruction;
+    const Flow flow = flow_of(instruction);
+    ScalarValues values = jump.values;
+    const bool is_relative = instruction.opcode->has(Opcode::branches);
+    if (flow == Flow::fork || !is_relative) note(instruction.address, target, is_guess);
+    if (flow == Flow::fork && forked_.insert(target).second) pending_.insert(guessers_.begin(), guessers_.end());
+    if (!is_relative && flow != Flow::fork && flow != Flow::join && jump.source.kind == Operand::Kind::sgpr) {
+      values.set(jump.source, Value::address_of(target));
+    }
+    if (flow != Flow::call) return arrive(target, &values, jump.functions);
+    values.set(instruction.dst, {Value::Kind::link, static_cast<uint32_t>(target)});
+    arrive(target, &values, {target});
+    Callee& callee = callees_[target];
+    callee.link_registers.insert(instruction.dst.index);
+    if (!callee.after_calls.insert(instruction.next_address()).second) return;
+    for (const auto& [way, at_return] : callee.returns) come_back(way, at_return, instruction.next_address());
+  }
+
+  void return_from(uint64_t function, const Jump& jump, uint32_t offset) {
+    Callee& callee = callees_[function];
+    const std::pair way(jump.instruction.address, offset);
+    const auto [at_return, is_new] = callee.returns.try_emplace(way, jump.values);
+    if (is_new) memory_.add(bytes_per_entry * (1 + jump.values.size()));
+    if (!is_new && !at_return->second.merge(jump.values, escaped_)) return;
+    for (const uint64_t after_call : callee.after_calls) come_back(way, at_return->second, after_call);
+  }
+
+  void come_back(std::pair<uint64_t, uint32_t> way, const ScalarValues& values, uint64_t after_call) {
+    const uint32_t target = after_call + way.second;
+    note(way.first, target);
+    arrive(target, &values, Addresses(places_[after_call].functions));
+  }
+
+  const Processor& processor_;
+  std::span<const std::byte> image_;
+  const Linkage& linkage_;
+  Budget& budget_;
+  Claim memory_;
+  std::map<uint64_t, Place> places_;
+  std::map<uint64_t, Callee> callees_;
+  Addresses pending_;
+  Addresses guessers_;  ///< the places whose walks end in a guess
+  Addresses forked_;
+  ScalarValues::Escaped escaped_;
+  std::optional<std::vector<uint64_t>> pointers_;
+  std::map<uint64_t, JumpTargets> found_;
+};
+
+}  // namespace
+
+std::map<uint64_t, JumpTargets> find_jump_targets(const Processor& processor, std::span<const std::byte> image,
+                                                  uint64_t entry, const Linkage& linkage, Budget& budget) {
+  return JumpSearch(processor, image, linkage, budget).run(entry);
 }
 
 }  // namespace gcnkit::isa

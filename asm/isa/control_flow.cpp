@@ -6,6 +6,8 @@
 #include <map>
 #include <queue>
 
+#include <gcnkit/code_object.hpp>
+
 #include "asm/isa/computed_jumps.hpp"
 #include "asm/isa/decode.hpp"
 #include "asm/isa/flow.hpp"
@@ -17,18 +19,17 @@ using Visitor = std::function<void(const Instruction&)>;
 
 class Tracer {
  public:
-  Tracer(const Processor& processor, std::span<const std::byte> image, const Visitor& visit)
-      : processor_(processor), image_(image), visit_(visit) {}
+  Tracer(const Processor& processor, std::span<const std::byte> image, uint64_t entry, const Visitor& visit,
+         const Linkage& linkage, Budget& budget)
+      : processor_(processor), image_(image), entry_(entry), visit_(visit), linkage_(linkage), budget_(budget) {}
 
-  /// Without a linkage, a call is taken to come back.
-  Outline run(uint64_t entry, const Linkage* linkage) {
-    if (linkage != nullptr) jumps_.emplace(processor_, image_, *linkage);
-    for (pending_.push(entry); !pending_.empty() || widen_jumps();) {
+  Outline run() {
+    for (pending_.push(entry_); !pending_.empty();) {
       const uint64_t address = pending_.top();
       pending_.pop();
       if (!leaders_.contains(address)) reach(address);
     }
-    order_blocks(cut_blocks(), entry);
+    order_blocks(cut_blocks());
     return std::move(outline_);
   }
 
@@ -43,7 +44,7 @@ class Tracer {
     unsigned after;
     std::vector<uint64_t> targets;
     bool runs_astray = false;
-    bool is_computed = false;
+    const JumpTargets* computed = nullptr;
   };
 
   std::optional<Instruction> decode_at(uint64_t address) const {
@@ -72,7 +73,6 @@ class Tracer {
 
   void read_run(uint64_t address) {
     const auto next_run = runs_.upper_bound(address);
-    CodeAddresses computed;
     for (bool is_open = false;;) {
       if (next_run != runs_.end() && address == next_run->first) return is_open ? leave({address}) : void();
       const auto instruction = decode_at(address);
@@ -85,42 +85,27 @@ class Tracer {
       address = instruction->next_address();
       const Flow flow = flow_of(*instruction);
       is_open = flow == Flow::next;
-      if (!is_open && !follow(*instruction, flow, computed)) return;
-      if (const auto taken = computed.step(*instruction); taken && jumps_) jumps_->take(*taken);
+      if (!is_open && !follow(*instruction, flow)) return;
     }
   }
 
   /// False if the run ends here.
-  bool follow(const Instruction& instruction, Flow flow, const CodeAddresses& computed) {
-    const auto held = computed.in(instruction.src[flow == Flow::fork ? 1 : 0]);
-    const bool is_relative = instruction.opcode->has(Opcode::branches);
-    const bool enters_calls = jumps_.has_value();
-    const bool goes_on =
-        flow == Flow::branch || flow == Flow::fork || flow == Flow::join || (flow == Flow::call && !enters_calls);
-    std::vector<uint64_t> targets;
-    std::vector<uint64_t>& reached = flow == Flow::call && !enters_calls ? outline_.callees : targets;
-    if (is_relative || held) reached.push_back(is_relative ? instruction.branch_target() : held->value);
-    if (goes_on) targets.push_back(instruction.next_address());
-    if (enters_calls) jumps_->note(exits_.size(), instruction, flow, targets, held);
-    leave(std::move(targets));
-    return goes_on;
-  }
-
-  /// Gives each computed jump the targets that have come to light. False if none is new.
-  bool widen_jumps() {
-    if (!jumps_) return false;
-    const auto has_leader = [&](uint64_t after, uint64_t up_to) {
-      const auto leader = leaders_.upper_bound(after);
-      return leader != leaders_.end() && leader->first <= up_to;
-    };
-    for (auto& [index, candidates] : jumps_->candidates(has_leader)) {
-      for (const uint64_t target : candidates) {
-        if (!leaders_.contains(target)) pending_.push(target);
-      }
-      exits_[index].targets = std::move(candidates);
-      exits_[index].is_computed = true;
+  bool follow(const Instruction& instruction, Flow flow) {
+    if (flow == Flow::branch) {
+      leave({instruction.branch_target(), instruction.next_address()});
+    } else if (flow == Flow::end) {
+      leave({});
+    } else if (flow != Flow::fork && instruction.opcode->has(Opcode::branches)) {
+      leave({instruction.branch_target()});
+    } else {
+      if (!jumps_) jumps_ = find_jump_targets(processor_, image_, entry_, linkage_, budget_);
+      const JumpTargets& computed = (*jumps_)[instruction.address];
+      std::vector<uint64_t> targets(computed.known.begin(), computed.known.end());
+      targets.insert(targets.end(), computed.guessed.begin(), computed.guessed.end());
+      leave(std::move(targets));
+      exits_.back().computed = &computed;
     }
-    return !pending_.empty();
+    return flow == Flow::branch;
   }
 
   /// One block for each leader, by address.
@@ -144,7 +129,11 @@ class Tracer {
         continue;
       }
       block.runs_astray = exit.runs_astray;
-      block.is_computed = exit.is_computed;
+      if (exit.computed != nullptr) {
+        block.is_computed = true;
+        block.is_open = exit.computed->is_open;
+        block.guesses = exit.computed->guessed.size();
+      }
       for (const uint64_t target : exit.targets) block.successors.push_back(block_at(target));
     }
     return blocks;
@@ -172,8 +161,8 @@ class Tracer {
     return order;
   }
 
-  void order_blocks(std::vector<Outline::Node> blocks, uint64_t entry) {
-    std::vector<unsigned> order = post_order(blocks, block_at(entry));
+  void order_blocks(std::vector<Outline::Node> blocks) {
+    std::vector<unsigned> order = post_order(blocks, block_at(entry_));
     std::ranges::reverse(order);
     std::vector<unsigned> places(blocks.size());
     for (const unsigned block : order) {
@@ -190,29 +179,60 @@ class Tracer {
 
   const Processor& processor_;
   std::span<const std::byte> image_;
+  uint64_t entry_;
   const Visitor& visit_;
+  const Linkage& linkage_;
+  Budget& budget_;
   std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> pending_;
   std::vector<uint64_t> addresses_;  ///< of each instruction
   std::map<uint64_t, Run> runs_;
   std::map<uint64_t, unsigned> leaders_;  ///< the first instruction of each block
   std::vector<Exit> exits_;
   std::vector<uint64_t> blocks_at_;
-  std::optional<ComputedJumps> jumps_;
+  std::optional<std::map<uint64_t, JumpTargets>> jumps_;  ///< sought when the first is met
   Outline outline_;
 };
 
 }  // namespace
 
+Linkage linkage_of(const CodeObject& object, uint64_t entry) {
+  const auto is_code = [&object](uint64_t address) {
+    return std::ranges::any_of(object.sections(), [&](const SectionInfo& section) {
+      return section.executable && address - section.address < section.size;
+    });
+  };
+  // A table of offsets leaves no relocations, so any label may be a target, unless it lies in another kernel.
+  const auto pointers = [&object, entry] {
+    std::set<uint64_t> other_kernels;
+    for (const KernelInfo& kernel : object.kernels()) other_kernels.insert(kernel.entry_address);
+    other_kernels.erase(entry);
+    std::vector<uint64_t> addresses;
+    for (const RelocationInfo& relocation : object.relocations()) addresses.push_back(relocation.address);
+    std::map<uint64_t, uint64_t> starts_by_end;
+    for (const SymbolInfo& symbol : object.symbols()) {
+      if (symbol.kind == SymbolInfo::Kind::label) addresses.push_back(symbol.address);
+      if (other_kernels.contains(symbol.address)) starts_by_end[symbol.address + symbol.size] = symbol.address;
+    }
+    std::erase_if(addresses, [&](uint64_t address) {
+      const auto kernel = starts_by_end.upper_bound(address);
+      return kernel != starts_by_end.end() && kernel->second <= address;
+    });
+    return addresses;
+  };
+  return {is_code, pointers};
+}
+
 Outline trace_outline(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
-                      const Visitor& visit) {
-  return Tracer(processor, image, visit).run(entry, nullptr);
+                      const Visitor& visit, const Linkage& linkage, Budget* budget) {
+  Budget own_budget;
+  return Tracer(processor, image, entry, visit, linkage, budget != nullptr ? *budget : own_budget).run();
 }
 
 ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
                                const Linkage& linkage) {
   std::vector<Instruction> instructions;
   const Visitor keep = [&](const Instruction& instruction) { instructions.push_back(instruction); };
-  Outline outline = Tracer(processor, image, keep).run(entry, &linkage);
+  Outline outline = trace_outline(processor, image, entry, keep, linkage);
   ControlFlow flow;
   for (Outline::Node& node : outline.nodes) {
     flow.blocks.push_back({node.address,

@@ -1,3 +1,5 @@
+// The one graph of a program's control flow, which the lifter, the static checks and the runtime share. A call leads
+// into its function, and a return to the instructions after that function's calls.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +10,11 @@
 #include <gcnkit/target.hpp>
 
 #include "asm/isa/instruction.hpp"
+#include "asm/support/budget.hpp"
+
+namespace gcnkit {
+class CodeObject;
+}
 
 namespace gcnkit::isa {
 
@@ -31,18 +38,20 @@ struct Linkage {
   std::function<std::vector<uint64_t>()> pointers = [] { return std::vector<uint64_t>(); };
 };
 
+/// For the code at `entry`. It refers to the object.
+Linkage linkage_of(const CodeObject& object, uint64_t entry);
+
 /// The code that can be reached from an entry point, in reverse post-order: the entry is block 0, and an edge to a
 /// block that is not later closes a loop.
 struct ControlFlow {
   std::vector<Block> blocks;
 };
 
-/// `entry`, like every address in the result, is an offset into `image`. A call leads into its function, and a return
-/// to the instruction after any call.
+/// `entry`, like every address in the result, is an offset into `image`. Throws OverBudget.
 ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
                                const Linkage& linkage = {});
 
-/// The same graph without the instructions, for those who keep less of each. A call goes on to the next instruction.
+/// The same graph without the instructions, for those who keep less of each.
 struct Outline {
   struct Node {
     uint64_t address = 0;
@@ -51,14 +60,16 @@ struct Outline {
     std::vector<unsigned> predecessors;
     bool runs_astray = false;
     bool is_computed = false;
+    /// Its target could not be followed. After such a call, the next instruction is among the successors.
+    bool is_open = false;
+    unsigned guesses = 0;  ///< how many of the last successors are no more than possible
   };
   std::vector<Node> nodes;
-  /// The functions that are called at known addresses.
-  std::vector<uint64_t> callees;
 };
 
-/// Visits each instruction that can be reached, once.
+/// Visits each instruction that can be reached, once. Without a budget, it has a whole one. Throws OverBudget.
 Outline trace_outline(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
-                      const std::function<void(const Instruction&)>& visit);
+                      const std::function<void(const Instruction&)>& visit, const Linkage& linkage = {},
+                      Budget* budget = nullptr);
 
 }  // namespace gcnkit::isa

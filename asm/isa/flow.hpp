@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "asm/isa/instruction.hpp"
 
@@ -29,6 +30,12 @@ inline Flow flow_of(const Instruction& instruction) {
   if (name == "s_swappc_b64") return Flow::call;
   if (name == "s_setpc_b64" || name.starts_with("s_rfe")) return Flow::leave;
   return name.starts_with("s_endpgm") ? Flow::end : Flow::next;
+}
+
+/// Whether a branch is taken, if it is one on SCC and that is known.
+inline std::optional<bool> branches_on(const Instruction& instruction, std::optional<bool> scc) {
+  if (!scc || !instruction.opcode->has(Opcode::reads_scc)) return std::nullopt;
+  return *scc == (instruction.name() == "s_cbranch_scc1");
 }
 
 }  // namespace gcnkit::isa

@@ -25,15 +25,13 @@ bool may_hold_gws(const CodeObject& object) {
 
 GwsUse GwsUse::of(const CodeObject& object, const KernelInfo& kernel) {
   GwsUse use;
-
-  const auto flow = isa::trace_control_flow(*object.target().processor, object.image(), kernel.entry_address);
-  for (const isa::Block& block : flow.blocks) {
-    for (const isa::Instruction& instruction : block.instructions) {
-      use.any |= instruction.name().starts_with("ds_gws_");
-      use.barrier |= instruction.name() == "ds_gws_barrier";
-      use.init |= instruction.name() == "ds_gws_init";
-    }
-  }
+  const auto note = [&](const isa::Instruction& instruction) {
+    use.any |= instruction.name().starts_with("ds_gws_");
+    use.barrier |= instruction.name() == "ds_gws_barrier";
+    use.init |= instruction.name() == "ds_gws_init";
+  };
+  isa::trace_outline(*object.target().processor, object.image(), kernel.entry_address, note,
+                     isa::linkage_of(object, kernel.entry_address));
   return use;
 }
 
