@@ -50,7 +50,9 @@ Definedness::Undefined Definedness::whole(const Site& site, Range registers) con
 }
 
 Definedness::Undefined Definedness::either(const Undefined& a, const Undefined& b) {
-  return {a.lanes | b.lanes, a.lanes != 0 && (a.origin.is_used == nullptr || b.lanes == 0) ? a.origin : b.origin};
+  // Lanes that are only followed must never be reported as undefined, so their origin wins.
+  const bool b_is_followed = b.lanes != 0 && b.origin.is_used != nullptr;
+  return {a.lanes | b.lanes, a.lanes == 0 || b_is_followed ? b.origin : a.origin};
 }
 
 Definedness::Undefined Definedness::source(const Site& site, unsigned operand, bool by_any_part) const {

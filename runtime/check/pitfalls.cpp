@@ -12,6 +12,13 @@ namespace {
 /// The register with a descriptor's DATA_FORMAT.
 analysis::Range format_register(const Site& site) { return analysis::range(site.instruction.sbase.index + 3, 1); }
 
+bool has_format_constant(const isa::Instruction& instruction) {
+  constexpr uint32_t format_bits = 0xf << 15;
+  return std::ranges::any_of(instruction.src, [](const isa::Operand& source) {
+    return source.kind == isa::Operand::Kind::constant && (source.bits & format_bits) != 0;
+  });
+}
+
 bool uses_descriptor(const Site& site) {
   return site.instruction.encoding == isa::Encoding::mubuf || site.instruction.encoding == isa::Encoding::mtbuf;
 }
@@ -62,15 +69,23 @@ void Pitfalls::note_binding(const Site& site, const cpu::Transfer& transfer) {
       request.kind.wide ? transfer.address(std::countr_zero(request.active)) : request.base;
 }
 
-/// A kernel switches a buffer off by choosing its format, or by clearing that in a descriptor that it also uses.
+/// A kernel may use the same buffer through the same registers at another time. Or it may have an instruction that
+/// would bind them, whose work this launch skipped or undid.
 bool Pitfalls::is_switched_on_purpose(const Site& site, uint64_t base) const {
   const NamedBuffer* buffer = log_.names.buffer_near(base);
-  return std::ranges::any_of(log_.code.sites(), [&](const Site& other) {
-    if (other.step.writes_to(format_register(site))) return other.instruction.opcode->has(isa::Opcode::reads_scc);
+  bool could_be_bound = false, bound_to_another = false;
+  for (const Site& other : log_.code.sites()) {
+    could_be_bound |= other.instruction.name() == "s_mov_b32" && other.step.writes_to(format_register(site)) &&
+                      has_format_constant(other.instruction);
     const std::optional<uint64_t> bound_at = descriptors_[other.index].bound_at;
-    if (!bound_at || !uses_descriptor(other) || format_register(other) != format_register(site)) return false;
-    return &other == &site || buffer == nullptr || buffer == log_.names.buffer_near(*bound_at);
-  });
+    if (!bound_at || !uses_descriptor(other) || format_register(other) != format_register(site)) continue;
+    if (&other == &site || buffer == nullptr || buffer == log_.names.buffer_near(*bound_at)) return true;
+    bound_to_another = true;
+  }
+  const auto selects_format = [&](const Site& other) {
+    return other.dependence == Dependence::on_choice && other.step.writes_to(format_register(site));
+  };
+  return (could_be_bound && !bound_to_another) || std::ranges::any_of(log_.code.sites(), selects_format);
 }
 
 void Pitfalls::finish() {

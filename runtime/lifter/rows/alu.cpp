@@ -1,11 +1,7 @@
 #include "runtime/lifter/rows/alu.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include "asm/isa/form.hpp"
+#include "asm/isa/features.hpp"
 #include "runtime/lifter/rows/cross_lane.hpp"
-#include "runtime/lifter/rows/features.hpp"
 #include "runtime/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
@@ -40,18 +36,6 @@ template <Real T>
 Val<T> with_signs(Val<BitsOf<T>> bits, const isa::Operand& operand) {
   const Val<T> value = operand.abs ? fabs(from_bits<T>(bits)) : from_bits<T>(bits);
   return operand.neg ? -value : value;
-}
-
-/// The 16-bit instructions that gfx9 brought leave the other half of their result alone, and from then on so do the
-/// short forms of v_mad_f16. The others clear it.
-bool keeps_high_half(const Processor& processor, const Instruction& instruction) {
-  constexpr std::array<std::string_view, 3> short_mads{"v_mac_f16", "v_madak_f16", "v_madmk_f16"};
-  if (std::ranges::count(short_mads, instruction.name()) != 0) {
-    return has_feature(processor, Features::mac_keeps_high_half);
-  }
-  constexpr unsigned result_select_bit = 14;
-  return instruction.encoding == isa::Encoding::vop3 && isa::get_bit(instruction.form->free, result_select_bit) &&
-         instruction.name().find("legacy") == std::string_view::npos;
 }
 
 }  // namespace
@@ -108,7 +92,8 @@ template <class T>
 Val<T> VectorAlu::finish_float(Val<T> value) {
   if (instruction_.omod != 0) {  // the hardware ignores it in IEEE mode, and when results may be denormal
     const double factor = instruction_.omod == 1 ? 2 : instruction_.omod == 2 ? 4 : 0.5;
-    value = select(~modes.flag(isa::mode::ieee) & (modes.denormals<T>() < 2), value * number<T>(factor), value);
+    value = select(~modes.flag(isa::mode::ieee) & (modes.denormals<T>() < 2), modes.result(value) * number<T>(factor),
+                   value);
   }
   if (instruction_.clamp) {
     const Val<T> clamped = min(max(value, number<T>(0)), number<T>(1));
@@ -142,7 +127,7 @@ F16 VectorAlu::limit_overflow(F16 value) {
 
 void VectorAlu::write_half(U16 value) {
   const bool is_high = (instruction_.op_sel & 8) != 0;
-  if (!is_high && !keeps_high_half(wave_.processor, instruction_)) return write_dword(to<U32>(value));
+  if (!is_high && !isa::keeps_high_half(wave_.processor, instruction_)) return write_dword(to<U32>(value));
   write_dword(insert(wave_.read(instruction_.dst), {is_high ? 16U : 0U, 16}, to<U32>(value)));
 }
 

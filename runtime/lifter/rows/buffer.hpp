@@ -26,6 +26,7 @@ class BufferAccess {
   ir::Values by_address(Access access, uint32_t start) const;
   ir::Values by_offset(Access access, const std::optional<ElementPart>& part) const;
   ir::Values by_record(const Access& whole, const std::optional<ElementPart>& part) const;
+  ir::Values in_pieces(const Access& whole, U32 index, const std::optional<ElementPart>& part) const;
   Bit counts_bytes() const;
   U32 swizzle(U32 index, U32 offset) const;
   U32 position(U32 index, U32 offset) const;
@@ -33,7 +34,7 @@ class BufferAccess {
 
   Wave& wave_;
   const Instruction& instruction_;
-  const Features& features_;
+  const isa::Features& features_;
   BufferDescriptor buffer_;
   Bit exec_;
   U32 soffset_;

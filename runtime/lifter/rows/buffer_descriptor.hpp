@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/lifter/rows/features.hpp"
+#include "asm/isa/features.hpp"
 #include "runtime/lifter/wave.hpp"
 
 namespace gcnkit::lifter {
@@ -18,7 +18,7 @@ struct BufferDescriptor {
         selectors(bit_field(wave.read(operand, 3), 0, 12)),
         number_format(bit_field(wave.read(operand, 3), 12, 3)),
         data_format(bit_field(wave.read(operand, 3), 15, 4)),
-        element_size(has_feature(wave.processor, Features::swizzles_dwords)
+        element_size(isa::has_feature(wave.processor, isa::Features::swizzles_dwords)
                          ? 4
                          : U32(2) << bit_field(wave.read(operand, 3), 19, 2)),
         index_stride(U32(8) << bit_field(wave.read(operand, 3), 21, 2)),

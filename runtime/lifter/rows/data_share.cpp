@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "asm/isa/counters.hpp"
-#include "runtime/lifter/rows/features.hpp"
+#include "asm/isa/features.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
 #include "runtime/lifter/watch.hpp"
 
@@ -42,7 +42,7 @@ Access shared_access(Wave& wave, const Instruction& instruction, AccessKind kind
 U32 shared_address(Wave& wave, const Instruction& instruction, uint32_t offset) {
   const U32 base = wave.read(instruction.vaddr);
   const U32 sum = base + offset;
-  if (offset == 0 || !has_feature(wave.processor, Features::checks_lds_base)) return sum;
+  if (offset == 0 || !isa::has_feature(wave.processor, isa::Features::checks_lds_base)) return sum;
   wave.device.remark(
       {.kind = Remark::Kind::negative_lds_base}, [&] { return wave.exec() & (sum < base); },
       [&](U32 lane) { return to<U64>(wave.device.read_lane(base, lane)); });

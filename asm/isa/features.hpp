@@ -2,13 +2,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <iterator>
 #include <string_view>
 
 #include <gcnkit/target.hpp>
 
-namespace gcnkit::lifter {
+#include "asm/isa/form.hpp"
+#include "asm/isa/instruction.hpp"
+
+namespace gcnkit::isa {
 
 /// With a stride of 0, NUM_RECORDS always counts bytes. This says when it counts records otherwise.
 enum class CountsRecords : uint8_t { always, if_swizzled, if_indexed };
@@ -37,6 +41,8 @@ struct Features {
     swizzle_modes = 1 << 10,
     /// The apertures of flat addresses are in registers, so a kernel need not be told of them.
     aperture_registers = 1 << 11,
+    /// v_sin_f32 and v_cos_f32 take angles beyond 256 turns.
+    wide_trigonometry = 1 << 12,
   };
 
   constexpr bool has(Flag flag) const { return (flags & flag) != 0; }
@@ -57,11 +63,23 @@ inline const Features& features_of(const Processor& processor) {
       {"gfx810", CountsRecords::if_swizzled, from_gfx8 | packed_d16},
       {"gfx900", CountsRecords::if_indexed,
        from_gfx8 | packed_d16 | unaligned_lds | unaligned_scratch | checks_only_index | swizzles_dwords |
-           absolute_flat_scratch | mac_keeps_high_half | swizzle_modes | aperture_registers},
+           absolute_flat_scratch | mac_keeps_high_half | swizzle_modes | aperture_registers | wide_trigonometry},
   };
   return *std::prev(std::ranges::upper_bound(table, processor.name, {}, &Features::first_processor));
 }
 
 inline bool has_feature(const Processor& processor, Features::Flag flag) { return features_of(processor).has(flag); }
 
-}  // namespace gcnkit::lifter
+/// The 16-bit instructions that gfx9 brought leave the other half of their result alone, and from then on so do the
+/// short forms of v_mad_f16. The others clear it.
+inline bool keeps_high_half(const Processor& processor, const Instruction& instruction) {
+  constexpr std::array<std::string_view, 3> short_mads{"v_mac_f16", "v_madak_f16", "v_madmk_f16"};
+  if (std::ranges::count(short_mads, instruction.name()) != 0) {
+    return has_feature(processor, Features::mac_keeps_high_half);
+  }
+  constexpr unsigned result_select_bit = 14;
+  return instruction.encoding == Encoding::vop3 && get_bit(instruction.form->free, result_select_bit) &&
+         instruction.name().find("legacy") == std::string_view::npos;
+}
+
+}  // namespace gcnkit::isa
