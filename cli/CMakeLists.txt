@@ -36,11 +36,13 @@ gcnkit_program(gcnkit
   run.cpp
   selftest.cpp
   selftest/checks.cpp
+  selftest/probes.cpp
 )
 foreach(name barriers instructions memory occupancy)
   gcnkit_embed(gcnkit bench_${name}_source ${PROJECT_SOURCE_DIR}/kernels/bench/${name}.s)
 endforeach()
 gcnkit_embed(gcnkit selftest_source selftest/kernels.s)
+gcnkit_embed(gcnkit selftest_probes_source selftest/probes.s)
 gcnkit_link_llvm(gcnkit support)
 target_link_libraries(gcnkit PRIVATE gcnkit_command_line wave_solver)
 target_compile_definitions(gcnkit PRIVATE GCNKIT_SIMULATED_DRIVER="../lib/$<TARGET_FILE_NAME:gcnkit_sim>")

@@ -29,10 +29,6 @@ void add_device_option(Command& command, DeviceOptions& options, const std::stri
   });
 }
 
-void add_kind_option(Command& command, std::optional<DeviceKind>& kind, std::string help) {
-  command.option("--device", "cpu|cuda|rocr|drm", std::move(help), store(kind, parse_device_kind));
-}
-
 void add_threads_option(Command& command, unsigned& threads) {
   command.option("--threads", "N", "Host threads of the software GPU. Default: every core",
                  store(threads, whole_from(1, max_threads)));

@@ -13,7 +13,6 @@ namespace gcnkit::cli {
 /// --device and --threads.
 void add_device_options(Command& command, DeviceOptions& options);
 void add_device_option(Command& command, DeviceOptions& options, const std::string& help);
-void add_kind_option(Command& command, std::optional<DeviceKind>& kind, std::string help);
 void add_threads_option(Command& command, unsigned& threads);
 /// --cus.
 void add_compute_units_option(Command& command, unsigned& compute_units);

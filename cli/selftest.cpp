@@ -1,5 +1,6 @@
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -13,6 +14,7 @@
 #include "cli/descriptions.hpp"
 #include "cli/device_options.hpp"
 #include "cli/selftest/checks.hpp"
+#include "cli/selftest/probes.hpp"
 #include "cli/source_options.hpp"
 
 namespace gcnkit::cli {
@@ -45,17 +47,20 @@ void run_and_tally(const Check& check, const Device& device, Tally& tally) {
   }
 }
 
-int run_selftest(DeviceOptions& options) {
+int run_selftest(const DeviceOptions& options) {
   if (options.kind) Device::open(options);  // a device that was asked for has to be there
   print_heading();
   Tally tally;
   for (const DeviceStatus& status : Device::survey(options)) {
     fmt::print("\n");
     print_status(status);
-    if (!status.info) continue;
-    options.kind = status.kind;
-    const Device device = Device::open(options);
+    if (!status.info || !(options.kind || std::ranges::count(default_device_kinds, status.kind) != 0)) continue;
+    DeviceOptions chosen = options;
+    chosen.kind = status.kind;
+    chosen.index = status.index;
+    const Device device = Device::open(chosen);
     for (const Check& check : selftest_checks()) run_and_tally(check, device, tally);
+    print_probes(device);
   }
   fmt::print("\n{} passed, {} failed\n", tally.passed, tally.failed);
   return tally.failed == 0 ? success : kernel_failed;
@@ -66,14 +71,14 @@ int run_selftest(DeviceOptions& options) {
 Command selftest_command() {
   Command command{
       .name = "selftest",
-      .summary = "Run the shipped kernels on every usable device, and print a report",
+      .summary = "Run the shipped kernels on every usable device but drm, and print a report",
       .examples =
           "  gcnkit selftest\n"
           "  gcnkit selftest --device drm\n"
           "  gcnkit exec -mcpu=gfx803 -- gcnkit selftest",
   };
   DeviceOptions& settings = command.runs(run_selftest);
-  add_kind_option(command, settings.kind, "Only this device");
+  add_device_option(command, settings, "Only this device. Default: all but drm");
   add_threads_option(command, settings.threads);
   add_target_option(command, settings.target);
   return command;
