@@ -1,4 +1,6 @@
 // The ways in which memory is addressed, and the formats of typed buffers.
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "tests/runtime/instructions/check.hpp"
@@ -27,9 +29,7 @@ Checks address_checks() {
   };
   return {
       {"gfx900", counting + "s_mov_b32 s10, 40 / buffer_load_dwordx2 v[32:33], v1, s[8:11], 8 offen",
-       [](unsigned l) { return Expectations{l < 10 ? 0x102 + l : 0, l < 9 ? 0x103 + l : 0}; }},
-      {"gfx701", counting + "s_mov_b32 s10, 40 / buffer_load_dword v32, v1, s[8:11], 8 offen",
-       [](unsigned l) { return Expectations{l < 8 ? 0x102 + l : 0}; }},
+       [](unsigned l) { return Expectations{l < 8 ? 0x102 + l : 0, l < 7 ? 0x103 + l : 0}; }},
       {"gfx900",
        counting + "s_or_b32 s9, s9, 0x80000 / s_mov_b32 s10, 5 / buffer_load_dword v32, v0, s[8:11], 0 idxen offset:4",
        [](unsigned l) { return Expectations{l < 5 ? 0x101 + 2 * l : 0}; }},
@@ -60,8 +60,8 @@ Checks address_checks() {
        [](unsigned l) { return Expectations{l, l}; }},
       {"gfx900",
        "v_mov_b32 v1, 24 / ds_write_b32 v1, v1 / s_mov_b32 m0, 16 / v_mov_b32 v32, 0 / "
-       "s_mov_b64 exec, 14 / ds_append v32 offset:8 / s_mov_b64 exec, -1 / "
-       "ds_consume v33 offset:8 / ds_read_b32 v34, v1",
+       "s_mov_b64 exec, 14 / ds_append v32 offset:24 / s_mov_b64 exec, -1 / "
+       "ds_consume v33 offset:24 / ds_read_b32 v34, v1",
        [](unsigned l) { return Expectations{l >= 1 && l <= 3 ? 24U : 0, 27, 27U - 64}; }},
       {"gfx803",
        "v_lshlrev_b32 v1, 2, v0 / ds_write_b32 v1, v0 / s_mov_b32 m0, 40 / ds_read_b32 v32, v1 / s_mov_b32 m0, -1 / "
@@ -77,6 +77,143 @@ Checks address_checks() {
                    "s_mov_b32 s5, s7"),
       through_flat("gfx803", "s_load_dwordx2 s[4:5], s[68:69], 0x40"),
   };
+}
+
+/// The four bytes of `counting` from an offset on.
+uint32_t counted_at(unsigned offset) {
+  const uint64_t pair = uint64_t{0x101 + offset / 4} << 32 | (0x100 + offset / 4);
+  return static_cast<uint32_t>(pair >> 8 * (offset % 4));
+}
+
+Checks descriptor_checks(const std::string& target) {
+  const unsigned generation = Target::parse(target).processor->generation;
+  const std::string read_back = " / s_waitcnt 0 / buffer_load_dword v35, v1, s[44:47], 0 offen";
+  Checks checks = {
+      // soffset counts, even where it alone passes the end.
+      {target,
+       counting +
+           "s_mov_b32 s10, 40 / buffer_load_dword v32, v1, s[8:11], 8 offen / "
+           "buffer_load_dword v33, v1, s[8:11], 44 offen / v_mov_b32 v34, 7 / "
+           "buffer_store_dword v34, v1, s[8:11], 8 offen" +
+           read_back,
+       [](unsigned l) { return Expectations{l < 8 ? 0x102 + l : 0, 0, 7, l >= 2 && l < 10 ? 7 : 0x100 + l}; }},
+      // Each dword, half or atomic has to end by the limit.
+      {target,
+       counting +
+           "s_mov_b32 s10, 13 / buffer_load_dwordx2 v[32:33], v1, s[8:11], 0 offen / "
+           "buffer_load_ushort v34, v1, s[8:11], 0 offen / buffer_atomic_add v1, v1, s[8:11], 0 offen" +
+           read_back,
+       [](unsigned l) {
+         const uint32_t own = l < 3 ? 0x100 + l : 0;
+         return Expectations{own, l < 2 ? 0x101 + l : 0, own, 0x100 + (l < 3 ? 5 * l : l)};
+       }},
+      // A typed element is in range only as a whole.
+      {target,
+       counting +
+           "s_mov_b32 s10, 20 / s_mov_b32 s11, 0x6cfac / buffer_load_format_xyz v[32:34], v1, s[8:11], 0 offen / "
+           "v_lshlrev_b32 v3, 4, v0 / v_mov_b32 v4, 7 / v_mov_b32 v5, 7 / "
+           "tbuffer_store_format_xy v[4:5], v3, s[8:11], 0 format:75 offen" +
+           read_back,
+       [](unsigned l) {
+         const auto channel = [l](unsigned i) { return l < 3 ? 0x100 + l + i : 0; };
+         return Expectations{channel(0), channel(1), channel(2), l < 2 ? 7 : 0x100 + l};
+       }},
+      // Without a format, nothing is read or written, with an index or without.
+      {target,
+       counting +
+           "s_mov_b32 s11, 0x7fac / v_mov_b32 v33, 7 / buffer_load_dword v32, v1, s[8:11], 0 offen / "
+           "buffer_store_dword v0, v1, s[8:11], 0 offen / buffer_atomic_add v33, v1, s[8:11], 0 offen glc / "
+           "s_or_b32 s9, s9, 0x40000 / buffer_load_dword v34, v0, s[8:11], 0 idxen" +
+           read_back,
+       [](unsigned l) { return Expectations{0, 0, 0, 0x100 + l}; }},
+      // gfx8 counts bytes in a linear buffer. Before it, each dword has to lie in its record too.
+      {target,
+       counting + "s_or_b32 s9, s9, 0xc0000 / s_mov_b32 s10, 24 / "
+                  "buffer_load_dwordx2 v[32:33], v0, s[8:11], 0 idxen offset:8 / "
+                  "buffer_load_dwordx2 v[34:35], v0, s[8:11], 0 idxen",
+       [generation](unsigned l) {
+         const auto dword = [=](unsigned i) {
+           const bool inside = generation == 8 ? 3 * l + i < 6 : l < 24 && (generation == 9 || i < 3);
+           return Expected(inside ? 0x100 + 3 * l + i : 0, inside && 3 * l + i >= 64 ? 0 : ~0U);
+         };
+         return Expectations{dword(2), dword(3), dword(0), dword(1)};
+       }},
+      // With no stride the records count bytes, whatever the index is.
+      {target, counting + "s_mov_b32 s10, 8 / v_mov_b32 v3, v1 / buffer_load_dword v32, v[2:3], s[8:11], 0 idxen offen",
+       [](unsigned l) { return Expectations{l < 2 ? 0x100 + l : 0}; }},
+      {target, counting + "buffer_load_dwordx2 v[32:33], v0, s[8:11], 0 offen",
+       [generation](unsigned l) {
+         const unsigned offset = generation == 6 ? l & ~3U : l;
+         return Expectations{counted_at(offset), counted_at(offset + 4)};
+       }},
+      // From gfx8 the format's 1 adds 0x4000 to the stride, which takes lane 1 to the start of the memory.
+      {target,
+       counting +
+           "s_sub_u32 s8, s8, 0x4000 / s_subb_u32 s9, s9, 0 / s_or_b32 s9, s9, 0x80000 / s_mov_b32 s10, -1 / "
+           "s_mov_b32 s11, 0x808fac / v_mov_b32 v32, 0 / s_mov_b64 exec, 2 / " +
+           (generation >= 8 ? "s_mov_b32 s4, 0" : "s_movk_i32 s4, 0x4000") +
+           " / buffer_load_dword v32, off, s[8:11], s4",
+       [](unsigned l) { return Expectations{l == 1 ? 0x102U : 0}; }},
+      // The base and the offset of a scalar load are rounded apart.
+      {target,
+       counting + "s_or_b32 s8, s8, 2 / s_mov_b32 s4, 6 / s_load_dword s5, s[8:9], s4 / "
+                  "s_buffer_load_dword s6, s[8:11], s4 / s_waitcnt 0 / v_mov_b32 v32, s5 / v_mov_b32 v33, s6",
+       always({0x101, 0x101})},
+  };
+  if (generation > 7) return checks;
+  checks.push_back({target,
+                    counting + "v_or_b32 v2, s40, v1 / v_mov_b32 v3, s41 / s_mov_b32 s8, -16 / s_mov_b32 s9, 0xffff / "
+                               "buffer_load_dword v32, v[2:3], s[8:11], 0 addr64 offset:16 / s_mov_b32 s11, 0 / "
+                               "buffer_load_dword v33, v[2:3], s[8:11], 0 addr64 offset:16",
+                    [](unsigned l) { return Expectations{0x100 + l, 0}; }});
+  return checks;
+}
+
+Checks lds_checks(const std::string& target) {
+  const unsigned generation = Target::parse(target).processor->generation;
+  const std::string filled = "v_lshlrev_b32 v1, 2, v0 / ds_write_b32 v1, v0 / v_and_b32 v2, 60, v1 / ";
+  const auto first_dword = [generation](unsigned l, unsigned dwords) {
+    return l % 16 & -(generation < 9 ? dwords : 1);
+  };
+  Checks checks = {
+      {target, filled + "ds_read_b64 v[32:33], v2 / ds_read2_b64 v[34:37], v2 offset1:2",
+       [=](unsigned l) {
+         const unsigned first = first_dword(l, 2);
+         return Expectations{first, first + 1, first, first + 1, first + 4, first + 5};
+       }},
+      {target,
+       filled +
+           "v_mov_b32 v3, 20 / v_mov_b32 v4, 70 / v_mov_b32 v5, 71 / ds_write_b64 v3, v[4:5] / ds_read_b32 v32, v1",
+       [=](unsigned l) { return Expectations{l - first_dword(5, 2) < 2 ? 70 + l - first_dword(5, 2) : l}; }},
+      {target, filled + "ds_write2_b32 v1, v1, v2 offset0:1 offset1:1 / ds_read_b32 v32, v1 offset:4",
+       [](unsigned l) { return Expectations{4 * l}; }},
+      // Two lanes of each row have negative addresses, which the offset brings back.
+      {target, filled + "v_mad_i32_i24 v3, v2, 1, -8 / ds_read_b32 v32, v3 offset:16",
+       [=](unsigned l) { return Expectations{generation == 6 && l % 16 < 2 ? 0 : l % 16 + 2}; }},
+      {target, filled + "s_mov_b32 m0, 0x20008 / s_nop 0 / ds_read_b32 v32, v1",
+       [=](unsigned l) { return Expectations{generation >= 9 || l < 2 ? l : 0}; }},
+  };
+  if (generation == 6) return checks;
+  checks.push_back({target, filled + "ds_read_b128 v[32:35], v2 / ds_read_b96 v[36:38], v2", [=](unsigned l) {
+                      const unsigned first = first_dword(l, 4);
+                      return Expectations{first, first + 1, first + 2, first + 3, first, first + 1, first + 2};
+                    }});
+  return checks;
+}
+
+/// Each d16 load fills half of a register that held 0xaaaabbbb.
+Check half_load_check(const std::string& target, bool keeps) {
+  std::string code = counting + "ds_write_b32 v1, v2 / s_mov_b32 s11, 0x64fac / ";
+  for (unsigned i = 32; i < 38; ++i) code += fmt::format("v_mov_b32 v{}, 0xaaaabbbb / ", i);
+  code +=
+      "global_load_short_d16 v32, v1, s[40:41] / buffer_load_ubyte_d16_hi v33, v1, s[8:11], 0 offen / "
+      "ds_read_u16_d16_hi v34, v1 / buffer_load_format_d16_x v35, off, s[8:11], 0 / "
+      "buffer_load_format_d16_xyz v[36:37], off, s[8:11], 0";
+  const uint32_t high = keeps ? 0xaaaa0000 : 0, low = keeps ? 0xbbbb : 0;
+  return {target, code, [=](unsigned l) {
+            return Expectations{high | (0x100 + l), l << 16 | low, (0x100 + l) << 16 | low,
+                                high | 0x100,       0x100,         high | 0x101};
+          }};
 }
 
 /// One element in memory, and the four channels that it holds.
@@ -135,6 +272,10 @@ Checks format_checks() {
       format_check(13, 4, {1, 2, 3, 4}, {1, 2, 3, 0}),                   // 32_32_32 uint
       {"gfx701", counting + "s_mov_b32 s11, 0x5c32d / buffer_load_format_xyzw v[32:35], off, s[8:11], 8",
        always({0x103, 0x103, 0x102, 1})},  // YYX1
+      {"gfx810",                           // a float is truncated, and gfx810 packs its halves
+       "v_mov_b32 v2, 0x3f801fff / v_mov_b32 v3, 2.0 / buffer_store_dwordx2 v[2:3], off, s[44:47], 0 / "
+       "tbuffer_load_format_d16_xy v32, off, s[44:47], 0 format:123",
+       always({0x40003c00})},
       typed_width_check("gfx900", "buffer", "d16_hi_", 1),
   };
   for (const std::string prefix : {"buffer", "tbuffer"}) {
@@ -148,6 +289,13 @@ Checks format_checks() {
 
 }  // namespace
 
-Checks addressing_checks() { return joined(address_checks(), format_checks()); }
+Checks addressing_checks() {
+  Checks checks = joined(address_checks(), format_checks());
+  for (const char* target : {"gfx600", "gfx701", "gfx803", "gfx900"}) {
+    checks = joined(checks, joined(descriptor_checks(target), lds_checks(target)));
+  }
+  return joined(checks, {half_load_check("gfx900", true), half_load_check("gfx906:sramecc-", true),
+                         half_load_check("gfx90a:sramecc+", false), half_load_check("gfx908", false)});
+}
 
 }  // namespace gcnkit::test

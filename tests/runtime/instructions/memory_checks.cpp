@@ -121,9 +121,13 @@ class Model {
   }
 
  private:
-  /// The st64 forms are given offsets that lead to the slots' own places.
+  /// The st64 forms are given two offsets of 0, which make one access.
   void exchange(State& state, unsigned half) const {
     const unsigned dwords = bytes() / 4;
+    if (has("st64") && half == 1) {
+      if (!is_store()) std::copy_n(state.result.begin(), dwords, &state.result[dwords]);
+      return;
+    }
     for (unsigned i = 0; i < dwords; ++i) {
       uint32_t& word = state.memory[(has("st64") ? 0 : 1 + 2 * half) * dwords + i];
       if (!is_store()) state.result[half * dwords + i] = word;

@@ -112,8 +112,31 @@ Checks source_checks() {
   };
 }
 
+/// The registers start with 0xabcd above a half of 1.
+Check high_half_check(const char* target, uint32_t kept) {
+  return {target,
+          "v_mov_b32 v1, 0x4000 / v_mov_b32 v32, 0xabcd3c00 / v_mov_b32 v33, v32 / v_mov_b32 v34, v32 / "
+          "v_mov_b32 v35, v32 / v_mov_b32 v36, v32 / v_mov_b32 v37, v32 / v_mac_f16 v32, v1, v1 / "
+          "v_mac_f16_e64 v33, -v1, v1 / v_madak_f16 v34, v1, v1, 0x3c00 / v_madmk_f16 v35, v1, 0x3c00, v1 / "
+          "v_mac_f16_dpp v36, v1, v1 row_mirror / v_add_f16 v37, v1, v1",
+          always({kept | 0x4500, kept | 0xc200, kept | 0x4500, kept | 0x4400, kept | 0x4500, 0x4400})};
+}
+
+Checks half_checks() {
+  return {
+      high_half_check("gfx803", 0),
+      high_half_check("gfx900", 0xabcd0000),
+      high_half_check("gfx90a", 0xabcd0000),
+      // An inline integer fills the dword. An inline float is a half below zeros, or for integers a single.
+      {"gfx900",
+       "v_mov_b32 v1, 0 / v_pk_add_u16 v32, -2, v1 / v_pk_add_u16 v33, 5, v1 / v_pk_add_f16 v34, 1.0, v1 / "
+       "v_pk_add_u16 v35, 1.0, v1",
+       always({0xfffffffe, 5, 0x3c00, 0x3f800000})},
+  };
+}
+
 }  // namespace
 
-Checks operand_checks() { return joined(lane_checks(), source_checks()); }
+Checks operand_checks() { return joined(joined(lane_checks(), source_checks()), half_checks()); }
 
 }  // namespace gcnkit::test
