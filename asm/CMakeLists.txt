@@ -4,6 +4,7 @@ gcnkit_library(gcnkit_asm
   analysis/initialisation.cpp
   analysis/m0.cpp
   analysis/matrix_hazards.cpp
+  analysis/paths.cpp
   analysis/step.cpp
   analysis/waits.cpp
   disassembler/descriptor_text.cpp

@@ -26,6 +26,7 @@ gcnkit_program(gcnkit
   device_array.cpp
   dis.cpp
   exec.cpp
+  exec_check.cpp
   info.cpp
   inspection.cpp
   kernel_arguments.cpp

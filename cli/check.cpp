@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -44,12 +45,16 @@ int run_check(CheckSettings& settings) {
   }
   settings.device.kind = DeviceKind::cpu;
   settings.source.facts = &settings.check.facts;
-  settings.check.on_doubt = [](const Finding::Note& note) { fmt::print(stderr, "{}", to_string(note)); };
+  ReportLimit limit;
+  std::set<std::string> noted;  // the kernels of a file share some notes
+  settings.check.on_doubt = [&](const Finding::Note& note) {
+    if (noted.insert(to_string(note)).second) fmt::print(stderr, "{}", limit.text_of(note));
+  };
   const std::vector<Finding> findings = settings.grid_given ? check_launch(settings) : check_code(settings);
   if (settings.json) {
     fmt::print("{}", to_json(findings));
   } else {
-    for (const Finding& finding : findings) fmt::print(stderr, "{}", to_string(finding));
+    for (const Finding& finding : findings) fmt::print(stderr, "{}", limit.text_of(finding));
     fmt::print(stderr, "{} finding{}{}\n", findings.empty() ? "no" : std::to_string(findings.size()),
                findings.size() == 1 ? "" : "s",
                settings.grid_given ? "" : " from the static checks; --grid runs the rest");
@@ -69,7 +74,9 @@ Command check_command() {
           "  gcnkit check persistent.s --grid max --cus 4 --schedule 7 --json zeros:u32:4096",
   };
   CheckSettings& settings = command.runs(run_check);
-  command.flag("--json", "Print the findings as JSON, on standard output", settings.json);
+  command.flag("--json", "Print all the findings as JSON, on standard output", settings.json);
+  command.option("--allow", "KIND", "Do not report this kind of finding. Repeatable",
+                 append(settings.check.allowed, parse_finding_kind));
   command.option("--schedule", "SEED", "Run the waves in a random order, the same for each SEED",
                  store(settings.check.schedule, whole_from(0, UINT64_MAX)));
   add_launch_options(command, settings);

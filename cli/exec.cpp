@@ -13,6 +13,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/device_options.hpp"
+#include "cli/exec_check.hpp"
 #include "cli/source_options.hpp"
 #include "cli/values.hpp"
 
@@ -44,14 +45,21 @@ void preload_driver() {
   prepend("LD_PRELOAD", has_space ? library.filename() : library);
 }
 
-int run_exec(ExecSettings& settings) {
-  settings.simulation.target = settings.target.value_or(Target{});
+[[noreturn]] void exec_program(ExecSettings& settings) {
   setenv(SimulationOptions::variable, settings.simulation.encode().c_str(), 1);
   preload_driver();
   std::vector<char*> words(settings.program.size() + 1);
   for (size_t i = 0; i < settings.program.size(); ++i) words[i] = settings.program[i].data();
   execvp(words[0], words.data());
   throw Error(fmt::format("cannot run '{}': {}", words[0], std::strerror(errno)));
+}
+
+int run_exec(ExecSettings& settings) {
+  SimulationOptions& simulation = settings.simulation;
+  simulation.target = settings.target.value_or(Target{});
+  if (simulation.check) return supervise_check(simulation, [&] { exec_program(settings); });
+  if (!simulation.allowed.empty()) throw Error("--allow needs --check");
+  exec_program(settings);
 }
 
 }  // namespace
@@ -78,8 +86,11 @@ Command exec_command() {
                  store(simulation.memory_mib, whole_from(1, max_memory_mib)));
   command.option("--job-timeout", "SECONDS", "The limit on a libdrm job. Default: 10",
                  store(simulation.job_timeout, parse_seconds));
-  command.flag("--check", "Check every launch, as gcnkit check does. A finding turns exit status 0 into 1",
+  command.flag("--check",
+               "Check every launch, as gcnkit check does. A finding, or no launch, turns exit status 0 into 1",
                simulation.check);
+  command.option("--allow", "KIND", "With --check, do not report this kind of finding. Repeatable",
+                 append(simulation.allowed, parse_finding_kind));
   command.option("--inject", "FAULT", "no-driver, no-permission, no-gws, gws-busy, refuse-gws, gpu-fault or gpu-reset",
                  store(simulation.injection, parse_injection));
   return command;

@@ -32,8 +32,7 @@ void count_registers(const Processor& processor, Range registers, uint64_t addre
 
 Step summarise_and_count(const Processor& processor, const isa::Instruction& instruction, RegisterUse& use) {
   const Step step = summarise(processor, instruction);
-  for (const Range registers : step.reads) count_registers(processor, registers, step.place, use);
-  for (const Range registers : step.writes) count_registers(processor, registers, step.place, use);
+  analysis::count_registers(processor, step, use);
   use.flat_scratch |= instruction.encoding == isa::Encoding::scratch;
   return step;
 }
@@ -62,6 +61,11 @@ std::optional<uint64_t> open_end_of(const Function& function) {
 }
 
 }  // namespace
+
+void count_registers(const Processor& processor, const Step& step, RegisterUse& use) {
+  for (const Range registers : step.reads) count_registers(processor, registers, step.place, use);
+  for (const Range registers : step.writes) count_registers(processor, registers, step.place, use);
+}
 
 Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options) {
   Budget own_budget;

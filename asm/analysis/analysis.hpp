@@ -13,6 +13,8 @@
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/target.hpp>
 
+#include "asm/analysis/step.hpp"
+#include "asm/isa/counters.hpp"
 #include "asm/support/budget.hpp"
 
 namespace gcnkit::analysis {
@@ -44,6 +46,8 @@ struct Finding {
   /// The other instruction (the load, the earlier write), and the words for a note on it.
   std::optional<uint64_t> cause{};
   std::string note{};
+  Range registers{};     ///< those that the message opens with, if any
+  isa::Counts counts{};  ///< of the missing wait
 };
 
 /// How many registers of one file the code needs, and the instruction that names the highest.
@@ -56,6 +60,8 @@ struct RegisterUse {
   RegisterCount sgprs, vgprs, agprs;  ///< the numbered ones
   bool vcc = false, flat_scratch = false, xnack_mask = false;
 };
+
+void count_registers(const Processor& processor, const Step& step, RegisterUse& use);
 
 struct Report {
   /// By address. The fixes for one address are in the order of their insertion.

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "asm/analysis/automaton.hpp"
 #include "asm/analysis/function.hpp"
 #include "asm/analysis/matrix_hazards.hpp"
 #include "asm/isa/allocation.hpp"
@@ -257,6 +258,10 @@ class HazardCheck {
 
 void check_hazards(Function& function, Findings& findings) {
   propagate(function, HazardState(), findings, std::bind_front(&HazardCheck::visit, HazardCheck(function)));
+}
+
+std::unique_ptr<Automaton> hazard_automaton(Function& function) {
+  return make_automaton(HazardState(), std::bind_front(&HazardCheck::visit, HazardCheck(function)));
 }
 
 }  // namespace gcnkit::analysis

@@ -80,7 +80,10 @@ void check_initialisation(Function& function, Findings& findings) {
       const bool saves_vcc = step.reads[Step::src0] == vcc && step.opcode->name == "s_mov_b64";
       for (unsigned operand = saves_vcc ? 1 : 0; operand < step.reads.size(); ++operand) {
         if (const auto registers = unwritten_part(step, operand, state)) {
-          of_block.add({Finding::Kind::uninitialised_register, step.place, describe(function.processor(), *registers)});
+          of_block.add({.kind = Finding::Kind::uninitialised_register,
+                        .address = step.place,
+                        .message = describe(function.processor(), *registers),
+                        .registers = *registers});
         }
       }
       for (const Range registers : step.writes) state.write(registers);

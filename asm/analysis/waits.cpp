@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "asm/analysis/automaton.hpp"
 #include "asm/analysis/function.hpp"
 #include "asm/isa/counters.hpp"
 
@@ -217,7 +218,8 @@ class WaitCheck {
     if (cause == nullptr) return;
     const std::string fix = "s_waitcnt " + isa::spell(function_.processor(), needed);
     findings.add({Finding::Kind::missing_wait, step.place, fmt::format("{}; it needs '{}'", reason, fix), fix,
-                  cause->step->place, fmt::format("{} is issued here", cause->step->opcode->mnemonic)});
+                  cause->step->place, fmt::format("{} is issued here", cause->step->opcode->mnemonic),
+                  cause->holds.overlaps(memory_effects) || step.is(is::call) ? Range() : cause->holds, needed});
     if (!function_.assumes_fix(step)) {
       std::erase_if(state.operations, [](const InFlight& each) { return each.holds == gws_operations; });
       return;
@@ -235,8 +237,14 @@ class WaitCheck {
       state.vccz_spoiler = nullptr;
     } else if (step.is(is::vccz_branch) && state.vccz_spoiler != nullptr) {
       const auto report = [&](Finding::Kind kind, const char* fix) {
-        findings.add({kind, step.place, fmt::format("a scalar load may corrupt VCCZ; it needs '{}'", fix), fix,
-                      state.vccz_spoiler->place, "the load is here"});
+        findings.add({kind,
+                      step.place,
+                      fmt::format("a scalar load may corrupt VCCZ; it needs '{}'", fix),
+                      fix,
+                      state.vccz_spoiler->place,
+                      "the load is here",
+                      {},
+                      {no_wait_[isa::vmcnt], no_wait_[isa::expcnt], 0}});
       };
       if (load != state.operations.end()) report(Finding::Kind::missing_wait, "s_waitcnt lgkmcnt(0)");
       report(Finding::Kind::hazard, "s_mov_b64 vcc, vcc");
@@ -254,6 +262,10 @@ class WaitCheck {
 
 void check_waits(Function& function, Findings& findings) {
   propagate(function, WaitState(), findings, std::bind_front(&WaitCheck::visit, WaitCheck(function)));
+}
+
+std::unique_ptr<Automaton> wait_automaton(Function& function) {
+  return make_automaton(WaitState(), std::bind_front(&WaitCheck::visit, WaitCheck(function)));
 }
 
 }  // namespace gcnkit::analysis

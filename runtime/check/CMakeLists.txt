@@ -6,20 +6,26 @@ target_sources(gcnkit_runtime PRIVATE
   clock.cpp
   code.cpp
   definedness.cpp
-  derailments.cpp
-  doubts.cpp
   finding.cpp
   flags.cpp
   group_barrier.cpp
   gws_protocol.cpp
+  lints.cpp
   log.cpp
+  loops.cpp
+  lost_updates.cpp
   names.cpp
+  open_end.cpp
   pitfalls.cpp
   places.cpp
   profile.cpp
+  race_diagnosis.cpp
   races.cpp
+  report.cpp
   signals.cpp
-  static_findings.cpp
+  slice.cpp
+  static_checks.cpp
+  stored_values.cpp
   trace.cpp
   waves.cpp
 )

@@ -26,12 +26,16 @@ bool is_within_limit(const cpu::Transfer& transfer, const Run& run) {
   return transfer.bytes_in_range(run.lane + run.count - 1) == run.bytes;
 }
 
-bool stores_what_is_there(const cpu::Transfer& transfer, const Run& run) {
+/// Whether the lanes that touch those bytes of the line store what is there. `first` is the run's place on the host.
+bool stores_what_is_there(const cpu::Transfer& transfer, const Run& run, const std::byte* first, uint64_t line,
+                          uint64_t bytes) {
   const AccessKind kind = transfer.request.kind;
   for (unsigned i = 0; i < run.count; ++i) {
-    const std::byte* there = transfer.request.lds + run.only(i).address;
-    for (size_t dword = 0; dword < kind.dwords(); ++dword) {
-      if (std::memcmp(there + 4 * dword, &transfer.context.data[dword][run.lane + i], kind.unit()) != 0) return false;
+    for (unsigned done = 0; done < run.bytes; done += kind.unit()) {
+      const unsigned offset = i * run.stride + done;
+      const int start = run.address + offset - line, end = start + kind.unit();
+      if (end <= 0 || start >= static_cast<int>(line_bytes) || (byte_mask(start, end) & bytes) == 0) continue;
+      if (std::memcmp(first + offset, &transfer.context.data[done / 4][run.lane + i], kind.unit()) != 0) return false;
     }
   }
   return true;
@@ -39,8 +43,13 @@ bool stores_what_is_there(const cpu::Transfer& transfer, const Run& run) {
 
 }  // namespace
 
-Accesses::Accesses(Log& log, Doubts& doubts, const cpu::Dispatch& dispatch)
-    : log_(log), doubts_(doubts), memory_(*dispatch.memory), lds_bytes_(dispatch.lds_bytes), signalling_(log.code) {
+Accesses::Accesses(Log& log, Lints& lints, const cpu::Dispatch& dispatch)
+    : log_(log),
+      lints_(lints),
+      memory_(*dispatch.memory),
+      lds_bytes_(dispatch.lds_bytes),
+      signalling_(log.code),
+      values_(log.code) {
   // The scratch descriptor comes first among the user SGPRs.
   scratch_.address = dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
   scratch_.size =
@@ -57,7 +66,10 @@ void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
   const AccessKind kind = transfer.request.kind;
   const Site& site = *wave.site;
   if (is_private(site, transfer)) return;
-  if (kind.writes()) wave.registers.store(site, transfer);
+  const bool is_plain_store = kind.operation == emulation::Operation::store;
+  if (kind.writes() && !(is_plain_store && kind.space == Space::lds)) wave.registers.store(site, transfer);
+  if (!kind.writes()) wave.recent_loads.add(site, transfer);
+  if (is_plain_store && !site.instruction.lds) check_lost_updates(log_, values_, wave, transfer);
   Stamp stamp = wave.stamp(kind.space == Space::lds && !site.instruction.lds ? lds_queue : site.queue);
   if (site.queue == no_queue) stamp.time = wave.times().finished[lds_queue];  // an ALU operand is read at once
   stamp.mode = mode_of(kind, site);
@@ -67,9 +79,8 @@ void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
 
 void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   const AccessKind kind = transfer.request.kind;
-  Races races(log_, signalling_, wave, Space::lds);
+  Races races(log_, signalling_, values_, wave, Space::lds);
   const bool signals = signalling_.begin(wave, stamp, transfer);
-  const bool stores_scalar = stamp.mode == Mode::write && wave.registers.stores_scalar(*wave.site);
   const bool overwrites = stamp.mode == Mode::write || kind.operation == emulation::Operation::swap;
   const auto is_inside = [&](const Run& run) {
     // Compilers widen an aligned load past the end of an array. What it fetches there counts as unwritten.
@@ -79,30 +90,33 @@ void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp
            is_within_limit(transfer, run);
   };
   const auto access_run = [&](const Run& run) {
-    const bool repeats_value = stores_scalar && stores_what_is_there(transfer, run);
+    const auto keeps_bytes = [&](uint64_t line, uint64_t bytes) {
+      return stores_what_is_there(transfer, run, transfer.request.lds + run.address, line, bytes);
+    };
     bool unwritten = false;
     for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
       LdsLine& line = wave.group->lds[address / line_bytes];
       if (signals) signalling_.access(address, record.bytes, line.accesses);
-      races.access(line.accesses, record, address, repeats_value);
+      races.access(line.accesses, record, address, keeps_bytes);
       unwritten |= (record.bytes & ~line.written) != 0;
     });
-    if (!unwritten) return;
-    if (stamp.mode != Mode::write) load_unwritten(wave, run);
-    if (!overwrites) return;
-    for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
-      wave.group->lds[address / line_bytes].written |= record.bytes;
-    });
+    if (unwritten && stamp.mode != Mode::write) load_unwritten(wave, run);
+    if (unwritten && overwrites) {
+      for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
+        wave.group->lds[address / line_bytes].written |= record.bytes;
+      });
+    }
+    if (stamp.mode == Mode::write && wave.registers.stores_undefined()) store_undefined(wave, run);
   };
   for_each_run(transfer, [&](const Run& run) {
-    doubts_.access_lds(*wave.site, run);
+    lints_.access_lds(*wave.site, run);
     if (is_inside(run)) return access_run(run);
     for (unsigned i = 0; i < run.count; ++i) {
       const Run lane = run.only(i);
       is_inside(lane) ? access_run(lane) : report_bounds(wave, Space::lds, stamp, lane);
     }
   });
-  dwords_loaded_ += kind.dwords();
+  dwords_moved_ += kind.dwords();
 }
 
 // Compilers widen loads, so a dword counts as written if any of its bytes is.
@@ -112,17 +126,33 @@ void Accesses::load_unwritten(Wave& wave, const Run& run) const {
       const uint64_t address = run.only(i).address + done;
       const int byte = address % line_bytes;
       if ((wave.group->lds[address / line_bytes].written & byte_mask(byte, byte + std::min(run.bytes, 4U))) == 0) {
-        wave.registers.load_unwritten(*wave.site, dwords_loaded_ + done / 4, run.lane + i, address);
+        wave.registers.load_unwritten(*wave.site, dwords_moved_ + done / 4, run.lane + i, address,
+                                      wave.group->lds_origins);
       }
     }
   }
 }
 
-void Accesses::shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals) {
+// LDS is no result, so it only passes an undefined value on, by counting as unwritten.
+void Accesses::store_undefined(Wave& wave, const Run& run) const {
+  for (unsigned i = 0; i < run.count; ++i) {
+    for (unsigned done = 0; done < run.bytes; done += 4) {
+      const uint64_t address = run.only(i).address + done;
+      const int byte = address % line_bytes;
+      if (wave.registers.store_in_lds(*wave.site, dwords_moved_ + done / 4, run.lane + i, address,
+                                      wave.group->lds_origins)) {
+        wave.group->lds[address / line_bytes].written &= ~byte_mask(byte, byte + std::min(run.bytes, 4U));
+      }
+    }
+  }
+}
+
+void Accesses::shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals,
+                      Races::KeepsBytes keeps_bytes) {
   for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
     Line& line = shadow_.line_at(address);
     if (signals) signalling_.access(address, record.bytes, line.accesses);
-    races.access(line.accesses, record, address);
+    races.access(line.accesses, record, address, keeps_bytes);
     if (stamp.queue == lds_queue) return;  // GDS has no cache
     stamp.writes() ? write_line(wave, line, record) : read_line(log_, wave, line, record, address);
   });
@@ -132,18 +162,18 @@ void Accesses::shadow(Races& races, const Wave& wave, const Stamp& stamp, const 
 void Accesses::begin_shadowing(Region& region) {
   Wave reader;
   reader.clock.group = UINT32_MAX;
-  Races races(log_, signalling_, reader, Space::global);
+  Races races(log_, signalling_, values_, reader, Space::global);
   for (; !region.reads.empty(); region.reads.pop_front()) {
     const auto& [stamp, run] = region.reads.front();
     reader.id = stamp.wave;
     reader.site = &log_.site_of(stamp);
-    shadow(races, reader, stamp, run, false);
+    shadow(races, reader, stamp, run, false, {});
   }
   region.shadowed = true;
 }
 
 void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
-  Races races(log_, signalling_, wave, Space::global);
+  Races races(log_, signalling_, values_, wave, Space::global);
   const bool signals = signalling_.begin(wave, stamp, transfer);
   const auto access_run = [&](Region& region, const Run& run) {
     region.written |= stamp.writes();
@@ -152,7 +182,9 @@ void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const St
       if (!region.written && has_room) return region.reads.push_back({stamp, run});
       begin_shadowing(region);
     }
-    shadow(races, wave, stamp, run, signals);
+    shadow(races, wave, stamp, run, signals, [&](uint64_t line, uint64_t bytes) {
+      return stores_what_is_there(transfer, run, region.host + (run.address - region.address), line, bytes);
+    });
   };
   for_each_run(transfer, [&](const Run& run) {
     if (Region* region = is_within_limit(transfer, run) ? region_of(run) : nullptr) return access_run(*region, run);
@@ -172,7 +204,7 @@ Accesses::Region* Accesses::region_of(const Run& run) {
     if (const auto known = std::ranges::find_if(regions_, holds); known != regions_.end()) {
       last_region_ = &*known;
     } else if (const auto found = memory_.find(run.address)) {
-      last_region_ = &regions_.emplace_back(Region{found->address, found->size});
+      last_region_ = &regions_.emplace_back(Region{*found});
     } else {
       return nullptr;
     }
@@ -188,15 +220,18 @@ bool Accesses::wrote_elsewhere() const {
 
 void Accesses::report_bounds(const Wave& wave, Space space, Stamp stamp, const Run& lane) {
   const uint64_t address = lane.address;
-  Finding* finding = log_.add(Finding::Kind::out_of_bounds, *wave.site, *wave.site);
+  Symptom* finding = log_.add(Finding::Kind::out_of_bounds, *wave.site, *wave.site);
   if (finding == nullptr) return;
   stamp.lane = lane.lane;
   std::string bounds = "which is in no buffer";
-  finding->fix = "mask the lanes that lie outside, or pass a larger buffer";
+  const std::string guard = log_.places.worded("mask the lanes that lie outside", "test the index first");
+  finding->fix = guard + ", or pass a larger buffer";
+  finding->causes = {{Cause::Kind::address, {log_.names.object_at(space, address), stamp.writes()}}};
   if (space == Space::lds) {
     const bool by_m0 = address < lds_bytes_ && address + lane.bytes <= lds_bytes_;
     bounds = by_m0 ? "which is past the limit in M0" : fmt::format("but the workgroup has {} bytes of LDS", lds_bytes_);
-    finding->fix = by_m0 ? "set M0 to -1 first" : "mask the lanes that lie outside, or declare more LDS";
+    finding->fix = by_m0 ? "set M0 to -1 first"
+                         : guard + log_.places.worded(", or declare more LDS", ", or make the local array larger");
   } else if (const NamedBuffer* buffer = log_.names.buffer_near(address)) {
     bounds = fmt::format("but that buffer has {} bytes", buffer->size);
   }

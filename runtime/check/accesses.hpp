@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "runtime/check/doubts.hpp"
+#include "runtime/check/lints.hpp"
 #include "runtime/check/log.hpp"
 #include "runtime/check/races.hpp"
 #include "runtime/check/runs.hpp"
@@ -13,9 +13,9 @@ namespace gcnkit::checker {
 /// Hands each access, line by line, to the checks of bounds, races, caches and unwritten LDS.
 class Accesses {
  public:
-  Accesses(Log& log, Doubts& doubts, const cpu::Dispatch& dispatch);
+  Accesses(Log& log, Lints& lints, const cpu::Dispatch& dispatch);
 
-  void next_instruction() { dwords_loaded_ = 0; }
+  void next_instruction() { dwords_moved_ = 0; }
   void access(Wave& wave, const cpu::Transfer& transfer);
 
   /// Whether memory has changed that is not an argument's.
@@ -28,9 +28,7 @@ class Accesses {
     Run run;
   };
   /// Reads matter only once something writes, and many buffers are never written. Until then they are only listed.
-  struct Region {
-    uint64_t address = 0;
-    uint64_t size = 0;
+  struct Region : cpu::Region {
     bool written = false;
     bool shadowed = false;
     std::deque<Read> reads{};
@@ -39,23 +37,26 @@ class Accesses {
   void access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
   void access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
   void load_unwritten(Wave& wave, const Run& run) const;
+  void store_undefined(Wave& wave, const Run& run) const;
   bool is_private(const Site& site, const cpu::Transfer& transfer) const;
   /// Null unless one holds the whole run.
   Region* region_of(const Run& run);
   void begin_shadowing(Region& region);
-  void shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals);
+  void shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals,
+              Races::KeepsBytes keeps_bytes);
   void report_bounds(const Wave& wave, emulation::Space space, Stamp stamp, const Run& lane);
 
   Log& log_;
-  Doubts& doubts_;
+  Lints& lints_;
   const cpu::AddressMap& memory_;
   const uint32_t lds_bytes_;
   cpu::Region scratch_;
   std::deque<Region> regions_;
   Region* last_region_ = nullptr;
   Signalling signalling_;
+  StoredValues values_;
   GlobalShadow shadow_;
-  unsigned dwords_loaded_ = 0;  ///< by the instruction's earlier accesses
+  unsigned dwords_moved_ = 0;  ///< by the instruction's earlier accesses
 };
 
 }  // namespace gcnkit::checker

@@ -61,7 +61,7 @@ const char* cache_name(const Stamp& read) { return read.queue == scalar_queue ? 
 
 void report_stale(Log& log, const Wave& wave, const Stamp& read, const Stamp& write, const Stamp& fill,
                   uint64_t address) {
-  Finding* finding = log.add(Finding::Kind::stale_read, *wave.site, log.site_of(write));
+  Symptom* finding = log.add(Finding::Kind::stale_read, *wave.site, log.site_of(write));
   if (finding == nullptr) return;
   const bool scalar = read.queue == scalar_queue;
   finding->message = fmt::format(
@@ -74,9 +74,13 @@ void report_stale(Log& log, const Wave& wave, const Stamp& read, const Stamp& wr
       log.note(log.site_of(write), "it is written here"),
       log.note(log.site_of(fill), fmt::format("{}{} brings the line into the cache here", log.names.who(fill.wave),
                                               own ? "" : ", which may share the compute unit,"))};
-  finding->fix = scalar ? "add s_dcache_inv and 's_waitcnt lgkmcnt(0)' after the barrier, or use a vector load; "
-                          "buffer_wbinvl1 does not touch the scalar cache"
-                        : "add buffer_wbinvl1 after the barrier, or glc on the load";
+  finding->fix =
+      log.places.worded(scalar ? "add s_dcache_inv and 's_waitcnt lgkmcnt(0)' after the barrier, or use a vector load; "
+                                 "buffer_wbinvl1 does not touch the scalar cache"
+                               : "add buffer_wbinvl1 after the barrier, or glc on the load",
+                        "read the signal with memory_order_acquire at memory_scope_device, or meet at grid_sync()");
+  const Site* next = log.code.next_synchronisation(*wave.site);
+  finding->causes = {{Cause::Kind::invalidate, {read.queue, next != nullptr ? next->instruction.address : 0}}};
 }
 
 void check_against(Log& log, const Wave& wave, const Line& line, const Record& read, const Record& fill,
@@ -126,7 +130,8 @@ void report_cached_poll(Log& log, const Stamp& poll, const Stamp& write, uint64_
       log.names.who(poll, address), log.names.where(Space::global, address), log.names.who(write, address),
       verb_of(write.mode), cache_name(poll));
   finding->notes = {log.note(log.site_of(write), "it is written here")};
-  finding->fix = "add glc to the load, or read the flag with an atomic";
+  finding->fix = log.places.worded("add glc to the load, or read the flag with an atomic",
+                                   "read the flag with an atomic function");
 }
 
 }  // namespace gcnkit::checker

@@ -7,11 +7,12 @@
 #include <fmt/format.h>
 
 #include "runtime/check/accesses.hpp"
-#include "runtime/check/doubts.hpp"
 #include "runtime/check/group_barrier.hpp"
 #include "runtime/check/gws_protocol.hpp"
+#include "runtime/check/lints.hpp"
+#include "runtime/check/open_end.hpp"
 #include "runtime/check/pitfalls.hpp"
-#include "runtime/check/static_findings.hpp"
+#include "runtime/check/static_checks.hpp"
 #include "runtime/check/waves.hpp"
 #include "runtime/core/occupancy.hpp"
 
@@ -19,14 +20,15 @@ namespace gcnkit::checker {
 
 class Checker::Watching {
  public:
-  Watching(const cpu::Dispatch& dispatch, const SourceFacts& facts, std::span<const NamedBuffer> buffers)
+  Watching(const Target& target, const cpu::Dispatch& dispatch, const SourceFacts& facts,
+           std::span<const NamedBuffer> buffers)
       : code(dispatch.program),
         log(code, dispatch, facts, buffers),
-        doubts(log),
+        coverage(target, code),
+        lints(log),
         pitfalls(log),
-        accesses(log, doubts, dispatch),
+        accesses(log, lints, dispatch),
         gws(log, dispatch),
-        reached_lds(code.sites().size()),
         dispatch_(dispatch),
         total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()) {
     if (code.sites().size() >> Stamp::site_bits != 0 || total_groups_ > UINT32_MAX / most_waves_in_group) {
@@ -39,7 +41,8 @@ class Checker::Watching {
     if (wave == nullptr || wave->id != id) wave = &group_of(position).waves[position.wave];
     const Site& site = code.at(position.pc);
     if (wave->site == nullptr) wave->first_exec = position.exec;
-    doubts.step(*wave, site, position.exec);
+    if (site.starts_block) coverage.enter(wave->path, site.block);
+    lints.step(*wave, site, position.exec);
     wave->site = last_site = &site;
     exec = position.exec;
     log.next_instruction();
@@ -66,10 +69,14 @@ class Checker::Watching {
       }
     }
     if (site == nullptr) throw fault;
-    Finding* finding = log.add(Finding::Kind::deadlock, *site, *site);
+    const bool is_deadlock = fault.cause == cpu::Fault::Cause::deadlock;
+    Finding* finding = log.add(is_deadlock ? Finding::Kind::deadlock : Finding::Kind::timeout, *site, *site);
     if (finding == nullptr) return;
     finding->message = fault.what();
-    if (fault.cause != cpu::Fault::Cause::deadlock) return;
+    if (!is_deadlock) {
+      finding->fix = "if the kernel does end, give it more time or a smaller grid; the checker slows it down";
+      return;
+    }
     const bool polls_barrier_state = site->queue != gws_queue && log.places.is_built_in(site->instruction.address);
     if (polls_barrier_state && groups_begun_ == total_groups_) {
       finding->fix =
@@ -80,28 +87,28 @@ class Checker::Watching {
     if (groups_begun_ != total_groups_) report_not_resident(*site);
   }
 
-  bool refutes(const analysis::Finding& finding) const {
-    // Where the code ran, the value has been followed to its uses.
-    if (finding.kind == analysis::Finding::Kind::uninitialised_register) {
-      const Site* site = code.find(finding.address);
-      return site != nullptr && doubts.has_run(*site);
+  std::vector<Symptom> symptoms(const Target& target) {
+    const Site* last = find_open_end(code, log.places.facts).last;
+    if (last != nullptr && (coverage.has_run(last->instruction.next_address()) || (has_trapped && last_site == last))) {
+      return {runs_past(last->instruction.address)};
     }
-    // A driver's launches include ROCr's own copies, which rely on their flat addresses being global.
-    const Site* cause = finding.cause ? code.find(*finding.cause) : nullptr;
-    return code.program.object == nullptr && cause != nullptr && cause->step.is(analysis::is::flat) &&
-           finding.fix == "s_waitcnt lgkmcnt(0)" && reached_lds[cause->index] == 0;
+    pitfalls.finish();
+    std::vector<Symptom> all = static_symptoms(target, code, log.places, coverage);
+    std::ranges::copy(log.symptoms(), std::back_inserter(all));
+    return all;
   }
 
   Code code;
   Log log;
-  Doubts doubts;
+  Coverage coverage;
+  Lints lints;
   Pitfalls pitfalls;
   Accesses accesses;
   GwsProtocol gws;
-  std::vector<uint8_t> reached_lds;  ///< by site
   Wave* wave = nullptr;
   const Site* last_site = nullptr;
   uint64_t exec = 0;
+  bool has_trapped = false;
 
  private:
   const Processor& processor() const { return *code.program.processor; }
@@ -145,13 +152,13 @@ class Checker::Watching {
   std::map<uint32_t, Group> groups_;
 };
 
-Checker::Checker(SourceFacts facts, std::vector<NamedBuffer> buffers, const Schedule& schedule)
-    : facts_(std::move(facts)), buffers_(std::move(buffers)), schedule_(schedule) {}
+Checker::Checker(const Target& target, SourceFacts facts, std::vector<NamedBuffer> buffers, const Schedule& schedule)
+    : target_(target), facts_(std::move(facts)), buffers_(std::move(buffers)), schedule_(schedule) {}
 
 Checker::~Checker() = default;
 
 void Checker::begin(const cpu::Dispatch& dispatch) {
-  watching_ = std::make_unique<Watching>(dispatch, facts_, buffers_);
+  watching_ = std::make_unique<Watching>(target_, dispatch, facts_, buffers_);
 }
 
 unsigned Checker::delay(const Position& next) { return schedule_.delay(next, watching_->code); }
@@ -160,7 +167,7 @@ void Checker::step(const Position& position) { watching_->step(position); }
 
 void Checker::access(const cpu::Transfer& transfer) {
   if (transfer.request.active == 0) return;
-  if (transfer.request.kind.space == emulation::Space::lds) watching_->reached_lds[watching_->last_site->index] = 1;
+  if (transfer.request.kind.space == emulation::Space::lds) watching_->coverage.access_lds(*watching_->last_site);
   watching_->pitfalls.access(*watching_->last_site, transfer);
   watching_->accesses.access(*watching_->wave, transfer);
 }
@@ -181,6 +188,7 @@ void Checker::explain(const cpu::Fault& fault) {
   const auto kind = fault.cause == Cause::memory ? Finding::Kind::out_of_bounds
                     : fault.cause == Cause::gws  ? Finding::Kind::gws_protocol
                                                  : Finding::Kind::trap;
+  watching_->has_trapped = kind == Finding::Kind::trap;
   Finding* finding = watching_->log.add(kind, site, site);
   if (finding == nullptr) return;
   const std::string_view message = fault.what();
@@ -191,18 +199,12 @@ bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewher
 
 bool Checker::peeked_early() const { return watching_->accesses.peeked_early(); }
 
-std::vector<Finding::Note> Checker::doubts() const {
-  std::vector<Finding::Note> notes = watching_->doubts.notes();
-  std::ranges::move(watching_->pitfalls.notes(), std::back_inserter(notes));
-  return notes;
-}
-
-std::vector<Finding> Checker::findings(const Target& target) const {
-  watching_->pitfalls.finish();
-  std::vector<Finding> all =
-      static_findings(target, watching_->log.places, std::bind_front(&Watching::refutes, watching_.get()));
-  std::ranges::move(watching_->log.findings(), std::back_inserter(all));
-  return all;
+Report Checker::report(std::span<const Finding::Kind> allowed) {
+  Report report = report_of(watching_->symptoms(target_), watching_->log.places, allowed);
+  const std::vector<Finding::Note> lints = watching_->lints.notes();
+  report.notes.insert(report.notes.begin(), lints.begin(), lints.end());
+  report.assumptions = watching_->pitfalls.notes();
+  return report;
 }
 
 }  // namespace gcnkit::checker

@@ -7,6 +7,7 @@
 #include <gcnkit/check.hpp>
 
 #include "runtime/check/names.hpp"
+#include "runtime/check/report.hpp"
 #include "runtime/check/schedule.hpp"
 #include "runtime/cpu/observer.hpp"
 
@@ -14,7 +15,8 @@ namespace gcnkit::checker {
 
 class Checker : public cpu::Observer {
  public:
-  explicit Checker(SourceFacts facts = {}, std::vector<NamedBuffer> buffers = {}, const Schedule& schedule = {});
+  explicit Checker(const Target& target, SourceFacts facts = {}, std::vector<NamedBuffer> buffers = {},
+                   const Schedule& schedule = {});
   ~Checker() override;
 
   void begin(const cpu::Dispatch& dispatch) override;
@@ -30,13 +32,13 @@ class Checker : public cpu::Observer {
   bool is_repeatable() const;
   /// Whether a wave looked at a flag only once, and too soon to run what it guards.
   bool peeked_early() const;
-  std::vector<Finding::Note> doubts() const;
-  /// The static ones too. The dispatch must have begun.
-  std::vector<Finding> findings(const Target& target) const;
+  /// With the static checks. The dispatch must be over.
+  Report report(std::span<const Finding::Kind> allowed);
 
  private:
   class Watching;
 
+  Target target_;
   SourceFacts facts_;
   std::vector<NamedBuffer> buffers_;
   Schedule schedule_;

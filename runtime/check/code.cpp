@@ -1,8 +1,12 @@
 #include "runtime/check/code.hpp"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
 
 #include "asm/disassembler/instruction_text.hpp"
+#include "asm/isa/flow.hpp"
 #include "runtime/check/flags.hpp"
 #include "runtime/lifter/source.hpp"
 
@@ -64,8 +68,10 @@ Site site_for(const Processor& processor, const isa::Instruction& instruction) {
   site.queue = queue_of(site.step);
   site.role = role_of(site.step);
   site.dependence = dependence_of(site);
-  site.copies_scalar = starts_with_any(instruction.name(), {"v_mov_b32", "v_pk_mov_b32"}) &&
-                       site.step.reads[0].end <= analysis::first_vgpr;
+  site.reads_exec = instruction.opcode->has(isa::Opcode::reads_exec) ||
+                    starts_with_any(instruction.name(), {"s_cbranch_exec", "v_cmpx"});
+  site.reads_lds_direct =
+      instruction.src[0].kind == isa::Operand::Kind::special && instruction.src[0].index == isa::reg::lds_direct;
   site.bypasses_cache = instruction.glc || instruction.gds;
   return site;
 }
@@ -80,22 +86,56 @@ std::string Site::text(const Processor& processor) const {
 
 Code::Code(const lifter::Program& program) : program(program) {
   const lifter::Source source(program, {});
-  for (const isa::Block& block : source.flow.blocks) {
-    for (const isa::Instruction& instruction : block.instructions) {
-      const Site& site = sites_.emplace_back(site_for(*program.processor, instruction));
-      for (const auto* numbers : {&site.sources, &site.targets}) {
-        for (const uint16_t number : *numbers) register_end_ = std::max<uint16_t>(register_end_, number + 1);
-      }
+  const std::vector<isa::Block>& flow = source.flow.blocks;
+  std::vector<unsigned> by_address(flow.size());
+  std::iota(by_address.begin(), by_address.end(), 0);
+  std::ranges::sort(by_address, {}, [&](unsigned index) { return flow[index].address; });
+  blocks_.resize(flow.size());
+  for (const unsigned index : by_address) add_block(index, flow[index]);
+  if (sites_.empty()) return;
+  first_address_ = sites_.front().instruction.address;
+  for (const Site& site : sites_) {
+    const size_t slot = (site.instruction.address - first_address_) / 4;
+    if (slot >= indices_.size()) indices_.resize(slot + 1);
+    indices_[slot] = site.index;
+  }
+  mark_flag_reads(*this, sites_);
+}
+
+void Code::add_block(unsigned index, const isa::Block& traced) {
+  Block& block = blocks_[index] = {.successors = traced.successors, .predecessors = traced.predecessors};
+  block.first = block.end = sites_.size();
+  for (const isa::Instruction& instruction : traced.instructions) {
+    Site& site = sites_.emplace_back(site_for(*program.processor, instruction));
+    site.index = block.end++;
+    site.block = index;
+    site.starts_block = site.index == block.first;
+    block.has_barrier |= site.is_barrier();
+    for (const auto* numbers : {&site.sources, &site.targets}) {
+      for (const uint16_t number : *numbers) register_end_ = std::max<uint16_t>(register_end_, number + 1);
     }
   }
-  if (sites_.empty()) return;
-  std::ranges::sort(sites_, {}, [](const Site& site) { return site.instruction.address; });
-  first_address_ = sites_.front().instruction.address;
-  indices_.resize((sites_.back().instruction.address - first_address_) / 4 + 1);
-  for (uint32_t index = 0; Site& site : sites_) {
-    indices_[(site.instruction.address - first_address_) / 4] = site.index = index++;
+}
+
+const Site* Code::branch_of(unsigned block) const {
+  const std::span sites = sites_of(block);
+  return !sites.empty() && isa::flow_of(sites.back().instruction) == isa::Flow::branch ? &sites.back() : nullptr;
+}
+
+const Site* Code::next_synchronisation(const Site& site) const {
+  std::set<unsigned> seen;
+  std::map<unsigned, uint32_t> pending{{site.block, site.index + 1}};  // blocks, each with the site to start from
+  while (!pending.empty()) {
+    const auto start = pending.extract(pending.begin());
+    const Block& block = blocks_[start.key()];
+    for (const Site& each : std::span(sites_).first(block.end).subspan(start.mapped())) {
+      if (each.is_barrier() || each.instruction.name().find("_atomic_") != std::string_view::npos) return &each;
+    }
+    for (const unsigned next : block.successors) {
+      if (seen.insert(next).second) pending.emplace(next, blocks_[next].first);
+    }
   }
-  mark_flag_reads(sites_);
+  return nullptr;
 }
 
 bool Code::listens() const {
@@ -106,9 +146,9 @@ bool Code::listens() const {
 }
 
 const Site* Code::find(uint64_t address) const {
-  const auto site =
-      std::ranges::lower_bound(sites_, address, {}, [](const Site& each) { return each.instruction.address; });
-  return site != sites_.end() && site->instruction.address == address ? &*site : nullptr;
+  const uint64_t slot = (address - first_address_) / 4;
+  const Site* site = slot < indices_.size() ? &sites_[indices_[slot]] : nullptr;
+  return site != nullptr && site->instruction.address == address ? site : nullptr;
 }
 
 }  // namespace gcnkit::checker

@@ -122,10 +122,7 @@ bool Definedness::reads_only_defined(const Site& site, uint64_t exec) const {
 // v_writelane keeps scalars in lanes, whatever EXEC is.
 void Definedness::define_targets(const Site& site, uint64_t exec) {
   const uint64_t kept = site.step.is(is::lane_select) ? 0 : ~exec;
-  for (const unsigned number : site.targets) {
-    registers_[number].lanes &= number < analysis::first_vgpr ? 0 : kept;
-    scalar_copies_[number] = site.copies_scalar;
-  }
+  for (const unsigned number : site.targets) registers_[number].lanes &= number < analysis::first_vgpr ? 0 : kept;
 }
 
 void Definedness::write_upwards(const Site& site, uint64_t exec) {
@@ -185,17 +182,21 @@ void Definedness::store(const Site& site, const cpu::Transfer& transfer) {
   report(value, site, "is stored");
 }
 
-bool Definedness::stores_scalar(const Site& site) const {
-  bool all = !site.step.reads[Step::data].empty();
-  for (const Range data : {site.step.reads[Step::data], site.step.reads[Step::src2]}) {
-    for (unsigned number = data.first; number < data.end; ++number) all &= scalar_copies_[number];
-  }
-  return all;
+bool Definedness::store_in_lds(const Site& site, unsigned dword, unsigned lane, uint32_t address,
+                               LdsOrigins& origins) const {
+  const Range data = site.step.reads[Step::data];
+  const unsigned in_first = data.end - data.first;
+  const unsigned number = dword < in_first ? data.first + dword : site.step.reads[Step::src2].first + dword - in_first;
+  const Undefined value = any_part(site, analysis::range(number), uint64_t{1} << lane);
+  if (value.lanes != 0) origins[address] = value.origin;
+  return value.lanes != 0;
 }
 
-void Definedness::load_unwritten(const Site& site, unsigned dword, unsigned lane, uint32_t address) {
+void Definedness::load_unwritten(const Site& site, unsigned dword, unsigned lane, uint32_t address,
+                                 const LdsOrigins& origins) {
   const Range result = site.step.writes[0];
-  const Origin origin{&site, address, true};
+  const auto stored = origins.find(address);
+  const Origin origin = stored != origins.end() ? stored->second : Origin{&site, address, true};
   if (result.first + dword >= result.end) return;
   Undefined& held = registers_[result.first + dword];
   if (held.lanes == 0 || held.origin.site != &site) held.origin = origin;
@@ -215,17 +216,27 @@ void Definedness::report(const Undefined& value, const Site& sink, const char* u
     return;
   }
   const auto kind = origin.in_lds ? Finding::Kind::uninit_lds : Finding::Kind::uninit_register;
-  Finding* finding = log_->add(kind, *origin.site, *origin.site, origin.in_lds ? 0 : origin.place);
+  Symptom* finding = log_->add(kind, *origin.site, *origin.site, origin.in_lds ? 0 : origin.place);
   if (finding == nullptr) return;
-  const std::string what = origin.in_lds ? log_->names.where(emulation::Space::lds, origin.place)
-                                         : log_->places.register_at(origin.site->instruction.address, origin.place);
+  const std::string what =
+      origin.in_lds
+          ? log_->names.where(emulation::Space::lds, origin.place)
+          : log_->places.worded(log_->places.register_at(origin.site->instruction.address, origin.place), "a variable");
   finding->message =
       fmt::format("{} reads {} before anything has written it, and the value {}", log_->names.who(wave_), what, use);
   const std::string lane =
       sink.step.is(is::salu | is::smem) ? "" : fmt::format(", in lane {}", std::countr_zero(value.lanes));
   finding->notes = {log_->note(sink, fmt::format("it {} here{}", use, lane))};
-  finding->fix = origin.in_lds ? "write it first, with s_barrier in between if another wave does so"
-                               : "write it first, on every path and in every lane that reads it";
+  finding->fix = origin.in_lds
+                     ? log_->places.worded("write it first, with s_barrier in between if another wave does so",
+                                           "write it first, with barrier(CLK_LOCAL_MEM_FENCE) in between if "
+                                           "another work-item does so")
+                     : log_->places.worded("write it first, on every path and in every lane that reads it",
+                                           "give the variable a value on every path");
+  finding->may_follow_from_race = origin.in_lds;  // the read may have overtaken its write
+  const uint64_t place = origin.in_lds ? log_->names.object_at(emulation::Space::lds, origin.place) : origin.place;
+  finding->causes = {{Cause::Kind::unwritten_place, {place}},
+                     {Cause::Kind::unwritten_operands, {origin.site->block, origin.site->instruction.opcode->index}}};
 }
 
 }  // namespace gcnkit::checker

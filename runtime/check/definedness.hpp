@@ -1,9 +1,9 @@
 // Which lanes of a wave's registers hold a value that nothing has defined. Copying such a value, or computing with it,
-// is harmless, so it is reported only where it reaches a store, an address or a branch.
+// is harmless, so it is reported only where it reaches a store to global memory, an atomic, an address or a branch.
 #pragma once
 
-#include <bitset>
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/check/log.hpp"
@@ -12,16 +12,23 @@
 namespace gcnkit::checker {
 
 class Definedness {
+  struct Origin;
+
  public:
+  /// By address, where the undefined values came from that were stored in a workgroup's LDS.
+  using LdsOrigins = std::unordered_map<uint32_t, Origin>;
+
   void begin(WaveId wave, Log& log);
   /// `choice` is as in Observer::Position.
   void step(const Site& site, uint64_t exec, uint64_t choice);
-  /// The instruction's data goes to memory that is not the wave's own.
+  /// The instruction's data goes to global memory, or into an atomic.
   void store(const Site& site, const cpu::Transfer& transfer);
-  /// Whether its data is a copy of a constant or an SGPR.
-  bool stores_scalar(const Site& site) const;
+  /// Whether any of the instruction's data is undefined.
+  bool stores_undefined() const { return stored_.lanes != 0; }
+  /// A dword of the instruction's data goes to LDS. Returns whether it is undefined.
+  bool store_in_lds(const Site& site, unsigned dword, unsigned lane, uint32_t address, LdsOrigins& origins) const;
   /// The instruction has read LDS that nothing had written, into a dword of its result.
-  void load_unwritten(const Site& site, unsigned dword, unsigned lane, uint32_t address);
+  void load_unwritten(const Site& site, unsigned dword, unsigned lane, uint32_t address, const LdsOrigins& origins);
   /// The instruction's result is in doubt in these lanes. `is_used` is set wherever an undefined one would be reported.
   void follow(const Site& site, uint64_t lanes, bool& is_used);
 
@@ -56,7 +63,6 @@ class Definedness {
   Log* log_ = nullptr;
   std::vector<Undefined> registers_;  ///< as analysis::Range numbers them
   Undefined stored_;
-  std::bitset<analysis::register_count> scalar_copies_;
 };
 
 }  // namespace gcnkit::checker

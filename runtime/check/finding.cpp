@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
@@ -5,6 +6,7 @@
 #include <llvm/Support/JSON.h>
 
 #include <gcnkit/check.hpp>
+#include <gcnkit/error.hpp>
 
 #include "runtime/check/places.hpp"
 
@@ -18,15 +20,34 @@ llvm::json::Object json_of(const SourceLocation& location, const std::string& me
   return llvm::json::Object{{"file", text(location.file)}, {"line", location.line}, {"message", text(message)}};
 }
 
+constexpr auto kind_names = std::to_array<std::string_view>(
+    {"race-lds", "race-global", "stale-read", "missing-waitcnt", "hazard", "uninit-lds", "uninit-register",
+     "out-of-bounds", "register-count", "divergent-barrier", "gws-protocol", "deadlock", "not-resident", "trap",
+     "timeout", "misaligned", "unbound-descriptor"});
+
+std::string limited(const auto& entry, uint64_t& earlier, std::string_view what) {
+  if (++earlier <= ReportLimit::most_shown) return to_string(entry);
+  if (earlier > ReportLimit::most_shown + 1) return "";
+  return to_string(Finding::Note{entry.location, fmt::format("from here on, further {} are not shown", what)});
+}
+
 }  // namespace
 
-std::string_view name_of(Finding::Kind kind) {
-  constexpr std::array names{
-      "race-lds",        "race-global",   "stale-read",     "missing-waitcnt",   "hazard",       "uninit-lds",
-      "uninit-register", "out-of-bounds", "register-count", "divergent-barrier", "gws-protocol", "deadlock",
-      "not-resident",    "trap",          "misaligned",     "unbound-descriptor"};
-  return names[static_cast<size_t>(kind)];
+std::string_view name_of(Finding::Kind kind) { return kind_names[static_cast<size_t>(kind)]; }
+
+Finding::Kind parse_finding_kind(std::string_view name) {
+  const auto found = std::ranges::find(kind_names, name);
+  if (found == kind_names.end()) {
+    throw Error(fmt::format("unknown kind of finding '{}'; the kinds are {}", name, fmt::join(kind_names, ", ")));
+  }
+  return static_cast<Finding::Kind>(found - kind_names.begin());
 }
+
+std::string ReportLimit::text_of(const Finding& finding) {
+  return limited(finding, findings_[finding.kind], fmt::format("{} findings", name_of(finding.kind)));
+}
+
+std::string ReportLimit::text_of(const Finding::Note& note) { return limited(note, notes_, "notes"); }
 
 std::string to_string(const Finding::Note& note) {
   return fmt::format("{}: note: {}\n", checker::to_string(note.location), note.message);

@@ -1,196 +1,212 @@
 #include "runtime/check/flags.hpp"
 
 #include <algorithm>
-#include <bitset>
+#include <map>
 #include <set>
 #include <vector>
 
-#include "asm/isa/flow.hpp"
+#include "runtime/check/loops.hpp"
+#include "runtime/check/slice.hpp"
 
 namespace gcnkit::checker {
 namespace {
-
-namespace is = analysis::is;
-using analysis::Range;
-using analysis::Step;
-
-// In instructions.
-constexpr size_t longest_loop = 64;
-constexpr size_t longest_copied_turn = 16;
-
-class Registers {
- public:
-  bool any(Range range) const {
-    for (unsigned i = range.first; i < range.end; ++i) {
-      if (bits_[i]) return true;
-    }
-    return false;
-  }
-  void set(Range range, bool value = true) {
-    for (unsigned i = range.first; i < range.end; ++i) bits_[i] = value;
-  }
-  bool feed(const Step& step) const {
-    return std::ranges::any_of(step.reads, [&](Range range) { return any(range); });
-  }
-  /// The results are in the set if a source is.
-  void flow_through(const Step& step) {
-    const bool fed = feed(step);
-    for (const Range range : step.writes) set(range, fed);
-  }
-
- private:
-  std::bitset<analysis::register_count> bits_;
-};
-
-bool meets_others(const Site& site) { return site.step.is(is::barrier | is::gws); }
-
-bool branches_on(const Site& site, const Registers& registers) {
-  const bool on_exec = site.instruction.name().starts_with("s_cbranch_exec") && registers.any(analysis::exec);
-  const bool on_vcc = site.step.is(is::vccz_branch) && registers.any(analysis::vcc);
-  return site.dependence == Dependence::branch && (on_exec || on_vcc || registers.feed(site.step));
-}
-
-/// `turn` starts with the load.
-bool decides_branch(std::span<const Site* const> turn) {
-  Registers loaded;
-  loaded.set(turn.front()->step.writes[0]);
-  for (const Site* site : turn.subspan(1)) {
-    if (branches_on(*site, loaded)) return true;
-    loaded.flow_through(site->step);
-  }
-  return false;
-}
-
-/// The registers whose values pass from one turn to the next.
-Registers carried_by(std::span<const Site> loop) {
-  Registers carried;
-  for (const Site& site : loop) {
-    for (const Range range : site.step.writes) carried.set(range);
-  }
-  carried.set(analysis::exec, false);
-  return carried;
-}
 
 bool is_compare_swap(const Site& site) {
   const std::string_view name = site.instruction.name();
   return name.find("cmpswap") != std::string_view::npos || name.starts_with("ds_cmpst");
 }
 
-std::vector<const Site*> pointers_to(std::span<const Site> sites) {
-  std::vector<const Site*> pointers;
-  for (const Site& site : sites) pointers.push_back(&site);
-  return pointers;
+bool is_exchange(const Site& site) {
+  const std::string_view name = site.instruction.name();
+  return is_compare_swap(site) || name.find("_atomic_swap") != std::string_view::npos || name.starts_with("ds_wrxchg");
 }
 
-/// Compilers often copy a loop's first turn to before it.
-void mark_first_turn(std::span<Site> before, const Site& spin) {
-  const auto near = before.last(std::min(before.size(), longest_copied_turn));
-  const auto copy = std::ranges::find_if(near.rbegin(), near.rend(), [&](const Site& site) {
-    return site.instruction.opcode == spin.instruction.opcode && site.instruction.offset == spin.instruction.offset;
-  });
-  if (copy == near.rend() || copy->instruction.glc != spin.instruction.glc) return;
-  if (!decides_branch(pointers_to(before.subspan(copy->index)))) return;
-  copy->spins = true;
-  copy->bypasses_cache = spin.bypasses_cache;
+bool is_plain_store(const Site& site) { return site.step.is(analysis::is::store) && !site.loads(); }
+
+bool have_one_address(const Site& a, const Site& b) {
+  constexpr std::array operands{analysis::Step::address, analysis::Step::base, analysis::Step::offset};
+  return a.queue == b.queue && a.instruction.offset == b.instruction.offset &&
+         std::ranges::all_of(operands, [&](unsigned i) { return a.step.reads[i] == b.step.reads[i]; });
 }
 
-void study_loop(std::span<Site> before, std::span<Site> loop) {
-  Registers varying = carried_by(loop);
-  std::vector<const Site*> turn = pointers_to(loop);
-  const bool only_waits =
-      std::ranges::none_of(loop, [](const Site& site) { return site.step.is(is::store) && !site.loads(); });
-  for (Site& site : loop) {
-    // A compare-and-swap whose operands change is an update, and one whose operands stay is a lock.
-    const bool moves = varying.feed(site.step);
-    const bool means_to_wait = only_waits || site.instruction.glc || site.step.is(is::store);
-    if (site.loads() && !moves && means_to_wait && decides_branch(turn)) {
-      site.spins = true;
-      site.bypasses_cache |= std::ranges::any_of(
-          loop, [&](const Site& other) { return other.role == Site::Role::invalidate && other.queue == site.queue; });
-      mark_first_turn(before, site);
+/// Finds what the loads of one loop are for.
+class LoopStudy {
+ public:
+  LoopStudy(const Code& code, std::span<Site> sites, const BlockLoop& loop) : code_(code), sites_(sites), loop_(loop) {
+    for (const unsigned index : loop) {
+      for (const Site& site : code.sites_of(index)) {
+        body_.push_back(&site);
+        if (is_plain_store(site)) stores_.push_back(&site);
+      }
     }
-    varying.flow_through(site.step);
-    if (site.loads()) varying.set(site.step.writes[0]);
-    std::ranges::rotate(turn, turn.begin() + 1);
   }
-}
 
-/// `rest` starts with a load. These are the instructions that follow it closely, up to any barrier.
-std::span<const Site> aftermath(std::span<const Site> rest) {
-  const auto near = rest.first(std::min(rest.size(), longest_loop)).subspan(1);
-  return {near.begin(), std::ranges::find_if(near, meets_others)};
-}
+  /// `exchanges` are those that a smaller loop repeats. This loop's are added.
+  void mark(std::set<const Site*>& exchanges) {
+    if (std::ranges::none_of(body_, &Site::loads)) return;
+    const Slice condition = exit_condition();
+    if (std::ranges::none_of(condition.sites, &Site::loads)) return;
+    find_moving_sites();
+    const bool counts = std::ranges::any_of(condition.sites, [&](const Site* site) {
+      return moving_.contains(site) && site->dependence != Dependence::lane_masks;
+    });
+    for (const Site* load : condition.sites) {
+      if (!load->loads()) continue;
+      if (is_exchange(*load) && exchanges.insert(load).second) {
+        for (const Site* site : body_) sites_[site->index].contends = true;
+      }
+      const bool reads_back = mark_stores_read_back(*load);
+      // A loop that does work of its own may only be reading its bound again.
+      const bool means_to_wait =
+          stores_.empty() || load->instruction.glc || load->step.is(analysis::is::store) || (!counts && !reads_back);
+      // A compare-and-swap whose operands change is an update, and one whose operands stay is a lock.
+      if (means_to_wait && !moving_.contains(load)) mark_spin(sites_[load->index]);
+    }
+  }
 
+ private:
+  bool contains(unsigned block) const { return std::ranges::binary_search(loop_, block); }
+
+  Slice exit_condition() const {
+    std::vector<Use> exits, branches;
+    for (const unsigned index : loop_) {
+      const Site* branch = code_.branch_of(index);
+      if (branch == nullptr) continue;
+      branches.push_back(Use::of_sources(*branch));
+      const bool stays =
+          std::ranges::all_of(code_.blocks()[index].successors, [&](unsigned next) { return contains(next); });
+      if (!stays) exits.push_back(branches.back());
+    }
+    Slice condition = backward_slice(code_, exits, stops_at_loads, loop_);
+    // Compilers merge the exits of a loop: each of the branches then only sets a constant, which a later one tests.
+    const bool tests_constant =
+        std::ranges::any_of(condition.sites, [](const Site* site) { return site->sources.empty() && !site->loads(); });
+    return tests_constant ? backward_slice(code_, branches, stops_at_loads, loop_) : condition;
+  }
+
+  /// At first every register that the loop writes is taken to change from turn to turn. One turn clears those that it
+  /// only sets afresh, and the second shows what is left.
+  void find_moving_sites() {
+    RegisterSet varying;
+    for (const Site* site : body_) {
+      for (const analysis::Range range : site->step.writes) varying.set(range);
+    }
+    follow_turn(follow_turn(varying));
+  }
+
+  /// Returns the registers that vary at the end of the turn.
+  RegisterSet follow_turn(const RegisterSet& at_head) {
+    moving_.clear();
+    std::map<unsigned, RegisterSet> before{{loop_.front(), at_head}};
+    RegisterSet at_end;
+    for (const unsigned index : loop_) {
+      RegisterSet varying = before[index];
+      for (const Site& site : code_.sites_of(index)) {
+        varying.set(analysis::exec, false);
+        if (varying.overlaps(RegisterSet::read_by(site))) moving_.insert(&site);
+        varying.flow_through(site);
+        if (site.loads() && may_differ_each_turn(site)) varying.set(site.step.writes[0]);
+      }
+      for (const unsigned next : code_.blocks()[index].successors) {
+        (next == loop_.front() ? at_end : before[next]).add(varying);
+      }
+    }
+    return at_end;
+  }
+
+  bool may_differ_each_turn(const Site& load) const {
+    return load.step.is(analysis::is::store) ||
+           std::ranges::any_of(stores_, [&](const Site* store) { return have_one_address(*store, load); });
+  }
+
+  /// Returns whether the loop stores to the load's address at all.
+  bool mark_stores_read_back(const Site& load) {
+    bool found = false;
+    for (const Site* store : stores_) {
+      if (!have_one_address(*store, load)) continue;
+      found = true;
+      sites_[store->index].is_read_back |= store->block == load.block ? store < &load : store->block < load.block;
+    }
+    return found;
+  }
+
+  void mark_spin(Site& spin) {
+    spin.spins = true;
+    spin.bypasses_cache |= std::ranges::any_of(
+        body_, [&](const Site* other) { return other->role == Site::Role::invalidate && other->queue == spin.queue; });
+    if (const Site* copy = first_turn_of(spin)) {
+      sites_[copy->index].spins = true;
+      sites_[copy->index].bypasses_cache = spin.bypasses_cache;
+    }
+  }
+
+  /// Compilers often copy a loop's first turn to before it. The copy is the last load of the same form on the way in,
+  /// if its value decides a branch there or in the loop.
+  const Site* first_turn_of(const Site& spin) const {
+    BlockLoop blocks = loop_;
+    for (unsigned index = loop_.front(); index != 0;) {
+      index = std::ranges::min(code_.blocks()[index].predecessors);
+      blocks.insert(blocks.begin(), index);
+      const std::span sites = code_.sites_of(index);
+      const auto last = std::find_if(sites.rbegin(), sites.rend(), [&](const Site& site) {
+        const bool has_same_form = site.instruction.opcode == spin.instruction.opcode &&
+                                   site.instruction.offset == spin.instruction.offset &&
+                                   site.instruction.glc == spin.instruction.glc;
+        return has_same_form || site.is_barrier() || site.step.is(analysis::is::store);
+      });
+      if (last == sites.rend()) continue;
+      if (last->instruction.opcode != spin.instruction.opcode) return nullptr;
+      std::vector<Use> branches;
+      for (const unsigned each : blocks) {
+        if (const Site* branch = code_.branch_of(each)) branches.push_back(Use::of_sources(*branch));
+      }
+      return backward_slice(code_, branches, stops_at_loads, blocks).contains(*last) ? &*last : nullptr;
+    }
+    return nullptr;
+  }
+
+  const Code& code_;
+  std::span<Site> sites_;
+  const BlockLoop& loop_;
+  std::vector<const Site*> body_, stores_;
+  std::set<const Site*> moving_;  ///< those with a source that changes from turn to turn
+};
+
+/// `rest` starts with a load. Whether its value decides if another load runs, before the next barrier.
 bool guards_a_load(std::span<const Site> rest) {
-  Registers loaded;
-  loaded.set(rest.front().step.writes[0]);
+  RegisterSet loaded{rest.front().step.writes[0]};
   bool is_guarded = false;
-  for (const Site& site : aftermath(rest)) {
-    if (is_guarded && site.loads() && site.queue != lds_queue) return true;
-    is_guarded |= branches_on(site, loaded);
-    loaded.flow_through(site.step);
-    is_guarded |= loaded.any(analysis::exec);
+  for (const Site& site : rest.subspan(1)) {
+    if (site.is_barrier() || (!is_guarded && loaded.empty())) break;
+    if (is_guarded && site.loads() && !site.accesses_only_lds()) return true;
+    is_guarded |= site.dependence == Dependence::branch && loaded.overlaps(RegisterSet::read_by(site));
+    loaded.flow_through(site);
+    is_guarded |= loaded.overlaps(analysis::exec);
   }
   return false;
 }
 
-bool feeds_compare_swap(std::span<const Site> rest) {
-  Registers loaded;
-  loaded.set(rest.front().step.writes[0]);
-  for (const Site& site : aftermath(rest)) {
-    const Range data = site.step.reads[Step::data];
-    const Range expected{static_cast<uint16_t>(site.step.is(is::lds) ? data.first : (data.first + data.end) / 2),
-                         data.end};
-    if (is_compare_swap(site) && loaded.any(expected)) return true;
-    loaded.flow_through(site.step);
+void mark_guesses(const Code& code, std::span<Site> sites) {
+  std::vector<Use> expected;
+  for (const Site& site : sites) {
+    if (!is_compare_swap(site)) continue;
+    analysis::Range data = site.step.reads[analysis::Step::data];
+    if (!site.step.is(analysis::is::lds)) data.first = (data.first + data.end) / 2;
+    expected.push_back({&site, {data}});
   }
-  return false;
-}
-
-/// Null unless the instruction branches to one of `sites`.
-const Site* target_of(std::span<const Site> sites, const Site& site) {
-  if (!site.instruction.opcode->has(isa::Opcode::branches) || site.step.is(is::call)) return nullptr;
-  const auto target = std::ranges::lower_bound(sites, site.instruction.branch_target(), {},
-                                               [](const Site& each) { return each.instruction.address; });
-  return target != sites.end() ? &*target : nullptr;
-}
-
-/// Whether a short path leads from one to the other. A branch backwards need not close a loop: compilers share exits.
-bool leads_to(std::span<const Site> sites, const Site& from, const Site& to) {
-  std::set<const Site*> reached{&from};
-  for (size_t length = 0; length < longest_loop && !reached.contains(&to); ++length) {
-    std::set<const Site*> next;
-    for (const Site* site : reached) {
-      if (const Site* target = target_of(sites, *site)) next.insert(target);
-      const isa::Flow flow = isa::flow_of(site->instruction);
-      const bool goes_on = flow != isa::Flow::end && flow != isa::Flow::jump;
-      if (goes_on && site != &sites.back()) next.insert(site + 1);
-    }
-    reached = std::move(next);
-  }
-  return reached.contains(&to);
-}
-
-void mark_spins(std::span<Site> sites) {
-  for (const Site& last : sites) {
-    const Site* first = target_of(sites, last);
-    if (first == nullptr || first->index > last.index || last.index - first->index >= longest_loop) continue;
-    const std::span loop = sites.subspan(first->index, last.index - first->index + 1);
-    if (std::ranges::any_of(loop, meets_others) || !leads_to(sites, *first, last)) continue;
-    study_loop(sites.first(first->index), loop);
+  for (const Site* site : backward_slice(code, expected, stops_at_loads).sites) {
+    sites[site->index].guesses = site->loads() && !site->step.is(analysis::is::store);
   }
 }
 
 }  // namespace
 
-void mark_flag_reads(std::span<Site> sites) {
-  mark_spins(sites);
-  const bool has_compare_swap = std::ranges::any_of(sites, is_compare_swap);
+void mark_flag_reads(const Code& code, std::span<Site> sites) {
+  std::set<const Site*> exchanges;
+  for (const BlockLoop& loop : loops_without_barriers(code)) LoopStudy(code, sites, loop).mark(exchanges);
+  mark_guesses(code, sites);
   for (Site& site : sites) {
-    if (!site.loads()) continue;
-    const std::span rest = sites.subspan(site.index);
-    site.peeks = !site.spins && site.instruction.glc && guards_a_load(rest);
-    site.guesses = has_compare_swap && !site.step.is(is::store) && feeds_compare_swap(rest);
+    site.peeks = site.loads() && !site.spins && site.instruction.glc && guards_a_load(sites.subspan(site.index));
   }
 }
 

@@ -8,7 +8,8 @@
 
 namespace gcnkit::checker {
 
-/// Sets Site::spins, peeks and guesses, and bypasses_cache for a loop that invalidates.
-void mark_flag_reads(std::span<Site> sites);
+/// Sets Site::spins, peeks, guesses, contends and is_read_back, and bypasses_cache for a loop that invalidates. `sites`
+/// are those of `code`.
+void mark_flag_reads(const Code& code, std::span<Site> sites);
 
 }  // namespace gcnkit::checker

@@ -21,19 +21,26 @@ void report_idle_lanes(Log& log, const Wave& wave, uint64_t exec) {
 }
 
 void report_divergence(Log& log, const Wave& waiting, const Wave& other) {
-  Finding* finding = log.add(Finding::Kind::divergent_barrier, *waiting.site, *other.site);
+  Symptom* finding = log.add(Finding::Kind::divergent_barrier, *waiting.site, *other.site);
   if (finding == nullptr) return;
   const unsigned number = other.id.in_group();
-  finding->message = fmt::format("{} is at this s_barrier, but wave {} {}", log.names.who(waiting.id), number,
+  finding->message = fmt::format("{} is at this {}, but wave {} {}", log.names.who(waiting.id),
+                                 log.places.worded("s_barrier", "barrier"), number,
                                  other.ended ? "ends without reaching it; the hardware goes on without that wave"
                                              : "is at another; the hardware pairs them anyway");
   finding->notes = {log.note(*other.site, fmt::format("wave {} {} here", number, other.ended ? "ends" : "waits"))};
   finding->fix = divergence_fix;
+  finding->causes = {{Cause::Kind::divergence, {waiting.group->divergence->instruction.address}}};
 }
 
 void release_if_complete(Log& log, Group& group) {
   if (group.at_barrier == 0 || group.at_barrier != group.living) return;
   Wave& first = *std::ranges::find(group.waves, true, &Wave::at_barrier);
+  if (std::ranges::all_of(group.waves, [&](const Wave& each) { return each.site == first.site; })) {
+    group.divergence = nullptr;
+  } else if (group.divergence == nullptr) {
+    group.divergence = first.site;
+  }
   for (const Wave& each : group.waves) {
     if (each.site != first.site) report_divergence(log, first, each);
     first.clock.join(each.clock);

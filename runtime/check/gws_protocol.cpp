@@ -124,8 +124,9 @@ void GwsProtocol::check_counts_agree(const Resource& resource, const Arrival& ar
 
 void GwsProtocol::check_follows_last_round(const Resource& resource, const Wave& wave) {
   if (resource.last_round.empty() || wave.knows_issued(resource.last_round.back().stamp)) return;
-  Finding* finding = log_.add(protocol, *wave.site, *wave.site, count_too_small);
+  Symptom* finding = log_.add(protocol, *wave.site, *wave.site, count_too_small);
   if (finding == nullptr) return;
+  finding->causes = {{Cause::Kind::gws_count, {resource.id}}};
   finding->message = fmt::format(
       "GWS barrier {} released a round of {} without {}, which could as well have been in it: the count is too small",
       resource.id, resource.last_round.size(), log_.names.who(wave.id));
@@ -181,8 +182,9 @@ void GwsProtocol::explain_shortfall(const Resource& resource) {
   for (const Arrival& arrival : resource.queue) present.insert(arrival.stamp.wave.group());
   uint32_t absent = 0;
   while (present.contains(absent)) ++absent;
-  Finding* finding = log_.add(protocol, site, site, count_too_large);
+  Symptom* finding = log_.add(protocol, site, site, count_too_large);
   if (finding == nullptr) return;
+  finding->causes = {{Cause::Kind::gws_count, {resource.id}}};
   if (!resource.counter) {
     finding->message = fmt::format("nothing initialises GWS resource {}", resource.id);
     finding->fix = "run ds_gws_init first, or pass --gws-init";

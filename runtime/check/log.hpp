@@ -11,22 +11,29 @@
 #include "runtime/check/names.hpp"
 #include "runtime/check/places.hpp"
 #include "runtime/check/shadow.hpp"
+#include "runtime/check/symptom.hpp"
 #include "runtime/cpu/engine.hpp"
 
 namespace gcnkit::checker {
 
-/// A launch's findings.
+constexpr Finding::Kind race_in(emulation::Space space) {
+  return space == emulation::Space::lds ? Finding::Kind::race_lds : Finding::Kind::race_global;
+}
+
+/// Two instructions can race in both ways.
+enum RaceVariety : uint8_t { between_waves, between_lanes };
+
+/// A launch's symptoms.
 class Log {
  public:
   Log(const Code& code, const cpu::Dispatch& dispatch, const SourceFacts& facts, std::span<const NamedBuffer> buffers);
 
-  /// The finding to fill in, the first time that two instructions meet in this way. Afterwards it is null, and the
+  /// The symptom to fill in, the first time that two instructions meet in this way. Afterwards it is null, and the
   /// repeats are counted, at most once between two calls of next_instruction(). A repeat of a higher `rank` is
   /// described in place of the first.
-  Finding* add(Finding::Kind kind, const Site& site, const Site& other, unsigned variety = 0, unsigned rank = 0);
+  Symptom* add(Finding::Kind kind, const Site& site, const Site& other, unsigned variety = 0, unsigned rank = 0);
   void next_instruction() { ++instructions_; }
-  /// With those at the same source lines folded into one.
-  std::vector<Finding> findings() const;
+  const std::vector<Symptom>& symptoms() const { return symptoms_; }
 
   Finding::Note note(const Site& site, const std::string& message) const;
   const Site& site_of(const Stamp& stamp) const { return code.sites()[stamp.site]; }
@@ -42,15 +49,9 @@ class Log {
     unsigned rank = 0;
   };
 
-  struct Logged {
-    Finding finding;
-    const Site* site;
-    const Site* other;
-  };
-
   uint64_t instructions_ = 0;
   std::map<std::tuple<Finding::Kind, uint32_t, uint32_t, unsigned>, Entry> entries_;
-  std::vector<Logged> logged_;
+  std::vector<Symptom> symptoms_;
 };
 
 }  // namespace gcnkit::checker

@@ -50,6 +50,15 @@ const NamedBuffer* Names::buffer_near(uint64_t address) const {
   return near != buffers_.end() ? &*near : nullptr;
 }
 
+uint64_t Names::object_at(emulation::Space space, uint64_t address) const {
+  if (space == emulation::Space::lds) {
+    const auto after = lds_arrays_.upper_bound(address);
+    return after != lds_arrays_.begin() ? std::prev(after)->first : 0;
+  }
+  const NamedBuffer* buffer = buffer_near(address);
+  return buffer != nullptr ? buffer->address : 0;
+}
+
 std::string Names::where(emulation::Space space, uint64_t address) const {
   if (space == emulation::Space::lds) {
     if (const auto after = lds_arrays_.upper_bound(address); after != lds_arrays_.begin()) {

@@ -35,6 +35,8 @@ class Names {
   std::string who(const Stamp& stamp, uint64_t address) const;
   /// "argument 'sum' + 256"
   std::string where(emulation::Space space, uint64_t address) const;
+  /// Where the buffer or the LDS array starts; 0 if that is not known.
+  uint64_t object_at(emulation::Space space, uint64_t address) const;
   /// The buffer that an address lies in or near, if any.
   const NamedBuffer* buffer_near(uint64_t address) const;
 

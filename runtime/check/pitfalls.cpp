@@ -34,7 +34,8 @@ void Pitfalls::remark(Wave& wave, lifter::Remark remark, uint64_t lanes, uint64_
   };
   switch (remark.kind) {
     case Kind::misaligned:
-      if (Finding* finding = log_.add(Finding::Kind::misaligned, site, site)) {
+      if (Symptom* finding = log_.add(Finding::Kind::misaligned, site, site)) {
+        finding->causes = {{Cause::Kind::address, {log_.names.object_at(remark.space, address)}}};
         finding->message =
             fmt::format("{} accesses {}, but {} rounds the address of {} down to a multiple of {}", who(),
                         log_.names.where(remark.space, address), log_.code.program.processor->name,

@@ -24,6 +24,12 @@ class Places {
   /// "v11 (sum)". `number` is as in analysis::Range.
   std::string register_at(uint64_t address, unsigned number) const;
   const SourceFacts::OfKernel& kernel_facts() const;
+  /// The words that suit the source's language.
+  std::string worded(std::string assembly, std::string opencl) const {
+    return std::move(facts.is_opencl ? opencl : assembly);
+  }
+  /// What a driver runs comes with no source, and is mostly a compiler's.
+  bool may_be_compiled() const { return facts.is_opencl || program.object == nullptr; }
 
   const lifter::Program& program;
   const SourceFacts& facts;

@@ -24,7 +24,8 @@ class Schedule {
     if (kind_ == Kind::in_order) return 0;
     if (kind_ == Kind::patient) return code.at(next.pc).peeks ? patience : 0;
     if (next.pc == 0) return kind_ == Kind::contrary ? reversed_start(next) : random_() % longest_random_start;
-    if (code.at(next.pc).queue == no_queue) return 0;
+    // Waves that took turns at a contended word would make each other fail, at a cost of the square of their number.
+    if (const Site& site = code.at(next.pc); site.queue == no_queue || site.contends) return 0;
     if (kind_ == Kind::contrary) return 1;
     return random_() % accesses_a_pause == 0 ? 1 + random_() % longest_pause : 0;
   }

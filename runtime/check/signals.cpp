@@ -53,7 +53,7 @@ Signalling::Signalling(const Code& code) : pools_(code.sites().size()) {
     if (!site.loads()) continue;
     has_peeks_ |= site.peeks;
     for (const Space space : {Space::global, Space::lds}) {
-      if (!site.step.is(is::flat) && site.step.is(is::lds) != (space == Space::lds)) continue;
+      if (!site.step.is(is::flat) && site.accesses_only_lds() != (space == Space::lds)) continue;
       has_polls_[index_of(space)] |= site.polls(space);
       has_acquires_[index_of(space)] |= site.acquires(space);
     }

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <bit>
+#include <cctype>
+#include <cstring>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -39,9 +42,13 @@ std::string spell(const Lanes& lanes, uint64_t shown, bool as_reals = false) {
   return fmt::format("[{}]", fmt::join(words, ", "));
 }
 
+/// The first type in a mnemonic is its result's.
 bool makes_reals(std::string_view name) {
-  return name.starts_with("v_cvt_") ? name.starts_with("v_cvt_f32_")
-                                    : name.ends_with("_f32") && !name.starts_with("v_frexp_exp");
+  for (const auto word : std::views::split(name, '_')) {
+    const std::string_view part(word.begin(), word.end());
+    if (part.size() > 1 && std::isdigit(part[1]) != 0 && std::strchr("bfiu", part[0]) != nullptr) return part == "f32";
+  }
+  return false;
 }
 
 bool is_in_file(const SourceLocation& location, const std::string& file) {

@@ -5,9 +5,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "asm/analysis/paths.hpp"
 #include "asm/isa/counters.hpp"
 #include "runtime/check/clock.hpp"
 #include "runtime/check/definedness.hpp"
+#include "runtime/check/lost_updates.hpp"
 #include "runtime/check/shadow.hpp"
 
 namespace gcnkit::checker {
@@ -71,6 +73,8 @@ struct Wave {
   /// In the LDS queue: its last access to GDS or through a flat address, which other LDS accesses may overtake.
   uint32_t last_detour = 0;
   Definedness registers;
+  RecentLoads recent_loads;
+  analysis::PathCheck::Position path{};
 };
 
 /// A word that waves signal through.
@@ -91,6 +95,8 @@ struct Group {
   unsigned at_barrier = 0;
   std::vector<LdsLine> lds;
   Signals lds_signals;
+  Definedness::LdsOrigins lds_origins;
+  const Site* divergence = nullptr;  ///< the barrier since which its waves have been out of step
 };
 
 }  // namespace gcnkit::checker

@@ -14,6 +14,7 @@ add_library(gcnkit_sim MODULE
   interpose.cpp
   kfd.cpp
   kfd_memory.cpp
+  loaded_kernel.cpp
   memory.cpp
   model.cpp
   pm4.cpp

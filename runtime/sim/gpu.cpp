@@ -64,7 +64,7 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
     work.stop.start(work.kernel_time_limit);  // only now, since hardware does not compile
     engine_.run(*compiled, dispatch, work.stop);
   };
-  model.options.check ? run_checked(model.options.target, run) : run(nullptr);
+  model.options.check ? run_checked(model.options, dispatch.program, run) : run(nullptr);
 }
 
 Mishap Gpu::diagnose(const std::exception& error) const {

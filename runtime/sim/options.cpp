@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iomanip>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -28,8 +29,11 @@ Injection parse_injection(std::string_view name) {
 
 std::string SimulationOptions::encode() const {
   amd::chip_of(*target.processor);
-  return fmt::format("{} {} {} {} {} {} {:d}", target.id(), compute_units, threads, memory_mib, job_timeout.count(),
-                     injection_names[static_cast<size_t>(injection)], check);
+  std::ostringstream checking;
+  checking << std::quoted(check_log);
+  for (const Finding::Kind kind : allowed) checking << ' ' << name_of(kind);
+  return fmt::format("{} {} {} {} {} {} {:d} {}", target.id(), compute_units, threads, memory_mib, job_timeout.count(),
+                     injection_names[static_cast<size_t>(injection)], check, checking.str());
 }
 
 SimulationOptions SimulationOptions::decode(std::string_view text) {
@@ -40,9 +44,10 @@ SimulationOptions SimulationOptions::decode(std::string_view text) {
   std::istringstream words{std::string(text)};
   words.imbue(std::locale::classic());
   if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >> seconds >> injection >>
-        options.check)) {
+        options.check >> std::quoted(options.check_log))) {
     throw Error(fmt::format("{} is damaged: '{}'", variable, text));
   }
+  for (std::string kind; words >> kind;) options.allowed.push_back(parse_finding_kind(kind));
   options.target = Target::parse(target);
   options.job_timeout = Seconds(seconds);
   options.injection = parse_injection(injection);

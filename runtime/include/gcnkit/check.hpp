@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,6 +34,7 @@ struct Finding {
     deadlock,
     not_resident,
     trap,
+    timeout,
     misaligned,
     unbound_descriptor,
   };
@@ -53,28 +55,49 @@ struct Finding {
 
 /// "race-lds"
 std::string_view name_of(Finding::Kind kind);
+/// Throws Error, which lists the kinds.
+Finding::Kind parse_finding_kind(std::string_view name);
 /// As a compiler would put it, in whole lines.
 std::string to_string(const Finding& finding);
 std::string to_string(const Finding::Note& note);
 /// {"findings": [...]}
 std::string to_json(std::span<const Finding> findings);
 
+/// Keeps a report short enough to read.
+class ReportLimit {
+ public:
+  /// How many findings of one kind are shown, and how many notes.
+  static constexpr unsigned most_shown = 10;
+
+  /// As to_string() for the first few of a kind, then one line to say that there are more, and then nothing.
+  std::string text_of(const Finding& finding);
+  std::string text_of(const Finding::Note& note);
+
+ private:
+  std::map<Finding::Kind, uint64_t> findings_;
+  uint64_t notes_ = 0;
+};
+
 struct CheckOptions {
   /// A seed for the order in which waves run. Without one, each runs for as long as it can; if the kernel has atomics,
   /// flags or semaphores and is clean so, it runs again in the opposite order.
   std::optional<uint64_t> schedule{};
-  /// From AssembleOptions::facts. It gives LDS arrays, registers and macros their names.
+  /// From AssembleOptions::facts. It gives LDS arrays, registers and macros their names, and has the comments that
+  /// accept findings.
   SourceFacts facts{};
-  /// After a launch with no findings, receives what is often a mistake but may be meant.
+  /// Receives the notes: the assumptions about the hardware that a result rests on and, if there are no findings, what
+  /// may be meant or lies on a path that no wave took.
   std::function<void(const Finding::Note&)> on_doubt{};
+  /// The kinds that are not reported.
+  std::vector<Finding::Kind> allowed{};
 };
 
 /// The checks that need no launch: waits, wait states, register counts, and registers that no path writes.
 std::vector<Finding> check(const CodeObject& code, const KernelInfo& kernel, const CheckOptions& options = {});
 
-/// Those, and one launch under watch, which changes the buffers as any launch does. A deadlock, a fault or a grid that
-/// is not resident is a finding. Throws Error if the launch is refused, or the kernel is not on the `cpu` device.
-/// Code that runs past its end, or uses an SCC that a macro has changed, is reported without a launch.
+/// One launch under watch, which changes the buffers as any launch does. The static checks give findings only on the
+/// paths that its waves took. A deadlock, a timeout, a fault or a grid that is not resident is a finding. Throws Error
+/// if the launch is refused, or the kernel is not on the `cpu` device, and KernelError if an accepted access faults.
 std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
                            const CheckOptions& options = {});
 

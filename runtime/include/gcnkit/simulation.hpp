@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include <gcnkit/check.hpp>
 #include <gcnkit/launch.hpp>
 #include <gcnkit/target.hpp>
 
@@ -40,6 +42,10 @@ struct SimulationOptions {
   Seconds job_timeout{10};  ///< on the render node
   Injection injection = Injection::none;
   bool check = false;  ///< print what the checker finds in each dispatch
+  std::vector<Finding::Kind> allowed{};
+  /// A file, to which each checked process appends one mark for its first launch, and one for its first finding.
+  std::string check_log{};
+  static constexpr char launch_mark = 'L', finding_mark = 'F';
 };
 
 }  // namespace gcnkit

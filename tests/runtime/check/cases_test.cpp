@@ -83,7 +83,7 @@ std::string report_of(const std::vector<Finding>& findings) {
 }
 
 std::string kinds_of(const std::vector<Finding>& findings) {
-  std::set<std::string_view> kinds;
+  std::multiset<std::string_view> kinds;
   for (const Finding& finding : findings) kinds.insert(name_of(finding.kind));
   return fmt::to_string(fmt::join(kinds, " "));
 }

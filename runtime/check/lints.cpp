@@ -1,4 +1,4 @@
-#include "runtime/check/doubts.hpp"
+#include "runtime/check/lints.hpp"
 
 #include <bit>
 #include <set>
@@ -20,7 +20,7 @@ bool stores_lanes(const Site& site) {
 
 }  // namespace
 
-Doubts::Doubts(const Log& log)
+Lints::Lints(const Log& log)
     : log_(log), lds_arrays_(log.places.kernel_facts().lds_arrays), sites_(log.code.sites().size()) {
   for (const Site& site : log.code.sites()) {
     const Site* head = branches_back_on_scc(site) ? log.code.find(site.instruction.branch_target()) : nullptr;
@@ -28,7 +28,7 @@ Doubts::Doubts(const Log& log)
   }
 }
 
-void Doubts::begin_turn(Wave& wave, const Site& site, uint64_t exec) {
+void Lints::begin_turn(Wave& wave, const Site& site, uint64_t exec) {
   const uint64_t lost = std::exchange(wave.exec_at_loop_heads[site.index], exec) & ~exec;
   if (lost == 0 || wave.site->index < site.index || !branches_back_on_scc(*wave.site)) return;
   if (messages_.contains(wave.site->index)) return;
@@ -37,7 +37,7 @@ void Doubts::begin_turn(Wave& wave, const Site& site, uint64_t exec) {
                   log_.names.who(wave.id), std::countr_zero(lost));
 }
 
-void Doubts::access_lds(const Site& site, const Run& run) {
+void Lints::access_lds(const Site& site, const Run& run) {
   if (lds_arrays_.size() < 2) return;
   const auto next = lds_arrays_.upper_bound(run.address);
   if (next == lds_arrays_.begin() || next == lds_arrays_.end() || next->first >= run.address + run.extent()) return;
@@ -46,7 +46,7 @@ void Doubts::access_lds(const Site& site, const Run& run) {
                                       std::prev(next)->second.name, next->second.name);
 }
 
-std::vector<Finding::Note> Doubts::notes() const {
+std::vector<Finding::Note> Lints::notes() const {
   if (log_.places.facts.is_opencl) return {};
   std::vector<Finding::Note> notes;
   std::set<std::string> settled_lines;
@@ -62,7 +62,7 @@ std::vector<Finding::Note> Doubts::notes() const {
     if (stores_lanes(site) && sites_[site.index].had_lanes) settle(site);
   }
   for (const Site& site : log_.code.sites()) {
-    if (!stores_lanes(site) || !has_run(site) || sites_[site.index].had_lanes) continue;
+    if (!stores_lanes(site) || !sites_[site.index].ran || sites_[site.index].had_lanes) continue;
     add(site, "this store ran, but never with an active lane; is EXEC not restored?");
   }
   return notes;

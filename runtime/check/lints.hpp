@@ -1,4 +1,4 @@
-// What is often a mistake in hand-written code, but which a correct kernel may also do. These are not findings.
+// What is often a mistake in hand-written code, but which a correct kernel may also do. These become notes.
 #pragma once
 
 #include <map>
@@ -10,9 +10,9 @@
 
 namespace gcnkit::checker {
 
-class Doubts {
+class Lints {
  public:
-  explicit Doubts(const Log& log);
+  explicit Lints(const Log& log);
 
   /// Before `wave` moves on to `site`.
   void step(Wave& wave, const Site& site, uint64_t exec) {
@@ -21,7 +21,6 @@ class Doubts {
     known.had_lanes |= exec != 0;
     if (known.heads_loop) begin_turn(wave, site, exec);
   }
-  bool has_run(const Site& site) const { return sites_[site.index].ran; }
   void access_lds(const Site& site, const Run& run);
   /// At most one for a line.
   std::vector<Finding::Note> notes() const;

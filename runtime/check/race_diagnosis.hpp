@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/check/log.hpp"
+#include "runtime/check/waves.hpp"
+
+namespace gcnkit::checker {
+
+struct RaceDiagnosis {
+  std::string why;  ///< nothing orders the two accesses
+  std::string fix;
+  Cause cause;
+  std::optional<Finding::Note> note{};
+};
+
+/// `wave` makes `access`, and has found `seen` in the shadow of `address`.
+RaceDiagnosis diagnose_race(const Log& log, const Wave& wave, const Stamp& seen, const Stamp& access,
+                            emulation::Space space, uint64_t address);
+
+}  // namespace gcnkit::checker
