@@ -31,7 +31,7 @@ unsigned only_one() { return 1; }
 constexpr std::array drivers{
     Driver{DeviceKind::rocr, "rocr", detail::count_rocr, detail::open_rocr},
     Driver{DeviceKind::drm, "drm", detail::count_drm, detail::open_drm},
-    Driver{DeviceKind::cuda, "cuda", only_one, detail::open_cuda},
+    Driver{DeviceKind::cuda, "cuda", detail::count_cuda, detail::open_cuda},
     Driver{DeviceKind::cpu, "cpu", only_one, detail::open_cpu},
 };
 

@@ -9,6 +9,7 @@ namespace gcnkit::detail {
 // Each returns at least 1, or throws Error, saying why this machine has no such device.
 unsigned count_rocr();
 unsigned count_drm();
+unsigned count_cuda();
 
 // Each opens the device at the options' index, which is below the count. It throws Error, saying why, if the device is
 // not usable or cannot run the options' target.

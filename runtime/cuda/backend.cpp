@@ -58,7 +58,7 @@ class GpuCode : public detail::LoadedCode {
 
 class CudaBackend : public detail::Backend {
  public:
-  explicit CudaBackend(const DeviceOptions& options) {
+  explicit CudaBackend(const DeviceOptions& options) : machine_{Gpu(options.index.value_or(0))} {
     info_.kind = DeviceKind::cuda;
     info_.name = machine_.gpu.name();
     info_.target = options.target.value_or(Target{});
@@ -83,6 +83,14 @@ class CudaBackend : public detail::Backend {
 
 }  // namespace
 }  // namespace gcnkit::cuda
+
+unsigned gcnkit::detail::count_cuda() {
+  const cuda::Driver& driver = cuda::Driver::get();
+  int count = 0;
+  driver.check(driver.device_count(&count), "count the NVIDIA GPUs");
+  if (count == 0) throw Error("the NVIDIA driver shows no GPU");
+  return count;
+}
 
 std::unique_ptr<gcnkit::detail::Backend> gcnkit::detail::open_cuda(const DeviceOptions& options) {
   return std::make_unique<cuda::CudaBackend>(options);

@@ -15,6 +15,7 @@ Driver load() {
   Driver driver{};
   bind(driver.init, "cuInit");
   bind(driver.error_string, "cuGetErrorString");
+  bind(driver.device_count, "cuDeviceGetCount");
   bind(driver.device_get, "cuDeviceGet");
   bind(driver.device_name, "cuDeviceGetName");
   bind(driver.device_memory, "cuDeviceTotalMem_v2");

@@ -39,6 +39,7 @@ struct Driver {
 
   Result (*init)(unsigned flags);
   Result (*error_string)(Result, const char**);
+  Result (*device_count)(int* count);
   Result (*device_get)(int* device, int ordinal);
   Result (*device_name)(char* name, int size, int device);
   Result (*device_memory)(size_t* bytes, int device);

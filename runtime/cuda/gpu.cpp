@@ -13,8 +13,8 @@ namespace gcnkit::cuda {
 
 static_assert(slot_lead == emulation::AddressSpace::lead);
 
-Gpu::Gpu() {
-  driver.check(driver.device_get(&device_, 0), "find an NVIDIA GPU");
+Gpu::Gpu(unsigned index) {
+  driver.check(driver.device_get(&device_, static_cast<int>(index)), "find an NVIDIA GPU");
   const int capability =
       10 * attribute(DeviceAttribute::capability_major) + attribute(DeviceAttribute::capability_minor);
   if (capability < oldest_compute_capability || attribute(DeviceAttribute::cooperative_launch) == 0) {

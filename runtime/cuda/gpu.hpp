@@ -13,7 +13,7 @@
 
 namespace gcnkit::cuda {
 
-/// The first NVIDIA GPU, open, with the table of its buffers.
+/// An NVIDIA GPU, open, with the table of its buffers.
 class Gpu {
  public:
   /// Makes the GPU's context this thread's own while it lives.
@@ -39,8 +39,8 @@ class Gpu {
     Gpu& gpu_;
   };
 
-  /// Throws Error if there is none that can run kernels.
-  Gpu();
+  /// Throws Error if it cannot run kernels.
+  explicit Gpu(unsigned index);
 
   int attribute(DeviceAttribute attribute) const;
   std::string name() const;
