@@ -1,5 +1,6 @@
 #include "runtime/lifter/wave.hpp"
 
+#include "asm/isa/allocation.hpp"
 #include "asm/isa/counters.hpp"
 #include "asm/isa/descriptor.hpp"
 #include "runtime/core/abi.hpp"
@@ -9,14 +10,8 @@ namespace {
 
 using Kind = isa::Operand::Kind;
 
-constexpr unsigned first_agpr = 256;
-
 bool is_vector_register(const isa::Operand& operand) {
   return operand.kind == Kind::vgpr || operand.kind == Kind::agpr;
-}
-
-unsigned vector_index(const isa::Operand& operand, unsigned dword) {
-  return operand.index + dword + (operand.kind == Kind::agpr ? first_agpr : 0);
 }
 
 /// Only such a pair has a second life as a mask.
@@ -30,6 +25,15 @@ isa::Operand Wave::sgpr(unsigned index, unsigned dwords) {
 
 isa::Operand Wave::vgpr(unsigned index) {
   return {.kind = Kind::vgpr, .dwords = 1, .index = static_cast<uint16_t>(index)};
+}
+
+/// Where the two kinds share one file, a VGPR at or past the first AGPR is another name for an AGPR.
+unsigned Wave::vector_index(const isa::Operand& operand, unsigned dword) const {
+  constexpr unsigned past_the_vgprs = 256;
+  const unsigned first_agpr = processor.unified_vgprs
+                                  ? (isa::rsrc3::accum_offset.get(program.rsrc3) + 1) * isa::accum_offset_granule
+                                  : past_the_vgprs;
+  return operand.index + dword + (operand.kind == Kind::agpr ? first_agpr : 0);
 }
 
 ir::Value Wave::variable(File file, unsigned index) {

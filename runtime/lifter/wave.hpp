@@ -112,6 +112,7 @@ class Wave {
   enum class File : uint8_t { scalar, mask, vector, hardware, scc };
 
   ir::Value variable(File file, unsigned index);
+  unsigned vector_index(const isa::Operand& operand, unsigned dword) const;
   U32 read_scalar(unsigned index);
   U64 read_special(unsigned index);
   U32 read_lds_direct();
