@@ -8,6 +8,7 @@
 #include <gcnkit/target.hpp>
 
 #include "runtime/core/abi.hpp"
+#include "runtime/emulation/access_kind.hpp"
 #include "runtime/emulation/gws.hpp"
 #include "runtime/emulation/records.hpp"
 
@@ -15,6 +16,12 @@ namespace gcnkit::cpu {
 
 /// Patterns are judged a row of lanes at a time: a tile that is 16 wide is contiguous in each.
 inline constexpr unsigned row_lanes = 16;
+
+/// Whether each eight bytes of an access move as one, so that another thread never sees half of an aligned qword. x86
+/// keeps whole any such element of a vector. Only one thread touches a workgroup's LDS.
+constexpr bool moves_qwords(emulation::AccessKind kind) {
+  return kind.bytes % 8 == 0 && kind.space == emulation::Space::global;
+}
 
 struct Context;
 
@@ -32,6 +39,7 @@ struct Calls {
   // For an observer. A register's lanes are in the context's data.
   void (*step)(Context*, int32_t pc, uint64_t exec, uint64_t choice);
   void (*show)(Context*, uint32_t number);
+  void (*remark)(Context*, uint32_t remark, uint64_t lanes, uint64_t address);
 };
 
 struct CachedRegion {

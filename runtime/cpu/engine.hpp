@@ -78,7 +78,7 @@ struct Dispatch {
 /// A KernelError that keeps its cause, for a driver to pass on.
 class Fault : public KernelError {
  public:
-  enum class Cause : uint8_t { memory, instruction, gws, deadlock, stopped };
+  enum class Cause : uint8_t { memory, instruction, trap, gws, deadlock, stopped };
 
   Fault(const std::string& message, Cause cause, uint64_t address)
       : KernelError(message), cause(cause), address(address) {}

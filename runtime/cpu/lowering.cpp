@@ -51,6 +51,10 @@ class Lowering : Emitter {
         builder.CreateAlignedStore(at.operand(0), field(offsetof(Context, data)), llvm::Align(alignof(Context)));
         call(offsetof(Calls, show), nothing, {U32(site.index).value});
         break;
+      case Primitive::remark:
+        call(offsetof(Calls, remark), nothing,
+             {U32(std::bit_cast<uint32_t>(site.remark)).value, at.operand(0), at.operand(1)});
+        break;
       case Primitive::barrier: call(offsetof(Calls, barrier), nothing, {pc}); break;
       case Primitive::trap:
         call(offsetof(Calls, trap), nothing, {pc, U32(static_cast<uint32_t>(site.trap)).value});

@@ -14,21 +14,30 @@ using emulation::AccessKind;
 using emulation::Operation;
 using emulation::Space;
 
+/// Being volatile, it is accessed by one instruction.
 template <class T>
-void move_unit(uint32_t& word, std::byte* memory, bool writes) {
-  auto unit = static_cast<T>(word);
+struct [[gnu::packed, gnu::may_alias]] InMemory {
+  volatile T value;
+};
+
+/// `dwords` points to the first of Context::data that takes part.
+template <class T>
+void move_unit(std::array<uint32_t, wave_size>* dwords, size_t lane, std::byte* memory, bool writes) {
+  auto& unit = *reinterpret_cast<InMemory<T>*>(memory);
   if (writes) {
-    std::memcpy(memory, &unit, sizeof unit);
+    unit.value = static_cast<T>(dwords[0][lane] | (sizeof(T) == 8 ? uint64_t{dwords[1][lane]} << 32 : 0));
   } else {
-    std::memcpy(&unit, memory, sizeof unit);
-    word = unit;
+    const uint64_t value = unit.value;
+    dwords[0][lane] = value;
+    if (sizeof(T) == 8) dwords[1][lane] = value >> 32;
   }
 }
 
-void move(uint32_t& word, std::byte* memory, AccessKind kind) {
-  if (kind.bytes >= 4) return move_unit<uint32_t>(word, memory, kind.writes());
-  if (kind.bytes == 2) return move_unit<uint16_t>(word, memory, kind.writes());
-  move_unit<uint8_t>(word, memory, kind.writes());
+void move(std::array<uint32_t, wave_size>* dwords, size_t lane, std::byte* memory, unsigned bytes, bool writes) {
+  if (bytes == 8) return move_unit<uint64_t>(dwords, lane, memory, writes);
+  if (bytes == 4) return move_unit<uint32_t>(dwords, lane, memory, writes);
+  if (bytes == 2) return move_unit<uint16_t>(dwords, lane, memory, writes);
+  move_unit<uint8_t>(dwords, lane, memory, writes);
 }
 
 /// Only one thread touches a workgroup's LDS, so its atomics need no lock. The caller's constants fold into this.
@@ -83,6 +92,7 @@ class OneRegion {
 
   uint64_t access(uint64_t lanes) const {
     if (kind_.atomic()) return update_all(lanes);
+    if (moves_qwords(kind_)) return kind_.writes() ? move_all<uint64_t, true>(lanes) : move_all<uint64_t, false>(lanes);
     if (kind_.bytes >= 4) return kind_.writes() ? move_all<uint32_t, true>(lanes) : move_all<uint32_t, false>(lanes);
     if (kind_.bytes == 2) return kind_.writes() ? move_all<uint16_t, true>(lanes) : move_all<uint16_t, false>(lanes);
     return kind_.writes() ? move_all<uint8_t, true>(lanes) : move_all<uint8_t, false>(lanes);
@@ -157,11 +167,11 @@ class OneRegion {
                     Writes ? static_cast<void*>(units.data()) : place_of(offset(first)), sizeof units);
         if (!Writes) std::ranges::copy(units, words);
       } else {
-        for (unsigned dword = 0; dword < kind_.dwords(); ++dword) {
-          left = while_inside_row(first, of_row,
-                                  [words = context_.data[dword].data(), dword](size_t lane, std::byte* place) {
-                                    move_unit<Unit>(words[lane], place + size_t{4} * dword, Writes);
-                                  });
+        for (size_t done = 0; done < kind_.bytes; done += sizeof(Unit)) {
+          left =
+              while_inside_row(first, of_row, [dwords = &context_.data[done / 4], done](size_t lane, std::byte* place) {
+                move_unit<Unit>(dwords, lane, place + done, Writes);
+              });
         }
       }
       return left;
@@ -245,16 +255,22 @@ std::optional<Memory::WildAddress> Memory::access_lanes(Context& context, const 
       kind.space == Space::lds
           ? CachedRegion{0, UINT64_MAX, reinterpret_cast<uint64_t>(request.lds)}
           : region_at(address_of(offset_of<Offset>(context, std::countr_zero(request.active))), kind.writes());
-  const unsigned piece = kind.atomic() ? kind.bytes : kind.unit();
+  const auto piece_at = [&](uint64_t offset, unsigned done) -> unsigned {
+    const bool is_qword = !kind.atomic() && moves_qwords(kind) && done % 8 == 0 &&
+                          (!kind.bounded || offset + 8 <= request.limit) && locate(address_of(offset), 8) != nullptr;
+    return is_qword ? 8 : kind.piece();
+  };
   for (uint64_t lanes = OneRegion<Offset>(context, request, region).access(request.active); lanes != 0;
        lanes &= lanes - 1) {
     const unsigned lane = std::countr_zero(lanes);
-    for (unsigned done = 0; done < kind.bytes; done += piece) {
+    for (unsigned done = 0, piece = 0; done < kind.bytes; done += piece) {
       const uint64_t offset = uint64_t{offset_of<Offset>(context, lane)} + done;
-      if (kind.bounded && offset + (piece == 8 ? 4 : 0) >= request.limit) {
+      piece = piece_at(offset, done);
+      if (kind.bounded && offset + piece > request.limit) {
         for (unsigned i = 0; i < piece; i += 4) context.data[(done + i) / 4][lane] = 0;
       } else if (std::byte* memory = locate(address_of(offset), piece)) {
-        kind.atomic() ? update(context, lane, memory, kind) : move(context.data[done / 4][lane], memory, kind);
+        kind.atomic() ? update(context, lane, memory, kind)
+                      : move(&context.data[done / 4], lane, memory, piece, kind.writes());
       } else {
         return WildAddress{address_of(offset) - done, lane};
       }

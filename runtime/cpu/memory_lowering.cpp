@@ -13,7 +13,8 @@ using namespace lifter;
 bool moves_pairs(const Placeholder& call) {
   using namespace llvm::PatternMatch;
   const Access access = call.access();
-  if (access.kind.scalar || access.kind.bytes % 8 != 0) return false;
+  if (access.kind.bytes % 8 != 0) return false;
+  if (access.kind.scalar) return access.kind.writes();
   if (access.kind.writes()) return match(access.data[1], m_Trunc(m_LShr(m_Value(), m_SpecificInt(32))));
   return llvm::any_of(call.call->users(), [](llvm::User* word) {
     return llvm::any_of(word->users(), [](llvm::User* user) {
@@ -25,7 +26,10 @@ bool moves_pairs(const Placeholder& call) {
 
 ir::Values paired(const ir::Values& words) {
   ir::Values pairs;
-  for (size_t i = 0; i < words.size(); i += 2) pairs.push_back(ir::spread(ir::rejoin(words[i], words[i + 1])));
+  for (size_t i = 0; i < words.size(); i += 2) {
+    ir::Value pair = ir::rejoin(words[i], words[i + 1]);
+    pairs.push_back(ir::is_vector(words[i]) ? ir::spread(pair) : pair);
+  }
   return pairs;
 }
 
@@ -175,20 +179,25 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
   if (kind.aligned) inside = inside & (((U32(indices) + low(origin)) & (kind.unit() - 1)) == 0);
 
   const auto direct = [&] {
+    const bool in_qwords = moves_qwords(kind);
+    const ir::Values data = in_qwords ? paired(access.data) : access.data;
+    const unsigned piece = in_qwords ? 8 : 4;
+    llvm::Type* type = builder.type(in_qwords ? ir::Type::i64 : ir::Type::i32, true);
+    // Where LLVM takes the lanes one at a time, it could otherwise split a qword.
+    const auto whole = [&](llvm::Value* lanes) { return in_qwords ? builder.opaque(lanes) : lanes; };
     ir::Values results;
-    for (unsigned dword = 0; dword < kind.dwords(); ++dword) {
+    for (unsigned offset = 0; offset < span; offset += piece) {
       llvm::Value* addresses = builder.CreateGEP(
-          builder.getInt8Ty(), builder.CreateIntToPtr((origin + 4 * dword).value, builder.getPtrTy()), indices);
+          builder.getInt8Ty(), builder.CreateIntToPtr((origin + offset).value, builder.getPtrTy()), indices);
       if (kind.writes()) {
-        builder.CreateMaskedScatter(access.data[dword], addresses, llvm::Align(1), access.active.value);
+        builder.CreateMaskedScatter(whole(data[offset / piece]), addresses, llvm::Align(1), access.active.value);
       } else {
-        llvm::Type* type = builder.type(ir::Type::i32, true);
-        const U32 words(builder.CreateMaskedGather(type, addresses, llvm::Align(1), access.active.value,
-                                                   llvm::Constant::getNullValue(type)));
-        results.push_back((words & ~0U >> (32 - 8 * kind.unit())).value);
+        results.push_back(whole(builder.CreateMaskedGather(type, addresses, llvm::Align(1), access.active.value,
+                                                           llvm::Constant::getNullValue(type))));
       }
     }
-    return results;
+    if (kind.bytes < 4) results[0] = (U32(results[0]) & ~0U >> (32 - 8 * kind.bytes)).value;
+    return in_qwords ? halves_of(results) : results;
   };
   const auto general = [&] {
     if (kind.wide) {  // for the next time

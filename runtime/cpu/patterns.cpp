@@ -4,6 +4,8 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 
+#include "runtime/cpu/context.hpp"
+
 namespace gcnkit::cpu {
 namespace {
 
@@ -57,31 +59,81 @@ bool lanes_overlap(AccessKind kind, const Cover& cover) {
   return std::ranges::adjacent_find(sorted, [&](int64_t a, int64_t b) { return b - a < kind.bytes; }) != sorted.end();
 }
 
-llvm::Value* load_at(AccessKind kind, llvm::Value* address, llvm::Type* element, unsigned count) {
-  return Builder::current().CreateAlignedLoad(count == 1 ? element : llvm::FixedVectorType::get(element, count),
-                                              address, llvm::Align(1), kind.coherent);
+llvm::Type* vector_of(int64_t bytes, int64_t count) { return llvm::FixedVectorType::get(integer_of(bytes), count); }
+
+/// LLVM neither narrows nor repeats a volatile load.
+llvm::Value* load_at(AccessKind kind, llvm::Value* address, llvm::Type* type) {
+  return Builder::current().CreateAlignedLoad(type, address, llvm::Align(1), kind.coherent || moves_qwords(kind));
 }
 
-llvm::Value* load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsigned first, int64_t index) {
+/// The units of an access, where `load(offset, bytes)` gives each lane's bytes from an offset on.
+template <class Load>
+ir::Values load_units(AccessKind kind, unsigned unit, Load load) {
+  const unsigned piece = moves_qwords(kind) ? 8 : unit;
+  ir::Values pieces;
+  for (unsigned offset = 0; offset < kind.bytes; offset += piece) pieces.push_back(load(offset, piece));
+  if (piece == unit) return pieces;
+  Builder& builder = Builder::current();
+  ir::Values dwords;
+  for (llvm::Value* qword : pieces) {
+    llvm::Type* type = qword->getType()->getWithNewBitWidth(32);
+    dwords.insert(dwords.end(),
+                  {builder.CreateTrunc(qword, type), builder.CreateTrunc(builder.CreateLShr(qword, 32), type)});
+  }
+  return dwords;
+}
+
+/// The grains of a cover, and for each lane how far its own lie from their place there. A lane that starts in the
+/// middle of one of the cover's qwords takes them from a second load, which starts a dword later.
+std::pair<llvm::Value*, std::array<int, row_lanes>> load_cover(AccessKind kind, const Pattern& pattern,
+                                                               const Cover& cover) {
+  if (!moves_qwords(kind))
+    return {load_at(kind, byte_at(pattern, cover.lowest), vector_of(cover.grain, cover.grains)), {}};
+  Builder& builder = Builder::current();
+  const auto qwords_from = [&](int64_t start) {
+    const int64_t count = (cover.grains * cover.grain - start) / 8;
+    llvm::Value* qwords = load_at(kind, byte_at(pattern, cover.lowest + start), vector_of(8, count));
+    return builder.CreateBitCast(qwords, vector_of(cover.grain, count * 8 / cover.grain));
+  };
+  const auto is_odd = [&](int64_t step) { return (step - cover.lowest) % 8 != 0; };
+  llvm::Value* even = qwords_from(0);
+  if (llvm::none_of(cover.row, is_odd)) return {even, {}};
+  std::array<int, row_lanes> distances{};
+  llvm::transform(cover.row, distances.begin(),
+                  [&](int64_t step) { return is_odd(step) ? (cover.grains & -2) - 1 : 0; });
+  return {llvm::concatenateVectors(builder, {even, qwords_from(4)}), distances};
+}
+
+ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsigned first) {
   Builder& builder = Builder::current();
   const Cover cover(kind, unit, pattern.steps, first);
-  const int64_t skipped = unit * index;
-  llvm::Type* units = llvm::FixedVectorType::get(integer_of(unit), row_lanes);
   if (llvm::all_equal(cover.row)) {
-    return builder.CreateVectorSplat(row_lanes,
-                                     load_at(kind, byte_at(pattern, cover.lowest + skipped), integer_of(unit), 1));
+    ir::Values units = load_units(kind, unit, [&](unsigned offset, unsigned bytes) {
+      return load_at(kind, byte_at(pattern, cover.lowest + offset), integer_of(bytes));
+    });
+    for (llvm::Value*& each : units) each = builder.CreateVectorSplat(row_lanes, each);
+    return units;
   }
   if (cover.grains > widest_cover) {
-    llvm::Value* addresses = builder.CreateGEP(builder.getInt8Ty(), byte_at(pattern, skipped),
-                                               constant_lanes(cover.row, builder.getInt64Ty()));
-    return builder.CreateMaskedGather(units, addresses, llvm::Align(1));
+    return load_units(kind, unit, [&](unsigned offset, unsigned bytes) {
+      llvm::Value* addresses = builder.CreateGEP(builder.getInt8Ty(), byte_at(pattern, offset),
+                                                 constant_lanes(cover.row, builder.getInt64Ty()));
+      llvm::Value* lanes = builder.CreateMaskedGather(vector_of(bytes, row_lanes), addresses, llvm::Align(1));
+      return moves_qwords(kind) ? builder.opaque(lanes) : lanes;
+    });
   }
-  std::vector<int> picks;
-  for (unsigned lane = 0; lane < row_lanes; ++lane) {
-    for (int64_t byte = 0; byte < unit; byte += cover.grain) picks.push_back(cover.place_of(lane, skipped + byte));
+  const auto [grains, distances] = load_cover(kind, pattern, cover);
+  ir::Values units;
+  for (int64_t offset = 0; offset < kind.bytes; offset += unit) {
+    std::vector<int> picks;
+    for (unsigned lane = 0; lane < row_lanes; ++lane) {
+      for (int64_t byte = 0; byte < unit; byte += cover.grain) {
+        picks.push_back(cover.place_of(lane, offset + byte) + distances[lane]);
+      }
+    }
+    units.push_back(builder.CreateBitCast(builder.CreateShuffleVector(grains, picks), vector_of(unit, row_lanes)));
   }
-  llvm::Value* grains = load_at(kind, byte_at(pattern, cover.lowest), integer_of(cover.grain), cover.grains);
-  return builder.CreateBitCast(builder.CreateShuffleVector(grains, picks), units);
+  return units;
 }
 
 void store_row(const Access& access, const Pattern& pattern, unsigned first) {
@@ -94,25 +146,28 @@ void store_row(const Access& access, const Pattern& pattern, unsigned first) {
   };
   const int64_t per_unit = unit / cover.grain;
   const auto grains_of = [&](llvm::Value* words) {
-    llvm::Value* units = builder.CreateTrunc(row_of(words), llvm::FixedVectorType::get(integer_of(unit), row_lanes));
-    return builder.CreateBitCast(units, llvm::FixedVectorType::get(integer_of(cover.grain), row_lanes * per_unit));
+    return builder.CreateBitCast(builder.CreateTrunc(row_of(words), vector_of(unit, row_lanes)),
+                                 vector_of(cover.grain, row_lanes * per_unit));
   };
+  const int64_t element = moves_qwords(kind) ? 8 : cover.grain;  // of the store, with a bit of its mask
+  const int64_t per_element = element / cover.grain;
   constexpr int no_owner = row_lanes;
   std::vector<int> sources(cover.grains, llvm::PoisonMaskElem);
-  std::vector<int> owners(cover.grains, no_owner);
+  std::vector<int> owners(cover.grains / per_element, no_owner);
   for (int lane = 0; lane < no_owner; ++lane) {
     for (int64_t i = 0; i < kind.bytes / cover.grain; ++i) {
-      sources[cover.place_of(lane, i * cover.grain)] =
-          static_cast<int>((i / per_unit * row_lanes + lane) * per_unit + i % per_unit);
-      owners[cover.place_of(lane, i * cover.grain)] = lane;
+      const int place = cover.place_of(lane, i * cover.grain);
+      sources[place] = static_cast<int>((i / per_unit * row_lanes + lane) * per_unit + i % per_unit);
+      owners[place / per_element] = lane;
     }
   }
   const auto data = llvm::map_to_vector(access.data, grains_of);
+  llvm::Value* grains =
+      builder.CreateShuffleVector(data.size() == 1 ? data[0] : llvm::concatenateVectors(builder, data), sources);
   llvm::Value* active = row_of(access.active.value);
   builder.CreateMaskedStore(
-      builder.CreateShuffleVector(data.size() == 1 ? data[0] : llvm::concatenateVectors(builder, data), sources),
-      byte_at(pattern, cover.lowest), llvm::Align(1),
-      builder.CreateShuffleVector(active, llvm::Constant::getNullValue(active->getType()), owners));
+      builder.CreateBitCast(grains, vector_of(element, cover.grains / per_element)), byte_at(pattern, cover.lowest),
+      llvm::Align(1), builder.CreateShuffleVector(active, llvm::Constant::getNullValue(active->getType()), owners));
 }
 
 }  // namespace
@@ -120,6 +175,7 @@ void store_row(const Access& access, const Pattern& pattern, unsigned first) {
 bool suits_pattern(AccessKind kind, const Steps& steps, bool masks_bytes) {
   const bool in_units = steps.multiples_of(kind.unit());
   if (kind.atomic() || (!in_units && (kind.aligned || kind.coherent))) return false;
+  if (moves_qwords(kind) && !steps.multiples_of(kind.writes() ? 8 : 4)) return false;
   if (kind.scalar || (in_units && !kind.writes())) return true;
   for (unsigned first = 0; first < wave_size; first += row_lanes) {
     const Cover cover(kind, kind.unit(), steps, first);
@@ -134,20 +190,21 @@ bool suits_pattern(AccessKind kind, const Steps& steps, bool masks_bytes) {
 ir::Values load_patterns(AccessKind kind, unsigned unit, std::span<const Pattern> patterns) {
   const Pattern& whole = patterns[0];
   const bool uniform = patterns.size() == 1 && whole.steps.uniform();
-  const bool contiguous = patterns.size() == 1 && is_contiguous(whole.steps, unit);
   ir::Values results;
-  for (unsigned index = 0; index < kind.bytes / unit; ++index) {
-    ir::Values rows;
-    if (uniform || contiguous) {
-      rows.push_back(load_at(kind, byte_at(whole, unit * index), integer_of(unit), uniform ? 1 : wave_size));
-    } else {
-      for (unsigned first = 0; first < wave_size; first += row_lanes) {
-        rows.push_back(load_row(kind, unit, pattern_of(patterns, first), first, index));
-      }
+  if (uniform ||
+      (patterns.size() == 1 && (kind.bytes == unit || !moves_qwords(kind)) && is_contiguous(whole.steps, unit))) {
+    results = load_units(kind, unit, [&](unsigned offset, unsigned bytes) {
+      return load_at(kind, byte_at(whole, offset), uniform ? integer_of(bytes) : vector_of(bytes, wave_size));
+    });
+  } else {
+    std::vector<ir::Values> rows(kind.bytes / unit);  // of each unit
+    for (unsigned first = 0; first < wave_size; first += row_lanes) {
+      const ir::Values units = load_row(kind, unit, pattern_of(patterns, first), first);
+      for (size_t i = 0; i < units.size(); ++i) rows[i].push_back(units[i]);
     }
-    llvm::Value* lanes = rows.size() == 1 ? rows[0] : llvm::concatenateVectors(Builder::current(), rows);
-    results.push_back(unit < 4 ? ir::convert(ir::Convert::zext, lanes, ir::Type::i32) : lanes);
+    for (const ir::Values& parts : rows) results.push_back(llvm::concatenateVectors(Builder::current(), parts));
   }
+  if (unit < 4) results[0] = ir::convert(ir::Convert::zext, results[0], ir::Type::i32);
   return results;
 }
 
@@ -158,8 +215,10 @@ void store_patterns(const Access& access, std::span<const Pattern> patterns) {
     }
     return;
   }
-  for (unsigned i = 0; i < access.kind.dwords(); ++i) {
-    Builder::current().CreateAlignedStore(access.data[i], byte_at(patterns[0], 4 * i), llvm::Align(1));
+  const size_t unit = access.kind.bytes / access.data.size();
+  for (size_t i = 0; i < access.data.size(); ++i) {
+    Builder::current().CreateAlignedStore(access.data[i], byte_at(patterns[0], unit * i), llvm::Align(1),
+                                          moves_qwords(access.kind));
   }
 }
 

@@ -13,6 +13,7 @@ constexpr uint32_t claims_a_worker = 4;
 
 Fault::Cause cause_of(emulation::Trap trap) {
   if (trap == emulation::Trap::memory) return Fault::Cause::memory;
+  if (trap == emulation::Trap::s_trap) return Fault::Cause::trap;
   return trap == emulation::Trap::gws_resource ? Fault::Cause::gws : Fault::Cause::instruction;
 }
 

@@ -45,7 +45,8 @@ Worker::Worker() : Context{} {
            .trap = forward<&Worker::on_trap>,
            .clock = nanoseconds,
            .step = forward<&Worker::on_step>,
-           .show = forward<&Worker::on_show>};
+           .show = forward<&Worker::on_show>,
+           .remark = forward<&Worker::on_remark>};
 }
 
 void Worker::work(Run& run, unsigned index) noexcept {
@@ -315,6 +316,10 @@ void Worker::on_step(int32_t pc, uint64_t exec, uint64_t choice) {
 }
 
 void Worker::on_show(uint32_t number) { run_->dispatch.observer->value(number, data[0]); }
+
+void Worker::on_remark(uint32_t remark, uint64_t lanes, uint64_t address) {
+  run_->dispatch.observer->remark(std::bit_cast<lifter::Remark>(remark), lanes, address);
+}
 
 void Worker::on_trap(int32_t pc, uint32_t trap) { fault({.trap = static_cast<emulation::Trap>(trap)}, pc); }
 

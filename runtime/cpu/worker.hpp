@@ -76,6 +76,7 @@ class Worker : Context {
   int32_t on_poll(int32_t pc, uint32_t idle);
   void on_step(int32_t pc, uint64_t exec, uint64_t choice);
   void on_show(uint32_t number);
+  void on_remark(uint32_t remark, uint64_t lanes, uint64_t address);
   void on_trap(int32_t pc, uint32_t trap);
   template <auto Member, class... Arguments>
   static auto forward(Context* context, Arguments... arguments) {

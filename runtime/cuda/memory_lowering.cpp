@@ -6,6 +6,54 @@ namespace gcnkit::cuda {
 
 using namespace lifter;
 
+namespace {
+
+/// The part of a Request or a Piece that starts at an offset. The caller moves its address.
+template <class Whole>
+Whole part_of(Whole whole, unsigned offset, unsigned bytes) {
+  whole.kind.bytes = bytes;
+  if (whole.kind.writes()) whole.data = ir::Values(&whole.data[offset / 4], &whole.data[offset / 4] + bytes / 4);
+  return whole;
+}
+
+Request slice(const Request& access, unsigned offset, unsigned bytes, Bit lanes = true) {
+  Request part = part_of(access, offset, bytes);
+  part.displacement = access.displacement + offset;
+  part.limit = intrinsic<ir::Function::usub_sat>(access.limit, offset);
+  part.active = access.active & lanes;
+  return part;
+}
+
+Piece slice(const Piece& piece, unsigned offset, unsigned bytes, Bit lanes = true) {
+  Piece part = part_of(piece, offset, bytes);
+  part.address = piece.address + offset;
+  part.enabled = piece.enabled & lanes;
+  return part;
+}
+
+template <class Whole, class Perform>
+ir::Values by_dwords(const Whole& whole, Perform perform) {
+  ir::Values results;
+  for (unsigned offset = 0; offset < whole.kind.bytes; offset += 4)
+    llvm::append_range(results, perform(slice(whole, offset, 4)));
+  return results;
+}
+
+/// Each qword is one access in the lanes where `is_whole` holds of it, whatever the other lanes need.
+template <class Whole, class IsWhole, class Perform>
+ir::Values by_qwords(const Whole& whole, IsWhole is_whole, Perform perform) {
+  ir::Values results;
+  for (unsigned offset = 0; offset < whole.kind.bytes; offset += 8) {
+    const Bit lanes = is_whole(slice(whole, offset, 8));
+    const ir::Values together = perform(slice(whole, offset, 8, lanes));
+    const ir::Values apart = by_dwords(slice(whole, offset, 8, ~lanes), perform);
+    for (size_t i = 0; i < together.size(); ++i) results.push_back(ir::select(lanes.value, together[i], apart[i]));
+  }
+  return results;
+}
+
+}  // namespace
+
 MemoryLowering::MemoryLowering(Warp& warp, const Primitives& primitives, llvm::Value* workspace)
     : warp_(warp), congruence_(warp.builder.function, primitives, warp.layout), ranges_(warp, workspace), ptx_(warp) {}
 
@@ -24,11 +72,10 @@ bool MemoryLowering::lanes_adjoin(const Access& access) const {
 
 Piece MemoryLowering::locate(const Request& access, bool aligned) {
   const AccessKind kind = access.kind;
-  const bool straddles = kind.atomic() && kind.bytes == 8;
   const Bit enabled =
       !kind.bounded
           ? access.active
-          : access.active & (U32(access.offset) < intrinsic<ir::Function::usub_sat>(access.limit, straddles ? 4 : 0));
+          : access.active & (U32(access.offset) < intrinsic<ir::Function::usub_sat>(access.limit, kind.piece() - 1));
   const U64 address = kind.space == Space::lds
                           ? to<U64>(ptx_.lds_address() + low(access.displacement) + U32(access.offset))
                           : ranges_.translate(access, enabled, aligned);
@@ -47,11 +94,15 @@ ir::Values MemoryLowering::within_limit(const Request& access) {
   const AccessKind kind = access.kind;
   const auto in_whole_units = [&](ir::Value value) { return congruence_.of(value).is_multiple_of(kind.bytes); };
   if (!kind.bounded || kind.dwords() == 1 || kind.atomic()) return whole(access);
-  if (kind.bytes == 12) return by_dwords(access);
+  const auto perform = [&](const Request& part) { return whole(part); };
+  if (kind.bytes == 12) return by_dwords(access, perform);
   if (in_whole_units(access.offset) && in_whole_units(access.limit.value)) return whole(access);
   const U32 offset(access.offset);
   const Bit cut = access.active & (offset < access.limit) & (access.limit - offset < kind.bytes);
-  return ir::choose((kind.scalar ? cut : warp_.any(cut)).value, [&] { return by_dwords(access); },
+  const auto is_inside = [&](const Request& qword) {
+    return offset < intrinsic<ir::Function::usub_sat>(qword.limit, 7);
+  };
+  return ir::choose((kind.scalar ? cut : warp_.any(cut)).value, [&] { return by_qwords(access, is_inside, perform); },
                     [&] { return whole(access); }, ir::Odds::nearly_never);
 }
 
@@ -67,17 +118,14 @@ ir::Values MemoryLowering::whole(const Request& access) {
 ir::Values MemoryLowering::in_aligned_parts(const Piece& piece, unsigned alignment) {
   const AccessKind kind = piece.kind;
   if (alignment >= kind.bytes) return ptx_.perform(piece);
+  const auto perform = [&](const Piece& part) {
+    return part.kind.bytes == 8 ? ptx_.perform(part) : in_aligned_parts(part, alignment);
+  };
+  if (kind.bytes == 12) return by_dwords(piece, perform);
   const auto smaller = [&] {
     if (kind.dwords() == 1) return by_bytes(piece);
-    ir::Values results;
-    for (unsigned i = 0; i < kind.dwords(); ++i) {
-      Piece dword{kind, piece.address + 4 * i, piece.enabled, kind.writes() ? ir::Values{piece.data[i]} : ir::Values{}};
-      dword.kind.bytes = 4;
-      llvm::append_range(results, in_aligned_parts(dword, alignment));
-    }
-    return results;
+    return by_qwords(piece, [](const Piece& qword) { return (low(qword.address) & 7) == 0; }, perform);
   };
-  if (kind.bytes == 12) return smaller();
   const Bit awkward = piece.enabled & ((low(piece.address) & (kind.bytes - 1)) != 0);
   return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, smaller, [&] { return ptx_.perform(piece); },
                     ir::Odds::nearly_never);
@@ -94,19 +142,6 @@ ir::Values MemoryLowering::both_lanes(const Piece& piece) {
   for (unsigned i = 0; i < dwords; ++i) words[i] = warp_.merge<U32>({U32(words[i]), U32(words[dwords + i])}).value;
   words.resize(dwords);
   return words;
-}
-
-ir::Values MemoryLowering::by_dwords(const Request& access) {
-  ir::Values results;
-  for (unsigned i = 0; i < access.kind.dwords(); ++i) {
-    Request dword = access;
-    dword.kind.bytes = 4;
-    dword.displacement = access.displacement + 4 * i;
-    dword.limit = intrinsic<ir::Function::usub_sat>(access.limit, 4 * i);
-    if (access.kind.writes()) dword.data = {access.data[i]};
-    llvm::append_range(results, whole(dword));
-  }
-  return results;
 }
 
 ir::Values MemoryLowering::by_bytes(const Piece& piece) {

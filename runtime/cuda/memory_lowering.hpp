@@ -7,7 +7,8 @@
 namespace gcnkit::cuda {
 
 /// An access is one predicated PTX instruction a lane, after a test that leaves the kernel if a lane is not mapped.
-/// One that may be misaligned, or cut by its limit, has a second form in smaller pieces.
+/// One that may be misaligned, or cut by its limit, has a second form in smaller pieces, which still keeps each aligned
+/// qword whole.
 ///
 /// There are no calls that return and no branches on which threads differ: either would cost ptxas its knowledge
 /// that the warp stays together, and with it the uniform registers.
@@ -29,7 +30,6 @@ class MemoryLowering {
   /// `alignment` is what is certain of the addresses.
   lifter::ir::Values in_aligned_parts(const Piece& piece, unsigned alignment);
   lifter::ir::Values both_lanes(const Piece& piece);
-  lifter::ir::Values by_dwords(const Request& access);
   lifter::ir::Values by_bytes(const Piece& piece);
 
   Warp& warp_;

@@ -48,8 +48,8 @@ std::string instruction_text(AccessKind kind, unsigned outputs, unsigned sent) {
                        atomic_name(kind), 8 * kind.bytes, outputs != 0 ? "$0, " : "", place,
                        sent == 2 ? fmt::format("${}, ", outputs + 3) : "", outputs + 2);
   }
-  const std::string type =
-      fmt::format("{}.u{}", kind.dwords() > 1 ? fmt::format(".v{}", kind.dwords()) : "", 8 * kind.unit());
+  // PTX keeps only the elements of a vector whole.
+  const std::string type = kind.bytes == 16 ? ".v2.u64" : fmt::format(".u{}", 8 * kind.bytes);
   if (kind.writes()) return fmt::format("st.{}{} {}, {}", space, type, place, operand_list(2, sent));
   return fmt::format("ld{}.{}{} {}, {}", kind.coherent ? ".relaxed.gpu" : "", space, type, operand_list(0, outputs),
                      place);
@@ -107,14 +107,15 @@ ir::Values PtxAccess::by_compare_swap(const Piece& piece) {
 ir::Values PtxAccess::instruction(const Piece& piece) {
   const auto& [kind, address, enabled, data] = piece;
   const bool lds = kind.space == Space::lds;
-  const bool pairs = kind.atomic() && kind.bytes == 8;
+  const bool pairs = kind.bytes >= 8;
   ir::Values sent;
   for (size_t i = 0; i < data.size(); i += pairs ? 2 : 1) {
     sent.push_back(pairs ? join(U32(data[i]), U32(data[i + 1])).value : data[i]);
   }
   if (kind.operation == Operation::sub) sent[0] = builder_.CreateNeg(sent[0]);
   const bool exchanges = kind.operation == Operation::swap || kind.operation == Operation::compare_swap;
-  const unsigned outputs = kind.atomic() ? (kind.coherent || exchanges ? 1 : 0) : kind.dwords_returned();
+  const unsigned outputs =
+      kind.atomic() ? (kind.coherent || exchanges ? 1 : 0) : kind.dwords_returned() / (pairs ? 2 : 1);
 
   llvm::Type* word = builder_.getIntNTy(pairs ? 64 : 32);
   const std::string word_class = pairs ? "l" : "r";
@@ -135,10 +136,11 @@ ir::Values PtxAccess::instruction(const Piece& piece) {
                 fmt::to_string(fmt::join(constraints, ",")), operands);
 
   if (kind.dwords_returned() == 0) return {};
-  if (pairs) return {low(U64(returned)).value, high(U64(returned)).value};
   ir::Values results;
   for (unsigned i = 0; i < outputs; ++i) {
-    results.push_back(outputs == 1 ? returned : builder_.CreateExtractValue(returned, i));
+    llvm::Value* output = outputs == 1 ? returned : builder_.CreateExtractValue(returned, i);
+    llvm::append_range(results,
+                       pairs ? ir::Values{low(U64(output)).value, high(U64(output)).value} : ir::Values{output});
   }
   return results;
 }

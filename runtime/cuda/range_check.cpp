@@ -95,9 +95,7 @@ void RangeCheck::check_mapped(const Request& access, const Window& window, Bit e
     const U32 last = kind.bytes - static_cast<uint32_t>(-mask);
     leave_if(enabled & (U32(access.offset) - lowest >= intrinsic<ir::Function::usub_sat>(end - lowest, last)));
   };
-  const bool ends_by_limit = kind.aligned || kind.atomic();
-  ir::when((ends_by_limit ? (lowest != 0) | (end < access.limit) : Bit(true)).value, check_lanes,
-           ir::Odds::nearly_never);
+  ir::when(((lowest != 0) | (end < access.limit)).value, check_lanes, ir::Odds::nearly_never);
 }
 
 U64 RangeCheck::look_up(const Request& access, Bit enabled, bool aligned) {

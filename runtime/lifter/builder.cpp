@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include <llvm/Analysis/VectorUtils.h>
+
 namespace gcnkit::lifter {
 namespace {
 
@@ -31,6 +33,21 @@ llvm::Value* Builder::load_constant(llvm::Type* type, llvm::Value* address) {
   llvm::LoadInst* load = CreateLoad(type, address);
   load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(getContext(), {}));
   return load;
+}
+
+// LLVM's fence takes only reals, so integers pass through it as whole floats.
+llvm::Value* Builder::opaque(llvm::Value* value) {
+  llvm::Type* type = value->getType();
+  if (type->isFPOrFPVectorTy()) return CreateArithmeticFence(value, type);
+  const unsigned count = llvm::cast<llvm::FixedVectorType>(type)->getNumElements();
+  const unsigned width = type->getScalarSizeInBits();
+  if (count * width % 32 != 0) {
+    llvm::Value* padded = CreateShuffleVector(value, llvm::createSequentialMask(0, count, -count % (32 / width)));
+    return CreateShuffleVector(opaque(padded), llvm::createSequentialMask(0, count, 0));
+  }
+  llvm::Type* reals = width == 64 ? llvm::FixedVectorType::get(getDoubleTy(), count)
+                                  : llvm::FixedVectorType::get(getFloatTy(), count * width / 32);
+  return CreateBitCast(opaque(CreateBitCast(value, reals)), type);
 }
 
 void make_pure(llvm::Function& declaration) {

@@ -86,7 +86,7 @@ std::string Source::key() const {
                                 program.rsrc3, shape.group.x, shape.group.y, shape.group.z, shape.whole_groups,
                                 shape.lds_bytes, shape.buffers_repeat);
   key += worth_optimising ? "fast" : "quick";
-  key += std::to_string(static_cast<int>(shape.watch)) + ';';
+  key += fmt::format("{} {};", static_cast<int>(shape.watch), static_cast<int>(program.sramecc));
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {
     fmt::format_to(out, "{} {} {}", kernel->descriptor.kernel_code_properties, kernel->kernarg_size,
