@@ -35,6 +35,7 @@ gcnkit_library(gcnkit_runtime
   cpu/steps.cpp
   cpu/team.cpp
   cpu/worker.cpp
+  cpu/x86_workarounds.cpp
   cuda/backend.cpp
   cuda/codegen.cpp
   cuda/congruence.cpp
@@ -56,8 +57,10 @@ gcnkit_library(gcnkit_runtime
   lifter/float_mode.cpp
   lifter/ir.cpp
   lifter/lift.cpp
+  lifter/llvm_failure.cpp
   lifter/llvm_pipeline.cpp
   lifter/passes/fences.cpp
+  lifter/passes/flushes.cpp
   lifter/passes/fold.cpp
   lifter/passes/masks.cpp
   lifter/passes/narrow.cpp
@@ -108,9 +111,10 @@ add_custom_command(OUTPUT cuda_library.bc DEPFILE cuda_library.d VERBATIM
     -MD -MF cuda_library.d)
 gcnkit_embed(gcnkit_runtime gcnkit_cuda_library ${CMAKE_CURRENT_BINARY_DIR}/cuda_library.bc)
 
-# Compiled kernels are cached on disk under a hash of every source that has a say in them.
-file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS core/abi.* core/grid.* cpu/* cuda/* emulation/* lifter/*
-  ../asm/include/* ../asm/isa/* ../asm/support/*)
+# Compiled kernels are cached on disk under a hash of every source that could have a say in them: the compiling devices,
+# and the whole of each folder that they include from.
+file(GLOB_RECURSE compiler_sources CONFIGURE_DEPENDS core/* cpu/* cuda/* emulation/* include/* lifter/* ../asm/*)
+list(APPEND compiler_sources ${CMAKE_CURRENT_LIST_FILE})
 set(fingerprint ${CMAKE_CURRENT_BINARY_DIR}/fingerprint.txt)
 add_custom_command(OUTPUT ${fingerprint} DEPENDS ${compiler_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E md5sum ${compiler_sources} > ${fingerprint})

@@ -12,6 +12,8 @@
 #include "runtime/cpu/context.hpp"
 #include "runtime/cpu/lowering.hpp"
 #include "runtime/cpu/peepholes.hpp"
+#include "runtime/cpu/x86_workarounds.hpp"
+#include "runtime/lifter/llvm_failure.hpp"
 #include "runtime/lifter/llvm_pipeline.hpp"
 #include "runtime/lifter/translation.hpp"
 
@@ -30,31 +32,23 @@ Vectors vectors_of(const llvm::TargetMachine& machine, const Source& source) {
   return {.masks_bytes = has("+avx512bw"), .gathers = has("+avx512f")};
 }
 
-}  // namespace
-
-const HostTarget& HostTarget::get() {
-  static const HostTarget host = [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    std::vector<std::string> features;
-    for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
-      features.push_back((feature.second ? "+" : "-") + feature.first().str());
-    }
-    std::ranges::sort(features);
-    if (const char* extra = std::getenv("GCNKIT_CPU_FEATURES")) features.emplace_back(extra);
-    return HostTarget{llvm::sys::getHostCPUName().str(), llvm::join(features, ",")};
-  }();
-  return host;
+HostTarget detect_host() {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  std::vector<std::string> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  }
+  std::ranges::sort(features);
+  return {llvm::sys::getHostCPUName().str(), llvm::join(features, ",")};
 }
 
-std::string generate_object(const Source& source) {
-  const HostTarget& host = HostTarget::get();
+std::string compile_for_host(const Source& source, const HostTarget& host, llvm::LLVMContext& context) {
   const auto machine = make_target_machine(llvm::sys::getProcessTriple(), host.cpu, host.features);
   machine->Options.EmitStackSizeSection = true;
   if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
-  llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  llvm::Module module("kernel", context);
+  llvm::Module& module = *new llvm::Module("kernel", context);  // which owns it
   set_target(module, *machine);
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);
@@ -68,7 +62,23 @@ std::string generate_object(const Source& source) {
   translation.optimise(
       "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
       "early-cse,simplifycfg,sink)");
+  translation.settle_flushes();
+  work_around_x86_faults();
   return translation.emit(Output::object);
+}
+
+}  // namespace
+
+HostTarget HostTarget::get() {
+  static const HostTarget host = detect_host();
+  const char* extra = std::getenv("GCNKIT_CPU_FEATURES");
+  return extra != nullptr ? HostTarget{host.cpu, host.features + ',' + extra} : host;
+}
+
+std::string generate_object(const Source& source, const HostTarget& host) {
+  std::string object;
+  with_llvm(source.program, [&](llvm::LLVMContext& context) { object = compile_for_host(source, host, context); });
+  return object;
 }
 
 }  // namespace gcnkit::cpu

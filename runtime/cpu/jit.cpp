@@ -8,12 +8,13 @@
 
 #include "runtime/cpu/codegen.hpp"
 #include "runtime/emulation/disk_cache.hpp"
+#include "runtime/lifter/llvm_failure.hpp"
 
 namespace gcnkit::cpu {
 namespace {
 
 void check(llvm::Error error) {
-  if (error) throw Error("cannot load compiled code: " + llvm::toString(std::move(error)));
+  if (error) throw lifter::LlvmFailure(llvm::toString(std::move(error)));
 }
 
 template <class T>
@@ -29,7 +30,7 @@ size_t frame_bytes_of(llvm::StringRef object) {
     if (checked(section.getName()) != ".stack_sizes") continue;
     return llvm::decodeULEB128(checked(section.getContents()).bytes_begin() + sizeof(uint64_t));
   }
-  throw Error("cannot load compiled code: it does not state its frame");
+  throw lifter::LlvmFailure("the code does not state its frame");
 }
 
 }  // namespace
@@ -39,13 +40,17 @@ struct NativeCode::Library {
 };
 
 NativeCode::NativeCode(const lifter::Source& source) : library_(std::make_unique<Library>()) {
-  const HostTarget& host = HostTarget::get();
+  const HostTarget host = HostTarget::get();
   const std::string object =
-      emulation::cached_on_disk(host.cpu + host.features + source.key(), [&] { return generate_object(source); });
-  frame_bytes_ = frame_bytes_of(object);
-  library_->jit = checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
-  check(library_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
-  function_ = checked(library_->jit->lookup(wave_function_name)).toPtr<WaveFunction>();
+      emulation::cached_on_disk(host.cpu + host.features + source.key(), [&] { return generate_object(source, host); });
+  lifter::with_llvm(source.program, [&](llvm::LLVMContext&) {
+    frame_bytes_ = frame_bytes_of(object);
+    library_->jit = checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+    lifter::abandon_on_failure(library_->jit, [&] {
+      check(library_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+      function_ = checked(library_->jit->lookup(wave_function_name)).toPtr<WaveFunction>();
+    });
+  });
 }
 
 NativeCode::~NativeCode() = default;

@@ -12,6 +12,7 @@
 #include "runtime/cuda/parameters.hpp"
 #include "runtime/cuda/peepholes.hpp"
 #include "runtime/cuda/range_check.hpp"
+#include "runtime/lifter/llvm_failure.hpp"
 
 extern const std::string_view gcnkit_cuda_library;
 
@@ -98,14 +99,11 @@ bool reads_user_sgprs(const Translation& translation) {
 
 bool uses_gws(const isa::Instruction& instruction) { return instruction.name().starts_with("ds_gws_"); }
 
-}  // namespace
-
-std::string generate_ptx(const Source& source) {
+std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
   const auto machine = nvptx_machine();
   if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
-  llvm::LLVMContext context;
-  const auto library =
-      llvm::cantFail(llvm::parseBitcodeFile(llvm::MemoryBufferRef(gcnkit_cuda_library, "library"), context));
+  const llvm::MemoryBufferRef bitcode(gcnkit_cuda_library, "library");
+  llvm::Module* library = llvm::cantFail(llvm::parseBitcodeFile(bitcode, context)).release();  // the context owns it
   set_target(*library, *machine);
   llvm::Function& function = declare_kernel(*library, source);
 
@@ -121,9 +119,18 @@ std::string generate_ptx(const Source& source) {
   expand_buffer_tests();
   fold_votes(function);
   translation.optimise("function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce");
+  translation.settle_flushes();
   keep_sign_modifiers(function);
   trust_conversions(function);
   return translation.emit(Output::assembly);
+}
+
+}  // namespace
+
+std::string generate_ptx(const Source& source) {
+  std::string ptx;
+  with_llvm(source.program, [&](llvm::LLVMContext& context) { ptx = compile_for_gpu(source, context); });
+  return ptx;
 }
 
 }  // namespace gcnkit::cuda

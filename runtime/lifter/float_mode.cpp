@@ -19,6 +19,9 @@ bool may_use_f16(const isa::Instruction& instruction) {
                              [&](const char* part) { return instruction.name().find(part) != std::string_view::npos; });
 }
 
+/// Whether it reads fp32 denormals even in a mode that flushes them.
+bool keeps_denormals(const isa::Instruction& instruction) { return instruction.name() == "v_div_fmas_f32"; }
+
 /// The bits of MODE that an instruction may write.
 uint32_t bits_set_by(const isa::Instruction& instruction) {
   const std::string_view name = instruction.name();
@@ -33,9 +36,8 @@ uint32_t bits_set_by(const isa::Instruction& instruction) {
 FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
   const uint32_t at_start = mode::at_launch(source.program.rsrc1);
   const bool changes = source.any_instruction([](const isa::Instruction& each) { return bits_set_by(each) != 0; });
-  const bool others_agree = flush_switch == FlushSwitch::f32_and_f16
-                                ? !source.any_instruction(may_use_f16)
-                                : mode::denormals_16_64.get(at_start) == 0 || !source.any_instruction(uses_f64);
+  const bool others_agree = !source.any_instruction(keeps_denormals) &&
+                            !source.any_instruction(flush_switch == FlushSwitch::f32_and_f16 ? may_use_f16 : uses_f64);
   return {.device_flushes_f32 =
               !changes && mode::denormals_32.get(at_start) == 0 && mode::round_32.get(at_start) == 0 && others_agree,
           .at_start = at_start,

@@ -14,7 +14,7 @@ enum class FlushSwitch : uint8_t { f32_and_f16, f32_and_f64 };
 struct FloatMode {
   static FloatMode of(const Source& source, FlushSwitch flush_switch);
 
-  /// If not, the lifted code flushes by itself where the mode asks for it.
+  /// Whether the device's arithmetic is set to flush. The lifted code then flushes only what that leaves.
   bool device_flushes_f32 = false;
   uint32_t at_start = 0;
   bool changes = false;   ///< some instruction writes the register

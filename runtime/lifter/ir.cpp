@@ -76,9 +76,10 @@ Value convert(Convert conversion, Value value, Type to) {
 Value call(Function function, Values operands) {
   namespace id = llvm::Intrinsic;
   static constexpr std::array intrinsics{
-      id::umin,       id::umax, id::smin, id::smax,       id::uadd_sat,      id::usub_sat, id::sadd_sat, id::ssub_sat,
-      id::ctpop,      id::ctlz, id::cttz, id::bitreverse, id::not_intrinsic, id::fabs,     id::copysign, id::minimumnum,
-      id::maximumnum, id::fma,  id::sqrt, id::floor,      id::ceil,          id::trunc,    id::roundeven};
+      id::umin,          id::umax,     id::smin,     id::smax,       id::uadd_sat,   id::usub_sat,
+      id::sadd_sat,      id::ssub_sat, id::ctpop,    id::ctlz,       id::cttz,       id::bitreverse,
+      id::not_intrinsic, id::fabs,     id::copysign, id::minimumnum, id::maximumnum, id::fma,
+      id::sqrt,          id::floor,    id::ceil,     id::trunc,      id::roundeven,  id::canonicalize};
   if (function == Function::fneg) return builder().CreateFNeg(operands[0]);
   if (std::ranges::any_of(operands, is_vector)) std::ranges::transform(operands, operands.begin(), spread);
   if (function == Function::leading_zeros || function == Function::trailing_zeros) {

@@ -66,6 +66,7 @@ enum class Function : uint8_t {
   ceil,
   trunc,
   round_even,
+  canonicalize,  ///< flushes a denormal, in a kernel whose device does
 };
 
 Value constant(Type type, uint64_t bits);

@@ -10,6 +10,8 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include "runtime/lifter/llvm_failure.hpp"
+
 namespace gcnkit::lifter {
 namespace {
 
@@ -21,6 +23,14 @@ void set_back_end_options() {
   set("cgpp-huge-func", "0");  // or CodeGenPrepare starts again after each change, in quadratic time
   set("disable-lsr", "true");  // a kernel has its induction variables already, and more only cost registers
 }
+
+struct Optimiser {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::ModulePassManager passes;
+};
 
 }  // namespace
 
@@ -43,33 +53,30 @@ void set_target(llvm::Module& module, llvm::TargetMachine& machine) {
 }
 
 void run_pipeline(llvm::Module& module, llvm::TargetMachine& machine, std::string_view pipeline) {
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager components;
-  llvm::ModuleAnalysisManager modules;
+  auto optimiser = std::make_unique<Optimiser>();
+  auto& [loops, functions, components, modules, passes] = *optimiser;
   llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  llvm::ModulePassManager passes;
   if (llvm::Error error = builder.parsePassPipeline(passes, pipeline)) {
     throw std::logic_error(llvm::toString(std::move(error)));
   }
-  passes.run(module, modules);
+  abandon_on_failure(optimiser, [&] { optimiser->passes.run(module, optimiser->modules); });
 }
 
 std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
-  llvm::legacy::PassManager passes;
+  auto passes = std::make_unique<llvm::legacy::PassManager>();
   const auto format =
       output == Output::assembly ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
-  if (machine.addPassesToEmitFile(passes, stream, nullptr, format)) {
+  if (machine.addPassesToEmitFile(*passes, stream, nullptr, format)) {
     throw std::logic_error("LLVM cannot emit this format");
   }
-  passes.run(module);
+  abandon_on_failure(passes, [&] { passes->run(module); });
   return std::string(code);
 }
 

@@ -65,6 +65,10 @@ void Translation::optimise(llvm::StringRef pipeline) {
   run_pipeline(*builder.function.getParent(), machine_, pipeline);
 }
 
+void Translation::settle_flushes() const {
+  if (float_mode.device_flushes_f32) leave_flushes_to_device();
+}
+
 std::string Translation::emit(Output output) {
   llvm::Module& module = *builder.function.getParent();
   if (std::getenv("GCNKIT_PRINT_IR") != nullptr) module.print(llvm::errs(), nullptr);

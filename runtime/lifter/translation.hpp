@@ -33,6 +33,8 @@ class Translation {
   /// Runs a pipeline in the syntax of LLVM's `opt` on the module.
   void optimise(llvm::StringRef pipeline);
 
+  /// Comes after the last pipeline, and before emit().
+  void settle_flushes() const;
   std::string emit(Output output);
 
   Builder builder;

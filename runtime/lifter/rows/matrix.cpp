@@ -105,7 +105,11 @@ class MatrixProduct {
       return to<F32>(flush_if(flushes, from_bits<Half>(to<U16>(bits))));
     };
     F32 sum = flush_if(flushes, modes.input(as<F32>(addend(item))));
-    for (int k = 0; k < depth_; ++k) sum = fma(value(0, k), value(1, k), sum);
+    for (int k = 0; k < depth_; ++k) {
+      sum = fma(value(0, k), value(1, k), sum);
+      if (element_ == Element::f32 || element_ == Element::bf16)
+        sum = modes.result(sum);  // fp16 makes no such denormal
+    }
     return flush_if(flushes, modes.result(sum));
   }
 

@@ -111,16 +111,16 @@ class Modes {
 
   template <Real T>
   Val<T> input(Val<T> value) const {
-    return device_flushes<T>() ? value : flush_if((denormals<T>() & 1) == 0, value);
+    return device_flushes<T>() ? flushed(value) : flush_if((denormals<T>() & 1) == 0, value);
   }
   template <Real T>
   Val<T> result(Val<T> value) const {
-    return device_flushes<T>() ? value : flush_if((denormals<T>() & 2) == 0, value);
+    return device_flushes<T>() ? flushed(value) : flush_if((denormals<T>() & 2) == 0, value);
   }
   /// For the instructions that have no denormals in any mode.
   template <Real T>
   Val<T> flushed(Val<T> value) const {
-    return device_flushes<T>() ? value : flush_denormal(value);
+    return device_flushes<T>() ? intrinsic<ir::Function::canonicalize>(value) : flush_denormal(value);
   }
 
   /// Gives `quick` in the lanes where `holds` does. The careful way is only taken if an active lane needs it.
