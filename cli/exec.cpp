@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <gcnkit/device.hpp>
 #include <gcnkit/error.hpp>
 #include <gcnkit/simulation.hpp>
 
@@ -48,6 +49,7 @@ void preload_driver() {
 [[noreturn]] void exec_program(ExecSettings& settings) {
   setenv(SimulationOptions::variable, settings.simulation.encode().c_str(), 1);
   preload_driver();
+  unsetenv(hide_amd_gpus_variable);  // the simulated driver hides the real ones
   std::vector<char*> words(settings.program.size() + 1);
   for (size_t i = 0; i < settings.program.size(); ++i) words[i] = settings.program[i].data();
   execvp(words[0], words.data());
@@ -84,6 +86,8 @@ Command exec_command() {
   add_threads_option(command, simulation.threads);
   command.option("--memory", "MIB", "The GPU's memory. Default: 16384",
                  store(simulation.memory_mib, whole_from(1, max_memory_mib)));
+  command.option("--kfd", "VERSION", "The driver's interface: 1.11 (Linux 6.1) or 1.17 (Linux 6.12). Default: 1.17",
+                 store(simulation.kfd_minor_version, parse_kfd_version));
   command.option("--job-timeout", "SECONDS", "The limit on a libdrm job. Default: 10",
                  store(simulation.job_timeout, parse_seconds));
   command.flag("--check",

@@ -7,6 +7,7 @@ add_library(gcnkit_sim MODULE
   buffer_objects.cpp
   checking.cpp
   contexts.cpp
+  dma_bufs.cpp
   driver.cpp
   events.cpp
   file_tree.cpp
@@ -22,6 +23,7 @@ add_library(gcnkit_sim MODULE
   render_node.cpp
   scheduler.cpp
   sdma.cpp
+  tiling.cpp
   topology.cpp
   user_queue.cpp
 )

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -36,6 +37,18 @@ class AddressSpace : public cpu::AddressMap {
   template <class T>
   T& at(uint64_t address) const {
     return array<T>(address, 1).front();
+  }
+
+  /// Like `copy`, it may run from one mapping into the next. The address is aligned for a T.
+  template <class T>
+  void fill(uint64_t address, uint64_t count, T value) const {
+    while (count != 0) {
+      const cpu::Region region = region_at(address, true);
+      const uint64_t here = std::min(count, (region.address + region.size - address) / sizeof(T));
+      std::ranges::fill(array<T>(address, here), value);
+      address += here * sizeof(T);
+      count -= here;
+    }
   }
 
  private:

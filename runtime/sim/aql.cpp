@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -16,41 +18,40 @@ namespace {
 using Cause = cpu::Fault::Cause;
 using detail::DispatchPacket;
 
-/// What the firmware stores in queue_inactive_signal, as ROCr's AqlQueue::DynamicScratchHandler reads it.
-enum Code : int64_t {
-  needs_scratch = 0x1,
-  bad_dimensions = 0x2,
-  too_much_lds = 0x4,
-  no_code = 0x8,
-  bad_format = 0x20,
-  group_too_large = 0x40,
-  bad_vendor_format = 0x100,
-  scratch_is_free = 0x200,
-  illegal_instruction = 0x40000000,
-  trap = 0x80000000,
+// What the firmware stores in queue_inactive_signal to ask ROCr for scratch, and to give it back.
+constexpr int64_t needs_scratch = 0x1;
+constexpr int64_t scratch_is_free = 0x200;
+
+/// An error has a code in each of the two ways by which it can reach ROCr.
+struct ErrorCodes {
+  int64_t in_signal;
+  QueueException exception;
 };
+
+constexpr ErrorCodes bad_dimensions{0x2, QueueException::dimensions_invalid};
+constexpr ErrorCodes too_much_lds{0x4, QueueException::group_segment_size_invalid};
+constexpr ErrorCodes no_code{0x8, QueueException::code_invalid};
+constexpr ErrorCodes bad_format{0x20, QueueException::packet_unsupported};
+constexpr ErrorCodes group_too_large{0x40, QueueException::workgroup_size_invalid};
+constexpr ErrorCodes bad_vendor_format{0x100, QueueException::vendor_packet_unsupported};
+constexpr ErrorCodes illegal_instruction{0x40000000, QueueException::wave_illegal_instruction};
+constexpr ErrorCodes wave_trap{0x80000000, QueueException::wave_abort};
 
 class PacketError : public Error {
  public:
-  PacketError(Code code, const std::string& message) : Error(message), code(code) {}
+  PacketError(ErrorCodes codes, const std::string& message) : Error(message), codes(codes) {}
 
-  Code code;
+  ErrorCodes codes;
 };
 
-void demand(bool condition, Code code, const char* message) {
-  if (!condition) throw PacketError(code, message);
-}
-
-/// Hardware would hang on a deadlock, or on GWS that the queue does not own. An error serves the program better.
-Code code_for(const Error& error) {
-  if (const auto* packet_error = dynamic_cast<const PacketError*>(&error)) return packet_error->code;
-  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
-  return fault != nullptr && fault->cause != Cause::instruction ? trap : illegal_instruction;
+void demand(bool condition, ErrorCodes codes, const char* message) {
+  if (!condition) throw PacketError(codes, message);
 }
 
 constexpr isa::BitField packet_type{0, 8};
 constexpr isa::BitField vendor_format{16, 8};
 constexpr uint32_t pm4_indirect_buffer_format = 1;
+constexpr uint32_t barrier_value_format = 2;
 constexpr isa::BitField setup_dimensions{0, 2};
 constexpr unsigned barrier_signals = 5;
 constexpr size_t completion_signal_qword = 7;
@@ -60,6 +61,16 @@ uint64_t qword(std::span<const uint32_t> words, size_t index) {
 }
 
 int64_t value_of(const amd_signal_t& signal) { return __atomic_load_n(&signal.value, __ATOMIC_ACQUIRE); }
+
+bool meets(int64_t value, uint32_t condition, int64_t reference) {
+  switch (condition) {
+    case HSA_SIGNAL_CONDITION_EQ: return value == reference;
+    case HSA_SIGNAL_CONDITION_NE: return value != reference;
+    case HSA_SIGNAL_CONDITION_LT: return value < reference;
+    case HSA_SIGNAL_CONDITION_GTE: return value >= reference;
+    default: throw PacketError(bad_vendor_format, "a barrier-value packet has a condition that does not exist");
+  }
+}
 
 cpu::Dispatch shape_of(const DispatchPacket& packet, const Processor& processor) {
   const auto& [x, y, z] = packet.workgroup_size;
@@ -77,8 +88,9 @@ cpu::Dispatch shape_of(const DispatchPacket& packet, const Processor& processor)
 
 }  // namespace
 
-AqlProcessor::AqlProcessor(const Work& work, uint64_t read_index_address)
+AqlProcessor::AqlProcessor(const Work& work, uint64_t read_index_address, SendException send_exception)
     : work_(work),
+      send_exception_(std::move(send_exception)),
       queue_address_(read_index_address - offsetof(amd_queue_t, read_dispatch_id)),
       queue_(work.memory.at<amd_queue_t>(queue_address_)) {}
 
@@ -98,8 +110,22 @@ bool AqlProcessor::process(uint64_t address) try {
   const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
   if (fault != nullptr && (fault->cause == Cause::memory || fault->cause == Cause::stopped)) throw;
   log(error.what());
-  tell_runtime(code_for(error));
+  report(error);
   return false;
+}
+
+/// The firmware reports a bad packet in both ways. A wave's error goes through ROCr's trap handler, which uses the
+/// signal only if it cannot have exceptions. Hardware would hang on a deadlock, or on GWS that the queue does not own,
+/// but a trap serves the program better.
+void AqlProcessor::report(const Error& error) {
+  if (const auto* packet_error = dynamic_cast<const PacketError*>(&error)) {
+    tell_runtime(packet_error->codes.in_signal);
+    send_exception_(packet_error->codes.exception);
+    return;
+  }
+  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
+  const ErrorCodes codes = fault != nullptr && fault->cause != Cause::instruction ? wave_trap : illegal_instruction;
+  if (!send_exception_(codes.exception)) tell_runtime(codes.in_signal);
 }
 
 void AqlProcessor::complete(amd_signal_t& signal, uint64_t start) {
@@ -132,24 +158,35 @@ uint64_t AqlProcessor::run_vendor_packet(Words words) {
     Pm4Processor(work_).run(words);  // the slot holds bare PM4
     return 0;
   }
-  if (const uint32_t format = vendor_format.get(words[0]); format != pm4_indirect_buffer_format) {
-    throw PacketError(bad_vendor_format, fmt::format("AMD's AQL packet format {} is not simulated", format));
+  switch (const uint32_t format = vendor_format.get(words[0])) {
+    case pm4_indirect_buffer_format: Pm4Processor(work_).run(words.subspan(1, 4)); break;
+    case barrier_value_format: wait_for_value(words); break;
+    default: throw PacketError(bad_vendor_format, fmt::format("AMD's AQL packet format {} is not simulated", format));
   }
-  Pm4Processor(work_).run(words.subspan(1, 4));
   return qword(words, completion_signal_qword);
 }
 
+/// Each signal has to be seen at zero once, not all at the same time.
 void AqlProcessor::wait_for_signals(Words words, bool all) {
+  std::vector<const amd_signal_t*> pending;
+  for (unsigned i = 1; i <= barrier_signals; ++i) {
+    if (qword(words, i) != 0) pending.push_back(&work_.memory.at<const amd_signal_t>(qword(words, i)));
+  }
   work_.wait_until([&] {
-    unsigned given = 0;
-    unsigned done = 0;
-    for (unsigned i = 1; i <= barrier_signals; ++i) {
-      if (qword(words, i) == 0) continue;
-      ++given;
-      done += value_of(work_.memory.at<const amd_signal_t>(qword(words, i))) == 0 ? 1 : 0;
-    }
-    return all ? done == given : done != 0;
+    const size_t done = std::erase_if(pending, [](const amd_signal_t* signal) { return value_of(*signal) == 0; });
+    return all ? pending.empty() : done != 0;
   });
+}
+
+/// The packet is ROCr's hsa_amd_barrier_value_packet_t.
+void AqlProcessor::wait_for_value(Words words) {
+  const uint64_t handle = qword(words, 1);
+  const auto reference = static_cast<int64_t>(qword(words, 2));
+  const auto mask = static_cast<int64_t>(qword(words, 3));
+  const uint32_t condition = words[8];
+  if (handle == 0) return;
+  const auto& signal = work_.memory.at<const amd_signal_t>(handle);
+  work_.wait_until([&] { return meets(value_of(signal) & mask, condition, reference); });
 }
 
 /// The older amd_kernel_code_t, which ROCr's own kernels have, keeps these fields where a descriptor does.
@@ -166,7 +203,13 @@ void AqlProcessor::dispatch(uint64_t address) {
   dispatch.program.rsrc1 = descriptor.compute_pgm_rsrc1;
   dispatch.program.rsrc2 = descriptor.compute_pgm_rsrc2;
   if (work_.gpu.model.processor().unified_vgprs) dispatch.program.rsrc3 = descriptor.compute_pgm_rsrc3;
-  work_.gpu.run(work_, entry, dispatch, packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0);
+  try {
+    work_.gpu.run(work_, entry, dispatch, packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0);
+  } catch (const cpu::Fault& fault) {
+    // The wave traps, besides the fault that the driver hears of.
+    if (fault.cause == Cause::memory) send_exception_(QueueException::wave_memory_violation);
+    throw;
+  }
   work_.stop.start(std::nullopt);
   surrender_scratch();
 }

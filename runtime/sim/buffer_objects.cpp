@@ -1,5 +1,6 @@
 #include "runtime/sim/buffer_objects.hpp"
 
+#include <algorithm>
 #include <cerrno>
 
 #include <fmt/core.h>
@@ -49,6 +50,7 @@ void BufferObjects::create(drm_amdgpu_gem_create& arguments) {
 void BufferObjects::close(drm_gem_close& arguments) {
   for (const uint64_t address : lookup(objects_, arguments.handle, EINVAL).mappings) address_space_.unmap(address);
   objects_.erase(arguments.handle);
+  gpu_.dma_bufs.forget_closed();
 }
 
 void BufferObjects::get_map_offset(drm_amdgpu_gem_mmap& arguments) {
@@ -90,6 +92,20 @@ void BufferObjects::change_list(drm_amdgpu_bo_list& arguments) {
     require(request.operation == AMDGPU_BO_LIST_OP_DESTROY, EINVAL);
     gws_of_lists_.erase(request.list_handle);
   }
+}
+
+void BufferObjects::export_dma_buf(drm_prime_handle& arguments) {
+  const Object& object = lookup(objects_, arguments.handle, ENOENT);
+  require(object.pages != nullptr, EPERM);
+  arguments.fd = gpu_.dma_bufs.export_pages(object.pages, arguments.flags);
+}
+
+/// A buffer has one handle, however often it is imported.
+void BufferObjects::import_dma_buf(drm_prime_handle& arguments) {
+  const auto pages = gpu_.dma_bufs.import_pages(arguments.fd);
+  const auto known = std::ranges::find(objects_, pages, [](const auto& entry) { return entry.second.pages; });
+  arguments.handle = known != objects_.end() ? known->first : next_handle_++;
+  objects_.try_emplace(arguments.handle, Object{.pages = pages, .cpu_access = pages->file_offset.has_value()});
 }
 
 uint64_t BufferObjects::gws_in(const drm_amdgpu_bo_list_in& list) const {

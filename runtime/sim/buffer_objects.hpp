@@ -14,13 +14,15 @@ namespace gcnkit::sim {
 
 class BufferObjects {
  public:
-  explicit BufferObjects(Gpu& gpu) : gpu_(gpu) {}
+  BufferObjects(Gpu& gpu, AddressSpace& address_space) : gpu_(gpu), address_space_(address_space) {}
 
   void create(drm_amdgpu_gem_create& arguments);
   void close(drm_gem_close& arguments);
   void get_map_offset(drm_amdgpu_gem_mmap& arguments);
   void change_mapping(drm_amdgpu_gem_va& arguments);
   void change_list(drm_amdgpu_bo_list& arguments);
+  void export_dma_buf(drm_prime_handle& arguments);
+  void import_dma_buf(drm_prime_handle& arguments);
 
   // All that matters of a list is the GWS that it brings, since no buffer is ever evicted.
   uint64_t gws_in(const drm_amdgpu_bo_list_in& list) const;
@@ -37,7 +39,7 @@ class BufferObjects {
   };
 
   Gpu& gpu_;
-  AddressSpace address_space_;
+  AddressSpace& address_space_;
   uint32_t next_handle_ = 1;
   std::map<uint32_t, Object> objects_;
   std::map<uint32_t, uint64_t> gws_of_lists_;

@@ -51,7 +51,7 @@ class Hardware {
     if (kind == Kind::kfd) return gpu.memory.open(flags, Kfd::tag);
     const std::lock_guard lock(mutex_);
     const uint64_t tag = Kfd::tag + 1 + render_files_.size();
-    render_files_.try_emplace(tag, gpu, scheduler_);
+    render_files_.try_emplace(tag, gpu, scheduler_, tag);
     return gpu.memory.open(flags, tag);
   }
 

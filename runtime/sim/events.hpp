@@ -15,6 +15,8 @@ namespace gcnkit::sim {
 
 class Events {
  public:
+  explicit Events(bool with_ages) : with_ages_(with_ages) {}
+
   /// The page has a slot for each signal event, in which the GPU marks it before it interrupts.
   void use_page(std::shared_ptr<Pages> page);
   bool uses(const Pages& page);
@@ -27,6 +29,8 @@ class Events {
 
   /// Sets the events whose slots are marked.
   void interrupt();
+  /// Sets a signal event, if there is one with this id.
+  void signal(uint32_t id);
   /// Sets every event of a type, with `data` for those who wait.
   void broadcast(uint32_t type, const kfd_event_data& data);
 
@@ -36,15 +40,17 @@ class Events {
     bool auto_reset;
     bool signalled = false;
     bool destroyed = false;
-    uint64_t times_set = 0;
+    uint64_t age = 1;  ///< one more than the times that it has been set
     unsigned sleepers = 0;
     kfd_event_data data{};
   };
   class Waiter;
 
+  void trigger_if_marked(uint32_t id, Event& event);
   void trigger(Event& event);
   uint64_t* slots() const { return reinterpret_cast<uint64_t*>(page_->host); }
 
+  bool with_ages_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::shared_ptr<Pages> page_;

@@ -22,6 +22,8 @@ constexpr uint64_t injected_fault_address = 0xdead000;
 
 }  // namespace
 
+std::chrono::nanoseconds nap_after(std::chrono::nanoseconds waited) { return std::min(waited / 4, longest_nap); }
+
 void Work::wait_until(const std::function<bool()>& condition) const {
   const auto start = Clock::now();
   while (!condition()) {
@@ -30,7 +32,7 @@ void Work::wait_until(const std::function<bool()>& condition) const {
     if (waited < eager_time) {
       std::this_thread::yield();
     } else {
-      std::this_thread::sleep_for(std::min(waited / 4, longest_nap));
+      std::this_thread::sleep_for(nap_after(waited));
     }
   }
 }
@@ -40,6 +42,7 @@ Gpu::Gpu(const Model& model) : model(model), memory(model.options.memory_mib << 
 void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size) {
   const cpu::Region code = work.memory.region_at(entry, false);
   dispatch.program.processor = &model.processor();
+  dispatch.program.sramecc = model.has_sram_ecc() ? Target::Feature::on : Target::Feature::off;
   dispatch.program.image = {code.host, code.size};
   dispatch.program.entry = entry - code.address;
   dispatch.image_address = dispatch.program.loaded_at = code.address;
@@ -49,7 +52,9 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
   dispatch.gws_count = work.gws_count;
   if (model.injects(Injection::refuse_gws)) dispatch.refuse_gws = [this] { return gws_operations_++ % 3 == 0; };
 
-  dispatch.resident_groups = detail::gcn_residency(model.processor(), model.compute_units, dispatch.program.rsrc1,
+  const unsigned compute_units = std::min(model.compute_units, work.compute_units);
+  if (compute_units == 0) throw Error("the queue's mask leaves it no compute unit");
+  dispatch.resident_groups = detail::gcn_residency(model.processor(), compute_units, dispatch.program.rsrc1,
                                                    dispatch.group, dispatch.lds_bytes, work.trap_handler)
                                  .groups;
   dispatch.scratch_bytes_per_wave = amd::pm4::tmpring_wave_size.get(tmpring_size) * amd::pm4::tmpring_granule;
@@ -79,6 +84,11 @@ Mishap Gpu::diagnose(const std::exception& error) const {
   log(error.what());
   if (fault != nullptr && fault->cause == cpu::Fault::Cause::memory) return {Kind::memory_fault, fault->address};
   return {stopped ? Kind::endless_kernel : Kind::hang};
+}
+
+AddressSpace& Gpu::address_space(uint64_t render_tag) {
+  const std::lock_guard lock(address_spaces_mutex_);
+  return address_spaces_[render_tag];
 }
 
 uint64_t Gpu::clock() {

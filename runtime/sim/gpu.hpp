@@ -3,20 +3,27 @@
 
 #include <atomic>
 #include <chrono>
+#include <climits>
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "runtime/cpu/engine.hpp"
 #include "runtime/sim/address_space.hpp"
+#include "runtime/sim/dma_bufs.hpp"
 #include "runtime/sim/memory.hpp"
 #include "runtime/sim/model.hpp"
 
 namespace gcnkit::sim {
 
 class Gpu;
+
+/// How long to sleep before the next look at memory, in a wait that has lasted for `waited`.
+std::chrono::nanoseconds nap_after(std::chrono::nanoseconds waited);
 
 /// What an engine works with while it runs a queue's packets or a job's.
 struct Work {
@@ -25,6 +32,7 @@ struct Work {
   detail::Stop& stop;
   std::optional<Seconds> kernel_time_limit{};
   unsigned gws_count = 0;
+  unsigned compute_units = UINT_MAX;  ///< at most, under a queue's mask
   bool trap_handler = false;
   amd::ComputeFlaw flaw = amd::ComputeFlaw::none;  ///< of the ring that runs it
   std::function<void()> interrupt = [] {};
@@ -54,8 +62,12 @@ class Gpu {
 
   static uint64_t clock();
 
+  /// That of an open render node, which is known by its tag. KFD borrows one, and then both halves map into it.
+  AddressSpace& address_space(uint64_t render_tag);
+
   const Model& model;
   PhysicalMemory memory;
+  DmaBufs dma_bufs;
   /// Linux takes GWS from the KFD queue of another process for a job, but not from one of the same.
   std::atomic<bool> kfd_holds_gws = false;
 
@@ -63,6 +75,8 @@ class Gpu {
   cpu::Engine engine_;
   cpu::GwsUnit gws_;
   std::atomic<unsigned> gws_operations_ = 0;
+  std::mutex address_spaces_mutex_;
+  std::map<uint64_t, AddressSpace> address_spaces_;
 };
 
 }  // namespace gcnkit::sim

@@ -1,17 +1,18 @@
-// /dev/kfd, at version 1.11 of its interface: that of Linux 6.1.
+// /dev/kfd, with the interface of Linux 6.1 or 6.12.
 #pragma once
 
-#include <linux/kfd_ioctl.h>
-
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "runtime/sim/events.hpp"
 #include "runtime/sim/gpu.hpp"
+#include "runtime/sim/kfd_abi.hpp"
 #include "runtime/sim/kfd_memory.hpp"
 #include "runtime/sim/user_queue.hpp"
 
@@ -39,18 +40,22 @@ class Kfd {
   void set_xnack_mode(kfd_ioctl_set_xnack_mode_args& arguments);
   void set_memory_policy(kfd_ioctl_set_memory_policy_args& arguments);
   void acquire_vm(kfd_ioctl_acquire_vm_args& arguments);
+  void enable_runtime(RuntimeEnableArguments& arguments);
   void create_event(kfd_ioctl_create_event_args& arguments);
   void release_memory(kfd_ioctl_free_memory_of_gpu_args& arguments);
 
   void create_queue(kfd_ioctl_create_queue_args& arguments);
-  void check_room_for_queue(uint32_t type) const;
+  std::optional<unsigned> choose_sdma_engine(const kfd_ioctl_create_queue_args& arguments) const;
   void update_queue(kfd_ioctl_update_queue_args& arguments);
   void destroy_queue(kfd_ioctl_destroy_queue_args& arguments);
+  void set_cu_mask(kfd_ioctl_set_cu_mask_args& arguments);
   void allocate_gws(kfd_ioctl_alloc_queue_gws_args& arguments);
+  bool send_exception(uint64_t context_save_area, QueueException exception);
   void on_fault(const std::exception& error);
 
   Gpu& gpu_;
   Events events_;
+  std::atomic<bool> runtime_enabled_ = false;  ///< whether queues report their errors as exceptions
 
   std::mutex mutex_;  // for what follows
   KfdMemory memory_;

@@ -63,6 +63,8 @@ bool true_status(int descriptor, struct stat& status) { return syscall(SYS_fstat
 
 uint64_t host_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * page_size; }
 
+int reopen(int descriptor, int flags) { return open(fmt::format("/proc/self/fd/{}", descriptor).c_str(), flags); }
+
 PhysicalMemory::PhysicalMemory(uint64_t vram_bytes)
     : file_(memfd_create("gcnkit-gpu", MFD_CLOEXEC)), vram_bytes_(vram_bytes), next_offset_(first_offset) {
   if (file_ < 0 || ftruncate(file_, file_size) != 0 || !true_status(file_, identity_)) refuse(errno);
@@ -71,17 +73,20 @@ PhysicalMemory::PhysicalMemory(uint64_t vram_bytes)
 std::shared_ptr<Pages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
   require(size <= (kind == Kind::system ? host_memory_bytes() : vram_bytes_), ENOMEM);
   const uint64_t offset = next_offset_.fetch_add(align_up(size, huge_page_size));
-  auto pages =
-      map(size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset), kind == Kind::system ? 0 : size);
+  auto pages = map({kind, nullptr, size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset)});
   if (kind == Kind::visible_vram) collapse_into_huge_pages(*pages);
   return pages;
 }
 
-std::shared_ptr<Pages> PhysicalMemory::allocate_doorbells(uint64_t size) { return map(size, doorbells_offset, 0); }
+std::shared_ptr<Pages> PhysicalMemory::allocate_doorbells(uint64_t size) {
+  return map({Kind::system, nullptr, size, doorbells_offset});
+}
 
-std::shared_ptr<Pages> PhysicalMemory::map(uint64_t size, std::optional<uint64_t> file_offset, uint64_t vram) {
+std::shared_ptr<Pages> PhysicalMemory::map(const Pages& unmapped) {
+  const uint64_t size = unmapped.size;
+  const uint64_t vram = unmapped.in_vram() ? size : 0;
   vram_used_ += vram;
-  std::shared_ptr<Pages> pages(new Pages{nullptr, size, file_offset}, [this, vram](const Pages* freed) {
+  std::shared_ptr<Pages> pages(new Pages(unmapped), [this, vram](const Pages* freed) {
     if (freed->host != nullptr) munmap(freed->host, freed->size);
     if (freed->file_offset) {
       fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, *freed->file_offset, freed->size);
@@ -90,15 +95,15 @@ std::shared_ptr<Pages> PhysicalMemory::map(uint64_t size, std::optional<uint64_t
     delete freed;
   });
   require(vram == 0 || vram_used_ <= vram_bytes_, ENOMEM);
-  pages->host = file_offset ? map_apart(size, MAP_SHARED, file_, *file_offset)
-                            : map_apart(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  pages->host = pages->file_offset ? map_apart(size, MAP_SHARED, file_, *pages->file_offset)
+                                   : map_apart(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(pages->host != nullptr, ENOMEM);
   madvise(pages->host, size, MADV_HUGEPAGE);
   return pages;
 }
 
 int PhysicalMemory::open(int flags, uint64_t tag) const {
-  const int descriptor = ::open(fmt::format("/proc/self/fd/{}", file_).c_str(), flags & (O_ACCMODE | O_CLOEXEC));
+  const int descriptor = reopen(file_, flags & (O_ACCMODE | O_CLOEXEC));
   if (descriptor < 0) refuse(errno);
   lseek(descriptor, static_cast<off_t>(tag), SEEK_SET);
   return descriptor;

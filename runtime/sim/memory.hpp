@@ -16,8 +16,22 @@ inline constexpr uint64_t page_size = 4096;
 
 uint64_t host_memory_bytes();
 
+/// Opens a descriptor's file again, with a position and locks of its own. Returns -1 if that fails.
+int reopen(int descriptor, int flags);
+
 /// The storage of one buffer object.
 struct Pages {
+  enum class Kind : uint8_t {
+    of_program,  ///< memory that the program already had
+    system,
+    visible_vram,
+    reserved_vram,  ///< the program may map it, but only to keep its addresses
+    hidden_vram,
+  };
+
+  bool in_vram() const { return kind != Kind::of_program && kind != Kind::system; }
+
+  Kind kind;
   std::byte* host = nullptr;
   uint64_t size = 0;
   std::optional<uint64_t> file_offset{};  ///< if the program may map it
@@ -25,12 +39,7 @@ struct Pages {
 
 class PhysicalMemory {
  public:
-  enum class Kind : uint8_t {
-    system,
-    visible_vram,
-    reserved_vram,  ///< the program may map it, but only to keep its addresses
-    hidden_vram,
-  };
+  using Kind = Pages::Kind;
 
   explicit PhysicalMemory(uint64_t vram_bytes);
 
@@ -49,7 +58,7 @@ class PhysicalMemory {
   std::optional<uint64_t> tag_of(int descriptor) const;
 
  private:
-  std::shared_ptr<Pages> map(uint64_t size, std::optional<uint64_t> file_offset, uint64_t vram);
+  std::shared_ptr<Pages> map(const Pages& unmapped);
 
   int file_;
   struct stat identity_{};

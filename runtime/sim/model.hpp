@@ -7,6 +7,7 @@
 #include <gcnkit/simulation.hpp>
 
 #include "runtime/amd/chips.hpp"
+#include "runtime/sim/kfd_abi.hpp"
 
 namespace gcnkit::sim {
 
@@ -27,6 +28,7 @@ struct Model {
   bool has_sram_ecc() const { return options.target.sramecc == Target::Feature::on; }
   /// KFD has neither gfx6 nor Stoney, and takes gfx7 only as an experiment.
   bool has_kfd() const { return processor().generation >= 8 && processor().name != "gfx810"; }
+  bool kfd_has(KfdFeature feature) const { return options.kfd_minor_version >= static_cast<unsigned>(feature); }
   unsigned doorbell_bytes() const { return processor().generation >= 9 ? 8 : 4; }
   uint64_t address_space_bytes() const { return uint64_t{1} << (processor().generation >= 9 ? 47 : 40); }
   unsigned kfd_gws_count() const;

@@ -27,13 +27,20 @@ Injection parse_injection(std::string_view name) {
   return static_cast<Injection>(found - injection_names.begin());
 }
 
+unsigned parse_kfd_version(std::string_view text) {
+  for (const unsigned minor : {11, 17}) {
+    if (text == fmt::format("1.{}", minor)) return minor;
+  }
+  throw Error(fmt::format("KFD '{}' is not simulated; the versions are 1.11 (Linux 6.1) and 1.17 (Linux 6.12)", text));
+}
+
 std::string SimulationOptions::encode() const {
   amd::chip_of(*target.processor);
   std::ostringstream checking;
   checking << std::quoted(check_log);
   for (const Finding::Kind kind : allowed) checking << ' ' << name_of(kind);
-  return fmt::format("{} {} {} {} {} {} {:d} {}", target.id(), compute_units, threads, memory_mib, job_timeout.count(),
-                     injection_names[static_cast<size_t>(injection)], check, checking.str());
+  return fmt::format("{} {} {} {} {} {} {} {:d} {}", target.id(), compute_units, threads, memory_mib, kfd_minor_version,
+                     job_timeout.count(), injection_names[static_cast<size_t>(injection)], check, checking.str());
 }
 
 SimulationOptions SimulationOptions::decode(std::string_view text) {
@@ -43,8 +50,8 @@ SimulationOptions SimulationOptions::decode(std::string_view text) {
   double seconds = 0;
   std::istringstream words{std::string(text)};
   words.imbue(std::locale::classic());
-  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >> seconds >> injection >>
-        options.check >> std::quoted(options.check_log))) {
+  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >>
+        options.kfd_minor_version >> seconds >> injection >> options.check >> std::quoted(options.check_log))) {
     throw Error(fmt::format("{} is damaged: '{}'", variable, text));
   }
   for (std::string kind; words >> kind;) options.allowed.push_back(parse_finding_kind(kind));

@@ -13,6 +13,9 @@ using pm4::Opcode;
 
 constexpr unsigned max_nesting = 2;
 constexpr isa::BitField indirect_buffer_size{0, 20};
+constexpr isa::BitField indirect_buffer_chain{20, 1};
+constexpr isa::BitField write_one_address{16, 1};
+constexpr isa::BitField release_interrupt_select{24, 3};
 constexpr isa::BitField release_data_select{29, 3};
 constexpr isa::BitField register_number{0, 16};
 
@@ -65,8 +68,10 @@ void Pm4Processor::execute(Opcode opcode, Body body, unsigned depth) {
   switch (opcode) {
     case Opcode::nop:
     case Opcode::context_control:
-    case Opcode::surface_sync:
-    case Opcode::event_write: return;  // a dispatch has ended before the next packet is read
+    case Opcode::surface_sync: return;  // a dispatch has ended before the next packet is read
+    case Opcode::event_write:
+      if (body.size() > 1) throw Error("an EVENT_WRITE that writes to memory is not simulated");
+      return;
     case Opcode::acquire_mem:
       if (gfx6) throw Error("gfx6 has no ACQUIRE_MEM packet");
       return;
@@ -74,16 +79,18 @@ void Pm4Processor::execute(Opcode opcode, Body body, unsigned depth) {
     case Opcode::dispatch_direct: return dispatch(body);
     case Opcode::copy_data: return copy_data(body);
     case Opcode::indirect_buffer:
+      if (indirect_buffer_chain.get(body[2]) != 0) throw Error("a chained INDIRECT_BUFFER is not simulated");
       if (depth == max_nesting) throw Error("INDIRECT_BUFFER packets nest too deeply");
       return run(work_.memory.array<const uint32_t>(join_halves(body[0], body[1]), indirect_buffer_size.get(body[2])),
                  depth + 1);
     case Opcode::write_data:
-      if (pm4::destination_select.get(body[0]) != pm4::to_memory) break;
+      if (pm4::destination_select.get(body[0]) != pm4::to_memory || write_one_address.get(body[0]) != 0) break;
       std::ranges::copy(body.subspan(3),
                         work_.memory.array<uint32_t>(join_halves(body[1], body[2]), body.size() - 3).begin());
       return;
     case Opcode::release_mem:
-      if (release_data_select.get(body[1]) == 0) return;
+      if (release_data_select.get(body[1]) == 0 && release_interrupt_select.get(body[1]) == 0) return;
+      throw Error("a RELEASE_MEM that writes to memory or interrupts is not simulated");
   }
   throw Error(
       fmt::format("PM4 packet {:#04x} (first dword {:#x}) is not simulated", static_cast<int>(opcode), body[0]));

@@ -30,6 +30,8 @@ void RenderFile::ioctl(unsigned long request, void* argument) {
   switch (number) {
     case _IOC_NR(DRM_IOCTL_VERSION): return handle(*this, &RenderFile::get_version, argument);
     case _IOC_NR(DRM_IOCTL_GEM_CLOSE): return handle(objects_, &BufferObjects::close, argument);
+    case _IOC_NR(DRM_IOCTL_PRIME_HANDLE_TO_FD): return handle(objects_, &BufferObjects::export_dma_buf, argument);
+    case _IOC_NR(DRM_IOCTL_PRIME_FD_TO_HANDLE): return handle(objects_, &BufferObjects::import_dma_buf, argument);
     case command(DRM_AMDGPU_INFO): return handle(*this, &RenderFile::get_info, argument);
     case command(DRM_AMDGPU_GEM_CREATE): return handle(objects_, &BufferObjects::create, argument);
     case command(DRM_AMDGPU_GEM_MMAP): return handle(objects_, &BufferObjects::get_map_offset, argument);

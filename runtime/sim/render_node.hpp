@@ -13,7 +13,8 @@ namespace gcnkit::sim {
 /// One open file of the node, with its own handles and address space.
 class RenderFile {
  public:
-  RenderFile(Gpu& gpu, Scheduler& scheduler) : gpu_(gpu), scheduler_(scheduler) {}
+  RenderFile(Gpu& gpu, Scheduler& scheduler, uint64_t tag)
+      : gpu_(gpu), scheduler_(scheduler), objects_(gpu, gpu.address_space(tag)) {}
 
   /// Refuses as Linux does.
   void ioctl(unsigned long request, void* argument);
@@ -27,7 +28,7 @@ class RenderFile {
   Scheduler& scheduler_;
 
   std::mutex mutex_;  // for what follows
-  BufferObjects objects_{gpu_};
+  BufferObjects objects_;
   Contexts contexts_{gpu_, scheduler_, objects_};
 };
 

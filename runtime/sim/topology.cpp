@@ -52,8 +52,12 @@ uint64_t capability(const Model& model) {
   constexpr isa::BitField doorbell_type{12, 2};
   constexpr isa::BitField maps_aql_rings_twice{14, 1};
   constexpr isa::BitField sram_ecc{26, 1};
+  constexpr isa::BitField firmware_reports_exceptions{29, 1};
   if (model.processor().name == "gfx802") return doorbell_type.put(0) | maps_aql_rings_twice.put(1);
-  return doorbell_type.put(model.processor().generation >= 9 ? 2 : 1) | sram_ecc.put(model.has_sram_ecc() ? 1 : 0);
+  if (model.processor().generation < 9) return doorbell_type.put(1);
+  const bool exceptions = model.kfd_has(KfdFeature::queue_exceptions) && !model.injects(Injection::no_gws);
+  return doorbell_type.put(2) | sram_ecc.put(model.has_sram_ecc() ? 1 : 0) |
+         firmware_reports_exceptions.put(exceptions ? 1 : 0);
 }
 
 std::string gpu_properties(const Model& model) {

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/sim/aql.hpp"
 #include "runtime/sim/sdma.hpp"
 
 namespace gcnkit::sim {
@@ -21,17 +20,18 @@ bool take_ring(std::byte* doorbell) {
 }  // namespace
 
 UserQueue::UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings,
-                     std::byte* doorbell, Hooks hooks)
-    : settings_(settings),
+                     std::optional<unsigned> sdma_engine, std::byte* doorbell, Hooks hooks)
+    : sdma_engine(sdma_engine),
+      settings_(settings),
       doorbell_(doorbell),
-      on_fault_(std::move(hooks.on_fault)),
+      hooks_(std::move(hooks)),
       work_{.gpu = gpu,
             .memory = memory,
             .stop = stop_,
             .kernel_time_limit = gpu.model.time_to_injection(),
             .trap_handler = true,
-            .interrupt = std::move(hooks.interrupt)} {
-  std::memset(doorbell, is_aql() ? 0xff : 0, gpu.model.doorbell_bytes());
+            .interrupt = hooks_.interrupt} {
+  std::memset(doorbell, sdma_engine ? 0 : 0xff, gpu.model.doorbell_bytes());
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -53,14 +53,14 @@ bool UserQueue::answer_doorbell() {
 
 void UserQueue::serve() {
   try {
-    is_aql() ? serve_aql() : serve_sdma();
+    sdma_engine ? serve_sdma() : serve_aql();
   } catch (const std::exception& error) {
-    if (!stop_.cancelled()) on_fault_(error);
+    if (!stop_.cancelled()) hooks_.on_fault(error);
   }
 }
 
 void UserQueue::serve_aql() {
-  AqlProcessor processor(work_, settings_.read_pointer_address);
+  AqlProcessor processor(work_, settings_.read_pointer_address, hooks_.send_exception);
   const auto& write_index = work_.memory.at<const uint64_t>(settings_.write_pointer_address);
   uint64_t rung = 0;
   while (!stop_.cancelled()) {
@@ -71,6 +71,7 @@ void UserQueue::serve_aql() {
       return active && processor.read_index() < rung && processor.is_published(address);
     });
     work_.gws_count = gws_count;
+    work_.compute_units = compute_units;
     if (!processor.process(address)) return;
   }
 }
@@ -81,13 +82,24 @@ void UserQueue::serve_sdma() {
   auto& read_pointer = work_.memory.at<uint64_t>(settings_.read_pointer_address);
   for (uint64_t read = 0; !stop_.cancelled();) {
     work_.wait_until([&] { return active && (doorbell() - read) % size != 0; });
-    const uint64_t ready = std::min((doorbell() - read) % size, size - read % size);
-    if (ready < sizeof(uint32_t)) throw Error("an SDMA doorbell was rung in the middle of a dword");
-    const auto words =
-        work_.memory.array<const uint32_t>(settings_.ring_base_address + read % size, ready / sizeof(uint32_t));
-    read += sizeof(uint32_t) * run_sdma_packet(work_, words);
-    __atomic_store_n(&read_pointer, has_wide_doorbell() ? read : read % size, __ATOMIC_RELEASE);
+    const std::vector<uint32_t> submitted = read_ring(read % size, (doorbell() - read) % size);
+    for (std::span words = submitted; !words.empty() && !stop_.cancelled();) {
+      const size_t taken = run_sdma_packet(work_, words);
+      words = words.subspan(taken);
+      read += taken * sizeof(uint32_t);
+      __atomic_store_n(&read_pointer, has_wide_doorbell() ? read : read % size, __ATOMIC_RELEASE);
+    }
   }
+}
+
+/// A packet may wrap round the ring's end, so this gives a copy.
+std::vector<uint32_t> UserQueue::read_ring(uint64_t position, uint64_t bytes) const {
+  if (bytes % sizeof(uint32_t) != 0) throw Error("an SDMA doorbell was rung in the middle of a dword");
+  const auto ring =
+      work_.memory.array<const uint32_t>(settings_.ring_base_address, settings_.ring_size / sizeof(uint32_t));
+  std::vector<uint32_t> words(bytes / sizeof(uint32_t));
+  for (size_t i = 0; i < words.size(); ++i) words[i] = ring[(position / sizeof(uint32_t) + i) % ring.size()];
+  return words;
 }
 
 }  // namespace gcnkit::sim

@@ -27,6 +27,9 @@ enum class Injection : uint8_t {
 /// Takes the names with dashes: "no-driver". Throws Error.
 Injection parse_injection(std::string_view name);
 
+/// Takes "1.11", as in Linux 6.1, or "1.17", as in Linux 6.12, and returns the minor version. Throws Error.
+unsigned parse_kfd_version(std::string_view text);
+
 struct SimulationOptions {
   /// The variable that carries them to the library.
   static constexpr const char* variable = "GCNKIT_SIMULATION";
@@ -39,6 +42,7 @@ struct SimulationOptions {
   unsigned compute_units = 0;  ///< 0 is the target's largest chip
   unsigned threads = 0;        ///< 0 is every core that the process may use
   uint64_t memory_mib = 16384;
+  unsigned kfd_minor_version = 17;
   Seconds job_timeout{10};  ///< on the render node
   Injection injection = Injection::none;
   bool check = false;  ///< print what the checker finds in each dispatch

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <gcnkit/device.hpp>
 #include <gcnkit/simulation.hpp>
 
 namespace gcnkit::test {
@@ -13,6 +14,7 @@ class Simulated : public testing::Test {
  protected:
   void SetUp() override {
     if (std::getenv(SimulationOptions::variable) == nullptr) GTEST_SKIP() << "this could hang a real GPU";
+    unsetenv(hide_amd_gpus_variable);
   }
 };
 
