@@ -199,6 +199,15 @@ TEST_F(As, MarksTheKernelsThatReachGridSync) {
   }
 }
 
+TEST_F(As, ReadsMetadataWhoseKeysAreNumbers) {
+  write("k.s",
+        ".amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels: []\nvendor.sizes: {3: 32, true: "
+        "1}\n.end_amdgpu_metadata\n");
+  llvm("llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj k.s -o k.o");
+  llvm("ld.lld -shared k.o -o k.co");
+  EXPECT_THAT(output_of("gcnkit dis k.co"), testing::ContainsRegex("3: +32"));
+}
+
 TEST_F(As, RefusesHugeInputQuickly) {
   expect_failure("truncate -s 65M zeros; gcnkit dis --raw zeros", 2, "the limit is 64 MiB");
   expect_failure(R"(yes '"\' | head -1000000 | tr -d '\n' | gcnkit as -)", 1, "<stdin>:1:");
