@@ -4,7 +4,13 @@
 // Where the target has been through memory or a VGPR, a jump by a link register is a return from the function that it
 // lies in. Any other may also go to an address that the program let out of sight, to one that its container knows of,
 // or into a table of branches that follows it.
+//
+// An offset in one register may belong with only one of the addresses in another, and other pairings lead into the
+// middle of instructions. So once an address is seen with two offsets, the search starts again, and keeps apart the
+// paths that hold different addresses.
 #include "asm/isa/computed_jumps.hpp"
+
+#include <algorithm>
 
 #include "asm/isa/decode.hpp"
 #include "asm/isa/flow.hpp"
@@ -15,14 +21,23 @@ namespace {
 
 class JumpSearch {
  public:
-  JumpSearch(const Processor& processor, std::span<const std::byte> image, const Linkage& linkage, Budget& budget)
-      : processor_(processor), image_(image), linkage_(linkage), budget_(budget), memory_(budget) {}
+  JumpSearch(const Processor& processor, std::span<const std::byte> image, const Linkage& linkage, Budget& budget,
+             bool keeps_apart)
+      : processor_(processor),
+        image_(image),
+        linkage_(linkage),
+        budget_(budget),
+        memory_(budget),
+        keeps_apart_(keeps_apart) {}
 
-  std::map<uint64_t, JumpTargets> run(uint64_t entry) {
+  /// Empty if paths must be kept apart, and were not.
+  std::optional<std::map<uint64_t, JumpTargets>> run(uint64_t entry) {
     const ScalarValues nothing;
     arrive(entry, &nothing, {});
     for (size_t escaped_before = 0; !pending_.empty();) {
-      walk(pending_.extract(pending_.begin()).value());
+      const uint64_t start = pending_.extract(pending_.begin()).value();
+      for (const auto& [addresses, values] : places_[start].paths) walk(start, values);
+      if (has_two_offsets_ && !keeps_apart_) return std::nullopt;
       if (pending_.empty() && std::exchange(escaped_before, escaped_.size()) != escaped_.size()) pending_ = guessers_;
     }
     for (auto& [address, targets] : found_) {
@@ -36,12 +51,13 @@ class JumpSearch {
   using Addresses = std::set<uint64_t>;
 
   static constexpr uint64_t bytes_per_entry = 128, work_per_entry = 64;
+  static constexpr size_t most_paths_apart = 256;
 
   /// Where a walk starts.
   struct Place {
-    std::optional<ScalarValues> values;  ///< empty after a call that has not yet returned
-    Addresses functions;                 ///< those that it may lie in
-    size_t claimed = 0;
+    /// By the addresses that they hold. There are none after a call that has not yet returned.
+    std::map<ScalarValues::Choices, ScalarValues> paths;
+    Addresses functions;  ///< those that it may lie in
   };
   struct Callee {
     Addresses after_calls;
@@ -66,22 +82,21 @@ class JumpSearch {
     const size_t functions_before = place.functions.size();
     place.functions.insert(functions.begin(), functions.end());
     bool is_new = place.functions.size() != functions_before;
-    if (values != nullptr && place.values) {
-      is_new |= place.values->merge(*values, escaped_);
-    } else if (values != nullptr) {
-      place.values = *values;
-      is_new = true;
+    budget_.spend_work(work_per_entry * (2 + functions.size() + (values != nullptr ? values->size() : 0)));
+    memory_.add(bytes_per_entry * (place.functions.size() - functions_before));
+    if (values != nullptr) {
+      const bool is_apart = keeps_apart_ && place.paths.size() < most_paths_apart;
+      const auto [path, is_first] =
+          place.paths.try_emplace(is_apart ? values->addresses() : ScalarValues::Choices(), *values);
+      if (is_first) memory_.add(bytes_per_entry * (2 + values->size()));
+      is_new |= is_first || path->second.merge(*values, escaped_);
     }
-    const size_t size = 2 + place.functions.size() + (place.values ? place.values->size() : 0);
-    budget_.spend_work(work_per_entry * size);
-    if (size > place.claimed) memory_.add(bytes_per_entry * (size - std::exchange(place.claimed, size)));
-    if (is_new && place.values) pending_.insert(address);
+    if (is_new) pending_.insert(address);
   }
 
-  void walk(uint64_t start) {
-    const auto here = places_.find(start), next = std::next(here);
-    ScalarValues values = *here->second.values;
-    const Addresses functions = here->second.functions;
+  void walk(uint64_t start, ScalarValues values) {
+    const auto next = places_.upper_bound(start);
+    const Addresses functions = places_[start].functions;
     for (auto instruction = decode_at(start); instruction; instruction = decode_at(instruction->next_address())) {
       if (flow_of(*instruction) != Flow::next) return leave(start, *instruction, values, functions);
       values.step(*instruction, escaped_);
@@ -107,6 +122,7 @@ class JumpSearch {
       for (const uint64_t target : forked_) go(jump, target);
       guess(start, jump, 0);
     } else {
+      has_two_offsets_ |= std::ranges::adjacent_find(choices, &Value::is_akin_to) != choices.end();
       for (const Value& value : choices) follow(start, jump, value);
     }
   }
@@ -193,6 +209,8 @@ class JumpSearch {
   const Linkage& linkage_;
   Budget& budget_;
   Claim memory_;
+  bool keeps_apart_;
+  bool has_two_offsets_ = false;
   std::map<uint64_t, Place> places_;
   std::map<uint64_t, Callee> callees_;
   Addresses pending_;
@@ -207,7 +225,8 @@ class JumpSearch {
 
 std::map<uint64_t, JumpTargets> find_jump_targets(const Processor& processor, std::span<const std::byte> image,
                                                   uint64_t entry, const Linkage& linkage, Budget& budget) {
-  return JumpSearch(processor, image, linkage, budget).run(entry);
+  if (auto found = JumpSearch(processor, image, linkage, budget, false).run(entry)) return std::move(*found);
+  return JumpSearch(processor, image, linkage, budget, true).run(entry).value();
 }
 
 }  // namespace gcnkit::isa

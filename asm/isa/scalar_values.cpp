@@ -23,7 +23,7 @@ void let_go(const Value& value, Escaped& escaped) {
 }
 
 void admit(Choices& choices, Value value, Escaped& escaped) {
-  const auto is_kin = [&](const Value& each) { return each.kind == value.kind && each.origin == value.origin; };
+  const auto is_kin = [&](const Value& each) { return each.is_akin_to(value); };
   if (std::ranges::binary_search(choices, value)) return;
   if (std::ranges::count_if(choices, is_kin) >= most_of_one_origin) {
     let_go(value, escaped);
@@ -84,6 +84,15 @@ Choices ScalarValues::in(const Operand& operand) const {
   if (operand.kind == Operand::Kind::sgpr) return at(operand.index);
   if (operand.kind == Operand::Kind::special) return Choices(1);
   return {{Value::Kind::constant, 0, static_cast<uint32_t>(operand.bits)}};
+}
+
+std::vector<Value> ScalarValues::addresses() const {
+  std::vector<Value> all;
+  for (const auto& [number, choices] : registers_) {
+    std::ranges::copy_if(choices, std::back_inserter(all),
+                         [](Value each) { return each.kind == Value::Kind::address; });
+  }
+  return all;
 }
 
 void ScalarValues::put(unsigned number, Choices choices) {

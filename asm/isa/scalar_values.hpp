@@ -27,6 +27,7 @@ class ScalarValues {
     };
     static Value address_of(uint64_t place) { return {Kind::address, uint32_t(place), uint32_t(place)}; }
 
+    bool is_akin_to(const Value& other) const { return kind == other.kind && origin == other.origin; }
     auto operator<=>(const Value&) const = default;
 
     Kind kind = Kind::unknown;
@@ -39,6 +40,8 @@ class ScalarValues {
   using Escaped = std::set<uint32_t>;
 
   Choices in(const Operand& operand) const;
+  /// Those in all registers.
+  std::vector<Value> addresses() const;
   std::optional<bool> scc() const { return scc_; }
   void set(const Operand& place, Value value) { put(place.index, {value}); }
 
@@ -48,7 +51,7 @@ class ScalarValues {
   void forget_all(Escaped& escaped);
   /// Keeps only the registers that `is_wanted`.
   void keep(const auto& is_wanted) {
-    std::erase_if(registers_, [&](const auto& each) { return !is_wanted(each.first, each.second); });
+    std::erase_if(registers_, [&](const auto& each) { return !is_wanted(each.first); });
     scc_.reset();
   }
 
