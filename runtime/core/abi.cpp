@@ -1,5 +1,6 @@
 #include "runtime/core/abi.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "asm/isa/descriptor.hpp"
@@ -31,7 +32,7 @@ uint64_t scratch_bytes_per_wave(const KernelInfo& kernel, uint32_t stack_bytes) 
 }
 
 void describe_scratch(const Processor& processor, const Scratch& scratch, UserSgprValues& values) {
-  // Swizzled, with each lane's dwords 64 apart and the lane added by the hardware.
+  // The descriptor is ROCr's: swizzled, with each lane's dwords 64 apart and the lane added by the hardware.
   constexpr uint32_t swizzle_enable = 1U << 31, format = 0xea4fac;
   values.private_segment_buffer = {static_cast<uint32_t>(scratch.address),
                                    static_cast<uint32_t>(scratch.address >> 32) | swizzle_enable, scratch.size, format};
@@ -50,6 +51,20 @@ void set_queue_arguments(const KernelInfo& kernel, std::span<std::byte> kernarg,
     if (argument.value_kind == "hidden_shared_base") set(apertures.shared);
     if (argument.value_kind == "hidden_private_base") set(apertures.scratch);
   }
+}
+
+std::shared_ptr<Allocation> attach_grid_record(Backend& backend, Launch& launch) {
+  // In clr's MGSyncInfo, all else is zero for a grid on one device.
+  constexpr size_t record_bytes = 48, group_count_offset = 40;
+  const auto& parameters = launch.kernel->arguments;
+  const auto parameter = std::ranges::find(parameters, "hidden_multigrid_sync_arg", &ArgumentInfo::value_kind);
+  if (!launch.cooperative || parameter == parameters.end() || parameter->size != sizeof(uint64_t)) return nullptr;
+  std::shared_ptr record = backend.allocate(record_bytes);
+  const auto groups = static_cast<uint32_t>(group_counts(launch.grid, launch.group).volume());
+  record->write(group_count_offset, std::as_bytes(std::span(&groups, 1)));
+  const uint64_t address = record->address();
+  std::memcpy(&launch.kernarg[parameter->offset], &address, sizeof address);
+  return record;
 }
 
 UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values) {

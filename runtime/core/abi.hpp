@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include <gcnkit/code_object.hpp>
@@ -29,7 +30,10 @@ struct DispatchPacket {
 };
 static_assert(sizeof(DispatchPacket) == 64);
 
+class Allocation;
+class Backend;
 struct Launch;
+
 DispatchPacket make_dispatch_packet(const Launch& launch, uint64_t kernel_object, uint64_t kernarg_address);
 
 /// Where flat addresses stand for LDS and for scratch: the upper halves of the two bases.
@@ -68,6 +72,10 @@ void describe_scratch(const Processor& processor, const Scratch& scratch, UserSg
 /// Fills in the hidden arguments that only the device knows.
 void set_queue_arguments(const KernelInfo& kernel, std::span<std::byte> kernarg, uint64_t queue_address,
                          Apertures apertures);
+
+/// Gives a cooperative launch the record that HIP's cooperative groups find through a hidden argument. Null if the
+/// kernel needs none.
+std::shared_ptr<Allocation> attach_grid_record(Backend& backend, Launch& launch);
 
 using UserSgprs = std::array<uint32_t, 16>;
 UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values);

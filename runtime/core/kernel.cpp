@@ -6,6 +6,7 @@
 
 #include <gcnkit/error.hpp>
 
+#include "runtime/core/abi.hpp"
 #include "runtime/core/arguments.hpp"
 #include "runtime/core/grid.hpp"
 #include "runtime/core/launch_checks.hpp"
@@ -37,11 +38,11 @@ Residency residency_of(const detail::CodeState& code, const KernelInfo& kernel, 
 void check_device(const DeviceInfo& device, const KernelInfo& kernel, GwsUse use, bool observed) {
   if (observed && device.kind != DeviceKind::cpu) {
     throw Error(fmt::format("only the cpu device can check, trace or profile a kernel, and this is '{}'",
-                            name_of(device.kind)));
+                            name_of(device.kind, device.index)));
   }
   if (use.any && !device.why_no_gws.empty()) {
     throw Error(fmt::format("kernel '{}' uses GWS, which device '{}' does not have: {}", kernel.name,
-                            name_of(device.kind), device.why_no_gws));
+                            name_of(device.kind, device.index), device.why_no_gws));
   }
 }
 
@@ -52,6 +53,7 @@ struct GuardedRunner {
   const KernelInfo* kernel;
   std::optional<Seconds> timeout;
   detail::Runner run;
+  std::shared_ptr<detail::Allocation> grid_record{};
 
   Seconds operator()(detail::Stop& stop) const {
     std::unique_lock turn(code->device->running, std::defer_lock);
@@ -123,6 +125,7 @@ Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arg
     detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
   launch.gws_init = detail::gws_initialisations(options, use, launch.group);
 
+  runner.grid_record = detail::attach_grid_record(*code.device->backend, launch);
   auto printed = detail::PrintBuffer::attach(*code.device->backend, launch);
   runner.run = code.loaded->prepare(std::move(launch));
   if (printed) runner.run = detail::then_print(std::move(runner.run), std::move(printed), options.on_print);
