@@ -13,7 +13,7 @@ struct LoadedKernel {
   Kernel kernel;
 };
 
-/// Loads the kernel on the device that was asked for, or else on the best one that can run it.
+/// Loads the kernel on the device that was asked for, or else on the first default one that can run it.
 LoadedKernel load_kernel(const LaunchSettings& settings);
 
 }  // namespace gcnkit::cli
