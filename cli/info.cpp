@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 
 #include <fmt/format.h>
@@ -36,15 +37,16 @@ void print_resources(const KernelInfo& kernel) {
   print_row("Arguments", fmt::format("{} bytes", kernel.kernarg_size));
 }
 
-void print_occupancy(const Kernel& kernel, const DeviceInfo& device, Dim3 group) {
+void print_occupancy(const Kernel& kernel, Dim3 group) {
   const Residency residency = kernel.residency(group);
   const uint64_t waves = (residency.group.volume() + wave_size - 1) / wave_size * residency.groups_per_cu;
+  const uint32_t per_unit = std::max(residency.groups_per_cu, 1U);
   print_row("GWS", kernel.uses_gws() ? "used" : "not used");
   if (kernel.is_cooperative()) print_row("Grid barrier", "the whole grid must be resident");
   print_row("Occupancy", fmt::format("{} workgroups of {} a CU ({} waves); {}", residency.groups_per_cu,
                                      to_string(residency.group), waves, residency.limit));
   print_row("Resident grid", fmt::format("{} work-items ({} workgroups on {} CUs)", to_string(residency.largest_grid()),
-                                         residency.groups, device.compute_units));
+                                         residency.groups, (residency.groups + per_unit - 1) / per_unit));
 }
 
 /// Without --device the figures are those of the chip that the code is for, which `cpu` models.
@@ -62,7 +64,7 @@ void print_file(const InfoSettings& settings) {
   fmt::print("{}: {}, code object version {}\n", settings.file->string(), code.target().id(), code.version());
   for (const KernelInfo& kernel : kernels) {
     print_resources(kernel);
-    print_occupancy(module.kernel(kernel.name), device.info(), settings.group);
+    print_occupancy(module.kernel(kernel.name), settings.group);
   }
 }
 

@@ -29,7 +29,7 @@ struct Options {
 };
 
 Options parse(std::span<char*> words) {
-  Options options{{.kind = gcnkit::parse_device_kind(words.empty() ? "cpu" : words[0])}};
+  Options options{gcnkit::parse_device(words.empty() ? "cpu" : words[0])};
   for (const std::string_view word : words.subspan(words.empty() ? 0 : 1)) {
     const auto entry = std::ranges::find(the_dozen(), word, &Entry::name);
     if (word == "--all") {

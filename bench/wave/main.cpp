@@ -106,7 +106,7 @@ class Comparison {
 };
 
 bool run(std::span<char*> words) {
-  gcnkit::DeviceOptions options{.kind = gcnkit::parse_device_kind(words.empty() ? "cpu" : words[0])};
+  gcnkit::DeviceOptions options = gcnkit::parse_device(words.empty() ? "cpu" : words[0]);
   std::vector<std::pair<uint32_t, uint32_t>> sizes;
   std::vector<wave::Plan> plans;
   for (const char* word : words.subspan(words.empty() ? 0 : 1)) {

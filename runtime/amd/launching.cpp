@@ -6,6 +6,12 @@
 
 namespace gcnkit::amd {
 
+std::optional<Seconds> time_slice_of(const Processor& processor) {
+  constexpr Seconds frame{1.0 / 60};
+  const bool is_cdna = processor.has_agprs;
+  return is_cdna ? std::nullopt : std::optional(frame);
+}
+
 void check_scratch(const KernelInfo& kernel) {
   if (scratch_bytes_per_wave(kernel) / pm4::tmpring_granule > pm4::tmpring_wave_size.get(UINT32_MAX)) {
     throw Error(fmt::format("kernel '{}' needs more scratch than a wave can have", kernel.name));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "runtime/core/abi.hpp"
 #include "runtime/core/backend.hpp"
@@ -10,6 +11,10 @@ namespace gcnkit::amd {
 
 /// Waits are cut into pieces of this length, so that a timeout, Ctrl-C or a lost GPU ends them.
 inline constexpr Seconds wait_slice{0.02};
+
+/// A kernel that holds most of the VGPRs leaves no room for a desktop's shaders until it ends. Empty for the chips that
+/// have no graphics engine.
+std::optional<Seconds> time_slice_of(const Processor& processor);
 
 /// The command processor needs it of a descriptor that an AQL packet names.
 inline constexpr uint64_t descriptor_alignment = 64;

@@ -23,6 +23,13 @@ struct Bound {
   std::string reason;
 };
 
+/// One CU fewer in each shader engine than the smallest engine has. A model that is smaller than any chip has at least
+/// one CU an engine.
+unsigned without_spare_units(unsigned compute_units) {
+  constexpr unsigned engines = 8;
+  return compute_units < 2 * engines ? std::min(compute_units, engines) : (compute_units / engines - 1) * engines;
+}
+
 }  // namespace
 
 Residency gcn_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
@@ -50,9 +57,22 @@ Residency gcn_residency(const Processor& processor, unsigned compute_units, uint
   return {group, tightest.groups_per_cu, tightest.groups_per_cu * compute_units, tightest.reason};
 }
 
+bool places_groups_unevenly(const Processor& processor) { return processor.name == "gfx90a"; }
+
+Residency assured_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
+                            uint32_t lds_bytes, bool trap_handler) {
+  const unsigned units = places_groups_unevenly(processor) ? without_spare_units(compute_units) : compute_units;
+  Residency residency = gcn_residency(processor, units, rsrc1, group, lds_bytes, trap_handler);
+  if (units != compute_units) {
+    residency.limit +=
+        fmt::format(", and {} is sure to fill only {} of its {} CUs", processor.name, units, compute_units);
+  }
+  return residency;
+}
+
 Residency hsa_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
                         uint32_t lds_bytes) {
-  return gcn_residency(processor, compute_units, rsrc1, group, lds_bytes, processor.generation >= 8);
+  return assured_residency(processor, compute_units, rsrc1, group, lds_bytes, processor.generation >= 8);
 }
 
 }  // namespace gcnkit::detail

@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/amd/launching.hpp"
 #include "runtime/amd/refusals.hpp"
 
 namespace gcnkit::drm {
@@ -81,6 +82,7 @@ void describe_chip(Card& card) {
                .compute_units = device.cu_active_number,
                .parallel_groups = device.cu_active_number,
                .memory_bytes = memory.vram.usable_heap_size + (shares_memory ? memory.gtt.usable_heap_size : 0)};
+  card.info.time_slice = amd::time_slice_of(card.processor());
   if (card.processor().has_sramecc) card.info.target.sramecc = sram_ecc_of(card);
 }
 
@@ -99,7 +101,7 @@ Card open_amdgpu(const Node& node) {
   uint32_t major = 0;
   uint32_t minor = 0;
   amdgpu_device_handle handle = nullptr;
-  check(libdrm().amdgpu_device_initialize(node.descriptor, &major, &minor, &handle), "initialise the GPU");
+  check(libdrm().initialise_unshared(node.descriptor, &major, &minor, &handle), "initialise the GPU");
   Card card{{handle, libdrm().amdgpu_device_deinitialize}};
   if (minor < least_minor_version) {
     throw Error(fmt::format("amdgpu {}.{} is too old; use Linux 4.17 or later", major, minor));

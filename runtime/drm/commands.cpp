@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "asm/support/bytes.hpp"
+#include "runtime/core/occupancy.hpp"
 
 namespace gcnkit::drm {
 namespace {
@@ -35,13 +36,21 @@ constexpr uint32_t enable_nothing = 1U << 31;
 
 constexpr uint32_t every_cu = 0xffffffff;
 constexpr uint32_t gfx6_default_max_wave_id = 0x190;
-/// COMPUTE_RESOURCE_LIMITS.SIMD_DEST_CNTL: spread a workgroup's waves evenly over the SIMDs.
-constexpr uint32_t spread_over_simds = 1 << 22;
+
+// COMPUTE_RESOURCE_LIMITS
+constexpr uint32_t simd_dest_cntl = 1 << 22;   // spreads a workgroup's waves evenly over the SIMDs
+constexpr uint32_t force_simd_dist = 1 << 23;  // spreads successive workgroups over them too
 
 /// Within the limit of every generation's engine.
 constexpr uint64_t bytes_per_copy = 1 << 19;
 
 void pad(std::vector<uint32_t>& words, uint32_t filler) { words.resize(align_up(words.size(), fetch_dwords), filler); }
+
+uint32_t resource_limits_for(const Processor& processor, const detail::Launch& launch) {
+  const bool waves_wait_for_others = launch.cooperative || launch.uses_gws;
+  return (detail::waves_in(launch.group) % simds_per_cu == 0 ? simd_dest_cntl : 0) |
+         (waves_wait_for_others && detail::places_groups_unevenly(processor) ? force_simd_dist : 0);
+}
 
 }  // namespace
 
@@ -127,7 +136,7 @@ void ComputeCommands::set_program(const detail::Launch& launch, const Placement&
       {descriptor.compute_pgm_rsrc1 & ~isa::rsrc1::reserved,
        (descriptor.compute_pgm_rsrc2 & ~isa::rsrc2::reserved) | isa::rsrc2::granulated_lds_size.put(granules)});
   if (processor_.unified_vgprs) set(pm4::pgm_rsrc3, {descriptor.compute_pgm_rsrc3});
-  set(pm4::resource_limits, {detail::waves_in(launch.group) % simds_per_cu == 0 ? spread_over_simds : 0});
+  set(pm4::resource_limits, {resource_limits_for(processor_, launch)});
   set(pm4::tmpring_size, {placement.tmpring_size});
   packet(pm4::Opcode::set_sh_reg, {pm4::user_data}, placement.user_sgprs);
 }

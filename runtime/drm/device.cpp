@@ -17,8 +17,8 @@ class Code : public detail::LoadedCode {
       : card_(card), launcher_(launcher), image_(card, copier, code) {}
 
   Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) override {
-    return detail::gcn_residency(card_.processor(), card_.info.compute_units, kernel.descriptor.compute_pgm_rsrc1,
-                                 group, lds_bytes, /*trap_handler=*/false);
+    return detail::assured_residency(card_.processor(), card_.info.compute_units, kernel.descriptor.compute_pgm_rsrc1,
+                                     group, lds_bytes, /*trap_handler=*/false);
   }
 
   detail::Runner prepare(detail::Launch launch) override {

@@ -14,7 +14,11 @@
 namespace gcnkit::drm {
 
 struct Library {
-  detail::SharedLibrary library{{"libdrm_amdgpu.so.1"}, "install libdrm (Debian: libdrm-amdgpu1)"};
+  /// amdgpu_device_initialize, for a handle whose address space no other library in the process has.
+  int initialise_unshared(int descriptor, uint32_t* major, uint32_t* minor, amdgpu_device_handle* handle) const;
+  static detail::SharedLibrary load();
+
+  detail::SharedLibrary library = load();
 
   GCNKIT_IMPORT(amdgpu_bo_alloc);
   GCNKIT_IMPORT(amdgpu_bo_cpu_map);

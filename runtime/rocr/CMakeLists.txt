@@ -1,2 +1,2 @@
 target_sources(gcnkit_runtime PRIVATE
-  agent.cpp device.cpp executable.cpp health.cpp launcher.cpp library.cpp memory.cpp queue.cpp signal.cpp)
+  agent.cpp device.cpp executable.cpp health.cpp launcher.cpp library.cpp memory.cpp queue.cpp signal.cpp start.cpp)

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 #include <functional>
+#include <numeric>
 #include <optional>
 
 #include <fmt/format.h>
 
+#include "runtime/amd/launching.hpp"
 #include "runtime/amd/refusals.hpp"
 
 namespace gcnkit::rocr {
@@ -100,9 +103,27 @@ DeviceInfo describe(hsa_agent_t gpu, const Target& target) {
   if (info.name.empty()) info.name = target.processor->name;
   if (node) info.name += fmt::format(", {} x {} CUs", node->NumShaderBanks, node->NumCUPerArray);
   info.parallel_groups = info.compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
+  info.time_slice = amd::time_slice_of(*target.processor);
   info.target.gws = attribute_of<bool>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES);
   if (!info.target.gws) info.why_no_gws = explain_missing_gws(*target.processor, node);
   return info;
+}
+
+/// ROCr applies HSA_CU_MASK to each new queue, and tells of it only there.
+unsigned count_unmasked(hsa_agent_t gpu, unsigned compute_units) {
+  const char* skips_mask = std::getenv("HSA_CU_MASK_SKIP_INIT");
+  if (std::getenv("HSA_CU_MASK") == nullptr || (skips_mask != nullptr && std::string_view(skips_mask) == "1")) {
+    return compute_units;
+  }
+  hsa_queue_t* queue = nullptr;
+  hsa().check(hsa().hsa_queue_create(gpu, attribute_of<uint32_t>(gpu, HSA_AGENT_INFO_QUEUE_MIN_SIZE),
+                                     HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, 0, 0, &queue),
+              "create a queue");
+  std::vector<uint32_t> mask(compute_units / 32 + 1);
+  const hsa_status_t status = hsa().hsa_amd_queue_cu_get_mask(queue, 32 * mask.size(), mask.data());
+  hsa().hsa_queue_destroy(queue);
+  hsa().check(status, "read a queue's CU mask");
+  return std::transform_reduce(mask.begin(), mask.end(), 0, std::plus(), std::popcount<uint32_t>);
 }
 
 Agent make_agent(hsa_agent_t gpu, const DeviceInfo& info) {
@@ -113,7 +134,7 @@ Agent make_agent(hsa_agent_t gpu, const DeviceInfo& info) {
     // An APU may have no memory of its own.
     agent.device_pool = find_pool(gpu, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED).value_or(*pool);
     agent.info.memory_bytes = attribute_of<size_t>(agent.device_pool, HSA_AMD_MEMORY_POOL_INFO_SIZE);
-    agent.cooperative_compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_COMPUTE_UNIT_COUNT);
+    agent.unmasked_compute_units = count_unmasked(gpu, info.compute_units);
     return agent;
   }
   throw Error("ROCr offers no memory for kernel arguments");

@@ -13,8 +13,8 @@ struct Agent {
   hsa_agent_t gpu{};
   hsa_agent_t host{};
   hsa_amd_memory_pool_t device_pool{};
-  hsa_amd_memory_pool_t host_pool{};  ///< coherent, and fit for kernel arguments
-  unsigned cooperative_compute_units = 0;
+  hsa_amd_memory_pool_t host_pool{};    ///< coherent, and fit for kernel arguments
+  unsigned unmasked_compute_units = 0;  ///< those that HSA_CU_MASK leaves
   DeviceInfo info;
 };
 

@@ -4,6 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "runtime/core/occupancy.hpp"
 #include "runtime/core/registry.hpp"
 #include "runtime/rocr/copier.hpp"
@@ -37,8 +39,17 @@ class Code : public detail::LoadedCode {
   Code(Gpu& gpu, const CodeObject& code) : gpu_(gpu), executable_(gpu.agent, code) {}
 
   Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) override {
-    return detail::gcn_residency(*gpu_.agent.info.target.processor, gpu_.agent.cooperative_compute_units,
-                                 kernel.descriptor.compute_pgm_rsrc1, group, lds_bytes, /*trap_handler=*/true);
+    const DeviceInfo& info = gpu_.agent.info;
+    Residency residency = detail::hsa_residency(*info.target.processor, info.compute_units,
+                                                kernel.descriptor.compute_pgm_rsrc1, group, lds_bytes);
+    // The launcher deals workgroups to the shader engines without regard to a mask, so no count of CUs is safe.
+    if (gpu_.agent.unmasked_compute_units < info.compute_units && residency.groups > 1) {
+      residency.groups = 1;
+      residency.limit =
+          fmt::format("HSA_CU_MASK leaves {} of the {} CUs, and under a mask only one workgroup is sure to run",
+                      gpu_.agent.unmasked_compute_units, info.compute_units);
+    }
+    return residency;
   }
 
   detail::Runner prepare(detail::Launch launch) override {

@@ -74,6 +74,8 @@ Watcher& watcher() {
 
 void watch(hsa_agent_t gpu) { watcher().watch(gpu); }
 
+bool is_lost(hsa_agent_t gpu) { return watcher().why_lost(gpu).has_value(); }
+
 void check_not_lost(hsa_agent_t gpu) {
   if (const auto why = watcher().why_lost(gpu)) {
     throw Error(fmt::format("{}, and this process cannot use it again", *why));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -22,9 +23,11 @@ class Launcher {
   Seconds run(const detail::Launch& launch, uint64_t kernel_object, const detail::Stop& stop);
 
  private:
-  std::optional<AqlQueue>& queue_for(const detail::Launch& launch) {
-    return launch.uses_gws ? cooperative_queue_ : ordinary_queue_;
-  }
+  /// Creates the queue if there is none. Throws Error.
+  std::optional<AqlQueue>& queue_for(const detail::Launch& launch);
+  /// Drops the queue if the launch fails.
+  Seconds run_on(std::optional<AqlQueue>& queue, const detail::Launch& launch, uint64_t kernel_object,
+                 const std::function<void()>& poll);
 
   const Agent& agent_;
   std::timed_mutex running_;

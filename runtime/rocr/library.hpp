@@ -8,16 +8,16 @@
 #include <string_view>
 
 #include "runtime/core/shared_library.hpp"
+#include "runtime/rocr/start.hpp"
 
 namespace gcnkit::rocr {
 
 struct Library {
   /// Throws Error: "cannot ACTION: REASON".
   void check(hsa_status_t status, std::string_view action) const;
-  std::string_view describe(hsa_status_t status) const;
+  std::string_view describe(hsa_status_t status) const { return describe_status(library, status); }
 
-  detail::SharedLibrary library{{"libhsa-runtime64.so.1", "/opt/rocm/lib/libhsa-runtime64.so.1"},
-                                "install ROCr (Debian: libhsa-runtime64-1)"};
+  detail::SharedLibrary library = start_rocr();
 
   GCNKIT_IMPORT(hsa_agent_get_info);
   GCNKIT_IMPORT(hsa_amd_agent_iterate_memory_pools);
@@ -28,6 +28,8 @@ struct Library {
   GCNKIT_IMPORT(hsa_amd_memory_pool_get_info);
   GCNKIT_IMPORT(hsa_amd_profiling_get_dispatch_time);
   GCNKIT_IMPORT(hsa_amd_profiling_set_profiler_enabled);
+  GCNKIT_IMPORT(hsa_amd_queue_cu_get_mask);
+  GCNKIT_IMPORT(hsa_amd_queue_set_priority);
   GCNKIT_IMPORT(hsa_amd_register_system_event_handler);
   GCNKIT_IMPORT(hsa_code_object_reader_create_from_memory);
   GCNKIT_IMPORT(hsa_code_object_reader_destroy);
@@ -37,7 +39,6 @@ struct Library {
   GCNKIT_IMPORT(hsa_executable_get_symbol_by_name);
   GCNKIT_IMPORT(hsa_executable_load_agent_code_object);
   GCNKIT_IMPORT(hsa_executable_symbol_get_info);
-  GCNKIT_IMPORT(hsa_init);
   GCNKIT_IMPORT(hsa_isa_get_info_alt);
   GCNKIT_IMPORT(hsa_iterate_agents);
   GCNKIT_IMPORT(hsa_queue_add_write_index_relaxed);
@@ -50,7 +51,6 @@ struct Library {
   GCNKIT_IMPORT(hsa_signal_load_relaxed);
   GCNKIT_IMPORT(hsa_signal_store_screlease);
   GCNKIT_IMPORT(hsa_signal_wait_scacquire);
-  GCNKIT_IMPORT(hsa_status_string);
   GCNKIT_IMPORT(hsa_system_get_info);
 
   // libhsakmt, if it is the shared copy that ROCr itself uses. AMD's builds hide theirs, and a second copy could not

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <thread>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -25,19 +26,22 @@ constexpr uint16_t dispatch_header = HSA_PACKET_TYPE_KERNEL_DISPATCH << HSA_PACK
 /// What ROCr leaves in queue_inactive_signal when it has given a queue up.
 constexpr hsa_signal_value_t given_up = -1;
 
+/// Setting the priority of a healthy queue pre-empts its waves for a moment, so it is done seldom.
+constexpr std::chrono::seconds time_between_probes{1};
+
 const amd_queue_t& details_of(const hsa_queue_t* queue) { return *reinterpret_cast<const amd_queue_t*>(queue); }
 
 }  // namespace
 
 AqlQueue::AqlQueue(const Agent& agent, bool cooperative) : agent_(agent) {
   check_not_lost(agent.gpu);
-  const auto on_error = [](hsa_status_t status, hsa_queue_t*, void* self) {
-    static_cast<AqlQueue*>(self)->error_ = status;
+  const auto on_error = [](hsa_status_t status, hsa_queue_t*, void* error) {
+    *static_cast<std::atomic<hsa_status_t>*>(error) = status;
   };
   // ROCr grows the queue's scratch when a packet asks for more.
   const hsa_status_t status =
       hsa().hsa_queue_create(agent.gpu, queue_packets, cooperative ? HSA_QUEUE_TYPE_COOPERATIVE : HSA_QUEUE_TYPE_MULTI,
-                             on_error, this, UINT32_MAX, UINT32_MAX, &queue_);
+                             on_error, error_.get(), UINT32_MAX, UINT32_MAX, &queue_);
   if (cooperative && status == HSA_STATUS_ERROR_OUT_OF_RESOURCES) {
     throw Error(fmt::format("GWS is busy: the driver refused a queue that owns it. Close what else uses it, or {}",
                             amd::way_round_gws));
@@ -46,9 +50,18 @@ AqlQueue::AqlQueue(const Agent& agent, bool cooperative) : agent_(agent) {
   hsa().hsa_amd_profiling_set_profiler_enabled(queue_, 1);
 }
 
-AqlQueue::~AqlQueue() { hsa().hsa_queue_destroy(queue_); }
+AqlQueue::~AqlQueue() {
+  // From KFD 1.13 a memory fault ends ROCr's handler of the queue's exceptions, whose answer hsa_queue_destroy would
+  // await for ever. So the queue is left behind, with the word that its callback writes.
+  if (is_lost(agent_.gpu)) {
+    std::ignore = error_.release();
+  } else {
+    hsa().hsa_queue_destroy(queue_);
+  }
+}
 
 Seconds AqlQueue::run(detail::Launch launch, uint64_t kernel_object, const std::function<void()>& poll) {
+  next_probe_ = std::chrono::steady_clock::now() + time_between_probes;
   const auto poll_all = [&] {
     poll();
     check_alive();
@@ -94,11 +107,20 @@ void AqlQueue::submit(const detail::Launch& launch, uint64_t kernel_object, uint
   hsa().hsa_signal_store_screlease(queue_->doorbell_signal, static_cast<hsa_signal_value_t>(index));
 }
 
-void AqlQueue::check_alive() const {
+void AqlQueue::check_alive() {
   check_not_lost(agent_.gpu);
   const bool dead = hsa().hsa_signal_load_relaxed(details_of(queue_).queue_inactive_signal) == given_up;
-  if (error_ != HSA_STATUS_SUCCESS) throw Error(fmt::format("its queue had an error: {}", hsa().describe(error_)));
-  if (dead) throw Error("its queue had an error, such as an illegal instruction or a trap");
+  if (*error_ != HSA_STATUS_SUCCESS) throw Error(fmt::format("its queue had an error: {}", hsa().describe(*error_)));
+  if (dead || was_suspended()) throw Error("its queue had an error, such as an illegal instruction or a trap");
+}
+
+/// ROCr drops the callback of a cooperative queue. From KFD 1.13 it sets no signal either, and only suspends the queue.
+/// The one sign of that is its refusal to set a priority.
+bool AqlQueue::was_suspended() {
+  const auto now = std::chrono::steady_clock::now();
+  if (queue_->type != HSA_QUEUE_TYPE_COOPERATIVE || now < next_probe_) return false;
+  next_probe_ = now + time_between_probes;
+  return hsa().hsa_amd_queue_set_priority(queue_, HSA_AMD_QUEUE_PRIORITY_NORMAL) == HSA_STATUS_ERROR_INVALID_QUEUE;
 }
 
 }  // namespace gcnkit::rocr

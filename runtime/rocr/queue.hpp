@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "runtime/core/backend.hpp"
@@ -29,12 +31,14 @@ class AqlQueue {
   uint64_t place_arguments(detail::Launch& launch);
   void submit(const detail::Launch& launch, uint64_t kernel_object, uint64_t kernarg_address,
               const std::function<void()>& poll);
-  void check_alive() const;
+  void check_alive();
+  bool was_suspended();
 
   const Agent& agent_;
   Signal done_;
   std::optional<PoolMemory> kernarg_;
-  std::atomic<hsa_status_t> error_ = HSA_STATUS_SUCCESS;
+  std::unique_ptr<std::atomic<hsa_status_t>> error_ = std::make_unique<std::atomic<hsa_status_t>>(HSA_STATUS_SUCCESS);
+  std::chrono::steady_clock::time_point next_probe_;
   hsa_queue_t* queue_ = nullptr;
 };
 

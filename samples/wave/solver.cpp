@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
@@ -76,6 +77,13 @@ gcnkit::Dim3 arrange(uint32_t columns, uint32_t rows, uint32_t extra_rows, uint3
     if (cost(groups) < cost(best)) best = groups;
   }
   return best;
+}
+
+/// A small part of the driver's limit, and no more than a desktop can spare. Empty if neither binds.
+std::optional<gcnkit::Seconds> time_for_a_launch(const gcnkit::DeviceInfo& device) {
+  if (!device.launch_time_limit) return device.time_slice;
+  const gcnkit::Seconds safe = *device.launch_time_limit / 8;
+  return std::min(safe, device.time_slice.value_or(safe));
 }
 
 }  // namespace
@@ -191,19 +199,18 @@ void Solver::write_state(uint32_t y, std::span<const float> state) const {
 }
 
 gcnkit::Seconds Solver::advance(uint64_t steps, const Progress& on_progress) {
-  // Under a time limit, a slice is sized by the one before it to take a small part of that.
-  constexpr double share_of_limit = 0.125;
+  // A slice is sized by the one before it.
   constexpr double most_growth = 16;
-  const auto limit = device_.launch_time_limit;
+  const auto aim = time_for_a_launch(device_);
   const double most_passes = UINT32_MAX / plan_.depth;  // NOLINT(bugprone-integer-division): whole passes
-  double passes = limit ? 1 : most_passes;
+  double passes = aim ? 1 : most_passes;
   gcnkit::Seconds total{};
   for (uint64_t done = 0; done < steps;) {
     const uint32_t slice = std::min(steps - done, static_cast<uint64_t>(passes) * plan_.depth);
     const gcnkit::Seconds time = run_slice(slice, done, on_progress);
     total += time;
     done += slice;
-    if (limit) passes = std::clamp(passes * std::min(most_growth, share_of_limit * *limit / time), 1.0, most_passes);
+    if (aim) passes = std::clamp(passes * std::min(most_growth, *aim / time), 1.0, most_passes);
     if (on_progress && done < steps) on_progress(done);
   }
   return total;

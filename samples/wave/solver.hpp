@@ -31,8 +31,9 @@ class Solver {
   Solver(const gcnkit::Device& device, const Problem& problem, Method method);
   Solver(const gcnkit::Device& device, const Problem& problem, const Plan& plan);
 
-  /// One launch, unless the device limits how long one may run. Returns the kernel's time. `on_progress` is called
-  /// about ten times a second; if it throws, the kernel is cancelled and the solver is of no further use.
+  /// One launch, unless the device has a time limit or a time slice. Returns the kernel's time. `on_progress` is called
+  /// about ten times a second and between launches; if it throws, the kernel is cancelled and the solver is of no
+  /// further use.
   gcnkit::Seconds advance(uint64_t steps, const Progress& on_progress = {});
 
   void read_row(uint32_t y, std::span<float> row) const;
