@@ -1,12 +1,16 @@
 find_package(GTest REQUIRED)
 
+add_library(gcnkit_hide_amd_gpus OBJECT support/hide_amd_gpus.cpp)
+target_include_directories(gcnkit_hide_amd_gpus PRIVATE ../asm/include ../runtime/include)
+target_compile_features(gcnkit_hide_amd_gpus PRIVATE cxx_std_20)
+
 # One program and one CTest entry a subject: GoogleTest reports the cases, skipped ones included.
 function(gcnkit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;LAUNCHER")
   gcnkit_program(${name} ${test_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -O0)  # the time is spent in the libraries
-  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} gcnkit_hide_amd_gpus GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${test_LAUNCHER} $<TARGET_FILE:${name}> --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
@@ -21,6 +25,7 @@ add_dependencies(gcnkit_sandbox gcnkit gcnkit-sample gcnkit-wave)
 add_subdirectory(asm)
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)
+add_subdirectory(runtime/amd)
 add_subdirectory(samples)
 
 # The programs as users run them, and the files that they read.

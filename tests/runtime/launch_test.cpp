@@ -218,6 +218,55 @@ TEST_P(Launch, RunsTheLargestResidentGridAndRefusesALargerOne) {
   EXPECT_THAT(refusal, HasSubstr("largest grid that fits is " + std::to_string(residency.groups * 256)));
 }
 
+TEST_P(Launch, OnlyAGridBarrierNeedsAResidentGrid) {
+  const Kernel by_atomics = kernel(".kernel k\n.cooperative\n.group 64\n.end_kernel");
+  const uint32_t too_many = by_atomics.residency().largest_grid().x + 64;
+  EXPECT_THAT(message_of<Error>([&] { by_atomics.launch({.grid = {too_many}}); }), HasSubstr("must all be resident"));
+
+  const Kernel take_turns = kernel(R"(
+    .kernel k
+    .args count: u32*
+    .group 1
+    .vgpr at, value
+        v_mov_b32 at, 0
+        ds_gws_sema_p gds
+        s_waitcnt 0
+        global_load_dword value, at, count glc
+        v_add_u32 value, 1, value
+        global_store_dword at, value, count
+        s_waitcnt 0
+        ds_gws_sema_v gds
+    .end_kernel)");
+  const uint32_t groups = 2 * take_turns.residency().groups + 1;
+  const auto count = device().allocate<uint32_t>(1);
+  take_turns.launch({.grid = {groups}, .gws_init = {{0, 1}}}, count);
+  EXPECT_THAT(count.download(), ElementsAre(groups));
+}
+
+// As in clr, the record is 48 bytes with the count of workgroups at byte 40, and other launches get a null pointer.
+TEST_P(Launch, ACooperativeLaunchGetsHipsRecordOfTheGrid) {
+  const auto groups_in_record = [&](const std::string& statement) {
+    const std::string source = R"(
+      kernel void k(global uint* out) {
+        global uint* constant* hidden = (global uint* constant*)__builtin_amdgcn_implicitarg_ptr();
+        global uint* record = hidden[11];
+        )" + statement + R"(
+        *out = record ? record[10] : 99;
+      })";
+    const auto out = device().allocate<uint32_t>(1);
+    device().load(assemble(source, {}, "k.cl")).kernel().launch({.grid = {192}, .group = {64}}, out);
+    return out.download().front();
+  };
+  EXPECT_EQ(groups_in_record("grid_sync();"), 3U);
+  EXPECT_EQ(groups_in_record(""), 99U);
+}
+
+TEST(Devices, NoTestCanOpenAnAmdGpu) {
+  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::drm}) {
+    EXPECT_THAT(message_of<Error>([&] { Device::open({.kind = kind}); }), HasSubstr(hide_amd_gpus_variable));
+  }
+}
+
 // The figures are worked from the manuals' register files and granules.
 TEST(Residency, FollowsTheModelledChip) {
   const auto residency = [](const char* target, unsigned units, const std::string& body) {
