@@ -17,7 +17,7 @@ struct WaveRecord {
   uint8_t resource = 0;
 };
 
-enum class Trap : uint8_t { memory, s_trap, astray, gws_resource };
+enum class Trap : uint8_t { memory, s_trap, astray, wild_jump, gws_resource };
 
 struct FaultRecord {
   WaveRecord wave;

@@ -95,6 +95,7 @@ std::string Reporter::fault(const FaultRecord& fault, std::string_view whereabou
   switch (fault.trap) {
     case Trap::s_trap: return opening + " ran s_trap";
     case Trap::astray: return opening + " ran on into bytes that are no instruction";
+    case Trap::wild_jump: return opening + " jumped to an address that is no known code";
     case Trap::gws_resource:
       return fmt::format("{} used GWS resource {}, which this launch was not given", opening, fault.wave.resource);
     case Trap::memory: break;

@@ -80,7 +80,7 @@ class Lifter {
       choice->addCase(builder_.getInt64(blocks_[next].address - source_.program.entry), edge(index, next));
     }
     builder_.SetInsertPoint(astray);
-    wave_.device.trap(Trap::astray);
+    wave_.device.trap(Trap::wild_jump);
     builder_.CreateRetVoid();
   }
 

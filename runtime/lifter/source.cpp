@@ -17,29 +17,18 @@ namespace {
 /// Without an object's relocations, any aligned 64 bits that point into the image may be a function's address.
 std::vector<uint64_t> pointers_in(const Program& program) {
   std::vector<uint64_t> pointers;
-  if (program.object == nullptr) {
-    for (uint64_t at = 0, value = 0; at + sizeof value <= program.image.size(); at += sizeof value) {
-      std::memcpy(&value, &program.image[at], sizeof value);
-      if (value - program.loaded_at < program.image.size()) pointers.push_back(value - program.loaded_at);
-    }
-    return pointers;
-  }
-  for (const RelocationInfo& relocation : program.object->relocations()) pointers.push_back(relocation.address);
-  for (const SymbolInfo& symbol : program.object->symbols()) {
-    if (symbol.kind == SymbolInfo::Kind::label) pointers.push_back(symbol.address);
+  for (uint64_t at = 0, value = 0; at + sizeof value <= program.image.size(); at += sizeof value) {
+    std::memcpy(&value, &program.image[at], sizeof value);
+    if (value - program.loaded_at < program.image.size()) pointers.push_back(value - program.loaded_at);
   }
   return pointers;
 }
 
 /// Code from a driver's queue comes with no sections, but a compiled function starts with a wait.
 isa::Linkage linkage_of(const Program& program) {
+  if (program.object != nullptr) return isa::linkage_of(*program.object, program.entry);
   isa::Linkage linkage;
   linkage.is_code = [&program](uint64_t address) {
-    if (program.object != nullptr) {
-      return std::ranges::any_of(program.object->sections(), [&](const SectionInfo& section) {
-        return section.executable && address - section.address < section.size;
-      });
-    }
     const auto first = address < program.image.size()
                            ? isa::decode(*program.processor, program.image.subspan(address), address)
                            : std::nullopt;

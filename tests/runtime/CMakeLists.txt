@@ -8,6 +8,7 @@ target_link_libraries(piglit_runner PRIVATE gcnkit::runtime)
 gcnkit_test(dialects_test SOURCES dialects_test.cpp LIBRARIES gcnkit::runtime)
 target_compile_definitions(dialects_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_subdirectory(check)
+add_subdirectory(differential)
 add_subdirectory(sim)
 
 gcnkit_test(instructions_test

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <string>
 
+#include "asm/isa/features.hpp"
 #include "runtime/lifter/rows/alu.hpp"
 
 namespace gcnkit::lifter {
@@ -120,8 +121,9 @@ void add_trigonometric(Rows& rows, const std::string& name) {
   const Row any = vector_row(Function);
   const Row near = vector_row(
       [](const Modes& modes, F32 a) { return Function(modes, select(is_finite(a) & (fabs(a) > 256), F32(0), a)); });
-  rows.add(name + "_f32",
-           [=](Wave& wave, const Instruction& i) { (wave.processor.generation >= 9 ? any : near)(wave, i); });
+  rows.add(name + "_f32", [=](Wave& wave, const Instruction& i) {
+    (isa::has_feature(wave.processor, isa::Features::wide_trigonometry) ? any : near)(wave, i);
+  });
 }
 
 /// 53 bits of 2/pi, from where a large angle needs them to be reduced.

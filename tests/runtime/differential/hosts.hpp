@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdlib>
+#include <ostream>
+
+#include "tests/support/devices.hpp"
+
+namespace gcnkit::test {
+
+/// While it lives, `cpu` compiles without these features, besides any that the environment turns off.
+class WithoutFeatures {
+ public:
+  explicit WithoutFeatures(const std::string& features) {
+    if (const char* asked = std::getenv(variable)) asked_ = asked;
+    setenv(variable, (asked_ + "," + features).c_str(), 1);
+  }
+  WithoutFeatures(const WithoutFeatures&) = delete;
+  WithoutFeatures& operator=(const WithoutFeatures&) = delete;
+  ~WithoutFeatures() { setenv(variable, asked_.c_str(), 1); }
+
+ private:
+  static constexpr const char* variable = "GCNKIT_CPU_FEATURES";
+  std::string asked_;
+};
+
+struct Host {
+  const char* name;
+  DeviceKind kind;
+  const char* features;  ///< that `cpu` does without
+  bool is_present;
+
+  friend void PrintTo(const Host& host, std::ostream* out) {
+    *out << host.name;
+  }  // NOLINT(readability-identifier-naming)
+};
+
+/// A test that runs on `cpu` with each generation of x86's vectors that this machine has, and on `cuda`.
+class OnEachHost : public testing::TestWithParam<Host> {
+ public:
+  static std::vector<Host> hosts() {
+    return {{"avx512", DeviceKind::cpu, "", __builtin_cpu_supports("avx512f") != 0},
+            {"avx2", DeviceKind::cpu, "-avx512f", __builtin_cpu_supports("avx2") != 0},
+            {"sse2", DeviceKind::cpu, "-sse3,-popcnt,-lzcnt,-bmi,-bmi2", true},
+            {"cuda", DeviceKind::cuda, "", true}};
+  }
+
+ protected:
+  void SetUp() override {
+    if (!GetParam().is_present) GTEST_SKIP() << "this processor lacks " << GetParam().name;
+    try {
+      device_ = Device::open({.kind = GetParam().kind, .threads = 2});
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  const Device& device() const { return *device_; }
+  Kernel kernel(std::string_view source, std::string_view target = "gfx900") const {
+    return device().load(assemble(source, {.target = Target::parse(target)}, "test.s")).kernel();
+  }
+
+ private:
+  WithoutFeatures features_{GetParam().features};
+  std::optional<Device> device_;
+};
+
+}  // namespace gcnkit::test
+
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name
+#define GCNKIT_ON_EACH_HOST(Suite)          \
+  using Suite = ::gcnkit::test::OnEachHost; \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(Suite::hosts()), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
