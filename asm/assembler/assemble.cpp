@@ -52,6 +52,17 @@ CodeObject assemble_checked(as::Session& session, const std::string& name) {
   return *object;
 }
 
+/// Under .altmacro, GNU as and current LLVM replace a parameter's name even without a backslash. Older LLVM did not,
+/// and MIOpen has sources that are right only so. A source that fails is therefore read once more by the older rule.
+std::optional<CodeObject> assemble_by_old_altmacro(const as::Limits& limits, std::string source,
+                                                   const AssembleOptions& options, const std::string& name) try {
+  as::Session session(limits, std::move(source), name, options);
+  session.bare_parameters = false;
+  return assemble_checked(session, name);
+} catch (const SourceError&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 CodeObject as::assemble_within(const Limits& limits, std::string source, AssembleOptions options,
@@ -66,9 +77,17 @@ CodeObject as::assemble_within(const Limits& limits, std::string source, Assembl
     options.definitions.clear();
   }
   try {
-    Session session(limits, std::move(source), name, options);
-    session.compiled = compiled;
-    return assemble_checked(session, name);
+    auto session = std::make_unique<Session>(limits, std::move(source), name, options);
+    session->compiled = compiled;
+    try {
+      return assemble_checked(*session, name);
+    } catch (const SourceError&) {
+      if (!session->uses_altmacro) throw;
+      source = session->sources[0].text;
+      session.reset();
+      if (auto object = assemble_by_old_altmacro(limits, std::move(source), options, name)) return *object;
+      throw;
+    }
   } catch (const OverBudget& error) {
     throw SourceError(fmt::format("{}:1:1: error: {}", name, error.what()));
   }

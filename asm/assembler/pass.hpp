@@ -47,6 +47,8 @@ struct Session {
   Target target;
   bool source_named_target = false;
   bool compiled = false;  ///< the user never sees the text, so messages name the places that .loc states
+  bool uses_altmacro = false;
+  bool bare_parameters = true;  ///< under .altmacro, a parameter needs no backslash
   std::unique_ptr<Encoder> encoder;
   std::vector<std::shared_ptr<const KernelPlan>> plans;  ///< of each kernel in the short form
   Insertions insertions;

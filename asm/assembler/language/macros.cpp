@@ -164,7 +164,7 @@ void repeat(Pass& pass, Frame frame) {
   frame.kind = Frame::Kind::repetition;
   frame.expansion = pass.reader.place().expansion;
   frame.serial = pass.macro_calls;
-  frame.alternate = pass.alternate_macros && !frame.bindings.empty();
+  frame.alternate = pass.alternate_macros && pass.session.bare_parameters && !frame.bindings.empty();
   pass.reader.push(std::move(frame));
 }
 
@@ -205,13 +205,18 @@ void exit_macro(Pass& pass, Cursor&) {
   if (!pass.reader.exit_macro()) fail(nullptr, ".exitm is outside any macro");
 }
 
+void enter_alternate_mode(Pass& pass, Cursor&) {
+  pass.alternate_macros = true;
+  pass.session.uses_altmacro = true;
+}
+
 void stray_end(Pass&, Cursor&) { fail(nullptr, "this closes nothing"); }
 
 constexpr Directive macro_table[] = {
     {".macro", define_macro},
     {".purgem", purge_macro},
     {".exitm", exit_macro},
-    {".altmacro", [](Pass& pass, Cursor&) { pass.alternate_macros = true; }},
+    {".altmacro", enter_alternate_mode},
     {".noaltmacro", [](Pass& pass, Cursor&) { pass.alternate_macros = false; }},
     {".rept", repeat_times},
     {".rep", repeat_times},
@@ -228,7 +233,9 @@ constexpr Directive macro_table[] = {
 Directives macro_directives() { return macro_table; }
 
 void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
-  Frame frame{.kind = Frame::Kind::macro, .body = macro.body, .alternate = pass.alternate_macros};
+  Frame frame{.kind = Frame::Kind::macro,
+              .body = macro.body,
+              .alternate = pass.alternate_macros && pass.session.bare_parameters};
   for (const Macro::Parameter& parameter : macro.parameters) frame.bindings.push_back({parameter.name, {}});
   for (size_t index = 0; !cursor.done(); ++index, cursor.accept(',')) {
     const bool takes_rest = index < macro.parameters.size() && macro.parameters[index].takes_rest;

@@ -59,6 +59,9 @@ TEST(Language, GivesTheRightWords) {
       {".if 0 / .if 1 / .long 1 / .endif / .elseif 1 / .long 2 / .else / .long 3 / .endif", "00000002"},
       {".if 1 / .long 1 / .elseif 1 / .long 2 / .elseif a.endif / .long 3 / .endif", "00000001"},
       {".altmacro / .macro m n / .long 1\\n / .endm / m %(2 + 3)", "0000000f"},
+      {".altmacro / n = 5 / .macro m n / .long n / .endm / m 3", "00000003"},
+      {".altmacro / n = 5 / .macro m vmcnt, n / s_waitcnt vmcnt(\\vmcnt) / .long n / .endm / m 3, 4",
+       "bf8c0f73 00000005"},
       {".macro m / .long 1 / .exitm / .long 2 / .endm / m / .irpc c, 34 / .long \\c / .endr",
        "00000001 00000003 00000004"},
       // gcnc's spelling of GWS.
