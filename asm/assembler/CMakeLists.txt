@@ -40,8 +40,14 @@ set(sources
   output/elf_writer.cpp
   output/line_information.cpp
   output/listing.cpp
+  short_form/allocation.cpp
   short_form/constants.cpp
+  short_form/declarations.cpp
   short_form/directives.cpp
+  short_form/keep.cpp
+  short_form/kernel_flow.cpp
+  short_form/lane_masks.cpp
+  short_form/liveness.cpp
   short_form/prologue.cpp
   short_form/short_kernel.cpp
   short_form/translate.cpp

@@ -33,13 +33,21 @@ CodeObject link(as::Pass& pass, const std::string& name) {
 CodeObject assemble_checked(as::Session& session, const std::string& name) {
   std::unique_ptr<as::Pass> pass = settle(session);
   std::optional<CodeObject> object = link(*pass, name);
+  const auto read_again = [&] {
+    pass.reset();
+    object.reset();
+    pass = settle(session);
+  };
+  for (unsigned round = 1; as::allocate_registers(*pass, *object, round); ++round) {
+    read_again();
+    object = link(*pass, name);
+  }
+  if (pass->diagnostics.error_count() != 0) pass->diagnostics.deliver(session.options);
   as::Review review = as::review(*pass, object->image());
   if (!review.insertions.empty()) {
     const size_t count = pass->instruction_count;
     session.insertions = std::move(review.insertions);
-    pass.reset();
-    object.reset();
-    pass = settle(session);
+    read_again();
     if (pass->instruction_count != count && pass->diagnostics.error_count() == 0) {
       pass->diagnostics.error({}, "the instructions depend on addresses, which inserted waits move; use .waits manual");
     }

@@ -12,9 +12,10 @@ using Handler = void (*)(Pass&, Cursor&);
 Handler find_directive(std::string_view name) {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> map;
-    for (const auto table : {macro_directives(), conditional_directives(), symbol_directives(), section_directives(),
-                             data_directives(), location_directives(), target_directives(), descriptor_directives(),
-                             metadata_directives(), version2_directives(), short_form_directives()}) {
+    for (const auto table :
+         {macro_directives(), conditional_directives(), symbol_directives(), section_directives(), data_directives(),
+          location_directives(), target_directives(), descriptor_directives(), metadata_directives(),
+          version2_directives(), short_form_directives(), declaration_directives()}) {
       for (const Directive& directive : table) map[directive.name] = directive.handle;
     }
     return map;

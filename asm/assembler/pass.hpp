@@ -21,6 +21,7 @@
 #include "asm/assembler/language/symbols.hpp"
 #include "asm/assembler/limits.hpp"
 #include "asm/assembler/output/object.hpp"
+#include "asm/assembler/short_form/variables.hpp"
 #include "asm/assembler/text/cursor.hpp"
 #include "asm/assembler/text/diagnostics.hpp"
 #include "asm/assembler/text/reader.hpp"
@@ -51,6 +52,7 @@ struct Session {
   bool bare_parameters = true;  ///< under .altmacro, a parameter needs no backslash
   std::unique_ptr<Encoder> encoder;
   std::vector<std::shared_ptr<const KernelPlan>> plans;  ///< of each kernel in the short form
+  std::vector<Allocation> allocations;                   ///< likewise
   Insertions insertions;
   Claim insertions_memory{budget};
   std::vector<Section::Kind> section_kinds;
@@ -135,7 +137,9 @@ struct Pass {
   uint32_t shared_lds_bytes = 0;  ///< taken by .amdgpu_lds
 
   std::shared_ptr<ShortKernel> kernel;  ///< between .kernel and .end_kernel
-  size_t short_kernel_count = 0;
+  std::vector<std::shared_ptr<ShortKernel>> short_kernels;
+  std::vector<Variable> variables{1};
+  std::vector<Mention> mentions;
   std::vector<Place> open_scopes;
   std::map<std::string, Place> cooperative_kernels;  ///< those that .cooperative names
   const Symbol* last_label = nullptr;
@@ -209,6 +213,9 @@ void add_relocation(Pass& pass, uint32_t offset, const Value& target, const char
 Register parse_register(Pass& pass, Cursor& cursor);
 /// The same, once its first word has been read. Generated text has no names.
 Register register_after(Pass& pass, Cursor& cursor, std::string_view word, bool generated);
+/// Generated text names the variable of a register too, as in "v5@12".
+std::string spell_generated(Register reg);
+inline constexpr char variable_mark = '@';
 bool is_reserved_register_name(std::string_view name);
 /// A modifier that is a bare word.
 bool is_flag(std::string_view word);
@@ -218,7 +225,7 @@ inline constexpr uint32_t placeholder = 0x5a5a1234;
 
 // instructions/instructions.cpp, branches.cpp
 void assemble_instruction(Pass& pass, std::string_view mnemonic, Cursor& cursor);
-/// Reads text of the assembler's own making, whose registers are raw. The result points into it.
+/// Reads text of the assembler's own making, which has no names. The result points into it.
 Statement parse_generated(Pass& pass, std::string_view text);
 /// Assembles such text, in the target's spelling.
 void generate(Pass& pass, std::string_view text);
@@ -268,7 +275,12 @@ bool read_gcnc_header(Pass& pass, std::string_view word, Cursor& cursor);
 void respell_gds(Pass& pass);
 void finish_gcnc(Pass& pass);
 
-// short_form/directives.cpp
+// short_form/allocation.cpp
+/// Learns from the linked code what its short kernels need. True if the source must be read again for that.
+bool allocate_registers(Pass& pass, const CodeObject& object, unsigned round);
+
+// short_form/declarations.cpp, directives.cpp
+Directives declaration_directives();
 Directives short_form_directives();
 void finish_short_form(Pass& pass);
 void mark_cooperative_kernels(Pass& pass);

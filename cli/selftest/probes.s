@@ -100,7 +100,10 @@ probe d16_rounding
     buffer_store_dword x, at, buffer, 0 offen
     s_waitcnt vmcnt(0)
     v_mov_b32 x, 0
+.scope
+.translations off
     buffer_load_format_d16_x x, at, buffer, 0 offen glc
+.end_scope
 end_probe
 
 probe row_bcast_source

@@ -60,10 +60,17 @@ void assemble_branch(Pass& pass, Cursor& cursor) {
   cursor.finish();
   const uint32_t end = emit_branch(pass, text);
   if (!is_known(pass, target, at)) return;
-  if (pass.kernel && pass.kernel->automatic && !target.is_address()) {
+  if (pass.kernel && pass.kernel->settings.inserts && !target.is_address()) {
     fail(at, "this branch needs a label, since instructions may be inserted before its target");
   }
-  patch_branch(pass.section(), end, branch_operand(target, pass.section_index, end, at));
+  const int64_t words = branch_operand(target, pass.section_index, end, at);
+  patch_branch(pass.section(), end, words);
+  if (pass.kernel && (!target.is_address() || Cursor(text).word() == ".")) {
+    const auto there = static_cast<uint32_t>(end + 4 * static_cast<int16_t>(words));
+    pass.memory.add(cost::table_entry);
+    pass.kernel->counted_branches.push_back(
+        {{pass.section_index, std::min(end, there), std::max(end, there)}, pass.reader.place()});
+  }
 }
 
 void resolve_branches(Pass& pass) {

@@ -19,6 +19,18 @@ void count_registers(Pass& pass, const Statement& statement) {
   }
 }
 
+void note_mentions(Pass& pass, const Statement& statement) {
+  if (std::ranges::none_of(statement.tokens, [](const Token& token) { return token.reg.variable != 0; })) return;
+  const bool is_by_hand = !pass.kernel || !pass.kernel->settings.inserts;
+  for (const Token& token : statement.tokens) {
+    if (!token.reg) continue;
+    pass.memory.add(3 * sizeof(Mention));
+    pass.mentions.push_back({pass.section_index, static_cast<uint32_t>(pass.here().number), token.reg});
+    // A name that is defined further down has no variable yet.
+    if (token.reg.variable < pass.variables.size()) pass.variables[token.reg.variable].is_by_hand |= is_by_hand;
+  }
+}
+
 void append_code(Pass& pass, const Statement& statement, Code code, Emitted::Origin origin) {
   Section& section = pass.section();
   if (section.bytes.size() % 4 != 0) {
@@ -69,13 +81,18 @@ Token& placeholder_token(Statement& statement) {
 /// whatever their value, so that no label moves because of them.
 void emit_with_literal(Pass& pass, Statement& statement, const Value& literal) {
   Token& token = placeholder_token(statement);
+  token.value = literal.is_address() ? placeholder : literal.number;
+  if (pass.kernel && translate(pass, statement)) {
+    if (!literal.is_address()) return;
+    fail(token.source,
+         fmt::format("{} needs other instructions for this, so it cannot take an address", pass.processor().name));
+  }
+  token.value = placeholder;
   const Code code = pass.session.encoder->attempt(statement).code;
-  // The offset of a scalar load has other units on older targets.
-  const bool needs_translation = pass.kernel && !literal.is_address() && is_scalar_load(statement.mnemonic);
-  if (code.size != 8 || code.bits >> 32 != placeholder || needs_translation) {
+  if (code.size != 8 || code.bits >> 32 != placeholder) {
     if (literal.is_address()) fail(token.source, "an address can only be an instruction's 32-bit literal");
     token.value = literal.number;
-    return emit_written(pass, statement);
+    return emit(pass, statement);
   }
   if (literal.specifier >= Specifier::abs32_lo || literal.specifier == Specifier::rel64) {
     fail(token.source, "code can be loaded anywhere, so it must find an address with s_getpc_b64 and @rel32@lo");
@@ -83,7 +100,6 @@ void emit_with_literal(Pass& pass, Statement& statement, const Value& literal) {
   if (!literal.is_address() && (literal.number < INT32_MIN || literal.number > UINT32_MAX)) {
     fail(token.source, "this value does not fit in 32 bits");
   }
-  if (pass.kernel) pass.kernel->note_raw_registers(statement);
   emit(pass, statement);
   const auto offset = static_cast<uint32_t>(pass.section().bytes.size() - 4);
   std::memcpy(&pass.section().bytes[offset], &literal.number, 4);
@@ -104,14 +120,14 @@ void emit(Pass& pass, const Statement& statement) {
     pass.kernel->observe(statement);
     insert_pending(pass);
     ++pass.instruction_count;
-    if (!pass.kernel->automatic) origin = Emitted::Origin::by_hand;
+    if (!pass.kernel->settings.inserts) origin = Emitted::Origin::by_hand;
   }
+  if (!pass.session.plans.empty()) note_mentions(pass, statement);
   append_code(pass, statement, code, origin);
 }
 
 void emit_written(Pass& pass, const Statement& statement) {
-  if (pass.kernel) pass.kernel->note_raw_registers(statement);
-  pass.kernel&& pass.processor().generation < 9 ? translate(pass, statement) : emit(pass, statement);
+  if (!pass.kernel || !translate(pass, statement)) emit(pass, statement);
 }
 
 Statement parse_generated(Pass& pass, std::string_view text) {

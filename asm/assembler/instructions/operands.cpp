@@ -131,7 +131,8 @@ class OperandParser {
       const std::string upper = upper_case(text);
       const auto starts = [&](std::string_view prefix) { return upper.starts_with(prefix); };
       if (std::ranges::any_of(field_constants, starts) && !is_defined(text)) return keyword(text, true);
-    } else if (const Register reg = register_after(pass_, cursor_, text, generated_)) {
+    } else if (Register reg = register_after(pass_, cursor_, text, generated_)) {
+      if (generated_ && cursor_.accept(variable_mark)) reg.variable = evaluate_primary(pass_, cursor_).number;
       tokens_.push_back({.kind = Token::Kind::reg, .reg = reg, .source = at_});
       return;
     } else if (is_flag(text) && (next == '\0' || next == ',' || starts_name(next))) {
@@ -151,7 +152,7 @@ class OperandParser {
     Value value = in_bars_ ? evaluate_primary(pass_, cursor_) : evaluate(pass_, cursor_);
     is_known(pass_, value, at_);
     if (pass_.kernel && !generated_ && !in_field()) {
-      check_constant(statement_, value, at_, std::find(cursor_.at, cursor_.end, ',') == cursor_.end);
+      check_constant(pass_, statement_, value, at_, std::find(cursor_.at, cursor_.end, ',') == cursor_.end);
     }
     if (value.is_address() || (value.distance && value.forward && is_operand && !literal_)) {
       if (literal_ || !is_operand) fail(at_, "an address cannot stand here");

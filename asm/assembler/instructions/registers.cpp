@@ -69,12 +69,12 @@ Register register_named(std::string_view word) {
   if (file != RegisterFile::none) {
     uint16_t index = max_registers;
     std::from_chars(word.begin() + digits, word.end(), index);
-    return {file, true, std::min(index, max_registers), 1};
+    return {file, 0, std::min(index, max_registers), 1};
   }
   if (word.size() < 2) return {};
   for (const SpecialRegister& special : special_registers) {
     if (!equals_folded(word, special.name)) continue;
-    return {RegisterFile::special, true, static_cast<uint16_t>(&special - special_registers),
+    return {RegisterFile::special, 0, static_cast<uint16_t>(&special - special_registers),
             static_cast<uint16_t>(special.is_pair ? 2 : 1)};
   }
   return {};
@@ -103,7 +103,7 @@ Register plain_register(std::string_view word) {
     if (!is_digit(c)) return {};
     index = 10 * index + c - '0';
   }
-  return index < max_registers ? Register{word[0] == 'v' ? RegisterFile::vgpr : RegisterFile::sgpr, true, index, 1}
+  return index < max_registers ? Register{word[0] == 'v' ? RegisterFile::vgpr : RegisterFile::sgpr, 0, index, 1}
                                : Register{};
 }
 
@@ -128,10 +128,11 @@ Register register_after(Pass& pass, Cursor& cursor, std::string_view word, bool 
         pass.symbols.is_defined(symbol) ||
         (file == RegisterFile::none && !is_flag(word) && !(fixed && pass.processor().has_agprs && word[0] == 'a'));
     const Value value = is_needed ? pass.symbols.read(symbol) : Value{.missing = &symbol};
+    pass.unknown |= value.missing == &pass.symbols.faulty;
     if (value.reg) return parse_index(pass, cursor, value.reg, symbol.name);
     if (value.missing == nullptr && file == RegisterFile::none) return {};
   }
-  return file == RegisterFile::none ? fixed : parse_index(pass, cursor, {file, true, 0, max_registers}, word);
+  return file == RegisterFile::none ? fixed : parse_index(pass, cursor, {file, 0, 0, max_registers}, word);
 }
 
 std::string spell(Register reg) {
@@ -140,6 +141,10 @@ std::string spell(Register reg) {
   const std::string_view prefix = prefixes[static_cast<int>(reg.file)];
   if (reg.count == 1) return std::string(prefix) + std::to_string(reg.first);
   return fmt::format("{}[{}:{}]", prefix, reg.first, reg.first + reg.count - 1);
+}
+
+std::string spell_generated(Register reg) {
+  return reg.variable == 0 ? spell(reg) : fmt::format("{}{}{}", spell(reg), variable_mark, uint32_t{reg.variable});
 }
 
 Register parse_register(Pass& pass, Cursor& cursor) {

@@ -172,7 +172,7 @@ void respell_gds(Pass& pass) {
     if (token.word == "offset0" && !has_two_offsets) token.word = "offset";
   }
   if (pass.mnemonic == "ds_gws_barrier" && (tokens.empty() || !tokens.front().reg)) {
-    tokens.insert(tokens.begin(), {.kind = Token::Kind::reg, .reg = {RegisterFile::vgpr, true, 0, 1}});
+    tokens.insert(tokens.begin(), {.kind = Token::Kind::reg, .reg = {RegisterFile::vgpr, 0, 0, 1}});
   }
   if (!pass.statement.has_word("gds")) tokens.push_back({.kind = Token::Kind::word, .word = "gds"});
 }

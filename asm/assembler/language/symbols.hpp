@@ -22,15 +22,15 @@ namespace gcnkit::as {
 enum class RegisterFile : uint8_t { none, vgpr, sgpr, agpr, ttmp, special };
 
 struct Register {
-  RegisterFile file = RegisterFile::none;
-  bool raw = false;    ///< chosen by number, not by the allocator
-  uint16_t first = 0;  ///< of a special register, its row in their table
+  RegisterFile file : 8 = RegisterFile::none;
+  uint32_t variable : 24 = 0;  ///< that it is a part of; 0 if the source chose it by number
+  uint16_t first = 0;          ///< of a special register, its row in their table
   uint16_t count = 0;
 
   explicit operator bool() const { return file != RegisterFile::none; }
   bool operator==(const Register&) const = default;
   Register part(unsigned index, unsigned size = 1) const {
-    return {file, raw, static_cast<uint16_t>(first + index), static_cast<uint16_t>(size)};
+    return {file, variable, static_cast<uint16_t>(first + index), static_cast<uint16_t>(size)};
   }
 };
 

@@ -33,7 +33,7 @@ bool takes_integer(std::string_view name) {
 
 }  // namespace
 
-void check_constant(const Statement& so_far, const Value& value, const char* at, bool is_last) {
+void check_constant(Pass& pass, const Statement& so_far, const Value& value, const char* at, bool is_last) {
   if (value.is_bits || value.missing != nullptr || value.is_address()) return;
   const std::string_view name = isa::base_name(so_far.mnemonic);
   if (value.real) {
@@ -49,8 +49,12 @@ void check_constant(const Statement& so_far, const Value& value, const char* at,
     fail(at, fmt::format("{0} takes floats, but this is the integer {1}, because {2} / {3} rounds; write {2}.0 / {3}",
                          name, value.number, dividend, divisor));
   }
-  fail(at, fmt::format("{0} takes floats, and would use the integer {1} as their bits; write {1}.0, or the bits in hex",
-                       name, value.number));
+  const std::string message =
+      fmt::format("{0} takes floats, and would use the integer {1} as their bits; write {1}.0, or the bits in hex",
+                  name, value.number);
+  // Only an integer can give both halves of a packed operand.
+  if (!name.starts_with("v_pk_") || !name.ends_with("f16")) fail(at, message);
+  pass.diagnostics.warning(pass.spot(at), message);
 }
 
 }  // namespace gcnkit::as

@@ -55,15 +55,15 @@ class Prologue {
 
   void define_names() {
     for (unsigned builtin = 0; builtin < builtin_count; ++builtin) {
-      const Register stand_in{builtin < group_id ? RegisterFile::vgpr : RegisterFile::sgpr, false, 0,
+      const Register stand_in{builtin < group_id ? RegisterFile::vgpr : RegisterFile::sgpr, 0, 0,
                               static_cast<uint16_t>(builtin >= kernarg_ptr ? 2 : 1)};
       Symbol& symbol = pass_.symbols.local(builtin_names[builtin]);
       pass_.symbols.define(symbol, {.reg = registers_[builtin] ? registers_[builtin] : stand_in},
                            Symbol::Kind::declared, {});
       state_.builtin_symbols[builtin] = &symbol;
-      if (plan_.builtins[builtin] && registers_[builtin]) note_name(pass_, symbol.name, registers_[builtin]);
+      if (plan_.builtins[builtin] && registers_[builtin]) state_.name(symbol.name, registers_[builtin]);
     }
-    if (plan_.group) fix_group_size(pass_, *plan_.group);
+    if (plan_.group) fix_group_size(pass_, plan_.group);
   }
 
  private:
@@ -80,12 +80,12 @@ class Prologue {
     }
   }
 
-  Register sgprs(unsigned count) { return state_.allocate(pass_.processor(), RegisterFile::sgpr, count); }
+  Register sgprs(unsigned count) { return state_.allocate(RegisterFile::sgpr, count); }
 
   void reserve_initial_sgprs() {
     uint16_t next = 0;
     const auto take = [&](unsigned builtin, uint16_t count) {
-      state_.reserve(registers_[builtin] = {RegisterFile::sgpr, false, next, count});
+      registers_[builtin] = state_.allocate_at(RegisterFile::sgpr, next, count);
       next += count;
     };
     for (const auto& [builtin, kind] :
@@ -105,11 +105,11 @@ class Prologue {
   void reserve_local_ids() {
     uint16_t last_local_id = needed_[local_id + 2] ? 2 : needed_[local_id + 1] ? 1 : 0;
     descriptor_.compute_pgm_rsrc2 |= isa::rsrc2::enable_vgpr_workitem_id.put(last_local_id);
-    ids_are_packed_ = pass_.processor().unified_vgprs && last_local_id != 0;
-    if (ids_are_packed_) last_local_id = 0;
+    const bool ids_are_packed = pass_.processor().unified_vgprs && last_local_id != 0;
+    if (ids_are_packed) last_local_id = 0;
     for (uint16_t axis = 0; axis <= last_local_id; ++axis) {
-      const Register reg{RegisterFile::vgpr, false, axis, 1};
-      state_.reserve(reg);
+      const Register reg = state_.allocate_at(RegisterFile::vgpr, axis, 1);
+      if (ids_are_packed) packed_ids_ = reg;
       if (needed_[local_id + axis]) {
         registers_[local_id + axis] = reg;
       } else {
@@ -125,18 +125,18 @@ class Prologue {
       if (!initial || !plan_.builtins[builtin]) continue;
       const RegisterSet& raw = plan_.raw.of(initial.file);
       if (!raw[initial.first] && !raw[initial.first + initial.count - 1]) continue;
-      registers_[builtin] = state_.allocate(pass_.processor(), initial.file, initial.count);
+      registers_[builtin] = state_.allocate(initial.file, initial.count);
       code("{}_mov_b{} {}, {}", initial.file == RegisterFile::vgpr ? 'v' : 's', 32 * initial.count, registers_[builtin],
            initial);
     }
   }
 
   void unpack_local_ids() {
-    for (int axis = 2; ids_are_packed_ && axis >= 0; --axis) {
+    for (int axis = 2; packed_ids_ && axis >= 0; --axis) {
       Register& reg = registers_[local_id + axis];
       if (!needed_[local_id + axis]) continue;
-      if (!reg) reg = state_.allocate(pass_.processor(), RegisterFile::vgpr, 1);
-      code("v_bfe_u32 {}, v0, {}, {}", reg, packed_id_bits * axis, packed_id_bits);
+      if (!reg) reg = state_.allocate(RegisterFile::vgpr, 1);
+      code("v_bfe_u32 {}, {}, {}, {}", reg, packed_ids_, packed_id_bits * axis, packed_id_bits);
     }
   }
 
@@ -210,7 +210,7 @@ class Prologue {
     load(count, kernarg_ptr, offset);
     const Register covered = temporaries_.emplace_back(sgprs(1));
     later("s_mul_i32 {}, {}, {}", covered, count,
-          plan_.group ? std::to_string((*plan_.group)[axis]) : spell(registers_[group_size + axis]));
+          plan_.group ? std::to_string((*plan_.group)[axis]) : spell_generated(registers_[group_size + axis]));
     later("s_cmp_lt_u32 {}, {}", covered, grid);
     later("s_addc_u32 {0}, {0}, 0", count);
   }
@@ -219,9 +219,7 @@ class Prologue {
     for (const Scratch kind : {Scratch::descriptor, Scratch::sgpr_pair, Scratch::vgprs}) {
       const unsigned count = plan_.scratch[static_cast<int>(kind)];
       if (count == 0) continue;
-      const Register reg =
-          state_.allocate(pass_.processor(), kind == Scratch::vgprs ? RegisterFile::vgpr : RegisterFile::sgpr, count);
-      state_.scratch_registers[static_cast<int>(kind)] = reg;
+      const Register reg = state_.reserve_scratch(kind, count);
       if (kind != Scratch::descriptor) continue;
       for (const unsigned word : {0, 1}) code("s_mov_b32 {}, {}", reg.part(2 + word), unbounded_buffer[word]);
     }
@@ -244,7 +242,7 @@ class Prologue {
   std::array<Register, builtin_count> registers_{};
   std::vector<Register> temporaries_;
   std::vector<std::string> after_loads_;
-  bool ids_are_packed_ = false;
+  Register packed_ids_{};
 };
 
 }  // namespace
@@ -255,12 +253,14 @@ void emit_prologue(Pass& pass) {
   prologue.define_names();
 }
 
-void fix_group_size(Pass& pass, const std::array<uint32_t, 3>& group) {
+void fix_group_size(Pass& pass, const std::optional<std::array<uint32_t, 3>>& group) {
   const auto fix = [&](unsigned builtin, uint32_t size) {
-    pass.symbols.define(*pass.kernel->builtin_symbols[builtin], {.number = size}, Symbol::Kind::declared, {});
+    const Value value = group ? Value{.number = size} : Value{.missing = &pass.symbols.faulty};
+    pass.symbols.define(*pass.kernel->builtin_symbols[builtin], value, Symbol::Kind::declared, {});
   };
-  for (unsigned axis = 0; axis < 3; ++axis) fix(group_size + axis, group[axis]);
-  fix(group_volume, group[0] * group[1] * group[2]);
+  const std::array<uint32_t, 3> sizes = group.value_or(std::array<uint32_t, 3>{});
+  for (unsigned axis = 0; axis < 3; ++axis) fix(group_size + axis, sizes[axis]);
+  fix(group_volume, sizes[0] * sizes[1] * sizes[2]);
 }
 
 }  // namespace gcnkit::as

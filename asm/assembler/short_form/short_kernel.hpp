@@ -1,12 +1,14 @@
 // A kernel in the short form, between .kernel and .end_kernel.
 //
-// Its prologue and the numbers of its registers depend on all of its text: on the arguments, on the built-in names
-// and raw registers that it uses, and on the scratch registers that translations need. One pass gathers these in a
-// KernelPlan, with stand-ins for the registers that it has not planned, and the next pass works from that plan.
+// Its prologue depends on all of its text: on the arguments, on the built-in names and raw registers that it uses, and
+// on the scratch registers that translations need. One pass gathers these in a KernelPlan, and the next works from it.
+// The numbers of its registers depend on its control flow, which only the linked code shows. Until allocation.cpp has
+// seen that, each variable takes the lowest registers that no open scope holds, and most kernels keep those.
 #pragma once
 
 #include <array>
 #include <bitset>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,10 +17,11 @@
 
 #include "asm/assembler/pass.hpp"
 
+/// For generated text.
 template <>
 struct fmt::formatter<gcnkit::as::Register> : formatter<std::string> {
   auto format(gcnkit::as::Register reg, format_context& context) const {
-    return formatter<std::string>::format(spell(reg), context);
+    return formatter<std::string>::format(spell_generated(reg), context);
   }
 };
 
@@ -49,15 +52,6 @@ enum Builtin : uint8_t {
   builtin_count,
 };
 
-using RegisterSet = std::bitset<max_registers>;
-
-/// For VGPRs, SGPRs and AGPRs.
-template <class T>
-struct PerFile : std::array<T, 3> {
-  T& of(RegisterFile file) { return (*this)[static_cast<int>(file) - 1]; }
-  const T& of(RegisterFile file) const { return (*this)[static_cast<int>(file) - 1]; }
-};
-
 /// The registers that translations for older generations work in.
 enum class Scratch : uint8_t { sgpr_pair, descriptor, vgprs };
 
@@ -71,52 +65,128 @@ struct KernelPlan {
   bool operator==(const KernelPlan&) const = default;
 };
 
-struct ShortKernel {
-  explicit ShortKernel(Budget& budget) : analysis_memory(budget) {}
+/// Some bytes of a section.
+struct Stretch {
+  int section = 0;
+  uint32_t start = 0, end = 0;
+};
 
-  /// The lowest free registers that are aligned as the target needs. Throws Mistake.
-  Register allocate(const Processor& processor, RegisterFile file, unsigned count, const char* at = nullptr);
-  void reserve(Register reg);
+/// The code from a .keep to the end of its scope.
+struct Keep {
+  enum class State : uint8_t { scc, m0 };
+
+  State state;
+  Stretch code;
+  unsigned level = 0;  ///< how many others of its state are around it
+  Register saved{};    ///< only if it is needed
+};
+
+struct Translation {
+  Stretch code;
+  Place place;
+  bool moves_operands = false;  ///< it is not one vector ALU instruction with the same operands, or none
+};
+
+struct ShortKernel {
+  /// What a directive sets up to the end of its scope.
+  struct Settings {
+    bool inserts = true;
+    bool translates = true;
+  };
+  struct Scope {
+    Settings outer;
+    std::vector<Register> registers{};
+    std::vector<size_t> keeps{};
+  };
+
+  explicit ShortKernel(Pass& pass);
+
+  /// A new variable. Throws Mistake.
+  Register allocate(RegisterFile file, unsigned count, const char* at = nullptr);
+  /// One that the hardware fills.
+  Register allocate_at(RegisterFile file, unsigned first, unsigned count);
+  /// Ends a variable's scope.
   void release(Register reg);
+  /// For a translation, which the next plan then provides for.
   Register scratch(Scratch kind, unsigned count);
+  Register reserve_scratch(Scratch kind, unsigned count);
   /// Takes note of an instruction as it is emitted.
   void observe(const Statement& statement);
-  void note_raw_registers(const Statement& statement);
+  /// Tells the checker what some registers are called from here on.
+  void name(std::string_view text, Register reg);
+  /// Leaves what this pass has found for the next.
+  void finish();
 
+  bool owns(Register reg) const { return reg.variable >= first_variable && reg.variable < end_variable; }
+  RegisterCounts counts(const PerFile<unsigned>& highest) const;
+
+  Pass& pass;
   Claim analysis_memory;  ///< claimed early, so that a kernel that is too large is refused in the first pass
   Kernel kernel;
   KernelPlan plan;   ///< from the previous pass
   KernelPlan found;  ///< for the next
+  size_t number;     ///< among the short kernels
+  size_t object_index = 0;
+  Place end_place;
+  size_t mention_count = 0;
 
+  uint32_t first_variable, end_variable = UINT32_MAX;
   std::vector<Register> parameter_registers;
   std::array<Symbol*, builtin_count> builtin_symbols{};
   std::array<Register, 3> scratch_registers{};
-  PerFile<RegisterSet> taken{};
   PerFile<unsigned> next_free{};
-  std::vector<std::vector<Register>> scope_registers;  ///< of each open scope, the kernel's own first
-  unsigned depth = 0;                                  ///< of the kernel's own scope
-  std::vector<bool> outer_automatic;                   ///< as each open scope found it
-  bool automatic = true;
+  std::vector<Scope> scopes;  ///< the open ones, the kernel's own first
+  unsigned depth = 0;         ///< of the kernel's own scope
+  Settings settings;
+  std::vector<Keep> keeps;
+  std::vector<Translation> translations;
+  std::vector<std::pair<Stretch, Place>> counted_branches;  ///< what a branch without a label goes over
+  bool has_good_name = true;
   bool uses_flat_scratch = false;
   bool falls_through = true;
+
+ private:
+  const Allocation& allocation() const { return pass.session.allocations[number]; }
+  uint16_t first_for_now(RegisterFile file, unsigned count);
+  void count_up_to(Register reg);
+  std::span<uint32_t> last_named(Register reg);
+  void add_name(NamedRegister named);
+  void rename(Register reg);
+
+  PerFile<RegisterSet> taken_{};
+  PerFile<unsigned> next_stand_in_{};
+  size_t first_mention_;
+  std::multimap<uint32_t, size_t> names_;        ///< places in Pass::named_registers, by variable
+  PerFile<std::vector<uint32_t>> last_named_{};  ///< the variable whose name each register has
 };
+
+// short_kernel.cpp
+/// How many registers of a file a kernel's variables may take.
+unsigned register_limit(const Processor& processor, RegisterFile file);
+unsigned register_alignment(const Processor& processor, RegisterFile file, unsigned count);
+std::string no_room_for(Register reg, size_t in_use, unsigned limit);
 
 // constants.cpp
 /// Refuses a constant of the wrong type as the next operand of a statement.
-void check_constant(const Statement& so_far, const Value& value, const char* at, bool is_last);
+void check_constant(Pass& pass, const Statement& so_far, const Value& value, const char* at, bool is_last);
 
 // directives.cpp
-void note_name(Pass& pass, std::string_view name, Register reg);
+/// Throws Mistake if none is open.
+ShortKernel& current_kernel(Pass& pass);
+
+// keep.cpp
+void keep_directive(Pass& pass, Cursor& cursor);
+void end_keep(Pass& pass, Keep& keep);
 
 // prologue.cpp
 /// Sets up the arguments and the built-in names as planned, and the descriptor's part in that.
 void emit_prologue(Pass& pass);
-/// Makes the group_size names constants.
-void fix_group_size(Pass& pass, const std::array<uint32_t, 3>& group);
+/// Makes the group_size names constants, or faulty without a size.
+void fix_group_size(Pass& pass, const std::optional<std::array<uint32_t, 3>>& group);
 
 // translate.cpp
-/// Emits a statement in gfx9's spelling for an older target.
-void translate(Pass& pass, const Statement& statement);
+/// Emits what a statement means on gfx9, if the target needs other instructions for that. False if it does not.
+bool translate(Pass& pass, const Statement& statement);
 /// What the descriptor that stands in for global addressing on gfx6 holds after its base.
 inline constexpr std::array<uint32_t, 2> unbounded_buffer{0xffffffff, 0xf000};
 

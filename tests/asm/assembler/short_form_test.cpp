@@ -99,6 +99,79 @@ TEST(ShortForm, Refuses) {
   EXPECT_THAT(outcome(".kernel k"), HasSubstr("has no .end_kernel"));
 }
 
+TEST(ShortForm, KeepsOnlyWhatIsReadLater) {
+  const std::string add = ".scope / .keep scc / s_add_u32 s9, s9, 1 / .end_scope";
+  const std::string saved_add = "s_cselect_b32 s0, 1, 0 / s_add_u32 s9, s9, 1 / s_cmp_lg_u32 s0, 0";
+  const std::string send = ".scope / .keep m0 / s_mov_b32 m0, 1 / s_ttracedata / .end_scope";
+  const std::string saved_send = "s_mov_b32 s0, m0 / s_mov_b32 m0, 1 / s_ttracedata / s_mov_b32 m0, s0";
+  const Expansion cases[] = {
+      {add + " / s_cmp_eq_u32 s9, 0 / s_mov_b32 s9, scc",
+       "s_add_u32 s9, s9, 1 / s_cmp_eq_u32 s9, 0 / s_mov_b32 s9, scc"},
+      {add + " / " + add + " / s_mov_b32 s9, scc", saved_add + " / " + saved_add + " / s_mov_b32 s9, scc"},
+      {"a: s_cbranch_scc1 b / " + add + " / s_branch a / b:",
+       "a: s_cbranch_scc1 b / " + saved_add + " / s_branch a / b:"},
+      {".scope / .keep scc / " + add + " / s_nop 0 / .end_scope / s_mov_b32 s9, scc",
+       "s_cselect_b32 s0, 1, 0 / s_add_u32 s9, s9, 1 / s_nop 0 / s_cmp_lg_u32 s0, 0 / s_mov_b32 s9, scc"},
+      {".scope / .keep scc / s_cmp_eq_u32 s9, 0 / " + add + " / s_mov_b32 s9, scc / .end_scope",
+       "s_cmp_eq_u32 s9, 0 / " + saved_add + " / s_mov_b32 s9, scc"},
+      {"s_call_b64 s[10:11], f / s_mov_b32 s9, scc / s_endpgm / f: " + add + " / s_setpc_b64 s[10:11] / end:",
+       "s_call_b64 s[10:11], f / s_mov_b32 s9, scc / s_endpgm / f: " + saved_add + " / s_setpc_b64 s[10:11]"},
+      {"s_mov_b32 m0, 64 / " + send + " / ds_write_b32 v0, v0",
+       "s_mov_b32 m0, 64 / " + saved_send + " / ds_write_b32 v0, v0", "gfx701"},
+      {send + " / ds_write_b32 v0, v0", "s_mov_b32 m0, 1 / s_ttracedata / s_mov_b32 m0, -1 / ds_write_b32 v0, v0",
+       "gfx701"},
+  };
+  for (const Expansion& each : cases) {
+    EXPECT_EQ(outcome(kernel(each.body), each.target), outcome(each.expected + " / s_endpgm", each.target))
+        << each.body;
+  }
+}
+
+TEST(ShortForm, GivesOneErrorForAMistakeInADeclaration) {
+  const std::string uses =
+      " / .vgpr x[group_size_x] / .alias y, r[1] / v_mov_b32 r[0], t + t.size / v_add_f32 y, -r[1], |q| / "
+      "ds_read_b32 q, r[0] offset:u / s_mov_b64 a, a / s_mov_b32 a[0], n / .if u / .endif / .end_kernel";
+  const std::string sound =
+      ".kernel k / .args a: u32*, n: u32 / .group 2 / .lds t: u32[4], u: u8[group_size] / .vgpr r[2], w / .alias q, w";
+  EXPECT_THAT(outcome(sound + uses), testing::Not(HasSubstr("error")));
+  const std::pair<std::string, std::string> mistakes[] = {
+      {"u32[4]", "u32[-4]"},
+      {"u32[4]", "u32[100000]"},
+      {"u32[4]", "u32[length]"},
+      {"u32[4]", "u32[4"},
+      {"t: u32", "t: int"},
+      {"t: u32", "t u32"},
+      {"u32[4],", "u32[4]"},
+      {"u32[4]", "u32[min(1.5, 2)]"},
+      {"a: u32*", "a: int*"},
+      {"a: u32*,", "a: u32*"},
+      {"n: u32", "n"},
+      {"n: u32", "n: lds u32"},
+      {".group 2", ".group 0"},
+      {".group 2", ".group 64, 64"},
+      {".group 2", ".group size"},
+      {".group 2", ".group 2 2"},
+      {"r[2]", "r[0]"},
+      {"r[2]", "r[count]"},
+      {"r[2],", "r[2]"},
+      {"r[2]", "r[2], r"},
+      {"r[2]", "v7, r[2]"},
+      {".vgpr", ".agpr"},
+      {".vgpr r[2]", ".sgpr r[200]"},
+      {"q, w", "q, 5"},
+      {"q, w", "q w"},
+      {"q, w", "q, w[3]"},
+      {".kernel k", ".kernel"},
+      {".kernel k", ".kernel j / .kernel k"},
+      {".kernel k", ".kernel k / .end_kernel / .kernel k"},
+  };
+  for (const auto& [right, wrong] : mistakes) {
+    const std::string errors = outcome(std::string(sound).replace(sound.find(right), right.size(), wrong) + uses);
+    EXPECT_NE(errors.find(": error: "), std::string::npos) << wrong;
+    EXPECT_EQ(errors.find(": error: "), errors.rfind(": error: ")) << errors;
+  }
+}
+
 TEST(ShortForm, RefusesAConstantOfTheWrongType) {
   const auto with_x = [](const std::string& body) { return outcome(kernel(".vgpr x, p[2] / " + body)); };
   const Expansion refused[] = {

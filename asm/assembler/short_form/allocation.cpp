@@ -1,0 +1,269 @@
+// Gives the variables of each short kernel their registers. Two may share one only if neither is live where the other
+// is, and none gets a register that the kernel or a callee names by number.
+//
+// Sharing is not free: it makes a listing harder to read, and can hide an unset name from the checker. So names whose
+// scopes overlap keep apart as well, unless sharing makes the kernel fit or lets a SIMD hold more of its waves.
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <llvm/ADT/BitVector.h>
+
+#include "asm/assembler/short_form/liveness.hpp"
+#include "asm/isa/allocation.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+/// The code that is linked in one round may call for saves, and for a prologue that avoids the callees' registers. The
+/// next gives the numbers. Only kernels that run each other's code need more.
+constexpr unsigned max_allocation_rounds = 8;
+
+struct Assignment {
+  std::vector<uint16_t> firsts;
+  PerFile<unsigned> counts{};
+  std::optional<std::pair<Place, std::string>> failure;
+};
+
+/// Gives each variable in turn the lowest registers that it may have.
+class FirstFit {
+ public:
+  FirstFit(const KernelFlow& flow, const Liveness& liveness, const std::vector<bool>& holds_scope)
+      : flow_(flow),
+        kernel_(flow.kernel),
+        processor_(kernel_.pass.processor()),
+        liveness_(liveness),
+        holds_scope_(holds_scope) {
+    for (auto& slots : slots_) slots.resize(max_registers);
+  }
+
+  Assignment run() {
+    Assignment assignment;
+    for (const RegisterFile file : allocated_files) assignment.counts.of(file) = first_after(kernel_.plan.raw.of(file));
+    for (uint32_t number = kernel_.first_variable; number < kernel_.end_variable; ++number) {
+      const Variable& variable = kernel_.pass.variables[number];
+      const std::optional<unsigned> first = variable.is_fixed ? variable.reg.first : find_room(variable);
+      if (!first) {
+        assignment.failure = {variable.place, explain(variable.reg)};
+        break;
+      }
+      take(variable, *first);
+      assignment.firsts.push_back(*first);
+      unsigned& count = assignment.counts.of(variable.reg.file);
+      count = std::max(count, *first + variable.reg.count + (variable.needs_next ? 1 : 0));
+    }
+    return assignment;
+  }
+
+ private:
+  struct Slot {
+    llvm::BitVector busy;  ///< by position
+    Liveness::Calls calls;
+    uint32_t in_scope_to = 0;  ///< the first variable that is outside the scopes of all that have it
+    uint32_t held_to = 0;      ///< the same for those that hold it throughout their scope
+  };
+
+  bool holds_scope(Register reg) const { return holds_scope_[reg.variable - kernel_.first_variable]; }
+
+  bool is_free(Register reg, unsigned index, unsigned number) const {
+    const Slot& slot = slots_.of(reg.file)[number];
+    if (kernel_.plan.raw.of(reg.file)[number] || reg.variable < (holds_scope(reg) ? slot.in_scope_to : slot.held_to))
+      return false;
+    if (slot.calls.meets(liveness_.calls_of(reg.variable, index))) return false;
+    return slot.busy.empty() || std::ranges::none_of(liveness_.spans_of(reg.variable, index), [&](Liveness::Span span) {
+             const int busy = slot.busy.find_first_in(span.first, span.end);
+             flow_.budget.spend_work(4 + ((busy < 0 ? span.end : busy) - span.first) / 64);
+             return busy >= 0;
+           });
+  }
+
+  std::optional<unsigned> find_room(const Variable& variable) const {
+    const Register reg = variable.reg;
+    const unsigned step = variable.is_even ? 2 : register_alignment(processor_, reg.file, reg.count);
+    const unsigned limit = register_limit(processor_, reg.file) - (variable.needs_next ? 1 : 0);
+    for (unsigned first = 0; first + reg.count <= limit; first += step) {
+      unsigned index = 0;
+      while (index < reg.count && is_free(reg, index, first + index)) ++index;
+      if (index == reg.count) return first;
+    }
+    return std::nullopt;
+  }
+
+  void take(const Variable& variable, unsigned first) {
+    const Register reg = variable.reg;
+    for (unsigned index = 0; index < reg.count; ++index) {
+      Slot& slot = slots_.of(reg.file)[first + index];
+      const Liveness::Calls calls = liveness_.calls_of(reg.variable, index);
+      slot.calls.lives_across |= calls.lives_across;
+      slot.calls.is_used_inside |= calls.is_used_inside;
+      slot.in_scope_to = std::max(slot.in_scope_to, variable.scope_end);
+      if (holds_scope(reg)) slot.held_to = std::max(slot.held_to, variable.scope_end);
+      for (const Liveness::Span span : liveness_.spans_of(reg.variable, index)) {
+        if (slot.busy.empty()) {
+          memory_.add(flow_.steps.size() / 8);
+          slot.busy.resize(flow_.steps.size());
+        }
+        slot.busy.set(span.first, span.end);
+      }
+    }
+  }
+
+  std::string explain(Register reg) const {
+    const unsigned limit = register_limit(processor_, reg.file);
+    size_t in_use = 0;
+    for (unsigned number = 0; number < limit; ++number) in_use += is_free(reg, 0, number) ? 0 : 1;
+    return no_room_for(reg, in_use, limit);
+  }
+
+  const KernelFlow& flow_;
+  const ShortKernel& kernel_;
+  const Processor& processor_;
+  const Liveness& liveness_;
+  const std::vector<bool>& holds_scope_;
+  Claim memory_{flow_.budget};
+  PerFile<std::vector<Slot>> slots_;
+};
+
+constexpr unsigned wave_slots(const Processor& processor) { return processor.unified_vgprs ? 8 : 10; }
+
+unsigned waves_per_simd(const ShortKernel& kernel, const Assignment& assignment) {
+  if (assignment.failure) return 0;
+  const Processor& processor = kernel.pass.processor();
+  const RegisterCounts counts = kernel.counts(assignment.counts);
+  const unsigned vgprs = processor.unified_vgprs ? isa::first_agpr_after(counts.vgprs) + counts.agprs
+                                                 : std::max({counts.vgprs, counts.agprs, 1U});
+  const unsigned sgprs = counts.sgprs + isa::extra_sgprs(processor, counts.vcc, counts.flat_scratch, counts.xnack_mask);
+  return std::min({wave_slots(processor),
+                   std::max(processor.vgprs_per_simd() / align_up(vgprs, processor.vgpr_granule()), 1U),
+                   processor.sgprs_per_simd() / align_up(sgprs, processor.sgpr_granule())});
+}
+
+/// The variables that keep their registers throughout their scope in any case. One that nothing names can only be meant
+/// to reserve them, the flow says nothing of code that never runs, and sharing may need waits that must not be added.
+std::vector<bool> scope_holders(const KernelFlow& flow, const std::vector<uint32_t>& mention_counts) {
+  const ShortKernel& kernel = flow.kernel;
+  std::vector<uint32_t> use_counts(kernel.end_variable - kernel.first_variable);
+  for (const FlowStep& step : flow.steps) {
+    for (const Use& use : flow.uses_of(step)) ++use_counts[use.reg.variable - kernel.first_variable];
+  }
+  std::vector<bool> holders;
+  for (uint32_t number = kernel.first_variable; const uint32_t uses : use_counts) {
+    holders.push_back(uses == 0 || uses != mention_counts[number] || kernel.pass.variables[number].is_by_hand);
+    ++number;
+  }
+  return holders;
+}
+
+void check_translations(const KernelFlow& flow, const LaneMasks& masks) {
+  const ShortKernel& kernel = flow.kernel;
+  for (const Translation& translation : kernel.translations) {
+    const auto positions = flow.positions_in(translation.code);
+    if (!translation.moves_operands || positions.empty() || !masks.is_indexing_at(positions.front().second)) continue;
+    kernel.pass.diagnostics.error(
+        {translation.place},
+        fmt::format("{} needs other vector instructions for this, and s_set_gpr_idx_on would index those too",
+                    kernel.pass.processor().name));
+  }
+}
+
+/// A workgroup's waves all lie on one compute unit, so the registers of each bound its size.
+void check_group_fits(const ShortKernel& state) {
+  const Processor& processor = state.pass.processor();
+  const Kernel& kernel = state.pass.object.kernels[state.object_index];
+  if (!kernel.group) return;
+  const auto [x, y, z] = *kernel.group;
+  if (const unsigned most = largest_group(processor, kernel); x * y * z > most) {
+    state.pass.diagnostics.error(
+        {state.end_place},
+        fmt::format("with {} VGPRs, a workgroup of {} has at most {} work-items, and .group asks for {}", kernel.vgprs,
+                    processor.name, most, x * y * z));
+  }
+}
+
+class Allocator {
+ public:
+  Allocator(Pass& pass, const CodeObject& object)
+      : pass_(pass), object_(object), mentions_(link_mentions(pass)), mention_counts_(pass.variables.size()) {
+    for (const Mention& mention : pass.mentions) {
+      if (mention.reg.variable < mention_counts_.size()) ++mention_counts_[mention.reg.variable];
+    }
+  }
+
+  /// Whether the kernel must be assembled again.
+  bool changes(const ShortKernel& kernel, Allocation& allocation) {
+    const KernelFlow flow(kernel, mentions_, object_);
+    if (changes_text(flow, allocation)) {
+      allocation.firsts.clear();
+      return true;
+    }
+    const LaneMasks masks(flow);
+    check_translations(flow, masks);
+    Assignment assignment = assign(flow, Liveness(flow, masks));
+    if (assignment.failure) {
+      pass_.diagnostics.error({assignment.failure->first}, assignment.failure->second);
+      return false;
+    }
+    allocation.firsts = std::move(assignment.firsts);
+    allocation.mention_count = kernel.mention_count;
+    allocation.is_final = !flow.uses_other_names;
+    return !std::ranges::equal(allocation.firsts,
+                               std::span(pass_.variables).subspan(kernel.first_variable, allocation.firsts.size()), {},
+                               {}, [](const Variable& each) { return each.reg.first; });
+  }
+
+ private:
+  static bool changes_text(const KernelFlow& flow, Allocation& allocation) {
+    const size_t keeps = allocation.needed_keeps.size();
+    allocation.needed_keeps.merge(needed_keeps(flow));
+    bool changes =
+        allocation.needed_keeps.size() != keeps || (flow.uses_flat_scratch && !flow.kernel.uses_flat_scratch);
+    allocation.callees_use_flat_scratch |= flow.uses_flat_scratch;
+    for (const RegisterFile file : allocated_files) {
+      const RegisterSet more = flow.raw.of(file) & ~flow.kernel.plan.raw.of(file);
+      allocation.of_callees.of(file) |= more;
+      changes |= more.any();
+    }
+    return changes;
+  }
+
+  Assignment assign(const KernelFlow& flow, const Liveness& liveness) const {
+    const ShortKernel& kernel = flow.kernel;
+    Assignment apart = FirstFit(flow, liveness, std::vector(kernel.end_variable - kernel.first_variable, true)).run();
+    const unsigned waves = waves_per_simd(kernel, apart);
+    if (waves == wave_slots(pass_.processor())) return apart;
+    Assignment shared = FirstFit(flow, liveness, scope_holders(flow, mention_counts_)).run();
+    return waves == 0 || waves_per_simd(kernel, shared) > waves ? shared : apart;
+  }
+
+  Pass& pass_;
+  const CodeObject& object_;
+  LinkedMentions mentions_;
+  std::vector<uint32_t> mention_counts_;
+};
+
+}  // namespace
+
+bool allocate_registers(Pass& pass, const CodeObject& object, unsigned round) {
+  std::optional<Allocator> allocator;
+  bool has_changed = false;
+  for (const auto& kernel : pass.short_kernels) {
+    Allocation& allocation = pass.session.allocations[kernel->number];
+    if (allocation.is_final) continue;
+    if (!allocator) allocator.emplace(pass, object);
+    try {
+      if (!allocator->changes(*kernel, allocation)) continue;
+      has_changed = true;
+      if (round == max_allocation_rounds)
+        pass.diagnostics.error({kernel->kernel.place}, "this kernel's registers do not settle");
+    } catch (const OverBudget& error) {
+      allocation.is_final = true;
+      if (kernel->mention_count == 0 && kernel->keeps.empty()) continue;
+      pass.diagnostics.error({kernel->kernel.place}, fmt::format("cannot allocate the registers: {}", error.what()));
+    }
+  }
+  if (pass.diagnostics.error_count() != 0) return false;
+  for (size_t index = 0; index < pass.short_kernels.size() && !has_changed; ++index)
+    check_group_fits(*pass.short_kernels[index]);
+  return has_changed;
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,216 @@
+// The directives that declare names: .args, .lds, .vgpr, .sgpr, .agpr and .alias.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/short_form/short_kernel.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+struct ValueType {
+  std::string_view name;
+  std::string_view opencl_name;
+  uint32_t size;
+};
+
+constexpr ValueType types[] = {
+    {"i8", "char", 1},  {"u8", "uchar", 1},  {"i16", "short", 2},  {"u16", "ushort", 2},
+    {"i32", "int", 4},  {"u32", "uint", 4},  {"i64", "long", 8},   {"u64", "ulong", 8},
+    {"f16", "half", 2}, {"f32", "float", 4}, {"f64", "double", 8},
+};
+
+/// Wide LDS instructions need this much, so an array that they could serve gets it.
+constexpr uint32_t lds_array_alignment = 16;
+
+const ValueType& find_type(std::string_view word) {
+  const auto* type = std::ranges::find(types, lower_case(word), &ValueType::name);
+  if (type == std::end(types)) fail(word, "expected a type: i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 or f64");
+  return *type;
+}
+
+std::string_view new_name(Cursor& cursor) {
+  if (!starts_name(cursor.peek())) fail(cursor.at, "expected a name");
+  const std::string_view word = cursor.word();
+  if (is_reserved_register_name(word)) fail(word, fmt::format("'{}' is reserved; choose another name", word));
+  return word.substr(0, word.find(Symbols::depth_mark));
+}
+
+/// Declares a name whose declaration was refused, so that its uses add no errors of their own.
+void declare_faulty(Pass& pass, Symbol& symbol) {
+  if (pass.symbols.is_defined(symbol)) return;
+  pass.symbols.define(symbol, {.missing = &pass.symbols.faulty}, Symbol::Kind::variable, pass.reader.place());
+}
+
+/// Moves to the comma that ends a declaration.
+void skip_declaration(Cursor& cursor) {
+  for (int depth = 0; !cursor.done() && (depth > 0 || *cursor.at != ','); ++cursor.at) {
+    depth += *cursor.at == '(' ? 1 : *cursor.at == ')' ? -1 : 0;
+  }
+}
+
+/// Reads "NAME ..., NAME ...". A mistake spoils only its own name, and one in the directive as a whole is told once.
+template <class Check, class Declare, class Spoil>
+void read_declarations(Pass& pass, Cursor& cursor, Check check, Declare declare_one, Spoil spoil) {
+  const bool is_allowed = attempt(pass, check);
+  for (bool has_more = true; has_more;) {
+    const Cursor start = cursor;
+    if (!is_allowed || !attempt(pass, [&] { declare_one(new_name(cursor)); }) || pass.unknown) {
+      cursor = start;
+      if (starts_name(cursor.peek())) spoil(cursor.word());
+      skip_declaration(cursor);
+    } else if (!cursor.done() && cursor.peek() != ',') {
+      attempt(pass, [&] { cursor.expect(','); });
+      if (starts_name(cursor.peek())) continue;
+      skip_declaration(cursor);
+    }
+    has_more = cursor.accept(',');
+  }
+}
+
+Parameter parse_parameter(Cursor& cursor, std::string_view name) {
+  std::string_view word = cursor.word();
+  const bool in_lds = lower_case(word) == "lds";
+  if (in_lds) word = cursor.word();
+  const ValueType& type = find_type(word);
+  Parameter parameter{.name = std::string(name), .type_name = std::string(type.opencl_name), .size = type.size};
+  if (cursor.accept('*')) {
+    parameter.type_name += '*';
+    parameter.kind = in_lds ? ArgumentInfo::Kind::dynamic_lds : ArgumentInfo::Kind::buffer;
+    parameter.size = in_lds ? 4 : 8;
+    parameter.pointee_align = in_lds ? lds_array_alignment : 0;
+  } else if (in_lds) {
+    fail(cursor.at, "expected '*': an argument in LDS is a pointer");
+  } else {
+    parameter.is_signed = type.name.starts_with('i');
+  }
+  return parameter;
+}
+
+void declare_argument(Pass& pass, Cursor& cursor, std::string_view name) {
+  ShortKernel& kernel = *pass.kernel;
+  std::vector<Parameter>& parameters = kernel.found.parameters;
+  cursor.expect(':');
+  Parameter parameter = parse_parameter(cursor, name);
+  parameter.offset =
+      parameters.empty() ? 0 : align_up(parameters.back().offset + parameters.back().size, parameter.size);
+  const size_t index = parameters.size();
+  const bool planned = index < kernel.parameter_registers.size() && kernel.plan.parameters[index] == parameter;
+  const Register reg =
+      planned ? kernel.parameter_registers[index] : kernel.allocate(RegisterFile::sgpr, (parameter.size + 3) / 4);
+  declare(pass, pass.symbols.at_depth(name, kernel.depth), {.reg = reg}, start_of(name));
+  kernel.name(name, reg);
+  pass.memory.add(cost::argument + 2 * cost::name_byte * name.size());
+  parameters.push_back(std::move(parameter));
+}
+
+void arguments(Pass& pass, Cursor& cursor) {
+  read_declarations(
+      pass, cursor, [&] { current_kernel(pass); }, [&](std::string_view name) { declare_argument(pass, cursor, name); },
+      [&](std::string_view name) {
+        declare_faulty(pass, pass.symbols.at_depth(name, pass.kernel ? pass.kernel->depth : 0));
+      });
+}
+
+uint32_t lds_alignment(uint64_t bytes, const ValueType& type) {
+  if (bytes >= lds_array_alignment) return lds_array_alignment;
+  return bytes >= sizeof(uint64_t) ? sizeof(uint64_t) : type.size;
+}
+
+Symbol& size_symbol(Pass& pass, std::string_view array) { return pass.symbols.local(fmt::format("{}.size", array)); }
+
+void declare_lds(Pass& pass, Cursor& cursor, std::string_view name) {
+  uint32_t& used = pass.kernel->kernel.descriptor.group_segment_fixed_size;
+  cursor.expect(':');
+  const ValueType& type = find_type(cursor.word());
+  uint64_t bytes = type.size;
+  while (cursor.accept('[')) {
+    bytes = std::min<uint64_t>(bytes * integer(pass, cursor, 0, INT32_MAX, "an array's length"), INT32_MAX);
+    cursor.expect(']');
+  }
+  if (pass.unknown) return;
+  const uint32_t offset = align_up(used, lds_alignment(bytes, type));
+  if (const Processor& processor = pass.processor(); offset + bytes > processor.max_lds_bytes()) {
+    fail(name, fmt::format("this takes the kernel's LDS to {} bytes, and {} gives a workgroup {}", offset + bytes,
+                           processor.name, processor.max_lds_bytes()));
+  }
+  declare(pass, pass.symbols.local(name), {.number = offset}, start_of(name));
+  declare(pass, size_symbol(pass, name), {.number = static_cast<int64_t>(bytes)}, start_of(name));
+  used = offset + bytes;
+  if (SourceFacts* facts = pass.session.options.facts) {
+    facts->kernels[pass.kernel->kernel.name].lds_arrays[offset] = {std::string(name), used - offset};
+  }
+}
+
+void lds(Pass& pass, Cursor& cursor) {
+  read_declarations(
+      pass, cursor, [&] { current_kernel(pass); }, [&](std::string_view name) { declare_lds(pass, cursor, name); },
+      [&](std::string_view name) {
+        declare_faulty(pass, pass.symbols.local(name));
+        declare_faulty(pass, size_symbol(pass, name));
+      });
+}
+
+void declare_registers(Pass& pass, Cursor& cursor, std::string_view name, RegisterFile file) {
+  // A call protects its arguments from the names that it can see in the macro's body. This is any other.
+  if (const Symbol& outer = pass.symbols.find(name); pass.symbols.is_defined(outer) &&
+                                                     outer.scope != pass.symbols.scope() &&
+                                                     pass.reader.was_passed(name, pass.symbols.depth())) {
+    fail(name, fmt::format("this would hide the '{}' that was passed to the macro; choose another name", name));
+  }
+  unsigned count = 1;
+  if (cursor.accept('[')) {
+    count = integer(pass, cursor, 1, max_registers, "the number of registers");
+    cursor.expect(']');
+  }
+  if (pass.unknown) return;
+  ShortKernel& kernel = *pass.kernel;
+  const Register reg = kernel.allocate(file, count, start_of(name));
+  kernel.scopes.back().registers.push_back(reg);
+  declare(pass, pass.symbols.local(name), {.reg = reg}, start_of(name));
+  kernel.name(name, reg);
+}
+
+template <RegisterFile file>
+void registers(Pass& pass, Cursor& cursor) {
+  const auto check = [&] {
+    current_kernel(pass);
+    if (file == RegisterFile::agpr && !pass.processor().has_agprs) {
+      fail(nullptr, fmt::format("{} has no AGPRs", pass.processor().name));
+    }
+  };
+  read_declarations(
+      pass, cursor, check, [&](std::string_view name) { declare_registers(pass, cursor, name, file); },
+      [&](std::string_view name) { declare_faulty(pass, pass.symbols.local(name)); });
+}
+
+void alias(Pass& pass, Cursor& cursor) {
+  const std::string_view name = new_name(cursor);
+  Symbol& symbol = pass.symbols.local(name);
+  if (pass.symbols.is_defined(symbol) && symbol.kind == Symbol::Kind::label) declare(pass, symbol, {}, start_of(name));
+  const bool is_sound = attempt(pass, [&] {
+    cursor.expect(',');
+    const char* at = cursor.position();
+    const Register reg = parse_register(pass, cursor);
+    if (!reg) fail(at, "expected a register");
+    pass.symbols.define(symbol, {.reg = reg}, Symbol::Kind::variable, pass.reader.place());
+  });
+  if (is_sound) return;
+  declare_faulty(pass, symbol);
+  cursor.rest();
+}
+
+constexpr Directive declaration_table[] = {
+    {".args", arguments},
+    {".lds", lds},
+    {".vgpr", registers<RegisterFile::vgpr>},
+    {".sgpr", registers<RegisterFile::sgpr>},
+    {".agpr", registers<RegisterFile::agpr>},
+    {".alias", alias},
+};
+
+}  // namespace
+
+Directives declaration_directives() { return declaration_table; }
+
+}  // namespace gcnkit::as

@@ -1,0 +1,154 @@
+// .keep has a scope leave SCC or M0 as it found it. That takes a save and a restore, but only where the old value is
+// read afterwards. So the code is first linked without them, and its flow says which are needed.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/short_form/kernel_flow.hpp"
+
+namespace gcnkit::as {
+namespace {
+
+constexpr unsigned max_keep_level = 30;
+
+/// A step's level is the number of keeps around it. A read sees only writes of its own level or a lower one, since the
+/// others are undone. A keep is needed if a read of the level around it looks back past its end.
+class KeepSurvey {
+ public:
+  KeepSurvey(const KernelFlow& flow, Keep::State state)
+      : flow_(flow), state_(state), levels_(flow.steps.size()), level_after_(levels_.size(), max_keep_level) {
+    for (const Keep& keep : flow.kernel.keeps) {
+      const auto positions = flow.positions_in(keep.code);
+      if (keep.state != state) continue;
+      flow.budget.spend_work(positions.size());
+      for (const auto& [address, position] : positions) ++levels_[position];
+      if (const auto next = position_after(keep))
+        level_after_[*next] = std::min<uint8_t>(level_after_[*next], keep.level);
+    }
+  }
+
+  void add_needed(std::set<size_t>& needed) const {
+    const bool is_scc = state_ == Keep::State::scc;
+    const unsigned writes = is_scc ? FlowStep::writes_scc : FlowStep::sets_m0 | FlowStep::starts_indexing;
+    const std::vector<uint32_t> readers = levels_that_read(is_scc ? FlowStep::reads_scc : FlowStep::reads_m0, writes);
+    const std::vector<uint32_t> limited = is_scc ? readers : levels_that_read(FlowStep::is_limited_by_m0, writes);
+    const std::vector<bool> is_no_limit = is_scc ? std::vector<bool>(readers.size()) : where_m0_is_no_limit();
+    for (size_t number = 0; const Keep& keep : flow_.kernel.keeps) {
+      if (const auto next = keep.state == state_ ? position_after(keep) : std::nullopt) {
+        if ((readers[*next] | (is_no_limit[*next] ? 0 : limited[*next])) >> keep.level != 0) needed.insert(number);
+      }
+      ++number;
+    }
+  }
+
+ private:
+  std::optional<Position> position_after(const Keep& keep) const {
+    const auto next = flow_.positions_in({keep.code.section, keep.code.end, keep.code.end + 1});
+    return next.empty() ? std::nullopt : std::optional(next.front().second);
+  }
+
+  /// A read that looks out of its keep counts from there on as one of the level around.
+  static uint32_t at_most(unsigned level, uint32_t readers) {
+    return readers >> level == 0 ? readers : (readers & ((1U << level) - 1)) | 1U << level;
+  }
+
+  /// Before each step, a bit for each level.
+  std::vector<uint32_t> levels_that_read(unsigned reads, unsigned writes) const {
+    std::vector<uint32_t> readers(levels_.size());
+    std::vector<Position> pending;
+    const auto add = [&](Position position, uint32_t levels) {
+      if ((levels & ~readers[position]) != 0) pending.push_back(position);
+      readers[position] |= levels;
+    };
+    for (Position position = 0; position < levels_.size(); ++position) {
+      if (flow_.steps[position].has(reads)) add(position, 1U << levels_[position]);
+    }
+    while (!pending.empty()) {
+      const Position position = pending.back();
+      pending.pop_back();
+      flow_.for_each_previous(position, [&](Position previous) {
+        flow_.budget.spend_work(4);
+        const FlowStep& step = flow_.steps[previous];
+        uint32_t levels = at_most(level_after_[position], readers[position]);
+        if (step.has(FlowStep::is_instruction)) levels = at_most(levels_[previous], levels);
+        add(previous, step.has(writes) ? levels & ~(1U << levels_[previous]) : levels);
+      });
+    }
+    return readers;
+  }
+
+  /// Where M0 may be unset, or may have served something else, the assembler itself sets it for LDS.
+  std::vector<bool> where_m0_is_no_limit() const {
+    std::vector<bool> reached(levels_.size());
+    std::vector<Position> pending{flow_.blocks[0].head};
+    const auto has_outside = [&](Position position, unsigned effects) {
+      return levels_[position] == 0 && flow_.steps[position].has(effects);
+    };
+    for (Position position = 0; position < levels_.size(); ++position) {
+      if (has_outside(position, FlowStep::reads_m0 | FlowStep::writes_m0) && !has_outside(position, FlowStep::sets_m0))
+        pending.push_back(position);
+    }
+    while (!pending.empty()) {
+      const Position position = pending.back();
+      pending.pop_back();
+      flow_.for_each_next(position, [&](Position next) {
+        if (!reached[next] && !has_outside(next, FlowStep::sets_m0)) pending.push_back(next);
+        reached[next] = true;
+      });
+    }
+    return reached;
+  }
+
+  const KernelFlow& flow_;
+  Keep::State state_;
+  std::vector<uint8_t> levels_;
+  std::vector<uint8_t> level_after_;  ///< the lowest of the keeps that end just before a step
+};
+
+void start_keep(Pass& pass, Keep::State state, std::string_view word) {
+  ShortKernel& kernel = *pass.kernel;
+  const auto offset = static_cast<uint32_t>(pass.here().number);
+  Keep keep{state, {pass.section_index, offset, offset}};
+  for (const ShortKernel::Scope& scope : kernel.scopes) {
+    keep.level += std::ranges::count(scope.keeps, state, [&](size_t number) { return kernel.keeps[number].state; });
+  }
+  if (keep.level == max_keep_level) fail(word, fmt::format("this is kept more than {} times over", max_keep_level));
+  if (pass.session.allocations[kernel.number].needed_keeps.contains(kernel.keeps.size())) {
+    keep.saved = kernel.scopes.back().registers.emplace_back(kernel.allocate(RegisterFile::sgpr, 1));
+    generate(pass, state == Keep::State::scc ? fmt::format("s_cselect_b32 {}, 1, 0", keep.saved)
+                                             : fmt::format("s_mov_b32 {}, m0", keep.saved));
+  }
+  pass.memory.add(2 * cost::table_entry);
+  kernel.scopes.back().keeps.push_back(kernel.keeps.size());
+  kernel.keeps.push_back(keep);
+}
+
+}  // namespace
+
+void keep_directive(Pass& pass, Cursor& cursor) {
+  if (current_kernel(pass).scopes.size() == 1) fail(nullptr, "this belongs between .scope and .end_scope");
+  do {
+    const std::string_view word = cursor.word();
+    if (!equals_folded(word, "scc") && !equals_folded(word, "m0")) fail(word, "expected 'scc' or 'm0'");
+    start_keep(pass, equals_folded(word, "scc") ? Keep::State::scc : Keep::State::m0, word);
+  } while (cursor.accept(','));
+}
+
+void end_keep(Pass& pass, Keep& keep) {
+  if (pass.section_index != keep.code.section) fail(nullptr, "a scope with a .keep must end in the same section");
+  if (keep.saved) {
+    generate(pass, keep.state == Keep::State::scc ? fmt::format("s_cmp_lg_u32 {}, 0", keep.saved)
+                                                  : fmt::format("s_mov_b32 m0, {}", keep.saved));
+  }
+  keep.code.end = pass.here().number;
+}
+
+std::set<size_t> needed_keeps(const KernelFlow& flow) {
+  std::set<size_t> needed;
+  for (const Keep::State state : {Keep::State::scc, Keep::State::m0}) {
+    if (std::ranges::count(flow.kernel.keeps, state, &Keep::state) != 0) KeepSurvey(flow, state).add_needed(needed);
+  }
+  return needed;
+}
+
+}  // namespace gcnkit::as

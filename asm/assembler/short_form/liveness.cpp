@@ -1,0 +1,258 @@
+// Each register of each variable is followed on its own, backwards from its reads, so the work is in proportion to the
+// lives and not to the number of variables. What is followed is a demand: the lanes that may still be read. A write
+// ends it only if it runs in all of those lanes. An operand occupies its register at its own instruction in any case,
+// so a result never shares one with a source, which MFMA, v_qsad and the replay of a load all forbid.
+#include "asm/assembler/short_form/liveness.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+
+namespace gcnkit::as {
+namespace {
+
+/// What one instruction does with one register.
+struct Touch {
+  Position position;
+  bool is_result;
+  Halves read, replaced;
+};
+
+constexpr Mask no_demand = UINT32_MAX;
+
+}  // namespace
+
+class Liveness::Walker {
+ public:
+  Walker(Liveness& liveness, const KernelFlow& flow, const LaneMasks& masks)
+      : liveness_(liveness),
+        flow_(flow),
+        masks_(masks),
+        variables_(flow.kernel.pass.variables),
+        at_end_(flow.blocks.size(), no_demand),
+        is_queued_(flow.blocks.size()) {}
+
+  void run() {
+    gather_touches();
+    find_loop_starts();
+    const ShortKernel& kernel = flow_.kernel;
+    const bool waits_by_hand = std::any_of(&variables_[kernel.first_variable], variables_.data() + kernel.end_variable,
+                                           [](const Variable& each) { return each.is_by_hand; });
+    size_t unit = 0;
+    for (uint32_t variable = kernel.first_variable; variable < kernel.end_variable; ++variable) {
+      for (unsigned index = 0; index < variables_[variable].reg.count; ++index, ++unit) {
+        liveness_.first_spans_.push_back(liveness_.spans_.size());
+        liveness_.calls_.emplace_back();
+        touches_ =
+            std::span(all_touches_).subspan(first_touches_[unit], first_touches_[unit + 1] - first_touches_[unit]);
+        if (touches_.empty()) continue;
+        follow_reads(variables_[variable]);
+        if (waits_by_hand) follow_loads();
+      }
+    }
+    liveness_.first_spans_.push_back(liveness_.spans_.size());
+  }
+
+ private:
+  static constexpr uint64_t work_per_touch = 8, work_per_block = 16;
+
+  /// An index may reach any register of a tuple, and so replaces none for certain.
+  template <class Visit>
+  void for_each_touch(Visit visit) const {
+    for (Position position = 0; position < flow_.steps.size(); ++position) {
+      const FlowStep& step = flow_.steps[position];
+      const bool has_vector_index = step.has(FlowStep::is_vector_alu) && masks_.is_indexing_at(position);
+      // Backwards, results come before sources.
+      for (const bool of_results : {false, true}) {
+        for (const Use& use : flow_.uses_of(step)) {
+          if (use.is_result != of_results) continue;
+          const Register whole = variables_[use.reg.variable].reg;
+          const bool is_vector = whole.file != RegisterFile::sgpr;
+          const bool is_indexed =
+              use.reg.count < whole.count && (step.has(FlowStep::is_relative) || (is_vector && has_vector_index));
+          const Register reg = is_indexed ? whole : use.reg;
+          const bool may_keep =
+              is_indexed || (flow_.may_skip_vectors && (is_vector || step.has(FlowStep::is_vector_alu)));
+          const size_t first = liveness_.unit_of(reg.variable, reg.first - whole.first);
+          for (size_t unit = first; unit < first + reg.count; ++unit) {
+            visit(unit, Touch{position, use.is_result, use.read, may_keep ? no_half : use.replaced});
+          }
+        }
+      }
+    }
+  }
+
+  void gather_touches() {
+    first_touches_.resize(liveness_.first_units_.back() + 2);
+    for_each_touch([&](size_t unit, Touch) {
+      flow_.budget.spend_work(work_per_touch);
+      ++first_touches_[unit + 2];
+    });
+    std::partial_sum(first_touches_.begin(), first_touches_.end(), first_touches_.begin());
+    memory_.add(first_touches_.back() * sizeof(Touch));
+    all_touches_.resize(first_touches_.back());
+    for_each_touch([&](size_t unit, Touch touch) { all_touches_[first_touches_[unit + 1]++] = touch; });
+  }
+
+  /// No path from a block, or from any later one, leads to a block before its loop start.
+  void find_loop_starts() {
+    loop_starts_.resize(flow_.blocks.size());
+    unsigned earliest = flow_.blocks.size();
+    for (unsigned index = earliest; index-- != 0;) {
+      for (const unsigned next : flow_.blocks[index].successors) earliest = std::min(earliest, next);
+      loop_starts_[index] = earliest = std::min(earliest, index);
+    }
+    for (unsigned& start : loop_starts_) start = loop_starts_[start];
+  }
+
+  void add(Position first, Position end) {
+    std::vector<Span>& spans = liveness_.spans_;
+    if (spans.size() != liveness_.first_spans_.back() && first <= spans.back().end && spans.back().first <= end) {
+      spans.back() = {std::min(first, spans.back().first), std::max(end, spans.back().end)};
+    } else {
+      liveness_.memory_.add(2 * sizeof(Span));
+      spans.push_back({first, end});
+    }
+  }
+
+  unsigned block_of(const Touch& touch) const { return flow_.steps[touch.position].block; }
+
+  void follow_reads(const Variable& variable) {
+    is_scalar_ = variable.reg.file == RegisterFile::sgpr;
+    // Nothing needs to keep a value before its first write, or in lanes that are never written. A read that comes
+    // first is followed to the entry all the same, so that the checks still find the register unset.
+    Calls& calls = liveness_.calls_.back();
+    bool has_half_writes = false;
+    only_launched_lanes_ = true;
+    for (const Touch& touch : touches_) {
+      calls.is_used_inside |= flow_.blocks[block_of(touch)].in_callee;
+      if (!touch.is_result) continue;
+      has_half_writes |= touch.replaced == low_half || touch.replaced == high_half;
+      only_launched_lanes_ &= !is_scalar_ && !flow_.steps[touch.position].has(FlowStep::writes_any_lane) &&
+                              masks_.contains(LaneMasks::launched_lanes, masks_.exec_at(touch.position));
+    }
+    const Touch& first = touches_.front();
+    floor_ = 0;
+    if (first.is_result && first.read == no_half && !calls.is_used_inside && !variable.is_fixed) {
+      const unsigned start = loop_starts_[block_of(first)];
+      const auto& loops_in = flow_.blocks[start].predecessors;
+      floor_ = start == block_of(first) && (loops_in.empty() || loops_in.back() < start) ? first.position
+                                                                                         : flow_.blocks[start].head;
+    }
+    follow(has_half_writes ? low_half : both_halves);
+    if (has_half_writes) follow(high_half);
+  }
+
+  void follow(Halves half) {
+    std::priority_queue<unsigned> pending;
+    std::vector<unsigned> demanded;
+    const auto enqueue = [&](unsigned block) {
+      if (!is_queued_[block]) pending.push(block);
+      is_queued_[block] = true;
+    };
+    for (const Touch& touch : touches_) enqueue(block_of(touch));
+    while (!pending.empty()) {
+      const unsigned index = pending.top();
+      pending.pop();
+      is_queued_[index] = false;
+      const Mask demand = scan(flow_.blocks[index], at_end_[index], half);
+      if (demand == no_demand) continue;
+      for (const unsigned previous : flow_.blocks[index].predecessors) {
+        flow_.budget.spend_work(work_per_block);
+        if (flow_.blocks[previous].end <= floor_) continue;
+        liveness_.calls_.back().lives_across |= flow_.blocks[previous].after_call == index;
+        Mask& known = at_end_[previous];
+        const Mask joined = join(known, demand);
+        if (known == no_demand) demanded.push_back(previous);
+        if (std::exchange(known, joined) != joined) enqueue(previous);
+      }
+    }
+    for (const unsigned block : demanded) at_end_[block] = no_demand;
+  }
+
+  Mask join(Mask known, Mask demand) const { return known == no_demand ? demand : masks_.join(known, demand); }
+
+  Mask lanes_read(Position position) const {
+    const FlowStep& step = flow_.steps[position];
+    const Mask exec = masks_.exec_at(position);
+    const bool leaves_exec = is_scalar_ || step.has(FlowStep::reads_any_lane) ||
+                             (step.has(FlowStep::reads_first_lane) && !masks_.is_never_empty(exec));
+    return leaves_exec ? LaneMasks::all_lanes : exec;
+  }
+
+  bool ends(Mask demand, Position write) const {
+    const Mask exec = masks_.exec_at(write);
+    return is_scalar_ || masks_.contains(exec, demand) || (only_launched_lanes_ && exec == LaneMasks::launched_lanes);
+  }
+
+  /// Turns the demand after a block into the one before it.
+  Mask scan(const FlowBlock& block, Mask demand, Halves half) {
+    Position end = block.end;
+    auto touch = std::ranges::lower_bound(touches_, block.end, {}, &Touch::position);
+    while (touch != touches_.begin() && touch[-1].position >= block.head) {
+      flow_.budget.spend_work(work_per_touch);
+      const Position position = (--touch)->position;
+      add(position, demand == no_demand ? position + 1 : end);
+      end = position + 1;
+      if (demand != no_demand) demand = masks_.before(position, demand);
+      if (demand != no_demand && (touch->replaced & half) == half && ends(demand, position)) demand = no_demand;
+      if ((touch->read & half) != 0) demand = join(demand, lanes_read(position));
+    }
+    if (demand == no_demand || block.head < floor_) return no_demand;
+    add(block.head, end);
+    return masks_.before(block.head, demand);
+  }
+
+  /// A result that is never read arrives all the same. Where waits are inserted, one keeps it from a later owner of
+  /// its register. Elsewhere it keeps the register up to a wait for everything, or to the register's next use.
+  void follow_loads() {
+    for (const Touch& load : touches_) {
+      const unsigned counters = flow_.steps[load.position].pending;
+      if (!load.is_result || counters == 0) continue;
+      reached_by_.resize(flow_.steps.size());
+      ++loads_followed_;
+      for (std::vector<Position> pending{load.position}; !pending.empty();) {
+        const Position position = pending.back();
+        pending.pop_back();
+        flow_.budget.spend_work(work_per_block);
+        add(position, position + 1);
+        flow_.for_each_next(position, [&](Position next) {
+          const bool has_arrived = (flow_.steps[next].drained & counters) == counters ||
+                                   std::ranges::binary_search(touches_, next, {}, &Touch::position);
+          if (!has_arrived && std::exchange(reached_by_[next], loads_followed_) != loads_followed_)
+            pending.push_back(next);
+        });
+      }
+    }
+  }
+
+  Liveness& liveness_;
+  const KernelFlow& flow_;
+  const LaneMasks& masks_;
+  const std::vector<Variable>& variables_;
+  Claim memory_{flow_.budget};
+  std::vector<Touch> all_touches_;
+  std::vector<size_t> first_touches_;
+  std::vector<unsigned> loop_starts_;
+  std::vector<Mask> at_end_;
+  std::vector<bool> is_queued_;
+  std::vector<uint32_t> reached_by_;
+  uint32_t loads_followed_ = 0;
+
+  // Of the register in hand.
+  std::span<const Touch> touches_;
+  Position floor_ = 0;
+  bool is_scalar_ = false;
+  bool only_launched_lanes_ = false;
+};
+
+Liveness::Liveness(const KernelFlow& flow, const LaneMasks& masks)
+    : memory_(flow.budget), first_variable_(flow.kernel.first_variable), first_units_{0} {
+  for (uint32_t variable = first_variable_; variable < flow.kernel.end_variable; ++variable) {
+    first_units_.push_back(first_units_.back() + flow.kernel.pass.variables[variable].reg.count);
+  }
+  memory_.add(3 * sizeof(size_t) * first_units_.back());
+  Walker(*this, flow, masks).run();
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "asm/assembler/short_form/lane_masks.hpp"
+
+namespace gcnkit::as {
+
+/// Where each register of each variable of a kernel holds a value that may still be read, or is an operand.
+class Liveness {
+ public:
+  struct Span {
+    Position first, end;
+  };
+
+  /// Spans do not go into a function that is called. What lives across a call meets all that functions use.
+  struct Calls {
+    bool lives_across = false;
+    bool is_used_inside = false;
+
+    bool meets(Calls other) const {
+      return (lives_across && other.is_used_inside) || (is_used_inside && other.lives_across);
+    }
+  };
+
+  /// Throws OverBudget.
+  Liveness(const KernelFlow& flow, const LaneMasks& masks);
+
+  /// They may overlap, and are in no order.
+  std::span<const Span> spans_of(uint32_t variable, unsigned index) const {
+    const size_t unit = unit_of(variable, index);
+    return std::span(spans_).subspan(first_spans_[unit], first_spans_[unit + 1] - first_spans_[unit]);
+  }
+  Calls calls_of(uint32_t variable, unsigned index) const { return calls_[unit_of(variable, index)]; }
+
+ private:
+  class Walker;
+
+  size_t unit_of(uint32_t variable, unsigned index) const { return first_units_[variable - first_variable_] + index; }
+
+  Claim memory_;
+  uint32_t first_variable_;
+  std::vector<size_t> first_units_;  ///< a unit is one register of one variable
+  std::vector<size_t> first_spans_;
+  std::vector<Span> spans_;
+  std::vector<Calls> calls_;
+};
+
+}  // namespace gcnkit::as
