@@ -5,8 +5,8 @@
 //     grid_barrier                 // as often as you like, in every wave
 //
 // `state` points to four dwords that are zero at the first launch. A launch that ends normally leaves them ready for
-// the next. The grid must be resident at once. Both macros change SCC and M0, and use GWS resource 0; where the target
-// has no GWS they use atomics instead.
+// the next. The grid must be resident at once. Both macros work whatever EXEC is, and use GWS resource 0; where the
+// target has no GWS they use atomics instead.
 //
 // One wave a workgroup, its leader, speaks for the others. A resource holds whatever the last kernel left in it, so no
 // leader may arrive before it is initialised: the first to start does that, and the rest wait for its word.
@@ -23,6 +23,7 @@
 // Runs a GWS instruction and waits for it. Before gfx9 it must be repeated if pre-emption sets TRAPSTS.MEM_VIOL.
 .macro gws instruction:vararg
 .scope
+.keep scc, m0
     s_mov_b32 m0, 0xffff                            // resources count from 0, and LDS stays within reach
 .if .gcnkit.replays_gws
     \instruction gds
@@ -43,6 +44,7 @@ gws_again:
 // Reads a dword of the state from the L2, until it is not `value`.
 .macro grid_barrier_wait_while state, field, value
 .scope
+.keep scc
 .vgpr polled_lanes
 .sgpr polled
 poll_again:
@@ -75,6 +77,7 @@ poll_again:
 // The leaders meet. The operand sizes the next round, so one initialisation serves them all.
 .macro grid_barrier_meet
 .scope
+.keep scc
 .if .gcnkit.has_gws
 .vgpr last_arrival[2]                               // a pair, because gfx90a wants an even register
     v_mov_b32 last_arrival[0], grid_barrier_last
@@ -104,8 +107,11 @@ met:
     s_mov_b32 grid_barrier_this_round, 0
 .endif
 .scope
+.keep scc
 .vgpr grid_barrier_word[2]
 .sgpr grid_barrier_exec[2]
+    s_mov_b64 grid_barrier_exec, exec
+    s_mov_b64 exec, 1
     s_mul_i32 grid_barrier_last, group_count_x, group_count_y
     s_mul_i32 grid_barrier_last, grid_barrier_last, group_count_z
     s_sub_u32 grid_barrier_last, grid_barrier_last, 1
@@ -114,8 +120,6 @@ met:
     v_readfirstlane_b32 grid_barrier_follower, grid_barrier_word[0]
     s_cmp_lg_u32 grid_barrier_follower, 0
     s_cbranch_scc1 initialised
-    s_mov_b64 grid_barrier_exec, exec
-    s_mov_b64 exec, 1
 .if .gcnkit.has_gws
 .sgpr grid_barrier_state[4], grid_barrier_ticket
     raw_buffer grid_barrier_state, \state, 16
@@ -137,8 +141,8 @@ leader_done:
     buffer_load_dword grid_barrier_word[0], off, grid_barrier_state, 0 offset:grid_barrier_round glc
     v_readfirstlane_b32 grid_barrier_this_round, grid_barrier_word[0]
 .endif
-    s_mov_b64 exec, grid_barrier_exec
 initialised:
+    s_mov_b64 exec, grid_barrier_exec
 .end_scope
 .endm
 
@@ -148,6 +152,7 @@ initialised:
 .exitm
 .endif
 .scope
+.keep scc
 .sgpr grid_barrier_exec[2]
     s_waitcnt vmcnt(0) lgkmcnt(0)                   // this wave's stores have reached the L2
     s_barrier                                       // and so have the whole workgroup's

@@ -2,14 +2,25 @@
 .ifndef buffer_inc
 .set buffer_inc, 1
 
-// Word 3: the channels in order, as 32-bit floats. Before gfx9, a descriptor with no format reads as empty.
+// Word 3: the channels in order, as 32-bit floats. A descriptor with no format is unbound: it reads as empty.
 .set raw_buffer_format, 0x27fac
 
 // Makes `descriptor` (4 SGPRs) cover `bytes` bytes from `pointer` (2 SGPRs). Beyond them a load gives 0 and a store is
-// dropped, which spares a kernel its own range checks. Changes SCC.
+// dropped, which spares a kernel its own range checks.
 .macro raw_buffer descriptor, pointer, bytes
     s_mov_b32 \descriptor[0], \pointer[0]
+.ifdef kernarg_ptr
+.scope
+.keep scc
     s_and_b32 \descriptor[1], \pointer[1], 0xffff
+.end_scope
+.else
+    // Only a short kernel can keep SCC, and every mask and shift changes it. A product drops the high half too.
+    s_mul_i32 \descriptor[1], \pointer[1], 1 << 16
+    s_brev_b32 \descriptor[1], \descriptor[1]
+    s_mul_i32 \descriptor[1], \descriptor[1], 1 << 16
+    s_brev_b32 \descriptor[1], \descriptor[1]
+.endif
     s_mov_b32 \descriptor[2], \bytes
     s_mov_b32 \descriptor[3], raw_buffer_format
 .endm

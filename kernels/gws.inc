@@ -1,12 +1,29 @@
 // More uses of the global wave sync unit: a semaphore, a mutex, and a barrier that rotates three resources.
 //
-// All of them come after `grid_barrier_init`, which takes resource 0. The unit counts waves, not work-items, and needs
-// EXEC not to be 0. Every wave of the grid calls the `_init` macros: one of them sets the resource, and a grid barrier
-// holds the rest back until it has. The macros change SCC and M0.
+// All of them come after `grid_barrier_init`, which takes resource 0. They count waves, not work-items, whatever
+// EXEC is. Every wave of the grid calls the `_init` macros: one of them sets the resource, and a grid barrier holds the
+// rest back until it has.
 .ifndef gws_inc
 .set gws_inc, 1
 .include "gcnkit/barrier.inc"
 .include "gcnkit/fences.inc"
+
+// The unit needs an active lane. `count`, an SGPR or a constant, is the operand of the instructions that have one.
+.macro gws_for_wave operation, resource, count
+.scope
+.sgpr gws_exec[2]
+    s_mov_b64 gws_exec, exec
+    s_mov_b64 exec, 1
+.ifb \count
+    gws \operation offset:\resource
+.else
+.vgpr gws_count[2]                                  // a pair, because gfx90a wants an even register
+    v_mov_b32 gws_count[0], \count
+    gws \operation gws_count[0] offset:\resource
+.endif
+    s_mov_b64 exec, gws_exec
+.end_scope
+.endm
 
 // Sets a resource's counter, in the first wave of the first workgroup only.
 .macro gws_init_once resource, count
@@ -18,14 +35,13 @@
 .exitm
 .endif
 .scope
+.keep scc
 .sgpr gws_place
-.vgpr gws_count[2]                                  // a pair, because gfx90a wants an even register
     s_or_b32 gws_place, group_id_x, group_id_y
     s_or_b32 gws_place, gws_place, group_id_z
     s_or_b32 gws_place, gws_place, grid_barrier_follower
     s_cbranch_scc1 gws_not_first
-    v_mov_b32 gws_count[0], \count
-    gws ds_gws_init gws_count[0] offset:\resource
+    gws_for_wave ds_gws_init, \resource, \count
 gws_not_first:
 .end_scope
 .endm
@@ -37,13 +53,13 @@ gws_not_first:
 
 // Takes a permit, and then sees what was stored before it was given.
 .macro gws_semaphore_wait resource
-    gws ds_gws_sema_p offset:\resource
+    gws_for_wave ds_gws_sema_p, \resource
     fence_acquire
 .endm
 
 .macro gws_semaphore_signal resource
     fence_release
-    gws ds_gws_sema_v offset:\resource
+    gws_for_wave ds_gws_sema_v, \resource
 .endm
 
 .macro gws_mutex_init resource
@@ -58,8 +74,42 @@ gws_not_first:
     gws_semaphore_signal \resource
 .endm
 
+// Along each axis, the last workgroup may be smaller than the others. That makes eight kinds, with a bit for each axis.
+.macro gws_count_waves total
+.scope
+.keep scc
+.sgpr gws_kind, gws_groups, gws_items, gws_side
+    s_mov_b32 \total, 0
+    s_mov_b32 gws_kind, 7
+next_kind:
+    s_mov_b32 gws_groups, 1
+    s_mov_b32 gws_items, 1
+.irp axis, x, y, z
+.scope
+    s_sub_u32 gws_side, group_count_\axis, 1
+    s_bitcmp1_b32 gws_kind, '\axis' - 'x'
+    s_cbranch_scc1 last_group
+    s_mul_i32 gws_groups, gws_groups, gws_side
+    s_mul_i32 gws_items, gws_items, group_size_\axis
+    s_branch counted
+last_group:
+    s_mul_i32 gws_side, gws_side, group_size_\axis
+    s_sub_u32 gws_side, grid_size_\axis, gws_side
+    s_mul_i32 gws_items, gws_items, gws_side
+counted:
+.end_scope
+.endr
+    s_add_u32 gws_items, gws_items, 63
+    s_lshr_b32 gws_items, gws_items, 6
+    s_mul_i32 gws_items, gws_items, gws_groups
+    s_add_u32 \total, \total, gws_items
+    s_sub_u32 gws_kind, gws_kind, 1
+    s_cbranch_scc0 next_kind
+.end_scope
+.endm
+
 // The barrier of gcnc's kernels: every wave arrives for itself, and a resource is initialised again before each use.
-// It takes resources 1 to 3, and a grid of whole workgroups with at most 4096 waves.
+// It takes resources 1 to 3, and a grid of at most 4096 waves.
 //
 // The first wave prepares the next round's resource before it arrives at this round's, so nobody can get there early.
 // That resource last served two rounds ago, and every wave has since arrived at another. With only two resources, a
@@ -67,26 +117,23 @@ gws_not_first:
 .macro rotating_barrier_init
 .if .gcnkit.has_gws
 .sgpr rotating_barrier_last, rotating_barrier_resource
-    s_mov_b32 rotating_barrier_last, group_size
-    s_add_u32 rotating_barrier_last, rotating_barrier_last, 63
-    s_lshr_b32 rotating_barrier_last, rotating_barrier_last, 6
-    s_add_u32 rotating_barrier_resource, grid_barrier_last, 1
-    s_mul_i32 rotating_barrier_last, rotating_barrier_last, rotating_barrier_resource
+.scope
+.keep scc
+    gws_count_waves rotating_barrier_last
     s_sub_u32 rotating_barrier_last, rotating_barrier_last, 1
     s_mov_b32 rotating_barrier_resource, 1
     gws_init_once 1, rotating_barrier_last
     grid_barrier
+.end_scope
 .endif
 .endm
 
 .macro rotating_barrier_round this, next, done
 .scope
-.vgpr rotating_count[2]
     s_cmp_eq_u32 rotating_barrier_resource, \this
     s_cbranch_scc0 another_round
     gws_init_once \next, rotating_barrier_last
-    v_mov_b32 rotating_count[0], rotating_barrier_last
-    gws ds_gws_barrier rotating_count[0] offset:\this
+    gws_for_wave ds_gws_barrier, \this, rotating_barrier_last
     s_mov_b32 rotating_barrier_resource, \next
     s_branch \done
 another_round:
@@ -96,6 +143,7 @@ another_round:
 .macro rotating_barrier
 .if .gcnkit.has_gws
 .scope
+.keep scc
     fence_release
     rotating_barrier_round 1, 2, rotated
     rotating_barrier_round 2, 3, rotated

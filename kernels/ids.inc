@@ -1,7 +1,7 @@
 // Where a work-item is. The assembler gives local_id_x, group_id_x and their kin; these macros combine them.
 //
 // Flat numbers count along x first, then y, then z. `dimensions` spares the work for axes that a kernel does not use.
-// Results are VGPRs unless said otherwise. The macros change SCC.
+// Results are VGPRs unless said otherwise.
 .ifndef ids_inc
 .set ids_inc, 1
 
@@ -62,27 +62,52 @@
 
 // An SGPR.
 .macro flat_group_id result
+.scope
+.keep scc
     s_mul_i32 \result, group_id_z, group_count_y
     s_add_u32 \result, \result, group_id_y
     s_mul_i32 \result, \result, group_count_x
     s_add_u32 \result, \result, group_id_x
+.end_scope
 .endm
 
-// An SGPR: the wave's place in a whole workgroup. EXEC must not be 0.
+// result = result * (this workgroup's size along an axis) + (the first lane's place along it)
+.macro ids_add_first_lane result, axis
+.scope
+.sgpr ids_side
+    actual_group_size ids_side, \axis
+    s_mul_i32 \result, \result, ids_side
+    v_readlane_b32 ids_side, local_id_\axis, 0
+    s_add_u32 \result, \result, ids_side
+.end_scope
+.endm
+
+// An SGPR: the wave's place in its workgroup. Those of a partial workgroup are filled with no gaps too.
 .macro wave_id result, dimensions=3
 .scope
-.vgpr ids_item
-    flat_local_id ids_item, \dimensions
-    v_readfirstlane_b32 \result, ids_item
+.keep scc
+.if \dimensions == 1
+    v_readlane_b32 \result, local_id_x, 0
+.elseif \dimensions == 2
+    v_readlane_b32 \result, local_id_y, 0
+    ids_add_first_lane \result, x
+.else
+    v_readlane_b32 \result, local_id_z, 0
+    ids_add_first_lane \result, y
+    ids_add_first_lane \result, x
+.endif
     s_lshr_b32 \result, \result, 6
 .end_scope
 .endm
 
 // An SGPR: this workgroup's size along an axis. It is less than group_size where the grid ends inside the workgroup.
 .macro actual_group_size result, axis=x
+.scope
+.keep scc
     s_mul_i32 \result, group_id_\axis, group_size_\axis
     s_sub_u32 \result, grid_size_\axis, \result
     s_min_u32 \result, \result, group_size_\axis
+.end_scope
 .endm
 
 .endif

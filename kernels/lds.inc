@@ -4,26 +4,32 @@
 .include "gcnkit/fences.inc"
 .include "gcnkit/ids.inc"
 
-// Zeroes `bytes` bytes from `start`; both are constants or SGPRs, and multiples of 4. The whole workgroup calls it,
-// with all its work-items active. The first barrier keeps the zeros from overtaking a slower wave's use of the old
-// contents, and the second keeps them from wiping out a faster wave's first store. Changes SCC.
+// Zeroes `bytes` bytes from `start`; both are constants or SGPRs, and multiples of 4. Every wave of the workgroup
+// calls it, whatever its EXEC. The first barrier keeps the zeros from overtaking a slower wave's use of the old
+// contents, and the second keeps them from wiping out a faster wave's first store.
 .macro lds_zero start, bytes
 .scope
+.keep scc
 .vgpr lds_at, lds_zeros
 .sgpr lds_stride, lds_side, lds_end, lds_exec[2], lds_inside[2]
-    actual_group_size lds_stride, y
-    actual_group_size lds_side, x
-    ids_combine lds_at, local_id_z, lds_stride, local_id_y
-    ids_combine lds_at, lds_at, lds_side, local_id_x
+    actual_group_size lds_stride, x
+.irp axis, y, z
+    actual_group_size lds_side, \axis
     s_mul_i32 lds_stride, lds_stride, lds_side
-    actual_group_size lds_side, z
-    s_mul_i32 lds_stride, lds_stride, lds_side
+.endr
+    s_add_u32 lds_stride, lds_stride, 63            // every wave works with all 64 lanes
+    s_andn2_b32 lds_stride, lds_stride, 63
     s_lshl_b32 lds_stride, lds_stride, 2
+    wave_id lds_side
+    s_lshl_b32 lds_side, lds_side, 8
     s_mov_b32 lds_end, \start
-    v_lshl_add_u32 lds_at, lds_at, 2, lds_end
+    s_add_u32 lds_side, lds_side, lds_end
     s_add_u32 lds_end, lds_end, \bytes
-    v_mov_b32 lds_zeros, 0
     s_mov_b64 lds_exec, exec
+    s_mov_b64 exec, -1
+    lane_id lds_at
+    v_lshl_add_u32 lds_at, lds_at, 2, lds_side
+    v_mov_b32 lds_zeros, 0
     group_barrier_lds
 lds_next:
     v_cmp_gt_u32 lds_inside, lds_end, lds_at

@@ -68,6 +68,7 @@
 // One work-item of the grid tells the host how many steps are left.
 .macro report_steps_left report, steps_left
 .scope
+.keep scc
 .sgpr report_buffer[4], report_exec[2]
 .vgpr report_value
     s_or_b32 report_exec[0], group_id_x, group_id_y

@@ -9,13 +9,14 @@
 .endm
 
 .kernel lanes
-.args in: u32*, heads: u32*, out: u32*
+.args in: u32*, heads: u32*, out: u32*, active: u64
 .group 64
 .vgpr at, given, given_head, value, head
     v_lshlrev_b32 at, 2, local_id_x
     global_load_dword given, at, in
     global_load_dword given_head, at, heads
     v_mul_u32_u24 at, 4 * 24, local_id_x
+    s_and_b64 exec, exec, active
 .irp width, 16, 32, 64
 .irp operation, v_add_u32, v_min_u32
     v_mov_b32 value, given
@@ -78,8 +79,8 @@ fill:
     s_add_u32 index, index, 4
     s_cmp_lt_u32 index, words.size
     s_cbranch_scc1 fill
-    s_mov_b64 exec, all
     lds_zero words+4, words.size-8
+    s_mov_b64 exec, all
     v_mov_b32 sum, 0
 add:
     s_sub_u32 index, index, 4
@@ -126,4 +127,54 @@ next_round:
     group_barrier_execution
     emit sum
     group_barrier
+.end_kernel
+
+// Every macro runs with SCC, VCC, M0 and EXEC as given. A work-item stores a bit for each macro that changed one.
+.macro keeps call:vararg
+    s_mov_b64 vcc, active
+    s_mov_b32 m0, 0x1c0ffee
+    s_and_b64 exec, launched, active
+    s_cmp_lg_u32 condition, 0
+    \call
+    s_cselect_b32 changes[0], 1, 0
+    s_xor_b32 changes[0], changes[0], condition
+    s_xor_b32 changes[1], m0, 0x1c0ffee
+    s_xor_b64 vcc, vcc, active
+    s_or_b64 changes, changes, vcc
+    s_and_b64 vcc, launched, active
+    s_xor_b64 vcc, vcc, exec
+    s_or_b64 changes, changes, vcc
+    s_addc_u32 faults, faults, faults
+.endm
+
+.kernel states
+.args out: u32*, barrier: u32*, active: u64, condition: u32
+.lds words: u32[100]
+.vgpr at, value, head
+.sgpr launched[2], changes[2], faults, number, buffer[4]
+    s_mov_b64 launched, exec
+    s_mov_b32 faults, 0
+    keeps grid_barrier_init barrier
+    keeps rotating_barrier_init
+    keeps gws_mutex_init 4
+    keeps gws_mutex_lock 4
+    keeps gws_mutex_unlock 4
+    keeps rotating_barrier
+    keeps grid_barrier
+    keeps lds_zero words, words.size
+    keeps raw_buffer buffer, out, 4
+    keeps flat_group_id number
+    keeps wave_id number
+    keeps actual_group_size number, y
+    keeps flat_local_id head
+    keeps flat_absolute_id value
+    keeps wave_reduce value, v_add_u32
+    keeps wave_scan value, v_add_u32
+    keeps wave_segmented_scan value, head, v_add_u32
+    keeps fence_acquire
+    s_mov_b64 exec, launched
+    flat_absolute_id at
+    v_lshlrev_b32 at, 2, at
+    v_mov_b32 value, faults
+    emit value
 .end_kernel

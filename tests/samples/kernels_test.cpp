@@ -1,5 +1,6 @@
 // The samples, which check themselves against plain C++, and the include files.
 #include <algorithm>
+#include <bitset>
 
 #include "samples/sample.hpp"
 #include "tests/support/devices.hpp"
@@ -71,31 +72,62 @@ Kernel from_includes(const Device& device, std::string_view name) {
   return device.load(assemble(includes_source, options, "includes.s")).kernel(name);
 }
 
-TEST_P(Includes, ReduceAndScanWithinAWave) {
-  const Words values = samples::random_words(64, 3);
-  Words heads(64), expected;
-  for (const unsigned lane : {3, 4, 17, 30, 53, 63}) heads[lane] = 1;
+/// What the kernel `lanes` stores.
+Words reductions_and_scans(const Words& values, const Words& heads, std::bitset<64> active) {
+  Words expected;
   for (unsigned lane = 0; lane < 64; ++lane) {
     for (const unsigned width : {16, 32, 64}) {
       const unsigned first = lane / width * width;
       unsigned head = lane;
-      while (head > first && heads[head] == 0) --head;
+      while (head > first && !(active[head] && heads[head] != 0)) --head;
       for (const bool adds : {true, false}) {
         const auto total = [&](unsigned from, unsigned to) {
-          uint32_t result = values[from];
-          while (++from <= to) result = adds ? result + values[from] : std::min(result, values[from]);
+          uint32_t result = adds ? 0 : UINT32_MAX;
+          for (; from <= to; ++from) {
+            if (active[from]) result = adds ? result + values[from] : std::min(result, values[from]);
+          }
           return result;
         };
-        expected.insert(expected.end(),
-                        {total(first, first + width - 1), total(first, lane), total(head, lane), heads[head]});
+        expected.insert(expected.end(), {total(first, first + width - 1), total(first, lane), total(head, lane),
+                                         active[head] ? heads[head] : 0});
+        if (!active[lane]) std::fill(expected.end() - 4, expected.end(), 0);
       }
     }
   }
+  return expected;
+}
+
+TEST_P(Includes, ReduceAndScanTheActiveLanes) {
+  const Words values = samples::random_words(64, 3);
+  Words heads(64);
+  for (const unsigned lane : {3, 4, 17, 30, 53, 63}) heads[lane] = 1;
   for (const std::string_view target : {"gfx600", "gfx803", "gfx900"}) {
     const Device device = open(target);
-    const auto out = device.allocate<uint32_t>(expected.size());
-    from_includes(device, "lanes").launch({.grid = {64}}, device.upload(values), device.upload(heads), out);
-    EXPECT_EQ(out.download(), expected) << target;
+    const Kernel kernel = from_includes(device, "lanes");
+    const auto check = [&](uint32_t lanes, uint64_t mask) {
+      const Words expected = reductions_and_scans(values, heads, mask & ~uint64_t{0} >> (64 - lanes));
+      const auto out = device.allocate<uint32_t>(expected.size());
+      kernel.launch({.grid = {lanes}}, device.upload(values), device.upload(heads), out, mask);
+      EXPECT_EQ(out.download(), expected) << target << ", " << lanes << " lanes, mask " << std::hex << mask;
+    };
+    for (const uint64_t mask : {~0UL, 0UL, 1UL << 63, 0x9e3779b97f4a7c16UL, 0xffff0000fffffffeUL}) check(64, mask);
+    if (target == "gfx900") check(36, ~0UL);
+  }
+}
+
+TEST_P(Includes, MacrosKeepTheWavesStateWhateverItIs) {
+  constexpr Dim3 grid{23, 9, 3};
+  for (const std::string_view target : {"gfx701", "gfx900"}) {
+    const Device device = open(target);
+    const Kernel kernel = from_includes(device, "states");
+    for (const uint64_t active : {~0UL, 0UL, 0xf0f0f0f0f0f0f0f0UL}) {
+      for (const uint32_t condition : {0, 1}) {
+        const auto out = device.upload(Words(grid.volume(), 1));
+        kernel.launch({.grid = grid, .group = {10, 7, 2}, .timeout = Seconds(20)}, out, device.allocate<uint32_t>(4),
+                      active, condition);
+        EXPECT_THAT(out.download(), Each(0)) << target << ", SCC " << condition << ", mask " << std::hex << active;
+      }
+    }
   }
 }
 
