@@ -25,6 +25,9 @@
     v_lshlrev_b32 lane_offset, 2, local_id_x
     s_mul_i32 at, group_id_x, spacing
     s_add_u32 first, first, at
+    s_and_b32 first, first, -4                      // these change nothing, but show that every access is aligned
+    s_and_b32 stride, stride, -4
+    s_and_b32 row_bytes, row_bytes, -4
     s_sub_u32 end, field_bytes, row_bytes
     s_add_u32 at, first, extent
     s_cselect_b32 at, end, at                       // the sum overflowed
