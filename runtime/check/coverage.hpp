@@ -9,7 +9,7 @@
 namespace gcnkit::checker {
 
 inline analysis::Options analysis_options(const lifter::Program& program) {
-  return {.descriptor = program.kernel != nullptr ? &program.kernel->descriptor : nullptr};
+  return {.descriptor = program.kernel != nullptr ? &program.kernel->descriptor : nullptr, .object = program.object};
 }
 
 class Coverage {
