@@ -65,6 +65,7 @@ bool Accesses::is_private(const Site& site, const cpu::Transfer& transfer) const
 void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
   const AccessKind kind = transfer.request.kind;
   const Site& site = *wave.site;
+  wave.registers.access(site, transfer);
   if (is_private(site, transfer)) return;
   const bool is_plain_store = kind.operation == emulation::Operation::store;
   if (kind.writes() && !(is_plain_store && kind.space == Space::lds)) wave.registers.store(site, transfer);
@@ -235,8 +236,8 @@ void Accesses::report_bounds(const Wave& wave, Space space, Stamp stamp, const R
   } else if (const NamedBuffer* buffer = log_.names.buffer_near(address)) {
     bounds = fmt::format("but that buffer has {} bytes", buffer->size);
   }
-  finding->message = fmt::format("{} {} {} bytes at {}, {}", log_.names.who(stamp, address), verb_of(stamp.mode),
-                                 lane.bytes, log_.names.where(space, address), bounds);
+  finding->message = fmt::format("{} {} {} byte{} at {}, {}", log_.names.who(stamp, address), verb_of(stamp.mode),
+                                 lane.bytes, lane.bytes == 1 ? "" : "s", log_.names.where(space, address), bounds);
 }
 
 }  // namespace gcnkit::checker

@@ -151,7 +151,7 @@ void Definedness::step_memory(const Site& site, uint64_t exec) {
     return report(any_part(site, first_dwords(reads[Step::address], 1), exec & -exec), site, "is sent to GWS");
   }
   for (const Range address : {reads[Step::address], first_dwords(reads[Step::base], 2), reads[Step::offset]}) {
-    report(any_part(site, address, lanes), site, "becomes an address");
+    address_ = either(address_, any_part(site, address, lanes));
   }
   stored_ = any_part(site, reads[Step::data], lanes);
   // Compilers store a vector of three as one of four, from a register that they never set.
@@ -164,13 +164,19 @@ void Definedness::step_memory(const Site& site, uint64_t exec) {
 void Definedness::step(const Site& site, uint64_t exec, uint64_t choice) {
   // M0 may choose any register from here on.
   if (site.step.is(is::relative)) std::ranges::fill(registers_, Undefined{});
-  stored_.lanes = 0;
+  stored_.lanes = address_.lanes = 0;
   if (reads_only_defined(site, exec)) return define_targets(site, exec);
   if (site.dependence == Dependence::upwards) return write_upwards(site, exec);
   if (site.dependence == Dependence::memory) return step_memory(site, exec);
   if (site.dependence != Dependence::branch) return write(site, result(site, exec, choice), exec);
   const bool on_vcc = site.step.is(is::vccz_branch);
   report(on_vcc ? whole(site, analysis::vcc) : result(site, exec, choice), site, "decides a branch");
+}
+
+// Pipelined loops switch a descriptor off for their first turns, whose addresses are not ready.
+void Definedness::access(const Site& site, const cpu::Transfer& transfer) {
+  const bool is_switched_off = transfer.request.kind.bounded && transfer.request.limit == 0;
+  if (!is_switched_off) report(address_, site, "becomes an address");
 }
 
 void Definedness::store(const Site& site, const cpu::Transfer& transfer) {

@@ -21,6 +21,8 @@ class Definedness {
   void begin(WaveId wave, Log& log);
   /// `choice` is as in Observer::Position.
   void step(const Site& site, uint64_t exec, uint64_t choice);
+  /// The instruction's address is used, in some lane.
+  void access(const Site& site, const cpu::Transfer& transfer);
   /// The instruction's data goes to global memory, or into an atomic.
   void store(const Site& site, const cpu::Transfer& transfer);
   /// Whether any of the instruction's data is undefined.
@@ -62,7 +64,7 @@ class Definedness {
   WaveId wave_;
   Log* log_ = nullptr;
   std::vector<Undefined> registers_;  ///< as analysis::Range numbers them
-  Undefined stored_;
+  Undefined address_, stored_;        ///< of the instruction
 };
 
 }  // namespace gcnkit::checker

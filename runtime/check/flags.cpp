@@ -38,6 +38,7 @@ class LoopStudy {
         body_.push_back(&site);
         if (is_plain_store(site)) stores_.push_back(&site);
       }
+      if (const Site* branch = code.branch_of(index)) branches_.push_back(Use::of_sources(*branch));
     }
   }
 
@@ -68,20 +69,16 @@ class LoopStudy {
   bool contains(unsigned block) const { return std::ranges::binary_search(loop_, block); }
 
   Slice exit_condition() const {
-    std::vector<Use> exits, branches;
-    for (const unsigned index : loop_) {
-      const Site* branch = code_.branch_of(index);
-      if (branch == nullptr) continue;
-      branches.push_back(Use::of_sources(*branch));
-      const bool stays =
-          std::ranges::all_of(code_.blocks()[index].successors, [&](unsigned next) { return contains(next); });
-      if (!stays) exits.push_back(branches.back());
-    }
+    std::vector<Use> exits;
+    std::ranges::copy_if(branches_, std::back_inserter(exits), [&](const Use& branch) {
+      return !std::ranges::all_of(code_.blocks()[branch.site->block].successors,
+                                  [&](unsigned next) { return contains(next); });
+    });
     Slice condition = backward_slice(code_, exits, stops_at_loads, loop_);
     // Compilers merge the exits of a loop: each of the branches then only sets a constant, which a later one tests.
     const bool tests_constant =
         std::ranges::any_of(condition.sites, [](const Site* site) { return site->sources.empty() && !site->loads(); });
-    return tests_constant ? backward_slice(code_, branches, stops_at_loads, loop_) : condition;
+    return tests_constant ? backward_slice(code_, branches_, stops_at_loads, loop_) : condition;
   }
 
   /// At first every register that the loop writes is taken to change from turn to turn. One turn clears those that it
@@ -134,33 +131,34 @@ class LoopStudy {
     spin.spins = true;
     spin.bypasses_cache |= std::ranges::any_of(
         body_, [&](const Site* other) { return other->role == Site::Role::invalidate && other->queue == spin.queue; });
-    if (const Site* copy = first_turn_of(spin)) {
+    for (const unsigned entrance : code_.blocks()[loop_.front()].predecessors) {
+      const Site* copy = contains(entrance) ? nullptr : first_turn_of(spin, entrance);
+      if (copy == nullptr) continue;
       sites_[copy->index].spins = true;
       sites_[copy->index].bypasses_cache = spin.bypasses_cache;
     }
   }
 
-  /// Compilers often copy a loop's first turn to before it. The copy is the last load of the same form on the way in,
-  /// if its value decides a branch there or in the loop.
-  const Site* first_turn_of(const Site& spin) const {
+  /// Compilers and people often copy a loop's first turn to before it. The copy is the last load of the same form on
+  /// the way in, if its value decides the last branch there, or one in the loop.
+  const Site* first_turn_of(const Site& spin, unsigned entrance) const {
+    const auto has_same_form = [&](const Site& site) {
+      return site.instruction.opcode == spin.instruction.opcode && site.instruction.offset == spin.instruction.offset &&
+             site.instruction.glc == spin.instruction.glc && site.loads();
+    };
     BlockLoop blocks = loop_;
-    for (unsigned index = loop_.front(); index != 0;) {
-      index = std::ranges::min(code_.blocks()[index].predecessors);
-      blocks.insert(blocks.begin(), index);
+    std::vector<Use> branches = branches_;
+    for (unsigned index = entrance; !contains(index); index = std::ranges::min(code_.blocks()[index].predecessors)) {
+      blocks.insert(std::ranges::lower_bound(blocks, index), index);
+      const Site* branch = code_.branch_of(index);
+      if (branch != nullptr && branches.size() == branches_.size()) branches.push_back(Use::of_sources(*branch));
       const std::span sites = code_.sites_of(index);
-      const auto last = std::find_if(sites.rbegin(), sites.rend(), [&](const Site& site) {
-        const bool has_same_form = site.instruction.opcode == spin.instruction.opcode &&
-                                   site.instruction.offset == spin.instruction.offset &&
-                                   site.instruction.glc == spin.instruction.glc;
-        return has_same_form || site.is_barrier() || site.step.is(analysis::is::store);
-      });
-      if (last == sites.rend()) continue;
-      if (last->instruction.opcode != spin.instruction.opcode) return nullptr;
-      std::vector<Use> branches;
-      for (const unsigned each : blocks) {
-        if (const Site* branch = code_.branch_of(each)) branches.push_back(Use::of_sources(*branch));
+      const auto last = std::find_if(sites.rbegin(), sites.rend(),
+                                     [&](const Site& site) { return has_same_form(site) || site.is_barrier(); });
+      if (last != sites.rend()) {
+        return backward_slice(code_, branches, stops_at_loads, blocks).contains(*last) ? &*last : nullptr;
       }
-      return backward_slice(code_, branches, stops_at_loads, blocks).contains(*last) ? &*last : nullptr;
+      if (index == 0) break;
     }
     return nullptr;
   }
@@ -169,6 +167,7 @@ class LoopStudy {
   std::span<Site> sites_;
   const BlockLoop& loop_;
   std::vector<const Site*> body_, stores_;
+  std::vector<Use> branches_;
   std::set<const Site*> moving_;  ///< those with a source that changes from turn to turn
 };
 

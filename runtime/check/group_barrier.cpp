@@ -46,7 +46,10 @@ void release_if_complete(Log& log, Group& group) {
     first.clock.join(each.clock);
   }
   for (Wave& each : group.waves) {
-    if (std::exchange(each.at_barrier, false)) each.clock = first.clock;
+    if (!std::exchange(each.at_barrier, false)) continue;
+    each.clock = first.clock;
+    each.last_barrier = each.site;
+    each.at_last_barrier = each.times();
   }
   group.at_barrier = 0;
 }

@@ -26,13 +26,21 @@ RaceDiagnosis still_in_flight(const Log& log, const Wave& wave, const Stamp& see
   if (seen.wave == wave.id) {
     return {"that access may still be in flight",
             log.places.worded(fmt::format("add {} between the two", wait), "put a fence between the two"),
-            between(Cause::Kind::wait_before_use, {}, site, *wave.site)};
+            {between(Cause::Kind::wait_before_use, {}, site, *wave.site)}};
   }
   const Site* barrier = log.code.next_synchronisation(site);
   RaceDiagnosis diagnosis{
       "that access may still be in flight at the barrier or signal between them",
       log.places.worded(fmt::format("add {} after that access, before the barrier or signal", wait), fence),
-      {Cause::Kind::wait_before_barrier, {address_of(barrier), counter}}};
+      {{Cause::Kind::wait_before_barrier, {address_of(barrier), counter}}}};
+  // An access may stay in flight over several barriers, and a wait before the last of them serves the most.
+  if (seen.wave.group() == wave.id.group()) {
+    const Wave& other = wave.group->waves[seen.wave.in_group()];
+    if (other.at_last_barrier.issued[seen.queue] >= seen.time && other.last_barrier != nullptr) {
+      barrier = other.last_barrier;
+      diagnosis.causes.push_back({Cause::Kind::wait_before_barrier, {address_of(barrier), counter}});
+    }
+  }
   if (barrier != nullptr && barrier->is_barrier()) diagnosis.note = log.note(*barrier, "it is not waited for here");
   return diagnosis;
 }
@@ -46,7 +54,7 @@ RaceDiagnosis within_workgroup(const Log& log, const Site& a, const Site& b, Spa
               ? log.places.worded("add 's_waitcnt lgkmcnt(0)' and s_barrier between them, or alternate two buffers",
                                   "add barrier(CLK_LOCAL_MEM_FENCE) between them, or alternate two buffers")
               : log.places.worded("add s_barrier between them", "add barrier(CLK_GLOBAL_MEM_FENCE) between them"),
-          between(Cause::Kind::barrier, {first, second}, a, b)};
+          {between(Cause::Kind::barrier, {first, second}, a, b)}};
 }
 
 RaceDiagnosis between_workgroups(const Log& log, const Wave& wave, const Stamp& seen) {
@@ -61,14 +69,14 @@ RaceDiagnosis between_workgroups(const Log& log, const Wave& wave, const Stamp& 
                     speaker - known->begin(), seen.wave.in_group()),
         log.places.worded("add s_barrier before one wave speaks for its workgroup",
                           "add barrier(CLK_GLOBAL_MEM_FENCE) before one work-item speaks for its workgroup"),
-        {Cause::Kind::barrier, {address_of(signal)}}};
+        {{Cause::Kind::barrier, {address_of(signal)}}}};
   }
   return {fmt::format("no global barrier or signal lies between them, and {} holds only one workgroup",
                       log.places.worded("s_barrier", "barrier()")),
           log.places.worded("put a global barrier between them, with s_barrier before and after it if one wave speaks "
                             "for its workgroup; or use atomics",
                             "put grid_sync() between them, or use two launches or atomic functions"),
-          between(Cause::Kind::global_barrier, {}, site, *wave.site)};
+          {between(Cause::Kind::global_barrier, {}, site, *wave.site)}};
 }
 
 }  // namespace
@@ -89,7 +97,7 @@ RaceDiagnosis diagnose_race(const Log& log, const Wave& wave, const Stamp& seen,
     diagnosis.fix = seen.time == access.time
                         ? cure
                         : fmt::format("{}; if they are in different turns of a loop, {}", cure, diagnosis.fix);
-    diagnosis.cause = {Cause::Kind::shared_word, {log.names.object_at(space, address)}};
+    diagnosis.causes = {{Cause::Kind::shared_word, {log.names.object_at(space, address)}}};
   } else if (may_be_flag(seen, access) || may_be_flag(access, seen)) {
     diagnosis.fix += "; if the word is a flag, set it " +
                      log.places.worded("after the data's stores and 's_waitcnt vmcnt(0)'", "with memory_order_release");

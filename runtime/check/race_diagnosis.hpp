@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/check/log.hpp"
 #include "runtime/check/waves.hpp"
@@ -11,7 +12,7 @@ namespace gcnkit::checker {
 struct RaceDiagnosis {
   std::string why;  ///< nothing orders the two accesses
   std::string fix;
-  Cause cause;
+  std::vector<Cause> causes;
   std::optional<Finding::Note> note{};
 };
 

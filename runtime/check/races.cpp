@@ -48,13 +48,13 @@ class Peers {
   size_t count_ = 0;
 };
 
-/// In a full list, reads take turns to be forgotten.
-Record& least_needed(Records& records, const Stamp& access) {
+/// In a full list, reads take turns to be forgotten. Null if there are only writes, and those have to stay.
+Record* least_needed(Records& records, const Stamp& access, bool keeps_writes) {
   const size_t first = access.wave.bits + access.time;
   for (size_t i = 0; i < records.size(); ++i) {
-    if (Record& each = records[(first + i) % records.size()]; !each.writes()) return each;
+    if (Record& each = records[(first + i) % records.size()]; !each.writes()) return &each;
   }
-  return records[first % records.size()];
+  return keeps_writes ? nullptr : &records[first % records.size()];
 }
 
 }  // namespace
@@ -112,8 +112,11 @@ void Races::access(Records& records, const Record& access, uint64_t line, KeepsB
     displaced->bytes &= ~access.bytes;
     if (displaced->bytes == 0) place = displaced;
   }
-  if (place == nullptr && records.size() < most_accesses) return append(records, access, most_accesses);
-  (place != nullptr ? *place : least_needed(records, access)) = access;
+  if (place == nullptr && records.size() >= most_accesses) {
+    place = least_needed(records, access, signalling_.has_flags(space_));
+  }
+  if (place == nullptr) return append(records, access, most_accesses);
+  *place = access;
 }
 
 void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
@@ -139,7 +142,7 @@ void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
       log_.note(other, fmt::format("{} {} it here", log_.names.who(earlier.wave), verb_of(earlier.mode)))};
   if (diagnosis.note) finding->notes.push_back(*diagnosis.note);
   finding->fix = diagnosis.fix;
-  finding->causes = {diagnosis.cause};
+  finding->causes = diagnosis.causes;
   // The two may store one value, which a third access has changed in between.
   finding->may_follow_from_race = seen.site == access.site && store_alike(seen, access);
 }

@@ -50,7 +50,7 @@ static_assert(sizeof(Record) == 24);
 
 using Records = llvm::SmallVector<Record, 1>;
 
-/// Appends, and never allocates more than `most` records.
+/// Appends, and allocates no more than `most` records until it must.
 inline void append(Records& records, const Record& record, size_t most) {
   if (records.size() == records.capacity() && 4 * records.size() >= most) records.reserve(most);
   records.push_back(record);

@@ -29,6 +29,9 @@ class Signalling {
   /// Whether some wave has seen what was written to a word, which shows that the write had finished.
   bool was_observed(Wave& wave, emulation::Space space, const Stamp& write, uint64_t address);
 
+  /// Whether a plain store may be a flag's, which gives its order only for as long as the shadow remembers it.
+  bool has_flags(emulation::Space space) const { return has_polls_[static_cast<size_t>(space)] || has_peeks_; }
+
   bool peeked_early = false;  ///< a wave has read a flag once, and before it was set
 
  private:

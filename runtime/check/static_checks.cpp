@@ -114,7 +114,13 @@ std::vector<Symptom> static_symptoms(const Target& target, const Code& code, con
   std::set<std::pair<uint64_t, Analysed::Kind>> missed;
   for (const Analysed& found : coverage.findings()) {
     missed.emplace(found.address, found.kind);
-    if (!waits_for_unused_lds(code, coverage, found)) symptoms.push_back(symptom_of(places, found));
+    if (waits_for_unused_lds(code, coverage, found)) continue;
+    Symptom& symptom = symptoms.emplace_back(symptom_of(places, found));
+    // A write may stay in flight over a barrier if nobody reads it yet. Otherwise the launch has found the race.
+    if (found.kind == Analysed::Kind::missing_wait && code.find(found.address)->role == Site::Role::barrier) {
+      symptom.message += " if another wave uses the data, which none did";
+      symptom.is_note = true;
+    }
   }
 
   const analysis::Report report = analyse(target, code.program);

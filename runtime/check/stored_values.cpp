@@ -16,10 +16,10 @@ Use data_of(const Site& store) {
   return {&store, {store.step.reads[analysis::Step::data], store.step.reads[analysis::Step::src2]}};
 }
 
-/// Whether its result differs between lanes or waves even if its operands do not.
-bool tells_lanes_apart(const Site& site) {
-  return site.step.is(analysis::is::store | analysis::is::getreg) || mentions(site, {"mbcnt", "addtid", "time"}) ||
-         site.instruction.encoding == isa::Encoding::scratch;
+/// Whether its result differs between waves by chance, even if its operands do not.
+bool is_unpredictable(const Site* site) {
+  return site->step.is(analysis::is::store | analysis::is::getreg) || mentions(*site, {"addtid", "time"}) ||
+         site->instruction.encoding == isa::Encoding::scratch;
 }
 
 bool is_arithmetic(const Site& site) {
@@ -49,21 +49,22 @@ const StoredValues::Sources& StoredValues::sources_of(const Site& store) {
   return known->second;
 }
 
-// A value that a wave has taken from one of its lanes is mostly a total, which each wave of the workgroup works out.
+// Within a workgroup, waves often repeat each other's work, such as a table or the total that each takes from one of
+// its lanes. Workgroups that store the same ids to one place have more likely lost their offsets.
 StoredValues::Uniformity StoredValues::find_uniformity(const Site& store) const {
   const auto reads_one_lane = [](const Site* site) { return site->dependence == Dependence::one_lane; };
   const Slice slice =
       backward_slice(code_, std::array{data_of(store)}, [&](const Site& site) { return !reads_one_lane(&site); });
-  const auto [sgprs, ids] = analysis::registers_at_launch(*code_.program.processor, code_.program.rsrc2);
-  if (slice.at_entry.overlaps(ids) ||
-      std::ranges::any_of(slice.sites, [](const Site* site) { return tells_lanes_apart(*site); })) {
-    return Uniformity::nobody;
-  }
+  const auto has = [&](auto predicate) { return std::ranges::any_of(slice.sites, predicate); };
+  const auto [sgprs, lane_ids] = analysis::registers_at_launch(*code_.program.processor, code_.program.rsrc2);
+  const bool depends_on_lane =
+      slice.at_entry.overlaps(lane_ids) || has([](const Site* site) { return mentions(*site, {"mbcnt"}); });
+  const bool has_vector_load = has([](const Site* site) { return site->loads() && site->queue != scalar_queue; });
+  if (has(is_unpredictable) || (depends_on_lane && has_vector_load)) return Uniformity::nobody;
   const analysis::Range workgroup_ids{static_cast<uint16_t>(isa::rsrc2::user_sgpr_count.get(code_.program.rsrc2)),
                                       sgprs.end};
-  const bool is_of_workgroup = slice.at_entry.overlaps(workgroup_ids) ||
-                               std::ranges::any_of(slice.sites, reads_one_lane) ||
-                               std::ranges::any_of(slice.sites, &Site::accesses_only_lds);
+  const bool is_of_workgroup =
+      depends_on_lane || slice.at_entry.overlaps(workgroup_ids) || has(reads_one_lane) || has(&Site::accesses_only_lds);
   return is_of_workgroup ? Uniformity::workgroup : Uniformity::grid;
 }
 

@@ -10,7 +10,7 @@ namespace gcnkit::checker {
 
 class StoredValues {
  public:
-  /// Who stores the same value, whatever the buffers hold.
+  /// Who, having stored the same value in this launch, would also do so if the buffers held other data.
   enum class Uniformity : uint8_t { nobody, workgroup, grid };
 
   struct Sources {

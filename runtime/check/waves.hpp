@@ -60,7 +60,9 @@ struct Wave {
   Group* group = nullptr;
   Clock clock;
   const Site* site = nullptr;
-  Times last_met{};  ///< at its last barrier of either kind
+  Times last_met{};                    ///< at its last barrier of either kind
+  const Site* last_barrier = nullptr;  ///< the last s_barrier that it has passed
+  Times at_last_barrier{};
   uint64_t first_exec = 0;
   bool at_barrier = false;
   bool ended = false;
