@@ -122,7 +122,10 @@ bool place_polls(PollPolicy policy, Primitives& primitives) {
   const llvm::LoopInfo loops(dominators);
   std::vector<std::pair<Placeholder, LoopFacts>> polls;
   for (const Placeholder& call : Placeholder::all(builder.function, primitives)) {
-    if (call.site.primitive == Primitive::poll) polls.emplace_back(call, study(call, loops, primitives));
+    if (call.site.primitive != Primitive::poll) continue;
+    // Its edge may have been merged with the code that follows, which is part of the turn that the poll judges.
+    call.call->moveBefore(call.call->getParent()->getTerminator()->getIterator());
+    polls.emplace_back(call, study(call, loops, primitives));
   }
 
   ir::Value turns = ir::variable(ir::Type::i32, false);
