@@ -121,8 +121,9 @@ Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arg
   launch.cooperative = is_cooperative();
   launch.uses_gws = use.any;
   launch.observer = observer;
-  if (launch.cooperative)
+  if (launch.cooperative) {
     detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
+  }
   launch.gws_init = detail::gws_initialisations(options, use, launch.group);
 
   runner.grid_record = detail::attach_grid_record(*code.device->backend, launch);

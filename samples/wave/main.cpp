@@ -1,5 +1,5 @@
-// gcnkit-wave: the 2-D wave equation, solved by one launch of a persistent GCN kernel. solver.cpp is the lesson; the
-// other files read, check and draw.
+// gcnkit-wave: the 2-D wave equation, solved by a persistent GCN kernel. solver.cpp is the lesson; the other files
+// read, check and draw.
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
