@@ -71,8 +71,7 @@ TEST_F(Simulated, NamesPacketsThatItCannotRun) {
   EXPECT_THAT(complaint_about(card, {0xc0002d00, 0}), HasSubstr("PM4 packet 0x2d"));
   EXPECT_THAT(complaint_about(card, {0xc0031502, 1, 1}), HasSubstr("malformed"));
   EXPECT_THAT(complaint_about(card, {0xc0031502, 1, 1, 1, 5}), HasSubstr("register 0x207, which the job has not set"));
-  EXPECT_THAT(complaint_about(card, {0x2f}, nullptr, AMDGPU_HW_IP_DMA),
-              HasSubstr("SDMA packet with header 0x0000002f"));
+  EXPECT_THAT(complaint_about(card, {0x2f}, nullptr, AMDGPU_HW_IP_DMA), HasSubstr("SDMA opcode 47"));
   EXPECT_THAT(complaint_about(card, drm::copy_commands(card.processor(), 0x7000, 0x7000, 4), nullptr, AMDGPU_HW_IP_DMA),
               HasSubstr("0x7000, which is not mapped"));
 }
