@@ -72,6 +72,7 @@ struct Site {
   bool bypasses_cache = false;  ///< by glc, or by an invalidate in that loop
   bool contends = false;        ///< its loop repeats a swap or a compare-and-swap until that succeeds
   bool is_read_back = false;    ///< it stores, and its loop goes on until a load finds the value there
+  bool rings_host = false;      ///< it is the last store before an interrupt, so it sets a mailbox that the host clears
 };
 
 /// A basic block.

@@ -198,12 +198,22 @@ void mark_guesses(const Code& code, std::span<Site> sites) {
   }
 }
 
+void mark_mailboxes(std::span<Site> sites) {
+  Site* last_store = nullptr;
+  for (Site& site : sites) {
+    if (site.starts_block) last_store = nullptr;
+    if (is_plain_store(site)) last_store = &site;
+    if (site.step.is(analysis::is::message) && last_store != nullptr) last_store->rings_host = true;
+  }
+}
+
 }  // namespace
 
 void mark_flag_reads(const Code& code, std::span<Site> sites) {
   std::set<const Site*> exchanges;
   for (const BlockLoop& loop : loops_without_barriers(code)) LoopStudy(code, sites, loop).mark(exchanges);
   mark_guesses(code, sites);
+  mark_mailboxes(sites);
   for (Site& site : sites) {
     site.peeks = site.loads() && !site.spins && site.instruction.glc && guards_a_load(sites.subspan(site.index));
   }

@@ -8,8 +8,8 @@
 
 namespace gcnkit::checker {
 
-/// Sets Site::spins, peeks, guesses, contends and is_read_back, and bypasses_cache for a loop that invalidates. `sites`
-/// are those of `code`.
+/// Sets Site::spins, peeks, guesses, contends, is_read_back and rings_host, and bypasses_cache for a loop that
+/// invalidates. `sites` are those of `code`.
 void mark_flag_reads(const Code& code, std::span<Site> sites);
 
 }  // namespace gcnkit::checker

@@ -67,7 +67,7 @@ bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
 bool Races::is_harmless(const Stamp& earlier, const Stamp& later) {
   const Site& before = log_.site_of(earlier);
   const Site& now = *wave_.site;
-  if (before.polls(space_) || now.polls(space_)) return true;
+  if (before.polls(space_) || now.polls(space_) || (before.rings_host && now.rings_host)) return true;
   if (now.peeks && earlier.announces) return true;
   if (before.peeks && later.announces) {
     signalling_.peeked_early = true;
