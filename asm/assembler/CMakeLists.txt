@@ -51,6 +51,9 @@ set(sources
   short_form/prologue.cpp
   short_form/short_kernel.cpp
   short_form/translate.cpp
+  short_form/translate_memory.cpp
+  short_form/translate_vector.cpp
+  short_form/translator.cpp
   text/cursor.cpp
   text/diagnostics.cpp
   text/reader.cpp

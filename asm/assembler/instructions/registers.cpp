@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/short_form/short_kernel.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -129,6 +129,9 @@ Register register_after(Pass& pass, Cursor& cursor, std::string_view word, bool 
         (file == RegisterFile::none && !is_flag(word) && !(fixed && pass.processor().has_agprs && word[0] == 'a'));
     const Value value = is_needed ? pass.symbols.read(symbol) : Value{.missing = &symbol};
     pass.unknown |= value.missing == &pass.symbols.faulty;
+    if (pass.kernel && is_allocated(value.reg.file) && value.reg.variable == 0) {
+      pass.kernel->raw_tuples.of(value.reg.file) |= bits_of(value.reg);
+    }
     if (value.reg) return parse_index(pass, cursor, value.reg, symbol.name);
     if (value.missing == nullptr && file == RegisterFile::none) return {};
   }

@@ -36,18 +36,17 @@ bool takes_integer(std::string_view name) {
 void check_constant(Pass& pass, const Statement& so_far, const Value& value, const char* at, bool is_last) {
   if (value.is_bits || value.missing != nullptr || value.is_address()) return;
   const std::string_view name = isa::base_name(so_far.mnemonic);
-  if (value.real) {
-    if (value.number == 0 || !takes_integer(name)) return;
+  if (value.real && value.number != 0 && takes_integer(name)) {
     fail(at, fmt::format("{} takes integers, and would use the bits of {}; write an integer, or the bits in hex", name,
                          spell(Token{.kind = Token::Kind::real, .value = value.number})));
   }
   const auto [dividend, divisor] = value.rounded_quotient;
-  if (value.number == 0 && divisor == 0) return;
+  if ((value.real || value.number == 0) && divisor == 0) return;
   const auto commas = std::ranges::count_if(so_far.tokens, [](const Token& token) { return token.is(','); });
   if (!takes_float(name, commas <= 1 && !is_last)) return;
   if (divisor != 0) {
-    fail(at, fmt::format("{0} takes floats, but this is the integer {1}, because {2} / {3} rounds; write {2}.0 / {3}",
-                         name, value.number, dividend, divisor));
+    fail(at, fmt::format("{0} takes floats, but {1} / {2} is the integer {3}; write {1}.0 / {2}", name, dividend,
+                         divisor, dividend / int64_t{divisor}));
   }
   const std::string message =
       fmt::format("{0} takes floats, and would use the integer {1} as their bits; write {1}.0, or the bits in hex",

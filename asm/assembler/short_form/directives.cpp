@@ -109,7 +109,9 @@ bool choice(Cursor& cursor, std::string_view first, std::string_view second) {
 void denormals(Pass& pass, Cursor& cursor) {
   uint32_t& word = current_kernel(pass).kernel.descriptor.compute_pgm_rsrc1;
   const uint32_t keep = isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
-  word = choice(cursor, "keep", "flush") ? word | keep : word & ~keep;
+  const bool keeps = choice(cursor, "keep", "flush");
+  word = keeps ? word | keep : word & ~keep;
+  pass.kernel->found.may_flush |= !keeps;
 }
 
 void waits(Pass& pass, Cursor& cursor) { current_kernel(pass).settings.inserts = choice(cursor, "auto", "manual"); }

@@ -6,6 +6,7 @@
 #include "asm/isa/control_flow.hpp"
 #include "asm/isa/counters.hpp"
 #include "asm/isa/decode.hpp"
+#include "asm/isa/descriptor.hpp"
 #include "asm/isa/features.hpp"
 #include "asm/isa/flow.hpp"
 #include "asm/isa/form.hpp"
@@ -16,6 +17,9 @@ namespace {
 /// With what the analyses of the flow keep of each.
 constexpr uint64_t bytes_per_flow_step = 128, bytes_per_flow_branch = 1024;
 constexpr uint64_t work_per_flow_step = 64, work_per_flow_branch = 512;
+
+/// The bit of MODE that s_set_gpr_idx_on sets.
+constexpr isa::BitField mode_gpr_indexing{27, 1};
 
 /// What the operands of an instruction do not say.
 struct Peculiarity {
@@ -183,10 +187,22 @@ class KernelFlow::Builder {
                                                     .effects = effects_of(instruction, summary)});
     if (exit == isa::Flow::fork || exit == isa::Flow::join) step.effects |= FlowStep::writes_scalar;
     flow_.may_skip_vectors |= (peculiarity_of(*instruction.opcode).flags & Peculiarity::skips) != 0;
+    if (summary.is(analysis::is::setreg)) note_mode(instruction, step);
     note_counters(instruction, summary, step);
     const Operands operands = operands_at(step.address);
     operands.empty() ? note_raw(instruction) : note_uses(instruction, operands);
     step.use_count = flow_.uses_.size() - step.first_use;
+  }
+
+  /// A wide field from a register is taken to put back a mode that was saved.
+  void note_mode(const isa::Instruction& instruction, FlowStep& step) {
+    const isa::HardwareField field(instruction.simm16);
+    if (field.id != isa::HardwareField::mode) return;
+    const isa::Operand& value = instruction.src[0];
+    const uint64_t bits = value.kind == isa::Operand::Kind::constant ? value.bits : field.width <= 2 ? UINT32_MAX : 0;
+    const uint32_t set = bits << field.offset & field.mask();
+    if (mode_gpr_indexing.get(set) != 0) step.effects |= FlowStep::starts_indexing;
+    flow_.may_skip_vectors |= isa::mode::vskip.get(set) != 0;
   }
 
   void note_counters(const isa::Instruction& instruction, const analysis::Step& summary, FlowStep& step) const {

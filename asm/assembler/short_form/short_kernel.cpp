@@ -14,6 +14,9 @@ namespace {
 /// An erratum of gfx90a: these misread an amount that is in the last VGPR of a wave.
 constexpr std::string_view wide_shifts[] = {"v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"};
 
+/// A fork pushes four SGPRs. The smaller half of its lanes goes first, so 64 lanes nest six deep.
+constexpr Register fork_stack{.file = RegisterFile::sgpr, .count = 4 * 6};
+
 Register amount_of_wide_shift(const Statement& statement) {
   if (std::ranges::count(wide_shifts, isa::base_name(statement.mnemonic)) == 0) return {};
   const auto amount = std::ranges::find_if(statement.tokens, [](const Token& token) {
@@ -52,11 +55,10 @@ ShortKernel::ShortKernel(Pass& pass)
     session.allocations.emplace_back();
   }
   plan = *session.plans[number];
-  found.raw = allocation().of_callees;
   uses_flat_scratch = allocation().callees_use_flat_scratch;
   for (const RegisterFile file : allocated_files) {
+    add_raw(file, allocation().of_callees.of(file));
     plan.raw.of(file) |= found.raw.of(file);
-    next_free.of(file) = first_after(found.raw.of(file));
   }
 }
 
@@ -134,11 +136,22 @@ void ShortKernel::observe(const Statement& statement) {
     if (!names_.empty()) rename(reg);
   }
   falls_through = name != "s_endpgm" && name != "s_branch" && name != "s_setpc_b64";
-  if (!pass.processor().unified_vgprs || statement.tokens.empty()) return;
+  indexes |= name.starts_with("v_movrel") || name.starts_with("s_movrel") || name == "s_set_gpr_idx_on";
+  found.may_flush |= name.starts_with("s_setreg") && statement.has_word("HW_REG_MODE");
+  if (name.ends_with("_fork")) add_raw(RegisterFile::sgpr, bits_of(fork_stack));
+  if (pass.processor().unified_vgprs && !statement.tokens.empty()) note_constraints(statement);
+}
+
+void ShortKernel::add_raw(RegisterFile file, const RegisterSet& registers) {
+  found.raw.of(file) |= registers;
+  next_free.of(file) = std::max(next_free.of(file), first_after(registers));
+}
+
+void ShortKernel::note_constraints(const Statement& statement) {
   const auto variable = [&](Register reg) -> Variable& {
     return pass.variables[reg.variable < pass.variables.size() ? reg.variable : 0];
   };
-  if (name.starts_with("ds_gws_")) variable(statement.tokens[0].reg).is_even = true;
+  if (statement.mnemonic.starts_with("ds_gws_")) variable(statement.tokens[0].reg).is_even = true;
   if (const Register amount = amount_of_wide_shift(statement)) {
     Variable& whole = variable(amount);
     whole.needs_next |= amount.first + 1 == whole.reg.first + whole.reg.count;
@@ -187,6 +200,9 @@ void ShortKernel::finish() {
   for (size_t builtin = 0; builtin < builtin_count; ++builtin) {
     const Symbol* symbol = builtin_symbols[builtin];
     found.builtins[builtin] = symbol != nullptr && pass.symbols.was_used(*symbol) && symbol->value.reg;
+  }
+  for (const RegisterFile file : allocated_files) {
+    if (indexes) add_raw(file, raw_tuples.of(file));
   }
   pass.session.plans[number] = std::make_shared<KernelPlan>(found);
   pass.learnt |= found != plan;

@@ -61,6 +61,7 @@ struct KernelPlan {
   std::bitset<builtin_count> builtins;
   PerFile<RegisterSet> raw{};
   std::array<unsigned, 3> scratch{};  ///< how many registers of each kind
+  bool may_flush = false;             ///< denormals of fp32
 
   bool operator==(const KernelPlan&) const = default;
 };
@@ -135,6 +136,8 @@ struct ShortKernel {
   std::array<Symbol*, builtin_count> builtin_symbols{};
   std::array<Register, 3> scratch_registers{};
   PerFile<unsigned> next_free{};
+  PerFile<RegisterSet> raw_tuples{};  ///< that have names, of which the code may use only the first register
+  bool indexes = false;
   std::vector<Scope> scopes;  ///< the open ones, the kernel's own first
   unsigned depth = 0;         ///< of the kernel's own scope
   Settings settings;
@@ -149,6 +152,8 @@ struct ShortKernel {
   const Allocation& allocation() const { return pass.session.allocations[number]; }
   uint16_t first_for_now(RegisterFile file, unsigned count);
   void count_up_to(Register reg);
+  void add_raw(RegisterFile file, const RegisterSet& registers);
+  void note_constraints(const Statement& statement);
   std::span<uint32_t> last_named(Register reg);
   void add_name(NamedRegister named);
   void rename(Register reg);

@@ -38,6 +38,9 @@ TEST(ShortForm, StandsFor) {
       // Names keep clear of raw registers, even of those further down.
       {".vgpr x / v_mov_b32 x, 0 / v_mov_b32 v0, 1", "v_mov_b32 v1, 0 / v_mov_b32 v0, 1"},
       {".vgpr x / v_mov_b32 x, 0 / a: v_mov_b32 v0, b - a / b:", "v_mov_b32 v1, 0 / v_mov_b32 v0, lit(8)"},
+      {".alias row, v[0:3] / .vgpr x / s_mov_b32 m0, 2 / v_movrels_b32 x, row[0]",
+       "s_mov_b32 m0, 2 / v_movrels_b32 v4, v0", "hawaii"},
+      {".sgpr a / s_mov_b32 a, 0 / s_cbranch_i_fork vcc, b / b:", "s_mov_b32 s24, 0 / s_cbranch_i_fork vcc, 0"},
       {"v_mov_b32 v0, 1 / v_mov_b32 v0, local_id_x", "v_mov_b32 v1, v0 / v_mov_b32 v0, 1 / v_mov_b32 v0, v1"},
       {"v_mov_b32 local_id_x, local_id_y", "v_bfe_u32 v1, v0, 10, 10 / v_bfe_u32 v0, v0, 0, 10 / v_mov_b32 v0, v1",
        "gfx90a"},
@@ -61,6 +64,8 @@ TEST(ShortForm, StandsFor) {
       {".vgpr x / v_add_u32 x, 1, x", "v_add_u32_e64 v0, s[0:1], 1, v0", "gfx803"},
       {".sgpr p[2] / s_load_dword p[0], p, 16", "s_load_dword s0, s[0:1], 4", "hawaii"},
       {".sgpr p[2] / a: s_load_dword p[0], p, b - a / s_nop 0 / b:", "s_load_dword s0, s[0:1], 2 / s_nop 0", "hawaii"},
+      {".vgpr x / v_min_f32 x, 1.0, x", "v_min_f32 v0, 1.0, v0", "gfx803"},
+      {".vgpr x / v_min_f32 x, 1.0, x / .denormals flush", "v_min_f32 v0, 1.0, v0 / v_subrev_f32 v0, 0, v0", "gfx803"},
       {"buffer_wbinvl1_vol / s_dcache_inv_vol", "buffer_wbinvl1 / s_dcache_inv", "tahiti"},
       {".vgpr p[2] / v_lshlrev_b64 p, 2, p", "v_lshl_b64 v[0:1], v[0:1], 2", "hawaii"},
   };
@@ -177,6 +182,7 @@ TEST(ShortForm, RefusesAConstantOfTheWrongType) {
   const Expansion refused[] = {
       {".set w, 8/5 / v_mul_f32 x, w, x", "write 8.0 / 5"},
       {"v_mul_f32 x, w, x / w = -(1/2)", "write 1.0 / 2"},
+      {"v_mul_f32 x, 1/3 * 2.0, x", "write 1.0 / 3"},
       {"v_add_f32 x, 100, x", "write 100.0"},
       {"v_fma_f64 p, p, p, -2", "write -2.0"},
       {"v_add_f16 x, x, |3|", "write 3.0"},

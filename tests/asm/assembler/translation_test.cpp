@@ -38,6 +38,14 @@ constexpr Sample samples[] = {
     {"v_mac_f16 r[0], r[1], r[2] row_shr:1 / v_add_f16 r[1], 1.0, r[1] / v_mul_lo_u16 r[2], r[2], r[3]", 8},
     {"v_sin_f32 r[0], r[0] / v_cos_f32 r[1], -|r[1]| / v_sin_f32 r[2], 1000.25 / v_sin_f32 r[3], 0x80000000"},
     {"v_cvt_f32_i32 r[0], r[0] / v_ldexp_f32 r[0], r[0], -16 / v_sin_f32 r[1], r[0] / v_cos_f32 r[2], r[0] clamp"},
+    {"v_fract_f32 r[0], r[0] / v_fract_f32 r[1], -|r[1]| / v_fract_f32 r[2], z[0] clamp"},
+    {"v_mov_b32 r[0], 0x7f800000 / v_fract_f32 r[0], r[0] / v_cmp_u_f32 vcc, r[0], r[0] / v_mov_b32 r[0], 0"},
+    {"s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 0 / v_and_b32 r[0], 0x80ffffff, r[0] / v_and_b32 r[1], 0x80ffffff, "
+     "r[1] / "
+     "v_max_f32 r[2], r[0], r[1] / v_med3_f32 r[1], r[0], r[1], 0 / s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 3"},
+    {"v_cvt_f32_i32 r[0], r[0] / v_cvt_f32_i32 r[1], r[1] / v_min_f32 r[2], r[0], r[1] row_shr:3 / v_max_f32 r[3], "
+     "r[0], r[1] row_shl:1 bound_ctrl:1",
+     8},
     {"s_cmp_eq_u64 z[0:1], z[0:1] / s_cselect_b32 z[0], 1, 2 / s_cmp_lg_u64 z[2:3], 0"},
     {"s_load_dwordx2 z[0:1], in, 8 / s_load_dword z[2], in, 2048 / s_mov_b32 z[3], 12 / s_load_dword z[3], in, z[3] "
      "offset:8"},
@@ -116,6 +124,7 @@ TEST(Translation, RefusesWhatItCannotSay) {
       {"v_sub_i32 x, x, x clamp", "cannot clamp", "gfx803"},
       {"v_mad_u16 x, x, x, x op_sel:[0,0,0,1]", "error", "gfx803"},
       {"v_add_u32 x, k@rel32@lo, x", "cannot take an address", "gfx803"},
+      {"v_frexp_mant_f32 x, x", "wrong for some values", "gfx600"},
       {"v_sin_f32 x, x row_shr:1", "reduce the angle", "gfx803"},
       {"buffer_load_format_d16_x x, off, d, 0", "high half", "gfx803"},
       {"ds_swizzle_b32 x, x offset:0xe000", "FFT", "gfx803"},
