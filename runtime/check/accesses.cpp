@@ -69,16 +69,17 @@ void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
   if (is_private(site, transfer)) return;
   const bool is_plain_store = kind.operation == emulation::Operation::store;
   if (kind.writes() && !(is_plain_store && kind.space == Space::lds)) wave.registers.store(site, transfer);
-  if (!kind.writes()) wave.recent_loads.add(site, transfer);
-  if (is_plain_store && !site.instruction.lds) check_lost_updates(log_, values_, wave, transfer);
   Stamp stamp = wave.stamp(kind.space == Space::lds && !site.instruction.lds ? lds_queue : site.queue);
   if (site.queue == no_queue) stamp.time = wave.times().finished[lds_queue];  // an ALU operand is read at once
   stamp.mode = mode_of(kind, site);
   stamp.announces = signalling_.announces(wave, stamp, transfer);
-  kind.space == Space::lds ? access_lds(wave, transfer, stamp) : access_global(wave, transfer, stamp);
+  const bool lanes_are_apart =
+      kind.space == Space::lds ? access_lds(wave, transfer, stamp) : access_global(wave, transfer, stamp);
+  if (!kind.writes() && (!lanes_are_apart || kind.scalar)) wave.recent_loads.add(site, transfer);
+  if (is_plain_store && !lanes_are_apart && !site.instruction.lds) check_lost_updates(log_, values_, wave, transfer);
 }
 
-void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
+bool Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   const AccessKind kind = transfer.request.kind;
   Races races(log_, signalling_, values_, wave, Space::lds);
   const bool signals = signalling_.begin(wave, stamp, transfer);
@@ -109,7 +110,7 @@ void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp
     }
     if (stamp.mode == Mode::write && wave.registers.stores_undefined()) store_undefined(wave, run);
   };
-  for_each_run(transfer, [&](const Run& run) {
+  const bool ascends = for_each_run(transfer, [&](const Run& run) {
     lints_.access_lds(*wave.site, run);
     if (is_inside(run)) return access_run(run);
     for (unsigned i = 0; i < run.count; ++i) {
@@ -118,6 +119,7 @@ void Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp
     }
   });
   dwords_moved_ += kind.dwords();
+  return ascends;
 }
 
 // Compilers widen loads, so a dword counts as written if any of its bytes is.
@@ -173,7 +175,7 @@ void Accesses::begin_shadowing(Region& region) {
   region.shadowed = true;
 }
 
-void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
+bool Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   Races races(log_, signalling_, values_, wave, Space::global);
   const bool signals = signalling_.begin(wave, stamp, transfer);
   const auto access_run = [&](Region& region, const Run& run) {
@@ -187,7 +189,7 @@ void Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const St
       return stores_what_is_there(transfer, run, region.host + (run.address - region.address), line, bytes);
     });
   };
-  for_each_run(transfer, [&](const Run& run) {
+  return for_each_run(transfer, [&](const Run& run) {
     if (Region* region = is_within_limit(transfer, run) ? region_of(run) : nullptr) return access_run(*region, run);
     for (unsigned i = 0; i < run.count; ++i) {
       Run lane = run.only(i);

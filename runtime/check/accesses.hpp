@@ -34,8 +34,9 @@ class Accesses {
     std::deque<Read> reads{};
   };
 
-  void access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
-  void access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
+  /// Both return as for_each_run() does.
+  bool access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
+  bool access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
   void load_unwritten(Wave& wave, const Run& run) const;
   void store_undefined(Wave& wave, const Run& run) const;
   bool is_private(const Site& site, const cpu::Transfer& transfer) const;

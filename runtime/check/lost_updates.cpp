@@ -13,16 +13,6 @@ namespace {
 
 constexpr size_t loads_kept = 16;
 
-/// Nearly every store passes this test, and then no two of its lanes can meet.
-template <class Offset>
-bool ascends(const cpu::Transfer& store) {
-  bool all = true;
-  for (unsigned lane = 1; lane < wave_size; ++lane) {
-    all &= cpu::offset_of<Offset>(store.context, lane) > cpu::offset_of<Offset>(store.context, lane - 1);
-  }
-  return all;
-}
-
 bool store_one_value(const cpu::Transfer& store, unsigned lane, unsigned other) {
   const emulation::AccessKind kind = store.request.kind;
   return std::ranges::all_of(std::span(store.context.data).first(kind.dwords()), [&](const auto& lanes) {
@@ -47,34 +37,19 @@ void report_lost_update(Log& log, const Wave& wave, const Site& load, const cpu:
 
 }  // namespace
 
-RecentLoads::Load::Load(const Site& site, const cpu::Transfer& transfer) : site(&site), request(transfer.request) {
-  std::memcpy(offsets.data(), transfer.context.offsets.data(), sizeof offsets / (request.kind.wide ? 1 : 2));
-}
-
-bool RecentLoads::Load::covers(unsigned lane, uint64_t address) const {
-  if (request.kind.scalar) lane = 0;
-  if ((request.active >> lane & 1) == 0) return false;
-  const size_t size = request.kind.wide ? sizeof(uint64_t) : sizeof(uint32_t);
-  uint64_t offset = 0;
-  std::memcpy(&offset, reinterpret_cast<const std::byte*>(offsets.data()) + lane * size, size);
-  return address - ((request.base + offset) & request.kind.address_mask()) < request.kind.bytes;
-}
-
 void RecentLoads::add(const Site& site, const cpu::Transfer& transfer) {
-  loads_.reserve(loads_kept);
-  if (loads_.size() < loads_kept)
-    loads_.emplace_back(site, transfer);
-  else
-    std::construct_at(&loads_[count_ % loads_kept], site, transfer);
+  Load& load = loads_.size() < loads_kept ? loads_.emplace_back() : loads_[count_ % loads_kept];
   ++count_;
+  load.site = &site;
+  load.kind = transfer.request.kind;
+  load.active = transfer.request.active;
+  load.addresses.resize_for_overwrite(load.kind.scalar ? 1 : wave_size);
+  for (unsigned lane = 0; uint64_t& address : load.addresses) address = transfer.address(lane++);
 }
 
 void check_lost_updates(Log& log, StoredValues& values, const Wave& wave, const cpu::Transfer& store) {
-  const emulation::AccessKind kind = store.request.kind;
-  if (std::has_single_bit(store.request.active) || kind.scalar) return;
-  if (kind.wide ? ascends<uint64_t>(store) : ascends<uint32_t>(store)) return;
   for (const RecentLoads::Load& load : wave.recent_loads.all()) {
-    if (load.request.kind.space != kind.space) continue;
+    if (load.kind.space != store.request.kind.space) continue;
     llvm::SmallVector<std::pair<uint64_t, unsigned>, wave_size> updates;  // an address, and its lane
     for (uint64_t lanes = store.request.active; lanes != 0; lanes &= lanes - 1) {
       const unsigned lane = std::countr_zero(lanes);
@@ -86,7 +61,7 @@ void check_lost_updates(Log& log, StoredValues& values, const Wave& wave, const 
     const StoredValues::Sources& sources = values.sources_of(*wave.site);
     if (!sources.all.contains(*load.site)) continue;
     // Who writes a scalar load by hand means the wave as a whole. A compiler means each work-item.
-    const bool is_for_wave = sources.combines_lanes || (load.request.kind.scalar && !log.places.may_be_compiled());
+    const bool is_for_wave = sources.combines_lanes || (load.kind.scalar && !log.places.may_be_compiled());
     const bool each_counts = sources.accumulated.contains(*load.site) && !is_for_wave;
     std::ranges::sort(updates);
     const auto* lost = std::ranges::adjacent_find(updates, [&](const auto& a, const auto& b) {

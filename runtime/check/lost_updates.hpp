@@ -3,8 +3,9 @@
 // lose nothing: they set a flag, or hold an election.
 #pragma once
 
-#include <array>
-#include <vector>
+#include <span>
+
+#include <llvm/ADT/SmallVector.h>
 
 #include "runtime/check/log.hpp"
 #include "runtime/check/stored_values.hpp"
@@ -12,30 +13,33 @@
 
 namespace gcnkit::checker {
 
-/// What the lanes of a wave's last few loads read.
+/// A wave's last few loads in which several lanes may have read one word.
 class RecentLoads {
  public:
   struct Load {
-    Load(const Site& site, const cpu::Transfer& transfer);
     /// Whether a lane read the byte.
-    bool covers(unsigned lane, uint64_t address) const;
+    bool covers(unsigned lane, uint64_t address) const {
+      if (kind.scalar) lane = 0;
+      return (active >> lane & 1) != 0 && address - addresses[lane] < kind.bytes;
+    }
 
-    const Site* site;
-    cpu::Memory::Request request;
-    std::array<uint64_t, wave_size> offsets;  ///< as in cpu::Context
+    const Site* site = nullptr;
+    emulation::AccessKind kind;
+    uint64_t active = 0;
+    llvm::SmallVector<uint64_t, 1> addresses;  ///< by lane
   };
 
   void add(const Site& site, const cpu::Transfer& transfer);
-  const std::vector<Load>& all() const { return loads_; }
+  std::span<const Load> all() const { return loads_; }
 
  private:
-  std::vector<Load> loads_;
+  llvm::SmallVector<Load, 4> loads_;
   size_t count_ = 0;
 };
 
 struct Wave;
 
-/// `store` is a plain one.
+/// `store` is a plain one, in which several lanes may write one word.
 void check_lost_updates(Log& log, StoredValues& values, const Wave& wave, const cpu::Transfer& store);
 
 }  // namespace gcnkit::checker

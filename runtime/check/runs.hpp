@@ -32,9 +32,12 @@ unsigned end_of_run(const cpu::Transfer& transfer, unsigned first, unsigned end,
   return end;
 }
 
+/// Returns whether each lane's address lies above those of the lanes before it.
 template <class Visit>
-void for_each_run(const cpu::Transfer& transfer, Visit visit) {
+bool for_each_run(const cpu::Transfer& transfer, Visit visit) {
   const unsigned bytes = transfer.request.kind.bytes;
+  bool ascends = true;
+  uint64_t lowest = 0;
   for (uint64_t lanes = transfer.request.active; lanes != 0;) {
     const unsigned first = std::countr_zero(lanes), end = first + std::countr_one(lanes >> first);
     const uint64_t stride = first + 1 < end ? transfer.offset(first + 1) - transfer.offset(first) : 0;
@@ -42,10 +45,14 @@ void for_each_run(const cpu::Transfer& transfer, Visit visit) {
     const unsigned next = !even                        ? first + 1
                           : transfer.request.kind.wide ? end_of_run<uint64_t>(transfer, first, end, stride)
                                                        : end_of_run<uint32_t>(transfer, first, end, stride);
-    visit(
-        Run{first, next - first, transfer.address(first), next - first > 1 ? static_cast<unsigned>(stride) : 0, bytes});
+    const Run run{first, next - first, transfer.address(first), next - first > 1 ? static_cast<unsigned>(stride) : 0,
+                  bytes};
+    visit(run);
+    ascends &= run.address >= lowest && (run.count == 1 || run.stride != 0);
+    lowest = run.only(run.count - 1).address + 1;
     lanes = next < wave_size ? lanes >> next << next : 0;
   }
+  return ascends;
 }
 
 /// The bits of a line's bytes from `first` up to `end`, which must overlap the line.
