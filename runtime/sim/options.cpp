@@ -39,8 +39,9 @@ std::string SimulationOptions::encode() const {
   std::ostringstream checking;
   checking << std::quoted(check_log);
   for (const Finding::Kind kind : allowed) checking << ' ' << name_of(kind);
-  return fmt::format("{} {} {} {} {} {} {} {:d} {}", target.id(), compute_units, threads, memory_mib, kfd_minor_version,
-                     job_timeout.count(), injection_names[static_cast<size_t>(injection)], check, checking.str());
+  return fmt::format("{} {} {} {} {} {} {:d} {} {}", target.id(), compute_units, threads, memory_mib,
+                     job_timeout.count(), injection_names[static_cast<size_t>(injection)], check, kfd_minor_version,
+                     checking.str());
 }
 
 SimulationOptions SimulationOptions::decode(std::string_view text) {
@@ -50,8 +51,8 @@ SimulationOptions SimulationOptions::decode(std::string_view text) {
   double seconds = 0;
   std::istringstream words{std::string(text)};
   words.imbue(std::locale::classic());
-  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >>
-        options.kfd_minor_version >> seconds >> injection >> options.check >> std::quoted(options.check_log))) {
+  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >> seconds >> injection >>
+        options.check >> options.kfd_minor_version >> std::quoted(options.check_log))) {
     throw Error(fmt::format("{} is damaged: '{}'", variable, text));
   }
   for (std::string kind; words >> kind;) options.allowed.push_back(parse_finding_kind(kind));

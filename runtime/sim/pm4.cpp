@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/core/occupancy.hpp"
+
 namespace gcnkit::sim {
 namespace {
 
@@ -17,6 +19,7 @@ constexpr isa::BitField indirect_buffer_chain{20, 1};
 constexpr isa::BitField write_one_address{16, 1};
 constexpr isa::BitField release_interrupt_select{24, 3};
 constexpr isa::BitField release_data_select{29, 3};
+constexpr isa::BitField force_simd_distribution{23, 1};
 constexpr isa::BitField register_number{0, 16};
 
 /// The fewest dwords after the header.
@@ -154,7 +157,11 @@ void Pm4Processor::dispatch(Body body) {
   if (dispatch.group.volume() > max_group_size || dispatch.lds_bytes > processor.max_lds_bytes()) {
     throw Error("a dispatch has more work-items or LDS than a workgroup may");
   }
-  check_set(pm4::resource_limits);
+  // Linux sets this bit for gfx90a's queues that have GWS, so a job has to do so itself.
+  const bool spreads_waves = force_simd_distribution.get(get(pm4::resource_limits)) != 0;
+  if (detail::places_groups_unevenly(processor) && work_.gws_count != 0 && !spreads_waves) {
+    throw Error("on gfx90a, a dispatch with GWS needs FORCE_SIMD_DIST in COMPUTE_RESOURCE_LIMITS");
+  }
   check_set(pm4::static_thread_mgmt_se0, 2);
   if (processor.generation >= 7) check_set(pm4::static_thread_mgmt_se2, 2);
   if (processor.has_agprs) check_set(pm4::static_thread_mgmt_se4, 4);
