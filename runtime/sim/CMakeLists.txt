@@ -7,6 +7,7 @@ add_library(gcnkit_sim MODULE
   buffer_objects.cpp
   checking.cpp
   contexts.cpp
+  device_files.cpp
   dma_bufs.cpp
   driver.cpp
   events.cpp
@@ -18,6 +19,7 @@ add_library(gcnkit_sim MODULE
   loaded_kernel.cpp
   memory.cpp
   model.cpp
+  paths.cpp
   pm4.cpp
   render_info.cpp
   render_node.cpp

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -11,7 +10,6 @@
 #include <map>
 #include <mutex>
 
-#include "runtime/sim/file_tree.hpp"
 #include "runtime/sim/kfd.hpp"
 #include "runtime/sim/render_node.hpp"
 #include "runtime/sim/system.hpp"
@@ -19,19 +17,7 @@
 namespace gcnkit::sim {
 namespace {
 
-using Kind = FileTree::Node::Kind;
-
-constexpr unsigned kfd_major = 241;
-
-const Model& model() {
-  static const Model instance;
-  return instance;
-}
-
-const FileTree& tree() {
-  static const FileTree instance(model());
-  return instance;
-}
+using Kind = DeviceFile::Kind;
 
 /// Made when the program first opens a device, and never destroyed: a GPU outlasts a program's exit handlers.
 class Hardware {
@@ -64,7 +50,7 @@ class Hardware {
     file.ioctl(request, argument);
   }
 
-  Gpu gpu{model()};
+  Gpu gpu{Model::of_process()};
 
  private:
   static inline std::atomic<Hardware*> instance_ = nullptr;
@@ -75,41 +61,23 @@ class Hardware {
   std::map<uint64_t, RenderFile> render_files_;  // by tag
 };
 
-int open_text(const std::string& text, int flags) {
-  require((flags & O_ACCMODE) == O_RDONLY, EACCES);
-  const int descriptor = memfd_create("gcnkit-sysfs", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0);
-  if (descriptor < 0) refuse(errno);
-  if (pwrite(descriptor, text.data(), text.size(), 0) == std::ssize(text)) return descriptor;
-  close(descriptor);
-  refuse(ENOMEM);
-}
-
-void describe_device(Kind kind, struct stat& status) {
-  status.st_mode = S_IFCHR | (model().injects(Injection::no_permission) ? 0600 : 0666);
-  status.st_rdev = kind == Kind::kfd ? makedev(kfd_major, 0) : makedev(Model::drm_major, Model::render_minor);
-  status.st_size = 0;
-}
+bool devices_are_forbidden() { return Model::of_process().injects(Injection::no_permission); }
 
 }  // namespace
 
-int open_path(std::string_view path, int flags) {
-  const FileTree::Node& node = tree().at(path);
-  if (node.kind == Kind::text) return open_text(node.text, flags);
-  require(node.kind != Kind::directory, ENOENT);  // only opendir lists the tree
-  require(!model().injects(Injection::no_permission), EACCES);
-  return Hardware::get().open(node.kind, flags);
+int open_device(Kind device, int flags) {
+  require((flags & O_DIRECTORY) == 0, ENOTDIR);
+  require(!devices_are_forbidden(), EACCES);
+  return Hardware::get().open(device, flags);
 }
 
-void stat_path(std::string_view path, struct stat& status) {
-  const FileTree::Node& node = tree().at(path);
-  status = {};
-  status.st_nlink = 1;
-  status.st_size = std::ssize(node.text);
-  status.st_mode = node.kind == Kind::directory ? S_IFDIR | 0755 : S_IFREG | 0444;
-  if (node.kind == Kind::kfd || node.kind == Kind::render_node) describe_device(node.kind, status);
-}
+bool may_access_devices(int mode) { return mode == F_OK || ((mode & X_OK) == 0 && !devices_are_forbidden()); }
 
-std::vector<std::string> list_path(std::string_view path) { return tree().list(path); }
+void describe_device(Kind device, struct stat& status) {
+  status.st_mode = S_IFCHR | (devices_are_forbidden() ? 0600 : 0666);
+  status.st_rdev = device == Kind::kfd ? makedev(Model::kfd_major, 0) : makedev(Model::drm_major, Model::render_minor);
+  status.st_size = 0;
+}
 
 void disguise_status(int descriptor, struct stat& status) {
   const Hardware* hardware = Hardware::existing();

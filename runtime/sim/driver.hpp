@@ -3,16 +3,15 @@
 
 #include <sys/stat.h>
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "runtime/sim/device_files.hpp"
 
 namespace gcnkit::sim {
 
-// For paths of which is_simulated_path holds.
-int open_path(std::string_view path, int flags);
-void stat_path(std::string_view path, struct stat& status);
-std::vector<std::string> list_path(std::string_view path);
+int open_device(DeviceFile::Kind device, int flags);
+/// `mode` is that of access().
+bool may_access_devices(int mode);
+/// Makes a status that of a device.
+void describe_device(DeviceFile::Kind device, struct stat& status);
 
 /// Makes the status of a descriptor that is a simulated device's look like one.
 void disguise_status(int descriptor, struct stat& status);

@@ -1,78 +1,92 @@
 #include "runtime/sim/file_tree.hpp"
 
-#include <algorithm>
-#include <cerrno>
-#include <filesystem>
-#include <utility>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <functional>
+#include <iterator>
 
 #include <fmt/core.h>
 
+#include <gcnkit/error.hpp>
+
 #include "runtime/sim/system.hpp"
-#include "runtime/sim/topology.hpp"
 
 namespace gcnkit::sim {
 namespace {
 
-constexpr std::string_view simulated_roots[] = {"/dev/kfd",       "/dev/dri",           "/sys/devices/virtual/kfd",
-                                                "/sys/class/kfd", "/sys/dev/char/226:", "/sys/module/amdgpu",
-                                                "/proc/modules"};
+namespace fs = std::filesystem;
 
-std::string normal(std::string_view path) {
-  std::string result = std::filesystem::path(path).lexically_normal();
-  if (result.ends_with('/')) result.pop_back();
-  constexpr std::string_view alias = "/sys/class/kfd";
-  return result.starts_with(alias) ? result.replace(0, alias.size(), "/sys/devices/virtual/kfd") : result;
+/// A tree is TEMPORARY/gcnkit-gpu-files-USER/HASH. TMPDIR has no say, since a program may change it for its children.
+constexpr std::string_view tree_marker = "/gcnkit-gpu-files-";
+constexpr std::string_view temporary_folders[] = {"/tmp", "/dev/shm"};
+
+size_t hash_of(const std::map<std::string, DeviceFile>& files) {
+  std::string all;
+  for (const auto& [path, file] : files) all += path + '\n' + file.text + '\n';
+  return std::hash<std::string>()(all);
+}
+
+/// Anybody can make a folder of this name, so one that is not the user's own is refused.
+void make_private_folder(const fs::path& folder) {
+  if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) refuse(errno);
+  struct stat status{};
+  require(lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid(), EACCES);
+}
+
+bool holds(const fs::path& path, const std::string& text) {
+  std::ifstream file(path);
+  return file && std::string(std::istreambuf_iterator<char>(file), {}) == text;
 }
 
 }  // namespace
 
-bool is_simulated_path(std::string_view path) {
-  return std::ranges::any_of(simulated_roots, [&](std::string_view root) { return path.starts_with(root); });
-}
-
-FileTree::FileTree(const Model& model) {
-  if (model.injects(Injection::no_driver)) {
-    add_text("/proc/modules", "");
-    return;
+FileTree::FileTree(const Model& model) : files_(device_files(model)) {
+  std::string failures;
+  for (const std::string_view temporary : temporary_folders) {
+    const fs::path of_user = fmt::format("{}{}{}", temporary, tree_marker, geteuid());
+    folder_ = of_user / fmt::format("{:016x}", hash_of(files_));
+    try {
+      make_private_folder(of_user);
+      for (const auto& [path, file] : files_) write(path, file);
+      return;
+    } catch (const std::system_error& error) {
+      failures += fmt::format("; {}: {}", of_user.native(), error.code().message());
+    }
   }
-  add_text("/proc/modules", "amdgpu 1 0 - Live 0x0\n");
-  const std::string module = "/sys/module/amdgpu/";
-  add_text(module + "initstate", "live\n");
-  add_text(module + "refcnt", "0\n");
-  add_text(module + "coresize", "1\n");
-  add(module + "holders", {Node::Kind::directory});
-  // Linux shows only the first of the engines' limits.
-  add_text(module + "parameters/lockup_timeout",
-           fmt::format("{:.0f}\n", std::max(1.0, 1e3 * model.options.job_timeout.count())));
+  throw Error("cannot write the simulated files" + failures);
+}
 
-  const std::string render_node = fmt::format("renderD{}", Model::render_minor);
-  add("/dev/dri/" + render_node, {Node::Kind::render_node});
-  add(fmt::format("/sys/dev/char/{}:{}/device/drm/{}", Model::drm_major, Model::render_minor, render_node),
-      {Node::Kind::directory});
-  if (!model.has_kfd()) return;
-  add("/dev/kfd", {Node::Kind::kfd});
-  for (const auto& [name, text] : topology_files(model)) {
-    add_text("/sys/devices/virtual/kfd/kfd/topology/" + name, text);
+/// Other processes may be reading the tree, or writing the same to it, so a file appears in one step.
+void FileTree::write(const fs::path& path, const DeviceFile& file) const {
+  const fs::path real = real_path(path.native());
+  const bool is_link = file.kind == DeviceFile::Kind::link;
+  fs::create_directories(file.kind == DeviceFile::Kind::directory ? real : real.parent_path());
+  if (file.kind == DeviceFile::Kind::directory || (is_link ? fs::is_symlink(real) : holds(real, file.text))) return;
+  const fs::path partial = folder_ / fmt::format("partial-{}", getpid());
+  fs::remove(partial);
+  if (is_link) {
+    const fs::path target = file.text;
+    fs::create_symlink(target.parent_path().lexically_relative(path.parent_path()) / target.filename(), partial);
+  } else {
+    require((std::ofstream(partial) << file.text).flush().good(), ENOSPC);
+    fs::permissions(partial, fs::perms::owner_read | fs::perms::group_read | fs::perms::others_read);
   }
+  fs::rename(partial, real);
 }
 
-const FileTree::Node& FileTree::at(std::string_view path) const { return lookup(nodes_, normal(path), ENOENT); }
-
-std::vector<std::string> FileTree::list(std::string_view path) const {
-  require(at(path).kind == Node::Kind::directory, ENOTDIR);
-  std::vector<std::string> names{".", ".."};
-  const std::filesystem::path folder = normal(path);
-  for (const auto& [name, node] : nodes_) {
-    if (const std::filesystem::path entry = name; entry.parent_path() == folder) names.push_back(entry.filename());
-  }
-  return names;
+std::optional<DeviceFile::Kind> FileTree::device_at(const std::string& path) const {
+  const auto found = files_.find(path);
+  return found != files_.end() && found->second.is_device() ? std::optional(found->second.kind) : std::nullopt;
 }
 
-void FileTree::add(const std::string& path, const Node& node) {
-  nodes_.emplace(path, node);
-  if (const size_t slash = path.rfind('/'); slash != 0) add(path.substr(0, slash), {Node::Kind::directory});
+std::string_view apparent_path(std::string_view real) {
+  const size_t marker = real.find(tree_marker);
+  const size_t hash = marker != std::string_view::npos ? real.find('/', marker + 1) : marker;
+  if (hash == std::string_view::npos) return real;
+  const size_t rest = real.find('/', hash + 1);
+  return rest != std::string_view::npos ? real.substr(rest) : "/";
 }
-
-void FileTree::add_text(const std::string& path, std::string text) { add(path, {Node::Kind::text, std::move(text)}); }
 
 }  // namespace gcnkit::sim

@@ -1,40 +1,34 @@
-// The files under /dev, /sys and /proc by which programs find an AMD GPU. They hide those of a real one.
+// The simulated files are written to a temporary folder, which stands for the root, and a program's paths are led
+// there. Linux then does the rest: links, descriptors of directories, and a working directory that children inherit.
 #pragma once
 
-#include <cstdint>
+#include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "runtime/sim/model.hpp"
+#include "runtime/sim/device_files.hpp"
 
 namespace gcnkit::sim {
 
-/// Whether the tree decides what is at a path. It is cheap, as every open of the program passes through it.
-bool is_simulated_path(std::string_view path);
-
 class FileTree {
  public:
-  struct Node {
-    enum class Kind : uint8_t { directory, text, kfd, render_node };
-
-    Kind kind;
-    std::string text{};
-  };
-
+  /// Writes the files that an earlier process with the same model has not left intact. Throws Error.
   explicit FileTree(const Model& model);
 
-  /// Refuses with ENOENT.
-  const Node& at(std::string_view path) const;
-  /// The names in a directory.
-  std::vector<std::string> list(std::string_view path) const;
+  /// Where a simulated path really is.
+  std::string real_path(std::string_view path) const { return folder_.native() + std::string(path); }
+  std::optional<DeviceFile::Kind> device_at(const std::string& path) const;
 
  private:
-  void add(const std::string& path, const Node& node);
-  void add_text(const std::string& path, std::string text);
+  void write(const std::filesystem::path& path, const DeviceFile& file) const;
 
-  std::map<std::string, Node> nodes_;
+  std::map<std::string, DeviceFile> files_;
+  std::filesystem::path folder_;
 };
+
+/// A real path as the program should see it: without the folder of a tree, if it lies in one.
+std::string_view apparent_path(std::string_view real);
 
 }  // namespace gcnkit::sim

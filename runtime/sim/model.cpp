@@ -12,6 +12,11 @@ SimulationOptions options_from_environment() {
 
 }  // namespace
 
+const Model& Model::of_process() {
+  static const Model instance;
+  return instance;
+}
+
 Model::Model()
     : options(options_from_environment()),
       chip(amd::chip_of(processor())),

@@ -12,6 +12,8 @@
 namespace gcnkit::sim {
 
 struct Model {
+  static constexpr unsigned pci_vendor = 0x1002;
+  static constexpr unsigned kfd_major = 241;
   static constexpr unsigned drm_major = 226;
   static constexpr unsigned render_minor = 128;
   static constexpr unsigned kfd_gpu_id = 0x6c6b;
@@ -20,7 +22,7 @@ struct Model {
   static constexpr unsigned queues_per_sdma_engine = 8;
 
   /// From the environment. Throws Error.
-  Model();
+  static const Model& of_process();
 
   const Processor& processor() const { return *options.target.processor; }
   unsigned shader_engines() const { return compute_units % 4 == 0 ? 4 : compute_units % 2 == 0 ? 2 : 1; }
@@ -39,6 +41,9 @@ struct Model {
   SimulationOptions options;
   const amd::Chip& chip;
   unsigned compute_units;
+
+ private:
+  Model();
 };
 
 }  // namespace gcnkit::sim

@@ -14,7 +14,6 @@
 namespace gcnkit::sim {
 namespace {
 
-constexpr uint64_t amd_vendor_id = 0x1002;
 constexpr uint64_t first_simd_id = 0x80001000;
 constexpr uint64_t system_heap = 0;
 constexpr uint64_t public_frame_buffer = 1;  // HIP needs the host to reach all of the GPU's memory
@@ -78,7 +77,7 @@ std::string gpu_properties(const Model& model) {
       {"simd_per_cu", simds_per_cu},
       {"max_slots_scratch_cu", 32},
       {"gfx_target_version", target_version(model.processor())},
-      {"vendor_id", amd_vendor_id},
+      {"vendor_id", Model::pci_vendor},
       {"device_id", model.chip.pci_id},
       {"location_id", 0x300},
       {"drm_render_minor", Model::render_minor},
@@ -115,10 +114,12 @@ std::map<std::string, std::string> topology_files(const Model& model) {
       {"generation_id", "1\n"},
       {"system_properties", properties({{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}})},
       {"nodes/0/gpu_id", "0\n"},
+      {"nodes/0/name", "\n"},
       {"nodes/0/properties", host_properties()},
       {"nodes/0/mem_banks/0/properties", bank_properties(system_heap, host_memory_bytes())},
       {"nodes/0/io_links/0/properties", link_properties(0, 1)},
       {"nodes/1/gpu_id", fmt::format("{}\n", Model::kfd_gpu_id)},
+      {"nodes/1/name", fmt::format("{}\n", model.processor().name)},
       {"nodes/1/properties", gpu_properties(model)},
       {"nodes/1/mem_banks/0/properties", bank_properties(public_frame_buffer, model.options.memory_mib << 20)},
       {"nodes/1/io_links/0/properties", link_properties(1, 0)},
