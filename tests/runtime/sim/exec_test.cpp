@@ -32,17 +32,26 @@ TEST_F(Exec, PassesOnArgumentsAndTheExitStatus) {
   EXPECT_EQ(outcome.status, 7);
   EXPECT_EQ(output_of("gcnkit exec --cus 2 -mcpu gfx906 echo -mcpu=x --cus"), "-mcpu=x --cus\n");
   expect_failure("gcnkit exec -- no-such-program", 2, "cannot run 'no-such-program'");
+  expect_failure("gcnkit exec --kfd 1.13 -- true", 2, "1.11 (Linux 6.1) and 1.17");
   expect_failure("gcnkit exec -mcpu=gfx805 -- true", 2, "no chip as gfx805");
 }
 
 TEST_F(Exec, AnUnmodifiedHipProgramRuns) {
   if (run("command -v hipcc").status != 0) GTEST_SKIP() << "hipcc is not installed";
-  std::filesystem::copy_file(GCNKIT_HIP_PROGRAM, path("program.hip"));
+  std::filesystem::copy_file(GCNKIT_HIP_PROGRAMS "/program.hip", path("program.hip"));
   output_of("hipcc --offload-arch=gfx900 -std=c++17 -O2 program.hip -o program");
   output_of("gcnkit as k.s -mcode-object-version=4 -o k.co");  // HIP 5.2 reads no later one
   EXPECT_EQ(output_of("gcnkit exec -- ./program k.co"),
             "sum 294528\nscratch 110\nvirtual 7 9\nrotated 513\nmodule 2301\n");
   output_of("gcnkit exec --check -- ./program k.co");  // grid.sync() is no race
+}
+
+TEST_F(Exec, HipFindsAGfx8Gpu) {
+  if (run("command -v hipcc").status != 0) GTEST_SKIP() << "hipcc is not installed";
+  write("count.cpp",
+        "extern \"C\" int hipGetDeviceCount(int*); int main() { int n = 0; return hipGetDeviceCount(&n) + n - 1; }");
+  output_of("c++ count.cpp -lamdhip64 -o count");
+  for (const std::string gpu : {"gfx801", "gfx802", "gfx803"}) output_of("gcnkit exec -mcpu=" + gpu + " -- ./count");
 }
 
 TEST_F(Exec, TheWaveSolverGivesTheBitsOfTheCpuDevice) {
@@ -61,8 +70,10 @@ TEST_F(Exec, TheWaveSolverGivesTheBitsOfTheCpuDevice) {
 }
 
 TEST_F(Exec, SelftestPassesAlsoWhenGwsOperationsAreRefused) {
-  EXPECT_THAT(output_of("gcnkit exec --cus 4 -- gcnkit selftest"),
-              AllOf(HasSubstr("simulated"), Not(HasSubstr("skipped")), Not(ContainsRegex("(rocr|drm): not usable"))));
+  for (const std::string route : {"-- gcnkit selftest --device rocr", "-mcpu=gfx90a -- gcnkit selftest --device drm"}) {
+    EXPECT_THAT(output_of("gcnkit exec --cus 4 " + route),
+                AllOf(HasSubstr("simulated"), Not(HasSubstr("skipped")), Not(HasSubstr("not usable"))));
+  }
   for (const std::string target : {"gfx701", "gfx802"}) {
     EXPECT_THAT(
         output_of("gcnkit exec --cus 4 --inject refuse-gws -mcpu=" + target + " -- gcnkit selftest --device drm"),
@@ -90,7 +101,7 @@ TEST_F(Exec, TheDefaultIsTheFirstDeviceThatCanRunTheKernel) {
     return outcome.err;
   };
   EXPECT_THAT(chosen("gfx906", "--kernel nothing"), ContainsRegex("device: rocr .* as gfx906"));
-  EXPECT_THAT(chosen("gfx803", "--kernel meet --gws-init 3=0"), ContainsRegex("device: drm .* as gfx803"));
+  EXPECT_THAT(chosen("gfx803", "--kernel meet --gws-init 3=0"), ContainsRegex("device: (cpu|cuda) .* as gfx803"));
   EXPECT_THAT(chosen("gfx906", "--kernel nothing -mcpu=gfx900"), ContainsRegex("device: (cpu|cuda) .* as gfx900"));
 }
 

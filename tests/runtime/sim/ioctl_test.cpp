@@ -2,7 +2,6 @@
 #include <amdgpu_drm.h>
 #include <fcntl.h>
 #include <linux/kfd_ioctl.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -14,13 +13,6 @@
 
 namespace gcnkit::test {
 namespace {
-
-template <class Arguments>
-int error_of(int device, unsigned long request, Arguments&& arguments) {
-  return ioctl(device, request, &arguments) == 0 ? 0 : errno;
-}
-
-uint64_t address_of(const auto& object) { return reinterpret_cast<uint64_t>(&object); }
 
 class RenderNode : public Simulated {
  protected:

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <sys/ioctl.h>
+
+#include <cerrno>
+#include <cstdint>
 #include <cstdlib>
 
 #include <gtest/gtest.h>
@@ -9,6 +13,13 @@
 
 namespace gcnkit::test {
 
+template <class Arguments>
+int error_of(int device, unsigned long request, Arguments&& arguments) {
+  return ioctl(device, request, &arguments) == 0 ? 0 : errno;
+}
+
+uint64_t address_of(const auto& object) { return reinterpret_cast<uint64_t>(&object); }
+
 /// For a test program that runs under `gcnkit exec`.
 class Simulated : public testing::Test {
  protected:
@@ -16,6 +27,8 @@ class Simulated : public testing::Test {
     if (std::getenv(SimulationOptions::variable) == nullptr) GTEST_SKIP() << "this could hang a real GPU";
     unsetenv(hide_amd_gpus_variable);
   }
+
+  static SimulationOptions options() { return SimulationOptions::decode(std::getenv(SimulationOptions::variable)); }
 };
 
 }  // namespace gcnkit::test

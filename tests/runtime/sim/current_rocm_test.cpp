@@ -1,0 +1,44 @@
+// HIP and ROCr 6.3, which scripts/current-rocm installs. They take other paths through the driver than Debian's 5.2.
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "tests/support/sandbox.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+class CurrentRocm : public Sandbox {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(GCNKIT_CURRENT_ROCM "/lib/libamdhip64.so.6")) {
+      GTEST_SKIP() << "scripts/current-rocm has not been run";
+    }
+  }
+
+  static std::string exec(const std::string& rest) {
+    return fmt::format("ulimit -c 0; LD_LIBRARY_PATH=$PWD:'{}/lib' gcnkit exec --cus 4 -mcpu=gfx90a {}",
+                       GCNKIT_CURRENT_ROCM, rest);
+  }
+};
+
+TEST_F(CurrentRocm, HipWorksOnGfx90a) {
+  if (run("command -v hipcc").status != 0) GTEST_SKIP() << "hipcc is not installed";
+  // The packages have no compiler, but their library takes what Debian's builds.
+  std::filesystem::create_symlink(GCNKIT_CURRENT_ROCM "/lib/libamdhip64.so.6", path("libamdhip64.so.5"));
+  std::filesystem::copy_file(GCNKIT_HIP_PROGRAMS "/services.hip", path("services.hip"));
+  // HIP 6.3 finds no kernel in a program whose path has a space, as this folder's does.
+  output_of("hipcc --offload-arch=gfx90a -std=c++17 -O1 services.hip -o ../services");
+  EXPECT_EQ(output_of(exec("-- ../services")), "copy whole\nevents 123456\ngraph 777\nheap 81\n");
+  const Outcome failed = run(exec("-- ../services fail"));
+  EXPECT_EQ(failed.status, 128 + SIGABRT);
+  EXPECT_THAT(failed.err, AllOf(testing::HasSubstr("`value == 0' failed"), testing::HasSubstr("ERROR_EXCEPTION")));
+}
+
+TEST_F(CurrentRocm, TheRocrDevicePassesItsSelftestOnBothVersionsOfKfd) {
+  for (const std::string version : {"1.11", "1.17"})
+    output_of(exec("--kfd " + version + " -- gcnkit selftest --device rocr"));
+}
+
+}  // namespace
+}  // namespace gcnkit::test
