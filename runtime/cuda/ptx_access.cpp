@@ -26,7 +26,9 @@ const char* atomic_name(AccessKind kind) {
     case Operation::bit_xor: return "xor.b";
     case Operation::inc: return wide ? nullptr : "inc.u";
     case Operation::dec: return wide ? nullptr : "dec.u";
-    case Operation::float_add: return "add.f";
+    // PTX's add.f32 flushes denormals in global memory, and keeps them in shared.
+    case Operation::float_add: return wide || kind.space == Space::lds ? "add.f" : nullptr;
+    case Operation::flushing_float_add: return kind.space == Space::global ? "add.f" : nullptr;
     default: return nullptr;
   }
 }

@@ -26,6 +26,7 @@ enum class Operation : uint8_t {
   inc,
   dec,
   float_add,
+  flushing_float_add,  ///< of 32 bits, with denormal operands and results taken as zeros
   float_min,
   float_max,
   half_pair_add,
@@ -72,6 +73,8 @@ constexpr uint32_t add_halves(uint16_t a, uint16_t b) {
                             static_cast<_Float16>(__builtin_bit_cast(_Float16, a) + __builtin_bit_cast(_Float16, b)));
 }
 
+constexpr uint32_t flushed_single(uint32_t bits) { return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; }
+
 /// What an atomic leaves in memory. T is uint32_t or uint64_t.
 template <class T>
 constexpr T atomic_result(Operation operation, T old, T data, T expected) {
@@ -90,6 +93,8 @@ constexpr T atomic_result(Operation operation, T old, T data, T expected) {
     case Operation::inc: return old >= data ? 0 : old + 1;
     case Operation::dec: return old == 0 || old > data ? data : old - 1;
     case Operation::float_add: return __builtin_bit_cast(T, as_real(old) + as_real(data));
+    case Operation::flushing_float_add:
+      return flushed_single(__builtin_bit_cast(uint32_t, as_real(flushed_single(old)) + as_real(flushed_single(data))));
     case Operation::float_min: return __builtin_isnan(as_real(old)) || as_real(data) < as_real(old) ? data : old;
     case Operation::float_max: return __builtin_isnan(as_real(old)) || as_real(data) > as_real(old) ? data : old;
     case Operation::half_pair_add: return add_halves(old, data) | add_halves(old >> 16, data >> 16) << 16;

@@ -141,8 +141,9 @@ void VectorAlu::write_dword(U32 value) {
       case Instruction::Unused::preserve: value = insert(wave_.read(dst), part, value); break;
     }
   }
-  if (in_doubt_)
+  if (in_doubt_) {
     assume(wave_, Assumption::Id::row_bcast_source, [&] { return *in_doubt_ & (value != wave_.read(dst)); });
+  }
   wave_.write(dst, value, 0, lanes_);
 }
 

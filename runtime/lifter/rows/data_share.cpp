@@ -8,6 +8,7 @@
 
 #include "asm/isa/counters.hpp"
 #include "asm/isa/features.hpp"
+#include "runtime/lifter/rows/alu.hpp"
 #include "runtime/lifter/rows/transfer.hpp"
 #include "runtime/lifter/watch.hpp"
 
@@ -49,9 +50,15 @@ U32 shared_address(Wave& wave, const Instruction& instruction, uint32_t offset) 
   return max(base, sum);
 }
 
+/// ds_add_f32 obeys the denormal mode.
 ir::Values access_shared(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset,
                          const ir::Values& data) {
-  return wave.device.access(shared_access(wave, instruction, kind, offset, data));
+  const Access access = shared_access(wave, instruction, kind, offset, data);
+  if (kind.operation != Operation::float_add || kind.bytes != 4) return wave.device.access(access);
+  Access flushing = access;
+  flushing.kind.operation = Operation::flushing_float_add;
+  return ir::choose((modes_of(wave).denormals<float>() == 0).value, [&] { return wave.device.access(flushing); },
+                    [&] { return wave.device.access(access); });
 }
 
 ir::Values address_shared(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {

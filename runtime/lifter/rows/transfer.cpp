@@ -141,7 +141,7 @@ void add_atomic_rows(Rows& rows, const std::string& prefix, Addressing addressin
   const auto add_row = [&](const std::string& name, Operation operation, uint8_t bytes) {
     rows.add(prefix + name, transfer_row(addressing, {.operation = operation, .bytes = bytes}));
   };
-  add_row("_atomic_add_f32", float_add, 4);
+  add_row("_atomic_add_f32", flushing_float_add, 4);  // whatever the mode is
   add_row("_atomic_pk_add_f16", half_pair_add, 4);
   add_row("_atomic_add_f64", float_add, 8);
   add_row("_atomic_min_f64", float_min, 8);

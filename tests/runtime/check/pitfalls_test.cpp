@@ -96,10 +96,8 @@ TEST(Pitfalls, AnUnboundDescriptorIsAFindingUnlessItIsSwitchedOff) {
 }
 
 TEST(Pitfalls, EachProbeRestsOnItsAssumptionWhereverThatIsOpen) {
-  const std::vector<std::byte> bytes = read_file(GCNKIT_SOURCE_DIR "/cli/selftest/probes.s");
-  const std::string_view source(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   for (const char* id : {"gfx600", "gfx701", "gfx803", "gfx906"}) {
-    const CodeObject probes = assemble(source, {.target = Target::parse(id)});
+    const CodeObject probes = assemble_file(GCNKIT_SOURCE_DIR "/cli/selftest/probes.s", {.target = Target::parse(id)});
     for (const Assumption& each : assumptions) {
       if (!each.is_open_on(*probes.target().processor)) continue;
       const Verdict verdict = verdict_on(probes, each.name);
@@ -107,6 +105,12 @@ TEST(Pitfalls, EachProbeRestsOnItsAssumptionWhereverThatIsOpen) {
       EXPECT_THAT(verdict.notes, ElementsAre(HasSubstr(std::string(each.name)))) << id << ' ' << each.name;
     }
   }
+}
+
+TEST(Pitfalls, TheManualListsEachAssumption) {
+  const std::vector<std::byte> bytes = read_file(GCNKIT_SOURCE_DIR "/docs/instructions.md");
+  const std::string_view manual(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  for (const Assumption& each : assumptions) EXPECT_NE(manual.find(each.name), manual.npos) << each.name;
 }
 
 TEST(Pitfalls, AnAssumptionThatChangesNoResultIsNotNoted) {

@@ -201,6 +201,17 @@ Checks lds_checks(const std::string& target) {
   return checks;
 }
 
+/// A denormal is added to another, in LDS and in global memory.
+Check denormal_sum_check(unsigned mode) {
+  return {.target = "gfx90a",
+          .code =
+              "v_lshlrev_b32 v2, 2, v0 / v_mov_b32 v4, 3 / ds_write_b32 v2, v4 / ds_add_f32 v2, v4 / "
+              "ds_read_b32 v32, v2 / global_store_dword v2, v4, s[40:41] / "
+              "global_atomic_add_f32 v2, v4, s[40:41] / s_waitcnt 0 / global_load_dword v33, v2, s[40:41] glc",
+          .expected = always({mode == 0 ? 0U : 6, 0}),
+          .settings = fmt::format(".amdhsa_float_denorm_mode_32 {}", mode)};
+}
+
 /// Each d16 load fills half of a register that held 0xaaaabbbb.
 Check half_load_check(const std::string& target, bool keeps) {
   std::string code = counting + "ds_write_b32 v1, v2 / s_mov_b32 s11, 0x64fac / ";
@@ -295,7 +306,8 @@ Checks addressing_checks() {
     checks = joined(checks, joined(descriptor_checks(target), lds_checks(target)));
   }
   return joined(checks, {half_load_check("gfx900", true), half_load_check("gfx906:sramecc-", true),
-                         half_load_check("gfx90a:sramecc+", false), half_load_check("gfx908", false)});
+                         half_load_check("gfx90a:sramecc+", false), half_load_check("gfx908", false),
+                         denormal_sum_check(0), denormal_sum_check(3)});
 }
 
 }  // namespace gcnkit::test
