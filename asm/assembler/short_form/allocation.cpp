@@ -18,6 +18,9 @@ namespace {
 /// next gives the numbers. Only kernels that run each other's code need more.
 constexpr unsigned max_allocation_rounds = 8;
 
+/// Following every register through more blocks than this takes too long for a kernel that fits anyway.
+constexpr size_t most_blocks_for_waves = 1 << 14;
+
 struct Assignment {
   std::vector<uint16_t> firsts;
   PerFile<unsigned> counts{};
@@ -197,7 +200,7 @@ class Allocator {
     }
     const LaneMasks masks(flow);
     check_translations(flow, masks);
-    Assignment assignment = assign(flow, Liveness(flow, masks));
+    Assignment assignment = assign(flow, masks);
     if (assignment.failure) {
       pass_.diagnostics.error({assignment.failure->first}, assignment.failure->second);
       return false;
@@ -225,11 +228,29 @@ class Allocator {
     return changes;
   }
 
-  Assignment assign(const KernelFlow& flow, const Liveness& liveness) const {
+  /// A variable whose scope overlaps those of all the others keeps apart from them wherever it is live.
+  Assignment assign_apart(const KernelFlow& flow, const LaneMasks& masks) const {
     const ShortKernel& kernel = flow.kernel;
-    Assignment apart = FirstFit(flow, liveness, std::vector(kernel.end_variable - kernel.first_variable, true)).run();
+    PerFile<uint32_t> last_start{}, first_end{{UINT32_MAX, UINT32_MAX, UINT32_MAX}};
+    for (uint32_t number = kernel.first_variable; number < kernel.end_variable; ++number) {
+      const Variable& variable = pass_.variables[number];
+      if (mention_counts_[number] == 0) continue;
+      last_start.of(variable.reg.file) = number;
+      first_end.of(variable.reg.file) = std::min(first_end.of(variable.reg.file), variable.scope_end);
+    }
+    const Liveness liveness(flow, masks, [&](const Variable& each) {
+      return each.scope_end <= last_start.of(each.reg.file) || first_end.of(each.reg.file) <= each.reg.variable;
+    });
+    return FirstFit(flow, liveness, std::vector(kernel.end_variable - kernel.first_variable, true)).run();
+  }
+
+  Assignment assign(const KernelFlow& flow, const LaneMasks& masks) const {
+    const ShortKernel& kernel = flow.kernel;
+    Assignment apart = assign_apart(flow, masks);
     const unsigned waves = waves_per_simd(kernel, apart);
-    if (waves == wave_slots(pass_.processor())) return apart;
+    if (waves == wave_slots(pass_.processor()) || (waves != 0 && flow.blocks.size() > most_blocks_for_waves))
+      return apart;
+    const Liveness liveness(flow, masks, [](const Variable&) { return true; });
     Assignment shared = FirstFit(flow, liveness, scope_holders(flow, mention_counts_)).run();
     return waves == 0 || waves_per_simd(kernel, shared) > waves ? shared : apart;
   }

@@ -128,7 +128,7 @@ class LaneMasks::Tracker {
       merged.indexing |= loop->second.indexing;
       merged.forget(loop->second.scalars);
     }
-    if (exec_differs) merged.exec = make(flow_.blocks[index].head, merged.exec);
+    if (exec_differs) merged.exec = masks_.make(flow_.blocks[index].head, merged.exec);
     return merged;
   }
 
@@ -138,21 +138,16 @@ class LaneMasks::Tracker {
     const ScalarSet differing = assumed.not_in(state);
     const bool has_own_mask = assumed.exec == head;
     const bool changes_exec = !has_own_mask && (state.is_exec_lost || state.exec != assumed.exec);
-    const bool widens_exec = has_own_mask && !masks_.contains(masks_.parents_[head], state.exec);
+    const bool widens_exec = has_own_mask && !masks_.contains(masks_.nodes_[head].parent, state.exec);
     if (!changes_exec && !widens_exec && differing.none() && (assumed.indexing || !state.indexing)) return true;
     LoopChanges& loop = loops_[index];
     loop.exec |= changes_exec;
     if (widens_exec)
-      loop.bound =
-          masks_.join(loop.bound.value_or(masks_.parents_[head]), masks_.join(masks_.parents_[head], state.exec));
+      loop.bound = masks_.join(loop.bound.value_or(masks_.nodes_[head].parent),
+                               masks_.join(masks_.nodes_[head].parent, state.exec));
     loop.indexing |= state.indexing;
     loop.scalars |= differing;
     return false;
-  }
-
-  Mask make(Position position, Mask parent) {
-    masks_.parents_[position] = parent;
-    return position;
   }
 
   /// Empty where two variables of the instruction have that number.
@@ -187,7 +182,7 @@ class LaneMasks::Tracker {
     const FlowStep& step = flow_.steps[position];
     const std::string_view name = instruction.name();
     if (step.has(FlowStep::is_vector_alu)) {
-      return instruction.opcode->has(isa::Opcode::writes_exec) ? std::optional(make(position, state.exec))
+      return instruction.opcode->has(isa::Opcode::writes_exec) ? std::optional(masks_.make(position, state.exec))
                                                                : std::nullopt;
     }
     if (!name.ends_with("_b64")) return std::nullopt;
@@ -198,13 +193,14 @@ class LaneMasks::Tracker {
     if (operation == "s_mov") {
       if (a || instruction.src[0].kind != isa::Operand::Kind::constant) return a;
       masks_.never_empty_[position] = instruction.src[0].bits != 0;
-      return make(position, all_lanes);
+      return masks_.make(position, all_lanes);
     }
-    if (operation == "s_and" && (a || b)) return make(position, a && b ? narrower(*a, *b, state.exec) : a ? *a : *b);
-    if (operation == "s_andn2" && a) return make(position, *a);
+    if (operation == "s_and" && (a || b))
+      return masks_.make(position, a && b ? narrower(*a, *b, state.exec) : a ? *a : *b);
+    if (operation == "s_andn2" && a) return masks_.make(position, *a);
     if ((operation != "s_or" && operation != "s_xor") || !a || !b) return std::nullopt;
     const Mask both = masks_.join(*a, *b);
-    return operation == "s_or" && (both == a || both == b) ? both : make(position, both);
+    return operation == "s_or" && (both == a || both == b) ? both : masks_.make(position, both);
   }
 
   void run(Position position, MaskState& state) {
@@ -224,7 +220,8 @@ class LaneMasks::Tracker {
       const uint32_t variable = variable_in(step, destination, true).value();
       state.saved.push_back({destination.index, variable, saves ? state.exec : *result});
     }
-    if ((written & scalars_from(isa::reg::exec)).any()) state.exec = result ? *result : make(position, all_lanes);
+    if ((written & scalars_from(isa::reg::exec)).any())
+      state.exec = result ? *result : masks_.make(position, all_lanes);
   }
 
   LaneMasks& masks_;
@@ -235,13 +232,22 @@ class LaneMasks::Tracker {
   bool callees_index_ = false;
 };
 
+Mask LaneMasks::make(Position position, Mask parent) {
+  const Node& above = nodes_[parent];
+  const Node& skipped = nodes_[above.skip];
+  const bool joins_skips = above.depth - skipped.depth == skipped.depth - nodes_[skipped.skip].depth;
+  nodes_[position] = {parent, joins_skips ? skipped.skip : parent, above.depth + 1};
+  return position;
+}
+
 LaneMasks::LaneMasks(const KernelFlow& flow)
     : budget_(flow.budget),
-      parents_(flow.steps.size()),
+      nodes_(flow.steps.size()),
       exec_(flow.steps.size()),
       never_empty_(flow.steps.size()),
       indexing_(flow.steps.size()) {
   never_empty_[all_lanes] = never_empty_[launched_lanes] = true;
+  make(launched_lanes, all_lanes);
   for (Tracker tracker(*this, flow); !tracker.settles();) continue;
 }
 

@@ -28,7 +28,7 @@ class LaneMasks {
   /// The smallest mask from before a position that contains this one.
   Mask before(Position position, Mask mask) const {
     uint64_t steps = 0;
-    for (; mask >= position; ++steps) mask = parents_[mask];
+    for (; mask >= position; ++steps) mask = nodes_[mask].skip >= position ? nodes_[mask].skip : nodes_[mask].parent;
     budget_.spend_work(steps);
     return mask;
   }
@@ -42,8 +42,17 @@ class LaneMasks {
  private:
   class Tracker;
 
+  /// Skips of 1, 3, 7 ... masks, as in a skew-binary list, reach any ancestor in logarithmic time.
+  struct Node {
+    Mask parent = all_lanes, skip = all_lanes;
+    uint32_t depth = 0;
+  };
+
+  Mask make(Position position, Mask parent);
+
   Budget& budget_;
-  std::vector<Mask> parents_, exec_;
+  std::vector<Node> nodes_;
+  std::vector<Mask> exec_;
   std::vector<bool> never_empty_, indexing_;
 };
 

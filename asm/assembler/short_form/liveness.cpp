@@ -32,7 +32,7 @@ class Liveness::Walker {
         at_end_(flow.blocks.size(), no_demand),
         is_queued_(flow.blocks.size()) {}
 
-  void run() {
+  void run(const std::function<bool(const Variable&)>& is_wanted) {
     gather_touches();
     find_loop_starts();
     const ShortKernel& kernel = flow_.kernel;
@@ -45,7 +45,7 @@ class Liveness::Walker {
         liveness_.calls_.emplace_back();
         touches_ =
             std::span(all_touches_).subspan(first_touches_[unit], first_touches_[unit + 1] - first_touches_[unit]);
-        if (touches_.empty()) continue;
+        if (touches_.empty() || !is_wanted(variables_[variable])) continue;
         follow_reads(variables_[variable]);
         if (waits_by_hand) follow_loads();
       }
@@ -246,13 +246,14 @@ class Liveness::Walker {
   bool only_launched_lanes_ = false;
 };
 
-Liveness::Liveness(const KernelFlow& flow, const LaneMasks& masks)
+Liveness::Liveness(const KernelFlow& flow, const LaneMasks& masks,
+                   const std::function<bool(const Variable&)>& is_wanted)
     : memory_(flow.budget), first_variable_(flow.kernel.first_variable), first_units_{0} {
   for (uint32_t variable = first_variable_; variable < flow.kernel.end_variable; ++variable) {
     first_units_.push_back(first_units_.back() + flow.kernel.pass.variables[variable].reg.count);
   }
   memory_.add(3 * sizeof(size_t) * first_units_.back());
-  Walker(*this, flow, masks).run();
+  Walker(*this, flow, masks).run(is_wanted);
 }
 
 }  // namespace gcnkit::as

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -24,8 +25,8 @@ class Liveness {
     }
   };
 
-  /// Throws OverBudget.
-  Liveness(const KernelFlow& flow, const LaneMasks& masks);
+  /// The variables that are not wanted get no spans. Throws OverBudget.
+  Liveness(const KernelFlow& flow, const LaneMasks& masks, const std::function<bool(const Variable&)>& is_wanted);
 
   /// They may overlap, and are in no order.
   std::span<const Span> spans_of(uint32_t variable, unsigned index) const {

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "asm/assembler/limits.hpp"
 #include "tests/asm/assembler/helpers.hpp"
 #include "tests/support/devices.hpp"
 
@@ -286,6 +287,13 @@ TEST(Allocation, SharesWithinAScopeWhereThatGainsWaves) {
   EXPECT_EQ(vgprs_of(".group 1024 / " + chain(1000)), 2);
   EXPECT_EQ(vgprs_of(".vgpr reserved[50] / " + chain(100)), 52);
   EXPECT_EQ(vgprs_of(".waits manual / " + chain(100)), 101);
+}
+
+TEST(Allocation, FollowsALongChainOfMasksWithinItsBudget) {
+  const std::string source = lines(
+      ".kernel k / .vgpr x / v_mov_b32 x, 0 / .rept 10000 / v_cmpx_lt_u32 vcc, 1, x / v_mov_b32 x, 0 / .endr / "
+      ".end_kernel");
+  EXPECT_NO_THROW(as::assemble_within({.work = 1 << 25}, source, {}, "k.s"));
 }
 
 TEST(Allocation, ALoadThatNothingWaitsForKeepsItsRegister) {
