@@ -1,9 +1,12 @@
 gcnkit_library(gcnkit_asm
   analysis/analysis.cpp
+  analysis/errata.cpp
+  analysis/feasible_paths.cpp
+  analysis/hazard_rules.cpp
   analysis/hazards.cpp
+  analysis/indexing.cpp
   analysis/initialisation.cpp
   analysis/m0.cpp
-  analysis/matrix_hazards.cpp
   analysis/paths.cpp
   analysis/step.cpp
   analysis/waits.cpp

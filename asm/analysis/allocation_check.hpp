@@ -33,8 +33,9 @@ inline std::vector<AllocationFault> check_allocation(const Processor& processor,
   const unsigned first_agpr = isa::first_agpr(processor, rsrc3);
   fits(use.vgprs, vgprs, "VGPRs");
   fits(use.agprs, vgprs - std::min(vgprs, first_agpr), "AGPRs");
-  if (faults.empty() && processor.unified_vgprs && use.agprs.count != 0 && use.vgprs.count > first_agpr) {
-    const unsigned shared = std::min(use.vgprs.count - first_agpr, use.agprs.count) - 1;
+  for (unsigned shared = use.agprs.count; faults.empty() && processor.unified_vgprs && shared-- > 0;) {
+    const unsigned alias = first_vgpr + first_agpr + shared;
+    if (alias >= agprs.first || !use.named[alias] || !use.named[agprs.first + shared]) continue;
     faults.push_back({use.vgprs.address,
                       fmt::format("v{} and a{} are one register, because the AGPRs of {} start at v{}",
                                   first_agpr + shared, shared, owner, first_agpr),

@@ -2,6 +2,7 @@
 // One analysis says what the assembler inserts in a short kernel and what it warns of elsewhere.
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -19,7 +20,7 @@
 
 namespace gcnkit::analysis {
 
-/// What is kept of each instruction of the function in hand, while its tables grow.
+/// What is kept of each instruction of the kernel in hand, while its tables grow.
 inline constexpr uint64_t bytes_per_instruction = 144;
 
 struct Options {
@@ -36,7 +37,14 @@ struct Options {
 
 /// Addresses are offsets into the code.
 struct Finding {
-  enum class Kind : uint8_t { missing_wait, hazard, uninitialised_register, m0_unset };
+  enum class Kind : uint8_t {
+    missing_wait,
+    hazard,
+    uninitialised_register,
+    m0_unset,
+    m0_lost,  ///< an insertion would change what the program means
+    erratum,
+  };
 
   Kind kind{};
   uint64_t address = 0;
@@ -58,6 +66,7 @@ struct RegisterCount {
 
 struct RegisterUse {
   RegisterCount sgprs, vgprs, agprs;  ///< the numbered ones
+  std::bitset<register_count> named;
   bool vcc = false, flat_scratch = false, xnack_mask = false;
 };
 
@@ -67,11 +76,11 @@ struct Report {
   /// By address. The fixes for one address are in the order of their insertion.
   std::vector<Finding> findings;
   RegisterUse registers;
-  /// An instruction after which the code at the entry runs out, unless it is a trap or a call.
+  /// An instruction after which the code runs out, unless it is a trap or a call.
   std::optional<uint64_t> open_end;
 };
 
-/// Covers the code that can be reached from `entry`, with the functions that it calls at known addresses. Throws
+/// Covers the code that can be reached from `entry`, with the functions that it calls. Throws
 /// OverBudget.
 Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options = {});
 

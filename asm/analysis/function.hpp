@@ -1,4 +1,4 @@
-// A kernel or a function under analysis, and the way to carry a state through its branches and loops.
+// A kernel under analysis, with all that it calls, and the way to carry a state through its branches and loops.
 #pragma once
 
 #include <algorithm>
@@ -40,11 +40,24 @@ struct Function {
   bool inserts(const Step& step) const { return options.inserts && options.inserts(step.place); }
   /// Whether to go on as if the fix were there. Where nothing is ever inserted, that reports each fault once.
   bool assumes_fix(const Step& step) const { return !options.inserts || options.inserts(step.place); }
+  bool heeds(Standing standing, const Step& step) const { return standing == Standing::agreed || inserts(step); }
+  /// A compiled function starts by waiting for everything. It saves registers whether they hold anything or not.
+  bool calls_compiled_code(const Node& node) const {
+    return node.first != node.end && steps[node.end - 1].is(is::links) &&
+           std::ranges::any_of(node.successors, [&](unsigned next) {
+             const Node& callee = nodes[next];
+             return callee.first != callee.end && steps[callee.first].is(is::wait) && steps[callee.first].value == 0 &&
+                    !inserts(steps[callee.first]);
+           });
+  }
+  /// Whether nothing is known after a block. Insertions allow for all that a jump may do, but a warning must be true.
+  bool loses_sight(const Node& node) const {
+    return node.is_open && (steps[node.end - 1].is(is::links) || !inserts(steps[node.end - 1]));
+  }
 
   const Target& target;
   const Options& options;
   Budget& budget;
-  bool is_kernel = false;
   std::vector<Step> steps{};
   std::vector<Node> nodes{};
   uint64_t kinds = 0;  ///< of all its steps together
@@ -52,12 +65,12 @@ struct Function {
 
 /// Visits blocks until their states settle, and adds what the last visit of each block found. `visit(node, state,
 /// findings)` turns the state before a block into the one after it; `State::join` merges another in, and `State::size`
-/// counts the entries of its list.
+/// counts the entries of its list. `unseen` is the state after code that cannot be followed.
 ///
 /// A visit may assume its own fixes, and then more trouble before a block can mean less after it. So only the heads
 /// of loops remember earlier visits, which is enough to make the states settle.
 template <class State, class Visit>
-void propagate(Function& function, const State& at_entry, Findings& findings, Visit visit) {
+void propagate(Function& function, const State& at_entry, const State& unseen, Findings& findings, Visit visit) {
   constexpr uint64_t bytes_per_entry = 32, work_per_block = 128, work_per_step = 16;
   const size_t count = function.nodes.size();
   std::vector<std::optional<State>> after(count), at_loop_head(count);
@@ -87,6 +100,7 @@ void propagate(Function& function, const State& at_entry, Findings& findings, Vi
     if (!node.predecessors.empty() && node.predecessors.back() >= index) keep(at_loop_head[index], *state);
     found[index].take();
     visit(node, *state, found[index]);
+    if (function.loses_sight(node)) state = unseen;
     function.budget.spend_work(work_per_block + (node.end - node.first) * (work_per_step + state->size()) +
                                node.predecessors.size());
     if (state == after[index]) continue;
@@ -97,6 +111,33 @@ void propagate(Function& function, const State& at_entry, Findings& findings, Vi
     for (Finding& finding : of_block.take()) findings.add(std::move(finding));
   }
 }
+
+/// The same against the flow, for a state that only grows by `|=`. Returns the one before each block.
+template <class State, class Visit>
+std::vector<State> propagate_backwards(Function& function, Visit visit) {
+  constexpr uint64_t work_per_step = 16;
+  std::vector<State> before(function.nodes.size());
+  std::set<unsigned, std::greater<>> pending;
+  for (unsigned i = 0; i < before.size(); ++i) pending.insert(pending.begin(), i);
+  while (!pending.empty()) {
+    const unsigned index = pending.extract(pending.begin()).value();
+    const Node& node = function.nodes[index];
+    function.budget.spend_work(work_per_step * (1 + node.end - node.first + node.successors.size()));
+    State state{};
+    for (const unsigned successor : node.successors) state |= before[successor];
+    visit(node, state);
+    if (state == before[index]) continue;
+    before[index] = state;
+    pending.insert(node.predecessors.begin(), node.predecessors.end());
+  }
+  return before;
+}
+
+void check_errata(const Function& function, const Step& step, const isa::Instruction& instruction, Findings& findings);
+
+/// Gives the steps whose registers M0 chooses those that it may choose. The second form knows only of one block.
+void mark_indexing(Function& function);
+void mark_indexing(Function& function, std::span<Step> block);
 
 // In the order in which they run, since each counts the instructions that the earlier ones put in.
 void check_m0(Function& function, Findings& findings);

@@ -53,6 +53,13 @@ std::optional<Range> unwritten_part(const Step& step, unsigned operand, const Wr
   return is_address ? std::optional(range(first_missing)) : std::nullopt;
 }
 
+/// An unknown index may put the result in any register from the named one up.
+void write_indexed(const Step& step, Written& state) {
+  for (const Range registers : step.writes) state.write(registers);
+  const Range result = step.writes[0];
+  if (step.is(is::relative_result)) state.write({result.first, step.is(is::writes_vector) ? vgprs.end : vcc.first});
+}
+
 std::string describe(const Processor& processor, Range registers) {
   const bool could_be_id =
       !processor.unified_vgprs && (registers == range(first_vgpr + 1) || registers == range(first_vgpr + 2));
@@ -70,12 +77,16 @@ std::array<Range, 2> registers_at_launch(const Processor& processor, uint32_t rs
 }
 
 void check_initialisation(Function& function, Findings& findings) {
-  if (!function.is_kernel || function.options.descriptor == nullptr) return;
+  if (function.options.descriptor == nullptr) return;
   const Written at_entry = at_launch(function.processor(), *function.options.descriptor);
   Findings found(function.budget);
-  propagate(function, at_entry, found, [&](const Node& node, Written& state, Findings& of_block) {
+  const Written all{~Written().written};
+  propagate(function, at_entry, all, found, [&](const Node& node, Written& state, Findings& of_block) {
     for (const Step& step : function.steps_of(node)) {
-      if (step.is(is::relative)) state.written.set();
+      if (step.is(is::vaguely_indexed)) {
+        write_indexed(step, state);
+        continue;
+      }
       // Saving VCC in order to restore it is no use of its value.
       const bool saves_vcc = step.reads[Step::src0] == vcc && step.opcode->name == "s_mov_b64";
       for (unsigned operand = saves_vcc ? 1 : 0; operand < step.reads.size(); ++operand) {
@@ -87,8 +98,8 @@ void check_initialisation(Function& function, Findings& findings) {
         }
       }
       for (const Range registers : step.writes) state.write(registers);
-      if (step.is(is::call)) state.written.set();
     }
+    if (function.calls_compiled_code(node)) state = all;
   });
   std::set<std::string> reported;  // each register once
   for (Finding& finding : found.take()) {

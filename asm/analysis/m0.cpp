@@ -1,6 +1,7 @@
 // M0 serves several masters. Up to gfx8 it bounds every LDS access, and on all generations it is an operand of GWS,
-// GDS, messages and relative addressing. The assembler sets it to -1 for LDS where the program has not set it, or has
-// set it for something else, and then puts the program's own constant back before that is used again.
+// GDS, messages and indexing. The assembler borrows it for LDS, by setting it to -1, where the program has not set it
+// or has set it for something else. It gives M0 back by repeating the program's own write: just before the next use
+// or, if it could no longer do that there, just after LDS.
 #include <fmt/format.h>
 
 #include "asm/analysis/function.hpp"
@@ -10,112 +11,171 @@ namespace {
 
 constexpr uint32_t no_limit = -1;
 
+/// A write of M0, if it can be repeated.
+struct M0Write {
+  static M0Write of(const Step& step) {
+    if (!step.is(is::m0_copy | is::m0_constant)) return {};
+    return {true, step.is(is::index_on), step.reads[Step::src0], step.value};
+  }
+
+  std::string text() const {
+    const int32_t constant = starts_indexing ? value & 255 : value;
+    const std::string operand = source.empty() ? std::to_string(constant) : name_of(source);
+    return starts_indexing ? fmt::format("s_set_gpr_idx_on {}, {}", operand, index_mode_of(value))
+                           : "s_mov_b32 m0, " + operand;
+  }
+
+  bool operator==(const M0Write&) const = default;
+
+  bool is_repeatable = false;
+  bool starts_indexing = false;
+  Range source{};
+  uint32_t value = 0;
+};
+
+constexpr M0Write writing(uint32_t constant) { return {.is_repeatable = true, .value = constant}; }
+
 /// Each flag holds if it does on some path.
 struct M0State {
   void join(const M0State& other) {
-    unknown |= other.unknown || constant != other.constant;
+    if (whole != other.whole) whole = {};
+    if (index != other.index) index = M0Write();
     unset |= other.unset;
     set |= other.set;
-    served_others |= other.served_others;
+    cuts_lds |= other.cuts_lds;
     borrowed |= other.borrowed;
-    too_low |= other.too_low;
+    index_borrowed |= other.index_borrowed;
   }
 
   static size_t size() { return 0; }
   bool operator==(const M0State&) const = default;
 
-  uint32_t constant = 0;  ///< what the program last put there; a GWS operation takes an unset M0 for 0
-  bool unknown = false;
-  bool unset = false, set = false;
-  bool served_others = false;  ///< the program's value was not meant for LDS
-  bool borrowed = false;       ///< holds the assembler's -1
-  bool too_low = false;        ///< holds a value that may cut LDS short
+  M0Write whole{};                 ///< the program's last write of all bits; GWS takes an unset M0 for 0
+  std::optional<M0Write> index{};  ///< its later write of the bits for indexing
+  bool unset = false;              ///< the program has not written all bits
+  bool set = false;                ///< something has written some
+  bool cuts_lds = false;           ///< it holds a value that was not meant for LDS
+  bool borrowed = false, index_borrowed = false;
 };
+
+constexpr M0State after_unseen_code{.set = true, .cuts_lds = true};
 
 class M0Check {
  public:
-  explicit M0Check(Function& function) : function_(function), still_needed_(function.steps.size()) { find_needs(); }
+  M0Check(Function& function, bool returns_early)
+      : function_(function), returns_early_(returns_early), still_needed_(function.steps.size()) {
+    find_needs();
+  }
 
   void visit(const Node& node, M0State& state, Findings& findings) const {
     for (Step& step : function_.steps_of(node)) {
       step.gains_m0 = false;
+      const bool is_needed = still_needed_[&step - function_.steps.data()];
       // One write at the entry serves a kernel that has no other use for M0.
       const bool starts = &step == &function_.steps[function_.nodes[0].first] && function_.inserts(step) &&
                           (function_.kinds & (is::reads_m0 | is::writes_m0 | is::m0_limited)) == is::m0_limited;
-      if (step.is(is::m0_limited) || starts) before_lds(step, state, findings);
-      if (step.is(is::reads_m0)) before_other_use(step, state, findings);
-      if (step.is(is::writes_m0 | is::call)) {
-        const bool is_known = step.is(is::m0_constant);
-        state = {.constant = is_known ? step.value : 0,
-                 .unknown = !is_known,
-                 .set = true,
-                 .too_low = !is_known || step.value < lds_bytes_per_cu};
+      if (step.is(is::m0_limited) || starts) {
+        before_lds(step, state, findings);
+      } else if (step.is(is::reads_m0)) {
+        before_other_use(step, state, findings);
+      } else if (returns_early_ && is_needed && !step.is(is::writes_m0) && function_.inserts(step)) {
+        give_back(step, state, findings);
       }
+      follow(step, is_needed, state);
     }
+    if (function_.calls_compiled_code(node)) state = after_unseen_code;
   }
 
  private:
+  static bool writes_part(const Step& step) { return step.is(is::sets_index | is::sets_index_mode); }
+
   /// Marks the steps after which the value in M0 has a use other than LDS.
   void find_needs() {
-    std::vector<bool> needed_before(function_.nodes.size());
-    std::vector<unsigned> pending(function_.nodes.size());
-    for (unsigned i = 0; i < pending.size(); ++i) pending[i] = i;
-    while (!pending.empty()) {
-      const unsigned index = pending.back();
-      pending.pop_back();
-      const Node& node = function_.nodes[index];
-      bool needed = std::ranges::any_of(node.successors, [&](unsigned next) { return needed_before[next]; });
+    propagate_backwards<bool>(function_, [&](const Node& node, bool& needed) {
       for (unsigned i = node.end; i-- > node.first;) {
+        const Step& step = function_.steps[i];
         still_needed_[i] = needed;
-        needed = function_.steps[i].is(is::reads_m0) || (needed && !function_.steps[i].is(is::writes_m0));
+        needed = step.is(is::reads_m0) || (needed && (!step.is(is::writes_m0) || writes_part(step)));
       }
-      if (!needed || needed_before[index]) continue;
-      needed_before[index] = true;
-      pending.insert(pending.end(), node.predecessors.begin(), node.predecessors.end());
+    });
+  }
+
+  static void follow(const Step& step, bool is_needed, M0State& state) {
+    if (step.writes_to(state.whole.source)) state.whole = {};
+    if (state.index && step.writes_to(state.index->source)) state.index = M0Write();
+    if (writes_part(step)) {
+      state.index = step.is(is::index_on) ? M0Write::of(step) : M0Write();
+      state.set = state.cuts_lds = true;
+      state.index_borrowed = false;
+    } else if (step.is(is::writes_m0)) {
+      const M0Write write = M0Write::of(step);
+      state = {.whole = write, .set = true, .cuts_lds = is_needed && write != writing(no_limit)};
+    } else if (step.is(is::index_off) && state.index) {
+      state.index = M0Write();  // to repeat it would turn indexing on again
     }
   }
 
-  void report(Step& step, std::string message, std::optional<uint32_t> value, Findings& findings) const {
-    const std::string fix = value ? fmt::format("s_mov_b32 m0, {}", static_cast<int32_t>(*value)) : "";
-    if (value) message += fmt::format("; it needs '{}'", fix);
+  void report(Step& step, std::string message, const M0Write& write, Findings& findings) const {
+    const std::string fix = write.is_repeatable ? write.text() : "";
+    if (!fix.empty()) message += fmt::format("; it needs '{}'", fix);
     findings.add({Finding::Kind::m0_unset, step.place, std::move(message), fix});
-    step.gains_m0 = value && function_.inserts(step);
+    step.gains_m0 = !fix.empty() && function_.inserts(step);
   }
 
   void before_lds(Step& step, M0State& state, Findings& findings) const {
-    const bool needed_later = still_needed_[&step - function_.steps.data()];
-    if (!function_.inserts(step)) {
-      if (state.set) return;
+    if (function_.inserts(step) && state.cuts_lds) {
+      report(step, "M0 limits LDS addresses", writing(no_limit), findings);
+      state.set = state.borrowed = state.index_borrowed = true;
+      state.cuts_lds = false;
+    } else if (!state.set) {
       report(step, fmt::format("M0 is never set, and on {} it limits LDS addresses", function_.processor().name),
-             no_limit, findings);
+             writing(no_limit), findings);
       state.set = function_.assumes_fix(step);
-    } else if (state.too_low && (state.unset || state.served_others || needed_later)) {
-      if (needed_later && state.unknown) {
-        return report(step, "M0 limits this LDS access, but holds a value for a later instruction", {}, findings);
-      }
-      report(step, "M0 limits LDS addresses", no_limit, findings);
-      state.set = state.borrowed = true;
-      state.too_low = false;
     }
+  }
+
+  /// GWS reads only bits that indexing leaves alone.
+  static bool goes_by_index(const Step& step, const M0State& state) { return state.index && !step.is(is::gws); }
+
+  /// False if the program's value is lost.
+  bool give_back(Step& step, M0State& state, Findings& findings) const {
+    const bool is_index = goes_by_index(step, state);
+    if (!(is_index ? state.index_borrowed : state.borrowed)) return true;
+    const M0Write write = is_index ? *state.index : state.whole;
+    if (!write.is_repeatable || !function_.inserts(step)) return false;
+    report(step, "M0 does not hold the program's value", write, findings);
+    state.cuts_lds = write != writing(no_limit);
+    state.index_borrowed = !is_index && state.index;
+    state.borrowed &= is_index;
+    return true;
   }
 
   void before_other_use(Step& step, M0State& state, Findings& findings) const {
-    const bool takes_zero = state.unset && step.is(is::gws);
-    if (function_.inserts(step) && !state.unknown && (takes_zero || (state.borrowed && !state.unset))) {
-      report(step, "M0 does not hold this instruction's operand", state.constant, findings);
-      state = {.constant = state.constant, .set = true, .too_low = state.constant < lds_bytes_per_cu};
-    } else if (!state.set || (state.borrowed && state.unset)) {
+    const bool takes_zero = state.unset && step.is(is::gws) && state.whole == writing(0);
+    if (takes_zero && function_.inserts(step)) {
+      state.borrowed = state.set = true;
+      state.unset = false;
+    }
+    const bool only_borrowed =
+        state.borrowed && state.unset && state.whole == writing(0) && !goes_by_index(step, state);
+    if (!state.set || only_borrowed) {
       const char* role = step.is(is::gws)   ? "its bits 21:16 choose the GWS resource"
                          : step.is(is::gds) ? "it holds the base and size of GDS, which the runtime must also allocate"
                                             : "this instruction reads it";
-      report(step, fmt::format("M0 is never set, and {}", role), step.is(is::gws) ? std::optional(0U) : std::nullopt,
-             findings);
+      report(step, fmt::format("M0 is never set, and {}", role), step.is(is::gws) ? writing(0) : M0Write(), findings);
       state.set = true;
+      state.unset = false;
+    } else if (!give_back(step, state, findings)) {
+      findings.add({Finding::Kind::m0_lost, step.place,
+                    fmt::format("on {} an LDS access before this needs M0 for itself, and this instruction's value "
+                                "cannot be put back; set M0 again after the access",
+                                function_.processor().name)});
+      state.borrowed = state.index_borrowed = false;
     }
-    state.served_others = true;
   }
 
   Function& function_;
+  bool returns_early_;
   std::vector<bool> still_needed_;
 };
 
@@ -123,10 +183,15 @@ class M0Check {
 
 void check_m0(Function& function, Findings& findings) {
   if ((function.kinds & (is::m0_limited | is::reads_m0)) == 0) return;
-  const M0State at_entry = function.is_kernel
-                               ? M0State{.unset = true, .too_low = true}
-                               : M0State{.unknown = true, .set = true, .served_others = true, .too_low = true};
-  propagate(function, at_entry, findings, std::bind_front(&M0Check::visit, M0Check(function)));
+  const auto attempt = [&](bool returns_early) {
+    Findings found(function.budget);
+    propagate(function, M0State{.whole = writing(0), .unset = true, .cuts_lds = true}, after_unseen_code, found,
+              std::bind_front(&M0Check::visit, M0Check(function, returns_early)));
+    return found.take();
+  };
+  std::vector<Finding> found = attempt(false);
+  if (std::ranges::count(found, Finding::Kind::m0_lost, &Finding::kind) != 0) found = attempt(true);
+  for (Finding& finding : found) findings.add(std::move(finding));
 }
 
 }  // namespace gcnkit::analysis

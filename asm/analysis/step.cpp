@@ -21,8 +21,9 @@ uint64_t kinds_of_name(std::string_view name) {
       {"s_waitcnt", is::wait},
       {"s_nop", is::nop},
       {"s_barrier", is::barrier},
-      {"s_swappc", is::call},
-      {"s_call", is::call},
+      {"s_endpgm", is::end},
+      {"s_swappc", is::call | is::links},
+      {"s_call", is::call | is::links},
       {"s_setpc", is::call},
       {"s_setreg", is::setreg},
       {"s_getreg", is::getreg},
@@ -30,17 +31,44 @@ uint64_t kinds_of_name(std::string_view name) {
       {"s_rfe", is::rfe},
       {"s_sendmsg", is::message},
       {"s_ttracedata", is::message},
-      {"s_cbranch_vcc", is::vccz_branch},
+      {"s_cbranch_vcc", is::vccz_branch | is::reads_vccz},
       {"s_buffer_", is::buffer_smem},
       {"s_movrel", is::m0_early | is::relative},
       {"v_movrel", is::relative},
-      {"s_set_gpr_idx_on", is::relative},
-      {"v_interp", is::m0_early},
-      {"v_readlane", is::lane_select},
+      {"s_store", is::scalar_store},
+      {"s_buffer_store", is::scalar_store},
+      {"s_scratch_store", is::scalar_store},
+      {"s_dcache_wb", is::scalar_write_back},
+      {"s_movrels", is::relative_source},
+      {"s_movreld", is::relative_result},
+      {"v_movrels", is::relative_source},
+      {"v_movrelsd", is::relative_result},
+      {"v_movreld", is::relative_result},
+      {"s_set_gpr_idx_on", is::relative | is::index_on | is::sets_index | is::sets_index_mode},
+      {"s_set_gpr_idx_off", is::index_off},
+      {"s_set_gpr_idx_idx", is::sets_index | is::reads_m0},
+      {"s_set_gpr_idx_mode", is::sets_index_mode | is::reads_m0},
+      {"v_interp", is::m0_early | is::interpolation},
+      {"v_readfirstlane", is::lane_read},
+      {"v_readlane", is::lane_select | is::lane_read},
       {"v_writelane", is::lane_select},
       {"v_div_fmas", is::div_fmas},
       {"v_mfma", is::matrix},
+      {"v_mfma_f64", is::double_matrix},
+      {"v_mfma_f32", is::narrow_matrix},
+      {"v_mfma_i32", is::narrow_matrix},
+      {"v_accvgpr_read", is::agpr_read},
+      {"v_accvgpr_write", is::agpr_write},
       {"v_dot", is::dot},
+      {"v_fma_f64", is::double_fma},
+      {"v_fmac_f64", is::double_fma},
+      {"v_lshlrev_b64", is::wide_shift},
+      {"v_lshrrev_b64", is::wide_shift},
+      {"v_ashrrev_i64", is::wide_shift},
+      {"scratch_", is::scratch},
+      {"image_", is::image},
+      {"buffer_wbinvl1", is::invalidation},
+      {"buffer_invl2", is::invalidation},
       {"ds_gws", is::gws},
       {"ds_read_addtid", is::m0_early | is::reads_m0},
       {"ds_write_addtid", is::m0_early | is::reads_m0},
@@ -76,24 +104,44 @@ Range registers_of(const Operand& operand) {
   }
 }
 
-void summarise_alu(const isa::Instruction& instruction, Step& step) {
+uint8_t length_of_matrix(std::string_view name) {
+  const auto has = [&](std::string_view shape) { return name.find(shape) != std::string_view::npos; };
+  return has("_32x32x") ? 2 : has("_16x16x") ? 1 : 0;
+}
+
+void summarise_m0_write(const Processor& processor, const isa::Instruction& instruction, Step& step) {
+  const Operand& source = instruction.src[0];
+  const bool moves = instruction.name() == "s_mov_b32" || instruction.name() == "s_movk_i32";
+  const bool is_constant = source.kind == Operand::Kind::constant;
+  if (moves || step.is(is::sets_index)) {
+    if (is_constant) step.kinds |= is::m0_constant;
+    if (source.kind == Operand::Kind::sgpr && source.index < processor.addressable_sgprs()) step.kinds |= is::m0_copy;
+    step.value = !is_constant ? 0 : moves ? source.bits : source.bits & 255;
+  }
+  if (step.is(is::sets_index_mode)) {
+    const uint32_t mode = step.is(is::index_on) ? instruction.src[1].bits : instruction.simm16;
+    step.value = (step.is(is::index_on) ? step.value : 0) | mode << index_mode_shift;
+  }
+}
+
+void summarise_alu(const Processor& processor, const isa::Instruction& instruction, Step& step) {
   for (unsigned i = 0; i < 3; ++i) {
     const Operand& source = instruction.src[i];
     step.reads[i] = registers_of(source);
     if (source.kind != Operand::Kind::special) continue;
     if (source.index == isa::reg::vccz || source.index == isa::reg::execz) step.kinds |= is::zero_flag_as_data;
-    if (source.index == isa::reg::lds_direct) step.kinds |= is::m0_early | is::reads_m0;
+    if (source.index == isa::reg::vccz) step.kinds |= is::reads_vccz;
+    if (source.index == isa::reg::lds_direct) step.kinds |= is::m0_early | is::reads_m0 | is::lds_as_operand;
   }
   if (instruction.dpp.present) step.kinds |= is::dpp;
   if (instruction.encoding == Encoding::vop1 && instruction.name() == "v_swap_b32") {
     step.writes[1] = step.reads[0];
     step.reads[1] = step.writes[0];
   }
-  if (step.writes[0] == m0 && instruction.src[0].kind == Operand::Kind::constant &&
-      (instruction.name() == "s_mov_b32" || instruction.name() == "s_movk_i32")) {
-    step.kinds |= is::m0_constant;
-    step.value = instruction.src[0].bits;
-  }
+  if (step.is(is::matrix)) step.length = length_of_matrix(instruction.name());
+  if (step.is(is::valu) && !step.is(is::matrix)) step.kinds |= is::plain_valu;
+  if (step.writes[0] == m0 || step.is(is::sets_index | is::sets_index_mode))
+    summarise_m0_write(processor, instruction, step);
 }
 
 void summarise_memory(const Processor& processor, const isa::Instruction& instruction, Step& step) {
@@ -131,7 +179,7 @@ Step summarise(const Processor& processor, const isa::Instruction& instruction) 
             .value = instruction.simm16,
             .writes = {registers_of(instruction.dst), registers_of(instruction.mask_dst)}};
   if (step.is(is::salu | is::valu | is::exported)) {
-    summarise_alu(instruction, step);
+    summarise_alu(processor, instruction, step);
   } else {
     summarise_memory(processor, instruction, step);
   }
@@ -141,6 +189,7 @@ Step summarise(const Processor& processor, const isa::Instruction& instruction) 
   if (opcode.has(Opcode::writes_exec)) step.writes[2] = exec;
   if (opcode.has(Opcode::writes_m0)) step.writes[2] = m0;
   if (step.writes_to(scalar_registers)) step.kinds |= is::writes_sgpr;
+  if (step.writes[0].first >= first_vgpr) step.kinds |= is::writes_vector;
   if (step.writes_to(m0)) step.kinds |= is::writes_m0;
   const bool implies_m0 = opcode.has(Opcode::reads_m0) || instruction.lds;
   if (step.reads_from(m0) || (implies_m0 && !opcode.has(Opcode::writes_m0))) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <string>
 
@@ -24,7 +25,7 @@ struct Range {
 
   constexpr bool empty() const { return first == end; }
   constexpr bool overlaps(Range other) const { return first < other.end && other.first < end; }
-  bool operator==(const Range&) const = default;
+  auto operator<=>(const Range&) const = default;
 };
 
 constexpr Range range(unsigned first, unsigned count = 1) {
@@ -32,9 +33,25 @@ constexpr Range range(unsigned first, unsigned count = 1) {
 }
 
 inline constexpr Range scalar_registers = range(0, isa::reg::scalar_count);
+inline constexpr Range vgprs = {first_vgpr, first_agpr};
+inline constexpr Range agprs = {first_agpr, register_count};
+inline constexpr Range vector_registers = {first_vgpr, register_count};
 inline constexpr Range vcc = range(isa::reg::vcc, 2);
 inline constexpr Range exec = range(isa::reg::exec, 2);
 inline constexpr Range m0 = range(isa::reg::m0);
+
+constexpr Range flat_scratch(const Processor& processor) { return range(processor.addressable_sgprs(), 2); }
+
+/// The operands that a value of M0 has indexed: src0, src1, src2 and the result, a bit each.
+inline constexpr unsigned index_mode_shift = 12;
+constexpr unsigned index_mode_of(uint32_t value) { return value >> index_mode_shift & 15; }
+
+/// Of the matrix instructions of 4x4, 16x16 and 32x32.
+inline constexpr std::array<uint8_t, 3> matrix_passes = {2, 8, 16};
+
+/// Whether the manuals, the compilers and AMD's own kernels agree on a rule. A disputed one is obeyed where the
+/// assembler inserts, and never warned of.
+enum class Standing : uint8_t { agreed, disputed };
 
 /// As the source would name them: "s4", "v[2:3]", "vcc".
 std::string name_of(Range registers);
@@ -76,8 +93,35 @@ enum : uint64_t {
   dot = uint64_t{1} << 31,
   writes_sgpr = uint64_t{1} << 32,
   writes_m0 = uint64_t{1} << 33,
-  m0_constant = uint64_t{1} << 34,  ///< sets M0 to Step::value
+  m0_constant = uint64_t{1} << 34,  ///< sets M0, or its index, to Step::value
   reads_m0 = uint64_t{1} << 35,
+  m0_copy = uint64_t{1} << 36,  ///< sets M0, or its index, from an SGPR
+  sets_index = uint64_t{1} << 37,
+  sets_index_mode = uint64_t{1} << 38,  ///< to that in Step::value
+  index_on = uint64_t{1} << 39,
+  index_off = uint64_t{1} << 40,
+  relative_source = uint64_t{1} << 41,
+  relative_result = uint64_t{1} << 42,
+  vaguely_indexed = uint64_t{1} << 43,  ///< its registers are those that it may touch
+  writes_vector = uint64_t{1} << 44,    ///< a VGPR or an AGPR
+  plain_valu = uint64_t{1} << 45,       ///< any but a matrix instruction
+  narrow_matrix = uint64_t{1} << 46,
+  double_matrix = uint64_t{1} << 47,
+  double_fma = uint64_t{1} << 48,
+  agpr_read = uint64_t{1} << 49,
+  agpr_write = uint64_t{1} << 50,
+  lane_read = uint64_t{1} << 51,
+  interpolation = uint64_t{1} << 52,
+  wide_shift = uint64_t{1} << 53,
+  scratch = uint64_t{1} << 54,
+  image = uint64_t{1} << 55,
+  invalidation = uint64_t{1} << 56,  ///< of the vector cache
+  lds_as_operand = uint64_t{1} << 57,
+  reads_vccz = uint64_t{1} << 58,
+  end = uint64_t{1} << 59,
+  links = uint64_t{1} << 60,  ///< a call
+  scalar_store = uint64_t{1} << 61,
+  scalar_write_back = uint64_t{1} << 62,
 };
 }  // namespace is
 
@@ -91,8 +135,11 @@ struct Step {
   uint32_t value = 0;  ///< simm16, or the constant for M0
   std::array<Range, 6> reads{};
   std::array<Range, 3> writes{};  ///< the result comes first
+  uint8_t length = 0;             ///< of a matrix instruction, as an index into matrix_passes
   /// What the earlier analyses put before it.
   bool gains_m0 = false, gains_wait = false;
+  /// It is a call or a jump from code that takes insertions to code that may not.
+  bool leaves_insertion = false;
 
   bool is(uint64_t kind) const { return (kinds & kind) != 0; }
   bool reads_from(Range registers) const { return any_overlap(reads, registers); }

@@ -1,111 +1,72 @@
-// Memory operations finish later than they issue, and s_waitcnt blocks until few enough of them are in flight. Within
-// one queue they finish in order, so an operation with n later ones behind it is done once its counter is down to n.
-// The state is the list of operations that may be in flight, each with the least such n over all paths. An
-// instruction that touches what one of them holds needs a wait. Barriers order memory rather than registers, so stores
-// hold a spare register number, which a barrier reads.
+// An instruction that touches what an operation in flight holds needs a wait. Where one can be inserted, it also gets
+// those that only LLVM's SIInsertWaitcnts asks for.
 #include <algorithm>
-#include <tuple>
 
 #include <fmt/format.h>
 
 #include "asm/analysis/automaton.hpp"
 #include "asm/analysis/function.hpp"
-#include "asm/isa/counters.hpp"
+#include "asm/analysis/in_flight.hpp"
 
 namespace gcnkit::analysis {
 namespace {
 
 using isa::Counts;
+using Operation = InFlight::Operation;
 
-enum class Queue : uint8_t {
-  vector_memory,
-  lds,
-  gds,
-  store_data,  ///< gfx6 reads a store's registers late,
-  gds_data,    ///< as every generation does for GDS
-  export_data,
-  // These finish in any order.
-  scalar_memory,
-  flat_memory,
-  flat_lds,
-};
-
-constexpr bool is_ordered(Queue queue) { return queue < Queue::scalar_memory; }
-constexpr bool holds_sources(Queue queue) { return queue >= Queue::store_data && queue <= Queue::export_data; }
-
-constexpr isa::Counter counter_of(Queue queue) {
-  if (queue == Queue::vector_memory || queue == Queue::flat_memory) return isa::vmcnt;
-  return holds_sources(queue) ? isa::expcnt : isa::lgkmcnt;
-}
-
-constexpr Range global_stores = range(first_spare_number);
-constexpr Range lds_stores = range(first_spare_number + 1);
-constexpr Range lds_fills = range(first_spare_number + 2);  // loads from memory into LDS
-constexpr Range lds_loads = range(first_spare_number + 3);
-constexpr Range gds_accesses = range(first_spare_number + 4);
-constexpr Range gws_operations = range(first_spare_number + 5);
-constexpr Range memory_effects = {global_stores.first, gws_operations.end};
-
-struct InFlight {
-  Range holds;
-  Queue queue;
-  uint8_t later = 0;
-  const Step* step;
-
-  auto key() const { return std::tuple(holds.first, holds.end, queue); }
-  bool operator==(const InFlight&) const = default;
-};
+constexpr isa::Counter all_counters[] = {isa::vmcnt, isa::expcnt, isa::lgkmcnt};
 
 struct WaitState {
   void join(const WaitState& other) {
-    for (const InFlight& theirs : other.operations) {
-      const auto ours = std::ranges::lower_bound(operations, theirs.key(), {}, &InFlight::key);
-      if (ours == operations.end() || ours->key() != theirs.key()) {
-        operations.insert(ours, theirs);
-      } else if (theirs.later < ours->later) {
-        *ours = theirs;
-      }
-    }
+    in_flight.join(other.in_flight);
     if (vccz_spoiler == nullptr) vccz_spoiler = other.vccz_spoiler;
+    vccz_is_doubtful |= other.vccz_is_doubtful;
   }
 
-  void add(const InFlight& operation) {
-    if (operation.holds.empty()) return;
-    const auto place = std::ranges::lower_bound(operations, operation.key(), {}, &InFlight::key);
-    if (place != operations.end() && place->key() == operation.key()) {
-      *place = operation;
-    } else {
-      operations.insert(place, operation);
-    }
-  }
-
-  void wait(const Counts& counts) {
-    std::erase_if(operations, [&](const InFlight& operation) {
-      if (operation.queue == Queue::store_data && counts[isa::vmcnt] == 0) return true;
-      if (operation.queue == Queue::gds_data && counts[isa::lgkmcnt] == 0) return true;
-      return counts[counter_of(operation.queue)] <= operation.later;
-    });
-  }
-
-  size_t size() const { return operations.size(); }
+  size_t size() const { return in_flight.operations().size(); }
   bool operator==(const WaitState&) const = default;
 
-  std::vector<InFlight> operations;    ///< by key
+  InFlight in_flight;
   const Step* vccz_spoiler = nullptr;  ///< on gfx6 and gfx7, a scalar load that may have corrupted VCCZ
+  bool vccz_is_doubtful = false;       ///< LLVM would not trust it
 };
+
+/// Why a step must wait for an operation.
+struct Conflict {
+  const char* text = nullptr;  ///< null if it need not; it follows the name of the registers, if they matter
+  Standing standing = Standing::agreed;
+};
+
+Conflict conflict_in_memory(const Step& step, Range held) {
+  if (held == gws_operations) return {"a GWS operation must be followed at once by a wait"};
+  if (step.is(is::gws)) {
+    if (held == gds_accesses) return {"no GDS operation may be in flight when a GWS operation issues"};
+    const bool signals = step.opcode->name != "ds_gws_init" && step.opcode->name != "ds_gws_sema_p";
+    if (signals && held == global_stores) return {"a store may still be in flight when other waves pass this point"};
+  }
+  if (step.is(is::barrier)) {
+    if (held == lds_stores) return {"s_barrier does not wait for the write to LDS before it"};
+    return {"s_barrier does not wait for memory", Standing::disputed};
+  }
+  if (held == lds_fills && step.is(is::lds | is::flat | is::lds_as_operand)) {
+    return {"a load into LDS may be in flight", Standing::disputed};
+  }
+  return {};
+}
 
 class WaitCheck {
  public:
   explicit WaitCheck(Function& function) : function_(function), no_wait_(isa::no_wait(function.processor())) {}
 
-  void visit(const Node& node, WaitState& state, Findings& findings) {
+  void visit(const Node& node, WaitState& state, Findings& findings) const {
     for (Step& step : function_.steps_of(node)) {
       step.gains_wait = false;
-      if (step.is(is::wait)) state.wait(isa::counts_of(function_.processor(), step.value));
-      if (!state.operations.empty()) check(step, state, findings);
-      if (function_.processor().generation < 8) check_vccz(step, state, findings);
-      if (step.is(is::call)) state.operations.clear();  // a function starts and ends with a wait
-      issue(step, state);
+      if (step.is(is::wait)) wait(isa::counts_of(function_.processor(), step.value), step, state.in_flight);
+      check(step, state, findings);
+      if (step.is(is::reads_vccz)) check_vccz(step, state, findings);
+      if (step.is(is::writes_sgpr | is::smem)) track_vccz(step, state);
+      if (step.is(is::end)) write_back_scalar_stores(node, step, findings);
+      issue(step, state.in_flight);
     }
   }
 
@@ -120,138 +81,186 @@ class WaitCheck {
     if (step.is(is::vmem)) return may_go_either_way(step) ? Queue::flat_memory : Queue::vector_memory;
     if (step.is(is::lds)) return Queue::lds;
     if (step.is(is::gds)) return Queue::gds;
+    if (step.is(is::message)) return Queue::message;
     return step.is(is::smem) ? std::optional(Queue::scalar_memory) : std::nullopt;
   }
 
-  /// A counter cannot pass its largest value, so whatever has more behind it is done.
-  void enqueue(Queue queue, WaitState& state) const {
-    if (!is_ordered(queue)) return;
-    const unsigned most = no_wait_[counter_of(queue)];
-    for (InFlight& operation : state.operations) operation.later += operation.queue == queue ? 1 : 0;
-    std::erase_if(state.operations, [&](const InFlight& each) { return each.queue == queue && each.later >= most; });
+  /// A counter cannot pass its largest value, so whatever has more behind it is done. LLVM waits for it all the same.
+  bool has_overflowed(const Operation& each) const { return each.later == no_wait_[counter_of(each.queue)]; }
+
+  void enqueue(Queue queue, InFlight& in_flight) const {
+    in_flight.enqueue(queue, no_wait_[counter_of(queue)]);
+    if (!function_.options.inserts) in_flight.retire([&](const Operation& each) { return has_overflowed(each); });
   }
 
-  void hold_sources(const Step& step, Queue queue, WaitState& state) const {
-    enqueue(queue, state);
-    for (unsigned i = queue == Queue::store_data ? Step::data : 0; i <= Step::src2; ++i) {
-      state.add({step.reads[i], queue, 0, &step});
-    }
+  void hold_sources(const Step& step, Queue queue, InFlight& in_flight) const {
+    enqueue(queue, in_flight);
+    const bool is_store = queue == Queue::store_data;
+    for (unsigned i = is_store ? Step::data : 0; i <= Step::src2; ++i) in_flight.hold(step.reads[i], queue, step);
+    if (!is_store) in_flight.hold(exec, queue, step);
   }
 
-  void issue(const Step& step, WaitState& state) const {
-    if (step.is(is::exported)) hold_sources(step, Queue::export_data, state);
+  void issue(const Step& step, InFlight& in_flight) const {
+    if (step.is(is::exported)) hold_sources(step, Queue::export_data, in_flight);
     const auto queue = queue_of(step);
     if (!queue) return;
-    enqueue(*queue, state);
-    const auto add = [&](Range holds, Queue into) { state.add({holds, into, 0, &step}); };
-    add(step.writes[0], *queue);
-    if (*queue == Queue::flat_memory) add(step.writes[0], Queue::flat_lds);
+    const auto hold = [&](Range registers) {
+      in_flight.hold(registers, *queue, step);
+      if (*queue == Queue::flat_memory) in_flight.hold(registers, Queue::flat_lds, step);
+    };
+    enqueue(*queue, in_flight);
+    if (*queue == Queue::flat_memory) enqueue(Queue::flat_lds, in_flight);
+    hold(step.writes[0]);
     if (step.is(is::lds)) {
-      add(step.is(is::store) ? lds_stores : lds_loads, *queue);
+      hold(step.is(is::store) ? lds_stores : lds_loads);
     } else if (step.is(is::gds)) {
-      add(step.is(is::gws) ? gws_operations : gds_accesses, *queue);
-      hold_sources(step, Queue::gds_data, state);
+      hold(step.is(is::gws) ? gws_operations : gds_accesses);
+      hold_sources(step, Queue::gds_data, in_flight);
     } else if (step.is(is::load_to_lds)) {
-      add(lds_fills, *queue);
+      hold(lds_fills);
     } else if (step.is(is::store)) {
-      add(global_stores, *queue);
-      if (*queue == Queue::flat_memory) add(global_stores, Queue::flat_lds);
-      if (function_.processor().generation == 6) hold_sources(step, Queue::store_data, state);
+      hold(global_stores);
+      if (function_.processor().generation == 6) hold_sources(step, Queue::store_data, in_flight);
     }
   }
 
-  /// Why a step must wait for what an operation does to memory; null if it need not.
-  const char* orders_memory(const Step& step, const InFlight& operation) const {
+  void wait(const Counts& counts, const Step& step, InFlight& in_flight) const {
+    const bool is_careful = function_.inserts(step);
+    for (const isa::Counter counter : all_counters) {
+      const bool is_trusted = counts[counter] == 0 || !is_careful || in_flight.is_in_order(counter);
+      if (is_trusted && counts[counter] < no_wait_[counter]) in_flight.wait(counter, counts[counter]);
+    }
+    if (is_careful) return;
+    // An operation that has finished has read its registers.
+    in_flight.retire([&](const Operation& each) {
+      return (each.queue == Queue::store_data && counts[isa::vmcnt] == 0) ||
+             (each.queue == Queue::gds_data && counts[isa::lgkmcnt] == 0);
+    });
+  }
+
+  Conflict conflict(const Step& step, const Operation& operation) const {
     const Range held = operation.holds;
-    if (held == gws_operations) return "a GWS operation must be followed at once by a wait";
-    if (step.is(is::gws)) {
-      if (held == gds_accesses) return "no GDS operation may be in flight when a GWS operation issues";
-      const bool signals = step.opcode->name != "ds_gws_init" && step.opcode->name != "ds_gws_sema_p";
-      if (signals && held == global_stores) return "a store may still be in flight when other waves pass this point";
-    }
-    if (step.is(is::barrier)) {
-      if (held == lds_stores) return "s_barrier does not wait for the write to LDS before it";
-      if (function_.inserts(step)) return "s_barrier does not wait for memory";
-    }
-    if (step.is(is::lds) && held == lds_fills && function_.inserts(step)) return "a load into LDS may be in flight";
-    return nullptr;
-  }
-
-  /// What goes wrong if the step does not wait for an operation; empty if nothing does.
-  std::string conflict(const Step& step, const InFlight& operation) const {
-    if (operation.holds.overlaps(memory_effects)) {
-      const char* reason = orders_memory(step, operation);
-      return reason == nullptr ? "" : reason;
-    }
-    if (step.is(is::call) && function_.inserts(step)) return "a load is in flight across a call or a return";
-    if (!holds_sources(operation.queue) && step.reads_from(operation.holds)) {
-      return fmt::format("{} is read before its load has finished", name_of(operation.holds));
-    }
-    if (!step.writes_to(operation.holds)) return "";
+    if (held.overlaps(memory_effects)) return conflict_in_memory(step, held);
     if (holds_sources(operation.queue)) {
-      if (operation.queue == Queue::store_data && step.is(is::vmem)) return "";
-      return fmt::format("{} is overwritten before an earlier instruction has read it", name_of(operation.holds));
+      if (!step.writes_to(held)) return {};
+      const bool is_behind = operation.queue == Queue::store_data && step.is(is::vmem);
+      return {"is overwritten before an earlier instruction has read it",
+              is_behind ? Standing::disputed : Standing::agreed};
     }
-    if (is_ordered(operation.queue) && queue_of(step) == operation.queue) return "";
-    return fmt::format("{} is overwritten before its load has finished", name_of(operation.holds));
+    if (step.reads_from(held)) return {"is read before its load has finished"};
+    if (step.is(is::flat | is::scratch) && held.overlaps(flat_scratch(function_.processor()))) {
+      return {"may be read before its load has finished", Standing::disputed};
+    }
+    if (!step.writes_to(held)) return {};
+    const bool is_behind = is_ordered(operation.queue) && queue_of(step) == operation.queue;
+    if (is_behind && step.is(is::vmem) && !step.is(is::image) && !operation.step->is(is::image)) return {};
+    return {"is overwritten before its load has finished", is_behind ? Standing::disputed : Standing::agreed};
   }
 
-  static bool may_conflict(const Step& step, const InFlight& operation) {
-    if (operation.holds == gws_operations || step.is(is::barrier | is::gws | is::call)) return true;
-    return operation.holds == lds_fills || step.reads_from(operation.holds) || step.writes_to(operation.holds);
+  /// The counters that LLVM empties before a step, whatever they count.
+  Counts drains(const Step& step, const InFlight& in_flight) const {
+    const Processor& processor = function_.processor();
+    // Only gfx90a can take an exception while it waits at a barrier.
+    const bool drains_all = step.leaves_insertion || (step.is(is::barrier) && !processor.unified_vgprs);
+    // A store may be to the place that a scalar load has yet to read, and a write-back must not join its clause.
+    const bool meets_scalar_load = (step.is(is::vmem) && step.is(is::store)) ||
+                                   (step.is(is::end) && (function_.kinds & is::scalar_store) != 0) ||
+                                   (step.is(is::reads_vccz) && scalar_loads_spoil_vccz(processor));
+    Counts counts = no_wait_;
+    for (const isa::Counter counter : all_counters) {
+      if (drains_all && in_flight.is_busy(counter)) counts[counter] = 0;
+    }
+    if (step.is(is::invalidation) && in_flight.is_busy(isa::vmcnt)) counts[isa::vmcnt] = 0;
+    if (meets_scalar_load && in_flight.is_busy(Queue::scalar_memory)) counts[isa::lgkmcnt] = 0;
+    return counts;
   }
 
   void check(Step& step, WaitState& state, Findings& findings) const {
-    Counts needed = no_wait_;
-    std::string reason;
-    const InFlight* cause = nullptr;
-    for (const InFlight& operation : state.operations) {
-      if (!may_conflict(step, operation)) continue;
-      std::string why = conflict(step, operation);
-      uint8_t& count = needed[counter_of(operation.queue)];
-      if (why.empty() || operation.later >= count) continue;
-      count = operation.later;
-      reason = std::move(why);
-      cause = &operation;
+    InFlight& in_flight = state.in_flight;
+    constexpr uint64_t may_drain = is::call | is::barrier | is::store | is::reads_vccz | is::invalidation | is::end;
+    Counts needed = step.is(may_drain) && function_.inserts(step) ? drains(step, in_flight) : no_wait_;
+    const char* reason = "what is in flight must finish first";
+    const Operation* cause = nullptr;
+    for (const Operation& operation : in_flight.operations()) {
+      const auto [text, standing] = conflict(step, operation);
+      if (text == nullptr || !function_.heeds(has_overflowed(operation) ? Standing::disputed : standing, step))
+        continue;
+      const isa::Counter counter = counter_of(operation.queue);
+      const bool is_trusted = in_flight.is_in_order(counter) || !function_.inserts(step);
+      const uint8_t count = is_trusted ? std::min<uint8_t>(operation.later, no_wait_[counter] - 1) : 0;
       if (operation.holds == gws_operations && function_.inserts(step)) needed = {0, 0, 0};  // as CDNA requires
+      if (cause != nullptr && count >= needed[counter]) continue;
+      needed[counter] = std::min(needed[counter], count);
+      reason = text;
+      cause = &operation;
     }
-    if (cause == nullptr) return;
-    const std::string fix = "s_waitcnt " + isa::spell(function_.processor(), needed);
-    findings.add({Finding::Kind::missing_wait, step.place, fmt::format("{}; it needs '{}'", reason, fix), fix,
-                  cause->step->place, fmt::format("{} is issued here", cause->step->opcode->mnemonic),
-                  cause->holds.overlaps(memory_effects) || step.is(is::call) ? Range() : cause->holds, needed});
-    if (!function_.assumes_fix(step)) {
-      std::erase_if(state.operations, [](const InFlight& each) { return each.holds == gws_operations; });
-      return;
-    }
+    if (needed == no_wait_) return;
+    report(step, needed, reason, cause, findings);
     step.gains_wait = function_.inserts(step);
-    state.wait(needed);
+    if (function_.assumes_fix(step)) return wait(needed, step, in_flight);
+    in_flight.retire([](const Operation& each) { return each.holds == gws_operations; });
   }
 
-  /// On gfx6 and gfx7 a scalar load in flight can corrupt VCCZ. Writing VCC once it is done puts that right.
-  void check_vccz(Step& step, WaitState& state, Findings& findings) const {
-    const auto load = std::ranges::find(state.operations, Queue::scalar_memory, &InFlight::queue);
-    if (step.is(is::smem) && !step.writes[0].empty()) {
-      state.vccz_spoiler = &step;
-    } else if (step.writes_to(vcc) && load == state.operations.end()) {
-      state.vccz_spoiler = nullptr;
-    } else if (step.is(is::vccz_branch) && state.vccz_spoiler != nullptr) {
-      const auto report = [&](Finding::Kind kind, const char* fix) {
-        findings.add({kind,
-                      step.place,
-                      fmt::format("a scalar load may corrupt VCCZ; it needs '{}'", fix),
-                      fix,
-                      state.vccz_spoiler->place,
-                      "the load is here",
-                      {},
-                      {no_wait_[isa::vmcnt], no_wait_[isa::expcnt], 0}});
-      };
-      if (load != state.operations.end()) report(Finding::Kind::missing_wait, "s_waitcnt lgkmcnt(0)");
-      report(Finding::Kind::hazard, "s_mov_b64 vcc, vcc");
-      if (!function_.assumes_fix(step)) return;
-      state.wait({no_wait_[isa::vmcnt], no_wait_[isa::expcnt], 0});
+  void report(const Step& step, const Counts& needed, const char* reason, const Operation* cause,
+              Findings& findings) const {
+    Finding finding{.kind = Finding::Kind::missing_wait,
+                    .address = step.place,
+                    .fix = "s_waitcnt " + isa::spell(function_.processor(), needed),
+                    .counts = needed};
+    if (cause != nullptr) {
+      finding.cause = cause->step->place;
+      finding.note = fmt::format("{} is issued here", cause->step->opcode->mnemonic);
+      if (!cause->holds.overlaps(memory_effects)) finding.registers = cause->holds;
+    }
+    const std::string subject = finding.registers.empty() ? "" : name_of(finding.registers) + ' ';
+    finding.message = fmt::format("{}{}; it needs '{}'", subject, reason, finding.fix);
+    findings.add(std::move(finding));
+  }
+
+  /// Nothing empties the scalar cache when a wave ends.
+  void write_back_scalar_stores(const Node& node, const Step& end, Findings& findings) const {
+    if ((function_.kinds & is::scalar_store) == 0 || !function_.inserts(end)) return;
+    bool is_written_back = false;
+    for (const Step& step : function_.steps_of(node)) {
+      if (step.is(is::scalar_store | is::scalar_write_back)) is_written_back = step.is(is::scalar_write_back);
+    }
+    if (!is_written_back)
+      findings.add({Finding::Kind::hazard, end.place, "scalar stores stay in the cache", "s_dcache_wb"});
+  }
+
+  static bool scalar_loads_spoil_vccz(const Processor& processor) { return processor.generation < 8; }
+
+  /// Writing the whole of VCC puts VCCZ right, once no scalar load can spoil it again. LLVM also has it that a write of
+  /// one half leaves VCCZ as it was.
+  void track_vccz(const Step& step, WaitState& state) const {
+    const bool loads_spoil = scalar_loads_spoil_vccz(function_.processor());
+    if (loads_spoil && step.is(is::smem)) {
+      state.vccz_is_doubtful = true;
+      if (!step.writes[0].empty()) state.vccz_spoiler = &step;
+    } else if (step.writes_to(vcc) && !(loads_spoil && state.in_flight.is_busy(Queue::scalar_memory))) {
+      state.vccz_is_doubtful = std::ranges::count(step.writes, vcc) == 0;
       state.vccz_spoiler = nullptr;
     }
+  }
+
+  void check_vccz(const Step& step, WaitState& state, Findings& findings) const {
+    const Step* spoiler = state.vccz_spoiler;
+    if (spoiler == nullptr && !(state.vccz_is_doubtful && function_.inserts(step))) return;
+    const Counts scalar_loads = {no_wait_[isa::vmcnt], no_wait_[isa::expcnt], 0};
+    const bool must_wait = spoiler != nullptr && state.in_flight.is_busy(Queue::scalar_memory);
+    const auto add = [&](Finding::Kind kind, const char* fix) {
+      Finding finding{kind, step.place, fmt::format("a scalar load may corrupt VCCZ; it needs '{}'", fix), fix};
+      if (spoiler != nullptr) finding.cause = spoiler->place;
+      finding.note = "the load is here";
+      finding.counts = scalar_loads;
+      findings.add(std::move(finding));
+    };
+    if (must_wait) add(Finding::Kind::missing_wait, "s_waitcnt lgkmcnt(0)");
+    add(Finding::Kind::hazard, "s_mov_b64 vcc, vcc");
+    if (!function_.assumes_fix(step)) return;
+    if (must_wait) wait(scalar_loads, step, state.in_flight);
+    state.vccz_spoiler = nullptr;
+    state.vccz_is_doubtful = false;
   }
 
   Function& function_;
@@ -261,7 +270,7 @@ class WaitCheck {
 }  // namespace
 
 void check_waits(Function& function, Findings& findings) {
-  propagate(function, WaitState(), findings, std::bind_front(&WaitCheck::visit, WaitCheck(function)));
+  propagate(function, WaitState(), WaitState(), findings, std::bind_front(&WaitCheck::visit, WaitCheck(function)));
 }
 
 std::unique_ptr<Automaton> wait_automaton(Function& function) {

@@ -43,7 +43,7 @@ CodeObject assemble_checked(as::Session& session, const std::string& name) {
     object = link(*pass, name);
   }
   if (pass->diagnostics.error_count() != 0) pass->diagnostics.deliver(session.options);
-  as::Review review = as::review(*pass, object->image());
+  as::Review review = as::review(*pass, *object);
   if (!review.insertions.empty()) {
     const size_t count = pass->instruction_count;
     session.insertions = std::move(review.insertions);

@@ -13,12 +13,12 @@ namespace {
 
 class Checker {
  public:
-  Checker(Pass& pass, std::span<const std::byte> image) : pass_(pass), processor_(pass.processor()) {
+  Checker(Pass& pass, const CodeObject& object) : pass_(pass), processor_(pass.processor()), object_(object) {
     for (const Section& each : pass.object.sections) {
       if (each.kind == Section::Kind::text && !each.bytes.empty()) code_sections_.push_back(&each);
     }
     if (!code_sections_.empty()) {
-      code_ = image.first(code_sections_.back()->address + code_sections_.back()->bytes.size());
+      code_ = object.image().first(code_sections_.back()->address + code_sections_.back()->bytes.size());
     }
   }
 
@@ -52,6 +52,7 @@ class Checker {
   /// Code that is too large to analyse is still assembled, unless it counts on insertions.
   std::optional<analysis::Report> analyse(uint64_t entry, analysis::Options options, Place place) {
     options.budget = &pass_.session.budget;
+    options.object = &object_;
     try {
       return analysis::analyse(pass_.object.target, code_, entry, options);
     } catch (const OverBudget& error) {
@@ -89,8 +90,9 @@ class Checker {
   }
 
   void warn(const analysis::Finding& finding) {
-    if (leaves_findings()) return;
-    Review::Remark remark{place_of(finding.address), finding.message};
+    const bool is_error = finding.kind == analysis::Finding::Kind::m0_lost;
+    if (leaves_findings() && !is_error) return;
+    Review::Remark remark{place_of(finding.address), finding.message, is_error};
     if (finding.cause) remark.note = {place_of(*finding.cause), finding.note};
     add(std::move(remark));
   }
@@ -162,6 +164,7 @@ class Checker {
 
   Pass& pass_;
   const Processor& processor_;
+  const CodeObject& object_;
   std::vector<const Section*> code_sections_;
   std::span<const std::byte> code_;  ///< the image up to the end of those
   std::vector<Open> open_;           ///< of the kernel in hand
@@ -171,7 +174,7 @@ class Checker {
 
 }  // namespace
 
-Review review(Pass& pass, std::span<const std::byte> image) { return Checker(pass, image).run(); }
+Review review(Pass& pass, const CodeObject& object) { return Checker(pass, object).run(); }
 
 void note_origins(Pass& pass, SourceFacts& facts) {
   facts.is_opencl = pass.session.compiled;

@@ -26,7 +26,7 @@ struct Review {
 };
 
 /// `image` is that of the pass's linked object, which has nothing inserted yet.
-Review review(Pass& pass, std::span<const std::byte> image);
+Review review(Pass& pass, const CodeObject& object);
 
 /// Which macro calls, or which language, the linked code came from.
 void note_origins(Pass& pass, SourceFacts& facts);

@@ -4,11 +4,19 @@ add_custom_command(OUTPUT two_kernels.co DEPENDS object/two_kernels.cl
           ${CMAKE_CURRENT_SOURCE_DIR}/object/two_kernels.cl -o two_kernels.co
 )
 gcnkit_test(machine_code_test
-  SOURCES analysis/analysis_test.cpp disassembler/round_trip_test.cpp isa/decode_test.cpp object/code_object_test.cpp
+  SOURCES disassembler/round_trip_test.cpp isa/decode_test.cpp object/code_object_test.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co
   LIBRARIES gcnkit::asm
 )
 target_compile_definitions(machine_code_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   GCNKIT_CLANG_OBJECT="${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co"
 )
+
+find_program(GCNKIT_LLC llc HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
+gcnkit_test(waits_test
+  SOURCES analysis/analysis_test.cpp analysis/control_flow_test.cpp analysis/oracle_test.cpp analysis/random_code.cpp
+  LIBRARIES gcnkit::asm fmt::fmt
+)
+target_compile_definitions(waits_test PRIVATE GCNKIT_LLC="${GCNKIT_LLC}")
+
 add_subdirectory(assembler)

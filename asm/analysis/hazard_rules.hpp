@@ -1,0 +1,41 @@
+// The pairs of instructions that need wait states between them.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "asm/analysis/step.hpp"
+
+namespace gcnkit::analysis {
+
+struct HazardPair {
+  /// Whether the first writes these registers.
+  bool feeds(Range registers) const { return first.writes_to(registers); }
+  bool feeds_any(Range file) const {
+    bool found = false;
+    for (const Range read : second.reads) found |= read.overlaps(file) && feeds(read);
+    return found;
+  }
+
+  const Step& first;
+  const Step& second;
+  uint64_t previous;    ///< the kinds of the instruction just before the second
+  Range vcc_by_number;  ///< the SGPRs that VCC really is
+  Range flat_scratch;
+};
+
+struct HazardRule {
+  uint64_t first_is_all, second_is_any;
+  /// By the length of the first, if it is a matrix instruction. Otherwise they are the same.
+  std::array<uint8_t, matrix_passes.size()> states;
+  Standing standing;
+  const char* what;
+  bool (*applies)(const HazardPair&) = [](const HazardPair&) { return true; };
+  /// The length is that of the longest recent matrix instruction.
+  bool goes_by_longest = false;
+};
+
+/// There are at most 64.
+std::vector<HazardRule> hazard_rules(const Processor& processor);
+
+}  // namespace gcnkit::analysis

@@ -1,0 +1,109 @@
+// Memory operations finish later than they issue, and s_waitcnt blocks until few enough of them are in flight. Within
+// one queue they finish in order, so an operation with n later ones behind it is done once its counter is down to n.
+// Barriers order memory rather than registers, so stores hold a spare register number, which a barrier reads.
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "asm/analysis/step.hpp"
+#include "asm/isa/counters.hpp"
+
+namespace gcnkit::analysis {
+
+enum class Queue : uint8_t {
+  vector_memory,
+  lds,
+  gds,
+  message,
+  store_data,  ///< gfx6 reads a store's registers late,
+  gds_data,    ///< as every generation does for GDS
+  export_data,
+  // These finish in any order.
+  scalar_memory,
+  flat_memory,
+  flat_lds,
+};
+
+constexpr bool is_ordered(Queue queue) { return queue < Queue::scalar_memory; }
+constexpr bool holds_sources(Queue queue) { return queue >= Queue::store_data && queue <= Queue::export_data; }
+
+constexpr isa::Counter counter_of(Queue queue) {
+  if (queue == Queue::vector_memory || queue == Queue::flat_memory) return isa::vmcnt;
+  return holds_sources(queue) ? isa::expcnt : isa::lgkmcnt;
+}
+
+inline constexpr Range global_stores = range(first_spare_number);
+inline constexpr Range lds_stores = range(first_spare_number + 1);
+inline constexpr Range lds_fills = range(first_spare_number + 2);  // loads from memory into LDS
+inline constexpr Range lds_loads = range(first_spare_number + 3);
+inline constexpr Range gds_accesses = range(first_spare_number + 4);
+inline constexpr Range gws_operations = range(first_spare_number + 5);
+inline constexpr Range memory_effects = {global_stores.first, gws_operations.end};
+
+/// The operations that may be in flight, each with the fewest later ones that any path puts behind it.
+class InFlight {
+ public:
+  struct Operation {
+    auto key() const { return std::tuple(holds.first, holds.end, queue); }
+    bool operator==(const Operation&) const = default;
+
+    Range holds;
+    Queue queue;
+    uint8_t later = 0;  ///< up to the counter's largest value
+    const Step* step;
+  };
+
+  const std::vector<Operation>& operations() const { return operations_; }
+  /// Whether it has been used since it was last at zero.
+  bool is_busy(isa::Counter counter) const { return used_[counter] != 0; }
+  bool is_busy(Queue queue) const { return (used_[counter_of(queue)] & bit(queue)) != 0; }
+  /// Whether the whole counter falls in the order of issue. LLVM trusts no count but zero otherwise.
+  bool is_in_order(isa::Counter counter) const {
+    if (counter != isa::expcnt && (is_busy(Queue::flat_memory) || is_busy(Queue::flat_lds))) return false;
+    return (used_[counter] & (used_[counter] - 1)) == 0 && used_[counter] < bit(Queue::export_data);
+  }
+
+  void enqueue(Queue queue, uint8_t most) {
+    used_[counter_of(queue)] |= bit(queue);
+    if (!is_ordered(queue)) return;
+    for (Operation& each : operations_) each.later += each.queue == queue && each.later < most ? 1 : 0;
+  }
+
+  /// For the operation that was last enqueued.
+  void hold(Range registers, Queue queue, const Step& step) {
+    if (!registers.empty()) put({registers, queue, 0, &step}, true);
+  }
+
+  void retire(const auto& is_done) { std::erase_if(operations_, is_done); }
+
+  void wait(isa::Counter counter, uint8_t count) {
+    if (count == 0) used_[counter] = 0;
+    retire([&](const Operation& each) { return counter_of(each.queue) == counter && count <= each.later; });
+  }
+
+  void join(const InFlight& other) {
+    for (const Operation& theirs : other.operations_) put(theirs, false);
+    for (size_t i = 0; i < used_.size(); ++i) used_[i] |= other.used_[i];
+  }
+
+  bool operator==(const InFlight&) const = default;
+
+ private:
+  static constexpr uint16_t bit(Queue queue) { return 1U << static_cast<unsigned>(queue); }
+
+  void put(const Operation& operation, bool replaces) {
+    const auto place = std::ranges::lower_bound(operations_, operation.key(), {}, &Operation::key);
+    if (place == operations_.end() || place->key() != operation.key()) {
+      operations_.insert(place, operation);
+    } else if (replaces || operation.later < place->later) {
+      *place = operation;
+    }
+  }
+
+  std::vector<Operation> operations_;  ///< by key
+  std::array<uint16_t, 3> used_{};     ///< the queues of each counter, a bit each
+};
+
+}  // namespace gcnkit::analysis
