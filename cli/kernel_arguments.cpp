@@ -43,8 +43,9 @@ Argument::Value parse_bare_number(const ArgumentInfo& parameter, std::string_vie
   if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) throw Error("give dynamic LDS as lds:BYTES");
   if (const auto type = parse_scalar_type(parameter.type_name)) return parse_scalar(text, *type);
   const auto hinted = parse_scalar_type(parameter.value_type);
-  if (hinted && parameter.kind == ArgumentInfo::Kind::value && size_of(*hinted) == parameter.size)
+  if (hinted && parameter.kind == ArgumentInfo::Kind::value && size_of(*hinted) == parameter.size) {
     return parse_scalar(text, *hinted);
+  }
   const bool is_whole = text.find_first_not_of("+-0123456789") == std::string_view::npos || text.starts_with("0x");
   const bool has_scalar_size = parameter.size == 8 || parameter.size == 2 || (parameter.size == 1 && is_whole);
   throw Error(fmt::format("the kernel declares no scalar type for it, so name one, as in {}{}:{}{}",
