@@ -142,13 +142,15 @@ bool vcc_is_older_than_block(const Lines& lines, size_t branch) {
   return true;
 }
 
-/// An exception: where paths meet on gfx90a, LLVM takes the distance to a matrix result from one of them, and the kind
-/// of instruction that made it from whichever matrix instruction it looked at last.
-bool is_matrix_after_label(const Processor& processor, const Lines& lines, size_t at) {
-  constexpr size_t longest_hazard = 19;
-  return processor.unified_vgprs && lines[at].find("V_MFMA") != std::string::npos &&
-         std::any_of(&lines[at - std::min(at, longest_hazard)], &lines[at],
-                     [](const std::string& line) { return line.starts_with("bb.") && line != "bb.0:"; });
+/// An exception: where paths meet on gfx90a, LLVM takes the distance to a write from one of them, and the kind of
+/// matrix instruction from whichever it looked at last.
+bool mixes_paths(const Processor& processor, const Lines& lines, size_t at) {
+  const auto is_label = [](const std::string& line) { return line.starts_with("bb.") && line != "bb.0:"; };
+  const auto is_double_matrix = [](const std::string& line) { return line.find("V_MFMA_F64") != std::string::npos; };
+  const size_t reach = lines[at].find("V_MFMA") != std::string::npos  ? 19
+                       : std::ranges::any_of(lines, is_double_matrix) ? 1
+                                                                      : 0;
+  return processor.unified_vgprs && std::any_of(&lines[at - std::min(at, reach)], &lines[at], is_label);
 }
 
 /// The first place in each function where LLVM adds something.
@@ -165,7 +167,7 @@ Lines shortfalls(const Target& target, const std::vector<Lines>& functions) {
       const Padding &has = ours[i], &needs = theirs.at(i);
       const bool is_enough =
           std::ranges::equal(has.counts, needs.counts, std::less_equal()) &&
-          (has.wait_states >= needs.wait_states || is_matrix_after_label(*target.processor, lines, has.line)) &&
+          (has.wait_states >= needs.wait_states || mixes_paths(*target.processor, lines, has.line)) &&
           (has.vccz_repairs >= needs.vccz_repairs || vcc_is_older_than_block(lines, has.line));
       if (is_enough) continue;
       found.push_back(fmt::format("LLVM wants '{}', {} wait states and {} repairs of VCCZ before line {} of\n{}",
