@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <vector>
 
@@ -37,6 +38,7 @@ class LoopStudy {
       for (const Site& site : code.sites_of(index)) {
         body_.push_back(&site);
         if (is_plain_store(site)) stores_.push_back(&site);
+        if (site.role == Site::Role::invalidate) invalidated_.insert(site.queue);
       }
       if (const Site* branch = code.branch_of(index)) branches_.push_back(Use::of_sources(*branch));
     }
@@ -51,11 +53,10 @@ class LoopStudy {
     const bool counts = std::ranges::any_of(condition.sites, [&](const Site* site) {
       return moving_.contains(site) && site->dependence != Dependence::lane_masks;
     });
+    bool contends = false;
     for (const Site* load : condition.sites) {
       if (!load->loads()) continue;
-      if (is_exchange(*load) && exchanges.insert(load).second) {
-        for (const Site* site : body_) sites_[site->index].contends = true;
-      }
+      contends |= is_exchange(*load) && exchanges.insert(load).second;
       const bool reads_back = mark_stores_read_back(*load);
       // A loop that does work of its own may only be reading its bound again.
       const bool means_to_wait =
@@ -63,6 +64,7 @@ class LoopStudy {
       // A compare-and-swap whose operands change is an update, and one whose operands stay is a lock.
       if (means_to_wait && !moving_.contains(load)) mark_spin(sites_[load->index]);
     }
+    for (const Site* site : body_) sites_[site->index].contends |= contends;
   }
 
  private:
@@ -129,8 +131,8 @@ class LoopStudy {
 
   void mark_spin(Site& spin) {
     spin.spins = true;
-    spin.bypasses_cache |= std::ranges::any_of(
-        body_, [&](const Site* other) { return other->role == Site::Role::invalidate && other->queue == spin.queue; });
+    spin.bypasses_cache |= invalidated_.contains(spin.queue);
+    if (!spin_forms_.emplace(spin.instruction.opcode, spin.instruction.offset).second) return;
     for (const unsigned entrance : code_.blocks()[loop_.front()].predecessors) {
       const Site* copy = contains(entrance) ? nullptr : first_turn_of(spin, entrance);
       if (copy == nullptr) continue;
@@ -146,21 +148,28 @@ class LoopStudy {
       return site.instruction.opcode == spin.instruction.opcode && site.instruction.offset == spin.instruction.offset &&
              site.instruction.glc == spin.instruction.glc && site.loads();
     };
-    BlockLoop blocks = loop_;
-    std::vector<Use> branches = branches_;
-    for (unsigned index = entrance; !contains(index); index = std::ranges::min(code_.blocks()[index].predecessors)) {
-      blocks.insert(std::ranges::lower_bound(blocks, index), index);
-      const Site* branch = code_.branch_of(index);
-      if (branch != nullptr && branches.size() == branches_.size()) branches.push_back(Use::of_sources(*branch));
+    constexpr size_t furthest = 8;
+    BlockLoop way_in;
+    for (unsigned index = entrance; way_in.size() < furthest && !contains(index);) {
+      way_in.push_back(index);
       const std::span sites = code_.sites_of(index);
       const auto last = std::find_if(sites.rbegin(), sites.rend(),
                                      [&](const Site& site) { return has_same_form(site) || site.is_barrier(); });
-      if (last != sites.rend()) {
-        return backward_slice(code_, branches, stops_at_loads, blocks).contains(*last) ? &*last : nullptr;
-      }
+      if (last != sites.rend()) return decides_branch(*last, way_in) ? &*last : nullptr;
       if (index == 0) break;
+      index = std::ranges::min(code_.blocks()[index].predecessors);
     }
     return nullptr;
+  }
+
+  /// `blocks` lead back from the loop to the load.
+  bool decides_branch(const Site& load, BlockLoop blocks) const {
+    std::vector<Use> branches = branches_;
+    const auto last = std::ranges::find_if(blocks, [&](unsigned index) { return code_.branch_of(index) != nullptr; });
+    if (last != blocks.end()) branches.push_back(Use::of_sources(*code_.branch_of(*last)));
+    blocks.insert(blocks.end(), loop_.begin(), loop_.end());
+    std::ranges::sort(blocks);
+    return backward_slice(code_, branches, stops_at_loads, blocks).contains(load);
   }
 
   const Code& code_;
@@ -168,21 +177,28 @@ class LoopStudy {
   const BlockLoop& loop_;
   std::vector<const Site*> body_, stores_;
   std::vector<Use> branches_;
-  std::set<const Site*> moving_;  ///< those with a source that changes from turn to turn
+  std::set<Queue> invalidated_;
+  std::set<std::pair<const isa::Opcode*, int32_t>> spin_forms_;  ///< opcodes and offsets
+  std::set<const Site*> moving_;                                 ///< those with a source that changes from turn to turn
 };
 
-/// `rest` starts with a load. Whether its value decides if another load runs, before the next barrier.
-bool guards_a_load(std::span<const Site> rest) {
-  RegisterSet loaded{rest.front().step.writes[0]};
-  bool is_guarded = false;
-  for (const Site& site : rest.subspan(1)) {
-    if (site.is_barrier() || (!is_guarded && loaded.empty())) break;
-    if (is_guarded && site.loads() && !site.accesses_only_lds()) return true;
-    is_guarded |= site.dependence == Dependence::branch && loaded.overlaps(RegisterSet::read_by(site));
-    loaded.flow_through(site);
-    is_guarded |= loaded.overlaps(analysis::exec);
+/// Goes backwards through the code, with the registers that decide whether a load runs before the next barrier.
+void mark_peeks(std::span<Site> sites) {
+  RegisterSet guards;
+  bool load_follows = false;
+  for (Site& site : std::views::reverse(sites)) {
+    if (site.is_barrier()) {
+      guards = {};
+      load_follows = false;
+    }
+    const bool feeds_guard = guards.is_written_by(site);
+    const bool is_guard =
+        load_follows && (site.dependence == Dependence::branch || site.step.writes_to(analysis::exec));
+    site.peeks = feeds_guard && site.loads() && site.instruction.glc && !site.spins;
+    for (const analysis::Range range : site.step.writes) guards.set(range, false);
+    if (feeds_guard || is_guard) guards.add(RegisterSet::read_by(site));
+    load_follows |= site.loads() && !site.accesses_only_lds();
   }
-  return false;
 }
 
 void mark_guesses(const Code& code, std::span<Site> sites) {
@@ -214,9 +230,7 @@ void mark_flag_reads(const Code& code, std::span<Site> sites) {
   for (const BlockLoop& loop : loops_without_barriers(code)) LoopStudy(code, sites, loop).mark(exchanges);
   mark_guesses(code, sites);
   mark_mailboxes(sites);
-  for (Site& site : sites) {
-    site.peeks = site.loads() && !site.spins && site.instruction.glc && guards_a_load(sites.subspan(site.index));
-  }
+  mark_peeks(sites);
 }
 
 }  // namespace gcnkit::checker

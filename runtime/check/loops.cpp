@@ -8,11 +8,12 @@
 namespace gcnkit::checker {
 namespace {
 
-/// The blocks that `edges` lead to from `start`, through those that `admits` accepts. They lead no further from `stop`.
-std::set<unsigned> reachable(const Code& code, unsigned start, unsigned stop, std::vector<unsigned> Block::* edges,
-                             auto admits) {
+/// The blocks that `edges` lead to from `pending`, through those that `admits` accepts. They lead no further from
+/// `stop`.
+std::set<unsigned> reachable(const Code& code, std::vector<unsigned> pending, unsigned stop,
+                             std::vector<unsigned> Block::* edges, auto admits) {
   std::set<unsigned> reached;
-  for (std::vector<unsigned> pending{start}; !pending.empty();) {
+  while (!pending.empty()) {
     const unsigned index = pending.back();
     pending.pop_back();
     if (!admits(index) || !reached.insert(index).second || index == stop) continue;
@@ -26,22 +27,45 @@ bool ends_in_call(const Code& code, const Block& block) {
   return block.first != block.end && isa::flow_of(code.sites()[block.end - 1].instruction) == isa::Flow::call;
 }
 
+struct BackEdges {
+  unsigned head;
+  std::vector<unsigned> tails;  ///< ascending
+};
+
+/// The shortest come first.
+std::vector<BackEdges> back_edges_of(const Code& code) {
+  constexpr size_t most_loops_a_head = 8;
+  std::vector<BackEdges> all;
+  for (unsigned head = 0; head < code.blocks().size(); ++head) {
+    size_t count = 0;
+    for (const unsigned tail :
+         std::set(code.blocks()[head].predecessors.begin(), code.blocks()[head].predecessors.end())) {
+      if (tail < head || ends_in_call(code, code.blocks()[tail])) continue;
+      if (count++ < most_loops_a_head) all.push_back({head, {}});
+      all.back().tails.push_back(tail);
+    }
+  }
+  std::ranges::stable_sort(all, {}, [](const BackEdges& edges) { return edges.tails.back() - edges.head; });
+  return all;
+}
+
 }  // namespace
 
 std::vector<BlockLoop> loops_without_barriers(const Code& code) {
+  // The work grows with the depth of nesting, and nobody waits in the outer loops of a nest as deep as this.
+  constexpr size_t deepest_mean_nest = 64;
   std::vector<BlockLoop> loops;
-  for (unsigned tail = 0; tail < code.blocks().size(); ++tail) {
-    for (const unsigned head : code.blocks()[tail].successors) {
-      if (head > tail || ends_in_call(code, code.blocks()[tail])) continue;
-      const std::set<unsigned> before_tail = reachable(code, tail, head, &Block::predecessors, [&](unsigned index) {
-        return index >= head && !code.blocks()[index].has_barrier;
-      });
-      const std::set<unsigned> body =
-          reachable(code, head, tail, &Block::successors, [&](unsigned index) { return before_tail.contains(index); });
-      if (!body.empty()) loops.emplace_back(body.begin(), body.end());
-    }
+  size_t visited = 0;
+  for (const BackEdges& edges : back_edges_of(code)) {
+    if (visited > deepest_mean_nest * code.blocks().size()) break;
+    const std::set<unsigned> before_tails =
+        reachable(code, edges.tails, edges.head, &Block::predecessors,
+                  [&](unsigned index) { return index >= edges.head && !code.blocks()[index].has_barrier; });
+    const std::set<unsigned> body = reachable(code, {edges.head}, edges.tails.back(), &Block::successors,
+                                              [&](unsigned index) { return before_tails.contains(index); });
+    visited += before_tails.size();
+    if (!body.empty()) loops.emplace_back(body.begin(), body.end());
   }
-  std::ranges::stable_sort(loops, {}, [](const BlockLoop& loop) { return loop.size(); });
   return loops;
 }
 

@@ -9,7 +9,8 @@ namespace gcnkit::checker {
 /// Its blocks in ascending order, so the head comes first.
 using BlockLoop = std::vector<unsigned>;
 
-/// One for each edge that leads back, with the blocks on the ways round that pass no barrier. The smallest come first.
+/// The ways round that pass no barrier, the inner ones first. Each of a head's first few back edges makes a loop of its
+/// own, so a loop that waits is found even if it shares its head with one that works.
 std::vector<BlockLoop> loops_without_barriers(const Code& code);
 
 }  // namespace gcnkit::checker

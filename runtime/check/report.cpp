@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -76,7 +77,7 @@ class Folding {
     }
     by_lines_.try_emplace(lines, *index);
     for (const Cause& cause : symptom.causes) {
-      if (find_cure(symptom, cause) == nullptr) by_cause_.emplace(key_of(symptom, cause), Cure{*index, cause});
+      if (find_cure(symptom, cause) == nullptr) by_cause_[key_of(symptom, cause)].push_back({*index, cause});
     }
   }
 
@@ -123,9 +124,11 @@ class Folding {
     return {cause.kind, has_any_kind ? Finding::Kind::missing_waitcnt : symptom.kind, symptom.is_note, cause.subject};
   }
 
+  /// Symptoms of one cause come close together, so only the latest cures are tried.
   Cure* find_cure(const Symptom& symptom, const Cause& cause) {
-    for (auto [each, end] = by_cause_.equal_range(key_of(symptom, cause)); each != end; ++each) {
-      if (cause.first <= each->second.cause.last && each->second.cause.first <= cause.last) return &each->second;
+    constexpr size_t most_tried = 256;
+    for (Cure& cure : by_cause_[key_of(symptom, cause)] | std::views::reverse | std::views::take(most_tried)) {
+      if (cause.first <= cure.cause.last && cure.cause.first <= cause.last) return &cure;
     }
     return nullptr;
   }
@@ -159,7 +162,7 @@ class Folding {
   const Places& places_;
   std::vector<Group> groups_;
   std::map<Lines, size_t> by_lines_;
-  std::multimap<Key, Cure> by_cause_;
+  std::map<Key, std::vector<Cure>> by_cause_;
 };
 
 }  // namespace

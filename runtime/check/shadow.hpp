@@ -1,5 +1,6 @@
 // What is remembered of the accesses to memory. A wave mostly touches whole cache lines, so each line has a short list
-// of accesses, with a bit for each of its 64 bytes. The lists are bounded: at worst they take 15 times the line.
+// of accesses, with a bit for each of its 64 bytes. The lists are bounded: they take at most 15 times the line,
+// unless it is full of flags.
 #pragma once
 
 #include <algorithm>

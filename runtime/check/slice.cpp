@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -28,6 +27,10 @@ bool RegisterSet::overlaps(analysis::Range range) const {
   return false;
 }
 
+bool RegisterSet::is_written_by(const Site& site) const {
+  return std::ranges::any_of(site.targets, [&](unsigned number) { return bits_[number]; });
+}
+
 void RegisterSet::set(analysis::Range range, bool value) {
   for (unsigned number = range.first; number < range.end; ++number) bits_[number] = value;
 }
@@ -49,9 +52,7 @@ Slice backward_slice(const Code& code, std::span<const Use> uses, llvm::function
     const Block& block = code.blocks()[index];
     for (uint32_t i = end; i-- > block.first;) {
       const Site& site = code.sites()[i];
-      if (std::ranges::none_of(site.step.writes, [&](analysis::Range range) { return wanted.overlaps(range); })) {
-        continue;
-      }
+      if (!wanted.is_written_by(site)) continue;
       found.insert(&site);
       for (const analysis::Range range : site.step.writes) {
         if (!site.instruction.opcode->has(isa::Opcode::merges)) wanted.set(range, false);

@@ -21,6 +21,7 @@ class RegisterSet {
   bool empty() const { return bits_.none(); }
   bool overlaps(analysis::Range range) const;
   bool overlaps(const RegisterSet& other) const { return (bits_ & other.bits_).any(); }
+  bool is_written_by(const Site& site) const;
   void set(analysis::Range range, bool value = true);
   void add(const RegisterSet& other) { bits_ |= other.bits_; }
   void remove(const RegisterSet& other) { bits_ &= ~other.bits_; }
