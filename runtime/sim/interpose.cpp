@@ -222,10 +222,14 @@ ssize_t readlink(const char* path, char* target, size_t size) noexcept {
   return readlinkat(AT_FDCWD, path, target, size);
 }
 
+char* canonicalize_file_name(const char* path) noexcept {
+  return make_apparent(REAL(canonicalize_file_name)(place_of(path).c_str()));
+}
+/// Before glibc 2.36, dlsym finds a version of this function that cannot allocate its result.
 char* realpath(const char* path, char* resolved) noexcept {
+  if (resolved == nullptr) return canonicalize_file_name(path);
   return make_apparent(REAL(realpath)(place_of(path).c_str(), resolved));
 }
-char* canonicalize_file_name(const char* path) noexcept { return realpath(path, nullptr); }
 
 int chdir(const char* path) noexcept { return REAL(chdir)(place_of(path).c_str()); }
 char* getcwd(char* path, size_t size) noexcept { return make_apparent(REAL(getcwd)(path, size)); }

@@ -36,8 +36,9 @@ TEST_F(CurrentRocm, HipWorksOnGfx90a) {
 }
 
 TEST_F(CurrentRocm, TheRocrDevicePassesItsSelftestOnBothVersionsOfKfd) {
-  for (const std::string version : {"1.11", "1.17"})
+  for (const std::string version : {"1.11", "1.17"}) {
     output_of(exec("--kfd " + version + " -- gcnkit selftest --device rocr"));
+  }
 }
 
 }  // namespace

@@ -42,6 +42,13 @@ TEST_F(SimulatedFiles, CannotBeChanged) {
   expect_failure("gcnkit exec -- sh -c 'echo 1 >/dev/dri/new'", 2, "Permission denied");
 }
 
+TEST_F(SimulatedFiles, ComeBackAfterACleanUp) {
+  const std::string chip_of_its_own = "--memory 4321";
+  shell("cd /sys/class/drm/renderD128/device; rm -f mem_info_vram_total subsystem", chip_of_its_own);
+  EXPECT_EQ(shell("cd /sys/class/drm/renderD128/device; test -L subsystem; cat mem_info_vram_total", chip_of_its_own),
+            "4530896896\n");
+}
+
 TEST_F(SimulatedFiles, FollowTheChipAndTheInjectedFault) {
   shell("test -e /dev/dri -a ! -e /dev/kfd", "-mcpu=tahiti");
   EXPECT_EQ(shell("ls /dev | grep -xE 'dri|kfd|null'", "--inject no-driver"), "null\n");
