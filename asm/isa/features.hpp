@@ -43,6 +43,8 @@ struct Features {
     aperture_registers = 1 << 11,
     /// v_sin_f32 and v_cos_f32 take angles beyond 256 turns.
     wide_trigonometry = 1 << 12,
+    /// v_min, v_max and v_med3 on reals obey the denormal mode. Before, they pass a denormal through.
+    flushing_min_max = 1 << 13,
   };
 
   constexpr bool has(Flag flag) const { return (flags & flag) != 0; }
@@ -63,7 +65,8 @@ inline const Features& features_of(const Processor& processor) {
       {"gfx810", CountsRecords::if_swizzled, from_gfx8 | packed_d16},
       {"gfx900", CountsRecords::if_indexed,
        from_gfx8 | packed_d16 | unaligned_lds | unaligned_scratch | checks_only_index | swizzles_dwords |
-           absolute_flat_scratch | mac_keeps_high_half | swizzle_modes | aperture_registers | wide_trigonometry},
+           absolute_flat_scratch | mac_keeps_high_half | swizzle_modes | aperture_registers | wide_trigonometry |
+           flushing_min_max},
   };
   return *std::prev(std::ranges::upper_bound(table, processor.name, {}, &Features::first_processor));
 }

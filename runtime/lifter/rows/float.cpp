@@ -2,15 +2,52 @@
 #include <limits>
 #include <string>
 
+#include "asm/isa/features.hpp"
 #include "runtime/lifter/rows/alu.hpp"
 #include "runtime/lifter/rows/arithmetic.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
+/// A real that is ordered by its bits, so that no device flushes it.
 template <Real T>
-Val<T> median(Val<T> a, Val<T> b, Val<T> c) {
-  return select(unordered(a, b) | is_nan(c), min(min(a, b), c), middle(a, b, c));
+struct Unflushed {
+  using Bits = Val<BitsOf<T>>;
+
+  friend Bit is_nan(Unflushed a) { return (a.bits & (Format<T>::sign - 1)) > Format<T>::infinity; }
+  friend Unflushed select(Bit condition, Unflushed a, Unflushed b) { return {select(condition, a.bits, b.bits)}; }
+  friend Unflushed min(Unflushed a, Unflushed b) {
+    return select(is_nan(b) | (~is_nan(a) & (a.rank() < b.rank())), a, b);
+  }
+  friend Unflushed max(Unflushed a, Unflushed b) {
+    return select(is_nan(b) | (~is_nan(a) & (a.rank() > b.rank())), a, b);
+  }
+  Bits rank() const { return select(bits >= Format<T>::sign, ~bits, bits | Format<T>::sign); }
+
+  Bits bits;
+};
+
+/// `Choice` gives one of its operands. `Sources` has a T for each.
+template <Real T, class... Sources, class Choice>
+void add_choice_row(Rows& rows, const std::string& name, Choice) {
+  const Row flushing = vector_row([](Val<Sources>... values) { return Choice()(values...); });
+  const Row passing = vector_row([](Val<BitsOf<Sources>>... bits) { return Choice()(Unflushed<T>{bits}...).bits; });
+  rows.add(name, [=](Wave& wave, const Instruction& i) {
+    const bool passes = !isa::has_feature(wave.processor, isa::Features::flushing_min_max) && !i.clamp && i.omod == 0 &&
+                        ir::known(modes_of(wave).denormals<T>().value) != 3;
+    (passes ? passing : flushing)(wave, i);
+  });
+}
+
+template <Real T>
+void add_choice_rows(Rows& rows, const std::string& type) {
+  add_choice_row<T, T, T>(rows, "v_min_" + type, [](auto a, auto b) { return min(a, b); });
+  add_choice_row<T, T, T>(rows, "v_max_" + type, [](auto a, auto b) { return max(a, b); });
+  add_choice_row<T, T, T, T>(rows, "v_min3_" + type, [](auto a, auto b, auto c) { return min(min(a, b), c); });
+  add_choice_row<T, T, T, T>(rows, "v_max3_" + type, [](auto a, auto b, auto c) { return max(max(a, b), c); });
+  add_choice_row<T, T, T, T>(rows, "v_med3_" + type, [](auto a, auto b, auto c) {
+    return select(is_nan(a) | is_nan(b) | is_nan(c), min(min(a, b), c), middle(a, b, c));
+  });
 }
 
 /// Below 1 even where the subtraction rounds up to it.
@@ -34,11 +71,7 @@ void add_arithmetic_rows(Rows& rows, const std::string& type) {
   valu(rows, "v_subrev_" + type, [](const Modes& modes, V a, V b) { return add(modes, b, -a); });
   valu(rows, "v_mul_" + type, multiply<T>);
   for (const std::string name : {"v_fma_", "v_fmac_", "v_fma_legacy_"}) valu(rows, name + type, fused_multiply_add<T>);
-  valu(rows, "v_min_" + type, [](V a, V b) { return min(a, b); });
-  valu(rows, "v_max_" + type, [](V a, V b) { return max(a, b); });
-  valu(rows, "v_min3_" + type, [](V a, V b, V c) { return min(min(a, b), c); });
-  valu(rows, "v_max3_" + type, [](V a, V b, V c) { return max(max(a, b), c); });
-  valu(rows, "v_med3_" + type, median<T>);
+  add_choice_rows<T>(rows, type);
   valu(rows, "v_floor_" + type, [](V a) { return floor(a); });
   valu(rows, "v_ceil_" + type, [](V a) { return ceil(a); });
   valu(rows, "v_trunc_" + type, [](V a) { return trunc(a); });

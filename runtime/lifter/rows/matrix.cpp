@@ -107,8 +107,7 @@ class MatrixProduct {
     F32 sum = flush_if(flushes, modes.input(as<F32>(addend(item))));
     for (int k = 0; k < depth_; ++k) {
       sum = fma(value(0, k), value(1, k), sum);
-      if (element_ == Element::f32 || element_ == Element::bf16)
-        sum = modes.result(sum);  // fp16 makes no such denormal
+      if (element_ != Element::f16) sum = modes.result(sum);  // no product of halves is so small
     }
     return flush_if(flushes, modes.result(sum));
   }

@@ -98,6 +98,45 @@ TEST_P(Flushing, IsThatOfTheOperandsAndTheResult) {
   }
 }
 
+// In LLVM's syntax, since the short form makes them flush on every chip.
+TEST_P(Flushing, OfMinimaAndMaximaCameWithGfx9) {
+  for (const auto& [target, flushes] : {std::pair{"gfx701", false}, {"gfx803", false}, {"gfx900", true}}) {
+    const auto data = device().upload(std::vector<uint32_t>{0x80000002, 3, 0x7fc00000, 0xbf800000});
+    kernel(R"(
+.text
+.globl k
+.p2align 8
+.type k,@function
+k:
+  s_load_dwordx2 s[0:1], s[0:1], 0
+  s_waitcnt lgkmcnt(0)
+  v_mov_b32 v8, s0
+  v_mov_b32 v9, s1
+  flat_load_dwordx4 v[0:3], v[8:9]
+  s_waitcnt vmcnt(0) lgkmcnt(0)
+  v_min_f32 v4, v0, v1
+  v_max_f32 v5, v2, v0
+  v_max3_f32 v6, v0, -v1, v3
+  v_med3_f32 v7, v0, v1, |v3|
+  flat_store_dwordx4 v[8:9], v[4:7]
+  s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel k
+  .amdhsa_user_sgpr_kernarg_segment_ptr 1
+  .amdhsa_kernarg_size 8
+  .amdhsa_next_free_vgpr 12
+  .amdhsa_next_free_sgpr 8
+  .amdhsa_float_denorm_mode_32 0
+.end_amdhsa_kernel)",
+           target)
+        .launch({.grid = {1}, .group = {1}}, data);
+    std::vector<uint32_t> expected{0x80000002, 0x80000002, 0x80000002, 3};
+    if (flushes) std::ranges::transform(expected, expected.begin(), flushed_bits);
+    EXPECT_EQ(data.download(), expected) << target;
+  }
+}
+
 TEST_P(Flushing, LeavesWhatIsOnlyMoved) {
   const auto data = device().upload(std::vector<uint32_t>{0x80000002, 0x3f800000, 0, 0});
   kernel(R"(
