@@ -21,6 +21,9 @@ gcnkit_test(instructions_test
 target_compile_options(instructions_test PRIVATE -frounding-math)
 target_compile_definitions(instructions_test PRIVATE GCNKIT_CLANG="${GCNKIT_CLANG}"
   GCNKIT_WORKED_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/instructions/worked_values.txt")
-gcnkit_test(runtime_test SOURCES addressing_test.cpp launch_test.cpp masks_test.cpp ptx_test.cpp synchronisation_test.cpp LIBRARIES gcnkit::runtime)
+gcnkit_test(runtime_test
+  SOURCES addressing_test.cpp launch_test.cpp masks_test.cpp ptx_test.cpp registers_test.cpp synchronisation_test.cpp
+  LIBRARIES gcnkit::runtime
+)
 target_compile_definitions(runtime_test PRIVATE GCNKIT_KERNELS="${PROJECT_SOURCE_DIR}/kernels")
 gcnkit_link_llvm(runtime_test support)
