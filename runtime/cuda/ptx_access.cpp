@@ -33,10 +33,17 @@ const char* atomic_name(AccessKind kind) {
   }
 }
 
-std::string operand_list(unsigned first, unsigned count) {
-  std::vector<std::string> names;
-  for (unsigned i = first; i < first + count; ++i) names.push_back(fmt::format("${}", i));
-  return count == 1 ? names[0] : fmt::format("{{{}}}", fmt::join(names, ", "));
+/// PTX promises to keep whole only the elements of a vector, and only in a strong access. ptxas makes one 128-bit
+/// instruction of four weak dwords all the same, where two qwords would cost it moves and registers.
+bool is_in_qwords(AccessKind kind) {
+  return !kind.atomic() && (kind.bytes == 8 || (kind.bytes == 16 && kind.coherent));
+}
+
+/// The type of a load or a store, and the registers that it moves.
+std::pair<std::string, std::string> data_of(AccessKind kind) {
+  if (is_in_qwords(kind)) return kind.bytes == 8 ? std::pair("u64", "qword0") : std::pair("v2.u64", "{qword0, qword1}");
+  if (kind.bytes == 16) return {"v4.u32", kind.writes() ? "{$2, $3, $4, $5}" : "{$0, $1, $2, $3}"};
+  return {fmt::format("u{}", 8 * kind.bytes), kind.writes() ? "$2" : "$0"};
 }
 
 /// The operands are the outputs, the predicate, the address, what is sent, and zeros for the outputs of a lane that is
@@ -50,11 +57,21 @@ std::string instruction_text(AccessKind kind, unsigned outputs, unsigned sent) {
                        atomic_name(kind), 8 * kind.bytes, outputs != 0 ? "$0, " : "", place,
                        sent == 2 ? fmt::format("${}, ", outputs + 3) : "", outputs + 2);
   }
-  // PTX keeps only the elements of a vector whole.
-  const std::string type = kind.bytes == 16 ? ".v2.u64" : fmt::format(".u{}", 8 * kind.bytes);
-  if (kind.writes()) return fmt::format("st.{}{} {}, {}", space, type, place, operand_list(2, sent));
-  return fmt::format("ld{}.{}{} {}, {}", kind.coherent ? ".relaxed.gpu" : "", space, type, operand_list(0, outputs),
-                     place);
+  const auto [type, data] = data_of(kind);
+  if (kind.writes()) return fmt::format("st.{}.{} {}, {}", space, type, place, data);
+  return fmt::format("ld{}.{}.{} {}, {}", kind.coherent ? ".relaxed.gpu" : "", space, type, data, place);
+}
+
+/// These moves mostly cost nothing, where LLVM's shifts would.
+std::string with_dwords_paired(AccessKind kind, const std::string& instruction) {
+  if (!is_in_qwords(kind)) return instruction;
+  std::string before, after;
+  for (unsigned i = 0; i < kind.bytes / 8; ++i) {
+    const unsigned first = 2 * i + (kind.writes() ? 2 : 0);
+    before += fmt::format("mov.b64 qword{}, {{${}, ${}}}; ", i, first, first + 1);
+    if (!kind.writes()) after += fmt::format(" mov.b64 {{${}, ${}}}, qword{};", first, first + 1, i);
+  }
+  return fmt::format("{{ .reg .b64 qword<2>; {}{}{} }}", before, instruction, after);
 }
 
 }  // namespace
@@ -109,15 +126,14 @@ ir::Values PtxAccess::by_compare_swap(const Piece& piece) {
 ir::Values PtxAccess::instruction(const Piece& piece) {
   const auto& [kind, address, enabled, data] = piece;
   const bool lds = kind.space == Space::lds;
-  const bool pairs = kind.bytes >= 8;
+  const bool pairs = kind.atomic() && kind.bytes == 8;
   ir::Values sent;
   for (size_t i = 0; i < data.size(); i += pairs ? 2 : 1) {
     sent.push_back(pairs ? join(U32(data[i]), U32(data[i + 1])).value : data[i]);
   }
   if (kind.operation == Operation::sub) sent[0] = builder_.CreateNeg(sent[0]);
   const bool exchanges = kind.operation == Operation::swap || kind.operation == Operation::compare_swap;
-  const unsigned outputs =
-      kind.atomic() ? (kind.coherent || exchanges ? 1 : 0) : kind.dwords_returned() / (pairs ? 2 : 1);
+  const unsigned outputs = kind.atomic() ? (kind.coherent || exchanges ? 1 : 0) : kind.dwords_returned();
 
   llvm::Type* word = builder_.getIntNTy(pairs ? 64 : 32);
   const std::string word_class = pairs ? "l" : "r";
@@ -133,16 +149,15 @@ ir::Values PtxAccess::instruction(const Piece& piece) {
   llvm::Type* result = outputs == 0   ? builder_.getVoidTy()
                        : outputs == 1 ? word
                                       : llvm::StructType::get(builder_.getContext(), std::vector(outputs, word));
-  llvm::Value* returned =
-      warp_.ptx(result, fmt::format("@${} {};", outputs, instruction_text(kind, outputs, sent.size())),
-                fmt::to_string(fmt::join(constraints, ",")), operands);
+  llvm::Value* returned = warp_.ptx(
+      result, with_dwords_paired(kind, fmt::format("@${} {};", outputs, instruction_text(kind, outputs, sent.size()))),
+      fmt::to_string(fmt::join(constraints, ",")), operands);
 
   if (kind.dwords_returned() == 0) return {};
+  if (pairs) return {low(U64(returned)).value, high(U64(returned)).value};
   ir::Values results;
   for (unsigned i = 0; i < outputs; ++i) {
-    llvm::Value* output = outputs == 1 ? returned : builder_.CreateExtractValue(returned, i);
-    llvm::append_range(results,
-                       pairs ? ir::Values{low(U64(output)).value, high(U64(output)).value} : ir::Values{output});
+    results.push_back(outputs == 1 ? returned : builder_.CreateExtractValue(returned, i));
   }
   return results;
 }
