@@ -48,6 +48,7 @@ gcnkit_library(gcnkit_runtime
   cuda/origin.cpp
   cuda/peepholes.cpp
   cuda/ptx_access.cpp
+  cuda/ptxas_workarounds.cpp
   cuda/range_check.cpp
   cuda/warp.cpp
   emulation/address_space.cpp

@@ -1,6 +1,5 @@
-// Each fault is in a combine of X86ISelLowering.cpp, which sees its pattern only after the back end has split vectors
-// and folded constants. The IR need not show the pattern, so each guard covers every instruction that could be its
-// root.
+// Each fault is in X86ISelLowering.cpp, which sees its pattern only after the back end has split vectors and folded
+// constants. The IR need not show the pattern, so each guard covers every instruction that could be its root.
 #include "runtime/cpu/x86_workarounds.hpp"
 
 #include <llvm/IR/InlineAsm.h>
@@ -48,6 +47,14 @@ void guard_masked_store(llvm::Instruction& store) {
   store.setOperand(0, Builder::current().opaque(store.getOperand(0)));
 }
 
+/// LowerFMINIMUM_FMAXIMUM has a short cut for a scalar of which one operand is never NaN, and it gives the other's NaN.
+/// A vector may become such a scalar. A constant operand takes another way.
+void guard_extreme(llvm::CallInst& extreme) {
+  if (llvm::any_of(extreme.args(), llvm::IsaPred<llvm::Constant>)) return;
+  Builder::current().SetInsertPoint(&extreme);
+  for (llvm::Use& operand : extreme.args()) operand = Builder::current().opaque(operand);
+}
+
 bool is_mask_cast(llvm::Instruction& instruction) {
   return llvm::isa<llvm::BitCastInst>(instruction) &&
          instruction.getType()->isIntOrIntVectorTy(1) != instruction.getOperand(0)->getType()->isIntOrIntVectorTy(1) &&
@@ -78,6 +85,9 @@ void work_around_x86_faults() {
       guard_product(*each);
     } else if (pm::match(each, pm::m_Intrinsic<llvm::Intrinsic::masked_store>())) {
       guard_masked_store(*each);
+    } else if (pm::match(each, pm::m_CombineOr(pm::m_Intrinsic<llvm::Intrinsic::minimumnum>(),
+                                               pm::m_Intrinsic<llvm::Intrinsic::maximumnum>()))) {
+      guard_extreme(*llvm::cast<llvm::CallInst>(each));
     } else if (has_halves && is_mask_cast(*each)) {
       guard_mask_cast(*each);
     }

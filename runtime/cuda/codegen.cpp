@@ -11,6 +11,7 @@
 #include "runtime/cuda/lowering.hpp"
 #include "runtime/cuda/parameters.hpp"
 #include "runtime/cuda/peepholes.hpp"
+#include "runtime/cuda/ptxas_workarounds.hpp"
 #include "runtime/cuda/range_check.hpp"
 #include "runtime/lifter/llvm_failure.hpp"
 
@@ -122,6 +123,7 @@ std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
   translation.settle_flushes();
   keep_sign_modifiers(function);
   trust_conversions(function);
+  work_around_ptxas_faults();
   return translation.emit(Output::assembly);
 }
 

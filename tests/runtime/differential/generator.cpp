@@ -87,7 +87,7 @@ class Generator {
     const uint32_t sign = below(2) << 15;
     return one_in(3) ? below(0x10000)
                      : sign | one_of({0, 1, 2, 0x7f, 0x80, 0xff, 0x3ff, 0x400, 0x401, 0x1c00, 0x3800, 0x3c00, 0x4000,
-                                      0x7bff, 0x7fff});
+                                      0x7bff, 0x7d00, 0x7fff});
   }
 
   /// Often at the edge of a range: as an integer, a float, two halves or the top of a double.
@@ -99,7 +99,8 @@ class Generator {
       case 2: return sign | (bits & 0xffffff);
       case 3: return sign | (bits & 0x7fffff) | one_of({1, 2, 24, 60, 64, 103, 113, 126, 127, 128, 158, 254}) << 23;
       case 4:
-        return sign | one_of({0, 1, 2, 0x100000, 0x7fffff, 0x800000, 0x3f000000, 0x3f800000, 0x3ff00000, 0x7f800000});
+        return sign | one_of({0, 1, 2, 0x100000, 0x7fffff, 0x800000, 0x3f000000, 0x3f800000, 0x3ff00000, 0x7f800000,
+                              0x7fc00000, 0x7ff40000});
       case 5: return one_of({0xffU, 0xffffU, 0xff00U, 0xffffffU, 0xffff0000U, 0x7fffffffU, ~0U, 8U, 16U, 24U, 32U});
       default: {
         const uint32_t low = edgy_half();
@@ -158,6 +159,8 @@ class Generator {
       const unsigned number = first_data_vgpr + i;
       if (one_in(4)) {
         all = all + constant(number);
+      } else if (i > 0 && one_in(4)) {  // the same in every lane, but not known
+        all = all + read_lane(spare_mask, number - 1) + valu("mov_b32", v(number), {s(spare_mask)});
       } else {
         all = all + offsets(lane_vgpr, 4, 4 * lanes * i) + step_of({base_and_offset, load, 4, number});
       }
@@ -247,24 +250,31 @@ class Generator {
     return all;
   }
 
+  /// A few bits of a register, in a VGPR or an SGPR.
+  Step narrow_factor(Operand factor) {
+    const std::vector operands{v(vgpr()), imm(one_of({0, 0, 8, 16})), imm(one_of({7, 8, 15, 16, 16, 24}))};
+    if (factor.kind == Operand::vgpr) return valu(one_of({"bfe_i32", "bfe_i32", "bfe_u32"}), factor, operands);
+    const unsigned from = sgpr(), spare = one_of({16, 24});
+    return {fmt::format("s_sext_i32_i{} s{}, s{}\n", 32 - spare, factor.number, from),
+            [=](Wave& wave) { wave.sgprs[factor.number] = static_cast<int32_t>(wave.sgprs[from] << spare) >> spare; }};
+  }
+
   /// Narrow factors, a wide product, and then a part of it.
   Step widening_product() {
     const unsigned low = new_vgpr(2);
-    Step all;
-    for (const unsigned factor : {low, low + 1}) {
-      const std::vector operands{v(vgpr()), imm(one_of({0, 0, 8, 16})), imm(one_of({7, 8, 15, 16, 16, 24}))};
-      all = all + (one_in(6) ? set_vgpr(factor, static_cast<int16_t>(edgy_half()))
-                             : valu(one_of({"bfe_i32", "bfe_i32", "bfe_u32"}), v(factor), operands));
-    }
+    const Operand other = one_in(3) ? v(low + 1) : s(spare_mask);
+    Step all = narrow_factor(v(low));
+    all = all + narrow_factor(other);
     if (one_in(2)) {
-      all = all +
-            valu(one_of({"mul_hi_i32", "mul_hi_u32", "mul_hi_i32_i24", "mul_lo_u32"}), v(low), {v(low), v(low + 1)});
+      all = all + valu(one_of({"mul_hi_i32", "mul_hi_u32", "mul_hi_i32_i24", "mul_lo_u32"}), v(low), {other, v(low)});
     } else {
-      all = all + valu(one_of({"mad_i64_i32", "mad_u64_u32"}), v(low), {v(low), v(low + 1), imm(0)});
+      all = all + valu(one_of({"mad_i64_i32", "mad_u64_u32"}), v(low), {other, v(low), imm(0)});
       const int shift = one_of({8, 16, 16, 17, 24, 31, 32, 40});
       all = all + valu(one_of({"lshrrev_b64", "ashrrev_i64"}), v(low), {imm(shift), v(low)});
     }
-    return one_in(2) ? all : all + valu(one_of({"add_u16", "lshrrev_b32", "ashrrev_i32"}), v(low), {imm(16), v(low)});
+    return one_in(3) ? all
+                     : all + valu(one_of({"add_u16", "sub_u16", "max_i16", "lshrrev_b32", "ashrrev_i32"}), v(low),
+                                  {imm(16), v(low)});
   }
 
   Step mask_logic() {
@@ -278,7 +288,11 @@ class Generator {
   }
 
   Step new_mask(unsigned first) {
-    if (one_in(2)) return set_mask(first, edgy_mask());
+    if (one_in(3)) return set_mask(first, edgy_mask());
+    if (one_in(2)) {
+      const std::vector operands{v(vgpr()), v(first_data_vgpr + below(data_count))};
+      return valu(one_of({"cmp_lt_u32", "cmp_ge_i16", "cmp_lt_f32"}), s(first), operands);
+    }
     const int period = one_of({1, 3, 7, 15, 15, 31, 63});
     const std::vector operands{imm(static_cast<int>(below(period + 1))), v(spare_vgpr)};
     return valu("and_b32", v(spare_vgpr), {imm(period), v(lane_vgpr)}) +

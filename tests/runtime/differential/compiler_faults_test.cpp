@@ -1,4 +1,4 @@
-// The smallest kernels for the faults of LLVM that are known, and what becomes of those that are not.
+// The smallest kernels for the known faults of LLVM and ptxas, and what becomes of a failure inside LLVM.
 #include <fmt/format.h>
 #include <llvm/ADT/Twine.h>
 #include <llvm/IR/LLVMContext.h>
@@ -37,20 +37,22 @@ std::vector<Out> run_on_lanes(const Device& device, std::string_view body, uint3
 
 uint32_t hashed(uint32_t lane) { return (lane + 1) * 0x9e3779b1; }
 
-GCNKIT_ON_EACH_HOST(LlvmFaults);
+GCNKIT_ON_EACH_HOST(CompilerFaults);
 
-TEST_P(LlvmFaults, AProductOfNarrowFactorsKeepsItsSign) {
+// LLVM would narrow a product of two vectors to 32 bits, so one factor is a scalar.
+TEST_P(CompilerFaults, AProductOfNarrowFactorsKeepsItsSign) {
   for (const unsigned shift : {16, 24, 32}) {
     const std::string product = fmt::format(
-        "v_bfe_i32 v3, v2, 0, 16\nv_ashrrev_i32 v2, 16, v2\nv_mad_i64_i32 v[2:3], vcc, v2, v3, 0\nv_lshrrev_b64 "
-        "v[2:3], {}, v[2:3]\n",
+        "v_readlane_b32 s20, v2, 1\ns_sext_i32_i16 s20, s20\nv_ashrrev_i32 v2, 16, v2\n"
+        "v_mad_i64_i32 v[2:3], vcc, v2, s20, 0\nv_lshrrev_b64 v[2:3], {}, v[2:3]\n",
         shift);
-    const auto halves = run_on_lanes<uint16_t>(device(), product + "global_store_short v9, v2, out", hashed);
+    const auto halves =
+        run_on_lanes<uint16_t>(device(), product + "v_add_u16 v2, 1, v2\nglobal_store_short v9, v2, out", hashed);
     const auto wholes = run_on_lanes<uint64_t>(device(), product + "global_store_dwordx2 v9, v[2:3], out", hashed);
     for (unsigned lane = 0; lane < wave_size; ++lane) {
-      const uint64_t exact = int64_t{static_cast<int16_t>(hashed(lane))} * static_cast<int16_t>(hashed(lane) >> 16);
-      EXPECT_EQ(halves[lane], static_cast<uint16_t>(exact >> shift)) << "lane " << lane << ", shift " << shift;
-      EXPECT_EQ(wholes[lane], exact >> shift) << "lane " << lane << ", shift " << shift;
+      const uint64_t exact = int64_t{static_cast<int16_t>(hashed(1))} * static_cast<int16_t>(hashed(lane) >> 16);
+      ASSERT_EQ(halves[lane], static_cast<uint16_t>((exact >> shift) + 1)) << "lane " << lane << ", shift " << shift;
+      ASSERT_EQ(wholes[lane], exact >> shift) << "lane " << lane << ", shift " << shift;
     }
   }
 }
@@ -68,21 +70,28 @@ void expect_one_lane_a_row(const Device& device, const char* width) {
   }
 }
 
-TEST_P(LlvmFaults, AStoreOfOneLaneLeavesItsNeighbours) {
+TEST_P(CompilerFaults, AStoreOfOneLaneLeavesItsNeighbours) {
   expect_one_lane_a_row<uint8_t>(device(), "byte");
   expect_one_lane_a_row<uint16_t>(device(), "short");
   expect_one_lane_a_row<uint32_t>(device(), "dword");
 }
 
-TEST_P(LlvmFaults, AMaskMayBeReadAsHalves) {
-  constexpr uint32_t one = 0x3c00, two = 0x4000;
-  const auto out = run_on_lanes<uint32_t>(
-      device(), "v_cmp_ne_u32 s[20:21], 0, v2\nv_pk_add_f16 v3, s20, s20\nglobal_store_dword v9, v3, out",
-      [](uint32_t lane) { return one >> lane % 16 & 1; });
-  EXPECT_THAT(out, testing::Each(two << 16 | two));
+TEST_P(CompilerFaults, AMaskMayBeReadAsHalves) {
+  constexpr uint64_t one = 0x3c00;
+  const auto out = run_on_lanes<uint64_t>(device(), R"(
+  v_cmp_ne_u32 s[20:21], 0, v2
+  v_pk_fma_f16 v3, s20, 2.0, s20 op_sel:[1,0,0] neg_lo:[0,1,1] neg_hi:[1,1,0] clamp
+  global_store_dword v9, v3, out
+  v_max3_i16 v3, 1, s20, v2
+  global_store_short v9, v3, out offset:4
+  v_pk_add_f16 v3, 1.0, s20 op_sel:[1,0] op_sel_hi:[0,0] neg_hi:[0,1] clamp
+  v_or_b32_sdwa v3, v3, v3 src0_sel:WORD_1
+  global_store_short v9, v3, out offset:6)",
+                                          [](uint32_t lane) -> uint32_t { return one >> lane % 16 & 1; });
+  EXPECT_THAT(out, testing::Each(one << 48 | one << 32 | one << 16));
 }
 
-TEST_P(LlvmFaults, AHalfMayBeReadAsAMask) {
+TEST_P(CompilerFaults, AHalfMayBeReadAsAMask) {
   constexpr uint32_t two = 0x4000;
   const auto out =
       run_on_lanes<uint32_t>(device(),
@@ -90,6 +99,36 @@ TEST_P(LlvmFaults, AHalfMayBeReadAsAMask) {
                              "s21, 0\nv_cndmask_b32 v3, 0, v1, s[20:21]\nglobal_store_dword v9, v3, out",
                              [](uint32_t) { return 0x3c00U; });
   for (unsigned lane = 0; lane < wave_size; ++lane) EXPECT_EQ(out[lane], uint64_t{1} << lane == two ? lane : 0);
+}
+
+TEST_P(CompilerFaults, AScalarMaximumIgnoresANaN) {
+  const auto out = run_on_lanes<uint32_t>(device(), R"(
+  v_readlane_b32 s20, v2, 0
+  v_readlane_b32 s21, v2, 1
+  v_cvt_f32_u32 v3, s21
+  v_max_f32 v3, s20, v3
+  global_store_dword v9, v3, out)",
+                                          [](uint32_t lane) { return lane == 0 ? 0x7fc00000U : 1; });
+  EXPECT_THAT(out, testing::Each(0x3f800000));
+}
+
+TEST_P(CompilerFaults, AnUpperBoundTakesANaNBeforeALowerOneCan) {
+  for (const char* cap : {"v_min_f32 v2, 1.0, v2", "v_cmp_gt_f32 vcc, 1.0, v2\nv_cndmask_b32 v2, 1.0, v2, vcc"}) {
+    const std::string body = fmt::format("{}\nv_max_f32 v2, 0, v2\nglobal_store_dword v9, v2, out", cap);
+    EXPECT_THAT(run_on_lanes<uint32_t>(device(), body, [](uint32_t) { return 0x7fc00000U; }), testing::Each(0x3f800000))
+        << cap;
+  }
+}
+
+TEST_P(CompilerFaults, AHighHalfOutlivesAMaskedWriteOfTheLowOne) {
+  const auto out = run_on_lanes<uint16_t>(device(), R"(
+  v_cmpx_gt_u32 vcc, 40, v1
+  v_min3_f16 v2, |v2|, 4.0, 4.0 op_sel:[1,0,0,0]
+  s_mov_b64 exec, -1
+  v_cvt_i16_f16 v2, -v2
+  global_store_short v9, v2, out)",
+                                          [](uint32_t) { return 0xc0003c00U; });
+  for (unsigned lane = 0; lane < wave_size; ++lane) EXPECT_EQ(static_cast<int16_t>(out[lane]), lane < 40 ? -2 : -1);
 }
 
 class LlvmFailures : public testing::Test {
