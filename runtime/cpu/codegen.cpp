@@ -63,7 +63,7 @@ std::string compile_for_host(const Source& source, const HostTarget& host, llvm:
       "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
       "early-cse,simplifycfg,sink)");
   translation.settle_flushes();
-  if (!getenv("NOGUARD")) work_around_x86_faults();
+  work_around_x86_faults();
   return translation.emit(Output::object);
 }
 

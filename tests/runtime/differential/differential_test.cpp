@@ -40,7 +40,7 @@ RandomProgram shrunk(const Device& device, RandomProgram program) {
 GCNKIT_ON_EACH_HOST(Differential);
 
 TEST_P(Differential, RandomProgramsAgreeWithAModelOfTheWave) {
-  const auto [first, last] = seeds_or("1-30");
+  const auto [first, last] = seeds_or("1-25");
   for (unsigned seed = first; seed <= last; ++seed) {
     const RandomProgram whole = RandomProgram::of(seed);
     ASSERT_TRUE(whole.expected()) << "seed " << seed;

@@ -50,16 +50,3 @@ TEST(OtherHosts, PtxasAcceptsThePtx) {
 
 }  // namespace
 }  // namespace gcnkit::test
-// TEMP
-TEST(Temp, Ptx) {
-  using namespace gcnkit;
-  if (!getenv("SRC")) return;
-  const CodeObject object = assemble_file(getenv("SRC"));
-  for (auto& kernel : object.kernels()) {
-    const auto [x, y, z] = kernel.required_group.value_or(std::array<uint32_t, 3>{256, 1, 1});
-    const lifter::Shape shape{
-        .group = {x, y, z}, .lds_bytes = kernel.descriptor.group_segment_fixed_size, .buffers_repeat = false};
-    const std::string ptx = cuda::generate_ptx({lifter::Program::of(object, kernel), shape});
-    write_file(std::string(getenv("DST")), std::as_bytes(std::span(ptx)));
-  }
-}
