@@ -139,7 +139,8 @@ struct Pass {
   std::shared_ptr<ShortKernel> kernel;  ///< between .kernel and .end_kernel
   std::vector<std::shared_ptr<ShortKernel>> short_kernels;
   std::vector<Variable> variables{1};
-  std::vector<Mention> mentions;
+  std::vector<Mention> mentions;  ///< until the registers are allocated
+  Claim mentions_memory{session.budget};
   std::vector<Place> open_scopes;
   std::map<std::string, Place> cooperative_kernels;  ///< those that .cooperative names
   const Symbol* last_label = nullptr;

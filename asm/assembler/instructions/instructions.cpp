@@ -24,7 +24,7 @@ void note_mentions(Pass& pass, const Statement& statement) {
   const bool is_by_hand = !pass.kernel || !pass.kernel->settings.inserts;
   for (const Token& token : statement.tokens) {
     if (!token.reg) continue;
-    pass.memory.add(3 * sizeof(Mention));
+    pass.mentions_memory.add(2 * sizeof(Mention));
     pass.mentions.push_back({pass.section_index, static_cast<uint32_t>(pass.here().number), token.reg});
     // A name that is defined further down has no variable yet.
     if (token.reg.variable < pass.variables.size()) pass.variables[token.reg.variable].is_by_hand |= is_by_hand;

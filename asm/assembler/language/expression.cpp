@@ -298,8 +298,9 @@ int64_t present_integer(Pass& pass, Cursor& cursor, int64_t low, int64_t high, s
   const char* at = cursor.position();
   const Value value = evaluate(pass, cursor);
   if (!is_known(pass, value, at)) fail(at, {});
-  if (!pass.symbols.is_present(value))
+  if (!pass.symbols.is_present(value)) {
     fail(at, fmt::format("{} cannot depend on a name that is defined further down", what));
+  }
   return checked_integer(value, at, low, high, what);
 }
 

@@ -69,8 +69,9 @@ class FirstFit {
 
   bool is_free(Register reg, unsigned index, unsigned number) const {
     const Slot& slot = slots_.of(reg.file)[number];
-    if (kernel_.plan.raw.of(reg.file)[number] || reg.variable < (holds_scope(reg) ? slot.in_scope_to : slot.held_to))
+    if (kernel_.plan.raw.of(reg.file)[number] || reg.variable < (holds_scope(reg) ? slot.in_scope_to : slot.held_to)) {
       return false;
+    }
     if (slot.calls.meets(liveness_.calls_of(reg.variable, index))) return false;
     return slot.busy.empty() || std::ranges::none_of(liveness_.spans_of(reg.variable, index), [&](Liveness::Span span) {
              const int busy = slot.busy.find_first_in(span.first, span.end);
@@ -248,8 +249,9 @@ class Allocator {
     const ShortKernel& kernel = flow.kernel;
     Assignment apart = assign_apart(flow, masks);
     const unsigned waves = waves_per_simd(kernel, apart);
-    if (waves == wave_slots(pass_.processor()) || (waves != 0 && flow.blocks.size() > most_blocks_for_waves))
+    if (waves == wave_slots(pass_.processor()) || (waves != 0 && flow.blocks.size() > most_blocks_for_waves)) {
       return apart;
+    }
     const Liveness liveness(flow, masks, [](const Variable&) { return true; });
     Assignment shared = FirstFit(flow, liveness, scope_holders(flow, mention_counts_)).run();
     return waves == 0 || waves_per_simd(kernel, shared) > waves ? shared : apart;
@@ -273,8 +275,9 @@ bool allocate_registers(Pass& pass, const CodeObject& object, unsigned round) {
     try {
       if (!allocator->changes(*kernel, allocation)) continue;
       has_changed = true;
-      if (round == max_allocation_rounds)
+      if (round == max_allocation_rounds) {
         pass.diagnostics.error({kernel->kernel.place}, "this kernel's registers do not settle");
+      }
     } catch (const OverBudget& error) {
       allocation.is_final = true;
       if (kernel->mention_count == 0 && kernel->keeps.empty()) continue;
@@ -282,9 +285,11 @@ bool allocate_registers(Pass& pass, const CodeObject& object, unsigned round) {
     }
   }
   if (pass.diagnostics.error_count() != 0) return false;
-  for (size_t index = 0; index < pass.short_kernels.size() && !has_changed; ++index)
-    check_group_fits(*pass.short_kernels[index]);
-  return has_changed;
+  if (has_changed) return true;
+  for (const auto& kernel : pass.short_kernels) check_group_fits(*kernel);
+  pass.mentions = std::vector<Mention>();
+  pass.mentions_memory.release();
+  return false;
 }
 
 }  // namespace gcnkit::as

@@ -22,8 +22,9 @@ class KeepSurvey {
       if (keep.state != state) continue;
       flow.budget.spend_work(positions.size());
       for (const auto& [address, position] : positions) ++levels_[position];
-      if (const auto next = position_after(keep))
+      if (const auto next = position_after(keep)) {
         level_after_[*next] = std::min<uint8_t>(level_after_[*next], keep.level);
+      }
     }
   }
 
@@ -85,8 +86,10 @@ class KeepSurvey {
       return levels_[position] == 0 && flow_.steps[position].has(effects);
     };
     for (Position position = 0; position < levels_.size(); ++position) {
-      if (has_outside(position, FlowStep::reads_m0 | FlowStep::writes_m0) && !has_outside(position, FlowStep::sets_m0))
+      if (has_outside(position, FlowStep::reads_m0 | FlowStep::writes_m0) &&
+          !has_outside(position, FlowStep::sets_m0)) {
         pending.push_back(position);
+      }
     }
     while (!pending.empty()) {
       const Position position = pending.back();

@@ -108,8 +108,9 @@ Halves halves_replaced(const Processor& processor, const isa::Instruction& instr
   if ((flags & Peculiarity::writes_low) != 0) return low_half;
   if (instruction.sdwa && instruction.dst_unused == isa::Instruction::Unused::preserve) {
     const isa::Select select = instruction.dst.select;
-    if (select != isa::Select::dword)
+    if (select != isa::Select::dword) {
       return select == isa::Select::word0 ? low_half : select == isa::Select::word1 ? high_half : no_half;
+    }
   }
   const std::string_view name = instruction.name();
   if (name.ends_with("16") && name.find("32") == std::string_view::npos &&
@@ -211,8 +212,9 @@ class KernelFlow::Builder {
     if (instruction.dst && summary.is(is::smem | is::lds | is::gds | is::flat)) step.pending |= 1 << isa::lgkmcnt;
     if (!summary.is(is::wait)) return;
     const isa::Counts counts = isa::counts_of(processor_, instruction.simm16);
-    for (const isa::Counter counter : {isa::vmcnt, isa::lgkmcnt})
+    for (const isa::Counter counter : {isa::vmcnt, isa::lgkmcnt}) {
       step.drained |= counts[counter] == 0 ? 1 << counter : 0;
+    }
   }
 
   /// Most instructions follow the one before.
@@ -298,8 +300,9 @@ class KernelFlow::Builder {
     std::map<uint64_t, unsigned> by_address;
     std::vector<unsigned> callees;
     std::vector<bool> follows_call(nodes_.size());
-    for (unsigned index = 0; index < nodes_.size() && !calls_.empty(); ++index)
+    for (unsigned index = 0; index < nodes_.size() && !calls_.empty(); ++index) {
       by_address[nodes_[index].address] = index;
+    }
     for (unsigned index = 0; index < nodes_.size(); ++index) {
       FlowBlock& draft = drafts_[index];
       draft.successors = std::move(nodes_[index].successors);
@@ -386,8 +389,9 @@ KernelFlow::KernelFlow(const ShortKernel& kernel, const LinkedMentions& mentions
     : kernel(kernel), budget(kernel.pass.session.budget), memory_(budget) {
   uint64_t end = 0;
   for (const Section& section : kernel.pass.object.sections) {
-    if (section.kind == Section::Kind::text && !section.bytes.empty())
+    if (section.kind == Section::Kind::text && !section.bytes.empty()) {
       end = std::max(end, section.address + section.bytes.size());
+    }
   }
   image_ = object.image().first(end);
   Builder(*this, mentions).build(object);

@@ -142,9 +142,10 @@ class LaneMasks::Tracker {
     if (!changes_exec && !widens_exec && differing.none() && (assumed.indexing || !state.indexing)) return true;
     LoopChanges& loop = loops_[index];
     loop.exec |= changes_exec;
-    if (widens_exec)
+    if (widens_exec) {
       loop.bound = masks_.join(loop.bound.value_or(masks_.nodes_[head].parent),
                                masks_.join(masks_.nodes_[head].parent, state.exec));
+    }
     loop.indexing |= state.indexing;
     loop.scalars |= differing;
     return false;
@@ -195,8 +196,9 @@ class LaneMasks::Tracker {
       masks_.never_empty_[position] = instruction.src[0].bits != 0;
       return masks_.make(position, all_lanes);
     }
-    if (operation == "s_and" && (a || b))
+    if (operation == "s_and" && (a || b)) {
       return masks_.make(position, a && b ? narrower(*a, *b, state.exec) : a ? *a : *b);
+    }
     if (operation == "s_andn2" && a) return masks_.make(position, *a);
     if ((operation != "s_or" && operation != "s_xor") || !a || !b) return std::nullopt;
     const Mask both = masks_.join(*a, *b);
@@ -220,8 +222,9 @@ class LaneMasks::Tracker {
       const uint32_t variable = variable_in(step, destination, true).value();
       state.saved.push_back({destination.index, variable, saves ? state.exec : *result});
     }
-    if ((written & scalars_from(isa::reg::exec)).any())
+    if ((written & scalars_from(isa::reg::exec)).any()) {
       state.exec = result ? *result : masks_.make(position, all_lanes);
+    }
   }
 
   LaneMasks& masks_;

@@ -38,6 +38,8 @@ class Liveness::Walker {
     const ShortKernel& kernel = flow_.kernel;
     const bool waits_by_hand = std::any_of(&variables_[kernel.first_variable], variables_.data() + kernel.end_variable,
                                            [](const Variable& each) { return each.is_by_hand; });
+    const bool borrows_m0 =
+        std::ranges::any_of(flow_.steps, [](const FlowStep& step) { return step.has(FlowStep::is_limited_by_m0); });
     size_t unit = 0;
     for (uint32_t variable = kernel.first_variable; variable < kernel.end_variable; ++variable) {
       for (unsigned index = 0; index < variables_[variable].reg.count; ++index, ++unit) {
@@ -48,6 +50,7 @@ class Liveness::Walker {
         if (touches_.empty() || !is_wanted(variables_[variable])) continue;
         follow_reads(variables_[variable]);
         if (waits_by_hand) follow_loads();
+        if (borrows_m0) follow_sources_of_m0();
       }
     }
     liveness_.first_spans_.push_back(liveness_.spans_.size());
@@ -203,26 +206,39 @@ class Liveness::Walker {
     return masks_.before(block.head, demand);
   }
 
+  /// Adds every path from a position, up to the steps that end it.
+  void add_until(Position start, const auto& is_end) {
+    reached_by_.resize(flow_.steps.size());
+    ++searches_;
+    for (std::vector<Position> pending{start}; !pending.empty();) {
+      const Position position = pending.back();
+      pending.pop_back();
+      flow_.budget.spend_work(work_per_block);
+      add(position, position + 1);
+      flow_.for_each_next(position, [&](Position next) {
+        if (!is_end(next) && std::exchange(reached_by_[next], searches_) != searches_) pending.push_back(next);
+      });
+    }
+  }
+
   /// A result that is never read arrives all the same. Where waits are inserted, one keeps it from a later owner of
   /// its register. Elsewhere it keeps the register up to a wait for everything, or to the register's next use.
   void follow_loads() {
     for (const Touch& load : touches_) {
       const unsigned counters = flow_.steps[load.position].pending;
       if (!load.is_result || counters == 0) continue;
-      reached_by_.resize(flow_.steps.size());
-      ++loads_followed_;
-      for (std::vector<Position> pending{load.position}; !pending.empty();) {
-        const Position position = pending.back();
-        pending.pop_back();
-        flow_.budget.spend_work(work_per_block);
-        add(position, position + 1);
-        flow_.for_each_next(position, [&](Position next) {
-          const bool has_arrived = (flow_.steps[next].drained & counters) == counters ||
-                                   std::ranges::binary_search(touches_, next, {}, &Touch::position);
-          if (!has_arrived && std::exchange(reached_by_[next], loads_followed_) != loads_followed_)
-            pending.push_back(next);
-        });
-      }
+      add_until(load.position, [&](Position next) {
+        return (flow_.steps[next].drained & counters) == counters ||
+               std::ranges::binary_search(touches_, next, {}, &Touch::position);
+      });
+    }
+  }
+
+  /// Where LDS borrows M0, an inserted move brings its value back from the SGPR that it came from.
+  void follow_sources_of_m0() {
+    const auto sets_m0 = [&](Position position) { return flow_.steps[position].has(FlowStep::sets_m0); };
+    for (const Touch& touch : touches_) {
+      if (is_scalar_ && sets_m0(touch.position)) add_until(touch.position, sets_m0);
     }
   }
 
@@ -237,7 +253,7 @@ class Liveness::Walker {
   std::vector<Mask> at_end_;
   std::vector<bool> is_queued_;
   std::vector<uint32_t> reached_by_;
-  uint32_t loads_followed_ = 0;
+  uint32_t searches_ = 0;
 
   // Of the register in hand.
   std::span<const Touch> touches_;

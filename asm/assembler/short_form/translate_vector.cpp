@@ -57,8 +57,9 @@ class VectorTranslator : public Translator {
     }
     if (generation_ == 8 && std::ranges::count(half_writers, name_) != 0) return split() >= 3 && write_low_half();
     if (name_ == "v_sin_f32" || name_ == "v_cos_f32") return split() == 2 && reduce_angle();
-    if (pass_.kernel->plan.may_flush && std::ranges::count(selections, name_) != 0)
+    if (pass_.kernel->plan.may_flush && std::ranges::count(selections, name_) != 0) {
       return split() >= 3 && select_and_flush();
+    }
     if (generation_ == 6 && name_ == "v_fract_f32") return split() == 2 && fraction();
     if (generation_ == 6 && std::ranges::count(faulty_on_gfx6, name_) != 0) {
       refuse("gets this wrong for some values; under '.translations off' it is assembled all the same");

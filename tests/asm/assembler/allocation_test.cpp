@@ -211,7 +211,7 @@ class RandomProgram {
 
 std::vector<uint32_t> run(const Device& device, const CodeObject& object) {
   std::vector<uint32_t> in(128);
-  std::ranges::generate(in, std::mt19937(1));
+  for (uint32_t bits = 0; uint32_t& word : in) word = bits += 0x9e3779b9;
   const auto out = device.allocate<uint32_t>(64);
   device.load(object).kernel().launch({.grid = {64}}, device.upload(in), out);
   return out.download();

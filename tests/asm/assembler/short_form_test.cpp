@@ -123,6 +123,10 @@ TEST(ShortForm, KeepsOnlyWhatIsReadLater) {
        "s_call_b64 s[10:11], f / s_mov_b32 s9, scc / s_endpgm / f: " + saved_add + " / s_setpc_b64 s[10:11]"},
       {"s_mov_b32 m0, 64 / " + send + " / ds_write_b32 v0, v0",
        "s_mov_b32 m0, 64 / " + saved_send + " / ds_write_b32 v0, v0", "gfx701"},
+      {"s_mov_b32 m0, s9 / " + send + " / .sgpr x / s_mov_b32 x, 0 / ds_write_b32 v0, v0 / s_ttracedata",
+       "s_mov_b32 m0, s9 / " + saved_send +
+           " / s_mov_b32 s1, 0 / s_mov_b32 m0, -1 / ds_write_b32 v0, v0 / s_mov_b32 m0, s0 / s_ttracedata",
+       "gfx701"},
       {send + " / ds_write_b32 v0, v0", "s_mov_b32 m0, 1 / s_ttracedata / s_mov_b32 m0, -1 / ds_write_b32 v0, v0",
        "gfx701"},
   };

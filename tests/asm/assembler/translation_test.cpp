@@ -90,7 +90,7 @@ std::string kernel_for(unsigned generation) {
 std::vector<uint32_t> results_of(const std::string& source, std::string_view target) {
   const Device device = Device::open({.kind = DeviceKind::cpu, .target = Target::parse(target)});
   std::vector<uint32_t> words(64 * sample_words);
-  std::ranges::generate(words, std::mt19937(7));
+  std::ranges::generate(words, std::mt19937(words.size()));
   const auto in = device.upload(words);
   const auto out = device.allocate<uint32_t>(std::size(samples) * words.size());
   device.load(assemble(source, options_for(target))).kernel().launch({.grid = {64}}, in, out);
