@@ -107,8 +107,8 @@ TEST(ShortForm, Refuses) {
 TEST(ShortForm, KeepsOnlyWhatIsReadLater) {
   const std::string add = ".scope / .keep scc / s_add_u32 s9, s9, 1 / .end_scope";
   const std::string saved_add = "s_cselect_b32 s0, 1, 0 / s_add_u32 s9, s9, 1 / s_cmp_lg_u32 s0, 0";
-  const std::string send = ".scope / .keep m0 / s_mov_b32 m0, 1 / s_ttracedata / .end_scope";
-  const std::string saved_send = "s_mov_b32 s0, m0 / s_mov_b32 m0, 1 / s_ttracedata / s_mov_b32 m0, s0";
+  const std::string send = ".scope / .keep m0 / s_mov_b32 m0, 1 / s_mov_b32 s8, m0 / .end_scope";
+  const std::string saved_send = "s_mov_b32 s0, m0 / s_mov_b32 m0, 1 / s_mov_b32 s8, m0 / s_mov_b32 m0, s0";
   const Expansion cases[] = {
       {add + " / s_cmp_eq_u32 s9, 0 / s_mov_b32 s9, scc",
        "s_add_u32 s9, s9, 1 / s_cmp_eq_u32 s9, 0 / s_mov_b32 s9, scc"},
@@ -123,11 +123,11 @@ TEST(ShortForm, KeepsOnlyWhatIsReadLater) {
        "s_call_b64 s[10:11], f / s_mov_b32 s9, scc / s_endpgm / f: " + saved_add + " / s_setpc_b64 s[10:11]"},
       {"s_mov_b32 m0, 64 / " + send + " / ds_write_b32 v0, v0",
        "s_mov_b32 m0, 64 / " + saved_send + " / ds_write_b32 v0, v0", "gfx701"},
-      {"s_mov_b32 m0, s9 / " + send + " / .sgpr x / s_mov_b32 x, 0 / ds_write_b32 v0, v0 / s_ttracedata",
+      {"s_mov_b32 m0, s9 / " + send + " / .sgpr x / s_mov_b32 x, 0 / ds_write_b32 v0, v0 / s_mov_b32 s8, m0",
        "s_mov_b32 m0, s9 / " + saved_send +
-           " / s_mov_b32 s1, 0 / s_mov_b32 m0, -1 / ds_write_b32 v0, v0 / s_mov_b32 m0, s0 / s_ttracedata",
+           " / s_mov_b32 s1, 0 / s_mov_b32 m0, -1 / ds_write_b32 v0, v0 / s_mov_b32 m0, s0 / s_mov_b32 s8, m0",
        "gfx701"},
-      {send + " / ds_write_b32 v0, v0", "s_mov_b32 m0, 1 / s_ttracedata / s_mov_b32 m0, -1 / ds_write_b32 v0, v0",
+      {send + " / ds_write_b32 v0, v0", "s_mov_b32 m0, 1 / s_mov_b32 s8, m0 / s_mov_b32 m0, -1 / ds_write_b32 v0, v0",
        "gfx701"},
   };
   for (const Expansion& each : cases) {
