@@ -28,11 +28,11 @@ TEST_F(CurrentRocm, HipWorksOnGfx90a) {
   std::filesystem::create_symlink(GCNKIT_CURRENT_ROCM "/lib/libamdhip64.so.6", path("libamdhip64.so.5"));
   std::filesystem::copy_file(GCNKIT_HIP_PROGRAMS "/services.hip", path("services.hip"));
   // HIP 6.3 finds no kernel in a program whose path has a space, as this folder's does.
-  output_of("hipcc --offload-arch=gfx90a -std=c++17 -O1 services.hip -o ../services");
+  output_of("hipcc --offload-arch=gfx90a -std=c++17 -O2 services.hip -o ../services");
   EXPECT_EQ(output_of(exec("-- ../services")), "copy whole\nevents 123456\ngraph 777\nheap 81\n");
   const Outcome failed = run(exec("-- ../services fail"));
   EXPECT_EQ(failed.status, 128 + SIGABRT);
-  EXPECT_THAT(failed.err, AllOf(testing::HasSubstr("`value == 0' failed"), testing::HasSubstr("ERROR_EXCEPTION")));
+  EXPECT_THAT(failed.err, testing::HasSubstr("HSA_STATUS_ERROR_EXCEPTION"));
 }
 
 TEST_F(CurrentRocm, TheRocrDevicePassesItsSelftestOnBothVersionsOfKfd) {

@@ -1,7 +1,6 @@
-// A HIP program that uses what the runtime offers besides launches. With an argument, it fails an assertion instead.
+// A HIP program that uses what the runtime offers besides launches. With an argument, a kernel aborts instead.
 #include <hip/hip_runtime.h>
 
-#include <cassert>
 #include <cstdio>
 #include <cstdlib>
 #include <numeric>
@@ -23,7 +22,8 @@ __global__ void print_from_heap(int count) {
   free(squares);
 }
 
-__global__ void demand_zero(int value) { assert(value == 0); }
+// A failed assert prints and then does this, but the code that HIP 5.2 makes for it is very slow to compile.
+__global__ void give_up() { abort(); }
 
 void print(const char* what, const int* number, hipStream_t stream) {
   int value = 0;
@@ -82,7 +82,7 @@ void replay(hipStream_t stream) {
 
 int main(int count, char**) {
   if (count > 1) {
-    demand_zero<<<1, 1>>>(count);
+    give_up<<<1, 1>>>();
     return hipDeviceSynchronize();
   }
   hipStream_t first = nullptr;
