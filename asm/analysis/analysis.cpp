@@ -77,6 +77,10 @@ void survey(Function& function, Report& report) {
     for (const Step& step : function.steps_of(node))
       analysis::count_registers(function.processor(), step, report.registers);
     if (!report.open_end) report.open_end = open_end_of(function, node);
+    for (size_t i = 0; node.is_computed && i < node.successors.size() - node.guesses; ++i) {
+      report.computed_jumps.emplace_back(function.steps[node.end - 1].place,
+                                         function.nodes[node.successors[i]].address);
+    }
   }
 }
 

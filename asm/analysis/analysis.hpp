@@ -78,6 +78,8 @@ struct Report {
   RegisterUse registers;
   /// An instruction after which the code runs out, unless it is a trap or a call.
   std::optional<uint64_t> open_end;
+  /// Each jump to an address in registers, with each place that it is known to go to.
+  std::vector<std::pair<uint64_t, uint64_t>> computed_jumps;
 };
 
 /// Covers the code that can be reached from `entry`, with the functions that it calls. Throws

@@ -75,6 +75,7 @@ struct Knowledge {
     return std::ranges::any_of(edges, [&](uint32_t at) { return passes(at - 1) || passes(at) || passes(at + 1); });
   }
 
+  size_t size() const { return values.size() + outcomes.size(); }
   auto operator<=>(const Knowledge&) const = default;
 
   isa::ScalarValues values;
@@ -83,7 +84,8 @@ struct Knowledge {
 
 class Unfolder {
  public:
-  Unfolder(Function& function, std::span<const std::byte> code) : function_(function), code_(code) {
+  Unfolder(Function& function, std::span<const std::byte> code)
+      : function_(function), code_(code), memory_(function.budget) {
     deciders_ = propagate_backwards<Deciders>(function, [&](const Node& node, Deciders& live) {
       for (unsigned i = node.end; i-- > node.first;) live.step_back(function.steps[i]);
     });
@@ -93,8 +95,10 @@ class Unfolder {
     copy_of(0, {});
     for (size_t index = 0, steps = 0; index < copies_.size(); ++index) {
       const Node& original = function_.nodes[copies_[index].original];
-      steps += steps_per_copy + original.end - original.first;
+      const size_t known = copies_[index].knowledge->size();
+      steps += (steps_per_copy + original.end - original.first) * (1 + known / facts_per_step);
       if (steps > most_steps) return std::nullopt;
+      memory_.add(bytes_per_copy + bytes_per_fact * known);
       walk(index, original, *copies_[index].knowledge);
     }
     return in_order();
@@ -109,7 +113,8 @@ class Unfolder {
   };
 
   static constexpr size_t most_copies_with_tests = 128, most_copies = 512;
-  static constexpr size_t steps_per_copy = 32, most_steps = 1 << 22;
+  static constexpr size_t steps_per_copy = 32, facts_per_step = 8, most_steps = 1 << 22;
+  static constexpr size_t bytes_per_copy = 1024, bytes_per_fact = 96;
   static constexpr isa::Opcode equality{.mnemonic = "s_cmp_eq_u32", .name = "s_cmp_eq_u32"};
 
   unsigned copy_of(unsigned original, Knowledge knowledge) {
@@ -194,6 +199,7 @@ class Unfolder {
 
   Function& function_;
   std::span<const std::byte> code_;
+  Claim memory_;
   std::vector<Deciders> deciders_;  ///< before each block
   std::map<unsigned, std::map<Knowledge, unsigned>> copies_of_;
   std::vector<Copy> copies_;

@@ -52,6 +52,7 @@ CodeObject assemble_checked(as::Session& session, const std::string& name) {
       pass->diagnostics.error({}, "the instructions depend on addresses, which inserted waits move; use .waits manual");
     }
     object = link(*pass, name);
+    as::confirm_jumps(*pass, *object, review);
   }
   review.report(pass->diagnostics);
   pass->diagnostics.deliver(session.options);

@@ -112,6 +112,9 @@ class Checker {
         warn(finding);
       }
     }
+    for (const auto& [from, to] : report->computed_jumps) {
+      if (is_short) review_.jumps.insert({place_of(from), place_of(to), place_of(to - 4) != place_of(to)});
+    }
     // A compiler ends a path so where it cannot be reached.
     if (report->open_end && !pass_.session.compiled && !leaves_findings()) {
       add({place_of(*report->open_end),
@@ -175,6 +178,19 @@ class Checker {
 }  // namespace
 
 Review review(Pass& pass, const CodeObject& object) { return Checker(pass, object).run(); }
+
+void confirm_jumps(Pass& pass, const CodeObject& object, Review& review) {
+  if (review.jumps.empty()) return;
+  const std::set<Review::Jump> now = Checker(pass, object).run().jumps;
+  const auto is_lost = [&](const Review::Jump& jump) { return !now.contains(jump); };
+  if (const auto lost = std::ranges::find_if(review.jumps, is_lost); lost != review.jumps.end()) {
+    review.remarks.push_back(
+        {lost->from,
+         "inserted waits move this jump's target; compute its offset from labels, or use .waits manual",
+         true,
+         {{lost->to, "without them it would go here"}}});
+  }
+}
 
 void note_origins(Pass& pass, SourceFacts& facts) {
   facts.is_opencl = pass.session.compiled;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -19,14 +20,27 @@ struct Review {
     std::optional<std::pair<Place, std::string>> note{};
   };
 
+  /// From a short kernel to an address in registers.
+  struct Jump {
+    auto operator<=>(const Jump&) const = default;
+
+    Place from, to;
+    bool is_to_start;  ///< of that line's code, with what is inserted before it
+  };
+
   void report(Diagnostics& diagnostics) const;
 
   Insertions insertions;
   std::vector<Remark> remarks;
+  std::set<Jump> jumps;
 };
 
-/// `image` is that of the pass's linked object, which has nothing inserted yet.
+/// `object` is the pass's own, and has nothing inserted yet.
 Review review(Pass& pass, const CodeObject& object);
+
+/// An offset that is written as a number does not grow with the insertions. Adds an error to `review` if they have
+/// led a jump astray.
+void confirm_jumps(Pass& pass, const CodeObject& object, Review& review);
 
 /// Which macro calls, or which language, the linked code came from.
 void note_origins(Pass& pass, SourceFacts& facts);

@@ -250,6 +250,26 @@ TEST(Analysis, RefusesToLoseM0) {
               testing::ThrowsMessage<Error>(HasSubstr("set M0 again")));
 }
 
+TEST(Analysis, RefusesToMoveAJumpsTargetFromUnderItsOffset) {
+  const auto kernel = [](const std::string& offset) {
+    return R"(.kernel k
+      .group 64
+            ds_read_b32 v1, v0
+            s_getpc_b64 s[20:21]
+      from: v_mov_b32 v2, v1
+            s_branch f
+      back: v_mov_b32 v3, v2
+            s_endpgm
+      f:    s_add_u32 s20, s20, )" +
+           offset + R"(
+            s_addc_u32 s21, s21, 0
+            s_setpc_b64 s[20:21]
+      .end_kernel)";
+  };
+  EXPECT_NO_THROW(assemble(kernel("back - from")));
+  EXPECT_THAT([&] { assemble(kernel("8")); }, testing::ThrowsMessage<Error>(HasSubstr("move this jump's target")));
+}
+
 TEST(Analysis, WarnsOfAShiftByTheLastAllocatedVgpr) {
   const auto findings = [](const char* target, uint32_t granules) {
     const KernelDescriptor descriptor{.compute_pgm_rsrc1 = granules - 1};
