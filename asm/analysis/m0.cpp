@@ -43,6 +43,7 @@ struct M0State {
     unset |= other.unset;
     set |= other.set;
     cuts_lds |= other.cuts_lds;
+    saved_cuts_lds |= other.saved_cuts_lds;
     borrowed |= other.borrowed;
     index_borrowed |= other.index_borrowed;
   }
@@ -55,22 +56,30 @@ struct M0State {
   bool unset = false;              ///< the program has not written all bits
   bool set = false;                ///< something has written some
   bool cuts_lds = false;           ///< it holds a value that was not meant for LDS
+  bool saved_cuts_lds = false;     ///< such a value has been saved in an SGPR, and may come back
   bool borrowed = false, index_borrowed = false;
 };
 
 constexpr M0State after_unseen_code{.set = true, .cuts_lds = true};
 
+/// What is yet to become of the value in M0, a bit each.
+enum M0Need : uint8_t {
+  is_read = 1,
+  is_operand = 2,       ///< of something other than LDS and a save in an SGPR
+  copy_is_operand = 4,  ///< a value that is saved now may come back to be one
+};
+
 class M0Check {
  public:
   M0Check(Function& function, bool returns_early)
-      : function_(function), returns_early_(returns_early), still_needed_(function.steps.size()) {
+      : function_(function), returns_early_(returns_early), needs_after_(function.steps.size()) {
     find_needs();
   }
 
   void visit(const Node& node, M0State& state, Findings& findings) const {
     for (Step& step : function_.steps_of(node)) {
       step.gains_m0 = false;
-      const bool is_needed = still_needed_[&step - function_.steps.data()];
+      const uint8_t needs = needs_after_[&step - function_.steps.data()];
       // One write at the entry serves a kernel that has no other use for M0.
       const bool starts = &step == &function_.steps[function_.nodes[0].first] && function_.inserts(step) &&
                           (function_.kinds & (is::reads_m0 | is::writes_m0 | is::m0_limited)) == is::m0_limited;
@@ -78,10 +87,10 @@ class M0Check {
         before_lds(step, state, findings);
       } else if (step.is(is::reads_m0)) {
         before_other_use(step, state, findings);
-      } else if (returns_early_ && is_needed && !step.is(is::writes_m0) && function_.inserts(step)) {
+      } else if (returns_early_ && (needs & is_read) != 0 && !step.is(is::writes_m0) && function_.inserts(step)) {
         give_back(step, state, findings);
       }
-      follow(step, is_needed, state);
+      follow(step, (needs & is_operand) != 0, state);
     }
     if (function_.calls_compiled_code(node)) state = after_unseen_code;
   }
@@ -89,18 +98,29 @@ class M0Check {
  private:
   static bool writes_part(const Step& step) { return step.is(is::sets_index | is::sets_index_mode); }
 
-  /// Marks the steps after which the value in M0 has a use other than LDS.
+  /// A copy that never goes back to M0 is a use like any other.
+  bool saves_m0(const Step& step) const {
+    return step.reads[Step::src0] == m0 && step.opcode->name == "s_mov_b32" && sources_.contains(step.writes[0]);
+  }
+
   void find_needs() {
-    propagate_backwards<bool>(function_, [&](const Node& node, bool& needed) {
+    for (const Step& step : function_.steps) {
+      if (step.is(is::m0_copy)) sources_.insert(step.reads[Step::src0]);
+    }
+    propagate_backwards<uint8_t>(function_, [&](const Node& node, uint8_t& needs) {
       for (unsigned i = node.end; i-- > node.first;) {
         const Step& step = function_.steps[i];
-        still_needed_[i] = needed;
-        needed = step.is(is::reads_m0) || (needed && (!step.is(is::writes_m0) || writes_part(step)));
+        needs_after_[i] = needs;
+        if (step.is(is::m0_copy) && (needs & is_operand) != 0) needs |= copy_is_operand;
+        if (step.is(is::writes_m0) && !writes_part(step)) needs &= copy_is_operand;
+        if (!step.is(is::reads_m0)) continue;
+        needs |= saves_m0(step) && (needs & copy_is_operand) == 0 ? is_read : is_read | is_operand;
       }
     });
   }
 
-  static void follow(const Step& step, bool is_needed, M0State& state) {
+  void follow(const Step& step, bool serves_others, M0State& state) const {
+    state.saved_cuts_lds |= state.cuts_lds && saves_m0(step);
     if (step.writes_to(state.whole.source)) state.whole = {};
     if (state.index && step.writes_to(state.index->source)) state.index = M0Write();
     if (writes_part(step)) {
@@ -109,7 +129,9 @@ class M0Check {
       state.index_borrowed = false;
     } else if (step.is(is::writes_m0)) {
       const M0Write write = M0Write::of(step);
-      state = {.whole = write, .set = true, .cuts_lds = is_needed && write != writing(no_limit)};
+      const bool cuts_lds =
+          (serves_others && write != writing(no_limit)) || (step.is(is::m0_copy) && state.saved_cuts_lds);
+      state = {.whole = write, .set = true, .cuts_lds = cuts_lds, .saved_cuts_lds = state.saved_cuts_lds};
     } else if (step.is(is::index_off) && state.index) {
       state.index = M0Write();  // to repeat it would turn indexing on again
     }
@@ -176,7 +198,8 @@ class M0Check {
 
   Function& function_;
   bool returns_early_;
-  std::vector<bool> still_needed_;
+  std::vector<uint8_t> needs_after_;  ///< each step
+  std::set<Range> sources_;           ///< the SGPRs that are copied to M0
 };
 
 }  // namespace

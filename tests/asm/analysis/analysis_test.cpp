@@ -127,6 +127,14 @@ constexpr Schedule schedules[] = {
     {"m0_back_before_paths_meet", "gfx701",
      "s_mov_b32 m0, 1/+s_mov_b32 m0, -1/ds_write_b32 v0, v1/+s_mov_b32 m0, 1/s_cbranch_scc0 a/s_mov_b32 m0, "
      "2/a:/v_movrels_b32 v1, v4"},
+    {"m0_saved_and_restored", "gfx701",
+     "s_mov_b32 m0, 2/v_movrels_b32 v1, v4/s_mov_b32 s0, m0/s_mov_b32 m0, 0/s_mov_b32 m0, s0/+s_mov_b32 m0, "
+     "-1/ds_write_b32 v0, v1"},
+    {"m0_used_only_once_restored", "gfx701",
+     "s_mov_b32 m0, 2/+s_mov_b32 m0, -1/ds_write_b32 v0, v1/+s_mov_b32 m0, 2/s_mov_b32 s0, m0/s_mov_b32 m0, "
+     "s0/v_movrels_b32 v1, v4"},
+    {"m0_own_limit_saved", "gfx701",
+     "s_mov_b32 m0, 64/ds_write_b32 v0, v1/s_mov_b32 s0, m0/s_mov_b32 m0, s0/ds_write_b32 v0, v1"},
     {"m0_meant_for_another_path", "gfx701",
      "s_mov_b32 m0, 2/s_cbranch_scc0 a/v_movrels_b32 v1, v4/s_endpgm/a:/+s_mov_b32 m0, -1/ds_write_b32 v0, v1"},
 };
