@@ -99,6 +99,10 @@ bool is_vector(Value value) { return value->getType()->isVectorTy(); }
 
 Value spread(Value value) { return is_vector(value) ? value : builder().CreateVectorSplat(builder().lanes, value); }
 
+bool is_flush(Value value) {
+  return llvm::PatternMatch::match(value, llvm::PatternMatch::m_Intrinsic<llvm::Intrinsic::canonicalize>());
+}
+
 bool is_subset(Value narrow, Value wide) {
   constexpr size_t patience = 16;
   Values conjuncts{narrow};

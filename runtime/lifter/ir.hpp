@@ -81,6 +81,9 @@ Value select(Value condition, Value if_true, Value if_false);
 bool is_vector(Value value);
 /// A scalar becomes a vector.
 Value spread(Value value);
+/// Whether it is the result of Function::canonicalize.
+bool is_flush(Value value);
+
 /// Whether every lane of the mask `narrow` is in `wide`, as far as the way it was computed shows.
 bool is_subset(Value narrow, Value wide);
 

@@ -77,7 +77,7 @@ const llvm::ConstantFP* uniform_real(llvm::Value* value) {
 bool is_never_denormal(llvm::Value* value) {
   namespace id = llvm::Intrinsic;
   if (const llvm::ConstantFP* constant = uniform_real(value)) return !constant->getValueAPF().isDenormal();
-  return is_arithmetic(value) || is_flush(value) || llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(value) ||
+  return is_arithmetic(value) || ir::is_flush(value) || llvm::isa<llvm::SIToFPInst, llvm::UIToFPInst>(value) ||
          calls<id::floor, id::ceil, id::trunc, id::roundeven>(value);
 }
 
@@ -118,12 +118,10 @@ void keep_from_folding(llvm::Instruction& instruction) {
 
 }  // namespace
 
-bool is_flush(const llvm::Value* value) { return calls<llvm::Intrinsic::canonicalize>(value); }
-
 void leave_flushes_to_device() {
   Builder& builder = Builder::current();
   const auto flushes = [&] {
-    return llvm::filter_to_vector(llvm::make_pointer_range(llvm::instructions(builder.function)), is_flush);
+    return llvm::filter_to_vector(llvm::make_pointer_range(llvm::instructions(builder.function)), ir::is_flush);
   };
   for (llvm::Instruction* flush : flushes()) {
     if (!all_sources(flush->getOperand(0), is_never_denormal)) continue;

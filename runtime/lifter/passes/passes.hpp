@@ -12,9 +12,6 @@ bool fold_primitives(const Source& source, Primitives& primitives);
 /// Does in 32 bits the 64-bit sums whose upper half nothing reads.
 void narrow_sums();
 
-/// Whether the value is an ir::Function::canonicalize.
-bool is_flush(const llvm::Value* value);
-
 /// Leaves to the device's arithmetic each flush of a denormal that it will perform, and spells out the others.
 void leave_flushes_to_device();
 

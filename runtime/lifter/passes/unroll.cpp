@@ -30,8 +30,9 @@ bool is_worth_unrolling(const llvm::Loop& loop, const Primitives& primitives) {
   constexpr unsigned most_instructions = 200;
   unsigned instructions = 0;
   for (llvm::BasicBlock* block : loop.blocks()) {
-    instructions += llvm::count_if(*block, [](const llvm::Instruction& each) {
-      return !llvm::isa<llvm::BitCastInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(each) && !is_flush(&each);
+    instructions += llvm::count_if(*block, [](llvm::Instruction& each) {
+      return !llvm::isa<llvm::BitCastInst, llvm::InsertElementInst, llvm::ShuffleVectorInst>(each) &&
+             !ir::is_flush(&each);
     });
   }
   if (llvm::any_of(Placeholder::all(loop, primitives), affects_other_waves)) return false;

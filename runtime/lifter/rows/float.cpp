@@ -2,6 +2,10 @@
 #include <limits>
 #include <string>
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
 #include "asm/isa/features.hpp"
 #include "runtime/lifter/rows/alu.hpp"
 #include "runtime/lifter/rows/arithmetic.hpp"
@@ -27,14 +31,26 @@ struct Unflushed {
   Bits bits;
 };
 
+/// Compilers flush the operands of a minimum first, and it then makes no difference whether it would.
+template <Real T>
+bool may_be_denormal(Wave& wave, const isa::Operand& source) {
+  if (ir::known(modes_of(wave).denormals<T>().value) == 3 || !source) return false;
+  if (sizeof(T) != 4 || source.select != isa::Select::dword) return true;
+  const U32 bits = wave.read(source);
+  if (const auto constant = ir::known(bits.value))
+    return std::fpclassify(std::bit_cast<float, uint32_t>(*constant)) == FP_SUBNORMAL;
+  return !ir::is_flush(as<F32>(bits).value);
+}
+
 /// `Choice` gives one of its operands. `Sources` has a T for each.
 template <Real T, class... Sources, class Choice>
 void add_choice_row(Rows& rows, const std::string& name, Choice) {
   const Row flushing = vector_row([](Val<Sources>... values) { return Choice()(values...); });
   const Row passing = vector_row([](Val<BitsOf<Sources>>... bits) { return Choice()(Unflushed<T>{bits}...).bits; });
   rows.add(name, [=](Wave& wave, const Instruction& i) {
-    const bool passes = !isa::has_feature(wave.processor, isa::Features::flushing_min_max) && !i.clamp && i.omod == 0 &&
-                        ir::known(modes_of(wave).denormals<T>().value) != 3;
+    const bool passes =
+        !isa::has_feature(wave.processor, isa::Features::flushing_min_max) && !i.clamp && i.omod == 0 &&
+        std::ranges::any_of(i.src, [&](const isa::Operand& source) { return may_be_denormal<T>(wave, source); });
     (passes ? passing : flushing)(wave, i);
   });
 }
