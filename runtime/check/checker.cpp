@@ -167,7 +167,6 @@ void Checker::step(const Position& position) { watching_->step(position); }
 
 void Checker::access(const cpu::Transfer& transfer) {
   if (transfer.request.active == 0) return;
-  if (transfer.request.kind.space == emulation::Space::lds) watching_->coverage.access_lds(*watching_->last_site);
   watching_->pitfalls.access(*watching_->last_site, transfer);
   watching_->accesses.access(*watching_->wave, transfer);
 }

@@ -15,22 +15,17 @@ inline analysis::Options analysis_options(const lifter::Program& program) {
 class Coverage {
  public:
   Coverage(const Target& target, const Code& code)
-      : code_(code),
-        paths_(target, analysis_options(code.program), steps_of(code)),
-        has_run_(code.blocks().size()),
-        has_reached_lds_(code.sites().size()) {}
+      : code_(code), paths_(target, analysis_options(code.program), steps_of(code)), has_run_(code.blocks().size()) {}
 
   void enter(analysis::PathCheck::Position& path, unsigned block) {
     has_run_[block] = 1;
     paths_.advance(path, code_.blocks()[block].first, code_.blocks()[block].end);
   }
-  void access_lds(const Site& site) { has_reached_lds_[site.index] = 1; }
 
   bool has_run(uint64_t address) const {
     const Site* site = code_.find(address);
     return site != nullptr && has_run_[site->block] != 0;
   }
-  bool has_reached_lds(const Site& site) const { return has_reached_lds_[site.index] != 0; }
   /// The waits and wait states that some wave has missed.
   std::vector<analysis::Finding> findings() const { return paths_.findings(); }
 
@@ -43,8 +38,7 @@ class Coverage {
 
   const Code& code_;
   analysis::PathCheck paths_;
-  std::vector<uint8_t> has_run_;          ///< by block
-  std::vector<uint8_t> has_reached_lds_;  ///< by site
+  std::vector<uint8_t> has_run_;  ///< by block
 };
 
 }  // namespace gcnkit::checker

@@ -18,6 +18,7 @@ Finding::Kind kind_of(Analysed::Kind kind) {
   switch (kind) {
     case Analysed::Kind::missing_wait: return Finding::Kind::missing_waitcnt;
     case Analysed::Kind::uninitialised_register:
+    case Analysed::Kind::m0_lost:
     case Analysed::Kind::m0_unset: return Finding::Kind::uninit_register;
     default: return Finding::Kind::hazard;
   }
@@ -85,14 +86,6 @@ analysis::Report analyse(const Target& target, const lifter::Program& program) {
   return analysis::analyse(target, program.image, program.entry, analysis_options(program));
 }
 
-/// A driver's launches include ROCr's own copies, which rely on their flat addresses being global.
-bool waits_for_unused_lds(const Code& code, const Coverage& coverage, const Analysed& found) {
-  const Site* cause = found.cause ? code.find(*found.cause) : nullptr;
-  return code.program.object == nullptr && found.kind == Analysed::Kind::missing_wait && cause != nullptr &&
-         cause->step.is(analysis::is::flat) && !coverage.has_reached_lds(*cause) &&
-         found.counts[isa::vmcnt] == isa::no_wait(*code.program.processor)[isa::vmcnt];
-}
-
 }  // namespace
 
 std::vector<Symptom> static_symptoms(const Target& target, const Code& code, const Places& places) {
@@ -114,7 +107,6 @@ std::vector<Symptom> static_symptoms(const Target& target, const Code& code, con
   std::set<std::pair<uint64_t, Analysed::Kind>> missed;
   for (const Analysed& found : coverage.findings()) {
     missed.emplace(found.address, found.kind);
-    if (waits_for_unused_lds(code, coverage, found)) continue;
     Symptom& symptom = symptoms.emplace_back(symptom_of(places, found));
     // A write may stay in flight over a barrier if nobody reads it yet. Otherwise the launch has found the race.
     if (found.kind == Analysed::Kind::missing_wait && code.find(found.address)->role == Site::Role::barrier) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -23,11 +24,9 @@ void fail_at_exit(int status, void* /*unused*/) {
 /// What a process has to say of all its dispatches.
 class CheckOutput {
  public:
-  void begin(const SimulationOptions& options, const lifter::Program& program) {
+  void begin(const SimulationOptions& options) {
     const std::lock_guard lock(mutex_);
-    if (has_launched_ || is_runtime_kernel(program)) return;
-    has_launched_ = true;
-    record(options, SimulationOptions::launch_mark);
+    if (!std::exchange(has_launched_, true)) record(options, SimulationOptions::launch_mark);
   }
 
   void print(const SimulationOptions& options, const lifter::Program& program, const checker::Report& report) {
@@ -65,8 +64,9 @@ class CheckOutput {
 
 void run_checked(const SimulationOptions& options, const lifter::Program& program,
                  const std::function<void(cpu::Observer*)>& run) {
+  if (is_runtime_kernel(program)) return run(nullptr);
   static CheckOutput output;
-  output.begin(options, program);
+  output.begin(options);
   checker::Checker checker(options.target);
   try {
     run(&checker);

@@ -10,7 +10,8 @@ namespace gcnkit::sim {
 /// Its symbol; empty if the loader has not kept the code object's headers.
 std::string name_of_loaded_kernel(const lifter::Program& program);
 
-/// Whether it is one with which ROCr, HIP or OpenCL copy or fill memory, and so no launch of the program's own.
+/// Whether it is one with which ROCr, HIP or OpenCL copy, fill or prepare memory, and so no launch of the program's
+/// own.
 bool is_runtime_kernel(const lifter::Program& program);
 
 }  // namespace gcnkit::sim

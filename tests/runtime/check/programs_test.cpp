@@ -265,6 +265,8 @@ TEST_F(CheckProgram, HearsFromEveryProcessUnderExec) {
   output_of(shell + "'gcnkit run --device rocr -D MENDED" + launch + "; true'");
   expect_failure(shell + "'gcnkit run --device rocr" + launch + "; true'", 1, "[race-lds]");
   expect_failure(shell + "'gcnkit run --device cpu -D MENDED" + launch + "'", 1, "saw no launch");
+  write("copy.s", ".kernel __amd_rocclr_copyBuffer\ns_nop 0\n.end_kernel\n");
+  expect_failure(shell + "'gcnkit run --device rocr copy.s --grid 1'", 1, "saw no launch");
   EXPECT_EQ(run(shell + "'exit 7'").status, 7);
   EXPECT_EQ(output_of(shell + "'kill $PPID; exec sleep 60'; echo $?"), "143\n");
 }
