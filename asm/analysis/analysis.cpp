@@ -74,8 +74,9 @@ void survey(Function& function, Report& report) {
   for (size_t index = 0; index < is_certain.size(); ++index) {
     if (!is_certain[index]) continue;
     const Node& node = function.nodes[index];
-    for (const Step& step : function.steps_of(node))
+    for (const Step& step : function.steps_of(node)) {
       analysis::count_registers(function.processor(), step, report.registers);
+    }
     if (!report.open_end) report.open_end = open_end_of(function, node);
     for (size_t i = 0; node.is_computed && i < node.successors.size() - node.guesses; ++i) {
       report.computed_jumps.emplace_back(function.steps[node.end - 1].place,
@@ -108,8 +109,9 @@ std::vector<Finding> check_timing(Function& function) {
 /// code nothing.
 std::vector<Finding> check_timing_of_feasible_paths(Function& function, std::span<const std::byte> code) {
   std::vector<Finding> found = check_timing(function);
-  if (found.empty() || std::ranges::any_of(function.steps, std::bind_front(&Function::inserts, &function)))
+  if (found.empty() || std::ranges::any_of(function.steps, std::bind_front(&Function::inserts, &function))) {
     return found;
+  }
   auto unfolded = feasible_paths(function, code);
   if (!unfolded) return found;
   std::swap(function.nodes, *unfolded);

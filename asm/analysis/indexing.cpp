@@ -58,7 +58,8 @@ void apply(const Function& function, const IndexState& state, Step& step) {
     widen(step.writes[0]);
     step.kinds |= is::relative_result;
   }
-  step.kinds |= is::reads_m0 | (state.index ? 0 : is::vaguely_indexed);
+  step.kinds |= is::reads_m0;
+  if (!state.index) step.kinds |= is::vaguely_indexed;
 }
 
 }  // namespace

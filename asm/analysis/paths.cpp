@@ -35,8 +35,9 @@ PathCheck::~PathCheck() = default;
 void PathCheck::advance(Position& position, unsigned first, unsigned end) {
   for (size_t i = 0; i < position.size(); ++i) {
     if (state_->automata[i]->repeat(position[i], first)) continue;
-    if (!state_->is_marked[first])
+    if (!state_->is_marked[first]) {
       mark_indexing(state_->function, state_->function.steps_of({.first = first, .end = end}));
+    }
     state_->is_marked[first] = true;
     state_->automata[i]->explore(position[i], {.first = first, .end = end}, state_->fresh);
     for (Finding& finding : state_->fresh.take()) {

@@ -140,8 +140,9 @@ void summarise_alu(const Processor& processor, const isa::Instruction& instructi
   }
   if (step.is(is::matrix)) step.length = length_of_matrix(instruction.name());
   if (step.is(is::valu) && !step.is(is::matrix)) step.kinds |= is::plain_valu;
-  if (step.writes[0] == m0 || step.is(is::sets_index | is::sets_index_mode))
+  if (step.writes[0] == m0 || step.is(is::sets_index | is::sets_index_mode)) {
     summarise_m0_write(processor, instruction, step);
+  }
 }
 
 void summarise_memory(const Processor& processor, const isa::Instruction& instruction, Step& step) {

@@ -183,8 +183,9 @@ class WaitCheck {
     const Operation* cause = nullptr;
     for (const Operation& operation : in_flight.operations()) {
       const auto [text, standing] = conflict(step, operation);
-      if (text == nullptr || !function_.heeds(has_overflowed(operation) ? Standing::disputed : standing, step))
+      if (text == nullptr || !function_.heeds(has_overflowed(operation) ? Standing::disputed : standing, step)) {
         continue;
+      }
       const isa::Counter counter = counter_of(operation.queue);
       const bool is_trusted = in_flight.is_in_order(counter) || !function_.inserts(step);
       const uint8_t count = is_trusted ? std::min<uint8_t>(operation.later, no_wait_[counter] - 1) : 0;
@@ -224,8 +225,9 @@ class WaitCheck {
     for (const Step& step : function_.steps_of(node)) {
       if (step.is(is::scalar_store | is::scalar_write_back)) is_written_back = step.is(is::scalar_write_back);
     }
-    if (!is_written_back)
+    if (!is_written_back) {
       findings.add({Finding::Kind::hazard, end.place, "scalar stores stay in the cache", "s_dcache_wb"});
+    }
   }
 
   static bool scalar_loads_spoil_vccz(const Processor& processor) { return processor.generation < 8; }

@@ -1,11 +1,12 @@
 // LLVM is the oracle: its passes for hazards and for waits must find nothing to add to what the short form has
 // inserted.
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <gcnkit/assemble.hpp>
@@ -78,6 +79,17 @@ std::vector<Lines> assembled_kernels(const Target& target, unsigned count) {
   return all;
 }
 
+void run_llc(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), GCNKIT_LLC);
+  std::vector<char*> pointers(arguments.size() + 1);
+  std::ranges::transform(arguments, pointers.begin(), [](std::string& each) { return each.data(); });
+  pid_t child = 0;
+  int status = -1;
+  ASSERT_EQ(posix_spawn(&child, GCNKIT_LLC, nullptr, nullptr, pointers.data(), environ), 0);
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
 /// The hazards go first, since the other pass merges neighbouring waits, which are wait states.
 std::vector<Lines> after_llvm(const Target& target, const std::vector<Lines>& functions) {
   const std::string path = fmt::format("{}oracle{}.mir", testing::TempDir(), getpid());
@@ -87,11 +99,9 @@ std::vector<Lines> after_llvm(const Target& target, const std::vector<Lines>& fu
                         fmt::join(functions[i], "\n  "));
   }
   file.close();
-  const std::string command = fmt::format(
-      "'{}' -mtriple=amdgcn-amd-amdhsa -mcpu={} {} -run-pass=post-RA-hazard-rec,si-insert-waitcnts "
-      "-simplify-mir '{}' -o '{}.out'",
-      GCNKIT_LLC, target.processor->name, target.xnack == Target::Feature::off ? "-mattr=-xnack" : "", path, path);
-  EXPECT_EQ(std::system(command.c_str()), 0) << command;
+  run_llc({"-mtriple=amdgcn-amd-amdhsa", fmt::format("-mcpu={}", target.processor->name),
+           target.xnack == Target::Feature::off ? "-mattr=-xnack" : "-mattr=",
+           "-run-pass=post-RA-hazard-rec,si-insert-waitcnts", "-simplify-mir", path, "-o", path + ".out"});
   std::vector<Lines> results;
   std::ifstream output(path + ".out");
   bool is_in_body = false;
@@ -161,8 +171,9 @@ Lines shortfalls(const Target& target, const std::vector<Lines>& functions) {
     const Lines& lines = functions[number];
     const auto ours = paddings_of(*target.processor, lines),
                theirs = paddings_of(*target.processor, results.at(number));
-    if (ours.size() != theirs.size())
+    if (ours.size() != theirs.size()) {
       return {fmt::format("LLVM added an instruction to\n{}", fmt::join(results[number], "\n"))};
+    }
     for (size_t i = 0; i < ours.size(); ++i) {
       const Padding &has = ours[i], &needs = theirs.at(i);
       const bool is_enough =
