@@ -122,6 +122,13 @@ ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsi
       return moves_qwords(kind) ? builder.opaque(lanes) : lanes;
     });
   }
+  if (moves_qwords(kind) && kind.bytes == 16 && !pattern.steps.multiples_of(8)) {
+    // Taken a qword at a time, a sliding window needs no shuffle across the halves of a vector.
+    kind.bytes = 8;
+    ir::Values units = load_row(kind, unit, pattern, first);
+    llvm::append_range(units, load_row(kind, unit, {byte_at(pattern, 8), pattern.steps}, first));
+    return units;
+  }
   const auto [grains, distances] = load_cover(kind, pattern, cover);
   ir::Values units;
   for (int64_t offset = 0; offset < kind.bytes; offset += unit) {
