@@ -131,6 +131,15 @@ TEST_P(CompilerFaults, AHighHalfOutlivesAMaskedWriteOfTheLowOne) {
   for (unsigned lane = 0; lane < wave_size; ++lane) EXPECT_EQ(static_cast<int16_t>(out[lane]), lane < 40 ? -2 : -1);
 }
 
+TEST_P(CompilerFaults, AShortLoadHasNoHighHalf) {
+  const auto out = run_on_lanes<uint32_t>(device(), R"(
+  global_load_ushort v2, v9, in
+  v_cvt_f32_f16_sdwa v2, v2 src0_sel:WORD_1
+  global_store_dword v9, v2, out)",
+                                          hashed, 7);
+  EXPECT_THAT(out, testing::Each(0));
+}
+
 class LlvmFailures : public testing::Test {
   void SetUp() override {
     if (LLVM_ADDRESS_SANITIZER_BUILD) GTEST_SKIP() << "a failure leaks what LLVM was working on";
