@@ -87,8 +87,9 @@ ir::Values load_units(AccessKind kind, unsigned unit, Load load) {
 /// middle of one of the cover's qwords takes them from a second load, which starts a dword later.
 std::pair<llvm::Value*, std::array<int, row_lanes>> load_cover(AccessKind kind, const Pattern& pattern,
                                                                const Cover& cover) {
-  if (!moves_qwords(kind))
+  if (!moves_qwords(kind)) {
     return {load_at(kind, byte_at(pattern, cover.lowest), vector_of(cover.grain, cover.grains)), {}};
+  }
   Builder& builder = Builder::current();
   const auto qwords_from = [&](int64_t start) {
     const int64_t count = (cover.grains * cover.grain - start) / 8;

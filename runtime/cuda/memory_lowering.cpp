@@ -34,8 +34,9 @@ Piece slice(const Piece& piece, unsigned offset, unsigned bytes, Bit lanes = tru
 template <class Whole, class Perform>
 ir::Values by_dwords(const Whole& whole, Perform perform) {
   ir::Values results;
-  for (unsigned offset = 0; offset < whole.kind.bytes; offset += 4)
+  for (unsigned offset = 0; offset < whole.kind.bytes; offset += 4) {
     llvm::append_range(results, perform(slice(whole, offset, 4)));
+  }
   return results;
 }
 

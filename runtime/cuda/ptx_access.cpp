@@ -154,8 +154,7 @@ ir::Values PtxAccess::instruction(const Piece& piece) {
       fmt::to_string(fmt::join(constraints, ",")), operands);
 
   if (kind.dwords_returned() == 0) return {};
-  // ptxas takes the upper part of a short load's register from the bytes that follow in memory, so it must not be
-  // asked.
+  // ptxas can get the zeros above a short load wrong. With this mask, LLVM supplies them instead.
   if (kind.bytes < 4) return {bit_field(U32(returned), 0, 8 * kind.bytes).value};
   if (pairs) return {low(U64(returned)).value, high(U64(returned)).value};
   ir::Values results;

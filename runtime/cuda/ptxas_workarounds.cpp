@@ -26,8 +26,9 @@ void guard_truncation(llvm::Instruction& truncation) {
 /// Whether the value has been through a minimum, or a comparison and a select, with a constant of 1 or more.
 bool is_capped(llvm::Value* value, unsigned depth = 5) {
   namespace id = llvm::Intrinsic;
-  if (const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value))
+  if (const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(value)) {
     return constant->getValueAPF().convertToDouble() >= 1;
+  }
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(value);
   const bool chooses = call != nullptr ? llvm::is_contained({id::minimumnum, id::maximumnum, id::arithmetic_fence},
                                                             call->getIntrinsicID())
@@ -52,8 +53,9 @@ llvm::Value* unknown_zero(const llvm::ConstantFP& zero) {
 void guard_lower_bound(llvm::Instruction& bound) {
   const auto* zero = llvm::dyn_cast<llvm::ConstantFP>(bound.getOperand(1));
   const bool is_maximum = pm::match(&bound, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>());
-  if (zero == nullptr || !zero->isZero() || !(is_capped(bound.getOperand(0)) || (is_maximum && zero->isNegative())))
+  if (zero == nullptr || !zero->isZero() || !(is_capped(bound.getOperand(0)) || (is_maximum && zero->isNegative()))) {
     return;
+  }
   lifter::Builder::current().SetInsertPoint(&bound);
   bound.setOperand(1, unknown_zero(*zero));
 }

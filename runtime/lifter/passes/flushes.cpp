@@ -100,8 +100,9 @@ void keep_from_folding(llvm::Instruction& instruction) {
   builder.SetInsertPoint(&instruction);
   const bool compares = compares_singles(&instruction);
   bool has_variable = false;
-  for (llvm::Use& operand : instruction.operands())
+  for (llvm::Use& operand : instruction.operands()) {
     has_variable |= is_single(operand) && !llvm::isa<llvm::Constant>(operand);
+  }
   for (llvm::Use& operand : instruction.operands()) {
     if (!is_single(operand)) continue;
     bool is_safe = false;

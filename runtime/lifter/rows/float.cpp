@@ -37,8 +37,9 @@ bool may_be_denormal(Wave& wave, const isa::Operand& source) {
   if (ir::known(modes_of(wave).denormals<T>().value) == 3 || !source) return false;
   if (sizeof(T) != 4 || source.select != isa::Select::dword) return true;
   const U32 bits = wave.read(source);
-  if (const auto constant = ir::known(bits.value))
+  if (const auto constant = ir::known(bits.value)) {
     return std::fpclassify(std::bit_cast<float, uint32_t>(*constant)) == FP_SUBNORMAL;
+  }
   return !ir::is_flush(as<F32>(bits).value);
 }
 

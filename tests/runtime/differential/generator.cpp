@@ -196,9 +196,10 @@ class Generator {
     const unsigned dwords = type.bits == 64 ? 2 : 1;
     const bool may_be_scalar =
         instruction.form != row_shift && std::ranges::count(instruction.sources, Operand::sgpr, &Operand::kind) == 0;
-    if (instruction.form == plain && one_in(4))
+    if (instruction.form == plain && one_in(4)) {
       return imm(type.is_real() ? one_of({0, 1, 2, 2, -2, 4, -8})
                                 : one_of({0, 1, -1, 3, 7, 8, 15, 16, 17, 24, 31, 32, 48}));
+    }
     Operand operand = may_be_scalar && one_in(4) ? s(sgpr(dwords)) : v(vgpr(dwords));
     if (instruction.form == sdwa) {
       operand.select = static_cast<Operand::Select>(below(7));
@@ -332,8 +333,9 @@ class Generator {
                              one_of({1U, 1U, 2U, 2U, 4U, 8U, 8U, 12U, 16U})};
     if (!program_.start.lds.empty() && one_in(2)) access.route = lds;
     if (access.action == add) access.bytes = 4;
-    if (access.bytes < 4 && one_in(3))
+    if (access.bytes < 4 && one_in(3)) {
       access.part = access.action == store || one_in(2) ? Part::high_half : Part::low_half;
+    }
     if (access.action == signed_load && access.bytes > (access.part == Part::whole ? 2 : 1)) access.action = load;
     const bool loads = access.action <= signed_load;
     access.data = loads ? new_vgpr((access.bytes + 3) / 4) : vgpr((access.bytes + 3) / 4);

@@ -58,8 +58,9 @@ std::string text_of_access(const MemoryInstruction& access) {
 }
 
 uint32_t loaded_into(const MemoryInstruction& access, uint32_t value, uint32_t old) {
-  if (access.action == Action::signed_load)
+  if (access.action == Action::signed_load) {
     value = access.bytes == 1 ? static_cast<int8_t>(value) : static_cast<int16_t>(value);
+  }
   if (access.has_ecc) old = 0;
   if (access.part == Part::whole) return value;
   return access.part == Part::low_half ? (old & 0xffff0000) | (value & 0xffff) : (old & 0xffff) | value << 16;

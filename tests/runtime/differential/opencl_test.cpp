@@ -58,10 +58,12 @@ class NarrowProgram {
 
   Expression leaf() {
     const Narrow type = narrow();
-    if (below(3) == 0)
+    if (below(3) == 0) {
       return {fmt::format("(long)({})uniform", type.name), [=, this](unsigned) { return type.cut(uniform); }};
-    if (const int64_t constant = type.cut(random_()); below(4) == 0)
+    }
+    if (const int64_t constant = type.cut(random_()); below(4) == 0) {
       return {fmt::format("({}L)", constant), [=](unsigned) { return constant; }};
+    }
     return {fmt::format("(long)((global const {}*)in)[i]", type.name), [=, this](unsigned item) {
               uint64_t bits = 0;
               std::memcpy(&bits, &in[item * type.bytes], type.bytes);

@@ -57,8 +57,9 @@ std::string text_of(const VectorInstruction& instruction) {
   if (form == Form::sdwa) {
     text += fmt::format(" dst_sel:{} dst_unused:UNUSED_{}", select_names[result.select],
                         std::array{"PAD", "SEXT", "PRESERVE"}[unused]);
-    for (size_t i = 0; i < sources.size(); ++i)
+    for (size_t i = 0; i < sources.size(); ++i) {
       text += fmt::format(" src{}_sel:{}", i, select_names[sources[i].select]);
+    }
   }
   return text + "\n";
 }
@@ -66,8 +67,9 @@ std::string text_of(const VectorInstruction& instruction) {
 uint64_t raw_value(const Wave& wave, const Operand& operand, Type type, unsigned lane) {
   const unsigned number = operand.number;
   if (operand.kind == Operand::sgpr) return wave.pair(number) & (type.bits == 64 ? type.mask() : ~0U);
-  if (operand.kind == Operand::vgpr)
+  if (operand.kind == Operand::vgpr) {
     return wave.vgprs[number][lane] | (type.bits == 64 ? uint64_t{wave.vgprs[number + 1][lane]} << 32 : 0);
+  }
   if (!type.is_real()) return int64_t{operand.number};
   const uint64_t as_double = std::bit_cast<uint64_t>(operand.number / 2.0);
   if (type.bits == 64) return as_double;
