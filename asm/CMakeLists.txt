@@ -19,6 +19,7 @@ gcnkit_library(gcnkit_asm
   isa/computed_jumps.cpp
   isa/control_flow.cpp
   isa/decode.cpp
+  isa/processors.cpp
   isa/scalar_values.cpp
   isa/target.cpp
   object/bundle.cpp
@@ -35,7 +36,8 @@ target_include_directories(gcnkit_asm PUBLIC include)
 gcnkit_link_llvm(gcnkit_asm binaryformat debuginfodwarf object support)
 
 # The decoder's table is learnt from LLVM's assembler.
-gcnkit_program(gcnkit-isa-generator isa/generator/layout.cpp isa/generator/main.cpp isa/generator/survey.cpp isa/target.cpp)
+gcnkit_program(gcnkit-isa-generator isa/generator/layout.cpp isa/generator/main.cpp isa/generator/survey.cpp
+  isa/generator/traits.cpp isa/processors.cpp)
 set_target_properties(gcnkit-isa-generator PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(gcnkit-isa-generator PRIVATE include ${PROJECT_SOURCE_DIR})
 target_compile_options(gcnkit-isa-generator PRIVATE -O1)

@@ -141,7 +141,7 @@ class Unfolder {
       knowledge.values.step(*last, escaped_);
       std::erase_if(knowledge.outcomes, [&](const auto& each) { return each.first.is_spoilt_by(step); });
       if (in_scc && (in_scc->is_spoilt_by(step) || step.writes_to(range(scc_number)))) in_scc.reset();
-      if (last->opcode->has(isa::Opcode::writes_scc) && !last->dst) {
+      if (last->opcode->has(Trait::writes_scc) && !last->dst) {
         in_scc = {last->opcode, {step.reads[0], step.reads[1]}, last->src[step.reads[0].empty() ? 0 : 1].bits};
         if (step.reads[0].empty() && step.reads[1].empty()) in_scc.reset();
       } else if (last->name() == "s_mov_b32" && last->src[0].kind == isa::Operand::Kind::constant) {

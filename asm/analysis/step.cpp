@@ -148,7 +148,7 @@ void summarise_alu(const Processor& processor, const isa::Instruction& instructi
 void summarise_memory(const Processor& processor, const isa::Instruction& instruction, Step& step) {
   step.reads = {registers_of(instruction.vaddr), registers_of(instruction.data[0]), registers_of(instruction.data[1]),
                 registers_of(instruction.sbase), registers_of(instruction.soffset)};
-  const bool writes_memory = instruction.opcode->has(Opcode::stores) && !step.is(no_memory);
+  const bool writes_memory = instruction.has(Trait::stores) && !step.is(no_memory);
   if (writes_memory && (instruction.data[0] || step.is(is::lds))) step.kinds |= is::store;
   if (step.is(is::gds)) step.kinds |= is::reads_m0;
   if (step.is(is::lds) && processor.m0_limits_lds() && !step.is(no_memory | is::reads_m0)) step.kinds |= is::m0_limited;
@@ -184,16 +184,16 @@ Step summarise(const Processor& processor, const isa::Instruction& instruction) 
   } else {
     summarise_memory(processor, instruction, step);
   }
-  if (opcode.has(Opcode::reads_scc)) step.reads[Step::implied] = range(scc_number);
-  if (opcode.has(Opcode::reads_vcc)) step.reads[Step::implied] = vcc;
-  if (opcode.has(Opcode::writes_scc)) step.writes[1] = range(scc_number);
-  if (opcode.has(Opcode::writes_exec)) step.writes[2] = exec;
-  if (opcode.has(Opcode::writes_m0)) step.writes[2] = m0;
+  if (opcode.has(Trait::reads_scc)) step.reads[Step::implied] = range(scc_number);
+  if (opcode.has(Trait::reads_vcc)) step.reads[Step::implied] = vcc;
+  if (opcode.has(Trait::writes_scc)) step.writes[1] = range(scc_number);
+  if (opcode.has(Trait::writes_exec)) step.writes[2] = exec;
+  if (opcode.has(Trait::writes_m0)) step.writes[2] = m0;
   if (step.writes_to(scalar_registers)) step.kinds |= is::writes_sgpr;
   if (step.writes[0].first >= first_vgpr) step.kinds |= is::writes_vector;
   if (step.writes_to(m0)) step.kinds |= is::writes_m0;
-  const bool implies_m0 = opcode.has(Opcode::reads_m0) || instruction.lds;
-  if (step.reads_from(m0) || (implies_m0 && !opcode.has(Opcode::writes_m0))) {
+  const bool implies_m0 = opcode.has(Trait::reads_m0) || instruction.lds;
+  if (step.reads_from(m0) || (implies_m0 && !opcode.has(Trait::writes_m0))) {
     step.kinds |= is::reads_m0;
   }
   return step;

@@ -12,7 +12,6 @@ namespace {
 
 using isa::Encoding;
 using isa::Field;
-using isa::Opcode;
 using isa::Operand;
 using isa::Slot;
 
@@ -41,12 +40,13 @@ class Printer {
       case Encoding::global:
       case Encoding::scratch: return flat();
       case Encoding::exp: return exported();
-      default: return named("v_interp") ? interpolation() : vector_alu();
+      default: return is(Trait::interpolates) ? interpolation() : vector_alu();
     }
   }
 
  private:
-  bool named(std::string_view prefix) const { return instruction_.name().starts_with(prefix); }
+  bool is(auto... traits) const { return instruction_.has(traits...); }
+  bool supports(Feature feature) const { return has(processor_, feature); }
   uint32_t bits(unsigned shift, unsigned width) const { return isa::get_bits(instruction_.words, shift, width); }
   bool has_bits(unsigned shift, unsigned width = 1) const {
     return isa::get_bits(instruction_.form->free, shift, width) != 0;
@@ -71,9 +71,7 @@ class Printer {
     }
   }
 
-  bool is_packed() const {
-    return instruction_.encoding == Encoding::vop3p && !instruction_.name().substr(5).starts_with("_mix");
-  }
+  bool is_packed() const { return instruction_.encoding == Encoding::vop3p && !is(Trait::mixed_precision); }
 
   void source(const Field& field) {
     const Operand& value = operand_in(instruction_, field.slot);
@@ -109,7 +107,7 @@ class Printer {
     next() << "hwreg(";
     if (field.id != 0 && field.id < std::size(names)) {
       text_ << "HW_REG_" << names[field.id];
-    } else if (field.id == isa::HardwareField::sh_mem_bases && processor_.generation >= 9) {
+    } else if (field.id == isa::HardwareField::sh_mem_bases && supports(Feature::aperture_registers)) {
       text_ << "HW_REG_SH_MEM_BASES";
     } else {
       text_ << field.id;
@@ -119,35 +117,35 @@ class Printer {
   }
 
   void sopk() {
-    if (named("s_setreg")) {
+    if (is(Trait::sets_hardware_register)) {
       hardware_field();
       return alu_operands();
     }
     operand(instruction_.dst ? instruction_.dst : instruction_.src[0]);
-    if (instruction_.opcode->has(Opcode::branches)) return branch_target();
-    if (named("s_getreg")) return hardware_field();
+    if (is(Trait::branches)) return branch_target();
+    if (is(Trait::gets_hardware_register)) return hardware_field();
     next() << Hex{instruction_.simm16};
   }
 
   void sopp() {
-    if (instruction_.opcode->has(Opcode::branches)) return branch_target();
-    if (named("s_waitcnt")) {
+    if (is(Trait::branches)) return branch_target();
+    if (is(Trait::waitcnt)) {
       const std::string counts = isa::spell(processor_, isa::counts_of(processor_, instruction_.simm16));
-      const unsigned unused_bits = processor_.generation >= 9 ? 0x3080 : 0xf080;
+      const unsigned unused_bits = supports(Feature::wide_vmcnt) ? 0x3080 : 0xf080;
       counts.empty() || (instruction_.simm16 & unused_bits) != 0 ? next() << Hex{instruction_.simm16}
                                                                  : next() << counts;
-    } else if (has_bits(0, 16) && (instruction_.simm16 != 0 || !named("s_endpgm"))) {
+    } else if (has_bits(0, 16) && (instruction_.simm16 != 0 || instruction_.opcode->flow != isa::Flow::end)) {
       next() << instruction_.simm16;
     }
   }
 
   void smem() {
-    if (named("s_atc_probe")) next() << bits(6, 7);
+    if (is(Trait::probes_address)) next() << bits(6, 7);
     optional(instruction_.data[0] ? instruction_.data[0] : instruction_.dst);
     if (!instruction_.sbase) return;
     operand(instruction_.sbase);
     optional(instruction_.soffset);
-    const bool is_old = processor_.generation < 8;
+    const bool is_old = !supports(Feature::gcn3_encoding);
     if (is_old ? !instruction_.soffset : bits(17, 1) != 0) {
       instruction_.soffset ? text_ << " offset:" : next();
       if (is_old) {
@@ -210,12 +208,12 @@ class Printer {
 
   void vector_alu() {
     alu_operands();
-    if (instruction_.opcode->has(Opcode::matrix)) {
+    if (is(Trait::matrix)) {
       setting("cbsz", instruction_.cbsz);
       setting("abid", instruction_.abid);
       setting("blgp", instruction_.blgp);
     } else if (instruction_.encoding == Encoding::vop3p) {
-      if (!named("v_accvgpr")) packed_modifiers();
+      if (!is(Trait::reads_agpr, Trait::writes_agpr)) packed_modifiers();
     } else if (instruction_.op_sel != 0) {
       list("op_sel", (instruction_.op_sel & 7) | (instruction_.op_sel >> 3) << source_count_, source_count_ + 1);
     }
@@ -228,7 +226,7 @@ class Printer {
     const bool is_short = instruction_.encoding == Encoding::vintrp;
     const auto fields = instruction_.form->fields();
     operand(instruction_.dst);
-    if (named("v_interp_mov")) {
+    if (is(Trait::moves_attribute)) {
       next() << std::array{"p10", "p20", "p0", "p?"}[std::min(is_short ? bits(0, 8) : bits(41, 9), 3U)];
     } else {
       source(fields[1]);
@@ -243,7 +241,7 @@ class Printer {
     for (const Operand* each : {&instruction_.dst, &instruction_.vaddr, &instruction_.data[0], &instruction_.data[1]}) {
       optional(*each);
     }
-    if (named("ds_read2") || named("ds_write2") || named("ds_wrxchg2")) {
+    if (is(Trait::two_addresses)) {
       setting("offset0", instruction_.offset & 255);
       setting("offset1", instruction_.offset >> 8);
     } else {
@@ -256,9 +254,14 @@ class Printer {
     constexpr std::string_view data[] = {"INVALID",     "8",        "16",          "8_8",        "32",      "16_16",
                                          "10_11_11",    "11_11_10", "10_10_10_2",  "2_10_10_10", "8_8_8_8", "32_32",
                                          "16_16_16_16", "32_32_32", "32_32_32_32", "RESERVED_15"};
-    const std::string_view numbers[] = {
-        "UNORM", "SNORM", "USCALED", "SSCALED", "UINT", "SINT", processor_.generation < 8 ? "SNORM_OGL" : "RESERVED_6",
-        "FLOAT"};
+    const std::string_view numbers[] = {"UNORM",
+                                        "SNORM",
+                                        "USCALED",
+                                        "SSCALED",
+                                        "UINT",
+                                        "SINT",
+                                        supports(Feature::snorm_ogl) ? "SNORM_OGL" : "RESERVED_6",
+                                        "FLOAT"};
     text_ << " format:[BUF_DATA_FORMAT_" << data[instruction_.data_format] << ",BUF_NUM_FORMAT_"
           << numbers[instruction_.number_format] << ']';
   }
@@ -269,13 +272,15 @@ class Printer {
     const unsigned system_coherent = instruction_.encoding == Encoding::mubuf   ? 15
                                      : instruction_.encoding == Encoding::mtbuf ? 53
                                                                                 : 25;
-    flag(processor_.unified_vgprs && instruction_.encoding != Encoding::mimg && bits(system_coherent, 1) != 0, "scc");
+    flag(supports(Feature::system_coherence_bit) && instruction_.encoding != Encoding::mimg &&
+             bits(system_coherent, 1) != 0,
+         "scc");
   }
 
   void buffer() {
     if (!instruction_.sbase) return;
     optional(instruction_.data[0] ? instruction_.data[0] : instruction_.dst);
-    if (!named("buffer_store_lds")) operand(instruction_.vaddr);
+    if (!is(Trait::stores_from_lds)) operand(instruction_.vaddr);
     operand(instruction_.sbase);
     operand(instruction_.soffset);
     if (instruction_.encoding == Encoding::mtbuf) buffer_format();
@@ -283,9 +288,9 @@ class Printer {
     flag(instruction_.offen, "offen");
     flag(instruction_.addr64, "addr64");
     setting("offset", instruction_.offset);
-    flag(named("buffer_store_lds"), "lds");
+    flag(is(Trait::stores_from_lds), "lds");
     cache_policy();
-    flag(instruction_.lds && !named("buffer_store_lds"), "lds");
+    flag(instruction_.lds && !is(Trait::stores_from_lds), "lds");
     flag(instruction_.tfe, "tfe");
   }
 
@@ -297,7 +302,7 @@ class Printer {
     if (bits(8, 4) != 0) text_ << " dmask:" << Hex{bits(8, 4)};
     flag(bits(12, 1) != 0, "unorm");
     cache_policy();
-    flag(bits(15, 1) != 0, processor_.generation >= 9 ? "a16" : "r128");
+    flag(bits(15, 1) != 0, supports(Feature::image_a16) ? "a16" : "r128");
     flag(instruction_.tfe, "tfe");
     flag(bits(17, 1) != 0, "lwe");
     flag(bits(14, 1) != 0, "da");

@@ -14,7 +14,6 @@ using isa::Field;
 using isa::get_bit;
 using isa::get_bits;
 using isa::Instruction;
-using isa::Opcode;
 using isa::Operand;
 using Kind = Operand::Kind;
 namespace reg = isa::reg;
@@ -26,9 +25,8 @@ bool overlap(const Operand& a, const Operand& b) {
 }
 
 bool takes_lds_direct(const Processor& processor, const Instruction& instruction, const Field& field) {
-  const bool is_reversed = instruction.name().find("rev_") != std::string_view::npos;
-  return field.slot == isa::Slot::src0 && !instruction.sdwa && !processor.unified_vgprs &&
-         (!is_reversed || instruction.name() == "v_bfrev_b32");
+  return field.slot == isa::Slot::src0 && !instruction.sdwa && has(processor, Feature::lds_direct) &&
+         !instruction.has(Trait::reversed_sources);
 }
 
 bool constant_fits(const Instruction& instruction, const Field& field, const Operand& operand) {
@@ -59,13 +57,14 @@ bool operand_fits(const Processor& processor, const Instruction& instruction, co
       }
       return accepts(Field::lds_direct) && takes_lds_direct(processor, instruction, field);
     case Kind::constant:
-      if (field.type == isa::Type::f16 && processor.generation < 8 && instruction.form->size == 8) return false;
+      if (field.type == isa::Type::f16 && !has(processor, Feature::gcn3_encoding) && instruction.form->size == 8)
+        return false;
       if (instruction.sdwa && field.type == isa::Type::b16 && operand.index == reg::inverse_two_pi) return false;
-      if (operand.sext && instruction.name() == "v_ldexp_f16") return false;
+      if (operand.sext && instruction.has(Trait::scales_by_exponent)) return false;
       return constant_fits(instruction, field, operand);
     default:
-      if (processor.unified_vgprs && operand.index % 2 != 0) {
-        if (operand.dwords > 1 || instruction.name().starts_with("ds_gws")) return false;
+      if (has(processor, Feature::aligned_vgpr_tuples) && operand.index % 2 != 0) {
+        if (operand.dwords > 1 || instruction.has(Trait::gws)) return false;
       }
       return accepts(Field::vgpr) || accepts(Field::agpr);
   }
@@ -74,12 +73,12 @@ bool operand_fits(const Processor& processor, const Instruction& instruction, co
 /// A vector instruction can read only one scalar register or literal.
 bool fits_constant_bus(const Instruction& instruction) {
   Operand first;
-  if (instruction.opcode->has(Opcode::reads_vcc)) first = {.kind = Kind::sgpr, .dwords = 2, .index = reg::vcc};
-  if (instruction.opcode->has(Opcode::reads_m0)) first = {.kind = Kind::sgpr, .dwords = 1, .index = reg::m0};
+  if (instruction.has(Trait::reads_vcc)) first = {.kind = Kind::sgpr, .dwords = 2, .index = reg::vcc};
+  if (instruction.has(Trait::reads_m0)) first = {.kind = Kind::sgpr, .dwords = 1, .index = reg::m0};
   for (const Operand& source : instruction.src) {
     const bool is_special = source.kind == Kind::special && source.index != reg::lds_direct;
     if (source.kind != Kind::sgpr && !is_special && !is_literal(source)) continue;
-    if (&source == &instruction.src[1] && source.index == reg::m0 && instruction.name() == "v_writelane_b32") continue;
+    if (&source == &instruction.src[1] && source.index == reg::m0 && instruction.has(Trait::writes_lane)) continue;
     if (first && (first.index != source.index || first.dwords != source.dwords)) return false;
     first = source;
   }
@@ -87,27 +86,26 @@ bool fits_constant_bus(const Instruction& instruction) {
 }
 
 bool vector_alu_fits(const Processor& processor, const Instruction& instruction) {
-  const std::string_view name = instruction.name();
   const Operand& result = instruction.dst;
   const auto& sources = instruction.src;
-  if (!processor.unified_vgprs) {  // gfx908's matrix unit has no path from the scalar unit
-    if (instruction.opcode->has(Opcode::matrix) && sources[2].kind == Kind::constant) return false;
-    if (name == "v_accvgpr_write_b32") return sources[0].kind != Kind::sgpr && sources[0].kind != Kind::special;
+  if (!has(processor, Feature::matrix_scalar_operands)) {
+    if (instruction.has(Trait::matrix) && sources[2].kind == Kind::constant) return false;
+    if (instruction.has(Trait::writes_agpr)) return sources[0].kind != Kind::sgpr && sources[0].kind != Kind::special;
   }
-  if (instruction.opcode->has(Opcode::matrix) && result.dwords > 4 && overlap(result, sources[2])) {
+  if (instruction.has(Trait::matrix) && result.dwords > 4 && overlap(result, sources[2])) {
     return result.index == sources[2].index;
   }
-  if (name.find("qsad") != std::string_view::npos) {
+  if (instruction.has(Trait::quad_sad)) {
     if (std::ranges::any_of(sources, [&](const Operand& source) { return overlap(result, source); })) return false;
   }
   if (instruction.dpp.present && (result.dwords > 1 || sources[0].dwords > 1)) return instruction.dpp.control >= 0x150;
-  if (instruction.sdwa && name.find("mac_") != std::string_view::npos && result.select != isa::Select::dword) {
+  if (instruction.sdwa && instruction.has(Trait::accumulates) && result.select != isa::Select::dword) {
     return false;
   }
-  if (name.starts_with("v_interp") && get_bits(instruction.words, instruction.size == 4 ? 10 : 32, 6) > 32) {
+  if (instruction.has(Trait::interpolates) && get_bits(instruction.words, instruction.size == 4 ? 10 : 32, 6) > 32) {
     return false;
   }
-  if (name.starts_with("v_interp_mov")) {
+  if (instruction.has(Trait::moves_attribute)) {
     return (instruction.encoding == Encoding::vintrp ? get_bits(instruction.words, 0, 8)
                                                      : get_bits(instruction.words, 41, 9)) < 3;
   }
@@ -115,16 +113,15 @@ bool vector_alu_fits(const Processor& processor, const Instruction& instruction)
 }
 
 bool smem_fits(const Processor& processor, const Instruction& instruction) {
-  if (processor.generation < 8) return instruction.size == 4 || instruction.words >> 40 != 0;
-  return instruction.offset >= 0 || (instruction.sbase.dwords == 2 && instruction.name() != "s_atc_probe");
+  if (!has(processor, Feature::gcn3_encoding)) return instruction.size == 4 || instruction.words >> 40 != 0;
+  return instruction.offset >= 0 || (instruction.sbase.dwords == 2 && !instruction.has(Trait::probes_address));
 }
 
 bool image_fits(const Instruction& instruction) {
   const unsigned channels = get_bits(instruction.words, 8, 4);
-  const std::string_view name = instruction.name();
-  if (name.starts_with("image_gather4")) return std::has_single_bit(channels) && instruction.dst.dwords != 3;
-  if (!name.starts_with("image_atomic")) return true;
-  const bool swaps = name.ends_with("cmpswap");
+  if (instruction.has(Trait::image_gather)) return std::has_single_bit(channels) && instruction.dst.dwords != 3;
+  if (!instruction.has(Trait::image_atomic)) return true;
+  const bool swaps = instruction.has(Trait::compare_swap);
   return channels == 3 || channels == (swaps ? 15 : 1);
 }
 

@@ -100,8 +100,8 @@ bool Listing::find_labels(Extent code, const std::function<bool(uint64_t)>& is_e
   const auto visit = [&](uint64_t address, const std::optional<Instruction>& instruction) {
     is_start[(address - code.first) / 4] = true;
     if (!instruction) return;
-    if (instruction->opcode->has(isa::Opcode::branches)) targets.push_back(instruction->branch_target());
-    if (instruction->name() != "s_getpc_b64") return;
+    if (instruction->has(Trait::branches)) targets.push_back(instruction->branch_target());
+    if (!instruction->has(Trait::gets_pc)) return;
     const auto target = computed_address(processor_, image_.first(code.end), *instruction);
     if (target && !code.contains(*target) && is_elsewhere(*target)) references.emplace_back(address, *target);
   };
@@ -143,7 +143,7 @@ void Listing::write_bytes(Extent bytes) {
 }
 
 std::string_view Listing::symbol_for(const Instruction& instruction) const {
-  if (instruction.opcode->has(isa::Opcode::branches)) {
+  if (instruction.has(Trait::branches)) {
     const auto target = marks_.find(instruction.branch_target());
     return target == marks_.end() || !target->second.is_code ? std::string_view() : target->second.label;
   }

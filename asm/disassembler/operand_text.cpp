@@ -15,7 +15,7 @@ constexpr unsigned xnack_mask = 104, trap_base = 108, trap_memory = 110;
 
 /// gfx9 gave the registers of the trap handler's two addresses to its temporaries.
 unsigned first_trap_temporary(const Processor& processor) {
-  return processor.generation >= 9 ? trap_base : trap_memory + 2;
+  return has(processor, Feature::sixteen_ttmps) ? trap_base : trap_memory + 2;
 }
 
 /// The name of the pair that a scalar register belongs to, if it is not a numbered one.
@@ -23,7 +23,7 @@ std::string_view pair_name(const Processor& processor, unsigned number) {
   const unsigned pair = number & ~1U;
   if (pair == reg::vcc) return "vcc";
   if (pair == reg::exec) return "exec";
-  if (pair == processor.addressable_sgprs()) return processor.has_flat() ? "flat_scratch" : "";
+  if (pair == processor.addressable_sgprs()) return has(processor, Feature::flat) ? "flat_scratch" : "";
   if (pair == xnack_mask) return processor.has_xnack ? "xnack_mask" : "";
   if (pair >= trap_base && pair < first_trap_temporary(processor)) return pair == trap_base ? "tba" : "tma";
   return "";

@@ -7,6 +7,7 @@
 #include <gcnkit/target.hpp>
 
 #include "asm/isa/descriptor.hpp"
+#include "asm/isa/features.hpp"
 #include "asm/support/bytes.hpp"
 
 namespace gcnkit::isa {
@@ -47,8 +48,8 @@ constexpr bool may_use_xnack(const Target& target) {
 
 constexpr unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask) {
   // They lie in a fixed order at the end of a wave's SGPRs, so one that is used reserves those above it too.
-  if (flat_scratch) return processor.generation >= 8 ? 6 : 4;
-  if (xnack_mask && processor.generation >= 8) return 4;
+  if (flat_scratch) return has(processor, Feature::xnack_mask) ? 6 : 4;
+  if (xnack_mask && has(processor, Feature::xnack_mask)) return 4;
   return vcc ? 2 : 0;
 }
 

@@ -116,7 +116,7 @@ class JumpSearch {
     if (flow == Flow::call) arrive(instruction.next_address(), nullptr, functions);
     if (flow == Flow::fork || flow == Flow::join) go(jump, instruction.next_address());
     if (flow == Flow::branch && is_taken != true) arrive(instruction.next_address(), &values, functions);
-    if (instruction.opcode->has(Opcode::branches)) {
+    if (instruction.has(Trait::branches)) {
       if (is_taken != false) go(jump, instruction.branch_target());
     } else if (flow == Flow::join) {
       for (const uint64_t target : forked_) go(jump, target);
@@ -174,7 +174,7 @@ class JumpSearch {
     const Instruction& instruction = jump.instruction;
     const Flow flow = flow_of(instruction);
     ScalarValues values = jump.values;
-    const bool is_relative = instruction.opcode->has(Opcode::branches);
+    const bool is_relative = instruction.has(Trait::branches);
     if (flow == Flow::fork || !is_relative) note(instruction.address, target, is_guess);
     if (flow == Flow::fork && forked_.insert(target).second) pending_.insert(guessers_.begin(), guessers_.end());
     if (!is_relative && flow != Flow::fork && flow != Flow::join && jump.source.kind == Operand::Kind::sgpr) {

@@ -95,7 +95,7 @@ class Tracer {
       leave({instruction.branch_target(), instruction.next_address()});
     } else if (flow == Flow::end) {
       leave({});
-    } else if (flow != Flow::fork && instruction.opcode->has(Opcode::branches)) {
+    } else if (flow != Flow::fork && instruction.has(Trait::branches)) {
       leave({instruction.branch_target()});
     } else {
       if (!jumps_) jumps_ = find_jump_targets(processor_, image_, entry_, linkage_, budget_);

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <gcnkit/target.hpp>
+#include "asm/isa/features.hpp"
 
 namespace gcnkit::isa {
 
@@ -18,11 +18,11 @@ using Counts = std::array<uint8_t, 3>;
 
 /// The largest counts, which wait for nothing.
 constexpr Counts no_wait(const Processor& processor) {
-  return {static_cast<uint8_t>(processor.generation >= 9 ? 63 : 15), 7, 15};
+  return {static_cast<uint8_t>(has(processor, Feature::wide_vmcnt) ? 63 : 15), 7, 15};
 }
 
 constexpr Counts counts_of(const Processor& processor, uint16_t simm16) {
-  const unsigned high = processor.generation >= 9 ? simm16 >> 14 : 0;
+  const unsigned high = has(processor, Feature::wide_vmcnt) ? simm16 >> 14 : 0;
   return {static_cast<uint8_t>((simm16 & 15) | high << 4), static_cast<uint8_t>(simm16 >> 4 & 7),
           static_cast<uint8_t>(simm16 >> 8 & 15)};
 }

@@ -4,8 +4,11 @@
 #include <bit>
 #include <cstring>
 
+#include <llvm/ADT/StringMap.h>
+
 #include "asm/isa/constants.hpp"
 #include "asm/isa/operand_rules.hpp"
+#include "asm/isa/spellings.hpp"
 #include "asm/isa/table.hpp"
 
 namespace gcnkit::isa {
@@ -24,7 +27,7 @@ bool has_no_variants(Encoding encoding, const Form& form) {
 
 const Form* find_form(const Processor& processor, Encoding encoding, uint64_t words) {
   const FormIndex& index = index_of(processor);
-  const unsigned key = key_of(words, encoding, processor.generation);
+  const unsigned key = key_of(words, encoding, processor);
   const uint64_t variant = variant_bits(encoding, processor);
   for (unsigned i = index.starts[key]; i < index.starts[key + 1]; ++i) {
     const Form& form = form_table[index.numbers[i]];
@@ -33,8 +36,9 @@ const Form* find_form(const Processor& processor, Encoding encoding, uint64_t wo
   return nullptr;
 }
 
-bool is_special(unsigned number, unsigned generation) {
-  if (number >= reg::shared_base && number <= reg::pops_exiting_wave_id) return generation >= 9;
+bool is_special(unsigned number, const Processor& processor) {
+  if (number >= reg::shared_base && number <= reg::pops_exiting_wave_id)
+    return has(processor, Feature::aperture_registers);
   return number >= reg::vccz && number <= reg::lds_direct;
 }
 
@@ -60,7 +64,8 @@ class Decoder {
   int32_t signed_bits(unsigned shift, unsigned width) const {
     return static_cast<int32_t>(bits(shift, width) << (32 - width)) >> (32 - width);
   }
-  bool before_gfx8() const { return processor_.generation < 8; }
+  bool supports(Feature feature) const { return has(processor_, feature); }
+  bool has_old_layout() const { return !supports(Feature::gcn3_encoding); }
 
   static bool set_constant(Operand& operand, unsigned number, uint64_t value) {
     operand.kind = Operand::Kind::constant;
@@ -78,7 +83,7 @@ class Decoder {
   }
 
   bool read_scalar(const Field& field, unsigned number, Operand& operand) {
-    if (number < reg::scalar_count || is_special(number, processor_.generation)) {
+    if (number < reg::scalar_count || is_special(number, processor_)) {
       operand.kind = number < reg::scalar_count ? Operand::Kind::sgpr : Operand::Kind::special;
       operand.index = number;
       if (operand.kind == Operand::Kind::special) return field.slot > Slot::mask_dst;
@@ -88,7 +93,7 @@ class Decoder {
     if (number <= reg::minus_sixteen) {
       return set_constant(operand, number, narrowed(integer_constant(number), field.type));
     }
-    if (number >= reg::one_half && number <= reg::inverse_two_pi - (before_gfx8() ? 1 : 0)) {
+    if (number >= reg::one_half && number <= reg::inverse_two_pi - (supports(Feature::inverse_two_pi) ? 0 : 1)) {
       return set_constant(operand, number, float_constant(number, field.type));
     }
     // Only the second word can be a literal: that of a short form, or the constant of v_madmk and v_madak.
@@ -140,7 +145,7 @@ class Decoder {
       case Encoding::smem: read_smem(); break;
       case Encoding::ds:
         out_.offset = bits(0, 16);
-        out_.gds = bit(before_gfx8() ? 17 : 16);
+        out_.gds = bit(has_old_layout() ? 17 : 16);
         break;
       case Encoding::mubuf:
       case Encoding::mtbuf: read_buffer(); break;
@@ -160,7 +165,7 @@ class Decoder {
       out_.dst_unused = static_cast<Instruction::Unused>(bits(43, 2));
       out_.omod = bits(46, 2);
     }
-    out_.clamp = (out_.dst || processor_.generation == 8) && bit(45);
+    out_.clamp = (out_.dst || supports(Feature::sdwa_compare_clamp)) && bit(45);
     for (unsigned i = 0; i < 2 && out_.src[i]; ++i) {
       const unsigned shift = 48 + 8 * i;
       out_.src[i].select = static_cast<Select>(bits(shift, 3));
@@ -181,7 +186,7 @@ class Decoder {
     }
     if (control < 0x130) return control < 0x100 || control % 16 != 0;  // quad_perm, and shifts within a row
     if (control < 0x140) return control % 4 == 0;                      // shifts of the wave
-    return control < 0x144 || (processor_.unified_vgprs && control / 16 == 0x15);
+    return control < 0x144 || (supports(Feature::dpp_row_broadcast) && control / 16 == 0x15);
   }
 
   void read_source_signs(bool has_abs) {
@@ -196,13 +201,13 @@ class Decoder {
   void read_vop3() {
     const bool has_carry = out_.dst && out_.mask_dst;  // it takes the bits of abs and op_sel
     read_source_signs(!has_carry);
-    out_.clamp = before_gfx8() ? !has_carry && bit(11) : bit(15);
+    out_.clamp = has_old_layout() ? !has_carry && bit(11) : bit(15);
     out_.omod = bits(59, 2);
-    if (!has_carry && !before_gfx8()) out_.op_sel = bits(11, 4);
+    if (!has_carry && !has_old_layout()) out_.op_sel = bits(11, 4);
   }
 
   void read_vop3p() {
-    if (out_.opcode->has(Opcode::matrix)) {
+    if (out_.opcode->has(Trait::matrix)) {
       out_.cbsz = bits(8, 3);
       out_.abid = bits(11, 4);
       out_.blgp = bits(61, 3);
@@ -215,12 +220,12 @@ class Decoder {
   }
 
   void read_smem() {
-    if (before_gfx8()) {
+    if (has_old_layout()) {
       out_.offset = static_cast<int32_t>(4 * (form_.size == 8 ? bits(32, 32) : bit(8) ? bits(0, 8) : 0));
       return;
     }
     out_.glc = bit(16);
-    if (bit(17)) out_.offset = processor_.generation >= 9 ? signed_bits(32, 21) : bits(32, 20);
+    if (bit(17)) out_.offset = supports(Feature::smem_signed_offset) ? signed_bits(32, 21) : bits(32, 20);
   }
 
   void read_buffer() {
@@ -229,10 +234,10 @@ class Decoder {
     out_.offen = bit(12);
     out_.idxen = bit(13);
     out_.glc = bit(14);
-    out_.addr64 = before_gfx8() && bit(15);
+    out_.addr64 = has_old_layout() && bit(15);
     out_.lds = !typed && bit(16);
-    out_.slc = bit(typed || before_gfx8() ? 54 : 17);
-    out_.tfe = !processor_.unified_vgprs && bit(55);
+    out_.slc = bit(typed || has_old_layout() ? 54 : 17);
+    out_.tfe = !supports(Feature::agpr_memory_operands) && bit(55);
     if (typed) {
       out_.data_format = bits(19, 4);
       out_.number_format = bits(23, 3);
@@ -243,16 +248,15 @@ class Decoder {
   bool read_image() {
     out_.glc = bit(13);
     out_.slc = bit(25);
-    out_.tfe = !processor_.unified_vgprs && bit(16);
-    unsigned dwords = out_.name().starts_with("image_gather4") ? 4 : std::max(std::popcount(bits(8, 4)), 1);
-    const bool packs_halves = processor_.generation >= 9 || processor_.name == "gfx810";
-    if (bit(63) && packs_halves) dwords = (dwords + 1) / 2;
+    out_.tfe = !supports(Feature::agpr_memory_operands) && bit(16);
+    unsigned dwords = out_.has(Trait::image_gather) ? 4 : std::max(std::popcount(bits(8, 4)), 1);
+    if (bit(63) && supports(Feature::packed_d16)) dwords = (dwords + 1) / 2;
     out_.dst.dwords = out_.data[0].dwords = dwords + (out_.tfe ? 1 : 0);
     return std::max(out_.dst.index, out_.data[0].index) + out_.dst.dwords <= max_registers;
   }
 
   void read_flat() {
-    if (processor_.generation >= 9) {
+    if (supports(Feature::flat_segments)) {
       out_.offset = out_.encoding == Encoding::flat ? bits(0, 12) : signed_bits(0, 13);
       out_.lds = bit(13);
     }
@@ -277,7 +281,7 @@ std::optional<Instruction> decode(const Processor& processor, std::span<const st
   } else {
     std::memcpy(&words, bytes.data(), 4);
   }
-  const auto encoding = encoding_of(words, processor.generation);
+  const auto encoding = encoding_of(words, processor);
   const Form* form = encoding ? find_form(processor, *encoding, words) : nullptr;
   if (form == nullptr) return result;
   Instruction& instruction = result.emplace();
@@ -296,6 +300,18 @@ std::optional<Instruction> decode(const Processor& processor, std::span<const st
 }
 
 std::span<const Opcode> opcodes() { return opcode_table; }
+
+const Opcode& find_opcode(std::string_view mnemonic) {
+  static const llvm::StringMap<const Opcode*> by_spelling = [] {
+    llvm::StringMap<const Opcode*> map(opcode_table.size());
+    for (const Opcode& opcode : opcode_table) map.try_emplace(opcode.name, &opcode);
+    for (const Opcode& opcode : opcode_table) map.try_emplace(opcode.mnemonic, &opcode);
+    return map;
+  }();
+  static constexpr Opcode unknown{};
+  const Opcode* found = by_spelling.lookup(base_name(mnemonic));
+  return found != nullptr ? *found : unknown;
+}
 
 std::vector<const Form*> forms(const Processor& processor) {
   const FormIndex& index = index_of(processor);

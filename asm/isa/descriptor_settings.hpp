@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include <gcnkit/target.hpp>
@@ -21,14 +22,13 @@ inline constexpr BitField offset{7, 9};
 inline constexpr uint32_t keep_denormals = 3;
 
 enum class Word : uint8_t { rsrc1, rsrc2, rsrc3, properties, none };
-enum class Needs : uint8_t { nothing, gfx7, gfx8, gfx9, gfx90a };
 
 /// A line of an .amdhsa_kernel block. Those with no word are used by name.
 struct Setting {
   std::string_view name;
   Word word;
   BitField field;
-  Needs needs = Needs::nothing;
+  std::optional<Feature> needs{};
 };
 
 inline constexpr Setting settings[] = {
@@ -43,8 +43,8 @@ inline constexpr Setting settings[] = {
     {"user_sgpr_dispatch_id", Word::properties, {4, 1}},
     {"user_sgpr_flat_scratch_init", Word::properties, {5, 1}},
     {"user_sgpr_private_segment_size", Word::properties, {6, 1}},
-    {"user_sgpr_kernarg_preload_length", Word::none, kernarg_preload::length, Needs::gfx90a},
-    {"user_sgpr_kernarg_preload_offset", Word::none, kernarg_preload::offset, Needs::gfx90a},
+    {"user_sgpr_kernarg_preload_length", Word::none, kernarg_preload::length, Feature::kernarg_preload},
+    {"user_sgpr_kernarg_preload_offset", Word::none, kernarg_preload::offset, Feature::kernarg_preload},
     {"uses_dynamic_stack", Word::properties, {11, 1}},
     {"system_sgpr_private_segment_wavefront_offset", Word::rsrc2, rsrc2::enable_private_segment},
     {"system_sgpr_workgroup_id_x", Word::rsrc2, {7, 1}},
@@ -54,18 +54,18 @@ inline constexpr Setting settings[] = {
     {"system_vgpr_workitem_id", Word::rsrc2, rsrc2::enable_vgpr_workitem_id},
     {"next_free_vgpr", Word::none, {0, 16}},
     {"next_free_sgpr", Word::none, {0, 16}},
-    {"accum_offset", Word::none, {0, 16}, Needs::gfx90a},
+    {"accum_offset", Word::none, {0, 16}, Feature::unified_vgprs},
     {"reserve_vcc", Word::none, {0, 1}},
     {"reserve_flat_scratch", Word::none, {0, 1}},
-    {"reserve_xnack_mask", Word::none, {0, 1}, Needs::gfx8},
+    {"reserve_xnack_mask", Word::none, {0, 1}, Feature::xnack_mask},
     {"float_round_mode_32", Word::rsrc1, rsrc1::float_round_mode_32},
     {"float_round_mode_16_64", Word::rsrc1, rsrc1::float_round_mode_16_64},
     {"float_denorm_mode_32", Word::rsrc1, rsrc1::float_denorm_mode_32},
     {"float_denorm_mode_16_64", Word::rsrc1, rsrc1::float_denorm_mode_16_64},
     {"dx10_clamp", Word::rsrc1, rsrc1::enable_dx10_clamp},
     {"ieee_mode", Word::rsrc1, rsrc1::enable_ieee_mode},
-    {"fp16_overflow", Word::rsrc1, rsrc1::fp16_overflow, Needs::gfx9},
-    {"tg_split", Word::rsrc3, {16, 1}, Needs::gfx90a},
+    {"fp16_overflow", Word::rsrc1, rsrc1::fp16_overflow, Feature::fp16_overflow_mode},
+    {"tg_split", Word::rsrc3, {16, 1}, Feature::rsrc3},
     {"exception_fp_ieee_invalid_op", Word::rsrc2, {24, 1}},
     {"exception_fp_denorm_src", Word::rsrc2, {25, 1}},
     {"exception_fp_ieee_div_zero", Word::rsrc2, {26, 1}},
@@ -80,8 +80,8 @@ inline constexpr Setting settings[] = {
     {"kernel_code_properties", Word::none, {0, 16}},
 };
 
-constexpr bool meets(const Processor& processor, Needs needs) {
-  return needs == Needs::gfx90a ? processor.unified_vgprs : processor.generation >= 6 + static_cast<unsigned>(needs);
+constexpr bool meets(const Processor& processor, std::optional<Feature> needs) {
+  return !needs || has(processor, *needs);
 }
 
 consteval BitField field_of(std::string_view name) { return std::ranges::find(settings, name, &Setting::name)->field; }

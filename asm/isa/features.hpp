@@ -1,88 +1,119 @@
-// How the meanings of instructions differ between processors.
+// How the processors differ. Code asks for a named feature or erratum, and never compares a generation, so that a new
+// processor is one row of the table in processors.cpp.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
-#include <iterator>
-#include <string_view>
 
 #include <gcnkit/target.hpp>
 
-#include "asm/isa/form.hpp"
-#include "asm/isa/instruction.hpp"
+#include "asm/support/enum_set.hpp"
 
 namespace gcnkit::isa {
+
+enum class Feature : uint8_t {
+  // Encodings.
+  gcn3_encoding,         ///< The layout that gfx8 brought: other opcodes, and SMEM with byte offsets in place of SMRD.
+  smem_literal_offset,   ///< An SMRD offset can be a literal.
+  smem_signed_offset,    ///< An SMEM offset can be negative, and can be added to an SGPR.
+  vop3p,                 ///< Packed arithmetic has an encoding of its own.
+  flat,                  ///< There are flat_* instructions.
+  flat_segments,         ///< There are global_* and scratch_* instructions, and all three kinds take an offset.
+  dpp,                   ///< Vector instructions take DPP and SDWA modifiers.
+  dpp_row_broadcast,     ///< DPP has row_newbcast.
+  sdwa_scalar_operands,  ///< An SDWA source can be an SGPR or a constant.
+  sdwa_compare_clamp,    ///< An SDWA comparison has a clamp bit, where later ones name their result.
+  inverse_two_pi,        ///< 1/(2 pi) is an inline constant.
+  lds_direct,            ///< A vector instruction can read LDS as a source.
+  image_a16,             ///< The bit of an image instruction that was R128 means 16-bit addresses.
+  snorm_ogl,             ///< Number format 6 of a typed buffer access is defined.
+  system_coherence_bit,  ///< Vector memory instructions have the `scc` modifier.
+  wide_vmcnt,            ///< The counter of vector memory operations has 6 bits, not 4.
+  own_opcodes,           ///< The processor has opcodes that the others of its generation lack.
+
+  // Registers.
+  xnack,                   ///< A memory instruction can be replayed after a page fault.
+  xnack_mask,              ///< XNACK_MASK lies between FLAT_SCRATCH and VCC, whether or not XNACK is on.
+  special_sgprs_apart,     ///< VCC, XNACK_MASK and FLAT_SCRATCH can be allocated on top of all addressable SGPRs.
+  sixteen_ttmps,           ///< The trap handler's two addresses gave their registers to its temporaries.
+  aperture_registers,      ///< The apertures of flat addresses can be read from registers.
+  absolute_flat_scratch,   ///< FLAT_SCRATCH holds an address, not an offset from a register of the driver's.
+  packed_local_ids,        ///< A wave starts with all three local ids in v0.
+  agprs,                   ///< There are matrix instructions, with accumulation registers.
+  unified_vgprs,           ///< The AGPRs follow the VGPRs in one file.
+  aligned_vgpr_tuples,     ///< A tuple of vector registers, and a GWS operand, starts at an even register.
+  agpr_memory_operands,    ///< Memory instructions take AGPRs. The bit that says so was TFE.
+  matrix_scalar_operands,  ///< The matrix unit takes VGPRs as accumulators, and values from the scalar unit.
+
+  // The kernel descriptor.
+  fp16_overflow_mode,  ///< MODE can make fp16 overflow saturate.
+  rsrc3,               ///< COMPUTE_PGM_RSRC3 exists.
+  kernarg_preload,     ///< Arguments can arrive in SGPRs.
+
+  // Memory. Linux turns the unaligned mode on, and LLVM relies on it as far as the first three say.
+  unaligned_buffers,
+  unaligned_lds,
+  unaligned_scratch,
+  m0_limits_lds,             ///< An LDS access at or past M0 is out of range.
+  format_extends_stride,     ///< With ADD_TID, an untyped access takes DATA_FORMAT as bits 17:14 of the stride.
+  checks_only_index,         ///< Only a record's index is range-checked, and with ADD_TID but no idxen nothing is.
+  swizzles_dwords,           ///< A buffer descriptor has no ELEMENT_SIZE, and a swizzle moves dwords.
+  packed_d16,                ///< A d16 format instruction has two channels in a register, not one.
+  sramecc,                   ///< Registers can have ECC, and then a d16 load clears the other half.
+  stores_hold_data,          ///< A store reads its VGPRs late, and counts on expcnt until it has.
+  flat_counts_out_of_order,  ///< A flat access may leave its two counters in either order.
+  barrier_backs_off,         ///< s_barrier needs no wait for memory before it.
+  workgroup_shares_waits,    ///< A wave's wait for vector memory covers the earlier accesses of its workgroup.
+  replays_gws,               ///< The hardware repeats a GWS operation that was refused. Elsewhere the kernel must.
+
+  // Arithmetic.
+  mac_keeps_high_half,  ///< v_mac_f16, v_madak_f16 and v_madmk_f16 leave the high half of their result alone.
+  integer_clamp,        ///< Integer addition can saturate.
+  swizzle_modes,        ///< ds_swizzle_b32 has the FFT and rotate modes.
+  wide_trigonometry,    ///< v_sin_f32 and v_cos_f32 take angles beyond 256 turns.
+  min_max_flush,        ///< v_min_f32 and its kin obey the denormal mode.
+  matrix_flushes_f16,   ///< Matrix instructions flush fp16 denormals.
+
+  // The chip around the compute units.
+  graphics,              ///< It has a graphics engine, and so may be driving a display.
+  eight_shader_engines,  ///< There are masks of compute units for eight shader engines, not four.
+  trap_handler_sgprs,    ///< ROCm installs a trap handler, which takes 16 SGPRs of every wave.
+  portable_code,         ///< It runs the code of any processor of its generation.
+
+  count,
+};
+
+enum class Erratum : uint8_t {
+  negative_lds_base,        ///< An LDS access is out of range if its VGPR is, even where the offset wraps it back.
+  inexact_fract_and_frexp,  ///< v_fract, v_frexp and v_div_scale_f64 mishandle some inputs.
+  smem_corrupts_vccz,       ///< VCCZ can be wrong if VCC is written while a scalar load is in flight.
+  sgpr_init,                ///< Every kernel must be given exactly 96 SGPRs.
+  negative_scratch_offset,  ///< A scratch access with an SGPR address and a negative offset faults.
+  shift64_last_vgpr,        ///< A 64-bit shift misreads an amount that is in the last allocated VGPR.
+  uneven_placement,         ///< Workgroups are spread unevenly, so a cooperative launch cannot count on every CU.
+
+  count,
+};
+
+/// Which rules for wait states hold. analysis/hazard_rules.cpp has a column for each.
+enum class HazardTable : uint8_t { gfx6, gfx7, gfx8, gfx9, gfx908, gfx90a, count };
 
 /// With a stride of 0, NUM_RECORDS always counts bytes. This says when it counts records otherwise.
 enum class CountsRecords : uint8_t { always, if_swizzled, if_indexed };
 
-struct Features {
-  enum Flag : uint16_t {
-    /// Linux sets the unaligned mode, and LLVM relies on it as far as each of these three says.
-    unaligned_buffers = 1 << 0,
-    unaligned_lds = 1 << 1,
-    unaligned_scratch = 1 << 2,
-    /// An erratum: an LDS access is out of range if its VGPR is, even where the offset wraps the sum back into range.
-    checks_lds_base = 1 << 3,
-    /// With ADD_TID, an untyped access takes DATA_FORMAT as bits 17:14 of the stride.
-    format_extends_stride = 1 << 4,
-    /// Only the index of a record is range-checked, and with ADD_TID but no idxen nothing is.
-    checks_only_index = 1 << 5,
-    /// A descriptor has no ELEMENT_SIZE, and a swizzle moves dwords.
-    swizzles_dwords = 1 << 6,
-    /// FLAT_SCRATCH holds an address, not an offset from a register of the driver's.
-    absolute_flat_scratch = 1 << 7,
-    /// A d16 format instruction has two channels in a register, not one.
-    packed_d16 = 1 << 8,
-    /// v_mac_f16, v_madak_f16 and v_madmk_f16 leave the high half of their result alone.
-    mac_keeps_high_half = 1 << 9,
-    /// ds_swizzle_b32 has the FFT and rotate modes.
-    swizzle_modes = 1 << 10,
-    /// The apertures of flat addresses are in registers, so a kernel need not be told of them.
-    aperture_registers = 1 << 11,
-    /// v_sin_f32 and v_cos_f32 take angles beyond 256 turns.
-    wide_trigonometry = 1 << 12,
-    /// v_min, v_max and v_med3 on reals obey the denormal mode. Before, they pass a denormal through.
-    flushing_min_max = 1 << 13,
-  };
-
-  constexpr bool has(Flag flag) const { return (flags & flag) != 0; }
-
-  std::string_view first_processor;
+/// The private part of a Processor.
+struct ProcessorFacts {
+  EnumSet<Feature> features;
+  EnumSet<Erratum> errata;
+  HazardTable hazards;
   CountsRecords counts_records;
-  uint16_t flags;
 };
 
-/// A row holds for every processor up to the next row's.
-inline const Features& features_of(const Processor& processor) {
-  using enum Features::Flag;
-  constexpr uint16_t from_gfx8 = unaligned_buffers | format_extends_stride;
-  static constexpr Features table[] = {
-      {"gfx600", CountsRecords::always, checks_lds_base},
-      {"gfx700", CountsRecords::always, unaligned_buffers},
-      {"gfx801", CountsRecords::if_swizzled, from_gfx8},
-      {"gfx810", CountsRecords::if_swizzled, from_gfx8 | packed_d16},
-      {"gfx900", CountsRecords::if_indexed,
-       from_gfx8 | packed_d16 | unaligned_lds | unaligned_scratch | checks_only_index | swizzles_dwords |
-           absolute_flat_scratch | mac_keeps_high_half | swizzle_modes | aperture_registers | wide_trigonometry |
-           flushing_min_max},
-  };
-  return *std::prev(std::ranges::upper_bound(table, processor.name, {}, &Features::first_processor));
-}
-
-inline bool has_feature(const Processor& processor, Features::Flag flag) { return features_of(processor).has(flag); }
-
-/// The 16-bit instructions that gfx9 brought leave the other half of their result alone, and from then on so do the
-/// short forms of v_mad_f16. The others clear it.
-inline bool keeps_high_half(const Processor& processor, const Instruction& instruction) {
-  constexpr std::array<std::string_view, 3> short_mads{"v_mac_f16", "v_madak_f16", "v_madmk_f16"};
-  if (std::ranges::count(short_mads, instruction.name()) != 0) {
-    return has_feature(processor, Features::mac_keeps_high_half);
-  }
-  constexpr unsigned result_select_bit = 14;
-  return instruction.encoding == Encoding::vop3 && get_bit(instruction.form->free, result_select_bit) &&
-         instruction.name().find("legacy") == std::string_view::npos;
-}
+constexpr bool has(const Processor& processor, Feature feature) { return processor.facts->features.contains(feature); }
+constexpr bool has(const Processor& processor, Erratum erratum) { return processor.facts->errata.contains(erratum); }
 
 }  // namespace gcnkit::isa
+
+namespace gcnkit {
+using isa::Erratum;
+using isa::Feature;
+}  // namespace gcnkit

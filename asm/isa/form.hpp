@@ -10,8 +10,7 @@
 #include <span>
 #include <vector>
 
-#include <gcnkit/target.hpp>
-
+#include "asm/isa/features.hpp"
 #include "asm/isa/instruction.hpp"
 
 namespace gcnkit::isa {
@@ -81,13 +80,12 @@ struct Form {
   std::span<const Field> fields() const { return {field_array.data(), field_count}; }
 };
 
-/// Where the opcode lies in the first word of each encoding.
+/// Where the opcode lies in the first word of each encoding. `old` is the layout from before Feature::gcn3_encoding.
 struct OpcodeField {
   uint8_t shift;
   uint8_t width;
 };
-constexpr OpcodeField opcode_field(Encoding encoding, unsigned generation) {
-  const bool old = generation < 8;
+constexpr OpcodeField opcode_field(Encoding encoding, bool old) {
   switch (encoding) {
     case Encoding::sop1: return {8, 8};
     case Encoding::sop2: return {23, 7};
@@ -108,7 +106,7 @@ constexpr OpcodeField opcode_field(Encoding encoding, unsigned generation) {
   }
 }
 
-constexpr std::optional<Encoding> encoding_of(uint32_t word, unsigned generation) {
+constexpr std::optional<Encoding> encoding_of(uint32_t word, const Processor& processor) {
   if (word >> 31 == 0) {
     return word >> 25 == 0x3f ? Encoding::vop1 : word >> 25 == 0x3e ? Encoding::vopc : Encoding::vop2;
   }
@@ -118,16 +116,16 @@ constexpr std::optional<Encoding> encoding_of(uint32_t word, unsigned generation
     if (word >> 23 == 0x17f) return Encoding::sopp;
     return word >> 28 == 0xb ? Encoding::sopk : Encoding::sop2;
   }
-  const bool old = generation < 8;
+  const bool old = !has(processor, Feature::gcn3_encoding);
   switch (word >> 26) {
     case 0x30: return Encoding::smem;
     case 0x31: return old ? Encoding::smem : Encoding::exp;
     case 0x32: return old ? std::optional(Encoding::vintrp) : std::nullopt;
-    case 0x34: return generation >= 9 && word >> 23 == 0x1a7 ? Encoding::vop3p : Encoding::vop3;
+    case 0x34: return has(processor, Feature::vop3p) && word >> 23 == 0x1a7 ? Encoding::vop3p : Encoding::vop3;
     case 0x35: return old ? std::nullopt : std::optional(Encoding::vintrp);
     case 0x36: return Encoding::ds;
     case 0x37:
-      if (generation < 9 || get_bits(word, 14, 2) == 0) return Encoding::flat;
+      if (!has(processor, Feature::flat_segments) || get_bits(word, 14, 2) == 0) return Encoding::flat;
       if (get_bits(word, 14, 2) == 3) return std::nullopt;
       return get_bit(word, 14) ? Encoding::scratch : Encoding::global;
     case 0x38: return Encoding::mubuf;
@@ -143,27 +141,27 @@ inline constexpr unsigned encoding_count = static_cast<unsigned>(Encoding::exp) 
 /// The first key of each encoding, and the number of keys.
 inline constexpr auto first_keys = [] {
   std::array<uint16_t, encoding_count + 1> keys{};
-  for (unsigned i = 0; i < encoding_count; ++i) keys[i + 1] = keys[i] + (1U << opcode_field(Encoding(i), 9).width);
+  for (unsigned i = 0; i < encoding_count; ++i) keys[i + 1] = keys[i] + (1U << opcode_field(Encoding(i), false).width);
   return keys;
 }();
 
-constexpr unsigned key_of(uint32_t word, Encoding encoding, unsigned generation) {
-  const OpcodeField field = opcode_field(encoding, generation);
+constexpr unsigned key_of(uint32_t word, Encoding encoding, const Processor& processor) {
+  const OpcodeField field = opcode_field(encoding, !has(processor, Feature::gcn3_encoding));
   return first_keys[static_cast<unsigned>(encoding)] + get_bits(word, field.shift, field.width);
 }
 
 /// The bits that choose among the forms under one key.
 constexpr uint64_t variant_bits(Encoding encoding, const Processor& processor) {
-  const bool old = processor.generation < 8;
+  const bool old = !has(processor, Feature::gcn3_encoding);
   const uint64_t addressing = bit_range(12, 2) | (old ? bit_range(15, 1) : 0) | bit_range(55, 1);
-  const uint64_t flat_acc = processor.unified_vgprs ? bit_range(55, 1) : 0;
+  const uint64_t flat_acc = has(processor, Feature::agpr_memory_operands) ? bit_range(55, 1) : 0;
   switch (encoding) {
     case Encoding::vop1:
     case Encoding::vop2:
     case Encoding::vopc: return bit_range(0, 9);
-    case Encoding::vop3p: return processor.unified_vgprs ? bit_range(15, 1) : 0;
+    case Encoding::vop3p: return has(processor, Feature::matrix_scalar_operands) ? bit_range(15, 1) : 0;
     case Encoding::smem: return old ? bit_range(0, 9) : bit_range(14, 1) | bit_range(16, 2);
-    case Encoding::ds: return processor.unified_vgprs ? bit_range(25, 1) : 0;
+    case Encoding::ds: return has(processor, Feature::agpr_memory_operands) ? bit_range(25, 1) : 0;
     case Encoding::mubuf: return addressing | bit_range(14, 1) | bit_range(16, 1);
     case Encoding::mtbuf: return addressing;
     case Encoding::mimg: return bit_range(13, 1);
@@ -173,6 +171,15 @@ constexpr uint64_t variant_bits(Encoding encoding, const Processor& processor) {
     case Encoding::scratch: return bit_range(13, 1) | bit_range(16, 1) | bit_range(48, 7) | flat_acc;
     default: return 0;
   }
+}
+
+/// The 16-bit instructions that gfx9 brought leave the other half of their result alone, and from then on so do the
+/// short forms of v_mad_f16. The others clear it.
+inline bool keeps_high_half(const Processor& processor, const Instruction& instruction) {
+  if (instruction.has(Trait::short_mad_f16)) return has(processor, Feature::mac_keeps_high_half);
+  constexpr unsigned result_select_bit = 14;
+  return instruction.encoding == Encoding::vop3 && get_bit(instruction.form->free, result_select_bit) &&
+         !instruction.has(Trait::legacy);
 }
 
 /// Every form of a processor, for tools that walk the instruction set.

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "asm/isa/opcode.hpp"
+
 namespace gcnkit::isa {
 
 /// DPP and SDWA forms keep the encoding of their base instruction. SMRD counts as smem.
@@ -30,35 +32,6 @@ enum class Encoding : uint8_t {
   global,
   scratch,
   exp,
-};
-
-struct Opcode {
-  /// The target's own spelling, with no _e32, _e64, _dpp or _sdwa.
-  std::string_view mnemonic;
-  /// The same meaning has the same name on every generation, gfx9's where it has one: gfx7's v_add_i32 and gfx8's
-  /// v_add_u32 are "v_add_co_u32".
-  std::string_view name;
-  /// Its place in opcodes(), for tables of one's own.
-  uint16_t index = 0;
-
-  /// What it does beyond its operands. EXEC as the mask of a vector instruction is not listed, nor M0 as LDS's limit.
-  enum Trait : uint16_t {
-    loads = 1 << 0,
-    stores = 1 << 1,
-    reads_scc = 1 << 2,
-    writes_scc = 1 << 3,
-    reads_exec = 1 << 4,
-    writes_exec = 1 << 5,
-    reads_vcc = 1 << 6,
-    reads_m0 = 1 << 7,
-    writes_m0 = 1 << 8,
-    merges = 1 << 9,     ///< keeps a part of its result register
-    branches = 1 << 10,  ///< has a branch_target()
-    matrix = 1 << 11,
-  };
-  uint16_t traits = 0;
-
-  constexpr bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
 /// Scalar registers go by their operand numbers, so these lie in one file with the SGPRs.
@@ -160,6 +133,8 @@ struct Instruction {
   uint8_t cbsz = 0, abid = 0, blgp = 0;  ///< the broadcast controls of a matrix instruction
 
   std::string_view name() const { return opcode->name; }
+  /// Whether the opcode has any of these traits.
+  bool has(auto... traits) const { return opcode->has(traits...); }
   uint64_t next_address() const { return address + size; }
   /// Where an s_branch, an s_cbranch or an s_call goes.
   uint64_t branch_target() const { return next_address() + 4 * static_cast<int64_t>(static_cast<int16_t>(simm16)); }

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstdint>
 
-#include <gcnkit/target.hpp>
+#include "asm/isa/features.hpp"
 
 namespace gcnkit::isa {
 
@@ -17,7 +17,7 @@ constexpr bool is_inline_integer(int64_t value) { return value >= -16 && value <
 /// A tuple of registers starts at a multiple of this.
 constexpr unsigned scalar_alignment(unsigned count) { return std::min(std::bit_ceil(count), 4U); }
 constexpr unsigned vector_alignment(const Processor& processor, unsigned count) {
-  return processor.unified_vgprs && count > 1 ? 2 : 1;
+  return has(processor, Feature::aligned_vgpr_tuples) && count > 1 ? 2 : 1;
 }
 
 }  // namespace gcnkit::isa

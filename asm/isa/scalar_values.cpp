@@ -165,7 +165,7 @@ void ScalarValues::step(const Instruction& instruction, Escaped& escaped) {
   for (unsigned i = 0; is_scalar && result.index < reg::m0 && i < result.dwords; ++i) {
     halves[i] = result_of(instruction, i, escaped);
   }
-  if (instruction.opcode->has(Opcode::writes_scc)) scc_ = outcome_of(instruction);
+  if (instruction.has(Trait::writes_scc)) scc_ = outcome_of(instruction);
   if (!halves[0] && flow == Flow::next && !registers_.empty()) {
     for (const Operand& source : instruction.src) release(source, escaped);
     release(instruction.sbase, escaped);

@@ -68,8 +68,8 @@ Site site_for(const Processor& processor, const isa::Instruction& instruction) {
   site.queue = queue_of(site.step);
   site.role = role_of(site.step);
   site.dependence = dependence_of(site);
-  site.reads_exec = instruction.opcode->has(isa::Opcode::reads_exec) ||
-                    starts_with_any(instruction.name(), {"s_cbranch_exec", "v_cmpx"});
+  site.reads_exec =
+      instruction.has(Trait::reads_exec) || starts_with_any(instruction.name(), {"s_cbranch_exec", "v_cmpx"});
   site.reads_lds_direct =
       instruction.src[0].kind == isa::Operand::Kind::special && instruction.src[0].index == isa::reg::lds_direct;
   site.bypasses_cache = instruction.glc || instruction.gds;

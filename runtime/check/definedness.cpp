@@ -77,7 +77,7 @@ Definedness::Undefined Definedness::of_lane_masks(const Site& site, uint64_t exe
       has_source = true;
     }
   }
-  if (site.instruction.opcode->has(isa::Opcode::reads_exec)) value.lanes &= exec;
+  if (site.instruction.has(Trait::reads_exec)) value.lanes &= exec;
   return has_source ? value : Undefined{};
 }
 

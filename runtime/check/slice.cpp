@@ -55,7 +55,7 @@ Slice backward_slice(const Code& code, std::span<const Use> uses, llvm::function
       if (!wanted.is_written_by(site)) continue;
       found.insert(&site);
       for (const analysis::Range range : site.step.writes) {
-        if (!site.instruction.opcode->has(isa::Opcode::merges)) wanted.set(range, false);
+        if (!site.instruction.has(Trait::merges)) wanted.set(range, false);
       }
       if (follows(site)) wanted.add(RegisterSet::read_by(site));
       if (wanted.empty()) return;

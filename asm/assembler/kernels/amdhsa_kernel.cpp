@@ -74,9 +74,12 @@ class KernelBlock {
 
  private:
   void check_support(const Setting& setting, std::string_view word) const {
-    constexpr const char* needs[] = {"", "gfx7 or later", "gfx8 or later", "gfx9 or later", "gfx90a"};
     if (isa::meets(processor_, setting.needs)) return;
-    fail(word, fmt::format("{} needs {}", word, needs[static_cast<int>(setting.needs)]));
+    const auto oldest =
+        std::ranges::find_if(processors(), [&](const Processor& each) { return has(each, *setting.needs); });
+    const bool later_ones_too = has(processors().back(), *setting.needs);
+    fail(word, later_ones_too ? fmt::format("{} needs gfx{} or later", word, oldest->generation)
+                              : fmt::format("{} needs {}", word, oldest->name));
   }
 
   void check_value(std::string_view name, uint32_t value, const char* at) const {

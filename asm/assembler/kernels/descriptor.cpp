@@ -16,9 +16,9 @@ using isa::set_field;
 namespace rsrc1 = isa::rsrc1;
 namespace rsrc2 = isa::rsrc2;
 
-/// gfx802 and gfx805 must always be given this many SGPRs.
+/// What Erratum::sgpr_init demands.
 constexpr unsigned init_bug_sgprs = 96;
-bool has_init_bug(const Processor& processor) { return processor.name == "gfx802" || processor.name == "gfx805"; }
+bool has_init_bug(const Processor& processor) { return has(processor, Erratum::sgpr_init); }
 
 bool check_entry(Pass& pass, const Kernel& kernel, Place label) {
   const std::vector<Section>& sections = pass.object.sections;
@@ -39,8 +39,9 @@ bool check_entry(Pass& pass, const Kernel& kernel, Place label) {
 }  // namespace
 
 unsigned most_sgprs(const Processor& processor) {
-  return has_init_bug(processor) ? init_bug_sgprs - 2
-                                 : processor.addressable_sgprs() - (processor.generation <= 7 ? 2 : 0);
+  return has_init_bug(processor)
+             ? init_bug_sgprs - 2
+             : processor.addressable_sgprs() - (has(processor, Feature::special_sgprs_apart) ? 0 : 2);
 }
 
 unsigned largest_group(const Processor& processor, const Kernel& kernel) {
@@ -62,7 +63,7 @@ void set_register_counts(const Processor& processor, Kernel& kernel, const Regis
       processor.unified_vgprs && counts.agprs != 0 ? first_agpr + counts.agprs : std::max(counts.vgprs, counts.agprs);
   kernel.sgprs = counts.sgprs + isa::extra_sgprs(processor, counts.vcc, counts.flat_scratch, counts.xnack_mask);
   const unsigned most = has_init_bug(processor) ? init_bug_sgprs : processor.addressable_sgprs();
-  if ((processor.generation <= 7 || has_init_bug(processor)) && kernel.sgprs > most) {
+  if ((!has(processor, Feature::special_sgprs_apart) || has_init_bug(processor)) && kernel.sgprs > most) {
     fail(nullptr, fmt::format("this kernel needs {} SGPRs with VCC and flat scratch, and {} has {}", kernel.sgprs,
                               processor.name, most));
   }

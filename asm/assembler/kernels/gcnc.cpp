@@ -32,7 +32,7 @@ constexpr unsigned most_gcnc_sgprs = 104;
 
 GcncHeader& header(Pass& pass) {
   if (pass.gcnc) return *pass.gcnc;
-  if (pass.processor().generation > 7) {
+  if (has(pass.processor(), Feature::gcn3_encoding)) {
     if (pass.session.options.target || pass.session.source_named_target) {
       throw Mistake{nullptr,
                     fmt::format("a gcnc listing is for gfx6 or gfx7, not {}; pass -mcpu=tahiti or -mcpu=hawaii",
@@ -171,7 +171,7 @@ void respell_gds(Pass& pass) {
   for (Token& token : tokens) {
     if (token.word == "offset0" && !has_two_offsets) token.word = "offset";
   }
-  if (pass.mnemonic == "ds_gws_barrier" && (tokens.empty() || !tokens.front().reg)) {
+  if (isa::find_opcode(pass.mnemonic).has(Trait::gws_barrier) && (tokens.empty() || !tokens.front().reg)) {
     tokens.insert(tokens.begin(), {.kind = Token::Kind::reg, .reg = {RegisterFile::vgpr, 0, 0, 1}});
   }
   if (!pass.statement.has_word("gds")) tokens.push_back({.kind = Token::Kind::word, .word = "gds"});

@@ -184,7 +184,7 @@ void predefine(Pass& pass) {
       {".gcnkit.has_flat", processor.has_flat()},
       {".gcnkit.has_gws", pass.session.target.gws},
       {".gcnkit.replays_gws", processor.replays_gws()},
-      {".gcnkit.even_vgprs", processor.unified_vgprs},
+      {".gcnkit.even_vgprs", has(processor, Feature::aligned_vgpr_tuples)},
   };
   for (const auto& [name, value] : constants) {
     pass.symbols.define(pass.symbols.global(name), {.number = value}, Symbol::Kind::variable, {});

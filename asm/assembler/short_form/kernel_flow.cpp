@@ -118,7 +118,7 @@ Halves halves_replaced(const Processor& processor, const isa::Instruction& instr
     constexpr unsigned result_select = 1 << 3;
     return (instruction.op_sel & result_select) != 0 ? high_half : low_half;
   }
-  return instruction.opcode->has(isa::Opcode::merges) ? no_half : both_halves;
+  return instruction.has(Trait::merges) ? no_half : both_halves;
 }
 
 Halves halves_read(const isa::Instruction& instruction, const isa::Field& field) {
@@ -140,7 +140,7 @@ uint16_t effects_of(const isa::Instruction& instruction, const analysis::Step& s
          when(summary.reads_from(scc), FlowStep::reads_scc) | when(summary.writes_to(scc), FlowStep::writes_scc) |
          when(summary.is(analysis::is::reads_m0), FlowStep::reads_m0) |
          when(summary.is(analysis::is::writes_m0), FlowStep::writes_m0) |
-         when(summary.writes[0] == analysis::m0 && !instruction.opcode->has(isa::Opcode::merges), FlowStep::sets_m0) |
+         when(summary.writes[0] == analysis::m0 && !instruction.has(Trait::merges), FlowStep::sets_m0) |
          when(summary.is(analysis::is::m0_limited), FlowStep::is_limited_by_m0);
 }
 

@@ -26,7 +26,7 @@ ScalarSet scalars_written(const FlowStep& step, const isa::Instruction& instruct
   }
   const isa::Flow exit = isa::flow_of(instruction);
   if (exit == isa::Flow::fork || exit == isa::Flow::join) written.set();
-  return instruction.opcode->has(isa::Opcode::writes_exec) ? written | scalars_from(isa::reg::exec) : written;
+  return instruction.has(Trait::writes_exec) ? written | scalars_from(isa::reg::exec) : written;
 }
 
 /// A pair of SGPRs that holds a mask. Variables may have the same number for now.
@@ -183,8 +183,7 @@ class LaneMasks::Tracker {
     const FlowStep& step = flow_.steps[position];
     const std::string_view name = instruction.name();
     if (step.has(FlowStep::is_vector_alu)) {
-      return instruction.opcode->has(isa::Opcode::writes_exec) ? std::optional(masks_.make(position, state.exec))
-                                                               : std::nullopt;
+      return instruction.has(Trait::writes_exec) ? std::optional(masks_.make(position, state.exec)) : std::nullopt;
     }
     if (!name.ends_with("_b64")) return std::nullopt;
     const bool saves = name.ends_with("_saveexec_b64");

@@ -18,8 +18,7 @@ class MemoryTranslator : public Translator {
  private:
   bool translate() override {
     if (name_ == "ds_swizzle_b32") return check_swizzle();
-    if (name_.ends_with("_load_format_d16_x") && generation_ == 8 &&
-        !has_feature(pass_.processor(), isa::Features::packed_d16)) {
+    if (name_.ends_with("_load_format_d16_x") && generation_ == 8 && !has(pass_.processor(), Feature::packed_d16)) {
       refuse("would clear the high half of the result");
     }
     if (generation_ == 6 && name_.ends_with("_dwordx3") && !name_.starts_with("flat_")) return triple_access();

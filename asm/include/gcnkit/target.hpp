@@ -16,8 +16,20 @@ inline constexpr unsigned gws_resource_count = 64;
 /// A GWS counter has 12 bits and holds the arrivals less one.
 inline constexpr unsigned gws_max_arrivals = 4096;
 
+namespace isa {
+struct ProcessorFacts;
+}
+
 /// The hardware facts of one processor. The assembler, the residency check and the devices all read these rows.
 struct Processor {
+  /// The sizes of the register files and of LDS, and the units in which they are allocated.
+  struct Capacities {
+    unsigned vgprs_per_simd, vgpr_granule;
+    unsigned sgprs_per_simd, sgpr_granule, addressable_sgprs;
+    unsigned lds_bytes, lds_granule;
+    unsigned waves_per_simd;
+  };
+
   std::string_view name;     ///< "gfx900"
   std::string_view aliases;  ///< LLVM's other names for it, separated by spaces
   unsigned generation;       ///< 6 to 9
@@ -26,20 +38,22 @@ struct Processor {
   bool has_xnack = false;
   bool has_sramecc = false;
   bool has_agprs = false;
-  bool unified_vgprs = false;  ///< AGPRs follow the VGPRs in one file, and register tuples start at even numbers
+  bool unified_vgprs = false;  ///< The AGPRs follow the VGPRs in one file.
+  Capacities capacities{};
+  const isa::ProcessorFacts* facts = nullptr;  ///< the features and errata that only the library needs
 
-  constexpr unsigned vgprs_per_simd() const { return unified_vgprs ? 512 : 256; }
-  constexpr unsigned vgpr_granule() const { return unified_vgprs ? 8 : 4; }
-  constexpr unsigned sgprs_per_simd() const { return generation >= 8 ? 800 : 512; }
-  constexpr unsigned sgpr_granule() const { return generation >= 8 ? 16 : 8; }
-  constexpr unsigned addressable_sgprs() const { return generation >= 8 ? 102 : 104; }
-  constexpr unsigned max_lds_bytes() const { return generation == 6 ? 32768 : 65536; }
-  constexpr unsigned lds_granule() const { return generation == 6 ? 256 : 512; }
-  constexpr bool m0_limits_lds() const { return generation <= 8; }
-  constexpr bool has_dpp() const { return generation >= 8; }
-  constexpr bool has_flat() const { return generation >= 7; }
+  constexpr unsigned vgprs_per_simd() const { return capacities.vgprs_per_simd; }
+  constexpr unsigned vgpr_granule() const { return capacities.vgpr_granule; }
+  constexpr unsigned sgprs_per_simd() const { return capacities.sgprs_per_simd; }
+  constexpr unsigned sgpr_granule() const { return capacities.sgpr_granule; }
+  constexpr unsigned addressable_sgprs() const { return capacities.addressable_sgprs; }
+  constexpr unsigned max_lds_bytes() const { return capacities.lds_bytes; }
+  constexpr unsigned lds_granule() const { return capacities.lds_granule; }
+  bool m0_limits_lds() const;
+  bool has_dpp() const;
+  bool has_flat() const;
   /// Whether the hardware repeats a GWS operation that was refused. Where it does not, the kernel must.
-  constexpr bool replays_gws() const { return generation >= 9; }
+  bool replays_gws() const;
 };
 
 /// Every processor that gcnkit supports, oldest first.

@@ -4,6 +4,7 @@
 #include <bit>
 #include <stdexcept>
 
+#include "asm/isa/generator/traits.hpp"
 #include "asm/isa/spellings.hpp"
 
 namespace gcnkit::isa::generator {
@@ -17,8 +18,8 @@ constexpr Slot source = Slot::src0;
 constexpr Slot result_or_data = static_cast<Slot>(0xff);
 
 /// The operand fields of each encoding, from the manuals' chapters on microcode formats.
-std::vector<Field> fields_of(Encoding encoding, Suffix suffix, unsigned generation) {
-  const bool old = generation < 8;
+std::vector<Field> fields_of(Encoding encoding, Suffix suffix, const Processor& processor) {
+  const bool old = !has(processor, Feature::gcn3_encoding);
   constexpr Field scalar_result{Slot::dst, Kind::scalar, 16, 7};
   constexpr Field address{Slot::vaddr, Kind::vector, 32, 8};
   constexpr Field buffer_data{result_or_data, Kind::vector, 40, 8};
@@ -43,7 +44,8 @@ std::vector<Field> fields_of(Encoding encoding, Suffix suffix, unsigned generati
     case Encoding::vop1:
     case Encoding::vop2:
     case Encoding::vopc: {
-      const Kind kind = suffix == Suffix::sdwa && generation >= 9 ? Kind::vector_or_scalar : Kind::vector;
+      const Kind kind = suffix == Suffix::sdwa && has(processor, Feature::sdwa_scalar_operands) ? Kind::vector_or_scalar
+                                                                                                : Kind::vector;
       return {{source, Kind::source, 0, 9},
               {source, kind, 9, 8},
               {Slot::dst, Kind::vector, 17, 8},
@@ -77,11 +79,11 @@ class Layout {
   Layout(const Processor& processor, const SurveyedForm& surveyed) : surveyed_(surveyed) {
     split_spelling();
     row_.name = common_name(processor.generation, row_.mnemonic);
-    row_.traits = surveyed.traits | (named("v_mfma") ? Opcode::matrix : 0);
-    row_.encoding = encoding_of(surveyed.example, processor.generation).value();
+    row_.traits = surveyed.traits + traits_of(row_.name);
+    row_.encoding = encoding_of(surveyed.example, processor).value();
     row_.form.size = surveyed.size;
     row_.form.free = surveyed.modifier_bits;
-    known_ = fields_of(row_.encoding, row_.form.suffix, processor.generation);
+    known_ = fields_of(row_.encoding, row_.form.suffix, processor);
     for (const SurveyedOperand& operand : surveyed.operands) place(operand);
     add_implied_operands();
     drop_unwritable_bits(processor);
@@ -92,6 +94,7 @@ class Layout {
 
  private:
   bool named(std::string_view part) const { return row_.mnemonic.find(part) != std::string::npos; }
+  bool is(Trait trait) const { return row_.traits.contains(trait); }
 
   void split_spelling() {
     const std::string_view spelling = surveyed_.spelling;
@@ -125,9 +128,9 @@ class Layout {
     if (bank == 0 && (field.accepts & Field::vgpr) != 0) field.accepts &= ~Field::agpr;
     if (field.kind == Kind::vector && (field.accepts & (Field::vgpr | Field::agpr)) == 0) field.kind = Kind::scalar;
     if (row_.encoding == Encoding::mimg && field.slot == result_or_data) field.dwords = 1;  // the least
-    if (named("ds_gws")) field.dwords = 1;  // LLVM has a pair on gfx90a, to make the register even
+    if (is(Trait::gws)) field.dwords = 1;  // LLVM has a pair on gfx90a, to make the register even
     if (field.slot == result_or_data) field.slot = operand.is_result ? Slot::dst : Slot::data0;
-    if (field.slot == Slot::dst && named("v_cmp")) field.slot = Slot::mask_dst;
+    if (field.slot == Slot::dst && is(Trait::compares)) field.slot = Slot::mask_dst;
     if (row_.encoding == Encoding::sopk && !operand.is_result) field.slot = source;
     return field;
   }
@@ -139,61 +142,65 @@ class Layout {
       place_tied(operand);
     } else if (operand.register_bits != 0) {
       add(field_of(operand));
-    } else if (operand.is_result && named("v_cmp")) {
+    } else if (operand.is_result && is(Trait::compares)) {
       add({Slot::mask_dst, Kind::vcc, 0, 0, 0, 2});
     }
   }
 
   /// A result that is read too.
   void place_tied(const SurveyedOperand& operand) {
-    const bool accumulates = named("mac_") || (named("v_dot") && named("c_")) || row_.encoding == Encoding::sopk;
+    const bool accumulates = is(Trait::accumulates) || row_.encoding == Encoding::sopk;
     if (accumulates && (sources_ == 2 || row_.encoding == Encoding::sopk)) {
       Field field = field_of(surveyed_.operands[operand.tied_to]);
       field.slot = source;
       add(field);
-    } else if (named("atomic")) {
+    } else if (is(Trait::atomic)) {
       Field field = field_of(surveyed_.operands[operand.tied_to]);
       field.slot = Slot::data0;
       add(field);
-      if (named("cmpswap")) row_.form.field_array[0].dwords = std::max(field.dwords / 2, 1);  // only the old value
-    } else if (row_.form.suffix != Suffix::dpp && row_.form.suffix != Suffix::sdwa && !named("v_swap")) {
-      row_.traits |= Opcode::merges;
+      if (is(Trait::compare_swap))
+        row_.form.field_array[0].dwords = std::max(field.dwords / 2, 1);  // only the old value
+    } else if (row_.form.suffix != Suffix::dpp && row_.form.suffix != Suffix::sdwa && !is(Trait::swaps_registers)) {
+      row_.traits.add(Trait::merges);
     }
   }
 
   /// The encoder takes these, and the survey does not put them to the assembler.
   void drop_unwritable_bits(const Processor& processor) {
     uint64_t& free = row_.form.free;
-    if (row_.encoding == Encoding::mimg) free &= ~(bit_range(0, 8) | (processor.generation < 8 ? bit_range(63, 1) : 0));
-    if (row_.encoding == Encoding::flat) free &= ~(processor.generation < 9 ? bit_range(0, 13) : bit_range(12, 1));
-    if (row_.encoding == Encoding::smem && processor.generation == 8) free &= ~bit_range(52, 1);
-    if (named("v_interp") && row_.encoding == Encoding::vop3) free &= ~bit_range(11, 4);
-    if (named("s_set_gpr_idx_on")) free &= ~bit_range(12, 4);
-    if (named("s_set_gpr_idx_mode")) free &= ~bit_range(4, 12);
+    if (row_.encoding == Encoding::mimg)
+      free &= ~(bit_range(0, 8) | (has(processor, Feature::gcn3_encoding) ? 0 : bit_range(63, 1)));
+    if (row_.encoding == Encoding::flat)
+      free &= ~(has(processor, Feature::flat_segments) ? bit_range(12, 1) : bit_range(0, 13));
+    if (row_.encoding == Encoding::smem && has(processor, Feature::gcn3_encoding) &&
+        !has(processor, Feature::smem_signed_offset))
+      free &= ~bit_range(52, 1);
+    if (is(Trait::interpolates) && row_.encoding == Encoding::vop3) free &= ~bit_range(11, 4);
+    if (is(Trait::starts_indexing)) free &= ~bit_range(12, 4);
+    if (is(Trait::sets_index_mode) && !is(Trait::starts_indexing)) free &= ~bit_range(4, 12);
   }
 
   void add_implied_operands() {
     if (surveyed_.writes_vcc && !std::ranges::count(row_.form.fields(), Slot::mask_dst, &Field::slot)) {
       add({Slot::mask_dst, Kind::vcc, 0, 0, 0, 2});
     }
-    if ((row_.traits & Opcode::reads_vcc) != 0 && row_.encoding == Encoding::vop2) {
+    if (is(Trait::reads_vcc) && row_.encoding == Encoding::vop2) {
       add({source, Kind::vcc, 0, 0, 0, 2});
-      row_.traits &= ~Opcode::reads_vcc;
+      row_.traits.remove(Trait::reads_vcc);
     }
     // v_pk_fmac_f16 is the one accumulator whose result LLVM does not tie.
-    if (named("mac_") && sources_ == 2) {
+    if (is(Trait::accumulates) && sources_ == 2) {
       Field field = row_.form.field_array[0];
       field.slot = source;
       add(field);
     }
-    if (row_.encoding == Encoding::sopk && named("k_") && !named("fork")) {
+    if (is(Trait::short_constant)) {
       add({source, named("_u32") ? Kind::unsigned_immediate : Kind::signed_immediate, 0, 16, 0, 1});
     }
     if (named("s_setreg_imm32")) add({source, Kind::literal, 32, 32, 0, 1});
-    if (named("s_set_gpr_idx_on")) add({source, Kind::unsigned_immediate, 8, 4, 0, 1});
+    if (is(Trait::starts_indexing)) add({source, Kind::unsigned_immediate, 8, 4, 0, 1});
     // A load shares its opcode with the form that loads into LDS, which Instruction::lds marks.
-    if (named("_load_")) row_.traits &= ~(Opcode::stores | Opcode::reads_m0);
-    if (named("s_bitset") || named("s_cmov") || named("v_cvt_pkaccum")) row_.traits |= Opcode::merges;
+    if (named("_load_")) row_.traits = row_.traits - EnumSet{Trait::stores, Trait::reads_m0};
   }
 
   const SurveyedForm& surveyed_;

@@ -10,7 +10,7 @@ namespace gcnkit::isa::generator {
 struct Row {
   std::string mnemonic;
   std::string name;
-  uint16_t traits = 0;
+  EnumSet<Trait> traits;
   Encoding encoding{};
   Form form;
 };

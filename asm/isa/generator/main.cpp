@@ -9,6 +9,7 @@
 #include <fmt/os.h>
 
 #include "asm/isa/generator/layout.hpp"
+#include "asm/isa/generator/traits.hpp"
 
 namespace gcnkit::isa::generator {
 namespace {
@@ -40,10 +41,18 @@ std::string form_text(const Form& form, Pool& fields) {
                      form.size, int(form.suffix), form.field_count, fmt::join(names, ", "));
 }
 
+std::string traits_text(const EnumSet<Trait>& traits) {
+  std::string text;
+  for (int trait = 0; trait < int(Trait::count); ++trait) {
+    if (traits.contains(Trait(trait))) text += fmt::format("Trait{{{}}},", trait);
+  }
+  return text;
+}
+
 class Table {
  public:
   void add(const Processor& processor, std::vector<Row> rows) {
-    const auto key = [&](const Row& row) { return key_of(row.form.fixed, row.encoding, processor.generation); };
+    const auto key = [&](const Row& row) { return key_of(row.form.fixed, row.encoding, processor); };
     // The decoder takes the first form that fits, so those that fix more variant bits come first.
     std::ranges::stable_sort(rows, {}, [&](const Row& row) {
       const auto address = std::ranges::find(row.form.field_array, Slot::vaddr, &Field::slot);
@@ -57,7 +66,8 @@ class Table {
       if (row.encoding == Encoding::mimg && !seen.insert(row.form.fixed).second) continue;
       starts.resize(key(row) + 1, forms.size());
       row.form.opcode = opcodes_.add(fmt::format(R"("{}", "{}")", row.mnemonic, row.name));
-      traits_[row.form.opcode] |= row.traits;
+      traits_[row.form.opcode] = traits_[row.form.opcode] + row.traits;
+      flows_[row.form.opcode] = flow_of(row.name);
       forms.push_back(forms_.add(form_text(row.form, fields_)));
     }
     starts.resize(first_keys.back() + 1, forms.size());
@@ -69,7 +79,7 @@ class Table {
     auto file = fmt::output_file(path);
     file.print("#include \"asm/isa/table.hpp\"\nnamespace gcnkit::isa {{\nconstexpr Opcode opcode_rows[] = {{\n");
     for (unsigned i = 0; const auto& text : opcodes_.texts()) {
-      file.print("{{{}, {}, {}}},\n", text, i, traits_.at(i));
+      file.print("{{{}, {}, Flow{{{}}}, {{{}}}}},\n", text, i, int(flows_.at(i)), traits_text(traits_.at(i)));
       ++i;
     }
     file.print("}};\nconstexpr std::span<const Opcode> opcode_table = opcode_rows;\n");
@@ -83,14 +93,14 @@ class Table {
 
  private:
   Pool opcodes_, fields_, forms_, lists_;
-  std::map<unsigned, uint16_t> traits_;
+  std::map<unsigned, EnumSet<Trait>> traits_;
+  std::map<unsigned, Flow> flows_;
   std::vector<std::string> indices_;
 };
 
 /// Most processors have just the instructions of their generation, and one survey serves them all.
 std::string instruction_set(const Processor& processor) {
-  const bool has_own = processor.has_sramecc || processor.name == "gfx810" || processor.name == "gfx904";
-  return has_own ? std::string(processor.name) : std::to_string(processor.generation);
+  return has(processor, Feature::own_opcodes) ? std::string(processor.name) : std::to_string(processor.generation);
 }
 
 }  // namespace

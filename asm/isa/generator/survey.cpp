@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <stdexcept>
 
 #include <llvm/MC/MCAsmInfo.h>
 #include <llvm/MC/MCCodeEmitter.h>
@@ -33,25 +34,63 @@ using llvm::MCOperand;
 using llvm::MCRegister;
 using llvm::StringRef;
 
-/// AMDGPU::OperandType of LLVM 22, whose header is not installed.
-namespace operand_type {
-constexpr unsigned first_with_literal = 13, first_inline_only = 27, literal32 = 38, literal16 = 39, last_inline = 43;
-constexpr unsigned source_modifiers = 45;
+/// How LLVM's operands of one type take constants.
+struct OperandKind {
+  Type type = Type::b32;
+  uint16_t accepts = 0;
+  bool is_literal = false;
+  bool holds_source_modifiers = false;
+};
 
-Type meaning(unsigned type) {
-  // clang-format off
-  switch (type) {
-    case 14: case 29: return Type::b64;
-    case 15: case 27: return Type::b16;
-    case 17: case 33: case 43: return Type::f64;
-    case 19: case 31: case literal16: return Type::f16;
-    case 21: case 22: return Type::packed_f16;
-    case 23: return Type::packed_b16;
-    default: return Type::b32;
+/// LLVM's header with the names of its operand types is not installed. So each type is known by a witness: an operand
+/// that has it.
+struct Witness {
+  StringRef opcode;
+  unsigned operand;
+  OperandKind kind;
+};
+
+constexpr uint16_t inline_only = Field::inline_constant, any_constant = inline_only | Field::literal_constant;
+
+// clang-format off
+constexpr Witness witnesses[] = {
+    {"S_NOT_B32_vi",                    1, {Type::b32, any_constant}},
+    {"V_ADD_F32_e32_vi",                1, {Type::b32, any_constant}},
+    {"V_PK_MOV_B32_vi",                 2, {Type::b32, any_constant}},
+    {"V_PK_ADD_F32_vi",                 2, {Type::b32, any_constant}},
+    {"S_NOT_B64_vi",                    1, {Type::b64, any_constant}},
+    {"V_FLOOR_F64_e32_vi",              1, {Type::f64, any_constant}},
+    {"V_ADD_U16_e32_vi",                1, {Type::b16, any_constant}},
+    {"V_ADD_F16_e32_vi",                1, {Type::f16, any_constant}},
+    {"V_PK_ADD_U16_vi",                 2, {Type::packed_b16, any_constant}},
+    {"V_PK_ADD_F16_vi",                 2, {Type::packed_f16, any_constant}},
+    {"V_PK_FMAC_F16_e32_vi",            1, {Type::packed_f16, any_constant}},
+    {"V_ADD_U32_sdwa_gfx9",             2, {Type::b32, inline_only}},
+    {"V_ADD_F32_sdwa_gfx9",             2, {Type::b32, inline_only}},
+    {"V_MFMA_I32_16X16X4I8_vi",         3, {Type::b32, inline_only}},
+    {"V_MFMA_F32_4X4X1F32_gfx90a_acd",  3, {Type::b32, inline_only}},
+    {"S_CBRANCH_G_FORK_vi",             0, {Type::b64, inline_only}},
+    {"V_MFMA_F64_4X4X4F64_gfx90a_vcd",  3, {Type::f64, inline_only}},
+    {"V_MFMA_F64_4X4X4F64_gfx90a_acd",  3, {Type::f64, inline_only}},
+    {"V_ADD_U16_sdwa_gfx9",             2, {Type::b16, inline_only}},
+    {"V_ADD_F16_sdwa_gfx9",             2, {Type::f16, inline_only}},
+    {"V_MADAK_F32_vi",                  3, {.type = Type::b32, .accepts = inline_only, .is_literal = true}},
+    {"V_MADAK_F16_vi",                  3, {.type = Type::f16, .accepts = inline_only, .is_literal = true}},
+    {"V_ADD_F32_e64_vi",                1, {.holds_source_modifiers = true}},
+};
+// clang-format on
+
+/// By LLVM's number for the type.
+std::map<unsigned, OperandKind> learn_operand_kinds(const llvm::MCInstrInfo& instructions) {
+  std::map<unsigned, OperandKind> kinds;
+  for (unsigned opcode = 0; opcode < instructions.getNumOpcodes(); ++opcode) {
+    const auto* witness = std::ranges::find(witnesses, instructions.getName(opcode), &Witness::opcode);
+    if (witness != std::end(witnesses))
+      kinds[instructions.get(opcode).operands()[witness->operand].OperandType] = witness->kind;
   }
-  // clang-format on
+  if (kinds.size() != std::size(witnesses)) throw std::runtime_error("this LLVM has other operand types than LLVM 22");
+  return kinds;
 }
-}  // namespace operand_type
 
 /// Keeps each instruction that the parser accepts under its place in the text.
 class Collector : public InstructionStreamer {
@@ -161,17 +200,17 @@ struct RegisterClass {
       if (is_numbered && dwords == 0) dwords = name.count('_') + 1;
       members.emplace(is_numbered ? name.split('_').first : name, member);
     }
-    constexpr std::pair<const char*, uint16_t> witnesses[] = {{"VGPR0", Field::vgpr},
-                                                              {"AGPR0", Field::agpr},
-                                                              {"SGPR0", Field::sgpr},
-                                                              {"M0", Field::m0},
-                                                              {"EXEC", Field::exec_lo},
-                                                              {"EXEC_LO", Field::exec_lo},
-                                                              {"EXEC_HI", Field::exec_hi},
-                                                              {"SRC_SCC", Field::special},
-                                                              {"SRC_SHARED_BASE", Field::special},
-                                                              {"LDS_DIRECT", Field::lds_direct}};
-    for (const auto& [name, flag] : witnesses) accepts |= members.contains(name) ? flag : 0;
+    constexpr std::pair<const char*, uint16_t> examples[] = {{"VGPR0", Field::vgpr},
+                                                             {"AGPR0", Field::agpr},
+                                                             {"SGPR0", Field::sgpr},
+                                                             {"M0", Field::m0},
+                                                             {"EXEC", Field::exec_lo},
+                                                             {"EXEC_LO", Field::exec_lo},
+                                                             {"EXEC_HI", Field::exec_hi},
+                                                             {"SRC_SCC", Field::special},
+                                                             {"SRC_SHARED_BASE", Field::special},
+                                                             {"LDS_DIRECT", Field::lds_direct}};
+    for (const auto& [name, flag] : examples) accepts |= members.contains(name) ? flag : 0;
   }
 
   /// Vector operands get registers of their own; scalar ones share s0, since only one fits the constant bus.
@@ -188,7 +227,7 @@ struct RegisterClass {
 };
 
 /// Whether an opcode's name allows it on a generation. This only saves time: the assembler has the last word.
-bool is_candidate(StringRef name, unsigned generation) {
+bool is_candidate(StringRef name, const Processor& processor) {
   if (name.contains("_gfx1") || name.contains("_gfx940") || name.contains("_pad_s_nop")) return false;
   if (name == "V_MUL_LO_I32_vi") return false;  // another name for v_mul_lo_u32
   if (name.starts_with("IMAGE_")) {
@@ -197,7 +236,8 @@ bool is_candidate(StringRef name, unsigned generation) {
   }
   const bool is_old =
       name.ends_with("_gfx7") || name.ends_with("_gfx6") || name.ends_with("_si") || name.ends_with("_ci");
-  return is_old == (generation < 8) && (generation == 9 || !name.contains("_gfx9"));
+  return is_old != has(processor, Feature::gcn3_encoding) &&
+         (has(processor, Feature::vop3p) || !name.contains("_gfx9"));
 }
 
 /// The value, other than 0, that some modifier must have before the text means this opcode.
@@ -266,7 +306,7 @@ class Surveyor {
     std::vector<MCInst> samples;
     for (unsigned opcode = 0; opcode < tools_.instructions().getNumOpcodes(); ++opcode) {
       const StringRef name = tools_.instructions().getName(opcode);
-      if (tools_.instructions().get(opcode).isPseudo() || !is_candidate(name, processor_.generation)) continue;
+      if (tools_.instructions().get(opcode).isPseudo() || !is_candidate(name, processor_)) continue;
       const auto plain = plain_sample(opcode);
       if (!plain) continue;
       samples.push_back(*plain);
@@ -318,13 +358,13 @@ class Surveyor {
   }
 
   /// The encoder takes modifiers that the hardware lacks, so flags are put to the assembler one by one.
-  void examine_modifier(const MCInst& example, unsigned index, unsigned type, SurveyedForm& form) {
+  void examine_modifier(const MCInst& example, unsigned index, OperandKind kind, SurveyedForm& form) {
     const int64_t value = example.getOperand(index).getImm();
     const auto flipped = [&](int64_t bits) { return with(example, index, MCOperand::createImm(value ^ bits)); };
     const uint64_t bits = changed_bits(example, flipped(0xffffffff));
     const bool is_graphics = form.spelling.starts_with("image_") || form.spelling == "exp";
     const int most_flags = form.spelling.starts_with("v_") ? 2 : 3;
-    if (is_graphics || (type != operand_type::source_modifiers && std::popcount(bits) > most_flags)) {
+    if (is_graphics || (!kind.holds_source_modifiers && std::popcount(bits) > most_flags)) {
       form.modifier_bits |= bits;
       return;
     }
@@ -336,19 +376,20 @@ class Surveyor {
   }
 
   void examine_effects(const llvm::MCInstrDesc& description, SurveyedForm& form) const {
-    form.traits |= (description.mayLoad() ? Opcode::loads : 0) | (description.mayStore() ? Opcode::stores : 0);
+    if (description.mayLoad()) form.traits.add(Trait::loads);
+    if (description.mayStore()) form.traits.add(Trait::stores);
     for (const MCRegister used : description.implicit_uses()) {
       const StringRef name = tools_.registers().getName(used);
-      if (name == "SCC") form.traits |= Opcode::reads_scc;
-      if (name == "VCC") form.traits |= Opcode::reads_vcc;
-      if (name == "M0" && !form.spelling.starts_with("ds_")) form.traits |= Opcode::reads_m0;
-      if (name == "EXEC" && form.spelling.starts_with("s_")) form.traits |= Opcode::reads_exec;
+      if (name == "SCC") form.traits.add(Trait::reads_scc);
+      if (name == "VCC") form.traits.add(Trait::reads_vcc);
+      if (name == "M0" && !form.spelling.starts_with("ds_")) form.traits.add(Trait::reads_m0);
+      if (name == "EXEC" && form.spelling.starts_with("s_")) form.traits.add(Trait::reads_exec);
     }
     for (const MCRegister defined : description.implicit_defs()) {
       const StringRef name = tools_.registers().getName(defined);
-      if (name == "SCC") form.traits |= Opcode::writes_scc;
-      if (name == "M0") form.traits |= Opcode::writes_m0;
-      if (name == "EXEC") form.traits |= Opcode::writes_exec;
+      if (name == "SCC") form.traits.add(Trait::writes_scc);
+      if (name == "M0") form.traits.add(Trait::writes_m0);
+      if (name == "EXEC") form.traits.add(Trait::writes_exec);
       if (name == "VCC") form.writes_vcc = true;
     }
   }
@@ -359,19 +400,18 @@ class Surveyor {
     std::tie(form.example, form.size) = tools_.encode(example);
     examine_effects(description, form);
     for (unsigned i = 0; i < description.getNumOperands() && i < example.size(); ++i) {
-      using namespace operand_type;
       const unsigned type = description.operands()[i].OperandType;
+      const OperandKind kind = operand_kinds_[type];
       SurveyedOperand operand{.is_result = i < description.getNumDefs(),
-                              .is_literal = type == literal32 || type == literal16,
+                              .is_literal = kind.is_literal,
                               .tied_to = description.getOperandConstraint(i, llvm::MCOI::TIED_TO),
-                              .type = meaning(type)};
-      if (type >= first_with_literal && type <= last_inline) operand.accepts |= Field::inline_constant;
-      if (type >= first_with_literal && type < first_inline_only) operand.accepts |= Field::literal_constant;
-      if (type == llvm::MCOI::OPERAND_PCREL) form.traits |= Opcode::branches;
+                              .type = kind.type,
+                              .accepts = kind.accepts};
+      if (type == llvm::MCOI::OPERAND_PCREL) form.traits.add(Trait::branches);
       if (const RegisterClass* registers = class_of(description.operands()[i])) {
         examine_register(example, i, *registers, operand);
       } else if (!operand.is_literal && example.getOperand(i).isImm()) {
-        examine_modifier(example, i, type, form);
+        examine_modifier(example, i, kind, form);
       }
       form.operands.push_back(operand);
     }
@@ -380,6 +420,7 @@ class Surveyor {
 
   const Processor& processor_;
   Tools tools_;
+  std::map<unsigned, OperandKind> operand_kinds_ = learn_operand_kinds(tools_.instructions());
   std::map<int, RegisterClass> classes_;
   std::vector<SurveyedForm> forms_;
   std::vector<MCInst> trials_;

@@ -28,7 +28,7 @@ struct SurveyedForm {
   uint64_t example = 0;
   uint8_t size = 0;
   uint64_t modifier_bits = 0;
-  uint16_t traits = 0;
+  EnumSet<Trait> traits;
   bool writes_vcc = false;
   std::vector<SurveyedOperand> operands;
 };

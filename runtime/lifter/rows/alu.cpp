@@ -150,7 +150,7 @@ void VectorAlu::write_dword(U32 value) {
 void VectorAlu::write_lane_mask(Bit result) {
   const Bit lanes = lanes_ & result;
   wave_.write_mask(instruction_.mask_dst, lanes);
-  if (instruction_.opcode->has(isa::Opcode::writes_exec)) wave_.write_mask(Wave::exec_pair, lanes);
+  if (instruction_.has(Trait::writes_exec)) wave_.write_mask(Wave::exec_pair, lanes);
 }
 
 void valu(Rows& rows, std::string_view name, Row wrapping, Row saturating) {

@@ -26,14 +26,13 @@ ir::Values address_buffer(Wave& wave, const Instruction& instruction, AccessKind
 BufferAccess::BufferAccess(Wave& wave, const Instruction& instruction, bool is_typed)
     : wave_(wave),
       instruction_(instruction),
-      features_(isa::features_of(wave.processor)),
       buffer_(wave, instruction.sbase),
       exec_(wave.exec()),
       soffset_(wave.read(instruction.soffset)),
       address_(instruction.addr64 ? wave.read_pair(instruction.vaddr) : 0),
       index_(instruction.idxen ? wave.read(instruction.vaddr) : 0),
       offset_((instruction.offen ? wave.read(instruction.vaddr, instruction.idxen ? 1 : 0) : 0) + instruction.offset),
-      extends_stride_(buffer_.adds_lane & (!is_typed && features_.has(isa::Features::format_extends_stride))),
+      extends_stride_(buffer_.adds_lane & (!is_typed && has(wave_.processor, Feature::format_extends_stride))),
       stride_(buffer_.stride | select(extends_stride_, buffer_.data_format << BufferDescriptor::stride_bits, 0)),
       is_bound_((buffer_.data_format != 0) | extends_stride_),
       limit_(select(is_bound_, buffer_.records - min(buffer_.records, soffset_), 0)) {
@@ -50,7 +49,7 @@ BufferAccess::BufferAccess(Wave& wave, const Instruction& instruction, bool is_t
 
 ir::Values BufferAccess::perform(AccessKind kind, const ir::Values& data,
                                  const std::optional<ElementPart>& part) const {
-  kind.aligned = !features_.has(isa::Features::unaligned_buffers);
+  kind.aligned = !has(wave_.processor, Feature::unaligned_buffers);
   const Access access{
       .kind = kind, .base = buffer_.base, .displacement = to<U64>(soffset_), .active = exec_, .data = data};
   if (instruction_.addr64) return by_address(access, part ? part->start : 0);
@@ -112,7 +111,7 @@ ir::Values BufferAccess::by_record(const Access& whole, const std::optional<Elem
 
 ir::Values BufferAccess::in_pieces(const Access& whole, U32 index, const std::optional<ElementPart>& part) const {
   // A swizzle needs aligned accesses, except that compilers leave scratch unaligned where the hardware can take it.
-  const bool may_straddle = wave_.has_scratch() && features_.has(isa::Features::unaligned_scratch);
+  const bool may_straddle = wave_.has_scratch() && has(wave_.processor, Feature::unaligned_scratch);
   const auto piece = [&](AccessKind kind, uint32_t displacement, const ir::Values& data) {
     const U32 offset = offset_ + (displacement + (part ? part->start : 0));
     const Bit inside =
@@ -130,7 +129,7 @@ ir::Values BufferAccess::in_pieces(const Access& whole, U32 index, const std::op
 
 /// The bits that extend the stride do not count here, since ROCr's descriptor of scratch has them and counts bytes.
 Bit BufferAccess::counts_bytes() const {
-  switch (features_.counts_records) {
+  switch (wave_.processor.facts->counts_records) {
     case isa::CountsRecords::if_swizzled: return (buffer_.stride == 0) | ~buffer_.swizzled;
     case isa::CountsRecords::if_indexed: return (buffer_.stride == 0) | !instruction_.idxen;
     default: return buffer_.stride == 0;
@@ -151,11 +150,11 @@ U32 BufferAccess::position(U32 index, U32 offset) const {
 Bit BufferAccess::in_range(U32 index, U32 offset, U32 bytes) const {
   const Bit in_bytes = position(index, offset) < intrinsic<ir::Function::usub_sat>(limit_, bytes - 1);
   const Bit in_records = index < buffer_.records;
-  if (features_.has(isa::Features::checks_only_index)) {
+  if (has(wave_.processor, Feature::checks_only_index)) {
     return (buffer_.adds_lane & !instruction_.idxen) | select(counts_bytes(), in_bytes, in_records);
   }
-  const Bit has_index =
-      buffer_.adds_lane | (instruction_.idxen || features_.counts_records == isa::CountsRecords::if_swizzled);
+  const Bit has_index = buffer_.adds_lane | (instruction_.idxen ||
+                                             wave_.processor.facts->counts_records == isa::CountsRecords::if_swizzled);
   return select(counts_bytes(), in_bytes, in_records & (~has_index | (offset < stride_)));
 }
 

@@ -34,7 +34,6 @@ class BufferAccess {
 
   Wave& wave_;
   const Instruction& instruction_;
-  const isa::Features& features_;
   BufferDescriptor buffer_;
   Bit exec_;
   U32 soffset_;

@@ -18,9 +18,8 @@ struct BufferDescriptor {
         selectors(bit_field(wave.read(operand, 3), 0, 12)),
         number_format(bit_field(wave.read(operand, 3), 12, 3)),
         data_format(bit_field(wave.read(operand, 3), 15, 4)),
-        element_size(isa::has_feature(wave.processor, isa::Features::swizzles_dwords)
-                         ? 4
-                         : U32(2) << bit_field(wave.read(operand, 3), 19, 2)),
+        element_size(has(wave.processor, Feature::swizzles_dwords) ? 4
+                                                                   : U32(2) << bit_field(wave.read(operand, 3), 19, 2)),
         index_stride(U32(8) << bit_field(wave.read(operand, 3), 21, 2)),
         adds_lane(bit_at(wave.read(operand, 3), 23)) {}
 

@@ -138,7 +138,7 @@ void add_cross_lane_rows(Rows& rows) {
   rows.add("v_mbcnt_hi_u32_b32", count_lower_lanes<1>);
   rows.add("ds_swizzle_b32", [](Wave& wave, const Instruction& i) {
     constexpr unsigned special_modes = 0x4000;
-    const bool has_modes = isa::has_feature(wave.processor, isa::Features::swizzle_modes);
+    const bool has_modes = has(wave.processor, Feature::swizzle_modes);
     const unsigned pattern = i.offset >= 0x8000 && !has_modes ? i.offset & ~special_modes : i.offset;
     wave.write(i.dst, wave.device.permute(active_or_zero(wave, i.vaddr), tabulate(swizzle_source, pattern)));
   });

@@ -43,7 +43,7 @@ Access shared_access(Wave& wave, const Instruction& instruction, AccessKind kind
 U32 shared_address(Wave& wave, const Instruction& instruction, uint32_t offset) {
   const U32 base = wave.read(instruction.vaddr);
   const U32 sum = base + offset;
-  if (offset == 0 || !isa::has_feature(wave.processor, isa::Features::checks_lds_base)) return sum;
+  if (offset == 0 || !has(wave.processor, Erratum::negative_lds_base)) return sum;
   wave.device.remark(
       {.kind = Remark::Kind::negative_lds_base}, [&] { return wave.exec() & (sum < base); },
       [&](U32 lane) { return to<U64>(wave.device.read_lane(base, lane)); });

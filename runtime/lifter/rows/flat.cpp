@@ -24,7 +24,7 @@ ir::Values access_global(Wave& wave, const Instruction& instruction, AccessKind 
 /// Before gfx9, FLAT_SCRATCH counts from a register of the driver's. The scratch descriptor, which comes first among
 /// the user SGPRs, leads to the same place.
 U64 scratch_base(Wave& wave) {
-  if (isa::has_feature(wave.processor, isa::Features::absolute_flat_scratch)) {
+  if (has(wave.processor, Feature::absolute_flat_scratch)) {
     return wave.read_pair(Wave::sgpr(wave.processor.addressable_sgprs(), 2));
   }
   Primitives& device = wave.device;
@@ -35,7 +35,7 @@ U64 scratch_base(Wave& wave) {
 /// The lanes' dwords are interleaved.
 ir::Values access_scratch(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data) {
   const U64 base = scratch_base(wave);
-  kind.aligned = !isa::has_feature(wave.processor, isa::Features::unaligned_scratch);
+  kind.aligned = !has(wave.processor, Feature::unaligned_scratch);
   return access_in_pieces(
       wave, kind, data, kind.aligned ? 0 : offset,
       [&](AccessKind piece, uint32_t displacement, const ir::Values& sent) {
@@ -58,7 +58,7 @@ ir::Values address_scratch(Wave& wave, const Instruction& instruction, AccessKin
 /// Before gfx9, all global memory goes through flat addresses, and a kernel has to be told where the apertures are.
 bool may_know_apertures(const Wave& wave) {
   const KernelInfo* kernel = wave.program.kernel;
-  if (isa::has_feature(wave.processor, isa::Features::aperture_registers) || kernel == nullptr) return true;
+  if (has(wave.processor, Feature::aperture_registers) || kernel == nullptr) return true;
   return isa::enabled(kernel->descriptor.kernel_code_properties, isa::UserSgpr::queue_ptr) ||
          std::ranges::count(kernel->arguments, ArgumentInfo::Kind::hidden, &ArgumentInfo::kind) != 0;
 }

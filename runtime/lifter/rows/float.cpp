@@ -50,7 +50,7 @@ void add_choice_row(Rows& rows, const std::string& name, Choice) {
   const Row passing = vector_row([](Val<BitsOf<Sources>>... bits) { return Choice()(Unflushed<T>{bits}...).bits; });
   rows.add(name, [=](Wave& wave, const Instruction& i) {
     const bool passes =
-        !isa::has_feature(wave.processor, isa::Features::flushing_min_max) && !i.clamp && i.omod == 0 &&
+        !has(wave.processor, Feature::min_max_flush) && !i.clamp && i.omod == 0 &&
         std::ranges::any_of(i.src, [&](const isa::Operand& source) { return may_be_denormal<T>(wave, source); });
     (passes ? passing : flushing)(wave, i);
   });

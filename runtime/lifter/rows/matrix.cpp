@@ -134,7 +134,7 @@ class MatrixProduct {
 
 void add_matrix_rows(Rows& rows) {
   for (const isa::Opcode& opcode : isa::opcodes()) {
-    if (!opcode.has(isa::Opcode::matrix)) continue;
+    if (!opcode.has(Trait::matrix)) continue;
     rows.add(opcode.name, [](Wave& wave, const Instruction& instruction) { MatrixProduct(wave, instruction).run(); });
   }
 }

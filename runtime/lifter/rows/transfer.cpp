@@ -65,7 +65,7 @@ void assume_whole_pieces(Wave& wave, const Access& access) {
 
 AccessKind in_data_share(const Wave& wave, AccessKind kind) {
   kind.bounded = true;
-  kind.aligned = kind.atomic() || !isa::has_feature(wave.processor, isa::Features::unaligned_lds);
+  kind.aligned = kind.atomic() || !has(wave.processor, Feature::unaligned_lds);
   return kind;
 }
 

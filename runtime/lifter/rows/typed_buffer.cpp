@@ -128,7 +128,7 @@ class TypedAccess {
  private:
   bool named(std::string_view part) const { return instruction_.name().find(part) != std::string_view::npos; }
   bool has_halves() const { return named("_d16_"); }
-  bool packs_halves() const { return has_halves() && isa::has_feature(wave_.processor, isa::Features::packed_d16); }
+  bool packs_halves() const { return has_halves() && has(wave_.processor, Feature::packed_d16); }
 
   /// 0 and 1 stand for themselves, and 4 to 7 for the channels.
   U32 selector(unsigned index) const { return bit_field(selectors_, 3 * index, 3); }

@@ -43,8 +43,8 @@ class Operands {
     for (const Field& field : fields) {
       if (field.slot >= Slot::src0) add_source(field, result != fields.end() && field.shift == result->shift);
     }
-    if (opcode_.has(Opcode::reads_vcc)) before += fmt::format("v_cmp_ne_u32 vcc, 0, v{}\n", next_input_++);
-    if (opcode_.has(Opcode::reads_scc)) {
+    if (opcode_.has(Trait::reads_vcc)) before += fmt::format("v_cmp_ne_u32 vcc, 0, v{}\n", next_input_++);
+    if (opcode_.has(Trait::reads_scc)) {
       before += fmt::format("v_readlane_b32 s30, v{}, {}\ns_cmp_lg_u32 s30, 0\n", next_input_++, lane);
     }
     if (!is_accumulated_) fetch(32, next_input_, result_dwords_);
@@ -83,12 +83,12 @@ class Operands {
 
   void collect(bool has_mask) {
     if (has_mask) after += fmt::format("v_cndmask_b32 v{}, 0, 1, vcc\n", 32 + result_dwords_);
-    if (opcode_.has(Opcode::writes_exec) && has_mask) {  // the answer is 2 where EXEC and the mask differ
+    if (opcode_.has(Trait::writes_exec) && has_mask) {  // the answer is 2 where EXEC and the mask differ
       after = "s_xor_b64 s[30:31], vcc, exec\ns_mov_b64 exec, -1\n" + after + "v_cndmask_b32 v32, v32, 2, s[30:31]\n";
     }
     if (!is_scalar()) return;
     unsigned count = result_dwords_;
-    if (opcode_.has(Opcode::writes_scc)) after += fmt::format("s_cselect_b32 s{}, 1, 0\n", 32 + count++);
+    if (opcode_.has(Trait::writes_scc)) after += fmt::format("s_cselect_b32 s{}, 1, 0\n", 32 + count++);
     for (unsigned i = 0; i < count; ++i) after += fmt::format("v_writelane_b32 v{0}, s{0}, {1}\n", 32 + i, lane_);
   }
 

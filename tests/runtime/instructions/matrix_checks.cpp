@@ -82,7 +82,7 @@ Checks matrix_checks() {
   for (const char* target : {"gfx908", "gfx90a"}) {
     for (const isa::Form* form : isa::forms(*Target::parse(target).processor)) {
       const isa::Opcode& opcode = isa::opcodes()[form->opcode];
-      if (!opcode.has(isa::Opcode::matrix) || !seen.insert(opcode.name).second) continue;
+      if (!opcode.has(Trait::matrix) || !seen.insert(opcode.name).second) continue;
       checks.push_back(check_of(target, *form, false));
       if (opcode.name == "v_mfma_f32_4x4x1f32") checks.push_back(check_of(target, *form, true));
     }
