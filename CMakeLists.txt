@@ -22,6 +22,7 @@ include(cmake/gcnkit_add_kernel.cmake)
 
 add_subdirectory(asm)
 add_subdirectory(runtime)
+add_subdirectory(emulator)
 add_subdirectory(cli)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(samples)

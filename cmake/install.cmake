@@ -1,7 +1,8 @@
 # `cmake --install` and `cpack`. The prefix can be moved: the programs find their modules in ../lib.
 
 # Users link one shared library, so that they need no LLVM and theirs cannot clash with the one inside.
-add_library(gcnkit_shared SHARED $<TARGET_OBJECTS:gcnkit_asm> $<TARGET_OBJECTS:gcnkit_runtime>)
+add_library(gcnkit_shared SHARED $<TARGET_OBJECTS:gcnkit_asm> $<TARGET_OBJECTS:gcnkit_runtime>
+  $<TARGET_OBJECTS:gcnkit_emulator>)
 set_target_properties(gcnkit_shared PROPERTIES
   OUTPUT_NAME gcnkit
   EXPORT_NAME runtime
@@ -21,7 +22,7 @@ if(TARGET gcnkit_wave_mpi)
   set_target_properties(gcnkit-wave PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
   install(TARGETS gcnkit_wave_mpi DESTINATION lib)
 endif()
-install(DIRECTORY asm/include/ runtime/include/ DESTINATION include)
+install(DIRECTORY asm/include/ runtime/include/ emulator/include/ DESTINATION include)
 install(DIRECTORY kernels DESTINATION share/gcnkit)
 install(DIRECTORY docs DESTINATION share/doc/gcnkit)
 install(FILES LICENSE DESTINATION share/doc/gcnkit RENAME copyright)

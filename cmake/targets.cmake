@@ -16,6 +16,13 @@ function(gcnkit_library name)
   target_link_libraries(${name} PRIVATE fmt::fmt)
 endfunction()
 
+# Adds the C++ files of some folders to a target.
+function(gcnkit_folders target)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  target_sources(${target} PRIVATE ${sources})
+endfunction()
+
 # A fixed load address spares each start the relocation of LLVM's tables.
 function(gcnkit_program name)
   add_executable(${name} ${ARGN})

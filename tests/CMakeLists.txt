@@ -23,9 +23,9 @@ target_link_libraries(gcnkit_sandbox PRIVATE fmt::fmt GTest::gmock)
 add_dependencies(gcnkit_sandbox gcnkit gcnkit-sample gcnkit-wave)
 
 add_subdirectory(asm)
+add_subdirectory(emulator)
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)
-add_subdirectory(runtime/amd)
 add_subdirectory(samples)
 
 # The programs as users run them, and the files that they read.

@@ -1,29 +1,4 @@
-
-# scripts/piglit runs this.
-gcnkit_program(piglit_runner piglit/cases.cpp piglit/main.cpp)
-target_include_directories(piglit_runner PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_options(piglit_runner PRIVATE -O0)
-target_link_libraries(piglit_runner PRIVATE gcnkit::runtime)
-
-gcnkit_test(dialects_test SOURCES dialects_test.cpp LIBRARIES gcnkit::runtime)
-target_compile_definitions(dialects_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_subdirectory(check)
-add_subdirectory(differential)
-add_subdirectory(sim)
-
-gcnkit_test(instructions_test
-  SOURCES instructions/addressing_checks.cpp instructions/alu_check.cpp instructions/check.cpp
-          instructions/control_checks.cpp instructions/instructions_test.cpp instructions/matrix_checks.cpp
-          instructions/memory_checks.cpp instructions/operand_checks.cpp instructions/random_programs_test.cpp
-          instructions/value_checks.cpp
-  LIBRARIES gcnkit::runtime ${CMAKE_DL_LIBS}
-)
-target_compile_options(instructions_test PRIVATE -frounding-math)
-target_compile_definitions(instructions_test PRIVATE GCNKIT_CLANG="${GCNKIT_CLANG}"
-  GCNKIT_WORKED_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/instructions/worked_values.txt")
-gcnkit_test(runtime_test
-  SOURCES addressing_test.cpp launch_test.cpp masks_test.cpp ptx_test.cpp registers_test.cpp synchronisation_test.cpp
-  LIBRARIES gcnkit::runtime
-)
+gcnkit_test(runtime_test SOURCES launch_test.cpp LIBRARIES gcnkit::runtime)
 target_compile_definitions(runtime_test PRIVATE GCNKIT_KERNELS="${PROJECT_SOURCE_DIR}/kernels")
-gcnkit_link_llvm(runtime_test support)
+
+add_subdirectory(amd)

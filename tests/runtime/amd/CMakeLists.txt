@@ -7,3 +7,6 @@ gcnkit_test(amd_test SOURCES choice_test.cpp hangs_test.cpp sharing_test.cpp
   LIBRARIES gcnkit_sandbox gcnkit_amd_headers wave_solver LAUNCHER $<TARGET_FILE:gcnkit> exec --cus 4 --)
 target_compile_definitions(amd_test PRIVATE GCNKIT_FAILING_ROCR="$<TARGET_FILE_DIR:failing_rocr>")
 add_dependencies(amd_test failing_rocr)
+
+gcnkit_test(driver_test SOURCES driver_test.cpp LIBRARIES gcnkit_sandbox gcnkit::runtime gcnkit_amd_headers
+  LAUNCHER $<TARGET_FILE:gcnkit> exec --cus 4 --)

@@ -12,7 +12,7 @@
 #include "runtime/drm/commands.hpp"
 #include "runtime/drm/memory.hpp"
 #include "samples/wave/solver.hpp"
-#include "tests/runtime/sim/simulated.hpp"
+#include "tests/emulator/driver/simulated.hpp"
 
 namespace gcnkit::test {
 namespace {

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+
+#include "emulator/check/lints.hpp"
+#include "emulator/check/log.hpp"
+#include "emulator/check/races.hpp"
+#include "emulator/check/runs.hpp"
+#include "emulator/check/signals.hpp"
+
+namespace gcnkit::checker {
+
+/// Hands each access, line by line, to the checks of bounds, races, caches and unwritten LDS.
+class Accesses {
+ public:
+  Accesses(Log& log, Lints& lints, const cpu::Dispatch& dispatch);
+
+  void next_instruction() { dwords_moved_ = 0; }
+  void access(Wave& wave, const cpu::Transfer& transfer);
+
+  /// Whether memory has changed that is not an argument's.
+  bool wrote_elsewhere() const;
+  bool peeked_early() const { return signalling_.peeked_early; }
+
+ private:
+  struct Read {
+    Stamp stamp;
+    Run run;
+  };
+  /// Reads matter only once something writes, and many buffers are never written. Until then they are only listed.
+  struct Region : cpu::Region {
+    bool written = false;
+    bool shadowed = false;
+    std::deque<Read> reads{};
+  };
+
+  /// Both return as for_each_run() does.
+  bool access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
+  bool access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
+  void load_unwritten(Wave& wave, const Run& run) const;
+  void store_undefined(Wave& wave, const Run& run) const;
+  bool is_private(const Site& site, const cpu::Transfer& transfer) const;
+  /// Null unless one holds the whole run.
+  Region* region_of(const Run& run);
+  void begin_shadowing(Region& region);
+  void shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals,
+              Races::KeepsBytes keeps_bytes);
+  void report_bounds(const Wave& wave, emulation::Space space, Stamp stamp, const Run& lane);
+
+  Log& log_;
+  Lints& lints_;
+  const cpu::AddressMap& memory_;
+  const uint32_t lds_bytes_;
+  cpu::Region scratch_;
+  std::deque<Region> regions_;
+  Region* last_region_ = nullptr;
+  Signalling signalling_;
+  StoredValues values_;
+  GlobalShadow shadow_;
+  unsigned dwords_moved_ = 0;  ///< by the instruction's earlier accesses
+};
+
+}  // namespace gcnkit::checker

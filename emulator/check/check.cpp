@@ -1,0 +1,139 @@
+#include <gcnkit/check.hpp>
+
+#include <algorithm>
+
+#include <gcnkit/error.hpp>
+#include <gcnkit/snapshot.hpp>
+
+#include "emulator/check/checker.hpp"
+#include "emulator/check/observed.hpp"
+#include "emulator/check/open_end.hpp"
+#include "emulator/check/static_checks.hpp"
+#include "runtime/core/backend.hpp"
+
+namespace gcnkit {
+namespace {
+
+std::vector<checker::NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Argument> arguments) {
+  std::vector<checker::NamedBuffer> buffers;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (const auto* buffer = std::get_if<RawBuffer>(&arguments[i].content)) {
+      buffers.push_back({checker::argument_title(kernel, i), buffer->address(), buffer->size_bytes()});
+    }
+  }
+  return buffers;
+}
+
+/// One kernel, under one set of options.
+class KernelCheck {
+ public:
+  KernelCheck(const CodeObject& object, const KernelInfo& kernel, const CheckOptions& options)
+      : target_(object.target()), options_(options), code_(lifter::Program::of(object, kernel)) {}
+
+  checker::Report without_launch() const { return report_of(checker::static_symptoms(target_, code_, places_)); }
+
+  checker::Report with_launch(const Kernel& kernel, const LaunchOptions& launch,
+                              std::span<const Argument> arguments) const {
+    using checker::Schedule;
+    if (checker::find_open_end(code_, options_.facts).is_only_end) {
+      if (checker::Report report = without_launch(); !report.findings.empty()) return report;
+    }
+    // Atomics, flags and semaphores order what happens to come first, so one run can be clean by luck.
+    const bool repeats = !options_.schedule && code_.listens();
+    const Snapshot start(repeats ? arguments : std::span<const Argument>());
+    const CheckedRun first =
+        run(kernel, launch, arguments, options_.schedule ? Schedule::random(*options_.schedule) : Schedule());
+    CheckedRun last = first;
+    const auto repeat = [&](const Schedule& schedule) {
+      if (!last.report.findings.empty() || !last.repeatable) return;
+      start.restore();
+      last = run(kernel, launch, arguments, schedule);
+    };
+    if (repeats) repeat(Schedule::contrary());
+    if (repeats && (first.peeked_early || last.peeked_early)) repeat(Schedule::patient());
+    return last.report;
+  }
+
+  /// Hands over the notes, and returns the findings.
+  std::vector<Finding> deliver(checker::Report report) const {
+    if (!options_.on_doubt) return std::move(report.findings);
+    for (const SourceFacts::Allowance& allowance : options_.facts.allowances) {
+      try {
+        parse_finding_kind(allowance.kind);
+      } catch (const Error& error) {
+        options_.on_doubt({allowance.location, error.what()});
+      }
+    }
+    std::ranges::for_each(report.assumptions, options_.on_doubt);
+    if (report.findings.empty()) std::ranges::for_each(report.notes, options_.on_doubt);
+    return std::move(report.findings);
+  }
+
+ private:
+  struct CheckedRun {
+    checker::Report report;
+    bool repeatable = false;
+    bool peeked_early = false;
+  };
+
+  checker::Report report_of(std::vector<checker::Symptom> symptoms) const {
+    return checker::report_of(std::move(symptoms), places_, options_.allowed);
+  }
+
+  CheckedRun run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
+                 const checker::Schedule& schedule) const {
+    checker::Checker checker(target_, options_.facts, buffers_of(kernel.info(), arguments), schedule);
+    try {
+      detail::Observed::run(kernel, launch, arguments, checker);
+      return {checker.report(options_.allowed), checker.is_repeatable(), checker.peeked_early()};
+    } catch (const detail::NotResident& refusal) {
+      std::vector<checker::Symptom> symptoms = checker::static_symptoms(target_, code_, places_);
+      symptoms.push_back(not_resident(refusal));
+      return {cut_short(report_of(std::move(symptoms)), refusal)};
+    } catch (const cpu::Fault& fault) {
+      checker.explain(fault);
+      checker::Report report = checker.report(options_.allowed);
+      // Who accepts a deliberate access past the end of LDS has not accepted a kernel that crashes.
+      if (report.findings.empty() && fault.cause == cpu::Fault::Cause::memory) throw;
+      return {cut_short(std::move(report), fault)};
+    }
+  }
+
+  checker::Symptom not_resident(const detail::NotResident& refusal) const {
+    const auto gws = std::ranges::find(code_.sites(), checker::gws_queue, &checker::Site::queue);
+    const uint64_t address = gws != code_.sites().end() ? gws->instruction.address : code_.program.entry;
+    return {{.kind = Finding::Kind::not_resident,
+             .message = refusal.what(),
+             .fix = "launch a smaller grid, or use less of that resource"},
+            address,
+            address};
+  }
+
+  /// A report with no findings must not pass for that of a whole launch.
+  checker::Report cut_short(checker::Report report, const Error& reason) const {
+    const std::string_view message = reason.what();
+    report.notes = {places_.note(code_.program.entry, "the launch was not checked to its end: " +
+                                                          std::string(message.substr(0, message.find('\n'))))};
+    return report;
+  }
+
+  const Target& target_;
+  const CheckOptions& options_;
+  const checker::Code code_;
+  const checker::Places places_{code_.program, options_.facts};
+};
+
+}  // namespace
+
+std::vector<Finding> check(const CodeObject& code, const KernelInfo& kernel, const CheckOptions& options) {
+  const KernelCheck checking(code, kernel, options);
+  return checking.deliver(checking.without_launch());
+}
+
+std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
+                           const CheckOptions& options) {
+  const KernelCheck checking(kernel.code_object(), kernel.info(), options);
+  return checking.deliver(checking.with_launch(kernel, launch, arguments));
+}
+
+}  // namespace gcnkit

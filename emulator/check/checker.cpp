@@ -1,0 +1,209 @@
+#include "emulator/check/checker.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "emulator/check/accesses.hpp"
+#include "emulator/check/group_barrier.hpp"
+#include "emulator/check/gws_protocol.hpp"
+#include "emulator/check/lints.hpp"
+#include "emulator/check/open_end.hpp"
+#include "emulator/check/pitfalls.hpp"
+#include "emulator/check/static_checks.hpp"
+#include "emulator/check/waves.hpp"
+#include "runtime/core/occupancy.hpp"
+
+namespace gcnkit::checker {
+
+class Checker::Watching {
+ public:
+  Watching(const Target& target, const cpu::Dispatch& dispatch, const SourceFacts& facts,
+           std::span<const NamedBuffer> buffers)
+      : code(dispatch.program),
+        log(code, dispatch, facts, buffers),
+        coverage(target, code),
+        lints(log),
+        pitfalls(log),
+        accesses(log, lints, dispatch),
+        gws(log, dispatch),
+        dispatch_(dispatch),
+        total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()) {
+    if (code.sites().size() >> Stamp::site_bits != 0 || total_groups_ > UINT32_MAX / most_waves_in_group) {
+      throw Error("the checker takes at most 2^21 instructions and 2^28 workgroups");
+    }
+  }
+
+  void step(const Position& position) {
+    const WaveId id{position.group * most_waves_in_group + position.wave};
+    if (wave == nullptr || wave->id != id) wave = &group_of(position).waves[position.wave];
+    const Site& site = code.at(position.pc);
+    if (wave->site == nullptr) wave->first_exec = position.exec;
+    if (site.starts_block) coverage.enter(wave->path, site.block);
+    lints.step(*wave, site, position.exec);
+    wave->site = last_site = &site;
+    exec = position.exec;
+    log.next_instruction();
+    if (wave->awaited != nullptr) wave->clock.acquire(*std::exchange(wave->awaited, nullptr));
+    wave->registers.step(site, exec, position.choice);
+    if (site.queue != no_queue) {
+      accesses.next_instruction();
+      wave->issue(processor());
+    }
+    switch (site.role) {
+      case Site::Role::wait: return wave->wait(processor(), isa::counts_of(processor(), site.instruction.simm16));
+      case Site::Role::invalidate: return wave->invalidate(site.queue);
+      case Site::Role::barrier: return reach_barrier(log, *wave, exec);
+      case Site::Role::end: return end();
+      case Site::Role::other: break;
+    }
+  }
+
+  void explain_standstill(const cpu::Fault& fault) {
+    const Site* site = last_site;
+    for (const auto& [number, group] : groups_) {
+      for (const Wave& each : group.waves) {
+        if (each.site != nullptr && !each.ended && !each.at_barrier) site = each.site;
+      }
+    }
+    if (site == nullptr) throw fault;
+    const bool is_deadlock = fault.cause == cpu::Fault::Cause::deadlock;
+    Finding* finding = log.add(is_deadlock ? Finding::Kind::deadlock : Finding::Kind::timeout, *site, *site);
+    if (finding == nullptr) return;
+    finding->message = fault.what();
+    if (!is_deadlock) {
+      finding->fix = "if the kernel does end, give it more time or a smaller grid; the checker slows it down";
+      return;
+    }
+    const bool polls_barrier_state = site->queue != gws_queue && log.places.is_built_in(site->instruction.address);
+    if (polls_barrier_state && groups_begun_ == total_groups_) {
+      finding->fix =
+          "give grid_barrier_init four zeroed dwords (a failed launch may not leave them so), and let every workgroup "
+          "reach each barrier";
+    }
+    gws.explain_deadlock();
+    if (groups_begun_ != total_groups_) report_not_resident(*site);
+  }
+
+  std::vector<Symptom> symptoms(const Target& target) {
+    const Site* last = find_open_end(code, log.places.facts).last;
+    if (last != nullptr && (coverage.has_run(last->instruction.next_address()) || (has_trapped && last_site == last))) {
+      return {runs_past(last->instruction.address)};
+    }
+    pitfalls.finish();
+    std::vector<Symptom> all = static_symptoms(target, code, log.places, coverage);
+    std::ranges::copy(log.symptoms(), std::back_inserter(all));
+    return all;
+  }
+
+  Code code;
+  Log log;
+  Coverage coverage;
+  Lints lints;
+  Pitfalls pitfalls;
+  Accesses accesses;
+  GwsProtocol gws;
+  Wave* wave = nullptr;
+  const Site* last_site = nullptr;
+  uint64_t exec = 0;
+  bool has_trapped = false;
+
+ private:
+  const Processor& processor() const { return *code.program.processor; }
+
+  Group& group_of(const Position& position) {
+    const auto [place, is_new] = groups_.try_emplace(position.group);
+    Group& group = place->second;
+    if (!is_new) return group;
+    ++groups_begun_;
+    group.living = position.waves_in_group;
+    group.lds.resize((dispatch_.lds_bytes + line_bytes - 1) / line_bytes);
+    group.waves.resize(group.living);
+    for (uint32_t bits = position.group * most_waves_in_group; Wave& each : group.waves) {
+      each.id = {bits++};
+      each.group = &group;
+      each.clock = {position.group, GroupTimes(group.living)};
+      each.registers.begin(each.id, log);
+    }
+    return group;
+  }
+
+  void end() {
+    wave->wait(processor(), {0, 0, 0});
+    leave_group(log, *wave);
+    if (wave->group->living == 0) groups_.erase(std::exchange(wave, nullptr)->id.group());
+  }
+
+  void report_not_resident(const Site& site) {
+    Finding* finding = log.add(Finding::Kind::not_resident, site, site);
+    if (finding == nullptr) return;
+    const Residency residency =
+        detail::hsa_residency(processor(), 1, code.program.rsrc1, dispatch_.group, dispatch_.lds_bytes);
+    finding->message = fmt::format("all {} resident workgroups wait, and the other {} cannot start until one ends: {}",
+                                   groups_.size(), total_groups_ - groups_begun_, residency.limit);
+    finding->fix = fmt::format("launch at most {} workgroups, or use less of that resource", dispatch_.resident_groups);
+  }
+
+  const cpu::Dispatch dispatch_;
+  const uint64_t total_groups_;
+  uint64_t groups_begun_ = 0;
+  std::map<uint32_t, Group> groups_;
+};
+
+Checker::Checker(const Target& target, SourceFacts facts, std::vector<NamedBuffer> buffers, const Schedule& schedule)
+    : target_(target), facts_(std::move(facts)), buffers_(std::move(buffers)), schedule_(schedule) {}
+
+Checker::~Checker() = default;
+
+void Checker::begin(const cpu::Dispatch& dispatch) {
+  watching_ = std::make_unique<Watching>(target_, dispatch, facts_, buffers_);
+}
+
+unsigned Checker::delay(const Position& next) { return schedule_.delay(next, watching_->code); }
+
+void Checker::step(const Position& position) { watching_->step(position); }
+
+void Checker::access(const cpu::Transfer& transfer) {
+  if (transfer.request.active == 0) return;
+  watching_->pitfalls.access(*watching_->last_site, transfer);
+  watching_->accesses.access(*watching_->wave, transfer);
+}
+
+void Checker::remark(lifter::Remark remark, uint64_t lanes, uint64_t address) {
+  watching_->pitfalls.remark(*watching_->wave, remark, lanes, address);
+}
+
+void Checker::gws(emulation::GwsOperation operation, unsigned resource, uint32_t value) {
+  watching_->gws.operate(*watching_->wave, operation, resource, value, watching_->exec);
+}
+
+void Checker::explain(const cpu::Fault& fault) {
+  using Cause = cpu::Fault::Cause;
+  if (fault.cause == Cause::deadlock || fault.cause == Cause::stopped) return watching_->explain_standstill(fault);
+  if (watching_->last_site == nullptr) throw fault;
+  const Site& site = *watching_->last_site;
+  const auto kind = fault.cause == Cause::memory ? Finding::Kind::out_of_bounds
+                    : fault.cause == Cause::gws  ? Finding::Kind::gws_protocol
+                                                 : Finding::Kind::trap;
+  watching_->has_trapped = kind == Finding::Kind::trap;
+  Finding* finding = watching_->log.add(kind, site, site);
+  if (finding == nullptr) return;
+  const std::string_view message = fault.what();
+  finding->message = message.substr(std::min(message.find(watching_->code.program.title()), message.size()));
+}
+
+bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }
+
+bool Checker::peeked_early() const { return watching_->accesses.peeked_early(); }
+
+Report Checker::report(std::span<const Finding::Kind> allowed) {
+  Report report = report_of(watching_->symptoms(target_), watching_->log.places, allowed);
+  const std::vector<Finding::Note> lints = watching_->lints.notes();
+  report.notes.insert(report.notes.begin(), lints.begin(), lints.end());
+  report.assumptions = watching_->pitfalls.notes();
+  return report;
+}
+
+}  // namespace gcnkit::checker

@@ -1,0 +1,48 @@
+// Watches one dispatch on the software GPU. It keeps each wave's clock, and hands the events to the checks.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <gcnkit/check.hpp>
+
+#include "emulator/check/names.hpp"
+#include "emulator/check/report.hpp"
+#include "emulator/check/schedule.hpp"
+#include "emulator/cpu/observer.hpp"
+
+namespace gcnkit::checker {
+
+class Checker : public cpu::Observer {
+ public:
+  explicit Checker(const Target& target, SourceFacts facts = {}, std::vector<NamedBuffer> buffers = {},
+                   const Schedule& schedule = {});
+  ~Checker() override;
+
+  void begin(const cpu::Dispatch& dispatch) override;
+  unsigned delay(const Position& next) override;
+  void step(const Position& position) override;
+  void access(const cpu::Transfer& transfer) override;
+  void remark(lifter::Remark remark, uint64_t lanes, uint64_t address) override;
+  void gws(emulation::GwsOperation operation, unsigned resource, uint32_t value) override;
+
+  /// Makes findings of what ended the dispatch.
+  void explain(const cpu::Fault& fault);
+  /// Whether the dispatch has changed only its buffers, so that it can be run again from a copy of them.
+  bool is_repeatable() const;
+  /// Whether a wave looked at a flag only once, and too soon to run what it guards.
+  bool peeked_early() const;
+  /// With the static checks. The dispatch must be over.
+  Report report(std::span<const Finding::Kind> allowed);
+
+ private:
+  class Watching;
+
+  Target target_;
+  SourceFacts facts_;
+  std::vector<NamedBuffer> buffers_;
+  Schedule schedule_;
+  std::unique_ptr<Watching> watching_;
+};
+
+}  // namespace gcnkit::checker

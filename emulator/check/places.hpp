@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include <gcnkit/check.hpp>
+
+#include "emulator/lifter/program.hpp"
+
+namespace gcnkit::checker {
+
+/// Where in the source an instruction is, and what the source calls its registers.
+class Places {
+ public:
+  Places(const lifter::Program& program, const SourceFacts& facts) : program(program), facts(facts) {}
+
+  /// The message gains the macro call that made the instruction, if one did.
+  Finding::Note note(uint64_t address, const std::string& message) const;
+  /// `finding` has its message.
+  Finding locate(uint64_t address, Finding finding) const;
+  /// The macro call that made the instruction; null if none did.
+  const SourceFacts::Call* call_at(uint64_t address) const;
+  /// Whether it is part of one of gcnkit's macros.
+  bool is_built_in(uint64_t address) const;
+  /// "v11 (sum)". `number` is as in analysis::Range.
+  std::string register_at(uint64_t address, unsigned number) const;
+  const SourceFacts::OfKernel& kernel_facts() const;
+  /// The words that suit the source's language.
+  std::string worded(std::string assembly, std::string opencl) const {
+    return std::move(facts.is_opencl ? opencl : assembly);
+  }
+  /// What a driver runs comes with no source, and is mostly a compiler's.
+  bool may_be_compiled() const { return facts.is_opencl || program.object == nullptr; }
+
+  const lifter::Program& program;
+  const SourceFacts& facts;
+};
+
+/// As in analysis::Range. `file` is 's', 'v' or 'a'.
+unsigned register_number(char file, unsigned index);
+SourceLocation location_of(const lifter::Program& program, uint64_t address);
+std::string to_string(const SourceLocation& location);
+
+}  // namespace gcnkit::checker

@@ -1,0 +1,150 @@
+#include "emulator/check/races.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+
+#include "emulator/check/caches.hpp"
+#include "emulator/check/race_diagnosis.hpp"
+
+namespace gcnkit::checker {
+namespace {
+
+using emulation::Space;
+
+bool is_synchronising(Mode mode) { return mode == Mode::atomic || mode == Mode::coherent_read; }
+
+bool conflict(const Stamp& a, const Stamp& b) {
+  return (a.writes() || b.writes()) && !(is_synchronising(a.mode) && is_synchronising(b.mode));
+}
+
+/// Whether an access that follows another conflicts with all that the other does.
+bool stands_for(Mode later, Mode earlier) {
+  return later == earlier || later == Mode::write || (later == Mode::read && earlier == Mode::coherent_read);
+}
+
+constexpr size_t most_accesses = 28;
+
+/// Accesses of one mode to the same bytes, which nothing orders. Any of them shows a race with a later write, so a few
+/// are enough, and best from different workgroups.
+class Peers {
+ public:
+  void add(Record& record) { records_[count_++ % records_.size()] = &record; }
+
+  /// The one that gives way to a new access; null if there is room.
+  Record* displaced_by(const Stamp& access) const {
+    if (count_ < records_.size()) return nullptr;
+    const size_t first = access.wave.bits + access.wave.group();
+    for (size_t i = 0; i < records_.size(); ++i) {
+      Record* each = records_[(first + i) % records_.size()];
+      if (each->wave.group() == access.wave.group()) return each;
+    }
+    return records_[first % records_.size()];
+  }
+
+ private:
+  std::array<Record*, 4> records_{};
+  size_t count_ = 0;
+};
+
+/// In a full list, reads take turns to be forgotten. Null if there are only writes, and those have to stay.
+Record* least_needed(Records& records, const Stamp& access, bool keeps_writes) {
+  const size_t first = access.wave.bits + access.time;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (Record& each = records[(first + i) % records.size()]; !each.writes()) return &each;
+  }
+  return keeps_writes ? nullptr : &records[first % records.size()];
+}
+
+}  // namespace
+
+bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
+  if (wave_.follows(earlier, space_)) return true;
+  return earlier.writes() && wave_.knows_issued(earlier) && signalling_.was_observed(wave_, space_, earlier, address);
+}
+
+bool Races::is_harmless(const Stamp& earlier, const Stamp& later) {
+  const Site& before = log_.site_of(earlier);
+  const Site& now = *wave_.site;
+  if (before.polls(space_) || now.polls(space_) || (before.rings_host && now.rings_host)) return true;
+  if (now.peeks && earlier.announces) return true;
+  if (before.peeks && later.announces) {
+    signalling_.peeked_early = true;
+    return true;
+  }
+  if ((before.guesses && later.mode == Mode::atomic) || (now.guesses && earlier.mode == Mode::atomic)) return true;
+  // The lanes of a load into LDS.
+  return space_ == Space::lds && earlier.site == later.site && earlier.wave == later.wave;
+}
+
+/// Whether two plain stores that agree would also agree on other data, as those that raise a flag do.
+bool Races::store_alike(const Stamp& earlier, const Stamp& later) {
+  using enum StoredValues::Uniformity;
+  const auto needed = earlier.wave.group() == later.wave.group() ? workgroup : grid;
+  return std::ranges::all_of(std::array{&earlier, &later}, [&](const Stamp* store) {
+    const Site& site = log_.site_of(*store);
+    return store->mode == Mode::write && !site.instruction.lds && values_.uniformity_of(site) >= needed;
+  });
+}
+
+void Races::access(Records& records, const Record& access, uint64_t line, KeepsBytes keeps_bytes) {
+  Peers peers;
+  Record* place = nullptr;
+  for (Record& earlier : records) {
+    const uint64_t shared = earlier.bytes & access.bytes;
+    const bool replaces = stands_for(access.mode, earlier.mode);
+    if (shared != 0 && (replaces || conflict(earlier, access))) {
+      const uint64_t address = line + std::countr_zero(shared);
+      if (is_ordered(earlier, address)) {
+        earlier.bytes &= replaces ? ~shared : ~uint64_t{0};
+      } else {
+        if (conflict(earlier, access) && !is_harmless(earlier, access) &&
+            !(store_alike(earlier, access) && keeps_bytes(line, shared))) {
+          report(earlier, access, address);
+        }
+        if (earlier.mode == access.mode && shared == access.bytes) peers.add(earlier);
+      }
+    }
+    if (earlier.bytes == 0) place = &earlier;
+  }
+  if (Record* displaced = peers.displaced_by(access)) {
+    displaced->bytes &= ~access.bytes;
+    if (displaced->bytes == 0) place = displaced;
+  }
+  if (place == nullptr && records.size() >= most_accesses) {
+    place = least_needed(records, access, signalling_.has_flags(space_));
+  }
+  if (place == nullptr) return append(records, access, most_accesses);
+  *place = access;
+}
+
+void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
+  if (wave_.site->spins) return report_cached_poll(log_, access, seen, address);
+  if (log_.site_of(seen).spins) return report_cached_poll(log_, seen, access, address);
+  // Which wave ran first is chance. The report goes by how far each had got since they met.
+  const bool ran_ahead =
+      seen.queue == access.queue && !wave_.knows_issued(seen) &&
+      seen.time - wave_.clock.of(seen.wave).issued[seen.queue] > access.time - wave_.last_met.issued[access.queue];
+  const Stamp& earlier = ran_ahead ? access : seen;
+  const Stamp& later = ran_ahead ? seen : access;
+  const Site& other = log_.site_of(earlier);
+  // What cures the race between workgroups cures the one within a workgroup too.
+  const bool spans_groups = seen.wave.group() != access.wave.group();
+  Symptom* finding = log_.add(race_in(space_), log_.site_of(later), other, between_waves, spans_groups ? 1 : 0);
+  if (finding == nullptr) return;
+  const RaceDiagnosis diagnosis = diagnose_race(log_, wave_, seen, access, space_, address);
+  finding->message = fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
+                                 earlier.writes() ? "write" : "read", log_.names.who(later, address),
+                                 verb_of(later.mode), log_.names.where(space_, address),
+                                 log_.names.who(earlier, address), verb_of(earlier.mode), diagnosis.why);
+  finding->notes = {
+      log_.note(other, fmt::format("{} {} it here", log_.names.who(earlier.wave), verb_of(earlier.mode)))};
+  if (diagnosis.note) finding->notes.push_back(*diagnosis.note);
+  finding->fix = diagnosis.fix;
+  finding->causes = diagnosis.causes;
+  // The two may store one value, which a third access has changed in between.
+  finding->may_follow_from_race = seen.site == access.site && store_alike(seen, access);
+}
+
+}  // namespace gcnkit::checker

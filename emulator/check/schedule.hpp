@@ -1,0 +1,52 @@
+// The order in which a checked launch's waves run.
+#pragma once
+
+#include <random>
+
+#include "emulator/check/code.hpp"
+#include "emulator/cpu/observer.hpp"
+
+namespace gcnkit::checker {
+
+class Schedule {
+ public:
+  /// Each wave runs for as long as it can, in the order of the grid.
+  Schedule() : Schedule(Kind::in_order, 0) {}
+  /// The opposite: later waves start first, and all take turns at each access.
+  static Schedule contrary() { return {Kind::contrary, 0}; }
+  /// In order, but a wave that reads a flag only once lets the others go first.
+  static Schedule patient() { return {Kind::patient, 0}; }
+  /// Waves start in any order, and lose their turn now and then before an access.
+  static Schedule random(uint64_t seed) { return {Kind::random, seed}; }
+
+  /// As Observer::delay.
+  unsigned delay(const cpu::Observer::Position& next, const Code& code) {
+    if (kind_ == Kind::in_order) return 0;
+    if (kind_ == Kind::patient) return code.at(next.pc).peeks ? patience : 0;
+    if (next.pc == 0) return kind_ == Kind::contrary ? reversed_start(next) : random_() % longest_random_start;
+    // Waves that took turns at a contended word would make each other fail, at a cost of the square of their number.
+    if (const Site& site = code.at(next.pc); site.queue == no_queue || site.contends) return 0;
+    if (kind_ == Kind::contrary) return 1;
+    return random_() % accesses_a_pause == 0 ? 1 + random_() % longest_pause : 0;
+  }
+
+ private:
+  enum class Kind : uint8_t { in_order, contrary, patient, random };
+
+  static constexpr unsigned patience = 64;
+  static constexpr unsigned longest_random_start = 16;
+  static constexpr unsigned accesses_a_pause = 4;
+  static constexpr unsigned longest_pause = 4;
+
+  Schedule(Kind kind, uint64_t seed) : kind_(kind), random_(seed) {}
+
+  static unsigned reversed_start(const cpu::Observer::Position& wave) {
+    constexpr unsigned reversed_waves = 32, turns_apart = 2;
+    return turns_apart * (reversed_waves - (wave.group * wave.waves_in_group + wave.wave) % reversed_waves);
+  }
+
+  Kind kind_;
+  std::mt19937_64 random_;
+};
+
+}  // namespace gcnkit::checker

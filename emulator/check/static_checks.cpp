@@ -1,0 +1,146 @@
+#include "emulator/check/static_checks.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "asm/analysis/allocation_check.hpp"
+#include "emulator/check/open_end.hpp"
+
+namespace gcnkit::checker {
+namespace {
+
+using Analysed = analysis::Finding;
+
+Finding::Kind kind_of(Analysed::Kind kind) {
+  switch (kind) {
+    case Analysed::Kind::missing_wait: return Finding::Kind::missing_waitcnt;
+    case Analysed::Kind::uninitialised_register:
+    case Analysed::Kind::m0_lost:
+    case Analysed::Kind::m0_unset: return Finding::Kind::uninit_register;
+    default: return Finding::Kind::hazard;
+  }
+}
+
+/// A message that opens with one register gains the name that the source gives it.
+std::string with_name(const Places& places, const Analysed& found) {
+  if (found.registers.end != found.registers.first + 1) return found.message;
+  return places.register_at(found.address, found.registers.first) +
+         found.message.substr(analysis::name_of(found.registers).size());
+}
+
+/// A wait for everything, before the first use, serves all the loads that were issued by then.
+void add_causes_of_wait(const Processor& processor, const Analysed& found, Symptom& symptom) {
+  isa::Counts everything = isa::no_wait(processor);
+  for (const isa::Counter counter : {isa::vmcnt, isa::expcnt, isa::lgkmcnt}) {
+    if (found.counts[counter] == everything[counter]) continue;
+    everything[counter] = 0;
+    if (found.registers.empty()) symptom.causes.push_back({Cause::Kind::wait_before_barrier, {found.address, counter}});
+  }
+  if (found.registers.empty()) return;
+  const bool is_from_last_turn = symptom.other >= symptom.address;
+  symptom.causes = {{Cause::Kind::wait_before_use,
+                     {is_from_last_turn},
+                     is_from_last_turn ? symptom.address : symptom.other + 1,
+                     std::max(symptom.address, symptom.other)}};
+  symptom.full_wait = everything;
+}
+
+Symptom symptom_of(const Places& places, const Analysed& found) {
+  Symptom symptom{{.kind = kind_of(found.kind), .message = with_name(places, found)},
+                  found.address,
+                  found.cause.value_or(found.address)};
+  if (found.cause) symptom.notes = {places.note(*found.cause, found.note)};
+  if (!found.fix.empty()) symptom.fix = fmt::format("add '{}' before this", found.fix);
+  if (found.kind == Analysed::Kind::missing_wait) add_causes_of_wait(*places.program.processor, found, symptom);
+  return symptom;
+}
+
+Symptom as_untaken(Symptom symptom) {
+  symptom.message.insert(0, "on a path that no wave took, ");
+  symptom.is_note = true;
+  return symptom;
+}
+
+std::vector<Symptom> allocation_symptoms(const lifter::Program& program, const analysis::RegisterUse& use) {
+  std::vector<Symptom> symptoms;
+  for (const analysis::AllocationFault& fault :
+       analysis::check_allocation(*program.processor, program.rsrc1, program.rsrc3, use, program.title())) {
+    const char* fix = fault.may_be_meant ? "raise accum_offset past the last VGPR" : "declare more registers";
+    symptoms.push_back(
+        {{.kind = Finding::Kind::register_count, .message = fault.message, .fix = fix}, fault.address, fault.address});
+  }
+  return symptoms;
+}
+
+void note_undeclared_registers(const Places& places, std::vector<Symptom>& symptoms) {
+  for (const auto& [address, message] : places.kernel_facts().undeclared_registers) {
+    symptoms.push_back({{.kind = Finding::Kind::register_count, .message = message}, address, address});
+    symptoms.back().is_note = true;
+  }
+}
+
+analysis::Report analyse(const Target& target, const lifter::Program& program) {
+  return analysis::analyse(target, program.image, program.entry, analysis_options(program));
+}
+
+}  // namespace
+
+std::vector<Symptom> static_symptoms(const Target& target, const Code& code, const Places& places) {
+  if (const OpenEnd end = find_open_end(code, places.facts); end.last != nullptr) {
+    return {runs_past(end.last->instruction.address)};
+  }
+  const analysis::Report report = analyse(target, code.program);
+  std::vector<Symptom> symptoms;
+  for (const Analysed& found : report.findings) symptoms.push_back(symptom_of(places, found));
+  if (report.open_end && !places.may_be_compiled()) symptoms.push_back(runs_past(*report.open_end));
+  std::ranges::move(allocation_symptoms(code.program, report.registers), std::back_inserter(symptoms));
+  note_undeclared_registers(places, symptoms);
+  return symptoms;
+}
+
+std::vector<Symptom> static_symptoms(const Target& target, const Code& code, const Places& places,
+                                     const Coverage& coverage) {
+  std::vector<Symptom> symptoms;
+  std::set<std::pair<uint64_t, Analysed::Kind>> missed;
+  for (const Analysed& found : coverage.findings()) {
+    missed.emplace(found.address, found.kind);
+    Symptom& symptom = symptoms.emplace_back(symptom_of(places, found));
+    // A write may stay in flight over a barrier if nobody reads it yet. Otherwise the launch has found the race.
+    if (found.kind == Analysed::Kind::missing_wait && code.find(found.address)->role == Site::Role::barrier) {
+      symptom.message += " if another wave uses the data, which none did";
+      symptom.is_note = true;
+    }
+  }
+
+  const analysis::Report report = analyse(target, code.program);
+  for (const Analysed& found : report.findings) {
+    const bool has_run = coverage.has_run(found.address);
+    // Where the code ran, an unset value has been followed to its uses.
+    if (has_run && found.kind == Analysed::Kind::uninitialised_register) continue;
+    if (missed.contains({found.address, found.kind})) continue;
+    const bool depends_on_path = found.kind == Analysed::Kind::missing_wait || found.kind == Analysed::Kind::hazard;
+    const Symptom symptom = symptom_of(places, found);
+    symptoms.push_back(has_run && !depends_on_path ? symptom : as_untaken(symptom));
+  }
+
+  analysis::RegisterUse use;
+  for (const Site& site : code.sites()) {
+    if (coverage.has_run(site.instruction.address)) analysis::count_registers(*code.program.processor, site.step, use);
+  }
+  std::ranges::move(allocation_symptoms(code.program, use), std::back_inserter(symptoms));
+  for (const Symptom& symptom : allocation_symptoms(code.program, report.registers)) {
+    symptoms.push_back(as_untaken(symptom));
+  }
+  // The analysis takes whatever follows an open end for code.
+  if (const OpenEnd end = find_open_end(code, places.facts); end.last != nullptr) {
+    std::erase_if(symptoms, [](const Symptom& symptom) { return symptom.is_note; });
+    symptoms.push_back(as_untaken(runs_past(end.last->instruction.address)));
+  }
+  note_undeclared_registers(places, symptoms);
+  return symptoms;
+}
+
+}  // namespace gcnkit::checker

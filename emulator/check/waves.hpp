@@ -1,0 +1,104 @@
+// The checker's state of the waves and workgroups that are resident.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include "asm/analysis/paths.hpp"
+#include "asm/isa/counters.hpp"
+#include "emulator/check/clock.hpp"
+#include "emulator/check/definedness.hpp"
+#include "emulator/check/lost_updates.hpp"
+#include "emulator/check/shadow.hpp"
+
+namespace gcnkit::checker {
+
+struct Group;
+
+struct Invalidate {
+  uint32_t time = 0;  ///< in its queue; 0 for none
+  Clock before{};
+};
+
+struct LastStore {
+  uint32_t time = 0;   ///< in the vector queue; 0 for none
+  Knowledge others{};  ///< what its wave knew of other workgroups
+};
+
+struct Wave {
+  Times& times() { return clock.own_group[id.in_group()]; }
+  const Times& times() const { return clock.own_group[id.in_group()]; }
+
+  /// Counts the memory instruction that it is running.
+  void issue(const Processor& processor);
+  void wait(const Processor& processor, isa::Counts counts);
+  /// Of the cache that the queue's loads fill.
+  void invalidate(Queue queue);
+
+  /// Of the instruction that it is running.
+  Stamp stamp(Queue queue) const {
+    Stamp stamp{id, times().issued[queue]};
+    stamp.site = site->index;
+    stamp.queue = queue;
+    return stamp;
+  }
+  bool knows_issued(const Stamp& earlier) const { return clock.of(earlier.wave).issued[earlier.queue] >= earlier.time; }
+  bool knows_finished(const Stamp& earlier) const {
+    return clock.of(earlier.wave).finished[earlier.queue] >= earlier.time;
+  }
+  /// Whether an access comes before this wave's present one to the same place. One wave's accesses to LDS stay in
+  /// order, except for loads into it. So do a workgroup's to global memory, unless a write takes the other cache.
+  bool follows(const Stamp& earlier, emulation::Space space) const {
+    const bool in_order = space == emulation::Space::global ? earlier.wave.group() == id.group() &&
+                                                                  (earlier.queue == site->queue || !earlier.writes())
+                                                            : earlier.wave == id && earlier.queue == lds_queue;
+    return in_order ? knows_issued(earlier) : knows_finished(earlier);
+  }
+
+  WaveId id;
+  Group* group = nullptr;
+  Clock clock;
+  const Site* site = nullptr;
+  Times last_met{};                    ///< at its last barrier of either kind
+  const Site* last_barrier = nullptr;  ///< the last s_barrier that it has passed
+  Times at_last_barrier{};
+  uint64_t first_exec = 0;
+  bool at_barrier = false;
+  bool ended = false;
+  const Knowledge* awaited = nullptr;  ///< a semaphore's, to acquire once it has passed
+  bool invalidating_scalars = false;   ///< s_dcache_inv has yet to be waited for
+  /// By Cache, its last two: a wave may be one ahead of those that rely on it.
+  std::array<std::array<Invalidate, 2>, cache_count> invalidates{};
+  std::unordered_map<uint32_t, uint64_t> exec_at_loop_heads{};  ///< by site
+  LastStore last_store{};
+  /// In the LDS queue: its last access to GDS or through a flat address, which other LDS accesses may overtake.
+  uint32_t last_detour = 0;
+  Definedness registers;
+  RecentLoads recent_loads;
+  analysis::PathCheck::Position path{};
+};
+
+/// A word that waves signal through.
+struct Signal {
+  Knowledge released;     ///< by the atomics on it
+  bool observed = false;  ///< a wave has acquired from it
+};
+using Signals = std::unordered_map<uint64_t, Signal>;
+
+struct LdsLine {
+  Records accesses;
+  uint64_t written = 0;  ///< a bit a byte
+};
+
+struct Group {
+  std::vector<Wave> waves;
+  unsigned living = 0;
+  unsigned at_barrier = 0;
+  std::vector<LdsLine> lds;
+  Signals lds_signals;
+  Definedness::LdsOrigins lds_origins;
+  const Site* divergence = nullptr;  ///< the barrier since which its waves have been out of step
+};
+
+}  // namespace gcnkit::checker

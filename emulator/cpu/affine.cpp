@@ -1,0 +1,216 @@
+#include "emulator/cpu/affine.hpp"
+
+#include <algorithm>
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
+
+namespace gcnkit::cpu {
+namespace {
+
+using llvm::Instruction;
+namespace ir = lifter::ir;
+
+unsigned width_of(const llvm::Value* value) { return value->getType()->getScalarSizeInBits(); }
+
+/// Steps wrap as the value does.
+template <class Step>
+Steps tabulate(unsigned width, Step step) {
+  Steps steps;
+  for (unsigned lane = 0; lane < wave_size; ++lane) steps.lanes[lane] = llvm::SignExtend64(step(lane), width);
+  return steps;
+}
+
+/// Of two values that a lane may take, the one inside a field rises with the lanes. A bound or a mirror image does not.
+bool is_likelier(const Steps& one, const Steps& other) {
+  const auto rank = [](const Steps& steps) { return steps.uniform() ? 0 : steps.highest() > 0 ? 2 : 1; };
+  return rank(one) > rank(other);
+}
+
+/// GCN has no division. A quotient is the top of a product, or comes from a float, and may then be corrected.
+bool is_quotient(llvm::Value* value, unsigned patience = 12) {
+  using namespace llvm::PatternMatch;
+  auto* instruction = llvm::dyn_cast<Instruction>(value);
+  if (instruction == nullptr || patience == 0) return false;
+  if (match(value, m_Shr(m_Mul(m_Value(), m_Unless(m_Power2())), m_Value())) ||
+      match(value, m_Intrinsic<llvm::Intrinsic::fptoui_sat>()) ||
+      match(value, m_Intrinsic<llvm::Intrinsic::fptosi_sat>())) {
+    return true;
+  }
+  if (llvm::isa<llvm::SelectInst>(instruction)) return is_quotient(instruction->getOperand(1), patience - 1);
+  if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst>(instruction) || instruction->getOpcode() == Instruction::Mul) {
+    return false;
+  }
+  return llvm::any_of(instruction->operands(),
+                      [&](llvm::Value* operand) { return is_quotient(operand, patience - 1); });
+}
+
+bool is_carried(llvm::Value* uniform, unsigned patience = 3) {
+  if (llvm::Value* scalar = ir::is_vector(uniform) ? llvm::getSplatValue(uniform) : nullptr) uniform = scalar;
+  auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(uniform);
+  if (operation == nullptr || patience == 0) return llvm::isa<llvm::PHINode>(uniform);
+  return llvm::any_of(operation->operands(), [&](llvm::Value* operand) { return is_carried(operand, patience - 1); });
+}
+
+}  // namespace
+
+// A phi starts from the edges that have been seen. A finding that later changes is given up, so this ends.
+AffineAnalysis::AffineAnalysis(llvm::Function& function, unsigned first_lane, unsigned lanes)
+    : first_lane_(first_lane), lanes_(lanes) {
+  const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (llvm::BasicBlock* block : order) {
+      for (Instruction& instruction : *block) {
+        if (!instruction.getType()->isVectorTy()) continue;
+        const auto [known, is_new] = findings_.try_emplace(&instruction);
+        if (!is_new && !known->second) continue;
+        std::optional<Finding> found = find(instruction);
+        if (!is_new && found && found->steps != known->second->steps) found.reset();
+        changed |= is_new || !found;
+        findings_[&instruction] = found;
+      }
+    }
+  }
+}
+
+std::optional<Steps> AffineAnalysis::steps_of(llvm::Value* value) const {
+  if (!ir::is_vector(value)) return Steps{};
+  if (auto* constant = llvm::dyn_cast<llvm::Constant>(value)) {
+    const auto lane = [&](unsigned index) {
+      return llvm::dyn_cast<llvm::ConstantInt>(constant->getAggregateElement(first_lane_ + index % lanes_));
+    };
+    if (!llvm::all_of(llvm::seq(wave_size), lane)) return std::nullopt;
+    const Steps steps =
+        tabulate(width_of(value), [&](unsigned i) { return lane(i)->getZExtValue() - lane(0)->getZExtValue(); });
+    return width_of(value) > 1 || steps.uniform() ? std::optional(steps) : std::nullopt;
+  }
+  const auto known = findings_.find(value);
+  return known != findings_.end() && known->second ? std::optional(known->second->steps) : std::nullopt;
+}
+
+std::optional<AffineAnalysis::Finding> AffineAnalysis::find_phi(llvm::PHINode& phi) const {
+  std::optional<Steps> common;
+  for (llvm::Value* incoming : phi.incoming_values()) {
+    if (llvm::isa<Instruction>(incoming) && !findings_.contains(incoming)) continue;
+    const auto steps = steps_of(incoming);
+    if (!steps || (common && steps != common)) return std::nullopt;
+    common = steps;
+  }
+  return common ? std::optional(Finding{Rule::phi, *common}) : std::nullopt;
+}
+
+std::optional<AffineAnalysis::Finding> AffineAnalysis::find_select(llvm::SelectInst& select) const {
+  const auto first = steps_of(select.getTrueValue());
+  const auto second = steps_of(select.getFalseValue());
+  if (!first || !steps_of(select.getCondition())) return std::nullopt;
+  if (first == second) return Finding{Rule::exact, *first};
+  return second && is_likelier(*second, *first) ? Finding{Rule::one_arm, *second, 2}
+                                                : Finding{Rule::one_arm, *first, 1};
+}
+
+std::optional<AffineAnalysis::Finding> AffineAnalysis::find(Instruction& instruction) const {
+  if (!instruction.getType()->isIntOrIntVectorTy()) return std::nullopt;
+  if (llvm::getSplatValue(&instruction) != nullptr) return Finding{Rule::broadcast, {}};
+  if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return find_phi(*phi);
+  if (auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction)) return find_select(*select);
+  if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst, llvm::MinMaxIntrinsic, llvm::TruncInst, llvm::ZExtInst,
+                 llvm::SExtInst>(instruction)) {
+    return std::nullopt;
+  }
+  const auto a = steps_of(instruction.getOperand(0));
+  const auto b = instruction.isCast() ? Steps{} : steps_of(instruction.getOperand(1));
+  if (!a || !b) {
+    const unsigned unknown = a ? 1 : 0;
+    const bool undoes_division = instruction.getOpcode() == Instruction::Mul && (a ? a : b) == Steps{} &&
+                                 is_quotient(instruction.getOperand(unknown));
+    return undoes_division ? std::optional(Finding{Rule::quotient, {}, unknown}) : std::nullopt;
+  }
+  if (a->uniform() && b->uniform()) return Finding{Rule::exact, {}};
+  // The guards compare the lowest lane with the highest, which only shows a wrap if they are near each other.
+  const int64_t near = int64_t{1} << (width_of(instruction.getOperand(0)) - 2);
+  if (std::max({a->highest(), b->highest()}) >= near || std::min({a->lowest(), b->lowest()}) <= -near) {
+    return std::nullopt;
+  }
+  if (llvm::isa<llvm::TruncInst>(instruction)) {
+    if (width_of(&instruction) == 1) return std::nullopt;
+    return Finding{Rule::exact, tabulate(width_of(&instruction), [&](unsigned i) { return a->lanes[i]; })};
+  }
+  if (llvm::isa<llvm::MinMaxIntrinsic>(instruction)) {
+    if (a == b) return Finding{Rule::no_wrap, *a};
+    return is_likelier(*b, *a) ? Finding{Rule::unclamped, *b, 1} : Finding{Rule::unclamped, *a, 0};
+  }
+  return instruction.isCast() ? Finding{Rule::no_wrap, *a} : find_binary(instruction, *a, *b);
+}
+
+std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& instruction, const Steps& a,
+                                                                   const Steps& b) {
+  const auto with = [&](Rule rule, auto step) { return Finding{rule, tabulate(width_of(&instruction), step)}; };
+  const Steps& varying = a.uniform() ? b : a;
+  const auto step = [&](unsigned lane) { return static_cast<uint64_t>(varying.lanes[lane]); };
+  const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
+  switch (instruction.getOpcode()) {
+    case Instruction::Add: return with(Rule::exact, [&](unsigned i) { return a.lanes[i] + b.lanes[i]; });
+    case Instruction::Sub: return with(Rule::exact, [&](unsigned i) { return a.lanes[i] - b.lanes[i]; });
+    case Instruction::Mul:
+      if (constant) return with(Rule::exact, [&](unsigned i) { return step(i) * *constant; });
+      break;
+    case Instruction::Shl:
+      if (constant && b.uniform()) return with(Rule::exact, [&](unsigned i) { return step(i) << *constant; });
+      break;
+    case Instruction::LShr:
+    case Instruction::AShr:
+      if (!constant || !b.uniform() || *constant > 62) break;
+      if (a.multiples_of(int64_t{1} << *constant)) {
+        return with(Rule::no_wrap, [&](unsigned i) { return a.lanes[i] >> *constant; });
+      }
+      if ((a.highest() - a.lowest()) >> *constant == 0) return Finding{Rule::same_ends, {}};
+      if (a.lowest() == 0 && !is_quotient(&instruction)) {
+        return with(Rule::aligned, [&](unsigned i) { return step(i) >> *constant; });
+      }
+      break;
+    case Instruction::And:
+    case Instruction::Or:
+    case Instruction::Xor: return find_bitwise(instruction, a, b);
+    case Instruction::ICmp:
+      if (a == b) {
+        return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::exact : Rule::no_wrap, {}};
+      }
+      if (a.uniform() != b.uniform()) {
+        return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::none_equal : Rule::same_ends, {}};
+      }
+      break;
+    default: break;
+  }
+  return std::nullopt;
+}
+
+std::optional<AffineAnalysis::Finding> AffineAnalysis::find_bitwise(Instruction& instruction, const Steps& a,
+                                                                    const Steps& b) {
+  if (!a.uniform() && !b.uniform()) return std::nullopt;
+  const Steps& varying = a.uniform() ? b : a;
+  const unsigned opcode = instruction.getOpcode();
+  // Joining two halves leaves the low one whole.
+  if (opcode == Instruction::Or && width_of(&instruction) == 64 &&
+      llvm::isa<llvm::ZExtInst>(instruction.getOperand(a.uniform() ? 1 : 0))) {
+    return Finding{Rule::joined, varying};
+  }
+  const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
+  // A mask that changes from turn to turn, as in a butterfly, mostly mixes the lanes.
+  if (!constant && is_carried(instruction.getOperand(a.uniform() ? 0 : 1))) return std::nullopt;
+  const auto apply = [&](uint64_t x) {
+    return opcode == Instruction::And ? x & *constant : opcode == Instruction::Or ? x | *constant : x ^ *constant;
+  };
+  const uint64_t differing = varying.differing_bits();
+  if (!constant || (apply(differing) & differing) - (apply(0) & differing) == differing) {
+    return Finding{Rule::passes, varying};
+  }
+  if (varying.lowest() < 0) return std::nullopt;
+  return Finding{Rule::aligned,
+                 tabulate(width_of(&instruction), [&](unsigned i) { return apply(varying.lanes[i]) - apply(0); })};
+}
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+
+#include "emulator/cpu/context.hpp"
+#include "emulator/lifter/builder.hpp"
+#include "emulator/lifter/value.hpp"
+
+namespace gcnkit::cpu {
+
+/// How compiled code reaches its Context.
+class Emitter {
+ public:
+  llvm::Value* field(size_t offset) { return builder.CreateConstGEP1_64(builder.getInt8Ty(), context_, offset); }
+
+  template <class V>
+  V load(size_t offset) {
+    return V(builder.CreateLoad(builder.type(lifter::type_of<typename V::Scalar>()), field(offset)));
+  }
+
+  /// For what describes the wave. It is read first, before another wave can overwrite it.
+  template <class V>
+  V load_at_start(size_t offset) {
+    const llvm::IRBuilderBase::InsertPointGuard guard(builder);
+    llvm::BasicBlock& entry = builder.function.getEntryBlock();
+    builder.SetInsertPoint(&entry, entry.begin());  // which may be empty
+    return load<V>(offset);
+  }
+
+  lifter::U64 ballot(lifter::Bit lanes) {
+    return lifter::U64(builder.CreateBitCast(lanes.value, builder.getInt64Ty()));
+  }
+
+  /// `member` is an offset into Calls. The context is passed first.
+  llvm::Value* call(size_t member, llvm::Type* result, lifter::ir::Values arguments) {
+    arguments.insert(arguments.begin(), context_);
+    std::vector<llvm::Type*> types;
+    for (llvm::Value* argument : arguments) types.push_back(argument->getType());
+    llvm::Value* callee = builder.CreateLoad(builder.getPtrTy(), field(offsetof(Context, calls) + member));
+    return builder.CreateCall(llvm::FunctionType::get(result, types, false), callee, arguments);
+  }
+
+  lifter::Builder& builder = lifter::Builder::current();
+
+ private:
+  llvm::Value* context_ = builder.function.getArg(0);
+};
+
+}  // namespace gcnkit::cpu

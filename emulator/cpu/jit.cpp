@@ -1,0 +1,58 @@
+#include "emulator/cpu/jit.hpp"
+
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/Object/ObjectFile.h>
+#include <llvm/Support/LEB128.h>
+
+#include <gcnkit/error.hpp>
+
+#include "emulator/cpu/codegen.hpp"
+#include "emulator/host/disk_cache.hpp"
+#include "emulator/lifter/llvm_failure.hpp"
+
+namespace gcnkit::cpu {
+namespace {
+
+void check(llvm::Error error) {
+  if (error) throw lifter::LlvmFailure(llvm::toString(std::move(error)));
+}
+
+template <class T>
+T checked(llvm::Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+/// The section holds the function's address, then the size.
+size_t frame_bytes_of(llvm::StringRef object) {
+  const auto file = checked(llvm::object::ObjectFile::createELFObjectFile({object, "kernel"}));
+  for (const llvm::object::SectionRef& section : file->sections()) {
+    if (checked(section.getName()) != ".stack_sizes") continue;
+    return llvm::decodeULEB128(checked(section.getContents()).bytes_begin() + sizeof(uint64_t));
+  }
+  throw lifter::LlvmFailure("the code does not state its frame");
+}
+
+}  // namespace
+
+struct NativeCode::Library {
+  std::unique_ptr<llvm::orc::LLJIT> jit;
+};
+
+NativeCode::NativeCode(const lifter::Source& source) : library_(std::make_unique<Library>()) {
+  const HostTarget host = HostTarget::get();
+  const std::string object =
+      emulation::cached_on_disk(host.cpu + host.features + source.key(), [&] { return generate_object(source, host); });
+  lifter::with_llvm(source.program, [&](llvm::LLVMContext&) {
+    frame_bytes_ = frame_bytes_of(object);
+    library_->jit = checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+    lifter::abandon_on_failure(library_->jit, [&] {
+      check(library_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+      function_ = checked(library_->jit->lookup(wave_function_name)).toPtr<WaveFunction>();
+    });
+  });
+}
+
+NativeCode::~NativeCode() = default;
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,145 @@
+#include "emulator/cpu/lowering.hpp"
+
+#include "emulator/cpu/memory_lowering.hpp"
+#include "emulator/lifter/rows/real.hpp"
+
+namespace gcnkit::cpu {
+namespace {
+
+using namespace lifter;
+
+class Lowering : Emitter {
+ public:
+  Lowering(const Shape& shape, const Primitives& primitives, Vectors vectors)
+      : memory_(shape.lds_bytes, primitives, vectors), watched_(shape.watch != Watch::nothing) {}
+
+  ir::Values lower(const Placeholder& at) {
+    const Site& site = at.site;
+    const ir::Value pc = I32(site.pc).value;
+    switch (site.primitive) {
+      case Primitive::input: return {input(site.input, site.index)};
+      case Primitive::ballot: return {ballot(Bit(at.operand(0))).value};
+      case Primitive::unballot: return {builder.CreateBitCast(at.operand(0), builder.type(ir::Type::i1, true))};
+      case Primitive::any: return {builder.CreateOrReduce(at.operand(0))};
+      case Primitive::read_lane: return {read_lane(at.operand(0), at.operand(1))};
+      case Primitive::permute: return {builder.CreateShuffleVector(at.operand(0), permutation_mask(site.permutation))};
+      case Primitive::gather_lanes: return {gather_lanes(at.operand(0), at.operand(1))};
+      case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
+      case Primitive::window: return (watched_ ? Window{} : memory_.window(U64(at.operand(0)))).values();
+      case Primitive::access:
+        return watched_ ? memory_.call_general(at.access(), at.access().offset, site.pc) : memory_.access(at);
+      case Primitive::gws: {
+        const ir::Value operation = U32(static_cast<uint32_t>(site.gws)).value;
+        return {builder.CreateIsNotNull(
+            call(offsetof(Calls, gws), builder.getInt32Ty(), {pc, operation, at.operand(0), at.operand(1)}))};
+      }
+      case Primitive::clock: return {call(offsetof(Calls, clock), builder.getInt64Ty(), {})};
+      case Primitive::poll:
+        return {call(offsetof(Calls, poll), builder.getInt32Ty(), {pc, to<U32>(Bit(at.operand(0))).value})};
+      default: lower_statement(at); return {};
+    }
+  }
+
+ private:
+  void lower_statement(const Placeholder& at) {
+    const Site& site = at.site;
+    const ir::Value pc = I32(site.pc).value;
+    llvm::Type* nothing = builder.getVoidTy();
+    switch (site.primitive) {
+      case Primitive::step: call(offsetof(Calls, step), nothing, {pc, at.operand(0), at.operand(1)}); break;
+      case Primitive::show:
+        builder.CreateAlignedStore(at.operand(0), field(offsetof(Context, data)), llvm::Align(alignof(Context)));
+        call(offsetof(Calls, show), nothing, {U32(site.index).value});
+        break;
+      case Primitive::remark:
+        call(offsetof(Calls, remark), nothing,
+             {U32(std::bit_cast<uint32_t>(site.remark)).value, at.operand(0), at.operand(1)});
+        break;
+      case Primitive::barrier: call(offsetof(Calls, barrier), nothing, {pc}); break;
+      case Primitive::trap:
+        call(offsetof(Calls, trap), nothing, {pc, U32(static_cast<uint32_t>(site.trap)).value});
+        break;
+      case Primitive::release:  // x86 reorders only a store with a later load
+        builder.CreateFence(site.access.writes() ? llvm::AtomicOrdering::Release
+                                                 : llvm::AtomicOrdering::SequentiallyConsistent);
+        break;
+      case Primitive::acquire: builder.CreateFence(llvm::AtomicOrdering::Acquire); break;
+      default: break;
+    }
+  }
+
+  ir::Value input(Input input, unsigned index) {
+    const auto constant = [&](size_t offset) {
+      return builder.load_constant(builder.getInt32Ty(), field(offset + 4 * index));
+    };
+    switch (input) {
+      case Input::user_sgpr: return constant(offsetof(Context, user_sgprs));
+      case Input::grid_size: return constant(offsetof(Context, grid_size));
+      case Input::entry_address: return constant(offsetof(Context, entry_address));
+      case Input::gds_address: return constant(offsetof(Context, gds_address));
+      case Input::group_id: return load_at_start<U32>(offsetof(Context, group_id) + 4 * index).value;
+      case Input::wave_in_group: return load_at_start<U32>(offsetof(Context, wave_in_group)).value;
+      case Input::scratch_offset: return load_at_start<U32>(offsetof(Context, scratch_offset)).value;
+      case Input::argument: break;
+    }
+    llvm::Value* arguments = builder.load_constant(builder.getPtrTy(), field(offsetof(Context, arguments)));
+    return builder.load_constant(builder.getInt32Ty(),
+                                 builder.CreateConstGEP1_64(builder.getInt8Ty(), arguments, index));
+  }
+
+  /// A division is quick enough. An fp32 root starts from x86's own estimate, which may have only 11 good bits.
+  ir::Value estimate(Estimate what, ir::Value real) {
+    if (real->getType()->getScalarType()->isDoubleTy()) {
+      return (1 / (what == Estimate::reciprocal ? F64(real) : sqrt(F64(real)))).value;
+    }
+    const F32 a = flush_denormal(F32(real));
+    if (what == Estimate::reciprocal) return flush_denormal(1 / a).value;
+    const F32 root = sqrt(a);
+    const F32 rough = 1 / root;
+    for (const F32 step : {root, rough}) {
+      if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(step.value)) {
+        instruction->setHasAllowReciprocal(true);
+        instruction->setHasApproxFunc(true);
+      }
+    }
+    const F32 better = rough * fma(a * rough * -0.5F, rough, 1.5F);
+    return select(is_nan(better), rough, better).value;
+  }
+
+  ir::Value read_lane(ir::Value lanes, ir::Value lane) {
+    const auto form = memory_.affine().form_of(lanes);
+    const bool from_base = form && ir::known(form->guard.value) == 1 && (form->steps.uniform() || ir::known(lane) == 0);
+    return from_base ? form->base : builder.CreateExtractElement(lanes, lane);
+  }
+
+  /// A lane whose result does not matter still gets a defined one, by the same rotation as its neighbours.
+  static std::vector<int> permutation_mask(const Permutation& sources) {
+    const auto* some = std::ranges::find_if(sources, [](int8_t source) { return source != no_lane; });
+    const int rotation = some != sources.end() ? *some - static_cast<int>(some - sources.begin()) : 0;
+    std::vector<int> mask;
+    for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) {
+      mask.push_back(sources[lane] != no_lane ? sources[lane] : (lane + rotation) & static_cast<int>(wave_size - 1));
+    }
+    return mask;
+  }
+
+  ir::Value gather_lanes(ir::Value lanes, ir::Value sources) {
+    if (llvm::isa<llvm::Constant>(sources)) return builder.CreateShuffleVector(lanes, lanes, sources);
+    llvm::Value* table = field(offsetof(Context, data));
+    builder.CreateAlignedStore(lanes, table, llvm::Align(alignof(Context)));
+    return builder.CreateMaskedGather(lanes->getType(), builder.CreateGEP(builder.getInt32Ty(), table, sources),
+                                      llvm::Align(4));
+  }
+
+  MemoryLowering memory_;
+  bool watched_;
+};
+
+}  // namespace
+
+void lower_primitives(Translation& translation, const Shape& shape, Vectors vectors) {
+  Lowering lowering(shape, translation.primitives, vectors);
+  translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
+}
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "emulator/cpu/context.hpp"
+#include "emulator/cpu/engine.hpp"
+
+namespace gcnkit::cpu {
+
+template <class Offset>
+Offset offset_of(const Context& context, size_t lane) {
+  Offset offset;
+  std::memcpy(&offset, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof offset,
+              sizeof offset);
+  return offset;
+}
+
+/// One worker's view of memory: the general case of every access, lane by lane.
+class Memory {
+ public:
+  struct Request {
+    emulation::AccessKind kind;
+    uint64_t base;
+    uint32_t limit;
+    uint64_t active;
+    std::byte* lds;
+  };
+  struct WildAddress {
+    uint64_t address;
+    unsigned lane;
+  };
+
+  void attach(const AddressMap& map) { map_ = &map; }
+  /// Lets go of the regions that the dispatch has used.
+  void detach() { regions_.clear(); }
+
+  /// It is empty, and at `address`, if no region there allows the access.
+  CachedRegion region_at(uint64_t address, bool writes);
+  std::optional<WildAddress> access(Context& context, const Request& request);
+
+ private:
+  const Region* find(uint64_t address);
+  /// Null unless all the bytes lie in one region that allows the access.
+  std::byte* translate(uint64_t address, uint64_t bytes, bool writes);
+  template <class Offset>
+  std::optional<WildAddress> access_lanes(Context& context, const Request& request);
+
+  const AddressMap* map_ = nullptr;
+  std::vector<Region> regions_;  ///< the last one used comes first
+};
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,97 @@
+// The `cuda` device.
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "emulator/cuda/launcher.hpp"
+#include "emulator/host/launch_block.hpp"
+#include "emulator/host/variants.hpp"
+#include "runtime/core/launch_checks.hpp"
+#include "runtime/core/registry.hpp"
+
+namespace gcnkit::cuda {
+namespace {
+
+struct Machine {
+  Gpu gpu;
+  Launcher launcher{gpu};
+};
+
+class GpuCode : public detail::LoadedCode {
+ public:
+  GpuCode(Machine& machine, const CodeObject& object)
+      : machine_(machine), object_(object), image_(machine.gpu, object.image().size()) {
+    image_.write(0, object.image_at(image_.address()));
+  }
+
+  Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) override {
+    return compiled({.kernel = &kernel, .grid = group, .group = group, .lds_bytes = lds_bytes})->residency;
+  }
+
+  detail::Runner prepare(detail::Launch launch) override {
+    if (emulation::launch_block_size(launch) > Launcher::block_capacity) {
+      throw Error(fmt::format("the arguments of kernel '{}' are too large for the cuda device", launch.kernel->name));
+    }
+    auto kernel = compiled(launch);
+    // Partial workgroups or a repeated buffer make other code than was asked about, which may need more registers.
+    if (launch.cooperative) detail::check_resident(launch, kernel->residency);
+    uint32_t slots = std::min(kernel->residency.groups, Workspace::most_scratch_slots);
+    const detail::Scratch scratch = emulation::plan_scratch(launch, slots);
+    const Task task{lifter::Program::of(object_, *launch.kernel), image_.address(), scratch, std::move(launch), kernel};
+    return [this, task](const detail::Stop& stop) { return machine_.launcher.run(task, stop); };
+  }
+
+ private:
+  std::shared_ptr<LoadedKernel> compiled(const detail::Launch& launch) {
+    const lifter::Shape shape = emulation::shape_of(launch, *object_.target().processor);
+    return variants_.get(*launch.kernel, shape, [&] {
+      return std::make_shared<LoadedKernel>(machine_.gpu,
+                                            lifter::Source(lifter::Program::of(object_, *launch.kernel), shape));
+    });
+  }
+
+  Machine& machine_;
+  CodeObject object_;
+  GpuAllocation image_;
+  emulation::Variants<LoadedKernel> variants_;
+};
+
+class CudaBackend : public detail::Backend {
+ public:
+  explicit CudaBackend(const DeviceOptions& options) : machine_{Gpu(options.index.value_or(0))} {
+    info_.kind = DeviceKind::cuda;
+    info_.name = machine_.gpu.name();
+    info_.target = options.target.value_or(Target{});
+    info_.compute_units = info_.parallel_groups = machine_.gpu.attribute(DeviceAttribute::multiprocessor_count);
+    info_.memory_bytes = machine_.gpu.memory_bytes();
+    // A GPU that drives a display has a watchdog. The driver does not tell its time, which is a few seconds.
+    if (machine_.gpu.attribute(DeviceAttribute::limits_kernel_time) != 0) info_.launch_time_limit = Seconds(2);
+  }
+
+  const DeviceInfo& info() const override { return info_; }
+  std::unique_ptr<detail::Allocation> allocate(size_t size) override {
+    return std::make_unique<GpuAllocation>(machine_.gpu, size);
+  }
+  std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {
+    return std::make_unique<GpuCode>(machine_, code);
+  }
+
+ private:
+  Machine machine_;
+  DeviceInfo info_;
+};
+
+}  // namespace
+}  // namespace gcnkit::cuda
+
+unsigned gcnkit::detail::count_cuda() {
+  const cuda::Driver& driver = cuda::Driver::get();
+  int count = 0;
+  driver.check(driver.device_count(&count), "count the NVIDIA GPUs");
+  if (count == 0) throw Error("the NVIDIA driver shows no GPU");
+  return count;
+}
+
+std::unique_ptr<gcnkit::detail::Backend> gcnkit::detail::open_cuda(const DeviceOptions& options) {
+  return std::make_unique<cuda::CudaBackend>(options);
+}

@@ -1,0 +1,138 @@
+#include "emulator/cuda/codegen.hpp"
+
+#include <mutex>
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "asm/isa/allocation.hpp"
+#include "emulator/cuda/lowering.hpp"
+#include "emulator/cuda/parameters.hpp"
+#include "emulator/cuda/peepholes.hpp"
+#include "emulator/cuda/ptxas_workarounds.hpp"
+#include "emulator/cuda/range_check.hpp"
+#include "emulator/lifter/llvm_failure.hpp"
+
+extern const std::string_view gcnkit_cuda_library;
+
+extern "C" {
+void LLVMInitializeNVPTXTargetInfo();
+void LLVMInitializeNVPTXTarget();
+void LLVMInitializeNVPTXTargetMC();
+void LLVMInitializeNVPTXAsmPrinter();
+}
+
+namespace gcnkit::cuda {
+namespace {
+
+using namespace lifter;
+
+/// Warps take turns by themselves, so a poll is only for stopping. The first comes early, because a large grid of
+/// short waves must end too.
+constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1, .unrolling = 4};
+
+std::shared_ptr<llvm::TargetMachine> nvptx_machine() {
+  static std::once_flag initialised;
+  std::call_once(initialised, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+  return make_target_machine("nvptx64-nvidia-cuda", "sm_" + std::to_string(oldest_compute_capability), "+ptx63");
+}
+
+llvm::Function& declare_kernel(llvm::Module& module, const Source& source) {
+  const unsigned threads = detail::waves_in(source.shape.group) * warp_size;
+  llvm::LLVMContext& context = module.getContext();
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
+  auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, kernel_name, module);
+  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  function->setConvergent();
+  function->addParamAttr(0, llvm::Attribute::getWithByValType(
+                                context, llvm::ArrayType::get(llvm::Type::getInt8Ty(context), sizeof(Parameters))));
+  function->addParamAttr(0, llvm::Attribute::getWithAlignment(context, llvm::Align(alignof(Parameters))));
+  // With this, ptxas keeps to the registers that let a block start, and spills the rest.
+  function->addFnAttr("nvvm.maxntid", std::to_string(threads));
+  // Left alone it would also take twice the registers that a large kernel needs, and halve its occupancy.
+  constexpr unsigned registers_an_sm = 65536;
+  constexpr unsigned spare_registers = 32;
+  const unsigned vgprs = isa::allocated_vgprs(*source.program.processor, source.program.rsrc1);
+  const unsigned registers = std::max(lanes_a_thread * vgprs + spare_registers, 64U);
+  function->addFnAttr("nvvm.minctasm", std::to_string(std::clamp(registers_an_sm / (threads * registers), 1U, 16U)));
+  return *function;
+}
+
+/// Lets the library's unused parts go, and its quick parts be inlined.
+void close_library(llvm::Module& module, bool may_wait) {
+  llvm::GlobalVariable* flag = module.getNamedGlobal("gcn_may_wait");
+  flag->setInitializer(llvm::ConstantInt::get(flag->getValueType(), may_wait ? 1 : 0));
+  for (llvm::GlobalValue& value : module.global_values()) {
+    if (!value.isDeclaration() && value.getName() != kernel_name && value.getName() != slot_table_name) {
+      value.setLinkage(llvm::GlobalValue::InternalLinkage);
+    }
+  }
+  module.getNamedGlobal(slot_table_name)->setExternallyInitialized(true);
+  for (llvm::Function& function : module) {
+    if (function.hasInternalLinkage() && !function.hasFnAttribute(llvm::Attribute::NoInline)) {
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+  }
+}
+
+void define_marker(llvm::Module& module, const char* name) {
+  llvm::Type* byte = llvm::Type::getInt8Ty(module.getContext());
+  module.insertGlobalVariable(
+      new llvm::GlobalVariable(byte, false, llvm::GlobalValue::ExternalLinkage, llvm::Constant::getNullValue(byte),
+                               name, llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL));
+}
+
+/// They hold the only pointers to the launch block. Most loads through them have become parameters.
+bool reads_user_sgprs(const Translation& translation) {
+  return llvm::any_of(Placeholder::all(translation.builder.function, translation.primitives),
+                      [](const Placeholder& call) {
+                        return call.site.primitive == Primitive::input && call.site.input == Input::user_sgpr &&
+                               !call.call->use_empty();
+                      });
+}
+
+bool uses_gws(const isa::Instruction& instruction) { return instruction.name().starts_with("ds_gws_"); }
+
+std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
+  const auto machine = nvptx_machine();
+  if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
+  const llvm::MemoryBufferRef bitcode(gcnkit_cuda_library, "library");
+  llvm::Module* library = llvm::cantFail(llvm::parseBitcodeFile(bitcode, context)).release();  // the context owns it
+  set_target(*library, *machine);
+  llvm::Function& function = declare_kernel(*library, source);
+
+  Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_and_f16, poll_policy, *machine);
+  const bool may_wait = translation.may_spin || source.any_instruction(uses_gws);
+  const bool is_self_contained = !may_wait && !reads_user_sgprs(translation);
+  lower_primitives(translation, source);
+  close_library(*library, may_wait);
+  if (is_self_contained) define_marker(*library, self_contained_name);
+  translation.optimise(
+      "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
+      "instcombine<no-verify-fixpoint>)");
+  expand_buffer_tests();
+  fold_votes(function);
+  translation.optimise("function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce");
+  translation.settle_flushes();
+  keep_sign_modifiers(function);
+  trust_conversions(function);
+  work_around_ptxas_faults();
+  return translation.emit(Output::assembly);
+}
+
+}  // namespace
+
+std::string generate_ptx(const Source& source) {
+  std::string ptx;
+  with_llvm(source.program, [&](llvm::LLVMContext& context) { ptx = compile_for_gpu(source, context); });
+  return ptx;
+}
+
+}  // namespace gcnkit::cuda

@@ -1,0 +1,211 @@
+#include "emulator/cuda/launcher.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include <gcnkit/error.hpp>
+
+#include "emulator/cuda/parameters.hpp"
+#include "emulator/host/host_atomics.hpp"
+#include "emulator/host/launch_block.hpp"
+#include "emulator/host/report.hpp"
+
+namespace gcnkit::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto time_spent_spinning = 2ms;
+constexpr auto time_between_probes = 25ms;
+
+/// The host's side of the protocol in control.hpp.
+class DeadlockProbe {
+ public:
+  /// Takes the answers to the last probe. Two full sets in a row, with no wave begun or ended between, are proof.
+  bool proves_deadlock(const Control& control) {
+    uint32_t begun = 0;
+    uint32_t ended = 0;
+    for (const Control::Census& shard : control.census) {
+      begun += shard.begun;
+      ended += shard.ended;
+    }
+    const bool all_stuck =
+        begun != ended && control.stuck[probe_ % Control::probes_kept] - stuck_before_ == begun - ended;
+    full_sets_ = all_stuck && begun == begun_ && ended == ended_ ? full_sets_ + 1 : 0;
+    begun_ = begun;
+    ended_ = ended;
+    stuck_before_ = control.stuck[++probe_ % Control::probes_kept];
+    return full_sets_ >= 2;
+  }
+
+  uint32_t next() const { return probe_; }
+
+ private:
+  uint32_t probe_ = 0;
+  uint32_t stuck_before_ = 0;
+  uint32_t begun_ = 0;
+  uint32_t ended_ = 0;
+  unsigned full_sets_ = 0;
+};
+
+void describe_pointees(const KernelInfo& kernel, const emulation::AddressSpace& addresses, Parameters& parameters) {
+  auto pointee = parameters.pointees.begin();
+  for (const uint32_t offset : pointer_offsets(kernel)) {
+    uint64_t address = 0;
+    std::memcpy(&address, &parameters.arguments[offset], sizeof address);
+    if (const auto buffer = addresses.find(address)) {
+      const uint64_t skipped = address - buffer->address;
+      *pointee = {buffer->backing + skipped,
+                  static_cast<uint32_t>(std::min<uint64_t>(buffer->size - skipped, Pointee::most_bytes))};
+    }
+    ++pointee;
+  }
+}
+
+}  // namespace
+
+Launcher::Launcher(Gpu& gpu)
+    : gpu_(gpu),
+      stream_(gpu.make_stream()),
+      began_(gpu.make_event()),
+      ended_(gpu.make_event()),
+      workspace_(gpu.reserve(sizeof(Workspace) + block_capacity)),
+      control_(Gpu::pointer_to(workspace_) + offsetof(Workspace, control)),
+      alarm_(std::static_pointer_cast<uint32_t>(gpu.reserve_on_host(sizeof(uint32_t)))),
+      block_address_(gpu.map(control_ + sizeof(Control), block_capacity)),
+      gds_(gpu, gds_bytes) {
+  uint32_t* const alarm = alarm_.get();
+  gpu.copy_in(Gpu::pointer_to(workspace_) + offsetof(Workspace, alarm), std::as_bytes(std::span(&alarm, 1)));
+}
+
+Seconds Launcher::run(const Task& task, const detail::Stop& stop) {
+  const Gpu::Current current(gpu_);
+  const Gpu::Busy busy(gpu_);
+  start(task);
+  const Ending ending = watch(stop);
+  if (*alarm_ != 0 || ending != Ending::by_itself) throw_if_failed(task, stop, ending == Ending::deadlocked);
+  float milliseconds = 0;
+  gpu_.driver.check(gpu_.driver.elapsed(&milliseconds, began_.get(), ended_.get()), "time the kernel");
+  return Seconds(milliseconds / 1000.0);
+}
+
+void Launcher::throw_if_failed(const Task& task, const detail::Stop& stop, bool deadlocked) {
+  control_is_fresh_ = false;
+  const Control control = read_control();
+  const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group, task.kernel->residency.groups);
+  if (control.faulted != 0) {
+    throw KernelError(
+        reporter.fault(control.fault, gpu_.addresses().describe(control.fault.address), task.launch.kernarg));
+  }
+  // A kernel that ended by itself just as it was told to has left no records.
+  if (control.record_count == 0) return;
+  throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
+}
+
+detail::Scratch Launcher::provide_scratch(const Task& task, Parameters& parameters) {
+  detail::Scratch scratch = task.scratch;
+  if (scratch.size == 0) return scratch;
+  if (!scratch_ || scratch_->size() < scratch.size) scratch_.emplace(gpu_, scratch.size);
+  scratch.address = scratch_->address();
+  parameters.scratch_bytes_per_wave = scratch.bytes_per_wave;
+  const uint32_t slots = scratch.size / scratch.bytes_per_wave / detail::waves_in(task.launch.group);
+  if (slots < detail::group_counts(task.launch.grid, task.launch.group).volume()) {
+    parameters.scratch_slots = slots;
+    gpu_.clear(parameters.workspace + offsetof(Workspace, scratch_taken), sizeof(Workspace::scratch_taken));
+  }
+  return scratch;
+}
+
+void Launcher::start(const Task& task) {
+  const detail::Launch& launch = task.launch;
+  LoadedKernel& kernel = *task.kernel;
+  const Driver& driver = gpu_.driver;
+  Stream stream = stream_.get();
+  Control control{};
+  for (const GwsInit& init : launch.gws_init) emulation::initialise(control.gws[init.resource], init.count);
+  upload_.assign(sizeof control + emulation::launch_block_size(launch), std::byte{});
+  std::memcpy(upload_.data(), &control, sizeof control);
+
+  const Dim3 groups = detail::group_counts(launch.grid, launch.group);
+  Parameters parameters{.workspace = Gpu::pointer_to(workspace_),
+                        .entry_address = task.image_address + task.program.entry,
+                        .gds_address = gds_.address(),
+                        .columns = Divisor::of(groups.x),
+                        .rows = Divisor::of(groups.y),
+                        .grid_size = {launch.grid.x, launch.grid.y, launch.grid.z}};
+  const std::span block = std::span(upload_).subspan(sizeof control);
+  parameters.user_sgprs = emulation::fill_launch_block(
+      block, launch, *task.program.processor, {block_address_, task.image_address, provide_scratch(task, parameters)});
+  std::copy_n(&block[emulation::arguments_offset], std::min(launch.kernarg.size(), parameters.arguments.size()),
+              parameters.arguments.begin());
+
+  describe_pointees(*launch.kernel, gpu_.addresses(), parameters);
+
+  gpu_.update_table(kernel.table, kernel.table_version, stream);
+  // A copy takes longer than a short kernel does.
+  if (!control_is_fresh_ || !kernel.is_self_contained) {
+    driver.check(driver.copy_in(control_, upload_.data(), upload_.size(), stream), "copy to the GPU");
+  }
+  control_is_fresh_ = kernel.is_self_contained;
+  *alarm_ = 0;
+  driver.check(driver.record(began_.get(), stream), "time the kernel");
+  void* parameter = &parameters;
+  const auto blocks = static_cast<unsigned>(groups.volume());
+  driver.check(launch.cooperative ? driver.launch_cooperative(kernel.function, blocks, 1, 1, kernel.threads, 1, 1,
+                                                              kernel.shared_bytes, stream, &parameter)
+                                  : driver.launch(kernel.function, blocks, 1, 1, kernel.threads, 1, 1,
+                                                  kernel.shared_bytes, stream, &parameter, nullptr),
+               "launch the kernel");
+  driver.check(driver.record(ended_.get(), stream), "time the kernel");
+}
+
+Launcher::Ending Launcher::watch(const detail::Stop& stop) {
+  const auto began = Clock::now();
+  auto next_probe = began + time_between_probes;
+  DeadlockProbe probe;
+  bool deadlocked = false;
+  bool stopping = false;
+  Result state = not_ready;
+  while ((state = gpu_.driver.query(ended_.get())) == not_ready) {
+    const auto now = Clock::now();
+    if (now - began > time_spent_spinning) std::this_thread::sleep_for(100us);
+    if (now >= next_probe && !stopping) {
+      deadlocked = probe.proves_deadlock(read_control());
+      write_word(offsetof(Control, probe), probe.next());
+      next_probe = Clock::now() + time_between_probes;
+    }
+    // Written again and again, in case the first came before the launch's own reset.
+    if (deadlocked || stop.requested()) {
+      if (!std::exchange(stopping, true)) std::ranges::copy(read_control().gws, gws_when_stopped_.begin());
+      write_word(offsetof(Control, stop), 1);
+    }
+  }
+  gpu_.driver.check(state, "run the kernel");
+  return deadlocked ? Ending::deadlocked : stopping ? Ending::stopped : Ending::by_itself;
+}
+
+Control Launcher::read_control() const {
+  Control control{};
+  gpu_.copy_out(std::as_writable_bytes(std::span(&control, 1)), control_);
+  return control;
+}
+
+void Launcher::write_word(size_t offset, uint32_t value) {
+  control_is_fresh_ = false;
+  gpu_.copy_in(control_ + offset, std::as_bytes(std::span(&value, 1)));
+}
+
+/// The first record of each wave. A later one is of where it went after the stop had freed it from s_barrier.
+std::vector<emulation::WaveRecord> Launcher::read_records(uint32_t count) const {
+  std::vector<emulation::WaveRecord> records(std::min(count, Workspace::most_records));
+  gpu_.copy_out(std::as_writable_bytes(std::span(records)), Gpu::pointer_to(workspace_));
+  const auto wave = [](const emulation::WaveRecord& record) { return std::pair(record.group, record.wave); };
+  std::stable_sort(records.begin(), records.end(), [&](const auto& a, const auto& b) { return wave(a) < wave(b); });
+  records.erase(std::ranges::unique(records, {}, wave).begin(), records.end());
+  return records;
+}
+
+}  // namespace gcnkit::cuda

@@ -1,0 +1,63 @@
+#include "emulator/cuda/peepholes.hpp"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include "emulator/lifter/ir.hpp"
+
+namespace gcnkit::cuda {
+namespace {
+
+/// For an instruction of one operand.
+void replace_with_ptx(llvm::Instruction& instruction, const char* text, const char* constraints) {
+  llvm::Value* operand = instruction.getOperand(0);
+  auto* type = llvm::FunctionType::get(instruction.getType(), {operand->getType()}, false);
+  instruction.replaceAllUsesWith(
+      llvm::IRBuilder<>(&instruction).CreateCall(llvm::InlineAsm::get(type, text, constraints, false), operand));
+  instruction.eraseFromParent();
+}
+
+}  // namespace
+
+void keep_sign_modifiers(llvm::Function& function) {
+  const auto is_arithmetic = [](const llvm::User* user) {
+    return llvm::isa<llvm::BinaryOperator, llvm::IntrinsicInst>(user);
+  };
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (instruction.getOpcode() != llvm::Instruction::FNeg || !instruction.getType()->isFloatTy() ||
+        !llvm::all_of(instruction.users(), is_arithmetic)) {
+      continue;
+    }
+    replace_with_ptx(instruction, "neg.f32 $0, $1;", "=f,f");
+  }
+}
+
+void fold_votes(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* vote = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (vote == nullptr || vote->getIntrinsicID() != llvm::Intrinsic::nvvm_vote_any_sync ||
+        !lifter::ir::known(vote->getArgOperand(1))) {
+      continue;
+    }
+    vote->replaceAllUsesWith(vote->getArgOperand(1));
+    vote->eraseFromParent();
+  }
+}
+
+void trust_conversions(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call == nullptr || !call->getType()->isIntegerTy(32) || call->arg_size() != 1 ||
+        !call->getArgOperand(0)->getType()->isFloatTy()) {
+      continue;
+    }
+    const llvm::Intrinsic::ID id = call->getIntrinsicID();
+    if (id == llvm::Intrinsic::fptosi_sat) replace_with_ptx(instruction, "cvt.rzi.s32.f32 $0, $1;", "=r,f");
+    if (id == llvm::Intrinsic::fptoui_sat) replace_with_ptx(instruction, "cvt.rzi.u32.f32 $0, $1;", "=r,f");
+  }
+}
+
+}  // namespace gcnkit::cuda

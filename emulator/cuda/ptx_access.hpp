@@ -1,0 +1,35 @@
+// PTX's loads, stores and atomics, as inline assembly with a predicate.
+#pragma once
+
+#include "emulator/cuda/warp.hpp"
+
+namespace gcnkit::cuda {
+
+/// A run of bytes that each enabled lane accesses. It is mapped, and aligned to its size.
+struct Piece {
+  lifter::AccessKind kind;
+  lifter::U64 address;  ///< CUDA's own
+  lifter::Bit enabled;
+  lifter::ir::Values data;
+};
+
+class PtxAccess {
+ public:
+  explicit PtxAccess(Warp& warp);
+
+  /// Where LDS starts in shared memory.
+  lifter::U32 lds_address();
+  /// For each of the thread's lanes.
+  lifter::ir::Values perform(const Piece& piece);
+  /// For a piece whose values are scalars.
+  lifter::ir::Values instruction(const Piece& piece);
+
+ private:
+  lifter::ir::Values by_compare_swap(const Piece& piece);
+
+  Warp& warp_;
+  lifter::Builder& builder_;
+  llvm::GlobalVariable* lds_;
+};
+
+}  // namespace gcnkit::cuda

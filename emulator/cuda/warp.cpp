@@ -1,0 +1,172 @@
+#include "emulator/cuda/warp.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Module.h>
+
+namespace gcnkit::cuda {
+
+using namespace lifter;
+
+U32 Warp::special_register(llvm::Intrinsic::ID id) { return U32(builder.CreateIntrinsic(id, {})); }
+
+U32 Warp::thread() { return special_register(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x) & (warp_size - 1); }
+
+unsigned Warp::lane_of(unsigned thread, unsigned part) const {
+  return layout == Layout::halves ? thread + warp_size * part : 2 * thread + part;
+}
+
+U32 Warp::lane_id() {
+  const U32 first = thread() * lane_of(1, 0);
+  return merge<U32>({first, first | lane_of(0, 1)});
+}
+
+U64 Warp::ballot(Bit lanes) {
+  const auto vote = [&](Bit part) {
+    return U32(builder.CreateIntrinsic(llvm::Intrinsic::nvvm_vote_ballot_sync, {U32(whole_warp).value, part.value}));
+  };
+  const Pair<Bit> parts = split(lanes);
+  const U32 first = vote(parts[0]);
+  const U32 second = vote(parts[1]);
+  return layout == Layout::halves ? join(first, second) : spaced_bits(first) | spaced_bits(second) << 1;
+}
+
+Bit Warp::threads_in(uint32_t set) {
+  return set == 0 || set == whole_warp ? Bit(set != 0) : bit_at(U32(set), thread());
+}
+
+Bit Warp::unballot(U64 mask) {
+  if (const auto bits = ir::known(mask.value)) {
+    Pair<uint32_t> sets{};
+    for (unsigned part = 0; part < lanes_a_thread; ++part) {
+      for (unsigned thread = 0; thread < warp_size; ++thread) {
+        sets[part] |= (*bits >> lane_of(thread, part) & 1) << thread;
+      }
+    }
+    return merge<Bit>({threads_in(sets[0]), threads_in(sets[1])});
+  }
+  if (layout == Layout::halves) return merge<Bit>({bit_at(low(mask), thread()), bit_at(high(mask), thread())});
+  const U32 own = low(mask >> thread() * 2);
+  return merge<Bit>({bit_at(own, 0), bit_at(own, 1)});
+}
+
+Bit Warp::any(Bit condition) {
+  if (ir::is_vector(condition.value)) {
+    const Pair<Bit> parts = split(condition);
+    condition = parts[0] | parts[1];
+  }
+  if (ir::known(condition.value)) return condition;
+  return Bit(builder.CreateIntrinsic(llvm::Intrinsic::nvvm_vote_any_sync, {U32(whole_warp).value, condition.value}));
+}
+
+U32 Warp::shuffle(U32 value, U32 thread) {
+  return U32(builder.CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32,
+                                     {U32(whole_warp).value, value.value, thread.value, U32(warp_size - 1).value}));
+}
+
+U32 Warp::read_lane(U32 lanes, U32 lane) {
+  const Pair<U32> parts = split(lanes);
+  const bool halves = layout == Layout::halves;
+  return shuffle(select(bit_at(lane, halves ? 5 : 0), parts[1], parts[0]), halves ? lane : lane >> 1);
+}
+
+U32 Warp::gather_lanes(U32 lanes, U32 sources) {
+  const Pair<U32> parts = split(lanes);
+  const bool halves = layout == Layout::halves;
+  Pair<U32> results = split(sources);
+  for (U32& result : results) {
+    const U32 from = halves ? result : result >> 1;
+    const U32 first = shuffle(parts[0], from);
+    result = select(bit_at(result, halves ? 5 : 0), shuffle(parts[1], from), first);
+  }
+  return merge(results);
+}
+
+Bit Warp::flag(const ByThread& flags) {
+  if (std::ranges::count(flags, 0) == 0) return true;
+  uint32_t set = 0;
+  for (unsigned thread = 0; thread < warp_size; ++thread) set |= (flags[thread] == 1 ? 1U : 0U) << thread;
+  return threads_in(set);
+}
+
+U32 Warp::shuffle(U32 value, const ByThread& threads) {
+  const auto fits = [&](auto source) {
+    return llvm::all_of(llvm::seq<int>(warp_size),
+                        [&](int t) { return threads[t] < 0 || threads[t] == source(t) % static_cast<int>(warp_size); });
+  };
+  for (int constant = 0; constant < static_cast<int>(warp_size); ++constant) {
+    if (fits([&](int t) { return t + constant; })) return constant == 0 ? value : shuffle(value, thread() + constant);
+    if (fits([&](int t) { return t ^ constant; })) return shuffle(value, thread() ^ constant);
+    if (fits([&](int) { return constant; })) return shuffle(value, U32(constant));
+  }
+  // Any other pattern is looked up a bit at a time. That does not depend on the value, so it leaves a loop.
+  U32 source = 0;
+  for (unsigned bit = 0; 1U << bit < warp_size; ++bit) {
+    ByThread plane{};
+    std::ranges::transform(threads, plane.begin(), [&](int from) { return from < 0 ? from : from >> bit & 1; });
+    source = source | to<U32>(flag(plane)) << bit;
+  }
+  return shuffle(value, source);
+}
+
+// A thread can offer only one of its two lanes to a shuffle. Mostly one shuffle serves, if each offers the right one.
+U32 Warp::permute(U32 lanes, const Permutation& sources) {
+  const Pair<U32> parts = split(lanes);
+  Pair<U32> results = parts;
+  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+    ByThread from{};
+    ByThread wants_second{};
+    ByThread offers_second{};
+    for (ByThread* table : {&from, &wants_second, &offers_second}) table->fill(-1);
+    bool clash = false;
+    for (unsigned thread = 0; thread < warp_size; ++thread) {
+      const int source = sources[lane_of(thread, part)];  // NOLINT(bugprone-signed-char-misuse): a small number
+      if (source == no_lane) continue;
+      from[thread] = layout == Layout::halves ? source % static_cast<int>(warp_size) : source / 2;
+      wants_second[thread] = source != static_cast<int>(lane_of(from[thread], 0)) ? 1 : 0;
+      clash |= offers_second[from[thread]] == 1 - wants_second[thread];
+      offers_second[from[thread]] = wants_second[thread];
+    }
+    if (clash) {
+      const U32 first = shuffle(parts[0], from);
+      results[part] = select(flag(wants_second), shuffle(parts[1], from), first);
+    } else {
+      results[part] = shuffle(select(flag(offers_second), parts[1], parts[0]), from);
+    }
+  }
+  return merge(results);
+}
+
+ir::Values Warp::for_each_part(const ir::Values& operands, const std::function<ir::Values(const ir::Values&)>& each) {
+  if (llvm::none_of(operands, ir::is_vector)) return each(operands);
+  Pair<ir::Values> results;
+  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+    ir::Values own;
+    for (ir::Value operand : operands) {
+      own.push_back(ir::is_vector(operand) ? builder.CreateExtractElement(operand, part) : operand);
+    }
+    results[part] = each(own);
+  }
+  for (size_t i = 0; i < results[0].size(); ++i) {
+    results[0][i] = merge<U32>({U32(results[0][i]), U32(results[1][i])}).value;
+  }
+  return results[0];
+}
+
+void Warp::synchronise() { builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_warp_sync, {U32(whole_warp).value}); }
+
+llvm::Value* Warp::ptx(llvm::Type* result, const std::string& text, const std::string& constraints,
+                       const ir::Values& operands) {
+  const auto types = llvm::map_to_vector(operands, [](ir::Value operand) { return operand->getType(); });
+  return builder.CreateCall(
+      llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text, constraints, true), operands);
+}
+
+llvm::Value* Warp::call(llvm::StringRef name, const ir::Values& arguments) {
+  return builder.CreateCall(builder.function.getParent()->getFunction(name), arguments);
+}
+
+}  // namespace gcnkit::cuda

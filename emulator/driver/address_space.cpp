@@ -1,0 +1,74 @@
+#include "emulator/driver/address_space.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <iterator>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include "emulator/driver/system.hpp"
+
+namespace gcnkit::sim {
+namespace {
+
+uint64_t end_of(const cpu::Region& region) { return region.address + region.size; }
+
+[[noreturn]] void fault(uint64_t address, std::string_view why) {
+  throw cpu::Fault(fmt::format("a packet used address {:#x}, which {}", address, why), cpu::Fault::Cause::memory,
+                   address);
+}
+
+}  // namespace
+
+void AddressSpace::map(const cpu::Region& region) {
+  const std::lock_guard lock(mutex_);
+  const auto after = regions_.lower_bound(end_of(region));
+  require(after == regions_.begin() || end_of(std::prev(after)->second) <= region.address, EINVAL);
+  regions_.emplace(region.address, region);
+}
+
+void AddressSpace::unmap(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  regions_.erase(address);
+}
+
+std::shared_ptr<const AddressSpace> AddressSpace::snapshot() const {
+  const std::shared_lock lock(mutex_);
+  auto copy = std::make_shared<AddressSpace>();
+  copy->regions_ = regions_;
+  return copy;
+}
+
+std::optional<cpu::Region> AddressSpace::find(uint64_t address) const {
+  const std::shared_lock lock(mutex_);
+  const auto after = regions_.upper_bound(address);
+  if (after == regions_.begin() || address >= end_of(std::prev(after)->second)) return std::nullopt;
+  return std::prev(after)->second;
+}
+
+cpu::Region AddressSpace::region_at(uint64_t address, bool for_writing) const {
+  const auto region = find(address);
+  if (!region) fault(address, "is not mapped");
+  if (for_writing && !region->writable) fault(address, "is read-only");
+  return *region;
+}
+
+void AddressSpace::copy(uint64_t destination, uint64_t source, uint64_t size) const {
+  for (uint64_t done = 0; done < size;) {
+    const cpu::Region to = region_at(destination + done, true);
+    const cpu::Region from = region_at(source + done, false);
+    const uint64_t count = std::min({size, end_of(to) - destination, end_of(from) - source}) - done;
+    std::memmove(to.host + (destination + done - to.address), from.host + (source + done - from.address), count);
+    done += count;
+  }
+}
+
+std::byte* AddressSpace::bytes(uint64_t address, uint64_t size, bool for_writing) const {
+  const cpu::Region region = region_at(address, for_writing);
+  if (size > end_of(region) - address) fault(end_of(region), "is past the end of its buffer");
+  return region.host + (address - region.address);
+}
+
+}  // namespace gcnkit::sim

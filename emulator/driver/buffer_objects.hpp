@@ -1,0 +1,48 @@
+// The buffers of an open render node, with their addresses and the lists that name them.
+#pragma once
+
+#include <amdgpu_drm.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "emulator/driver/gpu.hpp"
+
+namespace gcnkit::sim {
+
+class BufferObjects {
+ public:
+  BufferObjects(Gpu& gpu, AddressSpace& address_space) : gpu_(gpu), address_space_(address_space) {}
+
+  void create(drm_amdgpu_gem_create& arguments);
+  void close(drm_gem_close& arguments);
+  void get_map_offset(drm_amdgpu_gem_mmap& arguments);
+  void change_mapping(drm_amdgpu_gem_va& arguments);
+  void change_list(drm_amdgpu_bo_list& arguments);
+  void export_dma_buf(drm_prime_handle& arguments);
+  void import_dma_buf(drm_prime_handle& arguments);
+
+  // All that matters of a list is the GWS that it brings, since no buffer is ever evicted.
+  uint64_t gws_in(const drm_amdgpu_bo_list_in& list) const;
+  uint64_t gws_in(uint32_t list_handle) const;
+
+  const AddressSpace& address_space() const { return address_space_; }
+
+ private:
+  struct Object {
+    std::shared_ptr<Pages> pages;  ///< null for GWS
+    uint64_t gws_count = 0;
+    bool cpu_access = false;
+    std::vector<uint64_t> mappings{};
+  };
+
+  Gpu& gpu_;
+  AddressSpace& address_space_;
+  uint32_t next_handle_ = 1;
+  std::map<uint32_t, Object> objects_;
+  std::map<uint32_t, uint64_t> gws_of_lists_;
+};
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,69 @@
+// The contexts of an open render node, and the jobs that are submitted in them.
+#pragma once
+
+#include <amdgpu_drm.h>
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "emulator/driver/buffer_objects.hpp"
+#include "emulator/driver/scheduler.hpp"
+
+namespace gcnkit::sim {
+
+struct RingId {
+  auto operator<=>(const RingId&) const = default;
+
+  uint32_t engine;  ///< AMDGPU_HW_IP_*
+  uint32_t instance;
+  uint32_t number;
+};
+
+class Contexts {
+ public:
+  Contexts(const Gpu& gpu, Scheduler& scheduler, const BufferObjects& objects)
+      : gpu_(gpu), scheduler_(scheduler), objects_(objects) {}
+
+  void change(drm_amdgpu_ctx& arguments);
+  void submit(drm_amdgpu_cs& arguments);
+
+  /// Null for a job that ended long ago. The sequence number UINT64_MAX is the last job.
+  std::shared_ptr<Job> find_job(uint32_t context, RingId ring, uint64_t sequence);
+  amd::VmFault last_fault() const { return last_fault_->get(); }
+
+ private:
+  /// The recent jobs of a context on one ring, by their sequence numbers.
+  using History = std::map<uint64_t, std::shared_ptr<Job>>;
+
+  struct Context {
+    std::shared_ptr<ContextState> state = std::make_shared<ContextState>();
+    unsigned resets_told = 0;
+    std::map<RingId, History> rings{};
+  };
+
+  /// What a submission's chunks have said so far.
+  struct Submission {
+    Job job{};
+    std::optional<RingId> ring{};
+    std::optional<uint64_t> gws_count{};  ///< once there is a buffer list
+  };
+
+  uint32_t create(int32_t priority);
+  void add_chunk(Submission& submission, const drm_amdgpu_cs_chunk& chunk);
+  void add_command_buffer(Submission& submission, const drm_amdgpu_cs_chunk_ib& buffer) const;
+  void check_ring(RingId ring) const;
+  void check_gws_is_free(uint64_t count) const;
+  uint64_t remember(History& history, const std::shared_ptr<Job>& job);
+
+  const Gpu& gpu_;
+  Scheduler& scheduler_;
+  const BufferObjects& objects_;
+  std::shared_ptr<FaultRecord> last_fault_ = std::make_shared<FaultRecord>();
+  uint32_t next_id_ = 1;
+  std::map<uint32_t, Context> contexts_;
+};
+
+}  // namespace gcnkit::sim

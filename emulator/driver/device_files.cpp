@@ -1,0 +1,93 @@
+#include "emulator/driver/device_files.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "emulator/driver/topology.hpp"
+
+namespace gcnkit::sim {
+namespace {
+
+using DeviceFiles = std::map<std::string, DeviceFile>;
+
+constexpr std::string_view pci_slot = "0000:03:00.0";
+constexpr uint32_t vga_controller_class = 0x030000;
+
+DeviceFile line(std::string_view text) { return {DeviceFile::Kind::text, fmt::format("{}\n", text)}; }
+DeviceFile link_to(std::string target) { return {DeviceFile::Kind::link, std::move(target)}; }
+
+void add_module(DeviceFiles& files, const Model& model) {
+  files["/proc/modules"] = line("amdgpu 1 0 - Live 0x0");
+  const std::string module = "/sys/module/amdgpu/";
+  files[module + "initstate"] = line("live");
+  files[module + "refcnt"] = line("0");
+  files[module + "coresize"] = line("1");
+  files[module + "holders"] = {DeviceFile::Kind::directory};
+  // Linux shows only the first of the engines' limits.
+  files[module + "parameters/lockup_timeout"] =
+      line(fmt::format("{:.0f}", std::max(1.0, 1e3 * model.options.job_timeout.count())));
+}
+
+/// Returns the device's directory.
+std::string add_pci_device(DeviceFiles& files, const Model& model) {
+  const std::string device = fmt::format("/sys/devices/pci0000:03/{}", pci_slot);
+  const std::string driver = "/sys/bus/pci/drivers/amdgpu";
+  for (const std::string prefix : {"/", "/subsystem_"}) {
+    files[device + prefix + "vendor"] = line(fmt::format("{:#06x}", Model::pci_vendor));
+    files[device + prefix + "device"] = line(fmt::format("{:#06x}", model.chip.pci_id));
+  }
+  files[device + "/class"] = line(fmt::format("{:#08x}", vga_controller_class));
+  files[device + "/revision"] = line("0x00");
+  files[device + "/numa_node"] = line("-1");
+  files[device + "/mem_info_vram_total"] = line(std::to_string(model.options.memory_mib << 20));
+  files[device + "/uevent"] = line(fmt::format(
+      "DRIVER=amdgpu\nPCI_CLASS={0:X}\nPCI_ID={1:04X}:{2:04X}\nPCI_SUBSYS_ID={1:04X}:{2:04X}\nPCI_SLOT_NAME={3}",
+      vga_controller_class, Model::pci_vendor, model.chip.pci_id, pci_slot));
+  files[device + "/subsystem"] = link_to("/sys/bus/pci");
+  files[device + "/driver"] = link_to(driver);
+  files[driver + "/module"] = link_to("/sys/module/amdgpu");
+  files[fmt::format("{}/{}", driver, pci_slot)] = link_to(device);
+  return device;
+}
+
+/// What sysfs says of every character device.
+void add_character_device(DeviceFiles& files, const std::string& directory, std::string subsystem, unsigned major,
+                          unsigned minor, std::string_view name) {
+  files[directory + "/dev"] = line(fmt::format("{}:{}", major, minor));
+  files[directory + "/uevent"] = line(fmt::format("MAJOR={}\nMINOR={}\nDEVNAME={}", major, minor, name));
+  files[subsystem + directory.substr(directory.rfind('/'))] = link_to(directory);
+  files[directory + "/subsystem"] = link_to(std::move(subsystem));
+}
+
+void add_render_node(DeviceFiles& files, const std::string& pci_device) {
+  const std::string name = fmt::format("dri/{}", render_node_name);
+  const std::string directory = fmt::format("{}/drm/{}", pci_device, render_node_name);
+  files["/dev/" + name] = {DeviceFile::Kind::render_node};
+  add_character_device(files, directory, "/sys/class/drm", Model::drm_major, Model::render_minor, name);
+  files[directory + "/device"] = link_to(pci_device);
+  files[fmt::format("/sys/dev/char/{}:{}", Model::drm_major, Model::render_minor)] = link_to(directory);
+}
+
+void add_kfd(DeviceFiles& files, const Model& model) {
+  const std::string directory = "/sys/devices/virtual/kfd/kfd";
+  files["/dev/kfd"] = {DeviceFile::Kind::kfd};
+  add_character_device(files, directory, "/sys/class/kfd", Model::kfd_major, 0, "kfd");
+  for (const auto& [name, text] : topology_files(model)) {
+    files[fmt::format("{}/topology/{}", directory, name)] = {DeviceFile::Kind::text, text};
+  }
+}
+
+}  // namespace
+
+DeviceFiles device_files(const Model& model) {
+  if (model.injects(Injection::no_driver)) return {{"/proc/modules", {DeviceFile::Kind::text}}};
+  DeviceFiles files;
+  add_module(files, model);
+  add_render_node(files, add_pci_device(files, model));
+  if (model.has_kfd()) add_kfd(files, model);
+  return files;
+}
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,98 @@
+#include "emulator/driver/gpu.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "emulator/driver/checking.hpp"
+#include "emulator/driver/system.hpp"
+#include "runtime/amd/packets.hpp"
+#include "runtime/core/occupancy.hpp"
+
+namespace gcnkit::sim {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// Work tends to follow work closely, and an idle queue should cost the running kernel next to nothing.
+constexpr Clock::duration eager_time = 100us;
+constexpr Clock::duration longest_nap = 4ms;
+
+constexpr uint64_t injected_fault_address = 0xdead000;
+
+}  // namespace
+
+std::chrono::nanoseconds nap_after(std::chrono::nanoseconds waited) { return std::min(waited / 4, longest_nap); }
+
+void Work::wait_until(const std::function<bool()>& condition) const {
+  const auto start = Clock::now();
+  while (!condition()) {
+    if (stop.requested()) throw cpu::Fault("a wait " + stop.reason(), cpu::Fault::Cause::stopped, 0);
+    const Clock::duration waited = Clock::now() - start;
+    if (waited < eager_time) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(nap_after(waited));
+    }
+  }
+}
+
+Gpu::Gpu(const Model& model) : model(model), memory(model.options.memory_mib << 20), engine_(model.options.threads) {}
+
+void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size) {
+  const cpu::Region code = work.memory.region_at(entry, false);
+  dispatch.program.processor = &model.processor();
+  dispatch.program.sramecc = model.has_sram_ecc() ? Target::Feature::on : Target::Feature::off;
+  dispatch.program.image = {code.host, code.size};
+  dispatch.program.entry = entry - code.address;
+  dispatch.image_address = dispatch.program.loaded_at = code.address;
+  dispatch.memory = &work.memory;
+  dispatch.shares_memory = true;
+  dispatch.gws = &gws_;
+  dispatch.gws_count = work.gws_count;
+  if (model.injects(Injection::refuse_gws)) dispatch.refuse_gws = [this] { return gws_operations_++ % 3 == 0; };
+
+  const unsigned compute_units = std::min(model.compute_units, work.compute_units);
+  if (compute_units == 0) throw Error("the queue's mask leaves it no compute unit");
+  dispatch.resident_groups = detail::gcn_residency(model.processor(), compute_units, dispatch.program.rsrc1,
+                                                   dispatch.group, dispatch.lds_bytes, work.trap_handler)
+                                 .groups;
+  dispatch.scratch_bytes_per_wave = amd::pm4::tmpring_wave_size.get(tmpring_size) * amd::pm4::tmpring_granule;
+  if (dispatch.scratch_bytes_per_wave != 0) {
+    const uint32_t scratch_groups = amd::pm4::tmpring_waves.get(tmpring_size) / detail::waves_in(dispatch.group);
+    dispatch.resident_groups = std::min(dispatch.resident_groups, scratch_groups);
+  }
+  if (dispatch.resident_groups == 0) throw Error("a workgroup needs more registers, LDS or scratch than a CU has");
+  const auto run = [&](cpu::Observer* observer) {
+    dispatch.observer = observer;
+    const auto compiled = engine_.compile(dispatch);
+    work.stop.start(work.kernel_time_limit);  // only now, since hardware does not compile
+    engine_.run(*compiled, dispatch, work.stop);
+  };
+  model.options.check ? run_checked(model.options, dispatch.program, run) : run(nullptr);
+}
+
+Mishap Gpu::diagnose(const std::exception& error) const {
+  using Kind = Mishap::Kind;
+  const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
+  const bool stopped = fault != nullptr && fault->cause == cpu::Fault::Cause::stopped;
+  if (stopped && model.time_to_injection()) {
+    log("injecting the fault now");
+    if (model.injects(Injection::gpu_reset)) return {Kind::reset_by_another};
+    return {Kind::memory_fault, injected_fault_address};
+  }
+  log(error.what());
+  if (fault != nullptr && fault->cause == cpu::Fault::Cause::memory) return {Kind::memory_fault, fault->address};
+  return {stopped ? Kind::endless_kernel : Kind::hang};
+}
+
+AddressSpace& Gpu::address_space(uint64_t render_tag) {
+  const std::lock_guard lock(address_spaces_mutex_);
+  return address_spaces_[render_tag];
+}
+
+uint64_t Gpu::clock() {
+  return Clock::now().time_since_epoch() / std::chrono::nanoseconds(1'000'000 / Model::clock_khz);
+}
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,82 @@
+// The chip that both halves of the simulated driver share.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <climits>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "emulator/cpu/engine.hpp"
+#include "emulator/driver/address_space.hpp"
+#include "emulator/driver/dma_bufs.hpp"
+#include "emulator/driver/memory.hpp"
+#include "emulator/driver/model.hpp"
+
+namespace gcnkit::sim {
+
+class Gpu;
+
+/// How long to sleep before the next look at memory, in a wait that has lasted for `waited`.
+std::chrono::nanoseconds nap_after(std::chrono::nanoseconds waited);
+
+/// What an engine works with while it runs a queue's packets or a job's.
+struct Work {
+  Gpu& gpu;
+  const AddressSpace& memory;
+  detail::Stop& stop;
+  std::optional<Seconds> kernel_time_limit{};
+  unsigned gws_count = 0;
+  unsigned compute_units = UINT_MAX;  ///< at most, under a queue's mask
+  bool trap_handler = false;
+  amd::ComputeFlaw flaw = amd::ComputeFlaw::none;  ///< of the ring that runs it
+  std::function<void()> interrupt = [] {};
+
+  /// Polls, ever more slowly, until `condition` holds. Throws cpu::Fault if the work is stopped.
+  void wait_until(const std::function<bool()>& condition) const;
+};
+
+/// What stopped an engine, as its driver sees it.
+struct Mishap {
+  enum class Kind : uint8_t { memory_fault, endless_kernel, hang, reset_by_another };
+
+  Kind kind;
+  uint64_t address = 0;  ///< of a memory fault
+};
+
+class Gpu {
+ public:
+  explicit Gpu(const Model& model);
+
+  /// Runs the kernel at `entry`. The caller has set the registers and the shape; this adds the rest. Throws
+  /// cpu::Fault, or Error for code that cannot be run.
+  void run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size);
+
+  /// Also logs the error.
+  Mishap diagnose(const std::exception& error) const;
+
+  static uint64_t clock();
+
+  /// That of an open render node, which is known by its tag. KFD borrows one, and then both halves map into it.
+  AddressSpace& address_space(uint64_t render_tag);
+
+  const Model& model;
+  PhysicalMemory memory;
+  DmaBufs dma_bufs;
+  /// Linux takes GWS from the KFD queue of another process for a job, but not from one of the same.
+  std::atomic<bool> kfd_holds_gws = false;
+
+ private:
+  cpu::Engine engine_;
+  cpu::GwsUnit gws_;
+  std::atomic<unsigned> gws_operations_ = 0;
+  std::mutex address_spaces_mutex_;
+  std::map<uint64_t, AddressSpace> address_spaces_;
+};
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,300 @@
+#include "emulator/driver/kfd.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "emulator/driver/system.hpp"
+#include "emulator/driver/tiling.hpp"
+
+namespace gcnkit::sim {
+namespace {
+
+constexpr size_t most_queues = 127;
+constexpr uint64_t aperture_size = uint64_t{1} << 32;
+
+constexpr unsigned number_of(unsigned long request) { return _IOC_NR(request); }
+
+/// CREATE_QUEUE and UPDATE_QUEUE have these in common.
+template <class Arguments>
+void settle_queue_settings(Arguments& arguments) {
+  require(arguments.queue_percentage <= KFD_MAX_QUEUE_PERCENTAGE &&
+              arguments.queue_priority <= KFD_MAX_QUEUE_PRIORITY && std::popcount(arguments.ring_size) <= 1,
+          EINVAL);
+  arguments.ring_size = std::max<uint32_t>(arguments.ring_size, KFD_MIN_QUEUE_RING_SIZE);
+}
+
+/// The number after the last ioctl.
+unsigned end_of_ioctls(const Model& model) {
+  if (model.kfd_has(KfdFeature::queue_exceptions)) return kfd_debug_trap + 1;
+  return model.kfd_has(KfdFeature::dma_buf_export) ? kfd_export_dma_buf + 1 : kfd_export_dma_buf;
+}
+
+template <class Arguments>
+void check_gpu_of(void* argument) {
+  check_gpu(arguments_at<Arguments>(argument).gpu_id);
+}
+
+}  // namespace
+
+Kfd::Kfd(Gpu& gpu)
+    : gpu_(gpu),
+      events_(gpu.model.kfd_has(KfdFeature::event_ages)),
+      memory_(gpu),
+      xnack_(gpu.model.options.target.xnack == Target::Feature::on) {}
+
+void Kfd::ioctl(unsigned long request, void* argument) {
+  const unsigned number = number_of(request);
+  require(number < end_of_ioctls(gpu_.model), ENOTTY);  // the libraries probe for what other kernels have
+  switch (number) {
+    case number_of(AMDKFD_IOC_DESTROY_EVENT): return handle(events_, &Events::destroy, argument);
+    case number_of(AMDKFD_IOC_SET_EVENT): return handle(events_, &Events::set, argument);
+    case number_of(AMDKFD_IOC_RESET_EVENT): return handle(events_, &Events::reset, argument);
+    case number_of(AMDKFD_IOC_WAIT_EVENTS): return handle(events_, &Events::wait, argument);
+    case number_of(AMDKFD_IOC_DESTROY_QUEUE): return handle(*this, &Kfd::destroy_queue, argument);
+    default: {
+      const std::lock_guard lock(mutex_);
+      locked_ioctl(number, argument);
+    }
+  }
+}
+
+void Kfd::locked_ioctl(unsigned number, void* argument) {
+  switch (number) {
+    case number_of(AMDKFD_IOC_GET_VERSION): return handle(*this, &Kfd::get_version, argument);
+    case number_of(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW): return handle(*this, &Kfd::get_apertures, argument);
+    case number_of(AMDKFD_IOC_GET_CLOCK_COUNTERS): return handle(*this, &Kfd::get_clocks, argument);
+    case number_of(AMDKFD_IOC_AVAILABLE_MEMORY): return handle(*this, &Kfd::get_available_memory, argument);
+    case number_of(AMDKFD_IOC_GET_TILE_CONFIG): return handle(*this, &Kfd::get_tile_config, argument);
+    case number_of(AMDKFD_IOC_SET_XNACK_MODE): return handle(*this, &Kfd::set_xnack_mode, argument);
+    case number_of(AMDKFD_IOC_ACQUIRE_VM): return handle(*this, &Kfd::acquire_vm, argument);
+    case kfd_runtime_enable: return handle(*this, &Kfd::enable_runtime, argument);
+    case number_of(AMDKFD_IOC_CREATE_EVENT): return handle(*this, &Kfd::create_event, argument);
+    case number_of(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU): return handle(memory_, &KfdMemory::allocate, argument);
+    case number_of(AMDKFD_IOC_FREE_MEMORY_OF_GPU): return handle(*this, &Kfd::release_memory, argument);
+    case number_of(AMDKFD_IOC_MAP_MEMORY_TO_GPU): return handle(memory_, &KfdMemory::map, argument);
+    case number_of(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU): return handle(memory_, &KfdMemory::unmap, argument);
+    case kfd_export_dma_buf: return handle(memory_, &KfdMemory::export_dma_buf, argument);
+    case number_of(AMDKFD_IOC_GET_DMABUF_INFO): return handle(memory_, &KfdMemory::describe_dma_buf, argument);
+    case number_of(AMDKFD_IOC_IMPORT_DMABUF): return handle(memory_, &KfdMemory::import_dma_buf, argument);
+    case number_of(AMDKFD_IOC_CREATE_QUEUE): return handle(*this, &Kfd::create_queue, argument);
+    case number_of(AMDKFD_IOC_UPDATE_QUEUE): return handle(*this, &Kfd::update_queue, argument);
+    case number_of(AMDKFD_IOC_SET_CU_MASK): return handle(*this, &Kfd::set_cu_mask, argument);
+    case number_of(AMDKFD_IOC_ALLOC_QUEUE_GWS): return handle(*this, &Kfd::allocate_gws, argument);
+    // These change nothing that the software GPU has.
+    case number_of(AMDKFD_IOC_SET_MEMORY_POLICY): return handle(*this, &Kfd::set_memory_policy, argument);
+    case number_of(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
+      return check_gpu_of<kfd_ioctl_set_scratch_backing_va_args>(argument);
+    case number_of(AMDKFD_IOC_SET_TRAP_HANDLER): return check_gpu_of<kfd_ioctl_set_trap_handler_args>(argument);
+    case number_of(AMDKFD_IOC_SVM): refuse(EPERM);  // as a kernel built without it does
+    case kfd_debug_trap: refuse_unknown("KFD's interface for debuggers and core dumps");
+    default: refuse_unknown(fmt::format("KFD ioctl {:#04x}", number));
+  }
+}
+
+void Kfd::get_version(kfd_ioctl_get_version_args& arguments) { arguments = {1, gpu_.model.options.kfd_minor_version}; }
+
+/// From gfx9 Linux has other bases for LDS and scratch, but these must be where the software GPU has them.
+void Kfd::get_apertures(kfd_ioctl_get_process_apertures_new_args& arguments) {
+  if (std::exchange(arguments.num_of_nodes, 1) == 0) return;
+  const detail::Apertures apertures = detail::apertures_of(gpu_.model.processor());
+  const uint64_t lds = apertures.shared * aperture_size;
+  const uint64_t scratch = apertures.scratch * aperture_size;
+  user_array<kfd_process_device_apertures>(arguments.kfd_process_device_apertures_ptr, 1)[0] = {
+      .lds_base = lds,
+      .lds_limit = lds + aperture_size - 1,
+      .scratch_base = scratch,
+      .scratch_limit = scratch + aperture_size - 1,
+      .gpuvm_base = 4 * page_size,
+      .gpuvm_limit = gpu_.model.address_space_bytes() - 1,
+      .gpu_id = Model::kfd_gpu_id};
+}
+
+void Kfd::get_clocks(kfd_ioctl_get_clock_counters_args& arguments) {
+  arguments.gpu_clock_counter = arguments.gpu_id == Model::kfd_gpu_id ? Gpu::clock() : 0;
+  arguments.cpu_clock_counter = arguments.system_clock_counter =
+      std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  arguments.system_clock_freq = std::nano::den;
+}
+
+void Kfd::get_available_memory(kfd_ioctl_get_available_memory_args& arguments) {
+  check_gpu(arguments.gpu_id);
+  arguments.available = gpu_.memory.vram_bytes() - gpu_.memory.vram_used();
+}
+
+void Kfd::get_tile_config(kfd_ioctl_get_tile_config_args& arguments) {
+  check_gpu(arguments.gpu_id);
+  describe_tiling(gpu_.model.processor(), arguments);
+}
+
+/// Only gfx90a lets each process choose. Other chips can have XNACK if they were started with it.
+void Kfd::set_xnack_mode(kfd_ioctl_set_xnack_mode_args& arguments) {
+  if (arguments.xnack_enabled >= 0) {
+    const Target& target = gpu_.model.options.target;
+    require(queues_.empty(), EBUSY);
+    require(arguments.xnack_enabled == 0 || target.xnack == Target::Feature::on || target.processor->name == "gfx90a",
+            EPERM);
+    xnack_ = arguments.xnack_enabled != 0;
+  }
+  arguments.xnack_enabled = xnack_ ? 1 : 0;
+}
+
+void Kfd::set_memory_policy(kfd_ioctl_set_memory_policy_args& arguments) {
+  require(std::max(arguments.default_policy, arguments.alternate_policy) <= KFD_IOC_CACHE_POLICY_NONCOHERENT, EINVAL);
+  check_gpu(arguments.gpu_id);
+}
+
+void Kfd::acquire_vm(kfd_ioctl_acquire_vm_args& arguments) {
+  check_gpu(arguments.gpu_id);
+  const auto offered = gpu_.memory.tag_of(static_cast<int>(arguments.drm_fd));
+  require(offered > tag, EINVAL);
+  memory_.adopt(*offered);
+}
+
+void Kfd::enable_runtime(RuntimeEnableArguments& arguments) {
+  const bool enable = (arguments.mode_mask & RuntimeEnableArguments::enable) != 0;
+  if (enable) {
+    require(!runtime_enabled_, EBUSY);
+    require(queues_.empty(), EEXIST);
+  }
+  runtime_enabled_ = enable;
+}
+
+void Kfd::create_event(kfd_ioctl_create_event_args& arguments) {
+  if (arguments.event_page_offset != 0) events_.use_page(memory_.pages_of(arguments.event_page_offset));
+  events_.create(arguments);
+}
+
+void Kfd::release_memory(kfd_ioctl_free_memory_of_gpu_args& arguments) {
+  require(!events_.uses(*memory_.pages_of(arguments.handle)), EPERM);
+  memory_.release(arguments);
+}
+
+void Kfd::create_queue(kfd_ioctl_create_queue_args& arguments) {
+  settle_queue_settings(arguments);
+  check_gpu(arguments.gpu_id);
+  const AddressSpace& address_space = memory_.address_space();
+  require(queues_.size() < most_queues, ENOSPC);
+  const std::optional<unsigned> sdma_engine = choose_sdma_engine(arguments);
+  uint32_t id = 0;
+  while (!doorbells_in_use_.insert(id).second) ++id;
+  const Pages& doorbells = memory_.doorbells();
+  const uint64_t position = id * gpu_.model.doorbell_bytes();
+  arguments.queue_id = id;
+  // Before gfx9, libhsakmt finds the position from the queue's id.
+  arguments.doorbell_offset = *doorbells.file_offset + (gpu_.model.processor().generation >= 9 ? position : 0);
+  const uint64_t save_area = arguments.ctx_save_restore_address;
+  const UserQueue::Hooks hooks{
+      .interrupt = [this] { events_.interrupt(); },
+      .send_exception = [this, save_area](QueueException exception) { return send_exception(save_area, exception); },
+      .on_fault = [this](const std::exception& error) { on_fault(error); }};
+  queues_[id] =
+      std::make_unique<UserQueue>(gpu_, address_space, arguments, sdma_engine, doorbells.host + position, hooks);
+  if (evicted_) queues_[id]->evict();
+}
+
+/// The engine that the arguments name, or else the least busy one. Empty for an AQL queue.
+std::optional<unsigned> Kfd::choose_sdma_engine(const kfd_ioctl_create_queue_args& arguments) const {
+  const uint32_t type = arguments.queue_type;
+  if (type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) return std::nullopt;
+  std::array<unsigned, Model::sdma_engines> load{};
+  for (const auto& [id, queue] : queues_) {
+    if (queue->sdma_engine) ++load[*queue->sdma_engine];
+  }
+  uint32_t engine = std::ranges::min_element(load) - load.begin();
+  if (type == sdma_queue_by_engine_id && gpu_.model.kfd_has(KfdFeature::sdma_engine_ids)) {
+    std::memcpy(&engine, reinterpret_cast<const std::byte*>(&arguments) + sdma_engine_id_offset, sizeof engine);
+    require(engine < Model::sdma_engines, EINVAL);
+  } else if (type != KFD_IOC_QUEUE_TYPE_SDMA) {
+    refuse_unknown(fmt::format("KFD queue type {}", type));
+  }
+  require(load[engine] < Model::queues_per_sdma_engine, ENOMEM);
+  return engine;
+}
+
+void Kfd::update_queue(kfd_ioctl_update_queue_args& arguments) {
+  settle_queue_settings(arguments);
+  lookup(queues_, arguments.queue_id, EFAULT)->active =
+      arguments.queue_percentage != 0 && arguments.ring_base_address != 0;
+}
+
+void Kfd::destroy_queue(kfd_ioctl_destroy_queue_args& arguments) {
+  const uint32_t id = arguments.queue_id;
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<UserQueue> doomed = std::move(lookup(queues_, id, EINVAL));
+  queues_.erase(id);
+  const bool had_gws = doomed->gws_count != 0;
+  // Until its thread ends, that may want the mutex, and still answers the doorbell.
+  lock.unlock();
+  doomed.reset();
+  lock.lock();
+  doorbells_in_use_.erase(id);
+  if (had_gws) gpu_.kfd_holds_gws = false;
+}
+
+/// Bits past the chip's compute units are dropped.
+void Kfd::set_cu_mask(kfd_ioctl_set_cu_mask_args& arguments) {
+  constexpr unsigned word_bits = 32;
+  require(arguments.num_cu_mask != 0 && arguments.num_cu_mask % word_bits == 0, EINVAL);
+  const auto mask = user_array<const uint32_t>(arguments.cu_mask_ptr, arguments.num_cu_mask / word_bits);
+  unsigned enabled = 0;
+  for (unsigned unit = 0; unit < std::min(arguments.num_cu_mask, gpu_.model.compute_units); ++unit) {
+    enabled += mask[unit / word_bits] >> unit % word_bits & 1;
+  }
+  lookup(queues_, arguments.queue_id, EFAULT)->compute_units = enabled;
+}
+
+void Kfd::allocate_gws(kfd_ioctl_alloc_queue_gws_args& arguments) {
+  UserQueue& queue = *lookup(queues_, arguments.queue_id, EINVAL);
+  require(gpu_.model.kfd_gws_count() != 0, ENODEV);
+  const bool wanted = arguments.num_gws != 0;
+  if (wanted) {
+    require(!gpu_.kfd_holds_gws && !gpu_.model.injects(Injection::gws_busy), EBUSY);
+  } else {
+    require(queue.gws_count != 0, EINVAL);
+  }
+  queue.gws_count = wanted ? gpu_.model.kfd_gws_count() : 0;
+  gpu_.kfd_holds_gws = wanted;
+  arguments.first_gws = 0;
+}
+
+/// As Linux's kfd_send_exception_to_runtime. False if the program has not asked for exceptions.
+bool Kfd::send_exception(uint64_t context_save_area, QueueException exception) {
+  if (!runtime_enabled_) return false;
+  const auto* header = reinterpret_cast<const ContextSaveHeader*>(context_save_area);
+  if (header == nullptr || header->err_payload_addr == 0) return true;
+  const uint32_t event = header->err_event_id;
+  std::atomic_ref(*reinterpret_cast<uint64_t*>(header->err_payload_addr)) |= uint64_t{1}
+                                                                             << (static_cast<unsigned>(exception) - 1);
+  events_.signal(event);
+  return true;
+}
+
+/// A memory fault and a reset each end all of the process's queues for good. A copy engine that hangs ends in a reset.
+void Kfd::on_fault(const std::exception& error) {
+  {
+    const std::lock_guard lock(mutex_);
+    evicted_ = true;
+    for (const auto& [id, queue] : queues_) queue->evict();
+  }
+  const auto [kind, address] = gpu_.diagnose(error);
+  kfd_event_data data{};
+  if (kind == Mishap::Kind::memory_fault) {
+    const bool mapped = memory_.address_space().find(address).has_value();
+    data.memory_exception_data = {.failure = {.NotPresent = mapped ? 0U : 1U, .ReadOnly = mapped ? 1U : 0U},
+                                  .va = address / page_size * page_size,
+                                  .gpu_id = Model::kfd_gpu_id};
+    events_.broadcast(KFD_IOC_EVENT_MEMORY, data);
+  } else {
+    data.hw_exception_data = {.reset_cause = KFD_HW_EXCEPTION_GPU_HANG, .memory_lost = 1, .gpu_id = Model::kfd_gpu_id};
+    events_.broadcast(KFD_IOC_EVENT_HW_EXCEPTION, data);
+  }
+}
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,110 @@
+#include "emulator/driver/paths.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "emulator/driver/file_tree.hpp"
+#include "emulator/driver/system.hpp"
+
+namespace gcnkit::sim {
+namespace {
+
+const FileTree& tree() {
+  static const FileTree instance(Model::of_process());
+  return instance;
+}
+
+std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// Takes the first name off a path.
+std::string_view take_name(std::string_view& path) {
+  const std::string_view name = path.substr(0, path.find('/'));
+  path.remove_prefix(std::min(name.size() + 1, path.size()));
+  return name;
+}
+
+/// A path with none of these names stays on its side: among the real files, or in the tree where it started. This
+/// allocates nothing, since an allocator may open files while it starts.
+bool may_cross_over(std::string_view path) {
+  while (!path.empty()) {
+    const std::string_view name = take_name(path);
+    if (name == ".." || is_simulated_name(name)) return true;
+  }
+  return false;
+}
+
+bool is_simulated_path(std::string_view path) {
+  return std::ranges::any_of(simulated_roots, [&](std::string_view root) {
+    return path.starts_with(root) && (path.size() == root.size() || path[root.size()] == '/');
+  });
+}
+
+/// Empty if it cannot be told.
+std::string path_of(int directory) {
+  std::error_code ignored;
+  const std::string link = directory == AT_FDCWD ? "/proc/self/cwd" : fmt::format("/proc/self/fd/{}", directory);
+  return std::string(apparent_path(std::filesystem::read_symlink(link, ignored).native()));
+}
+
+}  // namespace
+
+Place::Place(int directory, const char* path) noexcept : given_(path) {
+  // The C library declares that paths are never null, so a plain test would be compiled away.
+  const char* volatile unknown = path;
+  if (unknown == nullptr || !may_cross_over(path)) return;
+  try {
+    resolve(directory);
+  } catch (const std::exception& error) {
+    log(error.what());
+    replacement_ = "";  // no file has this path, and a real GPU must stay hidden
+  }
+}
+
+void Place::resolve(int directory) {
+  const std::string whole = given_[0] == '/' ? given_ : path_of(directory) + '/' + given_;
+  std::string normal;
+  bool passes_through = false;
+  std::string_view name;
+  for (std::string_view rest = whole; !rest.empty();) {
+    name = take_name(rest);
+    if (name == "..") {
+      normal.resize(normal.empty() ? 0 : normal.rfind('/'));
+    } else if (!name.empty() && name != ".") {
+      (normal += '/') += name;
+    }
+    passes_through |= is_simulated_path(normal);
+  }
+  if (!passes_through) return;
+  simulated = is_simulated_path(normal);
+  // A final slash follows a link, and demands a directory.
+  if (whole.ends_with('/') || name == "." || name == "..") normal += '/';
+  if (simulated) device = tree().device_at(normal);
+  replacement_ = simulated ? tree().real_path(normal) : normal;
+}
+
+bool is_simulated_name(std::string_view name) {
+  return name == render_node_name || std::ranges::count(simulated_roots, name, last_name) != 0;
+}
+
+bool is_simulated_entry(int directory, std::string_view name) noexcept {
+  return is_simulated_name(name) &&
+         std::ranges::count(simulated_roots, fmt::format("{}/{}", path_of(directory), name)) != 0;
+}
+
+std::vector<std::string> simulated_entries(int directory) noexcept {
+  const std::string parent = path_of(directory);
+  std::vector<std::string> names;
+  for (const std::string_view root : simulated_roots) {
+    if (root.substr(0, root.rfind('/')) == parent && access(std::string(root).c_str(), F_OK) == 0) {
+      names.emplace_back(last_name(root));
+    }
+  }
+  return names;
+}
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,88 @@
+#include "emulator/driver/scheduler.hpp"
+
+#include <amdgpu_drm.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <thread>
+
+#include "emulator/driver/pm4.hpp"
+#include "emulator/driver/sdma.hpp"
+
+namespace gcnkit::sim {
+
+void Scheduler::submit(const std::shared_ptr<Job>& job) {
+  const std::lock_guard lock(mutex_);
+  Ring& ring = rings_[job->engine];
+  ring.jobs.push_back(job);
+  if (!ring.has_thread) std::thread([this, &ring] { serve(ring); }).detach();
+  ring.has_thread = true;
+  changed_.notify_all();
+}
+
+std::optional<int> Scheduler::wait(const Job& job, std::chrono::steady_clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, deadline, [&] { return job.outcome.has_value(); });
+  return job.outcome;
+}
+
+void Scheduler::serve(Ring& ring) {
+  const auto has_ended = [](const std::shared_ptr<Job>& job) { return job->outcome.has_value(); };
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(
+        lock, [&] { return !ring.jobs.empty() && std::ranges::all_of(ring.jobs.front()->dependencies, has_ended); });
+    const std::shared_ptr<Job> job = std::move(ring.jobs.front());
+    ring.jobs.pop_front();
+    lock.unlock();
+    const int outcome = job->context->guilty ? ECANCELED : run(*job);
+    job->memory.reset();
+    lock.lock();
+    job->dependencies.clear();
+    job->outcome = outcome;
+    changed_.notify_all();
+  }
+}
+
+int Scheduler::run(const Job& job) try {
+  const Model& model = gpu_.model;
+  detail::Stop stop;
+  stop.start(model.options.job_timeout);
+  const Work work{.gpu = gpu_,
+                  .memory = *job.memory,
+                  .stop = stop,
+                  .kernel_time_limit = model.time_to_injection().value_or(model.options.job_timeout),
+                  .gws_count = job.gws_count,
+                  .flaw = job.engine == AMDGPU_HW_IP_COMPUTE ? model.chip.flaw : amd::ComputeFlaw::none};
+  Pm4Processor processor(work);
+  for (const auto& [address, dwords] : job.command_buffers) {
+    auto words = job.memory->array<const uint32_t>(address, dwords);
+    if (job.engine == AMDGPU_HW_IP_DMA) {
+      while (!words.empty()) words = words.subspan(run_sdma_packet(work, words));
+    } else {
+      processor.run(words);
+    }
+  }
+  return 0;
+} catch (const Error& error) {
+  return recover(job, gpu_.diagnose(error));
+}
+
+/// What hardware would hang on ends as Linux ends a hang, without the wait. Returns the error of the job's fence.
+int Scheduler::recover(const Job& job, Mishap mishap) {
+  using Kind = Mishap::Kind;
+  const unsigned generation = gpu_.model.processor().generation;
+  if (mishap.kind == Kind::memory_fault) {
+    if (generation >= 7) job.last_fault->set(mishap.address);
+    if (generation < 9) return 0;  // the access goes to a dummy page, and the job ends as if all were well
+  }
+  ++resets_;
+  if (mishap.kind == Kind::reset_by_another) return ECANCELED;
+  const bool killing_its_waves_suffices =
+      mishap.kind == Kind::endless_kernel && job.engine == AMDGPU_HW_IP_GFX && generation >= 7;
+  if (killing_its_waves_suffices) return ENODATA;
+  job.context->guilty = true;
+  return ETIME;
+}
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,57 @@
+// A queue that a program feeds by itself. Its doorbell is a plain store to memory, so a thread has to watch it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "emulator/driver/aql.hpp"
+#include "emulator/driver/gpu.hpp"
+#include "emulator/driver/kfd_abi.hpp"
+
+namespace gcnkit::sim {
+
+class UserQueue {
+ public:
+  struct Hooks {
+    std::function<void()> interrupt;
+    AqlProcessor::SendException send_exception;
+    /// For what ends the queue against the program's will. Called from the queue's thread.
+    std::function<void(const std::exception&)> on_fault;
+  };
+
+  UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings,
+            std::optional<unsigned> sdma_engine, std::byte* doorbell, Hooks hooks);
+  /// Ends the running kernel, if there is one.
+  ~UserQueue();
+
+  /// Stops the queue for good, without waiting.
+  void evict() { stop_.cancel(); }
+
+  const std::optional<unsigned> sdma_engine;  ///< empty for an AQL queue
+  std::atomic<bool> active = true;
+  std::atomic<unsigned> gws_count = 0;
+  std::atomic<unsigned> compute_units = UINT_MAX;
+
+ private:
+  bool has_wide_doorbell() const { return work_.gpu.model.doorbell_bytes() == sizeof(uint64_t); }
+  uint64_t doorbell() const;
+  bool answer_doorbell();
+  void serve();
+  void serve_aql();
+  void serve_sdma();
+  std::vector<uint32_t> read_ring(uint64_t position, uint64_t bytes) const;
+
+  kfd_ioctl_create_queue_args settings_;
+  std::byte* doorbell_;
+  Hooks hooks_;
+  detail::Stop stop_;
+  Work work_;
+  std::thread thread_;
+};
+
+}  // namespace gcnkit::sim

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IRBuilder.h>
+
+#include "emulator/lifter/ir.hpp"
+
+namespace gcnkit::lifter {
+
+/// Where this thread's ir:: calls put their instructions, for as long as it lives. With it implicit, a row can mix
+/// values and literals freely.
+class Builder : public llvm::IRBuilder<> {
+ public:
+  Builder(llvm::Function& function, unsigned lanes);
+  ~Builder();
+
+  static Builder& current();
+
+  llvm::Type* type(ir::Type type, bool per_lane = false);
+  /// For what stays the same throughout a launch. LLVM may then merge such loads, or repeat one instead of spilling it.
+  llvm::Value* load_constant(llvm::Type* type, llvm::Value* address);
+  /// The same real or vector, at no cost, but LLVM cannot see how it was made or use only a part of it.
+  llvm::Value* opaque(llvm::Value* value);
+
+  llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(getContext(), "", &function); }
+
+  llvm::Function& function;
+  const unsigned lanes;  ///< that one thread runs
+
+ private:
+  Builder* outer_;
+};
+
+/// Lets LLVM merge, move and drop its calls.
+void make_pure(llvm::Function& declaration);
+
+/// Runs `emit` with the builder just before an instruction, where it may add blocks.
+void insert_before(llvm::Instruction* instruction, const std::function<void()>& emit);
+
+}  // namespace gcnkit::lifter

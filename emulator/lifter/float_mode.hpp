@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+#include "emulator/lifter/source.hpp"
+
+namespace gcnkit::lifter {
+
+/// What a device's flush-to-zero setting covers: x86 has one switch for fp32 and fp64, and LLVM one for
+/// NVIDIA's fp32 and fp16.
+enum class FlushSwitch : uint8_t { f32_and_f16, f32_and_f64 };
+
+/// What is known of the MODE register before a kernel runs.
+struct FloatMode {
+  static FloatMode of(const Source& source, FlushSwitch flush_switch);
+
+  /// Whether the device's arithmetic is set to flush. The lifted code then flushes only what that leaves.
+  bool device_flushes_f32 = false;
+  uint32_t at_start = 0;
+  bool changes = false;   ///< some instruction writes the register
+  bool may_skip = false;  ///< and may set VSKIP
+};
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,136 @@
+#include "emulator/lifter/lift.hpp"
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "emulator/lifter/builder.hpp"
+#include "emulator/lifter/rows/rows.hpp"
+#include "emulator/lifter/start.hpp"
+#include "emulator/lifter/watch.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+class Lifter {
+ public:
+  Lifter(const Source& source, FloatMode float_mode, Primitives& primitives)
+      : source_(source),
+        blocks_(source.flow.blocks),
+        wave_(source.program, float_mode, source.shape.lds_bytes, primitives),
+        known_(blocks_.size()),
+        indexed_operands_(blocks_.size()) {}
+
+  void run() {
+    llvm::BasicBlock* entry = builder_.new_block();
+    for (size_t i = 0; i < blocks_.size(); ++i) starts_.push_back(builder_.new_block());
+    builder_.SetInsertPoint(entry);
+    const Bit exists = start_wave(wave_, source_.shape);
+    watch_start(wave_, source_.shape.watch);
+    const Wave::Known at_start = wave_.end_block();
+    if (blocks_[0].predecessors.empty()) known_[0] = at_start;
+    llvm::BasicBlock* absent = builder_.new_block();
+    builder_.CreateCondBr(exists.value, starts_[0], absent);
+    builder_.SetInsertPoint(absent);
+    wave_.device.end();
+    builder_.CreateRetVoid();
+    for (unsigned index = 0; index < blocks_.size(); ++index) lift_block(index);
+    if (!errors_.empty()) throw Error(fmt::to_string(fmt::join(errors_, "\n")));
+  }
+
+ private:
+  void lift_block(unsigned index) {
+    const isa::Block& block = blocks_[index];
+    builder_.SetInsertPoint(starts_[index]);
+    wave_.begin_block(std::move(known_[index]));
+    set_pc(block.address);
+    wave_.exit = {};
+    wave_.indexed_operands = indexed_operands_[index].value_or(0);
+    for (const Instruction& instruction : block.instructions) {
+      set_pc(instruction.address);
+      try {
+        lift_watched(wave_, instruction, source_.shape.watch);
+      } catch (const Unsupported& unsupported) {
+        refuse(instruction, unsupported.what);
+      }
+    }
+    if (block.runs_astray) wave_.device.trap(Trap::astray);
+    const Wave::Known known = wave_.end_block();
+    for (const unsigned next : block.successors) {
+      if (next > index && blocks_[next].predecessors.size() == 1) known_[next] = known;
+      if (indexed_operands_[next].value_or(wave_.indexed_operands) != wave_.indexed_operands) {
+        refuse(block.instructions.back(), "to where register indexing is on along only some paths");
+      }
+      indexed_operands_[next] = wave_.indexed_operands;
+    }
+    if (block.is_computed) return leave_by_address(index);
+    leave(index);
+  }
+
+  /// The successors are all the places that the address could be.
+  void leave_by_address(unsigned index) {
+    const U64 distance = wave_.exit.address.value_or(0) - wave_.entry_address();
+    llvm::BasicBlock* astray = builder_.new_block();
+    llvm::SwitchInst* choice = builder_.CreateSwitch(distance.value, astray);
+    for (const unsigned next : blocks_[index].successors) {
+      choice->addCase(builder_.getInt64(blocks_[next].address - source_.program.entry), edge(index, next));
+    }
+    builder_.SetInsertPoint(astray);
+    wave_.device.trap(Trap::wild_jump);
+    builder_.CreateRetVoid();
+  }
+
+  void leave(unsigned index) {
+    const std::vector<unsigned>& successors = blocks_[index].successors;
+    if (successors.empty()) {
+      builder_.CreateRetVoid();
+    } else if (successors.size() == 1) {
+      builder_.CreateBr(edge(index, successors[0]));
+    } else {
+      builder_.CreateCondBr(wave_.exit.taken.value_or(true).value, edge(index, successors[0]),
+                            edge(index, successors[1]));
+    }
+  }
+
+  /// Every loop has a backward edge, and each of those gets a poll.
+  llvm::BasicBlock* edge(unsigned from, unsigned to) {
+    if (to > from) return starts_[to];
+    const llvm::IRBuilderBase::InsertPointGuard guard(builder_);
+    llvm::BasicBlock* edge = builder_.new_block();
+    builder_.SetInsertPoint(edge);
+    wave_.device.poll(false);
+    builder_.CreateBr(starts_[to]);
+    return edge;
+  }
+
+  void set_pc(uint64_t address) { wave_.device.set_pc(static_cast<int32_t>(address - source_.program.entry)); }
+
+  void refuse(const Instruction& instruction, const std::string& form) {
+    const std::string what = fmt::format("{}{}{}", instruction.opcode->mnemonic, form.empty() ? "" : " ", form);
+    if (!refused_.insert(what).second) return;
+    errors_.push_back(fmt::format("{}: {} is not supported on the cpu and cuda devices",
+                                  source_.program.place(instruction.address), what));
+  }
+
+  Builder& builder_ = Builder::current();
+  const Source& source_;
+  const std::vector<isa::Block>& blocks_;
+  Wave wave_;
+  std::vector<llvm::BasicBlock*> starts_;
+  std::vector<Wave::Known> known_;
+  std::vector<std::optional<unsigned>> indexed_operands_;  ///< at the start of each block
+  std::set<std::string> refused_;
+  std::vector<std::string> errors_;
+};
+
+}  // namespace
+
+void lift(const Source& source, FloatMode float_mode, Primitives& primitives) {
+  Lifter(source, float_mode, primitives).run();
+}
+
+}  // namespace gcnkit::lifter

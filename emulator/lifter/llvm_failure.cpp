@@ -1,0 +1,61 @@
+#include "emulator/lifter/llvm_failure.hpp"
+
+#include <mutex>
+#include <new>
+
+#include <fmt/format.h>
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/PrettyStackTrace.h>
+
+namespace gcnkit::lifter {
+namespace {
+
+/// The LLVM in this process is gcnkit's own, so nobody else sees these.
+void install_failure_handlers() {
+  llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw LlvmFailure(reason); });
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+}
+
+/// Warnings and remarks are about IR that the user never sees, and are dropped.
+void throw_if_error(const llvm::DiagnosticInfo* diagnostic, void* /*unused*/) {
+  if (diagnostic->getSeverity() != llvm::DS_Error) return;
+  std::string message;
+  llvm::raw_string_ostream stream(message);
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  diagnostic->print(printer);
+  throw LlvmFailure(message);
+}
+
+}  // namespace
+
+void with_llvm(const Program& program, const std::function<void(llvm::LLVMContext&)>& work) {
+  static std::once_flag installed;
+  std::call_once(installed, install_failure_handlers);
+  // LLVM keeps a list of its frames for crash reports, from which an exception does not remove them.
+  const llvm::scope_exit restore([frames = llvm::SavePrettyStackState()] { llvm::RestorePrettyStackState(frames); });
+
+  std::unique_ptr<llvm::LLVMContext> context;
+  const auto failure = [&](std::string_view cause) {
+    llvm::BuryPointer(std::move(context));
+    return LlvmFailure(fmt::format("cannot compile {}: {}", program.title(), cause.substr(0, cause.find('\n'))));
+  };
+  try {
+    context = std::make_unique<llvm::LLVMContext>();
+    context->setDiagnosticHandlerCallBack(throw_if_error);
+    work(*context);
+  } catch (const LlvmFailure& error) {
+    throw failure(fmt::format("LLVM failed: {}", error.what()));
+  } catch (const Error&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw failure("out of memory");
+  } catch (const std::exception& error) {
+    throw failure(error.what());
+  }
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,124 @@
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "asm/isa/descriptor.hpp"
+#include "emulator/lifter/passes/passes.hpp"
+#include "runtime/core/abi.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+namespace pm = llvm::PatternMatch;
+
+using Folded = std::optional<ir::Values>;
+
+class Folder {
+ public:
+  Folder(const Source& source, Primitives& primitives)
+      : kernel_(source.program.kernel), source_(source), primitives_(primitives) {}
+
+  Folded fold(const Placeholder& call) {
+    switch (call.site.primitive) {
+      case Primitive::ballot:
+      case Primitive::any: return fold_vote(call);
+      case Primitive::unballot: return fold_unballot(call);
+      case Primitive::read_lane:
+        if (ir::Value uniform = llvm::getSplatValue(call.operand(0))) return ir::Values{uniform};
+        return {};
+      case Primitive::permute:
+      case Primitive::gather_lanes:
+        return llvm::getSplatValue(call.operand(0)) != nullptr ? Folded(ir::Values{call.operand(0)}) : Folded();
+      case Primitive::access: return fold_argument_load(call.access());
+      default: return {};
+    }
+  }
+
+ private:
+  /// The operand of `value`, if that is the given primitive.
+  ir::Value operand_of(ir::Value value, Primitive primitive) const {
+    const auto call = Placeholder::match(value, primitives_);
+    return call && call->site.primitive == primitive ? call->operand(0) : nullptr;
+  }
+
+  Folded fold_vote(const Placeholder& call) const {
+    ir::Value bits = operand_of(call.operand(0), Primitive::unballot);
+    if (ir::Value uniform = llvm::getSplatValue(call.operand(0))) bits = (-to<U64>(Bit(uniform))).value;
+    if (bits == nullptr) return {};
+    return ir::Values{call.site.primitive == Primitive::ballot ? bits : (U64(bits) != 0).value};
+  }
+
+  Folded fold_unballot(const Placeholder& call) const {
+    if (ir::Value lanes = operand_of(call.operand(0), Primitive::ballot)) return ir::Values{lanes};
+    const auto bits = ir::known(call.operand(0));
+    if (bits != 0 && bits != ~uint64_t{0}) return {};
+    return ir::Values{ir::spread(Bit(bits != 0).value)};
+  }
+
+  bool is_user_sgpr(ir::Value value, unsigned index) const {
+    const auto call = Placeholder::match(value, primitives_);
+    return call && call->site.primitive == Primitive::input && call->site.input == Input::user_sgpr &&
+           call->site.index == index;
+  }
+
+  /// How far the pointer lies into the kernarg segment, if that is known.
+  std::optional<uint64_t> kernarg_offset(ir::Value pointer) const {
+    const uint16_t properties = kernel_->descriptor.kernel_code_properties;
+    const unsigned first = isa::first_register(properties, isa::UserSgpr::kernarg_segment_ptr);
+    ir::Value low = nullptr;
+    ir::Value high = nullptr;
+    const auto halves =
+        pm::m_c_Or(pm::m_Shl(pm::m_ZExt(pm::m_Value(high)), pm::m_SpecificInt(32)), pm::m_ZExt(pm::m_Value(low)));
+    if (!isa::enabled(properties, isa::UserSgpr::kernarg_segment_ptr)) return {};
+    if (pm::match(pointer, halves)) {
+      if (is_user_sgpr(low, first) && is_user_sgpr(high, first + 1)) return 0;
+      if (!low->getType()->isIntegerTy(32) || !high->getType()->isIntegerTy(32)) return {};
+      pointer = ir::rejoin(low, high);
+    }
+    uint64_t added = 0;
+    const auto start =
+        pm::match(pointer, pm::m_Add(pm::m_Value(low), pm::m_ConstantInt(added))) ? kernarg_offset(low) : std::nullopt;
+    return start ? std::optional(*start + added) : std::nullopt;
+  }
+
+  /// The mask changes nothing, but tells LLVM and the devices how a buffer is aligned.
+  U32 argument(uint32_t offset) const {
+    const U32 word = primitives_.input(Input::argument, offset);
+    return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & -buffer_alignment : word;
+  }
+
+  Folded fold_argument_load(const Access& access) const {
+    const AccessKind kind = access.kind;
+    if (kernel_ == nullptr || !kind.scalar || kind.writes() || kind.bounded) return {};
+    const auto moved = kernarg_offset(access.base.value);
+    const auto displacement = ir::known(access.displacement.value);
+    const auto offset = ir::known(access.offset);
+    if (!moved || !displacement || !offset) return {};
+    const uint64_t first = (*moved + *displacement + *offset) & ~uint64_t{3};
+    if (first > std::min(detail::kernarg_segment_size(*kernel_), inline_argument_bytes) - kind.bytes) return {};
+    ir::Values words;
+    for (unsigned i = 0; i < kind.dwords(); ++i) words.push_back(argument(first + 4 * i).value);
+    return words;
+  }
+
+  const KernelInfo* kernel_;
+  const Source& source_;
+  Primitives& primitives_;
+};
+
+}  // namespace
+
+bool fold_primitives(const Source& source, Primitives& primitives) {
+  Builder& builder = Builder::current();
+  Folder folder(source, primitives);
+  bool changed = false;
+  for (const Placeholder& call : Placeholder::all(builder.function, primitives)) {
+    builder.SetInsertPoint(call.call);
+    if (const Folded results = folder.fold(call)) {
+      call.replace_with(*results);
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,37 @@
+// Passes over the current Builder's function, between lifting and lowering.
+#pragma once
+
+#include "emulator/lifter/translation.hpp"
+
+namespace gcnkit::lifter {
+
+/// Folds the primitives whose operands LLVM has simplified, and turns loads from the kernarg segment into inputs.
+/// Returns whether anything changed.
+bool fold_primitives(const Source& source, Primitives& primitives);
+
+/// Does in 32 bits the 64-bit sums whose upper half nothing reads.
+void narrow_sums();
+
+/// Leaves to the device's arithmetic each flush of a denormal that it will perform, and spells out the others.
+void leave_flushes_to_device();
+
+/// Replaces memory_wait and invalidate with the release and acquire fences that the kernel can depend on.
+void place_fences(const Source& source, Primitives& primitives);
+
+bool computes_reals(const llvm::Loop& loop);
+
+/// The function must be in LCSSA form.
+void unroll_short_loops(unsigned times, const Primitives& primitives);
+
+/// Makes each poll conditional on a count of turns. Returns whether any loop may be found idle.
+bool place_polls(PollPolicy policy, Primitives& primitives);
+
+enum class UnreadLanes : uint8_t { keep, forget };
+/// Simplifies lane masks, and with their help the writes under EXEC. Returns whether anything changed.
+bool simplify_masks(const Primitives& primitives, UnreadLanes unread);
+
+using IsSubset = std::function<bool(ir::Value narrow, ir::Value wide)>;
+/// Removes the selects that keep lanes which nothing reads. Returns whether there were any.
+bool forget_unread_lanes(const Primitives& primitives, const IsSubset& is_subset);
+
+}  // namespace gcnkit::lifter

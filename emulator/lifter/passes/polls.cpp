@@ -1,0 +1,152 @@
+// A wave counts the turns that it takes in loops, and polls its device when the count runs out: that is where it can
+// be stopped, or make way for a wave that it waits for.
+//
+// A poll also says whether the last turn was idle: it left every register as it found it, and changed no memory. Such
+// a turn repeats until another wave writes something, so if all waves are idle or blocked, the launch is deadlocked.
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "emulator/lifter/passes/passes.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+struct LoopFacts {
+  bool can_idle = false;
+  bool waits = false;
+  llvm::BasicBlock* header = nullptr;
+  std::vector<std::pair<ir::Value, ir::Value>> carried;  ///< each value before and after a turn
+  std::vector<Placeholder> atomics;
+};
+
+/// Comparing the registers of a counted loop would only keep them alive for longer.
+bool counts(const llvm::Loop& loop, ir::Value before, ir::Value after) {
+  namespace pm = llvm::PatternMatch;
+  ir::Value step = nullptr;
+  const auto stepped = pm::m_CombineOr(pm::m_c_Add(pm::m_Specific(before), pm::m_Value(step)),
+                                       pm::m_Sub(pm::m_Specific(before), pm::m_Value(step)));
+  return pm::match(after, pm::m_CombineOr(stepped, pm::m_Select(pm::m_Value(), stepped, pm::m_Specific(before)))) &&
+         loop.isLoopInvariant(step);
+}
+
+bool has_lasting_effect(const Site& site) {
+  if (site.primitive == Primitive::access) return site.access.writes() && !site.access.coherent;
+  return site.primitive == Primitive::barrier || site.primitive == Primitive::gws || site.primitive == Primitive::clock;
+}
+
+LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Primitives& primitives) {
+  llvm::BasicBlock* latch = poll.call->getParent();
+  const llvm::Loop* loop = loops.getLoopFor(latch);
+  if (loop == nullptr || latch->getSingleSuccessor() != loop->getHeader()) return {};
+  LoopFacts facts{.can_idle = true, .header = loop->getHeader()};
+  for (llvm::PHINode& phi : facts.header->phis()) {
+    ir::Value after = phi.getIncomingValueForBlock(latch);
+    facts.carried.emplace_back(&phi, after);
+    if (counts(*loop, &phi, after)) facts.can_idle = false;
+  }
+  bool looks_out = false;
+  bool touches_memory = false;
+  for (const Placeholder& call : Placeholder::all(*loop, primitives)) {
+    if (has_lasting_effect(call.site)) facts.can_idle = false;
+    if (call.site.primitive == Primitive::access && call.site.access.atomic()) facts.atomics.push_back(call);
+    looks_out |= call.site.access.coherent;
+    touches_memory |= call.site.primitive == Primitive::access;
+    facts.waits |= call.site.primitive == Primitive::sleep;
+  }
+  if (computes_reals(*loop) && !touches_memory) facts.can_idle = false;  // it waits for nobody
+  facts.waits |= facts.can_idle && looks_out;
+  return facts;
+}
+
+/// The lanes in which an atomic may have changed memory, going by what it returned.
+Bit changed_memory(const Placeholder& atomic) {
+  const Access access = atomic.access();
+  const unsigned dwords = access.kind.dwords();
+  Bit adds = false;
+  Bit differs = false;
+  Bit matches = true;
+  for (unsigned i = 0; i < dwords; ++i) {
+    const U32 old(dwords == 1 ? atomic.call : Builder::current().CreateExtractValue(atomic.call, i));
+    adds = adds | (U32(access.data[i]) != 0);
+    differs = differs | (U32(access.data[i]) != old);
+    if (access.kind.operation == Operation::compare_swap) matches = matches & (U32(access.data[dwords + i]) == old);
+  }
+  switch (access.kind.operation) {
+    case Operation::add:
+    case Operation::sub:
+    case Operation::bit_or:
+    case Operation::bit_xor:
+    case Operation::umax: return access.active & adds;
+    case Operation::swap:
+    case Operation::compare_swap: return access.active & matches & differs;
+    default: return access.active;
+  }
+}
+
+/// A variable that says whether an atomic has changed memory in this turn of the loop.
+ir::Value track_atomics(const LoopFacts& facts) {
+  Builder& builder = Builder::current();
+  ir::Value changed = ir::variable(ir::Type::i1, true);
+  builder.SetInsertPoint(facts.header->getFirstInsertionPt());
+  ir::store(changed, Bit(false).value);
+  for (const Placeholder& atomic : facts.atomics) {
+    builder.SetInsertPoint(atomic.call->getNextNode());
+    ir::store(changed, (Bit(ir::load(changed)) | changed_memory(atomic)).value);
+  }
+  return changed;
+}
+
+Bit is_idle(const LoopFacts& facts, ir::Value memory_changed, Primitives& primitives) {
+  Builder& builder = Builder::current();
+  Bit changed(ir::load(memory_changed));
+  for (const auto& [before, after] : facts.carried) {
+    llvm::Type* bits = before->getType()->getWithNewType(builder.getIntNTy(before->getType()->getScalarSizeInBits()));
+    changed =
+        changed | Bit(builder.CreateICmpNE(builder.CreateBitCast(before, bits), builder.CreateBitCast(after, bits)));
+  }
+  return ~primitives.any(changed);
+}
+
+}  // namespace
+
+bool computes_reals(const llvm::Loop& loop) {
+  return llvm::any_of(loop.blocks(), [](const llvm::BasicBlock* block) {
+    return llvm::any_of(*block, [](const llvm::Instruction& each) { return each.getType()->isFPOrFPVectorTy(); });
+  });
+}
+
+bool place_polls(PollPolicy policy, Primitives& primitives) {
+  Builder& builder = Builder::current();
+  const llvm::DominatorTree dominators(builder.function);
+  const llvm::LoopInfo loops(dominators);
+  std::vector<std::pair<Placeholder, LoopFacts>> polls;
+  for (const Placeholder& call : Placeholder::all(builder.function, primitives)) {
+    if (call.site.primitive != Primitive::poll) continue;
+    // Its edge may have been merged with the code that follows, which is part of the turn that the poll judges.
+    call.call->moveBefore(call.call->getParent()->getTerminator()->getIterator());
+    polls.emplace_back(call, study(call, loops, primitives));
+  }
+
+  ir::Value turns = ir::variable(ir::Type::i32, false);
+  builder.SetInsertPoint(llvm::cast<llvm::Instruction>(turns)->getNextNode()->getNextNode());
+  ir::store(turns, I32(policy.first_poll).value);
+  for (const auto& entry : polls) {
+    const Placeholder& poll = entry.first;
+    const LoopFacts& facts = entry.second;
+    ir::Value memory_changed = facts.can_idle ? track_atomics(facts) : nullptr;
+    primitives.set_pc(poll.site.pc);
+    insert_before(poll.call, [&] {
+      const I32 left = I32(ir::load(turns)) - (facts.waits ? policy.wait_turn : 1);
+      ir::store(turns, left.value);
+      const auto ask = [&] {
+        ir::store(turns, primitives.poll(facts.can_idle ? is_idle(facts, memory_changed, primitives) : false).value);
+      };
+      ir::when((left <= 0).value, ask, ir::Odds::nearly_never);
+    });
+    poll.call->eraseFromParent();
+  }
+  return llvm::any_of(polls, [](const auto& entry) { return entry.second.can_idle; });
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,57 @@
+#include "emulator/lifter/placeholder.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/IRBuilder.h>
+
+namespace gcnkit::lifter {
+namespace {
+
+template <class Blocks>
+std::vector<Placeholder> placeholders_in(Blocks&& blocks, const Primitives& primitives) {
+  std::vector<Placeholder> found;
+  for (llvm::BasicBlock& block : blocks) {
+    for (llvm::Instruction& instruction : block) {
+      if (const auto placeholder = Placeholder::match(&instruction, primitives)) found.push_back(*placeholder);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<Placeholder> Placeholder::match(llvm::Value* value, const Primitives& primitives) {
+  auto* call = llvm::dyn_cast<llvm::CallInst>(value);
+  const llvm::Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  if (callee == nullptr || !callee->getName().starts_with(prefix)) return std::nullopt;
+  return Placeholder{call, primitives.site(llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue())};
+}
+
+std::vector<Placeholder> Placeholder::all(llvm::Function& function, const Primitives& primitives) {
+  return placeholders_in(function, primitives);
+}
+
+std::vector<Placeholder> Placeholder::all(const llvm::Loop& loop, const Primitives& primitives) {
+  const auto blocks = loop.getBlocks();
+  return placeholders_in(llvm::make_pointee_range(blocks), primitives);
+}
+
+Access Placeholder::access() const {
+  Access access{site.access, U64(operand(0)), U64(operand(1)), operand(2), U32(operand(3)), Bit(operand(4))};
+  unsigned next = 5;
+  while (access.data.size() < access.kind.dwords_sent()) access.data.push_back(operand(next++));
+  if (access.has_window()) access.window = {U64(operand(next)), U64(operand(next + 1)), U64(operand(next + 2))};
+  return access;
+}
+
+void Placeholder::replace_with(const ir::Values& results) const {
+  if (results.size() == 1) call->replaceAllUsesWith(results[0]);
+  if (results.size() > 1) {
+    llvm::IRBuilder<> before(call);
+    ir::Value all = llvm::PoisonValue::get(call->getType());
+    for (unsigned i = 0; i < results.size(); ++i) all = before.CreateInsertValue(all, results[i], i);
+    call->replaceAllUsesWith(all);
+  }
+  call->eraseFromParent();
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,179 @@
+#include "emulator/lifter/primitive.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/IR/Module.h>
+
+#include "emulator/lifter/builder.hpp"
+#include "emulator/lifter/placeholder.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+bool is_pure(Primitive primitive) { return primitive < Primitive::access; }
+
+/// One function a signature, and one attribute set.
+llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
+  std::string name = Placeholder::prefix.str() + (pure ? "pure " : "");
+  llvm::raw_string_ostream(name) << *type;
+  llvm::FunctionCallee callee = Builder::current().function.getParent()->getOrInsertFunction(name, type);
+  auto* function = llvm::cast<llvm::Function>(callee.getCallee());
+  function->setDoesNotThrow();
+  if (pure) make_pure(*function);
+  return callee;
+}
+
+}  // namespace
+
+ir::Values Primitives::emit(Site site, const ir::Values& operands, ir::Type result, unsigned results, bool per_lane) {
+  Builder& b = Builder::current();
+  // Equal pure primitives share a site, so that LLVM can merge them.
+  const auto twin = std::ranges::find_if(pure_sites_, [&](size_t index) {
+    const Site& other = sites_[index];
+    return other.primitive == site.primitive && other.input == site.input && other.index == site.index &&
+           other.permutation == site.permutation;
+  });
+  size_t index = sites_.size();
+  if (twin != pure_sites_.end()) {
+    index = *twin;
+  } else {
+    site.pc = pc_;
+    sites_.push_back(site);
+    if (is_pure(site.primitive)) pure_sites_.push_back(index);
+  }
+
+  ir::Values arguments{b.getInt32(index)};
+  llvm::append_range(arguments, operands);
+  const auto types = llvm::map_to_vector(arguments, [](ir::Value argument) { return argument->getType(); });
+  llvm::Type* type = results == 0 ? b.getVoidTy() : b.type(result, per_lane);
+  if (results > 1) type = llvm::ArrayType::get(type, results);
+  ir::Value call =
+      b.CreateCall(declare(llvm::FunctionType::get(type, types, false), is_pure(site.primitive)), arguments);
+
+  ir::Values values;
+  for (unsigned i = 0; i < results; ++i) values.push_back(results == 1 ? call : b.CreateExtractValue(call, i));
+  return values;
+}
+
+U32 Primitives::input(Input input, unsigned index) {
+  return U32(emit({.primitive = Primitive::input, .input = input, .index = index}, {}, ir::Type::i32, 1)[0]);
+}
+
+U32 Primitives::lane_id() {
+  Builder& b = Builder::current();
+  if (b.lanes == wave_size) return U32(b.CreateStepVector(b.type(ir::Type::i32, true)));
+  return U32(emit({Primitive::lane_id}, {}, ir::Type::i32, 1, true)[0]);
+}
+
+U64 Primitives::ballot(Bit lanes) {
+  if (const auto all = ir::known(lanes.value)) return -*all;
+  return U64(emit({Primitive::ballot}, {ir::spread(lanes.value)}, ir::Type::i64, 1)[0]);
+}
+
+Bit Primitives::unballot(U64 mask) {
+  if (const auto bits = ir::known(mask.value); bits == 0 || bits == ~uint64_t{0}) return bits != 0;
+  return Bit(emit({Primitive::unballot}, {mask.value}, ir::Type::i1, 1, true)[0]);
+}
+
+Bit Primitives::any(Bit lanes) {
+  if (!ir::is_vector(lanes.value)) return lanes;
+  return Bit(emit({Primitive::any}, {lanes.value}, ir::Type::i1, 1)[0]);
+}
+
+U32 Primitives::read_lane(U32 lanes, U32 lane) {
+  if (!ir::is_vector(lanes.value)) return lanes;
+  return U32(emit({Primitive::read_lane}, {lanes.value, (lane & (wave_size - 1)).value}, ir::Type::i32, 1)[0]);
+}
+
+U32 Primitives::permute(U32 lanes, const Permutation& sources) {
+  if (!ir::is_vector(lanes.value)) return lanes;
+  return U32(emit({.primitive = Primitive::permute, .permutation = sources}, {lanes.value}, ir::Type::i32, 1, true)[0]);
+}
+
+U32 Primitives::gather_lanes(U32 lanes, U32 sources) {
+  if (!ir::is_vector(lanes.value) || !ir::is_vector(sources.value)) return read_lane(lanes, sources);
+  return U32(emit({Primitive::gather_lanes}, {lanes.value, sources.value}, ir::Type::i32, 1, true)[0]);
+}
+
+ir::Value Primitives::estimate(Estimate what, ir::Value real) {
+  const ir::Type type = real->getType()->getScalarType()->isFloatTy() ? ir::Type::f32 : ir::Type::f64;
+  return emit({.primitive = Primitive::estimate, .index = static_cast<unsigned>(what)}, {real}, type, 1,
+              ir::is_vector(real))[0];
+}
+
+ir::Values Primitives::access(Access access) {
+  AccessKind& kind = access.kind;
+  kind.wide = access.offset->getType()->getScalarSizeInBits() == 64;
+  remark_misaligned(access, -kind.address_mask(), [&] {
+    return low(access.base + access.displacement) + (kind.wide ? low(U64(access.offset)) : U32(access.offset));
+  });
+  const auto shaped = [&](ir::Value value) { return kind.scalar ? value : ir::spread(value); };
+  ir::Values operands{access.base.value, access.displacement.value, shaped(access.offset), access.limit.value,
+                      shaped(access.active.value)};
+  llvm::append_range(operands, llvm::map_range(access.data, shaped));
+  if (access.has_window()) {
+    llvm::append_range(operands, emit({Primitive::window}, {access.base.value}, ir::Type::i64, 3));
+  }
+  return emit({.primitive = Primitive::access, .access = kind}, operands, ir::Type::i32, kind.dwords_returned(),
+              !kind.scalar);
+}
+
+void Primitives::barrier() { emit({Primitive::barrier}, {}); }
+
+Bit Primitives::gws(GwsOperation operation, U32 resource, U32 value) {
+  return Bit(emit({.primitive = Primitive::gws, .gws = operation}, {resource.value, value.value}, ir::Type::i1, 1)[0]);
+}
+
+U64 Primitives::clock() { return U64(emit({Primitive::clock}, {}, ir::Type::i64, 1)[0]); }
+
+void Primitives::sleep() { emit({Primitive::sleep}, {}); }
+
+void Primitives::trap(Trap trap) { emit({.primitive = Primitive::trap, .trap = trap}, {}); }
+
+void Primitives::end() { emit({Primitive::end}, {}); }
+
+void Primitives::memory_wait() { emit({Primitive::memory_wait}, {}); }
+
+void Primitives::invalidate() { emit({Primitive::invalidate}, {}); }
+
+void Primitives::release(AccessKind before) { emit({.primitive = Primitive::release, .access = before}, {}); }
+
+void Primitives::acquire() { emit({Primitive::acquire}, {}); }
+
+I32 Primitives::poll(Bit idle) { return I32(emit({Primitive::poll}, {idle.value}, ir::Type::i32, 1)[0]); }
+
+void Primitives::step(U64 exec, U64 choice) { emit({Primitive::step}, {exec.value, choice.value}); }
+
+void Primitives::show(unsigned number, U32 value) {
+  emit({.primitive = Primitive::show, .index = number}, {ir::spread(value.value)});
+}
+
+void Primitives::remark(Remark remark, const std::function<Bit()>& lanes, const std::function<U64(U32)>& address) {
+  if (!has_observer_) return;
+  const Bit concerned = lanes();
+  const auto tell = [&] {
+    const U64 mask = ballot(concerned);
+    emit({.primitive = Primitive::remark, .remark = remark},
+         {mask.value, (address ? address(low(trailing_zeros(mask))) : 0).value});
+  };
+  ir::when(any(concerned).value, tell, ir::Odds::nearly_never);
+}
+
+void Primitives::remark_misaligned(const Access& access, unsigned alignment, const std::function<U32()>& low_bits) {
+  if (alignment == 1) return;
+  const AccessKind kind = access.kind;
+  remark(
+      {.kind = Remark::Kind::misaligned, .space = kind.space, .alignment = static_cast<uint8_t>(alignment)},
+      [&] {
+        return access.active & ((low_bits() & (alignment - 1)) != 0) &
+               (kind.bounded ? U32(access.offset) < access.limit : true);
+      },
+      [&](U32 lane) {
+        const U64 offset = kind.wide ? U64(access.offset) : to<U64>(U32(access.offset));
+        return access.base + access.displacement + join(read_lane(low(offset), lane), read_lane(high(offset), lane));
+      });
+}
+
+}  // namespace gcnkit::lifter

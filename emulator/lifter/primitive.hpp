@@ -1,0 +1,183 @@
+// The few things that differ between devices. The lifter emits each as a call to a placeholder, so that LLVM can fold
+// and hoist around it and the passes can still recognise it. A device replaces them last (Translation::lower).
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include <gcnkit/target.hpp>
+
+#include "emulator/lifter/remark.hpp"
+#include "emulator/lifter/value.hpp"
+#include "emulator/protocol/access_kind.hpp"
+#include "emulator/protocol/gws.hpp"
+#include "emulator/protocol/records.hpp"
+
+namespace gcnkit::lifter {
+
+using emulation::AccessKind;
+using emulation::GwsOperation;
+using emulation::Operation;
+using emulation::Space;
+using emulation::Trap;
+
+enum class Primitive : uint8_t {
+  // These have no effects.
+  input,
+  lane_id,
+  ballot,
+  unballot,
+  any,
+  read_lane,
+  permute,
+  gather_lanes,
+  estimate,
+  window,
+  // These do.
+  access,
+  barrier,
+  gws,
+  clock,
+  sleep,
+  trap,
+  end,
+  poll,
+  // The fence pass turns the first two into the others.
+  memory_wait,
+  invalidate,
+  release,
+  acquire,
+  // Only for an observer.
+  step,
+  show,
+  remark,
+};
+
+/// Values that a wave is started with, all 32 bits wide. Those with an index have it in Site::index.
+enum class Input : uint8_t {
+  user_sgpr,
+  argument,  ///< the dword at a byte offset in the kernarg segment
+  group_id,
+  grid_size,
+  entry_address,  ///< its low or high half
+  gds_address,    ///< likewise
+  wave_in_group,
+  scratch_offset,
+};
+
+enum class Estimate : uint8_t { reciprocal, reciprocal_root };
+
+/// Arguments beyond this are read from memory. It keeps within what CUDA passes to a kernel by value.
+inline constexpr uint32_t inline_argument_bytes = 1024;
+
+/// Every buffer starts at a multiple of this, both where kernels see it and where the device keeps it.
+inline constexpr uint32_t buffer_alignment = 256;
+
+/// The lane that each lane reads.
+using Permutation = std::array<int8_t, wave_size>;
+inline constexpr int8_t no_lane = -1;  ///< the result does not matter
+
+/// What is constant about a primitive. A placeholder's first operand is an index into a table of these.
+struct Site {
+  Primitive primitive{};
+  int32_t pc = 0;  ///< the instruction, in bytes from the kernel's entry
+  Input input{};
+  unsigned index = 0;
+  Permutation permutation{};
+  AccessKind access{};
+  GwsOperation gws{};
+  Trap trap{};
+  Remark remark{};
+};
+
+/// The mapped memory around an address: `below` bytes before it and `above` from it on, both 0 if there is none.
+struct Window {
+  ir::Values values() const { return {host.value, below.value, above.value}; }
+
+  U64 host = 0;  ///< where the device really keeps the byte at that address
+  U64 below = 0;
+  U64 above = 0;
+};
+
+/// Each active lane accesses base + displacement + offset. In LDS the base is 0.
+struct Access {
+  bool has_window() const { return kind.space == Space::global && !kind.wide; }
+
+  AccessKind kind;
+  U64 base = 0;
+  U64 displacement = 0;  ///< apart from the base, so that the base's window can leave a loop
+  ir::Value offset;      ///< unsigned, of 32 or 64 bits
+  U32 limit = 0;         ///< on the offset, if the kind is bounded
+  Bit active = true;
+  ir::Values data{};
+  std::optional<Window> window{};  ///< of the base
+};
+
+/// Emits primitives, and keeps their sites.
+class Primitives {
+ public:
+  /// The instruction that those emitted from now on belong to.
+  void set_pc(int32_t pc) { pc_ = pc; }
+  /// From now on remarks are emitted.
+  void expect_observer() { has_observer_ = true; }
+  bool has_observer() const { return has_observer_; }
+  const Site& site(size_t index) const { return sites_[index]; }
+
+  U32 input(Input input, unsigned index = 0);
+  U32 lane_id();
+  U64 ballot(Bit lanes);
+  Bit unballot(U64 mask);
+  Bit any(Bit lanes);
+  U32 read_lane(U32 lanes, U32 lane);
+  U32 permute(U32 lanes, const Permutation& sources);
+  /// Each lane reads the lane that it names, which is below 64.
+  U32 gather_lanes(U32 lanes, U32 sources);
+
+  /// Good to 19 bits, and exact for zeros, infinities and NaN. Denormal operands and results count as zeros in fp32,
+  /// and may in fp64.
+  ir::Value estimate(Estimate what, ir::Value real);
+
+  /// Returns AccessKind::dwords_returned() values; less than a dword is zero-extended.
+  ir::Values access(Access access);
+  void barrier();
+  /// Returns whether the operation was refused, which only a simulated driver asks for.
+  Bit gws(GwsOperation operation, U32 resource, U32 value);
+  U64 clock();
+  void sleep();
+  /// Ends the launch with an error. The code after it is never reached.
+  void trap(Trap trap);
+  void end();
+  /// The wave has waited for its stores.
+  void memory_wait();
+  void invalidate();
+
+  /// `before` is the access that the fence is for.
+  void release(AccessKind before);
+  void acquire();
+  /// Lets the device stop or switch the wave. `idle` says that the last turn of the loop changed nothing. Returns the
+  /// number of turns until the next poll.
+  I32 poll(Bit idle);
+
+  /// An instruction is about to run.
+  void step(U64 exec, U64 choice);
+  /// What a register holds.
+  void show(unsigned number, U32 value);
+  /// Tells of the lanes, if there are any, and of the first one's address. Without an observer, neither function runs.
+  void remark(Remark remark, const std::function<Bit()>& lanes, const std::function<U64(U32 lane)>& address = {});
+  /// Tells of those lanes of an access that are in range and have low bits that the alignment drops.
+  void remark_misaligned(const Access& access, unsigned alignment, const std::function<U32()>& low_bits);
+
+ private:
+  ir::Values emit(Site site, const ir::Values& operands, ir::Type result = {}, unsigned results = 0,
+                  bool per_lane = false);
+
+  std::vector<Site> sites_;
+  std::vector<size_t> pure_sites_;
+  int32_t pc_ = 0;
+  bool has_observer_ = false;
+};
+
+}  // namespace gcnkit::lifter

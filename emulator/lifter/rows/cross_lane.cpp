@@ -1,0 +1,151 @@
+// Instructions that move values between lanes.
+#include "emulator/lifter/rows/cross_lane.hpp"
+
+#include "asm/isa/features.hpp"
+#include "emulator/lifter/watch.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+constexpr int row_size = 16;
+constexpr int bank_size = 4;
+constexpr unsigned row_bcast_15 = 0x142;
+constexpr unsigned row_bcast_31 = 0x143;
+
+int dpp_source(unsigned control, int lane) {
+  constexpr int last = wave_size - 1;
+  const int row = lane & -row_size;
+  const int column = lane - row;
+  const int count = static_cast<int>(control & 0xf);
+  if (control <= 0xff) return (lane & ~3) | static_cast<int>(control >> (2 * (lane & 3)) & 3);  // quad_perm
+  if (count != 0) {
+    if (control >> 4 == 0x10) return column + count < row_size ? lane + count : no_lane;  // row_shl
+    if (control >> 4 == 0x11) return column >= count ? lane - count : no_lane;            // row_shr
+    if (control >> 4 == 0x12) return row | ((column - count) & (row_size - 1));           // row_ror
+  }
+  if (control >> 4 == 0x15) return row | count;  // row_newbcast
+  switch (control) {
+    case 0x130: return lane < last ? lane + 1 : no_lane;  // wave_shl
+    case 0x134: return (lane + 1) & last;                 // wave_rol
+    case 0x138: return lane > 0 ? lane - 1 : no_lane;     // wave_shr
+    case 0x13c: return (lane - 1) & last;                 // wave_ror
+    case 0x140: return lane ^ 15;                         // row_mirror
+    case 0x141: return lane ^ 7;                          // row_half_mirror
+    case row_bcast_15: return row > 0 ? row - 1 : no_lane;
+    case row_bcast_31: return lane >= 32 ? 31 : no_lane;
+    default: throw Unsupported{"with this DPP control"};
+  }
+}
+
+int swizzle_source(unsigned pattern, int lane) {
+  const auto mask = [&](unsigned index) { return static_cast<int>(pattern >> (5 * index) & 31); };
+  if (pattern >= 0xe000) {  // FFT
+    int reversed = 0;
+    for (int bit = 0; bit < 5; ++bit) reversed |= (lane >> bit & 1) << (4 - bit);
+    return (lane & (32 | mask(0))) | reversed >> std::popcount(pattern & 31);
+  }
+  if (pattern >= 0xc000) {  // rotate
+    const int turned = (mask(2) & 1) != 0 ? lane - mask(1) : lane + mask(1);
+    return (lane & (32 | mask(0))) | (turned & 31 & ~mask(0));
+  }
+  if (pattern >= 0x8000) return dpp_source(pattern & 0xff, lane);
+  return (lane & 32) | (((lane & mask(0)) | mask(1)) ^ mask(2));
+}
+
+template <class Predicate>
+Bit lanes_where(Wave& wave, Predicate holds) {
+  uint64_t mask = 0;
+  for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) mask |= uint64_t{holds(lane)} << lane;
+  return wave.device.unballot(mask);
+}
+
+Permutation tabulate(int (*source)(unsigned, int), unsigned control) {
+  Permutation sources{};
+  for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) {
+    sources[lane] = static_cast<int8_t>(source(control, lane));
+  }
+  return sources;
+}
+
+/// The LDS crossbar gives 0 for a lane that is off.
+U32 active_or_zero(Wave& wave, const isa::Operand& operand) { return select(wave.exec(), wave.read(operand), 0); }
+
+U32 addressed_lane(Wave& wave, const Instruction& instruction) {
+  return (wave.read(instruction.vaddr) + instruction.offset) >> 2 & (wave_size - 1);
+}
+
+/// Each lane finds its senders by a vote on each bit of their addresses. The highest of them wins.
+void push_to_lanes(Wave& wave, const Instruction& instruction) {
+  const U32 addressed = addressed_lane(wave, instruction);
+  U64 senders = wave.device.ballot(wave.exec());
+  for (unsigned bit = 0; 1U << bit < wave_size; ++bit) {
+    const U64 with_bit = wave.device.ballot(bit_at(addressed, bit));
+    senders = senders & select(bit_at(wave.device.lane_id(), bit), with_bit, ~with_bit);
+  }
+  const U32 sender = ~low(leading_zeros(senders)) & (wave_size - 1);
+  wave.write(instruction.dst,
+             select(senders != 0, wave.device.gather_lanes(wave.read(instruction.data[0]), sender), 0));
+}
+
+template <unsigned Half>
+void count_lower_lanes(Wave& wave, const Instruction& instruction) {
+  const U32 lane = wave.device.lane_id();
+  const U32 count = Half == 0 ? min(lane, 32) : max(lane, 32) - 32;
+  const U32 bits = wave.read(instruction.src[0]);
+  const U32 counted = ir::known(bits.value) == ~0U ? count : popcount(bits & low((U64(1) << count) - 1));
+  wave.write(instruction.dst, counted + wave.read(instruction.src[1]));
+}
+
+}  // namespace
+
+DppMove move_by_dpp(Wave& wave, const Instruction& instruction) {
+  const isa::Dpp& dpp = instruction.dpp;
+  const Permutation sources = tabulate(dpp_source, dpp.control);
+  const Bit enabled =
+      wave.exec() & lanes_where(wave, [&](int lane) {
+        return (dpp.row_mask >> (lane / row_size) & dpp.bank_mask >> (lane % row_size / bank_size) & 1) != 0;
+      });
+  const Bit is_reached = lanes_where(wave, [&](int lane) { return sources[lane] != no_lane; });
+  const Bit has_source = is_reached & (wave.device.permute(to<U32>(wave.exec()), sources) != 0);
+  DppMove move{.source = {}, .written = enabled & has_source};
+  if (dpp.bound_ctrl) move.written = dpp.row_mask == 0xf && dpp.bank_mask == 0xf ? wave.exec() : enabled;
+  for (ir::Value word : wave.read_all(instruction.src[0])) {
+    const U32 arrived = wave.device.permute(U32(word), sources);
+    move.source.push_back((dpp.bound_ctrl ? select(has_source, arrived, 0) : arrived).value);
+  }
+  if (!wave.device.has_observer() || (dpp.control != row_bcast_15 && dpp.control != row_bcast_31)) return move;
+  const U32 own = wave.read(instruction.src[0]);
+  if (dpp.bound_ctrl) {
+    assume(wave, Assumption::Id::row_bcast_source, [&] { return enabled & ~is_reached & (own != 0); });
+  } else {
+    move.source[0] = select(is_reached, U32(move.source[0]), own).value;
+    move.in_doubt = enabled & ~is_reached;
+  }
+  return move;
+}
+
+void add_cross_lane_rows(Rows& rows) {
+  rows.add("v_readlane_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.device.read_lane(wave.read_every_lane(i.src[0]), wave.read(i.src[1])));
+  });
+  rows.add("v_readfirstlane_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.device.read_lane(wave.read_every_lane(i.src[0]), wave.first_active_lane()));
+  });
+  rows.add("v_writelane_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.read(i.src[0]), 0, wave.device.lane_id() == (wave.read(i.src[1]) & (wave_size - 1)));
+  });
+  rows.add("v_mbcnt_lo_u32_b32", count_lower_lanes<0>);
+  rows.add("v_mbcnt_hi_u32_b32", count_lower_lanes<1>);
+  rows.add("ds_swizzle_b32", [](Wave& wave, const Instruction& i) {
+    constexpr unsigned special_modes = 0x4000;
+    const bool has_modes = has(wave.processor, Feature::swizzle_modes);
+    const unsigned pattern = i.offset >= 0x8000 && !has_modes ? i.offset & ~special_modes : i.offset;
+    wave.write(i.dst, wave.device.permute(active_or_zero(wave, i.vaddr), tabulate(swizzle_source, pattern)));
+  });
+  rows.add("ds_permute_b32", push_to_lanes);
+  rows.add("ds_bpermute_b32", [](Wave& wave, const Instruction& i) {
+    wave.write(i.dst, wave.device.gather_lanes(active_or_zero(wave, i.data[0]), addressed_lane(wave, i)));
+  });
+}
+
+}  // namespace gcnkit::lifter

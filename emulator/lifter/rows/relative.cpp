@@ -1,0 +1,104 @@
+#include "emulator/lifter/rows/relative.hpp"
+
+#include <algorithm>
+
+#include "asm/isa/allocation.hpp"
+#include "emulator/lifter/rows/alu.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+using Kind = isa::Operand::Kind;
+
+constexpr unsigned first_source = 1, result = 8, indexing_on = 16;
+
+unsigned register_count(const Wave& wave, const isa::Operand& operand) {
+  if (operand.kind == Kind::sgpr) return wave.processor.addressable_sgprs();
+  return std::min(isa::allocated_vgprs(wave.processor, wave.program.rsrc1), 256U);
+}
+
+isa::Operand at(isa::Operand operand, unsigned index) {
+  operand.index = index;
+  return operand;
+}
+
+/// Calls `visit(operand, is_meant)` for each operand that the index may lead to.
+void for_each_candidate(Wave& wave, const isa::Operand& base, U32 index, auto visit) {
+  for (unsigned step = 0; base.index + step + base.dwords <= register_count(wave, base); ++step) {
+    const Bit is_meant = index == step;
+    if (ir::known(is_meant.value) != 0) visit(at(base, base.index + step), is_meant);
+  }
+}
+
+void set_index(Wave& wave, const Instruction& instruction) {
+  wave.write(Wave::sgpr(isa::reg::m0), (wave.m0() & ~0xffU) | (wave.read(instruction.src[0]) & 0xff));
+}
+
+void set_operands(Wave& wave, unsigned operands) {
+  wave.write(Wave::sgpr(isa::reg::m0), (wave.m0() & ~0xf000U) | (operands & 15) << 12);
+  if (wave.indexed_operands != 0) wave.indexed_operands = indexing_on | (operands & 15);
+}
+
+}  // namespace
+
+ir::Values read_relative(Wave& wave, const isa::Operand& base, U32 index) {
+  ir::Values values;
+  for (unsigned i = 0; i < base.dwords; ++i) values.push_back(wave.read_every_lane(at(base, 0), i).value);
+  for_each_candidate(wave, base, index, [&](const isa::Operand& candidate, Bit is_meant) {
+    for (unsigned i = 0; i < base.dwords; ++i) {
+      values[i] = select(is_meant, wave.read_every_lane(candidate, i), U32(values[i])).value;
+    }
+  });
+  return values;
+}
+
+void write_relative(Wave& wave, const isa::Operand& base, U32 index, const ir::Values& values) {
+  for_each_candidate(wave, base, index, [&](const isa::Operand& candidate, Bit is_meant) {
+    for (unsigned i = 0; i < base.dwords; ++i) {
+      wave.write(candidate, select(is_meant, U32(values[i]), wave.read_every_lane(candidate, i)), i, Bit(true));
+    }
+  });
+}
+
+void run_indexed(Wave& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands) {
+  constexpr unsigned first_free_temporary = 8;
+  Instruction direct = instruction;
+  for (unsigned place = 0; place < 4; ++place) {
+    isa::Operand& operand = place < 3 ? direct.src[place] : direct.dst;
+    if ((operands >> place & 1) == 0 || operand.kind != Kind::vgpr) continue;
+    const ir::Values values = read_relative(wave, operand, index);
+    operand.index = temporary(first_free_temporary + 16 * place).index;
+    for (unsigned i = 0; i < values.size(); ++i) wave.write(operand, U32(values[i]), i, Bit(true));
+  }
+  row(wave, direct);
+  if (direct.dst.index == instruction.dst.index) return;
+  ir::Values values;
+  for (unsigned i = 0; i < direct.dst.dwords; ++i) values.push_back(wave.read_every_lane(direct.dst, i).value);
+  write_relative(wave, instruction.dst, index, values);
+}
+
+void add_relative_rows(Rows& rows) {
+  for (const auto& [name, operands] : {std::pair{"v_movrels_b32", first_source},
+                                       {"v_movreld_b32", result},
+                                       {"v_movrelsd_b32", first_source | result}}) {
+    rows.add(name, [move = *rows.find("v_mov_b32"), operands](Wave& wave, const Instruction& i) {
+      run_indexed(wave, i, move, wave.m0(), operands);
+    });
+  }
+  for (const std::string type : {"b32", "b64"}) {
+    rows.add("s_movrels_" + type,
+             [](Wave& wave, const Instruction& i) { wave.write_all(i.dst, read_relative(wave, i.src[0], wave.m0())); });
+    rows.add("s_movreld_" + type,
+             [](Wave& wave, const Instruction& i) { write_relative(wave, i.dst, wave.m0(), wave.read_all(i.src[0])); });
+  }
+  rows.add("s_set_gpr_idx_on", [](Wave& wave, const Instruction& i) {
+    wave.indexed_operands = indexing_on;
+    set_index(wave, i);
+    set_operands(wave, i.src[1].bits);
+  });
+  rows.add("s_set_gpr_idx_idx", set_index);
+  rows.add("s_set_gpr_idx_mode", [](Wave& wave, const Instruction& i) { set_operands(wave, i.simm16); });
+  rows.add("s_set_gpr_idx_off", [](Wave& wave, const Instruction&) { wave.indexed_operands = 0; });
+}
+
+}  // namespace gcnkit::lifter

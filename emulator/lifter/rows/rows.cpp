@@ -1,0 +1,64 @@
+#include "emulator/lifter/rows/rows.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include "asm/isa/descriptor.hpp"
+#include "emulator/lifter/rows/relative.hpp"
+
+namespace gcnkit::lifter {
+
+const Rows& Rows::all() {
+  static const Rows table = [] {
+    Rows rows;
+    for (const auto add :
+         {add_scalar_rows,         add_control_rows,  add_branch_rows,       add_hardware_register_rows,
+          add_integer_rows,        add_relative_rows, add_float_rows,        add_conversion_rows,
+          add_transcendental_rows, add_division_rows, add_subword_rows,      add_packed_rows,
+          add_matrix_rows,         add_compare_rows,  add_cross_lane_rows,   add_scalar_memory_rows,
+          add_flat_rows,           add_buffer_rows,   add_typed_buffer_rows, add_data_share_rows}) {
+      add(rows);
+    }
+    return rows;
+  }();
+  return table;
+}
+
+void Rows::add(std::string_view name, Row row) {
+  if (!rows_.emplace(name, std::move(row)).second) throw std::logic_error("two rows for " + std::string(name));
+}
+
+const Row* Rows::find(std::string_view name) const {
+  const auto found = rows_.find(std::string(name));
+  return found != rows_.end() ? &found->second : nullptr;
+}
+
+std::optional<std::string_view> reason_to_refuse(std::string_view name) {
+  for (const char* prefix : {"image_", "v_interp_", "exp", "v_screen_partition", "ds_ordered_count"}) {
+    if (name.starts_with(prefix)) return "a graphics instruction";
+  }
+  for (const char* prefix : {"s_rfe_", "s_sethalt", "s_setkill"}) {
+    if (name.starts_with(prefix)) return "an instruction for trap handlers and debuggers";
+  }
+  return std::nullopt;
+}
+
+void lift_instruction(Wave& wave, const Instruction& instruction) {
+  const Row* row = Rows::all().find(instruction.name());
+  if (row == nullptr) {
+    throw Unsupported{"(" + std::string(reason_to_refuse(instruction.name()).value_or("unknown")) + ")"};
+  }
+  const auto run = [&] {
+    const bool is_indexed = wave.indexed_operands != 0 && instruction.name().starts_with("v_");
+    if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, wave.indexed_operands);
+    (*row)(wave, instruction);
+  };
+  if (!wave.float_mode.may_skip || instruction.encoding <= isa::Encoding::smem) return run();
+  wave.forget_known();
+  ir::when((~bit_at(wave.mode(), isa::mode::vskip.shift)).value, [&] {
+    run();
+    wave.forget_known();
+  });
+}
+
+}  // namespace gcnkit::lifter

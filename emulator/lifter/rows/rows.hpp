@@ -1,0 +1,58 @@
+// The meaning of each instruction, written once for every device: one row a mnemonic, under its gfx9 name.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "asm/isa/instruction.hpp"
+#include "emulator/lifter/wave.hpp"
+
+namespace gcnkit::lifter {
+
+using isa::Instruction;
+using Row = std::function<void(Wave&, const Instruction&)>;
+
+class Rows {
+ public:
+  static const Rows& all();
+
+  void add(std::string_view name, Row row);
+  /// Null if the instruction has none.
+  const Row* find(std::string_view name) const;
+
+ private:
+  std::unordered_map<std::string, Row> rows_;
+};
+
+/// Why an instruction has no row, if that is on purpose.
+std::optional<std::string_view> reason_to_refuse(std::string_view name);
+
+/// Emits what an instruction does, in the modes that the wave is in. Throws Unsupported.
+void lift_instruction(Wave& wave, const Instruction& instruction);
+
+void add_scalar_rows(Rows& rows);
+void add_control_rows(Rows& rows);
+void add_branch_rows(Rows& rows);
+void add_hardware_register_rows(Rows& rows);
+void add_relative_rows(Rows& rows);
+void add_integer_rows(Rows& rows);
+void add_float_rows(Rows& rows);
+void add_conversion_rows(Rows& rows);
+void add_transcendental_rows(Rows& rows);
+void add_division_rows(Rows& rows);
+void add_subword_rows(Rows& rows);
+/// After the integer and float rows, which these are made of.
+void add_packed_rows(Rows& rows);
+void add_matrix_rows(Rows& rows);
+void add_compare_rows(Rows& rows);
+void add_cross_lane_rows(Rows& rows);
+void add_scalar_memory_rows(Rows& rows);
+void add_flat_rows(Rows& rows);
+void add_buffer_rows(Rows& rows);
+void add_typed_buffer_rows(Rows& rows);
+void add_data_share_rows(Rows& rows);
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,170 @@
+// Reciprocals, roots, exponentials and sines. The hardware's are approximate; these are within one unit in the last
+// place. The reciprocals refine a device's own estimate, and the others give the same bits on every device.
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <string>
+
+#include "asm/isa/features.hpp"
+#include "emulator/lifter/rows/alu.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+
+/// The sum of coefficient(n) * x ^ n, for n below `terms`.
+template <class V, class Coefficient>
+V series(V x, int terms, Coefficient coefficient) {
+  V sum = coefficient(terms - 1);
+  for (int n = terms - 2; n >= 0; --n) sum = fma(sum, x, coefficient(n));
+  return sum;
+}
+
+constexpr double inverse_factorial(int n) { return n <= 1 ? 1 : inverse_factorial(n - 1) / n; }
+
+/// The power of two has two factors, so that it can overflow.
+F32 exp2(const Modes& /*modes*/, F32 a) {
+  const F32 bounded = select(a < -160, F32(-160), select(a > 160, F32(160), a));
+  const F32 shifted = bounded + 0x1.8p23F;  // its low bits are the nearest whole number
+  const I32 whole = as<I32>(shifted) - as<I32>(F32(0x1.8p23F));
+  const F32 power = series(bounded - (shifted - 0x1.8p23F), 8, [](int n) {
+    return static_cast<float>(std::pow(std::numbers::ln2, n) * inverse_factorial(n));
+  });
+  return power * power_of_two<float>(whole >> 1) * power_of_two<float>(whole - (whole >> 1));
+}
+
+/// With a mantissa m near 1, ln m = 2 atanh((m - 1) / (m + 1)).
+F32 log2(const Modes& /*modes*/, F32 a) {
+  const I32 exponent = as<I32>(bits_of(a) - bits_of(F32(std::numbers::sqrt2_v<float> / 2))) >> 23;
+  const F64 mantissa = to<F64>(as<F32>(as<I32>(a) - (exponent << 23)));
+  const F64 ratio = (mantissa - 1) / (mantissa + 1);
+  const F64 sum = series(ratio * ratio, 6, [](int n) { return 2 * std::numbers::log2e / (2 * n + 1); });
+  const F32 usual = to<F32>(fma(ratio, sum, to<F64>(exponent)));
+  return select(a == 0, F32(-infinity), select(a < 0, F32(not_a_number), select(is_finite(a), usual, a)));
+}
+
+/// Of an angle of at most a quarter of a turn.
+F32 sine_near_zero(F64 turns) {
+  const F64 x = turns * (2 * std::numbers::pi);
+  return to<F32>(x * series(-(x * x), 8, [](int n) { return inverse_factorial(2 * n + 1); }));
+}
+
+F32 sine(const Modes& /*modes*/, F32 turns) {
+  const F64 rest = to<F64>(turns - round_even(turns));
+  const F64 folded = select(fabs(rest) > 0.25, copysign(F64(0.5), rest) - rest, rest);
+  return select(turns == 0, turns, sine_near_zero(folded));
+}
+
+F32 cosine(const Modes& /*modes*/, F32 turns) {
+  return sine_near_zero(0.25 - to<F64>(fabs(turns - round_even(turns))));
+}
+
+/// An estimate that is far out is one of the special cases. In fp32 it is right as it is, and in fp64 the exact way
+/// is taken, for the sake of denormals.
+template <Real T, class Exact>
+Val<T> settle(const Modes& modes, Val<T> guess, Val<T> error, Val<T> refined, Exact exact) {
+  const Bit is_near = fabs(error) < 0x1p-16;
+  return sizeof(T) == 4 ? select(is_near, refined, guess) : modes.usually(is_near, refined, exact);
+}
+
+// One term of a series doubles an estimate's good bits, which is enough for fp32, and two terms triple them.
+template <Real T>
+Val<T> reciprocal(const Modes& modes, Val<T> a) {
+  const Val<T> guess(modes.device.estimate(Estimate::reciprocal, a.value));
+  const Val<T> error = fma(-a, guess, 1);
+  return settle(modes, guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error, error, error), guess),
+                [&] { return 1 / a; });
+}
+
+template <Real T>
+Val<T> reciprocal_root(const Modes& modes, Val<T> a) {
+  const Val<T> guess(modes.device.estimate(Estimate::reciprocal_root, a.value));
+  const Val<T> error = fma(-(a * guess * 0.5), guess, 0.5);
+  return settle(modes, guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error * 1.5, error, error), guess),
+                [&] { return 1 / sqrt(a); });
+}
+
+F32 root(const Modes& /*modes*/, F32 a) { return sqrt(a); }
+
+/// The fp32 forms have no denormals in any mode.
+template <F32 (*Function)(const Modes&, F32)>
+F32 flushing(const Modes& modes, F32 a) {
+  return modes.flushed(Function(modes, modes.flushed(a)));
+}
+
+template <Real T>
+Val<T> clamped(Val<T> a) {
+  return from_bits<T>(bits_of(a) - to<Val<BitsOf<T>>>(is_infinite(a)));
+}
+
+F32 zero_for_infinity(F32 a) { return select(is_infinite(a), copysign(F32(0), a), a); }
+
+template <F32 (*Function)(const Modes&, F32)>
+F16 half(const Modes& modes, F16 a) {
+  return to<F16>(Function(modes, to<F32>(a)));
+}
+
+template <F32 (*Function)(const Modes&, F32)>
+void add_function(Rows& rows, const std::string& name) {
+  valu(rows, name + "_f16", half<Function>);
+  valu(rows, name + "_f32", Function);
+  valu(rows, name + "_clamp_f32", [](const Modes& modes, F32 a) { return clamped(Function(modes, a)); });
+}
+
+/// Before gfx9 they give up beyond 256 turns.
+template <F32 (*Function)(const Modes&, F32)>
+void add_trigonometric(Rows& rows, const std::string& name) {
+  valu(rows, name + "_f16", half<Function>);
+  const Row any = vector_row(Function);
+  const Row near = vector_row(
+      [](const Modes& modes, F32 a) { return Function(modes, select(is_finite(a) & (fabs(a) > 256), F32(0), a)); });
+  rows.add(name + "_f32", [=](Wave& wave, const Instruction& i) {
+    (has(wave.processor, Feature::wide_trigonometry) ? any : near)(wave, i);
+  });
+}
+
+/// 53 bits of 2/pi, from where a large angle needs them to be reduced.
+F64 two_over_pi_segment(const Modes& modes, F64 angle, U32 segment) {
+  constexpr std::array<uint64_t, 19> two_over_pi = {
+      0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561, 0xb7246e3a424dd2e0,
+      0x06492eea09d1921c, 0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4,
+      0x9c845f8bbdf9283b, 0x1ff897ffde05980f, 0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d,
+      0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b0000};  // the hardware has 1,200 bits
+  const I32 exponent = biased_exponent(angle);
+  const U32 skipped = 53 * (segment & 31) + as<U32>(max(exponent - 1077, 0));
+  U64 first = 0, second = 0;
+  for (unsigned i = 0; i < two_over_pi.size(); ++i) {
+    first = select((skipped >> 6) == i, U64(two_over_pi[i]), first);
+    second = select((skipped >> 6) + 1 == i, U64(two_over_pi[i]), second);
+  }
+  const U64 bits = (first << skipped | second >> 1 >> ~skipped) >> 11;
+  return scale(modes, to<F64>(as<I64>(bits)), select(exponent >= 1968, I32(128 - 53), -53) - as<I32>(skipped));
+}
+
+}  // namespace
+
+void add_transcendental_rows(Rows& rows) {
+  add_function<reciprocal<float>>(rows, "v_rcp");
+  add_function<flushing<root>>(rows, "v_sqrt");
+  add_function<reciprocal_root<float>>(rows, "v_rsq");
+  add_function<flushing<exp2>>(rows, "v_exp");
+  add_function<flushing<log2>>(rows, "v_log");
+  add_trigonometric<sine>(rows, "v_sin");
+  add_trigonometric<cosine>(rows, "v_cos");
+  valu(rows, "v_rcp_iflag_f32", reciprocal<float>);
+  valu(rows, "v_exp_legacy_f32", flushing<exp2>);
+  valu(rows, "v_log_legacy_f32", flushing<log2>);
+  valu(rows, "v_rcp_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal(m, a)); });
+  valu(rows, "v_rsq_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal_root(m, a)); });
+  valu(rows, "v_rcp_f64", reciprocal<double>);
+  valu(rows, "v_sqrt_f64", [](F64 a) { return sqrt(a); });
+  valu(rows, "v_rsq_f64", reciprocal_root<double>);
+  valu(rows, "v_rcp_clamp_f64", [](const Modes& m, F64 a) { return clamped(reciprocal(m, a)); });
+  valu(rows, "v_rsq_clamp_f64", [](const Modes& m, F64 a) { return clamped(reciprocal_root(m, a)); });
+  valu(rows, "v_trig_preop_f64", two_over_pi_segment);
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <gcnkit/launch.hpp>
+
+#include "asm/isa/control_flow.hpp"
+#include "emulator/lifter/program.hpp"
+
+namespace gcnkit::lifter {
+
+/// What compiled code tells an observer of: each instruction and access, and perhaps each register that is written.
+enum class Watch : uint8_t { nothing, steps, values };
+
+/// What is known of a launch when its kernel is compiled. Launches that agree in this share their code.
+struct Shape {
+  static Shape of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& processor);
+
+  Dim3 group;
+  bool whole_groups = true;    ///< the grid is a multiple of the workgroup
+  uint32_t lds_bytes = 0;      ///< as allocated
+  bool buffers_repeat = true;  ///< two arguments may point into one buffer
+  bool few_waves = false;
+  Watch watch = Watch::nothing;
+
+  bool operator==(const Shape&) const = default;
+};
+
+/// A kernel, decoded, and the shape to compile it for.
+struct Source {
+  Source(const Program& program, const Shape& shape);
+
+  /// Equal for sources that compile to the same code, wherever they lie.
+  std::string key() const;
+  /// Whether a buffer argument starts at this offset.
+  bool has_pointer_at(uint32_t offset) const;
+  bool any_instruction(bool (*matches)(const isa::Instruction&)) const;
+
+  Program program;
+  Shape shape;
+  isa::ControlFlow flow;
+  /// Whether a back end's full effort pays. It does not on a few waves that each run straight through, and its time
+  /// grows faster than a kernel's length.
+  bool worth_optimising;
+};
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,86 @@
+#include "emulator/lifter/start.hpp"
+
+#include <array>
+
+#include "asm/isa/allocation.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+struct LocalIds {
+  std::array<U32, 3> id;
+  U32 items;  ///< in the workgroup
+};
+
+/// The last workgroup along an axis may be partial.
+U32 group_extent(Primitives& device, const Shape& shape, unsigned axis) {
+  const uint32_t whole = shape.group[axis];
+  if (shape.whole_groups || whole == 1) return whole;
+  return min(device.input(Input::grid_size, axis) - device.input(Input::group_id, axis) * whole, whole);
+}
+
+/// Work-items fill the waves along x first. Each id is written as a scalar plus a constant vector wherever the shape
+/// allows it, which is the form in which contiguous addresses are recognised.
+LocalIds local_ids(Primitives& device, const Shape& shape) {
+  const std::array extent{group_extent(device, shape, 0), group_extent(device, shape, 1),
+                          group_extent(device, shape, 2)};
+  const U32 items = extent[0] * extent[1] * extent[2];
+  const U32 wave = device.input(Input::wave_in_group);
+  const U32 first = wave * wave_size;
+  const U32 lane = device.lane_id();
+  const Dim3 group = shape.group;
+  if (group.y == 1 && group.z == 1) return {{first + lane, 0, 0}, items};
+
+  const auto [x, row] = [&]() -> std::pair<U32, U32> {
+    if (shape.whole_groups && wave_size % group.x == 0) {
+      return {lane % group.x, wave * (wave_size / group.x) + lane / group.x};
+    }
+    if (shape.whole_groups && group.x % wave_size == 0) {
+      return {wave % (group.x / wave_size) * wave_size + lane, wave / (group.x / wave_size)};
+    }
+    return {(first + lane) % extent[0], (first + lane) / extent[0]};
+  }();
+  if (group.z == 1) return {{x, row, 0}, items};
+  return {{x, row % extent[1], row / extent[1]}, items};
+}
+
+void set_local_ids(Wave& wave, const std::array<U32, 3>& id) {
+  const unsigned last = isa::rsrc2::enable_vgpr_workitem_id.get(wave.program.rsrc2);
+  U32 packed = id[0];
+  for (unsigned axis = 0; axis <= last && axis < 3; ++axis) {
+    if (axis > 0) packed = packed | id[axis] << (10 * axis);
+    if (!wave.processor.unified_vgprs) wave.write(Wave::vgpr(axis), id[axis], 0, Bit(true));
+  }
+  if (wave.processor.unified_vgprs) wave.write(Wave::vgpr(0), packed, 0, Bit(true));
+}
+
+void set_scalars(Wave& wave, U32 items) {
+  const uint32_t rsrc2 = wave.program.rsrc2;
+  Primitives& device = wave.device;
+  unsigned next = 0;
+  const auto push = [&](U32 value) { wave.write(Wave::sgpr(next++), value); };
+  while (next < isa::rsrc2::user_sgpr_count.get(rsrc2)) {
+    push(next < isa::max_user_sgprs ? device.input(Input::user_sgpr, next) : 0);
+  }
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    if ((isa::rsrc2::enable_sgpr_workgroup_id.get(rsrc2) >> axis & 1) != 0) push(device.input(Input::group_id, axis));
+  }
+  if (isa::rsrc2::enable_sgpr_workgroup_info.get(rsrc2) != 0) {
+    push(to<U32>(device.input(Input::wave_in_group) == 0) << 31 | (items + (wave_size - 1)) / wave_size);
+  }
+  if (isa::rsrc2::enable_private_segment.get(rsrc2) != 0) push(device.input(Input::scratch_offset));
+}
+
+}  // namespace
+
+Bit start_wave(Wave& wave, const Shape& shape) {
+  const LocalIds ids = local_ids(wave.device, shape);
+  const bool full = shape.whole_groups && shape.group.volume() % wave_size == 0;
+  const U32 item = wave.device.input(Input::wave_in_group) * wave_size + wave.device.lane_id();
+  wave.write_mask(Wave::exec_pair, full ? Bit(true) : item < ids.items);
+  set_local_ids(wave, ids.id);
+  set_scalars(wave, ids.items);
+  return shape.whole_groups ? Bit(true) : wave.device.input(Input::wave_in_group) * wave_size < ids.items;
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,56 @@
+#include "emulator/lifter/watch.hpp"
+
+#include "asm/analysis/step.hpp"
+#include "emulator/lifter/rows/rows.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+U32 contents(Wave& wave, unsigned number) {
+  if (number == analysis::scc_number) return to<U32>(wave.scc());
+  if (number < analysis::first_vgpr) return wave.read(Wave::sgpr(number));
+  isa::Operand operand = Wave::vgpr(number % analysis::first_vgpr);
+  if (number >= analysis::first_agpr) operand.kind = isa::Operand::Kind::agpr;
+  return wave.read_every_lane(operand);
+}
+
+void show(Wave& wave, analysis::Range registers) {
+  for (unsigned number = registers.first; number < registers.end; ++number) {
+    wave.device.show(number, contents(wave, number));
+  }
+}
+
+U64 choice_of(Wave& wave, const isa::Instruction& instruction) {
+  const std::string_view name = instruction.name();
+  if (name == "v_cndmask_b32") return wave.read_pair(instruction.src[2]);
+  if (name == "v_readlane_b32") return to<U64>(wave.read(instruction.src[1]));
+  return name.starts_with("s_cselect") ? to<U64>(wave.scc()) : U64(0);
+}
+
+void step(Wave& wave, U64 choice) { wave.device.step(wave.read_pair(Wave::exec_pair), choice); }
+
+}  // namespace
+
+void lift_watched(Wave& wave, const isa::Instruction& instruction, Watch watch) {
+  if (watch != Watch::nothing) step(wave, choice_of(wave, instruction));
+  lift_instruction(wave, instruction);
+  if (watch != Watch::values) return;
+  for (const analysis::Range registers : analysis::summarise(wave.processor, instruction).writes) show(wave, registers);
+}
+
+void watch_start(Wave& wave, Watch watch) {
+  if (watch != Watch::nothing) wave.device.expect_observer();
+  if (watch != Watch::values) return;
+  step(wave, U64(0));
+  for (const analysis::Range registers : analysis::registers_at_launch(wave.processor, wave.program.rsrc2)) {
+    show(wave, registers);
+  }
+  show(wave, analysis::exec);
+}
+
+void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes) {
+  if (!assumption(id).is_open_on(wave.processor)) return;
+  wave.device.remark({.kind = Remark::Kind::assumption, .assumption = id}, lanes);
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,208 @@
+#include "emulator/lifter/wave.hpp"
+
+#include "asm/isa/allocation.hpp"
+#include "asm/isa/counters.hpp"
+#include "asm/isa/descriptor.hpp"
+#include "runtime/core/abi.hpp"
+
+namespace gcnkit::lifter {
+namespace {
+
+using Kind = isa::Operand::Kind;
+
+bool is_vector_register(const isa::Operand& operand) {
+  return operand.kind == Kind::vgpr || operand.kind == Kind::agpr;
+}
+
+/// Only such a pair has a second life as a mask.
+bool is_aligned_pair(const isa::Operand& operand) { return operand.kind == Kind::sgpr && operand.index % 2 == 0; }
+
+}  // namespace
+
+isa::Operand Wave::sgpr(unsigned index, unsigned dwords) {
+  return {.kind = Kind::sgpr, .dwords = static_cast<uint8_t>(dwords), .index = static_cast<uint16_t>(index)};
+}
+
+isa::Operand Wave::vgpr(unsigned index) {
+  return {.kind = Kind::vgpr, .dwords = 1, .index = static_cast<uint16_t>(index)};
+}
+
+/// Where the two kinds share one file, a VGPR at or past the first AGPR is another name for an AGPR.
+unsigned Wave::vector_index(const isa::Operand& operand, unsigned dword) const {
+  constexpr unsigned past_the_vgprs = 256;
+  const unsigned first_agpr = processor.unified_vgprs
+                                  ? (isa::rsrc3::accum_offset.get(program.rsrc3) + 1) * isa::accum_offset_granule
+                                  : past_the_vgprs;
+  return operand.index + dword + (operand.kind == Kind::agpr ? first_agpr : 0);
+}
+
+ir::Value Wave::variable(File file, unsigned index) {
+  ir::Value& place = variables_[{file, index}];
+  if (place == nullptr) {
+    const bool boolean = file == File::mask || file == File::scc;
+    place = ir::variable(boolean ? ir::Type::i1 : ir::Type::i32, file == File::mask || file == File::vector);
+  }
+  return place;
+}
+
+U32 Wave::read_scalar(unsigned index) {
+  ir::Value& word = known_.scalars[index].word;
+  if (word == nullptr) word = ir::load(variable(File::scalar, index));
+  return U32(word);
+}
+
+/// M0 holds the address, and above it the type: 0 and 1 for a byte and a half, 2 for a dword, plus 4 if signed.
+U32 Wave::read_lds_direct() {
+  const U32 address = m0() & 0xffff;
+  const AccessKind kind{.space = Space::lds, .bounded = true, .aligned = true};
+  const U32 word(device.access({.kind = kind, .offset = (address & ~3U).value, .limit = lds_bytes})[0]);
+  const U32 spare = 32 - (U32(8) << min(bit_field(m0(), 16, 2), 2));
+  const U32 at_top = word >> (8 * address & spare) << spare;
+  return select(bit_at(m0(), 18), as<U32>(as<I32>(at_top) >> spare), at_top >> spare);
+}
+
+U64 Wave::read_special(unsigned index) {
+  const detail::Apertures apertures = detail::apertures_of(processor);
+  switch (index) {
+    case isa::reg::vccz: return to<U64>(~any_in(vcc_pair));
+    case isa::reg::execz: return to<U64>(~any_in(exec_pair));
+    case isa::reg::scc: return to<U64>(scc());
+    case isa::reg::lds_direct: return to<U64>(read_lds_direct());
+    case isa::reg::shared_base: return join(0, apertures.shared);
+    case isa::reg::shared_limit: return join(~0U, apertures.shared);
+    case isa::reg::private_base: return join(0, apertures.scratch);
+    case isa::reg::private_limit: return join(~0U, apertures.scratch);
+    default: throw Unsupported{"with this source operand"};
+  }
+}
+
+U32 Wave::read(const isa::Operand& operand, unsigned dword) {
+  if (is_vector_register(operand)) {
+    const Known::Vector known = known_.vectors[vector_index(operand, dword)];
+    if (known.written != nullptr && ir::is_subset(exec().value, known.lanes)) return U32(known.written);
+  }
+  return read_every_lane(operand, dword);
+}
+
+U32 Wave::read_every_lane(const isa::Operand& operand, unsigned dword) {
+  if (operand.kind == Kind::sgpr) return read_scalar(operand.index + dword);
+  if (operand.kind == Kind::special) return low(read_special(operand.index) >> 32 * dword);
+  if (!is_vector_register(operand)) return dword < 2 ? static_cast<uint32_t>(operand.bits >> (32 * dword)) : 0;
+  const unsigned index = vector_index(operand, dword);
+  ir::Value& whole = known_.vectors[index].whole;
+  if (whole == nullptr) whole = ir::load(variable(File::vector, index));
+  return U32(whole);
+}
+
+U64 Wave::read_pair(const isa::Operand& operand, unsigned dword) {
+  if (operand.kind == Kind::sgpr) {
+    if (ir::Value pair = known_.scalars[operand.index + dword].pair) return U64(pair);
+  } else if (is_vector_register(operand)) {
+    const Known::Vector known = known_.vectors[vector_index(operand, dword)];
+    if (known.pair != nullptr && ir::is_subset(exec().value, known.lanes)) return U64(known.pair);
+  }
+
+  return U64(ir::rejoin(read(operand, dword).value, read(operand, dword + 1).value));
+}
+
+ir::Values Wave::read_all(const isa::Operand& operand) {
+  ir::Values values;
+  for (unsigned dword = 0; dword < operand.dwords; ++dword) values.push_back(read(operand, dword).value);
+  return values;
+}
+
+Bit Wave::read_mask(const isa::Operand& operand) {
+  if (!is_aligned_pair(operand)) return device.unballot(read_pair(operand));
+  ir::Value& mask = known_.scalars[operand.index].mask;
+  if (mask == nullptr) {
+    mask = stale_masks_[operand.index] ? device.unballot(read_pair(operand)).value
+                                       : ir::load(variable(File::mask, operand.index));
+  }
+  return Bit(mask);
+}
+
+void Wave::write_scalar(unsigned index, U32 value) {
+  ir::store(variable(File::scalar, index), value.value);
+  known_.scalars[index] = {.word = value.value};
+  if (index > 0) known_.scalars[index - 1].pair = nullptr;
+  const unsigned pair = index & ~1U;
+  known_.scalars[pair].mask = nullptr;
+  known_.scalars[pair].made_as_mask = false;
+  stale_masks_[pair % stale_masks_.size()] = true;
+}
+
+void Wave::write(const isa::Operand& operand, U32 value, unsigned dword, std::optional<Bit> lanes) {
+  if (operand.kind == Kind::sgpr) return write_scalar(operand.index + dword, value);
+  if (!is_vector_register(operand)) throw Unsupported{"with this destination"};
+  const Bit written = lanes ? *lanes : exec();
+  const U32 whole = select(written, value, read_every_lane(operand, dword));
+  const unsigned index = vector_index(operand, dword);
+  ir::store(variable(File::vector, index), whole.value);
+  known_.vectors[index] = {.whole = whole.value, .written = value.value, .lanes = written.value};
+  if (index > 0) known_.vectors[index - 1].pair = nullptr;
+}
+
+void Wave::write_pair(const isa::Operand& operand, U64 value, std::optional<Bit> lanes) {
+  write(operand, low(value), 0, lanes);
+  write(operand, high(value), 1, lanes);
+  (operand.kind == Kind::sgpr ? known_.scalars[operand.index].pair : known_.vectors[vector_index(operand, 0)].pair) =
+      value.value;
+}
+
+void Wave::write_all(const isa::Operand& operand, const ir::Values& values) {
+  for (unsigned dword = 0; dword < values.size(); ++dword) write(operand, U32(values[dword]), dword);
+}
+
+void Wave::write_mask(const isa::Operand& operand, Bit lanes, std::optional<U64> bits) {
+  write_pair(operand, bits ? *bits : device.ballot(lanes));
+  if (!is_aligned_pair(operand)) return;
+  ir::store(variable(File::mask, operand.index), lanes.value);
+  known_.scalars[operand.index].mask = lanes.value;
+  known_.scalars[operand.index].made_as_mask = !bits;
+  stale_masks_[operand.index] = false;
+}
+
+bool Wave::holds_mask(const isa::Operand& operand) const {
+  if (operand.kind != Kind::sgpr) return false;
+  const auto known = known_.scalars.find(operand.index);
+  return operand.index == isa::reg::exec || (known != known_.scalars.end() && known->second.made_as_mask);
+}
+
+Bit Wave::scc() { return Bit(known_.scc != nullptr ? known_.scc : ir::load(variable(File::scc, 0))); }
+
+void Wave::set_scc(Bit value) {
+  ir::store(variable(File::scc, 0), value.value);
+  known_.scc = value.value;
+}
+
+U32 Wave::hardware_register(unsigned id) { return U32(ir::load(variable(File::hardware, id))); }
+
+void Wave::set_hardware_register(unsigned id, U32 value) { ir::store(variable(File::hardware, id), value.value); }
+
+// The variable holds the bits that differ from those at the start, so that it can start at 0.
+U32 Wave::mode() {
+  return (float_mode.changes ? hardware_register(isa::HardwareField::mode) : 0) ^ float_mode.at_start;
+}
+
+void Wave::set_mode(U32 value) { set_hardware_register(isa::HardwareField::mode, value ^ float_mode.at_start); }
+
+U64 Wave::entry_address() { return join(device.input(Input::entry_address, 0), device.input(Input::entry_address, 1)); }
+
+bool Wave::has_scratch() const { return isa::rsrc2::enable_private_segment.get(program.rsrc2) != 0; }
+
+void Wave::forget_known() {
+  end_block();
+  begin_block({});
+}
+
+U32 Wave::first_active_lane() { return low(trailing_zeros(device.ballot(exec()))) & (wave_size - 1); }
+
+Wave::Known Wave::end_block() {
+  for (unsigned pair = 0; pair < stale_masks_.size(); pair += 2) {
+    if (stale_masks_[pair]) ir::store(variable(File::mask, pair), read_mask(sgpr(pair, 2)).value);
+  }
+  stale_masks_.reset();
+  return std::move(known_);
+}
+
+}  // namespace gcnkit::lifter

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "asm/isa/instruction.hpp"
+#include "emulator/lifter/float_mode.hpp"
+#include "emulator/lifter/primitive.hpp"
+#include "emulator/lifter/program.hpp"
+#include "emulator/lifter/value.hpp"
+
+namespace gcnkit::lifter {
+
+/// Thrown by a row for a form of its instruction that it cannot run. The lifter adds the name and the line.
+struct Unsupported {
+  std::string what;
+};
+
+/// A wave's registers while its code is lifted.
+///
+/// A pair of scalar registers exists both as an integer and as one boolean a lane. Every write sets both, and the form
+/// that nothing reads is dead code. So a mask that only ever selects lanes is never packed, and a saved and restored
+/// EXEC folds to a constant.
+class Wave {
+ public:
+  static constexpr isa::Operand exec_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::exec};
+  static constexpr isa::Operand vcc_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::vcc};
+
+  Wave(const Program& program, FloatMode float_mode, uint32_t lds_bytes, Primitives& primitives)
+      : program(program),
+        processor(*program.processor),
+        float_mode(float_mode),
+        lds_bytes(lds_bytes),
+        device(primitives) {}
+
+  /// One dword of any operand. In a vector register, only the lanes in EXEC are meaningful.
+  U32 read(const isa::Operand& operand, unsigned dword = 0);
+  U64 read_pair(const isa::Operand& operand, unsigned dword = 0);
+  ir::Values read_all(const isa::Operand& operand);
+  /// For an instruction that looks at lanes outside EXEC.
+  U32 read_every_lane(const isa::Operand& operand, unsigned dword = 0);
+  Bit read_mask(const isa::Operand& operand);
+  Bit any_in(const isa::Operand& mask) { return device.any(read_mask(mask)); }
+
+  /// A vector register is written in the lanes of EXEC, or else in `lanes`.
+  void write(const isa::Operand& operand, U32 value, unsigned dword = 0, std::optional<Bit> lanes = std::nullopt);
+  void write_pair(const isa::Operand& operand, U64 value, std::optional<Bit> lanes = std::nullopt);
+  void write_all(const isa::Operand& operand, const ir::Values& values);
+  /// `bits` is the same mask as an integer, if the caller has it.
+  void write_mask(const isa::Operand& operand, Bit lanes, std::optional<U64> bits = std::nullopt);
+  /// Whether the operand is more likely a lane mask than a number. Either guess gives right code.
+  bool holds_mask(const isa::Operand& operand) const;
+
+  Bit exec() { return read_mask(exec_pair); }
+  U32 m0() { return read(sgpr(isa::reg::m0)); }
+  Bit scc();
+  void set_scc(Bit value);
+  /// A hardware register of s_getreg and s_setreg, by its number.
+  U32 hardware_register(unsigned id);
+  void set_hardware_register(unsigned id, U32 value);
+  U32 mode();
+  void set_mode(U32 value);
+  U64 entry_address();
+  bool has_scratch() const;
+  /// The lowest lane in EXEC, or 0 if there is none.
+  U32 first_active_lane();
+
+  static isa::Operand sgpr(unsigned index, unsigned dwords = 1);
+  static isa::Operand vgpr(unsigned index);
+
+  /// The values that registers are known to hold. They carry over to a block that has one predecessor.
+  struct Known {
+    struct Scalar {
+      ir::Value word = nullptr;
+      ir::Value pair = nullptr;  ///< with the next register
+      ir::Value mask = nullptr;  ///< likewise
+      bool made_as_mask = false;
+    };
+    struct Vector {
+      ir::Value whole = nullptr;
+      ir::Value written = nullptr;  ///< equal to it in `lanes`, and simpler
+      ir::Value lanes = nullptr;
+      ir::Value pair = nullptr;  ///< `written`, with the next register's
+    };
+    std::map<unsigned, Scalar> scalars;
+    std::map<unsigned, Vector> vectors;
+    ir::Value scc = nullptr;
+  };
+  void begin_block(Known known) { known_ = std::move(known); }
+  Known end_block();
+  /// For a branch within an instruction, after which none of those values holds.
+  void forget_known();
+
+  const Program& program;
+  const Processor& processor;
+  const FloatMode float_mode;
+  const uint32_t lds_bytes;
+  Primitives& device;
+
+  /// Where the last instruction of a block sends the wave, if it has a choice.
+  struct Exit {
+    std::optional<Bit> taken;
+    std::optional<U64> address;
+  };
+  Exit exit;
+  /// Not 0 between s_set_gpr_idx_on and s_set_gpr_idx_off. Its low bits say which operands M0 moves.
+  unsigned indexed_operands = 0;
+
+ private:
+  enum class File : uint8_t { scalar, mask, vector, hardware, scc };
+
+  ir::Value variable(File file, unsigned index);
+  unsigned vector_index(const isa::Operand& operand, unsigned dword) const;
+  U32 read_scalar(unsigned index);
+  U64 read_special(unsigned index);
+  U32 read_lds_direct();
+  void write_scalar(unsigned index, U32 value);
+
+  std::map<std::pair<File, unsigned>, ir::Value> variables_;
+  Known known_;
+  std::bitset<isa::reg::scalar_count> stale_masks_;  ///< written as integers in this block
+};
+
+}  // namespace gcnkit::lifter

@@ -1,1 +1,0 @@
-target_sources(gcnkit_runtime PRIVATE header.cpp npy.cpp)
