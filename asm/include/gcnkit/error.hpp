@@ -23,6 +23,7 @@ enum class ErrorCode : uint8_t {
   deadlock,
   timeout,
   cancelled,
+  internal,  ///< gcnkit has met a bug of its own.
 };
 
 /// What every gcnkit function throws. what() is a whole message, ready to print. Thrown as itself, it means a bad
