@@ -290,7 +290,7 @@ Checks memory_checks() {
     const Processor& processor = *Target::parse(target).processor;
     for (const isa::Form* form : isa::forms(processor)) {
       const std::string name(isa::opcodes()[form->opcode].name);
-      const Encoding encoding = *isa::encoding_of(form->fixed, processor.generation);
+      const Encoding encoding = *isa::encoding_of(form->fixed, processor);
       if (encoding == Encoding::mimg || name.starts_with("v_") || !is_plain_access(Model(name)) ||
           target_with(name) != target) {
         continue;
