@@ -56,15 +56,18 @@ std::string compile_for_host(const Source& source, const HostTarget& host, llvm:
   function->addFnAttr("reciprocal-estimates", "sqrtf:0,vec-sqrtf:0");
   function->addFnAttr("min-legal-vector-width", "512");
 
-  Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, poll_policy, *machine);
-  lower_primitives(translation, source.shape, vectors_of(*machine, source));
-  expand_conversions();
-  translation.optimise(
-      "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
-      "early-cse,simplifycfg,sink)");
-  translation.settle_flushes();
-  work_around_x86_faults();
-  return translation.emit(Output::object);
+  Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, *machine);
+  const std::vector<Pass> passes{
+      {"lower", [&] { lower_primitives(translation, source.shape, vectors_of(*machine, source)); }},
+      {"conversions", expand_conversions},
+      translation.llvm_pass(
+          "optimise",
+          "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
+          "early-cse,simplifycfg,sink)"),
+      translation.flush_pass(),
+      {"workarounds", work_around_x86_faults},
+  };
+  return translation.compile(poll_policy, passes, Output::object);
 }
 
 }  // namespace

@@ -108,23 +108,30 @@ std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
   set_target(*library, *machine);
   llvm::Function& function = declare_kernel(*library, source);
 
-  Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_and_f16, poll_policy, *machine);
-  const bool may_wait = translation.may_spin || source.any_instruction(uses_gws);
-  const bool is_self_contained = !may_wait && !reads_user_sgprs(translation);
-  lower_primitives(translation, source);
-  close_library(*library, may_wait);
-  if (is_self_contained) define_marker(*library, self_contained_name);
-  translation.optimise(
-      "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
-      "instcombine<no-verify-fixpoint>)");
-  expand_buffer_tests();
-  fold_votes(function);
-  translation.optimise("function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce");
-  translation.settle_flushes();
-  keep_sign_modifiers(function);
-  trust_conversions(function);
-  work_around_ptxas_faults();
-  return translation.emit(Output::assembly);
+  Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_and_f16, *machine);
+  const auto lower = [&] {
+    const bool may_wait = translation.may_spin || source.any_instruction(uses_gws);
+    const bool is_self_contained = !may_wait && !reads_user_sgprs(translation);
+    lower_primitives(translation, source);
+    close_library(*library, may_wait);
+    if (is_self_contained) define_marker(*library, self_contained_name);
+  };
+  const std::vector<Pass> passes{
+      {"lower", lower},
+      translation.llvm_pass(
+          "inline",
+          "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
+          "instcombine<no-verify-fixpoint>)"),
+      {"buffer-tests", expand_buffer_tests},
+      {"votes", [&] { fold_votes(function); }},
+      translation.llvm_pass("optimise",
+                            "function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce"),
+      translation.flush_pass(),
+      {"sign-modifiers", [&] { keep_sign_modifiers(function); }},
+      {"conversions", [&] { trust_conversions(function); }},
+      {"workarounds", work_around_ptxas_faults},
+  };
+  return translation.compile(poll_policy, passes, Output::assembly);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
@@ -68,6 +69,9 @@ void run_pipeline(llvm::Module& module, llvm::TargetMachine& machine, std::strin
 }
 
 std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
+  std::string faults;
+  llvm::raw_string_ostream fault_stream(faults);
+  if (llvm::verifyModule(module, &fault_stream)) throw std::logic_error("gcnkit generated bad IR: " + faults);
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   auto passes = std::make_unique<llvm::legacy::PassManager>();

@@ -1,7 +1,9 @@
 #include "emulator/lifter/placeholder.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/AssemblyAnnotationWriter.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/Support/FormattedStream.h>
 
 namespace gcnkit::lifter {
 namespace {
@@ -16,6 +18,23 @@ std::vector<Placeholder> placeholders_in(Blocks&& blocks, const Primitives& prim
   }
   return found;
 }
+
+class Annotator : public llvm::AssemblyAnnotationWriter {
+ public:
+  Annotator(const Primitives& primitives, const Program& program) : primitives_(primitives), program_(program) {}
+
+  void printInfoComment(const llvm::Value& value, llvm::formatted_raw_ostream& out) override {
+    const auto call = Placeholder::match(const_cast<llvm::Value*>(&value), primitives_);
+    if (!call) return;
+    const Site& site = call->site;
+    out << " ; " << name_of(site);
+    if (!is_pure(site.primitive)) out << " at " << program_.place(program_.entry + site.pc);
+  }
+
+ private:
+  const Primitives& primitives_;
+  const Program& program_;
+};
 
 }  // namespace
 
@@ -52,6 +71,14 @@ void Placeholder::replace_with(const ir::Values& results) const {
     call->replaceAllUsesWith(all);
   }
   call->eraseFromParent();
+}
+
+std::string annotated_text(const llvm::Function& function, const Primitives& primitives, const Program& program) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  Annotator annotator(primitives, program);
+  function.print(stream, &annotator);
+  return text;
 }
 
 }  // namespace gcnkit::lifter

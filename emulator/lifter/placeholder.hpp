@@ -1,11 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <llvm/IR/Instructions.h>
 
 #include "emulator/lifter/primitive.hpp"
+#include "emulator/lifter/program.hpp"
 
 namespace llvm {
 class Loop;
@@ -32,5 +34,8 @@ struct Placeholder {
   llvm::CallInst* call;
   Site site;
 };
+
+/// The function's IR, with a comment after each placeholder that says what it is: "; release at wave.s:12".
+std::string annotated_text(const llvm::Function& function, const Primitives& primitives, const Program& program);
 
 }  // namespace gcnkit::lifter

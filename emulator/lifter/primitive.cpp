@@ -12,8 +12,6 @@
 namespace gcnkit::lifter {
 namespace {
 
-bool is_pure(Primitive primitive) { return primitive < Primitive::access; }
-
 /// One function a signature, and one attribute set.
 llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
   std::string name = Placeholder::prefix.str() + (pure ? "pure " : "");
@@ -26,6 +24,18 @@ llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
 }
 
 }  // namespace
+
+std::string name_of(const Site& site) {
+  constexpr std::array names{"input",        "lane_id",  "ballot", "unballot", "any",         "read_lane",  "permute",
+                             "gather_lanes", "estimate", "window", "access",   "barrier",     "gws",        "clock",
+                             "sleep",        "trap",     "end",    "poll",     "memory_wait", "invalidate", "release",
+                             "acquire",      "step",     "show",   "remark"};
+  static_assert(names.size() == static_cast<size_t>(Primitive::remark) + 1);
+  if (site.primitive != Primitive::access) return names[static_cast<size_t>(site.primitive)];
+  const AccessKind kind = site.access;
+  const std::string space = kind.space == Space::lds ? "lds " : "global ";
+  return space + (kind.atomic() ? "atomic" : kind.writes() ? "store" : "load");
+}
 
 ir::Values Primitives::emit(Site site, const ir::Values& operands, ir::Type result, unsigned results, bool per_lane) {
   Builder& b = Builder::current();

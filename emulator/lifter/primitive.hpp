@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <gcnkit/target.hpp>
@@ -56,6 +57,8 @@ enum class Primitive : uint8_t {
   remark,
 };
 
+constexpr bool is_pure(Primitive primitive) { return primitive < Primitive::access; }
+
 /// Values that a wave is started with, all 32 bits wide. Those with an index have it in Site::index.
 enum class Input : uint8_t {
   user_sgpr,
@@ -92,6 +95,9 @@ struct Site {
   Trap trap{};
   Remark remark{};
 };
+
+/// What a dump calls it: "ballot", "global load".
+std::string name_of(const Site& site);
 
 /// The mapped memory around an address: `below` bytes before it and `above` from it on, both 0 if there is none.
 struct Window {

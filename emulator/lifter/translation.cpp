@@ -1,50 +1,91 @@
 #include "emulator/lifter/translation.hpp"
 
 #include <cstdlib>
-#include <stdexcept>
 
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "emulator/lifter/lift.hpp"
-#include "emulator/lifter/llvm_pipeline.hpp"
+#include "emulator/lifter/pass_log.hpp"
 #include "emulator/lifter/passes/passes.hpp"
 
 namespace gcnkit::lifter {
 
 Translation::Translation(const Source& source, llvm::Function& function, unsigned lanes, FlushSwitch flush_switch,
-                         PollPolicy policy, llvm::TargetMachine& machine)
-    : builder(function, lanes), float_mode(FloatMode::of(source, flush_switch)), machine_(machine) {
+                         llvm::TargetMachine& machine)
+    : builder(function, lanes), float_mode(FloatMode::of(source, flush_switch)), source_(source), machine_(machine) {
   function.setDoesNotThrow();
   if (float_mode.device_flushes_f32) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-  lift(source, float_mode, primitives);
+}
 
-  // SCCP assumes the best of a loop, which is what proves that EXEC stays full in one. A folded primitive may settle
-  // a branch or a mask, and so let more fold.
-  const std::string simplify = "sccp,instsimplify,adce,simplifycfg,early-cse";
-  optimise("function(mem2reg," + simplify + ")");
-  constexpr int most_rounds = 3;
-  for (int round = 0; round < most_rounds && fold_primitives(source, primitives); ++round) {
-    optimise("function(" + simplify + ")");
-  }
-  place_fences(source, primitives);
-  const auto tidy_masks = [&](UnreadLanes unread) {
-    optimise("function(mem2reg," + simplify + ")");
-    if (!source.worth_optimising || !simplify_masks(primitives, unread)) return;
-    optimise("function(instsimplify)");
-    fold_primitives(source, primitives);
-    optimise("function(" + simplify + ")");
+std::vector<Pass> Translation::lifter_passes(PollPolicy policy) {
+  // SCCP assumes the best of a loop, which is what proves that EXEC stays full in one.
+  const auto simplify = [this] { optimise("function(sccp,instsimplify,adce,simplifycfg,early-cse)"); };
+  const auto to_ssa = [this, simplify] {
+    optimise("function(mem2reg)");
+    simplify();
   };
-  if (policy.unrolling > 1 && source.worth_optimising) {
-    tidy_masks(UnreadLanes::keep);  // a poll may yet read them
+  // A folded primitive may settle a branch or a mask, and so let more fold.
+  const auto fold = [this, simplify] {
+    constexpr int most_rounds = 3;
+    for (int round = 0; round < most_rounds && fold_primitives(source_, primitives); ++round) simplify();
+  };
+  const auto masks = [this, simplify](UnreadLanes unread) {
+    if (!simplify_masks(primitives, unread)) return;
+    optimise("function(instsimplify)");
+    fold_primitives(source_, primitives);
+    simplify();
+  };
+  const auto unroll = [this, to_ssa, masks, policy] {
+    to_ssa();
+    masks(UnreadLanes::keep);  // a poll may yet read them
     optimise("function(loop-simplify,lcssa)");
     unroll_short_loops(policy.unrolling, primitives);
-  }
-  may_spin = place_polls(policy, primitives);
-  tidy_masks(UnreadLanes::forget);
-  narrow_sums();
-  optimise("function(loop-mssa(licm),early-cse)");
+  };
+  return {
+      {"lift", [this] { lift(source_, float_mode, primitives); }},
+      {"ssa", to_ssa},
+      {"fold", fold},
+      {"fences", [this] { place_fences(source_, primitives); }},
+      {"unroll", unroll, source_.worth_optimising && policy.unrolling > 1},
+      {"polls", [this, policy] { may_spin = place_polls(policy, primitives); }},
+      {"propagate", to_ssa},  // which settles most of the tests that guard the fences
+      {"masks", [masks] { masks(UnreadLanes::forget); }, source_.worth_optimising},
+      {"narrow", narrow_sums},
+      llvm_pass("hoist", "function(loop-mssa(licm),early-cse)"),
+  };
 }
+
+std::string Translation::compile(PollPolicy policy, const std::vector<Pass>& device_passes, Output output) {
+  std::vector<Pass> passes = lifter_passes(policy);
+  llvm::append_range(passes, device_passes);
+  std::vector<std::string_view> names;
+  for (const Pass& pass : passes) names.push_back(pass.name);
+  names.emplace_back("emit");
+  PassLog log(source_.program, names);
+  for (const Pass& pass : passes) {
+    log.run(
+        pass.name, pass.applies ? pass.run : [] {},
+        [&] { return annotated_text(builder.function, primitives, source_.program); });
+  }
+
+  llvm::Module& module = *builder.function.getParent();
+  if (std::getenv("GCNKIT_PRINT_IR") != nullptr) module.print(llvm::errs(), nullptr);
+  // The back end changes its input, so a dump in assembly is made from a copy. The context owns that.
+  llvm::Module* copy = output == Output::object && PassLog::is_wanted() ? llvm::CloneModule(module).release() : nullptr;
+  std::string code;
+  log.run(
+      names.back(), [&] { code = generate_code(module, machine_, output); },
+      [&] { return copy != nullptr ? generate_code(*copy, machine_, Output::assembly) : code; });
+  log.write_times();
+  return code;
+}
+
+Pass Translation::llvm_pass(std::string_view name, std::string_view pipeline) {
+  return {name, [this, pipeline] { optimise(pipeline); }};
+}
+
+Pass Translation::flush_pass() const { return {"flushes", leave_flushes_to_device, float_mode.device_flushes_f32}; }
 
 void Translation::lower(const std::function<ir::Values(const Placeholder&)>& device) {
   const std::vector<Placeholder> placeholders = Placeholder::all(builder.function, primitives);
@@ -61,21 +102,8 @@ void Translation::lower(const std::function<ir::Values(const Placeholder&)>& dev
   }
 }
 
-void Translation::optimise(llvm::StringRef pipeline) {
+void Translation::optimise(std::string_view pipeline) {
   run_pipeline(*builder.function.getParent(), machine_, pipeline);
-}
-
-void Translation::settle_flushes() const {
-  if (float_mode.device_flushes_f32) leave_flushes_to_device();
-}
-
-std::string Translation::emit(Output output) {
-  llvm::Module& module = *builder.function.getParent();
-  if (std::getenv("GCNKIT_PRINT_IR") != nullptr) module.print(llvm::errs(), nullptr);
-  std::string complaints;
-  llvm::raw_string_ostream stream(complaints);
-  if (llvm::verifyModule(module, &stream)) throw std::logic_error("gcnkit generated bad IR: " + complaints);
-  return generate_code(module, machine_, output);
 }
 
 }  // namespace gcnkit::lifter

@@ -1,9 +1,10 @@
-// The way from a kernel to a device's code: lift it, tidy it, let the device replace the primitives, and hand it to
-// LLVM's back end.
+// The way from a kernel to a device's code, as a list of named passes. docs/lifter.md describes each.
 #pragma once
 
 #include <functional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "emulator/lifter/builder.hpp"
 #include "emulator/lifter/float_mode.hpp"
@@ -13,37 +14,51 @@
 
 namespace gcnkit::lifter {
 
-/// What a device makes of its loops.
+/// How often a device wants its loops to poll it.
 struct PollPolicy {
   int32_t first_poll;      ///< the turns that a wave takes before it
   int32_t wait_turn;       ///< how many turns one counts as, in a loop that seems to wait for another wave
   unsigned unrolling = 1;  ///< how many turns of a short loop count as one
 };
 
+/// One step of a compilation. It works on the current Builder's function.
+struct Pass {
+  std::string_view name;  ///< as in GCNKIT_DUMP_AFTER
+  std::function<void()> run;
+  bool applies = true;  ///< to this kernel; if not, the pass keeps its name and does nothing
+};
+
+/// The state that the passes of one kernel share.
 class Translation {
  public:
-  /// Lifts the kernel into `function`, which is empty. Throws Error.
+  /// The kernel will be the body of `function`, which is empty. A thread runs `lanes` of a wave's lanes.
   Translation(const Source& source, llvm::Function& function, unsigned lanes, FlushSwitch flush_switch,
-              PollPolicy policy, llvm::TargetMachine& machine);
+              llvm::TargetMachine& machine);
+
+  /// Runs the lifter's passes, then the device's, which must lower the primitives, and then LLVM's back end. Throws
+  /// Error.
+  std::string compile(PollPolicy policy, const std::vector<Pass>& device_passes, Output output);
+
+  /// A pass that runs a pipeline in the syntax of LLVM's `opt` on the module.
+  Pass llvm_pass(std::string_view name, std::string_view pipeline);
+  /// The pass that drops the flushes of denormals that the device's arithmetic performs. No llvm_pass may follow it.
+  Pass flush_pass() const;
 
   /// Replaces each primitive with the values that `device` gives for it. Later ones come first, so a primitive's
   /// operands are still as the lifter left them.
   void lower(const std::function<ir::Values(const Placeholder&)>& device);
 
-  /// Runs a pipeline in the syntax of LLVM's `opt` on the module.
-  void optimise(llvm::StringRef pipeline);
-
-  /// Comes after the last pipeline, and before emit().
-  void settle_flushes() const;
-  std::string emit(Output output);
-
   Builder builder;
   Primitives primitives;
   const FloatMode float_mode;
-  /// Whether some loop may spin with nothing changing.
+  /// Whether some loop may spin with nothing changing. The pass `polls` finds that out.
   bool may_spin = false;
 
  private:
+  std::vector<Pass> lifter_passes(PollPolicy policy);
+  void optimise(std::string_view pipeline);
+
+  const Source& source_;
   llvm::TargetMachine& machine_;
 };
 

@@ -26,3 +26,16 @@ gcnkit_test(emulator_test
 )
 target_compile_definitions(emulator_test PRIVATE GCNKIT_KERNELS="${PROJECT_SOURCE_DIR}/kernels")
 gcnkit_link_llvm(emulator_test support)
+
+# Each assembly file here says how to compile it, and what FileCheck must find in the output.
+gcnkit_program(print_pass passes/print_pass.cpp)
+target_include_directories(print_pass PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(print_pass PRIVATE -O0)
+target_link_libraries(print_pass PRIVATE gcnkit::runtime)
+gcnkit_link_llvm(print_pass support)
+file(GLOB output_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} passes/*.s codegen/*.s)
+foreach(file IN LISTS output_tests)
+  add_test(NAME ${file} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/passes/run.sh ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${file} PROPERTIES TIMEOUT 60
+    ENVIRONMENT "PATH=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}:${LLVM_TOOLS_BINARY_DIR}:$ENV{PATH}")
+endforeach()
