@@ -6,10 +6,8 @@
 #include <gcnkit/snapshot.hpp>
 
 #include "emulator/check/checker.hpp"
-#include "emulator/check/observed.hpp"
 #include "emulator/check/open_end.hpp"
 #include "emulator/check/static_checks.hpp"
-#include "runtime/core/backend.hpp"
 
 namespace gcnkit {
 namespace {
@@ -84,22 +82,23 @@ class KernelCheck {
                  const checker::Schedule& schedule) const {
     checker::Checker checker(target_, options_.facts, buffers_of(kernel.info(), arguments), schedule);
     try {
-      detail::Observed::run(kernel, launch, arguments, checker);
+      checker.launch_and_wait(kernel, launch, arguments);
       return {checker.report(options_.allowed), checker.is_repeatable(), checker.peeked_early()};
-    } catch (const detail::NotResident& refusal) {
-      std::vector<checker::Symptom> symptoms = checker::static_symptoms(target_, code_, places_);
-      symptoms.push_back(not_resident(refusal));
-      return {cut_short(report_of(std::move(symptoms)), refusal)};
     } catch (const cpu::Fault& fault) {
       checker.explain(fault);
       checker::Report report = checker.report(options_.allowed);
       // Who accepts a deliberate access past the end of LDS has not accepted a kernel that crashes.
       if (report.findings.empty() && fault.cause == cpu::Fault::Cause::memory) throw;
       return {cut_short(std::move(report), fault)};
+    } catch (const Error& refusal) {
+      if (refusal.code() != ErrorCode::not_resident) throw;
+      std::vector<checker::Symptom> symptoms = checker::static_symptoms(target_, code_, places_);
+      symptoms.push_back(not_resident(refusal));
+      return {cut_short(report_of(std::move(symptoms)), refusal)};
     }
   }
 
-  checker::Symptom not_resident(const detail::NotResident& refusal) const {
+  checker::Symptom not_resident(const Error& refusal) const {
     const auto gws = std::ranges::find(code_.sites(), checker::gws_queue, &checker::Site::queue);
     const uint64_t address = gws != code_.sites().end() ? gws->instruction.address : code_.program.entry;
     return {{.kind = Finding::Kind::not_resident,

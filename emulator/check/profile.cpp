@@ -5,7 +5,6 @@
 
 #include <gcnkit/inspect.hpp>
 
-#include "emulator/check/observed.hpp"
 #include "emulator/check/places.hpp"
 #include "emulator/check/shadow.hpp"
 #include "emulator/cpu/observer.hpp"
@@ -96,7 +95,7 @@ class Profiler : public cpu::Observer {
 std::vector<LineProfile> profile(const Kernel& kernel, const LaunchOptions& launch,
                                  std::span<const Argument> arguments) {
   Profiler profiler;
-  detail::Observed::run(kernel, launch, arguments, profiler);
+  profiler.launch_and_wait(kernel, launch, arguments);
   std::erase_if(profiler.lines, [](const LineProfile& line) { return line.executions == 0; });
   return std::move(profiler.lines);
 }

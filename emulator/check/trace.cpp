@@ -13,7 +13,6 @@
 #include <gcnkit/inspect.hpp>
 
 #include "emulator/check/code.hpp"
-#include "emulator/check/observed.hpp"
 #include "emulator/check/places.hpp"
 #include "emulator/cpu/observer.hpp"
 
@@ -173,7 +172,7 @@ void trace(const Kernel& kernel, const LaunchOptions& launch, std::span<const Ar
   };
   Tracer tracer(options, guarded);
   try {
-    detail::Observed::run(kernel, launch, arguments, tracer);
+    tracer.launch_and_wait(kernel, launch, arguments);
   } catch (const KernelError&) {
     tracer.finish_line();
     if (!failure) throw;

@@ -11,12 +11,13 @@
 #include <fmt/format.h>
 
 #include "emulator/cpu/engine.hpp"
+#include "emulator/cpu/observer.hpp"
 #include "emulator/cpu/pages.hpp"
 #include "emulator/host/address_space.hpp"
 #include "emulator/host/launch_block.hpp"
 #include "emulator/host/variants.hpp"
+#include "runtime/core/backend.hpp"
 #include "runtime/core/occupancy.hpp"
-#include "runtime/core/registry.hpp"
 
 namespace gcnkit::cpu {
 namespace {
@@ -117,9 +118,9 @@ class HostCode : public detail::LoadedCode {
                             .gds_address = machine_.gds.address(),
                             .memory = &machine_.memory,
                             .gws_count = gws_resource_count,
-                            .observer = launch.observer};
+                            .observer = static_cast<Observer*>(launch.instrument)};
     const auto compile = [&] { return machine_.engine.compile(dispatch); };
-    auto compiled = launch.observer != nullptr
+    auto compiled = dispatch.observer != nullptr
                         ? compile()
                         : variants_.get(kernel, emulation::shape_of(launch, *dispatch.program.processor), compile);
     return [this, dispatch, scratch, compiled, launch = std::move(launch)](const detail::Stop& stop) {
@@ -165,6 +166,7 @@ class CpuBackend : public detail::Backend {
   explicit CpuBackend(const DeviceOptions& options) : machine_{Engine(options.threads), {}, options.compute_units} {
     info_.kind = DeviceKind::cpu;
     info_.name = processor_name();
+    info_.runs_on_host = true;
     info_.target = options.target.value_or(Target{});
     info_.compute_units = options.compute_units != 0 ? options.compute_units : info_.target.processor->compute_units;
     info_.parallel_groups = machine_.engine.threads();

@@ -9,7 +9,7 @@
 #include "emulator/cpu/team.hpp"
 #include "emulator/cpu/worker.hpp"
 #include "emulator/lifter/float_mode.hpp"
-#include "runtime/core/host_threads.hpp"
+#include "runtime/core/backend.hpp"
 
 namespace gcnkit::cpu {
 namespace {

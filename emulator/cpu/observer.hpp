@@ -9,6 +9,7 @@
 #include "emulator/cpu/memory.hpp"
 #include "emulator/lifter/remark.hpp"
 #include "emulator/lifter/source.hpp"
+#include "runtime/core/backend.hpp"
 
 namespace gcnkit::cpu {
 
@@ -31,7 +32,7 @@ struct Transfer {
 };
 
 /// The calls after step() belong to that wave and that instruction. Only begin() may throw.
-class Observer {
+class Observer : public detail::Instrument {
  public:
   struct Position {
     uint32_t group;  ///< x + columns * (y + rows * z)
@@ -42,7 +43,6 @@ class Observer {
     uint64_t choice;  ///< v_cndmask's mask, s_cselect's SCC, or v_readlane's lane
   };
 
-  virtual ~Observer() = default;
   virtual lifter::Watch watch() const { return lifter::Watch::steps; }
 
   virtual void begin(const Dispatch& dispatch) = 0;

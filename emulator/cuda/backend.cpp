@@ -6,8 +6,8 @@
 #include "emulator/cuda/launcher.hpp"
 #include "emulator/host/launch_block.hpp"
 #include "emulator/host/variants.hpp"
+#include "runtime/core/backend.hpp"
 #include "runtime/core/launch_checks.hpp"
-#include "runtime/core/registry.hpp"
 
 namespace gcnkit::cuda {
 namespace {

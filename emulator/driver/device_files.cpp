@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "emulator/driver/topology.hpp"
+#include "runtime/amd/launching.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -25,6 +26,7 @@ void add_module(DeviceFiles& files, const Model& model) {
   files[module + "refcnt"] = line("0");
   files[module + "coresize"] = line("1");
   files[module + "holders"] = {DeviceFile::Kind::directory};
+  files[amd::host_threads_file] = line(std::to_string(model.options.threads));
   // Linux shows only the first of the engines' limits.
   files[module + "parameters/lockup_timeout"] =
       line(fmt::format("{:.0f}", std::max(1.0, 1e3 * model.options.job_timeout.count())));

@@ -93,3 +93,8 @@ bool try_ioctl(int descriptor, unsigned long request, void* argument) {
 }
 
 }  // namespace gcnkit::sim
+
+/// The linker sends libgcnkit.so's static destructors here, and they never run: a program's exit handlers may still use
+/// the GPU, and a kernel may still be running.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" int __wrap___cxa_atexit(void (* /*destructor*/)(void*), void* /*object*/, void* /*library*/) { return 0; }

@@ -77,7 +77,7 @@ char* make_apparent(char* path) {
 class AddedEntries {
  public:
   static AddedEntries& get() {
-    static AddedEntries instance;
+    static auto& instance = *new AddedEntries;  // exit handlers may still list directories
     return instance;
   }
 
@@ -298,10 +298,6 @@ int __fxstat(int /*version*/, int descriptor, struct stat* status) { return fsta
 int __fxstatat(int /*version*/, int directory, const char* path, struct stat* status, int flags) {
   return fstatat(directory, path, status, flags);
 }
-
-/// The linker sends this library's static destructors here, and they never run: a program's exit handlers may still
-/// use the GPU, and a kernel may still be running.
-int __wrap___cxa_atexit(void (* /*destructor*/)(void*), void* /*object*/, void* /*library*/) { return 0; }
 }
 // NOLINTEND(bugprone-reserved-identifier)
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "runtime/core/occupancy.hpp"
+#include "asm/isa/features.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -159,7 +159,7 @@ void Pm4Processor::dispatch(Body body) {
   }
   // Linux sets this bit for gfx90a's queues that have GWS, so a job has to do so itself.
   const bool spreads_waves = force_simd_distribution.get(get(pm4::resource_limits)) != 0;
-  if (detail::places_groups_unevenly(processor) && work_.gws_count != 0 && !spreads_waves) {
+  if (has(processor, Erratum::uneven_placement) && work_.gws_count != 0 && !spreads_waves) {
     throw Error("on gfx90a, a dispatch with GWS needs FORCE_SIMD_DIST in COMPUTE_RESOURCE_LIMITS");
   }
   check_set(pm4::static_thread_mgmt_se0, 2);

@@ -1,15 +1,20 @@
 #include "runtime/amd/launching.hpp"
 
+#include <fstream>
+
 #include <fmt/core.h>
 
 #include "runtime/amd/packets.hpp"
 
 namespace gcnkit::amd {
 
-std::optional<Seconds> time_slice_of(const Processor& processor) {
+void complete_description(DeviceInfo& info) {
+  // A kernel that holds most of the VGPRs leaves no room for a desktop's shaders until it ends.
   constexpr Seconds frame{1.0 / 60};
-  const bool is_cdna = processor.has_agprs;
-  return is_cdna ? std::nullopt : std::optional(frame);
+  if (has(*info.target.processor, Feature::graphics)) info.time_slice = frame;
+  unsigned threads = 0;
+  info.runs_on_host = !(std::ifstream(host_threads_file) >> threads).fail();
+  info.parallel_groups = info.runs_on_host ? detail::host_threads(threads) : info.compute_units;
 }
 
 void check_scratch(const KernelInfo& kernel) {

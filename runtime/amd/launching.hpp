@@ -12,9 +12,12 @@ namespace gcnkit::amd {
 /// Waits are cut into pieces of this length, so that a timeout, Ctrl-C or a lost GPU ends them.
 inline constexpr Seconds wait_slice{0.02};
 
-/// A kernel that holds most of the VGPRs leaves no room for a desktop's shaders until it ends. Empty for the chips that
-/// have no graphics engine.
-std::optional<Seconds> time_slice_of(const Processor& processor);
+/// Adds what both devices say alike of a GPU whose target and compute units are known.
+void complete_description(DeviceInfo& info);
+
+/// A driver whose GPU is this machine's cores has this file, which holds DeviceOptions::threads. Linux's amdgpu has
+/// none.
+inline constexpr const char* host_threads_file = "/sys/module/amdgpu/parameters/gcnkit_host_threads";
 
 /// The command processor needs it of a descriptor that an AQL packet names.
 inline constexpr uint64_t descriptor_alignment = 64;

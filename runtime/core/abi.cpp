@@ -6,7 +6,6 @@
 #include "asm/isa/descriptor.hpp"
 #include "asm/support/bytes.hpp"
 #include "runtime/core/backend.hpp"
-#include "runtime/core/catalyst.hpp"
 
 namespace gcnkit::detail {
 
@@ -37,8 +36,9 @@ void describe_scratch(const Processor& processor, const Scratch& scratch, UserSg
   values.private_segment_buffer = {static_cast<uint32_t>(scratch.address),
                                    static_cast<uint32_t>(scratch.address >> 32) | swizzle_enable, scratch.size, format};
   values.private_segment_size = scratch.bytes_per_wave / wave_size;
-  // Before gfx9 this is an offset from a register that only KFD sets, and the size.
-  values.flat_scratch_init = processor.generation >= 9 ? scratch.address : uint64_t{values.private_segment_size} << 32;
+  // Where FLAT_SCRATCH is no address, it holds an offset from a register that only KFD sets, and the size.
+  values.flat_scratch_init =
+      has(processor, Feature::absolute_flat_scratch) ? scratch.address : uint64_t{values.private_segment_size} << 32;
 }
 
 void set_queue_arguments(const KernelInfo& kernel, std::span<std::byte> kernarg, uint64_t queue_address,

@@ -1,4 +1,6 @@
-// What the command processor hands a kernel under the HSA ABI. The devices that have none do its work with these.
+// What a kernel is handed when it starts: its arguments in the kernarg segment, a dispatch packet, and the user SGPRs
+// that point to both. On AMD hardware under ROCr, the command processor fills the SGPRs. Every other device does that
+// work with the functions here.
 #pragma once
 
 #include <array>
@@ -9,12 +11,13 @@
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/launch.hpp>
 
+#include "asm/isa/features.hpp"
 #include "asm/support/bytes.hpp"
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::detail {
 
-/// hsa_kernel_dispatch_packet_t
+/// HSA's hsa_kernel_dispatch_packet_t.
 struct DispatchPacket {
   uint16_t header = 0;
   uint16_t setup = 0;
@@ -42,9 +45,9 @@ struct Apertures {
   uint32_t scratch = 0;
 };
 
-/// As Linux sets them for a render node, in gmc_v7_0.c to gmc_v9_0.c. The emulating devices have the same.
+/// The apertures that Linux sets for a render node, in gmc_v7_0.c to gmc_v9_0.c. `cpu` and `cuda` have the same.
 constexpr Apertures apertures_of(const Processor& processor) {
-  return {0x20000000, processor.generation >= 9 ? 0x10000000U : 0x20000001U};
+  return {0x20000000, has(processor, Feature::aperture_registers) ? 0x10000000U : 0x20000001U};
 }
 
 /// Every value that a descriptor can ask for in its user SGPRs.
@@ -69,20 +72,28 @@ struct Scratch {
 };
 void describe_scratch(const Processor& processor, const Scratch& scratch, UserSgprValues& values);
 
+/// Checks the arguments against the kernel's metadata and fills in the launch's kernarg segment, hidden arguments
+/// included, and its LDS size. The launch has its kernel, grid and group already. Throws Error.
+void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_t extra_lds_bytes);
+/// pack_arguments calls this for a kernel that follows the Catalyst ABI.
+void pack_catalyst_arguments(Launch& launch, std::span<const Argument> arguments, uint32_t extra_lds_bytes);
+
 /// Fills in the hidden arguments that only the device knows.
 void set_queue_arguments(const KernelInfo& kernel, std::span<std::byte> kernarg, uint64_t queue_address,
                          Apertures apertures);
 
-/// Gives a cooperative launch the record that HIP's cooperative groups find through a hidden argument. Null if the
-/// kernel needs none.
+/// Gives a cooperative launch the record that HIP's cooperative groups find through a hidden argument. The result is
+/// null if the kernel needs none.
 std::shared_ptr<Allocation> attach_grid_record(Backend& backend, Launch& launch);
 
 using UserSgprs = std::array<uint32_t, 16>;
 UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values);
-/// The same for a launch of gcnkit's own, whose kernel may follow the Catalyst ABI instead.
+/// This form is for a launch of gcnkit's own, whose kernel may follow the Catalyst ABI instead.
 UserSgprs pack_user_sgprs(const Launch& launch, const UserSgprValues& values);
+/// The user SGPRs of a Catalyst launch whose kernarg segment lies at `address`.
+UserSgprs catalyst_user_sgprs(const Launch& launch, uint64_t address);
 
-/// With room for a wide scalar load that runs past the last argument, as compilers and people both write.
+/// The segment has room for a wide scalar load that runs past the last argument, as compilers and people both write.
 inline uint32_t kernarg_segment_size(const KernelInfo& kernel) { return align_up(kernel.kernarg_size, 64) + 64; }
 
 }  // namespace gcnkit::detail

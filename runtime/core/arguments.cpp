@@ -1,5 +1,4 @@
-#include "runtime/core/arguments.hpp"
-
+// Checks a launch's arguments against the kernel's metadata, and lays them out in the kernarg segment.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -14,7 +13,7 @@
 
 #include "asm/support/bytes.hpp"
 #include "runtime/core/abi.hpp"
-#include "runtime/core/catalyst.hpp"
+#include "runtime/core/backend.hpp"
 
 namespace gcnkit::detail {
 namespace {
@@ -211,8 +210,8 @@ void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_
   const KernelInfo& kernel = inferred ? *inferred : *launch.kernel;
   check_count(kernel, arguments.size());
   if (kernel.kernarg_size > max_kernarg_bytes) {
-    throw Error(fmt::format("kernel '{}' declares {} bytes of arguments, and the limit is {}", kernel.name,
-                            kernel.kernarg_size, max_kernarg_bytes));
+    throw Error(ErrorCode::limit, fmt::format("kernel '{}' declares {} bytes of arguments, and the limit is {}",
+                                              kernel.name, kernel.kernarg_size, max_kernarg_bytes));
   }
   launch.kernarg.assign(kernarg_segment_size(kernel), std::byte{});
   Packer packer(launch);

@@ -15,19 +15,25 @@
 
 #include "runtime/core/stop.hpp"
 
-namespace gcnkit::cpu {
-class Observer;
-}
-
 namespace gcnkit::detail {
 
+/// A buffer in the device's memory.
 class Allocation {
  public:
   virtual ~Allocation() = default;
   virtual uint64_t address() const = 0;
-  /// The range has been checked. Either may be called while a kernel runs.
+  /// The runtime has checked the range. It may write or read while a kernel runs.
   virtual void write(size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read(size_t offset, std::span<std::byte> bytes) = 0;
+};
+
+/// The base of whatever watches a kernel as it runs, such as a checker or a profiler. The runtime only carries it to
+/// the device, which knows the class that it derives.
+class Instrument {
+ public:
+  virtual ~Instrument() = default;
+  /// Runs a launch to its end under this instrument. Throws as Kernel::launch and Event::wait do.
+  void launch_and_wait(const Kernel& kernel, const LaunchOptions& options, std::span<const Argument> arguments);
 };
 
 /// A launch that has passed the checks.
@@ -42,19 +48,14 @@ struct Launch {
   std::vector<GwsInit> gws_init;
   bool buffers_repeat = false;  ///< two arguments are the same buffer
   Dim3 global_offset{0, 0, 0};
-  cpu::Observer* observer = nullptr;  ///< only on the `cpu` device
+  Instrument* instrument = nullptr;  ///< only on the `cpu` device
   unsigned dimensions = 1;
-};
-
-/// The refusal of a grid that a global barrier would hang on.
-class NotResident : public Error {
- public:
-  using Error::Error;
 };
 
 /// Runs a launch to its end and returns the kernel's time. Throws KernelError. A device runs one at a time.
 using Runner = std::function<Seconds(const Stop&)>;
 
+/// A code object on the device.
 class LoadedCode {
  public:
   virtual ~LoadedCode() = default;
@@ -72,5 +73,20 @@ class Backend {
   /// Throws Error if the device cannot run code for that target.
   virtual std::unique_ptr<LoadedCode> load(const CodeObject& code) = 0;
 };
+
+// A count is at least 1. On a machine that has no such device, the function throws Error, saying why.
+unsigned count_rocr();
+unsigned count_drm();
+unsigned count_cuda();
+
+// These functions open the device at the options' index, which is below the count. They throw Error, saying why, if the
+// device is not usable or cannot run the options' target.
+std::unique_ptr<Backend> open_rocr(const DeviceOptions& options);
+std::unique_ptr<Backend> open_drm(const DeviceOptions& options);
+std::unique_ptr<Backend> open_cpu(const DeviceOptions& options);
+std::unique_ptr<Backend> open_cuda(const DeviceOptions& options);
+
+/// The threads of a device that runs on the host: `wanted`, or for 0 every core that this process may use.
+unsigned host_threads(unsigned wanted);
 
 }  // namespace gcnkit::detail

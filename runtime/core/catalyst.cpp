@@ -1,5 +1,8 @@
-#include "runtime/core/catalyst.hpp"
-
+// The ABI of AMD's Catalyst driver, for gcnc listings.
+//
+// A kernel finds each buffer's descriptor in a table of UAVs (unordered access views), the grid's sizes in constant
+// buffer 0, and its arguments in constant buffer 1. All of these go where another kernel's kernarg segment would, so a
+// device that sets the user SGPRs itself needs to know nothing more.
 #include <algorithm>
 #include <cstring>
 
@@ -8,6 +11,8 @@
 #include <gcnkit/error.hpp>
 
 #include "asm/support/bytes.hpp"
+#include "runtime/core/abi.hpp"
+#include "runtime/core/backend.hpp"
 
 namespace gcnkit::detail {
 namespace {
@@ -15,7 +20,7 @@ namespace {
 using Descriptor = std::array<uint32_t, 4>;
 using Kind = CatalystAbi::UserData::Kind;
 
-constexpr uint32_t slot_bytes = 16;  // of an argument
+constexpr uint32_t slot_bytes = 16;  // the room that an argument takes
 constexpr uint32_t uav_bytes = 32;
 constexpr uint32_t constant_buffer_bytes = 1024;
 // The listings overwrite a descriptor's record count with this table's address, so its low bits must not be small.
@@ -66,8 +71,8 @@ void pack_catalyst_arguments(Launch& launch, std::span<const Argument> arguments
     const auto* value = std::get_if<Argument::Value>(&argument.content);
     const uint64_t end = offset + (value != nullptr ? align_up(value->bytes.size(), slot_bytes) : slot_bytes);
     if (end > uav_table) {
-      throw Error(
-          fmt::format("the arguments of kernel '{}' take more than {} bytes", kernel.name, constant_buffer_bytes));
+      throw Error(ErrorCode::limit, fmt::format("the arguments of kernel '{}' take more than {} bytes", kernel.name,
+                                                constant_buffer_bytes));
     }
     if (value != nullptr) {
       std::ranges::copy(value->bytes, &launch.kernarg[offset]);

@@ -1,18 +1,18 @@
 #include <gcnkit/device.hpp>
 
+#include <sched.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdlib>
 #include <ranges>
+#include <thread>
 
 #include <fmt/format.h>
 
 #include <gcnkit/error.hpp>
-#include <gcnkit/simulation.hpp>
 
-#include "runtime/core/host_threads.hpp"
-#include "runtime/core/registry.hpp"
+#include "runtime/core/backend.hpp"
 #include "runtime/core/state.hpp"
 
 namespace gcnkit {
@@ -27,7 +27,7 @@ struct Driver {
 
 unsigned only_one() { return 1; }
 
-/// In the order of DeviceKind.
+/// The rows are in the order of DeviceKind.
 constexpr std::array drivers{
     Driver{DeviceKind::rocr, "rocr", detail::count_rocr, detail::open_rocr},
     Driver{DeviceKind::drm, "drm", detail::count_drm, detail::open_drm},
@@ -49,27 +49,28 @@ auto indices_of(DeviceKind kind, std::optional<unsigned> index) {
 
 std::unique_ptr<detail::Backend> open_backend(DeviceKind kind, unsigned index, DeviceOptions options) {
   if (const unsigned count = driver_of(kind).count(); index >= count) {
-    throw Error(count == 1 ? fmt::format("there is only {}:0", name_of(kind))
-                           : fmt::format("there are only {0}:0 to {0}:{1}", name_of(kind), count - 1));
+    throw Error(ErrorCode::no_device, count == 1
+                                          ? fmt::format("there is only {}:0", name_of(kind))
+                                          : fmt::format("there are only {0}:0 to {0}:{1}", name_of(kind), count - 1));
   }
   options.index = index;
   return driver_of(kind).open(options);
 }
 
-/// The AMD devices take the simulated driver for a real one, so only here is it known whose cores do their work.
 DeviceInfo describe_backend(const detail::Backend& backend, unsigned index) {
   DeviceInfo info = backend.info();
-  const char* simulation = std::getenv(SimulationOptions::variable);
   info.index = index;
-  info.runs_on_host = info.kind == DeviceKind::cpu;
-  if (simulation != nullptr && (info.kind == DeviceKind::rocr || info.kind == DeviceKind::drm)) {
-    info.runs_on_host = true;
-    info.parallel_groups = detail::host_threads(SimulationOptions::decode(simulation).threads);
-  }
   return info;
 }
 
 }  // namespace
+
+unsigned detail::host_threads(unsigned wanted) {
+  if (wanted != 0) return wanted;
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(std::thread::hardware_concurrency(), 1U);
+}
 
 std::string_view name_of(DeviceKind kind) { return driver_of(kind).name; }
 
@@ -115,7 +116,7 @@ Device Device::open(const DeviceOptions& options) {
       }
     }
   }
-  throw Error(fmt::to_string(fmt::join(refusals, "; ")));
+  throw Error(ErrorCode::no_device, fmt::to_string(fmt::join(refusals, "; ")));
 }
 
 std::vector<DeviceStatus> Device::survey(const DeviceOptions& options) {
@@ -157,7 +158,8 @@ Queue Device::create_queue() const { return Queue(std::make_shared<detail::JobQu
 
 RawBuffer Device::allocate_bytes(size_t size, std::optional<ScalarType> element_type) const {
   if (size > info().memory_bytes) {
-    throw Error(fmt::format("out of memory: a buffer of {} bytes does not fit in the {} MiB of device '{}'", size,
+    throw Error(ErrorCode::out_of_memory,
+                fmt::format("out of memory: a buffer of {} bytes does not fit in the {} MiB of device '{}'", size,
                             info().memory_bytes >> 20, name_of(info().kind, info().index)));
   }
   auto buffer = std::make_shared<detail::BufferState>();

@@ -1,5 +1,4 @@
-#include "runtime/core/gws_use.hpp"
-
+// Finds the GWS instructions that a kernel can reach, and which resources its launch must initialise.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 #include "asm/isa/control_flow.hpp"
 #include "asm/isa/decode.hpp"
 #include "runtime/core/grid.hpp"
+#include "runtime/core/launch_checks.hpp"
 
 namespace gcnkit::detail {
 
@@ -18,7 +18,7 @@ bool may_hold_gws(const CodeObject& object) {
   for (size_t at = 0; at + 4 <= image.size(); at += 4) {
     if ((image[at + 3] & encoding_mask) != ds_encoding) continue;
     const auto instruction = isa::decode(*object.target().processor, image.subspan(at), at);
-    if (instruction && instruction->name().starts_with("ds_gws_")) return true;
+    if (instruction && instruction->has(Trait::gws)) return true;
   }
   return false;
 }
@@ -26,9 +26,9 @@ bool may_hold_gws(const CodeObject& object) {
 GwsUse GwsUse::of(const CodeObject& object, const KernelInfo& kernel) {
   GwsUse use;
   const auto note = [&](const isa::Instruction& instruction) {
-    use.any |= instruction.name().starts_with("ds_gws_");
-    use.barrier |= instruction.name() == "ds_gws_barrier";
-    use.init |= instruction.name() == "ds_gws_init";
+    use.any |= instruction.has(Trait::gws);
+    use.barrier |= instruction.has(Trait::gws_barrier);
+    use.init |= instruction.has(Trait::gws_init);
   };
   isa::trace_outline(*object.target().processor, object.image(), kernel.entry_address, note,
                      isa::linkage_of(object, kernel.entry_address));

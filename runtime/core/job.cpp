@@ -88,7 +88,7 @@ JobQueue::~JobQueue() {
 }
 
 void JobQueue::submit(const std::shared_ptr<Job>& job, const std::vector<JobHistory*>& shared) {
-  // One submission at a time in the whole process, or two jobs could each come to wait for the other.
+  // The whole process submits one job at a time, or two jobs could each come to wait for the other.
   static std::mutex submission;
   {
     const std::scoped_lock lock(submission, mutex_);
@@ -115,3 +115,18 @@ void JobQueue::serve() {
 }
 
 }  // namespace gcnkit::detail
+
+namespace gcnkit {
+
+Seconds Event::wait() const {
+  job_->settle();
+  return job_->report();
+}
+
+bool Event::wait_for(Seconds limit) const { return job_->wait_for(limit); }
+
+void Event::cancel() const noexcept { job_->cancel(); }
+
+void Queue::finish() const { jobs_->finish(); }
+
+}  // namespace gcnkit

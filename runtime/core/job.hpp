@@ -1,5 +1,13 @@
-// Launches in flight. Each queue has a thread that runs its jobs in order, but a caller that waits for a job that is
-// ready runs it itself, which spares a short kernel two context switches.
+// Launches in flight, and their order.
+//
+// A launch becomes a Job. Each queue and each buffer has a JobHistory, and a new job is appended to those of its queue
+// and of all its buffers, which makes it wait for the last job of each. Submissions are serialised across the process,
+// so a job waits only for jobs that were submitted before it, and no cycle of waits can form.
+//
+// Each queue has a thread that runs its jobs in order. But a caller that waits for a job that is ready runs it itself,
+// which spares a short kernel two context switches. Whichever thread moves the job from `queued` to `running` has it.
+//
+// A failure is reported once. A history keeps its first failed job until a wait has thrown that job's error.
 #pragma once
 
 #include <atomic>
@@ -27,17 +35,17 @@ class Job {
   void run_after(std::shared_ptr<Job> earlier);
   void release() { phase_ = Phase::queued; }
 
-  /// For the queue's thread: waits for the earlier jobs, then runs this one unless a waiter has.
+  /// The queue's thread calls this. It waits for the earlier jobs, then runs this one unless a waiter has.
   void drive();
   /// Returns once the job has ended.
   void settle();
   bool wait_for(Seconds limit);
-  /// After settle(): the kernel's time, or its error.
+  /// Returns the time of a job that has ended, or throws its error.
   Seconds report();
   void cancel() noexcept { stop_.cancel(); }
 
   bool ended() const { return phase_ == Phase::ended; }
-  /// True while it runs, and after it has failed until that is reported.
+  /// Whether it has yet to end, or has failed and nobody has been told.
   bool needs_attention() const { return !ended() || (failure_ && !reported_); }
 
  private:

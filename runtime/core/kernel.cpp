@@ -7,7 +7,6 @@
 #include <gcnkit/error.hpp>
 
 #include "runtime/core/abi.hpp"
-#include "runtime/core/arguments.hpp"
 #include "runtime/core/grid.hpp"
 #include "runtime/core/launch_checks.hpp"
 #include "runtime/core/print_buffer.hpp"
@@ -35,13 +34,15 @@ Residency residency_of(const detail::CodeState& code, const KernelInfo& kernel, 
   return residency;
 }
 
-void check_device(const DeviceInfo& device, const KernelInfo& kernel, GwsUse use, bool observed) {
-  if (observed && device.kind != DeviceKind::cpu) {
-    throw Error(fmt::format("only the cpu device can check, trace or profile a kernel, and this is '{}'",
+void check_device(const DeviceInfo& device, const KernelInfo& kernel, GwsUse use, bool instrumented) {
+  if (instrumented && device.kind != DeviceKind::cpu) {
+    throw Error(ErrorCode::unsupported,
+                fmt::format("only the cpu device can check, trace or profile a kernel, and this is '{}'",
                             name_of(device.kind, device.index)));
   }
   if (use.any && !device.why_no_gws.empty()) {
-    throw Error(fmt::format("kernel '{}' uses GWS, which device '{}' does not have: {}", kernel.name,
+    throw Error(ErrorCode::unsupported,
+                fmt::format("kernel '{}' uses GWS, which device '{}' does not have: {}", kernel.name,
                             name_of(device.kind, device.index), device.why_no_gws));
   }
 }
@@ -58,7 +59,8 @@ struct GuardedRunner {
   Seconds operator()(detail::Stop& stop) const {
     std::unique_lock turn(code->device->running, std::defer_lock);
     do {
-      if (stop.cancelled()) throw KernelError(fmt::format("kernel '{}' was cancelled before it began", kernel->name));
+      if (stop.cancelled())
+        throw KernelError(ErrorCode::cancelled, fmt::format("kernel '{}' was cancelled before it began", kernel->name));
     } while (!turn.try_lock_for(std::chrono::milliseconds(20)));
     stop.start(timeout);
     return run(stop);
@@ -92,7 +94,14 @@ Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument
   return submit(options, arguments, nullptr);
 }
 
-Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arguments, cpu::Observer* observer) const {
+void detail::Instrument::launch_and_wait(const Kernel& kernel, const LaunchOptions& options,
+                                         std::span<const Argument> arguments) {
+  kernel.submit(options, arguments, this).wait();
+}
+
+/// Everything that can refuse a launch happens here, in the caller's thread. The job that is queued only runs it.
+Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arguments,
+                     detail::Instrument* instrument) const {
   const detail::CodeState& code = *module_->code;
   if (options.timeout && !(options.timeout->count() > 0)) throw Error("the timeout must be above zero");
   detail::Launch launch{.kernel = &info(), .grid = options.grid, .global_offset = options.global_offset};
@@ -117,10 +126,10 @@ Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arg
   }
 
   const GwsUse use = gws_use(*module_, index_);
-  check_device(code.device->info, info(), use, observer != nullptr);
+  check_device(code.device->info, info(), use, instrument != nullptr);
   launch.cooperative = is_cooperative();
   launch.uses_gws = use.any;
-  launch.observer = observer;
+  launch.instrument = instrument;
   if (launch.cooperative) {
     detail::check_resident(launch, residency_of(code, info(), use, launch.group, launch.lds_bytes));
   }

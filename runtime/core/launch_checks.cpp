@@ -1,6 +1,7 @@
 #include "runtime/core/launch_checks.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -56,7 +57,8 @@ void check_grid(const KernelInfo& kernel, Dim3 grid, Dim3 group) {
   if (grid.x == 0 || grid.y == 0 || grid.z == 0) throw Error(fmt::format("the grid {} is empty", spell(grid)));
   const Dim3 counts = group_counts(grid, group);
   if (uint64_t{counts.x} * counts.y >= max_groups || counts.volume() >= max_groups) {
-    throw Error(fmt::format("the grid {} is too large: a launch has fewer than 2^31 workgroups", spell(grid)));
+    throw Error(ErrorCode::limit,
+                fmt::format("the grid {} is too large: a launch has fewer than 2^31 workgroups", spell(grid)));
   }
   if (kernel.uniform_groups && (grid.x % group.x != 0 || grid.y % group.y != 0 || grid.z % group.z != 0)) {
     throw Error(fmt::format("kernel '{}' needs a grid that is a multiple of its workgroup, and {} is not one of {}",
@@ -75,10 +77,10 @@ void check_lds(const CodeObject& object, const KernelInfo& kernel, uint64_t lds_
 void check_resident(const Launch& launch, const Residency& residency) {
   const uint64_t groups = group_counts(launch.grid, launch.group).volume();
   if (groups <= residency.groups) return;
-  throw NotResident(
+  throw Error(
+      ErrorCode::not_resident,
       fmt::format("kernel '{}' has a grid barrier, so its {} workgroups must all be resident at once, but only {} fit: "
-                  "{}. The largest "
-                  "grid that fits is {}",
+                  "{}. The largest grid that fits is {}",
                   launch.kernel->name, groups, residency.groups, residency.limit, spell(residency.largest_grid())));
 }
 

@@ -7,14 +7,15 @@
 #include <fmt/format.h>
 
 #include "asm/isa/allocation.hpp"
+#include "asm/isa/features.hpp"
 #include "asm/support/bytes.hpp"
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::detail {
 namespace {
 
-// The manuals give a SIMD ten wave slots, but HIP promises only eight, citing a limit of the dispatcher.
-constexpr unsigned waves_per_simd = 8;
+// The manuals give most SIMDs ten wave slots, but HIP promises only eight, citing a limit of the dispatcher.
+constexpr unsigned promised_wave_slots = 8;
 constexpr unsigned barriers_per_cu = 16;
 constexpr unsigned trap_handler_sgprs = 16;
 
@@ -34,20 +35,21 @@ unsigned without_spare_units(unsigned compute_units) {
 
 Residency gcn_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
                         uint32_t lds_bytes, bool trap_handler) {
+  const Processor::Capacities& capacities = processor.capacities;
   const unsigned waves = waves_in(group);
   std::vector<Bound> bounds;
   const auto bound_waves = [&](unsigned per_simd, std::string_view cause) {
     bounds.push_back({simds_per_cu * per_simd / waves, fmt::format("{} allow {} waves a SIMD", cause, per_simd)});
   };
 
-  bound_waves(waves_per_simd, "the wave slots");
+  bound_waves(std::min(capacities.waves_per_simd, promised_wave_slots), "the wave slots");
   const unsigned vgprs = isa::allocated_vgprs(processor, rsrc1);
-  bound_waves(processor.vgprs_per_simd() / vgprs, fmt::format("{} VGPRs", vgprs));
+  bound_waves(capacities.vgprs_per_simd / vgprs, fmt::format("{} VGPRs", vgprs));
   const unsigned sgprs = isa::allocated_sgprs(processor, rsrc1);
-  bound_waves(processor.sgprs_per_simd() / (sgprs + (trap_handler ? trap_handler_sgprs : 0)),
+  bound_waves(capacities.sgprs_per_simd / (sgprs + (trap_handler ? trap_handler_sgprs : 0)),
               fmt::format("{} SGPRs{}", sgprs, trap_handler ? " and 16 for the trap handler" : ""));
   if (lds_bytes != 0) {
-    const uint32_t allocated = align_up(lds_bytes, processor.lds_granule());
+    const uint32_t allocated = align_up(lds_bytes, capacities.lds_granule);
     const uint32_t groups = lds_bytes_per_cu / allocated;
     bounds.push_back({groups, fmt::format("{} bytes of LDS allow {} workgroups a CU", allocated, groups)});
   }
@@ -57,11 +59,9 @@ Residency gcn_residency(const Processor& processor, unsigned compute_units, uint
   return {group, tightest.groups_per_cu, tightest.groups_per_cu * compute_units, tightest.reason};
 }
 
-bool places_groups_unevenly(const Processor& processor) { return processor.name == "gfx90a"; }
-
 Residency assured_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
                             uint32_t lds_bytes, bool trap_handler) {
-  const unsigned units = places_groups_unevenly(processor) ? without_spare_units(compute_units) : compute_units;
+  const unsigned units = has(processor, Erratum::uneven_placement) ? without_spare_units(compute_units) : compute_units;
   Residency residency = gcn_residency(processor, units, rsrc1, group, lds_bytes, trap_handler);
   if (units != compute_units) {
     residency.limit +=
@@ -72,7 +72,8 @@ Residency assured_residency(const Processor& processor, unsigned compute_units, 
 
 Residency hsa_residency(const Processor& processor, unsigned compute_units, uint32_t rsrc1, Dim3 group,
                         uint32_t lds_bytes) {
-  return assured_residency(processor, compute_units, rsrc1, group, lds_bytes, processor.generation >= 8);
+  return assured_residency(processor, compute_units, rsrc1, group, lds_bytes,
+                           has(processor, Feature::trap_handler_sgprs));
 }
 
 }  // namespace gcnkit::detail

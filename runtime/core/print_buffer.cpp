@@ -5,8 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/core/print_format.hpp"
-
 namespace gcnkit::detail {
 namespace {
 

@@ -1,5 +1,4 @@
-#include "runtime/core/print_format.hpp"
-
+// Reads the formats of OpenCL C's printf, and applies them to the bytes that a kernel stored.
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -8,6 +7,8 @@
 #include <fmt/printf.h>
 
 #include <gcnkit/scalar.hpp>
+
+#include "runtime/core/print_buffer.hpp"
 
 namespace gcnkit::detail {
 namespace {

@@ -21,10 +21,10 @@ class SharedLibrary {
       if (handle_ != nullptr) return;
       if (why.empty()) why = dlerror();
     }
-    throw Error(why + "; " + advice);
+    throw Error(ErrorCode::no_device, why + "; " + advice);
   }
 
-  /// Also looks in the libraries that this one needs. Null if it is in none.
+  /// Also looks in the libraries that this one needs. The result is null if it is in none.
   template <class Function>
   Function* find(const char* name) const {
     return reinterpret_cast<Function*>(dlsym(handle_, name));
@@ -33,7 +33,7 @@ class SharedLibrary {
   template <class Function>
   Function* require(const char* name) const {
     if (Function* function = find<Function>(name)) return function;
-    throw Error(std::string("the driver's library is too old: it lacks ") + name);
+    throw Error(ErrorCode::no_device, std::string("the driver's library is too old: it lacks ") + name);
   }
 
  private:

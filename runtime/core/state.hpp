@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "runtime/core/backend.hpp"
-#include "runtime/core/gws_use.hpp"
 #include "runtime/core/job.hpp"
+#include "runtime/core/launch_checks.hpp"
 
 namespace gcnkit::detail {
 
@@ -42,7 +42,7 @@ struct ModuleState {
   std::shared_ptr<CodeState> code;
   std::shared_ptr<JobQueue> queue;
   std::mutex mutex{};
-  std::vector<std::optional<GwsUse>> gws_use{};  ///< by kernel: found on first use, unless the module has none
+  std::vector<std::optional<GwsUse>> gws_use{};  ///< each kernel's, found at its first use
 };
 
 }  // namespace gcnkit::detail

@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 
+#include <fmt/core.h>
+
+#include <gcnkit/error.hpp>
 #include <gcnkit/launch.hpp>
 
 namespace gcnkit::detail {
@@ -14,13 +17,21 @@ class Stop {
  public:
   void cancel() noexcept { cancelled_ = true; }
   /// The timeout counts from here.
-  void start(std::optional<Seconds> timeout);
+  void start(std::optional<Seconds> timeout) {
+    timeout_ = timeout;
+    started_ = std::chrono::steady_clock::now();
+  }
 
   bool cancelled() const { return cancelled_; }
   bool has_timeout() const { return timeout_.has_value(); }
-  bool requested() const;
-  /// Once requested: "timed out after 2 s" or "was cancelled".
-  std::string reason() const;
+  bool requested() const { return cancelled_ || (timeout_ && std::chrono::steady_clock::now() - started_ > *timeout_); }
+
+  /// Why the stop was requested.
+  ErrorCode code() const { return cancelled_ || !timeout_ ? ErrorCode::cancelled : ErrorCode::timeout; }
+  /// The same reason in words: "was cancelled" or "timed out after 2 s".
+  std::string reason() const {
+    return code() == ErrorCode::cancelled ? "was cancelled" : fmt::format("timed out after {:g} s", timeout_->count());
+  }
 
  private:
   std::atomic<bool> cancelled_ = false;

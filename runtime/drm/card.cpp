@@ -80,9 +80,8 @@ void describe_chip(Card& card) {
                .name = fmt::format("{}, {}", product != nullptr ? product : "AMD", chip->name),
                .target = Target::parse(chip->processor),
                .compute_units = device.cu_active_number,
-               .parallel_groups = device.cu_active_number,
                .memory_bytes = memory.vram.usable_heap_size + (shares_memory ? memory.gtt.usable_heap_size : 0)};
-  card.info.time_slice = amd::time_slice_of(card.processor());
+  amd::complete_description(card.info);
   if (card.processor().has_sramecc) card.info.target.sramecc = sram_ecc_of(card);
 }
 

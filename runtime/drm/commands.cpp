@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "asm/support/bytes.hpp"
-#include "runtime/core/occupancy.hpp"
 
 namespace gcnkit::drm {
 namespace {
@@ -49,7 +48,7 @@ void pad(std::vector<uint32_t>& words, uint32_t filler) { words.resize(align_up(
 uint32_t resource_limits_for(const Processor& processor, const detail::Launch& launch) {
   const bool waves_wait_for_others = launch.cooperative || launch.uses_gws;
   return (detail::waves_in(launch.group) % simds_per_cu == 0 ? simd_dest_cntl : 0) |
-         (waves_wait_for_others && detail::places_groups_unevenly(processor) ? force_simd_dist : 0);
+         (waves_wait_for_others && has(processor, Erratum::uneven_placement) ? force_simd_dist : 0);
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 #include <memory>
 #include <utility>
 
+#include "runtime/core/backend.hpp"
 #include "runtime/core/occupancy.hpp"
-#include "runtime/core/registry.hpp"
 #include "runtime/drm/card.hpp"
 #include "runtime/drm/copier.hpp"
 #include "runtime/drm/launcher.hpp"

@@ -71,7 +71,8 @@ class Literal {
   void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
 
   [[noreturn]] void fail(std::string_view expected) const {
-    throw Error(fmt::format("its header is damaged: expected {} at {:?}", expected, rest_.substr(0, 20)));
+    throw Error(ErrorCode::bad_format,
+                fmt::format("its header is damaged: expected {} at {:?}", expected, rest_.substr(0, 20)));
   }
 
   std::string_view rest_;
@@ -91,7 +92,8 @@ void parse_type(std::string_view descr, Header& header) {
     const auto type = header.layout.type = static_cast<ScalarType>(index);
     if (code == type_code(type, header.complex && is_float(type)) || (code == "b1" && type == ScalarType::u8)) return;
   }
-  throw Error(fmt::format("its type {:?} is not an integer or a float of up to 64 bits", descr));
+  throw Error(ErrorCode::unsupported,
+              fmt::format("its type {:?} is not an integer or a float of up to 64 bits", descr));
 }
 
 Header parse_dictionary(std::string_view text) {
@@ -105,7 +107,8 @@ Header parse_dictionary(std::string_view text) {
     literal.expect(":");
     const bool is_new = keys.insert(key).second;
     if (is_new && key == "descr") {
-      if (literal.accept("[")) throw Error("it holds records; save one field, or view them as plain numbers");
+      if (literal.accept("["))
+        throw Error(ErrorCode::unsupported, "it holds records; save one field, or view them as plain numbers");
       parse_type(literal.string(), header);
     } else if (is_new && key == "fortran_order") {
       header.fortran_order = literal.boolean();
@@ -113,18 +116,19 @@ Header parse_dictionary(std::string_view text) {
       literal.expect("(");
       literal.items(")", [&] { shape.push_back(literal.length()); });
     } else {
-      throw Error(fmt::format("its header is damaged: unexpected key {:?}", key));
+      throw Error(ErrorCode::bad_format, fmt::format("its header is damaged: unexpected key {:?}", key));
     }
   });
-  if (keys.size() != 3) throw Error("its header lacks one of 'descr', 'fortran_order' and 'shape'");
-  if (shape.size() > max_axes) throw Error(fmt::format("it has more than {} axes", max_axes));
+  if (keys.size() != 3)
+    throw Error(ErrorCode::bad_format, "its header lacks one of 'descr', 'fortran_order' and 'shape'");
+  if (shape.size() > max_axes) throw Error(ErrorCode::limit, fmt::format("it has more than {} axes", max_axes));
   if (header.complex) shape.push_back(2);
   return header;
 }
 
 std::string read_exactly(std::istream& file, size_t size) {
   std::string bytes(size, '\0');
-  if (!file.read(bytes.data(), std::ssize(bytes))) throw Error("it ends within its header");
+  if (!file.read(bytes.data(), std::ssize(bytes))) throw Error(ErrorCode::bad_format, "it ends within its header");
   return bytes;
 }
 
@@ -133,20 +137,24 @@ std::string read_exactly(std::istream& file, size_t size) {
 Header read_header(std::istream& file) {
   std::string start(magic.size(), '\0');
   file.read(start.data(), std::ssize(start));
-  if (start.starts_with("PK")) throw Error("it is a .npz archive; save the array by itself with numpy.save");
-  if (start != magic) throw Error("it is not a .npy file");
+  if (start.starts_with("PK"))
+    throw Error(ErrorCode::bad_format, "it is a .npz archive; save the array by itself with numpy.save");
+  if (start != magic) throw Error(ErrorCode::bad_format, "it is not a .npy file");
   const std::string version = read_exactly(file, 2);
   if (version[0] < 1 || version[0] > 3) {
-    throw Error(fmt::format("its format version is {}, and only 1 to 3 are known", static_cast<uint8_t>(version[0])));
+    throw Error(ErrorCode::unsupported,
+                fmt::format("its format version is {}, and only 1 to 3 are known", static_cast<uint8_t>(version[0])));
   }
   uint32_t length = 0;
   read_exactly(file, version[0] == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
-  if (length > max_header_bytes) throw Error(fmt::format("its header claims to have {} bytes", length));
+  if (length > max_header_bytes)
+    throw Error(ErrorCode::bad_format, fmt::format("its header claims to have {} bytes", length));
   return parse_dictionary(read_exactly(file, length));
 }
 
 std::string format_header(const ArrayLayout& layout) {
-  if (layout.shape.size() > max_axes) throw Error(fmt::format("a .npy file holds at most {} axes", max_axes));
+  if (layout.shape.size() > max_axes)
+    throw Error(ErrorCode::limit, fmt::format("a .npy file holds at most {} axes", max_axes));
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                  size_of(layout.type) == 1 ? '|' : '<', type_code(layout.type),
                                  fmt::join(layout.shape, ", "), layout.shape.size() == 1 ? "," : "");

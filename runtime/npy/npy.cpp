@@ -27,7 +27,7 @@ constexpr uint64_t least_batch_columns = 32;
 std::unique_ptr<std::istream> open_stream(const std::filesystem::path& path) {
   auto file = std::make_unique<std::ifstream>(path == "-" ? "/dev/stdin" : path, std::ios::binary);
   file->peek();  // a folder opens, but cannot be read
-  if (file->fail()) throw Error(std::strerror(errno));
+  if (file->fail()) throw Error(ErrorCode::file, std::strerror(errno));
   return file;
 }
 
@@ -36,7 +36,7 @@ std::unique_ptr<std::istream> drain(std::istream& pipe, uint64_t size) {
   auto copy = std::make_unique<std::stringstream>();
   for (std::vector<char> batch(batch_bytes); size != 0 && pipe; size -= pipe.gcount()) {
     pipe.read(batch.data(), static_cast<std::streamsize>(std::min(size, batch_bytes)));
-    if (!copy->write(batch.data(), pipe.gcount())) throw Error("out of memory");
+    if (!copy->write(batch.data(), pipe.gcount())) throw Error(ErrorCode::out_of_memory, "out of memory");
   }
   return copy;
 }
@@ -71,27 +71,29 @@ uint64_t ArrayLayout::size() const {
   uint64_t count = 1;
   for (const uint64_t length : shape) {
     if (length > max_array_bytes / size_of(type) / count) {
-      throw Error(fmt::format("an array of {} values is too large", fmt::join(shape, " x ")));
+      throw Error(ErrorCode::limit, fmt::format("an array of {} values is too large", fmt::join(shape, " x ")));
     }
     count *= length;
   }
   return count;
 }
 
-class NpyReader::Source {
+/// An open file, whose values it gives in C order and the byte order of the host.
+class npy::Source {
  public:
   explicit Source(const std::filesystem::path& path) : name_(path) {
     try {
       file_ = open_stream(path);
-      header_ = npy::read_header(*file_);
+      header_ = read_header(*file_);
       size_bytes_ = layout().size_bytes();
       if (file_->tellg() < 0) file_ = drain(*file_, size_bytes_);
     } catch (const Error& error) {
-      fail(error.what());
+      fail(error.code(), error.what());
     }
     data_start_ = file_->tellg();
     const uint64_t present = static_cast<uint64_t>(file_->seekg(0, std::ios::end).tellg()) - data_start_;
-    if (present < size_bytes_) fail(fmt::format("it is cut short: {} of {} bytes of data", present, size_bytes_));
+    if (present < size_bytes_)
+      fail(ErrorCode::bad_format, fmt::format("it is cut short: {} of {} bytes of data", present, size_bytes_));
   }
 
   const ArrayLayout& layout() const { return header_.layout; }
@@ -100,7 +102,7 @@ class NpyReader::Source {
     const size_t value_size = size_of(layout().type);
     if (bytes.size() % value_size != 0 || first > size_bytes_ / value_size ||
         bytes.size() > size_bytes_ - first * value_size) {
-      fail(fmt::format("it has no {} bytes from value {}", bytes.size(), first));
+      fail(ErrorCode::invalid_argument, fmt::format("it has no {} bytes from value {}", bytes.size(), first));
     }
     if (header_.fortran_order && file_shape().size() > 1) {
       read_transposed(first * value_size, bytes);
@@ -118,7 +120,8 @@ class NpyReader::Source {
 
   void read_stored(uint64_t offset, std::span<std::byte> bytes) {
     file_->seekg(static_cast<std::streamoff>(data_start_ + offset));
-    if (!file_->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) fail("reading its data failed");
+    if (!file_->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+      fail(ErrorCode::file, "reading its data failed");
   }
 
   void read_transposed(uint64_t offset, std::span<std::byte> bytes) {
@@ -157,18 +160,20 @@ class NpyReader::Source {
     }
   }
 
-  [[noreturn]] void fail(std::string_view why) const { throw Error(fmt::format("cannot read '{}': {}", name_, why)); }
+  [[noreturn]] void fail(ErrorCode code, std::string_view why) const {
+    throw Error(code, fmt::format("cannot read '{}': {}", name_, why));
+  }
 
   std::string name_;
   std::unique_ptr<std::istream> file_;
-  npy::Header header_;
+  Header header_;
   uint64_t data_start_ = 0;
   uint64_t size_bytes_ = 0;
-  std::vector<std::byte> window_;  // in C order
+  std::vector<std::byte> window_;  // some whole rows, in C order
   uint64_t window_start_ = 0;
 };
 
-NpyReader::NpyReader(const std::filesystem::path& path) : source_(std::make_unique<Source>(path)) {}
+NpyReader::NpyReader(const std::filesystem::path& path) : source_(std::make_unique<npy::Source>(path)) {}
 NpyReader::NpyReader(NpyReader&&) noexcept = default;
 NpyReader& NpyReader::operator=(NpyReader&&) noexcept = default;
 NpyReader::~NpyReader() = default;

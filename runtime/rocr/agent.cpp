@@ -102,8 +102,8 @@ DeviceInfo describe(hsa_agent_t gpu, const Target& target) {
   info.name = attribute_of<Name>(gpu, HSA_AMD_AGENT_INFO_PRODUCT_NAME).data();
   if (info.name.empty()) info.name = target.processor->name;
   if (node) info.name += fmt::format(", {} x {} CUs", node->NumShaderBanks, node->NumCUPerArray);
-  info.parallel_groups = info.compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
-  info.time_slice = amd::time_slice_of(*target.processor);
+  info.compute_units = attribute_of<uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT);
+  amd::complete_description(info);
   info.target.gws = attribute_of<bool>(gpu, HSA_AMD_AGENT_INFO_COOPERATIVE_QUEUES);
   if (!info.target.gws) info.why_no_gws = explain_missing_gws(*target.processor, node);
   return info;

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "runtime/core/backend.hpp"
 #include "runtime/core/occupancy.hpp"
-#include "runtime/core/registry.hpp"
 #include "runtime/rocr/copier.hpp"
 #include "runtime/rocr/health.hpp"
 #include "runtime/rocr/launcher.hpp"

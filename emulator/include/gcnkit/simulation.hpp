@@ -34,8 +34,9 @@ struct SimulationOptions {
   /// The variable that carries them to the library.
   static constexpr const char* variable = "GCNKIT_SIMULATION";
 
-  /// Both throw Error, also for a processor of which no chip is known.
+  /// The value of that variable. Throws Error for a processor of which no chip is known.
   std::string encode() const;
+  /// Throws Error if the text is damaged.
   static SimulationOptions decode(std::string_view text);
 
   Target target{};
@@ -43,7 +44,7 @@ struct SimulationOptions {
   unsigned threads = 0;        ///< 0 is every core that the process may use
   uint64_t memory_mib = 16384;
   unsigned kfd_minor_version = 17;
-  Seconds job_timeout{10};  ///< on the render node
+  Seconds job_timeout{10};  ///< the time limit of a render node's job
   Injection injection = Injection::none;
   bool check = false;  ///< print what the checker finds in each dispatch
   std::vector<Finding::Kind> allowed{};

@@ -20,13 +20,13 @@ struct BufferState;
 class RawBuffer {
  public:
   size_t size_bytes() const;
-  /// Where kernels see it.
+  /// The address at which kernels see it.
   uint64_t address() const;
-  /// If it has one, launches check it against the kernel's declaration.
+  /// Launches check this type, if the buffer has one, against the kernel's declaration.
   std::optional<ScalarType> element_type() const;
 
-  /// Both wait for the launches that were given the buffer. They throw the KernelError of one that failed, unless a
-  /// wait has reported it.
+  /// A write or a read first waits for the launches that were given the buffer. It throws the KernelError of one that
+  /// failed, unless a wait has reported it.
   void write_bytes(std::span<const std::byte> bytes, size_t offset = 0) const;
   void read_bytes(std::span<std::byte> bytes, size_t offset = 0) const;
 

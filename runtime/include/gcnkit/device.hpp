@@ -34,17 +34,17 @@ inline constexpr std::array default_device_kinds{DeviceKind::rocr, DeviceKind::c
 inline constexpr const char* hide_amd_gpus_variable = "GCNKIT_HIDE_AMD_GPUS";
 
 std::string_view name_of(DeviceKind kind);
-/// Throws Error for a name that is none of them.
+/// Takes the names that name_of gives. Throws Error for any other.
 DeviceKind parse_device_kind(std::string_view name);
 
 struct DeviceOptions {
-  /// If empty: the first of default_device_kinds that has a device that can run `target`.
+  /// The default is the first of default_device_kinds that has a device that can run `target`.
   std::optional<DeviceKind> kind{};
   /// What the code is built for. `cpu` and `cuda` run any target, and report this one as their own.
   std::optional<Target> target{};
-  unsigned threads = 0;        ///< of `cpu`; 0 is every core that the process may use
-  unsigned compute_units = 0;  ///< of the chip that `cpu` models; 0 is the target's largest
-  /// Which device of `kind`, from 0, as Device::survey lists them. If empty: the first that can run `target`.
+  unsigned threads = 0;        ///< the threads of `cpu`; 0 is every core that the process may use
+  unsigned compute_units = 0;  ///< the size of the chip that `cpu` models; 0 is the target's largest
+  /// Which device of `kind`, from 0, as Device::survey lists them. The default is the first that can run `target`.
   std::optional<unsigned> index{};
 };
 
@@ -55,20 +55,20 @@ std::string name_of(DeviceKind kind, unsigned index);
 
 struct DeviceInfo {
   DeviceKind kind = DeviceKind::cpu;
-  std::string name;  ///< of the chip that does the work
+  std::string name;  ///< the name of the chip that does the work
   Target target;
   unsigned compute_units = 0;
   /// The workgroups that it takes to give every core, SM or CU one.
   unsigned parallel_groups = 0;
   uint64_t memory_bytes = 0;
-  /// If the driver grants no GWS: what is missing, and what to do about it.
+  /// What is missing, and what to do about it, if the driver grants no GWS (global wave sync).
   std::string why_no_gws{};
-  /// If the driver kills a launch that runs for longer. Long work must then be cut into slices.
+  /// The driver may kill a launch that runs for longer than this, so long work must be cut into slices.
   std::optional<Seconds> launch_time_limit{};
   /// This machine's cores do the work: on `cpu`, and on `rocr` and `drm` under `gcnkit exec`.
   bool runs_on_host = false;
-  unsigned index = 0;  ///< among the devices of its kind
-  /// If the GPU can also draw a desktop: how long a launch may fill it before the desktop stutters.
+  unsigned index = 0;  ///< its number among the devices of its kind
+  /// How long a launch may fill the GPU before a desktop stutters, if the GPU can draw one.
   std::optional<Seconds> time_slice{};
 };
 

@@ -15,14 +15,11 @@
 namespace gcnkit {
 
 namespace detail {
+class Instrument;
 struct ModuleState;
-struct Observed;
 }  // namespace detail
-namespace cpu {
-class Observer;
-}
 
-/// How much of a kernel a device holds at once. A global barrier needs the whole grid to be resident.
+/// How much of a kernel a device holds at once. A grid barrier needs the whole grid to be resident.
 struct Residency {
   Dim3 group;  ///< the workgroup size that this is about
   uint32_t groups_per_cu = 0;
@@ -33,12 +30,14 @@ struct Residency {
   Dim3 largest_grid() const { return {groups * group.x, group.y, group.z}; }
 };
 
+/// One kernel of a module. Copies share the module, and keep it loaded.
 class Kernel {
  public:
   const KernelInfo& info() const;
   const CodeObject& code_object() const;
   bool uses_gws() const;
-  /// Whether it has a grid barrier, of GWS or of atomics. If so, a grid that is not resident at once is refused.
+  /// Whether it has a grid barrier, of GWS (global wave sync) or of atomics. If so, a grid that is not resident at once
+  /// is refused.
   bool is_cooperative() const;
   Residency residency(Dim3 group = default_group, uint32_t dynamic_lds_bytes = 0) const;
 
@@ -52,9 +51,9 @@ class Kernel {
 
  private:
   friend class Module;
-  friend struct detail::Observed;
+  friend class detail::Instrument;
   Kernel(std::shared_ptr<detail::ModuleState> module, size_t index) : module_(std::move(module)), index_(index) {}
-  Event submit(const LaunchOptions& options, std::span<const Argument> arguments, cpu::Observer* observer) const;
+  Event submit(const LaunchOptions& options, std::span<const Argument> arguments, detail::Instrument* instrument) const;
 
   std::shared_ptr<detail::ModuleState> module_;
   size_t index_;

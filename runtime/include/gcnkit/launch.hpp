@@ -35,7 +35,7 @@ struct Dim3 {
   bool operator==(const Dim3&) const = default;
 };
 
-/// As a workgroup size: the one that the kernel declares, or else one that suits the grid.
+/// This workgroup size stands for the one that the kernel declares, or else one that suits the grid.
 inline constexpr Dim3 default_group{0, 0, 0};
 
 /// A launch in flight, or finished.

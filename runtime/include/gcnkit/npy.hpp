@@ -13,6 +13,10 @@
 
 namespace gcnkit {
 
+namespace npy {
+class Source;
+}
+
 struct ArrayLayout {
   ScalarType type = ScalarType::f32;
   std::vector<uint64_t> shape;  ///< empty for a single value
@@ -23,7 +27,7 @@ struct ArrayLayout {
 };
 
 /// Reads versions 1 to 3, a part at a time: at least a row in Fortran order, and all of a pipe. Booleans are read as
-/// u8, and complex numbers as floats with a last axis of 2. Everything throws Error, with the file's name.
+/// u8, and complex numbers as floats with a last axis of 2. Each function throws Error, with the file's name.
 class NpyReader {
  public:
   explicit NpyReader(const std::filesystem::path& path);
@@ -35,15 +39,14 @@ class NpyReader {
 
   /// Fills `bytes` with whole values, starting at value `first`. Reading from front to back is fastest.
   void read_bytes(uint64_t first, std::span<std::byte> bytes);
-  /// The same, with each value rounded to a float.
+  /// Reads as read_bytes does, and rounds each value to a float.
   void read_floats(uint64_t first, std::span<float> values);
 
  private:
-  class Source;
-  std::unique_ptr<Source> source_;
+  std::unique_ptr<npy::Source> source_;
 };
 
-/// Writes version 1.0, in C order. The file appears at commit(), or never. Everything throws Error.
+/// Writes version 1.0, in C order. The file appears at commit(), or never. Each function throws Error.
 class NpyWriter {
  public:
   NpyWriter(const std::filesystem::path& path, const ArrayLayout& layout);

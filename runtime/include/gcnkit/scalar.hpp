@@ -19,7 +19,7 @@ inline bool is_signed_integer(ScalarType type) { return !is_float(type) && stati
 /// Takes gcnkit's names ("u32") and OpenCL's ("uint").
 std::optional<ScalarType> parse_scalar_type(std::string_view name);
 
-/// Empty for a type that is no scalar, such as a struct or std::byte.
+/// The result is empty for a type that is no scalar, such as a struct or std::byte.
 template <class T>
 constexpr std::optional<ScalarType> scalar_type_of() {
   if constexpr (std::is_same_v<T, float>) {
