@@ -25,7 +25,8 @@ constexpr uint64_t bytes_per_symbol = 320;
 /// The text is built in memory, and is some ten times as long.
 void check_size(uint64_t bytes) {
   constexpr uint64_t most = 64 << 20;
-  if (bytes > most) throw Error(fmt::format("cannot disassemble {} bytes: the limit is {} MiB", bytes, most >> 20));
+  if (bytes > most)
+    throw Error(ErrorCode::limit, fmt::format("cannot disassemble {} bytes: the limit is {} MiB", bytes, most >> 20));
 }
 
 Extent extent_of(const SectionInfo& section) { return {section.address, section.address + section.size}; }
@@ -167,7 +168,7 @@ std::string disassemble(const CodeObject& object, const DisassembleOptions& opti
   try {
     return ObjectWriter(object, options).run();
   } catch (const OverBudget& error) {
-    throw Error(fmt::format("cannot disassemble {}: {}", object.name(), error.what()));
+    throw Error(ErrorCode::limit, fmt::format("cannot disassemble {}: {}", object.name(), error.what()));
   }
 }
 

@@ -48,6 +48,7 @@ inline constexpr BitField denormals_16_64{6, 2};
 inline constexpr BitField dx10_clamp{8, 1};
 inline constexpr BitField ieee{9, 1};
 inline constexpr BitField fp16_overflow{23, 1};
+inline constexpr BitField gpr_indexing{27, 1};  ///< s_set_gpr_idx_on sets it.
 inline constexpr BitField vskip{28, 1};
 inline constexpr BitField branch_depth{29, 3};
 

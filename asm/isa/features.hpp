@@ -53,6 +53,7 @@ enum class Feature : uint8_t {
   unaligned_buffers,
   unaligned_lds,
   unaligned_scratch,
+  three_dword_access,        ///< *_dwordx3 works. LLVM encodes it for gfx6 too, whose hardware lacks it.
   m0_limits_lds,             ///< An LDS access at or past M0 is out of range.
   format_extends_stride,     ///< With ADD_TID, an untyped access takes DATA_FORMAT as bits 17:14 of the stride.
   checks_only_index,         ///< Only a record's index is range-checked, and with ADD_TID but no idxen nothing is.

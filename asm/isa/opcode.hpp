@@ -54,6 +54,9 @@ enum class Trait : uint8_t {
   compare_swap,
   exchange,
   formatted,        ///< It converts by a buffer's format.
+  byte_access,      ///< It loads or stores one byte, into or from a whole register.
+  short_access,     ///< It loads or stores two bytes, into or from a whole register.
+  three_dwords,     ///< *_dwordx3
   d16,              ///< Its data is half a register.
   d16_high,         ///< That is the high half.
   stores_low_half,  ///< It stores 8 or 16 bits from the low half.
@@ -68,6 +71,7 @@ enum class Trait : uint8_t {
   invalidates_vector_cache,
   invalidates_scalar_cache,
   invalidates_l2,
+  writes_back_l2,
   writes_back_scalar_cache,
   image_gather,
   image_atomic,
@@ -86,6 +90,7 @@ enum class Trait : uint8_t {
   trap,
   message,
   gets_pc,
+  reads_clock,  ///< s_memtime and s_memrealtime
   returns_from_trap,
   branches_on_scc,
   branches_on_vcc,
@@ -106,10 +111,11 @@ enum class Trait : uint8_t {
   sets_index_mode,
 
   // Lanes.
-  reads_first_lane,  ///< v_readfirstlane
-  reads_lane,        ///< v_readlane
-  writes_lane,       ///< v_writelane
-  saves_exec,        ///< s_*_saveexec
+  reads_first_lane,    ///< v_readfirstlane
+  reads_lane,          ///< v_readlane
+  writes_lane,         ///< v_writelane
+  counts_lower_lanes,  ///< v_mbcnt, whose result depends on the lane's number
+  saves_exec,          ///< s_*_saveexec
 
   // Arithmetic.
   scalar_move,       ///< The result is the source.
@@ -131,11 +137,19 @@ enum class Trait : uint8_t {
   combines_arithmetically,  ///< It adds, multiplies or inverts, so applying it twice differs from applying it once.
   carries_upward,           ///< The low half of its 64-bit result depends only on the low halves of its sources.
   reversed_sources,         ///< v_subrev and its kin
+  commutative,              ///< Its first two sources can change places.
+  cancels_itself,           ///< Its result is 0 if its two sources are the same.
   wide_shift,               ///< a 64-bit vector shift whose amount comes first
   short_mad_f16,            ///< v_mac_f16, v_madak_f16 and v_madmk_f16
   legacy,                   ///< gfx9's name for an instruction that keeps gfx8's behaviour
   uses_f16,
   uses_f64,
+  f32_result,        ///< The first type in its name is f32.
+  float_sources,     ///< Its sources are floating-point numbers.
+  one_float_source,  ///< Only the first of them is.
+  integer_sources,   ///< It multiplies or converts integers, so a float's bits mean nothing to it.
+  packed_f16,        ///< v_pk_*_f16
+  only_16_bits,      ///< Its result and its sources have 16 bits.
   fma_f64,
   div_fmas,
   scales_by_exponent,  ///< v_ldexp, whose second source is an integer

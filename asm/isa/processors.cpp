@@ -34,7 +34,7 @@ constexpr Family gcn1{6, gcn1_sizes, CountsRecords::always,
     {Erratum::negative_lds_base, Erratum::inexact_fract_and_frexp, Erratum::smem_corrupts_vccz}};
 
 constexpr Family gcn2{7, gcn2_sizes, CountsRecords::always,
-    gcn1.features - Features{stores_hold_data} + Features{smem_literal_offset, flat, unaligned_buffers},
+    gcn1.features - Features{stores_hold_data} + Features{smem_literal_offset, flat, unaligned_buffers, three_dword_access},
     {Erratum::smem_corrupts_vccz}};
 
 constexpr Family gcn3{8, gcn3_sizes, CountsRecords::if_swizzled,

@@ -22,7 +22,8 @@ const Processor& find_processor(std::string_view name) {
   for (const Processor& processor : processors()) {
     if (name == processor.name || std::ranges::count(split(processor.aliases, ' '), name) != 0) return processor;
   }
-  throw Error(fmt::format("unknown processor '{}'; gcnkit supports {}", name,
+  throw Error(ErrorCode::unsupported,
+              fmt::format("unknown processor '{}'; gcnkit supports {}", name,
                           fmt::join(processors() | std::views::transform(&Processor::name), ", ")));
 }
 

@@ -38,7 +38,8 @@ std::vector<Bundled> read_bundle(std::string_view bytes, const std::string& name
     whole = lies_within(offset, size, bytes.size());
     if (whole && !target.empty()) entries.push_back({target.split(':').first, bytes.substr(offset, size)});
   }
-  if (llvm::errorToBool(cursor.takeError()) || !whole) throw Error(name + ": this bundle is truncated or damaged");
+  if (llvm::errorToBool(cursor.takeError()) || !whole)
+    throw Error(ErrorCode::bad_format, name + ": this bundle is truncated or damaged");
   return entries;
 }
 
@@ -50,9 +51,10 @@ bool is_bundle(std::string_view bytes) {
 }
 
 CodeObject unbundle(std::string_view bytes, const std::string& name, const Processor& processor) {
-  if (!bytes.starts_with(bundle_magic)) throw Error(name + " is compressed; build it with --no-offload-compress");
+  if (!bytes.starts_with(bundle_magic))
+    throw Error(ErrorCode::unsupported, name + " is compressed; build it with --no-offload-compress");
   const std::vector<Bundled> entries = read_bundle(bytes, name);
-  if (entries.empty()) throw Error(name + ": this bundle has no code for an AMD GPU");
+  if (entries.empty()) throw Error(ErrorCode::bad_format, name + ": this bundle has no code for an AMD GPU");
   const auto chosen =
       entries.size() == 1 ? entries.begin() : std::ranges::find(entries, processor.name, &Bundled::processor);
   if (chosen == entries.end()) {

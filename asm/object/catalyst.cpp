@@ -48,7 +48,7 @@ std::optional<CatalystAbi> read_catalyst_note(std::span<const Note> notes) {
   if (note == notes.end()) return std::nullopt;
   const std::span bytes(reinterpret_cast<const uint8_t*>(note->contents.data()), note->contents.size());
   if (auto abi = decode(bytes)) return abi;
-  throw Error("its note on the Catalyst ABI is damaged");
+  throw Error(ErrorCode::bad_format, "its note on the Catalyst ABI is damaged");
 }
 
 }  // namespace gcnkit::object

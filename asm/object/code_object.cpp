@@ -29,17 +29,19 @@ bool is_code(const object::Elf& elf, uint64_t address) {
 
 void read_descriptor(const object::Elf& elf, uint64_t address, KernelInfo& kernel) {
   if (!lies_within(address, sizeof(KernelDescriptor), elf.image.size())) {
-    throw Error(fmt::format("the descriptor of kernel '{}' lies outside the segments", kernel.name));
+    throw Error(ErrorCode::bad_format,
+                fmt::format("the descriptor of kernel '{}' lies outside the segments", kernel.name));
   }
   std::memcpy(&kernel.descriptor, &elf.image[address], sizeof(KernelDescriptor));
   kernel.descriptor_address = address;
   kernel.entry_address = address + kernel.descriptor.kernel_code_entry_byte_offset;
   if (!is_code(elf, kernel.entry_address)) {
-    throw Error(fmt::format("the descriptor of kernel '{}' does not point at code", kernel.name));
+    throw Error(ErrorCode::bad_format,
+                fmt::format("the descriptor of kernel '{}' does not point at code", kernel.name));
   }
   if (kernel.entry_address % object::kernel_alignment != 0) {
-    throw Error(
-        fmt::format("kernel '{}' does not start at a multiple of {} bytes", kernel.name, object::kernel_alignment));
+    throw Error(ErrorCode::bad_format, fmt::format("kernel '{}' does not start at a multiple of {} bytes", kernel.name,
+                                                   object::kernel_alignment));
   }
   kernel.uses_dynamic_stack |= isa::field_of("uses_dynamic_stack").get(kernel.descriptor.kernel_code_properties) != 0;
 }
@@ -70,7 +72,8 @@ std::vector<KernelInfo> read_kernels(const object::Elf& elf, Claim& memory) {
   for (KernelInfo& kernel : kernels) {
     const auto symbol = unclaimed.extract(kernel.symbol);
     if (!symbol) {
-      throw Error(fmt::format("the metadata of kernel '{}' names a descriptor '{}' that is missing or taken",
+      throw Error(ErrorCode::bad_format,
+                  fmt::format("the metadata of kernel '{}' names a descriptor '{}' that is missing or taken",
                               kernel.name, kernel.symbol));
     }
     read_descriptor(elf, symbol.mapped(), kernel);
@@ -120,7 +123,7 @@ CodeObject::CodeObject(std::vector<std::byte> elf, std::string name) {  // NOLIN
   try {
     contents_ = std::make_shared<const Contents>(std::move(elf), name);
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", name, error.what()));
+    throw Error(error.code(), fmt::format("{}: {}", name, error.what()));
   }
 }
 
@@ -153,7 +156,8 @@ const KernelInfo& CodeObject::kernel(std::string_view name) const {
 std::vector<std::byte> CodeObject::image_at(uint64_t base) const {
   const object::Elf& elf = contents_->elf;
   if (!elf.undefined.empty()) {
-    throw Error(fmt::format("{} cannot be loaded: it uses '{}', which it does not define", name(), elf.undefined[0]));
+    throw Error(ErrorCode::bad_format,
+                fmt::format("{} cannot be loaded: it uses '{}', which it does not define", name(), elf.undefined[0]));
   }
   std::vector<std::byte> image = elf.image;
   for (const RelocationInfo& relocation : elf.relocations) {

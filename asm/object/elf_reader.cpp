@@ -20,7 +20,9 @@ using File = llvm::object::ELF64LEFile;
 
 constexpr uint64_t max_image_bytes = uint64_t{1} << 29;
 
-[[noreturn]] void damaged(std::string_view cause) { throw Error(fmt::format("truncated or damaged: {}", cause)); }
+[[noreturn]] void damaged(std::string_view cause) {
+  throw Error(ErrorCode::bad_format, fmt::format("truncated or damaged: {}", cause));
+}
 
 template <class T>
 T take(llvm::Expected<T> value) {
@@ -30,15 +32,16 @@ T take(llvm::Expected<T> value) {
 
 File open(std::span<const std::byte> bytes) {
   const std::string_view text = as_text(bytes);
-  if (!text.starts_with(elf_magic)) throw Error("not a code object: it does not start as an ELF file does");
+  if (!text.starts_with(elf_magic))
+    throw Error(ErrorCode::bad_format, "not a code object: it does not start as an ELF file does");
   File file = take(File::create(text));
   const auto& header = file.getHeader();
   if (header.getFileClass() != ELF::ELFCLASS64 || header.getDataEncoding() != ELF::ELFDATA2LSB ||
       header.e_machine != ELF::EM_AMDGPU) {
-    throw Error("an ELF file, but not one for AMD GCN");
+    throw Error(ErrorCode::bad_format, "an ELF file, but not one for AMD GCN");
   }
   if (header.e_ident[ELF::EI_OSABI] != ELF::ELFOSABI_AMDGPU_HSA) {
-    throw Error("not an HSA code object; build it for amdgcn-amd-amdhsa");
+    throw Error(ErrorCode::bad_format, "not an HSA code object; build it for amdgcn-amd-amdhsa");
   }
   return file;
 }
@@ -46,8 +49,8 @@ File open(std::span<const std::byte> bytes) {
 unsigned read_version(const File& file) {
   const unsigned version = file.getHeader().e_ident[ELF::EI_ABIVERSION] + first_abi_version;
   if (version < oldest_version || version > newest_version) {
-    throw Error(
-        fmt::format("code object version {}; gcnkit reads versions {} to {}", version, oldest_version, newest_version));
+    throw Error(ErrorCode::unsupported, fmt::format("code object version {}; gcnkit reads versions {} to {}", version,
+                                                    oldest_version, newest_version));
   }
   return version;
 }
@@ -70,7 +73,8 @@ Target read_target(const File& file) {
   const unsigned flags = file.getHeader().e_flags;
   const auto processor = std::ranges::find(processors(), flags & ELF::EF_AMDGPU_MACH, &Processor::elf_machine);
   if (processor == processors().end()) {
-    throw Error(fmt::format("built for {}, which gcnkit does not support", name_of_foreign_processor(file)));
+    throw Error(ErrorCode::unsupported,
+                fmt::format("built for {}, which gcnkit does not support", name_of_foreign_processor(file)));
   }
   Target target;
   target.processor = &*processor;
@@ -95,7 +99,7 @@ std::vector<std::byte> read_image(const File& file, std::span<const std::byte> b
     }
     stored += segment.p_filesz;
     if (!lies_within(segment.p_vaddr, segment.p_memsz, max_image_bytes) || stored > max_image_bytes) {
-      throw Error(fmt::format("its segments take more than {} MiB", max_image_bytes >> 20));
+      throw Error(ErrorCode::limit, fmt::format("its segments take more than {} MiB", max_image_bytes >> 20));
     }
     size = std::max<uint64_t>(size, segment.p_vaddr + segment.p_memsz);
     segments.push_back(segment);
@@ -119,7 +123,8 @@ RelocationInfo::Part relocated_part(uint32_t type) {
     case ELF::R_AMDGPU_ABS32:
     case ELF::R_AMDGPU_ABS32_LO: return RelocationInfo::Part::low;
     case ELF::R_AMDGPU_ABS32_HI: return RelocationInfo::Part::high;
-    default: throw Error(fmt::format("relocation type {} is not one that a loader applies", type));
+    default:
+      throw Error(ErrorCode::unsupported, fmt::format("relocation type {} is not one that a loader applies", type));
   }
 }
 
@@ -224,7 +229,8 @@ Elf read_elf(std::span<const std::byte> bytes, Claim& memory) {
   // What linking would not mend is said first.
   const unsigned version = read_version(file);
   const Target target = read_target(file);
-  if (file.getHeader().e_type != ELF::ET_DYN) throw Error("not linked yet; link it with 'ld.lld -shared'");
+  if (file.getHeader().e_type != ELF::ET_DYN)
+    throw Error(ErrorCode::bad_format, "not linked yet; link it with 'ld.lld -shared'");
   Elf elf{.target = target, .version = version, .image = read_image(file, bytes)};
   memory.add(bytes.size() + elf.image.size());
   SectionReader reader(file, elf, memory);

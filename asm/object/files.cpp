@@ -106,7 +106,7 @@ void writing(const fs::path& path, Action action) {
   try {
     action();
   } catch (const std::system_error& error) {
-    throw Error(fmt::format("cannot write '{}': {}", path.string(), error.code().message()));
+    throw Error(ErrorCode::file, fmt::format("cannot write '{}': {}", path.string(), error.code().message()));
   }
 }
 
@@ -172,9 +172,9 @@ void check_writable(const fs::path& path) {
 std::vector<std::byte> read_file(const fs::path& path) try {
   return File(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)).read();
 } catch (const std::system_error& error) {
-  throw Error(fmt::format("cannot read '{}': {}", path.string(), error.code().message()));
+  throw Error(ErrorCode::file, fmt::format("cannot read '{}': {}", path.string(), error.code().message()));
 } catch (const std::length_error& error) {
-  throw Error(fmt::format("cannot read '{}': {}", path.string(), error.what()));
+  throw Error(ErrorCode::limit, fmt::format("cannot read '{}': {}", path.string(), error.what()));
 }
 
 void write_file(const fs::path& path, Parts parts) {

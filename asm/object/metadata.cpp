@@ -61,7 +61,7 @@ void load(std::span<const Note> notes, msgpack::Document& document, Claim& memor
     const std::string_view blob = as_text(note.contents);
     msgpack::Reader reader(blob);
     if (!is_plain_tree(reader, memory) || !document.readFromBlob(blob, false, merge)) {
-      throw Error("its metadata note is damaged");
+      throw Error(ErrorCode::bad_format, "its metadata note is damaged");
     }
   }
 }
@@ -101,7 +101,7 @@ class Fields {
     return node.getMap();
   }
   [[noreturn]] static void wrong(const char* key, const char* expected) {
-    throw Error(fmt::format("in its metadata, {} is not {}", key, expected));
+    throw Error(ErrorCode::bad_format, fmt::format("in its metadata, {} is not {}", key, expected));
   }
   std::optional<DocNode> find(const char* key) {
     const auto entry = map_.find(key);
@@ -144,7 +144,8 @@ KernelInfo read_kernel(Fields fields) {
   for (const DocNode& node : fields.list(".args")) {
     const ArgumentInfo& argument = kernel.arguments.emplace_back(read_argument(Fields(node)));
     if (uint64_t{argument.offset} + argument.size > kernel.kernarg_size) {
-      throw Error(fmt::format("argument {} of kernel '{}' lies outside its {} bytes of arguments",
+      throw Error(ErrorCode::bad_format,
+                  fmt::format("argument {} of kernel '{}' lies outside its {} bytes of arguments",
                               kernel.arguments.size() - 1, kernel.name, kernel.kernarg_size));
     }
   }

@@ -1,6 +1,6 @@
-// What keeps any input from taking more than 2 GiB, or from keeping the static checks busy for minutes. Whatever keeps
-// something for each piece of its input claims an estimate of that memory first. Nothing is measured, so the same input
-// is refused at the same place on every machine.
+// A budget keeps any input from taking more than 2 GiB, or from keeping the static checks busy for minutes. Code that
+// stores something for each piece of its input claims an estimate of that memory first. Nothing is measured, so the
+// same input is refused at the same place on every machine.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace gcnkit {
 
 class OverBudget : public Error {
  public:
-  using Error::Error;
+  explicit OverBudget(const std::string& message) : Error(ErrorCode::limit, message) {}
 };
 
 class Budget {

@@ -6,10 +6,10 @@ add_custom_command(OUTPUT two_kernels.co DEPENDS object/two_kernels.cl
 gcnkit_test(machine_code_test
   SOURCES disassembler/round_trip_test.cpp isa/decode_test.cpp object/code_object_test.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co
-  LIBRARIES gcnkit::asm
+  LIBRARIES gcnkit_sandbox gcnkit::asm
 )
 target_compile_definitions(machine_code_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  GCNKIT_CLANG_OBJECT="${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co"
+  LLVM_TOOLS="${LLVM_TOOLS_BINARY_DIR}" GCNKIT_CLANG_OBJECT="${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co"
 )
 
 find_program(GCNKIT_LLC llc HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)

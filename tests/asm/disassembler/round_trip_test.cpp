@@ -11,6 +11,7 @@
 #include "asm/isa/decode.hpp"
 #include "asm/isa/form.hpp"
 #include "tests/asm/machine_code.hpp"
+#include "tests/support/sandbox.hpp"
 
 namespace gcnkit::test {
 namespace {
@@ -70,7 +71,7 @@ uint64_t random_words(const isa::Form& form, std::mt19937_64& random) {
   return random() % 16 == 0 ? words ^ uint64_t{1} << random() % 64 : words;
 }
 
-class EveryProcessor : public testing::TestWithParam<std::string> {};
+class EveryProcessor : public Sandbox, public testing::WithParamInterface<std::string> {};
 
 TEST_P(EveryProcessor, RandomInstancesOfEveryFormComeBack) {
   const char* asked = std::getenv("GCNKIT_TEST_ROUNDS");
@@ -104,6 +105,34 @@ TEST_P(EveryProcessor, EveryFormHasText) {
     }
     EXPECT_TRUE(has_text) << isa::opcodes()[form->opcode].mnemonic << ' ' << std::hex << form->fixed;
   }
+}
+
+// The decoder's table and the printer are ours, so llvm-mc is an independent reader of the text.
+TEST_P(EveryProcessor, EveryFormIsEncodedAsLlvmHasIt) {
+  const Target target = Target::parse(GetParam());
+  std::mt19937_64 random(3);  // NOLINT(bugprone-random-generator-seed)
+  Bytes code;
+  std::string text;
+  for (const isa::Form* form : isa::forms(*target.processor)) {
+    for (int attempt = 0, found = 0; attempt < 200 && found < 2; ++attempt) {
+      const uint64_t words = random_words(*form, random);
+      const auto instruction = isa::decode(*target.processor, std::as_bytes(std::span(&words, 1)), 0);
+      if (!instruction || instruction->has(Trait::branches)) continue;
+      const auto piece = std::as_bytes(std::span(&words, 1)).first(instruction->size);
+      const std::string line = disassemble(piece, target);
+      if (line.find(".long") != std::string::npos) continue;
+      ++found;
+      text += line;
+      code.insert(code.end(), piece.begin(), piece.end());
+    }
+  }
+  ASSERT_GT(code.size(), 10000U);
+  const std::string llvm_mc = LLVM_TOOLS "/llvm-mc -triple=amdgcn-- -mcpu=" + GetParam();
+  write("ours.s", text);
+  output_of(llvm_mc + " -filetype=obj ours.s | " LLVM_TOOLS "/llvm-objcopy -O binary -j .text - theirs.bin");
+  const std::string theirs = read("theirs.bin");
+  const size_t same = std::ranges::mismatch(code, std::as_bytes(std::span(theirs))).in1 - code.begin();
+  EXPECT_EQ(same, code.size()) << "llvm-mc gives other bytes at " << same;
 }
 
 INSTANTIATE_TEST_SUITE_P(Disassembler, EveryProcessor,

@@ -49,6 +49,22 @@ TEST(Decode, ACacheOperationIgnoresItsAddressingBits) {
   EXPECT_EQ(decoded(".long 0xc0820000, 0").name(), "s_dcache_inv");
 }
 
+TEST(Opcodes, EveryTraitBelongsToSomeOpcodeButNotToAll) {
+  for (unsigned trait = 0; trait < static_cast<unsigned>(Trait::count); ++trait) {
+    const size_t holders =
+        std::ranges::count_if(isa::opcodes(), [&](const auto& each) { return each.has(Trait(trait)); });
+    EXPECT_GT(holders, 0U) << "trait " << trait;
+    EXPECT_LT(holders, isa::opcodes().size()) << "trait " << trait;
+  }
+}
+
+TEST(Opcodes, AreFoundByAnySpelling) {
+  EXPECT_EQ(isa::find_opcode("v_addc_u32_e64").name, "v_addc_co_u32");
+  EXPECT_EQ(isa::find_opcode("v_add_u32").name, "v_add_u32");
+  EXPECT_EQ(isa::find_opcode("s_cbranch_vccnz").flow, isa::Flow::branch);
+  EXPECT_EQ(isa::find_opcode("v_nonsense").name, "");
+}
+
 TEST(Decode, OffsetsAreInBytes) {
   EXPECT_EQ(decoded("s_load_dword s0, s[0:1], 3", "gfx600").offset, 12);
   EXPECT_EQ(decoded("s_load_dword s0, s[0:1], 0x1000", "gfx701").offset, 0x4000);

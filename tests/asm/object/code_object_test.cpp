@@ -47,6 +47,15 @@ TEST(CodeObject, RelocatesItsImage) {
   EXPECT_EQ(value, 0x7000'0000'0000 + pointer.address);
 }
 
+TEST(CodeObject, ItsErrorsCarryACode) {
+  const auto throws = [](ErrorCode code) { return testing::Throws<Error>(testing::Property(&Error::code, code)); };
+  EXPECT_THAT([] { CodeObject::read("/no/such/file"); }, throws(ErrorCode::file));
+  EXPECT_THAT([] { CodeObject(Bytes(100)); }, throws(ErrorCode::bad_format));
+  EXPECT_THAT([] { assemble("s_nonsense"); }, throws(ErrorCode::source));
+  EXPECT_THAT([] { Target::parse("gfx1030"); }, throws(ErrorCode::unsupported));
+  EXPECT_THAT([] { assemble(".kernel k\n.end_kernel").kernel("other"); }, throws(ErrorCode::invalid_argument));
+}
+
 TEST(CodeObject, RefusesEveryTruncation) {
   const auto bytes = from_clang().bytes();
   for (size_t size = 0; size < bytes.size(); size += 7) {
