@@ -5,7 +5,6 @@
 
 #include "asm/analysis/feasible_paths.hpp"
 #include "asm/analysis/function.hpp"
-#include "asm/isa/flow.hpp"
 
 namespace gcnkit::analysis {
 namespace {
@@ -38,7 +37,7 @@ template <class Visit>
 isa::Outline trace(const Processor& processor, std::span<const std::byte> code, uint64_t entry,
                    const isa::Linkage& linkage, Budget& budget, Claim& memory, uint64_t bytes_each, Visit visit) {
   const auto pay_and_visit = [&](const isa::Instruction& instruction) {
-    const uint64_t bytes = isa::flow_of(instruction) == isa::Flow::next ? bytes_each : bytes_per_branch;
+    const uint64_t bytes = instruction.opcode->flow == isa::Flow::next ? bytes_each : bytes_per_branch;
     memory.add(bytes);
     budget.spend_work(std::max(bytes, work_per_decode));
     visit(instruction);

@@ -10,7 +10,6 @@
 #include <numeric>
 
 #include "asm/isa/decode.hpp"
-#include "asm/isa/flow.hpp"
 #include "asm/isa/scalar_values.hpp"
 
 namespace gcnkit::analysis {
@@ -45,7 +44,10 @@ struct Deciders {
 
 /// A scalar comparison or, without an opcode, a branch's own test of SCC or VCC.
 struct Test {
-  bool is_with_constant() const { return opcode != nullptr && operands[1].empty() && isa::compare(*opcode, 0, 0); }
+  bool is_with_constant() const {
+    return opcode != nullptr && opcode->has(Trait::compares) && operands[0] == range(operands[0].first) &&
+           operands[1].empty();
+  }
   bool is_spoilt_by(const Step& step) const { return step.writes_to(operands[0]) || step.writes_to(operands[1]); }
   auto operator<=>(const Test&) const = default;
 
@@ -115,7 +117,8 @@ class Unfolder {
   static constexpr size_t most_copies_with_tests = 128, most_copies = 512;
   static constexpr size_t steps_per_copy = 32, facts_per_step = 8, most_steps = 1 << 22;
   static constexpr size_t bytes_per_copy = 1024, bytes_per_fact = 96;
-  static constexpr isa::Opcode equality{.mnemonic = "s_cmp_eq_u32", .name = "s_cmp_eq_u32"};
+  static constexpr isa::Opcode equality{
+      .mnemonic = "s_cmp_eq_u32", .name = "s_cmp_eq_u32", .traits = {Trait::compares, Trait::holds_if_equal}};
 
   unsigned copy_of(unsigned original, Knowledge knowledge) {
     const Deciders& live = deciders_[original];
@@ -148,7 +151,7 @@ class Unfolder {
         knowledge.learn({&equality, {step.writes[0], {}}, last->src[0].bits}, true);
       }
     }
-    if (last && isa::flow_of(*last) == isa::Flow::branch) return branch(index, node, *last, knowledge, in_scc);
+    if (last && last->opcode->flow == isa::Flow::branch) return branch(index, node, *last, knowledge, in_scc);
     const auto is_address = [](const auto& each) { return each.kind == isa::ScalarValues::Value::Kind::address; };
     const bool knows_target = node.is_computed && !targets.empty() && std::ranges::all_of(targets, is_address);
     copies_[index].knows_target = knows_target;

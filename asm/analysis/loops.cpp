@@ -33,7 +33,7 @@ std::vector<BackEdges> back_edges_of(const isa::ControlFlow& flow, Cycles cycles
     const std::vector<unsigned>& predecessors = flow.blocks[head].predecessors;
     size_t count = 0;
     for (const unsigned tail : std::set(std::ranges::lower_bound(predecessors, head), predecessors.end())) {
-      if (cycles == Cycles::spins && flow.blocks[tail].instructions.back().opcode->flow == isa::Flow::call) continue;
+      if (cycles == Cycles::spins && flow.blocks[tail].exit == isa::Flow::call) continue;
       if (count++ < most_loops_a_head) all.push_back({head, {}});
       all.back().tails.push_back(tail);
     }

@@ -1,19 +1,23 @@
-// Carries the values of the SGPRs along every path until they settle, and follows each jump to the addresses that reach
-// it. A link stands for all the calls of its function, so that a function is not walked again for each of them.
+// Finds where the jumps through registers may go, by abstract interpretation of the scalar unit (scalar_values.hpp).
 //
-// Where the target has been through memory or a VGPR, a jump by a link register is a return from the function that it
-// lies in. Any other may also go to an address that the program let out of sight, to one that its container knows of,
-// or into a table of branches that follows it.
+// The search carries the possible values of the SGPRs along every path until they settle, and follows each jump to the
+// addresses that reach it. It ends because a register that has too many values becomes unknown. A call puts a link in
+// its register: one value that stands for all the calls of that function, so that the function is not walked again for
+// each of them. A jump to a link is a return, and goes to the instruction after each of those calls.
+//
+// A target that has been through memory or a VGPR is unknown. If the jump uses a register that a call of the
+// surrounding function linked, it is taken for a return whose link was spilt. Any other may also go to an address that
+// escaped, to one that the container knows of, or into a table of branches that follows the jump. Those are the places
+// whose addresses the program can have got hold of, and they are recorded as guesses.
 //
 // An offset in one register may belong with only one of the addresses in another, and other pairings lead into the
 // middle of instructions. So once an address is seen with two offsets, the search starts again, and keeps apart the
 // paths that hold different addresses.
-#include "asm/isa/computed_jumps.hpp"
-
 #include <algorithm>
+#include <utility>
 
+#include "asm/isa/control_flow.hpp"
 #include "asm/isa/decode.hpp"
-#include "asm/isa/flow.hpp"
 #include "asm/isa/scalar_values.hpp"
 
 namespace gcnkit::isa {
@@ -30,7 +34,7 @@ class JumpSearch {
         memory_(budget),
         keeps_apart_(keeps_apart) {}
 
-  /// Empty if paths must be kept apart, and were not.
+  /// Returns nothing if paths must be kept apart, and were not.
   std::optional<std::map<uint64_t, JumpTargets>> run(uint64_t entry) {
     const ScalarValues nothing;
     arrive(entry, &nothing, {});
@@ -55,7 +59,7 @@ class JumpSearch {
 
   /// Where a walk starts.
   struct Place {
-    /// By the addresses that they hold. There are none after a call that has not yet returned.
+    /// The paths are keyed by the addresses that they hold. There are none after a call that has not yet returned.
     std::map<ScalarValues::Choices, ScalarValues> paths;
     Addresses functions;  ///< those that it may lie in
   };
@@ -98,7 +102,7 @@ class JumpSearch {
     const auto next = places_.upper_bound(start);
     const Addresses functions = places_[start].functions;
     for (auto instruction = decode_at(start); instruction; instruction = decode_at(instruction->next_address())) {
-      if (flow_of(*instruction) != Flow::next) return leave(start, *instruction, values, functions);
+      if (instruction->opcode->flow != Flow::next) return leave(start, *instruction, values, functions);
       values.step(*instruction, escaped_);
       if (next != places_.end() && next->first == instruction->next_address()) {
         return arrive(next->first, &values, functions);
@@ -107,10 +111,12 @@ class JumpSearch {
   }
 
   void leave(uint64_t start, const Instruction& instruction, ScalarValues& values, const Addresses& functions) {
-    const Flow flow = flow_of(instruction);
+    const Flow flow = instruction.opcode->flow;
     const Jump jump{instruction, instruction.src[flow == Flow::fork ? 1 : 0], values, functions};
     const ScalarValues::Choices choices = values.in(jump.source);
-    const std::optional<bool> is_taken = branches_on(instruction, values.scc());
+    std::optional<bool> is_taken;
+    if (instruction.has(Trait::branches_on_scc) && values.scc())
+      is_taken = values.scc() == instruction.has(Trait::taken_if_set);
     values.step(instruction, escaped_);
     if (flow == Flow::end) return;
     if (flow == Flow::call) arrive(instruction.next_address(), nullptr, functions);
@@ -132,7 +138,7 @@ class JumpSearch {
     if (value.kind == Value::Kind::link) return return_from(value.origin, jump, value.bits);
     const uint32_t offset = value.kind == Value::Kind::unknown ? value.bits : 0;
     bool is_return = false;
-    if (flow_of(jump.instruction) == Flow::leave) {
+    if (jump.instruction.opcode->flow == Flow::leave) {
       for (const uint64_t function : jump.functions) {
         is_return |= callees_[function].link_registers.contains(jump.source.index);
         return_from(function, jump, is_return ? offset : 0);
@@ -152,14 +158,14 @@ class JumpSearch {
     for (const uint64_t target : candidates) {
       if (target % 4 == 0 && target < image_.size() && linkage_.is_code(target)) go(jump, target, true);
     }
-    if (flow_of(instruction) == Flow::call) {
+    if (instruction.opcode->flow == Flow::call) {
       // The function may be none of those, and may change any register.
       ScalarValues after = jump.values;
       after.forget_all(escaped_);
       note(instruction.address, instruction.next_address());
       return arrive(instruction.next_address(), &after, {});
     }
-    for (auto row = decode_at(instruction.next_address()); row && flow_of(*row) == Flow::jump;
+    for (auto row = decode_at(instruction.next_address()); row && row->opcode->flow == Flow::jump;
          row = decode_at(row->next_address())) {
       go(jump, row->address, true);
     }
@@ -172,7 +178,7 @@ class JumpSearch {
 
   void go(const Jump& jump, uint64_t target, bool is_guess = false) {
     const Instruction& instruction = jump.instruction;
-    const Flow flow = flow_of(instruction);
+    const Flow flow = instruction.opcode->flow;
     ScalarValues values = jump.values;
     const bool is_relative = instruction.has(Trait::branches);
     if (flow == Flow::fork || !is_relative) note(instruction.address, target, is_guess);

@@ -5,22 +5,52 @@
 #include <algorithm>
 #include <map>
 #include <queue>
+#include <ranges>
 
 #include <gcnkit/code_object.hpp>
 
-#include "asm/isa/computed_jumps.hpp"
 #include "asm/isa/decode.hpp"
-#include "asm/isa/flow.hpp"
 
 namespace gcnkit::isa {
 namespace {
 
+using Node = Outline::Node;
 using Visitor = std::function<void(const Instruction&)>;
 
-class Tracer {
+/// Renumbers the nodes that can be reached from `entry`, and lists their predecessors. The later successor is followed
+/// first, so that the new order stays close to the old one.
+std::vector<Node> in_reverse_post_order(std::vector<Node> nodes, unsigned entry) {
+  std::vector<unsigned> post_order, places(nodes.size());
+  std::vector<bool> seen(nodes.size());
+  for (std::vector<std::pair<unsigned, bool>> stack{{entry, false}}; !stack.empty();) {
+    const auto [index, is_finished] = stack.back();
+    stack.pop_back();
+    if (is_finished) post_order.push_back(index);
+    if (seen[index]) continue;
+    seen[index] = true;
+    stack.emplace_back(index, true);
+    const size_t first_successor = stack.size();
+    for (const unsigned successor : nodes[index].successors) stack.emplace_back(successor, false);
+    std::sort(stack.begin() + first_successor, stack.end());
+  }
+  std::vector<Node> ordered;
+  for (const unsigned index : std::views::reverse(post_order)) {
+    places[index] = ordered.size();
+    ordered.emplace_back(std::move(nodes[index])).predecessors.clear();
+  }
+  for (unsigned index = 0; index < ordered.size(); ++index) {
+    Node& node = ordered[index];
+    if (node.after_call)
+      node.after_call = seen[*node.after_call] ? std::optional(places[*node.after_call]) : std::nullopt;
+    for (unsigned& successor : node.successors) ordered[successor = places[successor]].predecessors.push_back(index);
+  }
+  return ordered;
+}
+
+class FlowTracer {
  public:
-  Tracer(const Processor& processor, std::span<const std::byte> image, uint64_t entry, const Visitor& visit,
-         const Linkage& linkage, Budget& budget)
+  FlowTracer(const Processor& processor, std::span<const std::byte> image, uint64_t entry, const Visitor& visit,
+             const Linkage& linkage, Budget& budget)
       : processor_(processor), image_(image), entry_(entry), visit_(visit), linkage_(linkage), budget_(budget) {}
 
   Outline run() {
@@ -29,8 +59,8 @@ class Tracer {
       pending_.pop();
       if (!leaders_.contains(address)) reach(address);
     }
-    order_blocks(cut_blocks());
-    return std::move(outline_);
+    std::vector<Node> blocks = cut_blocks();
+    return {in_reverse_post_order(std::move(blocks), block_at(entry_))};
   }
 
  private:
@@ -45,6 +75,8 @@ class Tracer {
     std::vector<uint64_t> targets;
     bool runs_astray = false;
     const JumpTargets* computed = nullptr;
+    Flow flow = Flow::next;
+    uint64_t next_address = 0;
   };
 
   std::optional<Instruction> decode_at(uint64_t address) const {
@@ -83,13 +115,13 @@ class Tracer {
       addresses_.push_back(address);
       visit_(*instruction);
       address = instruction->next_address();
-      const Flow flow = flow_of(*instruction);
+      const Flow flow = instruction->opcode->flow;
       is_open = flow == Flow::next;
       if (!is_open && !follow(*instruction, flow)) return;
     }
   }
 
-  /// False if the run ends here.
+  /// Returns false if the run ends here.
   bool follow(const Instruction& instruction, Flow flow) {
     if (flow == Flow::branch) {
       leave({instruction.branch_target(), instruction.next_address()});
@@ -105,20 +137,22 @@ class Tracer {
       leave(std::move(targets));
       exits_.back().computed = &computed;
     }
+    exits_.back().flow = flow;
+    exits_.back().next_address = instruction.next_address();
     return flow == Flow::branch;
   }
 
-  /// One block for each leader, by address.
-  std::vector<Outline::Node> cut_blocks() {
+  /// Makes one block for each leader, in the order of their addresses.
+  std::vector<Node> cut_blocks() {
     std::vector<unsigned> starts;
     for (const auto& [address, first] : leaders_) {
       blocks_at_.push_back(address);
       starts.push_back(first);
     }
     std::ranges::sort(starts);
-    std::vector<Outline::Node> blocks;
+    std::vector<Node> blocks;
     for (const auto& [address, first] : leaders_) {
-      Outline::Node& block = blocks.emplace_back(Outline::Node{.address = address, .runs_astray = first == nowhere});
+      Node& block = blocks.emplace_back(Node{.address = address, .runs_astray = first == nowhere});
       if (first == nowhere) continue;
       const Exit& exit = *std::ranges::lower_bound(exits_, first, {}, &Exit::after);
       const auto next_start = std::ranges::upper_bound(starts, first);
@@ -129,6 +163,9 @@ class Tracer {
         continue;
       }
       block.runs_astray = exit.runs_astray;
+      block.exit = exit.flow;
+      if (exit.flow == Flow::call && leaders_.contains(exit.next_address))
+        block.after_call = block_at(exit.next_address);
       if (exit.computed != nullptr) {
         block.is_computed = true;
         block.is_open = exit.computed->is_open;
@@ -141,40 +178,6 @@ class Tracer {
 
   unsigned block_at(uint64_t address) const {
     return std::ranges::lower_bound(blocks_at_, address) - blocks_at_.begin();
-  }
-
-  /// The higher address is followed first, so that the reversed order is close to the order in memory.
-  static std::vector<unsigned> post_order(const std::vector<Outline::Node>& blocks, unsigned entry) {
-    std::vector<unsigned> order;
-    std::vector<bool> seen(blocks.size());
-    for (std::vector<std::pair<unsigned, bool>> stack{{entry, false}}; !stack.empty();) {
-      const auto [block, is_finished] = stack.back();
-      stack.pop_back();
-      if (is_finished) order.push_back(block);
-      if (seen[block]) continue;
-      seen[block] = true;
-      stack.emplace_back(block, true);
-      const size_t first_successor = stack.size();
-      for (const unsigned successor : blocks[block].successors) stack.emplace_back(successor, false);
-      std::sort(stack.begin() + first_successor, stack.end());
-    }
-    return order;
-  }
-
-  void order_blocks(std::vector<Outline::Node> blocks) {
-    std::vector<unsigned> order = post_order(blocks, block_at(entry_));
-    std::ranges::reverse(order);
-    std::vector<unsigned> places(blocks.size());
-    for (const unsigned block : order) {
-      places[block] = outline_.nodes.size();
-      outline_.nodes.push_back(std::move(blocks[block]));
-    }
-    for (unsigned index = 0; index < outline_.nodes.size(); ++index) {
-      for (unsigned& successor : outline_.nodes[index].successors) {
-        successor = places[successor];
-        outline_.nodes[successor].predecessors.push_back(index);
-      }
-    }
   }
 
   const Processor& processor_;
@@ -190,7 +193,6 @@ class Tracer {
   std::vector<Exit> exits_;
   std::vector<uint64_t> blocks_at_;
   std::optional<std::map<uint64_t, JumpTargets>> jumps_;  ///< sought when the first is met
-  Outline outline_;
 };
 
 }  // namespace
@@ -225,7 +227,33 @@ Linkage linkage_of(const CodeObject& object, uint64_t entry) {
 Outline trace_outline(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
                       const Visitor& visit, const Linkage& linkage, Budget* budget) {
   Budget own_budget;
-  return Tracer(processor, image, entry, visit, linkage, budget != nullptr ? *budget : own_budget).run();
+  return FlowTracer(processor, image, entry, visit, linkage, budget != nullptr ? *budget : own_budget).run();
+}
+
+void step_over_calls(Outline& outline) {
+  std::vector<unsigned> callees;
+  std::vector<bool> follows_call(outline.nodes.size());
+  for (Node& node : outline.nodes) {
+    node.guesses = 0;
+    if (node.exit != Flow::call) continue;
+    if (node.after_call) std::erase(node.successors, *node.after_call);
+    callees.insert(callees.end(), node.successors.begin(), node.successors.end());
+    if (!node.after_call) continue;
+    follows_call[*node.after_call] = true;
+    node.successors.push_back(*node.after_call);
+  }
+  // A jump that the kernel can reach without a call is no return, wherever it goes.
+  const std::vector<bool> is_own = outline.reachable({0}, [](const Node& node) {
+    return std::span(node.successors).last(node.exit != Flow::call ? node.successors.size() : node.after_call ? 1 : 0);
+  });
+  for (unsigned index = 0; Node& node : outline.nodes) {
+    if (is_own[index++] || node.exit != Flow::leave) continue;
+    node.returns = std::erase_if(node.successors, [&](unsigned next) { return follows_call[next]; }) != 0;
+  }
+  const std::vector<bool> in_callee =
+      outline.reachable(std::move(callees), [](const Node& node) { return std::span(node.successors); });
+  for (unsigned index = 0; Node& node : outline.nodes) node.in_callee = in_callee[index++];
+  outline.nodes = in_reverse_post_order(std::move(outline.nodes), 0);
 }
 
 ControlFlow trace_control_flow(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
@@ -234,13 +262,9 @@ ControlFlow trace_control_flow(const Processor& processor, std::span<const std::
   const Visitor keep = [&](const Instruction& instruction) { instructions.push_back(instruction); };
   Outline outline = trace_outline(processor, image, entry, keep, linkage);
   ControlFlow flow;
-  for (Outline::Node& node : outline.nodes) {
-    flow.blocks.push_back({node.address,
-                           {instructions.begin() + node.first, instructions.begin() + node.end},
-                           std::move(node.successors),
-                           std::move(node.predecessors),
-                           node.runs_astray,
-                           node.is_computed});
+  for (Node& node : outline.nodes) {
+    std::vector<Instruction> own(instructions.begin() + node.first, instructions.begin() + node.end);
+    flow.blocks.push_back({std::move(node), std::move(own)});
   }
   return flow;
 }

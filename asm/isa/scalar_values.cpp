@@ -1,10 +1,10 @@
 #include "asm/isa/scalar_values.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
+#include <string_view>
 #include <utility>
-
-#include "asm/isa/flow.hpp"
 
 namespace gcnkit::isa {
 namespace {
@@ -66,13 +66,11 @@ constexpr std::pair<std::string_view, std::optional<Value> (*)(Value, Value)> ar
 
 }  // namespace
 
-std::optional<bool> compare(const Opcode& opcode, uint32_t left, uint32_t right) {
-  const std::string_view name = opcode.name;
-  if (!name.starts_with("s_cmp") || !name.ends_with("32")) return std::nullopt;
-  const std::string_view relation = name.substr(name.size() - std::string_view("eq_u32").size(), 2);
-  const auto order = name.ends_with("i32") ? int32_t(left) <=> int32_t(right) : left <=> right;
-  if (std::is_eq(order)) return relation == "eq" || relation == "le" || relation == "ge";
-  return relation == "lg" || relation[0] == (std::is_lt(order) ? 'l' : 'g');
+bool compare(const Opcode& opcode, uint32_t left, uint32_t right) {
+  const auto order = opcode.has(Trait::signed_integers) ? int32_t(left) <=> int32_t(right) : left <=> right;
+  return opcode.has(std::is_eq(order)   ? Trait::holds_if_equal
+                    : std::is_lt(order) ? Trait::holds_if_less
+                                        : Trait::holds_if_greater);
 }
 
 Choices ScalarValues::at(unsigned number) const {
@@ -104,25 +102,24 @@ void ScalarValues::put(unsigned number, Choices choices) {
   }
 }
 
-/// Empty for an instruction that is not followed.
+/// Returns nothing for an instruction that is not followed.
 std::optional<Choices> ScalarValues::result_of(const Instruction& instruction, unsigned half, Escaped& escaped) const {
-  const std::string_view name = instruction.name();
   const auto source = [&](unsigned i) {
     const Operand& operand = instruction.src[i];
     return half == 0 ? in(operand) : operand.kind == Operand::Kind::sgpr ? at(operand.index + half) : Choices(1);
   };
-  if (name == "s_getpc_b64" || flow_of(instruction) == Flow::call) {
+  if (instruction.has(Trait::gets_pc) || instruction.opcode->flow == Flow::call) {
     return Choices{half == 0 ? Value::address_of(instruction.next_address()) : Value()};
   }
-  if (name.starts_with("s_mov_b") || name == "s_movk_i32") return source(0);
-  if (const bool selects = name.starts_with("s_cselect"); selects || name.starts_with("s_cmov")) {
+  if (instruction.has(Trait::scalar_move)) return source(0);
+  if (instruction.has(Trait::selects, Trait::conditional_move)) {
     Choices either = source(0);
-    const Choices otherwise = selects ? source(1) : at(instruction.dst.index + half);
+    const Choices otherwise = instruction.has(Trait::selects) ? source(1) : at(instruction.dst.index + half);
     if (scc_) return *scc_ ? either : otherwise;
     for (const Value& value : otherwise) admit(either, value, escaped);
     return either;
   }
-  const auto* row = std::ranges::find(arithmetic, name, [](const auto& each) { return each.first; });
+  const auto* row = std::ranges::find(arithmetic, instruction.name(), [](const auto& each) { return each.first; });
   if (row == std::end(arithmetic)) return std::nullopt;
   Choices results;
   for (const Value& left : source(0)) {
@@ -138,7 +135,7 @@ std::optional<Choices> ScalarValues::result_of(const Instruction& instruction, u
 }
 
 std::optional<bool> ScalarValues::outcome_of(const Instruction& instruction) const {
-  if (instruction.dst) return std::nullopt;
+  if (!instruction.has(Trait::compares) || instruction.src[0].dwords > 1) return std::nullopt;
   const Choices left = in(instruction.src[0]), right = in(instruction.src[1]);
   if (left.size() != 1 || right.size() != 1 || !is_constant(left[0]) || !is_constant(right[0])) return std::nullopt;
   return compare(*instruction.opcode, left[0].bits, right[0].bits);
@@ -157,8 +154,9 @@ void ScalarValues::release(const Operand& operand, Escaped& escaped) {
 void ScalarValues::step(const Instruction& instruction, Escaped& escaped) {
   const Operand& result = instruction.dst;
   const bool is_scalar = instruction.encoding <= Encoding::sopp;
-  const Flow flow = flow_of(instruction);
-  if (flow == Flow::fork || flow == Flow::join || (is_scalar && instruction.name().starts_with("s_movrel"))) {
+  const Flow flow = instruction.opcode->flow;
+  if (flow == Flow::fork || flow == Flow::join ||
+      (is_scalar && instruction.has(Trait::relative_source, Trait::relative_result))) {
     return forget_all(escaped);
   }
   std::array<std::optional<Choices>, 2> halves;

@@ -13,8 +13,8 @@
 
 namespace gcnkit::isa {
 
-/// The outcome of an s_cmp or s_cmpk of two 32-bit numbers. Empty for any other instruction.
-std::optional<bool> compare(const Opcode& opcode, uint32_t left, uint32_t right);
+/// The outcome of an s_cmp or s_cmpk of two 32-bit numbers.
+bool compare(const Opcode& opcode, uint32_t left, uint32_t right);
 
 class ScalarValues {
  public:
@@ -34,19 +34,19 @@ class ScalarValues {
     uint32_t origin = 0;
     uint32_t bits = 0;
   };
-  /// Sorted, and never empty.
+  /// The values that one register may hold. They are sorted, and there is at least one.
   using Choices = std::vector<Value>;
   /// Addresses that went where they cannot be followed, and so may come back as unknown values.
   using Escaped = std::set<uint32_t>;
 
   Choices in(const Operand& operand) const;
-  /// Those in all registers.
+  /// The addresses in all the registers.
   std::vector<Value> addresses() const;
   std::optional<bool> scc() const { return scc_; }
   void set(const Operand& place, Value value) { put(place.index, {value}); }
 
   void step(const Instruction& instruction, Escaped& escaped);
-  /// Adds what another path brings. False if that is nothing new.
+  /// Adds what another path brings. Returns false if that is nothing new.
   bool merge(const ScalarValues& other, Escaped& escaped);
   void forget_all(Escaped& escaped);
   /// Keeps only the registers that `is_wanted`.

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "asm/disassembler/instruction_text.hpp"
-#include "asm/isa/flow.hpp"
 #include "emulator/check/flags.hpp"
 #include "emulator/lifter/source.hpp"
 
@@ -119,7 +118,7 @@ void Code::add_block(unsigned index, const isa::Block& traced) {
 
 const Site* Code::branch_of(unsigned block) const {
   const std::span sites = sites_of(block);
-  return !sites.empty() && isa::flow_of(sites.back().instruction) == isa::Flow::branch ? &sites.back() : nullptr;
+  return !sites.empty() && sites.back().instruction.opcode->flow == isa::Flow::branch ? &sites.back() : nullptr;
 }
 
 const Site* Code::next_synchronisation(const Site& site) const {

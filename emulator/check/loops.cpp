@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "asm/isa/flow.hpp"
-
 namespace gcnkit::checker {
 namespace {
 
@@ -24,7 +22,7 @@ std::set<unsigned> reachable(const Code& code, std::vector<unsigned> pending, un
 
 /// A second call of a function leads back too, but closes no loop.
 bool ends_in_call(const Code& code, const Block& block) {
-  return block.first != block.end && isa::flow_of(code.sites()[block.end - 1].instruction) == isa::Flow::call;
+  return block.first != block.end && code.sites()[block.end - 1].instruction.opcode->flow == isa::Flow::call;
 }
 
 struct BackEdges {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "asm/isa/flow.hpp"
-
 namespace gcnkit::checker {
 namespace {
 
@@ -20,7 +18,7 @@ uint64_t end_of_code(const lifter::Program& program) {
 
 /// Compilers put nothing after a trap, or after a call that does not return.
 bool falls_through(const isa::Instruction& instruction) {
-  const isa::Flow flow = isa::flow_of(instruction);
+  const isa::Flow flow = instruction.opcode->flow;
   return (flow == isa::Flow::next || flow == isa::Flow::branch) && instruction.name() != "s_trap";
 }
 

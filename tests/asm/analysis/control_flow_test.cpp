@@ -1,7 +1,9 @@
 #include "asm/isa/control_flow.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
+#include <vector>
 
 #include <gmock/gmock.h>
 
@@ -32,6 +34,37 @@ Names targets_of(const std::string& source) {
     }
   }
   return targets;
+}
+
+TEST(ControlFlow, StepsOverCalls) {
+  const CodeObject object = assemble(R"(
+      s_call_b64 s[0:1], function
+      s_call_b64 s[0:1], function
+      s_endpgm
+    function:
+      s_setpc_b64 s[0:1]
+  )",
+                                     {.target = Target::parse("gfx900")});
+  const uint64_t entry = std::ranges::find(object.symbols(), "function", &SymbolInfo::name)->address - 12;
+  isa::Outline outline = isa::trace_outline(*object.target().processor, object.image(), entry, [](const auto&) {});
+  const auto edges = [&] {
+    std::map<uint64_t, std::vector<uint64_t>> all;
+    for (const auto& node : outline.nodes) {
+      for (const unsigned next : node.successors)
+        all[node.address - entry].push_back(outline.nodes[next].address - entry);
+    }
+    return all;
+  };
+  using Edges = decltype(edges());
+  EXPECT_EQ(edges(), (Edges{{0, {12}}, {4, {12}}, {12, {4, 8}}}));
+  isa::step_over_calls(outline);
+  EXPECT_EQ(edges(), (Edges{{0, {12, 4}}, {4, {12, 8}}}));
+  for (const auto& node : outline.nodes) {
+    EXPECT_EQ(node.returns, node.address == entry + 12);
+    EXPECT_EQ(node.in_callee, node.returns);
+    EXPECT_EQ(node.after_call ? outline.nodes[*node.after_call].address : 0,
+              node.address < entry + 8 ? node.address + 4 : 0);
+  }
 }
 
 TEST(ControlFlow, ReturnsPastEachGetpc) {
