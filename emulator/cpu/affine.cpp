@@ -1,6 +1,9 @@
 #include "emulator/cpu/affine.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
+#include <vector>
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/VectorUtils.h>
@@ -16,7 +19,7 @@ namespace ir = lifter::ir;
 
 unsigned width_of(const llvm::Value* value) { return value->getType()->getScalarSizeInBits(); }
 
-/// Steps wrap as the value does.
+/// The steps that a function of the lane gives. They wrap as a value of that width does.
 template <class Step>
 Steps tabulate(unsigned width, Step step) {
   Steps steps;
@@ -31,33 +34,55 @@ bool is_likelier(const Steps& one, const Steps& other) {
 }
 
 /// GCN has no division. A quotient is the top of a product, or comes from a float, and may then be corrected.
-bool is_quotient(llvm::Value* value, unsigned patience = 12) {
+bool is_quotient(llvm::Value* value, unsigned depth = 12) {
   using namespace llvm::PatternMatch;
   auto* instruction = llvm::dyn_cast<Instruction>(value);
-  if (instruction == nullptr || patience == 0) return false;
+  if (instruction == nullptr || depth == 0) return false;
   if (match(value, m_Shr(m_Mul(m_Value(), m_Unless(m_Power2())), m_Value())) ||
       match(value, m_Intrinsic<llvm::Intrinsic::fptoui_sat>()) ||
       match(value, m_Intrinsic<llvm::Intrinsic::fptosi_sat>())) {
     return true;
   }
-  if (llvm::isa<llvm::SelectInst>(instruction)) return is_quotient(instruction->getOperand(1), patience - 1);
+  if (llvm::isa<llvm::SelectInst>(instruction)) return is_quotient(instruction->getOperand(1), depth - 1);
   if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst>(instruction) || instruction->getOpcode() == Instruction::Mul) {
     return false;
   }
-  return llvm::any_of(instruction->operands(),
-                      [&](llvm::Value* operand) { return is_quotient(operand, patience - 1); });
+  return llvm::any_of(instruction->operands(), [&](llvm::Value* operand) { return is_quotient(operand, depth - 1); });
 }
 
-bool is_carried(llvm::Value* uniform, unsigned patience = 3) {
+/// Whether a scalar seems to change from one turn of a loop to the next.
+bool is_loop_carried(llvm::Value* uniform, unsigned depth = 3) {
   if (llvm::Value* scalar = ir::is_vector(uniform) ? llvm::getSplatValue(uniform) : nullptr) uniform = scalar;
   auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(uniform);
-  if (operation == nullptr || patience == 0) return llvm::isa<llvm::PHINode>(uniform);
-  return llvm::any_of(operation->operands(), [&](llvm::Value* operand) { return is_carried(operand, patience - 1); });
+  if (operation == nullptr || depth == 0) return llvm::isa<llvm::PHINode>(uniform);
+  return llvm::any_of(operation->operands(), [&](llvm::Value* operand) { return is_loop_carried(operand, depth - 1); });
 }
 
 }  // namespace
 
-// A phi starts from the edges that have been seen. A finding that later changes is given up, so this ends.
+int64_t Steps::lowest() const { return std::ranges::min(lanes); }
+
+int64_t Steps::highest() const { return std::ranges::max(lanes); }
+
+bool Steps::multiples_of(int64_t unit) const {
+  return std::ranges::all_of(lanes, [&](int64_t step) { return step % unit == 0; });
+}
+
+uint64_t Steps::granule() const {
+  const uint64_t bits = std::reduce(lanes.begin(), lanes.end(), int64_t{0}, std::bit_or());
+  return bits & -bits;
+}
+
+uint64_t Steps::differing_bits() const {
+  return (std::bit_ceil(static_cast<uint64_t>(highest() - lowest()) + 1) - 1) & -granule();
+}
+
+llvm::Constant* constant_lanes(std::span<const int64_t> steps, llvm::Type* type) {
+  std::vector<llvm::Constant*> lanes;
+  for (const int64_t step : steps) lanes.push_back(llvm::ConstantInt::getSigned(type, step));
+  return llvm::ConstantVector::get(lanes);
+}
+
 AffineAnalysis::AffineAnalysis(llvm::Function& function, unsigned first_lane, unsigned lanes)
     : first_lane_(first_lane), lanes_(lanes) {
   const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
@@ -66,12 +91,12 @@ AffineAnalysis::AffineAnalysis(llvm::Function& function, unsigned first_lane, un
     for (llvm::BasicBlock* block : order) {
       for (Instruction& instruction : *block) {
         if (!instruction.getType()->isVectorTy()) continue;
-        const auto [known, is_new] = findings_.try_emplace(&instruction);
+        const auto [known, is_new] = derivations_.try_emplace(&instruction);
         if (!is_new && !known->second) continue;
-        std::optional<Finding> found = find(instruction);
+        std::optional<Derivation> found = derive(instruction);
         if (!is_new && found && found->steps != known->second->steps) found.reset();
         changed |= is_new || !found;
-        findings_[&instruction] = found;
+        derivations_[&instruction] = found;
       }
     }
   }
@@ -88,35 +113,35 @@ std::optional<Steps> AffineAnalysis::steps_of(llvm::Value* value) const {
         tabulate(width_of(value), [&](unsigned i) { return lane(i)->getZExtValue() - lane(0)->getZExtValue(); });
     return width_of(value) > 1 || steps.uniform() ? std::optional(steps) : std::nullopt;
   }
-  const auto known = findings_.find(value);
-  return known != findings_.end() && known->second ? std::optional(known->second->steps) : std::nullopt;
+  const auto known = derivations_.find(value);
+  return known != derivations_.end() && known->second ? std::optional(known->second->steps) : std::nullopt;
 }
 
-std::optional<AffineAnalysis::Finding> AffineAnalysis::find_phi(llvm::PHINode& phi) const {
+std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_phi(llvm::PHINode& phi) const {
   std::optional<Steps> common;
   for (llvm::Value* incoming : phi.incoming_values()) {
-    if (llvm::isa<Instruction>(incoming) && !findings_.contains(incoming)) continue;
+    if (llvm::isa<Instruction>(incoming) && !derivations_.contains(incoming)) continue;
     const auto steps = steps_of(incoming);
     if (!steps || (common && steps != common)) return std::nullopt;
     common = steps;
   }
-  return common ? std::optional(Finding{Rule::phi, *common}) : std::nullopt;
+  return common ? std::optional(Derivation{Rule::phi, *common}) : std::nullopt;
 }
 
-std::optional<AffineAnalysis::Finding> AffineAnalysis::find_select(llvm::SelectInst& select) const {
+std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_select(llvm::SelectInst& select) const {
   const auto first = steps_of(select.getTrueValue());
   const auto second = steps_of(select.getFalseValue());
   if (!first || !steps_of(select.getCondition())) return std::nullopt;
-  if (first == second) return Finding{Rule::exact, *first};
-  return second && is_likelier(*second, *first) ? Finding{Rule::one_arm, *second, 2}
-                                                : Finding{Rule::one_arm, *first, 1};
+  if (first == second) return Derivation{Rule::exact, *first};
+  return second && is_likelier(*second, *first) ? Derivation{Rule::one_arm, *second, 2}
+                                                : Derivation{Rule::one_arm, *first, 1};
 }
 
-std::optional<AffineAnalysis::Finding> AffineAnalysis::find(Instruction& instruction) const {
+std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive(Instruction& instruction) const {
   if (!instruction.getType()->isIntOrIntVectorTy()) return std::nullopt;
-  if (llvm::getSplatValue(&instruction) != nullptr) return Finding{Rule::broadcast, {}};
-  if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return find_phi(*phi);
-  if (auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction)) return find_select(*select);
+  if (llvm::getSplatValue(&instruction) != nullptr) return Derivation{Rule::broadcast, {}};
+  if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return derive_phi(*phi);
+  if (auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction)) return derive_select(*select);
   if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst, llvm::MinMaxIntrinsic, llvm::TruncInst, llvm::ZExtInst,
                  llvm::SExtInst>(instruction)) {
     return std::nullopt;
@@ -127,9 +152,9 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find(Instruction& instruc
     const unsigned unknown = a ? 1 : 0;
     const bool undoes_division = instruction.getOpcode() == Instruction::Mul && (a ? a : b) == Steps{} &&
                                  is_quotient(instruction.getOperand(unknown));
-    return undoes_division ? std::optional(Finding{Rule::quotient, {}, unknown}) : std::nullopt;
+    return undoes_division ? std::optional(Derivation{Rule::quotient, {}, unknown}) : std::nullopt;
   }
-  if (a->uniform() && b->uniform()) return Finding{Rule::exact, {}};
+  if (a->uniform() && b->uniform()) return Derivation{Rule::exact, {}};
   // The guards compare the lowest lane with the highest, which only shows a wrap if they are near each other.
   const int64_t near = int64_t{1} << (width_of(instruction.getOperand(0)) - 2);
   if (std::max({a->highest(), b->highest()}) >= near || std::min({a->lowest(), b->lowest()}) <= -near) {
@@ -137,18 +162,18 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find(Instruction& instruc
   }
   if (llvm::isa<llvm::TruncInst>(instruction)) {
     if (width_of(&instruction) == 1) return std::nullopt;
-    return Finding{Rule::exact, tabulate(width_of(&instruction), [&](unsigned i) { return a->lanes[i]; })};
+    return Derivation{Rule::exact, tabulate(width_of(&instruction), [&](unsigned i) { return a->lanes[i]; })};
   }
   if (llvm::isa<llvm::MinMaxIntrinsic>(instruction)) {
-    if (a == b) return Finding{Rule::no_wrap, *a};
-    return is_likelier(*b, *a) ? Finding{Rule::unclamped, *b, 1} : Finding{Rule::unclamped, *a, 0};
+    if (a == b) return Derivation{Rule::no_wrap, *a};
+    return is_likelier(*b, *a) ? Derivation{Rule::unclamped, *b, 1} : Derivation{Rule::unclamped, *a, 0};
   }
-  return instruction.isCast() ? Finding{Rule::no_wrap, *a} : find_binary(instruction, *a, *b);
+  return instruction.isCast() ? Derivation{Rule::no_wrap, *a} : derive_binary(instruction, *a, *b);
 }
 
-std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& instruction, const Steps& a,
-                                                                   const Steps& b) {
-  const auto with = [&](Rule rule, auto step) { return Finding{rule, tabulate(width_of(&instruction), step)}; };
+std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_binary(Instruction& instruction, const Steps& a,
+                                                                        const Steps& b) {
+  const auto with = [&](Rule rule, auto step) { return Derivation{rule, tabulate(width_of(&instruction), step)}; };
   const Steps& varying = a.uniform() ? b : a;
   const auto step = [&](unsigned lane) { return static_cast<uint64_t>(varying.lanes[lane]); };
   const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
@@ -167,20 +192,21 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
       if (a.multiples_of(int64_t{1} << *constant)) {
         return with(Rule::no_wrap, [&](unsigned i) { return a.lanes[i] >> *constant; });
       }
-      if ((a.highest() - a.lowest()) >> *constant == 0) return Finding{Rule::same_ends, {}};
+      if ((a.highest() - a.lowest()) >> *constant == 0) return Derivation{Rule::same_ends, {}};
       if (a.lowest() == 0 && !is_quotient(&instruction)) {
         return with(Rule::aligned, [&](unsigned i) { return step(i) >> *constant; });
       }
       break;
     case Instruction::And:
     case Instruction::Or:
-    case Instruction::Xor: return find_bitwise(instruction, a, b);
+    case Instruction::Xor: return derive_bitwise(instruction, a, b);
     case Instruction::ICmp:
       if (a == b) {
-        return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::exact : Rule::no_wrap, {}};
+        return Derivation{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::exact : Rule::no_wrap, {}};
       }
       if (a.uniform() != b.uniform()) {
-        return Finding{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::none_equal : Rule::same_ends, {}};
+        return Derivation{llvm::cast<llvm::ICmpInst>(instruction).isEquality() ? Rule::none_equal : Rule::same_ends,
+                          {}};
       }
       break;
     default: break;
@@ -188,29 +214,29 @@ std::optional<AffineAnalysis::Finding> AffineAnalysis::find_binary(Instruction& 
   return std::nullopt;
 }
 
-std::optional<AffineAnalysis::Finding> AffineAnalysis::find_bitwise(Instruction& instruction, const Steps& a,
-                                                                    const Steps& b) {
+std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_bitwise(Instruction& instruction, const Steps& a,
+                                                                         const Steps& b) {
   if (!a.uniform() && !b.uniform()) return std::nullopt;
   const Steps& varying = a.uniform() ? b : a;
   const unsigned opcode = instruction.getOpcode();
   // Joining two halves leaves the low one whole.
   if (opcode == Instruction::Or && width_of(&instruction) == 64 &&
       llvm::isa<llvm::ZExtInst>(instruction.getOperand(a.uniform() ? 1 : 0))) {
-    return Finding{Rule::joined, varying};
+    return Derivation{Rule::joined, varying};
   }
   const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
   // A mask that changes from turn to turn, as in a butterfly, mostly mixes the lanes.
-  if (!constant && is_carried(instruction.getOperand(a.uniform() ? 0 : 1))) return std::nullopt;
+  if (!constant && is_loop_carried(instruction.getOperand(a.uniform() ? 0 : 1))) return std::nullopt;
   const auto apply = [&](uint64_t x) {
     return opcode == Instruction::And ? x & *constant : opcode == Instruction::Or ? x | *constant : x ^ *constant;
   };
   const uint64_t differing = varying.differing_bits();
   if (!constant || (apply(differing) & differing) - (apply(0) & differing) == differing) {
-    return Finding{Rule::passes, varying};
+    return Derivation{Rule::disjoint, varying};
   }
   if (varying.lowest() < 0) return std::nullopt;
-  return Finding{Rule::aligned,
-                 tabulate(width_of(&instruction), [&](unsigned i) { return apply(varying.lanes[i]) - apply(0); })};
+  return Derivation{Rule::aligned,
+                    tabulate(width_of(&instruction), [&](unsigned i) { return apply(varying.lanes[i]) - apply(0); })};
 }
 
 }  // namespace gcnkit::cpu

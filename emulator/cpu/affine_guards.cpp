@@ -1,9 +1,35 @@
-// The scalar code for what affine.cpp finds: the value of lane 0, and the guard under which the form holds.
+// Emits the scalar code for what affine.cpp finds: a value's base, which is its lane 0, and the guard under which its
+// other lanes are the base plus their steps.
+//
+// The base is the same instruction once more, on the operands' bases. A guard has to vouch for 64 lanes with a few
+// scalar instructions, so most look only at the two ends: the base plus the lowest step, and the base plus the highest.
+// The analysis admits only steps that span less than half the range of their type. So if the ends are in order, no lane
+// has wrapped, and every lane lies between them. From that, each rule's guard follows:
+//
+//   no_wrap     Without a wrap, widening and exact shifts keep the distances between lanes. Two values with the same
+//               steps keep their distance from each other, so they compare alike in every lane.
+//   same_ends   An ordered comparison with a scalar and a right shift are monotonic. If both ends give one result,
+//               every lane between them does.
+//   unclamped   If the worst lane of one operand of a minimum or a maximum beats the best lane of the other, it wins in
+//               every lane.
+//   none_equal  A scalar that lies outside the ends equals no lane.
+//   disjoint    All lanes share the bits above the highest in which the ends differ, and the bits below the steps'
+//               granule. An AND, OR or XOR that changes only those bits adds the same to each lane.
+//   aligned     If the base is 0 in the bits that the steps occupy, adding a step carries nothing. A bitwise operation
+//               or a shift then acts on the base and on the step apart.
+//   joined      An OR of values with no bit in common is a sum.
+//   one_arm     The condition is the same in all lanes, so its base says which arm they take.
+//   quotient    This guard alone looks at every lane: it tests that a factor, which is not affine, is the same in all.
+//               That turns `i - i / width * width` into steps, wherever a wave does not straddle two rows.
+//
+// Code is emitted only for the values that an access asks for, and beside the vector instructions. So LLVM hoists a
+// guard out of a loop with its operands, and deletes the vector code that only addresses needed.
 #include <vector>
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "asm/support/assert.hpp"
 #include "emulator/cpu/affine.hpp"
 
 namespace gcnkit::cpu {
@@ -96,7 +122,7 @@ std::optional<Affine> AffineAnalysis::form_of(llvm::Value* value) {
     if (auto* phi = llvm::dyn_cast<llvm::PHINode>(value)) {
       emit_phi(*phi);
     } else {
-      emit(*llvm::cast<Instruction>(value), *findings_.at(value));
+      emit(*llvm::cast<Instruction>(value), *derivations_.at(value));
     }
   }
   const Scalars& scalars = scalars_.at(value);
@@ -135,7 +161,7 @@ bool AffineAnalysis::is_certain(llvm::Value* value) const {
     auto* instruction = llvm::dyn_cast<Instruction>(open.back());
     open.pop_back();
     if (instruction == nullptr || !ir::is_vector(instruction)) continue;
-    const Rule rule = findings_.at(instruction)->rule;
+    const Rule rule = derivations_.at(instruction)->rule;
     if (rule == Rule::broadcast) continue;
     if (rule != Rule::exact && rule != Rule::phi) return false;
     for (unsigned i = 0; i < operand_count(*instruction); ++i) {
@@ -145,11 +171,11 @@ bool AffineAnalysis::is_certain(llvm::Value* value) const {
   return true;
 }
 
-/// A value as uniform, under the guard that its lanes agree.
-Affine AffineAnalysis::observe(llvm::Value* value) const {
+/// Takes a value to be the same in every lane, under the guard that it is.
+Affine AffineAnalysis::speculate_uniform(llvm::Value* value) const {
   Builder& b = Builder::current();
   if (auto* widened = llvm::dyn_cast<llvm::ZExtInst>(value)) {
-    const Affine narrow = observe(widened->getOperand(0));
+    const Affine narrow = speculate_uniform(widened->getOperand(0));
     return {b.CreateZExt(narrow.base, value->getType()->getScalarType()), {}, narrow.guard};
   }
   llvm::Value* part = b.CreateShuffleVector(value, llvm::createSequentialMask(first_lane_, lanes_, 0));
@@ -164,28 +190,30 @@ void AffineAnalysis::emit_phi(llvm::PHINode& phi) {
   llvm::PHINode* guard = is_certain(&phi) ? nullptr : b.CreatePHI(b.getInt1Ty(), phi.getNumIncomingValues());
   scalars_[&phi] = {base, guard != nullptr ? guard : Bit(true).value};
   for (unsigned i = 0; i < phi.getNumIncomingValues(); ++i) {
+    GCNKIT_ASSERT(steps_of(phi.getIncomingValue(i)) == steps_of(&phi));
     const Affine incoming = *form_of(phi.getIncomingValue(i));
     base->addIncoming(incoming.base, phi.getIncomingBlock(i));
     if (guard != nullptr) guard->addIncoming(incoming.guard.value, phi.getIncomingBlock(i));
   }
 }
 
-void AffineAnalysis::emit(Instruction& instruction, const Finding& finding) {
+void AffineAnalysis::emit(Instruction& instruction, const Derivation& derivation) {
   Builder& b = Builder::current();
-  if (finding.rule == Rule::broadcast) {
+  if (derivation.rule == Rule::broadcast) {
     scalars_[&instruction] = {llvm::getSplatValue(&instruction), b.getTrue()};
     return;
   }
   std::vector<Affine> forms;
   for (unsigned i = 0; i < operand_count(instruction); ++i) {
-    const bool is_needed = finding.rule == Rule::one_arm ? i == 0 || i == finding.operand
-                                                         : finding.rule != Rule::quotient || i != finding.operand;
+    const bool is_needed = derivation.rule == Rule::one_arm
+                               ? i == 0 || i == derivation.operand
+                               : derivation.rule != Rule::quotient || i != derivation.operand;
     if (is_needed) forms.push_back(*form_of(instruction.getOperand(i)));
   }
-  if (scalars_.contains(&instruction)) return;  // a loop led back here
+  if (scalars_.contains(&instruction)) return;  // A loop has led back here.
 
   b.SetInsertPoint(&instruction);
-  if (finding.rule == Rule::quotient) forms.push_back(observe(instruction.getOperand(finding.operand)));
+  if (derivation.rule == Rule::quotient) forms.push_back(speculate_uniform(instruction.getOperand(derivation.operand)));
   Bit guard = true;
   const auto require = [&](Bit condition) {
     if (ir::known(condition.value) != 1) guard = ir::known(guard.value) == 1 ? condition : guard & condition;
@@ -198,25 +226,25 @@ void AffineAnalysis::emit(Instruction& instruction, const Finding& finding) {
     return repeat(instruction, operands);
   };
   for (const Affine& form : forms) require(form.guard);
-  llvm::Value* base = finding.rule == Rule::one_arm     ? forms[1].base
-                      : finding.rule == Rule::unclamped ? forms[finding.operand].base
-                                                        : at(nullptr);
+  llvm::Value* base = derivation.rule == Rule::one_arm     ? forms[1].base
+                      : derivation.rule == Rule::unclamped ? forms[derivation.operand].base
+                                                           : at(nullptr);
   const Affine& varying = forms.front().steps.uniform() ? forms.back() : forms.front();
   const Affine& uniform = forms.front().steps.uniform() ? forms.front() : forms.back();
-  switch (finding.rule) {
+  switch (derivation.rule) {
     case Rule::same_ends: require(Bit(b.CreateICmpEQ(at(&Steps::lowest), at(&Steps::highest)))); break;
     case Rule::unclamped:
-      require(always_wins(llvm::cast<llvm::MinMaxIntrinsic>(instruction), forms[finding.operand],
-                          forms[1 - finding.operand]));
+      require(always_wins(llvm::cast<llvm::MinMaxIntrinsic>(instruction), forms[derivation.operand],
+                          forms[1 - derivation.operand]));
       break;
     case Rule::none_equal: require(lies_outside(uniform, varying)); break;
-    case Rule::passes: require(leaves_alone(instruction, uniform, varying)); break;
+    case Rule::disjoint: require(leaves_alone(instruction, uniform, varying)); break;
     case Rule::aligned: require(Bit(b.CreateIsNull(b.CreateAnd(varying.base, varying.steps.differing_bits())))); break;
     case Rule::joined: require(Bit(b.CreateIsNull(b.CreateTrunc(uniform.base, b.getInt32Ty())))); break;
-    case Rule::one_arm: require(finding.operand == 1 ? Bit(forms[0].base) : ~Bit(forms[0].base)); break;
+    case Rule::one_arm: require(derivation.operand == 1 ? Bit(forms[0].base) : ~Bit(forms[0].base)); break;
     default: break;
   }
-  if (finding.rule == Rule::no_wrap || finding.rule == Rule::same_ends || finding.rule == Rule::unclamped) {
+  if (derivation.rule == Rule::no_wrap || derivation.rule == Rule::same_ends || derivation.rule == Rule::unclamped) {
     for (const Affine& form : forms) require(stays_in_order(form, is_signed(instruction)));
   }
   scalars_[&instruction] = {base, guard.value};

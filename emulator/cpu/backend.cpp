@@ -11,11 +11,11 @@
 #include <fmt/format.h>
 
 #include "emulator/cpu/engine.hpp"
+#include "emulator/cpu/memory.hpp"
 #include "emulator/cpu/observer.hpp"
-#include "emulator/cpu/pages.hpp"
 #include "emulator/host/address_space.hpp"
+#include "emulator/host/kernel_cache.hpp"
 #include "emulator/host/launch_block.hpp"
-#include "emulator/host/variants.hpp"
 #include "runtime/core/backend.hpp"
 #include "runtime/core/occupancy.hpp"
 
@@ -78,12 +78,12 @@ class HostAllocation : public detail::Allocation {
     return count++ * 5 * 256 % most_stagger;
   }
 
-  Pages pages_;
+  HostPages pages_;
   std::byte* host_;
   Mapped mapped_;
 };
 
-struct Machine {
+struct HostMachine {
   Engine engine;
   HostMemory memory;
   unsigned compute_units;  ///< 0 for those of each code object's target
@@ -92,7 +92,7 @@ struct Machine {
 
 class HostCode : public detail::LoadedCode {
  public:
-  HostCode(Machine& machine, const CodeObject& object)
+  HostCode(HostMachine& machine, const CodeObject& object)
       : machine_(machine), object_(object), image_(machine.memory, object.image().size()) {
     image_.write(0, object.image_at(image_.address()));
   }
@@ -139,7 +139,7 @@ class HostCode : public detail::LoadedCode {
                                                        {mapped.address(), image_.address(), scratch});
     dispatch.arguments = std::span(block).subspan(emulation::arguments_offset);
     GwsUnit gws;
-    for (const GwsInit& init : launch.gws_init) emulation::initialise(gws.resources.at(init.resource), init.count);
+    for (const GwsInit& init : launch.gws_init) emulation::HostGws(gws.resources.at(init.resource)).init(init.count);
     dispatch.gws = &gws;
 
     const auto start = std::chrono::steady_clock::now();
@@ -147,7 +147,7 @@ class HostCode : public detail::LoadedCode {
     return std::chrono::steady_clock::now() - start;
   }
 
-  Machine& machine_;
+  HostMachine& machine_;
   CodeObject object_;
   HostAllocation image_;
   emulation::Variants<const Engine::Compiled> variants_;
@@ -182,7 +182,7 @@ class CpuBackend : public detail::Backend {
   }
 
  private:
-  Machine machine_;
+  HostMachine machine_;
   DeviceInfo info_;
 };
 
@@ -191,8 +191,8 @@ class CpuBackend : public detail::Backend {
 
 std::unique_ptr<gcnkit::detail::Backend> gcnkit::detail::open_cpu(const DeviceOptions& options) {
   if (options.threads > cpu::most_threads || options.compute_units > cpu::most_compute_units) {
-    throw Error(fmt::format("it runs at most {} threads, and models at most {} compute units", cpu::most_threads,
-                            cpu::most_compute_units));
+    throw Error(ErrorCode::limit, fmt::format("it runs at most {} threads, and models at most {} compute units",
+                                              cpu::most_threads, cpu::most_compute_units));
   }
   return std::make_unique<cpu::CpuBackend>(options);
 }

@@ -1,5 +1,6 @@
 #include "emulator/cpu/codegen.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include <llvm/ADT/StringExtras.h>
@@ -10,9 +11,7 @@
 #include <llvm/TargetParser/Host.h>
 
 #include "emulator/cpu/context.hpp"
-#include "emulator/cpu/lowering.hpp"
-#include "emulator/cpu/peepholes.hpp"
-#include "emulator/cpu/x86_workarounds.hpp"
+#include "emulator/cpu/passes.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
 #include "emulator/lifter/llvm_pipeline.hpp"
 #include "emulator/lifter/translation.hpp"
@@ -25,7 +24,7 @@ using namespace lifter;
 /// A wave that waits for another gives up its thread every other turn.
 constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn = turns_between_polls / 2};
 
-Vectors vectors_of(const llvm::TargetMachine& machine, const Source& source) {
+VectorFeatures vectors_of(const llvm::TargetMachine& machine, const Source& source) {
   const auto has = [&](const char* features) {
     return source.worth_optimising && machine.getMCSubtargetInfo()->checkFeatures(features);
   };
@@ -48,7 +47,7 @@ std::string compile_for_host(const Source& source, const HostTarget& host, llvm:
   machine->Options.EmitStackSizeSection = true;
   if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
   context.setDiscardValueNames(true);
-  llvm::Module& module = *new llvm::Module("kernel", context);  // which owns it
+  llvm::Module& module = *new llvm::Module("kernel", context);  // The context owns it.
   set_target(module, *machine);
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);

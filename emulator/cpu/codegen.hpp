@@ -1,7 +1,10 @@
+// From a kernel to code for the host, and from that to a function in this process.
 #pragma once
 
+#include <memory>
 #include <string>
 
+#include "emulator/cpu/context.hpp"
 #include "emulator/lifter/source.hpp"
 
 namespace gcnkit::cpu {
@@ -18,5 +21,22 @@ struct HostTarget {
 
 /// An object file with one WaveFunction, in which a thread runs a whole wave as vectors of 64 lanes. Throws Error.
 std::string generate_object(const lifter::Source& source, const HostTarget& host);
+
+/// A kernel's native code, in this process for as long as the object lives.
+class NativeCode {
+ public:
+  /// Compiles it, or takes it from the disk cache. Throws Error.
+  explicit NativeCode(const lifter::Source& source);
+  ~NativeCode();
+
+  WaveFunction function() const { return function_; }
+  size_t frame_bytes() const { return frame_bytes_; }
+
+ private:
+  struct Library;
+  std::unique_ptr<Library> library_;
+  WaveFunction function_ = nullptr;
+  size_t frame_bytes_ = 0;
+};
 
 }  // namespace gcnkit::cpu

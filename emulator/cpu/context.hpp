@@ -1,3 +1,4 @@
+// What compiled code and the worker thread that runs it share.
 #pragma once
 
 #include <array>
@@ -23,23 +24,23 @@ constexpr bool moves_qwords(emulation::AccessKind kind) {
   return kind.bytes % 8 == 0 && kind.space == emulation::Space::global;
 }
 
-struct Context;
+struct WorkerContext;
 
 /// What compiled code calls. A call that ends the launch never returns: the wave's stack is simply abandoned.
-struct Calls {
+struct Callbacks {
   /// The general case of an access. The offsets and the data are in the context, and the results come back there.
-  void (*access)(Context*, int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active);
-  /// Fills an entry of Context::regions.
-  void (*find_region)(Context*, uint32_t entry, uint64_t address);
-  void (*barrier)(Context*, int32_t pc);
-  uint32_t (*gws)(Context*, int32_t pc, uint32_t operation, uint32_t resource, uint32_t value);
-  int32_t (*poll)(Context*, int32_t pc, uint32_t idle);
-  void (*trap)(Context*, int32_t pc, uint32_t trap);
-  uint64_t (*clock)(Context*);
-  // For an observer. A register's lanes are in the context's data.
-  void (*step)(Context*, int32_t pc, uint64_t exec, uint64_t choice);
-  void (*show)(Context*, uint32_t number);
-  void (*remark)(Context*, uint32_t remark, uint64_t lanes, uint64_t address);
+  void (*access)(WorkerContext*, int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active);
+  /// Fills an entry of WorkerContext::regions.
+  void (*find_region)(WorkerContext*, uint32_t entry, uint64_t address);
+  void (*barrier)(WorkerContext*, int32_t pc);
+  uint32_t (*gws)(WorkerContext*, int32_t pc, uint32_t operation, uint32_t resource, uint32_t value);
+  int32_t (*poll)(WorkerContext*, int32_t pc, uint32_t idle);
+  void (*trap)(WorkerContext*, int32_t pc, uint32_t trap);
+  uint64_t (*clock)(WorkerContext*);
+  // These are for an observer. A register's lanes are in the context's data.
+  void (*step)(WorkerContext*, int32_t pc, uint64_t exec, uint64_t choice);
+  void (*show)(WorkerContext*, uint32_t number);
+  void (*remark)(WorkerContext*, uint32_t remark, uint64_t lanes, uint64_t address);
 };
 
 struct CachedRegion {
@@ -49,26 +50,26 @@ struct CachedRegion {
 };
 
 /// The argument of a compiled kernel. Each worker thread has one.
-struct alignas(64) Context {
+struct alignas(64) WorkerContext {
   static constexpr unsigned region_count = 64;
   static constexpr unsigned tile_count = 32;
 
   std::array<uint64_t, wave_size> offsets;  ///< packed into its first half if they have 32 bits
   std::array<std::array<uint32_t, wave_size>, 4> data;
 
-  // Of the wave that is about to begin.
+  // These describe the wave that is about to begin.
   std::array<uint32_t, 3> group_id;
   uint32_t wave_in_group;
   uint32_t scratch_offset;
   std::byte* lds;
 
-  // Of the dispatch.
+  // These describe the dispatch.
   detail::UserSgprs user_sgprs;
   std::array<uint32_t, 3> grid_size;
   uint64_t entry_address;
   uint64_t gds_address;
   const std::byte* arguments;
-  Calls calls;
+  Callbacks callbacks;
   /// Each place in the code that looks up an address remembers the region that it last found.
   std::array<CachedRegion, region_count> regions;
   /// Where each wave of a workgroup last was, at each place in the code that accesses a tile.
@@ -76,7 +77,7 @@ struct alignas(64) Context {
 };
 
 /// Runs one wave.
-using WaveFunction = void (*)(Context*);
+using WaveFunction = void (*)(WorkerContext*);
 
 /// The turns of a loop between polls.
 inline constexpr int32_t turns_between_polls = 4096;

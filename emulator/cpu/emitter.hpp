@@ -8,7 +8,7 @@
 
 namespace gcnkit::cpu {
 
-/// How compiled code reaches its Context.
+/// How compiled code reaches its WorkerContext.
 class Emitter {
  public:
   llvm::Value* field(size_t offset) { return builder.CreateConstGEP1_64(builder.getInt8Ty(), context_, offset); }
@@ -18,7 +18,7 @@ class Emitter {
     return V(builder.CreateLoad(builder.type(lifter::type_of<typename V::Scalar>()), field(offset)));
   }
 
-  /// For what describes the wave. It is read first, before another wave can overwrite it.
+  /// Loads a field that describes the wave. It is read first, before another wave can overwrite it.
   template <class V>
   V load_at_start(size_t offset) {
     const llvm::IRBuilderBase::InsertPointGuard guard(builder);
@@ -31,12 +31,12 @@ class Emitter {
     return lifter::U64(builder.CreateBitCast(lanes.value, builder.getInt64Ty()));
   }
 
-  /// `member` is an offset into Calls. The context is passed first.
+  /// `member` is an offset into Callbacks. The context is passed first.
   llvm::Value* call(size_t member, llvm::Type* result, lifter::ir::Values arguments) {
     arguments.insert(arguments.begin(), context_);
     std::vector<llvm::Type*> types;
     for (llvm::Value* argument : arguments) types.push_back(argument->getType());
-    llvm::Value* callee = builder.CreateLoad(builder.getPtrTy(), field(offsetof(Context, calls) + member));
+    llvm::Value* callee = builder.CreateLoad(builder.getPtrTy(), field(offsetof(WorkerContext, callbacks) + member));
     return builder.CreateCall(llvm::FunctionType::get(result, types, false), callee, arguments);
   }
 

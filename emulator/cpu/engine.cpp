@@ -4,9 +4,10 @@
 #include <mutex>
 #include <vector>
 
+#include "asm/analysis/memory_model.hpp"
+#include "emulator/cpu/dispatcher.hpp"
 #include "emulator/cpu/observer.hpp"
-#include "emulator/cpu/run.hpp"
-#include "emulator/cpu/team.hpp"
+#include "emulator/cpu/thread_pool.hpp"
 #include "emulator/cpu/worker.hpp"
 #include "emulator/lifter/float_mode.hpp"
 #include "runtime/core/backend.hpp"
@@ -17,19 +18,14 @@ namespace {
 /// Past this, kernels that nothing else holds are dropped. The disk cache still has them.
 constexpr size_t kernels_kept = 256;
 
-/// The ways in which a wave can see what another workgroup has done since the launch.
-bool looks_outside(const isa::Instruction& instruction) {
-  const std::string_view name = instruction.name();
-  return ((instruction.glc || instruction.gds) && instruction.dst) || name.starts_with("ds_gws_") ||
-         name.starts_with("buffer_wbinvl1") || name.starts_with("s_dcache_inv");
-}
+bool may_observe(const isa::Instruction& instruction) { return analysis::memory_effect(instruction).may_observe(); }
 
 }  // namespace
 
 Engine::Compiled::Compiled(const lifter::Source& source)
     : code(source),
       flushes_denormals(lifter::FloatMode::of(source, lifter::FlushSwitch::f32_and_f64).device_flushes_f32),
-      communicates(source.any_instruction(looks_outside)) {}
+      communicates(source.any_instruction(may_observe)) {}
 
 struct Engine::State {
   unsigned threads = 0;
@@ -39,7 +35,7 @@ struct Engine::State {
 
   std::mutex running;
   std::vector<std::unique_ptr<Worker>> workers;
-  Team team;
+  ThreadPool pool;
 };
 
 Engine::Engine(unsigned threads) : state_(std::make_unique<State>()) {
@@ -67,15 +63,15 @@ std::shared_ptr<const Engine::Compiled> Engine::compile(const Dispatch& dispatch
 void Engine::run(const Compiled& compiled, const Dispatch& dispatch, const detail::Stop& stop) {
   const std::unique_lock turn(state_->running, std::try_to_lock);
   if (dispatch.observer != nullptr) dispatch.observer->begin(dispatch);
-  Run run(compiled, dispatch, stop, turn && dispatch.observer == nullptr ? state_->threads : 1);
+  Dispatcher dispatcher(compiled, dispatch, stop, turn && dispatch.observer == nullptr ? state_->threads : 1);
   if (turn) {
     auto& workers = state_->workers;
-    while (workers.size() < run.workers()) workers.push_back(std::make_unique<Worker>());
-    state_->team.run(run.workers(), [&](unsigned index) { workers[index]->work(run, index); });
+    while (workers.size() < dispatcher.workers) workers.push_back(std::make_unique<Worker>());
+    state_->pool.run(dispatcher.workers, [&](unsigned index) { workers[index]->work(dispatcher, index); });
   } else {
-    std::make_unique<Worker>()->work(run, 0);
+    std::make_unique<Worker>()->work(dispatcher, 0);
   }
-  run.conclude();
+  dispatcher.throw_if_failed();
 }
 
 }  // namespace gcnkit::cpu

@@ -15,8 +15,8 @@
 #include <gcnkit/launch.hpp>
 #include <gcnkit/target.hpp>
 
-#include "emulator/host/host_atomics.hpp"
 #include "emulator/lifter/program.hpp"
+#include "emulator/protocol/gws.hpp"
 #include "runtime/core/abi.hpp"
 #include "runtime/core/stop.hpp"
 
@@ -67,8 +67,8 @@ struct Dispatch {
   /// The resources that the dispatch may use; any other is a fault.
   unsigned gws_base = 0;
   unsigned gws_count = 0;
-  /// If set, asked before each GWS operation on gfx6 to gfx8. True refuses it and sets TRAPSTS.MEM_VIOL, as
-  /// pre-emption does.
+  /// If set, asked before each GWS operation that the hardware would not replay. True refuses it and sets
+  /// TRAPSTS.MEM_VIOL, as pre-emption does.
   std::function<bool()> refuse_gws{};
   /// Whether the host or another engine may change memory meanwhile, so that a spin is no proof of a deadlock.
   bool shares_memory = false;
@@ -81,10 +81,14 @@ class Fault : public KernelError {
   enum class Cause : uint8_t { memory, instruction, trap, gws, deadlock, stopped };
 
   Fault(const std::string& message, Cause cause, uint64_t address)
-      : KernelError(message), cause(cause), address(address) {}
+      : KernelError(cause == Cause::deadlock ? ErrorCode::deadlock : ErrorCode::fault, message),
+        cause(cause),
+        address(address) {}
+  /// For work that timed out or was cancelled.
+  Fault(const std::string& message, const detail::Stop& stop) : KernelError(stop.code(), message) {}
 
-  Cause cause;
-  uint64_t address;  ///< of a memory fault
+  Cause cause = Cause::stopped;
+  uint64_t address = 0;  ///< of a memory fault
 };
 
 class Engine {
@@ -95,9 +99,9 @@ class Engine {
 
   unsigned threads() const;
 
+  struct Compiled;
   /// Compiles the dispatch's kernel for its shape, unless that has been done. Throws Error for an instruction that
   /// cannot be run.
-  struct Compiled;
   std::shared_ptr<const Compiled> compile(const Dispatch& dispatch);
 
   /// Runs to the end, with the calling thread as one of the workers. Throws Fault. Several threads may call it; a

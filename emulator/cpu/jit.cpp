@@ -1,5 +1,4 @@
-#include "emulator/cpu/jit.hpp"
-
+// Links a kernel's object file into this process.
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/LEB128.h>
@@ -7,7 +6,7 @@
 #include <gcnkit/error.hpp>
 
 #include "emulator/cpu/codegen.hpp"
-#include "emulator/host/disk_cache.hpp"
+#include "emulator/host/kernel_cache.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
 
 namespace gcnkit::cpu {

@@ -1,6 +1,13 @@
-#include "emulator/cpu/lowering.hpp"
+// Turns the lifter's primitives, and the conversions that LLVM would do slowly, into vector code for the host.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 #include "emulator/cpu/memory_lowering.hpp"
+#include "emulator/cpu/passes.hpp"
 #include "emulator/lifter/rows/real.hpp"
 
 namespace gcnkit::cpu {
@@ -8,9 +15,9 @@ namespace {
 
 using namespace lifter;
 
-class Lowering : Emitter {
+class HostLowering : Emitter {
  public:
-  Lowering(const Shape& shape, const Primitives& primitives, Vectors vectors)
+  HostLowering(const Shape& shape, const Primitives& primitives, VectorFeatures vectors)
       : memory_(shape.lds_bytes, primitives, vectors), watched_(shape.watch != Watch::nothing) {}
 
   ir::Values lower(const Placeholder& at) {
@@ -31,11 +38,11 @@ class Lowering : Emitter {
       case Primitive::gws: {
         const ir::Value operation = U32(static_cast<uint32_t>(site.gws)).value;
         return {builder.CreateIsNotNull(
-            call(offsetof(Calls, gws), builder.getInt32Ty(), {pc, operation, at.operand(0), at.operand(1)}))};
+            call(offsetof(Callbacks, gws), builder.getInt32Ty(), {pc, operation, at.operand(0), at.operand(1)}))};
       }
-      case Primitive::clock: return {call(offsetof(Calls, clock), builder.getInt64Ty(), {})};
+      case Primitive::clock: return {call(offsetof(Callbacks, clock), builder.getInt64Ty(), {})};
       case Primitive::poll:
-        return {call(offsetof(Calls, poll), builder.getInt32Ty(), {pc, to<U32>(Bit(at.operand(0))).value})};
+        return {call(offsetof(Callbacks, poll), builder.getInt32Ty(), {pc, to<U32>(Bit(at.operand(0))).value})};
       default: lower_statement(at); return {};
     }
   }
@@ -46,20 +53,21 @@ class Lowering : Emitter {
     const ir::Value pc = I32(site.pc).value;
     llvm::Type* nothing = builder.getVoidTy();
     switch (site.primitive) {
-      case Primitive::step: call(offsetof(Calls, step), nothing, {pc, at.operand(0), at.operand(1)}); break;
+      case Primitive::step: call(offsetof(Callbacks, step), nothing, {pc, at.operand(0), at.operand(1)}); break;
       case Primitive::show:
-        builder.CreateAlignedStore(at.operand(0), field(offsetof(Context, data)), llvm::Align(alignof(Context)));
-        call(offsetof(Calls, show), nothing, {U32(site.index).value});
+        builder.CreateAlignedStore(at.operand(0), field(offsetof(WorkerContext, data)),
+                                   llvm::Align(alignof(WorkerContext)));
+        call(offsetof(Callbacks, show), nothing, {U32(site.index).value});
         break;
       case Primitive::remark:
-        call(offsetof(Calls, remark), nothing,
+        call(offsetof(Callbacks, remark), nothing,
              {U32(std::bit_cast<uint32_t>(site.remark)).value, at.operand(0), at.operand(1)});
         break;
-      case Primitive::barrier: call(offsetof(Calls, barrier), nothing, {pc}); break;
+      case Primitive::barrier: call(offsetof(Callbacks, barrier), nothing, {pc}); break;
       case Primitive::trap:
-        call(offsetof(Calls, trap), nothing, {pc, U32(static_cast<uint32_t>(site.trap)).value});
+        call(offsetof(Callbacks, trap), nothing, {pc, U32(static_cast<uint32_t>(site.trap)).value});
         break;
-      case Primitive::release:  // x86 reorders only a store with a later load
+      case Primitive::release:  // x86 reorders only a store with a later load.
         builder.CreateFence(site.access.writes() ? llvm::AtomicOrdering::Release
                                                  : llvm::AtomicOrdering::SequentiallyConsistent);
         break;
@@ -73,16 +81,16 @@ class Lowering : Emitter {
       return builder.load_constant(builder.getInt32Ty(), field(offset + 4 * index));
     };
     switch (input) {
-      case Input::user_sgpr: return constant(offsetof(Context, user_sgprs));
-      case Input::grid_size: return constant(offsetof(Context, grid_size));
-      case Input::entry_address: return constant(offsetof(Context, entry_address));
-      case Input::gds_address: return constant(offsetof(Context, gds_address));
-      case Input::group_id: return load_at_start<U32>(offsetof(Context, group_id) + 4 * index).value;
-      case Input::wave_in_group: return load_at_start<U32>(offsetof(Context, wave_in_group)).value;
-      case Input::scratch_offset: return load_at_start<U32>(offsetof(Context, scratch_offset)).value;
+      case Input::user_sgpr: return constant(offsetof(WorkerContext, user_sgprs));
+      case Input::grid_size: return constant(offsetof(WorkerContext, grid_size));
+      case Input::entry_address: return constant(offsetof(WorkerContext, entry_address));
+      case Input::gds_address: return constant(offsetof(WorkerContext, gds_address));
+      case Input::group_id: return load_at_start<U32>(offsetof(WorkerContext, group_id) + 4 * index).value;
+      case Input::wave_in_group: return load_at_start<U32>(offsetof(WorkerContext, wave_in_group)).value;
+      case Input::scratch_offset: return load_at_start<U32>(offsetof(WorkerContext, scratch_offset)).value;
       case Input::argument: break;
     }
-    llvm::Value* arguments = builder.load_constant(builder.getPtrTy(), field(offsetof(Context, arguments)));
+    llvm::Value* arguments = builder.load_constant(builder.getPtrTy(), field(offsetof(WorkerContext, arguments)));
     return builder.load_constant(builder.getInt32Ty(),
                                  builder.CreateConstGEP1_64(builder.getInt8Ty(), arguments, index));
   }
@@ -125,21 +133,48 @@ class Lowering : Emitter {
 
   ir::Value gather_lanes(ir::Value lanes, ir::Value sources) {
     if (llvm::isa<llvm::Constant>(sources)) return builder.CreateShuffleVector(lanes, lanes, sources);
-    llvm::Value* table = field(offsetof(Context, data));
-    builder.CreateAlignedStore(lanes, table, llvm::Align(alignof(Context)));
+    llvm::Value* table = field(offsetof(WorkerContext, data));
+    builder.CreateAlignedStore(lanes, table, llvm::Align(alignof(WorkerContext)));
     return builder.CreateMaskedGather(lanes->getType(), builder.CreateGEP(builder.getInt32Ty(), table, sources),
                                       llvm::Align(4));
   }
 
-  MemoryLowering memory_;
+  HostMemoryLowering memory_;
   bool watched_;
 };
 
 }  // namespace
 
-void lower_primitives(Translation& translation, const Shape& shape, Vectors vectors) {
-  Lowering lowering(shape, translation.primitives, vectors);
+void lower_primitives(Translation& translation, const Shape& shape, VectorFeatures vectors) {
+  HostLowering lowering(shape, translation.primitives, vectors);
   translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
+}
+
+void expand_conversions() {
+  Builder& builder = Builder::current();
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(builder.function))) {
+    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+    if (call == nullptr || !call->getType()->isVectorTy()) continue;
+    const bool is_signed = call->getIntrinsicID() == llvm::Intrinsic::fptosi_sat;
+    if (!is_signed && call->getIntrinsicID() != llvm::Intrinsic::fptoui_sat) continue;
+    builder.SetInsertPoint(call);
+    llvm::Type* type = call->getType();
+    const unsigned width = type->getScalarSizeInBits();
+    llvm::Value* real = call->getArgOperand(0);
+    const double end = std::ldexp(1, static_cast<int>(is_signed ? width - 1 : width));
+    llvm::Value* lowest = llvm::ConstantFP::get(real->getType(), is_signed ? -end : 0);
+    llvm::Value* raised = builder.CreateSelect(builder.CreateFCmpOGT(real, lowest), real, lowest);
+    llvm::Value* result =
+        builder.CreateSelect(builder.CreateFCmpOGE(real, llvm::ConstantFP::get(real->getType(), end)),
+                             llvm::ConstantInt::get(type, is_signed ? llvm::APInt::getSignedMaxValue(width)
+                                                                    : llvm::APInt::getMaxValue(width)),
+                             is_signed ? builder.CreateFPToSI(raised, type) : builder.CreateFPToUI(raised, type));
+    if (is_signed) {
+      result = builder.CreateSelect(builder.CreateFCmpORD(real, real), result, llvm::Constant::getNullValue(type));
+    }
+    call->replaceAllUsesWith(result);
+    call->eraseFromParent();
+  }
 }
 
 }  // namespace gcnkit::cpu

@@ -1,11 +1,15 @@
 #include "emulator/cpu/memory.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstring>
 #include <span>
 #include <utility>
+
+#include <fmt/format.h>
 
 namespace gcnkit::cpu {
 namespace {
@@ -14,13 +18,13 @@ using emulation::AccessKind;
 using emulation::Operation;
 using emulation::Space;
 
-/// Being volatile, it is accessed by one instruction.
+/// The value is volatile, so that one instruction moves all of it.
 template <class T>
 struct [[gnu::packed, gnu::may_alias]] InMemory {
   volatile T value;
 };
 
-/// `dwords` points to the first of Context::data that takes part.
+/// `dwords` points to the first of WorkerContext::data that takes part.
 template <class T>
 void move_unit(std::array<uint32_t, wave_size>* dwords, size_t lane, std::byte* memory, bool writes) {
   auto& unit = *reinterpret_cast<InMemory<T>*>(memory);
@@ -42,7 +46,7 @@ void move(std::array<uint32_t, wave_size>* dwords, size_t lane, std::byte* memor
 
 /// Only one thread touches a workgroup's LDS, so its atomics need no lock. The caller's constants fold into this.
 template <class T>
-[[gnu::always_inline]] inline void update(Context& context, unsigned lane, std::byte* memory, Space space,
+[[gnu::always_inline]] inline void update(WorkerContext& context, unsigned lane, std::byte* memory, Space space,
                                           Operation operation) {
   constexpr unsigned dwords = sizeof(T) / 4;
   const auto operand = [&](unsigned first) {
@@ -62,7 +66,7 @@ template <class T>
     if (operation == Operation::add) {
       old = word.fetch_add(operand(0));
     } else {
-      old = word.load();  // a maximum seldom changes, and then needs no lock
+      old = word.load();  // A maximum seldom changes, and then needs no lock.
       while (result(old) != old && !word.compare_exchange_weak(old, result(old))) {
       }
     }
@@ -70,7 +74,7 @@ template <class T>
   for (unsigned i = 0; i < dwords; ++i) context.data[i][lane] = static_cast<uint64_t>(old) >> (32 * i);
 }
 
-void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind) {
+void update(WorkerContext& context, unsigned lane, std::byte* memory, AccessKind kind) {
   if (kind.bytes == 8) return update<uint64_t>(context, lane, memory, kind.space, kind.operation);
   update<uint32_t>(context, lane, memory, kind.space, kind.operation);
 }
@@ -80,7 +84,7 @@ void update(Context& context, unsigned lane, std::byte* memory, AccessKind kind)
 template <class Offset>
 class OneRegion {
  public:
-  OneRegion(Context& context, const Memory::Request& request, CachedRegion region)
+  OneRegion(WorkerContext& context, const Memory::Request& request, CachedRegion region)
       : context_(context),
         kind_(request.kind),
         shift_(request.base - region.address),
@@ -117,7 +121,7 @@ class OneRegion {
     return lanes;
   }
 
-  /// The same for the lanes of one row. It is quicker not to look for them, if all are there.
+  /// Does as while_inside() for the lanes of one row. If all are there, it is quicker not to look for them.
   template <class Visit>
   uint64_t while_inside_row(unsigned first, uint64_t lanes, Visit visit) const {
     if (lanes != whole_row << first) return while_inside(lanes, visit);
@@ -179,7 +183,7 @@ class OneRegion {
   }
 
   uint64_t update_all(uint64_t lanes) const {
-    Context& context = context_;
+    WorkerContext& context = context_;
     const bool adds = kind_.operation == Operation::add && kind_.bytes == 4;
     if (adds && kind_.space == Space::lds) {
       return row_by_row(lanes, [&](unsigned first, uint64_t of_row) {
@@ -208,7 +212,7 @@ class OneRegion {
     return true;
   }
 
-  Context& context_;
+  WorkerContext& context_;
   AccessKind kind_;
   uint64_t mask_ = kind_.address_mask();
   uint64_t shift_;   ///< from an offset to a place in the region
@@ -217,6 +221,15 @@ class OneRegion {
 };
 
 }  // namespace
+
+HostPages::HostPages(size_t size)
+    : data_(static_cast<std::byte*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
+      size_(size) {
+  if (data_ == MAP_FAILED)
+    throw Error(ErrorCode::out_of_memory, fmt::format("out of memory: cannot allocate {} bytes", size));
+}
+
+HostPages::~HostPages() { munmap(data_, size_); }
 
 const Region* Memory::find(uint64_t address) {
   auto found =
@@ -243,7 +256,7 @@ std::byte* Memory::translate(uint64_t address, uint64_t bytes, bool writes) {
 }
 
 template <class Offset>
-std::optional<Memory::WildAddress> Memory::access_lanes(Context& context, const Request& request) {
+std::optional<Memory::WildAddress> Memory::access_lanes(WorkerContext& context, const Request& request) {
   const AccessKind kind = request.kind;
   const uint64_t mask = kind.address_mask();
   const auto address_of = [mask, base = request.base](uint64_t offset) { return (base + offset) & mask; };
@@ -279,7 +292,7 @@ std::optional<Memory::WildAddress> Memory::access_lanes(Context& context, const 
   return std::nullopt;
 }
 
-std::optional<Memory::WildAddress> Memory::access(Context& context, const Request& request) {
+std::optional<Memory::WildAddress> Memory::access(WorkerContext& context, const Request& request) {
   if (request.active == 0) return std::nullopt;
   return request.kind.wide ? access_lanes<uint64_t>(context, request) : access_lanes<uint32_t>(context, request);
 }

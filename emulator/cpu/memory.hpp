@@ -1,3 +1,5 @@
+// The host's memory under the software GPU, and the general case of an access to it, which compiled code calls when
+// its own vector loads and stores do not apply.
 #pragma once
 
 #include <cstring>
@@ -9,15 +11,33 @@
 
 namespace gcnkit::cpu {
 
+/// Zeroed memory from the kernel, which costs nothing until it is touched.
+class HostPages {
+ public:
+  /// Throws Error.
+  explicit HostPages(size_t size);
+  ~HostPages();
+  HostPages(const HostPages&) = delete;
+  HostPages& operator=(const HostPages&) = delete;
+
+  std::byte* data() const { return data_; }
+  size_t size() const { return size_; }
+
+ private:
+  std::byte* data_;
+  size_t size_;
+};
+
+/// A lane's element of WorkerContext::offsets.
 template <class Offset>
-Offset offset_of(const Context& context, size_t lane) {
+Offset offset_of(const WorkerContext& context, size_t lane) {
   Offset offset;
   std::memcpy(&offset, reinterpret_cast<const std::byte*>(context.offsets.data()) + lane * sizeof offset,
               sizeof offset);
   return offset;
 }
 
-/// One worker's view of memory: the general case of every access, lane by lane.
+/// One worker's view of memory. It performs any access, lane by lane.
 class Memory {
  public:
   struct Request {
@@ -36,16 +56,16 @@ class Memory {
   /// Lets go of the regions that the dispatch has used.
   void detach() { regions_.clear(); }
 
-  /// It is empty, and at `address`, if no region there allows the access.
+  /// The result is empty, and at `address`, if no region there allows the access.
   CachedRegion region_at(uint64_t address, bool writes);
-  std::optional<WildAddress> access(Context& context, const Request& request);
+  std::optional<WildAddress> access(WorkerContext& context, const Request& request);
 
  private:
   const Region* find(uint64_t address);
-  /// Null unless all the bytes lie in one region that allows the access.
+  /// Returns null unless all the bytes lie in one region that allows the access.
   std::byte* translate(uint64_t address, uint64_t bytes, bool writes);
   template <class Offset>
-  std::optional<WildAddress> access_lanes(Context& context, const Request& request);
+  std::optional<WildAddress> access_lanes(WorkerContext& context, const Request& request);
 
   const AddressMap* map_ = nullptr;
   std::vector<Region> regions_;  ///< the last one used comes first

@@ -40,12 +40,32 @@ ir::Values halves_of(const ir::Values& pairs) {
 }
 
 size_t region_field(unsigned entry, size_t field) {
-  return offsetof(Context, regions) + entry * sizeof(CachedRegion) + field;
+  return offsetof(WorkerContext, regions) + entry * sizeof(CachedRegion) + field;
 }
 
 }  // namespace
 
-MemoryLowering::MemoryLowering(uint32_t lds_bytes, const Primitives& primitives, Vectors vectors)
+/// The offsets at which an access is both mapped and within its limit. None of this depends on the lanes, so it
+/// leaves a loop with the window, and the test that stays behind is one comparison.
+struct Reach {
+  Reach(const Access& access, const Window& window) : origin(window.host + access.displacement) {
+    const I64 displacement = as<I64>(access.displacement);
+    const auto constant = ir::known(displacement.value);
+    const bool forward = access.kind.bounded || (constant && static_cast<int64_t>(*constant) >= 0);
+    if (!forward) first = as<U64>(max(-as<I64>(window.below) - displacement, 0));
+    const U64 limit = access.kind.bounded ? to<U64>(access.limit) : uint64_t{1} << 32;
+    end = min(as<U64>(max(as<I64>(window.above) - displacement, 0)), limit);
+  }
+
+  /// How many offsets, from the first, have `bytes` bytes within reach.
+  U64 count(uint64_t bytes) const { return intrinsic<ir::Function::usub_sat>(end, first + (bytes - 1)); }
+
+  U64 origin;  ///< where the device keeps the byte at offset 0
+  U64 first = 0;
+  U64 end = 0;
+};
+
+HostMemoryLowering::HostMemoryLowering(uint32_t lds_bytes, const Primitives& primitives, VectorFeatures vectors)
     : lds_bytes_(lds_bytes), vectors_(vectors), wave_(builder.function) {
   const auto lacks_form = [&](const Placeholder& call) {
     return call.site.primitive == Primitive::access && !wave_.steps_of(call.access().offset);
@@ -56,23 +76,24 @@ MemoryLowering::MemoryLowering(uint32_t lds_bytes, const Primitives& primitives,
   }
 }
 
-Window MemoryLowering::window(U64 address) { return window(address, lookups_++ % Context::region_count); }
+Window HostMemoryLowering::window(U64 address) { return window(address, lookups_++ % WorkerContext::region_count); }
 
-Window MemoryLowering::window(U64 address, unsigned entry) {
+Window HostMemoryLowering::window(U64 address, unsigned entry) {
   const auto below = [&] { return address - load<U64>(region_field(entry, offsetof(CachedRegion, address))); };
   const auto size = [&] { return load<U64>(region_field(entry, offsetof(CachedRegion, size))); };
   const auto refill = [&] {
-    call(offsetof(Calls, find_region), builder.getVoidTy(), {U32(entry).value, address.value});
+    call(offsetof(Callbacks, find_region), builder.getVoidTy(), {U32(entry).value, address.value});
   };
   ir::when((below() >= size()).value, refill, ir::Odds::nearly_never);
   return {load<U64>(region_field(entry, offsetof(CachedRegion, host))) + below(), below(), size() - below()};
 }
 
-Reach MemoryLowering::reach_of(const Access& access) {
-  return {access, access.window ? *access.window : Window{load_at_start<U64>(offsetof(Context, lds)), 0, lds_bytes_}};
+Reach HostMemoryLowering::reach_of(const Access& access) {
+  return {access,
+          access.window ? *access.window : Window{load_at_start<U64>(offsetof(WorkerContext, lds)), 0, lds_bytes_}};
 }
 
-ir::Values MemoryLowering::access(const Placeholder& call) {
+ir::Values HostMemoryLowering::access(const Placeholder& call) {
   const Access access = call.access();
   const int32_t pc = call.site.pc;
   const AccessKind kind = access.kind;
@@ -87,7 +108,7 @@ ir::Values MemoryLowering::access(const Placeholder& call) {
   return gathers ? by_gather(access, pc) : call_general(access, access.offset, pc);
 }
 
-ir::Values MemoryLowering::by_patterns(const Placeholder& call, std::span<AffineAnalysis> parts) {
+ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<AffineAnalysis> parts) {
   const Access access = call.access();
   const AccessKind kind = access.kind;
   Bit inside = true;
@@ -138,10 +159,11 @@ ir::Values MemoryLowering::by_patterns(const Placeholder& call, std::span<Affine
 }
 
 // The CPU's prefetcher loses track of a tile's many short rows. The next tile is likely as far on as this one was.
-void MemoryLowering::prefetch_next_tile(AccessKind kind, std::span<const Pattern> rows) {
-  const size_t place = offsetof(Context, last_tiles) + tiles_++ % Context::tile_count * sizeof(Context::last_tiles[0]);
-  llvm::Value* last =
-      builder.CreateGEP(builder.getInt64Ty(), field(place), load_at_start<U32>(offsetof(Context, wave_in_group)).value);
+void HostMemoryLowering::prefetch_next_tile(AccessKind kind, std::span<const Pattern> rows) {
+  const size_t place =
+      offsetof(WorkerContext, last_tiles) + tiles_++ % WorkerContext::tile_count * sizeof(WorkerContext::last_tiles[0]);
+  llvm::Value* last = builder.CreateGEP(builder.getInt64Ty(), field(place),
+                                        load_at_start<U32>(offsetof(WorkerContext, wave_in_group)).value);
   const U64 now(builder.CreatePtrToInt(rows[0].first_lane, builder.getInt64Ty()));
   const U64 ahead = now - U64(builder.CreateLoad(builder.getInt64Ty(), last));
   builder.CreateStore(now.value, last);
@@ -155,10 +177,10 @@ void MemoryLowering::prefetch_next_tile(AccessKind kind, std::span<const Pattern
 }
 
 // Less than a dword is loaded as the low part of one.
-ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
+ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc) {
   const AccessKind kind = access.kind;
   const uint64_t span = 4 * kind.dwords();
-  const unsigned entry = kind.wide ? lookups_++ % Context::region_count : 0;
+  const unsigned entry = kind.wide ? lookups_++ % WorkerContext::region_count : 0;
   U64 origin = 0;
   ir::Value indices = nullptr;
   Bit inside = false;
@@ -168,7 +190,7 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
     origin = load<U64>(region_field(entry, offsetof(CachedRegion, host)));
     const U64 size = load<U64>(region_field(entry, offsetof(CachedRegion, size)));
     inside = index < min(intrinsic<ir::Function::usub_sat>(size, span - 1), INT32_MAX);
-    indices = low(index).value;  // halves the number of instructions
+    indices = low(index).value;  // Indices of 32 bits halve the number of instructions.
   } else {
     const Reach reach = reach_of(access);
     const U32 index = U32(access.offset) - low(reach.first);
@@ -200,7 +222,7 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
     return in_qwords ? halves_of(results) : results;
   };
   const auto general = [&] {
-    if (kind.wide) {  // for the next time
+    if (kind.wide) {  // The next access here is likely to be in the same region.
       const U64 lane = trailing_zeros(ballot(access.active));
       window(U64(builder.CreateExtractElement(access.offset, lane.value)) + access.displacement, entry);
     }
@@ -209,16 +231,18 @@ ir::Values MemoryLowering::by_gather(const Access& access, int32_t pc) {
   return ir::choose(builder.CreateOrReduce((access.active & ~inside).value), general, direct, ir::Odds::nearly_never);
 }
 
-ir::Values MemoryLowering::call_general(const Access& access, llvm::Value* offsets, int32_t pc) {
+ir::Values HostMemoryLowering::call_general(const Access& access, llvm::Value* offsets, int32_t pc) {
   const AccessKind kind = access.kind;
-  const auto data = [&](unsigned dword) { return field(offsetof(Context, data) + dword * sizeof(Context::data[0])); };
-  const llvm::Align line(alignof(Context));
-  builder.CreateAlignedStore(offsets, field(offsetof(Context, offsets)), line);
+  const auto data = [&](unsigned dword) {
+    return field(offsetof(WorkerContext, data) + dword * sizeof(WorkerContext::data[0]));
+  };
+  const llvm::Align line(alignof(WorkerContext));
+  builder.CreateAlignedStore(offsets, field(offsetof(WorkerContext, offsets)), line);
   for (unsigned dword = 0; dword < access.data.size(); ++dword) {
     builder.CreateAlignedStore(access.data[dword], data(dword), line);
   }
   const U64 active = kind.scalar ? to<U64>(access.active) : ballot(access.active);
-  call(offsetof(Calls, access), builder.getVoidTy(),
+  call(offsetof(Callbacks, access), builder.getVoidTy(),
        {I32(pc).value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,
         access.limit.value, active.value});
   ir::Values results;

@@ -26,7 +26,7 @@ struct Transfer {
     return offset(lane) < request.limit ? (request.limit - offset(lane)) & -request.kind.piece() : 0;
   }
 
-  const Context& context;
+  const WorkerContext& context;
   const Memory::Request& request;
   const uint64_t alignment = request.kind.address_mask();
 };
@@ -51,7 +51,7 @@ class Observer : public detail::Instrument {
   virtual void step(const Position& position) = 0;
   virtual void access(const Transfer& /*transfer*/) {}
   virtual void gws(emulation::GwsOperation /*operation*/, unsigned /*resource*/, uint32_t /*value*/) {}
-  /// Of some lanes, before the instruction takes effect. The address is the first one's, if the remark has any.
+  /// Tells of some lanes, before the instruction takes effect. The address is the first one's, if the remark has any.
   virtual void remark(lifter::Remark /*remark*/, uint64_t /*lanes*/, uint64_t /*address*/) {}
   /// Under Watch::values: a register, as analysis::Range numbers it, and what each lane now sees in it.
   virtual void value(unsigned /*number*/, std::span<const uint32_t, wave_size> /*lanes*/) {}

@@ -1,10 +1,11 @@
-#include "emulator/cpu/patterns.hpp"
-
+// Vector loads and stores for lanes whose distances from each other are known. A row of lanes is moved as its *cover*,
+// the run of memory from its lowest byte to its highest, and a constant shuffle takes the lanes from there or puts them
+// there. A store masks off the gaps between them.
 #include <algorithm>
 
 #include <llvm/Analysis/VectorUtils.h>
 
-#include "emulator/cpu/context.hpp"
+#include "emulator/cpu/memory_lowering.hpp"
 
 namespace gcnkit::cpu {
 namespace {

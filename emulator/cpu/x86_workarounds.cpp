@@ -1,12 +1,11 @@
 // Each fault is in X86ISelLowering.cpp, which sees its pattern only after the back end has split vectors and folded
 // constants. The IR need not show the pattern, so each guard covers every instruction that could be its root.
-#include "emulator/cpu/x86_workarounds.hpp"
-
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "emulator/cpu/passes.hpp"
 #include "emulator/lifter/builder.hpp"
 
 namespace gcnkit::cpu {

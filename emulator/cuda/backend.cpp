@@ -4,22 +4,22 @@
 #include <gcnkit/error.hpp>
 
 #include "emulator/cuda/launcher.hpp"
+#include "emulator/host/kernel_cache.hpp"
 #include "emulator/host/launch_block.hpp"
-#include "emulator/host/variants.hpp"
 #include "runtime/core/backend.hpp"
 #include "runtime/core/launch_checks.hpp"
 
 namespace gcnkit::cuda {
 namespace {
 
-struct Machine {
-  Gpu gpu;
+struct GpuMachine {
+  NvidiaGpu gpu;
   Launcher launcher{gpu};
 };
 
 class GpuCode : public detail::LoadedCode {
  public:
-  GpuCode(Machine& machine, const CodeObject& object)
+  GpuCode(GpuMachine& machine, const CodeObject& object)
       : machine_(machine), object_(object), image_(machine.gpu, object.image().size()) {
     image_.write(0, object.image_at(image_.address()));
   }
@@ -30,7 +30,8 @@ class GpuCode : public detail::LoadedCode {
 
   detail::Runner prepare(detail::Launch launch) override {
     if (emulation::launch_block_size(launch) > Launcher::block_capacity) {
-      throw Error(fmt::format("the arguments of kernel '{}' are too large for the cuda device", launch.kernel->name));
+      throw Error(ErrorCode::limit,
+                  fmt::format("the arguments of kernel '{}' are too large for the cuda device", launch.kernel->name));
     }
     auto kernel = compiled(launch);
     // Partial workgroups or a repeated buffer make other code than was asked about, which may need more registers.
@@ -42,23 +43,23 @@ class GpuCode : public detail::LoadedCode {
   }
 
  private:
-  std::shared_ptr<LoadedKernel> compiled(const detail::Launch& launch) {
+  std::shared_ptr<GpuKernel> compiled(const detail::Launch& launch) {
     const lifter::Shape shape = emulation::shape_of(launch, *object_.target().processor);
     return variants_.get(*launch.kernel, shape, [&] {
-      return std::make_shared<LoadedKernel>(machine_.gpu,
-                                            lifter::Source(lifter::Program::of(object_, *launch.kernel), shape));
+      return std::make_shared<GpuKernel>(machine_.gpu,
+                                         lifter::Source(lifter::Program::of(object_, *launch.kernel), shape));
     });
   }
 
-  Machine& machine_;
+  GpuMachine& machine_;
   CodeObject object_;
   GpuAllocation image_;
-  emulation::Variants<LoadedKernel> variants_;
+  emulation::Variants<GpuKernel> variants_;
 };
 
 class CudaBackend : public detail::Backend {
  public:
-  explicit CudaBackend(const DeviceOptions& options) : machine_{Gpu(options.index.value_or(0))} {
+  explicit CudaBackend(const DeviceOptions& options) : machine_{NvidiaGpu(options.index.value_or(0))} {
     info_.kind = DeviceKind::cuda;
     info_.name = machine_.gpu.name();
     info_.target = options.target.value_or(Target{});
@@ -77,7 +78,7 @@ class CudaBackend : public detail::Backend {
   }
 
  private:
-  Machine machine_;
+  GpuMachine machine_;
   DeviceInfo info_;
 };
 
@@ -85,10 +86,10 @@ class CudaBackend : public detail::Backend {
 }  // namespace gcnkit::cuda
 
 unsigned gcnkit::detail::count_cuda() {
-  const cuda::Driver& driver = cuda::Driver::get();
+  const cuda::DriverApi& driver = cuda::DriverApi::get();
   int count = 0;
   driver.check(driver.device_count(&count), "count the NVIDIA GPUs");
-  if (count == 0) throw Error("the NVIDIA driver shows no GPU");
+  if (count == 0) throw Error(ErrorCode::no_device, "the NVIDIA driver shows no GPU");
   return count;
 }
 

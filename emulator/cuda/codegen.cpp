@@ -8,11 +8,9 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "asm/isa/allocation.hpp"
-#include "emulator/cuda/lowering.hpp"
 #include "emulator/cuda/parameters.hpp"
-#include "emulator/cuda/peepholes.hpp"
-#include "emulator/cuda/ptxas_workarounds.hpp"
-#include "emulator/cuda/range_check.hpp"
+#include "emulator/cuda/passes.hpp"
+#include "emulator/cuda/warp.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
 
 extern const std::string_view gcnkit_cuda_library;
@@ -57,11 +55,11 @@ llvm::Function& declare_kernel(llvm::Module& module, const Source& source) {
   // With this, ptxas keeps to the registers that let a block start, and spills the rest.
   function->addFnAttr("nvvm.maxntid", std::to_string(threads));
   // Left alone it would also take twice the registers that a large kernel needs, and halve its occupancy.
-  constexpr unsigned registers_an_sm = 65536;
+  constexpr unsigned registers_per_sm = 65536;
   constexpr unsigned spare_registers = 32;
   const unsigned vgprs = isa::allocated_vgprs(*source.program.processor, source.program.rsrc1);
-  const unsigned registers = std::max(lanes_a_thread * vgprs + spare_registers, 64U);
-  function->addFnAttr("nvvm.minctasm", std::to_string(std::clamp(registers_an_sm / (threads * registers), 1U, 16U)));
+  const unsigned registers = std::max(lanes_per_thread * vgprs + spare_registers, 64U);
+  function->addFnAttr("nvvm.minctasm", std::to_string(std::clamp(registers_per_sm / (threads * registers), 1U, 16U)));
   return *function;
 }
 
@@ -89,7 +87,7 @@ void define_marker(llvm::Module& module, const char* name) {
                                name, llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL));
 }
 
-/// They hold the only pointers to the launch block. Most loads through them have become parameters.
+/// The user SGPRs hold the only pointers to the launch block. Most loads through them have become parameters.
 bool reads_user_sgprs(const Translation& translation) {
   return llvm::any_of(Placeholder::all(translation.builder.function, translation.primitives),
                       [](const Placeholder& call) {
@@ -98,17 +96,17 @@ bool reads_user_sgprs(const Translation& translation) {
                       });
 }
 
-bool uses_gws(const isa::Instruction& instruction) { return instruction.name().starts_with("ds_gws_"); }
+bool uses_gws(const isa::Instruction& instruction) { return instruction.has(Trait::gws); }
 
 std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
   const auto machine = nvptx_machine();
   if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
   const llvm::MemoryBufferRef bitcode(gcnkit_cuda_library, "library");
-  llvm::Module* library = llvm::cantFail(llvm::parseBitcodeFile(bitcode, context)).release();  // the context owns it
+  llvm::Module* library = llvm::cantFail(llvm::parseBitcodeFile(bitcode, context)).release();  // The context owns it.
   set_target(*library, *machine);
   llvm::Function& function = declare_kernel(*library, source);
 
-  Translation translation(source, function, lanes_a_thread, FlushSwitch::f32_and_f16, *machine);
+  Translation translation(source, function, lanes_per_thread, FlushSwitch::f32_and_f16, *machine);
   const auto lower = [&] {
     const bool may_wait = translation.may_spin || source.any_instruction(uses_gws);
     const bool is_self_contained = !may_wait && !reads_user_sgprs(translation);
@@ -123,12 +121,12 @@ std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
           "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
           "instcombine<no-verify-fixpoint>)"),
       {"buffer-tests", expand_buffer_tests},
-      {"votes", [&] { fold_votes(function); }},
+      {"votes", fold_votes},
       translation.llvm_pass("optimise",
                             "function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce"),
       translation.flush_pass(),
-      {"sign-modifiers", [&] { keep_sign_modifiers(function); }},
-      {"conversions", [&] { trust_conversions(function); }},
+      {"sign-modifiers", keep_sign_modifiers},
+      {"conversions", trust_conversions},
       {"workarounds", work_around_ptxas_faults},
   };
   return translation.compile(poll_policy, passes, Output::assembly);

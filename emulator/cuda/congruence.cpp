@@ -15,7 +15,7 @@ namespace {
 
 using llvm::Instruction;
 
-/// Nothing is gained by knowing more, and a loop is settled sooner.
+/// No access gains from more zeros than this, and the limit settles a loop sooner.
 constexpr unsigned most_zeros = 8;
 
 std::optional<uint32_t> small(uint64_t step) { return step < 1U << most_zeros ? std::optional(step) : std::nullopt; }
@@ -26,21 +26,21 @@ Warp::Pair<unsigned> combine_zeros(const Congruence& a, const Congruence& b, Rul
 }
 
 /// What holds of a value that may be either.
-Congruence either(const Congruence& a, const Congruence& b) {
+Congruence meet(const Congruence& a, const Congruence& b) {
   return {combine_zeros(a, b, std::ranges::min), a.step == b.step ? a.step : std::nullopt};
 }
 
 /// Whether the two lanes differ only in bits that are 0 in the first, and in all of `other`.
-bool step_is_free(const Congruence& value, const Congruence& other) {
+bool is_carry_free(const Congruence& value, const Congruence& other) {
   return value.step && other.step == 0 && *value.step < 1U << std::min(value.zeros[0], other.zeros[0]);
 }
 
-bool step_is_free(const Congruence& value) { return step_is_free(value, {value.zeros, 0}); }
+bool is_carry_free(const Congruence& value) { return is_carry_free(value, {value.zeros, 0}); }
 
 }  // namespace
 
-// A phi starts from the edges that have been seen, and a value only ever loses facts, so this ends.
-CongruenceAnalysis::CongruenceAnalysis(llvm::Function& function, const lifter::Primitives& primitives, Layout layout)
+CongruenceAnalysis::CongruenceAnalysis(llvm::Function& function, const lifter::Primitives& primitives,
+                                       LaneLayout layout)
     : primitives_(primitives), layout_(layout) {
   const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
   for (bool changed = true; std::exchange(changed, false);) {
@@ -50,12 +50,12 @@ CongruenceAnalysis::CongruenceAnalysis(llvm::Function& function, const lifter::P
         if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) {
           for (llvm::Value* incoming : phi->incoming_values()) {
             if (llvm::isa<Instruction>(incoming) && found_.count(incoming) == 0) continue;
-            now = either(now.value_or(of(incoming)), of(incoming));
+            now = meet(now.value_or(of(incoming)), of(incoming));
           }
         }
         if (!now) now = derive(instruction);
         const auto [entry, is_new] = found_.insert({&instruction, *now});
-        const Congruence before = std::exchange(entry->second, either(entry->second, *now));
+        const Congruence before = std::exchange(entry->second, meet(entry->second, *now));
         changed |= is_new || before != entry->second;
       }
     }
@@ -78,22 +78,22 @@ Congruence CongruenceAnalysis::derive(Instruction& instruction) const {
   if (llvm::Value* uniform = per_lane ? llvm::getSplatValue(&instruction) : nullptr) {
     result = {of(uniform).zeros, 0};
   } else if (const auto call = lifter::Placeholder::match(&instruction, primitives_)) {
-    if (call->site.primitive == lifter::Primitive::lane_id && layout_ == Layout::neighbours) result = {{1, 0}, 1};
+    if (call->site.primitive == lifter::Primitive::lane_id && layout_ == LaneLayout::neighbours) result = {{1, 0}, 1};
   } else if (llvm::isa<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst>(instruction)) {
     result = operand(0);
     const unsigned width = std::min(instruction.getType()->getScalarSizeInBits(),
                                     instruction.getOperand(0)->getType()->getScalarSizeInBits());
-    if (!step_is_free(result) || (width <= most_zeros && result.step != 0)) result.step.reset();
+    if (!is_carry_free(result) || (width <= most_zeros && result.step != 0)) result.step.reset();
   } else if (llvm::isa<llvm::SelectInst>(instruction)) {
-    result = either(operand(1), operand(2));
+    result = meet(operand(1), operand(2));
     if (operand(0).step != 0) result.step.reset();
   } else if (llvm::isa<llvm::MinMaxIntrinsic>(instruction)) {
-    result = either(operand(0), operand(1));
+    result = meet(operand(0), operand(1));
     if (result.step != 0) result.step.reset();
   } else if (auto* compare = llvm::dyn_cast<llvm::ICmpInst>(&instruction); compare && compare->isRelational()) {
     const auto predicate = compare->getUnsignedPredicate();
     const unsigned bound = predicate == llvm::CmpInst::ICMP_ULT || predicate == llvm::CmpInst::ICMP_UGE ? 1 : 0;
-    if (step_is_free(operand(1 - bound), operand(bound))) result.step = 0;
+    if (is_carry_free(operand(1 - bound), operand(bound))) result.step = 0;
   } else if (instruction.isBinaryOp()) {
     result = derive_binary(instruction);
   }
@@ -110,19 +110,19 @@ Congruence CongruenceAnalysis::derive_binary(Instruction& instruction) const {
   const bool steps = a.step && b.step;
   Congruence result;
   switch (instruction.getOpcode()) {
-    case Instruction::Add: return {either(a, b).zeros, steps ? small(*a.step + *b.step) : std::nullopt};
-    case Instruction::Sub: return {either(a, b).zeros, steps ? small(*a.step - *b.step) : std::nullopt};
+    case Instruction::Add: return {meet(a, b).zeros, steps ? small(*a.step + *b.step) : std::nullopt};
+    case Instruction::Sub: return {meet(a, b).zeros, steps ? small(*a.step - *b.step) : std::nullopt};
     case Instruction::Or:
     case Instruction::Xor:
-      result = {either(a, b).zeros, step_is_free(a, b) ? a.step : step_is_free(b, a) ? b.step : std::nullopt};
+      result = {meet(a, b).zeros, is_carry_free(a, b) ? a.step : is_carry_free(b, a) ? b.step : std::nullopt};
       break;
     case Instruction::And:
       result.zeros = combine_zeros(a, b, std::ranges::max);
-      if (constant && step_is_free(a)) result.step = *a.step & *constant;
+      if (constant && is_carry_free(a)) result.step = *a.step & *constant;
       break;
     case Instruction::URem:
       if (!constant || !std::has_single_bit(*constant)) break;
-      result = {a.zeros, step_is_free(a) ? small(*a.step % *constant) : std::nullopt};
+      result = {a.zeros, is_carry_free(a) ? small(*a.step % *constant) : std::nullopt};
       break;
     case Instruction::Mul:
       result.zeros = combine_zeros(a, b, std::plus());

@@ -1,5 +1,23 @@
-// PTX needs its accesses aligned, and is faster the wider they are. This finds what is certain, before a kernel runs,
-// about the low bits of a thread's two lanes and the distance between them.
+// Congruence analysis: what is certain, before a kernel runs, of the low bits of each integer.
+//
+// GCN takes an address of any alignment. PTX needs an access to be aligned to its size, and a misaligned one kills the
+// CUDA context. So an access whose alignment is unknown costs a vote, and a second form in smaller pieces. And if a
+// thread's two lanes are known to lie side by side, and to be aligned as one, a single wider access serves both.
+//
+// For each value, the analysis finds how many low bits are 0 in each of the two lanes, and the *step* from the first
+// lane to the second, if that is a small constant. The facts start from constants, from the lane id (even, with a step
+// of 1, if a thread has neighbouring lanes), and from pointer arguments, which the lifter masks to their alignment.
+// LLVM's own known bits would not do, because they hold no relation between lanes and give up on deep phis.
+//
+// Zeros follow the rules of arithmetic modulo a power of two: a sum has the fewer of its operands', a product has their
+// total, and an AND has the more. Steps add and scale likewise. Widening, comparison and the bitwise operations keep a
+// step only if it is *carry-free*: it is smaller than the lowest bit that the first lane can have set. The lanes then
+// differ in those low bits alone, so nothing wraps between them, and no bound that is aligned as well separates them.
+//
+// This is an abstract interpretation, solved optimistically. A phi starts from the edges that have been visited, and
+// the function is walked until nothing changes. A value only ever loses zeros or its step, and has few to lose, so that
+// ends. Each fact then follows from those of the operands, on every edge, and so holds by induction over a run. Unlike
+// the affine analysis of `cpu`, it speculates on nothing, and needs no test when the kernel runs.
 #pragma once
 
 #include <array>
@@ -22,9 +40,9 @@ struct Congruence {
 
 class CongruenceAnalysis {
  public:
-  CongruenceAnalysis(llvm::Function& function, const lifter::Primitives& primitives, Layout layout);
+  CongruenceAnalysis(llvm::Function& function, const lifter::Primitives& primitives, LaneLayout layout);
 
-  /// Also of a value that has been emitted since.
+  /// The value may have been emitted since the analysis.
   Congruence of(llvm::Value* value) const;
 
  private:
@@ -32,7 +50,7 @@ class CongruenceAnalysis {
   Congruence derive_binary(llvm::Instruction& instruction) const;
 
   const lifter::Primitives& primitives_;
-  Layout layout_;
+  LaneLayout layout_;
   llvm::ValueMap<llvm::Value*, Congruence> found_;
 };
 

@@ -17,19 +17,16 @@ inline constexpr unsigned slot_bits = 36;
 inline constexpr unsigned slot_count = 4096;
 inline constexpr uint64_t slot_lead = uint64_t{1} << 33;
 
-struct alignas(16) Slot {
+struct alignas(16) BufferSlot {
   uint64_t backing;
   uint64_t size;
 };
 
-/// The host resets this before a launch, unless it is untouched and the kernel will not count its waves.
-///
-/// To look for a deadlock, the host raises `probe`. A wave that has been waiting since before the last probe, and fails
-/// once more after seeing this one, counts itself as stuck, and with it the waves of its workgroup that are at
-/// s_barrier. If that makes all that are alive, none will ever move.
+/// Whether a kernel is to stop, and what it has to say. The host resets this before a launch, unless it is untouched
+/// and the kernel will not count its waves. launcher.cpp explains how `probe`, `stuck` and `census` prove a deadlock.
 struct Control {
   static constexpr unsigned probes_kept = 32;
-  static constexpr unsigned census_shards = 32;  ///< one counter would slow a grid of many short waves
+  static constexpr unsigned census_shards = 32;  ///< One counter would slow a grid of many short waves.
 
   struct alignas(64) Census {
     uint32_t begun;

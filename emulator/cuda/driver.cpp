@@ -9,10 +9,10 @@
 namespace gcnkit::cuda {
 namespace {
 
-Driver load() {
+DriverApi load() {
   const detail::SharedLibrary library({"libcuda.so.1"}, "install the NVIDIA driver");
   const auto bind = [&]<class F>(F*& function, const char* name) { function = library.require<F>(name); };
-  Driver driver{};
+  DriverApi driver{};
   bind(driver.init, "cuInit");
   bind(driver.error_string, "cuGetErrorString");
   bind(driver.device_count, "cuDeviceGetCount");
@@ -54,16 +54,20 @@ Driver load() {
 
 }  // namespace
 
-const Driver& Driver::get() {
-  static const Driver driver = load();
+const DriverApi& DriverApi::get() {
+  static const DriverApi driver = load();
   return driver;
 }
 
-void Driver::check(Result result, std::string_view doing) const {
+void DriverApi::check(CuResult result, std::string_view doing) const {
   if (result == 0) return;
   const char* text = nullptr;
   error_string(result, &text);
-  throw Error(fmt::format("cannot {}: {} (CUDA error {})", doing, text != nullptr ? text : "unknown error", result));
+  const ErrorCode code = result == out_of_memory ? ErrorCode::out_of_memory
+                         : result == invalid_ptx ? ErrorCode::compiler
+                                                 : ErrorCode::driver;
+  throw Error(code,
+              fmt::format("cannot {}: {} (CUDA error {})", doing, text != nullptr ? text : "unknown error", result));
 }
 
 }  // namespace gcnkit::cuda

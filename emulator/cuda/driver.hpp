@@ -8,16 +8,18 @@
 
 namespace gcnkit::cuda {
 
-using Result = int;
-using Pointer = uint64_t;
-using Context = struct OpaqueContext*;
-using Stream = struct OpaqueStream*;
-using Event = struct OpaqueEvent*;
-using Module = struct OpaqueModule*;
-using Function = struct OpaqueFunction*;
+using CuResult = int;
+using CuPointer = uint64_t;
+using CuContext = struct OpaqueContext*;
+using CuStream = struct OpaqueStream*;
+using CuEvent = struct OpaqueEvent*;
+using CuModule = struct OpaqueModule*;
+using CuFunction = struct OpaqueFunction*;
 
-inline constexpr Result not_found = 500;
-inline constexpr Result not_ready = 600;
+inline constexpr CuResult out_of_memory = 2;
+inline constexpr CuResult invalid_ptx = 218;
+inline constexpr CuResult not_found = 500;
+inline constexpr CuResult not_ready = 600;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned host_memory_mapped = 2;
 
@@ -31,49 +33,49 @@ enum class DeviceAttribute : int {
 enum class FunctionAttribute : int { registers = 4, max_dynamic_shared_bytes = 8 };
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
-struct Driver {
+struct DriverApi {
   /// Throws Error if there is no driver, or it finds no GPU.
-  static const Driver& get();
+  static const DriverApi& get();
   /// Throws Error, saying what was being done.
-  void check(Result result, std::string_view doing) const;
+  void check(CuResult result, std::string_view doing) const;
 
-  Result (*init)(unsigned flags);
-  Result (*error_string)(Result, const char**);
-  Result (*device_count)(int* count);
-  Result (*device_get)(int* device, int ordinal);
-  Result (*device_name)(char* name, int size, int device);
-  Result (*device_memory)(size_t* bytes, int device);
-  Result (*device_attribute)(int* value, DeviceAttribute, int device);
-  Result (*retain_context)(Context*, int device);
-  Result (*release_context)(int device);
-  Result (*push_context)(Context);
-  Result (*pop_context)(Context*);
-  Result (*create_stream)(Stream*, unsigned flags);
-  Result (*destroy_stream)(Stream);
-  Result (*synchronise)(Stream);
-  Result (*create_event)(Event*, unsigned flags);
-  Result (*destroy_event)(Event);
-  Result (*record)(Event, Stream);
-  Result (*query)(Event);
-  Result (*elapsed)(float* milliseconds, Event start, Event end);
-  Result (*allocate)(Pointer*, size_t);
-  Result (*free)(Pointer);
-  Result (*allocate_host)(void**, size_t, unsigned flags);
-  Result (*free_host)(void*);
-  Result (*fill)(Pointer, unsigned char, size_t, Stream);
-  Result (*copy_in)(Pointer, const void*, size_t, Stream);
-  Result (*copy_out)(void*, Pointer, size_t, Stream);
-  Result (*load_module)(Module*, const void* image, unsigned option_count, JitOption*, void** values);
-  Result (*unload_module)(Module);
-  Result (*module_function)(Function*, Module, const char* name);
-  Result (*module_global)(Pointer*, size_t* bytes, Module, const char* name);
-  Result (*function_attribute)(int* value, FunctionAttribute, Function);
-  Result (*set_function_attribute)(Function, FunctionAttribute, int value);
-  Result (*blocks_per_multiprocessor)(int* blocks, Function, int threads, size_t shared_bytes);
-  Result (*launch)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes, Stream,
-                   void** parameters, void** extra);
-  Result (*launch_cooperative)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                               unsigned shared_bytes, Stream, void** parameters);
+  CuResult (*init)(unsigned flags);
+  CuResult (*error_string)(CuResult, const char**);
+  CuResult (*device_count)(int* count);
+  CuResult (*device_get)(int* device, int ordinal);
+  CuResult (*device_name)(char* name, int size, int device);
+  CuResult (*device_memory)(size_t* bytes, int device);
+  CuResult (*device_attribute)(int* value, DeviceAttribute, int device);
+  CuResult (*retain_context)(CuContext*, int device);
+  CuResult (*release_context)(int device);
+  CuResult (*push_context)(CuContext);
+  CuResult (*pop_context)(CuContext*);
+  CuResult (*create_stream)(CuStream*, unsigned flags);
+  CuResult (*destroy_stream)(CuStream);
+  CuResult (*synchronise)(CuStream);
+  CuResult (*create_event)(CuEvent*, unsigned flags);
+  CuResult (*destroy_event)(CuEvent);
+  CuResult (*record)(CuEvent, CuStream);
+  CuResult (*query)(CuEvent);
+  CuResult (*elapsed)(float* milliseconds, CuEvent start, CuEvent end);
+  CuResult (*allocate)(CuPointer*, size_t);
+  CuResult (*free)(CuPointer);
+  CuResult (*allocate_host)(void**, size_t, unsigned flags);
+  CuResult (*free_host)(void*);
+  CuResult (*fill)(CuPointer, unsigned char, size_t, CuStream);
+  CuResult (*copy_in)(CuPointer, const void*, size_t, CuStream);
+  CuResult (*copy_out)(void*, CuPointer, size_t, CuStream);
+  CuResult (*load_module)(CuModule*, const void* image, unsigned option_count, JitOption*, void** values);
+  CuResult (*unload_module)(CuModule);
+  CuResult (*module_function)(CuFunction*, CuModule, const char* name);
+  CuResult (*module_global)(CuPointer*, size_t* bytes, CuModule, const char* name);
+  CuResult (*function_attribute)(int* value, FunctionAttribute, CuFunction);
+  CuResult (*set_function_attribute)(CuFunction, FunctionAttribute, int value);
+  CuResult (*blocks_per_multiprocessor)(int* blocks, CuFunction, int threads, size_t shared_bytes);
+  CuResult (*launch)(CuFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,
+                     CuStream, void** parameters, void** extra);
+  CuResult (*launch_cooperative)(CuFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                 unsigned shared_bytes, CuStream, void** parameters);
 };
 
 }  // namespace gcnkit::cuda

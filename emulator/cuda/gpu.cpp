@@ -13,89 +13,91 @@ namespace gcnkit::cuda {
 
 static_assert(slot_lead == emulation::AddressSpace::lead);
 
-Gpu::Gpu(unsigned index) {
+NvidiaGpu::NvidiaGpu(unsigned index) {
   driver.check(driver.device_get(&device_, static_cast<int>(index)), "find an NVIDIA GPU");
   const int capability =
       10 * attribute(DeviceAttribute::capability_major) + attribute(DeviceAttribute::capability_minor);
   if (capability < oldest_compute_capability || attribute(DeviceAttribute::cooperative_launch) == 0) {
-    throw Error(fmt::format("{} is too old: gcnkit needs compute capability 7.0 and cooperative launches", name()));
+    throw Error(ErrorCode::no_device,
+                fmt::format("{} is too old: gcnkit needs compute capability 7.0 and cooperative launches", name()));
   }
-  Context context = nullptr;
+  CuContext context = nullptr;
   driver.check(driver.retain_context(&context, device_), "open the GPU");
-  context_.reset(context, [this](Context) { driver.release_context(device_); });
+  context_.reset(context, [this](CuContext) { driver.release_context(device_); });
   copies_ = make_stream();
   fills_ = make_stream();
 }
 
-int Gpu::attribute(DeviceAttribute attribute) const {
+int NvidiaGpu::attribute(DeviceAttribute attribute) const {
   int value = 0;
   driver.check(driver.device_attribute(&value, attribute, device_), "query the GPU");
   return value;
 }
 
-std::string Gpu::name() const {
+std::string NvidiaGpu::name() const {
   std::array<char, 256> name{};
   driver.check(driver.device_name(name.data(), name.size() - 1, device_), "query the GPU");
   return name.data();
 }
 
-uint64_t Gpu::memory_bytes() const {
+uint64_t NvidiaGpu::memory_bytes() const {
   size_t bytes = 0;
   driver.check(driver.device_memory(&bytes, device_), "query the GPU");
   return bytes;
 }
 
-std::shared_ptr<OpaqueStream> Gpu::make_stream() {
+std::shared_ptr<OpaqueStream> NvidiaGpu::make_stream() {
   const Current current(*this);
-  Stream stream = nullptr;
+  CuStream stream = nullptr;
   driver.check(driver.create_stream(&stream, stream_non_blocking), "create a stream");
-  return {stream, [this](Stream old) { when_idle([this, old] { driver.destroy_stream(old); }); }};
+  return {stream, [this](CuStream old) { when_idle([this, old] { driver.destroy_stream(old); }); }};
 }
 
-std::shared_ptr<OpaqueEvent> Gpu::make_event() {
+std::shared_ptr<OpaqueEvent> NvidiaGpu::make_event() {
   const Current current(*this);
-  Event event = nullptr;
+  CuEvent event = nullptr;
   driver.check(driver.create_event(&event, 0), "create an event");
-  return {event, [this](Event old) { when_idle([this, old] { driver.destroy_event(old); }); }};
+  return {event, [this](CuEvent old) { when_idle([this, old] { driver.destroy_event(old); }); }};
 }
 
-std::shared_ptr<void> Gpu::reserve(size_t size) {
+std::shared_ptr<void> NvidiaGpu::reserve(size_t size) {
   const Current current(*this);
-  Pointer memory = 0;
+  CuPointer memory = 0;
   driver.check(driver.allocate(&memory, std::max<size_t>(size, 1)), fmt::format("allocate {} bytes on the GPU", size));
   return {reinterpret_cast<void*>(memory),
           [this, memory](void*) { when_idle([this, memory] { driver.free(memory); }); }};
 }
 
-std::shared_ptr<void> Gpu::reserve_on_host(size_t size) {
+std::shared_ptr<void> NvidiaGpu::reserve_on_host(size_t size) {
   const Current current(*this);
   void* memory = nullptr;
   driver.check(driver.allocate_host(&memory, size, host_memory_mapped), "share memory with the GPU");
   return {memory, [this](void* old) { when_idle([this, old] { driver.free_host(old); }); }};
 }
 
-void Gpu::copy_in(Pointer to, std::span<const std::byte> bytes) const {
+void NvidiaGpu::copy_in(CuPointer to, std::span<const std::byte> bytes) const {
   const Current current(*this);
   driver.check(driver.copy_in(to, bytes.data(), bytes.size(), copies_.get()), "copy to the GPU");
   driver.check(driver.synchronise(copies_.get()), "copy to the GPU");
 }
 
-void Gpu::copy_out(std::span<std::byte> bytes, Pointer from) const {
+void NvidiaGpu::copy_out(std::span<std::byte> bytes, CuPointer from) const {
   const Current current(*this);
   driver.check(driver.copy_out(bytes.data(), from, bytes.size(), copies_.get()), "copy from the GPU");
   driver.check(driver.synchronise(copies_.get()), "copy from the GPU");
 }
 
-void Gpu::clear(Pointer memory, size_t size) const {
+void NvidiaGpu::clear(CuPointer memory, size_t size) const {
   const Current current(*this);
   driver.check(driver.fill(memory, 0, size, fills_.get()), "clear memory");
   driver.check(driver.synchronise(fills_.get()), "clear memory");
 }
 
-uint64_t Gpu::map(Pointer backing, uint64_t size) {
+uint64_t NvidiaGpu::map(CuPointer backing, uint64_t size) {
   constexpr uint64_t largest = (uint64_t{1} << slot_bits) - 2 * slot_lead;
   if (size >= largest) {
-    throw Error(fmt::format("a buffer on the cuda device must be smaller than {} GiB", largest >> 30));
+    throw Error(ErrorCode::limit,
+                fmt::format("a buffer on the cuda device must be smaller than {} GiB", largest >> 30));
   }
   const uint64_t address = addresses_.map(size, backing);
   const std::lock_guard lock(mutex_);
@@ -105,44 +107,45 @@ uint64_t Gpu::map(Pointer backing, uint64_t size) {
   return address;
 }
 
-void Gpu::unmap(uint64_t address) {
+void NvidiaGpu::unmap(uint64_t address) {
   const std::lock_guard lock(mutex_);
   slots_[address >> slot_bits] = {};
   ++version_;
   addresses_.unmap(address);
 }
 
-void Gpu::update_table(Pointer table, uint64_t& version, Stream stream) {
+void NvidiaGpu::update_table(CuPointer table, uint64_t& version, CuStream stream) {
   const std::lock_guard lock(mutex_);
   if (version == version_) return;
   sent_slots_ = slots_;
-  if (version == 0) sent_slots_.resize(slot_count);  // a new module's table holds anything
-  driver.check(driver.copy_in(table, sent_slots_.data(), sent_slots_.size() * sizeof(Slot), stream), "copy to the GPU");
+  if (version == 0) sent_slots_.resize(slot_count);  // A new module's table may hold anything.
+  driver.check(driver.copy_in(table, sent_slots_.data(), sent_slots_.size() * sizeof(BufferSlot), stream),
+               "copy to the GPU");
   version = version_;
 }
 
-void Gpu::when_idle(std::function<void()> release) {
+void NvidiaGpu::when_idle(std::function<void()> release) {
   const std::lock_guard lock(mutex_);
   if (busy_) return releases_.push_back(std::move(release));
   const Current current(*this);
   release();
 }
 
-Gpu::Busy::Busy(Gpu& gpu) : gpu_(gpu) {
+NvidiaGpu::Busy::Busy(NvidiaGpu& gpu) : gpu_(gpu) {
   const std::lock_guard lock(gpu_.mutex_);
   gpu_.busy_ = true;
 }
 
-Gpu::Busy::~Busy() {
+NvidiaGpu::Busy::~Busy() {
   const std::lock_guard lock(gpu_.mutex_);
   const Current current(gpu_);
   gpu_.busy_ = false;
   for (const auto& release : std::exchange(gpu_.releases_, {})) release();
 }
 
-GpuAllocation::GpuAllocation(Gpu& gpu, size_t size) : gpu_(gpu), size_(size), memory_(gpu.reserve(size)) {
-  gpu.clear(Gpu::pointer_to(memory_), size);
-  address_ = gpu.map(Gpu::pointer_to(memory_), size);
+GpuAllocation::GpuAllocation(NvidiaGpu& gpu, size_t size) : gpu_(gpu), size_(size), memory_(gpu.reserve(size)) {
+  gpu.clear(NvidiaGpu::pointer_to(memory_), size);
+  address_ = gpu.map(NvidiaGpu::pointer_to(memory_), size);
 }
 
 }  // namespace gcnkit::cuda

@@ -14,63 +14,63 @@
 namespace gcnkit::cuda {
 
 /// An NVIDIA GPU, open, with the table of its buffers.
-class Gpu {
+class NvidiaGpu {
  public:
   /// Makes the GPU's context this thread's own while it lives.
   class Current {
    public:
-    explicit Current(const Gpu& gpu) : driver_(gpu.driver) { driver_.push_context(gpu.context_.get()); }
+    explicit Current(const NvidiaGpu& gpu) : driver_(gpu.driver) { driver_.push_context(gpu.context_.get()); }
     ~Current() {
-      Context popped = nullptr;
+      CuContext popped = nullptr;
       driver_.pop_context(&popped);
     }
 
    private:
-    const Driver& driver_;
+    const DriverApi& driver_;
   };
 
   /// Marks a kernel as running while it lives.
   class Busy {
    public:
-    explicit Busy(Gpu& gpu);
+    explicit Busy(NvidiaGpu& gpu);
     ~Busy();
 
    private:
-    Gpu& gpu_;
+    NvidiaGpu& gpu_;
   };
 
   /// Throws Error if it cannot run kernels.
-  explicit Gpu(unsigned index);
+  explicit NvidiaGpu(unsigned index);
 
   int attribute(DeviceAttribute attribute) const;
   std::string name() const;
   uint64_t memory_bytes() const;
 
-  // A stream or an event must not outlive the Gpu.
+  // A stream or an event must not outlive the NvidiaGpu.
   std::shared_ptr<OpaqueStream> make_stream();
   std::shared_ptr<OpaqueEvent> make_event();
   std::shared_ptr<void> reserve(size_t size);
   /// Host memory that kernels reach at the same address.
   std::shared_ptr<void> reserve_on_host(size_t size);
-  static Pointer pointer_to(const std::shared_ptr<void>& memory) { return reinterpret_cast<Pointer>(memory.get()); }
+  static CuPointer pointer_to(const std::shared_ptr<void>& memory) { return reinterpret_cast<CuPointer>(memory.get()); }
 
-  /// Both wait for the copy, and not for a running kernel.
-  void copy_in(Pointer to, std::span<const std::byte> bytes) const;
-  void copy_out(std::span<std::byte> bytes, Pointer from) const;
-  /// This is a kernel itself, and may have to wait for room beside a running one.
-  void clear(Pointer memory, size_t size) const;
+  /// These two wait for the copy, and not for a running kernel.
+  void copy_in(CuPointer to, std::span<const std::byte> bytes) const;
+  void copy_out(std::span<std::byte> bytes, CuPointer from) const;
+  /// Clearing is a kernel itself, and may have to wait for room beside a running one.
+  void clear(CuPointer memory, size_t size) const;
 
   /// Gives device memory a GPU address.
-  uint64_t map(Pointer backing, uint64_t size);
+  uint64_t map(CuPointer backing, uint64_t size);
   void unmap(uint64_t address);
   /// Brings a kernel's copy of the table up to date, if `version` is behind.
-  void update_table(Pointer table, uint64_t& version, Stream stream);
+  void update_table(CuPointer table, uint64_t& version, CuStream stream);
   const emulation::AddressSpace& addresses() const { return addresses_; }
 
   /// Freeing memory or a module would wait for a running kernel, which may still be using it. It is put off instead.
   void when_idle(std::function<void()> release);
 
-  const Driver& driver = Driver::get();
+  const DriverApi& driver = DriverApi::get();
 
  private:
   int device_ = 0;
@@ -78,8 +78,8 @@ class Gpu {
   emulation::AddressSpace addresses_{slot_bits};
 
   std::mutex mutex_;
-  std::vector<Slot> slots_;       ///< as far as any has been used
-  std::vector<Slot> sent_slots_;  ///< the driver may read them until the launch begins
+  std::vector<BufferSlot> slots_;       ///< as far as any has been used
+  std::vector<BufferSlot> sent_slots_;  ///< The driver may read them until the launch begins.
   uint64_t version_ = 1;
   bool busy_ = false;
   std::vector<std::function<void()>> releases_;
@@ -91,20 +91,20 @@ class Gpu {
 /// Zeroed device memory with a GPU address.
 class GpuAllocation : public detail::Allocation {
  public:
-  GpuAllocation(Gpu& gpu, size_t size);
+  GpuAllocation(NvidiaGpu& gpu, size_t size);
   ~GpuAllocation() override { gpu_.unmap(address_); }
 
   size_t size() const { return size_; }
   uint64_t address() const override { return address_; }
   void write(size_t offset, std::span<const std::byte> bytes) override {
-    gpu_.copy_in(Gpu::pointer_to(memory_) + offset, bytes);
+    gpu_.copy_in(NvidiaGpu::pointer_to(memory_) + offset, bytes);
   }
   void read(size_t offset, std::span<std::byte> bytes) override {
-    gpu_.copy_out(bytes, Gpu::pointer_to(memory_) + offset);
+    gpu_.copy_out(bytes, NvidiaGpu::pointer_to(memory_) + offset);
   }
 
  private:
-  Gpu& gpu_;
+  NvidiaGpu& gpu_;
   size_t size_;
   std::shared_ptr<void> memory_;
   uint64_t address_ = 0;

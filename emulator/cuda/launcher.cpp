@@ -8,7 +8,6 @@
 #include <gcnkit/error.hpp>
 
 #include "emulator/cuda/parameters.hpp"
-#include "emulator/host/host_atomics.hpp"
 #include "emulator/host/launch_block.hpp"
 #include "emulator/host/report.hpp"
 
@@ -21,10 +20,20 @@ using Clock = std::chrono::steady_clock;
 constexpr auto time_spent_spinning = 2ms;
 constexpr auto time_between_probes = 25ms;
 
-/// The host's side of the protocol in control.hpp.
+/// Proves that a running kernel has deadlocked. The host cannot see the warps or pause them, so it asks them.
+///
+/// Waves count themselves in Control::census as they begin and end. Every 25 ms the host raises Control::probe. A wave
+/// answers a probe if it has been in one wait since before the last probe, has seen this one, and has then failed once
+/// more to get past. It adds itself to that probe's counter in Control::stuck. Waves at s_barrier run no code, so the
+/// first of their workgroup to answer adds them too. note_stall() in device/library.cpp is that side of the protocol.
+///
+/// If as many answer as are alive, each was already waiting when the probe was raised, and a waiting wave changes no
+/// memory. So each has looked at memory that no other could still change, and has found no reason to go on. The host's
+/// copy of the counters is not atomic, and a workgroup may be just about to begin. It therefore asks for two such full
+/// sets in a row, with no wave begun or ended between them.
 class DeadlockProbe {
  public:
-  /// Takes the answers to the last probe. Two full sets in a row, with no wave begun or ended between, are proof.
+  /// Takes the answers to the last probe.
   bool proves_deadlock(const Control& control) {
     uint32_t begun = 0;
     uint32_t ended = 0;
@@ -67,23 +76,23 @@ void describe_pointees(const KernelInfo& kernel, const emulation::AddressSpace& 
 
 }  // namespace
 
-Launcher::Launcher(Gpu& gpu)
+Launcher::Launcher(NvidiaGpu& gpu)
     : gpu_(gpu),
       stream_(gpu.make_stream()),
       began_(gpu.make_event()),
       ended_(gpu.make_event()),
       workspace_(gpu.reserve(sizeof(Workspace) + block_capacity)),
-      control_(Gpu::pointer_to(workspace_) + offsetof(Workspace, control)),
+      control_(NvidiaGpu::pointer_to(workspace_) + offsetof(Workspace, control)),
       alarm_(std::static_pointer_cast<uint32_t>(gpu.reserve_on_host(sizeof(uint32_t)))),
       block_address_(gpu.map(control_ + sizeof(Control), block_capacity)),
       gds_(gpu, gds_bytes) {
   uint32_t* const alarm = alarm_.get();
-  gpu.copy_in(Gpu::pointer_to(workspace_) + offsetof(Workspace, alarm), std::as_bytes(std::span(&alarm, 1)));
+  gpu.copy_in(NvidiaGpu::pointer_to(workspace_) + offsetof(Workspace, alarm), std::as_bytes(std::span(&alarm, 1)));
 }
 
 Seconds Launcher::run(const Task& task, const detail::Stop& stop) {
-  const Gpu::Current current(gpu_);
-  const Gpu::Busy busy(gpu_);
+  const NvidiaGpu::Current current(gpu_);
+  const NvidiaGpu::Busy busy(gpu_);
   start(task);
   const Ending ending = watch(stop);
   if (*alarm_ != 0 || ending != Ending::by_itself) throw_if_failed(task, stop, ending == Ending::deadlocked);
@@ -102,7 +111,8 @@ void Launcher::throw_if_failed(const Task& task, const detail::Stop& stop, bool 
   }
   // A kernel that ended by itself just as it was told to has left no records.
   if (control.record_count == 0) return;
-  throw KernelError(reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
+  throw KernelError(deadlocked ? ErrorCode::deadlock : stop.code(),
+                    reporter.standstill(deadlocked, stop, read_records(control.record_count), gws_when_stopped_));
 }
 
 detail::Scratch Launcher::provide_scratch(const Task& task, Parameters& parameters) {
@@ -121,16 +131,16 @@ detail::Scratch Launcher::provide_scratch(const Task& task, Parameters& paramete
 
 void Launcher::start(const Task& task) {
   const detail::Launch& launch = task.launch;
-  LoadedKernel& kernel = *task.kernel;
-  const Driver& driver = gpu_.driver;
-  Stream stream = stream_.get();
+  GpuKernel& kernel = *task.kernel;
+  const DriverApi& driver = gpu_.driver;
+  CuStream stream = stream_.get();
   Control control{};
-  for (const GwsInit& init : launch.gws_init) emulation::initialise(control.gws[init.resource], init.count);
+  for (const GwsInit& init : launch.gws_init) emulation::HostGws(control.gws[init.resource]).init(init.count);
   upload_.assign(sizeof control + emulation::launch_block_size(launch), std::byte{});
   std::memcpy(upload_.data(), &control, sizeof control);
 
   const Dim3 groups = detail::group_counts(launch.grid, launch.group);
-  Parameters parameters{.workspace = Gpu::pointer_to(workspace_),
+  Parameters parameters{.workspace = NvidiaGpu::pointer_to(workspace_),
                         .entry_address = task.image_address + task.program.entry,
                         .gds_address = gds_.address(),
                         .columns = Divisor::of(groups.x),
@@ -168,7 +178,7 @@ Launcher::Ending Launcher::watch(const detail::Stop& stop) {
   DeadlockProbe probe;
   bool deadlocked = false;
   bool stopping = false;
-  Result state = not_ready;
+  CuResult state = not_ready;
   while ((state = gpu_.driver.query(ended_.get())) == not_ready) {
     const auto now = Clock::now();
     if (now - began > time_spent_spinning) std::this_thread::sleep_for(100us);
@@ -177,7 +187,7 @@ Launcher::Ending Launcher::watch(const detail::Stop& stop) {
       write_word(offsetof(Control, probe), probe.next());
       next_probe = Clock::now() + time_between_probes;
     }
-    // Written again and again, in case the first came before the launch's own reset.
+    // The word is written again and again, in case the first write came before the launch's own reset.
     if (deadlocked || stop.requested()) {
       if (!std::exchange(stopping, true)) std::ranges::copy(read_control().gws, gws_when_stopped_.begin());
       write_word(offsetof(Control, stop), 1);
@@ -201,7 +211,7 @@ void Launcher::write_word(size_t offset, uint32_t value) {
 /// The first record of each wave. A later one is of where it went after the stop had freed it from s_barrier.
 std::vector<emulation::WaveRecord> Launcher::read_records(uint32_t count) const {
   std::vector<emulation::WaveRecord> records(std::min(count, Workspace::most_records));
-  gpu_.copy_out(std::as_writable_bytes(std::span(records)), Gpu::pointer_to(workspace_));
+  gpu_.copy_out(std::as_writable_bytes(std::span(records)), NvidiaGpu::pointer_to(workspace_));
   const auto wave = [](const emulation::WaveRecord& record) { return std::pair(record.group, record.wave); };
   std::stable_sort(records.begin(), records.end(), [&](const auto& a, const auto& b) { return wave(a) < wave(b); });
   records.erase(std::ranges::unique(records, {}, wave).begin(), records.end());

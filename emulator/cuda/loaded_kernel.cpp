@@ -1,5 +1,4 @@
-#include "emulator/cuda/loaded_kernel.hpp"
-
+// Hands a kernel's PTX to the driver, and asks what the driver has made of it.
 #include <array>
 
 #include <fmt/format.h>
@@ -7,34 +6,35 @@
 #include <gcnkit/error.hpp>
 
 #include "emulator/cuda/codegen.hpp"
-#include "emulator/host/disk_cache.hpp"
+#include "emulator/cuda/launcher.hpp"
+#include "emulator/host/kernel_cache.hpp"
 #include "runtime/core/abi.hpp"
 
 namespace gcnkit::cuda {
 namespace {
 
-std::shared_ptr<OpaqueModule> load(Gpu& gpu, const std::string& ptx) {
+std::shared_ptr<OpaqueModule> load(NvidiaGpu& gpu, const std::string& ptx) {
   std::array<char, 4096> log{};
   std::array options{JitOption::error_log, JitOption::error_log_size};
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  Module module = nullptr;
-  const Result result = gpu.driver.load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
+  CuModule module = nullptr;
+  const CuResult result = gpu.driver.load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
   gpu.driver.check(result, log[0] != '\0' ? fmt::format("load the kernel ({})", log.data()) : "load the kernel");
-  return {module, [&gpu](Module old) { gpu.when_idle([&gpu, old] { gpu.driver.unload_module(old); }); }};
+  return {module, [&gpu](CuModule old) { gpu.when_idle([&gpu, old] { gpu.driver.unload_module(old); }); }};
 }
 
 }  // namespace
 
-LoadedKernel::LoadedKernel(Gpu& gpu, const lifter::Source& source)
+GpuKernel::GpuKernel(NvidiaGpu& gpu, const lifter::Source& source)
     : threads(detail::waves_in(source.shape.group) * warp_size), shared_bytes(source.shape.lds_bytes) {
-  const Driver& driver = gpu.driver;
-  const Gpu::Current current(gpu);
+  const DriverApi& driver = gpu.driver;
+  const NvidiaGpu::Current current(gpu);
   // The driver keeps its own cache of what it makes of the PTX.
   module = load(gpu, emulation::cached_on_disk("ptx " + source.key(), [&] { return generate_ptx(source); }));
   driver.check(driver.module_function(&function, module.get(), kernel_name), "find the kernel");
   driver.check(driver.module_global(&table, nullptr, module.get(), slot_table_name), "find the kernel's table");
-  Pointer marker = 0;
-  const Result found = driver.module_global(&marker, nullptr, module.get(), self_contained_name);
+  CuPointer marker = 0;
+  const CuResult found = driver.module_global(&marker, nullptr, module.get(), self_contained_name);
   if (found != not_found) driver.check(found, "query the kernel");
   is_self_contained = found != not_found;
   driver.check(driver.set_function_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,

@@ -1,23 +1,24 @@
-#include "emulator/cuda/lowering.hpp"
+// Turns the lifter's primitives into the operations of a warp.
+#include <bit>
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "asm/isa/descriptor.hpp"
 #include "emulator/cuda/memory_lowering.hpp"
-#include "emulator/cuda/origin.hpp"
 #include "emulator/cuda/parameters.hpp"
+#include "emulator/cuda/passes.hpp"
+#include "emulator/lifter/provenance.hpp"
 
 namespace gcnkit::cuda {
 namespace {
 
 using namespace lifter;
 
-class Lowering {
+class WarpLowering {
  public:
-  Lowering(const Source& source, const Primitives& primitives, Layout layout)
+  WarpLowering(const Source& source, const Primitives& primitives, LaneLayout layout)
       : source_(source),
-
-        primitives_(primitives),
+        provenance_(source, primitives, Provenance::Goal::likely),
         warp_(layout),
         workspace_(begin(source)),
         memory_(warp_, primitives, workspace_) {}
@@ -36,7 +37,7 @@ class Lowering {
       case Primitive::gather_lanes: return {warp_.gather_lanes(U32(at.operand(0)), U32(at.operand(1))).value};
       case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
       case Primitive::window: return window_around(U64(at.operand(0))).values();
-      case Primitive::access: return memory_.access({at.access(), site.pc, likely_buffer(at.access())});
+      case Primitive::access: return memory_.access({at.access(), site.pc, likely_buffer(at)});
       case Primitive::gws:
         warp_.call("gcn_gws", {workspace_, pc, U8(static_cast<uint8_t>(site.gws)).value, at.operand(0), at.operand(1)});
         return {Bit(false).value};
@@ -133,16 +134,17 @@ class Lowering {
         {real}, [&](const ir::Values& part) { return ir::Values{builder_.CreateIntrinsic(instruction, part)}; })[0];
   }
 
-  std::optional<LikelyBuffer> likely_buffer(const Access& access) {
-    const auto offset = source_.worth_optimising ? origin_of(access, source_, primitives_) : std::nullopt;
-    if (!offset) return {};
+  /// The buffer of the one pointer argument that an access seems to start from.
+  std::optional<LikelyBuffer> likely_buffer(const Placeholder& access) {
+    const Buffers buffers = provenance_.of(access);
+    if (!source_.worth_optimising || access.site.access.bounded || !std::has_single_bit(buffers)) return {};
     const std::vector<uint32_t> offsets = pointer_offsets(*source_.program.kernel);
-    const size_t index = std::ranges::find(offsets, *offset) - offsets.begin();
-    if (index == offsets.size()) return {};
+    const size_t index = std::countr_zero(buffers);
+    if (index >= offsets.size()) return {};
     const size_t pointee = offsetof(Parameters, pointees) + index * sizeof(Pointee);
-    const U32 low = input(Input::argument, *offset);
+    const U32 low = input(Input::argument, offsets[index]);
     return LikelyBuffer{
-        join(source_.shape.buffers_repeat ? low : low & -buffer_alignment, input(Input::argument, *offset + 4)),
+        join(source_.shape.buffers_repeat ? low : low & -buffer_alignment, input(Input::argument, offsets[index] + 4)),
         parameter<U64>(pointee + offsetof(Pointee, backing)), parameter<U32>(pointee + offsetof(Pointee, bytes))};
   }
 
@@ -152,15 +154,14 @@ class Lowering {
   }
 
   const Source& source_;
-
-  const Primitives& primitives_;
+  const Provenance provenance_;
   Builder& builder_ = Builder::current();
   Warp warp_;
   U32 wave_in_group_ = 0;
   U32 scratch_slots_ = 0;
   U32 scratch_offset_ = 0;
   llvm::Value* workspace_;
-  MemoryLowering memory_;
+  WarpMemoryLowering memory_;
 };
 
 bool shifts_by_one_lane(const isa::Instruction& instruction) {
@@ -171,8 +172,8 @@ bool shifts_by_one_lane(const isa::Instruction& instruction) {
 }  // namespace
 
 void lower_primitives(Translation& translation, const Source& source) {
-  Lowering lowering(source, translation.primitives,
-                    source.any_instruction(shifts_by_one_lane) ? Layout::neighbours : Layout::halves);
+  WarpLowering lowering(source, translation.primitives,
+                        source.any_instruction(shifts_by_one_lane) ? LaneLayout::neighbours : LaneLayout::halves);
   translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
 }
 

@@ -8,7 +8,7 @@ using namespace lifter;
 
 namespace {
 
-/// The part of a Request or a Piece that starts at an offset. The caller moves its address.
+/// The part of a AccessSite or a MappedAccess that starts at an offset. The caller moves its address.
 template <class Whole>
 Whole part_of(Whole whole, unsigned offset, unsigned bytes) {
   whole.kind.bytes = bytes;
@@ -16,16 +16,16 @@ Whole part_of(Whole whole, unsigned offset, unsigned bytes) {
   return whole;
 }
 
-Request slice(const Request& access, unsigned offset, unsigned bytes, Bit lanes = true) {
-  Request part = part_of(access, offset, bytes);
+AccessSite slice(const AccessSite& access, unsigned offset, unsigned bytes, Bit lanes = true) {
+  AccessSite part = part_of(access, offset, bytes);
   part.displacement = access.displacement + offset;
   part.limit = intrinsic<ir::Function::usub_sat>(access.limit, offset);
   part.active = access.active & lanes;
   return part;
 }
 
-Piece slice(const Piece& piece, unsigned offset, unsigned bytes, Bit lanes = true) {
-  Piece part = part_of(piece, offset, bytes);
+MappedAccess slice(const MappedAccess& piece, unsigned offset, unsigned bytes, Bit lanes = true) {
+  MappedAccess part = part_of(piece, offset, bytes);
   part.address = piece.address + offset;
   part.enabled = piece.enabled & lanes;
   return part;
@@ -55,15 +55,15 @@ ir::Values by_qwords(const Whole& whole, IsWhole is_whole, Perform perform) {
 
 }  // namespace
 
-MemoryLowering::MemoryLowering(Warp& warp, const Primitives& primitives, llvm::Value* workspace)
+WarpMemoryLowering::WarpMemoryLowering(Warp& warp, const Primitives& primitives, llvm::Value* workspace)
     : warp_(warp), congruence_(warp.builder.function, primitives, warp.layout), ranges_(warp, workspace), ptx_(warp) {}
 
-bool MemoryLowering::is_aligned(const Access& access, unsigned unit) const {
+bool WarpMemoryLowering::is_aligned(const Access& access, unsigned unit) const {
   return llvm::all_of(std::array{access.base.value, access.displacement.value, access.offset},
                       [&](ir::Value term) { return congruence_.of(term).is_multiple_of(unit); });
 }
 
-bool MemoryLowering::lanes_adjoin(const Access& access) const {
+bool WarpMemoryLowering::lanes_adjoin(const Access& access) const {
   const AccessKind kind = access.kind;
   if (kind.atomic() || kind.wide || (kind.bytes != 4 && kind.bytes != 8)) return false;
   const std::array terms{access.base.value, access.displacement.value, access.offset, access.limit.value};
@@ -71,7 +71,7 @@ bool MemoryLowering::lanes_adjoin(const Access& access) const {
          llvm::all_of(terms, [&](ir::Value term) { return congruence_.of(term).first_is_multiple_of(2 * kind.bytes); });
 }
 
-Piece MemoryLowering::locate(const Request& access, bool aligned) {
+MappedAccess WarpMemoryLowering::locate(const AccessSite& access, bool aligned) {
   const AccessKind kind = access.kind;
   const Bit enabled =
       !kind.bounded
@@ -84,30 +84,30 @@ Piece MemoryLowering::locate(const Request& access, bool aligned) {
   return {kind, exact ? address : address & kind.address_mask(), enabled, access.data};
 }
 
-ir::Values MemoryLowering::access(const Request& access) {
+ir::Values WarpMemoryLowering::access(const AccessSite& access) {
   if (access.kind.writes()) warp_.synchronise();
   ir::Values results = within_limit(access);
   if (access.kind.writes()) warp_.synchronise();
   return results;
 }
 
-ir::Values MemoryLowering::within_limit(const Request& access) {
+ir::Values WarpMemoryLowering::within_limit(const AccessSite& access) {
   const AccessKind kind = access.kind;
   const auto in_whole_units = [&](ir::Value value) { return congruence_.of(value).is_multiple_of(kind.bytes); };
   if (!kind.bounded || kind.dwords() == 1 || kind.atomic()) return whole(access);
-  const auto perform = [&](const Request& part) { return whole(part); };
+  const auto perform = [&](const AccessSite& part) { return whole(part); };
   if (kind.bytes == 12) return by_dwords(access, perform);
   if (in_whole_units(access.offset) && in_whole_units(access.limit.value)) return whole(access);
   const U32 offset(access.offset);
   const Bit cut = access.active & (offset < access.limit) & (access.limit - offset < kind.bytes);
-  const auto is_inside = [&](const Request& qword) {
+  const auto is_inside = [&](const AccessSite& qword) {
     return offset < intrinsic<ir::Function::usub_sat>(qword.limit, 7);
   };
   return ir::choose((kind.scalar ? cut : warp_.any(cut)).value, [&] { return by_qwords(access, is_inside, perform); },
                     [&] { return whole(access); }, ir::Odds::nearly_never);
 }
 
-ir::Values MemoryLowering::whole(const Request& access) {
+ir::Values WarpMemoryLowering::whole(const AccessSite& access) {
   const AccessKind kind = access.kind;
   if (lanes_adjoin(access)) return both_lanes(locate(access, true));
   unsigned alignment = std::bit_floor(kind.bytes);
@@ -116,26 +116,26 @@ ir::Values MemoryLowering::whole(const Request& access) {
 }
 
 // A buffer's GPU address and CUDA's agree in their low bits.
-ir::Values MemoryLowering::in_aligned_parts(const Piece& piece, unsigned alignment) {
+ir::Values WarpMemoryLowering::in_aligned_parts(const MappedAccess& piece, unsigned alignment) {
   const AccessKind kind = piece.kind;
   if (alignment >= kind.bytes) return ptx_.perform(piece);
-  const auto perform = [&](const Piece& part) {
+  const auto perform = [&](const MappedAccess& part) {
     return part.kind.bytes == 8 ? ptx_.perform(part) : in_aligned_parts(part, alignment);
   };
   if (kind.bytes == 12) return by_dwords(piece, perform);
   const auto smaller = [&] {
     if (kind.dwords() == 1) return by_bytes(piece);
-    return by_qwords(piece, [](const Piece& qword) { return (low(qword.address) & 7) == 0; }, perform);
+    return by_qwords(piece, [](const MappedAccess& qword) { return (low(qword.address) & 7) == 0; }, perform);
   };
   const Bit awkward = piece.enabled & ((low(piece.address) & (kind.bytes - 1)) != 0);
   return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, smaller, [&] { return ptx_.perform(piece); },
                     ir::Odds::nearly_never);
 }
 
-ir::Values MemoryLowering::both_lanes(const Piece& piece) {
-  Piece joined{piece.kind, warp_.split(piece.address)[0], warp_.split(piece.enabled)[0], {}};
-  joined.kind.bytes *= lanes_a_thread;
-  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+ir::Values WarpMemoryLowering::both_lanes(const MappedAccess& piece) {
+  MappedAccess joined{piece.kind, warp_.split(piece.address)[0], warp_.split(piece.enabled)[0], {}};
+  joined.kind.bytes *= lanes_per_thread;
+  for (unsigned part = 0; part < lanes_per_thread; ++part) {
     for (ir::Value word : piece.data) joined.data.push_back(warp_.split(U32(word))[part].value);
   }
   ir::Values words = ptx_.instruction(joined);
@@ -145,10 +145,10 @@ ir::Values MemoryLowering::both_lanes(const Piece& piece) {
   return words;
 }
 
-ir::Values MemoryLowering::by_bytes(const Piece& piece) {
+ir::Values WarpMemoryLowering::by_bytes(const MappedAccess& piece) {
   U32 loaded = 0;
   for (unsigned i = 0; i < piece.kind.bytes; ++i) {
-    Piece byte{piece.kind, piece.address + i, piece.enabled, {}};
+    MappedAccess byte{piece.kind, piece.address + i, piece.enabled, {}};
     byte.kind.bytes = 1;
     if (piece.kind.writes()) byte.data = {(U32(piece.data[0]) >> 8 * i).value};
     for (ir::Value result : ptx_.perform(byte)) loaded = loaded | U32(result) << 8 * i;

@@ -1,17 +1,20 @@
-#include "emulator/cuda/peepholes.hpp"
-
+// Changes to lowered IR that LLVM does not make by itself.
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
-#include "emulator/lifter/ir.hpp"
+#include "emulator/cuda/passes.hpp"
 
 namespace gcnkit::cuda {
 namespace {
 
-/// For an instruction of one operand.
+auto erasable_instructions() {
+  return llvm::make_early_inc_range(llvm::instructions(lifter::Builder::current().function));
+}
+
+/// The instruction has one operand.
 void replace_with_ptx(llvm::Instruction& instruction, const char* text, const char* constraints) {
   llvm::Value* operand = instruction.getOperand(0);
   auto* type = llvm::FunctionType::get(instruction.getType(), {operand->getType()}, false);
@@ -22,11 +25,11 @@ void replace_with_ptx(llvm::Instruction& instruction, const char* text, const ch
 
 }  // namespace
 
-void keep_sign_modifiers(llvm::Function& function) {
+void keep_sign_modifiers() {
   const auto is_arithmetic = [](const llvm::User* user) {
     return llvm::isa<llvm::BinaryOperator, llvm::IntrinsicInst>(user);
   };
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+  for (llvm::Instruction& instruction : erasable_instructions()) {
     if (instruction.getOpcode() != llvm::Instruction::FNeg || !instruction.getType()->isFloatTy() ||
         !llvm::all_of(instruction.users(), is_arithmetic)) {
       continue;
@@ -35,8 +38,8 @@ void keep_sign_modifiers(llvm::Function& function) {
   }
 }
 
-void fold_votes(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+void fold_votes() {
+  for (llvm::Instruction& instruction : erasable_instructions()) {
     auto* vote = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (vote == nullptr || vote->getIntrinsicID() != llvm::Intrinsic::nvvm_vote_any_sync ||
         !lifter::ir::known(vote->getArgOperand(1))) {
@@ -47,8 +50,8 @@ void fold_votes(llvm::Function& function) {
   }
 }
 
-void trust_conversions(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+void trust_conversions() {
+  for (llvm::Instruction& instruction : erasable_instructions()) {
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
     if (call == nullptr || !call->getType()->isIntegerTy(32) || call->arg_size() != 1 ||
         !call->getArgOperand(0)->getType()->isFloatTy()) {

@@ -9,7 +9,7 @@ namespace {
 
 using namespace lifter;
 
-/// Null if PTX has no such atomic.
+/// Returns null if PTX has no such atomic.
 const char* atomic_name(AccessKind kind) {
   const bool wide = kind.bytes == 8;
   switch (kind.operation) {
@@ -87,7 +87,7 @@ PtxAccess::PtxAccess(Warp& warp)
 
 U32 PtxAccess::lds_address() { return U32(builder_.CreatePtrToInt(lds_, builder_.getInt32Ty())); }
 
-ir::Values PtxAccess::perform(const Piece& piece) {
+ir::Values PtxAccess::perform(const MappedAccess& piece) {
   const AccessKind kind = piece.kind;
   // One thread performs a scalar atomic for all.
   const bool once = kind.scalar && kind.atomic();
@@ -96,7 +96,7 @@ ir::Values PtxAccess::perform(const Piece& piece) {
       operands.begin(),
       {piece.address.value, (once ? piece.enabled & (warp_.split(warp_.lane_id())[0] == 0) : piece.enabled).value});
   ir::Values results = warp_.for_each_part(operands, [&](const ir::Values& part) {
-    const Piece own{kind, U64(part[0]), Bit(part[1]), ir::Values(part.begin() + 2, part.end())};
+    const MappedAccess own{kind, U64(part[0]), Bit(part[1]), ir::Values(part.begin() + 2, part.end())};
     return kind.atomic() && atomic_name(kind) == nullptr ? by_compare_swap(own) : instruction(own);
   });
   // The shuffle also shows ptxas that what another wave may be changing is the same in every thread.
@@ -106,7 +106,7 @@ ir::Values PtxAccess::perform(const Piece& piece) {
   return results;
 }
 
-ir::Values PtxAccess::by_compare_swap(const Piece& piece) {
+ir::Values PtxAccess::by_compare_swap(const MappedAccess& piece) {
   const AccessKind kind = piece.kind;
   const unsigned dwords = kind.dwords();
   const auto operand = [&](unsigned first) {
@@ -123,7 +123,7 @@ ir::Values PtxAccess::by_compare_swap(const Piece& piece) {
   return results;
 }
 
-ir::Values PtxAccess::instruction(const Piece& piece) {
+ir::Values PtxAccess::instruction(const MappedAccess& piece) {
   const auto& [kind, address, enabled, data] = piece;
   const bool lds = kind.space == Space::lds;
   const bool pairs = kind.atomic() && kind.bytes == 8;

@@ -6,7 +6,7 @@
 namespace gcnkit::cuda {
 
 /// A run of bytes that each enabled lane accesses. It is mapped, and aligned to its size.
-struct Piece {
+struct MappedAccess {
   lifter::AccessKind kind;
   lifter::U64 address;  ///< CUDA's own
   lifter::Bit enabled;
@@ -19,13 +19,13 @@ class PtxAccess {
 
   /// Where LDS starts in shared memory.
   lifter::U32 lds_address();
-  /// For each of the thread's lanes.
-  lifter::ir::Values perform(const Piece& piece);
-  /// For a piece whose values are scalars.
-  lifter::ir::Values instruction(const Piece& piece);
+  /// Performs the access for each of the thread's lanes.
+  lifter::ir::Values perform(const MappedAccess& piece);
+  /// Emits one instruction, for an access whose values are scalars.
+  lifter::ir::Values instruction(const MappedAccess& piece);
 
  private:
-  lifter::ir::Values by_compare_swap(const Piece& piece);
+  lifter::ir::Values by_compare_swap(const MappedAccess& piece);
 
   Warp& warp_;
   lifter::Builder& builder_;

@@ -1,11 +1,11 @@
-#include "emulator/cuda/ptxas_workarounds.hpp"
-
+// Guards against the faults of ptxas, NVIDIA's assembler.
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "emulator/cuda/parameters.hpp"
+#include "emulator/cuda/passes.hpp"
 #include "emulator/lifter/builder.hpp"
 
 namespace gcnkit::cuda {
@@ -38,7 +38,7 @@ bool is_capped(llvm::Value* value, unsigned depth = 5) {
          });
 }
 
-/// A zero that ptxas cannot see is one: the lowest bit of an aligned address.
+/// A zero whose value ptxas cannot know: the lowest bit of an aligned address.
 llvm::Value* unknown_zero(const llvm::ConstantFP& zero) {
   lifter::Builder& builder = lifter::Builder::current();
   llvm::Type* bits = builder.getIntNTy(zero.getType()->getScalarSizeInBits());

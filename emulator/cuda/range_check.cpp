@@ -7,6 +7,7 @@
 
 #include "emulator/cuda/codegen.hpp"
 #include "emulator/cuda/parameters.hpp"
+#include "emulator/cuda/passes.hpp"
 
 namespace gcnkit::cuda {
 namespace {
@@ -25,7 +26,7 @@ ir::Values call_buffer_test(const ir::Values& distance_and_places) {
   return {builder.CreateCall(test, distance_and_places)};
 }
 
-/// True at least where the distance is not below `places`, which is at most Pointee::most_bytes.
+/// The result is true at least where the distance is not below `places`, which is at most Pointee::most_bytes.
 Bit may_be_outside(ir::Value distance, U32 places) {
   using namespace llvm::PatternMatch;
   ir::Value index = distance;
@@ -56,15 +57,15 @@ Window window_around(U64 address) {
   const U32 slot = min(high(address) >> (slot_bits - 32), slot_count - 1);
   const auto field = [&](size_t offset) {
     llvm::Value* table = builder.function.getParent()->getNamedGlobal(slot_table_name);
-    llvm::Value* at = builder.CreateGEP(builder.getInt8Ty(), table, (slot * sizeof(Slot) + offset).value);
+    llvm::Value* at = builder.CreateGEP(builder.getInt8Ty(), table, (slot * sizeof(BufferSlot) + offset).value);
     return U64(builder.load_constant(builder.getInt64Ty(), at));
   };
   const U64 offset = (address & ((uint64_t{1} << slot_bits) - 1)) - slot_lead;
-  const U64 size = field(offsetof(Slot, size));
-  return {field(offsetof(Slot, backing)) + offset, offset, size - offset};
+  const U64 size = field(offsetof(BufferSlot, size));
+  return {field(offsetof(BufferSlot, backing)) + offset, offset, size - offset};
 }
 
-void RangeCheck::report_wild(const Request& access, Bit wild) {
+void RangeCheck::report_wild(const AccessSite& access, Bit wild) {
   const U64 address = access.base + access.displacement + widened(access.offset);
   const Warp::Pair<U64> addresses = warp_.split(U64(ir::spread(address.value)));
   const Warp::Pair<U32> ids = warp_.split(select(wild, warp_.lane_id(), wave_size));
@@ -74,7 +75,7 @@ void RangeCheck::report_wild(const Request& access, Bit wild) {
   warp_.builder.SetInsertPoint(warp_.builder.new_block());
 }
 
-void RangeCheck::check_mapped(const Request& access, const Window& window, Bit enabled, bool aligned) {
+void RangeCheck::check_mapped(const AccessSite& access, const Window& window, Bit enabled, bool aligned) {
   const AccessKind kind = access.kind;
   const uint64_t mask = kind.address_mask();
   const U64 size = window.below + window.above;
@@ -98,7 +99,7 @@ void RangeCheck::check_mapped(const Request& access, const Window& window, Bit e
   ir::when(((lowest != 0) | (end < access.limit)).value, check_lanes, ir::Odds::nearly_never);
 }
 
-U64 RangeCheck::look_up(const Request& access, Bit enabled, bool aligned) {
+U64 RangeCheck::look_up(const AccessSite& access, Bit enabled, bool aligned) {
   if (!access.kind.wide) {
     check_mapped(access, *access.window, enabled, aligned);
     return access.window->host + access.displacement + widened(access.offset);
@@ -110,7 +111,7 @@ U64 RangeCheck::look_up(const Request& access, Bit enabled, bool aligned) {
   return U64(found[0]);
 }
 
-U64 RangeCheck::translate(const Request& access, Bit enabled, bool aligned) {
+U64 RangeCheck::translate(const AccessSite& access, Bit enabled, bool aligned) {
   if (!access.likely_buffer) return look_up(access, enabled, aligned);
   const LikelyBuffer& buffer = *access.likely_buffer;
   const U64 distance = access.base + widened(access.offset) - buffer.address + access.displacement;

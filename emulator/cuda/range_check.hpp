@@ -7,8 +7,8 @@
 
 namespace gcnkit::cuda {
 
-/// Of the slot that the address is in. Unlike on the CPU, the address may lie outside the slot's buffer, and one of
-/// the distances is then negative.
+/// The window of the slot that the address is in. Unlike on the CPU, the address may lie outside the slot's buffer, and
+/// one of the distances is then negative.
 lifter::Window window_around(lifter::U64 address);
 
 /// A pointer that all lanes are expected to lie after, and its Pointee. That spares each of them a lookup.
@@ -18,14 +18,10 @@ struct LikelyBuffer {
   lifter::U32 bytes;
 };
 
-struct Request : lifter::Access {
+struct AccessSite : lifter::Access {
   int32_t pc;
   std::optional<LikelyBuffer> likely_buffer;
 };
-
-/// The test of a lane against its likely buffer stays a call until LLVM has simplified the distance between them,
-/// which is mostly a scaled index. This replaces the calls with comparisons of 32 bits.
-void expand_buffer_tests();
 
 class RangeCheck {
  public:
@@ -33,13 +29,13 @@ class RangeCheck {
 
   /// The warp leaves the kernel if an enabled lane is not mapped. `aligned` says that each of them starts at a
   /// multiple of its size.
-  lifter::U64 translate(const Request& access, lifter::Bit enabled, bool aligned);
+  lifter::U64 translate(const AccessSite& access, lifter::Bit enabled, bool aligned);
 
  private:
-  lifter::U64 look_up(const Request& access, lifter::Bit enabled, bool aligned);
+  lifter::U64 look_up(const AccessSite& access, lifter::Bit enabled, bool aligned);
   /// The window is around each lane's address if the access is wide, and otherwise around the base.
-  void check_mapped(const Request& access, const lifter::Window& window, lifter::Bit enabled, bool aligned);
-  void report_wild(const Request& access, lifter::Bit wild);
+  void check_mapped(const AccessSite& access, const lifter::Window& window, lifter::Bit enabled, bool aligned);
+  void report_wild(const AccessSite& access, lifter::Bit wild);
 
   Warp& warp_;
   llvm::Value* workspace_;

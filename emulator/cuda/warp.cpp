@@ -16,7 +16,7 @@ U32 Warp::special_register(llvm::Intrinsic::ID id) { return U32(builder.CreateIn
 U32 Warp::thread() { return special_register(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x) & (warp_size - 1); }
 
 unsigned Warp::lane_of(unsigned thread, unsigned part) const {
-  return layout == Layout::halves ? thread + warp_size * part : 2 * thread + part;
+  return layout == LaneLayout::halves ? thread + warp_size * part : 2 * thread + part;
 }
 
 U32 Warp::lane_id() {
@@ -31,7 +31,7 @@ U64 Warp::ballot(Bit lanes) {
   const Pair<Bit> parts = split(lanes);
   const U32 first = vote(parts[0]);
   const U32 second = vote(parts[1]);
-  return layout == Layout::halves ? join(first, second) : spaced_bits(first) | spaced_bits(second) << 1;
+  return layout == LaneLayout::halves ? join(first, second) : spaced_bits(first) | spaced_bits(second) << 1;
 }
 
 Bit Warp::threads_in(uint32_t set) {
@@ -41,14 +41,14 @@ Bit Warp::threads_in(uint32_t set) {
 Bit Warp::unballot(U64 mask) {
   if (const auto bits = ir::known(mask.value)) {
     Pair<uint32_t> sets{};
-    for (unsigned part = 0; part < lanes_a_thread; ++part) {
+    for (unsigned part = 0; part < lanes_per_thread; ++part) {
       for (unsigned thread = 0; thread < warp_size; ++thread) {
         sets[part] |= (*bits >> lane_of(thread, part) & 1) << thread;
       }
     }
     return merge<Bit>({threads_in(sets[0]), threads_in(sets[1])});
   }
-  if (layout == Layout::halves) return merge<Bit>({bit_at(low(mask), thread()), bit_at(high(mask), thread())});
+  if (layout == LaneLayout::halves) return merge<Bit>({bit_at(low(mask), thread()), bit_at(high(mask), thread())});
   const U32 own = low(mask >> thread() * 2);
   return merge<Bit>({bit_at(own, 0), bit_at(own, 1)});
 }
@@ -69,13 +69,13 @@ U32 Warp::shuffle(U32 value, U32 thread) {
 
 U32 Warp::read_lane(U32 lanes, U32 lane) {
   const Pair<U32> parts = split(lanes);
-  const bool halves = layout == Layout::halves;
+  const bool halves = layout == LaneLayout::halves;
   return shuffle(select(bit_at(lane, halves ? 5 : 0), parts[1], parts[0]), halves ? lane : lane >> 1);
 }
 
 U32 Warp::gather_lanes(U32 lanes, U32 sources) {
   const Pair<U32> parts = split(lanes);
-  const bool halves = layout == Layout::halves;
+  const bool halves = layout == LaneLayout::halves;
   Pair<U32> results = split(sources);
   for (U32& result : results) {
     const U32 from = halves ? result : result >> 1;
@@ -116,7 +116,7 @@ U32 Warp::shuffle(U32 value, const ByThread& threads) {
 U32 Warp::permute(U32 lanes, const Permutation& sources) {
   const Pair<U32> parts = split(lanes);
   Pair<U32> results = parts;
-  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+  for (unsigned part = 0; part < lanes_per_thread; ++part) {
     ByThread from{};
     ByThread wants_second{};
     ByThread offers_second{};
@@ -125,7 +125,7 @@ U32 Warp::permute(U32 lanes, const Permutation& sources) {
     for (unsigned thread = 0; thread < warp_size; ++thread) {
       const int source = sources[lane_of(thread, part)];  // NOLINT(bugprone-signed-char-misuse): a small number
       if (source == no_lane) continue;
-      from[thread] = layout == Layout::halves ? source % static_cast<int>(warp_size) : source / 2;
+      from[thread] = layout == LaneLayout::halves ? source % static_cast<int>(warp_size) : source / 2;
       wants_second[thread] = source != static_cast<int>(lane_of(from[thread], 0)) ? 1 : 0;
       clash |= offers_second[from[thread]] == 1 - wants_second[thread];
       offers_second[from[thread]] = wants_second[thread];
@@ -143,7 +143,7 @@ U32 Warp::permute(U32 lanes, const Permutation& sources) {
 ir::Values Warp::for_each_part(const ir::Values& operands, const std::function<ir::Values(const ir::Values&)>& each) {
   if (llvm::none_of(operands, ir::is_vector)) return each(operands);
   Pair<ir::Values> results;
-  for (unsigned part = 0; part < lanes_a_thread; ++part) {
+  for (unsigned part = 0; part < lanes_per_thread; ++part) {
     ir::Values own;
     for (ir::Value operand : operands) {
       own.push_back(ir::is_vector(operand) ? builder.CreateExtractElement(operand, part) : operand);

@@ -10,10 +10,10 @@
 
 namespace gcnkit::cuda {
 
-inline constexpr unsigned lanes_a_thread = wave_size / warp_size;
+inline constexpr unsigned lanes_per_thread = wave_size / warp_size;
 
 /// Which lanes a thread runs.
-enum class Layout : uint8_t {
+enum class LaneLayout : uint8_t {
   halves,      ///< t and t + 32, so that a warp's accesses are as contiguous as the wave's
   neighbours,  ///< 2t and 2t + 1, so that half of a shift by one lane needs no shuffle
 };
@@ -22,9 +22,9 @@ enum class Layout : uint8_t {
 class Warp {
  public:
   template <class V>
-  using Pair = std::array<V, lanes_a_thread>;
+  using Pair = std::array<V, lanes_per_thread>;
 
-  explicit Warp(Layout layout) : layout(layout) {}
+  explicit Warp(LaneLayout layout) : layout(layout) {}
 
   template <class V>
   Pair<V> split(V lanes) {
@@ -43,7 +43,7 @@ class Warp {
   lifter::U32 lane_id();
   lifter::U64 ballot(lifter::Bit lanes);
   lifter::Bit unballot(lifter::U64 mask);
-  /// Of a scalar or of lanes.
+  /// The condition may be a scalar, which may differ between threads.
   lifter::Bit any(lifter::Bit condition);
   lifter::U32 shuffle(lifter::U32 value, lifter::U32 thread);
   lifter::U32 read_lane(lifter::U32 lanes, lifter::U32 lane);
@@ -59,7 +59,7 @@ class Warp {
   llvm::Value* call(llvm::StringRef name, const lifter::ir::Values& arguments);
 
   lifter::Builder& builder = lifter::Builder::current();
-  const Layout layout;
+  const LaneLayout layout;
 
  private:
   using ByThread = std::array<int, warp_size>;  ///< negative where it does not matter

@@ -25,7 +25,7 @@ uint64_t AddressSpace::map(uint64_t size, uint64_t backing) {
     next_slot_ = slot + wanted;
     return by_slot_.emplace(slot, Mapping{(slot << slot_bits_) + lead, size, backing}).first->second.address;
   }
-  throw Error(fmt::format("too many buffers: this device has addresses for {} at once", end - 1));
+  throw Error(ErrorCode::limit, fmt::format("too many buffers: this device has addresses for {} at once", end - 1));
 }
 
 void AddressSpace::unmap(uint64_t address) {

@@ -35,7 +35,8 @@ detail::Scratch plan_scratch(const detail::Launch& launch, uint32_t& groups) {
   const uint64_t in_grid = detail::group_counts(launch.grid, launch.group).volume();
   groups = std::min({uint64_t{groups}, in_grid, UINT32_MAX / per_group});
   if (groups < (launch.cooperative ? in_grid : 1)) {
-    throw Error(fmt::format("kernel '{}' needs more than 4 GiB of scratch at once", launch.kernel->name));
+    throw Error(ErrorCode::limit,
+                fmt::format("kernel '{}' needs more than 4 GiB of scratch at once", launch.kernel->name));
   }
   return {.size = static_cast<uint32_t>(groups * per_group), .bytes_per_wave = static_cast<uint32_t>(per_wave)};
 }

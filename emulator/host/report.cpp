@@ -83,13 +83,13 @@ std::string Reporter::argument_near(uint64_t address, std::span<const std::byte>
   return {};
 }
 
-std::string Reporter::fate_of_the_others(bool deadlock) const {
+std::string Reporter::state_of_other_waves(bool deadlock) const {
   if (!deadlock) return "had ended, or had yet to begin";
   if (detail::group_counts(grid_, group_).volume() <= resident_groups_) return "had ended";
   return fmt::format("had ended, or had no room to begin: {} workgroups fit at once", resident_groups_);
 }
 
-std::string Reporter::fault(const FaultRecord& fault, std::string_view whereabouts,
+std::string Reporter::fault(const FaultRecord& fault, std::string_view location,
                             std::span<const std::byte> kernarg) const {
   const std::string opening = fmt::format("{}: {} faulted: {}", place(fault.wave), program_.title(), who(fault.wave));
   switch (fault.trap) {
@@ -101,13 +101,13 @@ std::string Reporter::fault(const FaultRecord& fault, std::string_view whereabou
     case Trap::memory: break;
   }
   const AccessKind& access = fault.access;
-  return fmt::format(
-      "{}{} {} {} bytes at the wild address {:#x}{}", opening, access.scalar ? "" : fmt::format(" lane {}", fault.lane),
-      access.atomic()   ? "updated"
-      : access.writes() ? "stored"
-                        : "loaded",
-      access.bytes, fault.address,
-      whereabouts.empty() ? "" : fmt::format(", {}{}", whereabouts, argument_near(fault.address, kernarg)));
+  return fmt::format("{}{} {} {} bytes at the wild address {:#x}{}", opening,
+                     access.scalar ? "" : fmt::format(" lane {}", fault.lane),
+                     access.atomic()   ? "updated"
+                     : access.writes() ? "stored"
+                                       : "loaded",
+                     access.bytes, fault.address,
+                     location.empty() ? "" : fmt::format(", {}{}", location, argument_near(fault.address, kernarg)));
 }
 
 std::string Reporter::standstill(bool deadlock, const detail::Stop& stop, std::span<const WaveRecord> waves,
@@ -126,7 +126,7 @@ std::string Reporter::standstill(bool deadlock, const detail::Stop& stop, std::s
   }
   const uint64_t total = waves_in_grid(grid_, group_);
   if (total > waves.size()) {
-    text += fmt::format("\n{} of the {} waves {}", total - waves.size(), total, fate_of_the_others(deadlock));
+    text += fmt::format("\n{} of the {} waves {}", total - waves.size(), total, state_of_other_waves(deadlock));
   }
   return text;
 }

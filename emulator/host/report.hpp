@@ -13,14 +13,14 @@
 
 namespace gcnkit::emulation {
 
-/// Words what went wrong in a launch, in the same way for every device.
+/// Describes what went wrong in a launch, in the same way for every device.
 class Reporter {
  public:
   Reporter(const lifter::Program& program, Dim3 grid, Dim3 group, uint32_t resident_groups)
       : program_(program), grid_(grid), group_(group), resident_groups_(resident_groups) {}
 
-  /// `whereabouts` says where a wild address lies, and may be empty.
-  std::string fault(const FaultRecord& fault, std::string_view whereabouts, std::span<const std::byte> kernarg) const;
+  /// `location` says where a wild address lies, and may be empty.
+  std::string fault(const FaultRecord& fault, std::string_view location, std::span<const std::byte> kernarg) const;
 
   /// Who waits where, in a launch that deadlocked or else was stopped. `gws` is indexed as the records are.
   std::string standstill(bool deadlock, const detail::Stop& stop, std::span<const WaveRecord> waves,
@@ -30,7 +30,7 @@ class Reporter {
   std::string place(const WaveRecord& wave) const;
   std::string who(const WaveRecord& wave) const;
   std::string argument_near(uint64_t address, std::span<const std::byte> kernarg) const;
-  std::string fate_of_the_others(bool deadlock) const;
+  std::string state_of_other_waves(bool deadlock) const;
 
   const lifter::Program& program_;
   Dim3 grid_;

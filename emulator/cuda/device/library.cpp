@@ -4,7 +4,7 @@
 #include "emulator/cuda/device/warp.hpp"
 
 #define EXPORT extern "C"
-#define LAST_ACT __attribute__((noreturn, noinline, cold))
+#define COLD_EXIT __attribute__((noreturn, noinline, cold))
 
 using namespace gcnkit::cuda;
 using namespace gcnkit::emulation;
@@ -26,7 +26,7 @@ struct GroupStatus {
 };
 
 extern "C" {
-__attribute__((address_space(4), loader_uninitialized)) Slot gcn_slots[slot_count];
+__attribute__((address_space(4), loader_uninitialized)) BufferSlot gcn_slots[slot_count];
 __attribute__((address_space(3), loader_uninitialized)) volatile GroupStatus gcn_status;
 /// Whether the kernel may wait for another wave, so that its waves are counted. The compiler fills it in.
 extern const bool gcn_may_wait;
@@ -36,7 +36,7 @@ namespace {
 
 using Atomics = WarpAtomics;
 
-/// About a millisecond. A wait that lasts longer starts to answer probes.
+/// These take about a millisecond. A wait that lasts longer starts to answer probes.
 constexpr unsigned quick_retries = 2048;
 
 unsigned wave_in_group() { return __nvvm_read_ptx_sreg_tid_x() / warp_size; }
@@ -61,8 +61,9 @@ void file_record(Workspace& workspace, WaveRecord record) {
   if (index < Workspace::most_records) workspace.records[index] = record;
 }
 
-/// Its exit frees the waves at s_barrier, so it reports them first. The host keeps the first record of each wave.
-LAST_ACT void leave(Workspace& workspace, int32_t pc, Activity activity, uint32_t resource) {
+/// Ends a wave that was told to stop. That frees the waves at s_barrier, so it reports them first. The host keeps the
+/// first record of each wave.
+COLD_EXIT void leave(Workspace& workspace, int32_t pc, Activity activity, uint32_t resource) {
   file_record(workspace, record_of(pc, activity, resource));
 #pragma nounroll
   for (unsigned wave = 0; gcn_may_wait && wave < waves_in_group(); ++wave) {
@@ -81,7 +82,7 @@ LAST_ACT void leave(Workspace& workspace, int32_t pc, Activity activity, uint32_
   __nvvm_exit();
 }
 
-/// For a wave that has just failed to get past a wait.
+/// A wave calls this when it has failed to get past a wait. It answers the probes that launcher.cpp describes.
 void note_stall(Control& control, bool first_of_this_wait) {
   volatile WaveStatus& status = own_status();
   const uint32_t probe = Atomics::peek(control.probe);
@@ -180,11 +181,11 @@ EXPORT void gcn_gws(Workspace& workspace, int32_t pc, GwsOperation operation, ui
   if (operation == GwsOperation::sema_p) Atomics::fence();
 }
 
-/// For a loop that cannot be idle.
+/// Polls after a turn that was not idle.
 EXPORT int32_t gcn_poll(Workspace& workspace, int32_t pc) {
   if (told_to_stop(workspace)) leave(workspace, pc, Activity::running, 0);
   if (gcn_may_wait) own_status().idle_at = 0;
-  synchronise();  // keeps ptxas from moving a load out of the loop
+  synchronise();  // This keeps ptxas from moving a load out of the loop.
   return turns_between_polls;
 }
 
@@ -197,13 +198,13 @@ EXPORT int32_t gcn_poll_idle(Workspace& workspace, int32_t pc) {
   return 1;
 }
 
-EXPORT LAST_ACT void gcn_trap(Workspace& workspace, int32_t pc, Trap trap) {
+EXPORT COLD_EXIT void gcn_trap(Workspace& workspace, int32_t pc, Trap trap) {
   fail(workspace, {record_of(pc, Activity::running), trap}, thread_in_warp() == 0);
 }
 
 /// A lane that is not at fault has the number 64. The lowest of the others is reported.
-EXPORT LAST_ACT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t kind, uint32_t lane, uint64_t address,
-                                      uint32_t other_lane, uint64_t other_address) {
+EXPORT COLD_EXIT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t kind, uint32_t lane, uint64_t address,
+                                       uint32_t other_lane, uint64_t other_address) {
   if (other_lane < lane) {
     lane = other_lane;
     address = other_address;

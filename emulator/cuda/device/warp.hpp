@@ -35,7 +35,7 @@ struct WarpAtomics {
     asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(&word) : "memory");
     return broadcast(value);
   }
-  /// Without the acquire, which empties the L1.
+  /// Loads without the acquire, which would empty the L1.
   static uint32_t peek(const volatile uint32_t& word) { return broadcast(word); }
 
   static uint64_t fetch_add(uint64_t& word, uint64_t amount) {

@@ -1,0 +1,84 @@
+// What the workers of one dispatch share. Like the hardware's dispatcher, it hands out workgroups while the chip has
+// room for them. It also knows whether the dispatch is to end early, and why.
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "emulator/cpu/codegen.hpp"
+#include "emulator/cpu/deadlock.hpp"
+#include "emulator/cpu/engine.hpp"
+
+namespace gcnkit::cpu {
+
+struct Engine::Compiled {
+  explicit Compiled(const lifter::Source& source);
+
+  NativeCode code;
+  bool flushes_denormals;
+  /// Whether a workgroup may wait for another. If not, a thread can finish each before it begins the next.
+  bool communicates;
+};
+
+/// Workgroups by their numbers.
+struct GroupRange {
+  bool empty() const { return first == end; }
+
+  uint32_t first = 0;
+  uint32_t end = 0;
+};
+
+class Dispatcher {
+ public:
+  Dispatcher(const Engine::Compiled& kernel, const Dispatch& dispatch, const detail::Stop& stop, unsigned threads);
+
+  /// The workgroups that are a worker's from the start.
+  GroupRange share_of(unsigned worker) const;
+  /// More workgroups, unless none are left.
+  GroupRange claim();
+  bool has_unclaimed() const { return next_group_.load(std::memory_order_relaxed) != total_; }
+  /// Takes the room for one more resident workgroup, if the chip has it. Returns its slot in the scratch memory.
+  std::optional<unsigned> admit_group();
+  void retire_group(unsigned slot);
+
+  // The first reason to end the dispatch is the one that is reported.
+  bool ending() const { return ending_.load(std::memory_order_relaxed); }
+  void check_stop();
+  void check_deadlock();
+  void fail(const emulation::FaultRecord& fault);
+  void fail(std::exception_ptr error);
+  /// Notes where a wave was when the dispatch ended early.
+  void report(const emulation::WaveRecord& wave);
+  /// Throws Fault if the dispatch ended early. The workers must be done.
+  void throw_if_failed() const;
+
+  const Engine::Compiled& kernel;
+  const Dispatch& dispatch;
+  const Dim3 groups;
+  const unsigned workers;
+  DeadlockDetector deadlocks{workers};
+
+ private:
+  bool end_with(Fault::Cause cause);
+
+  const detail::Stop& stop_;
+  const uint32_t total_ = groups.volume();
+  /// Whether the workgroups may wait for each other and all fit. Each worker then has a fixed share of neighbours.
+  const bool all_resident_ = kernel.communicates && total_ <= dispatch.resident_groups;
+  std::atomic<bool> ending_ = false;
+  alignas(64) std::atomic<uint32_t> next_group_ = all_resident_ ? total_ : 0;
+  std::atomic<uint32_t> residents_ = 0;
+
+  alignas(64) std::mutex mutex_;
+  std::vector<unsigned> spare_slots_;
+  unsigned slots_ = 0;
+  Fault::Cause cause_{};
+  std::optional<emulation::FaultRecord> fault_;
+  std::exception_ptr error_;
+  std::vector<emulation::WaveRecord> waves_;
+};
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,24 @@
+// The passes of `cpu`, which follow the lifter's. Each works on the current Builder's function, and codegen.cpp lists
+// them in order.
+#pragma once
+
+#include "emulator/lifter/translation.hpp"
+
+namespace gcnkit::cpu {
+
+/// What the host does quickly, if the kernel is worth the time that it takes to compile.
+struct VectorFeatures {
+  bool masks_bytes;  ///< A store can have a mask bit for each byte.
+  bool gathers;      ///< There are gathers and scatters.
+};
+
+/// Replaces the primitives with vector code and calls into the worker.
+void lower_primitives(lifter::Translation& translation, const lifter::Shape& shape, VectorFeatures vectors);
+
+/// x86 has vector conversions to integers, but LLVM does the saturating ones a lane at a time.
+void expand_conversions();
+
+/// Hides from LLVM 22's x86 back end the patterns that it gets wrong. No pass may run after this.
+void work_around_x86_faults();
+
+}  // namespace gcnkit::cpu

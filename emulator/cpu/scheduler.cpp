@@ -1,0 +1,246 @@
+#include "emulator/cpu/scheduler.hpp"
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace gcnkit::cpu {
+namespace {
+
+using emulation::Activity;
+
+/// Waits a little longer each time: first on the core, then by giving it up, then asleep.
+class Backoff {
+ public:
+  void wait() {
+    // The tries between waits may themselves be slow, with many waves or busy cores.
+    constexpr unsigned waits_between_looks = 16;
+    if (waits_ % waits_between_looks == waits_between_looks - 1) {
+      const auto now = std::chrono::steady_clock::now();
+      if (waits_ < waits_between_looks) began_ = now;
+      if (now - began_ > std::chrono::milliseconds(20)) waits_ = spins + yields;
+    }
+    if (is_long()) return std::this_thread::sleep_for(std::chrono::microseconds(50));
+    waits_++ < spins ? _mm_pause() : std::this_thread::yield();
+  }
+  void reset() { waits_ = 0; }
+  /// Whether the wait has outlasted anything that a barrier between running threads takes.
+  bool is_long() const { return waits_ >= spins + yields; }
+
+ private:
+  static constexpr unsigned spins = 256;
+  static constexpr unsigned yields = 2048;
+
+  unsigned waits_ = 0;
+  std::chrono::steady_clock::time_point began_;
+};
+
+}  // namespace
+
+void WaveScheduler::run(Dispatcher& dispatcher, unsigned worker) noexcept {
+  dispatcher_ = &dispatcher;
+  worker_ = worker;
+  claimed_ = dispatcher.share_of(worker);
+  try {
+    fibers_.make_room_for(dispatcher.kernel.code.frame_bytes());
+    run_passes();
+  } catch (...) {
+    dispatcher.fail(std::current_exception());
+  }
+  abandon_groups();
+  dispatcher.deadlocks.note_finished(worker);
+}
+
+void WaveScheduler::run_passes() {
+  const Dispatch& dispatch = dispatcher_->dispatch;
+  const bool communicates = dispatcher_->kernel.communicates;
+  Backoff backoff;
+  for (bool stalled = false; !dispatcher_->ending();) {
+    // Another workgroup is only worth its memory if one that is here may be waiting for it.
+    bool moved = (resident_.empty() || communicates || stalled) && admit();
+    if (resident_.empty() && !has_work()) return;
+    for (const auto& group : resident_) moved |= give_turn(*group);
+    for (auto& group : resident_) {
+      if (group->living != 0) continue;
+      dispatcher_->retire_group(group->slot);
+      spare_groups_.push_back(std::move(group));
+    }
+    std::erase(resident_, nullptr);
+
+    // Waves should not spin through a turn for each workgroup that is this thread's to start.
+    while (polled_ && communicates && (!claimed_.empty() || dispatch.observer != nullptr) && admit()) moved = true;
+
+    // A wave that polls memory which others can change is never stuck for certain.
+    const bool may_wake = std::exchange(polled_, false) && dispatch.shares_memory;
+    dispatcher_->deadlocks.count_pass(worker_, !moved && !may_wake);
+    stalled = !moved;
+    moved ? backoff.reset() : backoff.wait();
+    dispatcher_->check_stop();  // Waves that meet at every turn of their loops may not poll for seconds.
+    if (backoff.is_long()) dispatcher_->check_deadlock();
+  }
+}
+
+/// Workgroups are only left over if the dispatch is ending early. Its report says where their waves were.
+void WaveScheduler::abandon_groups() {
+  for (auto& group : resident_) {
+    for (const ResidentWave& wave : group->members()) {
+      if (wave.fiber == nullptr) continue;
+      dispatcher_->report(wave.record);
+      fibers_.release(*wave.fiber);
+    }
+    spare_groups_.push_back(std::move(group));
+  }
+  resident_.clear();
+}
+
+bool WaveScheduler::claim() {
+  if (claimed_.empty() && dispatcher_->has_unclaimed()) claimed_ = dispatcher_->claim();
+  return !claimed_.empty();
+}
+
+bool WaveScheduler::admit() {
+  const auto slot = has_work() ? dispatcher_->admit_group() : std::nullopt;
+  if (!slot) return false;
+  if (!claim()) {
+    dispatcher_->retire_group(*slot);
+    return false;
+  }
+  if (spare_groups_.empty()) spare_groups_.push_back(std::make_unique<ResidentGroup>());
+  resident_.push_back(std::move(spare_groups_.back()));
+  spare_groups_.pop_back();
+  resident_.back()->slot = *slot;
+  begin_group(*resident_.back());
+  return true;
+}
+
+/// Makes `group` the next of the workgroups that have been claimed.
+void WaveScheduler::begin_group(ResidentGroup& group) {
+  constexpr unsigned groups_between_stop_checks = 64;
+  const Dispatch& dispatch = dispatcher_->dispatch;
+  const uint32_t number = claimed_.first++;
+  group.id = detail::group_id_of(number, dispatcher_->groups);
+  uint32_t items = 1;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    items *= std::min(dispatch.group[axis], dispatch.grid[axis] - group.id[axis] * dispatch.group[axis]);
+  }
+  group.living = group.wave_count = (items + wave_size - 1) / wave_size;
+  group.at_barrier = 0;
+  for (unsigned i = 0; i < group.wave_count; ++i) {
+    group.waves[i] = {.record = {.group = number, .wave = static_cast<uint8_t>(i)}};
+  }
+  if (++groups_begun_ % groups_between_stop_checks == 0) dispatcher_->check_stop();
+}
+
+/// Returns whether any wave moved.
+bool WaveScheduler::give_turn(ResidentGroup& group) {
+  group_ = &group;
+  bool moved = false;
+  for (bool again = true; again && !dispatcher_->ending();) {
+    bool polled = false;
+    for (unsigned i = 0; i < group.wave_count && !dispatcher_->ending(); ++i) {
+      ResidentWave& wave = group.waves[i];
+      if (wave.state == WaveState::at_barrier || wave.state == WaveState::ended) continue;
+      if (wave.state == WaveState::at_gws && !gws_of(wave).retry(wave.gws)) continue;
+      moved_ = true;
+      switch_to(wave);
+      moved |= moved_;
+      polled |= wave_->state == WaveState::ready;
+    }
+    again = std::ranges::count(group.members(), WaveState::released, &ResidentWave::state) != 0 && !polled;
+    polled_ |= polled;
+  }
+  return moved;
+}
+
+void WaveScheduler::switch_to(ResidentWave& wave) {
+  if (wave.fiber == nullptr) wave.fiber = &fibers_.create();
+  wave_ = &wave;
+  wave.state = WaveState::ready;
+  fibers_.switch_to(*wave.fiber);
+}
+
+void WaveScheduler::suspend(WaveState state, Activity activity, int32_t pc) {
+  wave_->state = state;
+  wave_->record.activity = activity;
+  wave_->record.pc = pc;
+  // At a barrier it is quicker to go straight on to a wave that has yet to reach it.
+  const auto waves = state == WaveState::at_barrier ? group_->members() : std::span<ResidentWave>();
+  const auto next = std::ranges::find_if(waves, [&](const ResidentWave& wave) {
+    return wave.state == WaveState::released || (wave.state == WaveState::unstarted && fibers_.has_spare());
+  });
+  next != waves.end() ? switch_to(*next) : fibers_.yield();
+}
+
+/// The body of every fiber.
+void WaveScheduler::run_waves() {
+  Fiber* const fiber = wave_->fiber;
+  const WaveFunction function = dispatcher_->kernel.code.function();
+  const Dispatch& dispatch = dispatcher_->dispatch;
+  for (ResidentWave* wave = wave_; wave != nullptr; wave = end_wave_and_find_next()) {
+    wave_ = wave;
+    wave->fiber = fiber;
+    wave->state = WaveState::ready;
+    context_.group_id = group_->id;
+    context_.wave_in_group = wave->record.wave;
+    context_.scratch_offset =
+        (group_->slot * detail::waves_in(dispatch.group) + wave->record.wave) * dispatch.scratch_bytes_per_wave;
+    context_.lds = group_->lds.data();
+    function(&context_);
+  }
+}
+
+/// The next wave must be one that has not started, since it takes over this fiber.
+WaveScheduler::ResidentWave* WaveScheduler::end_wave_and_find_next() {
+  ResidentGroup& group = *group_;
+  wave_->state = WaveState::ended;
+  wave_->fiber = nullptr;
+  moved_ = true;
+  --group.living;
+  if (group.at_barrier != 0 && group.at_barrier == group.living) release_barrier();
+  const unsigned next = wave_->record.wave + 1;
+  if (next < group.wave_count && group.waves[next].state == WaveState::unstarted) return &group.waves[next];
+  if (group.living != 0 || dispatcher_->ending() || !claim()) return nullptr;
+  begin_group(group);
+  return group.waves.data();
+}
+
+// As on GCN, a wave that has ended no longer counts.
+void WaveScheduler::barrier(int32_t pc) {
+  wave_->idle = false;
+  if (++group_->at_barrier == group_->living) return release_barrier();
+  suspend(WaveState::at_barrier, Activity::s_barrier, pc);
+}
+
+void WaveScheduler::release_barrier() {
+  group_->at_barrier = 0;
+  for (ResidentWave& wave : group_->members()) {
+    if (wave.state == WaveState::at_barrier) wave.state = WaveState::released;
+  }
+}
+
+void WaveScheduler::gws(int32_t pc, uint8_t resource, emulation::GwsWait operation) {
+  wave_->idle = false;
+  wave_->record.resource = resource;
+  wave_->gws = operation;
+  if (gws_of(*wave_).begin(wave_->gws)) return;
+  const bool is_barrier = operation.operation == emulation::GwsOperation::barrier;
+  suspend(WaveState::at_gws, is_barrier ? Activity::gws_barrier : Activity::gws_semaphore, pc);
+}
+
+emulation::HostGws WaveScheduler::gws_of(const ResidentWave& wave) const {
+  const Dispatch& dispatch = dispatcher_->dispatch;
+  return emulation::HostGws(dispatch.gws->resources[dispatch.gws_base + wave.record.resource]);
+}
+
+// An idle wave polls again after one turn. If that turn is idle too, and in the same loop, nothing at all has happened.
+void WaveScheduler::poll(int32_t pc, bool idle) {
+  moved_ = !(idle && wave_->idle && wave_->record.pc == pc);
+  wave_->idle = idle;
+  if (moved_) dispatcher_->check_stop();
+  suspend(WaveState::ready, idle ? Activity::spinning : Activity::running, pc);
+}
+
+}  // namespace gcnkit::cpu

@@ -1,0 +1,29 @@
+// The passes of `cuda`, which follow the lifter's. Each works on the current Builder's function, and codegen.cpp lists
+// them in order.
+#pragma once
+
+#include "emulator/lifter/translation.hpp"
+
+namespace gcnkit::cuda {
+
+/// Replaces the primitives with warp operations, PTX, and calls into the device library.
+void lower_primitives(lifter::Translation& translation, const lifter::Source& source);
+
+/// The test of a lane against its likely buffer stays a call until LLVM has simplified the distance between them,
+/// which is mostly a scaled index. This replaces the calls with comparisons of 32 bits.
+void expand_buffer_tests();
+
+/// Where denormals are flushed, LLVM negates with an XOR, which ptxas cannot fold into the arithmetic that follows.
+void keep_sign_modifiers();
+
+/// LLVM finds that some conditions never hold, but does not know what that means for a vote on them.
+void fold_votes();
+
+/// PTX takes a float to 32 bits as GCN does, with saturation and NaN as 0. LLVM would add tests for both.
+void trust_conversions();
+
+/// Hides from NVIDIA's assembler, which the driver also runs, the patterns that it gets wrong in CUDA 13. No pass may
+/// run after this.
+void work_around_ptxas_faults();
+
+}  // namespace gcnkit::cuda
