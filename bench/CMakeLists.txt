@@ -28,12 +28,12 @@ endfunction()
 
 gcnkit_benchmark(gcnkit-bench-wave wave/main.cpp wave/native.cpp)
 set_source_files_properties(wave/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-mprefer-vector-width=512")
-target_link_libraries(gcnkit-bench-wave PRIVATE wave_solver OpenMP::OpenMP_CXX)
+target_link_libraries(gcnkit-bench-wave PRIVATE gcnkit_shared OpenMP::OpenMP_CXX)
 gcnkit_cuda_baseline(gcnkit-bench-wave wave/cuda.cu)
 
 gcnkit_benchmark(gcnkit-bench-kernels kernels/gcnkit.cpp kernels/main.cpp kernels/native.cpp kernels/pocl.cpp kernels/problems.cpp)
 set_source_files_properties(kernels/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-fno-math-errno")
-target_link_libraries(gcnkit-bench-kernels PRIVATE gcnkit::runtime OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_libraries(gcnkit-bench-kernels PRIVATE gcnkit_shared OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 # gcnkit, PoCL and nvcc all compile this one file. The program holds its code, so it runs where there is no clang.
 set(dozen ${CMAKE_CURRENT_BINARY_DIR}/dozen.cl)

@@ -5,14 +5,11 @@
 
 #include <fmt/core.h>
 
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/error.hpp>
 
-#include "cli/bench/report.hpp"
 #include "cli/commands.hpp"
-#include "cli/device_options.hpp"
-#include "cli/outputs.hpp"
-#include "cli/source_options.hpp"
-#include "cli/values.hpp"
+#include "cli/files.hpp"
 
 namespace gcnkit::cli {
 namespace {

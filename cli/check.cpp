@@ -5,12 +5,12 @@
 #include <fmt/core.h>
 
 #include <gcnkit/check.hpp>
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/error.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/kernel_arguments.hpp"
-#include "cli/loading.hpp"
-#include "cli/values.hpp"
+#include "cli/launch.hpp"
 
 namespace gcnkit::cli {
 namespace {
@@ -35,13 +35,12 @@ std::vector<Finding> check_code(const CheckSettings& settings) {
 std::vector<Finding> check_launch(const CheckSettings& settings) {
   const auto [device, kernel] = load_kernel(settings);
   const KernelArguments arguments(device, kernel.info(), settings.arguments);
-  return check(kernel, launch_options(settings, kernel, arguments.dynamic_lds_bytes()), arguments.values(),
-               settings.check);
+  return check(kernel, launch_options(settings, kernel, arguments), arguments.values(), settings.check);
 }
 
 int run_check(CheckSettings& settings) {
   if (settings.device.kind.value_or(DeviceKind::cpu) != DeviceKind::cpu) {
-    throw Error("check runs on the cpu device only");
+    throw Error(ErrorCode::unsupported, "check runs on the cpu device only");
   }
   settings.device.kind = DeviceKind::cpu;
   settings.source.facts = &settings.check.facts;

@@ -1,7 +1,7 @@
 // The subcommands of `gcnkit`, each in the file of its name.
 #pragma once
 
-#include "cli/command.hpp"
+#include <gcnkit/command_line.hpp>
 
 namespace gcnkit::cli {
 

@@ -31,10 +31,6 @@ std::string signature_of(const KernelInfo& kernel) {
   return fmt::format("kernel {}({})", kernel.name, fmt::join(declarations, ", "));
 }
 
-std::string describe(const DeviceInfo& device) {
-  return fmt::format("{} ({}) as {}", name_of(device.kind, device.index), device.name, device.target.id());
-}
-
 void print_status(const DeviceStatus& status) {
   if (!status.info) return fmt::print("{}: not usable: {}\n", name_of(status.kind, status.index), status.why_unusable);
   const DeviceInfo& device = *status.info;

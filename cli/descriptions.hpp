@@ -16,10 +16,7 @@ std::string declaration_of(const ArgumentInfo& parameter);
 /// "kernel scale(float* data, float factor)"
 std::string signature_of(const KernelInfo& kernel);
 
-/// "cpu (AMD EPYC) as gfx900"
-std::string describe(const DeviceInfo& device);
-
-/// To standard output: the device's facts, or why it cannot be used.
+/// Prints the device's facts, or why it cannot be used, to standard output.
 void print_status(const DeviceStatus& status);
 void print_row(std::string_view label, std::string_view text);
 

@@ -5,8 +5,7 @@
 #include <gcnkit/files.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/outputs.hpp"
-#include "cli/source_options.hpp"
+#include "cli/files.hpp"
 
 namespace gcnkit::cli {
 namespace {

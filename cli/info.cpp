@@ -3,11 +3,12 @@
 
 #include <fmt/format.h>
 
+#include <gcnkit/command_line.hpp>
+
 #include "cli/commands.hpp"
 #include "cli/descriptions.hpp"
-#include "cli/device_options.hpp"
-#include "cli/loading.hpp"
-#include "cli/source_options.hpp"
+#include "cli/files.hpp"
+#include "cli/launch.hpp"
 
 namespace gcnkit::cli {
 namespace {

@@ -2,20 +2,35 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdio>
 #include <cstring>
 #include <iterator>
 #include <ranges>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/error.hpp>
 
 #include "cli/descriptions.hpp"
-#include "cli/values.hpp"
 
 namespace gcnkit::cli {
 namespace {
+
+constexpr size_t chunk_bytes = 4 << 20;
+
+/// Calls `visit(offset, chunk)` along an array, so that the host never holds a whole copy.
+template <class Visit>
+void in_chunks(uint64_t size, Visit visit) {
+  std::vector<std::byte> chunk(std::min<uint64_t>(size, chunk_bytes));
+  for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
+    check_interrupt();
+    visit(offset, std::span(chunk).first(std::min<uint64_t>(chunk.size(), size - offset)));
+  }
+}
 
 constexpr uint32_t widest_lds_alignment = 16;
 
@@ -79,6 +94,47 @@ Argument::Value parse_members(const ArgumentInfo& parameter, std::string_view te
 
 }  // namespace
 
+DeviceArray DeviceArray::zeros(const Device& device, const ArrayLayout& layout) {
+  return {device.allocate_bytes(layout.size_bytes(), layout.type), layout};
+}
+
+DeviceArray DeviceArray::load(const Device& device, const std::filesystem::path& path) {
+  NpyReader file(path);
+  DeviceArray array = zeros(device, file.layout());
+  in_chunks(array.layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
+    file.read_bytes(offset / size_of(array.layout.type), chunk);
+    array.buffer.write_bytes(chunk, offset);
+  });
+  return array;
+}
+
+void DeviceArray::save(const std::filesystem::path& path) const {
+  NpyWriter file(path, layout);
+  in_chunks(layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
+    buffer.read_bytes(chunk, offset);
+    file.write(chunk);
+  });
+  file.commit();
+}
+
+void DeviceArray::print() const {
+  const uint64_t row_length = layout.shape.empty() ? 1 : layout.shape.back();
+  uint64_t printed = 0;
+  in_chunks(layout.size_bytes(), [&](uint64_t offset, std::span<std::byte> chunk) {
+    buffer.read_bytes(chunk, offset);
+    fmt::memory_buffer text;
+    visit_scalar(layout.type, [&]<class T>(T value) {
+      using Shown = std::conditional_t<std::is_same_v<T, _Float16>, float, T>;
+      for (size_t at = 0; at < chunk.size(); at += sizeof value) {
+        std::memcpy(&value, &chunk[at], sizeof value);
+        fmt::format_to(fmt::appender(text), "{}", static_cast<Shown>(value));
+        text.push_back(++printed % row_length == 0 ? '\n' : ' ');
+      }
+    });
+    std::fwrite(text.data(), 1, text.size(), stdout);
+  });
+}
+
 KernelArguments::KernelArguments(const Device& device, const KernelInfo& kernel, std::span<const std::string> words)
     : kernel_(kernel) {
   for (const ArgumentInfo& parameter : kernel.arguments) {
@@ -93,14 +149,14 @@ KernelArguments::KernelArguments(const Device& device, const KernelInfo& kernel,
       add(device, *parameters_[i], texts[i]);
     } catch (const Error& error) {
       const std::string declared = kernel.declares_arguments ? " (" + declaration_of(*parameters_[i]) + ")" : "";
-      throw Error(fmt::format("argument {}{}: {}", i, declared, error.what()));
+      throw Error(error.code(), fmt::format("argument {}{}: {}", i, declared, error.what()));
     }
   }
 }
 
-uint32_t KernelArguments::dynamic_lds_bytes() const {
+uint32_t KernelArguments::dynamic_lds_bytes(uint32_t extra_bytes) const {
   const uint32_t fixed = kernel_.descriptor.group_segment_fixed_size;
-  uint32_t end = fixed;
+  uint32_t end = fixed + extra_bytes;
   for (size_t i = 0; i < values_.size(); ++i) {
     const auto* lds = std::get_if<Lds>(&values_[i].content);
     if (lds == nullptr) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,10 +10,22 @@
 #include <vector>
 
 #include <gcnkit/device.hpp>
-
-#include "cli/device_array.hpp"
+#include <gcnkit/npy.hpp>
 
 namespace gcnkit::cli {
+
+/// A buffer with the type and shape that it was given.
+struct DeviceArray {
+  static DeviceArray zeros(const Device& device, const ArrayLayout& layout);
+  static DeviceArray load(const Device& device, const std::filesystem::path& path);
+
+  void save(const std::filesystem::path& path) const;
+  /// Prints to standard output, with a line for each run of the last axis.
+  void print() const;
+
+  RawBuffer buffer;
+  ArrayLayout layout;
+};
 
 class KernelArguments {
  public:
@@ -20,8 +33,8 @@ class KernelArguments {
   KernelArguments(const Device& device, const KernelInfo& kernel, std::span<const std::string> words);
 
   std::span<const Argument> values() const { return values_; }
-  /// What the lds: arguments add to the kernel's own LDS, with their padding.
-  uint32_t dynamic_lds_bytes() const;
+  /// All the LDS that follows the kernel's own: `extra_bytes` of --lds, and then the lds: arguments with their padding.
+  uint32_t dynamic_lds_bytes(uint32_t extra_bytes) const;
 
   /// Takes a name, or a position from 0. Throws Error if that is no buffer.
   const DeviceArray& array(std::string_view name_or_position) const;

@@ -1,22 +1,86 @@
 #include <chrono>
+#include <span>
 
 #include <fmt/core.h>
 
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/error.hpp>
+#include <gcnkit/inspect.hpp>
 #include <gcnkit/snapshot.hpp>
 
+#include "cli/bench/bench.hpp"
 #include "cli/commands.hpp"
 #include "cli/descriptions.hpp"
-#include "cli/inspection.hpp"
-#include "cli/interrupt.hpp"
+#include "cli/files.hpp"
 #include "cli/kernel_arguments.hpp"
-#include "cli/loading.hpp"
-#include "cli/outputs.hpp"
-#include "cli/spread.hpp"
-#include "cli/values.hpp"
+#include "cli/launch.hpp"
 
 namespace gcnkit::cli {
 namespace {
+
+SourceLocation parse_line(std::string_view text) {
+  const size_t colon = text.rfind(':');
+  const bool has_file = colon != std::string_view::npos;
+  return {std::string(text.substr(0, has_file ? colon : 0)),
+          static_cast<unsigned>(parse_whole(text.substr(has_file ? colon + 1 : 0), 1, UINT32_MAX))};
+}
+
+void print_profile(const std::vector<LineProfile>& lines) {
+  constexpr auto row = "{:>12} {:>6} {:>14} {:>12}  {}\n";
+  fmt::print(stderr, row, "executions", "lanes", "bank conflicts", "transactions", "line");
+  for (const LineProfile& line : lines) {
+    const auto& [file, number] = line.location;
+    fmt::print(stderr, row, line.executions,
+               fmt::format("{:.1f}", static_cast<double>(line.active_lanes) / line.executions), line.bank_conflicts,
+               line.transactions,
+               fmt::format("{}{}: {}", file, number != 0 ? fmt::format(":{}", number) : "", line.instruction));
+  }
+}
+
+/// The options that trace or profile the launch.
+class Inspection {
+ public:
+  void add_options(Command& command);
+  /// Has the assembler leave the names of registers and macros here.
+  void learn_names(AssembleOptions& source) {
+    source.facts = &options_.facts;
+    source.always_warns = true;
+  }
+  bool wanted() const { return traces() || profile_; }
+  /// Launches the kernel, and writes what was asked for to standard error.
+  void run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const;
+
+ private:
+  bool traces() const { return trace_ || wave_given_ || !options_.dump_at.empty(); }
+
+  TraceOptions options_;
+  bool trace_ = false;
+  bool wave_given_ = false;
+  bool profile_ = false;
+};
+
+void Inspection::add_options(Command& command) {
+  command.flag("--trace", "Show one wave's instructions, with the values that they write", trace_);
+  command.option("--trace-wave", "GROUP[,WAVE]", "The wave to trace or dump. Default: 0,0",
+                 [this](const std::string& text) {
+                   const std::vector<uint64_t> numbers = parse_wholes(text, ',', 0, UINT32_MAX);
+                   if (numbers.size() > 2) throw Error(fmt::format("'{}' is not of the form GROUP[,WAVE]", text));
+                   options_.group = numbers[0];
+                   options_.wave = numbers.size() == 2 ? numbers[1] : 0;
+                   wave_given_ = true;
+                 });
+  command.option("--dump-at", "[FILE:]LINE", "Show that wave's registers whenever it comes to a line",
+                 append(options_.dump_at, parse_line));
+  command.flag("--profile", "Count executions, lanes, bank conflicts and transactions for each line", profile_);
+}
+
+void Inspection::run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const {
+  if (profile_ && traces()) throw Error("a launch can be traced or profiled, but not both");
+  if (profile_) return print_profile(profile(kernel, launch, arguments));
+  TraceOptions options = options_;
+  options.instructions = trace_ || options.dump_at.empty();
+  trace(kernel, launch, arguments, options, [](std::string_view line) { fmt::print(stderr, "{}\n", line); });
+}
 
 constexpr auto interrupt_poll = std::chrono::milliseconds(20);
 constexpr unsigned most_repeats = 1'000'000;
@@ -73,7 +137,7 @@ std::string launch_and_time(const Kernel& kernel, const LaunchOptions& options, 
     snapshot.restore();
     sample = 1e3 * wait_or_cancel(kernel.launch_with(options, arguments)).count();
   }
-  const Spread spread = Spread::of(milliseconds);
+  const auto spread = bench::Spread::of(milliseconds);
   return fmt::format("{:.4f} ms (the median of {} after a warm-up; from {:.4f} to {:.4f})", spread.median, repeats,
                      spread.least, spread.most);
 }
@@ -89,7 +153,7 @@ int run_kernel(RunSettings& settings) {
   const KernelArguments arguments(device, kernel.info(), settings.arguments);
   check_saves_and_prints(settings, arguments);
 
-  LaunchOptions options = launch_options(settings, kernel, arguments.dynamic_lds_bytes());
+  LaunchOptions options = launch_options(settings, kernel, arguments);
   options.on_print = [](std::string_view text) { fmt::print(stderr, "{}", text); };
   fmt::print(stderr, "device: {}\n", describe(device.info()));
   if (settings.inspection.wanted()) {

@@ -23,21 +23,12 @@ function(gcnkit_folders target)
   target_sources(${target} PRIVATE ${sources})
 endfunction()
 
-# A fixed load address spares each start the relocation of LLVM's tables.
+# A fixed load address spares each start its relocations, which are many where LLVM is linked in.
 function(gcnkit_program name)
   add_executable(${name} ${ARGN})
   target_compile_definitions(${name} PRIVATE GCNKIT_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${name} PRIVATE fmt::fmt)
   target_link_options(${name} PRIVATE -no-pie)
-endfunction()
-
-# Defines `extern const std::string_view SYMBOL` in a target, as the contents of a file.
-function(gcnkit_embed target symbol file)
-  cmake_path(ABSOLUTE_PATH file)
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.cpp)
-  add_custom_command(OUTPUT ${source} DEPENDS ${file} ${PROJECT_SOURCE_DIR}/cmake/embed_one.cmake VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DFILE=${file} -DSYMBOL=${symbol} -DOUTPUT=${source} -P ${PROJECT_SOURCE_DIR}/cmake/embed_one.cmake)
-  target_sources(${target} PRIVATE ${source})
 endfunction()
 
 # Compiles the sources of each folder as one unit, in every target from `directory` down. Most of a file's time goes
@@ -49,7 +40,7 @@ function(gcnkit_unite_folders directory)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
     foreach(source IN LISTS sources)
-      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory} NORMALIZE)
       cmake_path(GET source PARENT_PATH folder)
       cmake_path(GET folder FILENAME group)
       cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} generated)

@@ -3,14 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/error.hpp>
 
-#include "cli/command.hpp"
-#include "cli/descriptions.hpp"
-#include "cli/device_options.hpp"
-#include "cli/source_options.hpp"
-#include "cli/values.hpp"
-#include "samples/sample.hpp"
+#include "sample.hpp"
 
 namespace {
 

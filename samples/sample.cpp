@@ -1,4 +1,4 @@
-#include "samples/sample.hpp"
+#include "sample.hpp"
 
 #include <cmath>
 #include <random>

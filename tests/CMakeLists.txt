@@ -26,7 +26,14 @@ add_subdirectory(asm)
 add_subdirectory(emulator)
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)
-add_subdirectory(samples)
+
+gcnkit_test(solver_test SOURCES stencil/solver_test.cpp LIBRARIES gcnkit::stencil)
+gcnkit_test(kernels_test SOURCES samples/kernels_test.cpp LIBRARIES gcnkit_samples)
+gcnkit_embed(kernels_test includes_source samples/includes.s)
+
+add_test(NAME floors COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/floors)
+add_test(NAME exports
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/exports $<TARGET_FILE:gcnkit_shared> ${LLVM_TOOLS_BINARY_DIR}/llvm-cxxfilt)
 
 # The programs as users run them, and the files that they read.
 find_package(GIF REQUIRED)

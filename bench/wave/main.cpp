@@ -12,11 +12,14 @@
 
 #include <fmt/format.h>
 
+#include <gcnkit/wave.hpp>
+
 #include "baselines.hpp"
-#include "samples/wave/solver.hpp"
 
 namespace bench {
 namespace {
+
+namespace wave = gcnkit::wave;
 
 Field noise(uint32_t width, uint32_t height) {
   Field field{width, height, std::vector<float>(size_t{width} * height), std::vector<float>(size_t{width} * height)};

@@ -1,22 +1,35 @@
 // The microbenchmarks of `gcnkit bench`: how one measures, and what it gives.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <gcnkit/device.hpp>
 
-#include "cli/spread.hpp"
-
 namespace gcnkit::cli::bench {
 
 using Words = std::vector<uint32_t>;
 
 inline constexpr double nanosecond = 1e-9, microsecond = 1e-6;
+
+/// What repeated measurements come to.
+struct Spread {
+  /// There must be at least one sample.
+  static Spread of(std::vector<double> samples) {
+    std::ranges::sort(samples);
+    return {(samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2, samples.front(), samples.back()};
+  }
+
+  double median = 0;
+  double least = 0;
+  double most = 0;
+};
 
 struct Point {
   uint64_t x = 0;
@@ -75,5 +88,21 @@ Charts lds(const Bench& bench);
 Charts global_memory(const Bench& bench);
 Charts atomics(const Bench& bench);
 Charts instructions(const Bench& bench);
+
+// The results as a table, as JSON and as a picture. Each of them names the device.
+
+struct Result {
+  std::string benchmark;
+  Chart chart;
+};
+
+/// Three digits, or all that come before the point.
+std::string figure(double value);
+
+/// The device and the method, in a few lines.
+std::vector<std::string> heading(const Bench& bench);
+std::string table(const Chart& chart);
+std::string json(const Bench& bench, std::span<const Result> results);
+std::string svg(const Bench& bench, std::span<const Result> results);
 
 }  // namespace gcnkit::cli::bench

@@ -1,13 +1,11 @@
-#include "cli/bench/report.hpp"
-
 #include <cstdlib>
 
-#include <fmt/core.h>
-#include <llvm/Support/JSON.h>
+#include <fmt/format.h>
 
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/simulation.hpp>
 
-#include "cli/descriptions.hpp"
+#include "cli/bench/bench.hpp"
 
 namespace gcnkit::cli::bench {
 namespace {
@@ -17,19 +15,18 @@ bool is_amd_hardware(const DeviceInfo& device) {
   return is_amd && std::getenv(SimulationOptions::variable) == nullptr;
 }
 
-llvm::json::Object to_json(const Result& result) {
-  llvm::json::Array points;
-  for (const Series& series : result.chart.series) {
+std::string to_json(const Result& result) {
+  const Chart& chart = result.chart;
+  std::vector<std::string> points;
+  for (const Series& series : chart.series) {
     for (const auto& [x, y] : series.points) {
-      points.push_back(llvm::json::Object{
-          {"series", series.name}, {"x", x}, {"median", y.median}, {"min", y.least}, {"max", y.most}});
+      points.push_back(fmt::format(R"({{"max":{:.17g},"median":{:.17g},"min":{:.17g},"series":{},"x":{}}})", y.most,
+                                   y.median, y.least, json_string(series.name), x));
     }
   }
-  return llvm::json::Object{{"benchmark", result.benchmark},
-                            {"title", result.chart.title},
-                            {"x", result.chart.x_name},
-                            {"unit", result.chart.unit},
-                            {"points", std::move(points)}};
+  return fmt::format(R"({{"benchmark":{},"points":[{}],"title":{},"unit":{},"x":{}}})", json_string(result.benchmark),
+                     fmt::join(points, ","), json_string(chart.title), json_string(chart.unit),
+                     json_string(chart.x_name));
 }
 
 }  // namespace
@@ -59,16 +56,12 @@ std::string table(const Chart& chart) {
 
 std::string json(const Bench& bench, std::span<const Result> results) {
   const DeviceInfo& device = bench.device.info();
-  llvm::json::Array charts;
+  std::vector<std::string> charts;
   for (const Result& result : results) charts.push_back(to_json(result));
-  std::string text;
-  llvm::raw_string_ostream(text) << llvm::json::Value(llvm::json::Object{{"device", std::string(name_of(device.kind))},
-                                                                         {"device_name", device.name},
-                                                                         {"target", device.target.id()},
-                                                                         {"amd_hardware", is_amd_hardware(device)},
-                                                                         {"repeats", bench.repeats},
-                                                                         {"results", std::move(charts)}});
-  return text;
+  return fmt::format(
+      R"({{"amd_hardware":{},"device":"{}","device_name":{},"repeats":{},"results":[{}],"target":"{}"}})",
+      is_amd_hardware(device), name_of(device.kind), json_string(device.name), bench.repeats, fmt::join(charts, ","),
+      device.target.id());
 }
 
 }  // namespace gcnkit::cli::bench

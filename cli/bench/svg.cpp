@@ -3,10 +3,8 @@
 #include <cmath>
 
 #include <fmt/core.h>
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/raw_ostream.h>
 
-#include "cli/bench/report.hpp"
+#include "cli/bench/bench.hpp"
 
 namespace gcnkit::cli::bench {
 namespace {
@@ -18,8 +16,7 @@ constexpr std::string_view colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a
 std::string label(double x, double y, std::string_view anchor, const std::string& text,
                   std::string_view fill = "#222") {
   std::string escaped;
-  llvm::raw_string_ostream stream(escaped);
-  llvm::printHTMLEscaped(text, stream);
+  for (const char c : text) escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
   return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' fill='{}'>{}</text>\n", x, y, anchor, fill, escaped);
 }
 

@@ -1,4 +1,4 @@
-#include "samples/sample.hpp"
+#include "sample.hpp"
 
 extern const std::string_view cal_source;
 

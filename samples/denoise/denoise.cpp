@@ -3,8 +3,8 @@
 
 #include <gcnkit/files.hpp>
 
-#include "samples/denoise/picture.hpp"
-#include "samples/sample.hpp"
+#include "picture.hpp"
+#include "sample.hpp"
 
 extern const std::string_view denoise_source;
 

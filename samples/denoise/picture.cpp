@@ -1,4 +1,4 @@
-#include "samples/denoise/picture.hpp"
+#include "picture.hpp"
 
 #include <png.h>
 
@@ -15,7 +15,7 @@ Picture read_png(const std::filesystem::path& path) {
   png_image png{.version = PNG_IMAGE_VERSION};
   const auto failure = [&](const char* why) {
     png_image_free(&png);
-    return gcnkit::Error("cannot read " + path.string() + ": " + why);
+    return gcnkit::Error(gcnkit::ErrorCode::bad_format, "cannot read " + path.string() + ": " + why);
   };
   if (png_image_begin_read_from_memory(&png, file.data(), file.size()) == 0) throw failure(png.message);
   if (uint64_t{png.width} * png.height > most_pixels) throw failure("it has more than 2^28 pixels");
@@ -36,7 +36,7 @@ void write_png(const std::filesystem::path& path, const Picture& picture) {
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
   std::vector<std::byte> file(size);
   if (png_image_write_to_memory(&png, file.data(), &size, 0, rgba.data(), 0, nullptr) == 0) {
-    throw gcnkit::Error("cannot encode " + path.string() + ": " + png.message);
+    throw gcnkit::Error(gcnkit::ErrorCode::file, "cannot encode " + path.string() + ": " + png.message);
   }
   gcnkit::write_file(path, std::span(file).first(size));
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "samples/sample.hpp"
+#include "sample.hpp"
 
 extern const std::string_view jacobi_source;
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "samples/sample.hpp"
+#include "sample.hpp"
 
 extern const std::string_view scan_source;
 

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "samples/sample.hpp"
+#include "sample.hpp"
 
 extern const std::string_view shared_source;
 

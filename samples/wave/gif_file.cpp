@@ -1,5 +1,3 @@
-#include "gif_file.hpp"
-
 #include <gif_lib.h>
 
 #include <algorithm>
@@ -11,6 +9,8 @@
 #include <fmt/core.h>
 
 #include <gcnkit/error.hpp>
+
+#include "picture_files.hpp"
 
 namespace wave {
 namespace {
@@ -131,7 +131,8 @@ void GifWriter::commit() {
 
 void GifWriter::check(int status) const {
   if (status != GIF_OK) {
-    throw gcnkit::Error(fmt::format("cannot encode the animation: {}", GifErrorString(gif_->Error)));
+    throw gcnkit::Error(gcnkit::ErrorCode::file,
+                        fmt::format("cannot encode the animation: {}", GifErrorString(gif_->Error)));
   }
 }
 

@@ -13,8 +13,6 @@
 #include <gcnkit/error.hpp>
 #include <gcnkit/npy.hpp>
 
-#include "scene.hpp"
-
 namespace wave {
 namespace {
 
@@ -124,8 +122,8 @@ Inputs read_inputs(const InputOptions& options) {
 
   Inputs inputs{.size = size.value_or(scene::default_size), .dt = options.dt, .dx = options.dx};
   if (inputs.size.cells() > options.most_cells) {
-    throw Error(fmt::format("a field of {}x{} has more than {} cells", inputs.size.width, inputs.size.height,
-                            options.most_cells));
+    throw Error(gcnkit::ErrorCode::limit, fmt::format("a field of {}x{} has more than {} cells", inputs.size.width,
+                                                      inputs.size.height, options.most_cells));
   }
   if (initial) initial->check_finite();
   inputs.initial = initial ? initial->rows() : scene::initial(inputs.size);

@@ -6,10 +6,11 @@
 #include <optional>
 #include <variant>
 
-#include "field.hpp"
-#include "solver.hpp"
+#include <gcnkit/wave.hpp>
 
 namespace wave {
+
+using namespace gcnkit::wave;
 
 inline constexpr uint32_t largest_side = INT32_MAX;
 
@@ -39,4 +40,17 @@ struct Inputs {
 /// unstable step.
 Inputs read_inputs(const InputOptions& options);
 
+/// The built-in scene: a beam of plane waves meets a round lens, which brings it to a focus. It scales to any size.
+namespace scene {
+
+inline constexpr Size default_size{1280, 640};
+inline constexpr float open_velocity = 0.5F;  ///< outside the lens
+
+Rows initial(Size size);
+Rows velocity(Size size);
+
+/// How far the waves should travel, in cells, for the best picture.
+double travel(Size size);
+
+}  // namespace scene
 }  // namespace wave

@@ -1,5 +1,7 @@
-// gcnkit-wave: the 2-D wave equation, solved by a persistent GCN kernel. solver.cpp is the lesson; the other files
-// read, check and draw.
+// gcnkit-wave: the 2-D wave equation, solved by a persistent GCN kernel. The solver is in <gcnkit/wave.hpp>; the
+// files here read and check its inputs, split it among machines, and draw its results.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -8,19 +10,14 @@
 
 #include <fmt/core.h>
 
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/files.hpp>
 #include <gcnkit/gcnkit.hpp>
+#include <gcnkit/wave.hpp>
 
-#include "cli/command.hpp"
-#include "cli/descriptions.hpp"
-#include "cli/device_options.hpp"
-#include "cli/source_options.hpp"
-#include "cli/values.hpp"
 #include "inputs.hpp"
-#include "report.hpp"
 #include "simulation.hpp"
 #include "slab.hpp"
-#include "solver.hpp"
 
 namespace wave {
 namespace {
@@ -66,15 +63,34 @@ Method parse_method(std::string_view text) {
   return text == "plain" ? Method::plain : Method::tuned;
 }
 
+/// Loads MPI if mpirun started several processes, and otherwise returns null.
+Ranks* join_ranks() {
+  const char* count = std::getenv("OMPI_COMM_WORLD_SIZE");
+  if (count == nullptr || std::string_view(count) == "1") return nullptr;
+  void* module = dlopen("libgcnkit_wave_mpi.so", RTLD_NOW | RTLD_GLOBAL);  // Open MPI's plugins need its symbols
+  if (module == nullptr)
+    throw Error(gcnkit::ErrorCode::unsupported, fmt::format("several ranks need a build with Open MPI: {}", dlerror()));
+  return reinterpret_cast<decltype(&gcnkit_wave_start_mpi)>(dlsym(module, "gcnkit_wave_start_mpi"))();
+}
+
 void solve(auto& solver, const gcnkit::Device& device, const Inputs& inputs, const Settings& settings) {
   const uint64_t steps = settings.steps.value_or(inputs.default_steps());
   fmt::print(stderr, "kernel: {}\n", solver.description());
-  const gcnkit::Seconds time = simulate(Stepper::of(solver), inputs, steps, settings.output);
+  const double seconds = simulate(Stepper::of(solver), inputs, steps, settings.output).count();
 
-  const Report report{device.info(), settings.method, solver.description(), inputs.size, steps, time};
-  fmt::print(stderr, "{}\n", report.text());
+  const auto [width, height] = inputs.size;
+  const double updates = static_cast<double>(inputs.size.cells()) * static_cast<double>(steps);
+  const double rate = seconds > 0 ? updates / seconds : 0;
+  fmt::print(stderr, "{}x{}, {} step{} in {:.3f} s: {:.2f} billion cell updates a second\n", width, height, steps,
+             steps == 1 ? "" : "s", seconds, rate / 1e9);
   if (settings.output) fmt::print(stderr, "wrote {}\n", settings.output->path.string());
-  if (settings.json) fmt::print("{}\n", report.json());
+  if (!settings.json) return;
+  fmt::print(R"({{"device":"{}","device_name":{},"target":"{}","kernel":"{}","description":{},)"
+             R"("width":{},"height":{},"steps":{},"seconds":{:.17g},"cell_updates_per_second":{:.17g}}})"
+             "\n",
+             name_of(device.info().kind), cli::json_string(device.info().name), device.target().id(),
+             settings.method == Method::plain ? "plain" : "tuned", cli::json_string(solver.description()), width,
+             height, steps, seconds, rate);
 }
 
 int run(Settings& settings) {

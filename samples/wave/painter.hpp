@@ -5,7 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "field.hpp"
+#include <gcnkit/wave.hpp>
+
 #include "inputs.hpp"
 
 namespace wave {

@@ -1,5 +1,3 @@
-#include "png_file.hpp"
-
 #include <png.h>
 #include <zlib.h>
 
@@ -12,12 +10,14 @@
 #include <gcnkit/error.hpp>
 #include <gcnkit/files.hpp>
 
+#include "picture_files.hpp"
+
 namespace wave {
 namespace {
 
 /// libpng lets an error handler throw in place of longjmp.
 [[noreturn]] void fail(png_structp /*png*/, png_const_charp message) {
-  throw gcnkit::Error(fmt::format("cannot encode the picture: {}", message));
+  throw gcnkit::Error(gcnkit::ErrorCode::file, fmt::format("cannot encode the picture: {}", message));
 }
 
 void append(png_structp png, png_bytep bytes, size_t size) {

@@ -24,9 +24,6 @@ class Ranks {
   virtual void finish() = 0;
 };
 
-/// Null unless mpirun started several processes. Throws gcnkit::Error if this build has no MPI.
-Ranks* join_ranks();
-
 }  // namespace wave
 
 /// The module's entry.

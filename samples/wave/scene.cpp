@@ -1,9 +1,9 @@
-#include "scene.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <vector>
+
+#include "inputs.hpp"
 
 namespace wave::scene {
 namespace {

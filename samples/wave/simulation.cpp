@@ -1,20 +1,22 @@
 #include "simulation.hpp"
 
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <string>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include <gcnkit/command_line.hpp>
 #include <gcnkit/error.hpp>
 #include <gcnkit/npy.hpp>
 
-#include "cli/interrupt.hpp"
-#include "gif_file.hpp"
 #include "painter.hpp"
-#include "png_file.hpp"
-#include "progress_bar.hpp"
+#include "picture_files.hpp"
 
 namespace wave {
 namespace {
@@ -27,6 +29,41 @@ constexpr uint32_t largest_frame_side = 1024;
 constexpr unsigned frame_hundredths = 4;
 constexpr unsigned last_frame_hundredths = 150;
 constexpr size_t values_a_write = 1 << 18;
+
+/// Shows on standard error once a run has lasted a while: as a bar on a terminal, and as an occasional line in a log.
+class ProgressBar {
+ public:
+  explicit ProgressBar(uint64_t total_steps) : total_(total_steps) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (shown_ && on_terminal_) std::fputs("\r\033[K", stderr);
+  }
+
+  void update(uint64_t done) {
+    const auto now = Clock::now();
+    if (now < next_ || done == 0 || done > total_) return;
+    next_ = now + (on_terminal_ ? between_bars : between_log_lines);
+    shown_ = true;
+    const double share = static_cast<double>(done) / static_cast<double>(total_);
+    const double seconds_left = std::chrono::duration<double>(now - start_).count() * (1 - share) / share;
+    const std::string bar(static_cast<size_t>(share * bar_width), '#');
+    fmt::print(stderr, "{}[{:<{}}] {:3.0f}%  step {} of {}, {:.0f} s left{}", on_terminal_ ? "\r" : "", bar, bar_width,
+               100 * share, done, total_, seconds_left, on_terminal_ ? "\033[K" : "\n");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::chrono::milliseconds first_bar{700}, between_bars{80}, between_log_lines{10'000};
+  static constexpr int bar_width = 30;
+
+  uint64_t total_;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool shown_ = false;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point next_ = start_ + (on_terminal_ ? first_bar : between_log_lines);
+};
 
 Rows rows_of(const Stepper& stepper) {
   return [&stepper](uint32_t y, std::span<float> row) {

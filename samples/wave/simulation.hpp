@@ -6,8 +6,9 @@
 #include <functional>
 #include <optional>
 
+#include <gcnkit/wave.hpp>
+
 #include "inputs.hpp"
-#include "solver.hpp"
 
 namespace wave {
 

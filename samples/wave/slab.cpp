@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <gcnkit/error.hpp>
+
 namespace wave {
 namespace {
 

@@ -11,10 +11,13 @@
 #include <string>
 #include <vector>
 
+#include <gcnkit/wave.hpp>
+
 #include "ranks.hpp"
-#include "solver.hpp"
 
 namespace wave {
+
+using namespace gcnkit::wave;
 
 /// Rank 0 calls advance(), read_row() and at last dismiss(). The others call serve(), and do as it says.
 class Slab {

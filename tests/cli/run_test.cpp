@@ -129,6 +129,13 @@ TEST_F(Run, TakesNullAndLdsThatNoArgumentPointsTo) {
   EXPECT_THAT(run(launch("nothing x.npy --cus 1 --grid max --group 64 --lds 32768")).err, HasSubstr(" 128 work-items"));
 }
 
+TEST_F(Run, PadsDynamicLdsFromTheEndOfTheLdsOption) {
+  // 12 bytes of the kernel's, 1 of --lds, 3 of padding and the argument's come to just over half of a CU's LDS.
+  const std::string command = launch("store_scalars --cus 1 --grid max --group 64 --lds 1 zeros:i32:4 0 0 0 ");
+  EXPECT_THAT(run(command + "lds:32753").err, HasSubstr(" 64 work-items"));
+  EXPECT_THAT(run(command + "lds:32752").err, HasSubstr(" 128 work-items"));
+}
+
 TEST_F(Run, GivesRecursionAStack) {
   write("k.cl", R"(int odd(int n);
     __attribute__((noinline)) int even(int n) { volatile int t[8]; t[n & 7] = n; return n ? odd(n - 1) + t[n & 7] : 0; }

@@ -8,10 +8,10 @@
 #include <gmock/gmock.h>
 
 #include <gcnkit/gcnkit.hpp>
+#include <gcnkit/wave.hpp>
 
 #include "runtime/drm/commands.hpp"
 #include "runtime/drm/memory.hpp"
-#include "samples/wave/solver.hpp"
 #include "tests/emulator/driver/simulated.hpp"
 
 namespace gcnkit::test {

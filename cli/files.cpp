@@ -1,0 +1,57 @@
+#include "cli/files.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+#include <string>
+
+#include <fmt/core.h>
+
+#include <gcnkit/error.hpp>
+#include <gcnkit/files.hpp>
+
+namespace gcnkit::cli {
+
+namespace fs = std::filesystem;
+
+void add_source_options(Command& command, AssembleOptions& options) {
+  add_target_option(command, options.target);
+  command.option("-I", "DIR", "Search DIR for included files", append(options.include_directories));
+  command.option(
+      "-D", "NAME[=VALUE]", "Define a symbol, as 1 if there is no VALUE", [&options](const std::string& text) {
+        const size_t equals = text.find('=');
+        options.definitions[text.substr(0, equals)] = equals == std::string::npos ? "1" : text.substr(equals + 1);
+      });
+  command.flag("-Werror", "Treat warnings as errors", options.warnings_are_errors);
+  command.flag("--no-gws", "Assemble the barrier include with atomics in place of GWS", options.no_gws);
+  command.option("--cl-option", "OPTION", "Pass an option to the OpenCL C compiler, as in --cl-option=-cl-std=CL2.0",
+                 append(options.compiler_options));
+  options.on_warning = [](std::string_view warning) {
+    fmt::print(stderr, "{}{}", warning, warning.ends_with('\n') ? "" : "\n");
+  };
+}
+
+AssembleOptions for_device(AssembleOptions options, const Target& device_target) {
+  options.default_target = device_target;
+  options.no_gws |= !device_target.gws;
+  return options;
+}
+
+void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> inputs) {
+  std::set<fs::path> taken;
+  for (const fs::path& output : outputs) {
+    std::error_code ignored;
+    if (output.empty() || output == "-" || fs::is_other(output, ignored)) continue;
+    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(input, output, ignored); })) {
+      throw Error(fmt::format("the output '{}' would overwrite an input; name another", output.string()));
+    }
+    check_writable(output);
+    if (!taken.insert(fs::weakly_canonical(fs::absolute(output))).second) {
+      throw Error(fmt::format("two outputs would go to '{}'; name another", output.string()));
+    }
+  }
+}
+
+void write_text(const fs::path& path, std::string_view text) { write_file(path, std::as_bytes(std::span(text))); }
+
+}  // namespace gcnkit::cli

@@ -1,0 +1,8 @@
+gcnkit_library(gcnkit_stencil)
+gcnkit_folders(gcnkit_stencil .)
+add_library(gcnkit::stencil ALIAS gcnkit_stencil)
+target_include_directories(gcnkit_stencil PUBLIC include)
+target_link_libraries(gcnkit_stencil PUBLIC gcnkit::runtime)
+foreach(name bands plain strips tiles)
+  gcnkit_embed(gcnkit_stencil wave_${name}_source ${PROJECT_SOURCE_DIR}/kernels/wave_${name}.s)
+endforeach()
