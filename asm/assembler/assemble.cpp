@@ -1,81 +1,95 @@
+// The assembler's entry points, and its stages. run_stages() is the place to start reading.
 #include <gcnkit/assemble.hpp>
 
 #include <fmt/format.h>
 
 #include "asm/assembler/checks.hpp"
 #include "asm/assembler/opencl/compile.hpp"
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/sweep.hpp"
 #include "asm/object/bundle.hpp"
 #include "asm/object/format.hpp"
 
 namespace gcnkit {
+namespace as {
 namespace {
 
-/// Runs passes until one has nothing left to learn.
-std::unique_ptr<as::Pass> settle(as::Session& session) {
+/// The last sweep over the source, with its code linked.
+struct Draft {
+  std::unique_ptr<Sweep> sweep;
+  std::optional<CodeObject> object;
+};
+
+void stop_at_errors(Sweep& sweep) {
+  if (sweep.diagnostics.error_count() != 0) sweep.diagnostics.deliver(sweep.session.options);
+}
+
+/// Sweeps the source until a sweep has learnt nothing that it needed earlier. The errors of the other sweeps may come
+/// from wrong guesses, and are dropped. language/symbols.hpp says why the last sweep is right.
+std::unique_ptr<Sweep> settle(Session& session) {
   for (unsigned count = 1;; ++count) {
-    auto pass = std::make_unique<as::Pass>(session);
-    as::run(*pass);
-    if (!pass->learnt && session.symbols.settled()) return pass;
-    if (count == as::max_passes || (count >= as::assured_passes && count * pass->reader.share_of_limit() >= 2)) {
-      pass->diagnostics.error({}, fmt::format("the symbols' values do not settle in {} passes", count));
-      return pass;
+    auto sweep = std::make_unique<Sweep>(session);
+    sweep->run();
+    if (!sweep->must_repeat && session.symbols.settled()) return sweep;
+    if (count == max_sweeps || (count >= assured_sweeps && count * sweep->reader.share_of_limit() >= 2)) {
+      sweep->diagnostics.error({}, fmt::format("the symbols' values do not settle in {} passes", count));
+      return sweep;
     }
   }
 }
 
-CodeObject link(as::Pass& pass, const std::string& name) {
-  if (pass.diagnostics.error_count() == 0) as::add_metadata_note(pass);
-  if (pass.diagnostics.error_count() != 0) pass.diagnostics.deliver(pass.session.options);
-  return CodeObject(as::link(pass.object, pass.symbols, pass.session.sources), name);
+/// Turns the source, and all that the session has learnt so far, into a code object.
+void rebuild(Draft& draft, Session& session) {
+  draft = {};  // The budget has room for only one.
+  Sweep& sweep = *(draft.sweep = settle(session));
+  stop_at_errors(sweep);
+  add_metadata_note(sweep);
+  stop_at_errors(sweep);
+  draft.object.emplace(link(sweep.object, session.symbols, session.sources), session.sources[0].name);
 }
 
-CodeObject assemble_checked(as::Session& session, const std::string& name) {
-  std::unique_ptr<as::Pass> pass = settle(session);
-  std::optional<CodeObject> object = link(*pass, name);
-  const auto read_again = [&] {
-    pass.reset();
-    object.reset();
-    pass = settle(session);
-  };
-  for (unsigned round = 1; as::allocate_registers(*pass, *object, round); ++round) {
-    read_again();
-    object = link(*pass, name);
+/// The assembler's stages, in order. The later ones work on linked code, and never patch it: they leave what they have
+/// decided in the session, and the source is assembled again. So labels, branches and sizes are always right.
+CodeObject run_stages(Session& session) {
+  // Expand, parse, translate, encode and link the source. Named registers have provisional numbers.
+  Draft draft;
+  rebuild(draft, session);
+
+  // Give the named registers their numbers, from their live ranges. Most kernels keep the provisional ones.
+  for (unsigned round = 1; allocate_registers(*draft.sweep, *draft.object, round); ++round) rebuild(draft, session);
+  stop_at_errors(*draft.sweep);
+
+  // Run the static checks. Their findings become insertions in a short kernel, and warnings elsewhere.
+  Review findings = review(*draft.sweep, *draft.object);
+
+  // Insert the waits, the wait states and the settings of M0.
+  if (!findings.insertions.empty()) {
+    session.insertions = std::move(findings.insertions);
+    rebuild(draft, session);
+    confirm_insertions(*draft.sweep, *draft.object, findings);
   }
-  if (pass->diagnostics.error_count() != 0) pass->diagnostics.deliver(session.options);
-  as::Review review = as::review(*pass, *object);
-  if (!review.insertions.empty()) {
-    const size_t count = pass->instruction_count;
-    session.insertions = std::move(review.insertions);
-    read_again();
-    if (pass->instruction_count != count && pass->diagnostics.error_count() == 0) {
-      pass->diagnostics.error({}, "the instructions depend on addresses, which inserted waits move; use .waits manual");
-    }
-    object = link(*pass, name);
-    as::confirm_jumps(*pass, *object, review);
-  }
-  review.report(pass->diagnostics);
-  pass->diagnostics.deliver(session.options);
-  if (session.options.facts != nullptr) as::note_origins(*pass, *session.options.facts);
-  if (session.options.on_listing) session.options.on_listing(as::format_listing(*pass, object->image()));
-  return *object;
+
+  // Deliver the messages, and whatever else the options ask for.
+  findings.report(draft.sweep->diagnostics);
+  draft.sweep->diagnostics.deliver(session.options);
+  if (session.options.facts != nullptr) note_origins(*draft.sweep, *session.options.facts);
+  if (session.options.on_listing) session.options.on_listing(draft.sweep->listing.format(draft.object->image()));
+  return *draft.object;
 }
 
 /// Under .altmacro, GNU as and current LLVM replace a parameter's name even without a backslash. Older LLVM did not,
 /// and MIOpen has sources that are right only so. A source that fails is therefore read once more by the older rule.
-std::optional<CodeObject> assemble_by_old_altmacro(const as::Limits& limits, std::string source,
+std::optional<CodeObject> assemble_by_old_altmacro(const Limits& limits, std::string source,
                                                    const AssembleOptions& options, const std::string& name) try {
-  as::Session session(limits, std::move(source), name, options);
+  Session session(limits, std::move(source), name, options);
   session.bare_parameters = false;
-  return assemble_checked(session, name);
+  return run_stages(session);
 } catch (const SourceError&) {
   return std::nullopt;
 }
 
 }  // namespace
 
-CodeObject as::assemble_within(const Limits& limits, std::string source, AssembleOptions options,
-                               const std::string& name) {
+CodeObject assemble_within(const Limits& limits, std::string source, AssembleOptions options, const std::string& name) {
   if (options.code_object_version < object::oldest_version || options.code_object_version > object::newest_version) {
     throw Error(
         fmt::format("cannot write code object version {}; the versions are 4, 5 and 6", options.code_object_version));
@@ -89,7 +103,7 @@ CodeObject as::assemble_within(const Limits& limits, std::string source, Assembl
     auto session = std::make_unique<Session>(limits, std::move(source), name, options);
     session->compiled = compiled;
     try {
-      return assemble_checked(*session, name);
+      return run_stages(*session);
     } catch (const SourceError&) {
       if (!session->uses_altmacro) throw;
       source = session->sources[0].text;
@@ -98,9 +112,11 @@ CodeObject as::assemble_within(const Limits& limits, std::string source, Assembl
       throw;
     }
   } catch (const OverBudget& error) {
-    throw SourceError(fmt::format("{}:1:1: error: {}", name, error.what()));
+    throw SourceError(ErrorCode::limit, fmt::format("{}:1:1: error: {}", name, error.what()));
   }
 }
+
+}  // namespace as
 
 CodeObject assemble(std::string_view source, const AssembleOptions& options, std::string_view name) {
   return as::assemble_within({}, std::string(source), options, std::string(name));

@@ -11,50 +11,50 @@
 namespace gcnkit::as {
 namespace {
 
-class Checker {
+class Reviewer {
  public:
-  Checker(Pass& pass, const CodeObject& object) : pass_(pass), processor_(pass.processor()), object_(object) {
-    for (const Section& each : pass.object.sections) {
+  Reviewer(Sweep& sweep, const CodeObject& object) : sweep_(sweep), processor_(sweep.processor()), object_(object) {
+    for (const Section& each : sweep.object.sections) {
       if (each.kind == Section::Kind::text && !each.bytes.empty()) code_sections_.push_back(&each);
-    }
-    if (!code_sections_.empty()) {
-      code_ = object.image().first(code_sections_.back()->address + code_sections_.back()->bytes.size());
     }
   }
 
   Review run() {
-    for (const Kernel& kernel : pass_.object.kernels) check_kernel(kernel);
+    for (const Kernel& kernel : sweep_.object.kernels) check_kernel(kernel);
     // Bare code is taken to start at its first instruction.
-    if (const Section& text = section(0); pass_.object.kernels.empty() && !text.rows.empty()) {
+    if (const Section& text = sweep_.object.sections[0]; sweep_.object.kernels.empty() && !text.rows.empty()) {
       if (const auto report = analyse(text.address + text.rows.front().offset, {}, text.rows.front().place)) {
         for (const analysis::Finding& finding : report->findings) warn(finding);
       }
     }
+    review_.instruction_count = sweep_.emitter.emitted().size();
     return std::move(review_);
   }
 
  private:
-  using Open = std::pair<uint32_t, uint32_t>;  ///< an address and a number
+  /// The address and the number of an instruction before which others may be inserted.
+  using Open = std::pair<uint32_t, uint32_t>;
 
-  const Section& section(int index) const { return pass_.object.sections[index]; }
-
-  bool leaves_findings() const { return pass_.session.options.facts != nullptr && !pass_.session.options.always_warns; }
+  /// The checker reports these findings itself, with what it sees at run time.
+  bool leaves_findings() const {
+    return sweep_.session.options.facts != nullptr && !sweep_.session.options.always_warns;
+  }
 
   Place place_of(uint64_t address) const {
     const auto next = std::ranges::upper_bound(code_sections_, address, {}, &Section::address);
     if (next == code_sections_.begin()) return {};
     const Section& found = *next[-1];
-    const auto& rows = pass_.session.compiled && !found.stated_rows.empty() ? found.stated_rows : found.rows;
-    const auto after = std::ranges::upper_bound(rows, address - found.address, {}, &Row::offset);
+    const auto& rows = sweep_.session.compiled && !found.stated_rows.empty() ? found.stated_rows : found.rows;
+    const auto after = std::ranges::upper_bound(rows, address - found.address, {}, &LineRow::offset);
     return after == rows.begin() ? Place() : after[-1].place;
   }
 
   /// Code that is too large to analyse is still assembled, unless it counts on insertions.
   std::optional<analysis::Report> analyse(uint64_t entry, analysis::Options options, Place place) {
-    options.budget = &pass_.session.budget;
+    options.budget = &sweep_.session.budget;
     options.object = &object_;
     try {
-      return analysis::analyse(pass_.object.target, code_, entry, options);
+      return analysis::analyse(sweep_.object.target, object_.image().first(code_end_), entry, options);
     } catch (const OverBudget& error) {
       const bool is_error = !open_.empty();
       add({place,
@@ -67,10 +67,9 @@ class Checker {
   void find_open_instructions(const Kernel& kernel) {
     open_.clear();
     for (size_t index = kernel.first_instruction; index < kernel.end_instruction; ++index) {
-      const Emitted& emitted = pass_.emitted[index];
-      if (emitted.origin == Emitted::Origin::written) {
-        open_.emplace_back(section(emitted.section).address + emitted.offset, index);
-      }
+      const Emitted& emitted = sweep_.emitter.emitted()[index];
+      if (emitted.takes_insertions)
+        open_.emplace_back(sweep_.object.address_of(emitted.section, emitted.offset), index);
     }
     if (!std::ranges::is_sorted(open_)) std::ranges::sort(open_);
   }
@@ -102,11 +101,11 @@ class Checker {
     analysis::Options options{&kernel.descriptor};
     const bool is_short = kernel.end_instruction != 0;
     if (is_short) options.inserts = [&](uint64_t address) { return open_instruction(address).has_value(); };
-    const auto report = analyse(section(kernel.entry.section).address + kernel.entry.number, options, kernel.place);
+    const auto report = analyse(sweep_.object.address_of(kernel.entry), options, kernel.place);
     if (!report) return;
     for (const analysis::Finding& finding : report->findings) {
       if (const auto instruction = finding.fix.empty() ? std::nullopt : open_instruction(finding.address)) {
-        pass_.session.insertions_memory.add(cost::insertion);
+        sweep_.session.insertions_memory.add(cost::insertion);
         review_.insertions.emplace_hint(review_.insertions.end(), *instruction, finding.fix);
       } else {
         warn(finding);
@@ -116,7 +115,7 @@ class Checker {
       if (is_short) review_.jumps.insert({place_of(from), place_of(to), place_of(to - 4) != place_of(to)});
     }
     // A compiler ends a path so where it cannot be reached.
-    if (report->open_end && !pass_.session.compiled && !leaves_findings()) {
+    if (report->open_end && !sweep_.session.compiled && !leaves_findings()) {
       add({place_of(*report->open_end),
            fmt::format("the code of kernel '{}' runs out after this; end it with s_endpgm", kernel.name)});
     }
@@ -146,7 +145,7 @@ class Checker {
           "this needs {} {}, but kernel '{}' declares {}; only the rounding of the allocation gives it them",
           used.count, file, kernel.name, declared);
       if (leaves_findings()) {
-        pass_.session.options.facts->kernels[kernel.name].undeclared_registers[used.address] = std::move(message);
+        sweep_.session.options.facts->kernels[kernel.name].undeclared_registers[used.address] = std::move(message);
       } else {
         complain(used.address, std::move(message), false);
       }
@@ -165,23 +164,27 @@ class Checker {
          {{place_of(used.address), "the last of them is used here"}}});
   }
 
-  Pass& pass_;
+  Sweep& sweep_;
   const Processor& processor_;
   const CodeObject& object_;
   std::vector<const Section*> code_sections_;
-  std::span<const std::byte> code_;  ///< the image up to the end of those
-  std::vector<Open> open_;           ///< of the kernel in hand
+  uint64_t code_end_ = sweep_.object.code_end();
+  std::vector<Open> open_;  ///< those of the kernel in hand
   std::set<std::pair<Place, std::string>> errors_, warnings_;
   Review review_;
 };
 
 }  // namespace
 
-Review review(Pass& pass, const CodeObject& object) { return Checker(pass, object).run(); }
+Review review(Sweep& sweep, const CodeObject& object) { return Reviewer(sweep, object).run(); }
 
-void confirm_jumps(Pass& pass, const CodeObject& object, Review& review) {
+void confirm_insertions(Sweep& sweep, const CodeObject& object, Review& review) {
+  if (sweep.emitter.emitted().size() != review.instruction_count) {
+    review.remarks = {{{}, "the instructions depend on addresses, which inserted waits move; use .waits manual", true}};
+    return;
+  }
   if (review.jumps.empty()) return;
-  const std::set<Review::Jump> now = Checker(pass, object).run().jumps;
+  const std::set<Review::Jump> now = Reviewer(sweep, object).run().jumps;
   const auto is_lost = [&](const Review::Jump& jump) { return !now.contains(jump); };
   if (const auto lost = std::ranges::find_if(review.jumps, is_lost); lost != review.jumps.end()) {
     review.remarks.push_back(
@@ -192,19 +195,18 @@ void confirm_jumps(Pass& pass, const CodeObject& object, Review& review) {
   }
 }
 
-void note_origins(Pass& pass, SourceFacts& facts) {
-  facts.is_opencl = pass.session.compiled;
-  for (const auto& [kernel, from, name, reg] : pass.named_registers) {
+void note_origins(Sweep& sweep, SourceFacts& facts) {
+  facts.is_opencl = sweep.session.compiled;
+  for (const auto& [kernel, from, name, reg] : sweep.short_form.named_registers) {
     const char file = reg.file == RegisterFile::vgpr ? 'v' : reg.file == RegisterFile::sgpr ? 's' : 'a';
-    facts.kernels[kernel].registers.insert(
-        {pass.object.sections[from.section].address + from.number, {name, file, reg.first, reg.count}});
+    facts.kernels[kernel].registers.insert({sweep.object.address_of(from), {name, file, reg.first, reg.count}});
   }
-  for (const Section& section : pass.object.sections) {
+  for (const Section& section : sweep.object.sections) {
     for (size_t i = 0; i < section.rows.size(); ++i) {
-      const Row& row = section.rows[i];
+      const LineRow& row = section.rows[i];
       if (i != 0 && row.place.expansion == section.rows[i - 1].place.expansion) continue;
-      const SourceFacts::Call& call = facts.calls[section.address + row.offset] = pass.diagnostics.call_of(row.place);
-      pass.memory.add(2 * cost::table_entry + call.macro.size() + call.location.file.size());
+      const SourceFacts::Call& call = facts.calls[section.address + row.offset] = sweep.diagnostics.call_of(row.place);
+      sweep.memory.add(2 * cost::table_entry + call.macro.size() + call.location.file.size());
     }
   }
 }

@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/sweep.hpp"
 
 namespace gcnkit::as {
 
-/// What the static checks say of a finished pass. Its places hold in later passes too.
+/// What the static checks say of a finished sweep. Its places hold in later sweeps too.
 struct Review {
   struct Remark {
     Place place;
@@ -20,12 +20,12 @@ struct Review {
     std::optional<std::pair<Place, std::string>> note{};
   };
 
-  /// From a short kernel to an address in registers.
+  /// A jump in a short kernel to an address in registers.
   struct Jump {
     auto operator<=>(const Jump&) const = default;
 
     Place from, to;
-    bool is_to_start;  ///< of that line's code, with what is inserted before it
+    bool is_to_start;  ///< It goes to the start of that line's code, with what is inserted before it.
   };
 
   void report(Diagnostics& diagnostics) const;
@@ -33,16 +33,17 @@ struct Review {
   Insertions insertions;
   std::vector<Remark> remarks;
   std::set<Jump> jumps;
+  size_t instruction_count = 0;  ///< in short kernels
 };
 
-/// `object` is the pass's own, and has nothing inserted yet.
-Review review(Pass& pass, const CodeObject& object);
+/// `object` is the sweep's own, and has nothing inserted yet.
+Review review(Sweep& sweep, const CodeObject& object);
 
-/// An offset that is written as a number does not grow with the insertions. Adds an error to `review` if they have
-/// led a jump astray.
-void confirm_jumps(Pass& pass, const CodeObject& object, Review& review);
+/// Insertions move code, and the source may depend on where its code lies: in a conditional, or in a jump whose offset
+/// is written as a number. Adds an error to `review` if they have changed the instructions or a jump's target.
+void confirm_insertions(Sweep& sweep, const CodeObject& object, Review& review);
 
-/// Which macro calls, or which language, the linked code came from.
-void note_origins(Pass& pass, SourceFacts& facts);
+/// Records which macro calls, or which language, the linked code came from.
+void note_origins(Sweep& sweep, SourceFacts& facts);
 
 }  // namespace gcnkit::as

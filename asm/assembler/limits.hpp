@@ -28,15 +28,15 @@ inline constexpr size_t max_frames = 1000;
 inline constexpr size_t deep_frame = 16;
 inline constexpr size_t max_deep_frames = 1 << 18;
 inline constexpr size_t max_parameters = 1024;
-/// Of parentheses, and of scopes.
+/// This limits the depth of parentheses, and that of scopes.
 inline constexpr size_t max_nesting = 256;
 inline constexpr size_t max_symbols = 1 << 22;
 inline constexpr size_t max_kernels = 1 << 16;
-inline constexpr unsigned max_passes = 50;
-/// A long source gets fewer passes: those that read twice the limit on lines, but at least this many.
-inline constexpr unsigned assured_passes = 5;
+inline constexpr unsigned max_sweeps = 50;
+/// A long source gets fewer sweeps: those that read twice the limit on lines, but at least this many.
+inline constexpr unsigned assured_sweeps = 5;
 inline constexpr unsigned max_errors = 1000;
-/// Of errors, and of warnings.
+/// This many errors are shown, and as many warnings.
 inline constexpr size_t max_shown = 100;
 
 /// The memory that each thing takes at its peak, in bytes. That includes its copies in the ELF file, and in the code

@@ -1,8 +1,9 @@
-// Branches. One to a plain label further down is patched after the pass, and so costs no second pass.
 #include <cstring>
 
 #include <fmt/format.h>
 
+#include "asm/assembler/instructions/operands.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/assembler/short_form/short_kernel.hpp"
 
 namespace gcnkit::as {
@@ -23,26 +24,19 @@ int64_t branch_operand(const Value& target, int section, uint32_t end, const cha
 void patch_branch(Section& section, uint32_t end, int64_t words) { std::memcpy(&section.bytes[end - 4], &words, 2); }
 
 /// Emits the branch with no distance yet, and returns where it ends.
-uint32_t emit_branch(Pass& pass, std::string_view target) {
-  pass.statement.tokens.push_back({.kind = Token::Kind::integer, .source = start_of(target)});
-  emit_written(pass, pass.statement);
-  if (!pass.listed.empty()) pass.listed.back().text.replace(pass.listed.back().text.size() - 1, 1, target);
-  return pass.section().bytes.size();
+uint32_t emit_branch(Sweep& sweep, Statement& statement, std::string_view target) {
+  statement.tokens.push_back({.kind = Token::Kind::integer, .source = start_of(target)});
+  sweep.emitter.emit_written(statement);
+  sweep.listing.name_target(target);
+  return sweep.section().bytes.size();
 }
 
 }  // namespace
 
-bool is_branch(std::string_view mnemonic) {
-  if (mnemonic.starts_with("s_cbranch_")) return mnemonic != "s_cbranch_join" && mnemonic != "s_cbranch_g_fork";
-  return mnemonic == "s_branch" || mnemonic == "s_call_b64";
-}
-
-void assemble_branch(Pass& pass, Cursor& cursor) {
-  Statement& statement = pass.statement;
-  statement.tokens.clear();
-  if (statement.mnemonic == "s_call_b64" || statement.mnemonic == "s_cbranch_i_fork") {
+void Branches::assemble(Statement& statement, Cursor& cursor) {
+  if (statement.opcode->flow == isa::Flow::call || statement.opcode->flow == isa::Flow::fork) {
     const char* at = cursor.position();
-    const Register reg = parse_register(pass, cursor);
+    const Register reg = parse_register(sweep_, cursor);
     if (!reg) fail(at, "expected a pair of SGPRs");
     statement.tokens.push_back({.kind = Token::Kind::reg, .reg = reg, .source = at});
     cursor.accept(',');
@@ -50,42 +44,42 @@ void assemble_branch(Pass& pass, Cursor& cursor) {
   const char* at = cursor.position();
   const std::string_view text = Cursor(cursor).rest();
   const bool is_plain = !text.empty() && starts_name(text.front()) && text != "." && Cursor(text).word() == text;
-  if (is_plain && (pass.symbols.depth() != 0 || !pass.symbols.is_defined(pass.symbols.global(text)))) {
-    pass.memory.add(cost::table_entry);
-    pass.branches.push_back(
-        {pass.section_index, emit_branch(pass, text), pass.symbols.refer(text), pass.reader.place()});
+  if (is_plain && (sweep_.symbols.depth() != 0 || !sweep_.symbols.is_defined(sweep_.symbols.global(text)))) {
+    sweep_.memory.add(cost::table_entry);
+    pending_.push_back({sweep_.sections.index(), emit_branch(sweep_, statement, text), sweep_.symbols.refer(text),
+                        sweep_.reader.place()});
     return;
   }
-  const Value target = evaluate(pass, cursor);
+  const Value target = evaluate(sweep_, cursor);
   cursor.finish();
-  const uint32_t end = emit_branch(pass, text);
-  if (!is_known(pass, target, at)) return;
-  if (pass.kernel && pass.kernel->settings.inserts && !target.is_address()) {
+  const uint32_t end = emit_branch(sweep_, statement, text);
+  if (!is_known(sweep_, target, at)) return;
+  if (sweep_.kernel() && sweep_.kernel()->settings.inserts && !target.is_address()) {
     fail(at, "this branch needs a label, since instructions may be inserted before its target");
   }
-  const int64_t words = branch_operand(target, pass.section_index, end, at);
-  patch_branch(pass.section(), end, words);
-  if (pass.kernel && (!target.is_address() || Cursor(text).word() == ".")) {
+  const int64_t words = branch_operand(target, sweep_.sections.index(), end, at);
+  patch_branch(sweep_.section(), end, words);
+  if (sweep_.kernel() && (!target.is_address() || Cursor(text).word() == ".")) {
     const auto there = static_cast<uint32_t>(end + 4 * static_cast<int16_t>(words));
-    pass.memory.add(cost::table_entry);
-    pass.kernel->counted_branches.push_back(
-        {{pass.section_index, std::min(end, there), std::max(end, there)}, pass.reader.place()});
+    sweep_.memory.add(cost::table_entry);
+    sweep_.kernel()->counted_branches.push_back(
+        {{sweep_.sections.index(), std::min(end, there), std::max(end, there)}, sweep_.reader.place()});
   }
 }
 
-void resolve_branches(Pass& pass) {
-  for (const auto& [section, end, reference, place] : pass.branches) {
-    if (pass.diagnostics.error_count() >= max_errors) return;
-    const Symbol& symbol = pass.symbols.resolve(reference);
-    const std::string_view text = pass.session.sources[place.file].line(place.line);
+void Branches::resolve() {
+  for (const auto& [section, end, reference, place] : pending_) {
+    if (sweep_.diagnostics.error_count() >= max_errors) return;
+    const Symbol& symbol = sweep_.symbols.resolve(reference);
+    const std::string_view text = sweep_.session.sources[place.file].line(place.line);
     try {
-      if (!pass.symbols.is_defined(symbol) || symbol.first_value.missing != nullptr) {
+      if (!sweep_.symbols.is_defined(symbol) || symbol.first_value.missing != nullptr) {
         fail(nullptr, fmt::format("unknown label '{}'", symbol.name));
       }
-      patch_branch(pass.object.sections[section], end, branch_operand(symbol.first_value, section, end, nullptr));
-    } catch (const Mistake& mistake) {
+      patch_branch(sweep_.object.sections[section], end, branch_operand(symbol.first_value, section, end, nullptr));
+    } catch (const StatementError& error) {
       const size_t column = text.substr(0, text.find_first_of(";/")).rfind(symbol.name);
-      pass.diagnostics.error({place, text, column < text.size() ? &text[column] : nullptr}, mistake.message);
+      sweep_.diagnostics.error({place, text, column < text.size() ? &text[column] : nullptr}, error.message);
     }
   }
 }

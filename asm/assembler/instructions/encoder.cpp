@@ -1,8 +1,30 @@
-// LLVM takes 3.5 us to parse an instruction, but even a large kernel has only a few hundred shapes: instructions that
-// differ in nothing but their register numbers and plain numbers, here called slots. Each slot lands in a bit field,
-// so a shape's bytes are a linear function of its slots. Once a shape has come up often, a few trial encodings find
-// each slot's factor and the range in which LLVM accepts it and agrees, and later instructions are sums. Anything
-// outside those ranges still goes to LLVM, which therefore gives every error.
+// Encoding by shapes.
+//
+// LLVM knows every encoding, but takes 3.5 us to parse an instruction, which would be most of the assembler's time. Yet
+// even a large kernel has only a few hundred shapes. Two instructions have the same shape if they differ in nothing but
+// their register numbers and plain numbers, which are here called slots:
+//
+//     v_add_f32 v1, s4, v9      shape: v_add_f32 VGPR, SGPR, VGPR      slots: 1, 4, 9
+//
+// Each slot lands in a bit field of its own, so the bytes, read as a number, are a linear function of the slots:
+//
+//     bits = the bits of a sample + the sum over the slots of (value - the sample's value) * factor
+//
+// Once a shape has come up often, we learn that function from LLVM. Encoding the sample with one slot moved by one step
+// gives that slot's factor. Encoding it with the slot at the ends of ever narrower fields gives the widest range at
+// whose ends LLVM both accepts it and agrees with the formula. From then on an instruction costs a lookup and a sum.
+//
+// This is right as long as nothing between the ends of a range makes LLVM choose another encoding, or refuse. So all
+// that could is made a part of the shape, or is kept out of it:
+//
+//  - An inline constant has a code of its own, and a literal takes another dword. So a number's class (NumberClass) is
+//    part of the shape, and a number that is an inline constant's bits in some type is no slot at all.
+//  - A register's file and size are part of the shape, and a tuple's slot moves in steps of its alignment.
+//  - An instruction may read only one SGPR, but may read it twice. So two operands that are the same SGPR are one slot,
+//    and that makes another shape than two slots do.
+//  - The few instructions with a rule that ties one operand's registers to another's are never learnt.
+//
+// An instruction with a slot outside its range goes to LLVM, which therefore gives every error.
 #include <algorithm>
 #include <bit>
 #include <cfloat>
@@ -22,7 +44,7 @@ constexpr size_t max_remembered_bytes = 32 << 20;
 /// The classes of numbers that encode alike. An inline constant's is not a literal's.
 enum class NumberClass : char { small, small_negative, large, large_negative, real, singular };
 
-/// As a literal would hold them: of an fp64 number, the high half.
+/// The inline real numbers of a type, as a literal would hold them: of an fp64 number, that is the high half.
 constexpr auto inline_reals(isa::Type type) {
   std::array<uint32_t, isa::reg::inverse_two_pi - isa::reg::one_half + 1> patterns{};
   for (unsigned i = 0; i < patterns.size(); ++i) {
@@ -74,13 +96,7 @@ Bounds number_bounds(const Token& token) {
   }
 }
 
-/// Whether the instruction has a rule that ties one operand's registers to another's.
-bool has_register_rules(std::string_view mnemonic) {
-  return mnemonic.starts_with("ds_gws") || mnemonic.starts_with("v_mfma") ||
-         mnemonic.find("qsad") != std::string_view::npos;
-}
-
-struct Slot {
+struct ShapeSlot {
   int64_t sample = 0;
   int64_t low = 0, high = 0;
   uint64_t factor = 0;
@@ -88,8 +104,8 @@ struct Slot {
 };
 
 struct Shape {
-  Code code;  ///< of the samples, once the slots are known
-  std::vector<Slot> slots;
+  Code code;  ///< the bytes of the sample, once the shape is learnt
+  std::vector<ShapeSlot> slots;
   unsigned sightings = 0;
 };
 
@@ -105,7 +121,7 @@ class Encoder::Shapes {
     shape_ = &shapes_[{key_.data(), key_size_}];
     Code code = shape_->code;
     for (size_t index = 0; index < shape_->slots.size(); ++index) {
-      const Slot& slot = shape_->slots[index];
+      const ShapeSlot& slot = shape_->slots[index];
       const int64_t value = values_[index];
       if (value < slot.low || value > slot.high || (value & ((1 << slot.step_log) - 1)) != 0) return {};
       code.bits += static_cast<uint64_t>((value - slot.sample) >> slot.step_log) * slot.factor;
@@ -113,7 +129,7 @@ class Encoder::Shapes {
     return code;
   }
 
-  /// Follows a `predict` that failed.
+  /// Asks LLVM about the statement for which `predict` has just failed.
   LlvmEncoder::Result ask(const Statement& statement) {
     std::string key(key_.data(), key_size_);
     key.append(reinterpret_cast<const char*>(values_.data()), slot_count_ * sizeof values_[0]);
@@ -124,7 +140,7 @@ class Encoder::Shapes {
     known = result.code;
     // Learning costs about as much as has been spent on the shape by then.
     if (known.size != 0 && shape_->code.size == 0 && ++shape_->sightings > 4 * slot_count_ &&
-        !has_register_rules(statement.mnemonic)) {
+        !statement.has(Trait::gws, Trait::matrix, Trait::quad_sad)) {
       learn(statement, known);
     }
     return result;
@@ -201,8 +217,8 @@ class Encoder::Shapes {
                                                            : isa::vector_alignment(processor, reg.count));
   }
 
-  Slot measure(const Statement& statement, Code code, const Token& token, int64_t sample) {
-    Slot slot{sample, sample, sample, 0, step_log(token.reg)};
+  ShapeSlot measure(const Statement& statement, Code code, const Token& token, int64_t sample) {
+    ShapeSlot slot{sample, sample, sample, 0, step_log(token.reg)};
     const int64_t step = 1 << slot.step_log;
     const int64_t registers = token.reg.file == RegisterFile::sgpr ? processor.addressable_sgprs() : max_registers;
     const Bounds bounds = token.reg ? Bounds{{0}, {(registers - token.reg.count) & -step}} : number_bounds(token);
@@ -225,7 +241,7 @@ class Encoder::Shapes {
 
   void learn(const Statement& statement, Code code) {
     for (size_t index = 0; index < slot_count_; ++index) {
-      Slot& slot = shape_->slots.emplace_back(measure(statement, code, *tokens_[index], values_[index]));
+      ShapeSlot& slot = shape_->slots.emplace_back(measure(statement, code, *tokens_[index], values_[index]));
       // An operand that is no float depends on more of a real than the slot holds.
       const bool is_float = slot.low < slot.sample && slot.sample < slot.high;
       if (tokens_[index]->kind == Token::Kind::real && !is_float) slot.high = -1;
@@ -236,7 +252,7 @@ class Encoder::Shapes {
   llvm::StringMap<Shape, llvm::BumpPtrAllocator> shapes_;
   llvm::StringMap<Code, llvm::BumpPtrAllocator> answers_;
 
-  // Of the last statement.
+  // These describe the last statement.
   std::vector<char> key_;
   size_t key_size_ = 0;
   std::array<const Token*, max_slots> tokens_{};

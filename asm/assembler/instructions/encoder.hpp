@@ -43,14 +43,14 @@ class Encoder {
   explicit Encoder(const Target& target);
   ~Encoder();
 
-  /// Throws Mistake.
+  /// Throws StatementError.
   Code encode(const Statement& statement);
   LlvmEncoder::Result attempt(const Statement& statement);
 
  private:
   class Shapes;
 
-  /// Follows a prediction that failed.
+  /// Asks LLVM after a prediction has failed.
   LlvmEncoder::Result ask(const Statement& statement);
 
   Target target_;
@@ -58,7 +58,7 @@ class Encoder {
 };
 
 /// The first integer that LLVM would cut to fit its field without a word, with the message for it.
-std::optional<Mistake> find_overflow(const Statement& statement);
+std::optional<StatementError> find_overflow(const Statement& statement);
 
 /// A message that says more than LLVM's `error`, where the cause can be told.
 std::string explain(const Processor& processor, const Statement& statement, LlvmEncoder& encoder,

@@ -1,4 +1,4 @@
-// Where LLVM's parser says nothing of a wrong operand, or too little.
+// Messages for the wrong operands of which LLVM's parser says nothing, or too little.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -10,34 +10,36 @@
 namespace gcnkit::as {
 namespace {
 
-/// The values that a field takes, in instructions whose name starts so. An empty modifier means a plain operand.
-struct Field {
-  std::string_view prefix;
+/// The values that a field takes, in the instructions that have a trait. An empty modifier means a plain operand.
+struct FieldRange {
+  Trait trait;
   std::string_view modifier;
   int64_t low, high;
 };
 
-constexpr Field fields[] = {
-    {"buffer_", "offset", 0, 4095}, {"tbuffer_", "offset", 0, 4095},
-    {"ds_", "offset", 0, 65535},    {"ds_", "offset0", 0, 255},
-    {"ds_", "offset1", 0, 255},     {"v_", "row_mask", 0, 15},
-    {"v_", "bank_mask", 0, 15},     {"v_", "cbsz", 0, 7},
-    {"v_", "abid", 0, 15},          {"v_", "blgp", 0, 7},
-    {"image_", "dmask", 0, 15},     {"s_setreg_imm32", "", INT32_MIN, UINT32_MAX},
+// clang-format off
+constexpr FieldRange field_ranges[] = {
+    {Trait::buffer,                 "offset",    0,         4095},
+    {Trait::data_share,             "offset",    0,         65535},
+    {Trait::data_share,             "offset0",   0,         255},
+    {Trait::data_share,             "offset1",   0,         255},
+    {Trait::vector_alu,             "row_mask",  0,         15},
+    {Trait::vector_alu,             "bank_mask", 0,         15},
+    {Trait::vector_alu,             "cbsz",      0,         7},
+    {Trait::vector_alu,             "abid",      0,         15},
+    {Trait::vector_alu,             "blgp",      0,         7},
+    {Trait::image,                  "dmask",     0,         15},
+    {Trait::sets_hardware_register, "",          INT32_MIN, UINT32_MAX},
+    {Trait::short_immediate,        "",          INT16_MIN, UINT16_MAX},
+    {Trait::probes_address,         "",          0,         127},
 };
+// clang-format on
 
-/// Their only operand is 16 bits.
-constexpr std::string_view short_immediates[] = {"s_nop",          "s_waitcnt",      "s_sleep",
-                                                 "s_sethalt",      "s_setkill",      "s_setprio",
-                                                 "s_incperflevel", "s_decperflevel", "s_trap"};
-
-std::optional<Field> field_of(std::string_view mnemonic, std::string_view modifier, size_t position) {
-  if (mnemonic.starts_with("s_atc_probe") && position == 0) return Field{{}, {}, 0, 127};
-  if (std::ranges::count(short_immediates, mnemonic) != 0) return Field{{}, {}, INT16_MIN, UINT16_MAX};
-  for (const Field& field : fields) {
-    if (mnemonic.starts_with(field.prefix) && modifier == field.modifier) return field;
-  }
-  return std::nullopt;
+const FieldRange* range_of(const Statement& statement, std::string_view modifier, size_t position) {
+  if (statement.has(Trait::probes_address) && position != 0) return nullptr;
+  const auto* range = std::ranges::find_if(
+      field_ranges, [&](const FieldRange& row) { return statement.has(row.trait) && modifier == row.modifier; });
+  return range == std::end(field_ranges) ? nullptr : range;
 }
 
 bool has_misplaced_offset(std::span<const Token> tokens) {
@@ -59,7 +61,7 @@ bool uses_dpp_or_sdwa(const Statement& statement) {
 }
 
 /// LLVM does not count a literal that lit() forces.
-std::optional<Mistake> find_second_literal(std::span<const Token> tokens) {
+std::optional<StatementError> find_second_literal(std::span<const Token> tokens) {
   std::optional<int64_t> literal;
   for (size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
@@ -68,40 +70,30 @@ std::optional<Mistake> find_second_literal(std::span<const Token> tokens) {
       continue;
     }
     if (literal.value_or(token.value) != token.value) {
-      return Mistake{token.source, "an instruction has room for one literal"};
+      return StatementError{token.source, "an instruction has room for one literal"};
     }
     literal = token.value;
   }
   return std::nullopt;
 }
 
-/// The instructions that a generation lacks, and what to write there.
-struct Substitute {
-  std::string_view prefix;
-  unsigned first, last;  ///< the generations that lack it
-  std::string_view advice;
-};
-
-constexpr Substitute substitutes[] = {
-    {"v_lshl_b32", 8, 9, "write v_lshlrev_b32, with the count first"},
-    {"v_lshr_b32", 8, 9, "write v_lshrrev_b32, with the count first"},
-    {"v_ashr_i32", 8, 9, "write v_ashrrev_i32, with the count first"},
-    {"v_lshl_b64", 8, 9, "write v_lshlrev_b64, with the count first"},
-    {"v_lshr_b64", 8, 9, "write v_lshrrev_b64, with the count first"},
-    {"v_ashr_i64", 8, 9, "write v_ashrrev_i64, with the count first"},
-    {"v_lshlrev_b64", 6, 7, "write v_lshl_b64, with the value first"},
-    {"v_lshrrev_b64", 6, 7, "write v_lshr_b64, with the value first"},
-    {"v_ashrrev_i64", 6, 7, "write v_ashr_i64, with the value first"},
-    {"v_add_u32", 6, 7, "write v_add_i32, with a carry as its second operand"},
-    {"v_sub_u32", 6, 7, "write v_sub_i32, with a carry as its second operand"},
-    {"v_subrev_u32", 6, 7, "write v_subrev_i32, with a carry as its second operand"},
-    {"v_mul_lo_i32", 8, 9, "write v_mul_lo_u32"},
-    {"v_movrel", 9, 9, "index registers with s_set_gpr_idx_on"},
-    {"buffer_wbinvl1_vol", 6, 6, "write buffer_wbinvl1"},
-    {"s_dcache_inv_vol", 6, 6, "write s_dcache_inv"},
-    {"global_", 7, 8, "write flat_*, with a 64-bit address in VGPRs"},
-    {"global_", 6, 6, "write buffer_* with addr64"},
-    {"flat_", 6, 6, "write buffer_* with addr64"},
+/// What to write on a target that lacks an instruction.
+constexpr std::pair<std::string_view, std::string_view> substitutes[] = {
+    {"v_lshl_b32", "v_lshlrev_b32, with the count first"},
+    {"v_lshr_b32", "v_lshrrev_b32, with the count first"},
+    {"v_ashr_i32", "v_ashrrev_i32, with the count first"},
+    {"v_lshl_b64", "v_lshlrev_b64, with the count first"},
+    {"v_lshr_b64", "v_lshrrev_b64, with the count first"},
+    {"v_ashr_i64", "v_ashrrev_i64, with the count first"},
+    {"v_lshlrev_b64", "v_lshl_b64, with the value first"},
+    {"v_lshrrev_b64", "v_lshr_b64, with the value first"},
+    {"v_ashrrev_i64", "v_ashr_i64, with the value first"},
+    {"v_add_u32", "v_add_i32, with a carry as its second operand"},
+    {"v_sub_u32", "v_sub_i32, with a carry as its second operand"},
+    {"v_subrev_u32", "v_subrev_i32, with a carry as its second operand"},
+    {"v_mul_lo_i32", "v_mul_lo_u32"},
+    {"buffer_wbinvl1_vol", "buffer_wbinvl1"},
+    {"s_dcache_inv_vol", "s_dcache_inv"},
 };
 
 std::optional<std::string> respell(const Processor& processor, const Statement& statement, LlvmEncoder& encoder) {
@@ -126,8 +118,8 @@ std::optional<std::string> find_misaligned(const Processor& processor, const Sta
                          alignment);
     }
     const bool is_vector = reg.file == RegisterFile::vgpr || reg.file == RegisterFile::agpr;
-    if (!processor.unified_vgprs || !is_vector || reg.first % 2 == 0) continue;
-    if (reg.count > 1 || statement.mnemonic.starts_with("ds_gws")) {
+    if (!has(processor, Feature::aligned_vgpr_tuples) || !is_vector || reg.first % 2 == 0) continue;
+    if (reg.count > 1 || statement.has(Trait::gws)) {
       return fmt::format("{} is not aligned: on {} {} must start at an even register", spell(reg), processor.name,
                          reg.count > 1 ? "a tuple" : "a GWS operand");
     }
@@ -135,12 +127,15 @@ std::optional<std::string> find_misaligned(const Processor& processor, const Sta
   return std::nullopt;
 }
 
-std::string describe_missing(const Processor& processor, std::string_view name) {
-  std::string message = fmt::format("{} has no instruction {}", processor.name, name);
-  const auto* substitute = std::ranges::find_if(substitutes, [&](const Substitute& row) {
-    return name.starts_with(row.prefix) && processor.generation >= row.first && processor.generation <= row.last;
-  });
-  return substitute == std::end(substitutes) ? message : fmt::format("{}; {}", message, substitute->advice);
+std::string advice_for_missing(const Processor& processor, const Statement& statement) {
+  for (const auto& [name, substitute] : substitutes) {
+    if (isa::base_name(statement.mnemonic) == name) return fmt::format("; write {}", substitute);
+  }
+  if (statement.has(Trait::relative_source, Trait::relative_result)) return "; index registers with s_set_gpr_idx_on";
+  if (statement.has(Trait::global, Trait::flat) && !has(processor, Feature::flat))
+    return "; write buffer_* with addr64";
+  const bool needs_flat = statement.has(Trait::global) && !has(processor, Feature::flat_segments);
+  return needs_flat ? "; write flat_*, with a 64-bit address in VGPRs" : "";
 }
 
 /// The built-in include file that defines a macro.
@@ -152,17 +147,16 @@ const EmbeddedFile* find_macro_file(std::string_view macro) {
   return found == embedded_files().end() ? nullptr : &*found;
 }
 
-/// For a statement that LLVM has refused without saying that a number is the cause.
+/// Finds a number that is too large, in a statement that LLVM has refused without saying so.
 std::optional<std::string> find_oversized(const Processor& processor, const Statement& statement) {
-  const std::string_view name = statement.mnemonic;
-  const bool is_short =
-      name.starts_with("s_") && !name.starts_with("s_pack") && name.find("k_") != std::string_view::npos;
+  const bool has_short_offset = statement.has(Trait::scalar_load) && !has(processor, Feature::gcn3_encoding) &&
+                                !has(processor, Feature::smem_literal_offset);
   for (const Token& token : statement.tokens) {
     if (token.kind != Token::Kind::integer) continue;
-    if (is_scalar_load(name) && processor.generation == 6 && token.value > UINT8_MAX) {
+    if (has_short_offset && token.value > UINT8_MAX) {
       return fmt::format("on {} this offset is at most 255 dwords, or else an SGPR that holds bytes", processor.name);
     }
-    const int bits = is_short ? 16 : 32;
+    const int bits = statement.has(Trait::short_constant) ? 16 : 32;
     if (token.value < -(int64_t{1} << (bits - 1)) || token.value >= int64_t{1} << bits) {
       return fmt::format("{} does not fit in the {} bits of this instruction's constant", token.value, bits);
     }
@@ -182,28 +176,22 @@ bool fails_by_agprs(Statement statement, LlvmEncoder& encoder) {
 }
 
 /// The mnemonic that gives the same result when its first two sources change places.
-std::optional<std::string> commuted(std::string_view mnemonic) {
+std::optional<std::string> commuted(const Statement& statement) {
   constexpr std::pair<std::string_view, std::string_view> mirrors[] = {{"_subrev_", "_sub_"}, {"_subbrev_", "_subb_"},
                                                                        {"_lt_", "_gt_"},      {"_le_", "_ge_"},
                                                                        {"_nlt_", "_ngt_"},    {"_nle_", "_nge_"}};
-  constexpr std::string_view commutative[] = {"_add_", "_addc_", "_mul_", "_mac_", "_fmac_", "_min_",
-                                              "_max_", "_and_",  "_or_",  "_xor_", "_xnor_", "_eq_",
-                                              "_ne_",  "_neq_",  "_lg_",  "_nlg_"};
-  const auto has = [&](std::string_view part) { return mnemonic.find(part) != std::string_view::npos; };
-  const auto with = [&](std::string_view old, std::string_view fresh) {
-    return std::string(mnemonic).replace(mnemonic.find(old), old.size(), fresh);
-  };
+  std::string mnemonic(statement.mnemonic);
+  if (statement.has(Trait::commutative)) return mnemonic;
   for (const auto& [one, other] : mirrors) {
-    if (has(one)) return with(one, other);
-    if (has(other)) return with(other, one);
+    if (const size_t at = mnemonic.find(one); at < mnemonic.size()) return mnemonic.replace(at, one.size(), other);
+    if (const size_t at = mnemonic.find(other); at < mnemonic.size()) return mnemonic.replace(at, other.size(), one);
   }
-  const bool order_matters = has("min_legacy") || has("max_legacy");
-  return std::ranges::any_of(commutative, has) && !order_matters ? std::optional(std::string(mnemonic)) : std::nullopt;
+  return std::nullopt;
 }
 
 /// Only the first source of a 32-bit encoding can be a literal.
 std::optional<std::string> suggest_swap(const Statement& statement, LlvmEncoder& encoder) {
-  const std::optional<std::string> mnemonic = commuted(statement.mnemonic);
+  const std::optional<std::string> mnemonic = commuted(statement);
   const auto literal = std::ranges::find_if(statement.tokens, &Token::is_operand) - statement.tokens.begin();
   if (!mnemonic || literal < 2 || literal == std::ssize(statement.tokens)) return std::nullopt;
   Statement swapped{*mnemonic, statement.tokens};
@@ -215,24 +203,25 @@ std::optional<std::string> suggest_swap(const Statement& statement, LlvmEncoder&
 
 }  // namespace
 
-std::optional<Mistake> find_overflow(const Statement& statement) {
+std::optional<StatementError> find_overflow(const Statement& statement) {
   const std::vector<Token>& tokens = statement.tokens;
   if (statement.has_word("lit")) {
-    if (auto mistake = find_second_literal(tokens)) return mistake;
+    if (auto error = find_second_literal(tokens)) return error;
   }
   for (size_t index = 0; index < tokens.size(); ++index) {
     const Token& token = tokens[index];
     if (token.kind != Token::Kind::integer && token.kind != Token::Kind::real) continue;
-    if (index >= 2 && tokens[index - 2].word.ends_with("cnt_sat")) continue;  // it takes any count
+    if (index >= 2 && tokens[index - 2].word.ends_with("cnt_sat")) continue;  // That takes any count.
     const std::string_view modifier = index >= 2 && tokens[index - 1].is(':') ? tokens[index - 2].word : "";
-    const std::optional<Field> field = field_of(statement.mnemonic, modifier, index);
-    if (token.kind == Token::Kind::real && (!modifier.empty() || (field && field->prefix.empty()))) {
-      return Mistake{token.source, "expected an integer"};
+    const FieldRange* field = range_of(statement, modifier, index);
+    if (token.kind == Token::Kind::real &&
+        (!modifier.empty() || (field && !statement.has(Trait::sets_hardware_register)))) {
+      return StatementError{token.source, "expected an integer"};
     }
     if (token.kind == Token::Kind::integer && field && (token.value < field->low || token.value > field->high)) {
-      return Mistake{token.source,
-                     fmt::format("this {} must be from {} to {}, not {}", modifier.empty() ? "operand" : modifier,
-                                 field->low, field->high, token.value)};
+      return StatementError{
+          token.source, fmt::format("this {} must be from {} to {}, not {}", modifier.empty() ? "operand" : modifier,
+                                    field->low, field->high, token.value)};
     }
   }
   return std::nullopt;
@@ -242,20 +231,23 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
                     const std::string& error) {
   const std::string_view name = statement.mnemonic;
   if (auto message = respell(processor, statement, encoder)) return *message;
-  if (processor.generation < 8 && uses_dpp_or_sdwa(statement)) {
+  if (!has(processor, Feature::dpp) && uses_dpp_or_sdwa(statement)) {
     return fmt::format("{} has neither DPP nor SDWA", processor.name);
   }
-  if (error.starts_with("instruction not supported")) return describe_missing(processor, name);
+  if (error.starts_with("instruction not supported")) {
+    return fmt::format("{} has no instruction {}{}", processor.name, name, advice_for_missing(processor, statement));
+  }
   if (const EmbeddedFile* file = error.starts_with("invalid instruction") ? find_macro_file(name) : nullptr) {
     return fmt::format("{} is a macro; it needs .include \"{}\"", name, file->name);
   }
   if (error.starts_with("invalid instruction") || find_overflow(statement)) return error;
   if (auto message = find_misaligned(processor, statement)) return *message;
   if (fails_by_agprs(statement, encoder)) {
-    if (!processor.has_agprs) return fmt::format("{} has no AGPRs", processor.name);
+    if (!has(processor, Feature::agprs)) return fmt::format("{} has no AGPRs", processor.name);
     return fmt::format(
         "{} cannot {}; go through a VGPR, with v_accvgpr_read_b32 or v_accvgpr_write_b32", processor.name,
-        name.starts_with("v_") || processor.unified_vgprs ? "use an AGPR here" : "load or store an AGPR");
+        statement.has(Trait::vector_alu) || has(processor, Feature::agpr_memory_operands) ? "use an AGPR here"
+                                                                                          : "load or store an AGPR");
   }
   if (auto message = suggest_swap(statement, encoder)) return *message;
   if (statement.has_word("lds") && statement.tokens.size() > 2) {
@@ -267,12 +259,12 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
   if (has_misplaced_offset(statement.tokens)) {
     return "modifiers go in this order: idxen, offen, addr64, offset:N, glc, slc, gds";
   }
-  if (name.starts_with("ds_gws")) {
-    const bool takes_value = name == "ds_gws_init" || name == "ds_gws_barrier" || name == "ds_gws_sema_br";
-    return fmt::format("{}; the form is {} {}offset:ID gds", error, name, takes_value ? "VGPR " : "");
+  if (statement.has(Trait::gws)) {
+    return fmt::format("{}; the form is {} {}offset:ID gds", error, name,
+                       statement.has(Trait::gws_takes_value) ? "VGPR " : "");
   }
   if (auto message = find_oversized(processor, statement)) return *message;
-  if (name.starts_with("global_") && error.starts_with("invalid operand")) {
+  if (statement.has(Trait::global) && error.starts_with("invalid operand")) {
     return error + "; the address is a VGPR and a pair of SGPRs, or a pair of VGPRs and 'off'";
   }
   if (error.starts_with("literal operands are not supported")) {

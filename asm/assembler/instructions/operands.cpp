@@ -2,50 +2,23 @@
 // modifiers is left to LLVM, so their keywords and punctuation pass through.
 #include <algorithm>
 
+#include "asm/assembler/instructions/operands.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/assembler/short_form/short_kernel.hpp"
 
 namespace gcnkit::as {
 namespace {
 
-constexpr std::string_view flags[] = {"off",
-                                      "glc",
-                                      "slc",
-                                      "tfe",
-                                      "lds",
-                                      "gds",
-                                      "offen",
-                                      "idxen",
-                                      "addr64",
-                                      "clamp",
-                                      "high",
-                                      "row_mirror",
-                                      "row_half_mirror",
-                                      "unorm",
-                                      "da",
-                                      "r128",
-                                      "a16",
-                                      "lwe",
-                                      "d16",
-                                      "done",
-                                      "compr",
-                                      "vm",
-                                      "null",
-                                      "mrtz",
-                                      "p0",
-                                      "p10",
-                                      "p20",
-                                      "noglc",
-                                      "noslc",
-                                      "notfe",
-                                      "nolds",
-                                      "nogds",
-                                      "noclamp",
-                                      "dlc",
-                                      "noscc",
-                                      "nv"};
+// clang-format off
+constexpr std::string_view flags[] = {
+    "off", "glc", "slc", "tfe", "lds", "gds", "offen", "idxen", "addr64", "clamp", "high", "row_mirror",
+    "row_half_mirror", "unorm", "da", "r128", "a16", "lwe", "d16", "done", "compr", "vm", "null", "mrtz", "p0", "p10",
+    "p20", "noglc", "noslc", "notfe", "nolds", "nogds", "noclamp", "dlc", "noscc", "nv",
+};
+// clang-format on
 constexpr std::string_view numbered_flags[] = {"mrt", "pos", "param", "attr"};
 
-/// Those that wrap an operand, and those that take fields.
+/// The words that wrap an operand in parentheses, and the words whose parentheses hold fields.
 constexpr std::string_view operand_functions[] = {"abs", "neg", "sext", "lit"};
 constexpr std::string_view field_functions[] = {"vmcnt",       "expcnt", "lgkmcnt", "vmcnt_sat", "expcnt_sat",
                                                 "lgkmcnt_sat", "hwreg",  "sendmsg", "swizzle",   "gpr_idx"};
@@ -61,8 +34,8 @@ bool is_one_of(std::span<const std::string_view> words, std::string_view word) {
 
 class OperandParser {
  public:
-  OperandParser(Pass& pass, Cursor& cursor, Statement& statement, bool generated)
-      : pass_(pass), cursor_(cursor), statement_(statement), tokens_(statement.tokens), generated_(generated) {}
+  OperandParser(Sweep& sweep, Cursor& cursor, Statement& statement)
+      : sweep_(sweep), cursor_(cursor), statement_(statement), tokens_(statement.tokens) {}
 
   std::optional<Value> run() {
     while (!cursor_.done()) {
@@ -94,7 +67,7 @@ class OperandParser {
     if (!starts_name(lookahead.peek())) return lookahead.peek() == '|';
     const std::string_view next = lookahead.word();
     if (lookahead.peek() == '(') return is_one_of(operand_functions, next);
-    return !in_field() && register_after(pass_, lookahead, next, generated_);
+    return !in_field() && register_after(sweep_, lookahead, next);
   }
 
   void punctuation() {
@@ -110,13 +83,11 @@ class OperandParser {
   void keyword(std::string_view text, bool upper) {
     const bool fits = std::ranges::none_of(text, [&](char c) { return upper ? c >= 'a' : c != to_lower(c); });
     // The table of symbols keeps the respelled word alive.
-    if (!fits) text = pass_.symbols.global(upper ? upper_case(text) : lower_case(text)).name;
+    if (!fits) text = sweep_.symbols.global(upper ? upper_case(text) : lower_case(text)).name;
     tokens_.push_back({.kind = Token::Kind::word, .word = text, .source = at_});
   }
 
-  bool is_defined(std::string_view text) const {
-    return !generated_ && pass_.symbols.is_defined(pass_.symbols.find(text));
-  }
+  bool is_defined(std::string_view text) const { return sweep_.symbols.is_defined(sweep_.symbols.find(text)); }
 
   void word(std::string_view text) {
     const char next = cursor_.peek();
@@ -131,28 +102,26 @@ class OperandParser {
       const std::string upper = upper_case(text);
       const auto starts = [&](std::string_view prefix) { return upper.starts_with(prefix); };
       if (std::ranges::any_of(field_constants, starts) && !is_defined(text)) return keyword(text, true);
-    } else if (Register reg = register_after(pass_, cursor_, text, generated_)) {
-      if (generated_ && cursor_.accept(variable_mark)) reg.variable = evaluate_primary(pass_, cursor_).number;
+    } else if (const Register reg = register_after(sweep_, cursor_, text)) {
       tokens_.push_back({.kind = Token::Kind::reg, .reg = reg, .source = at_});
       return;
     } else if (is_flag(text) && (next == '\0' || next == ',' || starts_name(next))) {
       // A symbol that is called like a flag is meant only where an operand stands.
-      const bool is_operand = (tokens_.empty() || follows(',')) && !(text == "off" && !is_alu());
+      const bool is_operand =
+          (tokens_.empty() || follows(',')) && (text != "off" || statement_.has(Trait::scalar, Trait::vector_alu));
       if (!is_operand || !is_defined(text)) return keyword(text, false);
     }
     cursor_.at = at_;
     expression();
   }
 
-  bool is_alu() const { return pass_.mnemonic.starts_with("v_") || pass_.mnemonic.starts_with("s_"); }
-
   void expression() {
     const bool is_offset = follows(':') && tokens_[tokens_.size() - 2].word.starts_with("offset");
     const bool is_operand = !in_field() && !follows('(') && !in_bars_;
-    Value value = in_bars_ ? evaluate_primary(pass_, cursor_) : evaluate(pass_, cursor_);
-    is_known(pass_, value, at_);
-    if (pass_.kernel && !generated_ && !in_field()) {
-      check_constant(pass_, statement_, value, at_, std::find(cursor_.at, cursor_.end, ',') == cursor_.end);
+    Value value = in_bars_ ? evaluate_primary(sweep_, cursor_) : evaluate(sweep_, cursor_);
+    is_known(sweep_, value, at_);
+    if (sweep_.kernel() && !in_field()) {
+      check_constant(sweep_, statement_, value, at_, std::find(cursor_.at, cursor_.end, ',') == cursor_.end);
     }
     if (value.is_address() || (value.distance && value.forward && is_operand && !literal_)) {
       if (literal_ || !is_operand) fail(at_, "an address cannot stand here");
@@ -165,11 +134,10 @@ class OperandParser {
                        .source = at_});
   }
 
-  Pass& pass_;
+  Sweep& sweep_;
   Cursor& cursor_;
   const Statement& statement_;
   std::vector<Token>& tokens_;
-  bool generated_;
   const char* at_ = nullptr;
   unsigned open_fields_ = 0;
   bool in_bars_ = false;
@@ -185,9 +153,8 @@ bool is_flag(std::string_view word) {
          });
 }
 
-std::optional<Value> parse_operands(Pass& pass, Cursor& cursor, Statement& statement, bool generated) {
-  statement.tokens.clear();
-  return OperandParser(pass, cursor, statement, generated).run();
+std::optional<Value> parse_operands(Sweep& sweep, Cursor& cursor, Statement& statement) {
+  return OperandParser(sweep, cursor, statement).run();
 }
 
 }  // namespace gcnkit::as

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "asm/assembler/instructions/operands.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/assembler/short_form/short_kernel.hpp"
 
 namespace gcnkit::as {
@@ -61,30 +63,11 @@ RegisterFile file_named(std::string_view prefix) {
   return equals_folded(prefix, "ttmp") ? RegisterFile::ttmp : RegisterFile::none;
 }
 
-/// v5, ttmp3 or vcc, in any case.
-Register register_named(std::string_view word) {
-  size_t digits = word.size();
-  while (digits != 0 && is_digit(word[digits - 1])) --digits;
-  const RegisterFile file = digits == word.size() ? RegisterFile::none : file_named(word.substr(0, digits));
-  if (file != RegisterFile::none) {
-    uint16_t index = max_registers;
-    std::from_chars(word.begin() + digits, word.end(), index);
-    return {file, 0, std::min(index, max_registers), 1};
-  }
-  if (word.size() < 2) return {};
-  for (const SpecialRegister& special : special_registers) {
-    if (!equals_folded(word, special.name)) continue;
-    return {RegisterFile::special, 0, static_cast<uint16_t>(&special - special_registers),
-            static_cast<uint16_t>(special.is_pair ? 2 : 1)};
-  }
-  return {};
-}
-
-Register parse_index(Pass& pass, Cursor& cursor, Register whole, std::string_view name) {
+Register parse_index(Sweep& sweep, Cursor& cursor, Register whole, std::string_view name) {
   if (!cursor.accept('[')) return whole;
   const char* at = cursor.position();
-  const int64_t first = integer(pass, cursor);
-  const int64_t last = cursor.accept(':') ? integer(pass, cursor) : first;
+  const int64_t first = integer(sweep, cursor);
+  const int64_t last = cursor.accept(':') ? integer(sweep, cursor) : first;
   cursor.expect(']');
   if (last < first) fail(at, "the first register of a range comes after the last");
   if (first < 0 || last >= whole.count) {
@@ -112,30 +95,43 @@ bool is_only_a_register(std::string_view name) { return name.front() != 'a' && n
 
 }  // namespace
 
-Register register_after(Pass& pass, Cursor& cursor, std::string_view word, bool generated) {
+Register register_named(std::string_view word) {
+  size_t digits = word.size();
+  while (digits != 0 && is_digit(word[digits - 1])) --digits;
+  const RegisterFile file = digits == word.size() ? RegisterFile::none : file_named(word.substr(0, digits));
+  if (file != RegisterFile::none) {
+    uint16_t index = max_registers;
+    std::from_chars(word.begin() + digits, word.end(), index);
+    return {file, 0, std::min(index, max_registers), 1};
+  }
+  if (word.size() < 2) return {};
+  for (const SpecialRegister& special : special_registers) {
+    if (!equals_folded(word, special.name)) continue;
+    return {RegisterFile::special, 0, static_cast<uint16_t>(&special - special_registers),
+            static_cast<uint16_t>(special.is_pair ? 2 : 1)};
+  }
+  return {};
+}
+
+Register register_after(Sweep& sweep, Cursor& cursor, std::string_view word) {
   if (const Register reg = plain_register(word)) return reg;
   const Register fixed = register_named(word);
   if (fixed.first == max_registers) fail(word, "register index is out of range");
-  if (fixed && (is_only_a_register(word) || generated)) {
-    return fixed.count == 1 ? fixed : parse_index(pass, cursor, fixed, word);
-  }
+  if (fixed && is_only_a_register(word)) return fixed.count == 1 ? fixed : parse_index(sweep, cursor, fixed, word);
 
   const RegisterFile file = cursor.peek() == '[' ? file_named(word) : RegisterFile::none;
-  if (!generated) {
-    Symbol& symbol = pass.symbols.find(word);
-    // Only a guess that is needed is made, since a wrong one costs a pass.
-    const bool is_needed =
-        pass.symbols.is_defined(symbol) ||
-        (file == RegisterFile::none && !is_flag(word) && !(fixed && pass.processor().has_agprs && word[0] == 'a'));
-    const Value value = is_needed ? pass.symbols.read(symbol) : Value{.missing = &symbol};
-    pass.unknown |= value.missing == &pass.symbols.faulty;
-    if (pass.kernel && is_allocated(value.reg.file) && value.reg.variable == 0) {
-      pass.kernel->raw_tuples.of(value.reg.file) |= bits_of(value.reg);
-    }
-    if (value.reg) return parse_index(pass, cursor, value.reg, symbol.name);
-    if (value.missing == nullptr && file == RegisterFile::none) return {};
+  const bool is_agpr = fixed && word[0] == 'a' && has(sweep.processor(), Feature::agprs);
+  Symbol& symbol = sweep.symbols.find(word);
+  // Only a guess that is needed is made, since a wrong one costs a sweep.
+  const bool is_needed = sweep.symbols.is_defined(symbol) || (file == RegisterFile::none && !is_flag(word) && !is_agpr);
+  const Value value = is_needed ? sweep.symbols.read(symbol) : Value{.missing = &symbol};
+  sweep.unknown |= value.missing == &sweep.symbols.faulty;
+  if (sweep.kernel() && is_allocated(value.reg.file) && value.reg.variable == 0) {
+    sweep.kernel()->raw_tuples.of(value.reg.file) |= bits_of(value.reg);
   }
-  return file == RegisterFile::none ? fixed : parse_index(pass, cursor, {file, 0, 0, max_registers}, word);
+  if (value.reg) return parse_index(sweep, cursor, value.reg, symbol.name);
+  if (file != RegisterFile::none) return parse_index(sweep, cursor, {file, 0, 0, max_registers}, word);
+  return value.missing == nullptr ? Register{} : fixed;
 }
 
 std::string spell(Register reg) {
@@ -146,16 +142,11 @@ std::string spell(Register reg) {
   return fmt::format("{}[{}:{}]", prefix, reg.first, reg.first + reg.count - 1);
 }
 
-std::string spell_generated(Register reg) {
-  return reg.variable == 0 ? spell(reg) : fmt::format("{}{}{}", spell(reg), variable_mark, uint32_t{reg.variable});
-}
-
-Register parse_register(Pass& pass, Cursor& cursor) {
+Register parse_register(Sweep& sweep, Cursor& cursor) {
   if (!starts_name(cursor.peek())) return {};
   Cursor lookahead = cursor;
   const std::string_view word = lookahead.word();
-  const Register reg =
-      lookahead.peek() == '(' || word == "." ? Register{} : register_after(pass, lookahead, word, false);
+  const Register reg = lookahead.peek() == '(' || word == "." ? Register{} : register_after(sweep, lookahead, word);
   if (reg) cursor = lookahead;
   return reg;
 }

@@ -5,6 +5,34 @@
 #include <fmt/format.h>
 
 namespace gcnkit::as {
+namespace {
+
+constexpr Token punctuation_token(char c) { return {.kind = Token::Kind::punctuation, .value = c}; }
+constexpr Token word_token(std::string_view word) { return {.kind = Token::Kind::word, .word = word}; }
+
+}  // namespace
+
+Tokens Tokens::flag(std::string_view word) { return Tokens(std::array{word_token(word)}); }
+
+Tokens Tokens::field(std::string_view word, const Tokens& value) {
+  return Tokens(std::array{word_token(word), punctuation_token(':'), value.front()});
+}
+
+Tokens Tokens::drain(std::string_view counter) {
+  return Tokens(
+      std::array{word_token(counter), punctuation_token('('), Token{Token::Kind::integer}, punctuation_token(')')});
+}
+
+Statement make_statement(std::string_view mnemonic, const std::vector<Tokens>& operands,
+                         const std::vector<Tokens>& modifiers) {
+  Statement statement{mnemonic};
+  for (const Tokens& operand : operands) {
+    if (!statement.tokens.empty()) statement.tokens.push_back(punctuation_token(','));
+    std::ranges::copy(operand, std::back_inserter(statement.tokens));
+  }
+  for (const Tokens& modifier : modifiers) std::ranges::copy(modifier, std::back_inserter(statement.tokens));
+  return statement;
+}
 
 std::string spell(const Token& token) {
   switch (token.kind) {

@@ -3,7 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/kernels/descriptor.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/isa/descriptor_settings.hpp"
 
 namespace gcnkit::as {
@@ -16,7 +17,7 @@ using isa::Word;
 
 class KernelBlock {
  public:
-  KernelBlock(Pass& pass, Kernel& kernel) : pass_(pass), processor_(pass.processor()), kernel_(kernel) {}
+  KernelBlock(Sweep& sweep, Kernel& kernel) : sweep_(sweep), processor_(sweep.processor()), kernel_(kernel) {}
 
   void read_setting(std::string_view word, Cursor& cursor) {
     constexpr std::string_view prefix = ".amdhsa_";
@@ -27,10 +28,11 @@ class KernelBlock {
     if (setting == std::end(settings)) fail(word, fmt::format("a kernel descriptor has no '{}'", word));
     check_support(*setting, word);
     const char* at = cursor.position();
-    const auto value = static_cast<uint32_t>(integer(pass_, cursor, 0, (int64_t{1} << setting->field.width) - 1, word));
+    const auto value =
+        static_cast<uint32_t>(integer(sweep_, cursor, 0, (int64_t{1} << setting->field.width) - 1, word));
     cursor.finish();
     if (!values_.emplace(setting->name, value).second) fail(word, fmt::format("{} is given twice", word));
-    if (!pass_.unknown) check_value(setting->name, value, at);
+    if (!sweep_.unknown) check_value(setting->name, value, at);
 
     KernelDescriptor& descriptor = kernel_.descriptor;
     if (setting->word == Word::rsrc1) set_field(descriptor.compute_pgm_rsrc1, setting->field, value);
@@ -52,10 +54,10 @@ class KernelBlock {
                                 .sgprs = require("next_free_sgpr"),
                                 .vcc = get("reserve_vcc", 1) != 0,
                                 .flat_scratch = get("reserve_flat_scratch", 1) != 0,
-                                .xnack_mask = isa::may_use_xnack(pass_.session.target)};
+                                .xnack_mask = isa::may_use_xnack(sweep_.session.target)};
     set_register_counts(processor_, kernel_, counts);
     kernel_.declared.agprs = counts.vgprs;
-    if (!processor_.unified_vgprs) return;
+    if (!has(processor_, Feature::unified_vgprs)) return;
     const uint32_t first_agpr = require("accum_offset");
     if (first_agpr > isa::first_agpr_after(counts.vgprs)) {
       fail(nullptr, ".amdhsa_accum_offset lies beyond .amdhsa_next_free_vgpr");
@@ -95,10 +97,11 @@ class KernelBlock {
     if (name == "accum_offset" && (value == 0 || value > max_registers || value % isa::accum_offset_granule != 0)) {
       fail(at, "this must be a multiple of 4 from 4 to 256");
     }
-    if (name == "reserve_xnack_mask" && (value != 0) != isa::may_use_xnack(pass_.session.target)) {
-      fail(at, !processor_.has_xnack ? fmt::format("{} has no XNACK", processor_.name)
-                                     : fmt::format("this contradicts the target {}; pass -mcpu={}:xnack{}",
-                                                   pass_.session.target.id(), processor_.name, value != 0 ? '+' : '-'));
+    if (name == "reserve_xnack_mask" && (value != 0) != isa::may_use_xnack(sweep_.session.target)) {
+      fail(at, !has(processor_, Feature::xnack)
+                   ? fmt::format("{} has no XNACK", processor_.name)
+                   : fmt::format("this contradicts the target {}; pass -mcpu={}:xnack{}", sweep_.session.target.id(),
+                                 processor_.name, value != 0 ? '+' : '-'));
     }
   }
 
@@ -111,21 +114,21 @@ class KernelBlock {
     return values_.at(name);
   }
 
-  Pass& pass_;
+  Sweep& sweep_;
   const Processor& processor_;
   Kernel& kernel_;
   std::map<std::string_view, uint32_t> values_;
 };
 
-void kernel_block(Pass& pass, Cursor& header) {
-  Kernel kernel{std::string(header.name()), pass.reader.place(), default_descriptor()};
+void kernel_block(Sweep& sweep, Cursor& header) {
+  Kernel kernel{std::string(header.name()), sweep.reader.place(), default_descriptor()};
   header.finish();
-  KernelBlock block(pass, kernel);
-  const BlockState state = read_block(pass, ".end_amdhsa_kernel", std::bind_front(&KernelBlock::read_setting, &block));
+  KernelBlock block(sweep, kernel);
+  const BlockState state = read_block(sweep, ".end_amdhsa_kernel", std::bind_front(&KernelBlock::read_setting, &block));
   if (state == BlockState::unclosed) return;
-  if (state == BlockState::sound) attempt(pass, [&] { block.finish(); });
+  if (state == BlockState::sound) attempt(sweep, [&] { block.finish(); });
   block.override_words();
-  emit_descriptor(pass, std::move(kernel));
+  emit_descriptor(sweep, std::move(kernel));
 }
 
 constexpr Directive descriptor_table[] = {{".amdhsa_kernel", kernel_block}};

@@ -1,11 +1,10 @@
-// Kernel descriptors, whichever dialect describes them.
 #include <algorithm>
 #include <cstddef>
 
 #include <fmt/format.h>
 #include <llvm/BinaryFormat/ELF.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/kernels/descriptor.hpp"
 #include "asm/isa/descriptor_settings.hpp"
 #include "asm/object/format.hpp"
 
@@ -20,16 +19,16 @@ namespace rsrc2 = isa::rsrc2;
 constexpr unsigned init_bug_sgprs = 96;
 bool has_init_bug(const Processor& processor) { return has(processor, Erratum::sgpr_init); }
 
-bool check_entry(Pass& pass, const Kernel& kernel, Place label) {
-  const std::vector<Section>& sections = pass.object.sections;
-  // An address that was guessed in the previous pass may lie in a section that this one lacks.
+bool check_entry(Sweep& sweep, const Kernel& kernel, Place label) {
+  const std::vector<Section>& sections = sweep.object.sections;
+  // An address that was guessed in the previous sweep may lie in a section that this one lacks.
   const auto index = static_cast<size_t>(kernel.entry.section);
   if (index >= sections.size() || sections[index].kind != Section::Kind::text) {
-    pass.diagnostics.error({kernel.place}, fmt::format("no code has the label '{}'", kernel.name));
+    sweep.diagnostics.error({kernel.place}, fmt::format("no code has the label '{}'", kernel.name));
   } else if (kernel.entry.number % object::kernel_alignment != 0) {
-    pass.diagnostics.error({label}, "a kernel must start at a multiple of 256 bytes; put .p2align 8 before it");
+    sweep.diagnostics.error({label}, "a kernel must start at a multiple of 256 bytes; put .p2align 8 before it");
   } else if (static_cast<uint64_t>(kernel.entry.number) >= sections[index].bytes.size()) {
-    pass.diagnostics.error({label}, fmt::format("kernel '{}' has no instructions", kernel.name));
+    sweep.diagnostics.error({label}, fmt::format("kernel '{}' has no instructions", kernel.name));
   } else {
     return true;
   }
@@ -55,13 +54,20 @@ KernelDescriptor default_descriptor() {
           .compute_pgm_rsrc2 = rsrc2::enable_sgpr_workgroup_id.put(1)};
 }
 
+unsigned total_vgprs(const Processor& processor, const RegisterCounts& counts) {
+  const bool are_stacked = has(processor, Feature::unified_vgprs) && counts.agprs != 0;
+  return are_stacked ? isa::first_agpr_after(counts.vgprs) + counts.agprs : std::max(counts.vgprs, counts.agprs);
+}
+
+unsigned total_sgprs(const Processor& processor, const RegisterCounts& counts) {
+  return counts.sgprs + isa::extra_sgprs(processor, counts.vcc, counts.flat_scratch, counts.xnack_mask);
+}
+
 void set_register_counts(const Processor& processor, Kernel& kernel, const RegisterCounts& counts) {
-  const unsigned first_agpr = isa::first_agpr_after(counts.vgprs);
   kernel.declared = counts;
   kernel.agprs = counts.agprs;
-  kernel.vgprs =
-      processor.unified_vgprs && counts.agprs != 0 ? first_agpr + counts.agprs : std::max(counts.vgprs, counts.agprs);
-  kernel.sgprs = counts.sgprs + isa::extra_sgprs(processor, counts.vcc, counts.flat_scratch, counts.xnack_mask);
+  kernel.vgprs = total_vgprs(processor, counts);
+  kernel.sgprs = total_sgprs(processor, counts);
   const unsigned most = has_init_bug(processor) ? init_bug_sgprs : processor.addressable_sgprs();
   if ((!has(processor, Feature::special_sgprs_apart) || has_init_bug(processor)) && kernel.sgprs > most) {
     fail(nullptr, fmt::format("this kernel needs {} SGPRs with VCC and flat scratch, and {} has {}", kernel.sgprs,
@@ -71,11 +77,11 @@ void set_register_counts(const Processor& processor, Kernel& kernel, const Regis
   uint32_t& word = kernel.descriptor.compute_pgm_rsrc1;
   set_field(word, rsrc1::granulated_vgpr_count, isa::granulate(kernel.vgprs, processor.vgpr_granule()));
   set_field(word, rsrc1::granulated_sgpr_count, isa::granulate(kernel.sgprs, isa::stated_sgpr_granule));
-  set_first_agpr(processor, kernel.descriptor, first_agpr);
+  set_first_agpr(processor, kernel.descriptor, isa::first_agpr_after(counts.vgprs));
 }
 
 void set_first_agpr(const Processor& processor, KernelDescriptor& descriptor, unsigned first) {
-  if (!processor.unified_vgprs) return;
+  if (!has(processor, Feature::unified_vgprs)) return;
   set_field(descriptor.compute_pgm_rsrc3, isa::rsrc3::accum_offset,
             isa::granulate(std::min<unsigned>(first, max_registers), isa::accum_offset_granule));
 }
@@ -91,32 +97,32 @@ void set_user_sgprs(KernelDescriptor& descriptor, std::optional<unsigned> count)
   set_field(descriptor.compute_pgm_rsrc2, rsrc2::user_sgpr_count, counted);
 }
 
-void emit_descriptor(Pass& pass, Kernel kernel) {
-  if (pass.section().kind == Section::Kind::dropped || pass.section().kind == Section::Kind::bss) {
+void emit_descriptor(Sweep& sweep, Kernel kernel) {
+  if (sweep.section().kind == Section::Kind::dropped || sweep.section().kind == Section::Kind::bss) {
     fail(nullptr, "a kernel descriptor belongs in .rodata");
   }
-  align(pass, sizeof(KernelDescriptor));
-  Symbol& symbol = pass.symbols.global(object::descriptor_symbol(kernel.name));
-  define_label(pass, symbol, nullptr);
+  align(sweep, sizeof(KernelDescriptor));
+  Symbol& symbol = sweep.symbols.global(object::descriptor_symbol(kernel.name));
+  define_label(sweep, symbol, nullptr);
   symbol.type = llvm::ELF::STT_OBJECT;
   symbol.size = sizeof(KernelDescriptor);
-  grow(pass, sizeof(KernelDescriptor));
-  append_record(pass.section().bytes, kernel.descriptor);
-  pass.memory.add(cost::kernel + 2 * cost::name_byte * kernel.name.size());
-  pass.object.kernels.push_back(std::move(kernel));
+  sweep.sections.grow(sizeof(KernelDescriptor));
+  append_record(sweep.section().bytes, kernel.descriptor);
+  sweep.memory.add(cost::kernel + 2 * cost::name_byte * kernel.name.size());
+  sweep.object.kernels.push_back(std::move(kernel));
 }
 
-void emit_descriptor_aside(Pass& pass, Kernel kernel) {
-  in_section(pass, ".rodata", [&] { emit_descriptor(pass, std::move(kernel)); });
+void emit_descriptor_aside(Sweep& sweep, Kernel kernel) {
+  sweep.sections.within(".rodata", [&] { emit_descriptor(sweep, std::move(kernel)); });
 }
 
-void connect_kernels(Pass& pass) {
-  for (Kernel& kernel : pass.object.kernels) {
-    Symbol& code = pass.symbols.global(kernel.name);
-    Symbol& descriptor = pass.symbols.global(object::descriptor_symbol(kernel.name));
-    if (!kernel.entry.is_address() && pass.symbols.is_defined(code)) kernel.entry = code.value;
-    if (!check_entry(pass, kernel, code.place)) continue;
-    raise_alignment(pass, pass.object.sections[kernel.entry.section], object::kernel_alignment);
+void connect_kernels(Sweep& sweep) {
+  for (Kernel& kernel : sweep.object.kernels) {
+    Symbol& code = sweep.symbols.global(kernel.name);
+    Symbol& descriptor = sweep.symbols.global(object::descriptor_symbol(kernel.name));
+    if (!kernel.entry.is_address() && sweep.symbols.is_defined(code)) kernel.entry = code.value;
+    if (!check_entry(sweep, kernel, code.place)) continue;
+    sweep.sections.raise_alignment(sweep.object.sections[kernel.entry.section], object::kernel_alignment);
     // A loader finds a kernel only by its exported symbols.
     code.binding = descriptor.binding = std::max<uint8_t>(code.binding, llvm::ELF::STB_GLOBAL);
     code.visibility = descriptor.visibility = llvm::ELF::STV_PROTECTED;
@@ -126,7 +132,7 @@ void connect_kernels(Pass& pass) {
     Value target = kernel.entry;
     target.number += field;
     target.specifier = Specifier::rel64;
-    pass.object.relocations.push_back(
+    sweep.object.relocations.push_back(
         {descriptor.value.section, static_cast<uint32_t>(descriptor.value.number + field), target});
   }
 }

@@ -9,8 +9,8 @@
 #include <llvm/BinaryFormat/AMDGPUMetadataVerifier.h>
 #include <llvm/BinaryFormat/ELF.h>
 
+#include "asm/assembler/kernels/descriptor.hpp"
 #include "asm/assembler/kernels/yaml.hpp"
-#include "asm/assembler/pass.hpp"
 #include "asm/isa/allocation.hpp"
 #include "asm/object/format.hpp"
 
@@ -40,18 +40,18 @@ std::string snake_case(std::string_view word) {
   return result;
 }
 
-class Metadata {
+class MetadataWriter {
  public:
-  explicit Metadata(Pass& pass) : pass_(pass), yaml_(pass.metadata.value_or(Body()).lines, pass.metadata_place) {
-    for (Kernel& kernel : pass.object.kernels) kernels_[kernel.name] = &kernel;
+  MetadataWriter(Sweep& sweep, const MetadataBlock& block) : sweep_(sweep), yaml_(block.body.lines, block.place) {
+    for (Kernel& kernel : sweep.object.kernels) kernels_[kernel.name] = &kernel;
   }
 
   std::string build() {
-    if (pass_.metadata_is_v2) adopt_version_2();
+    if (sweep_.metadata && sweep_.metadata->is_version2) adopt_version_2();
     MapDocNode root = yaml_.root();
     for (MapDocNode& kernel : yaml_.maps(root, object::kernels_key)) check_kernel(kernel);
     llvm::msgpack::ArrayDocNode kernels = root[object::kernels_key].getArray(true);
-    for (const Kernel& kernel : pass_.object.kernels) {
+    for (const Kernel& kernel : sweep_.object.kernels) {
       if (described_.contains(&kernel)) continue;
       if (kernel.arguments) {
         kernels.push_back(describe(kernel));
@@ -59,11 +59,11 @@ class Metadata {
         throw Yaml::Refusal{kernel.place, "a cooperative kernel needs metadata, which tells the launch so"};
       }
     }
-    if (root["amdhsa.version"].isEmpty()) root["amdhsa.version"] = list({1, pass_.object.version == 4 ? 1U : 2U});
+    if (root["amdhsa.version"].isEmpty()) root["amdhsa.version"] = list({1, sweep_.object.version == 4 ? 1U : 2U});
     if (root["amdhsa.target"].isEmpty()) {
-      root["amdhsa.target"] = yaml_.text(object::with_triple(pass_.object.target.id()));
+      root["amdhsa.target"] = yaml_.text(object::with_triple(sweep_.object.target.id()));
     }
-    if (pass_.metadata && !llvm::AMDGPU::HSAMD::V3::MetadataVerifier(false).verify(root)) {
+    if (sweep_.metadata && !llvm::AMDGPU::HSAMD::V3::MetadataVerifier(false).verify(root)) {
       yaml_.refuse("a value in this metadata has the wrong type, or is not one that its key allows");
     }
     std::string blob;
@@ -109,22 +109,22 @@ class Metadata {
       const std::string message =
           fmt::format("{} is {} here, but the kernel's descriptor gives {}", key, stated, stated < low ? low : high);
       if (stated > high) yaml_.refuse(map, key, message);
-      pass_.diagnostics.warning({yaml_.place_of(map, key)}, message);
+      sweep_.diagnostics.warning({yaml_.place_of(map, key)}, message);
     };
     const auto expect = [&](const char* key, uint64_t value) { compare(key, value, value); };
     const KernelDescriptor& descriptor = kernel.descriptor;
     expect(".group_segment_fixed_size", descriptor.group_segment_fixed_size);
     expect(".private_segment_fixed_size", descriptor.private_segment_fixed_size);
     if (descriptor.kernarg_size != 0) expect(".kernarg_segment_size", descriptor.kernarg_size);
-    compare(".vgpr_count", 0, isa::allocated_vgprs(pass_.processor(), descriptor.compute_pgm_rsrc1));
-    compare(".sgpr_count", 0, align_up(std::max(kernel.sgprs, 1U), pass_.processor().sgpr_granule()));
+    compare(".vgpr_count", 0, isa::allocated_vgprs(sweep_.processor(), descriptor.compute_pgm_rsrc1));
+    compare(".sgpr_count", 0, align_up(std::max(kernel.sgprs, 1U), sweep_.processor().sgpr_granule()));
     if (const uint64_t size = *yaml_.number(map, ".wavefront_size"); size != wave_size) {
       yaml_.refuse(map, ".wavefront_size",
                    fmt::format(".wavefront_size is {} here, but a wave has {} lanes", size, wave_size));
     }
   }
 
-  /// 0 states none.
+  /// An alignment of 0 states none.
   uint64_t check_alignment(MapDocNode& map, const char* key) {
     const uint64_t alignment = yaml_.number(map, key).value_or(0);
     if (std::popcount(alignment) > 1) yaml_.refuse(map, key, fmt::format("{} must be a power of 2", key));
@@ -184,12 +184,12 @@ class Metadata {
     const uint32_t end =
         kernel.arguments->empty() ? 0 : kernel.arguments->back().offset + kernel.arguments->back().size;
     if (size == 0 || end <= size) return;
-    pass_.diagnostics.warning(
+    sweep_.diagnostics.warning(
         {kernel.place},
         fmt::format("kernarg_segment_byte_size is {}, but the arguments take {} bytes, and get them", size, end));
     size = end;
-    const Value& descriptor = pass_.symbols.global(object::descriptor_symbol(kernel.name)).value;
-    std::memcpy(&pass_.object.sections[descriptor.section].bytes[descriptor.number], &kernel.descriptor,
+    const Value& descriptor = sweep_.symbols.global(object::descriptor_symbol(kernel.name)).value;
+    std::memcpy(&sweep_.object.sections[descriptor.section].bytes[descriptor.number], &kernel.descriptor,
                 sizeof kernel.descriptor);
   }
 
@@ -244,9 +244,9 @@ class Metadata {
     map[".wavefront_size"] = wave_size;
     map[".sgpr_count"] = kernel.sgprs;
     map[".vgpr_count"] = kernel.vgprs;
-    if (pass_.processor().has_agprs) map[".agpr_count"] = kernel.agprs;
+    if (has(sweep_.processor(), Feature::agprs)) map[".agpr_count"] = kernel.agprs;
     if (kernel.cooperative) map[object::cooperative_key] = true;
-    map[".max_flat_workgroup_size"] = largest_group(pass_.processor(), kernel);
+    map[".max_flat_workgroup_size"] = largest_group(sweep_.processor(), kernel);
     if (kernel.group) {
       const auto [x, y, z] = *kernel.group;
       map[".reqd_workgroup_size"] = list({x, y, z});
@@ -255,25 +255,23 @@ class Metadata {
     return map;
   }
 
-  Pass& pass_;
+  Sweep& sweep_;
   Yaml yaml_;
   llvm::StringMap<Kernel*> kernels_;
   std::set<const Kernel*> described_;
 };
 
 template <bool is_v2>
-void metadata_block(Pass& pass, Cursor&) {
+void metadata_block(Sweep& sweep, Cursor&) {
   static constexpr std::string_view closer[] = {is_v2 ? ".end_amd_amdgpu_hsa_metadata" : ".end_amdgpu_metadata"};
-  const Body body = pass.reader.capture({}, closer);
-  if (pass.metadata) fail(nullptr, "the source already has its metadata");
+  const Body body = sweep.reader.capture({}, closer);
+  if (sweep.metadata) fail(nullptr, "the source already has its metadata");
   for (const Line& line : body.lines) {
     const auto starts_item = [](char c) { return c == ',' || c == '[' || c == '{' || c == '-'; };
-    pass.memory.add(cost::yaml_item * (1 + std::ranges::count_if(line.text, starts_item)) +
-                    2 * cost::name_byte * line.text.size());
+    sweep.memory.add(cost::yaml_item * (1 + std::ranges::count_if(line.text, starts_item)) +
+                     2 * cost::name_byte * line.text.size());
   }
-  pass.metadata = body;
-  pass.metadata_place = pass.reader.place();
-  pass.metadata_is_v2 = is_v2;
+  sweep.metadata = {body, sweep.reader.place(), is_v2};
 }
 
 constexpr Directive metadata_table[] = {
@@ -285,14 +283,15 @@ constexpr Directive metadata_table[] = {
 
 Directives metadata_directives() { return metadata_table; }
 
-void add_metadata_note(Pass& pass) {
+void add_metadata_note(Sweep& sweep) {
   const auto needs_note = [](const Kernel& kernel) { return kernel.arguments || kernel.cooperative; };
-  if (!pass.metadata && std::ranges::none_of(pass.object.kernels, needs_note)) return;
+  if (!sweep.metadata && std::ranges::none_of(sweep.object.kernels, needs_note)) return;
   try {
-    pass.object.notes.push_back(
-        {std::string(object::metadata_note_owner), llvm::ELF::NT_AMDGPU_METADATA, Metadata(pass).build()});
+    std::string note = MetadataWriter(sweep, sweep.metadata.value_or(MetadataBlock())).build();
+    sweep.object.notes.push_back(
+        {std::string(object::metadata_note_owner), llvm::ELF::NT_AMDGPU_METADATA, std::move(note)});
   } catch (const Yaml::Refusal& refusal) {
-    pass.diagnostics.error({refusal.place}, refusal.message);
+    sweep.diagnostics.error({refusal.place}, refusal.message);
   }
 }
 

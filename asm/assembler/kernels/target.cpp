@@ -1,7 +1,8 @@
 // The processor and the version of code object that a source names.
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/kernels/descriptor.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/object/format.hpp"
 
 namespace gcnkit::as {
@@ -23,7 +24,7 @@ Target parse_target(std::string_view id, const char* at) {
   }
 }
 
-void target_directive(Pass& pass, Cursor& cursor) {
+void target_directive(Sweep& sweep, Cursor& cursor) {
   const char* at = cursor.position();
   std::string id = cursor.string();
   if (id.starts_with(object::triple_prefix)) id.erase(0, id.find('-', object::triple_prefix.size()) + 1);
@@ -32,21 +33,21 @@ void target_directive(Pass& pass, Cursor& cursor) {
        {std::pair<std::string_view, const char*>{"+xnack", ":xnack+"}, {"+sram-ecc", ":sramecc+"}}) {
     if (const size_t found = id.find(old); found != std::string::npos) id.replace(found, old.size(), modern);
   }
-  set_target(pass, id, at);
+  set_target(sweep, id, at);
 }
 
-void version_directive(Pass& pass, Cursor& cursor) {
+void version_directive(Sweep& sweep, Cursor& cursor) {
   const char* at = cursor.position();
-  const int64_t version = present_integer(pass, cursor, 2, object::newest_version, "the version of a code object");
+  const int64_t version = present_integer(sweep, cursor, 2, object::newest_version, "the version of a code object");
   if (version >= object::oldest_version) {
-    pass.object.version = version;
+    sweep.object.version = version;
   } else {
-    pass.diagnostics.warning(pass.spot(at), fmt::format("code object version {} is obsolete; writing version {}",
-                                                        version, pass.object.version));
+    sweep.diagnostics.warning(sweep.spot(at), fmt::format("code object version {} is obsolete; writing version {}",
+                                                          version, sweep.object.version));
   }
 }
 
-void refuse_clrx(Pass&, Cursor&) {
+void refuse_clrx(Sweep&, Cursor&) {
   give_up(nullptr,
           "this is the dialect of CLRX, which gcnkit does not read; rewrite its .kernel and .config blocks in "
           "the short form");
@@ -73,8 +74,8 @@ constexpr Directive target_table[] = {
 
 Directives target_directives() { return target_table; }
 
-void set_target(Pass& pass, std::string_view id, const char* at) {
-  Session& session = pass.session;
+void set_target(Sweep& sweep, std::string_view id, const char* at) {
+  Session& session = sweep.session;
   const Target target = parse_target(id, at);
   Target wanted = target;
   if (session.options.target || session.source_named_target) {
@@ -90,8 +91,8 @@ void set_target(Pass& pass, std::string_view id, const char* at) {
   session.source_named_target = true;
   if (wanted.id() == session.target.id()) return;
   session.retarget(wanted);
-  pass.learnt = true;
-  pass.reader.stop();
+  sweep.must_repeat = true;
+  sweep.reader.stop();
 }
 
 }  // namespace gcnkit::as

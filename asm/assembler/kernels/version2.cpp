@@ -4,7 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/kernels/descriptor.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/isa/descriptor_settings.hpp"
 
 namespace gcnkit::as {
@@ -104,23 +105,23 @@ bool starts_with_any(std::string_view name, std::span<const std::string_view> pr
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-void read_field(Pass& pass, V2Words& words, std::string_view word, Cursor& cursor) {
+void read_field(Sweep& sweep, V2Words& words, std::string_view word, Cursor& cursor) {
   const std::string name = lower_case(word);
   const auto* field = std::ranges::find_if(v2_fields, [&](const V2Field& row) {
     return name == row.name || name == fmt::format("compute_pgm_rsrc{}_{}", row.word + 1, row.short_name);
   });
   cursor.expect('=');
   if (field != std::end(v2_fields)) {
-    const int64_t value = integer(pass, cursor, 0, (int64_t{1} << field->bits.width) - 1, word);
+    const int64_t value = integer(sweep, cursor, 0, (int64_t{1} << field->bits.width) - 1, word);
     isa::set_field(words[field->word], field->bits, value);
   } else if (name == "compute_pgm_resource_registers") {
-    const uint64_t both = integer(pass, cursor);
+    const uint64_t both = integer(sweep, cursor);
     words[rsrc1_word] = both;
     words[rsrc2_word] = both >> 32;
   } else if (starts_with_any(name, withdrawn)) {
-    if (integer(pass, cursor) != 0) fail(word, fmt::format("code objects after version 2 have no {}", word));
+    if (integer(sweep, cursor) != 0) fail(word, fmt::format("code objects after version 2 have no {}", word));
   } else if (starts_with_any(name, informative)) {
-    integer(pass, cursor);
+    integer(sweep, cursor);
   } else {
     fail(word, fmt::format(".amd_kernel_code_t has no field '{}'", word));
   }
@@ -138,8 +139,8 @@ void fill_descriptor(const Processor& processor, const V2Words& words, Kernel& k
   descriptor.kernarg_size = words[kernarg_bytes];
   kernel.kernarg_align = 16;
   kernel.declared.vgprs = isa::allocated_vgprs(processor, words[rsrc1_word]);
-  kernel.declared.agprs = kernel.declared.vgprs;          // the header has no field for them
-  kernel.declared.sgprs = processor.addressable_sgprs();  // only the allocation bounds them
+  kernel.declared.agprs = kernel.declared.vgprs;          // The header has no field for them.
+  kernel.declared.sgprs = processor.addressable_sgprs();  // Only the allocation bounds them.
   kernel.vgprs = kernel.declared.vgprs;
   kernel.sgprs = isa::stated_sgprs(words[rsrc1_word]);
   set_first_agpr(processor, descriptor, kernel.vgprs);
@@ -150,43 +151,43 @@ void fill_descriptor(const Processor& processor, const V2Words& words, Kernel& k
   set_user_sgprs(descriptor, rsrc2::user_sgpr_count.get(words[rsrc2_word]));
 }
 
-void v2_kernel_block(Pass& pass, Cursor& header) {
+void v2_kernel_block(Sweep& sweep, Cursor& header) {
   header.finish();
-  const Symbol* label = pass.last_label;
-  if (pass.version2_kernel != nullptr && pass.symbols.is_defined(*pass.version2_kernel) &&
-      pass.version2_kernel->value == pass.here()) {
-    label = pass.version2_kernel;
+  const Symbol* label = sweep.definitions.last_label;
+  if (sweep.definitions.version2_kernel != nullptr && sweep.symbols.is_defined(*sweep.definitions.version2_kernel) &&
+      sweep.definitions.version2_kernel->value == sweep.here()) {
+    label = sweep.definitions.version2_kernel;
   }
-  const Place place = pass.reader.place();
+  const Place place = sweep.reader.place();
   V2Words words{};
-  const BlockState state = read_block(pass, ".end_amd_kernel_code_t", [&](std::string_view word, Cursor& cursor) {
-    read_field(pass, words, word, cursor);
+  const BlockState state = read_block(sweep, ".end_amd_kernel_code_t", [&](std::string_view word, Cursor& cursor) {
+    read_field(sweep, words, word, cursor);
   });
   if (state == BlockState::unclosed) return;
-  if (label == nullptr || label->value != pass.here()) {
-    return pass.diagnostics.error({place}, "this block must come straight after its kernel's label");
+  if (label == nullptr || label->value != sweep.here()) {
+    return sweep.diagnostics.error({place}, "this block must come straight after its kernel's label");
   }
   Kernel kernel{.name = std::string(label->name), .place = place};
-  if (state == BlockState::sound) fill_descriptor(pass.processor(), words, kernel);
-  emit_descriptor_aside(pass, std::move(kernel));
+  if (state == BlockState::sound) fill_descriptor(sweep.processor(), words, kernel);
+  emit_descriptor_aside(sweep, std::move(kernel));
 }
 
-void isa_directive(Pass& pass, Cursor& cursor) {
+void isa_directive(Sweep& sweep, Cursor& cursor) {
   if (cursor.done()) return;
   const char* at = cursor.position();
   std::string name = "gfx";
   for (int part = 0; part < 3; ++part, cursor.accept(',')) {
-    name += fmt::format("{:x}", present_integer(pass, cursor, 0, 15));
+    name += fmt::format("{:x}", present_integer(sweep, cursor, 0, 15));
   }
   cursor.rest();
-  set_target(pass, name, at);
+  set_target(sweep, name, at);
 }
 
 constexpr Directive version2_table[] = {
-    {".hsa_code_object_version", [](Pass&, Cursor& cursor) { cursor.rest(); }},
+    {".hsa_code_object_version", [](Sweep&, Cursor& cursor) { cursor.rest(); }},
     {".hsa_code_object_isa", isa_directive},
     {".amdgpu_hsa_kernel",
-     [](Pass& pass, Cursor& cursor) { pass.version2_kernel = &pass.symbols.global(cursor.name()); }},
+     [](Sweep& sweep, Cursor& cursor) { sweep.definitions.version2_kernel = &sweep.symbols.global(cursor.name()); }},
     {".amd_kernel_code_t", v2_kernel_block},
 };
 

@@ -37,7 +37,7 @@ class Yaml {
   DocNode text(const std::string& value) { return document_.getNode(value, true); }
 
   std::optional<uint64_t> number(MapDocNode& map, const char* key);
-  /// Empty if the key is missing, as are the lists.
+  /// The word and the lists are empty if the key is missing.
   std::string word(MapDocNode& map, const char* key);
   std::vector<uint64_t> numbers(MapDocNode& map, const char* key);
   std::vector<MapDocNode> maps(MapDocNode& map, const char* key);

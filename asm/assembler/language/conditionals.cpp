@@ -2,29 +2,29 @@
 #include <algorithm>
 #include <functional>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/language/expression.hpp"
 
 namespace gcnkit::as {
 namespace {
 
 /// Skips the branches that are left, up to the .endif.
-void skip_to_end(Pass& pass) {
-  Reader& reader = pass.reader;
+void skip_to_end(Sweep& sweep) {
+  Reader& reader = sweep.reader;
   for (reader.skip_branch(); reader.advance_in_frame(); reader.skip_branch()) {
     if (Cursor(reader.line().text).directive() == ".endif") return reader.frame().conditionals.pop_back();
   }
 }
 
-using Test = bool (*)(Pass&, Cursor&);
+using Test = bool (*)(Sweep&, Cursor&);
 
 template <class Compare>
-bool compares(Pass& pass, Cursor& cursor) {
-  return Compare{}(present_integer(pass, cursor, INT64_MIN, INT64_MAX, "a condition"), 0);
+bool compares(Sweep& sweep, Cursor& cursor) {
+  return Compare{}(present_integer(sweep, cursor, INT64_MIN, INT64_MAX, "a condition"), 0);
 }
-bool is_defined(Pass& pass, Cursor& cursor) { return pass.symbols.is_defined(pass.symbols.find(cursor.name())); }
-bool is_blank(Pass&, Cursor& cursor) { return cursor.rest().empty(); }
+bool is_defined(Sweep& sweep, Cursor& cursor) { return sweep.symbols.is_defined(sweep.symbols.find(cursor.name())); }
+bool is_blank(Sweep&, Cursor& cursor) { return cursor.rest().empty(); }
 
-bool texts_match(Pass&, Cursor& cursor) {
+bool texts_match(Sweep&, Cursor& cursor) {
   const char* start = cursor.position();
   cursor.at = std::find(start, cursor.end, ',');
   const std::string_view first = trim({start, cursor.at});
@@ -33,23 +33,23 @@ bool texts_match(Pass&, Cursor& cursor) {
   return unmarked(first) == unmarked(cursor.rest());
 }
 
-bool strings_match(Pass&, Cursor& cursor) {
+bool strings_match(Sweep&, Cursor& cursor) {
   const std::string first = cursor.string();
   cursor.expect(',');
   return first == cursor.string();
 }
 
 /// Tests the branches in turn, and stops inside the first that holds.
-void choose_branch(Pass& pass, Cursor cursor, Test test, bool expected) {
-  Reader& reader = pass.reader;
+void choose_branch(Sweep& sweep, Cursor cursor, Test test, bool expected) {
+  Reader& reader = sweep.reader;
   reader.open_conditional();
   while (true) {
     bool holds = false;
-    if (!attempt(pass, [&] {
-          holds = test(pass, cursor) == expected;
+    if (!attempt(sweep, [&] {
+          holds = test(sweep, cursor) == expected;
           cursor.finish();
         })) {
-      return skip_to_end(pass);
+      return skip_to_end(sweep);
     }
     if (holds) return;
     reader.skip_branch();
@@ -65,37 +65,37 @@ void choose_branch(Pass& pass, Cursor cursor, Test test, bool expected) {
 }
 
 template <Test test, bool expected = true>
-void open_conditional(Pass& pass, Cursor& cursor) {
-  choose_branch(pass, Cursor(cursor.rest()), test, expected);
+void open_conditional(Sweep& sweep, Cursor& cursor) {
+  choose_branch(sweep, Cursor(cursor.rest()), test, expected);
 }
 
-void leave_branch(Pass& pass, Cursor& cursor) {
-  const auto& conditionals = pass.reader.frame().conditionals;
+void leave_branch(Sweep& sweep, Cursor& cursor) {
+  const auto& conditionals = sweep.reader.frame().conditionals;
   if (conditionals.empty()) fail(nullptr, "there is no .if before this");
   if (conditionals.back().in_else) fail(nullptr, "this .if already has its .else");
   cursor.rest();
-  skip_to_end(pass);
+  skip_to_end(sweep);
 }
 
-void close_conditional(Pass& pass, Cursor&) {
-  if (pass.reader.frame().conditionals.empty()) fail(nullptr, "there is no .if before this");
-  pass.reader.frame().conditionals.pop_back();
+void close_conditional(Sweep& sweep, Cursor&) {
+  if (sweep.reader.frame().conditionals.empty()) fail(nullptr, "there is no .if before this");
+  sweep.reader.frame().conditionals.pop_back();
 }
 
-void raise_error(Pass&, Cursor& cursor) {
+void raise_error(Sweep&, Cursor& cursor) {
   fail(nullptr, cursor.peek() == '"' ? cursor.string() : ".error was reached");
 }
 
-void raise_warning(Pass& pass, Cursor& cursor) {
-  pass.diagnostics.warning(pass.spot(), cursor.done() ? ".warning was reached" : cursor.string());
+void raise_warning(Sweep& sweep, Cursor& cursor) {
+  sweep.diagnostics.warning(sweep.spot(), cursor.done() ? ".warning was reached" : cursor.string());
 }
 
-void print(Pass& pass, Cursor& cursor) { pass.diagnostics.remark(pass.spot(), cursor.string()); }
+void print(Sweep& sweep, Cursor& cursor) { sweep.diagnostics.remark(sweep.spot(), cursor.string()); }
 
-void end(Pass& pass, Cursor& cursor) {
-  if (starts_name(cursor.peek())) pass.end_name = cursor.word();
+void end(Sweep& sweep, Cursor& cursor) {
+  if (starts_name(cursor.peek())) sweep.gcnc.kernel_name = cursor.word();
   cursor.rest();
-  pass.reader.stop();
+  sweep.reader.stop();
 }
 
 constexpr Directive conditional_table[] = {

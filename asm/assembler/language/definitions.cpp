@@ -1,10 +1,12 @@
-// Labels, assignments, and the directives that define and describe symbols.
+// The directives that define and describe symbols, and those with which a compiler states its own source's lines.
 #include <algorithm>
 #include <charconv>
 
 #include <fmt/format.h>
 #include <llvm/BinaryFormat/ELF.h>
 
+#include "asm/assembler/instructions/operands.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/assembler/short_form/short_kernel.hpp"
 #include "asm/support/bytes.hpp"
 
@@ -13,35 +15,35 @@ namespace {
 
 namespace elf = llvm::ELF;
 
-[[noreturn]] void already_defined(Pass& pass, const Symbol& symbol, const char* at) {
+[[noreturn]] void already_defined(Sweep& sweep, const Symbol& symbol, const char* at) {
   const Place place = symbol.place;
   if (place.line == 0) fail(at, fmt::format("'{}' is a built-in name", symbol.name));
-  fail(at, fmt::format("'{}' is already defined, at {}:{}", symbol.name, pass.session.sources[place.file].name,
+  fail(at, fmt::format("'{}' is already defined, at {}:{}", symbol.name, sweep.session.sources[place.file].name,
                        place.line));
 }
 
-void apply_definition(Pass& pass, const std::string& name, const std::string& text) {
+void apply_definition(Sweep& sweep, const std::string& name, const std::string& text) {
   try {
     if (name.empty() || Cursor(name).name() != name) fail(nullptr, "this is not a name");
     Cursor cursor(text);
-    assign(pass, name, cursor);
-    if (const Symbol* missing = pass.symbols.global(name).value.missing) {
+    assign(sweep, name, cursor);
+    if (const Symbol* missing = sweep.symbols.global(name).value.missing) {
       fail(nullptr, fmt::format("'{}' is not a number", missing->name));
     }
-  } catch (const Mistake& mistake) {
-    throw Error(fmt::format("cannot define {}={}: {}", name, text, mistake.message));
+  } catch (const StatementError& error) {
+    throw Error(fmt::format("cannot define {}={}: {}", name, text, error.message));
   }
 }
 
 template <uint8_t Symbol::* field, uint8_t value>
-void mark(Pass& pass, Cursor& cursor) {
+void mark(Sweep& sweep, Cursor& cursor) {
   do {
-    pass.symbols.find(cursor.name()).*field = value;
+    sweep.symbols.find(cursor.name()).*field = value;
   } while (cursor.accept(','));
 }
 
-void type(Pass& pass, Cursor& cursor) {
-  Symbol& symbol = pass.symbols.find(cursor.name());
+void type(Sweep& sweep, Cursor& cursor) {
+  Symbol& symbol = sweep.symbols.find(cursor.name());
   cursor.accept(',');
   const char* at = cursor.position();
   const std::string text = lower_case(cursor.rest());
@@ -50,22 +52,22 @@ void type(Pass& pass, Cursor& cursor) {
   symbol.type = has("func") ? elf::STT_FUNC : has("object") ? elf::STT_OBJECT : elf::STT_NOTYPE;
 }
 
-void size(Pass& pass, Cursor& cursor) {
-  Symbol& symbol = pass.symbols.find(cursor.name());
+void size(Sweep& sweep, Cursor& cursor) {
+  Symbol& symbol = sweep.symbols.find(cursor.name());
   cursor.expect(',');
-  symbol.size = integer(pass, cursor, 0, INT64_MAX, "a size");
+  symbol.size = integer(sweep, cursor, 0, INT64_MAX, "a size");
 }
 
-void set(Pass& pass, Cursor& cursor) {
+void set(Sweep& sweep, Cursor& cursor) {
   const std::string_view name = cursor.name();
   cursor.expect(',');
-  assign(pass, name, cursor);
+  assign(sweep, name, cursor);
 }
 
-void set_once(Pass& pass, Cursor& cursor) {
-  Symbol& symbol = pass.symbols.global(cursor.name());
+void set_once(Sweep& sweep, Cursor& cursor) {
+  Symbol& symbol = sweep.symbols.global(cursor.name());
   cursor.expect(',');
-  declare(pass, symbol, evaluate(pass, cursor), nullptr);
+  declare(sweep, symbol, evaluate(sweep, cursor), nullptr);
 }
 
 struct Extent {
@@ -73,37 +75,65 @@ struct Extent {
 };
 
 /// ", SIZE[, ALIGNMENT]"
-Extent parse_extent(Pass& pass, Cursor& cursor, int64_t limit, uint64_t alignment) {
+Extent parse_extent(Sweep& sweep, Cursor& cursor, int64_t limit, uint64_t alignment) {
   cursor.expect(',');
-  const uint64_t bytes = integer(pass, cursor, 0, limit, "a size");
-  return {bytes, cursor.accept(',') ? parse_alignment(pass, cursor) : alignment};
+  const uint64_t bytes = integer(sweep, cursor, 0, limit, "a size");
+  return {bytes, cursor.accept(',') ? parse_alignment(sweep, cursor) : alignment};
 }
 
 template <bool is_global>
-void common(Pass& pass, Cursor& cursor) {
-  Symbol& symbol = pass.symbols.global(cursor.name());
-  const Extent extent = parse_extent(pass, cursor, pass.session.limits.object_bytes, 1);
-  in_section(pass, ".bss", [&] {
-    align(pass, extent.alignment);
-    define_label(pass, symbol, nullptr);
-    grow(pass, extent.bytes);
-    pass.section().bytes.append(extent.bytes, '\0');
+void common(Sweep& sweep, Cursor& cursor) {
+  Symbol& symbol = sweep.symbols.global(cursor.name());
+  const Extent extent = parse_extent(sweep, cursor, sweep.session.limits.object_bytes, 1);
+  sweep.sections.within(".bss", [&] {
+    align(sweep, extent.alignment);
+    define_label(sweep, symbol, nullptr);
+    sweep.sections.grow(extent.bytes);
+    sweep.section().bytes.append(extent.bytes, '\0');
   });
   symbol.type = elf::STT_OBJECT;
   symbol.size = extent.bytes;
   if (is_global) symbol.binding = elf::STB_GLOBAL;
 }
 
-void shared_lds(Pass& pass, Cursor& cursor) {
-  Symbol& symbol = pass.symbols.global(cursor.name());
-  const auto [bytes, alignment] = parse_extent(pass, cursor, pass.processor().max_lds_bytes(), 4);
-  const int64_t offset = align_up<int64_t>(pass.shared_lds_bytes, alignment);
-  if (offset + bytes > pass.processor().max_lds_bytes()) fail(nullptr, "this does not fit in LDS");
-  declare(pass, symbol, {.number = offset}, nullptr);
-  pass.shared_lds_bytes = offset + bytes;
+void shared_lds(Sweep& sweep, Cursor& cursor) {
+  Symbol& symbol = sweep.symbols.global(cursor.name());
+  const auto [bytes, alignment] = parse_extent(sweep, cursor, sweep.processor().max_lds_bytes(), 4);
+  const int64_t offset = align_up<int64_t>(sweep.definitions.shared_lds_bytes, alignment);
+  if (offset + bytes > sweep.processor().max_lds_bytes()) fail(nullptr, "this does not fit in LDS");
+  declare(sweep, symbol, {.number = offset}, nullptr);
+  sweep.definitions.shared_lds_bytes = offset + bytes;
 }
 
-void ignore(Pass&, Cursor& cursor) { cursor.rest(); }
+/// Reads .file "NAME", or .file NUMBER ["DIRECTORY"] "NAME" with a checksum that is not needed.
+void state_file(Sweep& sweep, Cursor& cursor) {
+  if (cursor.peek() != '"') {
+    const int64_t number = present_integer(sweep, cursor, 0, INT32_MAX, "a file's number");
+    if (cursor.accept(',')) return static_cast<void>(cursor.rest());  // No .loc uses gcnc's form.
+    std::string name = cursor.string();
+    if (cursor.peek() == '"') {
+      const std::filesystem::path directory = std::exchange(name, cursor.string());
+      std::error_code ignored;
+      if (!std::filesystem::equivalent(directory, ".", ignored)) name = directory / name;
+    }
+    sweep.definitions.stated_files[number] = sweep.session.sources.mention(name);
+  }
+  cursor.rest();
+}
+
+void state_location(Sweep& sweep, Cursor& cursor) {
+  const char* at = cursor.position();
+  const auto file = sweep.definitions.stated_files.find(present_integer(sweep, cursor));
+  if (file == sweep.definitions.stated_files.end()) fail(at, "no .file has this number");
+  const auto line = static_cast<uint32_t>(present_integer(sweep, cursor, 0, UINT32_MAX, "a line"));
+  cursor.rest();
+  // Line 0 is code with no line of its own, which is best counted to the line before it.
+  if (line == 0) return;
+  sweep.memory.add(cost::row);
+  sweep.section().stated_rows.push_back({static_cast<uint32_t>(sweep.here().number), {file->second, line}});
+}
+
+void ignore(Sweep&, Cursor& cursor) { cursor.rest(); }
 
 constexpr Directive symbol_table[] = {
     {".globl", mark<&Symbol::binding, elf::STB_GLOBAL>},
@@ -121,6 +151,8 @@ constexpr Directive symbol_table[] = {
     {".comm", common<true>},
     {".lcomm", common<false>},
     {".amdgpu_lds", shared_lds},
+    {".file", state_file},
+    {".loc", state_location},
     {".ident", ignore},
     {".addrsig", ignore},
     {".addrsig_sym", ignore},
@@ -132,42 +164,43 @@ constexpr Directive symbol_table[] = {
 
 Directives symbol_directives() { return symbol_table; }
 
-void define_label(Pass& pass, Symbol& symbol, const char* at) {
-  if (pass.symbols.is_defined(symbol)) already_defined(pass, symbol, at);
-  pass.symbols.define(symbol, pass.here(), Symbol::Kind::label, pass.reader.place());
-  pass.last_label = &symbol;
-  if (pass.kernel && pass.section_index == pass.kernel->kernel.entry.section) pass.kernel->falls_through = true;
+void define_label(Sweep& sweep, Symbol& symbol, const char* at) {
+  if (sweep.symbols.is_defined(symbol)) already_defined(sweep, symbol, at);
+  sweep.symbols.define(symbol, sweep.here(), Symbol::Kind::label, sweep.reader.place());
+  sweep.definitions.last_label = &symbol;
+  if (sweep.kernel() && sweep.sections.index() == sweep.kernel()->kernel.entry.section)
+    sweep.kernel()->falls_through = true;
 }
 
-void declare(Pass& pass, Symbol& symbol, const Value& value, const char* at) {
-  if (pass.symbols.is_defined(symbol)) already_defined(pass, symbol, at);
-  pass.symbols.define(symbol, value, Symbol::Kind::declared, pass.reader.place());
+void declare(Sweep& sweep, Symbol& symbol, const Value& value, const char* at) {
+  if (sweep.symbols.is_defined(symbol)) already_defined(sweep, symbol, at);
+  sweep.symbols.define(symbol, value, Symbol::Kind::declared, sweep.reader.place());
 }
 
-void assign(Pass& pass, std::string_view name, Cursor& cursor) {
+void assign(Sweep& sweep, std::string_view name, Cursor& cursor) {
   Cursor lookahead = cursor;
   // A symbol may be called s0 or v1, and in an expression that is what the name means.
-  const Symbol* first = starts_name(lookahead.peek()) ? &pass.symbols.find(lookahead.word()) : nullptr;
+  const Symbol* first = starts_name(lookahead.peek()) ? &sweep.symbols.find(lookahead.word()) : nullptr;
   const bool is_number =
-      first != nullptr && pass.symbols.is_defined(*first) && !first->value.reg && lookahead.peek() != '[';
-  const Register reg = is_number ? Register{} : parse_register(pass, cursor);
-  const Value value = reg ? Value{.reg = reg} : evaluate(pass, cursor);
+      first != nullptr && sweep.symbols.is_defined(*first) && !first->value.reg && lookahead.peek() != '[';
+  const Register reg = is_number ? Register{} : parse_register(sweep, cursor);
+  const Value value = reg ? Value{.reg = reg} : evaluate(sweep, cursor);
   cursor.finish();
   if (std::ranges::all_of(name, is_digit)) fail(name, "a number cannot be set");
   if (name == ".") fail(name, "use .org to move the current address");
 
-  Symbol* symbol = &pass.symbols.find(name);
+  Symbol* symbol = &sweep.symbols.find(name);
   // Inside a scope, a counter may hide a register of the same name outside it.
-  const bool hides = symbol->kind == Symbol::Kind::declared && symbol->scope != pass.symbols.scope();
-  if (hides && pass.symbols.is_defined(*symbol)) symbol = &pass.symbols.local(symbol->name);
-  if (pass.symbols.is_defined(*symbol) && symbol->kind != Symbol::Kind::variable) {
-    already_defined(pass, *symbol, start_of(name));
+  const bool hides = symbol->kind == Symbol::Kind::declared && symbol->scope != sweep.symbols.scope();
+  if (hides && sweep.symbols.is_defined(*symbol)) symbol = &sweep.symbols.local(symbol->name);
+  if (sweep.symbols.is_defined(*symbol) && symbol->kind != Symbol::Kind::variable) {
+    already_defined(sweep, *symbol, start_of(name));
   }
-  pass.symbols.define(*symbol, value, Symbol::Kind::variable, pass.reader.place());
+  sweep.symbols.define(*symbol, value, Symbol::Kind::variable, sweep.reader.place());
 }
 
-void predefine(Pass& pass) {
-  const Processor& processor = pass.processor();
+void predefine(Sweep& sweep) {
+  const Processor& processor = sweep.processor();
   const auto digit = [&](size_t index) {
     int value = 0;
     std::from_chars(&processor.name[index], &processor.name[index] + 1, value, 16);
@@ -180,18 +213,16 @@ void predefine(Pass& pass) {
       {".amdgcn.next_free_vgpr", 0},
       {".amdgcn.next_free_sgpr", 0},
       {".gcnkit.generation", processor.generation},
-      {".gcnkit.has_dpp", processor.has_dpp()},
-      {".gcnkit.has_flat", processor.has_flat()},
-      {".gcnkit.has_gws", pass.session.target.gws},
-      {".gcnkit.replays_gws", processor.replays_gws()},
+      {".gcnkit.has_dpp", has(processor, Feature::dpp)},
+      {".gcnkit.has_flat", has(processor, Feature::flat)},
+      {".gcnkit.has_gws", sweep.session.target.gws},
+      {".gcnkit.replays_gws", has(processor, Feature::replays_gws)},
       {".gcnkit.even_vgprs", has(processor, Feature::aligned_vgpr_tuples)},
   };
   for (const auto& [name, value] : constants) {
-    pass.symbols.define(pass.symbols.global(name), {.number = value}, Symbol::Kind::variable, {});
+    sweep.symbols.define(sweep.symbols.global(name), {.number = value}, Symbol::Kind::variable, {});
   }
-  pass.next_free_vgpr = &pass.symbols.global(".amdgcn.next_free_vgpr");
-  pass.next_free_sgpr = &pass.symbols.global(".amdgcn.next_free_sgpr");
-  for (const auto& [name, text] : pass.session.options.definitions) apply_definition(pass, name, text);
+  for (const auto& [name, text] : sweep.session.options.definitions) apply_definition(sweep, name, text);
 }
 
 }  // namespace gcnkit::as

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/isa/allocation.hpp"
 
 namespace gcnkit::as {
@@ -97,7 +97,7 @@ Value combine(std::string_view op, const Value& a, const Value& b, const char* a
   } else if ((a.real || b.real) && op != ">>" && op != "&") {
     fail(at, fmt::format("'{}' takes integers", op));
   }
-  // A guess may be a zero that the next pass corrects.
+  // A guess may be a zero that the next sweep corrects.
   const bool guessed_zero = b.forward && b.distance && b.number == 0 && (op == "/" || op == "%");
   result.number = guessed_zero ? 0 : compute(op, a.number, b.number, at);
   if (op == "/" && result.number * b.number != a.number) {
@@ -107,9 +107,9 @@ Value combine(std::string_view op, const Value& a, const Value& b, const char* a
   return result;
 }
 
-class Parser {
+class ExpressionParser {
  public:
-  Parser(Pass& pass, Cursor& cursor) : pass_(pass), cursor_(cursor) {}
+  ExpressionParser(Sweep& sweep, Cursor& cursor) : sweep_(sweep), cursor_(cursor) {}
 
   Value binary(int precedence = 1) {
     Value left = primary();
@@ -188,7 +188,7 @@ class Parser {
     const std::string_view word = cursor_.word();
     const std::string_view digits = word.substr(0, word.size() - 1);
     if (std::ranges::all_of(digits, is_digit) && (word.back() == 'f' || word.back() == 'b')) {
-      return pass_.symbols.read(pass_.symbols.numbered_label(digits, word.back() == 'f'));
+      return sweep_.symbols.read(sweep_.symbols.numbered_label(digits, word.back() == 'f'));
     }
     if (error == std::errc::result_out_of_range) fail(at, "this number does not fit in 64 bits");
     // As in C, the suffixes U, L and LL are allowed.
@@ -201,9 +201,9 @@ class Parser {
 
   Value name() {
     const std::string_view name = cursor_.name();
-    if (name == ".") return pass_.here();
+    if (name == ".") return sweep_.here();
     if (cursor_.ahead() == '(') return call(name);
-    Value value = pass_.symbols.read(pass_.symbols.find(name));
+    Value value = sweep_.symbols.read(sweep_.symbols.find(name));
     if (value.reg) fail(name, fmt::format("'{}' is a register, and a number is needed here", name));
     if (cursor_.ahead() == '@') apply_specifier(value);
     return value;
@@ -220,7 +220,7 @@ class Parser {
       value.specifier = found->second;
     } else if (found->second == Specifier::abs32_lo || found->second == Specifier::abs32_hi) {
       value.number = static_cast<uint32_t>(value.number >> (found->second == Specifier::abs32_hi ? 32 : 0));
-      value.forward = value.distance = true;  // a literal, as in LLVM
+      value.forward = value.distance = true;  // This makes it a literal, as in LLVM.
     } else if (value.missing == nullptr && found->second != Specifier::abs64) {
       fail(at, "only an address can be relative");
     }
@@ -247,16 +247,17 @@ class Parser {
     if (name == "min") return std::ranges::min(x);
     if (name == "alignto" && x.size() == 2) return align_up<uint64_t>(x[0], std::max<uint64_t>(x[1], 1));
     if (name == "extrasgprs" && x.size() == 3) {
-      return isa::extra_sgprs(pass_.processor(), x[0] != 0, x[1] != 0, x[2] != 0);
+      return isa::extra_sgprs(sweep_.processor(), x[0] != 0, x[1] != 0, x[2] != 0);
     }
     if (name == "totalnumvgprs" && x.size() == 2) {
-      return pass_.processor().unified_vgprs && x[0] != 0 ? align_up<uint64_t>(x[1], isa::accum_offset_granule) + x[0]
-                                                          : std::max(x[0], x[1]);
+      return has(sweep_.processor(), Feature::unified_vgprs) && x[0] != 0
+                 ? align_up<uint64_t>(x[1], isa::accum_offset_granule) + x[0]
+                 : std::max(x[0], x[1]);
     }
     fail(name, fmt::format("there is no function '{}' of {} arguments", name, x.size()));
   }
 
-  Pass& pass_;
+  Sweep& sweep_;
   Cursor& cursor_;
   unsigned depth_ = 0;
 };
@@ -273,32 +274,32 @@ int64_t checked_integer(const Value& value, const char* at, int64_t low, int64_t
 
 }  // namespace
 
-Value evaluate(Pass& pass, Cursor& cursor) { return Parser(pass, cursor).binary(); }
-Value evaluate_primary(Pass& pass, Cursor& cursor) { return Parser(pass, cursor).primary(); }
+Value evaluate(Sweep& sweep, Cursor& cursor) { return ExpressionParser(sweep, cursor).binary(); }
+Value evaluate_primary(Sweep& sweep, Cursor& cursor) { return ExpressionParser(sweep, cursor).primary(); }
 
-bool is_known(Pass& pass, const Value& value, const char* at) {
+bool is_known(Sweep& sweep, const Value& value, const char* at) {
   if (value.missing == nullptr) return true;
-  pass.unknown |= value.missing == &pass.symbols.faulty;
-  if (!std::exchange(pass.unknown, true)) {
+  sweep.unknown |= value.missing == &sweep.symbols.faulty;
+  if (!std::exchange(sweep.unknown, true)) {
     const std::string_view name = value.missing->name;
-    pass.diagnostics.error(pass.spot(at), pass.symbols.is_defined(*value.missing)
-                                              ? fmt::format("'{}' is defined in terms of itself", name)
-                                              : fmt::format("unknown name '{}'", name));
+    sweep.diagnostics.error(sweep.spot(at), sweep.symbols.is_defined(*value.missing)
+                                                ? fmt::format("'{}' is defined in terms of itself", name)
+                                                : fmt::format("unknown name '{}'", name));
   }
   return false;
 }
 
-int64_t integer(Pass& pass, Cursor& cursor, int64_t low, int64_t high, std::string_view what) {
+int64_t integer(Sweep& sweep, Cursor& cursor, int64_t low, int64_t high, std::string_view what) {
   const char* at = cursor.position();
-  const Value value = evaluate(pass, cursor);
-  return is_known(pass, value, at) ? checked_integer(value, at, low, high, what) : std::max<int64_t>(low, 0);
+  const Value value = evaluate(sweep, cursor);
+  return is_known(sweep, value, at) ? checked_integer(value, at, low, high, what) : std::max<int64_t>(low, 0);
 }
 
-int64_t present_integer(Pass& pass, Cursor& cursor, int64_t low, int64_t high, std::string_view what) {
+int64_t present_integer(Sweep& sweep, Cursor& cursor, int64_t low, int64_t high, std::string_view what) {
   const char* at = cursor.position();
-  const Value value = evaluate(pass, cursor);
-  if (!is_known(pass, value, at)) fail(at, {});
-  if (!pass.symbols.is_present(value)) {
+  const Value value = evaluate(sweep, cursor);
+  if (!is_known(sweep, value, at)) fail(at, {});
+  if (!sweep.symbols.is_present(value)) {
     fail(at, fmt::format("{} cannot depend on a name that is defined further down", what));
   }
   return checked_integer(value, at, low, high, what);

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/language/expression.hpp"
 
 namespace gcnkit::as {
 
@@ -34,10 +34,10 @@ constexpr std::string_view repeat_closers[] = {".endr"};
 bool is_operator(char c) { return c != '\0' && std::string_view("+-*/%=<>&|^!~").find(c) != std::string_view::npos; }
 
 /// One argument. It ends at a comma, or at white space that does not touch an operator.
-std::string parse_argument(Pass& pass, Cursor& cursor) {
-  if (pass.alternate_macros && cursor.accept('%')) return std::to_string(present_integer(pass, cursor));
+std::string parse_argument(Sweep& sweep, Cursor& cursor) {
+  if (sweep.macros.is_alternate && cursor.accept('%')) return std::to_string(present_integer(sweep, cursor));
   std::string text;
-  if (pass.alternate_macros && cursor.accept('<')) {
+  if (sweep.macros.is_alternate && cursor.accept('<')) {
     while (cursor.at != cursor.end && *cursor.at != '>') {
       if (*cursor.at == '!' && cursor.ahead(1) != '\0') ++cursor.at;
       text += *cursor.at++;
@@ -91,7 +91,7 @@ void find_scoped_names(Macro& macro) {
 }
 
 /// Ties each name in an argument that the macro's own scope would hide to the scope of the call.
-std::string protect_names(Pass& pass, const Macro& macro, std::string_view argument) {
+std::string protect_names(Sweep& sweep, const Macro& macro, std::string_view argument) {
   std::string result;
   for (Cursor cursor(argument); cursor.at != cursor.end;) {
     if (!is_word_character(*cursor.at)) {
@@ -101,14 +101,14 @@ std::string protect_names(Pass& pass, const Macro& macro, std::string_view argum
     const std::string_view word = cursor.word();
     result += word;
     if (!macro.scoped_names.contains(word) || (cursor.ahead() == ':' && word.starts_with("offset"))) continue;
-    if (pass.symbols.read(pass.symbols.find(word)).missing == nullptr) {
-      result += fmt::format("{}{}", Symbols::depth_mark, pass.symbols.depth());
+    if (sweep.symbols.read(sweep.symbols.find(word)).missing == nullptr) {
+      result += fmt::format("{}{}", Symbols::depth_mark, sweep.symbols.depth());
     }
   }
   return result;
 }
 
-Macro::Parameter parse_parameter(Pass& pass, Cursor& cursor) {
+Macro::Parameter parse_parameter(Sweep& sweep, Cursor& cursor) {
   Macro::Parameter parameter{std::string(cursor.name())};
   if (cursor.accept(':')) {
     const std::string_view qualifier = cursor.word();
@@ -116,18 +116,18 @@ Macro::Parameter parse_parameter(Pass& pass, Cursor& cursor) {
     parameter.takes_rest = lower_case(qualifier) == "vararg";
     if (!parameter.required && !parameter.takes_rest) fail(qualifier, "expected 'req' or 'vararg'");
   }
-  if (cursor.accept('=')) parameter.fallback = parse_argument(pass, cursor);
+  if (cursor.accept('=')) parameter.fallback = parse_argument(sweep, cursor);
   return parameter;
 }
 
-void define_macro(Pass& pass, Cursor& cursor) {
+void define_macro(Sweep& sweep, Cursor& cursor) {
   const auto macro = std::make_shared<Macro>(
-      Macro{.body = pass.reader.capture(macro_openers, macro_closers), .memory = Claim(pass.session.budget)});
+      Macro{.body = sweep.reader.capture(macro_openers, macro_closers), .memory = Claim(sweep.session.budget)});
   const std::string_view name = cursor.name();
-  macro->name = pass.symbols.global(name).name;
+  macro->name = sweep.symbols.global(name).name;
   for (cursor.accept(','); !cursor.done(); cursor.accept(',')) {
     const char* at = cursor.at;
-    Macro::Parameter parameter = parse_parameter(pass, cursor);
+    Macro::Parameter parameter = parse_parameter(sweep, cursor);
     if (std::ranges::count(macro->parameters, parameter.name, &Macro::Parameter::name) != 0) {
       fail(at, fmt::format("there are two parameters called '{}'", parameter.name));
     }
@@ -137,14 +137,15 @@ void define_macro(Pass& pass, Cursor& cursor) {
     macro->parameters.push_back(std::move(parameter));
   }
   macro->memory.add(cost::definition +
-                    2 * (macro->parameters.size() * sizeof(Macro::Parameter) + pass.reader.line().text.size()));
+                    2 * (macro->parameters.size() * sizeof(Macro::Parameter) + sweep.reader.line().text.size()));
   find_scoped_names(*macro);
-  if (!pass.macros.try_emplace(name, macro).second) fail(name, fmt::format("macro '{}' is already defined", name));
+  if (!sweep.macros.defined.try_emplace(name, macro).second)
+    fail(name, fmt::format("macro '{}' is already defined", name));
 }
 
-void purge_macro(Pass& pass, Cursor& cursor) {
+void purge_macro(Sweep& sweep, Cursor& cursor) {
   const std::string_view name = cursor.name();
-  if (!pass.macros.erase(name)) fail(name, fmt::format("macro '{}' is not defined", name));
+  if (!sweep.macros.defined.erase(name)) fail(name, fmt::format("macro '{}' is not defined", name));
 }
 
 /// The parameter that "NAME=" names, if the argument starts so.
@@ -160,64 +161,64 @@ std::optional<size_t> parse_keyword(const Macro& macro, Cursor& cursor) {
   return found - macro.parameters.begin();
 }
 
-void repeat(Pass& pass, Frame frame) {
+void repeat(Sweep& sweep, Frame frame) {
   frame.kind = Frame::Kind::repetition;
-  frame.expansion = pass.reader.place().expansion;
-  frame.serial = pass.macro_calls;
-  frame.alternate = pass.alternate_macros && pass.session.bare_parameters && !frame.bindings.empty();
-  pass.reader.push(std::move(frame));
+  frame.expansion = sweep.reader.place().expansion;
+  frame.serial = sweep.macros.calls;
+  frame.alternate = sweep.macros.is_alternate && sweep.session.bare_parameters && !frame.bindings.empty();
+  sweep.reader.push(std::move(frame));
 }
 
-void repeat_times(Pass& pass, Cursor& cursor) {
-  Frame frame{.body = pass.reader.capture(repeat_openers, repeat_closers)};
-  frame.rounds = present_integer(pass, cursor, 0, INT64_MAX, "a count");
-  repeat(pass, std::move(frame));
+void repeat_times(Sweep& sweep, Cursor& cursor) {
+  Frame frame{.body = sweep.reader.capture(repeat_openers, repeat_closers)};
+  frame.rounds = present_integer(sweep, cursor, 0, INT64_MAX, "a count");
+  repeat(sweep, std::move(frame));
 }
 
 template <bool by_character>
-void repeat_for_each(Pass& pass, Cursor& cursor) {
-  Frame frame{.body = pass.reader.capture(repeat_openers, repeat_closers)};
+void repeat_for_each(Sweep& sweep, Cursor& cursor) {
+  Frame frame{.body = sweep.reader.capture(repeat_openers, repeat_closers)};
   frame.bindings.push_back({std::string(cursor.name()), {}});
-  for (cursor.accept(','); !cursor.done(); cursor.accept(',')) frame.values.push_back(parse_argument(pass, cursor));
+  for (cursor.accept(','); !cursor.done(); cursor.accept(',')) frame.values.push_back(parse_argument(sweep, cursor));
   if (by_character && !frame.values.empty()) {
     const std::string characters = fmt::to_string(fmt::join(std::exchange(frame.values, {}), ""));
     for (const char c : characters) frame.values.push_back({c});
   }
   frame.rounds = frame.values.size();
-  repeat(pass, std::move(frame));
+  repeat(sweep, std::move(frame));
 }
 
-void include(Pass& pass, Cursor& cursor) {
+void include(Sweep& sweep, Cursor& cursor) {
   const char* at = cursor.position();
   const std::string name = cursor.string();
   std::optional<uint32_t> file;
   try {
-    file = pass.session.sources.include(name, pass.reader.line().file);
+    file = sweep.session.sources.include(name, sweep.reader.line().file);
   } catch (const Error& error) {
     give_up(at, error.what());
   }
   if (!file) give_up(at, fmt::format("cannot find '{}'", name));
-  pass.reader.push(
-      {.body = {pass.session.sources[*file].lines}, .expansion = pass.diagnostics.expand(pass.reader.place(), {})});
+  sweep.reader.push(
+      {.body = {sweep.session.sources[*file].lines}, .expansion = sweep.diagnostics.expand(sweep.reader.place(), {})});
 }
 
-void exit_macro(Pass& pass, Cursor&) {
-  if (!pass.reader.exit_macro()) fail(nullptr, ".exitm is outside any macro");
+void exit_macro(Sweep& sweep, Cursor&) {
+  if (!sweep.reader.exit_macro()) fail(nullptr, ".exitm is outside any macro");
 }
 
-void enter_alternate_mode(Pass& pass, Cursor&) {
-  pass.alternate_macros = true;
-  pass.session.uses_altmacro = true;
+void enter_alternate_mode(Sweep& sweep, Cursor&) {
+  sweep.macros.is_alternate = true;
+  sweep.session.uses_altmacro = true;
 }
 
-void stray_end(Pass&, Cursor&) { fail(nullptr, "this closes nothing"); }
+void stray_end(Sweep&, Cursor&) { fail(nullptr, "this closes nothing"); }
 
 constexpr Directive macro_table[] = {
     {".macro", define_macro},
     {".purgem", purge_macro},
     {".exitm", exit_macro},
     {".altmacro", enter_alternate_mode},
-    {".noaltmacro", [](Pass& pass, Cursor&) { pass.alternate_macros = false; }},
+    {".noaltmacro", [](Sweep& sweep, Cursor&) { sweep.macros.is_alternate = false; }},
     {".rept", repeat_times},
     {".rep", repeat_times},
     {".irp", repeat_for_each<false>},
@@ -232,10 +233,10 @@ constexpr Directive macro_table[] = {
 
 Directives macro_directives() { return macro_table; }
 
-void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
+void call_macro(Sweep& sweep, Macro& macro, Cursor& cursor) {
   Frame frame{.kind = Frame::Kind::macro,
               .body = macro.body,
-              .alternate = pass.alternate_macros && pass.session.bare_parameters};
+              .alternate = sweep.macros.is_alternate && sweep.session.bare_parameters};
   for (const Macro::Parameter& parameter : macro.parameters) frame.bindings.push_back({parameter.name, {}});
   for (size_t index = 0; !cursor.done(); ++index, cursor.accept(',')) {
     const bool takes_rest = index < macro.parameters.size() && macro.parameters[index].takes_rest;
@@ -244,23 +245,23 @@ void call_macro(Pass& pass, Macro& macro, Cursor& cursor) {
       fail(cursor.at, fmt::format("too many arguments for macro '{}', which takes {}", macro.name, index));
     }
     std::string& value = frame.bindings[index].value;
-    value = macro.parameters[index].takes_rest ? std::string(cursor.rest()) : parse_argument(pass, cursor);
-    if (!macro.scoped_names.empty()) value = protect_names(pass, macro, value);
+    value = macro.parameters[index].takes_rest ? std::string(cursor.rest()) : parse_argument(sweep, cursor);
+    if (!macro.scoped_names.empty()) value = protect_names(sweep, macro, value);
   }
   for (size_t index = 0; index < macro.parameters.size(); ++index) {
     const Macro::Parameter& parameter = macro.parameters[index];
-    pass.reader.charge(0, parameter.name.size() + parameter.fallback.size());
+    sweep.reader.charge(0, parameter.name.size() + parameter.fallback.size());
     if (!frame.bindings[index].value.empty()) continue;
     if (parameter.required) {
       fail(nullptr, fmt::format("macro '{}' needs its argument '{}'", macro.name, parameter.name));
     }
     frame.bindings[index].value = parameter.fallback;
   }
-  frame.expansion = pass.diagnostics.expand(pass.reader.place(), macro.name);
-  frame.scope_depth = pass.symbols.depth();
-  frame.serial = pass.macro_calls++;
+  frame.expansion = sweep.diagnostics.expand(sweep.reader.place(), macro.name);
+  frame.scope_depth = sweep.symbols.depth();
+  frame.serial = sweep.macros.calls++;
   frame.calls = macro.calls++;
-  pass.reader.push(std::move(frame));
+  sweep.reader.push(std::move(frame));
 }
 
 }  // namespace gcnkit::as

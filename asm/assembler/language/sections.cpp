@@ -1,9 +1,8 @@
-// Sections: choosing one, and what is added to it.
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/sweep.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -32,82 +31,87 @@ std::optional<Section::Kind> parse_kind(Cursor& cursor) {
   return has('x') ? Section::Kind::text : has('w') ? Section::Kind::data : Section::Kind::rodata;
 }
 
-void section(Pass& pass, Cursor& cursor) {
+void section(Sweep& sweep, Cursor& cursor) {
   const char* start = cursor.position();
   if (cursor.peek() != '"') cursor.at = std::find(start, cursor.end, ',');
   const std::string_view name = start == cursor.at ? cursor.name() : trim({start, cursor.at});
-  switch_section(pass, name, parse_kind(cursor));
+  sweep.sections.select(name, parse_kind(cursor));
 }
 
-void push_section(Pass& pass, Cursor& cursor) {
-  pass.memory.add(2 * sizeof pass.section_stack.back());
-  pass.section_stack.emplace_back(pass.section_index, pass.previous_section);
-  section(pass, cursor);
-}
-
-void pop_section(Pass& pass, Cursor&) {
-  if (pass.section_stack.empty()) fail(nullptr, "there is no .pushsection before this");
-  std::tie(pass.section_index, pass.previous_section) = pass.section_stack.back();
-  pass.section_stack.pop_back();
+void push_section(Sweep& sweep, Cursor& cursor) {
+  sweep.sections.push();
+  section(sweep, cursor);
 }
 
 constexpr Directive section_table[] = {
-    {".text", [](Pass& pass, Cursor&) { switch_section(pass, ".text"); }},
-    {".hsatext", [](Pass& pass, Cursor&) { switch_section(pass, ".text"); }},
-    {".rodata", [](Pass& pass, Cursor&) { switch_section(pass, ".rodata"); }},
-    {".data", [](Pass& pass, Cursor&) { switch_section(pass, ".data"); }},
-    {".bss", [](Pass& pass, Cursor&) { switch_section(pass, ".bss"); }},
+    {".text", [](Sweep& sweep, Cursor&) { sweep.sections.select(".text"); }},
+    {".hsatext", [](Sweep& sweep, Cursor&) { sweep.sections.select(".text"); }},
+    {".rodata", [](Sweep& sweep, Cursor&) { sweep.sections.select(".rodata"); }},
+    {".data", [](Sweep& sweep, Cursor&) { sweep.sections.select(".data"); }},
+    {".bss", [](Sweep& sweep, Cursor&) { sweep.sections.select(".bss"); }},
     {".section", section},
     {".pushsection", push_section},
-    {".popsection", pop_section},
-    {".previous", [](Pass& pass, Cursor&) { std::swap(pass.section_index, pass.previous_section); }},
+    {".popsection", [](Sweep& sweep, Cursor&) { sweep.sections.pop(); }},
+    {".previous", [](Sweep& sweep, Cursor&) { sweep.sections.select_previous(); }},
 };
 
 }  // namespace
 
 Directives section_directives() { return section_table; }
 
-void switch_section(Pass& pass, std::string_view name, std::optional<Section::Kind> kind) {
-  const auto [entry, is_new] = pass.section_indices.emplace(name, pass.object.sections.size());
+void Sections::select(std::string_view name, std::optional<Section::Kind> kind) {
+  std::vector<Section>& all = sweep_.object.sections;
+  const auto [entry, is_new] = indices_.emplace(name, all.size());
   if (is_new) {
-    pass.memory.add(cost::definition + cost::name_byte * name.size());
-    pass.object.sections.push_back({entry->first, kind.value_or(kind_by_name(name))});
-    std::vector<Section::Kind>& kinds = pass.session.section_kinds;
-    kinds.resize(std::max(kinds.size(), pass.object.sections.size()));
-    kinds[entry->second] = pass.object.sections.back().kind;
+    sweep_.memory.add(cost::definition + cost::name_byte * name.size());
+    all.push_back({entry->first, kind.value_or(kind_by_name(name))});
+    std::vector<Section::Kind>& kinds = sweep_.session.section_kinds;
+    kinds.resize(std::max(kinds.size(), all.size()));
+    kinds[entry->second] = all.back().kind;
   }
-  pass.previous_section = std::exchange(pass.section_index, entry->second);
+  choice_ = {.current = entry->second, .previous = choice_.current};
 }
 
-void in_section(Pass& pass, std::string_view name, const std::function<void()>& action) {
-  const std::pair saved{pass.section_index, pass.previous_section};
-  switch_section(pass, name);
-  attempt(pass, action);
-  std::tie(pass.section_index, pass.previous_section) = saved;
+void Sections::push() {
+  sweep_.memory.add(2 * sizeof choice_);
+  stack_.push_back(choice_);
 }
 
-void add_relocation(Pass& pass, uint32_t offset, const Value& target, const char* at) {
-  // A later section does not exist yet, but the previous pass has seen it.
-  const std::vector<Section::Kind>& kinds = pass.session.section_kinds;
+void Sections::pop() {
+  if (stack_.empty()) fail(nullptr, "there is no .pushsection before this");
+  choice_ = stack_.back();
+  stack_.pop_back();
+}
+
+void Sections::within(std::string_view name, const std::function<void()>& action) {
+  const Choice saved = choice_;
+  select(name);
+  attempt(sweep_, action);
+  choice_ = saved;
+}
+
+void Sections::add_relocation(uint32_t offset, const Value& target, const char* at) {
+  // A later section does not exist yet, but the previous sweep has seen it.
+  const std::vector<Section::Kind>& kinds = sweep_.session.section_kinds;
   if (std::cmp_less(target.section, kinds.size()) && kinds[target.section] == Section::Kind::dropped) {
     fail(at, "this address lies in a section that is not loaded; give that the flag \"a\"");
   }
-  pass.memory.add(cost::relocation);
-  pass.object.relocations.push_back({pass.section_index, offset, target});
+  sweep_.memory.add(cost::relocation);
+  sweep_.object.relocations.push_back({index(), offset, target});
 }
 
-void grow(Pass& pass, uint64_t size) {
-  if (const uint64_t most = pass.session.limits.object_bytes; size > most - pass.object_bytes) {
+void Sections::grow(uint64_t size) {
+  if (const uint64_t most = sweep_.session.limits.object_bytes; size > most - total_bytes_) {
     give_up(nullptr, fmt::format("the code object would be larger than {} MiB", most >> 20));
   }
-  pass.object_bytes += size;
-  pass.memory.add(cost::object_byte * size);
+  total_bytes_ += size;
+  sweep_.memory.add(cost::object_byte * size);
 }
 
-void raise_alignment(Pass& pass, Section& section, uint64_t alignment) {
+void Sections::raise_alignment(Section& section, uint64_t alignment) {
   if (alignment <= section.alignment) return;
   // The linker may have to pad before any section but the first.
-  if (&section != pass.object.sections.data()) grow(pass, alignment - section.alignment);
+  if (&section != sweep_.object.sections.data()) grow(alignment - section.alignment);
   section.alignment = alignment;
 }
 

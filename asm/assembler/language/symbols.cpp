@@ -6,8 +6,8 @@
 
 namespace gcnkit::as {
 
-void Symbols::begin_pass() {
-  ++pass_;
+void Symbols::begin_sweep() {
+  ++sweep_;
   definitions_ = 0;
   parents_ = {0};
   open_ = {0};
@@ -55,14 +55,14 @@ Symbol& Symbols::search(const Entry& entry, uint32_t scope) const {
     if (found == entry.scoped.end() || (*found)->scope != scope) continue;
     // A label is visible in all of its scope, anything else from its declaration on.
     Symbol& symbol = **found;
-    if (is_defined(symbol) || (symbol.kind == Symbol::Kind::label && symbol.defined_in == pass_ - 1)) return symbol;
+    if (is_defined(symbol) || (symbol.kind == Symbol::Kind::label && symbol.defined_in == sweep_ - 1)) return symbol;
   }
   return *entry.global;
 }
 
 Symbol& Symbols::find(std::string_view name) {
   const auto [found, scope] = split_depth(name);
-  found->sought_in = pass_;
+  found->sought_in = sweep_;
   return search(*found, scope);
 }
 
@@ -85,18 +85,18 @@ Symbol& Symbols::resolve(Reference reference) {
 }
 
 Value Symbols::read(Symbol& symbol) {
-  symbol.used_in = pass_;
+  symbol.used_in = sweep_;
   if (is_defined(symbol)) return symbol.value;
-  Value guess = symbol.defined_in == pass_ - 1 ? symbol.first_value : Value{.missing = &symbol};
-  if (std::exchange(symbol.guessed_in, pass_) != pass_) guesses_.emplace_back(&symbol, guess);
+  Value guess = symbol.defined_in == sweep_ - 1 ? symbol.first_value : Value{.missing = &symbol};
+  if (std::exchange(symbol.guessed_in, sweep_) != sweep_) guesses_.emplace_back(&symbol, guess);
   guess.forward = true;
   return guess;
 }
 
 void Symbols::define(Symbol& symbol, const Value& value, Symbol::Kind kind, Place place) {
   // An earlier use of the name may have meant this label, and found another symbol.
-  if (kind == Symbol::Kind::label && symbol.scope != 0 && symbol.defined_in != pass_ - 1) {
-    found_hidden_label_ |= entry(symbol.name).sought_in == pass_;
+  if (kind == Symbol::Kind::label && symbol.scope != 0 && symbol.defined_in != sweep_ - 1) {
+    found_hidden_label_ |= entry(symbol.name).sought_in == sweep_;
   }
   if (!is_defined(symbol)) {
     symbol.first_value = value;
@@ -105,7 +105,7 @@ void Symbols::define(Symbol& symbol, const Value& value, Symbol::Kind kind, Plac
   symbol.value = value;
   symbol.kind = kind;
   symbol.place = place;
-  symbol.defined_in = pass_;
+  symbol.defined_in = sweep_;
 }
 
 Symbol& Symbols::numbered_label(std::string_view digits, bool ahead) {

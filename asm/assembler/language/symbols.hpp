@@ -1,8 +1,24 @@
 // Names and what they stand for: numbers, addresses and registers.
 //
-// Expressions are evaluated where they stand. A name that is defined further down takes the value that it had in the
-// previous pass over the source, and passes repeat until every such guess was right. Most sources need only one,
-// because a branch to a plain label is patched afterwards instead.
+// Expressions are evaluated where they stand, and are not kept as trees, so a name that is defined further down needs a
+// guess. The guess is the first value that the name had in the previous sweep, or "unknown" if it had none. read()
+// records each guess, and settled() compares them with what this sweep went on to define. The source is swept until
+// every guess was right:
+//
+//     .long size            sweep 1 guesses "unknown"; sweep 2 guesses 8, and is the last
+//     size = 4 * 2
+//
+// That last sweep is right because each value that it used is the value that it defined. It is a fixed point, and so is
+// what one would get by knowing all values beforehand. Each sweep makes at least one more link of a chain of forward
+// references right, so a source without a cycle settles. One with a cycle either stays unknown, which is reported as a
+// name defined in terms of itself, or keeps changing until the limit on sweeps.
+//
+// Three rules keep the guesses from feeding on themselves, and the sweeps few:
+//
+//  - A value that decides which lines are read (.if, .rept) may rest on no guess. Value::known_after tells that.
+//  - An operand that is a distance to a later label keeps the room of a literal, so no label moves because of its
+//  value.
+//  - A branch to a plain label makes no guess, but is patched afterwards. So most sources need only one sweep.
 #pragma once
 
 #include <bit>
@@ -23,7 +39,7 @@ enum class RegisterFile : uint8_t { none, vgpr, sgpr, agpr, ttmp, special };
 
 struct Register {
   RegisterFile file : 8 = RegisterFile::none;
-  uint32_t variable : 24 = 0;  ///< that it is a part of; 0 if the source chose it by number
+  uint32_t variable : 24 = 0;  ///< the variable that it is a part of, or 0 if the source chose it by number
   uint16_t first = 0;          ///< of a special register, its row in their table
   uint16_t count = 0;
 
@@ -60,9 +76,9 @@ struct Value {
   Quotient rounded_quotient{};  ///< a division of integers that it rests on, and that left a remainder
   Specifier specifier = Specifier::none;
   bool real = false;
-  bool forward = false;   ///< rests on a definition further down
-  bool distance = false;  ///< rests on the difference of two addresses
-  bool is_bits = false;   ///< rests on a number in hex or binary, or on one that is shifted into a float's exponent
+  bool forward = false;   ///< It rests on a definition further down.
+  bool distance = false;  ///< It rests on the difference of two addresses.
+  bool is_bits = false;   ///< It rests on a number in hex or binary, or on one shifted into a float's exponent.
 
   bool is_address() const { return section >= 0; }
   double as_real() const { return real ? std::bit_cast<double>(number) : static_cast<double>(number); }
@@ -77,7 +93,7 @@ struct Symbol {
   Value first_value;
   Place place;
   uint32_t scope = 0;
-  uint32_t defined_in = 0;  ///< the last pass that defined it
+  uint32_t defined_in = 0;  ///< the last sweep that defined it
   uint32_t guessed_in = 0;
   uint32_t used_in = 0;
   Kind kind = Kind::variable;
@@ -87,7 +103,7 @@ struct Symbol {
 
 class Symbols {
  public:
-  /// A name as it is seen from one scope, to be looked up when the pass is over.
+  /// A name as it is seen from one scope, to be looked up when the sweep is over.
   struct Reference {
     const void* entry;
     uint32_t scope;
@@ -99,8 +115,8 @@ class Symbols {
 
   explicit Symbols(Budget& budget) : memory_(budget) {}
 
-  void begin_pass();
-  /// Whether each guess of this pass was right.
+  void begin_sweep();
+  /// Whether each guess of this sweep was right.
   bool settled() const;
 
   void open_scope();
@@ -118,11 +134,11 @@ class Symbols {
   Reference refer(std::string_view name);
   Symbol& resolve(Reference reference);
 
-  bool is_defined(const Symbol& symbol) const { return symbol.defined_in == pass_; }
-  bool was_used(const Symbol& symbol) const { return symbol.used_in == pass_; }
+  bool is_defined(const Symbol& symbol) const { return symbol.defined_in == sweep_; }
+  bool was_used(const Symbol& symbol) const { return symbol.used_in == sweep_; }
   /// Whether all that a value rests on is defined by now.
   bool is_present(const Value& value) const { return value.known_after <= definitions_; }
-  /// Its value, or a guess at it.
+  /// The symbol's value, or a guess at it.
   Value read(Symbol& symbol);
   void define(Symbol& symbol, const Value& value, Symbol::Kind kind, Place place);
 
@@ -131,7 +147,7 @@ class Symbols {
 
   const std::deque<Symbol>& all() const { return symbols_; }
 
-  /// What a name lacks whose declaration was refused. Its uses draw no more errors.
+  /// The Value::missing of a name whose declaration was refused, so that its uses draw no more errors.
   const Symbol faulty{};
 
  private:
@@ -149,10 +165,10 @@ class Symbols {
   Claim memory_;
   llvm::StringMap<Entry, llvm::BumpPtrAllocator> entries_;
   std::deque<Symbol> symbols_;
-  std::vector<uint32_t> parents_;  ///< of each scope; they are numbered as they open, alike in every pass
+  std::vector<uint32_t> parents_;  ///< of each scope; they are numbered as they open, alike in every sweep
   std::vector<uint32_t> open_;
   std::vector<std::pair<const Symbol*, Value>> guesses_;
-  uint32_t pass_ = 1;
+  uint32_t sweep_ = 1;
   uint32_t definitions_ = 0;
   bool found_hidden_label_ = false;
 };

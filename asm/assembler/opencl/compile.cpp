@@ -28,7 +28,7 @@ class WorkDirectory {
   WorkDirectory() {
     llvm::SmallString<64> path;
     if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("gcnkit", path)) {
-      throw Error(fmt::format("cannot make a temporary directory: {}", error.message()));
+      throw Error(ErrorCode::file, fmt::format("cannot make a temporary directory: {}", error.message()));
     }
     path_ = path.str().str();
   }
@@ -80,8 +80,8 @@ using Arguments = std::vector<std::string>;
 
 fs::path library_path(const std::string& library) {
   fs::path path = fs::path(GCNKIT_DEVICE_LIBRARIES) / (library + ".bc");
-  if (!fs::exists(path)) throw Error(fmt::format("OpenCL C needs {}; install rocm-device-libs", path.string()));
-  return path;
+  if (fs::exists(path)) return path;
+  throw Error(ErrorCode::compiler, fmt::format("OpenCL C needs {}; install rocm-device-libs", path.string()));
 }
 
 class Compilation {
@@ -113,10 +113,12 @@ class Compilation {
       std::string input = program.ir;
       // LLVM turns calls of printf into stores only while the library's empty one is not linked in.
       if (program.prints) input = clang({from_ir(input.empty() ? ir : input), {"-O0", "-emit-llvm"}});
-      return clang({input.empty() ? from_source() : from_ir(input), with_libraries()});  // source has better errors
+      // The source is preferred to its IR, because it gives better errors.
+      return clang({input.empty() ? from_source() : from_ir(input), with_libraries()});
     });
-    for (const std::string& kernel : program.cooperative_kernels)
+    for (const std::string& kernel : program.cooperative_kernels) {
       assembly += fmt::format(".cooperative \"{}\"\n", kernel);
+    }
     return assembly;
   }
 
@@ -143,7 +145,7 @@ class Compilation {
   }
 
   Arguments with_libraries() const {
-    Arguments words{"-w", "-mllvm", "-amdgpu-internalize-symbols"};  // the last drops the callable copy of each kernel
+    Arguments words{"-w", "-mllvm", "-amdgpu-internalize-symbols"};  // The last drops each kernel's callable copy.
     for (const std::string& library : device_libraries(options_, *target_.processor)) {
       words.insert(words.end(), {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", library_path(library)});
     }
@@ -179,12 +181,15 @@ class Compilation {
     std::string failure;
     const int status = llvm::sys::ExecuteAndWait(words.front(), arguments, std::nullopt,
                                                  {"", llvm::StringRef(log), llvm::StringRef(log)}, 0, 0, &failure);
-    if (status < 0) throw Error(fmt::format("cannot compile {} with {}: {}", name_, words.front(), failure));
+    if (status < 0) {
+      throw Error(ErrorCode::compiler, fmt::format("cannot compile {} with {}: {}", name_, words.front(), failure));
+    }
     if (status != 0) {
       // A message that is missing or cut short means that clang could not even write its log.
       const std::string message = read_text(log);
       if (message.ends_with('\n')) throw SourceError(message);
       throw Error(
+          ErrorCode::file,
           fmt::format("cannot compile {}: clang could not write to {}; is that disk full? TMPDIR chooses another",
                       name_, work / ""));
     }

@@ -28,7 +28,8 @@ std::set<const llvm::Function*> callers_of(const llvm::Function* callee) {
   return callers;
 }
 
-/// The library's symbols name the generic address space, and this clang's do not.
+/// The library's mangled names spell out the generic address space, and this clang's do not. A name is looked for in
+/// the bytes of the library, whose string table is not compressed, because loading its module would slow every build.
 bool use_the_librarys_names(llvm::Module& module, const std::filesystem::path& library) {
   bool changed = false;
   std::string contents;
@@ -38,7 +39,7 @@ bool use_the_librarys_names(llvm::Module& module, const std::filesystem::path& l
     replace_all(old, "P", "PU3AS0");
     replace_all(old, "U3AS0U3AS", "U3AS");
     if (old == function.getName()) continue;
-    replace_all(old, "memory_orderS3_", "memory_orderS4_");  // the address space is one more type to refer back to
+    replace_all(old, "memory_orderS3_", "memory_orderS4_");  // A back-reference counts the address space too.
     if (contents.empty()) contents = read_text(library);
     if (contents.find(old) == std::string::npos) continue;
     function.setName(old);
@@ -114,7 +115,8 @@ RepairedProgram repair_program(const std::string& ir, const std::filesystem::pat
   llvm::LLVMContext context;
   llvm::SMDiagnostic problem;
   const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(ir, problem, context);
-  if (!module) throw Error(fmt::format("cannot read what clang made: {}", problem.getMessage().str()));
+  if (!module)
+    throw Error(ErrorCode::compiler, fmt::format("cannot read what clang made: {}", problem.getMessage().str()));
 
   RepairedProgram program;
   find_cooperative_kernels(*module, program);

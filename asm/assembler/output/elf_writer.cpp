@@ -66,15 +66,15 @@ uint32_t header_flags(const Target& target) {
     return supported ? any * (1 + static_cast<unsigned>(setting)) : 0;
   };
   return target.processor->elf_machine |
-         feature(target.processor->has_xnack, target.xnack, EF_AMDGPU_FEATURE_XNACK_ANY_V4) |
-         feature(target.processor->has_sramecc, target.sramecc, EF_AMDGPU_FEATURE_SRAMECC_ANY_V4);
+         feature(has(*target.processor, Feature::xnack), target.xnack, EF_AMDGPU_FEATURE_XNACK_ANY_V4) |
+         feature(has(*target.processor, Feature::sramecc), target.sramecc, EF_AMDGPU_FEATURE_SRAMECC_ANY_V4);
 }
 
 bool is_numbered(const Symbol& label) { return !label.name.empty() && is_digit(label.name.front()); }
 
-class Writer {
+class ElfWriter {
  public:
-  Writer(Object& object, const Symbols& symbols) : object_(object) {
+  ElfWriter(Object& object, const Symbols& symbols) : object_(object) {
     for (const Symbol& symbol : symbols.all()) {
       if (!symbols.is_defined(symbol) || !symbol.value.is_address() || is_numbered(symbol)) continue;
       if (symbol.name.starts_with(".L") && symbol.binding == STB_LOCAL) continue;
@@ -133,7 +133,6 @@ class Writer {
   }
 
   bool is_present(Part part) const { return part == text || !parts_[part].bytes.empty(); }
-  uint64_t address_of(const Value& value) const { return object_.sections[value.section].address + value.number; }
   size_t segment_count() const { return is_present(note) ? 7 : 6; }
 
   void place(Part first, Part last) {
@@ -166,7 +165,7 @@ class Writer {
                         0,
                         symbol->visibility,
                         static_cast<uint16_t>(part.index != 0 ? part.index : uint32_t{SHN_ABS}),
-                        address_of(symbol->value),
+                        object_.address_of(symbol->value),
                         symbol->size};
         entry.setBindingAndType(group.data() == exported_.data() ? symbol->binding : uint8_t{STB_LOCAL}, symbol->type);
         append_record(table.bytes, entry);
@@ -190,7 +189,7 @@ class Writer {
   uint64_t got_entry(const Value& address) {
     const auto [entry, is_new] = got_offsets_.try_emplace({address.section, address.number}, parts_[got].bytes.size());
     if (is_new) {
-      add_load_time_relocation(parts_[got].address + entry->second, address_of(address));
+      add_load_time_relocation(parts_[got].address + entry->second, object_.address_of(address));
       append(parts_[got].bytes, 0, 8);
     }
     return parts_[got].address + entry->second;
@@ -201,9 +200,9 @@ class Writer {
     if (section.kind == Section::Kind::dropped) return;
     const uint64_t place = section.address + relocation.offset;
     const Specifier specifier = relocation.target.specifier;
-    uint64_t value = address_of(relocation.target) - place;
+    uint64_t value = object_.address_of(relocation.target) - place;
     if (specifier == Specifier::abs64) {
-      add_load_time_relocation(place, address_of(relocation.target));
+      add_load_time_relocation(place, object_.address_of(relocation.target));
       value = 0;
     } else if (specifier == Specifier::got32_lo || specifier == Specifier::got32_hi) {
       const int64_t addend = relocation.target.number - relocation.target.base;
@@ -328,7 +327,7 @@ class Writer {
 }  // namespace
 
 std::vector<std::byte> link(Object& object, const Symbols& symbols, const Sources& sources) {
-  return Writer(object, symbols).write(sources);
+  return ElfWriter(object, symbols).write(sources);
 }
 
 }  // namespace gcnkit::as

@@ -34,11 +34,11 @@ std::string with_length(const std::string& contents) {
   return bytes + contents;
 }
 
-void append_sequence(std::string& program, const Section& section, std::span<const Row> rows) {
+void append_sequence(std::string& program, const Section& section, std::span<const LineRow> rows) {
   append_bytes(program, {0, 9, DW_LNE_set_address});
   append(program, section.address, 8);
-  Row last{0, {0, 1}};
-  for (const Row& row : rows) {
+  LineRow last{0, {0, 1}};
+  for (const LineRow& row : rows) {
     if (row.place.file != last.place.file) append_operation(program, DW_LNS_set_file, row.place.file + 1);
     int64_t lines = int64_t{row.place.line} - last.place.line;
     int64_t units = row.offset / instruction_unit - last.offset / instruction_unit;

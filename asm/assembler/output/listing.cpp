@@ -1,27 +1,30 @@
-// The listing: each instruction as it was encoded, beside the line that it came from.
 #include <cstring>
 
 #include <fmt/format.h>
 
-#include "asm/assembler/pass.hpp"
+#include "asm/assembler/instructions/operands.hpp"
 
 namespace gcnkit::as {
 
-void add_to_listing(Pass& pass, const Statement& statement, unsigned size, bool inserted) {
-  const Place place = pass.spot().place;
-  const SourceFile& file = pass.session.sources[place.file];
-  pass.memory.add(cost::listed_line +
-                  cost::name_byte * (file.name.size() + file.line(place.line).size() + pass.reader.line().text.size()));
-  pass.listed.push_back({pass.section_index, static_cast<uint32_t>(pass.here().number), size, place,
-                         fmt::format("{} {}", statement.mnemonic, spell(statement.tokens)), inserted});
+void Listing::add(const Statement& statement, unsigned size, bool inserted) {
+  const Place place = sweep_.spot().place;
+  const SourceFile& file = sweep_.session.sources[place.file];
+  sweep_.memory.add(cost::listed_line + cost::name_byte * (file.name.size() + file.line(place.line).size() +
+                                                           sweep_.reader.line().text.size()));
+  lines_.push_back({sweep_.sections.index(), static_cast<uint32_t>(sweep_.here().number), size, place,
+                    fmt::format("{} {}", statement.mnemonic, spell(statement.tokens)), inserted});
 }
 
-std::string format_listing(const Pass& pass, std::span<const std::byte> image) {
+void Listing::name_target(std::string_view label) {
+  if (!lines_.empty()) lines_.back().text.replace(lines_.back().text.size() - 1, 1, label);
+}
+
+std::string Listing::format(std::span<const std::byte> image) const {
   std::string text;
   Place last;
   const std::string stand_in = fmt::format("{:#x}", placeholder);
-  for (const Listed& each : pass.listed) {
-    const Section& section = pass.object.sections[each.section];
+  for (const Listed& each : lines_) {
+    const Section& section = sweep_.object.sections[each.section];
     std::array<uint32_t, 2> words{};
     std::memcpy(words.data(), &image[section.address + each.offset], each.size);
     std::string instruction = each.text;
@@ -31,7 +34,7 @@ std::string format_listing(const Pass& pass, std::span<const std::byte> image) {
     const std::string code = fmt::format("{:08x}", fmt::join(std::span(words).first(each.size / 4), " "));
     std::string remark = "inserted";
     if (!each.inserted) {
-      const SourceFile& file = pass.session.sources[each.place.file];
+      const SourceFile& file = sweep_.session.sources[each.place.file];
       remark = each.place == last
                    ? ""
                    : fmt::format("{}:{}  {}", file.name, each.place.line, trim(file.line(each.place.line)));

@@ -1,6 +1,7 @@
-// What a pass over the source produces, before it is laid out as an ELF file.
+// What a sweep over the source produces, before it is laid out as an ELF file.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +17,7 @@
 namespace gcnkit::as {
 
 /// The place of one instruction.
-struct Row {
+struct LineRow {
   uint32_t offset;
   Place place;
 };
@@ -29,9 +30,9 @@ struct Section {
   Kind kind = Kind::text;
   uint64_t alignment = 1;
   std::string bytes{};
-  std::vector<Row> rows{};
-  std::vector<Row> stated_rows{};  ///< from .loc; line information prefers them
-  uint64_t address = 0;            ///< set by `link`
+  std::vector<LineRow> rows{};
+  std::vector<LineRow> stated_rows{};  ///< They come from .loc, and line information prefers them.
+  uint64_t address = 0;                ///< set by `link`
 };
 
 /// Bytes that depend on where the sections end up.
@@ -64,9 +65,9 @@ struct Kernel {
   std::optional<std::array<uint32_t, 3>> group{};
   uint32_t kernarg_align = 8;
   Value entry{};
-  size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in Pass::emitted
+  size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in Emitter::emitted()
   bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
-  bool cooperative = false;                           ///< all its workgroups must be resident at once
+  bool cooperative = false;                           ///< All its workgroups must be resident at once.
   std::optional<StatedCount> stated_vgprs{}, stated_sgprs{};
 };
 
@@ -83,6 +84,15 @@ struct Object {
   std::vector<Relocation> relocations{};
   std::vector<Kernel> kernels{};
   std::vector<OutputNote> notes{};
+
+  /// These three hold once the object is linked.
+  uint64_t address_of(int section, uint64_t offset) const { return sections[section].address + offset; }
+  uint64_t address_of(const Value& value) const { return address_of(value.section, value.number); }
+  uint64_t code_end() const {
+    const auto has_code = [](const Section& each) { return each.kind == Section::Kind::text && !each.bytes.empty(); };
+    const auto last = std::find_if(sections.rbegin(), sections.rend(), has_code);
+    return last == sections.rend() ? 0 : last->address + last->bytes.size();
+  }
 };
 
 /// Lays the object out as ld.lld would, and sets each section's address.

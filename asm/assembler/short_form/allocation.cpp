@@ -1,13 +1,35 @@
-// Gives the variables of each short kernel their registers. Two may share one only if neither is live where the other
-// is, and none gets a register that the kernel or a callee names by number.
+// Register allocation for the short form.
 //
-// Sharing is not free: it makes a listing harder to read, and can hide an unset name from the checker. So names whose
-// scopes overlap keep apart as well, unless sharing makes the kernel fit or lets a SIMD hold more of its waves.
+// A variable is a tuple of consecutive registers: a declared name, an argument, a built-in, or the scratch registers of
+// a translation. The promise is that a kernel computes what it would if every variable had registers of its own. There
+// is no spilling, no splitting of live ranges and no copying, since the author wrote the instructions and expects just
+// those. So the only decision is the first register of each variable.
+//
+// The allocator works on linked machine code, because only that shows the control flow, with computed jumps and the
+// functions that the kernel calls. The first sweep therefore gives provisional numbers, by scope alone, and records
+// which operand names which variable (a Mention). Then, for each kernel:
+//
+//  1. kernel_flow.cpp decodes the code, and says what each instruction does with each variable.
+//  2. If that calls for other instructions (a save for .keep, or a prologue that avoids the raw registers of a callee),
+//     the source is swept again first, since those change the live ranges.
+//  3. lane_masks.cpp works out which lanes each instruction runs in, and liveness.cpp the live ranges from that.
+//  4. FirstFit takes the variables in the order of their declarations, and gives each the lowest aligned registers
+//     that hold nothing else anywhere in its live range. It avoids every register that the code names by number.
+//  5. If some number differs from the provisional one, the source is swept again with the new ones.
+//
+// This is right because a live range covers every point at which some lane of the register may still be read, and every
+// instruction that names it. Two variables whose ranges are disjoint thus never see each other's values. The new
+// numbers cannot change the ranges, since they change no instruction's size or meaning; ShortKernel::finish() refuses a
+// source whose text depends on them. Waits are inserted afterwards, and so see the hazards that sharing brings.
+//
+// Sharing is not free: it makes a listing harder to read, and can hide an unset name from the checker. So variables
+// whose scopes overlap keep apart as well, unless sharing makes the kernel fit or lets a SIMD hold more of its waves.
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <llvm/ADT/BitVector.h>
 
+#include "asm/assembler/kernels/descriptor.hpp"
 #include "asm/assembler/short_form/liveness.hpp"
 #include "asm/isa/allocation.hpp"
 
@@ -33,17 +55,17 @@ class FirstFit {
   FirstFit(const KernelFlow& flow, const Liveness& liveness, const std::vector<bool>& holds_scope)
       : flow_(flow),
         kernel_(flow.kernel),
-        processor_(kernel_.pass.processor()),
+        processor_(kernel_.sweep.processor()),
         liveness_(liveness),
         holds_scope_(holds_scope) {
-    for (auto& slots : slots_) slots.resize(max_registers);
+    for (auto& registers : registers_) registers.resize(max_registers);
   }
 
   Assignment run() {
     Assignment assignment;
     for (const RegisterFile file : allocated_files) assignment.counts.of(file) = first_after(kernel_.plan.raw.of(file));
     for (uint32_t number = kernel_.first_variable; number < kernel_.end_variable; ++number) {
-      const Variable& variable = kernel_.pass.variables[number];
+      const Variable& variable = kernel_.sweep.short_form.variables[number];
       const std::optional<unsigned> first = variable.is_fixed ? variable.reg.first : find_room(variable);
       if (!first) {
         assignment.failure = {variable.place, explain(variable.reg)};
@@ -58,7 +80,7 @@ class FirstFit {
   }
 
  private:
-  struct Slot {
+  struct PhysicalRegister {
     llvm::BitVector busy;  ///< by position
     Liveness::Calls calls;
     uint32_t in_scope_to = 0;  ///< the first variable that is outside the scopes of all that have it
@@ -68,13 +90,15 @@ class FirstFit {
   bool holds_scope(Register reg) const { return holds_scope_[reg.variable - kernel_.first_variable]; }
 
   bool is_free(Register reg, unsigned index, unsigned number) const {
-    const Slot& slot = slots_.of(reg.file)[number];
-    if (kernel_.plan.raw.of(reg.file)[number] || reg.variable < (holds_scope(reg) ? slot.in_scope_to : slot.held_to)) {
+    const PhysicalRegister& physical = registers_.of(reg.file)[number];
+    if (kernel_.plan.raw.of(reg.file)[number] ||
+        reg.variable < (holds_scope(reg) ? physical.in_scope_to : physical.held_to)) {
       return false;
     }
-    if (slot.calls.meets(liveness_.calls_of(reg.variable, index))) return false;
-    return slot.busy.empty() || std::ranges::none_of(liveness_.spans_of(reg.variable, index), [&](Liveness::Span span) {
-             const int busy = slot.busy.find_first_in(span.first, span.end);
+    if (physical.calls.meets(liveness_.calls_of(reg.variable, index))) return false;
+    return physical.busy.empty() ||
+           std::ranges::none_of(liveness_.spans_of(reg.variable, index), [&](Liveness::Span span) {
+             const int busy = physical.busy.find_first_in(span.first, span.end);
              flow_.budget.spend_work(4 + ((busy < 0 ? span.end : busy) - span.first) / 64);
              return busy >= 0;
            });
@@ -95,18 +119,18 @@ class FirstFit {
   void take(const Variable& variable, unsigned first) {
     const Register reg = variable.reg;
     for (unsigned index = 0; index < reg.count; ++index) {
-      Slot& slot = slots_.of(reg.file)[first + index];
+      PhysicalRegister& physical = registers_.of(reg.file)[first + index];
       const Liveness::Calls calls = liveness_.calls_of(reg.variable, index);
-      slot.calls.lives_across |= calls.lives_across;
-      slot.calls.is_used_inside |= calls.is_used_inside;
-      slot.in_scope_to = std::max(slot.in_scope_to, variable.scope_end);
-      if (holds_scope(reg)) slot.held_to = std::max(slot.held_to, variable.scope_end);
+      physical.calls.lives_across |= calls.lives_across;
+      physical.calls.is_used_inside |= calls.is_used_inside;
+      physical.in_scope_to = std::max(physical.in_scope_to, variable.scope_end);
+      if (holds_scope(reg)) physical.held_to = std::max(physical.held_to, variable.scope_end);
       for (const Liveness::Span span : liveness_.spans_of(reg.variable, index)) {
-        if (slot.busy.empty()) {
+        if (physical.busy.empty()) {
           memory_.add(flow_.steps.size() / 8);
-          slot.busy.resize(flow_.steps.size());
+          physical.busy.resize(flow_.steps.size());
         }
-        slot.busy.set(span.first, span.end);
+        physical.busy.set(span.first, span.end);
       }
     }
   }
@@ -124,19 +148,15 @@ class FirstFit {
   const Liveness& liveness_;
   const std::vector<bool>& holds_scope_;
   Claim memory_{flow_.budget};
-  PerFile<std::vector<Slot>> slots_;
+  PerFile<std::vector<PhysicalRegister>> registers_;
 };
-
-constexpr unsigned wave_slots(const Processor& processor) { return processor.unified_vgprs ? 8 : 10; }
 
 unsigned waves_per_simd(const ShortKernel& kernel, const Assignment& assignment) {
   if (assignment.failure) return 0;
-  const Processor& processor = kernel.pass.processor();
+  const Processor& processor = kernel.sweep.processor();
   const RegisterCounts counts = kernel.counts(assignment.counts);
-  const unsigned vgprs = processor.unified_vgprs ? isa::first_agpr_after(counts.vgprs) + counts.agprs
-                                                 : std::max({counts.vgprs, counts.agprs, 1U});
-  const unsigned sgprs = counts.sgprs + isa::extra_sgprs(processor, counts.vcc, counts.flat_scratch, counts.xnack_mask);
-  return std::min({wave_slots(processor),
+  const unsigned vgprs = std::max(total_vgprs(processor, counts), 1U), sgprs = total_sgprs(processor, counts);
+  return std::min({processor.capacities.waves_per_simd,
                    std::max(processor.vgprs_per_simd() / align_up(vgprs, processor.vgpr_granule()), 1U),
                    processor.sgprs_per_simd() / align_up(sgprs, processor.sgpr_granule())});
 }
@@ -151,7 +171,8 @@ std::vector<bool> scope_holders(const KernelFlow& flow, const std::vector<uint32
   }
   std::vector<bool> holders;
   for (uint32_t number = kernel.first_variable; const uint32_t uses : use_counts) {
-    holders.push_back(uses == 0 || uses != mention_counts[number] || kernel.pass.variables[number].is_by_hand);
+    holders.push_back(uses == 0 || uses != mention_counts[number] ||
+                      kernel.sweep.short_form.variables[number].is_by_hand);
     ++number;
   }
   return holders;
@@ -162,21 +183,21 @@ void check_translations(const KernelFlow& flow, const LaneMasks& masks) {
   for (const Translation& translation : kernel.translations) {
     const auto positions = flow.positions_in(translation.code);
     if (!translation.moves_operands || positions.empty() || !masks.is_indexing_at(positions.front().second)) continue;
-    kernel.pass.diagnostics.error(
+    kernel.sweep.diagnostics.error(
         {translation.place},
         fmt::format("{} needs other vector instructions for this, and s_set_gpr_idx_on would index those too",
-                    kernel.pass.processor().name));
+                    kernel.sweep.processor().name));
   }
 }
 
 /// A workgroup's waves all lie on one compute unit, so the registers of each bound its size.
 void check_group_fits(const ShortKernel& state) {
-  const Processor& processor = state.pass.processor();
-  const Kernel& kernel = state.pass.object.kernels[state.object_index];
+  const Processor& processor = state.sweep.processor();
+  const Kernel& kernel = state.sweep.object.kernels[state.object_index];
   if (!kernel.group) return;
   const auto [x, y, z] = *kernel.group;
   if (const unsigned most = largest_group(processor, kernel); x * y * z > most) {
-    state.pass.diagnostics.error(
+    state.sweep.diagnostics.error(
         {state.end_place},
         fmt::format("with {} VGPRs, a workgroup of {} has at most {} work-items, and .group asks for {}", kernel.vgprs,
                     processor.name, most, x * y * z));
@@ -185,9 +206,12 @@ void check_group_fits(const ShortKernel& state) {
 
 class Allocator {
  public:
-  Allocator(Pass& pass, const CodeObject& object)
-      : pass_(pass), object_(object), mentions_(link_mentions(pass)), mention_counts_(pass.variables.size()) {
-    for (const Mention& mention : pass.mentions) {
+  Allocator(Sweep& sweep, const CodeObject& object)
+      : sweep_(sweep),
+        object_(object),
+        mentions_(link_mentions(sweep)),
+        mention_counts_(sweep.short_form.variables.size()) {
+    for (const Mention& mention : sweep.short_form.mentions) {
       if (mention.reg.variable < mention_counts_.size()) ++mention_counts_[mention.reg.variable];
     }
   }
@@ -203,15 +227,16 @@ class Allocator {
     check_translations(flow, masks);
     Assignment assignment = assign(flow, masks);
     if (assignment.failure) {
-      pass_.diagnostics.error({assignment.failure->first}, assignment.failure->second);
+      sweep_.diagnostics.error({assignment.failure->first}, assignment.failure->second);
       return false;
     }
     allocation.firsts = std::move(assignment.firsts);
     allocation.mention_count = kernel.mention_count;
     allocation.is_final = !flow.uses_other_names;
-    return !std::ranges::equal(allocation.firsts,
-                               std::span(pass_.variables).subspan(kernel.first_variable, allocation.firsts.size()), {},
-                               {}, [](const Variable& each) { return each.reg.first; });
+    return !std::ranges::equal(
+        allocation.firsts,
+        std::span(sweep_.short_form.variables).subspan(kernel.first_variable, allocation.firsts.size()), {}, {},
+        [](const Variable& each) { return each.reg.first; });
   }
 
  private:
@@ -234,7 +259,7 @@ class Allocator {
     const ShortKernel& kernel = flow.kernel;
     PerFile<uint32_t> last_start{}, first_end{{UINT32_MAX, UINT32_MAX, UINT32_MAX}};
     for (uint32_t number = kernel.first_variable; number < kernel.end_variable; ++number) {
-      const Variable& variable = pass_.variables[number];
+      const Variable& variable = sweep_.short_form.variables[number];
       if (mention_counts_[number] == 0) continue;
       last_start.of(variable.reg.file) = number;
       first_end.of(variable.reg.file) = std::min(first_end.of(variable.reg.file), variable.scope_end);
@@ -249,7 +274,8 @@ class Allocator {
     const ShortKernel& kernel = flow.kernel;
     Assignment apart = assign_apart(flow, masks);
     const unsigned waves = waves_per_simd(kernel, apart);
-    if (waves == wave_slots(pass_.processor()) || (waves != 0 && flow.blocks.size() > most_blocks_for_waves)) {
+    if (waves == sweep_.processor().capacities.waves_per_simd ||
+        (waves != 0 && flow.blocks.size() > most_blocks_for_waves)) {
       return apart;
     }
     const Liveness liveness(flow, masks, [](const Variable&) { return true; });
@@ -257,7 +283,7 @@ class Allocator {
     return waves == 0 || waves_per_simd(kernel, shared) > waves ? shared : apart;
   }
 
-  Pass& pass_;
+  Sweep& sweep_;
   const CodeObject& object_;
   LinkedMentions mentions_;
   std::vector<uint32_t> mention_counts_;
@@ -265,30 +291,30 @@ class Allocator {
 
 }  // namespace
 
-bool allocate_registers(Pass& pass, const CodeObject& object, unsigned round) {
+bool allocate_registers(Sweep& sweep, const CodeObject& object, unsigned round) {
   std::optional<Allocator> allocator;
   bool has_changed = false;
-  for (const auto& kernel : pass.short_kernels) {
-    Allocation& allocation = pass.session.allocations[kernel->number];
+  for (const auto& kernel : sweep.short_form.kernels) {
+    Allocation& allocation = sweep.session.allocations[kernel->number];
     if (allocation.is_final) continue;
-    if (!allocator) allocator.emplace(pass, object);
+    if (!allocator) allocator.emplace(sweep, object);
     try {
       if (!allocator->changes(*kernel, allocation)) continue;
       has_changed = true;
       if (round == max_allocation_rounds) {
-        pass.diagnostics.error({kernel->kernel.place}, "this kernel's registers do not settle");
+        sweep.diagnostics.error({kernel->kernel.place}, "this kernel's registers do not settle");
       }
     } catch (const OverBudget& error) {
       allocation.is_final = true;
       if (kernel->mention_count == 0 && kernel->keeps.empty()) continue;
-      pass.diagnostics.error({kernel->kernel.place}, fmt::format("cannot allocate the registers: {}", error.what()));
+      sweep.diagnostics.error({kernel->kernel.place}, fmt::format("cannot allocate the registers: {}", error.what()));
     }
   }
-  if (pass.diagnostics.error_count() != 0) return false;
+  if (sweep.diagnostics.error_count() != 0) return false;
   if (has_changed) return true;
-  for (const auto& kernel : pass.short_kernels) check_group_fits(*kernel);
-  pass.mentions = std::vector<Mention>();
-  pass.mentions_memory.release();
+  for (const auto& kernel : sweep.short_form.kernels) check_group_fits(*kernel);
+  sweep.short_form.mentions = std::vector<Mention>();
+  sweep.short_form.mentions_memory.release();
   return false;
 }
 

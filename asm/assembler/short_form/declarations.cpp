@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include "asm/assembler/instructions/operands.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/assembler/short_form/short_kernel.hpp"
 
 namespace gcnkit::as {
@@ -37,9 +39,9 @@ std::string_view new_name(Cursor& cursor) {
 }
 
 /// Declares a name whose declaration was refused, so that its uses add no errors of their own.
-void declare_faulty(Pass& pass, Symbol& symbol) {
-  if (pass.symbols.is_defined(symbol)) return;
-  pass.symbols.define(symbol, {.missing = &pass.symbols.faulty}, Symbol::Kind::variable, pass.reader.place());
+void declare_faulty(Sweep& sweep, Symbol& symbol) {
+  if (sweep.symbols.is_defined(symbol)) return;
+  sweep.symbols.define(symbol, {.missing = &sweep.symbols.faulty}, Symbol::Kind::variable, sweep.reader.place());
 }
 
 /// Moves to the comma that ends a declaration.
@@ -51,16 +53,16 @@ void skip_declaration(Cursor& cursor) {
 
 /// Reads "NAME ..., NAME ...". A mistake spoils only its own name, and one in the directive as a whole is told once.
 template <class Check, class Declare, class Spoil>
-void read_declarations(Pass& pass, Cursor& cursor, Check check, Declare declare_one, Spoil spoil) {
-  const bool is_allowed = attempt(pass, check);
+void read_declarations(Sweep& sweep, Cursor& cursor, Check check, Declare declare_one, Spoil spoil) {
+  const bool is_allowed = attempt(sweep, check);
   for (bool has_more = true; has_more;) {
     const Cursor start = cursor;
-    if (!is_allowed || !attempt(pass, [&] { declare_one(new_name(cursor)); }) || pass.unknown) {
+    if (!is_allowed || !attempt(sweep, [&] { declare_one(new_name(cursor)); }) || sweep.unknown) {
       cursor = start;
       if (starts_name(cursor.peek())) spoil(cursor.word());
       skip_declaration(cursor);
     } else if (!cursor.done() && cursor.peek() != ',') {
-      attempt(pass, [&] { cursor.expect(','); });
+      attempt(sweep, [&] { cursor.expect(','); });
       if (starts_name(cursor.peek())) continue;
       skip_declaration(cursor);
     }
@@ -87,8 +89,8 @@ Parameter parse_parameter(Cursor& cursor, std::string_view name) {
   return parameter;
 }
 
-void declare_argument(Pass& pass, Cursor& cursor, std::string_view name) {
-  ShortKernel& kernel = *pass.kernel;
+void declare_argument(Sweep& sweep, Cursor& cursor, std::string_view name) {
+  ShortKernel& kernel = *sweep.kernel();
   std::vector<Parameter>& parameters = kernel.found.parameters;
   cursor.expect(':');
   Parameter parameter = parse_parameter(cursor, name);
@@ -98,17 +100,18 @@ void declare_argument(Pass& pass, Cursor& cursor, std::string_view name) {
   const bool planned = index < kernel.parameter_registers.size() && kernel.plan.parameters[index] == parameter;
   const Register reg =
       planned ? kernel.parameter_registers[index] : kernel.allocate(RegisterFile::sgpr, (parameter.size + 3) / 4);
-  declare(pass, pass.symbols.at_depth(name, kernel.depth), {.reg = reg}, start_of(name));
+  declare(sweep, sweep.symbols.at_depth(name, kernel.depth), {.reg = reg}, start_of(name));
   kernel.name(name, reg);
-  pass.memory.add(cost::argument + 2 * cost::name_byte * name.size());
+  sweep.memory.add(cost::argument + 2 * cost::name_byte * name.size());
   parameters.push_back(std::move(parameter));
 }
 
-void arguments(Pass& pass, Cursor& cursor) {
+void arguments(Sweep& sweep, Cursor& cursor) {
   read_declarations(
-      pass, cursor, [&] { current_kernel(pass); }, [&](std::string_view name) { declare_argument(pass, cursor, name); },
+      sweep, cursor, [&] { current_kernel(sweep); },
+      [&](std::string_view name) { declare_argument(sweep, cursor, name); },
       [&](std::string_view name) {
-        declare_faulty(pass, pass.symbols.at_depth(name, pass.kernel ? pass.kernel->depth : 0));
+        declare_faulty(sweep, sweep.symbols.at_depth(name, sweep.kernel() ? sweep.kernel()->depth : 0));
       });
 }
 
@@ -117,86 +120,87 @@ uint32_t lds_alignment(uint64_t bytes, const ValueType& type) {
   return bytes >= sizeof(uint64_t) ? sizeof(uint64_t) : type.size;
 }
 
-Symbol& size_symbol(Pass& pass, std::string_view array) { return pass.symbols.local(fmt::format("{}.size", array)); }
+Symbol& size_symbol(Sweep& sweep, std::string_view array) { return sweep.symbols.local(fmt::format("{}.size", array)); }
 
-void declare_lds(Pass& pass, Cursor& cursor, std::string_view name) {
-  uint32_t& used = pass.kernel->kernel.descriptor.group_segment_fixed_size;
+void declare_lds(Sweep& sweep, Cursor& cursor, std::string_view name) {
+  uint32_t& used = sweep.kernel()->kernel.descriptor.group_segment_fixed_size;
   cursor.expect(':');
   const ValueType& type = find_type(cursor.word());
   uint64_t bytes = type.size;
   while (cursor.accept('[')) {
-    bytes = std::min<uint64_t>(bytes * integer(pass, cursor, 0, INT32_MAX, "an array's length"), INT32_MAX);
+    bytes = std::min<uint64_t>(bytes * integer(sweep, cursor, 0, INT32_MAX, "an array's length"), INT32_MAX);
     cursor.expect(']');
   }
-  if (pass.unknown) return;
+  if (sweep.unknown) return;
   const uint32_t offset = align_up(used, lds_alignment(bytes, type));
-  if (const Processor& processor = pass.processor(); offset + bytes > processor.max_lds_bytes()) {
+  if (const Processor& processor = sweep.processor(); offset + bytes > processor.max_lds_bytes()) {
     fail(name, fmt::format("this takes the kernel's LDS to {} bytes, and {} gives a workgroup {}", offset + bytes,
                            processor.name, processor.max_lds_bytes()));
   }
-  declare(pass, pass.symbols.local(name), {.number = offset}, start_of(name));
-  declare(pass, size_symbol(pass, name), {.number = static_cast<int64_t>(bytes)}, start_of(name));
+  declare(sweep, sweep.symbols.local(name), {.number = offset}, start_of(name));
+  declare(sweep, size_symbol(sweep, name), {.number = static_cast<int64_t>(bytes)}, start_of(name));
   used = offset + bytes;
-  if (SourceFacts* facts = pass.session.options.facts) {
-    facts->kernels[pass.kernel->kernel.name].lds_arrays[offset] = {std::string(name), used - offset};
+  if (SourceFacts* facts = sweep.session.options.facts) {
+    facts->kernels[sweep.kernel()->kernel.name].lds_arrays[offset] = {std::string(name), used - offset};
   }
 }
 
-void lds(Pass& pass, Cursor& cursor) {
+void lds(Sweep& sweep, Cursor& cursor) {
   read_declarations(
-      pass, cursor, [&] { current_kernel(pass); }, [&](std::string_view name) { declare_lds(pass, cursor, name); },
+      sweep, cursor, [&] { current_kernel(sweep); }, [&](std::string_view name) { declare_lds(sweep, cursor, name); },
       [&](std::string_view name) {
-        declare_faulty(pass, pass.symbols.local(name));
-        declare_faulty(pass, size_symbol(pass, name));
+        declare_faulty(sweep, sweep.symbols.local(name));
+        declare_faulty(sweep, size_symbol(sweep, name));
       });
 }
 
-void declare_registers(Pass& pass, Cursor& cursor, std::string_view name, RegisterFile file) {
+void declare_registers(Sweep& sweep, Cursor& cursor, std::string_view name, RegisterFile file) {
   // A call protects its arguments from the names that it can see in the macro's body. This is any other.
-  if (const Symbol& outer = pass.symbols.find(name); pass.symbols.is_defined(outer) &&
-                                                     outer.scope != pass.symbols.scope() &&
-                                                     pass.reader.was_passed(name, pass.symbols.depth())) {
+  if (const Symbol& outer = sweep.symbols.find(name); sweep.symbols.is_defined(outer) &&
+                                                      outer.scope != sweep.symbols.scope() &&
+                                                      sweep.reader.was_passed(name, sweep.symbols.depth())) {
     fail(name, fmt::format("this would hide the '{}' that was passed to the macro; choose another name", name));
   }
   unsigned count = 1;
   if (cursor.accept('[')) {
-    count = integer(pass, cursor, 1, max_registers, "the number of registers");
+    count = integer(sweep, cursor, 1, max_registers, "the number of registers");
     cursor.expect(']');
   }
-  if (pass.unknown) return;
-  ShortKernel& kernel = *pass.kernel;
+  if (sweep.unknown) return;
+  ShortKernel& kernel = *sweep.kernel();
   const Register reg = kernel.allocate(file, count, start_of(name));
   kernel.scopes.back().registers.push_back(reg);
-  declare(pass, pass.symbols.local(name), {.reg = reg}, start_of(name));
+  declare(sweep, sweep.symbols.local(name), {.reg = reg}, start_of(name));
   kernel.name(name, reg);
 }
 
 template <RegisterFile file>
-void registers(Pass& pass, Cursor& cursor) {
+void registers(Sweep& sweep, Cursor& cursor) {
   const auto check = [&] {
-    current_kernel(pass);
-    if (file == RegisterFile::agpr && !pass.processor().has_agprs) {
-      fail(nullptr, fmt::format("{} has no AGPRs", pass.processor().name));
+    current_kernel(sweep);
+    if (file == RegisterFile::agpr && !has(sweep.processor(), Feature::agprs)) {
+      fail(nullptr, fmt::format("{} has no AGPRs", sweep.processor().name));
     }
   };
   read_declarations(
-      pass, cursor, check, [&](std::string_view name) { declare_registers(pass, cursor, name, file); },
-      [&](std::string_view name) { declare_faulty(pass, pass.symbols.local(name)); });
+      sweep, cursor, check, [&](std::string_view name) { declare_registers(sweep, cursor, name, file); },
+      [&](std::string_view name) { declare_faulty(sweep, sweep.symbols.local(name)); });
 }
 
-void alias(Pass& pass, Cursor& cursor) {
+void alias(Sweep& sweep, Cursor& cursor) {
   const std::string_view name = new_name(cursor);
-  Symbol& symbol = pass.symbols.local(name);
-  if (pass.symbols.is_defined(symbol) && symbol.kind == Symbol::Kind::label) declare(pass, symbol, {}, start_of(name));
-  const bool is_sound = attempt(pass, [&] {
+  Symbol& symbol = sweep.symbols.local(name);
+  if (sweep.symbols.is_defined(symbol) && symbol.kind == Symbol::Kind::label)
+    declare(sweep, symbol, {}, start_of(name));
+  const bool is_sound = attempt(sweep, [&] {
     cursor.expect(',');
     const char* at = cursor.position();
-    const Register reg = parse_register(pass, cursor);
+    const Register reg = parse_register(sweep, cursor);
     if (!reg) fail(at, "expected a register");
-    pass.symbols.define(symbol, {.reg = reg}, Symbol::Kind::variable, pass.reader.place());
+    sweep.symbols.define(symbol, {.reg = reg}, Symbol::Kind::variable, sweep.reader.place());
   });
   if (is_sound) return;
-  declare_faulty(pass, symbol);
+  declare_faulty(sweep, symbol);
   cursor.rest();
 }
 

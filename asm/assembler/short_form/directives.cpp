@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include "asm/assembler/kernels/descriptor.hpp"
+#include "asm/assembler/language/expression.hpp"
 #include "asm/assembler/short_form/short_kernel.hpp"
 #include "asm/isa/descriptor_settings.hpp"
 #include "asm/object/format.hpp"
@@ -10,92 +12,93 @@
 namespace gcnkit::as {
 namespace {
 
-void open_scope(Pass& pass, Cursor&) {
-  if (pass.open_scopes.size() == max_nesting) {
+void open_scope(Sweep& sweep, Cursor&) {
+  if (sweep.short_form.open_scopes.size() == max_nesting) {
     give_up(nullptr, fmt::format("scopes nest more than {} deep", max_nesting));
   }
-  pass.symbols.open_scope();
-  pass.open_scopes.push_back(pass.reader.place());
-  if (pass.kernel) pass.kernel->scopes.push_back({pass.kernel->settings});
+  sweep.symbols.open_scope();
+  sweep.short_form.open_scopes.push_back(sweep.reader.place());
+  if (sweep.kernel()) sweep.kernel()->scopes.push_back({sweep.kernel()->settings});
 }
 
-void leave_scope(Pass& pass) {
-  pass.symbols.close_scope();
-  pass.open_scopes.pop_back();
-  if (!pass.kernel) return;
-  ShortKernel& kernel = *pass.kernel;
+void leave_scope(Sweep& sweep) {
+  sweep.symbols.close_scope();
+  sweep.short_form.open_scopes.pop_back();
+  if (!sweep.kernel()) return;
+  ShortKernel& kernel = *sweep.kernel();
   const ShortKernel::Scope& scope = kernel.scopes.back();
-  for (const size_t keep : scope.keeps) attempt(pass, [&] { end_keep(pass, kernel.keeps[keep]); });
+  for (const size_t keep : scope.keeps) attempt(sweep, [&] { end_keep(sweep, kernel.keeps[keep]); });
   for (const Register reg : scope.registers) kernel.release(reg);
   kernel.settings = scope.outer;
   kernel.scopes.pop_back();
 }
 
-void close_scope(Pass& pass, Cursor&) {
-  if (pass.symbols.depth() == (pass.kernel ? pass.kernel->depth : 0)) fail(nullptr, "there is no .scope before this");
-  leave_scope(pass);
+void close_scope(Sweep& sweep, Cursor&) {
+  if (sweep.symbols.depth() == (sweep.kernel() ? sweep.kernel()->depth : 0))
+    fail(nullptr, "there is no .scope before this");
+  leave_scope(sweep);
 }
 
-void close_forgotten_scopes(Pass& pass, unsigned depth) {
-  while (pass.symbols.depth() > depth) {
-    pass.diagnostics.error({pass.open_scopes.back()}, "this .scope has no .end_scope");
-    leave_scope(pass);
+void close_forgotten_scopes(Sweep& sweep, unsigned depth) {
+  while (sweep.symbols.depth() > depth) {
+    sweep.diagnostics.error({sweep.short_form.open_scopes.back()}, "this .scope has no .end_scope");
+    leave_scope(sweep);
   }
 }
 
-void close_kernel(Pass& pass, Cursor&);
+void close_kernel(Sweep& sweep, Cursor&);
 
-void open_kernel(Pass& pass, Cursor& cursor) {
-  if (pass.kernel) {
-    attempt(pass, [&] {
-      fail(nullptr, fmt::format("kernel '{}' has no .end_kernel before this", pass.kernel->kernel.name));
+void open_kernel(Sweep& sweep, Cursor& cursor) {
+  if (sweep.kernel()) {
+    attempt(sweep, [&] {
+      fail(nullptr, fmt::format("kernel '{}' has no .end_kernel before this", sweep.kernel()->kernel.name));
     });
-    close_kernel(pass, cursor);
+    close_kernel(sweep, cursor);
   }
-  if (pass.section().kind != Section::Kind::text) switch_section(pass, ".text");
-  align(pass, object::kernel_alignment);
+  if (sweep.section().kind != Section::Kind::text) sweep.sections.select(".text");
+  align(sweep, object::kernel_alignment);
   std::string name;
-  const bool has_good_name = attempt(pass, [&] {
+  const bool has_good_name = attempt(sweep, [&] {
     const char* at = cursor.position();
     name = cursor.name();
-    define_label(pass, pass.symbols.global(name), at);
+    define_label(sweep, sweep.symbols.global(name), at);
   });
   if (!has_good_name) cursor.rest();
 
-  pass.kernel = std::make_shared<ShortKernel>(pass);
-  ShortKernel& kernel = *pass.short_kernels.emplace_back(pass.kernel);
+  ShortKernel& kernel = *sweep.short_form.kernels.emplace_back(std::make_shared<ShortKernel>(sweep));
+  sweep.short_form.open_kernel = &kernel;
   kernel.has_good_name = has_good_name;
   kernel.kernel = {.name = name,
-                   .place = pass.reader.place(),
+                   .place = sweep.reader.place(),
                    .descriptor = default_descriptor(),
-                   .entry = pass.here(),
-                   .first_instruction = pass.instruction_count};
+                   .entry = sweep.here(),
+                   .first_instruction = sweep.emitter.emitted().size()};
   kernel.kernel.descriptor.compute_pgm_rsrc1 |= isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
-  open_scope(pass, cursor);
-  kernel.depth = pass.symbols.depth();
-  emit_prologue(pass);
+  open_scope(sweep, cursor);
+  kernel.depth = sweep.symbols.depth();
+  emit_prologue(sweep);
 }
 
-std::array<uint32_t, 3> parse_group(Pass& pass, Cursor& cursor) {
+std::array<uint32_t, 3> parse_group(Sweep& sweep, Cursor& cursor) {
   const char* at = cursor.position();
   std::array<uint32_t, 3> sizes{1, 1, 1};
   size_t dimensions = 0;
   do {
-    sizes[dimensions++] = integer(pass, cursor, 1, max_group_size, "a workgroup's size");
+    sizes[dimensions++] = integer(sweep, cursor, 1, max_group_size, "a workgroup's size");
   } while (dimensions < 3 && cursor.accept(','));
   cursor.finish();
   const uint32_t volume = sizes[0] * sizes[1] * sizes[2];
-  if (volume > max_group_size || pass.unknown) {
+  if (volume > max_group_size || sweep.unknown) {
     fail(at, fmt::format("a workgroup has at most {} work-items, not {}", max_group_size, volume));
   }
   return sizes;
 }
 
-void group(Pass& pass, Cursor& cursor) {
-  ShortKernel& kernel = current_kernel(pass);
+void group(Sweep& sweep, Cursor& cursor) {
+  ShortKernel& kernel = current_kernel(sweep);
   if (kernel.found.group) fail(nullptr, "this kernel already has its .group");
-  if (!attempt(pass, [&] { kernel.found.group = parse_group(pass, cursor); })) cursor.rest();
-  fix_group_size(pass, kernel.found.group);
+  if (!attempt(sweep, [&] { kernel.found.group = parse_group(sweep, cursor); })) cursor.rest();
+  fix_group_size(sweep, kernel.found.group);
 }
 
 /// Reads one of two words, and tells whether it was the first.
@@ -106,29 +109,29 @@ bool choice(Cursor& cursor, std::string_view first, std::string_view second) {
   return lower == first;
 }
 
-void denormals(Pass& pass, Cursor& cursor) {
-  uint32_t& word = current_kernel(pass).kernel.descriptor.compute_pgm_rsrc1;
+void denormals(Sweep& sweep, Cursor& cursor) {
+  uint32_t& word = current_kernel(sweep).kernel.descriptor.compute_pgm_rsrc1;
   const uint32_t keep = isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
   const bool keeps = choice(cursor, "keep", "flush");
   word = keeps ? word | keep : word & ~keep;
-  pass.kernel->found.may_flush |= !keeps;
+  sweep.kernel()->found.may_flush |= !keeps;
 }
 
-void waits(Pass& pass, Cursor& cursor) { current_kernel(pass).settings.inserts = choice(cursor, "auto", "manual"); }
+void waits(Sweep& sweep, Cursor& cursor) { current_kernel(sweep).settings.inserts = choice(cursor, "auto", "manual"); }
 
-void translations(Pass& pass, Cursor& cursor) {
-  current_kernel(pass).settings.translates = choice(cursor, "on", "off");
+void translations(Sweep& sweep, Cursor& cursor) {
+  current_kernel(sweep).settings.translates = choice(cursor, "on", "off");
 }
 
-void cooperative(Pass& pass, Cursor& cursor) {
+void cooperative(Sweep& sweep, Cursor& cursor) {
   if (cursor.done()) {
-    if (!pass.kernel) fail(nullptr, "outside .kernel and .end_kernel, this needs the name of a kernel");
-    pass.kernel->kernel.cooperative = true;
+    if (!sweep.kernel()) fail(nullptr, "outside .kernel and .end_kernel, this needs the name of a kernel");
+    sweep.kernel()->kernel.cooperative = true;
     return;
   }
   const std::string_view name = cursor.name();
-  pass.memory.add(cost::table_entry + name.size());
-  pass.cooperative_kernels.emplace(name, pass.reader.place());
+  sweep.memory.add(cost::table_entry + name.size());
+  sweep.short_form.cooperative_kernels.emplace(name, sweep.reader.place());
 }
 
 void describe_arguments(ShortKernel& state) {
@@ -143,36 +146,36 @@ void describe_arguments(ShortKernel& state) {
   state.kernel.arguments = std::move(arguments);
 }
 
-/// A count of words is that of gfx9's instructions.
-void check_counted_branches(Pass& pass, const ShortKernel& kernel) {
+/// A branch that gives a count of words has counted gfx9's instructions, so none of them may be translated.
+void check_counted_branches(Sweep& sweep, const ShortKernel& kernel) {
   const auto end = [](const Translation& translation) { return translation.code.end; };
   for (const auto& [skipped, place] : kernel.counted_branches) {
     const auto first = std::ranges::upper_bound(kernel.translations, skipped.start, {}, end);
     if (first == kernel.translations.end() || first->code.start >= skipped.end) continue;
-    pass.diagnostics.error({place}, "this branch needs a label, since an instruction before its target is translated");
+    sweep.diagnostics.error({place}, "this branch needs a label, since an instruction before its target is translated");
   }
 }
 
-void close_kernel(Pass& pass, Cursor&) {
-  ShortKernel& state = current_kernel(pass);
-  close_forgotten_scopes(pass, state.depth);
+void close_kernel(Sweep& sweep, Cursor&) {
+  ShortKernel& state = current_kernel(sweep);
+  close_forgotten_scopes(sweep, state.depth);
   const Value entry = state.kernel.entry;
-  if (pass.section_index != entry.section) switch_section(pass, pass.object.sections[entry.section].name);
-  if (state.falls_through) attempt(pass, [&] { generate(pass, "s_endpgm"); });
-  leave_scope(pass);
-  pass.kernel.reset();
+  if (sweep.sections.index() != entry.section) sweep.sections.select(sweep.object.sections[entry.section].name);
+  if (state.falls_through) attempt(sweep, [&] { sweep.emitter.emit({"s_endpgm"}); });
+  leave_scope(sweep);
+  sweep.short_form.open_kernel = nullptr;
   state.finish();
-  check_counted_branches(pass, state);
+  check_counted_branches(sweep, state);
   if (!state.has_good_name) return;
 
   describe_arguments(state);
-  pass.symbols.global(state.kernel.name).size = pass.here().number - entry.number;
+  sweep.symbols.global(state.kernel.name).size = sweep.here().number - entry.number;
   Kernel kernel = state.kernel;
   kernel.group = state.found.group;
-  kernel.end_instruction = pass.instruction_count;
-  state.object_index = pass.object.kernels.size();
-  set_register_counts(pass.processor(), kernel, state.counts(state.next_free));
-  emit_descriptor_aside(pass, std::move(kernel));
+  kernel.end_instruction = sweep.emitter.emitted().size();
+  state.object_index = sweep.object.kernels.size();
+  set_register_counts(sweep.processor(), kernel, state.counts(state.next_free));
+  emit_descriptor_aside(sweep, std::move(kernel));
 }
 
 constexpr Directive short_form_table[] = {
@@ -190,24 +193,25 @@ constexpr Directive short_form_table[] = {
 
 }  // namespace
 
-ShortKernel& current_kernel(Pass& pass) {
-  if (!pass.kernel) fail(nullptr, "this directive belongs between .kernel and .end_kernel");
-  return *pass.kernel;
+ShortKernel& current_kernel(Sweep& sweep) {
+  if (!sweep.kernel()) fail(nullptr, "this directive belongs between .kernel and .end_kernel");
+  return *sweep.kernel();
 }
 
 Directives short_form_directives() { return short_form_table; }
 
-void mark_cooperative_kernels(Pass& pass) {
-  for (Kernel& kernel : pass.object.kernels) kernel.cooperative |= pass.cooperative_kernels.erase(kernel.name) != 0;
-  for (const auto& [name, place] : pass.cooperative_kernels) {
-    pass.diagnostics.error({place}, fmt::format("there is no kernel '{}'", name));
+void mark_cooperative_kernels(Sweep& sweep) {
+  for (Kernel& kernel : sweep.object.kernels)
+    kernel.cooperative |= sweep.short_form.cooperative_kernels.erase(kernel.name) != 0;
+  for (const auto& [name, place] : sweep.short_form.cooperative_kernels) {
+    sweep.diagnostics.error({place}, fmt::format("there is no kernel '{}'", name));
   }
 }
 
-void finish_short_form(Pass& pass) {
-  if (!pass.kernel) return close_forgotten_scopes(pass, 0);
-  pass.diagnostics.error({pass.kernel->kernel.place}, "this kernel has no .end_kernel");
-  pass.kernel->finish();
+void finish_short_form(Sweep& sweep) {
+  if (!sweep.kernel()) return close_forgotten_scopes(sweep, 0);
+  sweep.diagnostics.error({sweep.kernel()->kernel.place}, "this kernel has no .end_kernel");
+  sweep.kernel()->finish();
 }
 
 }  // namespace gcnkit::as

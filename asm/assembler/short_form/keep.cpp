@@ -13,9 +13,9 @@ constexpr unsigned max_keep_level = 30;
 
 /// A step's level is the number of keeps around it. A read sees only writes of its own level or a lower one, since the
 /// others are undone. A keep is needed if a read of the level around it looks back past its end.
-class KeepSurvey {
+class KeepLiveness {
  public:
-  KeepSurvey(const KernelFlow& flow, Keep::State state)
+  KeepLiveness(const KernelFlow& flow, Keep::State state)
       : flow_(flow), state_(state), levels_(flow.steps.size()), level_after_(levels_.size(), max_keep_level) {
     for (const Keep& keep : flow.kernel.keeps) {
       const auto positions = flow.positions_in(keep.code);
@@ -53,7 +53,7 @@ class KeepSurvey {
     return readers >> level == 0 ? readers : (readers & ((1U << level) - 1)) | 1U << level;
   }
 
-  /// Before each step, a bit for each level.
+  /// Returns, for the point before each step, a bit for each level that may still read the value.
   std::vector<uint32_t> levels_that_read(unsigned reads, unsigned writes) const {
     std::vector<uint32_t> readers(levels_.size());
     std::vector<Position> pending;
@@ -81,7 +81,7 @@ class KeepSurvey {
   /// Where M0 may be unset, or may have served something else, the assembler itself sets it for LDS.
   std::vector<bool> where_m0_is_no_limit() const {
     std::vector<bool> reached(levels_.size());
-    std::vector<Position> pending{flow_.blocks[0].head};
+    std::vector<Position> pending{flow_.blocks[0].first};
     const auto has_outside = [&](Position position, unsigned effects) {
       return levels_[position] == 0 && flow_.steps[position].has(effects);
     };
@@ -108,48 +108,49 @@ class KeepSurvey {
   std::vector<uint8_t> level_after_;  ///< the lowest of the keeps that end just before a step
 };
 
-void start_keep(Pass& pass, Keep::State state, std::string_view word) {
-  ShortKernel& kernel = *pass.kernel;
-  const auto offset = static_cast<uint32_t>(pass.here().number);
-  Keep keep{state, {pass.section_index, offset, offset}};
+void start_keep(Sweep& sweep, Keep::State state, std::string_view word) {
+  ShortKernel& kernel = *sweep.kernel();
+  const auto offset = static_cast<uint32_t>(sweep.here().number);
+  Keep keep{state, {sweep.sections.index(), offset, offset}};
   for (const ShortKernel::Scope& scope : kernel.scopes) {
     keep.level += std::ranges::count(scope.keeps, state, [&](size_t number) { return kernel.keeps[number].state; });
   }
   if (keep.level == max_keep_level) fail(word, fmt::format("this is kept more than {} times over", max_keep_level));
-  if (pass.session.allocations[kernel.number].needed_keeps.contains(kernel.keeps.size())) {
+  if (sweep.session.allocations[kernel.number].needed_keeps.contains(kernel.keeps.size())) {
     keep.saved = kernel.scopes.back().registers.emplace_back(kernel.allocate(RegisterFile::sgpr, 1));
-    generate(pass, state == Keep::State::scc ? fmt::format("s_cselect_b32 {}, 1, 0", keep.saved)
-                                             : fmt::format("s_mov_b32 {}, m0", keep.saved));
+    sweep.emitter.emit(state == Keep::State::scc ? make_statement("s_cselect_b32", {keep.saved, 1, 0})
+                                                 : make_statement("s_mov_b32", {keep.saved, register_named("m0")}));
   }
-  pass.memory.add(2 * cost::table_entry);
+  sweep.memory.add(2 * cost::table_entry);
   kernel.scopes.back().keeps.push_back(kernel.keeps.size());
   kernel.keeps.push_back(keep);
 }
 
 }  // namespace
 
-void keep_directive(Pass& pass, Cursor& cursor) {
-  if (current_kernel(pass).scopes.size() == 1) fail(nullptr, "this belongs between .scope and .end_scope");
+void keep_directive(Sweep& sweep, Cursor& cursor) {
+  if (current_kernel(sweep).scopes.size() == 1) fail(nullptr, "this belongs between .scope and .end_scope");
   do {
     const std::string_view word = cursor.word();
     if (!equals_folded(word, "scc") && !equals_folded(word, "m0")) fail(word, "expected 'scc' or 'm0'");
-    start_keep(pass, equals_folded(word, "scc") ? Keep::State::scc : Keep::State::m0, word);
+    start_keep(sweep, equals_folded(word, "scc") ? Keep::State::scc : Keep::State::m0, word);
   } while (cursor.accept(','));
 }
 
-void end_keep(Pass& pass, Keep& keep) {
-  if (pass.section_index != keep.code.section) fail(nullptr, "a scope with a .keep must end in the same section");
+void end_keep(Sweep& sweep, Keep& keep) {
+  if (sweep.sections.index() != keep.code.section) fail(nullptr, "a scope with a .keep must end in the same section");
   if (keep.saved) {
-    generate(pass, keep.state == Keep::State::scc ? fmt::format("s_cmp_lg_u32 {}, 0", keep.saved)
-                                                  : fmt::format("s_mov_b32 m0, {}", keep.saved));
+    sweep.emitter.emit(keep.state == Keep::State::scc
+                           ? make_statement("s_cmp_lg_u32", {keep.saved, 0})
+                           : make_statement("s_mov_b32", {register_named("m0"), keep.saved}));
   }
-  keep.code.end = pass.here().number;
+  keep.code.end = sweep.here().number;
 }
 
 std::set<size_t> needed_keeps(const KernelFlow& flow) {
   std::set<size_t> needed;
   for (const Keep::State state : {Keep::State::scc, Keep::State::m0}) {
-    if (std::ranges::count(flow.kernel.keeps, state, &Keep::state) != 0) KeepSurvey(flow, state).add_needed(needed);
+    if (std::ranges::count(flow.kernel.keeps, state, &Keep::state) != 0) KeepLiveness(flow, state).add_needed(needed);
   }
   return needed;
 }

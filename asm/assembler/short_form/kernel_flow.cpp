@@ -3,83 +3,18 @@
 #include <algorithm>
 
 #include "asm/analysis/step.hpp"
-#include "asm/isa/control_flow.hpp"
 #include "asm/isa/counters.hpp"
 #include "asm/isa/decode.hpp"
 #include "asm/isa/descriptor.hpp"
 #include "asm/isa/features.hpp"
-#include "asm/isa/flow.hpp"
 #include "asm/isa/form.hpp"
 
 namespace gcnkit::as {
 namespace {
 
-/// With what the analyses of the flow keep of each.
+/// These include what the analyses of the flow keep for each instruction.
 constexpr uint64_t bytes_per_flow_step = 128, bytes_per_flow_branch = 1024;
 constexpr uint64_t work_per_flow_step = 64, work_per_flow_branch = 512;
-
-/// The bit of MODE that s_set_gpr_idx_on sets.
-constexpr isa::BitField mode_gpr_indexing{27, 1};
-
-/// What the operands of an instruction do not say.
-struct Peculiarity {
-  enum Flag : uint16_t {
-    reads_result = 1,
-    keeps_result = 2,
-    writes_low = 4,
-    writes_high = 8,
-    stores_low = 16,
-    skips = 32
-  };
-
-  std::string_view part_of_name{};
-  uint16_t effects = 0;
-  uint16_t flags = 0;
-};
-
-constexpr Peculiarity peculiarities[] = {
-    {"v_readlane", FlowStep::reads_any_lane},
-    {"v_mfma", FlowStep::reads_any_lane},
-    {"v_readfirstlane", FlowStep::reads_first_lane},
-    {"ds_gws", FlowStep::reads_first_lane},
-    {"ds_ordered_count", FlowStep::reads_first_lane, Peculiarity::keeps_result},
-    {"v_writelane", FlowStep::writes_any_lane, Peculiarity::keeps_result},
-    {"_movrel", FlowStep::is_relative},
-    {"s_set_gpr_idx_on", FlowStep::starts_indexing},
-    {"s_set_gpr_idx_off", FlowStep::ends_indexing},
-    {"s_setvskip", 0, Peculiarity::skips},
-    {"v_swap", 0, Peculiarity::reads_result},
-    {"v_interp", 0, Peculiarity::reads_result},
-    {"image_", 0, Peculiarity::reads_result},
-    {"_mixlo", 0, Peculiarity::writes_low},
-    {"_mixhi", 0, Peculiarity::writes_high},
-    {"8_d16", 0, Peculiarity::writes_low},
-    {"16_d16", 0, Peculiarity::writes_low},
-    {"byte_d16", 0, Peculiarity::writes_low},
-    {"short_d16", 0, Peculiarity::writes_low},
-    {"format_d16", 0, Peculiarity::keeps_result},
-    {"_d16_hi", 0, Peculiarity::writes_high},
-    {"store_byte", 0, Peculiarity::stores_low},
-    {"store_short", 0, Peculiarity::stores_low},
-    {"ds_write_b8", 0, Peculiarity::stores_low},
-    {"ds_write_b16", 0, Peculiarity::stores_low},
-};
-
-const Peculiarity& peculiarity_of(const isa::Opcode& opcode) {
-  static const std::vector<Peculiarity> table = [] {
-    std::vector<Peculiarity> all;
-    for (const isa::Opcode& each : isa::opcodes()) {
-      Peculiarity& sum = all.emplace_back();
-      for (const Peculiarity& row : peculiarities) {
-        if (each.name.find(row.part_of_name) == std::string_view::npos) continue;
-        sum.effects |= row.effects;
-        sum.flags |= row.flags;
-      }
-    }
-    return all;
-  }();
-  return table[opcode.index];
-}
 
 RegisterFile file_of(const isa::Operand& operand) {
   switch (operand.kind) {
@@ -102,19 +37,18 @@ bool skips_lanes(const isa::Dpp& dpp) {
 }
 
 Halves halves_replaced(const Processor& processor, const isa::Instruction& instruction) {
-  const uint16_t flags = peculiarity_of(*instruction.opcode).flags;
-  if ((flags & Peculiarity::keeps_result) != 0 || skips_lanes(instruction.dpp) || instruction.tfe) return no_half;
-  if ((flags & Peculiarity::writes_high) != 0) return high_half;
-  if ((flags & Peculiarity::writes_low) != 0) return low_half;
+  const bool may_keep = instruction.has(Trait::ordered_count, Trait::writes_lane) ||
+                        (instruction.has(Trait::formatted) && instruction.has(Trait::d16));
+  if (may_keep || skips_lanes(instruction.dpp) || instruction.tfe) return no_half;
+  if (instruction.has(Trait::writes_high_half, Trait::d16_high)) return high_half;
+  if (instruction.has(Trait::writes_low_half, Trait::d16)) return low_half;
   if (instruction.sdwa && instruction.dst_unused == isa::Instruction::Unused::preserve) {
     const isa::Select select = instruction.dst.select;
     if (select != isa::Select::dword) {
       return select == isa::Select::word0 ? low_half : select == isa::Select::word1 ? high_half : no_half;
     }
   }
-  const std::string_view name = instruction.name();
-  if (name.ends_with("16") && name.find("32") == std::string_view::npos &&
-      isa::keeps_high_half(processor, instruction)) {
+  if (instruction.has(Trait::only_16_bits) && isa::keeps_high_half(processor, instruction)) {
     constexpr unsigned result_select = 1 << 3;
     return (instruction.op_sel & result_select) != 0 ? high_half : low_half;
   }
@@ -122,9 +56,9 @@ Halves halves_replaced(const Processor& processor, const isa::Instruction& instr
 }
 
 Halves halves_read(const isa::Instruction& instruction, const isa::Field& field) {
-  const uint16_t flags = peculiarity_of(*instruction.opcode).flags;
-  if (field.slot == isa::Slot::data0 && (flags & Peculiarity::stores_low) != 0) {
-    return (flags & Peculiarity::writes_high) != 0 ? high_half : low_half;
+  if (field.slot == isa::Slot::data0 && instruction.has(Trait::stores) && !instruction.has(Trait::formatted)) {
+    if (instruction.has(Trait::d16_high)) return high_half;
+    if (instruction.has(Trait::stores_low_half)) return low_half;
   }
   const bool is_narrow = field.type == isa::Type::b16 || field.type == isa::Type::f16;
   const bool selects = instruction.sdwa || instruction.op_sel != 0 || instruction.encoding == isa::Encoding::vop3p;
@@ -134,8 +68,13 @@ Halves halves_read(const isa::Instruction& instruction, const isa::Field& field)
 uint16_t effects_of(const isa::Instruction& instruction, const analysis::Step& summary) {
   constexpr analysis::Range scc = analysis::range(analysis::scc_number);
   const auto when = [](bool holds, FlowStep::Effect effect) { return holds ? effect : 0; };
-  return FlowStep::is_instruction | peculiarity_of(*instruction.opcode).effects |
-         when(summary.is(analysis::is::valu), FlowStep::is_vector_alu) |
+  return FlowStep::is_instruction | when(instruction.has(Trait::reads_lane, Trait::matrix), FlowStep::reads_any_lane) |
+         when(instruction.has(Trait::reads_first_lane, Trait::gws, Trait::ordered_count), FlowStep::reads_first_lane) |
+         when(instruction.has(Trait::writes_lane), FlowStep::writes_any_lane) |
+         when(instruction.has(Trait::relative_source, Trait::relative_result), FlowStep::is_relative) |
+         when(instruction.has(Trait::starts_indexing), FlowStep::starts_indexing) |
+         when(instruction.has(Trait::ends_indexing), FlowStep::ends_indexing) |
+         when(instruction.has(Trait::vector_alu), FlowStep::is_vector_alu) |
          when(summary.writes_to(analysis::scalar_registers), FlowStep::writes_scalar) |
          when(summary.reads_from(scc), FlowStep::reads_scc) | when(summary.writes_to(scc), FlowStep::writes_scc) |
          when(summary.is(analysis::is::reads_m0), FlowStep::reads_m0) |
@@ -146,11 +85,11 @@ uint16_t effects_of(const isa::Instruction& instruction, const analysis::Step& s
 
 }  // namespace
 
-LinkedMentions link_mentions(const Pass& pass) {
+LinkedMentions link_mentions(const Sweep& sweep) {
   LinkedMentions linked;
-  linked.reserve(pass.mentions.size());
-  for (const auto& [section, offset, reg] : pass.mentions) {
-    linked.emplace_back(pass.object.sections[section].address + offset, reg);
+  linked.reserve(sweep.short_form.mentions.size());
+  for (const auto& [section, offset, reg] : sweep.short_form.mentions) {
+    linked.emplace_back(sweep.object.address_of(section, offset), reg);
   }
   constexpr auto address = &LinkedMentions::value_type::first;
   if (!std::ranges::is_sorted(linked, {}, address)) std::ranges::stable_sort(linked, {}, address);
@@ -160,35 +99,33 @@ LinkedMentions link_mentions(const Pass& pass) {
 class KernelFlow::Builder {
  public:
   Builder(KernelFlow& flow, const LinkedMentions& mentions)
-      : flow_(flow), processor_(flow.kernel.pass.processor()), mentions_(mentions), next_mention_(mentions.begin()) {}
+      : flow_(flow), processor_(flow.kernel.sweep.processor()), mentions_(mentions), next_mention_(mentions.begin()) {}
 
   void build(const CodeObject& object) {
-    const Value& start = flow_.kernel.kernel.entry;
-    const uint64_t entry = flow_.address_of(start.section, start.number);
-    nodes_ = isa::trace_outline(processor_, flow_.image_, entry, std::bind_front(&Builder::visit, this),
-                                isa::linkage_of(object, entry), &flow_.budget)
-                 .nodes;
-    bypass_calls();
-    lay_out(reverse_post_order());
+    const uint64_t entry = flow_.kernel.sweep.object.address_of(flow_.kernel.kernel.entry);
+    isa::Outline outline = isa::trace_outline(processor_, flow_.image_, entry, std::bind_front(&Builder::visit, this),
+                                              isa::linkage_of(object, entry), &flow_.budget);
+    isa::step_over_calls(outline);
+    flow_.blocks = std::move(outline.nodes);
+    lay_out();
   }
 
  private:
   using Operands = std::span<const LinkedMentions::value_type>;
 
   void visit(const isa::Instruction& instruction) {
-    const isa::Flow exit = isa::flow_of(instruction);
+    const isa::Flow exit = instruction.opcode->flow;
     flow_.memory_.add(exit == isa::Flow::next ? bytes_per_flow_step : bytes_per_flow_branch);
     flow_.budget.spend_work(exit == isa::Flow::next ? work_per_flow_step : work_per_flow_branch);
-    if (exit == isa::Flow::call) calls_[visited_.size()] = instruction.next_address();
-    if (exit == isa::Flow::leave) leaves_.insert(visited_.size());
 
     const analysis::Step summary = analysis::summarise(processor_, instruction);
     FlowStep& step = visited_.emplace_back(FlowStep{.address = static_cast<uint32_t>(instruction.address),
                                                     .first_use = static_cast<uint32_t>(flow_.uses_.size()),
                                                     .effects = effects_of(instruction, summary)});
     if (exit == isa::Flow::fork || exit == isa::Flow::join) step.effects |= FlowStep::writes_scalar;
-    flow_.may_skip_vectors |= (peculiarity_of(*instruction.opcode).flags & Peculiarity::skips) != 0;
-    if (summary.is(analysis::is::setreg)) note_mode(instruction, step);
+    flow_.may_skip_vectors |= instruction.has(Trait::sets_vskip);
+    flow_.uses_flat_scratch |= instruction.has(Trait::scratch);
+    if (instruction.has(Trait::sets_hardware_register)) note_mode(instruction, step);
     note_counters(instruction, summary, step);
     const Operands operands = operands_at(step.address);
     operands.empty() ? note_raw(instruction) : note_uses(instruction, operands);
@@ -202,7 +139,7 @@ class KernelFlow::Builder {
     const isa::Operand& value = instruction.src[0];
     const uint64_t bits = value.kind == isa::Operand::Kind::constant ? value.bits : field.width <= 2 ? UINT32_MAX : 0;
     const uint32_t set = bits << field.offset & field.mask();
-    if (mode_gpr_indexing.get(set) != 0) step.effects |= FlowStep::starts_indexing;
+    if (isa::mode::gpr_indexing.get(set) != 0) step.effects |= FlowStep::starts_indexing;
     flow_.may_skip_vectors |= isa::mode::vskip.get(set) != 0;
   }
 
@@ -210,7 +147,7 @@ class KernelFlow::Builder {
     namespace is = analysis::is;
     if (instruction.dst && summary.is(is::vmem)) step.pending |= 1 << isa::vmcnt;
     if (instruction.dst && summary.is(is::smem | is::lds | is::gds | is::flat)) step.pending |= 1 << isa::lgkmcnt;
-    if (!summary.is(is::wait)) return;
+    if (!instruction.has(Trait::waitcnt)) return;
     const isa::Counts counts = isa::counts_of(processor_, instruction.simm16);
     for (const isa::Counter counter : {isa::vmcnt, isa::lgkmcnt}) {
       step.drained |= counts[counter] == 0 ? 1 << counter : 0;
@@ -273,105 +210,29 @@ class KernelFlow::Builder {
     const auto written = std::ranges::count_if(
         sources, [&](const auto& each) { return each.second.file == reg.file && each.second.first == reg.first; });
     if (reads <= written) read = no_half;
-    if ((peculiarity_of(*instruction.opcode).flags & Peculiarity::reads_result) != 0) read = both_halves;
+    if (instruction.has(Trait::swaps_registers, Trait::interpolates, Trait::image)) read = both_halves;
     const bool is_mask = starts_alike(instruction.mask_dst, reg);
     return {reg, true, static_cast<Halves>(read), is_mask ? both_halves : halves_replaced(processor_, instruction)};
   }
 
-  template <class Next>
-  std::vector<bool> reached_from(std::vector<unsigned> pending, Next next) const {
-    std::vector<bool> reached(nodes_.size());
-    while (!pending.empty()) {
-      const unsigned node = pending.back();
-      pending.pop_back();
-      if (reached[node]) continue;
-      reached[node] = true;
-      std::ranges::copy(next(node), std::back_inserter(pending));
-    }
-    return reached;
-  }
-
-  bool ends_with(const isa::Outline::Node& node, const auto& steps) const {
-    return node.first != node.end && steps.contains(node.end - 1);
-  }
-
-  void bypass_calls() {
-    drafts_.resize(nodes_.size());
-    std::map<uint64_t, unsigned> by_address;
-    std::vector<unsigned> callees;
-    std::vector<bool> follows_call(nodes_.size());
-    for (unsigned index = 0; index < nodes_.size() && !calls_.empty(); ++index) {
-      by_address[nodes_[index].address] = index;
-    }
-    for (unsigned index = 0; index < nodes_.size(); ++index) {
-      FlowBlock& draft = drafts_[index];
-      draft.successors = std::move(nodes_[index].successors);
-      if (!ends_with(nodes_[index], calls_)) continue;
-      const auto after = by_address.find(calls_[nodes_[index].end - 1]);
-      if (after != by_address.end()) {
-        follows_call[*(draft.after_call = after->second)] = true;
-        std::erase(draft.successors, after->second);
-      }
-      std::ranges::copy(draft.successors, std::back_inserter(callees));
-      if (draft.after_call) draft.successors.push_back(*draft.after_call);
-    }
-    // A jump that the kernel can reach without a call is no return, wherever it goes.
-    const std::vector<bool> is_own = reached_from({0}, [&](unsigned node) {
-      const FlowBlock& draft = drafts_[node];
-      return std::span(draft.successors)
-          .last(ends_with(nodes_[node], calls_) ? (draft.after_call ? 1 : 0) : draft.successors.size());
-    });
-    for (unsigned index = 0; index < nodes_.size(); ++index) {
-      if (is_own[index] || !ends_with(nodes_[index], leaves_)) continue;
-      drafts_[index].returns =
-          std::erase_if(drafts_[index].successors, [&](unsigned next) { return follows_call[next]; }) != 0;
-    }
-    const std::vector<bool> in_callee =
-        reached_from(std::move(callees), [&](unsigned node) { return std::span(drafts_[node].successors); });
-    for (unsigned index = 0; index < nodes_.size(); ++index) drafts_[index].in_callee = in_callee[index];
-  }
-
-  /// The later node is followed first, which keeps the order of the outline where there are no calls.
-  std::vector<unsigned> reverse_post_order() const {
-    std::vector<unsigned> order;
-    std::vector<bool> seen(nodes_.size());
-    for (std::vector<std::pair<unsigned, bool>> stack{{0, false}}; !stack.empty();) {
-      const auto [node, is_finished] = stack.back();
-      stack.pop_back();
-      if (is_finished) order.push_back(node);
-      if (seen[node]) continue;
-      seen[node] = true;
-      stack.emplace_back(node, true);
-      const size_t first_successor = stack.size();
-      for (const unsigned successor : drafts_[node].successors) stack.emplace_back(successor, false);
-      std::sort(stack.begin() + first_successor, stack.end());
-    }
-    std::ranges::reverse(order);
-    return order;
-  }
-
-  void lay_out(const std::vector<unsigned>& order) {
-    std::vector<unsigned> places(nodes_.size());
-    flow_.steps.reserve(launch + 1 + order.size() + visited_.size());
+  /// Puts the steps in the order of their blocks, and makes each block count in positions.
+  void lay_out() {
+    flow_.steps.reserve(launch + 1 + flow_.blocks.size() + visited_.size());
     flow_.steps.resize(launch + 1);
-    for (const unsigned node : order) {
-      const unsigned index = places[node] = flow_.blocks.size();
-      FlowBlock& block = flow_.blocks.emplace_back(std::move(drafts_[node]));
-      block.head = flow_.steps.size();
-      flow_.steps.push_back({.block = index});
-      for (unsigned step = nodes_[node].first; step < nodes_[node].end; ++step) {
-        flow_.by_address_.emplace_back(visited_[step].address, flow_.steps.size());
-        flow_.steps.emplace_back(visited_[step]).block = index;
-      }
-      block.end = flow_.steps.size();
-    }
-    if (!std::ranges::is_sorted(flow_.by_address_)) std::ranges::sort(flow_.by_address_);
     for (unsigned index = 0; index < flow_.blocks.size(); ++index) {
       FlowBlock& block = flow_.blocks[index];
-      for (unsigned& next : block.successors) flow_.blocks[next = places[next]].predecessors.push_back(index);
-      if (block.after_call) flow_.after_calls_.push_back(*block.after_call = places[*block.after_call]);
+      const auto steps = std::span(visited_).subspan(block.first, block.end - block.first);
+      block.first = flow_.steps.size();
+      flow_.steps.push_back({.block = index});
+      for (const FlowStep& step : steps) {
+        flow_.by_address_.emplace_back(step.address, flow_.steps.size());
+        flow_.steps.emplace_back(step).block = index;
+      }
+      block.end = flow_.steps.size();
+      if (block.after_call) flow_.after_calls_.push_back(*block.after_call);
       if (block.returns) flow_.returns_.push_back(index);
     }
+    if (!std::ranges::is_sorted(flow_.by_address_)) std::ranges::sort(flow_.by_address_);
   }
 
   KernelFlow& flow_;
@@ -379,36 +240,25 @@ class KernelFlow::Builder {
   const LinkedMentions& mentions_;
   LinkedMentions::const_iterator next_mention_;
   std::vector<FlowStep> visited_;
-  std::map<unsigned, uint64_t> calls_;  ///< the address after each, by its place in `visited_`
-  std::set<unsigned> leaves_;
-  std::vector<isa::Outline::Node> nodes_;
-  std::vector<FlowBlock> drafts_;  ///< by node
 };
 
 KernelFlow::KernelFlow(const ShortKernel& kernel, const LinkedMentions& mentions, const CodeObject& object)
-    : kernel(kernel), budget(kernel.pass.session.budget), memory_(budget) {
-  uint64_t end = 0;
-  for (const Section& section : kernel.pass.object.sections) {
-    if (section.kind == Section::Kind::text && !section.bytes.empty()) {
-      end = std::max(end, section.address + section.bytes.size());
-    }
-  }
-  image_ = object.image().first(end);
+    : kernel(kernel),
+      budget(kernel.sweep.session.budget),
+      image_(object.image().first(kernel.sweep.object.code_end())),
+      memory_(budget) {
   Builder(*this, mentions).build(object);
 }
 
 isa::Instruction KernelFlow::instruction_of(const FlowStep& step) const {
   budget.spend_work(work_per_flow_step);
-  return isa::decode(kernel.pass.processor(), image_.subspan(step.address), step.address).value();
+  return isa::decode(kernel.sweep.processor(), image_.subspan(step.address), step.address).value();
 }
 
-uint32_t KernelFlow::address_of(int section, uint32_t offset) const {
-  return kernel.pass.object.sections[section].address + offset;
-}
-
-std::span<const std::pair<uint32_t, Position>> KernelFlow::positions_in(const Stretch& code) const {
+std::span<const std::pair<uint32_t, Position>> KernelFlow::positions_in(const CodeRange& code) const {
   const auto bound = [&](uint32_t offset) {
-    return std::ranges::lower_bound(by_address_, std::pair(address_of(code.section, offset), Position{0}));
+    return std::ranges::lower_bound(
+        by_address_, std::pair<uint32_t, Position>(kernel.sweep.object.address_of(code.section, offset), 0));
   };
   return {bound(code.start), bound(code.end)};
 }

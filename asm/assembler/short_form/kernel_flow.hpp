@@ -1,25 +1,25 @@
 // A short kernel's linked code with all that it calls, and what each instruction does with the kernel's variables.
 //
-// The blocks are those of isa::trace_outline, but a return leads nowhere, and a call leads both into its function and
-// to the next instruction. So what lives across one call does not seem to live across the other calls of that function.
+// The blocks are those of the shared control-flow graph after isa::step_over_calls(): a return leads nowhere, and a
+// call leads both into its function and to the next instruction. So what lives across one call does not seem to live
+// across the other calls of that function.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "asm/assembler/short_form/short_kernel.hpp"
-#include "asm/isa/instruction.hpp"
+#include "asm/isa/control_flow.hpp"
 
 namespace gcnkit::as {
 
-/// Counts through the blocks in reverse post-order. Each block starts with a position of its own, its head.
+/// A position counts through the blocks in reverse post-order. Each block starts with a position of its own, its head.
 using Position = uint32_t;
 
-/// The mentions of a pass by address.
+/// The mentions of a sweep by address.
 using LinkedMentions = std::vector<std::pair<uint32_t, Register>>;
-LinkedMentions link_mentions(const Pass& pass);
+LinkedMentions link_mentions(const Sweep& sweep);
 
 enum Halves : uint8_t { no_half, low_half, high_half, both_halves };
 
@@ -61,13 +61,8 @@ struct FlowStep {
   uint16_t effects = 0;
 };
 
-struct FlowBlock {
-  Position head = 0, end = 0;
-  std::vector<unsigned> successors{}, predecessors{};
-  std::optional<unsigned> after_call{};  ///< the successor to which its call comes back
-  bool returns = false;
-  bool in_callee = false;
-};
+/// Here `first` and `end` are positions, and `first` is the head.
+using FlowBlock = isa::Outline::Node;
 
 class KernelFlow {
  public:
@@ -79,20 +74,19 @@ class KernelFlow {
 
   std::span<const Use> uses_of(const FlowStep& step) const { return {uses_.data() + step.first_use, step.use_count}; }
   isa::Instruction instruction_of(const FlowStep& step) const;
-  uint32_t address_of(int section, uint32_t offset) const;
-  /// Of the instructions in some code that can be reached.
-  std::span<const std::pair<uint32_t, Position>> positions_in(const Stretch& code) const;
+  /// The addresses and positions of those instructions in a range that can be reached.
+  std::span<const std::pair<uint32_t, Position>> positions_in(const CodeRange& code) const;
 
-  /// These go through the returns too.
+  /// These two visit the neighbours of a position, and go through returns too.
   template <class Visit>
   void for_each_next(Position position, Visit visit) const {
     if (position == between_functions) {
-      for (const unsigned block : after_calls_) visit(blocks[block].head);
+      for (const unsigned block : after_calls_) visit(blocks[block].first);
       return;
     }
     const FlowBlock& block = blocks[steps[position].block];
     if (position + 1 != block.end) return visit(position + 1);
-    for (const unsigned next : block.successors) visit(blocks[next].head);
+    for (const unsigned next : block.successors) visit(blocks[next].first);
     if (block.returns) visit(between_functions);
   }
   template <class Visit>
@@ -102,7 +96,7 @@ class KernelFlow {
       return;
     }
     const unsigned index = steps[position].block;
-    if (position != blocks[index].head) return visit(position - 1);
+    if (position != blocks[index].first) return visit(position - 1);
     for (const unsigned previous : blocks[index].predecessors) {
       visit(blocks[previous].end - 1);
       if (blocks[previous].after_call == index) visit(between_functions);

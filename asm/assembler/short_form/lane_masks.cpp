@@ -6,8 +6,6 @@
 #include <bitset>
 #include <map>
 
-#include "asm/isa/flow.hpp"
-
 namespace gcnkit::as {
 namespace {
 
@@ -24,7 +22,7 @@ ScalarSet scalars_written(const FlowStep& step, const isa::Instruction& instruct
     written |= step.has(FlowStep::is_relative) ? scalars_from(0, isa::reg::vcc) : ScalarSet();
     written |= scalars_from(result.index, result.dwords);
   }
-  const isa::Flow exit = isa::flow_of(instruction);
+  const isa::Flow exit = instruction.opcode->flow;
   if (exit == isa::Flow::fork || exit == isa::Flow::join) written.set();
   return instruction.has(Trait::writes_exec) ? written | scalars_from(isa::reg::exec) : written;
 }
@@ -69,7 +67,7 @@ class LaneMasks::Tracker {
   Tracker(LaneMasks& masks, const KernelFlow& flow)
       : masks_(masks), flow_(flow), before_(flow.blocks.size()), after_(flow.blocks.size()) {
     for (const FlowBlock& block : flow.blocks) {
-      for (Position position = block.head; block.in_callee && position < block.end; ++position) {
+      for (Position position = block.first; block.in_callee && position < block.end; ++position) {
         const FlowStep& step = flow.steps[position];
         if (step.has(FlowStep::writes_scalar)) callees_write_ |= scalars_written(step, flow.instruction_of(step));
         callees_index_ |= step.has(FlowStep::starts_indexing);
@@ -77,15 +75,15 @@ class LaneMasks::Tracker {
     }
   }
 
-  /// False if it has learnt something about a loop.
+  /// Runs one round. Returns false if it has learnt something about a loop.
   bool settles() {
     bool is_settled = true;
     for (unsigned index = 0; index < flow_.blocks.size(); ++index) {
       const FlowBlock& block = flow_.blocks[index];
       MaskState state = enter(index);
-      flow_.budget.spend_work(work_per_block * (1 + state.saved.size()) + block.end - block.head);
+      flow_.budget.spend_work(work_per_block * (1 + state.saved.size()) + block.end - block.first);
       if (!block.predecessors.empty() && block.predecessors.back() >= index) before_[index] = state;
-      for (Position position = block.head; position < block.end; ++position) run(position, state);
+      for (Position position = block.first; position < block.end; ++position) run(position, state);
       after_[index] = std::move(state);
       for (const unsigned next : block.successors) {
         if (next <= index) is_settled &= close_loop(next, along_edge(index, next));
@@ -128,13 +126,13 @@ class LaneMasks::Tracker {
       merged.indexing |= loop->second.indexing;
       merged.forget(loop->second.scalars);
     }
-    if (exec_differs) merged.exec = masks_.make(flow_.blocks[index].head, merged.exec);
+    if (exec_differs) merged.exec = masks_.make(flow_.blocks[index].first, merged.exec);
     return merged;
   }
 
   bool close_loop(unsigned index, const MaskState& state) {
     const MaskState& assumed = before_[index];
-    const Position head = flow_.blocks[index].head;
+    const Position head = flow_.blocks[index].first;
     const ScalarSet differing = assumed.not_in(state);
     const bool has_own_mask = assumed.exec == head;
     const bool changes_exec = !has_own_mask && (state.is_exec_lost || state.exec != assumed.exec);
@@ -151,7 +149,7 @@ class LaneMasks::Tracker {
     return false;
   }
 
-  /// Empty where two variables of the instruction have that number.
+  /// The variable that an operand is, unless two variables of the instruction have that number.
   std::optional<uint32_t> variable_in(const FlowStep& step, const isa::Operand& operand, bool is_result) const {
     uint32_t variable = 0;
     for (const Use& use : flow_.uses_of(step)) {
@@ -171,7 +169,7 @@ class LaneMasks::Tracker {
     return found->mask;
   }
 
-  /// Either would do as the parent of their intersection.
+  /// Either mask would do as the parent of their intersection, and this picks the one that says more.
   Mask narrower(Mask a, Mask b, Mask exec) const {
     const auto rank = [&](Mask mask, Mask other) {
       return std::tuple(masks_.contains(other, mask), masks_.contains(launched_lanes, mask), mask == exec);
@@ -181,27 +179,25 @@ class LaneMasks::Tracker {
 
   std::optional<Mask> result_of(Position position, const isa::Instruction& instruction, const MaskState& state) {
     const FlowStep& step = flow_.steps[position];
-    const std::string_view name = instruction.name();
     if (step.has(FlowStep::is_vector_alu)) {
       return instruction.has(Trait::writes_exec) ? std::optional(masks_.make(position, state.exec)) : std::nullopt;
     }
-    if (!name.ends_with("_b64")) return std::nullopt;
-    const bool saves = name.ends_with("_saveexec_b64");
-    const std::string_view operation = name.substr(0, name.find('_', 2));
+    if (!instruction.has(Trait::mask_logic)) return std::nullopt;
+    const bool saves = instruction.has(Trait::saves_exec);
     const std::optional<Mask> a = mask_in(step, instruction.src[0], state);
     const std::optional<Mask> b = saves ? state.exec : mask_in(step, instruction.src[1], state);
-    if (operation == "s_mov") {
+    if (instruction.has(Trait::scalar_move)) {
       if (a || instruction.src[0].kind != isa::Operand::Kind::constant) return a;
       masks_.never_empty_[position] = instruction.src[0].bits != 0;
       return masks_.make(position, all_lanes);
     }
-    if (operation == "s_and" && (a || b)) {
+    if (instruction.has(Trait::logical_and) && (a || b)) {
       return masks_.make(position, a && b ? narrower(*a, *b, state.exec) : a ? *a : *b);
     }
-    if (operation == "s_andn2" && a) return masks_.make(position, *a);
-    if ((operation != "s_or" && operation != "s_xor") || !a || !b) return std::nullopt;
+    if (instruction.has(Trait::logical_and_not) && a) return masks_.make(position, *a);
+    if (!instruction.has(Trait::logical_or, Trait::logical_xor) || !a || !b) return std::nullopt;
     const Mask both = masks_.join(*a, *b);
-    return operation == "s_or" && (both == a || both == b) ? both : masks_.make(position, both);
+    return instruction.has(Trait::logical_or) && (both == a || both == b) ? both : masks_.make(position, both);
   }
 
   void run(Position position, MaskState& state) {
@@ -214,7 +210,7 @@ class LaneMasks::Tracker {
     const isa::Instruction instruction = flow_.instruction_of(step);
     const ScalarSet written = scalars_written(step, instruction);
     const std::optional<Mask> result = result_of(position, instruction, state);
-    const bool saves = instruction.name().ends_with("_saveexec_b64");
+    const bool saves = instruction.has(Trait::saves_exec);
     const isa::Operand& destination = instruction.dst;
     state.forget(written);
     if ((saves || result) && destination.kind == isa::Operand::Kind::sgpr && destination.index != isa::reg::exec) {

@@ -1,7 +1,20 @@
-// Each register of each variable is followed on its own, backwards from its reads, so the work is in proportion to the
-// lives and not to the number of variables. What is followed is a demand: the lanes that may still be read. A write
-// ends it only if it runs in all of those lanes. An operand occupies its register at its own instruction in any case,
-// so a result never shares one with a source, which MFMA, v_qsad and the replay of a load all forbid.
+// Live ranges, lane by lane.
+//
+// On a CPU a write ends the life of the old value. A vector write replaces only the lanes of EXEC, so in
+//
+//     v_mov_b32 x, 0  /  s_and_saveexec_b64 saved, vcc  /  v_mov_b32 x, 1  /  s_mov_b64 exec, saved  /  read x
+//
+// the first value lives on through the second write. Taking no vector write to end a life would be right too, but a
+// temporary in a loop would then live throughout the loop. So what flows backwards from a read is not a bit but a
+// demand: a mask (lane_masks.hpp) that contains the lanes that may still be read. A read adds its EXEC to the demand. A
+// write ends the demand only if its EXEC provably contains it. Where the demand passes the instruction that made its
+// mask, it widens to that mask's parent, since the name means nothing earlier. Each step can only overstate the lanes,
+// and a demand can only widen, up to all lanes, so the result is safe and the iteration ends. The two halves of a
+// register are followed apart if something writes only one.
+//
+// Each register of each variable is followed on its own, so the work is in proportion to the lives and not to the
+// number of variables. An operand occupies its register at its own instruction in any case. So a result never shares
+// one with a source, which matrix instructions, v_qsad and the replay of a load all forbid.
 #include "asm/assembler/short_form/liveness.hpp"
 
 #include <algorithm>
@@ -12,7 +25,7 @@ namespace gcnkit::as {
 namespace {
 
 /// What one instruction does with one register.
-struct Touch {
+struct RegisterAccess {
   Position position;
   bool is_result;
   Halves read, replaced;
@@ -22,18 +35,18 @@ constexpr Mask no_demand = UINT32_MAX;
 
 }  // namespace
 
-class Liveness::Walker {
+class Liveness::Solver {
  public:
-  Walker(Liveness& liveness, const KernelFlow& flow, const LaneMasks& masks)
+  Solver(Liveness& liveness, const KernelFlow& flow, const LaneMasks& masks)
       : liveness_(liveness),
         flow_(flow),
         masks_(masks),
-        variables_(flow.kernel.pass.variables),
+        variables_(flow.kernel.sweep.short_form.variables),
         at_end_(flow.blocks.size(), no_demand),
         is_queued_(flow.blocks.size()) {}
 
   void run(const std::function<bool(const Variable&)>& is_wanted) {
-    gather_touches();
+    gather_accesses();
     find_loop_starts();
     const ShortKernel& kernel = flow_.kernel;
     const bool waits_by_hand = std::any_of(&variables_[kernel.first_variable], variables_.data() + kernel.end_variable,
@@ -45,9 +58,9 @@ class Liveness::Walker {
       for (unsigned index = 0; index < variables_[variable].reg.count; ++index, ++unit) {
         liveness_.first_spans_.push_back(liveness_.spans_.size());
         liveness_.calls_.emplace_back();
-        touches_ =
-            std::span(all_touches_).subspan(first_touches_[unit], first_touches_[unit + 1] - first_touches_[unit]);
-        if (touches_.empty() || !is_wanted(variables_[variable])) continue;
+        accesses_ =
+            std::span(all_accesses_).subspan(first_accesses_[unit], first_accesses_[unit + 1] - first_accesses_[unit]);
+        if (accesses_.empty() || !is_wanted(variables_[variable])) continue;
         follow_reads(variables_[variable]);
         if (waits_by_hand) follow_loads();
         if (borrows_m0) follow_sources_of_m0();
@@ -57,11 +70,11 @@ class Liveness::Walker {
   }
 
  private:
-  static constexpr uint64_t work_per_touch = 8, work_per_block = 16;
+  static constexpr uint64_t work_per_access = 8, work_per_block = 16;
 
   /// An index may reach any register of a tuple, and so replaces none for certain.
   template <class Visit>
-  void for_each_touch(Visit visit) const {
+  void for_each_access(Visit visit) const {
     for (Position position = 0; position < flow_.steps.size(); ++position) {
       const FlowStep& step = flow_.steps[position];
       const bool has_vector_index = step.has(FlowStep::is_vector_alu) && masks_.is_indexing_at(position);
@@ -78,23 +91,23 @@ class Liveness::Walker {
               is_indexed || (flow_.may_skip_vectors && (is_vector || step.has(FlowStep::is_vector_alu)));
           const size_t first = liveness_.unit_of(reg.variable, reg.first - whole.first);
           for (size_t unit = first; unit < first + reg.count; ++unit) {
-            visit(unit, Touch{position, use.is_result, use.read, may_keep ? no_half : use.replaced});
+            visit(unit, RegisterAccess{position, use.is_result, use.read, may_keep ? no_half : use.replaced});
           }
         }
       }
     }
   }
 
-  void gather_touches() {
-    first_touches_.resize(liveness_.first_units_.back() + 2);
-    for_each_touch([&](size_t unit, Touch) {
-      flow_.budget.spend_work(work_per_touch);
-      ++first_touches_[unit + 2];
+  void gather_accesses() {
+    first_accesses_.resize(liveness_.first_units_.back() + 2);
+    for_each_access([&](size_t unit, RegisterAccess) {
+      flow_.budget.spend_work(work_per_access);
+      ++first_accesses_[unit + 2];
     });
-    std::partial_sum(first_touches_.begin(), first_touches_.end(), first_touches_.begin());
-    memory_.add(first_touches_.back() * sizeof(Touch));
-    all_touches_.resize(first_touches_.back());
-    for_each_touch([&](size_t unit, Touch touch) { all_touches_[first_touches_[unit + 1]++] = touch; });
+    std::partial_sum(first_accesses_.begin(), first_accesses_.end(), first_accesses_.begin());
+    memory_.add(first_accesses_.back() * sizeof(RegisterAccess));
+    all_accesses_.resize(first_accesses_.back());
+    for_each_access([&](size_t unit, RegisterAccess access) { all_accesses_[first_accesses_[unit + 1]++] = access; });
   }
 
   /// No path from a block, or from any later one, leads to a block before its loop start.
@@ -118,7 +131,7 @@ class Liveness::Walker {
     }
   }
 
-  unsigned block_of(const Touch& touch) const { return flow_.steps[touch.position].block; }
+  unsigned block_of(const RegisterAccess& access) const { return flow_.steps[access.position].block; }
 
   void follow_reads(const Variable& variable) {
     is_scalar_ = variable.reg.file == RegisterFile::sgpr;
@@ -127,20 +140,20 @@ class Liveness::Walker {
     Calls& calls = liveness_.calls_.back();
     bool has_half_writes = false;
     only_launched_lanes_ = true;
-    for (const Touch& touch : touches_) {
-      calls.is_used_inside |= flow_.blocks[block_of(touch)].in_callee;
-      if (!touch.is_result) continue;
-      has_half_writes |= touch.replaced == low_half || touch.replaced == high_half;
-      only_launched_lanes_ &= !is_scalar_ && !flow_.steps[touch.position].has(FlowStep::writes_any_lane) &&
-                              masks_.contains(LaneMasks::launched_lanes, masks_.exec_at(touch.position));
+    for (const RegisterAccess& access : accesses_) {
+      calls.is_used_inside |= flow_.blocks[block_of(access)].in_callee;
+      if (!access.is_result) continue;
+      has_half_writes |= access.replaced == low_half || access.replaced == high_half;
+      only_launched_lanes_ &= !is_scalar_ && !flow_.steps[access.position].has(FlowStep::writes_any_lane) &&
+                              masks_.contains(LaneMasks::launched_lanes, masks_.exec_at(access.position));
     }
-    const Touch& first = touches_.front();
+    const RegisterAccess& first = accesses_.front();
     floor_ = 0;
     if (first.is_result && first.read == no_half && !calls.is_used_inside && !variable.is_fixed) {
       const unsigned start = loop_starts_[block_of(first)];
       const auto& loops_in = flow_.blocks[start].predecessors;
       floor_ = start == block_of(first) && (loops_in.empty() || loops_in.back() < start) ? first.position
-                                                                                         : flow_.blocks[start].head;
+                                                                                         : flow_.blocks[start].first;
     }
     follow(has_half_writes ? low_half : both_halves);
     if (has_half_writes) follow(high_half);
@@ -153,7 +166,7 @@ class Liveness::Walker {
       if (!is_queued_[block]) pending.push(block);
       is_queued_[block] = true;
     };
-    for (const Touch& touch : touches_) enqueue(block_of(touch));
+    for (const RegisterAccess& access : accesses_) enqueue(block_of(access));
     while (!pending.empty()) {
       const unsigned index = pending.top();
       pending.pop();
@@ -191,19 +204,19 @@ class Liveness::Walker {
   /// Turns the demand after a block into the one before it.
   Mask scan(const FlowBlock& block, Mask demand, Halves half) {
     Position end = block.end;
-    auto touch = std::ranges::lower_bound(touches_, block.end, {}, &Touch::position);
-    while (touch != touches_.begin() && touch[-1].position >= block.head) {
-      flow_.budget.spend_work(work_per_touch);
-      const Position position = (--touch)->position;
+    auto access = std::ranges::lower_bound(accesses_, block.end, {}, &RegisterAccess::position);
+    while (access != accesses_.begin() && access[-1].position >= block.first) {
+      flow_.budget.spend_work(work_per_access);
+      const Position position = (--access)->position;
       add(position, demand == no_demand ? position + 1 : end);
       end = position + 1;
       if (demand != no_demand) demand = masks_.before(position, demand);
-      if (demand != no_demand && (touch->replaced & half) == half && ends(demand, position)) demand = no_demand;
-      if ((touch->read & half) != 0) demand = join(demand, lanes_read(position));
+      if (demand != no_demand && (access->replaced & half) == half && ends(demand, position)) demand = no_demand;
+      if ((access->read & half) != 0) demand = join(demand, lanes_read(position));
     }
-    if (demand == no_demand || block.head < floor_) return no_demand;
-    add(block.head, end);
-    return masks_.before(block.head, demand);
+    if (demand == no_demand || block.first < floor_) return no_demand;
+    add(block.first, end);
+    return masks_.before(block.first, demand);
   }
 
   /// Adds every path from a position, up to the steps that end it.
@@ -224,12 +237,12 @@ class Liveness::Walker {
   /// A result that is never read arrives all the same. Where waits are inserted, one keeps it from a later owner of
   /// its register. Elsewhere it keeps the register up to a wait for everything, or to the register's next use.
   void follow_loads() {
-    for (const Touch& load : touches_) {
+    for (const RegisterAccess& load : accesses_) {
       const unsigned counters = flow_.steps[load.position].pending;
       if (!load.is_result || counters == 0) continue;
       add_until(load.position, [&](Position next) {
         return (flow_.steps[next].drained & counters) == counters ||
-               std::ranges::binary_search(touches_, next, {}, &Touch::position);
+               std::ranges::binary_search(accesses_, next, {}, &RegisterAccess::position);
       });
     }
   }
@@ -237,8 +250,8 @@ class Liveness::Walker {
   /// Where LDS borrows M0, an inserted move brings its value back from the SGPR that it came from.
   void follow_sources_of_m0() {
     const auto sets_m0 = [&](Position position) { return flow_.steps[position].has(FlowStep::sets_m0); };
-    for (const Touch& touch : touches_) {
-      if (is_scalar_ && sets_m0(touch.position)) add_until(touch.position, sets_m0);
+    for (const RegisterAccess& access : accesses_) {
+      if (is_scalar_ && sets_m0(access.position)) add_until(access.position, sets_m0);
     }
   }
 
@@ -247,16 +260,16 @@ class Liveness::Walker {
   const LaneMasks& masks_;
   const std::vector<Variable>& variables_;
   Claim memory_{flow_.budget};
-  std::vector<Touch> all_touches_;
-  std::vector<size_t> first_touches_;
+  std::vector<RegisterAccess> all_accesses_;
+  std::vector<size_t> first_accesses_;
   std::vector<unsigned> loop_starts_;
   std::vector<Mask> at_end_;
   std::vector<bool> is_queued_;
   std::vector<uint32_t> reached_by_;
   uint32_t searches_ = 0;
 
-  // Of the register in hand.
-  std::span<const Touch> touches_;
+  // These describe the register in hand.
+  std::span<const RegisterAccess> accesses_;
   Position floor_ = 0;
   bool is_scalar_ = false;
   bool only_launched_lanes_ = false;
@@ -266,10 +279,10 @@ Liveness::Liveness(const KernelFlow& flow, const LaneMasks& masks,
                    const std::function<bool(const Variable&)>& is_wanted)
     : memory_(flow.budget), first_variable_(flow.kernel.first_variable), first_units_{0} {
   for (uint32_t variable = first_variable_; variable < flow.kernel.end_variable; ++variable) {
-    first_units_.push_back(first_units_.back() + flow.kernel.pass.variables[variable].reg.count);
+    first_units_.push_back(first_units_.back() + flow.kernel.sweep.short_form.variables[variable].reg.count);
   }
   memory_.add(3 * sizeof(size_t) * first_units_.back());
-  Walker(*this, flow, masks).run(is_wanted);
+  Solver(*this, flow, masks).run(is_wanted);
 }
 
 }  // namespace gcnkit::as

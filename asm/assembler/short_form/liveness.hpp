@@ -28,7 +28,7 @@ class Liveness {
   /// The variables that are not wanted get no spans. Throws OverBudget.
   Liveness(const KernelFlow& flow, const LaneMasks& masks, const std::function<bool(const Variable&)>& is_wanted);
 
-  /// They may overlap, and are in no order.
+  /// The spans may overlap, and are in no order.
   std::span<const Span> spans_of(uint32_t variable, unsigned index) const {
     const size_t unit = unit_of(variable, index);
     return std::span(spans_).subspan(first_spans_[unit], first_spans_[unit + 1] - first_spans_[unit]);
@@ -36,13 +36,13 @@ class Liveness {
   Calls calls_of(uint32_t variable, unsigned index) const { return calls_[unit_of(variable, index)]; }
 
  private:
-  class Walker;
+  class Solver;
 
   size_t unit_of(uint32_t variable, unsigned index) const { return first_units_[variable - first_variable_] + index; }
 
   Claim memory_;
   uint32_t first_variable_;
-  std::vector<size_t> first_units_;  ///< a unit is one register of one variable
+  std::vector<size_t> first_units_;  ///< A unit is one register of one variable.
   std::vector<size_t> first_spans_;
   std::vector<Span> spans_;
   std::vector<Calls> calls_;

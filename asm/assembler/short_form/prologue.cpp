@@ -24,6 +24,9 @@ constexpr std::string_view builtin_names[builtin_count] = {
 constexpr unsigned packet_group_size = 4;
 constexpr unsigned packet_grid_size = 12;
 
+/// The descriptor that stands in for global addressing holds these words after its base: no bound, and raw dwords.
+constexpr uint32_t unbounded_buffer[] = {0xffffffff, 0xf000};
+
 constexpr unsigned packed_id_bits = 10;
 constexpr unsigned widest_load = 16;
 
@@ -32,9 +35,9 @@ constexpr unsigned bit_field(unsigned offset, unsigned width) { return offset | 
 
 class Prologue {
  public:
-  explicit Prologue(Pass& pass)
-      : pass_(pass),
-        state_(*pass.kernel),
+  explicit Prologue(Sweep& sweep)
+      : sweep_(sweep),
+        state_(*sweep.kernel()),
         plan_(state_.plan),
         descriptor_(state_.kernel.descriptor),
         needed_(plan_.builtins) {}
@@ -47,8 +50,8 @@ class Prologue {
     unpack_local_ids();
     load_parameters();
     load_sizes();
-    if (needed_[kernarg_ptr] || needed_[dispatch_ptr]) generate(pass_, "s_waitcnt lgkmcnt(0)");
-    for (const std::string& text : after_loads_) generate(pass_, text);
+    if (needed_[kernarg_ptr] || needed_[dispatch_ptr]) code("s_waitcnt", {Tokens::drain("lgkmcnt")});
+    for (const Statement& statement : after_loads_) sweep_.emitter.emit(statement);
     for (const Register reg : temporaries_) state_.release(reg);
     reserve_scratch();
   }
@@ -57,13 +60,13 @@ class Prologue {
     for (unsigned builtin = 0; builtin < builtin_count; ++builtin) {
       const Register stand_in{builtin < group_id ? RegisterFile::vgpr : RegisterFile::sgpr, 0, 0,
                               static_cast<uint16_t>(builtin >= kernarg_ptr ? 2 : 1)};
-      Symbol& symbol = pass_.symbols.local(builtin_names[builtin]);
-      pass_.symbols.define(symbol, {.reg = registers_[builtin] ? registers_[builtin] : stand_in},
-                           Symbol::Kind::declared, {});
+      Symbol& symbol = sweep_.symbols.local(builtin_names[builtin]);
+      sweep_.symbols.define(symbol, {.reg = registers_[builtin] ? registers_[builtin] : stand_in},
+                            Symbol::Kind::declared, {});
       state_.builtin_symbols[builtin] = &symbol;
       if (plan_.builtins[builtin] && registers_[builtin]) state_.name(symbol.name, registers_[builtin]);
     }
-    if (plan_.group) fix_group_size(pass_, plan_.group);
+    if (plan_.group) fix_group_size(sweep_, plan_.group);
   }
 
  private:
@@ -105,7 +108,7 @@ class Prologue {
   void reserve_local_ids() {
     uint16_t last_local_id = needed_[local_id + 2] ? 2 : needed_[local_id + 1] ? 1 : 0;
     descriptor_.compute_pgm_rsrc2 |= isa::rsrc2::enable_vgpr_workitem_id.put(last_local_id);
-    const bool ids_are_packed = pass_.processor().unified_vgprs && last_local_id != 0;
+    const bool ids_are_packed = has(sweep_.processor(), Feature::packed_local_ids) && last_local_id != 0;
     if (ids_are_packed) last_local_id = 0;
     for (uint16_t axis = 0; axis <= last_local_id; ++axis) {
       const Register reg = state_.allocate_at(RegisterFile::vgpr, axis, 1);
@@ -126,8 +129,8 @@ class Prologue {
       const RegisterSet& raw = plan_.raw.of(initial.file);
       if (!raw[initial.first] && !raw[initial.first + initial.count - 1]) continue;
       registers_[builtin] = state_.allocate(initial.file, initial.count);
-      code("{}_mov_b{} {}, {}", initial.file == RegisterFile::vgpr ? 'v' : 's', 32 * initial.count, registers_[builtin],
-           initial);
+      const std::string_view scalar_move = initial.count == 1 ? "s_mov_b32" : "s_mov_b64";
+      code(initial.file == RegisterFile::vgpr ? "v_mov_b32" : scalar_move, {registers_[builtin], initial});
     }
   }
 
@@ -136,13 +139,13 @@ class Prologue {
       Register& reg = registers_[local_id + axis];
       if (!needed_[local_id + axis]) continue;
       if (!reg) reg = state_.allocate(RegisterFile::vgpr, 1);
-      code("v_bfe_u32 {}, {}, {}, {}", reg, packed_ids_, packed_id_bits * axis, packed_id_bits);
+      code("v_bfe_u32", {reg, packed_ids_, packed_id_bits * axis, packed_id_bits});
     }
   }
 
   void load(Register destination, Builtin base, unsigned offset) {
-    code("s_load_dword{} {}, {}, {}", destination.count == 1 ? "" : fmt::format("x{}", destination.count), destination,
-         registers_[base], pass_.processor().generation < 8 ? offset / 4 : offset);
+    code(destination.count == 1 ? "s_load_dword" : fmt::format("s_load_dwordx{}", destination.count),
+         {destination, registers_[base], has(sweep_.processor(), Feature::gcn3_encoding) ? offset : offset / 4});
   }
 
   unsigned parameter_bytes() const {
@@ -161,8 +164,8 @@ class Prologue {
       Register reg = words[parameter.offset / 4].part(0, (parameter.size + 3) / 4);
       if (parameter.size < 4) {
         const Register word = std::exchange(reg, sgprs(1));
-        later("s_bfe_{}32 {}, {}, {}", parameter.is_signed ? 'i' : 'u', reg, word,
-              bit_field(parameter.offset % 4 * 8, parameter.size * 8));
+        later(parameter.is_signed ? "s_bfe_i32" : "s_bfe_u32",
+              {reg, word, bit_field(parameter.offset % 4 * 8, parameter.size * 8)});
       }
       state_.parameter_registers.push_back(reg);
     }
@@ -176,12 +179,12 @@ class Prologue {
       if (!needed_[group_size + axis]) continue;
       const Register size = registers_[group_size + axis] = sgprs(1);
       load(size, dispatch_ptr, packet_group_size + axis / 2 * 4);
-      later("s_bfe_u32 {0}, {0}, {1}", size, bit_field(axis % 2 * 16, 16));
+      later("s_bfe_u32", {size, size, bit_field(axis % 2 * 16, 16)});
     }
     if (needed_[group_volume]) {
       const Register volume = registers_[group_volume] = sgprs(1);
-      later("s_mul_i32 {}, {}, {}", volume, registers_[group_size], registers_[group_size + 1]);
-      later("s_mul_i32 {0}, {0}, {1}", volume, registers_[group_size + 2]);
+      later("s_mul_i32", {volume, registers_[group_size], registers_[group_size + 1]});
+      later("s_mul_i32", {volume, volume, registers_[group_size + 2]});
     }
     for (unsigned axis = 0; axis < 3; ++axis) {
       if (needed_[group_count + axis]) count_groups(axis);
@@ -193,11 +196,11 @@ class Prologue {
     const Register count = registers_[group_count + axis] = sgprs(1);
     const Register grid = registers_[grid_size + axis];
     if (!needs_division(axis)) {
-      later("s_sub_u32 {}, {}, 1", count, grid);
-      later("s_lshr_b32 {0}, {0}, {1}", count, std::countr_zero((*plan_.group)[axis]));
-      return later("s_add_u32 {0}, {0}, 1", count);
+      later("s_sub_u32", {count, grid, 1});
+      later("s_lshr_b32", {count, count, std::countr_zero((*plan_.group)[axis])});
+      return later("s_add_u32", {count, count, 1});
     }
-    if (pass_.object.version < 5) {
+    if (sweep_.object.version < 5) {
       fail(nullptr, fmt::format("{} needs code object version 5, or a .group size that is a power of 2",
                                 builtin_names[group_count + axis]));
     }
@@ -209,10 +212,9 @@ class Prologue {
                                         .size = 4});
     load(count, kernarg_ptr, offset);
     const Register covered = temporaries_.emplace_back(sgprs(1));
-    later("s_mul_i32 {}, {}, {}", covered, count,
-          plan_.group ? std::to_string((*plan_.group)[axis]) : spell_generated(registers_[group_size + axis]));
-    later("s_cmp_lt_u32 {}, {}", covered, grid);
-    later("s_addc_u32 {0}, {0}, 0", count);
+    later("s_mul_i32", {covered, count, plan_.group ? Tokens((*plan_.group)[axis]) : registers_[group_size + axis]});
+    later("s_cmp_lt_u32", {covered, grid});
+    later("s_addc_u32", {count, count, 0});
   }
 
   void reserve_scratch() {
@@ -221,42 +223,41 @@ class Prologue {
       if (count == 0) continue;
       const Register reg = state_.reserve_scratch(kind, count);
       if (kind != Scratch::descriptor) continue;
-      for (const unsigned word : {0, 1}) code("s_mov_b32 {}, {}", reg.part(2 + word), unbounded_buffer[word]);
+      for (const unsigned word : {0, 1}) code("s_mov_b32", {reg.part(2 + word), unbounded_buffer[word]});
     }
   }
 
-  template <class... Values>
-  void code(fmt::format_string<Values...> format, Values&&... values) {
-    generate(pass_, fmt::format(format, std::forward<Values>(values)...));
+  void code(std::string_view mnemonic, const std::vector<Tokens>& operands) {
+    sweep_.emitter.emit(make_statement(mnemonic, operands));
   }
-  template <class... Values>
-  void later(fmt::format_string<Values...> format, Values&&... values) {
-    after_loads_.push_back(fmt::format(format, std::forward<Values>(values)...));
+  /// Holds an instruction back until the loads have arrived.
+  void later(std::string_view mnemonic, const std::vector<Tokens>& operands) {
+    after_loads_.push_back(make_statement(mnemonic, operands));
   }
 
-  Pass& pass_;
+  Sweep& sweep_;
   ShortKernel& state_;
   const KernelPlan& plan_;
   KernelDescriptor& descriptor_;
   std::bitset<builtin_count> needed_;
   std::array<Register, builtin_count> registers_{};
   std::vector<Register> temporaries_;
-  std::vector<std::string> after_loads_;
+  std::vector<Statement> after_loads_;
   Register packed_ids_{};
 };
 
 }  // namespace
 
-void emit_prologue(Pass& pass) {
-  Prologue prologue(pass);
-  attempt(pass, [&] { prologue.emit(); });
+void emit_prologue(Sweep& sweep) {
+  Prologue prologue(sweep);
+  attempt(sweep, [&] { prologue.emit(); });
   prologue.define_names();
 }
 
-void fix_group_size(Pass& pass, const std::optional<std::array<uint32_t, 3>>& group) {
+void fix_group_size(Sweep& sweep, const std::optional<std::array<uint32_t, 3>>& group) {
   const auto fix = [&](unsigned builtin, uint32_t size) {
-    const Value value = group ? Value{.number = size} : Value{.missing = &pass.symbols.faulty};
-    pass.symbols.define(*pass.kernel->builtin_symbols[builtin], value, Symbol::Kind::declared, {});
+    const Value value = group ? Value{.number = size} : Value{.missing = &sweep.symbols.faulty};
+    sweep.symbols.define(*sweep.kernel()->builtin_symbols[builtin], value, Symbol::Kind::declared, {});
   };
   const std::array<uint32_t, 3> sizes = group.value_or(std::array<uint32_t, 3>{});
   for (unsigned axis = 0; axis < 3; ++axis) fix(group_size + axis, sizes[axis]);

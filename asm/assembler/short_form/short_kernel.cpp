@@ -5,25 +5,14 @@
 #include <fmt/format.h>
 
 #include "asm/analysis/analysis.hpp"
+#include "asm/assembler/kernels/descriptor.hpp"
 #include "asm/isa/allocation.hpp"
-#include "asm/isa/spellings.hpp"
 
 namespace gcnkit::as {
 namespace {
 
-/// An erratum of gfx90a: these misread an amount that is in the last VGPR of a wave.
-constexpr std::string_view wide_shifts[] = {"v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"};
-
 /// A fork pushes four SGPRs. The smaller half of its lanes goes first, so 64 lanes nest six deep.
 constexpr Register fork_stack{.file = RegisterFile::sgpr, .count = 4 * 6};
-
-Register amount_of_wide_shift(const Statement& statement) {
-  if (std::ranges::count(wide_shifts, isa::base_name(statement.mnemonic)) == 0) return {};
-  const auto amount = std::ranges::find_if(statement.tokens, [](const Token& token) {
-    return token.reg.file == RegisterFile::vgpr && token.reg.count == 1;
-  });
-  return amount == statement.tokens.end() ? Register{} : amount->reg;
-}
 
 }  // namespace
 
@@ -43,13 +32,26 @@ std::string no_room_for(Register reg, size_t in_use, unsigned limit) {
                      reg.count == 1 ? "" : "s", in_use, limit);
 }
 
-ShortKernel::ShortKernel(Pass& pass)
-    : pass(pass),
-      analysis_memory(pass.session.budget),
-      number(pass.short_kernels.size()),
-      first_variable(pass.variables.size()),
-      first_mention_(pass.mentions.size()) {
-  Session& session = pass.session;
+void note_mentions(Sweep& sweep, const Statement& statement) {
+  if (std::ranges::none_of(statement.tokens, [](const Token& token) { return token.reg.variable != 0; })) return;
+  ShortForm& form = sweep.short_form;
+  const bool is_by_hand = !sweep.kernel() || !sweep.kernel()->settings.inserts;
+  for (const Token& token : statement.tokens) {
+    if (!token.reg) continue;
+    form.mentions_memory.add(2 * sizeof(Mention));
+    form.mentions.push_back({sweep.sections.index(), static_cast<uint32_t>(sweep.here().number), token.reg});
+    // A name that is defined further down has no variable yet.
+    if (token.reg.variable < form.variables.size()) form.variables[token.reg.variable].is_by_hand |= is_by_hand;
+  }
+}
+
+ShortKernel::ShortKernel(Sweep& sweep)
+    : sweep(sweep),
+      analysis_memory(sweep.session.budget),
+      number(sweep.short_form.kernels.size()),
+      first_variable(sweep.short_form.variables.size()),
+      first_mention_(sweep.short_form.mentions.size()) {
+  Session& session = sweep.session;
   if (number == session.plans.size()) {
     session.plans.push_back(std::make_shared<KernelPlan>());
     session.allocations.emplace_back();
@@ -64,8 +66,8 @@ ShortKernel::ShortKernel(Pass& pass)
 
 /// Where no registers are left, any will do to encode the instructions. Taking them in turn keeps operands apart.
 uint16_t ShortKernel::first_for_now(RegisterFile file, unsigned count) {
-  const unsigned limit = register_limit(pass.processor(), file);
-  const unsigned alignment = register_alignment(pass.processor(), file, count);
+  const unsigned limit = register_limit(sweep.processor(), file);
+  const unsigned alignment = register_alignment(sweep.processor(), file, count);
   const RegisterSet unavailable = taken_.of(file) | plan.raw.of(file);
   for (unsigned first = 0, run = 0; first + count <= limit;) {
     if (unavailable[first + run]) {
@@ -82,22 +84,22 @@ uint16_t ShortKernel::first_for_now(RegisterFile file, unsigned count) {
 }
 
 Register ShortKernel::allocate(RegisterFile file, unsigned count, const char* at) {
-  if (const unsigned limit = register_limit(pass.processor(), file); count > limit) {
+  if (const unsigned limit = register_limit(sweep.processor(), file); count > limit) {
     fail(at, no_room_for({.file = file, .count = static_cast<uint16_t>(count)}, taken_.of(file).count(), limit));
   }
-  const size_t index = pass.variables.size() - first_variable;
+  const size_t index = sweep.short_form.variables.size() - first_variable;
   const std::vector<uint16_t>& firsts = allocation().firsts;
   const bool is_known = index < firsts.size() && firsts[index] + count <= max_registers;
   const Register reg = allocate_at(file, is_known ? firsts[index] : first_for_now(file, count), count);
-  pass.variables.back().is_fixed = false;
+  sweep.short_form.variables.back().is_fixed = false;
   return reg;
 }
 
 Register ShortKernel::allocate_at(RegisterFile file, unsigned first, unsigned count) {
-  pass.memory.add(2 * sizeof(Variable) + cost::table_entry);
-  const Register reg{file, static_cast<uint32_t>(pass.variables.size()), static_cast<uint16_t>(first),
+  sweep.memory.add(2 * sizeof(Variable) + cost::table_entry);
+  const Register reg{file, static_cast<uint32_t>(sweep.short_form.variables.size()), static_cast<uint16_t>(first),
                      static_cast<uint16_t>(count)};
-  pass.variables.push_back({.reg = reg, .place = pass.reader.place(), .is_fixed = true});
+  sweep.short_form.variables.push_back({.reg = reg, .place = sweep.reader.place(), .is_fixed = true});
   taken_.of(file) |= bits_of(reg);
   count_up_to(reg);
   return reg;
@@ -105,7 +107,7 @@ Register ShortKernel::allocate_at(RegisterFile file, unsigned first, unsigned co
 
 void ShortKernel::release(Register reg) {
   taken_.of(reg.file) &= ~bits_of(reg);
-  pass.variables[reg.variable].scope_end = pass.variables.size();
+  sweep.short_form.variables[reg.variable].scope_end = sweep.short_form.variables.size();
 }
 
 void ShortKernel::count_up_to(Register reg) {
@@ -126,7 +128,6 @@ Register ShortKernel::reserve_scratch(Scratch kind, unsigned count) {
 
 void ShortKernel::observe(const Statement& statement) {
   analysis_memory.add(analysis::bytes_per_instruction);
-  const std::string_view name = statement.mnemonic;
   for (const Token& token : statement.tokens) {
     const Register reg = token.reg;
     if (reg.file == RegisterFile::special) uses_flat_scratch |= spell(reg).starts_with("flat_scratch");
@@ -135,11 +136,13 @@ void ShortKernel::observe(const Statement& statement) {
     if (reg.variable == 0) found.raw.of(reg.file) |= bits_of(reg);
     if (!names_.empty()) rename(reg);
   }
-  falls_through = name != "s_endpgm" && name != "s_branch" && name != "s_setpc_b64";
-  indexes |= name.starts_with("v_movrel") || name.starts_with("s_movrel") || name == "s_set_gpr_idx_on";
-  found.may_flush |= name.starts_with("s_setreg") && statement.has_word("HW_REG_MODE");
-  if (name.ends_with("_fork")) add_raw(RegisterFile::sgpr, bits_of(fork_stack));
-  if (pass.processor().unified_vgprs && !statement.tokens.empty()) note_constraints(statement);
+  const isa::Flow flow = statement.opcode->flow;
+  falls_through = flow != isa::Flow::end && flow != isa::Flow::jump && flow != isa::Flow::leave;
+  uses_flat_scratch |= statement.has(Trait::scratch);
+  indexes |= statement.has(Trait::relative_source, Trait::relative_result, Trait::starts_indexing);
+  found.may_flush |= statement.has(Trait::sets_hardware_register) && statement.has_word("HW_REG_MODE");
+  if (flow == isa::Flow::fork) add_raw(RegisterFile::sgpr, bits_of(fork_stack));
+  if (!statement.tokens.empty()) note_constraints(statement);
 }
 
 void ShortKernel::add_raw(RegisterFile file, const RegisterSet& registers) {
@@ -149,21 +152,27 @@ void ShortKernel::add_raw(RegisterFile file, const RegisterSet& registers) {
 
 void ShortKernel::note_constraints(const Statement& statement) {
   const auto variable = [&](Register reg) -> Variable& {
-    return pass.variables[reg.variable < pass.variables.size() ? reg.variable : 0];
+    return sweep.short_form.variables[reg.variable < sweep.short_form.variables.size() ? reg.variable : 0];
   };
-  if (statement.mnemonic.starts_with("ds_gws_")) variable(statement.tokens[0].reg).is_even = true;
-  if (const Register amount = amount_of_wide_shift(statement)) {
-    Variable& whole = variable(amount);
-    whole.needs_next |= amount.first + 1 == whole.reg.first + whole.reg.count;
-    const unsigned next = amount.first + 1;
-    if (next % pass.processor().vgpr_granule() == 0 && next < max_registers) count_up_to(amount.part(1));
+  const Processor& processor = sweep.processor();
+  if (statement.has(Trait::gws) && has(processor, Feature::aligned_vgpr_tuples)) {
+    variable(statement.tokens[0].reg).is_even = true;
+  }
+  if (!statement.has(Trait::wide_shift) || !has(processor, Erratum::shift64_last_vgpr)) return;
+  for (const Token& token : statement.tokens) {
+    // The amount is the only operand that is a single register.
+    if (token.reg.file != RegisterFile::vgpr || token.reg.count != 1) continue;
+    const unsigned next = token.reg.first + 1;
+    Variable& whole = variable(token.reg);
+    whole.needs_next |= next == unsigned{whole.reg.first} + whole.reg.count;
+    if (next % processor.vgpr_granule() == 0 && next < max_registers) count_up_to(token.reg.part(1));
   }
 }
 
 void ShortKernel::name(std::string_view text, Register reg) {
-  if (pass.session.options.facts == nullptr) return;
-  names_.emplace(uint32_t{reg.variable}, pass.named_registers.size());
-  add_name({kernel.name, pass.here(), std::string(text), reg});
+  if (sweep.session.options.facts == nullptr) return;
+  names_.emplace(uint32_t{reg.variable}, sweep.short_form.named_registers.size());
+  add_name({kernel.name, sweep.here(), std::string(text), reg});
 }
 
 std::span<uint32_t> ShortKernel::last_named(Register reg) {
@@ -174,16 +183,16 @@ std::span<uint32_t> ShortKernel::last_named(Register reg) {
 
 void ShortKernel::add_name(NamedRegister named) {
   std::ranges::fill(last_named(named.reg), uint32_t{named.reg.variable});
-  pass.memory.add(2 * (sizeof named + named.kernel.size() + named.name.size()));
-  pass.named_registers.push_back(std::move(named));
+  sweep.memory.add(2 * (sizeof named + named.kernel.size() + named.name.size()));
+  sweep.short_form.named_registers.push_back(std::move(named));
 }
 
 /// Where names share a register, it takes the name that was used last.
 void ShortKernel::rename(Register reg) {
   if (std::ranges::count(last_named(reg), uint32_t{reg.variable}) == reg.count) return;
   for (auto [each, end] = names_.equal_range(reg.variable); each != end; ++each) {
-    NamedRegister named = pass.named_registers[each->second];
-    named.from = pass.here();
+    NamedRegister named = sweep.short_form.named_registers[each->second];
+    named.from = sweep.here();
     add_name(std::move(named));
   }
 }
@@ -193,26 +202,26 @@ RegisterCounts ShortKernel::counts(const PerFile<unsigned>& highest) const {
           .agprs = highest.of(RegisterFile::agpr),
           .sgprs = highest.of(RegisterFile::sgpr),
           .flat_scratch = uses_flat_scratch,
-          .xnack_mask = isa::may_use_xnack(pass.session.target)};
+          .xnack_mask = isa::may_use_xnack(sweep.session.target)};
 }
 
 void ShortKernel::finish() {
   for (size_t builtin = 0; builtin < builtin_count; ++builtin) {
     const Symbol* symbol = builtin_symbols[builtin];
-    found.builtins[builtin] = symbol != nullptr && pass.symbols.was_used(*symbol) && symbol->value.reg;
+    found.builtins[builtin] = symbol != nullptr && sweep.symbols.was_used(*symbol) && symbol->value.reg;
   }
   for (const RegisterFile file : allocated_files) {
     if (indexes) add_raw(file, raw_tuples.of(file));
   }
-  pass.session.plans[number] = std::make_shared<KernelPlan>(found);
-  pass.learnt |= found != plan;
-  end_variable = pass.variables.size();
-  end_place = pass.reader.place();
-  mention_count = pass.mentions.size() - first_mention_;
+  sweep.session.plans[number] = std::make_shared<KernelPlan>(found);
+  sweep.must_repeat |= found != plan;
+  end_variable = sweep.short_form.variables.size();
+  end_place = sweep.reader.place();
+  mention_count = sweep.short_form.mentions.size() - first_mention_;
   analysis_memory.release();
   if (!allocation().firsts.empty() &&
       (allocation().firsts.size() != end_variable - first_variable || allocation().mention_count != mention_count)) {
-    pass.diagnostics.error({kernel.place}, "this kernel's text depends on its own addresses or register numbers");
+    sweep.diagnostics.error({kernel.place}, "this kernel's text depends on its own addresses or register numbers");
   }
 }
 

@@ -1,7 +1,7 @@
 // A kernel in the short form, between .kernel and .end_kernel.
 //
 // Its prologue depends on all of its text: on the arguments, on the built-in names and raw registers that it uses, and
-// on the scratch registers that translations need. One pass gathers these in a KernelPlan, and the next works from it.
+// on the scratch registers that translations need. One sweep gathers these in a KernelPlan, and the next works from it.
 // The numbers of its registers depend on its control flow, which only the linked code shows. Until allocation.cpp has
 // seen that, each variable takes the lowest registers that no open scope holds, and most kernels keep those.
 #pragma once
@@ -13,17 +13,7 @@
 #include <string>
 #include <vector>
 
-#include <fmt/format.h>
-
-#include "asm/assembler/pass.hpp"
-
-/// For generated text.
-template <>
-struct fmt::formatter<gcnkit::as::Register> : formatter<std::string> {
-  auto format(gcnkit::as::Register reg, format_context& context) const {
-    return formatter<std::string>::format(spell_generated(reg), context);
-  }
-};
+#include "asm/assembler/sweep.hpp"
 
 namespace gcnkit::as {
 
@@ -39,7 +29,7 @@ struct Parameter {
   bool operator==(const Parameter&) const = default;
 };
 
-/// Each is followed by its y and z.
+/// The built-in names. Each of the first five is the name for x, and those for y and z follow it.
 enum Builtin : uint8_t {
   local_id = 0,
   group_id = 3,
@@ -61,13 +51,13 @@ struct KernelPlan {
   std::bitset<builtin_count> builtins;
   PerFile<RegisterSet> raw{};
   std::array<unsigned, 3> scratch{};  ///< how many registers of each kind
-  bool may_flush = false;             ///< denormals of fp32
+  bool may_flush = false;             ///< It may flush fp32 denormals.
 
   bool operator==(const KernelPlan&) const = default;
 };
 
 /// Some bytes of a section.
-struct Stretch {
+struct CodeRange {
   int section = 0;
   uint32_t start = 0, end = 0;
 };
@@ -77,15 +67,15 @@ struct Keep {
   enum class State : uint8_t { scc, m0 };
 
   State state;
-  Stretch code;
+  CodeRange code;
   unsigned level = 0;  ///< how many others of its state are around it
-  Register saved{};    ///< only if it is needed
+  Register saved{};    ///< There is one only if the value is read later.
 };
 
 struct Translation {
-  Stretch code;
+  CodeRange code;
   Place place;
-  bool moves_operands = false;  ///< it is not one vector ALU instruction with the same operands, or none
+  bool moves_operands = false;  ///< It has vector ALU instructions whose operands are not those of the original.
 };
 
 struct ShortKernel {
@@ -100,31 +90,31 @@ struct ShortKernel {
     std::vector<size_t> keeps{};
   };
 
-  explicit ShortKernel(Pass& pass);
+  explicit ShortKernel(Sweep& sweep);
 
-  /// A new variable. Throws Mistake.
+  /// A new variable. Throws StatementError.
   Register allocate(RegisterFile file, unsigned count, const char* at = nullptr);
-  /// One that the hardware fills.
+  /// A new variable in registers that the hardware fills.
   Register allocate_at(RegisterFile file, unsigned first, unsigned count);
   /// Ends a variable's scope.
   void release(Register reg);
-  /// For a translation, which the next plan then provides for.
+  /// Scratch registers for a translation. The next plan provides for them.
   Register scratch(Scratch kind, unsigned count);
   Register reserve_scratch(Scratch kind, unsigned count);
   /// Takes note of an instruction as it is emitted.
   void observe(const Statement& statement);
   /// Tells the checker what some registers are called from here on.
   void name(std::string_view text, Register reg);
-  /// Leaves what this pass has found for the next.
+  /// Leaves what this sweep has found for the next.
   void finish();
 
   bool owns(Register reg) const { return reg.variable >= first_variable && reg.variable < end_variable; }
   RegisterCounts counts(const PerFile<unsigned>& highest) const;
 
-  Pass& pass;
-  Claim analysis_memory;  ///< claimed early, so that a kernel that is too large is refused in the first pass
+  Sweep& sweep;
+  Claim analysis_memory;  ///< It is claimed early, so that the first sweep refuses too large a kernel.
   Kernel kernel;
-  KernelPlan plan;   ///< from the previous pass
+  KernelPlan plan;   ///< from the previous sweep
   KernelPlan found;  ///< for the next
   size_t number;     ///< among the short kernels
   size_t object_index = 0;
@@ -136,20 +126,20 @@ struct ShortKernel {
   std::array<Symbol*, builtin_count> builtin_symbols{};
   std::array<Register, 3> scratch_registers{};
   PerFile<unsigned> next_free{};
-  PerFile<RegisterSet> raw_tuples{};  ///< that have names, of which the code may use only the first register
-  bool indexes = false;
-  std::vector<Scope> scopes;  ///< the open ones, the kernel's own first
-  unsigned depth = 0;         ///< of the kernel's own scope
+  PerFile<RegisterSet> raw_tuples{};  ///< Raw tuples that have names. An index may reach all their registers.
+  bool indexes = false;               ///< It indexes registers by M0.
+  std::vector<Scope> scopes;          ///< the open ones, the kernel's own first
+  unsigned depth = 0;                 ///< of the kernel's own scope
   Settings settings;
   std::vector<Keep> keeps;
   std::vector<Translation> translations;
-  std::vector<std::pair<Stretch, Place>> counted_branches;  ///< what a branch without a label goes over
+  std::vector<std::pair<CodeRange, Place>> counted_branches;  ///< what a branch without a label goes over
   bool has_good_name = true;
   bool uses_flat_scratch = false;
   bool falls_through = true;
 
  private:
-  const Allocation& allocation() const { return pass.session.allocations[number]; }
+  const Allocation& allocation() const { return sweep.session.allocations[number]; }
   uint16_t first_for_now(RegisterFile file, unsigned count);
   void count_up_to(Register reg);
   void add_raw(RegisterFile file, const RegisterSet& registers);
@@ -161,7 +151,7 @@ struct ShortKernel {
   PerFile<RegisterSet> taken_{};
   PerFile<unsigned> next_stand_in_{};
   size_t first_mention_;
-  std::multimap<uint32_t, size_t> names_;        ///< places in Pass::named_registers, by variable
+  std::multimap<uint32_t, size_t> names_;        ///< places in ShortForm::named_registers, by variable
   PerFile<std::vector<uint32_t>> last_named_{};  ///< the variable whose name each register has
 };
 
@@ -173,26 +163,24 @@ std::string no_room_for(Register reg, size_t in_use, unsigned limit);
 
 // constants.cpp
 /// Refuses a constant of the wrong type as the next operand of a statement.
-void check_constant(Pass& pass, const Statement& so_far, const Value& value, const char* at, bool is_last);
+void check_constant(Sweep& sweep, const Statement& so_far, const Value& value, const char* at, bool is_last);
 
 // directives.cpp
-/// Throws Mistake if none is open.
-ShortKernel& current_kernel(Pass& pass);
+/// Throws StatementError if none is open.
+ShortKernel& current_kernel(Sweep& sweep);
 
 // keep.cpp
-void keep_directive(Pass& pass, Cursor& cursor);
-void end_keep(Pass& pass, Keep& keep);
+void keep_directive(Sweep& sweep, Cursor& cursor);
+void end_keep(Sweep& sweep, Keep& keep);
 
 // prologue.cpp
 /// Sets up the arguments and the built-in names as planned, and the descriptor's part in that.
-void emit_prologue(Pass& pass);
+void emit_prologue(Sweep& sweep);
 /// Makes the group_size names constants, or faulty without a size.
-void fix_group_size(Pass& pass, const std::optional<std::array<uint32_t, 3>>& group);
+void fix_group_size(Sweep& sweep, const std::optional<std::array<uint32_t, 3>>& group);
 
-// translate.cpp
-/// Emits what a statement means on gfx9, if the target needs other instructions for that. False if it does not.
-bool translate(Pass& pass, const Statement& statement);
-/// What the descriptor that stands in for global addressing on gfx6 holds after its base.
-inline constexpr std::array<uint32_t, 2> unbounded_buffer{0xffffffff, 0xf000};
+// translator.cpp
+/// Emits what a statement means on gfx9, if the target needs other instructions for that. Returns whether it did.
+bool translate(Sweep& sweep, const Statement& statement);
 
 }  // namespace gcnkit::as

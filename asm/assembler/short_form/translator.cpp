@@ -1,34 +1,54 @@
 #include "asm/assembler/short_form/translator.hpp"
 
 #include <algorithm>
-#include <list>
+
+#include <fmt/format.h>
+
+#include "asm/isa/decode.hpp"
 
 namespace gcnkit::as {
 
+bool translate(Sweep& sweep, const Statement& statement) {
+  if (!sweep.kernel()->settings.translates) return false;
+  if (statement.has(Trait::vector_alu)) return translate_vector(sweep, statement);
+  return statement.has(Trait::scalar) ? translate_scalar(sweep, statement) : translate_memory(sweep, statement);
+}
+
 bool Translator::run() {
-  const auto start = static_cast<uint32_t>(pass_.here().number);
+  const isa::Opcode* same = local(*statement_.opcode);
+  if (same != nullptr && same->mnemonic != name_ && same->name == name_) return rename(same->mnemonic);
+  const auto start = static_cast<uint32_t>(sweep_.here().number);
   if (!translate()) return false;
   if (!has_generated_) return true;
-  pass_.memory.add(2 * sizeof(Translation));
-  pass_.kernel->translations.push_back({{pass_.section_index, start, static_cast<uint32_t>(pass_.here().number)},
-                                        pass_.reader.place(),
-                                        swaps_operands_ || vector_instructions_ > (name_.starts_with("v_") ? 1 : 0)});
+  sweep_.memory.add(2 * sizeof(Translation));
+  sweep_.kernel()->translations.push_back(
+      {{sweep_.sections.index(), start, static_cast<uint32_t>(sweep_.here().number)},
+       sweep_.reader.place(),
+       swaps_operands_ || vector_instructions_ > (statement_.has(Trait::vector_alu) ? 1 : 0)});
   return true;
 }
 
+const isa::Opcode* Translator::local(const isa::Opcode& opcode) const {
+  std::vector<const isa::Opcode*>& table = sweep_.session.local_opcodes;
+  if (table.empty()) {
+    table.resize(isa::opcodes().size());
+    for (const isa::Opcode* each : isa::opcodes(sweep_.processor())) table[isa::find_opcode(each->name).index] = each;
+  }
+  return opcode.name.empty() ? nullptr : table[opcode.index];
+}
+
 size_t Translator::split() {
-  const Tokens tokens = statement_.tokens;
+  const std::span<const Token> tokens = statement_.tokens;
   size_t start = 0;
   size_t end = 0;
   for (; end < tokens.size(); ++end) {
     const bool is_call = end + 1 < tokens.size() && tokens[end + 1].is('(');
     if (tokens[end].kind == Token::Kind::word && !is_call && tokens[end].word != "off") break;
     if (!tokens[end].is(',')) continue;
-    if (end > start) operands_.push_back(tokens.subspan(start, end - start));
+    if (end > start) operands_.emplace_back(tokens.subspan(start, end - start));
     start = end + 1;
   }
-  if (end > start) operands_.push_back(tokens.subspan(start, end - start));
-  modifier_tokens_ = tokens.subspan(end);
+  if (end > start) operands_.emplace_back(tokens.subspan(start, end - start));
   std::vector<Token> rest(tokens.begin() + end, tokens.end());
   const auto offset = std::ranges::find(rest, "offset", &Token::word);
   if (rest.end() - offset >= 3 && offset[2].kind == Token::Kind::integer) {
@@ -37,26 +57,15 @@ size_t Translator::split() {
     rest.erase(offset, offset + 3);
   }
   const auto others = std::ranges::find_if_not(rest, &Token::is_addressing_mode);
-  addressing_ = spell({rest.begin(), others});
-  modifiers_ = spell({others, rest.end()});
+  addressing_ = Tokens({rest.begin(), others});
+  modifiers_ = Tokens({others, rest.end()});
   return operands_.size();
 }
 
-std::string Translator::operand(size_t index) const {
-  std::vector<Token> quoted(operands_[index].begin(), operands_[index].end());
-  std::list<std::string> words;
-  for (Token& token : quoted) {
-    if (token.reg) token = {.kind = Token::Kind::word, .word = words.emplace_back(spell_generated(token.reg))};
-  }
-  return spell(quoted);
-}
-
-std::string Translator::operands_with(size_t place, Register other, size_t count) const {
-  std::vector<std::string> operands(count);
-  for (size_t index = 0; index < count; ++index) {
-    operands[index] = index == place ? spell_generated(other) : operand(index);
-  }
-  return fmt::to_string(fmt::join(operands, ", "));
+std::vector<Tokens> Translator::operands_with(size_t place, Register other, size_t count) const {
+  std::vector<Tokens> operands(operands_.begin(), operands_.begin() + count);
+  operands[place] = other;
+  return operands;
 }
 
 Register Translator::vgprs(size_t index, unsigned count) const {
@@ -73,7 +82,35 @@ void Translator::check_offset(int64_t low, int64_t high) const {
 }
 
 void Translator::refuse(std::string_view reason, const char* at) const {
-  fail(at, fmt::format("{} {}", pass_.processor().name, reason));
+  fail(at, fmt::format("{} {}", sweep_.processor().name, reason));
+}
+
+bool Translator::rename(std::string_view name) {
+  sweep_.emitter.emit({fmt::format("{}{}", name, suffix()), statement_.tokens});
+  return true;
+}
+
+bool Translator::code(std::string_view mnemonic, const std::vector<Tokens>& operands,
+                      const std::vector<Tokens>& modifiers) {
+  const Statement statement = make_statement(mnemonic, operands, modifiers);
+  has_generated_ = true;
+  vector_instructions_ += statement.has(Trait::vector_alu) ? 1 : 0;
+  sweep_.emitter.emit(statement);
+  return true;
+}
+
+bool Translator::with_carry(std::string_view name, const Tokens& result, const Tokens& a, const Tokens& b,
+                            const Tokens& modifiers) {
+  return code(fmt::format("{}_e64", local(isa::find_opcode(name))->mnemonic), {result, pair(), a, b}, {modifiers});
+}
+
+Register Translator::in_sgpr(const Tokens& value) {
+  code("s_mov_b32", {pair().part(0), value});
+  return pair().part(0);
+}
+
+void Translator::copy(Register to, Register from) {
+  for (unsigned index = 0; index < to.count; ++index) code("v_mov_b32", {to.part(index), from.part(index)});
 }
 
 }  // namespace gcnkit::as

@@ -34,13 +34,13 @@ struct PerFile : std::array<T, std::size(allocated_files)> {
 
 /// A tuple that moves as a whole. Variables are numbered from 1 as they are declared.
 struct Variable {
-  Register reg{};  ///< where it lies in this pass
+  Register reg{};  ///< where it lies in this sweep
   Place place{};
   uint32_t scope_end = UINT32_MAX;  ///< the first variable that is declared after its scope
-  bool is_fixed = false;            ///< the hardware fills it
-  bool is_by_hand = false;          ///< an instruction names it before which nothing is inserted
-  bool is_even = false;
-  bool needs_next = false;  ///< the register after it must be allocated too
+  bool is_fixed = false;            ///< The hardware fills it.
+  bool is_by_hand = false;          ///< It is used where nothing is inserted, as under .waits manual.
+  bool is_even = false;             ///< It must start at an even register.
+  bool needs_next = false;          ///< The register after it must be allocated too.
 };
 
 /// A register operand of an instruction that names a variable. An instruction's are kept in the order of its text.
@@ -50,13 +50,13 @@ struct Mention {
   Register reg;
 };
 
-/// What a kernel's linked code has shown, for the passes that follow.
+/// What a kernel's linked code has shown, for the sweeps that follow.
 struct Allocation {
   PerFile<RegisterSet> of_callees{};
   bool callees_use_flat_scratch = false;
   std::set<size_t> needed_keeps;  ///< by their number in the kernel
   std::vector<uint16_t> firsts;   ///< of each of the kernel's variables
-  size_t mention_count = 0;       ///< of the pass that `firsts` are for
+  size_t mention_count = 0;       ///< of the sweep that `firsts` are for
   bool is_final = false;
 };
 

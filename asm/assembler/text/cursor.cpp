@@ -5,8 +5,8 @@
 
 namespace gcnkit::as {
 
-void fail(const char* at, std::string message) { throw Mistake{at, std::move(message)}; }
-void give_up(const char* at, std::string message) { throw Mistake{at, std::move(message), true}; }
+void fail(const char* at, std::string message) { throw StatementError{at, std::move(message)}; }
+void give_up(const char* at, std::string message) { throw StatementError{at, std::move(message), true}; }
 
 std::string lower_case(std::string_view text) {
   std::string result(text);

@@ -10,11 +10,11 @@
 
 namespace gcnkit::as {
 
-/// Thrown to abandon a statement. `at` points into its line, or is null for the statement as a whole.
-struct Mistake {
+/// This is thrown to abandon a statement. `at` points into its line, or is null for the statement as a whole.
+struct StatementError {
   const char* at;
   std::string message;
-  bool fatal = false;  ///< a limit was passed, so nothing more is read
+  bool fatal = false;  ///< Nothing more is read, as when a limit is passed.
 };
 
 constexpr const char* start_of(std::string_view word) { return std::to_address(word.begin()); }
@@ -22,7 +22,7 @@ constexpr const char* start_of(std::string_view word) { return std::to_address(w
 [[noreturn]] void fail(const char* at, std::string message);
 [[noreturn]] inline void fail(std::string_view word, std::string message) { fail(start_of(word), std::move(message)); }
 
-/// Fails for good.
+/// Fails, and ends the sweep.
 [[noreturn]] void give_up(const char* at, std::string message);
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -71,7 +71,7 @@ struct Cursor {
     return true;
   }
 
-  /// Letters, digits, '_', '.' and '$'. May be empty.
+  /// Letters, digits, '_', '.' and '$'. The word may be empty.
   std::string_view word() {
     const char* start = position();
     while (at != end && is_word_character(*at)) ++at;

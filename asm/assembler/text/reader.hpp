@@ -54,21 +54,21 @@ class Reader {
       : diagnostics_(diagnostics), limits_(limits), budget_(budget) {}
 
   void push(Frame frame);
-  /// Moves to the next line. False at the end of the source.
+  /// Moves to the next line. Returns false at the end of the source.
   bool advance();
-  /// The same, but false at the end of the innermost file or body.
+  /// Does the same, but returns false at the end of the innermost file or body.
   bool advance_in_frame();
 
   const Line& line() const { return line_; }
   Place place() const { return {line_.file, line_.number, expansion_}; }
   Frame& frame() { return frames_.back(); }
 
-  /// Takes the lines up to the one that closes the current one, with nesting. Throws Mistake if there is none.
+  /// Takes the lines up to the one that closes the current one, with nesting. Throws StatementError if there is none.
   Body capture(std::span<const std::string_view> openers, std::span<const std::string_view> closers);
   void open_conditional();
   /// Skips to just before the .else, .elseif or .endif of the innermost conditional, or to the end of the frame.
   void skip_branch();
-  /// Leaves the innermost macro. False if there is none.
+  /// Leaves the innermost macro. Returns false if there is none.
   bool exit_macro();
   /// Whether a macro that was called outside the scope at this depth has the word in an argument.
   bool was_passed(std::string_view word, unsigned scope_depth) const;

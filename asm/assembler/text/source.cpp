@@ -97,7 +97,7 @@ void refuse_other_languages(const std::string& name) {
 void refuse_binary(const SourceFile& file) {
   if (file.text.find('\0') == std::string::npos) return;
   if (std::ranges::any_of(file.lines, [](const Line& line) { return line.text.find('\0') < line.text.size(); })) {
-    throw Error(fmt::format("{} is neither a code object nor text in UTF-8", file.name));
+    throw Error(ErrorCode::bad_format, fmt::format("{} is neither a code object nor text in UTF-8", file.name));
   }
 }
 

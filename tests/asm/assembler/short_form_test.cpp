@@ -136,6 +136,19 @@ TEST(ShortForm, KeepsOnlyWhatIsReadLater) {
   }
 }
 
+TEST(ShortForm, LeavesRoomForTheFlatScratchThatScratchInstructionsRead) {
+  const std::string access = "scratch_store_dword off, v0, s43";
+  for (const std::string& body :
+       {access, "s_call_b64 s[0:1], f / .end_kernel / f: " + access + " / s_setpc_b64 s[0:1] / .kernel other"}) {
+    EXPECT_THAT(outcome(".kernel k / " + body + " / .end_kernel", "gfx900:xnack-"), testing::Not(HasSubstr("error")));
+  }
+}
+
+TEST(ShortForm, NamesAMisspeltBranch) {
+  EXPECT_THAT(outcome(".kernel k / top: s_cbranch_scc2 top / .end_kernel"), HasSubstr("invalid instruction"));
+  EXPECT_THAT(outcome("top: s_brunch top"), HasSubstr("invalid instruction"));
+}
+
 TEST(ShortForm, GivesOneErrorForAMistakeInADeclaration) {
   const std::string uses =
       " / .vgpr x[group_size_x] / .alias y, r[1] / v_mov_b32 r[0], t + t.size / v_add_f32 y, -r[1], |q| / "

@@ -1,0 +1,133 @@
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "asm/assembler/instructions/operands.hpp"
+#include "asm/assembler/short_form/short_kernel.hpp"
+
+namespace gcnkit::as {
+
+Emitter::Emitter(Sweep& sweep)
+    : sweep_(sweep),
+      next_free_vgpr_(sweep.symbols.global(".amdgcn.next_free_vgpr")),
+      next_free_sgpr_(sweep.symbols.global(".amdgcn.next_free_sgpr")),
+      next_insertion_(sweep.session.insertions.begin()) {}
+
+void Emitter::assemble(std::string_view mnemonic, Cursor& cursor) {
+  mnemonic_.resize(mnemonic.size());
+  std::ranges::transform(mnemonic, mnemonic_.begin(), [](char c) { return to_lower(c); });
+  const bool is_gcnc_gds = mnemonic_.starts_with("gs_");
+  if (is_gcnc_gds) mnemonic_.front() = 'd';
+  statement_.mnemonic = mnemonic_;
+  statement_.opcode = &isa::find_opcode(mnemonic_);
+  statement_.tokens.clear();
+  if (statement_.has(Trait::branches)) return sweep_.branches.assemble(statement_, cursor);
+  const std::optional<Value> literal = parse_operands(sweep_, cursor, statement_);
+  if (sweep_.unknown) return;
+  if (is_gcnc_gds) complete_gcnc_gds(statement_);
+  literal ? emit_with_literal(*literal) : emit_written(statement_);
+}
+
+void Emitter::emit_written(const Statement& statement) {
+  if (!sweep_.kernel() || !translate(sweep_, statement)) emit(statement);
+}
+
+/// The literal is an address, or a distance to a later label. Both keep the room of a literal whatever their value, so
+/// that no label moves because of them.
+void Emitter::emit_with_literal(const Value& literal) {
+  Token& token = *std::ranges::find(statement_.tokens, placeholder, &Token::value);
+  token.value = literal.is_address() ? placeholder : literal.number;
+  if (sweep_.kernel() && translate(sweep_, statement_)) {
+    if (!literal.is_address()) return;
+    fail(token.source,
+         fmt::format("{} needs other instructions for this, so it cannot take an address", sweep_.processor().name));
+  }
+  token.value = placeholder;
+  const Code code = sweep_.session.encoder->attempt(statement_).code;
+  if (code.size != 8 || code.bits >> 32 != placeholder) {
+    // The encoder has the better message for a branch whose mnemonic is misspelt.
+    const bool is_misspelt = code.size == 0 && statement_.opcode->name.empty();
+    if (literal.is_address() && !is_misspelt)
+      fail(token.source, "an address can only be an instruction's 32-bit literal");
+    if (!literal.is_address()) token.value = literal.number;
+    return emit(statement_);
+  }
+  if (literal.specifier >= Specifier::abs32_lo || literal.specifier == Specifier::rel64) {
+    fail(token.source, "code can be loaded anywhere, so it must find an address with s_getpc_b64 and @rel32@lo");
+  }
+  if (!literal.is_address() && (literal.number < INT32_MIN || literal.number > UINT32_MAX)) {
+    fail(token.source, "this value does not fit in 32 bits");
+  }
+  emit(statement_);
+  const auto offset = static_cast<uint32_t>(sweep_.section().bytes.size() - 4);
+  std::memcpy(&sweep_.section().bytes[offset], &literal.number, 4);
+  if (!literal.is_address()) return;
+  Value target = literal;
+  if (target.specifier == Specifier::none) target.specifier = Specifier::rel32_lo;  // LLVM does so too.
+  sweep_.sections.add_relocation(offset, target, token.source);
+}
+
+void Emitter::emit(const Statement& statement) {
+  const Code code = sweep_.session.encoder->encode(statement);
+  for (const Token& token : statement.tokens) {
+    if (token.reg.file != RegisterFile::vgpr && token.reg.file != RegisterFile::sgpr) continue;
+    int64_t& count = next_free(token.reg.file).value.number;
+    count = std::max<int64_t>(count, token.reg.first + token.reg.count);
+  }
+  if (statement.has(Trait::data_share)) warn_of_gds(statement);
+  if (ShortKernel* kernel = sweep_.kernel()) {
+    kernel->observe(statement);
+    insert_pending();
+    sweep_.memory.add(sizeof(Emitted));
+    emitted_.push_back(
+        {sweep_.sections.index(), static_cast<uint32_t>(sweep_.here().number), kernel->settings.inserts});
+  }
+  if (!sweep_.session.plans.empty()) note_mentions(sweep_, statement);
+  append_code(statement, code, false);
+}
+
+/// The static checks give their fixes as text, which names no symbol.
+void Emitter::insert_pending() {
+  const auto end = sweep_.session.insertions.end();
+  for (; next_insertion_ != end && next_insertion_->first == emitted_.size(); ++next_insertion_) {
+    Cursor cursor(next_insertion_->second);
+    Statement statement{cursor.word()};
+    parse_operands(sweep_, cursor, statement);
+    append_code(statement, sweep_.session.encoder->encode(statement), true);
+  }
+}
+
+void Emitter::append_code(const Statement& statement, Code code, bool is_inserted) {
+  Section& section = sweep_.section();
+  if (section.bytes.size() % 4 != 0) {
+    fail(nullptr, "an instruction must start at a multiple of 4 bytes; add .p2align 2");
+  }
+  if (section.kind == Section::Kind::bss || section.kind == Section::Kind::dropped) {
+    give_up(nullptr, fmt::format("section {} cannot hold code; give it the flags \"ax\"", section.name));
+  }
+  sweep_.sections.grow(code.size);
+  sweep_.sections.raise_alignment(section, 4);
+  sweep_.memory.add(cost::row);
+  section.rows.push_back({static_cast<uint32_t>(section.bytes.size()), sweep_.reader.place()});
+  if (sweep_.session.options.on_listing) sweep_.listing.add(statement, code.size, is_inserted);
+  append(section.bytes, code.bits, code.size);
+}
+
+void Emitter::warn_of_gds(const Statement& statement) {
+  const std::vector<Token>& tokens = statement.tokens;
+  const auto gds = std::ranges::find(tokens, "gds", &Token::word);
+  if (gds == tokens.end()) return;
+  if (!statement.has(Trait::gws)) {
+    if (std::exchange(has_warned_of_gds_, true)) return;
+    return sweep_.diagnostics.warning(sweep_.spot(gds->source),
+                                      "the runtime must allocate GDS for this, and ROCm does not");
+  }
+  const auto offset = std::ranges::find(tokens, "offset", &Token::word);
+  if (offset == tokens.end() || offset[2].value < gws_resource_count) return;
+  sweep_.diagnostics.warning(sweep_.spot(offset[2].source),
+                             fmt::format("there are {} GWS resources, so this means resource {}", gws_resource_count,
+                                         offset[2].value % gws_resource_count));
+}
+
+}  // namespace gcnkit::as

@@ -1,0 +1,48 @@
+// What a sweep knows of the short form as a whole. short_kernel.hpp has the state of each kernel.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
+
+#include "asm/assembler/directive.hpp"
+#include "asm/assembler/instructions/statement.hpp"
+#include "asm/assembler/short_form/variables.hpp"
+
+namespace gcnkit::as {
+
+struct ShortKernel;
+
+/// What some registers are called from an address on. Only SourceFacts needs this.
+struct NamedRegister {
+  std::string kernel;
+  Value from;
+  std::string name;
+  Register reg;
+};
+
+struct ShortForm {
+  explicit ShortForm(Budget& budget) : mentions_memory(budget) {}
+
+  std::vector<std::shared_ptr<ShortKernel>> kernels;
+  ShortKernel* open_kernel = nullptr;  ///< between .kernel and .end_kernel
+  std::vector<Place> open_scopes;
+  std::vector<Variable> variables{1};  ///< Variable 0 stands for all raw registers.
+  std::vector<Mention> mentions;       ///< They are kept until the registers are allocated.
+  Claim mentions_memory;
+  std::vector<NamedRegister> named_registers;
+  std::map<std::string, Place> cooperative_kernels;  ///< those that .cooperative names
+};
+
+/// Records the registers of the statement that is about to be appended, if any of them is a variable.
+void note_mentions(Sweep& sweep, const Statement& statement);
+/// Reports a kernel or a scope that is still open at the end of the source.
+void finish_short_form(Sweep& sweep);
+void mark_cooperative_kernels(Sweep& sweep);
+/// Learns from the linked code what its short kernels need. Returns whether the source must be swept again for that.
+bool allocate_registers(Sweep& sweep, const CodeObject& object, unsigned round);
+
+}  // namespace gcnkit::as
