@@ -7,8 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "asm/isa/features.hpp"
 #include "asm/support/bytes.hpp"
-#include "emulator/driver/pm4.hpp"
+#include "emulator/driver/engines.hpp"
 #include "emulator/driver/system.hpp"
 #include "runtime/amd/launching.hpp"
 
@@ -23,28 +24,28 @@ constexpr int64_t needs_scratch = 0x1;
 constexpr int64_t scratch_is_free = 0x200;
 
 /// An error has a code in each of the two ways by which it can reach ROCr.
-struct ErrorCodes {
+struct QueueErrorCodes {
   int64_t in_signal;
   QueueException exception;
 };
 
-constexpr ErrorCodes bad_dimensions{0x2, QueueException::dimensions_invalid};
-constexpr ErrorCodes too_much_lds{0x4, QueueException::group_segment_size_invalid};
-constexpr ErrorCodes no_code{0x8, QueueException::code_invalid};
-constexpr ErrorCodes bad_format{0x20, QueueException::packet_unsupported};
-constexpr ErrorCodes group_too_large{0x40, QueueException::workgroup_size_invalid};
-constexpr ErrorCodes bad_vendor_format{0x100, QueueException::vendor_packet_unsupported};
-constexpr ErrorCodes illegal_instruction{0x40000000, QueueException::wave_illegal_instruction};
-constexpr ErrorCodes wave_trap{0x80000000, QueueException::wave_abort};
+constexpr QueueErrorCodes bad_dimensions{0x2, QueueException::dimensions_invalid};
+constexpr QueueErrorCodes too_much_lds{0x4, QueueException::group_segment_size_invalid};
+constexpr QueueErrorCodes no_code{0x8, QueueException::code_invalid};
+constexpr QueueErrorCodes bad_format{0x20, QueueException::packet_unsupported};
+constexpr QueueErrorCodes group_too_large{0x40, QueueException::workgroup_size_invalid};
+constexpr QueueErrorCodes bad_vendor_format{0x100, QueueException::vendor_packet_unsupported};
+constexpr QueueErrorCodes illegal_instruction{0x40000000, QueueException::wave_illegal_instruction};
+constexpr QueueErrorCodes wave_trap{0x80000000, QueueException::wave_abort};
 
 class PacketError : public Error {
  public:
-  PacketError(ErrorCodes codes, const std::string& message) : Error(message), codes(codes) {}
+  PacketError(QueueErrorCodes codes, const std::string& message) : Error(message), codes(codes) {}
 
-  ErrorCodes codes;
+  QueueErrorCodes codes;
 };
 
-void demand(bool condition, ErrorCodes codes, const char* message) {
+void demand(bool condition, QueueErrorCodes codes, const char* message) {
   if (!condition) throw PacketError(codes, message);
 }
 
@@ -100,7 +101,7 @@ bool AqlProcessor::is_published(uint64_t address) const {
 }
 
 bool AqlProcessor::process(uint64_t address) try {
-  const uint64_t start = Gpu::clock();
+  const uint64_t start = SimulatedGpu::clock();
   const uint64_t completion = execute(address);
   __atomic_store_n(&work_.memory.at<uint16_t>(address), HSA_PACKET_TYPE_INVALID, __ATOMIC_RELEASE);
   __atomic_add_fetch(&queue_.read_dispatch_id, 1, __ATOMIC_RELEASE);
@@ -124,14 +125,15 @@ void AqlProcessor::report(const Error& error) {
     return;
   }
   const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
-  const ErrorCodes codes = fault != nullptr && fault->cause != Cause::instruction ? wave_trap : illegal_instruction;
+  const QueueErrorCodes codes =
+      fault != nullptr && fault->cause != Cause::instruction ? wave_trap : illegal_instruction;
   if (!send_exception_(codes.exception)) tell_runtime(codes.in_signal);
 }
 
 void AqlProcessor::complete(amd_signal_t& signal, uint64_t start) {
   if ((queue_.queue_properties & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) != 0) {
     signal.start_ts = start;
-    signal.end_ts = Gpu::clock();
+    signal.end_ts = SimulatedGpu::clock();
   }
   // The program may destroy the signal as soon as its value changes, so what follows must not need it.
   const uint64_t mailbox = signal.event_mailbox_ptr;
@@ -154,7 +156,7 @@ uint64_t AqlProcessor::execute(uint64_t address) {
 }
 
 uint64_t AqlProcessor::run_vendor_packet(Words words) {
-  if (work_.gpu.model.processor().generation <= 8) {
+  if (!work_.gpu.model.family.kfd.vendor_packets) {
     Pm4Processor(work_).run(words);  // the slot holds bare PM4
     return 0;
   }
@@ -202,7 +204,7 @@ void AqlProcessor::dispatch(uint64_t address) {
   dispatch.user_sgprs = detail::pack_user_sgprs(descriptor.kernel_code_properties, user_sgpr_values(address, packet));
   dispatch.program.rsrc1 = descriptor.compute_pgm_rsrc1;
   dispatch.program.rsrc2 = descriptor.compute_pgm_rsrc2;
-  if (work_.gpu.model.processor().unified_vgprs) dispatch.program.rsrc3 = descriptor.compute_pgm_rsrc3;
+  if (has(work_.gpu.model.processor(), Feature::rsrc3)) dispatch.program.rsrc3 = descriptor.compute_pgm_rsrc3;
   try {
     work_.gpu.run(work_, entry, dispatch, packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0);
   } catch (const cpu::Fault& fault) {
@@ -217,7 +219,7 @@ void AqlProcessor::dispatch(uint64_t address) {
 detail::UserSgprValues AqlProcessor::user_sgpr_values(uint64_t address, const DispatchPacket& packet) const {
   const uint32_t private_bytes = align_up(packet.private_segment_size, sizeof(uint32_t));
   const uint64_t scratch = queue_.scratch_backing_memory_location;
-  const bool by_offset = work_.gpu.model.processor().generation < 9;
+  const bool by_offset = !has(work_.gpu.model.processor(), Feature::absolute_flat_scratch);
   detail::UserSgprValues values{
       .dispatch_ptr = address,
       .queue_ptr = queue_address_,

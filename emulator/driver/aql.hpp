@@ -1,4 +1,5 @@
-// The firmware that reads an AQL queue. It talks to ROCr through the amd_queue_t around the queue's read index.
+// The firmware that reads a queue of AQL (Architected Queuing Language) packets. It talks to ROCr through the
+// amd_queue_t around the queue's read index.
 #pragma once
 
 #include <hsa/amd_hsa_queue.h>
@@ -15,7 +16,7 @@ namespace gcnkit::sim {
 
 class AqlProcessor {
  public:
-  /// Has the driver tell the program of an exception. False if the program has not asked for that.
+  /// Has the driver tell the program of an exception. The result is false if the program has not asked for that.
   using SendException = std::function<bool(QueueException)>;
 
   /// Throws cpu::Fault.

@@ -6,13 +6,12 @@
 #include <fmt/core.h>
 
 #include "asm/support/bytes.hpp"
-#include "emulator/driver/render_info.hpp"
 #include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
 namespace {
 
-// Linux 6.1 has these, and Debian 12's header does not.
+// Linux 6.1 has these flags, and Debian 12's header does not.
 constexpr uint64_t create_discardable = 1 << 12;
 constexpr uint32_t page_noalloc = 1 << 9;
 
@@ -62,8 +61,8 @@ void BufferObjects::get_map_offset(drm_amdgpu_gem_mmap& arguments) {
 void BufferObjects::change_mapping(drm_amdgpu_gem_va& arguments) {
   const uint64_t address = arguments.va_address;
   const uint64_t size = arguments.map_size;
-  const uint64_t end = gpu_.model.address_space_bytes() - reserved_addresses;
-  require(address >= reserved_addresses && address < end && size <= end - address &&
+  const uint64_t end = gpu_.model.address_space_bytes() - Model::reserved_addresses;
+  require(address >= Model::reserved_addresses && address < end && size <= end - address &&
               (arguments.flags & ~mapping_flags) == 0,
           EINVAL);
   Object& object = lookup(objects_, arguments.handle, ENOENT);

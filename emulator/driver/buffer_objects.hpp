@@ -14,7 +14,7 @@ namespace gcnkit::sim {
 
 class BufferObjects {
  public:
-  BufferObjects(Gpu& gpu, AddressSpace& address_space) : gpu_(gpu), address_space_(address_space) {}
+  BufferObjects(SimulatedGpu& gpu, PageTable& address_space) : gpu_(gpu), address_space_(address_space) {}
 
   void create(drm_amdgpu_gem_create& arguments);
   void close(drm_gem_close& arguments);
@@ -28,18 +28,18 @@ class BufferObjects {
   uint64_t gws_in(const drm_amdgpu_bo_list_in& list) const;
   uint64_t gws_in(uint32_t list_handle) const;
 
-  const AddressSpace& address_space() const { return address_space_; }
+  const PageTable& address_space() const { return address_space_; }
 
  private:
   struct Object {
-    std::shared_ptr<Pages> pages;  ///< null for GWS
+    std::shared_ptr<BufferPages> pages;  ///< null for GWS
     uint64_t gws_count = 0;
     bool cpu_access = false;
     std::vector<uint64_t> mappings{};
   };
 
-  Gpu& gpu_;
-  AddressSpace& address_space_;
+  SimulatedGpu& gpu_;
+  PageTable& address_space_;
   uint32_t next_handle_ = 1;
   std::map<uint32_t, Object> objects_;
   std::map<uint32_t, uint64_t> gws_of_lists_;

@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "emulator/driver/render_info.hpp"
 #include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
@@ -79,7 +78,7 @@ void Contexts::submit(drm_amdgpu_cs& arguments) {
   require(submission.ring.has_value(), EINVAL);
   check_gws_is_free(submission.gws_count.value_or(0));
 
-  const auto job = std::make_shared<Job>(std::move(submission.job));
+  const auto job = std::make_shared<RingJob>(std::move(submission.job));
   job->engine = submission.ring->engine;
   job->context = context.state;
   job->memory = objects_.address_space().snapshot();
@@ -118,7 +117,7 @@ void Contexts::add_command_buffer(Submission& submission, const drm_amdgpu_cs_ch
 }
 
 void Contexts::check_ring(RingId ring) const {
-  require(ring.instance == 0 && ring.number < ring_count(gpu_.model, ring.engine), EINVAL);
+  require(ring.instance == 0 && ring.number < gpu_.model.ring_count(ring.engine), EINVAL);
 }
 
 /// Linux creates a GWS buffer of any size, and looks for its resources only when a job needs them.
@@ -128,7 +127,7 @@ void Contexts::check_gws_is_free(uint64_t count) const {
 }
 
 /// Returns the job's sequence number. Waits for the oldest job if the history is full.
-uint64_t Contexts::remember(History& history, const std::shared_ptr<Job>& job) {
+uint64_t Contexts::remember(History& history, const std::shared_ptr<RingJob>& job) {
   const uint64_t sequence = history.empty() ? 1 : history.rbegin()->first + 1;
   if (history.size() == jobs_remembered) {
     scheduler_.wait(*history.begin()->second, std::chrono::steady_clock::time_point::max());
@@ -138,7 +137,7 @@ uint64_t Contexts::remember(History& history, const std::shared_ptr<Job>& job) {
   return sequence;
 }
 
-std::shared_ptr<Job> Contexts::find_job(uint32_t context, RingId ring, uint64_t sequence) {
+std::shared_ptr<RingJob> Contexts::find_job(uint32_t context, RingId ring, uint64_t sequence) {
   check_ring(ring);
   const History& history = lookup(contexts_, context, EINVAL).rings[ring];
   const uint64_t last = history.empty() ? 0 : history.rbegin()->first;

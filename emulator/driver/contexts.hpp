@@ -24,19 +24,19 @@ struct RingId {
 
 class Contexts {
  public:
-  Contexts(const Gpu& gpu, Scheduler& scheduler, const BufferObjects& objects)
+  Contexts(const SimulatedGpu& gpu, Scheduler& scheduler, const BufferObjects& objects)
       : gpu_(gpu), scheduler_(scheduler), objects_(objects) {}
 
   void change(drm_amdgpu_ctx& arguments);
   void submit(drm_amdgpu_cs& arguments);
 
-  /// Null for a job that ended long ago. The sequence number UINT64_MAX is the last job.
-  std::shared_ptr<Job> find_job(uint32_t context, RingId ring, uint64_t sequence);
+  /// The result is null for a job that ended long ago. The sequence number UINT64_MAX is the last job.
+  std::shared_ptr<RingJob> find_job(uint32_t context, RingId ring, uint64_t sequence);
   amd::VmFault last_fault() const { return last_fault_->get(); }
 
  private:
   /// The recent jobs of a context on one ring, by their sequence numbers.
-  using History = std::map<uint64_t, std::shared_ptr<Job>>;
+  using History = std::map<uint64_t, std::shared_ptr<RingJob>>;
 
   struct Context {
     std::shared_ptr<ContextState> state = std::make_shared<ContextState>();
@@ -46,7 +46,7 @@ class Contexts {
 
   /// What a submission's chunks have said so far.
   struct Submission {
-    Job job{};
+    RingJob job{};
     std::optional<RingId> ring{};
     std::optional<uint64_t> gws_count{};  ///< once there is a buffer list
   };
@@ -56,12 +56,12 @@ class Contexts {
   void add_command_buffer(Submission& submission, const drm_amdgpu_cs_chunk_ib& buffer) const;
   void check_ring(RingId ring) const;
   void check_gws_is_free(uint64_t count) const;
-  uint64_t remember(History& history, const std::shared_ptr<Job>& job);
+  uint64_t remember(History& history, const std::shared_ptr<RingJob>& job);
 
-  const Gpu& gpu_;
+  const SimulatedGpu& gpu_;
   Scheduler& scheduler_;
   const BufferObjects& objects_;
-  std::shared_ptr<FaultRecord> last_fault_ = std::make_shared<FaultRecord>();
+  std::shared_ptr<LastFault> last_fault_ = std::make_shared<LastFault>();
   uint32_t next_id_ = 1;
   std::map<uint32_t, Context> contexts_;
 };

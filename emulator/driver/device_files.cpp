@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "emulator/driver/topology.hpp"
-#include "runtime/amd/launching.hpp"
+#include "emulator/driver/model.hpp"
+#include "runtime/amd/opening.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -88,7 +88,7 @@ DeviceFiles device_files(const Model& model) {
   DeviceFiles files;
   add_module(files, model);
   add_render_node(files, add_pci_device(files, model));
-  if (model.has_kfd()) add_kfd(files, model);
+  if (model.family.kfd.supported) add_kfd(files, model);
   return files;
 }
 

@@ -19,7 +19,8 @@ namespace {
 
 using Kind = DeviceFile::Kind;
 
-/// Made when the program first opens a device, and never destroyed: a GPU outlasts a program's exit handlers.
+/// The hardware is made when the program first opens a device, and is never destroyed: a GPU outlasts a program's exit
+/// handlers.
 class Hardware {
  public:
   static Hardware* existing() { return instance_; }
@@ -50,7 +51,7 @@ class Hardware {
     file.ioctl(request, argument);
   }
 
-  Gpu gpu{Model::of_process()};
+  SimulatedGpu gpu{Model::of_process()};
 
  private:
   static inline std::atomic<Hardware*> instance_ = nullptr;

@@ -1,7 +1,26 @@
-// The simulated kernel as system calls see it. Everything here refuses by throwing std::system_error.
+// The simulated amdgpu driver, as system calls see it.
+//
+// `gcnkit exec` preloads interpose.cpp, which stands in for the C library's functions on paths and descriptors and
+// calls the functions here. Everything above the kernel's interface, such as ROCr, HIP and libdrm, runs unmodified.
+//
+//   Discovery    Programs find a GPU by its files in /dev and /sys: device_files.cpp, model.cpp and paths.cpp.
+//   /dev/kfd     ROCr allocates memory and creates queues (kfd*.cpp, events.cpp). A thread watches the doorbell of each
+//                queue (user_queue.cpp), and runs its packets as the firmware would (aql.cpp).
+//   Render node  libdrm allocates buffers and submits jobs (render_*.cpp, buffer_objects.cpp, contexts.cpp), which a
+//                thread for each engine runs in order (scheduler.cpp).
+//   The chip     Both halves share its memory (memory.cpp, page_table.cpp) and its engines (pm4.cpp, sdma.cpp). Each
+//                dispatch ends in gpu.cpp, which gives it to the engine of the `cpu` device.
+//
+// The simulation is strict, since code that passes here is meant to work on hardware: what it does not know, it names
+// and refuses. A system call is refused by throwing std::system_error, which interpose.cpp turns into errno.
 #pragma once
 
 #include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "emulator/driver/device_files.hpp"
 
@@ -16,7 +35,35 @@ void describe_device(DeviceFile::Kind device, struct stat& status);
 /// Makes the status of a descriptor that is a simulated device's look like one.
 void disguise_status(int descriptor, struct stat& status);
 
-/// False if the descriptor is no simulated device's.
+/// Runs an ioctl. The result is false if the descriptor is no simulated device's.
 bool try_ioctl(int descriptor, unsigned long request, void* argument);
+
+/// What a path of the program stands for. Every path passes through here, and most cost only a look at their names.
+class ResolvedPath {
+ public:
+  /// `directory` is where a relative path starts, as for openat.
+  ResolvedPath(int directory, const char* path) noexcept;
+
+  /// The path to give to Linux.
+  const char* c_str() const { return replacement_ ? replacement_->c_str() : given_; }
+
+  bool simulated = false;
+  std::optional<DeviceFile::Kind> device;
+
+ private:
+  void resolve(int directory);
+
+  const char* given_;
+  std::optional<std::string> replacement_;
+};
+
+/// Whether a simulated root or device has this name.
+bool is_simulated_name(std::string_view name);
+
+/// Whether the simulation decides that a real directory has, or lacks, this entry.
+bool is_simulated_entry(int directory, std::string_view name) noexcept;
+
+/// The simulated files that a real directory seems to hold: "dri" and "kfd" for /dev.
+std::vector<std::string> simulated_entries(int directory) noexcept;
 
 }  // namespace gcnkit::sim

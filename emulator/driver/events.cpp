@@ -65,14 +65,14 @@ class Events::Waiter {
   uint64_t age_at_start_;
 };
 
-void Events::use_page(std::shared_ptr<Pages> page) {
+void Events::use_page(std::shared_ptr<BufferPages> page) {
   const std::lock_guard lock(mutex_);
   require(!page_ && page->file_offset && page->size >= KFD_SIGNAL_EVENT_LIMIT * sizeof(uint64_t), EINVAL);
   page_ = std::move(page);
   std::fill_n(slots(), KFD_SIGNAL_EVENT_LIMIT, unmarked);
 }
 
-bool Events::uses(const Pages& page) {
+bool Events::uses(const BufferPages& page) {
   const std::lock_guard lock(mutex_);
   return page_.get() == &page;
 }

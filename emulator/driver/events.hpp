@@ -18,8 +18,8 @@ class Events {
   explicit Events(bool with_ages) : with_ages_(with_ages) {}
 
   /// The page has a slot for each signal event, in which the GPU marks it before it interrupts.
-  void use_page(std::shared_ptr<Pages> page);
-  bool uses(const Pages& page);
+  void use_page(std::shared_ptr<BufferPages> page);
+  bool uses(const BufferPages& page);
 
   void create(kfd_ioctl_create_event_args& arguments);
   void destroy(kfd_ioctl_destroy_event_args& arguments);
@@ -53,7 +53,7 @@ class Events {
   bool with_ages_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::shared_ptr<Pages> page_;
+  std::shared_ptr<BufferPages> page_;
   std::map<uint32_t, std::shared_ptr<Event>> events_;
 };
 

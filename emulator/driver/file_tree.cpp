@@ -1,5 +1,4 @@
-#include "emulator/driver/file_tree.hpp"
-
+// Writes the simulated files to a temporary folder.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 
 #include <gcnkit/error.hpp>
 
+#include "emulator/driver/device_files.hpp"
 #include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
@@ -55,7 +55,7 @@ FileTree::FileTree(const Model& model) : files_(device_files(model)) {
       failures += fmt::format("; {}: {}", of_user.native(), error.code().message());
     }
   }
-  throw Error("cannot write the simulated files" + failures);
+  throw Error(ErrorCode::file, "cannot write the simulated files" + failures);
 }
 
 /// Other processes may be reading the tree, or writing the same to it, so a file appears in one step.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "emulator/driver/checking.hpp"
 #include "emulator/driver/system.hpp"
 #include "runtime/amd/packets.hpp"
 #include "runtime/core/occupancy.hpp"
@@ -27,7 +26,7 @@ std::chrono::nanoseconds nap_after(std::chrono::nanoseconds waited) { return std
 void Work::wait_until(const std::function<bool()>& condition) const {
   const auto start = Clock::now();
   while (!condition()) {
-    if (stop.requested()) throw cpu::Fault("a wait " + stop.reason(), cpu::Fault::Cause::stopped, 0);
+    if (stop.requested()) throw cpu::Fault("a wait " + stop.reason(), stop);
     const Clock::duration waited = Clock::now() - start;
     if (waited < eager_time) {
       std::this_thread::yield();
@@ -37,9 +36,10 @@ void Work::wait_until(const std::function<bool()>& condition) const {
   }
 }
 
-Gpu::Gpu(const Model& model) : model(model), memory(model.options.memory_mib << 20), engine_(model.options.threads) {}
+SimulatedGpu::SimulatedGpu(const Model& model)
+    : model(model), memory(model.options.memory_mib << 20), engine_(model.options.threads) {}
 
-void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size) {
+void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size) {
   const cpu::Region code = work.memory.region_at(entry, false);
   dispatch.program.processor = &model.processor();
   dispatch.program.sramecc = model.has_sram_ecc() ? Target::Feature::on : Target::Feature::off;
@@ -72,8 +72,8 @@ void Gpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t
   model.options.check ? run_checked(model.options, dispatch.program, run) : run(nullptr);
 }
 
-Mishap Gpu::diagnose(const std::exception& error) const {
-  using Kind = Mishap::Kind;
+EngineFailure SimulatedGpu::diagnose(const std::exception& error) const {
+  using Kind = EngineFailure::Kind;
   const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
   const bool stopped = fault != nullptr && fault->cause == cpu::Fault::Cause::stopped;
   if (stopped && model.time_to_injection()) {
@@ -86,12 +86,12 @@ Mishap Gpu::diagnose(const std::exception& error) const {
   return {stopped ? Kind::endless_kernel : Kind::hang};
 }
 
-AddressSpace& Gpu::address_space(uint64_t render_tag) {
+PageTable& SimulatedGpu::address_space(uint64_t render_tag) {
   const std::lock_guard lock(address_spaces_mutex_);
   return address_spaces_[render_tag];
 }
 
-uint64_t Gpu::clock() {
+uint64_t SimulatedGpu::clock() {
   return Clock::now().time_since_epoch() / std::chrono::nanoseconds(1'000'000 / Model::clock_khz);
 }
 

@@ -12,29 +12,30 @@
 #include <mutex>
 #include <optional>
 
+#include <gcnkit/simulation.hpp>
+
 #include "emulator/cpu/engine.hpp"
-#include "emulator/driver/address_space.hpp"
-#include "emulator/driver/dma_bufs.hpp"
 #include "emulator/driver/memory.hpp"
 #include "emulator/driver/model.hpp"
+#include "emulator/driver/page_table.hpp"
 
 namespace gcnkit::sim {
 
-class Gpu;
+class SimulatedGpu;
 
 /// How long to sleep before the next look at memory, in a wait that has lasted for `waited`.
 std::chrono::nanoseconds nap_after(std::chrono::nanoseconds waited);
 
 /// What an engine works with while it runs a queue's packets or a job's.
 struct Work {
-  Gpu& gpu;
-  const AddressSpace& memory;
+  SimulatedGpu& gpu;
+  const PageTable& memory;
   detail::Stop& stop;
   std::optional<Seconds> kernel_time_limit{};
   unsigned gws_count = 0;
-  unsigned compute_units = UINT_MAX;  ///< at most, under a queue's mask
+  unsigned compute_units = UINT_MAX;  ///< the most that the queue's mask allows
   bool trap_handler = false;
-  amd::ComputeFlaw flaw = amd::ComputeFlaw::none;  ///< of the ring that runs it
+  amd::ComputeFlaw flaw = amd::ComputeFlaw::none;  ///< the flaw of the ring that runs it
   std::function<void()> interrupt = [] {};
 
   /// Polls, ever more slowly, until `condition` holds. Throws cpu::Fault if the work is stopped.
@@ -42,28 +43,29 @@ struct Work {
 };
 
 /// What stopped an engine, as its driver sees it.
-struct Mishap {
+struct EngineFailure {
   enum class Kind : uint8_t { memory_fault, endless_kernel, hang, reset_by_another };
 
   Kind kind;
-  uint64_t address = 0;  ///< of a memory fault
+  uint64_t address = 0;  ///< the address of a memory fault
 };
 
-class Gpu {
+class SimulatedGpu {
  public:
-  explicit Gpu(const Model& model);
+  explicit SimulatedGpu(const Model& model);
 
   /// Runs the kernel at `entry`. The caller has set the registers and the shape; this adds the rest. Throws
   /// cpu::Fault, or Error for code that cannot be run.
   void run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size);
 
-  /// Also logs the error.
-  Mishap diagnose(const std::exception& error) const;
+  /// Logs the error that stopped an engine, and says how its driver would see it.
+  EngineFailure diagnose(const std::exception& error) const;
 
   static uint64_t clock();
 
-  /// That of an open render node, which is known by its tag. KFD borrows one, and then both halves map into it.
-  AddressSpace& address_space(uint64_t render_tag);
+  /// The page table of an open render node, which is known by its tag. KFD borrows one, and then both halves map into
+  /// it.
+  PageTable& address_space(uint64_t render_tag);
 
   const Model& model;
   PhysicalMemory memory;
@@ -76,7 +78,13 @@ class Gpu {
   cpu::GwsUnit gws_;
   std::atomic<unsigned> gws_operations_ = 0;
   std::mutex address_spaces_mutex_;
-  std::map<uint64_t, AddressSpace> address_spaces_;
+  std::map<uint64_t, PageTable> address_spaces_;
 };
+
+/// Gives `run` a checker to run the program with, and prints the findings that no earlier dispatch had. After any
+/// finding, a process that would end with status 0 ends with 1. A runtime's own kernel gets no checker, since its user
+/// could not mend it.
+void run_checked(const SimulationOptions& options, const lifter::Program& program,
+                 const std::function<void(cpu::Observer*)>& run);
 
 }  // namespace gcnkit::sim

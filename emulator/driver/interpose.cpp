@@ -22,9 +22,8 @@
 #include <map>
 #include <mutex>
 
+#include "emulator/driver/device_files.hpp"
 #include "emulator/driver/driver.hpp"
-#include "emulator/driver/file_tree.hpp"
-#include "emulator/driver/paths.hpp"
 #include "emulator/driver/system.hpp"
 
 #define REAL(function)                                                                           \
@@ -37,7 +36,7 @@ namespace {
 
 namespace sim = gcnkit::sim;
 
-sim::Place place_of(const char* path) { return {AT_FDCWD, path}; }
+sim::ResolvedPath resolve(const char* path) { return {AT_FDCWD, path}; }
 
 /// Turns a refusal into errno and -1.
 template <class Call>
@@ -129,12 +128,12 @@ int openat(int directory, const char* path, int flags, ...) {
   va_start(rest, flags);
   const mode_t mode = takes_mode(flags) ? va_arg(rest, mode_t) : 0;
   va_end(rest);
-  const sim::Place place(directory, path);
-  if (const auto device = place.device) return system_call([&] { return sim::open_device(*device, flags); });
-  if (place.simulated && ((flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC)) != 0)) {
-    return fail_with(access(place.c_str(), F_OK) == 0 || (flags & O_CREAT) != 0 ? EACCES : ENOENT);
+  const sim::ResolvedPath actual(directory, path);
+  if (const auto device = actual.device) return system_call([&] { return sim::open_device(*device, flags); });
+  if (actual.simulated && ((flags & O_ACCMODE) != O_RDONLY || (flags & (O_CREAT | O_TRUNC)) != 0)) {
+    return fail_with(access(actual.c_str(), F_OK) == 0 || (flags & O_CREAT) != 0 ? EACCES : ENOENT);
   }
-  return REAL(openat)(directory, place.c_str(), flags, mode);
+  return REAL(openat)(directory, actual.c_str(), flags, mode);
 }
 
 int open(const char* path, int flags, ...) {
@@ -146,8 +145,8 @@ int open(const char* path, int flags, ...) {
 }
 
 FILE* fopen(const char* path, const char* mode) {
-  const sim::Place place = place_of(path);
-  if (!place.simulated) return REAL(fopen)(place.c_str(), mode);
+  const sim::ResolvedPath actual = resolve(path);
+  if (!actual.simulated) return REAL(fopen)(actual.c_str(), mode);
   const bool only_reads = mode[0] == 'r' && std::strchr(mode, '+') == nullptr;
   const int descriptor = open(path, O_CLOEXEC | (only_reads ? O_RDONLY : O_RDWR));
   return descriptor < 0 ? nullptr : fdopen(descriptor, mode);
@@ -162,9 +161,9 @@ int fstat(int descriptor, struct stat* status) noexcept {
 }
 
 int fstatat(int directory, const char* path, struct stat* status, int flags) noexcept {
-  const sim::Place place(directory, path);
-  const int result = REAL(fstatat)(directory, place.c_str(), status, flags);
-  if (result == 0 && place.device) sim::describe_device(*place.device, *status);
+  const sim::ResolvedPath actual(directory, path);
+  const int result = REAL(fstatat)(directory, actual.c_str(), status, flags);
+  if (result == 0 && actual.device) sim::describe_device(*actual.device, *status);
   if (result == 0 && names_nothing(path)) sim::disguise_status(directory, *status);
   return result;
 }
@@ -175,10 +174,10 @@ int lstat(const char* path, struct stat* status) noexcept {
 }
 
 int statx(int directory, const char* path, int flags, unsigned mask, struct statx* status) noexcept {
-  const sim::Place place(directory, path);
-  const int result = REAL(statx)(directory, place.c_str(), flags, mask, status);
+  const sim::ResolvedPath actual(directory, path);
+  const int result = REAL(statx)(directory, actual.c_str(), flags, mask, status);
   struct stat device{};
-  if (result == 0 && (place.device || names_nothing(path)) && fstatat(directory, path, &device, AT_EMPTY_PATH) == 0) {
+  if (result == 0 && (actual.device || names_nothing(path)) && fstatat(directory, path, &device, AT_EMPTY_PATH) == 0) {
     status->stx_mode = device.st_mode;
     status->stx_size = device.st_size;
     status->stx_rdev_major = major(device.st_rdev);
@@ -188,55 +187,55 @@ int statx(int directory, const char* path, int flags, unsigned mask, struct stat
 }
 
 int faccessat(int directory, const char* path, int mode, int flags) noexcept {
-  const sim::Place place(directory, path);
-  if (place.device) return sim::may_access_devices(mode) ? 0 : fail_with(EACCES);
-  if (place.simulated && (mode & W_OK) != 0) return fail_with(access(place.c_str(), F_OK) == 0 ? EACCES : ENOENT);
-  return REAL(faccessat)(directory, place.c_str(), mode, flags);
+  const sim::ResolvedPath actual(directory, path);
+  if (actual.device) return sim::may_access_devices(mode) ? 0 : fail_with(EACCES);
+  if (actual.simulated && (mode & W_OK) != 0) return fail_with(access(actual.c_str(), F_OK) == 0 ? EACCES : ENOENT);
+  return REAL(faccessat)(directory, actual.c_str(), mode, flags);
 }
 
 int access(const char* path, int mode) noexcept { return faccessat(AT_FDCWD, path, mode, 0); }
 int euidaccess(const char* path, int mode) noexcept { return faccessat(AT_FDCWD, path, mode, AT_EACCESS); }
 
-int statfs(const char* path, struct statfs* status) noexcept { return REAL(statfs)(place_of(path).c_str(), status); }
-int statvfs(const char* path, struct statvfs* status) noexcept { return REAL(statvfs)(place_of(path).c_str(), status); }
+int statfs(const char* path, struct statfs* status) noexcept { return REAL(statfs)(resolve(path).c_str(), status); }
+int statvfs(const char* path, struct statvfs* status) noexcept { return REAL(statvfs)(resolve(path).c_str(), status); }
 
 ssize_t getxattr(const char* path, const char* name, void* value, size_t size) noexcept {
-  return REAL(getxattr)(place_of(path).c_str(), name, value, size);
+  return REAL(getxattr)(resolve(path).c_str(), name, value, size);
 }
 ssize_t lgetxattr(const char* path, const char* name, void* value, size_t size) noexcept {
-  return REAL(lgetxattr)(place_of(path).c_str(), name, value, size);
+  return REAL(lgetxattr)(resolve(path).c_str(), name, value, size);
 }
 ssize_t listxattr(const char* path, char* names, size_t size) noexcept {
-  return REAL(listxattr)(place_of(path).c_str(), names, size);
+  return REAL(listxattr)(resolve(path).c_str(), names, size);
 }
 ssize_t llistxattr(const char* path, char* names, size_t size) noexcept {
-  return REAL(llistxattr)(place_of(path).c_str(), names, size);
+  return REAL(llistxattr)(resolve(path).c_str(), names, size);
 }
 
 // Links and the working directory.
 
 ssize_t readlinkat(int directory, const char* path, char* target, size_t size) noexcept {
-  return REAL(readlinkat)(directory, sim::Place(directory, path).c_str(), target, size);
+  return REAL(readlinkat)(directory, sim::ResolvedPath(directory, path).c_str(), target, size);
 }
 ssize_t readlink(const char* path, char* target, size_t size) noexcept {
   return readlinkat(AT_FDCWD, path, target, size);
 }
 
 char* canonicalize_file_name(const char* path) noexcept {
-  return make_apparent(REAL(canonicalize_file_name)(place_of(path).c_str()));
+  return make_apparent(REAL(canonicalize_file_name)(resolve(path).c_str()));
 }
 /// Before glibc 2.36, dlsym finds a version of this function that cannot allocate its result.
 char* realpath(const char* path, char* resolved) noexcept {
   if (resolved == nullptr) return canonicalize_file_name(path);
-  return make_apparent(REAL(realpath)(place_of(path).c_str(), resolved));
+  return make_apparent(REAL(realpath)(resolve(path).c_str(), resolved));
 }
 
-int chdir(const char* path) noexcept { return REAL(chdir)(place_of(path).c_str()); }
+int chdir(const char* path) noexcept { return REAL(chdir)(resolve(path).c_str()); }
 char* getcwd(char* path, size_t size) noexcept { return make_apparent(REAL(getcwd)(path, size)); }
 
 // Listing.
 
-DIR* opendir(const char* path) { return REAL(opendir)(place_of(path).c_str()); }
+DIR* opendir(const char* path) { return REAL(opendir)(resolve(path).c_str()); }
 
 dirent* readdir(DIR* directory) {
   // Callers tell an error from the end by errno, so only the real function may change it.
@@ -266,7 +265,7 @@ int closedir(DIR* directory) {
 
 int scandir(const char* path, dirent*** entries, int (*filter)(const dirent*),
             int (*order)(const dirent**, const dirent**)) {
-  return REAL(scandir)(place_of(path).c_str(), entries, filter, order);
+  return REAL(scandir)(resolve(path).c_str(), entries, filter, order);
 }
 
 /// The C library's calls of its own functions pass this library by, unless it is given others.
@@ -285,10 +284,10 @@ int glob(const char* pattern, int flags, int (*on_error)(const char*, int), glob
 int __open_2(const char* path, int flags) { return open(path, flags); }
 int __openat_2(int directory, const char* path, int flags) { return openat(directory, path, flags); }
 char* __realpath_chk(const char* path, char* resolved, size_t room) noexcept {
-  return make_apparent(REAL(__realpath_chk)(place_of(path).c_str(), resolved, room));
+  return make_apparent(REAL(__realpath_chk)(resolve(path).c_str(), resolved, room));
 }
 ssize_t __readlink_chk(const char* path, char* target, size_t size, size_t room) noexcept {
-  return REAL(__readlink_chk)(place_of(path).c_str(), target, size, room);
+  return REAL(__readlink_chk)(resolve(path).c_str(), target, size, room);
 }
 
 // What programs built before glibc 2.33 call.

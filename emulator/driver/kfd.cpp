@@ -11,7 +11,6 @@
 #include <fmt/core.h>
 
 #include "emulator/driver/system.hpp"
-#include "emulator/driver/tiling.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -21,7 +20,7 @@ constexpr uint64_t aperture_size = uint64_t{1} << 32;
 
 constexpr unsigned number_of(unsigned long request) { return _IOC_NR(request); }
 
-/// CREATE_QUEUE and UPDATE_QUEUE have these in common.
+/// Checks and rounds the settings that CREATE_QUEUE and UPDATE_QUEUE have in common.
 template <class Arguments>
 void settle_queue_settings(Arguments& arguments) {
   require(arguments.queue_percentage <= KFD_MAX_QUEUE_PERCENTAGE &&
@@ -43,7 +42,7 @@ void check_gpu_of(void* argument) {
 
 }  // namespace
 
-Kfd::Kfd(Gpu& gpu)
+Kfd::Kfd(SimulatedGpu& gpu)
     : gpu_(gpu),
       events_(gpu.model.kfd_has(KfdFeature::event_ages)),
       memory_(gpu),
@@ -87,7 +86,7 @@ void Kfd::locked_ioctl(unsigned number, void* argument) {
     case number_of(AMDKFD_IOC_UPDATE_QUEUE): return handle(*this, &Kfd::update_queue, argument);
     case number_of(AMDKFD_IOC_SET_CU_MASK): return handle(*this, &Kfd::set_cu_mask, argument);
     case number_of(AMDKFD_IOC_ALLOC_QUEUE_GWS): return handle(*this, &Kfd::allocate_gws, argument);
-    // These change nothing that the software GPU has.
+    // These three ioctls change nothing that the software GPU has.
     case number_of(AMDKFD_IOC_SET_MEMORY_POLICY): return handle(*this, &Kfd::set_memory_policy, argument);
     case number_of(AMDKFD_IOC_SET_SCRATCH_BACKING_VA):
       return check_gpu_of<kfd_ioctl_set_scratch_backing_va_args>(argument);
@@ -100,7 +99,7 @@ void Kfd::locked_ioctl(unsigned number, void* argument) {
 
 void Kfd::get_version(kfd_ioctl_get_version_args& arguments) { arguments = {1, gpu_.model.options.kfd_minor_version}; }
 
-/// From gfx9 Linux has other bases for LDS and scratch, but these must be where the software GPU has them.
+/// From gfx9 Linux has other bases for LDS and scratch, but they must be where the software GPU has them.
 void Kfd::get_apertures(kfd_ioctl_get_process_apertures_new_args& arguments) {
   if (std::exchange(arguments.num_of_nodes, 1) == 0) return;
   const detail::Apertures apertures = detail::apertures_of(gpu_.model.processor());
@@ -117,7 +116,7 @@ void Kfd::get_apertures(kfd_ioctl_get_process_apertures_new_args& arguments) {
 }
 
 void Kfd::get_clocks(kfd_ioctl_get_clock_counters_args& arguments) {
-  arguments.gpu_clock_counter = arguments.gpu_id == Model::kfd_gpu_id ? Gpu::clock() : 0;
+  arguments.gpu_clock_counter = arguments.gpu_id == Model::kfd_gpu_id ? SimulatedGpu::clock() : 0;
   arguments.cpu_clock_counter = arguments.system_clock_counter =
       std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   arguments.system_clock_freq = std::nano::den;
@@ -130,16 +129,17 @@ void Kfd::get_available_memory(kfd_ioctl_get_available_memory_args& arguments) {
 
 void Kfd::get_tile_config(kfd_ioctl_get_tile_config_args& arguments) {
   check_gpu(arguments.gpu_id);
-  describe_tiling(gpu_.model.processor(), arguments);
+  describe_tiling(gpu_.model, arguments);
 }
 
-/// Only gfx90a lets each process choose. Other chips can have XNACK if they were started with it.
+/// A chip that does not let each process choose can have XNACK if it was started with it.
 void Kfd::set_xnack_mode(kfd_ioctl_set_xnack_mode_args& arguments) {
   if (arguments.xnack_enabled >= 0) {
     const Target& target = gpu_.model.options.target;
     require(queues_.empty(), EBUSY);
-    require(arguments.xnack_enabled == 0 || target.xnack == Target::Feature::on || target.processor->name == "gfx90a",
-            EPERM);
+    require(
+        arguments.xnack_enabled == 0 || target.xnack == Target::Feature::on || gpu_.model.family.kfd.xnack_per_process,
+        EPERM);
     xnack_ = arguments.xnack_enabled != 0;
   }
   arguments.xnack_enabled = xnack_ ? 1 : 0;
@@ -179,16 +179,16 @@ void Kfd::release_memory(kfd_ioctl_free_memory_of_gpu_args& arguments) {
 void Kfd::create_queue(kfd_ioctl_create_queue_args& arguments) {
   settle_queue_settings(arguments);
   check_gpu(arguments.gpu_id);
-  const AddressSpace& address_space = memory_.address_space();
+  const PageTable& address_space = memory_.address_space();
   require(queues_.size() < most_queues, ENOSPC);
   const std::optional<unsigned> sdma_engine = choose_sdma_engine(arguments);
   uint32_t id = 0;
   while (!doorbells_in_use_.insert(id).second) ++id;
-  const Pages& doorbells = memory_.doorbells();
+  const BufferPages& doorbells = memory_.doorbells();
   const uint64_t position = id * gpu_.model.doorbell_bytes();
   arguments.queue_id = id;
-  // Before gfx9, libhsakmt finds the position from the queue's id.
-  arguments.doorbell_offset = *doorbells.file_offset + (gpu_.model.processor().generation >= 9 ? position : 0);
+  // libhsakmt finds the position of a narrow doorbell from the queue's id.
+  arguments.doorbell_offset = *doorbells.file_offset + (gpu_.model.has_wide_doorbells() ? position : 0);
   const uint64_t save_area = arguments.ctx_save_restore_address;
   const UserQueue::Hooks hooks{
       .interrupt = [this] { events_.interrupt(); },
@@ -199,7 +199,7 @@ void Kfd::create_queue(kfd_ioctl_create_queue_args& arguments) {
   if (evicted_) queues_[id]->evict();
 }
 
-/// The engine that the arguments name, or else the least busy one. Empty for an AQL queue.
+/// The engine that the arguments name, or else the least busy one. An AQL queue has none.
 std::optional<unsigned> Kfd::choose_sdma_engine(const kfd_ioctl_create_queue_args& arguments) const {
   const uint32_t type = arguments.queue_type;
   if (type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) return std::nullopt;
@@ -227,12 +227,12 @@ void Kfd::update_queue(kfd_ioctl_update_queue_args& arguments) {
 void Kfd::destroy_queue(kfd_ioctl_destroy_queue_args& arguments) {
   const uint32_t id = arguments.queue_id;
   std::unique_lock lock(mutex_);
-  std::unique_ptr<UserQueue> doomed = std::move(lookup(queues_, id, EINVAL));
+  std::unique_ptr<UserQueue> queue = std::move(lookup(queues_, id, EINVAL));
   queues_.erase(id);
-  const bool had_gws = doomed->gws_count != 0;
-  // Until its thread ends, that may want the mutex, and still answers the doorbell.
+  const bool had_gws = queue->gws_count != 0;
+  // Until it ends, the queue's thread may want the mutex, and still answers the doorbell.
   lock.unlock();
-  doomed.reset();
+  queue.reset();
   lock.lock();
   doorbells_in_use_.erase(id);
   if (had_gws) gpu_.kfd_holds_gws = false;
@@ -264,7 +264,7 @@ void Kfd::allocate_gws(kfd_ioctl_alloc_queue_gws_args& arguments) {
   arguments.first_gws = 0;
 }
 
-/// As Linux's kfd_send_exception_to_runtime. False if the program has not asked for exceptions.
+/// This follows Linux's kfd_send_exception_to_runtime. The result is false if the program has not asked for exceptions.
 bool Kfd::send_exception(uint64_t context_save_area, QueueException exception) {
   if (!runtime_enabled_) return false;
   const auto* header = reinterpret_cast<const ContextSaveHeader*>(context_save_area);
@@ -285,7 +285,7 @@ void Kfd::on_fault(const std::exception& error) {
   }
   const auto [kind, address] = gpu_.diagnose(error);
   kfd_event_data data{};
-  if (kind == Mishap::Kind::memory_fault) {
+  if (kind == EngineFailure::Kind::memory_fault) {
     const bool mapped = memory_.address_space().find(address).has_value();
     data.memory_exception_data = {.failure = {.NotPresent = mapped ? 0U : 1U, .ReadOnly = mapped ? 1U : 0U},
                                   .va = address / page_size * page_size,

@@ -1,4 +1,5 @@
-// /dev/kfd, with the interface of Linux 6.1 or 6.12.
+// /dev/kfd, with the interface of Linux 6.1 or 6.12. KFD (the Kernel Fusion Driver) is the compute half of amdgpu. It
+// gives a process memory, events and queues, and the process then feeds those queues without a system call.
 #pragma once
 
 #include <atomic>
@@ -24,7 +25,7 @@ class Kfd {
   /// What PhysicalMemory::tag_of gives for /dev/kfd. Render nodes have the tags above it.
   static constexpr uint64_t tag = 1;
 
-  explicit Kfd(Gpu& gpu);
+  explicit Kfd(SimulatedGpu& gpu);
 
   /// Refuses as Linux does.
   void ioctl(unsigned long request, void* argument);
@@ -53,7 +54,7 @@ class Kfd {
   bool send_exception(uint64_t context_save_area, QueueException exception);
   void on_fault(const std::exception& error);
 
-  Gpu& gpu_;
+  SimulatedGpu& gpu_;
   Events events_;
   std::atomic<bool> runtime_enabled_ = false;  ///< whether queues report their errors as exceptions
 

@@ -20,12 +20,12 @@ void check_gpus(Arguments& arguments) {
   }
 }
 
-/// Before gfx9 an AQL ring appears twice in a row.
+/// A ring that is allocated with this flag is mapped twice in a row, as Doorbell::doubled_ring needs.
 unsigned copies_of(uint32_t flags) { return (flags & KFD_IOC_ALLOC_MEM_FLAGS_AQL_QUEUE_MEM) != 0 ? 2 : 1; }
 
 }  // namespace
 
-KfdMemory::KfdMemory(Gpu& gpu)
+KfdMemory::KfdMemory(SimulatedGpu& gpu)
     : gpu_(gpu), doorbells_(gpu.memory.allocate_doorbells(doorbell_count * gpu.model.doorbell_bytes())) {}
 
 void KfdMemory::adopt(uint64_t render_tag) {
@@ -33,7 +33,7 @@ void KfdMemory::adopt(uint64_t render_tag) {
   render_tag_ = render_tag;
 }
 
-AddressSpace& KfdMemory::address_space() const {
+PageTable& KfdMemory::address_space() const {
   require(render_tag_.has_value(), ENODEV);
   return gpu_.address_space(*render_tag_);
 }
@@ -48,7 +48,7 @@ void KfdMemory::allocate(kfd_ioctl_alloc_memory_of_gpu_args& arguments) {
   arguments.mmap_offset = pages->file_offset.value_or(0);
 }
 
-/// Returns its handle.
+/// Returns the buffer's handle.
 uint64_t KfdMemory::add(const Buffer& buffer) {
   require(buffer.address % page_size == 0, EINVAL);
   const uint64_t handle = amd::join_halves(next_handle_++, Model::kfd_gpu_id);
@@ -56,7 +56,7 @@ uint64_t KfdMemory::add(const Buffer& buffer) {
   return handle;
 }
 
-std::shared_ptr<Pages> KfdMemory::pages_for(const kfd_ioctl_alloc_memory_of_gpu_args& arguments, uint64_t size) {
+std::shared_ptr<BufferPages> KfdMemory::pages_for(const kfd_ioctl_alloc_memory_of_gpu_args& arguments, uint64_t size) {
   using Kind = PhysicalMemory::Kind;
   const auto has = [&](uint32_t flag) { return (arguments.flags & flag) != 0; };
   const Kind vram = has(KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC) ? Kind::visible_vram : Kind::reserved_vram;
@@ -72,7 +72,8 @@ std::shared_ptr<Pages> KfdMemory::pages_for(const kfd_ioctl_alloc_memory_of_gpu_
   }
   require(has(KFD_IOC_ALLOC_MEM_FLAGS_USERPTR) && arguments.mmap_offset != 0 && arguments.mmap_offset % page_size == 0,
           EINVAL);
-  return std::make_shared<Pages>(Pages{Kind::of_program, reinterpret_cast<std::byte*>(arguments.mmap_offset), size});
+  return std::make_shared<BufferPages>(
+      BufferPages{Kind::of_program, reinterpret_cast<std::byte*>(arguments.mmap_offset), size});
 }
 
 void KfdMemory::release(kfd_ioctl_free_memory_of_gpu_args& arguments) {
@@ -85,7 +86,7 @@ void KfdMemory::map(kfd_ioctl_map_memory_to_gpu_args& arguments) {
   check_gpus(arguments);
   Buffer& buffer = lookup(buffers_, arguments.handle, ENOMEM);
   require(buffer.address != 0, EINVAL);
-  const Pages& pages = *buffer.pages;
+  const BufferPages& pages = *buffer.pages;
   const bool writable = (buffer.flags & KFD_IOC_ALLOC_MEM_FLAGS_WRITABLE) != 0;
   for (unsigned copy = 0; copy < copies_of(buffer.flags) && !buffer.mapped; ++copy) {
     address_space().map({buffer.address + copy * pages.size, pages.size, pages.host, writable, buffer.pages});
@@ -114,7 +115,7 @@ void KfdMemory::describe_dma_buf(kfd_ioctl_get_dmabuf_info_args& arguments) {
   arguments.metadata_size = 0;
   arguments.gpu_id = Model::kfd_gpu_id;
   arguments.flags = pages->in_vram() ? KFD_IOC_ALLOC_MEM_FLAGS_VRAM : KFD_IOC_ALLOC_MEM_FLAGS_GTT;
-  if (pages->kind == Pages::Kind::visible_vram) arguments.flags |= KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC;
+  if (pages->kind == BufferPages::Kind::visible_vram) arguments.flags |= KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC;
 }
 
 void KfdMemory::import_dma_buf(kfd_ioctl_import_dmabuf_args& arguments) {

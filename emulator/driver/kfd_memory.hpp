@@ -17,7 +17,7 @@ inline void check_gpu(uint32_t id) { require(id == Model::kfd_gpu_id, EINVAL); }
 
 class KfdMemory {
  public:
-  explicit KfdMemory(Gpu& gpu);
+  explicit KfdMemory(SimulatedGpu& gpu);
 
   /// KFD borrows the address space of an open render node, which is known by its tag.
   void adopt(uint64_t render_tag);
@@ -30,24 +30,24 @@ class KfdMemory {
   void describe_dma_buf(kfd_ioctl_get_dmabuf_info_args& arguments);
   void import_dma_buf(kfd_ioctl_import_dmabuf_args& arguments);
 
-  const std::shared_ptr<Pages>& pages_of(uint64_t handle) const { return lookup(buffers_, handle, EINVAL).pages; }
-  const Pages& doorbells() const { return *doorbells_; }
+  const std::shared_ptr<BufferPages>& pages_of(uint64_t handle) const { return lookup(buffers_, handle, EINVAL).pages; }
+  const BufferPages& doorbells() const { return *doorbells_; }
   /// Refuses with ENODEV until one has been adopted.
-  AddressSpace& address_space() const;
+  PageTable& address_space() const;
 
  private:
   struct Buffer {
     uint64_t address;  ///< 0 for one that only the render node will map
-    std::shared_ptr<Pages> pages;
+    std::shared_ptr<BufferPages> pages;
     uint32_t flags;
     bool mapped = false;
   };
 
   uint64_t add(const Buffer& buffer);
-  std::shared_ptr<Pages> pages_for(const kfd_ioctl_alloc_memory_of_gpu_args& arguments, uint64_t size);
+  std::shared_ptr<BufferPages> pages_for(const kfd_ioctl_alloc_memory_of_gpu_args& arguments, uint64_t size);
 
-  Gpu& gpu_;
-  std::shared_ptr<Pages> doorbells_;
+  SimulatedGpu& gpu_;
+  std::shared_ptr<BufferPages> doorbells_;
   std::optional<uint64_t> render_tag_;
   uint32_t next_handle_ = 1;
   std::map<uint64_t, Buffer> buffers_;

@@ -1,17 +1,18 @@
 #include "emulator/driver/memory.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "asm/support/bytes.hpp"
 #include "emulator/driver/system.hpp"
-#include "runtime/core/abi.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -30,8 +31,8 @@ constexpr int madv_collapse = 25;  // Linux 6.1
 /// buffers a multiple of it apart has each evict the other, and loses a fifth of its speed.
 constexpr uint64_t way_predictor_span = 256 << 20;
 
-/// Maps at the start of a huge page, and at another place in the predictor's span than the last buffers. Null if that
-/// fails.
+/// Maps at the start of a huge page, and at another place in the predictor's span than the last buffers. The result is
+/// null if that fails.
 std::byte* map_apart(uint64_t size, int flags, int file, uint64_t offset) {
   static std::atomic<uint64_t> next_place = 0;
   void* const reserved = mmap(nullptr, size + way_predictor_span, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -49,28 +50,35 @@ std::byte* map_apart(uint64_t size, int flags, int file, uint64_t offset) {
 }
 
 /// Streaming kernels run nearly twice as fast on huge pages. Linux gives a shared file none unless it is told to.
-void collapse_into_huge_pages(const Pages& pages) {
+void collapse_into_huge_pages(const BufferPages& pages) {
   const uint64_t size = pages.size / huge_page_size * huge_page_size;
   if (size == 0 || size > most_bytes_to_collapse) return;
   for (uint64_t offset = 0; offset < size; offset += huge_page_size) pages.host[offset] = {};  // it skips empty ones
   madvise(pages.host, size, madv_collapse);
 }
 
-/// The library's own fstat would disguise the answer.
+/// Opens a descriptor's file again, with a position and locks of its own. Returns -1 if that fails.
+int reopen(int descriptor, int flags) { return open(fmt::format("/proc/self/fd/{}", descriptor).c_str(), flags); }
+
+/// The preloaded fstat would disguise the answer.
 bool true_status(int descriptor, struct stat& status) { return syscall(SYS_fstat, descriptor, &status) == 0; }
+
+std::pair<dev_t, ino_t> identity_of(int descriptor) {
+  struct stat status{};
+  require(fstat(descriptor, &status) == 0, EBADF);
+  return {status.st_dev, status.st_ino};
+}
 
 }  // namespace
 
 uint64_t host_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * page_size; }
-
-int reopen(int descriptor, int flags) { return open(fmt::format("/proc/self/fd/{}", descriptor).c_str(), flags); }
 
 PhysicalMemory::PhysicalMemory(uint64_t vram_bytes)
     : file_(memfd_create("gcnkit-gpu", MFD_CLOEXEC)), vram_bytes_(vram_bytes), next_offset_(first_offset) {
   if (file_ < 0 || ftruncate(file_, file_size) != 0 || !true_status(file_, identity_)) refuse(errno);
 }
 
-std::shared_ptr<Pages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
+std::shared_ptr<BufferPages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
   require(size <= (kind == Kind::system ? host_memory_bytes() : vram_bytes_), ENOMEM);
   const uint64_t offset = next_offset_.fetch_add(align_up(size, huge_page_size));
   auto pages = map({kind, nullptr, size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset)});
@@ -78,15 +86,15 @@ std::shared_ptr<Pages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
   return pages;
 }
 
-std::shared_ptr<Pages> PhysicalMemory::allocate_doorbells(uint64_t size) {
+std::shared_ptr<BufferPages> PhysicalMemory::allocate_doorbells(uint64_t size) {
   return map({Kind::system, nullptr, size, doorbells_offset});
 }
 
-std::shared_ptr<Pages> PhysicalMemory::map(const Pages& unmapped) {
+std::shared_ptr<BufferPages> PhysicalMemory::map(const BufferPages& unmapped) {
   const uint64_t size = unmapped.size;
   const uint64_t vram = unmapped.in_vram() ? size : 0;
   vram_used_ += vram;
-  std::shared_ptr<Pages> pages(new Pages(unmapped), [this, vram](const Pages* freed) {
+  std::shared_ptr<BufferPages> pages(new BufferPages(unmapped), [this, vram](const BufferPages* freed) {
     if (freed->host != nullptr) munmap(freed->host, freed->size);
     if (freed->file_offset) {
       fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, *freed->file_offset, freed->size);
@@ -117,6 +125,37 @@ std::optional<uint64_t> PhysicalMemory::tag_of(int descriptor) const {
   struct stat status{};
   if (!true_status(descriptor, status) || !is_file(status)) return std::nullopt;
   return lseek(descriptor, 0, SEEK_CUR);
+}
+
+int DmaBufs::export_pages(std::shared_ptr<BufferPages> pages, unsigned flags) {
+  require(pages->kind != BufferPages::Kind::of_program, EPERM);
+  forget_closed();
+  const int probe = memfd_create("gcnkit-dmabuf", MFD_CLOEXEC);
+  require(probe >= 0, EMFILE);
+  // The file does not hold the buffer's bytes, and without the right to read it cannot be mapped.
+  const int descriptor = reopen(probe, O_WRONLY | static_cast<int>(flags & O_CLOEXEC));
+  if (descriptor < 0 || ftruncate(probe, static_cast<off_t>(pages->size)) != 0 || flock(descriptor, LOCK_EX) != 0) {
+    close(descriptor);
+    close(probe);
+    refuse(EMFILE);
+  }
+  const std::lock_guard lock(mutex_);
+  exports_.emplace(identity_of(probe), Export{std::move(pages), probe});
+  return descriptor;
+}
+
+std::shared_ptr<BufferPages> DmaBufs::import_pages(int descriptor) {
+  const std::lock_guard lock(mutex_);
+  const auto found = exports_.find(identity_of(descriptor));
+  if (found == exports_.end()) refuse_unknown("a dma-buf of another process or driver");
+  return found->second.pages;
+}
+
+void DmaBufs::forget_closed() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(exports_, [](const auto& entry) {
+    return flock(entry.second.probe, LOCK_EX | LOCK_NB) == 0 && close(entry.second.probe) == 0;
+  });
 }
 
 }  // namespace gcnkit::sim

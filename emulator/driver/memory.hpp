@@ -3,11 +3,14 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/types.h>
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 namespace gcnkit::sim {
@@ -16,11 +19,8 @@ inline constexpr uint64_t page_size = 4096;
 
 uint64_t host_memory_bytes();
 
-/// Opens a descriptor's file again, with a position and locks of its own. Returns -1 if that fails.
-int reopen(int descriptor, int flags);
-
 /// The storage of one buffer object.
-struct Pages {
+struct BufferPages {
   enum class Kind : uint8_t {
     of_program,  ///< memory that the program already had
     system,
@@ -39,14 +39,14 @@ struct Pages {
 
 class PhysicalMemory {
  public:
-  using Kind = Pages::Kind;
+  using Kind = BufferPages::Kind;
 
   explicit PhysicalMemory(uint64_t vram_bytes);
 
-  /// Zeroed. Refuses with ENOMEM.
-  std::shared_ptr<Pages> allocate(Kind kind, uint64_t size);
+  /// Returns zeroed memory, or refuses with ENOMEM.
+  std::shared_ptr<BufferPages> allocate(Kind kind, uint64_t size);
   /// libhsakmt takes the lower half of the doorbells' offset for a position within them, so that half must be zero.
-  std::shared_ptr<Pages> allocate_doorbells(uint64_t size);
+  std::shared_ptr<BufferPages> allocate_doorbells(uint64_t size);
 
   uint64_t vram_bytes() const { return vram_bytes_; }
   uint64_t vram_used() const { return vram_used_; }
@@ -54,17 +54,37 @@ class PhysicalMemory {
   /// A new descriptor of the file. The tag is kept as its position, which duplicates share and nothing else uses.
   int open(int flags, uint64_t tag) const;
   bool is_file(const struct stat& status) const;
-  /// Empty if the descriptor is of another file.
+  /// The result is empty if the descriptor is of another file.
   std::optional<uint64_t> tag_of(int descriptor) const;
 
  private:
-  std::shared_ptr<Pages> map(const Pages& unmapped);
+  std::shared_ptr<BufferPages> map(const BufferPages& unmapped);
 
   int file_;
   struct stat identity_{};
   uint64_t vram_bytes_;
   std::atomic<uint64_t> vram_used_ = 0;
   std::atomic<uint64_t> next_offset_;
+};
+
+/// A dma-buf is the descriptor by which a program passes a buffer between KFD and the render node. Here it is an empty
+/// file of the buffer's size. It keeps the buffer alive while the program has it open.
+class DmaBufs {
+ public:
+  /// Only O_CLOEXEC counts among the flags.
+  int export_pages(std::shared_ptr<BufferPages> pages, unsigned flags);
+  std::shared_ptr<BufferPages> import_pages(int descriptor);
+  /// Lets go of the buffers whose descriptors have all been closed.
+  void forget_closed();
+
+ private:
+  struct Export {
+    std::shared_ptr<BufferPages> pages;
+    int probe;  ///< another descriptor of the file, which cannot lock it while the program's is open
+  };
+
+  std::mutex mutex_;
+  std::map<std::pair<dev_t, ino_t>, Export> exports_;
 };
 
 }  // namespace gcnkit::sim

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 
 #include <gcnkit/simulation.hpp>
+#include <gcnkit/target.hpp>
 
 #include "emulator/driver/kfd_abi.hpp"
 #include "runtime/amd/chips.hpp"
@@ -20,30 +23,43 @@ struct Model {
   static constexpr unsigned clock_khz = 100'000;
   static constexpr unsigned sdma_engines = 2;
   static constexpr unsigned queues_per_sdma_engine = 8;
+  /// Linux keeps this much at each end of the address space.
+  static constexpr uint64_t reserved_addresses = 2 << 20;
 
-  /// From the environment. Throws Error.
+  /// The model that the environment describes. Throws Error.
   static const Model& of_process();
 
   const Processor& processor() const { return *options.target.processor; }
   unsigned shader_engines() const { return compute_units % 4 == 0 ? 4 : compute_units % 2 == 0 ? 2 : 1; }
   bool injects(Injection injection) const { return options.injection == injection; }
   bool has_sram_ecc() const { return options.target.sramecc == Target::Feature::on; }
-  /// KFD has neither gfx6 nor Stoney, and takes gfx7 only as an experiment.
-  bool has_kfd() const { return processor().generation >= 8 && processor().name != "gfx810"; }
   bool kfd_has(KfdFeature feature) const { return options.kfd_minor_version >= static_cast<unsigned>(feature); }
-  unsigned doorbell_bytes() const { return processor().generation >= 9 ? 8 : 4; }
-  uint64_t address_space_bytes() const { return uint64_t{1} << (processor().generation >= 9 ? 47 : 40); }
-  unsigned kfd_gws_count() const;
-  unsigned render_gws_count() const;
+  bool has_wide_doorbells() const { return family.kfd.doorbell == amd::Doorbell::wide; }
+  unsigned doorbell_bytes() const { return has_wide_doorbells() ? 8 : 4; }
+  uint64_t address_space_bytes() const { return uint64_t{1} << family.address_bits; }
+  unsigned render_gws_count() const {
+    return family.render.gws && !injects(Injection::no_gws) ? gws_resource_count : 0;
+  }
+  unsigned kfd_gws_count() const { return family.kfd.gws ? render_gws_count() : 0; }
+  /// The rings of an engine, which is an AMDGPU_HW_IP_*.
+  uint32_t ring_count(uint32_t engine) const;
   /// How long a kernel runs before an injected fault or reset strikes it.
   std::optional<Seconds> time_to_injection() const;
 
   SimulationOptions options;
   const amd::Chip& chip;
+  const amd::ChipFamily& family;
   unsigned compute_units;
 
  private:
   Model();
 };
+
+/// The texts of the files in which KFD describes the machine, by their paths within the topology's directory. Node 0 is
+/// the host, and node 1 the GPU.
+std::map<std::string, std::string> topology_files(const Model& model);
+
+/// Says how the chip tiles images. HIP has ROCr set up its library of layouts, though no image is used.
+void describe_tiling(const Model& model, kfd_ioctl_get_tile_config_args& arguments);
 
 }  // namespace gcnkit::sim

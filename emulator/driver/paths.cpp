@@ -1,5 +1,4 @@
-#include "emulator/driver/paths.hpp"
-
+// Decides which of a program's paths lead to the simulated files.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -8,7 +7,8 @@
 
 #include <fmt/core.h>
 
-#include "emulator/driver/file_tree.hpp"
+#include "emulator/driver/device_files.hpp"
+#include "emulator/driver/driver.hpp"
 #include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
@@ -44,7 +44,7 @@ bool is_simulated_path(std::string_view path) {
   });
 }
 
-/// Empty if it cannot be told.
+/// The result is empty if it cannot be told.
 std::string path_of(int directory) {
   std::error_code ignored;
   const std::string link = directory == AT_FDCWD ? "/proc/self/cwd" : fmt::format("/proc/self/fd/{}", directory);
@@ -53,7 +53,7 @@ std::string path_of(int directory) {
 
 }  // namespace
 
-Place::Place(int directory, const char* path) noexcept : given_(path) {
+ResolvedPath::ResolvedPath(int directory, const char* path) noexcept : given_(path) {
   // The C library declares that paths are never null, so a plain test would be compiled away.
   const char* volatile unknown = path;
   if (unknown == nullptr || !may_cross_over(path)) return;
@@ -65,7 +65,7 @@ Place::Place(int directory, const char* path) noexcept : given_(path) {
   }
 }
 
-void Place::resolve(int directory) {
+void ResolvedPath::resolve(int directory) {
   const std::string whole = given_[0] == '/' ? given_ : path_of(directory) + '/' + given_;
   std::string normal;
   bool passes_through = false;

@@ -1,10 +1,10 @@
-#include "emulator/driver/pm4.hpp"
-
+// The command processor: PM4 packets set its registers, and a dispatch packet starts the kernel that they describe.
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "asm/isa/features.hpp"
+#include "emulator/driver/engines.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -19,7 +19,6 @@ constexpr isa::BitField indirect_buffer_chain{20, 1};
 constexpr isa::BitField write_one_address{16, 1};
 constexpr isa::BitField release_interrupt_select{24, 3};
 constexpr isa::BitField release_data_select{29, 3};
-constexpr isa::BitField force_simd_distribution{23, 1};
 constexpr isa::BitField register_number{0, 16};
 
 /// The fewest dwords after the header.
@@ -51,11 +50,10 @@ void check_flaw(amd::ComputeFlaw flaw, const cpu::Dispatch& dispatch, uint32_t i
 }  // namespace
 
 void Pm4Processor::run(std::span<const uint32_t> words, unsigned depth) {
-  const bool gfx6 = work_.gpu.model.processor().generation == 6;
   while (!words.empty()) {
     const uint32_t header = words.front();
     words = words.subspan(1);
-    if (header == pm4::filler || (gfx6 && header == pm4::gfx6_filler)) continue;
+    if (header == pm4::filler || header == version().filler) continue;
     const auto opcode = static_cast<Opcode>(pm4::opcode.get(header));
     const size_t size = pm4::count.get(header) + 1;
     if (pm4::type.get(header) != pm4::command_type || size > words.size() || size < least_body(opcode)) {
@@ -67,22 +65,21 @@ void Pm4Processor::run(std::span<const uint32_t> words, unsigned depth) {
 }
 
 void Pm4Processor::execute(Opcode opcode, Body body, unsigned depth) {
-  const bool gfx6 = work_.gpu.model.processor().generation == 6;
   switch (opcode) {
     case Opcode::nop:
     case Opcode::context_control:
     case Opcode::surface_sync: return;  // a dispatch has ended before the next packet is read
     case Opcode::event_write:
-      if (body.size() > 1) throw Error("an EVENT_WRITE that writes to memory is not simulated");
+      if (body.size() > 1) throw_not_simulated("an EVENT_WRITE that writes to memory");
       return;
     case Opcode::acquire_mem:
-      if (gfx6) throw Error("gfx6 has no ACQUIRE_MEM packet");
+      if (!version().acquire_mem) throw Error("this chip has no ACQUIRE_MEM packet");
       return;
     case Opcode::set_sh_reg: return set_registers(body);
     case Opcode::dispatch_direct: return dispatch(body);
     case Opcode::copy_data: return copy_data(body);
     case Opcode::indirect_buffer:
-      if (indirect_buffer_chain.get(body[2]) != 0) throw Error("a chained INDIRECT_BUFFER is not simulated");
+      if (indirect_buffer_chain.get(body[2]) != 0) throw_not_simulated("a chained INDIRECT_BUFFER");
       if (depth == max_nesting) throw Error("INDIRECT_BUFFER packets nest too deeply");
       return run(work_.memory.array<const uint32_t>(join_halves(body[0], body[1]), indirect_buffer_size.get(body[2])),
                  depth + 1);
@@ -93,16 +90,16 @@ void Pm4Processor::execute(Opcode opcode, Body body, unsigned depth) {
       return;
     case Opcode::release_mem:
       if (release_data_select.get(body[1]) == 0 && release_interrupt_select.get(body[1]) == 0) return;
-      throw Error("a RELEASE_MEM that writes to memory or interrupts is not simulated");
+      throw_not_simulated("a RELEASE_MEM that writes to memory or interrupts");
   }
-  throw Error(
-      fmt::format("PM4 packet {:#04x} (first dword {:#x}) is not simulated", static_cast<int>(opcode), body[0]));
+  throw_not_simulated(fmt::format("PM4 packet {:#04x} (first dword {:#x})", static_cast<int>(opcode), body[0]));
 }
 
 void Pm4Processor::set_registers(Body body) {
   const uint32_t first = register_number.get(body[0]);
   if (first < pm4::first_compute_register || first + body.size() - 1 > pm4::end_of_compute_registers) {
-    throw Error(fmt::format("SET_SH_REG of register {:#x} is not simulated: it is not one of compute's", first));
+    throw Error(ErrorCode::unsupported,
+                fmt::format("SET_SH_REG of register {:#x} is not simulated: it is not one of compute's", first));
   }
   std::ranges::copy(body.subspan(1), &registers_[first - pm4::first_compute_register]);
 }
@@ -122,7 +119,7 @@ cpu::Dispatch Pm4Processor::shape_of(Body body) const {
   std::array<uint32_t, 3> grid{};
   for (unsigned axis = 0; axis < 3; ++axis) {
     if ((initiator & pm4::force_start_at_000) == 0 && get(pm4::start_x + axis) != 0) {
-      throw Error("a dispatch that starts past workgroup 0 is not simulated");
+      throw_not_simulated("a dispatch that starts past workgroup 0");
     }
     const uint32_t threads = get(pm4::num_thread_x + axis);
     group[axis] = pm4::num_thread_full.get(threads);
@@ -140,7 +137,7 @@ void Pm4Processor::load_program(cpu::Dispatch& dispatch) const {
   const uint32_t rsrc2 = get(pm4::pgm_rsrc2);
   dispatch.program.rsrc1 = get(pm4::pgm_rsrc1);
   dispatch.program.rsrc2 = rsrc2;
-  if (processor.unified_vgprs) dispatch.program.rsrc3 = get(pm4::pgm_rsrc3);
+  if (has(processor, Feature::rsrc3)) dispatch.program.rsrc3 = get(pm4::pgm_rsrc3);
   if (pm4::rsrc2_trap_present.get(rsrc2) != 0) check_set(pm4::tba_lo);
   dispatch.lds_bytes = isa::rsrc2::granulated_lds_size.get(rsrc2) * processor.lds_granule();
   const size_t user_sgprs = std::min<size_t>(isa::rsrc2::user_sgpr_count.get(rsrc2), dispatch.user_sgprs.size());
@@ -158,13 +155,14 @@ void Pm4Processor::dispatch(Body body) {
     throw Error("a dispatch has more work-items or LDS than a workgroup may");
   }
   // Linux sets this bit for gfx90a's queues that have GWS, so a job has to do so itself.
-  const bool spreads_waves = force_simd_distribution.get(get(pm4::resource_limits)) != 0;
+  const bool spreads_waves = pm4::force_simd_dist.get(get(pm4::resource_limits)) != 0;
   if (has(processor, Erratum::uneven_placement) && work_.gws_count != 0 && !spreads_waves) {
-    throw Error("on gfx90a, a dispatch with GWS needs FORCE_SIMD_DIST in COMPUTE_RESOURCE_LIMITS");
+    throw Error(
+        fmt::format("on {}, a dispatch with GWS needs FORCE_SIMD_DIST in COMPUTE_RESOURCE_LIMITS", processor.name));
   }
   check_set(pm4::static_thread_mgmt_se0, 2);
-  if (processor.generation >= 7) check_set(pm4::static_thread_mgmt_se2, 2);
-  if (processor.has_agprs) check_set(pm4::static_thread_mgmt_se4, 4);
+  if (!version().two_shader_engines) check_set(pm4::static_thread_mgmt_se2, 2);
+  if (has(processor, Feature::eight_shader_engines)) check_set(pm4::static_thread_mgmt_se4, 4);
   check_flaw(work_.flaw, dispatch, initiator);
   const uint64_t entry = join_halves(get(pm4::pgm_lo), get(pm4::pgm_hi)) << pm4::pgm_address_shift;
   work_.gpu.run(work_, entry, dispatch, get(pm4::tmpring_size));
@@ -174,9 +172,9 @@ void Pm4Processor::copy_data(Body body) {
   const uint32_t source = pm4::source_select.get(body[0]);
   if (pm4::destination_select.get(body[0]) != pm4::to_memory ||
       (source != pm4::from_gpu_clock && source != pm4::from_immediate)) {
-    throw Error(fmt::format("COPY_DATA with control {:#x} is not simulated", body[0]));
+    throw_not_simulated(fmt::format("COPY_DATA with control {:#x}", body[0]));
   }
-  const uint64_t value = source == pm4::from_gpu_clock ? Gpu::clock() : join_halves(body[1], body[2]);
+  const uint64_t value = source == pm4::from_gpu_clock ? SimulatedGpu::clock() : join_halves(body[1], body[2]);
   const uint64_t address = join_halves(body[3], body[4]);
   if (pm4::copy_64_bits.get(body[0]) != 0) {
     work_.memory.at<uint64_t>(address) = value;

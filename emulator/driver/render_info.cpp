@@ -1,11 +1,11 @@
-#include "emulator/driver/render_info.hpp"
-
+// What the render node says of the GPU.
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
 #include <fmt/core.h>
 
+#include "emulator/driver/render_node.hpp"
 #include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
@@ -14,13 +14,13 @@ namespace {
 drm_amdgpu_info_device device_info(const Model& model) {
   drm_amdgpu_info_device info{.device_id = model.chip.pci_id,
                               .external_rev = model.chip.first_revision,
-                              .family = model.chip.family,
+                              .family = model.chip.linux_family,
                               .num_shader_engines = model.shader_engines(),
                               .num_shader_arrays_per_engine = 1,
                               .gpu_counter_freq = Model::clock_khz,
                               .cu_active_number = model.compute_units,
-                              .virtual_address_offset = reserved_addresses,
-                              .virtual_address_max = model.address_space_bytes() - reserved_addresses,
+                              .virtual_address_offset = Model::reserved_addresses,
+                              .virtual_address_max = model.address_space_bytes() - Model::reserved_addresses,
                               .virtual_address_alignment = page_size,
                               .gart_page_size = page_size,
                               .wave_front_size = wave_size,
@@ -44,7 +44,7 @@ drm_amdgpu_info_hw_ip engine_info(const Model& model, uint32_t engine, uint32_t 
   return {.hw_ip_version_major = model.processor().generation,
           .ib_start_alignment = copies ? 256U : 32U,
           .ib_size_alignment = copies ? 4U : 32U,
-          .available_rings = (1U << ring_count(model, engine)) - 1};
+          .available_rings = (1U << model.ring_count(engine)) - 1};
 }
 
 uint64_t blocks_with_ecc(const Model& model) {
@@ -54,16 +54,7 @@ uint64_t blocks_with_ecc(const Model& model) {
 
 }  // namespace
 
-uint32_t ring_count(const Model& model, uint32_t engine) {
-  switch (engine) {
-    case AMDGPU_HW_IP_GFX: return model.processor().has_agprs ? 0 : 1;
-    case AMDGPU_HW_IP_COMPUTE: return 4;
-    case AMDGPU_HW_IP_DMA: return Model::sdma_engines;
-    default: return 0;
-  }
-}
-
-void answer_query(const Gpu& gpu, const drm_amdgpu_info& request, const amd::VmFault& last_fault) {
+void answer_query(const SimulatedGpu& gpu, const drm_amdgpu_info& request, const amd::VmFault& last_fault) {
   require(request.return_pointer != 0 && request.return_size != 0, EINVAL);
   const auto destination = user_array<std::byte>(request.return_pointer, request.return_size);
   const auto give = [&](const auto& value) {
@@ -75,7 +66,7 @@ void answer_query(const Gpu& gpu, const drm_amdgpu_info& request, const amd::VmF
     case AMDGPU_INFO_DEV_INFO: return give(device_info(model));
     case AMDGPU_INFO_HW_IP_INFO:
       return give(engine_info(model, request.query_hw_ip.type, request.query_hw_ip.ip_instance));
-    case AMDGPU_INFO_TIMESTAMP: return give(Gpu::clock());
+    case AMDGPU_INFO_TIMESTAMP: return give(SimulatedGpu::clock());
     case AMDGPU_INFO_MEMORY: return give(memory_info(gpu.memory));
     case AMDGPU_INFO_VRAM_GTT:
       return give(drm_amdgpu_info_vram_gtt{gpu.memory.vram_bytes(), gpu.memory.vram_bytes(),

@@ -5,13 +5,12 @@
 
 #include <fmt/core.h>
 
-#include "emulator/driver/render_info.hpp"
 #include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
 namespace {
 
-/// That of Linux 6.7, the first to tell a program of its memory faults.
+/// The version of Linux 6.7, which is the first to tell a program of its memory faults.
 constexpr int minor_version = 56;
 
 constexpr unsigned command(unsigned number) { return DRM_COMMAND_BASE + number; }

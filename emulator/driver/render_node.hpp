@@ -3,17 +3,20 @@
 
 #include <amdgpu_drm.h>
 
+#include <cstdint>
 #include <mutex>
 
 #include "emulator/driver/buffer_objects.hpp"
 #include "emulator/driver/contexts.hpp"
+#include "emulator/driver/gpu.hpp"
+#include "runtime/amd/packets.hpp"
 
 namespace gcnkit::sim {
 
 /// One open file of the node, with its own handles and address space.
 class RenderFile {
  public:
-  RenderFile(Gpu& gpu, Scheduler& scheduler, uint64_t tag)
+  RenderFile(SimulatedGpu& gpu, Scheduler& scheduler, uint64_t tag)
       : gpu_(gpu), scheduler_(scheduler), objects_(gpu, gpu.address_space(tag)) {}
 
   /// Refuses as Linux does.
@@ -24,12 +27,15 @@ class RenderFile {
   void get_info(drm_amdgpu_info& arguments);
   void wait(drm_amdgpu_wait_cs& arguments);
 
-  Gpu& gpu_;
+  SimulatedGpu& gpu_;
   Scheduler& scheduler_;
 
   std::mutex mutex_;  // for what follows
   BufferObjects objects_;
   Contexts contexts_{gpu_, scheduler_, objects_};
 };
+
+/// Answers AMDGPU_INFO, or refuses.
+void answer_query(const SimulatedGpu& gpu, const drm_amdgpu_info& request, const amd::VmFault& last_fault);
 
 }  // namespace gcnkit::sim

@@ -6,33 +6,32 @@
 #include <cerrno>
 #include <thread>
 
-#include "emulator/driver/pm4.hpp"
-#include "emulator/driver/sdma.hpp"
+#include "emulator/driver/engines.hpp"
 
 namespace gcnkit::sim {
 
-void Scheduler::submit(const std::shared_ptr<Job>& job) {
+void Scheduler::submit(const std::shared_ptr<RingJob>& job) {
   const std::lock_guard lock(mutex_);
-  Ring& ring = rings_[job->engine];
+  JobList& ring = rings_[job->engine];
   ring.jobs.push_back(job);
   if (!ring.has_thread) std::thread([this, &ring] { serve(ring); }).detach();
   ring.has_thread = true;
   changed_.notify_all();
 }
 
-std::optional<int> Scheduler::wait(const Job& job, std::chrono::steady_clock::time_point deadline) {
+std::optional<int> Scheduler::wait(const RingJob& job, std::chrono::steady_clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, deadline, [&] { return job.outcome.has_value(); });
   return job.outcome;
 }
 
-void Scheduler::serve(Ring& ring) {
-  const auto has_ended = [](const std::shared_ptr<Job>& job) { return job->outcome.has_value(); };
+void Scheduler::serve(JobList& ring) {
+  const auto has_ended = [](const std::shared_ptr<RingJob>& job) { return job->outcome.has_value(); };
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(
         lock, [&] { return !ring.jobs.empty() && std::ranges::all_of(ring.jobs.front()->dependencies, has_ended); });
-    const std::shared_ptr<Job> job = std::move(ring.jobs.front());
+    const std::shared_ptr<RingJob> job = std::move(ring.jobs.front());
     ring.jobs.pop_front();
     lock.unlock();
     const int outcome = job->context->guilty ? ECANCELED : run(*job);
@@ -44,7 +43,7 @@ void Scheduler::serve(Ring& ring) {
   }
 }
 
-int Scheduler::run(const Job& job) try {
+int Scheduler::run(const RingJob& job) try {
   const Model& model = gpu_.model;
   detail::Stop stop;
   stop.start(model.options.job_timeout);
@@ -69,17 +68,17 @@ int Scheduler::run(const Job& job) try {
 }
 
 /// What hardware would hang on ends as Linux ends a hang, without the wait. Returns the error of the job's fence.
-int Scheduler::recover(const Job& job, Mishap mishap) {
-  using Kind = Mishap::Kind;
-  const unsigned generation = gpu_.model.processor().generation;
-  if (mishap.kind == Kind::memory_fault) {
-    if (generation >= 7) job.last_fault->set(mishap.address);
-    if (generation < 9) return 0;  // the access goes to a dummy page, and the job ends as if all were well
+int Scheduler::recover(const RingJob& job, EngineFailure failure) {
+  using Kind = EngineFailure::Kind;
+  const amd::RenderSupport& driver = gpu_.model.family.render;
+  if (failure.kind == Kind::memory_fault) {
+    if (driver.reports_faults) job.last_fault->set(failure.address);
+    if (!driver.faults_hang) return 0;  // the access goes to a dummy page, and the job ends as if all were well
   }
   ++resets_;
-  if (mishap.kind == Kind::reset_by_another) return ECANCELED;
+  if (failure.kind == Kind::reset_by_another) return ECANCELED;
   const bool killing_its_waves_suffices =
-      mishap.kind == Kind::endless_kernel && job.engine == AMDGPU_HW_IP_GFX && generation >= 7;
+      failure.kind == Kind::endless_kernel && job.engine == AMDGPU_HW_IP_GFX && driver.kills_waves_first;
   if (killing_its_waves_suffices) return ENODATA;
   job.context->guilty = true;
   return ETIME;

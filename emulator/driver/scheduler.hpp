@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "emulator/driver/gpu.hpp"
-#include "runtime/amd/vm_fault.hpp"
+#include "runtime/amd/packets.hpp"
 
 namespace gcnkit::sim {
 
@@ -24,7 +24,7 @@ struct ContextState {
 };
 
 /// The last memory fault of an open file's jobs.
-class FaultRecord {
+class LastFault {
  public:
   void set(uint64_t address) { page_and_mark_ = address / page_size * page_size + 1; }
 
@@ -42,15 +42,15 @@ struct CommandBuffer {
   size_t dwords;
 };
 
-struct Job {
+struct RingJob {
   unsigned engine = 0;  ///< AMDGPU_HW_IP_*
   std::shared_ptr<ContextState> context;
-  /// As it was at submission: Linux keeps a job's mappings until the job has ended.
-  std::shared_ptr<const AddressSpace> memory;
+  /// The page table as it was at submission, since Linux keeps a job's mappings until the job has ended.
+  std::shared_ptr<const PageTable> memory;
   std::vector<CommandBuffer> command_buffers{};
-  std::vector<std::shared_ptr<Job>> dependencies{};
+  std::vector<std::shared_ptr<RingJob>> dependencies{};
   unsigned gws_count = 0;
-  std::shared_ptr<FaultRecord> last_fault{};
+  std::shared_ptr<LastFault> last_fault{};
 
   std::optional<int> outcome{};  ///< 0 or an errno, once it has ended
 };
@@ -59,29 +59,29 @@ class Scheduler {
  public:
   static constexpr unsigned engine_count = 3;  ///< graphics, compute and copy
 
-  explicit Scheduler(Gpu& gpu) : gpu_(gpu) {}
+  explicit Scheduler(SimulatedGpu& gpu) : gpu_(gpu) {}
 
-  void submit(const std::shared_ptr<Job>& job);
+  void submit(const std::shared_ptr<RingJob>& job);
   /// The job's outcome, if it ends by the deadline.
-  std::optional<int> wait(const Job& job, std::chrono::steady_clock::time_point deadline);
+  std::optional<int> wait(const RingJob& job, std::chrono::steady_clock::time_point deadline);
 
   unsigned resets() const { return resets_; }
 
  private:
-  struct Ring {
-    std::deque<std::shared_ptr<Job>> jobs;
+  struct JobList {
+    std::deque<std::shared_ptr<RingJob>> jobs;
     bool has_thread = false;
   };
 
-  void serve(Ring& ring);
-  int run(const Job& job);
-  int recover(const Job& job, Mishap mishap);
+  void serve(JobList& ring);
+  int run(const RingJob& job);
+  int recover(const RingJob& job, EngineFailure failure);
 
-  Gpu& gpu_;
+  SimulatedGpu& gpu_;
   std::atomic<unsigned> resets_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::array<Ring, engine_count> rings_;
+  std::array<JobList, engine_count> rings_;
 };
 
 }  // namespace gcnkit::sim

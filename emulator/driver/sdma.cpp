@@ -1,14 +1,13 @@
-// The packets are those of Linux's *_sdma_pkt_open.h and ROCr's sdma_registers.h. Each handler first lists the bits of
-// its packet that it gives a meaning, and a packet with any other bit set is refused. So a field that is missing here,
-// or that a later engine has widened, cannot be dropped in silence.
-#include "emulator/driver/sdma.hpp"
-
+// The copy engines. The packets are those of Linux's *_sdma_pkt_open.h and ROCr's sdma_registers.h. Each handler first
+// lists the bits of its packet that it gives a meaning, and a packet with any other bit set is refused. So a field that
+// is missing here, or that a later engine has widened, cannot be dropped in silence.
 #include <algorithm>
 #include <atomic>
 #include <initializer_list>
 
 #include <fmt/core.h>
 
+#include "emulator/driver/engines.hpp"
 #include "runtime/amd/packets.hpp"
 
 namespace gcnkit::sim {
@@ -16,25 +15,6 @@ namespace {
 
 namespace sdma = amd::sdma;
 using isa::BitField;
-
-/// The fields that differ between versions of the engine.
-struct SdmaFormat {
-  BitField byte_count;  ///< of a linear copy or a fill
-  BitField write_count;
-  BitField window_pitch;
-  uint32_t window_size_bias;
-  bool trap_has_context;
-};
-
-constexpr SdmaFormat sdma_2_0{{0, 22}, {0, 22}, {16, 14}, 0, false};
-constexpr SdmaFormat sdma_3_0{{0, 22}, {0, 22}, {16, 14}, 1, true};
-constexpr SdmaFormat sdma_4_0{{0, 22}, {0, 20}, {13, 19}, 1, true};
-constexpr SdmaFormat sdma_4_4{{0, 30}, {0, 20}, {13, 19}, 1, true};
-
-const SdmaFormat& sdma_format_of(const Processor& processor) {
-  if (processor.name == "gfx90a") return sdma_4_4;
-  return processor.generation >= 9 ? sdma_4_0 : processor.generation == 8 ? sdma_3_0 : sdma_2_0;
-}
 
 // Sub-opcodes.
 constexpr uint32_t linear = 0;
@@ -85,32 +65,27 @@ bool compare(uint32_t comparison, uint32_t value, uint32_t reference) {
   }
 }
 
-class Packet {
+class SdmaPacket {
  public:
-  Packet(const Work& work, std::span<const uint32_t> words)
-      : work_(work),
-        words_(words),
-        generation_(work.gpu.model.processor().generation),
-        format_(sdma_format_of(work.gpu.model.processor())) {}
+  SdmaPacket(const Work& work, std::span<const uint32_t> words)
+      : work_(work), words_(words), version_(work.gpu.model.family.sdma) {}
 
   size_t run() {
-    generation_ == 6 ? run_gfx6() : run_later();
+    version_.gfx6_packets ? run_gfx6() : run_later();
     return size_;
   }
 
  private:
   uint32_t field(size_t index, BitField bits) const { return bits.get(words_[index]); }
   uint64_t qword(size_t index) const { return amd::join_halves(words_[index], words_[index + 1]); }
-  uint32_t count(size_t index) const { return words_[index] + sdma::count_bias(generation_); }
-
-  [[noreturn]] static void unknown(const std::string& what) { throw Error(what + " is not simulated"); }
+  uint32_t count(size_t index) const { return words_[index] + version_.count_bias; }
 
   /// Takes the packet's first dwords, of which only the `known` bits may be set.
   void take(const char* name, std::initializer_list<uint32_t> known) {
     take_payload(name, known.size());
     for (size_t i = 0; i < known.size(); ++i) {
       if (const uint32_t others = words_[i] & ~known.begin()[i]; others != 0) {
-        unknown(fmt::format("an SDMA {} with the bits {:#010x} in dword {}", name, others, i));
+        throw_not_simulated(fmt::format("an SDMA {} with the bits {:#010x} in dword {}", name, others, i));
       }
     }
   }
@@ -125,7 +100,7 @@ class Packet {
   void run_gfx6() {
     const uint32_t opcode = field(0, sdma::gfx6_opcode);
     if (opcode == sdma::gfx6_nop) return take("NOP", {bits_of(sdma::gfx6_opcode)});
-    if (opcode != sdma::gfx6_copy) unknown(fmt::format("gfx6's DMA opcode {}", opcode));
+    if (opcode != sdma::gfx6_copy) throw_not_simulated(fmt::format("gfx6's DMA opcode {}", opcode));
     const bool bytes = field(0, sdma::gfx6_counts_bytes) != 0;
     const uint32_t low = bytes ? any : dword_aligned;
     const uint32_t high = bits_of(gfx6_address_high);
@@ -151,7 +126,7 @@ class Packet {
     if (is(Opcode::atomic)) return atomic();
     if (is(Opcode::constant_fill)) return fill();
     if (is(Opcode::timestamp, global_timestamp)) return write_timestamp();
-    unknown(fmt::format("SDMA opcode {} with sub-opcode {}", opcode, kind));
+    throw_not_simulated(fmt::format("SDMA opcode {} with sub-opcode {}", opcode, kind));
   }
 
   void skip() {
@@ -160,26 +135,26 @@ class Packet {
   }
 
   void copy() {
-    take("linear copy", {header_with(), bits_of(format_.byte_count), 0, any, any, any, any});
+    take("linear copy", {header_with(), bits_of(version_.byte_count), 0, any, any, any, any});
     work_.memory.copy(qword(5), qword(3), count(1));
   }
 
   void copy_window() {
     const uint32_t xy = bits_of(window_x, window_y);
-    const uint32_t z_and_pitch = bits_of(window_z, format_.window_pitch);
+    const uint32_t z_and_pitch = bits_of(window_z, version_.window_pitch);
     const uint32_t slice = bits_of(window_slice_pitch);
     take("sub-window copy", {header_with(window_log_element_size), dword_aligned, any, xy, z_and_pitch, slice,
                              dword_aligned, any, xy, z_and_pitch, slice, xy, bits_of(window_z)});
     constexpr size_t source = 1, destination = 6;  // the first of five dwords each
     const unsigned log_element = field(0, window_log_element_size);
     const auto row = [&](size_t side, uint64_t y, uint64_t z) {
-      const uint64_t pitch = field(side + 3, format_.window_pitch) + 1;
+      const uint64_t pitch = field(side + 3, version_.window_pitch) + 1;
       const uint64_t slice_pitch = field(side + 4, window_slice_pitch) + 1;
       const uint64_t element = field(side + 2, window_x) + (field(side + 2, window_y) + y) * pitch +
                                (field(side + 3, window_z) + z) * slice_pitch;
       return qword(side) + (element << log_element);
     };
-    const auto size = [&](size_t index, BitField bits) { return field(index, bits) + format_.window_size_bias; };
+    const auto size = [&](size_t index, BitField bits) { return field(index, bits) + version_.window_size_bias; };
     for (uint32_t z = 0; z < size(12, window_z); ++z) {
       for (uint32_t y = 0; y < size(11, window_y); ++y) {
         work_.memory.copy(row(destination, y, z), row(source, y, z), size(11, window_x) << log_element);
@@ -188,7 +163,7 @@ class Packet {
   }
 
   void write() {
-    take("write", {header_with(), dword_aligned, any, bits_of(format_.write_count)});
+    take("write", {header_with(), dword_aligned, any, bits_of(version_.write_count)});
     take_payload("write", count(3));
     for (uint32_t i = 0; i < count(3); ++i) work_.memory.at<uint32_t>(qword(1) + i * sizeof(uint32_t)) = words_[4 + i];
   }
@@ -196,9 +171,9 @@ class Packet {
   /// A fill of dwords ignores the low bits of its count, which ROCr leaves clear and libdrm sets.
   void fill() {
     const bool dwords = field(0, fill_dwords) != 0;
-    take("fill", {header_with(fill_dwords), dwords ? dword_aligned : any, any, any, bits_of(format_.byte_count)});
+    take("fill", {header_with(fill_dwords), dwords ? dword_aligned : any, any, any, bits_of(version_.byte_count)});
     if (dwords) {
-      work_.memory.fill(qword(1), words_[4] / sizeof(uint32_t) + sdma::count_bias(generation_), words_[3]);
+      work_.memory.fill(qword(1), words_[4] / sizeof(uint32_t) + version_.count_bias, words_[3]);
     } else {
       work_.memory.fill(qword(1), count(4), static_cast<uint8_t>(words_[3]));
     }
@@ -210,13 +185,13 @@ class Packet {
   }
 
   void trap() {
-    format_.trap_has_context ? take("trap", {header_with(), bits_of(trap_context)}) : take("trap", {header_with()});
+    version_.trap_has_context ? take("trap", {header_with(), bits_of(trap_context)}) : take("trap", {header_with()});
     work_.interrupt();
   }
 
   void atomic() {
     if (const uint32_t operation = field(0, atomic_operation); operation != add_64) {
-      unknown(fmt::format("SDMA atomic operation {}", operation));
+      throw_not_simulated(fmt::format("SDMA atomic operation {}", operation));
     }
     take("atomic",
          {header_with(atomic_operation), qword_aligned, any, any, any, any, any, bits_of(atomic_loop_interval)});
@@ -225,7 +200,7 @@ class Packet {
 
   void write_timestamp() {
     take("timestamp", {header_with(), qword_aligned, any});
-    work_.memory.at<uint64_t>(qword(1)) = Gpu::clock();
+    work_.memory.at<uint64_t>(qword(1)) = SimulatedGpu::clock();
   }
 
   void poll() {
@@ -235,25 +210,24 @@ class Packet {
     if (field(0, poll_memory) == 0) {
       // Linux and ROCr each have a form that only flushes the host's write cache, which the simulation lacks.
       if (field(0, poll_flushes_hdp) != 0 || comparison == always) return;
-      unknown("an SDMA poll of a register");
+      throw_not_simulated("an SDMA poll of a register");
     }
     const uint32_t& watched = work_.memory.at<const uint32_t>(qword(1));
     work_.wait_until([&] {
       if (compare(comparison, __atomic_load_n(&watched, __ATOMIC_ACQUIRE) & words_[4], words_[3])) return true;
-      if (field(5, poll_retries) != retry_forever) unknown("an SDMA poll that gives up");
+      if (field(5, poll_retries) != retry_forever) throw_not_simulated("an SDMA poll that gives up");
       return false;
     });
   }
 
   const Work& work_;
   std::span<const uint32_t> words_;
-  unsigned generation_;
-  const SdmaFormat& format_;
+  const amd::SdmaVersion& version_;
   size_t size_ = 0;
 };
 
 }  // namespace
 
-size_t run_sdma_packet(const Work& work, std::span<const uint32_t> words) { return Packet(work, words).run(); }
+size_t run_sdma_packet(const Work& work, std::span<const uint32_t> words) { return SdmaPacket(work, words).run(); }
 
 }  // namespace gcnkit::sim

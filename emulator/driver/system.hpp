@@ -17,10 +17,10 @@ inline void require(bool condition, int error) {
   if (!condition) refuse(error);
 }
 
-/// What Linux would put in dmesg. The program knows nothing of the simulation, so there is no caller to tell.
+/// Prints what Linux would put in dmesg. The program knows nothing of the simulation, so there is no caller to tell.
 inline void log(const std::string& message) { std::fprintf(stderr, "gcnkit exec: %s\n", message.c_str()); }
 
-/// For a request that Linux may know, but the simulation does not.
+/// Refuses a request that Linux may know, but the simulation does not.
 [[noreturn]] inline void refuse_unknown(const std::string& what) {
   log(what + " is not simulated");
   refuse(EINVAL);

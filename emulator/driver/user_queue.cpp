@@ -4,14 +4,14 @@
 #include <cstring>
 #include <utility>
 
-#include "emulator/driver/sdma.hpp"
+#include "emulator/driver/engines.hpp"
 
 namespace gcnkit::sim {
 namespace {
 
 /// A silent AQL doorbell holds all ones, since the first packet is rung with 0.
 template <class Word>
-bool take_ring(std::byte* doorbell) {
+bool test_and_silence(std::byte* doorbell) {
   constexpr Word silent = ~Word{0};
   const std::atomic_ref word(*reinterpret_cast<Word*>(doorbell));
   return word != silent && word.exchange(silent) != silent;
@@ -19,7 +19,7 @@ bool take_ring(std::byte* doorbell) {
 
 }  // namespace
 
-UserQueue::UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings,
+UserQueue::UserQueue(SimulatedGpu& gpu, const PageTable& memory, const kfd_ioctl_create_queue_args& settings,
                      std::optional<unsigned> sdma_engine, std::byte* doorbell, Hooks hooks)
     : sdma_engine(sdma_engine),
       settings_(settings),
@@ -41,14 +41,16 @@ UserQueue::~UserQueue() {
 }
 
 uint64_t UserQueue::doorbell() const {
-  return has_wide_doorbell() ? __atomic_load_n(reinterpret_cast<uint64_t*>(doorbell_), __ATOMIC_ACQUIRE)
-                             : __atomic_load_n(reinterpret_cast<uint32_t*>(doorbell_), __ATOMIC_ACQUIRE);
+  return work_.gpu.model.has_wide_doorbells()
+             ? __atomic_load_n(reinterpret_cast<uint64_t*>(doorbell_), __ATOMIC_ACQUIRE)
+             : __atomic_load_n(reinterpret_cast<uint32_t*>(doorbell_), __ATOMIC_ACQUIRE);
 }
 
 /// Whether it has been rung since the last call. The value is of no use: threads may ring out of order, and while
 /// hardware sees every store, a poll sees only the last.
 bool UserQueue::answer_doorbell() {
-  return has_wide_doorbell() ? take_ring<uint64_t>(doorbell_) : take_ring<uint32_t>(doorbell_);
+  return work_.gpu.model.has_wide_doorbells() ? test_and_silence<uint64_t>(doorbell_)
+                                              : test_and_silence<uint32_t>(doorbell_);
 }
 
 void UserQueue::serve() {
@@ -76,7 +78,7 @@ void UserQueue::serve_aql() {
   }
 }
 
-/// The pointers count bytes. From gfx9 they never wrap.
+/// The pointers count bytes. With wide doorbells they never wrap.
 void UserQueue::serve_sdma() {
   const uint64_t size = settings_.ring_size;
   auto& read_pointer = work_.memory.at<uint64_t>(settings_.read_pointer_address);
@@ -87,7 +89,7 @@ void UserQueue::serve_sdma() {
       const size_t taken = run_sdma_packet(work_, words);
       words = words.subspan(taken);
       read += taken * sizeof(uint32_t);
-      __atomic_store_n(&read_pointer, has_wide_doorbell() ? read : read % size, __ATOMIC_RELEASE);
+      __atomic_store_n(&read_pointer, work_.gpu.model.has_wide_doorbells() ? read : read % size, __ATOMIC_RELEASE);
     }
   }
 }

@@ -20,11 +20,11 @@ class UserQueue {
   struct Hooks {
     std::function<void()> interrupt;
     AqlProcessor::SendException send_exception;
-    /// For what ends the queue against the program's will. Called from the queue's thread.
+    /// The queue's thread calls this when something ends the queue against the program's will.
     std::function<void(const std::exception&)> on_fault;
   };
 
-  UserQueue(Gpu& gpu, const AddressSpace& memory, const kfd_ioctl_create_queue_args& settings,
+  UserQueue(SimulatedGpu& gpu, const PageTable& memory, const kfd_ioctl_create_queue_args& settings,
             std::optional<unsigned> sdma_engine, std::byte* doorbell, Hooks hooks);
   /// Ends the running kernel, if there is one.
   ~UserQueue();
@@ -38,7 +38,6 @@ class UserQueue {
   std::atomic<unsigned> compute_units = UINT_MAX;
 
  private:
-  bool has_wide_doorbell() const { return work_.gpu.model.doorbell_bytes() == sizeof(uint64_t); }
   uint64_t doorbell() const;
   bool answer_doorbell();
   void serve();

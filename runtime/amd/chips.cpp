@@ -3,6 +3,7 @@
 #include <amdgpu_drm.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -11,7 +12,50 @@
 namespace gcnkit::amd {
 namespace {
 
-// In the order of family and revision. The revisions are those that Linux sets in si.c, cik.c, vi.c and soc15.c.
+// The sources are Linux's amdgpu and amdkfd, Mesa and ROCr. A new processor needs a place in `families`, and a row of
+// `chip_table` for each chip that has it.
+
+// clang-format off
+//                            filler       2 SEs  ACQUIRE_MEM  SURFACE_SYNC  L2 bit  whole range
+constexpr Pm4Version pm4_gfx6{0x80000000,  true,  false,       true,         false,  0};
+constexpr Pm4Version pm4_gfx7{pm4::filler, false, true,        true,         false,  0xff};
+constexpr Pm4Version pm4_gfx8{pm4::filler, false, true,        true,         true,   0xff};
+constexpr Pm4Version pm4_gfx9{pm4::filler, false, true,        false,        true,   0xffffff};
+
+constexpr SdmaVersion dma_gfx6{.gfx6_packets = true};
+//                             gfx6's  bytes    write    bias  pitch     bias  trap's context
+constexpr SdmaVersion sdma_2_0{false,  {0, 22}, {0, 22}, 0,    {16, 14}, 0,    false};
+constexpr SdmaVersion sdma_3_0{false,  {0, 22}, {0, 22}, 0,    {16, 14}, 1,    true};
+constexpr SdmaVersion sdma_4_0{false,  {0, 22}, {0, 20}, 1,    {13, 19}, 1,    true};
+constexpr SdmaVersion sdma_4_4{false,  {0, 30}, {0, 20}, 1,    {13, 19}, 1,    true};
+
+//                                  GWS    reports faults  faults hang  kills waves
+constexpr RenderSupport render_gfx6{false, false,          false,       false};
+constexpr RenderSupport render_gfx7{true,  true,           false,       true};
+constexpr RenderSupport render_gfx9{true,  true,           true,        true};
+
+// KFD has neither gfx6 nor Stoney, and takes gfx7 only as an experiment. The tiling is Fiji's, and then Vega 10's.
+constexpr KfdSupport no_kfd{};
+//                                    doorbell               firmware  GWS    exceptions  vendor  XNACK  tiling
+constexpr KfdSupport kfd_tonga {true, Doorbell::doubled_ring, 730,     false, false,      false,  false, 0x22011003, true};
+constexpr KfdSupport kfd_gfx8  {true, Doorbell::narrow,       730,     false, false,      false,  false, 0x22011003, true};
+constexpr KfdSupport kfd_gfx9  {true, Doorbell::wide,         468,     true,  true,       true,   false, 0x2a114042, false};
+constexpr KfdSupport kfd_gfx90a{true, Doorbell::wide,         468,     true,  true,       true,   true,  0x2a114042, false};
+
+constexpr ChipFamily families[] = {
+    // processors                              address bits
+    {"gfx600 gfx601 gfx602",                             40, pm4_gfx6, dma_gfx6, render_gfx6, no_kfd},
+    {"gfx700 gfx701 gfx702 gfx703 gfx704 gfx705",        40, pm4_gfx7, sdma_2_0, render_gfx7, no_kfd},
+    {"gfx802 gfx805",                                    40, pm4_gfx8, sdma_3_0, render_gfx7, kfd_tonga},
+    {"gfx801 gfx803",                                    40, pm4_gfx8, sdma_3_0, render_gfx7, kfd_gfx8},
+    {"gfx810",                                           40, pm4_gfx8, sdma_3_0, render_gfx7, no_kfd},
+    {"gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c", 47, pm4_gfx9, sdma_4_0, render_gfx9, kfd_gfx9},
+    {"gfx90a",                                           47, pm4_gfx9, sdma_4_4, render_gfx9, kfd_gfx90a},
+};
+// clang-format on
+
+// The rows are in the order of family and revision. The revisions are those that Linux sets in si.c, cik.c, vi.c and
+// soc15.c.
 constexpr Chip chip_table[] = {
     {"Tahiti", "gfx600", AMDGPU_FAMILY_SI, 0x01, 0x6798, ComputeFlaw::large_groups},
     {"Pitcairn", "gfx601", AMDGPU_FAMILY_SI, 0x14, 0x6818, ComputeFlaw::large_groups},
@@ -39,18 +83,28 @@ constexpr Chip chip_table[] = {
 
 }  // namespace
 
+const ChipFamily& family_of(const Processor& processor) {
+  for (const ChipFamily& family : families) {
+    for (const auto name : std::views::split(family.processors, ' ')) {
+      if (std::ranges::equal(name, processor.name)) return family;
+    }
+  }
+  throw Error(ErrorCode::unsupported, fmt::format("gcnkit does not know how to drive a {} GPU", processor.name));
+}
+
 const Chip& chip_of(const Processor& processor) {
   const Chip* chip = std::ranges::find(chip_table, processor.name, &Chip::processor);
   if (chip == std::end(chip_table)) {
-    throw Error(fmt::format("Linux reports no chip as {}; choose another of its generation", processor.name));
+    throw Error(ErrorCode::unsupported,
+                fmt::format("Linux reports no chip as {}; choose another of its generation", processor.name));
   }
   return *chip;
 }
 
-const Chip* find_chip(uint32_t family, uint32_t external_revision) {
+const Chip* find_chip(uint32_t linux_family, uint32_t external_revision) {
   const Chip* found = nullptr;
   for (const Chip& chip : chip_table) {
-    if (chip.family == family && chip.first_revision <= external_revision) found = &chip;
+    if (chip.linux_family == linux_family && chip.first_revision <= external_revision) found = &chip;
   }
   return found != nullptr && !found->processor.empty() ? found : nullptr;
 }

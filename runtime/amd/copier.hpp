@@ -2,8 +2,10 @@
 // moves the bytes to and from a staging buffer in the host's memory.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -12,14 +14,36 @@
 
 namespace gcnkit::amd {
 
-/// Any thread may use it. Everything throws Error if the GPU fails.
+/// Any thread may use a copier. Each function throws Error if the GPU fails.
 class Copier {
  public:
   virtual ~Copier() = default;
 
-  void write(uint64_t destination, std::span<const std::byte> bytes);
-  void read(uint64_t source, std::span<std::byte> bytes);
-  void clear(uint64_t destination, size_t size);
+  void write(uint64_t destination, std::span<const std::byte> bytes) {
+    const std::lock_guard lock(mutex_);
+    for (size_t done = 0; done < bytes.size(); done += staging_bytes) {
+      const size_t size = std::min(staging_bytes, bytes.size() - done);
+      std::memcpy(staging(), &bytes[done], size);
+      copy_from_staging(destination + done, size);
+    }
+  }
+
+  void read(uint64_t source, std::span<std::byte> bytes) {
+    const std::lock_guard lock(mutex_);
+    for (size_t done = 0; done < bytes.size(); done += staging_bytes) {
+      const size_t size = std::min(staging_bytes, bytes.size() - done);
+      copy_to_staging(source + done, size);
+      std::memcpy(&bytes[done], staging(), size);
+    }
+  }
+
+  void clear(uint64_t destination, size_t size) {
+    const std::lock_guard lock(mutex_);
+    std::memset(staging(), 0, std::min(staging_bytes, size));
+    for (size_t done = 0; done < size; done += staging_bytes) {
+      copy_from_staging(destination + done, std::min(staging_bytes, size - done));
+    }
+  }
 
  protected:
   static constexpr size_t staging_bytes = 4 << 20;
@@ -32,6 +56,7 @@ class Copier {
   std::mutex mutex_;
 };
 
+/// A buffer in the GPU's own memory.
 template <class Memory>
 class DeviceBuffer : public detail::Allocation {
  public:

@@ -1,5 +1,6 @@
-// The command languages of the GPU's two kinds of engine: PM4 for the command processor, and SDMA for the copy
-// engines. The names are those of Linux's sid.h, vid.h and soc15d.h.
+// The formats that `drm` writes and the simulated driver reads. The GPU has two kinds of engine, each with a language:
+// PM4 for the command processor, and SDMA (system DMA) for the copy engines. The names are those of Linux's sid.h,
+// vid.h and soc15d.h.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +24,7 @@ inline constexpr BitField count{16, 14};
 inline constexpr BitField type{30, 2};
 inline constexpr uint32_t command_type = 3;
 
-// Fillers of one dword.
-inline constexpr uint32_t gfx6_filler = 0x80000000;
+/// A NOP with the largest count is taken to have no body.
 inline constexpr uint32_t filler = 0xffff1000;
 
 enum class Opcode : uint8_t {
@@ -46,7 +46,7 @@ enum Register : uint16_t {
   first_compute_register = 0x200,
   start_x = 0x204,
   num_thread_x = 0x207,
-  max_wave_id = 0x20b,  ///< gfx6
+  max_wave_id = 0x20b,  ///< only on gfx6
   pgm_lo = 0x20c,
   pgm_hi = 0x20d,
   tba_lo = 0x20e,  ///< the trap handler's address
@@ -56,8 +56,8 @@ enum Register : uint16_t {
   static_thread_mgmt_se0 = 0x216,
   tmpring_size = 0x218,
   static_thread_mgmt_se2 = 0x219,  ///< from gfx7
-  static_thread_mgmt_se4 = 0x225,  ///< gfx908 and gfx90a
-  pgm_rsrc3 = 0x22d,               ///< gfx90a
+  static_thread_mgmt_se4 = 0x225,  ///< with Feature::eight_shader_engines
+  pgm_rsrc3 = 0x22d,               ///< with Feature::rsrc3
   user_data = 0x240,
   end_of_compute_registers = 0x280,
 };
@@ -70,7 +70,11 @@ inline constexpr BitField tmpring_waves{0, 12};
 inline constexpr BitField tmpring_wave_size{12, 13};
 inline constexpr uint32_t tmpring_granule = 1024;
 
-/// COMPUTE_DISPATCH_INITIATOR
+// The fields of COMPUTE_RESOURCE_LIMITS.
+inline constexpr BitField simd_dest_cntl{22, 1};   ///< It spreads a workgroup's waves evenly over the SIMDs.
+inline constexpr BitField force_simd_dist{23, 1};  ///< It spreads successive workgroups over them too.
+
+/// The bits of COMPUTE_DISPATCH_INITIATOR.
 enum Initiator : uint8_t {
   compute_shader_en = 1 << 0,
   partial_tg_en = 1 << 1,
@@ -106,9 +110,6 @@ enum class Opcode : uint8_t {
   timestamp = 13,
 };
 
-/// From gfx9 a packet holds its count less one.
-constexpr uint32_t count_bias(unsigned generation) { return generation >= 9 ? 1 : 0; }
-
 // gfx6 has an older engine, with a header of its own.
 inline constexpr BitField gfx6_count{0, 20};
 inline constexpr BitField gfx6_counts_bytes{26, 1};
@@ -117,5 +118,16 @@ inline constexpr uint32_t gfx6_copy = 3;
 inline constexpr uint32_t gfx6_nop = 15;
 
 }  // namespace sdma
+
+/// The answer to AMDGPU_INFO_GPUVM_FAULT, a query of Linux 6.7, which is newer than Debian 12's headers.
+struct VmFault {
+  static constexpr uint32_t query = 0x23;
+
+  bool operator==(const VmFault&) const = default;
+
+  uint64_t address = 0;
+  uint32_t status = 0;
+  uint32_t hub = 0;
+};
 
 }  // namespace gcnkit::amd

@@ -18,7 +18,7 @@
 namespace gcnkit {
 namespace {
 
-struct Driver {
+struct KindRow {
   DeviceKind kind;
   std::string_view name;
   unsigned (*count)();
@@ -28,14 +28,14 @@ struct Driver {
 unsigned only_one() { return 1; }
 
 /// The rows are in the order of DeviceKind.
-constexpr std::array drivers{
-    Driver{DeviceKind::rocr, "rocr", detail::count_rocr, detail::open_rocr},
-    Driver{DeviceKind::drm, "drm", detail::count_drm, detail::open_drm},
-    Driver{DeviceKind::cuda, "cuda", detail::count_cuda, detail::open_cuda},
-    Driver{DeviceKind::cpu, "cpu", only_one, detail::open_cpu},
+constexpr std::array kind_rows{
+    KindRow{DeviceKind::rocr, "rocr", detail::count_rocr, detail::open_rocr},
+    KindRow{DeviceKind::drm, "drm", detail::count_drm, detail::open_drm},
+    KindRow{DeviceKind::cuda, "cuda", detail::count_cuda, detail::open_cuda},
+    KindRow{DeviceKind::cpu, "cpu", only_one, detail::open_cpu},
 };
 
-const Driver& driver_of(DeviceKind kind) { return drivers[static_cast<size_t>(kind)]; }
+const KindRow& row_of(DeviceKind kind) { return kind_rows[static_cast<size_t>(kind)]; }
 
 void check_choice(const DeviceOptions& options) {
   if (options.index && !options.kind) throw Error("a device's index needs its kind too");
@@ -48,13 +48,13 @@ auto indices_of(DeviceKind kind, std::optional<unsigned> index) {
 }
 
 std::unique_ptr<detail::Backend> open_backend(DeviceKind kind, unsigned index, DeviceOptions options) {
-  if (const unsigned count = driver_of(kind).count(); index >= count) {
+  if (const unsigned count = row_of(kind).count(); index >= count) {
     throw Error(ErrorCode::no_device, count == 1
                                           ? fmt::format("there is only {}:0", name_of(kind))
                                           : fmt::format("there are only {0}:0 to {0}:{1}", name_of(kind), count - 1));
   }
   options.index = index;
-  return driver_of(kind).open(options);
+  return row_of(kind).open(options);
 }
 
 DeviceInfo describe_backend(const detail::Backend& backend, unsigned index) {
@@ -72,17 +72,17 @@ unsigned detail::host_threads(unsigned wanted) {
   return std::max(std::thread::hardware_concurrency(), 1U);
 }
 
-std::string_view name_of(DeviceKind kind) { return driver_of(kind).name; }
+std::string_view name_of(DeviceKind kind) { return row_of(kind).name; }
 
 std::string name_of(DeviceKind kind, unsigned index) {
   return index == 0 ? std::string(name_of(kind)) : fmt::format("{}:{}", name_of(kind), index);
 }
 
 DeviceKind parse_device_kind(std::string_view name) {
-  const auto found = std::ranges::find(drivers, name, &Driver::name);
-  if (found == drivers.end()) {
+  const auto found = std::ranges::find(kind_rows, name, &KindRow::name);
+  if (found == kind_rows.end()) {
     throw Error(fmt::format("unknown device '{}'; the devices are {}", name,
-                            fmt::join(drivers | std::views::transform(&Driver::name), ", ")));
+                            fmt::join(kind_rows | std::views::transform(&KindRow::name), ", ")));
   }
   return found->kind;
 }
@@ -122,21 +122,20 @@ Device Device::open(const DeviceOptions& options) {
 std::vector<DeviceStatus> Device::survey(const DeviceOptions& options) {
   check_choice(options);
   std::vector<DeviceStatus> statuses;
-  for (const Driver& driver : drivers) {
-    if (options.kind && options.kind != driver.kind) continue;
-    for (const unsigned index : indices_of(driver.kind, options.index)) {
+  for (const KindRow& row : kind_rows) {
+    if (options.kind && options.kind != row.kind) continue;
+    for (const unsigned index : indices_of(row.kind, options.index)) {
       try {
-        statuses.push_back(
-            {driver.kind, describe_backend(*open_backend(driver.kind, index, options), index), "", index});
+        statuses.push_back({row.kind, describe_backend(*open_backend(row.kind, index, options), index), "", index});
       } catch (const Error& error) {
-        statuses.push_back({driver.kind, std::nullopt, error.what(), index});
+        statuses.push_back({row.kind, std::nullopt, error.what(), index});
       }
     }
   }
   return statuses;
 }
 
-unsigned Device::count(DeviceKind kind) try { return driver_of(kind).count(); } catch (const Error&) {
+unsigned Device::count(DeviceKind kind) try { return row_of(kind).count(); } catch (const Error&) {
   return 0;
 }
 

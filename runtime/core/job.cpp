@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "asm/support/assert.hpp"
+
 namespace gcnkit::detail {
 
 void Job::run_after(std::shared_ptr<Job> earlier) {
+  GCNKIT_ASSERT(phase_ == Phase::held);
   if (earlier.get() != this && !earlier->ended()) earlier_.push_back(std::move(earlier));
 }
 
@@ -52,6 +55,7 @@ bool Job::wait_for(Seconds limit) {
 }
 
 Seconds Job::report() {
+  GCNKIT_ASSERT(ended());
   reported_ = true;
   if (failure_) std::rethrow_exception(failure_);
   return duration_;

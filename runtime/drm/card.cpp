@@ -4,31 +4,34 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <fstream>
+#include <iomanip>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
 
-#include "runtime/amd/launching.hpp"
-#include "runtime/amd/refusals.hpp"
+#include "asm/isa/features.hpp"
+#include "runtime/amd/opening.hpp"
 
 namespace gcnkit::drm {
 namespace {
 
 constexpr int first_render_node = 128;
 constexpr int render_node_count = 64;
-/// Linux 4.17. It has buffers that need no list, and tells a context of resets.
+/// Linux 4.17 has this version, which has buffers that need no list, and tells a context of resets.
 constexpr uint32_t least_minor_version = 24;
 
-class Node {
+class OpenNode {
  public:
-  explicit Node(const std::string& path) : descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC)) {}
-  Node(const Node&) = delete;
-  Node& operator=(const Node&) = delete;
-  ~Node() {
+  explicit OpenNode(const std::string& path) : descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC)) {}
+  OpenNode(const OpenNode&) = delete;
+  OpenNode& operator=(const OpenNode&) = delete;
+  ~OpenNode() {
     if (descriptor >= 0) close(descriptor);
   }
 
@@ -62,14 +65,16 @@ void check_engines(const Card& card) {
   for (const unsigned engine : {card.launch_engine(), unsigned{AMDGPU_HW_IP_DMA}}) {
     drm_amdgpu_info_hw_ip info{};
     check(libdrm().amdgpu_query_hw_ip_info(card.handle.get(), engine, 0, &info), "query the GPU's engines");
-    if ((info.available_rings & 1) == 0) throw Error("an engine that it needs did not start; see dmesg");
+    if ((info.available_rings & 1) == 0)
+      throw Error(ErrorCode::no_device, "an engine that it needs did not start; see dmesg");
   }
 }
 
 void describe_chip(Card& card) {
   const auto device = query<drm_amdgpu_info_device>(card, AMDGPU_INFO_DEV_INFO);
   const amd::Chip* chip = amd::find_chip(device.family, device.external_rev);
-  if (chip == nullptr) throw Error(fmt::format("the GPU (family {}) is not one of gfx6 to gfx90a", device.family));
+  if (chip == nullptr)
+    throw Error(ErrorCode::unsupported, fmt::format("the GPU (family {}) is not one of gfx6 to gfx90a", device.family));
   const char* product = libdrm().amdgpu_get_marketing_name(card.handle.get());
   const auto memory = query<drm_amdgpu_memory_info>(card, AMDGPU_INFO_MEMORY);
   const bool shares_memory = (device.ids_flags & AMDGPU_IDS_FLAGS_FUSION) != 0;
@@ -82,7 +87,7 @@ void describe_chip(Card& card) {
                .compute_units = device.cu_active_number,
                .memory_bytes = memory.vram.usable_heap_size + (shares_memory ? memory.gtt.usable_heap_size : 0)};
   amd::complete_description(card.info);
-  if (card.processor().has_sramecc) card.info.target.sramecc = sram_ecc_of(card);
+  if (has(card.processor(), Feature::sramecc)) card.info.target.sramecc = sram_ecc_of(card);
 }
 
 void describe_gws(Card& card) {
@@ -96,14 +101,14 @@ void describe_gws(Card& card) {
 }
 
 /// libdrm keeps a descriptor of its own.
-Card open_amdgpu(const Node& node) {
+Card open_amdgpu(const OpenNode& node) {
   uint32_t major = 0;
   uint32_t minor = 0;
   amdgpu_device_handle handle = nullptr;
   check(libdrm().initialise_unshared(node.descriptor, &major, &minor, &handle), "initialise the GPU");
   Card card{{handle, libdrm().amdgpu_device_deinitialize}};
   if (minor < least_minor_version) {
-    throw Error(fmt::format("amdgpu {}.{} is too old; use Linux 4.17 or later", major, minor));
+    throw Error(ErrorCode::no_device, fmt::format("amdgpu {}.{} is too old; use Linux 4.17 or later", major, minor));
   }
   describe_chip(card);
   describe_gws(card);
@@ -114,6 +119,16 @@ Card open_amdgpu(const Node& node) {
   return card;
 }
 
+constexpr Seconds shortest_default_limit{2};
+constexpr Seconds longest_default_limit{60};
+constexpr Seconds time_to_reset{10};
+
+JobLimits limits_of(std::chrono::milliseconds setting) {
+  if (setting.count() < 0) return {};
+  if (setting.count() == 0) return {shortest_default_limit, longest_default_limit + time_to_reset};
+  return {setting, setting + time_to_reset};
+}
+
 }  // namespace
 
 std::vector<std::string> render_nodes() {
@@ -121,30 +136,44 @@ std::vector<std::string> render_nodes() {
   std::vector<std::string> paths;
   for (int number = first_render_node; number < first_render_node + render_node_count; ++number) {
     std::string path = fmt::format("/dev/dri/renderD{}", number);
-    const Node node(path);
+    const OpenNode node(path);
     if (node.descriptor < 0 ? errno != ENOENT : node.is_amd()) paths.push_back(std::move(path));
   }
-  if (paths.empty()) throw Error("no render node in /dev/dri belongs to the amdgpu driver");
+  if (paths.empty()) throw Error(ErrorCode::no_device, "no render node in /dev/dri belongs to the amdgpu driver");
   return paths;
 }
 
 Card open_card(const DeviceOptions& options) {
   const std::string path = render_nodes().at(options.index.value_or(0));
-  const Node node(path);
-  if (node.descriptor < 0) throw Error(amd::explain_open_failure(path, errno));
+  const OpenNode node(path);
+  if (node.descriptor < 0) throw Error(ErrorCode::no_device, amd::explain_open_failure(path, errno));
   if (node.driver() == "radeon") {
-    throw Error(
-        fmt::format("{} is driven by radeon; boot with radeon.si_support=0 radeon.cik_support=0 "
-                    "amdgpu.si_support=1 amdgpu.cik_support=1",
-                    path));
+    throw Error(ErrorCode::no_device,
+                fmt::format("{} is driven by radeon; boot with radeon.si_support=0 radeon.cik_support=0 "
+                            "amdgpu.si_support=1 amdgpu.cik_support=1",
+                            path));
   }
   try {
     Card card = open_amdgpu(node);
     amd::check_compatible(card.info.target, options.target);
     return card;
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path, error.what()));
+    throw Error(error.code(), fmt::format("{}: {}", path, error.what()));
   }
+}
+
+/// amdgpu.lockup_timeout is in milliseconds: one value, or one each for graphics, compute, SDMA and video. Zero is the
+/// default, and below zero is no limit. Linux cuts the text at its commas as it reads it, so a value that sysfs shows
+/// alone may be the first of several.
+JobLimits read_job_limits(std::istream& lockup_timeout, unsigned engine) {
+  long first = 0;
+  long second = 0;
+  char comma = 0;
+  const bool is_set = !(lockup_timeout >> std::setbase(0) >> first).fail();
+  const JobLimits graphics = limits_of(std::chrono::milliseconds(first));
+  if (!is_set || engine == AMDGPU_HW_IP_GFX) return graphics;
+  if (lockup_timeout >> comma >> second) return limits_of(std::chrono::milliseconds(second));
+  return {.safe = std::min(graphics.safe.value_or(shortest_default_limit), shortest_default_limit)};
 }
 
 }  // namespace gcnkit::drm

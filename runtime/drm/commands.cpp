@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "asm/isa/features.hpp"
+#include "asm/support/assert.hpp"
 #include "asm/support/bytes.hpp"
 
 namespace gcnkit::drm {
@@ -17,8 +19,8 @@ namespace sdma = amd::sdma;
 /// The engines fetch whole groups of this many dwords.
 constexpr size_t fetch_dwords = 8;
 
-// CP_COHER_CNTL
-constexpr uint32_t write_back_l2 = 1 << 18;  // from gfx8
+// The bits of CP_COHER_CNTL, which says what to do to the caches.
+constexpr uint32_t write_back_l2 = 1 << 18;
 constexpr uint32_t invalidate_l1 = 1 << 22;
 constexpr uint32_t invalidate_l2 = 1 << 23;
 constexpr uint32_t invalidate_scalar_cache = 1 << 27;
@@ -36,38 +38,36 @@ constexpr uint32_t enable_nothing = 1U << 31;
 constexpr uint32_t every_cu = 0xffffffff;
 constexpr uint32_t gfx6_default_max_wave_id = 0x190;
 
-// COMPUTE_RESOURCE_LIMITS
-constexpr uint32_t simd_dest_cntl = 1 << 22;   // spreads a workgroup's waves evenly over the SIMDs
-constexpr uint32_t force_simd_dist = 1 << 23;  // spreads successive workgroups over them too
-
-/// Within the limit of every generation's engine.
+/// Every version of the copy engine can move this much with one packet.
 constexpr uint64_t bytes_per_copy = 1 << 19;
 
 void pad(std::vector<uint32_t>& words, uint32_t filler) { words.resize(align_up(words.size(), fetch_dwords), filler); }
 
 uint32_t resource_limits_for(const Processor& processor, const detail::Launch& launch) {
   const bool waves_wait_for_others = launch.cooperative || launch.uses_gws;
-  return (detail::waves_in(launch.group) % simds_per_cu == 0 ? simd_dest_cntl : 0) |
-         (waves_wait_for_others && has(processor, Erratum::uneven_placement) ? force_simd_dist : 0);
+  return pm4::simd_dest_cntl.put(detail::waves_in(launch.group) % simds_per_cu == 0 ? 1 : 0) |
+         pm4::force_simd_dist.put(waves_wait_for_others && has(processor, Erratum::uneven_placement) ? 1 : 0);
 }
 
 }  // namespace
 
-ComputeCommands::ComputeCommands(const Card& card) : card_(card), processor_(card.processor()) {
+ComputeCommands::ComputeCommands(const Card& card)
+    : card_(card), processor_(card.processor()), version_(card.family().pm4) {
   if (card.launch_engine() == AMDGPU_HW_IP_GFX) take_over_graphics_ring();
   invalidate_caches();
   set(pm4::start_x, {0, 0, 0});
   set(pm4::static_thread_mgmt_se0, {every_cu, every_cu});
-  if (processor_.generation == 6) {
+  if (version_.two_shader_engines) {
     set(pm4::max_wave_id, {gfx6_default_max_wave_id});
   } else {
     set(pm4::static_thread_mgmt_se2, {every_cu, every_cu});
   }
-  if (processor_.has_agprs) set(pm4::static_thread_mgmt_se4, {every_cu, every_cu, every_cu, every_cu});
+  if (has(processor_, Feature::eight_shader_engines))
+    set(pm4::static_thread_mgmt_se4, {every_cu, every_cu, every_cu, every_cu});
 }
 
-void ComputeCommands::dispatch(const detail::Launch& launch, const Placement& placement) {
-  set_program(launch, placement);
+void ComputeCommands::dispatch(const detail::Launch& launch, const DispatchState& state) {
+  set_program(launch, state);
   std::array<uint32_t, 3> threads{};
   uint32_t initiator = pm4::compute_shader_en | pm4::force_start_at_000;
   for (unsigned axis = 0; axis < 3; ++axis) {
@@ -91,7 +91,7 @@ void ComputeCommands::write_timestamp(uint64_t address) {
 }
 
 std::vector<uint32_t> ComputeCommands::finish() {
-  pad(words_, processor_.generation == 6 ? pm4::gfx6_filler : pm4::filler);
+  pad(words_, version_.filler);
   return std::move(words_);
 }
 
@@ -117,46 +117,46 @@ void ComputeCommands::take_over_graphics_ring() {
 
 void ComputeCommands::invalidate_caches() {
   const uint32_t actions = invalidate_l1 | invalidate_l2 | invalidate_scalar_cache | invalidate_instruction_cache |
-                           (processor_.generation >= 8 ? write_back_l2 : 0);
-  if (card_.launch_engine() == AMDGPU_HW_IP_GFX && processor_.generation < 9) {
+                           (version_.writes_back_l2 ? write_back_l2 : 0);
+  if (card_.launch_engine() == AMDGPU_HW_IP_GFX && version_.surface_sync) {
     return packet(pm4::Opcode::surface_sync, {actions, UINT32_MAX, 0, poll_interval});
   }
-  const uint32_t size_high = processor_.generation >= 9 ? 0xffffff : 0xff;
-  packet(pm4::Opcode::acquire_mem, {actions, UINT32_MAX, size_high, 0, 0, poll_interval});
+  GCNKIT_ASSERT(version_.acquire_mem);
+  packet(pm4::Opcode::acquire_mem, {actions, UINT32_MAX, version_.whole_range_high, 0, 0, poll_interval});
 }
 
-void ComputeCommands::set_program(const detail::Launch& launch, const Placement& placement) {
+void ComputeCommands::set_program(const detail::Launch& launch, const DispatchState& state) {
   const KernelDescriptor& descriptor = launch.kernel->descriptor;
   const uint32_t granules = align_up(launch.lds_bytes, processor_.lds_granule()) / processor_.lds_granule();
-  const uint64_t entry = placement.entry >> pm4::pgm_address_shift;
+  const uint64_t entry = state.entry >> pm4::pgm_address_shift;
   set(pm4::pgm_lo, {low_half(entry), high_half(entry)});
   // Old compilers set TRAP_PRESENT, though it is reserved.
   set(pm4::pgm_rsrc1,
       {descriptor.compute_pgm_rsrc1 & ~isa::rsrc1::reserved,
        (descriptor.compute_pgm_rsrc2 & ~isa::rsrc2::reserved) | isa::rsrc2::granulated_lds_size.put(granules)});
-  if (processor_.unified_vgprs) set(pm4::pgm_rsrc3, {descriptor.compute_pgm_rsrc3});
+  if (has(processor_, Feature::rsrc3)) set(pm4::pgm_rsrc3, {descriptor.compute_pgm_rsrc3});
   set(pm4::resource_limits, {resource_limits_for(processor_, launch)});
-  set(pm4::tmpring_size, {placement.tmpring_size});
-  packet(pm4::Opcode::set_sh_reg, {pm4::user_data}, placement.user_sgprs);
+  set(pm4::tmpring_size, {state.tmpring_size});
+  packet(pm4::Opcode::set_sh_reg, {pm4::user_data}, state.user_sgprs);
 }
 
-std::vector<uint32_t> copy_commands(const Processor& processor, uint64_t destination, uint64_t source, uint64_t size) {
+std::vector<uint32_t> copy_commands(const amd::SdmaVersion& version, uint64_t destination, uint64_t source,
+                                    uint64_t size) {
   std::vector<uint32_t> words;
   for (uint64_t done = 0; done < size; done += bytes_per_copy) {
     const uint32_t count = std::min(bytes_per_copy, size - done);
     const uint64_t to = destination + done;
     const uint64_t from = source + done;
-    if (processor.generation == 6) {
+    if (version.gfx6_packets) {
       const uint32_t header =
           sdma::gfx6_opcode.put(sdma::gfx6_copy) | sdma::gfx6_counts_bytes.put(1) | sdma::gfx6_count.put(count);
       words.insert(words.end(), {header, low_half(to), low_half(from), high_half(to), high_half(from)});
     } else {
-      words.insert(words.end(),
-                   {static_cast<uint32_t>(sdma::Opcode::copy), count - sdma::count_bias(processor.generation), 0,
-                    low_half(from), high_half(from), low_half(to), high_half(to)});
+      words.insert(words.end(), {static_cast<uint32_t>(sdma::Opcode::copy), count - version.count_bias, 0,
+                                 low_half(from), high_half(from), low_half(to), high_half(to)});
     }
   }
-  pad(words, processor.generation == 6 ? sdma::gfx6_opcode.put(sdma::gfx6_nop) : 0);
+  pad(words, version.gfx6_packets ? sdma::gfx6_opcode.put(sdma::gfx6_nop) : 0);
   return words;
 }
 

@@ -1,19 +1,23 @@
 // The `drm` device: an AMD GPU through libdrm and the amdgpu driver's render node, with no ROCm.
+//
+// A render node takes jobs: buffers of packets that one of the GPU's engines runs from start to end. So this device
+// does what ROCr and the firmware would do for a launch. card.cpp finds the GPU, launcher.cpp lays a launch out in
+// memory, commands.cpp writes the packets that start it, and ring.cpp submits them and finds out how they ended.
 #include <memory>
 #include <utility>
 
 #include "runtime/core/backend.hpp"
 #include "runtime/core/occupancy.hpp"
 #include "runtime/drm/card.hpp"
-#include "runtime/drm/copier.hpp"
 #include "runtime/drm/launcher.hpp"
+#include "runtime/drm/ring.hpp"
 
 namespace gcnkit::drm {
 namespace {
 
-class Code : public detail::LoadedCode {
+class DrmCode : public detail::LoadedCode {
  public:
-  Code(const Card& card, Copier& copier, Launcher& launcher, const CodeObject& code)
+  DrmCode(const Card& card, SdmaCopier& copier, JobLauncher& launcher, const CodeObject& code)
       : card_(card), launcher_(launcher), image_(card, copier, code) {}
 
   Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) override {
@@ -28,8 +32,8 @@ class Code : public detail::LoadedCode {
 
  private:
   const Card& card_;
-  Launcher& launcher_;
-  Image image_;
+  JobLauncher& launcher_;
+  CodeImage image_;
 };
 
 class DrmBackend : public detail::Backend {
@@ -44,13 +48,13 @@ class DrmBackend : public detail::Backend {
   }
 
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {
-    return std::make_unique<Code>(card_, copier_, launcher_, code);
+    return std::make_unique<DrmCode>(card_, copier_, launcher_, code);
   }
 
  private:
   Card card_;
-  Copier copier_;
-  Launcher launcher_;
+  SdmaCopier copier_;
+  JobLauncher launcher_;
 };
 
 }  // namespace

@@ -10,10 +10,11 @@
 
 #include <fmt/core.h>
 
+#include "asm/isa/features.hpp"
+#include "asm/support/assert.hpp"
 #include "asm/support/bytes.hpp"
-#include "runtime/amd/gws_initialiser.hpp"
 #include "runtime/amd/launching.hpp"
-#include "runtime/amd/refusals.hpp"
+#include "runtime/amd/opening.hpp"
 
 namespace gcnkit::drm {
 namespace {
@@ -27,7 +28,7 @@ constexpr size_t prefetch_bytes = 1024;
 constexpr size_t part_alignment = 256;
 constexpr uint32_t scratch_waves_per_cu = 32;
 
-/// They come first in the workspace.
+/// The timestamps come first in the workspace.
 struct Timestamps {
   uint64_t start;
   uint64_t end;
@@ -46,18 +47,19 @@ size_t workspace_bytes(const Launch& launch) {
 
 }  // namespace
 
-Image::Image(const Card& card, Copier& copier, const CodeObject& code)
+CodeImage::CodeImage(const Card& card, SdmaCopier& copier, const CodeObject& code)
     : memory_(card, GpuMemory::Place::device, code.image().size() + prefetch_bytes) {
   amd::check_compatible(card.info.target, code);
   copier.write(address(), code.image_at(address()));
 }
 
 /// Lays a job's small parts one after another in host memory.
-class Launcher::Workspace {
+class JobLauncher::Workspace {
  public:
   explicit Workspace(const GpuMemory& memory) : memory_(memory) {}
 
   uint64_t add(std::span<const std::byte> bytes) {
+    GCNKIT_ASSERT(used_ + bytes.size() <= memory_.size());
     std::ranges::copy(bytes, &memory_.bytes()[used_]);
     return memory_.address() + std::exchange(used_, align_up(used_ + bytes.size(), part_alignment));
   }
@@ -72,10 +74,10 @@ class Launcher::Workspace {
   size_t used_ = 0;
 };
 
-Launcher::Launcher(const Card& card, Copier& copier)
+JobLauncher::JobLauncher(const Card& card, SdmaCopier& copier)
     : card_(card), copier_(copier), ring_(card, card.launch_engine()) {}
 
-void Launcher::equip_for(const Launch& launch) {
+void JobLauncher::equip_for(const Launch& launch) {
   amd::check_scratch(*launch.kernel);
   const std::lock_guard lock(equipping_);
   if (launch.uses_gws && !gws_) gws_.emplace(card_);
@@ -85,26 +87,27 @@ void Launcher::equip_for(const Launch& launch) {
   }
 }
 
-Seconds Launcher::run(const Launch& launch, const Image& image, const detail::Stop& stop) try {
+Seconds JobLauncher::run(const Launch& launch, const CodeImage& image, const detail::Stop& stop) try {
   const auto poll = [&] {
     if (!stop.requested()) return;
     throw KernelError(
+        stop.code(),
         fmt::format("kernel '{}' {}. This driver cannot stop a job, so it runs on to its end or the driver's limit",
                     launch.kernel->name, stop.reason()));
   };
-  ring_.wait(poll);  // for a job that an earlier launch left running
+  ring_.wait(poll);  // An earlier launch may have left its job running.
   submit(launch, image);
   ring_.wait(poll);
   Timestamps times{};
   std::memcpy(&times, workspace_->bytes().data(), sizeof times);
-  if (times.end == 0) throw Error("the job ended before the kernel did");
+  if (times.end == 0) throw Error(ErrorCode::driver, "the job ended before the kernel did");
   return Seconds(static_cast<double>(times.end - times.start) / card_.timestamp_hertz);
 } catch (const Error&) {
   amd::rethrow_as_failure_of(*launch.kernel);
 }
 
 /// The resources are initialised in the job that uses them, since the driver may lend them to another in between.
-void Launcher::submit(const Launch& launch, const Image& image) {
+void JobLauncher::submit(const Launch& launch, const CodeImage& image) {
   std::vector<Launch> initialisations;
   size_t size = part_alignment + workspace_bytes(launch);
   for (const GwsInit init : launch.gws_init) {
@@ -122,7 +125,7 @@ void Launcher::submit(const Launch& launch, const Image& image) {
   ring_.submit(commands.finish(), launch.uses_gws ? gws_->list() : nullptr);
 }
 
-Placement Launcher::place(Workspace& workspace, Launch launch, const Image& image) {
+DispatchState JobLauncher::place(Workspace& workspace, Launch launch, const CodeImage& image) {
   const KernelInfo& kernel = *launch.kernel;
   const detail::Apertures apertures = detail::apertures_of(card_.processor());
   amd_queue_t queue{};
@@ -135,26 +138,26 @@ Placement Launcher::place(Workspace& workspace, Launch launch, const Image& imag
   values.dispatch_ptr = workspace.add_object(
       amd::dispatch_packet(launch, image.address() + kernel.descriptor_address, values.kernarg_segment_ptr));
 
-  Placement placement{.entry = image.address() + kernel.entry_address};
-  provide_scratch(kernel, placement, values);
-  placement.user_sgprs = detail::pack_user_sgprs(launch, values);
-  return placement;
+  DispatchState state{.entry = image.address() + kernel.entry_address};
+  provide_scratch(kernel, state, values);
+  state.user_sgprs = detail::pack_user_sgprs(launch, values);
+  return state;
 }
 
-void Launcher::provide_scratch(const KernelInfo& kernel, Placement& placement, detail::UserSgprValues& values) {
+void JobLauncher::provide_scratch(const KernelInfo& kernel, DispatchState& state, detail::UserSgprValues& values) {
   const uint64_t wave_bytes = amd::scratch_bytes_per_wave(kernel);
   if (wave_bytes == 0) return;
   const uint32_t waves = scratch_waves(card_);
   const uint64_t size = waves * wave_bytes;
-  if (size > UINT32_MAX) throw Error(fmt::format("its scratch of {} MiB is more than a buffer can span", size >> 20));
+  if (size > UINT32_MAX)
+    throw Error(ErrorCode::limit, fmt::format("its scratch of {} MiB is more than a buffer can span", size >> 20));
   // Before gfx9, flat addresses find scratch by 32 bits of offset from a register that Linux sets only for KFD.
-  const bool by_offset = card_.processor().generation < 9;
+  const bool by_offset = !has(card_.processor(), Feature::absolute_flat_scratch);
   if (!scratch_ || scratch_->size() < size) {
     scratch_.emplace(card_, by_offset ? GpuMemory::Place::device_below_4_gib : GpuMemory::Place::device, size);
   }
 
-  placement.tmpring_size =
-      pm4::tmpring_waves.put(waves) | pm4::tmpring_wave_size.put(wave_bytes / pm4::tmpring_granule);
+  state.tmpring_size = pm4::tmpring_waves.put(waves) | pm4::tmpring_wave_size.put(wave_bytes / pm4::tmpring_granule);
   detail::describe_scratch(card_.processor(), {scratch_->address(), amd::low_half(size), amd::low_half(wave_bytes)},
                            values);
   if (by_offset) values.flat_scratch_init |= scratch_->address();

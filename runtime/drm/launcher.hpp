@@ -8,17 +8,16 @@
 
 #include "runtime/core/backend.hpp"
 #include "runtime/drm/commands.hpp"
-#include "runtime/drm/copier.hpp"
 #include "runtime/drm/memory.hpp"
 #include "runtime/drm/ring.hpp"
 
 namespace gcnkit::drm {
 
 /// A code object's segments in the GPU's memory.
-class Image {
+class CodeImage {
  public:
   /// Throws Error.
-  Image(const Card& card, Copier& copier, const CodeObject& code);
+  CodeImage(const Card& card, SdmaCopier& copier, const CodeObject& code);
 
   uint64_t address() const { return memory_.address(); }
 
@@ -26,25 +25,25 @@ class Image {
   GpuMemory memory_;
 };
 
-class Launcher {
+class JobLauncher {
  public:
-  Launcher(const Card& card, Copier& copier);
+  JobLauncher(const Card& card, SdmaCopier& copier);
 
   /// Gets what the driver may refuse. Any thread may call it. Throws Error.
   void equip_for(const detail::Launch& launch);
 
   /// Runs one launch at a time, as one job. Throws KernelError.
-  Seconds run(const detail::Launch& launch, const Image& image, const detail::Stop& stop);
+  Seconds run(const detail::Launch& launch, const CodeImage& image, const detail::Stop& stop);
 
  private:
   class Workspace;
 
-  void submit(const detail::Launch& launch, const Image& image);
-  Placement place(Workspace& workspace, detail::Launch launch, const Image& image);
-  void provide_scratch(const KernelInfo& kernel, Placement& placement, detail::UserSgprValues& values);
+  void submit(const detail::Launch& launch, const CodeImage& image);
+  DispatchState place(Workspace& workspace, detail::Launch launch, const CodeImage& image);
+  void provide_scratch(const KernelInfo& kernel, DispatchState& state, detail::UserSgprValues& values);
 
   const Card& card_;
-  Copier& copier_;
+  SdmaCopier& copier_;
   Ring ring_;
   std::optional<GpuMemory> workspace_;
   std::optional<GpuMemory> scratch_;
@@ -53,7 +52,7 @@ class Launcher {
   std::mutex equipping_;
   std::optional<GwsAllocation> gws_;
   std::optional<CodeObject> gws_code_;
-  std::optional<Image> gws_initialiser_;
+  std::optional<CodeImage> gws_initialiser_;
 };
 
 }  // namespace gcnkit::drm

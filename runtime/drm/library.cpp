@@ -16,7 +16,7 @@
 namespace gcnkit::drm {
 namespace {
 
-/// It is newer than Debian 12's libdrm.
+/// This function is newer than Debian 12's libdrm.
 using Initialise2 = int(int descriptor, bool deduplicate, uint32_t* major, uint32_t* minor, amdgpu_device_handle*);
 
 Initialise2* find_initialise2(const detail::SharedLibrary& library) {
@@ -36,12 +36,12 @@ detail::SharedLibrary copy_of(const detail::SharedLibrary& library) {
 
 }  // namespace
 
-detail::SharedLibrary Library::load() {
+detail::SharedLibrary Libdrm::load() {
   const detail::SharedLibrary library({"libdrm_amdgpu.so.1"}, "install libdrm (Debian: libdrm-amdgpu1)");
   return find_initialise2(library) != nullptr ? library : copy_of(library);
 }
 
-int Library::initialise_unshared(int descriptor, uint32_t* major, uint32_t* minor, amdgpu_device_handle* handle) const {
+int Libdrm::initialise_unshared(int descriptor, uint32_t* major, uint32_t* minor, amdgpu_device_handle* handle) const {
   if (Initialise2* initialise2 = find_initialise2(library)) return initialise2(descriptor, false, major, minor, handle);
   return amdgpu_device_initialize(descriptor, major, minor, handle);
 }

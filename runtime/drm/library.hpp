@@ -13,8 +13,8 @@
 
 namespace gcnkit::drm {
 
-struct Library {
-  /// amdgpu_device_initialize, for a handle whose address space no other library in the process has.
+struct Libdrm {
+  /// Calls amdgpu_device_initialize for a handle whose address space no other library in the process has.
   int initialise_unshared(int descriptor, uint32_t* major, uint32_t* minor, amdgpu_device_handle* handle) const;
   static detail::SharedLibrary load();
 
@@ -41,15 +41,15 @@ struct Library {
   GCNKIT_IMPORT(amdgpu_va_range_free);
 };
 
-/// Throws Error if it is not installed.
-inline const Library& libdrm() {
-  static const Library library;
+/// Throws Error if libdrm is not installed.
+inline const Libdrm& libdrm() {
+  static const Libdrm library;
   return library;
 }
 
 /// libdrm returns errno, negated. Throws Error: "cannot ACTION: REASON".
 inline void check(int result, const std::string& action) {
-  if (result != 0) throw Error("cannot " + action + ": " + std::strerror(-result));
+  if (result != 0) throw Error(ErrorCode::driver, "cannot " + action + ": " + std::strerror(-result));
 }
 
 /// One of libdrm's handles, with the function that releases it.

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "asm/support/bytes.hpp"
-#include "runtime/core/abi.hpp"
 
 namespace gcnkit::drm {
 namespace {
@@ -19,7 +18,7 @@ constexpr size_t fragment_size = 2 << 20;
 
 GpuMemory::GpuMemory(const Card& card, Place place, size_t size)
     : size_(align_up(std::max<size_t>(size, 1), page_size)) {
-  const Library& api = libdrm();
+  const Libdrm& api = libdrm();
   const bool on_host = place == Place::host;
   amdgpu_bo_alloc_request request{.alloc_size = size_,
                                   .phys_alignment = size_ >= fragment_size ? fragment_size : page_size};
@@ -28,7 +27,9 @@ GpuMemory::GpuMemory(const Card& card, Place place, size_t size)
                   (on_host ? 0 : AMDGPU_GEM_CREATE_NO_CPU_ACCESS | AMDGPU_GEM_CREATE_VRAM_CLEARED);
   amdgpu_bo_handle object = nullptr;
   const int result = api.amdgpu_bo_alloc(card.handle.get(), &request, &object);
-  if (result == -ENOMEM) throw Error(fmt::format("out of memory: device 'drm' has no room for {} bytes more", size));
+  if (result == -ENOMEM)
+    throw Error(ErrorCode::out_of_memory,
+                fmt::format("out of memory: device 'drm' has no room for {} bytes more", size));
   check(result, "allocate memory");
   object_ = {object, api.amdgpu_bo_free};
 
@@ -44,7 +45,7 @@ GpuMemory::GpuMemory(const Card& card, Place place, size_t size)
 }
 
 GwsAllocation::GwsAllocation(const Card& card) {
-  const Library& api = libdrm();
+  const Libdrm& api = libdrm();
   amdgpu_bo_alloc_request request{.alloc_size = gws_resource_count,
                                   .phys_alignment = 1,
                                   .preferred_heap = AMDGPU_GEM_DOMAIN_GWS,

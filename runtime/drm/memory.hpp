@@ -22,7 +22,7 @@ class GpuMemory {
 
   uint64_t address() const { return address_; }
   size_t size() const { return size_; }
-  /// For memory on the host.
+  /// The bytes of memory that is on the host.
   std::span<std::byte> bytes() const { return {host_, size_}; }
 
  private:

@@ -1,11 +1,12 @@
 #include "runtime/drm/ring.hpp"
 
 #include <cerrno>
+#include <cstring>
 
 #include <fmt/core.h>
 
 #include "runtime/amd/launching.hpp"
-#include "runtime/amd/refusals.hpp"
+#include "runtime/amd/opening.hpp"
 
 namespace gcnkit::drm {
 
@@ -23,13 +24,14 @@ void Ring::submit(std::span<const uint32_t> commands, amdgpu_bo_list_handle buff
   amdgpu_cs_ib_info buffer{.ib_mc_address = commands_->address(), .size = static_cast<uint32_t>(commands.size())};
   amdgpu_cs_request request{.ip_type = fence_.ip_type, .resources = buffers, .number_of_ibs = 1, .ibs = &buffer};
   const int result = libdrm().amdgpu_cs_submit(context_.get(), 0, &request, 1);
-  if (result == -ECANCELED) fail("the driver reset the GPU");
+  if (result == -ECANCELED) fail(ErrorCode::driver, "the driver reset the GPU");
   if (result == -ENOMEM && buffers != nullptr) {
     throw Error(
+        ErrorCode::driver,
         fmt::format("GWS is busy, or the GPU is out of memory. Close what else uses it, such as a 'rocr' device, or {}",
                     amd::way_round_gws));
   }
-  if (result == -ENOMEM) throw Error("the GPU is out of memory");
+  if (result == -ENOMEM) throw Error(ErrorCode::out_of_memory, "the GPU is out of memory");
   check(result, "submit a job");
   fence_.fence = request.seq_no;
   submitted_ = std::chrono::steady_clock::now();
@@ -37,7 +39,7 @@ void Ring::submit(std::span<const uint32_t> commands, amdgpu_bo_list_handle buff
 }
 
 void Ring::wait(const std::function<void()>& poll) {
-  if (!failure_.empty()) throw Error(failure_);
+  if (failure_) throw Error(*failure_);
   while (busy_) {
     const auto slice = std::chrono::duration_cast<std::chrono::nanoseconds>(amd::wait_slice).count();
     uint32_t ended = 0;
@@ -48,7 +50,7 @@ void Ring::wait(const std::function<void()>& poll) {
     }
     const std::optional<Seconds> hopeless = card_.job_limits.hopeless;
     if (hopeless && std::chrono::steady_clock::now() - submitted_ > *hopeless) {
-      fail("the job timed out, and the driver did not recover the GPU");
+      fail(ErrorCode::timeout, "the job timed out, and the driver did not recover the GPU");
     }
     poll();
   }
@@ -64,23 +66,23 @@ amd::VmFault Ring::last_fault() const {
 /// A fence can signal without an error after a fault or a reset, so the driver is asked about both.
 void Ring::check_outcome(int fence_result) {
   if (const amd::VmFault fault = last_fault(); fault != earlier_fault_) {
-    fail(fmt::format("the GPU had a memory fault at address {:#x}", fault.address));
+    fail(ErrorCode::fault, fmt::format("the GPU had a memory fault at address {:#x}", fault.address));
   }
   uint64_t state = 0;
   check(libdrm().amdgpu_cs_query_reset_state2(context_.get(), &state), "ask whether the GPU was reset");
   const bool waves_were_killed = fence_result == -ENODATA;  // which the driver tries before a reset
   if ((state & AMDGPU_CTX_QUERY2_FLAGS_GUILTY) != 0 || fence_result == -ETIME || waves_were_killed) {
-    fail("the job timed out and the driver reset the GPU; use shorter launches, or raise amdgpu.lockup_timeout");
+    fail(ErrorCode::timeout,
+         "the job timed out and the driver reset the GPU; use shorter launches, or raise amdgpu.lockup_timeout");
   }
   if ((state & (AMDGPU_CTX_QUERY2_FLAGS_RESET | AMDGPU_CTX_QUERY2_FLAGS_VRAMLOST)) != 0) {
-    fail("the driver reset the GPU");
+    fail(ErrorCode::driver, "the driver reset the GPU");
   }
-  if (fence_result != 0) fail(fmt::format("the job failed: {}", std::strerror(-fence_result)));
+  if (fence_result != 0) fail(ErrorCode::driver, fmt::format("the job failed: {}", std::strerror(-fence_result)));
 }
 
-void Ring::fail(const std::string& why) {
-  failure_ = why + ". The device must be closed and opened again";
-  throw Error(failure_);
+void Ring::fail(ErrorCode code, const std::string& why) {
+  throw Error(failure_.emplace(code, why + ". The device must be closed and opened again"));
 }
 
 }  // namespace gcnkit::drm

@@ -7,13 +7,15 @@
 #include <span>
 #include <string>
 
-#include "runtime/amd/vm_fault.hpp"
+#include "runtime/amd/copier.hpp"
+#include "runtime/amd/packets.hpp"
 #include "runtime/drm/card.hpp"
+#include "runtime/drm/commands.hpp"
 #include "runtime/drm/memory.hpp"
 
 namespace gcnkit::drm {
 
-/// Gives one of the GPU's engines one job at a time. Not for several threads at once.
+/// Gives one of the GPU's engines one job at a time. Only one thread may use it at a time.
 class Ring {
  public:
   /// `engine` is an AMDGPU_HW_IP_*.
@@ -29,7 +31,7 @@ class Ring {
  private:
   amd::VmFault last_fault() const;
   void check_outcome(int fence_result);
-  [[noreturn]] void fail(const std::string& why);
+  [[noreturn]] void fail(ErrorCode code, const std::string& why);
 
   const Card& card_;
   Owned<amdgpu_context_handle> context_{nullptr, nullptr};
@@ -38,7 +40,28 @@ class Ring {
   bool busy_ = false;
   std::chrono::steady_clock::time_point submitted_;
   amd::VmFault earlier_fault_;
-  std::string failure_;
+  std::optional<Error> failure_;
+};
+
+/// Copies with jobs on the ring of a copy engine.
+class SdmaCopier : public amd::Copier {
+ public:
+  explicit SdmaCopier(const Card& card)
+      : card_(card), staging_(card, GpuMemory::Place::host, staging_bytes), ring_(card, AMDGPU_HW_IP_DMA) {}
+
+ private:
+  std::byte* staging() const override { return staging_.bytes().data(); }
+  void copy_from_staging(uint64_t destination, size_t size) override { copy(destination, staging_.address(), size); }
+  void copy_to_staging(uint64_t source, size_t size) override { copy(staging_.address(), source, size); }
+
+  void copy(uint64_t destination, uint64_t source, size_t size) {
+    ring_.submit(copy_commands(card_.family().sdma, destination, source, size), nullptr);
+    ring_.wait([] {});
+  }
+
+  const Card& card_;
+  GpuMemory staging_;
+  Ring ring_;
 };
 
 }  // namespace gcnkit::drm

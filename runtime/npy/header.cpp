@@ -119,8 +119,9 @@ Header parse_dictionary(std::string_view text) {
       throw Error(ErrorCode::bad_format, fmt::format("its header is damaged: unexpected key {:?}", key));
     }
   });
-  if (keys.size() != 3)
+  if (keys.size() != 3) {
     throw Error(ErrorCode::bad_format, "its header lacks one of 'descr', 'fortran_order' and 'shape'");
+  }
   if (shape.size() > max_axes) throw Error(ErrorCode::limit, fmt::format("it has more than {} axes", max_axes));
   if (header.complex) shape.push_back(2);
   return header;

@@ -120,8 +120,9 @@ class npy::Source {
 
   void read_stored(uint64_t offset, std::span<std::byte> bytes) {
     file_->seekg(static_cast<std::streamoff>(data_start_ + offset));
-    if (!file_->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+    if (!file_->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) {
       fail(ErrorCode::file, "reading its data failed");
+    }
   }
 
   void read_transposed(uint64_t offset, std::span<std::byte> bytes) {

@@ -10,8 +10,8 @@
 
 #include <fmt/format.h>
 
-#include "runtime/amd/launching.hpp"
-#include "runtime/amd/refusals.hpp"
+#include "runtime/amd/chips.hpp"
+#include "runtime/amd/opening.hpp"
 
 namespace gcnkit::rocr {
 namespace {
@@ -63,7 +63,7 @@ std::optional<hsa_amd_memory_pool_t> find_pool(hsa_agent_t agent, hsa_amd_memory
   return std::nullopt;
 }
 
-/// From "amdgcn-amd-amdhsa--gfx906:sramecc+:xnack-", the part after the triple.
+/// The part of the ISA's name that follows the triple, as in "amdgcn-amd-amdhsa--gfx906:sramecc+:xnack-".
 std::string target_id_of(hsa_agent_t gpu) {
   const auto isa = attribute_of<hsa_isa_t>(gpu, HSA_AGENT_INFO_ISA);
   uint32_t length = 0;
@@ -89,7 +89,7 @@ std::optional<HsaNodeProperties> node_of(hsa_agent_t gpu) {
 
 std::string explain_missing_gws(const Processor& processor, const std::optional<HsaNodeProperties>& node) {
   const std::string way_out = fmt::format("use --device drm, or {}", amd::way_round_gws);
-  if (processor.generation < 9) return fmt::format("KFD grants none before gfx9; {}", way_out);
+  if (!amd::family_of(processor).kfd.gws) return fmt::format("KFD grants none before gfx9; {}", way_out);
   const std::string firmware = node ? fmt::format(" (version {} here)", unsigned{node->EngineId.ui32.uCode}) : "";
   return fmt::format(
       "KFD grants it only with recent MEC firmware{} and the hardware scheduler; update firmware-amd-graphics, {}",
@@ -137,7 +137,7 @@ Agent make_agent(hsa_agent_t gpu, const DeviceInfo& info) {
     agent.unmasked_compute_units = count_unmasked(gpu, info.compute_units);
     return agent;
   }
-  throw Error("ROCr offers no memory for kernel arguments");
+  throw Error(ErrorCode::driver, "ROCr offers no memory for kernel arguments");
 }
 
 }  // namespace
@@ -146,16 +146,17 @@ std::vector<hsa_agent_t> gpu_agents() {
   auto gpus = agents_of_type(HSA_DEVICE_TYPE_GPU);
   if (!gpus.empty()) return gpus;
   const char* visible = std::getenv("ROCR_VISIBLE_DEVICES");
-  throw Error(visible != nullptr ? fmt::format("ROCr shows no GPU, with ROCR_VISIBLE_DEVICES={}", visible)
-                                 : "ROCr finds no GPU that it supports");
+  throw Error(ErrorCode::no_device, visible != nullptr
+                                        ? fmt::format("ROCr shows no GPU, with ROCR_VISIBLE_DEVICES={}", visible)
+                                        : "ROCr finds no GPU that it supports");
 }
 
 Agent find_agent(const DeviceOptions& options) {
   const hsa_agent_t gpu = gpu_agents().at(options.index.value_or(0));
   const std::string id = target_id_of(gpu);
   const auto processor = std::ranges::find(processors(), id.substr(0, id.find(':')), &Processor::name);
-  if (processor == processors().end() || processor->generation < 8) {
-    throw Error(fmt::format("the GPU is a {}, and this device is for gfx8 to gfx90a", id));
+  if (processor == processors().end() || !amd::family_of(*processor).kfd.supported) {
+    throw Error(ErrorCode::unsupported, fmt::format("the GPU is a {}, and this device is for gfx8 to gfx90a", id));
   }
   const DeviceInfo info = describe(gpu, Target::parse(id));
   amd::check_compatible(info.target, options.target);

@@ -24,4 +24,12 @@ std::vector<hsa_agent_t> gpu_agents();
 /// The GPU at the options' index. Throws Error if gcnkit does not support it, or it cannot run their target.
 Agent find_agent(const DeviceOptions& options);
 
+/// From this call on, a fault of the GPU does not make ROCr abort the process.
+void watch(hsa_agent_t gpu);
+
+/// After a memory fault or a reset, the driver never runs this process's queues again, and no signal completes.
+bool is_lost(hsa_agent_t gpu);
+/// Throws Error, with what happened, if the GPU is lost to this process.
+void check_not_lost(hsa_agent_t gpu);
+
 }  // namespace gcnkit::rocr

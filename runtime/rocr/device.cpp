@@ -1,4 +1,9 @@
 // The `rocr` device: an AMD GPU through ROCr and the KFD driver.
+//
+// ROCr is AMD's HSA runtime. It loads code and manages scratch, and a launch is one packet that this process writes to
+// a queue which the GPU's firmware reads. Most of this folder is about failure: by itself ROCr aborts the process, or
+// waits for ever, when a kernel faults. So every wait here is short, and in between it asks health.cpp and the queue
+// for news.
 #include <map>
 #include <memory>
 #include <mutex>
@@ -8,35 +13,35 @@
 
 #include "runtime/core/backend.hpp"
 #include "runtime/core/occupancy.hpp"
-#include "runtime/rocr/copier.hpp"
-#include "runtime/rocr/health.hpp"
+#include "runtime/rocr/agent.hpp"
 #include "runtime/rocr/launcher.hpp"
+#include "runtime/rocr/memory.hpp"
 
 namespace gcnkit::rocr {
 namespace {
 
 /// What all Devices on one GPU share.
-struct Gpu {
-  explicit Gpu(Agent found) : agent(std::move(found)) { watch(agent.gpu); }
+struct SharedGpu {
+  explicit SharedGpu(Agent found) : agent(std::move(found)) { watch(agent.gpu); }
 
   const Agent agent;
-  Copier copier{agent};
-  Launcher launcher{agent};
+  AsyncCopier copier{agent};
+  QueueLauncher launcher{agent};
 };
 
-std::shared_ptr<Gpu> share_gpu(Agent agent) {
+std::shared_ptr<SharedGpu> share_gpu(Agent agent) {
   static std::mutex mutex;
-  static std::map<uint64_t, std::weak_ptr<Gpu>> open_gpus;
+  static std::map<uint64_t, std::weak_ptr<SharedGpu>> open_gpus;
   const std::lock_guard lock(mutex);
-  std::weak_ptr<Gpu>& known = open_gpus[agent.gpu.handle];
-  std::shared_ptr<Gpu> gpu = known.lock();
-  if (!gpu) known = gpu = std::make_shared<Gpu>(std::move(agent));
+  std::weak_ptr<SharedGpu>& known = open_gpus[agent.gpu.handle];
+  std::shared_ptr<SharedGpu> gpu = known.lock();
+  if (!gpu) known = gpu = std::make_shared<SharedGpu>(std::move(agent));
   return gpu;
 }
 
-class Code : public detail::LoadedCode {
+class RocrCode : public detail::LoadedCode {
  public:
-  Code(Gpu& gpu, const CodeObject& code) : gpu_(gpu), executable_(gpu.agent, code) {}
+  RocrCode(SharedGpu& gpu, const CodeObject& code) : gpu_(gpu), executable_(gpu.agent, code) {}
 
   Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) override {
     const DeviceInfo& info = gpu_.agent.info;
@@ -61,7 +66,7 @@ class Code : public detail::LoadedCode {
   }
 
  private:
-  Gpu& gpu_;
+  SharedGpu& gpu_;
   Executable executable_;
 };
 
@@ -80,11 +85,11 @@ class RocrBackend : public detail::Backend {
   }
 
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {
-    return std::make_unique<Code>(*gpu_, code);
+    return std::make_unique<RocrCode>(*gpu_, code);
   }
 
  private:
-  std::shared_ptr<Gpu> gpu_;
+  std::shared_ptr<SharedGpu> gpu_;
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
-#include "runtime/rocr/executable.hpp"
-
+// Loads a code object through ROCr.
 #include <elf.h>
 
 #include <algorithm>
@@ -7,8 +6,9 @@
 #include <fmt/core.h>
 
 #include "runtime/amd/launching.hpp"
-#include "runtime/amd/refusals.hpp"
-#include "runtime/rocr/health.hpp"
+#include "runtime/amd/opening.hpp"
+#include "runtime/rocr/agent.hpp"
+#include "runtime/rocr/launcher.hpp"
 
 namespace gcnkit::rocr {
 namespace {
@@ -24,13 +24,14 @@ Executable::Executable(const Agent& agent, const CodeObject& code) : Executable(
   amd::check_compatible(agent.info.target, code);
   if (std::ranges::any_of(code.kernels(), [](const KernelInfo& kernel) { return kernel.catalyst.has_value(); })) {
     throw Error(
+        ErrorCode::unsupported,
         fmt::format("cannot {}: ROCr cannot start a kernel as the Catalyst driver does; use --device drm", action));
   }
   check_not_lost(gpu_);
   elf_.assign(code.bytes().begin(), code.bytes().end());
   elf_[EI_ABIVERSION] = std::min(elf_[EI_ABIVERSION], abi_of_version_5);
 
-  const Library& api = hsa();
+  const Libhsa& api = hsa();
   hsa_profile_t profile{};
   api.check(api.hsa_agent_get_info(gpu_, HSA_AGENT_INFO_PROFILE, &profile), action);
   api.check(api.hsa_code_object_reader_create_from_memory(elf_.data(), elf_.size(), &reader_), action);
@@ -48,6 +49,7 @@ Executable::~Executable() {
 uint64_t Executable::kernel_object(const KernelInfo& kernel) const {
   if (kernel.descriptor_address % amd::descriptor_alignment != 0) {
     throw Error(
+        ErrorCode::unsupported,
         fmt::format("the descriptor of kernel '{}' must lie at a multiple of {} bytes; put .p2align 6 before it",
                     kernel.name, amd::descriptor_alignment));
   }

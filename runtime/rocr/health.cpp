@@ -1,5 +1,4 @@
-#include "runtime/rocr/health.hpp"
-
+// Finds out when a GPU is lost to this process, and why.
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -8,18 +7,21 @@
 
 #include <fmt/core.h>
 
-#include "runtime/rocr/library.hpp"
+#include "runtime/rocr/agent.hpp"
 
 namespace gcnkit::rocr {
 namespace {
 
-constexpr const char* was_reset = "the driver reset the GPU";
+struct Loss {
+  ErrorCode code = ErrorCode::driver;
+  std::string cause = "the driver reset the GPU";
+};
 
-std::string describe(const hsa_amd_gpu_memory_fault_info_t& fault) {
+Loss loss_by(const hsa_amd_gpu_memory_fault_info_t& fault) {
   const bool read_only = (fault.fault_reason_mask & HSA_AMD_MEMORY_FAULT_READ_ONLY) != 0;
   const bool unmapped = (fault.fault_reason_mask & HSA_AMD_MEMORY_FAULT_PAGE_NOT_PRESENT) != 0;
   const char* cause = read_only ? " (it is read-only)" : unmapped ? " (nothing is mapped there)" : "";
-  return fmt::format("the GPU had a memory fault at address {:#x}{}", fault.virtual_address, cause);
+  return {ErrorCode::fault, fmt::format("the GPU had a memory fault at address {:#x}{}", fault.virtual_address, cause)};
 }
 
 class Watcher {
@@ -40,8 +42,8 @@ class Watcher {
     losses_.try_emplace(gpu.handle);
   }
 
-  std::optional<std::string> why_lost(hsa_agent_t gpu) {
-    if (reset_event_ != nullptr && hsa().wait_on_event(reset_event_, 0) == HSAKMT_STATUS_SUCCESS) return was_reset;
+  std::optional<Loss> why_lost(hsa_agent_t gpu) {
+    if (reset_event_ != nullptr && hsa().wait_on_event(reset_event_, 0) == HSAKMT_STATUS_SUCCESS) return Loss{};
     const std::lock_guard lock(mutex_);
     return losses_[gpu.handle];
   }
@@ -56,12 +58,12 @@ class Watcher {
     const std::lock_guard lock(mutex_);
     const auto watched = losses_.find(event.memory_fault.agent.handle);
     if (watched == losses_.end()) return false;
-    watched->second = kind == hardware_exception ? was_reset : describe(event.memory_fault);
+    watched->second = kind == hardware_exception ? Loss{} : loss_by(event.memory_fault);
     return true;
   }
 
   std::mutex mutex_;
-  std::map<uint64_t, std::optional<std::string>> losses_;
+  std::map<uint64_t, std::optional<Loss>> losses_;
   HsaEvent* reset_event_ = nullptr;
 };
 
@@ -77,8 +79,8 @@ void watch(hsa_agent_t gpu) { watcher().watch(gpu); }
 bool is_lost(hsa_agent_t gpu) { return watcher().why_lost(gpu).has_value(); }
 
 void check_not_lost(hsa_agent_t gpu) {
-  if (const auto why = watcher().why_lost(gpu)) {
-    throw Error(fmt::format("{}, and this process cannot use it again", *why));
+  if (const auto loss = watcher().why_lost(gpu)) {
+    throw Error(loss->code, loss->cause + ", and this process cannot use it again");
   }
 }
 

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "runtime/amd/gws_initialiser.hpp"
 #include "runtime/amd/launching.hpp"
-#include "runtime/rocr/health.hpp"
+#include "runtime/rocr/agent.hpp"
 
 namespace gcnkit::rocr {
 
-void Launcher::equip_for(const detail::Launch& launch) {
+void QueueLauncher::equip_for(const detail::Launch& launch) {
   amd::check_scratch(*launch.kernel);
   check_not_lost(agent_.gpu);
   queue_for(launch);
@@ -21,7 +20,7 @@ void Launcher::equip_for(const detail::Launch& launch) {
 
 /// A barrier of atomics goes on the cooperative queue too, where Linux helps its workgroups to fit and keeps other
 /// processes' barriers from taking their room. But it is also the way round a GWS that is busy.
-std::optional<AqlQueue>& Launcher::queue_for(const detail::Launch& launch) {
+std::optional<AqlQueue>& QueueLauncher::queue_for(const detail::Launch& launch) {
   const std::lock_guard lock(equipping_);
   if (launch.uses_gws || (launch.cooperative && agent_.info.target.gws)) {
     try {
@@ -35,9 +34,10 @@ std::optional<AqlQueue>& Launcher::queue_for(const detail::Launch& launch) {
   return ordinary_queue_;
 }
 
-Seconds Launcher::run(const detail::Launch& launch, uint64_t kernel_object, const detail::Stop& stop) {
+Seconds QueueLauncher::run(const detail::Launch& launch, uint64_t kernel_object, const detail::Stop& stop) {
   const auto poll = [&] {
-    if (stop.requested()) throw KernelError(fmt::format("kernel '{}' {}", launch.kernel->name, stop.reason()));
+    if (stop.requested())
+      throw KernelError(stop.code(), fmt::format("kernel '{}' {}", launch.kernel->name, stop.reason()));
   };
   std::unique_lock turn(running_, std::defer_lock);
   while (!turn.try_lock_for(amd::wait_slice)) poll();
@@ -49,8 +49,8 @@ Seconds Launcher::run(const detail::Launch& launch, uint64_t kernel_object, cons
   }
 }
 
-Seconds Launcher::run_on(std::optional<AqlQueue>& queue, const detail::Launch& launch, uint64_t kernel_object,
-                         const std::function<void()>& poll) try {
+Seconds QueueLauncher::run_on(std::optional<AqlQueue>& queue, const detail::Launch& launch, uint64_t kernel_object,
+                              const std::function<void()>& poll) try {
   for (const GwsInit init : launch.gws_init) {
     queue->run(amd::gws_initialisation(*gws_code_, init), gws_initialiser_->kernel_object(gws_code_->kernel()), poll);
   }

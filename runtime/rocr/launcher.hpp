@@ -1,20 +1,45 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <vector>
+
+#include <gcnkit/code_object.hpp>
 
 #include "runtime/core/backend.hpp"
-#include "runtime/rocr/executable.hpp"
+#include "runtime/rocr/agent.hpp"
 #include "runtime/rocr/queue.hpp"
 
 namespace gcnkit::rocr {
 
-/// A process has one set of GWS resources on a GPU, so all its launches there take turns. Any thread may use it.
-class Launcher {
+/// A code object that ROCr has loaded on a GPU.
+class Executable {
  public:
-  explicit Launcher(const Agent& agent) : agent_(agent) {}
+  /// Throws Error.
+  Executable(const Agent& agent, const CodeObject& code);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  ~Executable();
+
+  /// The address of a kernel's descriptor. Throws Error.
+  uint64_t kernel_object(const KernelInfo& kernel) const;
+
+ private:
+  explicit Executable(hsa_agent_t gpu) : gpu_(gpu) {}
+
+  hsa_agent_t gpu_;
+  std::vector<std::byte> elf_;  // ROCr keeps pointers into it
+  hsa_code_object_reader_t reader_{};
+  hsa_executable_t executable_{};
+};
+
+/// A process has one set of GWS resources on a GPU, so all its launches there take turns. Any thread may use it.
+class QueueLauncher {
+ public:
+  explicit QueueLauncher(const Agent& agent) : agent_(agent) {}
 
   /// Gets what the driver may refuse. Throws Error.
   void equip_for(const detail::Launch& launch);

@@ -5,19 +5,21 @@
 #include <hsa/hsa_ext_amd.h>
 #include <hsakmt.h>
 
+#include <functional>
 #include <string_view>
 
 #include "runtime/core/shared_library.hpp"
-#include "runtime/rocr/start.hpp"
 
 namespace gcnkit::rocr {
 
-struct Library {
+struct Libhsa {
   /// Throws Error: "cannot ACTION: REASON".
   void check(hsa_status_t status, std::string_view action) const;
-  std::string_view describe(hsa_status_t status) const { return describe_status(library, status); }
+  std::string_view describe(hsa_status_t status) const;
+  /// Loads the library and calls hsa_init. Throws Error.
+  static detail::SharedLibrary start();
 
-  detail::SharedLibrary library = start_rocr();
+  detail::SharedLibrary library = start();
 
   GCNKIT_IMPORT(hsa_agent_get_info);
   GCNKIT_IMPORT(hsa_amd_agent_iterate_memory_pools);
@@ -53,8 +55,8 @@ struct Library {
   GCNKIT_IMPORT(hsa_signal_wait_scacquire);
   GCNKIT_IMPORT(hsa_system_get_info);
 
-  // libhsakmt, if it is the shared copy that ROCr itself uses. AMD's builds hide theirs, and a second copy could not
-  // share the process's address space, so these may be null.
+  // These functions are libhsakmt's, if that is the shared copy that ROCr itself uses. AMD's builds hide theirs, and a
+  // second copy could not share the process's address space, so they may be null.
   decltype(::hsaKmtGetNodeProperties)* get_node_properties =
       library.find<decltype(::hsaKmtGetNodeProperties)>("hsaKmtGetNodeProperties");
   decltype(::hsaKmtCreateEvent)* create_event = library.find<decltype(::hsaKmtCreateEvent)>("hsaKmtCreateEvent");
@@ -62,6 +64,28 @@ struct Library {
 };
 
 /// Throws Error, saying what is missing. ROCr is never shut down, since other code in the process may be using it.
-const Library& hsa();
+const Libhsa& hsa();
+
+/// Tells when one piece of work has ended.
+class CompletionSignal {
+ public:
+  CompletionSignal();
+  CompletionSignal(const CompletionSignal&) = delete;
+  CompletionSignal& operator=(const CompletionSignal&) = delete;
+  ~CompletionSignal();
+
+  /// Resets the signal, and returns its handle for the next piece of work.
+  hsa_signal_t arm() const;
+  hsa_signal_t handle() const { return handle_; }
+
+  /// Calls `poll` regularly, which ends the wait by throwing. Throws Error if the work failed.
+  void wait(const std::function<void()>& poll) const;
+
+ private:
+  hsa_signal_t handle_{};
+};
+
+/// The rate of ROCr's timestamps and timeouts.
+double ticks_per_second();
 
 }  // namespace gcnkit::rocr

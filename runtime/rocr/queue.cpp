@@ -9,8 +9,8 @@
 #include <fmt/core.h>
 
 #include "runtime/amd/launching.hpp"
-#include "runtime/amd/refusals.hpp"
-#include "runtime/rocr/health.hpp"
+#include "runtime/amd/opening.hpp"
+#include "runtime/rocr/agent.hpp"
 
 namespace gcnkit::rocr {
 namespace {
@@ -43,7 +43,8 @@ AqlQueue::AqlQueue(const Agent& agent, bool cooperative) : agent_(agent) {
       hsa().hsa_queue_create(agent.gpu, queue_packets, cooperative ? HSA_QUEUE_TYPE_COOPERATIVE : HSA_QUEUE_TYPE_MULTI,
                              on_error, error_.get(), UINT32_MAX, UINT32_MAX, &queue_);
   if (cooperative && status == HSA_STATUS_ERROR_OUT_OF_RESOURCES) {
-    throw Error(fmt::format("GWS is busy: the driver refused a queue that owns it. Close what else uses it, or {}",
+    throw Error(ErrorCode::driver,
+                fmt::format("GWS is busy: the driver refused a queue that owns it. Close what else uses it, or {}",
                             amd::way_round_gws));
   }
   hsa().check(status, "create a queue");
@@ -110,8 +111,11 @@ void AqlQueue::submit(const detail::Launch& launch, uint64_t kernel_object, uint
 void AqlQueue::check_alive() {
   check_not_lost(agent_.gpu);
   const bool dead = hsa().hsa_signal_load_relaxed(details_of(queue_).queue_inactive_signal) == given_up;
-  if (*error_ != HSA_STATUS_SUCCESS) throw Error(fmt::format("its queue had an error: {}", hsa().describe(*error_)));
-  if (dead || was_suspended()) throw Error("its queue had an error, such as an illegal instruction or a trap");
+  if (*error_ != HSA_STATUS_SUCCESS)
+    throw Error(ErrorCode::fault, fmt::format("its queue had an error: {}", hsa().describe(*error_)));
+  if (dead || was_suspended()) {
+    throw Error(ErrorCode::fault, "its queue had an error, such as an illegal instruction or a trap");
+  }
 }
 
 /// ROCr drops the callback of a cooperative queue. From KFD 1.13 it sets no signal either, and only suspends the queue.

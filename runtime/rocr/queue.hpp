@@ -9,12 +9,13 @@
 
 #include "runtime/core/backend.hpp"
 #include "runtime/rocr/agent.hpp"
+#include "runtime/rocr/library.hpp"
 #include "runtime/rocr/memory.hpp"
-#include "runtime/rocr/signal.hpp"
 
 namespace gcnkit::rocr {
 
-/// An AQL queue that runs one kernel at a time. A cooperative one owns the GPU's GWS resources.
+/// A queue of AQL (Architected Queuing Language) packets that runs one kernel at a time. A cooperative one owns the
+/// GPU's GWS resources.
 class AqlQueue {
  public:
   /// Throws Error.
@@ -35,7 +36,7 @@ class AqlQueue {
   bool was_suspended();
 
   const Agent& agent_;
-  Signal done_;
+  CompletionSignal done_;
   std::optional<PoolMemory> kernarg_;
   std::unique_ptr<std::atomic<hsa_status_t>> error_ = std::make_unique<std::atomic<hsa_status_t>>(HSA_STATUS_SUCCESS);
   std::chrono::steady_clock::time_point next_probe_;

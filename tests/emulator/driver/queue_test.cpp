@@ -44,8 +44,8 @@ struct alignas(4096) Shared {
   std::array<uint32_t, 2> code;
 };
 
-bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds patience = 20s) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds time_limit = 20s) {
+  const auto deadline = std::chrono::steady_clock::now() + time_limit;
   while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(1ms);
   return condition();
 }

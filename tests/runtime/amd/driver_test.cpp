@@ -7,10 +7,10 @@
 
 #include <gcnkit/gcnkit.hpp>
 
-#include "runtime/amd/gws_initialiser.hpp"
+#include "runtime/amd/launching.hpp"
 #include "runtime/drm/launcher.hpp"
-#include "runtime/rocr/executable.hpp"
-#include "runtime/rocr/signal.hpp"
+#include "runtime/rocr/launcher.hpp"
+#include "runtime/rocr/library.hpp"
 #include "tests/emulator/driver/simulated.hpp"
 
 namespace gcnkit::test {
@@ -38,9 +38,9 @@ std::string complaint_about(const drm::Card& card, const std::vector<uint32_t>& 
 
 TEST_F(Simulated, AJobGetsGwsOnlyFromItsBufferList) {
   const drm::Card card = drm::open_card({});
-  drm::Copier copier(card);
+  drm::SdmaCopier copier(card);
   const CodeObject code = amd::assemble_gws_initialiser(card.info.target);
-  const drm::Image image(card, copier, code);
+  const drm::CodeImage image(card, copier, code);
   const drm::GpuMemory arguments(card, drm::GpuMemory::Place::host, 4096);
   const auto sgprs = detail::pack_user_sgprs(code.kernel().descriptor.kernel_code_properties,
                                              {.kernarg_segment_ptr = arguments.address()});
@@ -53,9 +53,9 @@ TEST_F(Simulated, AJobGetsGwsOnlyFromItsBufferList) {
 
 TEST_F(Simulated, DrmClearsTheTrapHandlerBitOfOldCompilers) {
   const drm::Card card = drm::open_card({});
-  drm::Copier copier(card);
+  drm::SdmaCopier copier(card);
   const CodeObject code = assemble(".kernel nothing\n.end_kernel", {.target = card.info.target});
-  const drm::Image image(card, copier, code);
+  const drm::CodeImage image(card, copier, code);
   KernelInfo kernel = code.kernel();
   kernel.descriptor.compute_pgm_rsrc2 |= 1 << 6;
   drm::ComputeCommands commands(card);
@@ -72,8 +72,9 @@ TEST_F(Simulated, NamesPacketsThatItCannotRun) {
   EXPECT_THAT(complaint_about(card, {0xc0031502, 1, 1}), HasSubstr("malformed"));
   EXPECT_THAT(complaint_about(card, {0xc0031502, 1, 1, 1, 5}), HasSubstr("register 0x207, which the job has not set"));
   EXPECT_THAT(complaint_about(card, {0x2f}, nullptr, AMDGPU_HW_IP_DMA), HasSubstr("SDMA opcode 47"));
-  EXPECT_THAT(complaint_about(card, drm::copy_commands(card.processor(), 0x7000, 0x7000, 4), nullptr, AMDGPU_HW_IP_DMA),
-              HasSubstr("0x7000, which is not mapped"));
+  EXPECT_THAT(
+      complaint_about(card, drm::copy_commands(card.family().sdma, 0x7000, 0x7000, 4), nullptr, AMDGPU_HW_IP_DMA),
+      HasSubstr("0x7000, which is not mapped"));
 }
 
 TEST_F(Simulated, DrmGetsGwsOnlyWhileRocrInTheSameProcessHasNone) {
@@ -135,12 +136,51 @@ TEST_F(Simulated, RocrStaysUsableAfterATimeoutOrAQueueError) {
   EXPECT_EQ(count.download().front(), 4);
 }
 
+TEST_F(Simulated, BothDevicesGiveTheCodesOfTheirFailures) {
+  const auto throws_code = [](ErrorCode code) { return testing::Throws<Error>(testing::Property(&Error::code, code)); };
+  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::drm}) {
+    SCOPED_TRACE(name_of(kind));
+    const Device device = Device::open({.kind = kind});
+    const CodeObject other = assemble(".kernel nothing\n.end_kernel", {.target = Target::parse("gfx803")});
+    EXPECT_THAT([&] { device.load(other); }, throws_code(ErrorCode::unsupported));
+
+    const Module module = device.load(assemble_file(GCNKIT_TEST_KERNELS, device.target()));
+    const auto word = device.allocate<uint32_t>(1);
+    EXPECT_THAT([&] { device.allocate_bytes(device.info().memory_bytes); }, throws_code(ErrorCode::out_of_memory));
+    // A memory fault would end this process's use of ROCr, and a job that never ends would keep drm's ring busy.
+    if (kind == DeviceKind::rocr) {
+      EXPECT_THAT([&] { module.kernel("forever").launch({.timeout = Seconds(0.05)}, word).wait(); },
+                  throws_code(ErrorCode::timeout));
+    }
+    const Kernel failing = module.kernel(kind == DeviceKind::rocr ? "trap" : "wild");
+    EXPECT_THAT([&] { failing.launch({.grid = {wave_size}}, word).wait(); }, throws_code(ErrorCode::fault));
+  }
+}
+
+TEST_F(Simulated, BothDevicesKnowThatTheHostDoesTheirWork) {
+  const unsigned threads = Device::open({.kind = DeviceKind::cpu}).info().parallel_groups;
+  for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::drm}) {
+    const DeviceInfo info = Device::open({.kind = kind}).info();
+    EXPECT_TRUE(info.runs_on_host);
+    EXPECT_EQ(info.parallel_groups, threads);
+  }
+}
+
+TEST(ChipFamilies, EveryProcessorHasOneAndANewOneIsRefused) {
+  for (const Processor& processor : processors()) EXPECT_NO_THROW(amd::family_of(processor)) << processor.name;
+  for (const char* name : {"gfx942", "gfx90"}) {
+    Processor unknown = processors().back();
+    unknown.name = name;
+    EXPECT_THAT([&] { amd::family_of(unknown); }, ThrowsMessage<Error>(HasSubstr(name)));
+  }
+}
+
 TEST_F(Simulated, ALateDoorbellDoesNotHideAnEarlierOne) {
   const hsa_agent_t gpu = rocr::find_agent({}).gpu;
-  const rocr::Library& api = rocr::hsa();
+  const rocr::Libhsa& api = rocr::hsa();
   hsa_queue_t* queue = nullptr;
   ASSERT_EQ(api.hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, nullptr, nullptr, 0, 0, &queue), HSA_STATUS_SUCCESS);
-  const rocr::Signal done;
+  const rocr::CompletionSignal done;
   auto* const packets = static_cast<hsa_barrier_and_packet_t*>(queue->base_address);
   api.hsa_queue_add_write_index_relaxed(queue, 2);
   packets[0] = {.header = HSA_PACKET_TYPE_BARRIER_AND};

@@ -1,9 +1,8 @@
-#include <gcnkit/npy.hpp>
-
 #include <algorithm>
 #include <numeric>
 
 #include <gcnkit/error.hpp>
+#include <gcnkit/npy.hpp>
 
 #include "tests/support/sandbox.hpp"
 
@@ -103,6 +102,14 @@ TEST_F(Npy, NamesWhatIsWrongWithAFile) {
   for (size_t size = 0; size < good.size(); ++size) EXPECT_THROW(open(good.substr(0, size)), Error) << size;
   std::vector<float> too_many(2);
   EXPECT_THROW(open(good).read_floats(1, too_many), Error);
+}
+
+TEST_F(Npy, ErrorsCarryTheirCodes) {
+  const auto throws_code = [](ErrorCode code) { return testing::Throws<Error>(testing::Property(&Error::code, code)); };
+  EXPECT_THAT([&] { NpyReader(path("missing.npy")).layout(); }, throws_code(ErrorCode::file));
+  EXPECT_THAT([&] { open("not an array"); }, throws_code(ErrorCode::bad_format));
+  EXPECT_THAT([&] { open(npy_file("<f4", "(2,)", "1234")); }, throws_code(ErrorCode::bad_format));
+  EXPECT_THAT([&] { open(npy_file("<U3", "(2,)", "")); }, throws_code(ErrorCode::unsupported));
 }
 
 TEST_F(Npy, WritesWhatNumPyWritesOrNothing) {

@@ -1,4 +1,4 @@
-#include "emulator/driver/address_space.hpp"
+#include "emulator/driver/page_table.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -22,40 +22,40 @@ uint64_t end_of(const cpu::Region& region) { return region.address + region.size
 
 }  // namespace
 
-void AddressSpace::map(const cpu::Region& region) {
+void PageTable::map(const cpu::Region& region) {
   const std::lock_guard lock(mutex_);
   const auto after = regions_.lower_bound(end_of(region));
   require(after == regions_.begin() || end_of(std::prev(after)->second) <= region.address, EINVAL);
   regions_.emplace(region.address, region);
 }
 
-void AddressSpace::unmap(uint64_t address) {
+void PageTable::unmap(uint64_t address) {
   const std::lock_guard lock(mutex_);
   regions_.erase(address);
 }
 
-std::shared_ptr<const AddressSpace> AddressSpace::snapshot() const {
+std::shared_ptr<const PageTable> PageTable::snapshot() const {
   const std::shared_lock lock(mutex_);
-  auto copy = std::make_shared<AddressSpace>();
+  auto copy = std::make_shared<PageTable>();
   copy->regions_ = regions_;
   return copy;
 }
 
-std::optional<cpu::Region> AddressSpace::find(uint64_t address) const {
+std::optional<cpu::Region> PageTable::find(uint64_t address) const {
   const std::shared_lock lock(mutex_);
   const auto after = regions_.upper_bound(address);
   if (after == regions_.begin() || address >= end_of(std::prev(after)->second)) return std::nullopt;
   return std::prev(after)->second;
 }
 
-cpu::Region AddressSpace::region_at(uint64_t address, bool for_writing) const {
+cpu::Region PageTable::region_at(uint64_t address, bool for_writing) const {
   const auto region = find(address);
   if (!region) fault(address, "is not mapped");
   if (for_writing && !region->writable) fault(address, "is read-only");
   return *region;
 }
 
-void AddressSpace::copy(uint64_t destination, uint64_t source, uint64_t size) const {
+void PageTable::copy(uint64_t destination, uint64_t source, uint64_t size) const {
   for (uint64_t done = 0; done < size;) {
     const cpu::Region to = region_at(destination + done, true);
     const cpu::Region from = region_at(source + done, false);
@@ -65,7 +65,7 @@ void AddressSpace::copy(uint64_t destination, uint64_t source, uint64_t size) co
   }
 }
 
-std::byte* AddressSpace::bytes(uint64_t address, uint64_t size, bool for_writing) const {
+std::byte* PageTable::bytes(uint64_t address, uint64_t size, bool for_writing) const {
   const cpu::Region region = region_at(address, for_writing);
   if (size > end_of(region) - address) fault(end_of(region), "is past the end of its buffer");
   return region.host + (address - region.address);

@@ -1,20 +1,22 @@
-#include "runtime/amd/refusals.hpp"
+#include "runtime/amd/opening.hpp"
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include <fmt/core.h>
 
-#include <gcnkit/device.hpp>
 #include <gcnkit/error.hpp>
+
+#include "asm/isa/features.hpp"
+#include "runtime/core/backend.hpp"
 
 namespace gcnkit::amd {
 namespace {
 
-/// The chips of gfx6, and those of gfx7, differ only in speed.
 bool agree(const Processor& gpu, const Processor& code) {
-  return &gpu == &code || (gpu.generation < 8 && gpu.generation == code.generation);
+  return &gpu == &code || (has(gpu, Feature::portable_code) && gpu.generation == code.generation);
 }
 
 bool agree(Target::Feature gpu, Target::Feature code) {
@@ -31,7 +33,8 @@ std::optional<std::string> why_incompatible(const Target& gpu, const Target& cod
 }  // namespace
 
 void check_not_hidden() {
-  if (std::getenv(hide_amd_gpus_variable) != nullptr) throw Error(fmt::format("{} is set", hide_amd_gpus_variable));
+  if (std::getenv(hide_amd_gpus_variable) != nullptr)
+    throw Error(ErrorCode::no_device, fmt::format("{} is set", hide_amd_gpus_variable));
 }
 
 std::string explain_open_failure(std::string_view path, int error) {
@@ -44,13 +47,22 @@ std::string explain_open_failure(std::string_view path, int error) {
 }
 
 void check_compatible(const Target& gpu, const std::optional<Target>& code) {
-  if (const auto why = code ? why_incompatible(gpu, *code) : std::nullopt) throw Error(*why);
+  if (const auto why = code ? why_incompatible(gpu, *code) : std::nullopt) throw Error(ErrorCode::unsupported, *why);
 }
 
 void check_compatible(const Target& gpu, const CodeObject& code) {
   if (const auto why = why_incompatible(gpu, code.target())) {
-    throw Error(fmt::format("cannot load '{}': {}", code.name(), *why));
+    throw Error(ErrorCode::unsupported, fmt::format("cannot load '{}': {}", code.name(), *why));
   }
+}
+
+void complete_description(DeviceInfo& info) {
+  // A kernel that holds most of the VGPRs leaves no room for a desktop's shaders until it ends.
+  constexpr Seconds frame{1.0 / 60};
+  if (has(*info.target.processor, Feature::graphics)) info.time_slice = frame;
+  unsigned threads = 0;
+  info.runs_on_host = !(std::ifstream(host_threads_file) >> threads).fail();
+  info.parallel_groups = info.runs_on_host ? detail::host_threads(threads) : info.compute_units;
 }
 
 }  // namespace gcnkit::amd

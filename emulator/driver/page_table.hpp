@@ -14,17 +14,17 @@
 namespace gcnkit::sim {
 
 /// A GPU's page table. Every engine reaches memory through one, so an address that is not mapped faults.
-class AddressSpace : public cpu::AddressMap {
+class PageTable : public cpu::AddressMap {
  public:
-  /// Refuses with EINVAL if it overlaps another.
+  /// Refuses with EINVAL if the region overlaps another.
   void map(const cpu::Region& region);
   void unmap(uint64_t address);
   /// The mappings as they are now. It keeps their memory alive.
-  std::shared_ptr<const AddressSpace> snapshot() const;
+  std::shared_ptr<const PageTable> snapshot() const;
 
   std::optional<cpu::Region> find(uint64_t address) const override;
 
-  // These throw cpu::Fault.
+  // The functions below throw cpu::Fault.
   cpu::Region region_at(uint64_t address, bool for_writing) const;
   void copy(uint64_t destination, uint64_t source, uint64_t size) const;
 
