@@ -33,8 +33,9 @@ std::optional<std::string> why_incompatible(const Target& gpu, const Target& cod
 }  // namespace
 
 void check_not_hidden() {
-  if (std::getenv(hide_amd_gpus_variable) != nullptr)
+  if (std::getenv(hide_amd_gpus_variable) != nullptr) {
     throw Error(ErrorCode::no_device, fmt::format("{} is set", hide_amd_gpus_variable));
+  }
 }
 
 std::string explain_open_failure(std::string_view path, int error) {

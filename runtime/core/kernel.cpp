@@ -59,8 +59,9 @@ struct GuardedRunner {
   Seconds operator()(detail::Stop& stop) const {
     std::unique_lock turn(code->device->running, std::defer_lock);
     do {
-      if (stop.cancelled())
+      if (stop.cancelled()) {
         throw KernelError(ErrorCode::cancelled, fmt::format("kernel '{}' was cancelled before it began", kernel->name));
+      }
     } while (!turn.try_lock_for(std::chrono::milliseconds(20)));
     stop.start(timeout);
     return run(stop);

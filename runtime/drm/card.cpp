@@ -65,16 +65,18 @@ void check_engines(const Card& card) {
   for (const unsigned engine : {card.launch_engine(), unsigned{AMDGPU_HW_IP_DMA}}) {
     drm_amdgpu_info_hw_ip info{};
     check(libdrm().amdgpu_query_hw_ip_info(card.handle.get(), engine, 0, &info), "query the GPU's engines");
-    if ((info.available_rings & 1) == 0)
+    if ((info.available_rings & 1) == 0) {
       throw Error(ErrorCode::no_device, "an engine that it needs did not start; see dmesg");
+    }
   }
 }
 
 void describe_chip(Card& card) {
   const auto device = query<drm_amdgpu_info_device>(card, AMDGPU_INFO_DEV_INFO);
   const amd::Chip* chip = amd::find_chip(device.family, device.external_rev);
-  if (chip == nullptr)
+  if (chip == nullptr) {
     throw Error(ErrorCode::unsupported, fmt::format("the GPU (family {}) is not one of gfx6 to gfx90a", device.family));
+  }
   const char* product = libdrm().amdgpu_get_marketing_name(card.handle.get());
   const auto memory = query<drm_amdgpu_memory_info>(card, AMDGPU_INFO_MEMORY);
   const bool shares_memory = (device.ids_flags & AMDGPU_IDS_FLAGS_FUSION) != 0;

@@ -62,8 +62,9 @@ ComputeCommands::ComputeCommands(const Card& card)
   } else {
     set(pm4::static_thread_mgmt_se2, {every_cu, every_cu});
   }
-  if (has(processor_, Feature::eight_shader_engines))
+  if (has(processor_, Feature::eight_shader_engines)) {
     set(pm4::static_thread_mgmt_se4, {every_cu, every_cu, every_cu, every_cu});
+  }
 }
 
 void ComputeCommands::dispatch(const detail::Launch& launch, const DispatchState& state) {

@@ -149,8 +149,9 @@ void JobLauncher::provide_scratch(const KernelInfo& kernel, DispatchState& state
   if (wave_bytes == 0) return;
   const uint32_t waves = scratch_waves(card_);
   const uint64_t size = waves * wave_bytes;
-  if (size > UINT32_MAX)
+  if (size > UINT32_MAX) {
     throw Error(ErrorCode::limit, fmt::format("its scratch of {} MiB is more than a buffer can span", size >> 20));
+  }
   // Before gfx9, flat addresses find scratch by 32 bits of offset from a register that Linux sets only for KFD.
   const bool by_offset = !has(card_.processor(), Feature::absolute_flat_scratch);
   if (!scratch_ || scratch_->size() < size) {

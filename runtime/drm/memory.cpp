@@ -27,9 +27,10 @@ GpuMemory::GpuMemory(const Card& card, Place place, size_t size)
                   (on_host ? 0 : AMDGPU_GEM_CREATE_NO_CPU_ACCESS | AMDGPU_GEM_CREATE_VRAM_CLEARED);
   amdgpu_bo_handle object = nullptr;
   const int result = api.amdgpu_bo_alloc(card.handle.get(), &request, &object);
-  if (result == -ENOMEM)
+  if (result == -ENOMEM) {
     throw Error(ErrorCode::out_of_memory,
                 fmt::format("out of memory: device 'drm' has no room for {} bytes more", size));
+  }
   check(result, "allocate memory");
   object_ = {object, api.amdgpu_bo_free};
 

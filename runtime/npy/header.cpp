@@ -107,8 +107,9 @@ Header parse_dictionary(std::string_view text) {
     literal.expect(":");
     const bool is_new = keys.insert(key).second;
     if (is_new && key == "descr") {
-      if (literal.accept("["))
+      if (literal.accept("[")) {
         throw Error(ErrorCode::unsupported, "it holds records; save one field, or view them as plain numbers");
+      }
       parse_type(literal.string(), header);
     } else if (is_new && key == "fortran_order") {
       header.fortran_order = literal.boolean();
@@ -138,8 +139,9 @@ std::string read_exactly(std::istream& file, size_t size) {
 Header read_header(std::istream& file) {
   std::string start(magic.size(), '\0');
   file.read(start.data(), std::ssize(start));
-  if (start.starts_with("PK"))
+  if (start.starts_with("PK")) {
     throw Error(ErrorCode::bad_format, "it is a .npz archive; save the array by itself with numpy.save");
+  }
   if (start != magic) throw Error(ErrorCode::bad_format, "it is not a .npy file");
   const std::string version = read_exactly(file, 2);
   if (version[0] < 1 || version[0] > 3) {
@@ -148,14 +150,16 @@ Header read_header(std::istream& file) {
   }
   uint32_t length = 0;
   read_exactly(file, version[0] == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
-  if (length > max_header_bytes)
+  if (length > max_header_bytes) {
     throw Error(ErrorCode::bad_format, fmt::format("its header claims to have {} bytes", length));
+  }
   return parse_dictionary(read_exactly(file, length));
 }
 
 std::string format_header(const ArrayLayout& layout) {
-  if (layout.shape.size() > max_axes)
+  if (layout.shape.size() > max_axes) {
     throw Error(ErrorCode::limit, fmt::format("a .npy file holds at most {} axes", max_axes));
+  }
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                  size_of(layout.type) == 1 ? '|' : '<', type_code(layout.type),
                                  fmt::join(layout.shape, ", "), layout.shape.size() == 1 ? "," : "");

@@ -92,8 +92,9 @@ class npy::Source {
     }
     data_start_ = file_->tellg();
     const uint64_t present = static_cast<uint64_t>(file_->seekg(0, std::ios::end).tellg()) - data_start_;
-    if (present < size_bytes_)
+    if (present < size_bytes_) {
       fail(ErrorCode::bad_format, fmt::format("it is cut short: {} of {} bytes of data", present, size_bytes_));
+    }
   }
 
   const ArrayLayout& layout() const { return header_.layout; }

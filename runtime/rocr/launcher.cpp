@@ -36,8 +36,9 @@ std::optional<AqlQueue>& QueueLauncher::queue_for(const detail::Launch& launch) 
 
 Seconds QueueLauncher::run(const detail::Launch& launch, uint64_t kernel_object, const detail::Stop& stop) {
   const auto poll = [&] {
-    if (stop.requested())
+    if (stop.requested()) {
       throw KernelError(stop.code(), fmt::format("kernel '{}' {}", launch.kernel->name, stop.reason()));
+    }
   };
   std::unique_lock turn(running_, std::defer_lock);
   while (!turn.try_lock_for(amd::wait_slice)) poll();

@@ -95,8 +95,9 @@ detail::SharedLibrary Libhsa::start() {
 }
 
 void Libhsa::check(hsa_status_t status, std::string_view action) const {
-  if (status != HSA_STATUS_SUCCESS)
+  if (status != HSA_STATUS_SUCCESS) {
     throw Error(ErrorCode::driver, fmt::format("cannot {}: {}", action, describe(status)));
+  }
 }
 
 std::string_view Libhsa::describe(hsa_status_t status) const { return describe_status(library, status); }

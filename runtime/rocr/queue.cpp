@@ -111,8 +111,9 @@ void AqlQueue::submit(const detail::Launch& launch, uint64_t kernel_object, uint
 void AqlQueue::check_alive() {
   check_not_lost(agent_.gpu);
   const bool dead = hsa().hsa_signal_load_relaxed(details_of(queue_).queue_inactive_signal) == given_up;
-  if (*error_ != HSA_STATUS_SUCCESS)
+  if (*error_ != HSA_STATUS_SUCCESS) {
     throw Error(ErrorCode::fault, fmt::format("its queue had an error: {}", hsa().describe(*error_)));
+  }
   if (dead || was_suspended()) {
     throw Error(ErrorCode::fault, "its queue had an error, such as an illegal instruction or a trap");
   }
