@@ -33,7 +33,7 @@ inline std::vector<AllocationFault> check_allocation(const Processor& processor,
   const unsigned first_agpr = isa::first_agpr(processor, rsrc3);
   fits(use.vgprs, vgprs, "VGPRs");
   fits(use.agprs, vgprs - std::min(vgprs, first_agpr), "AGPRs");
-  for (unsigned shared = use.agprs.count; faults.empty() && processor.unified_vgprs && shared-- > 0;) {
+  for (unsigned shared = use.agprs.count; faults.empty() && has(processor, Feature::unified_vgprs) && shared-- > 0;) {
     const unsigned alias = first_vgpr + first_agpr + shared;
     if (alias >= agprs.first || !use.named[alias] || !use.named[agprs.first + shared]) continue;
     faults.push_back({use.vgprs.address,

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <set>
 
-#include "asm/analysis/feasible_paths.hpp"
-#include "asm/analysis/function.hpp"
+#include "asm/analysis/routine.hpp"
 
 namespace gcnkit::analysis {
 namespace {
 
-/// The blocks that a branch starts, with their edges and the fixed part of their states.
+/// The cost of the blocks that a branch starts, with their edges and the fixed part of their states.
 constexpr uint64_t bytes_per_branch = 1024;
 constexpr uint64_t work_per_decode = 64;
 
@@ -28,7 +27,7 @@ void count_registers(const Processor& processor, Range registers, uint64_t addre
   } else {
     use.vcc |= registers.overlaps(vcc);
     use.flat_scratch |= registers.overlaps(flat_scratch(processor));
-    use.xnack_mask |= processor.generation >= 8 && registers.overlaps(range(numbered + 2, 2));
+    use.xnack_mask |= has(processor, Feature::xnack_mask) && registers.overlaps(range(numbered + 2, 2));
   }
 }
 
@@ -45,79 +44,66 @@ isa::Outline trace(const Processor& processor, std::span<const std::byte> code, 
   return isa::trace_outline(processor, code, entry, pay_and_visit, linkage, &budget);
 }
 
-/// The blocks that can be reached without guessing where a jump goes.
-std::vector<bool> certain_nodes(const std::vector<Node>& nodes) {
-  std::vector<bool> is_certain(nodes.size());
-  for (std::vector<unsigned> pending{0}; !pending.empty();) {
-    const unsigned index = pending.back();
-    pending.pop_back();
-    if (is_certain[index]) continue;
-    is_certain[index] = true;
-    pending.insert(pending.end(), nodes[index].successors.begin(),
-                   nodes[index].successors.end() - nodes[index].guesses);
-  }
-  return is_certain;
-}
-
 /// The place of the instruction after which a block runs out of code. Compilers put nothing after a trap, or after a
 /// call that does not return.
-std::optional<uint64_t> open_end_of(const Function& function, const Node& node) {
+std::optional<uint64_t> open_end_of(const Routine& routine, const Node& node) {
   const bool is_empty = node.first == node.end;
   if (!node.runs_astray || (is_empty && node.predecessors.empty())) return std::nullopt;
-  const Step& last = function.steps[(is_empty ? function.nodes[node.predecessors[0]] : node).end - 1];
-  return last.opcode->name == "s_trap" || last.is(is::links) ? std::nullopt : std::optional<uint64_t>(last.place);
+  const Step& last = routine.steps[(is_empty ? routine.nodes[node.predecessors[0]] : node).end - 1];
+  return last.has(Trait::trap) || last.calls() ? std::nullopt : std::optional<uint64_t>(last.place);
 }
 
-void survey(Function& function, Report& report) {
-  const std::vector<bool> is_certain = certain_nodes(function.nodes);
+/// Only the blocks count that can be reached without guessing where a jump goes.
+void survey(Routine& routine, KernelReport& report) {
+  const std::vector<bool> is_certain = routine.reachable(
+      {0}, [](const Node& node) { return std::span(node.successors).first(node.successors.size() - node.guesses); });
   for (size_t index = 0; index < is_certain.size(); ++index) {
     if (!is_certain[index]) continue;
-    const Node& node = function.nodes[index];
-    for (const Step& step : function.steps_of(node)) {
-      analysis::count_registers(function.processor(), step, report.registers);
+    const Node& node = routine.nodes[index];
+    for (const Step& step : routine.steps_of(node)) {
+      analysis::count_registers(routine.processor(), step, report.registers);
     }
-    if (!report.open_end) report.open_end = open_end_of(function, node);
+    if (!report.open_end) report.open_end = open_end_of(routine, node);
     for (size_t i = 0; node.is_computed && i < node.successors.size() - node.guesses; ++i) {
-      report.computed_jumps.emplace_back(function.steps[node.end - 1].place,
-                                         function.nodes[node.successors[i]].address);
+      report.computed_jumps.emplace_back(routine.steps[node.end - 1].place, routine.nodes[node.successors[i]].address);
     }
   }
 }
 
-void mark_ends_of_insertion(Function& function) {
+void mark_ends_of_insertion(Routine& routine) {
   const auto takes_insertions = [&](unsigned index) {
-    const Node& node = function.nodes[index];
-    return node.first != node.end && function.inserts(function.steps[node.first]);
+    const Node& node = routine.nodes[index];
+    return node.first != node.end && routine.inserts(routine.steps[node.first]);
   };
-  for (const Node& node : function.nodes) {
+  for (const Node& node : routine.nodes) {
     if (node.first == node.end) continue;
-    Step& last = function.steps[node.end - 1];
-    last.leaves_insertion = last.is(is::call) && function.inserts(last) &&
+    Step& last = routine.steps[node.end - 1];
+    last.leaves_insertion = last.is(is::call) && routine.inserts(last) &&
                             (node.is_open || !std::ranges::all_of(node.successors, takes_insertions));
   }
 }
 
-std::vector<Finding> check_timing(Function& function) {
-  Findings findings(function.budget);
-  check_waits(function, findings);
-  check_hazards(function, findings);
-  return findings.take();
+std::vector<Violation> check_timing(Routine& routine) {
+  Violations violations(routine.budget);
+  check_waits(routine, violations);
+  check_hazards(routine, violations);
+  return violations.take();
 }
 
 /// Insertions may as well serve paths that no wave takes. Warnings are sought again without those, which costs sound
 /// code nothing.
-std::vector<Finding> check_timing_of_feasible_paths(Function& function, std::span<const std::byte> code) {
-  std::vector<Finding> found = check_timing(function);
-  if (found.empty() || std::ranges::any_of(function.steps, std::bind_front(&Function::inserts, &function))) {
+std::vector<Violation> check_timing_of_feasible_paths(Routine& routine, std::span<const std::byte> code) {
+  std::vector<Violation> found = check_timing(routine);
+  if (found.empty() || std::ranges::any_of(routine.steps, std::bind_front(&Routine::inserts, &routine))) {
     return found;
   }
-  auto unfolded = feasible_paths(function, code);
+  auto unfolded = feasible_paths(routine, code);
   if (!unfolded) return found;
-  std::swap(function.nodes, *unfolded);
-  found = check_timing(function);
-  std::swap(function.nodes, *unfolded);
-  std::set<std::pair<uint64_t, Finding::Kind>> seen;
-  std::erase_if(found, [&](const Finding& each) { return !seen.emplace(each.address, each.kind).second; });
+  std::swap(routine.nodes, *unfolded);
+  found = check_timing(routine);
+  std::swap(routine.nodes, *unfolded);
+  std::set<std::pair<uint64_t, Violation::Kind>> seen;
+  std::erase_if(found, [&](const Violation& each) { return !seen.emplace(each.address, each.kind).second; });
   return found;
 }
 
@@ -126,33 +112,33 @@ std::vector<Finding> check_timing_of_feasible_paths(Function& function, std::spa
 void count_registers(const Processor& processor, const Step& step, RegisterUse& use) {
   for (const Range registers : step.reads) count_registers(processor, registers, step.place, use);
   for (const Range registers : step.writes) count_registers(processor, registers, step.place, use);
-  use.flat_scratch |= step.is(is::scratch);
+  use.flat_scratch |= step.has(Trait::scratch);
 }
 
-Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options) {
+KernelReport analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options) {
   Budget own_budget;
   Budget& budget = options.budget != nullptr ? *options.budget : own_budget;
-  Report report;
-  Findings findings(budget);
-  Function function{target, options, budget};
+  KernelReport report;
+  Violations violations(budget);
+  Routine routine{{}, target, options, budget};
   Claim memory(budget);
   const auto keep = [&](const isa::Instruction& instruction) {
-    function.steps.push_back(summarise(*target.processor, instruction));
-    check_errata(function, function.steps.back(), instruction, findings);
-    function.kinds |= function.steps.back().kinds;
+    routine.steps.push_back(summarise(*target.processor, instruction));
+    check_errata(routine, routine.steps.back(), instruction, violations);
+    routine.kinds |= routine.steps.back().kinds;
   };
   const isa::Linkage linkage = options.object != nullptr ? isa::linkage_of(*options.object, entry) : isa::Linkage();
-  function.nodes = trace(*target.processor, code, entry, linkage, budget, memory, bytes_per_instruction, keep).nodes;
-  survey(function, report);
-  mark_ends_of_insertion(function);
-  mark_indexing(function);
-  check_m0(function, findings);
-  for (Finding& finding : check_timing_of_feasible_paths(function, code)) findings.add(std::move(finding));
-  check_initialisation(function, findings);
-  report.findings = findings.take();
+  routine.nodes = trace(*target.processor, code, entry, linkage, budget, memory, bytes_per_instruction, keep).nodes;
+  survey(routine, report);
+  mark_ends_of_insertion(routine);
+  mark_indexing(routine);
+  check_m0(routine, violations);
+  for (Violation& violation : check_timing_of_feasible_paths(routine, code)) violations.add(std::move(violation));
+  check_initialisation(routine, violations);
+  report.violations = violations.take();
   // A wait goes first, since nothing may come between a GWS operation and its wait.
-  std::ranges::stable_sort(report.findings, {}, [](const Finding& each) {
-    return std::pair(each.address, each.kind != Finding::Kind::missing_wait);
+  std::ranges::stable_sort(report.violations, {}, [](const Violation& each) {
+    return std::pair(each.address, each.kind != Violation::Kind::missing_wait);
   });
   return report;
 }

@@ -2,10 +2,12 @@
 // One analysis says what the assembler inserts in a short kernel and what it warns of elsewhere.
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,7 +28,7 @@ inline constexpr uint64_t bytes_per_instruction = 144;
 struct Options {
   /// Says which registers hold a value at the entry. Without one, all but M0 may.
   const KernelDescriptor* descriptor = nullptr;
-  /// Set where the caller will insert each Finding::fix: whether it will before the instruction at this address.
+  /// Set where the caller will insert each Violation::fix: whether it will before the instruction at this address.
   /// Where it will, the rules are the safe ones. Elsewhere they report only what is wrong in any program.
   std::function<bool(uint64_t address)> inserts{};
   /// Without one, the analysis has a whole budget to itself.
@@ -36,7 +38,7 @@ struct Options {
 };
 
 /// Addresses are offsets into the code.
-struct Finding {
+struct Violation {
   enum class Kind : uint8_t {
     missing_wait,
     hazard,
@@ -72,9 +74,9 @@ struct RegisterUse {
 
 void count_registers(const Processor& processor, const Step& step, RegisterUse& use);
 
-struct Report {
+struct KernelReport {
   /// By address. The fixes for one address are in the order of their insertion.
-  std::vector<Finding> findings;
+  std::vector<Violation> violations;
   RegisterUse registers;
   /// An instruction after which the code runs out, unless it is a trap or a call.
   std::optional<uint64_t> open_end;
@@ -84,9 +86,31 @@ struct Report {
 
 /// Covers the code that can be reached from `entry`, with the functions that it calls. Throws
 /// OverBudget.
-Report analyse(const Target& target, std::span<const std::byte> code, uint64_t entry, const Options& options = {});
+KernelReport analyse(const Target& target, std::span<const std::byte> code, uint64_t entry,
+                     const Options& options = {});
 
 /// Only the registers, of the same code.
 RegisterUse registers_used(const Processor& processor, std::span<const std::byte> code, uint64_t entry, Budget& budget);
+
+/// The rules for waits and wait states, along the paths that waves really take. A static analysis must allow for every
+/// path, and programs know more about their branches than it can.
+class PathCheck {
+ public:
+  /// What matters of a wave's past. It is all zeros at the entry.
+  using Position = std::array<uint32_t, 2>;
+
+  /// `steps` are those of the kernel and its functions, with each basic block in one piece.
+  PathCheck(const Target& target, Options options, std::vector<Step> steps);
+  ~PathCheck();
+
+  /// A wave runs the basic block of the steps from `first` up to `end`.
+  void advance(Position& position, unsigned first, unsigned end);
+  /// They are in the order of their addresses, and an instruction has at most one of each kind.
+  std::vector<Violation> violations() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace gcnkit::analysis

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "asm/analysis/function.hpp"
+#include "asm/analysis/routine.hpp"
 
 namespace gcnkit::analysis {
 
@@ -26,8 +26,8 @@ class Automaton {
     return true;
   }
 
-  void explore(uint32_t& state, const Node& block, Findings& findings) {
-    const uint32_t to = visit(state, block, findings);
+  void explore(uint32_t& state, const Node& block, Violations& violations) {
+    const uint32_t to = visit(state, block, violations);
     if (to == edges_.size()) edges_.emplace_back();
     edges_[std::exchange(state, to)].push_back({block.first, to});
   }
@@ -39,7 +39,7 @@ class Automaton {
   };
 
   /// Returns a state that is known, or else the next number.
-  virtual uint32_t visit(uint32_t state, const Node& block, Findings& findings) = 0;
+  virtual uint32_t visit(uint32_t state, const Node& block, Violations& violations) = 0;
 
   std::vector<std::vector<Edge>> edges_ = std::vector<std::vector<Edge>>(1);  ///< by state
 };
@@ -54,9 +54,9 @@ class AutomatonOf final : public Automaton {
   /// Past this, a wave forgets what is in flight. That can hide a fault, but cannot invent one.
   static constexpr size_t most_states_a_block = 256;
 
-  uint32_t visit(uint32_t from, const Node& block, Findings& findings) override {
+  uint32_t visit(uint32_t from, const Node& block, Violations& violations) override {
     State state = states_[from];
-    visit_(block, state, findings);
+    visit_(block, state, violations);
     std::vector<uint32_t>& known = states_after_[block.first];
     const auto same = std::ranges::find_if(known, [&](uint32_t each) { return states_[each] == state; });
     if (same != known.end()) return *same;
@@ -75,8 +75,8 @@ std::unique_ptr<Automaton> make_automaton(State at_entry, Visit visit) {
   return std::make_unique<AutomatonOf<State, Visit>>(std::move(at_entry), std::move(visit));
 }
 
-/// These need only the function's steps, and not its nodes.
-std::unique_ptr<Automaton> wait_automaton(Function& function);
-std::unique_ptr<Automaton> hazard_automaton(Function& function);
+/// Both automata need only the routine's steps, and not its nodes.
+std::unique_ptr<Automaton> wait_automaton(Routine& routine);
+std::unique_ptr<Automaton> hazard_automaton(Routine& routine);
 
 }  // namespace gcnkit::analysis

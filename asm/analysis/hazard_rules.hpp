@@ -26,7 +26,7 @@ struct HazardPair {
 
 struct HazardRule {
   uint64_t first_is_all, second_is_any;
-  /// By the length of the first, if it is a matrix instruction. Otherwise they are the same.
+  /// The wait states, by the length of the first if it is a matrix instruction. Otherwise all three are the same.
   std::array<uint8_t, matrix_passes.size()> states;
   Standing standing;
   const char* what;
@@ -35,7 +35,7 @@ struct HazardRule {
   bool goes_by_longest = false;
 };
 
-/// There are at most 64.
+/// The rules of a processor's hazard table. There are at most 64.
 std::vector<HazardRule> hazard_rules(const Processor& processor);
 
 }  // namespace gcnkit::analysis

@@ -1,5 +1,25 @@
-// Some results reach their readers late, and the hardware does not stall for them: a number of other instructions, or
-// wait states, must lie between the two. The state is the instructions of the last few wait states, over all paths.
+// Finds missing wait states, and says which s_nop supplies them.
+//
+// Some results reach their readers late, and the hardware does not stall for them. A number of wait states must lie
+// between the two instructions, where any instruction counts as one and `s_nop N` as N + 1. hazard_rules.cpp lists the
+// pairs.
+//
+// The check is a forward data-flow analysis. Its state is the recent instructions that are the first of some rule, each
+// with the wait states that have passed since it issued. At each instruction, every recent one is tried against the
+// rules that the two have in common, and the largest shortfall is reported. The state then goes on as if the s_nop were
+// there, so that one insertion serves the later pairs too. An instruction is forgotten once it is further back than the
+// longest rule reaches, which keeps the state small and makes it settle.
+//
+// Where paths meet, an instruction that is recent on either stays, with the smaller of its two distances. So each
+// distance is a lower bound over all paths, and an s_nop that makes up for it serves them all. Adding wait states never
+// breaks a rule, so a later insertion cannot undo an earlier one. The checks of M0 and of waits run first, and what
+// they insert is counted here: a wait is one more wait state, and a write of M0 may start a hazard of its own.
+//
+// Two things are not pairs. Under XNACK, a run of memory instructions may be replayed as a whole, which Clause follows.
+// And before a jump to code that takes no insertions, any instruction may come next, so every open rule must run out.
+//
+// Most kernels can break few rules, so those whose kinds the kernel lacks are dropped first, and the rest are a bit
+// each.
 #include <algorithm>
 #include <bit>
 #include <bitset>
@@ -7,8 +27,8 @@
 #include <fmt/format.h>
 
 #include "asm/analysis/automaton.hpp"
-#include "asm/analysis/function.hpp"
 #include "asm/analysis/hazard_rules.hpp"
+#include "asm/analysis/routine.hpp"
 #include "asm/isa/allocation.hpp"
 
 namespace gcnkit::analysis {
@@ -79,32 +99,32 @@ struct HazardState {
   Clause clause;
 };
 
-Range vcc_by_number(const Function& function) {
-  if (function.options.descriptor == nullptr || function.options.inserts) return {};
-  const unsigned allocated = isa::allocated_sgprs(function.processor(), function.options.descriptor->compute_pgm_rsrc1);
-  return allocated <= function.processor().addressable_sgprs() ? range(allocated - 2, 2) : Range();
+Range vcc_by_number(const Routine& routine) {
+  if (routine.options.descriptor == nullptr || routine.options.inserts) return {};
+  const unsigned allocated = isa::allocated_sgprs(routine.processor(), routine.options.descriptor->compute_pgm_rsrc1);
+  return allocated <= routine.processor().addressable_sgprs() ? range(allocated - 2, 2) : Range();
 }
 
 class HazardCheck {
  public:
-  explicit HazardCheck(Function& function)
-      : function_(function), rules_(hazard_rules(function.processor())), vcc_by_number_(vcc_by_number(function)) {
+  explicit HazardCheck(Routine& routine)
+      : routine_(routine), rules_(hazard_rules(routine.processor())), vcc_by_number_(vcc_by_number(routine)) {
     std::erase_if(rules_, [&](const HazardRule& rule) {
-      const bool may_start = (rule.first_is_all & ~(function.kinds | m0_write.kinds)) == 0;
-      const bool matters = rule.standing == Standing::agreed || function.options.inserts;
-      return !may_start || !matters || (rule.second_is_any & function.kinds) == 0;
+      const bool may_start = (rule.first_is_all & ~(routine.kinds | m0_write.kinds)) == 0;
+      const bool matters = rule.standing == Standing::agreed || routine.options.inserts;
+      return !may_start || !matters || (rule.second_is_any & routine.kinds) == 0;
     });
     for (const HazardRule& rule : rules_) reach_ = std::max<unsigned>(reach_, std::ranges::max(rule.states));
   }
 
-  void visit(const Node& node, HazardState& state, Findings& findings) const {
-    for (const Step& step : function_.steps_of(node)) {
+  void visit(const Node& node, HazardState& state, Violations& violations) const {
+    for (const Step& step : routine_.steps_of(node)) {
       if (step.gains_wait) pad(1, state);
       if (step.gains_m0) issue(m0_write, state);
-      if (step.is(is::matrix) && !function_.inserts(step)) await_matrix_unit(state);
+      if (step.is(is::matrix) && !routine_.inserts(step)) await_matrix_unit(state);
       Need need = needed_before(step, state);
       if (need.missing == 0 && step.is(state.clause.units)) need = needed_by_clause(step, state);
-      if (need.missing > 0) report(step, need, state, findings);
+      if (need.missing > 0) report(step, need, state, violations);
       issue(step, state);
     }
   }
@@ -142,7 +162,7 @@ class HazardCheck {
   }
 
   void issue(const Step& step, HazardState& state) const {
-    if (!state.recent.empty()) pass(step.is(is::nop) ? (step.value & 15) + 1 : 1, state);
+    if (!state.recent.empty()) pass(step.has(Trait::nop) ? (step.value & 15) + 1 : 1, state);
     uint64_t starts = 0;
     for (unsigned i = 0; i < rules_.size(); ++i) starts |= uint64_t{(rules_[i].first_is_all & ~step.kinds) == 0} << i;
     if (starts != 0) state.recent.push_back({&step, starts, 0});
@@ -164,8 +184,8 @@ class HazardCheck {
         if (states <= earlier.states + need.missing) continue;
         // Anything may be next where nothing can be inserted any more.
         const bool applies = step.leaves_insertion || rule.applies({*earlier.step, step, state.previous, vcc_by_number_,
-                                                                    flat_scratch(function_.processor())});
-        if (applies && function_.heeds(rule.standing, step)) {
+                                                                    flat_scratch(routine_.processor())});
+        if (applies && routine_.heeds(rule.standing, step)) {
           need = {states - earlier.states, states, rule.what, earlier.step};
         }
       }
@@ -174,46 +194,46 @@ class HazardCheck {
   }
 
   Need needed_by_clause(const Step& step, const HazardState& state) const {
-    const bool is_careful = function_.inserts(step);
-    if (!is_careful && function_.target.xnack != Target::Feature::on) return {};
+    const bool is_careful = routine_.inserts(step);
+    if (!is_careful && routine_.target.xnack != Target::Feature::on) return {};
     if (!state.clause.refuses(step, is_careful ? Standing::disputed : Standing::agreed)) return {};
     return {1, 1, "under XNACK, a run of memory instructions that overwrites its own operands"};
   }
 
-  void report(const Step& step, const Need& need, HazardState& state, Findings& findings) const {
+  void report(const Step& step, const Need& need, HazardState& state, Violations& violations) const {
     for (unsigned left = need.missing; left > 0; left -= std::min(left, longest_nop)) {
-      Finding finding{
-          Finding::Kind::hazard, step.place,
+      Violation violation{
+          Violation::Kind::hazard, step.place,
           fmt::format("{} needs {} wait state{}, and {} missing", need.what, need.states, need.states == 1 ? "" : "s",
                       need.missing == 1 ? "1 is" : fmt::format("{} are", need.missing)),
           fmt::format("s_nop {}", std::min(left, longest_nop) - 1)};
       if (need.cause != nullptr && need.cause != &m0_write) {
-        finding.cause = need.cause->place;
-        finding.note = fmt::format("the earlier {} is here", need.cause->opcode->mnemonic);
+        violation.cause = need.cause->place;
+        violation.note = fmt::format("the earlier {} is here", need.cause->opcode->mnemonic);
       }
-      findings.add(std::move(finding));
-      if (!function_.inserts(step)) break;
+      violations.add(std::move(violation));
+      if (!routine_.inserts(step)) break;
     }
-    if (function_.assumes_fix(step)) pad(need.missing, state);
+    if (routine_.assumes_fix(step)) pad(need.missing, state);
   }
 
-  Function& function_;
+  Routine& routine_;
   std::vector<HazardRule> rules_;  ///< those that this code could break
   Range vcc_by_number_;
-  bool may_replay_ = isa::may_use_xnack(function_.target) &&
-                     (function_.options.inserts || function_.target.xnack == Target::Feature::on);
+  bool may_replay_ =
+      isa::may_use_xnack(routine_.target) && (routine_.options.inserts || routine_.target.xnack == Target::Feature::on);
   unsigned reach_ = 1;
 };
 
 }  // namespace
 
-void check_hazards(Function& function, Findings& findings) {
-  propagate(function, HazardState(), HazardState(), findings,
-            std::bind_front(&HazardCheck::visit, HazardCheck(function)));
+void check_hazards(Routine& routine, Violations& violations) {
+  propagate(routine, HazardState(), HazardState(), violations,
+            std::bind_front(&HazardCheck::visit, HazardCheck(routine)));
 }
 
-std::unique_ptr<Automaton> hazard_automaton(Function& function) {
-  return make_automaton(HazardState(), std::bind_front(&HazardCheck::visit, HazardCheck(function)));
+std::unique_ptr<Automaton> hazard_automaton(Routine& routine) {
+  return make_automaton(HazardState(), std::bind_front(&HazardCheck::visit, HazardCheck(routine)));
 }
 
 }  // namespace gcnkit::analysis

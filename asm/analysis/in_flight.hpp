@@ -1,9 +1,9 @@
-// Memory operations finish later than they issue, and s_waitcnt blocks until few enough of them are in flight. Within
-// one queue they finish in order, so an operation with n later ones behind it is done once its counter is down to n.
-// Barriers order memory rather than registers, so stores hold a spare register number, which a barrier reads.
+// The state of the wait analysis: the memory operations that have issued and may not have finished. waits.cpp explains
+// it.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <vector>
 
@@ -12,28 +12,32 @@
 
 namespace gcnkit::analysis {
 
-enum class Queue : uint8_t {
+/// The operations that share a counter and an order. LLVM and ACO call these events.
+enum class WaitQueue : uint8_t {
   vector_memory,
   lds,
   gds,
   message,
-  store_data,  ///< gfx6 reads a store's registers late,
-  gds_data,    ///< as every generation does for GDS
+  store_data,  ///< the registers of a store, which gfx6 reads late
+  gds_data,    ///< those of a GDS operation, which every generation reads late
   export_data,
-  // These finish in any order.
+  // The operations of the last three finish in any order.
   scalar_memory,
   flat_memory,
   flat_lds,
 };
 
-constexpr bool is_ordered(Queue queue) { return queue < Queue::scalar_memory; }
-constexpr bool holds_sources(Queue queue) { return queue >= Queue::store_data && queue <= Queue::export_data; }
+constexpr bool is_ordered(WaitQueue queue) { return queue < WaitQueue::scalar_memory; }
+constexpr bool holds_sources(WaitQueue queue) {
+  return queue >= WaitQueue::store_data && queue <= WaitQueue::export_data;
+}
 
-constexpr isa::Counter counter_of(Queue queue) {
-  if (queue == Queue::vector_memory || queue == Queue::flat_memory) return isa::vmcnt;
+constexpr isa::Counter counter_of(WaitQueue queue) {
+  if (queue == WaitQueue::vector_memory || queue == WaitQueue::flat_memory) return isa::vmcnt;
   return holds_sources(queue) ? isa::expcnt : isa::lgkmcnt;
 }
 
+// The spare register numbers that stand for memory.
 inline constexpr Range global_stores = range(first_spare_number);
 inline constexpr Range lds_stores = range(first_spare_number + 1);
 inline constexpr Range lds_fills = range(first_spare_number + 2);  // loads from memory into LDS
@@ -50,29 +54,29 @@ class InFlight {
     bool operator==(const Operation&) const = default;
 
     Range holds;
-    Queue queue;
+    WaitQueue queue;
     uint8_t later = 0;  ///< up to the counter's largest value
     const Step* step;
   };
 
   const std::vector<Operation>& operations() const { return operations_; }
-  /// Whether it has been used since it was last at zero.
+  /// Whether the counter has been used since it was last at zero.
   bool is_busy(isa::Counter counter) const { return used_[counter] != 0; }
-  bool is_busy(Queue queue) const { return (used_[counter_of(queue)] & bit(queue)) != 0; }
+  bool is_busy(WaitQueue queue) const { return (used_[counter_of(queue)] & bit(queue)) != 0; }
   /// Whether the whole counter falls in the order of issue. LLVM trusts no count but zero otherwise.
   bool is_in_order(isa::Counter counter) const {
-    if (counter != isa::expcnt && (is_busy(Queue::flat_memory) || is_busy(Queue::flat_lds))) return false;
-    return (used_[counter] & (used_[counter] - 1)) == 0 && used_[counter] < bit(Queue::export_data);
+    if (counter != isa::expcnt && (is_busy(WaitQueue::flat_memory) || is_busy(WaitQueue::flat_lds))) return false;
+    return (used_[counter] & (used_[counter] - 1)) == 0 && used_[counter] < bit(WaitQueue::export_data);
   }
 
-  void enqueue(Queue queue, uint8_t most) {
+  void enqueue(WaitQueue queue, uint8_t most) {
     used_[counter_of(queue)] |= bit(queue);
     if (!is_ordered(queue)) return;
     for (Operation& each : operations_) each.later += each.queue == queue && each.later < most ? 1 : 0;
   }
 
-  /// For the operation that was last enqueued.
-  void hold(Range registers, Queue queue, const Step& step) {
+  /// The operation that was last enqueued holds these registers.
+  void hold(Range registers, WaitQueue queue, const Step& step) {
     if (!registers.empty()) put({registers, queue, 0, &step}, true);
   }
 
@@ -91,7 +95,7 @@ class InFlight {
   bool operator==(const InFlight&) const = default;
 
  private:
-  static constexpr uint16_t bit(Queue queue) { return 1U << static_cast<unsigned>(queue); }
+  static constexpr uint16_t bit(WaitQueue queue) { return 1U << static_cast<unsigned>(queue); }
 
   void put(const Operation& operation, bool replaces) {
     const auto place = std::ranges::lower_bound(operations_, operation.key(), {}, &Operation::key);

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "asm/analysis/function.hpp"
+#include "asm/analysis/routine.hpp"
 #include "asm/isa/descriptor.hpp"
 
 namespace gcnkit::analysis {
@@ -61,8 +61,8 @@ void write_indexed(const Step& step, Written& state) {
 }
 
 std::string describe(const Processor& processor, Range registers) {
-  const bool could_be_id =
-      !processor.unified_vgprs && (registers == range(first_vgpr + 1) || registers == range(first_vgpr + 2));
+  const bool could_be_id = !has(processor, Feature::packed_local_ids) &&
+                           (registers == range(first_vgpr + 1) || registers == range(first_vgpr + 2));
   return fmt::format("{} is read, but no path to here writes it{}", name_of(registers),
                      could_be_id ? ", and the descriptor does not ask for that work-item id" : "");
 }
@@ -73,37 +73,37 @@ std::array<Range, 2> registers_at_launch(const Processor& processor, uint32_t rs
   using namespace isa::rsrc2;
   return {range(0, user_sgpr_count.get(rsrc2) + std::popcount(enable_sgpr_workgroup_id.get(rsrc2)) +
                        enable_sgpr_workgroup_info.get(rsrc2) + enable_private_segment.get(rsrc2)),
-          range(first_vgpr, processor.unified_vgprs ? 1 : enable_vgpr_workitem_id.get(rsrc2) + 1)};
+          range(first_vgpr, has(processor, Feature::packed_local_ids) ? 1 : enable_vgpr_workitem_id.get(rsrc2) + 1)};
 }
 
-void check_initialisation(Function& function, Findings& findings) {
-  if (function.options.descriptor == nullptr) return;
-  const Written at_entry = at_launch(function.processor(), *function.options.descriptor);
-  Findings found(function.budget);
+void check_initialisation(Routine& routine, Violations& violations) {
+  if (routine.options.descriptor == nullptr) return;
+  const Written at_entry = at_launch(routine.processor(), *routine.options.descriptor);
+  Violations found(routine.budget);
   const Written all{~Written().written};
-  propagate(function, at_entry, all, found, [&](const Node& node, Written& state, Findings& of_block) {
-    for (const Step& step : function.steps_of(node)) {
+  propagate(routine, at_entry, all, found, [&](const Node& node, Written& state, Violations& of_block) {
+    for (const Step& step : routine.steps_of(node)) {
       if (step.is(is::vaguely_indexed)) {
         write_indexed(step, state);
         continue;
       }
       // Saving VCC in order to restore it is no use of its value.
-      const bool saves_vcc = step.reads[Step::src0] == vcc && step.opcode->name == "s_mov_b64";
+      const bool saves_vcc = step.reads[Step::src0] == vcc && step.has(Trait::scalar_move);
       for (unsigned operand = saves_vcc ? 1 : 0; operand < step.reads.size(); ++operand) {
         if (const auto registers = unwritten_part(step, operand, state)) {
-          of_block.add({.kind = Finding::Kind::uninitialised_register,
+          of_block.add({.kind = Violation::Kind::uninitialised_register,
                         .address = step.place,
-                        .message = describe(function.processor(), *registers),
+                        .message = describe(routine.processor(), *registers),
                         .registers = *registers});
         }
       }
       for (const Range registers : step.writes) state.write(registers);
     }
-    if (function.calls_compiled_code(node)) state = all;
+    if (routine.calls_compiled_code(node)) state = all;
   });
   std::set<std::string> reported;  // each register once
-  for (Finding& finding : found.take()) {
-    if (reported.insert(finding.message).second) findings.add(std::move(finding));
+  for (Violation& violation : found.take()) {
+    if (reported.insert(violation.message).second) violations.add(std::move(violation));
   }
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "asm/support/assert.hpp"
+
 namespace gcnkit::analysis {
 namespace {
 
@@ -47,7 +49,7 @@ struct BlockEffects {
     for (const isa::Instruction& instruction : block.instructions) {
       const MemoryEffect effect = memory_effect(instruction);
       if (effect.invalidates()) invalidated.insert(effect.cache);
-      writes_global |= effect.writes() && effect.space != AddressSpace::lds;
+      writes_global |= effect.writes() && effect.space != MemorySpace::lds;
       synchronises |= effect.action == MemoryEffect::Action::synchronise;
     }
   }
@@ -75,7 +77,8 @@ std::vector<Loop> find_loops(const isa::ControlFlow& flow, Cycles cycles) {
                                               [&](unsigned index) { return before_tails.contains(index); });
     visited += before_tails.size();
     if (body.empty()) continue;
-    Loop& loop = loops.emplace_back(Loop{{body.begin(), body.end()}});
+    Loop& loop = loops.emplace_back(Loop{{body.begin(), body.end()}, edges.tails.back()});
+    GCNKIT_ASSERT(loop.head() == edges.head);
     for (const unsigned index : body) {
       loop.invalidated.insert(effects[index].invalidated.begin(), effects[index].invalidated.end());
       loop.writes_global |= effects[index].writes_global;

@@ -23,6 +23,7 @@ struct Loop {
   bool polls_through_cache() const { return !invalidated.empty() && !writes_global; }
 
   std::vector<unsigned> blocks;  ///< in ascending order
+  unsigned latch;                ///< the tail of its back edge
   std::set<Cache> invalidated{};
   bool writes_global = false;
 };

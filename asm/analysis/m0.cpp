@@ -1,10 +1,10 @@
-// M0 serves several masters. Up to gfx8 it bounds every LDS access, and on all generations it is an operand of GWS,
+// M0 has several uses. Up to gfx8 it bounds every LDS access, and on all generations it is an operand of GWS,
 // GDS, messages and indexing. The assembler borrows it for LDS, by setting it to -1, where the program has not set it
 // or has set it for something else. It gives M0 back by repeating the program's own write: just before the next use
 // or, if it could no longer do that there, just after LDS.
 #include <fmt/format.h>
 
-#include "asm/analysis/function.hpp"
+#include "asm/analysis/routine.hpp"
 
 namespace gcnkit::analysis {
 namespace {
@@ -15,7 +15,7 @@ constexpr uint32_t no_limit = -1;
 struct M0Write {
   static M0Write of(const Step& step) {
     if (!step.is(is::m0_copy | is::m0_constant)) return {};
-    return {true, step.is(is::index_on), step.reads[Step::src0], step.value};
+    return {true, step.has(Trait::starts_indexing), step.reads[Step::src0], step.value};
   }
 
   std::string text() const {
@@ -53,10 +53,10 @@ struct M0State {
 
   M0Write whole{};                 ///< the program's last write of all bits; GWS takes an unset M0 for 0
   std::optional<M0Write> index{};  ///< its later write of the bits for indexing
-  bool unset = false;              ///< the program has not written all bits
-  bool set = false;                ///< something has written some
-  bool cuts_lds = false;           ///< it holds a value that was not meant for LDS
-  bool saved_cuts_lds = false;     ///< such a value has been saved in an SGPR, and may come back
+  bool unset = false;              ///< The program has not written all bits.
+  bool set = false;                ///< Something has written some bits.
+  bool cuts_lds = false;           ///< M0 holds a value that was not meant for LDS.
+  bool saved_cuts_lds = false;     ///< Such a value has been saved in an SGPR, and may come back.
   bool borrowed = false, index_borrowed = false;
 };
 
@@ -71,45 +71,45 @@ enum M0Need : uint8_t {
 
 class M0Check {
  public:
-  M0Check(Function& function, bool returns_early)
-      : function_(function), returns_early_(returns_early), needs_after_(function.steps.size()) {
+  M0Check(Routine& routine, bool returns_early)
+      : routine_(routine), returns_early_(returns_early), needs_after_(routine.steps.size()) {
     find_needs();
   }
 
-  void visit(const Node& node, M0State& state, Findings& findings) const {
-    for (Step& step : function_.steps_of(node)) {
+  void visit(const Node& node, M0State& state, Violations& violations) const {
+    for (Step& step : routine_.steps_of(node)) {
       step.gains_m0 = false;
-      const uint8_t needs = needs_after_[&step - function_.steps.data()];
+      const uint8_t needs = needs_after_[&step - routine_.steps.data()];
       // One write at the entry serves a kernel that has no other use for M0.
-      const bool starts = &step == &function_.steps[function_.nodes[0].first] && function_.inserts(step) &&
-                          (function_.kinds & (is::reads_m0 | is::writes_m0 | is::m0_limited)) == is::m0_limited;
+      const bool starts = &step == &routine_.steps[routine_.nodes[0].first] && routine_.inserts(step) &&
+                          (routine_.kinds & (is::reads_m0 | is::writes_m0 | is::m0_limited)) == is::m0_limited;
       if (step.is(is::m0_limited) || starts) {
-        before_lds(step, state, findings);
+        before_lds(step, state, violations);
       } else if (step.is(is::reads_m0)) {
-        before_other_use(step, state, findings);
-      } else if (returns_early_ && (needs & is_read) != 0 && !step.is(is::writes_m0) && function_.inserts(step)) {
-        give_back(step, state, findings);
+        before_other_use(step, state, violations);
+      } else if (returns_early_ && (needs & is_read) != 0 && !step.is(is::writes_m0) && routine_.inserts(step)) {
+        give_back(step, state, violations);
       }
       follow(step, (needs & is_operand) != 0, state);
     }
-    if (function_.calls_compiled_code(node)) state = after_unseen_code;
+    if (routine_.calls_compiled_code(node)) state = after_unseen_code;
   }
 
  private:
-  static bool writes_part(const Step& step) { return step.is(is::sets_index | is::sets_index_mode); }
+  static bool writes_part(const Step& step) { return step.has(Trait::sets_index, Trait::sets_index_mode); }
 
   /// A copy that never goes back to M0 is a use like any other.
   bool saves_m0(const Step& step) const {
-    return step.reads[Step::src0] == m0 && step.opcode->name == "s_mov_b32" && sources_.contains(step.writes[0]);
+    return step.reads[Step::src0] == m0 && step.has(Trait::scalar_move) && sources_.contains(step.writes[0]);
   }
 
   void find_needs() {
-    for (const Step& step : function_.steps) {
+    for (const Step& step : routine_.steps) {
       if (step.is(is::m0_copy)) sources_.insert(step.reads[Step::src0]);
     }
-    propagate_backwards<uint8_t>(function_, [&](const Node& node, uint8_t& needs) {
+    propagate_backwards<uint8_t>(routine_, [&](const Node& node, uint8_t& needs) {
       for (unsigned i = node.end; i-- > node.first;) {
-        const Step& step = function_.steps[i];
+        const Step& step = routine_.steps[i];
         needs_after_[i] = needs;
         if (step.is(is::m0_copy) && (needs & is_operand) != 0) needs |= copy_is_operand;
         if (step.is(is::writes_m0) && !writes_part(step)) needs &= copy_is_operand;
@@ -124,7 +124,7 @@ class M0Check {
     if (step.writes_to(state.whole.source)) state.whole = {};
     if (state.index && step.writes_to(state.index->source)) state.index = M0Write();
     if (writes_part(step)) {
-      state.index = step.is(is::index_on) ? M0Write::of(step) : M0Write();
+      state.index = step.has(Trait::starts_indexing) ? M0Write::of(step) : M0Write();
       state.set = state.cuts_lds = true;
       state.index_borrowed = false;
     } else if (step.is(is::writes_m0)) {
@@ -132,49 +132,49 @@ class M0Check {
       const bool cuts_lds =
           (serves_others && write != writing(no_limit)) || (step.is(is::m0_copy) && state.saved_cuts_lds);
       state = {.whole = write, .set = true, .cuts_lds = cuts_lds, .saved_cuts_lds = state.saved_cuts_lds};
-    } else if (step.is(is::index_off) && state.index) {
+    } else if (step.has(Trait::ends_indexing) && state.index) {
       state.index = M0Write();  // to repeat it would turn indexing on again
     }
   }
 
-  void report(Step& step, std::string message, const M0Write& write, Findings& findings) const {
+  void report(Step& step, std::string message, const M0Write& write, Violations& violations) const {
     const std::string fix = write.is_repeatable ? write.text() : "";
     if (!fix.empty()) message += fmt::format("; it needs '{}'", fix);
-    findings.add({Finding::Kind::m0_unset, step.place, std::move(message), fix});
-    step.gains_m0 = !fix.empty() && function_.inserts(step);
+    violations.add({Violation::Kind::m0_unset, step.place, std::move(message), fix});
+    step.gains_m0 = !fix.empty() && routine_.inserts(step);
   }
 
-  void before_lds(Step& step, M0State& state, Findings& findings) const {
-    if (function_.inserts(step) && state.cuts_lds) {
-      report(step, "M0 limits LDS addresses", writing(no_limit), findings);
+  void before_lds(Step& step, M0State& state, Violations& violations) const {
+    if (routine_.inserts(step) && state.cuts_lds) {
+      report(step, "M0 limits LDS addresses", writing(no_limit), violations);
       state.set = state.borrowed = state.index_borrowed = true;
       state.cuts_lds = false;
     } else if (!state.set) {
-      report(step, fmt::format("M0 is never set, and on {} it limits LDS addresses", function_.processor().name),
-             writing(no_limit), findings);
-      state.set = function_.assumes_fix(step);
+      report(step, fmt::format("M0 is never set, and on {} it limits LDS addresses", routine_.processor().name),
+             writing(no_limit), violations);
+      state.set = routine_.assumes_fix(step);
     }
   }
 
   /// GWS reads only bits that indexing leaves alone.
   static bool goes_by_index(const Step& step, const M0State& state) { return state.index && !step.is(is::gws); }
 
-  /// False if the program's value is lost.
-  bool give_back(Step& step, M0State& state, Findings& findings) const {
+  /// Returns false if the program's value is lost.
+  bool give_back(Step& step, M0State& state, Violations& violations) const {
     const bool is_index = goes_by_index(step, state);
     if (!(is_index ? state.index_borrowed : state.borrowed)) return true;
     const M0Write write = is_index ? *state.index : state.whole;
-    if (!write.is_repeatable || !function_.inserts(step)) return false;
-    report(step, "M0 does not hold the program's value", write, findings);
+    if (!write.is_repeatable || !routine_.inserts(step)) return false;
+    report(step, "M0 does not hold the program's value", write, violations);
     state.cuts_lds = write != writing(no_limit);
     state.index_borrowed = !is_index && state.index;
     state.borrowed &= is_index;
     return true;
   }
 
-  void before_other_use(Step& step, M0State& state, Findings& findings) const {
+  void before_other_use(Step& step, M0State& state, Violations& violations) const {
     const bool takes_zero = state.unset && step.is(is::gws) && state.whole == writing(0);
-    if (takes_zero && function_.inserts(step)) {
+    if (takes_zero && routine_.inserts(step)) {
       state.borrowed = state.set = true;
       state.unset = false;
     }
@@ -184,37 +184,37 @@ class M0Check {
       const char* role = step.is(is::gws)   ? "its bits 21:16 choose the GWS resource"
                          : step.is(is::gds) ? "it holds the base and size of GDS, which the runtime must also allocate"
                                             : "this instruction reads it";
-      report(step, fmt::format("M0 is never set, and {}", role), step.is(is::gws) ? writing(0) : M0Write(), findings);
+      report(step, fmt::format("M0 is never set, and {}", role), step.is(is::gws) ? writing(0) : M0Write(), violations);
       state.set = true;
       state.unset = false;
-    } else if (!give_back(step, state, findings)) {
-      findings.add({Finding::Kind::m0_lost, step.place,
-                    fmt::format("on {} an LDS access before this needs M0 for itself, and this instruction's value "
-                                "cannot be put back; set M0 again after the access",
-                                function_.processor().name)});
+    } else if (!give_back(step, state, violations)) {
+      violations.add({Violation::Kind::m0_lost, step.place,
+                      fmt::format("on {} an LDS access before this needs M0 for itself, and this instruction's value "
+                                  "cannot be put back; set M0 again after the access",
+                                  routine_.processor().name)});
       state.borrowed = state.index_borrowed = false;
     }
   }
 
-  Function& function_;
+  Routine& routine_;
   bool returns_early_;
-  std::vector<uint8_t> needs_after_;  ///< each step
+  std::vector<uint8_t> needs_after_;  ///< by step
   std::set<Range> sources_;           ///< the SGPRs that are copied to M0
 };
 
 }  // namespace
 
-void check_m0(Function& function, Findings& findings) {
-  if ((function.kinds & (is::m0_limited | is::reads_m0)) == 0) return;
+void check_m0(Routine& routine, Violations& violations) {
+  if ((routine.kinds & (is::m0_limited | is::reads_m0)) == 0) return;
   const auto attempt = [&](bool returns_early) {
-    Findings found(function.budget);
-    propagate(function, M0State{.whole = writing(0), .unset = true, .cuts_lds = true}, after_unseen_code, found,
-              std::bind_front(&M0Check::visit, M0Check(function, returns_early)));
+    Violations found(routine.budget);
+    propagate(routine, M0State{.whole = writing(0), .unset = true, .cuts_lds = true}, after_unseen_code, found,
+              std::bind_front(&M0Check::visit, M0Check(routine, returns_early)));
     return found.take();
   };
-  std::vector<Finding> found = attempt(false);
-  if (std::ranges::count(found, Finding::Kind::m0_lost, &Finding::kind) != 0) found = attempt(true);
-  for (Finding& finding : found) findings.add(std::move(finding));
+  std::vector<Violation> found = attempt(false);
+  if (std::ranges::count(found, Violation::Kind::m0_lost, &Violation::kind) != 0) found = attempt(true);
+  for (Violation& violation : found) violations.add(std::move(violation));
 }
 
 }  // namespace gcnkit::analysis

@@ -5,24 +5,23 @@ namespace {
 
 using Action = MemoryEffect::Action;
 
-AddressSpace space_of(const isa::Instruction& instruction) {
-  if (instruction.has(Trait::data_share)) return instruction.gds ? AddressSpace::gds : AddressSpace::lds;
-  if (instruction.has(Trait::scratch, Trait::scalar_scratch)) return AddressSpace::scratch;
-  return instruction.has(Trait::flat) ? AddressSpace::flat : AddressSpace::global;
+MemorySpace space_of(const isa::Instruction& instruction) {
+  if (instruction.has(Trait::data_share)) return instruction.gds ? MemorySpace::gds : MemorySpace::lds;
+  if (instruction.has(Trait::scratch, Trait::scalar_scratch)) return MemorySpace::scratch;
+  return instruction.has(Trait::flat) ? MemorySpace::flat : MemorySpace::global;
 }
 
 Action access_of(const isa::Instruction& instruction) {
   const bool loads = instruction.has(Trait::loads), stores = instruction.has(Trait::stores);
-  if (instruction.has(Trait::touches_no_lds)) return Action::none;
+  if (instruction.has(Trait::touches_no_lds, Trait::reads_clock)) return Action::none;
   if (instruction.has(Trait::data_share)) return !stores ? Action::load : loads ? Action::atomic : Action::store;
   if (instruction.has(Trait::atomic)) return Action::atomic;
   if (instruction.has(Trait::stores_from_lds) || (stores && instruction.data[0])) return Action::store;
-  const bool has_address = !instruction.has(Trait::scalar) || instruction.sbase;  // s_memtime has none
-  return loads && has_address && (instruction.dst || instruction.lds) ? Action::load : Action::none;
+  return loads && (instruction.dst || instruction.lds) ? Action::load : Action::none;
 }
 
 Scope scope_of(const MemoryEffect& access) {
-  if (access.space == AddressSpace::scratch) return Scope::wave;
+  if (access.space == MemorySpace::scratch) return Scope::wave;
   if (access.bypasses_cache) return Scope::device;
   if (access.cache == Cache::scalar) return Scope::wave;
   return access.cache == Cache::vector && access.writes() ? Scope::device : Scope::workgroup;
@@ -43,12 +42,11 @@ MemoryEffect memory_effect(const isa::Instruction& instruction) {
   if (instruction.has(Trait::invalidates_vector_cache, Trait::invalidates_scalar_cache)) {
     return without_address(Action::invalidate, Scope::device, first);
   }
-  if (instruction.has(Trait::writes_back_scalar_cache))
+  if (instruction.has(Trait::writes_back_scalar_cache)) {
     return without_address(Action::write_back, Scope::device, first);
-  if (instruction.has(Trait::buffer) && !instruction.sbase) {
-    const Action action = instruction.has(Trait::invalidates_l2) ? Action::invalidate : Action::write_back;
-    return without_address(action, Scope::system, Cache::l2);
   }
+  if (instruction.has(Trait::invalidates_l2)) return without_address(Action::invalidate, Scope::system, Cache::l2);
+  if (instruction.has(Trait::writes_back_l2)) return without_address(Action::write_back, Scope::system, Cache::l2);
 
   MemoryEffect access{.action = access_of(instruction), .space = space_of(instruction), .cache = first};
   if (access.action == Action::none) return {};

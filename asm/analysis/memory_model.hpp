@@ -17,7 +17,7 @@
 namespace gcnkit::analysis {
 
 /// A flat address may point into global memory, scratch or LDS. A buffer counts as global, whatever it describes.
-enum class AddressSpace : uint8_t { none, global, flat, scratch, lds, gds };
+enum class MemorySpace : uint8_t { none, global, flat, scratch, lds, gds };
 
 /// The waves among which an operation is coherent, from the fewest to the most.
 enum class Scope : uint8_t { wave, workgroup, device, system };
@@ -46,7 +46,7 @@ struct MemoryEffect {
   }
 
   Action action = Action::none;  ///< s_barrier and the GWS operations synchronise
-  AddressSpace space = AddressSpace::none;
+  MemorySpace space = MemorySpace::none;
   Scope scope = Scope::wave;
   Cache cache = Cache::none;    ///< the first on an access's way, or the one that is invalidated or written back
   bool bypasses_cache = false;  ///< The access neither hits in that cache nor leaves its line there.

@@ -1,10 +1,13 @@
 #include "asm/analysis/step.hpp"
 
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 
+#include "asm/analysis/memory_model.hpp"
 #include "asm/isa/decode.hpp"
+#include "asm/isa/features.hpp"
 
 namespace gcnkit::analysis {
 namespace {
@@ -13,81 +16,51 @@ using isa::Encoding;
 using isa::Opcode;
 using isa::Operand;
 
-/// In ds instructions that touch no memory.
-constexpr uint64_t no_memory = uint64_t{1} << 63;
+constexpr std::pair<Trait, uint64_t> kinds_by_trait[] = {
+    {Trait::flat, is::flat},
+    {Trait::gws, is::gws},
+    {Trait::message, is::message},
+    {Trait::scalar_store, is::scalar_store},
+    {Trait::scalar_buffer, is::buffer_smem},
+    {Trait::sets_hardware_register, is::setreg},
+    {Trait::gets_hardware_register, is::getreg},
+    {Trait::sets_vskip, is::setvskip},
+    {Trait::returns_from_trap, is::rfe},
+    {Trait::branches_on_vcc, is::vccz_branch | is::reads_vccz},
+    {Trait::reads_first_lane, is::lane_read},
+    {Trait::reads_lane, is::lane_select | is::lane_read},
+    {Trait::writes_lane, is::lane_select},
+    {Trait::div_fmas, is::div_fmas},
+    {Trait::dot_product, is::dot},
+    {Trait::interpolates, is::interpolation | is::m0_early},
+    {Trait::matrix, is::matrix},
+    {Trait::matrix_f64, is::double_matrix},
+    {Trait::fma_f64, is::double_fma},
+    {Trait::reads_agpr, is::agpr_read},
+    {Trait::writes_agpr, is::agpr_write},
+    {Trait::relative_source, is::relative},
+    {Trait::relative_result, is::relative | is::relative_result},
+    {Trait::starts_indexing, is::relative},
+    {Trait::addressed_by_m0, is::reads_m0 | is::m0_early},
+    {Trait::counts_lanes, is::reads_m0},
+};
 
-uint64_t kinds_of_name(std::string_view name) {
-  constexpr std::pair<std::string_view, uint64_t> prefixes[] = {
-      {"s_waitcnt", is::wait},
-      {"s_nop", is::nop},
-      {"s_barrier", is::barrier},
-      {"s_endpgm", is::end},
-      {"s_swappc", is::call | is::links},
-      {"s_call", is::call | is::links},
-      {"s_setpc", is::call},
-      {"s_setreg", is::setreg},
-      {"s_getreg", is::getreg},
-      {"s_setvskip", is::setvskip},
-      {"s_rfe", is::rfe},
-      {"s_sendmsg", is::message},
-      {"s_ttracedata", is::message},
-      {"s_cbranch_vcc", is::vccz_branch | is::reads_vccz},
-      {"s_buffer_", is::buffer_smem},
-      {"s_movrel", is::m0_early | is::relative},
-      {"v_movrel", is::relative},
-      {"s_store", is::scalar_store},
-      {"s_buffer_store", is::scalar_store},
-      {"s_scratch_store", is::scalar_store},
-      {"s_dcache_wb", is::scalar_write_back},
-      {"s_movrels", is::relative_source},
-      {"s_movreld", is::relative_result},
-      {"v_movrels", is::relative_source},
-      {"v_movrelsd", is::relative_result},
-      {"v_movreld", is::relative_result},
-      {"s_set_gpr_idx_on", is::relative | is::index_on | is::sets_index | is::sets_index_mode},
-      {"s_set_gpr_idx_off", is::index_off},
-      {"s_set_gpr_idx_idx", is::sets_index | is::reads_m0},
-      {"s_set_gpr_idx_mode", is::sets_index_mode | is::reads_m0},
-      {"v_interp", is::m0_early | is::interpolation},
-      {"v_readfirstlane", is::lane_read},
-      {"v_readlane", is::lane_select | is::lane_read},
-      {"v_writelane", is::lane_select},
-      {"v_div_fmas", is::div_fmas},
-      {"v_mfma", is::matrix},
-      {"v_mfma_f64", is::double_matrix},
-      {"v_mfma_f32", is::narrow_matrix},
-      {"v_mfma_i32", is::narrow_matrix},
-      {"v_accvgpr_read", is::agpr_read},
-      {"v_accvgpr_write", is::agpr_write},
-      {"v_dot", is::dot},
-      {"v_fma_f64", is::double_fma},
-      {"v_fmac_f64", is::double_fma},
-      {"v_lshlrev_b64", is::wide_shift},
-      {"v_lshrrev_b64", is::wide_shift},
-      {"v_ashrrev_i64", is::wide_shift},
-      {"scratch_", is::scratch},
-      {"image_", is::image},
-      {"buffer_wbinvl1", is::invalidation},
-      {"buffer_invl2", is::invalidation},
-      {"ds_gws", is::gws},
-      {"ds_read_addtid", is::m0_early | is::reads_m0},
-      {"ds_write_addtid", is::m0_early | is::reads_m0},
-      {"ds_append", is::reads_m0},
-      {"ds_consume", is::reads_m0},
-      {"ds_swizzle", no_memory},
-      {"ds_permute", no_memory},
-      {"ds_bpermute", no_memory},
-      {"ds_nop", no_memory},
-  };
+uint64_t find_kinds(const Opcode& opcode) {
   uint64_t kinds = 0;
-  for (const auto& [prefix, kind] : prefixes) kinds |= name.starts_with(prefix) ? kind : 0;
-  return kinds;
+  for (const auto& [trait, kind] : kinds_by_trait) kinds |= opcode.has(trait) ? kind : 0;
+  if (opcode.has(Trait::matrix) && !opcode.has(Trait::matrix_f64)) kinds |= is::narrow_matrix;
+  if (opcode.has(Trait::scalar) && opcode.has(Trait::relative_source, Trait::relative_result)) kinds |= is::m0_early;
+  // Setting only the index, or only its mode, keeps the other.
+  if (opcode.has(Trait::sets_index) != opcode.has(Trait::sets_index_mode)) kinds |= is::reads_m0;
+  const bool returns = opcode.flow == isa::Flow::leave && !opcode.has(Trait::returns_from_trap);
+  if (returns || opcode.flow == isa::Flow::call) kinds |= is::call;
+  return opcode.flow == isa::Flow::end ? kinds | is::end : kinds;
 }
 
 uint64_t kinds_of(const Opcode& opcode) {
   static const std::vector<uint64_t> table = [] {
     std::vector<uint64_t> kinds;
-    for (const Opcode& each : isa::opcodes()) kinds.push_back(kinds_of_name(each.name));
+    for (const Opcode& each : isa::opcodes()) kinds.push_back(find_kinds(each));
     return kinds;
   }();
   return table[opcode.index];
@@ -104,23 +77,18 @@ Range registers_of(const Operand& operand) {
   }
 }
 
-uint8_t length_of_matrix(std::string_view name) {
-  const auto has = [&](std::string_view shape) { return name.find(shape) != std::string_view::npos; };
-  return has("_32x32x") ? 2 : has("_16x16x") ? 1 : 0;
-}
-
 void summarise_m0_write(const Processor& processor, const isa::Instruction& instruction, Step& step) {
   const Operand& source = instruction.src[0];
-  const bool moves = instruction.name() == "s_mov_b32" || instruction.name() == "s_movk_i32";
+  const bool moves = step.has(Trait::scalar_move);
   const bool is_constant = source.kind == Operand::Kind::constant;
-  if (moves || step.is(is::sets_index)) {
+  if (moves || step.has(Trait::sets_index)) {
     if (is_constant) step.kinds |= is::m0_constant;
     if (source.kind == Operand::Kind::sgpr && source.index < processor.addressable_sgprs()) step.kinds |= is::m0_copy;
     step.value = !is_constant ? 0 : moves ? source.bits : source.bits & 255;
   }
-  if (step.is(is::sets_index_mode)) {
-    const uint32_t mode = step.is(is::index_on) ? instruction.src[1].bits : instruction.simm16;
-    step.value = (step.is(is::index_on) ? step.value : 0) | mode << index_mode_shift;
+  if (step.has(Trait::sets_index_mode)) {
+    const uint32_t mode = step.has(Trait::starts_indexing) ? instruction.src[1].bits : instruction.simm16;
+    step.value = (step.has(Trait::starts_indexing) ? step.value : 0) | mode << index_mode_shift;
   }
 }
 
@@ -134,13 +102,13 @@ void summarise_alu(const Processor& processor, const isa::Instruction& instructi
     if (source.index == isa::reg::lds_direct) step.kinds |= is::m0_early | is::reads_m0 | is::lds_as_operand;
   }
   if (instruction.dpp.present) step.kinds |= is::dpp;
-  if (instruction.encoding == Encoding::vop1 && instruction.name() == "v_swap_b32") {
+  if (step.has(Trait::swaps_registers)) {
     step.writes[1] = step.reads[0];
     step.reads[1] = step.writes[0];
   }
-  if (step.is(is::matrix)) step.length = length_of_matrix(instruction.name());
+  if (step.is(is::matrix)) step.length = step.has(Trait::matrix_32x32) ? 2 : step.has(Trait::matrix_16x16) ? 1 : 0;
   if (step.is(is::valu) && !step.is(is::matrix)) step.kinds |= is::plain_valu;
-  if (step.writes[0] == m0 || step.is(is::sets_index | is::sets_index_mode)) {
+  if (step.writes[0] == m0 || step.has(Trait::sets_index, Trait::sets_index_mode)) {
     summarise_m0_write(processor, instruction, step);
   }
 }
@@ -148,13 +116,13 @@ void summarise_alu(const Processor& processor, const isa::Instruction& instructi
 void summarise_memory(const Processor& processor, const isa::Instruction& instruction, Step& step) {
   step.reads = {registers_of(instruction.vaddr), registers_of(instruction.data[0]), registers_of(instruction.data[1]),
                 registers_of(instruction.sbase), registers_of(instruction.soffset)};
-  const bool writes_memory = instruction.has(Trait::stores) && !step.is(no_memory);
-  if (writes_memory && (instruction.data[0] || step.is(is::lds))) step.kinds |= is::store;
+  const MemoryEffect effect = memory_effect(instruction);
+  if (effect.writes()) step.kinds |= is::store;
+  if (effect.invalidates() && step.is(is::vmem)) step.kinds |= is::invalidation;
   if (step.is(is::gds)) step.kinds |= is::reads_m0;
-  if (step.is(is::lds) && processor.m0_limits_lds() && !step.is(no_memory | is::reads_m0)) step.kinds |= is::m0_limited;
-  if (instruction.lds) {
-    step.kinds |= is::m0_early | (instruction.name() == "buffer_store_lds_dword" ? is::store : is::load_to_lds);
-  }
+  const bool is_limited = effect.space == MemorySpace::lds && has(processor, Feature::m0_limits_lds);
+  if (is_limited && !step.is(is::reads_m0)) step.kinds |= is::m0_limited;
+  if (instruction.lds) step.kinds |= effect.writes() ? is::m0_early : is::m0_early | is::load_to_lds;
   if (step.is(is::vmem) && instruction.data[0].dwords > 2 && instruction.encoding != Encoding::mimg &&
       instruction.soffset.kind != Operand::Kind::sgpr) {
     step.kinds |= is::wide_store;
@@ -166,8 +134,7 @@ uint64_t unit_of(const isa::Instruction& instruction) {
   if (instruction.encoding == Encoding::smem) return is::smem;
   if (instruction.encoding <= Encoding::vintrp) return is::valu;
   if (instruction.encoding == Encoding::ds) return instruction.gds ? is::gds : is::lds;
-  if (instruction.encoding == Encoding::exp) return is::exported;
-  return instruction.encoding == Encoding::flat ? is::vmem | is::flat : is::vmem;
+  return instruction.encoding == Encoding::exp ? is::exported : is::vmem;
 }
 
 }  // namespace

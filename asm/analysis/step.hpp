@@ -1,4 +1,6 @@
-// The little that the analysis keeps of an instruction. All registers lie in one numbering.
+// The little that the analysis keeps of an instruction: the registers that it reads and writes, and the kinds that
+// rules select it by. The scalar registers, SCC, the VGPRs and the AGPRs lie in one numbering, so that any two operands
+// can be tested for overlap alike.
 #pragma once
 
 #include <array>
@@ -46,102 +48,103 @@ constexpr Range flat_scratch(const Processor& processor) { return range(processo
 inline constexpr unsigned index_mode_shift = 12;
 constexpr unsigned index_mode_of(uint32_t value) { return value >> index_mode_shift & 15; }
 
-/// Of the matrix instructions of 4x4, 16x16 and 32x32.
+/// The passes that a matrix instruction makes, for the shapes 4x4, 16x16 and 32x32.
 inline constexpr std::array<uint8_t, 3> matrix_passes = {2, 8, 16};
 
 /// Whether the manuals, the compilers and AMD's own kernels agree on a rule. A disputed one is obeyed where the
 /// assembler inserts, and never warned of.
 enum class Standing : uint8_t { agreed, disputed };
 
-/// As the source would name them: "s4", "v[2:3]", "vcc".
+/// Names registers as the source would: "s4", "v[2:3]", "vcc".
 std::string name_of(Range registers);
 
-/// The kinds of instruction that some rule is about, a bit each.
+/// The kinds of instruction, a bit each, so that a rule tests many at once and a kernel can say which it contains. The
+/// last group repeats traits for that reason alone. Everything else that depends only on the opcode is asked of it.
 namespace is {
 enum : uint64_t {
+  // The unit that runs it.
   salu = 1 << 0,
   valu = 1 << 1,
   smem = 1 << 2,
   vmem = 1 << 3,  ///< buffer, image, flat, global or scratch
-  flat = 1 << 4,
-  lds = 1 << 5,  ///< a ds instruction without gds
-  gds = 1 << 6,
-  gws = 1 << 7,
-  message = 1 << 8,
-  exported = 1 << 9,
-  store = 1 << 10,  ///< or an atomic
-  load_to_lds = 1 << 11,
-  wide_store = 1 << 12,  ///< one that reads its data late
-  wait = 1 << 13,
-  nop = 1 << 14,
-  barrier = 1 << 15,  ///< s_barrier
-  call = 1 << 16,     ///< or a return
-  setreg = 1 << 17,
-  getreg = 1 << 18,
-  setvskip = 1 << 19,
-  rfe = 1 << 20,
-  lane_select = 1 << 21,
-  div_fmas = 1 << 22,
-  dpp = 1 << 23,
-  zero_flag_as_data = 1 << 24,
-  vccz_branch = 1 << 25,
-  buffer_smem = 1 << 26,
-  m0_limited = 1 << 27,  ///< an LDS access that M0 bounds
-  m0_early = 1 << 28,    ///< reads M0 too early on gfx9
-  relative = 1 << 29,    ///< from here on, M0 may choose the registers
-  matrix = 1 << 30,
-  dot = uint64_t{1} << 31,
-  writes_sgpr = uint64_t{1} << 32,
-  writes_m0 = uint64_t{1} << 33,
-  m0_constant = uint64_t{1} << 34,  ///< sets M0, or its index, to Step::value
-  reads_m0 = uint64_t{1} << 35,
-  m0_copy = uint64_t{1} << 36,  ///< sets M0, or its index, from an SGPR
-  sets_index = uint64_t{1} << 37,
-  sets_index_mode = uint64_t{1} << 38,  ///< to that in Step::value
-  index_on = uint64_t{1} << 39,
-  index_off = uint64_t{1} << 40,
-  relative_source = uint64_t{1} << 41,
-  relative_result = uint64_t{1} << 42,
-  vaguely_indexed = uint64_t{1} << 43,  ///< its registers are those that it may touch
-  writes_vector = uint64_t{1} << 44,    ///< a VGPR or an AGPR
-  plain_valu = uint64_t{1} << 45,       ///< any but a matrix instruction
-  narrow_matrix = uint64_t{1} << 46,
-  double_matrix = uint64_t{1} << 47,
-  double_fma = uint64_t{1} << 48,
-  agpr_read = uint64_t{1} << 49,
-  agpr_write = uint64_t{1} << 50,
-  lane_read = uint64_t{1} << 51,
-  interpolation = uint64_t{1} << 52,
-  wide_shift = uint64_t{1} << 53,
-  scratch = uint64_t{1} << 54,
-  image = uint64_t{1} << 55,
-  invalidation = uint64_t{1} << 56,  ///< of the vector cache
-  lds_as_operand = uint64_t{1} << 57,
-  reads_vccz = uint64_t{1} << 58,
-  end = uint64_t{1} << 59,
-  links = uint64_t{1} << 60,  ///< a call
-  scalar_store = uint64_t{1} << 61,
-  scalar_write_back = uint64_t{1} << 62,
+  lds = 1 << 4,   ///< a ds instruction without gds
+  gds = 1 << 5,
+  exported = 1 << 6,
+  plain_valu = 1 << 7,  ///< any vector ALU instruction but a matrix one
+  narrow_matrix = 1 << 8,
+
+  // Memory.
+  store = 1 << 9,  ///< a store or an atomic
+  load_to_lds = 1 << 10,
+  wide_store = 1 << 11,    ///< a store that reads its data late
+  invalidation = 1 << 12,  ///< an invalidation that counts as a vector memory operation
+  lds_as_operand = 1 << 13,
+
+  // Operands.
+  dpp = 1 << 14,
+  zero_flag_as_data = 1 << 15,  ///< A source is VCCZ or EXECZ.
+  reads_vccz = 1 << 16,
+  writes_sgpr = 1 << 17,
+  writes_vector = 1 << 18,  ///< It writes a VGPR or an AGPR.
+
+  // M0, and the registers that it indexes.
+  reads_m0 = 1 << 19,
+  writes_m0 = 1 << 20,
+  m0_limited = 1 << 21,       ///< an LDS access that M0 bounds
+  m0_early = 1 << 22,         ///< It reads M0 too early on gfx9.
+  m0_constant = 1 << 23,      ///< It sets M0, or its index, to Step::value.
+  m0_copy = 1 << 24,          ///< It sets M0, or its index, from an SGPR.
+  relative = 1 << 25,         ///< From here on, M0 may choose the registers.
+  relative_result = 1 << 26,  ///< M0 chooses its result.
+  vaguely_indexed = 1 << 27,  ///< Its registers are those that it may touch.
+
+  // Control.
+  call = 1 << 28,  ///< a call or a return
+  end = 1 << 29,
+
+  flat = uint64_t{1} << 30,
+  gws = uint64_t{1} << 31,
+  message = uint64_t{1} << 32,
+  scalar_store = uint64_t{1} << 33,
+  buffer_smem = uint64_t{1} << 34,
+  setreg = uint64_t{1} << 35,
+  getreg = uint64_t{1} << 36,
+  setvskip = uint64_t{1} << 37,
+  rfe = uint64_t{1} << 38,
+  vccz_branch = uint64_t{1} << 39,
+  lane_select = uint64_t{1} << 40,
+  lane_read = uint64_t{1} << 41,
+  div_fmas = uint64_t{1} << 42,
+  dot = uint64_t{1} << 43,
+  interpolation = uint64_t{1} << 44,
+  matrix = uint64_t{1} << 45,
+  double_matrix = uint64_t{1} << 46,
+  double_fma = uint64_t{1} << 47,
+  agpr_read = uint64_t{1} << 48,
+  agpr_write = uint64_t{1} << 49,
 };
 }  // namespace is
 
 struct Step {
+  static constexpr isa::Opcode no_opcode{};
   /// Memory instructions use the first three places for the address and the data.
   enum Read : uint8_t { src0, src1, src2, base, offset, implied, address = src0, data = src1 };
 
-  const isa::Opcode* opcode = nullptr;
+  const isa::Opcode* opcode = &no_opcode;
   uint64_t kinds = 0;
   uint32_t place = 0;  ///< its address
   uint32_t value = 0;  ///< simm16, or the constant for M0
   std::array<Range, 6> reads{};
-  std::array<Range, 3> writes{};  ///< the result comes first
+  std::array<Range, 3> writes{};  ///< The result comes first.
   uint8_t length = 0;             ///< of a matrix instruction, as an index into matrix_passes
-  /// What the earlier analyses put before it.
+  /// Whether the earlier checks put a write of M0, or a wait, before it.
   bool gains_m0 = false, gains_wait = false;
   /// It is a call or a jump from code that takes insertions to code that may not.
   bool leaves_insertion = false;
 
   bool is(uint64_t kind) const { return (kinds & kind) != 0; }
+  bool has(auto... traits) const { return opcode->has(traits...); }
+  bool calls() const { return opcode->flow == isa::Flow::call; }
   bool reads_from(Range registers) const { return any_overlap(reads, registers); }
   bool writes_to(Range registers) const { return any_overlap(writes, registers); }
 

@@ -24,7 +24,7 @@ class Reviewer {
     // Bare code is taken to start at its first instruction.
     if (const Section& text = sweep_.object.sections[0]; sweep_.object.kernels.empty() && !text.rows.empty()) {
       if (const auto report = analyse(text.address + text.rows.front().offset, {}, text.rows.front().place)) {
-        for (const analysis::Finding& finding : report->findings) warn(finding);
+        for (const analysis::Violation& violation : report->violations) warn(violation);
       }
     }
     review_.instruction_count = sweep_.emitter.emitted().size();
@@ -50,7 +50,7 @@ class Reviewer {
   }
 
   /// Code that is too large to analyse is still assembled, unless it counts on insertions.
-  std::optional<analysis::Report> analyse(uint64_t entry, analysis::Options options, Place place) {
+  std::optional<analysis::KernelReport> analyse(uint64_t entry, analysis::Options options, Place place) {
     options.budget = &sweep_.session.budget;
     options.object = &object_;
     try {
@@ -88,11 +88,11 @@ class Reviewer {
     }
   }
 
-  void warn(const analysis::Finding& finding) {
-    const bool is_error = finding.kind == analysis::Finding::Kind::m0_lost;
+  void warn(const analysis::Violation& violation) {
+    const bool is_error = violation.kind == analysis::Violation::Kind::m0_lost;
     if (leaves_findings() && !is_error) return;
-    Review::Remark remark{place_of(finding.address), finding.message, is_error};
-    if (finding.cause) remark.note = {place_of(*finding.cause), finding.note};
+    Review::Remark remark{place_of(violation.address), violation.message, is_error};
+    if (violation.cause) remark.note = {place_of(*violation.cause), violation.note};
     add(std::move(remark));
   }
 
@@ -103,12 +103,12 @@ class Reviewer {
     if (is_short) options.inserts = [&](uint64_t address) { return open_instruction(address).has_value(); };
     const auto report = analyse(sweep_.object.address_of(kernel.entry), options, kernel.place);
     if (!report) return;
-    for (const analysis::Finding& finding : report->findings) {
-      if (const auto instruction = finding.fix.empty() ? std::nullopt : open_instruction(finding.address)) {
+    for (const analysis::Violation& violation : report->violations) {
+      if (const auto instruction = violation.fix.empty() ? std::nullopt : open_instruction(violation.address)) {
         sweep_.session.insertions_memory.add(cost::insertion);
-        review_.insertions.emplace_hint(review_.insertions.end(), *instruction, finding.fix);
+        review_.insertions.emplace_hint(review_.insertions.end(), *instruction, violation.fix);
       } else {
-        warn(finding);
+        warn(violation);
       }
     }
     for (const auto& [from, to] : report->computed_jumps) {

@@ -10,6 +10,7 @@
 #include <gcnkit/code_object.hpp>
 
 #include "asm/isa/decode.hpp"
+#include "asm/support/assert.hpp"
 
 namespace gcnkit::isa {
 namespace {
@@ -177,7 +178,9 @@ class FlowTracer {
   }
 
   unsigned block_at(uint64_t address) const {
-    return std::ranges::lower_bound(blocks_at_, address) - blocks_at_.begin();
+    const auto found = std::ranges::lower_bound(blocks_at_, address);
+    GCNKIT_ASSERT(found != blocks_at_.end() && *found == address);
+    return found - blocks_at_.begin();
   }
 
   const Processor& processor_;

@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "emulator/check/caches.hpp"
-
 namespace gcnkit::checker {
 namespace {
 
@@ -17,17 +15,17 @@ using emulation::Space;
 /// The list of a region's reads may take this many times its size. Past that, the shadow is the cheaper.
 constexpr uint64_t largest_list_ratio = 2;
 
-Mode mode_of(AccessKind kind, const Site& site) {
+Mode mode_of(AccessKind kind, const CodeSite& site) {
   if (kind.writes()) return kind.atomic() ? Mode::atomic : Mode::write;
-  return kind.space == Space::global && site.bypasses_cache ? Mode::coherent_read : Mode::read;
+  return kind.space == Space::global && site.is_uncached ? Mode::coherent_read : Mode::read;
 }
 
-bool is_within_limit(const cpu::Transfer& transfer, const Run& run) {
+bool is_within_limit(const cpu::Transfer& transfer, const LaneRun& run) {
   return transfer.bytes_in_range(run.lane + run.count - 1) == run.bytes;
 }
 
 /// Whether the lanes that touch those bytes of the line store what is there. `first` is the run's place on the host.
-bool stores_what_is_there(const cpu::Transfer& transfer, const Run& run, const std::byte* first, uint64_t line,
+bool stores_what_is_there(const cpu::Transfer& transfer, const LaneRun& run, const std::byte* first, uint64_t line,
                           uint64_t bytes) {
   const AccessKind kind = transfer.request.kind;
   for (unsigned i = 0; i < run.count; ++i) {
@@ -57,14 +55,14 @@ Accesses::Accesses(Log& log, Lints& lints, const cpu::Dispatch& dispatch)
 }
 
 // Scratch passes from one workgroup to the next, and holds spilled registers whether they are defined or not.
-bool Accesses::is_private(const Site& site, const cpu::Transfer& transfer) const {
-  if (site.instruction.encoding == isa::Encoding::scratch) return true;
+bool Accesses::is_private(const CodeSite& site, const cpu::Transfer& transfer) const {
+  if (site.step.has(Trait::scratch)) return true;
   return transfer.request.kind.space == Space::global && transfer.request.base - scratch_.address < scratch_.size;
 }
 
-void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
+void Accesses::access(ShadowWave& wave, const cpu::Transfer& transfer) {
   const AccessKind kind = transfer.request.kind;
-  const Site& site = *wave.site;
+  const CodeSite& site = *wave.site;
   wave.registers.access(site, transfer);
   if (is_private(site, transfer)) return;
   const bool is_plain_store = kind.operation == emulation::Operation::store;
@@ -79,19 +77,19 @@ void Accesses::access(Wave& wave, const cpu::Transfer& transfer) {
   if (is_plain_store && !lanes_are_apart && !site.instruction.lds) check_lost_updates(log_, values_, wave, transfer);
 }
 
-bool Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
+bool Accesses::access_lds(ShadowWave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   const AccessKind kind = transfer.request.kind;
   Races races(log_, signalling_, values_, wave, Space::lds);
   const bool signals = signalling_.begin(wave, stamp, transfer);
   const bool overwrites = stamp.mode == Mode::write || kind.operation == emulation::Operation::swap;
-  const auto is_inside = [&](const Run& run) {
+  const auto is_inside = [&](const LaneRun& run) {
     // Compilers widen an aligned load past the end of an array. What it fetches there counts as unwritten.
     const uint64_t last = run.only(run.count - 1).address;
     const bool may_be_widened = !kind.writes() && last % std::bit_ceil(run.bytes) == 0;
     return run.address < lds_bytes_ && last + (may_be_widened ? 1 : run.bytes) <= lds_bytes_ &&
            is_within_limit(transfer, run);
   };
-  const auto access_run = [&](const Run& run) {
+  const auto access_run = [&](const LaneRun& run) {
     const auto keeps_bytes = [&](uint64_t line, uint64_t bytes) {
       return stores_what_is_there(transfer, run, transfer.request.lds + run.address, line, bytes);
     };
@@ -110,11 +108,11 @@ bool Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp
     }
     if (stamp.mode == Mode::write && wave.registers.stores_undefined()) store_undefined(wave, run);
   };
-  const bool ascends = for_each_run(transfer, [&](const Run& run) {
+  const bool ascends = for_each_run(transfer, [&](const LaneRun& run) {
     lints_.access_lds(*wave.site, run);
     if (is_inside(run)) return access_run(run);
     for (unsigned i = 0; i < run.count; ++i) {
-      const Run lane = run.only(i);
+      const LaneRun lane = run.only(i);
       is_inside(lane) ? access_run(lane) : report_bounds(wave, Space::lds, stamp, lane);
     }
   });
@@ -123,7 +121,7 @@ bool Accesses::access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp
 }
 
 // Compilers widen loads, so a dword counts as written if any of its bytes is.
-void Accesses::load_unwritten(Wave& wave, const Run& run) const {
+void Accesses::load_unwritten(ShadowWave& wave, const LaneRun& run) const {
   for (unsigned i = 0; i < run.count; ++i) {
     for (unsigned done = 0; done < run.bytes; done += 4) {
       const uint64_t address = run.only(i).address + done;
@@ -137,7 +135,7 @@ void Accesses::load_unwritten(Wave& wave, const Run& run) const {
 }
 
 // LDS is no result, so it only passes an undefined value on, by counting as unwritten.
-void Accesses::store_undefined(Wave& wave, const Run& run) const {
+void Accesses::store_undefined(ShadowWave& wave, const LaneRun& run) const {
   for (unsigned i = 0; i < run.count; ++i) {
     for (unsigned done = 0; done < run.bytes; done += 4) {
       const uint64_t address = run.only(i).address + done;
@@ -150,10 +148,10 @@ void Accesses::store_undefined(Wave& wave, const Run& run) const {
   }
 }
 
-void Accesses::shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals,
+void Accesses::shadow(Races& races, const ShadowWave& wave, const Stamp& stamp, const LaneRun& run, bool signals,
                       Races::KeepsBytes keeps_bytes) {
   for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
-    Line& line = shadow_.line_at(address);
+    ShadowLine& line = shadow_.line_at(address);
     if (signals) signalling_.access(address, record.bytes, line.accesses);
     races.access(line.accesses, record, address, keeps_bytes);
     if (stamp.queue == lds_queue) return;  // GDS has no cache
@@ -163,7 +161,7 @@ void Accesses::shadow(Races& races, const Wave& wave, const Stamp& stamp, const 
 
 // With no writes there is nothing to order, so a wave that knows nothing can stand in for the readers.
 void Accesses::begin_shadowing(Region& region) {
-  Wave reader;
+  ShadowWave reader;
   reader.clock.group = UINT32_MAX;
   Races races(log_, signalling_, values_, reader, Space::global);
   for (; !region.reads.empty(); region.reads.pop_front()) {
@@ -175,10 +173,10 @@ void Accesses::begin_shadowing(Region& region) {
   region.shadowed = true;
 }
 
-bool Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
+bool Accesses::access_global(ShadowWave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   Races races(log_, signalling_, values_, wave, Space::global);
   const bool signals = signalling_.begin(wave, stamp, transfer);
-  const auto access_run = [&](Region& region, const Run& run) {
+  const auto access_run = [&](Region& region, const LaneRun& run) {
     region.written |= stamp.writes();
     if (!region.shadowed) {
       const bool has_room = region.reads.size() * sizeof(Read) < largest_list_ratio * region.size;
@@ -189,10 +187,10 @@ bool Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const St
       return stores_what_is_there(transfer, run, region.host + (run.address - region.address), line, bytes);
     });
   };
-  return for_each_run(transfer, [&](const Run& run) {
+  return for_each_run(transfer, [&](const LaneRun& run) {
     if (Region* region = is_within_limit(transfer, run) ? region_of(run) : nullptr) return access_run(*region, run);
     for (unsigned i = 0; i < run.count; ++i) {
-      Run lane = run.only(i);
+      LaneRun lane = run.only(i);
       lane.bytes = transfer.bytes_in_range(lane.lane);
       if (lane.bytes == 0) continue;
       Region* region = region_of(lane);
@@ -201,7 +199,7 @@ bool Accesses::access_global(Wave& wave, const cpu::Transfer& transfer, const St
   });
 }
 
-Accesses::Region* Accesses::region_of(const Run& run) {
+Accesses::Region* Accesses::region_of(const LaneRun& run) {
   const auto holds = [&](const Region& region) { return run.address - region.address < region.size; };
   if (last_region_ == nullptr || !holds(*last_region_)) {
     if (const auto known = std::ranges::find_if(regions_, holds); known != regions_.end()) {
@@ -221,24 +219,24 @@ bool Accesses::wrote_elsewhere() const {
   });
 }
 
-void Accesses::report_bounds(const Wave& wave, Space space, Stamp stamp, const Run& lane) {
+void Accesses::report_bounds(const ShadowWave& wave, Space space, Stamp stamp, const LaneRun& lane) {
   const uint64_t address = lane.address;
-  Symptom* finding = log_.add(Finding::Kind::out_of_bounds, *wave.site, *wave.site);
-  if (finding == nullptr) return;
+  Symptom* symptom = log_.add(Finding::Kind::out_of_bounds, *wave.site, *wave.site);
+  if (symptom == nullptr) return;
   stamp.lane = lane.lane;
   std::string bounds = "which is in no buffer";
   const std::string guard = log_.places.worded("mask the lanes that lie outside", "test the index first");
-  finding->fix = guard + ", or pass a larger buffer";
-  finding->causes = {{Cause::Kind::address, {log_.names.object_at(space, address), stamp.writes()}}};
+  symptom->fix = guard + ", or pass a larger buffer";
+  symptom->causes = {{Cause::Kind::address, {log_.names.object_at(space, address), stamp.writes()}}};
   if (space == Space::lds) {
     const bool by_m0 = address < lds_bytes_ && address + lane.bytes <= lds_bytes_;
     bounds = by_m0 ? "which is past the limit in M0" : fmt::format("but the workgroup has {} bytes of LDS", lds_bytes_);
-    finding->fix = by_m0 ? "set M0 to -1 first"
+    symptom->fix = by_m0 ? "set M0 to -1 first"
                          : guard + log_.places.worded(", or declare more LDS", ", or make the local array larger");
   } else if (const NamedBuffer* buffer = log_.names.buffer_near(address)) {
     bounds = fmt::format("but that buffer has {} bytes", buffer->size);
   }
-  finding->message = fmt::format("{} {} {} byte{} at {}, {}", log_.names.who(stamp, address), verb_of(stamp.mode),
+  symptom->message = fmt::format("{} {} {} byte{} at {}, {}", log_.names.who(stamp, address), verb_of(stamp.mode),
                                  lane.bytes, lane.bytes == 1 ? "" : "s", log_.names.where(space, address), bounds);
 }
 

@@ -16,7 +16,7 @@ class Accesses {
   Accesses(Log& log, Lints& lints, const cpu::Dispatch& dispatch);
 
   void next_instruction() { dwords_moved_ = 0; }
-  void access(Wave& wave, const cpu::Transfer& transfer);
+  void access(ShadowWave& wave, const cpu::Transfer& transfer);
 
   /// Whether memory has changed that is not an argument's.
   bool wrote_elsewhere() const;
@@ -25,7 +25,7 @@ class Accesses {
  private:
   struct Read {
     Stamp stamp;
-    Run run;
+    LaneRun run;
   };
   /// Reads matter only once something writes, and many buffers are never written. Until then they are only listed.
   struct Region : cpu::Region {
@@ -34,18 +34,18 @@ class Accesses {
     std::deque<Read> reads{};
   };
 
-  /// Both return as for_each_run() does.
-  bool access_lds(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
-  bool access_global(Wave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
-  void load_unwritten(Wave& wave, const Run& run) const;
-  void store_undefined(Wave& wave, const Run& run) const;
-  bool is_private(const Site& site, const cpu::Transfer& transfer) const;
-  /// Null unless one holds the whole run.
-  Region* region_of(const Run& run);
+  /// Both return whether the lanes ascend, as for_each_run() does.
+  bool access_lds(ShadowWave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
+  bool access_global(ShadowWave& wave, const cpu::Transfer& transfer, const Stamp& stamp);
+  void load_unwritten(ShadowWave& wave, const LaneRun& run) const;
+  void store_undefined(ShadowWave& wave, const LaneRun& run) const;
+  bool is_private(const CodeSite& site, const cpu::Transfer& transfer) const;
+  /// The region that holds the whole run, or null.
+  Region* region_of(const LaneRun& run);
   void begin_shadowing(Region& region);
-  void shadow(Races& races, const Wave& wave, const Stamp& stamp, const Run& run, bool signals,
+  void shadow(Races& races, const ShadowWave& wave, const Stamp& stamp, const LaneRun& run, bool signals,
               Races::KeepsBytes keeps_bytes);
-  void report_bounds(const Wave& wave, emulation::Space space, Stamp stamp, const Run& lane);
+  void report_bounds(const ShadowWave& wave, emulation::Space space, Stamp stamp, const LaneRun& lane);
 
   Log& log_;
   Lints& lints_;

@@ -1,9 +1,16 @@
-#include "emulator/check/caches.hpp"
-
+// Finds stale reads: loads that are ordered after a write, but may hit a line that a cache fetched before it.
+//
+// The emulator has no caches, and a real one would show such a fault only by luck. So each line remembers who may have
+// a copy of it (a fill), and which bytes of each copy a write has outdated. Any two workgroups may share a compute
+// unit, so a reader may meet anyone's copy. It is safe from one if the workgroup that made the copy has invalidated
+// since, or its own has, in a way that the clocks put before the read. A copy that is made while a write is unordered
+// counts as outdated from the start, since it may have been fetched first.
 #include <algorithm>
 #include <bit>
 
 #include <fmt/format.h>
+
+#include "emulator/check/races.hpp"
 
 namespace gcnkit::checker {
 namespace {
@@ -11,13 +18,13 @@ namespace {
 using emulation::Space;
 
 /// A workgroup's writes go through its own vector cache, but never through the scalar one.
-bool goes_through(const Stamp& write, Cache cache, uint32_t group) {
+bool goes_through(const Stamp& write, L1Cache cache, uint32_t group) {
   return cache_of(write.queue) == cache && write.wave.group() == group;
 }
 
 /// Whether the wave's workgroup has invalidated after an access, and before now.
-bool invalidated_since(const Wave& wave, Cache cache, const Stamp& access) {
-  for (const Wave& sibling : wave.group->waves) {
+bool invalidated_since(const ShadowWave& wave, L1Cache cache, const Stamp& access) {
+  for (const ShadowWave& sibling : wave.group->waves) {
     const Times& known = wave.clock.of(sibling.id);
     const uint32_t reached = cache == scalar_cache ? known.finished[scalar_queue] : known.issued[vector_queue];
     for (const Invalidate& invalidate : sibling.invalidates[cache]) {
@@ -28,12 +35,12 @@ bool invalidated_since(const Wave& wave, Cache cache, const Stamp& access) {
   return false;
 }
 
-bool was_dropped_by_owner(const Wave& wave, const Stamp& fill) {
+bool was_dropped_by_owner(const ShadowWave& wave, const Stamp& fill) {
   return wave.clock.of(fill.wave).dropped[cache_of(fill.queue)] >= fill.time;
 }
 
 /// The bytes whose last write a copy made now may lack, since nothing says that it came first.
-uint64_t unordered_bytes(const Wave& wave, const Line& line, Cache cache) {
+uint64_t unordered_bytes(const ShadowWave& wave, const ShadowLine& line, L1Cache cache) {
   uint64_t bytes = 0;
   for (const Record& access : line.accesses) {
     if (!access.writes() || goes_through(access, cache, wave.id.group())) continue;
@@ -43,7 +50,7 @@ uint64_t unordered_bytes(const Wave& wave, const Line& line, Cache cache) {
 }
 
 /// A workgroup's copy replaces its earlier one, unless that is outdated and may still be there.
-void add_fill(const Wave& wave, Line& line, const Record& fill, bool refetches) {
+void add_fill(const ShadowWave& wave, ShadowLine& line, const Record& fill, bool refetches) {
   constexpr size_t most_fills = 7;
   Records& fills = line.fills;
   auto* place = std::ranges::find_if(fills, [&](const Record& each) {
@@ -59,33 +66,33 @@ void add_fill(const Wave& wave, Line& line, const Record& fill, bool refetches) 
 
 const char* cache_name(const Stamp& read) { return read.queue == scalar_queue ? "scalar cache" : "vector L1"; }
 
-void report_stale(Log& log, const Wave& wave, const Stamp& read, const Stamp& write, const Stamp& fill,
+void report_stale(Log& log, const ShadowWave& wave, const Stamp& read, const Stamp& write, const Stamp& fill,
                   uint64_t address) {
-  Symptom* finding = log.add(Finding::Kind::stale_read, *wave.site, log.site_of(write));
-  if (finding == nullptr) return;
+  Symptom* symptom = log.add(Finding::Kind::stale_read, *wave.site, log.site_of(write));
+  if (symptom == nullptr) return;
   const bool scalar = read.queue == scalar_queue;
-  finding->message = fmt::format(
+  symptom->message = fmt::format(
       "{} may read an old value of {} from the {}: {} wrote it, and nothing has invalidated that cache since it "
       "fetched the line",
       log.names.who(read, address), log.names.where(Space::global, address), cache_name(read),
       log.names.who(write, address));
   const bool own = fill.wave.group() == wave.id.group();
-  finding->notes = {
+  symptom->notes = {
       log.note(log.site_of(write), "it is written here"),
       log.note(log.site_of(fill), fmt::format("{}{} brings the line into the cache here", log.names.who(fill.wave),
                                               own ? "" : ", which may share the compute unit,"))};
-  finding->fix =
+  symptom->fix =
       log.places.worded(scalar ? "add s_dcache_inv and 's_waitcnt lgkmcnt(0)' after the barrier, or use a vector load; "
                                  "buffer_wbinvl1 does not touch the scalar cache"
                                : "add buffer_wbinvl1 after the barrier, or glc on the load",
                         "read the signal with memory_order_acquire at memory_scope_device, or meet at grid_sync()");
-  const Site* next = log.code.next_synchronisation(*wave.site);
-  finding->causes = {{Cause::Kind::invalidate, {read.queue, next != nullptr ? next->instruction.address : 0}}};
+  const CodeSite* next = log.code.next_synchronisation(*wave.site);
+  symptom->causes = {{Cause::Kind::invalidate, {read.queue, next != nullptr ? next->instruction.address : 0}}};
 }
 
-void check_against(Log& log, const Wave& wave, const Line& line, const Record& read, const Record& fill,
+void check_against(Log& log, const ShadowWave& wave, const ShadowLine& line, const Record& read, const Record& fill,
                    uint64_t address) {
-  const Cache cache = cache_of(read.queue);
+  const L1Cache cache = cache_of(read.queue);
   if (was_dropped_by_owner(wave, fill) || invalidated_since(wave, cache, fill)) return;
   for (const Record& write : line.accesses) {
     const uint64_t stale = write.bytes & fill.bytes & read.bytes;
@@ -99,7 +106,7 @@ void check_against(Log& log, const Wave& wave, const Line& line, const Record& r
 
 }  // namespace
 
-void read_line(Log& log, const Wave& wave, Line& line, const Record& read, uint64_t address) {
+void read_line(Log& log, const ShadowWave& wave, ShadowLine& line, const Record& read, uint64_t address) {
   const bool refetches = read.mode == Mode::coherent_read;
   for (const Record& fill : line.fills) {
     const bool may_hit = !refetches && fill.queue == read.queue && (fill.bytes & read.bytes) != 0;
@@ -110,27 +117,27 @@ void read_line(Log& log, const Wave& wave, Line& line, const Record& read, uint6
   add_fill(wave, line, fill, refetches);
 }
 
-void write_line(const Wave& wave, Line& line, const Record& write) {
+void write_line(const ShadowWave& wave, ShadowLine& line, const Record& write) {
   for (Record& fill : line.fills) {
     const bool updated = goes_through(write, cache_of(fill.queue), fill.wave.group());
     fill.bytes = updated ? fill.bytes & ~write.bytes : fill.bytes | write.bytes;
   }
   // A store of a whole line may leave it in the cache, unless it has glc.
-  if (write.mode != Mode::write || write.bytes != UINT64_MAX || wave.site->instruction.glc) return;
+  if (write.mode != Mode::write || write.bytes != UINT64_MAX || wave.site->skips_cache()) return;
   Record fill = write;
   fill.bytes = 0;
   add_fill(wave, line, fill, true);
 }
 
 void report_cached_poll(Log& log, const Stamp& poll, const Stamp& write, uint64_t address) {
-  Finding* finding = log.add(Finding::Kind::stale_read, log.site_of(poll), log.site_of(write));
-  if (finding == nullptr) return;
-  finding->message = fmt::format(
+  Symptom* symptom = log.add(Finding::Kind::stale_read, log.site_of(poll), log.site_of(write));
+  if (symptom == nullptr) return;
+  symptom->message = fmt::format(
       "{} waits in a loop for {}, which {} {}; the load may hit an old line of the {} for ever, and orders nothing",
       log.names.who(poll, address), log.names.where(Space::global, address), log.names.who(write, address),
       verb_of(write.mode), cache_name(poll));
-  finding->notes = {log.note(log.site_of(write), "it is written here")};
-  finding->fix = log.places.worded("add glc to the load, or read the flag with an atomic",
+  symptom->notes = {log.note(log.site_of(write), "it is written here")};
+  symptom->fix = log.places.worded("add glc to the load, or read the flag with an atomic",
                                    "read the flag with an atomic function");
 }
 

@@ -1,3 +1,4 @@
+// The public check(): it runs the static checks, and a launch under as many schedules as the kernel calls for.
 #include <gcnkit/check.hpp>
 
 #include <algorithm>
@@ -6,17 +7,17 @@
 #include <gcnkit/snapshot.hpp>
 
 #include "emulator/check/checker.hpp"
-#include "emulator/check/open_end.hpp"
 #include "emulator/check/static_checks.hpp"
 
 namespace gcnkit {
+namespace checker {
 namespace {
 
-std::vector<checker::NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Argument> arguments) {
-  std::vector<checker::NamedBuffer> buffers;
+std::vector<NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Argument> arguments) {
+  std::vector<NamedBuffer> buffers;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (const auto* buffer = std::get_if<RawBuffer>(&arguments[i].content)) {
-      buffers.push_back({checker::argument_title(kernel, i), buffer->address(), buffer->size_bytes()});
+      buffers.push_back({argument_title(kernel, i), buffer->address(), buffer->size_bytes()});
     }
   }
   return buffers;
@@ -28,13 +29,11 @@ class KernelCheck {
   KernelCheck(const CodeObject& object, const KernelInfo& kernel, const CheckOptions& options)
       : target_(object.target()), options_(options), code_(lifter::Program::of(object, kernel)) {}
 
-  checker::Report without_launch() const { return report_of(checker::static_symptoms(target_, code_, places_)); }
+  Report without_launch() const { return report_of(static_symptoms(target_, code_, places_)); }
 
-  checker::Report with_launch(const Kernel& kernel, const LaunchOptions& launch,
-                              std::span<const Argument> arguments) const {
-    using checker::Schedule;
-    if (checker::find_open_end(code_, options_.facts).is_only_end) {
-      if (checker::Report report = without_launch(); !report.findings.empty()) return report;
+  Report with_launch(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const {
+    if (find_open_end(code_, options_.facts).is_only_end) {
+      if (Report report = without_launch(); !report.findings.empty()) return report;
     }
     // Atomics, flags and semaphores order what happens to come first, so one run can be clean by luck.
     const bool repeats = !options_.schedule && code_.listens();
@@ -47,13 +46,13 @@ class KernelCheck {
       start.restore();
       last = run(kernel, launch, arguments, schedule);
     };
-    if (repeats) repeat(Schedule::contrary());
-    if (repeats && (first.peeked_early || last.peeked_early)) repeat(Schedule::patient());
+    if (repeats) repeat(Schedule::reversed());
+    if (repeats && (first.peeked_early || last.peeked_early)) repeat(Schedule::late_peeks());
     return last.report;
   }
 
   /// Hands over the notes, and returns the findings.
-  std::vector<Finding> deliver(checker::Report report) const {
+  std::vector<Finding> deliver(Report report) const {
     if (!options_.on_doubt) return std::move(report.findings);
     for (const SourceFacts::Allowance& allowance : options_.facts.allowances) {
       try {
@@ -69,37 +68,37 @@ class KernelCheck {
 
  private:
   struct CheckedRun {
-    checker::Report report;
+    Report report;
     bool repeatable = false;
     bool peeked_early = false;
   };
 
-  checker::Report report_of(std::vector<checker::Symptom> symptoms) const {
+  Report report_of(std::vector<Symptom> symptoms) const {
     return checker::report_of(std::move(symptoms), places_, options_.allowed);
   }
 
   CheckedRun run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
-                 const checker::Schedule& schedule) const {
-    checker::Checker checker(target_, options_.facts, buffers_of(kernel.info(), arguments), schedule);
+                 const Schedule& schedule) const {
+    Checker checker(target_, options_.facts, buffers_of(kernel.info(), arguments), schedule);
     try {
       checker.launch_and_wait(kernel, launch, arguments);
       return {checker.report(options_.allowed), checker.is_repeatable(), checker.peeked_early()};
     } catch (const cpu::Fault& fault) {
       checker.explain(fault);
-      checker::Report report = checker.report(options_.allowed);
+      Report report = checker.report(options_.allowed);
       // Who accepts a deliberate access past the end of LDS has not accepted a kernel that crashes.
       if (report.findings.empty() && fault.cause == cpu::Fault::Cause::memory) throw;
       return {cut_short(std::move(report), fault)};
     } catch (const Error& refusal) {
       if (refusal.code() != ErrorCode::not_resident) throw;
-      std::vector<checker::Symptom> symptoms = checker::static_symptoms(target_, code_, places_);
+      std::vector<Symptom> symptoms = static_symptoms(target_, code_, places_);
       symptoms.push_back(not_resident(refusal));
       return {cut_short(report_of(std::move(symptoms)), refusal)};
     }
   }
 
-  checker::Symptom not_resident(const Error& refusal) const {
-    const auto gws = std::ranges::find(code_.sites(), checker::gws_queue, &checker::Site::queue);
+  Symptom not_resident(const Error& refusal) const {
+    const auto gws = std::ranges::find(code_.sites(), gws_queue, &CodeSite::queue);
     const uint64_t address = gws != code_.sites().end() ? gws->instruction.address : code_.program.entry;
     return {{.kind = Finding::Kind::not_resident,
              .message = refusal.what(),
@@ -109,7 +108,7 @@ class KernelCheck {
   }
 
   /// A report with no findings must not pass for that of a whole launch.
-  checker::Report cut_short(checker::Report report, const Error& reason) const {
+  Report cut_short(Report report, const Error& reason) const {
     const std::string_view message = reason.what();
     report.notes = {places_.note(code_.program.entry, "the launch was not checked to its end: " +
                                                           std::string(message.substr(0, message.find('\n'))))};
@@ -118,20 +117,21 @@ class KernelCheck {
 
   const Target& target_;
   const CheckOptions& options_;
-  const checker::Code code_;
-  const checker::Places places_{code_.program, options_.facts};
+  const KernelCode code_;
+  const Places places_{code_.program, options_.facts};
 };
 
 }  // namespace
+}  // namespace checker
 
 std::vector<Finding> check(const CodeObject& code, const KernelInfo& kernel, const CheckOptions& options) {
-  const KernelCheck checking(code, kernel, options);
+  const checker::KernelCheck checking(code, kernel, options);
   return checking.deliver(checking.without_launch());
 }
 
 std::vector<Finding> check(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
                            const CheckOptions& options) {
-  const KernelCheck checking(kernel.code_object(), kernel.info(), options);
+  const checker::KernelCheck checking(kernel.code_object(), kernel.info(), options);
   return checking.deliver(checking.with_launch(kernel, launch, arguments));
 }
 

@@ -7,10 +7,8 @@
 #include <fmt/format.h>
 
 #include "emulator/check/accesses.hpp"
-#include "emulator/check/group_barrier.hpp"
 #include "emulator/check/gws_protocol.hpp"
 #include "emulator/check/lints.hpp"
-#include "emulator/check/open_end.hpp"
 #include "emulator/check/pitfalls.hpp"
 #include "emulator/check/static_checks.hpp"
 #include "emulator/check/waves.hpp"
@@ -32,14 +30,14 @@ class Checker::Watching {
         dispatch_(dispatch),
         total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()) {
     if (code.sites().size() >> Stamp::site_bits != 0 || total_groups_ > UINT32_MAX / most_waves_in_group) {
-      throw Error("the checker takes at most 2^21 instructions and 2^28 workgroups");
+      throw Error(ErrorCode::limit, "the checker takes at most 2^21 instructions and 2^28 workgroups");
     }
   }
 
   void step(const Position& position) {
     const WaveId id{position.group * most_waves_in_group + position.wave};
     if (wave == nullptr || wave->id != id) wave = &group_of(position).waves[position.wave];
-    const Site& site = code.at(position.pc);
+    const CodeSite& site = code.at(position.pc);
     if (wave->site == nullptr) wave->first_exec = position.exec;
     if (site.starts_block) coverage.enter(wave->path, site.block);
     lints.step(*wave, site, position.exec);
@@ -53,33 +51,33 @@ class Checker::Watching {
       wave->issue(processor());
     }
     switch (site.role) {
-      case Site::Role::wait: return wave->wait(processor(), isa::counts_of(processor(), site.instruction.simm16));
-      case Site::Role::invalidate: return wave->invalidate(site.queue);
-      case Site::Role::barrier: return reach_barrier(log, *wave, exec);
-      case Site::Role::end: return end();
-      case Site::Role::other: break;
+      case CodeSite::Role::wait: return wave->wait(processor(), isa::counts_of(processor(), site.instruction.simm16));
+      case CodeSite::Role::invalidate: return wave->invalidate(site.queue);
+      case CodeSite::Role::barrier: return reach_barrier(log, *wave, exec);
+      case CodeSite::Role::end: return end();
+      case CodeSite::Role::other: break;
     }
   }
 
   void explain_standstill(const cpu::Fault& fault) {
-    const Site* site = last_site;
+    const CodeSite* site = last_site;
     for (const auto& [number, group] : groups_) {
-      for (const Wave& each : group.waves) {
+      for (const ShadowWave& each : group.waves) {
         if (each.site != nullptr && !each.ended && !each.at_barrier) site = each.site;
       }
     }
     if (site == nullptr) throw fault;
     const bool is_deadlock = fault.cause == cpu::Fault::Cause::deadlock;
-    Finding* finding = log.add(is_deadlock ? Finding::Kind::deadlock : Finding::Kind::timeout, *site, *site);
-    if (finding == nullptr) return;
-    finding->message = fault.what();
+    Symptom* symptom = log.add(is_deadlock ? Finding::Kind::deadlock : Finding::Kind::timeout, *site, *site);
+    if (symptom == nullptr) return;
+    symptom->message = fault.what();
     if (!is_deadlock) {
-      finding->fix = "if the kernel does end, give it more time or a smaller grid; the checker slows it down";
+      symptom->fix = "if the kernel does end, give it more time or a smaller grid; the checker slows it down";
       return;
     }
     const bool polls_barrier_state = site->queue != gws_queue && log.places.is_built_in(site->instruction.address);
     if (polls_barrier_state && groups_begun_ == total_groups_) {
-      finding->fix =
+      symptom->fix =
           "give grid_barrier_init four zeroed dwords (a failed launch may not leave them so), and let every workgroup "
           "reach each barrier";
     }
@@ -88,7 +86,7 @@ class Checker::Watching {
   }
 
   std::vector<Symptom> symptoms(const Target& target) {
-    const Site* last = find_open_end(code, log.places.facts).last;
+    const CodeSite* last = find_open_end(code, log.places.facts).last;
     if (last != nullptr && (coverage.has_run(last->instruction.next_address()) || (has_trapped && last_site == last))) {
       return {runs_past(last->instruction.address)};
     }
@@ -98,30 +96,30 @@ class Checker::Watching {
     return all;
   }
 
-  Code code;
+  KernelCode code;
   Log log;
   Coverage coverage;
   Lints lints;
   Pitfalls pitfalls;
   Accesses accesses;
   GwsProtocol gws;
-  Wave* wave = nullptr;
-  const Site* last_site = nullptr;
+  ShadowWave* wave = nullptr;
+  const CodeSite* last_site = nullptr;
   uint64_t exec = 0;
   bool has_trapped = false;
 
  private:
   const Processor& processor() const { return *code.program.processor; }
 
-  Group& group_of(const Position& position) {
+  ShadowGroup& group_of(const Position& position) {
     const auto [place, is_new] = groups_.try_emplace(position.group);
-    Group& group = place->second;
+    ShadowGroup& group = place->second;
     if (!is_new) return group;
     ++groups_begun_;
     group.living = position.waves_in_group;
     group.lds.resize((dispatch_.lds_bytes + line_bytes - 1) / line_bytes);
     group.waves.resize(group.living);
-    for (uint32_t bits = position.group * most_waves_in_group; Wave& each : group.waves) {
+    for (uint32_t bits = position.group * most_waves_in_group; ShadowWave& each : group.waves) {
       each.id = {bits++};
       each.group = &group;
       each.clock = {position.group, GroupTimes(group.living)};
@@ -136,20 +134,20 @@ class Checker::Watching {
     if (wave->group->living == 0) groups_.erase(std::exchange(wave, nullptr)->id.group());
   }
 
-  void report_not_resident(const Site& site) {
-    Finding* finding = log.add(Finding::Kind::not_resident, site, site);
-    if (finding == nullptr) return;
+  void report_not_resident(const CodeSite& site) {
+    Symptom* symptom = log.add(Finding::Kind::not_resident, site, site);
+    if (symptom == nullptr) return;
     const Residency residency =
         detail::hsa_residency(processor(), 1, code.program.rsrc1, dispatch_.group, dispatch_.lds_bytes);
-    finding->message = fmt::format("all {} resident workgroups wait, and the other {} cannot start until one ends: {}",
+    symptom->message = fmt::format("all {} resident workgroups wait, and the other {} cannot start until one ends: {}",
                                    groups_.size(), total_groups_ - groups_begun_, residency.limit);
-    finding->fix = fmt::format("launch at most {} workgroups, or use less of that resource", dispatch_.resident_groups);
+    symptom->fix = fmt::format("launch at most {} workgroups, or use less of that resource", dispatch_.resident_groups);
   }
 
   const cpu::Dispatch dispatch_;
   const uint64_t total_groups_;
   uint64_t groups_begun_ = 0;
-  std::map<uint32_t, Group> groups_;
+  std::map<uint32_t, ShadowGroup> groups_;
 };
 
 Checker::Checker(const Target& target, SourceFacts facts, std::vector<NamedBuffer> buffers, const Schedule& schedule)
@@ -183,15 +181,15 @@ void Checker::explain(const cpu::Fault& fault) {
   using Cause = cpu::Fault::Cause;
   if (fault.cause == Cause::deadlock || fault.cause == Cause::stopped) return watching_->explain_standstill(fault);
   if (watching_->last_site == nullptr) throw fault;
-  const Site& site = *watching_->last_site;
+  const CodeSite& site = *watching_->last_site;
   const auto kind = fault.cause == Cause::memory ? Finding::Kind::out_of_bounds
                     : fault.cause == Cause::gws  ? Finding::Kind::gws_protocol
                                                  : Finding::Kind::trap;
   watching_->has_trapped = kind == Finding::Kind::trap;
-  Finding* finding = watching_->log.add(kind, site, site);
-  if (finding == nullptr) return;
+  Symptom* symptom = watching_->log.add(kind, site, site);
+  if (symptom == nullptr) return;
   const std::string_view message = fault.what();
-  finding->message = message.substr(std::min(message.find(watching_->code.program.title()), message.size()));
+  symptom->message = message.substr(std::min(message.find(watching_->code.program.title()), message.size()));
 }
 
 bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }

@@ -32,7 +32,7 @@ class Checker : public cpu::Observer {
   bool is_repeatable() const;
   /// Whether a wave looked at a flag only once, and too soon to run what it guards.
   bool peeked_early() const;
-  /// With the static checks. The dispatch must be over.
+  /// The report includes the static checks. The dispatch must be over.
   Report report(std::span<const Finding::Kind> allowed);
 
  private:

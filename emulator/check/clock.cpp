@@ -33,7 +33,7 @@ SharedTimes join_shared(const SharedTimes& ours, const SharedTimes& theirs) {
 }  // namespace
 
 /// A workgroup's number spells the way to its node, from the lowest digit up.
-struct Knowledge::Node {
+struct VectorClock::Node {
   bool operator==(const Node& other) const { return times == other.times && children == other.children; }
   bool is_known_to_cover(const Tree& other) const {
     return !covered.owner_before(other) && !other.owner_before(covered);
@@ -45,7 +45,7 @@ struct Knowledge::Node {
   mutable std::weak_ptr<const Node> covered{};
 };
 
-Knowledge::Knowledge(uint32_t group, const GroupTimes& times) {
+VectorClock::VectorClock(uint32_t group, const GroupTimes& times) {
   auto node = std::make_shared<Node>();
   root_ = node;
   for (; group != 0; group /= fan_out) {
@@ -56,19 +56,19 @@ Knowledge::Knowledge(uint32_t group, const GroupTimes& times) {
   node->times = std::make_shared<const GroupTimes>(times);
 }
 
-const GroupTimes* Knowledge::find(uint32_t group) const {
+const GroupTimes* VectorClock::find(uint32_t group) const {
   const Node* node = root_.get();
   for (; node != nullptr && group != 0; group /= fan_out) node = node->children[group % fan_out].get();
   return node != nullptr ? node->times.get() : nullptr;
 }
 
-const Times& Knowledge::of(WaveId wave) const {
+const Times& VectorClock::of(WaveId wave) const {
   static constexpr Times nothing;
   const GroupTimes* times = find(wave.group());
   return times != nullptr ? (*times)[wave.in_group()] : nothing;
 }
 
-Knowledge::Tree Knowledge::join(const Tree& ours, const Tree& theirs) {
+VectorClock::Tree VectorClock::join(const Tree& ours, const Tree& theirs) {
   if (ours == theirs || !theirs) return ours;
   if (!ours) return theirs;
   if (theirs->is_known_to_cover(ours)) return theirs;
@@ -84,18 +84,18 @@ Knowledge::Tree Knowledge::join(const Tree& ours, const Tree& theirs) {
   return joined;
 }
 
-Knowledge Clock::release() const {
-  Knowledge all = others;
+VectorClock WaveClock::release() const {
+  VectorClock all = others;
   all.join({group, own_group});
   return all;
 }
 
-void Clock::acquire(const Knowledge& knowledge) {
+void WaveClock::acquire(const VectorClock& knowledge) {
   others.join(knowledge);
   if (const GroupTimes* times = knowledge.find(group)) join_times(own_group, *times);
 }
 
-void Clock::join(const Clock& sibling) {
+void WaveClock::join(const WaveClock& sibling) {
   others.join(sibling.others);
   join_times(own_group, sibling.own_group);
 }

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "asm/disassembler/instruction_text.hpp"
-#include "emulator/check/flags.hpp"
 #include "emulator/lifter/source.hpp"
 
 namespace gcnkit::checker {
@@ -14,42 +13,34 @@ namespace {
 
 namespace is = analysis::is;
 
-bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
-
-Queue queue_of(const analysis::Step& step) {
+MemoryQueue queue_of(const analysis::Step& step) {
   if (step.is(is::gws)) return gws_queue;
   if (step.is(is::lds | is::gds)) return lds_queue;
   if (step.is(is::vmem)) return vector_queue;
   return step.is(is::smem) ? scalar_queue : no_queue;
 }
 
-Site::Role role_of(const analysis::Step& step) {
-  if (step.is(is::wait)) return Site::Role::wait;
-  if (step.is(is::barrier)) return Site::Role::barrier;
-  if (starts_with_any(step.opcode->name, {"buffer_wbinvl1", "s_dcache_inv"})) return Site::Role::invalidate;
-  return step.opcode->name.starts_with("s_endpgm") ? Site::Role::end : Site::Role::other;
+// A launch runs on one device, whose waves all share the L2, so invalidating that changes nothing for them.
+CodeSite::Role role_of(const CodeSite& site) {
+  if (site.step.has(Trait::waitcnt)) return CodeSite::Role::wait;
+  if (site.step.has(Trait::barrier)) return CodeSite::Role::barrier;
+  if (site.effect.invalidates() && site.effect.cache != analysis::Cache::l2) return CodeSite::Role::invalidate;
+  return site.step.is(is::end) ? CodeSite::Role::end : CodeSite::Role::other;
 }
 
-Dependence dependence_of(const Site& site) {
-  const std::string_view name = site.instruction.name();
-  const auto& reads = site.step.reads;
-  if (starts_with_any(name, {"v_readfirstlane", "v_readlane"})) return Dependence::one_lane;
-  if (site.step.is(is::dpp | is::matrix) || starts_with_any(name, {"ds_swizzle", "ds_permute", "ds_bpermute"})) {
-    return Dependence::across_lanes;
-  }
-  if (site.queue != no_queue) return Dependence::memory;
-  if (starts_with_any(name, {"s_cbranch_", "s_setpc"})) return Dependence::branch;
-  if (starts_with_any(name, {"v_cndmask", "s_cselect"})) return Dependence::on_choice;
-  if (starts_with_any(name, {"v_lshl_b64", "v_lshlrev_b64", "s_lshl_b64", "v_mad_u64", "v_mad_i64"})) {
-    return Dependence::upwards;
-  }
-  if (name.ends_with("_f64") || (name.starts_with("v_cmp") && name.ends_with("64"))) return Dependence::on_any_part;
-  const bool cancels = starts_with_any(name.substr(2), {"xor_b", "sub_u", "sub_i", "sub_co"}) && reads[0] == reads[1];
-  if (cancels || starts_with_any(name, {"v_writelane", "s_cmov", "v_swap"})) return Dependence::none;
-  const bool logic = starts_with_any(name, {"s_and", "s_or", "s_xor", "s_nand", "s_nor", "s_xnor", "s_not", "s_mov"});
-  return logic && name.ends_with("_b64") ? Dependence::lane_masks : Dependence::on_any;
+TaintRule taint_rule_of(const CodeSite& site) {
+  const analysis::Step& step = site.step;
+  const isa::Flow flow = step.opcode->flow;
+  if (step.is(is::lane_read)) return TaintRule::one_lane;
+  if (step.is(is::dpp | is::matrix) || step.has(Trait::permutes_lanes)) return TaintRule::across_lanes;
+  if (site.queue != no_queue) return TaintRule::memory;
+  if (flow != isa::Flow::next && flow != isa::Flow::call) return TaintRule::branch;
+  if (step.has(Trait::selects)) return TaintRule::chosen_source;
+  if (step.has(Trait::carries_upward)) return TaintRule::upwards;
+  if (step.has(Trait::uses_f64) || (step.has(Trait::compares) && step.is(is::valu))) return TaintRule::any_part;
+  const bool cancels = step.has(Trait::cancels_itself) && step.reads[0] == step.reads[1];
+  if (cancels || step.has(Trait::writes_lane, Trait::conditional_move, Trait::swaps_registers)) return TaintRule::none;
+  return step.has(Trait::mask_logic) ? TaintRule::lane_masks : TaintRule::any_source;
 }
 
 std::vector<uint16_t> numbers_of(std::span<const analysis::Range> ranges) {
@@ -60,40 +51,36 @@ std::vector<uint16_t> numbers_of(std::span<const analysis::Range> ranges) {
   return numbers;
 }
 
-Site site_for(const Processor& processor, const isa::Instruction& instruction) {
-  Site site{instruction, analysis::summarise(processor, instruction)};
+CodeSite site_for(const Processor& processor, const isa::Instruction& instruction) {
+  CodeSite site{instruction, analysis::summarise(processor, instruction), analysis::memory_effect(instruction)};
   site.sources = numbers_of(site.step.reads);
   site.targets = numbers_of(site.step.writes);
   site.queue = queue_of(site.step);
-  site.role = role_of(site.step);
-  site.dependence = dependence_of(site);
-  site.reads_exec =
-      instruction.has(Trait::reads_exec) || starts_with_any(instruction.name(), {"s_cbranch_exec", "v_cmpx"});
-  site.reads_lds_direct =
-      instruction.src[0].kind == isa::Operand::Kind::special && instruction.src[0].index == isa::reg::lds_direct;
-  site.bypasses_cache = instruction.glc || instruction.gds;
+  site.role = role_of(site);
+  site.taint = taint_rule_of(site);
+  site.reads_exec = instruction.has(Trait::reads_exec, Trait::branches_on_exec) ||
+                    (instruction.has(Trait::compares) && instruction.has(Trait::writes_exec));
+  site.reads_lds_direct = site.step.is(is::lds_as_operand);
+  site.is_uncached = site.effect.bypasses_cache;
   return site;
 }
 
 }  // namespace
 
-std::string Site::text(const Processor& processor) const {
+std::string CodeSite::text(const Processor& processor) const {
   dis::Text text;
   dis::write_instruction(text, processor, instruction);
   return text.str();
 }
 
-Code::Code(const lifter::Program& program) : program(program) {
-  const lifter::Source source(program, {});
-  const std::vector<isa::Block>& flow = source.flow.blocks;
-  std::vector<unsigned> by_address(flow.size());
+KernelCode::KernelCode(const lifter::Program& program) : program(program), flow_(lifter::Source(program, {}).flow) {
+  std::vector<unsigned> by_address(blocks().size());
   std::iota(by_address.begin(), by_address.end(), 0);
-  std::ranges::sort(by_address, {}, [&](unsigned index) { return flow[index].address; });
-  blocks_.resize(flow.size());
-  for (const unsigned index : by_address) add_block(index, flow[index]);
+  std::ranges::sort(by_address, {}, [&](unsigned index) { return blocks()[index].address; });
+  for (const unsigned index : by_address) add_sites(index);
   if (sites_.empty()) return;
   first_address_ = sites_.front().instruction.address;
-  for (const Site& site : sites_) {
+  for (const CodeSite& site : sites_) {
     const size_t slot = (site.instruction.address - first_address_) / 4;
     if (slot >= indices_.size()) indices_.resize(slot + 1);
     indices_[slot] = site.index;
@@ -101,52 +88,50 @@ Code::Code(const lifter::Program& program) : program(program) {
   mark_flag_reads(*this, sites_);
 }
 
-void Code::add_block(unsigned index, const isa::Block& traced) {
-  Block& block = blocks_[index] = {.successors = traced.successors, .predecessors = traced.predecessors};
+void KernelCode::add_sites(unsigned index) {
+  isa::Block& block = flow_.blocks[index];
   block.first = block.end = sites_.size();
-  for (const isa::Instruction& instruction : traced.instructions) {
-    Site& site = sites_.emplace_back(site_for(*program.processor, instruction));
+  for (const isa::Instruction& instruction : block.instructions) {
+    CodeSite& site = sites_.emplace_back(site_for(*program.processor, instruction));
     site.index = block.end++;
     site.block = index;
     site.starts_block = site.index == block.first;
-    block.has_barrier |= site.is_barrier();
     for (const auto* numbers : {&site.sources, &site.targets}) {
       for (const uint16_t number : *numbers) register_end_ = std::max<uint16_t>(register_end_, number + 1);
     }
   }
 }
 
-const Site* Code::branch_of(unsigned block) const {
-  const std::span sites = sites_of(block);
-  return !sites.empty() && sites.back().instruction.opcode->flow == isa::Flow::branch ? &sites.back() : nullptr;
+const CodeSite* KernelCode::branch_of(unsigned block) const {
+  return blocks()[block].exit == isa::Flow::branch ? &sites_of(block).back() : nullptr;
 }
 
-const Site* Code::next_synchronisation(const Site& site) const {
+const CodeSite* KernelCode::next_synchronisation(const CodeSite& site) const {
   std::set<unsigned> seen;
   std::map<unsigned, uint32_t> pending{{site.block, site.index + 1}};  // blocks, each with the site to start from
   while (!pending.empty()) {
     const auto start = pending.extract(pending.begin());
-    const Block& block = blocks_[start.key()];
-    for (const Site& each : std::span(sites_).first(block.end).subspan(start.mapped())) {
-      if (each.is_barrier() || each.instruction.name().find("_atomic_") != std::string_view::npos) return &each;
+    const isa::Block& block = blocks()[start.key()];
+    for (const CodeSite& each : std::span(sites_).first(block.end).subspan(start.mapped())) {
+      if (each.is_barrier() || each.step.has(Trait::atomic)) return &each;
     }
     for (const unsigned next : block.successors) {
-      if (seen.insert(next).second) pending.emplace(next, blocks_[next].first);
+      if (seen.insert(next).second) pending.emplace(next, blocks()[next].first);
     }
   }
   return nullptr;
 }
 
-bool Code::listens() const {
-  return std::ranges::any_of(sites_, [](const Site& site) {
-    if (site.queue == gws_queue) return site.instruction.name() == "ds_gws_sema_p";
+bool KernelCode::listens() const {
+  return std::ranges::any_of(sites_, [](const CodeSite& site) {
+    if (site.queue == gws_queue) return site.step.has(Trait::gws_semaphore_wait);
     return site.spins || site.acquires(emulation::Space::global);
   });
 }
 
-const Site* Code::find(uint64_t address) const {
+const CodeSite* KernelCode::find(uint64_t address) const {
   const uint64_t slot = (address - first_address_) / 4;
-  const Site* site = slot < indices_.size() ? &sites_[indices_[slot]] : nullptr;
+  const CodeSite* site = slot < indices_.size() ? &sites_[indices_[slot]] : nullptr;
   return site != nullptr && site->instruction.address == address ? site : nullptr;
 }
 

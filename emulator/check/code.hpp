@@ -9,6 +9,7 @@
 
 #include <gcnkit/code_object.hpp>
 
+#include "asm/analysis/memory_model.hpp"
 #include "asm/analysis/step.hpp"
 #include "asm/isa/control_flow.hpp"
 #include "emulator/lifter/program.hpp"
@@ -16,104 +17,103 @@
 
 namespace gcnkit::checker {
 
-/// A wave's operations of one queue finish in order, but for scalar ones.
-enum Queue : uint8_t { vector_queue, lds_queue, scalar_queue, gws_queue, no_queue };
+/// A wave's operations of one queue finish in order, except for those of the scalar queue.
+enum MemoryQueue : uint8_t { vector_queue, lds_queue, scalar_queue, gws_queue, no_queue };
 
-/// Each is filled by the loads of one queue.
-enum Cache : uint8_t { vector_cache, scalar_cache, cache_count };
-constexpr Cache cache_of(Queue queue) { return queue == scalar_queue ? scalar_cache : vector_cache; }
+/// Each of these caches is filled by the loads of one queue.
+enum L1Cache : uint8_t { vector_cache, scalar_cache, cache_count };
+constexpr L1Cache cache_of(MemoryQueue queue) { return queue == scalar_queue ? scalar_cache : vector_cache; }
 
-/// How an undefined source reaches an instruction's result.
-enum class Dependence : uint8_t {
-  on_any,
-  on_any_part,  ///< of a wide operand
-  upwards,      ///< the low dword of a 64-bit result depends only on low dwords
-  on_choice,
-  lane_masks,
-  across_lanes,
-  one_lane,
+/// How taint, which marks an undefined value, passes from an instruction's sources to its result.
+enum class TaintRule : uint8_t {
+  any_source,     ///< from any source that is wholly undefined
+  any_part,       ///< from any dword of a source
+  upwards,        ///< from low dwords to both halves of a 64-bit result, but from high dwords only to the high half
+  chosen_source,  ///< from the condition, and from the source that it selects
+  lane_masks,     ///< bit by bit
+  across_lanes,   ///< only from a source that is undefined in every lane
+  one_lane,       ///< from the lane that is read
   none,
-  memory,
-  branch,
+  memory,  ///< The address and the data are sinks, where taint is reported.
+  branch,  ///< The condition or the target is a sink.
 };
 
-struct Site {
+/// One instruction of the kernel.
+struct CodeSite {
   enum class Role : uint8_t { other, wait, barrier, invalidate, end };
 
-  /// Or is an atomic that returns, or has an operand in LDS.
-  bool loads() const { return reads_lds_direct || (dependence == Dependence::memory && !step.writes[0].empty()); }
-  bool accesses_only_lds() const {
-    return reads_lds_direct || (dependence == Dependence::memory && step.is(analysis::is::lds));
-  }
-  /// Of a workgroup, or of GWS.
-  bool is_barrier() const { return step.is(analysis::is::barrier | analysis::is::gws); }
+  /// Whether it is a load or an atomic that returns, or has an operand in LDS.
+  bool loads() const { return reads_lds_direct || (taint == TaintRule::memory && !step.writes[0].empty()); }
+  bool accesses_only_lds() const { return reads_lds_direct || effect.space == analysis::MemorySpace::lds; }
+  /// Whether it is s_barrier or a GWS operation.
+  bool is_barrier() const { return effect.action == analysis::MemoryEffect::Action::synchronise; }
+  /// Whether it has a cache on its way, and goes past it.
+  bool skips_cache() const { return effect.bypasses_cache && effect.cache != analysis::Cache::none; }
   /// Whether it waits for a flag, in a way that can see the flag change.
-  bool polls(emulation::Space space) const { return spins && (bypasses_cache || space == emulation::Space::lds); }
+  bool polls(emulation::Space space) const { return spins && (is_uncached || space == emulation::Space::lds); }
   /// Whether it can see another wave's signal.
-  bool acquires(emulation::Space space) const {
-    return loads() && (polls(space) || bypasses_cache || step.is(analysis::is::store));
-  }
+  bool acquires(emulation::Space space) const { return loads() && (polls(space) || is_uncached || effect.is_atomic()); }
   std::string text(const Processor& processor) const;
 
   isa::Instruction instruction;
   analysis::Step step;
+  analysis::MemoryEffect effect;
   std::vector<uint16_t> sources{}, targets{};  ///< the registers of `step`, one by one
   uint32_t index = 0;
   uint32_t block = 0;
-  Queue queue = no_queue;
+  MemoryQueue queue = no_queue;
   Role role = Role::other;
-  Dependence dependence = Dependence::on_any;
+  TaintRule taint = TaintRule::any_source;
   bool starts_block = false;
-  bool reads_exec = false;  ///< as a value, without naming it
+  bool reads_exec = false;  ///< It reads EXEC as a value, without naming it.
   bool reads_lds_direct = false;
-  bool spins = false;           ///< it reads one place again and again, until the value ends its loop
-  bool peeks = false;           ///< it reads a word once, with glc, and the value guards other loads
-  bool guesses = false;         ///< it loads the value that a compare-and-swap tries first
-  bool bypasses_cache = false;  ///< by glc, or by an invalidate in that loop
-  bool contends = false;        ///< its loop repeats a swap or a compare-and-swap until that succeeds
-  bool is_read_back = false;    ///< it stores, and its loop goes on until a load finds the value there
-  bool rings_host = false;      ///< it is the last store before an interrupt, so it sets a mailbox that the host clears
+  bool is_uncached = false;  ///< It bypasses its cache, or spins in a loop that invalidates that.
+
+  // The part that it plays in signalling, which mark_flag_reads() finds.
+  bool spins = false;         ///< It reads one place again and again, until the value ends its loop.
+  bool peeks = false;         ///< It reads a word once, with glc, and the value guards other loads.
+  bool guesses = false;       ///< It loads the value that a compare-and-swap tries first.
+  bool contends = false;      ///< Its loop repeats a swap or a compare-and-swap until that succeeds.
+  bool is_read_back = false;  ///< It stores, and its loop goes on until a load finds the value there.
+  bool rings_host = false;    ///< It is the last store before an interrupt, so it sets a mailbox that the host clears.
 };
 
-/// A basic block.
-struct Block {
-  uint32_t first = 0, end = 0;  ///< its sites
-  std::vector<unsigned> successors{}, predecessors{};
-  bool has_barrier = false;
-};
-
-class Code {
+class KernelCode {
  public:
-  explicit Code(const lifter::Program& program);
+  explicit KernelCode(const lifter::Program& program);
 
-  const std::vector<Site>& sites() const { return sites_; }
-  const Site& at(int32_t pc) const { return sites_[indices_[(program.entry + pc - first_address_) / 4]]; }
-  /// In reverse post-order, so the entry comes first, and an edge to a block that is not later closes a loop.
-  const std::vector<Block>& blocks() const { return blocks_; }
-  std::span<const Site> sites_of(unsigned block) const {
-    return std::span(sites_).first(blocks_[block].end).subspan(blocks_[block].first);
+  const std::vector<CodeSite>& sites() const { return sites_; }
+  const CodeSite& at(int32_t pc) const { return sites_[indices_[(program.entry + pc - first_address_) / 4]]; }
+  /// The shared graph. A block's `first` and `end` number the sites.
+  const isa::ControlFlow& flow() const { return flow_; }
+  const std::vector<isa::Block>& blocks() const { return flow_.blocks; }
+  std::span<const CodeSite> sites_of(unsigned block) const {
+    return std::span(sites_).first(blocks()[block].end).subspan(blocks()[block].first);
   }
-  /// Null unless the block ends in a conditional branch.
-  const Site* branch_of(unsigned block) const;
+  /// The conditional branch that ends the block, or null.
+  const CodeSite* branch_of(unsigned block) const;
   /// The first barrier or atomic that a wave can come to after `site`; null if there is none.
-  const Site* next_synchronisation(const Site& site) const;
-  /// Null if no instruction starts at that address.
-  const Site* find(uint64_t address) const;
+  const CodeSite* next_synchronisation(const CodeSite& site) const;
+  /// The instruction that starts at that address, or null.
+  const CodeSite* find(uint64_t address) const;
   /// Whether a wave can learn of another's progress in a way that depends on which of them runs first.
   bool listens() const;
-  /// Past every register that the code names or starts with.
+  /// A number past that of every register that the code names or starts with.
   unsigned register_end() const { return register_end_; }
 
   const lifter::Program program;
 
  private:
-  void add_block(unsigned index, const isa::Block& traced);
+  void add_sites(unsigned index);
 
-  std::vector<Site> sites_;  ///< by address
-  std::vector<Block> blocks_;
+  isa::ControlFlow flow_;
+  std::vector<CodeSite> sites_;  ///< by address
   uint64_t first_address_ = 0;
   std::vector<uint32_t> indices_;
   uint16_t register_end_ = analysis::first_vgpr + 4;
 };
+
+/// Sets the members of each CodeSite that tell its part in signalling. `sites` are those of `code`.
+void mark_flag_reads(const KernelCode& code, std::span<CodeSite> sites);
 
 }  // namespace gcnkit::checker

@@ -34,7 +34,7 @@ void Definedness::begin(WaveId wave, Log& log) {
   }
 }
 
-Definedness::Undefined Definedness::any_part(const Site& site, Range registers, uint64_t lanes) const {
+Definedness::Undefined Definedness::any_part(const CodeSite& site, Range registers, uint64_t lanes) const {
   for (unsigned number = registers.first; number < registers.end; ++number) {
     const Undefined& part = registers_[number];
     if ((part.lanes & lanes) == 0) continue;
@@ -43,7 +43,7 @@ Definedness::Undefined Definedness::any_part(const Site& site, Range registers, 
   return {};
 }
 
-Definedness::Undefined Definedness::whole(const Site& site, Range registers) const {
+Definedness::Undefined Definedness::whole(const CodeSite& site, Range registers) const {
   uint64_t lanes = all_lanes;
   for (unsigned number = registers.first; number < registers.end; ++number) lanes &= registers_[number].lanes;
   return any_part(site, registers, lanes);
@@ -55,7 +55,7 @@ Definedness::Undefined Definedness::either(const Undefined& a, const Undefined& 
   return {a.lanes | b.lanes, a.lanes == 0 || b_is_followed ? b.origin : a.origin};
 }
 
-Definedness::Undefined Definedness::source(const Site& site, unsigned operand, bool by_any_part) const {
+Definedness::Undefined Definedness::source(const CodeSite& site, unsigned operand, bool by_any_part) const {
   const Range registers = site.step.reads[operand];
   Undefined value = by_any_part ? any_part(site, registers, all_lanes) : whole(site, registers);
   const bool is_mask = site.step.is(is::valu) && operand >= Step::src2 && registers.end - registers.first == 2;
@@ -63,13 +63,12 @@ Definedness::Undefined Definedness::source(const Site& site, unsigned operand, b
   return value;
 }
 
-Definedness::Undefined Definedness::of_lane_masks(const Site& site, uint64_t exec) const {
-  const std::string_view name = site.instruction.name();
+Definedness::Undefined Definedness::of_lane_masks(const CodeSite& site, uint64_t exec) const {
   Undefined value{all_lanes};
   bool has_source = false;
   for (unsigned i = 0; i < 2 && site.instruction.src[i]; ++i) {
     if (site.step.reads[i] == analysis::exec) {
-      const bool settles_active = name == "s_or_b64" || (name == "s_andn2_b64" && i == 1);
+      const bool settles_active = site.step.has(Trait::logical_or) || (site.step.has(Trait::logical_and_not) && i == 1);
       value.lanes &= settles_active ? ~exec : exec;
     } else {
       const Undefined mask = whole(site, site.step.reads[i]);
@@ -81,17 +80,17 @@ Definedness::Undefined Definedness::of_lane_masks(const Site& site, uint64_t exe
   return has_source ? value : Undefined{};
 }
 
-Definedness::Undefined Definedness::result(const Site& site, uint64_t exec, uint64_t choice) const {
+Definedness::Undefined Definedness::result(const CodeSite& site, uint64_t exec, uint64_t choice) const {
   Undefined value;
-  switch (site.dependence) {
-    case Dependence::none: return {};
-    case Dependence::lane_masks: return of_lane_masks(site, exec);
-    case Dependence::one_lane: {
+  switch (site.taint) {
+    case TaintRule::none: return {};
+    case TaintRule::lane_masks: return of_lane_masks(site, exec);
+    case TaintRule::one_lane: {
       const uint64_t lane = site.step.is(is::lane_select) ? uint64_t{1} << choice % wave_size : exec & -exec;
       value = source(site, Step::src0);
       return (value.lanes & lane) != 0 ? Undefined{all_lanes, value.origin} : source(site, Step::src1);
     }
-    case Dependence::on_choice: {
+    case TaintRule::chosen_source: {
       const uint64_t second_chosen = site.step.is(is::valu) ? choice : choice != 0 ? 0 : all_lanes;
       Undefined second = source(site, Step::src1);
       value = source(site, Step::src0);
@@ -103,14 +102,14 @@ Definedness::Undefined Definedness::result(const Site& site, uint64_t exec, uint
   }
   for (const unsigned operand : {Step::src0, Step::src1, Step::src2, Step::implied}) {
     if (site.step.reads[operand].empty()) continue;
-    const Undefined part = source(site, operand, site.dependence == Dependence::on_any_part);
-    const bool moves = site.dependence == Dependence::across_lanes && !(site.step.is(is::dpp) && operand == Step::src1);
+    const Undefined part = source(site, operand, site.taint == TaintRule::any_part);
+    const bool moves = site.taint == TaintRule::across_lanes && !(site.step.is(is::dpp) && operand == Step::src1);
     if (!moves || part.lanes == all_lanes) value = either(value, part);
   }
   return value;
 }
 
-bool Definedness::reads_only_defined(const Site& site, uint64_t exec) const {
+bool Definedness::reads_only_defined(const CodeSite& site, uint64_t exec) const {
   const uint64_t vector_lanes = site.step.is(is::lane_select) ? all_lanes : exec;
   uint64_t undefined = 0;
   for (const unsigned number : site.sources) {
@@ -120,12 +119,12 @@ bool Definedness::reads_only_defined(const Site& site, uint64_t exec) const {
 }
 
 // v_writelane keeps scalars in lanes, whatever EXEC is.
-void Definedness::define_targets(const Site& site, uint64_t exec) {
+void Definedness::define_targets(const CodeSite& site, uint64_t exec) {
   const uint64_t kept = site.step.is(is::lane_select) ? 0 : ~exec;
   for (const unsigned number : site.targets) registers_[number].lanes &= number < analysis::first_vgpr ? 0 : kept;
 }
 
-void Definedness::write_upwards(const Site& site, uint64_t exec) {
+void Definedness::write_upwards(const CodeSite& site, uint64_t exec) {
   Undefined low, high;
   for (const unsigned operand : {Step::src0, Step::src1, Step::src2}) {
     low = either(low, any_part(site, first_dwords(site.step.reads[operand], 1), all_lanes));
@@ -137,14 +136,14 @@ void Definedness::write_upwards(const Site& site, uint64_t exec) {
   held = either(high, held);
 }
 
-void Definedness::write(const Site& site, Undefined value, uint64_t exec) {
+void Definedness::write(const CodeSite& site, Undefined value, uint64_t exec) {
   define_targets(site, exec);
-  if (!site.step.is(is::salu | is::lane_select) && site.dependence != Dependence::one_lane) value.lanes &= exec;
+  if (!site.step.is(is::salu | is::lane_select) && site.taint != TaintRule::one_lane) value.lanes &= exec;
   if (site.step.writes_to(analysis::exec)) return report(value, site, "decides which lanes run");
   for (const unsigned number : site.targets) registers_[number] = either(value, registers_[number]);
 }
 
-void Definedness::step_memory(const Site& site, uint64_t exec) {
+void Definedness::step_memory(const CodeSite& site, uint64_t exec) {
   const auto& reads = site.step.reads;
   const uint64_t lanes = site.queue == scalar_queue ? all_lanes : exec;
   if (site.queue == gws_queue) {
@@ -161,25 +160,25 @@ void Definedness::step_memory(const Site& site, uint64_t exec) {
   define_targets(site, exec);
 }
 
-void Definedness::step(const Site& site, uint64_t exec, uint64_t choice) {
+void Definedness::step(const CodeSite& site, uint64_t exec, uint64_t choice) {
   // M0 may choose any register from here on.
   if (site.step.is(is::relative)) std::ranges::fill(registers_, Undefined{});
   stored_.lanes = address_.lanes = 0;
   if (reads_only_defined(site, exec)) return define_targets(site, exec);
-  if (site.dependence == Dependence::upwards) return write_upwards(site, exec);
-  if (site.dependence == Dependence::memory) return step_memory(site, exec);
-  if (site.dependence != Dependence::branch) return write(site, result(site, exec, choice), exec);
+  if (site.taint == TaintRule::upwards) return write_upwards(site, exec);
+  if (site.taint == TaintRule::memory) return step_memory(site, exec);
+  if (site.taint != TaintRule::branch) return write(site, result(site, exec, choice), exec);
   const bool on_vcc = site.step.is(is::vccz_branch);
   report(on_vcc ? whole(site, analysis::vcc) : result(site, exec, choice), site, "decides a branch");
 }
 
 // Pipelined loops switch a descriptor off for their first turns, whose addresses are not ready.
-void Definedness::access(const Site& site, const cpu::Transfer& transfer) {
+void Definedness::access(const CodeSite& site, const cpu::Transfer& transfer) {
   const bool is_switched_off = transfer.request.kind.bounded && transfer.request.limit == 0;
   if (!is_switched_off) report(address_, site, "becomes an address");
 }
 
-void Definedness::store(const Site& site, const cpu::Transfer& transfer) {
+void Definedness::store(const CodeSite& site, const cpu::Transfer& transfer) {
   Undefined value = stored_;
   value.lanes &= transfer.request.active;
   for (uint64_t lanes = value.lanes; lanes != 0; lanes &= lanes - 1) {
@@ -188,7 +187,7 @@ void Definedness::store(const Site& site, const cpu::Transfer& transfer) {
   report(value, site, "is stored");
 }
 
-bool Definedness::store_in_lds(const Site& site, unsigned dword, unsigned lane, uint32_t address,
+bool Definedness::store_in_lds(const CodeSite& site, unsigned dword, unsigned lane, uint32_t address,
                                LdsOrigins& origins) const {
   const Range data = site.step.reads[Step::data];
   const unsigned in_first = data.end - data.first;
@@ -198,7 +197,7 @@ bool Definedness::store_in_lds(const Site& site, unsigned dword, unsigned lane, 
   return value.lanes != 0;
 }
 
-void Definedness::load_unwritten(const Site& site, unsigned dword, unsigned lane, uint32_t address,
+void Definedness::load_unwritten(const CodeSite& site, unsigned dword, unsigned lane, uint32_t address,
                                  const LdsOrigins& origins) {
   const Range result = site.step.writes[0];
   const auto stored = origins.find(address);
@@ -209,12 +208,12 @@ void Definedness::load_unwritten(const Site& site, unsigned dword, unsigned lane
   held.lanes |= uint64_t{1} << lane;
 }
 
-void Definedness::follow(const Site& site, uint64_t lanes, bool& is_used) {
+void Definedness::follow(const CodeSite& site, uint64_t lanes, bool& is_used) {
   const Undefined value{lanes, {.site = &site, .is_used = &is_used}};
   for (const unsigned number : site.targets) registers_[number] = either(registers_[number], value);
 }
 
-void Definedness::report(const Undefined& value, const Site& sink, const char* use) {
+void Definedness::report(const Undefined& value, const CodeSite& sink, const char* use) {
   if (value.lanes == 0) return;
   const Origin& origin = value.origin;
   if (origin.is_used != nullptr) {
@@ -222,26 +221,26 @@ void Definedness::report(const Undefined& value, const Site& sink, const char* u
     return;
   }
   const auto kind = origin.in_lds ? Finding::Kind::uninit_lds : Finding::Kind::uninit_register;
-  Symptom* finding = log_->add(kind, *origin.site, *origin.site, origin.in_lds ? 0 : origin.place);
-  if (finding == nullptr) return;
+  Symptom* symptom = log_->add(kind, *origin.site, *origin.site, origin.in_lds ? 0 : origin.place);
+  if (symptom == nullptr) return;
   const std::string what =
       origin.in_lds
           ? log_->names.where(emulation::Space::lds, origin.place)
           : log_->places.worded(log_->places.register_at(origin.site->instruction.address, origin.place), "a variable");
-  finding->message =
+  symptom->message =
       fmt::format("{} reads {} before anything has written it, and the value {}", log_->names.who(wave_), what, use);
   const std::string lane =
       sink.step.is(is::salu | is::smem) ? "" : fmt::format(", in lane {}", std::countr_zero(value.lanes));
-  finding->notes = {log_->note(sink, fmt::format("it {} here{}", use, lane))};
-  finding->fix = origin.in_lds
+  symptom->notes = {log_->note(sink, fmt::format("it {} here{}", use, lane))};
+  symptom->fix = origin.in_lds
                      ? log_->places.worded("write it first, with s_barrier in between if another wave does so",
                                            "write it first, with barrier(CLK_LOCAL_MEM_FENCE) in between if "
                                            "another work-item does so")
                      : log_->places.worded("write it first, on every path and in every lane that reads it",
                                            "give the variable a value on every path");
-  finding->may_follow_from_race = origin.in_lds;  // the read may have overtaken its write
+  symptom->may_follow_from_race = origin.in_lds;  // the read may have overtaken its write
   const uint64_t place = origin.in_lds ? log_->names.object_at(emulation::Space::lds, origin.place) : origin.place;
-  finding->causes = {{Cause::Kind::unwritten_place, {place}},
+  symptom->causes = {{Cause::Kind::unwritten_place, {place}},
                      {Cause::Kind::unwritten_operands, {origin.site->block, origin.site->instruction.opcode->index}}};
 }
 

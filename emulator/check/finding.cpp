@@ -1,3 +1,4 @@
+// Findings as text and as JSON.
 #include <algorithm>
 #include <array>
 
@@ -11,6 +12,7 @@
 #include "emulator/check/places.hpp"
 
 namespace gcnkit {
+namespace checker {
 namespace {
 
 llvm::json::Object json_of(const SourceLocation& location, const std::string& message) {
@@ -26,28 +28,30 @@ constexpr auto kind_names = std::to_array<std::string_view>(
      "timeout", "misaligned", "unbound-descriptor"});
 
 std::string limited(const auto& entry, uint64_t& earlier, std::string_view what) {
-  if (++earlier <= ReportLimit::most_shown) return to_string(entry);
+  if (++earlier <= ReportLimit::most_shown) return gcnkit::to_string(entry);
   if (earlier > ReportLimit::most_shown + 1) return "";
-  return to_string(Finding::Note{entry.location, fmt::format("from here on, further {} are not shown", what)});
+  return gcnkit::to_string(Finding::Note{entry.location, fmt::format("from here on, further {} are not shown", what)});
 }
 
 }  // namespace
+}  // namespace checker
 
-std::string_view name_of(Finding::Kind kind) { return kind_names[static_cast<size_t>(kind)]; }
+std::string_view name_of(Finding::Kind kind) { return checker::kind_names[static_cast<size_t>(kind)]; }
 
 Finding::Kind parse_finding_kind(std::string_view name) {
-  const auto found = std::ranges::find(kind_names, name);
-  if (found == kind_names.end()) {
-    throw Error(fmt::format("unknown kind of finding '{}'; the kinds are {}", name, fmt::join(kind_names, ", ")));
+  const auto found = std::ranges::find(checker::kind_names, name);
+  if (found == checker::kind_names.end()) {
+    throw Error(
+        fmt::format("unknown kind of finding '{}'; the kinds are {}", name, fmt::join(checker::kind_names, ", ")));
   }
-  return static_cast<Finding::Kind>(found - kind_names.begin());
+  return static_cast<Finding::Kind>(found - checker::kind_names.begin());
 }
 
 std::string ReportLimit::text_of(const Finding& finding) {
-  return limited(finding, findings_[finding.kind], fmt::format("{} findings", name_of(finding.kind)));
+  return checker::limited(finding, findings_[finding.kind], fmt::format("{} findings", name_of(finding.kind)));
 }
 
-std::string ReportLimit::text_of(const Finding::Note& note) { return limited(note, notes_, "notes"); }
+std::string ReportLimit::text_of(const Finding::Note& note) { return checker::limited(note, notes_, "notes"); }
 
 std::string to_string(const Finding::Note& note) {
   return fmt::format("{}: note: {}\n", checker::to_string(note.location), note.message);
@@ -68,8 +72,8 @@ std::string to_json(std::span<const Finding> findings) {
   llvm::json::Array list;
   for (const Finding& finding : findings) {
     llvm::json::Array notes;
-    for (const Finding::Note& note : finding.notes) notes.push_back(json_of(note.location, note.message));
-    llvm::json::Object object = json_of(finding.location, finding.message);
+    for (const Finding::Note& note : finding.notes) notes.push_back(checker::json_of(note.location, note.message));
+    llvm::json::Object object = checker::json_of(finding.location, finding.message);
     object["kind"] = std::string(name_of(finding.kind));
     object["notes"] = std::move(notes);
     object["fix"] = finding.fix;

@@ -29,7 +29,7 @@ GwsProtocol::GwsProtocol(Log& log, const cpu::Dispatch& dispatch)
   }
 }
 
-void GwsProtocol::operate(Wave& wave, GwsOperation operation, unsigned id, uint32_t value, uint64_t exec) {
+void GwsProtocol::operate(ShadowWave& wave, GwsOperation operation, unsigned id, uint32_t value, uint64_t exec) {
   Resource& resource = resources_[id];
   value %= gws_max_arrivals;
   if (exec == 0 && wave.site->instruction.vaddr) report_no_lanes(wave);
@@ -53,27 +53,27 @@ void GwsProtocol::operate(Wave& wave, GwsOperation operation, unsigned id, uint3
   }
 }
 
-void GwsProtocol::report_no_lanes(const Wave& wave) {
-  Finding* finding = log_.add(protocol, *wave.site, *wave.site, no_lanes);
-  if (finding == nullptr) return;
-  finding->message = fmt::format("{} runs a GWS operation with EXEC = 0: it still counts, and its operand is unknown",
+void GwsProtocol::report_no_lanes(const ShadowWave& wave) {
+  Symptom* symptom = log_.add(protocol, *wave.site, *wave.site, no_lanes);
+  if (symptom == nullptr) return;
+  symptom->message = fmt::format("{} runs a GWS operation with EXEC = 0: it still counts, and its operand is unknown",
                                  log_.names.who(wave.id));
-  finding->fix = "skip it with s_cbranch_execz, or restore EXEC first";
+  symptom->fix = "skip it with s_cbranch_execz, or restore EXEC first";
 }
 
 void GwsProtocol::report_overtaking(const Resource& resource, const Stamp& user, const Stamp& init) {
-  Finding* finding = log_.add(protocol, log_.site_of(user), log_.site_of(init), overtakes);
-  if (finding == nullptr) return;
-  finding->message = fmt::format(
+  Symptom* symptom = log_.add(protocol, log_.site_of(user), log_.site_of(init), overtakes);
+  if (symptom == nullptr) return;
+  symptom->message = fmt::format(
       "{} can reach GWS resource {} before {} has initialised it, and the init would then erase its arrival",
       log_.names.who(user.wave), resource.id, log_.names.who(init.wave));
-  finding->notes = {log_.note(log_.site_of(init), "the resource is initialised here")};
-  finding->fix =
+  symptom->notes = {log_.note(log_.site_of(init), "the resource is initialised here")};
+  symptom->fix =
       "make the other waves wait for a flag that is set after ds_gws_init and its s_waitcnt, or initialise in an "
       "earlier launch";
 }
 
-void GwsProtocol::check_initialised(Resource& resource, const Wave& wave) {
+void GwsProtocol::check_initialised(Resource& resource, const ShadowWave& wave) {
   if (!resource.init) {
     if (!resource.counter) resource.early = wave.stamp(gws_queue);
   } else if (resource.init->wave != wave.id && !wave.knows_finished(*resource.init)) {
@@ -81,7 +81,7 @@ void GwsProtocol::check_initialised(Resource& resource, const Wave& wave) {
   }
 }
 
-void GwsProtocol::initialise(Resource& resource, Wave& wave, uint32_t value) {
+void GwsProtocol::initialise(Resource& resource, ShadowWave& wave, uint32_t value) {
   const Stamp init = wave.stamp(gws_queue);
   if (!resource.queue.empty()) report_overtaking(resource, resource.queue.front().stamp, init);
   if (const auto early = std::exchange(resource.early, {})) report_overtaking(resource, *early, init);
@@ -93,45 +93,45 @@ void GwsProtocol::initialise(Resource& resource, Wave& wave, uint32_t value) {
   for (const Arrival& arrival : std::exchange(resource.queue, {})) arrive(resource, arrival);
 }
 
-void GwsProtocol::check_drained(const Resource& resource, const Wave& wave) {
+void GwsProtocol::check_drained(const Resource& resource, const ShadowWave& wave) {
   const auto straggler = std::ranges::find_if(resource.last_round, [&](const Arrival& arrival) {
     return arrival.stamp.wave != wave.id && !wave.knows_finished(arrival.stamp);
   });
   if (straggler == resource.last_round.end()) return;
-  const Site& barrier = log_.site_of(straggler->stamp);
-  Finding* finding = log_.add(protocol, *wave.site, barrier, undrained);
-  if (finding == nullptr) return;
-  finding->message = fmt::format(
+  const CodeSite& barrier = log_.site_of(straggler->stamp);
+  Symptom* symptom = log_.add(protocol, *wave.site, barrier, undrained);
+  if (symptom == nullptr) return;
+  symptom->message = fmt::format(
       "{} initialises GWS resource {} again, but {} may not have left its last round, and would be trapped in it",
       log_.names.who(wave.id), resource.id, log_.names.who(straggler->stamp.wave));
-  finding->notes = {log_.note(barrier, "that round is here")};
-  finding->fix = "initialise once, and let the barrier's operand re-arm it; or rotate three resources";
+  symptom->notes = {log_.note(barrier, "that round is here")};
+  symptom->fix = "initialise once, and let the barrier's operand re-arm it; or rotate three resources";
 }
 
 void GwsProtocol::check_counts_agree(const Resource& resource, const Arrival& arrival) {
   if (resource.queue.empty() || resource.queue.front().count == arrival.count) return;
   const Arrival& first = resource.queue.front();
-  Finding* finding = log_.add(protocol, log_.site_of(arrival.stamp), log_.site_of(first.stamp), counts_differ);
-  if (finding == nullptr) return;
+  Symptom* symptom = log_.add(protocol, log_.site_of(arrival.stamp), log_.site_of(first.stamp), counts_differ);
+  if (symptom == nullptr) return;
   const std::string first_wave = log_.names.who(first.stamp.wave);
-  finding->message = fmt::format(
+  symptom->message = fmt::format(
       "the arrivals of one round at GWS barrier {} carry different counts: {} from {}, and {} from {}. "
       "Whichever comes last re-arms the barrier",
       resource.id, arrival.count, log_.names.who(arrival.stamp.wave), first.count, first_wave);
-  finding->notes = {log_.note(log_.site_of(first.stamp), first_wave + " arrives here")};
-  finding->fix = "give every wave the same operand: the next round's arrivals less one";
+  symptom->notes = {log_.note(log_.site_of(first.stamp), first_wave + " arrives here")};
+  symptom->fix = "give every wave the same operand: the next round's arrivals less one";
 }
 
-void GwsProtocol::check_follows_last_round(const Resource& resource, const Wave& wave) {
+void GwsProtocol::check_follows_last_round(const Resource& resource, const ShadowWave& wave) {
   if (resource.last_round.empty() || wave.knows_issued(resource.last_round.back().stamp)) return;
-  Symptom* finding = log_.add(protocol, *wave.site, *wave.site, count_too_small);
-  if (finding == nullptr) return;
-  finding->causes = {{Cause::Kind::gws_count, {resource.id}}};
-  finding->message = fmt::format(
+  Symptom* symptom = log_.add(protocol, *wave.site, *wave.site, count_too_small);
+  if (symptom == nullptr) return;
+  symptom->causes = {{Cause::Kind::gws_count, {resource.id}}};
+  symptom->message = fmt::format(
       "GWS barrier {} released a round of {} without {}, which could as well have been in it: the count is too small",
       resource.id, resource.last_round.size(), log_.names.who(wave.id));
-  finding->fix = "set the count to the number of arriving waves less one, or let only one wave a workgroup arrive";
-  mention_preset(resource, *finding);
+  symptom->fix = "set the count to the number of arriving waves less one, or let only one wave a workgroup arrive";
+  mention_preset(resource, *symptom);
 }
 
 void GwsProtocol::arrive(Resource& resource, const Arrival& arrival) {
@@ -139,10 +139,10 @@ void GwsProtocol::arrive(Resource& resource, const Arrival& arrival) {
   if (!resource.counter || (*resource.counter)-- != 0) return;
   resource.counter = arrival.count;
   // What the waves knew before is mostly one shared clock, and their own workgroups' times are small.
-  Knowledge all;
-  Knowledge last;
+  VectorClock all;
+  VectorClock last;
   for (const Arrival& each : resource.queue) {
-    if (const Knowledge& others = each.wave->clock.others; others != last) all.join(last = others);
+    if (const VectorClock& others = each.wave->clock.others; others != last) all.join(last = others);
   }
   for (const Arrival& each : resource.queue) all.join({each.wave->clock.group, each.wave->clock.own_group});
   for (const Arrival& each : resource.queue) {
@@ -162,8 +162,8 @@ void GwsProtocol::mention_preset(const Resource& resource, Finding& finding) {
 /// The waves that are missing may be waiting for the ones that have arrived.
 bool GwsProtocol::blame_group_barrier(const Resource& resource, Finding& finding) const {
   for (const Arrival& arrival : resource.queue) {
-    const std::vector<Wave>& siblings = arrival.wave->group->waves;
-    const auto held = std::ranges::find(siblings, true, &Wave::at_barrier);
+    const std::vector<ShadowWave>& siblings = arrival.wave->group->waves;
+    const auto held = std::ranges::find(siblings, true, &ShadowWave::at_barrier);
     if (held == siblings.end()) continue;
     const std::string who = log_.names.who(held->id);
     finding.message +=
@@ -176,29 +176,29 @@ bool GwsProtocol::blame_group_barrier(const Resource& resource, Finding& finding
 }
 
 void GwsProtocol::explain_shortfall(const Resource& resource) {
-  const Site& site = log_.site_of(resource.queue.front().stamp);
+  const CodeSite& site = log_.site_of(resource.queue.front().stamp);
   const size_t arrived = resource.queue.size();
   std::set<uint32_t> present;
   for (const Arrival& arrival : resource.queue) present.insert(arrival.stamp.wave.group());
   uint32_t absent = 0;
   while (present.contains(absent)) ++absent;
-  Symptom* finding = log_.add(protocol, site, site, count_too_large);
-  if (finding == nullptr) return;
-  finding->causes = {{Cause::Kind::gws_count, {resource.id}}};
+  Symptom* symptom = log_.add(protocol, site, site, count_too_large);
+  if (symptom == nullptr) return;
+  symptom->causes = {{Cause::Kind::gws_count, {resource.id}}};
   if (!resource.counter) {
-    finding->message = fmt::format("nothing initialises GWS resource {}", resource.id);
-    finding->fix = "run ds_gws_init first, or pass --gws-init";
+    symptom->message = fmt::format("nothing initialises GWS resource {}", resource.id);
+    symptom->fix = "run ds_gws_init first, or pass --gws-init";
     return;
   }
-  finding->message = fmt::format("GWS barrier {} expects {} arrivals and has {}", resource.id,
+  symptom->message = fmt::format("GWS barrier {} expects {} arrivals and has {}", resource.id,
                                  arrived + *resource.counter + 1, arrived);
   if (absent < groups_) {
-    finding->message += fmt::format("; {} never arrives", log_.names.group(absent));
-    finding->fix = "let every workgroup reach the barrier: mask the work, not the barrier";
-  } else if (arrived == groups_ || !blame_group_barrier(resource, *finding)) {
-    finding->message += arrived == groups_ ? ", one from each workgroup" : "";
-    finding->fix = fmt::format("initialise and re-arm it with {}, the arrivals less one", arrived - 1);
-    if (resource.last_round.empty()) mention_preset(resource, *finding);
+    symptom->message += fmt::format("; {} never arrives", log_.names.group(absent));
+    symptom->fix = "let every workgroup reach the barrier: mask the work, not the barrier";
+  } else if (arrived == groups_ || !blame_group_barrier(resource, *symptom)) {
+    symptom->message += arrived == groups_ ? ", one from each workgroup" : "";
+    symptom->fix = fmt::format("initialise and re-arm it with {}, the arrivals less one", arrived - 1);
+    if (resource.last_round.empty()) mention_preset(resource, *symptom);
   }
 }
 

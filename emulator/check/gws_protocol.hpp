@@ -16,13 +16,13 @@ class GwsProtocol {
  public:
   GwsProtocol(Log& log, const cpu::Dispatch& dispatch);
 
-  void operate(Wave& wave, emulation::GwsOperation operation, unsigned id, uint32_t value, uint64_t exec);
-  /// After a deadlock: why the barriers that have waves waiting never filled.
+  void operate(ShadowWave& wave, emulation::GwsOperation operation, unsigned id, uint32_t value, uint64_t exec);
+  /// Says, after a deadlock, why the barriers that have waves waiting never filled.
   void explain_deadlock();
 
  private:
   struct Arrival {
-    Wave* wave;  ///< only while it is queued
+    ShadowWave* wave;  ///< only while it is queued
     Stamp stamp;
     uint32_t count;
   };
@@ -34,16 +34,16 @@ class GwsProtocol {
     std::optional<Stamp> early{};       ///< an operation that came before any
     std::vector<Arrival> queue{};
     std::vector<Arrival> last_round{};
-    Knowledge semaphore{};
+    VectorClock semaphore{};
   };
 
-  void initialise(Resource& resource, Wave& wave, uint32_t value);
-  void check_initialised(Resource& resource, const Wave& wave);
-  void check_drained(const Resource& resource, const Wave& wave);
+  void initialise(Resource& resource, ShadowWave& wave, uint32_t value);
+  void check_initialised(Resource& resource, const ShadowWave& wave);
+  void check_drained(const Resource& resource, const ShadowWave& wave);
   void check_counts_agree(const Resource& resource, const Arrival& arrival);
-  void check_follows_last_round(const Resource& resource, const Wave& wave);
+  void check_follows_last_round(const Resource& resource, const ShadowWave& wave);
   static void arrive(Resource& resource, const Arrival& arrival);
-  void report_no_lanes(const Wave& wave);
+  void report_no_lanes(const ShadowWave& wave);
   void report_overtaking(const Resource& resource, const Stamp& user, const Stamp& init);
   static void mention_preset(const Resource& resource, Finding& finding);
   bool blame_group_barrier(const Resource& resource, Finding& finding) const;

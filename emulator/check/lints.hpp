@@ -14,25 +14,26 @@ class Lints {
  public:
   explicit Lints(const Log& log);
 
-  /// Before `wave` moves on to `site`.
-  void step(Wave& wave, const Site& site, uint64_t exec) {
+  /// `wave` is about to move on to `site`.
+  void step(ShadowWave& wave, const CodeSite& site, uint64_t exec) {
     OfSite& known = sites_[site.index];
     known.ran = true;
     known.had_lanes |= exec != 0;
     if (known.heads_loop) begin_turn(wave, site, exec);
   }
-  void access_lds(const Site& site, const Run& run);
-  /// At most one for a line.
+  void access_lds(const CodeSite& site, const LaneRun& run);
+  /// A line gets at most one note.
   std::vector<Finding::Note> notes() const;
 
  private:
   struct OfSite {
-    bool heads_loop = false;  ///< a branch on SCC leads back to it
+    bool heads_loop = false;   ///< A branch on SCC leads back to it.
+    bool closes_loop = false;  ///< It is such a branch.
     bool ran = false;
     bool had_lanes = false;
   };
 
-  void begin_turn(Wave& wave, const Site& site, uint64_t exec);
+  void begin_turn(ShadowWave& wave, const CodeSite& site, uint64_t exec);
 
   const Log& log_;
   const std::map<uint32_t, SourceFacts::LdsArray>& lds_arrays_;

@@ -20,8 +20,8 @@ bool store_one_value(const cpu::Transfer& store, unsigned lane, unsigned other) 
   });
 }
 
-void report_lost_update(Log& log, const Wave& wave, const Site& load, const cpu::Transfer& store, unsigned lane,
-                        unsigned other) {
+void report_lost_update(Log& log, const ShadowWave& wave, const CodeSite& load, const cpu::Transfer& store,
+                        unsigned lane, unsigned other) {
   const emulation::Space space = store.request.kind.space;
   Symptom* symptom = log.add(race_in(space), *wave.site, load, RaceVariety::between_lanes);
   if (symptom == nullptr) return;
@@ -37,7 +37,7 @@ void report_lost_update(Log& log, const Wave& wave, const Site& load, const cpu:
 
 }  // namespace
 
-void RecentLoads::add(const Site& site, const cpu::Transfer& transfer) {
+void RecentLoads::add(const CodeSite& site, const cpu::Transfer& transfer) {
   Load& load = loads_.size() < loads_kept ? loads_.emplace_back() : loads_[count_ % loads_kept];
   ++count_;
   load.site = &site;
@@ -47,7 +47,7 @@ void RecentLoads::add(const Site& site, const cpu::Transfer& transfer) {
   for (unsigned lane = 0; uint64_t& address : load.addresses) address = transfer.address(lane++);
 }
 
-void check_lost_updates(Log& log, StoredValues& values, const Wave& wave, const cpu::Transfer& store) {
+void check_lost_updates(Log& log, StoredValues& values, const ShadowWave& wave, const cpu::Transfer& store) {
   for (const RecentLoads::Load& load : wave.recent_loads.all()) {
     if (load.kind.space != store.request.kind.space) continue;
     llvm::SmallVector<std::pair<uint64_t, unsigned>, wave_size> updates;  // an address, and its lane

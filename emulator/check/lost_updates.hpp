@@ -23,13 +23,13 @@ class RecentLoads {
       return (active >> lane & 1) != 0 && address - addresses[lane] < kind.bytes;
     }
 
-    const Site* site = nullptr;
+    const CodeSite* site = nullptr;
     emulation::AccessKind kind;
     uint64_t active = 0;
     llvm::SmallVector<uint64_t, 1> addresses;  ///< by lane
   };
 
-  void add(const Site& site, const cpu::Transfer& transfer);
+  void add(const CodeSite& site, const cpu::Transfer& transfer);
   std::span<const Load> all() const { return loads_; }
 
  private:
@@ -37,9 +37,9 @@ class RecentLoads {
   size_t count_ = 0;
 };
 
-struct Wave;
+struct ShadowWave;
 
 /// `store` is a plain one, in which several lanes may write one word.
-void check_lost_updates(Log& log, StoredValues& values, const Wave& wave, const cpu::Transfer& store);
+void check_lost_updates(Log& log, StoredValues& values, const ShadowWave& wave, const cpu::Transfer& store);
 
 }  // namespace gcnkit::checker

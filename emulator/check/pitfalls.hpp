@@ -18,15 +18,15 @@ class Pitfalls {
  public:
   explicit Pitfalls(Log& log) : log_(log), descriptors_(log.code.sites().size()) {}
 
-  /// As Observer::remark, of the instruction that the wave is running.
-  void remark(Wave& wave, lifter::Remark remark, uint64_t lanes, uint64_t address);
+  /// Takes an Observer::remark about the instruction that the wave is running.
+  void remark(ShadowWave& wave, lifter::Remark remark, uint64_t lanes, uint64_t address);
   /// The transfer has an active lane.
-  void access(const Site& site, const cpu::Transfer& transfer) {
+  void access(const CodeSite& site, const cpu::Transfer& transfer) {
     if (!descriptors_[site.index].bound_at) note_binding(site, transfer);
   }
   /// Logs what only the whole launch shows.
   void finish();
-  /// One for each assumption that a result rests on.
+  /// Returns a note for each assumption that a result rests on.
   std::vector<Finding::Note> notes() const;
 
  private:
@@ -36,12 +36,12 @@ class Pitfalls {
     std::optional<uint64_t> unbound_at;
   };
 
-  void note_binding(const Site& site, const cpu::Transfer& transfer);
-  bool is_switched_on_purpose(const Site& site, uint64_t base) const;
+  void note_binding(const CodeSite& site, const cpu::Transfer& transfer);
+  bool is_switched_on_purpose(const CodeSite& site, uint64_t base) const;
 
   Log& log_;
   std::vector<DescriptorUse> descriptors_;  ///< by site
-  /// By assumption and site: whether the doubtful value has reached a store, an address or a branch.
+  /// By assumption and site: whether the assumed value has reached a store, an address or a branch.
   std::map<std::pair<Assumption::Id, uint32_t>, bool> relied_on_;
 };
 

@@ -15,7 +15,7 @@ class Places {
 
   /// The message gains the macro call that made the instruction, if one did.
   Finding::Note note(uint64_t address, const std::string& message) const;
-  /// `finding` has its message.
+  /// Gives a finding, which has its message, the place of an instruction.
   Finding locate(uint64_t address, Finding finding) const;
   /// The macro call that made the instruction; null if none did.
   const SourceFacts::Call* call_at(uint64_t address) const;
@@ -35,7 +35,7 @@ class Places {
   const SourceFacts& facts;
 };
 
-/// As in analysis::Range. `file` is 's', 'v' or 'a'.
+/// Numbers a register as analysis::Range does. `file` is 's', 'v' or 'a'.
 unsigned register_number(char file, unsigned index);
 SourceLocation location_of(const lifter::Program& program, uint64_t address);
 std::string to_string(const SourceLocation& location);

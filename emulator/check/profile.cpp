@@ -1,3 +1,4 @@
+// The public profile(): an observer that counts executions, bank conflicts and transactions by source line.
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -10,6 +11,7 @@
 #include "emulator/cpu/observer.hpp"
 
 namespace gcnkit {
+namespace checker {
 namespace {
 
 constexpr unsigned lds_banks = 32;
@@ -43,16 +45,16 @@ unsigned bank_conflicts(const cpu::Transfer& transfer) {
 }
 
 /// What the assembler inserts before an instruction does not count as that line's.
-bool is_padding(const checker::Site& site) { return site.step.is(analysis::is::wait | analysis::is::nop); }
+bool is_padding(const CodeSite& site) { return site.step.has(Trait::waitcnt, Trait::nop); }
 
 class Profiler : public cpu::Observer {
  public:
   void begin(const cpu::Dispatch& dispatch) override {
     code_.emplace(dispatch.program);
     std::map<std::string, size_t> indices;
-    for (const checker::Site& site : code_->sites()) {
-      const SourceLocation location = checker::location_of(dispatch.program, site.instruction.address);
-      const auto [entry, is_new] = indices.try_emplace(checker::to_string(location), lines.size());
+    for (const CodeSite& site : code_->sites()) {
+      const SourceLocation location = location_of(dispatch.program, site.instruction.address);
+      const auto [entry, is_new] = indices.try_emplace(to_string(location), lines.size());
       const size_t index = line_of_site_.emplace_back(entry->second);
       if (is_new) {
         lines.push_back({location, {}});
@@ -65,7 +67,7 @@ class Profiler : public cpu::Observer {
   }
 
   void step(const Position& position) override {
-    const checker::Site& site = code_->at(position.pc);
+    const CodeSite& site = code_->at(position.pc);
     const size_t index = line_of_site_[site.index];
     line_ = &lines[index];
     if (is_padding(site) && has_work_[index]) return;
@@ -77,24 +79,25 @@ class Profiler : public cpu::Observer {
     if (transfer.request.kind.space == emulation::Space::lds) {
       line_->bank_conflicts += bank_conflicts(transfer);
     } else {
-      line_->transactions += pieces_of(transfer, ~uint64_t{0}, checker::line_bytes).size();
+      line_->transactions += pieces_of(transfer, ~uint64_t{0}, line_bytes).size();
     }
   }
 
   std::vector<LineProfile> lines;
 
  private:
-  std::optional<checker::Code> code_;
+  std::optional<KernelCode> code_;
   std::vector<size_t> line_of_site_;
   std::vector<bool> has_work_;  ///< by line
   LineProfile* line_ = nullptr;
 };
 
 }  // namespace
+}  // namespace checker
 
 std::vector<LineProfile> profile(const Kernel& kernel, const LaunchOptions& launch,
                                  std::span<const Argument> arguments) {
-  Profiler profiler;
+  checker::Profiler profiler;
   profiler.launch_and_wait(kernel, launch, arguments);
   std::erase_if(profiler.lines, [](const LineProfile& line) { return line.executions == 0; });
   return std::move(profiler.lines);

@@ -1,41 +1,42 @@
-#include "emulator/check/race_diagnosis.hpp"
-
+// Says why two accesses race, and what would order them.
 #include <algorithm>
 
 #include <fmt/format.h>
+
+#include "emulator/check/races.hpp"
 
 namespace gcnkit::checker {
 namespace {
 
 using emulation::Space;
 
-uint64_t address_of(const Site* site) { return site != nullptr ? site->instruction.address : 0; }
+uint64_t address_of(const CodeSite* site) { return site != nullptr ? site->instruction.address : 0; }
 
 /// A cure that has to go between the two instructions.
-Cause between(Cause::Kind kind, std::array<uint64_t, 2> subject, const Site& a, const Site& b) {
+Cause between(Cause::Kind kind, std::array<uint64_t, 2> subject, const CodeSite& a, const CodeSite& b) {
   const auto [low, high] = std::minmax(a.instruction.address, b.instruction.address);
   return {kind, subject, std::min(low + 1, high), high};
 }
 
-RaceDiagnosis still_in_flight(const Log& log, const Wave& wave, const Stamp& seen, Space space) {
+RaceDiagnosis still_in_flight(const Log& log, const ShadowWave& wave, const Stamp& seen, Space space) {
   const isa::Counter counter = seen.queue == vector_queue ? isa::vmcnt : isa::lgkmcnt;
   const std::string wait = fmt::format("'s_waitcnt {}(0)'", isa::counter_names[counter]);
   const std::string fence = fmt::format("give the barrier or fence between them {}, or the signal memory_order_release",
                                         space == Space::lds ? "CLK_LOCAL_MEM_FENCE" : "CLK_GLOBAL_MEM_FENCE");
-  const Site& site = log.site_of(seen);
+  const CodeSite& site = log.site_of(seen);
   if (seen.wave == wave.id) {
     return {"that access may still be in flight",
             log.places.worded(fmt::format("add {} between the two", wait), "put a fence between the two"),
             {between(Cause::Kind::wait_before_use, {}, site, *wave.site)}};
   }
-  const Site* barrier = log.code.next_synchronisation(site);
+  const CodeSite* barrier = log.code.next_synchronisation(site);
   RaceDiagnosis diagnosis{
       "that access may still be in flight at the barrier or signal between them",
       log.places.worded(fmt::format("add {} after that access, before the barrier or signal", wait), fence),
       {{Cause::Kind::wait_before_barrier, {address_of(barrier), counter}}}};
   // An access may stay in flight over several barriers, and a wait before the last of them serves the most.
   if (seen.wave.group() == wave.id.group()) {
-    const Wave& other = wave.group->waves[seen.wave.in_group()];
+    const ShadowWave& other = wave.group->waves[seen.wave.in_group()];
     if (other.at_last_barrier.issued[seen.queue] >= seen.time && other.last_barrier != nullptr) {
       barrier = other.last_barrier;
       diagnosis.causes.push_back({Cause::Kind::wait_before_barrier, {address_of(barrier), counter}});
@@ -45,7 +46,7 @@ RaceDiagnosis still_in_flight(const Log& log, const Wave& wave, const Stamp& see
   return diagnosis;
 }
 
-RaceDiagnosis within_workgroup(const Log& log, const Site& a, const Site& b, Space space) {
+RaceDiagnosis within_workgroup(const Log& log, const CodeSite& a, const CodeSite& b, Space space) {
   const auto [first, second] =
       std::minmax({address_of(log.code.next_synchronisation(a)), address_of(log.code.next_synchronisation(b))});
   return {log.places.worded("no s_barrier lies between them, and a wait alone orders only one wave's accesses",
@@ -57,12 +58,12 @@ RaceDiagnosis within_workgroup(const Log& log, const Site& a, const Site& b, Spa
           {between(Cause::Kind::barrier, {first, second}, a, b)}};
 }
 
-RaceDiagnosis between_workgroups(const Log& log, const Wave& wave, const Stamp& seen) {
-  const Site& site = log.site_of(seen);
-  const Site* signal = log.code.next_synchronisation(site);
+RaceDiagnosis between_workgroups(const Log& log, const ShadowWave& wave, const Stamp& seen) {
+  const CodeSite& site = log.site_of(seen);
+  const CodeSite* signal = log.code.next_synchronisation(site);
   const GroupTimes* known = wave.clock.others.find(seen.wave.group());
   if (known != nullptr && (*known)[seen.wave.in_group()] == Times{} && signal != nullptr &&
-      signal->role != Site::Role::barrier) {
+      signal->role != CodeSite::Role::barrier) {
     const auto speaker = std::ranges::find_if(*known, [](const Times& times) { return times != Times{}; });
     return {
         fmt::format("only wave {} of that workgroup reached the barrier or signal, and it had not waited for wave {}",
@@ -81,7 +82,7 @@ RaceDiagnosis between_workgroups(const Log& log, const Wave& wave, const Stamp& 
 
 }  // namespace
 
-RaceDiagnosis diagnose_race(const Log& log, const Wave& wave, const Stamp& seen, const Stamp& access, Space space,
+RaceDiagnosis diagnose_race(const Log& log, const ShadowWave& wave, const Stamp& seen, const Stamp& access, Space space,
                             uint64_t address) {
   if (wave.knows_issued(seen)) return still_in_flight(log, wave, seen, space);
   RaceDiagnosis diagnosis = seen.wave.group() == wave.id.group()

@@ -5,9 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "emulator/check/caches.hpp"
-#include "emulator/check/race_diagnosis.hpp"
-
 namespace gcnkit::checker {
 namespace {
 
@@ -32,7 +29,7 @@ class Peers {
  public:
   void add(Record& record) { records_[count_++ % records_.size()] = &record; }
 
-  /// The one that gives way to a new access; null if there is room.
+  /// Returns the record that gives way to a new access, or null if there is room.
   Record* displaced_by(const Stamp& access) const {
     if (count_ < records_.size()) return nullptr;
     const size_t first = access.wave.bits + access.wave.group();
@@ -48,7 +45,7 @@ class Peers {
   size_t count_ = 0;
 };
 
-/// In a full list, reads take turns to be forgotten. Null if there are only writes, and those have to stay.
+/// In a full list, reads take turns to be forgotten. Returns null if there are only writes, and those have to stay.
 Record* least_needed(Records& records, const Stamp& access, bool keeps_writes) {
   const size_t first = access.wave.bits + access.time;
   for (size_t i = 0; i < records.size(); ++i) {
@@ -65,8 +62,8 @@ bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
 }
 
 bool Races::is_harmless(const Stamp& earlier, const Stamp& later) {
-  const Site& before = log_.site_of(earlier);
-  const Site& now = *wave_.site;
+  const CodeSite& before = log_.site_of(earlier);
+  const CodeSite& now = *wave_.site;
   if (before.polls(space_) || now.polls(space_) || (before.rings_host && now.rings_host)) return true;
   if (now.peeks && earlier.announces) return true;
   if (before.peeks && later.announces) {
@@ -74,7 +71,7 @@ bool Races::is_harmless(const Stamp& earlier, const Stamp& later) {
     return true;
   }
   if ((before.guesses && later.mode == Mode::atomic) || (now.guesses && earlier.mode == Mode::atomic)) return true;
-  // The lanes of a load into LDS.
+  // The lanes of one load into LDS do not race with each other.
   return space_ == Space::lds && earlier.site == later.site && earlier.wave == later.wave;
 }
 
@@ -83,7 +80,7 @@ bool Races::store_alike(const Stamp& earlier, const Stamp& later) {
   using enum StoredValues::Uniformity;
   const auto needed = earlier.wave.group() == later.wave.group() ? workgroup : grid;
   return std::ranges::all_of(std::array{&earlier, &later}, [&](const Stamp* store) {
-    const Site& site = log_.site_of(*store);
+    const CodeSite& site = log_.site_of(*store);
     return store->mode == Mode::write && !site.instruction.lds && values_.uniformity_of(site) >= needed;
   });
 }
@@ -128,23 +125,23 @@ void Races::report(const Stamp& seen, const Stamp& access, uint64_t address) {
       seen.time - wave_.clock.of(seen.wave).issued[seen.queue] > access.time - wave_.last_met.issued[access.queue];
   const Stamp& earlier = ran_ahead ? access : seen;
   const Stamp& later = ran_ahead ? seen : access;
-  const Site& other = log_.site_of(earlier);
+  const CodeSite& other = log_.site_of(earlier);
   // What cures the race between workgroups cures the one within a workgroup too.
   const bool spans_groups = seen.wave.group() != access.wave.group();
-  Symptom* finding = log_.add(race_in(space_), log_.site_of(later), other, between_waves, spans_groups ? 1 : 0);
-  if (finding == nullptr) return;
+  Symptom* symptom = log_.add(race_in(space_), log_.site_of(later), other, between_waves, spans_groups ? 1 : 0);
+  if (symptom == nullptr) return;
   const RaceDiagnosis diagnosis = diagnose_race(log_, wave_, seen, access, space_, address);
-  finding->message = fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
+  symptom->message = fmt::format("{} after {}: {} {} {}, which {} {}; {}", later.writes() ? "write" : "read",
                                  earlier.writes() ? "write" : "read", log_.names.who(later, address),
                                  verb_of(later.mode), log_.names.where(space_, address),
                                  log_.names.who(earlier, address), verb_of(earlier.mode), diagnosis.why);
-  finding->notes = {
+  symptom->notes = {
       log_.note(other, fmt::format("{} {} it here", log_.names.who(earlier.wave), verb_of(earlier.mode)))};
-  if (diagnosis.note) finding->notes.push_back(*diagnosis.note);
-  finding->fix = diagnosis.fix;
-  finding->causes = diagnosis.causes;
+  if (diagnosis.note) symptom->notes.push_back(*diagnosis.note);
+  symptom->fix = diagnosis.fix;
+  symptom->causes = diagnosis.causes;
   // The two may store one value, which a third access has changed in between.
-  finding->may_follow_from_race = seen.site == access.site && store_alike(seen, access);
+  symptom->may_follow_from_race = seen.site == access.site && store_alike(seen, access);
 }
 
 }  // namespace gcnkit::checker

@@ -83,7 +83,7 @@ class Folding {
 
   Report take() {
     Report report;
-    for (Group& group : groups_) {
+    for (Fold& group : groups_) {
       if (group.is_accepted) continue;
       Finding& finding = group.finding;
       const size_t more = group.other_lines.size();
@@ -106,7 +106,7 @@ class Folding {
   using Lines = std::tuple<Finding::Kind, bool, std::string, std::string, std::string>;
   using Key = std::tuple<Cause::Kind, Finding::Kind, bool, std::array<uint64_t, 2>>;
 
-  struct Group {
+  struct Fold {
     Finding finding;
     bool is_note, is_accepted;
     std::optional<isa::Counts> full_wait;
@@ -145,7 +145,7 @@ class Folding {
     return std::nullopt;
   }
 
-  void join(Group& group, const Symptom& symptom, const SourceLocation& location) const {
+  void join(Fold& group, const Symptom& symptom, const SourceLocation& location) const {
     Finding& finding = group.finding;
     if (symptom.kind != finding.kind) return;
     finding.count += symptom.count;
@@ -160,7 +160,7 @@ class Folding {
   }
 
   const Places& places_;
-  std::vector<Group> groups_;
+  std::vector<Fold> groups_;
   std::map<Lines, size_t> by_lines_;
   std::map<Key, std::vector<Cure>> by_cause_;
 };

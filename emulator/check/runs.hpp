@@ -10,9 +10,9 @@
 namespace gcnkit::checker {
 
 /// Consecutive lanes whose bytes are the same, or else ascend by less than a line.
-struct Run {
+struct LaneRun {
   uint64_t extent() const { return (count - 1) * stride + bytes; }
-  Run only(unsigned index) const { return {lane + index, 1, address + index * stride, 0, bytes}; }
+  LaneRun only(unsigned index) const { return {lane + index, 1, address + index * stride, 0, bytes}; }
 
   unsigned lane = 0;
   unsigned count = 1;
@@ -45,8 +45,8 @@ bool for_each_run(const cpu::Transfer& transfer, Visit visit) {
     const unsigned next = !even                        ? first + 1
                           : transfer.request.kind.wide ? end_of_run<uint64_t>(transfer, first, end, stride)
                                                        : end_of_run<uint32_t>(transfer, first, end, stride);
-    const Run run{first, next - first, transfer.address(first), next - first > 1 ? static_cast<unsigned>(stride) : 0,
-                  bytes};
+    const LaneRun run{first, next - first, transfer.address(first),
+                      next - first > 1 ? static_cast<unsigned>(stride) : 0, bytes};
     visit(run);
     ascends &= run.address >= lowest && (run.count == 1 || run.stride != 0);
     lowest = run.only(run.count - 1).address + 1;
@@ -62,7 +62,7 @@ inline uint64_t byte_mask(int first, int end) {
 
 /// Calls `visit(the line's address, the record for that line)`.
 template <class Visit>
-void for_each_line(const Run& run, const Stamp& stamp, Visit visit) {
+void for_each_line(const LaneRun& run, const Stamp& stamp, Visit visit) {
   const int stride = run.stride, bytes = run.bytes, line_end = line_bytes;
   Record record{stamp};
   record.stride = stride;

@@ -12,28 +12,28 @@ class Schedule {
  public:
   /// Each wave runs for as long as it can, in the order of the grid.
   Schedule() : Schedule(Kind::in_order, 0) {}
-  /// The opposite: later waves start first, and all take turns at each access.
-  static Schedule contrary() { return {Kind::contrary, 0}; }
-  /// In order, but a wave that reads a flag only once lets the others go first.
-  static Schedule patient() { return {Kind::patient, 0}; }
+  /// Later waves start first, and all take turns at each access.
+  static Schedule reversed() { return {Kind::reversed, 0}; }
+  /// Waves run in order, but one that reads a flag only once lets the others go first.
+  static Schedule late_peeks() { return {Kind::late_peeks, 0}; }
   /// Waves start in any order, and lose their turn now and then before an access.
   static Schedule random(uint64_t seed) { return {Kind::random, seed}; }
 
-  /// As Observer::delay.
-  unsigned delay(const cpu::Observer::Position& next, const Code& code) {
+  /// Answers Observer::delay.
+  unsigned delay(const cpu::Observer::Position& next, const KernelCode& code) {
     if (kind_ == Kind::in_order) return 0;
-    if (kind_ == Kind::patient) return code.at(next.pc).peeks ? patience : 0;
-    if (next.pc == 0) return kind_ == Kind::contrary ? reversed_start(next) : random_() % longest_random_start;
+    if (kind_ == Kind::late_peeks) return code.at(next.pc).peeks ? peek_delay : 0;
+    if (next.pc == 0) return kind_ == Kind::reversed ? reversed_start(next) : random_() % longest_random_start;
     // Waves that took turns at a contended word would make each other fail, at a cost of the square of their number.
-    if (const Site& site = code.at(next.pc); site.queue == no_queue || site.contends) return 0;
-    if (kind_ == Kind::contrary) return 1;
+    if (const CodeSite& site = code.at(next.pc); site.queue == no_queue || site.contends) return 0;
+    if (kind_ == Kind::reversed) return 1;
     return random_() % accesses_a_pause == 0 ? 1 + random_() % longest_pause : 0;
   }
 
  private:
-  enum class Kind : uint8_t { in_order, contrary, patient, random };
+  enum class Kind : uint8_t { in_order, reversed, late_peeks, random };
 
-  static constexpr unsigned patience = 64;
+  static constexpr unsigned peek_delay = 64;
   static constexpr unsigned longest_random_start = 16;
   static constexpr unsigned accesses_a_pause = 4;
   static constexpr unsigned longest_pause = 4;

@@ -1,6 +1,22 @@
-// What is remembered of the accesses to memory. A wave mostly touches whole cache lines, so each line has a short list
-// of accesses, with a bit for each of its 64 bytes. The lists are bounded: they take at most 15 times the line,
-// unless it is full of flags.
+// Shadow memory: what is remembered of the accesses to each byte, so that a later one can be compared with them.
+//
+// Two accesses race if they share a byte, one of them writes, and the clocks (clock.hpp) put neither before the other.
+// The launch runs on one thread, so of any two, one comes second, and finds the other in the shadow. Whether they are
+// ordered does not depend on which that is, so a race is found even in a run that gives the right answer.
+//
+// ThreadSanitizer keeps a few cells for each word. A wave mostly touches whole cache lines, though, so here each line
+// has one short list of records. A record is a Stamp, with a bit for each of the 64 bytes that it touched, and with
+// enough to work out which lane touched which. One record thus stands for up to 64 lanes, and a comparison of two masks
+// for up to 64 comparisons of bytes.
+//
+// A new access takes its bytes away from an earlier record if it is ordered after that, and conflicts with all that it
+// did: a write stands for any access, and a read for a read. That loses no race. Order is transitive, so whatever is
+// unordered with the earlier access is also unordered with the new one, and races with it instead. In race-free code a
+// list therefore holds little but the last write and the reads since then.
+//
+// Unordered reads can pile up, so the lists are bounded, and take at most 15 times the line unless it is full of flags.
+// races.cpp chooses what to forget. Every record is of a real access, so forgetting can hide a race but cannot invent
+// one.
 #pragma once
 
 #include <algorithm>
@@ -36,7 +52,7 @@ struct Stamp {
   uint32_t time = 0;  ///< in its queue
   uint32_t site : site_bits = 0;
   Mode mode : 2 = Mode::read;
-  Queue queue : 3 = vector_queue;
+  MemoryQueue queue : 3 = vector_queue;
   // In a line, the lanes from `lane` on each add `stride` bytes, from byte `origin`.
   uint32_t lane : 6 = 0;
   int8_t origin = 0;
@@ -57,8 +73,8 @@ inline void append(Records& records, const Record& record, size_t most) {
   records.push_back(record);
 }
 
-struct Line {
-  /// Those that no later one stands for. One with no bytes is a free place.
+struct ShadowLine {
+  /// The accesses that no later one stands for. One with no bytes is a free place.
   Records accesses;
   /// The accesses that may have left a copy in a cache, each with the bytes whose last write that copy may lack.
   Records fills;
@@ -66,7 +82,7 @@ struct Line {
 
 class GlobalShadow {
  public:
-  Line& line_at(uint64_t address) {
+  ShadowLine& line_at(uint64_t address) {
     const uint64_t number = address / line_bytes / page_lines;
     Recent& recent = recent_[number % recent_.size()];
     if (recent.page == nullptr || recent.number != number) recent = {number, &pages_[number]};
@@ -75,7 +91,7 @@ class GlobalShadow {
 
  private:
   static constexpr unsigned page_lines = 64;
-  using Page = std::array<Line, page_lines>;
+  using Page = std::array<ShadowLine, page_lines>;
   struct Recent {
     uint64_t number = 0;
     Page* page = nullptr;

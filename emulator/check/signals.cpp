@@ -15,7 +15,7 @@ constexpr size_t pasts_kept = 16;
 
 constexpr uint64_t pool = UINT64_MAX;
 
-uint64_t key_of(const Signals& signals, uint64_t address) {
+uint64_t key_of(const SignalWords& signals, uint64_t address) {
   constexpr size_t most_signals = 1 << 14;
   const uint64_t word = address / 4 * 4;
   return signals.size() < most_signals || signals.contains(word) ? word : pool;
@@ -30,8 +30,8 @@ bool scatters(const cpu::Transfer& transfer) {
 }
 
 /// One wave's LDS accesses stay in order, so whoever sees one knows that those before it are done, with no wait.
-Clock clock_on_signal(const Wave& wave) {
-  Clock clock = wave.clock;
+WaveClock clock_on_signal(const ShadowWave& wave) {
+  WaveClock clock = wave.clock;
   Times& own = clock.own_group[wave.id.in_group()];
   if (wave.site->step.is(is::lds) && own.finished[lds_queue] >= wave.last_detour) {
     own.finished[lds_queue] = own.issued[lds_queue];
@@ -48,8 +48,8 @@ uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_q
 
 }  // namespace
 
-Signalling::Signalling(const Code& code) : pools_(code.sites().size()) {
-  for (const Site& site : code.sites()) {
+Signalling::Signalling(const KernelCode& code) : pools_(code.sites().size()) {
+  for (const CodeSite& site : code.sites()) {
     if (!site.loads()) continue;
     has_peeks_ |= site.peeks;
     for (const Space space : {Space::global, Space::lds}) {
@@ -60,14 +60,14 @@ Signalling::Signalling(const Code& code) : pools_(code.sites().size()) {
   }
 }
 
-void Signalling::remember(const Wave& wave, const Stamp& store) {
+void Signalling::remember(const ShadowWave& wave, const Stamp& store) {
   std::deque<Past>& pasts = pasts_[source_of(store)];
   if (!pasts.empty() && pasts.back().time == store.time) return;
   if (pasts.size() == pasts_kept) pasts.pop_front();
   pasts.push_back({store.time, clock_on_signal(wave)});
 }
 
-bool Signalling::announces(const Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer) const {
+bool Signalling::announces(const ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer) const {
   const emulation::AccessKind kind = transfer.request.kind;
   if (!has_peeks_ || !is_plain_global_store(stamp, kind.space)) return false;
   const auto& [time, others] = wave.last_store;
@@ -76,7 +76,7 @@ bool Signalling::announces(const Wave& wave, const Stamp& stamp, const cpu::Tran
          !scatters(transfer);
 }
 
-bool Signalling::begin(Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer) {
+bool Signalling::begin(ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer) {
   const emulation::AccessKind kind = transfer.request.kind;
   const size_t space = index_of(kind.space);
   if (stamp.queue == lds_queue && !wave.site->step.is(is::lds)) {
@@ -101,7 +101,7 @@ bool Signalling::begin(Wave& wave, const Stamp& stamp, const cpu::Transfer& tran
   return acquires_ || releases_;
 }
 
-void Signalling::take(const Knowledge& knowledge) {
+void Signalling::take(const VectorClock& knowledge) {
   if (knowledge != acquired_) wave_->clock.acquire(acquired_ = knowledge);
 }
 
@@ -109,12 +109,12 @@ void Signalling::acquire_stores(uint64_t line, uint64_t bytes, const Records& ac
   for (const Record& store : accesses) {
     if ((store.bytes & bytes) == 0 || store.mode != Mode::write || !(polls_ || store.announces)) continue;
     take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->clock.release());
-    Signals& signals = signals_of(*wave_, space_);
+    SignalWords& signals = signals_of(*wave_, space_);
     signals[key_of(signals, line + std::countr_zero(store.bytes & bytes))].observed = true;
   }
 }
 
-void Signalling::acquire(Signals& signals, uint64_t key) {
+void Signalling::acquire(SignalWords& signals, uint64_t key) {
   const auto signal = signals.find(key);
   if (signal == signals.end() || (key == pool && std::exchange(pool_acquired_, true))) return;
   signal->second.observed = true;
@@ -123,7 +123,7 @@ void Signalling::acquire(Signals& signals, uint64_t key) {
 
 void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) {
   if (polls_ || peeks_) acquire_stores(line, bytes, accesses);
-  Signals& signals = signals_of(*wave_, space_);
+  SignalWords& signals = signals_of(*wave_, space_);
   if (signals.empty() && !releases_) return;
   const bool follows_pool =
       std::ranges::any_of(accesses, [&](const Record& each) { return (each.bytes & bytes) != 0 && pools_[each.site]; });
@@ -138,8 +138,8 @@ void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) 
   }
 }
 
-bool Signalling::was_observed(Wave& wave, Space space, const Stamp& write, uint64_t address) {
-  const Signals& signals = signals_of(wave, space);
+bool Signalling::was_observed(ShadowWave& wave, Space space, const Stamp& write, uint64_t address) {
+  const SignalWords& signals = signals_of(wave, space);
   const auto signal = signals.find(pools_[write.site] ? pool : key_of(signals, address));
   return signal != signals.end() && signal->second.observed;
 }

@@ -2,7 +2,7 @@
 // another wave polls for. A load that bypasses the cache acquires it, as does an atomic that returns.
 //
 // A flag that is read only once looks much like data that races, so both sides must show what they mean: the load
-// peeks (see Site), and the store announces.
+// peeks (see CodeSite), and the store announces.
 //
 // Each word has a clock, except that atomics whose lanes go to different words, as in a histogram, pool theirs, and so
 // do the words past a limit. That keeps time and memory in bounds, and can only hide a race.
@@ -17,52 +17,52 @@ namespace gcnkit::checker {
 
 class Signalling {
  public:
-  explicit Signalling(const Code& code);
+  explicit Signalling(const KernelCode& code);
 
   /// Whether a store sets one word, when its wave has stored other data and waited for it, and has not heard from
   /// another workgroup since.
-  bool announces(const Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer) const;
-  /// Before the accesses of one instruction. Returns whether they have to be passed to access().
-  bool begin(Wave& wave, const Stamp& stamp, const cpu::Transfer& transfer);
+  bool announces(const ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer) const;
+  /// Prepares for the accesses of one instruction. Returns whether they have to be passed to access().
+  bool begin(ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer);
   /// `line` is an address, and `accesses` are the earlier ones there.
   void access(uint64_t line, uint64_t bytes, const Records& accesses);
   /// Whether some wave has seen what was written to a word, which shows that the write had finished.
-  bool was_observed(Wave& wave, emulation::Space space, const Stamp& write, uint64_t address);
+  bool was_observed(ShadowWave& wave, emulation::Space space, const Stamp& write, uint64_t address);
 
   /// Whether a plain store may be a flag's, which gives its order only for as long as the shadow remembers it.
   bool has_flags(emulation::Space space) const { return has_polls_[static_cast<size_t>(space)] || has_peeks_; }
 
-  bool peeked_early = false;  ///< a wave has read a flag once, and before it was set
+  bool peeked_early = false;  ///< A wave has read a flag once, and before it was set.
 
  private:
   /// What a wave knew when it stored.
   struct Past {
     uint32_t time;
-    Clock clock;
+    WaveClock clock;
   };
 
-  Signals& signals_of(Wave& wave, emulation::Space space) {
+  SignalWords& signals_of(ShadowWave& wave, emulation::Space space) {
     return space == emulation::Space::lds ? wave.group->lds_signals : global_;
   }
-  void remember(const Wave& wave, const Stamp& store);
-  void take(const Knowledge& knowledge);
-  void acquire(Signals& signals, uint64_t key);
+  void remember(const ShadowWave& wave, const Stamp& store);
+  void take(const VectorClock& knowledge);
+  void acquire(SignalWords& signals, uint64_t key);
   void acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses);
 
-  // By Space. Most kernels have neither, and then nothing is kept.
+  // These two go by Space. Most kernels have neither polls nor acquires, and then nothing is kept.
   std::array<bool, 2> has_polls_{};
   std::array<bool, 2> has_acquires_{};
   bool has_peeks_ = false;
   std::vector<bool> pools_;  ///< by site: an atomic that has gone to several words at once
-  Signals global_;
+  SignalWords global_;
   std::unordered_map<uint64_t, std::deque<Past>> pasts_;  ///< by wave and queue
 
-  // Of the instruction.
-  Wave* wave_ = nullptr;
+  // The rest describes the present instruction.
+  ShadowWave* wave_ = nullptr;
   emulation::Space space_{};
   bool polls_ = false, peeks_ = false, acquires_ = false, releases_ = false, pool_acquired_ = false;
-  Knowledge acquired_;
-  Knowledge released_;
+  VectorClock acquired_;
+  VectorClock released_;
 };
 
 }  // namespace gcnkit::checker

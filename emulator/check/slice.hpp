@@ -11,48 +11,49 @@
 
 namespace gcnkit::checker {
 
-class RegisterSet {
+class RegisterMask {
  public:
-  RegisterSet() = default;
-  RegisterSet(std::initializer_list<analysis::Range> ranges);
-  /// Its operands, and the registers that it reads without naming them. EXEC as a mere mask of lanes is left out.
-  static RegisterSet read_by(const Site& site);
+  RegisterMask() = default;
+  RegisterMask(std::initializer_list<analysis::Range> ranges);
+  /// The instruction's operands, and the registers that it reads without naming them. EXEC as a mere mask of lanes is
+  /// left out.
+  static RegisterMask read_by(const CodeSite& site);
 
   bool empty() const { return bits_.none(); }
   bool overlaps(analysis::Range range) const;
-  bool overlaps(const RegisterSet& other) const { return (bits_ & other.bits_).any(); }
-  bool is_written_by(const Site& site) const;
+  bool overlaps(const RegisterMask& other) const { return (bits_ & other.bits_).any(); }
+  bool is_written_by(const CodeSite& site) const;
   void set(analysis::Range range, bool value = true);
-  void add(const RegisterSet& other) { bits_ |= other.bits_; }
-  void remove(const RegisterSet& other) { bits_ &= ~other.bits_; }
+  void add(const RegisterMask& other) { bits_ |= other.bits_; }
+  void remove(const RegisterMask& other) { bits_ &= ~other.bits_; }
   /// Puts the instruction's results in the set if one of its sources is, and otherwise takes them out.
-  void flow_through(const Site& site);
+  void flow_through(const CodeSite& site);
 
  private:
   std::bitset<analysis::register_count> bits_;
 };
 
-/// Some registers, just before an instruction.
-struct Use {
-  static Use of_sources(const Site& site) { return {&site, RegisterSet::read_by(site)}; }
+/// Where a slice starts: some registers, just before an instruction.
+struct Criterion {
+  static Criterion of_sources(const CodeSite& site) { return {&site, RegisterMask::read_by(site)}; }
 
-  const Site* site;
-  RegisterSet registers;
+  const CodeSite* site;
+  RegisterMask registers;
 };
 
 struct Slice {
-  bool contains(const Site& site) const;
+  bool contains(const CodeSite& site) const;
 
-  std::vector<const Site*> sites;  ///< by address
-  RegisterSet at_entry;            ///< the registers that count with the values that the wave starts with
+  std::vector<const CodeSite*> sites;  ///< by address
+  RegisterMask at_entry;               ///< the registers that count with the values that the wave starts with
 };
 
 /// The slice goes on to the sources of the instructions that `follows` accepts. If `blocks` is given, in ascending
 /// order, it stays within them.
-Slice backward_slice(const Code& code, std::span<const Use> uses, llvm::function_ref<bool(const Site&)> follows,
-                     std::span<const unsigned> blocks = {});
+Slice backward_slice(const KernelCode& code, std::span<const Criterion> uses,
+                     llvm::function_ref<bool(const CodeSite&)> follows, std::span<const unsigned> blocks = {});
 
 /// For backward_slice(): a loaded value does not count as computed from its address.
-inline bool stops_at_loads(const Site& site) { return !site.loads(); }
+inline bool stops_at_loads(const CodeSite& site) { return !site.loads(); }
 
 }  // namespace gcnkit::checker

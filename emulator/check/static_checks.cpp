@@ -1,38 +1,40 @@
 #include "emulator/check/static_checks.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "asm/analysis/allocation_check.hpp"
-#include "emulator/check/open_end.hpp"
 
 namespace gcnkit::checker {
 namespace {
 
-using Analysed = analysis::Finding;
+using analysis::Violation;
 
-Finding::Kind kind_of(Analysed::Kind kind) {
+Finding::Kind kind_of(Violation::Kind kind) {
   switch (kind) {
-    case Analysed::Kind::missing_wait: return Finding::Kind::missing_waitcnt;
-    case Analysed::Kind::uninitialised_register:
-    case Analysed::Kind::m0_lost:
-    case Analysed::Kind::m0_unset: return Finding::Kind::uninit_register;
-    default: return Finding::Kind::hazard;
+    case Violation::Kind::missing_wait: return Finding::Kind::missing_waitcnt;
+    case Violation::Kind::uninitialised_register:
+    case Violation::Kind::m0_lost:
+    case Violation::Kind::m0_unset: return Finding::Kind::uninit_register;
+    case Violation::Kind::hazard:
+    case Violation::Kind::erratum: break;
   }
+  return Finding::Kind::hazard;
 }
 
 /// A message that opens with one register gains the name that the source gives it.
-std::string with_name(const Places& places, const Analysed& found) {
+std::string with_name(const Places& places, const Violation& found) {
   if (found.registers.end != found.registers.first + 1) return found.message;
   return places.register_at(found.address, found.registers.first) +
          found.message.substr(analysis::name_of(found.registers).size());
 }
 
 /// A wait for everything, before the first use, serves all the loads that were issued by then.
-void add_causes_of_wait(const Processor& processor, const Analysed& found, Symptom& symptom) {
+void add_causes_of_wait(const Processor& processor, const Violation& found, Symptom& symptom) {
   isa::Counts everything = isa::no_wait(processor);
   for (const isa::Counter counter : {isa::vmcnt, isa::expcnt, isa::lgkmcnt}) {
     if (found.counts[counter] == everything[counter]) continue;
@@ -48,13 +50,13 @@ void add_causes_of_wait(const Processor& processor, const Analysed& found, Sympt
   symptom.full_wait = everything;
 }
 
-Symptom symptom_of(const Places& places, const Analysed& found) {
+Symptom symptom_of(const Places& places, const Violation& found) {
   Symptom symptom{{.kind = kind_of(found.kind), .message = with_name(places, found)},
                   found.address,
                   found.cause.value_or(found.address)};
   if (found.cause) symptom.notes = {places.note(*found.cause, found.note)};
   if (!found.fix.empty()) symptom.fix = fmt::format("add '{}' before this", found.fix);
-  if (found.kind == Analysed::Kind::missing_wait) add_causes_of_wait(*places.program.processor, found, symptom);
+  if (found.kind == Violation::Kind::missing_wait) add_causes_of_wait(*places.program.processor, found, symptom);
   return symptom;
 }
 
@@ -82,52 +84,99 @@ void note_undeclared_registers(const Places& places, std::vector<Symptom>& sympt
   }
 }
 
-analysis::Report analyse(const Target& target, const lifter::Program& program) {
+/// Where the next kernel begins, or else the section ends.
+uint64_t end_of_code(const lifter::Program& program) {
+  uint64_t end = UINT64_MAX;
+  const auto bound_by = [&](uint64_t address) { end = address > program.entry ? std::min(end, address) : end; };
+  for (const SectionInfo& section : program.object->sections()) {
+    if (section.executable) bound_by(section.address + section.size);
+  }
+  for (const KernelInfo& kernel : program.object->kernels()) bound_by(kernel.entry_address);
+  return end;
+}
+
+/// Compilers put nothing after a trap, or after a call that does not return.
+bool falls_through(const isa::Instruction& instruction) {
+  const isa::Flow flow = instruction.opcode->flow;
+  return (flow == isa::Flow::next || flow == isa::Flow::branch) && !instruction.has(Trait::trap);
+}
+
+analysis::Options analysis_options(const lifter::Program& program) {
+  return {.descriptor = program.kernel != nullptr ? &program.kernel->descriptor : nullptr, .object = program.object};
+}
+
+analysis::KernelReport analyse(const Target& target, const lifter::Program& program) {
   return analysis::analyse(target, program.image, program.entry, analysis_options(program));
+}
+
+std::vector<analysis::Step> steps_of(const KernelCode& code) {
+  std::vector<analysis::Step> steps;
+  for (const CodeSite& site : code.sites()) steps.push_back(site.step);
+  return steps;
 }
 
 }  // namespace
 
-std::vector<Symptom> static_symptoms(const Target& target, const Code& code, const Places& places) {
+Coverage::Coverage(const Target& target, const KernelCode& code)
+    : code_(code), paths_(target, analysis_options(code.program), steps_of(code)), has_run_(code.blocks().size()) {}
+
+OpenEnd find_open_end(const KernelCode& code, const SourceFacts& facts) {
+  if (code.program.object == nullptr || facts.is_opencl) return {};
+  const uint64_t end = end_of_code(code.program);
+  const auto last =
+      std::ranges::find(code.sites(), end, [](const CodeSite& site) { return site.instruction.next_address(); });
+  if (last == code.sites().end() || !falls_through(last->instruction)) return {};
+  return {&*last, std::ranges::count(code.sites().begin(), last, CodeSite::Role::end, &CodeSite::role) == 0};
+}
+
+Symptom runs_past(uint64_t last_address) {
+  return {{.kind = Finding::Kind::trap,
+           .message = "control runs past this, the kernel's last instruction",
+           .fix = "add s_endpgm"},
+          last_address,
+          last_address};
+}
+
+std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& code, const Places& places) {
   if (const OpenEnd end = find_open_end(code, places.facts); end.last != nullptr) {
     return {runs_past(end.last->instruction.address)};
   }
-  const analysis::Report report = analyse(target, code.program);
+  const analysis::KernelReport report = analyse(target, code.program);
   std::vector<Symptom> symptoms;
-  for (const Analysed& found : report.findings) symptoms.push_back(symptom_of(places, found));
+  for (const Violation& found : report.violations) symptoms.push_back(symptom_of(places, found));
   if (report.open_end && !places.may_be_compiled()) symptoms.push_back(runs_past(*report.open_end));
   std::ranges::move(allocation_symptoms(code.program, report.registers), std::back_inserter(symptoms));
   note_undeclared_registers(places, symptoms);
   return symptoms;
 }
 
-std::vector<Symptom> static_symptoms(const Target& target, const Code& code, const Places& places,
+std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& code, const Places& places,
                                      const Coverage& coverage) {
   std::vector<Symptom> symptoms;
-  std::set<std::pair<uint64_t, Analysed::Kind>> missed;
-  for (const Analysed& found : coverage.findings()) {
+  std::set<std::pair<uint64_t, Violation::Kind>> missed;
+  for (const Violation& found : coverage.violations()) {
     missed.emplace(found.address, found.kind);
     Symptom& symptom = symptoms.emplace_back(symptom_of(places, found));
     // A write may stay in flight over a barrier if nobody reads it yet. Otherwise the launch has found the race.
-    if (found.kind == Analysed::Kind::missing_wait && code.find(found.address)->role == Site::Role::barrier) {
+    if (found.kind == Violation::Kind::missing_wait && code.find(found.address)->role == CodeSite::Role::barrier) {
       symptom.message += " if another wave uses the data, which none did";
       symptom.is_note = true;
     }
   }
 
-  const analysis::Report report = analyse(target, code.program);
-  for (const Analysed& found : report.findings) {
+  const analysis::KernelReport report = analyse(target, code.program);
+  for (const Violation& found : report.violations) {
     const bool has_run = coverage.has_run(found.address);
     // Where the code ran, an unset value has been followed to its uses.
-    if (has_run && found.kind == Analysed::Kind::uninitialised_register) continue;
+    if (has_run && found.kind == Violation::Kind::uninitialised_register) continue;
     if (missed.contains({found.address, found.kind})) continue;
-    const bool depends_on_path = found.kind == Analysed::Kind::missing_wait || found.kind == Analysed::Kind::hazard;
+    const bool depends_on_path = found.kind == Violation::Kind::missing_wait || found.kind == Violation::Kind::hazard;
     const Symptom symptom = symptom_of(places, found);
     symptoms.push_back(has_run && !depends_on_path ? symptom : as_untaken(symptom));
   }
 
   analysis::RegisterUse use;
-  for (const Site& site : code.sites()) {
+  for (const CodeSite& site : code.sites()) {
     if (coverage.has_run(site.instruction.address)) analysis::count_registers(*code.program.processor, site.step, use);
   }
   std::ranges::move(allocation_symptoms(code.program, use), std::back_inserter(symptoms));

@@ -22,18 +22,18 @@ class StoredValues {
     bool combines_lanes = false;
   };
 
-  explicit StoredValues(const Code& code) : code_(code) {}
+  explicit StoredValues(const KernelCode& code) : code_(code) {}
 
-  Uniformity uniformity_of(const Site& store);
-  const Sources& sources_of(const Site& store);
+  Uniformity uniformity_of(const CodeSite& store);
+  const Sources& sources_of(const CodeSite& store);
 
  private:
-  Uniformity find_uniformity(const Site& store) const;
-  Sources find_sources(const Site& store) const;
+  Uniformity find_uniformity(const CodeSite& store) const;
+  Sources find_sources(const CodeSite& store) const;
 
-  const Code& code_;
-  std::unordered_map<const Site*, Uniformity> uniformities_;
-  std::unordered_map<const Site*, Sources> sources_;
+  const KernelCode& code_;
+  std::unordered_map<const CodeSite*, Uniformity> uniformities_;
+  std::unordered_map<const CodeSite*, Sources> sources_;
 };
 
 }  // namespace gcnkit::checker

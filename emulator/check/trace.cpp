@@ -1,10 +1,9 @@
+// The public trace(): an observer that prints one wave's instructions and registers.
 #include <algorithm>
 #include <bit>
-#include <cctype>
-#include <cstring>
+#include <exception>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -17,11 +16,13 @@
 #include "emulator/cpu/observer.hpp"
 
 namespace gcnkit {
+namespace checker {
 namespace {
 
 using Lanes = std::array<uint32_t, wave_size>;
 
-/// One value if the lanes agree, the ends and the step if they count, and otherwise all, with "-" for those not shown.
+/// Gives one value if the lanes agree, the ends and the step if they count, and otherwise all, with "-" for those not
+/// shown.
 std::string spell(const Lanes& lanes, uint64_t shown, bool as_reals = false) {
   if (shown == 0) return "(no lanes)";
   const unsigned first = std::countr_zero(shown), last = std::bit_width(shown) - 1;
@@ -41,23 +42,14 @@ std::string spell(const Lanes& lanes, uint64_t shown, bool as_reals = false) {
   return fmt::format("[{}]", fmt::join(words, ", "));
 }
 
-/// The first type in a mnemonic is its result's.
-bool makes_reals(std::string_view name) {
-  for (const auto word : std::views::split(name, '_')) {
-    const std::string_view part(word.begin(), word.end());
-    if (part.size() > 1 && std::isdigit(part[1]) != 0 && std::strchr("bfiu", part[0]) != nullptr) return part == "f32";
-  }
-  return false;
-}
-
 bool is_in_file(const SourceLocation& location, const std::string& file) {
   return location.file == file || location.file.ends_with("/" + file);
 }
 
 /// An instruction's own line of a file, and that of the macro call that made it.
-std::set<unsigned> lines_in(const checker::Places& places, const checker::Site& site, const std::string& file) {
+std::set<unsigned> lines_in(const Places& places, const CodeSite& site, const std::string& file) {
   std::set<unsigned> lines;
-  const SourceLocation own = checker::location_of(places.program, site.instruction.address);
+  const SourceLocation own = location_of(places.program, site.instruction.address);
   if (is_in_file(own, file)) lines.insert(own.line);
   const SourceFacts::Call* call = places.call_at(site.instruction.address);
   if (call != nullptr && is_in_file(call->location, file)) lines.insert(call->location.line);
@@ -79,8 +71,8 @@ class Tracer : public cpu::Observer {
     }
     code_.emplace(dispatch.program);
     places_.emplace(code_->program, options_.facts);
-    for (const checker::Site& site : code_->sites()) {
-      locations_.push_back(checker::location_of(dispatch.program, site.instruction.address));
+    for (const CodeSite& site : code_->sites()) {
+      locations_.push_back(location_of(dispatch.program, site.instruction.address));
     }
     for (const SourceLocation& wanted : options_.dump_at) find_dumps(wanted);
   }
@@ -91,9 +83,9 @@ class Tracer : public cpu::Observer {
     exec_ = position.exec;
     // A wave's first step only brings the registers that it starts with.
     if (!follows_ || !std::exchange(started_, true)) return;
-    const checker::Site& site = code_->at(position.pc);
-    const std::string place = checker::to_string(locations_[site.index]);
-    makes_reals_ = makes_reals(site.instruction.name());
+    const CodeSite& site = code_->at(position.pc);
+    const std::string place = to_string(locations_[site.index]);
+    makes_reals_ = site.step.has(Trait::f32_result);
     address_ = site.instruction.address;
     if (const auto line = dumps_.find(site.index); line != dumps_.end()) dump(line->second);
     if (options_.instructions) line_ = fmt::format("{}: {:<56}", place, site.text(*code_->program.processor));
@@ -119,7 +111,7 @@ class Tracer : public cpu::Observer {
     const std::string file = wanted.file.empty() ? places_->note(code_->program.entry, "").location.file : wanted.file;
     std::vector<std::set<unsigned>> lines_by_site;
     std::set<unsigned> all;
-    for (const checker::Site& site : code_->sites()) {
+    for (const CodeSite& site : code_->sites()) {
       const auto& lines = lines_by_site.emplace_back(lines_in(*places_, site, file));
       all.insert(lines.begin(), lines.end());
     }
@@ -129,7 +121,7 @@ class Tracer : public cpu::Observer {
     }
     for (uint32_t i = 0; i < lines_by_site.size(); ++i) {
       if (!lines_by_site[i].contains(*line) || (i > 0 && lines_by_site[i - 1].contains(*line))) continue;
-      dumps_[i] = checker::to_string(SourceLocation{file, *line});
+      dumps_[i] = to_string(SourceLocation{file, *line});
     }
   }
 
@@ -144,8 +136,8 @@ class Tracer : public cpu::Observer {
 
   const TraceOptions& options_;
   const std::function<void(std::string_view)>& write_;
-  std::optional<checker::Code> code_;
-  std::optional<checker::Places> places_;
+  std::optional<KernelCode> code_;
+  std::optional<Places> places_;
   std::vector<SourceLocation> locations_;  ///< by site
   std::map<uint32_t, std::string> dumps_;  ///< by site: the line
   std::map<unsigned, Lanes> registers_;
@@ -158,6 +150,7 @@ class Tracer : public cpu::Observer {
 };
 
 }  // namespace
+}  // namespace checker
 
 void trace(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
            const TraceOptions& options, const std::function<void(std::string_view)>& write) {
@@ -170,7 +163,7 @@ void trace(const Kernel& kernel, const LaunchOptions& launch, std::span<const Ar
       failure = std::current_exception();
     }
   };
-  Tracer tracer(options, guarded);
+  checker::Tracer tracer(options, guarded);
   try {
     tracer.launch_and_wait(kernel, launch, arguments);
   } catch (const KernelError&) {

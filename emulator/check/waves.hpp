@@ -1,11 +1,12 @@
-// The checker's state of the waves and workgroups that are resident.
+// The checker's view of the waves and workgroups that are resident, and how waits, invalidates and s_barrier move their
+// clocks on.
 #pragma once
 
 #include <array>
 #include <unordered_map>
 #include <vector>
 
-#include "asm/analysis/paths.hpp"
+#include "asm/analysis/analysis.hpp"
 #include "asm/isa/counters.hpp"
 #include "emulator/check/clock.hpp"
 #include "emulator/check/definedness.hpp"
@@ -14,30 +15,30 @@
 
 namespace gcnkit::checker {
 
-struct Group;
+struct ShadowGroup;
 
 struct Invalidate {
   uint32_t time = 0;  ///< in its queue; 0 for none
-  Clock before{};
+  WaveClock before{};
 };
 
 struct LastStore {
-  uint32_t time = 0;   ///< in the vector queue; 0 for none
-  Knowledge others{};  ///< what its wave knew of other workgroups
+  uint32_t time = 0;     ///< in the vector queue; 0 for none
+  VectorClock others{};  ///< what its wave knew of other workgroups
 };
 
-struct Wave {
+struct ShadowWave {
   Times& times() { return clock.own_group[id.in_group()]; }
   const Times& times() const { return clock.own_group[id.in_group()]; }
 
   /// Counts the memory instruction that it is running.
   void issue(const Processor& processor);
   void wait(const Processor& processor, isa::Counts counts);
-  /// Of the cache that the queue's loads fill.
-  void invalidate(Queue queue);
+  /// Invalidates the cache that the queue's loads fill.
+  void invalidate(MemoryQueue queue);
 
-  /// Of the instruction that it is running.
-  Stamp stamp(Queue queue) const {
+  /// The stamp of the instruction that it is running.
+  Stamp stamp(MemoryQueue queue) const {
     Stamp stamp{id, times().issued[queue]};
     stamp.site = site->index;
     stamp.queue = queue;
@@ -57,22 +58,23 @@ struct Wave {
   }
 
   WaveId id;
-  Group* group = nullptr;
-  Clock clock;
-  const Site* site = nullptr;
-  Times last_met{};                    ///< at its last barrier of either kind
-  const Site* last_barrier = nullptr;  ///< the last s_barrier that it has passed
+  ShadowGroup* group = nullptr;
+  WaveClock clock;
+  const CodeSite* site = nullptr;
+  Times last_met{};                        ///< at its last barrier of either kind
+  const CodeSite* last_barrier = nullptr;  ///< the last s_barrier that it has passed
   Times at_last_barrier{};
   uint64_t first_exec = 0;
   bool at_barrier = false;
   bool ended = false;
-  const Knowledge* awaited = nullptr;  ///< a semaphore's, to acquire once it has passed
-  bool invalidating_scalars = false;   ///< s_dcache_inv has yet to be waited for
-  /// By Cache, its last two: a wave may be one ahead of those that rely on it.
+  const VectorClock* awaited = nullptr;  ///< a semaphore's, to acquire once it has passed
+  bool invalidating_scalars = false;     ///< An s_dcache_inv has yet to be waited for.
+  /// Its last two invalidates of each cache. A wave may be one ahead of those that rely on it.
   std::array<std::array<Invalidate, 2>, cache_count> invalidates{};
   std::unordered_map<uint32_t, uint64_t> exec_at_loop_heads{};  ///< by site
   LastStore last_store{};
-  /// In the LDS queue: its last access to GDS or through a flat address, which other LDS accesses may overtake.
+  /// The time in the LDS queue of its last access to GDS or through a flat address, which other LDS accesses may
+  /// overtake.
   uint32_t last_detour = 0;
   Definedness registers;
   RecentLoads recent_loads;
@@ -80,25 +82,30 @@ struct Wave {
 };
 
 /// A word that waves signal through.
-struct Signal {
-  Knowledge released;     ///< by the atomics on it
-  bool observed = false;  ///< a wave has acquired from it
+struct SignalWord {
+  VectorClock released;   ///< by the atomics on it
+  bool observed = false;  ///< A wave has acquired from it.
 };
-using Signals = std::unordered_map<uint64_t, Signal>;
+using SignalWords = std::unordered_map<uint64_t, SignalWord>;
 
 struct LdsLine {
   Records accesses;
   uint64_t written = 0;  ///< a bit a byte
 };
 
-struct Group {
-  std::vector<Wave> waves;
+struct ShadowGroup {
+  std::vector<ShadowWave> waves;
   unsigned living = 0;
   unsigned at_barrier = 0;
   std::vector<LdsLine> lds;
-  Signals lds_signals;
+  SignalWords lds_signals;
   Definedness::LdsOrigins lds_origins;
-  const Site* divergence = nullptr;  ///< the barrier since which its waves have been out of step
+  const CodeSite* divergence = nullptr;  ///< the barrier since which its waves have been out of step
 };
+
+/// The wave is at s_barrier. Once all the living waves of its workgroup are, each knows what the others knew.
+void reach_barrier(Log& log, ShadowWave& wave, uint64_t exec);
+/// The wave has ended, and counts as having arrived from now on.
+void leave_group(Log& log, ShadowWave& wave);
 
 }  // namespace gcnkit::checker

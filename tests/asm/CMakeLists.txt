@@ -14,7 +14,8 @@ target_compile_definitions(machine_code_test PRIVATE GCNKIT_SOURCE_DIR="${PROJEC
 
 find_program(GCNKIT_LLC llc HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 gcnkit_test(waits_test
-  SOURCES analysis/analysis_test.cpp analysis/control_flow_test.cpp analysis/oracle_test.cpp analysis/random_code.cpp
+  SOURCES analysis/analysis_test.cpp analysis/control_flow_test.cpp analysis/memory_model_test.cpp
+          analysis/oracle_test.cpp analysis/random_code.cpp
   LIBRARIES gcnkit::asm fmt::fmt
 )
 target_compile_definitions(waits_test PRIVATE GCNKIT_LLC="${GCNKIT_LLC}")

@@ -11,7 +11,7 @@
 namespace gcnkit::test {
 namespace {
 
-using analysis::Finding;
+using analysis::Violation;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
@@ -146,7 +146,8 @@ std::vector<std::string> statements(const char* text) {
   return all;
 }
 
-analysis::Report analyse_text(const std::string& source, const char* target, const analysis::Options& options = {}) {
+analysis::KernelReport analyse_text(const std::string& source, const char* target,
+                                    const analysis::Options& options = {}) {
   return analysis::analyse(Target::parse(target), machine_code(source, target), 0, options);
 }
 
@@ -170,11 +171,11 @@ TEST_P(Insertions, AreTheLeastThatServe) {
                      : machine_code(statement, target).size();
     }
   }
-  for (const Finding& finding : analyse_text(bare, target, inserting).findings) {
-    found.emplace_back(finding.address, finding.fix);
+  for (const Violation& violation : analyse_text(bare, target, inserting).violations) {
+    found.emplace_back(violation.address, violation.fix);
   }
   EXPECT_EQ(found, expected);
-  for (const Finding& finding : analyse_text(whole, target).findings) ADD_FAILURE() << finding.message;
+  for (const Violation& violation : analyse_text(whole, target).violations) ADD_FAILURE() << violation.message;
 }
 
 INSTANTIATE_TEST_SUITE_P(Analysis, Insertions, testing::ValuesIn(schedules),
@@ -237,7 +238,9 @@ TEST_P(Warnings, AreOnlyOfWhatAllSourcesForbid) {
   std::string source;
   for (const std::string& statement : statements(GetParam().text)) source += statement + '\n';
   std::vector<std::string> messages;
-  for (const Finding& finding : analyse_text(source, GetParam().target).findings) messages.push_back(finding.message);
+  for (const Violation& violation : analyse_text(source, GetParam().target).violations) {
+    messages.push_back(violation.message);
+  }
   if (GetParam().warning == nullptr) {
     EXPECT_THAT(messages, IsEmpty());
   } else {
@@ -281,9 +284,10 @@ TEST(Analysis, RefusesToMoveAJumpsTargetFromUnderItsOffset) {
 TEST(Analysis, WarnsOfAShiftByTheLastAllocatedVgpr) {
   const auto findings = [](const char* target, uint32_t granules) {
     const KernelDescriptor descriptor{.compute_pgm_rsrc1 = granules - 1};
-    return analyse_text("v_mov_b32 v7, 1\n v_lshrrev_b64 v[0:1], v7, 1", target, {.descriptor = &descriptor}).findings;
+    return analyse_text("v_mov_b32 v7, 1\n v_lshrrev_b64 v[0:1], v7, 1", target, {.descriptor = &descriptor})
+        .violations;
   };
-  EXPECT_EQ(findings("gfx90a", 1).at(0).kind, Finding::Kind::erratum);
+  EXPECT_EQ(findings("gfx90a", 1).at(0).kind, Violation::Kind::erratum);
   EXPECT_THAT(findings("gfx90a", 2), IsEmpty());
   EXPECT_THAT(findings("gfx908", 2), IsEmpty());
 }
@@ -291,8 +295,8 @@ TEST(Analysis, WarnsOfAShiftByTheLastAllocatedVgpr) {
 TEST(Analysis, WarnsOfAShortKernelsLoadThatXnackReplaysOverItsAddress) {
   const analysis::Options short_form{.inserts = [](uint64_t) { return true; }};
   const char* load = "s_load_dwordx4 s[0:3], s[0:1], 0";
-  EXPECT_EQ(analyse_text(load, "gfx900:xnack+", short_form).findings.at(0).kind, Finding::Kind::erratum);
-  EXPECT_THAT(analyse_text(load, "gfx900:xnack-", short_form).findings, IsEmpty());
+  EXPECT_EQ(analyse_text(load, "gfx900:xnack+", short_form).violations.at(0).kind, Violation::Kind::erratum);
+  EXPECT_THAT(analyse_text(load, "gfx900:xnack-", short_form).violations, IsEmpty());
 }
 
 TEST(Analysis, FollowsUnsetRegistersThroughCalls) {
@@ -304,7 +308,7 @@ TEST(Analysis, FollowsUnsetRegistersThroughCalls) {
       f: v_mov_b32 v1, v3
       s_setpc_b64 s[4:5])",
                                      "gfx900", {.descriptor = &descriptor})
-                            .findings;
+                            .violations;
   ASSERT_EQ(findings.size(), 2U);
   EXPECT_THAT(findings[0].message, HasSubstr("v2 is read"));
   EXPECT_THAT(findings[1].message, HasSubstr("v3 is read"));
@@ -312,9 +316,9 @@ TEST(Analysis, FollowsUnsetRegistersThroughCalls) {
 
 TEST(Analysis, NamesTheLoadOnce) {
   const auto findings =
-      analyse_text("s_nop 0\n s_load_dword s4, s[0:1], 0\n v_mov_b32 v1, s4\n v_mov_b32 v2, s4", "gfx900").findings;
+      analyse_text("s_nop 0\n s_load_dword s4, s[0:1], 0\n v_mov_b32 v1, s4\n v_mov_b32 v2, s4", "gfx900").violations;
   ASSERT_EQ(findings.size(), 1U);
-  EXPECT_EQ(findings[0].kind, Finding::Kind::missing_wait);
+  EXPECT_EQ(findings[0].kind, Violation::Kind::missing_wait);
   EXPECT_EQ(findings[0].cause, 4U);
   EXPECT_THAT(findings[0].message, HasSubstr("s4 is read before"));
 }
@@ -322,16 +326,16 @@ TEST(Analysis, NamesTheLoadOnce) {
 TEST(Analysis, DoesNotCountOnAWaitThatNobodyInserts) {
   const auto findings = analyse_text("s_load_dword s4, s[0:1], 0\n v_mov_b32 v1, s4\n v_mov_b32 v2, s4", "gfx900",
                                      {.inserts = [](uint64_t address) { return address != 8; }})
-                            .findings;
+                            .violations;
   ASSERT_EQ(findings.size(), 2U);
   EXPECT_EQ(findings[1].address, 12U);
 }
 
 TEST(Analysis, M0MattersForLdsUpToGfx8AndForGdsAlways) {
-  EXPECT_EQ(analyse_text("ds_write_b32 v1, v0", "gfx803").findings.at(0).kind, Finding::Kind::m0_unset);
-  EXPECT_THAT(analyse_text("ds_write_b32 v1, v0", "gfx900").findings, IsEmpty());
-  EXPECT_THAT(analyse_text("ds_swizzle_b32 v1, v0", "gfx803").findings, IsEmpty());
-  EXPECT_THAT(analyse_text("ds_write_b32 v1, v0 gds", "gfx900").findings.at(0).message, HasSubstr("GDS"));
+  EXPECT_EQ(analyse_text("ds_write_b32 v1, v0", "gfx803").violations.at(0).kind, Violation::Kind::m0_unset);
+  EXPECT_THAT(analyse_text("ds_write_b32 v1, v0", "gfx900").violations, IsEmpty());
+  EXPECT_THAT(analyse_text("ds_swizzle_b32 v1, v0", "gfx803").violations, IsEmpty());
+  EXPECT_THAT(analyse_text("ds_write_b32 v1, v0 gds", "gfx900").violations.at(0).message, HasSubstr("GDS"));
 }
 
 TEST(Analysis, FindsRegistersThatNoPathWrites) {
@@ -345,7 +349,7 @@ TEST(Analysis, FindsRegistersThatNoPathWrites) {
       global_store_dword v[3:4], v0, off
       s_endpgm)",
                                      "gfx900", {.descriptor = &descriptor})
-                            .findings;
+                            .violations;
   ASSERT_EQ(findings.size(), 2U);
   EXPECT_THAT(findings[0].message, HasSubstr("v1 is read"));
   EXPECT_THAT(findings[1].message, HasSubstr("v4 is read"));

@@ -197,11 +197,29 @@ TEST_F(CheckProgram, SaysWhatATargetLacks) {
   expect_failure("gcnkit check gws.s --grid 64 -mcpu=gfx90a", 1, "gws.s:4:");
 }
 
-TEST_F(CheckProgram, FindsTheFaultsOfTheGcncListing) {
-  const std::string listing = GCNKIT_SOURCE_DIR "/../shared/listings/lccwave.s";
-  if (!std::filesystem::exists(listing)) GTEST_SKIP() << listing << " is missing";
-  const Outcome outcome =
-      run(fmt::format("gcnkit check {0} --grid 256,64 --group 64,1 {1} {1} {1} {1} {1}", listing, "zeros:u32:16"));
+// Nothing holds the other workgroups until the first has initialised the barrier. And a listing's barrier has no
+// operand, so it takes v0, which is the lane's id and differs between waves.
+TEST_F(CheckProgram, FindsTheFaultsOfAGcncListing) {
+  write("meet.s", R"(.user_sgpr = 8
+.user_dims = 1
+.uax.uav10
+.ue(0) PTR_UAV_TABLE slot= 0 s[2:3]
+.ue(1) IMM_CONST_BUFFER slot= 1 s[4:7]
+.nvgpr: 4
+.nsgpr: 16
+s_mov_b32 m0, 0
+s_cmp_eq_u32 s8, 0
+s_cbranch_scc0 arrive
+v_mov_b32 v1, 3
+gs_gws_init v1 offset0:0
+s_waitcnt lgkmcnt(0)
+arrive:
+gs_gws_barrier offset0:0
+s_waitcnt lgkmcnt(0)
+s_endpgm
+.end meet
+)");
+  const Outcome outcome = run("gcnkit check meet.s --grid 256 --group 128 zeros:u32:16");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("can reach GWS resource 0 before"), HasSubstr("carry different counts"),
                                  Not(HasSubstr("uninit"))));

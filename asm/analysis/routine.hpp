@@ -5,35 +5,39 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "asm/analysis/analysis.hpp"
 #include "asm/analysis/step.hpp"
 #include "asm/isa/control_flow.hpp"
+#include "asm/isa/features.hpp"
+#include "asm/support/assert.hpp"
 
 namespace gcnkit::analysis {
 
 using Node = isa::Outline::Node;
 
-class Findings {
+class Violations {
  public:
-  explicit Findings(Budget& budget) : memory_(budget) {}
+  explicit Violations(Budget& budget) : memory_(budget) {}
 
-  void add(Finding finding) {
-    memory_.add(2 * sizeof finding + finding.message.capacity() + finding.fix.capacity() + finding.note.capacity());
-    list_.push_back(std::move(finding));
+  void add(Violation violation) {
+    memory_.add(2 * sizeof violation + violation.message.capacity() + violation.fix.capacity() +
+                violation.note.capacity());
+    list_.push_back(std::move(violation));
   }
-  std::vector<Finding> take() {
+  std::vector<Violation> take() {
     memory_.release();
     return std::exchange(list_, {});
   }
 
  private:
-  std::vector<Finding> list_;
+  std::vector<Violation> list_;
   Claim memory_;
 };
 
-struct Function {
+struct Routine : isa::Outline {
   const Processor& processor() const { return *target.processor; }
   std::span<Step> steps_of(const Node& node) { return std::span(steps).subspan(node.first, node.end - node.first); }
   /// Whether the caller inserts fixes before this step.
@@ -43,41 +47,40 @@ struct Function {
   bool heeds(Standing standing, const Step& step) const { return standing == Standing::agreed || inserts(step); }
   /// A compiled function starts by waiting for everything. It saves registers whether they hold anything or not.
   bool calls_compiled_code(const Node& node) const {
-    return node.first != node.end && steps[node.end - 1].is(is::links) &&
-           std::ranges::any_of(node.successors, [&](unsigned next) {
+    return node.exit == isa::Flow::call && std::ranges::any_of(node.successors, [&](unsigned next) {
              const Node& callee = nodes[next];
-             return callee.first != callee.end && steps[callee.first].is(is::wait) && steps[callee.first].value == 0 &&
-                    !inserts(steps[callee.first]);
+             return callee.first != callee.end && steps[callee.first].has(Trait::waitcnt) &&
+                    steps[callee.first].value == 0 && !inserts(steps[callee.first]);
            });
   }
   /// Whether nothing is known after a block. Insertions allow for all that a jump may do, but a warning must be true.
   bool loses_sight(const Node& node) const {
-    return node.is_open && (steps[node.end - 1].is(is::links) || !inserts(steps[node.end - 1]));
+    return node.is_open && (node.exit == isa::Flow::call || !inserts(steps[node.end - 1]));
   }
 
   const Target& target;
   const Options& options;
   Budget& budget;
   std::vector<Step> steps{};
-  std::vector<Node> nodes{};
   uint64_t kinds = 0;  ///< of all its steps together
 };
 
-/// Visits blocks until their states settle, and adds what the last visit of each block found. `visit(node, state,
-/// findings)` turns the state before a block into the one after it; `State::join` merges another in, and `State::size`
-/// counts the entries of its list. `unseen` is the state after code that cannot be followed.
+/// A forward data-flow solver. It visits blocks until their states settle, and adds what the last visit of each block
+/// found. `visit(node, state, violations)` turns the state before a block into the one after it; `State::join` merges
+/// another in, and `State::size` counts the entries of its list. `unseen` is the state after code that cannot be
+/// followed.
 ///
 /// A visit may assume its own fixes, and then more trouble before a block can mean less after it. So only the heads
 /// of loops remember earlier visits, which is enough to make the states settle.
 template <class State, class Visit>
-void propagate(Function& function, const State& at_entry, const State& unseen, Findings& findings, Visit visit) {
+void propagate(Routine& routine, const State& at_entry, const State& unseen, Violations& violations, Visit visit) {
   constexpr uint64_t bytes_per_entry = 32, work_per_block = 128, work_per_step = 16;
-  const size_t count = function.nodes.size();
+  const size_t count = routine.nodes.size();
   std::vector<std::optional<State>> after(count), at_loop_head(count);
-  std::vector<Findings> found;
+  std::vector<Violations> found;
   found.reserve(count);
-  while (found.size() < count) found.emplace_back(function.budget);
-  Claim memory(function.budget);
+  while (found.size() < count) found.emplace_back(routine.budget);
+  Claim memory(routine.budget);
   const auto keep = [&](std::optional<State>& place, State state) {
     memory.add(bytes_per_entry * (state.size() - std::min(state.size(), place ? place->size() : 0)));
     place = std::move(state);
@@ -87,42 +90,43 @@ void propagate(Function& function, const State& at_entry, const State& unseen, F
   while (!this_round.empty() || !next_round.empty()) {
     if (this_round.empty()) std::swap(this_round, next_round);
     const unsigned index = this_round.extract(this_round.begin()).value();
-    const Node& node = function.nodes[index];
+    const Node& node = routine.nodes[index];
     std::optional<State> state = at_loop_head[index];
     const auto merge = [&](const State& other) {
-      function.budget.spend_work((1 + other.size()) * (work_per_step + (state ? state->size() / 4 : 0)));
+      routine.budget.spend_work((1 + other.size()) * (work_per_step + (state ? state->size() / 4 : 0)));
       state ? state->join(other) : void(state = other);
     };
     if (index == 0) merge(at_entry);
     for (const unsigned predecessor : node.predecessors) {
       if (after[predecessor]) merge(*after[predecessor]);
     }
+    GCNKIT_ASSERT(state.has_value());  // Only a visited predecessor makes a block pending.
     if (!node.predecessors.empty() && node.predecessors.back() >= index) keep(at_loop_head[index], *state);
     found[index].take();
     visit(node, *state, found[index]);
-    if (function.loses_sight(node)) state = unseen;
-    function.budget.spend_work(work_per_block + (node.end - node.first) * (work_per_step + state->size()) +
-                               node.predecessors.size());
+    if (routine.loses_sight(node)) state = unseen;
+    routine.budget.spend_work(work_per_block + (node.end - node.first) * (work_per_step + state->size()) +
+                              node.predecessors.size());
     if (state == after[index]) continue;
     keep(after[index], std::move(*state));
     for (const unsigned successor : node.successors) (successor > index ? this_round : next_round).insert(successor);
   }
-  for (Findings& of_block : found) {
-    for (Finding& finding : of_block.take()) findings.add(std::move(finding));
+  for (Violations& of_block : found) {
+    for (Violation& violation : of_block.take()) violations.add(std::move(violation));
   }
 }
 
-/// The same against the flow, for a state that only grows by `|=`. Returns the one before each block.
+/// Propagates against the flow, for a state that only grows by `|=`. Returns the state before each block.
 template <class State, class Visit>
-std::vector<State> propagate_backwards(Function& function, Visit visit) {
+std::vector<State> propagate_backwards(Routine& routine, Visit visit) {
   constexpr uint64_t work_per_step = 16;
-  std::vector<State> before(function.nodes.size());
+  std::vector<State> before(routine.nodes.size());
   std::set<unsigned, std::greater<>> pending;
   for (unsigned i = 0; i < before.size(); ++i) pending.insert(pending.begin(), i);
   while (!pending.empty()) {
     const unsigned index = pending.extract(pending.begin()).value();
-    const Node& node = function.nodes[index];
-    function.budget.spend_work(work_per_step * (1 + node.end - node.first + node.successors.size()));
+    const Node& node = routine.nodes[index];
+    routine.budget.spend_work(work_per_step * (1 + node.end - node.first + node.successors.size()));
     State state{};
     for (const unsigned successor : node.successors) state |= before[successor];
     visit(node, state);
@@ -133,16 +137,21 @@ std::vector<State> propagate_backwards(Function& function, Visit visit) {
   return before;
 }
 
-void check_errata(const Function& function, const Step& step, const isa::Instruction& instruction, Findings& findings);
+void check_errata(const Routine& routine, const Step& step, const isa::Instruction& instruction,
+                  Violations& violations);
 
 /// Gives the steps whose registers M0 chooses those that it may choose. The second form knows only of one block.
-void mark_indexing(Function& function);
-void mark_indexing(Function& function, std::span<Step> block);
+void mark_indexing(Routine& routine);
+void mark_indexing(Routine& routine, std::span<Step> block);
 
-// In the order in which they run, since each counts the instructions that the earlier ones put in.
-void check_m0(Function& function, Findings& findings);
-void check_waits(Function& function, Findings& findings);
-void check_hazards(Function& function, Findings& findings);
-void check_initialisation(Function& function, Findings& findings);
+// The checks run in this order, since each counts the instructions that the earlier ones put in.
+void check_m0(Routine& routine, Violations& violations);
+void check_waits(Routine& routine, Violations& violations);
+void check_hazards(Routine& routine, Violations& violations);
+void check_initialisation(Routine& routine, Violations& violations);
+
+/// The routine's graph with blocks repeated, so that a return goes back only to its own call, and no path contradicts
+/// a test that it has passed. The copies of a block share its steps. There is none if it would be too large.
+std::optional<std::vector<Node>> feasible_paths(Routine& routine, std::span<const std::byte> code);
 
 }  // namespace gcnkit::analysis
