@@ -60,7 +60,7 @@ class KernelLoader {
     return {device, device.load(*code).kernel(settings_.kernel)};
   }
 
-  /// The same, but empty if the kernel could not run there.
+  /// Like load_on(), but returns nothing if the kernel could not run there.
   std::optional<LoadedKernel> try_on(DeviceKind kind, unsigned index) try {
     LoadedKernel loaded = load_on(kind, index);
     if (!loaded.device.target().gws && loaded.kernel.uses_gws()) return std::nullopt;
@@ -88,7 +88,7 @@ class KernelLoader {
     return assemble_file(settings_.file, contents_, options);
   }
 
-  /// A source that names no target is likeliest to be for the machine's card, so its errors are told for that.
+  /// A source that names no target is likeliest to be for the machine's card, so its errors are reported for that card.
   CodeObject assemble_for_emulation() {
     if (!first_card_) return assemble_for(Target{});
     Target card = first_card_->target;
@@ -107,10 +107,10 @@ class KernelLoader {
   const LaunchSettings& settings_;
   std::string contents_;
   std::optional<DeviceInfo> first_card_;
-  std::set<std::string> warnings_;  // each is told once, however often the source is assembled
+  std::set<std::string> warnings_;  // each is reported once, however often the source is assembled
 };
 
-/// The error of the last device is the one that is told.
+/// Tries the devices that `choice` allows, in order. If none can run the kernel, it throws the last one's error.
 LoadedKernel load_on_first(KernelLoader& loader, const DeviceOptions& choice) {
   if (choice.kind && choice.index) return loader.load_on(*choice.kind, *choice.index);
   const auto kinds = choice.kind ? std::span(&*choice.kind, 1) : std::span<const DeviceKind>(default_device_kinds);

@@ -24,7 +24,7 @@ struct LaunchSettings {
   bool largest_grid = false;  ///< --grid max
 };
 
-/// FILE, ARG..., and the options that say how to assemble and launch.
+/// Adds FILE, ARG..., and the options that say how to assemble and launch.
 void add_launch_options(Command& command, LaunchSettings& settings);
 void add_group_option(Command& command, Dim3& group);
 

@@ -12,8 +12,7 @@ target_compile_features(gcnkit_shared PUBLIC cxx_std_20)
 set_target_properties(gcnkit_shared PROPERTIES
   OUTPUT_NAME gcnkit
   EXPORT_NAME runtime
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  SOVERSION 1  # raise it in each release that changes the binary interface
   LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map
 )
 target_link_options(gcnkit_shared PRIVATE

@@ -45,7 +45,7 @@ inline gcnkit::Buffer<uint32_t> barrier_state(const gcnkit::Device& device) { re
 
 constexpr uint32_t divide_up(uint32_t count, uint32_t size) { return (count + size - 1) / size; }
 
-/// From -1 to 1. The same seed gives the same numbers.
+/// The floats are from -1 to 1. The same seed gives the same numbers.
 std::vector<float> random_floats(size_t count, uint32_t seed);
 std::vector<uint32_t> random_words(size_t count, uint32_t seed);
 

@@ -67,7 +67,7 @@ struct Bench {
   /// The time of one turn, in multiples of `unit`. Warm-up runs find how many turns fill a sample, and the time of a
   /// run with none is taken off. Throws KernelError if the result is wrong.
   Spread time(const Work& work, double unit) const;
-  /// Billions a second, of something that a turn does `amount` of.
+  /// The rate, in billions a second, of something that a turn does `amount` times.
   Spread rate(const Work& work, double amount) const;
 
   /// All the values, or only the first two if `quick`.

@@ -40,7 +40,7 @@ class Ring {
             [this](uint32_t turns) { return numbers_[0].download() == Words(waves_, turns); }};
   }
 
-  /// Timed by the host's clock.
+  /// The host's clock times this work.
   Work relaunching(const Kernel& kernel, bool waits_for_each) const {
     return {[this, kernel, waits_for_each](uint32_t turns) {
               reset();

@@ -61,7 +61,7 @@ void denoise(Run& run) {
   const float falloff = -1 / (patch_pixels * std::max(run.noise * run.noise, 1e-6F));
 
   const auto in = run.device.upload(noisy.planes);
-  const auto out = run.device.upload(noisy.planes);  // which keeps the alpha
+  const auto out = run.device.upload(noisy.planes);  // the kernel leaves the alpha plane as it is
   const gcnkit::Kernel kernel = run.load(denoise_source, "denoise.s").kernel();
   const gcnkit::Dim3 grid{16 * divide_up(noisy.width, 16), 16 * divide_up(noisy.height, 16), colours};
   const auto time = kernel.launch({.grid = grid}, in, out, noisy.width, noisy.height, falloff).wait();

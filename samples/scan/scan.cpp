@@ -45,7 +45,7 @@ void scan(Run& run) {
   std::vector<uint32_t> heads(run.size[0]);
   scan_at_each_level(run, heads, false);
 
-  // Segments of all lengths, from one element to many workgroups.
+  // The segments have all lengths, from one element to many workgroups.
   size_t at = 0;
   for (const uint32_t random : random_words(heads.size(), 2)) {
     at += 1 + (random >> 4) % (1U << random % 13);

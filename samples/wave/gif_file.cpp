@@ -21,7 +21,7 @@ constexpr int medium_levels = 6;
 constexpr int palette_bits = 8;
 constexpr uint8_t unpainted = wave_levels * medium_levels;
 constexpr size_t longest_block = 255;
-/// Few, since a frame inherits most of its scale from the one before.
+/// A few samples are enough, since a frame inherits most of its scale from the one before.
 constexpr uint32_t exposure_samples_a_frame_side = 96;
 
 GifPixelType palette_index(Shade shade) {

@@ -24,7 +24,7 @@ float courant(float velocity, float dt, float dx) { return velocity * dt / dx; }
 
 bool is_stable(float velocity, float dt, float dx) { return courant(velocity, dt, dx) <= std::sqrt(0.5); }
 
-/// Found in the solver's own arithmetic, so that the advice is accepted when it is followed.
+/// The search bisects in the solver's own arithmetic, so that the advice is accepted when it is followed.
 float largest_stable_dt(float velocity, float dx) {
   float stable = 0;
   float unstable = std::numeric_limits<float>::max();

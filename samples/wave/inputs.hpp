@@ -1,4 +1,4 @@
-// From the options to a problem that is known to be sound.
+// Turns the options into a problem that is known to be sound.
 #pragma once
 
 #include <cstdint>

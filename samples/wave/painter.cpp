@@ -11,7 +11,7 @@ namespace {
 
 using Light = std::array<float, 3>;
 
-/// From the deepest trough to the highest crest.
+/// The colours from the deepest trough to the highest crest.
 constexpr std::array<Light, 9> ramp{{{205, 250, 255},
                                      {70, 195, 245},
                                      {30, 115, 205},

@@ -45,9 +45,9 @@ class Painter {
   /// Fits the scale to the field as it is now. From one frame to the next the scale only falls slowly.
   void expose(uint32_t samples_a_side = 256);
 
-  /// A row's media. They never change, so an animation can keep them.
+  /// Paints a row's medium. It never changes, so an animation can keep the result.
   void paint_ground(uint32_t y, std::span<Tone> ground);
-  /// That ground with the field on it. The result lasts until the next call.
+  /// Paints the field over that ground. The result lasts until the next call.
   std::span<const Tone> paint_waves(uint32_t y, std::span<const Tone> ground);
 
  private:

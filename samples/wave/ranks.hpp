@@ -16,7 +16,7 @@ class Ranks {
 
   virtual int own() const = 0;
   virtual int count() const = 0;
-  /// From rank 0 to all.
+  /// Gives every rank the words of rank 0.
   virtual void broadcast(std::span<uint64_t> words) = 0;
   /// Sends and receives at once. Either rank may be `nobody`.
   virtual void pass(std::span<const float> out, int to, std::span<float> in, int from) = 0;

@@ -27,7 +27,7 @@ class Slab {
 
   /// Returns the time by the host's clock, with the exchanges.
   gcnkit::Seconds advance(uint64_t steps, const Solver::Progress& on_progress);
-  /// Any row of the whole field.
+  /// Reads any row of the whole field.
   void read_row(uint32_t y, std::span<float> row);
   void dismiss();
   void serve();

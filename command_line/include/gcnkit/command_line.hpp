@@ -92,43 +92,44 @@ int run_program(const Command& program, int argc, char** argv);
 
 // Values. Each parser takes the whole text or throws Error.
 
-/// Decimal, or hexadecimal after 0x.
+/// Parses a whole number in decimal, or in hexadecimal after 0x.
 uint64_t parse_whole(std::string_view text, uint64_t least, uint64_t most);
-/// The parser of such a number.
+/// A parser of such a number, for store() and append().
 inline auto whole_from(uint64_t least, uint64_t most) {
   return [=](std::string_view text) { return parse_whole(text, least, most); };
 }
-/// Such as "64x64" or "256,256".
+/// Parses a list such as "64x64" or "256,256".
 std::vector<uint64_t> parse_wholes(std::string_view text, char separator, uint64_t least, uint64_t most);
+
 struct Dimensions {
   Dim3 sizes;
-  unsigned count = 0;  ///< of those that were written
+  unsigned count = 0;  ///< how many of the sizes were written
 };
-/// "256", "64,4" or "64x4".
+/// Parses "256", "64,4" or "64x4".
 Dimensions parse_dimensions(std::string_view text);
 
-/// Finite and above zero.
+/// Parses a real number that is finite and above zero.
 double parse_positive(std::string_view text);
 inline Seconds parse_seconds(std::string_view text) { return Seconds(parse_positive(text)); }
 
-/// Also takes "inf" and "nan" for a float.
+/// Parses a kernel's argument of that type. A float may be "inf" or "nan".
 Argument::Value parse_scalar(std::string_view text, ScalarType type);
 
 /// The text in quotes, with the escapes that JSON needs.
 std::string json_string(std::string_view text);
 
-// Devices.
+// The options that choose a device.
 
-/// --device and --threads.
+/// Adds --device and --threads.
 void add_device_options(Command& command, DeviceOptions& options);
 void add_device_option(Command& command, DeviceOptions& options, const std::string& help);
 void add_threads_option(Command& command, unsigned& threads);
-/// --cus.
+/// Adds --cus.
 void add_compute_units_option(Command& command, unsigned& compute_units);
-/// -mcpu and --offload-arch.
+/// Adds -mcpu and --offload-arch.
 void add_target_option(Command& command, std::optional<Target>& target);
 
-/// "cpu (AMD EPYC) as gfx900"
+/// The device in words, such as "cpu (AMD EPYC) as gfx900".
 std::string describe(const DeviceInfo& device);
 
 // Interrupts. Ctrl-C, SIGTERM and SIGHUP bring an orderly end: the kernel is cancelled, no partial file is left, and

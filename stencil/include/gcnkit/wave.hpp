@@ -30,10 +30,12 @@ using Rows = std::function<void(uint32_t y, std::span<float> row)>;
 
 inline uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
 
+/// `plain` crosses a grid barrier at every step. `tuned` is the fastest kernel for the device and the field.
 enum class Method : uint8_t { plain, tuned };
 
 /// Which kernel solves a problem, and in what shape. Every plan gives the same bits.
 struct Plan {
+  /// Each is kernels/wave_NAME.s, which explains how it divides the field.
   enum class Kernel : uint8_t { plain, tiles, strips, bands };
 
   static Plan choose(const Device& device, uint32_t width, uint32_t height, Method method);
@@ -42,10 +44,11 @@ struct Plan {
   bool in_place() const { return kernel == Kernel::plain || kernel == Kernel::bands; }
 
   Kernel kernel = Kernel::plain;
-  unsigned depth = 1;  ///< steps between global barriers
-  unsigned cells = 0;  ///< to a lane: rows of a tile, or columns of a strip or of a band's block
-  unsigned waves = 4;  ///< in a workgroup
-  /// The most workgroups to launch. Fewer are, if no more are resident or the field has no work for them.
+  unsigned depth = 1;  ///< steps in a pass, which is the work between two grid barriers
+  unsigned cells = 0;  ///< cells in a lane: rows of a tile, or columns of a strip or of a band's block
+  unsigned waves = 4;  ///< waves in a workgroup
+  /// The most workgroups to launch. The solver launches fewer if no more are resident or the field has no work for
+  /// them.
   unsigned groups = UINT32_MAX;
   unsigned ahead = 2;    ///< rows that a strip loads early
   bool in_runs = false;  ///< a workgroup of `plain` has one contiguous run of cells, not every Nth batch
@@ -74,6 +77,7 @@ class Solver {
   /// the solver is of no further use.
   Seconds advance(uint64_t steps, const Progress& on_progress = {});
 
+  /// Both give the field as it is after the steps so far.
   void read_row(uint32_t y, std::span<float> row) const;
   std::vector<float> field() const;
   std::string description() const { return plan_.description(); }
