@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include <gcnkit/error.hpp>
 #include <gcnkit/wave.hpp>
 
 #include "baselines.hpp"
