@@ -1,7 +1,7 @@
 // Each file that implements directives has a table of them, and sweep.cpp looks a statement up in all the tables.
 #pragma once
 
-#include <span>
+#include <initializer_list>
 #include <string_view>
 
 #include "asm/assembler/text/cursor.hpp"
@@ -15,18 +15,11 @@ struct Directive {
   void (*handle)(Sweep&, Cursor&);
 };
 
-using Directives = std::span<const Directive>;
+using Directives = std::initializer_list<Directive>;
 
-Directives macro_directives();
-Directives conditional_directives();
-Directives symbol_directives();
-Directives section_directives();
-Directives data_directives();
-Directives target_directives();
-Directives descriptor_directives();
-Directives metadata_directives();
-Directives version2_directives();
-Directives short_form_directives();
-Directives declaration_directives();
+extern const Directives macro_directives, conditional_directives, symbol_directives, section_directives,
+    data_directives;
+extern const Directives target_directives, descriptor_directives, metadata_directives, version2_directives;
+extern const Directives short_form_directives, declaration_directives;
 
 }  // namespace gcnkit::as

@@ -39,7 +39,7 @@ struct Session {
   // Each sweep leaves these for the next.
   std::vector<Section::Kind> section_kinds;
   std::vector<std::shared_ptr<const KernelPlan>> plans;  ///< one for each short kernel
-  std::vector<Allocation> allocations;                   ///< one for each short kernel
+  std::vector<RegisterPlan> allocations;                 ///< one for each short kernel
   Insertions insertions;
   Claim insertions_memory{budget};
 };

@@ -14,9 +14,9 @@ using Handler = void (*)(Sweep&, Cursor&);
 Handler find_directive(std::string_view name) {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> map;
-    for (const auto table : {macro_directives(), conditional_directives(), symbol_directives(), section_directives(),
-                             data_directives(), target_directives(), descriptor_directives(), metadata_directives(),
-                             version2_directives(), short_form_directives(), declaration_directives()}) {
+    for (const auto table : {macro_directives, conditional_directives, symbol_directives, section_directives,
+                             data_directives, target_directives, descriptor_directives, metadata_directives,
+                             version2_directives, short_form_directives, declaration_directives}) {
       for (const Directive& directive : table) map[directive.name] = directive.handle;
     }
     return map;
@@ -40,7 +40,7 @@ bool is_among(Directives directives, std::string_view name) {
 
 void run_statement(Sweep& sweep) {
   const std::string_view text = sweep.reader.line().text;
-  if (text.size() > max_line_bytes && !is_among(data_directives(), Cursor(text).directive())) {
+  if (text.size() > max_line_bytes && !is_among(data_directives, Cursor(text).directive())) {
     give_up(nullptr, fmt::format("this line has more than {} bytes, which only data may", max_line_bytes));
   }
   Cursor cursor(text);
@@ -162,8 +162,8 @@ BlockState read_block(Sweep& sweep, std::string_view closer,
     const std::string_view word = cursor.word();
     const std::string name = lower_case(word);
     if (name == closer) return state;
-    if (name == ".set" || sweep.macros.defined.contains(word) || is_among(macro_directives(), name) ||
-        is_among(conditional_directives(), name)) {
+    if (name == ".set" || sweep.macros.defined.contains(word) || is_among(macro_directives, name) ||
+        is_among(conditional_directives, name)) {
       attempt(sweep, [&] { run_statement(sweep); });
     } else if (!attempt(sweep, [&] { read(word, cursor); }) || sweep.unknown) {
       state = BlockState::faulty;

@@ -43,12 +43,12 @@ struct Sweep {
   Sections sections{*this};
   Definitions definitions;
   Macros macros;
-  Emitter emitter{*this};
+  CodeEmitter emitter{*this};
   Branches branches{*this};
   ShortForm short_form{session.budget};
   std::optional<MetadataBlock> metadata;
   GcncListing gcnc;
-  Listing listing{*this};
+  SourceListing listing{*this};
 
   unsigned failed_statements = 0;
   bool must_repeat = false;  ///< It has changed the target or a kernel's plan, and so its own output is stale.

@@ -8,43 +8,52 @@
 
 namespace gcnkit::as {
 
-Emitter::Emitter(Sweep& sweep)
+CodeEmitter::CodeEmitter(Sweep& sweep)
     : sweep_(sweep),
       next_free_vgpr_(sweep.symbols.global(".amdgcn.next_free_vgpr")),
       next_free_sgpr_(sweep.symbols.global(".amdgcn.next_free_sgpr")),
       next_insertion_(sweep.session.insertions.begin()) {}
 
-void Emitter::assemble(std::string_view mnemonic, Cursor& cursor) {
-  mnemonic_.resize(mnemonic.size());
-  std::ranges::transform(mnemonic, mnemonic_.begin(), [](char c) { return to_lower(c); });
-  const bool is_gcnc_gds = mnemonic_.starts_with("gs_");
-  if (is_gcnc_gds) mnemonic_.front() = 'd';
-  statement_.mnemonic = mnemonic_;
-  statement_.opcode = &isa::find_opcode(mnemonic_);
+const CodeEmitter::Mnemonic& CodeEmitter::look_up(std::string_view written) {
+  const auto [entry, is_new] = mnemonics_.try_emplace(written);
+  Mnemonic& mnemonic = entry->second;
+  if (!is_new) return mnemonic;
+  sweep_.memory.add(2 * (cost::table_entry + written.size()));
+  mnemonic.text = lower_case(written);
+  mnemonic.is_gcnc_gds = mnemonic.text.starts_with("gs_");
+  if (mnemonic.is_gcnc_gds) mnemonic.text.front() = 'd';
+  mnemonic.opcode = &isa::find_opcode(mnemonic.text);
+  return mnemonic;
+}
+
+void CodeEmitter::assemble(std::string_view written, Cursor& cursor) {
+  const Mnemonic& mnemonic = look_up(written);
+  statement_.mnemonic = mnemonic.text;
+  statement_.opcode = mnemonic.opcode;
   statement_.tokens.clear();
   if (statement_.has(Trait::branches)) return sweep_.branches.assemble(statement_, cursor);
   const std::optional<Value> literal = parse_operands(sweep_, cursor, statement_);
   if (sweep_.unknown) return;
-  if (is_gcnc_gds) complete_gcnc_gds(statement_);
+  if (mnemonic.is_gcnc_gds) complete_gcnc_gds(statement_);
   literal ? emit_with_literal(*literal) : emit_written(statement_);
 }
 
-void Emitter::emit_written(const Statement& statement) {
-  if (!sweep_.kernel() || !translate(sweep_, statement)) emit(statement);
+void CodeEmitter::emit_written(const Statement& statement) {
+  if (!translate(sweep_, statement)) emit(statement);
 }
 
 /// The literal is an address, or a distance to a later label. Both keep the room of a literal whatever their value, so
 /// that no label moves because of them.
-void Emitter::emit_with_literal(const Value& literal) {
+void CodeEmitter::emit_with_literal(const Value& literal) {
   Token& token = *std::ranges::find(statement_.tokens, placeholder, &Token::value);
   token.value = literal.is_address() ? placeholder : literal.number;
-  if (sweep_.kernel() && translate(sweep_, statement_)) {
+  if (translate(sweep_, statement_)) {
     if (!literal.is_address()) return;
     fail(token.source,
          fmt::format("{} needs other instructions for this, so it cannot take an address", sweep_.processor().name));
   }
   token.value = placeholder;
-  const Code code = sweep_.session.encoder->attempt(statement_).code;
+  const Encoded code = sweep_.session.encoder->attempt(statement_).code;
   if (code.size != 8 || code.bits >> 32 != placeholder) {
     // The encoder has the better message for a branch whose mnemonic is misspelt.
     const bool is_misspelt = code.size == 0 && statement_.opcode->name.empty();
@@ -68,8 +77,8 @@ void Emitter::emit_with_literal(const Value& literal) {
   sweep_.sections.add_relocation(offset, target, token.source);
 }
 
-void Emitter::emit(const Statement& statement) {
-  const Code code = sweep_.session.encoder->encode(statement);
+void CodeEmitter::emit(const Statement& statement) {
+  const Encoded code = sweep_.session.encoder->encode(statement);
   for (const Token& token : statement.tokens) {
     if (token.reg.file != RegisterFile::vgpr && token.reg.file != RegisterFile::sgpr) continue;
     int64_t& count = next_free(token.reg.file).value.number;
@@ -88,7 +97,7 @@ void Emitter::emit(const Statement& statement) {
 }
 
 /// The static checks give their fixes as text, which names no symbol.
-void Emitter::insert_pending() {
+void CodeEmitter::insert_pending() {
   const auto end = sweep_.session.insertions.end();
   for (; next_insertion_ != end && next_insertion_->first == emitted_.size(); ++next_insertion_) {
     Cursor cursor(next_insertion_->second);
@@ -98,7 +107,7 @@ void Emitter::insert_pending() {
   }
 }
 
-void Emitter::append_code(const Statement& statement, Code code, bool is_inserted) {
+void CodeEmitter::append_code(const Statement& statement, Encoded code, bool is_inserted) {
   Section& section = sweep_.section();
   if (section.bytes.size() % 4 != 0) {
     fail(nullptr, "an instruction must start at a multiple of 4 bytes; add .p2align 2");
@@ -114,7 +123,7 @@ void Emitter::append_code(const Statement& statement, Code code, bool is_inserte
   append(section.bytes, code.bits, code.size);
 }
 
-void Emitter::warn_of_gds(const Statement& statement) {
+void CodeEmitter::warn_of_gds(const Statement& statement) {
   const std::vector<Token>& tokens = statement.tokens;
   const auto gds = std::ranges::find(tokens, "gds", &Token::word);
   if (gds == tokens.end()) return;

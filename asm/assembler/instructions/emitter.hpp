@@ -16,12 +16,12 @@ struct Emitted {
   bool takes_insertions;
 };
 
-class Emitter {
+class CodeEmitter {
  public:
-  explicit Emitter(Sweep& sweep);
+  explicit CodeEmitter(Sweep& sweep);
 
   /// Reads the operands of an instruction in the source, and emits it.
-  void assemble(std::string_view mnemonic, Cursor& cursor);
+  void assemble(std::string_view written, Cursor& cursor);
   /// Encodes and appends a statement as it stands.
   void emit(const Statement& statement);
   /// Emits a statement that the user wrote, which a short kernel may have to translate.
@@ -33,15 +33,22 @@ class Emitter {
   Symbol& next_free(RegisterFile file) const { return file == RegisterFile::vgpr ? next_free_vgpr_ : next_free_sgpr_; }
 
  private:
+  struct Mnemonic {
+    std::string text;
+    const isa::Opcode* opcode = nullptr;
+    bool is_gcnc_gds = false;  ///< It was written gs_*, which is gcnc's name for ds_* on GDS.
+  };
+
+  const Mnemonic& look_up(std::string_view written);
   void emit_with_literal(const Value& literal);
-  void append_code(const Statement& statement, Code code, bool is_inserted);
+  void append_code(const Statement& statement, Encoded code, bool is_inserted);
   void insert_pending();
   void warn_of_gds(const Statement& statement);
 
   Sweep& sweep_;
   Symbol &next_free_vgpr_, &next_free_sgpr_;
-  std::string mnemonic_;
-  Statement statement_;  ///< It is used again for each instruction, which saves an allocation.
+  llvm::StringMap<Mnemonic> mnemonics_;  ///< by their spelling in the source, so that each is looked up once
+  Statement statement_;                  ///< It is used again for each instruction, which saves an allocation.
   Insertions::const_iterator next_insertion_;
   std::vector<Emitted> emitted_;
   bool has_warned_of_gds_ = false;

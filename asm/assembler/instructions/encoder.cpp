@@ -103,8 +103,8 @@ struct ShapeSlot {
   unsigned step_log = 0;  ///< a tuple's alignment
 };
 
-struct Shape {
-  Code code;  ///< the bytes of the sample, once the shape is learnt
+struct LearntShape {
+  Encoded code;  ///< the bytes of the sample, once the shape is learnt
   std::vector<ShapeSlot> slots;
   unsigned sightings = 0;
 };
@@ -116,10 +116,10 @@ class Encoder::Shapes {
   explicit Shapes(const Target& target) : processor(*target.processor), llvm(target) {}
 
   /// The statement's bytes, or none if LLVM must be asked.
-  Code predict(const Statement& statement) {
+  Encoded predict(const Statement& statement) {
     describe(statement);
     shape_ = &shapes_[{key_.data(), key_size_}];
-    Code code = shape_->code;
+    Encoded code = shape_->code;
     for (size_t index = 0; index < shape_->slots.size(); ++index) {
       const ShapeSlot& slot = shape_->slots[index];
       const int64_t value = values_[index];
@@ -133,9 +133,9 @@ class Encoder::Shapes {
   LlvmEncoder::Result ask(const Statement& statement) {
     std::string key(key_.data(), key_size_);
     key.append(reinterpret_cast<const char*>(values_.data()), slot_count_ * sizeof values_[0]);
-    Code& known = answers_[key];
+    Encoded& known = answers_[key];
     if (known.size != 0) return {known};
-    remembered_bytes += 2 * key.size() + sizeof(Shape);
+    remembered_bytes += 2 * key.size() + sizeof(LearntShape);
     LlvmEncoder::Result result = llvm.encode(statement);
     known = result.code;
     // Learning costs about as much as has been spent on the shape by then.
@@ -201,7 +201,7 @@ class Encoder::Shapes {
            a.reg.count == b.reg.count;
   }
 
-  Code encode_with(const Statement& statement, const Token& slot, int64_t value) {
+  Encoded encode_with(const Statement& statement, const Token& slot, int64_t value) {
     Statement trial = statement;
     for (size_t index = 0; index < trial.tokens.size(); ++index) {
       if (&statement.tokens[index] != &slot && !same_sgpr(statement.tokens[index], slot)) continue;
@@ -217,18 +217,18 @@ class Encoder::Shapes {
                                                            : isa::vector_alignment(processor, reg.count));
   }
 
-  ShapeSlot measure(const Statement& statement, Code code, const Token& token, int64_t sample) {
+  ShapeSlot measure(const Statement& statement, Encoded code, const Token& token, int64_t sample) {
     ShapeSlot slot{sample, sample, sample, 0, step_log(token.reg)};
     const int64_t step = 1 << slot.step_log;
     const int64_t registers = token.reg.file == RegisterFile::sgpr ? processor.addressable_sgprs() : max_registers;
     const Bounds bounds = token.reg ? Bounds{{0}, {(registers - token.reg.count) & -step}} : number_bounds(token);
     const int64_t direction = sample > bounds.lows.front() ? -1 : 1;
-    const Code neighbour = encode_with(statement, token, sample + direction * step);
+    const Encoded neighbour = encode_with(statement, token, sample + direction * step);
     if (neighbour.size != code.size || neighbour == code) return slot;
     slot.factor = (neighbour.bits - code.bits) * direction;
     const auto agrees = [&](int64_t value) {
       const uint64_t bits = code.bits + static_cast<uint64_t>((value - sample) >> slot.step_log) * slot.factor;
-      return encode_with(statement, token, value) == Code{bits, code.size};
+      return encode_with(statement, token, value) == Encoded{bits, code.size};
     };
     if (const auto low = std::ranges::find_if(bounds.lows, agrees); low != bounds.lows.end()) {
       slot.low = std::min(*low, sample);
@@ -239,7 +239,7 @@ class Encoder::Shapes {
     return slot;
   }
 
-  void learn(const Statement& statement, Code code) {
+  void learn(const Statement& statement, Encoded code) {
     for (size_t index = 0; index < slot_count_; ++index) {
       ShapeSlot& slot = shape_->slots.emplace_back(measure(statement, code, *tokens_[index], values_[index]));
       // An operand that is no float depends on more of a real than the slot holds.
@@ -249,8 +249,8 @@ class Encoder::Shapes {
     shape_->code = code;
   }
 
-  llvm::StringMap<Shape, llvm::BumpPtrAllocator> shapes_;
-  llvm::StringMap<Code, llvm::BumpPtrAllocator> answers_;
+  llvm::StringMap<LearntShape, llvm::BumpPtrAllocator> shapes_;
+  llvm::StringMap<Encoded, llvm::BumpPtrAllocator> answers_;
 
   // These describe the last statement.
   std::vector<char> key_;
@@ -258,26 +258,21 @@ class Encoder::Shapes {
   std::array<const Token*, max_slots> tokens_{};
   std::array<int64_t, max_slots> values_{};
   size_t slot_count_ = 0;
-  Shape* shape_ = nullptr;
+  LearntShape* shape_ = nullptr;
 };
 
 Encoder::Encoder(const Target& target) : target_(target), shapes_(std::make_unique<Shapes>(target)) {}
 Encoder::~Encoder() = default;
 
-LlvmEncoder::Result Encoder::ask(const Statement& statement) {
+LlvmEncoder::Result Encoder::attempt(const Statement& statement) {
+  if (const Encoded code = shapes_->predict(statement); code.size != 0) return {code};
   LlvmEncoder::Result result = shapes_->ask(statement);
   if (shapes_->remembered_bytes > max_remembered_bytes) shapes_ = std::make_unique<Shapes>(target_);
   return result;
 }
 
-LlvmEncoder::Result Encoder::attempt(const Statement& statement) {
-  if (const Code code = shapes_->predict(statement); code.size != 0) return {code};
-  return ask(statement);
-}
-
-Code Encoder::encode(const Statement& statement) {
-  if (const Code code = shapes_->predict(statement); code.size != 0) return code;
-  const LlvmEncoder::Result result = ask(statement);
+Encoded Encoder::encode(const Statement& statement) {
+  const LlvmEncoder::Result result = attempt(statement);
   if (result.code.size == 0) fail(result.at, explain(shapes_->processor, statement, shapes_->llvm, result.error));
   return result.code;
 }

@@ -11,18 +11,18 @@
 namespace gcnkit::as {
 
 /// The bytes of an instruction, as a little-endian number. None is longer than 8.
-struct Code {
+struct Encoded {
   uint64_t bits = 0;
   unsigned size = 0;
 
-  bool operator==(const Code&) const = default;
+  bool operator==(const Encoded&) const = default;
 };
 
 /// LLVM's parser and encoder for one instruction at a time.
 class LlvmEncoder {
  public:
   struct Result {
-    Code code;  ///< of size 0 after an error
+    Encoded code;  ///< of size 0 after an error
     std::string error;
     const char* at = nullptr;
   };
@@ -44,14 +44,11 @@ class Encoder {
   ~Encoder();
 
   /// Throws StatementError.
-  Code encode(const Statement& statement);
+  Encoded encode(const Statement& statement);
   LlvmEncoder::Result attempt(const Statement& statement);
 
  private:
   class Shapes;
-
-  /// Asks LLVM after a prediction has failed.
-  LlvmEncoder::Result ask(const Statement& statement);
 
   Target target_;
   std::unique_ptr<Shapes> shapes_;

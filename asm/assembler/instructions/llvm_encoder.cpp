@@ -43,7 +43,7 @@ class Capture final : public isa::InstructionStreamer {
   /// LLVM makes one for a "." that stands where a modifier's name should, and there is no section to hold it.
   void emitLabel(llvm::MCSymbol*, llvm::SMLoc) override {}
 
-  Code code;
+  Encoded code;
 
  private:
   llvm::MCCodeEmitter& emitter_;
@@ -73,7 +73,7 @@ struct LlvmEncoder::Machinery {
     error_at = diagnostic.getLoc().getPointer();
   }
 
-  Code run(size_t mnemonic_size, size_t size) {
+  Encoded run(size_t mnemonic_size, size_t size) {
     error.clear();
     error_at = nullptr;
     capture.code = {};
@@ -89,7 +89,7 @@ struct LlvmEncoder::Machinery {
       target_parser->matchAndEmitInstruction(start, opcode, operands, capture, detail, false);
     }
     parser->printPendingErrors();
-    return error.empty() ? capture.code : Code{};
+    return error.empty() ? capture.code : Encoded{};
   }
 
   llvm::Triple triple{isa::bare_triple};
@@ -126,7 +126,7 @@ LlvmEncoder::Result LlvmEncoder::encode(const Statement& statement) {
   char* text = machinery_->text.data();
   std::memcpy(text, line.c_str(), line.size() + 1);
 
-  if (const Code code = machinery_->run(statement.mnemonic.size(), line.size()); code.size != 0) return {code};
+  if (const Encoded code = machinery_->run(statement.mnemonic.size(), line.size()); code.size != 0) return {code};
   Result result{{}, machinery_->error.empty() ? "invalid operand for instruction" : machinery_->error};
   for (size_t index = 0; index < starts.size() && text + starts[index] <= machinery_->error_at; ++index) {
     result.at = statement.tokens[index].source;

@@ -2,9 +2,11 @@
 // modifiers is left to LLVM, so their keywords and punctuation pass through.
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "asm/assembler/instructions/operands.hpp"
 #include "asm/assembler/language/expression.hpp"
-#include "asm/assembler/short_form/short_kernel.hpp"
+#include "asm/isa/spellings.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -115,14 +117,38 @@ class OperandParser {
     expression();
   }
 
+  /// The hardware converts no constant: an integer where a float is expected is taken for its bits, so that 1
+  /// is 1.4e-45. In a short kernel that is an error, unless the number is written as bits. So is the reverse.
+  void check_constant(const Value& value) {
+    if (value.is_bits || value.missing != nullptr || value.is_address()) return;
+    const std::string_view name = isa::base_name(statement_.mnemonic);
+    if (value.real && value.number != 0 && statement_.has(Trait::integer_sources)) {
+      fail(at_, fmt::format("{} takes integers, and would use the bits of {}; write an integer, or the bits in hex",
+                            name, spell(Token{.kind = Token::Kind::real, .value = value.number})));
+    }
+    const auto [dividend, divisor] = value.rounded_quotient;
+    if ((value.real || value.number == 0) && divisor == 0) return;
+    const auto commas = std::ranges::count_if(tokens_, [](const Token& token) { return token.is(','); });
+    const bool is_first_source = commas <= 1 && std::find(cursor_.at, cursor_.end, ',') != cursor_.end;
+    if (!statement_.has(Trait::float_sources) || (statement_.has(Trait::one_float_source) && !is_first_source)) return;
+    if (divisor != 0) {
+      fail(at_, fmt::format("{0} takes floats, but {1} / {2} is the integer {3}; write {1}.0 / {2}", name, dividend,
+                            divisor, dividend / int64_t{divisor}));
+    }
+    const std::string message =
+        fmt::format("{0} takes floats, and would use the integer {1} as their bits; write {1}.0, or the bits in hex",
+                    name, value.number);
+    // Only an integer can give both halves of a packed operand.
+    if (!statement_.has(Trait::packed_f16)) fail(at_, message);
+    sweep_.diagnostics.warning(sweep_.spot(at_), message);
+  }
+
   void expression() {
     const bool is_offset = follows(':') && tokens_[tokens_.size() - 2].word.starts_with("offset");
     const bool is_operand = !in_field() && !follows('(') && !in_bars_;
     Value value = in_bars_ ? evaluate_primary(sweep_, cursor_) : evaluate(sweep_, cursor_);
     is_known(sweep_, value, at_);
-    if (sweep_.kernel() && !in_field()) {
-      check_constant(sweep_, statement_, value, at_, std::find(cursor_.at, cursor_.end, ',') == cursor_.end);
-    }
+    if (sweep_.kernel() && !in_field()) check_constant(value);
     if (value.is_address() || (value.distance && value.forward && is_operand && !literal_)) {
       if (literal_ || !is_operand) fail(at_, "an address cannot stand here");
       literal_ = value;

@@ -131,10 +131,8 @@ void kernel_block(Sweep& sweep, Cursor& header) {
   emit_descriptor(sweep, std::move(kernel));
 }
 
-constexpr Directive descriptor_table[] = {{".amdhsa_kernel", kernel_block}};
-
 }  // namespace
 
-Directives descriptor_directives() { return descriptor_table; }
+constexpr Directives descriptor_directives = {{".amdhsa_kernel", kernel_block}};
 
 }  // namespace gcnkit::as

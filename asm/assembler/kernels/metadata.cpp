@@ -274,14 +274,12 @@ void metadata_block(Sweep& sweep, Cursor&) {
   sweep.metadata = {body, sweep.reader.place(), is_v2};
 }
 
-constexpr Directive metadata_table[] = {
+}  // namespace
+
+constexpr Directives metadata_directives = {
     {".amdgpu_metadata", metadata_block<false>},
     {".amd_amdgpu_hsa_metadata", metadata_block<true>},
 };
-
-}  // namespace
-
-Directives metadata_directives() { return metadata_table; }
 
 void add_metadata_note(Sweep& sweep) {
   const auto needs_note = [](const Kernel& kernel) { return kernel.arguments || kernel.cooperative; };

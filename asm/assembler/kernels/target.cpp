@@ -53,7 +53,9 @@ void refuse_clrx(Sweep&, Cursor&) {
           "the short form");
 }
 
-constexpr Directive target_table[] = {
+}  // namespace
+
+constexpr Directives target_directives = {
     {".amdgcn_target", target_directive},
     {".amd_amdgpu_isa", target_directive},
     {".amdhsa_code_object_version", version_directive},
@@ -69,10 +71,6 @@ constexpr Directive target_table[] = {
     {".64bit", refuse_clrx},
     {".config", refuse_clrx},
 };
-
-}  // namespace
-
-Directives target_directives() { return target_table; }
 
 void set_target(Sweep& sweep, std::string_view id, const char* at) {
   Session& session = sweep.session;

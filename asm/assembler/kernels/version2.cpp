@@ -183,16 +183,14 @@ void isa_directive(Sweep& sweep, Cursor& cursor) {
   set_target(sweep, name, at);
 }
 
-constexpr Directive version2_table[] = {
+}  // namespace
+
+constexpr Directives version2_directives = {
     {".hsa_code_object_version", [](Sweep&, Cursor& cursor) { cursor.rest(); }},
     {".hsa_code_object_isa", isa_directive},
     {".amdgpu_hsa_kernel",
      [](Sweep& sweep, Cursor& cursor) { sweep.definitions.version2_kernel = &sweep.symbols.global(cursor.name()); }},
     {".amd_kernel_code_t", v2_kernel_block},
 };
-
-}  // namespace
-
-Directives version2_directives() { return version2_table; }
 
 }  // namespace gcnkit::as

@@ -98,7 +98,9 @@ void end(Sweep& sweep, Cursor& cursor) {
   sweep.reader.stop();
 }
 
-constexpr Directive conditional_table[] = {
+}  // namespace
+
+constexpr Directives conditional_directives = {
     {".if", open_conditional<compares<std::not_equal_to<>>>},
     {".ifne", open_conditional<compares<std::not_equal_to<>>>},
     {".ifeq", open_conditional<compares<std::equal_to<>>>},
@@ -124,9 +126,5 @@ constexpr Directive conditional_table[] = {
     {".print", print},
     {".end", end},
 };
-
-}  // namespace
-
-Directives conditional_directives() { return conditional_table; }
 
 }  // namespace gcnkit::as

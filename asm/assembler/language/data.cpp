@@ -181,7 +181,9 @@ void align_with(Sweep& sweep, Cursor& cursor) {
   put_integer(sweep, *value, size, gap / size);
 }
 
-constexpr Directive data_table[] = {
+}  // namespace
+
+constexpr Directives data_directives = {
     {".byte", integers<1>},
     {".short", integers<2>},
     {".hword", integers<2>},
@@ -214,10 +216,6 @@ constexpr Directive data_table[] = {
     {".p2alignw", align_with<true, 2>},
     {".p2alignl", align_with<true, 4>},
 };
-
-}  // namespace
-
-Directives data_directives() { return data_table; }
 
 uint64_t parse_alignment(Sweep& sweep, Cursor& cursor) {
   const char* at = cursor.position();

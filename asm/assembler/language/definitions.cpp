@@ -70,12 +70,12 @@ void set_once(Sweep& sweep, Cursor& cursor) {
   declare(sweep, symbol, evaluate(sweep, cursor), nullptr);
 }
 
-struct Extent {
+struct SizeAndAlignment {
   uint64_t bytes, alignment;
 };
 
 /// ", SIZE[, ALIGNMENT]"
-Extent parse_extent(Sweep& sweep, Cursor& cursor, int64_t limit, uint64_t alignment) {
+SizeAndAlignment parse_extent(Sweep& sweep, Cursor& cursor, int64_t limit, uint64_t alignment) {
   cursor.expect(',');
   const uint64_t bytes = integer(sweep, cursor, 0, limit, "a size");
   return {bytes, cursor.accept(',') ? parse_alignment(sweep, cursor) : alignment};
@@ -84,7 +84,7 @@ Extent parse_extent(Sweep& sweep, Cursor& cursor, int64_t limit, uint64_t alignm
 template <bool is_global>
 void common(Sweep& sweep, Cursor& cursor) {
   Symbol& symbol = sweep.symbols.global(cursor.name());
-  const Extent extent = parse_extent(sweep, cursor, sweep.session.limits.object_bytes, 1);
+  const SizeAndAlignment extent = parse_extent(sweep, cursor, sweep.session.limits.object_bytes, 1);
   sweep.sections.within(".bss", [&] {
     align(sweep, extent.alignment);
     define_label(sweep, symbol, nullptr);
@@ -135,7 +135,9 @@ void state_location(Sweep& sweep, Cursor& cursor) {
 
 void ignore(Sweep&, Cursor& cursor) { cursor.rest(); }
 
-constexpr Directive symbol_table[] = {
+}  // namespace
+
+constexpr Directives symbol_directives = {
     {".globl", mark<&Symbol::binding, elf::STB_GLOBAL>},
     {".global", mark<&Symbol::binding, elf::STB_GLOBAL>},
     {".weak", mark<&Symbol::binding, elf::STB_WEAK>},
@@ -159,10 +161,6 @@ constexpr Directive symbol_table[] = {
     {".extern", ignore},
     {".cg_profile", ignore},
 };
-
-}  // namespace
-
-Directives symbol_directives() { return symbol_table; }
 
 void define_label(Sweep& sweep, Symbol& symbol, const char* at) {
   if (sweep.symbols.is_defined(symbol)) already_defined(sweep, symbol, at);

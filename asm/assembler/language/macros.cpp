@@ -213,7 +213,9 @@ void enter_alternate_mode(Sweep& sweep, Cursor&) {
 
 void stray_end(Sweep&, Cursor&) { fail(nullptr, "this closes nothing"); }
 
-constexpr Directive macro_table[] = {
+}  // namespace
+
+constexpr Directives macro_directives = {
     {".macro", define_macro},
     {".purgem", purge_macro},
     {".exitm", exit_macro},
@@ -228,10 +230,6 @@ constexpr Directive macro_table[] = {
     {".endr", stray_end},
     {".include", include},
 };
-
-}  // namespace
-
-Directives macro_directives() { return macro_table; }
 
 void call_macro(Sweep& sweep, Macro& macro, Cursor& cursor) {
   Frame frame{.kind = Frame::Kind::macro,

@@ -43,7 +43,9 @@ void push_section(Sweep& sweep, Cursor& cursor) {
   section(sweep, cursor);
 }
 
-constexpr Directive section_table[] = {
+}  // namespace
+
+constexpr Directives section_directives = {
     {".text", [](Sweep& sweep, Cursor&) { sweep.sections.select(".text"); }},
     {".hsatext", [](Sweep& sweep, Cursor&) { sweep.sections.select(".text"); }},
     {".rodata", [](Sweep& sweep, Cursor&) { sweep.sections.select(".rodata"); }},
@@ -54,10 +56,6 @@ constexpr Directive section_table[] = {
     {".popsection", [](Sweep& sweep, Cursor&) { sweep.sections.pop(); }},
     {".previous", [](Sweep& sweep, Cursor&) { sweep.sections.select_previous(); }},
 };
-
-}  // namespace
-
-Directives section_directives() { return section_table; }
 
 void Sections::select(std::string_view name, std::optional<Section::Kind> kind) {
   std::vector<Section>& all = sweep_.object.sections;

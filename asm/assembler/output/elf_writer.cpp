@@ -40,7 +40,7 @@ enum Part : uint8_t {
   part_count,
 };
 
-struct Output {
+struct OutputSection {
   const char* name;
   uint32_t type;
   uint64_t flags;
@@ -101,7 +101,7 @@ class ElfWriter {
     parts_[debug_line].bytes = std::move(line);
     parts_[symtab].info = 1 + locals_.size();
     write_symbols(parts_[symtab], parts_[strtab], {locals_, exported_});
-    for (const Output& part : parts_) names_.push_back(add_string(parts_[shstrtab].bytes, part.name));
+    for (const OutputSection& part : parts_) names_.push_back(add_string(parts_[shstrtab].bytes, part.name));
     place(debug_abbrev, part_count);
     return file_bytes();
   }
@@ -124,7 +124,7 @@ class ElfWriter {
     for (size_t index = 0; index < object_.sections.size(); ++index) {
       const Section& section = object_.sections[index];
       if (section.kind == Section::Kind::dropped) continue;
-      Output& part = parts_[part_of(section.kind)];
+      OutputSection& part = parts_[part_of(section.kind)];
       part.alignment = std::max(part.alignment, section.alignment);
       offsets_[index] = align_up(part.bytes.size(), section.alignment);
       part.bytes.resize(offsets_[index]);
@@ -139,7 +139,7 @@ class ElfWriter {
     if (first == note) end_ = sizeof(Elf64_Ehdr) + segment_count() * sizeof(Elf64_Phdr);
     uint64_t shift = 0;  // of addresses from file offsets
     for (Part each = first; each != last; each = static_cast<Part>(each + 1)) {
-      Output& part = parts_[each];
+      OutputSection& part = parts_[each];
       if (each == text || each == dynamic) shift += page_size;
       if (!is_present(each)) {
         part.offset = end_;
@@ -155,12 +155,13 @@ class ElfWriter {
     }
   }
 
-  void write_symbols(Output& table, Output& names, std::initializer_list<std::span<const Symbol* const>> groups) {
+  void write_symbols(OutputSection& table, OutputSection& names,
+                     std::initializer_list<std::span<const Symbol* const>> groups) {
     table.bytes.assign(sizeof(Elf64_Sym), '\0');
     names.bytes.assign(1, '\0');
     for (const auto group : groups) {
       for (const Symbol* symbol : group) {
-        const Output& part = parts_[part_of(object_.sections[symbol->value.section].kind)];
+        const OutputSection& part = parts_[part_of(object_.sections[symbol->value.section].kind)];
         Elf64_Sym entry{add_string(names.bytes, symbol->name),
                         0,
                         symbol->visibility,
@@ -239,7 +240,7 @@ class ElfWriter {
   }
 
   Elf64_Phdr segment(uint32_t type, uint32_t flags, Part first, Part last, uint64_t alignment) const {
-    const Output& start = parts_[first];
+    const OutputSection& start = parts_[first];
     const auto end = [&](Part part) { return parts_[part].address + parts_[part].bytes.size() - start.address; };
     return {type,      flags,    start.offset, start.address, start.address, end(last == bss ? data : last),
             end(last), alignment};
@@ -285,7 +286,7 @@ class ElfWriter {
     const std::string start = headers(table);
     std::memcpy(file.data(), start.data(), start.size());
     for (size_t each = 0; each < parts_.size(); ++each) {
-      const Output& part = parts_[each];
+      const OutputSection& part = parts_[each];
       if (part.index == 0) continue;
       if (each != bss) std::memcpy(&file[part.offset], part.bytes.data(), part.bytes.size());
       const Elf64_Shdr header{names_[each],      part.type, part.flags, part.address,   part.offset,
@@ -303,7 +304,7 @@ class ElfWriter {
   std::map<std::pair<int, int64_t>, uint64_t> got_offsets_;
   uint64_t end_ = 0;
   uint32_t section_count_ = 0;
-  std::array<Output, part_count> parts_{{
+  std::array<OutputSection, part_count> parts_{{
       {".note", SHT_NOTE, SHF_ALLOC, 4},
       {".dynsym", SHT_DYNSYM, SHF_ALLOC, 8, sizeof(Elf64_Sym)},
       {".hash", SHT_HASH, SHF_ALLOC, 4, 4},

@@ -6,7 +6,7 @@
 
 namespace gcnkit::as {
 
-void Listing::add(const Statement& statement, unsigned size, bool inserted) {
+void SourceListing::add(const Statement& statement, unsigned size, bool inserted) {
   const Place place = sweep_.spot().place;
   const SourceFile& file = sweep_.session.sources[place.file];
   sweep_.memory.add(cost::listed_line + cost::name_byte * (file.name.size() + file.line(place.line).size() +
@@ -15,11 +15,11 @@ void Listing::add(const Statement& statement, unsigned size, bool inserted) {
                     fmt::format("{} {}", statement.mnemonic, spell(statement.tokens)), inserted});
 }
 
-void Listing::name_target(std::string_view label) {
+void SourceListing::name_target(std::string_view label) {
   if (!lines_.empty()) lines_.back().text.replace(lines_.back().text.size() - 1, 1, label);
 }
 
-std::string Listing::format(std::span<const std::byte> image) const {
+std::string SourceListing::format(std::span<const std::byte> image) const {
   std::string text;
   Place last;
   const std::string stand_in = fmt::format("{:#x}", placeholder);

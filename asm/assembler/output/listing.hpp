@@ -10,9 +10,9 @@
 
 namespace gcnkit::as {
 
-class Listing {
+class SourceListing {
  public:
-  explicit Listing(Sweep& sweep) : sweep_(sweep) {}
+  explicit SourceListing(Sweep& sweep) : sweep_(sweep) {}
 
   /// Lists the instruction that is about to be appended.
   void add(const Statement& statement, unsigned size, bool inserted);

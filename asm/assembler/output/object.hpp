@@ -65,7 +65,7 @@ struct Kernel {
   std::optional<std::array<uint32_t, 3>> group{};
   uint32_t kernarg_align = 8;
   Value entry{};
-  size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in Emitter::emitted()
+  size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in CodeEmitter::emitted()
   bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
   bool cooperative = false;                           ///< All its workgroups must be resident at once.
   std::optional<StatedCount> stated_vgprs{}, stated_sgprs{};

@@ -167,7 +167,7 @@ std::vector<bool> scope_holders(const KernelFlow& flow, const std::vector<uint32
   const ShortKernel& kernel = flow.kernel;
   std::vector<uint32_t> use_counts(kernel.end_variable - kernel.first_variable);
   for (const FlowStep& step : flow.steps) {
-    for (const Use& use : flow.uses_of(step)) ++use_counts[use.reg.variable - kernel.first_variable];
+    for (const VariableUse& use : flow.uses_of(step)) ++use_counts[use.reg.variable - kernel.first_variable];
   }
   std::vector<bool> holders;
   for (uint32_t number = kernel.first_variable; const uint32_t uses : use_counts) {
@@ -180,7 +180,7 @@ std::vector<bool> scope_holders(const KernelFlow& flow, const std::vector<uint32
 
 void check_translations(const KernelFlow& flow, const LaneMasks& masks) {
   const ShortKernel& kernel = flow.kernel;
-  for (const Translation& translation : kernel.translations) {
+  for (const TranslatedCode& translation : kernel.translations) {
     const auto positions = flow.positions_in(translation.code);
     if (!translation.moves_operands || positions.empty() || !masks.is_indexing_at(positions.front().second)) continue;
     kernel.sweep.diagnostics.error(
@@ -217,7 +217,7 @@ class Allocator {
   }
 
   /// Whether the kernel must be assembled again.
-  bool changes(const ShortKernel& kernel, Allocation& allocation) {
+  bool changes(const ShortKernel& kernel, RegisterPlan& allocation) {
     const KernelFlow flow(kernel, mentions_, object_);
     if (changes_text(flow, allocation)) {
       allocation.firsts.clear();
@@ -240,7 +240,7 @@ class Allocator {
   }
 
  private:
-  static bool changes_text(const KernelFlow& flow, Allocation& allocation) {
+  static bool changes_text(const KernelFlow& flow, RegisterPlan& allocation) {
     const size_t keeps = allocation.needed_keeps.size();
     allocation.needed_keeps.merge(needed_keeps(flow));
     bool changes =
@@ -295,7 +295,7 @@ bool allocate_registers(Sweep& sweep, const CodeObject& object, unsigned round) 
   std::optional<Allocator> allocator;
   bool has_changed = false;
   for (const auto& kernel : sweep.short_form.kernels) {
-    Allocation& allocation = sweep.session.allocations[kernel->number];
+    RegisterPlan& allocation = sweep.session.allocations[kernel->number];
     if (allocation.is_final) continue;
     if (!allocator) allocator.emplace(sweep, object);
     try {

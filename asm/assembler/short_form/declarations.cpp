@@ -204,7 +204,9 @@ void alias(Sweep& sweep, Cursor& cursor) {
   cursor.rest();
 }
 
-constexpr Directive declaration_table[] = {
+}  // namespace
+
+constexpr Directives declaration_directives = {
     {".args", arguments},
     {".lds", lds},
     {".vgpr", registers<RegisterFile::vgpr>},
@@ -212,9 +214,5 @@ constexpr Directive declaration_table[] = {
     {".agpr", registers<RegisterFile::agpr>},
     {".alias", alias},
 };
-
-}  // namespace
-
-Directives declaration_directives() { return declaration_table; }
 
 }  // namespace gcnkit::as

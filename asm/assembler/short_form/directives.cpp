@@ -148,7 +148,7 @@ void describe_arguments(ShortKernel& state) {
 
 /// A branch that gives a count of words has counted gfx9's instructions, so none of them may be translated.
 void check_counted_branches(Sweep& sweep, const ShortKernel& kernel) {
-  const auto end = [](const Translation& translation) { return translation.code.end; };
+  const auto end = [](const TranslatedCode& translation) { return translation.code.end; };
   for (const auto& [skipped, place] : kernel.counted_branches) {
     const auto first = std::ranges::upper_bound(kernel.translations, skipped.start, {}, end);
     if (first == kernel.translations.end() || first->code.start >= skipped.end) continue;
@@ -178,7 +178,9 @@ void close_kernel(Sweep& sweep, Cursor&) {
   emit_descriptor_aside(sweep, std::move(kernel));
 }
 
-constexpr Directive short_form_table[] = {
+}  // namespace
+
+constexpr Directives short_form_directives = {
     {".kernel", open_kernel},
     {".end_kernel", close_kernel},
     {".group", group},
@@ -191,14 +193,10 @@ constexpr Directive short_form_table[] = {
     {".end_scope", close_scope},
 };
 
-}  // namespace
-
 ShortKernel& current_kernel(Sweep& sweep) {
   if (!sweep.kernel()) fail(nullptr, "this directive belongs between .kernel and .end_kernel");
   return *sweep.kernel();
 }
-
-Directives short_form_directives() { return short_form_table; }
 
 void mark_cooperative_kernels(Sweep& sweep) {
   for (Kernel& kernel : sweep.object.kernels)

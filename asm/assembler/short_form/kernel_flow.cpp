@@ -197,7 +197,7 @@ class KernelFlow::Builder {
     }
   }
 
-  Use describe(const isa::Instruction& instruction, Register reg, bool is_result, Operands sources) const {
+  VariableUse describe(const isa::Instruction& instruction, Register reg, bool is_result, Operands sources) const {
     unsigned read = no_half;
     std::ptrdiff_t reads = 0;
     for (const isa::Field& field : instruction.form->fields()) {

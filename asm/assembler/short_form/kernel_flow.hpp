@@ -24,7 +24,7 @@ LinkedMentions link_mentions(const Sweep& sweep);
 enum Halves : uint8_t { no_half, low_half, high_half, both_halves };
 
 /// An operand that is a variable of the kernel, or a part of one.
-struct Use {
+struct VariableUse {
   Register reg;
   bool is_result = false;
   Halves read = no_half;
@@ -72,7 +72,9 @@ class KernelFlow {
   /// Throws OverBudget.
   KernelFlow(const ShortKernel& kernel, const LinkedMentions& mentions, const CodeObject& object);
 
-  std::span<const Use> uses_of(const FlowStep& step) const { return {uses_.data() + step.first_use, step.use_count}; }
+  std::span<const VariableUse> uses_of(const FlowStep& step) const {
+    return {uses_.data() + step.first_use, step.use_count};
+  }
   isa::Instruction instruction_of(const FlowStep& step) const;
   /// The addresses and positions of those instructions in a range that can be reached.
   std::span<const std::pair<uint32_t, Position>> positions_in(const CodeRange& code) const;
@@ -118,7 +120,7 @@ class KernelFlow {
 
   std::span<const std::byte> image_;
   Claim memory_;
-  std::vector<Use> uses_;
+  std::vector<VariableUse> uses_;
   std::vector<unsigned> returns_, after_calls_;
   std::vector<std::pair<uint32_t, Position>> by_address_;
 };

@@ -152,7 +152,7 @@ class LaneMasks::Tracker {
   /// The variable that an operand is, unless two variables of the instruction have that number.
   std::optional<uint32_t> variable_in(const FlowStep& step, const isa::Operand& operand, bool is_result) const {
     uint32_t variable = 0;
-    for (const Use& use : flow_.uses_of(step)) {
+    for (const VariableUse& use : flow_.uses_of(step)) {
       if (use.is_result != is_result || use.reg.file != RegisterFile::sgpr || use.reg.first != operand.index) continue;
       if (variable != 0 && variable != use.reg.variable) return std::nullopt;
       variable = use.reg.variable;

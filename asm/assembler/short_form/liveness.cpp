@@ -80,7 +80,7 @@ class Liveness::Solver {
       const bool has_vector_index = step.has(FlowStep::is_vector_alu) && masks_.is_indexing_at(position);
       // Backwards, results come before sources.
       for (const bool of_results : {false, true}) {
-        for (const Use& use : flow_.uses_of(step)) {
+        for (const VariableUse& use : flow_.uses_of(step)) {
           if (use.is_result != of_results) continue;
           const Register whole = variables_[use.reg.variable].reg;
           const bool is_vector = whole.file != RegisterFile::sgpr;

@@ -218,11 +218,11 @@ class Prologue {
   }
 
   void reserve_scratch() {
-    for (const Scratch kind : {Scratch::descriptor, Scratch::sgpr_pair, Scratch::vgprs}) {
+    for (const ScratchKind kind : {ScratchKind::descriptor, ScratchKind::sgpr_pair, ScratchKind::vgprs}) {
       const unsigned count = plan_.scratch[static_cast<int>(kind)];
       if (count == 0) continue;
       const Register reg = state_.reserve_scratch(kind, count);
-      if (kind != Scratch::descriptor) continue;
+      if (kind != ScratchKind::descriptor) continue;
       for (const unsigned word : {0, 1}) code("s_mov_b32", {reg.part(2 + word), unbounded_buffer[word]});
     }
   }

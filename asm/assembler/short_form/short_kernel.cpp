@@ -50,6 +50,7 @@ ShortKernel::ShortKernel(Sweep& sweep)
       analysis_memory(sweep.session.budget),
       number(sweep.short_form.kernels.size()),
       first_variable(sweep.short_form.variables.size()),
+      target_needs_translations(needs_translations(sweep.processor())),
       first_mention_(sweep.short_form.mentions.size()) {
   Session& session = sweep.session;
   if (number == session.plans.size()) {
@@ -114,15 +115,15 @@ void ShortKernel::count_up_to(Register reg) {
   next_free.of(reg.file) = std::max<unsigned>(next_free.of(reg.file), reg.first + reg.count);
 }
 
-Register ShortKernel::scratch(Scratch kind, unsigned count) {
+Register ShortKernel::scratch(ScratchKind kind, unsigned count) {
   unsigned& needed = found.scratch[static_cast<int>(kind)];
   needed = std::max(needed, count);
   return reserve_scratch(kind, count);
 }
 
-Register ShortKernel::reserve_scratch(Scratch kind, unsigned count) {
+Register ShortKernel::reserve_scratch(ScratchKind kind, unsigned count) {
   Register& reg = scratch_registers[static_cast<int>(kind)];
-  if (reg.count < count) reg = allocate(kind == Scratch::vgprs ? RegisterFile::vgpr : RegisterFile::sgpr, count);
+  if (reg.count < count) reg = allocate(kind == ScratchKind::vgprs ? RegisterFile::vgpr : RegisterFile::sgpr, count);
   return reg.part(0, count);
 }
 

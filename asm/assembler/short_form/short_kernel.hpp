@@ -43,7 +43,7 @@ enum Builtin : uint8_t {
 };
 
 /// The registers that translations for older generations work in.
-enum class Scratch : uint8_t { sgpr_pair, descriptor, vgprs };
+enum class ScratchKind : uint8_t { sgpr_pair, descriptor, vgprs };
 
 struct KernelPlan {
   std::vector<Parameter> parameters;
@@ -72,7 +72,7 @@ struct Keep {
   Register saved{};    ///< There is one only if the value is read later.
 };
 
-struct Translation {
+struct TranslatedCode {
   CodeRange code;
   Place place;
   bool moves_operands = false;  ///< It has vector ALU instructions whose operands are not those of the original.
@@ -99,8 +99,8 @@ struct ShortKernel {
   /// Ends a variable's scope.
   void release(Register reg);
   /// Scratch registers for a translation. The next plan provides for them.
-  Register scratch(Scratch kind, unsigned count);
-  Register reserve_scratch(Scratch kind, unsigned count);
+  Register scratch(ScratchKind kind, unsigned count);
+  Register reserve_scratch(ScratchKind kind, unsigned count);
   /// Takes note of an instruction as it is emitted.
   void observe(const Statement& statement);
   /// Tells the checker what some registers are called from here on.
@@ -131,15 +131,16 @@ struct ShortKernel {
   std::vector<Scope> scopes;          ///< the open ones, the kernel's own first
   unsigned depth = 0;                 ///< of the kernel's own scope
   Settings settings;
+  bool target_needs_translations;
   std::vector<Keep> keeps;
-  std::vector<Translation> translations;
+  std::vector<TranslatedCode> translations;
   std::vector<std::pair<CodeRange, Place>> counted_branches;  ///< what a branch without a label goes over
   bool has_good_name = true;
   bool uses_flat_scratch = false;
   bool falls_through = true;
 
  private:
-  const Allocation& allocation() const { return sweep.session.allocations[number]; }
+  const RegisterPlan& allocation() const { return sweep.session.allocations[number]; }
   uint16_t first_for_now(RegisterFile file, unsigned count);
   void count_up_to(Register reg);
   void add_raw(RegisterFile file, const RegisterSet& registers);
@@ -161,10 +162,6 @@ unsigned register_limit(const Processor& processor, RegisterFile file);
 unsigned register_alignment(const Processor& processor, RegisterFile file, unsigned count);
 std::string no_room_for(Register reg, size_t in_use, unsigned limit);
 
-// constants.cpp
-/// Refuses a constant of the wrong type as the next operand of a statement.
-void check_constant(Sweep& sweep, const Statement& so_far, const Value& value, const char* at, bool is_last);
-
 // directives.cpp
 /// Throws StatementError if none is open.
 ShortKernel& current_kernel(Sweep& sweep);
@@ -180,7 +177,9 @@ void emit_prologue(Sweep& sweep);
 void fix_group_size(Sweep& sweep, const std::optional<std::array<uint32_t, 3>>& group);
 
 // translator.cpp
-/// Emits what a statement means on gfx9, if the target needs other instructions for that. Returns whether it did.
+bool needs_translations(const Processor& processor);
+/// In a short kernel, emits what a statement means on gfx9 if the target needs other instructions for that. Returns
+/// whether it did.
 bool translate(Sweep& sweep, const Statement& statement);
 
 }  // namespace gcnkit::as

@@ -1,5 +1,4 @@
 // The translations of vector memory and LDS instructions.
-#include <algorithm>
 
 #include <fmt/format.h>
 
@@ -54,7 +53,7 @@ class MemoryTranslator : public Translator {
   /// Computes the 64-bit address base + vector + offset_, and sets offset_ to 0.
   Register full_address(Register base, Register vector) {
     if (!base && offset_ == 0) return vector;
-    const Register sum = scratch(Scratch::vgprs, 2);
+    const Register sum = scratch(ScratchKind::vgprs, 2);
     const auto add_wide = [&](const Tokens& low, Register to_low, int high, Register to_high) {
       with_carry("v_add_co_u32", sum.part(0), low, to_low);
       code("v_addc_u32_e64", {sum.part(1), pair(), high, to_high, pair()});
@@ -108,13 +107,13 @@ class MemoryTranslator : public Translator {
     if (statement_.has_word("lds")) refuse("cannot load global memory into LDS");
     check_alignment(statement_.has(Trait::byte_access) ? 1 : statement_.has(Trait::short_access) ? 2 : 4);
     if (offset_ < 0) vector = full_address(std::exchange(base, {}), vector);
-    const Register descriptor = scratch(Scratch::descriptor, 4);
+    const Register descriptor = scratch(ScratchKind::descriptor, 4);
     code("s_mov_b64", {descriptor.part(0, 2), base ? base : Tokens(0)});
     Register data = vgprs(loads() ? 0 : count - 1, 0);
     if (data.count > 4) fail(nullptr, "an access takes at most 4 VGPRs");
     // A buffer atomic returns its result in place of its data.
     if (returns) {
-      const Register spare = scratch(Scratch::vgprs, 2 + data.count).part(2, data.count);
+      const Register spare = scratch(ScratchKind::vgprs, 2 + data.count).part(2, data.count);
       copy(spare, std::exchange(data, spare));
     }
     code(name_in("buffer"), {data, vector, descriptor, 0},
@@ -161,7 +160,7 @@ class MemoryTranslator : public Translator {
     check_alignment(8);
     if (offset_ / 8 >= UINT8_MAX) {
       const Register offset = in_sgpr(std::exchange(offset_, 0));
-      const Register sum = scratch(Scratch::vgprs, 1);
+      const Register sum = scratch(ScratchKind::vgprs, 1);
       with_carry("v_add_co_u32", sum, offset, std::exchange(address, sum));
     }
     const std::vector offsets{Tokens::field("offset0", offset_ / 8), Tokens::field("offset1", offset_ / 8 + 1),

@@ -90,7 +90,7 @@ class VectorTranslator : public Translator {
       return split() == 3 && code(shift->other, {operands_[0], operands_[2], operands_[1]}, {modifiers_});
     }
     if (name_ != "v_swap_b32" || split() != 2 || !modifiers_.empty()) return false;
-    const Register spare = scratch(Scratch::vgprs, 1);
+    const Register spare = scratch(ScratchKind::vgprs, 1);
     copy(spare, vgprs(0, 1));
     copy(vgprs(0, 1), vgprs(1, 1));
     copy(vgprs(1, 1), spare);
@@ -134,7 +134,7 @@ class VectorTranslator : public Translator {
 
   bool unfuse(const Fusion& fusion) {
     const Register result = vgprs(0, 1);
-    const Register partial = overlap(reg(3), result) ? scratch(Scratch::vgprs, 1) : result;
+    const Register partial = overlap(reg(3), result) ? scratch(ScratchKind::vgprs, 1) : result;
     binary(fusion.first, partial, operands_[1], operands_[2]);
     return binary(fusion.second, result, partial, operands_[3]);
   }
@@ -148,7 +148,7 @@ class VectorTranslator : public Translator {
     // SDWA says for itself what becomes of the other half.
     if (is_sdwa()) return false;
     const Register result = vgprs(0, 1);
-    const Register whole = scratch(Scratch::vgprs, 1);
+    const Register whole = scratch(ScratchKind::vgprs, 1);
     if (statement_.has(Trait::accumulates)) copy(whole, result);
     code(statement_.mnemonic, operands_with(0, whole, operands_.size()), {modifiers_});
     const Tokens low = Tokens::flag("WORD_0"), preserve = Tokens::flag("UNUSED_PRESERVE");
@@ -161,7 +161,7 @@ class VectorTranslator : public Translator {
     const Token& first = operands_[1][0];
     if (first.kind == Token::Kind::real && std::abs(std::bit_cast<double>(first.value)) <= most_turns) return false;
     if (is_dpp_or_sdwa()) refuse("must first reduce the angle, so this cannot use DPP or SDWA");
-    const Register angle = scratch(Scratch::vgprs, 1);
+    const Register angle = scratch(ScratchKind::vgprs, 1);
     code("v_trunc_f32", {angle, operands_[1]});
     code("v_add_f32", {angle, 0, angle});
     code("v_sub_f32", {angle, operands_[1], angle});
@@ -171,7 +171,7 @@ class VectorTranslator : public Translator {
   /// The faulty v_fract_f32 may give 1.0, and mishandles infinities. The minimum here drops a NaN, so a product with 0
   /// brings that back.
   bool fraction() {
-    const Register rest = scratch(Scratch::vgprs, 1);
+    const Register rest = scratch(ScratchKind::vgprs, 1);
     code("v_floor_f32", {rest, operands_[1]});
     code("v_sub_f32", {rest, operands_[1], rest});
     code("v_min_f32", {rest, std::bit_cast<uint32_t>(std::nextafter(1.0F, 0.0F)), rest});
@@ -184,7 +184,7 @@ class VectorTranslator : public Translator {
     const Register result = vgprs(0, 1);
     code(statement_.mnemonic, operands_, {modifiers_});
     if (!is_dpp_or_sdwa()) return code("v_subrev_f32", {result, 0, result});
-    const Register zero = scratch(Scratch::vgprs, 1);
+    const Register zero = scratch(ScratchKind::vgprs, 1);
     code("v_mov_b32", {zero, 0});
     return code("v_subrev_f32", {result, zero, result}, {modifiers_});
   }

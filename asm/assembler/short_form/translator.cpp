@@ -8,8 +8,18 @@
 
 namespace gcnkit::as {
 
+bool needs_translations(const Processor& processor) {
+  // A processor with these has gfx9's instructions and their meanings. Asking once saves asking for each statement.
+  using enum Feature;
+  constexpr Feature assumed[] = {flat_segments, smem_signed_offset,  wide_vmcnt,        packed_d16,
+                                 swizzle_modes, mac_keeps_high_half, wide_trigonometry, min_max_flush};
+  return has(processor, Erratum::inexact_fract_and_frexp) ||
+         !std::ranges::all_of(assumed, [&](Feature each) { return has(processor, each); });
+}
+
 bool translate(Sweep& sweep, const Statement& statement) {
-  if (!sweep.kernel()->settings.translates) return false;
+  const ShortKernel* kernel = sweep.kernel();
+  if (kernel == nullptr || !kernel->target_needs_translations || !kernel->settings.translates) return false;
   if (statement.has(Trait::vector_alu)) return translate_vector(sweep, statement);
   return statement.has(Trait::scalar) ? translate_scalar(sweep, statement) : translate_memory(sweep, statement);
 }
@@ -20,7 +30,7 @@ bool Translator::run() {
   const auto start = static_cast<uint32_t>(sweep_.here().number);
   if (!translate()) return false;
   if (!has_generated_) return true;
-  sweep_.memory.add(2 * sizeof(Translation));
+  sweep_.memory.add(2 * sizeof(TranslatedCode));
   sweep_.kernel()->translations.push_back(
       {{sweep_.sections.index(), start, static_cast<uint32_t>(sweep_.here().number)},
        sweep_.reader.place(),

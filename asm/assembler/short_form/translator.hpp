@@ -4,7 +4,6 @@
 // translation goes to the encoder as it stands, which accepts it or says that the target lacks it.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "asm/assembler/short_form/short_kernel.hpp"
@@ -48,8 +47,8 @@ class Translator {
   /// The reason follows the target's name.
   [[noreturn]] void refuse(std::string_view reason, const char* at = nullptr) const;
 
-  Register scratch(Scratch kind, unsigned count) { return sweep_.kernel()->scratch(kind, count); }
-  Register pair() { return scratch(Scratch::sgpr_pair, 2); }
+  Register scratch(ScratchKind kind, unsigned count) { return sweep_.kernel()->scratch(kind, count); }
+  Register pair() { return scratch(ScratchKind::sgpr_pair, 2); }
 
   /// Emits the same operands under another name.
   bool rename(std::string_view name);

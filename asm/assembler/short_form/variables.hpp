@@ -51,7 +51,7 @@ struct Mention {
 };
 
 /// What a kernel's linked code has shown, for the sweeps that follow.
-struct Allocation {
+struct RegisterPlan {
   PerFile<RegisterSet> of_callees{};
   bool callees_use_flat_scratch = false;
   std::set<size_t> needed_keeps;  ///< by their number in the kernel
