@@ -13,9 +13,9 @@ namespace {
 
 class Reviewer {
  public:
-  Reviewer(Sweep& sweep, const CodeObject& object) : sweep_(sweep), processor_(sweep.processor()), object_(object) {
+  Reviewer(Sweep& sweep, const CodeObject& object) : sweep_(sweep), object_(object) {
     for (const Section& each : sweep.object.sections) {
-      if (each.kind == Section::Kind::text && !each.bytes.empty()) code_sections_.push_back(&each);
+      if (each.has_code()) code_sections_.push_back(&each);
     }
   }
 
@@ -36,22 +36,20 @@ class Reviewer {
   using Open = std::pair<uint32_t, uint32_t>;
 
   /// The checker reports these findings itself, with what it sees at run time.
-  bool leaves_findings() const {
-    return sweep_.session.options.facts != nullptr && !sweep_.session.options.always_warns;
-  }
+  bool leaves_findings() const { return session_.options.facts != nullptr && !session_.options.always_warns; }
 
   Place place_of(uint64_t address) const {
     const auto next = std::ranges::upper_bound(code_sections_, address, {}, &Section::address);
     if (next == code_sections_.begin()) return {};
     const Section& found = *next[-1];
-    const auto& rows = sweep_.session.compiled && !found.stated_rows.empty() ? found.stated_rows : found.rows;
+    const auto& rows = session_.compiled && !found.stated_rows.empty() ? found.stated_rows : found.rows;
     const auto after = std::ranges::upper_bound(rows, address - found.address, {}, &LineRow::offset);
     return after == rows.begin() ? Place() : after[-1].place;
   }
 
   /// Code that is too large to analyse is still assembled, unless it counts on insertions.
   std::optional<analysis::KernelReport> analyse(uint64_t entry, analysis::Options options, Place place) {
-    options.budget = &sweep_.session.budget;
+    options.budget = &session_.budget;
     options.object = &object_;
     try {
       return analysis::analyse(sweep_.object.target, object_.image().first(code_end_), entry, options);
@@ -67,9 +65,8 @@ class Reviewer {
   void find_open_instructions(const Kernel& kernel) {
     open_.clear();
     for (size_t index = kernel.first_instruction; index < kernel.end_instruction; ++index) {
-      const Emitted& emitted = sweep_.emitter.emitted()[index];
-      if (emitted.takes_insertions)
-        open_.emplace_back(sweep_.object.address_of(emitted.section, emitted.offset), index);
+      const auto [section, offset, takes_insertions] = sweep_.emitter.emitted()[index];
+      if (takes_insertions) open_.emplace_back(sweep_.object.address_of(section, offset), index);
     }
     if (!std::ranges::is_sorted(open_)) std::ranges::sort(open_);
   }
@@ -105,7 +102,7 @@ class Reviewer {
     if (!report) return;
     for (const analysis::Violation& violation : report->violations) {
       if (const auto instruction = violation.fix.empty() ? std::nullopt : open_instruction(violation.address)) {
-        sweep_.session.insertions_memory.add(cost::insertion);
+        session_.insertions_memory.add(cost::insertion);
         review_.insertions.emplace_hint(review_.insertions.end(), *instruction, violation.fix);
       } else {
         warn(violation);
@@ -115,7 +112,7 @@ class Reviewer {
       if (is_short) review_.jumps.insert({place_of(from), place_of(to), place_of(to - 4) != place_of(to)});
     }
     // A compiler ends a path so where it cannot be reached.
-    if (report->open_end && !sweep_.session.compiled && !leaves_findings()) {
+    if (report->open_end && !session_.compiled && !leaves_findings()) {
       add({place_of(*report->open_end),
            fmt::format("the code of kernel '{}' runs out after this; end it with s_endpgm", kernel.name)});
     }
@@ -133,8 +130,8 @@ class Reviewer {
            {{kernel.place, "the kernel's registers are declared here"}}});
     };
     const auto faults =
-        analysis::check_allocation(processor_, kernel.descriptor.compute_pgm_rsrc1, kernel.descriptor.compute_pgm_rsrc3,
-                                   use, fmt::format("kernel '{}'", kernel.name));
+        analysis::check_allocation(sweep_.processor(), kernel.descriptor.compute_pgm_rsrc1,
+                                   kernel.descriptor.compute_pgm_rsrc3, use, fmt::format("kernel '{}'", kernel.name));
     for (const analysis::AllocationFault& fault : faults) {
       if (!leaves_findings()) complain(fault.address, fault.message, !fault.may_be_meant);
     }
@@ -145,7 +142,7 @@ class Reviewer {
           "this needs {} {}, but kernel '{}' declares {}; only the rounding of the allocation gives it them",
           used.count, file, kernel.name, declared);
       if (leaves_findings()) {
-        sweep_.session.options.facts->kernels[kernel.name].undeclared_registers[used.address] = std::move(message);
+        session_.options.facts->kernels[kernel.name].undeclared_registers[used.address] = std::move(message);
       } else {
         complain(used.address, std::move(message), false);
       }
@@ -165,7 +162,7 @@ class Reviewer {
   }
 
   Sweep& sweep_;
-  const Processor& processor_;
+  Session& session_ = sweep_.session;
   const CodeObject& object_;
   std::vector<const Section*> code_sections_;
   uint64_t code_end_ = sweep_.object.code_end();

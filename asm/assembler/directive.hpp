@@ -2,7 +2,6 @@
 #pragma once
 
 #include <initializer_list>
-#include <string_view>
 
 #include "asm/assembler/text/cursor.hpp"
 
@@ -11,7 +10,7 @@ namespace gcnkit::as {
 struct Sweep;
 
 struct Directive {
-  std::string_view name;
+  const char* name;
   void (*handle)(Sweep&, Cursor&);
 };
 

@@ -34,9 +34,7 @@ void run_directive(Sweep& sweep, std::string_view name, Cursor& cursor) {
   }
 }
 
-bool is_among(Directives directives, std::string_view name) {
-  return std::ranges::count(directives, name, &Directive::name) != 0;
-}
+bool is_among(Directives table, std::string_view name) { return std::ranges::count(table, name, &Directive::name) > 0; }
 
 void run_statement(Sweep& sweep) {
   const std::string_view text = sweep.reader.line().text;

@@ -57,10 +57,9 @@ void CodeEmitter::emit_with_literal(const Value& literal) {
   if (code.size != 8 || code.bits >> 32 != placeholder) {
     // The encoder has the better message for a branch whose mnemonic is misspelt.
     const bool is_misspelt = code.size == 0 && statement_.opcode->name.empty();
-    if (literal.is_address() && !is_misspelt)
-      fail(token.source, "an address can only be an instruction's 32-bit literal");
     if (!literal.is_address()) token.value = literal.number;
-    return emit(statement_);
+    if (!literal.is_address() || is_misspelt) return emit(statement_);
+    fail(token.source, "an address can only be an instruction's 32-bit literal");
   }
   if (literal.specifier >= Specifier::abs32_lo || literal.specifier == Specifier::rel64) {
     fail(token.source, "code can be loaded anywhere, so it must find an address with s_getpc_b64 and @rel32@lo");

@@ -132,10 +132,9 @@ std::string advice_for_missing(const Processor& processor, const Statement& stat
     if (isa::base_name(statement.mnemonic) == name) return fmt::format("; write {}", substitute);
   }
   if (statement.has(Trait::relative_source, Trait::relative_result)) return "; index registers with s_set_gpr_idx_on";
-  if (statement.has(Trait::global, Trait::flat) && !has(processor, Feature::flat))
-    return "; write buffer_* with addr64";
-  const bool needs_flat = statement.has(Trait::global) && !has(processor, Feature::flat_segments);
-  return needs_flat ? "; write flat_*, with a 64-bit address in VGPRs" : "";
+  if (!statement.has(Trait::global, Trait::flat) || has(processor, Feature::flat_segments)) return "";
+  if (!has(processor, Feature::flat)) return "; write buffer_* with addr64";
+  return statement.has(Trait::global) ? "; write flat_*, with a 64-bit address in VGPRs" : "";
 }
 
 /// The built-in include file that defines a macro.

@@ -17,7 +17,6 @@ namespace rsrc2 = isa::rsrc2;
 
 /// What Erratum::sgpr_init demands.
 constexpr unsigned init_bug_sgprs = 96;
-bool has_init_bug(const Processor& processor) { return has(processor, Erratum::sgpr_init); }
 
 bool check_entry(Sweep& sweep, const Kernel& kernel, Place label) {
   const std::vector<Section>& sections = sweep.object.sections;
@@ -38,9 +37,8 @@ bool check_entry(Sweep& sweep, const Kernel& kernel, Place label) {
 }  // namespace
 
 unsigned most_sgprs(const Processor& processor) {
-  return has_init_bug(processor)
-             ? init_bug_sgprs - 2
-             : processor.addressable_sgprs() - (has(processor, Feature::special_sgprs_apart) ? 0 : 2);
+  if (has(processor, Erratum::sgpr_init)) return init_bug_sgprs - 2;
+  return processor.addressable_sgprs() - (has(processor, Feature::special_sgprs_apart) ? 0 : 2);
 }
 
 unsigned largest_group(const Processor& processor, const Kernel& kernel) {
@@ -68,12 +66,12 @@ void set_register_counts(const Processor& processor, Kernel& kernel, const Regis
   kernel.agprs = counts.agprs;
   kernel.vgprs = total_vgprs(processor, counts);
   kernel.sgprs = total_sgprs(processor, counts);
-  const unsigned most = has_init_bug(processor) ? init_bug_sgprs : processor.addressable_sgprs();
-  if ((!has(processor, Feature::special_sgprs_apart) || has_init_bug(processor)) && kernel.sgprs > most) {
+  const unsigned most = has(processor, Erratum::sgpr_init) ? init_bug_sgprs : processor.addressable_sgprs();
+  if ((!has(processor, Feature::special_sgprs_apart) || has(processor, Erratum::sgpr_init)) && kernel.sgprs > most) {
     fail(nullptr, fmt::format("this kernel needs {} SGPRs with VCC and flat scratch, and {} has {}", kernel.sgprs,
                               processor.name, most));
   }
-  if (has_init_bug(processor)) kernel.sgprs = init_bug_sgprs;
+  if (has(processor, Erratum::sgpr_init)) kernel.sgprs = init_bug_sgprs;
   uint32_t& word = kernel.descriptor.compute_pgm_rsrc1;
   set_field(word, rsrc1::granulated_vgpr_count, isa::granulate(kernel.vgprs, processor.vgpr_granule()));
   set_field(word, rsrc1::granulated_sgpr_count, isa::granulate(kernel.sgprs, isa::stated_sgpr_granule));

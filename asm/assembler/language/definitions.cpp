@@ -166,8 +166,8 @@ void define_label(Sweep& sweep, Symbol& symbol, const char* at) {
   if (sweep.symbols.is_defined(symbol)) already_defined(sweep, symbol, at);
   sweep.symbols.define(symbol, sweep.here(), Symbol::Kind::label, sweep.reader.place());
   sweep.definitions.last_label = &symbol;
-  if (sweep.kernel() && sweep.sections.index() == sweep.kernel()->kernel.entry.section)
-    sweep.kernel()->falls_through = true;
+  ShortKernel* open = sweep.kernel();
+  if (open != nullptr && sweep.sections.index() == open->kernel.entry.section) open->falls_through = true;
 }
 
 void declare(Sweep& sweep, Symbol& symbol, const Value& value, const char* at) {

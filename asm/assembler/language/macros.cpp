@@ -139,8 +139,8 @@ void define_macro(Sweep& sweep, Cursor& cursor) {
   macro->memory.add(cost::definition +
                     2 * (macro->parameters.size() * sizeof(Macro::Parameter) + sweep.reader.line().text.size()));
   find_scoped_names(*macro);
-  if (!sweep.macros.defined.try_emplace(name, macro).second)
-    fail(name, fmt::format("macro '{}' is already defined", name));
+  const bool is_new = sweep.macros.defined.try_emplace(name, macro).second;
+  if (!is_new) fail(name, fmt::format("macro '{}' is already defined", name));
 }
 
 void purge_macro(Sweep& sweep, Cursor& cursor) {

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include <fmt/format.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstrTypes.h>
@@ -115,8 +114,7 @@ RepairedProgram repair_program(const std::string& ir, const std::filesystem::pat
   llvm::LLVMContext context;
   llvm::SMDiagnostic problem;
   const std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(ir, problem, context);
-  if (!module)
-    throw Error(ErrorCode::compiler, fmt::format("cannot read what clang made: {}", problem.getMessage().str()));
+  if (!module) throw Error(ErrorCode::compiler, "cannot read what clang made: " + problem.getMessage().str());
 
   RepairedProgram program;
   find_cooperative_kernels(*module, program);

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +34,8 @@ struct Section {
   std::vector<LineRow> rows{};
   std::vector<LineRow> stated_rows{};  ///< They come from .loc, and line information prefers them.
   uint64_t address = 0;                ///< set by `link`
+
+  bool has_code() const { return kind == Kind::text && !bytes.empty(); }
 };
 
 /// Bytes that depend on where the sections end up.
@@ -89,8 +92,7 @@ struct Object {
   uint64_t address_of(int section, uint64_t offset) const { return sections[section].address + offset; }
   uint64_t address_of(const Value& value) const { return address_of(value.section, value.number); }
   uint64_t code_end() const {
-    const auto has_code = [](const Section& each) { return each.kind == Section::Kind::text && !each.bytes.empty(); };
-    const auto last = std::find_if(sections.rbegin(), sections.rend(), has_code);
+    const auto last = std::find_if(sections.rbegin(), sections.rend(), std::mem_fn(&Section::has_code));
     return last == sections.rend() ? 0 : last->address + last->bytes.size();
   }
 };

@@ -190,8 +190,9 @@ void registers(Sweep& sweep, Cursor& cursor) {
 void alias(Sweep& sweep, Cursor& cursor) {
   const std::string_view name = new_name(cursor);
   Symbol& symbol = sweep.symbols.local(name);
-  if (sweep.symbols.is_defined(symbol) && symbol.kind == Symbol::Kind::label)
-    declare(sweep, symbol, {}, start_of(name));
+  // A label cannot be set again, and declaring it reports that.
+  const bool is_label = sweep.symbols.is_defined(symbol) && symbol.kind == Symbol::Kind::label;
+  if (is_label) declare(sweep, symbol, {}, start_of(name));
   const bool is_sound = attempt(sweep, [&] {
     cursor.expect(',');
     const char* at = cursor.position();

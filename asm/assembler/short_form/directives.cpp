@@ -34,8 +34,8 @@ void leave_scope(Sweep& sweep) {
 }
 
 void close_scope(Sweep& sweep, Cursor&) {
-  if (sweep.symbols.depth() == (sweep.kernel() ? sweep.kernel()->depth : 0))
-    fail(nullptr, "there is no .scope before this");
+  const unsigned outermost = sweep.kernel() ? sweep.kernel()->depth : 0;
+  if (sweep.symbols.depth() == outermost) fail(nullptr, "there is no .scope before this");
   leave_scope(sweep);
 }
 
@@ -199,11 +199,9 @@ ShortKernel& current_kernel(Sweep& sweep) {
 }
 
 void mark_cooperative_kernels(Sweep& sweep) {
-  for (Kernel& kernel : sweep.object.kernels)
-    kernel.cooperative |= sweep.short_form.cooperative_kernels.erase(kernel.name) != 0;
-  for (const auto& [name, place] : sweep.short_form.cooperative_kernels) {
-    sweep.diagnostics.error({place}, fmt::format("there is no kernel '{}'", name));
-  }
+  std::map<std::string, Place>& named = sweep.short_form.cooperative_kernels;
+  for (Kernel& kernel : sweep.object.kernels) kernel.cooperative |= named.erase(kernel.name) != 0;
+  for (const auto& [name, at] : named) sweep.diagnostics.error({at}, fmt::format("there is no kernel '{}'", name));
 }
 
 void finish_short_form(Sweep& sweep) {
