@@ -10,7 +10,7 @@
 
 namespace gcnkit::detail {
 
-/// It is never unloaded: drivers leave threads behind.
+/// A library is never unloaded: drivers leave threads behind.
 class SharedLibrary {
  public:
   /// Takes the first of `names` that loads. Throws Error, which ends with `advice`.
@@ -24,7 +24,7 @@ class SharedLibrary {
     throw Error(ErrorCode::no_device, why + "; " + advice);
   }
 
-  /// Also looks in the libraries that this one needs. The result is null if it is in none.
+  /// The search includes the libraries that this one needs. The result is null if none has the function.
   template <class Function>
   Function* find(const char* name) const {
     return reinterpret_cast<Function*>(dlsym(handle_, name));
