@@ -32,7 +32,7 @@ struct Review {
   Insertions insertions;
   std::vector<Remark> remarks;
   std::set<Jump> jumps;
-  size_t instruction_count = 0;  ///< in short kernels
+  size_t instruction_count = 0;  ///< the instructions of all short kernels
 };
 
 /// `object` is the sweep's own, and has nothing inserted yet.

@@ -13,7 +13,7 @@ namespace gcnkit::as {
 
 /// The limits that take seconds to reach. Tests and fuzzers lower them.
 struct Limits {
-  uint64_t lines = 1 << 24;  ///< after expansion, as are the bytes
+  uint64_t lines = 1 << 24;  ///< Lines and bytes are counted after expansion.
   uint64_t bytes = 1 << 30;
   uint64_t object_bytes = 1 << 28;
   uint64_t memory = Budget::default_bytes;
@@ -49,7 +49,7 @@ inline constexpr uint64_t table_entry = 64;  ///< a call, a forward branch, an o
 inline constexpr uint64_t insertion = 128;
 inline constexpr uint64_t relocation = 256;
 inline constexpr uint64_t symbol = 352;
-inline constexpr uint64_t definition = 448;  ///< of a macro, a section or a file
+inline constexpr uint64_t definition = 448;  ///< a macro, a section or a file
 inline constexpr uint64_t listed_line = 512;
 inline constexpr uint64_t yaml_item = 640;
 inline constexpr uint64_t argument = 1536;

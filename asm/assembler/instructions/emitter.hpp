@@ -47,7 +47,7 @@ class CodeEmitter {
 
   Sweep& sweep_;
   Symbol &next_free_vgpr_, &next_free_sgpr_;
-  llvm::StringMap<Mnemonic> mnemonics_;  ///< by their spelling in the source, so that each is looked up once
+  llvm::StringMap<Mnemonic> mnemonics_;  ///< The keys are as written, so each spelling is looked up once.
   Statement statement_;                  ///< It is used again for each instruction, which saves an allocation.
   Insertions::const_iterator next_insertion_;
   std::vector<Emitted> emitted_;

@@ -22,7 +22,7 @@ struct Encoded {
 class LlvmEncoder {
  public:
   struct Result {
-    Encoded code;  ///< of size 0 after an error
+    Encoded code;  ///< Its size is 0 after an error.
     std::string error;
     const char* at = nullptr;
   };

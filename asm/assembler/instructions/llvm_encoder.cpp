@@ -60,7 +60,7 @@ struct LlvmEncoder::Machinery {
     sources.setDiagHandler([](const llvm::SMDiagnostic& d, void* self) { static_cast<Machinery*>(self)->report(d); },
                            this);
     context.setDiagnosticHandler([this](const llvm::SMDiagnostic& diagnostic, auto&&...) { report(diagnostic); });
-    target.createNullTargetStreamer(capture);  // the parser asks it whether xnack_mask exists
+    target.createNullTargetStreamer(capture);  // The parser asks it whether xnack_mask exists.
     parser.reset(llvm::createMCAsmParser(sources, context, capture, *assembly));
     target_parser.reset(target.createMCAsmParser(*subtarget, *parser, *instructions, options));
     parser->setTargetParser(*target_parser);

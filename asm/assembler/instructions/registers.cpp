@@ -13,7 +13,7 @@ namespace {
 
 struct SpecialRegister {
   std::string_view name;
-  bool is_pair = false;  ///< its halves follow it
+  bool is_pair = false;  ///< Its halves follow it in the table.
 };
 
 constexpr SpecialRegister special_registers[] = {

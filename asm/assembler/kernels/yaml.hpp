@@ -59,7 +59,7 @@ class Yaml {
   llvm::msgpack::Document document_;
   std::string source_;
   std::vector<size_t> line_starts_;
-  std::map<const DocNode*, const char*> positions_;  ///< of each value's key in `source_`
+  std::map<const DocNode*, const char*> positions_;  ///< where each value's key lies in `source_`
   std::optional<Refusal> syntax_error_;
 };
 

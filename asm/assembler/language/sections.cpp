@@ -17,7 +17,7 @@ Section::Kind kind_by_name(std::string_view name) {
   return is(".bss") ? Section::Kind::bss : Section::Kind::dropped;
 }
 
-/// From what follows a section's name: "ax",@progbits or #alloc,#execinstr.
+/// Reads the kind from what follows a section's name: "ax",@progbits or #alloc,#execinstr.
 std::optional<Section::Kind> parse_kind(Cursor& cursor) {
   if (!cursor.accept(',')) return std::nullopt;
   std::string flags = cursor.peek() == '"' ? cursor.string() : "";

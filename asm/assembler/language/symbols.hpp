@@ -15,7 +15,8 @@
 //
 // Three rules keep the guesses from feeding on themselves, and the sweeps few:
 //
-//  - A value that decides which lines are read (.if, .rept) may rest on no guess. Value::known_after tells that.
+//  - A value that decides which lines are read (.if, .rept) may rest only on names that are defined by then.
+//    Value::known_after tells that.
 //  - An operand that is a distance to a later label keeps the room of a literal, so no label moves because of its
 //  value.
 //  - A branch to a plain label makes no guess, but is patched afterwards. So most sources need only one sweep.
@@ -40,7 +41,7 @@ enum class RegisterFile : uint8_t { none, vgpr, sgpr, agpr, ttmp, special };
 struct Register {
   RegisterFile file : 8 = RegisterFile::none;
   uint32_t variable : 24 = 0;  ///< the variable that it is a part of, or 0 if the source chose it by number
-  uint16_t first = 0;          ///< of a special register, its row in their table
+  uint16_t first = 0;          ///< the first register's number, or a special register's row in their table
   uint16_t count = 0;
 
   explicit operator bool() const { return file != RegisterFile::none; }
@@ -70,7 +71,7 @@ struct Value {
   int64_t number = 0;               ///< an address's offset in its section; a real number's bits as a double
   const Symbol* missing = nullptr;  ///< an undefined symbol that leaves the value unknown
   Register reg;
-  int32_t section = -1;      ///< of an address
+  int32_t section = -1;      ///< the section of an address, or -1 for a number
   int32_t base = 0;          ///< the offset of the symbol that had the specifier
   uint32_t known_after = 0;  ///< how many symbols must have been defined before the guesses that it rests on are facts
   Quotient rounded_quotient{};  ///< a division of integers that it rests on, and that left a remainder
@@ -165,7 +166,7 @@ class Symbols {
   Claim memory_;
   llvm::StringMap<Entry, llvm::BumpPtrAllocator> entries_;
   std::deque<Symbol> symbols_;
-  std::vector<uint32_t> parents_;  ///< of each scope; they are numbered as they open, alike in every sweep
+  std::vector<uint32_t> parents_;  ///< Scopes are numbered as they open, alike in every sweep.
   std::vector<uint32_t> open_;
   std::vector<std::pair<const Symbol*, Value>> guesses_;
   uint32_t sweep_ = 1;

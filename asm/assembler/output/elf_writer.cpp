@@ -137,7 +137,7 @@ class ElfWriter {
 
   void place(Part first, Part last) {
     if (first == note) end_ = sizeof(Elf64_Ehdr) + segment_count() * sizeof(Elf64_Phdr);
-    uint64_t shift = 0;  // of addresses from file offsets
+    uint64_t shift = 0;  // Addresses lie this far beyond file offsets.
     for (Part each = first; each != last; each = static_cast<Part>(each + 1)) {
       OutputSection& part = parts_[each];
       if (each == text || each == dynamic) shift += page_size;
@@ -299,7 +299,7 @@ class ElfWriter {
   Object& object_;
   std::vector<const Symbol*> locals_;
   std::vector<const Symbol*> exported_;
-  std::vector<uint64_t> offsets_;  ///< of each of the object's sections in its part
+  std::vector<uint64_t> offsets_;  ///< where each of the object's sections starts in its part
   std::vector<uint32_t> names_;
   std::map<std::pair<int, int64_t>, uint64_t> got_offsets_;
   uint64_t end_ = 0;

@@ -61,14 +61,14 @@ struct Kernel {
   Place place;
   KernelDescriptor descriptor{};
   RegisterCounts declared{};  ///< what the code may use
-  unsigned vgprs = 0;         ///< with the AGPRs, as the descriptor counts them
+  unsigned vgprs = 0;         ///< the count with the AGPRs, as the descriptor has it
   unsigned agprs = 0;
-  unsigned sgprs = 0;  ///< with VCC and the other registers that follow the numbered ones
+  unsigned sgprs = 0;  ///< the count with VCC and the other registers that follow the numbered ones
   std::optional<std::vector<ArgumentInfo>> arguments{};
   std::optional<std::array<uint32_t, 3>> group{};
   uint32_t kernarg_align = 8;
   Value entry{};
-  size_t first_instruction = 0, end_instruction = 0;  ///< of a short kernel, in CodeEmitter::emitted()
+  size_t first_instruction = 0, end_instruction = 0;  ///< a short kernel's range in CodeEmitter::emitted()
   bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
   bool cooperative = false;                           ///< All its workgroups must be resident at once.
   std::optional<StatedCount> stated_vgprs{}, stated_sgprs{};

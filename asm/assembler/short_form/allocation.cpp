@@ -81,7 +81,7 @@ class FirstFit {
 
  private:
   struct PhysicalRegister {
-    llvm::BitVector busy;  ///< by position
+    llvm::BitVector busy;  ///< the positions at which it holds a live value
     Liveness::Calls calls;
     uint32_t in_scope_to = 0;  ///< the first variable that is outside the scopes of all that have it
     uint32_t held_to = 0;      ///< the same for those that hold it throughout their scope

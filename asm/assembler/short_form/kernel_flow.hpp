@@ -28,7 +28,7 @@ struct VariableUse {
   Register reg;
   bool is_result = false;
   Halves read = no_half;
-  Halves replaced = no_half;  ///< in every lane that runs
+  Halves replaced = no_half;  ///< the halves that it replaces in every lane that runs
 };
 
 struct FlowStep {
@@ -39,12 +39,12 @@ struct FlowStep {
     reads_any_lane = 1 << 3,
     reads_first_lane = 1 << 4,
     writes_any_lane = 1 << 5,
-    is_relative = 1 << 6,  ///< M0 is added to the number of some operand
+    is_relative = 1 << 6,  ///< M0 is added to the number of some operand.
     reads_scc = 1 << 7,
     writes_scc = 1 << 8,
     reads_m0 = 1 << 9,
     writes_m0 = 1 << 10,
-    sets_m0 = 1 << 11,  ///< as its result
+    sets_m0 = 1 << 11,  ///< M0 is its result.
     is_limited_by_m0 = 1 << 12,
     starts_indexing = 1 << 13,
     ends_indexing = 1 << 14,
@@ -57,7 +57,7 @@ struct FlowStep {
   uint32_t first_use = 0;
   uint8_t use_count = 0;
   uint8_t pending : 4 = 0;  ///< the counters that its result waits on, a bit each
-  uint8_t drained : 4 = 0;  ///< those that it waits for to be 0
+  uint8_t drained : 4 = 0;  ///< the counters that it waits for to reach 0
   uint16_t effects = 0;
 };
 
@@ -107,7 +107,7 @@ class KernelFlow {
 
   const ShortKernel& kernel;
   Budget& budget;
-  std::vector<FlowStep> steps;  ///< by position
+  std::vector<FlowStep> steps;  ///< one for each position
   std::vector<FlowBlock> blocks;
   /// The registers that are named by number, or by another kernel's names.
   PerFile<RegisterSet> raw{};

@@ -47,7 +47,7 @@ struct MaskState {
   }
 
   Mask exec = LaneMasks::launched_lanes;
-  bool is_exec_lost = false;  ///< in a function that was called
+  bool is_exec_lost = false;  ///< A function that was called may have changed EXEC.
   bool indexing = false;
   std::vector<SavedMask> saved{};
 };
@@ -55,7 +55,7 @@ struct MaskState {
 /// What a loop has been seen to do.
 struct LoopChanges {
   bool exec = false;
-  std::optional<Mask> bound;  ///< of the values that it gives EXEC
+  std::optional<Mask> bound;  ///< a mask that contains all that the loop puts in EXEC
   bool indexing = false;
   ScalarSet scalars;
 };

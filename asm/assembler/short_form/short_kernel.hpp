@@ -114,9 +114,9 @@ struct ShortKernel {
   Sweep& sweep;
   Claim analysis_memory;  ///< It is claimed early, so that the first sweep refuses too large a kernel.
   Kernel kernel;
-  KernelPlan plan;   ///< from the previous sweep
-  KernelPlan found;  ///< for the next
-  size_t number;     ///< among the short kernels
+  KernelPlan plan;   ///< what the previous sweep found
+  KernelPlan found;  ///< what this sweep leaves for the next
+  size_t number;     ///< its place among the short kernels
   size_t object_index = 0;
   Place end_place;
   size_t mention_count = 0;
@@ -129,7 +129,7 @@ struct ShortKernel {
   PerFile<RegisterSet> raw_tuples{};  ///< Raw tuples that have names. An index may reach all their registers.
   bool indexes = false;               ///< It indexes registers by M0.
   std::vector<Scope> scopes;          ///< the open ones, the kernel's own first
-  unsigned depth = 0;                 ///< of the kernel's own scope
+  unsigned depth = 0;                 ///< the depth of the kernel's own scope
   Settings settings;
   bool target_needs_translations;
   std::vector<Keep> keeps;

@@ -54,9 +54,9 @@ struct Mention {
 struct RegisterPlan {
   PerFile<RegisterSet> of_callees{};
   bool callees_use_flat_scratch = false;
-  std::set<size_t> needed_keeps;  ///< by their number in the kernel
-  std::vector<uint16_t> firsts;   ///< of each of the kernel's variables
-  size_t mention_count = 0;       ///< of the sweep that `firsts` are for
+  std::set<size_t> needed_keeps;  ///< the numbers of the keeps that need a save
+  std::vector<uint16_t> firsts;   ///< the first register of each of the kernel's variables
+  size_t mention_count = 0;       ///< how many mentions there were when `firsts` were chosen
   bool is_final = false;
 };
 

@@ -35,12 +35,12 @@ struct Frame {
   Body body;
   uint32_t expansion = 0;
   std::vector<Binding> bindings{};
-  std::vector<std::string> values{};  ///< of .irp: its one binding's value in each round
+  std::vector<std::string> values{};  ///< the value of an .irp's parameter in each round
   uint64_t rounds = 1;
   uint64_t round = 0;
-  uint64_t serial = 0;       ///< \@
-  uint64_t calls = 0;        ///< \+ of a macro
-  unsigned scope_depth = 0;  ///< at a macro's call
+  uint64_t serial = 0;       ///< the value of \@
+  uint64_t calls = 0;        ///< the value of \+ in a macro
+  unsigned scope_depth = 0;  ///< the depth of scopes at a macro's call
   bool alternate = false;
   size_t next = 0;
   uint64_t weight = 1;  ///< the product of the rounds of all open frames

@@ -26,7 +26,7 @@ struct Line {
 struct SourceFile {
   std::string name;
   std::string text;
-  std::vector<Line> lines;    ///< those that are not blank
+  std::vector<Line> lines;    ///< the lines that are not blank
   uint32_t open_comment = 0;  ///< the line of a "/*" that never closes
   uint32_t cpp_line = 0;      ///< the first comment that looks meant for the C preprocessor
 
