@@ -188,8 +188,7 @@ void Checker::explain(const cpu::Fault& fault) {
   watching_->has_trapped = kind == Finding::Kind::trap;
   Symptom* symptom = watching_->log.add(kind, site, site);
   if (symptom == nullptr) return;
-  const std::string_view message = fault.what();
-  symptom->message = message.substr(std::min(message.find(watching_->code.program.title()), message.size()));
+  symptom->message = fault.description();
 }
 
 bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }

@@ -97,7 +97,7 @@ void Dispatcher::throw_if_failed() const {
   const emulation::Reporter reporter(dispatch.program, dispatch.grid, dispatch.group, dispatch.resident_groups);
   if (fault_) {
     throw Fault(reporter.fault(*fault_, dispatch.memory->describe(fault_->address), dispatch.arguments), cause_,
-                fault_->address);
+                fault_->address, reporter.place(fault_->wave));
   }
   std::span<const emulation::GwsResource> gws;
   if (dispatch.gws != nullptr) gws = std::span(dispatch.gws->resources).subspan(dispatch.gws_base);

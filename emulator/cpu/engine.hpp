@@ -80,15 +80,23 @@ class Fault : public KernelError {
  public:
   enum class Cause : uint8_t { memory, instruction, trap, gws, deadlock, stopped };
 
-  Fault(const std::string& message, Cause cause, uint64_t address)
-      : KernelError(cause == Cause::deadlock ? ErrorCode::deadlock : ErrorCode::fault, message),
+  /// The message starts with `place`, as in "wave.s:12: ".
+  Fault(const std::string& description, Cause cause, uint64_t address, const std::string& place = {})
+      : KernelError(cause == Cause::deadlock ? ErrorCode::deadlock : ErrorCode::fault, place + description),
         cause(cause),
-        address(address) {}
+        address(address),
+        place_length_(place.size()) {}
   /// For work that timed out or was cancelled.
   Fault(const std::string& message, const detail::Stop& stop) : KernelError(stop.code(), message) {}
 
+  /// The message without its place.
+  const char* description() const { return what() + place_length_; }
+
   Cause cause = Cause::stopped;
   uint64_t address = 0;  ///< of a memory fault
+
+ private:
+  size_t place_length_ = 0;
 };
 
 class Engine {

@@ -107,6 +107,7 @@ void Launcher::throw_if_failed(const Task& task, const detail::Stop& stop, bool 
   const emulation::Reporter reporter(task.program, task.launch.grid, task.launch.group, task.kernel->residency.groups);
   if (control.faulted != 0) {
     throw KernelError(
+        reporter.place(control.fault.wave) +
         reporter.fault(control.fault, gpu_.addresses().describe(control.fault.address), task.launch.kernarg));
   }
   // A kernel that ended by itself just as it was told to has left no records.

@@ -58,7 +58,7 @@ uint64_t waves_in_grid(Dim3 grid, Dim3 group) {
 
 }  // namespace
 
-std::string Reporter::place(const WaveRecord& wave) const { return program_.place(program_.entry + wave.pc); }
+std::string Reporter::place(const WaveRecord& wave) const { return program_.place(program_.entry + wave.pc) + ": "; }
 
 std::string Reporter::who(const WaveRecord& wave) const {
   const Dim3 counts = detail::group_counts(grid_, group_);
@@ -91,7 +91,7 @@ std::string Reporter::state_of_other_waves(bool deadlock) const {
 
 std::string Reporter::fault(const FaultRecord& fault, std::string_view location,
                             std::span<const std::byte> kernarg) const {
-  const std::string opening = fmt::format("{}: {} faulted: {}", place(fault.wave), program_.title(), who(fault.wave));
+  const std::string opening = fmt::format("{} faulted: {}", program_.title(), who(fault.wave));
   switch (fault.trap) {
     case Trap::s_trap: return opening + " ran s_trap";
     case Trap::astray: return opening + " ran on into bytes that are no instruction";
@@ -121,7 +121,7 @@ std::string Reporter::standstill(bool deadlock, const detail::Stop& stop, std::s
     std::vector<std::string> names;
     for (size_t i = 0; i < std::min(here.size(), waves_named); ++i) names.push_back(who(here[i]));
     if (here.size() > waves_named) names.emplace_back("...");
-    text += fmt::format("\n{}: {} {} {} ({})", place(here[0]), here.size(), here.size() == 1 ? "wave is" : "waves are",
+    text += fmt::format("\n{}{} {} {} ({})", place(here[0]), here.size(), here.size() == 1 ? "wave is" : "waves are",
                         activity(here[0], gws), fmt::join(names, "; "));
   }
   const uint64_t total = waves_in_grid(grid_, group_);

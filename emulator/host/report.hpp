@@ -19,7 +19,9 @@ class Reporter {
   Reporter(const lifter::Program& program, Dim3 grid, Dim3 group, uint32_t resident_groups)
       : program_(program), grid_(grid), group_(group), resident_groups_(resident_groups) {}
 
-  /// `location` says where a wild address lies, and may be empty.
+  /// The start of a line about a wave: "wave.s:12: ".
+  std::string place(const WaveRecord& wave) const;
+  /// The rest of the line for a fault. `location` says where a wild address lies, and may be empty.
   std::string fault(const FaultRecord& fault, std::string_view location, std::span<const std::byte> kernarg) const;
 
   /// Who waits where, in a launch that deadlocked or else was stopped. `gws` is indexed as the records are.
@@ -27,7 +29,6 @@ class Reporter {
                          std::span<const GwsResource> gws) const;
 
  private:
-  std::string place(const WaveRecord& wave) const;
   std::string who(const WaveRecord& wave) const;
   std::string argument_near(uint64_t address, std::span<const std::byte> kernarg) const;
   std::string state_of_other_waves(bool deadlock) const;
