@@ -6,6 +6,12 @@
 #include <cstdint>
 #include <string_view>
 
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+
+#include "runtime/core/shared_library.hpp"
+
 namespace gcnkit::cuda {
 
 using CuResult = int;
@@ -33,49 +39,82 @@ enum class DeviceAttribute : int {
 enum class FunctionAttribute : int { registers = 4, max_dynamic_shared_bytes = 8 };
 enum class JitOption : int { error_log = 5, error_log_size = 6 };
 
-struct DriverApi {
-  /// Throws Error if there is no driver, or it finds no GPU.
-  static const DriverApi& get();
-  /// Throws Error, saying what was being done.
-  void check(CuResult result, std::string_view doing) const;
+class DriverApi {
+  /// Becomes a pointer to a function of any type.
+  struct DriverSymbol {
+    template <class F>
+    operator F*() const {
+      return library.require<F>(name);
+    }
 
-  CuResult (*init)(unsigned flags);
-  CuResult (*error_string)(CuResult, const char**);
-  CuResult (*device_count)(int* count);
-  CuResult (*device_get)(int* device, int ordinal);
-  CuResult (*device_name)(char* name, int size, int device);
-  CuResult (*device_memory)(size_t* bytes, int device);
-  CuResult (*device_attribute)(int* value, DeviceAttribute, int device);
-  CuResult (*retain_context)(CuContext*, int device);
-  CuResult (*release_context)(int device);
-  CuResult (*push_context)(CuContext);
-  CuResult (*pop_context)(CuContext*);
-  CuResult (*create_stream)(CuStream*, unsigned flags);
-  CuResult (*destroy_stream)(CuStream);
-  CuResult (*synchronise)(CuStream);
-  CuResult (*create_event)(CuEvent*, unsigned flags);
-  CuResult (*destroy_event)(CuEvent);
-  CuResult (*record)(CuEvent, CuStream);
-  CuResult (*query)(CuEvent);
-  CuResult (*elapsed)(float* milliseconds, CuEvent start, CuEvent end);
-  CuResult (*allocate)(CuPointer*, size_t);
-  CuResult (*free)(CuPointer);
-  CuResult (*allocate_host)(void**, size_t, unsigned flags);
-  CuResult (*free_host)(void*);
-  CuResult (*fill)(CuPointer, unsigned char, size_t, CuStream);
-  CuResult (*copy_in)(CuPointer, const void*, size_t, CuStream);
-  CuResult (*copy_out)(void*, CuPointer, size_t, CuStream);
-  CuResult (*load_module)(CuModule*, const void* image, unsigned option_count, JitOption*, void** values);
-  CuResult (*unload_module)(CuModule);
-  CuResult (*module_function)(CuFunction*, CuModule, const char* name);
-  CuResult (*module_global)(CuPointer*, size_t* bytes, CuModule, const char* name);
-  CuResult (*function_attribute)(int* value, FunctionAttribute, CuFunction);
-  CuResult (*set_function_attribute)(CuFunction, FunctionAttribute, int value);
-  CuResult (*blocks_per_multiprocessor)(int* blocks, CuFunction, int threads, size_t shared_bytes);
+    const detail::SharedLibrary& library;
+    const char* name;
+  };
+
+  DriverApi() { check(init(0), "start the NVIDIA driver"); }
+  DriverSymbol symbol(const char* name) const { return {library_, name}; }
+
+  const detail::SharedLibrary library_{{"libcuda.so.1"}, "install the NVIDIA driver"};
+
+ public:
+  /// Throws Error if there is no driver, or it finds no GPU.
+  static const DriverApi& get() {
+    static const DriverApi driver;
+    return driver;
+  }
+
+  /// Throws Error, saying what was being done.
+  void check(CuResult result, std::string_view doing) const {
+    if (result == 0) return;
+    const char* text = nullptr;
+    error_string(result, &text);
+    const ErrorCode code = result == out_of_memory ? ErrorCode::out_of_memory
+                           : result == invalid_ptx ? ErrorCode::compiler
+                                                   : ErrorCode::driver;
+    throw Error(code,
+                fmt::format("cannot {}: {} (CUDA error {})", doing, text != nullptr ? text : "unknown error", result));
+  }
+
+  CuResult (*init)(unsigned flags) = symbol("cuInit");
+  CuResult (*error_string)(CuResult, const char**) = symbol("cuGetErrorString");
+  CuResult (*device_count)(int* count) = symbol("cuDeviceGetCount");
+  CuResult (*device_get)(int* device, int ordinal) = symbol("cuDeviceGet");
+  CuResult (*device_name)(char* name, int size, int device) = symbol("cuDeviceGetName");
+  CuResult (*device_memory)(size_t* bytes, int device) = symbol("cuDeviceTotalMem_v2");
+  CuResult (*device_attribute)(int* value, DeviceAttribute, int device) = symbol("cuDeviceGetAttribute");
+  CuResult (*retain_context)(CuContext*, int device) = symbol("cuDevicePrimaryCtxRetain");
+  CuResult (*release_context)(int device) = symbol("cuDevicePrimaryCtxRelease_v2");
+  CuResult (*push_context)(CuContext) = symbol("cuCtxPushCurrent_v2");
+  CuResult (*pop_context)(CuContext*) = symbol("cuCtxPopCurrent_v2");
+  CuResult (*create_stream)(CuStream*, unsigned flags) = symbol("cuStreamCreate");
+  CuResult (*destroy_stream)(CuStream) = symbol("cuStreamDestroy_v2");
+  CuResult (*synchronise)(CuStream) = symbol("cuStreamSynchronize");
+  CuResult (*create_event)(CuEvent*, unsigned flags) = symbol("cuEventCreate");
+  CuResult (*destroy_event)(CuEvent) = symbol("cuEventDestroy_v2");
+  CuResult (*record)(CuEvent, CuStream) = symbol("cuEventRecord");
+  CuResult (*query)(CuEvent) = symbol("cuEventQuery");
+  CuResult (*elapsed)(float* milliseconds, CuEvent start, CuEvent end) = symbol("cuEventElapsedTime");
+  CuResult (*allocate)(CuPointer*, size_t) = symbol("cuMemAlloc_v2");
+  CuResult (*free)(CuPointer) = symbol("cuMemFree_v2");
+  CuResult (*allocate_host)(void**, size_t, unsigned flags) = symbol("cuMemHostAlloc");
+  CuResult (*free_host)(void*) = symbol("cuMemFreeHost");
+  CuResult (*fill)(CuPointer, unsigned char, size_t, CuStream) = symbol("cuMemsetD8Async");
+  CuResult (*copy_in)(CuPointer, const void*, size_t, CuStream) = symbol("cuMemcpyHtoDAsync_v2");
+  CuResult (*copy_out)(void*, CuPointer, size_t, CuStream) = symbol("cuMemcpyDtoHAsync_v2");
+  CuResult (*load_module)(CuModule*, const void* image, unsigned option_count, JitOption*,
+                          void** values) = symbol("cuModuleLoadDataEx");
+  CuResult (*unload_module)(CuModule) = symbol("cuModuleUnload");
+  CuResult (*module_function)(CuFunction*, CuModule, const char* name) = symbol("cuModuleGetFunction");
+  CuResult (*module_global)(CuPointer*, size_t* bytes, CuModule, const char* name) = symbol("cuModuleGetGlobal_v2");
+  CuResult (*function_attribute)(int* value, FunctionAttribute, CuFunction) = symbol("cuFuncGetAttribute");
+  CuResult (*set_function_attribute)(CuFunction, FunctionAttribute, int value) = symbol("cuFuncSetAttribute");
+  CuResult (*blocks_per_multiprocessor)(int* blocks, CuFunction, int threads,
+                                        size_t shared_bytes) = symbol("cuOccupancyMaxActiveBlocksPerMultiprocessor");
   CuResult (*launch)(CuFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,
-                     CuStream, void** parameters, void** extra);
+                     CuStream, void** parameters, void** extra) = symbol("cuLaunchKernel");
   CuResult (*launch_cooperative)(CuFunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                 unsigned shared_bytes, CuStream, void** parameters);
+                                 unsigned shared_bytes, CuStream,
+                                 void** parameters) = symbol("cuLaunchCooperativeKernel");
 };
 
 }  // namespace gcnkit::cuda
