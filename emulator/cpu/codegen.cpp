@@ -56,14 +56,16 @@ std::string compile_for_host(const Source& source, const HostTarget& host, llvm:
   function->addFnAttr("min-legal-vector-width", "512");
 
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, *machine);
+  const VectorFeatures vectors = vectors_of(*machine, source);
   const std::vector<Pass> passes{
-      {"lower", [&] { lower_primitives(translation, source.shape, vectors_of(*machine, source)); }},
+      {"lower", [&] { lower_primitives(translation, source.shape, vectors); }},
       {"conversions", expand_conversions},
       translation.llvm_pass(
           "optimise",
           "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
           "early-cse,simplifycfg,sink)"),
       translation.flush_pass(),
+      {"widen-masks", widen_masks, source.worth_optimising && !vectors.masks_bytes},
       {"workarounds", work_around_x86_faults},
   };
   return translation.compile(poll_policy, passes, Output::object);

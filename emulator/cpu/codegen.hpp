@@ -27,14 +27,12 @@ class NativeCode {
  public:
   /// Compiles it, or takes it from the disk cache. Throws Error.
   explicit NativeCode(const lifter::Source& source);
-  ~NativeCode();
 
   WaveFunction function() const { return function_; }
   size_t frame_bytes() const { return frame_bytes_; }
 
  private:
-  struct Library;
-  std::unique_ptr<Library> library_;
+  std::shared_ptr<void> jit_;  ///< It owns the code.
   WaveFunction function_ = nullptr;
   size_t frame_bytes_ = 0;
 };

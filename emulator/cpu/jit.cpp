@@ -34,24 +34,19 @@ size_t frame_bytes_of(llvm::StringRef object) {
 
 }  // namespace
 
-struct NativeCode::Library {
-  std::unique_ptr<llvm::orc::LLJIT> jit;
-};
-
-NativeCode::NativeCode(const lifter::Source& source) : library_(std::make_unique<Library>()) {
+NativeCode::NativeCode(const lifter::Source& source) {
   const HostTarget host = HostTarget::get();
   const std::string object =
       emulation::cached_on_disk(host.cpu + host.features + source.key(), [&] { return generate_object(source, host); });
   lifter::with_llvm(source.program, [&](llvm::LLVMContext&) {
     frame_bytes_ = frame_bytes_of(object);
-    library_->jit = checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
-    lifter::abandon_on_failure(library_->jit, [&] {
-      check(library_->jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
-      function_ = checked(library_->jit->lookup(wave_function_name)).toPtr<WaveFunction>();
+    auto jit = checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+    lifter::abandon_on_failure(jit, [&] {
+      check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+      function_ = checked(jit->lookup(wave_function_name)).toPtr<WaveFunction>();
     });
+    jit_ = std::move(jit);
   });
 }
-
-NativeCode::~NativeCode() = default;
 
 }  // namespace gcnkit::cpu

@@ -17,8 +17,10 @@ using namespace lifter;
 
 class HostLowering : Emitter {
  public:
-  HostLowering(const Shape& shape, const Primitives& primitives, VectorFeatures vectors)
-      : memory_(shape.lds_bytes, primitives, vectors), watched_(shape.watch != Watch::nothing) {}
+  HostLowering(const Shape& shape, const Translation& translation, VectorFeatures vectors)
+      : memory_(shape.lds_bytes, translation.primitives, vectors),
+        watched_(shape.watch != Watch::nothing),
+        host_flushes_(translation.float_mode.device_flushes_f32) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -100,8 +102,11 @@ class HostLowering : Emitter {
     if (real->getType()->getScalarType()->isDoubleTy()) {
       return (1 / (what == Estimate::reciprocal ? F64(real) : sqrt(F64(real)))).value;
     }
-    const F32 a = flush_denormal(F32(real));
-    if (what == Estimate::reciprocal) return flush_denormal(1 / a).value;
+    const auto flush = [&](F32 x) {
+      return host_flushes_ ? intrinsic<ir::Function::canonicalize>(x) : flush_denormal(x);
+    };
+    const F32 a = flush(F32(real));
+    if (what == Estimate::reciprocal) return flush(1 / a).value;
     const F32 root = sqrt(a);
     const F32 rough = 1 / root;
     for (const F32 step : {root, rough}) {
@@ -141,12 +146,13 @@ class HostLowering : Emitter {
 
   HostMemoryLowering memory_;
   bool watched_;
+  bool host_flushes_;
 };
 
 }  // namespace
 
 void lower_primitives(Translation& translation, const Shape& shape, VectorFeatures vectors) {
-  HostLowering lowering(shape, translation.primitives, vectors);
+  HostLowering lowering(shape, translation, vectors);
   translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
 }
 
@@ -174,6 +180,37 @@ void expand_conversions() {
     }
     call->replaceAllUsesWith(result);
     call->eraseFromParent();
+  }
+}
+
+void widen_masks() {
+  Builder& builder = Builder::current();
+  const auto is_mask = [&](llvm::Instruction* each) { return each->getType() == builder.type(ir::Type::i1, true); };
+  auto masks = llvm::filter_to_vector(llvm::make_pointer_range(llvm::instructions(builder.function)), is_mask);
+  llvm::Type* bytes = builder.type(ir::Type::i8, true);
+  const auto widened = [&](llvm::Value* mask, llvm::BasicBlock* at_end_of) {
+    builder.SetInsertPoint(at_end_of->getTerminator());
+    return builder.CreateSExt(mask, bytes);
+  };
+  for (llvm::Instruction*& mask : masks) {
+    auto* phi = llvm::dyn_cast<llvm::PHINode>(mask);
+    if (phi == nullptr) continue;
+    auto* wide = llvm::PHINode::Create(bytes, phi->getNumIncomingValues(), "", phi->getIterator());
+    for (llvm::BasicBlock* from : phi->blocks()) {
+      const bool is_repeated = llvm::is_contained(wide->blocks(), from);
+      wide->addIncoming(
+          is_repeated ? wide->getIncomingValueForBlock(from) : widened(phi->getIncomingValueForBlock(from), from),
+          from);
+    }
+    builder.SetInsertPoint(phi->getParent()->getFirstInsertionPt());
+    mask = llvm::cast<llvm::Instruction>(builder.CreateIsNeg(wide));
+    phi->replaceAllUsesWith(mask);
+    phi->eraseFromParent();
+  }
+  // LLVM repeats a comparison in each block that uses it, so only its operands pass between them.
+  for (llvm::Instruction* mask : masks) {
+    if (llvm::isa<llvm::CmpInst>(mask) || !mask->isUsedOutsideOfBlock(mask->getParent())) continue;
+    mask->replaceUsesOutsideBlock(builder.CreateIsNeg(widened(mask, mask->getParent())), mask->getParent());
   }
 }
 

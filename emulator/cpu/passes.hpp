@@ -18,6 +18,10 @@ void lower_primitives(lifter::Translation& translation, const lifter::Shape& sha
 /// x86 has vector conversions to integers, but LLVM does the saturating ones a lane at a time.
 void expand_conversions();
 
+/// Without AVX-512 there is no register for a lane mask, and LLVM would pass one from block to block as 64 scalars.
+/// This passes it as a vector of bytes.
+void widen_masks();
+
 /// Hides from LLVM 22's x86 back end the patterns that it gets wrong. No pass may run after this.
 void work_around_x86_faults();
 

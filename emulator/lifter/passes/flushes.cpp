@@ -98,6 +98,11 @@ bool is_unknown_to_back_end(llvm::Value* value) {
 void keep_from_folding(llvm::Instruction& instruction) {
   Builder& builder = Builder::current();
   builder.SetInsertPoint(&instruction);
+  // A fold could at most give a copy of an operand that arithmetic made, and such a value is flushed already.
+  const auto singles = llvm::make_filter_range(instruction.operand_values(), is_single);
+  const auto is_computed = [](llvm::Value* operand) { return is_arithmetic(operand); };
+  const auto is_flushed = [](llvm::Value* operand) { return all_sources(operand, is_never_denormal); };
+  if (llvm::any_of(singles, is_computed) && llvm::all_of(singles, is_flushed)) return;
   const bool compares = compares_singles(&instruction);
   bool has_variable = false;
   for (llvm::Use& operand : instruction.operands()) {
