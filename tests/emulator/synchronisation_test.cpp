@@ -1,4 +1,8 @@
 // Barriers, semaphores and hand-made waits: that they make progress, and what is said when they cannot.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
 #include <numeric>
 #include <thread>
 
@@ -324,6 +328,36 @@ again:
   while (steps.peek(0) == 0 && !event.wait_for(1ms)) continue;
   event.cancel();
   EXPECT_THAT(message_of<KernelError>([&] { event.wait(); }), HasSubstr("was cancelled"));
+}
+
+// Waves that meet at a barrier need a stack each, and those that skip it share one.
+TEST(Fibers, ALaunchThatGetsNoStacksLeavesTheDeviceUsable) {
+  const Device device = Device::open({.kind = DeviceKind::cpu, .threads = 1});
+  const CodeObject code = assemble(with_prologue(1024, R"(
+    s_cmp_eq_u32 n, 0
+    s_cbranch_scc1 met
+    s_barrier
+met:
+    v_mov_b32 x, n
+    global_store_dword at, x, out
+)"));
+  const Kernel kernel = device.load(code).kernel();
+  const auto out = device.allocate<uint32_t>(1024);
+  const auto launch = [&](uint32_t n) { kernel.launch({.grid = {1024}}, out, out, n).wait(); };
+  launch(0);
+
+  rlimit usual{};
+  getrlimit(RLIMIT_AS, &usual);
+  rlim_t pages_mapped = 0;
+  std::ifstream("/proc/self/statm") >> pages_mapped;
+  const rlimit tight{pages_mapped * getpagesize() + (6 << 20), usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &tight), 0);
+  const std::string message = message_of<Error>([&] { launch(1); });
+  setrlimit(RLIMIT_AS, &usual);
+  EXPECT_THAT(message, HasSubstr("out of memory"));
+
+  launch(2);
+  EXPECT_THAT(out.download(), Each(2));
 }
 
 TEST_P(Synchronisation, AFaultFreesTheWavesThatWaitForIt) {
