@@ -15,8 +15,9 @@ bool has_negative_scratch_offset(const Processor& processor, const isa::Instruct
 
 bool shifts_by_last_vgpr(const Routine& routine, const Step& step) {
   const KernelDescriptor* descriptor = routine.options.descriptor;
-  if (!step.has(Trait::wide_shift) || !has(routine.processor(), Erratum::shift64_last_vgpr) || descriptor == nullptr)
+  if (!step.has(Trait::wide_shift) || !has(routine.processor(), Erratum::shift64_last_vgpr) || descriptor == nullptr) {
     return false;
+  }
   const unsigned allocated = isa::allocated_vgprs(routine.processor(), descriptor->compute_pgm_rsrc1);
   return step.reads[Step::src0] == range(std::min<unsigned>(first_vgpr + allocated, vgprs.end) - 1);
 }

@@ -117,8 +117,9 @@ class WaitCheck {
 
   void enqueue(WaitQueue queue, InFlight& in_flight) const {
     in_flight.enqueue(queue, no_wait_[counter_of(queue)]);
-    if (!routine_.options.inserts)
+    if (!routine_.options.inserts) {
       in_flight.retire([&](const InFlight::Operation& each) { return has_overflowed(each); });
+    }
   }
 
   void hold_sources(const Step& step, WaitQueue queue, InFlight& in_flight) const {
@@ -253,8 +254,9 @@ class WaitCheck {
     if ((routine_.kinds & is::scalar_store) == 0 || !routine_.inserts(end)) return;
     bool is_written_back = false;
     for (const Step& step : routine_.steps_of(node)) {
-      if (step.has(Trait::scalar_store, Trait::writes_back_scalar_cache))
+      if (step.has(Trait::scalar_store, Trait::writes_back_scalar_cache)) {
         is_written_back = step.has(Trait::writes_back_scalar_cache);
+      }
     }
     if (!is_written_back) {
       violations.add({Violation::Kind::hazard, end.place, "scalar stores stay in the cache", "s_dcache_wb"});

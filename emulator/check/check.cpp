@@ -27,16 +27,17 @@ std::vector<NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Ar
 class KernelCheck {
  public:
   KernelCheck(const CodeObject& object, const KernelInfo& kernel, const CheckOptions& options)
-      : target_(object.target()), options_(options), code_(lifter::Program::of(object, kernel)) {}
+      : target_(object.target()), options_(options), program_(lifter::Program::of(object, kernel)) {}
 
-  Report without_launch() const { return report_of(static_symptoms(target_, code_, places_)); }
+  Report without_launch() const { return report_of(static_symptoms(target_, places_)); }
 
   Report with_launch(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const {
-    if (find_open_end(code_, options_.facts).is_only_end) {
+    const KernelCode code(program_);
+    if (find_open_end(code.flow(), places_).is_only_end) {
       if (Report report = without_launch(); !report.findings.empty()) return report;
     }
     // Atomics, flags and semaphores order what happens to come first, so one run can be clean by luck.
-    const bool repeats = !options_.schedule && code_.listens();
+    const bool repeats = !options_.schedule && code.listens();
     const Snapshot start(repeats ? arguments : std::span<const Argument>());
     const CheckedRun first =
         run(kernel, launch, arguments, options_.schedule ? Schedule::random(*options_.schedule) : Schedule());
@@ -91,15 +92,16 @@ class KernelCheck {
       return {cut_short(std::move(report), fault)};
     } catch (const Error& refusal) {
       if (refusal.code() != ErrorCode::not_resident) throw;
-      std::vector<Symptom> symptoms = static_symptoms(target_, code_, places_);
+      std::vector<Symptom> symptoms = static_symptoms(target_, places_);
       symptoms.push_back(not_resident(refusal));
       return {cut_short(report_of(std::move(symptoms)), refusal)};
     }
   }
 
   Symptom not_resident(const Error& refusal) const {
-    const auto gws = std::ranges::find(code_.sites(), gws_queue, &CodeSite::queue);
-    const uint64_t address = gws != code_.sites().end() ? gws->instruction.address : code_.program.entry;
+    const KernelCode code(program_);
+    const auto gws = std::ranges::find(code.sites(), gws_queue, &CodeSite::queue);
+    const uint64_t address = gws != code.sites().end() ? gws->instruction.address : program_.entry;
     return {{.kind = Finding::Kind::not_resident,
              .message = refusal.what(),
              .fix = "launch a smaller grid, or use less of that resource"},
@@ -110,15 +112,15 @@ class KernelCheck {
   /// A report with no findings must not pass for that of a whole launch.
   Report cut_short(Report report, const Error& reason) const {
     const std::string_view message = reason.what();
-    report.notes = {places_.note(code_.program.entry, "the launch was not checked to its end: " +
-                                                          std::string(message.substr(0, message.find('\n'))))};
+    report.notes = {places_.note(program_.entry, "the launch was not checked to its end: " +
+                                                     std::string(message.substr(0, message.find('\n'))))};
     return report;
   }
 
   const Target& target_;
   const CheckOptions& options_;
-  const KernelCode code_;
-  const Places places_{code_.program, options_.facts};
+  const lifter::Program program_;
+  const Places places_{program_, options_.facts};
 };
 
 }  // namespace

@@ -86,9 +86,9 @@ class Checker::Watching {
   }
 
   std::vector<Symptom> symptoms(const Target& target) {
-    const CodeSite* last = find_open_end(code, log.places.facts).last;
-    if (last != nullptr && (coverage.has_run(last->instruction.next_address()) || (has_trapped && last_site == last))) {
-      return {runs_past(last->instruction.address)};
+    if (const isa::Instruction* last = find_open_end(code.flow(), log.places).last) {
+      const bool trapped_there = has_trapped && last_site->instruction.address == last->address;
+      if (trapped_there || coverage.has_run(last->next_address())) return {runs_past(last->address)};
     }
     pitfalls.finish();
     std::vector<Symptom> all = static_symptoms(target, code, log.places, coverage);

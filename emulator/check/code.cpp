@@ -77,6 +77,7 @@ KernelCode::KernelCode(const lifter::Program& program) : program(program), flow_
   std::vector<unsigned> by_address(blocks().size());
   std::iota(by_address.begin(), by_address.end(), 0);
   std::ranges::sort(by_address, {}, [&](unsigned index) { return blocks()[index].address; });
+  sites_.reserve(std::ranges::max_element(blocks(), {}, &isa::Block::end)->end);
   for (const unsigned index : by_address) add_sites(index);
   if (sites_.empty()) return;
   first_address_ = sites_.front().instruction.address;

@@ -227,8 +227,9 @@ void mark_mailboxes(std::span<CodeSite> sites) {
 
 void mark_flag_reads(const KernelCode& code, std::span<CodeSite> sites) {
   std::set<const CodeSite*> exchanges;
-  for (const analysis::Loop& loop : analysis::find_loops(code.flow(), analysis::Cycles::spins))
+  for (const analysis::Loop& loop : analysis::find_loops(code.flow(), analysis::Cycles::spins)) {
     LoopStudy(code, sites, loop).mark(exchanges);
+  }
   mark_guesses(code, sites);
   mark_mailboxes(sites);
   mark_peeks(sites);

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "asm/analysis/allocation_check.hpp"
+#include "emulator/lifter/source.hpp"
 
 namespace gcnkit::checker {
 namespace {
@@ -120,13 +121,17 @@ std::vector<analysis::Step> steps_of(const KernelCode& code) {
 Coverage::Coverage(const Target& target, const KernelCode& code)
     : code_(code), paths_(target, analysis_options(code.program), steps_of(code)), has_run_(code.blocks().size()) {}
 
-OpenEnd find_open_end(const KernelCode& code, const SourceFacts& facts) {
-  if (code.program.object == nullptr || facts.is_opencl) return {};
-  const uint64_t end = end_of_code(code.program);
-  const auto last =
-      std::ranges::find(code.sites(), end, [](const CodeSite& site) { return site.instruction.next_address(); });
-  if (last == code.sites().end() || !falls_through(last->instruction)) return {};
-  return {&*last, std::ranges::count(code.sites().begin(), last, CodeSite::Role::end, &CodeSite::role) == 0};
+OpenEnd find_open_end(const isa::ControlFlow& flow, const Places& places) {
+  if (places.may_be_compiled()) return {};
+  const uint64_t end = end_of_code(places.program);
+  OpenEnd found{.is_only_end = true};
+  for (const isa::Block& block : flow.blocks) {
+    found.is_only_end &= block.exit != isa::Flow::end || block.address >= end;
+    for (const isa::Instruction& instruction : block.instructions) {
+      if (instruction.next_address() == end && falls_through(instruction)) found.last = &instruction;
+    }
+  }
+  return found.last != nullptr ? found : OpenEnd();
 }
 
 Symptom runs_past(uint64_t last_address) {
@@ -137,15 +142,15 @@ Symptom runs_past(uint64_t last_address) {
           last_address};
 }
 
-std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& code, const Places& places) {
-  if (const OpenEnd end = find_open_end(code, places.facts); end.last != nullptr) {
-    return {runs_past(end.last->instruction.address)};
+std::vector<Symptom> static_symptoms(const Target& target, const Places& places) {
+  if (const lifter::Source source(places.program, {}); const auto* last = find_open_end(source.flow, places).last) {
+    return {runs_past(last->address)};
   }
-  const analysis::KernelReport report = analyse(target, code.program);
+  const analysis::KernelReport report = analyse(target, places.program);
   std::vector<Symptom> symptoms;
   for (const Violation& found : report.violations) symptoms.push_back(symptom_of(places, found));
   if (report.open_end && !places.may_be_compiled()) symptoms.push_back(runs_past(*report.open_end));
-  std::ranges::move(allocation_symptoms(code.program, report.registers), std::back_inserter(symptoms));
+  std::ranges::move(allocation_symptoms(places.program, report.registers), std::back_inserter(symptoms));
   note_undeclared_registers(places, symptoms);
   return symptoms;
 }
@@ -184,9 +189,9 @@ std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& cod
     symptoms.push_back(as_untaken(symptom));
   }
   // The analysis takes whatever follows an open end for code.
-  if (const OpenEnd end = find_open_end(code, places.facts); end.last != nullptr) {
+  if (const OpenEnd end = find_open_end(code.flow(), places); end.last != nullptr) {
     std::erase_if(symptoms, [](const Symptom& symptom) { return symptom.is_note; });
-    symptoms.push_back(as_untaken(runs_past(end.last->instruction.address)));
+    symptoms.push_back(as_untaken(runs_past(end.last->address)));
   }
   note_undeclared_registers(places, symptoms);
   return symptoms;

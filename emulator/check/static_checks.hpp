@@ -35,15 +35,15 @@ class Coverage {
 /// A wave that runs past its kernel's last instruction goes where its author never meant it to. Whatever else the
 /// launch found would only mislead.
 struct OpenEnd {
-  const CodeSite* last = nullptr;  ///< null if no path runs past the end
-  bool is_only_end = false;        ///< The kernel has no s_endpgm of its own.
+  const isa::Instruction* last = nullptr;  ///< null if no path runs past the end
+  bool is_only_end = false;                ///< The kernel has no s_endpgm of its own.
 };
 
-OpenEnd find_open_end(const KernelCode& code, const SourceFacts& facts);
+OpenEnd find_open_end(const isa::ControlFlow& flow, const Places& places);
 Symptom runs_past(uint64_t last_address);
 
 /// Without a launch, every path counts.
-std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& code, const Places& places);
+std::vector<Symptom> static_symptoms(const Target& target, const Places& places);
 /// What lies only on paths that no wave took is a note.
 std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& code, const Places& places,
                                      const Coverage& coverage);

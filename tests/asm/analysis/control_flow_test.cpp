@@ -50,8 +50,9 @@ TEST(ControlFlow, StepsOverCalls) {
   const auto edges = [&] {
     std::map<uint64_t, std::vector<uint64_t>> all;
     for (const auto& node : outline.nodes) {
-      for (const unsigned next : node.successors)
+      for (const unsigned next : node.successors) {
         all[node.address - entry].push_back(outline.nodes[next].address - entry);
+      }
     }
     return all;
   };
