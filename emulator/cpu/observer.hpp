@@ -7,8 +7,8 @@
 
 #include "emulator/cpu/engine.hpp"
 #include "emulator/cpu/memory.hpp"
-#include "emulator/lifter/remark.hpp"
 #include "emulator/lifter/source.hpp"
+#include "emulator/lifter/watch.hpp"
 #include "runtime/core/backend.hpp"
 
 namespace gcnkit::cpu {

@@ -104,9 +104,9 @@ bool is_flush(Value value) {
 }
 
 bool is_subset(Value narrow, Value wide) {
-  constexpr size_t patience = 16;
+  constexpr size_t most_conjuncts = 16;
   Values conjuncts{narrow};
-  for (size_t i = 0; i < conjuncts.size() && i < patience; ++i) {
+  for (size_t i = 0; i < conjuncts.size() && i < most_conjuncts; ++i) {
     if (conjuncts[i] == wide) return true;
     const auto* both = llvm::dyn_cast<llvm::BinaryOperator>(conjuncts[i]);
     if (both != nullptr && both->getOpcode() == llvm::Instruction::And) {

@@ -8,10 +8,9 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/analysis/loops.hpp"
 #include "emulator/lifter/builder.hpp"
 #include "emulator/lifter/rows/rows.hpp"
-#include "emulator/lifter/start.hpp"
-#include "emulator/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -36,10 +35,10 @@ class Lifter {
     llvm::BasicBlock* absent = builder_.new_block();
     builder_.CreateCondBr(exists.value, starts_[0], absent);
     builder_.SetInsertPoint(absent);
-    wave_.device.end();
+    wave_.device.statement(Primitive::end);
     builder_.CreateRetVoid();
     for (unsigned index = 0; index < blocks_.size(); ++index) lift_block(index);
-    if (!errors_.empty()) throw Error(fmt::to_string(fmt::join(errors_, "\n")));
+    if (!errors_.empty()) throw Error(ErrorCode::unsupported, fmt::to_string(fmt::join(errors_, "\n")));
   }
 
  private:
@@ -107,7 +106,10 @@ class Lifter {
     return edge;
   }
 
-  void set_pc(uint64_t address) { wave_.device.set_pc(static_cast<int32_t>(address - source_.program.entry)); }
+  void set_pc(uint64_t address) {
+    wave_.device.set_instruction(static_cast<int32_t>(address - source_.program.entry),
+                                 watching_reads_.contains(address));
+  }
 
   void refuse(const Instruction& instruction, const std::string& form) {
     const std::string what = fmt::format("{}{}{}", instruction.opcode->mnemonic, form.empty() ? "" : " ", form);
@@ -119,6 +121,7 @@ class Lifter {
   Builder& builder_ = Builder::current();
   const Source& source_;
   const std::vector<isa::Block>& blocks_;
+  const std::set<uint64_t> watching_reads_ = analysis::watching_reads(source_.flow);
   Wave wave_;
   std::vector<llvm::BasicBlock*> starts_;
   std::vector<Wave::Known> known_;

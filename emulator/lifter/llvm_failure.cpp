@@ -39,22 +39,22 @@ void with_llvm(const Program& program, const std::function<void(llvm::LLVMContex
   const llvm::scope_exit restore([frames = llvm::SavePrettyStackState()] { llvm::RestorePrettyStackState(frames); });
 
   std::unique_ptr<llvm::LLVMContext> context;
-  const auto failure = [&](std::string_view cause) {
+  const auto failure = [&](ErrorCode code, std::string_view cause) {
     llvm::BuryPointer(std::move(context));
-    return LlvmFailure(fmt::format("cannot compile {}: {}", program.title(), cause.substr(0, cause.find('\n'))));
+    return LlvmFailure(code, fmt::format("cannot compile {}: {}", program.title(), cause.substr(0, cause.find('\n'))));
   };
   try {
     context = std::make_unique<llvm::LLVMContext>();
     context->setDiagnosticHandlerCallBack(throw_if_error);
     work(*context);
   } catch (const LlvmFailure& error) {
-    throw failure(fmt::format("LLVM failed: {}", error.what()));
+    throw failure(ErrorCode::compiler, fmt::format("LLVM failed: {}", error.what()));
   } catch (const Error&) {
     throw;
   } catch (const std::bad_alloc&) {
-    throw failure("out of memory");
+    throw failure(ErrorCode::out_of_memory, "out of memory");
   } catch (const std::exception& error) {
-    throw failure(error.what());
+    throw failure(ErrorCode::internal, error.what());
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 #include <llvm/Support/BuryPointer.h>
 
@@ -23,6 +24,7 @@ namespace gcnkit::lifter {
 class LlvmFailure : public Error {
  public:
   using Error::Error;
+  explicit LlvmFailure(const std::string& message) : Error(ErrorCode::compiler, message) {}
 };
 
 /// Runs `work` with a new context, which owns the modules that are made in it. Any failure is an LlvmFailure that

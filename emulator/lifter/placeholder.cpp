@@ -5,6 +5,8 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Support/FormattedStream.h>
 
+#include "asm/support/assert.hpp"
+
 namespace gcnkit::lifter {
 namespace {
 
@@ -55,6 +57,7 @@ std::vector<Placeholder> Placeholder::all(const llvm::Loop& loop, const Primitiv
 }
 
 Access Placeholder::access() const {
+  GCNKIT_ASSERT(site.primitive == Primitive::access);
   Access access{site.access, U64(operand(0)), U64(operand(1)), operand(2), U32(operand(3)), Bit(operand(4))};
   unsigned next = 5;
   while (access.data.size() < access.kind.dwords_sent()) access.data.push_back(operand(next++));
@@ -63,6 +66,7 @@ Access Placeholder::access() const {
 }
 
 void Placeholder::replace_with(const ir::Values& results) const {
+  GCNKIT_ASSERT(!results.empty() || call->use_empty());
   if (results.size() == 1) call->replaceAllUsesWith(results[0]);
   if (results.size() > 1) {
     llvm::IRBuilder<> before(call);

@@ -15,18 +15,18 @@ class Loop;
 
 namespace gcnkit::lifter {
 
-/// A primitive, as a pass finds it in the IR.
+/// A primitive, as a pass finds it in the IR: a call whose first operand is the number of its Site.
 struct Placeholder {
-  /// Of the names of the functions that they call.
+  /// The start of the name of each function that a placeholder calls.
   static constexpr llvm::StringLiteral prefix = "gcn.";
 
   static std::optional<Placeholder> match(llvm::Value* value, const Primitives& primitives);
-  /// In the order of the function's blocks.
+  /// All the placeholders, in the order of the blocks.
   static std::vector<Placeholder> all(llvm::Function& function, const Primitives& primitives);
   static std::vector<Placeholder> all(const llvm::Loop& loop, const Primitives& primitives);
 
   ir::Value operand(unsigned index) const { return call->getArgOperand(index + 1); }
-  /// Of Primitive::access.
+  /// The operands of a Primitive::access.
   Access access() const;
   /// Erases the call.
   void replace_with(const ir::Values& results) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/IR/Module.h>
 
@@ -33,8 +34,10 @@ std::string name_of(const Site& site) {
   static_assert(names.size() == static_cast<size_t>(Primitive::remark) + 1);
   if (site.primitive != Primitive::access) return names[static_cast<size_t>(site.primitive)];
   const AccessKind kind = site.access;
-  const std::string space = kind.space == Space::lds ? "lds " : "global ";
-  return space + (kind.atomic() ? "atomic" : kind.writes() ? "store" : "load");
+  return fmt::format("{}{} {}", site.watches ? "watching " : "", kind.space == Space::lds ? "lds" : "global",
+                     kind.atomic()   ? "atomic"
+                     : kind.writes() ? "store"
+                                     : "load");
 }
 
 ir::Values Primitives::emit(Site site, const ir::Values& operands, ir::Type result, unsigned results, bool per_lane) {
@@ -50,6 +53,7 @@ ir::Values Primitives::emit(Site site, const ir::Values& operands, ir::Type resu
     index = *twin;
   } else {
     site.pc = pc_;
+    site.watches = watches_ && site.primitive == Primitive::access;
     sites_.push_back(site);
     if (is_pure(site.primitive)) pure_sites_.push_back(index);
   }
@@ -130,27 +134,15 @@ ir::Values Primitives::access(Access access) {
               !kind.scalar);
 }
 
-void Primitives::barrier() { emit({Primitive::barrier}, {}); }
-
 Bit Primitives::gws(GwsOperation operation, U32 resource, U32 value) {
   return Bit(emit({.primitive = Primitive::gws, .gws = operation}, {resource.value, value.value}, ir::Type::i1, 1)[0]);
 }
 
 U64 Primitives::clock() { return U64(emit({Primitive::clock}, {}, ir::Type::i64, 1)[0]); }
 
-void Primitives::sleep() { emit({Primitive::sleep}, {}); }
-
 void Primitives::trap(Trap trap) { emit({.primitive = Primitive::trap, .trap = trap}, {}); }
 
-void Primitives::end() { emit({Primitive::end}, {}); }
-
-void Primitives::memory_wait() { emit({Primitive::memory_wait}, {}); }
-
-void Primitives::invalidate() { emit({Primitive::invalidate}, {}); }
-
 void Primitives::release(AccessKind before) { emit({.primitive = Primitive::release, .access = before}, {}); }
-
-void Primitives::acquire() { emit({Primitive::acquire}, {}); }
 
 I32 Primitives::poll(Bit idle) { return I32(emit({Primitive::poll}, {idle.value}, ir::Type::i32, 1)[0]); }
 

@@ -11,8 +11,8 @@
 
 #include <gcnkit/target.hpp>
 
-#include "emulator/lifter/remark.hpp"
 #include "emulator/lifter/value.hpp"
+#include "emulator/lifter/watch.hpp"
 #include "emulator/protocol/access_kind.hpp"
 #include "emulator/protocol/gws.hpp"
 #include "emulator/protocol/records.hpp"
@@ -26,7 +26,7 @@ using emulation::Space;
 using emulation::Trap;
 
 enum class Primitive : uint8_t {
-  // These have no effects.
+  // The pure primitives, which LLVM may merge, move and drop.
   input,
   lane_id,
   ballot,
@@ -37,7 +37,7 @@ enum class Primitive : uint8_t {
   gather_lanes,
   estimate,
   window,
-  // These do.
+  // The primitives that have effects.
   access,
   barrier,
   gws,
@@ -46,12 +46,12 @@ enum class Primitive : uint8_t {
   trap,
   end,
   poll,
-  // The fence pass turns the first two into the others.
-  memory_wait,
+  // The fence pass turns the first two of the next four into the other two.
+  memory_wait,  ///< The wave has waited for its stores.
   invalidate,
   release,
   acquire,
-  // Only for an observer.
+  // The calls to an observer.
   step,
   show,
   remark,
@@ -87,6 +87,8 @@ inline constexpr int8_t no_lane = -1;  ///< the result does not matter
 struct Site {
   Primitive primitive{};
   int32_t pc = 0;  ///< the instruction, in bytes from the kernel's entry
+  /// It is an access by which the wave may be watching for another's signal, as analysis::watching_reads() says.
+  bool watches = false;
   Input input{};
   unsigned index = 0;
   Permutation permutation{};
@@ -125,8 +127,11 @@ struct Access {
 /// Emits primitives, and keeps their sites.
 class Primitives {
  public:
-  /// The instruction that those emitted from now on belong to.
-  void set_pc(int32_t pc) { pc_ = pc; }
+  /// Says which instruction the primitives that follow belong to. The parameters are as in Site.
+  void set_instruction(int32_t pc, bool watches = false) {
+    pc_ = pc;
+    watches_ = watches;
+  }
   /// From now on remarks are emitted.
   void expect_observer() { has_observer_ = true; }
   bool has_observer() const { return has_observer_; }
@@ -142,27 +147,21 @@ class Primitives {
   /// Each lane reads the lane that it names, which is below 64.
   U32 gather_lanes(U32 lanes, U32 sources);
 
-  /// Good to 19 bits, and exact for zeros, infinities and NaN. Denormal operands and results count as zeros in fp32,
-  /// and may in fp64.
+  /// The result is good to 19 bits, and exact for zeros, infinities and NaN. Denormal operands and results count as
+  /// zeros in fp32, and may in fp64.
   ir::Value estimate(Estimate what, ir::Value real);
 
   /// Returns AccessKind::dwords_returned() values; less than a dword is zero-extended.
   ir::Values access(Access access);
-  void barrier();
+  /// Emits a primitive that has no operands and no result, such as a barrier.
+  void statement(Primitive primitive) { emit({primitive}, {}); }
   /// Returns whether the operation was refused, which only a simulated driver asks for.
   Bit gws(GwsOperation operation, U32 resource, U32 value);
   U64 clock();
-  void sleep();
   /// Ends the launch with an error. The code after it is never reached.
   void trap(Trap trap);
-  void end();
-  /// The wave has waited for its stores.
-  void memory_wait();
-  void invalidate();
-
   /// `before` is the access that the fence is for.
   void release(AccessKind before);
-  void acquire();
   /// Lets the device stop or switch the wave. `idle` says that the last turn of the loop changed nothing. Returns the
   /// number of turns until the next poll.
   I32 poll(Bit idle);
@@ -183,6 +182,7 @@ class Primitives {
   std::vector<Site> sites_;
   std::vector<size_t> pure_sites_;
   int32_t pc_ = 0;
+  bool watches_ = false;
   bool has_observer_ = false;
 };
 

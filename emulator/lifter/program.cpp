@@ -1,11 +1,26 @@
 #include "emulator/lifter/program.hpp"
 
+#include <cstring>
+#include <vector>
+
 #include <fmt/format.h>
+
+#include "asm/isa/decode.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
 bool is_built_in(const SourceLocation& location) { return location.file.starts_with("gcnkit/"); }
+
+/// Without an object's relocations, any aligned 64 bits that point into the image may be a function's address.
+std::vector<uint64_t> pointers_in(const Program& program) {
+  std::vector<uint64_t> pointers;
+  for (uint64_t at = 0, value = 0; at + sizeof value <= program.image.size(); at += sizeof value) {
+    std::memcpy(&value, &program.image[at], sizeof value);
+    if (value - program.loaded_at < program.image.size()) pointers.push_back(value - program.loaded_at);
+  }
+  return pointers;
+}
 
 }  // namespace
 
@@ -19,6 +34,18 @@ Program Program::of(const CodeObject& object, const KernelInfo& kernel) {
           .sramecc = object.target().sramecc,
           .object = &object,
           .kernel = &kernel};
+}
+
+// Code from a driver's queue comes with no sections, but a compiled function starts with a wait.
+isa::Linkage Program::linkage() const {
+  if (object != nullptr) return isa::linkage_of(*object, entry);
+  isa::Linkage linkage;
+  linkage.is_code = [this](uint64_t address) {
+    const auto first = address < image.size() ? isa::decode(*processor, image.subspan(address), address) : std::nullopt;
+    return first && first->has(Trait::waitcnt);
+  };
+  linkage.pointers = [this] { return pointers_in(*this); };
+  return linkage;
 }
 
 std::string Program::title() const {

@@ -9,6 +9,8 @@
 #include <gcnkit/code_object.hpp>
 #include <gcnkit/target.hpp>
 
+#include "asm/isa/control_flow.hpp"
+
 namespace gcnkit::lifter {
 
 /// A kernel's machine code, with the registers that say how it starts.
@@ -30,6 +32,9 @@ struct Program {
   uint64_t loaded_at = 0;
 
   static Program of(const CodeObject& object, const KernelInfo& kernel);
+
+  /// Says where the program's computed jumps may go. The result refers to this Program.
+  isa::Linkage linkage() const;
 
   /// "kernel 'wave'"
   std::string title() const;

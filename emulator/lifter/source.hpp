@@ -1,17 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include <gcnkit/launch.hpp>
 
 #include "asm/isa/control_flow.hpp"
 #include "emulator/lifter/program.hpp"
+#include "emulator/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
-
-/// What compiled code tells an observer of: each instruction and access, and perhaps each register that is written.
-enum class Watch : uint8_t { nothing, steps, values };
 
 /// What is known of a launch when its kernel is compiled. Launches that agree in this share their code.
 struct Shape {
@@ -31,11 +30,11 @@ struct Shape {
 struct Source {
   Source(const Program& program, const Shape& shape);
 
-  /// Equal for sources that compile to the same code, wherever they lie.
+  /// The cache key, which is equal only for sources that compile to the same code.
   std::string key() const;
   /// Whether a buffer argument starts at this offset.
   bool has_pointer_at(uint32_t offset) const;
-  bool any_instruction(bool (*matches)(const isa::Instruction&)) const;
+  bool any_instruction(const std::function<bool(const isa::Instruction&)>& matches) const;
 
   Program program;
   Shape shape;

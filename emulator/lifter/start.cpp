@@ -1,8 +1,8 @@
-#include "emulator/lifter/start.hpp"
-
+// The registers that a wave starts with.
 #include <array>
 
 #include "asm/isa/allocation.hpp"
+#include "emulator/lifter/lift.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -46,12 +46,13 @@ LocalIds local_ids(Primitives& device, const Shape& shape) {
 
 void set_local_ids(Wave& wave, const std::array<U32, 3>& id) {
   const unsigned last = isa::rsrc2::enable_vgpr_workitem_id.get(wave.program.rsrc2);
+  const bool is_packed = has(wave.processor, Feature::packed_local_ids);
   U32 packed = id[0];
   for (unsigned axis = 0; axis <= last && axis < 3; ++axis) {
     if (axis > 0) packed = packed | id[axis] << (10 * axis);
-    if (!wave.processor.unified_vgprs) wave.write(Wave::vgpr(axis), id[axis], 0, Bit(true));
+    if (!is_packed) wave.write(Wave::vgpr(axis), id[axis], 0, Bit(true));
   }
-  if (wave.processor.unified_vgprs) wave.write(Wave::vgpr(0), packed, 0, Bit(true));
+  if (is_packed) wave.write(Wave::vgpr(0), packed, 0, Bit(true));
 }
 
 void set_scalars(Wave& wave, U32 items) {

@@ -1,6 +1,6 @@
-#include "emulator/lifter/watch.hpp"
-
+// The calls that show each instruction, and each register that it writes, to an observer.
 #include "asm/analysis/step.hpp"
+#include "emulator/lifter/lift.hpp"
 #include "emulator/lifter/rows/rows.hpp"
 
 namespace gcnkit::lifter {
@@ -20,11 +20,11 @@ void show(Wave& wave, analysis::Range registers) {
   }
 }
 
+/// What decides which of its sources, or which lane, an instruction takes its result from.
 U64 choice_of(Wave& wave, const isa::Instruction& instruction) {
-  const std::string_view name = instruction.name();
-  if (name == "v_cndmask_b32") return wave.read_pair(instruction.src[2]);
-  if (name == "v_readlane_b32") return to<U64>(wave.read(instruction.src[1]));
-  return name.starts_with("s_cselect") ? to<U64>(wave.scc()) : U64(0);
+  if (instruction.has(Trait::reads_lane)) return to<U64>(wave.read(instruction.src[1]));
+  if (!instruction.has(Trait::selects)) return 0;
+  return instruction.has(Trait::scalar) ? to<U64>(wave.scc()) : wave.read_pair(instruction.src[2]);
 }
 
 void step(Wave& wave, U64 choice) { wave.device.step(wave.read_pair(Wave::exec_pair), choice); }
@@ -46,11 +46,6 @@ void watch_start(Wave& wave, Watch watch) {
     show(wave, registers);
   }
   show(wave, analysis::exec);
-}
-
-void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes) {
-  if (!assumption(id).is_open_on(wave.processor)) return;
-  wave.device.remark({.kind = Remark::Kind::assumption, .assumption = id}, lanes);
 }
 
 }  // namespace gcnkit::lifter

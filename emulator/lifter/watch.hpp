@@ -1,17 +1,26 @@
+// What compiled code tells an observer: the checker, the tracer or the profiler.
 #pragma once
 
-#include "emulator/lifter/source.hpp"
-#include "emulator/lifter/wave.hpp"
+#include <cstdint>
+
+#include <gcnkit/assumptions.hpp>
+
+#include "emulator/protocol/access_kind.hpp"
 
 namespace gcnkit::lifter {
 
-/// Lifts an instruction, with the primitives that tell an observer of it.
-void lift_watched(Wave& wave, const isa::Instruction& instruction, Watch watch);
+/// How much it tells: each instruction and access, and perhaps each register that is written.
+enum class Watch : uint8_t { nothing, steps, values };
 
-/// Comes before the first instruction, and shows the registers that a wave starts with.
-void watch_start(Wave& wave, Watch watch);
+/// What a row tells an observer when an instruction is about to do what its author may not expect.
+struct Remark {
+  enum class Kind : uint8_t { misaligned, negative_lds_base, unbound_descriptor, assumption };
 
-/// Tells an observer of the lanes in which a card may do otherwise, if the question is open on this processor.
-void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes);
+  Kind kind{};
+  emulation::Space space{};
+  uint8_t alignment = 0;  ///< that a misaligned address is rounded down to
+  Assumption::Id assumption{};
+};
+static_assert(sizeof(Remark) == sizeof(uint32_t), "compiled code passes one as a constant");
 
 }  // namespace gcnkit::lifter

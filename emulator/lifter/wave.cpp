@@ -30,9 +30,8 @@ isa::Operand Wave::vgpr(unsigned index) {
 /// Where the two kinds share one file, a VGPR at or past the first AGPR is another name for an AGPR.
 unsigned Wave::vector_index(const isa::Operand& operand, unsigned dword) const {
   constexpr unsigned past_the_vgprs = 256;
-  const unsigned first_agpr = processor.unified_vgprs
-                                  ? (isa::rsrc3::accum_offset.get(program.rsrc3) + 1) * isa::accum_offset_granule
-                                  : past_the_vgprs;
+  const unsigned first_agpr =
+      has(processor, Feature::unified_vgprs) ? isa::first_agpr(processor, program.rsrc3) : past_the_vgprs;
   return operand.index + dword + (operand.kind == Kind::agpr ? first_agpr : 0);
 }
 
@@ -203,6 +202,11 @@ Wave::Known Wave::end_block() {
   }
   stale_masks_.reset();
   return std::move(known_);
+}
+
+void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes) {
+  if (!assumption(id).is_open_on(wave.processor)) return;
+  wave.device.remark({.kind = Remark::Kind::assumption, .assumption = id}, lanes);
 }
 
 }  // namespace gcnkit::lifter

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "asm/isa/features.hpp"
 #include "asm/isa/instruction.hpp"
 #include "emulator/lifter/float_mode.hpp"
 #include "emulator/lifter/primitive.hpp"
@@ -18,11 +19,27 @@ struct Unsupported {
   std::string what;
 };
 
-/// A wave's registers while its code is lifted.
+/// Builds the IR of one wave: it turns a row's reads and writes of registers into SSA values.
 ///
-/// A pair of scalar registers exists both as an integer and as one boolean a lane. Every write sets both, and the form
-/// that nothing reads is dead code. So a mask that only ever selects lanes is never packed, and a saved and restored
-/// EXEC folds to a constant.
+/// Each register is a variable (ir::variable), which LLVM's mem2reg later puts in SSA form, so no register file exists
+/// when the kernel runs. An SGPR is an i32, and a VGPR a vector of i32 with the lanes that one thread runs. A write to
+/// a VGPR is `select(exec, new, old)`.
+///
+/// A pair of SGPRs may be a number, such as an address, or a lane mask, and the code does not say which. A mask is best
+/// kept as one Boolean a lane: packing it into 64 bits and back costs a vote on `cuda`, and hides its logic from LLVM.
+/// So each aligned pair has both forms. The invariant is that between blocks the two agree: bit n of the integer is
+/// lane n of the Booleans. write_mask() sets both at once. A write of an integer marks the Booleans stale, and they are
+/// made again when they are read or the block ends. Either form may thus be read at any time, and the one that nothing
+/// reads is dead code. A mask that only selects lanes is never packed, and a saved and restored EXEC folds to a
+/// constant.
+///
+/// Within a block, and on into a block that has no other predecessor, `Known` remembers the value that was last written
+/// to each register. That lets a read return something simpler than the variable holds:
+///
+/// - If EXEC lies within the lanes of the last write, read() gives `new` without its select. The two differ only
+///   outside EXEC, which an ordinary instruction ignores. The others call read_every_lane(). A value that is the same
+///   in every lane thus stays a scalar.
+/// - A pair that was written whole is read whole, so a 64-bit address stays one value.
 class Wave {
  public:
   static constexpr isa::Operand exec_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::exec};
@@ -39,7 +56,7 @@ class Wave {
   U32 read(const isa::Operand& operand, unsigned dword = 0);
   U64 read_pair(const isa::Operand& operand, unsigned dword = 0);
   ir::Values read_all(const isa::Operand& operand);
-  /// For an instruction that looks at lanes outside EXEC.
+  /// The same, for an instruction that looks at lanes outside EXEC.
   U32 read_every_lane(const isa::Operand& operand, unsigned dword = 0);
   Bit read_mask(const isa::Operand& operand);
   Bit any_in(const isa::Operand& mask) { return device.any(read_mask(mask)); }
@@ -90,7 +107,7 @@ class Wave {
   };
   void begin_block(Known known) { known_ = std::move(known); }
   Known end_block();
-  /// For a branch within an instruction, after which none of those values holds.
+  /// Must be called around a branch within an instruction, across which none of those values holds.
   void forget_known();
 
   const Program& program;
@@ -122,5 +139,8 @@ class Wave {
   Known known_;
   std::bitset<isa::reg::scalar_count> stale_masks_;  ///< written as integers in this block
 };
+
+/// Tells an observer of the lanes in which a card may do otherwise, if the question is open on this processor.
+void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes);
 
 }  // namespace gcnkit::lifter

@@ -1,3 +1,6 @@
+// LLVM cannot see into a primitive, so this pass folds them: a vote on a mask that is known or was just unpacked, a
+// move between lanes of a value that is the same in all, and a load of an argument, which becomes an input that the
+// device passes directly.
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 

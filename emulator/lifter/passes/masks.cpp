@@ -1,19 +1,48 @@
-// Divergent code keeps its books in masks: the lanes that run, those that have left a loop, those that a branch put
-// aside. Much of that cancels out, but over several steps or round a loop, where LLVM does not look. This pass writes
-// each mask as a formula of the comparisons that went into it, and then
+// The mask pass, which simplifies the Boolean algebra of lane masks.
 //
-// - replaces a mask with an earlier one that has the same formula, so EXEC is known to be whole again after a loop;
-// - drops a mask that a loop carries, if nothing but other masks depends on it;
+// Divergent code keeps masks of the lanes that run (EXEC), of those that have left a loop, and of those that a branch
+// has put aside. Each write to a VGPR is a select on EXEC, and each access is masked by it, so it pays to know what
+// EXEC is. Much of the bookkeeping cancels out, as in a compiler's divergent loop:
+//
+//     done = 0
+//     loop: ...; done |= exec & finished; exec &= ~done; repeat while exec != 0
+//     exec |= done
+//
+// EXEC ends as it began, but that takes an invariant of the loop to see, and LLVM does not look for one.
+//
+// A mask is an i1, or a vector of them. AND, OR, XOR and select treat each lane alike and apart, so what holds for one
+// arbitrary lane holds for all. The pass therefore gives each mask a formula for one lane, as a BDD. A comparison, or
+// any other mask that is not made by logic, is a free variable. A phi that joins branches chooses by further variables,
+// which stand for the edge that was taken. Free variables can take more combinations of values than the kernel can, so
+// masks with equal formulas are equal, though some equal masks are missed.
+//
+// A phi at the head of a loop is *carried*, and its formula is a guess, the strongest first:
+//
+//     1. It never changes:                         phi = start
+//     2. It only loses lanes:                      phi = start & x, for a free variable x
+//        or, if it starts empty, it holds the lanes
+//        that another of the loop's phis has lost:  phi = other's start & ~other
+//     3. Nothing is known:                         phi = x
+//
+// All the formulas are derived under the guesses, and then each guess is checked on each edge into its phi. If all
+// hold, they are true by induction on the turns of the loop. If one fails, it gives way to the next, and the formulas
+// are derived again. The last guess cannot fail, so this ends. In the example, EXEC only loses lanes and `done` holds
+// those, so their union is the EXEC of the start.
+//
+// With the formulas, the pass
+//
+// - replaces a mask with a constant, or with a dominating mask that has the same formula;
+// - drops a carried mask if, with 0 in its place, every mask that anything but logic reads keeps its formula;
 // - tells forget_unread_lanes() which masks lie within which.
 //
-// What a loop's masks are at its start is guessed, and proved by induction: a guess that fails is given up.
-
+// A BDD can grow exponentially, and the induction needs each loop to have one head. So past a budget of work, or in a
+// loop with several entries, the pass stops, which only leaves the code slower.
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
 
-#include "emulator/lifter/passes/formula.hpp"
+#include "emulator/lifter/passes/bdd.hpp"
 #include "emulator/lifter/passes/passes.hpp"
 
 namespace gcnkit::lifter {
@@ -47,7 +76,7 @@ class MaskOptimiser {
     if (!can_go_on()) return false;
     bool changed = reuse_equal_masks();
     const auto is_subset = [&](ir::Value narrow, ir::Value wide) {
-      return formulas_.choose(of(wide), Formulas::never, of(narrow)) == Formulas::never && !formulas_.is_exhausted();
+      return bdds_.ite(of(wide), BddTable::never, of(narrow)) == BddTable::never && !bdds_.is_exhausted();
     };
     for (auto& [phi, carried] : carried_) changed |= can_go_on() && drop_if_unneeded(*phi, carried);
     return (unread == UnreadLanes::forget && forget_unread_lanes(primitives, is_subset)) || changed;
@@ -66,7 +95,7 @@ class MaskOptimiser {
     bool is_guessed() const { return at_start != nullptr && guess <= (starts_empty() ? siblings.size() : 1); }
   };
 
-  bool can_go_on() const { return !formulas_.is_exhausted() && effort_ < most_effort; }
+  bool can_go_on() const { return !bdds_.is_exhausted() && effort_ < most_effort; }
 
   bool is_back_edge(const llvm::PHINode& phi, unsigned edge) const {
     return order_.lookup(phi.getIncomingBlock(edge)) >= order_.lookup(phi.getParent());
@@ -97,49 +126,49 @@ class MaskOptimiser {
     }
   }
 
-  Formula variable_for(const llvm::Value* value, unsigned number = 0) {
+  Bdd variable_for(const llvm::Value* value, unsigned number = 0) {
     const auto [entry, is_new] = variables_.try_emplace({value, number});
-    if (is_new) entry->second = formulas_.new_variable();
+    if (is_new) entry->second = bdds_.new_variable();
     return entry->second;
   }
 
-  Formula of(llvm::Value* mask) {
-    if (const auto bit = ir::known(mask)) return *bit != 0 ? Formulas::always : Formulas::never;
+  Bdd of(llvm::Value* mask) {
+    if (const auto bit = ir::known(mask)) return *bit != 0 ? BddTable::always : BddTable::never;
     const auto found = found_.find(mask);
     return found != found_.end() ? found->second : variable_for(mask);
   }
 
   /// What the guess makes of a mask. `now` gives the formula of one of the loop's masks, if nothing were known of it.
   template <class Now>
-  Formula as_guessed(llvm::PHINode& phi, Now now) {
+  Bdd as_guessed(llvm::PHINode& phi, Now now) {
     const Carried& carried = carried_.find(&phi)->second;
     if (!carried.is_guessed()) return now(phi);
     if (carried.guess == 0) return of(carried.at_start);
-    if (!carried.starts_empty()) return formulas_.choose(now(phi), of(carried.at_start), Formulas::never);
+    if (!carried.starts_empty()) return bdds_.ite(now(phi), of(carried.at_start), BddTable::never);
     llvm::PHINode& sibling = *carried.siblings[carried.guess - 1];
-    return formulas_.choose(as_guessed(sibling, now), Formulas::never, of(carried_.find(&sibling)->second.at_start));
+    return bdds_.ite(as_guessed(sibling, now), BddTable::never, of(carried_.find(&sibling)->second.at_start));
   }
 
-  Formula derive(llvm::Instruction& mask) {
+  Bdd derive(llvm::Instruction& mask) {
     const auto operand = [&](unsigned index) { return of(mask.getOperand(index)); };
     if (llvm::Value* uniform = ir::is_vector(&mask) ? llvm::getSplatValue(&mask) : nullptr) return of(uniform);
     switch (mask.getOpcode()) {
-      case llvm::Instruction::And: return formulas_.choose(operand(0), operand(1), Formulas::never);
-      case llvm::Instruction::Or: return formulas_.choose(operand(0), Formulas::always, operand(1));
-      case llvm::Instruction::Xor: return formulas_.choose(operand(0), formulas_.negate(operand(1)), operand(1));
-      case llvm::Instruction::Select: return formulas_.choose(operand(0), operand(1), operand(2));
+      case llvm::Instruction::And: return bdds_.ite(operand(0), operand(1), BddTable::never);
+      case llvm::Instruction::Or: return bdds_.ite(operand(0), BddTable::always, operand(1));
+      case llvm::Instruction::Xor: return bdds_.ite(operand(0), bdds_.negate(operand(1)), operand(1));
+      case llvm::Instruction::Select: return bdds_.ite(operand(0), operand(1), operand(2));
       case llvm::Instruction::PHI: break;
       default: return variable_for(&mask);
     }
     auto& phi = llvm::cast<llvm::PHINode>(mask);
-    if (carried_.lookup(&phi).dropped) return Formulas::never;
+    if (carried_.lookup(&phi).dropped) return BddTable::never;
     if (carried_.contains(&phi)) return as_guessed(phi, [&](llvm::PHINode& each) { return variable_for(&each); });
     // Which way the wave came is unknown, but the same for all of the block's phis.
-    Formula merged = operand(0);
+    Bdd merged = operand(0);
     const auto& first = llvm::cast<llvm::PHINode>(phi.getParent()->front());
     for (unsigned edge = 0; edge < first.getNumIncomingValues(); ++edge) {
-      const Formula incoming = of(phi.getIncomingValueForBlock(first.getIncomingBlock(edge)));
-      merged = edge == 0 ? incoming : formulas_.choose(variable_for(phi.getParent(), edge), incoming, merged);
+      const Bdd incoming = of(phi.getIncomingValueForBlock(first.getIncomingBlock(edge)));
+      merged = edge == 0 ? incoming : bdds_.ite(variable_for(phi.getParent(), edge), incoming, merged);
     }
     return merged;
   }
@@ -147,7 +176,7 @@ class MaskOptimiser {
   void evaluate() {
     effort_ += masks_.size();
     for (llvm::Instruction* mask : masks_) {
-      const Formula formula = derive(*mask);
+      const Bdd formula = derive(*mask);
       found_[mask] = formula;
     }
   }
@@ -173,14 +202,14 @@ class MaskOptimiser {
 
   bool reuse_equal_masks() {
     bool changed = false;
-    llvm::DenseMap<std::pair<Formula, llvm::Type*>, std::vector<llvm::Instruction*>> seen;
+    llvm::DenseMap<std::pair<Bdd, llvm::Type*>, std::vector<llvm::Instruction*>> seen;
     for (llvm::Instruction* mask : masks_) {
-      const Formula formula = of(mask);
+      const Bdd formula = of(mask);
       auto& equals = seen[{formula, mask->getType()}];
       const auto earlier =
           llvm::find_if(equals, [&](llvm::Instruction* each) { return dominators_.dominates(each, mask); });
-      llvm::Value* simpler = formula <= Formulas::always
-                                 ? llvm::ConstantInt::getBool(mask->getType(), formula == Formulas::always)
+      llvm::Value* simpler = formula <= BddTable::always
+                                 ? llvm::ConstantInt::getBool(mask->getType(), formula == BddTable::always)
                              : earlier != equals.end() ? static_cast<llvm::Value*>(*earlier)
                                                        : nullptr;
       if (simpler == nullptr) {
@@ -226,9 +255,9 @@ class MaskOptimiser {
   llvm::DenseMap<const llvm::BasicBlock*, size_t> order_;
   std::vector<llvm::Instruction*> masks_;  ///< each after its operands, except round a loop
   llvm::MapVector<llvm::PHINode*, Carried> carried_;
-  Formulas formulas_;
-  llvm::DenseMap<std::pair<const llvm::Value*, unsigned>, Formula> variables_;
-  llvm::DenseMap<llvm::Value*, Formula> found_;
+  BddTable bdds_;
+  llvm::DenseMap<std::pair<const llvm::Value*, unsigned>, Bdd> variables_;
+  llvm::DenseMap<llvm::Value*, Bdd> found_;
   size_t effort_ = 0;
 };
 

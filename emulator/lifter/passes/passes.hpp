@@ -18,9 +18,10 @@ void leave_flushes_to_device();
 /// Replaces memory_wait and invalidate with the release and acquire fences that the kernel can depend on.
 void place_fences(const Source& source, Primitives& primitives);
 
+/// Whether the loop does floating-point arithmetic.
 bool computes_reals(const llvm::Loop& loop);
 
-/// The function must be in LCSSA form.
+/// Unrolls short loops, and keeps one poll in each. The function must be in loop-closed SSA form.
 void unroll_short_loops(unsigned times, const Primitives& primitives);
 
 /// Makes each poll conditional on a count of turns. Returns whether any loop may be found idle.

@@ -1,8 +1,27 @@
-// A wave counts the turns that it takes in loops, and polls its device when the count runs out: that is where it can
-// be stopped, or make way for a wave that it waits for.
+// The poll pass, which makes every loop interruptible, and lets a device tell a spin from work.
 //
-// A poll also says whether the last turn was idle: it left every register as it found it, and changed no memory. Such
-// a turn repeats until another wave writes something, so if all waves are idle or blocked, the launch is deadlocked.
+// Nothing can pre-empt compiled code: on `cpu` a wave is a fiber, and on `cuda` only a trap, which kills the context,
+// would stop a warp from outside. So a wave must call its device now and then. That call, a *poll*, is where it is
+// stopped by a timeout or by another wave's fault, and where on `cpu` it makes way for the wave that it waits for.
+//
+// Lifting puts a poll on each backward edge. Every cycle has one, so no wave can run for ever without reaching a poll.
+// A call in each turn would be slow, and this pass therefore guards them all with one counter: a turn subtracts from
+// it, the poll happens when it reaches 0, and the device's answer is the next count. A loop that seems to wait, because
+// it sleeps or because it may idle on a watching read, subtracts PollPolicy::wait_turn, and so polls sooner.
+//
+// A poll also says whether the last turn was *idle*: it left every register as it found it, and changed no memory. A
+// turn is a function of the registers and of the memory that it reads, so an idle turn repeats until another wave
+// writes something. If every wave is idle or blocked, none ever will, and the launch is deadlocked.
+//
+// - In SSA form, the registers that a turn can change are the phis of the loop's header. The test compares each with
+//   its next value, bit for bit, and runs only when the poll does.
+// - A loop with a store, an atomic that returns nothing, a barrier, a GWS operation or a read of the clock is never
+//   idle. An atomic that returns is judged by its result, so a failed compare-and-swap or an addition of 0 is no
+//   change.
+//
+// Calling a turn idle wrongly would report a deadlock that is none, whereas the opposite error only leaves one to the
+// timeout. So wherever the test would cost much or say little, the answer is "not idle": in a counted loop, in one that
+// only does arithmetic on reals, and on a backward edge that closes no natural loop.
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
@@ -13,15 +32,15 @@ namespace gcnkit::lifter {
 namespace {
 
 struct LoopFacts {
-  bool can_idle = false;
-  bool waits = false;
+  bool can_idle = false;  ///< A turn may change nothing, so a poll has to find out.
+  bool waits = false;     ///< It seems to wait for another wave.
   llvm::BasicBlock* header = nullptr;
   std::vector<std::pair<ir::Value, ir::Value>> carried;  ///< each value before and after a turn
   std::vector<Placeholder> atomics;
 };
 
 /// Comparing the registers of a counted loop would only keep them alive for longer.
-bool counts(const llvm::Loop& loop, ir::Value before, ir::Value after) {
+bool is_induction_variable(const llvm::Loop& loop, ir::Value before, ir::Value after) {
   namespace pm = llvm::PatternMatch;
   ir::Value step = nullptr;
   const auto stepped = pm::m_CombineOr(pm::m_c_Add(pm::m_Specific(before), pm::m_Value(step)),
@@ -30,12 +49,13 @@ bool counts(const llvm::Loop& loop, ir::Value before, ir::Value after) {
          loop.isLoopInvariant(step);
 }
 
+/// An atomic that returns is left out, because its result tells whether it changed anything.
 bool has_lasting_effect(const Site& site) {
-  if (site.primitive == Primitive::access) return site.access.writes() && !site.access.coherent;
+  if (site.primitive == Primitive::access) return site.access.writes() && site.access.dwords_returned() == 0;
   return site.primitive == Primitive::barrier || site.primitive == Primitive::gws || site.primitive == Primitive::clock;
 }
 
-LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Primitives& primitives) {
+LoopFacts analyse_loop(const Placeholder& poll, const llvm::LoopInfo& loops, const Primitives& primitives) {
   llvm::BasicBlock* latch = poll.call->getParent();
   const llvm::Loop* loop = loops.getLoopFor(latch);
   if (loop == nullptr || latch->getSingleSuccessor() != loop->getHeader()) return {};
@@ -43,19 +63,19 @@ LoopFacts study(const Placeholder& poll, const llvm::LoopInfo& loops, const Prim
   for (llvm::PHINode& phi : facts.header->phis()) {
     ir::Value after = phi.getIncomingValueForBlock(latch);
     facts.carried.emplace_back(&phi, after);
-    if (counts(*loop, &phi, after)) facts.can_idle = false;
+    if (is_induction_variable(*loop, &phi, after)) facts.can_idle = false;
   }
-  bool looks_out = false;
+  bool watches = false;
   bool touches_memory = false;
   for (const Placeholder& call : Placeholder::all(*loop, primitives)) {
     if (has_lasting_effect(call.site)) facts.can_idle = false;
     if (call.site.primitive == Primitive::access && call.site.access.atomic()) facts.atomics.push_back(call);
-    looks_out |= call.site.access.coherent;
+    watches |= call.site.watches;
     touches_memory |= call.site.primitive == Primitive::access;
     facts.waits |= call.site.primitive == Primitive::sleep;
   }
   if (computes_reals(*loop) && !touches_memory) facts.can_idle = false;  // it waits for nobody
-  facts.waits |= facts.can_idle && looks_out;
+  facts.waits |= facts.can_idle && watches;
   return facts;
 }
 
@@ -125,7 +145,7 @@ bool place_polls(PollPolicy policy, Primitives& primitives) {
     if (call.site.primitive != Primitive::poll) continue;
     // Its edge may have been merged with the code that follows, which is part of the turn that the poll judges.
     call.call->moveBefore(call.call->getParent()->getTerminator()->getIterator());
-    polls.emplace_back(call, study(call, loops, primitives));
+    polls.emplace_back(call, analyse_loop(call, loops, primitives));
   }
 
   ir::Value turns = ir::variable(ir::Type::i32, false);
@@ -135,7 +155,7 @@ bool place_polls(PollPolicy policy, Primitives& primitives) {
     const Placeholder& poll = entry.first;
     const LoopFacts& facts = entry.second;
     ir::Value memory_changed = facts.can_idle ? track_atomics(facts) : nullptr;
-    primitives.set_pc(poll.site.pc);
+    primitives.set_instruction(poll.site.pc);
     insert_before(poll.call, [&] {
       const I32 left = I32(ir::load(turns)) - (facts.waits ? policy.wait_turn : 1);
       ir::store(turns, left.value);

@@ -1,5 +1,10 @@
-// An instruction leaves the lanes outside EXEC as they were, which costs a select and keeps the old value alive. Mostly
-// those lanes are never read. This pass follows each result to where it leaves its lanes, and finds out.
+// An instruction leaves the lanes outside EXEC as they were, which costs `select(exec, new, old)` and keeps the old
+// value alive. Mostly those lanes are never read, and the select can be replaced with `new`.
+//
+// To prove that, this follows the select's uses. Arithmetic keeps lanes apart, so a wrong lane of its operand spoils
+// only that lane of its result, and the search goes on through it. The search stops at a use that ignores every lane
+// outside the mask: an access, a select or an AND whose own mask lies within it. Any other use, such as a move between
+// lanes, may read them, and the select stays.
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>

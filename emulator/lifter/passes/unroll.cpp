@@ -21,11 +21,11 @@ std::vector<Placeholder> polls_in(const llvm::Loop& loop, const Primitives& prim
 
 bool affects_other_waves(const Placeholder& call) {
   const Site& site = call.site;
-  return site.access.coherent || site.access.writes() || site.primitive == Primitive::barrier ||
+  return site.watches || site.access.writes() || site.primitive == Primitive::barrier ||
          site.primitive == Primitive::gws;
 }
 
-/// Only for loops that do arithmetic on reals, and so are unlikely to be waiting for another wave.
+/// Only a loop that does arithmetic on reals qualifies, since that is unlikely to be waiting for another wave.
 bool is_worth_unrolling(const llvm::Loop& loop, const Primitives& primitives) {
   constexpr unsigned most_instructions = 200;
   unsigned instructions = 0;

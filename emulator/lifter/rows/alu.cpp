@@ -1,8 +1,6 @@
 #include "emulator/lifter/rows/alu.hpp"
 
 #include "asm/isa/form.hpp"
-#include "emulator/lifter/rows/cross_lane.hpp"
-#include "emulator/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -57,7 +55,7 @@ VectorAlu::VectorAlu(Wave& wave, const Instruction& instruction)
   const DppMove move = move_by_dpp(wave, instruction);
   moved_ = move.source;
   lanes_ = move.written;
-  in_doubt_ = move.in_doubt;
+  unsettled_ = move.unsettled;
 }
 
 U32 VectorAlu::source_dword(unsigned index, bool is_half) {
@@ -74,6 +72,7 @@ U64 VectorAlu::source_pair(unsigned index) {
 
 ir::Value VectorAlu::source(unsigned index, Type type) {
   const isa::Operand& operand = instruction_.src[index];
+  source_types_.at(index) = type;
   const auto half = [&] { return with_signs<Half>(to<U16>(source_dword(index, true)), operand); };
   const auto single = [&] { return with_signs<float>(source_dword(index, false), operand); };
   const auto pair = [&] { return with_signs<double>(source_pair(index), operand); };
@@ -118,9 +117,9 @@ void VectorAlu::result(ir::Value value, Type type) {
 F16 VectorAlu::limit_overflow(F16 value) {
   Bit limits = modes.flag(isa::mode::fp16_overflow);
   if (ir::known(limits.value) == 0) return value;
-  for (unsigned index = 0; index < 3 && instruction_.src[index]; ++index) {
-    const bool is_single = instruction_.name() == "v_cvt_f16_f32";
-    limits = limits & (is_single ? is_finite(F32(source(index, Type::f32))) : is_finite(F16(source(index, Type::f16))));
+  for (unsigned index = 0; index < source_types_.size(); ++index) {
+    if (source_types_[index] == Type::f32) limits = limits & is_finite(F32(source(index, Type::f32)));
+    if (source_types_[index] == Type::f16) limits = limits & is_finite(F16(source(index, Type::f16)));
   }
   return from_bits<Half>(bits_of(value) - to<U16>(limits & is_infinite(value)));
 }
@@ -141,8 +140,8 @@ void VectorAlu::write_dword(U32 value) {
       case Instruction::Unused::preserve: value = insert(wave_.read(dst), part, value); break;
     }
   }
-  if (in_doubt_) {
-    assume(wave_, Assumption::Id::row_bcast_source, [&] { return *in_doubt_ & (value != wave_.read(dst)); });
+  if (unsettled_) {
+    assume(wave_, Assumption::Id::row_bcast_source, [&] { return *unsettled_ & (value != wave_.read(dst)); });
   }
   wave_.write(dst, value, 0, lanes_);
 }

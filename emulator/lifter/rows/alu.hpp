@@ -2,6 +2,7 @@
 // written back here, in one place. A Bit is a lane mask in a vector instruction, and SCC in a scalar one.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -15,6 +16,17 @@ namespace gcnkit::lifter {
 inline Modes modes_of(Wave& wave) {
   return {wave.device, wave.exec(), wave.mode(), wave.float_mode.device_flushes_f32};
 }
+
+/// The first source of an instruction, after DPP has moved it between lanes.
+struct DppMove {
+  ir::Values source;  ///< the dwords that each lane gets
+  Bit written;
+  /// Under an observer, the lanes that are not written here but may be on a card. Their `source` is as it would be
+  /// there.
+  std::optional<Bit> unsettled{};
+};
+
+DppMove move_by_dpp(Wave& wave, const Instruction& instruction);
 
 class ScalarAlu {
  public:
@@ -50,9 +62,10 @@ class VectorAlu {
 
   Wave& wave_;
   const Instruction& instruction_;
-  Bit lanes_;                    ///< that are written
-  ir::Values moved_;             ///< the first source, through DPP
-  std::optional<Bit> in_doubt_;  ///< as in DppMove
+  std::array<ir::Type, 3> source_types_{};  ///< as the row has read them
+  Bit lanes_;                               ///< that are written
+  ir::Values moved_;                        ///< the first source, through DPP
+  std::optional<Bit> unsettled_;            ///< as in DppMove
 };
 
 template <class Alu, class T>

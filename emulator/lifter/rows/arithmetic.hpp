@@ -35,7 +35,7 @@ V saturate(Val<T> exact) {
   return to<V>(std::is_signed_v<T> ? max(capped, Val<T>(Limits::min())) : capped);
 }
 
-/// In the shape of a clamp of `a`, which is what it mostly is.
+/// The median. It is written as a clamp of `a`, which is what kernels mostly use it for.
 template <class V>
 V middle(V a, V b, V c) {
   return min(max(a, min(b, c)), max(b, c));

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "asm/isa/descriptor.hpp"
-#include "emulator/lifter/rows/relative.hpp"
+#include "emulator/lifter/rows/rows.hpp"
 
 namespace gcnkit::lifter {
 namespace {

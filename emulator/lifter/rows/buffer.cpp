@@ -3,7 +3,6 @@
 #include "emulator/lifter/rows/buffer.hpp"
 
 #include "emulator/lifter/rows/transfer.hpp"
-#include "emulator/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {

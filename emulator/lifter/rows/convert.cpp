@@ -1,7 +1,6 @@
 // The vector ALU's conversions.
 #include "emulator/lifter/rows/alu.hpp"
 #include "emulator/lifter/rows/arithmetic.hpp"
-#include "emulator/lifter/rows/normalised.hpp"
 
 namespace gcnkit::lifter {
 namespace {

@@ -1,8 +1,6 @@
 // Instructions that move values between lanes.
-#include "emulator/lifter/rows/cross_lane.hpp"
-
 #include "asm/isa/features.hpp"
-#include "emulator/lifter/watch.hpp"
+#include "emulator/lifter/rows/alu.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -119,7 +117,7 @@ DppMove move_by_dpp(Wave& wave, const Instruction& instruction) {
     assume(wave, Assumption::Id::row_bcast_source, [&] { return enabled & ~is_reached & (own != 0); });
   } else {
     move.source[0] = select(is_reached, U32(move.source[0]), own).value;
-    move.in_doubt = enabled & ~is_reached;
+    move.unsettled = enabled & ~is_reached;
   }
   return move;
 }

@@ -10,12 +10,11 @@
 #include "asm/isa/features.hpp"
 #include "emulator/lifter/rows/alu.hpp"
 #include "emulator/lifter/rows/transfer.hpp"
-#include "emulator/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
-using Part = Placement::Part;
+using Part = Subword::Part;
 
 /// An access that starts below M0's size passes, so a size of 0xffff reaches the last dword.
 U32 limit_from_m0(U32 size, U32 allocated, AccessKind kind) {

@@ -9,7 +9,7 @@ namespace {
 template <Real T>
 constexpr int shift = sizeof(T) == 4 ? 64 : 128;
 
-/// Such operands need none of this.
+/// Whether the operands are so near 1 that they need no scaling and no special case.
 template <Real T>
 Bit are_moderate(Val<T> denominator, Val<T> numerator) {
   constexpr int reach = sizeof(T) == 2 ? 7 : sizeof(T) == 4 ? 47 : 383;

@@ -67,7 +67,7 @@ void add_choice_rows(Rows& rows, const std::string& type) {
   });
 }
 
-/// Below 1 even where the subtraction rounds up to it.
+/// The result is below 1 even where the subtraction rounds up to it.
 template <Real T>
 Val<T> fraction(Val<T> a) {
   const Val<T> rest = a - floor(a);
@@ -105,7 +105,7 @@ F32 legacy_product(const Modes& modes, F32 a, F32 b) {
   return select((a == 0) | (b == 0), F32(0), multiply(modes, a, b));
 }
 
-/// Two roundings, and no denormals whatever the mode.
+/// This rounds twice, and has no denormals whatever the mode.
 template <Real T, auto Product = multiply<T>>
 Val<T> multiply_add(const Modes& modes, Val<T> a, Val<T> b, Val<T> c) {
   return modes.flushed(add(modes, modes.flushed(Product(modes, modes.flushed(a), modes.flushed(b))), modes.flushed(c)));

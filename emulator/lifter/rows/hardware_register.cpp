@@ -33,7 +33,7 @@ U32 whole_register(Wave& wave, unsigned id) {
     case HardwareField::trapsts: return wave.hardware_register(id);
     case HardwareField::hw_id: return place_on_chip(wave);
     case HardwareField::gpr_alloc:
-      return isa::rsrc1::granulated_vgpr_count.get(rsrc1) << (wave.processor.unified_vgprs ? 6 : 8) |
+      return isa::rsrc1::granulated_vgpr_count.get(rsrc1) << (has(wave.processor, Feature::unified_vgprs) ? 6 : 8) |
              isa::rsrc1::granulated_sgpr_count.get(rsrc1) * 8 / wave.processor.sgpr_granule() << 24;
     case HardwareField::lds_alloc: return wave.lds_bytes / 256 << 12;
     case HardwareField::ib_sts: return 0;  // nothing is ever in flight

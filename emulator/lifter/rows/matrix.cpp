@@ -97,7 +97,8 @@ class MatrixProduct {
 
   F32 sum_of_singles(int item) const {
     const Modes modes = modes_of(wave_);
-    const bool flushes = element_ != Element::f32 && (element_ == Element::bf16 || wave_.processor.unified_vgprs);
+    const bool flushes =
+        element_ == Element::bf16 || (element_ == Element::f16 && has(wave_.processor, Feature::matrix_flushes_f16));
     const auto value = [&](unsigned source, int k) {
       if (element_ == Element::f32) return modes.input(as<F32>(factor(source, item, k, 32)));
       const U32 bits = factor(source, item, k, 16);

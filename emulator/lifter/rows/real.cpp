@@ -87,7 +87,7 @@ Val<T> sum_rounded_to_odd(Val<T> a, Val<T> b) {
   return select(((lost < 0) | (lost > 0)) & ((bits_of(sum) & 1) == 0), next_toward(sum, lost < 0), sum);
 }
 
-// Boldo and Muller, "Exact and approximated error of the FMA".
+// The method is from Boldo and Muller, "Exact and approximated error of the FMA".
 F64 fma_error(F64 a, F64 b, F64 c, F64 nearest) {
   const F64 product = a * b;
   const auto [low_sum, low_lost] = two_sum(c, fma(a, b, -product));

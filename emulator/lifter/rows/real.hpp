@@ -117,7 +117,7 @@ class Modes {
   Val<T> result(Val<T> value) const {
     return device_flushes<T>() ? flushed(value) : flush_if((denormals<T>() & 2) == 0, value);
   }
-  /// For the instructions that have no denormals in any mode.
+  /// Flushes whatever the mode, for the instructions that never have denormals.
   template <Real T>
   Val<T> flushed(Val<T> value) const {
     return device_flushes<T>() ? intrinsic<ir::Function::canonicalize>(value) : flush_denormal(value);
@@ -176,6 +176,17 @@ std::pair<Val<T>, I32> decompose(Val<T> value) {
   const auto fraction = bits_of(normal) & static_cast<BitsOf<T>>(~Format<T>::infinity);
   return {from_bits<T>(fraction | bits_of(number<T>(0.5))),
           biased_exponent(normal) - (Format<T>::bias - 1) - select(is_denormal, I32(boost), 0)};
+}
+
+/// The nearest integer within the bounds, and 0 for NaN.
+inline I32 round_within(F32 value, F32 lowest, F32 highest) {
+  return select(is_nan(value), I32(0), to<I32>(round_even(min(max(value, lowest), highest))));
+}
+
+/// A normalised integer stands for a number from 0 or -1 to 1, and `one` for 1. The product is exact in fp64.
+inline I64 to_normalised(F32 value, F32 lowest, U32 one) {
+  const F32 bounded = select(is_nan(value), F32(0), min(max(value, lowest), 1));
+  return to<I64>(round_even(to<F64>(bounded) * to<F64>(one)));
 }
 
 }  // namespace gcnkit::lifter

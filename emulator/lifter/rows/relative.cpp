@@ -1,5 +1,4 @@
-#include "emulator/lifter/rows/relative.hpp"
-
+// Registers that are chosen when the kernel runs. They are SSA values, so every one that could be meant takes part.
 #include <algorithm>
 
 #include "asm/isa/allocation.hpp"

@@ -1,10 +1,9 @@
 #include "emulator/lifter/rows/rows.hpp"
 
-#include <stdexcept>
 #include <utility>
 
 #include "asm/isa/descriptor.hpp"
-#include "emulator/lifter/rows/relative.hpp"
+#include "asm/support/assert.hpp"
 
 namespace gcnkit::lifter {
 
@@ -25,7 +24,8 @@ const Rows& Rows::all() {
 }
 
 void Rows::add(std::string_view name, Row row) {
-  if (!rows_.emplace(name, std::move(row)).second) throw std::logic_error("two rows for " + std::string(name));
+  const bool is_first_row_of_its_name = rows_.emplace(name, std::move(row)).second;
+  GCNKIT_ASSERT(is_first_row_of_its_name);
 }
 
 const Row* Rows::find(std::string_view name) const {
@@ -33,12 +33,14 @@ const Row* Rows::find(std::string_view name) const {
   return found != rows_.end() ? &found->second : nullptr;
 }
 
-std::optional<std::string_view> reason_to_refuse(std::string_view name) {
-  for (const char* prefix : {"image_", "v_interp_", "exp", "v_screen_partition", "ds_ordered_count"}) {
-    if (name.starts_with(prefix)) return "a graphics instruction";
+std::optional<std::string_view> reason_to_refuse(const isa::Opcode& opcode) {
+  const std::string_view name = opcode.name;
+  if (opcode.has(Trait::image, Trait::interpolates, Trait::ordered_count) || name == "exp" ||
+      name == "v_screen_partition_4se_b32") {
+    return "a graphics instruction";
   }
-  for (const char* prefix : {"s_rfe_", "s_sethalt", "s_setkill"}) {
-    if (name.starts_with(prefix)) return "an instruction for trap handlers and debuggers";
+  if (opcode.has(Trait::returns_from_trap) || name == "s_sethalt" || name == "s_setkill") {
+    return "an instruction for trap handlers and debuggers";
   }
   return std::nullopt;
 }
@@ -46,10 +48,10 @@ std::optional<std::string_view> reason_to_refuse(std::string_view name) {
 void lift_instruction(Wave& wave, const Instruction& instruction) {
   const Row* row = Rows::all().find(instruction.name());
   if (row == nullptr) {
-    throw Unsupported{"(" + std::string(reason_to_refuse(instruction.name()).value_or("unknown")) + ")"};
+    throw Unsupported{"(" + std::string(reason_to_refuse(*instruction.opcode).value_or("unknown")) + ")"};
   }
   const auto run = [&] {
-    const bool is_indexed = wave.indexed_operands != 0 && instruction.name().starts_with("v_");
+    const bool is_indexed = wave.indexed_operands != 0 && instruction.has(Trait::vector_alu);
     if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, wave.indexed_operands);
     (*row)(wave, instruction);
   };

@@ -20,7 +20,7 @@ class Rows {
   static const Rows& all();
 
   void add(std::string_view name, Row row);
-  /// Null if the instruction has none.
+  /// Returns null if the instruction has no row.
   const Row* find(std::string_view name) const;
 
  private:
@@ -28,10 +28,18 @@ class Rows {
 };
 
 /// Why an instruction has no row, if that is on purpose.
-std::optional<std::string_view> reason_to_refuse(std::string_view name);
+std::optional<std::string_view> reason_to_refuse(const isa::Opcode& opcode);
 
 /// Emits what an instruction does, in the modes that the wave is in. Throws Unsupported.
 void lift_instruction(Wave& wave, const Instruction& instruction);
+
+/// The dwords of the operand that lies `index` registers after `base`. Past the wave's registers, it is register 0.
+ir::Values read_relative(Wave& wave, const isa::Operand& base, U32 index);
+/// Writes every lane. Past the wave's registers it does nothing.
+void write_relative(Wave& wave, const isa::Operand& base, U32 index, const ir::Values& values);
+
+/// Runs a row with `index` added to some of its VGPR numbers: a bit of `operands` for each source, then the result.
+void run_indexed(Wave& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands);
 
 void add_scalar_rows(Rows& rows);
 void add_control_rows(Rows& rows);
@@ -44,7 +52,7 @@ void add_conversion_rows(Rows& rows);
 void add_transcendental_rows(Rows& rows);
 void add_division_rows(Rows& rows);
 void add_subword_rows(Rows& rows);
-/// After the integer and float rows, which these are made of.
+/// Must come after the integer and float rows, which these are made of.
 void add_packed_rows(Rows& rows);
 void add_matrix_rows(Rows& rows);
 void add_compare_rows(Rows& rows);

@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <string>
 
-#include "emulator/lifter/rows/buffer_descriptor.hpp"
+#include "asm/analysis/memory_model.hpp"
+#include "emulator/lifter/rows/buffer.hpp"
 #include "emulator/lifter/rows/transfer.hpp"
 
 namespace gcnkit::lifter {
@@ -14,7 +15,7 @@ Access scalar_access(Wave& wave, const Instruction& instruction, AccessKind kind
   Access access{.kind = kind};
   access.kind.aligned = true;
   U32 offset = instruction.soffset ? wave.read(instruction.soffset) : 0;
-  if (instruction.name().starts_with("s_buffer_")) {
+  if (instruction.has(Trait::scalar_buffer)) {
     const BufferDescriptor buffer(wave, instruction.sbase);
     access.kind.bounded = true;
     access.base = buffer.base;
@@ -23,7 +24,7 @@ Access scalar_access(Wave& wave, const Instruction& instruction, AccessKind kind
   } else {
     access.base = wave.read_pair(instruction.sbase);
     access.displacement = static_cast<uint64_t>(int64_t{instruction.offset & ~3});
-    if (instruction.name().starts_with("s_scratch_")) offset = offset * scratch_offset_unit;
+    if (instruction.has(Trait::scalar_scratch)) offset = offset * scratch_offset_unit;
     offset = offset | (instruction.offset & 3);
   }
   access.offset = offset.value;
@@ -33,7 +34,8 @@ Access scalar_access(Wave& wave, const Instruction& instruction, AccessKind kind
 
 void load_scalars(Wave& wave, const Instruction& instruction) {
   constexpr unsigned most_dwords = 4;
-  Access access = scalar_access(wave, instruction, {.coherent = instruction.glc, .scalar = true});
+  const bool coherent = analysis::memory_effect(instruction).reads_coherently();
+  Access access = scalar_access(wave, instruction, {.coherent = coherent, .scalar = true});
   const U32 offset(access.offset);
   ir::Values results;
   while (results.size() < instruction.dst.dwords) {

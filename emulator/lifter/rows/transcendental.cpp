@@ -46,7 +46,7 @@ F32 log2(const Modes& /*modes*/, F32 a) {
   return select(a == 0, F32(-infinity), select(a < 0, F32(not_a_number), select(is_finite(a), usual, a)));
 }
 
-/// Of an angle of at most a quarter of a turn.
+/// The angle is at most a quarter of a turn.
 F32 sine_near_zero(F64 turns) {
   const F64 x = turns * (2 * std::numbers::pi);
   return to<F32>(x * series(-(x * x), 8, [](int n) { return inverse_factorial(2 * n + 1); }));
@@ -114,7 +114,7 @@ void add_function(Rows& rows, const std::string& name) {
   valu(rows, name + "_clamp_f32", [](const Modes& modes, F32 a) { return clamped(Function(modes, a)); });
 }
 
-/// Before gfx9 they give up beyond 256 turns.
+/// Some processors take any angle beyond 256 turns for 0.
 template <F32 (*Function)(const Modes&, F32)>
 void add_trigonometric(Rows& rows, const std::string& name) {
   valu(rows, name + "_f16", half<Function>);

@@ -3,25 +3,25 @@
 #include <utility>
 #include <vector>
 
+#include "asm/analysis/memory_model.hpp"
 #include "asm/isa/features.hpp"
-#include "emulator/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 
-using Part = Placement::Part;
+using Part = Subword::Part;
 
-Row transfer_row(Addressing addressing, AccessKind kind, Placement placement) {
+Row transfer_row(Addressing addressing, AccessKind kind, Subword subword) {
   return [=](Wave& wave, const Instruction& instruction) {
     AccessKind access = kind;
-    access.coherent = kind.atomic() ? static_cast<bool>(instruction.dst) : instruction.glc && !kind.writes();
+    access.coherent = analysis::memory_effect(instruction).reads_coherently();
     ir::Values data = wave.read_all(instruction.data[0]);
     for (ir::Value word : wave.read_all(instruction.data[1])) data.push_back(word);
     data.resize(kind.dwords_sent());
-    if (kind.writes() && placement.part == Part::high_half) data[0] = (U32(data[0]) >> 16).value;
+    if (kind.writes() && subword.part == Part::high_half) data[0] = (U32(data[0]) >> 16).value;
     ir::Values results = addressing(wave, instruction, access, data);
     const unsigned spare = 32 - 8 * kind.unit();
-    if (placement.sign_extend) results[0] = (I32(results[0]) << spare >> spare).value;
-    if (!results.empty()) deliver(wave, instruction, results, placement.part);
+    if (subword.sign_extend) results[0] = (I32(results[0]) << spare >> spare).value;
+    if (!results.empty()) deliver(wave, instruction, results, subword.part);
   };
 }
 
@@ -41,7 +41,7 @@ void deliver(Wave& wave, const Instruction& instruction, const ir::Values& resul
 U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword, U32 half, Part part) {
   const U32 loaded = part == Part::low_half ? half & 0xffff : half << 16;
   const U32 other = wave.read(instruction.dst, dword) & (part == Part::low_half ? 0xffff0000 : 0xffff);
-  if (!wave.processor.has_sramecc || wave.program.sramecc == Target::Feature::off) return loaded | other;
+  if (!has(wave.processor, Feature::sramecc) || wave.program.sramecc == Target::Feature::off) return loaded | other;
   if (wave.program.sramecc == Target::Feature::any) {
     assume(wave, Assumption::Id::d16_with_ecc, [&] { return wave.exec() & (other != 0); });
   }
@@ -113,8 +113,8 @@ ir::Values access_in_pieces(Wave& wave, AccessKind kind, const ir::Values& data,
 
 void add_transfer_rows(Rows& rows, const std::string& prefix, Addressing addressing) {
   using enum Operation;
-  const auto add_row = [&](const std::string& name, Operation operation, uint8_t bytes, Placement placement = {}) {
-    rows.add(prefix + name, transfer_row(addressing, {.operation = operation, .bytes = bytes}, placement));
+  const auto add_row = [&](const std::string& name, Operation operation, uint8_t bytes, Subword subword = {}) {
+    rows.add(prefix + name, transfer_row(addressing, {.operation = operation, .bytes = bytes}, subword));
   };
   using Width = std::pair<std::string, uint8_t>;
   for (const auto& [width, bytes] : {Width{"byte", 1}, {"short", 2}}) {

@@ -12,7 +12,7 @@ namespace gcnkit::lifter {
 using Addressing = ir::Values (*)(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data);
 
 /// How less than a dword sits in its register.
-struct Placement {
+struct Subword {
   enum class Part : uint8_t { whole, low_half, high_half };
 
   Part part = Part::whole;
@@ -20,25 +20,25 @@ struct Placement {
 };
 
 /// A row that sends data[0], then data[1], and writes dst.
-Row transfer_row(Addressing addressing, AccessKind kind, Placement placement = {});
+Row transfer_row(Addressing addressing, AccessKind kind, Subword subword = {});
 
-/// PREFIX_load_*, PREFIX_store_* and PREFIX_atomic_*.
+/// Adds PREFIX_load_*, PREFIX_store_* and PREFIX_atomic_*.
 void add_transfer_rows(Rows& rows, const std::string& prefix, Addressing addressing);
-/// Only the last of those.
+/// Adds only PREFIX_atomic_*.
 void add_atomic_rows(Rows& rows, const std::string& prefix, Addressing addressing);
 
 /// Writes what a load gave: to its registers, or with `lds` to LDS.
-void deliver(Wave& wave, const Instruction& instruction, const ir::Values& results, Placement::Part part = {});
+void deliver(Wave& wave, const Instruction& instruction, const ir::Values& results, Subword::Part part = {});
 
 /// The register that a d16 load leaves, from the half that it loaded.
-U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword, U32 half, Placement::Part part);
+U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword, U32 half, Subword::Part part);
 
 /// Drops the low bits of the offset in some lanes, as the hardware does, and tells an observer of any that were set.
 void round_down(Wave& wave, Access& access, unsigned alignment, Bit lanes = true);
 /// Tells an observer of the lanes in which the end of a buffer cuts through a piece of a bounded access.
 void assume_whole_pieces(Wave& wave, const Access& access);
 
-/// With the rules of range and alignment that LDS and GDS have.
+/// Adds the rules of range and alignment that LDS and GDS have.
 AccessKind in_data_share(const Wave& wave, AccessKind kind);
 ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data);
 /// Where a transfer between memory and LDS has each lane's dword.

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "asm/analysis/memory_model.hpp"
 #include "emulator/lifter/rows/buffer.hpp"
-#include "emulator/lifter/rows/normalised.hpp"
+#include "emulator/lifter/rows/real.hpp"
 #include "emulator/lifter/rows/transfer.hpp"
-#include "emulator/lifter/watch.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -126,8 +126,7 @@ class TypedAccess {
   }
 
  private:
-  bool named(std::string_view part) const { return instruction_.name().find(part) != std::string_view::npos; }
-  bool has_halves() const { return named("_d16_"); }
+  bool has_halves() const { return instruction_.has(Trait::d16); }
   bool packs_halves() const { return has_halves() && has(wave_.processor, Feature::packed_d16); }
 
   /// 0 and 1 stand for themselves, and 4 to 7 for the channels.
@@ -145,21 +144,21 @@ class TypedAccess {
 
   U32 source(unsigned index) const {
     if (!has_halves()) return wave_.read(instruction_.data[0], index);
-    const unsigned place = named("_hi_") ? 1 : packs_halves() ? index : 2 * index;
+    const unsigned place = instruction_.has(Trait::d16_high) ? 1 : packs_halves() ? index : 2 * index;
     const U16 half = to<U16>(wave_.read(instruction_.data[0], place / 2) >> 16 * (place % 2));
     const U32 integer = select(channels_[0].is_signed(), to<U32>(as<I16>(half)), to<U32>(half));
     return select(channels_[0].is_integer(), integer, bits_of(to<F32>(from_bits<Half>(half))));
   }
 
   void deliver_values(const std::vector<U32>& values) const {
-    using Part = Placement::Part;
+    using Part = Subword::Part;
     ir::Values words;
     if (!packs_halves()) {
       for (const U32 value : values) words.push_back(value.value);
     } else {
       for (unsigned i = 0; i + 1 < count_; i += 2) words.push_back((values[i] | values[i + 1] << 16).value);
       if (count_ % 2 != 0) {
-        const Part part = named("_hi_") ? Part::high_half : Part::low_half;
+        const Part part = instruction_.has(Trait::d16_high) ? Part::high_half : Part::low_half;
         words.push_back(with_loaded_half(wave_, instruction_, count_ / 2, values.back(), part).value);
       }
     }
@@ -169,9 +168,9 @@ class TypedAccess {
   /// An element is a byte, two bytes, or up to four dwords.
   template <class Receive>
   void for_each_unit(Operation operation, const std::vector<U32>& words, Receive receive) const {
+    const bool coherent = analysis::memory_effect(instruction_).reads_coherently();
     for (const auto& [bytes, dword] : {std::pair<uint8_t, unsigned>{1, 0}, {2, 0}, {4, 0}, {4, 1}, {4, 2}, {4, 3}}) {
-      const AccessKind kind{
-          .operation = operation, .bytes = bytes, .coherent = operation == Operation::load && instruction_.glc};
+      const AccessKind kind{.operation = operation, .bytes = bytes, .coherent = coherent};
       const BufferAccess::ElementPart part{4 * dword, bits_ >> 3};
       const ir::Values data(kind.dwords_sent(), words[dword].value);
       const Bit is_there = bytes < 4 ? bits_ == 8 * bytes : bits_ >= 32 * (dword + 1);

@@ -43,7 +43,7 @@ TEST(Instructions, EachHasAMeaningAndACheckOrIsRefusedOnPurpose) {
     checked.merge(names_in(kernels_of(suite())));
   }
   for (const isa::Opcode& opcode : isa::opcodes()) {
-    const bool is_refused = lifter::reason_to_refuse(opcode.name).has_value();
+    const bool is_refused = lifter::reason_to_refuse(opcode).has_value();
     EXPECT_NE(lifter::Rows::all().find(opcode.name) != nullptr, is_refused) << opcode.name;
     EXPECT_TRUE(is_refused || checked.contains(opcode.name)) << opcode.name << " has no check";
   }
