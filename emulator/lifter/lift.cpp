@@ -30,7 +30,7 @@ class Lifter {
     builder_.SetInsertPoint(entry);
     const Bit exists = start_wave(wave_, source_.shape);
     watch_start(wave_, source_.shape.watch);
-    const Wave::Known at_start = wave_.end_block();
+    const WaveBuilder::Known at_start = wave_.end_block();
     if (blocks_[0].predecessors.empty()) known_[0] = at_start;
     llvm::BasicBlock* absent = builder_.new_block();
     builder_.CreateCondBr(exists.value, starts_[0], absent);
@@ -58,7 +58,7 @@ class Lifter {
       }
     }
     if (block.runs_astray) wave_.device.trap(Trap::astray);
-    const Wave::Known known = wave_.end_block();
+    const WaveBuilder::Known known = wave_.end_block();
     for (const unsigned next : block.successors) {
       if (next > index && blocks_[next].predecessors.size() == 1) known_[next] = known;
       if (indexed_operands_[next].value_or(wave_.indexed_operands) != wave_.indexed_operands) {
@@ -122,9 +122,9 @@ class Lifter {
   const Source& source_;
   const std::vector<isa::Block>& blocks_;
   const std::set<uint64_t> watching_reads_ = analysis::watching_reads(source_.flow);
-  Wave wave_;
+  WaveBuilder wave_;
   std::vector<llvm::BasicBlock*> starts_;
-  std::vector<Wave::Known> known_;
+  std::vector<WaveBuilder::Known> known_;
   std::vector<std::optional<unsigned>> indexed_operands_;  ///< at the start of each block
   std::set<std::string> refused_;
   std::vector<std::string> errors_;

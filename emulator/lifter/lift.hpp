@@ -5,7 +5,7 @@
 #include "emulator/lifter/float_mode.hpp"
 #include "emulator/lifter/primitive.hpp"
 #include "emulator/lifter/source.hpp"
-#include "emulator/lifter/wave.hpp"
+#include "emulator/lifter/wave_builder.hpp"
 
 namespace gcnkit::lifter {
 
@@ -15,12 +15,12 @@ void lift(const Source& source, FloatMode float_mode, Primitives& primitives);
 
 /// Sets the registers that the hardware initialises, EXEC among them. Returns whether the wave exists at all: a
 /// device may start as many for a partial workgroup as for a whole one.
-Bit start_wave(Wave& wave, const Shape& shape);
+Bit start_wave(WaveBuilder& wave, const Shape& shape);
 
 /// Lifts an instruction, with the primitives that tell an observer of it.
-void lift_watched(Wave& wave, const isa::Instruction& instruction, Watch watch);
+void lift_watched(WaveBuilder& wave, const isa::Instruction& instruction, Watch watch);
 
 /// Comes before the first instruction, and shows the registers that a wave starts with.
-void watch_start(Wave& wave, Watch watch);
+void watch_start(WaveBuilder& wave, Watch watch);
 
 }  // namespace gcnkit::lifter

@@ -44,22 +44,22 @@ LocalIds local_ids(Primitives& device, const Shape& shape) {
   return {{x, row % extent[1], row / extent[1]}, items};
 }
 
-void set_local_ids(Wave& wave, const std::array<U32, 3>& id) {
+void set_local_ids(WaveBuilder& wave, const std::array<U32, 3>& id) {
   const unsigned last = isa::rsrc2::enable_vgpr_workitem_id.get(wave.program.rsrc2);
   const bool is_packed = has(wave.processor, Feature::packed_local_ids);
   U32 packed = id[0];
   for (unsigned axis = 0; axis <= last && axis < 3; ++axis) {
     if (axis > 0) packed = packed | id[axis] << (10 * axis);
-    if (!is_packed) wave.write(Wave::vgpr(axis), id[axis], 0, Bit(true));
+    if (!is_packed) wave.write(WaveBuilder::vgpr(axis), id[axis], 0, Bit(true));
   }
-  if (is_packed) wave.write(Wave::vgpr(0), packed, 0, Bit(true));
+  if (is_packed) wave.write(WaveBuilder::vgpr(0), packed, 0, Bit(true));
 }
 
-void set_scalars(Wave& wave, U32 items) {
+void set_scalars(WaveBuilder& wave, U32 items) {
   const uint32_t rsrc2 = wave.program.rsrc2;
   Primitives& device = wave.device;
   unsigned next = 0;
-  const auto push = [&](U32 value) { wave.write(Wave::sgpr(next++), value); };
+  const auto push = [&](U32 value) { wave.write(WaveBuilder::sgpr(next++), value); };
   while (next < isa::rsrc2::user_sgpr_count.get(rsrc2)) {
     push(next < isa::max_user_sgprs ? device.input(Input::user_sgpr, next) : 0);
   }
@@ -74,11 +74,11 @@ void set_scalars(Wave& wave, U32 items) {
 
 }  // namespace
 
-Bit start_wave(Wave& wave, const Shape& shape) {
+Bit start_wave(WaveBuilder& wave, const Shape& shape) {
   const LocalIds ids = local_ids(wave.device, shape);
   const bool full = shape.whole_groups && shape.group.volume() % wave_size == 0;
   const U32 item = wave.device.input(Input::wave_in_group) * wave_size + wave.device.lane_id();
-  wave.write_mask(Wave::exec_pair, full ? Bit(true) : item < ids.items);
+  wave.write_mask(WaveBuilder::exec_pair, full ? Bit(true) : item < ids.items);
   set_local_ids(wave, ids.id);
   set_scalars(wave, ids.items);
   return shape.whole_groups ? Bit(true) : wave.device.input(Input::wave_in_group) * wave_size < ids.items;

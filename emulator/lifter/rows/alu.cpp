@@ -49,7 +49,7 @@ void ScalarAlu::result(ir::Value value, Type type) {
   wave_.write(instruction_.dst, U32(value));
 }
 
-VectorAlu::VectorAlu(Wave& wave, const Instruction& instruction)
+VectorAlu::VectorAlu(WaveBuilder& wave, const Instruction& instruction)
     : modes(modes_of(wave)), wave_(wave), instruction_(instruction), lanes_(wave.exec()) {
   if (!instruction.dpp.present) return;
   const DppMove move = move_by_dpp(wave, instruction);
@@ -149,17 +149,17 @@ void VectorAlu::write_dword(U32 value) {
 void VectorAlu::write_lane_mask(Bit result) {
   const Bit lanes = lanes_ & result;
   wave_.write_mask(instruction_.mask_dst, lanes);
-  if (instruction_.has(Trait::writes_exec)) wave_.write_mask(Wave::exec_pair, lanes);
+  if (instruction_.has(Trait::writes_exec)) wave_.write_mask(WaveBuilder::exec_pair, lanes);
 }
 
 void valu(Rows& rows, std::string_view name, Row wrapping, Row saturating) {
   rows.add(name, [wrapping = std::move(wrapping), saturating = std::move(saturating)](
-                     Wave& wave, const Instruction& i) { (i.clamp ? saturating : wrapping)(wave, i); });
+                     WaveBuilder& wave, const Instruction& i) { (i.clamp ? saturating : wrapping)(wave, i); });
 }
 
 isa::Operand temporary(unsigned index, unsigned dwords) {
   constexpr unsigned past_the_agprs = 512;
-  isa::Operand operand = Wave::vgpr(past_the_agprs + 2 * index);
+  isa::Operand operand = WaveBuilder::vgpr(past_the_agprs + 2 * index);
   operand.dwords = dwords;
   return operand;
 }

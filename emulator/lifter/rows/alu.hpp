@@ -13,7 +13,7 @@
 
 namespace gcnkit::lifter {
 
-inline Modes modes_of(Wave& wave) {
+inline Modes modes_of(WaveBuilder& wave) {
   return {wave.device, wave.exec(), wave.mode(), wave.float_mode.device_flushes_f32};
 }
 
@@ -26,24 +26,24 @@ struct DppMove {
   std::optional<Bit> unsettled{};
 };
 
-DppMove move_by_dpp(Wave& wave, const Instruction& instruction);
+DppMove move_by_dpp(WaveBuilder& wave, const Instruction& instruction);
 
 class ScalarAlu {
  public:
-  ScalarAlu(Wave& wave, const Instruction& instruction) : wave_(wave), instruction_(instruction) {}
+  ScalarAlu(WaveBuilder& wave, const Instruction& instruction) : wave_(wave), instruction_(instruction) {}
 
   ir::Value source(unsigned index, ir::Type type);
   void result(ir::Value value, ir::Type type);
 
  private:
-  Wave& wave_;
+  WaveBuilder& wave_;
   const Instruction& instruction_;
 };
 
 /// Applies DPP, SDWA or op_sel, abs and neg, the denormal mode, omod and clamp, and writes under EXEC.
 class VectorAlu {
  public:
-  VectorAlu(Wave& wave, const Instruction& instruction);
+  VectorAlu(WaveBuilder& wave, const Instruction& instruction);
 
   ir::Value source(unsigned index, ir::Type type);
   void result(ir::Value value, ir::Type type);
@@ -60,7 +60,7 @@ class VectorAlu {
   template <class T>
   Val<T> finish_float(Val<T> value);
 
-  Wave& wave_;
+  WaveBuilder& wave_;
   const Instruction& instruction_;
   std::array<ir::Type, 3> source_types_{};  ///< as the row has read them
   Bit lanes_;                               ///< that are written
@@ -91,7 +91,7 @@ Source fetch_source(Alu& alu, unsigned& index) {
 /// Rows of one signature share this code, which keeps the tables quick to compile.
 template <class Alu, class Result, class... Sources>
 Row alu_row(Result (*meaning)(Sources...)) {
-  return [meaning](Wave& wave, const Instruction& instruction) {
+  return [meaning](WaveBuilder& wave, const Instruction& instruction) {
     Alu alu(wave, instruction);
     unsigned index = 0;
     const std::tuple<std::decay_t<Sources>...> sources{fetch_source<std::decay_t<Sources>>(alu, index)...};

@@ -8,21 +8,21 @@ namespace gcnkit::lifter {
 namespace {
 
 /// Lanes that are out of range touch nothing, and read 0.
-ir::Values access_where(Wave& wave, Access access, Bit in_range) {
+ir::Values access_where(WaveBuilder& wave, Access access, Bit in_range) {
   access.active = access.active & in_range;
   ir::Values results = wave.device.access(access);
   for (ir::Value& word : results) word = select(in_range, U32(word), 0).value;
   return results;
 }
 
-ir::Values address_buffer(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_buffer(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
   return BufferAccess(wave, instruction, false).perform(kind, data);
 }
 
 }  // namespace
 
 // gfx9's manuals leave soffset out of the range check. MIOpen's kernels need it counted, and so it is on gfx950.
-BufferAccess::BufferAccess(Wave& wave, const Instruction& instruction, bool is_typed)
+BufferAccess::BufferAccess(WaveBuilder& wave, const Instruction& instruction, bool is_typed)
     : wave_(wave),
       instruction_(instruction),
       buffer_(wave, instruction.sbase),
@@ -159,7 +159,7 @@ Bit BufferAccess::in_range(U32 index, U32 offset, U32 bytes) const {
 
 void add_buffer_rows(Rows& rows) {
   add_transfer_rows(rows, "buffer", address_buffer);
-  rows.add("buffer_store_lds_dword", [](Wave& wave, const Instruction& i) {
+  rows.add("buffer_store_lds_dword", [](WaveBuilder& wave, const Instruction& i) {
     address_buffer(wave, i, {.operation = Operation::store},
                    access_lds(wave, {}, staged_lds_offset(wave, i), wave.exec(), {}));
   });

@@ -11,7 +11,7 @@ struct BufferDescriptor {
   static constexpr uint64_t address_mask = (uint64_t{1} << 48) - 1;
   static constexpr unsigned stride_bits = 14;
 
-  BufferDescriptor(Wave& wave, const isa::Operand& operand)
+  BufferDescriptor(WaveBuilder& wave, const isa::Operand& operand)
       : base(join(wave.read(operand, 0), wave.read(operand, 1) & (address_mask >> 32))),
         stride(bit_field(wave.read(operand, 1), 16, stride_bits)),
         swizzled(bit_at(wave.read(operand, 1), 31)),
@@ -46,7 +46,7 @@ class BufferAccess {
     U32 element_bytes;
   };
 
-  BufferAccess(Wave& wave, const Instruction& instruction, bool is_typed);
+  BufferAccess(WaveBuilder& wave, const Instruction& instruction, bool is_typed);
 
   const BufferDescriptor& descriptor() const { return buffer_; }
   ir::Values perform(AccessKind kind, const ir::Values& data, const std::optional<ElementPart>& part = {}) const;
@@ -61,7 +61,7 @@ class BufferAccess {
   U32 position(U32 index, U32 offset) const;
   Bit in_range(U32 index, U32 offset, U32 bytes) const;
 
-  Wave& wave_;
+  WaveBuilder& wave_;
   const Instruction& instruction_;
   BufferDescriptor buffer_;
   Bit exec_;

@@ -6,7 +6,7 @@ namespace gcnkit::lifter {
 namespace {
 
 /// Every access has finished when its instruction has. A wait only tells the fence pass what the kernel relies on.
-void wait(Wave& wave, const Instruction& instruction) {
+void wait(WaveBuilder& wave, const Instruction& instruction) {
   if (isa::counts_of(wave.processor, instruction.simm16)[isa::vmcnt] != isa::no_wait(wave.processor)[isa::vmcnt]) {
     wave.device.statement(Primitive::memory_wait);
   }
@@ -19,11 +19,11 @@ void add_control_rows(Rows& rows) {
   for (const char* name :
        {"s_nop", "s_setprio", "s_wakeup", "s_icache_inv", "s_incperflevel", "s_decperflevel", "s_sendmsg",
         "s_ttracedata", "s_atc_probe", "s_atc_probe_buffer", "s_dcache_discard", "s_dcache_discard_x2"}) {
-    rows.add(name, [](Wave&, const Instruction&) {});
+    rows.add(name, [](WaveBuilder&, const Instruction&) {});
   }
   const auto add_statement = [&](Primitive primitive, std::initializer_list<const char*> names) {
     for (const char* name : names)
-      rows.add(name, [=](Wave& wave, const Instruction&) { wave.device.statement(primitive); });
+      rows.add(name, [=](WaveBuilder& wave, const Instruction&) { wave.device.statement(primitive); });
   };
   add_statement(Primitive::invalidate, {"buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_wbinvl1_sc", "buffer_invl2",
                                         "s_dcache_inv", "s_dcache_inv_vol"});
@@ -33,10 +33,10 @@ void add_control_rows(Rows& rows) {
   add_statement(Primitive::sleep, {"s_sleep"});
   rows.add("s_waitcnt", wait);
   for (const char* name : {"s_memtime", "s_memrealtime"}) {
-    rows.add(name, [](Wave& wave, const Instruction& i) { wave.write_pair(i.dst, wave.device.clock()); });
+    rows.add(name, [](WaveBuilder& wave, const Instruction& i) { wave.write_pair(i.dst, wave.device.clock()); });
   }
   for (const char* name : {"s_trap", "s_sendmsghalt"}) {
-    rows.add(name, [](Wave& wave, const Instruction&) { wave.device.trap(Trap::s_trap); });
+    rows.add(name, [](WaveBuilder& wave, const Instruction&) { wave.device.trap(Trap::s_trap); });
   }
 }
 

@@ -85,7 +85,7 @@ void add_packing_rows(Rows& rows) {
   valu(rows, "v_sat_pk_u8_i16",
        [](I32 a) { return to<U32>(saturate<U8>(a << 16 >> 16)) | to<U32>(saturate<U8>(a >> 16)) << 8; });
   valu(rows, "v_cvt_pk_u8_f32", into_byte);
-  rows.add("v_cvt_pkaccum_u8_f32", [row = vector_row(into_byte)](Wave& wave, Instruction instruction) {
+  rows.add("v_cvt_pkaccum_u8_f32", [row = vector_row(into_byte)](WaveBuilder& wave, Instruction instruction) {
     instruction.src[2] = instruction.dst;
     row(wave, instruction);
   });

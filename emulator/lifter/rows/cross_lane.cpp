@@ -51,7 +51,7 @@ int swizzle_source(unsigned pattern, int lane) {
 }
 
 template <class Predicate>
-Bit lanes_where(Wave& wave, Predicate holds) {
+Bit lanes_where(WaveBuilder& wave, Predicate holds) {
   uint64_t mask = 0;
   for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) mask |= uint64_t{holds(lane)} << lane;
   return wave.device.unballot(mask);
@@ -66,14 +66,16 @@ Permutation tabulate(int (*source)(unsigned, int), unsigned control) {
 }
 
 /// The LDS crossbar gives 0 for a lane that is off.
-U32 active_or_zero(Wave& wave, const isa::Operand& operand) { return select(wave.exec(), wave.read(operand), 0); }
+U32 active_or_zero(WaveBuilder& wave, const isa::Operand& operand) {
+  return select(wave.exec(), wave.read(operand), 0);
+}
 
-U32 addressed_lane(Wave& wave, const Instruction& instruction) {
+U32 addressed_lane(WaveBuilder& wave, const Instruction& instruction) {
   return (wave.read(instruction.vaddr) + instruction.offset) >> 2 & (wave_size - 1);
 }
 
 /// Each lane finds its senders by a vote on each bit of their addresses. The highest of them wins.
-void push_to_lanes(Wave& wave, const Instruction& instruction) {
+void push_to_lanes(WaveBuilder& wave, const Instruction& instruction) {
   const U32 addressed = addressed_lane(wave, instruction);
   U64 senders = wave.device.ballot(wave.exec());
   for (unsigned bit = 0; 1U << bit < wave_size; ++bit) {
@@ -86,7 +88,7 @@ void push_to_lanes(Wave& wave, const Instruction& instruction) {
 }
 
 template <unsigned Half>
-void count_lower_lanes(Wave& wave, const Instruction& instruction) {
+void count_lower_lanes(WaveBuilder& wave, const Instruction& instruction) {
   const U32 lane = wave.device.lane_id();
   const U32 count = Half == 0 ? min(lane, 32) : max(lane, 32) - 32;
   const U32 bits = wave.read(instruction.src[0]);
@@ -96,7 +98,7 @@ void count_lower_lanes(Wave& wave, const Instruction& instruction) {
 
 }  // namespace
 
-DppMove move_by_dpp(Wave& wave, const Instruction& instruction) {
+DppMove move_by_dpp(WaveBuilder& wave, const Instruction& instruction) {
   const isa::Dpp& dpp = instruction.dpp;
   const Permutation sources = tabulate(dpp_source, dpp.control);
   const Bit enabled =
@@ -123,25 +125,25 @@ DppMove move_by_dpp(Wave& wave, const Instruction& instruction) {
 }
 
 void add_cross_lane_rows(Rows& rows) {
-  rows.add("v_readlane_b32", [](Wave& wave, const Instruction& i) {
+  rows.add("v_readlane_b32", [](WaveBuilder& wave, const Instruction& i) {
     wave.write(i.dst, wave.device.read_lane(wave.read_every_lane(i.src[0]), wave.read(i.src[1])));
   });
-  rows.add("v_readfirstlane_b32", [](Wave& wave, const Instruction& i) {
+  rows.add("v_readfirstlane_b32", [](WaveBuilder& wave, const Instruction& i) {
     wave.write(i.dst, wave.device.read_lane(wave.read_every_lane(i.src[0]), wave.first_active_lane()));
   });
-  rows.add("v_writelane_b32", [](Wave& wave, const Instruction& i) {
+  rows.add("v_writelane_b32", [](WaveBuilder& wave, const Instruction& i) {
     wave.write(i.dst, wave.read(i.src[0]), 0, wave.device.lane_id() == (wave.read(i.src[1]) & (wave_size - 1)));
   });
   rows.add("v_mbcnt_lo_u32_b32", count_lower_lanes<0>);
   rows.add("v_mbcnt_hi_u32_b32", count_lower_lanes<1>);
-  rows.add("ds_swizzle_b32", [](Wave& wave, const Instruction& i) {
+  rows.add("ds_swizzle_b32", [](WaveBuilder& wave, const Instruction& i) {
     constexpr unsigned special_modes = 0x4000;
     const bool has_modes = has(wave.processor, Feature::swizzle_modes);
     const unsigned pattern = i.offset >= 0x8000 && !has_modes ? i.offset & ~special_modes : i.offset;
     wave.write(i.dst, wave.device.permute(active_or_zero(wave, i.vaddr), tabulate(swizzle_source, pattern)));
   });
   rows.add("ds_permute_b32", push_to_lanes);
-  rows.add("ds_bpermute_b32", [](Wave& wave, const Instruction& i) {
+  rows.add("ds_bpermute_b32", [](WaveBuilder& wave, const Instruction& i) {
     wave.write(i.dst, wave.device.gather_lanes(active_or_zero(wave, i.data[0]), addressed_lane(wave, i)));
   });
 }

@@ -22,7 +22,8 @@ U32 limit_from_m0(U32 size, U32 allocated, AccessKind kind) {
 }
 
 /// GDS is a piece of global memory, in which M0 gives the base and the size of the part that may be used.
-Access shared_access(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset, const ir::Values& data) {
+Access shared_access(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, U32 offset,
+                     const ir::Values& data) {
   Access access{.kind = in_data_share(wave, kind), .offset = offset.value, .active = wave.exec(), .data = data};
   if (instruction.gds) {
     access.kind.coherent |= !kind.writes();
@@ -39,7 +40,7 @@ Access shared_access(Wave& wave, const Instruction& instruction, AccessKind kind
 }
 
 /// The instruction's VGPR plus an offset. Where the VGPR alone is range-checked, a sum that wraps stays out of range.
-U32 shared_address(Wave& wave, const Instruction& instruction, uint32_t offset) {
+U32 shared_address(WaveBuilder& wave, const Instruction& instruction, uint32_t offset) {
   const U32 base = wave.read(instruction.vaddr);
   const U32 sum = base + offset;
   if (offset == 0 || !has(wave.processor, Erratum::negative_lds_base)) return sum;
@@ -50,7 +51,7 @@ U32 shared_address(Wave& wave, const Instruction& instruction, uint32_t offset) 
 }
 
 /// ds_add_f32 obeys the denormal mode.
-ir::Values access_shared(Wave& wave, const Instruction& instruction, AccessKind kind, U32 offset,
+ir::Values access_shared(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, U32 offset,
                          const ir::Values& data) {
   const Access access = shared_access(wave, instruction, kind, offset, data);
   if (kind.operation != Operation::float_add || kind.bytes != 4) return wave.device.access(access);
@@ -60,16 +61,17 @@ ir::Values access_shared(Wave& wave, const Instruction& instruction, AccessKind 
                     [&] { return wave.device.access(access); });
 }
 
-ir::Values address_shared(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_shared(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
   return access_shared(wave, instruction, kind, shared_address(wave, instruction, instruction.offset), data);
 }
 
-ir::Values address_by_lane(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_by_lane(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
   return access_shared(wave, instruction, kind, staged_lds_offset(wave, instruction), data);
 }
 
 /// Unlike a buffer's, a compare-and-store has the value to compare with first.
-ir::Values address_comparing(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_comparing(WaveBuilder& wave, const Instruction& instruction, AccessKind kind,
+                             const ir::Values& data) {
   ir::Values swapped = data;
   std::ranges::rotate(swapped, swapped.begin() + kind.dwords());
   return address_shared(wave, instruction, kind, swapped);
@@ -77,7 +79,7 @@ ir::Values address_comparing(Wave& wave, const Instruction& instruction, AccessK
 
 /// The two offsets count in units of `stride` bytes. If they are equal there is one access, with the first data.
 Row two_address_row(AccessKind kind, uint32_t stride) {
-  return [=](Wave& wave, const Instruction& instruction) {
+  return [=](WaveBuilder& wave, const Instruction& instruction) {
     const auto offset = [&](unsigned half) { return (instruction.offset >> (8 * half) & 0xff) * stride; };
     const auto access = [&](unsigned half) {
       return access_shared(wave, instruction, kind, shared_address(wave, instruction, offset(half)),
@@ -92,7 +94,7 @@ Row two_address_row(AccessKind kind, uint32_t stride) {
 
 /// The operand comes from memory too, at a distance in dwords that the offset or the top of the address gives.
 Row memory_operand_row(AccessKind kind) {
-  return [=](Wave& wave, const Instruction& instruction) {
+  return [=](WaveBuilder& wave, const Instruction& instruction) {
     const bool is_in_address = (instruction.offset & 0x8000) != 0;
     const U32 word = wave.read(instruction.vaddr);
     const U32 address = is_in_address ? word & 0x1ffff : word;
@@ -105,7 +107,7 @@ Row memory_operand_row(AccessKind kind) {
 
 /// Adds or subtracts the number of active lanes, all of which get the old value.
 Row counter_row(Operation operation) {
-  return [=](Wave& wave, const Instruction& instruction) {
+  return [=](WaveBuilder& wave, const Instruction& instruction) {
     const U32 count = low(popcount(wave.device.ballot(wave.exec())));
     Access access =
         shared_access(wave, instruction, {.operation = operation, .coherent = true}, instruction.offset, {count.value});
@@ -183,7 +185,7 @@ void add_shared_atomic_rows(Rows& rows, uint8_t bytes) {
 }
 
 Row gws_row(GwsOperation operation) {
-  return [=](Wave& wave, const Instruction& instruction) {
+  return [=](WaveBuilder& wave, const Instruction& instruction) {
     const U32 resource = (bit_field(wave.m0(), 16, 6) + instruction.offset) & (gws_resource_count - 1);
     const U32 value = instruction.vaddr
                           ? wave.device.read_lane(wave.read_every_lane(instruction.vaddr), wave.first_active_lane())
@@ -204,7 +206,7 @@ void add_data_share_rows(Rows& rows) {
   }
   rows.add("ds_append", counter_row(Operation::add));
   rows.add("ds_consume", counter_row(Operation::sub));
-  rows.add("ds_nop", [](Wave&, const Instruction&) {});
+  rows.add("ds_nop", [](WaveBuilder&, const Instruction&) {});
   rows.add("ds_gws_init", gws_row(GwsOperation::init));
   rows.add("ds_gws_barrier", gws_row(GwsOperation::barrier));
   rows.add("ds_gws_sema_v", gws_row(GwsOperation::sema_v));

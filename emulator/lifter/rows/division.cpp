@@ -90,11 +90,11 @@ Val<T> fix_up(const Modes& modes, Val<T> quotient, Val<T> denominator, Val<T> nu
 /// Its sources keep their denormals, and VCC is a fourth.
 template <Real T>
 Row finishing_row(Val<T> (*finish)(const Modes&, Val<T>, Val<T>, Val<T>, Bit)) {
-  return [finish](Wave& wave, const Instruction& instruction) {
+  return [finish](WaveBuilder& wave, const Instruction& instruction) {
     VectorAlu alu(wave, instruction);
     const auto source = [&](unsigned i) { return from_bits<T>(Val<BitsOf<T>>(alu.source(i, type_of<BitsOf<T>>()))); };
     const Val<T> a = source(0), b = source(1), c = source(2);
-    const Bit was_scaled = wave.read_mask(Wave::vcc_pair);
+    const Bit was_scaled = wave.read_mask(WaveBuilder::vcc_pair);
     write_results(alu, alu.modes.usually(~was_scaled, fused_multiply_add(alu.modes, a, b, c),
                                          [&] { return finish(alu.modes, a, b, c, was_scaled); }));
   };

@@ -9,7 +9,7 @@
 namespace gcnkit::lifter {
 namespace {
 
-ir::Values access_global(Wave& wave, const Instruction& instruction, AccessKind kind, Bit active,
+ir::Values access_global(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, Bit active,
                          const ir::Values& data) {
   const bool has_base = static_cast<bool>(instruction.sbase);
   return wave.device.access(
@@ -23,9 +23,9 @@ ir::Values access_global(Wave& wave, const Instruction& instruction, AccessKind 
 
 /// Before gfx9, FLAT_SCRATCH counts from a register of the driver's. The scratch descriptor, which comes first among
 /// the user SGPRs, leads to the same place.
-U64 scratch_base(Wave& wave) {
+U64 scratch_base(WaveBuilder& wave) {
   if (has(wave.processor, Feature::absolute_flat_scratch)) {
-    return wave.read_pair(Wave::sgpr(wave.processor.addressable_sgprs(), 2));
+    return wave.read_pair(WaveBuilder::sgpr(wave.processor.addressable_sgprs(), 2));
   }
   Primitives& device = wave.device;
   return join(device.input(Input::user_sgpr, 0), device.input(Input::user_sgpr, 1) & 0xffff) +
@@ -33,7 +33,7 @@ U64 scratch_base(Wave& wave) {
 }
 
 /// The lanes' dwords are interleaved.
-ir::Values access_scratch(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data) {
+ir::Values access_scratch(WaveBuilder& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data) {
   const U64 base = scratch_base(wave);
   kind.aligned = !has(wave.processor, Feature::unaligned_scratch);
   return access_in_pieces(
@@ -46,24 +46,24 @@ ir::Values access_scratch(Wave& wave, AccessKind kind, U32 offset, Bit active, c
       });
 }
 
-ir::Values address_global(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_global(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
   return access_global(wave, instruction, kind, wave.exec(), data);
 }
 
-ir::Values address_scratch(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_scratch(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
   const U32 offset = wave.read(instruction.sbase ? instruction.sbase : instruction.vaddr) + instruction.offset;
   return access_scratch(wave, kind, offset, wave.exec(), data);
 }
 
 /// Before gfx9, all global memory goes through flat addresses, and a kernel has to be told where the apertures are.
-bool may_know_apertures(const Wave& wave) {
+bool may_know_apertures(const WaveBuilder& wave) {
   const KernelInfo* kernel = wave.program.kernel;
   if (has(wave.processor, Feature::aperture_registers) || kernel == nullptr) return true;
   return isa::enabled(kernel->descriptor.kernel_code_properties, isa::UserSgpr::queue_ptr) ||
          std::ranges::count(kernel->arguments, ArgumentInfo::Kind::hidden, &ArgumentInfo::kind) != 0;
 }
 
-ir::Values address_flat(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_flat(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
   if (!may_know_apertures(wave) || (wave.lds_bytes == 0 && !wave.has_scratch())) {
     return address_global(wave, instruction, kind, data);
   }

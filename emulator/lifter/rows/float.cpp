@@ -33,7 +33,7 @@ struct Unflushed {
 
 /// Compilers flush the operands of a minimum first, and it then makes no difference whether it would.
 template <Real T>
-bool may_be_denormal(Wave& wave, const isa::Operand& source) {
+bool may_be_denormal(WaveBuilder& wave, const isa::Operand& source) {
   if (ir::known(modes_of(wave).denormals<T>().value) == 3 || !source) return false;
   if (sizeof(T) != 4 || source.select != isa::Select::dword) return true;
   const U32 bits = wave.read(source);
@@ -48,7 +48,7 @@ template <Real T, class... Sources, class Choice>
 void add_choice_row(Rows& rows, const std::string& name, Choice) {
   const Row flushing = vector_row([](Val<Sources>... values) { return Choice()(values...); });
   const Row passing = vector_row([](Val<BitsOf<Sources>>... bits) { return Choice()(Unflushed<T>{bits}...).bits; });
-  rows.add(name, [=](Wave& wave, const Instruction& i) {
+  rows.add(name, [=](WaveBuilder& wave, const Instruction& i) {
     const bool passes =
         !has(wave.processor, Feature::min_max_flush) && !i.clamp && i.omod == 0 &&
         std::ranges::any_of(i.src, [&](const isa::Operand& source) { return may_be_denormal<T>(wave, source); });

@@ -9,22 +9,22 @@ namespace {
 
 using isa::HardwareField;
 
-U32 status(Wave& wave) {
+U32 status(WaveBuilder& wave) {
   constexpr unsigned execz_bit = 9, vccz_bit = 10;
   constexpr uint32_t valid = 1U << 16;
   const U32 scc = to<U32>(wave.scc());
-  const U32 execz = to<U32>(~wave.any_in(Wave::exec_pair));
-  return scc | execz << execz_bit | to<U32>(~wave.any_in(Wave::vcc_pair)) << vccz_bit | valid;
+  const U32 execz = to<U32>(~wave.any_in(WaveBuilder::exec_pair));
+  return scc | execz << execz_bit | to<U32>(~wave.any_in(WaveBuilder::vcc_pair)) << vccz_bit | valid;
 }
 
 /// Waves are dealt to the SIMDs in turn, and workgroups to the CUs.
-U32 place_on_chip(Wave& wave) {
+U32 place_on_chip(WaveBuilder& wave) {
   const U32 number = wave.device.input(Input::wave_in_group);
   const U32 unit = wave.device.input(Input::group_id, 0) % wave.processor.compute_units;
   return number / simds_per_cu | number % simds_per_cu << 4 | unit % 16 << 8 | unit / 16 << 13;
 }
 
-U32 whole_register(Wave& wave, unsigned id) {
+U32 whole_register(WaveBuilder& wave, unsigned id) {
   const uint32_t rsrc1 = wave.program.rsrc1;
   const detail::Apertures apertures = detail::apertures_of(wave.processor);
   switch (id) {
@@ -42,7 +42,7 @@ U32 whole_register(Wave& wave, unsigned id) {
   }
 }
 
-void set_field(Wave& wave, unsigned id, uint32_t mask, U32 bits) {
+void set_field(WaveBuilder& wave, unsigned id, uint32_t mask, U32 bits) {
   const U32 value = (whole_register(wave, id) & ~mask) | (bits & mask);
   if (id == HardwareField::mode) wave.set_mode(value);
   if (id == HardwareField::trapsts) wave.set_hardware_register(id, value);
@@ -51,17 +51,17 @@ void set_field(Wave& wave, unsigned id, uint32_t mask, U32 bits) {
 }  // namespace
 
 void add_hardware_register_rows(Rows& rows) {
-  rows.add("s_getreg_b32", [](Wave& wave, const Instruction& i) {
+  rows.add("s_getreg_b32", [](WaveBuilder& wave, const Instruction& i) {
     const HardwareField field(i.simm16);
     wave.write(i.dst, (whole_register(wave, field.id) & field.mask()) >> field.offset);
   });
   for (const char* name : {"s_setreg_b32", "s_setreg_imm32_b32"}) {
-    rows.add(name, [](Wave& wave, const Instruction& i) {
+    rows.add(name, [](WaveBuilder& wave, const Instruction& i) {
       const HardwareField field(i.simm16);
       set_field(wave, field.id, field.mask(), wave.read(i.src[0]) << field.offset);
     });
   }
-  rows.add("s_setvskip", [](Wave& wave, const Instruction& i) {
+  rows.add("s_setvskip", [](WaveBuilder& wave, const Instruction& i) {
     set_field(wave, HardwareField::mode, isa::mode::vskip.put(1),
               -to<U32>(bit_at(wave.read(i.src[0]), wave.read(i.src[1]))));
   });

@@ -138,8 +138,8 @@ void add_bit_rows(Rows& rows) {
   valu(rows, "v_ffbl_b32", lowest_one<U32>);
   valu(rows, "v_ffbh_u32", highest_one<U32>);
   valu(rows, "v_ffbh_i32", highest_unlike_sign<I32>);
-  for (const char* name : {"v_nop", "v_clrexcp"}) rows.add(name, [](Wave&, const Instruction&) {});
-  rows.add("v_swap_b32", [](Wave& wave, const Instruction& i) {
+  for (const char* name : {"v_nop", "v_clrexcp"}) rows.add(name, [](WaveBuilder&, const Instruction&) {});
+  rows.add("v_swap_b32", [](WaveBuilder& wave, const Instruction& i) {
     const U32 old = wave.read(i.dst);
     wave.write(i.dst, wave.read(i.src[0]));
     wave.write(i.src[0], old);

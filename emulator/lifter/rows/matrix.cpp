@@ -14,7 +14,7 @@ enum class Element : uint8_t { f64, f32, f16, bf16, i8 };
 
 class MatrixProduct {
  public:
-  MatrixProduct(Wave& wave, const Instruction& instruction) : wave_(wave), instruction_(instruction) {
+  MatrixProduct(WaveBuilder& wave, const Instruction& instruction) : wave_(wave), instruction_(instruction) {
     const std::string shape(instruction.name().substr(std::string_view("v_mfma_f32_").size()));
     size_ = std::stoi(shape);
     depth_ = std::stoi(shape.substr(shape.rfind('x') + 1));
@@ -122,7 +122,7 @@ class MatrixProduct {
     return sum;
   }
 
-  Wave& wave_;
+  WaveBuilder& wave_;
   const Instruction& instruction_;
   Element element_;
   int size_;   ///< the rows of a block, and its columns
@@ -136,7 +136,8 @@ class MatrixProduct {
 void add_matrix_rows(Rows& rows) {
   for (const isa::Opcode& opcode : isa::opcodes()) {
     if (!opcode.has(Trait::matrix)) continue;
-    rows.add(opcode.name, [](Wave& wave, const Instruction& instruction) { MatrixProduct(wave, instruction).run(); });
+    rows.add(opcode.name,
+             [](WaveBuilder& wave, const Instruction& instruction) { MatrixProduct(wave, instruction).run(); });
   }
 }
 

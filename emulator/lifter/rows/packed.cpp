@@ -8,7 +8,7 @@ namespace gcnkit::lifter {
 namespace {
 
 /// The instruction for one half of the result, which it leaves in a temporary register.
-Instruction half_of(Wave& wave, const Instruction& packed, unsigned half) {
+Instruction half_of(WaveBuilder& wave, const Instruction& packed, unsigned half) {
   const bool has_selects = packed.encoding == isa::Encoding::vop3p;
   const unsigned selects = half == 0 ? packed.op_sel : has_selects ? packed.op_sel_hi : 7;
   Instruction plain = packed;
@@ -25,7 +25,7 @@ Instruction half_of(Wave& wave, const Instruction& packed, unsigned half) {
 }
 
 Row packed_row(Row plain) {
-  return [plain = std::move(plain)](Wave& wave, const Instruction& instruction) {
+  return [plain = std::move(plain)](WaveBuilder& wave, const Instruction& instruction) {
     for (unsigned half = 0; half < 2; ++half) plain(wave, half_of(wave, instruction, half));
     const U32 low = wave.read(temporary(0)), high = wave.read(temporary(1));
     wave.write_all(instruction.dst, instruction.dst.dwords == 2 ? ir::Values{low.value, high.value}
@@ -34,7 +34,7 @@ Row packed_row(Row plain) {
 }
 
 /// op_sel_hi says that a source is fp16, and op_sel in which half.
-F32 widened_source(Wave& wave, const Instruction& instruction, unsigned index) {
+F32 widened_source(WaveBuilder& wave, const Instruction& instruction, unsigned index) {
   const isa::Operand& source = instruction.src[index];
   if ((instruction.op_sel_hi >> index & 1) != 0) {
     const U16 bits = to<U16>(wave.read(source) >> 16 * (instruction.op_sel >> index & 1));
@@ -47,7 +47,7 @@ F32 widened_source(Wave& wave, const Instruction& instruction, unsigned index) {
 
 /// `half` is where an fp16 result goes; without it the result is fp32.
 Row mixed_row(Row plain, std::optional<unsigned> half) {
-  return [plain = std::move(plain), half](Wave& wave, const Instruction& instruction) {
+  return [plain = std::move(plain), half](WaveBuilder& wave, const Instruction& instruction) {
     Instruction single = instruction;
     for (unsigned i = 0; i < 3; ++i) {
       wave.write(temporary(i), bits_of(widened_source(wave, instruction, i)));
@@ -74,7 +74,7 @@ void add_packed_rows(Rows& rows) {
         "add_f16",     "mul_f16",     "min_f16",    "max_f16", "fma_f32", "add_f32", "mul_f32"}) {
     rows.add("v_pk_" + name, packed_row(*rows.find("v_" + name)));
   }
-  rows.add("v_pk_mov_b32", [](Wave& wave, const Instruction& i) {
+  rows.add("v_pk_mov_b32", [](WaveBuilder& wave, const Instruction& i) {
     wave.write_all(i.dst, {wave.read(i.src[0], i.op_sel & 1).value, wave.read(i.src[1], i.op_sel >> 1 & 1).value});
   });
   for (const std::string name : {"v_mad_", "v_fma_"}) {

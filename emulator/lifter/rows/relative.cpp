@@ -11,7 +11,7 @@ using Kind = isa::Operand::Kind;
 
 constexpr unsigned first_source = 1, result = 8, indexing_on = 16;
 
-unsigned register_count(const Wave& wave, const isa::Operand& operand) {
+unsigned register_count(const WaveBuilder& wave, const isa::Operand& operand) {
   if (operand.kind == Kind::sgpr) return wave.processor.addressable_sgprs();
   return std::min(isa::allocated_vgprs(wave.processor, wave.program.rsrc1), 256U);
 }
@@ -22,25 +22,25 @@ isa::Operand at(isa::Operand operand, unsigned index) {
 }
 
 /// Calls `visit(operand, is_meant)` for each operand that the index may lead to.
-void for_each_candidate(Wave& wave, const isa::Operand& base, U32 index, auto visit) {
+void for_each_candidate(WaveBuilder& wave, const isa::Operand& base, U32 index, auto visit) {
   for (unsigned step = 0; base.index + step + base.dwords <= register_count(wave, base); ++step) {
     const Bit is_meant = index == step;
     if (ir::known(is_meant.value) != 0) visit(at(base, base.index + step), is_meant);
   }
 }
 
-void set_index(Wave& wave, const Instruction& instruction) {
-  wave.write(Wave::sgpr(isa::reg::m0), (wave.m0() & ~0xffU) | (wave.read(instruction.src[0]) & 0xff));
+void set_index(WaveBuilder& wave, const Instruction& instruction) {
+  wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~0xffU) | (wave.read(instruction.src[0]) & 0xff));
 }
 
-void set_operands(Wave& wave, unsigned operands) {
-  wave.write(Wave::sgpr(isa::reg::m0), (wave.m0() & ~0xf000U) | (operands & 15) << 12);
+void set_operands(WaveBuilder& wave, unsigned operands) {
+  wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~0xf000U) | (operands & 15) << 12);
   if (wave.indexed_operands != 0) wave.indexed_operands = indexing_on | (operands & 15);
 }
 
 }  // namespace
 
-ir::Values read_relative(Wave& wave, const isa::Operand& base, U32 index) {
+ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index) {
   ir::Values values;
   for (unsigned i = 0; i < base.dwords; ++i) values.push_back(wave.read_every_lane(at(base, 0), i).value);
   for_each_candidate(wave, base, index, [&](const isa::Operand& candidate, Bit is_meant) {
@@ -51,7 +51,7 @@ ir::Values read_relative(Wave& wave, const isa::Operand& base, U32 index) {
   return values;
 }
 
-void write_relative(Wave& wave, const isa::Operand& base, U32 index, const ir::Values& values) {
+void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, const ir::Values& values) {
   for_each_candidate(wave, base, index, [&](const isa::Operand& candidate, Bit is_meant) {
     for (unsigned i = 0; i < base.dwords; ++i) {
       wave.write(candidate, select(is_meant, U32(values[i]), wave.read_every_lane(candidate, i)), i, Bit(true));
@@ -59,7 +59,7 @@ void write_relative(Wave& wave, const isa::Operand& base, U32 index, const ir::V
   });
 }
 
-void run_indexed(Wave& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands) {
+void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands) {
   constexpr unsigned first_free_temporary = 8;
   Instruction direct = instruction;
   for (unsigned place = 0; place < 4; ++place) {
@@ -80,24 +80,26 @@ void add_relative_rows(Rows& rows) {
   for (const auto& [name, operands] : {std::pair{"v_movrels_b32", first_source},
                                        {"v_movreld_b32", result},
                                        {"v_movrelsd_b32", first_source | result}}) {
-    rows.add(name, [move = *rows.find("v_mov_b32"), operands](Wave& wave, const Instruction& i) {
+    rows.add(name, [move = *rows.find("v_mov_b32"), operands](WaveBuilder& wave, const Instruction& i) {
       run_indexed(wave, i, move, wave.m0(), operands);
     });
   }
   for (const std::string type : {"b32", "b64"}) {
-    rows.add("s_movrels_" + type,
-             [](Wave& wave, const Instruction& i) { wave.write_all(i.dst, read_relative(wave, i.src[0], wave.m0())); });
-    rows.add("s_movreld_" + type,
-             [](Wave& wave, const Instruction& i) { write_relative(wave, i.dst, wave.m0(), wave.read_all(i.src[0])); });
+    rows.add("s_movrels_" + type, [](WaveBuilder& wave, const Instruction& i) {
+      wave.write_all(i.dst, read_relative(wave, i.src[0], wave.m0()));
+    });
+    rows.add("s_movreld_" + type, [](WaveBuilder& wave, const Instruction& i) {
+      write_relative(wave, i.dst, wave.m0(), wave.read_all(i.src[0]));
+    });
   }
-  rows.add("s_set_gpr_idx_on", [](Wave& wave, const Instruction& i) {
+  rows.add("s_set_gpr_idx_on", [](WaveBuilder& wave, const Instruction& i) {
     wave.indexed_operands = indexing_on;
     set_index(wave, i);
     set_operands(wave, i.src[1].bits);
   });
   rows.add("s_set_gpr_idx_idx", set_index);
-  rows.add("s_set_gpr_idx_mode", [](Wave& wave, const Instruction& i) { set_operands(wave, i.simm16); });
-  rows.add("s_set_gpr_idx_off", [](Wave& wave, const Instruction&) { wave.indexed_operands = 0; });
+  rows.add("s_set_gpr_idx_mode", [](WaveBuilder& wave, const Instruction& i) { set_operands(wave, i.simm16); });
+  rows.add("s_set_gpr_idx_off", [](WaveBuilder& wave, const Instruction&) { wave.indexed_operands = 0; });
 }
 
 }  // namespace gcnkit::lifter

@@ -45,7 +45,7 @@ std::optional<std::string_view> reason_to_refuse(const isa::Opcode& opcode) {
   return std::nullopt;
 }
 
-void lift_instruction(Wave& wave, const Instruction& instruction) {
+void lift_instruction(WaveBuilder& wave, const Instruction& instruction) {
   const Row* row = Rows::all().find(instruction.name());
   if (row == nullptr) {
     throw Unsupported{"(" + std::string(reason_to_refuse(*instruction.opcode).value_or("unknown")) + ")"};

@@ -8,12 +8,12 @@
 #include <unordered_map>
 
 #include "asm/isa/instruction.hpp"
-#include "emulator/lifter/wave.hpp"
+#include "emulator/lifter/wave_builder.hpp"
 
 namespace gcnkit::lifter {
 
 using isa::Instruction;
-using Row = std::function<void(Wave&, const Instruction&)>;
+using Row = std::function<void(WaveBuilder&, const Instruction&)>;
 
 class Rows {
  public:
@@ -31,15 +31,15 @@ class Rows {
 std::optional<std::string_view> reason_to_refuse(const isa::Opcode& opcode);
 
 /// Emits what an instruction does, in the modes that the wave is in. Throws Unsupported.
-void lift_instruction(Wave& wave, const Instruction& instruction);
+void lift_instruction(WaveBuilder& wave, const Instruction& instruction);
 
 /// The dwords of the operand that lies `index` registers after `base`. Past the wave's registers, it is register 0.
-ir::Values read_relative(Wave& wave, const isa::Operand& base, U32 index);
+ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index);
 /// Writes every lane. Past the wave's registers it does nothing.
-void write_relative(Wave& wave, const isa::Operand& base, U32 index, const ir::Values& values);
+void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, const ir::Values& values);
 
 /// Runs a row with `index` added to some of its VGPR numbers: a bit of `operands` for each source, then the result.
-void run_indexed(Wave& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands);
+void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands);
 
 void add_scalar_rows(Rows& rows);
 void add_control_rows(Rows& rows);

@@ -14,22 +14,23 @@ std::pair<V, Bit> with_nonzero(V result) {
 
 /// A 64-bit operation that masks pass through. It is done on both forms of its operands.
 template <class Logic>
-void write_both_forms(Wave& wave, const isa::Operand& dst, const isa::Operand& a, const isa::Operand& b, Logic logic) {
+void write_both_forms(WaveBuilder& wave, const isa::Operand& dst, const isa::Operand& a, const isa::Operand& b,
+                      Logic logic) {
   const bool masks = wave.holds_mask(a) || wave.holds_mask(b);
   const Bit lanes = logic(wave.read_mask(a), wave.read_mask(b));
   wave.write_mask(dst, lanes, masks ? std::nullopt : std::optional(logic(wave.read_pair(a), wave.read_pair(b))));
 }
 
-void set_scc_if_nonzero(Wave& wave, const isa::Operand& pair) {
+void set_scc_if_nonzero(WaveBuilder& wave, const isa::Operand& pair) {
   wave.set_scc(wave.holds_mask(pair) ? wave.any_in(pair) : wave.read_pair(pair) != 0);
 }
 
 template <class Logic>
 void add_saveexec(Rows& rows, const std::string& name, Logic logic) {
-  rows.add("s_" + name + "_saveexec_b64", [logic](Wave& wave, const Instruction& instruction) {
+  rows.add("s_" + name + "_saveexec_b64", [logic](WaveBuilder& wave, const Instruction& instruction) {
     const Bit saved = wave.exec();
-    write_both_forms(wave, Wave::exec_pair, instruction.src[0], Wave::exec_pair, logic);
-    set_scc_if_nonzero(wave, Wave::exec_pair);
+    write_both_forms(wave, WaveBuilder::exec_pair, instruction.src[0], WaveBuilder::exec_pair, logic);
+    set_scc_if_nonzero(wave, WaveBuilder::exec_pair);
     wave.write_mask(instruction.dst, saved);
   });
 }
@@ -37,7 +38,7 @@ void add_saveexec(Rows& rows, const std::string& name, Logic logic) {
 template <class Logic>
 void add_logic(Rows& rows, const std::string& name, Logic logic) {
   salu(rows, "s_" + name + "_b32", [](U32 a, U32 b) { return with_nonzero(Logic()(a, b)); });
-  rows.add("s_" + name + "_b64", [logic](Wave& wave, const Instruction& instruction) {
+  rows.add("s_" + name + "_b64", [logic](WaveBuilder& wave, const Instruction& instruction) {
     write_both_forms(wave, instruction.dst, instruction.src[0], instruction.src[1], logic);
     set_scc_if_nonzero(wave, instruction.dst);
   });
@@ -57,15 +58,15 @@ void add_logic_rows(Rows& rows) {
   add_saveexec(rows, "orn1", [](auto a, auto b) { return ~a | b; });
   for (const bool negates_first : {false, true}) {
     rows.add(negates_first ? "s_andn1_wrexec_b64" : "s_andn2_wrexec_b64",
-             [negates_first](Wave& wave, const Instruction& i) {
-               write_both_forms(wave, Wave::exec_pair, i.src[0], Wave::exec_pair,
+             [negates_first](WaveBuilder& wave, const Instruction& i) {
+               write_both_forms(wave, WaveBuilder::exec_pair, i.src[0], WaveBuilder::exec_pair,
                                 [&](auto a, auto b) { return negates_first ? ~a & b : a & ~b; });
-               set_scc_if_nonzero(wave, Wave::exec_pair);
+               set_scc_if_nonzero(wave, WaveBuilder::exec_pair);
                wave.write_mask(i.dst, wave.exec());
              });
   }
   salu(rows, "s_not_b32", [](U32 a) { return with_nonzero(~a); });
-  rows.add("s_not_b64", [](Wave& wave, const Instruction& i) {
+  rows.add("s_not_b64", [](WaveBuilder& wave, const Instruction& i) {
     write_both_forms(wave, i.dst, i.src[0], i.src[0], [](auto a, auto) { return ~a; });
     set_scc_if_nonzero(wave, i.dst);
   });
@@ -75,15 +76,15 @@ void add_move_rows(Rows& rows) {
   for (const char* name : {"s_mov_b32", "s_movk_i32"}) salu(rows, name, [](U32 a) { return a; });
   salu(rows, "s_cselect_b32", [](U32 a, U32 b, Bit scc) { return select(scc, a, b); });
   for (const char* name : {"s_cmov_b32", "s_cmovk_i32"}) {
-    rows.add(name, [](Wave& wave, const Instruction& i) {
+    rows.add(name, [](WaveBuilder& wave, const Instruction& i) {
       wave.write(i.dst, select(wave.scc(), wave.read(i.src[0]), wave.read(i.dst)));
     });
   }
-  rows.add("s_mov_b64", [](Wave& wave, const Instruction& i) {
+  rows.add("s_mov_b64", [](WaveBuilder& wave, const Instruction& i) {
     write_both_forms(wave, i.dst, i.src[0], i.src[0], [](auto a, auto) { return a; });
   });
   for (const bool keeps : {false, true}) {
-    rows.add(keeps ? "s_cmov_b64" : "s_cselect_b64", [keeps](Wave& wave, const Instruction& i) {
+    rows.add(keeps ? "s_cmov_b64" : "s_cselect_b64", [keeps](WaveBuilder& wave, const Instruction& i) {
       const auto choose = [&](auto a, auto b) { return select(wave.scc(), a, b); };
       write_both_forms(wave, i.dst, i.src[0], keeps ? i.dst : i.src[1], choose);
     });
@@ -99,10 +100,10 @@ std::pair<U32, Bit> shift_add(U32 a, U32 b) {
 void add_arithmetic_rows(Rows& rows) {
   salu(rows, "s_add_u32", add_carry);
   // With the s_add_u32 before it, this mostly moves a pointer, and a device does that best as one sum.
-  rows.add("s_addc_u32", [add = alu_row<ScalarAlu>(add_with_carry)](Wave& wave, const Instruction& i) {
+  rows.add("s_addc_u32", [add = alu_row<ScalarAlu>(add_with_carry)](WaveBuilder& wave, const Instruction& i) {
     add(wave, i);
     if (i.dst.kind == isa::Operand::Kind::sgpr && i.dst.index % 2 == 1) {
-      const isa::Operand pair = Wave::sgpr(i.dst.index - 1, 2);
+      const isa::Operand pair = WaveBuilder::sgpr(i.dst.index - 1, 2);
       wave.write_pair(pair, wave.read_pair(pair));
     }
   });
@@ -166,7 +167,7 @@ void add_bit_rows(Rows& rows, const std::string& bits) {
   salu(rows, "s_bitcmp0_b" + bits, [](U a, U32 n) { return ~bit_at(a, n); });
   salu(rows, "s_bitcmp1_b" + bits, [](U a, U32 n) { return bit_at(a, n); });
   for (const bool set : {false, true}) {
-    rows.add((set ? "s_bitset1_b" : "s_bitset0_b") + bits, [set](Wave& wave, const Instruction& i) {
+    rows.add((set ? "s_bitset1_b" : "s_bitset0_b") + bits, [set](WaveBuilder& wave, const Instruction& i) {
       const U64 bit = to<U64>(U(1) << wave.read(i.src[0]));
       const U64 old = i.dst.dwords == 2 ? wave.read_pair(i.dst) : to<U64>(wave.read(i.dst));
       const U64 result = set ? old | bit : old & ~bit;

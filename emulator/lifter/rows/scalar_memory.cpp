@@ -10,7 +10,7 @@ namespace gcnkit::lifter {
 namespace {
 
 /// The base and each offset lose their two low bits before they are added.
-Access scalar_access(Wave& wave, const Instruction& instruction, AccessKind kind) {
+Access scalar_access(WaveBuilder& wave, const Instruction& instruction, AccessKind kind) {
   constexpr uint32_t scratch_offset_unit = 64;
   Access access{.kind = kind};
   access.kind.aligned = true;
@@ -32,7 +32,7 @@ Access scalar_access(Wave& wave, const Instruction& instruction, AccessKind kind
   return access;
 }
 
-void load_scalars(Wave& wave, const Instruction& instruction) {
+void load_scalars(WaveBuilder& wave, const Instruction& instruction) {
   constexpr unsigned most_dwords = 4;
   const bool coherent = analysis::memory_effect(instruction).reads_coherently();
   Access access = scalar_access(wave, instruction, {.coherent = coherent, .scalar = true});
@@ -47,7 +47,7 @@ void load_scalars(Wave& wave, const Instruction& instruction) {
   wave.write_all(instruction.dst, results);
 }
 
-ir::Values address_scalar(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
+ir::Values address_scalar(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
   Access access = scalar_access(wave, instruction, kind);
   access.data = data;
   return access_once(wave, access);

@@ -35,7 +35,7 @@ void add_difference_row(Rows& rows, std::string_view name) {
 
 /// Four sums, of the reference against a window that slides along eight bytes.
 Row sliding_row(U32 (*sum)(U32, U32)) {
-  return [sum](Wave& wave, const Instruction& i) {
+  return [sum](WaveBuilder& wave, const Instruction& i) {
     const U64 bytes = wave.read_pair(i.src[0]);
     const U32 reference = wave.read(i.src[1]);
     const bool is_packed = i.dst.dwords == 2;
@@ -76,7 +76,7 @@ Sum dot(V a, V b, V c) {
 }
 
 /// The instruction with each factor's halves in the order that op_sel and op_sel_hi ask for, and with their signs.
-Instruction with_halves_chosen(Wave& wave, Instruction instruction) {
+Instruction with_halves_chosen(WaveBuilder& wave, Instruction instruction) {
   if (instruction.encoding != isa::Encoding::vop3p) return instruction;
   for (unsigned i = 0; i < 2; ++i) {
     const isa::Operand& source = instruction.src[i];
@@ -93,7 +93,7 @@ template <class V, unsigned Width>
 void add_dot_rows(Rows& rows, const std::string& types) {
   const auto choosing = [](Row row) -> Row {
     if (Width != 16) return row;
-    return [row = std::move(row)](Wave& wave, const Instruction& i) { row(wave, with_halves_chosen(wave, i)); };
+    return [row = std::move(row)](WaveBuilder& wave, const Instruction& i) { row(wave, with_halves_chosen(wave, i)); };
   };
   const Row wrapping = choosing(vector_row(dot<V, Width, V>));
   const Row saturating = choosing(vector_row([](V a, V b, V c) { return saturate<V>(dot<V, Width, I64>(a, b, c)); }));
@@ -128,7 +128,7 @@ void add_subword_rows(Rows& rows) {
   add_dot_rows<I32, 4>(rows, "i32_i4");
   add_dot_rows<U32, 4>(rows, "u32_u4");
   for (const char* name : {"v_dot2_f32_f16", "v_dot2c_f32_f16"}) {
-    rows.add(name, [row = vector_row(dot_of_halves)](Wave& wave, const Instruction& i) {
+    rows.add(name, [row = vector_row(dot_of_halves)](WaveBuilder& wave, const Instruction& i) {
       row(wave, with_halves_chosen(wave, i));
     });
   }

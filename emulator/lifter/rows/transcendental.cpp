@@ -121,7 +121,7 @@ void add_trigonometric(Rows& rows, const std::string& name) {
   const Row any = vector_row(Function);
   const Row near = vector_row(
       [](const Modes& modes, F32 a) { return Function(modes, select(is_finite(a) & (fabs(a) > 256), F32(0), a)); });
-  rows.add(name + "_f32", [=](Wave& wave, const Instruction& i) {
+  rows.add(name + "_f32", [=](WaveBuilder& wave, const Instruction& i) {
     (has(wave.processor, Feature::wide_trigonometry) ? any : near)(wave, i);
   });
 }

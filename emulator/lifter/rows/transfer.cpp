@@ -11,7 +11,7 @@ namespace gcnkit::lifter {
 using Part = Subword::Part;
 
 Row transfer_row(Addressing addressing, AccessKind kind, Subword subword) {
-  return [=](Wave& wave, const Instruction& instruction) {
+  return [=](WaveBuilder& wave, const Instruction& instruction) {
     AccessKind access = kind;
     access.coherent = analysis::memory_effect(instruction).reads_coherently();
     ir::Values data = wave.read_all(instruction.data[0]);
@@ -25,7 +25,7 @@ Row transfer_row(Addressing addressing, AccessKind kind, Subword subword) {
   };
 }
 
-void deliver(Wave& wave, const Instruction& instruction, const ir::Values& results, Part part) {
+void deliver(WaveBuilder& wave, const Instruction& instruction, const ir::Values& results, Part part) {
   if (instruction.lds) {
     assume(wave, Assumption::Id::lds_load_offset, [&] { return wave.exec() & (instruction.offset != 0); });
     access_lds(wave, {.operation = Operation::store}, staged_lds_offset(wave, instruction), wave.exec(), results);
@@ -38,7 +38,7 @@ void deliver(Wave& wave, const Instruction& instruction, const ir::Values& resul
 }
 
 // A register with ECC can only be written whole. Like LLVM, this takes ECC to be on unless the target says otherwise.
-U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword, U32 half, Part part) {
+U32 with_loaded_half(WaveBuilder& wave, const Instruction& instruction, unsigned dword, U32 half, Part part) {
   const U32 loaded = part == Part::low_half ? half & 0xffff : half << 16;
   const U32 other = wave.read(instruction.dst, dword) & (part == Part::low_half ? 0xffff0000 : 0xffff);
   if (!has(wave.processor, Feature::sramecc) || wave.program.sramecc == Target::Feature::off) return loaded | other;
@@ -48,13 +48,13 @@ U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword,
   return loaded;
 }
 
-void round_down(Wave& wave, Access& access, unsigned alignment, Bit lanes) {
+void round_down(WaveBuilder& wave, Access& access, unsigned alignment, Bit lanes) {
   const U32 offset(access.offset);
   wave.device.remark_misaligned(access, alignment, [&] { return select(lanes, offset, 0); });
   access.offset = select(lanes, offset & -alignment, offset).value;
 }
 
-void assume_whole_pieces(Wave& wave, const Access& access) {
+void assume_whole_pieces(WaveBuilder& wave, const Access& access) {
   const AccessKind kind = access.kind;
   if (kind.piece() == 1) return;
   assume(wave, Assumption::Id::straddling_dword, [&] {
@@ -63,13 +63,13 @@ void assume_whole_pieces(Wave& wave, const Access& access) {
   });
 }
 
-AccessKind in_data_share(const Wave& wave, AccessKind kind) {
+AccessKind in_data_share(const WaveBuilder& wave, AccessKind kind) {
   kind.bounded = true;
   kind.aligned = kind.atomic() || !has(wave.processor, Feature::unaligned_lds);
   return kind;
 }
 
-ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data) {
+ir::Values access_lds(WaveBuilder& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data) {
   kind.space = Space::lds;
   return wave.device.access({.kind = in_data_share(wave, kind),
                              .offset = offset.value,
@@ -78,18 +78,19 @@ ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const
                              .data = data});
 }
 
-U32 staged_lds_offset(Wave& wave, const Instruction& instruction) {
+U32 staged_lds_offset(WaveBuilder& wave, const Instruction& instruction) {
   return (wave.m0() & 0xffff) + instruction.offset + 4 * wave.device.lane_id();
 }
 
-ir::Values access_once(Wave& wave, Access access) {
+ir::Values access_once(WaveBuilder& wave, Access access) {
   access.active = access.active & (wave.device.lane_id() == 0);
   ir::Values results = wave.device.access(access);
   for (ir::Value& word : results) word = wave.device.read_lane(U32(word), 0).value;
   return results;
 }
 
-ir::Values access_in_pieces(Wave& wave, AccessKind kind, const ir::Values& data, U32 offset, const Piece& access) {
+ir::Values access_in_pieces(WaveBuilder& wave, AccessKind kind, const ir::Values& data, U32 offset,
+                            const Piece& access) {
   if (kind.atomic()) return access(kind, 0, data);
   const auto in_units = [&](uint8_t unit) {
     AccessKind piece = kind;

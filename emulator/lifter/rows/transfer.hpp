@@ -9,7 +9,8 @@
 namespace gcnkit::lifter {
 
 /// Performs the access at the instruction's address, and returns what it gives.
-using Addressing = ir::Values (*)(Wave& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data);
+using Addressing = ir::Values (*)(WaveBuilder& wave, const Instruction& instruction, AccessKind kind,
+                                  const ir::Values& data);
 
 /// How less than a dword sits in its register.
 struct Subword {
@@ -28,28 +29,29 @@ void add_transfer_rows(Rows& rows, const std::string& prefix, Addressing address
 void add_atomic_rows(Rows& rows, const std::string& prefix, Addressing addressing);
 
 /// Writes what a load gave: to its registers, or with `lds` to LDS.
-void deliver(Wave& wave, const Instruction& instruction, const ir::Values& results, Subword::Part part = {});
+void deliver(WaveBuilder& wave, const Instruction& instruction, const ir::Values& results, Subword::Part part = {});
 
 /// The register that a d16 load leaves, from the half that it loaded.
-U32 with_loaded_half(Wave& wave, const Instruction& instruction, unsigned dword, U32 half, Subword::Part part);
+U32 with_loaded_half(WaveBuilder& wave, const Instruction& instruction, unsigned dword, U32 half, Subword::Part part);
 
 /// Drops the low bits of the offset in some lanes, as the hardware does, and tells an observer of any that were set.
-void round_down(Wave& wave, Access& access, unsigned alignment, Bit lanes = true);
+void round_down(WaveBuilder& wave, Access& access, unsigned alignment, Bit lanes = true);
 /// Tells an observer of the lanes in which the end of a buffer cuts through a piece of a bounded access.
-void assume_whole_pieces(Wave& wave, const Access& access);
+void assume_whole_pieces(WaveBuilder& wave, const Access& access);
 
 /// Adds the rules of range and alignment that LDS and GDS have.
-AccessKind in_data_share(const Wave& wave, AccessKind kind);
-ir::Values access_lds(Wave& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data);
+AccessKind in_data_share(const WaveBuilder& wave, AccessKind kind);
+ir::Values access_lds(WaveBuilder& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data);
 /// Where a transfer between memory and LDS has each lane's dword.
-U32 staged_lds_offset(Wave& wave, const Instruction& instruction);
+U32 staged_lds_offset(WaveBuilder& wave, const Instruction& instruction);
 
 /// One access for the wave, made by its first lane whatever EXEC is.
-ir::Values access_once(Wave& wave, Access access);
+ir::Values access_once(WaveBuilder& wave, Access access);
 
 /// Swizzled memory parts neighbouring dwords, so `access(kind, displacement, data)` is made for each alone. If some
 /// lane's `offset` makes it straddle two of them, it is made for each byte.
 using Piece = std::function<ir::Values(AccessKind kind, uint32_t displacement, const ir::Values& data)>;
-ir::Values access_in_pieces(Wave& wave, AccessKind kind, const ir::Values& data, U32 offset, const Piece& access);
+ir::Values access_in_pieces(WaveBuilder& wave, AccessKind kind, const ir::Values& data, U32 offset,
+                            const Piece& access);
 
 }  // namespace gcnkit::lifter

@@ -76,7 +76,7 @@ struct Channel {
 
 class TypedAccess {
  public:
-  TypedAccess(Wave& wave, const Instruction& instruction, unsigned count)
+  TypedAccess(WaveBuilder& wave, const Instruction& instruction, unsigned count)
       : wave_(wave), instruction_(instruction), count_(count), buffer_(wave, instruction, true) {
     const bool states_format = instruction.encoding == isa::Encoding::mtbuf;
     const U32 data = states_format ? U32(instruction.data_format) : buffer_.descriptor().data_format;
@@ -181,7 +181,7 @@ class TypedAccess {
     }
   }
 
-  Wave& wave_;
+  WaveBuilder& wave_;
   const Instruction& instruction_;
   unsigned count_;  ///< of the channels in registers
   BufferAccess buffer_;
@@ -198,9 +198,9 @@ void add_typed_buffer_rows(Rows& rows) {
       for (unsigned count = 1; count <= channel_count; ++count) {
         const std::string suffix = "_format_" + width + std::string("xyzw", count);
         rows.add((prefix + "load").append(suffix),
-                 [count](Wave& wave, const Instruction& i) { TypedAccess(wave, i, count).load(); });
+                 [count](WaveBuilder& wave, const Instruction& i) { TypedAccess(wave, i, count).load(); });
         rows.add((prefix + "store").append(suffix),
-                 [count](Wave& wave, const Instruction& i) { TypedAccess(wave, i, count).store(); });
+                 [count](WaveBuilder& wave, const Instruction& i) { TypedAccess(wave, i, count).store(); });
       }
     }
   }

@@ -40,12 +40,12 @@ struct Unsupported {
 ///   outside EXEC, which an ordinary instruction ignores. The others call read_every_lane(). A value that is the same
 ///   in every lane thus stays a scalar.
 /// - A pair that was written whole is read whole, so a 64-bit address stays one value.
-class Wave {
+class WaveBuilder {
  public:
   static constexpr isa::Operand exec_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::exec};
   static constexpr isa::Operand vcc_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::vcc};
 
-  Wave(const Program& program, FloatMode float_mode, uint32_t lds_bytes, Primitives& primitives)
+  WaveBuilder(const Program& program, FloatMode float_mode, uint32_t lds_bytes, Primitives& primitives)
       : program(program),
         processor(*program.processor),
         float_mode(float_mode),
@@ -141,6 +141,6 @@ class Wave {
 };
 
 /// Tells an observer of the lanes in which a card may do otherwise, if the question is open on this processor.
-void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes);
+void assume(WaveBuilder& wave, Assumption::Id id, const std::function<Bit()>& lanes);
 
 }  // namespace gcnkit::lifter

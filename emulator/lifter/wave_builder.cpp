@@ -1,4 +1,4 @@
-#include "emulator/lifter/wave.hpp"
+#include "emulator/lifter/wave_builder.hpp"
 
 #include "asm/isa/allocation.hpp"
 #include "asm/isa/counters.hpp"
@@ -19,23 +19,23 @@ bool is_aligned_pair(const isa::Operand& operand) { return operand.kind == Kind:
 
 }  // namespace
 
-isa::Operand Wave::sgpr(unsigned index, unsigned dwords) {
+isa::Operand WaveBuilder::sgpr(unsigned index, unsigned dwords) {
   return {.kind = Kind::sgpr, .dwords = static_cast<uint8_t>(dwords), .index = static_cast<uint16_t>(index)};
 }
 
-isa::Operand Wave::vgpr(unsigned index) {
+isa::Operand WaveBuilder::vgpr(unsigned index) {
   return {.kind = Kind::vgpr, .dwords = 1, .index = static_cast<uint16_t>(index)};
 }
 
 /// Where the two kinds share one file, a VGPR at or past the first AGPR is another name for an AGPR.
-unsigned Wave::vector_index(const isa::Operand& operand, unsigned dword) const {
+unsigned WaveBuilder::vector_index(const isa::Operand& operand, unsigned dword) const {
   constexpr unsigned past_the_vgprs = 256;
   const unsigned first_agpr =
       has(processor, Feature::unified_vgprs) ? isa::first_agpr(processor, program.rsrc3) : past_the_vgprs;
   return operand.index + dword + (operand.kind == Kind::agpr ? first_agpr : 0);
 }
 
-ir::Value Wave::variable(File file, unsigned index) {
+ir::Value WaveBuilder::variable(File file, unsigned index) {
   ir::Value& place = variables_[{file, index}];
   if (place == nullptr) {
     const bool boolean = file == File::mask || file == File::scc;
@@ -44,14 +44,14 @@ ir::Value Wave::variable(File file, unsigned index) {
   return place;
 }
 
-U32 Wave::read_scalar(unsigned index) {
+U32 WaveBuilder::read_scalar(unsigned index) {
   ir::Value& word = known_.scalars[index].word;
   if (word == nullptr) word = ir::load(variable(File::scalar, index));
   return U32(word);
 }
 
 /// M0 holds the address, and above it the type: 0 and 1 for a byte and a half, 2 for a dword, plus 4 if signed.
-U32 Wave::read_lds_direct() {
+U32 WaveBuilder::read_lds_direct() {
   const U32 address = m0() & 0xffff;
   const AccessKind kind{.space = Space::lds, .bounded = true, .aligned = true};
   const U32 word(device.access({.kind = kind, .offset = (address & ~3U).value, .limit = lds_bytes})[0]);
@@ -60,7 +60,7 @@ U32 Wave::read_lds_direct() {
   return select(bit_at(m0(), 18), as<U32>(as<I32>(at_top) >> spare), at_top >> spare);
 }
 
-U64 Wave::read_special(unsigned index) {
+U64 WaveBuilder::read_special(unsigned index) {
   const detail::Apertures apertures = detail::apertures_of(processor);
   switch (index) {
     case isa::reg::vccz: return to<U64>(~any_in(vcc_pair));
@@ -75,7 +75,7 @@ U64 Wave::read_special(unsigned index) {
   }
 }
 
-U32 Wave::read(const isa::Operand& operand, unsigned dword) {
+U32 WaveBuilder::read(const isa::Operand& operand, unsigned dword) {
   if (is_vector_register(operand)) {
     const Known::Vector known = known_.vectors[vector_index(operand, dword)];
     if (known.written != nullptr && ir::is_subset(exec().value, known.lanes)) return U32(known.written);
@@ -83,7 +83,7 @@ U32 Wave::read(const isa::Operand& operand, unsigned dword) {
   return read_every_lane(operand, dword);
 }
 
-U32 Wave::read_every_lane(const isa::Operand& operand, unsigned dword) {
+U32 WaveBuilder::read_every_lane(const isa::Operand& operand, unsigned dword) {
   if (operand.kind == Kind::sgpr) return read_scalar(operand.index + dword);
   if (operand.kind == Kind::special) return low(read_special(operand.index) >> 32 * dword);
   if (!is_vector_register(operand)) return dword < 2 ? static_cast<uint32_t>(operand.bits >> (32 * dword)) : 0;
@@ -93,7 +93,7 @@ U32 Wave::read_every_lane(const isa::Operand& operand, unsigned dword) {
   return U32(whole);
 }
 
-U64 Wave::read_pair(const isa::Operand& operand, unsigned dword) {
+U64 WaveBuilder::read_pair(const isa::Operand& operand, unsigned dword) {
   if (operand.kind == Kind::sgpr) {
     if (ir::Value pair = known_.scalars[operand.index + dword].pair) return U64(pair);
   } else if (is_vector_register(operand)) {
@@ -104,13 +104,13 @@ U64 Wave::read_pair(const isa::Operand& operand, unsigned dword) {
   return U64(ir::rejoin(read(operand, dword).value, read(operand, dword + 1).value));
 }
 
-ir::Values Wave::read_all(const isa::Operand& operand) {
+ir::Values WaveBuilder::read_all(const isa::Operand& operand) {
   ir::Values values;
   for (unsigned dword = 0; dword < operand.dwords; ++dword) values.push_back(read(operand, dword).value);
   return values;
 }
 
-Bit Wave::read_mask(const isa::Operand& operand) {
+Bit WaveBuilder::read_mask(const isa::Operand& operand) {
   if (!is_aligned_pair(operand)) return device.unballot(read_pair(operand));
   ir::Value& mask = known_.scalars[operand.index].mask;
   if (mask == nullptr) {
@@ -120,7 +120,7 @@ Bit Wave::read_mask(const isa::Operand& operand) {
   return Bit(mask);
 }
 
-void Wave::write_scalar(unsigned index, U32 value) {
+void WaveBuilder::write_scalar(unsigned index, U32 value) {
   ir::store(variable(File::scalar, index), value.value);
   known_.scalars[index] = {.word = value.value};
   if (index > 0) known_.scalars[index - 1].pair = nullptr;
@@ -130,7 +130,7 @@ void Wave::write_scalar(unsigned index, U32 value) {
   stale_masks_[pair % stale_masks_.size()] = true;
 }
 
-void Wave::write(const isa::Operand& operand, U32 value, unsigned dword, std::optional<Bit> lanes) {
+void WaveBuilder::write(const isa::Operand& operand, U32 value, unsigned dword, std::optional<Bit> lanes) {
   if (operand.kind == Kind::sgpr) return write_scalar(operand.index + dword, value);
   if (!is_vector_register(operand)) throw Unsupported{"with this destination"};
   const Bit written = lanes ? *lanes : exec();
@@ -141,18 +141,18 @@ void Wave::write(const isa::Operand& operand, U32 value, unsigned dword, std::op
   if (index > 0) known_.vectors[index - 1].pair = nullptr;
 }
 
-void Wave::write_pair(const isa::Operand& operand, U64 value, std::optional<Bit> lanes) {
+void WaveBuilder::write_pair(const isa::Operand& operand, U64 value, std::optional<Bit> lanes) {
   write(operand, low(value), 0, lanes);
   write(operand, high(value), 1, lanes);
   (operand.kind == Kind::sgpr ? known_.scalars[operand.index].pair : known_.vectors[vector_index(operand, 0)].pair) =
       value.value;
 }
 
-void Wave::write_all(const isa::Operand& operand, const ir::Values& values) {
+void WaveBuilder::write_all(const isa::Operand& operand, const ir::Values& values) {
   for (unsigned dword = 0; dword < values.size(); ++dword) write(operand, U32(values[dword]), dword);
 }
 
-void Wave::write_mask(const isa::Operand& operand, Bit lanes, std::optional<U64> bits) {
+void WaveBuilder::write_mask(const isa::Operand& operand, Bit lanes, std::optional<U64> bits) {
   write_pair(operand, bits ? *bits : device.ballot(lanes));
   if (!is_aligned_pair(operand)) return;
   ir::store(variable(File::mask, operand.index), lanes.value);
@@ -161,42 +161,46 @@ void Wave::write_mask(const isa::Operand& operand, Bit lanes, std::optional<U64>
   stale_masks_[operand.index] = false;
 }
 
-bool Wave::holds_mask(const isa::Operand& operand) const {
+bool WaveBuilder::holds_mask(const isa::Operand& operand) const {
   if (operand.kind != Kind::sgpr) return false;
   const auto known = known_.scalars.find(operand.index);
   return operand.index == isa::reg::exec || (known != known_.scalars.end() && known->second.made_as_mask);
 }
 
-Bit Wave::scc() { return Bit(known_.scc != nullptr ? known_.scc : ir::load(variable(File::scc, 0))); }
+Bit WaveBuilder::scc() { return Bit(known_.scc != nullptr ? known_.scc : ir::load(variable(File::scc, 0))); }
 
-void Wave::set_scc(Bit value) {
+void WaveBuilder::set_scc(Bit value) {
   ir::store(variable(File::scc, 0), value.value);
   known_.scc = value.value;
 }
 
-U32 Wave::hardware_register(unsigned id) { return U32(ir::load(variable(File::hardware, id))); }
+U32 WaveBuilder::hardware_register(unsigned id) { return U32(ir::load(variable(File::hardware, id))); }
 
-void Wave::set_hardware_register(unsigned id, U32 value) { ir::store(variable(File::hardware, id), value.value); }
+void WaveBuilder::set_hardware_register(unsigned id, U32 value) {
+  ir::store(variable(File::hardware, id), value.value);
+}
 
 // The variable holds the bits that differ from those at the start, so that it can start at 0.
-U32 Wave::mode() {
+U32 WaveBuilder::mode() {
   return (float_mode.changes ? hardware_register(isa::HardwareField::mode) : 0) ^ float_mode.at_start;
 }
 
-void Wave::set_mode(U32 value) { set_hardware_register(isa::HardwareField::mode, value ^ float_mode.at_start); }
+void WaveBuilder::set_mode(U32 value) { set_hardware_register(isa::HardwareField::mode, value ^ float_mode.at_start); }
 
-U64 Wave::entry_address() { return join(device.input(Input::entry_address, 0), device.input(Input::entry_address, 1)); }
+U64 WaveBuilder::entry_address() {
+  return join(device.input(Input::entry_address, 0), device.input(Input::entry_address, 1));
+}
 
-bool Wave::has_scratch() const { return isa::rsrc2::enable_private_segment.get(program.rsrc2) != 0; }
+bool WaveBuilder::has_scratch() const { return isa::rsrc2::enable_private_segment.get(program.rsrc2) != 0; }
 
-void Wave::forget_known() {
+void WaveBuilder::forget_known() {
   end_block();
   begin_block({});
 }
 
-U32 Wave::first_active_lane() { return low(trailing_zeros(device.ballot(exec()))) & (wave_size - 1); }
+U32 WaveBuilder::first_active_lane() { return low(trailing_zeros(device.ballot(exec()))) & (wave_size - 1); }
 
-Wave::Known Wave::end_block() {
+WaveBuilder::Known WaveBuilder::end_block() {
   for (unsigned pair = 0; pair < stale_masks_.size(); pair += 2) {
     if (stale_masks_[pair]) ir::store(variable(File::mask, pair), read_mask(sgpr(pair, 2)).value);
   }
@@ -204,7 +208,7 @@ Wave::Known Wave::end_block() {
   return std::move(known_);
 }
 
-void assume(Wave& wave, Assumption::Id id, const std::function<Bit()>& lanes) {
+void assume(WaveBuilder& wave, Assumption::Id id, const std::function<Bit()>& lanes) {
   if (!assumption(id).is_open_on(wave.processor)) return;
   wave.device.remark({.kind = Remark::Kind::assumption, .assumption = id}, lanes);
 }
