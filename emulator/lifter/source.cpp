@@ -18,7 +18,7 @@ bool pays_to_optimise(const isa::ControlFlow& flow, const Shape& shape) {
     for (const isa::Instruction& instruction : block.instructions) {
       cost += instruction.encoding >= isa::Encoding::ds ? cost_of_access : 1;
     }
-    const bool branches = !block.instructions.empty() && block.instructions.back().opcode->flow <= isa::Flow::branch;
+    const bool branches = block.exit <= isa::Flow::branch;
     loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
     ++index;
   }

@@ -33,61 +33,13 @@
 // After s_barrier, one wave often signals or acquires for its whole workgroup, so a barrier sets the flags as if this
 // wave had done what the others may have. A GWS operation needs no wait before it to release, and one that blocks
 // acquires by itself.
-#include <llvm/ADT/DenseMap.h>
-
 #include "emulator/lifter/passes/passes.hpp"
+#include "emulator/lifter/provenance.hpp"
 
 namespace gcnkit::lifter {
 namespace {
 
-/// A bit for each argument, by its offset.
-using Buffers = uint64_t;
-constexpr Buffers any_buffer = ~Buffers{0};
-
 bool is_global(const Site& site) { return site.primitive == Primitive::access && site.access.space == Space::global; }
-
-class Provenance {
- public:
-  Provenance(const Source& source, const std::vector<Placeholder>& calls, const Primitives& primitives) {
-    if (source.program.kernel == nullptr || source.shape.buffers_repeat) return;
-    ir::Values changed;
-    for (const Placeholder& call : calls) {
-      if (const Buffers seed = seed_of(call.site, *source.program.kernel)) {
-        buffers_[call.call] = seed;
-        changed.push_back(call.call);
-      }
-    }
-    while (!changed.empty()) {
-      ir::Value value = changed.back();
-      changed.pop_back();
-      const Buffers from = buffers_[value];
-      for (llvm::User* user : value->users()) {
-        const auto call = Placeholder::match(user, primitives);
-        const bool carries = !user->getType()->isIntOrIntVectorTy(1) && !(call && is_global(call->site));
-        if (!carries || (from & ~buffers_.lookup(user)) == 0) continue;
-        buffers_[user] |= from;
-        changed.push_back(user);
-      }
-    }
-  }
-
-  Buffers of(const Access& access) const {
-    const Buffers found = buffers_.lookup(access.kind.wide ? access.offset : access.base.value);
-    return found != 0 ? found : any_buffer;
-  }
-
- private:
-  static Buffers seed_of(const Site& site, const KernelInfo& kernel) {
-    if (site.primitive == Primitive::access) return site.access.bytes >= 8 ? any_buffer : 0;  // may load a pointer
-    if (site.primitive != Primitive::input || site.input != Input::argument) return 0;
-    const bool pointer = llvm::any_of(kernel.arguments, [&](const ArgumentInfo& argument) {
-      return argument.kind == ArgumentInfo::Kind::buffer && site.index - argument.offset < argument.size;
-    });
-    return pointer ? Buffers{1} << (site.index / 8 % 64) : 0;
-  }
-
-  llvm::DenseMap<ir::Value, Buffers> buffers_;
-};
 
 class FencePlacer {
  public:
@@ -146,14 +98,14 @@ class FencePlacer {
 
 void place_fences(const Source& source, Primitives& primitives) {
   const std::vector<Placeholder> calls = Placeholder::all(Builder::current().function, primitives);
-  const Provenance provenance(source, calls, primitives);
+  const Provenance provenance(source, primitives, Provenance::Goal::possible);
   Buffers watched = 0;
   for (const Placeholder& call : calls) {
-    if (is_global(call.site) && call.site.watches) watched |= provenance.of(call.access());
+    if (is_global(call.site) && call.site.watches) watched |= provenance.of(call);
   }
   FencePlacer placer(primitives, watched != 0);
   for (const Placeholder& call : llvm::reverse(calls)) {
-    placer.visit(call, is_global(call.site) && (provenance.of(call.access()) & watched) != 0);
+    placer.visit(call, is_global(call.site) && (provenance.of(call) & watched) != 0);
   }
 }
 

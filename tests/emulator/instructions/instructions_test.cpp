@@ -49,6 +49,13 @@ TEST(Instructions, EachHasAMeaningAndACheckOrIsRefusedOnPurpose) {
   }
 }
 
+/// The checks pass over a device that is missing, and this case says so.
+TEST(Instructions, AreAlsoCheckedOnCuda) {
+  const DeviceStatus cuda = Device::survey({.kind = DeviceKind::cuda}).front();
+  if (!cuda.info) GTEST_SKIP() << "every instruction ran on cpu alone: " << cuda.why_unusable;
+  EXPECT_EQ(emulating_devices().size(), 2U);
+}
+
 TEST(Instructions, GraphicsAreRefusedByNameAndLine) {
   const Device device = Device::open({.kind = DeviceKind::cpu});
   const Module module = device.load(assemble(".kernel k\n exp null off, off, off, off\n.end_kernel", {}, "draw.s"));

@@ -27,7 +27,7 @@ turn\@:
 // BEFORE-LABEL: kernel 'lanes_return'
 // BEFORE-COUNT-2: phi <2 x i1>
 // CHECK-LABEL: kernel 'lanes_return'
-// CHECK: [[ENTERED:%[^ ]+]] = icmp ugt <2 x i32> splat (i32 20)
+// CHECK: [[ENTERED:%[^ ]+]] = icmp ult <2 x i32> %{{.+}}, splat (i32 20)
 // CHECK: phi <2 x i1>
 // CHECK-NOT: phi <2 x i1>
 // CHECK: <2 x i1> [[ENTERED]], <2 x i32> {{.*}} ; global store
@@ -35,10 +35,10 @@ turn\@:
     divergent_loop s_or_b64 done, done, vcc
 .end_kernel
 
-// Here `done` holds only the lanes that left last, so the guess that it holds all of them must fail.
+// Here `done` holds only the lanes that left last, so only those of the last turn run again.
 // CHECK-LABEL: kernel 'lanes_are_lost'
-// CHECK: [[UNION:%[^ ]+]] = or <2 x i1>
-// CHECK: <2 x i1> [[UNION]], <2 x i32> {{.*}} ; global store
+// CHECK: [[LAST_TURN:%[^ ]+]] = phi <2 x i1>
+// CHECK: <2 x i1> [[LAST_TURN]], <2 x i32> {{.*}} ; global store
 .kernel lanes_are_lost
     divergent_loop s_mov_b64 done, vcc
 .end_kernel
