@@ -39,8 +39,6 @@ void Fibers::start(boost::context::detail::transfer_t from) {
   Fibers& self = *static_cast<Fibers*>(from.data);
   self.arrive(from);
   self.body_();
-  self.release(*self.current_);
-  self.yield();
 }
 
 }  // namespace gcnkit::cpu

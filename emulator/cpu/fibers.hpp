@@ -23,7 +23,7 @@ struct Fiber {
 /// One thread's fibers, which all run the same function. Their stacks are kept from one dispatch to the next.
 class Fibers {
  public:
-  /// A fiber whose `body` returns is released, and yields.
+  /// The body ends with finish(). To return instead would cost a mispredicted jump, since switches unbalance the calls.
   explicit Fibers(std::function<void()> body) : body_(std::move(body)) {}
 
   /// No fiber may exist.
@@ -42,6 +42,11 @@ class Fibers {
   }
   /// Switches to the thread's own stack.
   void yield() { switch_to(thread_); }
+  /// Releases the caller's fiber, and never returns.
+  void finish() {
+    release(*current_);
+    yield();
+  }
 
  private:
   /// Only the fiber that is entered learns where the one that was left has stopped.

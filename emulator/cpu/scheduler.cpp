@@ -190,6 +190,7 @@ void WaveScheduler::run_waves() {
     context_.lds = group_->lds.data();
     function(&context_);
   }
+  fibers_.finish();
 }
 
 /// The next wave must be one that has not started, since it takes over this fiber.
