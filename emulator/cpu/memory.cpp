@@ -225,8 +225,9 @@ class OneRegion {
 HostPages::HostPages(size_t size)
     : data_(static_cast<std::byte*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))),
       size_(size) {
-  if (data_ == MAP_FAILED)
+  if (data_ == MAP_FAILED) {
     throw Error(ErrorCode::out_of_memory, fmt::format("out of memory: cannot allocate {} bytes", size));
+  }
 }
 
 HostPages::~HostPages() { munmap(data_, size_); }
