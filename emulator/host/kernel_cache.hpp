@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "asm/object/disk_cache.hpp"
-#include "emulator/lifter/pass_log.hpp"
+#include "emulator/lifter/pass_manager.hpp"
 #include "emulator/lifter/source.hpp"
 #include "runtime/core/backend.hpp"
 
@@ -21,7 +21,7 @@ namespace gcnkit::emulation {
 
 /// What `compile` returns, or returned in an earlier process for the same key and the same build of gcnkit.
 inline std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile) {
-  if (lifter::PassLog::is_wanted()) return compile();
+  if (lifter::passes_are_logged()) return compile();
   return object::cached_on_disk(std::string(gcnkit_compiler_fingerprint).append(key), compile);
 }
 

@@ -6,7 +6,6 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "emulator/lifter/lift.hpp"
-#include "emulator/lifter/pass_log.hpp"
 #include "emulator/lifter/passes/passes.hpp"
 
 namespace gcnkit::lifter {
@@ -57,27 +56,21 @@ std::vector<Pass> Translation::lifter_passes(PollPolicy policy) {
 }
 
 std::string Translation::compile(PollPolicy policy, const std::vector<Pass>& device_passes, Output output) {
+  llvm::Module& module = *builder.function.getParent();
+  llvm::Module* copy = nullptr;  // for a dump in assembly, since the back end changes its input; the context owns it
+  std::string code;
+  const auto emit = [&] {
+    if (std::getenv("GCNKIT_PRINT_IR") != nullptr) module.print(llvm::errs(), nullptr);
+    if (output == Output::object && passes_are_logged()) copy = llvm::CloneModule(module).release();
+    code = generate_code(module, machine_, output);
+  };
   std::vector<Pass> passes = lifter_passes(policy);
   llvm::append_range(passes, device_passes);
-  std::vector<std::string_view> names;
-  for (const Pass& pass : passes) names.push_back(pass.name);
-  names.emplace_back("emit");
-  PassLog log(source_.program, names);
-  for (const Pass& pass : passes) {
-    log.run(
-        pass.name, pass.applies ? pass.run : [] {},
-        [&] { return annotated_text(builder.function, primitives, source_.program); });
-  }
-
-  llvm::Module& module = *builder.function.getParent();
-  if (std::getenv("GCNKIT_PRINT_IR") != nullptr) module.print(llvm::errs(), nullptr);
-  // The back end changes its input, so a dump in assembly is made from a copy. The context owns that.
-  llvm::Module* copy = output == Output::object && PassLog::is_wanted() ? llvm::CloneModule(module).release() : nullptr;
-  std::string code;
-  log.run(
-      names.back(), [&] { code = generate_code(module, machine_, output); },
-      [&] { return copy != nullptr ? generate_code(*copy, machine_, Output::assembly) : code; });
-  log.write_times();
+  passes.push_back({"emit", emit});
+  run_passes(passes, source_.program.title(), [&] {
+    if (code.empty()) return annotated_text(builder.function, primitives, source_.program);
+    return copy != nullptr ? generate_code(*copy, machine_, Output::assembly) : code;
+  });
   return code;
 }
 

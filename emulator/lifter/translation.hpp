@@ -9,6 +9,7 @@
 #include "emulator/lifter/builder.hpp"
 #include "emulator/lifter/float_mode.hpp"
 #include "emulator/lifter/llvm_pipeline.hpp"
+#include "emulator/lifter/pass_manager.hpp"
 #include "emulator/lifter/placeholder.hpp"
 #include "emulator/lifter/source.hpp"
 
@@ -19,13 +20,6 @@ struct PollPolicy {
   int32_t first_poll;      ///< the turns that a wave takes before it
   int32_t wait_turn;       ///< how many turns one counts as, in a loop that seems to wait for another wave
   unsigned unrolling = 1;  ///< how many turns of a short loop count as one
-};
-
-/// One step of a compilation. It works on the current Builder's function.
-struct Pass {
-  std::string_view name;  ///< as in GCNKIT_DUMP_AFTER
-  std::function<void()> run;
-  bool applies = true;  ///< to this kernel; if not, the pass keeps its name and does nothing
 };
 
 /// The state that the passes of one kernel share.

@@ -7,50 +7,33 @@ namespace gcnkit::lifter {
 namespace {
 
 template <class V>
-class Comparisons {
- public:
-  Comparisons(Rows& rows, std::string_view type) : rows_(rows), type_(type) {}
-
-  void add_integer() {
-    add_common();
-    add("ne", [](V a, V b) { return a != b; });
-    add("t", [](V, V) { return Bit(true); });
-  }
-
-  void add_float() {
-    add_common();
+void add_vector_comparisons(Rows& rows, std::string_view type) {
+  const auto add = [&](std::string_view relation, Bit (*meaning)(V, V)) {
+    // The signalling forms differ only in the exceptions that they raise.
+    for (std::string name : {"v_cmp_", "v_cmpx_", "v_cmps_", "v_cmpsx_"}) {
+      valu(rows, name.append(relation).append("_").append(type), meaning);
+    }
+  };
+  constexpr bool is_real = Real<typename V::Scalar>;
+  add("f", [](V, V) { return Bit(false); });
+  add(is_real ? "tru" : "t", [](V, V) { return Bit(true); });
+  add("eq", [](V a, V b) { return a == b; });
+  add(is_real ? "neq" : "ne", [](V a, V b) { return a != b; });
+  add("lt", [](V a, V b) { return a < b; });
+  add("le", [](V a, V b) { return a <= b; });
+  add("gt", [](V a, V b) { return a > b; });
+  add("ge", [](V a, V b) { return a >= b; });
+  if constexpr (is_real) {
     add("lg", [](V a, V b) { return (a < b) | (a > b); });
     add("o", [](V a, V b) { return ~unordered(a, b); });
     add("u", [](V a, V b) { return unordered(a, b); });
-    add("nge", [](V a, V b) { return ~(a >= b); });
     add("nlg", [](V a, V b) { return ~((a < b) | (a > b)); });
-    add("ngt", [](V a, V b) { return ~(a > b); });
-    add("nle", [](V a, V b) { return ~(a <= b); });
-    add("neq", [](V a, V b) { return a != b; });
     add("nlt", [](V a, V b) { return ~(a < b); });
-    add("tru", [](V, V) { return Bit(true); });
+    add("nle", [](V a, V b) { return ~(a <= b); });
+    add("ngt", [](V a, V b) { return ~(a > b); });
+    add("nge", [](V a, V b) { return ~(a >= b); });
   }
-
- private:
-  void add_common() {
-    add("f", [](V, V) { return Bit(false); });
-    add("lt", [](V a, V b) { return a < b; });
-    add("eq", [](V a, V b) { return a == b; });
-    add("le", [](V a, V b) { return a <= b; });
-    add("gt", [](V a, V b) { return a > b; });
-    add("ge", [](V a, V b) { return a >= b; });
-  }
-
-  void add(std::string_view relation, Bit (*meaning)(V, V)) {
-    // The signalling forms differ only in the exceptions that they raise.
-    for (std::string name : {"v_cmp_", "v_cmpx_", "v_cmps_", "v_cmpsx_"}) {
-      valu(rows_, name.append(relation).append("_").append(type_), meaning);
-    }
-  }
-
-  Rows& rows_;
-  std::string_view type_;
-};
+}
 
 /// The classes, from bit 0: signalling and quiet NaN; then infinite, normal, denormal and zero, from - to +.
 template <Real T>
@@ -70,15 +53,15 @@ void add_compare_rows(Rows& rows) {
     valu(rows, prefix + "f32", is_in_class<float>);
     valu(rows, prefix + "f64", is_in_class<double>);
   }
-  Comparisons<U16>(rows, "u16").add_integer();
-  Comparisons<I16>(rows, "i16").add_integer();
-  Comparisons<F16>(rows, "f16").add_float();
-  Comparisons<F64>(rows, "f64").add_float();
-  Comparisons<U32>(rows, "u32").add_integer();
-  Comparisons<I32>(rows, "i32").add_integer();
-  Comparisons<U64>(rows, "u64").add_integer();
-  Comparisons<I64>(rows, "i64").add_integer();
-  Comparisons<F32>(rows, "f32").add_float();
+  add_vector_comparisons<U16>(rows, "u16");
+  add_vector_comparisons<I16>(rows, "i16");
+  add_vector_comparisons<F16>(rows, "f16");
+  add_vector_comparisons<F64>(rows, "f64");
+  add_vector_comparisons<U32>(rows, "u32");
+  add_vector_comparisons<I32>(rows, "i32");
+  add_vector_comparisons<U64>(rows, "u64");
+  add_vector_comparisons<I64>(rows, "i64");
+  add_vector_comparisons<F32>(rows, "f32");
 }
 
 }  // namespace gcnkit::lifter

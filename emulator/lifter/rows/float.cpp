@@ -1,10 +1,9 @@
 // The vector ALU's floating-point arithmetic, in three widths.
-#include <limits>
-#include <string>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
+#include <string>
 
 #include "asm/isa/features.hpp"
 #include "emulator/lifter/rows/alu.hpp"

@@ -147,23 +147,15 @@ void add_atomic_rows(Rows& rows, const std::string& prefix, Addressing addressin
   add_row("_atomic_add_f64", float_add, 8);
   add_row("_atomic_min_f64", float_min, 8);
   add_row("_atomic_max_f64", float_max, 8);
-  using Atomic = std::pair<std::string, Operation>;
-  for (const auto& [name, operation] : {Atomic{"swap", swap},
-                                        {"cmpswap", compare_swap},
-                                        {"add", add},
-                                        {"sub", sub},
-                                        {"smin", smin},
-                                        {"umin", umin},
-                                        {"smax", smax},
-                                        {"umax", umax},
-                                        {"and", bit_and},
-                                        {"or", bit_or},
-                                        {"xor", bit_xor},
-                                        {"inc", inc},
-                                        {"dec", dec},
-                                        {"fmin", float_min},
-                                        {"fmax", float_max},
-                                        {"fcmpswap", float_compare_swap}}) {
+  // clang-format off
+  const std::pair<std::string, Operation> atomics[] = {
+      {"swap", swap},   {"cmpswap", compare_swap}, {"add", add},        {"sub", sub},
+      {"smin", smin},   {"umin", umin},            {"smax", smax},      {"umax", umax},
+      {"and", bit_and}, {"or", bit_or},            {"xor", bit_xor},    {"inc", inc},
+      {"dec", dec},     {"fmin", float_min},       {"fmax", float_max}, {"fcmpswap", float_compare_swap},
+  };
+  // clang-format on
+  for (const auto& [name, operation] : atomics) {
     add_row("_atomic_" + name, operation, 4);
     add_row("_atomic_" + name + "_x2", operation, 8);
   }
