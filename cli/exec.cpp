@@ -43,8 +43,9 @@ void prepend(const char* variable, const std::string& entry) {
 void preload_driver() {
   const fs::path library =
       (fs::read_symlink("/proc/self/exe").parent_path() / GCNKIT_SIMULATED_DRIVER).lexically_normal();
-  if (!fs::exists(library))
+  if (!fs::exists(library)) {
     throw Error(ErrorCode::file, fmt::format("the simulated driver is missing: {}", library.string()));
+  }
   // Spaces separate the entries of LD_PRELOAD, though not those of the search path.
   const bool has_space = library.native().find(' ') != std::string::npos;
   if (has_space) prepend("LD_LIBRARY_PATH", library.parent_path());

@@ -164,8 +164,9 @@ LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kerne
   LaunchOptions options = settings.launch;
   if (settings.largest_grid) {
     const Residency residency = kernel.residency(options.group, arguments.dynamic_lds_bytes(options.extra_lds_bytes));
-    if (residency.groups == 0)
+    if (residency.groups == 0) {
       throw Error(ErrorCode::not_resident, fmt::format("not even one workgroup is resident: {}", residency.limit));
+    }
     options.grid = residency.largest_grid();
     options.group = residency.group;
   } else {
