@@ -17,8 +17,7 @@ class Builder : public llvm::IRBuilder<> {
   static Builder& current();
 
   llvm::Type* type(ir::Type type, bool per_lane = false);
-  /// Loads what stays the same throughout a launch. LLVM may then merge such loads, or repeat one instead of spilling
-  /// it.
+  /// Loads what stays the same throughout a launch. LLVM may merge such loads, or repeat one and not spill it.
   llvm::Value* load_constant(llvm::Type* type, llvm::Value* address);
   /// The same real or vector, at no cost, but LLVM cannot see how it was made or use only a part of it.
   llvm::Value* opaque(llvm::Value* value);

@@ -60,11 +60,13 @@ void run_passes(const std::vector<Pass>& passes, std::string_view title, const s
     const double time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     times += fmt::format(";{:10.1f} ms  {}\n", time, pass.name);
     total += time;
-    if (llvm::is_contained(dumped, pass.name))
+    if (llvm::is_contained(dumped, pass.name)) {
       append_record(fmt::format("; {} after {}\n{}\n", title, pass.name, dump()));
+    }
   }
-  if (!setting(time_variable).empty())
+  if (!setting(time_variable).empty()) {
     append_record(fmt::format("; {} took {:.1f} ms to compile\n{}", title, total, times));
+  }
 }
 
 }  // namespace gcnkit::lifter

@@ -37,8 +37,8 @@ struct Unsupported {
 /// to each register. That lets a read return something simpler than the variable holds:
 ///
 /// - If EXEC lies within the lanes of the last write, read() gives `new` without its select. The two differ only
-///   outside EXEC, which an ordinary instruction ignores. The others call read_every_lane(). A value that is the same
-///   in every lane thus stays a scalar.
+///   outside EXEC, which most instructions ignore; the rest call read_every_lane(). So a value that is the same in
+///   every lane stays a scalar.
 /// - A pair that was written whole is read whole, so a 64-bit address stays one value.
 class WaveBuilder {
  public:

@@ -25,8 +25,9 @@ class BddTable {
   Bdd ite(Bdd condition, Bdd if_true, Bdd if_false) {
     if (condition == always || if_true == if_false) return if_true;
     if (condition == never || is_exhausted()) return if_false;
-    if (const auto known = computed_.find({condition, if_true, if_false}); known != computed_.end())
+    if (const auto known = computed_.find({condition, if_true, if_false}); known != computed_.end()) {
       return known->second;
+    }
     const uint32_t top = std::max({nodes_[condition].variable, nodes_[if_true].variable, nodes_[if_false].variable});
     const auto where = [&](Bdd Node::* side) {
       const auto part = [&](Bdd whole) { return nodes_[whole].variable == top ? nodes_[whole].*side : whole; };

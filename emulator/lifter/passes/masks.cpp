@@ -11,10 +11,11 @@
 // EXEC ends as it began, but that takes an invariant of the loop to see, and LLVM does not look for one.
 //
 // A mask is an i1, or a vector of them. AND, OR, XOR and select treat each lane alike and apart, so what holds for one
-// arbitrary lane holds for all. The pass therefore gives each mask a formula for one lane, as a BDD. A comparison, or
-// any other mask that is not made by logic, is a free variable. A phi that joins branches chooses by further variables,
-// which stand for the edge that was taken. Free variables can take more combinations of values than the kernel can, so
-// masks with equal formulas are equal, though some equal masks are missed.
+// arbitrary lane holds for all. The pass therefore gives each mask a formula for one lane, as a binary decision
+// diagram (BDD). A comparison, or any other mask that is not made by logic, is a free variable. A phi that joins
+// branches chooses by further variables, which stand for the edge that was taken. Free variables can take more
+// combinations of values than the kernel can, so masks with equal formulas are equal, though some equal masks are
+// missed.
 //
 // A phi at the head of a loop is *carried*, and its formula is a guess, the strongest first:
 //

@@ -16,8 +16,7 @@
 // - In SSA form, the registers that a turn can change are the phis of the loop's header. The test compares each with
 //   its next value, bit for bit, and runs only when the poll does.
 // - A loop with a store, an atomic that returns nothing, a barrier, a GWS operation or a read of the clock is never
-//   idle. An atomic that returns is judged by its result, so a failed compare-and-swap or an addition of 0 is no
-//   change.
+//   idle. An atomic that returns is judged by its result, so a failed compare-and-swap or adding 0 is no change.
 //
 // Calling a turn idle wrongly would report a deadlock that is none, whereas the opposite error only leaves one to the
 // timeout. So wherever the test would cost much or say little, the answer is "not idle": in a counted loop, in one that

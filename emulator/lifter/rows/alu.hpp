@@ -21,8 +21,7 @@ inline Modes modes_of(WaveBuilder& wave) {
 struct DppMove {
   ir::Values source;  ///< the dwords that each lane gets
   Bit written;
-  /// Under an observer, the lanes that are not written here but may be on a card. Their `source` is as it would be
-  /// there.
+  /// Under an observer, the lanes that are not written here but may be on a card. Their `source` is the card's.
   std::optional<Bit> unsettled{};
 };
 

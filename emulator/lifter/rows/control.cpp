@@ -22,8 +22,9 @@ void add_control_rows(Rows& rows) {
     rows.add(name, [](WaveBuilder&, const Instruction&) {});
   }
   const auto add_statement = [&](Primitive primitive, std::initializer_list<const char*> names) {
-    for (const char* name : names)
+    for (const char* name : names) {
       rows.add(name, [=](WaveBuilder& wave, const Instruction&) { wave.device.statement(primitive); });
+    }
   };
   add_statement(Primitive::invalidate, {"buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_wbinvl1_sc", "buffer_invl2",
                                         "s_dcache_inv", "s_dcache_inv_vol"});

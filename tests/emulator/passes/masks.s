@@ -1,6 +1,6 @@
 // The mask pass proves what EXEC is after divergent code, and drops the selects whose other lanes nothing reads. The
 // operand of a store before its data is the mask of the lanes that store.
-// RUN: print_pass cuda propagate %s | FileCheck %s --check-prefix=BEFORE
+// RUN: print_pass cuda fold %s | FileCheck %s --check-prefix=BEFORE
 // RUN: print_pass cuda masks %s | FileCheck %s
 
 // The lanes below 20 enter a loop and leave it one by one. `gather` collects them in `done`.
@@ -36,6 +36,7 @@ turn\@:
 .end_kernel
 
 // Here `done` holds only the lanes that left last, so only those of the last turn run again.
+// BEFORE-LABEL: kernel 'lanes_are_lost'
 // CHECK-LABEL: kernel 'lanes_are_lost'
 // CHECK: [[LAST_TURN:%[^ ]+]] = phi <2 x i1>
 // CHECK: <2 x i1> [[LAST_TURN]], <2 x i32> {{.*}} ; global store

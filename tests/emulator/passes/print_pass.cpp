@@ -15,7 +15,7 @@
 #include <vector>
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <gcnkit/assemble.hpp>
 
@@ -41,7 +41,10 @@ void print_pass(const std::vector<std::string>& words) {
     if (name == "--mcpu") {
       options.target = Target::parse(value);
     } else if (name == "--group") {
-      std::sscanf(value.data(), "%u,%u,%u", &shape.group.x, &shape.group.y, &shape.group.z);
+      std::vector<uint32_t> sizes;
+      for (const llvm::StringRef size : llvm::split(value, ',')) sizes.push_back(std::stoul(size.str()));
+      sizes.resize(3, 1);
+      shape.group = {sizes[0], sizes[1], sizes[2]};
     } else if (name == "--partial") {
       shape.whole_groups = false;
     } else if (name == "--aliased") {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
 # Runs the commands on a file's "// RUN:" lines, with %s standing for the file, as LLVM's lit does.
 set -euo pipefail
-commands=$(grep '^// RUN: ' "$1" | sed 's|^// RUN: ||; s|%s|"$1"|g')
-bash -xeo pipefail -c "$commands" run "$1"
+commands=$(grep '^// RUN: ' "$1" | sed 's|^// RUN: ||')
+bash -xeo pipefail -c "${commands//%s/\"\$1\"}" run "$1"
