@@ -32,7 +32,7 @@ class DescriptorWriter {
       line("user_sgpr_kernarg_preload_offset", isa::kernarg_preload::offset.get(descriptor_.kernarg_preload));
     }
     line("next_free_vgpr", (take(Word::rsrc1, rsrc1::granulated_vgpr_count) + 1) * processor_.vgpr_granule());
-    if (processor_.unified_vgprs) {
+    if (has(processor_, Feature::unified_vgprs)) {
       line("accum_offset", isa::accum_offset_granule * (take(Word::rsrc3, isa::rsrc3::accum_offset) + 1));
     }
     scalar_registers();

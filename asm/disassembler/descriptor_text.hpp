@@ -13,7 +13,7 @@ namespace gcnkit::dis {
 void write_descriptor(Text& text, const CodeObject& object, const KernelInfo& kernel, std::string_view label,
                       Budget& budget);
 
-/// As the header of a gcnc listing has it.
+/// Writes the Catalyst ABI as the header of a gcnc listing has it.
 void write_catalyst_abi(Text& text, const CatalystAbi& abi);
 
 }  // namespace gcnkit::dis

@@ -19,7 +19,7 @@ using dis::Extent;
 using dis::Text;
 using object::kernel_alignment;
 
-/// With its entries in the code object and in the tables of names here.
+/// The estimate includes the entries in the code object and in the tables of names here.
 constexpr uint64_t bytes_per_symbol = 320;
 
 /// The text is built in memory, and is some ten times as long.

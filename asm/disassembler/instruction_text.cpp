@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "asm/disassembler/operand_text.hpp"
 #include "asm/isa/counters.hpp"
 #include "asm/isa/spellings.hpp"
 

@@ -5,6 +5,7 @@
 #include <gcnkit/target.hpp>
 
 #include "asm/disassembler/text.hpp"
+#include "asm/isa/form.hpp"
 #include "asm/isa/instruction.hpp"
 
 namespace gcnkit::dis {
@@ -16,5 +17,11 @@ void write_instruction(Text& text, const Processor& processor, const isa::Instru
 /// Whether the assembler turns that text into the same words. It does not if bits are set that mean nothing, or if the
 /// operands break one of the hardware's rules.
 bool assembles_back(const Processor& processor, const isa::Instruction& instruction);
+
+/// Whether the syntax has a name for this run of scalar registers.
+bool has_name(const Processor& processor, const isa::Operand& scalar);
+
+/// A register or a constant, without its modifiers.
+void write_operand(Text& text, const Processor& processor, const isa::Operand& operand, isa::Type type = {});
 
 }  // namespace gcnkit::dis

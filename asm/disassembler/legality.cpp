@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "asm/disassembler/instruction_text.hpp"
-#include "asm/disassembler/operand_text.hpp"
 #include "asm/isa/constants.hpp"
 
 namespace gcnkit::dis {

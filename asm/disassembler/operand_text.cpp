@@ -1,4 +1,4 @@
-#include "asm/disassembler/operand_text.hpp"
+#include "asm/disassembler/instruction_text.hpp"
 
 #include <algorithm>
 

@@ -34,12 +34,12 @@ constexpr unsigned allocated_sgprs(const Processor& processor, uint32_t word) {
   return align_up(stated_sgprs(word), processor.sgpr_granule());
 }
 
-/// Where AGPRs follow the VGPRs in one file.
+/// Where the AGPRs start after so many VGPRs, on a processor that has both in one file.
 constexpr unsigned first_agpr_after(unsigned vgprs) { return align_up(std::max(vgprs, 1U), accum_offset_granule); }
 
 /// The VGPR that is a0. It is 0 where the AGPRs have a file of their own, of the same size as the VGPRs'.
 constexpr unsigned first_agpr(const Processor& processor, uint32_t word) {
-  return processor.unified_vgprs ? (rsrc3::accum_offset.get(word) + 1) * accum_offset_granule : 0;
+  return has(processor, Feature::unified_vgprs) ? (rsrc3::accum_offset.get(word) + 1) * accum_offset_granule : 0;
 }
 
 constexpr bool may_use_xnack(const Target& target) {
@@ -47,7 +47,7 @@ constexpr bool may_use_xnack(const Target& target) {
 }
 
 constexpr unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask) {
-  // They lie in a fixed order at the end of a wave's SGPRs, so one that is used reserves those above it too.
+  // These registers lie in a fixed order at the end of a wave's SGPRs, so each one reserves those above it too.
   if (flat_scratch) return has(processor, Feature::xnack_mask) ? 6 : 4;
   if (xnack_mask && has(processor, Feature::xnack_mask)) return 4;
   return vcc ? 2 : 0;

@@ -27,7 +27,7 @@ constexpr Counts counts_of(const Processor& processor, uint16_t simm16) {
           static_cast<uint8_t>(simm16 >> 8 & 15)};
 }
 
-/// As in "vmcnt(0) lgkmcnt(1)"; empty if it waits for nothing.
+/// The operand's text, as in "vmcnt(0) lgkmcnt(1)". It is empty if it waits for nothing.
 inline std::string spell(const Processor& processor, const Counts& counts) {
   std::string text;
   for (const Counter counter : {vmcnt, expcnt, lgkmcnt}) {

@@ -7,9 +7,9 @@
 #include <llvm/ADT/StringMap.h>
 
 #include "asm/isa/constants.hpp"
+#include "asm/isa/form.hpp"
 #include "asm/isa/operand_rules.hpp"
 #include "asm/isa/spellings.hpp"
-#include "asm/isa/table.hpp"
 
 namespace gcnkit::isa {
 namespace {
@@ -48,7 +48,7 @@ class Decoder {
       : processor_(processor),
         out_(instruction),
         form_(*instruction.form),
-        // Like the hardware, ignore the fields that an instruction does not have.
+        // Like the hardware, the decoder ignores the fields that an instruction does not have.
         words_((instruction.words & form_.free) | form_.fixed) {}
 
   bool run() {

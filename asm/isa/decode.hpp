@@ -16,7 +16,7 @@ std::optional<Instruction> decode(const Processor& processor, std::span<const st
 
 /// The opcodes of all processors, by Opcode::index.
 std::span<const Opcode> opcodes();
-/// Those of one processor.
+/// The opcodes that one processor has.
 std::vector<const Opcode*> opcodes(const Processor& processor);
 
 }  // namespace gcnkit::isa

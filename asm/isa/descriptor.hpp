@@ -35,7 +35,7 @@ inline constexpr BitField enable_sgpr_workgroup_id{7, 3};  // a bit a dimension
 inline constexpr BitField enable_sgpr_workgroup_info{10, 1};
 inline constexpr BitField enable_vgpr_workitem_id{11, 2};
 inline constexpr BitField granulated_lds_size{15, 9};
-/// Likewise TRAP_PRESENT, two exceptions and the size of LDS.
+/// The command processor fills these in too: TRAP_PRESENT, two exceptions and the size of LDS.
 inline constexpr uint32_t reserved = 1 << 6 | 3 << 13 | granulated_lds_size.put(UINT32_MAX);
 }  // namespace rsrc2
 

@@ -201,4 +201,16 @@ constexpr auto& operand_in(auto& instruction, Slot slot) {
   }
 }
 
+/// The forms under key k are numbers[starts[k]] up to numbers[starts[k + 1]].
+struct FormIndex {
+  const uint16_t* starts;
+  const uint16_t* numbers;
+};
+
+// generator/ writes these three tables when gcnkit is built.
+extern const std::span<const Opcode> opcode_table;
+extern const Form form_table[];
+/// One for each of processors().
+extern const FormIndex form_indices[];
+
 }  // namespace gcnkit::isa

@@ -50,7 +50,7 @@ inline constexpr unsigned vccz = 251;
 inline constexpr unsigned execz = 252;
 inline constexpr unsigned scc = 253;
 inline constexpr unsigned lds_direct = 254;
-// Of kind `constant`.
+// The operand numbers of constants.
 inline constexpr unsigned zero = 128;
 inline constexpr unsigned minus_one = 193;
 inline constexpr unsigned minus_sixteen = 208;

@@ -28,7 +28,7 @@ inline const llvm::Target& llvm_target() {
   return *target;
 }
 
-/// Takes nothing but instructions.
+/// A streamer that takes nothing but instructions.
 class InstructionStreamer : public llvm::MCStreamer {
  public:
   explicit InstructionStreamer(llvm::MCContext& context) : MCStreamer(context) {}

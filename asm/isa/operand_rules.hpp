@@ -9,7 +9,7 @@
 
 namespace gcnkit::isa {
 
-/// Of VGPRs, and of AGPRs. No file has more registers that an instruction can name.
+/// How many VGPRs, or AGPRs, an instruction can name.
 inline constexpr uint16_t max_registers = 256;
 
 constexpr bool is_inline_integer(int64_t value) { return value >= -16 && value <= 64; }

@@ -6,7 +6,7 @@
 
 namespace gcnkit::isa {
 
-/// One meaning with the same operands.
+/// Each generation's mnemonic for one instruction. It is empty where the generation lacks the instruction.
 struct Spelling {
   std::string_view gfx6, gfx7, gfx8, gfx9;
 
@@ -38,7 +38,7 @@ constexpr std::string_view spelling_for(unsigned generation, std::string_view na
   return name;
 }
 
-/// The reverse.
+/// gfx9's name for what a generation calls `mnemonic`.
 constexpr std::string_view common_name(unsigned generation, std::string_view mnemonic) {
   for (const Spelling& row : spellings) {
     if (row.on(generation) == mnemonic) return row.gfx9;
@@ -46,7 +46,7 @@ constexpr std::string_view common_name(unsigned generation, std::string_view mne
   return mnemonic;
 }
 
-/// By Suffix.
+/// The text of each Suffix.
 inline constexpr std::string_view suffixes[] = {"", "_e32", "_e64", "_dpp", "_sdwa"};
 
 constexpr std::string_view base_name(std::string_view mnemonic) {

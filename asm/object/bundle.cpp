@@ -33,7 +33,7 @@ std::vector<Bundled> read_bundle(std::string_view bytes, const std::string& name
   for (uint64_t left = count; left != 0 && cursor && whole; --left) {
     const uint64_t offset = data.getU64(cursor);
     const uint64_t size = data.getU64(cursor);
-    // "hipv4-amdgcn-amd-amdhsa--gfx906:xnack-", or the host's own.
+    // An entry's id is like "hipv4-amdgcn-amd-amdhsa--gfx906:xnack-", unless it is the host's.
     const llvm::StringRef target = data.getBytes(cursor, data.getU64(cursor)).split("-amdhsa-").second.ltrim('-');
     whole = lies_within(offset, size, bytes.size());
     if (whole && !target.empty()) entries.push_back({target.split(':').first, bytes.substr(offset, size)});

@@ -14,7 +14,7 @@ namespace gcnkit::object {
 inline constexpr std::string_view catalyst_note_owner = "gcnkit";
 inline constexpr uint32_t catalyst_note_type = 1;
 
-/// By CatalystAbi::UserData::Kind.
+/// A listing's word for each CatalystAbi::UserData::Kind.
 inline constexpr std::string_view user_data_classes[] = {"PTR_UAV_TABLE", "IMM_UAV", "IMM_CONST_BUFFER"};
 
 constexpr unsigned slot_count(CatalystAbi::UserData::Kind kind) {

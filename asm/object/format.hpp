@@ -9,7 +9,7 @@ namespace gcnkit::object {
 
 inline constexpr std::string_view elf_magic = "\177ELF";
 inline constexpr unsigned oldest_version = 4, newest_version = 6;
-/// A version less this is EI_ABIVERSION.
+/// The ELF header's EI_ABIVERSION is the code object's version minus this.
 inline constexpr unsigned first_abi_version = 2;
 inline constexpr unsigned kernel_alignment = 256;
 

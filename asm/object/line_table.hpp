@@ -9,7 +9,7 @@
 
 namespace gcnkit::object {
 
-/// From addresses to source lines. Line information that is damaged or too large counts as none.
+/// A map from addresses to source lines. Line information that is damaged or too large counts as none.
 class LineTable {
  public:
   explicit LineTable(const Elf& elf);

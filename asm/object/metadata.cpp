@@ -21,7 +21,7 @@ namespace msgpack = llvm::msgpack;
 using msgpack::DocNode;
 using msgpack::Type;
 
-/// Of the document, with its share of the kernels or of the text that is made from it.
+/// The memory that a node of the document takes, with its share of the kernels or of the text that is made from it.
 constexpr uint64_t bytes_per_node = 80;
 constexpr uint64_t bytes_per_map = sizeof(KernelInfo);
 
@@ -29,7 +29,7 @@ bool is_metadata(const Note& note) {
   return note.owner == metadata_note_owner && note.type == llvm::ELF::NT_AMDGPU_METADATA;
 }
 
-/// Document takes it on trust that keys are scalars, and printing it recurses.
+/// LLVM's Document trusts that keys are scalars, and recurses when it prints, so the note is vetted first.
 bool is_plain_tree(msgpack::Reader& reader, Claim& memory, bool is_key = false, unsigned depth = 0) {
   constexpr unsigned max_depth = 32;
   msgpack::Object object;

@@ -13,7 +13,7 @@ namespace gcnkit::object {
 /// The kernels that the metadata notes describe, without their descriptors and addresses. Throws Error.
 std::vector<KernelInfo> read_kernel_metadata(std::span<const Note> notes, Claim& memory);
 
-/// The same notes as one YAML document; empty if there are none.
+/// The metadata notes as one YAML document; empty if there are none.
 std::string metadata_as_yaml(std::span<const Note> notes);
 
 }  // namespace gcnkit::object

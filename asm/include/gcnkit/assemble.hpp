@@ -27,7 +27,8 @@ struct SourceFacts {
     unsigned count = 0;
   };
   struct OfKernel {
-    /// By the address at which they are declared. A register keeps its name until it is given another.
+    /// The named registers, by the address at which they are declared. A register keeps its name until it is given
+    /// another.
     std::multimap<uint64_t, NamedRegisters> registers;
     std::map<uint32_t, LdsArray> lds_arrays;  ///< by offset
     /// Messages about registers that are allocated but not declared, by the instruction's address.
@@ -54,18 +55,18 @@ struct SourceFacts {
 };
 
 struct AssembleOptions {
-  /// As -mcpu. It is an error if the source names another processor.
+  /// The target, as -mcpu gives it. It is an error if the source names another processor.
   std::optional<Target> target{};
-  /// For a source that names no target, when `target` is empty.
+  /// The target of a source that names none, when `target` is empty.
   Target default_target{};
-  /// As --no-gws: the barrier include uses atomics. A target without GWS implies it.
+  /// The barrier include uses atomics, as under --no-gws. A target without GWS implies it.
   bool no_gws = false;
   std::vector<std::filesystem::path> include_directories{};
-  /// As -D NAME=VALUE.
+  /// Symbols to define, as -D NAME=VALUE does.
   std::map<std::string, std::string> definitions{};
-  /// For OpenCL C, as in clBuildProgram: "-cl-std=CL2.0", "-cl-mad-enable".
+  /// Options for the OpenCL C compiler, as in clBuildProgram: "-cl-std=CL2.0", "-cl-mad-enable".
   std::vector<std::string> compiler_options{};
-  /// 4 to 6, for a source that states none.
+  /// The version to write, 4 to 6, unless the source states one.
   unsigned code_object_version = 5;
   bool warnings_are_errors = false;
   /// Receives each warning, in a compiler's format.
@@ -88,10 +89,10 @@ CodeObject assemble(std::string_view source, const AssembleOptions& options = {}
 /// the file cannot be read, and SourceError.
 CodeObject assemble_file(const std::filesystem::path& path, const AssembleOptions& options = {});
 
-/// The same for a file that has been read already, as a pipe must be if it is to be assembled twice.
+/// Assembles a file that has been read already, as a pipe must be if it is to be assembled twice.
 CodeObject assemble_file(const std::filesystem::path& path, std::string text, const AssembleOptions& options);
 
-/// The same for a device: `target` serves unless the file names its own.
+/// Assembles a file for a device: `target` serves unless the file names its own.
 CodeObject assemble_file(const std::filesystem::path& path, const Target& target);
 
 }  // namespace gcnkit

@@ -67,7 +67,7 @@ struct CatalystAbi {
   std::vector<UserData> user_data{};
 };
 
-/// Addresses count from the start of the loaded image.
+/// One kernel of a code object. Its addresses count from the start of the loaded image.
 struct KernelInfo {
   std::string name;
   std::string symbol;  ///< of the descriptor: "name.kd"
@@ -152,7 +152,7 @@ class CodeObject {
 
   /// The segments as they lie in memory, from address 0, before relocation.
   std::span<const std::byte> image() const;
-  /// The same, relocated for loading at `base`.
+  /// The image, relocated for loading at `base`.
   std::vector<std::byte> image_at(uint64_t base) const;
 
   /// The program's own code and data, without the tables that loaders read; by address.

@@ -20,7 +20,7 @@ struct DisassembleOptions {
 /// Words that are no instruction, or that no text would give back, are written as data.
 std::string disassemble(const CodeObject& object, const DisassembleOptions& options = {});
 
-/// The same for bare machine code.
+/// The text of bare machine code, which has no descriptors or symbols.
 std::string disassemble(std::span<const std::byte> code, const Target& target, const DisassembleOptions& options = {});
 
 }  // namespace gcnkit

@@ -16,7 +16,7 @@ std::vector<std::byte> read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::span<const std::span<const std::byte>> parts);
 void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
 
-/// The same for a file that is written bit by bit: it takes the place of the old one at commit(), or never.
+/// A file that is written bit by bit. It takes the place of the old one at commit(), or never.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);

@@ -4,7 +4,6 @@
 #include <bit>
 #include <stdexcept>
 
-#include "asm/isa/generator/traits.hpp"
 #include "asm/isa/spellings.hpp"
 
 namespace gcnkit::isa::generator {
@@ -12,9 +11,9 @@ namespace {
 
 using Kind = Field::Kind;
 
-/// Stands for the next source in the order of the text, which is also the order of the meaning.
+/// This slot stands for the next source in the order of the text, which is also the order of the meaning.
 constexpr Slot source = Slot::src0;
-/// Stands for a field that holds the result of a load and the data of a store.
+/// This one stands for a field that holds the result of a load and the data of a store.
 constexpr Slot result_or_data = static_cast<Slot>(0xff);
 
 /// The operand fields of each encoding, from the manuals' chapters on microcode formats.
@@ -101,7 +100,7 @@ class Layout {
     row_.mnemonic = base_name(spelling);
     row_.form.suffix =
         static_cast<Suffix>(std::ranges::find(suffixes, spelling.substr(row_.mnemonic.size())) - suffixes);
-    // LLVM prints some without their suffix.
+    // LLVM prints some DPP and SDWA forms without their suffix.
     constexpr uint32_t means_sdwa = 0xf9, means_dpp = 0xfa;
     const uint32_t first_source = get_bit(surveyed_.example, 31) ? 0 : get_bits(surveyed_.example, 0, 9);
     if (first_source == means_sdwa) row_.form.suffix = Suffix::sdwa;
@@ -147,7 +146,7 @@ class Layout {
     }
   }
 
-  /// A result that is read too.
+  /// Places a source that LLVM ties to the result, which the instruction therefore reads too.
   void place_tied(const SurveyedOperand& operand) {
     const bool accumulates = is(Trait::accumulates) || row_.encoding == Encoding::sopk;
     if (accumulates && (sources_ == 2 || row_.encoding == Encoding::sopk)) {
@@ -165,7 +164,7 @@ class Layout {
     }
   }
 
-  /// The encoder takes these, and the survey does not put them to the assembler.
+  /// LLVM's encoder takes these bits, so the survey thinks them free, but no text can set them.
   void drop_unwritable_bits(const Processor& processor) {
     uint64_t& free = row_.form.free;
     if (row_.encoding == Encoding::mimg)

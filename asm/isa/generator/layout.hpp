@@ -3,6 +3,7 @@
 #include <string>
 
 #include "asm/isa/generator/survey.hpp"
+#include "asm/isa/opcode.hpp"
 
 namespace gcnkit::isa::generator {
 
@@ -17,5 +18,9 @@ struct Row {
 
 /// Gives each operand its place in the instruction model.
 Row lay_out(const Processor& processor, const SurveyedForm& surveyed);
+
+/// The traits that follow from an opcode's name, as Opcode::name has it.
+EnumSet<Trait> traits_of(const std::string& name);
+Flow flow_of(const std::string& name);
 
 }  // namespace gcnkit::isa::generator

@@ -9,7 +9,6 @@
 #include <fmt/os.h>
 
 #include "asm/isa/generator/layout.hpp"
-#include "asm/isa/generator/traits.hpp"
 
 namespace gcnkit::isa::generator {
 namespace {
@@ -77,7 +76,7 @@ class Table {
 
   void write(const char* path) const {
     auto file = fmt::output_file(path);
-    file.print("#include \"asm/isa/table.hpp\"\nnamespace gcnkit::isa {{\nconstexpr Opcode opcode_rows[] = {{\n");
+    file.print("#include \"asm/isa/form.hpp\"\nnamespace gcnkit::isa {{\nconstexpr Opcode opcode_rows[] = {{\n");
     for (unsigned i = 0; const auto& text : opcodes_.texts()) {
       file.print("{{{}, {}, Flow{{{}}}, {{{}}}}},\n", text, i, int(flows_.at(i)), traits_text(traits_.at(i)));
       ++i;

@@ -80,7 +80,7 @@ constexpr Witness witnesses[] = {
 };
 // clang-format on
 
-/// By LLVM's number for the type.
+/// The kinds of operand, by LLVM's number for their type.
 std::map<unsigned, OperandKind> learn_operand_kinds(const llvm::MCInstrInfo& instructions) {
   std::map<unsigned, OperandKind> kinds;
   for (unsigned opcode = 0; opcode < instructions.getNumOpcodes(); ++opcode) {
