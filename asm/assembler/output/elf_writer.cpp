@@ -9,6 +9,7 @@
 
 #include "asm/assembler/output/object.hpp"
 #include "asm/assembler/text/cursor.hpp"
+#include "asm/isa/features.hpp"
 #include "asm/object/format.hpp"
 
 namespace gcnkit::as {

@@ -3,6 +3,7 @@
 // repaired or left out. Every loop takes two turns.
 #include "tests/emulator/differential/generator.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <random>
