@@ -25,8 +25,9 @@ constexpr uint64_t bytes_per_symbol = 320;
 /// The text is built in memory, and is some ten times as long.
 void check_size(uint64_t bytes) {
   constexpr uint64_t most = 64 << 20;
-  if (bytes > most)
+  if (bytes > most) {
     throw Error(ErrorCode::limit, fmt::format("cannot disassemble {} bytes: the limit is {} MiB", bytes, most >> 20));
+  }
 }
 
 Extent extent_of(const SectionInfo& section) { return {section.address, section.address + section.size}; }

@@ -56,8 +56,9 @@ bool operand_fits(const Processor& processor, const Instruction& instruction, co
       }
       return accepts(Field::lds_direct) && takes_lds_direct(processor, instruction, field);
     case Kind::constant:
-      if (field.type == isa::Type::f16 && !has(processor, Feature::gcn3_encoding) && instruction.form->size == 8)
+      if (field.type == isa::Type::f16 && !has(processor, Feature::gcn3_encoding) && instruction.form->size == 8) {
         return false;
+      }
       if (instruction.sdwa && field.type == isa::Type::b16 && operand.index == reg::inverse_two_pi) return false;
       if (operand.sext && instruction.has(Trait::scales_by_exponent)) return false;
       return constant_fits(instruction, field, operand);

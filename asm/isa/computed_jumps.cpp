@@ -115,8 +115,9 @@ class JumpSearch {
     const Jump jump{instruction, instruction.src[flow == Flow::fork ? 1 : 0], values, functions};
     const ScalarValues::Choices choices = values.in(jump.source);
     std::optional<bool> is_taken;
-    if (instruction.has(Trait::branches_on_scc) && values.scc())
+    if (instruction.has(Trait::branches_on_scc) && values.scc()) {
       is_taken = values.scc() == instruction.has(Trait::taken_if_set);
+    }
     values.step(instruction, escaped_);
     if (flow == Flow::end) return;
     if (flow == Flow::call) arrive(instruction.next_address(), nullptr, functions);

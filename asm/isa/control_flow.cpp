@@ -41,8 +41,9 @@ std::vector<Node> in_reverse_post_order(std::vector<Node> nodes, unsigned entry)
   }
   for (unsigned index = 0; index < ordered.size(); ++index) {
     Node& node = ordered[index];
-    if (node.after_call)
+    if (node.after_call) {
       node.after_call = seen[*node.after_call] ? std::optional(places[*node.after_call]) : std::nullopt;
+    }
     for (unsigned& successor : node.successors) ordered[successor = places[successor]].predecessors.push_back(index);
   }
   return ordered;
@@ -165,8 +166,9 @@ class FlowTracer {
       }
       block.runs_astray = exit.runs_astray;
       block.exit = exit.flow;
-      if (exit.flow == Flow::call && leaders_.contains(exit.next_address))
+      if (exit.flow == Flow::call && leaders_.contains(exit.next_address)) {
         block.after_call = block_at(exit.next_address);
+      }
       if (exit.computed != nullptr) {
         block.is_computed = true;
         block.is_open = exit.computed->is_open;

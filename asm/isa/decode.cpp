@@ -37,8 +37,9 @@ const Form* find_form(const Processor& processor, Encoding encoding, uint64_t wo
 }
 
 bool is_special(unsigned number, const Processor& processor) {
-  if (number >= reg::shared_base && number <= reg::pops_exiting_wave_id)
+  if (number >= reg::shared_base && number <= reg::pops_exiting_wave_id) {
     return has(processor, Feature::aperture_registers);
+  }
   return number >= reg::vccz && number <= reg::lds_direct;
 }
 

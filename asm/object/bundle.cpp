@@ -38,8 +38,9 @@ std::vector<Bundled> read_bundle(std::string_view bytes, const std::string& name
     whole = lies_within(offset, size, bytes.size());
     if (whole && !target.empty()) entries.push_back({target.split(':').first, bytes.substr(offset, size)});
   }
-  if (llvm::errorToBool(cursor.takeError()) || !whole)
+  if (llvm::errorToBool(cursor.takeError()) || !whole) {
     throw Error(ErrorCode::bad_format, name + ": this bundle is truncated or damaged");
+  }
   return entries;
 }
 
@@ -51,8 +52,9 @@ bool is_bundle(std::string_view bytes) {
 }
 
 CodeObject unbundle(std::string_view bytes, const std::string& name, const Processor& processor) {
-  if (!bytes.starts_with(bundle_magic))
+  if (!bytes.starts_with(bundle_magic)) {
     throw Error(ErrorCode::unsupported, name + " is compressed; build it with --no-offload-compress");
+  }
   const std::vector<Bundled> entries = read_bundle(bytes, name);
   if (entries.empty()) throw Error(ErrorCode::bad_format, name + ": this bundle has no code for an AMD GPU");
   const auto chosen =

@@ -32,8 +32,9 @@ T take(llvm::Expected<T> value) {
 
 File open(std::span<const std::byte> bytes) {
   const std::string_view text = as_text(bytes);
-  if (!text.starts_with(elf_magic))
+  if (!text.starts_with(elf_magic)) {
     throw Error(ErrorCode::bad_format, "not a code object: it does not start as an ELF file does");
+  }
   File file = take(File::create(text));
   const auto& header = file.getHeader();
   if (header.getFileClass() != ELF::ELFCLASS64 || header.getDataEncoding() != ELF::ELFDATA2LSB ||
@@ -229,8 +230,9 @@ Elf read_elf(std::span<const std::byte> bytes, Claim& memory) {
   // What linking would not mend is said first.
   const unsigned version = read_version(file);
   const Target target = read_target(file);
-  if (file.getHeader().e_type != ELF::ET_DYN)
+  if (file.getHeader().e_type != ELF::ET_DYN) {
     throw Error(ErrorCode::bad_format, "not linked yet; link it with 'ld.lld -shared'");
+  }
   Elf elf{.target = target, .version = version, .image = read_image(file, bytes)};
   memory.add(bytes.size() + elf.image.size());
   SectionReader reader(file, elf, memory);

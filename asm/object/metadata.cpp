@@ -35,9 +35,10 @@ bool is_plain_tree(msgpack::Reader& reader, Claim& memory, bool is_key = false, 
   msgpack::Object object;
   if (!llvm::expectedToOptional(reader.read(object)).value_or(false) || depth > max_depth) return false;
   // llvm-mc writes a key that looks like a number or a truth value as one.
-  if (is_key)
+  if (is_key) {
     return object.Kind == Type::String || object.Kind == Type::UInt || object.Kind == Type::Int ||
            object.Kind == Type::Boolean;
+  }
   memory.add(bytes_per_node + (object.Kind == Type::Map ? bytes_per_map : 0));
   if (object.Kind != Type::Map && object.Kind != Type::Array) {
     return object.Kind != Type::Binary && object.Kind != Type::Extension;

@@ -157,8 +157,9 @@ class Layout {
       Field field = field_of(surveyed_.operands[operand.tied_to]);
       field.slot = Slot::data0;
       add(field);
-      if (is(Trait::compare_swap))
+      if (is(Trait::compare_swap)) {
         row_.form.field_array[0].dwords = std::max(field.dwords / 2, 1);  // only the old value
+      }
     } else if (row_.form.suffix != Suffix::dpp && row_.form.suffix != Suffix::sdwa && !is(Trait::swaps_registers)) {
       row_.traits.add(Trait::merges);
     }
@@ -167,13 +168,16 @@ class Layout {
   /// LLVM's encoder takes these bits, so the survey thinks them free, but no text can set them.
   void drop_unwritable_bits(const Processor& processor) {
     uint64_t& free = row_.form.free;
-    if (row_.encoding == Encoding::mimg)
+    if (row_.encoding == Encoding::mimg) {
       free &= ~(bit_range(0, 8) | (has(processor, Feature::gcn3_encoding) ? 0 : bit_range(63, 1)));
-    if (row_.encoding == Encoding::flat)
+    }
+    if (row_.encoding == Encoding::flat) {
       free &= ~(has(processor, Feature::flat_segments) ? bit_range(12, 1) : bit_range(0, 13));
+    }
     if (row_.encoding == Encoding::smem && has(processor, Feature::gcn3_encoding) &&
-        !has(processor, Feature::smem_signed_offset))
+        !has(processor, Feature::smem_signed_offset)) {
       free &= ~bit_range(52, 1);
+    }
     if (is(Trait::interpolates) && row_.encoding == Encoding::vop3) free &= ~bit_range(11, 4);
     if (is(Trait::starts_indexing)) free &= ~bit_range(12, 4);
     if (is(Trait::sets_index_mode) && !is(Trait::starts_indexing)) free &= ~bit_range(4, 12);

@@ -85,8 +85,9 @@ std::map<unsigned, OperandKind> learn_operand_kinds(const llvm::MCInstrInfo& ins
   std::map<unsigned, OperandKind> kinds;
   for (unsigned opcode = 0; opcode < instructions.getNumOpcodes(); ++opcode) {
     const auto* witness = std::ranges::find(witnesses, instructions.getName(opcode), &Witness::opcode);
-    if (witness != std::end(witnesses))
+    if (witness != std::end(witnesses)) {
       kinds[instructions.get(opcode).operands()[witness->operand].OperandType] = witness->kind;
+    }
   }
   if (kinds.size() != std::size(witnesses)) throw std::runtime_error("this LLVM has other operand types than LLVM 22");
   return kinds;
