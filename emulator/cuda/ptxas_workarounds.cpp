@@ -39,13 +39,11 @@ bool is_capped(llvm::Value* value, unsigned depth = 5) {
 }
 
 /// A zero whose value ptxas cannot know: the lowest bit of an aligned address.
-llvm::Value* unknown_zero(const llvm::ConstantFP& zero) {
+llvm::Value* unknown_zero(unsigned width) {
   lifter::Builder& builder = lifter::Builder::current();
-  llvm::Type* bits = builder.getIntNTy(zero.getType()->getScalarSizeInBits());
   llvm::Value* parameter =
       builder.CreateConstGEP1_64(builder.getInt8Ty(), builder.function.getArg(0), offsetof(Parameters, workspace));
-  llvm::Value* lowest = builder.CreateAnd(builder.CreateLoad(bits, parameter), 1);
-  return builder.CreateBitCast(builder.CreateOr(lowest, zero.getValueAPF().bitcastToAPInt()), zero.getType());
+  return builder.CreateAnd(builder.CreateLoad(builder.getIntNTy(width), parameter), 1);
 }
 
 /// ptxas makes a saturation of bounds at 0 and 1 in either order. That takes NaN to +0, which is right only if the
@@ -56,8 +54,22 @@ void guard_lower_bound(llvm::Instruction& bound) {
   if (zero == nullptr || !zero->isZero() || !(is_capped(bound.getOperand(0)) || (is_maximum && zero->isNegative()))) {
     return;
   }
-  lifter::Builder::current().SetInsertPoint(&bound);
-  bound.setOperand(1, unknown_zero(*zero));
+  lifter::Builder& builder = lifter::Builder::current();
+  builder.SetInsertPoint(&bound);
+  const llvm::APInt bits = zero->getValueAPF().bitcastToAPInt();
+  bound.setOperand(1, builder.CreateBitCast(builder.CreateOr(unknown_zero(bits.getBitWidth()), bits), zero->getType()));
+}
+
+/// ptxas merges two integer minima or maxima into one instruction of three sources, and drops the negation of a source.
+/// It does keep a subtraction.
+void guard_negated_sources(llvm::MinMaxIntrinsic& extremum) {
+  lifter::Builder& builder = lifter::Builder::current();
+  builder.SetInsertPoint(&extremum);
+  for (llvm::Use& source : extremum.args()) {
+    llvm::Value* negated = nullptr;
+    if (!source->getType()->isIntegerTy() || !pm::match(source.get(), pm::m_Neg(pm::m_Value(negated)))) continue;
+    source = builder.CreateSub(unknown_zero(source->getType()->getIntegerBitWidth()), negated);
+  }
 }
 
 }  // namespace
@@ -69,6 +81,8 @@ void work_around_ptxas_faults() {
       guard_truncation(each);
     } else if (llvm::isa<llvm::FCmpInst>(each) || pm::match(&each, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>())) {
       guard_lower_bound(each);
+    } else if (auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&each)) {
+      guard_negated_sources(*extremum);
     }
   }
 }

@@ -131,6 +131,17 @@ TEST_P(CompilerFaults, AHighHalfOutlivesAMaskedWriteOfTheLowOne) {
   for (unsigned lane = 0; lane < wave_size; ++lane) EXPECT_EQ(static_cast<int16_t>(out[lane]), lane < 40 ? -2 : -1);
 }
 
+TEST_P(CompilerFaults, TwoMaximaKeepTheSignOfANegatedSource) {
+  const auto out = run_on_lanes<int32_t>(device(),
+                                         "v_sub_u32 v3, 0, v1\nv_readlane_b32 s20, v2, 0\nv_max_i32 v3, v3, "
+                                         "v2\nv_max_i32 v3, s20, v3\nglobal_store_dword v9, v3, out",
+                                         hashed);
+  for (int lane = 0; lane < int{wave_size}; ++lane) {
+    EXPECT_EQ(out[lane], std::max({-lane, static_cast<int32_t>(hashed(lane)), static_cast<int32_t>(hashed(0))}))
+        << lane;
+  }
+}
+
 TEST_P(CompilerFaults, AShortLoadHasNoHighHalf) {
   const auto out = run_on_lanes<uint32_t>(device(), R"(
   global_load_ushort v2, v9, in
