@@ -107,6 +107,12 @@ class MemoryTranslator : public Translator {
     if (statement_.has_word("lds")) refuse("cannot load global memory into LDS");
     check_alignment(statement_.has(Trait::byte_access) ? 1 : statement_.has(Trait::short_access) ? 2 : 4);
     if (offset_ < 0) vector = full_address(std::exchange(base, {}), vector);
+    // With offen, the sum of the VGPR and the offset would have 32 bits and a range check. With addr64 it has neither.
+    if (base) {
+      const Register wide = scratch(ScratchKind::vgprs, 2);
+      copy(wide.part(0), std::exchange(vector, wide));
+      code("v_mov_b32", {wide.part(1), 0});
+    }
     const Register descriptor = scratch(ScratchKind::descriptor, 4);
     code("s_mov_b64", {descriptor.part(0, 2), base ? base : Tokens(0)});
     Register data = vgprs(loads() ? 0 : count - 1, 0);
@@ -117,7 +123,7 @@ class MemoryTranslator : public Translator {
       copy(spare, std::exchange(data, spare));
     }
     code(name_in("buffer"), {data, vector, descriptor, 0},
-         {Tokens::flag(base ? "offen" : "addr64"), Tokens::field("offset", offset_), modifiers_});
+         {Tokens::flag("addr64"), Tokens::field("offset", offset_), modifiers_});
     if (!returns) return true;
     code("s_waitcnt", {}, {Tokens::drain("vmcnt"), Tokens::drain("expcnt")});
     copy(vgprs(0, statement_.has(Trait::compare_swap) ? data.count / 2 : data.count), data);

@@ -54,6 +54,10 @@ constexpr Sample samples[] = {
     {"global_load_dword r[0], at, in offset:1 / global_store_dwordx2 p, r[2:3], off offset:6", 7},
     {"v_add_u32 at, 200, at / global_load_dword r[0], at, in offset:-196 / global_store_short at, r[1], in "
      "offset:-190"},
+    // The VGPR and the offset add up to more than 32 bits.
+    {"s_sub_u32 z[0], in[0], -16 / s_subb_u32 z[1], in[1], 0 / v_mov_b32 r[0], -16 / "
+     "global_load_dword r[1], r[0], z[0:1] offset:32 / global_load_dwordx2 r[2:3], r[0], z[0:1] offset:12 / "
+     "s_mov_b64 z[0:1], 0 / s_cmp_eq_u32 0, 0"},
     {"global_store_dwordx3 at, r[0:2], in offset:8 / v_mov_b32 r[1], at / global_load_dwordx3 r[1:3], r[1], in "
      "offset:4"},
     {"global_atomic_add r[0], at, r[0], in glc / global_atomic_cmpswap r[2], p, r[2:3], off offset:4 glc / "
