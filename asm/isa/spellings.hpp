@@ -30,14 +30,6 @@ inline constexpr Spelling spellings[] = {
     {"", "", "v_interp_p2_f16", "v_interp_p2_legacy_f16"},
 };
 
-/// A generation's name for what gfx9 calls `name`.
-constexpr std::string_view spelling_for(unsigned generation, std::string_view name) {
-  for (const Spelling& row : spellings) {
-    if (row.gfx9 == name && !row.on(generation).empty()) return row.on(generation);
-  }
-  return name;
-}
-
 /// gfx9's name for what a generation calls `mnemonic`.
 constexpr std::string_view common_name(unsigned generation, std::string_view mnemonic) {
   for (const Spelling& row : spellings) {
