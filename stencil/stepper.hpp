@@ -1,0 +1,81 @@
+// A stencil on one device: its kernel, its fields, and the means to take steps.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <gcnkit/device.hpp>
+
+#include "stencil/update.hpp"
+
+namespace gcnkit::stencil {
+
+/// `fixed`: cells nearer to the edge than Update::reach keep their values. `zero`: 0 lies outside. `periodic`: it
+/// wraps.
+enum class Edge : uint8_t { fixed, zero, periodic };
+
+/// One cell of one changing field. Its indices are ordered as an Offset's are.
+struct Point {
+  unsigned field = 0;
+  std::array<uint64_t, max_axes> cell{};
+};
+
+/// All that a kernel is generated from. A rank's slab is a task of its own, whose first axis includes the halos.
+struct Task {
+  Update update;
+  std::vector<uint64_t> shape;  ///< 1 to 3 axes, in NumPy's order
+  std::array<Edge, max_axes> edges{};
+  /// At the end of each step, each source adds a value to its cell, in this order. Then each receiver reads its own.
+  std::vector<Point> sources{};
+  std::vector<Point> receivers{};
+};
+
+/// Every schedule gives the same bits. One that is asked for by name is refused if it cannot do the task.
+enum class Schedule : uint8_t { best, plain, bands, strips, tiles, resident };
+
+/// The short-form assembly that a Stepper runs on such a device. Throws Error.
+std::string emit_kernel(const Task& task, const DeviceInfo& device, Schedule schedule = Schedule::best);
+
+/// A row for each step of one call of Stepper::advance, with a value for each point.
+struct Signals {
+  std::span<const float> sources{};
+  std::span<float> receivers{};
+};
+
+class Stepper {
+ public:
+  using Progress = std::function<void(uint64_t steps_done)>;
+
+  /// Every field starts as zeros. Throws Error, or SourceError for a fault in Update::assembly.
+  Stepper(const Device& device, const Task& task, Schedule schedule = Schedule::best);
+  Stepper(Stepper&&) noexcept;
+  Stepper& operator=(Stepper&&) noexcept;
+  ~Stepper();
+
+  /// Both take any run of cells, counted in C order with no gaps; those of a profile are counted along its axis. They
+  /// may be called between any two calls of advance(), and are quickest with a megabyte or more at a time.
+  void write(unsigned field, uint64_t first_cell, std::span<const float> cells);
+  void read(unsigned field, uint64_t first_cell, std::span<float> cells) const;
+
+  /// Takes the steps in one launch, unless the device has a time limit or a time slice. Returns the kernel's time.
+  /// `on_progress` is called about ten times a second and between launches; if it throws, the kernel is cancelled and
+  /// the stepper is of no further use.
+  Seconds advance(uint64_t steps, const Signals& signals = {}, const Progress& on_progress = {});
+
+  /// The schedule and its shape, in a few words.
+  std::string description() const;
+  /// The steps between two global barriers. Multiples of it run fastest.
+  unsigned steps_a_pass() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gcnkit::stencil
