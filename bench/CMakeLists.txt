@@ -11,15 +11,14 @@ function(gcnkit_benchmark name)
 endfunction()
 
 # Adds a CUDA baseline, where nvcc is installed. The driver compiles its PTX for the GPU at hand.
-# Further arguments are generated files that it includes.
 function(gcnkit_cuda_baseline target source)
   if(NOT GCNKIT_NVCC)
     return()
   endif()
   find_package(CUDAToolkit REQUIRED QUIET)
   set(object ${target}-cuda.o)
-  add_custom_command(OUTPUT ${object} DEPENDS ${source} ${ARGN} DEPFILE ${object}.d VERBATIM
-    COMMAND ${GCNKIT_NVCC} -O3 -std=c++20 -arch=sm_90 -I${PROJECT_SOURCE_DIR} -I${CMAKE_CURRENT_BINARY_DIR}
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
+    COMMAND ${GCNKIT_NVCC} -O3 -std=c++20 -arch=sm_90 -I${PROJECT_SOURCE_DIR}
       -MMD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object})
   target_sources(${target} PRIVATE ${object})
   target_compile_definitions(${target} PRIVATE GCNKIT_BENCH_CUDA)
@@ -31,19 +30,27 @@ set_source_files_properties(wave/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-mar
 target_link_libraries(gcnkit-bench-wave PRIVATE gcnkit_shared OpenMP::OpenMP_CXX)
 gcnkit_cuda_baseline(gcnkit-bench-wave wave/cuda.cu)
 
-gcnkit_benchmark(gcnkit-bench-kernels kernels/gcnkit.cpp kernels/main.cpp kernels/native.cpp kernels/pocl.cpp kernels/problems.cpp)
+gcnkit_benchmark(gcnkit-bench-kernels
+  kernels/gcnkit.cpp kernels/held_out.cpp kernels/main.cpp kernels/native.cpp kernels/pocl.cpp kernels/tuned.cpp)
 set_source_files_properties(kernels/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-fno-math-errno")
 target_link_libraries(gcnkit-bench-kernels PRIVATE gcnkit_shared OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
 # gcnkit, PoCL and nvcc all compile this one file. The program holds its code, so it runs where there is no clang.
-set(dozen ${CMAKE_CURRENT_BINARY_DIR}/dozen.cl)
-set(dozen_parts empty gather hash histogram mandelbrot nbody options reduce scan sgemm stencil transpose triad)
-list(TRANSFORM dozen_parts REPLACE ".+" ${CMAKE_CURRENT_SOURCE_DIR}/kernels/\\0.cl)
-add_custom_command(OUTPUT ${dozen} DEPENDS ${dozen_parts} VERBATIM COMMAND ${CMAKE_COMMAND} -E cat ${dozen_parts} > ${dozen})
-gcnkit_add_kernel(dozen ${dozen} CPU gfx900)
+set(suite ${CMAKE_CURRENT_BINARY_DIR}/suite.cl)
+file(GLOB suite_parts CONFIGURE_DEPENDS kernels/*/*.cl)
+add_custom_command(OUTPUT ${suite} DEPENDS ${suite_parts} VERBATIM COMMAND ${CMAKE_COMMAND} -E cat ${suite_parts} > ${suite})
+gcnkit_embed(gcnkit-bench-kernels suite_source ${suite})
+gcnkit_add_kernel(gfx900 ${suite} CPU gfx900)
+gcnkit_add_kernel(gfx942 ${suite} CPU gfx90a)
 gcnkit_add_kernel(meet kernels/meet.cl CPU gfx900)
-add_dependencies(gcnkit-bench-kernels dozen meet)
-gcnkit_embed(gcnkit-bench-kernels dozen_source ${dozen})
-gcnkit_embed(gcnkit-bench-kernels dozen_code ${CMAKE_CURRENT_BINARY_DIR}/dozen.hsaco)
-gcnkit_embed(gcnkit-bench-kernels meet_code ${CMAKE_CURRENT_BINARY_DIR}/meet.hsaco)
-gcnkit_cuda_baseline(gcnkit-bench-kernels kernels/cuda.cu ${dozen})
+foreach(kernel gfx900 gfx942 meet)
+  add_dependencies(gcnkit-bench-kernels ${kernel})
+  gcnkit_embed(gcnkit-bench-kernels ${kernel}_code ${CMAKE_CURRENT_BINARY_DIR}/${kernel}.hsaco)
+endforeach()
+if(GCNKIT_NVCC)
+  add_custom_command(OUTPUT suite.fatbin DEPENDS kernels/suite.cu kernels/meet.cl ${suite} VERBATIM
+    COMMAND ${GCNKIT_NVCC} -O3 -std=c++20 -arch=sm_90 -fatbin -I${CMAKE_CURRENT_BINARY_DIR}
+      ${CMAKE_CURRENT_SOURCE_DIR}/kernels/suite.cu -o suite.fatbin)
+  gcnkit_embed(gcnkit-bench-kernels suite_fatbin ${CMAKE_CURRENT_BINARY_DIR}/suite.fatbin)
+  gcnkit_cuda_baseline(gcnkit-bench-kernels kernels/cuda.cu)
+endif()

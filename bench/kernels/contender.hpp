@@ -26,9 +26,9 @@ class Launch {
   virtual void read_output(std::span<std::byte> bytes) = 0;
 };
 
-using Contender = std::function<std::unique_ptr<Launch>(const Problem&)>;
+using Contender = std::function<std::unique_ptr<Launch>(const std::string& kernel, const Problem&)>;
 
-Contender gcnkit_contender(const gcnkit::Device& device);
+Contender gcnkit_contender(const gcnkit::Device& device, std::string_view code);
 /// Throws gcnkit::Error if PoCL is not installed. It reads its thread count once, so call this once.
 Contender pocl_contender(unsigned threads);
 Contender cuda_contender();

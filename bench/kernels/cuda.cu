@@ -1,28 +1,18 @@
-#include <map>
-
 #include "bench/cuda_check.cuh"
 #include "contender.hpp"
-#include "opencl_in_cuda.cuh"
+
+extern const std::string_view suite_fatbin;
 
 namespace bench {
 namespace {
 
-#include "dozen.cl"
-#include "meet.cl"
-
-#define KERNEL(name) {#name, reinterpret_cast<const void*>(name)}
-const std::map<std::string, const void*> kernels{KERNEL(empty),      KERNEL(gather), KERNEL(hash),  KERNEL(histogram),
-                                                 KERNEL(mandelbrot), KERNEL(meet),   KERNEL(nbody), KERNEL(options),
-                                                 KERNEL(reduce),     KERNEL(scan),   KERNEL(sgemm), KERNEL(stencil),
-                                                 KERNEL(transpose),  KERNEL(triad)};
-
 class CudaLaunch : public Launch {
  public:
-  explicit CudaLaunch(const Problem& problem) : problem_(problem) {
+  CudaLaunch(cudaKernel_t kernel, const Problem& problem) : kernel_(kernel), problem_(problem) {
     check(cudaEventCreate(&start_));
     check(cudaEventCreate(&end_));
     buffers_.reserve(1 + problem.arguments.size());  // the arguments point into it
-    add(Input{nullptr, problem.output_bytes});
+    add(Input{nullptr, problem.output.bytes});
     for (const auto& argument : problem_.arguments) std::visit([&](const auto& value) { add(value); }, argument);
   }
 
@@ -32,12 +22,11 @@ class CudaLaunch : public Launch {
   }
 
   std::optional<double> run() override {
-    const void* kernel = kernels.at(problem_.kernel);
-    const dim3 blocks(problem_.groups[0], problem_.groups[1]);
-    const dim3 threads(problem_.group[0], problem_.group[1]);
+    const dim3 blocks(problem_.grid.groups[0], problem_.grid.groups[1]);
+    const dim3 threads(problem_.grid.group[0], problem_.grid.group[1]);
     check(cudaEventRecord(start_));
-    check(problem_.has_grid_barrier ? cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments_.data())
-                                    : cudaLaunchKernel(kernel, blocks, threads, arguments_.data()));
+    check(problem_.has_grid_barrier ? cudaLaunchCooperativeKernel(kernel_, blocks, threads, arguments_.data())
+                                    : cudaLaunchKernel(kernel_, blocks, threads, arguments_.data()));
     check(cudaEventRecord(end_));
     check(cudaEventSynchronize(end_));
     float milliseconds = 0;
@@ -65,6 +54,7 @@ class CudaLaunch : public Launch {
     add(buffers_.back());
   }
 
+  const void* kernel_;
   const Problem problem_;
   cudaEvent_t start_;
   cudaEvent_t end_;
@@ -75,7 +65,14 @@ class CudaLaunch : public Launch {
 }  // namespace
 
 Contender cuda_contender() {
-  return [](const Problem& problem) { return std::make_unique<CudaLaunch>(problem); };
+  cudaLibrary_t library = nullptr;
+  const std::vector image(suite_fatbin.begin(), suite_fatbin.end());  // a copy, to align it
+  check(cudaLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  return [library](const std::string& name, const Problem& problem) {
+    cudaKernel_t kernel = nullptr;
+    check(cudaLibraryGetKernel(&kernel, library, name.c_str()));
+    return std::make_unique<CudaLaunch>(kernel, problem);
+  };
 }
 
 }  // namespace bench

@@ -2,7 +2,6 @@
 
 #include "contender.hpp"
 
-extern const std::string_view dozen_code;
 extern const std::string_view meet_code;
 
 namespace bench {
@@ -10,12 +9,13 @@ namespace {
 
 class GcnkitLaunch : public Launch {
  public:
-  GcnkitLaunch(const gcnkit::Device& device, const gcnkit::Module& module, const Problem& problem)
+  GcnkitLaunch(const gcnkit::Device& device, gcnkit::Kernel kernel, const Problem& problem)
       : device_(device),
-        kernel_(module.kernel(problem.kernel)),
-        options_{.grid = {problem.groups[0] * problem.group[0], problem.groups[1] * problem.group[1]},
-                 .group = {problem.group[0], problem.group[1]}},
-        output_(device.allocate_bytes(problem.output_bytes)),
+        kernel_(std::move(kernel)),
+        options_{
+            .grid = {problem.grid.groups[0] * problem.grid.group[0], problem.grid.groups[1] * problem.grid.group[1]},
+            .group = {problem.grid.group[0], problem.grid.group[1]}},
+        output_(device.allocate_bytes(problem.output.bytes)),
         arguments_{output_} {
     for (const auto& argument : problem.arguments) std::visit([&](const auto& value) { add(value); }, argument);
   }
@@ -46,13 +46,13 @@ class GcnkitLaunch : public Launch {
 
 }  // namespace
 
-Contender gcnkit_contender(const gcnkit::Device& device) {
-  const auto load = [&](std::string_view code) {
-    const auto bytes = std::as_bytes(std::span(code));
+Contender gcnkit_contender(const gcnkit::Device& device, std::string_view code) {
+  const auto load = [&](std::string_view object) {
+    const auto bytes = std::as_bytes(std::span(object));
     return device.load(gcnkit::CodeObject({bytes.begin(), bytes.end()}));
   };
-  return [device, dozen = load(dozen_code), meet = load(meet_code)](const Problem& problem) {
-    return std::make_unique<GcnkitLaunch>(device, problem.has_grid_barrier ? meet : dozen, problem);
+  return [device, suite = load(code), meet = load(meet_code)](const std::string& kernel, const Problem& problem) {
+    return std::make_unique<GcnkitLaunch>(device, (problem.has_grid_barrier ? meet : suite).kernel(kernel), problem);
   };
 }
 

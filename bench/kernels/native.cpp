@@ -12,7 +12,7 @@ class NativeNbody : public Launch {
   NativeNbody(const Problem& problem, unsigned threads)
       : bodies_(std::get<Input>(problem.arguments[0])),
         softening_(std::get<float>(problem.arguments[1])),
-        pulls_(problem.output_bytes / sizeof(float)),
+        pulls_(problem.output.bytes / sizeof(float)),
         threads_(threads) {}
 
   std::optional<double> run() override {
@@ -50,7 +50,7 @@ class NativeNbody : public Launch {
 }  // namespace
 
 Contender native_contender(unsigned threads) {
-  return [=](const Problem& problem) { return std::make_unique<NativeNbody>(problem, threads); };
+  return [=](const std::string&, const Problem& problem) { return std::make_unique<NativeNbody>(problem, threads); };
 }
 
 }  // namespace bench

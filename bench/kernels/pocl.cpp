@@ -10,7 +10,7 @@
 #include "contender.hpp"
 #include "runtime/core/shared_library.hpp"
 
-extern const std::string_view dozen_source;
+extern const std::string_view suite_source;
 
 namespace bench {
 namespace {
@@ -55,8 +55,8 @@ struct Pocl {
     check_status(status);
     queue = clCreateCommandQueue(context, device, 0, &status);
     check_status(status);
-    const char* text = dozen_source.data();
-    const size_t length = dozen_source.size();
+    const char* text = suite_source.data();
+    const size_t length = suite_source.size();
     program = clCreateProgramWithSource(context, 1, &text, &length, &status);
     check_status(status);
     check_status(clBuildProgram(program, 1, &device, "", nullptr, nullptr));
@@ -76,14 +76,14 @@ struct Pocl {
 
 class PoclLaunch : public Launch {
  public:
-  PoclLaunch(const Pocl& cl, const Problem& problem)
+  PoclLaunch(const Pocl& cl, const std::string& kernel, const Problem& problem)
       : cl_(cl),
-        group_{problem.group[0], problem.group[1]},
-        grid_{group_[0] * problem.groups[0], group_[1] * problem.groups[1]} {
+        group_{problem.grid.group[0], problem.grid.group[1]},
+        grid_{group_[0] * problem.grid.groups[0], group_[1] * problem.grid.groups[1]} {
     cl_int status = 0;
-    kernel_ = cl.clCreateKernel(cl.program, problem.kernel.c_str(), &status);
+    kernel_ = cl.clCreateKernel(cl.program, kernel.c_str(), &status);
     check_status(status);
-    add(Input{nullptr, problem.output_bytes});
+    add(Input{nullptr, problem.output.bytes});
     for (const auto& argument : problem.arguments) std::visit([&](const auto& value) { add(value); }, argument);
   }
 
@@ -136,8 +136,8 @@ class PoclLaunch : public Launch {
 
 Contender pocl_contender(unsigned threads) {
   setenv("POCL_MAX_PTHREAD_COUNT", std::to_string(threads).c_str(), 1);
-  return [cl = std::make_shared<Pocl>(threads)](const Problem& problem) {
-    return std::make_unique<PoclLaunch>(*cl, problem);
+  return [cl = std::make_shared<Pocl>(threads)](const std::string& kernel, const Problem& problem) {
+    return std::make_unique<PoclLaunch>(*cl, kernel, problem);
   };
 }
 

@@ -1,14 +1,14 @@
-// Enough of OpenCL C for nvcc to compile the kernels of this folder. Ids have 32 bits, as CUDA's users have them.
-#pragma once
-
+// The kernels of this folder, and enough of OpenCL C for nvcc to compile them. Ids have 32 bits, as CUDA's users have
+// them.
 #include <cooperative_groups.h>
 
-#define __kernel __global__
+#define __kernel extern "C" __global__
 #define __global
 #define __local __shared__
 
 using uchar = unsigned char;
 using uint = unsigned;
+using ulong = unsigned long;
 
 enum { CLK_LOCAL_MEM_FENCE };
 
@@ -26,5 +26,10 @@ __device__ inline void barrier(int) { __syncthreads(); }
 __device__ inline void grid_sync() { cooperative_groups::this_grid().sync(); }
 __device__ inline uint atomic_add(uint* counter, uint value) { return atomicAdd(counter, value); }
 __device__ inline uint atomic_inc(uint* counter) { return atomicAdd(counter, 1); }
+__device__ inline int atomic_min(int* least, int value) { return atomicMin(least, value); }
+__device__ inline uint mul_hi(uint a, uint b) { return __umulhi(a, b); }
 __device__ inline uint rotate(uint value, uint left) { return __funnelshift_l(value, value, left); }
 __device__ inline int clamp(int value, int low, int high) { return min(max(value, low), high); }
+
+#include "meet.cl"
+#include "suite.cl"
