@@ -221,7 +221,7 @@ void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, s
     }
     values_.emplace_back(uint64_t{0});
   } else if (prefix == "lds") {
-    values_.emplace_back(Lds{static_cast<uint32_t>(parse_whole(rest, 0, lds_bytes_per_cu))});
+    values_.emplace_back(Lds{static_cast<uint32_t>(parse_whole(rest, 0, largest_lds_bytes))});
   } else if (text.find(',') != std::string_view::npos) {
     values_.emplace_back(parse_members(parameter, text));
   } else if (const auto type = parse_scalar_type(prefix)) {

@@ -145,7 +145,7 @@ void add_launch_options(Command& command, LaunchSettings& settings) {
                  });
   add_group_option(command, settings.launch.group);
   command.option("--lds", "BYTES", "Dynamic LDS that no argument points to, as HIP and Triton have it",
-                 store(settings.launch.extra_lds_bytes, whole_from(0, lds_bytes_per_cu)));
+                 store(settings.launch.extra_lds_bytes, whole_from(0, largest_lds_bytes)));
   command.option("--gws-init", "ID=COUNT", "Initialise a GWS resource first; COUNT is the arrivals less one",
                  append(settings.launch.gws_init, parse_gws_init));
   command.option("--timeout", "SECONDS", "End a kernel that runs for longer",

@@ -106,48 +106,48 @@ constexpr GcnRule gcn_rules[] = {
     {salu_to_m0, is::gds | is::message, {1, 1, 0, 0}, disputed, "GDS, GWS or a message after a write of M0"},
 };
 
-// In the next two tables, the columns are for a first instruction of 4x4, 16x16 and 32x32.
+// In the next two tables, the columns are for a first instruction of 2, 4, 8 and 16 passes.
 constexpr HazardRule gfx908_rules[] = {
-    {is::plain_valu, is::matrix | is::agpr_write, {2, 2, 2}, agreed, "the matrix unit's read of a VGPR that was just written", feeds_vgpr},
-    {valu_to_sgpr, is::matrix | is::agpr_write, {4, 4, 4}, agreed, "the matrix unit after a vector write of EXEC", feeds_exec},
-    {is::agpr_write, is::matrix, {1, 1, 1}, agreed, "an addend that v_accvgpr_write just wrote", feeds_addend},
-    {is::agpr_write, is::matrix | is::agpr_read, {3, 3, 3}, agreed, "reading what v_accvgpr_write just wrote", feeds_factor},
-    {is::matrix, is::matrix, {2, 2, 2}, agreed, "an addend that overlaps a matrix result",
-     [](Both p) { return feeds_addend(p) && !(chains(p) && p.first.length == p.second.length); }},
-    {is::matrix, is::matrix, {4, 4, 4}, agreed, "a matrix result as a factor", feeds_factor},
-    {is::matrix, is::agpr_read, {4, 10, 18}, agreed, "reading a matrix result", feeds_agpr},
-    {is::matrix, is::agpr_write, {1, 7, 15}, agreed, "overwriting a matrix result", overwrites_result},
-    {is::matrix, is::agpr_write, {0, 5, 13}, agreed, "overwriting a matrix instruction's addend", overwrites_addend},
+    {is::plain_valu, is::matrix | is::agpr_write, {2, 2, 2, 2}, agreed, "the matrix unit's read of a VGPR that was just written", feeds_vgpr},
+    {valu_to_sgpr, is::matrix | is::agpr_write, {4, 4, 4, 4}, agreed, "the matrix unit after a vector write of EXEC", feeds_exec},
+    {is::agpr_write, is::matrix, {1, 1, 1, 1}, agreed, "an addend that v_accvgpr_write just wrote", feeds_addend},
+    {is::agpr_write, is::matrix | is::agpr_read, {3, 3, 3, 3}, agreed, "reading what v_accvgpr_write just wrote", feeds_factor},
+    {is::matrix, is::matrix, {2, 2, 2, 2}, agreed, "an addend that overlaps a matrix result",
+     [](Both p) { return feeds_addend(p) && !(chains(p) && p.first.passes == p.second.passes); }},
+    {is::matrix, is::matrix, {4, 4, 4, 4}, agreed, "a matrix result as a factor", feeds_factor},
+    {is::matrix, is::agpr_read, {4, 0, 10, 18}, agreed, "reading a matrix result", feeds_agpr},
+    {is::matrix, is::agpr_write, {1, 0, 7, 15}, agreed, "overwriting a matrix result", overwrites_result},
+    {is::matrix, is::agpr_write, {0, 0, 5, 13}, agreed, "overwriting a matrix instruction's addend", overwrites_addend},
     // Only LLVM has the following.
-    {is::agpr_read, vector_memory, {2, 2, 2}, disputed, "a memory access with what v_accvgpr_read just wrote", feeds_vgpr},
-    {is::plain_valu, vector_memory, {2, 2, 2}, disputed, "a memory access with a VGPR written just before an AGPR move",
+    {is::agpr_read, vector_memory, {2, 2, 2, 2}, disputed, "a memory access with what v_accvgpr_read just wrote", feeds_vgpr},
+    {is::plain_valu, vector_memory, {2, 2, 2, 2}, disputed, "a memory access with a VGPR written just before an AGPR move",
      [](Both p) { return (p.previous & (is::agpr_read | is::agpr_write)) != 0 && feeds_vgpr(p); }},
-    {is::agpr_write, is::agpr_write, {3, 3, 3}, disputed, "overwriting what v_accvgpr_write just wrote", overwrites_result},
-    {is::matrix, is::agpr_read, {4, 10, 18}, disputed, "reading a matrix result", feeds_agpr, true},
-    {is::matrix, is::agpr_write, {1, 7, 15}, disputed, "overwriting a matrix result", overwrites_result, true},
-    {is::matrix, is::agpr_write, {0, 5, 13}, disputed, "overwriting a matrix instruction's addend", overwrites_addend, true},
+    {is::agpr_write, is::agpr_write, {3, 3, 3, 3}, disputed, "overwriting what v_accvgpr_write just wrote", overwrites_result},
+    {is::matrix, is::agpr_read, {4, 0, 10, 18}, disputed, "reading a matrix result", feeds_agpr, true},
+    {is::matrix, is::agpr_write, {1, 0, 7, 15}, disputed, "overwriting a matrix result", overwrites_result, true},
+    {is::matrix, is::agpr_write, {0, 0, 5, 13}, disputed, "overwriting a matrix instruction's addend", overwrites_addend, true},
 };
 
 constexpr HazardRule gfx90a_rules[] = {
-    {is::plain_valu, is::matrix, {2, 2, 2}, agreed, "the matrix unit's read of a register that was just written", feeds_vector},
-    {valu_to_sgpr, is::matrix, {4, 4, 4}, agreed, "the matrix unit after a vector write of EXEC", feeds_exec},
-    {is::dot, all_but_matrix, {3, 3, 3}, agreed, "this use of a dot product",
+    {is::plain_valu, is::matrix, {2, 2, 2, 2}, agreed, "the matrix unit's read of a register that was just written", feeds_vector},
+    {valu_to_sgpr, is::matrix, {4, 4, 4, 4}, agreed, "the matrix unit after a vector write of EXEC", feeds_exec},
+    {is::dot, all_but_matrix, {3, 3, 3, 3}, agreed, "this use of a dot product",
      [](Both p) { return p.first.opcode == p.second.opcode ? feeds_factor(p) : uses_result(p); }},
-    {is::narrow_matrix, is::narrow_matrix, {2, 8, 16}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
-    {is::narrow_matrix, is::double_matrix, {3, 9, 17}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
-    {is::narrow_matrix, is::matrix, {5, 11, 19}, agreed, "a matrix result as a factor", feeds_factor},
-    {is::narrow_matrix, all_but_matrix, {5, 11, 19}, agreed, "this use of a matrix result", uses_result},
-    {is::narrow_matrix, all_but_matrix, {1, 7, 15}, agreed, "overwriting a matrix instruction's addend", overwrites_addend},
-    {is::double_matrix, is::double_matrix, {4, 0, 0}, agreed, "a matrix result as an addend", chains},
-    {is::double_matrix, is::double_matrix, {4, 9, 0}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
-    {is::double_matrix, is::matrix, {6, 11, 0}, agreed, "a matrix result as a factor", feeds_factor},
-    {is::double_matrix, all_but_matrix, {6, 11, 0}, agreed, "this use of a matrix result", uses_result},
-    {is::double_matrix, vector_memory | is::exported, {9, 18, 0}, agreed, "a memory access with a matrix result", feeds_vector},
-    {is::double_matrix, is::double_fma, {2, 2, 0}, agreed, "a 64-bit FMA after a 64-bit matrix instruction"},
-    {is::plain_valu, vector_memory, {2, 2, 2}, agreed, "a memory access with a register written just before a 64-bit matrix instruction",
+    {is::narrow_matrix, is::narrow_matrix, {2, 0, 8, 16}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
+    {is::narrow_matrix, is::double_matrix, {3, 0, 9, 17}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
+    {is::narrow_matrix, is::matrix, {5, 0, 11, 19}, agreed, "a matrix result as a factor", feeds_factor},
+    {is::narrow_matrix, all_but_matrix, {5, 0, 11, 19}, agreed, "this use of a matrix result", uses_result},
+    {is::narrow_matrix, all_but_matrix, {1, 0, 7, 15}, agreed, "overwriting a matrix instruction's addend", overwrites_addend},
+    {is::double_matrix, is::double_matrix, {0, 4, 0, 0}, agreed, "a matrix result as an addend", chains},
+    {is::double_matrix, is::double_matrix, {0, 4, 9, 0}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
+    {is::double_matrix, is::matrix, {0, 6, 11, 0}, agreed, "a matrix result as a factor", feeds_factor},
+    {is::double_matrix, all_but_matrix, {0, 6, 11, 0}, agreed, "this use of a matrix result", uses_result},
+    {is::double_matrix, vector_memory | is::exported, {0, 9, 18, 0}, agreed, "a memory access with a matrix result", feeds_vector},
+    {is::double_matrix, is::double_fma, {0, 2, 2, 0}, agreed, "a 64-bit FMA after a 64-bit matrix instruction"},
+    {is::plain_valu, vector_memory, {2, 2, 2, 2}, agreed, "a memory access with a register written just before a 64-bit matrix instruction",
      [](Both p) { return (p.previous & is::double_matrix) != 0 && feeds_vector(p); }},
     // Only the manual has the following.
-    {is::dot, is::matrix, {3, 3, 3}, disputed, "a dot product as an operand of the matrix unit", feeds_vector},
+    {is::dot, is::matrix, {3, 3, 3, 3}, disputed, "a dot product as an operand of the matrix unit", feeds_vector},
 };
 // clang-format on
 
@@ -164,6 +164,8 @@ constexpr RuleSet rule_sets[] = {
     {HazardTable::gfx9, 3},
     {HazardTable::gfx908, 3, gfx908_rules},
     {HazardTable::gfx90a, 3, gfx90a_rules},
+    {HazardTable::gfx942, 3, gfx90a_rules},
+    {HazardTable::gfx950, 3, gfx90a_rules},
 };
 
 static_assert(std::ranges::equal(rule_sets, std::views::iota(0, static_cast<int>(HazardTable::count)), {},
@@ -182,7 +184,7 @@ std::vector<HazardRule> hazard_rules(const Processor& processor) {
   std::vector<HazardRule> rules;
   for (const auto& [first, second, by_column, standing, what, applies] : gcn_rules) {
     const uint8_t states = by_column[set.gcn_column];
-    if (states != 0) rules.push_back({first, second, {states, states, states}, standing, what, applies});
+    if (states != 0) rules.push_back({first, second, {states, states, states, states}, standing, what, applies});
   }
   rules.insert(rules.end(), set.matrix_rules.begin(), set.matrix_rules.end());
   return rules;

@@ -26,12 +26,12 @@ struct HazardPair {
 
 struct HazardRule {
   uint64_t first_is_all, second_is_any;
-  /// The wait states, by the length of the first if it is a matrix instruction. Otherwise all three are the same.
-  std::array<uint8_t, matrix_passes.size()> states;
+  /// The wait states, for a first instruction of 2, 4, 8 and 16 passes. They are the same if it is no matrix one.
+  std::array<uint8_t, 4> states;
   Standing standing;
   const char* what;
   bool (*applies)(const HazardPair&) = [](const HazardPair&) { return true; };
-  /// The length is that of the longest recent matrix instruction.
+  /// The passes are those of the longest recent matrix instruction.
   bool goes_by_longest = false;
 };
 

@@ -155,7 +155,7 @@ class HazardCheck {
   void await_matrix_unit(HazardState& state) const {
     unsigned stall = 0;
     for (const Recent& each : state.recent) {
-      const unsigned busy = each.step->is(is::matrix) ? matrix_passes[each.step->length] - 1 : 0;
+      const unsigned busy = each.step->is(is::matrix) ? each.step->passes - 1 : 0;
       stall = std::max(stall, busy - std::min(busy, each.states));
     }
     pass(stall, state);
@@ -175,12 +175,13 @@ class HazardCheck {
     uint64_t ends = 0;
     for (unsigned i = 0; i < rules_.size(); ++i) ends |= uint64_t{step.is(rules_[i].second_is_any)} << i;
     uint8_t longest = 0;
-    for (const Recent& earlier : state.recent) longest = std::max(longest, earlier.step->length);
+    for (const Recent& earlier : state.recent) longest = std::max(longest, earlier.step->passes);
     Need need;
     for (const Recent& earlier : state.recent) {
       for (uint64_t both = earlier.rules & (step.leaves_insertion ? -1 : ends); both != 0; both &= both - 1) {
         const HazardRule& rule = rules_[std::countr_zero(both)];
-        const unsigned states = rule.states[rule.goes_by_longest ? longest : earlier.step->length];
+        const unsigned states =
+            rule.states[std::bit_width((rule.goes_by_longest ? longest : earlier.step->passes) / 4U)];
         if (states <= earlier.states + need.missing) continue;
         // Anything may be next where nothing can be inserted any more.
         const bool applies = step.leaves_insertion || rule.applies({*earlier.step, step, state.previous, vcc_by_number_,

@@ -35,6 +35,9 @@ constexpr std::pair<Trait, uint64_t> kinds_by_trait[] = {
     {Trait::interpolates, is::interpolation | is::m0_early},
     {Trait::matrix, is::matrix},
     {Trait::matrix_f64, is::double_matrix},
+    {Trait::matrix_f32_factors, is::single_matrix},
+    {Trait::transcendental, is::transcendental},
+    {Trait::swaps_lanes, is::lane_swap},
     {Trait::fma_f64, is::double_fma},
     {Trait::reads_agpr, is::agpr_read},
     {Trait::writes_agpr, is::agpr_write},
@@ -49,6 +52,7 @@ uint64_t find_kinds(const Opcode& opcode) {
   uint64_t kinds = 0;
   for (const auto& [trait, kind] : kinds_by_trait) kinds |= opcode.has(trait) ? kind : 0;
   if (opcode.has(Trait::matrix) && !opcode.has(Trait::matrix_f64)) kinds |= is::narrow_matrix;
+  if ((kinds & (is::narrow_matrix | is::single_matrix)) == is::narrow_matrix) kinds |= is::xdl_matrix;
   if (opcode.has(Trait::scalar) && opcode.has(Trait::relative_source, Trait::relative_result)) kinds |= is::m0_early;
   // Setting only the index, or only its mode, keeps the other.
   if (opcode.has(Trait::sets_index) != opcode.has(Trait::sets_index_mode)) kinds |= is::reads_m0;
@@ -92,6 +96,25 @@ void summarise_m0_write(const Processor& processor, const isa::Instruction& inst
   }
 }
 
+unsigned passes_of(const Processor& processor, const isa::Instruction& instruction) {
+  const bool is_16x16 = instruction.has(Trait::matrix_16x16);
+  if (instruction.has(Trait::matrix_f64)) {
+    return !is_16x16 ? 4 : has(processor, Feature::matrix_f64_half_rate) ? 16 : 8;
+  }
+  const unsigned passes = instruction.has(Trait::matrix_32x32) ? 16 : is_16x16 ? 8 : 2;
+  constexpr unsigned bf8 = 1;
+  const bool has_wide_format =
+      instruction.has(Trait::matrix_formats) && std::min(instruction.cbsz, instruction.blgp) <= bf8;
+  const bool is_quick = has(processor, Feature::matrix_double_rate) && instruction.has(Trait::matrix_one_block);
+  return is_quick && !has_wide_format ? passes / 2 : passes;
+}
+
+bool moves_result(const isa::Instruction& instruction) {
+  if (instruction.sdwa) return instruction.dst.select != isa::Select::dword;
+  const unsigned choosing = instruction.has(Trait::packs_8_bit_floats) ? 0b1100 : 0b1000;
+  return instruction.has(Trait::packs_4_bit_floats) || (instruction.op_sel & choosing) != 0;
+}
+
 void summarise_alu(const Processor& processor, const isa::Instruction& instruction, Step& step) {
   for (unsigned i = 0; i < 3; ++i) {
     const Operand& source = instruction.src[i];
@@ -106,7 +129,12 @@ void summarise_alu(const Processor& processor, const isa::Instruction& instructi
     step.writes[1] = step.reads[0];
     step.reads[1] = step.writes[0];
   }
-  if (step.is(is::matrix)) step.length = step.has(Trait::matrix_32x32) ? 2 : step.has(Trait::matrix_16x16) ? 1 : 0;
+  if (step.is(is::matrix)) {
+    step.passes = passes_of(processor, instruction);
+    step.reads[Step::base] = registers_of(instruction.data[0]);
+    step.reads[Step::offset] = registers_of(instruction.data[1]);
+  }
+  if (moves_result(instruction)) step.kinds |= is::moves_result;
   if (step.is(is::valu) && !step.is(is::matrix)) step.kinds |= is::plain_valu;
   if (step.writes[0] == m0 || step.has(Trait::sets_index, Trait::sets_index_mode)) {
     summarise_m0_write(processor, instruction, step);
@@ -119,13 +147,13 @@ void summarise_memory(const Processor& processor, const isa::Instruction& instru
   const MemoryEffect effect = memory_effect(instruction);
   if (effect.writes()) step.kinds |= is::store;
   if (effect.invalidates() && step.is(is::vmem)) step.kinds |= is::invalidation;
+  if (effect.writes_back() && step.is(is::vmem)) step.kinds |= is::write_back;
   if (step.is(is::gds)) step.kinds |= is::reads_m0;
   const bool is_limited = effect.space == MemorySpace::lds && has(processor, Feature::m0_limits_lds);
   if (is_limited && !step.is(is::reads_m0)) step.kinds |= is::m0_limited;
   if (instruction.lds) step.kinds |= effect.writes() ? is::m0_early : is::m0_early | is::load_to_lds;
-  if (step.is(is::vmem) && instruction.data[0].dwords > 2 && instruction.encoding != Encoding::mimg &&
-      instruction.soffset.kind != Operand::Kind::sgpr) {
-    step.kinds |= is::wide_store;
+  if (step.is(is::vmem) && instruction.data[0].dwords > 2 && instruction.encoding != Encoding::mimg) {
+    step.kinds |= instruction.soffset.kind == Operand::Kind::sgpr ? is::offset_store : is::wide_store;
   }
 }
 

@@ -48,9 +48,6 @@ constexpr Range flat_scratch(const Processor& processor) { return range(processo
 inline constexpr unsigned index_mode_shift = 12;
 constexpr unsigned index_mode_of(uint32_t value) { return value >> index_mode_shift & 15; }
 
-/// The passes that a matrix instruction makes, for the shapes 4x4, 16x16 and 32x32.
-inline constexpr std::array<uint8_t, 3> matrix_passes = {2, 8, 16};
-
 /// Whether the manuals, the compilers and AMD's own kernels agree on a rule. A disputed one is obeyed where the
 /// assembler inserts, and never warned of.
 enum class Standing : uint8_t { agreed, disputed };
@@ -70,8 +67,8 @@ enum : uint64_t {
   lds = 1 << 4,   ///< a ds instruction without gds
   gds = 1 << 5,
   exported = 1 << 6,
-  plain_valu = 1 << 7,  ///< any vector ALU instruction but a matrix one
-  narrow_matrix = 1 << 8,
+  plain_valu = 1 << 7,     ///< any vector ALU instruction but a matrix one
+  narrow_matrix = 1 << 8,  ///< a matrix instruction that is not of 64 bits
 
   // Memory.
   store = 1 << 9,  ///< a store or an atomic
@@ -122,12 +119,22 @@ enum : uint64_t {
   double_fma = uint64_t{1} << 47,
   agpr_read = uint64_t{1} << 48,
   agpr_write = uint64_t{1} << 49,
+  transcendental = uint64_t{1} << 50,
+  lane_swap = uint64_t{1} << 51,
+
+  // What only gfx942 and later tell apart.
+  single_matrix = uint64_t{1} << 52,  ///< a narrow matrix instruction whose factors are f32
+  xdl_matrix = uint64_t{1} << 53,     ///< any other narrow one, which the manuals call XDL
+  moves_result = uint64_t{1} << 54,   ///< SDWA or op_sel puts its result in a part of the register.
+  offset_store = uint64_t{1} << 55,   ///< It would be a wide store, but has an SGPR as its offset.
+  write_back = uint64_t{1} << 56,     ///< a write-back that counts as a vector memory operation
 };
 }  // namespace is
 
 struct Step {
   static constexpr isa::Opcode no_opcode{};
-  /// Memory instructions use the first three places for the address and the data.
+  /// Memory instructions use the first three places for the address and the data. A matrix instruction has its scales,
+  /// or its index, in `base` and `offset`.
   enum Read : uint8_t { src0, src1, src2, base, offset, implied, address = src0, data = src1 };
 
   const isa::Opcode* opcode = &no_opcode;
@@ -136,7 +143,7 @@ struct Step {
   uint32_t value = 0;  ///< simm16, or the constant for M0
   std::array<Range, 6> reads{};
   std::array<Range, 3> writes{};  ///< The result comes first.
-  uint8_t length = 0;             ///< of a matrix instruction, as an index into matrix_passes
+  uint8_t passes = 0;             ///< of a matrix instruction: 2, 4, 8 or 16
   /// Whether the earlier checks put a write of M0, or a wait, before it.
   bool gains_m0 = false, gains_wait = false;
   /// It is a call or a jump from code that takes insertions to code that may not.

@@ -37,7 +37,7 @@ class DescriptorWriter {
     }
     scalar_registers();
     for (const isa::Setting& setting : isa::settings) {
-      if (setting.word != Word::none && isa::meets(processor_, setting.needs)) {
+      if (setting.word != Word::none && isa::takes(processor_, setting)) {
         line(setting.name, take(setting.word, setting.field));
       }
     }
@@ -66,10 +66,12 @@ class DescriptorWriter {
                                   ? use_.flat_scratch || total > most_without_flat_scratch
                                   : use_.sgprs.count + isa::extra_sgprs(processor_, true, true, false) <= total;
     const unsigned extra = isa::extra_sgprs(processor_, use_.vcc, flat_scratch, xnack);
-    const unsigned numbered = std::min(total - extra, processor_.addressable_sgprs());
+    const unsigned numbered = std::min(total - std::min(total, extra), processor_.addressable_sgprs());
     line("next_free_sgpr", numbered);
     line("reserve_vcc", use_.vcc ? 1 : 0);
-    if (processor_.has_flat() || !flat_scratch) line("reserve_flat_scratch", flat_scratch ? 1 : 0);
+    if (!has(processor_, Feature::architected_scratch) && (processor_.has_flat() || !flat_scratch)) {
+      line("reserve_flat_scratch", flat_scratch ? 1 : 0);
+    }
     if (numbered + extra + isa::stated_sgpr_granule > total) take(Word::rsrc1, rsrc1::granulated_sgpr_count);
   }
 

@@ -108,6 +108,8 @@ class Printer {
       text_ << "HW_REG_" << names[field.id];
     } else if (field.id == isa::HardwareField::sh_mem_bases && supports(Feature::aperture_registers)) {
       text_ << "HW_REG_SH_MEM_BASES";
+    } else if (field.id == isa::HardwareField::xcc_id && supports(Feature::several_dies)) {
+      text_ << "HW_REG_XCC_ID";
     } else {
       text_ << field.id;
     }
@@ -180,7 +182,7 @@ class Printer {
   void sdwa() {
     constexpr std::string_view parts[] = {"BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"};
     constexpr std::string_view unused[] = {"UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};
-    if (instruction_.dst) {
+    if (instruction_.dst && (has_bits(40, 3) || has_bits(43, 2))) {
       text_ << " dst_sel:" << parts[static_cast<int>(instruction_.dst.select)];
       text_ << " dst_unused:" << unused[static_cast<int>(instruction_.dst_unused)];
     }
@@ -205,16 +207,37 @@ class Printer {
     flag(instruction_.dpp.bound_ctrl, "bound_ctrl:1");
   }
 
+  void scale_modifiers() {
+    if ((instruction_.op_sel & 3) != 0) list("op_sel", instruction_.op_sel & 3, is(Trait::matrix) ? 3 : 2);
+    list("op_sel_hi", instruction_.op_sel_hi & 3, is(Trait::matrix) ? 3 : 2);
+  }
+
+  void matrix_modifiers() {
+    if (is(Trait::matrix_scaled)) {
+      operand(instruction_.scale(0));
+      operand(instruction_.scale(1));
+      scale_modifiers();
+    }
+    setting("cbsz", instruction_.cbsz);
+    setting("abid", instruction_.abid);
+    setting("blgp", instruction_.blgp);
+    if (std::ranges::any_of(instruction_.src, &Operand::neg)) list("neg", bits(61, 3), 3);
+  }
+
   void vector_alu() {
     alu_operands();
+    if (instruction_.truth_table != 0) text_ << " bitop3:" << Hex{instruction_.truth_table};
     if (is(Trait::matrix)) {
-      setting("cbsz", instruction_.cbsz);
-      setting("abid", instruction_.abid);
-      setting("blgp", instruction_.blgp);
+      matrix_modifiers();
+    } else if (is(Trait::swaps_lanes)) {
+      setting("bound_ctrl", instruction_.op_sel >> 1 & 1);
+      setting("fi", instruction_.op_sel & 1);
     } else if (instruction_.encoding == Encoding::vop3p) {
       if (!is(Trait::reads_agpr, Trait::writes_agpr)) packed_modifiers();
     } else if (instruction_.op_sel != 0) {
-      list("op_sel", (instruction_.op_sel & 7) | (instruction_.op_sel >> 3) << source_count_, source_count_ + 1);
+      // A conversion of two sources may take the third's bit to choose a byte of its result.
+      const unsigned count = has_bits(13) ? 3 : source_count_;
+      list("op_sel", (instruction_.op_sel & 7) | (instruction_.op_sel >> 3) << count, count + 1);
     }
     output_modifiers();
     if (instruction_.sdwa) sdwa();
@@ -268,6 +291,9 @@ class Printer {
   void cache_policy() {
     flag(instruction_.glc, "glc");
     flag(instruction_.slc, "slc");
+    flag(instruction_.sc0, "sc0");
+    flag(instruction_.nt, "nt");
+    flag(instruction_.sc1, "sc1");
     const unsigned system_coherent = instruction_.encoding == Encoding::mubuf   ? 15
                                      : instruction_.encoding == Encoding::mtbuf ? 53
                                                                                 : 25;
@@ -277,7 +303,7 @@ class Printer {
   }
 
   void buffer() {
-    if (!instruction_.sbase) return;
+    if (!instruction_.sbase) return instruction_.scoped ? cache_policy() : void();
     optional(instruction_.data[0] ? instruction_.data[0] : instruction_.dst);
     if (!is(Trait::stores_from_lds)) operand(instruction_.vaddr);
     operand(instruction_.sbase);
@@ -315,7 +341,7 @@ class Printer {
     if (instruction_.encoding != Encoding::flat) operand(instruction_.sbase);
     setting("offset", instruction_.offset);
     cache_policy();
-    flag(instruction_.lds, "lds");
+    flag(instruction_.lds && !instruction_.scoped, "lds");  // With scope bits came mnemonics that say it.
   }
 
   void exported() {

@@ -64,7 +64,9 @@ bool operand_fits(const Processor& processor, const Instruction& instruction, co
       return constant_fits(instruction, field, operand);
     default:
       if (has(processor, Feature::aligned_vgpr_tuples) && operand.index % 2 != 0) {
-        if (operand.dwords > 1 || instruction.has(Trait::gws)) return false;
+        // A transposing read of 6-bit elements is the one exception.
+        const bool is_exempt = instruction.has(Trait::transposes) && operand.dwords == 3;
+        if ((operand.dwords > 1 && !is_exempt) || instruction.has(Trait::gws)) return false;
       }
       return accepts(Field::vgpr) || accepts(Field::agpr);
   }
@@ -112,6 +114,12 @@ bool vector_alu_fits(const Processor& processor, const Instruction& instruction)
   return fits_constant_bus(instruction);
 }
 
+/// The text of the whole has room for two VGPRs and their bytes, and for no other bit of the prefix.
+bool prefix_fits(const Instruction& instruction) {
+  constexpr uint64_t stated = isa::bit_range(11, 2) | isa::bit_range(16, 34) | isa::bit_range(59, 2);
+  return (instruction.prefix & ~stated) == 0 && std::ranges::count(instruction.data, Kind::vgpr, &Operand::kind) == 2;
+}
+
 bool smem_fits(const Processor& processor, const Instruction& instruction) {
   if (!has(processor, Feature::gcn3_encoding)) return instruction.size == 4 || instruction.words >> 40 != 0;
   return instruction.offset >= 0 || (instruction.sbase.dwords == 2 && !instruction.has(Trait::probes_address));
@@ -145,6 +153,7 @@ bool assembles_back(const Processor& processor, const Instruction& instruction) 
   for (const Field& field : form.fields()) {
     if (!operand_fits(processor, instruction, field)) return false;
   }
+  if (instruction.has(Trait::matrix_scaled) && !prefix_fits(instruction)) return false;
   if (instruction.encoding <= Encoding::sopp) return true;
   switch (instruction.encoding) {
     case Encoding::smem: return smem_fits(processor, instruction);

@@ -157,7 +157,9 @@ void Listing::write_line(uint64_t address, const std::optional<Instruction>& ins
   text_ << "  ";
   if (!instruction || !assembles_back(processor_, *instruction)) {
     text_.format(FMT_COMPILE(".long 0x{:08x}"), word_at(image_, address));
-    if (words.end > address + 4) text_.format(FMT_COMPILE(", 0x{:08x}"), word_at(image_, address + 4));
+    for (uint64_t at = address + 4; at < words.end; at += 4) {
+      text_.format(FMT_COMPILE(", 0x{:08x}"), word_at(image_, at));
+    }
     if (instruction) text_ << "  // ";
   }
   if (instruction) write_instruction(text_, processor_, *instruction, symbol_for(*instruction));

@@ -48,7 +48,7 @@ constexpr bool may_use_xnack(const Target& target) {
 
 constexpr unsigned extra_sgprs(const Processor& processor, bool vcc, bool flat_scratch, bool xnack_mask) {
   // These registers lie in a fixed order at the end of a wave's SGPRs, so each one reserves those above it too.
-  if (flat_scratch) return has(processor, Feature::xnack_mask) ? 6 : 4;
+  if (flat_scratch || has(processor, Feature::architected_scratch)) return has(processor, Feature::xnack_mask) ? 6 : 4;
   if (xnack_mask && has(processor, Feature::xnack_mask)) return 4;
   return vcc ? 2 : 0;
 }

@@ -9,7 +9,7 @@
 namespace gcnkit::isa {
 
 constexpr bool is_64_bits(Type type) { return type == Type::b64 || type == Type::i64 || type == Type::f64; }
-constexpr bool is_16_bits(Type type) { return type == Type::b16 || type == Type::f16; }
+constexpr bool is_16_bits(Type type) { return type == Type::b16 || type == Type::f16 || type == Type::bf16; }
 
 constexpr uint64_t narrowed(uint64_t value, Type type) {
   if (is_64_bits(type)) return value;
@@ -26,7 +26,8 @@ constexpr uint64_t float_constant(unsigned number, Type type) {
   const unsigned index = number - reg::one_half;
   if (type == Type::f16 || type == Type::packed_f16) return halves[index];
   if (is_64_bits(type)) return std::bit_cast<uint64_t>(values[index]);
-  return narrowed(std::bit_cast<uint32_t>(static_cast<float>(values[index])), type);
+  const auto single = std::bit_cast<uint32_t>(static_cast<float>(values[index]));
+  return type == Type::bf16 || type == Type::packed_bf16 ? single >> 16 : narrowed(single, type);
 }
 
 constexpr uint64_t literal_constant(uint32_t word, Type type) {

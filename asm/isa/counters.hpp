@@ -40,7 +40,7 @@ inline std::string spell(const Processor& processor, const Counts& counts) {
 
 /// A field of a hardware register.
 struct HardwareField {
-  enum Id : uint8_t { mode = 1, status, trapsts, hw_id, gpr_alloc, lds_alloc, ib_sts, sh_mem_bases = 15 };
+  enum Id : uint8_t { mode = 1, status, trapsts, hw_id, gpr_alloc, lds_alloc, ib_sts, sh_mem_bases = 15, xcc_id = 20 };
 
   constexpr explicit HardwareField(uint16_t simm16)
       : id(simm16 & 63), offset(simm16 >> 6 & 31), width((simm16 >> 11) + 1) {}

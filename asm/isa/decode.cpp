@@ -25,12 +25,13 @@ bool has_no_variants(Encoding encoding, const Form& form) {
          std::ranges::count(form.fields(), Slot::sbase, &Field::slot) == 0;
 }
 
-const Form* find_form(const Processor& processor, Encoding encoding, uint64_t words) {
+const Form* find_form(const Processor& processor, Encoding encoding, uint64_t words, bool has_prefix) {
   const FormIndex& index = index_of(processor);
   const unsigned key = key_of(words, encoding, processor);
   const uint64_t variant = variant_bits(encoding, processor);
   for (unsigned i = index.starts[key]; i < index.starts[key + 1]; ++i) {
     const Form& form = form_table[index.numbers[i]];
+    if ((form.size == 16) != has_prefix) continue;
     if (((words ^ form.fixed) & variant & ~form.free) == 0 || has_no_variants(encoding, form)) return &form;
   }
   return nullptr;
@@ -99,7 +100,7 @@ class Decoder {
     }
     // Only the second word can be a literal: that of a short form, or the constant of v_madmk and v_madak.
     if (number != reg::literal ||
-        (form_.size == 8 && (out_.encoding != Encoding::vop2 || form_.suffix != Suffix::none))) {
+        (form_.size >= 8 && (out_.encoding != Encoding::vop2 || form_.suffix != Suffix::none))) {
       return false;
     }
     out_.size = 8;
@@ -142,7 +143,10 @@ class Decoder {
         if (form_.suffix == Suffix::dpp) return read_dpp();
         break;
       case Encoding::vop3: read_vop3(); break;
-      case Encoding::vop3p: read_vop3p(); break;
+      case Encoding::vop3p:
+        if (out_.has(Trait::matrix)) return read_matrix();
+        read_vop3p();
+        break;
       case Encoding::smem: read_smem(); break;
       case Encoding::ds:
         out_.offset = bits(0, 16);
@@ -201,19 +205,36 @@ class Decoder {
 
   void read_vop3() {
     const bool has_carry = out_.dst && out_.mask_dst;  // it takes the bits of abs and op_sel
+    if (!has_carry && !has_old_layout()) out_.op_sel = bits(11, 4);
+    if (out_.has(Trait::has_truth_table)) {
+      out_.truth_table = bits(59, 2) << 6 | bits(8, 3) << 3 | bits(61, 3);
+      return;
+    }
     read_source_signs(!has_carry);
     out_.clamp = has_old_layout() ? !has_carry && bit(11) : bit(15);
     out_.omod = bits(59, 2);
-    if (!has_carry && !has_old_layout()) out_.op_sel = bits(11, 4);
+  }
+
+  static bool size_by_format(Operand& factor, unsigned format) {
+    constexpr uint8_t dwords[] = {8, 8, 6, 6, 4};  // FP8, BF8, FP6, BF6 and FP4
+    if (format >= std::size(dwords)) return false;
+    factor.dwords = dwords[format];
+    return factor.index + factor.dwords <= max_registers;
+  }
+
+  bool read_matrix() {
+    out_.cbsz = bits(8, 3);
+    out_.abid = out_.has(Trait::matrix_formats) ? 0 : bits(11, 4);
+    if (out_.has(Trait::matrix_f64) && supports(Feature::matrix_negates_f64)) {
+      for (unsigned i = 0; i < 3; ++i) out_.src[i].neg = bit(61 + i);
+    } else {
+      out_.blgp = bits(61, 3);
+    }
+    return !out_.has(Trait::matrix_formats) ||
+           (size_by_format(out_.src[0], out_.cbsz) && size_by_format(out_.src[1], out_.blgp));
   }
 
   void read_vop3p() {
-    if (out_.opcode->has(Trait::matrix)) {
-      out_.cbsz = bits(8, 3);
-      out_.abid = bits(11, 4);
-      out_.blgp = bits(61, 3);
-      return;
-    }
     read_source_signs(true);
     out_.op_sel = bits(11, 3);
     out_.op_sel_hi = bits(59, 2) | bits(14, 1) << 2;
@@ -229,15 +250,21 @@ class Decoder {
     if (bit(17)) out_.offset = supports(Feature::smem_signed_offset) ? signed_bits(32, 21) : bits(32, 20);
   }
 
+  void read_cache_bits(unsigned first, unsigned streaming, unsigned second) {
+    out_.scoped = supports(Feature::scope_bits);
+    (out_.scoped ? out_.sc0 : out_.glc) = bit(first);
+    (out_.scoped ? out_.nt : out_.slc) = bit(streaming);
+    out_.sc1 = out_.scoped && bit(second);
+  }
+
   void read_buffer() {
     const bool typed = out_.encoding == Encoding::mtbuf;
     out_.offset = bits(0, 12);
     out_.offen = bit(12);
     out_.idxen = bit(13);
-    out_.glc = bit(14);
+    read_cache_bits(14, typed || has_old_layout() ? 54 : 17, typed ? 53 : 15);
     out_.addr64 = has_old_layout() && bit(15);
     out_.lds = !typed && bit(16);
-    out_.slc = bit(typed || has_old_layout() ? 54 : 17);
     out_.tfe = !supports(Feature::agpr_memory_operands) && bit(55);
     if (typed) {
       out_.data_format = bits(19, 4);
@@ -259,10 +286,9 @@ class Decoder {
   void read_flat() {
     if (supports(Feature::flat_segments)) {
       out_.offset = out_.encoding == Encoding::flat ? bits(0, 12) : signed_bits(0, 13);
-      out_.lds = bit(13);
+      out_.lds = out_.has(Trait::loads) && !out_.has(Trait::atomic) && !out_.dst;
     }
-    out_.glc = bit(16);
-    out_.slc = bit(17);
+    read_cache_bits(16, 17, 25);
   }
 
   const Processor& processor_;
@@ -271,9 +297,8 @@ class Decoder {
   uint64_t words_;
 };
 
-}  // namespace
-
-std::optional<Instruction> decode(const Processor& processor, std::span<const std::byte> bytes, uint64_t address) {
+std::optional<Instruction> decode_words(const Processor& processor, std::span<const std::byte> bytes, uint64_t address,
+                                        bool has_prefix) {
   std::optional<Instruction> result;
   if (bytes.size() < 4) return result;
   uint64_t words = 0;
@@ -283,7 +308,7 @@ std::optional<Instruction> decode(const Processor& processor, std::span<const st
     std::memcpy(&words, bytes.data(), 4);
   }
   const auto encoding = encoding_of(words, processor);
-  const Form* form = encoding ? find_form(processor, *encoding, words) : nullptr;
+  const Form* form = encoding ? find_form(processor, *encoding, words, has_prefix) : nullptr;
   if (form == nullptr) return result;
   Instruction& instruction = result.emplace();
   instruction.opcode = &opcode_table[form->opcode];
@@ -292,12 +317,30 @@ std::optional<Instruction> decode(const Processor& processor, std::span<const st
   instruction.address = address;
   instruction.words = words;
   instruction.form = form;
-  if (!Decoder(processor, instruction).run() || instruction.size > bytes.size()) {
+  if (!Decoder(processor, instruction).run() || instruction.size > bytes.size() + (has_prefix ? 8 : 0)) {
     result.reset();
   } else if (instruction.size == 4) {
     instruction.words = static_cast<uint32_t>(words);
   }
   return result;
+}
+
+}  // namespace
+
+std::optional<Instruction> decode(const Processor& processor, std::span<const std::byte> bytes, uint64_t address) {
+  std::optional<Instruction> first = decode_words(processor, bytes, address, false);
+  if (first && first->has(Trait::scale_prefix)) {
+    // A matrix instruction takes the scales only if its ABID is 1.
+    auto whole = decode_words(processor, bytes.subspan(first->size), address, true);
+    if (whole && get_bit(whole->words, 11)) {
+      whole->prefix = first->words;
+      whole->data = {first->src[0], first->src[1]};
+      whole->op_sel = first->op_sel & 3;
+      whole->op_sel_hi = first->op_sel_hi & 3;
+      first = whole;
+    }
+  }
+  return first;
 }
 
 std::span<const Opcode> opcodes() { return opcode_table; }

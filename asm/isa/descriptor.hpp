@@ -39,6 +39,14 @@ inline constexpr BitField granulated_lds_size{15, 9};
 inline constexpr uint32_t reserved = 1 << 6 | 3 << 13 | granulated_lds_size.put(UINT32_MAX);
 }  // namespace rsrc2
 
+/// The arguments that arrive in SGPRs, after the other user SGPRs. Both fields count dwords.
+namespace kernarg_preload {
+inline constexpr BitField length{0, 7};
+inline constexpr BitField offset{7, 9};
+/// Firmware that preloads starts a kernel this far past its entry. The code in between is for firmware that does not.
+inline constexpr unsigned prologue_bytes = 256;
+}  // namespace kernarg_preload
+
 /// The fields of a wave's MODE register.
 namespace mode {
 inline constexpr BitField round_32{0, 2};

@@ -13,11 +13,6 @@
 
 namespace gcnkit::isa {
 
-namespace kernarg_preload {
-inline constexpr BitField length{0, 7};
-inline constexpr BitField offset{7, 9};
-}  // namespace kernarg_preload
-
 /// The value of either FLOAT_DENORM_MODE.
 inline constexpr uint32_t keep_denormals = 3;
 
@@ -29,6 +24,7 @@ struct Setting {
   Word word;
   BitField field;
   std::optional<Feature> needs{};
+  std::optional<Feature> unless{};
 };
 
 inline constexpr Setting settings[] = {
@@ -36,17 +32,22 @@ inline constexpr Setting settings[] = {
     {"private_segment_fixed_size", Word::none, {0, 32}},
     {"kernarg_size", Word::none, {0, 32}},
     {"user_sgpr_count", Word::none, {0, 5}},
-    {"user_sgpr_private_segment_buffer", Word::properties, {0, 1}},
+    {"user_sgpr_private_segment_buffer", Word::properties, {0, 1}, {}, Feature::architected_scratch},
     {"user_sgpr_dispatch_ptr", Word::properties, {1, 1}},
     {"user_sgpr_queue_ptr", Word::properties, {2, 1}},
     {"user_sgpr_kernarg_segment_ptr", Word::properties, {3, 1}},
     {"user_sgpr_dispatch_id", Word::properties, {4, 1}},
-    {"user_sgpr_flat_scratch_init", Word::properties, {5, 1}},
+    {"user_sgpr_flat_scratch_init", Word::properties, {5, 1}, {}, Feature::architected_scratch},
     {"user_sgpr_private_segment_size", Word::properties, {6, 1}},
     {"user_sgpr_kernarg_preload_length", Word::none, kernarg_preload::length, Feature::kernarg_preload},
     {"user_sgpr_kernarg_preload_offset", Word::none, kernarg_preload::offset, Feature::kernarg_preload},
     {"uses_dynamic_stack", Word::properties, {11, 1}},
-    {"system_sgpr_private_segment_wavefront_offset", Word::rsrc2, rsrc2::enable_private_segment},
+    {"system_sgpr_private_segment_wavefront_offset",
+     Word::rsrc2,
+     rsrc2::enable_private_segment,
+     {},
+     Feature::architected_scratch},
+    {"enable_private_segment", Word::rsrc2, rsrc2::enable_private_segment, Feature::architected_scratch},
     {"system_sgpr_workgroup_id_x", Word::rsrc2, {7, 1}},
     {"system_sgpr_workgroup_id_y", Word::rsrc2, {8, 1}},
     {"system_sgpr_workgroup_id_z", Word::rsrc2, {9, 1}},
@@ -56,7 +57,7 @@ inline constexpr Setting settings[] = {
     {"next_free_sgpr", Word::none, {0, 16}},
     {"accum_offset", Word::none, {0, 16}, Feature::unified_vgprs},
     {"reserve_vcc", Word::none, {0, 1}},
-    {"reserve_flat_scratch", Word::none, {0, 1}},
+    {"reserve_flat_scratch", Word::none, {0, 1}, {}, Feature::architected_scratch},
     {"reserve_xnack_mask", Word::none, {0, 1}, Feature::xnack_mask},
     {"float_round_mode_32", Word::rsrc1, rsrc1::float_round_mode_32},
     {"float_round_mode_16_64", Word::rsrc1, rsrc1::float_round_mode_16_64},
@@ -80,8 +81,8 @@ inline constexpr Setting settings[] = {
     {"kernel_code_properties", Word::none, {0, 16}},
 };
 
-constexpr bool meets(const Processor& processor, std::optional<Feature> needs) {
-  return !needs || has(processor, *needs);
+constexpr bool takes(const Processor& processor, const Setting& setting) {
+  return (!setting.needs || has(processor, *setting.needs)) && !(setting.unless && has(processor, *setting.unless));
 }
 
 consteval BitField field_of(std::string_view name) { return std::ranges::find(settings, name, &Setting::name)->field; }

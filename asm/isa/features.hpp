@@ -27,6 +27,7 @@ enum class Feature : uint8_t {
   image_a16,             ///< The bit of an image instruction that was R128 means 16-bit addresses.
   snorm_ogl,             ///< Number format 6 of a typed buffer access is defined.
   system_coherence_bit,  ///< Vector memory instructions have the `scc` modifier.
+  scope_bits,            ///< They have sc0 and sc1, which state a scope, and nt, in place of glc, scc and slc.
   wide_vmcnt,            ///< The counter of vector memory operations has 6 bits, not 4.
   own_opcodes,           ///< The processor has opcodes that the others of its generation lack.
 
@@ -37,6 +38,7 @@ enum class Feature : uint8_t {
   sixteen_ttmps,           ///< The trap handler's two addresses gave their registers to its temporaries.
   aperture_registers,      ///< The apertures of flat addresses can be read from registers.
   absolute_flat_scratch,   ///< FLAT_SCRATCH holds an address, not an offset from a register of the driver's.
+  architected_scratch,     ///< The hardware sets FLAT_SCRATCH, and a wave gets no SGPRs that describe its scratch.
   packed_local_ids,        ///< A wave starts with all three local ids in v0.
   agprs,                   ///< There are matrix instructions, with accumulation registers.
   unified_vgprs,           ///< The AGPRs follow the VGPRs in one file.
@@ -67,18 +69,25 @@ enum class Feature : uint8_t {
   replays_gws,               ///< The hardware repeats a GWS operation that was refused. Elsewhere the kernel must.
 
   // Arithmetic.
-  mac_keeps_high_half,  ///< v_mac_f16, v_madak_f16 and v_madmk_f16 leave the high half of their result alone.
-  integer_clamp,        ///< Integer addition can saturate.
-  swizzle_modes,        ///< ds_swizzle_b32 has the FFT and rotate modes.
-  wide_trigonometry,    ///< v_sin_f32 and v_cos_f32 take angles beyond 256 turns.
-  min_max_flush,        ///< v_min_f32 and its kin obey the denormal mode.
-  matrix_flushes_f16,   ///< Matrix instructions flush fp16 denormals.
+  mac_keeps_high_half,        ///< v_mac_f16, v_madak_f16 and v_madmk_f16 leave the high half of their result alone.
+  integer_clamp,              ///< Integer addition can saturate.
+  swizzle_modes,              ///< ds_swizzle_b32 has the FFT and rotate modes.
+  wide_trigonometry,          ///< v_sin_f32 and v_cos_f32 take angles beyond 256 turns.
+  min_max_flush,              ///< v_min_f32 and its kin obey the denormal mode.
+  matrix_flushes_f16,         ///< Matrix instructions flush fp16 denormals.
+  matrix_negates_f64,         ///< The BLGP field of a 64-bit matrix instruction negates its sources.
+  matrix_double_rate,         ///< The matrix unit makes half the passes for a shape with Trait::matrix_one_block.
+  matrix_f64_half_rate,       ///< It makes twice the passes for 16x16 in 64 bits.
+  unfused_mad,                ///< v_mad_f32, v_mac_f32 and their kin exist.
+  fp8_without_negative_zero,  ///< FP8 and BF8 have one zero and one NaN, and a bias that is one more than OCP's.
 
   // The chip around the compute units.
   graphics,              ///< It has a graphics engine, and so may be driving a display.
   eight_shader_engines,  ///< There are masks of compute units for eight shader engines, not four.
   trap_handler_sgprs,    ///< ROCm installs a trap handler, which takes 16 SGPRs of every wave.
   portable_code,         ///< It runs the code of any processor of its generation.
+  several_dies,          ///< Its compute units may lie on several dies, whose L2 caches are not coherent.
+  gws_avoided,           ///< ROCm builds its grid barrier from atomics, and sets no GWS up.
 
   count,
 };
@@ -96,7 +105,7 @@ enum class Erratum : uint8_t {
 };
 
 /// Which rules for wait states hold. analysis/hazard_rules.cpp has a column for each.
-enum class HazardTable : uint8_t { gfx6, gfx7, gfx8, gfx9, gfx908, gfx90a, count };
+enum class HazardTable : uint8_t { gfx6, gfx7, gfx8, gfx9, gfx908, gfx90a, gfx942, gfx950, count };
 
 /// With a stride of 0, NUM_RECORDS always counts bytes. This says when it counts records otherwise.
 enum class CountsRecords : uint8_t { always, if_swizzled, if_indexed };

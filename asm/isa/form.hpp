@@ -25,7 +25,7 @@ constexpr bool get_bit(uint64_t words, unsigned shift) { return (words >> shift 
 enum class Slot : uint8_t { dst, mask_dst, src0, src1, src2, vaddr, sbase, soffset, data0, data1 };
 
 /// How an operand reads a constant.
-enum class Type : uint8_t { b32, b16, f16, b64, i64, f64, packed_b16, packed_f16 };
+enum class Type : uint8_t { b32, b16, f16, b64, i64, f64, packed_b16, packed_f16, bf16, packed_bf16 };
 
 /// Where an operand is encoded, and what it may be.
 struct Field {
@@ -72,7 +72,7 @@ struct Form {
   uint64_t fixed = 0;  ///< the value of the bits that are not free
   uint64_t free = 0;   ///< the operands and modifiers that the assembler can write
   uint16_t opcode = 0;
-  uint8_t size = 0;  ///< without a source's literal
+  uint8_t size = 0;  ///< without a source's literal. Of 16 bytes, the form describes the last 8.
   Suffix suffix{};
   uint8_t field_count = 0;
   std::array<Field, 5> field_array{};

@@ -97,6 +97,7 @@ struct Instruction {
   uint64_t address = 0;
   /// The bytes and their row of the decoder's table. Only graphics instructions need them to be understood.
   uint64_t words = 0;
+  uint64_t prefix = 0;  ///< The first 8 bytes of an instruction that has 16. `words` has the rest.
   const Form* form = nullptr;
 
   /// The result: of an ALU instruction, a load, or an atomic that returns. A vector compare has none.
@@ -113,10 +114,15 @@ struct Instruction {
   Operand vaddr;    ///< ds: the address, or a GWS operation's value; buffers: index and offset; flat: the address
   Operand sbase;    ///< smem: the base or descriptor; buffers: the descriptor; global and scratch: saddr
   Operand soffset;  ///< smem and buffers: the offset that is not the immediate
-  std::array<Operand, 2> data;  ///< what a store or an atomic sends; only ds has a second
+  /// What a store or an atomic sends; only ds has a second. A matrix instruction has its scales or its index here.
+  std::array<Operand, 2> data;
   /// The immediate offset in bytes, on every generation. The two-address ds forms have offset0 | offset1 << 8.
   int32_t offset = 0;
   bool glc = false, slc = false, tfe = false, lds = false, gds = false;
+  /// Whether the processor has Feature::scope_bits, and this is a vector memory instruction. It then has these three in
+  /// place of glc and slc. On an atomic, sc0 only asks for the old value.
+  bool scoped = false;
+  bool sc0 = false, sc1 = false, nt = false;
   bool offen = false, idxen = false, addr64 = false;
   uint8_t data_format = 0, number_format = 0;  ///< mtbuf
 
@@ -131,10 +137,16 @@ struct Instruction {
   Unused dst_unused = Unused::pad;
   Dpp dpp;
   uint8_t cbsz = 0, abid = 0, blgp = 0;  ///< the broadcast controls of a matrix instruction
+  uint8_t truth_table = 0;               ///< v_bitop3
 
   std::string_view name() const { return opcode->name; }
   /// Whether the opcode has any of these traits.
   bool has(auto... traits) const { return opcode->has(traits...); }
+  /// The positions of the elements of A, with Trait::matrix_sparse.
+  const Operand& sparse_index() const { return data[0]; }
+  /// The scale of A (0) or B (1), and which byte of it counts, with Trait::matrix_scaled.
+  const Operand& scale(unsigned factor) const { return data[factor]; }
+  unsigned scale_byte(unsigned factor) const { return (op_sel >> factor & 1) | (op_sel_hi >> factor & 1) << 1; }
   uint64_t next_address() const { return address + size; }
   /// Where an s_branch, an s_cbranch or an s_call goes.
   uint64_t branch_target() const { return next_address() + 4 * static_cast<int64_t>(static_cast<int16_t>(simm16)); }

@@ -20,17 +20,19 @@ struct Family {
   CountsRecords counts_records;
   Features features;
   Errata errata{};
+  unsigned dies = 1;
 };
 
 // clang-format off
-//                                           VGPRs, granule  SGPRs, granule, addressable  LDS, granule  waves
-constexpr Processor::Capacities gcn1_sizes  {256,   4,       512,   8,       104,         32768, 256,   10};
-constexpr Processor::Capacities gcn2_sizes  {256,   4,       512,   8,       104,         65536, 512,   10};
-constexpr Processor::Capacities gcn3_sizes  {256,   4,       800,   16,      102,         65536, 512,   10};
-constexpr Processor::Capacities cdna2_sizes {512,   8,       800,   16,      102,         65536, 512,   8};
+//                                           VGPRs, granule  SGPRs, granule, addressable  LDS, granule, per CU   waves
+constexpr Processor::Capacities gcn1_sizes  {256,   4,       512,   8,       104,         32768,  256,  65536,   10};
+constexpr Processor::Capacities gcn2_sizes  {256,   4,       512,   8,       104,         65536,  512,  65536,   10};
+constexpr Processor::Capacities gcn3_sizes  {256,   4,       800,   16,      102,         65536,  512,  65536,   10};
+constexpr Processor::Capacities cdna2_sizes {512,   8,       800,   16,      102,         65536,  512,  65536,   8};
+constexpr Processor::Capacities cdna4_sizes {512,   8,       800,   16,      102,         163840, 1280, 163840,  8};
 
 constexpr Family gcn1{6, gcn1_sizes, CountsRecords::always,
-    {lds_direct, snorm_ogl, m0_limits_lds, stores_hold_data, graphics, portable_code},
+    {lds_direct, snorm_ogl, m0_limits_lds, stores_hold_data, unfused_mad, graphics, portable_code},
     {Erratum::negative_lds_base, Erratum::inexact_fract_and_frexp, Erratum::smem_corrupts_vccz}};
 
 constexpr Family gcn2{7, gcn2_sizes, CountsRecords::always,
@@ -61,12 +63,22 @@ constexpr Family cdna2{9, cdna2_sizes, CountsRecords::if_indexed,
              workgroup_shares_waits, matrix_flushes_f16},
     cdna1.errata + Errata{Erratum::shift64_last_vgpr, Erratum::uneven_placement}};
 
+constexpr Family cdna3{9, cdna2_sizes, CountsRecords::if_indexed,
+    cdna2.features - Features{system_coherence_bit, matrix_flushes_f16, unfused_mad} +
+    Features{scope_bits, architected_scratch, matrix_negates_f64, matrix_double_rate, fp8_without_negative_zero,
+             several_dies, gws_avoided},
+    cdna1.errata, 8};
+
+constexpr Family cdna4{9, cdna4_sizes, CountsRecords::if_indexed,
+    cdna3.features - Features{fp8_without_negative_zero} + Features{matrix_f64_half_rate},
+    cdna3.errata, 8};
+
 struct Row {
   /// Each row names its own hazard table, so that a new processor cannot inherit one unnoticed.
   constexpr Row(std::string_view name, std::string_view aliases, unsigned elf_machine, unsigned compute_units,
                 const Family& family, HazardTable hazards, Features more_features = {}, Errata more_errata = {})
       : processor{.name = name, .aliases = aliases, .generation = family.generation, .elf_machine = elf_machine,
-                  .compute_units = compute_units, .capacities = family.capacities},
+                  .compute_units = compute_units, .dies = family.dies, .capacities = family.capacities},
         facts{family.features + more_features, family.errata + more_errata, hazards, family.counts_records} {}
 
   Processor processor;
@@ -97,6 +109,8 @@ constexpr Row rows[] = {
     {"gfx909", "",                         0x31, 3,   gcn5,   HazardTable::gfx9},
     {"gfx90a", "",                         0x3f, 110, cdna2,  HazardTable::gfx90a},
     {"gfx90c", "",                         0x32, 8,   gcn5,   HazardTable::gfx9},
+    {"gfx942", "",                         0x4c, 304, cdna3,  HazardTable::gfx942},
+    {"gfx950", "",                         0x4f, 256, cdna4,  HazardTable::gfx950},
 };
 // clang-format on
 

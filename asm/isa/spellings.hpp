@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace gcnkit::isa {
 
@@ -30,10 +31,37 @@ inline constexpr Spelling spellings[] = {
     {"", "", "v_interp_p2_f16", "v_interp_p2_legacy_f16"},
 };
 
+/// The instructions that gfx942 spells anew, each with the name that it had.
+inline constexpr std::pair<std::string_view, std::string_view> respelt[] = {
+    {"v_mfma_f32_32x32x1_2b_f32", "v_mfma_f32_32x32x1f32"},
+    {"v_mfma_f32_16x16x1_4b_f32", "v_mfma_f32_16x16x1f32"},
+    {"v_mfma_f32_4x4x1_16b_f32", "v_mfma_f32_4x4x1f32"},
+    {"v_mfma_f32_32x32x2_f32", "v_mfma_f32_32x32x2f32"},
+    {"v_mfma_f32_16x16x4_f32", "v_mfma_f32_16x16x4f32"},
+    {"v_mfma_f32_32x32x4_2b_f16", "v_mfma_f32_32x32x4f16"},
+    {"v_mfma_f32_16x16x4_4b_f16", "v_mfma_f32_16x16x4f16"},
+    {"v_mfma_f32_4x4x4_16b_f16", "v_mfma_f32_4x4x4f16"},
+    {"v_mfma_f32_32x32x8_f16", "v_mfma_f32_32x32x8f16"},
+    {"v_mfma_f32_16x16x16_f16", "v_mfma_f32_16x16x16f16"},
+    {"v_mfma_f32_32x32x4_2b_bf16", "v_mfma_f32_32x32x4bf16_1k"},
+    {"v_mfma_f32_16x16x4_4b_bf16", "v_mfma_f32_16x16x4bf16_1k"},
+    {"v_mfma_f32_4x4x4_16b_bf16", "v_mfma_f32_4x4x4bf16_1k"},
+    {"v_mfma_f32_32x32x8_bf16", "v_mfma_f32_32x32x8bf16_1k"},
+    {"v_mfma_f32_16x16x16_bf16", "v_mfma_f32_16x16x16bf16_1k"},
+    {"v_mfma_i32_32x32x4_2b_i8", "v_mfma_i32_32x32x4i8"},
+    {"v_mfma_i32_16x16x4_4b_i8", "v_mfma_i32_16x16x4i8"},
+    {"v_mfma_i32_4x4x4_16b_i8", "v_mfma_i32_4x4x4i8"},
+    {"v_mfma_f64_16x16x4_f64", "v_mfma_f64_16x16x4f64"},
+    {"v_mfma_f64_4x4x4_4b_f64", "v_mfma_f64_4x4x4f64"},
+};
+
 /// gfx9's name for what a generation calls `mnemonic`.
 constexpr std::string_view common_name(unsigned generation, std::string_view mnemonic) {
   for (const Spelling& row : spellings) {
     if (row.on(generation) == mnemonic) return row.gfx9;
+  }
+  for (const auto& [spelling, name] : respelt) {
+    if (spelling == mnemonic) return name;
   }
   return mnemonic;
 }

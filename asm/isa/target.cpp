@@ -9,6 +9,8 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/isa/features.hpp"
+
 namespace gcnkit {
 namespace {
 
@@ -56,6 +58,8 @@ Target Target::parse(std::string_view id) {
   }
   return target;
 }
+
+bool Target::has_gws() const { return gws && !has(*processor, isa::Feature::gws_avoided); }
 
 std::string Target::id() const {
   return fmt::format("{}{}{}", processor->name, spell("sramecc", sramecc), spell("xnack", xnack));

@@ -141,7 +141,8 @@ KernelInfo read_kernel(Fields fields) {
                     .sgpr_count = fields.number(".sgpr_count"),
                     .uniform_groups = fields.number(".uniform_work_group_size") != 0,
                     .uses_dynamic_stack = fields.number(".uses_dynamic_stack") != 0,
-                    .cooperative = fields.number(cooperative_key) != 0};
+                    .cooperative = fields.number(cooperative_key) != 0,
+                    .language = fields.text(".language")};
   for (const DocNode& node : fields.list(".args")) {
     const ArgumentInfo& argument = kernel.arguments.emplace_back(read_argument(Fields(node)));
     if (uint64_t{argument.offset} + argument.size > kernel.kernarg_size) {

@@ -55,7 +55,7 @@ class WaveScheduler {
     unsigned living = 0;
     unsigned at_barrier = 0;
     unsigned slot = 0;  ///< in the scratch memory
-    HostPages lds{lds_bytes_per_cu};
+    HostPages lds{largest_lds_bytes};
   };
 
   /// Each wave is described in `context` as it begins.

@@ -76,7 +76,7 @@ std::string gpu_properties(const Model& model) {
       {"io_links_count", 1},
       {"simd_id_base", first_simd_id},
       {"max_waves_per_simd", model.processor().capacities.waves_per_simd},
-      {"lds_size_in_kb", lds_bytes_per_cu / 1024},
+      {"lds_size_in_kb", model.processor().lds_bytes_per_cu() / 1024},
       {"num_gws", model.kfd_gws_count()},
       {"wave_front_size", wave_size},
       {"array_count", model.shader_engines()},

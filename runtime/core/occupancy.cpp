@@ -50,7 +50,7 @@ Residency gcn_residency(const Processor& processor, unsigned compute_units, uint
               fmt::format("{} SGPRs{}", sgprs, trap_handler ? " and 16 for the trap handler" : ""));
   if (lds_bytes != 0) {
     const uint32_t allocated = align_up(lds_bytes, capacities.lds_granule);
-    const uint32_t groups = lds_bytes_per_cu / allocated;
+    const uint32_t groups = processor.lds_bytes_per_cu() / allocated;
     bounds.push_back({groups, fmt::format("{} bytes of LDS allow {} workgroups a CU", allocated, groups)});
   }
   if (waves > 1) bounds.push_back({barriers_per_cu, "a CU has barriers for 16 workgroups"});

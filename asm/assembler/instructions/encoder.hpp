@@ -10,10 +10,11 @@
 
 namespace gcnkit::as {
 
-/// The bytes of an instruction, as a little-endian number. None is longer than 8.
+/// The bytes of an instruction, as little-endian numbers.
 struct Encoded {
   uint64_t bits = 0;
   unsigned size = 0;
+  uint64_t rest = 0;  ///< the second half of one that has 16
 
   bool operator==(const Encoded&) const = default;
 };

@@ -35,9 +35,10 @@ class Capture final : public isa::InstructionStreamer {
     llvm::SmallVector<char, 16> bytes;
     llvm::SmallVector<llvm::MCFixup, 1> fixups;
     emitter_.encodeInstruction(instruction, bytes, fixups, subtarget);
-    if (!fixups.empty() || bytes.size() > sizeof code.bits) return;
-    std::memcpy(&code.bits, bytes.data(), bytes.size());
-    code.size = bytes.size();
+    std::array<uint64_t, 2> words{};
+    if (!fixups.empty() || bytes.size() > sizeof words) return;
+    std::memcpy(words.data(), bytes.data(), bytes.size());
+    code = {words[0], static_cast<unsigned>(bytes.size()), words[1]};
   }
 
   /// LLVM makes one for a "." that stands where a modifier's name should, and there is no section to hold it.
@@ -117,7 +118,7 @@ LlvmEncoder::Result LlvmEncoder::encode(const Statement& statement) {
   llvm::SmallString<128> line(statement.mnemonic);
   llvm::SmallVector<size_t, 16> starts;
   for (const Token& token : statement.tokens) {
-    line += ' ';
+    if (!token.is(':')) line += ' ';  // LLVM tells neg from blgp by the text "neg:".
     starts.push_back(line.size());
     line += spell(token);
   }

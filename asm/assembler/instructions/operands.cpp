@@ -16,6 +16,7 @@ constexpr std::string_view flags[] = {
     "off", "glc", "slc", "tfe", "lds", "gds", "offen", "idxen", "addr64", "clamp", "high", "row_mirror",
     "row_half_mirror", "unorm", "da", "r128", "a16", "lwe", "d16", "done", "compr", "vm", "null", "mrtz", "p0", "p10",
     "p20", "noglc", "noslc", "notfe", "nolds", "nogds", "noclamp", "dlc", "noscc", "nv",
+    "sc0", "sc1", "nt", "nosc0", "nosc1", "nont",
 };
 // clang-format on
 constexpr std::string_view numbered_flags[] = {"mrt", "pos", "param", "attr"};

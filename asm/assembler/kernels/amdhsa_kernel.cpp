@@ -76,12 +76,17 @@ class KernelBlock {
 
  private:
   void check_support(const Setting& setting, std::string_view word) const {
-    if (isa::meets(processor_, setting.needs)) return;
+    if (isa::takes(processor_, setting)) return;
+    if (setting.unless) {
+      fail(word,
+           fmt::format("{} sets scratch up by itself, so it has no {}; .amdhsa_enable_private_segment asks for it",
+                       processor_.name, word));
+    }
     const auto oldest =
         std::ranges::find_if(processors(), [&](const Processor& each) { return has(each, *setting.needs); });
-    const bool later_ones_too = has(processors().back(), *setting.needs);
-    fail(word, later_ones_too ? fmt::format("{} needs gfx{} or later", word, oldest->generation)
-                              : fmt::format("{} needs {}", word, oldest->name));
+    const bool starts_generation = oldest[-1].generation != oldest->generation;
+    fail(word, starts_generation ? fmt::format("{} needs gfx{} or later", word, oldest->generation)
+                                 : fmt::format("{} needs {} or later", word, oldest->name));
   }
 
   void check_value(std::string_view name, uint32_t value, const char* at) const {

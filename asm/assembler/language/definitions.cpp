@@ -213,7 +213,10 @@ void predefine(Sweep& sweep) {
       {".gcnkit.generation", processor.generation},
       {".gcnkit.has_dpp", has(processor, Feature::dpp)},
       {".gcnkit.has_flat", has(processor, Feature::flat)},
-      {".gcnkit.has_gws", sweep.session.target.gws},
+      {".gcnkit.has_gws", sweep.session.target.has_gws()},
+      {".gcnkit.has_scope_bits", has(processor, Feature::scope_bits)},
+      {".gcnkit.dies", processor.dies},
+      {".gcnkit.lds_bytes", processor.max_lds_bytes()},
       {".gcnkit.replays_gws", has(processor, Feature::replays_gws)},
       {".gcnkit.even_vgprs", has(processor, Feature::aligned_vgpr_tuples)},
   };

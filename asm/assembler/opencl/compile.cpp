@@ -125,7 +125,7 @@ class Compilation {
   const WorkDirectory work;
 
  private:
-  bool has_gws() const { return target_.gws && !options_.no_gws; }
+  bool has_gws() const { return target_.has_gws() && !options_.no_gws; }
 
   Arguments from_source() const {
     const fs::path directory = fs::path(name_).parent_path();

@@ -89,6 +89,7 @@ struct KernelInfo {
   std::vector<std::string> printf_formats{};  ///< as the metadata gives them
   /// The workgroups wait for each other, so all of them must be resident at once.
   bool cooperative = false;
+  std::string language{};  ///< of its source, as in "OpenCL C"; empty if the metadata does not say
 };
 
 struct SourceLocation {

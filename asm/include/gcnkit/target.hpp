@@ -10,7 +10,8 @@ namespace gcnkit {
 inline constexpr unsigned wave_size = 64;
 inline constexpr unsigned max_group_size = 1024;
 inline constexpr unsigned simds_per_cu = 4;
-inline constexpr unsigned lds_bytes_per_cu = 65536;
+/// The most LDS that any processor has in a compute unit.
+inline constexpr unsigned largest_lds_bytes = 163840;
 inline constexpr unsigned gds_bytes = 65536;
 inline constexpr unsigned gws_resource_count = 64;
 /// A GWS counter has 12 bits and holds the arrivals less one.
@@ -26,7 +27,7 @@ struct Processor {
   struct Capacities {
     unsigned vgprs_per_simd, vgpr_granule;
     unsigned sgprs_per_simd, sgpr_granule, addressable_sgprs;
-    unsigned lds_bytes, lds_granule;
+    unsigned lds_bytes, lds_granule, lds_bytes_per_cu;
     unsigned waves_per_simd;
   };
 
@@ -35,6 +36,7 @@ struct Processor {
   unsigned generation;       ///< 6 to 9
   unsigned elf_machine;      ///< EF_AMDGPU_MACH
   unsigned compute_units;    ///< of its largest chip
+  unsigned dies = 1;         ///< of its largest chip. Each has an L2 cache of its own.
   bool has_xnack = false;
   bool has_sramecc = false;
   bool has_agprs = false;
@@ -49,6 +51,7 @@ struct Processor {
   constexpr unsigned addressable_sgprs() const { return capacities.addressable_sgprs; }
   constexpr unsigned max_lds_bytes() const { return capacities.lds_bytes; }
   constexpr unsigned lds_granule() const { return capacities.lds_granule; }
+  constexpr unsigned lds_bytes_per_cu() const { return capacities.lds_bytes_per_cu; }
   bool m0_limits_lds() const;
   bool has_dpp() const;
   bool has_flat() const;
@@ -68,6 +71,9 @@ struct Target {
 
   /// The canonical target ID.
   std::string id() const;
+
+  /// Whether kernels may use GWS: the driver grants it, and the processor is not one on which ROCm avoids it.
+  bool has_gws() const;
 
   bool operator==(const Target&) const = default;
 

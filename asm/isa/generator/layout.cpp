@@ -78,6 +78,8 @@ class Layout {
   Layout(const Processor& processor, const SurveyedForm& surveyed) : surveyed_(surveyed) {
     split_spelling();
     row_.name = common_name(processor.generation, row_.mnemonic);
+    // gfx942 gave opcodes of their own to the loads that had `lds` as a modifier.
+    if (named("_load_lds_")) row_.name.erase(row_.name.find("_lds"), 4);
     row_.traits = surveyed.traits + traits_of(row_.name);
     row_.encoding = encoding_of(surveyed.example, processor).value();
     row_.form.size = surveyed.size;
@@ -126,7 +128,9 @@ class Layout {
     if (bank != 0) field.bank_bit = std::countr_zero(bank);
     if (bank == 0 && (field.accepts & Field::vgpr) != 0) field.accepts &= ~Field::agpr;
     if (field.kind == Kind::vector && (field.accepts & (Field::vgpr | Field::agpr)) == 0) field.kind = Kind::scalar;
-    if (row_.encoding == Encoding::mimg && field.slot == result_or_data) field.dwords = 1;  // the least
+    if (row_.encoding == Encoding::mimg && field.slot == result_or_data) field.dwords = 1;    // the least
+    if (is(Trait::matrix_formats) && field.slot == source && sources_ < 2) field.dwords = 4;  // the least
+    if (is(Trait::matrix_sparse) && field.shift == 50) field.slot = Slot::data0;
     if (is(Trait::gws)) field.dwords = 1;  // LLVM has a pair on gfx90a, to make the register even
     if (field.slot == result_or_data) field.slot = operand.is_result ? Slot::dst : Slot::data0;
     if (field.slot == Slot::dst && is(Trait::compares)) field.slot = Slot::mask_dst;

@@ -65,6 +65,8 @@ constexpr Witness witnesses[] = {
     {"V_PK_ADD_U16_vi",                 2, {Type::packed_b16, any_constant}},
     {"V_PK_ADD_F16_vi",                 2, {Type::packed_f16, any_constant}},
     {"V_PK_FMAC_F16_e32_vi",            1, {Type::packed_f16, any_constant}},
+    {"V_CVT_F32_BF16_e32_vi",           1, {Type::bf16, any_constant}},
+    {"V_DOT2C_F32_BF16_e32_vi",         1, {Type::packed_bf16, any_constant}},
     {"V_ADD_U32_sdwa_gfx9",             2, {Type::b32, inline_only}},
     {"V_ADD_F32_sdwa_gfx9",             2, {Type::b32, inline_only}},
     {"V_MFMA_I32_16X16X4I8_vi",         3, {Type::b32, inline_only}},
@@ -127,7 +129,8 @@ class Tools {
     llvm::SmallVector<llvm::MCFixup, 1> fixups;
     encoder_->encodeInstruction(instruction, bytes, fixups, *subtarget_);
     uint64_t words = 0;
-    std::memcpy(&words, bytes.data(), std::min(bytes.size(), sizeof words));
+    const size_t kept = std::min(bytes.size(), sizeof words);  // A prefix has a form of its own.
+    std::memcpy(&words, bytes.end() - kept, kept);
     return {words, bytes.size()};
   }
 
@@ -229,7 +232,10 @@ struct RegisterClass {
 
 /// Whether an opcode's name allows it on a generation. This only saves time: the assembler has the last word.
 bool is_candidate(StringRef name, const Processor& processor) {
-  if (name.contains("_gfx1") || name.contains("_gfx940") || name.contains("_pad_s_nop")) return false;
+  if (name.contains("_gfx1") || name.contains("_pad_s_nop")) return false;
+  if (name.contains("_gfx940") && !has(processor, Feature::scope_bits)) return false;
+  // LLVM has an opcode for each pair of formats, which differ only in the size of the factors.
+  if (name.contains("F8F6F4") && !name.contains("_f8_f8")) return false;
   if (name == "V_MUL_LO_I32_vi") return false;  // another name for v_mul_lo_u32
   if (name.starts_with("IMAGE_")) {
     return name.contains(name.contains("GATHER4") ? "_V4_V" : "_V1_V") ||
@@ -244,10 +250,12 @@ bool is_candidate(StringRef name, const Processor& processor) {
 /// The value, other than 0, that some modifier must have before the text means this opcode.
 std::optional<int64_t> needed_modifier(StringRef name) {
   constexpr int64_t row_broadcast_or_long_offset = 0x151;
-  if ((name.contains("64_") && name.contains("_dpp")) || name.ends_with("_IMM_ci")) {
+  if (((name.contains("64_") || name.contains("_PK_F32_")) && name.contains("_dpp")) || name.ends_with("_IMM_ci")) {
     return row_broadcast_or_long_offset;
   }
   if (name.contains("MAC_") && name.contains("_sdwa")) return static_cast<int64_t>(Select::dword);
+  constexpr int64_t high_half_selected = 8;  // which gfx942 demands of each source
+  if (name.starts_with("V_DOT")) return high_half_selected;
   if (name.contains("_RTN") || name.contains("_SGPR_IMM")) return 1;
   return std::nullopt;
 }

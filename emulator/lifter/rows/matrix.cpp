@@ -135,7 +135,7 @@ class MatrixProduct {
 
 void add_matrix_rows(Rows& rows) {
   for (const isa::Opcode& opcode : isa::opcodes()) {
-    if (!opcode.has(Trait::matrix)) continue;
+    if (!opcode.has(Trait::matrix) || rows.find(opcode.name) != nullptr) continue;
     rows.add(opcode.name,
              [](WaveBuilder& wave, const Instruction& instruction) { MatrixProduct(wave, instruction).run(); });
   }

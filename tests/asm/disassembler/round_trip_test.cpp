@@ -71,6 +71,17 @@ uint64_t random_words(const isa::Form& form, std::mt19937_64& random) {
   return random() % 16 == 0 ? words ^ uint64_t{1} << random() % 64 : words;
 }
 
+/// The same as bytes, with a random prefix where the form has one.
+Bytes random_instance(const isa::Form& form, std::mt19937_64& random) {
+  std::vector<uint64_t> words{random_words(form, random)};
+  if (form.size == 16) {
+    constexpr uint64_t prefix = 0xd3ac0000, scales_and_bytes = 0x1803ffff00001800;
+    words.insert(words.begin(), prefix | (random() & (random() % 16 == 0 ? ~0xffff0000UL : scales_and_bytes)));
+  }
+  const auto bytes = std::as_bytes(std::span(words));
+  return {bytes.begin(), bytes.end()};
+}
+
 class EveryProcessor : public Sandbox, public testing::WithParamInterface<std::string> {};
 
 TEST_P(EveryProcessor, RandomInstancesOfEveryFormComeBack) {
@@ -81,9 +92,7 @@ TEST_P(EveryProcessor, RandomInstancesOfEveryFormComeBack) {
   size_t as_text = 0;
   for (const isa::Form* form : isa::forms(processor)) {
     for (int round = asked != nullptr ? std::stoi(asked) : 6; round > 0; --round) {
-      const uint64_t words = random_words(*form, random);
-      Bytes& piece = pieces.emplace_back(sizeof words);
-      std::memcpy(piece.data(), &words, sizeof words);
+      Bytes& piece = pieces.emplace_back(random_instance(*form, random));
       const auto instruction = isa::decode(processor, piece, 0);
       piece.resize(instruction ? instruction->size : 4);
       if (!instruction) piece.resize(8);  // so that the next piece is not taken for its second word
@@ -100,8 +109,7 @@ TEST_P(EveryProcessor, EveryFormHasText) {
   for (const isa::Form* form : isa::forms(*target.processor)) {
     bool has_text = false;
     for (int attempt = 0; attempt < 20000 && !has_text; ++attempt) {
-      const uint64_t words = random_words(*form, random);
-      has_text = !disassemble(std::as_bytes(std::span(&words, 1)), target).starts_with("  .long");
+      has_text = !disassemble(random_instance(*form, random), target).starts_with("  .long");
     }
     EXPECT_TRUE(has_text) << isa::opcodes()[form->opcode].mnemonic << ' ' << std::hex << form->fixed;
   }
@@ -115,10 +123,10 @@ TEST_P(EveryProcessor, EveryFormIsEncodedAsLlvmHasIt) {
   std::string text;
   for (const isa::Form* form : isa::forms(*target.processor)) {
     for (int attempt = 0, found = 0; attempt < 200 && found < 2; ++attempt) {
-      const uint64_t words = random_words(*form, random);
-      const auto instruction = isa::decode(*target.processor, std::as_bytes(std::span(&words, 1)), 0);
+      const Bytes bytes = random_instance(*form, random);
+      const auto instruction = isa::decode(*target.processor, bytes, 0);
       if (!instruction || instruction->has(Trait::branches)) continue;
-      const auto piece = std::as_bytes(std::span(&words, 1)).first(instruction->size);
+      const auto piece = std::span(bytes).first(instruction->size);
       const std::string line = disassemble(piece, target);
       if (line.find(".long") != std::string::npos) continue;
       ++found;
@@ -136,8 +144,8 @@ TEST_P(EveryProcessor, EveryFormIsEncodedAsLlvmHasIt) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Disassembler, EveryProcessor,
-                         testing::Values("gfx600", "gfx701", "gfx803", "gfx810", "gfx900", "gfx906", "gfx908",
-                                         "gfx90a"),
+                         testing::Values("gfx600", "gfx701", "gfx803", "gfx810", "gfx900", "gfx906", "gfx908", "gfx90a",
+                                         "gfx942", "gfx950"),
                          [](const auto& each) { return each.param; });
 
 TEST(Disassembler, LlvmsEncodingsGoBothWays) {
