@@ -92,11 +92,15 @@ std::set<uint64_t> watching_reads(const isa::ControlFlow& flow) {
   for (const Loop& loop : find_loops(flow)) {
     for (const unsigned index : loop.blocks) polls[index] = polls[index] || loop.polls_through_cache();
   }
+  const bool knows_die = std::ranges::any_of(
+      flow.blocks, [](const isa::Block& block) { return std::ranges::any_of(block.instructions, reads_die); });
   std::set<uint64_t> addresses;
   for (unsigned index = 0; index < flow.blocks.size(); ++index) {
     for (const isa::Instruction& instruction : flow.blocks[index].instructions) {
       const MemoryEffect effect = memory_effect(instruction);
-      if (effect.reads_coherently() || (effect.reads() && polls[index])) addresses.insert(instruction.address);
+      const bool only_streams = effect.scope == Scope::die && !knows_die;
+      if ((effect.reads_coherently() && !only_streams) || (effect.reads() && polls[index]))
+        addresses.insert(instruction.address);
     }
   }
   return addresses;

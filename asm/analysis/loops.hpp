@@ -37,7 +37,8 @@ enum class Cycles : uint8_t {
 std::vector<Loop> find_loops(const isa::ControlFlow& flow, Cycles cycles = Cycles::all);
 
 /// The addresses of the reads by which a wave may be watching for a signal: those that read coherently, and the loads
-/// of the loops that poll through a cache.
+/// of the loops that poll through a cache. A load that is coherent only within its die counts if the kernel asks which
+/// die that is.
 std::set<uint64_t> watching_reads(const isa::ControlFlow& flow);
 
 }  // namespace gcnkit::analysis

@@ -1,5 +1,9 @@
 #include "asm/analysis/memory_model.hpp"
 
+#include <algorithm>
+
+#include "asm/isa/counters.hpp"
+
 namespace gcnkit::analysis {
 namespace {
 
@@ -20,8 +24,19 @@ Action access_of(const isa::Instruction& instruction) {
   return loads && (instruction.dst || instruction.lds) ? Action::load : Action::none;
 }
 
-Scope scope_of(const MemoryEffect& access) {
+Scope stated_scope(const isa::Instruction& instruction) {
+  if (instruction.sc1) return instruction.sc0 ? Scope::system : Scope::device;
+  return instruction.sc0 ? Scope::workgroup : Scope::wave;
+}
+
+Scope scope_by_bits(const isa::Instruction& instruction, const MemoryEffect& access) {
+  if (access.is_atomic()) return instruction.sc1 ? Scope::system : Scope::device;
+  return std::max(access.stated, access.writes() || access.bypasses_cache ? Scope::die : Scope::workgroup);
+}
+
+Scope scope_of(const isa::Instruction& instruction, const MemoryEffect& access) {
   if (access.space == MemorySpace::scratch) return Scope::wave;
+  if (instruction.scoped) return scope_by_bits(instruction, access);
   if (access.bypasses_cache) return Scope::device;
   if (access.cache == Cache::scalar) return Scope::wave;
   return access.cache == Cache::vector && access.writes() ? Scope::device : Scope::workgroup;
@@ -45,16 +60,30 @@ MemoryEffect memory_effect(const isa::Instruction& instruction) {
   if (instruction.has(Trait::writes_back_scalar_cache)) {
     return without_address(Action::write_back, Scope::device, first);
   }
+  if (instruction.scoped && instruction.has(Trait::invalidates_by_scope, Trait::writes_back_l2)) {
+    // Without sc1 these matter only where a workgroup is split over compute units, which no device here does.
+    if (!instruction.sc1) return {};
+    return instruction.has(Trait::writes_back_l2)
+               ? without_address(Action::write_back, stated_scope(instruction), Cache::l2)
+               : without_address(Action::invalidate, stated_scope(instruction), Cache::vector);
+  }
   if (instruction.has(Trait::invalidates_l2)) return without_address(Action::invalidate, Scope::system, Cache::l2);
   if (instruction.has(Trait::writes_back_l2)) return without_address(Action::write_back, Scope::system, Cache::l2);
 
   MemoryEffect access{.action = access_of(instruction), .space = space_of(instruction), .cache = first};
   if (access.action == Action::none) return {};
-  // On an atomic, glc only asks for the old value.
-  access.bypasses_cache = first == Cache::none ? instruction.gds : instruction.glc || access.is_atomic();
+  // On an atomic, glc and sc0 only ask for the old value.
+  if (!access.is_atomic()) access.stated = stated_scope(instruction);
+  const bool has_bypass_bit = instruction.glc || instruction.sc1 || instruction.nt;
+  access.bypasses_cache = first == Cache::none ? instruction.gds : has_bypass_bit || access.is_atomic();
   access.returns_old_value = access.is_atomic() && instruction.dst;
-  access.scope = scope_of(access);
+  access.scope = scope_of(instruction, access);
   return access;
+}
+
+bool reads_die(const isa::Instruction& instruction) {
+  return instruction.has(Trait::gets_hardware_register) &&
+         isa::HardwareField(instruction.simm16).id == isa::HardwareField::xcc_id;
 }
 
 }  // namespace gcnkit::analysis

@@ -13,8 +13,8 @@
 // and all the waves of a launch run the code that we are looking at. They can learn of it in two ways:
 //
 // - through a GWS resource, or
-// - through a watching read (Site::watches): an atomic that returns, a load with glc, or a load in a loop that
-//   invalidates and writes nothing. Any other load may hit an old line on GCN, so a kernel cannot rely on it.
+// - through a watching read (Site::watches): an atomic that returns, a load with glc or a scope bit, or a load in a
+//   loop that invalidates and writes nothing. Any other load may hit an old line on GCN, so a kernel cannot rely on it.
 //
 // A buffer is *watched* if a watching read may touch it. Provenance tells buffers apart by the argument that an address
 // derives from, and where it cannot tell, the access counts as touching all of them. A *signal* is a GWS operation, or

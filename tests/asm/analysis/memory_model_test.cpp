@@ -73,8 +73,51 @@ TEST(MemoryModel, ReadsEachKindOfInstruction) {
   }
 }
 
-isa::ControlFlow flow_of(const std::string& source) {
-  return isa::trace_control_flow(cdna2(), machine_code(source + "\ns_endpgm", "gfx90a"), 0);
+isa::ControlFlow flow_of(const std::string& source, const char* target = "gfx90a") {
+  return isa::trace_control_flow(*Target::parse(target).processor, machine_code(source + "\ns_endpgm", target), 0);
+}
+
+// These are the tables of loads, stores and invalidates in the MI300 manual.
+TEST(MemoryModel, ReadsScopeBits) {
+  constexpr struct {
+    const char* text;
+    Action action;
+    Scope scope;
+    bool bypasses_cache;
+  } rows[] = {
+      // clang-format off
+      {"global_load_dword v0, v[0:1], off",         Action::load,       Scope::workgroup, false},
+      {"global_load_dword v0, v[0:1], off sc0",     Action::load,       Scope::workgroup, false},
+      {"global_load_dword v0, v[0:1], off nt",      Action::load,       Scope::die,       true},
+      {"buffer_load_dword v0, off, s[0:3], 0 sc1",  Action::load,       Scope::device,    true},
+      {"flat_load_dword v0, v[0:1] sc0 sc1",        Action::load,       Scope::system,    true},
+      {"global_store_dword v[0:1], v0, off",        Action::store,      Scope::die,       false},
+      {"global_store_dword v[0:1], v0, off sc0",    Action::store,      Scope::die,       false},
+      {"global_store_dword v[0:1], v0, off sc1",    Action::store,      Scope::device,    true},
+      {"global_atomic_add v0, v[0:1], v0, off sc0", Action::atomic,     Scope::device,    true},
+      {"global_atomic_add v[0:1], v0, off sc1",     Action::atomic,     Scope::system,    true},
+      {"s_load_dword s0, s[0:1], 0 glc",            Action::load,       Scope::device,    true},
+      {"buffer_inv sc0",                            Action::none,       Scope::wave,      false},
+      {"buffer_inv sc1",                            Action::invalidate, Scope::device,    false},
+      {"buffer_wbl2",                               Action::none,       Scope::wave,      false},
+      {"buffer_wbl2 sc0 sc1",                       Action::write_back, Scope::system,    false},
+      // clang-format on
+  };
+  for (const auto& row : rows) {
+    SCOPED_TRACE(row.text);
+    const auto effect = analysis::memory_effect(flow_of(row.text, "gfx942").blocks[0].instructions[0]);
+    EXPECT_EQ(effect.action, row.action);
+    EXPECT_EQ(effect.scope, row.scope);
+    EXPECT_EQ(effect.bypasses_cache, row.bypasses_cache);
+  }
+}
+
+TEST(Loops, AStreamingLoadWatchesOnlyInAKernelThatAsksForItsDie) {
+  const std::string load = "global_load_dword v2, v[0:1], off ";
+  EXPECT_THAT(analysis::watching_reads(flow_of(load + "sc1", "gfx942")), ElementsAre(0));
+  EXPECT_THAT(analysis::watching_reads(flow_of(load + "nt", "gfx942")), IsEmpty());
+  EXPECT_THAT(analysis::watching_reads(flow_of(load + "nt\ns_getreg_b32 s0, hwreg(HW_REG_XCC_ID)", "gfx942")),
+              ElementsAre(0));
 }
 
 std::vector<std::vector<unsigned>> loops_of(const std::string& source, analysis::Cycles cycles) {
