@@ -60,6 +60,7 @@ struct alignas(64) WorkerContext {
   // These describe the wave that is about to begin.
   std::array<uint32_t, 3> group_id;
   uint32_t wave_in_group;
+  uint32_t die;
   uint32_t scratch_offset;
   std::byte* lds;
 

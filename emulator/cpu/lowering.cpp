@@ -89,6 +89,7 @@ class HostLowering : Emitter {
       case Input::gds_address: return constant(offsetof(WorkerContext, gds_address));
       case Input::group_id: return load_at_start<U32>(offsetof(WorkerContext, group_id) + 4 * index).value;
       case Input::wave_in_group: return load_at_start<U32>(offsetof(WorkerContext, wave_in_group)).value;
+      case Input::die: return load_at_start<U32>(offsetof(WorkerContext, die)).value;
       case Input::scratch_offset: return load_at_start<U32>(offsetof(WorkerContext, scratch_offset)).value;
       case Input::argument: break;
     }

@@ -31,6 +31,9 @@ struct Transfer {
   const uint64_t alignment = request.kind.address_mask();
 };
 
+/// A card usually deals its workgroups to the dies in turn, but does not promise to.
+constexpr unsigned die_in_turn(uint32_t group, unsigned dies) { return group % dies; }
+
 /// The calls after step() belong to that wave and that instruction. Only begin() may throw.
 class Observer : public detail::Instrument {
  public:
@@ -46,6 +49,8 @@ class Observer : public detail::Instrument {
   virtual lifter::Watch watch() const { return lifter::Watch::steps; }
 
   virtual void begin(const Dispatch& dispatch) = 0;
+  /// Where the workgroup is to run. The answer for one workgroup must not change.
+  virtual unsigned die_of(uint32_t group, unsigned dies) const { return die_in_turn(group, dies); }
   /// How many turns the wave should let the others take before its next instruction.
   virtual unsigned delay(const Position& /*next*/) { return 0; }
   virtual void step(const Position& position) = 0;

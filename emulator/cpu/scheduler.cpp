@@ -7,6 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include "emulator/cpu/observer.hpp"
+
 namespace gcnkit::cpu {
 namespace {
 
@@ -185,6 +187,8 @@ void WaveScheduler::run_waves() {
     wave->state = WaveState::ready;
     context_.group_id = group_->id;
     context_.wave_in_group = wave->record.wave;
+    const uint32_t number = wave->record.group, dies = dispatch.program.processor->dies;
+    context_.die = dispatch.observer != nullptr ? dispatch.observer->die_of(number, dies) : die_in_turn(number, dies);
     context_.scratch_offset =
         (group_->slot * detail::waves_in(dispatch.group) + wave->record.wave) * dispatch.scratch_bytes_per_wave;
     context_.lds = group_->lds.data();

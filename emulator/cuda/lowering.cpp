@@ -118,6 +118,8 @@ class WarpLowering {
       case Input::entry_address: return parameter<U32>(offsetof(Parameters, entry_address) + 4 * index);
       case Input::group_id: return group_id(index);
       case Input::wave_in_group: return wave_in_group_;
+      case Input::die:
+        return warp_.special_register(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x) % source_.program.processor->dies;
       case Input::gds_address: return parameter<U32>(offsetof(Parameters, gds_address) + 4 * index);
       case Input::scratch_offset: break;
     }

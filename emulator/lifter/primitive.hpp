@@ -68,6 +68,7 @@ enum class Input : uint8_t {
   entry_address,  ///< its low or high half
   gds_address,    ///< likewise
   wave_in_group,
+  die,  ///< that the workgroup runs on
   scratch_offset,
 };
 
