@@ -87,6 +87,8 @@ enum class Feature : uint8_t {
   trap_handler_sgprs,    ///< ROCm installs a trap handler, which takes 16 SGPRs of every wave.
   portable_code,         ///< It runs the code of any processor of its generation.
   several_dies,          ///< Its compute units may lie on several dies, whose L2 caches are not coherent.
+  long_cache_lines,      ///< A line of the vector L1 has 128 bytes, not 64.
+  wide_lds,              ///< LDS has 64 banks, not 32.
   gws_avoided,           ///< ROCm builds its grid barrier from atomics, and sets no GWS up.
 
   count,

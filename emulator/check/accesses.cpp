@@ -17,7 +17,7 @@ constexpr uint64_t largest_list_ratio = 2;
 
 Mode mode_of(AccessKind kind, const CodeSite& site) {
   if (kind.writes()) return kind.atomic() ? Mode::atomic : Mode::write;
-  return kind.space == Space::global && site.is_uncached ? Mode::coherent_read : Mode::read;
+  return kind.space == Space::global && site.reach >= Scope::device ? Mode::coherent_read : Mode::read;
 }
 
 bool is_within_limit(const cpu::Transfer& transfer, const LaneRun& run) {
@@ -41,12 +41,14 @@ bool stores_what_is_there(const cpu::Transfer& transfer, const LaneRun& run, con
 
 }  // namespace
 
-Accesses::Accesses(Log& log, Lints& lints, const cpu::Dispatch& dispatch)
+Accesses::Accesses(Log& log, Lints& lints, L2Caches& l2, const cpu::Dispatch& dispatch)
     : log_(log),
       lints_(lints),
+      l2_(l2),
+      has_long_lines_(has(*log.code.program.processor, Feature::long_cache_lines) && log.code.reads_die()),
       memory_(*dispatch.memory),
       lds_bytes_(dispatch.lds_bytes),
-      signalling_(log.code),
+      signalling_(log.code, log.places.scopes_mean_atomics()),
       values_(log.code) {
   // The scratch descriptor comes first among the user SGPRs.
   scratch_.address = dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
@@ -70,7 +72,7 @@ void Accesses::access(ShadowWave& wave, const cpu::Transfer& transfer) {
   Stamp stamp = wave.stamp(kind.space == Space::lds && !site.instruction.lds ? lds_queue : site.queue);
   if (site.queue == no_queue) stamp.time = wave.times().finished[lds_queue];  // an ALU operand is read at once
   stamp.mode = mode_of(kind, site);
-  stamp.announces = signalling_.announces(wave, stamp, transfer);
+  signalling_.classify(wave, stamp, transfer);
   const bool lanes_are_apart =
       kind.space == Space::lds ? access_lds(wave, transfer, stamp) : access_global(wave, transfer, stamp);
   if (!kind.writes() && (!lanes_are_apart || kind.scalar)) wave.recent_loads.add(site, transfer);
@@ -79,7 +81,7 @@ void Accesses::access(ShadowWave& wave, const cpu::Transfer& transfer) {
 
 bool Accesses::access_lds(ShadowWave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
   const AccessKind kind = transfer.request.kind;
-  Races races(log_, signalling_, values_, wave, Space::lds);
+  Races races(log_, signalling_, values_, l2_, wave, Space::lds);
   const bool signals = signalling_.begin(wave, stamp, transfer);
   const bool overwrites = stamp.mode == Mode::write || kind.operation == emulation::Operation::swap;
   const auto is_inside = [&](const LaneRun& run) {
@@ -152,10 +154,17 @@ void Accesses::shadow(Races& races, const ShadowWave& wave, const Stamp& stamp, 
                       Races::KeepsBytes keeps_bytes) {
   for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
     ShadowLine& line = shadow_.line_at(address);
-    if (signals) signalling_.access(address, record.bytes, line.accesses);
+    if (signals) {
+      check_reach(log_, wave, line, record, address);
+      signalling_.access(address, record.bytes, line.accesses);
+    }
     races.access(line.accesses, record, address, keeps_bytes);
     if (stamp.queue == lds_queue) return;  // GDS has no cache
-    stamp.writes() ? write_line(wave, line, record) : read_line(log_, wave, line, record, address);
+    if (stamp.writes()) return write_line(wave, line, record);
+    read_line(log_, wave, line, record, address);
+    if (has_long_lines_ && stamp.queue == vector_queue) {
+      read_other_half(wave, shadow_.line_at(address ^ line_bytes), record);
+    }
   });
 }
 
@@ -163,7 +172,7 @@ void Accesses::shadow(Races& races, const ShadowWave& wave, const Stamp& stamp, 
 void Accesses::begin_shadowing(Region& region) {
   ShadowWave reader;
   reader.clock.group = UINT32_MAX;
-  Races races(log_, signalling_, values_, reader, Space::global);
+  Races races(log_, signalling_, values_, l2_, reader, Space::global);
   for (; !region.reads.empty(); region.reads.pop_front()) {
     const auto& [stamp, run] = region.reads.front();
     reader.id = stamp.wave;
@@ -174,7 +183,7 @@ void Accesses::begin_shadowing(Region& region) {
 }
 
 bool Accesses::access_global(ShadowWave& wave, const cpu::Transfer& transfer, const Stamp& stamp) {
-  Races races(log_, signalling_, values_, wave, Space::global);
+  Races races(log_, signalling_, values_, l2_, wave, Space::global);
   const bool signals = signalling_.begin(wave, stamp, transfer);
   const auto access_run = [&](Region& region, const LaneRun& run) {
     region.written |= stamp.writes();

@@ -13,7 +13,7 @@ namespace gcnkit::checker {
 /// Hands each access, line by line, to the checks of bounds, races, caches and unwritten LDS.
 class Accesses {
  public:
-  Accesses(Log& log, Lints& lints, const cpu::Dispatch& dispatch);
+  Accesses(Log& log, Lints& lints, L2Caches& l2, const cpu::Dispatch& dispatch);
 
   void next_instruction() { dwords_moved_ = 0; }
   void access(ShadowWave& wave, const cpu::Transfer& transfer);
@@ -49,6 +49,9 @@ class Accesses {
 
   Log& log_;
   Lints& lints_;
+  L2Caches& l2_;
+  /// Whether a read fills two lines of the shadow. That matters only within a die, since L2Caches asks for more.
+  const bool has_long_lines_;
   const cpu::AddressMap& memory_;
   const uint32_t lds_bytes_;
   cpu::Region scratch_;

@@ -2,9 +2,10 @@
 //
 // The emulator has no caches, and a real one would show such a fault only by luck. So each line remembers who may have
 // a copy of it (a fill), and which bytes of each copy a write has outdated. Any two workgroups may share a compute
-// unit, so a reader may meet anyone's copy. It is safe from one if the workgroup that made the copy has invalidated
-// since, or its own has, in a way that the clocks put before the read. A copy that is made while a write is unordered
-// counts as outdated from the start, since it may have been fetched first.
+// unit, so a reader may meet anyone's copy, unless the two are known to be on different dies. It is safe from one if
+// the workgroup that made the copy has invalidated since, or its own has, in a way that the clocks put before the read.
+// A copy that is made while a write is unordered counts as outdated from the start, since it may have been fetched
+// first.
 #include <algorithm>
 #include <bit>
 
@@ -27,10 +28,8 @@ bool invalidated_since(const ShadowWave& wave, L1Cache cache, const Stamp& acces
   for (const ShadowWave& sibling : wave.group->waves) {
     const Times& known = wave.clock.of(sibling.id);
     const uint32_t reached = cache == scalar_cache ? known.finished[scalar_queue] : known.issued[vector_queue];
-    for (const Invalidate& invalidate : sibling.invalidates[cache]) {
-      if (invalidate.time == 0 || invalidate.time > reached) continue;
-      if (invalidate.before.of(access.wave).issued[access.queue] >= access.time) return true;
-    }
+    const Invalidate* last = sibling.invalidates[cache].last_by(reached);
+    if (last != nullptr && last->before.of(access.wave).issued[access.queue] >= access.time) return true;
   }
   return false;
 }
@@ -66,6 +65,10 @@ void add_fill(const ShadowWave& wave, ShadowLine& line, const Record& fill, bool
 
 const char* cache_name(const Stamp& read) { return read.queue == scalar_queue ? "scalar cache" : "vector L1"; }
 
+const char* bypass_bit(const Log& log, const Stamp& read) {
+  return log.site_of(read).instruction.scoped ? "sc1" : "glc";
+}
+
 void report_stale(Log& log, const ShadowWave& wave, const Stamp& read, const Stamp& write, const Stamp& fill,
                   uint64_t address) {
   Symptom* symptom = log.add(Finding::Kind::stale_read, *wave.site, log.site_of(write));
@@ -81,19 +84,22 @@ void report_stale(Log& log, const ShadowWave& wave, const Stamp& read, const Sta
       log.note(log.site_of(write), "it is written here"),
       log.note(log.site_of(fill), fmt::format("{}{} brings the line into the cache here", log.names.who(fill.wave),
                                               own ? "" : ", which may share the compute unit,"))};
-  symptom->fix =
-      log.places.worded(scalar ? "add s_dcache_inv and 's_waitcnt lgkmcnt(0)' after the barrier, or use a vector load; "
-                                 "buffer_wbinvl1 does not touch the scalar cache"
-                               : "add buffer_wbinvl1 after the barrier, or glc on the load",
-                        "read the signal with memory_order_acquire at memory_scope_device, or meet at grid_sync()");
-  const CodeSite* next = log.code.next_synchronisation(*wave.site);
-  symptom->causes = {{Cause::Kind::invalidate, {read.queue, next != nullptr ? next->instruction.address : 0}}};
+  const char* invalidate =
+      has(*log.code.program.processor, Feature::scope_bits) ? "'buffer_inv sc1'" : "buffer_wbinvl1";
+  symptom->fix = log.places.worded(
+      scalar ? fmt::format("add s_dcache_inv and 's_waitcnt lgkmcnt(0)' after the barrier, or use a vector load; {} "
+                           "does not touch the scalar cache",
+                           invalidate)
+             : fmt::format("add {} after the barrier, or {} on the load", invalidate, bypass_bit(log, read)),
+      opencl_acquire_fix);
+  symptom->causes = {invalidate_before(log, read)};
 }
 
 void check_against(Log& log, const ShadowWave& wave, const ShadowLine& line, const Record& read, const Record& fill,
                    uint64_t address) {
   const L1Cache cache = cache_of(read.queue);
   if (was_dropped_by_owner(wave, fill) || invalidated_since(wave, cache, fill)) return;
+  if (wave.dies->are_apart(wave.id.group(), fill.wave.group())) return;
   for (const Record& write : line.accesses) {
     const uint64_t stale = write.bytes & fill.bytes & read.bytes;
     if (stale == 0 || !write.writes() || goes_through(write, cache, wave.id.group())) continue;
@@ -106,15 +112,22 @@ void check_against(Log& log, const ShadowWave& wave, const ShadowLine& line, con
 
 }  // namespace
 
+Cause invalidate_before(const Log& log, const Stamp& read) {
+  const CodeSite* next = log.code.next_synchronisation(log.site_of(read));
+  return {Cause::Kind::invalidate, {read.queue, next != nullptr ? next->instruction.address : 0}};
+}
+
 void read_line(Log& log, const ShadowWave& wave, ShadowLine& line, const Record& read, uint64_t address) {
-  const bool refetches = read.mode == Mode::coherent_read;
+  const bool refetches = wave.site->reach >= Scope::die;
   for (const Record& fill : line.fills) {
     const bool may_hit = !refetches && fill.queue == read.queue && (fill.bytes & read.bytes) != 0;
     if (may_hit) check_against(log, wave, line, read, fill, address);
   }
-  Record fill = read;
-  fill.bytes = unordered_bytes(wave, line, cache_of(read.queue));
-  add_fill(wave, line, fill, refetches);
+  add_fill(wave, line, {read, unordered_bytes(wave, line, cache_of(read.queue))}, refetches);
+}
+
+void read_other_half(const ShadowWave& wave, ShadowLine& line, const Record& read) {
+  add_fill(wave, line, {read, unordered_bytes(wave, line, vector_cache)}, false);
 }
 
 void write_line(const ShadowWave& wave, ShadowLine& line, const Record& write) {
@@ -129,16 +142,32 @@ void write_line(const ShadowWave& wave, ShadowLine& line, const Record& write) {
   add_fill(wave, line, fill, true);
 }
 
+void check_reach(Log& log, const ShadowWave& wave, const ShadowLine& line, const Record& read, uint64_t address) {
+  const CodeSite& site = *wave.site;
+  if (site.reach >= Scope::device || site.guesses) return;
+  for (const Record& write : line.accesses) {
+    const uint64_t shared = write.bytes & read.bytes;
+    const bool is_signal = write.mode == Mode::atomic || write.announces || (write.writes() && site.spins);
+    if (shared == 0 || !is_signal || wave.knows_issued(write) || site.reach >= wave.distance_to(write)) continue;
+    report_cached_poll(log, read, write, address + std::countr_zero(shared));
+  }
+}
+
 void report_cached_poll(Log& log, const Stamp& poll, const Stamp& write, uint64_t address) {
-  Symptom* symptom = log.add(Finding::Kind::stale_read, log.site_of(poll), log.site_of(write));
+  const CodeSite& site = log.site_of(poll);
+  Symptom* symptom = log.add(Finding::Kind::stale_read, site, log.site_of(write));
   if (symptom == nullptr) return;
-  symptom->message = fmt::format(
-      "{} waits in a loop for {}, which {} {}; the load may hit an old line of the {} for ever, and orders nothing",
-      log.names.who(poll, address), log.names.where(Space::global, address), log.names.who(write, address),
-      verb_of(write.mode), cache_name(poll));
+  symptom->message =
+      fmt::format("{} {} {}, which {} {}; the load may hit an old line of {}{}", log.names.who(poll, address),
+                  site.spins ? "waits in a loop for" : "looks at", log.names.where(Space::global, address),
+                  log.names.who(write, address), verb_of(write.mode),
+                  site.reach == Scope::die ? "its die's L2" : fmt::format("the {}", cache_name(poll)),
+                  site.spins ? " for ever" : "");
+  if (site.effect.stated == Scope::workgroup) symptom->message += ", since sc0 serves only within a workgroup";
   symptom->notes = {log.note(log.site_of(write), "it is written here")};
-  symptom->fix = log.places.worded("add glc to the load, or read the flag with an atomic",
-                                   "read the flag with an atomic function");
+  symptom->fix =
+      log.places.worded(fmt::format("add {} to the load, or read the flag with an atomic", bypass_bit(log, poll)),
+                        "read the flag with an atomic function, at memory_scope_device");
 }
 
 }  // namespace gcnkit::checker

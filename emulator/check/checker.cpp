@@ -19,14 +19,17 @@ namespace gcnkit::checker {
 class Checker::Watching {
  public:
   Watching(const Target& target, const cpu::Dispatch& dispatch, const SourceFacts& facts,
-           std::span<const NamedBuffer> buffers)
+           std::span<const NamedBuffer> buffers, const Schedule& schedule)
       : code(dispatch.program),
         log(code, dispatch, facts, buffers),
         coverage(target, code),
         lints(log),
         pitfalls(log),
-        accesses(log, lints, dispatch),
+        dies(processor()),
+        l2(log, dies),
+        accesses(log, lints, l2, dispatch),
         gws(log, dispatch),
+        schedule_(schedule),
         dispatch_(dispatch),
         total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()) {
     if (code.sites().size() >> Stamp::site_bits != 0 || total_groups_ > UINT32_MAX / most_waves_in_group) {
@@ -52,7 +55,11 @@ class Checker::Watching {
     }
     switch (site.role) {
       case CodeSite::Role::wait: return wave->wait(processor(), isa::counts_of(processor(), site.instruction.simm16));
-      case CodeSite::Role::invalidate: return wave->invalidate(site.queue);
+      case CodeSite::Role::invalidate: wave->invalidate(site.queue); return l2.invalidate(*wave);
+      case CodeSite::Role::write_back: return l2.write_back(*wave);
+      case CodeSite::Role::idle_cache_operation: return l2.note_idle(site);
+      case CodeSite::Role::reads_die:
+        return dies.reveal(position.group, schedule_.die_of(position.group, processor().dies));
       case CodeSite::Role::barrier: return reach_barrier(log, *wave, exec);
       case CodeSite::Role::end: return end();
       case CodeSite::Role::other: break;
@@ -101,6 +108,8 @@ class Checker::Watching {
   Coverage coverage;
   Lints lints;
   Pitfalls pitfalls;
+  Dies dies;
+  L2Caches l2;
   Accesses accesses;
   GwsProtocol gws;
   ShadowWave* wave = nullptr;
@@ -122,6 +131,7 @@ class Checker::Watching {
     for (uint32_t bits = position.group * most_waves_in_group; ShadowWave& each : group.waves) {
       each.id = {bits++};
       each.group = &group;
+      each.dies = &dies;
       each.clock = {position.group, GroupTimes(group.living)};
       each.registers.begin(each.id, log);
     }
@@ -144,6 +154,7 @@ class Checker::Watching {
     symptom->fix = fmt::format("launch at most {} workgroups, or use less of that resource", dispatch_.resident_groups);
   }
 
+  const Schedule& schedule_;
   const cpu::Dispatch dispatch_;
   const uint64_t total_groups_;
   uint64_t groups_begun_ = 0;
@@ -156,7 +167,7 @@ Checker::Checker(const Target& target, SourceFacts facts, std::vector<NamedBuffe
 Checker::~Checker() = default;
 
 void Checker::begin(const cpu::Dispatch& dispatch) {
-  watching_ = std::make_unique<Watching>(target_, dispatch, facts_, buffers_);
+  watching_ = std::make_unique<Watching>(target_, dispatch, facts_, buffers_, schedule_);
 }
 
 unsigned Checker::delay(const Position& next) { return schedule_.delay(next, watching_->code); }

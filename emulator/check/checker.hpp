@@ -20,6 +20,7 @@ class Checker : public cpu::Observer {
   ~Checker() override;
 
   void begin(const cpu::Dispatch& dispatch) override;
+  unsigned die_of(uint32_t group, unsigned dies) const override { return schedule_.die_of(group, dies); }
   unsigned delay(const Position& next) override;
   void step(const Position& position) override;
   void access(const cpu::Transfer& transfer) override;

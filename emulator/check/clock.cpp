@@ -16,6 +16,8 @@ void join_times(GroupTimes& ours, const GroupTimes& theirs) {
     raise(ours[wave].issued, theirs[wave].issued);
     raise(ours[wave].finished, theirs[wave].finished);
     raise(ours[wave].dropped, theirs[wave].dropped);
+    ours[wave].writing_back = std::max(ours[wave].writing_back, theirs[wave].writing_back);
+    ours[wave].written_back = std::max(ours[wave].written_back, theirs[wave].written_back);
   }
 }
 

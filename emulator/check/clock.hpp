@@ -12,7 +12,7 @@
 // raises the wave's own `issued`, and a wait raises its `finished`. A barrier passes on both, but cannot turn the one
 // into the other. An access that is known to have issued, but not to have finished, is thus a missing wait, and one
 // that is not even known to have issued is a missing barrier. A third number says which of a wave's loads can have left
-// nothing in a cache (caches.cpp).
+// nothing in a cache (caches.cpp), and a fourth which of its stores have left their die (l2_caches.hpp).
 //
 // Plain vector clocks would cost the square of the number of waves at each global barrier, and a launch has thousands.
 // Two things avoid that. A wave keeps the times of its own workgroup, which change often, in a small array. The rest
@@ -47,6 +47,8 @@ struct Times {
   std::array<uint32_t, no_queue> finished{};
   /// Its workgroup has invalidated what the loads up to here fetched.
   std::array<uint32_t, cache_count> dropped{};
+  /// A buffer_wbl2 on its die follows the vector stores up to the first, and one that has finished up to the second.
+  uint32_t writing_back = 0, written_back = 0;
 };
 
 using GroupTimes = std::vector<Times>;

@@ -20,11 +20,15 @@ MemoryQueue queue_of(const analysis::Step& step) {
   return step.is(is::smem) ? scalar_queue : no_queue;
 }
 
-// A launch runs on one device, whose waves all share the L2, so invalidating that changes nothing for them.
+// Where all the waves share one L2, invalidating it or writing it back changes nothing for them.
 CodeSite::Role role_of(const CodeSite& site) {
   if (site.step.has(Trait::waitcnt)) return CodeSite::Role::wait;
   if (site.step.has(Trait::barrier)) return CodeSite::Role::barrier;
   if (site.effect.invalidates() && site.effect.cache != analysis::Cache::l2) return CodeSite::Role::invalidate;
+  if (site.instruction.scoped && site.step.has(Trait::writes_back_l2, Trait::invalidates_by_scope)) {
+    return site.effect.writes_back() ? CodeSite::Role::write_back : CodeSite::Role::idle_cache_operation;
+  }
+  if (analysis::reads_die(site.instruction)) return CodeSite::Role::reads_die;
   return site.step.is(is::end) ? CodeSite::Role::end : CodeSite::Role::other;
 }
 
@@ -61,7 +65,7 @@ CodeSite site_for(const Processor& processor, const isa::Instruction& instructio
   site.reads_exec = instruction.has(Trait::reads_exec, Trait::branches_on_exec) ||
                     (instruction.has(Trait::compares) && instruction.has(Trait::writes_exec));
   site.reads_lds_direct = site.step.is(is::lds_as_operand);
-  site.is_uncached = site.effect.bypasses_cache;
+  site.reach = site.reads_lds_direct ? analysis::Scope::workgroup : site.effect.scope;
   return site;
 }
 
@@ -126,8 +130,13 @@ const CodeSite* KernelCode::next_synchronisation(const CodeSite& site) const {
 bool KernelCode::listens() const {
   return std::ranges::any_of(sites_, [](const CodeSite& site) {
     if (site.queue == gws_queue) return site.step.has(Trait::gws_semaphore_wait);
-    return site.spins || site.acquires(emulation::Space::global);
+    const bool only_streams = site.effect.scope == analysis::Scope::die && !site.spins;
+    return site.role == CodeSite::Role::reads_die || (site.loads() && site.acquires() && !only_streams);
   });
+}
+
+bool KernelCode::reads_die() const {
+  return std::ranges::count(sites_, CodeSite::Role::reads_die, &CodeSite::role) != 0;
 }
 
 const CodeSite* KernelCode::find(uint64_t address) const {

@@ -40,7 +40,16 @@ enum class TaintRule : uint8_t {
 
 /// One instruction of the kernel.
 struct CodeSite {
-  enum class Role : uint8_t { other, wait, barrier, invalidate, end };
+  enum class Role : uint8_t {
+    other,
+    wait,
+    barrier,
+    invalidate,
+    write_back,            ///< of its die's L2
+    idle_cache_operation,  ///< buffer_inv or buffer_wbl2 without sc1
+    reads_die,
+    end,
+  };
 
   /// Whether it is a load or an atomic that returns, or has an operand in LDS.
   bool loads() const { return reads_lds_direct || (taint == TaintRule::memory && !step.writes[0].empty()); }
@@ -49,10 +58,8 @@ struct CodeSite {
   bool is_barrier() const { return effect.action == analysis::MemoryEffect::Action::synchronise; }
   /// Whether it has a cache on its way, and goes past it.
   bool skips_cache() const { return effect.bypasses_cache && effect.cache != analysis::Cache::none; }
-  /// Whether it waits for a flag, in a way that can see the flag change.
-  bool polls(emulation::Space space) const { return spins && (is_uncached || space == emulation::Space::lds); }
-  /// Whether it can see another wave's signal.
-  bool acquires(emulation::Space space) const { return loads() && (polls(space) || is_uncached || effect.is_atomic()); }
+  /// Whether it is a read that is meant to see the signal of another wave, which must be within its `reach`.
+  bool acquires() const { return spins || effect.reads_coherently(); }
   std::string text(const Processor& processor) const;
 
   isa::Instruction instruction;
@@ -67,15 +74,17 @@ struct CodeSite {
   bool starts_block = false;
   bool reads_exec = false;  ///< It reads EXEC as a value, without naming it.
   bool reads_lds_direct = false;
-  bool is_uncached = false;  ///< It bypasses its cache, or spins in a loop that invalidates that.
+  /// The waves whose writes it sees with no invalidate, other than one in the loop in which it spins.
+  analysis::Scope reach = analysis::Scope::wave;
 
   // The part that it plays in signalling, which mark_flag_reads() finds.
   bool spins = false;         ///< It reads one place again and again, until the value ends its loop.
-  bool peeks = false;         ///< It reads a word once, with glc, and the value guards other loads.
+  bool peeks = false;         ///< It reads a word once, coherently, and the value guards other loads.
   bool guesses = false;       ///< It loads the value that a compare-and-swap tries first.
   bool contends = false;      ///< Its loop repeats a swap or a compare-and-swap until that succeeds.
   bool is_read_back = false;  ///< It stores, and its loop goes on until a load finds the value there.
   bool rings_host = false;    ///< It is the last store before an interrupt, so it sets a mailbox that the host clears.
+  bool is_written_back_soon = false;  ///< It stores, and buffer_wbl2 follows before the wave can spin or end.
 };
 
 class KernelCode {
@@ -98,6 +107,8 @@ class KernelCode {
   const CodeSite* find(uint64_t address) const;
   /// Whether a wave can learn of another's progress in a way that depends on which of them runs first.
   bool listens() const;
+  /// Whether a wave can ask which die it runs on.
+  bool reads_die() const;
   /// A number past that of every register that the code names or starts with.
   unsigned register_end() const { return register_end_; }
 

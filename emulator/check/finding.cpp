@@ -15,11 +15,14 @@ namespace gcnkit {
 namespace checker {
 namespace {
 
-llvm::json::Object json_of(const SourceLocation& location, const std::string& message) {
+llvm::json::Object json_of(const auto& entry) {
   const auto text = [](const std::string& bytes) {
     return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes);
   };
-  return llvm::json::Object{{"file", text(location.file)}, {"line", location.line}, {"message", text(message)}};
+  llvm::json::Object object{
+      {"file", text(entry.location.file)}, {"line", entry.location.line}, {"message", text(entry.message)}};
+  if (!entry.disassembly.empty()) object["disassembly"] = entry.disassembly;
+  return object;
 }
 
 constexpr auto kind_names = std::to_array<std::string_view>(
@@ -54,7 +57,7 @@ std::string ReportLimit::text_of(const Finding& finding) {
 std::string ReportLimit::text_of(const Finding::Note& note) { return checker::limited(note, notes_, "notes"); }
 
 std::string to_string(const Finding::Note& note) {
-  return fmt::format("{}: note: {}\n", checker::to_string(note.location), note.message);
+  return fmt::format("{}: note: {}\n{}", checker::to_string(note.location), note.message, note.disassembly);
 }
 
 std::string to_string(const Finding& finding) {
@@ -64,6 +67,7 @@ std::string to_string(const Finding& finding) {
   std::string text = fmt::format("{}: error: {}{} [{}]{}\n", place, first_line,
                                  finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "",
                                  name_of(finding.kind), message.substr(first_line.size()));
+  text += finding.disassembly;
   for (const Finding::Note& note : finding.notes) text += to_string(note);
   return finding.fix.empty() ? text : text + fmt::format("{}: fix: {}\n", place, finding.fix);
 }
@@ -72,8 +76,8 @@ std::string to_json(std::span<const Finding> findings) {
   llvm::json::Array list;
   for (const Finding& finding : findings) {
     llvm::json::Array notes;
-    for (const Finding::Note& note : finding.notes) notes.push_back(checker::json_of(note.location, note.message));
-    llvm::json::Object object = checker::json_of(finding.location, finding.message);
+    for (const Finding::Note& note : finding.notes) notes.push_back(checker::json_of(note));
+    llvm::json::Object object = checker::json_of(finding);
     object["kind"] = std::string(name_of(finding.kind));
     object["notes"] = std::move(notes);
     object["fix"] = finding.fix;

@@ -18,15 +18,21 @@
 #include <map>
 #include <ranges>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "asm/analysis/loops.hpp"
+#include "asm/isa/features.hpp"
 #include "emulator/check/slice.hpp"
 
 namespace gcnkit::checker {
 namespace {
 
 bool is_plain_store(const CodeSite& site) { return site.effect.writes() && !site.loads(); }
+
+bool reads_signals(const CodeSite& site) {
+  return site.effect.reads_coherently() && site.effect.cache != analysis::Cache::none;
+}
 
 bool have_one_address(const CodeSite& a, const CodeSite& b) {
   constexpr std::array operands{analysis::Step::address, analysis::Step::base, analysis::Step::offset};
@@ -64,7 +70,7 @@ class LoopStudy {
       const bool reads_back = mark_stores_read_back(*load);
       // A loop that does work of its own may only be reading its bound again.
       const bool means_to_wait =
-          stores_.empty() || load->skips_cache() || load->effect.is_atomic() || (!counts && !reads_back);
+          stores_.empty() || reads_signals(*load) || load->effect.is_atomic() || (!counts && !reads_back);
       // A compare-and-swap whose operands change is an update, and one whose operands stay is a lock.
       if (means_to_wait && !varying_.contains(load)) mark_spin(sites_[load->index]);
     }
@@ -133,13 +139,17 @@ class LoopStudy {
 
   void mark_spin(CodeSite& spin) {
     spin.spins = true;
-    spin.is_uncached |= loop_.invalidated.contains(spin.effect.cache);
+    if (loop_.invalidated.contains(spin.effect.cache)) {
+      const bool keeps_l2 =
+          has(*code_.program.processor, Feature::several_dies) && !loop_.invalidated.contains(analysis::Cache::vector);
+      spin.reach = std::max(spin.reach, keeps_l2 ? analysis::Scope::die : analysis::Scope::device);
+    }
     if (!spin_forms_.emplace(spin.instruction.opcode, spin.instruction.offset).second) return;
     for (const unsigned entrance : code_.blocks()[loop_.head()].predecessors) {
       const CodeSite* copy = loop_.contains(entrance) ? nullptr : first_turn_of(spin, entrance);
       if (copy == nullptr) continue;
       sites_[copy->index].spins = true;
-      sites_[copy->index].is_uncached = spin.is_uncached;
+      sites_[copy->index].reach = spin.reach;
     }
   }
 
@@ -148,7 +158,7 @@ class LoopStudy {
   const CodeSite* first_turn_of(const CodeSite& spin, unsigned entrance) const {
     const auto has_same_form = [&](const CodeSite& site) {
       return site.instruction.opcode == spin.instruction.opcode && site.instruction.offset == spin.instruction.offset &&
-             site.skips_cache() == spin.skips_cache() && site.loads();
+             site.effect.scope == spin.effect.scope && site.loads();
     };
     constexpr size_t furthest = 8;
     std::vector<unsigned> way_in;
@@ -194,7 +204,7 @@ void mark_peeks(std::span<CodeSite> sites) {
     }
     const bool feeds_guard = guards.is_written_by(site);
     const bool is_guard = load_follows && (site.taint == TaintRule::branch || site.step.writes_to(analysis::exec));
-    site.peeks = feeds_guard && site.loads() && site.skips_cache() && !site.spins;
+    site.peeks = feeds_guard && site.loads() && reads_signals(site) && !site.spins;
     for (const analysis::Range range : site.step.writes) guards.set(range, false);
     if (feeds_guard || is_guard) guards.add(RegisterMask::read_by(site));
     load_follows |= site.loads() && !site.accesses_only_lds();
@@ -223,6 +233,25 @@ void mark_mailboxes(std::span<CodeSite> sites) {
   }
 }
 
+/// Goes backwards through the blocks, with whether every path from here writes the L2 back before it spins or ends. A
+/// block starts by assuming so, and the answers only ever fall.
+void mark_written_back(const KernelCode& code, std::span<CodeSite> sites) {
+  if (std::ranges::count(sites, CodeSite::Role::write_back, &CodeSite::role) == 0) return;
+  std::vector<bool> at_start(code.blocks().size(), true);
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (size_t index = at_start.size(); index-- > 0;) {
+      const std::vector<unsigned>& next = code.blocks()[index].successors;
+      bool follows = !next.empty() && std::ranges::all_of(next, [&](unsigned each) -> bool { return at_start[each]; });
+      for (const CodeSite& site : std::views::reverse(code.sites_of(index))) {
+        sites[site.index].is_written_back_soon = follows;
+        follows = site.role == CodeSite::Role::write_back || (follows && !site.spins);
+      }
+      changed |= at_start[index] != follows;
+      at_start[index] = follows;
+    }
+  }
+}
+
 }  // namespace
 
 void mark_flag_reads(const KernelCode& code, std::span<CodeSite> sites) {
@@ -233,6 +262,7 @@ void mark_flag_reads(const KernelCode& code, std::span<CodeSite> sites) {
   mark_guesses(code, sites);
   mark_mailboxes(sites);
   mark_peeks(sites);
+  mark_written_back(code, sites);
 }
 
 }  // namespace gcnkit::checker

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "asm/analysis/step.hpp"
+#include "asm/disassembler/instruction_text.hpp"
+#include "emulator/lifter/source.hpp"
 
 namespace gcnkit::checker {
 
@@ -31,10 +33,35 @@ std::string Places::register_at(uint64_t address, unsigned number) const {
   return raw;
 }
 
+std::string Places::disassembly_around(uint64_t address, size_t before, size_t after) const {
+  if (!facts.calls.empty()) return "";
+  if (instructions_.empty()) {
+    const lifter::Source source(program, {});
+    for (const isa::Block& block : source.flow.blocks) {
+      std::ranges::copy(block.instructions, std::back_inserter(instructions_));
+    }
+    std::ranges::sort(instructions_, {}, &isa::Instruction::address);
+  }
+  const size_t index =
+      std::ranges::lower_bound(instructions_, address, {}, &isa::Instruction::address) - instructions_.begin();
+  const auto offset_of = [&](uint64_t place) {
+    return fmt::format("{:+#x}", static_cast<int64_t>(place - program.entry));
+  };
+  std::string lines;
+  for (size_t i = index - std::min(index, before); i <= index + after && i < instructions_.size(); ++i) {
+    const isa::Instruction& each = instructions_[i];
+    const bool branches = each.opcode->flow == isa::Flow::branch || each.opcode->flow == isa::Flow::jump;
+    dis::Text text;
+    dis::write_instruction(text, *program.processor, each, branches ? offset_of(each.branch_target()) : "");
+    lines += fmt::format("  {} {:>8}  {}\n", each.address == address ? '>' : ' ', offset_of(each.address), text.str());
+  }
+  return lines;
+}
+
 Finding::Note Places::note(uint64_t address, const std::string& message) const {
   const SourceLocation location = location_of(program, address);
   const SourceFacts::Call* call = call_at(address);
-  if (call == nullptr) return {location, message};
+  if (call == nullptr) return {location, message, disassembly_around(address, 1, 1)};
   const auto with = [&](const std::string& origin) {
     return std::string(message).insert(std::min(message.find('\n'), message.size()),
                                        fmt::format(" (in '{}', {})", call->macro, origin));
@@ -47,6 +74,7 @@ Finding Places::locate(uint64_t address, Finding finding) const {
   Finding::Note placed = note(address, finding.message);
   finding.location = std::move(placed.location);
   finding.message = std::move(placed.message);
+  finding.disassembly = disassembly_around(address, 4, 2);
   return finding;
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <gcnkit/check.hpp>
 
+#include "asm/isa/instruction.hpp"
 #include "emulator/lifter/program.hpp"
 
 namespace gcnkit::checker {
@@ -30,9 +32,17 @@ class Places {
   }
   /// What a driver runs comes with no source, and is mostly a compiler's.
   bool may_be_compiled() const { return facts.is_opencl || program.object == nullptr; }
+  /// Whether scope bits mark atomic accesses, as a compiler's do. Its metadata names a language, whatever the file is.
+  bool scopes_mean_atomics() const { return may_be_compiled() || !program.kernel->language.empty(); }
 
   const lifter::Program& program;
   const SourceFacts& facts;
+
+ private:
+  /// The instructions around one, if there is no source to look at.
+  std::string disassembly_around(uint64_t address, size_t before, size_t after) const;
+
+  mutable std::vector<isa::Instruction> instructions_;  ///< by address, once they are wanted
 };
 
 /// Numbers a register as analysis::Range does. `file` is 's', 'v' or 'a'.

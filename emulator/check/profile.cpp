@@ -6,6 +6,7 @@
 
 #include <gcnkit/inspect.hpp>
 
+#include "asm/isa/features.hpp"
 #include "emulator/check/places.hpp"
 #include "emulator/check/shadow.hpp"
 #include "emulator/cpu/observer.hpp"
@@ -14,7 +15,7 @@ namespace gcnkit {
 namespace checker {
 namespace {
 
-constexpr unsigned lds_banks = 32;
+constexpr unsigned most_lds_banks = 64;
 
 /// The different pieces of `unit` bytes that some lanes touch.
 std::vector<uint64_t> pieces_of(const cpu::Transfer& transfer, uint64_t lanes, unsigned unit) {
@@ -32,12 +33,12 @@ std::vector<uint64_t> pieces_of(const cpu::Transfer& transfer, uint64_t lanes, u
 
 /// LDS serves as many lanes in a cycle as its banks have room for, a dword to a bank. Lanes that want one dword share
 /// it.
-unsigned bank_conflicts(const cpu::Transfer& transfer) {
+unsigned bank_conflicts(const cpu::Transfer& transfer, unsigned lds_banks) {
   const unsigned together = lds_banks / std::bit_ceil(transfer.request.kind.dwords());
   unsigned extra = 0;
   for (unsigned first = 0; first < wave_size; first += together) {
-    std::array<unsigned, lds_banks> demand{};
-    const uint64_t lanes = ((uint64_t{1} << together) - 1) << first;
+    std::array<unsigned, most_lds_banks> demand{};
+    const uint64_t lanes = ~uint64_t{0} >> (wave_size - together) << first;
     for (const uint64_t dword : pieces_of(transfer, lanes, sizeof(uint32_t))) ++demand[dword % lds_banks];
     extra += std::max(std::ranges::max(demand), 1U) - 1;
   }
@@ -76,10 +77,12 @@ class Profiler : public cpu::Observer {
   }
 
   void access(const cpu::Transfer& transfer) override {
+    const Processor& processor = *code_->program.processor;
     if (transfer.request.kind.space == emulation::Space::lds) {
-      line_->bank_conflicts += bank_conflicts(transfer);
+      line_->bank_conflicts += bank_conflicts(transfer, has(processor, Feature::wide_lds) ? most_lds_banks : 32);
     } else {
-      line_->transactions += pieces_of(transfer, ~uint64_t{0}, line_bytes).size();
+      const bool is_long = has(processor, Feature::long_cache_lines) && !transfer.request.kind.scalar;
+      line_->transactions += pieces_of(transfer, ~uint64_t{0}, is_long ? 2 * line_bytes : line_bytes).size();
     }
   }
 

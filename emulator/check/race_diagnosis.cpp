@@ -42,6 +42,9 @@ RaceDiagnosis still_in_flight(const Log& log, const ShadowWave& wave, const Stam
       diagnosis.causes.push_back({Cause::Kind::wait_before_barrier, {address_of(barrier), counter}});
     }
   }
+  if (space == Space::global && wave.clock.of(seen.wave).writing_back >= seen.time) {
+    diagnosis.fix = log.places.worded(fmt::format("add {} after the buffer_wbl2, before the signal", wait), fence);
+  }
   if (barrier != nullptr && barrier->is_barrier()) diagnosis.note = log.note(*barrier, "it is not waited for here");
   return diagnosis;
 }
@@ -80,6 +83,20 @@ RaceDiagnosis between_workgroups(const Log& log, const ShadowWave& wave, const S
           {between(Cause::Kind::global_barrier, {}, site, *wave.site)}};
 }
 
+/// Where one of two accesses is atomic at some scope, those that fall short of the device's: "the load".
+std::string short_of_device(const Log& log, const Stamp& a, const Stamp& b) {
+  const Scope first = atomic_scope(log, a), second = atomic_scope(log, b);
+  if (std::max(first, second) == Scope::wave) return "";
+  std::vector<const char*> names;
+  for (const Stamp* each : {&a, &b}) {
+    const CodeSite& site = log.site_of(*each);
+    if (site.instruction.scoped && site.effect.scope < Scope::device) {
+      names.push_back(each->writes() ? "the store" : "the load");
+    }
+  }
+  return fmt::to_string(fmt::join(names, " and "));
+}
+
 }  // namespace
 
 RaceDiagnosis diagnose_race(const Log& log, const ShadowWave& wave, const Stamp& seen, const Stamp& access, Space space,
@@ -99,6 +116,9 @@ RaceDiagnosis diagnose_race(const Log& log, const ShadowWave& wave, const Stamp&
                         ? cure
                         : fmt::format("{}; if they are in different turns of a loop, {}", cure, diagnosis.fix);
     diagnosis.causes = {{Cause::Kind::shared_word, {log.names.object_at(space, address)}}};
+  } else if (const std::string narrow = short_of_device(log, seen, access); !narrow.empty()) {
+    diagnosis.fix += "; if the word is a flag, " +
+                     log.places.worded("add sc1 to " + narrow, "use atomic functions at memory_scope_device");
   } else if (may_be_flag(seen, access) || may_be_flag(access, seen)) {
     diagnosis.fix += "; if the word is a flag, set it " +
                      log.places.worded("after the data's stores and 's_waitcnt vmcnt(0)'", "with memory_order_release");

@@ -56,23 +56,42 @@ Record* least_needed(Records& records, const Stamp& access, bool keeps_writes) {
 
 }  // namespace
 
+Scope atomic_scope(const Log& log, const Stamp& access) {
+  const CodeSite& site = log.site_of(access);
+  if (access.mode == Mode::write) return access.is_atomic_store ? site.effect.stated : Scope::wave;
+  return access.mode == Mode::atomic || site.acquires() ? site.reach : Scope::wave;
+}
+
 bool Races::is_ordered(const Stamp& earlier, uint64_t address) const {
   if (wave_.follows(earlier, space_)) return true;
   return earlier.writes() && wave_.knows_issued(earlier) && signalling_.was_observed(wave_, space_, earlier, address);
 }
 
+// The language lets an atomic store be in flight at a signal, unless the signal releases. Who writes by hand is more
+// likely to have forgotten a wait.
+bool Races::are_both_atomic(const Stamp& earlier, const Stamp& later) const {
+  if (std::min(atomic_scope(log_, earlier), atomic_scope(log_, later)) < wave_.distance_to(earlier)) return false;
+  if (!earlier.is_atomic_store || !wave_.knows_issued(earlier)) return true;
+  return signalling_.is_compiled && wave_.clock.of(earlier.wave).writing_back < earlier.time;
+}
+
 bool Races::is_harmless(const Stamp& earlier, const Stamp& later) {
   const CodeSite& before = log_.site_of(earlier);
   const CodeSite& now = *wave_.site;
-  if (before.polls(space_) || now.polls(space_) || (before.rings_host && now.rings_host)) return true;
-  if (now.peeks && earlier.announces) return true;
-  if (before.peeks && later.announces) {
+  const auto reaches = [&](const CodeSite& read) { return read.reach >= wave_.distance_to(earlier); };
+  if ((before.spins && reaches(before)) || (now.spins && reaches(now))) return true;
+  if ((before.rings_host && now.rings_host) || (now.peeks && earlier.announces && reaches(now))) return true;
+  if (before.peeks && later.announces && reaches(before)) {
     signalling_.peeked_early = true;
     return true;
   }
-  if ((before.guesses && later.mode == Mode::atomic) || (now.guesses && earlier.mode == Mode::atomic)) return true;
-  // The lanes of one load into LDS do not race with each other.
-  return space_ == Space::lds && earlier.site == later.site && earlier.wave == later.wave;
+  if (are_both_atomic(earlier, later)) return true;
+  return (before.guesses && later.mode == Mode::atomic) || (now.guesses && earlier.mode == Mode::atomic);
+}
+
+void Races::check_across_dies(const Stamp& write, const Stamp& access, uint64_t address) {
+  if (space_ != Space::global || !wave_.dies->are_several || wave_.distance_to(write) != Scope::device) return;
+  l2_.check(wave_, write, access, address, [&] { return signalling_.was_observed(wave_, space_, write, address); });
 }
 
 /// Whether two plain stores that agree would also agree on other data, as those that raise a flag do.
@@ -94,6 +113,7 @@ void Races::access(Records& records, const Record& access, uint64_t line, KeepsB
     if (shared != 0 && (replaces || conflict(earlier, access))) {
       const uint64_t address = line + std::countr_zero(shared);
       if (is_ordered(earlier, address)) {
+        if (earlier.writes() && conflict(earlier, access)) check_across_dies(earlier, access, address);
         earlier.bytes &= replaces ? ~shared : ~uint64_t{0};
       } else {
         if (conflict(earlier, access) && !is_harmless(earlier, access) &&

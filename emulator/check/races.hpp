@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "emulator/check/l2_caches.hpp"
 #include "emulator/check/log.hpp"
 #include "emulator/check/signals.hpp"
 #include "emulator/check/stored_values.hpp"
@@ -17,8 +18,8 @@ class Races {
   /// Whether a store leaves some bytes of a line as they are. It takes the line's address, and a bit for each byte.
   using KeepsBytes = llvm::function_ref<bool(uint64_t, uint64_t)>;
 
-  Races(Log& log, Signalling& signalling, StoredValues& values, ShadowWave& wave, emulation::Space space)
-      : log_(log), signalling_(signalling), values_(values), wave_(wave), space_(space) {}
+  Races(Log& log, Signalling& signalling, StoredValues& values, L2Caches& l2, ShadowWave& wave, emulation::Space space)
+      : log_(log), signalling_(signalling), values_(values), l2_(l2), wave_(wave), space_(space) {}
 
   /// `line` is an address.
   void access(Records& records, const Record& access, uint64_t line, KeepsBytes keeps_bytes);
@@ -26,15 +27,21 @@ class Races {
  private:
   bool is_ordered(const Stamp& earlier, uint64_t address) const;
   bool is_harmless(const Stamp& earlier, const Stamp& later);
+  bool are_both_atomic(const Stamp& earlier, const Stamp& later) const;
+  void check_across_dies(const Stamp& write, const Stamp& access, uint64_t address);
   bool store_alike(const Stamp& earlier, const Stamp& later);
   void report(const Stamp& seen, const Stamp& access, uint64_t address);
 
   Log& log_;
   Signalling& signalling_;
   StoredValues& values_;
+  L2Caches& l2_;
   ShadowWave& wave_;
   emulation::Space space_;
 };
+
+/// The waves among which an access counts as an atomic one, which does not race with its like.
+Scope atomic_scope(const Log& log, const Stamp& access);
 
 struct RaceDiagnosis {
   std::string why;  ///< why nothing orders the two accesses
@@ -51,7 +58,16 @@ RaceDiagnosis diagnose_race(const Log& log, const ShadowWave& wave, const Stamp&
 /// `address` is the line's.
 void read_line(Log& log, const ShadowWave& wave, ShadowLine& line, const Record& read, uint64_t address);
 void write_line(const ShadowWave& wave, ShadowLine& line, const Record& write);
-/// A loop waits for a flag with a load that may hit the cache.
+/// A line in the L1 may be twice as long as one of the shadow, and `line` is then the half that the read did not want.
+void read_other_half(const ShadowWave& wave, ShadowLine& line, const Record& read);
+/// Reports the signals in the line that a read is about to acquire, but which lie beyond its reach.
+void check_reach(Log& log, const ShadowWave& wave, const ShadowLine& line, const Record& read, uint64_t address);
+/// A wave looks for a signal with a load that may hit a cache.
 void report_cached_poll(Log& log, const Stamp& poll, const Stamp& write, uint64_t address);
+/// The cause that stale reads share if one invalidate would cure them.
+Cause invalidate_before(const Log& log, const Stamp& read);
+
+inline constexpr const char* opencl_acquire_fix =
+    "read the signal with memory_order_acquire at memory_scope_device, or meet at grid_sync()";
 
 }  // namespace gcnkit::checker

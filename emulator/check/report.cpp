@@ -88,7 +88,8 @@ class Folding {
       Finding& finding = group.finding;
       const size_t more = group.other_lines.size();
       if (group.is_note) {
-        report.notes.push_back({finding.location, fmt::format("{} [{}]", finding.message, name_of(finding.kind))});
+        report.notes.push_back(
+            {finding.location, fmt::format("{} [{}]", finding.message, name_of(finding.kind)), finding.disassembly});
         continue;
       }
       if (more != 0) {

@@ -21,6 +21,7 @@ struct Cause {
     barrier,
     global_barrier,
     invalidate,
+    write_back,  ///< The subject is the address of the barrier or signal after the store.
     divergence,  ///< The subject is the barrier at which the waves fell out of step.
     shared_word,
     gws_count,

@@ -1,4 +1,4 @@
-// The order in which a checked launch's waves run.
+// The order in which a checked launch's waves run, and the dies on which its workgroups do.
 #pragma once
 
 #include <random>
@@ -19,6 +19,16 @@ class Schedule {
   /// Waves start in any order, and lose their turn now and then before an access.
   static Schedule random(uint64_t seed) { return {Kind::random, seed}; }
 
+  /// Answers Observer::die_of. The reversed run puts neighbours together, parts the workgroups that the other runs put
+  /// on one die, and leaves die 0 empty. A random one deals them to a random number of dies.
+  unsigned die_of(uint32_t group, unsigned dies) const {
+    if (kind_ == Kind::reversed && dies > 1) return 1 + group / 2 % (dies - 1);
+    if (kind_ != Kind::random) return cpu::die_in_turn(group, dies);
+    const auto draw = [&](uint64_t number) { return std::mt19937_64(seed_ + (number << 32))(); };
+    const uint64_t first = draw(0) % dies, used = 1 + draw(1) % dies;
+    return (first + draw(uint64_t{2} + group) % used) % dies;
+  }
+
   /// Answers Observer::delay.
   unsigned delay(const cpu::Observer::Position& next, const KernelCode& code) {
     if (kind_ == Kind::in_order) return 0;
@@ -38,7 +48,7 @@ class Schedule {
   static constexpr unsigned accesses_a_pause = 4;
   static constexpr unsigned longest_pause = 4;
 
-  Schedule(Kind kind, uint64_t seed) : kind_(kind), random_(seed) {}
+  Schedule(Kind kind, uint64_t seed) : kind_(kind), seed_(seed), random_(seed) {}
 
   static unsigned reversed_start(const cpu::Observer::Position& wave) {
     constexpr unsigned reversed_waves = 32, turns_apart = 2;
@@ -46,6 +56,7 @@ class Schedule {
   }
 
   Kind kind_;
+  uint64_t seed_;
   std::mt19937_64 random_;
 };
 

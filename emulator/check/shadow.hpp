@@ -57,7 +57,8 @@ struct Stamp {
   uint32_t lane : 6 = 0;
   int8_t origin = 0;
   uint8_t stride = 0;
-  bool announces = false;  ///< a plain store that has the shape of a release
+  bool announces : 1 = false;        ///< a plain store that has the shape of a release
+  bool is_atomic_store : 1 = false;  ///< Its scope bits and its shape mark it as a signal, and not as data.
 };
 
 struct Record : Stamp {

@@ -48,14 +48,15 @@ uint64_t source_of(const Stamp& store) { return uint64_t{store.wave.bits} * no_q
 
 }  // namespace
 
-Signalling::Signalling(const KernelCode& code) : pools_(code.sites().size()) {
+Signalling::Signalling(const KernelCode& code, bool is_compiled)
+    : is_compiled(is_compiled), pools_(code.sites().size()) {
   for (const CodeSite& site : code.sites()) {
     if (!site.loads()) continue;
     has_peeks_ |= site.peeks;
     for (const Space space : {Space::global, Space::lds}) {
       if (!site.step.is(is::flat) && site.accesses_only_lds() != (space == Space::lds)) continue;
-      has_polls_[index_of(space)] |= site.polls(space);
-      has_acquires_[index_of(space)] |= site.acquires(space);
+      has_polls_[index_of(space)] |= site.spins;
+      has_acquires_[index_of(space)] |= site.acquires();
     }
   }
 }
@@ -67,13 +68,15 @@ void Signalling::remember(const ShadowWave& wave, const Stamp& store) {
   pasts.push_back({store.time, clock_on_signal(wave)});
 }
 
-bool Signalling::announces(const ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer) const {
+// A store announces if it sets one word, when its wave has stored other data and waited for it, and has not heard from
+// another workgroup since.
+void Signalling::classify(const ShadowWave& wave, Stamp& stamp, const cpu::Transfer& transfer) const {
   const emulation::AccessKind kind = transfer.request.kind;
-  if (!has_peeks_ || !is_plain_global_store(stamp, kind.space)) return false;
+  if (!is_plain_global_store(stamp, kind.space) || kind.bytes > sizeof(uint64_t)) return;
+  stamp.is_atomic_store = wave.site->effect.stated != Scope::wave && (is_compiled || !scatters(transfer));
   const auto& [time, others] = wave.last_store;
-  const bool has_news = time != 0 && others == wave.clock.others;
-  return has_news && wave.times().finished[vector_queue] >= time && kind.bytes <= sizeof(uint64_t) &&
-         !scatters(transfer);
+  const bool has_news = time != 0 && others == wave.clock.others && wave.times().finished[vector_queue] >= time;
+  stamp.announces = stamp.is_atomic_store || (has_news && !scatters(transfer));
 }
 
 bool Signalling::begin(ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer) {
@@ -86,7 +89,7 @@ bool Signalling::begin(ShadowWave& wave, const Stamp& stamp, const cpu::Transfer
   if (stamp.announces || (stamp.mode == Mode::write && has_polls_[space])) remember(wave, stamp);
   wave_ = &wave;
   space_ = kind.space;
-  polls_ = wave.site->polls(kind.space);
+  polls_ = wave.site->spins;
   peeks_ = wave.site->peeks;
   acquires_ = kind.coherent || polls_ || peeks_;
   releases_ = kind.atomic() && has_acquires_[space];
@@ -102,12 +105,22 @@ bool Signalling::begin(ShadowWave& wave, const Stamp& stamp, const cpu::Transfer
 }
 
 void Signalling::take(const VectorClock& knowledge) {
-  if (knowledge != acquired_) wave_->clock.acquire(acquired_ = knowledge);
+  if (knowledge == acquired_) return;
+  VectorClock before = wave_->clock.others;
+  wave_->clock.acquire(acquired_ = knowledge);
+  if (space_ == Space::lds || wave_->clock.others == before) return;
+  SignalRead& read = wave_->last_signal_read;
+  if (wave_->knows_finished(read.stamp) || before != read.after) {
+    read = {wave_->stamp(wave_->site->queue), std::move(before)};
+  }
+  read.after = wave_->clock.others;
 }
 
 void Signalling::acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses) {
   for (const Record& store : accesses) {
-    if ((store.bytes & bytes) == 0 || store.mode != Mode::write || !(polls_ || store.announces)) continue;
+    if ((store.bytes & bytes) == 0 || store.mode != Mode::write) continue;
+    // A read of a store that the wave has already heard of is one of data, and must not excuse a missing wait.
+    if (!polls_ && !(peeks_ ? store.announces : store.is_atomic_store && !wave_->knows_issued(store))) continue;
     take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->clock.release());
     SignalWords& signals = signals_of(*wave_, space_);
     signals[key_of(signals, line + std::countr_zero(store.bytes & bytes))].observed = true;
@@ -122,7 +135,7 @@ void Signalling::acquire(SignalWords& signals, uint64_t key) {
 }
 
 void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) {
-  if (polls_ || peeks_) acquire_stores(line, bytes, accesses);
+  if (acquires_ && (polls_ || space_ == Space::global)) acquire_stores(line, bytes, accesses);
   SignalWords& signals = signals_of(*wave_, space_);
   if (signals.empty() && !releases_) return;
   const bool follows_pool =

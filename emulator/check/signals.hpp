@@ -2,7 +2,9 @@
 // another wave polls for. A load that bypasses the cache acquires it, as does an atomic that returns.
 //
 // A flag that is read only once looks much like data that races, so both sides must show what they mean: the load
-// peeks (see CodeSite), and the store announces.
+// peeks (see CodeSite), and the store announces. Where instructions state a scope, such a store may be an atomic one,
+// which releases to any coherent read. But data is stored with sc1 too. So in a compiler's code every store with a
+// scope counts as atomic, and in code that was written by hand only one whose lanes all set the same word.
 //
 // Each word has a clock, except that atomics whose lanes go to different words, as in a histogram, pool theirs, and so
 // do the words past a limit. That keeps time and memory in bounds, and can only hide a race.
@@ -17,11 +19,10 @@ namespace gcnkit::checker {
 
 class Signalling {
  public:
-  explicit Signalling(const KernelCode& code);
+  Signalling(const KernelCode& code, bool is_compiled);
 
-  /// Whether a store sets one word, when its wave has stored other data and waited for it, and has not heard from
-  /// another workgroup since.
-  bool announces(const ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer) const;
+  /// Sets the members of a store's stamp that tell its part in signalling.
+  void classify(const ShadowWave& wave, Stamp& stamp, const cpu::Transfer& transfer) const;
   /// Prepares for the accesses of one instruction. Returns whether they have to be passed to access().
   bool begin(ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer);
   /// `line` is an address, and `accesses` are the earlier ones there.
@@ -32,6 +33,7 @@ class Signalling {
   /// Whether a plain store may be a flag's, which gives its order only for as long as the shadow remembers it.
   bool has_flags(emulation::Space space) const { return has_polls_[static_cast<size_t>(space)] || has_peeks_; }
 
+  const bool is_compiled;
   bool peeked_early = false;  ///< A wave has read a flag once, and before it was set.
 
  private:

@@ -79,6 +79,10 @@ void ShadowWave::wait(const Processor& processor, isa::Counts counts) {
   if (counts[isa::vmcnt] == 0 && has(processor, Feature::workgroup_shares_waits)) {
     for (Times& sibling : clock.own_group) finish_all_but(sibling, vector_queue, 0);
   }
+  while (!write_backs.empty() && write_backs.front().time <= times().finished[vector_queue]) {
+    clock.acquire(write_backs.front().then_known);
+    write_backs.erase(write_backs.begin());
+  }
   if (counts[isa::lgkmcnt] != 0) return;
   finish_all_but(times(), scalar_queue, 0);
   finish_all_but(times(), gws_queue, 0);
@@ -86,10 +90,11 @@ void ShadowWave::wait(const Processor& processor, isa::Counts counts) {
 }
 
 void ShadowWave::invalidate(MemoryQueue queue) {
-  auto& [last, before_last] = invalidates[cache_of(queue)];
-  std::swap(last, before_last);
-  last.time = times().issued[queue];
-  last.before = clock;
+  const bool is_hasty = !knows_finished(last_signal_read.stamp) && clock.others == last_signal_read.after;
+  WaveClock before = clock;
+  if (is_hasty) before.others = last_signal_read.before;
+  if (queue == vector_queue) hasty_invalidate = is_hasty ? site : nullptr;
+  invalidates[cache_of(queue)].add(times().issued[queue], before);
   if (queue == scalar_queue) {
     invalidating_scalars = true;
   } else {

@@ -10,6 +10,7 @@
 #include "asm/isa/counters.hpp"
 #include "emulator/check/clock.hpp"
 #include "emulator/check/definedness.hpp"
+#include "emulator/check/dies.hpp"
 #include "emulator/check/lost_updates.hpp"
 #include "emulator/check/shadow.hpp"
 
@@ -20,6 +21,38 @@ struct ShadowGroup;
 struct Invalidate {
   uint32_t time = 0;  ///< in its queue; 0 for none
   WaveClock before{};
+};
+
+/// A wave's invalidates of one cache. It may be one ahead of those that rely on it, so two are kept. The older stands
+/// for all before it, which can only hide a fault.
+class Invalidates {
+ public:
+  void add(uint32_t time, const WaveClock& before) {
+    std::swap(older_.before, last_.before);
+    if (older_.time == 0) older_.time = last_.time;
+    last_.time = time;
+    last_.before = before;
+  }
+  /// The last one that was issued by that time, or null.
+  const Invalidate* last_by(uint32_t time) const {
+    const Invalidate& latest = last_.time <= time ? last_ : older_;
+    return latest.time != 0 && latest.time <= time ? &latest : nullptr;
+  }
+
+ private:
+  Invalidate older_, last_;
+};
+
+/// A read of a signal, which an invalidate may overtake until it has been waited for.
+struct SignalRead {
+  Stamp stamp{};
+  VectorClock before{}, after{};  ///< what its wave knew of other workgroups
+};
+
+/// A buffer_wbl2 that is in flight.
+struct PendingWriteBack {
+  uint32_t time = 0;
+  VectorClock then_known{};
 };
 
 struct LastStore {
@@ -48,17 +81,22 @@ struct ShadowWave {
   bool knows_finished(const Stamp& earlier) const {
     return clock.of(earlier.wave).finished[earlier.queue] >= earlier.time;
   }
+  /// The scope that this wave and that of the earlier access must both use to hear of each other.
+  Scope distance_to(const Stamp& earlier) const { return dies->distance(id.group(), earlier.wave.group()); }
   /// Whether an access comes before this wave's present one to the same place. One wave's accesses to LDS stay in
-  /// order, except for loads into it. So do a workgroup's to global memory, unless a write takes the other cache.
+  /// order, except that they overtake its loads into LDS. So do a workgroup's to global memory, unless a write takes
+  /// the other cache.
   bool follows(const Stamp& earlier, emulation::Space space) const {
-    const bool in_order = space == emulation::Space::global ? earlier.wave.group() == id.group() &&
-                                                                  (earlier.queue == site->queue || !earlier.writes())
-                                                            : earlier.wave == id && earlier.queue == lds_queue;
+    const bool in_order =
+        space == emulation::Space::global
+            ? earlier.wave.group() == id.group() && (earlier.queue == site->queue || !earlier.writes())
+            : earlier.wave == id && (earlier.queue == lds_queue || earlier.queue == site->queue);
     return in_order ? knows_issued(earlier) : knows_finished(earlier);
   }
 
   WaveId id;
   ShadowGroup* group = nullptr;
+  const Dies* dies = nullptr;
   WaveClock clock;
   const CodeSite* site = nullptr;
   Times last_met{};                        ///< at its last barrier of either kind
@@ -69,8 +107,10 @@ struct ShadowWave {
   bool ended = false;
   const VectorClock* awaited = nullptr;  ///< a semaphore's, to acquire once it has passed
   bool invalidating_scalars = false;     ///< An s_dcache_inv has yet to be waited for.
-  /// Its last two invalidates of each cache. A wave may be one ahead of those that rely on it.
-  std::array<std::array<Invalidate, 2>, cache_count> invalidates{};
+  std::array<Invalidates, cache_count> invalidates{};
+  SignalRead last_signal_read{};
+  const CodeSite* hasty_invalidate = nullptr;  ///< its last invalidate, if that may have overtaken a signal's read
+  std::vector<PendingWriteBack> write_backs{};
   std::unordered_map<uint32_t, uint64_t> exec_at_loop_heads{};  ///< by site
   LastStore last_store{};
   /// The time in the LDS queue of its last access to GDS or through a flat address, which other LDS accesses may

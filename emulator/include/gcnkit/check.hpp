@@ -43,6 +43,7 @@ struct Finding {
   struct Note {
     SourceLocation location;
     std::string message;
+    std::string disassembly{};
   };
 
   Kind kind{};
@@ -51,6 +52,8 @@ struct Finding {
   std::vector<Note> notes{};  ///< the other instructions that have a part in it
   std::string fix{};          ///< may be empty
   uint64_t count = 1;         ///< how often it happened; the message is about the first time
+  /// The instructions around it, in whole lines. Only a kernel that comes without CheckOptions::facts has them.
+  std::string disassembly{};
 };
 
 /// "race-lds"
