@@ -6,15 +6,17 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <gcnkit/device.hpp>
 
 #include "stencil/update.hpp"
 
-namespace gcnkit::stencil {
+namespace gcnkit::schedules {
 
 /// `fixed`: cells nearer to the edge than Update::reach keep their values. `zero`: 0 lies outside. `periodic`: it
 /// wraps.
@@ -34,13 +36,33 @@ struct Task {
   /// At the end of each step, each source adds a value to its cell, in this order. Then each receiver reads its own.
   std::vector<Point> sources{};
   std::vector<Point> receivers{};
+  /// If there is any, this text is run in place of the generated one, of which it is an edited copy.
+  std::string kernel_source{};
+  std::string kernel_name{};
 };
 
-/// Every schedule gives the same bits. One that is asked for by name is refused if it cannot do the task.
+/// Each but `plain`, which is `bands` with one step a pass, is explained in kernels/stencil.
 enum class Schedule : uint8_t { best, plain, bands, strips, tiles, resident };
+inline constexpr std::array<std::string_view, 6> schedule_names{"best",   "plain", "bands",
+                                                                "strips", "tiles", "resident"};
 
-/// The short-form assembly that a Stepper runs on such a device. Throws Error.
-std::string emit_kernel(const Task& task, const DeviceInfo& device, Schedule schedule = Schedule::best);
+/// A schedule and its shape. Every plan gives the same bits. A figure of 0 is left to choose_plan.
+struct Plan {
+  Schedule schedule = Schedule::best;
+  unsigned depth = 0;    ///< steps in a pass
+  unsigned columns = 0;  ///< cells in a lane along the last axis: 1, 2 or 4; of `bands`, in a row of a block
+  unsigned rows = 0;     ///< rows in a wave of a tile or of a 3-D strip; of `bands`, in a plane of a block
+  unsigned waves = 0;    ///< waves in a workgroup
+  unsigned groups = 0;   ///< the most workgroups to launch
+  unsigned ahead = 0;    ///< planes that a strip loads early; of `bands`, the planes of a block
+  unsigned turns = 0;    ///< how often the loop of a strip is unrolled
+};
+
+/// Fills in what `wanted` leaves open. Throws Error, with ErrorCode::unsupported if it cannot do the task.
+Plan choose_plan(const Task& task, const DeviceInfo& device, const Plan& wanted = {});
+
+/// The short-form assembly that a Stepper runs on such a device. Throws as choose_plan does.
+std::string emit_kernel(const Task& task, const DeviceInfo& device, const Plan& wanted = {});
 
 /// A row for each step of one call of Stepper::advance, with a value for each point.
 struct Signals {
@@ -53,7 +75,7 @@ class Stepper {
   using Progress = std::function<void(uint64_t steps_done)>;
 
   /// Every field starts as zeros. Throws Error, or SourceError for a fault in Update::assembly.
-  Stepper(const Device& device, const Task& task, Schedule schedule = Schedule::best);
+  Stepper(const Device& device, const Task& task, const Plan& wanted = {});
   Stepper(Stepper&&) noexcept;
   Stepper& operator=(Stepper&&) noexcept;
   ~Stepper();
@@ -78,4 +100,13 @@ class Stepper {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace gcnkit::stencil
+/// Starts a kernel that takes `steps` steps, after `first_step` earlier ones.
+using SliceLaunch = std::function<Event(uint64_t first_step, uint32_t steps)>;
+
+/// Cuts steps into launches of whole passes that suit the device's time limits, and waits for each. The kernel counts
+/// down in `steps_left`. Returns its time in all.
+Seconds run_in_slices(const DeviceInfo& device, uint64_t steps, unsigned steps_a_pass,
+                      const Buffer<uint32_t>& steps_left, const SliceLaunch& launch,
+                      const Stepper::Progress& on_progress);
+
+}  // namespace gcnkit::schedules

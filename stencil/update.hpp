@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace gcnkit::stencil {
+namespace gcnkit::schedules {
 
 inline constexpr unsigned max_axes = 3;
 inline constexpr int max_reach = 8;
@@ -83,4 +83,4 @@ struct Update {
   std::string assembly_name{};
 };
 
-}  // namespace gcnkit::stencil
+}  // namespace gcnkit::schedules
