@@ -1,7 +1,7 @@
 // The rules for wait states. Each names the kinds of two instructions, the wait states that must lie between them, and
-// a test of their operands. The sources are sections 4.5 and 7.2 of AMD's manuals, LLVM's GCNHazardRecognizer and ACO's
-// aco_insert_NOPs. A processor's row in isa/processors.cpp names a HazardTable, and rule_sets below says which rules
-// make up each one.
+// a test of their operands. The sources are the sections on dependencies in AMD's manuals, LLVM's GCNHazardRecognizer
+// and ACO's aco_insert_NOPs. A processor's row in isa/processors.cpp names a HazardTable, and rule_sets below says
+// which rules make up each one.
 #include "asm/analysis/hazard_rules.hpp"
 
 #include <algorithm>
@@ -38,7 +38,11 @@ bool feeds_vgpr(Both p) { return p.feeds_any(vgprs); }
 bool feeds_agpr(Both p) { return p.feeds_any(agprs); }
 bool feeds_exec(Both p) { return p.feeds(exec); }
 bool feeds_src0(Both p) { return p.feeds(p.second.reads[Step::src0]); }
-bool feeds_factor(Both p) { return feeds_src0(p) || p.feeds(p.second.reads[Step::src1]); }
+/// The index of a sparse matrix and the scales count as factors.
+bool feeds_factor(Both p) {
+  return feeds_src0(p) || p.feeds(p.second.reads[Step::src1]) || p.feeds(p.second.reads[Step::base]) ||
+         p.feeds(p.second.reads[Step::offset]);
+}
 bool feeds_addend(Both p) { return p.feeds(p.second.reads[Step::src2]); }
 bool chains(Both p) { return p.second.reads[Step::src2] == p.first.writes[0]; }
 bool feeds_part_of_addend(Both p) { return feeds_addend(p) && !chains(p); }
@@ -48,6 +52,22 @@ bool overwrites_result(Both p) {
 }
 bool overwrites_addend(Both p) { return p.second.writes_to(p.first.reads[Step::src2]); }
 bool uses_result(Both p) { return feeds_vector(p) || overwrites_result(p); }
+bool overwrites_data(Both p) { return p.second.writes_to(p.first.reads[Step::data]); }
+/// Whether the second needs a matrix result to have reached its registers. An addend has rules of its own.
+bool waits_for_result(Both p) {
+  return p.second.is(is::matrix) ? feeds_factor(p) : p.second.is(is::valu) ? uses_result(p) : feeds_vector(p);
+}
+bool uses_dot_product(Both p) { return p.first.opcode == p.second.opcode ? feeds_factor(p) : uses_result(p); }
+/// Only an instruction that takes as many passes picks a result up as it comes out.
+bool breaks_chain(Both p) { return feeds_addend(p) && !(chains(p) && p.first.passes == p.second.passes); }
+bool chains_other_opcode(Both p) { return chains(p) && p.first.opcode != p.second.opcode; }
+bool feeds_scalar_operand(Both p) {
+  // A carry is a lane mask that comes in as the third source, while another goes out.
+  const Range third = p.second.reads[Step::src2];
+  const bool takes_carry = third.overlaps(scalar_registers) && !p.second.writes[1].empty() &&
+                           !p.second.has(Trait::float_sources, Trait::integer_sources);
+  return feeds_scalar(p) && !(takes_carry && p.feeds(third));
+}
 bool feeds_implied(Both p) {
   return p.feeds(exec) || (p.second.is(is::reads_m0) && p.feeds(m0)) ||
          (p.second.has(Trait::flat, Trait::scratch) && p.feeds(p.flat_scratch));
@@ -83,8 +103,7 @@ constexpr GcnRule gcn_rules[] = {
     {salu_to_sgpr, is::buffer_smem, {4, 0, 0, 0}, agreed, "s_buffer_load through a descriptor just written",
      [](Both p) { return p.feeds(p.second.reads[Step::base]); }},
     {is::interpolation, is::lane_read, {1, 0, 0, 0}, agreed, "reading a lane of what v_interp wrote", feeds_src0},
-    {is::wide_store, is::valu, {0, 1, 1, 1}, agreed, "overwriting the data of a store of more than 64 bits",
-     [](Both p) { return p.second.writes_to(p.first.reads[Step::data]); }},
+    {is::wide_store, is::valu, {0, 1, 1, 1}, agreed, "overwriting the data of a store of more than 64 bits", overwrites_data},
     {salu_to_m0, is::gds | is::message, {0, 0, 1, 1}, agreed, "GDS, GWS or a message after a write of M0"},
     {salu_to_m0, is::m0_early, {0, 0, 0, 1}, agreed, "this use of M0 after a write of it"},
     {is::valu, is::dpp, {0, 0, 2, 2}, agreed, "DPP on a VGPR that was just written", feeds_src0},
@@ -106,14 +125,13 @@ constexpr GcnRule gcn_rules[] = {
     {salu_to_m0, is::gds | is::message, {1, 1, 0, 0}, disputed, "GDS, GWS or a message after a write of M0"},
 };
 
-// In the next two tables, the columns are for a first instruction of 2, 4, 8 and 16 passes.
+// In the remaining tables, the columns are for a first instruction of 2, 4, 8 and 16 passes.
 constexpr HazardRule gfx908_rules[] = {
     {is::plain_valu, is::matrix | is::agpr_write, {2, 2, 2, 2}, agreed, "the matrix unit's read of a VGPR that was just written", feeds_vgpr},
     {valu_to_sgpr, is::matrix | is::agpr_write, {4, 4, 4, 4}, agreed, "the matrix unit after a vector write of EXEC", feeds_exec},
     {is::agpr_write, is::matrix, {1, 1, 1, 1}, agreed, "an addend that v_accvgpr_write just wrote", feeds_addend},
     {is::agpr_write, is::matrix | is::agpr_read, {3, 3, 3, 3}, agreed, "reading what v_accvgpr_write just wrote", feeds_factor},
-    {is::matrix, is::matrix, {2, 2, 2, 2}, agreed, "an addend that overlaps a matrix result",
-     [](Both p) { return feeds_addend(p) && !(chains(p) && p.first.passes == p.second.passes); }},
+    {is::matrix, is::matrix, {2, 2, 2, 2}, agreed, "an addend that overlaps a matrix result", breaks_chain},
     {is::matrix, is::matrix, {4, 4, 4, 4}, agreed, "a matrix result as a factor", feeds_factor},
     {is::matrix, is::agpr_read, {4, 0, 10, 18}, agreed, "reading a matrix result", feeds_agpr},
     {is::matrix, is::agpr_write, {1, 0, 7, 15}, agreed, "overwriting a matrix result", overwrites_result},
@@ -131,8 +149,7 @@ constexpr HazardRule gfx908_rules[] = {
 constexpr HazardRule gfx90a_rules[] = {
     {is::plain_valu, is::matrix, {2, 2, 2, 2}, agreed, "the matrix unit's read of a register that was just written", feeds_vector},
     {valu_to_sgpr, is::matrix, {4, 4, 4, 4}, agreed, "the matrix unit after a vector write of EXEC", feeds_exec},
-    {is::dot, all_but_matrix, {3, 3, 3, 3}, agreed, "this use of a dot product",
-     [](Both p) { return p.first.opcode == p.second.opcode ? feeds_factor(p) : uses_result(p); }},
+    {is::dot, all_but_matrix, {3, 3, 3, 3}, agreed, "this use of a dot product", uses_dot_product},
     {is::narrow_matrix, is::narrow_matrix, {2, 0, 8, 16}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
     {is::narrow_matrix, is::double_matrix, {3, 0, 9, 17}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
     {is::narrow_matrix, is::matrix, {5, 0, 11, 19}, agreed, "a matrix result as a factor", feeds_factor},
@@ -149,12 +166,69 @@ constexpr HazardRule gfx90a_rules[] = {
     // Only the manual has the following.
     {is::dot, is::matrix, {3, 3, 3, 3}, disputed, "a dot product as an operand of the matrix unit", feeds_vector},
 };
+
+constexpr uint64_t wide_matrix = is::single_matrix | is::double_matrix;
+/// LLVM counts a load into LDS as a vector ALU instruction.
+constexpr uint64_t valu_to_llvm = is::valu | is::load_to_lds;
+
+/// What gfx942 and gfx950 have in common.
+constexpr HazardRule cdna3_rules[] = {
+    {is::transcendental, is::valu, {1, 1, 1, 1}, agreed, "reading the result of a transcendental instruction",
+     [](Both p) { return !p.second.is(is::transcendental) && feeds_vector(p); }},
+    {is::moves_result, is::valu, {1, 1, 1, 1}, agreed, "reading a result that SDWA or op_sel placed", feeds_vector},
+    {valu_to_sgpr, is::valu, {2, 2, 2, 2}, agreed, "a vector instruction's read of an SGPR that another wrote", feeds_scalar_operand},
+    {is::valu, is::lane_read, {1, 1, 1, 1}, agreed, "reading a lane of a VGPR that was just written", feeds_src0},
+    {valu_to_sgpr, is::lane_read | is::lane_select, {4, 4, 4, 4}, agreed, "reading or writing a lane after a vector write of EXEC", feeds_exec},
+    {is::wide_store, is::valu, {2, 2, 2, 2}, agreed, "overwriting the data of a store of more than 64 bits", overwrites_data},
+    {is::plain_valu, is::matrix, {2, 2, 2, 2}, agreed, "the matrix unit's read of a register that was just written", feeds_vector},
+    {valu_to_sgpr, is::matrix, {4, 4, 4, 4}, agreed, "the matrix unit after a vector write of EXEC", feeds_exec},
+    {is::dot, all_but_matrix, {3, 3, 3, 3}, agreed, "this use of a dot product", uses_dot_product},
+    {is::narrow_matrix, is::matrix, {2, 0, 0, 0}, agreed, "a matrix result as an addend", chains},
+    {is::xdl_matrix, is::plain_valu, {1, 3, 7, 15}, agreed, "overwriting a matrix instruction's addend", overwrites_addend},
+    {is::single_matrix, wide_matrix, {2, 4, 8, 16}, agreed, "an addend that overlaps a matrix result", breaks_chain},
+    {is::single_matrix, vector_work, {4, 6, 10, 18}, agreed, "this use of a matrix result", waits_for_result},
+    {is::double_matrix, is::double_matrix, {0, 4, 0, 0}, agreed, "a matrix result as an addend", chains},
+    {is::double_matrix, wide_matrix, {0, 4, 9, 17}, agreed, "an addend that overlaps a matrix result", feeds_part_of_addend},
+    {is::double_matrix, is::valu, {0, 6, 11, 19}, agreed, "this use of a matrix result", waits_for_result},
+    {is::double_matrix, vector_memory, {0, 9, 18, 18}, agreed, "a memory access with a matrix result", feeds_vector},
+    {is::double_matrix, is::double_fma, {0, 2, 2, 2}, agreed, "a 64-bit FMA after a 64-bit matrix instruction"},
+    // Only the manuals have the following.
+    {is::dot, is::matrix, {3, 3, 3, 3}, disputed, "a dot product as an operand of the matrix unit", feeds_vector},
+    // Only LLVM has the following.
+    {is::transcendental, valu_to_llvm, {1, 1, 1, 1}, disputed, "using the result of a transcendental instruction",
+     [](Both p) { return !p.second.is(is::transcendental) && uses_result(p); }},
+    {is::moves_result, valu_to_llvm, {1, 1, 1, 1}, disputed, "using a result that SDWA or op_sel placed", uses_result},
+    {valu_to_sgpr, is::valu, {2, 2, 2, 2}, disputed, "a carry that a vector instruction wrote",
+     [](Both p) { return feeds_scalar(p) || (p.feeds(vcc) && p.second.reads_from(vcc)); }},
+    {is::narrow_matrix, vector_memory, {5, 8, 12, 20}, disputed, "loading over a matrix result", overwrites_result},
+    {is::double_matrix, vector_memory, {0, 6, 11, 19}, disputed, "loading over a matrix result", overwrites_result},
+    {is::xdl_matrix, vector_memory, {1, 3, 7, 15}, disputed, "loading over a matrix instruction's addend", overwrites_addend},
+    {is::xdl_matrix, is::matrix, {4, 6, 10, 18}, disputed, "an addend that another opcode produced", chains_other_opcode},
+};
+
+constexpr HazardRule gfx942_rules[] = {
+    {is::xdl_matrix, is::matrix, {3, 5, 9, 17}, agreed, "an addend that overlaps a matrix result", breaks_chain},
+    {is::xdl_matrix, vector_work, {5, 7, 11, 19}, agreed, "this use of a matrix result", waits_for_result},
+    // Only the manual has the first, and only LLVM's development branch the second.
+    {is::single_matrix, is::xdl_matrix, {2, 4, 8, 16}, disputed, "an addend that overlaps a matrix result", breaks_chain},
+    {is::offset_store, is::valu, {1, 1, 1, 1}, disputed, "overwriting the data of a store of more than 64 bits", overwrites_data},
+};
+
+constexpr HazardRule gfx950_rules[] = {
+    {is::xdl_matrix, is::xdl_matrix, {4, 6, 10, 18}, agreed, "an addend that overlaps a matrix result", breaks_chain},
+    {is::xdl_matrix, wide_matrix, {3, 6, 10, 18}, agreed, "an addend that overlaps a matrix result", breaks_chain},
+    {is::xdl_matrix, vector_work, {5, 8, 12, 20}, agreed, "this use of a matrix result", waits_for_result},
+    {valu_to_sgpr, is::lane_swap, {4, 4, 4, 4}, agreed, "swapping lanes after a vector write of EXEC", feeds_exec},
+    {is::valu, is::lane_swap, {2, 2, 2, 2}, agreed, "swapping the lanes of a VGPR that was just written", feeds_vector},
+    // The manual exempts a store with an SGPR as its offset, but an MI350X then stores the new value.
+    {is::offset_store, is::valu, {1, 1, 1, 1}, agreed, "overwriting the data of a store of more than 64 bits", overwrites_data},
+};
 // clang-format on
 
 struct RuleSet {
   HazardTable table;
   unsigned gcn_column;
-  std::span<const HazardRule> matrix_rules{};
+  std::span<const HazardRule> family_rules{}, own_rules{};
 };
 
 constexpr RuleSet rule_sets[] = {
@@ -164,8 +238,8 @@ constexpr RuleSet rule_sets[] = {
     {HazardTable::gfx9, 3},
     {HazardTable::gfx908, 3, gfx908_rules},
     {HazardTable::gfx90a, 3, gfx90a_rules},
-    {HazardTable::gfx942, 3, gfx90a_rules},
-    {HazardTable::gfx950, 3, gfx90a_rules},
+    {HazardTable::gfx942, 3, cdna3_rules, gfx942_rules},
+    {HazardTable::gfx950, 3, cdna3_rules, gfx950_rules},
 };
 
 static_assert(std::ranges::equal(rule_sets, std::views::iota(0, static_cast<int>(HazardTable::count)), {},
@@ -173,7 +247,7 @@ static_assert(std::ranges::equal(rule_sets, std::views::iota(0, static_cast<int>
               "every HazardTable needs its own row of rule_sets, in the order of the enumeration");
 static_assert(std::ranges::all_of(rule_sets,
                                   [](const RuleSet& set) {
-                                    return std::size(gcn_rules) + set.matrix_rules.size() <= 64;
+                                    return std::size(gcn_rules) + set.family_rules.size() + set.own_rules.size() <= 64;
                                   }),
               "the check keeps a bit for each rule");
 
@@ -186,7 +260,7 @@ std::vector<HazardRule> hazard_rules(const Processor& processor) {
     const uint8_t states = by_column[set.gcn_column];
     if (states != 0) rules.push_back({first, second, {states, states, states, states}, standing, what, applies});
   }
-  rules.insert(rules.end(), set.matrix_rules.begin(), set.matrix_rules.end());
+  for (const auto more : {set.family_rules, set.own_rules}) rules.insert(rules.end(), more.begin(), more.end());
   return rules;
 }
 

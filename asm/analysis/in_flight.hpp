@@ -21,19 +21,21 @@ enum class WaitQueue : uint8_t {
   store_data,  ///< the registers of a store, which gfx6 reads late
   gds_data,    ///< those of a GDS operation, which every generation reads late
   export_data,
-  // The operations of the last three finish in any order.
+  // The operations of the last four finish in any order.
+  write_back,
   scalar_memory,
   flat_memory,
   flat_lds,
 };
 
-constexpr bool is_ordered(WaitQueue queue) { return queue < WaitQueue::scalar_memory; }
+constexpr bool is_ordered(WaitQueue queue) { return queue < WaitQueue::write_back; }
 constexpr bool holds_sources(WaitQueue queue) {
   return queue >= WaitQueue::store_data && queue <= WaitQueue::export_data;
 }
 
 constexpr isa::Counter counter_of(WaitQueue queue) {
-  if (queue == WaitQueue::vector_memory || queue == WaitQueue::flat_memory) return isa::vmcnt;
+  if (queue == WaitQueue::vector_memory || queue == WaitQueue::flat_memory || queue == WaitQueue::write_back)
+    return isa::vmcnt;
   return holds_sources(queue) ? isa::expcnt : isa::lgkmcnt;
 }
 
@@ -44,7 +46,8 @@ inline constexpr Range lds_fills = range(first_spare_number + 2);  // loads from
 inline constexpr Range lds_loads = range(first_spare_number + 3);
 inline constexpr Range gds_accesses = range(first_spare_number + 4);
 inline constexpr Range gws_operations = range(first_spare_number + 5);
-inline constexpr Range memory_effects = {global_stores.first, gws_operations.end};
+inline constexpr Range write_backs = range(first_spare_number + 6);
+inline constexpr Range memory_effects = {global_stores.first, write_backs.end};
 
 /// The operations that may be in flight, each with the fewest later ones that any path puts behind it.
 class InFlight {

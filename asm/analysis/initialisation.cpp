@@ -71,8 +71,9 @@ std::string describe(const Processor& processor, Range registers) {
 
 std::array<Range, 2> registers_at_launch(const Processor& processor, uint32_t rsrc2) {
   using namespace isa::rsrc2;
+  const unsigned scratch_offset = has(processor, Feature::architected_scratch) ? 0 : enable_private_segment.get(rsrc2);
   return {range(0, user_sgpr_count.get(rsrc2) + std::popcount(enable_sgpr_workgroup_id.get(rsrc2)) +
-                       enable_sgpr_workgroup_info.get(rsrc2) + enable_private_segment.get(rsrc2)),
+                       enable_sgpr_workgroup_info.get(rsrc2) + scratch_offset),
           range(first_vgpr, has(processor, Feature::packed_local_ids) ? 1 : enable_vgpr_workitem_id.get(rsrc2) + 1)};
 }
 

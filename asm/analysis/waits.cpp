@@ -13,8 +13,7 @@
 //
 // 1. An s_waitcnt retires the operations that have at least its count behind them.
 // 2. If the instruction reads or overwrites a held register, it needs a wait. All its conflicts make one s_waitcnt,
-// with
-//    the least count for each counter, and the state goes on as if that were there.
+//    with the least count for each counter, and the state goes on as if that were there.
 // 3. If the instruction is itself an operation, it goes behind the others of its queue.
 //
 // Barriers order memory rather than registers. To treat both alike, a store holds a spare register number, which a
@@ -68,11 +67,15 @@ Conflict conflict_in_memory(const Step& step, Range held) {
   if (step.is(is::gws)) {
     if (held == gds_accesses) return {"no GDS operation may be in flight when a GWS operation issues"};
     const bool signals = !step.has(Trait::gws_init, Trait::gws_semaphore_wait);
-    if (signals && held == global_stores) return {"a store may still be in flight when other waves pass this point"};
+    if (signals && (held == global_stores || held == write_backs))
+      return {"a store may still be in flight when other waves pass this point"};
   }
   if (step.has(Trait::barrier)) {
     if (held == lds_stores) return {"s_barrier does not wait for the write to LDS before it"};
     return {"s_barrier does not wait for memory", Standing::disputed};
+  }
+  if (held == write_backs && step.is(is::store) && step.is(is::vmem | is::smem | is::gds)) {
+    return {"a write-back of L2 may be in flight, and this could signal its end", Standing::disputed};
   }
   if (held == lds_fills && step.is(is::lds | is::flat | is::lds_as_operand)) {
     return {"a load into LDS may be in flight", Standing::disputed};
@@ -105,6 +108,8 @@ class WaitCheck {
   }
 
   std::optional<WaitQueue> queue_of(const Step& step) const {
+    // No manual says that a write-back finishes in its turn, and LLVM does not count on it.
+    if (step.is(is::write_back) && routine_.inserts(step)) return WaitQueue::write_back;
     if (step.is(is::vmem)) return may_go_either_way(step) ? WaitQueue::flat_memory : WaitQueue::vector_memory;
     if (step.is(is::lds)) return WaitQueue::lds;
     if (step.is(is::gds)) return WaitQueue::gds;
@@ -145,6 +150,8 @@ class WaitCheck {
     } else if (step.is(is::gds)) {
       hold(step.is(is::gws) ? gws_operations : gds_accesses);
       hold_sources(step, WaitQueue::gds_data, in_flight);
+    } else if (step.is(is::write_back)) {
+      hold(write_backs);
     } else if (step.is(is::load_to_lds)) {
       hold(lds_fills);
     } else if (step.is(is::store)) {

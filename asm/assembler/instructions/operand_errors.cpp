@@ -28,6 +28,7 @@ constexpr FieldRange field_ranges[] = {
     {Trait::vector_alu,             "cbsz",      0,         7},
     {Trait::vector_alu,             "abid",      0,         15},
     {Trait::vector_alu,             "blgp",      0,         7},
+    {Trait::has_truth_table,        "bitop3",    0,         255},
     {Trait::image,                  "dmask",     0,         15},
     {Trait::sets_hardware_register, "",          INT32_MIN, UINT32_MAX},
     {Trait::short_immediate,        "",          INT16_MIN, UINT16_MAX},
@@ -45,7 +46,8 @@ const FieldRange* range_of(const Statement& statement, std::string_view modifier
 bool has_misplaced_offset(std::span<const Token> tokens) {
   const auto offset = std::ranges::find(tokens, "offset", &Token::word);
   const auto belongs_after = [](const Token& token) {
-    return token.word == "glc" || token.word == "slc" || token.word == "gds";
+    constexpr std::string_view last[] = {"glc", "slc", "sc0", "sc1", "nt", "gds"};
+    return std::ranges::count(last, token.word) != 0;
   };
   return offset != tokens.end() && (std::any_of(tokens.begin(), offset, belongs_after) ||
                                     std::ranges::any_of(offset, tokens.end(), &Token::is_addressing_mode));
@@ -92,6 +94,11 @@ constexpr std::pair<std::string_view, std::string_view> substitutes[] = {
     {"v_sub_u32", "v_sub_i32, with a carry as its second operand"},
     {"v_subrev_u32", "v_subrev_i32, with a carry as its second operand"},
     {"v_mul_lo_i32", "v_mul_lo_u32"},
+    {"v_mad_f32", "v_fma_f32, which rounds once"},
+    {"v_mac_f32", "v_fmac_f32, which rounds once"},
+    {"v_madak_f32", "v_fmaak_f32, which rounds once"},
+    {"v_madmk_f32", "v_fmamk_f32, which rounds once"},
+    {"buffer_inv", "buffer_wbinvl1"},
     {"buffer_wbinvl1_vol", "buffer_wbinvl1"},
     {"s_dcache_inv_vol", "s_dcache_inv"},
 };
@@ -127,7 +134,32 @@ std::optional<std::string> find_misaligned(const Processor& processor, const Sta
   return std::nullopt;
 }
 
+/// Finds a cache modifier of the other generations, and says what means as much here.
+std::optional<std::string> find_foreign_policy(const Processor& processor, const Statement& statement) {
+  if (statement.has(Trait::scalar)) return std::nullopt;
+  const auto advice = [&](std::string_view modifier, std::string_view instead) {
+    return fmt::format("{} has no {}; write {}", processor.name, modifier, instead);
+  };
+  const bool is_atomic = statement.has(Trait::atomic);
+  if (!has(processor, Feature::scope_bits)) {
+    if (statement.has_word("nt")) return advice("nt", "slc");
+    if (!statement.has_word("sc0") && !statement.has_word("sc1")) return std::nullopt;
+    return advice("scope bits", is_atomic ? "glc for the old value" : "glc for an access that other workgroups see");
+  }
+  if (statement.has_word("slc")) return advice("slc", "nt");
+  if (!statement.has_word("glc")) return std::nullopt;
+  return advice("glc", is_atomic ? "sc0 for the old value"
+                                 : "sc1 for the device's scope or sc0 sc1 for the system's, since sc0 alone may hit in L1");
+}
+
 std::string advice_for_missing(const Processor& processor, const Statement& statement) {
+  if (has(processor, Feature::scope_bits)) {
+    if (statement.has(Trait::invalidates_vector_cache)) return "; write buffer_inv sc1";
+    if (statement.has(Trait::invalidates_l2)) return "; write buffer_inv sc0 sc1";
+  }
+  for (const auto& [spelling, name] : isa::respelt) {
+    if (statement.mnemonic == spelling && has(processor, Feature::agprs)) return fmt::format("; its name was {}", name);
+  }
   for (const auto& [name, substitute] : substitutes) {
     if (isa::base_name(statement.mnemonic) == name) return fmt::format("; write {}", substitute);
   }
@@ -240,6 +272,7 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
     return fmt::format("{} is a macro; it needs .include \"{}\"", name, file->name);
   }
   if (error.starts_with("invalid instruction") || find_overflow(statement)) return error;
+  if (auto message = find_foreign_policy(processor, statement)) return *message;
   if (auto message = find_misaligned(processor, statement)) return *message;
   if (fails_by_agprs(statement, encoder)) {
     if (!has(processor, Feature::agprs)) return fmt::format("{} has no AGPRs", processor.name);
@@ -256,7 +289,8 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
     }
   }
   if (has_misplaced_offset(statement.tokens)) {
-    return "modifiers go in this order: idxen, offen, addr64, offset:N, glc, slc, gds";
+    return has(processor, Feature::scope_bits) ? "modifiers go in this order: idxen, offen, offset:N, sc0, nt, sc1, lds"
+                                               : "modifiers go in this order: idxen, offen, addr64, offset:N, glc, slc, gds";
   }
   if (statement.has(Trait::gws)) {
     return fmt::format("{}; the form is {} {}offset:ID gds", error, name,

@@ -16,9 +16,10 @@ constexpr std::string_view flags[] = {
     "off", "glc", "slc", "tfe", "lds", "gds", "offen", "idxen", "addr64", "clamp", "high", "row_mirror",
     "row_half_mirror", "unorm", "da", "r128", "a16", "lwe", "d16", "done", "compr", "vm", "null", "mrtz", "p0", "p10",
     "p20", "noglc", "noslc", "notfe", "nolds", "nogds", "noclamp", "dlc", "noscc", "nv",
-    "sc0", "sc1", "nt", "nosc0", "nosc1", "nont",
 };
 // clang-format on
+/// These are keywords only in a vector memory instruction, since programs have symbols that are called so.
+constexpr std::string_view scope_flags[] = {"sc0", "sc1", "nt", "nosc0", "nosc1", "nont"};
 constexpr std::string_view numbered_flags[] = {"mrt", "pos", "param", "attr"};
 
 /// The words that wrap an operand in parentheses, and the words whose parentheses hold fields.
@@ -92,6 +93,15 @@ class OperandParser {
 
   bool is_defined(std::string_view text) const { return sweep_.symbols.is_defined(sweep_.symbols.find(text)); }
 
+  bool is_scope_flag(std::string_view text) const {
+    if (!statement_.has(Trait::buffer, Trait::flat, Trait::global, Trait::scratch) || !is_one_of(scope_flags, text)) {
+      return false;
+    }
+    const bool is_operand =
+        tokens_.empty() ? !statement_.has(Trait::invalidates_by_scope, Trait::writes_back_l2) : follows(',');
+    return !is_operand || !is_defined(text);
+  }
+
   void word(std::string_view text) {
     const char next = cursor_.peek();
     const bool takes_fields = next == '(' && is_one_of(field_functions, text);
@@ -105,6 +115,8 @@ class OperandParser {
       const std::string upper = upper_case(text);
       const auto starts = [&](std::string_view prefix) { return upper.starts_with(prefix); };
       if (std::ranges::any_of(field_constants, starts) && !is_defined(text)) return keyword(text, true);
+    } else if (is_scope_flag(text)) {
+      return keyword(text, false);
     } else if (const Register reg = register_after(sweep_, cursor_, text)) {
       tokens_.push_back({.kind = Token::Kind::reg, .reg = reg, .source = at_});
       return;

@@ -14,6 +14,7 @@
 #include "asm/assembler/opencl/repairs.hpp"
 #include "asm/assembler/text/cursor.hpp"
 #include "asm/assembler/text/source.hpp"
+#include "asm/isa/features.hpp"
 #include "asm/object/disk_cache.hpp"
 
 namespace gcnkit::as {
@@ -57,6 +58,8 @@ bool has_option(const AssembleOptions& options, std::string_view option) {
   return std::ranges::count(options.compiler_options, option) != 0;
 }
 
+fs::path library_file(const std::string& library) { return fs::path(GCNKIT_DEVICE_LIBRARIES) / (library + ".bc"); }
+
 /// The built-in functions, and the switches that they read.
 std::vector<std::string> device_libraries(const AssembleOptions& options, const Processor& processor) {
   const auto state = [&](std::string_view library, std::string_view option, bool follows_fast_math) {
@@ -64,6 +67,9 @@ std::vector<std::string> device_libraries(const AssembleOptions& options, const 
         has_option(options, option) || (follows_fast_math && has_option(options, "-cl-fast-relaxed-math"));
     return fmt::format("oclc_{}_{}", library, is_on ? "on" : "off");
   };
+  // Libraries that are older than gfx942 have its prototype, and tell the two apart nowhere.
+  std::string version = fmt::format("oclc_isa_version_{}", processor.name.substr(3));
+  if (has(processor, Feature::scope_bits) && !fs::exists(library_file(version))) version = "oclc_isa_version_940";
   return {"opencl",
           "ocml",
           "ockl",
@@ -73,13 +79,13 @@ std::vector<std::string> device_libraries(const AssembleOptions& options, const 
           state("unsafe_math", "-cl-unsafe-math-optimizations", true),
           state("correctly_rounded_sqrt", "-cl-fp32-correctly-rounded-divide-sqrt", false),
           options.code_object_version == 4 ? "oclc_abi_version_400" : "oclc_abi_version_500",
-          fmt::format("oclc_isa_version_{}", processor.name.substr(3))};
+          version};
 }
 
 using Arguments = std::vector<std::string>;
 
 fs::path library_path(const std::string& library) {
-  fs::path path = fs::path(GCNKIT_DEVICE_LIBRARIES) / (library + ".bc");
+  fs::path path = library_file(library);
   if (fs::exists(path)) return path;
   throw Error(ErrorCode::compiler, fmt::format("OpenCL C needs {}; install rocm-device-libs", path.string()));
 }

@@ -114,7 +114,7 @@ void denormals(Sweep& sweep, Cursor& cursor) {
   const uint32_t keep = isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
   const bool keeps = choice(cursor, "keep", "flush");
   word = keeps ? word | keep : word & ~keep;
-  sweep.kernel()->found.may_flush |= !keeps;
+  sweep.kernel()->found.flushes = !keeps;
 }
 
 void waits(Sweep& sweep, Cursor& cursor) { current_kernel(sweep).settings.inserts = choice(cursor, "auto", "manual"); }

@@ -141,7 +141,6 @@ void ShortKernel::observe(const Statement& statement) {
   falls_through = flow != isa::Flow::end && flow != isa::Flow::jump && flow != isa::Flow::leave;
   uses_flat_scratch |= statement.has(Trait::scratch);
   indexes |= statement.has(Trait::relative_source, Trait::relative_result, Trait::starts_indexing);
-  found.may_flush |= statement.has(Trait::sets_hardware_register) && statement.has_word("HW_REG_MODE");
   if (flow == isa::Flow::fork) add_raw(RegisterFile::sgpr, bits_of(fork_stack));
   if (!statement.tokens.empty()) note_constraints(statement);
 }

@@ -42,7 +42,7 @@ enum Builtin : uint8_t {
   builtin_count,
 };
 
-/// The registers that translations for older generations work in.
+/// The registers that translations work in.
 enum class ScratchKind : uint8_t { sgpr_pair, descriptor, vgprs };
 
 struct KernelPlan {
@@ -51,7 +51,8 @@ struct KernelPlan {
   std::bitset<builtin_count> builtins;
   PerFile<RegisterSet> raw{};
   std::array<unsigned, 3> scratch{};  ///< how many registers of each kind
-  bool may_flush = false;             ///< It may flush fp32 denormals.
+  bool flushes = false;               ///< It starts in the mode that flushes fp32 denormals.
+  bool sets_mode = false;             ///< It may write MODE.
 
   bool operator==(const KernelPlan&) const = default;
 };

@@ -30,7 +30,6 @@ class MemoryTranslator : public Translator {
     return (name_ == "ds_read_b128" || name_ == "ds_write_b128") && wide_lds_access();
   }
 
-  bool loads() const { return statement_.has(Trait::loads) && !statement_.has(Trait::atomic); }
   /// The mnemonic of the same access in another family.
   std::string name_in(std::string_view family) const {
     return fmt::format("{}{}", family, name_.substr(name_.find('_')));

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "asm/assembler/short_form/translator.hpp"
+#include "asm/isa/counters.hpp"
+#include "asm/isa/descriptor_settings.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -35,6 +37,18 @@ constexpr Equivalent plain_adds[] = {
     {"v_add_i32", "v_add_co_u32"}, {"v_sub_i32", "v_sub_co_u32"},
 };
 
+/// The instructions of Feature::unfused_mad, and the multiplication that each begins with.
+constexpr Equivalent unfused_mads[] = {{"v_mad_f32", "v_mul_f32"},   {"v_mac_f32", "v_mul_f32"},
+                                       {"v_madak_f32", "v_mul_f32"}, {"v_madmk_f32", "v_mul_f32"},
+                                       {"v_mad_legacy_f32", "v_mul_legacy_f32"}};
+
+/// The matrix shapes that gfx942 dropped, and those that have twice as many terms in each sum.
+constexpr Equivalent shallow_shapes[] = {
+    {"v_mfma_f32_32x32x2bf16", "v_mfma_f32_32x32x4_2b_bf16"}, {"v_mfma_f32_16x16x2bf16", "v_mfma_f32_16x16x4_4b_bf16"},
+    {"v_mfma_f32_4x4x2bf16", "v_mfma_f32_4x4x4_16b_bf16"},    {"v_mfma_f32_32x32x4bf16", "v_mfma_f32_32x32x8_bf16"},
+    {"v_mfma_f32_16x16x8bf16", "v_mfma_f32_16x16x16_bf16"},   {"v_mfma_i32_32x32x8i8", "v_mfma_i32_32x32x16_i8"},
+    {"v_mfma_i32_16x16x16i8", "v_mfma_i32_16x16x32_i8"}};
+
 /// Without Feature::mac_keeps_high_half, the instructions of these names clear the high half of their result.
 constexpr std::string_view half_writers[] = {"v_mad_f16",   "v_mad_u16",       "v_mad_i16",
                                              "v_fma_f16",   "v_div_fixup_f16", "v_mac_f16",
@@ -62,7 +76,7 @@ class VectorTranslator : public Translator {
     if (!target_has(Feature::wide_trigonometry) && (name_ == "v_sin_f32" || name_ == "v_cos_f32")) {
       return split() == 2 && reduce_angle();
     }
-    if (!target_has(Feature::min_max_flush) && sweep_.kernel()->plan.may_flush && is_among(selections)) {
+    if (!target_has(Feature::min_max_flush) && (plan().flushes || plan().sets_mode) && is_among(selections)) {
       return split() >= 3 && select_and_flush();
     }
     if (target_has(Erratum::inexact_fract_and_frexp)) {
@@ -74,6 +88,7 @@ class VectorTranslator : public Translator {
     return target_lacks_it() && substitute();
   }
 
+  const KernelPlan& plan() const { return sweep_.kernel()->plan; }
   bool is_among(std::span<const std::string_view> names) const { return std::ranges::count(names, name_) != 0; }
 
   template <class Row, size_t size>
@@ -88,6 +103,12 @@ class VectorTranslator : public Translator {
     if (const Equivalent* shift = row_in(reversed_shifts)) {
       swaps_operands_ = true;
       return split() == 3 && code(shift->other, {operands_[0], operands_[2], operands_[1]}, {modifiers_});
+    }
+    if (const Equivalent* mad = row_in(unfused_mads)) {
+      return split() == (statement_.has(Trait::accumulates) ? 3 : 4) && multiply_then_add(mad->other);
+    }
+    if (const Equivalent* shape = row_in(shallow_shapes)) {
+      return target_has(Feature::matrix_double_rate) && split() == 4 && pad_factors(shape->other);
     }
     if (name_ != "v_swap_b32" || split() != 2 || !modifiers_.empty()) return false;
     const Register spare = scratch(ScratchKind::vgprs, 1);
@@ -142,6 +163,48 @@ class VectorTranslator : public Translator {
   bool binary(std::string_view name, Register result, const Tokens& a, const Tokens& b) {
     if (name == "v_add_u32") return with_carry("v_add_co_u32", result, a, b);
     return name == "v_lshlrev_b32" ? code(name, {result, b, a}) : code(name, {result, a, b});
+  }
+
+  /// An unfused multiply-add flushes denormals whatever the mode, so its two halves must run in a mode that does.
+  bool multiply_then_add(std::string_view multiply) {
+    constexpr isa::BitField field = isa::mode::denormals_32;
+    const Tokens denormals = isa::HardwareField::mode | field.shift << 6 | (field.width - 1) << 11;
+    if (plan().sets_mode) code("s_getreg_b32", {pair().part(0), denormals});
+    if (plan().sets_mode || !plan().flushes) code("s_setreg_imm32_b32", {denormals, 0});
+    const Register product = scratch(ScratchKind::vgprs, is_dpp_or_sdwa() ? 2 : 1).part(0);
+    const Tokens& addend = operands_[statement_.has(Trait::accumulates) ? 0 : 3];
+    // Only the first source of a multiplication can be a literal.
+    if (name_ == "v_madmk_f32") code("v_mov_b32", {product, std::exchange(operands_[2], product)});
+    if (is_dpp_or_sdwa()) {
+      // The last instruction has the same DPP controls, and so writes the same lanes.
+      const Register zero = scratch(ScratchKind::vgprs, 2).part(1);
+      code("v_mov_b32", {zero, 0});
+      code("v_mov_b32", {product, 0});
+      code(multiply, {product, operands_[1], operands_[2]}, {modifiers_});
+      code("v_add_f32", {product, addend, product});
+      code("v_or_b32", {operands_[0], zero, product}, {modifiers_});
+    } else {
+      code(multiply, {product, operands_[1], operands_[2]});
+      code("v_add_f32", {operands_[0], addend, product}, {modifiers_});
+    }
+    if (plan().sets_mode) return code("s_setreg_b32", {denormals, pair().part(0)});
+    return plan().flushes || code("s_setreg_imm32_b32", {denormals, isa::keep_denormals});
+  }
+
+  /// The added terms are 0. The matrix unit reads every lane, so the factors are copied with all of them on.
+  bool pad_factors(std::string_view deeper) {
+    // LLVM takes one of the old names for a shape whose factors are pairs.
+    if (reg(1).count != 1 || reg(2).count != 1) return false;
+    const Register padded = scratch(ScratchKind::vgprs, 4), exec = register_named("exec");
+    code("s_mov_b64", {pair(), exec});
+    code("s_mov_b64", {exec, -1});
+    for (const unsigned factor : {0, 1}) {
+      const Register source = reg(1 + factor);
+      code(source.file == RegisterFile::agpr ? "v_accvgpr_read_b32" : "v_mov_b32", {padded.part(2 * factor), source});
+      code("v_mov_b32", {padded.part(2 * factor + 1), 0});
+    }
+    code("s_mov_b64", {exec, pair()});
+    return code(deeper, {operands_[0], padded.part(0, 2), padded.part(2, 2), operands_[3]}, {modifiers_});
   }
 
   bool write_low_half() {

@@ -7,19 +7,35 @@
 #include "asm/isa/decode.hpp"
 
 namespace gcnkit::as {
+namespace {
+
+/// A hardware register that is given by its number counts as MODE.
+bool may_name_mode(const Statement& statement) {
+  return std::ranges::none_of(statement.tokens, [](const Token& token) {
+    return token.word.starts_with("HW_REG_") && token.word != "HW_REG_MODE";
+  });
+}
+
+}  // namespace
 
 bool needs_translations(const Processor& processor) {
   // A processor with these has gfx9's instructions and their meanings. Asking once saves asking for each statement.
   using enum Feature;
   constexpr Feature assumed[] = {flat_segments, smem_signed_offset,  wide_vmcnt,        packed_d16,
-                                 swizzle_modes, mac_keeps_high_half, wide_trigonometry, min_max_flush};
+                                 swizzle_modes, mac_keeps_high_half, wide_trigonometry, min_max_flush, unfused_mad};
   return has(processor, Erratum::inexact_fract_and_frexp) ||
          !std::ranges::all_of(assumed, [&](Feature each) { return has(processor, each); });
 }
 
 bool translate(Sweep& sweep, const Statement& statement) {
-  const ShortKernel* kernel = sweep.kernel();
-  if (kernel == nullptr || !kernel->target_needs_translations || !kernel->settings.translates) return false;
+  ShortKernel* kernel = sweep.kernel();
+  if (kernel == nullptr) return false;
+  kernel->found.sets_mode |= statement.has(Trait::sets_hardware_register) && may_name_mode(statement);
+  if (!kernel->settings.translates) return false;
+  if (statement.has(Trait::buffer, Trait::flat, Trait::global, Trait::scratch) && translate_caches(sweep, statement)) {
+    return true;
+  }
+  if (!kernel->target_needs_translations) return false;
   if (statement.has(Trait::vector_alu)) return translate_vector(sweep, statement);
   return statement.has(Trait::scalar) ? translate_scalar(sweep, statement) : translate_memory(sweep, statement);
 }
@@ -42,7 +58,11 @@ const isa::Opcode* Translator::local(const isa::Opcode& opcode) const {
   std::vector<const isa::Opcode*>& table = sweep_.session.local_opcodes;
   if (table.empty()) {
     table.resize(isa::opcodes().size());
-    for (const isa::Opcode* each : isa::opcodes(sweep_.processor())) table[isa::find_opcode(each->name).index] = each;
+    for (const isa::Opcode* each : isa::opcodes(sweep_.processor())) {
+      // A load into LDS shares its name with the plain load, which is the one that the name means.
+      const isa::Opcode*& entry = table[isa::find_opcode(each->name).index];
+      if (entry == nullptr || each->mnemonic == each->name) entry = each;
+    }
   }
   return opcode.name.empty() ? nullptr : table[opcode.index];
 }

@@ -1,6 +1,6 @@
 // The short form is written in gfx9's spellings, and has gfx9's meanings. Where the target lacks an instruction, or
 // gives it another meaning, a translation says the same in as many instructions as it takes, or refuses. It writes only
-// what the original would, and the kernel's scratch registers: never VCC, SCC or M0. A statement that has no
+// what the original would, and the kernel's scratch registers: never VCC, SCC or M0, and it restores EXEC and MODE. A statement that has no
 // translation goes to the encoder as it stands, which accepts it or says that the target lacks it.
 #pragma once
 
@@ -31,6 +31,7 @@ class Translator {
   /// Whether the target has a feature or an erratum.
   bool target_has(auto fact) const { return has(sweep_.processor(), fact); }
   bool target_lacks_it() const { return local(*statement_.opcode) == nullptr; }
+  bool loads() const { return statement_.has(Trait::loads) && !statement_.has(Trait::atomic); }
   /// The target's opcode with the same meaning, or null.
   const isa::Opcode* local(const isa::Opcode& opcode) const;
 
@@ -78,5 +79,6 @@ class Translator {
 bool translate_scalar(Sweep& sweep, const Statement& statement);
 bool translate_vector(Sweep& sweep, const Statement& statement);
 bool translate_memory(Sweep& sweep, const Statement& statement);
+bool translate_caches(Sweep& sweep, const Statement& statement);
 
 }  // namespace gcnkit::as

@@ -2,6 +2,7 @@
 // inserted.
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -152,14 +153,22 @@ bool vcc_is_older_than_block(const Lines& lines, size_t branch) {
   return true;
 }
 
-/// An exception: where paths meet on gfx90a, LLVM takes the distance to a write from one of them, and the kind of
+/// An exception: where paths meet from gfx90a on, LLVM takes the distance to a write from one of them, and the kind of
 /// matrix instruction from whichever it looked at last.
 bool mixes_paths(const Processor& processor, const Lines& lines, size_t at) {
   const auto is_label = [](const std::string& line) { return line.starts_with("bb.") && line != "bb.0:"; };
   const auto is_double_matrix = [](const std::string& line) { return line.find("V_MFMA_F64") != std::string::npos; };
-  const size_t reach = lines[at].find("V_MFMA") != std::string::npos  ? 19
-                       : std::ranges::any_of(lines, is_double_matrix) ? 1
-                                                                      : 0;
+  // From gfx942 on, shapes that take different times share their registers here, so other instructions are affected
+  // too.
+  std::set<std::string> shapes;
+  for (const std::string& line : lines) {
+    if (const size_t name = line.find("MFMA"); name < line.size())
+      shapes.insert(line.substr(name, line.find(' ', name) - name));
+  }
+  const bool has_rivals = has(processor, Feature::matrix_double_rate) && shapes.size() > 1;
+  const size_t reach = has_rivals || lines[at].find("MFMA") != std::string::npos ? 19
+                       : std::ranges::any_of(lines, is_double_matrix)            ? 1
+                                                                                 : 0;
   return processor.unified_vgprs && std::any_of(&lines[at - std::min(at, reach)], &lines[at], is_label);
 }
 
@@ -191,7 +200,7 @@ Lines shortfalls(const Target& target, const std::vector<Lines>& functions) {
 }
 
 std::vector<std::string> targets() {
-  std::vector<std::string> all{"gfx906:xnack-", "gfx908:xnack-", "gfx90a:xnack-"};
+  std::vector<std::string> all{"gfx906:xnack-", "gfx908:xnack-", "gfx90a:xnack-", "gfx950:xnack-"};
   for (const Processor& processor : processors()) all.emplace_back(processor.name);
   return all;
 }

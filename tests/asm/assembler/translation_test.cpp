@@ -1,4 +1,4 @@
-// One source gives on gfx6 to gfx8 what it gives on gfx900, or an error.
+// One source gives on gfx6 to gfx8, gfx942 and gfx950 what it gives on gfx900, or an error.
 #include <random>
 
 #include <fmt/format.h>
@@ -65,6 +65,9 @@ constexpr Sample samples[] = {
     {"flat_load_dwordx2 r[0:1], p offset:8 / flat_store_dword p, r[2] offset:4 / flat_atomic_umax r[3], p, r[3] "
      "offset:16 glc",
      7},
+    {"global_load_dword r[0], at, in sc1 / global_store_dword at, r[1], in offset:4 sc0 sc1 nt / buffer_wbl2 sc1 / "
+     "global_atomic_add r[2], at, r[2], in sc0 / buffer_inv sc1 / global_load_dword r[3], at, in glc slc / "
+     "buffer_wbinvl1_vol"},
     {"ds_write_b128 at, r offset:4096 / ds_write_b128 at, r offset:4112 / ds_read_b128 r, at offset:4112 / "
      "ds_write_b128 at, r / ds_read_b32 r[0], at offset:12"},
 };
@@ -104,7 +107,7 @@ std::vector<uint32_t> results_of(const std::string& source, std::string_view tar
 }
 
 TEST(Translation, GivesWhatGfx900Gives) {
-  for (const std::string_view target : {"gfx600", "gfx701", "gfx803"}) {
+  for (const std::string_view target : {"gfx600", "gfx701", "gfx803", "gfx942", "gfx950"}) {
     const std::string source = kernel_for(Target::parse(target).processor->generation);
     const std::vector<uint32_t> expected = results_of(source, "gfx900"), found = results_of(source, target);
     const size_t index = std::ranges::mismatch(expected, found).in1 - expected.begin();
@@ -112,6 +115,75 @@ TEST(Translation, GivesWhatGfx900Gives) {
                                                      index / (64 * sample_words), index % sample_words, found[index],
                                                      expected[index]);
   }
+}
+
+// The factors lie about the smallest normal number, where flushing shows, and their product needs rounding.
+TEST(Translation, MultipliesAndAddsAsGfx900Does) {
+  for (const char* mode : {".denormals keep", ".denormals flush", "s_setreg_imm32_b32 hwreg(1, 4, 2), 1"}) {
+    std::string source = fmt::format(
+        ".kernel k / .args in: u32*, out: u32* / .group 64 / {} / .vgpr r[4], x[8], at / "
+        "v_lshlrev_b32 at, 6, local_id_x / global_load_dwordx4 r, at, in / v_and_b32 r[0], 0x81ffffff, r[0] / "
+        "v_and_b32 r[1], 0x80ffffff, r[1] / v_or_b32 r[1], 0x3f000000, r[1] / v_and_b32 r[2], 0x81ffffff, r[2] / "
+        "v_mad_f32 x[0], r[0], r[1], -r[2] / v_mad_legacy_f32 x[1], 0, r[3], r[2] / "
+        "v_madak_f32 x[2], r[1], r[1], -0.7 / v_madmk_f32 x[3], r[0], 0.3, r[2] / v_mov_b32 x[4], r[2] / "
+        "v_mac_f32 x[4], 1.7, r[0] / v_mov_b32 x[5], r[2] / v_mac_f32 x[5], -r[0], r[1] row_shr:3 bank_mask:7 / "
+        "v_mad_f32 x[6], r[1], r[1], -0.5 clamp / v_add_f32 x[7], r[0], r[2] / "
+        "global_store_dwordx4 at, x[0:3], out / global_store_dwordx4 at, x[4:7], out offset:16 / .end_kernel",
+        mode);
+    EXPECT_EQ(results_of(lines(source), "gfx942"), results_of(lines(source), "gfx900")) << mode;
+  }
+}
+
+TEST(Translation, SaysEachCachePolicyInTheTargetsTerms) {
+  const std::array<const char*, 3> cases[] = {
+      {"gfx942", "global_load_dword v1, v[2:3], off glc", "global_load_dword v1, v[2:3], off sc0 sc1"},
+      {"gfx942", "flat_store_dword v[2:3], v1 offset:4 glc slc", "flat_store_dword v[2:3], v1 offset:4 sc0 sc1 nt"},
+      {"gfx942", "buffer_atomic_add v1, off, s[0:3], 0 glc scc", "buffer_atomic_add v1, off, s[0:3], 0 sc0 sc1"},
+      {"gfx942", "buffer_load_dword off, s[0:3], 0 glc lds", "buffer_load_dword off, s[0:3], 0 sc0 sc1 lds"},
+      {"gfx942", "global_load_dword v[2:3], off lds", "global_load_lds_dword v[2:3], off"},
+      {"gfx942", "global_load_dword v1, v[2:3], off sc0", "global_load_dword v1, v[2:3], off sc0"},
+      {"gfx942", "s_load_dword s1, s[2:3], 0 glc", "s_load_dword s1, s[2:3], 0 glc"},
+      {"gfx950", "buffer_wbinvl1 / buffer_invl2 / buffer_wbl2", "buffer_inv sc1 / buffer_inv sc0 sc1 / buffer_wbl2 sc0 sc1"},
+      {"gfx900", "global_load_dword v1, v[2:3], off sc1 nt", "global_load_dword v1, v[2:3], off glc slc"},
+      {"gfx900", "global_load_dword v1, v[2:3], off sc0", "global_load_dword v1, v[2:3], off"},
+      {"gfx900", "global_atomic_add v[2:3], v1, off sc1", "global_atomic_add v[2:3], v1, off"},
+      {"gfx900", "global_load_lds_dword v[2:3], off sc1", "global_load_dword v[2:3], off glc lds"},
+      {"gfx900", "buffer_wbl2 sc0 sc1 / buffer_inv sc0 / buffer_inv sc0 sc1", "buffer_wbinvl1_vol"},
+      {"gfx90a", "buffer_wbl2 sc1 / buffer_wbl2 sc0 sc1 / buffer_inv sc0 sc1", "buffer_wbl2 / buffer_invl2 / buffer_wbinvl1_vol"},
+      {"gfx600", "buffer_inv sc1", "buffer_wbinvl1"},
+      {"gfx942", "nt = 3 / s_mov_b32 s0, nt / flat_load_dword v1, v[2:3] nt", "s_mov_b32 s0, 3 / flat_load_dword v1, v[2:3] nt"},
+  };
+  for (const auto& [target, written, meant] : cases) {
+    const std::string expected = outcome(fmt::format("{} / s_endpgm", meant), target);
+    ASSERT_THAT(expected, testing::EndsWith("bf810000"));
+    EXPECT_EQ(outcome(fmt::format(".kernel k / .waits manual / {} / .end_kernel", written), target), expected) << written;
+  }
+}
+
+TEST(Translation, NeverTakesGlcForSc0) {
+  const std::string load = "global_load_dword v1, v[2:3], off glc";
+  for (const std::string& source : {load, ".kernel k / .translations off / " + load + " / .end_kernel"}) {
+    EXPECT_THAT(outcome(source, "gfx942"), HasSubstr("gfx942 has no glc; write sc1"));
+  }
+}
+
+// Half of the lanes are off, which the matrix unit ignores. The bf16 factors are 0, 2 or -2, so every sum is exact.
+TEST(Translation, PadsTheMatrixShapesThatGfx942Dropped) {
+  const std::pair<const char*, unsigned> shapes[] = {
+      {"f32_32x32x2bf16", 32}, {"f32_16x16x2bf16", 16}, {"f32_4x4x2bf16", 4}, {"f32_32x32x4bf16", 16},
+      {"f32_16x16x8bf16", 4},  {"i32_32x32x8i8", 16},   {"i32_16x16x16i8", 4}};
+  std::string source =
+      ".kernel k / .args in: u32*, out: u32* / .group 64 / .vgpr r[2], d[32], at / v_lshlrev_b32 at, 7, local_id_x / "
+      "v_lshrrev_b32 r[0], 1, at / global_load_dwordx2 r, r[0], in / v_and_b32 r[0], 0xc000c000, r[0] / "
+      "v_and_b32 r[1], 0xc000c000, r[1] / ";
+  for (const auto& [shape, dwords] : shapes) {
+    source += fmt::format(
+        "s_mov_b32 exec_lo, 0 / v_mfma_{0} d[0:{1}], r[0], r[1], 0 / s_mov_b32 exec_lo, -1 / .set i, 0 / .rept {2} / "
+        "global_store_dwordx4 at, d[i:i+3], out offset:4*i / .set i, i + 4 / .endr / v_add_u32 at, 8192, at / ",
+        shape, dwords - 1, dwords / 4);
+  }
+  source = lines(source + ".end_kernel");
+  EXPECT_EQ(results_of(source, "gfx942"), results_of(source, "gfx90a"));
 }
 
 TEST(Translation, RefusesWhatItCannotSay) {
