@@ -148,8 +148,9 @@ std::optional<std::string> find_foreign_policy(const Processor& processor, const
   }
   if (statement.has_word("slc")) return advice("slc", "nt");
   if (!statement.has_word("glc")) return std::nullopt;
-  return advice("glc", is_atomic ? "sc0 for the old value"
-                                 : "sc1 for the device's scope or sc0 sc1 for the system's, since sc0 alone may hit in L1");
+  return advice("glc", is_atomic
+                           ? "sc0 for the old value"
+                           : "sc1 for the device's scope or sc0 sc1 for the system's, since sc0 alone may hit in L1");
 }
 
 std::string advice_for_missing(const Processor& processor, const Statement& statement) {
@@ -289,8 +290,9 @@ std::string explain(const Processor& processor, const Statement& statement, Llvm
     }
   }
   if (has_misplaced_offset(statement.tokens)) {
-    return has(processor, Feature::scope_bits) ? "modifiers go in this order: idxen, offen, offset:N, sc0, nt, sc1, lds"
-                                               : "modifiers go in this order: idxen, offen, addr64, offset:N, glc, slc, gds";
+    return has(processor, Feature::scope_bits)
+               ? "modifiers go in this order: idxen, offen, offset:N, sc0, nt, sc1, lds"
+               : "modifiers go in this order: idxen, offen, addr64, offset:N, glc, slc, gds";
   }
   if (statement.has(Trait::gws)) {
     return fmt::format("{}; the form is {} {}offset:ID gds", error, name,

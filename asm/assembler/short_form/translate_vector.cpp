@@ -38,8 +38,10 @@ constexpr Equivalent plain_adds[] = {
 };
 
 /// The instructions of Feature::unfused_mad, and the multiplication that each begins with.
-constexpr Equivalent unfused_mads[] = {{"v_mad_f32", "v_mul_f32"},   {"v_mac_f32", "v_mul_f32"},
-                                       {"v_madak_f32", "v_mul_f32"}, {"v_madmk_f32", "v_mul_f32"},
+constexpr Equivalent unfused_mads[] = {{"v_mad_f32", "v_mul_f32"},
+                                       {"v_mac_f32", "v_mul_f32"},
+                                       {"v_madak_f32", "v_mul_f32"},
+                                       {"v_madmk_f32", "v_mul_f32"},
                                        {"v_mad_legacy_f32", "v_mul_legacy_f32"}};
 
 /// The matrix shapes that gfx942 dropped, and those that have twice as many terms in each sum.

@@ -21,8 +21,8 @@ bool may_name_mode(const Statement& statement) {
 bool needs_translations(const Processor& processor) {
   // A processor with these has gfx9's instructions and their meanings. Asking once saves asking for each statement.
   using enum Feature;
-  constexpr Feature assumed[] = {flat_segments, smem_signed_offset,  wide_vmcnt,        packed_d16,
-                                 swizzle_modes, mac_keeps_high_half, wide_trigonometry, min_max_flush, unfused_mad};
+  constexpr Feature assumed[] = {flat_segments,       smem_signed_offset, wide_vmcnt,    packed_d16, swizzle_modes,
+                                 mac_keeps_high_half, wide_trigonometry,  min_max_flush, unfused_mad};
   return has(processor, Erratum::inexact_fract_and_frexp) ||
          !std::ranges::all_of(assumed, [&](Feature each) { return has(processor, each); });
 }

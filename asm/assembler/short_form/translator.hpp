@@ -1,7 +1,8 @@
 // The short form is written in gfx9's spellings, and has gfx9's meanings. Where the target lacks an instruction, or
 // gives it another meaning, a translation says the same in as many instructions as it takes, or refuses. It writes only
-// what the original would, and the kernel's scratch registers: never VCC, SCC or M0, and it restores EXEC and MODE. A statement that has no
-// translation goes to the encoder as it stands, which accepts it or says that the target lacks it.
+// what the original would, and the kernel's scratch registers: never VCC, SCC or M0, and it restores EXEC and MODE. A
+// statement that has no translation goes to the encoder as it stands, which accepts it or says that the target lacks
+// it.
 #pragma once
 
 #include <vector>

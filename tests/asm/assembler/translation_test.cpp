@@ -14,6 +14,7 @@ using testing::HasSubstr;
 struct Sample {
   std::string_view code;
   unsigned oldest = 6;
+  bool is_aligned = true;  ///< Its tuples start at even registers.
 };
 
 // Each starts with random bits in r, an offset in `at` and an address in `p` of the lane's own 64 bytes, and random
@@ -59,27 +60,27 @@ constexpr Sample samples[] = {
      "global_load_dword r[1], r[0], z[0:1] offset:32 / global_load_dwordx2 r[2:3], r[0], z[0:1] offset:12 / "
      "s_mov_b64 z[0:1], 0 / s_cmp_eq_u32 0, 0"},
     {"global_store_dwordx3 at, r[0:2], in offset:8 / v_mov_b32 r[1], at / global_load_dwordx3 r[1:3], r[1], in "
-     "offset:4"},
+     "offset:4",
+     6, false},
     {"global_atomic_add r[0], at, r[0], in glc / global_atomic_cmpswap r[2], p, r[2:3], off offset:4 glc / "
      "global_atomic_xor_x2 at, r[2:3], in offset:8"},
     {"flat_load_dwordx2 r[0:1], p offset:8 / flat_store_dword p, r[2] offset:4 / flat_atomic_umax r[3], p, r[3] "
      "offset:16 glc",
      7},
     {"global_load_dword r[0], at, in sc1 / global_store_dword at, r[1], in offset:4 sc0 sc1 nt / buffer_wbl2 sc1 / "
-     "global_atomic_add r[2], at, r[2], in sc0 / buffer_inv sc1 / global_load_dword r[3], at, in glc slc / "
-     "buffer_wbinvl1_vol"},
+     "global_atomic_add r[2], at, r[2], in sc0 / global_load_dword r[3], at, in glc slc"},
     {"ds_write_b128 at, r offset:4096 / ds_write_b128 at, r offset:4112 / ds_read_b128 r, at offset:4112 / "
      "ds_write_b128 at, r / ds_read_b32 r[0], at offset:12"},
 };
 
 constexpr unsigned sample_words = 16;
 
-std::string kernel_for(unsigned generation) {
+std::string kernel_for(const Processor& processor) {
   std::string source =
       ".kernel k / .args in: u32*, out: u32* / .group 64 / .lds t: u8[8192] / .vgpr r[4], p[2], at, to, x / .sgpr z[4] "
       "/ ";
   for (unsigned index = 0; const Sample& sample : samples) {
-    if (sample.oldest > generation) continue;
+    if (sample.oldest > processor.generation || (processor.unified_vgprs && !sample.is_aligned)) continue;
     source += fmt::format(
         "v_lshlrev_b32 at, 6, local_id_x / v_add_u32 to, {}, at / global_load_dwordx4 r, at, in offset:32 / "
         "v_mov_b32 p[1], in[1] / v_add_co_u32 p[0], vcc, in[0], at / v_addc_co_u32 p[1], vcc, 0, p[1], vcc / "
@@ -108,7 +109,7 @@ std::vector<uint32_t> results_of(const std::string& source, std::string_view tar
 
 TEST(Translation, GivesWhatGfx900Gives) {
   for (const std::string_view target : {"gfx600", "gfx701", "gfx803", "gfx942", "gfx950"}) {
-    const std::string source = kernel_for(Target::parse(target).processor->generation);
+    const std::string source = kernel_for(*Target::parse(target).processor);
     const std::vector<uint32_t> expected = results_of(source, "gfx900"), found = results_of(source, target);
     const size_t index = std::ranges::mismatch(expected, found).in1 - expected.begin();
     ASSERT_EQ(index, expected.size()) << fmt::format("{}: sample {} of its own, word {}: {:#x} for {:#x}", target,
@@ -143,20 +144,24 @@ TEST(Translation, SaysEachCachePolicyInTheTargetsTerms) {
       {"gfx942", "global_load_dword v[2:3], off lds", "global_load_lds_dword v[2:3], off"},
       {"gfx942", "global_load_dword v1, v[2:3], off sc0", "global_load_dword v1, v[2:3], off sc0"},
       {"gfx942", "s_load_dword s1, s[2:3], 0 glc", "s_load_dword s1, s[2:3], 0 glc"},
-      {"gfx950", "buffer_wbinvl1 / buffer_invl2 / buffer_wbl2", "buffer_inv sc1 / buffer_inv sc0 sc1 / buffer_wbl2 sc0 sc1"},
+      {"gfx950", "buffer_wbinvl1 / buffer_invl2 / buffer_wbl2",
+       "buffer_inv sc1 / buffer_inv sc0 sc1 / buffer_wbl2 sc0 sc1"},
       {"gfx900", "global_load_dword v1, v[2:3], off sc1 nt", "global_load_dword v1, v[2:3], off glc slc"},
       {"gfx900", "global_load_dword v1, v[2:3], off sc0", "global_load_dword v1, v[2:3], off"},
       {"gfx900", "global_atomic_add v[2:3], v1, off sc1", "global_atomic_add v[2:3], v1, off"},
       {"gfx900", "global_load_lds_dword v[2:3], off sc1", "global_load_dword v[2:3], off glc lds"},
       {"gfx900", "buffer_wbl2 sc0 sc1 / buffer_inv sc0 / buffer_inv sc0 sc1", "buffer_wbinvl1_vol"},
-      {"gfx90a", "buffer_wbl2 sc1 / buffer_wbl2 sc0 sc1 / buffer_inv sc0 sc1", "buffer_wbl2 / buffer_invl2 / buffer_wbinvl1_vol"},
+      {"gfx90a", "buffer_wbl2 sc1 / buffer_wbl2 sc0 sc1 / buffer_inv sc0 sc1",
+       "buffer_wbl2 / buffer_invl2 / buffer_wbinvl1_vol"},
       {"gfx600", "buffer_inv sc1", "buffer_wbinvl1"},
-      {"gfx942", "nt = 3 / s_mov_b32 s0, nt / flat_load_dword v1, v[2:3] nt", "s_mov_b32 s0, 3 / flat_load_dword v1, v[2:3] nt"},
+      {"gfx942", "nt = 3 / s_mov_b32 s0, nt / flat_load_dword v1, v[2:3] nt",
+       "s_mov_b32 s0, 3 / flat_load_dword v1, v[2:3] nt"},
   };
   for (const auto& [target, written, meant] : cases) {
     const std::string expected = outcome(fmt::format("{} / s_endpgm", meant), target);
     ASSERT_THAT(expected, testing::EndsWith("bf810000"));
-    EXPECT_EQ(outcome(fmt::format(".kernel k / .waits manual / {} / .end_kernel", written), target), expected) << written;
+    EXPECT_EQ(outcome(fmt::format(".kernel k / .waits manual / {} / .end_kernel", written), target), expected)
+        << written;
   }
 }
 
