@@ -54,6 +54,9 @@ bool is_identifier(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) || c == '_'; });
 }
 
+bool has_offset(std::string_view word) { return split_prefix(word, '=').first.starts_with('@'); }
+uint32_t parse_offset(std::string_view place) { return parse_whole(place.substr(1), 0, UINT32_MAX); }
+
 Argument::Value parse_bare_number(const ArgumentInfo& parameter, std::string_view text) {
   if (parameter.kind == ArgumentInfo::Kind::dynamic_lds) throw Error("give dynamic LDS as lds:BYTES");
   if (const auto type = parse_scalar_type(parameter.type_name)) return parse_scalar(text, *type);
@@ -140,15 +143,25 @@ KernelArguments::KernelArguments(const Device& device, const KernelInfo& kernel,
   for (const ArgumentInfo& parameter : kernel.arguments) {
     if (parameter.kind != ArgumentInfo::Kind::hidden) parameters_.push_back(&parameter);
   }
-  // Without metadata, each argument is taken for what it looks like.
+  // Without metadata, or with offsets, each argument is taken for what it looks like.
+  const bool is_declared = kernel.declares_arguments && std::ranges::none_of(words, has_offset);
   static const ArgumentInfo undeclared{.kind = ArgumentInfo::Kind::other};
-  if (!kernel.declares_arguments) parameters_.assign(words.size(), &undeclared);
-  const std::vector<std::string> texts = in_order(words);
+  if (!is_declared) parameters_.assign(words.size(), &undeclared);
+  const std::vector<std::optional<std::string>> texts = in_order(words);
   for (size_t i = 0; i < texts.size(); ++i) {
     try {
-      add(device, *parameters_[i], texts[i]);
+      if (!texts[i]) {
+        arrays_.emplace_back();
+        values_.emplace_back(Argument::Value{std::vector<std::byte>(parameters_[i]->size), std::nullopt});
+      } else if (has_offset(*texts[i])) {
+        const auto [place, value] = split_prefix(*texts[i], '=');
+        add(device, *parameters_[i], value);
+        values_.back().offset = parse_offset(place);
+      } else {
+        add(device, *parameters_[i], *texts[i]);
+      }
     } catch (const Error& error) {
-      const std::string declared = kernel.declares_arguments ? " (" + declaration_of(*parameters_[i]) + ")" : "";
+      const std::string declared = is_declared ? " (" + declaration_of(*parameters_[i]) + ")" : "";
       throw Error(error.code(), fmt::format("argument {}{}: {}", i, declared, error.what()));
     }
   }
@@ -169,7 +182,8 @@ uint32_t KernelArguments::dynamic_lds_bytes(uint32_t extra_bytes) const {
 const DeviceArray& KernelArguments::array(std::string_view name_or_position) const {
   auto position = position_of(name_or_position);
   for (size_t i = 0; i < parameters_.size() && !position; ++i) {
-    if (name_or_position == std::to_string(i)) position = i;
+    const bool is_there = name_or_position.starts_with('@') && values_[i].offset == parse_offset(name_or_position);
+    if (is_there || name_or_position == std::to_string(i)) position = i;
   }
   if (!position) throw Error(fmt::format("there is no argument '{}' in {}", name_or_position, signature_of(kernel_)));
   if (!arrays_[*position]) throw Error(fmt::format("argument '{}' is not a buffer", name_or_position));
@@ -182,7 +196,12 @@ std::optional<size_t> KernelArguments::position_of(std::string_view name) const 
   return found - parameters_.begin();
 }
 
-std::vector<std::string> KernelArguments::in_order(std::span<const std::string> words) const {
+bool KernelArguments::is_padding(const ArgumentInfo* parameter) const {
+  return parameter->kind == ArgumentInfo::Kind::value && !parameter->name.empty() &&
+         std::ranges::count(parameters_, parameter->name, &ArgumentInfo::name) > 1;
+}
+
+std::vector<std::optional<std::string>> KernelArguments::in_order(std::span<const std::string> words) const {
   std::vector<std::optional<std::string>> named(parameters_.size());
   std::vector<std::string> unnamed;
   for (const std::string& word : words) {
@@ -196,14 +215,24 @@ std::vector<std::string> KernelArguments::in_order(std::span<const std::string> 
       unnamed.push_back(word);
     }
   }
-  if (words.size() != parameters_.size()) {
-    throw Error(fmt::format("{} takes {} argument{}, but was given {}", signature_of(kernel_), parameters_.size(),
-                            parameters_.size() == 1 ? "" : "s", words.size()));
+  const bool omits_padding = words.size() != parameters_.size();
+  std::vector<size_t> open;
+  size_t padding = 0;
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (named[i]) continue;
+    if (omits_padding && is_padding(parameters_[i])) {
+      ++padding;
+    } else {
+      open.push_back(i);
+    }
   }
-  std::vector<std::string> texts;
-  auto next = unnamed.begin();
-  std::ranges::transform(named, std::back_inserter(texts), [&](const auto& text) { return text ? *text : *next++; });
-  return texts;
+  if (unnamed.size() != open.size()) {
+    const size_t needed = parameters_.size() - padding;
+    throw Error(fmt::format("{} takes {} argument{}{}, but was given {}", signature_of(kernel_), needed,
+                            needed == 1 ? "" : "s", padding != 0 ? " besides its padding" : "", words.size()));
+  }
+  for (size_t i = 0; i < open.size(); ++i) named[open[i]] = unnamed[i];
+  return named;
 }
 
 void KernelArguments::add(const Device& device, const ArgumentInfo& parameter, std::string_view text) {

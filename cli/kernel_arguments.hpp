@@ -29,19 +29,23 @@ struct DeviceArray {
 
 class KernelArguments {
  public:
-  /// Each word is VALUE or NAME=VALUE. Those without a name take the remaining arguments in order. Throws Error.
+  /// Each word is VALUE, NAME=VALUE or @OFFSET=VALUE. Those without a name take the remaining arguments in order.
+  /// Throws Error.
   KernelArguments(const Device& device, const KernelInfo& kernel, std::span<const std::string> words);
 
   std::span<const Argument> values() const { return values_; }
   /// All the LDS that follows the kernel's own: `extra_bytes` of --lds, and then the lds: arguments with their padding.
   uint32_t dynamic_lds_bytes(uint32_t extra_bytes) const;
 
-  /// Takes a name, or a position from 0. Throws Error if that is no buffer.
+  /// Takes a name, @OFFSET, or a position from 0. Throws Error if that is no buffer.
   const DeviceArray& array(std::string_view name_or_position) const;
 
  private:
   std::optional<size_t> position_of(std::string_view name) const;
-  std::vector<std::string> in_order(std::span<const std::string> words) const;
+  /// Values that share a name, as the padding of hand-written metadata does, may be left out.
+  bool is_padding(const ArgumentInfo* parameter) const;
+  /// The text of each parameter, or none if it is left out.
+  std::vector<std::optional<std::string>> in_order(std::span<const std::string> words) const;
   void add(const Device& device, const ArgumentInfo& parameter, std::string_view text);
 
   const KernelInfo& kernel_;

@@ -131,7 +131,7 @@ LoadedKernel load_on_first(KernelLoader& loader, const DeviceOptions& choice) {
 
 void add_launch_options(Command& command, LaunchSettings& settings) {
   command.operand("FILE", Count::one, "A source or a code object; - is standard input", store(settings.file));
-  command.operand("ARG", Count::any, "[NAME=] 7, u32:7, f32:0.5, PATH.npy, zeros:f32:64x64, lds:BYTES or null",
+  command.operand("ARG", Count::any, "[NAME=|@OFFSET=] 7, u32:7, f32:0.5, PATH.npy, zeros:f32:64x64, lds:BYTES or null",
                   append(settings.arguments));
   command.option("--kernel", "NAME", "Needed only if the file has several", store(settings.kernel));
   command.option("--grid", "X[,Y[,Z]]|max", "Work-items in all; max is the largest grid that is resident at once",

@@ -174,7 +174,11 @@ void check_count(const KernelInfo& kernel, size_t given) {
                           given));
 }
 
-/// What a kernel without metadata is taken to declare: the arguments that it is given, as a C struct would hold them.
+bool overlap(const ArgumentInfo& a, const ArgumentInfo& b) {
+  return a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+}
+
+/// The arguments that a kernel is given, each at its offset or else where a C struct would hold it.
 std::vector<ArgumentInfo> infer_parameters(const KernelInfo& kernel, std::span<const Argument> arguments) {
   std::vector<ArgumentInfo> parameters;
   uint32_t end = 0;
@@ -184,29 +188,59 @@ std::vector<ArgumentInfo> infer_parameters(const KernelInfo& kernel, std::span<c
     if (const auto* value = std::get_if<Argument::Value>(&argument.content)) {
       parameter = {.size = static_cast<uint32_t>(value->bytes.size())};
     }
-    parameter.offset = align_up(end, std::gcd(parameter.size, 8U));
+    parameter.offset = argument.offset.value_or(align_up(end, std::gcd(parameter.size, 8U)));
+    if (uint64_t{parameter.offset} + parameter.size > max_kernarg_bytes) {
+      throw Error(ErrorCode::limit, fmt::format("argument {} of kernel '{}' ends past the limit of {} bytes",
+                                                parameters.size(), kernel.name, max_kernarg_bytes));
+    }
+    const auto other =
+        std::ranges::find_if(parameters, [&](const ArgumentInfo& each) { return overlap(each, parameter); });
+    if (other != parameters.end()) {
+      throw Error(fmt::format("the arguments of kernel '{}' at bytes {} and {} overlap", kernel.name, other->offset,
+                              parameter.offset));
+    }
     end = parameter.offset + parameter.size;
     parameters.push_back(parameter);
   }
-  if (kernel.kernarg_size != 0 && end > kernel.kernarg_size) {
+  return parameters;
+}
+
+/// What a kernel is taken to declare if it has no metadata, or if the arguments have offsets. The hidden arguments
+/// stay where nothing else is put.
+KernelInfo with_inferred_parameters(Launch& launch, std::span<const Argument> arguments, bool has_offsets) {
+  KernelInfo kernel = *launch.kernel;
+  kernel.arguments = infer_parameters(kernel, arguments);
+  uint32_t end = 0;
+  for (const ArgumentInfo& each : kernel.arguments) end = std::max(end, each.offset + each.size);
+  if (!has_offsets && kernel.kernarg_size != 0 && end > kernel.kernarg_size) {
     throw Error(fmt::format("kernel '{}' takes {} bytes of arguments, but was given {}", kernel.name,
                             kernel.kernarg_size, end));
   }
-  return parameters;
+  kernel.kernarg_size = std::max(kernel.kernarg_size, end);
+  for (const ArgumentInfo& declared : launch.kernel->arguments) {
+    const auto given =
+        std::ranges::find_if(kernel.arguments, [&](const ArgumentInfo& each) { return overlap(each, declared); });
+    if (given == kernel.arguments.end()) {
+      if (is_hidden(declared)) kernel.arguments.push_back(declared);
+    } else if (declared.kind == ArgumentInfo::Kind::buffer) {  // compiled code may take it for the start of a buffer
+      launch.buffers_repeat |= given->kind != declared.kind || given->offset != declared.offset;
+    }
+  }
+  return kernel;
 }
 
 }  // namespace
 
 void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_t extra_lds_bytes) {
-  if (launch.kernel->catalyst) return pack_catalyst_arguments(launch, arguments, extra_lds_bytes);
-  std::optional<KernelInfo> inferred;
-  if (!launch.kernel->declares_arguments) {
-    inferred = *launch.kernel;
-    inferred->arguments = infer_parameters(*inferred, arguments);
-    for (const ArgumentInfo& each : inferred->arguments) {
-      inferred->kernarg_size = std::max(inferred->kernarg_size, each.offset + each.size);
-    }
+  const bool has_offsets = std::ranges::any_of(arguments, [](const Argument& each) { return each.offset.has_value(); });
+  if (launch.kernel->catalyst) {
+    if (!has_offsets) return pack_catalyst_arguments(launch, arguments, extra_lds_bytes);
+    throw Error(
+        fmt::format("kernel '{}' follows the Catalyst ABI, whose arguments have no offsets", launch.kernel->name));
   }
+  std::optional<KernelInfo> inferred;
+  if (has_offsets || !launch.kernel->declares_arguments)
+    inferred = with_inferred_parameters(launch, arguments, has_offsets);
   const KernelInfo& kernel = inferred ? *inferred : *launch.kernel;
   check_count(kernel, arguments.size());
   if (kernel.kernarg_size > max_kernarg_bytes) {

@@ -86,11 +86,14 @@ std::string type_code(ScalarType type, bool complex = false) {
 
 void parse_type(std::string_view descr, Header& header) {
   header.big_endian = descr.starts_with('>');
-  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  // NumPy saves ml_dtypes' bfloat16 and narrower floats under these codes, which do not say which format it was.
+  if (code == "V2") code = "u2";
+  if (code == "V1" || code == "f1" || code == "b1") code = "u1";
   header.complex = code == "c8" || code == "c16";
   for (auto index = 0; index <= static_cast<int>(ScalarType::f64); ++index) {
     const auto type = header.layout.type = static_cast<ScalarType>(index);
-    if (code == type_code(type, header.complex && is_float(type)) || (code == "b1" && type == ScalarType::u8)) return;
+    if (code == type_code(type, header.complex && is_float(type))) return;
   }
   throw Error(ErrorCode::unsupported,
               fmt::format("its type {:?} is not an integer or a float of up to 64 bits", descr));

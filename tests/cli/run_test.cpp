@@ -1,4 +1,5 @@
 #include <csignal>
+#include <regex>
 
 #include <fmt/core.h>
 
@@ -55,8 +56,10 @@ TEST_F(Run, PrintsEveryType) {
   write("a.npy", npy_file(">f2", "(2,)", std::string("\xc1\0\x7c\0", 4)));
   write("b.npy", npy_file("<u8", "()", bytes_of<uint64_t>({UINT64_MAX})));
   write("c.npy", npy_file("|i1", "(2,)", "\xff\x41"));
-  EXPECT_EQ(output_of("for f in a b c; do " + launch("nothing --grid 1 $f.npy --print 0; done")),
-            "-2.5 inf\n18446744073709551615\n-1 65\n");
+  write("d.npy", npy_file("<V2", "(1,)", "\x80\x3f"));  // bfloat16, as NumPy saves it
+  write("e.npy", npy_file("<f1", "(1,)", "\xbc"));
+  EXPECT_EQ(output_of("for f in a b c d e; do " + launch("nothing --grid 1 $f.npy --print 0; done")),
+            "-2.5 inf\n18446744073709551615\n-1 65\n16256\n188\n");
 }
 
 TEST_F(Run, ReadsSourcesAndCodeObjectsFromStandardInput) {
@@ -81,6 +84,35 @@ TEST_F(Run, TakesTypedArgumentsForAKernelThatDeclaresNone) {
     .end_amdhsa_kernel)");
   EXPECT_EQ(output_of("gcnkit run bare.s --grid 1 zeros:f32:1 f32:2.5 --print 0"), "2.5\n");
   expect_failure("gcnkit run bare.s --grid 1 zeros:f32:1 2.5", 2, "argument 1: the kernel declares no scalar type");
+}
+
+TEST_F(Run, PlacesArgumentsByOffsetWhateverTheMetadataSays) {
+  // This declares one number, and reads a pointer and a number beyond it.
+  write("wrong.s", R"(
+    .kernel wrong
+    .args unused: u32
+      s_load_dwordx4 s[20:23], kernarg_ptr, 0x100
+      v_mov_b32 v1, 0
+      v_mov_b32 v2, s22
+      v_mov_b32 v3, s23
+      global_store_dwordx2 v1, v[2:3], s[20:21]
+    .end_kernel)");
+  const std::string command = "gcnkit run wrong.s --device cpu --grid 1 @256=zeros:u32:2 ";
+  EXPECT_EQ(output_of(command + "u32:7 --print @0x100"), "7 0\n");
+  EXPECT_EQ(output_of(command + "@268=u32:8 @0=f32:1 --print 0"), "0 8\n");
+  expect_failure(command + "@260=u32:1", 2, "at bytes 256 and 260 overlap");
+  expect_failure(command + "@4294967295=u32:1", 2, "past the limit");
+  expect_failure(command + "@x=u32:1", 2, "argument 1");
+}
+
+TEST_F(Run, LetsPaddingBeLeftOut) {
+  std::string text = output_of("gcnkit as k.s -o - | gcnkit dis -");
+  text = std::regex_replace(text, std::regex(R"(\.name: +(small|wide)\b)"), ".name: pad");
+  write("padded.s", text);
+  const std::string command = "gcnkit run padded.s --device cpu --kernel store_scalars --grid 1 zeros:i32:4 ";
+  EXPECT_EQ(output_of(command + "7 lds:8 --print 0"), "0 7 0 16\n");
+  EXPECT_EQ(output_of(command + "6 7 -1 lds:8 --print 0"), "6 7 -1 16\n");
+  expect_failure(command + "7", 2, "takes 3 arguments besides its padding");
 }
 
 TEST_F(Run, FillsTheDeviceAndRefusesMore) {

@@ -114,7 +114,17 @@ struct Argument {
     content = Value{{bytes.begin(), bytes.end()}, scalar_type_of<T>()};
   }
 
+  /// The same argument at a byte offset in the kernarg segment, for a kernel whose metadata is wrong. If any argument
+  /// of a launch has an offset, none is checked against the metadata. One without follows the one before it, as in a C
+  /// struct, and the bytes between them are zeros.
+  Argument at(uint32_t byte_offset) const {
+    Argument placed = *this;
+    placed.offset = byte_offset;
+    return placed;
+  }
+
   std::variant<Value, RawBuffer, Lds> content;
+  std::optional<uint32_t> offset{};
 };
 
 }  // namespace gcnkit
