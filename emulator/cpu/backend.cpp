@@ -135,6 +135,7 @@ class HostCode : public detail::LoadedCode {
     const Mapped mapped(machine_.memory, block.data(), block.size());
     std::optional<HostAllocation> scratch_memory;
     if (scratch.size != 0) scratch.address = scratch_memory.emplace(machine_.memory, scratch.size).address();
+    dispatch.scratch_address = scratch.address;
     dispatch.user_sgprs = emulation::fill_launch_block(block, launch, *dispatch.program.processor,
                                                        {mapped.address(), image_.address(), scratch});
     dispatch.arguments = std::span(block).subspan(emulation::arguments_offset);

@@ -69,6 +69,7 @@ struct alignas(64) WorkerContext {
   std::array<uint32_t, 3> grid_size;
   uint64_t entry_address;
   uint64_t gds_address;
+  uint64_t scratch_address;
   const std::byte* arguments;
   Callbacks callbacks;
   /// Each place in the code that looks up an address remembers the region that it last found.

@@ -57,6 +57,7 @@ struct Dispatch {
   Dim3 grid;  ///< in work-items
   Dim3 group;
   uint32_t lds_bytes = 0;
+  uint64_t scratch_address = 0;
   uint32_t scratch_bytes_per_wave = 0;  ///< a wave's scratch offset is its slot times this
   uint32_t resident_groups = 0;         ///< how many the modelled chip holds at once
 

@@ -87,6 +87,7 @@ class HostLowering : Emitter {
       case Input::grid_size: return constant(offsetof(WorkerContext, grid_size));
       case Input::entry_address: return constant(offsetof(WorkerContext, entry_address));
       case Input::gds_address: return constant(offsetof(WorkerContext, gds_address));
+      case Input::scratch_address: return constant(offsetof(WorkerContext, scratch_address));
       case Input::group_id: return load_at_start<U32>(offsetof(WorkerContext, group_id) + 4 * index).value;
       case Input::wave_in_group: return load_at_start<U32>(offsetof(WorkerContext, wave_in_group)).value;
       case Input::die: return load_at_start<U32>(offsetof(WorkerContext, die)).value;

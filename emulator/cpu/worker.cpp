@@ -48,6 +48,7 @@ void Worker::work(Dispatcher& dispatcher, unsigned index) noexcept {
   regions.fill({});
   user_sgprs = dispatch.user_sgprs;
   gds_address = dispatch.gds_address;
+  scratch_address = dispatch.scratch_address;
   grid_size = {dispatch.grid.x, dispatch.grid.y, dispatch.grid.z};
   entry_address = dispatch.image_address + dispatch.program.entry;
   arguments = dispatch.arguments.data();

@@ -148,8 +148,10 @@ void Launcher::start(const Task& task) {
                         .rows = Divisor::of(groups.y),
                         .grid_size = {launch.grid.x, launch.grid.y, launch.grid.z}};
   const std::span block = std::span(upload_).subspan(sizeof control);
-  parameters.user_sgprs = emulation::fill_launch_block(
-      block, launch, *task.program.processor, {block_address_, task.image_address, provide_scratch(task, parameters)});
+  const detail::Scratch scratch = provide_scratch(task, parameters);
+  parameters.scratch_address = scratch.address;
+  parameters.user_sgprs = emulation::fill_launch_block(block, launch, *task.program.processor,
+                                                       {block_address_, task.image_address, scratch});
   std::copy_n(&block[emulation::arguments_offset], std::min(launch.kernarg.size(), parameters.arguments.size()),
               parameters.arguments.begin());
 

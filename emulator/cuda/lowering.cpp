@@ -121,6 +121,7 @@ class WarpLowering {
       case Input::die:
         return warp_.special_register(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x) % source_.program.processor->dies;
       case Input::gds_address: return parameter<U32>(offsetof(Parameters, gds_address) + 4 * index);
+      case Input::scratch_address: return parameter<U32>(offsetof(Parameters, scratch_address) + 4 * index);
       case Input::scratch_offset: break;
     }
     return scratch_offset_;

@@ -32,6 +32,7 @@ struct Parameters {
   uint64_t workspace;
   uint64_t entry_address;
   uint64_t gds_address;
+  uint64_t scratch_address;
   uint32_t scratch_bytes_per_wave;
   uint32_t scratch_slots;  ///< for a workgroup each, or 0 if every workgroup has its own
   Divisor columns;         ///< of workgroups

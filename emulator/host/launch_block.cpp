@@ -24,7 +24,9 @@ detail::UserSgprs fill_launch_block(std::span<std::byte> block, const detail::La
   std::memcpy(&block[apertures_offset], &apertures, sizeof apertures);
   std::ranges::copy(launch.kernarg, block.begin() + arguments_offset);
   detail::set_queue_arguments(kernel, block.subspan(arguments_offset), values.queue_ptr, apertures);
-  return detail::pack_user_sgprs(launch, values);
+  detail::UserSgprs sgprs = detail::pack_user_sgprs(launch, values);
+  detail::preload_arguments(kernel.descriptor, block.subspan(arguments_offset), sgprs);
+  return sgprs;
 }
 
 detail::Scratch plan_scratch(const detail::Launch& launch, uint32_t& groups) {

@@ -21,8 +21,8 @@ std::string Source::key() const {
   key += fmt::format("{} {};", static_cast<int>(shape.watch), static_cast<int>(program.sramecc));
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {
-    fmt::format_to(out, "{} {} {}", kernel->descriptor.kernel_code_properties, kernel->kernarg_size,
-                   kernel->descriptor.private_segment_fixed_size);
+    fmt::format_to(out, "{} {} {} {}", kernel->descriptor.kernel_code_properties, kernel->descriptor.kernarg_preload,
+                   kernel->kernarg_size, kernel->descriptor.private_segment_fixed_size);
     for (const ArgumentInfo& argument : kernel->arguments) {
       fmt::format_to(out, " {}:{}", argument.offset, static_cast<int>(argument.kind));
     }

@@ -65,8 +65,9 @@ enum class Input : uint8_t {
   argument,  ///< the dword at a byte offset in the kernarg segment
   group_id,
   grid_size,
-  entry_address,  ///< its low or high half
-  gds_address,    ///< likewise
+  entry_address,    ///< its low or high half
+  gds_address,      ///< likewise
+  scratch_address,  ///< likewise
   wave_in_group,
   die,  ///< that the workgroup runs on
   scratch_offset,

@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "asm/isa/decode.hpp"
+#include "asm/isa/descriptor.hpp"
+#include "runtime/core/abi.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -25,9 +27,10 @@ std::vector<uint64_t> pointers_in(const Program& program) {
 }  // namespace
 
 Program Program::of(const CodeObject& object, const KernelInfo& kernel) {
+  const bool preloads = detail::Preload(kernel.descriptor).dwords != 0;
   return {.processor = object.target().processor,
           .image = object.image(),
-          .entry = kernel.entry_address,
+          .entry = kernel.entry_address + (preloads ? isa::kernarg_preload::prologue_bytes : 0),
           .rsrc1 = kernel.descriptor.compute_pgm_rsrc1,
           .rsrc2 = kernel.descriptor.compute_pgm_rsrc2,
           .rsrc3 = kernel.descriptor.compute_pgm_rsrc3,
@@ -55,7 +58,8 @@ std::string Program::title() const {
 std::string Program::place(uint64_t address) const {
   const auto location = object != nullptr ? object->source_location(address) : std::nullopt;
   if (!location) {
-    return fmt::format("{}{:+#x}", kernel != nullptr ? kernel->name : "entry", static_cast<int64_t>(address - entry));
+    return fmt::format("{}{:+#x}", kernel != nullptr ? kernel->name : "entry",
+                       static_cast<int64_t>(address - (kernel != nullptr ? kernel->entry_address : entry)));
   }
   std::string text = fmt::format("{}:{}", location->file, location->line);
   for (uint64_t before = address; is_built_in(*location) && before > entry; before -= sizeof(uint32_t)) {

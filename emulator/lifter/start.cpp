@@ -69,7 +69,10 @@ void set_scalars(WaveBuilder& wave, U32 items) {
   if (isa::rsrc2::enable_sgpr_workgroup_info.get(rsrc2) != 0) {
     push(to<U32>(device.input(Input::wave_in_group) == 0) << 31 | (items + (wave_size - 1)) / wave_size);
   }
-  if (isa::rsrc2::enable_private_segment.get(rsrc2) != 0) push(device.input(Input::scratch_offset));
+  if (!wave.has_scratch()) return;
+  if (!has(wave.processor, Feature::architected_scratch)) return push(device.input(Input::scratch_offset));
+  const U64 scratch = join(device.input(Input::scratch_address, 0), device.input(Input::scratch_address, 1));
+  wave.write_pair(wave.flat_scratch_pair(), scratch + to<U64>(device.input(Input::scratch_offset)));
 }
 
 }  // namespace

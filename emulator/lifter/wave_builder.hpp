@@ -81,6 +81,7 @@ class WaveBuilder {
   void set_mode(U32 value);
   U64 entry_address();
   bool has_scratch() const;
+  isa::Operand flat_scratch_pair() const { return sgpr(processor.addressable_sgprs(), 2); }
   /// The lowest lane in EXEC, or 0 if there is none.
   U32 first_active_lane();
 

@@ -30,6 +30,7 @@ enum class Operation : uint8_t {
   float_min,
   float_max,
   half_pair_add,
+  bfloat_pair_add,
   reverse_sub,
   swap_marked,  ///< each dword whose top bit is set, without that bit
   // These have a second operand, as compare_swap has.
@@ -73,6 +74,13 @@ constexpr uint32_t add_halves(uint16_t a, uint16_t b) {
                             static_cast<_Float16>(__builtin_bit_cast(_Float16, a) + __builtin_bit_cast(_Float16, b)));
 }
 
+/// fp32 has more than twice the precision, so rounding the sum to it first changes nothing.
+constexpr uint32_t add_bfloats(uint32_t a, uint32_t b) {
+  const float sum = as_real(a << 16) + as_real(b << 16);
+  const auto bits = __builtin_bit_cast(uint32_t, sum);
+  return (__builtin_isnan(sum) ? bits : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 constexpr uint32_t flushed_single(uint32_t bits) { return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; }
 
 /// What an atomic leaves in memory. T is uint32_t or uint64_t.
@@ -98,6 +106,7 @@ constexpr T atomic_result(Operation operation, T old, T data, T expected) {
     case Operation::float_min: return __builtin_isnan(as_real(old)) || as_real(data) < as_real(old) ? data : old;
     case Operation::float_max: return __builtin_isnan(as_real(old)) || as_real(data) > as_real(old) ? data : old;
     case Operation::half_pair_add: return add_halves(old, data) | add_halves(old >> 16, data >> 16) << 16;
+    case Operation::bfloat_pair_add: return add_bfloats(old, data) | add_bfloats(old >> 16, data >> 16) << 16;
     case Operation::reverse_sub: return data - old;
     case Operation::swap_marked: {
       const T marks = data & (sign | 0x80000000), kept = ~((marks - (marks >> 31)) | marks);

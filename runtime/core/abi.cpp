@@ -83,6 +83,20 @@ UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues&
   return sgprs;
 }
 
+Preload::Preload(const KernelDescriptor& descriptor)
+    : first_sgpr(isa::first_register(descriptor.kernel_code_properties, isa::UserSgpr{isa::user_sgpr_kinds})),
+      dwords(isa::kernarg_preload::length.get(descriptor.kernarg_preload)),
+      offset(4 * isa::kernarg_preload::offset.get(descriptor.kernarg_preload)) {}
+
+void preload_arguments(const KernelDescriptor& descriptor, std::span<const std::byte> kernarg, UserSgprs& sgprs) {
+  const Preload preload(descriptor);
+  for (size_t n = 0; n < preload.dwords && preload.first_sgpr + n < sgprs.size(); ++n) {
+    const size_t at = preload.offset + sizeof(uint32_t) * n;
+    if (at + sizeof(uint32_t) <= kernarg.size())
+      std::memcpy(&sgprs[preload.first_sgpr + n], &kernarg[at], sizeof(uint32_t));
+  }
+}
+
 UserSgprs pack_user_sgprs(const Launch& launch, const UserSgprValues& values) {
   if (launch.kernel->catalyst) return catalyst_user_sgprs(launch, values.kernarg_segment_ptr);
   return pack_user_sgprs(launch.kernel->descriptor.kernel_code_properties, values);

@@ -90,6 +90,17 @@ using UserSgprs = std::array<uint32_t, 16>;
 UserSgprs pack_user_sgprs(uint16_t kernel_code_properties, const UserSgprValues& values);
 /// This form is for a launch of gcnkit's own, whose kernel may follow the Catalyst ABI instead.
 UserSgprs pack_user_sgprs(const Launch& launch, const UserSgprValues& values);
+/// The dwords of the kernarg segment that a kernel wants in its user SGPRs. If there are any, it starts after the
+/// prologue that would load them.
+struct Preload {
+  explicit Preload(const KernelDescriptor& descriptor);
+
+  unsigned first_sgpr;
+  unsigned dwords;
+  uint32_t offset;  ///< in bytes
+};
+void preload_arguments(const KernelDescriptor& descriptor, std::span<const std::byte> kernarg, UserSgprs& sgprs);
+
 /// The user SGPRs of a Catalyst launch whose kernarg segment lies at `address`.
 UserSgprs catalyst_user_sgprs(const Launch& launch, uint64_t address);
 

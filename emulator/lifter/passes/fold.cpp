@@ -31,6 +31,7 @@ class Folder {
       case Primitive::permute:
       case Primitive::gather_lanes:
         return llvm::getSplatValue(call.operand(0)) != nullptr ? Folded(ir::Values{call.operand(0)}) : Folded();
+      case Primitive::input: return fold_preloaded(call.site);
       case Primitive::access: return fold_argument_load(call.access());
       default: return {};
     }
@@ -89,6 +90,16 @@ class Folder {
     return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & -buffer_alignment : word;
   }
 
+  Folded fold_preloaded(const Site& site) const {
+    if (kernel_ == nullptr || site.input != Input::user_sgpr) return {};
+    const detail::Preload preload(kernel_->descriptor);
+    const unsigned dword = site.index - preload.first_sgpr;
+    if (dword >= preload.dwords || preload.offset + 4 * dword >= inline_bytes()) return {};
+    return ir::Values{argument(preload.offset + 4 * dword).value};
+  }
+
+  uint32_t inline_bytes() const { return std::min(detail::kernarg_segment_size(*kernel_), inline_argument_bytes); }
+
   Folded fold_argument_load(const Access& access) const {
     const AccessKind kind = access.kind;
     if (kernel_ == nullptr || !kind.scalar || kind.writes() || kind.bounded) return {};
@@ -97,7 +108,7 @@ class Folder {
     const auto offset = ir::known(access.offset);
     if (!moved || !displacement || !offset) return {};
     const uint64_t first = (*moved + *displacement + *offset) & ~uint64_t{3};
-    if (first > std::min(detail::kernarg_segment_size(*kernel_), inline_argument_bytes) - kind.bytes) return {};
+    if (first > inline_bytes() - kind.bytes) return {};
     ir::Values words;
     for (unsigned i = 0; i < kind.dwords(); ++i) words.push_back(argument(first + 4 * i).value);
     return words;

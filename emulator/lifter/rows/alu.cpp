@@ -1,6 +1,7 @@
 #include "emulator/lifter/rows/alu.hpp"
 
 #include "asm/isa/form.hpp"
+#include "emulator/lifter/rows/packing.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -22,18 +23,6 @@ BitRange part_of(Select select) {
 U32 extract(U32 word, BitRange part, bool sign_extend) {
   if (!sign_extend) return bit_field(word, part.first, part.width);
   return as<U32>(as<I32>(word << (32 - part.first - part.width)) >> (32 - part.width));
-}
-
-U32 insert(U32 word, BitRange part, U32 value) {
-  const uint32_t mask = ((1U << part.width) - 1) << part.first;
-  return (word & ~mask) | (value << part.first & mask);
-}
-
-/// Instructions that take bits, such as v_cndmask_b32 and v_cmp_class, also take a float's modifiers.
-template <Real T>
-Val<T> with_signs(Val<BitsOf<T>> bits, const isa::Operand& operand) {
-  const Val<T> value = operand.abs ? fabs(from_bits<T>(bits)) : from_bits<T>(bits);
-  return operand.neg ? -value : value;
 }
 
 }  // namespace
@@ -127,7 +116,7 @@ F16 VectorAlu::limit_overflow(F16 value) {
 void VectorAlu::write_half(U16 value) {
   const bool is_high = (instruction_.op_sel & 8) != 0;
   if (!is_high && !isa::keeps_high_half(wave_.processor, instruction_)) return write_dword(to<U32>(value));
-  write_dword(insert(wave_.read(instruction_.dst), {is_high ? 16U : 0U, 16}, to<U32>(value)));
+  write_dword(with_field(wave_.read(instruction_.dst), is_high ? 16 : 0, 16, to<U32>(value)));
 }
 
 void VectorAlu::write_dword(U32 value) {
@@ -135,9 +124,9 @@ void VectorAlu::write_dword(U32 value) {
   if (dst.select != Select::dword) {
     const BitRange part = part_of(dst.select);
     switch (instruction_.dst_unused) {
-      case Instruction::Unused::pad: value = insert(0, part, value); break;
+      case Instruction::Unused::pad: value = with_field(0, part.first, part.width, value); break;
       case Instruction::Unused::sext: value = extract(value, {0, part.width}, true) << part.first; break;
-      case Instruction::Unused::preserve: value = insert(wave_.read(dst), part, value); break;
+      case Instruction::Unused::preserve: value = with_field(wave_.read(dst), part.first, part.width, value); break;
     }
   }
   if (unsettled_) {

@@ -17,6 +17,13 @@ inline Modes modes_of(WaveBuilder& wave) {
   return {wave.device, wave.exec(), wave.mode(), wave.float_mode.device_flushes_f32};
 }
 
+/// Instructions that take bits, such as v_cndmask_b32 and v_cmp_class, also take a float's modifiers.
+template <Real T>
+Val<T> with_signs(Val<BitsOf<T>> bits, const isa::Operand& operand) {
+  const Val<T> value = operand.abs ? fabs(from_bits<T>(bits)) : from_bits<T>(bits);
+  return operand.neg ? -value : value;
+}
+
 /// The first source of an instruction, after DPP has moved it between lanes.
 struct DppMove {
   ir::Values source;  ///< the dwords that each lane gets

@@ -58,6 +58,9 @@ V extract_bits(V word, U32 first, U32 width) {
   return select(width == 0, V(0), shifted << spare >> spare);
 }
 
+/// One step of the shift register that v_prng_b32 is, and that gives each value of a conversion its random bits.
+inline U32 next_random(U32 bits) { return bits << 1 ^ select(bit_at(bits, 31), U32(197), 0); }
+
 // These three give -1 if there is no such bit.
 template <class V>
 U32 lowest_one(V word) {

@@ -161,7 +161,7 @@ void add_buffer_rows(Rows& rows) {
   add_transfer_rows(rows, "buffer", address_buffer);
   rows.add("buffer_store_lds_dword", [](WaveBuilder& wave, const Instruction& i) {
     address_buffer(wave, i, {.operation = Operation::store},
-                   access_lds(wave, {}, staged_lds_offset(wave, i), wave.exec(), {}));
+                   access_lds(wave, {}, staged_lds_offset(wave, i, 1), wave.exec(), {}));
   });
 }
 

@@ -27,7 +27,7 @@ void add_control_rows(Rows& rows) {
     }
   };
   add_statement(Primitive::invalidate, {"buffer_wbinvl1", "buffer_wbinvl1_vol", "buffer_wbinvl1_sc", "buffer_invl2",
-                                        "s_dcache_inv", "s_dcache_inv_vol"});
+                                        "buffer_inv", "s_dcache_inv", "s_dcache_inv_vol"});
   add_statement(Primitive::memory_wait, {"s_dcache_wb", "s_dcache_wb_vol", "buffer_wbl2"});
   add_statement(Primitive::end, {"s_endpgm", "s_endpgm_saved", "s_endpgm_ordered_ps_done"});
   add_statement(Primitive::barrier, {"s_barrier"});

@@ -1,6 +1,7 @@
 // Instructions that move values between lanes.
 #include "asm/isa/features.hpp"
 #include "emulator/lifter/rows/alu.hpp"
+#include "emulator/lifter/rows/packing.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -96,7 +97,63 @@ void count_lower_lanes(WaveBuilder& wave, const Instruction& instruction) {
   wave.write(instruction.dst, counted + wave.read(instruction.src[1]));
 }
 
+/// The first register's lanes that have `Distance` in their number change places with the second's that lack it. As
+/// with DPP, a lane whose partner is off stays as it is, or gets 0 with bound_ctrl, unless `fi` fetches it all the
+/// same.
+template <int Distance>
+void swap_lanes(WaveBuilder& wave, const Instruction& instruction) {
+  const bool fetches_inactive = (instruction.op_sel & 1) != 0, bound_ctrl = (instruction.op_sel & 2) != 0;
+  const Permutation partners = tabulate([](unsigned, int lane) { return lane ^ Distance; }, 0);
+  const Bit is_upper = lanes_where(wave, [](int lane) { return (lane & Distance) != 0; });
+  const U32 first = wave.read_every_lane(instruction.dst), second = wave.read_every_lane(instruction.src[0]);
+  const Bit has_source = (wave.device.permute(to<U32>(wave.exec()), partners) != 0) | fetches_inactive;
+  const U32 arrived = select(has_source, wave.device.permute(select(is_upper, first, second), partners), 0);
+  const Bit written = wave.exec() & (has_source | bound_ctrl);
+  wave.write(instruction.dst, arrived, 0, written & is_upper);
+  wave.write(instruction.src[0], arrived, 0, written & ~is_upper);
+}
+
+/// Transposes 64 bits a lane. Each half of a result comes from one half of the row, and either dword of its lanes. So
+/// there are two rounds, in which the halves of the row offer opposite dwords, and each lane visits the half that
+/// offers its own.
+ir::Values transpose_qwords(WaveBuilder& wave, const ir::Values& words, unsigned width) {
+  const int per_dword = static_cast<int>(32 / width);
+  const Bit in_upper_half = lanes_where(wave, [](int lane) { return (lane & row_size / 2) != 0; });
+  const Bit wants_high = lanes_where(wave, [&](int lane) { return (lane & per_dword) != 0; });
+  const U32 shift = wave.device.lane_id() * width;
+  ir::Values rounds;
+  for (int round = 0; round < 2; ++round) {
+    const U32 offered = select(in_upper_half, U32(words[1 - round]), U32(words[round]));
+    std::vector<U32> elements;
+    for (int n = 0; n < per_dword; ++n) {
+      Permutation sources{};
+      for (int lane = 0; lane < static_cast<int>(wave_size); ++lane) {
+        const int element = ((lane / per_dword ^ round) & 1) * per_dword + n;
+        sources[lane] =
+            static_cast<int8_t>((lane & -row_size) + (element * row_size + lane % row_size) / (2 * per_dword));
+      }
+      elements.push_back(wave.device.permute(offered, sources) >> shift & ((1U << width) - 1));
+    }
+    rounds.push_back(pack_fields(elements, width)[0]);
+  }
+  return {ir::select(wants_high.value, rounds[1], rounds[0]), ir::select(wants_high.value, rounds[0], rounds[1])};
+}
+
 }  // namespace
+
+ir::Values transpose_rows(WaveBuilder& wave, const ir::Values& words, unsigned width) {
+  if (words.size() == 2) return transpose_qwords(wave, words, width);
+  // Sixteen elements of 6 bits go as two planes of nibbles.
+  const std::vector<U32> elements = unpack_fields(words, width);
+  std::vector<U32> moved(elements.size(), 0);
+  for (const unsigned first : {0, 4}) {
+    std::vector<U32> plane;
+    for (const U32 element : elements) plane.push_back(bit_field(element, first, 4));
+    plane = unpack_fields(transpose_qwords(wave, pack_fields(plane, 4), 4), 4);
+    for (size_t n = 0; n < moved.size(); ++n) moved[n] = moved[n] | plane[n] << first;
+  }
+  return pack_fields(moved, width);
+}
 
 DppMove move_by_dpp(WaveBuilder& wave, const Instruction& instruction) {
   const isa::Dpp& dpp = instruction.dpp;
@@ -134,6 +191,8 @@ void add_cross_lane_rows(Rows& rows) {
   rows.add("v_writelane_b32", [](WaveBuilder& wave, const Instruction& i) {
     wave.write(i.dst, wave.read(i.src[0]), 0, wave.device.lane_id() == (wave.read(i.src[1]) & (wave_size - 1)));
   });
+  rows.add("v_permlane16_swap_b32", swap_lanes<16>);
+  rows.add("v_permlane32_swap_b32", swap_lanes<32>);
   rows.add("v_mbcnt_lo_u32_b32", count_lower_lanes<0>);
   rows.add("v_mbcnt_hi_u32_b32", count_lower_lanes<1>);
   rows.add("ds_swizzle_b32", [](WaveBuilder& wave, const Instruction& i) {

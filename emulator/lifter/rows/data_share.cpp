@@ -66,7 +66,8 @@ ir::Values address_shared(WaveBuilder& wave, const Instruction& instruction, Acc
 }
 
 ir::Values address_by_lane(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  return access_shared(wave, instruction, kind, staged_lds_offset(wave, instruction), data);
+  return access_shared(wave, instruction, kind, (wave.m0() & 0xffff) + instruction.offset + 4 * wave.device.lane_id(),
+                       data);
 }
 
 /// Unlike a buffer's, a compare-and-store has the value to compare with first.
@@ -121,6 +122,15 @@ Row counter_row(Operation operation) {
       });
     }
     wave.write_all(instruction.dst, access_once(wave, access));
+  };
+}
+
+/// The manual demands that every lane is on. One that is off supplies zeros here, as it does to ds_bpermute_b32.
+Row transposing_row(uint8_t bytes, unsigned width) {
+  return [=](WaveBuilder& wave, const Instruction& instruction) {
+    ir::Values words = address_shared(wave, instruction, {.bytes = bytes}, {});
+    for (ir::Value& word : words) word = select(wave.exec(), U32(word), 0).value;
+    wave.write_all(instruction.dst, transpose_rows(wave, words, width));
   };
 }
 
@@ -204,6 +214,12 @@ void add_data_share_rows(Rows& rows) {
     add_two_address_rows(rows, bytes);
     add_shared_atomic_rows(rows, bytes);
   }
+  for (const std::string name : {"ds_pk_add_", "ds_pk_add_rtn_"}) {
+    rows.add(name + "f16", transfer_row(address_shared, {.operation = Operation::half_pair_add}));
+    rows.add(name + "bf16", transfer_row(address_shared, {.operation = Operation::bfloat_pair_add}));
+  }
+  for (const unsigned width : {4, 8, 16}) rows.add(fmt::format("ds_read_b64_tr_b{}", width), transposing_row(8, width));
+  rows.add("ds_read_b96_tr_b6", transposing_row(12, 6));
   rows.add("ds_append", counter_row(Operation::add));
   rows.add("ds_consume", counter_row(Operation::sub));
   rows.add("ds_nop", [](WaveBuilder&, const Instruction&) {});

@@ -25,7 +25,7 @@ ir::Values access_global(WaveBuilder& wave, const Instruction& instruction, Acce
 /// the user SGPRs, leads to the same place.
 U64 scratch_base(WaveBuilder& wave) {
   if (has(wave.processor, Feature::absolute_flat_scratch)) {
-    return wave.read_pair(WaveBuilder::sgpr(wave.processor.addressable_sgprs(), 2));
+    return wave.read_pair(wave.flat_scratch_pair());
   }
   Primitives& device = wave.device;
   return join(device.input(Input::user_sgpr, 0), device.input(Input::user_sgpr, 1) & 0xffff) +
@@ -51,7 +51,7 @@ ir::Values address_global(WaveBuilder& wave, const Instruction& instruction, Acc
 }
 
 ir::Values address_scratch(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  const U32 offset = wave.read(instruction.sbase ? instruction.sbase : instruction.vaddr) + instruction.offset;
+  const U32 offset = wave.read(instruction.sbase) + wave.read(instruction.vaddr) + instruction.offset;
   return access_scratch(wave, kind, offset, wave.exec(), data);
 }
 

@@ -55,6 +55,12 @@ void add_choice_row(Rows& rows, const std::string& name, Choice) {
   });
 }
 
+/// IEEE 754's minimum and maximum, unlike the older instructions, prefer a NaN to a number.
+template <Real T>
+Val<T> or_nan(Val<T> chosen, Val<T> a, Val<T> b, Val<T> c) {
+  return select(unordered(a, b) | is_nan(c), from_bits<T>(Format<T>::infinity | Format<T>::quiet), chosen);
+}
+
 template <Real T>
 void add_choice_rows(Rows& rows, const std::string& type) {
   add_choice_row<T, T, T>(rows, "v_min_" + type, [](auto a, auto b) { return min(a, b); });
@@ -64,6 +70,8 @@ void add_choice_rows(Rows& rows, const std::string& type) {
   add_choice_row<T, T, T, T>(rows, "v_med3_" + type, [](auto a, auto b, auto c) {
     return select(is_nan(a) | is_nan(b) | is_nan(c), min(min(a, b), c), middle(a, b, c));
   });
+  valu(rows, "v_minimum3_" + type, [](Val<T> a, Val<T> b, Val<T> c) { return or_nan(min(min(a, b), c), a, b, c); });
+  valu(rows, "v_maximum3_" + type, [](Val<T> a, Val<T> b, Val<T> c) { return or_nan(max(max(a, b), c), a, b, c); });
 }
 
 /// The result is below 1 even where the subtraction rounds up to it.
@@ -86,7 +94,8 @@ void add_arithmetic_rows(Rows& rows, const std::string& type) {
   valu(rows, "v_sub_" + type, [](const Modes& modes, V a, V b) { return add(modes, a, -b); });
   valu(rows, "v_subrev_" + type, [](const Modes& modes, V a, V b) { return add(modes, b, -a); });
   valu(rows, "v_mul_" + type, multiply<T>);
-  for (const std::string name : {"v_fma_", "v_fmac_", "v_fma_legacy_"}) valu(rows, name + type, fused_multiply_add<T>);
+  for (const std::string name : {"v_fma_", "v_fmac_", "v_fma_legacy_", "v_fmamk_", "v_fmaak_"})
+    valu(rows, name + type, fused_multiply_add<T>);
   add_choice_rows<T>(rows, type);
   valu(rows, "v_floor_" + type, [](V a) { return floor(a); });
   valu(rows, "v_ceil_" + type, [](V a) { return ceil(a); });

@@ -17,10 +17,11 @@ U32 status(WaveBuilder& wave) {
   return scc | execz << execz_bit | to<U32>(~wave.any_in(WaveBuilder::vcc_pair)) << vccz_bit | valid;
 }
 
-/// Waves are dealt to the SIMDs in turn, and workgroups to the CUs.
+/// Waves are dealt to the SIMDs in turn, and workgroups to the CUs of their die.
 U32 place_on_chip(WaveBuilder& wave) {
   const U32 number = wave.device.input(Input::wave_in_group);
-  const U32 unit = wave.device.input(Input::group_id, 0) % wave.processor.compute_units;
+  const U32 unit = wave.device.input(Input::group_id, 0) / wave.processor.dies %
+                   (wave.processor.compute_units / wave.processor.dies);
   return number / simds_per_cu | number % simds_per_cu << 4 | unit % 16 << 8 | unit / 16 << 13;
 }
 
@@ -38,6 +39,9 @@ U32 whole_register(WaveBuilder& wave, unsigned id) {
     case HardwareField::lds_alloc: return wave.lds_bytes / 256 << 12;
     case HardwareField::ib_sts: return 0;  // nothing is ever in flight
     case HardwareField::sh_mem_bases: return apertures.shared | apertures.scratch >> 16;
+    case HardwareField::xcc_id:
+      if (has(wave.processor, Feature::several_dies)) return wave.device.input(Input::die);
+      [[fallthrough]];
     default: throw Unsupported{"with this hardware register"};
   }
 }

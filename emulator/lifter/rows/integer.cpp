@@ -1,4 +1,6 @@
 // The vector ALU's integer and bit instructions.
+#include <span>
+
 #include "emulator/lifter/rows/alu.hpp"
 #include "emulator/lifter/rows/arithmetic.hpp"
 
@@ -59,6 +61,7 @@ void add_addition_rows(Rows& rows) {
                                      [](U32 a, U32 b, Bit c) { return sub_with_borrow(b, a, c); });
   valu(rows, "v_add3_u32", [](U32 a, U32 b, U32 c) { return a + b + c; });
   valu(rows, "v_lshl_add_u32", [](U32 a, U32 n, U32 c) { return (a << n) + c; });
+  valu(rows, "v_lshl_add_u64", [](U64 a, U32 n, U64 c) { return (a << select((n & 7) <= 4, n & 7, 0)) + c; });
   valu(rows, "v_add_lshl_u32", [](U32 a, U32 b, U32 n) { return (a + b) << n; });
   valu(rows, "v_xad_u32", [](U32 a, U32 b, U32 c) { return (a ^ b) + c; });
 }
@@ -114,10 +117,41 @@ void add_shift_rows(Rows& rows, const std::string& bits) {
   valu(rows, "v_ashr_i" + bits, [](I a, U32 n) { return a >> n; });
 }
 
+template <class Byte>
+U16 shift_and_pack(I32 a, I32 b, U32 n) {
+  const auto byte = [&](I32 value) { return to<U16>(to<U8>(saturate<Byte>(value >> n))); };
+  return byte(a) | byte(b) << 8;
+}
+
+/// The function whose value for each choice of the sources is a bit of `table`. The first source is the highest bit of
+/// the index. A source on which a part of the table does not depend costs nothing there.
+template <class V>
+V by_truth_table(unsigned table, std::span<const V> sources) {
+  if (sources.empty()) return table != 0 ? ~V(0) : V(0);
+  const unsigned half = 1U << (sources.size() - 1);
+  const unsigned if_clear = table & ((1U << half) - 1), difference = if_clear ^ table >> half;
+  const V otherwise = by_truth_table(if_clear, sources.subspan(1));
+  return difference == 0 ? otherwise : otherwise ^ (sources[0] & by_truth_table(difference, sources.subspan(1)));
+}
+
+template <class V>
+void look_up_bits(WaveBuilder& wave, const Instruction& instruction) {
+  VectorAlu alu(wave, instruction);
+  unsigned index = 0;
+  const std::array sources{fetch_source<V>(alu, index), fetch_source<V>(alu, index), fetch_source<V>(alu, index)};
+  write_results(alu, by_truth_table<V>(instruction.truth_table, sources));
+}
+
 void add_bit_rows(Rows& rows) {
   for (const char* name : {"v_mov_b32", "v_accvgpr_read_b32", "v_accvgpr_write_b32", "v_accvgpr_mov_b32"}) {
     valu(rows, name, [](U32 a) { return a; });
   }
+  valu(rows, "v_mov_b64", [](U64 a) { return a; });
+  rows.add("v_bitop3_b16", look_up_bits<U16>);
+  rows.add("v_bitop3_b32", look_up_bits<U32>);
+  valu(rows, "v_prng_b32", next_random);
+  valu(rows, "v_ashr_pk_i8_i32", shift_and_pack<I8>);
+  valu(rows, "v_ashr_pk_u8_i32", shift_and_pack<U8>);
   valu(rows, "v_cndmask_b32", [](U32 a, U32 b, Bit mask) { return select(mask, b, a); });
   valu(rows, "v_not_b32", [](U32 a) { return ~a; });
   valu(rows, "v_and_b32", [](U32 a, U32 b) { return a & b; });

@@ -10,12 +10,27 @@ namespace gcnkit::lifter {
 const Rows& Rows::all() {
   static const Rows table = [] {
     Rows rows;
-    for (const auto add :
-         {add_scalar_rows,         add_control_rows,  add_branch_rows,       add_hardware_register_rows,
-          add_integer_rows,        add_relative_rows, add_float_rows,        add_conversion_rows,
-          add_transcendental_rows, add_division_rows, add_subword_rows,      add_packed_rows,
-          add_matrix_rows,         add_compare_rows,  add_cross_lane_rows,   add_scalar_memory_rows,
-          add_flat_rows,           add_buffer_rows,   add_typed_buffer_rows, add_data_share_rows}) {
+    for (const auto add : {add_scalar_rows,
+                           add_control_rows,
+                           add_branch_rows,
+                           add_hardware_register_rows,
+                           add_integer_rows,
+                           add_relative_rows,
+                           add_float_rows,
+                           add_conversion_rows,
+                           add_transcendental_rows,
+                           add_division_rows,
+                           add_subword_rows,
+                           add_packed_rows,
+                           add_matrix_rows,
+                           add_compare_rows,
+                           add_cross_lane_rows,
+                           add_scalar_memory_rows,
+                           add_flat_rows,
+                           add_buffer_rows,
+                           add_typed_buffer_rows,
+                           add_data_share_rows,
+                           add_minifloat_conversion_rows}) {
       add(rows);
     }
     return rows;

@@ -41,6 +41,10 @@ void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, cons
 /// Runs a row with `index` added to some of its VGPR numbers: a bit of `operands` for each source, then the result.
 void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands);
 
+/// The lanes of each row of 16 hold a matrix of 16 columns, by rows, in elements of `width` bits. Gives each its
+/// column.
+ir::Values transpose_rows(WaveBuilder& wave, const ir::Values& words, unsigned width);
+
 void add_scalar_rows(Rows& rows);
 void add_control_rows(Rows& rows);
 void add_branch_rows(Rows& rows);
@@ -49,6 +53,7 @@ void add_relative_rows(Rows& rows);
 void add_integer_rows(Rows& rows);
 void add_float_rows(Rows& rows);
 void add_conversion_rows(Rows& rows);
+void add_minifloat_conversion_rows(Rows& rows);
 void add_transcendental_rows(Rows& rows);
 void add_division_rows(Rows& rows);
 void add_subword_rows(Rows& rows);

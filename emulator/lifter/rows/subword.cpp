@@ -4,6 +4,7 @@
 
 #include "emulator/lifter/rows/alu.hpp"
 #include "emulator/lifter/rows/arithmetic.hpp"
+#include "emulator/lifter/rows/minifloat.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -77,7 +78,8 @@ Sum dot(V a, V b, V c) {
 
 /// The instruction with each factor's halves in the order that op_sel and op_sel_hi ask for, and with their signs.
 Instruction with_halves_chosen(WaveBuilder& wave, Instruction instruction) {
-  if (instruction.encoding != isa::Encoding::vop3p) return instruction;
+  if (instruction.encoding == isa::Encoding::vop2) return instruction;
+  if (instruction.encoding == isa::Encoding::vop3) instruction.op_sel_hi = 3;
   for (unsigned i = 0; i < 2; ++i) {
     const isa::Operand& source = instruction.src[i];
     const auto half = [&](unsigned selects) { return bit_field(wave.read(source), 16 * (selects >> i & 1), 16); };
@@ -102,9 +104,13 @@ void add_dot_rows(Rows& rows, const std::string& types) {
   }
 }
 
+F32 low_half(const Modes& modes, U32 word) { return to<F32>(modes.input(from_bits<Half>(to<U16>(word)))); }
+F32 low_bfloat(const Modes& modes, U32 word) { return modes.flushed(from_bfloat16(word)); }
+
 /// The products are exact, and so is their sum unless they are far apart.
+template <F32 (*LowValue)(const Modes&, U32)>
 F32 dot_of_halves(const Modes& modes, U32 a, U32 b, F32 c) {
-  const auto half = [&](U32 word) { return to<F64>(to<F32>(modes.input(from_bits<Half>(to<U16>(word))))); };
+  const auto half = [&](U32 word) { return to<F64>(LowValue(modes, word)); };
   return modes.flushed(to<F32>(half(a) * half(b) + half(a >> 16) * half(b >> 16) + to<F64>(modes.flushed(c))));
 }
 
@@ -127,8 +133,12 @@ void add_subword_rows(Rows& rows) {
   add_dot_rows<U32, 8>(rows, "u32_u8");
   add_dot_rows<I32, 4>(rows, "i32_i4");
   add_dot_rows<U32, 4>(rows, "u32_u4");
-  for (const char* name : {"v_dot2_f32_f16", "v_dot2c_f32_f16"}) {
-    rows.add(name, [row = vector_row(dot_of_halves)](WaveBuilder& wave, const Instruction& i) {
+  for (const std::string name : {"v_dot2_f32_", "v_dot2c_f32_"}) {
+    rows.add(name + "f16", [row = vector_row(dot_of_halves<low_half>)](WaveBuilder& wave, const Instruction& i) {
+      row(wave, with_halves_chosen(wave, i));
+    });
+    rows.add(name + "bf16", [row = vector_row(dot_of_halves<low_bfloat>)](WaveBuilder& wave, Instruction i) {
+      i.src[2].neg = false;
       row(wave, with_halves_chosen(wave, i));
     });
   }

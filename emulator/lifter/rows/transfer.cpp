@@ -1,5 +1,7 @@
 #include "emulator/lifter/rows/transfer.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -28,7 +30,8 @@ Row transfer_row(Addressing addressing, AccessKind kind, Subword subword) {
 void deliver(WaveBuilder& wave, const Instruction& instruction, const ir::Values& results, Part part) {
   if (instruction.lds) {
     assume(wave, Assumption::Id::lds_load_offset, [&] { return wave.exec() & (instruction.offset != 0); });
-    access_lds(wave, {.operation = Operation::store}, staged_lds_offset(wave, instruction), wave.exec(), results);
+    const AccessKind kind{.operation = Operation::store, .bytes = static_cast<uint8_t>(4 * results.size())};
+    access_lds(wave, kind, staged_lds_offset(wave, instruction, kind.dwords()), wave.exec(), results);
   } else if (part == Part::whole) {
     wave.write_all(instruction.dst, results);
   } else {
@@ -78,8 +81,9 @@ ir::Values access_lds(WaveBuilder& wave, AccessKind kind, U32 offset, Bit active
                              .data = data});
 }
 
-U32 staged_lds_offset(WaveBuilder& wave, const Instruction& instruction) {
-  return (wave.m0() & 0xffff) + instruction.offset + 4 * wave.device.lane_id();
+U32 staged_lds_offset(WaveBuilder& wave, const Instruction& instruction, unsigned dwords) {
+  const uint32_t start_mask = std::max(std::bit_ceil(wave.processor.max_lds_bytes()) - 1, 0xffffU);
+  return (wave.m0() & start_mask) + instruction.offset + 4 * std::bit_ceil(dwords) * wave.device.lane_id();
 }
 
 ir::Values access_once(WaveBuilder& wave, Access access) {
@@ -144,6 +148,7 @@ void add_atomic_rows(Rows& rows, const std::string& prefix, Addressing addressin
   };
   add_row("_atomic_add_f32", flushing_float_add, 4);  // whatever the mode is
   add_row("_atomic_pk_add_f16", half_pair_add, 4);
+  add_row("_atomic_pk_add_bf16", bfloat_pair_add, 4);
   add_row("_atomic_add_f64", float_add, 8);
   add_row("_atomic_min_f64", float_min, 8);
   add_row("_atomic_max_f64", float_max, 8);

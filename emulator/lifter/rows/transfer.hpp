@@ -42,8 +42,8 @@ void assume_whole_pieces(WaveBuilder& wave, const Access& access);
 /// Adds the rules of range and alignment that LDS and GDS have.
 AccessKind in_data_share(const WaveBuilder& wave, AccessKind kind);
 ir::Values access_lds(WaveBuilder& wave, AccessKind kind, U32 offset, Bit active, const ir::Values& data);
-/// Where a transfer between memory and LDS has each lane's dword.
-U32 staged_lds_offset(WaveBuilder& wave, const Instruction& instruction);
+/// Where a transfer between memory and LDS has each lane's dwords. Three take the room of four.
+U32 staged_lds_offset(WaveBuilder& wave, const Instruction& instruction, unsigned dwords);
 
 /// One access for the wave, made by its first lane whatever EXEC is.
 ir::Values access_once(WaveBuilder& wave, Access access);

@@ -1,5 +1,6 @@
 // The ways in which memory is addressed, and the formats of typed buffers.
 #include <algorithm>
+#include <random>
 
 #include <fmt/core.h>
 
@@ -298,10 +299,68 @@ Checks format_checks() {
   return checks;
 }
 
+/// Each lane loads its four dwords, which count from 0x100, to LDS that holds 7. M0 and the offset add up to 264.
+Check load_into_lds_check(const char* target, const std::string& load, unsigned dwords) {
+  const unsigned stride = dwords == 1 ? 4 : 16;
+  const auto expected = [=](unsigned l) {
+    Expectations words;
+    for (unsigned n = 0; n < stride / 4; ++n) words.emplace_back(n < dwords ? 0x100 + 4 * l + n : 7);
+    return words;
+  };
+  return {target,
+          fmt::format(
+              "v_lshlrev_b32 v1, 4, v0 / v_mul_u32_u24 v2, {}, v0 / v_mov_b32 v4, 7 / "
+              "ds_write2_b32 v2, v4, v4 offset0:66 offset1:69 / global_store_dwordx4 v1, v[16:19], s[40:41] offset:8 / "
+              "scratch_store_dwordx4 off, v[16:19], off offset:8 / s_waitcnt 0 / s_mov_b32 m0, 256 / {} / "
+              "s_waitcnt 0 / ds_read_b128 v[32:35], v2 offset:264",
+              stride, load),
+          expected, [](unsigned l) { return Words{0x100 + 4 * l, 0x101 + 4 * l, 0x102 + 4 * l, 0x103 + 4 * l}; }};
+}
+
+/// Each 16 lanes address a matrix of 16 columns, which lies by rows, and get a column each.
+Check transposing_check(unsigned lane_bits, unsigned width) {
+  const auto inputs = [](unsigned l) {
+    std::mt19937 random(l);
+    return Words{uint32_t(random()), uint32_t(random()), uint32_t(random())};
+  };
+  const auto expected = [=](unsigned l) {
+    Expectations words(lane_bits / 32, 0);
+    for (unsigned bit = 0; bit < lane_bits; ++bit) {
+      const unsigned from = (bit / width * 16 + l % 16) * width + bit % width;
+      const uint32_t word = inputs(l / 16 * 16 + from / lane_bits)[from % lane_bits / 32];
+      words[bit / 32].value |= (word >> from % 32 & 1) << bit % 32;
+    }
+    return words;
+  };
+  return {"gfx950",
+          fmt::format("v_xor_b32 v1, 21, v0 / v_lshlrev_b32 v1, 4, v1 / ds_write_b96 v1, v[16:18] offset:32 / "
+                      "ds_read_b{}_tr_b{} v[32:{}], v1 offset:32",
+                      lane_bits, width, 31 + lane_bits / 32),
+          expected, inputs};
+}
+
+Checks mi300_checks() {
+  return {
+      load_into_lds_check("gfx942", "global_load_lds_dword v1, s[40:41] offset:8", 1),
+      load_into_lds_check("gfx942", "scratch_load_lds_dword off, off offset:8", 1),
+      load_into_lds_check("gfx950", "global_load_lds_dwordx3 v1, s[40:41] offset:8", 3),
+      load_into_lds_check("gfx950", "buffer_load_dwordx4 v1, s[44:47], 0 offen offset:8 lds", 4),
+      transposing_check(64, 16),
+      transposing_check(64, 8),
+      transposing_check(64, 4),
+      transposing_check(96, 6),
+      {"gfx942",
+       "s_mov_b32 s4, 8 / v_mov_b32 v1, 12 / scratch_store_dword v1, v0, s4 offset:4 / "
+       "scratch_load_dword v32, off, off offset:24 / s_mov_b64 s[4:5], src_private_base / v_mov_b32 v2, 24 / "
+       "v_mov_b32 v3, s5 / flat_load_dword v33, v[2:3]",
+       [](unsigned l) { return Expectations{l, l}; }},
+  };
+}
+
 }  // namespace
 
 Checks addressing_checks() {
-  Checks checks = joined(address_checks(), format_checks());
+  Checks checks = joined(joined(address_checks(), format_checks()), mi300_checks());
   for (const char* target : {"gfx600", "gfx701", "gfx803", "gfx900"}) {
     checks = joined(checks, joined(descriptor_checks(target), lds_checks(target)));
   }

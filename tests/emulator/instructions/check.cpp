@@ -9,6 +9,7 @@
 #include <gcnkit/gcnkit.hpp>
 
 #include "asm/isa/decode.hpp"
+#include "asm/isa/features.hpp"
 
 namespace gcnkit::test {
 namespace {
@@ -21,14 +22,8 @@ constexpr unsigned row_bytes = 4 * wave_size;  // one register of every lane
 constexpr std::string_view frame = R"(
 .p2align 8
 k:
-  s_load_dwordx8 s[56:63], s[6:7], 0
+{start}
   s_waitcnt lgkmcnt(0)
-  s_add_u32 s0, s0, s11
-  s_addc_u32 s1, s1, 0
-  s_mov_b64 s[64:65], s[0:1]
-  s_mov_b64 s[66:67], s[2:3]
-  s_mov_b64 s[68:69], s[4:5]
-{flat_scratch}
   s_mov_b64 s[48:49], s[56:57]
   s_mov_b64 s[52:53], s[58:59]
   s_mov_b64 s[40:41], s[60:61]
@@ -50,11 +45,8 @@ k:
   .amdhsa_next_free_sgpr 72
   .amdhsa_group_segment_fixed_size 4096
   .amdhsa_private_segment_fixed_size 64
-  .amdhsa_user_sgpr_private_segment_buffer 1
   .amdhsa_user_sgpr_queue_ptr 1
   .amdhsa_user_sgpr_kernarg_segment_ptr 1
-  .amdhsa_user_sgpr_flat_scratch_init 1
-  .amdhsa_system_sgpr_private_segment_wavefront_offset 1
   {settings}
 .end_amdhsa_kernel
 .amdgpu_metadata
@@ -64,6 +56,21 @@ amdhsa.kernels:
      .max_flat_workgroup_size: 64, .args: [{{.offset: 0, .size: 8, .value_kind: global_buffer}},
      {{.offset: 8, .size: 8, .value_kind: global_buffer}}, {{.offset: 16, .size: 8, .value_kind: global_buffer}}]}}
 .end_amdgpu_metadata
+)";
+
+// Where the kernel sets its scratch up itself, s[64:67] describes it, and s[68:69] points to the queue.
+constexpr std::string_view start_with_scratch = R"(
+  s_load_dwordx8 s[56:63], s[6:7], 0
+  s_add_u32 s0, s0, s11
+  s_addc_u32 s1, s1, 0
+  s_mov_b64 s[64:65], s[0:1]
+  s_mov_b64 s[66:67], s[2:3]
+  s_mov_b64 s[68:69], s[4:5]
+)";
+constexpr std::string_view scratch_settings = R"(
+  .amdhsa_user_sgpr_private_segment_buffer 1
+  .amdhsa_user_sgpr_flat_scratch_init 1
+  .amdhsa_system_sgpr_private_segment_wavefront_offset 1
 )";
 
 std::vector<Batch> batches_of(const Checks& checks) {
@@ -99,10 +106,18 @@ CodeObject kernel_of(const Batch& batch) {
     body += transfer("load", 16, check->inputs(0).size(), 48, input_row) + "s_mov_b32 m0, -1\ns_waitcnt 0\n" + code;
     body += "\ns_waitcnt 0\ns_mov_b64 exec, -1\n" + transfer("store", 32, check->expected(0).size(), 52, output_row);
   }
-  const char* flat_scratch =
-      processor.generation >= 9 ? "s_add_u32 flat_scratch_lo, s8, s11\ns_addc_u32 flat_scratch_hi, s9, 0" : "";
-  const std::string settings = batch[0]->settings + (processor.unified_vgprs ? "\n.amdhsa_accum_offset 132" : "");
-  return assemble(fmt::format(frame, fmt::arg("flat_scratch", flat_scratch), fmt::arg("body", body),
+  std::string start = "s_load_dwordx8 s[56:63], s[2:3], 0";
+  std::string settings = batch[0]->settings + (processor.unified_vgprs ? "\n.amdhsa_accum_offset 132" : "");
+  if (has(processor, Feature::architected_scratch)) {
+    settings += "\n.amdhsa_enable_private_segment 1";
+  } else {
+    start = start_with_scratch;
+    settings += scratch_settings;
+    if (has(processor, Feature::absolute_flat_scratch)) {
+      start += "s_add_u32 flat_scratch_lo, s8, s11\ns_addc_u32 flat_scratch_hi, s9, 0";
+    }
+  }
+  return assemble(fmt::format(frame, fmt::arg("start", start), fmt::arg("body", body),
                               fmt::arg("vgprs", processor.unified_vgprs ? 264 : 132), fmt::arg("settings", settings)),
                   {.target = target});
 }
@@ -179,7 +194,7 @@ std::vector<CodeObject> kernels_of(const Checks& checks) {
 std::string target_with(std::string_view name) {
   static const auto targets = [] {
     std::map<std::string_view, std::string> first;
-    for (const char* target : {"gfx900", "gfx90a", "gfx803", "gfx701", "gfx908", "gfx600"}) {
+    for (const char* target : {"gfx900", "gfx90a", "gfx803", "gfx701", "gfx908", "gfx600", "gfx942", "gfx950"}) {
       for (const isa::Opcode* opcode : isa::opcodes(*Target::parse(target).processor)) {
         first.emplace(opcode->name, target);
       }

@@ -62,6 +62,7 @@ std::string target_with(std::string_view name);
 Checks worked_value_checks();
 Checks comparison_checks();
 Checks rounding_checks();
+Checks minifloat_checks();
 Checks memory_checks();
 Checks matrix_checks();
 Checks operand_checks();

@@ -82,6 +82,7 @@ Checks flow_checks() {
        "s_dcache_discard_x2 s[40:41], 0 / s_dcache_inv / s_dcache_inv_vol / s_dcache_wb / "
        "s_dcache_wb_vol / buffer_wbinvl1 / buffer_wbinvl1_vol / s_barrier",
        always({1})},
+      {"gfx942", "v_mov_b32 v32, 1 / buffer_wbl2 sc1 / buffer_inv sc0 sc1", always({1})},
       {"gfx90a", "v_mov_b32 v32, 1 / buffer_wbl2 / buffer_invl2", always({1})},
       {"gfx600", "v_mov_b32 v32, 1 / buffer_wbinvl1_sc", always({1})},
       {"gfx900",

@@ -17,6 +17,7 @@ using testing::ThrowsMessage;
 TEST(Instructions, GiveTheManualsValues) { expect_to_hold(worked_value_checks()); }
 TEST(Instructions, CompareAsTheHostDoes) { expect_to_hold(comparison_checks()); }
 TEST(Instructions, RoundAsTheHostDoes) { expect_to_hold(rounding_checks()); }
+TEST(Instructions, ConvertNarrowFloatsAsLlvmDoes) { expect_to_hold(minifloat_checks()); }
 TEST(Instructions, LoadStoreAndUpdateMemory) { expect_to_hold(memory_checks()); }
 TEST(Instructions, MultiplyMatrices) { expect_to_hold(matrix_checks()); }
 TEST(Instructions, FetchTheirOperands) { expect_to_hold(operand_checks()); }
@@ -38,8 +39,8 @@ std::set<std::string_view> names_in(const std::vector<CodeObject>& kernels) {
 
 TEST(Instructions, EachHasAMeaningAndACheckOrIsRefusedOnPurpose) {
   std::set<std::string_view> checked;
-  for (const auto suite : {worked_value_checks, comparison_checks, rounding_checks, memory_checks, matrix_checks,
-                           operand_checks, control_checks, addressing_checks}) {
+  for (const auto suite : {worked_value_checks, comparison_checks, rounding_checks, minifloat_checks, memory_checks,
+                           matrix_checks, operand_checks, control_checks, addressing_checks}) {
     checked.merge(names_in(kernels_of(suite())));
   }
   for (const isa::Opcode& opcode : isa::opcodes()) {

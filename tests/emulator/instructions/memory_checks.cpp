@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "asm/isa/decode.hpp"
+#include "asm/isa/features.hpp"
 #include "asm/isa/form.hpp"
 #include "tests/emulator/instructions/check.hpp"
 
@@ -50,6 +51,12 @@ std::optional<U> updated(const std::string& operation, char type, U old, U a, U 
     const auto half = [&](U bits) { return std::bit_cast<_Float16>(static_cast<uint16_t>(bits >> shift)); };
     return U{std::bit_cast<uint16_t>(static_cast<_Float16>(half(old) + half(a)))} << shift;
   };
+  const auto bfloat_sum = [&](unsigned shift) {
+    const auto bfloat = [&](U bits) { return std::bit_cast<float>(static_cast<uint32_t>(bits >> shift << 16)); };
+    int exponent = 0;
+    const float fraction = std::frexp(bfloat(old) + bfloat(a), &exponent);
+    return U{bits(std::ldexp(std::nearbyint(fraction * 256), exponent - 8)) >> 16} << shift;
+  };
   const auto marked = [&](unsigned shift) {
     const auto word = static_cast<uint32_t>(uint64_t{a} >> shift);
     return uint64_t{word >> 31 != 0 ? word & 0x7fffffff : static_cast<uint32_t>(uint64_t{old} >> shift)} << shift;
@@ -57,6 +64,7 @@ std::optional<U> updated(const std::string& operation, char type, U old, U a, U 
   const bool is_less = type == 'f' ? real(a) < real(old) : type == 'i' ? I(a) < I(old) : a < old;
   const std::map<std::string, U> results = {{"add", type == 'f' ? std::bit_cast<U>(real(old) + real(a)) : old + a},
                                             {"pk", half_sum(0) | half_sum(16)},
+                                            {"pk_bf16", bfloat_sum(0) | bfloat_sum(16)},
                                             {"sub", old - a},
                                             {"rsub", a - old},
                                             {"and", old & a},
@@ -153,6 +161,7 @@ class Model {
       type = operation[0] == 's' ? 'i' : operation[0];
       operation.erase(0, 1);
     }
+    if (has("_bf16")) operation += "_bf16";
     std::array<U, 2> operands;
     U old;
     std::memcpy(operands.data(), has("src2") ? &state.memory[displacement / 4 + 2] : state.data.data(),
@@ -169,8 +178,8 @@ class Model {
 /// The text that reaches a lane's slot in each kind of memory.
 class Family {
  public:
-  Family(Encoding encoding, const Model& model, bool gds)
-      : encoding_(encoding), model_(model), gds_(gds ? " gds" : "") {}
+  Family(Encoding encoding, const Model& model, bool gds, bool has_scope_bits)
+      : encoding_(encoding), model_(model), gds_(gds ? " gds" : ""), returning_(has_scope_bits ? " sc0" : " glc") {}
 
   bool is_scalar() const { return encoding_ == Encoding::smem; }
 
@@ -208,7 +217,7 @@ class Family {
     const bool returns = operands.contains(Slot::dst), is_atomic = model_.has("atomic");
     const std::string result = returns ? operands[Slot::dst] + ", " : "";
     const std::string data = operands.contains(Slot::data0) ? ", " + operands[Slot::data0] : "";
-    const char* glc = is_atomic && returns ? " glc" : "";
+    const char* glc = is_atomic && returns ? returning_ : "";
     switch (encoding_) {
       case Encoding::flat: return fmt::format("{} {}v[4:5]{}{} / ", mnemonic, result, data, glc);
       case Encoding::global: return fmt::format("{} {}v1{}, s[40:41] offset:8{} / ", mnemonic, result, data, glc);
@@ -236,7 +245,7 @@ class Family {
     const char* address = !is_scalar()           ? "v1, s[44:47], 0 offen offset:8"
                           : model_.has("buffer") ? "s[44:47], 8"
                                                  : "s[40:41], 8";
-    text += fmt::format("{} {}, {}{} / s_waitcnt 0 / ", mnemonic, registers, address, returns ? " glc" : "");
+    text += fmt::format("{} {}, {}{} / s_waitcnt 0 / ", mnemonic, registers, address, returns ? returning_ : "");
     for (unsigned i = 0; i < (returns ? model_.bytes() / 4 : is_scalar() ? 4 : 0); ++i) {
       text += fmt::format("v_mov_b32 v{}, {}{} / ", 32 + i, is_scalar() ? 's' : 'v', (returns ? 24 : 32) + i);
     }
@@ -246,12 +255,13 @@ class Family {
   Encoding encoding_;
   const Model& model_;
   std::string gds_;
+  const char* returning_;
 };
 
 Check check_of(const std::string& target, const isa::Form& form, Encoding encoding, bool gds) {
   const isa::Opcode& opcode = isa::opcodes()[form.opcode];
   const Model model{std::string(opcode.name)};
-  const Family family(encoding, model, gds);
+  const Family family(encoding, model, gds, has(*Target::parse(target).processor, Feature::scope_bits));
   const bool returns = std::ranges::count(form.fields(), Slot::dst, &isa::Field::slot) != 0;
   const auto expected = [model, returns, is_scalar = family.is_scalar()](unsigned lane) {
     if (is_scalar && lane != 0) return Expectations();
@@ -275,7 +285,7 @@ Check check_of(const std::string& target, const isa::Form& form, Encoding encodi
 
 bool is_plain_access(const Model& model) {
   for (const char* other : {"format", "lds", "gws", "addtid", "permute", "swizzle", "append", "consume", "ordered",
-                            "nop", "rfe", "x8", "x16"}) {
+                            "nop", "rfe", "_tr_", "x8", "x16"}) {
     if (model.has(other)) return false;
   }
   return model.is_load() || model.is_store() || model.has("atomic") || model.has("ds_");
@@ -286,7 +296,7 @@ bool is_plain_access(const Model& model) {
 Checks memory_checks() {
   // Of an atomic's forms, the one that returns.
   std::map<std::string, std::tuple<std::string, const isa::Form*, Encoding>> chosen;
-  for (const char* target : {"gfx900", "gfx90a", "gfx701"}) {
+  for (const char* target : {"gfx900", "gfx90a", "gfx701", "gfx942", "gfx950"}) {
     const Processor& processor = *Target::parse(target).processor;
     for (const isa::Form* form : isa::forms(processor)) {
       const std::string name(isa::opcodes()[form->opcode].name);

@@ -61,8 +61,36 @@ Checks lane_checks() {
   };
 }
 
+/// v32 starts as the lane's number, and v33 as that plus 100.
+Checks lane_swap_checks() {
+  const auto swap = [](const std::string& code, Expectations (*expected)(unsigned)) {
+    return Check{"gfx950", "v_mov_b32 v32, v0 / v_add_u32 v33, 100, v0 / " + code, expected};
+  };
+  const std::string without_lane_32 = "s_mov_b32 exec_hi, -2 / v_permlane32_swap_b32_e64 v32, v33";
+  return {
+      swap("v_permlane16_swap_b32 v32, v33",
+           [](unsigned l) { return l / 16 % 2 == 1 ? Expectations{84 + l, 100 + l} : Expectations{l, l + 16}; }),
+      swap("v_permlane32_swap_b32 v32, v33",
+           [](unsigned l) { return l >= 32 ? Expectations{68 + l, 100 + l} : Expectations{l, l + 32}; }),
+      swap(without_lane_32, [](unsigned l) { return l % 32 == 0 ? Expectations{l, 100 + l} : Expectations(); }),
+      swap(without_lane_32 + " bound_ctrl:1", [](unsigned l) { return l == 0 ? Expectations{0, 0} : Expectations(); }),
+      swap(without_lane_32 + " fi:1", [](unsigned l) { return l == 0 ? Expectations{0, 32} : Expectations(); }),
+  };
+}
+
 Checks source_checks() {
   return {
+      {"gfx942", "v_mov_b32 v1, 2.0 / v_fmamk_f32 v32, v1, 0x40400000, v1 / v_fmaak_f32 v33, v1, v1, 0x40400000",
+       always({bits(8), bits(7)})},
+      {"gfx942",
+       "v_mov_b32 v1, 0xc8504840 / v_cvt_f32_fp8_sdwa v32, v1 src0_sel:BYTE_3 / "
+       "v_cvt_f32_bf8_sdwa v33, v1 src0_sel:BYTE_1 / v_cvt_pk_f32_fp8_sdwa v[34:35], v1 src0_sel:WORD_1",
+       always({bits(-2), bits(4), bits(4), bits(-2)})},
+      {"gfx950",
+       "v_mov_b32 v1, 3.0 / v_mov_b32 v32, 0 / v_cvt_scalef32_pk_fp8_f32 v32, -v1, 1.0, 0.5 / "
+       "v_cvt_f32_bf16 v33, 2.0 / v_cvt_pk_bf16_f32 v34, -v1, 0.5 / v_cvt_pk_f16_f32 v35, -v1, v1 clamp / "
+       "v_mov_b32 v36, 1.0 / v_mov_b32 v2, 0x40403f80 / v_dot2c_f32_bf16_e64 v36, -v2, v2",
+       always({0x40cc, bits(2), 0x3f00c040, 0x3c000000, bits(9)})},
       {"gfx803",
        "v_mov_b32 v1, 0x80ff0201 / v_mov_b32 v32, v1 / "
        "v_add_u32_sdwa v32, vcc, sext(v1), v1 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_2 "
@@ -137,6 +165,8 @@ Checks half_checks() {
 
 }  // namespace
 
-Checks operand_checks() { return joined(joined(lane_checks(), source_checks()), half_checks()); }
+Checks operand_checks() {
+  return joined(joined(joined(lane_checks(), lane_swap_checks()), source_checks()), half_checks());
+}
 
 }  // namespace gcnkit::test

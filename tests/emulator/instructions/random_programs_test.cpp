@@ -139,8 +139,8 @@ std::vector<uint64_t> on_the_host(const std::string& program, std::vector<uint64
 }
 
 TEST(RandomPrograms, AgreeWithTheHost) {
-  constexpr std::array targets = {"gfx600", "gfx701", "gfx803", "gfx900", "gfx90a"};
-  const auto [first, last] = seeds_or("1-5");
+  constexpr std::array targets = {"gfx600", "gfx701", "gfx803", "gfx900", "gfx90a", "gfx942", "gfx950"};
+  const auto [first, last] = seeds_or("1-7");
   for (unsigned seed = first; seed <= last; ++seed) {
     const std::string program = Writer(seed).program();
     std::mt19937_64 random(seed);
