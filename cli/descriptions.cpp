@@ -31,6 +31,10 @@ std::string signature_of(const KernelInfo& kernel) {
   return fmt::format("kernel {}({})", kernel.name, fmt::join(declarations, ", "));
 }
 
+std::string why_gws_is_unused(const DeviceInfo& device) {
+  return device.target.gws ? "ROCm avoids it on this chip, and so do the include files" : device.why_no_gws;
+}
+
 void print_status(const DeviceStatus& status) {
   if (!status.info) return fmt::print("{}: not usable: {}\n", name_of(status.kind, status.index), status.why_unusable);
   const DeviceInfo& device = *status.info;
@@ -39,7 +43,8 @@ void print_status(const DeviceStatus& status) {
   print_row("Compute units", std::to_string(device.compute_units));
   if (device.kind == DeviceKind::cpu) print_row("Threads", std::to_string(device.parallel_groups));
   print_row("Memory", fmt::format("{:.1f} GiB", static_cast<double>(device.memory_bytes) / (1 << 30)));
-  print_row("GWS", device.target.gws ? fmt::format("{} resources", gws_resource_count) : "none: " + device.why_no_gws);
+  print_row("GWS", device.target.has_gws() ? fmt::format("{} resources", gws_resource_count)
+                                           : "none: " + why_gws_is_unused(device));
   if (device.launch_time_limit) print_row("Launch limit", fmt::format("{:g} s", device.launch_time_limit->count()));
   if (std::ranges::count(default_device_kinds, device.kind) == 0) {
     print_row("Used", fmt::format("only with --device {}; it has never run on silicon, and a hang resets the GPU",

@@ -16,6 +16,9 @@ std::string declaration_of(const ArgumentInfo& parameter);
 /// "kernel scale(float* data, float factor)"
 std::string signature_of(const KernelInfo& kernel);
 
+/// For a device whose target does not use GWS.
+std::string why_gws_is_unused(const DeviceInfo& device);
+
 /// Prints the device's facts, or why it cannot be used, to standard output.
 void print_status(const DeviceStatus& status);
 void print_row(std::string_view label, std::string_view text);

@@ -6,19 +6,27 @@
 //
 // `state` points to four dwords that are zero at the first launch. A launch that ends normally leaves them ready for
 // the next. The grid must be resident at once. Both macros work whatever EXEC is, and use GWS resource 0; where the
-// target has no GWS they use atomics instead.
+// target has no GWS they use atomics instead, which on a chip of several dies are those of dies.inc.
 //
 // One wave a workgroup, its leader, speaks for the others. A resource holds whatever the last kernel left in it, so no
 // leader may arrive before it is initialised: the first to start does that, and the rest wait for its word.
 .ifndef barrier_inc
 .set barrier_inc, 1
 .include "gcnkit/buffer.inc"
+.include "gcnkit/fences.inc"
+.if .gcnkit.dies > 1
+.include "gcnkit/dies.inc"
+.endif
 
 // The dwords of `state`.
 .set grid_barrier_tickets, 0
 .set grid_barrier_ready, 4
 .set grid_barrier_arrivals, 8
+.if .gcnkit.dies > 1
+.set grid_barrier_round, dies_rounds                // in the lines that take its place
+.else
 .set grid_barrier_round, 12
+.endif
 
 // Runs a GWS instruction and waits for it. Before gfx9 it must be repeated if pre-emption sets TRAPSTS.MEM_VIOL.
 .macro gws instruction:vararg
@@ -41,14 +49,14 @@ gws_again:
 .end_scope
 .endm
 
-// Reads a dword of the state from the L2, until it is not `value`.
-.macro grid_barrier_wait_while state, field, value
+// Reads a dword of the state past the caches, until it is not `value`.
+.macro grid_barrier_wait_while state, field, value, more_offset=0
 .scope
 .keep scc
 .vgpr polled_lanes
 .sgpr polled
 poll_again:
-    buffer_load_dword polled_lanes, off, \state, 0 offset:\field glc
+    buffer_load_dword polled_lanes, off, \state, \more_offset offset:\field sc1
     v_readfirstlane_b32 polled, polled_lanes
     s_cmp_eq_u32 polled, \value
     s_cbranch_scc1 poll_again
@@ -60,7 +68,7 @@ poll_again:
 .scope
 .vgpr drawn
     v_mov_b32 drawn, grid_barrier_last
-    buffer_atomic_inc drawn, off, \state, 0 offset:\field glc
+    buffer_atomic_inc drawn, off, \state, 0 offset:\field sc0
     v_readfirstlane_b32 \ticket, drawn
 .end_scope
 .endm
@@ -82,6 +90,8 @@ poll_again:
 .vgpr last_arrival[2]                               // a pair, because gfx90a wants an even register
     v_mov_b32 last_arrival[0], grid_barrier_last
     gws ds_gws_barrier last_arrival[0]
+.elseif .gcnkit.dies > 1
+    dies_meet grid_barrier_state, grid_barrier_last, grid_barrier_this_round
 .else
 .sgpr arrival
     grid_barrier_draw arrival, grid_barrier_state, grid_barrier_arrivals
@@ -103,7 +113,11 @@ met:
 .sgpr grid_barrier_last, grid_barrier_follower      // workgroups less one; 0 in a leader
 .if .gcnkit.has_gws == 0
 .sgpr grid_barrier_state[4], grid_barrier_this_round
+.if .gcnkit.dies > 1
+    variable_buffer grid_barrier_state, __gcnkit_barrier, dies_bytes
+.else
     raw_buffer grid_barrier_state, \state, 16
+.endif
     s_mov_b32 grid_barrier_this_round, 0
 .endif
 .scope
@@ -138,7 +152,7 @@ first_to_start:
 leader_done:
 .else
     // The round cannot end before this leader arrives, so every one of them reads the same number.
-    buffer_load_dword grid_barrier_word[0], off, grid_barrier_state, 0 offset:grid_barrier_round glc
+    buffer_load_dword grid_barrier_word[0], off, grid_barrier_state, 0 offset:grid_barrier_round sc1
     v_readfirstlane_b32 grid_barrier_this_round, grid_barrier_word[0]
 .endif
 initialised:
@@ -161,9 +175,7 @@ initialised:
     s_mov_b64 grid_barrier_exec, exec
     s_mov_b64 exec, 1
     grid_barrier_meet
-    buffer_wbinvl1                                  // the workgroup shares these caches, and they may hold old lines
-    s_dcache_inv
-    s_waitcnt vmcnt(0) lgkmcnt(0)
+    invalidate_caches                               // which the whole workgroup shares
     s_mov_b64 exec, grid_barrier_exec
 rejoin:
     s_barrier

@@ -25,4 +25,16 @@
     s_mov_b32 \descriptor[3], raw_buffer_format
 .endm
 
+// The same for a variable of the code object, such as one that `.lcomm` makes. Only a short kernel can use it.
+.macro variable_buffer descriptor, symbol, bytes
+.scope
+.keep scc
+.sgpr variable_address[2]
+    s_getpc_b64 variable_address
+    s_add_u32 variable_address[0], variable_address[0], \symbol\()@rel32@lo + 4
+    s_addc_u32 variable_address[1], variable_address[1], \symbol\()@rel32@hi + 12
+    raw_buffer \descriptor, variable_address, \bytes
+.end_scope
+.endm
+
 .endif

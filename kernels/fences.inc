@@ -11,22 +11,35 @@
     s_waitcnt lgkmcnt(0)
 .endm
 
-// This wave's global accesses are done. Stores have reached the L2, which the whole device shares.
+// This wave's global accesses are done. Stores have reached the L2, which the whole die shares.
 .macro fence_memory
     s_waitcnt vmcnt(0) lgkmcnt(0)                   // flat and scalar accesses count on lgkmcnt
 .endm
 
 // Comes before the store or atomic that tells another workgroup to look.
 .macro fence_release
+.if .gcnkit.has_scope_bits
+    buffer_wbl2 sc1                                 // other dies have L2s of their own
+.endif
     fence_memory
 .endm
 
-// Comes after the load or atomic that says so. Drops the old lines of this CU's caches.
-.macro fence_acquire
-    fence_memory
+// Drops the lines that other workgroups may have changed, from the caches that this CU reads through.
+.macro invalidate_caches
+.if .gcnkit.has_scope_bits
+    buffer_inv sc1
+    s_waitcnt vmcnt(0)                              // or the scalar cache could refill from an old line of the L2
+.else
     buffer_wbinvl1
+.endif
     s_dcache_inv
     fence_memory
+.endm
+
+// Comes after the load or atomic that says to look.
+.macro fence_acquire
+    fence_memory
+    invalidate_caches
 .endm
 
 // The waves meet, and nothing is promised about memory.

@@ -2,11 +2,50 @@
 //
 // All of them come after `grid_barrier_init`, which takes resource 0. They count waves, not work-items, whatever
 // EXEC is. Every wave of the grid calls the `_init` macros: one of them sets the resource, and a grid barrier holds the
-// rest back until it has.
+// rest back until it has. Where the target has no GWS, they use atomics.
 .ifndef gws_inc
 .set gws_inc, 1
 .include "gcnkit/barrier.inc"
-.include "gcnkit/fences.inc"
+
+// Without GWS a semaphore is a cache line, with two counts that only rise: the permits given, and those asked for.
+.set gws_line, 128
+.set gws_given, 0
+.set gws_asked, 4
+.if .gcnkit.has_gws == 0
+.lcomm __gcnkit_semaphores, 64 * gws_line, gws_line
+.endif
+
+// A wave that asks draws a number, and waits until more permits than that have been given. So none starves.
+.macro gws_by_atomics operation, resource, count
+.scope
+.keep scc
+.sgpr gws_counts[4], gws_number, gws_spare
+.vgpr gws_value
+    variable_buffer gws_counts, __gcnkit_semaphores, 64 * gws_line
+    s_mov_b32 gws_spare, (\resource) * gws_line
+    v_mov_b32 gws_value, 1
+.ifc \operation, ds_gws_init
+    v_mov_b32 gws_value, \count
+    buffer_atomic_swap gws_value, off, gws_counts, gws_spare offset:gws_given
+    v_mov_b32 gws_value, 0
+    buffer_atomic_swap gws_value, off, gws_counts, gws_spare offset:gws_asked
+.endif
+.ifc \operation, ds_gws_sema_v
+    buffer_atomic_add gws_value, off, gws_counts, gws_spare offset:gws_given
+.endif
+.ifc \operation, ds_gws_sema_p
+    buffer_atomic_add gws_value, off, gws_counts, gws_spare offset:gws_asked sc0
+    v_readfirstlane_b32 gws_number, gws_value
+gws_no_permit:
+    s_mov_b32 gws_spare, (\resource) * gws_line
+    buffer_load_dword gws_value, off, gws_counts, gws_spare offset:gws_given sc1
+    v_readfirstlane_b32 gws_spare, gws_value
+    s_sub_u32 gws_spare, gws_spare, gws_number
+    s_cmp_le_i32 gws_spare, 0
+    s_cbranch_scc1 gws_no_permit
+.endif
+.end_scope
+.endm
 
 // The unit needs an active lane. `count`, an SGPR or a constant, is the operand of the instructions that have one.
 .macro gws_for_wave operation, resource, count
@@ -14,6 +53,9 @@
 .sgpr gws_exec[2]
     s_mov_b64 gws_exec, exec
     s_mov_b64 exec, 1
+.if .gcnkit.has_gws == 0
+    gws_by_atomics \operation, \resource, \count
+.else
 .ifb \count
     gws \operation offset:\resource
 .else
@@ -21,15 +63,13 @@
     v_mov_b32 gws_count[0], \count
     gws \operation gws_count[0] offset:\resource
 .endif
+.endif
     s_mov_b64 exec, gws_exec
 .end_scope
 .endm
 
 // Sets a resource's counter, in the first wave of the first workgroup only.
 .macro gws_init_once resource, count
-.if .gcnkit.has_gws == 0
-.error "this needs GWS, which the target lacks"
-.endif
 .ifndef grid_barrier_follower
 .error "call grid_barrier_init first, at the top of the kernel"
 .exitm

@@ -6,6 +6,7 @@
 #include <gcnkit/simulation.hpp>
 
 #include "cli/bench/bench.hpp"
+#include "cli/descriptions.hpp"
 
 namespace gcnkit::cli::bench {
 namespace {
@@ -37,7 +38,7 @@ std::vector<std::string> heading(const Bench& bench) {
   const DeviceInfo& device = bench.device.info();
   std::vector<std::string> lines{"device: " + describe(device)};
   if (!is_amd_hardware(device)) lines.emplace_back("The GCN code is translated: these are not figures of an AMD GPU.");
-  if (!device.target.gws) lines.push_back("GWS is not measured: " + device.why_no_gws);
+  if (!device.target.has_gws()) lines.push_back("GWS is not measured: " + why_gws_is_unused(device));
   lines.push_back(fmt::format("Each figure is the median of {} samples, taken after warm-up runs.", bench.repeats));
   return lines;
 }

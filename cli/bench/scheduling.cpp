@@ -25,7 +25,7 @@ class Ring {
   Ring(const Device& device, uint32_t waves)
       : waves_(waves),
         numbers_{device.allocate<uint32_t>(waves), device.allocate<uint32_t>(waves)},
-        barrier_(device.allocate<uint32_t>(4)) {}
+        barrier_(device.allocate<uint32_t>(words_per_wave * waves)) {}
 
   Work in_one_launch(const Kernel& kernel) const {
     return {[this, kernel](uint32_t turns) {
@@ -55,7 +55,12 @@ class Ring {
   }
 
  private:
-  void reset() const { numbers_[0].write(after_turns(waves_, 1, 0)); }
+  static constexpr uint32_t words_per_wave = 8;  ///< the four slots of a hand-off, which are more than a barrier needs
+
+  void reset() const {
+    numbers_[0].write(after_turns(waves_, 1, 0));
+    barrier_.write(Words(barrier_.size()));
+  }
 
   Event launch(const Kernel& kernel, unsigned newest, uint32_t turns) const {
     return kernel.launch({.grid = {waves_ * wave_size}}, numbers_[newest], numbers_[1 - newest], barrier_, turns);
@@ -92,8 +97,9 @@ void add_occupancy(const Bench& bench, Chart& chart, uint32_t x, const Kernel& k
 Charts grid_barrier(const Bench& bench) {
   const Module by_gws = bench.load(bench_barriers_source, "barriers.s");
   const Module by_atomics = bench.load(bench_barriers_source, "barriers.s", true);
-  const uint32_t most = std::min({by_gws.kernel("grid_turns").residency().groups,
-                                  by_atomics.kernel("grid_turns").residency().groups, gws_max_arrivals});
+  const uint32_t most =
+      std::min({by_gws.kernel("grid_turns").residency().groups, by_atomics.kernel("grid_turns").residency().groups,
+                by_atomics.kernel("handoff_turns").residency().groups, gws_max_arrivals});
   Words counts;
   for (uint32_t waves = 1; waves < most; waves *= 4) counts.push_back(waves);
   counts.push_back(most);
@@ -104,11 +110,12 @@ Charts grid_barrier(const Bench& bench) {
     const auto add = [&](std::string_view name, const Work& work) {
       chart.add(name, waves, bench.time(work, microsecond));
     };
-    if (bench.device.target().gws) {
+    if (bench.device.target().has_gws()) {
       add("GWS alone", ring.meeting_only(by_gws.kernel("grid_alone")));
       add("GWS", ring.in_one_launch(by_gws.kernel("grid_turns")));
     }
     add("atomics", ring.in_one_launch(by_atomics.kernel("grid_turns")));
+    add("hand-off", ring.in_one_launch(by_atomics.kernel("handoff_turns")));
     add("relaunch", ring.relaunching(by_atomics.kernel("one_turn"), false));
   }
   return {chart};

@@ -103,6 +103,10 @@ class HostCode : public detail::LoadedCode {
     return detail::hsa_residency(processor, units, kernel.descriptor.compute_pgm_rsrc1, group, lds_bytes);
   }
 
+  void clear_after_failure(const SymbolInfo& variable) override {
+    image_.write(variable.address, std::vector<std::byte>(variable.size));
+  }
+
   detail::Runner prepare(detail::Launch launch) override {
     const KernelInfo& kernel = *launch.kernel;
     uint32_t resident_groups = residency(kernel, launch.group, launch.lds_bytes).groups;

@@ -28,6 +28,10 @@ class GpuCode : public detail::LoadedCode {
     return compiled({.kernel = &kernel, .grid = group, .group = group, .lds_bytes = lds_bytes})->residency;
   }
 
+  void clear_after_failure(const SymbolInfo& variable) override {
+    image_.write(variable.address, std::vector<std::byte>(variable.size));
+  }
+
   detail::Runner prepare(detail::Launch launch) override {
     if (emulation::launch_block_size(launch) > Launcher::block_capacity) {
       throw Error(ErrorCode::limit,

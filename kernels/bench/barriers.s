@@ -1,7 +1,7 @@
 // What it costs for waves to meet. In a turn each wave takes its neighbour's number and adds 1, so a barrier that lets
 // a wave through early gives a wrong number. The kernels named `_alone` only meet, and count.
 .include "gcnkit/barrier.inc"
-.include "gcnkit/fences.inc"
+.include "gcnkit/handoff.inc"
 
 .macro repeat_until_done label, done
 \label:
@@ -52,6 +52,41 @@ done:
     s_branch turn
 done:
     global_store_dword own, number, now
+.end_kernel
+
+// No barrier: lane 0 hands the number to the workgroup before, and lane 1 tells the one after that it may go on.
+// `barrier` has two sets of two slots for each workgroup.
+.kernel handoff_turns
+    neighbours
+.vgpr here, there
+.sgpr step
+    global_load_dword number, own, now
+    s_sub_u32 spare[1], group_id_x, 1
+    s_cmp_eq_u32 group_id_x, 0
+    s_cselect_b32 step, group_count_x, 0
+    s_add_u32 spare[1], spare[1], step
+    s_mov_b64 exec, 3
+    v_writelane_b32 there, spare[1], 0
+    v_writelane_b32 there, spare[0], 1
+    v_lshlrev_b32 neighbour, 3, local_id_x
+    v_lshl_add_u32 there, there, 5, neighbour
+    v_lshl_add_u32 here, group_id_x, 5, neighbour
+    v_cmp_eq_u32 vcc, 1, local_id_x
+    v_cndmask_b32 number, number, 0, vcc
+    s_mov_b32 step, 0
+    repeat_until_done turn, done
+    s_add_u32 step, step, 1
+    handoff_send number, there, barrier, step
+    handoff_receive number, here, barrier, step
+    v_add_u32 number, 1, number
+    v_xor_b32 here, 16, here
+    v_xor_b32 there, 16, there
+    s_branch turn
+done:
+    s_mov_b64 exec, 1
+    s_bitcmp1_b32 step, 0
+    s_cselect_b64 spare, next, now
+    global_store_dword own, number, spare
 .end_kernel
 
 .kernel one_turn

@@ -62,6 +62,8 @@ class LoadedCode {
   virtual Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) = 0;
   /// Does all that can refuse the launch, such as compiling, in the caller's thread. Throws Error.
   virtual Runner prepare(Launch launch) = 0;
+  /// Zeroes a variable of the image, which a launch that failed may have left half changed.
+  virtual void clear_after_failure(const SymbolInfo& variable) = 0;
 };
 
 class Backend {

@@ -47,6 +47,13 @@ void check_device(const DeviceInfo& device, const KernelInfo& kernel, GwsUse use
   }
 }
 
+/// grid_sync(), and grid_barrier on a chip of several dies, keep their counts in this variable of the code object.
+void reset_barrier(detail::CodeState& code) {
+  const auto symbols = code.object.symbols();
+  const auto counts = std::ranges::find(symbols, "__gcnkit_barrier", &SymbolInfo::name);
+  if (counts != symbols.end()) code.loaded->clear_after_failure(*counts);
+}
+
 /// Makes a device's runner wait its turn, and keeps alive all that it uses.
 struct GuardedRunner {
   std::shared_ptr<detail::CodeState> code;
@@ -63,8 +70,12 @@ struct GuardedRunner {
         throw KernelError(ErrorCode::cancelled, fmt::format("kernel '{}' was cancelled before it began", kernel->name));
       }
     } while (!turn.try_lock_for(std::chrono::milliseconds(20)));
+    if (code->barrier_was_abandoned) reset_barrier(*code);
+    code->barrier_was_abandoned = true;
     stop.start(timeout);
-    return run(stop);
+    const Seconds time = run(stop);
+    code->barrier_was_abandoned = false;
+    return time;
   }
 };
 

@@ -36,6 +36,7 @@ struct CodeState {
   std::shared_ptr<OpenBackend> device;
   CodeObject object;
   std::unique_ptr<LoadedCode> loaded;
+  bool barrier_was_abandoned = false;  ///< a launch failed, perhaps inside it; guarded by `device->running`
 };
 
 struct ModuleState {

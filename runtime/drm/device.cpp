@@ -25,6 +25,9 @@ class DrmCode : public detail::LoadedCode {
                                      group, lds_bytes, /*trap_handler=*/false);
   }
 
+  /// A job cannot be stopped, so it either runs on to its end or loses the GPU.
+  void clear_after_failure(const SymbolInfo& /*variable*/) override {}
+
   detail::Runner prepare(detail::Launch launch) override {
     launcher_.equip_for(launch);
     return [this, launch = std::move(launch)](const detail::Stop& stop) { return launcher_.run(launch, image_, stop); };

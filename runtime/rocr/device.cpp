@@ -41,7 +41,7 @@ std::shared_ptr<SharedGpu> share_gpu(Agent agent) {
 
 class RocrCode : public detail::LoadedCode {
  public:
-  RocrCode(SharedGpu& gpu, const CodeObject& code) : gpu_(gpu), executable_(gpu.agent, code) {}
+  RocrCode(SharedGpu& gpu, const CodeObject& code) : gpu_(gpu), code_(code), executable_(gpu.agent, code) {}
 
   Residency residency(const KernelInfo& kernel, Dim3 group, uint32_t lds_bytes) override {
     const DeviceInfo& info = gpu_.agent.info;
@@ -57,6 +57,11 @@ class RocrCode : public detail::LoadedCode {
     return residency;
   }
 
+  void clear_after_failure(const SymbolInfo& variable) override {
+    const KernelInfo& any = code_.kernels().front();
+    gpu_.copier.clear(executable_.kernel_object(any) - any.descriptor_address + variable.address, variable.size);
+  }
+
   detail::Runner prepare(detail::Launch launch) override {
     gpu_.launcher.equip_for(launch);
     const uint64_t kernel_object = executable_.kernel_object(*launch.kernel);
@@ -67,6 +72,7 @@ class RocrCode : public detail::LoadedCode {
 
  private:
   SharedGpu& gpu_;
+  const CodeObject& code_;
   Executable executable_;
 };
 

@@ -1,5 +1,6 @@
 // A kernel for each include file. kernels_test.cpp says what they must give.
 .include "gcnkit/gws.inc"
+.include "gcnkit/handoff.inc"
 .include "gcnkit/lanes.inc"
 .include "gcnkit/lds.inc"
 
@@ -129,6 +130,63 @@ next_round:
     group_barrier
 .end_kernel
 
+// Each workgroup counts itself in counts[0], and copies the count after a barrier, at which `absent` never arrives.
+.kernel count
+.args counts: u32*, barrier: u32*, absent: u32
+.group 64
+.vgpr at, value
+    grid_barrier_init barrier
+    s_cmp_eq_u32 group_id_x, absent
+    s_cbranch_scc1 done
+    s_mov_b64 exec, 1
+    v_mov_b32 at, 0
+    v_mov_b32 value, 1
+    global_atomic_add at, value, counts
+    grid_barrier
+    global_load_dword value, at, counts
+    v_lshlrev_b32 at, 2, group_id_x
+    global_store_dword at, value, counts offset:4
+done:
+.end_kernel
+
+// In each step a value becomes that of the next workgroup less twice that of the one before. It has two sets of slots,
+// each with one for either side.
+.kernel ring
+.args values: u32*, slots: u64*, steps: u32
+.group 64
+.vgpr at, value, other, here, before, after
+.sgpr step
+    absolute_id at
+    v_lshlrev_b32 here, 5, at
+    v_add_u32 after, 64, at
+    v_add_u32 before, grid_size_x, at
+    v_subrev_u32 before, 64, before
+.irp side, before, after
+    v_subrev_u32 other, grid_size_x, \side
+    v_min_u32 \side, \side, other
+    v_lshlrev_b32 \side, 5, \side
+.endr
+    v_add_u32 after, 8, after
+    v_lshlrev_b32 at, 2, at
+    global_load_dword value, at, values
+    s_mov_b32 step, 0
+next_step:
+    s_add_u32 step, step, 1
+    handoff_send value, before, slots, step
+    handoff_send value, after, slots, step
+    handoff_receive value, here, slots, step
+    v_xor_b32 here, 8, here
+    handoff_receive other, here, slots, step
+    v_lshlrev_b32 other, 1, other
+    v_sub_u32 value, value, other
+    v_xor_b32 here, 24, here
+    v_xor_b32 before, 16, before
+    v_xor_b32 after, 16, after
+    s_cmp_lt_u32 step, steps
+    s_cbranch_scc1 next_step
+    global_store_dword at, value, values
+.end_kernel
+
 // Every macro runs with SCC, VCC, M0 and EXEC as given. A work-item stores a bit for each macro that changed one.
 .macro keeps call:vararg
     s_mov_b64 vcc, active
@@ -171,6 +229,7 @@ next_round:
     keeps wave_reduce value, v_add_u32
     keeps wave_scan value, v_add_u32
     keeps wave_segmented_scan value, head, v_add_u32
+    keeps fence_release
     keeps fence_acquire
     s_mov_b64 exec, launched
     flat_absolute_id at

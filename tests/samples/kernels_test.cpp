@@ -35,7 +35,8 @@ TEST_P(Samples, GiveWhatPlainCppGives) {
       {samples::cal, {{1}, {7}}, "gfx600"},
   };
   for (const Case& c : cases) {
-    for (const std::string_view target : {std::string_view("gfx900"), c.second_target}) {
+    for (const std::string_view target :
+         {std::string_view((&c - cases) % 2 == 0 ? "gfx942" : "gfx950"), std::string_view("gfx900"), c.second_target}) {
       const Device device = open(target);
       for (const auto& size : c.sizes) {
         samples::Run run{device, size};
@@ -52,13 +53,16 @@ TEST_P(Samples, JacobiStopsAtConvergenceOrAtItsLimit) {
     GTEST_SKIP() << error.what();
   }
   for (const std::array<uint32_t, 3> size : {std::array{70U, 13U, 5000U}, {131U, 50U, 7U}}) {
-    samples::Run run{device(), size};
-    EXPECT_NO_THROW(samples::jacobi(run));
+    for (const std::string_view target : {"gfx900", "gfx942"}) {
+      samples::Run run{open(target), size};
+      EXPECT_NO_THROW(samples::jacobi(run)) << target;
+    }
   }
 }
 
 TEST(Library, AssemblesWithoutWarningsForEveryGeneration) {
-  for (const std::string_view target : {"gfx600", "gfx701", "gfx803", "gfx906", "gfx908", "gfx90a"}) {
+  for (const std::string_view target :
+       {"gfx600", "gfx701", "gfx803", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"}) {
     const AssembleOptions options{.target = Target::parse(target), .warnings_are_errors = true};
     for (const std::string_view source : {includes_source, cal_source, denoise_source, nbody_source, scan_source,
                                           sgemm_source, shared_source, transform_source, transpose_source}) {
@@ -117,7 +121,7 @@ TEST_P(Includes, ReduceAndScanTheActiveLanes) {
 
 TEST_P(Includes, MacrosKeepTheWavesStateWhateverItIs) {
   constexpr Dim3 grid{23, 9, 3};
-  for (const std::string_view target : {"gfx701", "gfx900"}) {
+  for (const std::string_view target : {"gfx701", "gfx900", "gfx950"}) {
     const Device device = open(target);
     const Kernel kernel = from_includes(device, "states");
     for (const uint64_t active : {~0UL, 0UL, 0xf0f0f0f0f0f0f0f0UL}) {
@@ -157,7 +161,7 @@ TEST_P(Includes, LdsIsZeroedAlsoByPartialWorkgroups) {
 
 TEST_P(Includes, MutexAndRotatingBarrierOrderPlainAccesses) {
   constexpr uint32_t waves = 22, rounds = 5;
-  for (const std::string_view target : {"gfx600", "gfx90a"}) {
+  for (const std::string_view target : {"gfx600", "gfx90a", "gfx942"}) {
     const Device device = open(target);
     const auto counters = device.allocate<uint32_t>(64);
     const auto out = device.allocate<uint32_t>(64 * waves);
@@ -165,6 +169,41 @@ TEST_P(Includes, MutexAndRotatingBarrierOrderPlainAccesses) {
         .launch({.grid = {64 * waves}, .timeout = Seconds(20)}, counters, out, device.allocate<uint32_t>(4), rounds);
     EXPECT_THAT(counters.download(), Each(waves * rounds)) << target;
     EXPECT_THAT(out.download(), Each(waves * rounds * (rounds + 1) / 2)) << target;
+  }
+}
+
+TEST_P(Includes, NeighboursHandOverAnyValue) {
+  constexpr uint32_t groups = 11, steps = 9;
+  Words values = samples::random_words(64 * groups, 5);
+  std::ranges::copy(Words{0, 1, steps, UINT32_MAX}, values.begin());
+  Words expected = values;
+  for (uint32_t step = 0; step < steps; ++step) {
+    const Words old = expected;
+    for (size_t i = 0; i < old.size(); ++i) {
+      expected[i] = old[(i + 64) % old.size()] - 2 * old[(i + old.size() - 64) % old.size()];
+    }
+  }
+  for (const std::string_view target : {"gfx600", "gfx900", "gfx942"}) {
+    const Device device = open(target);
+    const auto buffer = device.upload(values);
+    from_includes(device, "ring")
+        .launch({.grid = {64 * groups}, .timeout = Seconds(20)}, buffer, device.allocate<uint64_t>(4 * values.size()),
+                steps);
+    EXPECT_EQ(buffer.download(), expected) << target;
+  }
+}
+
+TEST_P(Includes, ABarrierWorksAfterALaunchThatEndedInsideIt) {
+  constexpr uint32_t groups = 21;
+  const Device device = open("gfx942");
+  const Kernel kernel = from_includes(device, "count");
+  const LaunchOptions options{.grid = {64 * groups}, .timeout = Seconds(20)};
+  const auto state = device.allocate<uint32_t>(4);
+  EXPECT_THROW(kernel.launch(options, device.allocate<uint32_t>(1 + groups), state, 7U).wait(), KernelError);
+  for (int launch = 0; launch < 3; ++launch) {
+    const auto counts = device.allocate<uint32_t>(1 + groups);
+    kernel.launch(options, counts, state, groups);
+    EXPECT_THAT(counts.download(), Each(groups));
   }
 }
 

@@ -137,6 +137,7 @@ class Compilation {
     const fs::path directory = fs::path(name_).parent_path();
     Arguments words{"-x", "cl", work / "input.cl", "-Wno-error=incompatible-pointer-types", "-D__OPENCL_VERSION__=200"};
     words.push_back(fmt::format("-D__GCNKIT_HAS_GWS__={:d}", has_gws()));
+    words.push_back(fmt::format("-D__GCNKIT_DIES__={}", target_.processor->dies));
     words.insert(words.end(),
                  {"-include", work / "prelude.h", "-iquote", directory.empty() ? "." : directory.string()});
     words.insert(words.end(), {"-MMD", "-MT", "rule", "-MF", work / "rule"});

@@ -60,30 +60,80 @@ __GCNKIT_INLINE void __gcnkit_meet(void) {
 
 #else
 
-// OpenCL 1.2 has no variables at program scope, so the assembler makes this one: arrivals, then the round.
-__asm__(".lcomm __gcnkit_barrier, 128, 64");
-extern __attribute__((visibility("hidden"))) __constant uint __gcnkit_barrier[32];
+// OpenCL 1.2 has no variables at program scope, so the assembler makes this one. It has 17 cache lines of 32 dwords.
+__asm__(".lcomm __gcnkit_barrier, 17 * 128, 128");
+extern __attribute__((visibility("hidden"))) __constant uint __gcnkit_barrier[17 * 32];
 
-__GCNKIT_INLINE void __gcnkit_meet(void) {
+__GCNKIT_INLINE __global uint* __gcnkit_line(uint line) {
   ulong address = (ulong)__gcnkit_barrier;
   __asm__("" : "+s"(address));
-  __global uint* arrivals = (__global uint*)address;
-  __global uint* round = arrivals + 16;
-  const uint last = __gcnkit_groups() - 1;
-  const uint current = __atomic_load_n(round, __ATOMIC_RELAXED);
-  if (__builtin_amdgcn_atomic_inc32(arrivals, last, __ATOMIC_ACQ_REL, "agent") == last) {
-    __atomic_fetch_add(round, 1, __ATOMIC_RELAXED);
-  }
-  while (__atomic_load_n(round, __ATOMIC_RELAXED) == current) __builtin_amdgcn_s_sleep(1);
+  return (__global uint*)address + 32 * line;
 }
 
+__GCNKIT_INLINE uint __gcnkit_peek(__global uint* word) {
+  return __scoped_atomic_load_n(word, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+
+__GCNKIT_INLINE uint __gcnkit_add(__global uint* word, uint amount) {
+  return __scoped_atomic_fetch_add(word, amount, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+
+#if __GCNKIT_DIES__ > 1
+
+// This is the barrier of two levels that gcnkit/dies.inc explains.
+__GCNKIT_INLINE void __gcnkit_meet(void) {
+  const uint dies = __GCNKIT_DIES__, groups = __gcnkit_groups();
+  const uint own = __builtin_amdgcn_s_getreg(20 | 3 << 11);  // the four bits of XCC_ID
+  __global uint* own_round = __gcnkit_line(dies + 1 + own);
+  const uint round = __gcnkit_peek(own_round), parity = round % 2;
+  if (__gcnkit_add(__gcnkit_line(own) + parity, 1) == 0) {
+    uint total, here = 0;
+    do {
+      total = 0;
+      for (uint die = 0; die < dies; ++die) {
+        const uint count = __gcnkit_peek(__gcnkit_line(die) + parity);
+        total += count;
+        if (die == own) here = count;
+      }
+    } while (total != groups);
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+    if (__gcnkit_add(__gcnkit_line(dies) + parity, here) + here == groups) {
+      for (uint line = 0; line <= dies; ++line) {
+        __scoped_atomic_exchange_n(__gcnkit_line(line) + parity, 0, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+      }
+      for (uint die = 0; die < dies; ++die) __gcnkit_add(__gcnkit_line(dies + 1 + die), 1);
+    }
+  }
+  while (__gcnkit_peek(own_round) == round) __builtin_amdgcn_s_sleep(1);
+}
+
+#else
+
+__GCNKIT_INLINE void __gcnkit_meet(void) {
+  __global uint* round = __gcnkit_line(1);
+  const uint last = __gcnkit_groups() - 1, current = __gcnkit_peek(round);
+  if (__builtin_amdgcn_atomic_inc32(__gcnkit_line(0), last, __ATOMIC_ACQ_REL, "agent") == last) __gcnkit_add(round, 1);
+  while (__gcnkit_peek(round) == current) __builtin_amdgcn_s_sleep(1);
+}
+
+#endif
 #endif
 
 /// A barrier for the whole grid, which every work-item must reach. It orders global and local memory.
 __GCNKIT_INLINE void grid_sync(void) {
+#if __GCNKIT_DIES__ > 1
+  // The stores need only reach the L2, since one wave of each die writes that back.
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_waitcnt(0);
+#else
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+#endif
   __builtin_amdgcn_s_barrier();
-  if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) __gcnkit_meet();
+  if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) {
+    __gcnkit_meet();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+    __builtin_amdgcn_s_waitcnt(0);
+  }
   __builtin_amdgcn_s_barrier();
-  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
