@@ -194,19 +194,28 @@ void AqlProcessor::wait_for_value(Words words) {
 /// The older amd_kernel_code_t, which ROCr's own kernels have, keeps these fields where a descriptor does.
 void AqlProcessor::dispatch(uint64_t address) {
   const DispatchPacket packet = work_.memory.at<const DispatchPacket>(address);
-  cpu::Dispatch dispatch = shape_of(packet, work_.gpu.model.processor());
+  const Processor& processor = work_.gpu.model.processor();
+  cpu::Dispatch dispatch = shape_of(packet, processor);
   if (dispatch.grid.volume() == 0) return;
   const KernelDescriptor descriptor = work_.memory.at<const KernelDescriptor>(packet.kernel_object);
-  const uint64_t entry = packet.kernel_object + descriptor.kernel_code_entry_byte_offset;
+  uint64_t entry = packet.kernel_object + descriptor.kernel_code_entry_byte_offset;
   demand(entry % (1 << amd::pm4::pgm_address_shift) == 0, no_code, "a kernel's code is misaligned");
   obtain_scratch(packet.private_segment_size);
 
   dispatch.user_sgprs = detail::pack_user_sgprs(descriptor.kernel_code_properties, user_sgpr_values(address, packet));
+  if (const detail::Preload preload(descriptor); preload.dwords != 0 && has(processor, Feature::kernarg_preload)) {
+    const auto kernarg =
+        work_.memory.array<const std::byte>(packet.kernarg_address, preload.offset + 4 * preload.dwords);
+    detail::preload_arguments(descriptor, kernarg, dispatch.user_sgprs);
+    entry += isa::kernarg_preload::prologue_bytes;
+  }
+  dispatch.scratch_address = queue_.scratch_backing_memory_location;
   dispatch.program.rsrc1 = descriptor.compute_pgm_rsrc1;
   dispatch.program.rsrc2 = descriptor.compute_pgm_rsrc2;
-  if (has(work_.gpu.model.processor(), Feature::rsrc3)) dispatch.program.rsrc3 = descriptor.compute_pgm_rsrc3;
+  if (has(processor, Feature::rsrc3)) dispatch.program.rsrc3 = descriptor.compute_pgm_rsrc3;
   try {
-    work_.gpu.run(work_, entry, dispatch, packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0);
+    work_.gpu.run(work_, entry, dispatch, packet.private_segment_size != 0 ? queue_.compute_tmpring_size : 0,
+                  work_.gpu.model.dies());
   } catch (const cpu::Fault& fault) {
     // The wave traps, besides the fault that the driver hears of.
     if (fault.cause == Cause::memory) send_exception_(QueueException::wave_memory_violation);

@@ -39,7 +39,7 @@ void Work::wait_until(const std::function<bool()>& condition) const {
 SimulatedGpu::SimulatedGpu(const Model& model)
     : model(model), memory(model.options.memory_mib << 20), engine_(model.options.threads) {}
 
-void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size) {
+void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size, unsigned dies) {
   const cpu::Region code = work.memory.region_at(entry, false);
   dispatch.program.processor = &model.processor();
   dispatch.program.sramecc = model.has_sram_ecc() ? Target::Feature::on : Target::Feature::off;
@@ -52,14 +52,14 @@ void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch,
   dispatch.gws_count = work.gws_count;
   if (model.injects(Injection::refuse_gws)) dispatch.refuse_gws = [this] { return gws_operations_++ % 3 == 0; };
 
-  const unsigned compute_units = std::min(model.compute_units, work.compute_units);
+  const unsigned compute_units = std::min(model.compute_units / model.dies() * dies, work.compute_units);
   if (compute_units == 0) throw Error("the queue's mask leaves it no compute unit");
   dispatch.resident_groups = detail::gcn_residency(model.processor(), compute_units, dispatch.program.rsrc1,
                                                    dispatch.group, dispatch.lds_bytes, work.trap_handler)
                                  .groups;
   dispatch.scratch_bytes_per_wave = amd::pm4::tmpring_wave_size.get(tmpring_size) * amd::pm4::tmpring_granule;
   if (dispatch.scratch_bytes_per_wave != 0) {
-    const uint32_t scratch_groups = amd::pm4::tmpring_waves.get(tmpring_size) / detail::waves_in(dispatch.group);
+    const uint32_t scratch_groups = amd::pm4::tmpring_waves.get(tmpring_size) / detail::waves_in(dispatch.group) * dies;
     dispatch.resident_groups = std::min(dispatch.resident_groups, scratch_groups);
   }
   if (dispatch.resident_groups == 0) throw Error("a workgroup needs more registers, LDS or scratch than a CU has");

@@ -54,9 +54,10 @@ class SimulatedGpu {
  public:
   explicit SimulatedGpu(const Model& model);
 
-  /// Runs the kernel at `entry`. The caller has set the registers and the shape; this adds the rest. Throws
-  /// cpu::Fault, or Error for code that cannot be run.
-  void run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size);
+  /// Runs the kernel at `entry`. The caller has set the registers and the shape; this adds the rest. Each of the
+  /// `dies` that take part has the scratch that `tmpring_size` says. Throws cpu::Fault, or Error for code that cannot
+  /// be run.
+  void run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size, unsigned dies);
 
   /// Logs the error that stopped an engine, and says how its driver would see it.
   EngineFailure diagnose(const std::exception& error) const;

@@ -79,9 +79,9 @@ std::string gpu_properties(const Model& model) {
       {"lds_size_in_kb", model.processor().lds_bytes_per_cu() / 1024},
       {"num_gws", model.kfd_gws_count()},
       {"wave_front_size", wave_size},
-      {"array_count", model.shader_engines()},
+      {"array_count", model.dies() * model.engines_per_die()},
       {"simd_arrays_per_engine", 1},
-      {"cu_per_simd_array", model.compute_units / model.shader_engines()},
+      {"cu_per_simd_array", model.units_per_engine()},
       {"simd_per_cu", simds_per_cu},
       {"max_slots_scratch_cu", 32},
       {"gfx_target_version", target_version(model.processor())},
@@ -96,6 +96,7 @@ std::string gpu_properties(const Model& model) {
       {"fw_version", model.injects(Injection::no_gws) ? firmware_before_gws : model.family.kfd.firmware_version},
       {"capability", capability(model)},
       {"sdma_fw_version", 434},
+      {"num_xcc", model.dies()},
   });
 }
 

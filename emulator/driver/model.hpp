@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <string>
 
@@ -30,7 +31,10 @@ struct Model {
   static const Model& of_process();
 
   const Processor& processor() const { return *options.target.processor; }
-  unsigned shader_engines() const { return compute_units % 4 == 0 ? 4 : compute_units % 2 == 0 ? 2 : 1; }
+  /// The dies have equal numbers of compute units, and so have a die's shader engines.
+  unsigned dies() const { return std::gcd(compute_units, processor().dies); }
+  unsigned engines_per_die() const { return std::gcd(compute_units / dies(), 4U); }
+  unsigned units_per_engine() const { return compute_units / dies() / engines_per_die(); }
   bool injects(Injection injection) const { return options.injection == injection; }
   bool has_sram_ecc() const { return options.target.sramecc == Target::Feature::on; }
   bool kfd_has(KfdFeature feature) const { return options.kfd_minor_version >= static_cast<unsigned>(feature); }

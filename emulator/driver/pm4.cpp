@@ -154,18 +154,25 @@ void Pm4Processor::dispatch(Body body) {
   if (dispatch.group.volume() > max_group_size || dispatch.lds_bytes > processor.max_lds_bytes()) {
     throw Error("a dispatch has more work-items or LDS than a workgroup may");
   }
-  // Linux sets this bit for gfx90a's queues that have GWS, so a job has to do so itself.
   const bool spreads_waves = pm4::force_simd_dist.get(get(pm4::resource_limits)) != 0;
-  if (has(processor, Erratum::uneven_placement) && work_.gws_count != 0 && !spreads_waves) {
+  if (amd::gws_needs_simd_dist(processor) && work_.gws_count != 0 && !spreads_waves) {
     throw Error(
         fmt::format("on {}, a dispatch with GWS needs FORCE_SIMD_DIST in COMPUTE_RESOURCE_LIMITS", processor.name));
   }
   check_set(pm4::static_thread_mgmt_se0, 2);
   if (!version().two_shader_engines) check_set(pm4::static_thread_mgmt_se2, 2);
-  if (has(processor, Feature::eight_shader_engines)) check_set(pm4::static_thread_mgmt_se4, 4);
+  if (has(processor, Feature::several_dies)) {
+    if (get(pm4::tg_chunk_size) != 0) throw Error("a job runs on one die, so COMPUTE_TG_CHUNK_SIZE must be 0");
+  } else if (has(processor, Feature::eight_shader_engines)) {
+    check_set(pm4::static_thread_mgmt_se4, 4);
+  }
+  if (has(processor, Feature::architected_scratch) && get(pm4::tmpring_size) != 0) {
+    dispatch.scratch_address = join_halves(get(pm4::dispatch_scratch_base), get(pm4::dispatch_scratch_base + 1))
+                               << pm4::pgm_address_shift;
+  }
   check_flaw(work_.flaw, dispatch, initiator);
   const uint64_t entry = join_halves(get(pm4::pgm_lo), get(pm4::pgm_hi)) << pm4::pgm_address_shift;
-  work_.gpu.run(work_, entry, dispatch, get(pm4::tmpring_size));
+  work_.gpu.run(work_, entry, dispatch, get(pm4::tmpring_size), /*dies=*/1);
 }
 
 void Pm4Processor::copy_data(Body body) {

@@ -15,7 +15,7 @@ drm_amdgpu_info_device device_info(const Model& model) {
   drm_amdgpu_info_device info{.device_id = model.chip.pci_id,
                               .external_rev = model.chip.first_revision,
                               .family = model.chip.linux_family,
-                              .num_shader_engines = model.shader_engines(),
+                              .num_shader_engines = model.engines_per_die(),
                               .num_shader_arrays_per_engine = 1,
                               .gpu_counter_freq = Model::clock_khz,
                               .cu_active_number = model.compute_units,
@@ -24,7 +24,7 @@ drm_amdgpu_info_device device_info(const Model& model) {
                               .virtual_address_alignment = page_size,
                               .gart_page_size = page_size,
                               .wave_front_size = wave_size,
-                              .num_cu_per_sh = model.compute_units / model.shader_engines()};
+                              .num_cu_per_sh = model.units_per_engine()};
   for (unsigned engine = 0; engine < info.num_shader_engines; ++engine) {
     info.cu_bitmap[engine][0] = info.num_cu_per_sh >= 32 ? UINT32_MAX : (1U << info.num_cu_per_sh) - 1;
   }

@@ -9,6 +9,8 @@
 
 #include <gcnkit/error.hpp>
 
+#include "asm/isa/features.hpp"
+
 namespace gcnkit::amd {
 namespace {
 
@@ -50,7 +52,7 @@ constexpr ChipFamily families[] = {
     {"gfx801 gfx803",                                    40, pm4_gfx8, sdma_3_0, render_gfx7, kfd_gfx8},
     {"gfx810",                                           40, pm4_gfx8, sdma_3_0, render_gfx7, no_kfd},
     {"gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c", 47, pm4_gfx9, sdma_4_0, render_gfx9, kfd_gfx9},
-    {"gfx90a",                                           47, pm4_gfx9, sdma_4_4, render_gfx9, kfd_gfx90a},
+    {"gfx90a gfx942 gfx950",                             47, pm4_gfx9, sdma_4_4, render_gfx9, kfd_gfx90a},
 };
 // clang-format on
 
@@ -75,7 +77,8 @@ constexpr Chip chip_table[] = {
     {"Vega 20", "gfx906", AMDGPU_FAMILY_AI, 0x28, 0x66a1},
     {"Arcturus", "gfx908", AMDGPU_FAMILY_AI, 0x32, 0x738c},
     {"Aldebaran", "gfx90a", AMDGPU_FAMILY_AI, 0x3c, 0x740f},
-    {"Aqua Vanjaram", "", AMDGPU_FAMILY_AI, 0x46, 0x74a1},
+    {"MI300", "gfx942", AMDGPU_FAMILY_AI, 0x46, 0x74a1},
+    {"MI350", "gfx950", AMDGPU_FAMILY_AI, 0x50, 0x75a0},
     {"Raven", "gfx902", AMDGPU_FAMILY_RV, 0x01, 0x15dd, ComputeFlaw::any_job},
     {"Raven 2", "gfx909", AMDGPU_FAMILY_RV, 0x81, 0x15d8, ComputeFlaw::any_job},
     {"Renoir", "gfx90c", AMDGPU_FAMILY_RV, 0x91, 0x1636},
@@ -92,6 +95,10 @@ const ChipFamily& family_of(const Processor& processor) {
   throw Error(ErrorCode::unsupported, fmt::format("gcnkit does not know how to drive a {} GPU", processor.name));
 }
 
+bool gws_needs_simd_dist(const Processor& processor) {
+  return has(processor, Erratum::uneven_placement) || has(processor, Feature::several_dies);
+}
+
 const Chip& chip_of(const Processor& processor) {
   const Chip* chip = std::ranges::find(chip_table, processor.name, &Chip::processor);
   if (chip == std::end(chip_table)) {
@@ -106,7 +113,7 @@ const Chip* find_chip(uint32_t linux_family, uint32_t external_revision) {
   for (const Chip& chip : chip_table) {
     if (chip.linux_family == linux_family && chip.first_revision <= external_revision) found = &chip;
   }
-  return found != nullptr && !found->processor.empty() ? found : nullptr;
+  return found;
 }
 
 }  // namespace gcnkit::amd

@@ -73,6 +73,9 @@ struct ChipFamily {
 /// Throws Error for a processor that has no row.
 const ChipFamily& family_of(const Processor& processor);
 
+/// Linux sets FORCE_SIMD_DIST for the queues that own GWS on such a chip, so a job has to do so itself.
+bool gws_needs_simd_dist(const Processor& processor);
+
 /// What can hang a chip's compute rings. Mesa works round the same three.
 enum class ComputeFlaw : uint8_t {
   none,
@@ -84,17 +87,17 @@ enum class ComputeFlaw : uint8_t {
 /// How Linux identifies a chip. Several chips may have one processor.
 struct Chip {
   std::string_view name;
-  std::string_view processor;  ///< empty if gcnkit does not support it
-  uint32_t linux_family;       ///< AMDGPU_FAMILY_*
-  uint32_t first_revision;     ///< its external revisions run up to the next chip's
-  uint16_t pci_id;             ///< the id of one product
+  std::string_view processor;
+  uint32_t linux_family;    ///< AMDGPU_FAMILY_*
+  uint32_t first_revision;  ///< its external revisions run up to the next chip's
+  uint16_t pci_id;          ///< the id of one product
   ComputeFlaw flaw = ComputeFlaw::none;
 };
 
 /// The first chip that has the processor. Throws Error if Linux knows none.
 const Chip& chip_of(const Processor& processor);
 
-/// The result is null if the chip is unknown or not supported.
+/// The result is null if the chip is unknown.
 const Chip* find_chip(uint32_t linux_family, uint32_t external_revision);
 
 }  // namespace gcnkit::amd

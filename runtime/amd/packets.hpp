@@ -49,7 +49,8 @@ enum Register : uint16_t {
   max_wave_id = 0x20b,  ///< only on gfx6
   pgm_lo = 0x20c,
   pgm_hi = 0x20d,
-  tba_lo = 0x20e,  ///< the trap handler's address
+  tba_lo = 0x20e,                 ///< the trap handler's address
+  dispatch_scratch_base = 0x210,  ///< with Feature::architected_scratch; two registers, shifted as pgm_lo is
   pgm_rsrc1 = 0x212,
   pgm_rsrc2 = 0x213,
   resource_limits = 0x215,
@@ -57,7 +58,8 @@ enum Register : uint16_t {
   tmpring_size = 0x218,
   static_thread_mgmt_se2 = 0x219,  ///< from gfx7
   static_thread_mgmt_se4 = 0x225,  ///< with Feature::eight_shader_engines
-  pgm_rsrc3 = 0x22d,               ///< with Feature::rsrc3
+  tg_chunk_size = 0x227,  ///< with Feature::several_dies: the workgroups that a die takes in turn, or 0 for all
+  pgm_rsrc3 = 0x22d,      ///< with Feature::rsrc3
   user_data = 0x240,
   end_of_compute_registers = 0x280,
 };

@@ -75,7 +75,7 @@ void describe_chip(Card& card) {
   const auto device = query<drm_amdgpu_info_device>(card, AMDGPU_INFO_DEV_INFO);
   const amd::Chip* chip = amd::find_chip(device.family, device.external_rev);
   if (chip == nullptr) {
-    throw Error(ErrorCode::unsupported, fmt::format("the GPU (family {}) is not one of gfx6 to gfx90a", device.family));
+    throw Error(ErrorCode::unsupported, fmt::format("the GPU (family {}) is not one of gfx6 to gfx950", device.family));
   }
   const char* product = libdrm().amdgpu_get_marketing_name(card.handle.get());
   const auto memory = query<drm_amdgpu_memory_info>(card, AMDGPU_INFO_MEMORY);
@@ -88,6 +88,9 @@ void describe_chip(Card& card) {
                .target = Target::parse(chip->processor),
                .compute_units = device.cu_active_number,
                .memory_bytes = memory.vram.usable_heap_size + (shares_memory ? memory.gtt.usable_heap_size : 0)};
+  // A ring belongs to one die, and the driver counts the CUs of them all. No chip has more dies than its processor
+  // says.
+  card.info.compute_units = std::max(card.info.compute_units / card.processor().dies, 1U);
   amd::complete_description(card.info);
   if (has(card.processor(), Feature::sramecc)) card.info.target.sramecc = sram_ecc_of(card);
 }

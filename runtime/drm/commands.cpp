@@ -46,7 +46,7 @@ void pad(std::vector<uint32_t>& words, uint32_t filler) { words.resize(align_up(
 uint32_t resource_limits_for(const Processor& processor, const detail::Launch& launch) {
   const bool waves_wait_for_others = launch.cooperative || launch.uses_gws;
   return pm4::simd_dest_cntl.put(detail::waves_in(launch.group) % simds_per_cu == 0 ? 1 : 0) |
-         pm4::force_simd_dist.put(waves_wait_for_others && has(processor, Erratum::uneven_placement) ? 1 : 0);
+         pm4::force_simd_dist.put(waves_wait_for_others && amd::gws_needs_simd_dist(processor) ? 1 : 0);
 }
 
 }  // namespace
@@ -62,7 +62,9 @@ ComputeCommands::ComputeCommands(const Card& card)
   } else {
     set(pm4::static_thread_mgmt_se2, {every_cu, every_cu});
   }
-  if (has(processor_, Feature::eight_shader_engines)) {
+  if (has(processor_, Feature::several_dies)) {
+    set(pm4::tg_chunk_size, {0});
+  } else if (has(processor_, Feature::eight_shader_engines)) {
     set(pm4::static_thread_mgmt_se4, {every_cu, every_cu, every_cu, every_cu});
   }
 }
@@ -138,6 +140,10 @@ void ComputeCommands::set_program(const detail::Launch& launch, const DispatchSt
   if (has(processor_, Feature::rsrc3)) set(pm4::pgm_rsrc3, {descriptor.compute_pgm_rsrc3});
   set(pm4::resource_limits, {resource_limits_for(processor_, launch)});
   set(pm4::tmpring_size, {state.tmpring_size});
+  if (has(processor_, Feature::architected_scratch)) {
+    const uint64_t scratch = state.scratch_address >> pm4::pgm_address_shift;
+    set(pm4::dispatch_scratch_base, {low_half(scratch), high_half(scratch)});
+  }
   packet(pm4::Opcode::set_sh_reg, {pm4::user_data}, state.user_sgprs);
 }
 

@@ -18,6 +18,7 @@ struct DispatchState {
   uint64_t entry = 0;
   detail::UserSgprs user_sgprs{};
   uint32_t tmpring_size = 0;
+  uint64_t scratch_address = 0;
 };
 
 /// Writes the PM4 packets of one job, for the card's launch engine.

@@ -158,6 +158,7 @@ void JobLauncher::provide_scratch(const KernelInfo& kernel, DispatchState& state
     scratch_.emplace(card_, by_offset ? GpuMemory::Place::device_below_4_gib : GpuMemory::Place::device, size);
   }
 
+  state.scratch_address = scratch_->address();
   state.tmpring_size = pm4::tmpring_waves.put(waves) | pm4::tmpring_wave_size.put(wave_bytes / pm4::tmpring_granule);
   detail::describe_scratch(card_.processor(), {scratch_->address(), amd::low_half(size), amd::low_half(wave_bytes)},
                            values);

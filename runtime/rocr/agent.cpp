@@ -156,7 +156,7 @@ Agent find_agent(const DeviceOptions& options) {
   const std::string id = target_id_of(gpu);
   const auto processor = std::ranges::find(processors(), id.substr(0, id.find(':')), &Processor::name);
   if (processor == processors().end() || !amd::family_of(*processor).kfd.supported) {
-    throw Error(ErrorCode::unsupported, fmt::format("the GPU is a {}, and this device is for gfx8 to gfx90a", id));
+    throw Error(ErrorCode::unsupported, fmt::format("the GPU is a {}, and this device is for gfx8 to gfx950", id));
   }
   const DeviceInfo info = describe(gpu, Target::parse(id));
   amd::check_compatible(info.target, options.target);

@@ -16,9 +16,9 @@ class CurrentRocm : public Sandbox {
     }
   }
 
-  static std::string exec(const std::string& rest) {
-    return fmt::format("ulimit -c 0; LD_LIBRARY_PATH=$PWD:'{}/lib' gcnkit exec --cus 4 -mcpu=gfx90a {}",
-                       GCNKIT_CURRENT_ROCM, rest);
+  static std::string exec(const std::string& rest, std::string_view gpu = "gfx90a --cus 4") {
+    return fmt::format("ulimit -c 0; LD_LIBRARY_PATH=$PWD:'{}/lib' gcnkit exec -mcpu={} {}", GCNKIT_CURRENT_ROCM, gpu,
+                       rest);
   }
 };
 

@@ -59,7 +59,7 @@ TEST_F(Exec, TheWaveSolverGivesTheBitsOfTheCpuDevice) {
   output_of(wave + " --device cpu --kernel plain -o expected.npy");
   const std::pair<std::string, std::string> routes[] = {{"rocr", "gfx803"}, {"rocr", "gfx900"}, {"rocr", "gfx906"},
                                                         {"rocr", "gfx90a"}, {"drm", "gfx600"},  {"drm", "gfx701"},
-                                                        {"drm", "gfx803"},  {"drm", "gfx900"}};
+                                                        {"drm", "gfx803"},  {"drm", "gfx900"},  {"drm", "gfx950"}};
   for (const auto& [device, target] : routes) {
     for (const std::string kernel : {"plain", "tuned"}) {
       output_of(
