@@ -50,8 +50,10 @@ Accesses::Accesses(Log& log, Lints& lints, L2Caches& l2, const cpu::Dispatch& di
       lds_bytes_(dispatch.lds_bytes),
       signalling_(log.code, log.places.scopes_mean_atomics()),
       values_(log.code) {
-  // The scratch descriptor comes first among the user SGPRs.
-  scratch_.address = dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
+  // The scratch descriptor, if there is one, comes first among the user SGPRs.
+  scratch_.address = has(*dispatch.program.processor, Feature::architected_scratch)
+                         ? dispatch.scratch_address
+                         : dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
   scratch_.size =
       uint64_t{dispatch.scratch_bytes_per_wave} * detail::waves_in(dispatch.group) * dispatch.resident_groups;
 }
@@ -118,6 +120,7 @@ bool Accesses::access_lds(ShadowWave& wave, const cpu::Transfer& transfer, const
       is_inside(lane) ? access_run(lane) : report_bounds(wave, Space::lds, stamp, lane);
     }
   });
+  if (wave.site->step.has(Trait::transposes)) wave.registers.transpose(*wave.site);
   dwords_moved_ += kind.dwords();
   return ascends;
 }

@@ -208,6 +208,14 @@ void Definedness::load_unwritten(const CodeSite& site, unsigned dword, unsigned 
   held.lanes |= uint64_t{1} << lane;
 }
 
+void Definedness::transpose(const CodeSite& site) {
+  const uint64_t undefined = whole(site, site.step.writes[0]).lanes;
+  for (uint64_t row = 0xffff; row != 0; row <<= 16) {
+    if ((undefined & row) == row) continue;
+    for (const unsigned number : site.targets) registers_[number].lanes &= ~row;
+  }
+}
+
 void Definedness::follow(const CodeSite& site, uint64_t lanes, bool& is_used) {
   const Undefined value{lanes, {.site = &site, .is_used = &is_used}};
   for (const unsigned number : site.targets) registers_[number] = either(registers_[number], value);

@@ -34,6 +34,8 @@ class Definedness {
   bool store_in_lds(const CodeSite& site, unsigned dword, unsigned lane, uint32_t address, LdsOrigins& origins) const;
   /// The instruction has read LDS that nothing had written, into a dword of its result.
   void load_unwritten(const CodeSite& site, unsigned dword, unsigned lane, uint32_t address, const LdsOrigins& origins);
+  /// The instruction has mixed what it loaded among each row of lanes, so only a wholly undefined row stays so.
+  void transpose(const CodeSite& site);
   /// The instruction's result rests on an assumption in these lanes. `is_used` is set wherever an undefined one would
   /// be reported.
   void follow(const CodeSite& site, uint64_t lanes, bool& is_used);

@@ -1,6 +1,7 @@
 // The order in which a checked launch's waves run, and the dies on which its workgroups do.
 #pragma once
 
+#include <algorithm>
 #include <random>
 
 #include "emulator/check/code.hpp"
@@ -25,7 +26,7 @@ class Schedule {
     if (kind_ == Kind::reversed && dies > 1) return 1 + group / 2 % (dies - 1);
     if (kind_ != Kind::random) return cpu::die_in_turn(group, dies);
     const auto draw = [&](uint64_t number) { return std::mt19937_64(seed_ + (number << 32))(); };
-    const uint64_t first = draw(0) % dies, used = 1 + draw(1) % dies;
+    const uint64_t first = draw(0) % dies, used = std::min<uint64_t>(2 + draw(1) % dies, dies);
     return (first + draw(uint64_t{2} + group) % used) % dies;
   }
 

@@ -85,6 +85,20 @@ void note_undeclared_registers(const Places& places, std::vector<Symptom>& sympt
   }
 }
 
+/// The assembler refuses such a kernel, but a binary may have been made for a larger chip.
+void check_lds_size(const lifter::Program& program, std::vector<Symptom>& symptoms) {
+  const uint32_t declared = program.kernel->descriptor.group_segment_fixed_size;
+  const unsigned most = program.processor->max_lds_bytes();
+  if (declared <= most) return;
+  symptoms.push_back(
+      {{.kind = Finding::Kind::not_resident,
+        .message = fmt::format("the kernel declares {} bytes of LDS, but {} gives a workgroup at most {}", declared,
+                               program.processor->name, most),
+        .fix = "lower group_segment_fixed_size"},
+       program.entry,
+       program.entry});
+}
+
 /// Where the next kernel begins, or else the section ends.
 uint64_t end_of_code(const lifter::Program& program) {
   uint64_t end = UINT64_MAX;
@@ -151,6 +165,7 @@ std::vector<Symptom> static_symptoms(const Target& target, const Places& places)
   for (const Violation& found : report.violations) symptoms.push_back(symptom_of(places, found));
   if (report.open_end && !places.may_be_compiled()) symptoms.push_back(runs_past(*report.open_end));
   std::ranges::move(allocation_symptoms(places.program, report.registers), std::back_inserter(symptoms));
+  check_lds_size(places.program, symptoms);
   note_undeclared_registers(places, symptoms);
   return symptoms;
 }
