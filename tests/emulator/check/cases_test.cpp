@@ -29,6 +29,38 @@ constexpr std::string_view prologue = R"(
   buffer_wbinvl1
 joined:
 .endm
+.macro arrive counter
+  s_mov_b64 s[44:45], exec
+  s_mov_b64 exec, 1
+  v_mov_b32 v20, 0
+  v_mov_b32 v21, 1
+  global_atomic_add v20, v21, data offset:3072 + 128 * \counter
+  s_mov_b64 exec, s[44:45]
+.endm
+.macro await counter
+  v_mov_b32 v20, 0
+again\@:
+  global_load_dword v21, v20, data offset:3072 + 128 * \counter sc1
+  s_waitcnt vmcnt(0)
+  v_cmp_ge_u32 vcc, last, v21
+  s_cbranch_vccnz again\@
+.endm
+.macro count_in counter
+  s_waitcnt 0
+  arrive \counter
+  await \counter
+.endm
+.macro tell_die  // It goes into s40, and into a table for the other workgroups.
+  s_getreg_b32 s40, hwreg(HW_REG_XCC_ID, 0, 4)
+  v_lshlrev_b32 v20, 2, group_id_x
+  v_mov_b32 v21, s40
+  global_store_dword v20, v21, data offset:3584 sc1
+.endm
+.macro is_elsewhere group  // It reads that workgroup's die into s41, and sets SCC if that differs from s40.
+  s_load_dword s41, data, 3584 + 4 * \group glc
+  s_waitcnt 0
+  s_cmp_lg_u32 s40, s41
+.endm
 .kernel k
 .args data: u32*, last: u32
 .group ITEMS
@@ -58,9 +90,9 @@ struct Case {
 
 void PrintTo(const Case& each, std::ostream* out) { *out << each.name; }
 
-std::vector<Case> read_cases() {
+std::vector<Case> read_cases(const std::string& name) {
   std::vector<Case> cases;
-  std::ifstream file(GCNKIT_SOURCE_DIR "/tests/emulator/check/cases.txt");
+  std::ifstream file(GCNKIT_SOURCE_DIR "/tests/emulator/check/" + name);
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with("==")) {
       Case& added = cases.emplace_back();
@@ -117,8 +149,10 @@ class Variant {
     const auto module = device.load(assemble(
         source_, {.target = target, .definitions = {{"ITEMS", std::to_string(items)}}, .facts = &options.facts},
         "k.s"));
-    const LaunchOptions launch{.grid = {groups * items},
-                               .gws_init = {{0, settings_.contains("gws") ? number(settings_["gws"]) : groups - 1}}};
+    LaunchOptions launch{.grid = {groups * items}};
+    if (module.kernel().uses_gws()) {
+      launch.gws_init = {{0, settings_.contains("gws") ? number(settings_["gws"]) : groups - 1}};
+    }
     return gcnkit::check(module.kernel(), launch, std::vector<Argument>{device.allocate<uint32_t>(1024), groups - 1},
                          options);
   }
@@ -156,7 +190,9 @@ TEST_P(Cases, TheTwinIsClean) {
   for (uint64_t seed = 1; seed <= 4; ++seed) EXPECT_EQ(report_of(mended.check(seed)), "") << "seed " << seed;
 }
 
-INSTANTIATE_TEST_SUITE_P(Check, Cases, testing::ValuesIn(read_cases()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Check, Cases, testing::ValuesIn(read_cases("cases.txt")), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Dies, Cases, testing::ValuesIn(read_cases("cases_dies.txt")),
+                         testing::PrintToStringParamName());
 
 TEST(Check, ATiledMatrixProductNeedsBothItsBarriers) {
   constexpr std::string_view source = R"(

@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "asm/isa/control_flow.hpp"
+#include "tests/emulator/check/mutants.hpp"
 #include "tests/emulator/check/shipped.hpp"
 
 namespace gcnkit::test {
@@ -56,23 +56,6 @@ TEST(ShippedKernels, AreCleanOnEveryGeneration) {
   }
 }
 
-CodeObject without(const CodeObject& code, const isa::Instruction& instruction) {
-  constexpr std::array s_nop{std::byte{0}, std::byte{0}, std::byte{0x80}, std::byte{0xbf}};
-  const uint64_t entry = code.kernels().front().entry_address;
-  const uint64_t first = std::min(entry, instruction.address), end = std::max(entry, instruction.next_address());
-  std::vector<std::byte> elf(code.bytes().begin(), code.bytes().end());
-  const auto start = std::ranges::search(elf, code.image().subspan(first, end - first)).begin();
-  for (uint64_t at = instruction.address; at < instruction.next_address(); at += s_nop.size()) {
-    std::ranges::copy(s_nop, start + (at - first));
-  }
-  return CodeObject(std::move(elf));
-}
-
-bool synchronises(const isa::Instruction& instruction) {
-  return std::ranges::any_of(std::array{"s_waitcnt", "s_barrier", "ds_gws_barrier", "buffer_wbinvl1", "s_dcache_inv"},
-                             [&](const char* prefix) { return instruction.name().starts_with(prefix); });
-}
-
 struct Mutants {
   unsigned count = 0;
   std::multiset<std::string> survivors;  ///< "sgemm: s_waitcnt at gcnkit/fences.inc:11"
@@ -80,17 +63,12 @@ struct Mutants {
 
 void mutate(const Shipped& shipped, const std::string& target, Mutants& mutants) {
   for_each_kernel(shipped, target, [&](const CodeObject& code, const KernelInfo& kernel, const CheckOptions& options) {
-    const auto flow = isa::trace_control_flow(*code.target().processor, code.image(), kernel.entry_address);
-    for (const isa::Block& block : flow.blocks) {
-      for (const isa::Instruction& instruction : block.instructions) {
-        if (!synchronises(instruction)) continue;
-        ++mutants.count;
-        const CodeObject mutant = without(code, instruction);
-        if (!check(mutant, kernel).empty() || !shipped.report(mutant, kernel, options).empty()) continue;
-        const auto [file, line] = code.source_location(instruction.address).value_or(SourceLocation{});
-        mutants.survivors.insert(
-            fmt::format("{}: {} at {}:{}", kernel.name, instruction.name(), fs::path(file).filename().string(), line));
-      }
+    for (const Mutant& mutant : mutants_of(code, kernel)) {
+      ++mutants.count;
+      if (!check(mutant.code, kernel).empty() || !shipped.report(mutant.code, kernel, options).empty()) continue;
+      const auto [file, line] = code.source_location(mutant.address).value_or(SourceLocation{});
+      mutants.survivors.insert(
+          fmt::format("{}: {} at {}:{}", kernel.name, mutant.loss, fs::path(file).filename().string(), line));
     }
   });
 }
