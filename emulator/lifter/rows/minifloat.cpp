@@ -72,8 +72,12 @@ U32 encode(F32 value, Minifloat format, const Quantisation& how) {
   const U32 highest = format.largest() + to<U32>(~how.saturates & (format.specials != Specials::none));
   const U32 code = select(magnitude == Single::infinity, highest, min(unbounded_code(magnitude, format, how), highest));
   const Bit is_undefined = (magnitude > Single::infinity) | (how.scale == nan_scale);
-  if (format.specials != Specials::unsigned_zero) return sign | select(is_undefined, U32(format.sign() - 1), code);
-  return select(is_undefined, U32(format.sign()), select(code == 0, code, sign | code));
+  if (format.specials == Specials::unsigned_zero) {
+    return select(is_undefined, U32(format.sign()), select(code == 0, code, sign | code));
+  }
+  const uint32_t quiet = 1U << (format.mantissa_bits - 1);
+  const uint32_t nan = format.specials == Specials::ieee ? format.largest() + 1 + quiet : format.sign() - 1;
+  return sign | select(is_undefined, U32(nan), code);
 }
 
 U32 to_bfloat16(F32 value, const std::optional<U32>& random) {

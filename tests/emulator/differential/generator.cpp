@@ -57,7 +57,7 @@ class Generator {
   explicit Generator(unsigned seed) : random_(seed) {}
 
   RandomProgram generate() {
-    program_.target = one_of({"gfx900", "gfx900", "gfx906", "gfx90a"});
+    program_.target = one_of({"gfx900", "gfx900", "gfx906", "gfx90a", "gfx942", "gfx950"});
     program_.groups = one_in(6) ? 1 : 17;
     program_.start.denormals = one_in(2) ? 0xf : 0xc;
     program_.start.memory.resize(accessed_bytes + result_bytes);

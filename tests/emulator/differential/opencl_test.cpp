@@ -117,8 +117,8 @@ GCNKIT_ON_EACH_HOST(NarrowOpenCl);
 
 TEST_P(NarrowOpenCl, AgreesWithPlainArithmetic) {
   if (!std::filesystem::exists(GCNKIT_CLANG)) GTEST_SKIP() << "clang is not installed";
-  constexpr std::array targets{"gfx900", "gfx803", "gfx90a", "gfx701"};
-  const auto [first, last] = seeds_or("1-4");
+  constexpr std::array targets{"gfx900", "gfx803", "gfx90a", "gfx701", "gfx942", "gfx950"};
+  const auto [first, last] = seeds_or("1-6");
   for (unsigned seed = first; seed <= last; ++seed) {
     const NarrowProgram program(seed);
     const char* target = targets[seed % targets.size()];
