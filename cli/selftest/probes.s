@@ -99,10 +99,11 @@ probe d16_rounding
     v_mov_b32 x, 0x3f801fff
     buffer_store_dword x, at, buffer, 0 offen
     s_waitcnt vmcnt(0)
+    buffer_wbinvl1
     v_mov_b32 x, 0
 .scope
 .translations off
-    buffer_load_format_d16_x x, at, buffer, 0 offen glc
+    buffer_load_format_d16_x x, at, buffer, 0 offen
 .end_scope
 end_probe
 

@@ -210,7 +210,7 @@ void print_heading() {
 
 void run_and_tally(const Check& check, const Device& device, Tally& tally) {
   fmt::print("  {:<26}", check.name);
-  if (check.needs_gws && !device.target().has_gws()) return fmt::print("skipped: the device has no GWS\n");
+  if (check.needs_gws && !device.target().has_gws()) return fmt::print("skipped: GWS is not used on this device\n");
   std::fflush(stdout);  // if the machine hangs now, the report says in what
   const auto start = std::chrono::steady_clock::now();
   try {

@@ -148,7 +148,7 @@ std::vector<hsa_agent_t> gpu_agents() {
   const char* visible = std::getenv("ROCR_VISIBLE_DEVICES");
   throw Error(ErrorCode::no_device, visible != nullptr
                                         ? fmt::format("ROCr shows no GPU, with ROCR_VISIBLE_DEVICES={}", visible)
-                                        : "ROCr finds no GPU that it supports");
+                                        : "ROCr finds no GPU that it supports; MI300 needs ROCm 6, and MI350 ROCm 7");
 }
 
 Agent find_agent(const DeviceOptions& options) {

@@ -41,5 +41,20 @@ TEST_F(CurrentRocm, TheRocrDevicePassesItsSelftestOnBothVersionsOfKfd) {
   }
 }
 
+TEST_F(CurrentRocm, TheRocrDeviceRunsGfx942) {
+  output_of(exec("-- gcnkit selftest --device rocr", "gfx942 --cus 16"));
+  write("private.cl", R"(
+    __kernel void reverse(__global uint* out, uint turn) {
+      uint values[100];
+      for (uint i = 0; i < 100; ++i) values[(i + turn) % 100] = i + get_global_id(0);
+      grid_sync();
+      if (get_global_id(0) % 1024 == 0) out[get_global_id(0) / 1024] = values[get_group_id(0)];
+    })");
+  const std::string launch = "gcnkit run private.cl --grid 4096 --group 256 zeros:u32:4 97 --print out --device ";
+  for (const std::string device : {"rocr", "drm"}) {
+    EXPECT_THAT(output_of(exec("-- " + launch + device, "gfx942 --cus 32")), testing::HasSubstr("3 1031 2059 3087"));
+  }
+}
+
 }  // namespace
 }  // namespace gcnkit::test
