@@ -48,6 +48,7 @@ class KernelLoader {
     DeviceOptions options = settings_.device;
     options.kind = kind;
     options.index = index;
+    options.on_compile = watch_compilations(settings_.launch.timeout);
     options.target = settings_.source.target;
     const bool emulates = kind == DeviceKind::cpu || kind == DeviceKind::cuda;
     std::optional<CodeObject> code;
@@ -148,7 +149,7 @@ void add_launch_options(Command& command, LaunchSettings& settings) {
                  store(settings.launch.extra_lds_bytes, whole_from(0, largest_lds_bytes)));
   command.option("--gws-init", "ID=COUNT", "Initialise a GWS resource first; COUNT is the arrivals less one",
                  append(settings.launch.gws_init, parse_gws_init));
-  command.option("--timeout", "SECONDS", "End a kernel that runs for longer",
+  command.option("--timeout", "SECONDS", "End a kernel that runs for longer, or takes longer to compile",
                  store(settings.launch.timeout, parse_seconds));
   add_device_options(command, settings.device);
   add_compute_units_option(command, settings.device.compute_units);

@@ -202,6 +202,7 @@ int run_program(const Command& program, int argc, char** argv) {
   guard_standard_streams();
   const int status = run_and_report(program, std::span(argv, argc).subspan(argc > 0 ? 1 : 0));
   deliver_interrupt();
+  exit_if_compiling(status);
   return status;
 }
 

@@ -1,8 +1,14 @@
 #include <gcnkit/command_line.hpp>
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+#include <fmt/core.h>
 
 #include <gcnkit/error.hpp>
 
@@ -14,6 +20,9 @@ using Clock = std::chrono::steady_clock;
 /// `timeout` signals its child and then the child's group, which is one request and not two.
 constexpr auto repeat_gap = std::chrono::milliseconds(250);
 
+constexpr Seconds short_compilation{1};
+
+std::atomic<bool> gave_up_compiling = false;
 std::atomic<int> noted_signal = 0;
 std::atomic<Clock::time_point> noted_at;
 
@@ -48,6 +57,27 @@ bool interrupted() { return noted_signal != 0; }
 
 void check_interrupt() {
   if (interrupted()) throw KernelError(ErrorCode::cancelled, "interrupted");
+}
+
+CompileObserver watch_compilations(std::optional<Seconds> timeout) {
+  return [timeout](std::string_view what, Seconds elapsed) {
+    thread_local bool was_long = false;
+    check_interrupt();
+    const bool is_long = elapsed > short_compilation;
+    if (is_long && timeout && elapsed > *timeout) {
+      gave_up_compiling = true;
+      throw KernelError(ErrorCode::timeout,
+                        fmt::format("{} timed out after {:g} s, while it was being compiled", what, timeout->count()));
+    }
+    if (is_long && !was_long && isatty(STDERR_FILENO) != 0) fmt::print(stderr, "note: still compiling {}\n", what);
+    was_long = is_long;
+  };
+}
+
+void exit_if_compiling(int status) {
+  if (!gave_up_compiling) return;
+  std::fflush(nullptr);
+  std::_Exit(status);
 }
 
 void deliver_interrupt() {

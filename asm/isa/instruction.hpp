@@ -76,6 +76,7 @@ struct Operand {
   uint64_t bits = 0;
 
   explicit operator bool() const { return kind != Kind::none; }
+  bool operator==(const Operand&) const = default;
 };
 
 struct Dpp {
@@ -84,6 +85,8 @@ struct Dpp {
   uint8_t row_mask = 0xf;
   uint8_t bank_mask = 0xf;
   bool bound_ctrl = false;  ///< the bit is set: a lane with no source reads 0
+
+  bool operator==(const Dpp&) const = default;
 };
 
 struct Form;
@@ -139,6 +142,7 @@ struct Instruction {
   uint8_t cbsz = 0, abid = 0, blgp = 0;  ///< the broadcast controls of a matrix instruction
   uint8_t truth_table = 0;               ///< v_bitop3
 
+  bool operator==(const Instruction&) const = default;
   std::string_view name() const { return opcode->name; }
   /// Whether the opcode has any of these traits.
   bool has(auto... traits) const { return opcode->has(traits...); }

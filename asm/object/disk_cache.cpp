@@ -38,13 +38,21 @@ std::filesystem::path cache_root() {
   return std::filesystem::path(home.c_str()) / ".cache";
 }
 
+std::string name_for(std::string_view key) { return digest({LLVM_VERSION_STRING, key}); }
+
+std::filesystem::path path_of(const std::string& name) { return cache_root() / "gcnkit" / (prunable_prefix + name); }
+
 }  // namespace
 
+bool is_on_disk(std::string_view key) {
+  std::error_code ignored;
+  return std::filesystem::exists(path_of(name_for(key)), ignored);
+}
+
 std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile) {
-  const std::filesystem::path root = cache_root();
-  if (!root.is_absolute()) return compile();
-  const std::string name = digest({LLVM_VERSION_STRING, key});
-  const std::filesystem::path path = root / "gcnkit" / (prunable_prefix + name);
+  const std::string name = name_for(key);
+  const std::filesystem::path path = path_of(name);
+  if (!path.is_absolute()) return compile();
 
   // A file starts with the hash of its name and of the rest.
   if (const auto file = llvm::MemoryBuffer::getFile(path.string())) {

@@ -10,4 +10,7 @@ namespace gcnkit::object {
 /// are in $XDG_CACHE_HOME/gcnkit. One that is missing, damaged or cannot be written only costs time.
 std::string cached_on_disk(std::string_view key, const std::function<std::string()>& compile);
 
+/// Whether there is a file for the key.
+bool is_on_disk(std::string_view key);
+
 }  // namespace gcnkit::object

@@ -13,6 +13,7 @@
 #include "emulator/cpu/engine.hpp"
 #include "emulator/cpu/memory.hpp"
 #include "emulator/cpu/observer.hpp"
+#include "emulator/cpu/tiers.hpp"
 #include "emulator/host/address_space.hpp"
 #include "emulator/host/kernel_cache.hpp"
 #include "emulator/host/launch_block.hpp"
@@ -87,6 +88,7 @@ struct HostMachine {
   Engine engine;
   HostMemory memory;
   unsigned compute_units;  ///< 0 for those of each code object's target
+  CompileObserver on_compile;
   HostAllocation gds{memory, gds_bytes};
 };
 
@@ -123,18 +125,19 @@ class HostCode : public detail::LoadedCode {
                             .memory = &machine_.memory,
                             .gws_count = gws_resource_count,
                             .observer = static_cast<Observer*>(launch.instrument)};
-    const auto compile = [&] { return machine_.engine.compile(dispatch); };
+    const auto compile = [&] { return machine_.engine.compile(dispatch, machine_.on_compile); };
     auto compiled = dispatch.observer != nullptr
                         ? compile()
                         : variants_.get(kernel, emulation::shape_of(launch, *dispatch.program.processor), compile);
+    compiled->prepare(dispatch, machine_.on_compile);
     return [this, dispatch, scratch, compiled, launch = std::move(launch)](const detail::Stop& stop) {
       return run(*compiled, dispatch, scratch, launch, stop);
     };
   }
 
  private:
-  Seconds run(const Engine::Compiled& compiled, Dispatch dispatch, detail::Scratch scratch,
-              const detail::Launch& launch, const detail::Stop& stop) {
+  Seconds run(Engine::Compiled& compiled, Dispatch dispatch, detail::Scratch scratch, const detail::Launch& launch,
+              const detail::Stop& stop) {
     std::vector<std::byte> block(emulation::launch_block_size(launch));
     const Mapped mapped(machine_.memory, block.data(), block.size());
     std::optional<HostAllocation> scratch_memory;
@@ -155,7 +158,7 @@ class HostCode : public detail::LoadedCode {
   HostMachine& machine_;
   CodeObject object_;
   HostAllocation image_;
-  emulation::Variants<const Engine::Compiled> variants_;
+  emulation::Variants<Engine::Compiled> variants_;
 };
 
 std::string processor_name() {
@@ -168,7 +171,8 @@ std::string processor_name() {
 
 class CpuBackend : public detail::Backend {
  public:
-  explicit CpuBackend(const DeviceOptions& options) : machine_{Engine(options.threads), {}, options.compute_units} {
+  explicit CpuBackend(const DeviceOptions& options)
+      : machine_{Engine(options.threads), {}, options.compute_units, options.on_compile} {
     info_.kind = DeviceKind::cpu;
     info_.name = processor_name();
     info_.runs_on_host = true;

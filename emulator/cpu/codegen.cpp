@@ -6,14 +6,17 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Support/ScopedPrinter.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 
 #include "emulator/cpu/context.hpp"
+#include "emulator/cpu/handlers.hpp"
 #include "emulator/cpu/passes.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
 #include "emulator/lifter/llvm_pipeline.hpp"
+#include "emulator/lifter/passes/passes.hpp"
 #include "emulator/lifter/translation.hpp"
 
 namespace gcnkit::cpu {
@@ -21,13 +24,10 @@ namespace {
 
 using namespace lifter;
 
-/// A wave that waits for another gives up its thread every other turn.
-constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn = turns_between_polls / 2};
+constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn = turns_in_a_wait};
 
-VectorFeatures vectors_of(const llvm::TargetMachine& machine, const Source& source) {
-  const auto has = [&](const char* features) {
-    return source.worth_optimising && machine.getMCSubtargetInfo()->checkFeatures(features);
-  };
+VectorFeatures vectors_of(const llvm::TargetMachine& machine) {
+  const auto has = [&](const char* features) { return machine.getMCSubtargetInfo()->checkFeatures(features); };
   return {.masks_bytes = has("+avx512bw"), .gathers = has("+avx512f")};
 }
 
@@ -42,33 +42,91 @@ HostTarget detect_host() {
   return {llvm::sys::getHostCPUName().str(), llvm::join(features, ",")};
 }
 
-std::string compile_for_host(const Source& source, const HostTarget& host, llvm::LLVMContext& context) {
-  const auto machine = make_target_machine(llvm::sys::getProcessTriple(), host.cpu, host.features);
-  machine->Options.EmitStackSizeSection = true;
-  if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
-  context.setDiscardValueNames(true);
-  llvm::Module& module = *new llvm::Module("kernel", context);  // The context owns it.
-  set_target(module, *machine);
-  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
-  auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, wave_function_name, module);
-  function->addFnAttr("prefer-vector-width", "512");
-  function->addFnAttr("reciprocal-estimates", "sqrtf:0,vec-sqrtf:0");
-  function->addFnAttr("min-legal-vector-width", "512");
+void use_widest_vectors(llvm::Function& function) {
+  function.addFnAttr("prefer-vector-width", "512");
+  function.addFnAttr("reciprocal-estimates", "sqrtf:0,vec-sqrtf:0");
+  function.addFnAttr("min-legal-vector-width", "512");
+}
 
-  Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, *machine);
-  const VectorFeatures vectors = vectors_of(*machine, source);
-  const std::vector<Pass> passes{
-      {"lower", [&] { lower_primitives(translation, source.shape, vectors); }},
-      {"conversions", expand_conversions},
-      translation.llvm_pass(
-          "optimise",
-          "function(instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),"
-          "early-cse,simplifycfg,sink)"),
-      translation.flush_pass(),
-      {"widen-masks", widen_masks, source.worth_optimising && !vectors.masks_bytes},
-      {"workarounds", work_around_x86_faults},
+/// Runs a pass on each function that has been lifted.
+using EachFunction = std::function<void(const std::function<void()>& pass)>;
+
+/// The passes that follow the lifter's. `lower` replaces the primitives of the current Builder's function.
+std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine, FloatMode mode,
+                              const EachFunction& each_function, const std::function<void()>& lower) {
+  const auto on_each = [&](const std::function<void()>& pass) {
+    return [each_function, pass] { each_function(pass); };
   };
-  return translation.compile(poll_policy, passes, Output::object);
+  const auto optimise = [&module, &machine] {
+    run_pipeline(module, machine,
+                 "function(mem2reg,instsimplify,adce,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,"
+                 "loop-mssa(licm),early-cse,simplifycfg,sink)");
+  };
+  return {
+      {"lower", on_each(lower)},
+      {"conversions", on_each(expand_conversions)},
+      {"optimise", optimise},
+      {"flushes", on_each(leave_flushes_to_device), mode.device_flushes_f32},
+      {"widen-masks", on_each(widen_masks), !vectors_of(machine).masks_bytes},
+      {"workarounds", on_each(work_around_x86_faults)},
+  };
+}
+
+std::string compile_whole(const Source& source, llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LLVMContext& context = module.getContext();
+  auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
+  auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, entry_name, module);
+  use_widest_vectors(*function);
+  Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, machine);
+  const FloatMode mode = translation.float_mode;
+  const auto lower = [&] { lower_primitives(translation.primitives, source.shape, mode, vectors_of(machine)); };
+  return translation.compile(poll_policy,
+                             host_passes(module, machine, mode, [](auto& pass) { pass(); }, lower), Output::object);
+}
+
+std::string compile_handlers(const Source& source, const Bytecode& code, llvm::Module& module,
+                             llvm::TargetMachine& machine) {
+  const FloatMode mode = FloatMode::of(source, FlushSwitch::f32_and_f64);
+  Primitives primitives;
+  std::vector<llvm::Function*> handlers;
+  std::string object;
+  const auto lift = [&] {
+    handlers = lift_handlers(source, code, mode, primitives, module);
+    for (llvm::Function* handler : handlers) {
+      use_widest_vectors(*handler);
+      mode.apply_to(*handler);
+    }
+  };
+  const auto each_handler = [&](const std::function<void()>& pass) {
+    for (llvm::Function* handler : handlers) {
+      const Builder builder(*handler, wave_size);
+      pass();
+    }
+  };
+  const auto lower = [&] { lower_primitives(primitives, source.shape, mode, vectors_of(machine), handled_pc); };
+  const auto emit = [&] {
+    tabulate_handlers(handlers, module);
+    object = generate_code(module, machine, Output::object);
+  };
+  std::vector<Pass> passes{{"lift", lift}};
+  llvm::append_range(passes, host_passes(module, machine, mode, each_handler, lower));
+  passes.push_back({"emit", emit});
+  run_passes(passes, "the handlers of " + source.program.title(), [&] { return llvm::to_string(module); });
+  return object;
+}
+
+std::string compile_for_host(const Program& program, const HostTarget& host,
+                             const std::function<std::string(llvm::Module&, llvm::TargetMachine&)>& compile) {
+  std::string object;
+  with_llvm(program, [&](llvm::LLVMContext& context) {
+    const auto machine = make_target_machine(llvm::sys::getProcessTriple(), host.cpu, host.features);
+    machine->Options.EmitStackSizeSection = true;
+    context.setDiscardValueNames(true);
+    llvm::Module& module = *new llvm::Module("kernel", context);  // The context owns it.
+    set_target(module, *machine);
+    object = compile(module, *machine);
+  });
+  return object;
 }
 
 }  // namespace
@@ -80,9 +138,11 @@ HostTarget HostTarget::get() {
 }
 
 std::string generate_object(const Source& source, const HostTarget& host) {
-  std::string object;
-  with_llvm(source.program, [&](llvm::LLVMContext& context) { object = compile_for_host(source, host, context); });
-  return object;
+  return compile_for_host(source.program, host, std::bind_front(compile_whole, std::cref(source)));
+}
+
+std::string generate_handlers(const Source& source, const Bytecode& code, const HostTarget& host) {
+  return compile_for_host(source.program, host, std::bind_front(compile_handlers, std::cref(source), std::cref(code)));
 }
 
 }  // namespace gcnkit::cpu

@@ -83,5 +83,7 @@ using WaveFunction = void (*)(WorkerContext*);
 
 /// The turns of a loop between polls.
 inline constexpr int32_t turns_between_polls = 4096;
+/// What a turn counts as in a loop that waits for another wave, which so gives up its thread every other turn.
+inline constexpr int32_t turns_in_a_wait = turns_between_polls / 2;
 
 }  // namespace gcnkit::cpu

@@ -10,6 +10,10 @@ namespace {
 
 /// Claims shrink as the work runs out: early ones stream through memory, and late ones even out the finish.
 constexpr uint32_t claims_per_worker = 4;
+/// Before this, the time that the first workgroups took says little about the rest.
+constexpr Seconds time_to_judge{0.05};
+/// Of the stack, for the frame of a kernel that is compiled during its launch.
+constexpr size_t room_for_whole = size_t{1} << 18;
 
 Fault::Cause cause_of(emulation::Trap trap) {
   if (trap == emulation::Trap::memory) return Fault::Cause::memory;
@@ -19,13 +23,36 @@ Fault::Cause cause_of(emulation::Trap trap) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(const Engine::Compiled& kernel, const Dispatch& dispatch, const detail::Stop& stop,
-                       unsigned threads)
+Dispatcher::Dispatcher(Engine::Compiled& kernel, const Dispatch& dispatch, const detail::Stop& stop, unsigned threads)
     : kernel(kernel),
       dispatch(dispatch),
       groups(detail::group_counts(dispatch.grid, dispatch.group)),
       workers(std::min<uint64_t>({threads, groups.volume(), std::max(dispatch.resident_groups, 1U)})),
-      stop_(stop) {}
+      stop_(stop) {
+  const NativeCode* whole = kernel.whole();
+  frame_bytes = whole != nullptr ? whole->frame_bytes() : kernel.interpreter()->frame_bytes() + room_for_whole;
+  if (whole != nullptr) {
+    function_ = whole->entry<WaveFunction>();
+  } else {
+    start_ = std::chrono::steady_clock::now();
+  }
+}
+
+void Dispatcher::count_interpreted_group() noexcept {
+  const uint32_t done = ++interpreted_groups_;
+  if (done < workers || total_ - done < workers) return;
+  const Seconds so_far = elapsed();
+  if (so_far < time_to_judge || !kernel.pays_to_compile(so_far * (total_ - done) / done)) return;
+  if (has_compiled_.exchange(true)) return;
+  try {
+    kernel.compile_whole(dispatch, [this](std::string_view, Seconds) {
+      check_stop();
+      if (ending()) throw Error(ErrorCode::cancelled, "the launch has ended");
+    });
+    if (kernel.whole()->frame_bytes() <= frame_bytes) function_ = kernel.whole()->entry<WaveFunction>();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the interpreter goes on
+  }
+}
 
 GroupRange Dispatcher::share_of(unsigned worker) const {
   if (!all_resident_) return {};

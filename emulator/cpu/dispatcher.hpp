@@ -3,25 +3,17 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <exception>
 #include <mutex>
 #include <optional>
 #include <vector>
 
-#include "emulator/cpu/codegen.hpp"
 #include "emulator/cpu/deadlock.hpp"
 #include "emulator/cpu/engine.hpp"
+#include "emulator/cpu/tiers.hpp"
 
 namespace gcnkit::cpu {
-
-struct Engine::Compiled {
-  explicit Compiled(const lifter::Source& source);
-
-  NativeCode code;
-  bool flushes_denormals;
-  /// Whether a workgroup may wait for another. If not, a thread can finish each before it begins the next.
-  bool communicates;
-};
 
 /// Workgroups by their numbers.
 struct GroupRange {
@@ -33,7 +25,7 @@ struct GroupRange {
 
 class Dispatcher {
  public:
-  Dispatcher(const Engine::Compiled& kernel, const Dispatch& dispatch, const detail::Stop& stop, unsigned threads);
+  Dispatcher(Engine::Compiled& kernel, const Dispatch& dispatch, const detail::Stop& stop, unsigned threads);
 
   /// The workgroups that are a worker's from the start.
   GroupRange share_of(unsigned worker) const;
@@ -43,6 +35,13 @@ class Dispatcher {
   /// Takes the room for one more resident workgroup, if the chip has it. Returns its slot in the scratch memory.
   std::optional<unsigned> admit_group();
   void retire_group(unsigned slot);
+
+  /// What the next wave runs, or null for the interpreter.
+  WaveFunction function() const { return function_.load(std::memory_order_acquire); }
+  Seconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
+  /// Counts a workgroup that the interpreter has finished. If that pays, the caller then compiles the kernel whole,
+  /// while the other workers go on.
+  void count_interpreted_group() noexcept;
 
   // The first reason to end the dispatch is the one that is reported.
   bool ending() const { return ending_.load(std::memory_order_relaxed); }
@@ -55,11 +54,12 @@ class Dispatcher {
   /// Throws Fault if the dispatch ended early. The workers must be done.
   void throw_if_failed() const;
 
-  const Engine::Compiled& kernel;
+  Engine::Compiled& kernel;
   const Dispatch& dispatch;
   const Dim3 groups;
   const unsigned workers;
   DeadlockDetector deadlocks{workers};
+  size_t frame_bytes;  ///< that a wave needs on its stack
 
  private:
   bool end_with(Fault::Cause cause);
@@ -68,9 +68,13 @@ class Dispatcher {
   const uint32_t total_ = groups.volume();
   /// Whether the workgroups may wait for each other and all fit. Each worker then has a fixed share of neighbours.
   const bool all_resident_ = kernel.communicates && total_ <= dispatch.resident_groups;
+  std::chrono::steady_clock::time_point start_;
+  std::atomic<WaveFunction> function_ = nullptr;
   std::atomic<bool> ending_ = false;
   alignas(64) std::atomic<uint32_t> next_group_ = all_resident_ ? total_ : 0;
   std::atomic<uint32_t> residents_ = 0;
+  std::atomic<uint32_t> interpreted_groups_ = 0;
+  std::atomic<bool> has_compiled_ = false;
 
   alignas(64) std::mutex mutex_;
   std::vector<unsigned> spare_slots_;

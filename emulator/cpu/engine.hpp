@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 
+#include <gcnkit/device.hpp>
 #include <gcnkit/error.hpp>
 #include <gcnkit/launch.hpp>
 #include <gcnkit/target.hpp>
@@ -108,14 +109,13 @@ class Engine {
 
   unsigned threads() const;
 
-  struct Compiled;
-  /// Compiles the dispatch's kernel for its shape, unless that has been done. Throws Error for an instruction that
-  /// cannot be run.
-  std::shared_ptr<const Compiled> compile(const Dispatch& dispatch);
+  class Compiled;
+  /// Compiles what the dispatch needs, unless that has been done. Throws Error for an instruction that cannot be run.
+  std::shared_ptr<Compiled> compile(const Dispatch& dispatch, const CompileObserver& on_compile = {});
 
   /// Runs to the end, with the calling thread as one of the workers. Throws Fault. Several threads may call it; a
   /// dispatch that finds the workers busy runs on its caller's thread alone.
-  void run(const Compiled& compiled, const Dispatch& dispatch, const detail::Stop& stop);
+  void run(Compiled& compiled, const Dispatch& dispatch, const detail::Stop& stop);
 
  private:
   struct State;

@@ -32,18 +32,24 @@ size_t frame_bytes_of(llvm::StringRef object) {
   throw lifter::LlvmFailure("the code does not state its frame");
 }
 
+std::string key_on_disk(const HostTarget& host, const std::string& key) { return host.cpu + host.features + key; }
+
 }  // namespace
 
-NativeCode::NativeCode(const lifter::Source& source) {
+bool NativeCode::is_on_disk(const std::string& key) {
+  return emulation::is_on_disk(key_on_disk(HostTarget::get(), key));
+}
+
+NativeCode::NativeCode(const lifter::Program& program, const std::string& key,
+                       const std::function<std::string(const HostTarget&)>& generate) {
   const HostTarget host = HostTarget::get();
-  const std::string object =
-      emulation::cached_on_disk(host.cpu + host.features + source.key(), [&] { return generate_object(source, host); });
-  lifter::with_llvm(source.program, [&](llvm::LLVMContext&) {
+  const std::string object = emulation::cached_on_disk(key_on_disk(host, key), [&] { return generate(host); });
+  lifter::with_llvm(program, [&](llvm::LLVMContext&) {
     frame_bytes_ = frame_bytes_of(object);
     auto jit = checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
     lifter::abandon_on_failure(jit, [&] {
       check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
-      function_ = checked(jit->lookup(wave_function_name)).toPtr<WaveFunction>();
+      entry_ = checked(jit->lookup(entry_name)).toPtr<void*>();
     });
     jit_ = std::move(jit);
   });

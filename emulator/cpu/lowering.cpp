@@ -17,14 +17,12 @@ using namespace lifter;
 
 class HostLowering : Emitter {
  public:
-  HostLowering(const Shape& shape, const Translation& translation, VectorFeatures vectors)
-      : memory_(shape.lds_bytes, translation.primitives, vectors),
-        watched_(shape.watch != Watch::nothing),
-        host_flushes_(translation.float_mode.device_flushes_f32) {}
+  HostLowering(const Primitives& primitives, const Shape& shape, FloatMode mode, VectorFeatures vectors, I32 (*pc)())
+      : memory_(shape.lds_bytes, primitives, vectors), handled_pc_(pc), host_flushes_(mode.device_flushes_f32) {}
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
-    const ir::Value pc = I32(site.pc).value;
+    const ir::Value pc = pc_of(site).value;
     switch (site.primitive) {
       case Primitive::input: return {input(site.input, site.index)};
       case Primitive::ballot: return {ballot(Bit(at.operand(0))).value};
@@ -34,9 +32,10 @@ class HostLowering : Emitter {
       case Primitive::permute: return {builder.CreateShuffleVector(at.operand(0), permutation_mask(site.permutation))};
       case Primitive::gather_lanes: return {gather_lanes(at.operand(0), at.operand(1))};
       case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
-      case Primitive::window: return (watched_ ? Window{} : memory_.window(U64(at.operand(0)))).values();
+      case Primitive::window: return (handled_pc_ != nullptr ? Window{} : memory_.window(U64(at.operand(0)))).values();
       case Primitive::access:
-        return watched_ ? memory_.call_general(at.access(), at.access().offset, site.pc) : memory_.access(at);
+        return handled_pc_ != nullptr ? memory_.call_general(at.access(), at.access().offset, I32(pc))
+                                      : memory_.access(at);
       case Primitive::gws: {
         const ir::Value operation = U32(static_cast<uint32_t>(site.gws)).value;
         return {builder.CreateIsNotNull(
@@ -50,17 +49,13 @@ class HostLowering : Emitter {
   }
 
  private:
+  I32 pc_of(const Site& site) const { return handled_pc_ != nullptr ? handled_pc_() : site.pc; }
+
   void lower_statement(const Placeholder& at) {
     const Site& site = at.site;
-    const ir::Value pc = I32(site.pc).value;
+    const ir::Value pc = pc_of(site).value;
     llvm::Type* nothing = builder.getVoidTy();
     switch (site.primitive) {
-      case Primitive::step: call(offsetof(Callbacks, step), nothing, {pc, at.operand(0), at.operand(1)}); break;
-      case Primitive::show:
-        builder.CreateAlignedStore(at.operand(0), field(offsetof(WorkerContext, data)),
-                                   llvm::Align(alignof(WorkerContext)));
-        call(offsetof(Callbacks, show), nothing, {U32(site.index).value});
-        break;
       case Primitive::remark:
         call(offsetof(Callbacks, remark), nothing,
              {U32(std::bit_cast<uint32_t>(site.remark)).value, at.operand(0), at.operand(1)});
@@ -147,15 +142,16 @@ class HostLowering : Emitter {
   }
 
   HostMemoryLowering memory_;
-  bool watched_;
+  I32 (*handled_pc_)();
   bool host_flushes_;
 };
 
 }  // namespace
 
-void lower_primitives(Translation& translation, const Shape& shape, VectorFeatures vectors) {
-  HostLowering lowering(shape, translation, vectors);
-  translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
+void lower_primitives(const Primitives& primitives, const Shape& shape, FloatMode mode, VectorFeatures vectors,
+                      I32 (*pc)()) {
+  HostLowering lowering(primitives, shape, mode, vectors, pc);
+  replace_primitives(primitives, [&](const Placeholder& at) { return lowering.lower(at); });
 }
 
 void expand_conversions() {

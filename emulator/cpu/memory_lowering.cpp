@@ -231,7 +231,7 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc) {
   return ir::choose(builder.CreateOrReduce((access.active & ~inside).value), general, direct, ir::Odds::nearly_never);
 }
 
-ir::Values HostMemoryLowering::call_general(const Access& access, llvm::Value* offsets, int32_t pc) {
+ir::Values HostMemoryLowering::call_general(const Access& access, llvm::Value* offsets, I32 pc) {
   const AccessKind kind = access.kind;
   const auto data = [&](unsigned dword) {
     return field(offsetof(WorkerContext, data) + dword * sizeof(WorkerContext::data[0]));
@@ -243,7 +243,7 @@ ir::Values HostMemoryLowering::call_general(const Access& access, llvm::Value* o
   }
   const U64 active = kind.scalar ? to<U64>(access.active) : ballot(access.active);
   call(offsetof(Callbacks, access), builder.getVoidTy(),
-       {I32(pc).value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,
+       {pc.value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,
         access.limit.value, active.value});
   ir::Values results;
   for (unsigned dword = 0; dword < kind.dwords_returned(); ++dword) {

@@ -33,7 +33,7 @@ class HostMemoryLowering : Emitter {
   AffineAnalysis& affine() { return wave_; }
   lifter::Window window(lifter::U64 address);
   lifter::ir::Values access(const lifter::Placeholder& call);
-  lifter::ir::Values call_general(const lifter::Access& access, llvm::Value* offsets, int32_t pc);
+  lifter::ir::Values call_general(const lifter::Access& access, llvm::Value* offsets, lifter::I32 pc);
 
  private:
   lifter::Window window(lifter::U64 address, unsigned entry);

@@ -6,14 +6,16 @@
 
 namespace gcnkit::cpu {
 
-/// What the host does quickly, if the kernel is worth the time that it takes to compile.
+/// What the host does quickly.
 struct VectorFeatures {
   bool masks_bytes;  ///< A store can have a mask bit for each byte.
   bool gathers;      ///< There are gathers and scatters.
 };
 
-/// Replaces the primitives with vector code and calls into the worker.
-void lower_primitives(lifter::Translation& translation, const lifter::Shape& shape, VectorFeatures vectors);
+/// Replaces the primitives with vector code and calls into the worker. A handler, which serves many instructions, gives
+/// the way to find their `pc`, and leaves its accesses to the worker.
+void lower_primitives(const lifter::Primitives& primitives, const lifter::Shape& shape, lifter::FloatMode mode,
+                      VectorFeatures vectors, lifter::I32 (*pc)() = nullptr);
 
 /// x86 has vector conversions to integers, but LLVM does the saturating ones a lane at a time.
 void expand_conversions();

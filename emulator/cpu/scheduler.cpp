@@ -45,9 +45,10 @@ class Backoff {
 void WaveScheduler::run(Dispatcher& dispatcher, unsigned worker) noexcept {
   dispatcher_ = &dispatcher;
   worker_ = worker;
+  interprets_ = false;
   claimed_ = dispatcher.share_of(worker);
   try {
-    fibers_.make_room_for(dispatcher.kernel.code.frame_bytes());
+    fibers_.make_room_for(dispatcher.frame_bytes);
     run_passes();
   } catch (...) {
     dispatcher.fail(std::current_exception());
@@ -174,25 +175,35 @@ void WaveScheduler::suspend(WaveState state, Activity activity, int32_t pc) {
     return wave.state == WaveState::released || (wave.state == WaveState::unstarted && fibers_.has_spare());
   });
   next != waves.end() ? switch_to(*next) : fibers_.yield();
+  if (interprets_) describe_wave();  // A whole kernel has read it all at its start.
+}
+
+void WaveScheduler::describe_wave() {
+  const Dispatch& dispatch = dispatcher_->dispatch;
+  context_.group_id = group_->id;
+  context_.wave_in_group = wave_->record.wave;
+  const uint32_t number = wave_->record.group, dies = dispatch.program.processor->dies;
+  context_.die = dispatch.observer != nullptr ? dispatch.observer->die_of(number, dies) : die_in_turn(number, dies);
+  context_.scratch_offset =
+      (group_->slot * detail::waves_in(dispatch.group) + wave_->record.wave) * dispatch.scratch_bytes_per_wave;
+  context_.lds = group_->lds.data();
 }
 
 /// The body of every fiber.
 void WaveScheduler::run_waves() {
   Fiber* const fiber = wave_->fiber;
-  const WaveFunction function = dispatcher_->kernel.code.function();
-  const Dispatch& dispatch = dispatcher_->dispatch;
   for (ResidentWave* wave = wave_; wave != nullptr; wave = end_wave_and_find_next()) {
     wave_ = wave;
     wave->fiber = fiber;
     wave->state = WaveState::ready;
-    context_.group_id = group_->id;
-    context_.wave_in_group = wave->record.wave;
-    const uint32_t number = wave->record.group, dies = dispatch.program.processor->dies;
-    context_.die = dispatch.observer != nullptr ? dispatch.observer->die_of(number, dies) : die_in_turn(number, dies);
-    context_.scratch_offset =
-        (group_->slot * detail::waves_in(dispatch.group) + wave->record.wave) * dispatch.scratch_bytes_per_wave;
-    context_.lds = group_->lds.data();
-    function(&context_);
+    describe_wave();
+    if (const WaveFunction function = dispatcher_->function()) {
+      function(&context_);
+    } else {
+      interprets_ = true;
+      dispatcher_->kernel.interpreter()->run(context_);
+      if (group_->living == 1) dispatcher_->count_interpreted_group();
+    }
   }
   fibers_.finish();
 }

@@ -83,6 +83,7 @@ class WaveScheduler {
   bool give_turn(ResidentGroup& group);
   void switch_to(ResidentWave& wave);
   void suspend(WaveState state, emulation::Activity activity, int32_t pc);
+  void describe_wave();
   void run_waves();
   ResidentWave* end_wave_and_find_next();
   void release_barrier();
@@ -97,8 +98,9 @@ class WaveScheduler {
   Fibers fibers_{[this] { run_waves(); }};
   ResidentGroup* group_ = nullptr;
   ResidentWave* wave_ = nullptr;
-  bool moved_ = false;   ///< in this turn of the running wave
-  bool polled_ = false;  ///< in this pass
+  bool moved_ = false;       ///< in this turn of the running wave
+  bool polled_ = false;      ///< in this pass
+  bool interprets_ = false;  ///< any wave of this dispatch
   unsigned groups_begun_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <gcnkit/error.hpp>
 
 #include "emulator/cuda/launcher.hpp"
+#include "emulator/host/compilation.hpp"
 #include "emulator/host/kernel_cache.hpp"
 #include "emulator/host/launch_block.hpp"
 #include "runtime/core/backend.hpp"
@@ -12,8 +13,11 @@
 namespace gcnkit::cuda {
 namespace {
 
-struct GpuMachine {
+struct GpuMachine : std::enable_shared_from_this<GpuMachine> {
+  explicit GpuMachine(const DeviceOptions& options) : gpu(options.index.value_or(0)), on_compile(options.on_compile) {}
+
   NvidiaGpu gpu;
+  CompileObserver on_compile;
   Launcher launcher{gpu};
 };
 
@@ -50,8 +54,12 @@ class GpuCode : public detail::LoadedCode {
   std::shared_ptr<GpuKernel> compiled(const detail::Launch& launch) {
     const lifter::Shape shape = emulation::shape_of(launch, *object_.target().processor);
     return variants_.get(*launch.kernel, shape, [&] {
-      return std::make_shared<GpuKernel>(machine_.gpu,
-                                         lifter::Source(lifter::Program::of(object_, *launch.kernel), shape));
+      const auto source = std::make_shared<lifter::Source>(lifter::Program::of(object_, *launch.kernel), shape);
+      return emulation::compile_watched<GpuKernel>(
+          [machine = machine_.shared_from_this(), source] {
+            return std::make_shared<GpuKernel>(machine->gpu, *source);
+          },
+          source->program.title(), machine_.on_compile);
     });
   }
 
@@ -63,26 +71,26 @@ class GpuCode : public detail::LoadedCode {
 
 class CudaBackend : public detail::Backend {
  public:
-  explicit CudaBackend(const DeviceOptions& options) : machine_{NvidiaGpu(options.index.value_or(0))} {
+  explicit CudaBackend(const DeviceOptions& options) : machine_(std::make_shared<GpuMachine>(options)) {
     info_.kind = DeviceKind::cuda;
-    info_.name = machine_.gpu.name();
+    info_.name = machine_->gpu.name();
     info_.target = options.target.value_or(Target{});
-    info_.compute_units = info_.parallel_groups = machine_.gpu.attribute(DeviceAttribute::multiprocessor_count);
-    info_.memory_bytes = machine_.gpu.memory_bytes();
+    info_.compute_units = info_.parallel_groups = machine_->gpu.attribute(DeviceAttribute::multiprocessor_count);
+    info_.memory_bytes = machine_->gpu.memory_bytes();
     // A GPU that drives a display has a watchdog. The driver does not tell its time, which is a few seconds.
-    if (machine_.gpu.attribute(DeviceAttribute::limits_kernel_time) != 0) info_.launch_time_limit = Seconds(2);
+    if (machine_->gpu.attribute(DeviceAttribute::limits_kernel_time) != 0) info_.launch_time_limit = Seconds(2);
   }
 
   const DeviceInfo& info() const override { return info_; }
   std::unique_ptr<detail::Allocation> allocate(size_t size) override {
-    return std::make_unique<GpuAllocation>(machine_.gpu, size);
+    return std::make_unique<GpuAllocation>(machine_->gpu, size);
   }
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {
-    return std::make_unique<GpuCode>(machine_, code);
+    return std::make_unique<GpuCode>(*machine_, code);
   }
 
  private:
-  GpuMachine machine_;
+  std::shared_ptr<GpuMachine> machine_;  ///< An abandoned compilation may hold it longer.
   DeviceInfo info_;
 };
 

@@ -177,7 +177,7 @@ bool shifts_by_one_lane(const isa::Instruction& instruction) {
 void lower_primitives(Translation& translation, const Source& source) {
   WarpLowering lowering(source, translation.primitives,
                         source.any_instruction(shifts_by_one_lane) ? LaneLayout::neighbours : LaneLayout::halves);
-  translation.lower([&](const Placeholder& at) { return lowering.lower(at); });
+  replace_primitives(translation.primitives, [&](const Placeholder& at) { return lowering.lower(at); });
 }
 
 }  // namespace gcnkit::cuda

@@ -25,6 +25,10 @@ inline std::string cached_on_disk(std::string_view key, const std::function<std:
   return object::cached_on_disk(std::string(gcnkit_compiler_fingerprint).append(key), compile);
 }
 
+inline bool is_on_disk(std::string_view key) {
+  return object::is_on_disk(std::string(gcnkit_compiler_fingerprint).append(key));
+}
+
 inline lifter::Shape shape_of(const detail::Launch& launch, const Processor& processor) {
   lifter::Shape shape = lifter::Shape::of(launch.grid, launch.group, launch.lds_bytes, processor);
   shape.buffers_repeat = launch.buffers_repeat;

@@ -1,5 +1,7 @@
 #include "emulator/lifter/float_mode.hpp"
 
+#include <llvm/IR/Function.h>
+
 #include "asm/isa/counters.hpp"
 #include "asm/isa/descriptor.hpp"
 
@@ -39,6 +41,10 @@ FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
           .may_skip = changes && source.any_instruction([](const isa::Instruction& each) {
             return mode::vskip.get(bits_set_by(each)) != 0;
           })};
+}
+
+void FloatMode::apply_to(llvm::Function& function) const {
+  if (device_flushes_f32) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
 }
 
 }  // namespace gcnkit::lifter

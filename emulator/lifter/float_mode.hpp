@@ -4,6 +4,10 @@
 
 #include "emulator/lifter/source.hpp"
 
+namespace llvm {
+class Function;
+}
+
 namespace gcnkit::lifter {
 
 /// What a device's flush-to-zero setting covers: x86 has one switch for fp32 and fp64, and LLVM one for
@@ -13,6 +17,8 @@ enum class FlushSwitch : uint8_t { f32_and_f16, f32_and_f64 };
 /// What is known of the MODE register before a kernel runs.
 struct FloatMode {
   static FloatMode of(const Source& source, FlushSwitch flush_switch);
+  /// Tells LLVM how the device's arithmetic is set while the function runs.
+  void apply_to(llvm::Function& function) const;
 
   /// Whether the device's arithmetic is set to flush. The lifted code then flushes only what that leaves.
   bool device_flushes_f32 = false;

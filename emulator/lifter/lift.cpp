@@ -20,16 +20,14 @@ class Lifter {
   Lifter(const Source& source, FloatMode float_mode, Primitives& primitives)
       : source_(source),
         blocks_(source.flow.blocks),
-        wave_(source.program, float_mode, source.shape.lds_bytes, primitives),
-        known_(blocks_.size()),
-        indexed_operands_(blocks_.size()) {}
+        wave_(source.program, float_mode, source.shape.lds_bytes, primitives, registers_),
+        known_(blocks_.size()) {}
 
   void run() {
     llvm::BasicBlock* entry = builder_.new_block();
     for (size_t i = 0; i < blocks_.size(); ++i) starts_.push_back(builder_.new_block());
     builder_.SetInsertPoint(entry);
     const Bit exists = start_wave(wave_, source_.shape);
-    watch_start(wave_, source_.shape.watch);
     const WaveBuilder::Known at_start = wave_.end_block();
     if (blocks_[0].predecessors.empty()) known_[0] = at_start;
     llvm::BasicBlock* absent = builder_.new_block();
@@ -38,7 +36,7 @@ class Lifter {
     wave_.device.statement(Primitive::end);
     builder_.CreateRetVoid();
     for (unsigned index = 0; index < blocks_.size(); ++index) lift_block(index);
-    if (!errors_.empty()) throw Error(ErrorCode::unsupported, fmt::to_string(fmt::join(errors_, "\n")));
+    refusals_.throw_if_any();
   }
 
  private:
@@ -48,23 +46,20 @@ class Lifter {
     wave_.begin_block(std::move(known_[index]));
     set_pc(block.address);
     wave_.exit = {};
-    wave_.indexed_operands = indexed_operands_[index].value_or(0);
+    unsigned indexing = indexing_[index];
     for (const Instruction& instruction : block.instructions) {
       set_pc(instruction.address);
       try {
-        lift_watched(wave_, instruction, source_.shape.watch);
+        lift_instruction(wave_, instruction, indexing);
       } catch (const Unsupported& unsupported) {
-        refuse(instruction, unsupported.what);
+        refusals_.add(instruction, unsupported.what);
       }
+      indexing = indexing_after(instruction, indexing);
     }
     if (block.runs_astray) wave_.device.trap(Trap::astray);
     const WaveBuilder::Known known = wave_.end_block();
     for (const unsigned next : block.successors) {
       if (next > index && blocks_[next].predecessors.size() == 1) known_[next] = known;
-      if (indexed_operands_[next].value_or(wave_.indexed_operands) != wave_.indexed_operands) {
-        refuse(block.instructions.back(), "to where register indexing is on along only some paths");
-      }
-      indexed_operands_[next] = wave_.indexed_operands;
     }
     if (block.is_computed) return leave_by_address(index);
     leave(index);
@@ -111,26 +106,48 @@ class Lifter {
                                  watching_reads_.contains(address));
   }
 
-  void refuse(const Instruction& instruction, const std::string& form) {
-    const std::string what = fmt::format("{}{}{}", instruction.opcode->mnemonic, form.empty() ? "" : " ", form);
-    if (!refused_.insert(what).second) return;
-    errors_.push_back(fmt::format("{}: {} is not supported on the cpu and cuda devices",
-                                  source_.program.place(instruction.address), what));
-  }
-
   Builder& builder_ = Builder::current();
   const Source& source_;
   const std::vector<isa::Block>& blocks_;
   const std::set<uint64_t> watching_reads_ = analysis::watching_reads(source_.flow);
+  Refusals refusals_{source_.program};
+  const std::vector<unsigned> indexing_ = indexing_of_blocks(source_.flow, refusals_);
+  Registers registers_;
   WaveBuilder wave_;
   std::vector<llvm::BasicBlock*> starts_;
   std::vector<WaveBuilder::Known> known_;
-  std::vector<std::optional<unsigned>> indexed_operands_;  ///< at the start of each block
-  std::set<std::string> refused_;
-  std::vector<std::string> errors_;
 };
 
 }  // namespace
+
+void Refusals::add(const Instruction& instruction, const std::string& form) {
+  const std::string what = fmt::format("{}{}{}", instruction.opcode->mnemonic, form.empty() ? "" : " ", form);
+  if (!refused_.insert(what).second) return;
+  errors_.push_back(
+      fmt::format("{}: {} is not supported on the cpu and cuda devices", program_.place(instruction.address), what));
+}
+
+void Refusals::throw_if_any() const {
+  if (!errors_.empty()) throw Error(ErrorCode::unsupported, fmt::to_string(fmt::join(errors_, "\n")));
+}
+
+std::vector<unsigned> indexing_of_blocks(const isa::ControlFlow& flow, Refusals& refusals) {
+  std::vector<unsigned> at_start(flow.blocks.size());
+  std::vector<bool> reached(flow.blocks.size());
+  for (unsigned index = 0; const isa::Block& block : flow.blocks) {
+    reached[index] = true;
+    unsigned indexing = at_start[index++];
+    for (const Instruction& instruction : block.instructions) indexing = indexing_after(instruction, indexing);
+    for (const unsigned next : block.successors) {
+      if (reached[next] && at_start[next] != indexing) {
+        refusals.add(block.instructions.back(), "to where register indexing is on along only some paths");
+      }
+      reached[next] = true;
+      at_start[next] = indexing;
+    }
+  }
+  return at_start;
+}
 
 void lift(const Source& source, FloatMode float_mode, Primitives& primitives) {
   Lifter(source, float_mode, primitives).run();

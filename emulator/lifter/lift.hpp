@@ -1,6 +1,9 @@
-// The first pass, from machine code to IR. lift.cpp walks the blocks, start.cpp sets the first registers, and watch.cpp
-// adds the calls to an observer.
+// The first pass, from machine code to IR. lift.cpp walks the blocks, and start.cpp sets the first registers.
 #pragma once
+
+#include <set>
+#include <string>
+#include <vector>
 
 #include "emulator/lifter/float_mode.hpp"
 #include "emulator/lifter/primitive.hpp"
@@ -17,10 +20,22 @@ void lift(const Source& source, FloatMode float_mode, Primitives& primitives);
 /// device may start as many for a partial workgroup as for a whole one.
 Bit start_wave(WaveBuilder& wave, const Shape& shape);
 
-/// Lifts an instruction, with the primitives that tell an observer of it.
-void lift_watched(WaveBuilder& wave, const isa::Instruction& instruction, Watch watch);
+/// Collects the instructions that have no meaning here, so that one error can name them all.
+class Refusals {
+ public:
+  explicit Refusals(const Program& program) : program_(program) {}
 
-/// Comes before the first instruction, and shows the registers that a wave starts with.
-void watch_start(WaveBuilder& wave, Watch watch);
+  /// `form` is as in Unsupported.
+  void add(const isa::Instruction& instruction, const std::string& form);
+  void throw_if_any() const;
+
+ private:
+  const Program& program_;
+  std::set<std::string> refused_;
+  std::vector<std::string> errors_;
+};
+
+/// The state of register indexing at the start of each block, as indexing_after() gives it.
+std::vector<unsigned> indexing_of_blocks(const isa::ControlFlow& flow, Refusals& refusals);
 
 }  // namespace gcnkit::lifter

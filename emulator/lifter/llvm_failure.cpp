@@ -8,6 +8,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/PrettyStackTrace.h>
 
@@ -30,7 +31,25 @@ void throw_if_error(const llvm::DiagnosticInfo* diagnostic, void* /*unused*/) {
   throw LlvmFailure(message);
 }
 
+thread_local std::stop_token abandonment;
+
+/// LLVM's back end asks this before most of its passes.
+class AbandoningGate : public llvm::OptPassGate {
+ public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef /*pass*/, llvm::StringRef /*unit*/) const override {
+    fail_if_abandoned();
+    return true;
+  }
+};
+
 }  // namespace
+
+void abandon_compilations_on(std::stop_token token) { abandonment = std::move(token); }
+
+void fail_if_abandoned() {
+  if (abandonment.stop_requested()) throw LlvmFailure("the compilation was abandoned");
+}
 
 void with_llvm(const Program& program, const std::function<void(llvm::LLVMContext&)>& work) {
   static std::once_flag installed;
@@ -38,6 +57,7 @@ void with_llvm(const Program& program, const std::function<void(llvm::LLVMContex
   // LLVM keeps a list of its frames for crash reports, from which an exception does not remove them.
   const llvm::scope_exit restore([frames = llvm::SavePrettyStackState()] { llvm::RestorePrettyStackState(frames); });
 
+  AbandoningGate gate;
   std::unique_ptr<llvm::LLVMContext> context;
   const auto failure = [&](ErrorCode code, std::string_view cause) {
     llvm::BuryPointer(std::move(context));
@@ -46,6 +66,7 @@ void with_llvm(const Program& program, const std::function<void(llvm::LLVMContex
   try {
     context = std::make_unique<llvm::LLVMContext>();
     context->setDiagnosticHandlerCallBack(throw_if_error);
+    context->setOptPassGate(gate);
     work(*context);
   } catch (const LlvmFailure& error) {
     throw failure(ErrorCode::compiler, fmt::format("LLVM failed: {}", error.what()));

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include <llvm/Support/BuryPointer.h>
@@ -30,6 +31,11 @@ class LlvmFailure : public Error {
 /// Runs `work` with a new context, which owns the modules that are made in it. Any failure is an LlvmFailure that
 /// names the kernel; other Errors pass through.
 void with_llvm(const Program& program, const std::function<void(llvm::LLVMContext&)>& work);
+
+/// From now on, this thread's compilations fail at their next pass once the token says so.
+void abandon_compilations_on(std::stop_token token);
+/// Throws LlvmFailure if it does.
+void fail_if_abandoned();
 
 /// Leaks the object if `work` throws.
 template <class T, class Work>

@@ -12,6 +12,8 @@
 
 #include <gcnkit/error.hpp>
 
+#include "emulator/lifter/llvm_failure.hpp"
+
 namespace gcnkit::lifter {
 namespace {
 
@@ -48,13 +50,16 @@ std::vector<std::string_view> dumped_among(const std::vector<Pass>& passes) {
 
 }  // namespace
 
-bool passes_are_logged() { return !setting(dump_variable).empty() || !setting(time_variable).empty(); }
+bool passes_are_dumped() { return !setting(dump_variable).empty(); }
+
+bool passes_are_logged() { return passes_are_dumped() || !setting(time_variable).empty(); }
 
 void run_passes(const std::vector<Pass>& passes, std::string_view title, const std::function<std::string()>& dump) {
   const std::vector<std::string_view> dumped = dumped_among(passes);
   std::string times;
   double total = 0;
   for (const Pass& pass : passes) {
+    fail_if_abandoned();
     const auto start = std::chrono::steady_clock::now();
     if (pass.applies) pass.run();
     const double time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();

@@ -16,6 +16,7 @@ struct Pass {
   bool applies = true;  ///< to this kernel; if not, the pass keeps its name and does nothing
 };
 
+bool passes_are_dumped();
 /// Whether anything is to be recorded, in which case a kernel must be compiled even if the disk cache has it.
 bool passes_are_logged();
 

@@ -1,6 +1,5 @@
 #include "emulator/lifter/primitive.hpp"
 
-#include <algorithm>
 #include <string>
 
 #include <fmt/format.h>
@@ -27,10 +26,10 @@ llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
 }  // namespace
 
 std::string name_of(const Site& site) {
-  constexpr std::array names{"input",        "lane_id",  "ballot", "unballot", "any",         "read_lane",  "permute",
-                             "gather_lanes", "estimate", "window", "access",   "barrier",     "gws",        "clock",
-                             "sleep",        "trap",     "end",    "poll",     "memory_wait", "invalidate", "release",
-                             "acquire",      "step",     "show",   "remark"};
+  constexpr std::array names{"input",       "lane_id",      "ballot",   "unballot", "any",    "read_lane",
+                             "permute",     "gather_lanes", "estimate", "window",   "access", "barrier",
+                             "gws",         "clock",        "sleep",    "trap",     "end",    "poll",
+                             "memory_wait", "invalidate",   "release",  "acquire",  "remark"};
   static_assert(names.size() == static_cast<size_t>(Primitive::remark) + 1);
   if (site.primitive != Primitive::access) return names[static_cast<size_t>(site.primitive)];
   const AccessKind kind = site.access;
@@ -43,19 +42,14 @@ std::string name_of(const Site& site) {
 ir::Values Primitives::emit(Site site, const ir::Values& operands, ir::Type result, unsigned results, bool per_lane) {
   Builder& b = Builder::current();
   // Equal pure primitives share a site, so that LLVM can merge them.
-  const auto twin = std::ranges::find_if(pure_sites_, [&](size_t index) {
-    const Site& other = sites_[index];
-    return other.primitive == site.primitive && other.input == site.input && other.index == site.index &&
-           other.permutation == site.permutation;
-  });
   size_t index = sites_.size();
-  if (twin != pure_sites_.end()) {
-    index = *twin;
-  } else {
+  if (is_pure(site.primitive)) {
+    index = pure_sites_.try_emplace({site.primitive, site.input, site.index, site.permutation}, index).first->second;
+  }
+  if (index == sites_.size()) {
     site.pc = pc_;
     site.watches = watches_ && site.primitive == Primitive::access;
     sites_.push_back(site);
-    if (is_pure(site.primitive)) pure_sites_.push_back(index);
   }
 
   ir::Values arguments{b.getInt32(index)};
@@ -145,12 +139,6 @@ void Primitives::trap(Trap trap) { emit({.primitive = Primitive::trap, .trap = t
 void Primitives::release(AccessKind before) { emit({.primitive = Primitive::release, .access = before}, {}); }
 
 I32 Primitives::poll(Bit idle) { return I32(emit({Primitive::poll}, {idle.value}, ir::Type::i32, 1)[0]); }
-
-void Primitives::step(U64 exec, U64 choice) { emit({Primitive::step}, {exec.value, choice.value}); }
-
-void Primitives::show(unsigned number, U32 value) {
-  emit({.primitive = Primitive::show, .index = number}, {ir::spread(value.value)});
-}
 
 void Primitives::remark(Remark remark, const std::function<Bit()>& lanes, const std::function<U64(U32)>& address) {
   if (!has_observer_) return;

@@ -1,12 +1,14 @@
 // The few things that differ between devices. The lifter emits each as a call to a placeholder, so that LLVM can fold
-// and hoist around it and the passes can still recognise it. A device replaces them last (Translation::lower).
+// and hoist around it and the passes can still recognise it. A device replaces them last (replace_primitives).
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <gcnkit/target.hpp>
@@ -51,10 +53,7 @@ enum class Primitive : uint8_t {
   invalidate,
   release,
   acquire,
-  // The calls to an observer.
-  step,
-  show,
-  remark,
+  remark,  ///< to an observer
 };
 
 constexpr bool is_pure(Primitive primitive) { return primitive < Primitive::access; }
@@ -168,10 +167,6 @@ class Primitives {
   /// number of turns until the next poll.
   I32 poll(Bit idle);
 
-  /// An instruction is about to run.
-  void step(U64 exec, U64 choice);
-  /// What a register holds.
-  void show(unsigned number, U32 value);
   /// Tells of the lanes, if there are any, and of the first one's address. Without an observer, neither function runs.
   void remark(Remark remark, const std::function<Bit()>& lanes, const std::function<U64(U32 lane)>& address = {});
   /// Tells of those lanes of an access that are in range and have low bits that the alignment drops.
@@ -182,7 +177,7 @@ class Primitives {
                   bool per_lane = false);
 
   std::vector<Site> sites_;
-  std::vector<size_t> pure_sites_;
+  std::map<std::tuple<Primitive, Input, unsigned, Permutation>, size_t> pure_sites_;
   int32_t pc_ = 0;
   bool watches_ = false;
   bool has_observer_ = false;

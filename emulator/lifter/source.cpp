@@ -22,7 +22,6 @@ bool pays_to_optimise(const isa::ControlFlow& flow, const Shape& shape) {
     loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
     ++index;
   }
-  if (shape.watch != Watch::nothing) return false;
   return loops ? cost <= most_with_loops : cost <= most_without && !shape.few_waves;
 }
 
@@ -37,10 +36,13 @@ Shape Shape::of(Dim3 grid, Dim3 group, uint32_t lds_bytes, const Processor& proc
 }
 
 Source::Source(const Program& program, const Shape& shape)
-    : program(program),
+    : object(program.object != nullptr ? std::make_shared<CodeObject>(*program.object) : nullptr),
+      program(program),
       shape(shape),
       flow(isa::trace_control_flow(*program.processor, program.image, program.entry, program.linkage())),
-      worth_optimising(pays_to_optimise(flow, shape)) {}
+      worth_optimising(pays_to_optimise(flow, shape)) {
+  this->program.object = object.get();
+}
 
 bool Source::has_pointer_at(uint32_t offset) const {
   return program.kernel != nullptr && std::ranges::any_of(program.kernel->arguments, [&](const ArgumentInfo& each) {

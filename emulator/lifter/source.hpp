@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include <gcnkit/launch.hpp>
@@ -36,6 +37,8 @@ struct Source {
   bool has_pointer_at(uint32_t offset) const;
   bool any_instruction(const std::function<bool(const isa::Instruction&)>& matches) const;
 
+  /// Keeps the program's object alive, for a compilation that outlasts the launch which asked for it.
+  std::shared_ptr<const CodeObject> object;
   Program program;
   Shape shape;
   isa::ControlFlow flow;

@@ -14,7 +14,7 @@ Translation::Translation(const Source& source, llvm::Function& function, unsigne
                          llvm::TargetMachine& machine)
     : builder(function, lanes), float_mode(FloatMode::of(source, flush_switch)), source_(source), machine_(machine) {
   function.setDoesNotThrow();
-  if (float_mode.device_flushes_f32) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+  float_mode.apply_to(function);
 }
 
 std::vector<Pass> Translation::lifter_passes(PollPolicy policy) {
@@ -80,8 +80,8 @@ Pass Translation::llvm_pass(std::string_view name, std::string_view pipeline) {
 
 Pass Translation::flush_pass() const { return {"flushes", leave_flushes_to_device, float_mode.device_flushes_f32}; }
 
-void Translation::lower(const std::function<ir::Values(const Placeholder&)>& device) {
-  const std::vector<Placeholder> placeholders = Placeholder::all(builder.function, primitives);
+void replace_primitives(const Primitives& primitives, const std::function<ir::Values(const Placeholder&)>& device) {
+  const std::vector<Placeholder> placeholders = Placeholder::all(Builder::current().function, primitives);
   for (const Placeholder& placeholder : llvm::reverse(placeholders)) {
     ir::Values results;
     insert_before(placeholder.call, [&] {

@@ -22,6 +22,10 @@ struct PollPolicy {
   unsigned unrolling = 1;  ///< how many turns of a short loop count as one
 };
 
+/// Replaces each primitive of the current Builder's function with the values that `device` gives for it. Later ones
+/// come first, so a primitive's operands are still as the lifter left them.
+void replace_primitives(const Primitives& primitives, const std::function<ir::Values(const Placeholder&)>& device);
+
 /// The state that the passes of one kernel share.
 class Translation {
  public:
@@ -37,10 +41,6 @@ class Translation {
   Pass llvm_pass(std::string_view name, std::string_view pipeline);
   /// The pass that drops the flushes of denormals that the device's arithmetic performs. No llvm_pass may follow it.
   Pass flush_pass() const;
-
-  /// Replaces each primitive with the values that `device` gives for it. Later ones come first, so a primitive's
-  /// operands are still as the lifter left them.
-  void lower(const std::function<ir::Values(const Placeholder&)>& device);
 
   Builder builder;
   Primitives primitives;

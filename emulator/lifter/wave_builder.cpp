@@ -1,6 +1,5 @@
 #include "emulator/lifter/wave_builder.hpp"
 
-#include "asm/isa/allocation.hpp"
 #include "asm/isa/counters.hpp"
 #include "asm/isa/descriptor.hpp"
 #include "runtime/core/abi.hpp"
@@ -27,26 +26,9 @@ isa::Operand WaveBuilder::vgpr(unsigned index) {
   return {.kind = Kind::vgpr, .dwords = 1, .index = static_cast<uint16_t>(index)};
 }
 
-/// Where the two kinds share one file, a VGPR at or past the first AGPR is another name for an AGPR.
-unsigned WaveBuilder::vector_index(const isa::Operand& operand, unsigned dword) const {
-  constexpr unsigned past_the_vgprs = 256;
-  const unsigned first_agpr =
-      has(processor, Feature::unified_vgprs) ? isa::first_agpr(processor, program.rsrc3) : past_the_vgprs;
-  return operand.index + dword + (operand.kind == Kind::agpr ? first_agpr : 0);
-}
-
-ir::Value WaveBuilder::variable(File file, unsigned index) {
-  ir::Value& place = variables_[{file, index}];
-  if (place == nullptr) {
-    const bool boolean = file == File::mask || file == File::scc;
-    place = ir::variable(boolean ? ir::Type::i1 : ir::Type::i32, file == File::mask || file == File::vector);
-  }
-  return place;
-}
-
 U32 WaveBuilder::read_scalar(unsigned index) {
   ir::Value& word = known_.scalars[index].word;
-  if (word == nullptr) word = ir::load(variable(File::scalar, index));
+  if (word == nullptr) word = registers.load(File::scalar, index);
   return U32(word);
 }
 
@@ -77,7 +59,7 @@ U64 WaveBuilder::read_special(unsigned index) {
 
 U32 WaveBuilder::read(const isa::Operand& operand, unsigned dword) {
   if (is_vector_register(operand)) {
-    const Known::Vector known = known_.vectors[vector_index(operand, dword)];
+    const Known::Vector known = known_.vectors[vector_index(program, operand) + dword];
     if (known.written != nullptr && ir::is_subset(exec().value, known.lanes)) return U32(known.written);
   }
   return read_every_lane(operand, dword);
@@ -87,9 +69,9 @@ U32 WaveBuilder::read_every_lane(const isa::Operand& operand, unsigned dword) {
   if (operand.kind == Kind::sgpr) return read_scalar(operand.index + dword);
   if (operand.kind == Kind::special) return low(read_special(operand.index) >> 32 * dword);
   if (!is_vector_register(operand)) return dword < 2 ? static_cast<uint32_t>(operand.bits >> (32 * dword)) : 0;
-  const unsigned index = vector_index(operand, dword);
+  const unsigned index = vector_index(program, operand) + dword;
   ir::Value& whole = known_.vectors[index].whole;
-  if (whole == nullptr) whole = ir::load(variable(File::vector, index));
+  if (whole == nullptr) whole = registers.load(File::vector, index);
   return U32(whole);
 }
 
@@ -97,7 +79,7 @@ U64 WaveBuilder::read_pair(const isa::Operand& operand, unsigned dword) {
   if (operand.kind == Kind::sgpr) {
     if (ir::Value pair = known_.scalars[operand.index + dword].pair) return U64(pair);
   } else if (is_vector_register(operand)) {
-    const Known::Vector known = known_.vectors[vector_index(operand, dword)];
+    const Known::Vector known = known_.vectors[vector_index(program, operand) + dword];
     if (known.pair != nullptr && ir::is_subset(exec().value, known.lanes)) return U64(known.pair);
   }
 
@@ -114,20 +96,20 @@ Bit WaveBuilder::read_mask(const isa::Operand& operand) {
   if (!is_aligned_pair(operand)) return device.unballot(read_pair(operand));
   ir::Value& mask = known_.scalars[operand.index].mask;
   if (mask == nullptr) {
-    mask = stale_masks_[operand.index] ? device.unballot(read_pair(operand)).value
-                                       : ir::load(variable(File::mask, operand.index));
+    mask = stale_masks_.contains(operand.index) ? device.unballot(read_pair(operand)).value
+                                                : registers.load(File::mask, operand.index);
   }
   return Bit(mask);
 }
 
 void WaveBuilder::write_scalar(unsigned index, U32 value) {
-  ir::store(variable(File::scalar, index), value.value);
+  registers.store(File::scalar, index, value.value);
   known_.scalars[index] = {.word = value.value};
   if (index > 0) known_.scalars[index - 1].pair = nullptr;
   const unsigned pair = index & ~1U;
   known_.scalars[pair].mask = nullptr;
   known_.scalars[pair].made_as_mask = false;
-  stale_masks_[pair % stale_masks_.size()] = true;
+  stale_masks_.insert(pair);
 }
 
 void WaveBuilder::write(const isa::Operand& operand, U32 value, unsigned dword, std::optional<Bit> lanes) {
@@ -135,8 +117,8 @@ void WaveBuilder::write(const isa::Operand& operand, U32 value, unsigned dword, 
   if (!is_vector_register(operand)) throw Unsupported{"with this destination"};
   const Bit written = lanes ? *lanes : exec();
   const U32 whole = select(written, value, read_every_lane(operand, dword));
-  const unsigned index = vector_index(operand, dword);
-  ir::store(variable(File::vector, index), whole.value);
+  const unsigned index = vector_index(program, operand) + dword;
+  registers.store(File::vector, index, whole.value);
   known_.vectors[index] = {.whole = whole.value, .written = value.value, .lanes = written.value};
   if (index > 0) known_.vectors[index - 1].pair = nullptr;
 }
@@ -144,8 +126,8 @@ void WaveBuilder::write(const isa::Operand& operand, U32 value, unsigned dword, 
 void WaveBuilder::write_pair(const isa::Operand& operand, U64 value, std::optional<Bit> lanes) {
   write(operand, low(value), 0, lanes);
   write(operand, high(value), 1, lanes);
-  (operand.kind == Kind::sgpr ? known_.scalars[operand.index].pair : known_.vectors[vector_index(operand, 0)].pair) =
-      value.value;
+  (operand.kind == Kind::sgpr ? known_.scalars[operand.index].pair
+                              : known_.vectors[vector_index(program, operand)].pair) = value.value;
 }
 
 void WaveBuilder::write_all(const isa::Operand& operand, const ir::Values& values) {
@@ -155,10 +137,10 @@ void WaveBuilder::write_all(const isa::Operand& operand, const ir::Values& value
 void WaveBuilder::write_mask(const isa::Operand& operand, Bit lanes, std::optional<U64> bits) {
   write_pair(operand, bits ? *bits : device.ballot(lanes));
   if (!is_aligned_pair(operand)) return;
-  ir::store(variable(File::mask, operand.index), lanes.value);
+  registers.store(File::mask, operand.index, lanes.value);
   known_.scalars[operand.index].mask = lanes.value;
   known_.scalars[operand.index].made_as_mask = !bits;
-  stale_masks_[operand.index] = false;
+  stale_masks_.erase(operand.index);
 }
 
 bool WaveBuilder::holds_mask(const isa::Operand& operand) const {
@@ -167,18 +149,16 @@ bool WaveBuilder::holds_mask(const isa::Operand& operand) const {
   return operand.index == isa::reg::exec || (known != known_.scalars.end() && known->second.made_as_mask);
 }
 
-Bit WaveBuilder::scc() { return Bit(known_.scc != nullptr ? known_.scc : ir::load(variable(File::scc, 0))); }
+Bit WaveBuilder::scc() { return Bit(known_.scc != nullptr ? known_.scc : registers.load(File::scc, 0)); }
 
 void WaveBuilder::set_scc(Bit value) {
-  ir::store(variable(File::scc, 0), value.value);
+  registers.store(File::scc, 0, value.value);
   known_.scc = value.value;
 }
 
-U32 WaveBuilder::hardware_register(unsigned id) { return U32(ir::load(variable(File::hardware, id))); }
+U32 WaveBuilder::hardware_register(unsigned id) { return U32(registers.load(File::hardware, id)); }
 
-void WaveBuilder::set_hardware_register(unsigned id, U32 value) {
-  ir::store(variable(File::hardware, id), value.value);
-}
+void WaveBuilder::set_hardware_register(unsigned id, U32 value) { registers.store(File::hardware, id, value.value); }
 
 // The variable holds the bits that differ from those at the start, so that it can start at 0.
 U32 WaveBuilder::mode() {
@@ -201,10 +181,8 @@ void WaveBuilder::forget_known() {
 U32 WaveBuilder::first_active_lane() { return low(trailing_zeros(device.ballot(exec()))) & (wave_size - 1); }
 
 WaveBuilder::Known WaveBuilder::end_block() {
-  for (unsigned pair = 0; pair < stale_masks_.size(); pair += 2) {
-    if (stale_masks_[pair]) ir::store(variable(File::mask, pair), read_mask(sgpr(pair, 2)).value);
-  }
-  stale_masks_.reset();
+  for (const unsigned pair : stale_masks_) registers.store(File::mask, pair, read_mask(sgpr(pair, 2)).value);
+  stale_masks_.clear();
   return std::move(known_);
 }
 

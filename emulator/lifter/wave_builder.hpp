@@ -1,8 +1,8 @@
 #pragma once
 
-#include <bitset>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "asm/isa/features.hpp"
@@ -10,6 +10,7 @@
 #include "emulator/lifter/float_mode.hpp"
 #include "emulator/lifter/primitive.hpp"
 #include "emulator/lifter/program.hpp"
+#include "emulator/lifter/registers.hpp"
 #include "emulator/lifter/value.hpp"
 
 namespace gcnkit::lifter {
@@ -21,9 +22,8 @@ struct Unsupported {
 
 /// Builds the IR of one wave: it turns a row's reads and writes of registers into SSA values.
 ///
-/// Each register is a variable (ir::variable), which LLVM's mem2reg later puts in SSA form, so no register file exists
-/// when the kernel runs. An SGPR is an i32, and a VGPR a vector of i32 with the lanes that one thread runs. A write to
-/// a VGPR is `select(exec, new, old)`.
+/// An SGPR is an i32, and a VGPR a vector of i32 with the lanes that one thread runs. A write to a VGPR is
+/// `select(exec, new, old)`.
 ///
 /// A pair of SGPRs may be a number, such as an address, or a lane mask, and the code does not say which. A mask is best
 /// kept as one Boolean a lane: packing it into 64 bits and back costs a vote on `cuda`, and hides its logic from LLVM.
@@ -34,7 +34,7 @@ struct Unsupported {
 /// constant.
 ///
 /// Within a block, and on into a block that has no other predecessor, `Known` remembers the value that was last written
-/// to each register. That lets a read return something simpler than the variable holds:
+/// to each register. That lets a read return something simpler than the register holds:
 ///
 /// - If EXEC lies within the lanes of the last write, read() gives `new` without its select. The two differ only
 ///   outside EXEC, which most instructions ignore; the rest call read_every_lane(). So a value that is the same in
@@ -45,12 +45,14 @@ class WaveBuilder {
   static constexpr isa::Operand exec_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::exec};
   static constexpr isa::Operand vcc_pair{.kind = isa::Operand::Kind::sgpr, .dwords = 2, .index = isa::reg::vcc};
 
-  WaveBuilder(const Program& program, FloatMode float_mode, uint32_t lds_bytes, Primitives& primitives)
+  WaveBuilder(const Program& program, FloatMode float_mode, uint32_t lds_bytes, Primitives& primitives,
+              Registers& registers)
       : program(program),
         processor(*program.processor),
         float_mode(float_mode),
         lds_bytes(lds_bytes),
-        device(primitives) {}
+        device(primitives),
+        registers(registers) {}
 
   /// One dword of any operand. In a vector register, only the lanes in EXEC are meaningful.
   U32 read(const isa::Operand& operand, unsigned dword = 0);
@@ -70,6 +72,8 @@ class WaveBuilder {
   /// Whether the operand is more likely a lane mask than a number. Either guess gives right code.
   bool holds_mask(const isa::Operand& operand) const;
 
+  /// The immediate offset of a memory instruction, which the interpreter's handlers take when they run.
+  U32 offset(const isa::Instruction& instruction) { return registers.offset(instruction); }
   Bit exec() { return read_mask(exec_pair); }
   U32 m0() { return read(sgpr(isa::reg::m0)); }
   Bit scc();
@@ -116,6 +120,7 @@ class WaveBuilder {
   const FloatMode float_mode;
   const uint32_t lds_bytes;
   Primitives& device;
+  Registers& registers;
 
   /// Where the last instruction of a block sends the wave, if it has a choice.
   struct Exit {
@@ -123,22 +128,17 @@ class WaveBuilder {
     std::optional<U64> address;
   };
   Exit exit;
-  /// Not 0 between s_set_gpr_idx_on and s_set_gpr_idx_off. Its low bits say which operands M0 moves.
-  unsigned indexed_operands = 0;
 
  private:
-  enum class File : uint8_t { scalar, mask, vector, hardware, scc };
+  using File = Registers::File;
 
-  ir::Value variable(File file, unsigned index);
-  unsigned vector_index(const isa::Operand& operand, unsigned dword) const;
   U32 read_scalar(unsigned index);
   U64 read_special(unsigned index);
   U32 read_lds_direct();
   void write_scalar(unsigned index, U32 value);
 
-  std::map<std::pair<File, unsigned>, ir::Value> variables_;
   Known known_;
-  std::bitset<isa::reg::scalar_count> stale_masks_;  ///< written as integers in this block
+  std::set<unsigned> stale_masks_;  ///< the pairs that were written as integers in this block
 };
 
 /// Tells an observer of the lanes in which a card may do otherwise, if the question is open on this processor.

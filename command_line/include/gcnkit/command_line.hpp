@@ -142,6 +142,12 @@ bool interrupted();
 /// Throws KernelError if a signal was noted.
 void check_interrupt();
 
+/// For DeviceOptions::on_compile. It says on a terminal that a compilation is taking seconds, and ends it on a signal
+/// or after the timeout. Every compilation gets a second, since a timeout that suits a kernel may be far shorter.
+CompileObserver watch_compilations(std::optional<Seconds> timeout = {});
+/// Ends the process at once if a compilation was given up, which it would otherwise wait for.
+void exit_if_compiling(int status);
+
 /// Dies of the signal that was noted, if any.
 void deliver_interrupt();
 

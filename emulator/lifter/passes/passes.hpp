@@ -24,6 +24,12 @@ bool computes_reals(const llvm::Loop& loop);
 /// Unrolls short loops, and keeps one poll in each. The function must be in loop-closed SSA form.
 void unroll_short_loops(unsigned times, const Primitives& primitives);
 
+/// Whether a primitive makes a turn of a loop count as a change. An atomic that returns is judged by its result
+/// instead.
+bool has_lasting_effect(const Site& site);
+/// The lanes in which an atomic may have changed memory, going by what it returned.
+Bit changed_memory(const Placeholder& atomic);
+
 /// Makes each poll conditional on a count of turns. Returns whether any loop may be found idle.
 bool place_polls(PollPolicy policy, Primitives& primitives);
 

@@ -48,12 +48,6 @@ bool is_induction_variable(const llvm::Loop& loop, ir::Value before, ir::Value a
          loop.isLoopInvariant(step);
 }
 
-/// An atomic that returns is left out, because its result tells whether it changed anything.
-bool has_lasting_effect(const Site& site) {
-  if (site.primitive == Primitive::access) return site.access.writes() && site.access.dwords_returned() == 0;
-  return site.primitive == Primitive::barrier || site.primitive == Primitive::gws || site.primitive == Primitive::clock;
-}
-
 LoopFacts analyse_loop(const Placeholder& poll, const llvm::LoopInfo& loops, const Primitives& primitives) {
   llvm::BasicBlock* latch = poll.call->getParent();
   const llvm::Loop* loop = loops.getLoopFor(latch);
@@ -76,31 +70,6 @@ LoopFacts analyse_loop(const Placeholder& poll, const llvm::LoopInfo& loops, con
   if (computes_reals(*loop) && !touches_memory) facts.can_idle = false;  // it waits for nobody
   facts.waits |= facts.can_idle && watches;
   return facts;
-}
-
-/// The lanes in which an atomic may have changed memory, going by what it returned.
-Bit changed_memory(const Placeholder& atomic) {
-  const Access access = atomic.access();
-  const unsigned dwords = access.kind.dwords();
-  Bit adds = false;
-  Bit differs = false;
-  Bit matches = true;
-  for (unsigned i = 0; i < dwords; ++i) {
-    const U32 old(dwords == 1 ? atomic.call : Builder::current().CreateExtractValue(atomic.call, i));
-    adds = adds | (U32(access.data[i]) != 0);
-    differs = differs | (U32(access.data[i]) != old);
-    if (access.kind.operation == Operation::compare_swap) matches = matches & (U32(access.data[dwords + i]) == old);
-  }
-  switch (access.kind.operation) {
-    case Operation::add:
-    case Operation::sub:
-    case Operation::bit_or:
-    case Operation::bit_xor:
-    case Operation::umax: return access.active & adds;
-    case Operation::swap:
-    case Operation::compare_swap: return access.active & matches & differs;
-    default: return access.active;
-  }
 }
 
 /// A variable that says whether an atomic has changed memory in this turn of the loop.
@@ -128,6 +97,35 @@ Bit is_idle(const LoopFacts& facts, ir::Value memory_changed, Primitives& primit
 }
 
 }  // namespace
+
+bool has_lasting_effect(const Site& site) {
+  if (site.primitive == Primitive::access) return site.access.writes() && site.access.dwords_returned() == 0;
+  return site.primitive == Primitive::barrier || site.primitive == Primitive::gws || site.primitive == Primitive::clock;
+}
+
+Bit changed_memory(const Placeholder& atomic) {
+  const Access access = atomic.access();
+  const unsigned dwords = access.kind.dwords();
+  Bit adds = false;
+  Bit differs = false;
+  Bit matches = true;
+  for (unsigned i = 0; i < dwords; ++i) {
+    const U32 old(dwords == 1 ? atomic.call : Builder::current().CreateExtractValue(atomic.call, i));
+    adds = adds | (U32(access.data[i]) != 0);
+    differs = differs | (U32(access.data[i]) != old);
+    if (access.kind.operation == Operation::compare_swap) matches = matches & (U32(access.data[dwords + i]) == old);
+  }
+  switch (access.kind.operation) {
+    case Operation::add:
+    case Operation::sub:
+    case Operation::bit_or:
+    case Operation::bit_xor:
+    case Operation::umax: return access.active & adds;
+    case Operation::swap:
+    case Operation::compare_swap: return access.active & matches & differs;
+    default: return access.active;
+  }
+}
 
 bool computes_reals(const llvm::Loop& loop) {
   return llvm::any_of(loop.blocks(), [](const llvm::BasicBlock* block) {

@@ -147,8 +147,7 @@ void valu(Rows& rows, std::string_view name, Row wrapping, Row saturating) {
 }
 
 isa::Operand temporary(unsigned index, unsigned dwords) {
-  constexpr unsigned past_the_agprs = 512;
-  isa::Operand operand = WaveBuilder::vgpr(past_the_agprs + 2 * index);
+  isa::Operand operand = WaveBuilder::vgpr(first_temporary + 2 * index);
   operand.dwords = dwords;
   return operand;
 }

@@ -30,7 +30,8 @@ BufferAccess::BufferAccess(WaveBuilder& wave, const Instruction& instruction, bo
       soffset_(wave.read(instruction.soffset)),
       address_(instruction.addr64 ? wave.read_pair(instruction.vaddr) : 0),
       index_(instruction.idxen ? wave.read(instruction.vaddr) : 0),
-      offset_((instruction.offen ? wave.read(instruction.vaddr, instruction.idxen ? 1 : 0) : 0) + instruction.offset),
+      offset_((instruction.offen ? wave.read(instruction.vaddr, instruction.idxen ? 1 : 0) : 0) +
+              wave.offset(instruction)),
       extends_stride_(buffer_.adds_lane & (!is_typed && has(wave_.processor, Feature::format_extends_stride))),
       stride_(buffer_.stride | select(extends_stride_, buffer_.data_format << BufferDescriptor::stride_bits, 0)),
       is_bound_((buffer_.data_format != 0) | extends_stride_),
@@ -59,7 +60,7 @@ ir::Values BufferAccess::perform(AccessKind kind, const ir::Values& data,
 /// The sum wraps at the width of the base, in which compilers keep negative offsets.
 ir::Values BufferAccess::by_address(Access access, uint32_t start) const {
   access.offset = ((address_ + access.base) & BufferDescriptor::address_mask).value;
-  access.displacement = access.displacement + (instruction_.offset + start);
+  access.displacement = access.displacement + to<U64>(wave_.offset(instruction_) + start);
   access.base = 0;
   return access_where(wave_, access, is_bound_);
 }

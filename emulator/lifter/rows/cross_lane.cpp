@@ -72,7 +72,7 @@ U32 active_or_zero(WaveBuilder& wave, const isa::Operand& operand) {
 }
 
 U32 addressed_lane(WaveBuilder& wave, const Instruction& instruction) {
-  return (wave.read(instruction.vaddr) + instruction.offset) >> 2 & (wave_size - 1);
+  return (wave.read(instruction.vaddr) + wave.offset(instruction)) >> 2 & (wave_size - 1);
 }
 
 /// Each lane finds its senders by a vote on each bit of their addresses. The highest of them wins.

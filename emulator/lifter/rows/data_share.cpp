@@ -40,10 +40,10 @@ Access shared_access(WaveBuilder& wave, const Instruction& instruction, AccessKi
 }
 
 /// The instruction's VGPR plus an offset. Where the VGPR alone is range-checked, a sum that wraps stays out of range.
-U32 shared_address(WaveBuilder& wave, const Instruction& instruction, uint32_t offset) {
+U32 shared_address(WaveBuilder& wave, const Instruction& instruction, U32 offset) {
   const U32 base = wave.read(instruction.vaddr);
   const U32 sum = base + offset;
-  if (offset == 0 || !has(wave.processor, Erratum::negative_lds_base)) return sum;
+  if (ir::known(offset.value) == 0 || !has(wave.processor, Erratum::negative_lds_base)) return sum;
   wave.device.remark(
       {.kind = Remark::Kind::negative_lds_base}, [&] { return wave.exec() & (sum < base); },
       [&](U32 lane) { return to<U64>(wave.device.read_lane(base, lane)); });
@@ -62,12 +62,12 @@ ir::Values access_shared(WaveBuilder& wave, const Instruction& instruction, Acce
 }
 
 ir::Values address_shared(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  return access_shared(wave, instruction, kind, shared_address(wave, instruction, instruction.offset), data);
+  return access_shared(wave, instruction, kind, shared_address(wave, instruction, wave.offset(instruction)), data);
 }
 
 ir::Values address_by_lane(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  return access_shared(wave, instruction, kind, (wave.m0() & 0xffff) + instruction.offset + 4 * wave.device.lane_id(),
-                       data);
+  return access_shared(wave, instruction, kind,
+                       (wave.m0() & 0xffff) + wave.offset(instruction) + 4 * wave.device.lane_id(), data);
 }
 
 /// Unlike a buffer's, a compare-and-store has the value to compare with first.
@@ -81,13 +81,13 @@ ir::Values address_comparing(WaveBuilder& wave, const Instruction& instruction, 
 /// The two offsets count in units of `stride` bytes. If they are equal there is one access, with the first data.
 Row two_address_row(AccessKind kind, uint32_t stride) {
   return [=](WaveBuilder& wave, const Instruction& instruction) {
-    const auto offset = [&](unsigned half) { return (instruction.offset >> (8 * half) & 0xff) * stride; };
+    const auto offset = [&](unsigned half) { return bit_field(wave.offset(instruction), 8 * half, 8) * stride; };
     const auto access = [&](unsigned half) {
       return access_shared(wave, instruction, kind, shared_address(wave, instruction, offset(half)),
                            wave.read_all(instruction.data[half]));
     };
     ir::Values results = access(0);
-    const ir::Values second = offset(1) == offset(0) ? results : access(1);
+    const ir::Values second = ir::known((offset(1) == offset(0)).value) == 1 ? results : access(1);
     results.insert(results.end(), second.begin(), second.end());
     wave.write_all(instruction.dst, results);
   };
@@ -96,10 +96,10 @@ Row two_address_row(AccessKind kind, uint32_t stride) {
 /// The operand comes from memory too, at a distance in dwords that the offset or the top of the address gives.
 Row memory_operand_row(AccessKind kind) {
   return [=](WaveBuilder& wave, const Instruction& instruction) {
-    const bool is_in_address = (instruction.offset & 0x8000) != 0;
+    const Bit is_in_address = bit_at(wave.offset(instruction), 15);
     const U32 word = wave.read(instruction.vaddr);
-    const U32 address = is_in_address ? word & 0x1ffff : word;
-    const I32 distance = as<I32>(is_in_address ? word : U32(instruction.offset) << 17) >> 17;
+    const U32 address = select(is_in_address, word & 0x1ffff, word);
+    const I32 distance = as<I32>(select(is_in_address, word, wave.offset(instruction) << 17)) >> 17;
     const ir::Values operand =
         access_shared(wave, instruction, {.bytes = kind.bytes}, address + 4 * as<U32>(distance), {});
     access_shared(wave, instruction, kind, address, operand);
@@ -110,15 +110,15 @@ Row memory_operand_row(AccessKind kind) {
 Row counter_row(Operation operation) {
   return [=](WaveBuilder& wave, const Instruction& instruction) {
     const U32 count = low(popcount(wave.device.ballot(wave.exec())));
-    Access access =
-        shared_access(wave, instruction, {.operation = operation, .coherent = true}, instruction.offset, {count.value});
+    Access access = shared_access(wave, instruction, {.operation = operation, .coherent = true},
+                                  wave.offset(instruction), {count.value});
     access.active = true;
     if (!instruction.gds) {
       access.limit = wave.lds_bytes;
       // LLVM puts an address in M0. MIOpen's kernels, CLRX and the CDNA3 manual agree that it does not count.
       assume(wave, Assumption::Id::append_address, [&] {
         const U32 added = wave.m0() & 0xffff;
-        return wave.exec() & ((added != 0) & (added + instruction.offset + 4 <= wave.lds_bytes));
+        return wave.exec() & ((added != 0) & (added + wave.offset(instruction) + 4 <= wave.lds_bytes));
       });
     }
     wave.write_all(instruction.dst, access_once(wave, access));
@@ -196,7 +196,7 @@ void add_shared_atomic_rows(Rows& rows, uint8_t bytes) {
 
 Row gws_row(GwsOperation operation) {
   return [=](WaveBuilder& wave, const Instruction& instruction) {
-    const U32 resource = (bit_field(wave.m0(), 16, 6) + instruction.offset) & (gws_resource_count - 1);
+    const U32 resource = (bit_field(wave.m0(), 16, 6) + wave.offset(instruction)) & (gws_resource_count - 1);
     const U32 value = instruction.vaddr
                           ? wave.device.read_lane(wave.read_every_lane(instruction.vaddr), wave.first_active_lane())
                           : 0;

@@ -15,7 +15,7 @@ ir::Values access_global(WaveBuilder& wave, const Instruction& instruction, Acce
   return wave.device.access(
       {.kind = kind,
        .base = has_base ? wave.read_pair(instruction.sbase) : 0,
-       .displacement = static_cast<uint64_t>(int64_t{instruction.offset}),
+       .displacement = to<U64>(as<I32>(wave.offset(instruction))),
        .offset = has_base ? wave.read(instruction.vaddr).value : wave.read_pair(instruction.vaddr).value,
        .active = active,
        .data = data});
@@ -51,7 +51,7 @@ ir::Values address_global(WaveBuilder& wave, const Instruction& instruction, Acc
 }
 
 ir::Values address_scratch(WaveBuilder& wave, const Instruction& instruction, AccessKind kind, const ir::Values& data) {
-  const U32 offset = wave.read(instruction.sbase) + wave.read(instruction.vaddr) + instruction.offset;
+  const U32 offset = wave.read(instruction.sbase) + wave.read(instruction.vaddr) + wave.offset(instruction);
   return access_scratch(wave, kind, offset, wave.exec(), data);
 }
 
@@ -79,7 +79,7 @@ ir::Values address_flat(WaveBuilder& wave, const Instruction& instruction, Acces
     const auto merge = [&](Bit lanes, const ir::Values& values) {
       for (size_t i = 0; i < values.size(); ++i) results[i] = ir::select(lanes.value, values[i], results[i]);
     };
-    const U32 offset = low(address) + instruction.offset;
+    const U32 offset = low(address) + wave.offset(instruction);
     merge(in_lds, access_lds(wave, kind, offset, in_lds, data));
     if (wave.has_scratch()) merge(in_scratch, access_scratch(wave, kind, offset, in_scratch, data));
     return results;

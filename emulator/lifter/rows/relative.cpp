@@ -1,4 +1,4 @@
-// Registers that are chosen when the kernel runs. They are SSA values, so every one that could be meant takes part.
+// Registers that are chosen when the kernel runs. Where they are SSA values, every one that could be meant takes part.
 #include <algorithm>
 
 #include "asm/isa/allocation.hpp"
@@ -29,19 +29,38 @@ void for_each_candidate(WaveBuilder& wave, const isa::Operand& base, U32 index, 
   }
 }
 
+/// Whether the operand that the index leads to lies within the wave's registers.
+Bit exists(const WaveBuilder& wave, const isa::Operand& base, U32 index) {
+  return to<U64>(index) + (base.index + base.dwords) <= register_count(wave, base);
+}
+
+Registers::File file_of(const isa::Operand& operand) {
+  return operand.kind == Kind::sgpr ? Registers::File::scalar : Registers::File::vector;
+}
+
 void set_index(WaveBuilder& wave, const Instruction& instruction) {
   wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~0xffU) | (wave.read(instruction.src[0]) & 0xff));
 }
 
 void set_operands(WaveBuilder& wave, unsigned operands) {
   wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~0xf000U) | (operands & 15) << 12);
-  if (wave.indexed_operands != 0) wave.indexed_operands = indexing_on | (operands & 15);
 }
 
 }  // namespace
 
+unsigned indexing_after(const Instruction& instruction, unsigned before) {
+  if (instruction.has(Trait::starts_indexing)) return indexing_on | (instruction.src[1].bits & 15);
+  if (before == 0 || instruction.has(Trait::ends_indexing)) return 0;
+  return instruction.has(Trait::sets_index_mode) ? indexing_on | (instruction.simm16 & 15) : before;
+}
+
 ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index) {
   ir::Values values;
+  if (wave.registers.are_in_memory()) {
+    const U32 first = select(exists(wave, base, index), index + base.index, 0);
+    for (unsigned i = 0; i < base.dwords; ++i) values.push_back(wave.registers.load(file_of(base), first + i));
+    return values;
+  }
   for (unsigned i = 0; i < base.dwords; ++i) values.push_back(wave.read_every_lane(at(base, 0), i).value);
   for_each_candidate(wave, base, index, [&](const isa::Operand& candidate, Bit is_meant) {
     for (unsigned i = 0; i < base.dwords; ++i) {
@@ -52,6 +71,12 @@ ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index)
 }
 
 void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, const ir::Values& values) {
+  if (wave.registers.are_in_memory()) {
+    ir::when(exists(wave, base, index).value, [&] {
+      for (unsigned i = 0; i < base.dwords; ++i) wave.registers.store(file_of(base), index + base.index + i, values[i]);
+    });
+    return wave.forget_known();
+  }
   for_each_candidate(wave, base, index, [&](const isa::Operand& candidate, Bit is_meant) {
     for (unsigned i = 0; i < base.dwords; ++i) {
       wave.write(candidate, select(is_meant, U32(values[i]), wave.read_every_lane(candidate, i)), i, Bit(true));
@@ -93,13 +118,12 @@ void add_relative_rows(Rows& rows) {
     });
   }
   rows.add("s_set_gpr_idx_on", [](WaveBuilder& wave, const Instruction& i) {
-    wave.indexed_operands = indexing_on;
     set_index(wave, i);
     set_operands(wave, i.src[1].bits);
   });
   rows.add("s_set_gpr_idx_idx", set_index);
   rows.add("s_set_gpr_idx_mode", [](WaveBuilder& wave, const Instruction& i) { set_operands(wave, i.simm16); });
-  rows.add("s_set_gpr_idx_off", [](WaveBuilder& wave, const Instruction&) { wave.indexed_operands = 0; });
+  rows.add("s_set_gpr_idx_off", [](WaveBuilder&, const Instruction&) {});
 }
 
 }  // namespace gcnkit::lifter

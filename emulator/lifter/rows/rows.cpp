@@ -60,14 +60,14 @@ std::optional<std::string_view> reason_to_refuse(const isa::Opcode& opcode) {
   return std::nullopt;
 }
 
-void lift_instruction(WaveBuilder& wave, const Instruction& instruction) {
+void lift_instruction(WaveBuilder& wave, const Instruction& instruction, unsigned indexing) {
   const Row* row = Rows::all().find(instruction.name());
   if (row == nullptr) {
     throw Unsupported{"(" + std::string(reason_to_refuse(*instruction.opcode).value_or("unknown")) + ")"};
   }
   const auto run = [&] {
-    const bool is_indexed = wave.indexed_operands != 0 && instruction.has(Trait::vector_alu);
-    if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, wave.indexed_operands);
+    const bool is_indexed = indexing != 0 && instruction.has(Trait::vector_alu);
+    if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, indexing);
     (*row)(wave, instruction);
   };
   if (!wave.float_mode.may_skip || instruction.encoding <= isa::Encoding::smem) return run();

@@ -31,7 +31,11 @@ class Rows {
 std::optional<std::string_view> reason_to_refuse(const isa::Opcode& opcode);
 
 /// Emits what an instruction does, in the modes that the wave is in. Throws Unsupported.
-void lift_instruction(WaveBuilder& wave, const Instruction& instruction);
+void lift_instruction(WaveBuilder& wave, const Instruction& instruction, unsigned indexing);
+
+/// The state of indexing is not 0 between s_set_gpr_idx_on and s_set_gpr_idx_off. Its low bits say which operands M0
+/// moves.
+unsigned indexing_after(const Instruction& instruction, unsigned before);
 
 /// The dwords of the operand that lies `index` registers after `base`. Past the wave's registers, it is register 0.
 ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index);

@@ -20,12 +20,12 @@ Access scalar_access(WaveBuilder& wave, const Instruction& instruction, AccessKi
     access.kind.bounded = true;
     access.base = buffer.base;
     access.limit = low(min(to<U64>(buffer.records) * to<U64>(max(buffer.stride, 1)), UINT32_MAX));
-    offset = offset + instruction.offset;
+    offset = offset + wave.offset(instruction);
   } else {
     access.base = wave.read_pair(instruction.sbase);
-    access.displacement = static_cast<uint64_t>(int64_t{instruction.offset & ~3});
+    access.displacement = to<U64>(as<I32>(wave.offset(instruction)) & ~3);
     if (instruction.has(Trait::scalar_scratch)) offset = offset * scratch_offset_unit;
-    offset = offset | (instruction.offset & 3);
+    offset = offset | (wave.offset(instruction) & 3);
   }
   access.offset = offset.value;
   round_down(wave, access, kind.unit());

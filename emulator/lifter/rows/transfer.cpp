@@ -29,7 +29,7 @@ Row transfer_row(Addressing addressing, AccessKind kind, Subword subword) {
 
 void deliver(WaveBuilder& wave, const Instruction& instruction, const ir::Values& results, Part part) {
   if (instruction.lds) {
-    assume(wave, Assumption::Id::lds_load_offset, [&] { return wave.exec() & (instruction.offset != 0); });
+    assume(wave, Assumption::Id::lds_load_offset, [&] { return wave.exec() & (wave.offset(instruction) != 0); });
     const AccessKind kind{.operation = Operation::store, .bytes = static_cast<uint8_t>(4 * results.size())};
     access_lds(wave, kind, staged_lds_offset(wave, instruction, kind.dwords()), wave.exec(), results);
   } else if (part == Part::whole) {
@@ -83,7 +83,7 @@ ir::Values access_lds(WaveBuilder& wave, AccessKind kind, U32 offset, Bit active
 
 U32 staged_lds_offset(WaveBuilder& wave, const Instruction& instruction, unsigned dwords) {
   const uint32_t start_mask = std::max(std::bit_ceil(wave.processor.max_lds_bytes()) - 1, 0xffffU);
-  return (wave.m0() & start_mask) + instruction.offset + 4 * std::bit_ceil(dwords) * wave.device.lane_id();
+  return (wave.m0() & start_mask) + wave.offset(instruction) + 4 * std::bit_ceil(dwords) * wave.device.lane_id();
 }
 
 ir::Values access_once(WaveBuilder& wave, Access access) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <ranges>
@@ -37,6 +38,9 @@ std::string_view name_of(DeviceKind kind);
 /// Takes the names that name_of gives. Throws Error for any other.
 DeviceKind parse_device_kind(std::string_view name);
 
+/// Takes what is being compiled, as in "kernel 'wave'", and for how long it has been.
+using CompileObserver = std::function<void(std::string_view what, Seconds elapsed)>;
+
 struct DeviceOptions {
   /// The default is the first of default_device_kinds that has a device that can run `target`.
   std::optional<DeviceKind> kind{};
@@ -46,6 +50,9 @@ struct DeviceOptions {
   unsigned compute_units = 0;  ///< the size of the chip that `cpu` models; 0 is the target's largest
   /// Which device of `kind`, from 0, as Device::survey lists them. The default is the first that can run `target`.
   std::optional<unsigned> index{};
+  /// `cpu` and `cuda` call this about 50 times a second while a call waits for a kernel to be compiled, on the thread
+  /// of that call. If it throws, the compilation is given up, and the call throws the same.
+  CompileObserver on_compile{};
 };
 
 /// The options for "KIND" or "KIND:N". Throws Error.
