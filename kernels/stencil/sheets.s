@@ -1,0 +1,261 @@
+// Sheets: what the schedules share that keep cells in registers.
+//
+// A sheet is a wave's part of one plane of one field: ROWS rows, of COLUMNS cells to a lane. Along x a cell's neighbours
+// are in its own lane or the next ones. Along y they are in other registers, or come from the workgroup's other waves
+// through LDS. Each step spoils the cells within the stencil's reach of the workgroup's border, so pieces overlap by a
+// margin, and each stores only the cells that it owns.
+.set SHEET, ROWS * COLUMNS
+// Two lanes' cells are loaded, stored and owned together, which lets a device join their accesses.
+.set PAIR, 2 * COLUMNS
+
+.macro stencil_begin_sheets
+    stencil_begin
+.sgpr scratch, half, row_at[ROWS], updated_lanes[2 * COLUMNS]
+.vgpr pair_x, load_offset[LOADS_A_ROW], own_offset, lane_bytes
+    v_mul_u32_u24 lane_bytes, 4 * COLUMNS, local_id_x
+.if EXCHANGE_BYTES
+.lds exchange: f32[2 * WAVES * EXCHANGE_BYTES / 4]
+    s_mov_b32 half, 0
+.endif
+.if .gcnkit.has_dpp == 0
+.lds lines: f32[64 * WAVES]
+.endif
+.endm
+
+// Takes a place that is less than `most` back into 0 to `size`. `add` and `minimum` are instructions.
+.macro stencil_modulo place, size, most, spare, add, minimum
+.if (\size) < (\most)
+    stencil_modulo \place, 2 * (\size), \most, \spare, \add, \minimum
+    \add \spare, -(\size), \place
+    \minimum \place, \place, \spare
+.endif
+.endm
+
+// Sets `lanes` to those whose pair begins between two columns.
+.macro stencil_pairs_between lanes, begin, end
+.scope
+.vgpr distance
+    v_subrev_u32 distance, \begin, pair_x
+    s_sub_i32 scratch, \end, \begin
+    v_cmp_gt_u32 \lanes, scratch, distance
+.end_scope
+.endm
+
+// The lane's offset in a row if its pair, which begins at the column `x`, is among `lanes`, and otherwise NOWHERE.
+.macro stencil_pair_offset offset, x, lanes
+.scope
+.vgpr second
+    v_mov_b32 second, NOWHERE / 4
+    v_cndmask_b32 \offset, second, \x, \lanes
+    v_and_b32 \offset, -PAIR, \offset
+    v_and_b32 second, 4 * COLUMNS, lane_bytes
+    v_lshl_add_u32 \offset, \offset, 2, second
+.end_scope
+.endm
+
+// Reads a piece, and works out where its lanes and rows lie. `left` and `top` may be outside the field.
+.macro stencil_start_piece more:vararg
+    stencil_read_piece left, own_begin, own_end, top, present_rows, updated_rows, own_rows, \more
+.scope
+.vgpr x, spare
+.sgpr lanes[2], y
+    v_and_b32 pair_x, -2, local_id_x
+    v_mad_u32_u24 pair_x, pair_x, COLUMNS, left
+    stencil_pairs_between lanes, own_begin, own_end
+    stencil_pair_offset own_offset, pair_x, lanes
+.if PERIODIC_x == 0
+    stencil_pairs_between lanes, 0, SIZE_x
+    stencil_pair_offset load_offset[0], pair_x, lanes
+.elseif SIZE_x % PAIR == 0
+    v_add_u32 x, SIZE_x * LAPS_x, pair_x
+    stencil_modulo x, SIZE_x, SIZE_x * (LAPS_x + 1) + 64 * COLUMNS, spare, v_add_u32, v_min_u32
+    stencil_pair_offset load_offset[0], x, exec
+.endif
+.set column, 0
+.rept COLUMNS
+    v_mad_u32_u24 x, local_id_x, COLUMNS, left
+.if PERIODIC_x == 0
+    v_add_u32 x, column - UPDATED_BEGIN_x, x
+    s_mov_b32 scratch, UPDATED_END_x - UPDATED_BEGIN_x
+    v_cmp_gt_u32 updated_lanes[2 * column:2 * column + 1], scratch, x
+.else
+    s_mov_b64 updated_lanes[2 * column:2 * column + 1], exec
+.if SIZE_x % PAIR != 0
+    // The seam falls inside a lane, so each cell is loaded by itself.
+    v_add_u32 x, SIZE_x * LAPS_x + column, x
+    stencil_modulo x, SIZE_x, SIZE_x * (LAPS_x + 1) + 64 * COLUMNS, spare, v_add_u32, v_min_u32
+    v_lshlrev_b32 load_offset[column], 2, x
+.endif
+.endif
+.set column, column + 1
+.endr
+.set row, 0
+.rept ROWS
+    s_add_i32 y, top, row + SIZE_y * LAPS_y
+.if PERIODIC_y
+    stencil_modulo y, SIZE_y, SIZE_y * (LAPS_y + 1) + ROWS * WAVES, scratch, s_add_i32, s_min_u32
+.endif
+    s_mul_i32 y, y, ROW_BYTES
+    s_bitcmp1_b32 present_rows, row
+    s_cselect_b32 row_at[row], y, NOWHERE
+.set row, row + 1
+.endr
+.end_scope
+    stencil_load_profiles
+.endm
+
+// Loads a profile's values: lane n gets that of the place `first + n * stride`.
+.macro stencil_load_profile values, start, first, stride, plus=0
+.scope
+.vgpr offset
+    stencil_aim constants, (\start) - PROFILE_MARGIN, PROFILE_BYTES
+    v_mad_i32_i24 offset, local_id_x, \stride, \first
+    v_lshlrev_b32 offset, 2, offset
+    v_add_u32 offset, PROFILE_MARGIN + 4 * (\plus), offset
+    buffer_load_dword \values, offset, descriptor, 0 offen
+.end_scope
+.endm
+
+// Gives every lane the value of one.
+.macro stencil_spread value, values, lane
+    v_readlane_b32 scratch, \values, \lane
+    v_mov_b32 \value, scratch
+.endm
+
+// Loads or stores the cells of a lane that begin at the register `first` of a sheet.
+.macro stencil_access operation, sheet, first, count, offset
+.if \count == 1
+    buffer_\operation\()_dword \sheet[\first], \offset, descriptor, 0 offen
+.else
+    buffer_\operation\()_dwordx\count \sheet[\first:\first + \count - 1], \offset, descriptor, 0 offen
+.endif
+.endm
+
+// Loads or stores some rows of the plane that lies `position` bytes into `descriptor`, in the lanes that have an offset.
+.macro stencil_move_rows operation, sheet, position, offset, rows, first_row=0, row_count=ROWS
+.scope
+.vgpr address
+.set row, \first_row
+.rept \row_count
+.ifc \rows, all
+    s_add_u32 scratch, row_at[row], \position
+.else
+    s_bitcmp1_b32 \rows, row
+    s_cselect_b32 scratch, row_at[row], NOWHERE
+    s_add_u32 scratch, scratch, \position
+.endif
+    v_add_u32 address, scratch, \offset
+.irp count, 1, 2, 4
+.if \count == COLUMNS
+    stencil_access \operation, \sheet, row*COLUMNS, \count, address
+.endif
+.endr
+.set row, row + 1
+.endr
+.end_scope
+.endm
+
+.macro stencil_load_sheet sheet, position, first_row=0, row_count=ROWS
+.if LOADS_A_ROW == 1
+    stencil_move_rows load, \sheet, \position, load_offset[0], all, \first_row, \row_count
+.else
+.scope
+.vgpr address
+.set cell, \first_row * COLUMNS
+.rept \row_count * COLUMNS
+    s_add_u32 scratch, row_at[cell / COLUMNS], \position
+    v_add_u32 address, scratch, load_offset[cell % COLUMNS]
+    stencil_access load, \sheet, cell, 1, address
+.set cell, cell + 1
+.endr
+.end_scope
+.endif
+.endm
+
+// Runs an instruction for each `cell` of a sheet.
+.macro stencil_each instruction:vararg
+.set cell, 0
+.rept SHEET
+    \instruction
+.set cell, cell + 1
+.endr
+.endm
+
+// Gives each lane the cell of the next lane to the west, for a `direction` of -1, or to the east.
+.macro stencil_from_lane moved, cell, direction
+.if .gcnkit.has_dpp == 0
+.scope
+.vgpr address
+    s_mul_i32 scratch, wave, 64 * 4
+    v_lshl_add_u32 address, local_id_x, 2, scratch
+    ds_write_b32 address, \cell offset:lines        // a wave's own LDS operations stay in order
+    v_add_u32 address, \direction, local_id_x
+    v_and_b32 address, 63, address
+    v_lshl_add_u32 address, address, 2, scratch
+    ds_read_b32 \moved, address offset:lines
+.end_scope
+.elseif \direction < 0
+    v_mov_b32_dpp \moved, \cell wave_ror:1 row_mask:0xf bank_mask:0xf bound_ctrl:1
+.else
+    v_mov_b32_dpp \moved, \cell wave_rol:1 row_mask:0xf bank_mask:0xf bound_ctrl:1
+.endif
+.endm
+
+// The lane's address in the lines of the wave that is `distance` further along y. The outermost waves take their own,
+// which spoils only the margin.
+.macro stencil_lines_of address, distance
+    s_add_i32 scratch, wave, \distance
+    s_max_i32 scratch, scratch, 0
+    s_min_i32 scratch, scratch, WAVES - 1
+    s_mul_i32 scratch, scratch, EXCHANGE_BYTES
+    s_add_u32 scratch, scratch, half
+    v_add_u32 \address, scratch, lane_bytes
+.endm
+
+// Steps take turns with the two halves of `exchange`, so a wave that is a step ahead cannot overwrite what a slower one
+// has yet to read.
+.macro stencil_change_halves
+    s_xor_b32 half, half, WAVES * EXCHANGE_BYTES
+.endm
+
+// Takes a cell's `next` value, or else `kept`. `rows` has a bit for each row that is updated, and is left out if all are.
+.macro stencil_choose target, kept, next, row, column, rows
+.ifnb \rows
+.scope
+.sgpr lanes[2]
+    s_bitcmp1_b32 \rows, \row
+    s_cselect_b64 lanes, updated_lanes[2 * \column:2 * \column + 1], 0
+    v_cndmask_b32 \target, \kept, \next, lanes
+.end_scope
+.elseif PERIODIC_x
+    v_mov_b32 \target, \next
+.else
+    v_cndmask_b32 \target, \kept, \next, updated_lanes[2 * \column:2 * \column + 1]
+.endif
+.endm
+
+// An event's place is the number of a register, counted through the given sheets.
+.macro stencil_for_place action, value, sheets:vararg
+.set place, 0
+.irp sheet, \sheets
+.rept SHEET
+    s_cmp_eq_u32 event_place[0], place
+    s_cselect_b64 chosen, event_lanes, 0
+.ifc \action, take
+    v_cndmask_b32 \value, \value, \sheet[place % SHEET], chosen
+.else
+    v_cndmask_b32 \sheet[place % SHEET], \sheet[place % SHEET], \value, chosen
+.endif
+.set place, place + 1
+.endr
+.endr
+.endm
+
+.macro stencil_take_register value, sheets:vararg
+    v_mov_b32 \value, 0
+    stencil_for_place take, \value, \sheets
+.endm
+
+.macro stencil_give_register value, sheets:vararg
+    stencil_for_place give, \value, \sheets
+.endm

@@ -1,0 +1,125 @@
+// Strips: the schedule for fields that are too large for a GPU's registers.
+//
+// A wave, or in three dimensions a workgroup, marches along z. In each turn it loads the plane `front`. That lets step 1
+// finish the plane that lies REACH behind, which lets step 2 finish the plane REACH behind that, and so on. So DEPTH
+// steps are in flight at once, and a field is read and written once for all of them. The sheets of a step wait in a
+// ring of registers until the next step has done with them.
+//
+// Most turns run in an unrolled loop that knows nothing of the edges along z, of sources and receivers, or of a last
+// pass with fewer steps. A careful turn, which is slower, deals with those.
+
+// A cursor is a range of planes that a descriptor covers, and a position in it: four SGPRs, of which the first two are
+// the range's distance from the field's start, and then come its size and the position, all in bytes.
+.macro stencil_place_cursor cursor, lag, begin, end, wraps=0
+.scope
+.sgpr z
+    s_sub_i32 z, front, \lag
+.if \wraps
+    s_add_i32 z, z, SIZE_z * LAPS_z
+    stencil_modulo z, SIZE_z, SIZE_z * (2 * LAPS_z + 1), scratch, s_add_i32, s_min_u32
+.endif
+    s_max_i32 scratch, z, \begin
+    s_min_i32 scratch, scratch, \end
+    s_sub_i32 z, z, scratch
+    s_mul_i32 \cursor[3], z, PLANE_BYTES
+    s_sub_i32 z, \end, scratch
+    s_min_i32 z, z, MOST_PLANES
+    s_mul_i32 \cursor[2], z, PLANE_BYTES
+    s_mul_i32 \cursor[0], scratch, PLANE_BYTES >> 5
+    stencil_widen \cursor, 5
+.end_scope
+.endm
+
+.macro stencil_advance cursor
+    s_add_u32 \cursor[3], \cursor[3], PLANE_BYTES
+.endm
+
+.macro stencil_aim_cursor cursor, base, start
+.scope
+.sgpr first_plane[2]
+    stencil_add_64 first_plane, \base, \cursor
+    stencil_aim first_plane, \start, \cursor[2]
+.end_scope
+.endm
+
+// Sets `rows` for a careful turn's step. None is updated in a plane at an edge, or in a step beyond the pass's last.
+.macro stencil_rows_of level
+    s_cmp_gt_u32 pass_steps, \level
+    s_cselect_b32 rows, updated_rows, 0
+.if PERIODIC_z == 0
+    s_sub_i32 scratch, front, (\level + 1) * REACH + UPDATED_BEGIN_z
+    s_cmp_lt_u32 scratch, UPDATED_END_z - UPDATED_BEGIN_z
+    s_cselect_b32 rows, rows, 0
+.endif
+.endm
+
+// An event's moment is its front, shifted, plus its level.
+.macro stencil_serve_level level, sheets:vararg
+    s_lshl_b32 moment, front, MOMENT_SHIFT
+    s_add_u32 moment, moment, \level
+    stencil_serve moment, stencil_take_register, stencil_give_register, \sheets
+.endm
+
+// A step beyond the pass's last makes a field and its history change places, so an odd number of them must be undone.
+.macro stencil_unswap stored, sheet, other
+.scope
+.sgpr swapped[2]
+    s_sub_u32 scratch, DEPTH, pass_steps
+    s_bitcmp1_b32 scratch, 0
+    s_cselect_b64 swapped, -1, 0
+    stencil_each v_cndmask_b32 \stored[cell], \sheet[cell], \other[cell], swapped
+.end_scope
+.endm
+
+.kernel stencil_strips
+    stencil_begin_sheets
+.sgpr last_front, limit, rows, moment, store_cursor[4]
+    stencil_declare
+next_pass:
+    s_min_u32 pass_steps, steps, DEPTH
+    s_mov_b32 piece, first_piece
+    s_branch more_pieces
+next_piece:
+    stencil_start_piece front, begin_z, end_z
+    s_add_i32 last_front, end_z, DEPTH * REACH - 1
+    stencil_fill_rings
+
+next_turns:
+    stencil_place_cursors
+    // The unrolled loop may run past the last front, since the cursors drop what it stores there.
+    s_add_i32 limit, last_front, TURNS
+    s_min_i32 limit, limit, FAST_END
+    s_add_i32 scratch, front, MOST_PLANES
+    s_min_i32 limit, limit, scratch
+    s_ashr_i32 scratch, next_event, MOMENT_SHIFT
+    s_min_i32 limit, limit, scratch
+    s_sub_i32 limit, limit, TURNS
+    s_cmp_lt_u32 pass_steps, DEPTH
+    s_cbranch_scc1 careful_turn
+    s_cmp_lt_i32 front, FAST_BEGIN
+    s_cbranch_scc1 careful_turn
+    s_cmp_gt_i32 front, limit
+    s_cbranch_scc1 careful_turn
+fast_turns:
+    stencil_fast_turns
+    s_add_i32 front, front, TURNS
+    s_cmp_le_i32 front, limit
+    s_cbranch_scc1 fast_turns
+    s_branch more_turns
+careful_turn:
+    stencil_careful_turn
+    s_add_i32 front, front, 1
+more_turns:
+    s_cmp_le_i32 front, last_front
+    s_cbranch_scc1 next_turns
+
+    s_add_u32 piece, piece, wave_count
+more_pieces:
+    s_cmp_lt_u32 piece, PIECES
+    s_cbranch_scc1 next_piece
+    stencil_count_pass
+    grid_barrier
+    stencil_swap old, new
+    s_cmp_lg_u32 steps, 0
+    s_cbranch_scc1 next_pass
+.end_kernel

@@ -1,0 +1,300 @@
+#include "stencil/schedules/sheets.hpp"
+
+#include <numeric>
+#include <set>
+
+#include "asm/support/bytes.hpp"
+#include "stencil/schedules/cell_update.hpp"
+
+namespace gcnkit::schedules {
+namespace {
+
+/// Covers an axis with tiles of `extent` cells. Borders are multiples of `unit`, or of a memory sector where they can
+/// be. A fixed edge needs no margin, and a zero edge only the zeros that are read.
+std::vector<Span> cover(const Stencil& stencil, unsigned axis, int64_t extent, int64_t margin, int64_t unit) {
+  constexpr int64_t sector_cells = 8;
+  const int64_t size = stencil.size[axis];
+  const int64_t zeros = stencil.edges[axis] == Edge::zero ? align_up<int64_t>(stencil.reach[axis], unit) : 0;
+  const int64_t outer_margin = stencil.is_periodic(axis) ? margin : zeros;
+  const int64_t border_unit = axis == x_axis && 2 * margin % sector_cells == 0 ? sector_cells : unit;
+  std::vector<Span> spans;
+  for (int64_t begin = 0; begin < size; begin = spans.back().own.end) {
+    const int64_t start = begin - (begin == 0 ? outer_margin : margin);
+    const bool is_last = start + extent - outer_margin >= size;
+    const int64_t end = is_last ? size : divide_down(start + extent - margin, border_unit) * border_unit;
+    if (end <= begin) return {};
+    spans.push_back({start, {begin, end}});
+  }
+  return spans;
+}
+
+std::string plane_name(const Stencil& stencil, unsigned field, int dz) { return name_of(stencil, {field, {dz, 0, 0}}); }
+
+}  // namespace
+
+Tiling::Tiling(const Stencil& stencil, const Plan& plan) : waves(stencil.reach[y_axis] != 0 ? plan.waves : 1) {
+  const int rows = static_cast<int>(plan.rows);
+  const int64_t pair = 2 * int64_t{plan.columns};
+  for (const unsigned axis : all_axes) margins[axis] = int64_t{plan.depth} * stencil.reach[axis];
+  margins[x_axis] = align_up(margins[x_axis], pair);
+  across = cover(stencil, x_axis, int64_t{wave_size} * plan.columns, margins[x_axis], pair);
+  down = cover(stencil, y_axis, int64_t{waves} * rows, margins[y_axis], 1);
+  for (const Read& read : stencil.reads) {
+    for (int row = read.offset[y_axis]; row < rows + read.offset[y_axis]; ++row) {
+      if (row >= 0 && row < rows) continue;
+      std::vector<int>& shared = shared_rows[{read.field, read.offset[z_axis]}];
+      if (std::ranges::count(shared, wrapped(row, rows)) != 0) continue;
+      shared.push_back(static_cast<int>(wrapped(row, rows)));
+      exchange_bytes += cell_bytes * wave_size * plan.columns;
+    }
+  }
+}
+
+Layout layout_for_sheets(const Stencil& stencil, bool in_place) {
+  constexpr int64_t line_cells = 32;
+  return {stencil, {.in_place = in_place, .line_cells = line_cells}};
+}
+
+/// Writes the body of stencil_step.
+class Sheets::StepWriter {
+ public:
+  StepWriter(const Sheets& sheets, Assembly& out) : sheets_(sheets), stencil_(sheets.stencil_), out_(out) {}
+
+  void write() {
+    if (!sheets_.tiling.shared_rows.empty()) exchange_rows();
+    // The rows that need nothing from other waves come first, while those reads are under way.
+    std::vector<int> order(rows_);
+    std::iota(order.begin(), order.end(), 0);
+    const int reach = stencil_.reach[y_axis];
+    std::ranges::stable_partition(order, [&](int row) { return row >= reach && row < rows_ - reach; });
+    for (const int row : order) {
+      for (int column = 0; column < columns_; ++column) update_cell(row, column);
+    }
+  }
+
+ private:
+  /// Whether the name is new, in which case it is declared.
+  bool declares(const std::string& name, int count = 1) {
+    if (!declared_.insert(name).second) return false;
+    out_.line(".vgpr {}[{}]", name, count);
+    return true;
+  }
+
+  std::string lines_of(int64_t distance) {
+    const std::string address = fmt::format("lines.{}{}", distance < 0 ? 'm' : 'p', std::abs(distance));
+    if (declares(address)) out_.code("stencil_lines_of {}, {}", address, distance);
+    return address;
+  }
+
+  int64_t line_offset(const std::pair<unsigned, int>& plane, int64_t row) const {
+    int64_t line = 0;
+    for (const auto& [each, rows] : sheets_.tiling.shared_rows) {
+      line += (each == plane ? std::ranges::find(rows, row) : rows.end()) - rows.begin();
+      if (each == plane) break;
+    }
+    return line * cell_bytes * wave_size * columns_;
+  }
+
+  std::string row_name(const Read& read, int row) const {
+    return fmt::format("{}.row{}{}", plane_name(stencil_, read.field, read.offset[z_axis]), row < 0 ? "m" : "",
+                       std::abs(row));
+  }
+
+  void exchange_rows() {
+    for (const auto& [plane, rows] : sheets_.tiling.shared_rows) {
+      for (const int row : rows) {
+        const std::string address = lines_of(0);
+        out_.code("ds_write_b{} {}, \\{}[{}:{}] offset:{}", 32 * columns_, address,
+                  plane_name(stencil_, plane.first, plane.second), row * columns_, (row + 1) * columns_ - 1,
+                  line_offset(plane, row));
+      }
+    }
+    out_.code("s_waitcnt lgkmcnt(0)");
+    out_.code("s_barrier");
+    for (const Read& read : stencil_.reads) {
+      for (int row = read.offset[y_axis]; row < rows_ + read.offset[y_axis]; ++row) {
+        if ((row >= 0 && row < rows_) || !declares(row_name(read, row), columns_)) continue;
+        const std::string address = lines_of(divide_down(row, rows_));
+        out_.code("ds_read_b{} {}, {} offset:{}", 32 * columns_, row_name(read, row), address,
+                  line_offset({read.field, read.offset[z_axis]}, wrapped(row, rows_)));
+      }
+    }
+    out_.code("stencil_change_halves");
+  }
+
+  /// The register that holds a cell of a row. Columns beyond the lane's own are fetched from other lanes.
+  std::string cell(const Read& read, int row, int column) {
+    if (column < 0 || column >= columns_) {
+      const int direction = column < 0 ? -1 : 1;
+      const std::string moved = fmt::format("{}.{}{}", row_name(read, row), column < 0 ? "west" : "east",
+                                            column < 0 ? -column : column - columns_ + 1);
+      const std::string nearer = cell(read, row, column - direction * columns_);
+      if (declares(moved)) out_.code("stencil_from_lane {}, {}, {}", moved, nearer, direction);
+      return moved;
+    }
+    if (row < 0 || row >= rows_) return fmt::format("{}[{}]", row_name(read, row), column);
+    return fmt::format("\\{}[{}]", plane_name(stencil_, read.field, read.offset[z_axis]), row * columns_ + column);
+  }
+
+  std::string operand(const Read& read, int row, int column) {
+    const std::optional<unsigned> axis = stencil_.field(read.field).profile_axis;
+    if (!axis) return cell(read, row + read.offset[y_axis], column + read.offset[x_axis]);
+    if (axis == z_axis) return '\\' + name_of(stencil_, read);
+    if (axis == x_axis) return fmt::format("{}.values[{}]", sheets_.name(read.field), column);
+    const std::string spread = row_name(read, row);
+    if (declares(spread)) out_.code("stencil_spread {}, {}.values, {}", spread, sheets_.name(read.field), row);
+    return spread;
+  }
+
+  void update_cell(int row, int column) {
+    std::vector<std::string> arguments;
+    for (const unsigned field : stencil_.computed) {
+      declares(arguments.emplace_back(sheets_.name(field) + ".result"));
+    }
+    for (const Read& read : stencil_.reads) arguments.push_back(operand(read, row, column));
+    out_.code("stencil_update {}", fmt::join(arguments, ", "));
+    for (const unsigned field : stencil_.computed) {
+      out_.code("stencil_choose \\{0}.next[{1}], \\{0}.kept[{1}], {0}.result, {2}, {3}, \\rows", sheets_.name(field),
+                row * columns_ + column, row, column);
+    }
+  }
+
+  const Sheets& sheets_;
+  const Stencil& stencil_;
+  Assembly& out_;
+  const int rows_ = static_cast<int>(sheets_.plan_.rows);
+  const int columns_ = static_cast<int>(sheets_.plan_.columns);
+  std::set<std::string> declared_;
+};
+
+Sheets::Sheets(const Stencil& stencil, const Plan& plan, bool in_place)
+    : tiling(stencil, plan), layout(layout_for_sheets(stencil, in_place)), stencil_(stencil), plan_(plan) {}
+
+std::vector<std::pair<unsigned, int>> Sheets::planes_read() const {
+  std::set<std::pair<unsigned, int>> planes;
+  for (const Read& read : stencil_.reads) {
+    if (stencil_.field(read.field).profile_axis.value_or(z_axis) == z_axis)
+      planes.emplace(read.field, read.offset[z_axis]);
+  }
+  return {planes.begin(), planes.end()};
+}
+
+void Sheets::write_definitions(Assembly& out) const {
+  out.set("ROWS", plan_.rows);
+  out.set("COLUMNS", plan_.columns);
+  out.set("EXCHANGE_BYTES", tiling.exchange_bytes);
+  out.set("PROFILE_BYTES", layout.profile_cells * cell_bytes);
+  const bool seam_cuts_pair = stencil_.is_periodic(x_axis) && stencil_.size[x_axis] % (2 * plan_.columns) != 0;
+  out.set("LOADS_A_ROW", seam_cuts_pair ? plan_.columns : 1);
+  for (const unsigned axis : all_axes) {
+    const char name = axis_names[axis];
+    // So many times the size, added to a place, make it positive.
+    const int64_t overhang = tiling.margins[axis] + stencil_.reach[axis] + plan_.ahead + plan_.turns;
+    out.set(fmt::format("PERIODIC_{}", name), stencil_.is_periodic(axis) ? 1 : 0);
+    out.set(fmt::format("LAPS_{}", name), stencil_.is_periodic(axis) ? divide_up(overhang, stencil_.size[axis]) : 0);
+    out.set(fmt::format("UPDATED_BEGIN_{}", name), stencil_.updated(axis).begin);
+    out.set(fmt::format("UPDATED_END_{}", name), stencil_.updated(axis).end);
+  }
+
+  std::vector<std::string> parameters;
+  const auto next = [&](unsigned field) { return name(field) + ".next"; };
+  for (const unsigned field : stencil_.computed) parameters.push_back(next(field));
+  for (const Read& read : stencil_.reads) parameters.push_back(name_of(stencil_, read));
+  out.line("\n// Computes one cell's next values. In a name, xm1 is the neighbour at x - 1, and xp1 the one at x + 1.");
+  out.scoped_macro(fmt::format("stencil_update {}", fmt::join(parameters, ", ")), [&] {
+    write_cell_update(out, stencil_,
+                      {.result = [&](unsigned field) { return '\\' + next(field); },
+                       .held = [&](const Read& read) { return '\\' + name_of(stencil_, read); }});
+  });
+
+  parameters.clear();
+  for (const unsigned field : stencil_.computed)
+    parameters.insert(parameters.end(), {next(field), name(field) + ".kept"});
+  for (const auto& [field, dz] : planes_read()) parameters.push_back(plane_name(stencil_, field, dz));
+  out.line("// Takes a step on a sheet.");
+  out.scoped_macro(fmt::format("stencil_step {}, rows", fmt::join(parameters, ", ")),
+                   [&] { StepWriter(*this, out).write(); });
+
+  out.macro("stencil_load_profiles", [&] {
+    for (const unsigned field : stencil_.profiles) {
+      const unsigned axis = *stencil_.field(field).profile_axis;
+      if (axis == y_axis) out.code("stencil_load_profile {0}.values, {0}.start, top, 1", name(field));
+      for (unsigned column = 0; axis == x_axis && column < plan_.columns; ++column) {
+        out.code("stencil_load_profile {0}.values[{1}], {0}.start, left, COLUMNS, {1}", name(field), column);
+      }
+    }
+  });
+}
+
+void Sheets::declare_profiles(Assembly& out) const {
+  for (const unsigned field : stencil_.profiles) {
+    out.line(".vgpr {}.values[{}]", name(field), stencil_.field(field).profile_axis == x_axis ? plan_.columns : 1);
+  }
+}
+
+void Sheets::write_step(Assembly& out, const Step& step) const {
+  std::vector<std::string> arguments;
+  for (const unsigned field : stencil_.computed)
+    arguments.insert(arguments.end(), {step.target(field), step.kept(field)});
+  for (const auto& [field, dz] : planes_read()) arguments.push_back(step.source(field, dz));
+  if (step.masks_planes) {
+    arguments.emplace_back("rows");
+  } else if (stencil_.reach[y_axis] != 0 && !stencil_.is_periodic(y_axis)) {
+    arguments.emplace_back("updated_rows");
+  }
+  out.code("stencil_step {}", fmt::join(arguments, ", "));
+}
+
+std::vector<SheetPlace> Sheets::places() const {
+  std::vector<SheetPlace> all;
+  for (const Span& down : tiling.down) {
+    for (const Span& across : tiling.across) {
+      for (int64_t wave = 0; wave < tiling.waves; ++wave) all.push_back({across, down, down.start + wave * plan_.rows});
+    }
+  }
+  return all;
+}
+
+int64_t Sheets::rows_within(const SheetPlace& place, Range range) const {
+  int64_t bits = 0;
+  for (unsigned row = 0; row < plan_.rows; ++row) bits |= int64_t{range.contains(place.top + row)} << row;
+  return bits;
+}
+
+std::vector<int64_t> Sheets::words_of(const SheetPlace& place) const {
+  const Range all{place.top, place.top + plan_.rows};
+  const bool wraps = stencil_.is_periodic(y_axis);
+  return {place.across.start,
+          place.across.own.begin,
+          place.across.own.end,
+          place.top,
+          rows_within(place, wraps ? all : Range{0, stencil_.size[y_axis]}),
+          rows_within(place, wraps ? all : stencil_.updated(y_axis)),
+          rows_within(place, place.down.own)};
+}
+
+// A source counts in the margins too, but only the tile that owns a cell has all of its steps right.
+std::vector<Visit> Sheets::visits_of(const SheetPlace& place) const {
+  const int64_t left = place.across.start, columns = plan_.columns;
+  std::vector<Visit> visits;
+  for (const Probe& probe : stencil_.probes) {
+    const bool is_owned = place.across.own.contains(probe.cell[x_axis]) && place.down.own.contains(probe.cell[y_axis]);
+    if (!probe.is_source && !is_owned) continue;
+    const int64_t sheet = std::ranges::find(stencil_.computed, probe.field) - stencil_.computed.begin();
+    for (const int64_t y : stencil_.images(probe, y_axis, {place.top, place.top + plan_.rows})) {
+      for (const int64_t x : stencil_.images(probe, x_axis, {left, left + wave_size * columns})) {
+        visits.push_back({.place = (sheet * plan_.rows + y - place.top) * columns + (x - left) % columns,
+                          .lane = static_cast<unsigned>((x - left) / columns),
+                          .probe = &probe});
+      }
+    }
+  }
+  return visits;
+}
+
+std::string Sheets::tile_size() const {
+  const unsigned rows = plan_.rows * tiling.waves;
+  return fmt::format("{}{}", wave_size * plan_.columns, rows == 1 ? "" : fmt::format("x{}", rows));
+}
+
+}  // namespace gcnkit::schedules

@@ -1,0 +1,87 @@
+// What the schedules share that keep cells in registers. kernels/stencil/sheets.s explains a sheet.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "stencil/schedules/program.hpp"
+
+namespace gcnkit::schedules {
+
+/// Kernels of sheets keep their offsets below this. A larger one stands for no place.
+inline constexpr int64_t most_offset = 1 << 30;
+
+/// A tile's place along one axis.
+struct Span {
+  int64_t start = 0;  ///< of the tile, which may lie outside the field
+  Range own;          ///< the cells that it stores
+};
+
+/// How a plan cuts a plane into tiles, and shares a tile among waves.
+struct Tiling {
+  Tiling(const Stencil& stencil, const Plan& plan);
+
+  /// It is 0 if the margins leave nothing.
+  int64_t count() const { return std::ssize(across) * std::ssize(down); }
+
+  /// The waves of a tile. If the stencil has no reach along y, each wave is on its own.
+  unsigned waves;
+  std::array<int64_t, max_axes> margins{};
+  std::vector<Span> across;  ///< along x
+  std::vector<Span> down;    ///< along y
+  /// The rows that a wave passes to others in a step: for each field and offset along z, their numbers.
+  std::map<std::pair<unsigned, int>, std::vector<int>> shared_rows;
+  int64_t exchange_bytes = 0;  ///< those rows' size
+};
+
+/// One wave's part of a tile.
+struct SheetPlace {
+  Span across;
+  Span down;
+  int64_t top = 0;  ///< its first row
+};
+
+class Sheets {
+ public:
+  /// The registers of one step.
+  struct Step {
+    std::function<std::string(unsigned field, int dz)> source;  ///< A profile along z has one VGPR, not a sheet.
+    std::function<std::string(unsigned field)> target;
+    std::function<std::string(unsigned field)> kept;  ///< what a cell that is not updated takes
+    bool masks_planes = false;  ///< The SGPR `rows` says which rows are updated, in place of `updated_rows`.
+  };
+
+  Sheets(const Stencil& stencil, const Plan& plan, bool in_place);
+
+  /// The constants, and the macros stencil_update, stencil_step and stencil_load_profiles.
+  void write_definitions(Assembly& out) const;
+  void declare_profiles(Assembly& out) const;
+  void write_step(Assembly& out, const Step& step) const;
+
+  /// Every tile's waves, with x changing fastest.
+  std::vector<SheetPlace> places() const;
+  /// The words that stencil_start_piece reads first.
+  std::vector<int64_t> words_of(const SheetPlace& place) const;
+  /// A bit for each of a wave's rows that lies in a range.
+  int64_t rows_within(const SheetPlace& place, Range range) const;
+  /// How the wave meets each probe that lies in its sheet. The moment and the level are left to the schedule.
+  std::vector<Visit> visits_of(const SheetPlace& place) const;
+  /// "64x48"
+  std::string tile_size() const;
+
+  const Tiling tiling;
+  const Layout layout;
+
+ private:
+  class StepWriter;
+  const std::string& name(unsigned field) const { return stencil_.field(field).name; }
+  /// The fields and offsets along z whose sheets a step reads.
+  std::vector<std::pair<unsigned, int>> planes_read() const;
+
+  const Stencil& stencil_;
+  const Plan& plan_;
+};
+
+Layout layout_for_sheets(const Stencil& stencil, bool in_place);
+
+}  // namespace gcnkit::schedules

@@ -1,0 +1,320 @@
+// Fits kernels/stencil/strips.s, which explains the schedule, to a stencil.
+#include <numeric>
+
+#include "stencil/schedules/rings.hpp"
+#include "stencil/schedules/sheets.hpp"
+
+extern const std::string_view stencil_sheets_source;
+extern const std::string_view stencil_strips_source;
+
+namespace gcnkit::schedules {
+namespace {
+
+constexpr unsigned moment_shift = 5;
+
+/// The fronts that a piece goes through, to finish some planes.
+Range fronts_for(const Stencil& stencil, const Plan& plan, Range planes) {
+  const int64_t reach = stencil.reach[z_axis], first = planes.begin - (plan.depth - 1) * reach;
+  return {(stencil.is_periodic(z_axis) ? first : std::max<int64_t>(first, 0)) + reach, planes.end + plan.depth * reach};
+}
+
+/// The fronts at which every step updates its plane, and no load wraps.
+Range fast_fronts(const Stencil& stencil, const Plan& plan) {
+  const int64_t reach = stencil.reach[z_axis];
+  if (stencil.is_periodic(z_axis)) return {reach, stencil.size[z_axis] - plan.ahead};
+  return {stencil.updated(z_axis).begin + plan.depth * reach, stencil.updated(z_axis).end + reach};
+}
+
+/// Cuts each tile's column of planes into bands, so that the waves finish together although careful turns take longer.
+class BandCutter {
+ public:
+  BandCutter(const Stencil& stencil, const Plan& plan) : stencil_(stencil), plan_(plan) {}
+
+  /// `planes` are those in which the column has probes.
+  void add_column(const std::vector<int64_t>& planes) {
+    std::vector<int64_t>& fronts = probe_fronts_.emplace_back();
+    for (const int64_t z : planes) {
+      for (int64_t turn = 2 - plan_.turns; turn <= plan_.depth * stencil_.reach[z_axis]; ++turn)
+        fronts.push_back(z + turn);
+    }
+    std::ranges::sort(fronts);
+    fronts.erase(std::unique(fronts.begin(), fronts.end()), fronts.end());
+  }
+
+  /// The bands of each column, for tiles that take turns `workers` at a time.
+  std::vector<std::vector<Range>> cut(int64_t workers) const {
+    constexpr int64_t most_extra_rounds = 4;
+    const int64_t least_rounds = divide_up(std::ssize(probe_fronts_), workers);
+    int64_t best_cost = INT64_MAX, best_time = INT64_MAX;
+    for (int64_t rounds = least_rounds; rounds <= least_rounds + most_extra_rounds; ++rounds) {
+      const int64_t cost =
+          last_where({0, best_time / rounds}, [&](int64_t most) { return !cut(most, rounds * workers); }) + 1;
+      // More pieces than workers drift apart, and then share less of their margins in the cache.
+      if (cost * rounds < best_time - best_time / 16) std::tie(best_cost, best_time) = std::pair(cost, cost * rounds);
+    }
+    return *cut(best_cost, INT64_MAX);
+  }
+
+ private:
+  /// The last number at which a test holds, given that it holds up to some point and is taken to at the first.
+  template <class Test>
+  static int64_t last_where(Range range, Test holds) {
+    while (range.size() > 1) {
+      const int64_t middle = std::midpoint(range.begin, range.end);
+      (holds(middle) ? range.begin : range.end) = middle;
+    }
+    return range.begin;
+  }
+
+  /// In halves of a fast turn.
+  int64_t cost_of(const std::vector<int64_t>& probe_fronts, Range planes) const {
+    const Range fronts = fronts_for(stencil_, plan_, planes), fast = fast_fronts(stencil_, plan_);
+    const int64_t at_edges =
+        fronts.size() - std::max<int64_t>(std::min(fronts.end, fast.end) - std::max(fronts.begin, fast.begin), 0);
+    const int64_t at_probes =
+        std::ranges::lower_bound(probe_fronts, fronts.end) - std::ranges::lower_bound(probe_fronts, fronts.begin);
+    const bool is_flat = stencil_.reach[y_axis] == 0;
+    return 2 * fronts.size() + (is_flat ? 2 * at_edges + 6 * at_probes : at_probes);
+  }
+
+  /// Empty if it takes more than `most_bands` to keep each within the cost.
+  std::optional<std::vector<std::vector<Range>>> cut(int64_t most_cost, int64_t most_bands) const {
+    const int64_t size = stencil_.size[z_axis];
+    std::vector<std::vector<Range>> columns;
+    for (const std::vector<int64_t>& fronts : probe_fronts_) {
+      std::vector<Range>& bands = columns.emplace_back();
+      for (int64_t begin = 0; begin < size; begin = bands.back().end) {
+        const auto fits = [&](int64_t end) { return cost_of(fronts, {begin, end}) <= most_cost; };
+        bands.push_back({begin, last_where({begin, size + 1}, fits)});
+        if (bands.back().size() == 0 || --most_bands < 0) return {};
+      }
+    }
+    return columns;
+  }
+
+  const Stencil& stencil_;
+  const Plan& plan_;
+  std::vector<std::vector<int64_t>> probe_fronts_;
+};
+
+class StripsWriter {
+ public:
+  StripsWriter(const Stencil& stencil, const Plan& plan)
+      : stencil_(stencil),
+        plan_(plan),
+        sheets_(stencil, plan, in_place_),
+        rings_(stencil, plan),
+        draft_{sheets_.layout} {}
+
+  Draft write() {
+    out_.set("REACH", reach_);
+    out_.set("AHEAD", plan_.ahead);
+    out_.set("TURNS", plan_.turns);
+    out_.set("FAST_BEGIN", fast_fronts(stencil_, plan_).begin);
+    out_.set("FAST_END", fast_fronts(stencil_, plan_).end);
+    out_.set("MOST_PLANES",
+             most_offset / (draft_.layout.plane * cell_bytes) - (2 * plan_.depth + 1) * reach_ - plan_.ahead);
+    out_.set("MOMENT_SHIFT", moment_shift);
+    sheets_.write_definitions(out_);
+    write_declarations();
+    write_fill();
+    out_.scoped_macro("stencil_fast_turns", [&] { write_turns(plan_.turns, false); });
+    out_.scoped_macro("stencil_careful_turn", [&] { write_turns(1, true); });
+    add_pieces();
+    draft_.sources = {stencil_sheets_source, stencil_strips_source};
+    draft_.most_groups = divide_up(std::ssize(draft_.pieces), plan_.waves);
+    draft_.description = fmt::format("strips of {}, {} steps a barrier", sheets_.tile_size(), plan_.depth);
+    return std::move(draft_);
+  }
+
+ private:
+  const std::string& name(unsigned field) const { return stencil_.field(field).name; }
+
+  /// With one step a pass, a field that is read at the cell alone is not needed in the margins. A history must not be
+  /// read there, since it is being overwritten.
+  bool loads_own_cells(unsigned field) const {
+    const auto is_here = [&](unsigned axis) { return stencil_.offsets(field, axis).size() == 1; };
+    return in_place_ && std::ranges::all_of(all_axes, is_here);
+  }
+
+  std::string_view cursor_of(unsigned field) const {
+    return loads_own_cells(field) ? "own_cursor" : rings_.leads(field) ? "leading_cursor" : "trailing_cursor";
+  }
+
+  /// Puts the cursor at the plane that lies `extra_lag` behind the one that the next turn loads.
+  void place_cursor(unsigned field, int64_t extra_lag) {
+    out_.code("stencil_place_cursor {}, {}, {}", cursor_of(field), rings_.rings.at({field, 0}).lags.begin + extra_lag,
+              loads_own_cells(field) ? "begin_z, end_z" : "0, SIZE_z, PERIODIC_z");
+  }
+
+  void aim(unsigned field) {
+    out_.code("stencil_aim_cursor {}, {}, {}.start", cursor_of(field), name_of(draft_.layout.places[field].store),
+              name(field));
+  }
+
+  void load(unsigned field, const std::string& sheet) {
+    if (loads_own_cells(field)) {
+      out_.code("stencil_move_rows load, {}, own_cursor[3], own_offset, own_rows", sheet);
+    } else {
+      out_.code("stencil_load_sheet {}, {}[3]", sheet, cursor_of(field));
+    }
+  }
+
+  /// A field for each cursor that loads.
+  std::map<std::string_view, unsigned> load_cursors() const {
+    std::map<std::string_view, unsigned> cursors;
+    for (const unsigned field : stencil_.arrays) cursors.emplace(cursor_of(field), field);
+    return cursors;
+  }
+
+  void write_declarations() {
+    out_.line("// The sheet u.2.0 is the first of the ring in which the planes of u wait after two steps.");
+    out_.macro("stencil_declare", [&] {
+      sheets_.declare_profiles(out_);
+      for (const auto& [cursor, field] : load_cursors()) out_.line(".sgpr {}[4]", cursor);
+      for (const auto& [stream, ring] : rings_.rings) {
+        std::vector<std::string> sheets;
+        for (int64_t i = 0; i < ring.length; ++i)
+          sheets.push_back(rings_.sheet(stream, ring.lags.begin + i, 0) + "[SHEET]");
+        out_.line(".vgpr {}", fmt::join(sheets, ", "));
+      }
+    });
+    out_.macro("stencil_place_cursors", [&] {
+      for (const auto& [cursor, field] : load_cursors()) place_cursor(field, 0);
+      out_.code("stencil_place_cursor store_cursor, DEPTH*REACH, begin_z, end_z");
+    });
+  }
+
+  /// Loads what step 1 needs in its first turns. The rest are zeros, as lie beyond a zero edge.
+  void write_fill() {
+    out_.macro("stencil_fill_rings", [&] {
+      for (const auto& [stream, ring] : rings_.rings) {
+        const int64_t oldest =
+            stream.steps == 0 ? reach_ - stencil_.offsets(stream.field, z_axis).begin : ring.lags.begin;
+        for (int64_t lag = ring.lags.end - 1; lag > ring.lags.begin; --lag) {
+          if (lag > oldest) {
+            out_.code("stencil_each v_mov_b32 {}[cell], 0", rings_.sheet(stream, lag, 0));
+            continue;
+          }
+          if (lag == oldest || stencil_.is_periodic(z_axis)) {
+            place_cursor(stream.field, lag - ring.lags.begin);
+            aim(stream.field);
+          } else {
+            out_.code("stencil_advance {}", cursor_of(stream.field));
+          }
+          load(stream.field, rings_.sheet(stream, lag, 0));
+        }
+      }
+    });
+  }
+
+  void write_turns(int64_t turns, bool careful) {
+    out_.line(".vgpr spare_sheet[SHEET]");
+    for (const unsigned field : stencil_.profiles) {
+      if (stencil_.field(field).profile_axis != z_axis) continue;
+      out_.line(".vgpr {}.plane", name(field));
+      out_.code("stencil_load_profile {0}.values, {0}.start, front, 1, -DEPTH*REACH", name(field));
+    }
+    for (int64_t turn = 0; turn < turns; ++turn) {
+      if (turns > 1) out_.code("// Turn {}", turn);
+      for (const unsigned field : stencil_.arrays) {
+        aim(field);
+        load(field, rings_.sheet({field, 0}, rings_.rings.at({field, 0}).lags.begin, turn));
+      }
+      for (unsigned level = 0; level < plan_.depth; ++level) write_level(level, turn, careful);
+      write_stores(turn, careful);
+      if (careful) break;
+      for (const auto& [cursor, field] : load_cursors()) out_.code("stencil_advance {}", cursor);
+      out_.code("stencil_advance store_cursor");
+    }
+    rings_.write_moves(out_, turns);
+  }
+
+  // Where a cell is not updated, a field and its history are equal, unless the step lies beyond the pass's last. If it
+  // takes the history's value then, the two change places, and both survive.
+  void write_level(unsigned level, int64_t turn, bool careful) {
+    const int64_t lag = (level + 1) * reach_;
+    const auto source = [&](unsigned field, int dz) {
+      if (!stencil_.field(field).profile_axis) return rings_.sheet(rings_.stream_of(field, level), lag - dz, turn);
+      out_.code("stencil_spread {0}.plane, {0}.values, {1}", name(field), plan_.depth * reach_ + turn - lag);
+      return name(field) + ".plane";
+    };
+    const auto target = [&](unsigned field) { return rings_.sheet({field, level + 1}, lag, turn); };
+    const auto kept = [&](unsigned field) {
+      return source(careful && level != 0 ? stencil_.history_of[field].value_or(field) : field, 0);
+    };
+    if (careful) out_.code("stencil_rows_of {}", level);
+    sheets_.write_step(out_, {source, target, kept, careful});
+    if (!careful || stencil_.probes.empty()) return;
+    std::vector<std::string> targets;
+    std::ranges::transform(stencil_.computed, std::back_inserter(targets), target);
+    out_.code("stencil_serve_level {}, {}", level, fmt::join(targets, ", "));
+  }
+
+  void write_stores(int64_t turn, bool careful) {
+    const auto last = [&](unsigned field) {
+      return rings_.sheet(rings_.stream_of(field, plan_.depth), plan_.depth * reach_, turn);
+    };
+    for (const unsigned field : stencil_.arrays) {
+      if (!stencil_.field(field).next || (in_place_ && stencil_.leader_of[field])) continue;
+      const std::optional<unsigned> partner =
+          stencil_.leader_of[field] ? stencil_.leader_of[field] : stencil_.history_of[field];
+      const bool may_be_swapped = careful && partner && !in_place_;
+      if (may_be_swapped) out_.code("stencil_unswap spare_sheet, {}, {}", last(field), last(*partner));
+      out_.code("stencil_aim_cursor store_cursor, new, {}.start", name(field));
+      out_.code("stencil_move_rows store, {}, store_cursor[3], own_offset, own_rows",
+                may_be_swapped ? "spare_sheet" : last(field));
+    }
+  }
+
+  /// Neighbours in a plane come together, so that they run at the same time and find their margins in the cache.
+  void add_pieces() {
+    const std::vector<SheetPlace> places = sheets_.places();
+    const size_t waves = sheets_.tiling.waves;
+    std::vector<std::vector<Visit>> visits;
+    BandCutter cutter(stencil_, plan_);
+    for (std::vector<int64_t> planes; const SheetPlace& place : places) {
+      for (const Visit& visit : visits.emplace_back(sheets_.visits_of(place)))
+        planes.push_back(visit.probe->cell[z_axis]);
+      if (visits.size() % waves == 0) cutter.add_column(std::exchange(planes, {}));
+    }
+    const std::vector<std::vector<Range>> columns = cutter.cut(int64_t{plan_.groups} * plan_.waves / waves);
+    const size_t most_bands = std::ranges::max_element(columns, {}, &std::vector<Range>::size)->size();
+    for (size_t band = 0; band < most_bands; ++band) {
+      for (size_t i = 0; i < places.size(); ++i) {
+        if (band < columns[i / waves].size()) add_piece(places[i], columns[i / waves][band], visits[i]);
+      }
+    }
+  }
+
+  void add_piece(const SheetPlace& place, Range planes, const std::vector<Visit>& visits) {
+    const Range fronts = fronts_for(stencil_, plan_, planes);
+    Piece& piece = draft_.pieces.emplace_back(Piece{sheets_.words_of(place)});
+    piece.words.insert(piece.words.end(), {fronts.begin, planes.begin, planes.end});
+    for (Visit visit : visits) {
+      for (; visit.level < plan_.depth; ++visit.level) {
+        const int64_t lag = (visit.level + 1) * reach_;
+        const Range passing = visit.probe->is_source ? Range{fronts.begin - lag, fronts.end - lag} : planes;
+        for (const int64_t z : stencil_.images(*visit.probe, z_axis, passing)) {
+          visit.moment = (z + lag) * (1 << moment_shift) + visit.level;
+          piece.visits.push_back(visit);
+        }
+      }
+    }
+  }
+
+  const Stencil& stencil_;
+  const Plan& plan_;
+  const bool in_place_ = plan_.depth == 1;
+  const int64_t reach_ = stencil_.reach[z_axis];
+  const Sheets sheets_;
+  const Rings rings_;
+  Draft draft_;
+  Assembly& out_ = draft_.macros;
+};
+
+}  // namespace
+
+Draft draft_strips(const Stencil& stencil, const Plan& plan) { return StripsWriter(stencil, plan).write(); }
+
+}  // namespace gcnkit::schedules
