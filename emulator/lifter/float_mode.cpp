@@ -1,5 +1,7 @@
 #include "emulator/lifter/float_mode.hpp"
 
+#include <algorithm>
+
 #include <llvm/IR/Function.h>
 
 #include "asm/isa/counters.hpp"
@@ -24,11 +26,20 @@ uint32_t bits_set_by(const isa::Instruction& instruction) {
   return instruction.has(Trait::sets_hardware_register) && field.id == HardwareField::mode ? field.mask() : 0;
 }
 
+bool writes_vskip(const isa::Instruction& instruction) { return mode::vskip.get(bits_set_by(instruction)) != 0; }
+
+bool may_leave_vskip_set(const isa::Block& block) {
+  const auto last = std::find_if(block.instructions.rbegin(), block.instructions.rend(), writes_vskip);
+  return last != block.instructions.rend() &&
+         (last->src[0].kind != isa::Operand::Kind::constant || last->src[0].bits != 0);
+}
+
 }  // namespace
 
 FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
   const uint32_t at_start = mode::at_launch(source.program.rsrc1);
-  const bool changes = source.any_instruction([](const isa::Instruction& each) { return bits_set_by(each) != 0; });
+  const bool changes = source.any_instruction(
+      [](const isa::Instruction& each) { return (bits_set_by(each) & ~mode::vskip.put(1)) != 0; });
   const bool others_agree = !source.any_instruction([&](const isa::Instruction& each) {
     return keeps_denormals(each) ||
            (flush_switch == FlushSwitch::f32_and_f16 ? each.has(Trait::uses_f16, Trait::formatted)
@@ -38,9 +49,8 @@ FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
               !changes && mode::denormals_32.get(at_start) == 0 && mode::round_32.get(at_start) == 0 && others_agree,
           .at_start = at_start,
           .changes = changes,
-          .may_skip = changes && source.any_instruction([](const isa::Instruction& each) {
-            return mode::vskip.get(bits_set_by(each)) != 0;
-          })};
+          .may_skip = source.any_instruction(writes_vskip),
+          .skips_across_blocks = std::ranges::any_of(source.flow.blocks, may_leave_vskip_set)};
 }
 
 void FloatMode::apply_to(llvm::Function& function) const {

@@ -23,8 +23,10 @@ struct FloatMode {
   /// Whether the device's arithmetic is set to flush. The lifted code then flushes only what that leaves.
   bool device_flushes_f32 = false;
   uint32_t at_start = 0;
-  bool changes = false;   ///< some instruction writes the register
-  bool may_skip = false;  ///< and may set VSKIP
+  bool changes = false;   ///< Some instruction writes a field other than VSKIP.
+  bool may_skip = false;  ///< Some instruction writes VSKIP.
+  /// VSKIP may be set where a block starts. Most kernels that use it set it around single instructions.
+  bool skips_across_blocks = false;
 };
 
 }  // namespace gcnkit::lifter

@@ -46,6 +46,7 @@ class Lifter {
     wave_.begin_block(std::move(known_[index]));
     set_pc(block.address);
     wave_.exit = {};
+    if (!wave_.float_mode.skips_across_blocks) wave_.set_vskip(false);
     unsigned indexing = indexing_[index];
     for (const Instruction& instruction : block.instructions) {
       set_pc(instruction.address);

@@ -9,6 +9,9 @@ namespace {
 
 using Kind = isa::Operand::Kind;
 
+/// No hardware register has this number.
+constexpr unsigned vskip_register = 0;
+
 bool is_vector_register(const isa::Operand& operand) {
   return operand.kind == Kind::vgpr || operand.kind == Kind::agpr;
 }
@@ -166,6 +169,16 @@ U32 WaveBuilder::mode() {
 }
 
 void WaveBuilder::set_mode(U32 value) { set_hardware_register(isa::HardwareField::mode, value ^ float_mode.at_start); }
+
+Bit WaveBuilder::vskip() {
+  if (known_.vskip != nullptr) return Bit(known_.vskip);
+  return float_mode.may_skip ? hardware_register(vskip_register) != 0 : Bit(false);
+}
+
+void WaveBuilder::set_vskip(Bit value) {
+  if (float_mode.may_skip) set_hardware_register(vskip_register, to<U32>(value));
+  known_.vskip = value.value;
+}
 
 U64 WaveBuilder::entry_address() {
   return join(device.input(Input::entry_address, 0), device.input(Input::entry_address, 1));

@@ -81,8 +81,11 @@ class WaveBuilder {
   /// A hardware register of s_getreg and s_setreg, by its number.
   U32 hardware_register(unsigned id);
   void set_hardware_register(unsigned id, U32 value);
+  /// MODE without VSKIP, which is kept apart so that the rest may stay a constant.
   U32 mode();
   void set_mode(U32 value);
+  Bit vskip();
+  void set_vskip(Bit value);
   U64 entry_address();
   bool has_scratch() const;
   isa::Operand flat_scratch_pair() const { return sgpr(processor.addressable_sgprs(), 2); }
@@ -109,6 +112,7 @@ class WaveBuilder {
     std::map<unsigned, Scalar> scalars;
     std::map<unsigned, Vector> vectors;
     ir::Value scc = nullptr;
+    ir::Value vskip = nullptr;
   };
   void begin_block(Known known) { known_ = std::move(known); }
   Known end_block();

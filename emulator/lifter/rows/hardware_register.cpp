@@ -29,7 +29,7 @@ U32 whole_register(WaveBuilder& wave, unsigned id) {
   const uint32_t rsrc1 = wave.program.rsrc1;
   const detail::Apertures apertures = detail::apertures_of(wave.processor);
   switch (id) {
-    case HardwareField::mode: return wave.mode();
+    case HardwareField::mode: return wave.mode() | to<U32>(wave.vskip()) << isa::mode::vskip.shift;
     case HardwareField::status: return status(wave);
     case HardwareField::trapsts: return wave.hardware_register(id);
     case HardwareField::hw_id: return place_on_chip(wave);
@@ -48,7 +48,10 @@ U32 whole_register(WaveBuilder& wave, unsigned id) {
 
 void set_field(WaveBuilder& wave, unsigned id, uint32_t mask, U32 bits) {
   const U32 value = (whole_register(wave, id) & ~mask) | (bits & mask);
-  if (id == HardwareField::mode) wave.set_mode(value);
+  if (id == HardwareField::mode) {
+    wave.set_mode(value & ~isa::mode::vskip.put(1));
+    if (isa::mode::vskip.get(mask) != 0) wave.set_vskip(bit_at(bits, isa::mode::vskip.shift));
+  }
   if (id == HardwareField::trapsts) wave.set_hardware_register(id, value);
 }
 
@@ -66,8 +69,7 @@ void add_hardware_register_rows(Rows& rows) {
     });
   }
   rows.add("s_setvskip", [](WaveBuilder& wave, const Instruction& i) {
-    set_field(wave, HardwareField::mode, isa::mode::vskip.put(1),
-              -to<U32>(bit_at(wave.read(i.src[0]), wave.read(i.src[1]))));
+    wave.set_vskip(bit_at(wave.read(i.src[0]), wave.read(i.src[1])));
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "asm/isa/descriptor.hpp"
 #include "asm/support/assert.hpp"
 
 namespace gcnkit::lifter {
@@ -70,9 +69,10 @@ void lift_instruction(WaveBuilder& wave, const Instruction& instruction, unsigne
     if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, indexing);
     (*row)(wave, instruction);
   };
-  if (!wave.float_mode.may_skip || instruction.encoding <= isa::Encoding::smem) return run();
+  const Bit is_skipped = instruction.encoding <= isa::Encoding::smem ? Bit(false) : wave.vskip();
+  if (ir::known(is_skipped.value) == 0) return run();
   wave.forget_known();
-  ir::when((~bit_at(wave.mode(), isa::mode::vskip.shift)).value, [&] {
+  ir::when((~is_skipped).value, [&] {
     run();
     wave.forget_known();
   });

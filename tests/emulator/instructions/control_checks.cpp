@@ -60,6 +60,14 @@ Checks flow_checks() {
        "v_mov_b32 v32, 1 / v_readlane_b32 s4, v0, 2 / s_setvskip s4, 1 / v_mov_b32 v32, 2 / s_setvskip s4, 0 / "
        "v_mov_b32 v33, 3",
        always({1, 3})},
+      {"gfx906",
+       "v_mov_b32 v32, 1 / s_setvskip 1, 0 / s_getreg_b32 s4, hwreg(HW_REG_MODE, 28, 1) / s_branch 1f / "
+       "1: v_mov_b32 v32, 2 / s_setreg_imm32_b32 hwreg(HW_REG_MODE, 28, 1), 0 / v_mov_b32 v33, s4",
+       always({1, 1})},
+      {"gfx942",
+       "v_mov_b32 v32, 1 / v_readlane_b32 s4, v0, 2 / s_setvskip s4, 1 / v_add_u32 v32, 2, v32 / s_setvskip s4, 0 / "
+       "v_add_u32 v32, 4, v32 / s_setvskip 0, 0 / s_getreg_b32 s4, hwreg(HW_REG_XCC_ID) / v_mov_b32 v33, s4",
+       always({5, 0})},
       {"gfx900",
        "s_getreg_b32 s4, hwreg(HW_REG_MODE) / v_mov_b32 v32, s4 / v_add_f32 v33, v16, v16 / "
        "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 6), 0x31 / v_add_f32 v34, v16, v16 / "
