@@ -71,7 +71,7 @@ void Accesses::access(ShadowWave& wave, const cpu::Transfer& transfer) {
   if (is_private(site, transfer)) return;
   const bool is_plain_store = kind.operation == emulation::Operation::store;
   if (kind.writes() && !(is_plain_store && kind.space == Space::lds)) wave.registers.store(site, transfer);
-  Stamp stamp = wave.stamp(kind.space == Space::lds && !site.instruction.lds ? lds_queue : site.queue);
+  Stamp stamp = wave.stamp(kind.space == Space::lds ? wave.lds_queue_now() : site.queue);
   if (site.queue == no_queue) stamp.time = wave.times().finished[lds_queue];  // an ALU operand is read at once
   stamp.mode = mode_of(kind, site);
   signalling_.classify(wave, stamp, transfer);

@@ -99,14 +99,12 @@ void L2Caches::report_dirty(const ShadowWave& wave, const Stamp& write, const St
   symptom->notes = {log_.note(store, "it is written here")};
   symptom->causes = {write_back_after(log_, store)};
   cure_dirty(wave, write, *symptom);
-  if (log_.places.facts.is_opencl) {
-    symptom->fix = "signal with memory_order_release at memory_scope_device, or meet at grid_sync()";
-  }
 }
 
 void L2Caches::cure_dirty(const ShadowWave& wave, const Stamp& write, Symptom& symptom) const {
   if (wave.site->spins || (wave.site->peeks && write.announces)) {
-    symptom.fix = "add sc1 to the store, or set the flag with an atomic";
+    symptom.fix = log_.places.worded("add sc1 to the store, or set the flag with an atomic",
+                                     "set the flag with an atomic function, at memory_scope_device");
     symptom.causes = {};
     return;
   }
@@ -114,12 +112,13 @@ void L2Caches::cure_dirty(const ShadowWave& wave, const Stamp& write, Symptom& s
     const WriteBack& each = entry.second;
     return wave.knows_issued(each.stamp) && each.others.of(write.wave).finished[vector_queue] >= write.time;
   };
-  symptom.fix =
-      "add 'buffer_wbl2 sc1' and 's_waitcnt vmcnt(0)' after the store and before the signal, or sc1 on the "
-      "store";
+  symptom.fix = log_.places.worded(
+      "add 'buffer_wbl2 sc1' and 's_waitcnt vmcnt(0)' after the store and before the signal, or sc1 on the store",
+      "signal with memory_order_release at memory_scope_device, or meet at grid_sync()");
   if (wave.clock.of(write.wave).writing_back >= write.time) {
     symptom.message += "; the buffer_wbl2 after it is not waited for";
     symptom.fix = "add 's_waitcnt vmcnt(0)' after the buffer_wbl2, before the signal";
+    if (log_.places.scopes_mean_atomics()) symptom.fix += "; LLVM 22 can wrongly leave it out";
   } else if (idle_write_back_ != nullptr) {
     symptom.notes.push_back(log_.note(*idle_write_back_, "this buffer_wbl2 lacks sc1, and so does nothing"));
     symptom.fix = "write it 'buffer_wbl2 sc1'";

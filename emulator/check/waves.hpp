@@ -83,14 +83,15 @@ struct ShadowWave {
   }
   /// The scope that this wave and that of the earlier access must both use to hear of each other.
   Scope distance_to(const Stamp& earlier) const { return dies->distance(id.group(), earlier.wave.group()); }
+  /// The queue in which its present instruction touches LDS.
+  MemoryQueue lds_queue_now() const { return site->instruction.lds ? site->queue : lds_queue; }
   /// Whether an access comes before this wave's present one to the same place. One wave's accesses to LDS stay in
-  /// order, except that they overtake its loads into LDS. So do a workgroup's to global memory, unless a write takes
-  /// the other cache.
+  /// order, except that its loads into LDS and the rest may overtake each other. A workgroup's to global memory stay in
+  /// order, unless a write takes the other cache.
   bool follows(const Stamp& earlier, emulation::Space space) const {
-    const bool in_order =
-        space == emulation::Space::global
-            ? earlier.wave.group() == id.group() && (earlier.queue == site->queue || !earlier.writes())
-            : earlier.wave == id && (earlier.queue == lds_queue || earlier.queue == site->queue);
+    const bool in_order = space == emulation::Space::global ? earlier.wave.group() == id.group() &&
+                                                                  (earlier.queue == site->queue || !earlier.writes())
+                                                            : earlier.wave == id && earlier.queue == lds_queue_now();
     return in_order ? knows_issued(earlier) : knows_finished(earlier);
   }
 

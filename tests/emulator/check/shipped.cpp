@@ -50,7 +50,7 @@ const std::vector<Shipped>& shipped_files() {
       {"tests/emulator/check/primitives.s", {4}, {{"rounds", 7}}},
       {.file = "tests/samples/includes.s",
        .groups = {3},
-       .numbers = {{"rounds", 3}, {"active", 0x7a7c16}, {"condition", 1}},
+       .numbers = {{"rounds", 3}, {"active", 0x7a7c16}, {"condition", 1}, {"absent", 3}, {"steps", 4}},
        .single = {"lanes"},
        .needs_gws = true},
   };

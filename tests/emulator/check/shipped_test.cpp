@@ -14,8 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array generations{"gfx600", "gfx701", "gfx803", "gfx900", "gfx90a"};
-
 TEST(ShippedKernels, AreAllListed) {
   for (const char* folder : {"kernels", "samples"}) {
     for (const fs::path& path : fs::recursive_directory_iterator(fs::path(GCNKIT_SOURCE_DIR) / folder)) {
@@ -44,17 +42,23 @@ void for_each_kernel(const Shipped& shipped, const std::string& target, const au
   }
 }
 
-TEST(ShippedKernels, AreCleanOnEveryGeneration) {
+class ShippedKernelsOn : public testing::TestWithParam<std::string> {};
+
+// Every other kernel runs in a random order.
+TEST_P(ShippedKernelsOn, AreClean) {
+  uint64_t seed = Target::parse(GetParam()).processor->generation;
   for (const Shipped& shipped : shipped_files()) {
-    for (uint64_t seed = 0; const char* target : generations) {
-      for_each_kernel(shipped, target, [&](const CodeObject& code, const KernelInfo& kernel, CheckOptions options) {
-        if (++seed % 2 == 0) options.schedule = seed;
-        options.on_doubt = [](const Finding::Note& note) { ADD_FAILURE() << to_string(note); };
-        EXPECT_EQ(shipped.report(code, kernel, options), "");
-      });
-    }
+    for_each_kernel(shipped, GetParam(), [&](const CodeObject& code, const KernelInfo& kernel, CheckOptions options) {
+      if (++seed % 2 == 0) options.schedule = seed;
+      options.on_doubt = [](const Finding::Note& note) { ADD_FAILURE() << to_string(note); };
+      EXPECT_EQ(shipped.report(code, kernel, options), "");
+    });
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(, ShippedKernelsOn,
+                         testing::Values("gfx600", "gfx701", "gfx803", "gfx900", "gfx90a", "gfx942", "gfx950"),
+                         [](const auto& each) { return each.param; });
 
 struct Mutants {
   unsigned count = 0;
