@@ -61,12 +61,12 @@ bool uses_dot_product(Both p) { return p.first.opcode == p.second.opcode ? feeds
 /// Only an instruction that takes as many passes picks a result up as it comes out.
 bool breaks_chain(Both p) { return feeds_addend(p) && !(chains(p) && p.first.passes == p.second.passes); }
 bool chains_other_opcode(Both p) { return chains(p) && p.first.opcode != p.second.opcode; }
+/// A lane mask comes by the way of a carry, whether it is added or selects.
 bool feeds_scalar_operand(Both p) {
-  // A carry is a lane mask that comes in as the third source, while another goes out.
   const Range third = p.second.reads[Step::src2];
-  const bool takes_carry = third.overlaps(scalar_registers) && !p.second.writes[1].empty() &&
-                           !p.second.has(Trait::float_sources, Trait::integer_sources);
-  return feeds_scalar(p) && !(takes_carry && p.feeds(third));
+  const bool has_carry = !p.second.writes[1].empty() && !p.second.has(Trait::float_sources, Trait::integer_sources);
+  return feeds_scalar(p) &&
+         !((has_carry || p.second.has(Trait::selects)) && third.overlaps(scalar_registers) && p.feeds(third));
 }
 bool feeds_implied(Both p) {
   return p.feeds(exec) || (p.second.is(is::reads_m0) && p.feeds(m0)) ||
@@ -118,6 +118,7 @@ constexpr GcnRule gcn_rules[] = {
     {valu_to_sgpr, is::vmem, {0, 0, 5, 5}, disputed, "a memory access after a vector write of EXEC, M0 or FLAT_SCRATCH", feeds_implied},
     {salu_to_sgpr, is::buffer_smem, {4, 0, 0, 0}, disputed, "s_buffer_load at an offset just written", feeds_scalar},
     {is::writes_vector, is::dpp, {0, 0, 2, 2}, disputed, "DPP with any VGPR that was just written or loaded", uses_result},
+    {salu_to_m0, is::load_to_lds, {0, 0, 0, 1}, disputed, "this use of M0 after a write of it"},
     {is::gws, is::end, {2, 2, 2, 2}, disputed, "s_endpgm after a GWS operation"},
     // Only ACO has the following.
     {is::setreg, is::getreg | is::setreg, {2, 2, 2, 2}, disputed, "using a hardware register after setting any"},
@@ -198,7 +199,7 @@ constexpr HazardRule cdna3_rules[] = {
     {is::transcendental, valu_to_llvm, {1, 1, 1, 1}, disputed, "using the result of a transcendental instruction",
      [](Both p) { return !p.second.is(is::transcendental) && uses_result(p); }},
     {is::moves_result, valu_to_llvm, {1, 1, 1, 1}, disputed, "using a result that SDWA or op_sel placed", uses_result},
-    {valu_to_sgpr, is::valu, {2, 2, 2, 2}, disputed, "a carry that a vector instruction wrote",
+    {valu_to_sgpr, is::valu, {2, 2, 2, 2}, disputed, "a lane mask that a vector instruction wrote",
      [](Both p) { return feeds_scalar(p) || (p.feeds(vcc) && p.second.reads_from(vcc)); }},
     {is::narrow_matrix, vector_memory, {5, 8, 12, 20}, disputed, "loading over a matrix result", overwrites_result},
     {is::double_matrix, vector_memory, {0, 6, 11, 19}, disputed, "loading over a matrix result", overwrites_result},

@@ -7,7 +7,7 @@
 // The check is a forward data-flow analysis. Its state is the recent instructions that are the first of some rule, each
 // with the wait states that have passed since it issued. At each instruction, every recent one is tried against the
 // rules that the two have in common, and the largest shortfall is reported. The state then goes on as if the s_nop were
-// there, so that one insertion serves the later pairs too. An instruction is forgotten once it is further back than the
+// there, so that one insertion serves the later pairs too. An instruction is forgotten once it is further back than its
 // longest rule reaches, which keeps the state small and makes it settle.
 //
 // Where paths meet, an instruction that is recent on either stays, with the smaller of its two distances. So each
@@ -72,6 +72,8 @@ struct Recent {
   const Step* step;
   uint64_t rules;   ///< those that it is the first of, a bit each
   unsigned states;  ///< since it issued
+  uint8_t reach;    ///< the most that any of its rules needs
+  uint8_t replaced = 0;
 
   bool operator==(const Recent&) const = default;
 };
@@ -84,6 +86,7 @@ struct HazardState {
         recent.push_back(theirs);
       } else {
         ours->states = std::min(ours->states, theirs.states);
+        ours->replaced &= theirs.replaced;
       }
     }
     previous |= other.previous;
@@ -114,7 +117,6 @@ class HazardCheck {
       const bool matters = rule.standing == Standing::agreed || routine.options.inserts;
       return !may_start || !matters || (rule.second_is_any & routine.kinds) == 0;
     });
-    for (const HazardRule& rule : rules_) reach_ = std::max<unsigned>(reach_, std::ranges::max(rule.states));
   }
 
   void visit(const Node& node, HazardState& state, Violations& violations) const {
@@ -140,7 +142,7 @@ class HazardCheck {
   static constexpr unsigned longest_nop = 8;
 
   void pass(unsigned states, HazardState& state) const {
-    std::erase_if(state.recent, [&](const Recent& each) { return each.states + states >= reach_; });
+    std::erase_if(state.recent, [&](const Recent& each) { return each.states + states >= each.reach; });
     for (Recent& each : state.recent) each.states += states;
   }
 
@@ -161,11 +163,27 @@ class HazardCheck {
     pass(stall, state);
   }
 
+  /// The scalar unit stalls for a vector instruction's write of an SGPR, so what it then writes there is on time.
+  /// Compilers do not count on that either.
+  static void replace_writes(const Step& step, HazardState& state) {
+    for (Recent& each : state.recent) {
+      for (unsigned i = 0; each.step->is(is::valu) && i < each.step->writes.size(); ++i) {
+        each.replaced |= std::ranges::count(step.writes, each.step->writes[i]) != 0 ? 1 << i : 0;
+      }
+    }
+  }
+
   void issue(const Step& step, HazardState& state) const {
     if (!state.recent.empty()) pass(step.has(Trait::nop) ? (step.value & 15) + 1 : 1, state);
-    uint64_t starts = 0;
-    for (unsigned i = 0; i < rules_.size(); ++i) starts |= uint64_t{(rules_[i].first_is_all & ~step.kinds) == 0} << i;
-    if (starts != 0) state.recent.push_back({&step, starts, 0});
+    if (step.is(is::salu) && step.is(is::writes_sgpr) && !routine_.options.inserts) replace_writes(step, state);
+    Recent issued{&step, 0, 0, step.passes};
+    for (unsigned i = 0; i < rules_.size(); ++i) {
+      const HazardRule& rule = rules_[i];
+      if ((rule.first_is_all & ~step.kinds) != 0) continue;
+      issued.rules |= uint64_t{1} << i;
+      issued.reach = std::max(issued.reach, rule.goes_by_longest ? rule.states.back() : rule.states_after(step.passes));
+    }
+    if (issued.rules != 0) state.recent.push_back(issued);
     state.previous = step.kinds;
     if (may_replay_) state.clause.add(step);
   }
@@ -180,12 +198,12 @@ class HazardCheck {
     for (const Recent& earlier : state.recent) {
       for (uint64_t both = earlier.rules & (step.leaves_insertion ? -1 : ends); both != 0; both &= both - 1) {
         const HazardRule& rule = rules_[std::countr_zero(both)];
-        const unsigned states =
-            rule.states[std::bit_width((rule.goes_by_longest ? longest : earlier.step->passes) / 4U)];
+        const unsigned states = rule.states_after(rule.goes_by_longest ? longest : earlier.step->passes);
         if (states <= earlier.states + need.missing) continue;
         // Anything may be next where nothing can be inserted any more.
-        const bool applies = step.leaves_insertion || rule.applies({*earlier.step, step, state.previous, vcc_by_number_,
-                                                                    flat_scratch(routine_.processor())});
+        const bool applies =
+            step.leaves_insertion || rule.applies({*earlier.step, step, earlier.replaced, state.previous,
+                                                   vcc_by_number_, flat_scratch(routine_.processor())});
         if (applies && routine_.heeds(rule.standing, step)) {
           need = {states - earlier.states, states, rule.what, earlier.step};
         }
@@ -223,7 +241,6 @@ class HazardCheck {
   Range vcc_by_number_;
   bool may_replay_ =
       isa::may_use_xnack(routine_.target) && (routine_.options.inserts || routine_.target.xnack == Target::Feature::on);
-  unsigned reach_ = 1;
 };
 
 }  // namespace

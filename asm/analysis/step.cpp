@@ -151,7 +151,9 @@ void summarise_memory(const Processor& processor, const isa::Instruction& instru
   if (step.is(is::gds)) step.kinds |= is::reads_m0;
   const bool is_limited = effect.space == MemorySpace::lds && has(processor, Feature::m0_limits_lds);
   if (is_limited && !step.is(is::reads_m0)) step.kinds |= is::m0_limited;
-  if (instruction.lds) step.kinds |= effect.writes() ? is::m0_early : is::m0_early | is::load_to_lds;
+  if (instruction.lds && !effect.writes()) step.kinds |= is::load_to_lds;
+  // The manuals list every access that takes an LDS address from M0, except a buffer load.
+  if (instruction.lds && (effect.writes() || !step.has(Trait::buffer))) step.kinds |= is::m0_early;
   if (step.is(is::vmem) && instruction.data[0].dwords > 2 && instruction.encoding != Encoding::mimg) {
     step.kinds |= instruction.soffset.kind == Operand::Kind::sgpr ? is::offset_store : is::wide_store;
   }

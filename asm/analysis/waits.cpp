@@ -88,8 +88,13 @@ class WaitCheck {
   explicit WaitCheck(Routine& routine) : routine_(routine), no_wait_(isa::no_wait(routine.processor())) {}
 
   void visit(const Node& node, WaitState& state, Violations& violations) const {
+    const Step* previous = nullptr;
     for (Step& step : routine_.steps_of(node)) {
       step.gains_wait = false;
+      if (step.has(Trait::barrier) && previous != nullptr && !routine_.inserts(step)) {
+        excuse_lds_stores(*previous, state.in_flight);
+      }
+      previous = &step;
       if (step.has(Trait::waitcnt)) wait(isa::counts_of(routine_.processor(), step.value), step, state.in_flight);
       check(step, state, violations);
       if (step.is(is::reads_vccz)) check_vccz(step, state, violations);
@@ -172,6 +177,16 @@ class WaitCheck {
       return (each.queue == WaitQueue::store_data && counts[isa::vmcnt] == 0) ||
              (each.queue == WaitQueue::gds_data && counts[isa::lgkmcnt] == 0);
     });
+  }
+
+  /// A pipelined kernel waits at a barrier for its older writes to LDS, and leaves the latest to the next barrier. Only
+  /// a run can tell whether that is sound. A wait that misses the last write by one is more likely a miscount.
+  void excuse_lds_stores(const Step& before_barrier, InFlight& in_flight) const {
+    if (!before_barrier.has(Trait::waitcnt)) return;
+    const unsigned count = isa::counts_of(routine_.processor(), before_barrier.value)[isa::lgkmcnt];
+    if (count == no_wait_[isa::lgkmcnt]) return;
+    in_flight.retire(
+        [&](const InFlight::Operation& each) { return each.holds == lds_stores && each.later + 1U < count; });
   }
 
   Conflict conflict(const Step& step, const InFlight::Operation& operation) const {

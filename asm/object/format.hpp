@@ -12,6 +12,8 @@ inline constexpr unsigned oldest_version = 4, newest_version = 6;
 /// The ELF header's EI_ABIVERSION is the code object's version minus this.
 inline constexpr unsigned first_abi_version = 2;
 inline constexpr unsigned kernel_alignment = 256;
+/// HSA aligns the arguments to this. Some metadata that AMD ships lists the padding up to it, past the stated size.
+inline constexpr unsigned kernarg_granule = 16;
 
 inline constexpr std::string_view metadata_note_owner = "AMDGPU";
 inline constexpr const char* kernels_key = "amdhsa.kernels";

@@ -145,11 +145,13 @@ KernelInfo read_kernel(Fields fields) {
                     .language = fields.text(".language")};
   for (const DocNode& node : fields.list(".args")) {
     const ArgumentInfo& argument = kernel.arguments.emplace_back(read_argument(Fields(node)));
-    if (uint64_t{argument.offset} + argument.size > kernel.kernarg_size) {
+    const uint64_t end = uint64_t{argument.offset} + argument.size;
+    if (end > std::min<uint64_t>(align_up<uint64_t>(kernel.kernarg_size, kernarg_granule), UINT32_MAX)) {
       throw Error(ErrorCode::bad_format,
                   fmt::format("argument {} of kernel '{}' lies outside its {} bytes of arguments",
                               kernel.arguments.size() - 1, kernel.name, kernel.kernarg_size));
     }
+    kernel.kernarg_size = std::max<uint64_t>(kernel.kernarg_size, end);
   }
   constexpr const char* group_key = ".reqd_workgroup_size";
   std::array<uint32_t, 3> group{};

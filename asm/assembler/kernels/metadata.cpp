@@ -151,8 +151,10 @@ class MetadataWriter {
       const uint64_t offset = *yaml_.number(argument, ".offset");
       const uint64_t end = offset + *yaml_.number(argument, ".size");
       if (const uint64_t size = *yaml_.number(kernel, ".kernarg_segment_size"); end > size) {
-        yaml_.refuse(argument, ".offset",
-                     fmt::format("this argument ends at byte {}, but .kernarg_segment_size is {}", end, size));
+        const std::string message =
+            fmt::format("this argument ends at byte {}, but .kernarg_segment_size is {}", end, size);
+        if (end > align_up(size, object::kernarg_granule)) yaml_.refuse(argument, ".offset", message);
+        sweep_.diagnostics.warning({yaml_.place_of(argument, ".offset")}, message);
       }
       const auto before = extents.lower_bound(end);
       if (before != extents.begin() && std::prev(before)->second > offset) {
