@@ -56,13 +56,14 @@ constexpr auto inline_reals(isa::Type type) {
 /// Whether an operand of some type takes these bits as an inline constant.
 bool is_inline_pattern(int64_t value) {
   static constexpr auto singles = inline_reals(isa::Type::b32), halves = inline_reals(isa::Type::f16),
-                        doubles = inline_reals(isa::Type::f64);
+                        brain_halves = inline_reals(isa::Type::bf16), doubles = inline_reals(isa::Type::f64);
   const auto word = static_cast<int32_t>(value);
   if (is_inline_integer(word) || std::ranges::count(singles, static_cast<uint32_t>(word)) != 0) return true;
   if (std::ranges::count(doubles, static_cast<uint32_t>(word)) != 0) return true;
   if (value < INT16_MIN || value > UINT16_MAX) return false;
   const auto half = static_cast<int16_t>(value);
-  return is_inline_integer(half) || std::ranges::count(halves, static_cast<uint16_t>(half)) != 0;
+  return is_inline_integer(half) || std::ranges::count(halves, static_cast<uint16_t>(half)) != 0 ||
+         std::ranges::count(brain_halves, static_cast<uint16_t>(half)) != 0;
 }
 
 NumberClass classify(int64_t value) {

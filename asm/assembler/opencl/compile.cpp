@@ -122,6 +122,7 @@ class Compilation {
       // The source is preferred to its IR, because it gives better errors.
       return clang({input.empty() ? from_source() : from_ir(input), with_libraries()});
     });
+    assembly = with_waits_for_write_backs(assembly);
     for (const std::string& kernel : program.cooperative_kernels) {
       assembly += fmt::format(".cooperative \"{}\"\n", kernel);
     }

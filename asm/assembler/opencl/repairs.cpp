@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstrTypes.h>
@@ -9,6 +10,7 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include "asm/assembler/text/source.hpp"
+#include "asm/isa/opcode.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -108,6 +110,19 @@ void replace_all(std::string& text, std::string_view old, std::string_view fresh
     result.append(text, done, at - done).append(fresh);
   }
   text = result.append(text, done);
+}
+
+std::string with_waits_for_write_backs(std::string_view assembly) {
+  std::string result;
+  bool owes_wait = false;
+  for (const llvm::StringRef line : llvm::split(assembly, '\n')) {
+    const isa::Opcode& opcode = isa::find_opcode(llvm::getToken(line).first);
+    const bool is_wait = opcode.has(Trait::waitcnt) && line.contains("vmcnt(0)");
+    if (owes_wait && !is_wait) result += "\ts_waitcnt vmcnt(0)\n";
+    owes_wait = opcode.has(Trait::writes_back_l2);
+    result.append(line) += '\n';
+  }
+  return result;
 }
 
 RepairedProgram repair_program(const std::string& ir, const std::filesystem::path& library) {

@@ -1,5 +1,5 @@
-// Where clang 22, LLVM and the built-in functions of Debian's rocm-device-libs do not fit together. The repairs edit
-// the LLVM IR that the front end makes, before any pass has seen it.
+// Where clang 22, LLVM and the built-in functions of Debian's rocm-device-libs do not fit together. All but one of the
+// repairs edit the LLVM IR that the front end makes, before any pass has seen it.
 #pragma once
 
 #include <filesystem>
@@ -20,5 +20,9 @@ struct RepairedProgram {
 
 /// `library` is the bitcode of the built-in functions. Throws Error.
 RepairedProgram repair_program(const std::string& ir, const std::filesystem::path& library);
+
+/// LLVM 22 drops the wait after a write-back of L2 where nothing else is in flight, so that a release fence does not
+/// release. This puts it back in the assembly.
+std::string with_waits_for_write_backs(std::string_view assembly);
 
 }  // namespace gcnkit::as

@@ -235,6 +235,9 @@ TEST(Language, Warns) {
       {llvm_kernel("s_mov_b32 s8, 0"), "this needs 9 SGPRs, but kernel 'k' declares 8"},
       {llvm_kernel("v_mov_b32 v4, 1 / v_accvgpr_write_b32 a0, 2", ".amdhsa_accum_offset 4"),
        "v4 and a0 are one register", "gfx90a"},
+      // Where scratch is architected, no SGPR follows the workgroup's id.
+      {llvm_kernel("v_mov_b32 v1, s1", ".amdhsa_accum_offset 4 / .amdhsa_enable_private_segment 1"), "warning: s1",
+       "gfx942"},
       {with_metadata("k.kd", 0, 0, "", "v_mov_b32 v3, 0"), ".vgpr_count is 0, but the code needs 4"},
       {with_metadata("k.kd", 4, 0, "", "", ".amdhsa_group_segment_fixed_size 64"),
        "is 0 here, but the kernel's descriptor gives 64"},

@@ -1,6 +1,8 @@
 // `gcnkit as` beside LLVM's own programs.
 #include <random>
 
+#include <gcnkit/disassemble.hpp>
+
 #include "tests/asm/assembler/helpers.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -18,7 +20,7 @@ class As : public Sandbox {
 /// offset, R a real.
 std::string instantiate(std::string_view pattern, std::mt19937& random) {
   const auto below = [&](uint32_t limit) { return static_cast<int64_t>(random() % limit); };
-  const std::array<int64_t, 10> edges{0x3f800000, 0xbf000000, 0x3e22f983, 0xfffffff0, -0x40800000,
+  const std::array<int64_t, 11> edges{0x3f800000, 0xbf000000, 0x3e22f983, 0xfffffff0, -0x40800000, 0x3f80,
                                       0x3c00,     0xfff0,     64,         65,         -17};
   const std::array reals{"0.5", "-4.0", "0.0", "1.0000000001", "0.15915494", "-0.25"};
   std::string line;
@@ -30,10 +32,10 @@ std::string instantiate(std::string_view pattern, std::mt19937& random) {
       case 'E': line += fmt::format("[{}:{}]", first, first + 1); break;
       case 'Q': line += fmt::format("[{}:{}]", first, first + 3); break;
       case 'N':
-        line += std::to_string(below(4) == 0 ? edges[below(10)] : static_cast<int32_t>(random()) >> below(32));
+        line += std::to_string(below(4) == 0 ? edges[below(11)] : static_cast<int32_t>(random()) >> below(32));
         break;
       case 'H':
-        line += std::to_string(below(4) == 0 ? edges[5 + below(5)] : static_cast<int16_t>(random()) >> below(16));
+        line += std::to_string(below(4) == 0 ? edges[5 + below(6)] : static_cast<int16_t>(random()) >> below(16));
         break;
       case 'O': line += std::to_string(below(4096) >> below(12)); break;
       case 'R':
@@ -50,7 +52,6 @@ std::string instantiate(std::string_view pattern, std::mt19937& random) {
 TEST_F(As, EncodesAsLlvmDoes) {
   const std::vector<std::string_view> everywhere{"v_add_f32 vV, N, vV",
                                                  "v_mul_f32 vV, R, vV",
-                                                 "v_madak_f32 vV, vV, vV, R",
                                                  "v_fma_f32 vV, -vV, |sS|, vV clamp",
                                                  "s_add_u32 sS, sS, sS",
                                                  "s_and_b64 sE, sE, N",
@@ -61,10 +62,14 @@ TEST_F(As, EncodesAsLlvmDoes) {
                                                  "ds_read_b64 vE, vV offset:O",
                                                  "buffer_load_dword vV, vV, sQ, sS offen offset:O"};
   const std::pair<const char*, std::vector<std::string_view>> targets[] = {
-      {"gfx600", {}},
+      {"gfx600", {"v_madak_f32 vV, vV, vV, R"}},
       {"gfx701", {"s_load_dwordx4 sQ, sE, O"}},
       {"gfx803", {"v_add_f16 vV, R, vV", "v_add_u16 vV, H, vV", "v_add_f16 vV, H, vV", "s_load_dword sS, sE, O"}},
       {"gfx90a", {"global_load_dwordx2 vE, vV, sE offset:-O", "v_mov_b32 vV, vV row_shr:1", "ds_write_b128 vV, aQ"}},
+      {"gfx950",
+       {"v_cvt_f32_bf16 vV, H", "v_cvt_f32_bf16 vV, R", "v_dot2c_f32_bf16 vV, H, vV", "v_mov_b64 vE, N",
+        "v_fmaak_f32 vV, vV, vV, R", "scratch_load_dword vV, vV, sS offset:O sc0 nt",
+        "v_mfma_scale_f32_16x16x128_f8f6f4 aQ, vQ, vQ, aQ, vV, vV cbsz:4 blgp:4"}},
   };
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (const auto& [target, own] : targets) {
@@ -107,7 +112,8 @@ TEST_F(As, AssemblesClangsOutputWithoutAWarning) {
       __builtin_amdgcn_s_barrier();
       a[i] = look_up(t[n], i);
     })");
-  for (const char* options : {"gfx600 -O2", "gfx803 -O0 -g", "gfx900 -O2 -g", "gfx90a -O2"}) {
+  for (const char* options : {"gfx600 -O2", "gfx803 -O0 -g", "gfx900 -O2 -g", "gfx90a -O2",
+                              "gfx942 -O2 -mllvm -amdgpu-kernarg-preload-count=3", "gfx950 -O0"}) {
     const std::string clang = fmt::format("clang --target=amdgcn-amd-amdhsa -nogpulib -mcpu={} ", options);
     llvm(clang + "-S k.cl");
     llvm(clang + "k.s -o expected.hsaco");
@@ -197,6 +203,16 @@ TEST_F(As, MarksTheKernelsThatReachGridSync) {
     EXPECT_TRUE(object.kernel("through_a_call").cooperative);
     EXPECT_FALSE(object.kernel("alone").cooperative);
   }
+}
+
+TEST_F(As, WaitsForTheWriteBackOfAReleaseFence) {
+  const CodeObject object = assemble(
+      "kernel void k(global int* flag) {\n"
+      "  const int old = flag[get_local_id(0)];\n"
+      "  if (old == 7) __builtin_amdgcn_fence(__ATOMIC_RELEASE, \"agent\");\n"
+      "  flag[64] = 1;\n}",
+      options_for("gfx942"), "k.cl");
+  EXPECT_THAT(disassemble(object), testing::ContainsRegex("buffer_wbl2 sc1\n  s_waitcnt vmcnt\\(0\\)"));
 }
 
 TEST_F(As, ReadsMetadataWhoseKeysAreNumbers) {

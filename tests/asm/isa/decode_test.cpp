@@ -25,6 +25,44 @@ TEST(Decode, GivesOneNameToOneMeaning) {
   EXPECT_FALSE(decoded("v_add_u32 v0, v1, v2").mask_dst);
 }
 
+TEST(Decode, KeepsScopeBitsApartFromGlc) {
+  const isa::Instruction load = decoded("buffer_load_dword v0, off, s[0:3], 0 sc0 nt", "gfx942");
+  EXPECT_TRUE(load.scoped && load.sc0 && load.nt);
+  EXPECT_FALSE(load.sc1 || load.glc || load.slc);
+  EXPECT_TRUE(decoded("flat_store_dword v[0:1], v2 sc1", "gfx942").sc1);
+  EXPECT_TRUE(decoded("buffer_inv sc1", "gfx950").sc1);
+  EXPECT_TRUE(decoded("s_load_dword s0, s[0:1], 0 glc", "gfx942").glc);
+}
+
+TEST(Decode, ALoadIntoLdsHasTheNameOfThePlainLoad) {
+  const isa::Instruction load = decoded("global_load_lds_dwordx4 v[2:3], off", "gfx950");
+  EXPECT_EQ(load.name(), "global_load_dwordx4");
+  EXPECT_TRUE(load.lds);
+  EXPECT_FALSE(decoded("scratch_load_dword v0, v1, s2", "gfx942").lds);  // The bit of `lds` now means the VGPR.
+}
+
+TEST(Decode, AScaledProductIsOneInstruction) {
+  const isa::Instruction product = decoded(
+      "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[250:255], v[8:11], 0, v20, v21 op_sel:[1,0,0] op_sel_hi:[0,1,0] "
+      "cbsz:2 blgp:4",
+      "gfx950");
+  EXPECT_EQ(product.size, 16);
+  EXPECT_EQ(product.src[0].dwords, 6);
+  EXPECT_EQ(product.src[1].dwords, 4);
+  EXPECT_EQ(product.scale(1).index, 21);
+  EXPECT_EQ(product.scale_byte(0), 1U);
+  EXPECT_EQ(product.scale_byte(1), 2U);
+  EXPECT_EQ(
+      decoded("v_mfma_ld_scale_b32 v0, v1\n v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[0:7], 0", "gfx950").size, 8);
+}
+
+TEST(Decode, ASparseProductAccumulates) {
+  const isa::Instruction product = decoded("v_smfmac_f32_16x16x32_f16 a[4:7], v[0:1], v[2:5], v9", "gfx942");
+  EXPECT_EQ(product.src[2].kind, Operand::Kind::agpr);
+  EXPECT_EQ(product.src[2].index, 4);
+  EXPECT_EQ(product.sparse_index().index, 9);
+}
+
 TEST(Decode, ListsImpliedSources) {
   EXPECT_EQ(decoded("v_mac_f32 v7, v1, v2").src[2].index, 7);
   EXPECT_EQ(decoded("v_dot2c_f32_f16 v7, v1, v2", "gfx908").src[2].index, 7);
@@ -36,6 +74,8 @@ TEST(Decode, ListsImpliedSources) {
 }
 
 TEST(Decode, ConstantsTakeTheOperandsType) {
+  EXPECT_EQ(decoded("v_cvt_f32_bf16 v0, -2.0", "gfx950").src[0].bits, 0xc000U);
+  EXPECT_EQ(decoded("v_dot2_f32_bf16 v0, 1.0, v1, v2", "gfx950").src[0].bits, 0x3f80U);
   EXPECT_EQ(decoded("v_add_f16 v0, 1.0, v1").src[0].bits, 0x3c00U);
   EXPECT_EQ(decoded("v_add_f32 v0, -1, v1").src[0].bits, 0xffffffffU);
   EXPECT_EQ(decoded("v_sqrt_f64 v[0:1], 3.0").src[0].bits, 0x4008000000000000U);
