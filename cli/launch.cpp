@@ -153,6 +153,8 @@ void add_launch_options(Command& command, LaunchSettings& settings) {
                  store(settings.launch.timeout, parse_seconds));
   add_device_options(command, settings.device);
   add_compute_units_option(command, settings.device.compute_units);
+  command.flag("--exact-mfma", "Round gfx942's matrix instructions as an MI300X does, bit for bit. It runs on cpu",
+               settings.device.exact_mfma);
   add_source_options(command, settings.source);
 }
 

@@ -75,6 +75,9 @@ enum class Feature : uint8_t {
   wide_trigonometry,          ///< v_sin_f32 and v_cos_f32 take angles beyond 256 turns.
   min_max_flush,              ///< v_min_f32 and its kin obey the denormal mode.
   matrix_flushes_f16,         ///< Matrix instructions flush fp16 denormals.
+  matrix_keeps_denormals,     ///< They flush nothing but fp32 factors, whatever MODE says.
+  matrix_saturates,           ///< With MODE.FP16_OVFL, their sums do not overflow.
+  matrix_sums_captured,       ///< The exact rounding of their sums is known, from an MI300X.
   matrix_negates_f64,         ///< The BLGP field of a 64-bit matrix instruction negates its sources.
   matrix_double_rate,         ///< The matrix unit makes half the passes for a shape with Trait::matrix_one_block.
   matrix_f64_half_rate,       ///< It makes twice the passes for 16x16 in 64 bits.

@@ -88,6 +88,7 @@ struct HostMachine {
   Engine engine;
   HostMemory memory;
   unsigned compute_units;  ///< 0 for those of each code object's target
+  bool exact_mfma;
   CompileObserver on_compile;
   HostAllocation gds{memory, gds_bytes};
 };
@@ -116,6 +117,7 @@ class HostCode : public detail::LoadedCode {
     const Dispatch dispatch{.program = lifter::Program::of(object_, kernel),
                             .image_address = image_.address(),
                             .buffers_repeat = launch.buffers_repeat,
+                            .exact_mfma = machine_.exact_mfma,
                             .grid = launch.grid,
                             .group = launch.group,
                             .lds_bytes = launch.lds_bytes,
@@ -172,7 +174,7 @@ std::string processor_name() {
 class CpuBackend : public detail::Backend {
  public:
   explicit CpuBackend(const DeviceOptions& options)
-      : machine_{Engine(options.threads), {}, options.compute_units, options.on_compile} {
+      : machine_{Engine(options.threads), {}, options.compute_units, options.exact_mfma, options.on_compile} {
     info_.kind = DeviceKind::cpu;
     info_.name = processor_name();
     info_.runs_on_host = true;

@@ -51,9 +51,11 @@ void use_widest_vectors(llvm::Function& function) {
 /// Runs a pass on each function that has been lifted.
 using EachFunction = std::function<void(const std::function<void()>& pass)>;
 
-/// The passes that follow the lifter's. `lower` replaces the primitives of the current Builder's function.
+/// The passes that follow the lifter's. `matrices` and `lower` replace the primitives of the current Builder's
+/// function.
 std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine, FloatMode mode,
-                              const EachFunction& each_function, const std::function<void()>& lower) {
+                              const EachFunction& each_function, const std::function<void()>& matrices,
+                              const std::function<void()>& lower) {
   const auto on_each = [&](const std::function<void()>& pass) {
     return [each_function, pass] { each_function(pass); };
   };
@@ -63,6 +65,7 @@ std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine
                  "loop-mssa(licm),early-cse,simplifycfg,sink)");
   };
   return {
+      {"matrices", on_each(matrices)},
       {"lower", on_each(lower)},
       {"conversions", on_each(expand_conversions)},
       {"optimise", optimise},
@@ -79,9 +82,10 @@ std::string compile_whole(const Source& source, llvm::Module& module, llvm::Targ
   use_widest_vectors(*function);
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, machine);
   const FloatMode mode = translation.float_mode;
+  const auto matrices = [&] { lower_matrices(translation.primitives, machine, source.shape); };
   const auto lower = [&] { lower_primitives(translation.primitives, source.shape, mode, vectors_of(machine)); };
-  return translation.compile(poll_policy,
-                             host_passes(module, machine, mode, [](auto& pass) { pass(); }, lower), Output::object);
+  return translation.compile(
+      poll_policy, host_passes(module, machine, mode, [](auto& pass) { pass(); }, matrices, lower), Output::object);
 }
 
 std::string compile_handlers(const Source& source, const Bytecode& code, llvm::Module& module,
@@ -103,13 +107,14 @@ std::string compile_handlers(const Source& source, const Bytecode& code, llvm::M
       pass();
     }
   };
+  const auto matrices = [&] { lower_matrices(primitives, machine, source.shape); };
   const auto lower = [&] { lower_primitives(primitives, source.shape, mode, vectors_of(machine), handled_pc); };
   const auto emit = [&] {
     tabulate_handlers(handlers, module);
     object = generate_code(module, machine, Output::object);
   };
   std::vector<Pass> passes{{"lift", lift}};
-  llvm::append_range(passes, host_passes(module, machine, mode, each_handler, lower));
+  llvm::append_range(passes, host_passes(module, machine, mode, each_handler, matrices, lower));
   passes.push_back({"emit", emit});
   run_passes(passes, "the handlers of " + source.program.title(), [&] { return llvm::to_string(module); });
   return object;

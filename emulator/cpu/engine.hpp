@@ -55,6 +55,7 @@ struct Dispatch {
   /// If program.kernel is set: its kernarg segment, and whether two arguments may point into one buffer.
   std::span<const std::byte> arguments{};
   bool buffers_repeat = true;
+  bool exact_mfma = false;
   Dim3 grid;  ///< in work-items
   Dim3 group;
   uint32_t lds_bytes = 0;

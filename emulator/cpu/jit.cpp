@@ -1,7 +1,7 @@
 // Links a kernel's object file into this process.
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/Object/ObjectFile.h>
-#include <llvm/Support/LEB128.h>
+#include <llvm/Support/DataExtractor.h>
 
 #include <gcnkit/error.hpp>
 
@@ -22,12 +22,17 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
-/// The section holds the function's address, then the size.
+/// The section holds the address and the size of each function, none of which calls itself.
 size_t frame_bytes_of(llvm::StringRef object) {
   const auto file = checked(llvm::object::ObjectFile::createELFObjectFile({object, "kernel"}));
   for (const llvm::object::SectionRef& section : file->sections()) {
     if (checked(section.getName()) != ".stack_sizes") continue;
-    return llvm::decodeULEB128(checked(section.getContents()).bytes_begin() + sizeof(uint64_t));
+    const llvm::DataExtractor entries(checked(section.getContents()), true, sizeof(uint64_t));
+    size_t bytes = 0;
+    for (uint64_t offset = sizeof(uint64_t); entries.isValidOffset(offset); offset += sizeof(uint64_t)) {
+      bytes += entries.getULEB128(&offset);
+    }
+    return bytes;
   }
   throw lifter::LlvmFailure("the code does not state its frame");
 }

@@ -12,6 +12,10 @@ struct VectorFeatures {
   bool gathers;      ///< There are gathers and scatters.
 };
 
+/// Replaces each Primitive::matrix with calls of functions that it adds to the module.
+void lower_matrices(const lifter::Primitives& primitives, const llvm::TargetMachine& machine,
+                    const lifter::Shape& shape);
+
 /// Replaces the primitives with vector code and calls into the worker. A handler, which serves many instructions, gives
 /// the way to find their `pc`, and leaves its accesses to the worker.
 void lower_primitives(const lifter::Primitives& primitives, const lifter::Shape& shape, lifter::FloatMode mode,

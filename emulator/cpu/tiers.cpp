@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asm/analysis/memory_model.hpp"
+#include "emulator/cpu/mi300x_sums.hpp"
 #include "emulator/cpu/observer.hpp"
 #include "emulator/host/compilation.hpp"
 #include "emulator/lifter/float_mode.hpp"
@@ -51,6 +52,7 @@ bool has_grid_barrier(const lifter::Source& source) {
 lifter::Shape shape_of(const Dispatch& dispatch) {
   auto shape = lifter::Shape::of(dispatch.grid, dispatch.group, dispatch.lds_bytes, *dispatch.program.processor);
   shape.buffers_repeat = dispatch.buffers_repeat;
+  shape.exact_mfma = dispatch.exact_mfma;
   if (dispatch.observer != nullptr) shape.watch = dispatch.observer->watch();
   return shape;
 }
@@ -60,6 +62,7 @@ lifter::Shape shape_of(const Dispatch& dispatch) {
 std::shared_ptr<const lifter::Source> source_of(const Dispatch& dispatch) {
   auto source = std::make_shared<lifter::Source>(dispatch.program, shape_of(dispatch));
   source->worth_optimising = true;  // The interpreter takes the other kernels.
+  if (dispatch.exact_mfma) check_mi300x_covers(*source);
   return source;
 }
 

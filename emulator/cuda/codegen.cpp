@@ -10,6 +10,7 @@
 #include "asm/isa/allocation.hpp"
 #include "emulator/cuda/parameters.hpp"
 #include "emulator/cuda/passes.hpp"
+#include "emulator/cuda/tensor_cores.hpp"
 #include "emulator/cuda/warp.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
 
@@ -31,7 +32,7 @@ using namespace lifter;
 /// short waves must end too.
 constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1, .unrolling = 4};
 
-std::shared_ptr<llvm::TargetMachine> nvptx_machine() {
+std::shared_ptr<llvm::TargetMachine> nvptx_machine(int compute_capability) {
   static std::once_flag initialised;
   std::call_once(initialised, [] {
     LLVMInitializeNVPTXTargetInfo();
@@ -39,7 +40,8 @@ std::shared_ptr<llvm::TargetMachine> nvptx_machine() {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
   });
-  return make_target_machine("nvptx64-nvidia-cuda", "sm_" + std::to_string(oldest_compute_capability), "+ptx63");
+  return make_target_machine("nvptx64-nvidia-cuda", "sm_" + std::to_string(compute_capability),
+                             compute_capability >= tensor_compute_capability ? "+ptx70" : "+ptx63");
 }
 
 llvm::Function& declare_kernel(llvm::Module& module, const Source& source) {
@@ -98,8 +100,9 @@ bool reads_user_sgprs(const Translation& translation) {
 
 bool uses_gws(const isa::Instruction& instruction) { return instruction.has(Trait::gws); }
 
-std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
-  const auto machine = nvptx_machine();
+std::string compile_for_gpu(const Source& source, int compute_capability, llvm::LLVMContext& context) {
+  const bool uses_tensor_cores = compute_capability >= tensor_compute_capability && source.any_instruction(is_matrix);
+  const auto machine = nvptx_machine(uses_tensor_cores ? tensor_compute_capability : oldest_compute_capability);
   if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
   const llvm::MemoryBufferRef bitcode(gcnkit_cuda_library, "library");
   llvm::Module* library = llvm::cantFail(llvm::parseBitcodeFile(bitcode, context)).release();  // The context owns it.
@@ -115,6 +118,7 @@ std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
     if (is_self_contained) define_marker(*library, self_contained_name);
   };
   const std::vector<Pass> passes{
+      {"matrices", [&] { lower_matrices(translation, source, compute_capability); }},
       {"lower", lower},
       translation.llvm_pass(
           "inline",
@@ -134,9 +138,10 @@ std::string compile_for_gpu(const Source& source, llvm::LLVMContext& context) {
 
 }  // namespace
 
-std::string generate_ptx(const Source& source) {
+std::string generate_ptx(const Source& source, int compute_capability) {
   std::string ptx;
-  with_llvm(source.program, [&](llvm::LLVMContext& context) { ptx = compile_for_gpu(source, context); });
+  with_llvm(source.program,
+            [&](llvm::LLVMContext& context) { ptx = compile_for_gpu(source, compute_capability, context); });
   return ptx;
 }
 

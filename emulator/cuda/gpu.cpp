@@ -15,9 +15,7 @@ static_assert(slot_lead == emulation::AddressSpace::lead);
 
 NvidiaGpu::NvidiaGpu(unsigned index) {
   driver.check(driver.device_get(&device_, static_cast<int>(index)), "find an NVIDIA GPU");
-  const int capability =
-      10 * attribute(DeviceAttribute::capability_major) + attribute(DeviceAttribute::capability_minor);
-  if (capability < oldest_compute_capability || attribute(DeviceAttribute::cooperative_launch) == 0) {
+  if (compute_capability() < oldest_compute_capability || attribute(DeviceAttribute::cooperative_launch) == 0) {
     throw Error(ErrorCode::no_device,
                 fmt::format("{} is too old: gcnkit needs compute capability 7.0 and cooperative launches", name()));
   }
@@ -26,6 +24,10 @@ NvidiaGpu::NvidiaGpu(unsigned index) {
   context_.reset(context, [this](CuContext) { driver.release_context(device_); });
   copies_ = make_stream();
   fills_ = make_stream();
+}
+
+int NvidiaGpu::compute_capability() const {
+  return 10 * attribute(DeviceAttribute::capability_major) + attribute(DeviceAttribute::capability_minor);
 }
 
 int NvidiaGpu::attribute(DeviceAttribute attribute) const {

@@ -43,6 +43,8 @@ class NvidiaGpu {
   explicit NvidiaGpu(unsigned index);
 
   int attribute(DeviceAttribute attribute) const;
+  /// 90 stands for 9.0.
+  int compute_capability() const;
   std::string name() const;
   uint64_t memory_bytes() const;
 

@@ -1,7 +1,10 @@
 // Hands a kernel's PTX to the driver, and asks what the driver has made of it.
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <gcnkit/error.hpp>
 
@@ -23,6 +26,16 @@ std::shared_ptr<OpaqueModule> load(NvidiaGpu& gpu, const std::string& ptx) {
   return {module, [&gpu](CuModule old) { gpu.when_idle([&gpu, old] { gpu.driver.unload_module(old); }); }};
 }
 
+/// The GPU's compute capability, or the lower one that GCNKIT_CUDA_CAPABILITY asks for.
+int capability_to_use(const NvidiaGpu& gpu) {
+  const char* asked = std::getenv("GCNKIT_CUDA_CAPABILITY");
+  int most = gpu.compute_capability();
+  if (asked != nullptr && *asked != '\0' && llvm::StringRef(asked).getAsInteger(10, most)) {
+    throw Error(fmt::format("GCNKIT_CUDA_CAPABILITY is '{}'; it must be a whole number, such as 70 for 7.0", asked));
+  }
+  return std::min(most, gpu.compute_capability());
+}
+
 }  // namespace
 
 GpuKernel::GpuKernel(NvidiaGpu& gpu, const lifter::Source& source)
@@ -30,7 +43,9 @@ GpuKernel::GpuKernel(NvidiaGpu& gpu, const lifter::Source& source)
   const DriverApi& driver = gpu.driver;
   const NvidiaGpu::Current current(gpu);
   // The driver keeps its own cache of what it makes of the PTX.
-  module = load(gpu, emulation::cached_on_disk("ptx " + source.key(), [&] { return generate_ptx(source); }));
+  const int capability = capability_to_use(gpu);
+  module = load(gpu, emulation::cached_on_disk(fmt::format("ptx {} {}", capability, source.key()),
+                                               [&] { return generate_ptx(source, capability); }));
   driver.check(driver.module_function(&function, module.get(), kernel_name), "find the kernel");
   driver.check(driver.module_global(&table, nullptr, module.get(), slot_table_name), "find the kernel's table");
   CuPointer marker = 0;

@@ -167,16 +167,10 @@ class WarpLowering {
   WarpMemoryLowering memory_;
 };
 
-bool shifts_by_one_lane(const isa::Instruction& instruction) {
-  constexpr unsigned wave_shl = 0x130, wave_ror = 0x13c;
-  return instruction.dpp.present && instruction.dpp.control >= wave_shl && instruction.dpp.control <= wave_ror;
-}
-
 }  // namespace
 
 void lower_primitives(Translation& translation, const Source& source) {
-  WarpLowering lowering(source, translation.primitives,
-                        source.any_instruction(shifts_by_one_lane) ? LaneLayout::neighbours : LaneLayout::halves);
+  WarpLowering lowering(source, translation.primitives, lane_layout_of(source));
   replace_primitives(translation.primitives, [&](const Placeholder& at) { return lowering.lower(at); });
 }
 

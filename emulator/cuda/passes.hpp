@@ -6,6 +6,9 @@
 
 namespace gcnkit::cuda {
 
+/// Replaces each Primitive::matrix, with the tensor cores' instructions if the GPU and the product allow.
+void lower_matrices(lifter::Translation& translation, const lifter::Source& source, int compute_capability);
+
 /// Replaces the primitives with warp operations, PTX, and calls into the device library.
 void lower_primitives(lifter::Translation& translation, const lifter::Source& source);
 

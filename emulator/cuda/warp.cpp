@@ -11,27 +11,42 @@ namespace gcnkit::cuda {
 
 using namespace lifter;
 
+namespace {
+
+bool shifts_by_one_lane(const isa::Instruction& instruction) {
+  constexpr unsigned wave_shl = 0x130, wave_ror = 0x13c;
+  return instruction.dpp.present && instruction.dpp.control >= wave_shl && instruction.dpp.control <= wave_ror;
+}
+
+}  // namespace
+
+LaneLayout lane_layout_of(const Source& source) {
+  if (source.any_instruction(is_matrix)) return LaneLayout::quads;
+  return source.any_instruction(shifts_by_one_lane) ? LaneLayout::neighbours : LaneLayout::halves;
+}
+
 U32 Warp::special_register(llvm::Intrinsic::ID id) { return U32(builder.CreateIntrinsic(id, {})); }
 
 U32 Warp::thread() { return special_register(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x) & (warp_size - 1); }
 
-unsigned Warp::lane_of(unsigned thread, unsigned part) const {
-  return layout == LaneLayout::halves ? thread + warp_size * part : 2 * thread + part;
-}
-
 U32 Warp::lane_id() {
-  const U32 first = thread() * lane_of(1, 0);
-  return merge<U32>({first, first | lane_of(0, 1)});
+  const U32 first = lane_of(thread(), 0);
+  return merge<U32>({first, first | lane_of(0U, 1)});
 }
 
 U64 Warp::ballot(Bit lanes) {
   const auto vote = [&](Bit part) {
     return U32(builder.CreateIntrinsic(llvm::Intrinsic::nvvm_vote_ballot_sync, {U32(whole_warp).value, part.value}));
   };
-  const Pair<Bit> parts = split(lanes);
+  Pair<Bit> parts = split(lanes);
+  if (layout == LaneLayout::quads) {  // Thread t fetches lanes t and t + 32.
+    const U32 both = to<U32>(parts[0]) | to<U32>(parts[1]) << 1;
+    const auto fetch = [&](U32 lane) { return bit_at(shuffle(both, thread_of(lane)), part_of(lane)); };
+    parts = {fetch(thread()), fetch(thread() | warp_size)};
+  }
   const U32 first = vote(parts[0]);
   const U32 second = vote(parts[1]);
-  return layout == LaneLayout::halves ? join(first, second) : spaced_bits(first) | spaced_bits(second) << 1;
+  return layout == LaneLayout::neighbours ? spaced_bits(first) | spaced_bits(second) << 1 : join(first, second);
 }
 
 Bit Warp::threads_in(uint32_t set) {
@@ -49,7 +64,7 @@ Bit Warp::unballot(U64 mask) {
     return merge<Bit>({threads_in(sets[0]), threads_in(sets[1])});
   }
   if (layout == LaneLayout::halves) return merge<Bit>({bit_at(low(mask), thread()), bit_at(high(mask), thread())});
-  const U32 own = low(mask >> thread() * 2);
+  const U32 own = low(mask >> lane_of(thread(), 0));
   return merge<Bit>({bit_at(own, 0), bit_at(own, 1)});
 }
 
@@ -63,24 +78,23 @@ Bit Warp::any(Bit condition) {
 }
 
 U32 Warp::shuffle(U32 value, U32 thread) {
-  return U32(builder.CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32,
-                                     {U32(whole_warp).value, value.value, thread.value, U32(warp_size - 1).value}));
+  return U32(
+      Builder::current().CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32,
+                                         {U32(whole_warp).value, value.value, thread.value, U32(warp_size - 1).value}));
 }
 
 U32 Warp::read_lane(U32 lanes, U32 lane) {
   const Pair<U32> parts = split(lanes);
-  const bool halves = layout == LaneLayout::halves;
-  return shuffle(select(bit_at(lane, halves ? 5 : 0), parts[1], parts[0]), halves ? lane : lane >> 1);
+  return shuffle(select(part_of(lane) != 0, parts[1], parts[0]), thread_of(lane));
 }
 
 U32 Warp::gather_lanes(U32 lanes, U32 sources) {
   const Pair<U32> parts = split(lanes);
-  const bool halves = layout == LaneLayout::halves;
   Pair<U32> results = split(sources);
   for (U32& result : results) {
-    const U32 from = halves ? result : result >> 1;
+    const U32 from = thread_of(result);
     const U32 first = shuffle(parts[0], from);
-    result = select(bit_at(result, halves ? 5 : 0), shuffle(parts[1], from), first);
+    result = select(part_of(result) != 0, shuffle(parts[1], from), first);
   }
   return merge(results);
 }
@@ -116,7 +130,10 @@ U32 Warp::shuffle(U32 value, const ByThread& threads) {
 U32 Warp::permute(U32 lanes, const Permutation& sources) {
   const Pair<U32> parts = split(lanes);
   Pair<U32> results = parts;
-  for (unsigned part = 0; part < lanes_per_thread; ++part) {
+  const bool parts_agree = llvm::all_of(llvm::seq<unsigned>(warp_size), [&](unsigned thread) {
+    return sources[lane_of(thread, 0)] == sources[lane_of(thread, 1)];
+  });
+  for (unsigned part = 0; part < (parts_agree ? 1 : lanes_per_thread); ++part) {
     ByThread from{};
     ByThread wants_second{};
     ByThread offers_second{};
@@ -125,8 +142,8 @@ U32 Warp::permute(U32 lanes, const Permutation& sources) {
     for (unsigned thread = 0; thread < warp_size; ++thread) {
       const int source = sources[lane_of(thread, part)];  // NOLINT(bugprone-signed-char-misuse): a small number
       if (source == no_lane) continue;
-      from[thread] = layout == LaneLayout::halves ? source % static_cast<int>(warp_size) : source / 2;
-      wants_second[thread] = source != static_cast<int>(lane_of(from[thread], 0)) ? 1 : 0;
+      from[thread] = static_cast<int>(thread_of<unsigned>(source));
+      wants_second[thread] = static_cast<int>(part_of<unsigned>(source));
       clash |= offers_second[from[thread]] == 1 - wants_second[thread];
       offers_second[from[thread]] = wants_second[thread];
     }
@@ -137,7 +154,7 @@ U32 Warp::permute(U32 lanes, const Permutation& sources) {
       results[part] = shuffle(select(flag(offers_second), parts[1], parts[0]), from);
     }
   }
-  return merge(results);
+  return merge<U32>({results[0], results[parts_agree ? 0 : 1]});
 }
 
 ir::Values Warp::for_each_part(const ir::Values& operands, const std::function<ir::Values(const ir::Values&)>& each) {

@@ -19,6 +19,7 @@ std::string Source::key() const {
                                 shape.lds_bytes, shape.buffers_repeat);
   key += worth_optimising ? "fast" : "quick";
   key += fmt::format("{} {};", static_cast<int>(shape.watch), static_cast<int>(program.sramecc));
+  if (shape.exact_mfma) key += "exact;";
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {
     fmt::format_to(out, "{} {} {} {}", kernel->descriptor.kernel_code_properties, kernel->descriptor.kernarg_preload,

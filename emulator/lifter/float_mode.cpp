@@ -6,6 +6,7 @@
 
 #include "asm/isa/counters.hpp"
 #include "asm/isa/descriptor.hpp"
+#include "asm/isa/features.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -14,7 +15,8 @@ using isa::HardwareField;
 namespace mode = isa::mode;
 
 /// Whether it reads fp32 denormals even in a mode that flushes them.
-bool keeps_denormals(const isa::Instruction& instruction) {
+bool keeps_denormals(const Processor& processor, const isa::Instruction& instruction) {
+  if (instruction.has(Trait::matrix)) return has(processor, Feature::matrix_keeps_denormals);
   return instruction.has(Trait::div_fmas) && !instruction.has(Trait::uses_f64);
 }
 
@@ -41,7 +43,7 @@ FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
   const bool changes = source.any_instruction(
       [](const isa::Instruction& each) { return (bits_set_by(each) & ~mode::vskip.put(1)) != 0; });
   const bool others_agree = !source.any_instruction([&](const isa::Instruction& each) {
-    return keeps_denormals(each) ||
+    return keeps_denormals(*source.program.processor, each) ||
            (flush_switch == FlushSwitch::f32_and_f16 ? each.has(Trait::uses_f16, Trait::formatted)
                                                      : each.has(Trait::uses_f64));
   });

@@ -38,6 +38,7 @@ enum class Primitive : uint8_t {
   permute,
   gather_lanes,
   estimate,
+  matrix,
   window,
   // The primitives that have effects.
   access,
@@ -151,6 +152,11 @@ class Primitives {
   /// The result is good to 19 bits, and exact for zeros, infinities and NaN. Denormal operands and results count as
   /// zeros in fp32, and may in fp64.
   ir::Value estimate(Estimate what, ir::Value real);
+
+  /// MatrixCall, in matrix.hpp, gives these their meaning.
+  ir::Values matrix(uint32_t product, const ir::Values& operands, unsigned results) {
+    return emit({.primitive = Primitive::matrix, .index = product}, operands, ir::Type::i32, results, true);
+  }
 
   /// Returns AccessKind::dwords_returned() values; less than a dword is zero-extended.
   ir::Values access(Access access);

@@ -22,6 +22,7 @@ struct Shape {
   uint32_t lds_bytes = 0;      ///< as allocated
   bool buffers_repeat = true;  ///< two arguments may point into one buffer
   bool few_waves = false;
+  bool exact_mfma = false;  ///< as in DeviceOptions
   Watch watch = Watch::nothing;
 
   bool operator==(const Shape&) const = default;

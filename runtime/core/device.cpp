@@ -48,6 +48,7 @@ auto indices_of(DeviceKind kind, std::optional<unsigned> index) {
 }
 
 std::unique_ptr<detail::Backend> open_backend(DeviceKind kind, unsigned index, DeviceOptions options) {
+  if (options.exact_mfma && kind != DeviceKind::cpu) throw Error(ErrorCode::no_device, "only cpu has exact MFMA");
   if (const unsigned count = row_of(kind).count(); index >= count) {
     throw Error(ErrorCode::no_device, count == 1
                                           ? fmt::format("there is only {}:0", name_of(kind))

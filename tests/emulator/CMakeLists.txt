@@ -12,7 +12,7 @@ add_subdirectory(driver)
 
 gcnkit_test(instructions_test
   SOURCES instructions/addressing_checks.cpp instructions/alu_check.cpp instructions/check.cpp
-          instructions/control_checks.cpp instructions/instructions_test.cpp instructions/matrix_checks.cpp
+          instructions/control_checks.cpp instructions/instructions_test.cpp
           instructions/memory_checks.cpp instructions/minifloat_checks.cpp instructions/operand_checks.cpp
           instructions/random_programs_test.cpp instructions/value_checks.cpp
   LIBRARIES gcnkit::runtime ${CMAKE_DL_LIBS}
@@ -21,6 +21,8 @@ gcnkit_link_llvm(instructions_test support)
 target_compile_options(instructions_test PRIVATE -frounding-math)
 target_compile_definitions(instructions_test PRIVATE GCNKIT_CLANG="${GCNKIT_CLANG}"
   GCNKIT_WORKED_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/instructions/worked_values.txt")
+gcnkit_test(matrix_test SOURCES matrix/matrix_test.cpp matrix/reference.cpp LIBRARIES gcnkit::runtime)
+gcnkit_link_llvm(matrix_test support)
 gcnkit_test(emulator_test
   SOURCES addressing_test.cpp masks_test.cpp ptx_test.cpp registers_test.cpp synchronisation_test.cpp
   LIBRARIES gcnkit::runtime

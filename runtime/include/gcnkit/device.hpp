@@ -53,6 +53,8 @@ struct DeviceOptions {
   /// `cpu` and `cuda` call this about 50 times a second while a call waits for a kernel to be compiled, on the thread
   /// of that call. If it throws, the compilation is given up, and the call throws the same.
   CompileObserver on_compile{};
+  /// gfx942's matrix instructions round as an MI300X does, bit for bit, and run far slower. Only `cpu` has this.
+  bool exact_mfma = false;
 };
 
 /// The options for "KIND" or "KIND:N". Throws Error.

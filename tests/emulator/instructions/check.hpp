@@ -64,7 +64,6 @@ Checks comparison_checks();
 Checks rounding_checks();
 Checks minifloat_checks();
 Checks memory_checks();
-Checks matrix_checks();
 Checks operand_checks();
 Checks control_checks();
 Checks addressing_checks();

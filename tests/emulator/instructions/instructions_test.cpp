@@ -19,7 +19,6 @@ TEST(Instructions, CompareAsTheHostDoes) { expect_to_hold(comparison_checks()); 
 TEST(Instructions, RoundAsTheHostDoes) { expect_to_hold(rounding_checks()); }
 TEST(Instructions, ConvertNarrowFloatsAsLlvmDoes) { expect_to_hold(minifloat_checks()); }
 TEST(Instructions, LoadStoreAndUpdateMemory) { expect_to_hold(memory_checks()); }
-TEST(Instructions, MultiplyMatrices) { expect_to_hold(matrix_checks()); }
 TEST(Instructions, FetchTheirOperands) { expect_to_hold(operand_checks()); }
 TEST(Instructions, ControlTheWave) { expect_to_hold(control_checks()); }
 TEST(Instructions, AddressMemory) { expect_to_hold(addressing_checks()); }
@@ -40,12 +39,13 @@ std::set<std::string_view> names_in(const std::vector<CodeObject>& kernels) {
 TEST(Instructions, EachHasAMeaningAndACheckOrIsRefusedOnPurpose) {
   std::set<std::string_view> checked;
   for (const auto suite : {worked_value_checks, comparison_checks, rounding_checks, minifloat_checks, memory_checks,
-                           matrix_checks, operand_checks, control_checks, addressing_checks}) {
+                           operand_checks, control_checks, addressing_checks}) {
     checked.merge(names_in(kernels_of(suite())));
   }
   for (const isa::Opcode& opcode : isa::opcodes()) {
     const bool is_refused = lifter::reason_to_refuse(opcode).has_value();
     EXPECT_NE(lifter::Rows::all().find(opcode.name) != nullptr, is_refused) << opcode.name;
+    if (opcode.has(Trait::matrix)) continue;  // matrix_test runs each of these.
     EXPECT_TRUE(is_refused || checked.contains(opcode.name)) << opcode.name << " has no check";
   }
 }

@@ -25,6 +25,8 @@
 namespace gcnkit {
 namespace {
 
+constexpr int compute_capability_of_h100 = 90;
+
 void print_pass(const std::vector<std::string>& words) {
   if (words.size() < 3 || (words[0] != "cpu" && words[0] != "cuda")) {
     throw Error("usage: print_pass cpu|cuda PASSES FILE [OPTION...]");
@@ -69,7 +71,7 @@ void print_pass(const std::vector<std::string>& words) {
     if (words[0] == "cpu") {
       cpu::generate_object(source, host);
     } else {
-      cuda::generate_ptx(source);
+      cuda::generate_ptx(source, compute_capability_of_h100);
     }
   }
 }

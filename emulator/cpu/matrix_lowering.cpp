@@ -1,0 +1,138 @@
+// Turns each Primitive::matrix into a few calls. A kernel has thousands of them but few shapes, so each shape's code is
+// a function of its own, which is compiled once.
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "emulator/cpu/accumulators.hpp"
+#include "emulator/cpu/emitter.hpp"
+#include "emulator/cpu/matrix_routines.hpp"
+#include "emulator/cpu/mi300x_sums.hpp"
+#include "emulator/cpu/passes.hpp"
+
+namespace gcnkit::cpu {
+namespace {
+
+using namespace lifter;
+
+class MatrixLowering : Emitter {
+ public:
+  MatrixLowering(unsigned vector_dwords, bool exact) : vector_dwords_(vector_dwords), exact_(exact) {}
+
+  void add(const MatrixCall& matrices, llvm::Value* sums) {
+    const MatrixProduct product = matrices.product;
+    const auto bits = std::bit_cast<uint32_t>(product);
+    llvm::Value* a = staged(matrices, Side::a);
+    llvm::Value* b = staged(matrices, Side::b);
+    if (exact_ && has_own_rounding(product)) {
+      call(offsetof(Callbacks, add_as_mi300x), builder.getVoidTy(), {U32(bits).value, a, b, sums});
+      return;
+    }
+    call_routine(fmt::format("product {:x}", bits), vector_dwords_ / product.dwords_per_sum(), {a, b, sums},
+                 [&](const ir::Values& places) { emit_product(product, places[0], places[1], places[2]); });
+  }
+
+ private:
+  /// A factor that was staged earlier in a block.
+  struct Table {
+    llvm::Value* memory;
+    llvm::BasicBlock* block;
+    ir::Values factor;
+  };
+
+  /// A wave's tile seldom has more factors on one side than this. More tables would only fill the cache.
+  static constexpr size_t tables_kept = 16;
+
+  llvm::Value* reserve(size_t bytes) {
+    llvm::BasicBlock& entry = builder.function.getEntryBlock();
+    llvm::AllocaInst* memory =
+        llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), bytes));
+    memory->setAlignment(llvm::Align(alignof(WorkerContext)));
+    return memory;
+  }
+
+  llvm::Value* staged(const MatrixCall& matrices, Side side) {
+    const MatrixProduct product = matrices.product;
+    const ir::Values& factor = matrices.factor(side);
+    const std::string name = fmt::format("stage {:x} {}", std::bit_cast<uint32_t>(product), static_cast<int>(side));
+    std::vector<Table>& tables = tables_[name];  // the least recently used first
+    llvm::BasicBlock* block = builder.GetInsertBlock();
+    auto table =
+        std::ranges::find_if(tables, [&](const Table& each) { return each.block == block && each.factor == factor; });
+    if (table == tables.end()) {
+      if (tables.empty() || (tables[0].block == block && tables.size() < tables_kept)) {
+        tables.insert(tables.begin(), {reserve(staged_bytes(product, side)), block, {}});
+      }
+      table = tables.begin();
+      *table = {table->memory, block, factor};
+      stage(name, matrices, side, table->memory);
+    }
+    std::rotate(table, table + 1, tables.end());
+    return tables.back().memory;
+  }
+
+  void stage(const std::string& name, const MatrixCall& matrices, Side side, llvm::Value* table) {
+    const MatrixProduct product = matrices.product;
+    const ir::Values& factor = matrices.factor(side);
+    if (width_of(product.a) >= 32)
+      return emit_staging(product, side, factor, table);  // It is little more than a store.
+    llvm::Type* dword = factor[0]->getType();
+    const llvm::Align line(alignof(WorkerContext));
+    llvm::Value*& dwords = arguments_[factor.size()];
+    if (dwords == nullptr) dwords = reserve(factor.size() * 4 * wave_size);
+    for (unsigned i = 0; i < factor.size(); ++i) {
+      builder.CreateAlignedStore(factor[i], builder.CreateConstInBoundsGEP1_32(dword, dwords, i), line);
+    }
+    call_routine(name, wave_size, {dwords, table}, [&](const ir::Values& places) {
+      Builder& inner = Builder::current();
+      ir::Values loaded;
+      for (unsigned i = 0; i < factor.size(); ++i) {
+        loaded.push_back(inner.CreateAlignedLoad(dword, inner.CreateConstInBoundsGEP1_32(dword, places[0], i), line));
+      }
+      emit_staging(product, side, loaded, places[1]);
+    });
+  }
+
+  /// Calls a function of pointers to separate places, which `define` fills if the module lacks it.
+  void call_routine(const std::string& name, unsigned lanes, const ir::Values& places,
+                    const std::function<void(const ir::Values&)>& define) {
+    llvm::Module& module = *builder.function.getParent();
+    llvm::Function* routine = module.getFunction(name);
+    if (routine == nullptr) {
+      auto* type = llvm::FunctionType::get(builder.getVoidTy(),
+                                           std::vector<llvm::Type*>(places.size(), builder.getPtrTy()), false);
+      routine = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
+      routine->addFnAttrs(llvm::AttrBuilder(module.getContext(), builder.function.getAttributes().getFnAttrs()));
+      routine->setOnlyAccessesArgMemory();
+      ir::Values arguments;
+      for (llvm::Argument& argument : routine->args()) {
+        argument.addAttr(llvm::Attribute::NoAlias);
+        arguments.push_back(&argument);
+      }
+      Builder inner(*routine, lanes);
+      inner.SetInsertPoint(inner.new_block());
+      define(arguments);
+      inner.CreateRetVoid();
+    }
+    builder.CreateCall(routine, places);
+  }
+
+  unsigned vector_dwords_;
+  bool exact_;
+  std::map<std::string, std::vector<Table>> tables_;  ///< by the name of the routine that fills them
+  std::map<size_t, llvm::Value*> arguments_;          ///< of those routines, by their number of dwords
+};
+
+}  // namespace
+
+void lower_matrices(const Primitives& primitives, const llvm::TargetMachine& machine, const Shape& shape) {
+  const auto has = [&](const char* features) { return machine.getMCSubtargetInfo()->checkFeatures(features); };
+  MatrixLowering lowering(has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4, shape.exact_mfma);
+  accumulate_in_memory(primitives, [&](const MatrixCall& call, llvm::Value* sums) { lowering.add(call, sums); });
+}
+
+}  // namespace gcnkit::cpu

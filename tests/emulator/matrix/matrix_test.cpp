@@ -1,0 +1,212 @@
+#include <cmath>
+#include <limits>
+#include <random>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "tests/emulator/differential/hosts.hpp"
+#include "tests/emulator/matrix/reference.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+using testing::HasSubstr;
+
+struct Case {
+  std::string target, mnemonic;
+  Modifiers modifiers{};
+};
+
+bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+/// Every device keeps to the bound, and `cpu` gives the bits of a chain of fused multiply-adds.
+void expect_right(const Device& device, const Case& test) {
+  const Reference reference(test.target, test.mnemonic, test.modifiers);
+  SCOPED_TRACE(test.target + " " + reference.text());
+  const bool is_chain = device.info().kind == DeviceKind::cpu && !reference.is_scaled;
+  const Lanes before = reference.random_lanes(reference.depth + test.modifiers.blgp, true);
+  const Lanes after = run_on(device, test.target, reference.text(), before);
+  int finite = 0;
+  const int count = reference.blocks * reference.size * reference.size;
+  for (int i = 0; i < count; ++i) {
+    const int column = i % reference.size, row = i / reference.size % reference.size,
+              block = i / reference.size / reference.size;
+    const Sum wanted = reference.expected(before, block, row, column);
+    const double got = reference.sum(after, block, row, column);
+    const auto exact = static_cast<double>(wanted.exact);
+    finite += std::isfinite(exact) ? 1 : 0;
+    const bool is_within = std::isfinite(exact) ? std::abs(got - wanted.exact) <= wanted.bound : same(got, exact);
+    ASSERT_TRUE(is_within && (!is_chain || same(got, wanted.chained)))
+        << fmt::format("D[{}][{}][{}] is {}, not {}", block, row, column, got, is_chain ? wanted.chained : exact);
+  }
+  EXPECT_GT(finite, count / 8);
+}
+
+GCNKIT_ON_EACH_DEVICE(Matrix);
+GCNKIT_ON_EACH_HOST(MatrixOnHost);
+
+TEST_P(Matrix, EveryInstructionGivesItsProduct) {
+  std::set<std::string> seen;
+  for (const std::string target : {"gfx908", "gfx90a", "gfx942", "gfx950"}) {
+    for (const std::string& mnemonic : matrix_mnemonics(target)) {
+      const bool has_own_formats = mnemonic.ends_with("_fp8") || mnemonic.ends_with("_bf8");
+      if (seen.insert(mnemonic).second || has_own_formats) expect_right(device(), {target, mnemonic});
+    }
+  }
+}
+
+TEST_P(Matrix, ModifiersChooseLanesFormatsAndSigns) {
+  std::vector<Case> cases{
+      {"gfx908", "v_mfma_f32_32x32x1f32", {.cbsz = 1, .abid = 1, .blgp = 3}},
+      {"gfx942", "v_mfma_i32_16x16x4_4b_i8", {.cbsz = 2, .abid = 2}},
+      {"gfx942", "v_mfma_f32_16x16x4_4b_bf16", {.cbsz = 1, .abid = 1, .blgp = 1}},
+      {"gfx942", "v_mfma_f64_16x16x4_f64", {.blgp = 5}},
+      {"gfx950", "v_mfma_f64_4x4x4_4b_f64", {.blgp = 2}},
+      {"gfx942", "v_smfmac_f32_16x16x32_f16", {.abid = 3}},
+      {"gfx942", "v_smfmac_f32_16x16x32_bf16", {.cbsz = 1, .abid = 3}},
+      {"gfx942", "v_smfmac_i32_16x16x64_i8", {.abid = 1}},
+      {"gfx950", "v_smfmac_f32_16x16x64_f16", {.abid = 1}},
+      {"gfx950", "v_smfmac_i32_16x16x128_i8", {.abid = 1}},
+  };
+  for (unsigned i = 0; i < 5; ++i) {
+    cases.push_back({"gfx90a", "v_mfma_f32_4x4x4f16", {.cbsz = i, .abid = i, .blgp = i == 0 ? 2 : 3 + i}});
+    cases.push_back({"gfx950",
+                     i % 2 == 0 ? "v_mfma_f32_16x16x128_f8f6f4" : "v_mfma_f32_32x32x64_f8f6f4",
+                     {.cbsz = i, .blgp = (i + 2) % 5}});
+    cases.push_back({"gfx950",
+                     i % 2 == 0 ? "v_mfma_scale_f32_32x32x64_f8f6f4" : "v_mfma_scale_f32_16x16x128_f8f6f4",
+                     {.cbsz = i, .blgp = (i + 4) % 5, .scale_bytes = {i % 4, (i + 1) % 4}}});
+  }
+  for (const Case& test : cases) expect_right(device(), test);
+}
+
+TEST_P(MatrixOnHost, EachKindOfRoutineGivesItsProduct) {
+  for (const char* mnemonic : {"v_mfma_f64_16x16x4_f64", "v_mfma_f64_4x4x4_4b_f64", "v_mfma_f32_32x32x2_f32",
+                               "v_mfma_f32_4x4x4_16b_f16", "v_mfma_f32_16x16x16_bf16", "v_mfma_i32_32x32x16_i8",
+                               "v_smfmac_i32_16x16x64_i8", "v_mfma_scale_f32_16x16x128_f8f6f4"}) {
+    expect_right(device(), {"gfx950", mnemonic});
+  }
+}
+
+/// D[0][0], where A[0][0], B[0][0] and C[0][0] are given and all else is 0.
+double corner(const Device& device, const Case& test, const std::string& before, double a, double b, double c) {
+  const Reference reference(test.target, test.mnemonic);
+  Lanes lanes(wave_size);
+  reference.set_factor(lanes, 0, 0, 0, a);
+  reference.set_factor(lanes, 1, 0, 0, b);
+  reference.set_sum(lanes, 0, 0, c);
+  return reference.sum(run_on(device, test.target, before + "\n" + reference.text(), lanes), 0, 0, 0);
+}
+
+TEST_P(Matrix, EachChipHasItsOwnRulesForDenormals) {
+  const auto at = [&](const Case& test, const char* before, double a, double b, double c) {
+    return corner(device(), test, before, a, b, c);
+  };
+  EXPECT_EQ(at({"gfx908", "v_mfma_f32_16x16x16f16"}, "", 0x1p-20, 8, 0), 0x1p-17);
+  EXPECT_EQ(at({"gfx90a", "v_mfma_f32_16x16x16f16"}, "", 0x1p-20, 8, 0), 0);
+  EXPECT_EQ(at({"gfx90a", "v_mfma_f32_16x16x16bf16_1k"}, "", 0x1p100, 0x1p-130, 0), 0);
+  for (const char* flush : {".denormals flush", "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 0"}) {
+    SCOPED_TRACE(flush);
+    EXPECT_EQ(at({"gfx90a", "v_mfma_f32_16x16x4f32"}, flush, 0, 0, 0x1p-130), 0);
+    EXPECT_EQ(at({"gfx942", "v_mfma_f32_16x16x4_f32"}, flush, 0x1p-130, 0x1p100, 0x1p-140), 0x1p-140);
+    EXPECT_EQ(at({"gfx942", "v_mfma_f32_16x16x16_bf16"}, flush, 0x1p-130, 0x1p100, 0), 0x1p-30);
+    EXPECT_EQ(at({"gfx942", "v_mfma_f32_16x16x16_f16"}, flush, 0, 0, 0x1p-140), 0x1p-140);
+  }
+}
+
+TEST_P(Matrix, TheOverflowModeSaturatesSums) {
+  const char* saturate = "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1";
+  const Case whole{"gfx942", "v_mfma_i32_16x16x32_i8"}, real{"gfx942", "v_mfma_f32_16x16x16_bf16"};
+  EXPECT_EQ(corner(device(), whole, "", 1, 2, INT32_MAX), INT32_MIN + 1);
+  EXPECT_EQ(corner(device(), whole, saturate, 1, 2, INT32_MAX), INT32_MAX);
+  EXPECT_EQ(corner(device(), real, "", 0x1p100, -0x1p100, 0), -INFINITY);
+  EXPECT_EQ(corner(device(), real, saturate, 0x1p100, -0x1p100, 0), -std::numeric_limits<float>::max());
+  EXPECT_EQ(corner(device(), real, saturate, INFINITY, 1, 0), INFINITY);
+}
+
+TEST_P(Matrix, AConstantStandsForEveryAddend) {
+  const Lanes after = run_on(device(), "gfx942",
+                             "v_mfma_f64_16x16x4_f64 a[0:7], v[16:17], v[24:25], 2.0\n"
+                             "v_mfma_f32_32x32x8_f16 a[16:31], v[16:17], v[24:25], 0.5",
+                             Lanes(wave_size));
+  EXPECT_EQ(Reference("gfx942", "v_mfma_f64_16x16x4_f64").sum(after, 0, 13, 7), 2);
+  EXPECT_EQ(std::bit_cast<float>(after[41].sums[29]), 0.5F);
+}
+
+/// Random loops and branches of products, copies and additions, with what they do to one lane's sums.
+class ChainGenerator {
+ public:
+  using Sums = std::array<uint32_t, 32>;
+  using Effect = std::function<void(Sums& sums, const Sums& product)>;
+
+  ChainGenerator(const Reference& reference, unsigned seed) : reference_(reference), random_(seed) {}
+
+  Effect sequence(unsigned depth) {
+    std::vector<Effect> steps;
+    for (unsigned count = 2 + random_() % 3; count != 0; --count) steps.push_back(step(depth));
+    return [steps](Sums& sums, const Sums& product) {
+      for (const Effect& each : steps) each(sums, product);
+    };
+  }
+
+  std::string code = ".sgpr turn0, turn1, seed\nv_readfirstlane_b32 seed, v32\n";
+
+ private:
+  Effect step(unsigned depth) {
+    const unsigned dwords = reference_.sum_dwords, kind = random_() % (depth < 2 ? 8 : 6);
+    const unsigned to = random_() % 2 * dwords, from = random_() % 4 == 0 ? dwords - to : to;
+    if (kind < 4) {
+      code += reference_.text(to, from) + "\n";
+      return [=](Sums& sums, const Sums& product) {
+        for (unsigned i = 0; i < dwords; ++i) sums[to + i] = sums[from + i] + product[i];
+      };
+    }
+    if (kind < 6) {  // a swap of one register of each tile, or of all
+      const unsigned first = kind == 4 ? random_() % dwords : 0, end = kind == 4 ? first + 1 : dwords;
+      for (unsigned i = first; i < end; ++i) {
+        code +=
+            fmt::format("v_accvgpr_read_b32 v40, a{0}\nv_accvgpr_mov_b32 a{0}, a{1}\nv_accvgpr_write_b32 a{1}, v40\n",
+                        i, dwords + i);
+      }
+      return [=](Sums& sums, const Sums&) { std::swap_ranges(&sums[first], &sums[end], &sums[dwords + first]); };
+    }
+    // The seed is 0, which the compiler cannot know.
+    const unsigned turns = random_() % 3, label = labels_++;
+    code += fmt::format("s_add_u32 turn{0}, seed, {1}\ntop{2}:\ns_sub_u32 turn{0}, turn{0}, 1\ns_cbranch_scc1 end{2}\n",
+                        depth, turns, label);
+    const Effect body = sequence(depth + 1);
+    code += fmt::format("{0}end{1}:\n", kind == 6 ? fmt::format("s_branch top{}\n", label) : "", label);
+    return [=](Sums& sums, const Sums& product) {
+      for (unsigned turn = 0; turn < (kind == 6 ? turns : std::min(turns, 1U)); ++turn) body(sums, product);
+    };
+  }
+
+  const Reference& reference_;
+  std::mt19937 random_;
+  unsigned labels_ = 0;
+};
+
+TEST_P(Matrix, SumsPassThroughLoopsBranchesAndCopies) {
+  for (const char* mnemonic : {"v_mfma_i32_16x16x32_i8", "v_mfma_i32_32x32x16_i8"}) {
+    const Reference reference("gfx942", mnemonic);
+    Lanes before = reference.random_lanes(1, false), zeroed = before;
+    before[0].extra[0] = 0;
+    for (Lane& lane : zeroed) lane.sums = {};
+    const Lanes products = run_on(device(), "gfx942", reference.text(), zeroed);
+    for (unsigned seed = 1; seed <= 8; ++seed) {
+      ChainGenerator generator(reference, seed);
+      const ChainGenerator::Effect first = generator.sequence(0), second = generator.sequence(0);
+      const Lanes after = run_on(device(), "gfx942", generator.code, before);
+      for (unsigned lane = 0; lane < wave_size; ++lane) {
+        ChainGenerator::Sums sums = before[lane].sums;
+        first(sums, products[lane].sums);
+        second(sums, products[lane].sums);
+        ASSERT_EQ(after[lane].sums, sums) << "lane " << lane << " of\n" << generator.code;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gcnkit::test
