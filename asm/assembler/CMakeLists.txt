@@ -17,4 +17,4 @@ gcnkit_link_llvm(gcnkit_asm amdgpuasmparser amdgpudesc amdgpuinfo asmparser core
 set(GCNKIT_DEVICE_LIBRARIES /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/amdgcn/bitcode
     CACHE PATH "The bitcode of rocm-device-libs, for OpenCL C")
 target_compile_definitions(gcnkit_asm PRIVATE
-  GCNKIT_CLANG="${GCNKIT_CLANG}" GCNKIT_DEVICE_LIBRARIES="${GCNKIT_DEVICE_LIBRARIES}")
+  GCNKIT_BUILD_CLANG="${GCNKIT_CLANG}" GCNKIT_BUILD_LIBRARIES="${GCNKIT_DEVICE_LIBRARIES}")

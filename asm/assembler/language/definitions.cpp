@@ -3,7 +3,9 @@
 #include <charconv>
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
+#include <llvm/Support/Path.h>
 
 #include "asm/assembler/instructions/operands.hpp"
 #include "asm/assembler/language/expression.hpp"
@@ -111,14 +113,36 @@ void state_file(Sweep& sweep, Cursor& cursor) {
     const int64_t number = present_integer(sweep, cursor, 0, INT32_MAX, "a file's number");
     if (cursor.accept(',')) return static_cast<void>(cursor.rest());  // No .loc uses gcnc's form.
     std::string name = cursor.string();
-    if (cursor.peek() == '"') {
-      const std::filesystem::path directory = std::exchange(name, cursor.string());
-      std::error_code ignored;
-      if (!std::filesystem::equivalent(directory, ".", ignored)) name = directory / name;
-    }
-    sweep.definitions.stated_files[number] = sweep.session.sources.mention(name);
+    const std::filesystem::path directory = cursor.peek() == '"' ? std::exchange(name, cursor.string()) : "";
+    std::error_code ignored;
+    const bool is_here = std::filesystem::equivalent(directory, ".", ignored);
+    const uint32_t file = sweep.session.sources.mention(is_here ? name : (directory / name).string());
+    sweep.definitions.stated_files[number] = file;
+    sweep.memory.add(cost::table_entry + name.size());
+    sweep.definitions.stated_names.emplace(name, file);
   }
   cursor.rest();
+}
+
+/// LLVM ends the .loc of inlined code with the calls that led there, as in "; sum.py:9:4 @[ kernel.py:3:8 ]". A user
+/// wants to see their own line, and not a library's. That is taken to be the innermost in the folder of the outermost.
+Place own_line(const Sweep& sweep, Place stated) {
+  const Sources& sources = sweep.session.sources;
+  const Line& line = sweep.reader.line();
+  const llvm::StringRef callers = llvm::StringRef(sources[line.file].line(line.number)).split(" @[ ").second;
+  if (callers.empty()) return stated;
+  std::vector<Place> frames{stated};
+  for (const llvm::StringRef call : llvm::split(callers, " @[ ")) {
+    const auto [name, number] = call.rsplit(':').first.rsplit(':');
+    const auto file = sweep.definitions.stated_names.find(std::string_view(name));
+    uint32_t called_at = 0;
+    if (file == sweep.definitions.stated_names.end() || number.getAsInteger(10, called_at)) continue;
+    frames.push_back({file->second, called_at});
+  }
+  const auto folder = [&](Place frame) { return llvm::sys::path::parent_path(sources[frame.file].name); };
+  const auto own = std::ranges::find_if(
+      frames, [&](Place frame) { return frame.line != 0 && folder(frame) == folder(frames.back()); });
+  return own == frames.end() ? stated : *own;
 }
 
 void state_location(Sweep& sweep, Cursor& cursor) {
@@ -127,10 +151,12 @@ void state_location(Sweep& sweep, Cursor& cursor) {
   if (file == sweep.definitions.stated_files.end()) fail(at, "no .file has this number");
   const auto line = static_cast<uint32_t>(present_integer(sweep, cursor, 0, UINT32_MAX, "a line"));
   cursor.rest();
+  // OpenCL C has no library with lines, so all of its headers are the user's.
+  const Place stated{file->second, line}, place = sweep.session.compiled ? stated : own_line(sweep, stated);
   // Line 0 is code with no line of its own, which is best counted to the line before it.
-  if (line == 0) return;
+  if (place.line == 0) return;
   sweep.memory.add(cost::row);
-  sweep.section().stated_rows.push_back({static_cast<uint32_t>(sweep.here().number), {file->second, line}});
+  sweep.section().stated_rows.push_back({static_cast<uint32_t>(sweep.here().number), place});
 }
 
 void ignore(Sweep&, Cursor& cursor) { cursor.rest(); }

@@ -12,9 +12,9 @@
 #include <gcnkit/files.hpp>
 
 #include "asm/assembler/opencl/repairs.hpp"
+#include "asm/assembler/opencl/tools.hpp"
 #include "asm/assembler/text/cursor.hpp"
 #include "asm/assembler/text/source.hpp"
-#include "asm/isa/features.hpp"
 #include "asm/object/disk_cache.hpp"
 
 namespace gcnkit::as {
@@ -54,41 +54,7 @@ class WorkDirectory {
   fs::path path_;
 };
 
-bool has_option(const AssembleOptions& options, std::string_view option) {
-  return std::ranges::count(options.compiler_options, option) != 0;
-}
-
-fs::path library_file(const std::string& library) { return fs::path(GCNKIT_DEVICE_LIBRARIES) / (library + ".bc"); }
-
-/// The built-in functions, and the switches that they read.
-std::vector<std::string> device_libraries(const AssembleOptions& options, const Processor& processor) {
-  const auto state = [&](std::string_view library, std::string_view option, bool follows_fast_math) {
-    const bool is_on =
-        has_option(options, option) || (follows_fast_math && has_option(options, "-cl-fast-relaxed-math"));
-    return fmt::format("oclc_{}_{}", library, is_on ? "on" : "off");
-  };
-  // Libraries that are older than gfx942 have its prototype, and tell the two apart nowhere.
-  std::string version = fmt::format("oclc_isa_version_{}", processor.name.substr(3));
-  if (has(processor, Feature::scope_bits) && !fs::exists(library_file(version))) version = "oclc_isa_version_940";
-  return {"opencl",
-          "ocml",
-          "ockl",
-          "oclc_wavefrontsize64_on",
-          state("daz_opt", "-cl-denorms-are-zero", false),
-          state("finite_only", "-cl-finite-math-only", true),
-          state("unsafe_math", "-cl-unsafe-math-optimizations", true),
-          state("correctly_rounded_sqrt", "-cl-fp32-correctly-rounded-divide-sqrt", false),
-          options.code_object_version == 4 ? "oclc_abi_version_400" : "oclc_abi_version_500",
-          version};
-}
-
 using Arguments = std::vector<std::string>;
-
-fs::path library_path(const std::string& library) {
-  fs::path path = library_file(library);
-  if (fs::exists(path)) return path;
-  throw Error(ErrorCode::compiler, fmt::format("OpenCL C needs {}; install rocm-device-libs", path.string()));
-}
 
 class Compilation {
  public:
@@ -104,7 +70,7 @@ class Compilation {
     const std::string warnings = read_text(work / "log");
     if (!warnings.empty() && options_.on_warning) options_.on_warning(warnings);
     replace_all(ir, work / "", "");
-    const RepairedProgram program = repair_program(ir, library_path("opencl"));
+    const RepairedProgram program = repair_program(ir, tools_.library("opencl"));
     // A launch initialises the resource of grid_sync() only for a kernel that initialises none itself.
     if (has_gws() && !program.kernels_with_both.empty()) {
       throw SourceError(fmt::format("{}:1:1: error: kernel '{}' cannot use both grid_sync() and gws_init()", name_,
@@ -154,14 +120,14 @@ class Compilation {
 
   Arguments with_libraries() const {
     Arguments words{"-w", "-mllvm", "-amdgpu-internalize-symbols"};  // The last drops each kernel's callable copy.
-    for (const std::string& library : device_libraries(options_, *target_.processor)) {
-      words.insert(words.end(), {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", library_path(library)});
+    for (const fs::path& library : tools_.libraries(options_, *target_.processor)) {
+      words.insert(words.end(), {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", library});
     }
     return words;
   }
 
   Arguments command(std::initializer_list<Arguments> parts) const {
-    Arguments words{GCNKIT_CLANG,
+    Arguments words{tools_.clang(),
                     "-cl-std=CL1.2",
                     "-cl-kernel-arg-info",
                     "-O2",
@@ -207,6 +173,7 @@ class Compilation {
   const std::string& name_;
   const AssembleOptions& options_;
   Target target_;
+  OpenClTools tools_;
 };
 
 /// The files that the source includes, from clang's Make rule.

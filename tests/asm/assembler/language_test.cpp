@@ -266,6 +266,23 @@ TEST(Language, GivesEachInstructionItsOwnLine) {
   EXPECT_THAT((std::array{line(0), line(4), line(8)}), testing::ElementsAre(5, 2, 7));
 }
 
+TEST(Language, CountsALibrarysInlinedCodeToTheUsersLine) {
+  const std::string files =
+      R"(.file 1 "/own" "main.py" / .file 2 "/own/venv" "sum.py" / .file 3 "/own" "helper.py" / )";
+  const std::pair<const char*, const char*> cases[] = {
+      {".loc 2 91 4 ; sum.py:91:4 @[ sum.py:70:1 @[ main.py:8:2 ] ]", "/own/main.py:8"},
+      {".loc 2 91 4 ; sum.py:91:4 @[ helper.py:5:1 @[ main.py:8:2 ] ]", "/own/helper.py:5"},
+      {".loc 3 6 4 ; helper.py:6:4 @[ main.py:8:2 ]", "/own/helper.py:6"},
+      {".loc 2 91 4 ; sum.py:91:4 @[ unknown.py:8:2 @[ : ]", "/own/venv/sum.py:91"},
+      {".loc 2 91 4", "/own/venv/sum.py:91"},
+  };
+  for (const auto& [location, expected] : cases) {
+    const CodeObject object = assemble(lines(files + location + " / " + llvm_kernel("s_nop 0")), {}, "k.s");
+    const SourceLocation found = object.source_location(object.kernel().entry_address).value();
+    EXPECT_EQ(fmt::format("{}:{}", found.file, found.line), expected) << location;
+  }
+}
+
 TEST(Language, TakesItsTargetFromTheSource) {
   const CodeObject object = assemble(".long .gcnkit.generation\n.amdgcn_target \"amdgcn-amd-amdhsa--gfx701\"");
   EXPECT_EQ(object.target().id(), "gfx701");

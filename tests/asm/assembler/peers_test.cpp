@@ -245,6 +245,17 @@ TEST_F(As, AGcncListingRunsThroughDrm) {
       "288\n");
 }
 
+TEST_F(As, FindsTheToolsForOpenClWhenItRuns) {
+  write("k.cl", "kernel void k() {}");
+  output_of("mkdir -p own/bin own/lib/amdgcn/bitcode && touch own/lib/amdgcn/bitcode/opencl.bc");
+  write("own/bin/clang-22", "#!/bin/sh\ntouch ran\nexec " LLVM_TOOLS "/clang \"$@\"\n");
+  // The libraries beside that clang come first, and they are incomplete.
+  expect_failure("chmod +x own/bin/*; PATH=$PWD/own/bin:$PATH gcnkit as k.cl", 2, "own/lib/amdgcn/bitcode/ocml.bc");
+  output_of("rm -r ran own/lib && GCNKIT_CLANG=own/bin/clang-22 gcnkit as k.cl && test -f ran");
+  expect_failure("GCNKIT_CLANG=absent gcnkit as k.cl", 2, "GCNKIT_CLANG names 'absent', which is no program");
+  expect_failure("GCNKIT_DEVICE_LIBRARIES=own gcnkit as k.cl", 2, "names 'own', which has no opencl.bc");
+}
+
 TEST_F(As, CompilesOpenCl) {
   write("size.h", "#define N 64\n");
   write(
