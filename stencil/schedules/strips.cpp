@@ -45,10 +45,11 @@ class BandCutter {
   std::vector<std::vector<Range>> cut(int64_t workers) const {
     constexpr int64_t most_extra_rounds = 4;
     const int64_t least_rounds = divide_up(std::ssize(probe_fronts_), workers);
+    constexpr int64_t beyond_any_cost = int64_t{1} << 32;
     int64_t best_cost = INT64_MAX, best_time = INT64_MAX;
     for (int64_t rounds = least_rounds; rounds <= least_rounds + most_extra_rounds; ++rounds) {
-      const int64_t cost =
-          last_where({0, best_time / rounds}, [&](int64_t most) { return !cut(most, rounds * workers); }) + 1;
+      const auto is_too_little = [&](int64_t most) { return !cut(most, rounds * workers); };
+      const int64_t cost = last_where({0, beyond_any_cost}, is_too_little) + 1;
       // More pieces than workers drift apart, and then share less of their margins in the cache.
       if (cost * rounds < best_time - best_time / 16) std::tie(best_cost, best_time) = std::pair(cost, cost * rounds);
     }
