@@ -1,4 +1,4 @@
-// Fits kernels/stencil/bands.s, which explains the schedule, to a stencil.
+// Fits kernels/stencil/bands.inc, which explains the schedule, to a stencil.
 #include "stencil/schedules/bands.hpp"
 
 #include "asm/support/bytes.hpp"

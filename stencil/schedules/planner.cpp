@@ -105,10 +105,12 @@ class SheetPlanner {
   }
 
   void try_tiles(const Stencil& stencil, Schedule schedule) {
-    const auto varies_along_z = [&](unsigned field) { return stencil.field(field).profile_axis == z_axis; };
-    if (stencil.size[z_axis] != 1 || stencil.reach[z_axis] != 0 ||
-        std::ranges::any_of(stencil.profiles, varies_along_z))
+    if (!stencil.is_one_plane()) {
+      if (schedule == Schedule::resident && wanted_.ahead != 0)
+        plans_.emplace(
+            0, Plan{schedule, 1, wanted_.columns, wanted_.rows, wanted_.waves, 1000, wanted_.ahead, wanted_.turns});
       return;
+    }
     for (const unsigned depth : choices(wanted_.depth, {1, 2, 3, 4, 6, 8, 12, 16, 24, 32})) {
       for (const unsigned columns : choices(wanted_.columns, {1, 2, 4})) {
         for (const unsigned rows :

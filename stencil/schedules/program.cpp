@@ -11,14 +11,17 @@ namespace {
 
 /// The visits that a wave serves with one access.
 struct ProbeEvent {
-  Visit first;
+  Visit first;  ///< It has no probe in a pause.
+
   uint64_t lanes = 0;
   uint32_t slot = 0;  ///< of its lowest lane
 };
 
 constexpr int64_t never = INT32_MAX;
 
-auto event_key(const Visit& visit) { return std::tuple(visit.moment, !visit.probe->is_source, visit.place); }
+bool adds(const Visit& visit) { return visit.probe != nullptr && visit.probe->is_source; }
+
+auto event_key(const Visit& visit) { return std::tuple(visit.moment, !adds(visit), visit.place); }
 
 bool needs_functions(const Update& update) {
   return std::ranges::any_of(update.nodes, [](const Node& node) {
@@ -107,6 +110,8 @@ std::string Program::write_tables(std::vector<Piece>& pieces) {
           .push_back({event.slot + std::popcount(event.lanes & ((uint64_t{1} << visit.lane) - 1)),
                       static_cast<uint32_t>(visit.level * (is_source ? sources : receivers) + visit.probe->number)});
     }
+    for (const int64_t moment : piece.pauses) events.push_back({{moment}});
+    std::ranges::stable_sort(events, {}, [](const ProbeEvent& event) { return event.first.moment; });
     const auto moment_of = [&](size_t i) { return i < events.size() ? events[i].first.moment : never; };
     piece_lines.code(".long {}, {}, {}",
                      events.empty() ? "0" : fmt::format("PIECES * PIECE_BYTES + {} * EVENT_BYTES", event_count),
@@ -114,7 +119,7 @@ std::string Program::write_tables(std::vector<Piece>& pieces) {
     for (size_t i = 0; i < events.size(); ++i, ++event_count) {
       const auto& [first, lanes, slot] = events[i];
       event_lines.code(".quad {:#x}, {}", lanes, first.place);
-      event_lines.code(".long {}, {}, {:d}, {}", slot, first.level, first.probe->is_source, moment_of(i + 1));
+      event_lines.code(".long {}, {}, {:d}, {}", slot, first.level, adds(first), moment_of(i + 1));
     }
   }
   Assembly out;

@@ -19,6 +19,7 @@ struct Visit {
 struct Piece {
   std::vector<int64_t> words;  ///< what the schedule gives to stencil_read_piece
   std::vector<Visit> visits{};
+  std::vector<int64_t> pauses{};  ///< moments at which the wave has an event with no lanes
 };
 
 /// What a schedule makes of a stencil.
@@ -61,6 +62,7 @@ std::string_view name_of(Store store);
 
 /// Each takes a plan that leaves nothing open.
 Draft draft_bands(const Stencil& stencil, const Plan& plan);
+Draft draft_bricks(const Stencil& stencil, const Plan& plan);
 Draft draft_strips(const Stencil& stencil, const Plan& plan);
 Draft draft_tiles(const Stencil& stencil, const Plan& plan);
 

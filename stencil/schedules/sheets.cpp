@@ -15,7 +15,7 @@ std::vector<Span> cover(const Stencil& stencil, unsigned axis, int64_t extent, i
   constexpr int64_t sector_cells = 8;
   const int64_t size = stencil.size[axis];
   const int64_t zeros = stencil.edges[axis] == Edge::zero ? align_up<int64_t>(stencil.reach[axis], unit) : 0;
-  const int64_t outer_margin = stencil.is_periodic(axis) ? margin : zeros;
+  const int64_t outer_margin = stencil.is_periodic(axis) ? margin : std::min(margin, zeros);
   const int64_t border_unit = axis == x_axis && 2 * margin % sector_cells == 0 ? sector_cells : unit;
   std::vector<Span> spans;
   for (int64_t begin = 0; begin < size; begin = spans.back().own.end) {
@@ -37,6 +37,8 @@ Tiling::Tiling(const Stencil& stencil, const Plan& plan) : waves(stencil.reach[y
   const int64_t pair = 2 * int64_t{plan.columns};
   for (const unsigned axis : all_axes) margins[axis] = int64_t{plan.depth} * stencil.reach[axis];
   margins[x_axis] = align_up(margins[x_axis], pair);
+  if (uses_bricks(stencil, plan)) margins[y_axis] = 0;
+  line_bytes = cell_bytes * wave_size * plan.columns;
   across = cover(stencil, x_axis, int64_t{wave_size} * plan.columns, margins[x_axis], pair);
   down = cover(stencil, y_axis, int64_t{waves} * rows, margins[y_axis], 1);
   for (const Read& read : stencil.reads) {
@@ -45,9 +47,24 @@ Tiling::Tiling(const Stencil& stencil, const Plan& plan) : waves(stencil.reach[y
       std::vector<int>& shared = shared_rows[{read.field, read.offset[z_axis]}];
       if (std::ranges::count(shared, wrapped(row, rows)) != 0) continue;
       shared.push_back(static_cast<int>(wrapped(row, rows)));
-      exchange_bytes += cell_bytes * wave_size * plan.columns;
+      exchange_bytes += line_bytes;
     }
   }
+}
+
+int64_t Tiling::line_offset(const std::pair<unsigned, int>& plane, int64_t row) const {
+  int64_t line = 0;
+  for (const auto& [each, rows] : shared_rows) {
+    line += (each == plane ? std::ranges::find(rows, row) : rows.end()) - rows.begin();
+    if (each == plane) break;
+  }
+  return line * line_bytes;
+}
+
+void fill_workgroups(Draft& draft, const Plan& plan) {
+  const Piece idle{std::vector<int64_t>(draft.pieces.front().words.size())};
+  draft.pieces.resize(align_up<size_t>(draft.pieces.size(), plan.waves), idle);
+  draft.most_groups = draft.pieces.size() / plan.waves;
 }
 
 Layout layout_for_sheets(const Stencil& stencil, bool in_place) {
@@ -86,15 +103,6 @@ class Sheets::StepWriter {
     return address;
   }
 
-  int64_t line_offset(const std::pair<unsigned, int>& plane, int64_t row) const {
-    int64_t line = 0;
-    for (const auto& [each, rows] : sheets_.tiling.shared_rows) {
-      line += (each == plane ? std::ranges::find(rows, row) : rows.end()) - rows.begin();
-      if (each == plane) break;
-    }
-    return line * cell_bytes * wave_size * columns_;
-  }
-
   std::string row_name(const Read& read, int row) const {
     return fmt::format("{}.row{}{}", plane_name(stencil_, read.field, read.offset[z_axis]), row < 0 ? "m" : "",
                        std::abs(row));
@@ -106,7 +114,7 @@ class Sheets::StepWriter {
         const std::string address = lines_of(0);
         out_.code("ds_write_b{} {}, \\{}[{}:{}] offset:{}", 32 * columns_, address,
                   plane_name(stencil_, plane.first, plane.second), row * columns_, (row + 1) * columns_ - 1,
-                  line_offset(plane, row));
+                  sheets_.tiling.line_offset(plane, row));
       }
     }
     out_.code("s_waitcnt lgkmcnt(0)");
@@ -116,7 +124,7 @@ class Sheets::StepWriter {
         if ((row >= 0 && row < rows_) || !declares(row_name(read, row), columns_)) continue;
         const std::string address = lines_of(divide_down(row, rows_));
         out_.code("ds_read_b{} {}, {} offset:{}", 32 * columns_, row_name(read, row), address,
-                  line_offset({read.field, read.offset[z_axis]}, wrapped(row, rows_)));
+                  sheets_.tiling.line_offset({read.field, read.offset[z_axis]}, wrapped(row, rows_)));
       }
     }
     out_.code("stencil_change_halves");
@@ -245,6 +253,21 @@ void Sheets::write_step(Assembly& out, const Step& step) const {
   out.code("stencil_step {}", fmt::join(arguments, ", "));
 }
 
+std::string Sheets::spread_profile(Assembly& out, unsigned field, int64_t lane) const {
+  out.code("stencil_spread {0}.plane, {0}.values, {1}", name(field), lane);
+  return name(field) + ".plane";
+}
+
+void Sheets::write_move_back(Assembly& out, unsigned field, const std::string& even, const std::string& odd) const {
+  out.code("stencil_each {} {}[cell], {}[cell]", stencil_.history_of[field] ? "v_swap_b32" : "v_mov_b32", even, odd);
+}
+
+std::string Sheets::list_of(const std::function<std::string(unsigned field)>& sheet) const {
+  std::vector<std::string> sheets;
+  std::ranges::transform(stencil_.computed, std::back_inserter(sheets), sheet);
+  return fmt::to_string(fmt::join(sheets, ", "));
+}
+
 std::vector<SheetPlace> Sheets::places() const {
   std::vector<SheetPlace> all;
   for (const Span& down : tiling.down) {
@@ -256,9 +279,7 @@ std::vector<SheetPlace> Sheets::places() const {
 }
 
 int64_t Sheets::rows_within(const SheetPlace& place, Range range) const {
-  int64_t bits = 0;
-  for (unsigned row = 0; row < plan_.rows; ++row) bits |= int64_t{range.contains(place.top + row)} << row;
-  return bits;
+  return bits_where({place.top, place.top + plan_.rows}, [&](int64_t y) { return range.contains(y); });
 }
 
 std::vector<int64_t> Sheets::words_of(const SheetPlace& place) const {
@@ -268,9 +289,18 @@ std::vector<int64_t> Sheets::words_of(const SheetPlace& place) const {
           place.across.own.begin,
           place.across.own.end,
           place.top,
-          rows_within(place, wraps ? all : Range{0, stencil_.size[y_axis]}),
           rows_within(place, wraps ? all : stencil_.updated(y_axis)),
           rows_within(place, place.down.own)};
+}
+
+Range Sheets::core_of(const Span& span, unsigned axis) const {
+  const auto margin_at = [&](bool is_edge) {
+    return is_edge && !stencil_.is_periodic(axis) ? 0 : tiling.margins[axis];
+  };
+  const int64_t unit = axis == x_axis ? 2 * int64_t{plan_.columns} : 1;
+  const int64_t begin = span.own.begin + margin_at(span.own.begin == 0);
+  const int64_t end = divide_down(span.own.end - margin_at(span.own.end == stencil_.size[axis]), unit) * unit;
+  return {begin, std::max(begin, end)};
 }
 
 // A source counts in the margins too, but only the tile that owns a cell has all of its steps right.

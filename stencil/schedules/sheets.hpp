@@ -1,4 +1,4 @@
-// What the schedules share that keep cells in registers. kernels/stencil/sheets.s explains a sheet.
+// What the schedules share that keep cells in registers. kernels/stencil/sheets.inc explains a sheet.
 #pragma once
 
 #include <functional>
@@ -21,6 +21,8 @@ struct Span {
 struct Tiling {
   Tiling(const Stencil& stencil, const Plan& plan);
 
+  /// Where a shared row lies among a wave's lines, in bytes.
+  int64_t line_offset(const std::pair<unsigned, int>& plane, int64_t row) const;
   /// It is 0 if the margins leave nothing.
   int64_t count() const { return std::ssize(across) * std::ssize(down); }
 
@@ -31,6 +33,7 @@ struct Tiling {
   std::vector<Span> down;    ///< along y
   /// The rows that a wave passes to others in a step: for each field and offset along z, their numbers.
   std::map<std::pair<unsigned, int>, std::vector<int>> shared_rows;
+  int64_t line_bytes = 0;      ///< a row's size
   int64_t exchange_bytes = 0;  ///< those rows' size
 };
 
@@ -57,6 +60,12 @@ class Sheets {
   void write_definitions(Assembly& out) const;
   void declare_profiles(Assembly& out) const;
   void write_step(Assembly& out, const Step& step) const;
+  /// Writes the code that gives every lane one value of a profile along z, and returns the VGPR, which is NAME.plane.
+  std::string spread_profile(Assembly& out, unsigned field, int64_t lane) const;
+  /// After an odd number of steps, puts a field and its history where they are after an even number.
+  void write_move_back(Assembly& out, unsigned field, const std::string& even, const std::string& odd) const;
+  /// A sheet for each computed field, with commas between them.
+  std::string list_of(const std::function<std::string(unsigned field)>& sheet) const;
 
   /// Every tile's waves, with x changing fastest.
   std::vector<SheetPlace> places() const;
@@ -64,6 +73,8 @@ class Sheets {
   std::vector<int64_t> words_of(const SheetPlace& place) const;
   /// A bit for each of a wave's rows that lies in a range.
   int64_t rows_within(const SheetPlace& place, Range range) const;
+  /// The cells of a tile, along x or y, that lie in no other's margin.
+  Range core_of(const Span& span, unsigned axis) const;
   /// How the wave meets each probe that lies in its sheet. The moment and the level are left to the schedule.
   std::vector<Visit> visits_of(const SheetPlace& place) const;
   /// "64x48"
@@ -81,6 +92,23 @@ class Sheets {
   const Stencil& stencil_;
   const Plan& plan_;
 };
+
+/// A bit for each place of a range, from the lowest up.
+template <class Test>
+int64_t bits_where(Range places, Test holds) {
+  int64_t bits = 0;
+  for (int64_t place = places.begin; place < places.end; ++place)
+    bits |= int64_t{holds(place)} << (place - places.begin);
+  return bits;
+}
+
+/// Whether a plan is of kernels/stencil/bricks.inc. Plan::ahead is then the planes of a brick.
+inline bool uses_bricks(const Stencil& stencil, const Plan& plan) {
+  return plan.schedule == Schedule::resident && !stencil.is_one_plane();
+}
+
+/// Adds pieces that own nothing, until every wave of the last workgroup has one.
+void fill_workgroups(Draft& draft, const Plan& plan);
 
 Layout layout_for_sheets(const Stencil& stencil, bool in_place);
 

@@ -68,6 +68,11 @@ std::optional<Stencil> Stencil::as_one_plane() const {
   return flat;
 }
 
+bool Stencil::is_one_plane() const {
+  const auto varies_along_z = [&](unsigned profile) { return field(profile).profile_axis == z_axis; };
+  return size[z_axis] == 1 && reach[z_axis] == 0 && std::ranges::none_of(profiles, varies_along_z);
+}
+
 void Stencil::rearrange(const std::array<std::optional<unsigned>, max_axes>& sources) {
   const auto move = [&]<class T>(std::array<T, max_axes>& values, std::type_identity_t<T> filler) {
     const std::array<T, max_axes> before = values;

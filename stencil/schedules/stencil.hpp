@@ -50,6 +50,7 @@ class Stencil {
   /// The same with its rows along y, if it has only one row to a plane.
   std::optional<Stencil> as_one_plane() const;
 
+  bool is_one_plane() const;
   const Field& field(unsigned number) const { return update.fields[number]; }
   int64_t cells() const { return size[z_axis] * size[y_axis] * size[x_axis]; }
   bool is_periodic(unsigned axis) const { return edges[axis] == Edge::periodic; }

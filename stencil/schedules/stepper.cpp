@@ -19,7 +19,7 @@ Program program_for(const Stencil& stencil, const Plan& plan) {
   if (plan.schedule != Schedule::tiles && plan.schedule != Schedule::resident)
     return {stencil, plan, draft_bands(stencil, plan)};
   const Stencil flat = stencil.as_one_plane().value_or(stencil);
-  return {flat, plan, draft_tiles(flat, plan)};
+  return {flat, plan, flat.is_one_plane() ? draft_tiles(flat, plan) : draft_bricks(flat, plan)};
 }
 
 struct Assembled {

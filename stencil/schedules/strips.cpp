@@ -1,5 +1,6 @@
-// Fits kernels/stencil/strips.s, which explains the schedule, to a stencil.
+// Fits kernels/stencil/strips.inc, which explains the schedule, to a stencil.
 #include <numeric>
+#include <set>
 
 #include "stencil/schedules/rings.hpp"
 #include "stencil/schedules/sheets.hpp"
@@ -155,7 +156,7 @@ class StripsWriter {
 
   void load(unsigned field, const std::string& sheet) {
     if (loads_own_cells(field)) {
-      out_.code("stencil_move_rows load, {}, own_cursor[3], own_offset, own_rows", sheet);
+      out_.code("stencil_move_own load, {}, own_cursor[3]", sheet);
     } else {
       out_.code("stencil_load_sheet {}, {}[3]", sheet, cursor_of(field));
     }
@@ -237,8 +238,7 @@ class StripsWriter {
     const int64_t lag = (level + 1) * reach_;
     const auto source = [&](unsigned field, int dz) {
       if (!stencil_.field(field).profile_axis) return rings_.sheet(rings_.stream_of(field, level), lag - dz, turn);
-      out_.code("stencil_spread {0}.plane, {0}.values, {1}", name(field), plan_.depth * reach_ + turn - lag);
-      return name(field) + ".plane";
+      return sheets_.spread_profile(out_, field, plan_.depth * reach_ + turn - lag);
     };
     const auto target = [&](unsigned field) { return rings_.sheet({field, level + 1}, lag, turn); };
     const auto kept = [&](unsigned field) {
@@ -247,9 +247,8 @@ class StripsWriter {
     if (careful) out_.code("stencil_rows_of {}", level);
     sheets_.write_step(out_, {source, target, kept, careful});
     if (!careful || stencil_.probes.empty()) return;
-    std::vector<std::string> targets;
-    std::ranges::transform(stencil_.computed, std::back_inserter(targets), target);
-    out_.code("stencil_serve_level {}, {}", level, fmt::join(targets, ", "));
+
+    out_.code("stencil_serve_level {}, {}", level, sheets_.list_of(target));
   }
 
   void write_stores(int64_t turn, bool careful) {
@@ -263,8 +262,7 @@ class StripsWriter {
       const bool may_be_swapped = careful && partner && !in_place_;
       if (may_be_swapped) out_.code("stencil_unswap spare_sheet, {}, {}", last(field), last(*partner));
       out_.code("stencil_aim_cursor store_cursor, new, {}.start", name(field));
-      out_.code("stencil_move_rows store, {}, store_cursor[3], own_offset, own_rows",
-                may_be_swapped ? "spare_sheet" : last(field));
+      out_.code("stencil_move_own store, {}, store_cursor[3]", may_be_swapped ? "spare_sheet" : last(field));
     }
   }
 
@@ -283,9 +281,20 @@ class StripsWriter {
     const size_t most_bands = std::ranges::max_element(columns, {}, &std::vector<Range>::size)->size();
     for (size_t band = 0; band < most_bands; ++band) {
       for (size_t i = 0; i < places.size(); ++i) {
-        if (band < columns[i / waves].size()) add_piece(places[i], columns[i / waves][band], visits[i]);
+        if (band >= columns[i / waves].size()) continue;
+        add_piece(places[i], columns[i / waves][band], visits[i]);
+        if (waves > 1 && (i + 1) % waves == 0) keep_together(std::span(draft_.pieces).last(waves));
       }
     }
+  }
+
+  /// The waves of a tile must take their careful turns together, to meet at the same barriers.
+  static void keep_together(std::span<Piece> pieces) {
+    std::set<int64_t> moments;
+    for (const Piece& piece : pieces) {
+      for (const Visit& visit : piece.visits) moments.insert(visit.moment & -(1 << moment_shift));
+    }
+    for (Piece& piece : pieces) piece.pauses.assign(moments.begin(), moments.end());
   }
 
   void add_piece(const SheetPlace& place, Range planes, const std::vector<Visit>& visits) {

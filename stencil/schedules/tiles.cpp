@@ -1,7 +1,7 @@
-// Fits kernels/stencil/tiles.s, which explains the schedule, to a stencil of one plane.
-#include "asm/support/bytes.hpp"
+// Fits kernels/stencil/tiles.inc, which explains the schedule, to a stencil of one plane.
 #include "stencil/schedules/sheets.hpp"
 
+extern const std::string_view stencil_resident_source;
 extern const std::string_view stencil_sheets_source;
 extern const std::string_view stencil_tiles_source;
 
@@ -20,18 +20,15 @@ class TilesWriter {
     write_steps();
     write_transfers();
     for (const SheetPlace& place : sheets_.places()) add_piece(place);
-    // Every wave of a resident workgroup needs a piece, if only one that owns nothing.
-    while (draft_.pieces.size() % plan_.waves != 0) draft_.pieces.push_back({Words(draft_.pieces[0].words.size())});
+    fill_workgroups(draft_, plan_);
     draft_.sources = {stencil_sheets_source, stencil_tiles_source};
-    draft_.most_groups = draft_.pieces.size() / plan_.waves;
+    if (is_resident) draft_.sources.insert(draft_.sources.begin() + 1, stencil_resident_source);
     draft_.description = fmt::format("{} of {}, {} steps a barrier", is_resident ? "resident tiles" : "tiles",
                                      sheets_.tile_size(), plan_.depth);
     return std::move(draft_);
   }
 
  private:
-  using Words = std::vector<int64_t>;
-
   const std::string& name(unsigned field) const { return stencil_.field(field).name; }
 
   /// A field's sheet after an even or an odd number of steps. A history has its field's other one.
@@ -54,15 +51,13 @@ class TilesWriter {
         sheets_.write_step(out_, {.source = [&](unsigned field, int) { return sheet(field, odd); },
                                   .target = target,
                                   .kept = [&](unsigned field) { return sheet(field, odd); }});
-        std::vector<std::string> targets;
-        std::ranges::transform(stencil_.computed, std::back_inserter(targets), target);
-        out_.code("stencil_serve_level {}", fmt::join(targets, ", "));
+
+        out_.code("stencil_serve_level {}", sheets_.list_of(target));
       });
     }
     out_.macro("stencil_move_back", [&] {
       for (const unsigned field : stencil_.computed) {
-        out_.code("stencil_each {} {}[cell], {}[cell]", stencil_.history_of[field] ? "v_swap_b32" : "v_mov_b32",
-                  sheet(field), sheet(field, true));
+        sheets_.write_move_back(out_, field, sheet(field), sheet(field, true));
       }
     });
   }
@@ -78,27 +73,19 @@ class TilesWriter {
       }
     };
     out_.macro("stencil_load_tile", [&] { transfer(stencil_.arrays, {}, "stencil_load_sheet {}, 0"); });
-    out_.macro("stencil_store_tile",
-               [&] { transfer(changing, Store::next, "stencil_move_rows store, {}, 0, own_offset, own_rows"); });
+    out_.macro("stencil_store_tile", [&] { transfer(changing, Store::next, "stencil_move_own store, {}, 0"); });
     if (plan_.schedule != Schedule::resident) return;
-    out_.macro("stencil_store_rims", [&] { transfer(changing, Store::next, "stencil_store_rim {}"); });
-    out_.macro("stencil_load_margins", [&] { transfer(changing, {}, "stencil_load_margin {}"); });
+    out_.macro("stencil_store_rims", [&] { transfer(changing, Store::next, "stencil_store_rim {}, 0, core_rows"); });
+    out_.macro("stencil_load_margins", [&] { transfer(changing, {}, "stencil_load_margin {}, 0, own_rows"); });
   }
 
-  /// The core is the cells of a tile that lie in no other's margin.
   void add_piece(const SheetPlace& place) {
-    const auto core_of = [&](const Span& span, unsigned axis, int64_t unit) {
-      const auto margin_at = [&](bool is_edge) {
-        return is_edge && !stencil_.is_periodic(axis) ? 0 : sheets_.tiling.margins[axis];
-      };
-      const int64_t begin = span.own.begin + margin_at(span.own.begin == 0);
-      const int64_t end = divide_down(span.own.end - margin_at(span.own.end == stencil_.size[axis]), unit) * unit;
-      return Range{begin, std::max(begin, end)};
-    };
-    const Range core = core_of(place.across, x_axis, 2 * int64_t{plan_.columns});
     Piece& piece = draft_.pieces.emplace_back(Piece{sheets_.words_of(place)});
-    piece.words.insert(piece.words.end(),
-                       {core.begin, core.end, sheets_.rows_within(place, core_of(place.down, y_axis, 1))});
+    if (plan_.schedule == Schedule::resident) {
+      const Range core = sheets_.core_of(place.across, x_axis);
+      const int64_t core_rows = sheets_.rows_within(place, sheets_.core_of(place.down, y_axis));
+      piece.words.insert(piece.words.end(), {core.begin, core.end, core_rows});
+    }
     for (Visit visit : sheets_.visits_of(place)) {
       for (; visit.level < plan_.depth; visit.moment = ++visit.level) piece.visits.push_back(visit);
     }

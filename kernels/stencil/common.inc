@@ -34,11 +34,13 @@
 .sgpr piece_at
     s_mul_i32 piece_at, piece, PIECE_BYTES
 .irp word, event_at, next_event, \words
+.ifnb \word
 .ifndef \word
 .sgpr \word
 .endif
     s_load_dword \word, tables, piece_at
     s_add_u32 piece_at, piece_at, 4
+.endif
 .endr
 .endm
 

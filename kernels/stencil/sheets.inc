@@ -14,7 +14,7 @@
 .vgpr pair_x, load_offset[LOADS_A_ROW], own_offset, lane_bytes
     v_mul_u32_u24 lane_bytes, 4 * COLUMNS, local_id_x
 .if EXCHANGE_BYTES
-.lds exchange: f32[2 * WAVES * EXCHANGE_BYTES / 4]
+.lds exchange: f32[2 * WAVES * EXCHANGE_BYTES / 4]  // first, so that it lies at 0
     s_mov_b32 half, 0
 .endif
 .if .gcnkit.has_dpp == 0
@@ -29,6 +29,20 @@
     \add \spare, -(\size), \place
     \minimum \place, \place, \spare
 .endif
+.endm
+
+// The offset of the row or plane `first + more`. Beyond an edge it wraps, or else is NOWHERE.
+.macro stencil_offset_along axis, offset, first, more, bytes
+.scope
+.sgpr spare
+    s_add_i32 \offset, \first, (\more) + SIZE_\axis * LAPS_\axis
+.if PERIODIC_\axis
+    stencil_modulo \offset, SIZE_\axis, SIZE_\axis * (2 * LAPS_\axis + 1) + ROWS * WAVES, spare, s_add_i32, s_min_u32
+.endif
+    s_cmp_lt_u32 \offset, SIZE_\axis
+    s_mul_i32 \offset, \offset, \bytes
+    s_cselect_b32 \offset, \offset, NOWHERE
+.end_scope
 .endm
 
 // Sets `lanes` to those whose pair begins between two columns.
@@ -55,10 +69,10 @@
 
 // Reads a piece, and works out where its lanes and rows lie. `left` and `top` may be outside the field.
 .macro stencil_start_piece more:vararg
-    stencil_read_piece left, own_begin, own_end, top, present_rows, updated_rows, own_rows, \more
+    stencil_read_piece left, own_begin, own_end, top, updated_rows, own_rows, \more
 .scope
 .vgpr x, spare
-.sgpr lanes[2], y
+.sgpr lanes[2]
     v_and_b32 pair_x, -2, local_id_x
     v_mad_u32_u24 pair_x, pair_x, COLUMNS, left
     stencil_pairs_between lanes, own_begin, own_end
@@ -91,13 +105,7 @@
 .endr
 .set row, 0
 .rept ROWS
-    s_add_i32 y, top, row + SIZE_y * LAPS_y
-.if PERIODIC_y
-    stencil_modulo y, SIZE_y, SIZE_y * (LAPS_y + 1) + ROWS * WAVES, scratch, s_add_i32, s_min_u32
-.endif
-    s_mul_i32 y, y, ROW_BYTES
-    s_bitcmp1_b32 present_rows, row
-    s_cselect_b32 row_at[row], y, NOWHERE
+    stencil_offset_along y, row_at[row], top, row, ROW_BYTES
 .set row, row + 1
 .endr
 .end_scope
@@ -122,54 +130,53 @@
     v_mov_b32 \value, scratch
 .endm
 
-// Loads or stores the cells of a lane that begin at the register `first` of a sheet.
-.macro stencil_access operation, sheet, first, count, offset
-.if \count == 1
-    buffer_\operation\()_dword \sheet[\first], \offset, descriptor, 0 offen
-.else
-    buffer_\operation\()_dwordx\count \sheet[\first:\first + \count - 1], \offset, descriptor, 0 offen
-.endif
-.endm
-
-// Loads or stores some rows of the plane that lies `position` bytes into `descriptor`, in the lanes that have an offset.
-.macro stencil_move_rows operation, sheet, position, offset, rows, first_row=0, row_count=ROWS
+// Loads or stores `count` cells of a lane, from a register of a sheet on, at the sum of a scalar and a vector offset.
+.macro stencil_access operation, sheet, first, count, at, offset
 .scope
 .vgpr address
-.set row, \first_row
-.rept \row_count
-.ifc \rows, all
-    s_add_u32 scratch, row_at[row], \position
+    v_add_u32 address, \at, \offset
+.if \count == 1
+    buffer_\operation\()_dword \sheet[\first], address, descriptor, 0 offen
+.elseif \count == 2
+    buffer_\operation\()_dwordx2 \sheet[\first:\first + 1], address, descriptor, 0 offen
 .else
-    s_bitcmp1_b32 \rows, row
-    s_cselect_b32 scratch, row_at[row], NOWHERE
-    s_add_u32 scratch, scratch, \position
+    buffer_\operation\()_dwordx4 \sheet[\first:\first + 3], address, descriptor, 0 offen
 .endif
-    v_add_u32 address, scratch, \offset
-.irp count, 1, 2, 4
-.if \count == COLUMNS
-    stencil_access \operation, \sheet, row*COLUMNS, \count, address
-.endif
+.end_scope
+.endm
+
+.macro stencil_load_row sheet, row, row_offset, position
+    s_add_u32 scratch, \row_offset, \position
+.set part, 0
+.rept LOADS_A_ROW
+    stencil_access load, \sheet, \row*COLUMNS+part, COLUMNS/LOADS_A_ROW, scratch, load_offset[part]
+.set part, part + 1
 .endr
+.endm
+
+// Loads the plane that lies `position` bytes into `descriptor`.
+.macro stencil_load_sheet sheet, position
+.set row, 0
+.rept ROWS
+    stencil_load_row \sheet, row, row_at[row], \position
 .set row, row + 1
 .endr
-.end_scope
 .endm
 
-.macro stencil_load_sheet sheet, position, first_row=0, row_count=ROWS
-.if LOADS_A_ROW == 1
-    stencil_move_rows load, \sheet, \position, load_offset[0], all, \first_row, \row_count
-.else
-.scope
-.vgpr address
-.set cell, \first_row * COLUMNS
-.rept \row_count * COLUMNS
-    s_add_u32 scratch, row_at[cell / COLUMNS], \position
-    v_add_u32 address, scratch, load_offset[cell % COLUMNS]
-    stencil_access load, \sheet, cell, 1, address
-.set cell, cell + 1
+.macro stencil_move_own_row operation, sheet, row, position, offset
+    s_bitcmp1_b32 own_rows, \row
+    s_cselect_b32 scratch, row_at[\row], NOWHERE
+    s_add_u32 scratch, scratch, \position
+    stencil_access \operation, \sheet, \row*COLUMNS, COLUMNS, scratch, \offset
+.endm
+
+// Loads or stores the cells of such a plane that the wave owns.
+.macro stencil_move_own operation, sheet, position
+.set row, 0
+.rept ROWS
+    stencil_move_own_row \operation, \sheet, row, \position, own_offset
+.set row, row + 1
 .endr
-.end_scope
-.endif
 .endm
 
 // Runs an instruction for each `cell` of a sheet.
@@ -201,15 +208,27 @@
 .endif
 .endm
 
-// The lane's address in the lines of the wave that is `distance` further along y. The outermost waves take their own,
-// which spoils only the margin.
+// The lane's address in the lines of the wave that is `distance` further along y. Beyond the workgroup, a brick has lines
+// at `outer_lines`. Otherwise the outermost waves take their own, which spoils only the margin.
 .macro stencil_lines_of address, distance
-    s_add_i32 scratch, wave, \distance
-    s_max_i32 scratch, scratch, 0
+.scope
+.sgpr other, outer
+    s_add_i32 other, wave, \distance
+    s_max_i32 scratch, other, 0
     s_min_i32 scratch, scratch, WAVES - 1
     s_mul_i32 scratch, scratch, EXCHANGE_BYTES
     s_add_u32 scratch, scratch, half
+.ifdef OUTER_WAVES
+    s_mul_i32 outer, other, EXCHANGE_BYTES
+.if \distance > 0
+    s_sub_i32 outer, outer, WAVES * EXCHANGE_BYTES
+.endif
+    s_add_i32 outer, outer, outer_lines + OUTER_WAVES * EXCHANGE_BYTES
+    s_cmp_lt_u32 other, WAVES
+    s_cselect_b32 scratch, scratch, outer
+.endif
     v_add_u32 \address, scratch, lane_bytes
+.end_scope
 .endm
 
 // Steps take turns with the two halves of `exchange`, so a wave that is a step ahead cannot overwrite what a slower one

@@ -1,0 +1,71 @@
+// Tiles: the schedule for fields of one or two dimensions that are too small to keep a GPU marching.
+//
+// A workgroup loads a tile into its registers, takes DEPTH steps, and stores what has not been spoiled. Steps go to and
+// fro between two sets of sheets.
+//
+// If RESIDENT is set, there is a workgroup for each tile, and the field stays in the registers from the first step to the
+// last.
+
+.macro stencil_serve_level sheets:vararg
+    stencil_serve level, stencil_take_register, stencil_give_register, \sheets
+    s_add_u32 level, level, 1
+.endm
+
+.macro stencil_take_steps
+.scope
+.sgpr level
+    s_mov_b32 level, 0
+two_steps:
+    stencil_step_to
+    s_cmp_eq_u32 level, pass_steps
+    s_cbranch_scc1 odd_count
+    stencil_step_fro
+    s_cmp_lt_u32 level, pass_steps
+    s_cbranch_scc1 two_steps
+    s_branch taken
+odd_count:
+    stencil_move_back
+taken:
+.end_scope
+.endm
+
+.kernel stencil_tiles
+    stencil_begin_sheets
+    stencil_declare
+.if RESIDENT
+    stencil_start_resident
+    stencil_load_tile
+next_pass:
+    stencil_start_resident_pass
+    stencil_take_steps
+    stencil_count_pass
+    s_cmp_eq_u32 steps, 0
+    s_cbranch_scc1 finished
+    stencil_store_rims
+    grid_barrier
+    stencil_swap old, new
+    stencil_load_margins
+    s_branch next_pass
+finished:
+    stencil_store_tile
+.else
+next_pass:
+    s_min_u32 pass_steps, steps, DEPTH
+    s_mov_b32 piece, first_piece
+    s_branch more_pieces
+next_piece:
+    stencil_start_piece
+    stencil_load_tile
+    stencil_take_steps
+    stencil_store_tile
+    s_add_u32 piece, piece, wave_count
+more_pieces:
+    s_cmp_lt_u32 piece, PIECES
+    s_cbranch_scc1 next_piece
+    stencil_count_pass
+    grid_barrier
+    stencil_swap old, new
+    s_cmp_lg_u32 steps, 0
+    s_cbranch_scc1 next_pass
+.endif
+.end_kernel
