@@ -32,8 +32,6 @@ void in_chunks(uint64_t size, Visit visit) {
   }
 }
 
-constexpr uint32_t widest_lds_alignment = 16;
-
 /// What stands before the first separator, and what after. The first is empty if there is no separator.
 std::pair<std::string_view, std::string_view> split_prefix(std::string_view text, char separator) {
   const size_t at = text.find(separator);
@@ -165,18 +163,6 @@ KernelArguments::KernelArguments(const Device& device, const KernelInfo& kernel,
       throw Error(error.code(), fmt::format("argument {}{}: {}", i, declared, error.what()));
     }
   }
-}
-
-uint32_t KernelArguments::dynamic_lds_bytes(uint32_t extra_bytes) const {
-  const uint32_t fixed = kernel_.descriptor.group_segment_fixed_size;
-  uint32_t end = fixed + extra_bytes;
-  for (size_t i = 0; i < values_.size(); ++i) {
-    const auto* lds = std::get_if<Lds>(&values_[i].content);
-    if (lds == nullptr) continue;
-    const uint32_t align = parameters_[i]->pointee_align != 0 ? parameters_[i]->pointee_align : widest_lds_alignment;
-    end = padded(end, align) + lds->bytes;
-  }
-  return end - fixed;
 }
 
 const DeviceArray& KernelArguments::array(std::string_view name_or_position) const {

@@ -34,8 +34,6 @@ class KernelArguments {
   KernelArguments(const Device& device, const KernelInfo& kernel, std::span<const std::string> words);
 
   std::span<const Argument> values() const { return values_; }
-  /// All the LDS that follows the kernel's own: `extra_bytes` of --lds, and then the lds: arguments with their padding.
-  uint32_t dynamic_lds_bytes(uint32_t extra_bytes) const;
 
   /// Takes a name, @OFFSET, or a position from 0. Throws Error if that is no buffer.
   const DeviceArray& array(std::string_view name_or_position) const;

@@ -164,18 +164,9 @@ void add_group_option(Command& command, Dim3& group) {
 }
 
 LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kernel, const KernelArguments& arguments) {
-  LaunchOptions options = settings.launch;
-  if (settings.largest_grid) {
-    const Residency residency = kernel.residency(options.group, arguments.dynamic_lds_bytes(options.extra_lds_bytes));
-    if (residency.groups == 0) {
-      throw Error(ErrorCode::not_resident, fmt::format("not even one workgroup is resident: {}", residency.limit));
-    }
-    options.grid = residency.largest_grid();
-    options.group = residency.group;
-  } else {
-    check_grid_has_axes_of_group(options, kernel.info());
-  }
-  return options;
+  if (settings.largest_grid) return kernel.with_largest_grid(settings.launch, arguments.values());
+  check_grid_has_axes_of_group(settings.launch, kernel.info());
+  return settings.launch;
 }
 
 LoadedKernel load_kernel(const LaunchSettings& settings) {

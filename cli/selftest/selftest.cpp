@@ -58,6 +58,9 @@ void check_copies(const Device& device) {
   expect_equal(buffer.download(), std::vector<uint32_t>(size));
   buffer.write(counting(size));
   expect_equal(buffer.download(), counting(size));
+  const auto tail = buffer.view(size - size / 2, size / 2);
+  tail.copy_from(buffer.view(0, size / 2));
+  expect_equal(tail.download(), counting(size / 2));
 }
 
 void check_lds(const Device& device) {

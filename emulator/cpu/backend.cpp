@@ -32,7 +32,7 @@ class HostMemory : public AddressMap {
   std::optional<Region> find(uint64_t address) const override {
     const auto mapping = addresses.find(address);
     if (!mapping) return std::nullopt;
-    return Region{mapping->address, mapping->size, reinterpret_cast<std::byte*>(mapping->backing)};
+    return Region{mapping->address, mapping->size, reinterpret_cast<std::byte*>(mapping->backing), mapping->writable};
   }
   std::string describe(uint64_t address) const override { return addresses.describe(address); }
 
@@ -40,34 +40,39 @@ class HostMemory : public AddressMap {
 };
 
 /// Gives host bytes a GPU address for as long as it lives.
-class Mapped {
+class Mapped : public detail::Allocation {
  public:
-  Mapped(HostMemory& memory, std::byte* host, size_t size)
-      : memory_(memory), address_(memory.addresses.map(size, reinterpret_cast<uint64_t>(host))) {}
-  ~Mapped() { memory_.addresses.unmap(address_); }
+  Mapped(HostMemory& memory, std::byte* host, size_t size, bool writable = true)
+      : memory_(memory),
+        host_(host),
+        address_(memory.addresses.map(size, reinterpret_cast<uint64_t>(host), writable)) {}
+  ~Mapped() override { memory_.addresses.unmap(address_); }
   Mapped(const Mapped&) = delete;
   Mapped& operator=(const Mapped&) = delete;
 
-  uint64_t address() const { return address_; }
-
- private:
-  HostMemory& memory_;
-  uint64_t address_;
-};
-
-class HostAllocation : public detail::Allocation {
- public:
-  HostAllocation(HostMemory& memory, size_t size)
-      : pages_(size + most_stagger), host_(pages_.data() + stagger()), mapped_(memory, host_, size) {
-    madvise(pages_.data(), pages_.size(), MADV_HUGEPAGE);
-  }
-
-  uint64_t address() const override { return mapped_.address(); }
+  uint64_t address() const override { return address_; }
+  std::byte* data() const override { return host_; }
   void write(size_t offset, std::span<const std::byte> bytes) override {
     std::copy_n(bytes.data(), bytes.size(), host_ + offset);
   }
   void read(size_t offset, std::span<std::byte> bytes) override {
     std::copy_n(host_ + offset, bytes.size(), bytes.begin());
+  }
+  void copy(size_t offset, const Allocation& source, size_t source_offset, size_t size) override {
+    write(offset, {source.data() + source_offset, size});
+  }
+
+ private:
+  HostMemory& memory_;
+  std::byte* host_;
+  uint64_t address_;
+};
+
+class HostAllocation : private HostPages, public Mapped {
+ public:
+  HostAllocation(HostMemory& memory, size_t size)
+      : HostPages(size + most_stagger), Mapped(memory, HostPages::data() + stagger(), size) {
+    madvise(HostPages::data(), HostPages::size(), MADV_HUGEPAGE);
   }
 
  private:
@@ -78,10 +83,6 @@ class HostAllocation : public detail::Allocation {
     static std::atomic<size_t> count = 0;
     return count++ * 5 * 256 % most_stagger;
   }
-
-  HostPages pages_;
-  std::byte* host_;
-  Mapped mapped_;
 };
 
 struct HostMachine {
@@ -187,6 +188,10 @@ class CpuBackend : public detail::Backend {
   const DeviceInfo& info() const override { return info_; }
   std::unique_ptr<detail::Allocation> allocate(size_t size) override {
     return std::make_unique<HostAllocation>(machine_.memory, size);
+  }
+  std::unique_ptr<detail::Allocation> borrow(const BorrowedMemory& memory) override {
+    return std::make_unique<Mapped>(machine_.memory, static_cast<std::byte*>(memory.data), memory.bytes,
+                                    memory.writable);
   }
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {
     return std::make_unique<HostCode>(machine_, code);

@@ -85,6 +85,10 @@ class CudaBackend : public detail::Backend {
   std::unique_ptr<detail::Allocation> allocate(size_t size) override {
     return std::make_unique<GpuAllocation>(machine_->gpu, size);
   }
+  std::unique_ptr<detail::Allocation> borrow(const BorrowedMemory& memory) override {
+    return std::make_unique<GpuAllocation>(machine_->gpu, memory);
+  }
+  void* cuda_stream() const override { return machine_->gpu.launches(); }
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {
     return std::make_unique<GpuCode>(*machine_, code);
   }

@@ -27,6 +27,7 @@ inline constexpr CuResult invalid_ptx = 218;
 inline constexpr CuResult not_found = 500;
 inline constexpr CuResult not_ready = 600;
 inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr int pointer_device_ordinal = 9;
 inline constexpr unsigned host_memory_mapped = 2;
 
 enum class DeviceAttribute : int {
@@ -101,6 +102,8 @@ class DriverApi {
   CuResult (*fill)(CuPointer, unsigned char, size_t, CuStream) = symbol("cuMemsetD8Async");
   CuResult (*copy_in)(CuPointer, const void*, size_t, CuStream) = symbol("cuMemcpyHtoDAsync_v2");
   CuResult (*copy_out)(void*, CuPointer, size_t, CuStream) = symbol("cuMemcpyDtoHAsync_v2");
+  CuResult (*copy)(CuPointer, CuPointer, size_t, CuStream) = symbol("cuMemcpyDtoDAsync_v2");
+  CuResult (*pointer_attribute)(void* value, int attribute, CuPointer) = symbol("cuPointerGetAttribute");
   CuResult (*load_module)(CuModule*, const void* image, unsigned option_count, JitOption*,
                           void** values) = symbol("cuModuleLoadDataEx");
   CuResult (*unload_module)(CuModule) = symbol("cuModuleUnload");

@@ -22,6 +22,7 @@ NvidiaGpu::NvidiaGpu(unsigned index) {
   CuContext context = nullptr;
   driver.check(driver.retain_context(&context, device_), "open the GPU");
   context_.reset(context, [this](CuContext) { driver.release_context(device_); });
+  launches_ = make_stream();
   copies_ = make_stream();
   fills_ = make_stream();
 }
@@ -89,6 +90,18 @@ void NvidiaGpu::copy_out(std::span<std::byte> bytes, CuPointer from) const {
   driver.check(driver.synchronise(copies_.get()), "copy from the GPU");
 }
 
+void NvidiaGpu::copy(CuPointer to, CuPointer from, size_t size) const {
+  const Current current(*this);
+  driver.check(driver.copy(to, from, size, launches()), "copy on the GPU");
+  driver.check(driver.synchronise(launches()), "copy on the GPU");
+}
+
+bool NvidiaGpu::holds(CuPointer memory) const {
+  const Current current(*this);
+  int ordinal = -1;
+  return driver.pointer_attribute(&ordinal, pointer_device_ordinal, memory) == 0 && ordinal == device_;
+}
+
 void NvidiaGpu::clear(CuPointer memory, size_t size) const {
   const Current current(*this);
   driver.check(driver.fill(memory, 0, size, fills_.get()), "clear memory");
@@ -101,7 +114,7 @@ uint64_t NvidiaGpu::map(CuPointer backing, uint64_t size) {
     throw Error(ErrorCode::limit,
                 fmt::format("a buffer on the cuda device must be smaller than {} GiB", largest >> 30));
   }
-  const uint64_t address = addresses_.map(size, backing);
+  const uint64_t address = addresses_.map(size, backing, true, backing % detail::buffer_alignment);
   const std::lock_guard lock(mutex_);
   slots_.resize(std::max<size_t>(slots_.size(), (address >> slot_bits) + 1));
   slots_[address >> slot_bits] = {backing, size};
@@ -148,6 +161,16 @@ NvidiaGpu::Busy::~Busy() {
 GpuAllocation::GpuAllocation(NvidiaGpu& gpu, size_t size) : gpu_(gpu), size_(size), memory_(gpu.reserve(size)) {
   gpu.clear(NvidiaGpu::pointer_to(memory_), size);
   address_ = gpu.map(NvidiaGpu::pointer_to(memory_), size);
+}
+
+GpuAllocation::GpuAllocation(NvidiaGpu& gpu, const BorrowedMemory& memory)
+    : gpu_(gpu), size_(memory.bytes), memory_(std::shared_ptr<void>(), memory.data) {
+  if (!memory.writable) throw Error(ErrorCode::unsupported, "the cuda device cannot protect read-only memory");
+  const CuPointer start = NvidiaGpu::pointer_to(memory_);
+  if (size_ != 0 && !(gpu.holds(start) && gpu.holds(start + size_ - 1))) {
+    throw Error(fmt::format("cannot borrow {} bytes at {:#x}: they are not in the memory of this GPU", size_, start));
+  }
+  address_ = gpu.map(start, size_);
 }
 
 }  // namespace gcnkit::cuda

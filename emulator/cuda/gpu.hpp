@@ -59,10 +59,16 @@ class NvidiaGpu {
   /// These two wait for the copy, and not for a running kernel.
   void copy_in(CuPointer to, std::span<const std::byte> bytes) const;
   void copy_out(std::span<std::byte> bytes, CuPointer from) const;
+  /// This one follows whatever is on the stream of launches.
+  void copy(CuPointer to, CuPointer from, size_t size) const;
   /// Clearing is a kernel itself, and may have to wait for room beside a running one.
   void clear(CuPointer memory, size_t size) const;
 
-  /// Gives device memory a GPU address.
+  CuStream launches() const { return launches_.get(); }
+  /// Whether the address is in this GPU's memory.
+  bool holds(CuPointer memory) const;
+
+  /// Gives device memory a GPU address, which is as far from being aligned as the memory is.
   uint64_t map(CuPointer backing, uint64_t size);
   void unmap(uint64_t address);
   /// Brings a kernel's copy of the table up to date, if `version` is behind.
@@ -86,14 +92,17 @@ class NvidiaGpu {
   bool busy_ = false;
   std::vector<std::function<void()>> releases_;
 
+  std::shared_ptr<OpaqueStream> launches_;
   std::shared_ptr<OpaqueStream> copies_;
   std::shared_ptr<OpaqueStream> fills_;
 };
 
-/// Zeroed device memory with a GPU address.
+/// Device memory with a GPU address.
 class GpuAllocation : public detail::Allocation {
  public:
+  /// New memory holds zeros.
   GpuAllocation(NvidiaGpu& gpu, size_t size);
+  GpuAllocation(NvidiaGpu& gpu, const BorrowedMemory& memory);
   ~GpuAllocation() override { gpu_.unmap(address_); }
 
   size_t size() const { return size_; }
@@ -104,6 +113,11 @@ class GpuAllocation : public detail::Allocation {
   void read(size_t offset, std::span<std::byte> bytes) override {
     gpu_.copy_out(bytes, NvidiaGpu::pointer_to(memory_) + offset);
   }
+  void copy(size_t offset, const Allocation& source, size_t source_offset, size_t size) override {
+    gpu_.copy(NvidiaGpu::pointer_to(memory_) + offset, reinterpret_cast<CuPointer>(source.data()) + source_offset,
+              size);
+  }
+  std::byte* data() const override { return static_cast<std::byte*>(memory_.get()); }
 
  private:
   NvidiaGpu& gpu_;

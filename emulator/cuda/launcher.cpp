@@ -78,7 +78,6 @@ void describe_pointees(const KernelInfo& kernel, const emulation::AddressSpace& 
 
 Launcher::Launcher(NvidiaGpu& gpu)
     : gpu_(gpu),
-      stream_(gpu.make_stream()),
       began_(gpu.make_event()),
       ended_(gpu.make_event()),
       workspace_(gpu.reserve(sizeof(Workspace) + block_capacity)),
@@ -134,7 +133,7 @@ void Launcher::start(const Task& task) {
   const detail::Launch& launch = task.launch;
   GpuKernel& kernel = *task.kernel;
   const DriverApi& driver = gpu_.driver;
-  CuStream stream = stream_.get();
+  CuStream stream = gpu_.launches();
   Control control{};
   for (const GwsInit& init : launch.gws_init) emulation::HostGws(control.gws[init.resource]).init(init.count);
   upload_.assign(sizeof control + emulation::launch_block_size(launch), std::byte{});

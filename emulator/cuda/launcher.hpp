@@ -58,7 +58,6 @@ class Launcher {
   std::vector<emulation::WaveRecord> read_records(uint32_t count) const;
 
   NvidiaGpu& gpu_;
-  std::shared_ptr<OpaqueStream> stream_;
   std::shared_ptr<OpaqueEvent> began_;
   std::shared_ptr<OpaqueEvent> ended_;
   std::shared_ptr<void> workspace_;

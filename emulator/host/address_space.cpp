@@ -11,11 +11,11 @@ constexpr unsigned address_bits = 48;
 
 }  // namespace
 
-uint64_t AddressSpace::map(uint64_t size, uint64_t backing) {
+uint64_t AddressSpace::map(uint64_t size, uint64_t backing, bool writable, uint32_t skew) {
   const std::lock_guard lock(mutex_);
   // The first and the last slot stay empty, for null pointers and for addresses beyond 48 bits.
   const uint64_t end = (uint64_t{1} << (address_bits - slot_bits_)) - 1;
-  const uint64_t wanted = slots_for(size);
+  const uint64_t wanted = slots_for(skew + size);
   for (const uint64_t start : {next_slot_, uint64_t{1}}) {
     uint64_t slot = start;
     auto above = by_slot_.lower_bound(slot);
@@ -23,7 +23,8 @@ uint64_t AddressSpace::map(uint64_t size, uint64_t backing) {
     for (; above != by_slot_.end() && above->first < slot + wanted; ++above) slot = slot_after(above->second);
     if (slot + wanted > end) continue;
     next_slot_ = slot + wanted;
-    return by_slot_.emplace(slot, Mapping{(slot << slot_bits_) + lead, size, backing}).first->second.address;
+    return by_slot_.emplace(slot, Mapping{(slot << slot_bits_) + lead + skew, size, backing, writable})
+        .first->second.address;
   }
   throw Error(ErrorCode::limit, fmt::format("too many buffers: this device has addresses for {} at once", end - 1));
 }
@@ -52,7 +53,8 @@ std::string AddressSpace::describe(uint64_t address) const {
   if (address < owner->address) {
     return fmt::format("{} bytes before a buffer of {} bytes", owner->address - address, owner->size);
   }
-  return fmt::format("at offset {} of a buffer of {} bytes", address - owner->address, owner->size);
+  return fmt::format("at offset {} of a {}buffer of {} bytes", address - owner->address,
+                     owner->writable ? "" : "read-only ", owner->size);
 }
 
 }  // namespace gcnkit::emulation

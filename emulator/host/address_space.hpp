@@ -14,6 +14,7 @@ struct Mapping {
   uint64_t address = 0;
   uint64_t size = 0;
   uint64_t backing = 0;  ///< where the bytes really are
+  bool writable = true;
 };
 
 class AddressSpace {
@@ -25,8 +26,9 @@ class AddressSpace {
   /// The slots have 2^slot_bits bytes, and fill the 48 bits that a buffer descriptor can hold.
   explicit AddressSpace(unsigned slot_bits) : slot_bits_(slot_bits) {}
 
-  /// Throws Error if no slot is free. An address is not used again until the others have been.
-  uint64_t map(uint64_t size, uint64_t backing);
+  /// Throws Error if no slot is free. An address is not used again until the others have been. The buffer starts `skew`
+  /// bytes after the lead.
+  uint64_t map(uint64_t size, uint64_t backing, bool writable = true, uint32_t skew = 0);
   void unmap(uint64_t address);
 
   std::optional<Mapping> find(uint64_t address) const;
@@ -36,7 +38,7 @@ class AddressSpace {
  private:
   uint64_t slots_for(uint64_t size) const { return ((lead + size) >> slot_bits_) + 1; }
   uint64_t slot_after(const Mapping& mapping) const {
-    return (mapping.address >> slot_bits_) + slots_for(mapping.size);
+    return (mapping.address >> slot_bits_) + slots_for(mapping.address % lead + mapping.size);
   }
   std::optional<Mapping> owner_of_slot(uint64_t address) const;
 

@@ -45,10 +45,20 @@ class Copier {
     }
   }
 
+  void copy(uint64_t destination, uint64_t source, size_t size) {
+    const std::lock_guard lock(mutex_);
+    for (size_t done = 0; done < size; done += longest_copy) {
+      copy_on_device(destination + done, source + done, std::min(longest_copy, size - done));
+    }
+  }
+
  protected:
   static constexpr size_t staging_bytes = 4 << 20;
 
  private:
+  static constexpr size_t longest_copy = 16 << 20;
+
+  virtual void copy_on_device(uint64_t destination, uint64_t source, size_t size) = 0;
   virtual std::byte* staging() const = 0;
   virtual void copy_from_staging(uint64_t destination, size_t size) = 0;
   virtual void copy_to_staging(uint64_t source, size_t size) = 0;
@@ -65,6 +75,9 @@ class DeviceBuffer : public detail::Allocation {
   uint64_t address() const override { return memory_.address(); }
   void write(size_t offset, std::span<const std::byte> bytes) override { copier_.write(address() + offset, bytes); }
   void read(size_t offset, std::span<std::byte> bytes) override { copier_.read(address() + offset, bytes); }
+  void copy(size_t offset, const Allocation& source, size_t source_offset, size_t size) override {
+    copier_.copy(address() + offset, source.address() + source_offset, size);
+  }
 
  private:
   Copier& copier_;

@@ -85,8 +85,6 @@ class Packer {
         (size_of(*declared) != size_of(*given) || is_float(*declared) != is_float(*given))) {
       refuse(fmt::format("a buffer of {}", name_of(*given)));
     }
-    launch_.buffers_repeat |= std::ranges::count(buffers_, buffer.address()) != 0;
-    buffers_.push_back(buffer.address());
     put(buffer.address());
   }
 
@@ -155,7 +153,6 @@ class Packer {
 
   Launch& launch_;
   uint64_t lds_end_;
-  std::vector<uint64_t> buffers_;
   size_t position_ = 0;
   const ArgumentInfo* parameter_ = nullptr;
 };

@@ -17,6 +17,9 @@
 
 namespace gcnkit::detail {
 
+/// A new buffer's address is a multiple of this.
+inline constexpr uint32_t buffer_alignment = 256;
+
 /// A buffer in the device's memory.
 class Allocation {
  public:
@@ -25,6 +28,10 @@ class Allocation {
   /// The runtime has checked the range. It may write or read while a kernel runs.
   virtual void write(size_t offset, std::span<const std::byte> bytes) = 0;
   virtual void read(size_t offset, std::span<std::byte> bytes) = 0;
+  /// The source is of the same backend, and the two ranges do not overlap.
+  virtual void copy(size_t offset, const Allocation& source, size_t source_offset, size_t size) = 0;
+  /// What RawBuffer::data gives.
+  virtual std::byte* data() const { return nullptr; }
 };
 
 /// The base of whatever watches a kernel as it runs, such as a checker or a profiler. The runtime only carries it to
@@ -46,7 +53,7 @@ struct Launch {
   bool cooperative = false;        ///< the kernel has a grid barrier, and the grid is resident
   bool uses_gws = false;
   std::vector<GwsInit> gws_init;
-  bool buffers_repeat = false;  ///< two arguments are the same buffer
+  bool buffers_repeat = false;  ///< two arguments may share memory, or one may not be aligned as a new buffer is
   Dim3 global_offset{0, 0, 0};
   Instrument* instrument = nullptr;  ///< only on the `cpu` device
   unsigned dimensions = 1;
@@ -72,6 +79,11 @@ class Backend {
   virtual const DeviceInfo& info() const = 0;
   /// Zeroed memory. Throws Error if there is too little.
   virtual std::unique_ptr<Allocation> allocate(size_t size) = 0;
+  /// Throws Error if the device cannot reach the memory.
+  virtual std::unique_ptr<Allocation> borrow(const BorrowedMemory& /*memory*/) {
+    throw Error(ErrorCode::unsupported, "only the cpu and cuda devices can borrow memory");
+  }
+  virtual void* cuda_stream() const { return nullptr; }
   /// Throws Error if the device cannot run code for that target.
   virtual std::unique_ptr<LoadedCode> load(const CodeObject& code) = 0;
 };

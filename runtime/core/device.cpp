@@ -64,6 +64,17 @@ DeviceInfo describe_backend(const detail::Backend& backend, unsigned index) {
   return info;
 }
 
+std::shared_ptr<detail::BufferState> buffer_over(std::shared_ptr<detail::OpenBackend> device,
+                                                 std::unique_ptr<detail::Allocation> memory,
+                                                 const BorrowedMemory& kind) {
+  auto storage = std::make_shared<detail::Storage>();
+  storage->device = std::move(device);
+  storage->memory = std::move(memory);
+  storage->writable = kind.writable;
+  return std::make_shared<detail::BufferState>(
+      detail::BufferState{std::move(storage), 0, kind.bytes, kind.element_type});
+}
+
 }  // namespace
 
 unsigned detail::host_threads(unsigned wanted) {
@@ -162,12 +173,14 @@ RawBuffer Device::allocate_bytes(size_t size, std::optional<ScalarType> element_
                 fmt::format("out of memory: a buffer of {} bytes does not fit in the {} MiB of device '{}'", size,
                             info().memory_bytes >> 20, name_of(info().kind, info().index)));
   }
-  auto buffer = std::make_shared<detail::BufferState>();
-  buffer->device = state_->device;
-  buffer->memory = state_->device->backend->allocate(size);
-  buffer->size = size;
-  buffer->element_type = element_type;
-  return RawBuffer(std::move(buffer));
+  return RawBuffer(buffer_over(state_->device, state_->device->backend->allocate(size), {nullptr, size, element_type}));
 }
+
+RawBuffer Device::borrow_bytes(const BorrowedMemory& memory) const {
+  if (memory.data == nullptr && memory.bytes != 0) throw Error("cannot borrow the memory at a null pointer");
+  return RawBuffer(buffer_over(state_->device, state_->device->backend->borrow(memory), memory));
+}
+
+void* Device::cuda_stream() const { return state_->device->backend->cuda_stream(); }
 
 }  // namespace gcnkit

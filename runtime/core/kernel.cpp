@@ -60,10 +60,12 @@ struct GuardedRunner {
   std::vector<std::shared_ptr<detail::BufferState>> buffers;
   const KernelInfo* kernel;
   std::optional<Seconds> timeout;
+  const std::atomic<bool>* cancel;
   detail::Runner run;
   std::shared_ptr<detail::Allocation> grid_record{};
 
   Seconds operator()(detail::Stop& stop) const {
+    stop.follow(cancel);
     std::unique_lock turn(code->device->running, std::defer_lock);
     do {
       if (stop.cancelled()) {
@@ -102,6 +104,18 @@ Residency Kernel::residency(Dim3 group, uint32_t dynamic_lds_bytes) const {
                       detail::checked_group(info(), group, {detail::usual_group_size}), lds_bytes);
 }
 
+LaunchOptions Kernel::with_largest_grid(LaunchOptions options, std::span<const Argument> arguments) const {
+  detail::Launch launch{.kernel = &info()};
+  detail::pack_arguments(launch, arguments, options.extra_lds_bytes);
+  const Residency room = residency(options.group, launch.lds_bytes - info().descriptor.group_segment_fixed_size);
+  if (room.groups == 0) {
+    throw Error(ErrorCode::not_resident, fmt::format("not even one workgroup is resident: {}", room.limit));
+  }
+  options.grid = room.largest_grid();
+  options.group = room.group;
+  return options;
+}
+
 Event Kernel::launch_with(const LaunchOptions& options, std::span<const Argument> arguments) const {
   return submit(options, arguments, nullptr);
 }
@@ -124,17 +138,22 @@ Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arg
   detail::pack_arguments(launch, arguments, options.extra_lds_bytes);
   detail::check_lds(code.object, info(), launch.lds_bytes);
 
-  GuardedRunner runner{module_->code, {}, &info(), options.timeout, nullptr};
+  GuardedRunner runner{module_->code, {}, &info(), options.timeout, options.cancel, nullptr};
   std::vector<detail::JobHistory*> histories;
   for (const Argument& argument : arguments) {
     const auto* buffer = std::get_if<RawBuffer>(&argument.content);
     if (buffer == nullptr) continue;
-    if (buffer->state_->device != code.device) {
+    if (buffer->state_->storage->device != code.device) {
       throw Error(fmt::format("argument {} of kernel '{}' is a buffer of another device", &argument - arguments.data(),
                               info().name));
     }
+    const detail::BufferState& state = *buffer->state_;
+    launch.buffers_repeat |= state.offset != 0 || buffer->address() % detail::buffer_alignment != 0 ||
+                             std::ranges::any_of(runner.buffers, [&](const auto& other) {
+                               return other->storage == state.storage || other->overlaps(state);
+                             });
     runner.buffers.push_back(buffer->state_);
-    histories.push_back(&buffer->state_->users);
+    histories.push_back(&state.storage->users);
   }
 
   const GwsUse use = gws_use(*module_, index_);

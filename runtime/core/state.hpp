@@ -24,12 +24,22 @@ struct DeviceState {
   std::shared_ptr<JobQueue> queue = std::make_shared<JobQueue>();
 };
 
-struct BufferState {
+/// The memory that a buffer and its views share.
+struct Storage {
   std::shared_ptr<OpenBackend> device;
   std::unique_ptr<Allocation> memory;
+  bool writable = true;
+  JobHistory users{};
+};
+
+struct BufferState {
+  std::shared_ptr<Storage> storage;
+  size_t offset = 0;
   size_t size = 0;
   std::optional<ScalarType> element_type;
-  JobHistory users{};
+
+  /// Whether the two have a byte in common. Memory that was borrowed twice has two storages.
+  bool overlaps(const BufferState& other) const;
 };
 
 struct CodeState {

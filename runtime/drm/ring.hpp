@@ -51,10 +51,12 @@ class SdmaCopier : public amd::Copier {
 
  private:
   std::byte* staging() const override { return staging_.bytes().data(); }
-  void copy_from_staging(uint64_t destination, size_t size) override { copy(destination, staging_.address(), size); }
-  void copy_to_staging(uint64_t source, size_t size) override { copy(staging_.address(), source, size); }
+  void copy_from_staging(uint64_t destination, size_t size) override {
+    copy_on_device(destination, staging_.address(), size);
+  }
+  void copy_to_staging(uint64_t source, size_t size) override { copy_on_device(staging_.address(), source, size); }
 
-  void copy(uint64_t destination, uint64_t source, size_t size) {
+  void copy_on_device(uint64_t destination, uint64_t source, size_t size) override {
     ring_.submit(copy_commands(card_.family().sdma, destination, source, size), nullptr);
     ring_.wait([] {});
   }

@@ -51,14 +51,18 @@ class AsyncCopier : public amd::Copier {
   std::byte* staging() const override { return staging_.data(); }
 
   void copy_from_staging(uint64_t destination, size_t size) override {
-    copy(reinterpret_cast<void*>(destination), agent_.gpu, staging(), agent_.host, size);
+    transfer(reinterpret_cast<void*>(destination), agent_.gpu, staging(), agent_.host, size);
   }
 
   void copy_to_staging(uint64_t source, size_t size) override {
-    copy(staging(), agent_.host, reinterpret_cast<const void*>(source), agent_.gpu, size);
+    transfer(staging(), agent_.host, reinterpret_cast<const void*>(source), agent_.gpu, size);
   }
 
-  void copy(void* destination, hsa_agent_t to, const void* source, hsa_agent_t from, size_t size) {
+  void copy_on_device(uint64_t destination, uint64_t source, size_t size) override {
+    transfer(reinterpret_cast<void*>(destination), agent_.gpu, reinterpret_cast<const void*>(source), agent_.gpu, size);
+  }
+
+  void transfer(void* destination, hsa_agent_t to, const void* source, hsa_agent_t from, size_t size) {
     check_not_lost(agent_.gpu);
     hsa().check(hsa().hsa_amd_memory_async_copy(destination, to, source, from, size, 0, nullptr, done_.arm()),
                 "copy to or from the GPU");

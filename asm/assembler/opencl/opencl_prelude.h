@@ -97,7 +97,6 @@ __GCNKIT_INLINE void __gcnkit_meet(void) {
       }
     } while (total != groups);
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
-    __builtin_amdgcn_s_waitcnt(0);
     if (__gcnkit_add(__gcnkit_line(dies) + parity, here) + here == groups) {
       for (uint line = 0; line <= dies; ++line) {
         __scoped_atomic_exchange_n(__gcnkit_line(line) + parity, 0, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);

@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -114,7 +115,7 @@ class Device {
 
   template <class T>
   Buffer<T> allocate(size_t count) const {
-    return Buffer<T>(allocate_bytes(count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T), scalar_type_of<T>()));
+    return Buffer<T>(allocate_bytes(Buffer<T>::bytes_in(count), scalar_type_of<T>()));
   }
 
   template <std::ranges::contiguous_range Range>
@@ -123,6 +124,21 @@ class Device {
     buffer.write(values);
     return buffer;
   }
+
+  /// A buffer over the caller's memory, with no copy. Accesses are range-checked as ever. Only `cpu` and `cuda` can do
+  /// this. Throws Error.
+  RawBuffer borrow_bytes(const BorrowedMemory& memory) const;
+
+  template <class T>
+  Buffer<std::remove_const_t<T>> borrow(std::span<T> values) const {
+    using Element = std::remove_const_t<T>;
+    return Buffer<Element>(borrow_bytes(
+        {const_cast<Element*>(values.data()), values.size_bytes(), scalar_type_of<Element>(), !std::is_const_v<T>}));
+  }
+
+  /// The CUstream on which `cuda` launches and copies between buffers, and otherwise null. Make it wait for whatever
+  /// still writes borrowed memory.
+  void* cuda_stream() const;
 
  private:
   explicit Device(std::shared_ptr<detail::DeviceState> state) : state_(std::move(state)) {}

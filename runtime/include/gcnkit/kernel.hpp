@@ -41,6 +41,9 @@ class Kernel {
   bool is_cooperative() const;
   Residency residency(Dim3 group = default_group, uint32_t dynamic_lds_bytes = 0) const;
 
+  /// The options, with the largest grid that is resident at once with these arguments. Throws Error if none is.
+  LaunchOptions with_largest_grid(LaunchOptions options, std::span<const Argument> arguments) const;
+
   /// Checks the arguments against the metadata and queues the launch. Throws Error if it is refused.
   Event launch_with(const LaunchOptions& options, std::span<const Argument> arguments) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -88,6 +89,8 @@ struct LaunchOptions {
   unsigned dimensions = 0;       ///< what the kernel is told the grid has, if more than its sizes show
   /// Receives what OpenCL C's printf wrote, once the kernel has ended, and perhaps on another thread.
   std::function<void(std::string_view)> on_print{};
+  /// Setting this flag does what Event::cancel does, also to a check, a trace or a profile. It must outlive the launch.
+  const std::atomic<bool>* cancel = nullptr;
 };
 
 /// The argument for a pointer to dynamic LDS.

@@ -15,7 +15,8 @@ class Snapshot {
   explicit Snapshot(std::span<const Argument> arguments) {
     for (const Argument& argument : arguments) {
       const auto* buffer = std::get_if<RawBuffer>(&argument.content);
-      if (buffer != nullptr) buffer->read_bytes(contents_.emplace_back(*buffer, buffer->size_bytes()).second);
+      if (buffer == nullptr || !buffer->is_writable()) continue;
+      buffer->read_bytes(contents_.emplace_back(*buffer, buffer->size_bytes()).second);
     }
   }
 
