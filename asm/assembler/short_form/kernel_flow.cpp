@@ -68,7 +68,8 @@ Halves halves_read(const isa::Instruction& instruction, const isa::Field& field)
 uint16_t effects_of(const isa::Instruction& instruction, const analysis::Step& summary) {
   constexpr analysis::Range scc = analysis::range(analysis::scc_number);
   const auto when = [](bool holds, FlowStep::Effect effect) { return holds ? effect : 0; };
-  return FlowStep::is_instruction | when(instruction.has(Trait::reads_lane, Trait::matrix), FlowStep::reads_any_lane) |
+  const bool ignores_exec = instruction.has(Trait::reads_lane, Trait::matrix, Trait::swaps_lanes, Trait::transposes);
+  return FlowStep::is_instruction | when(ignores_exec, FlowStep::reads_any_lane) |
          when(instruction.has(Trait::reads_first_lane, Trait::gws, Trait::ordered_count), FlowStep::reads_first_lane) |
          when(instruction.has(Trait::writes_lane), FlowStep::writes_any_lane) |
          when(instruction.has(Trait::relative_source, Trait::relative_result), FlowStep::is_relative) |
@@ -166,8 +167,8 @@ class KernelFlow::Builder {
   }
 
   void note_raw(const isa::Instruction& instruction) {
-    for (const isa::Field& field : instruction.form->fields()) {
-      const isa::Operand& operand = isa::operand_in(instruction, field.slot);
+    for (auto slot = static_cast<unsigned>(isa::Slot::dst); slot <= static_cast<unsigned>(isa::Slot::data1); ++slot) {
+      const isa::Operand& operand = isa::operand_in(instruction, static_cast<isa::Slot>(slot));
       const RegisterFile file = file_of(operand);
       const unsigned numbered = processor_.addressable_sgprs();
       if (file == RegisterFile::sgpr && operand.index >= numbered) {

@@ -269,10 +269,18 @@ TEST(Allocation, KeepsWhatAWriteLeavesAlone) {
            "s_and_saveexec_b64 saved, vcc / v_mov_b32 t, 0 / s_mov_b64 exec, saved / v_mov_b32 x, t",
            "v_mov_b32 t, x row_shr:1 / v_mov_b32 x, t",
            "v_fma_f16 t, x, x, x / v_mov_b32 x, t",
-           "v_mac_f32 t, x, x",
+           "v_fmac_f32 t, x, x",
            "v_writelane_b32 t, 0, 0 / v_mov_b32 x, t",
+           "v_ashr_pk_i8_i32 t, x, x, 1 / v_mov_b32 x, t",
+           "v_cvt_pk_fp8_f32 t, x, x / v_mov_b32 x, t",
+           "v_cvt_sr_fp8_f32 t, x, x / v_mov_b32 x, t",
+           "v_cvt_sr_bf16_f32 t, x, x / v_mov_b32 x, t",
+           "v_cvt_scalef32_f16_fp8 t, x, x / v_mov_b32 x, t",
+           "v_cvt_scalef32_pk_fp4_f16 t, x, x / v_mov_b32 x, t",
+           "s_and_saveexec_b64 saved, vcc / v_mov_b32 t, 0 / v_permlane16_swap_b32 x, t fi:1 / s_mov_b64 exec, saved",
        }) {
-    EXPECT_THAT(outcome(".kernel k / " + in_turn(body) + " / .end_kernel"), HasSubstr("no room for 1 more VGPR"))
+    EXPECT_THAT(outcome(".kernel k / " + in_turn(body) + " / .end_kernel", "gfx950"),
+                HasSubstr("no room for 1 more VGPR"))
         << body;
   }
 }
