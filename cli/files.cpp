@@ -1,13 +1,10 @@
 #include "cli/files.hpp"
 
-#include <algorithm>
 #include <cstdio>
-#include <set>
 #include <string>
 
 #include <fmt/core.h>
 
-#include <gcnkit/error.hpp>
 #include <gcnkit/files.hpp>
 
 namespace gcnkit::cli {
@@ -35,21 +32,6 @@ AssembleOptions for_device(AssembleOptions options, const Target& device_target)
   options.default_target = device_target;
   options.no_gws |= !device_target.gws;
   return options;
-}
-
-void check_outputs(std::span<const fs::path> outputs, std::span<const fs::path> inputs) {
-  std::set<fs::path> taken;
-  for (const fs::path& output : outputs) {
-    std::error_code ignored;
-    if (output.empty() || output == "-" || fs::is_other(output, ignored)) continue;
-    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(input, output, ignored); })) {
-      throw Error(fmt::format("the output '{}' would overwrite an input; name another", output.string()));
-    }
-    check_writable(output);
-    if (!taken.insert(fs::weakly_canonical(fs::absolute(output))).second) {
-      throw Error(fmt::format("two outputs would go to '{}'; name another", output.string()));
-    }
-  }
 }
 
 void write_text(const fs::path& path, std::string_view text) { write_file(path, std::as_bytes(std::span(text))); }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string_view>
 
 #include <gcnkit/assemble.hpp>
@@ -15,10 +14,6 @@ void add_source_options(Command& command, AssembleOptions& options);
 
 /// The options as they are, with the device's target for a source that names none.
 AssembleOptions for_device(AssembleOptions options, const Target& device_target);
-
-/// Throws Error if an output cannot be written, or is an input or another output. It passes over empty paths,
-/// "-", pipes and devices.
-void check_outputs(std::span<const std::filesystem::path> outputs, std::span<const std::filesystem::path> inputs = {});
 
 void write_text(const std::filesystem::path& path, std::string_view text);
 

@@ -3,8 +3,8 @@
 install(TARGETS gcnkit gcnkit_shared gcnkit_command_line EXPORT gcnkit
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS gcnkit-sample gcnkit-wave gcnkit_sim RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-if(TARGET gcnkit_wave_mpi)
-  install(TARGETS gcnkit_wave_mpi DESTINATION lib)
+if(TARGET gcnkit_mpi)
+  install(TARGETS gcnkit_mpi DESTINATION lib)
 endif()
 install(DIRECTORY asm/include/ runtime/include/ emulator/include/ stencil/include/ command_line/include/
   DESTINATION include)

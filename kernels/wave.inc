@@ -1,4 +1,4 @@
-// What the kernels for the 2-D wave equation share.
+// The parts of wave_plain.s, the hand-written kernel for the 2-D wave equation.
 //
 // A field is an array of rows with no gaps. Its outermost ring is zero, and so is the ring of the `courant` field,
 // (v dt / dx)^2. The ring therefore needs no special case: the formula keeps it at zero, and nothing crosses it.
@@ -6,8 +6,8 @@
 .set wave_inc, 1
 .include "gcnkit/barrier.inc"
 
-// next = 2 u - previous + courant (north + south + sideways - 4 u). Every kernel uses this one order of operations, so
-// they all give the same bits. `sideways` is west + east, and is changed.
+// next = 2 u - previous + courant (north + south + sideways - 4 u). The generated kernels keep this order of
+// operations, and so give the same bits. `sideways` is west + east, and is changed.
 .macro wave_cell next, previous, centre, courant, north, south, sideways
 .scope
 .vgpr wave_term
@@ -39,22 +39,6 @@
 .end_scope
 .endm
 
-// The sum of the two neighbouring lanes. Without DPP, the kernel provides a line of LDS and three addresses in it.
-.macro west_plus_east sum, row
-.if .gcnkit.has_dpp
-    v_mov_b32_dpp \sum, \row wave_ror:1 row_mask:0xf bank_mask:0xf bound_ctrl:1
-    v_add_f32_dpp \sum, \row, \sum wave_rol:1 row_mask:0xf bank_mask:0xf bound_ctrl:1
-.else
-.scope
-.vgpr east
-    ds_write_b32 own_slot, \row                     // a wave's own LDS operations stay in order
-    ds_read_b32 \sum, west_slot
-    ds_read_b32 east, east_slot
-    v_add_f32 \sum, \sum, east
-.end_scope
-.endif
-.endm
-
 // Exchanges two descriptors that differ only in their addresses.
 .macro swap_buffers first, second
 .scope
@@ -82,25 +66,6 @@
     s_mov_b64 exec, report_exec
 reported:
 .end_scope
-.endm
-
-// The kernels that take several steps in a pass have the same names for their fields, and begin and end alike.
-.macro wave_buffers bytes
-    raw_buffer now_buffer, now, \bytes
-    raw_buffer then_buffer, then, \bytes
-    raw_buffer next_now_buffer, spare_now, \bytes
-    raw_buffer next_then_buffer, spare_then, \bytes
-    raw_buffer courant_buffer, courant, \bytes
-.endm
-
-.macro end_pass next
-    s_sub_u32 steps, steps, pass_steps
-    report_steps_left report, steps
-    grid_barrier
-    swap_buffers now_buffer, next_now_buffer
-    swap_buffers then_buffer, next_then_buffer
-    s_cmp_lg_u32 steps, 0
-    s_cbranch_scc1 \next
 .endm
 
 .endif

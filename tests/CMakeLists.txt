@@ -26,8 +26,8 @@ add_subdirectory(asm)
 add_subdirectory(emulator)
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)
+add_subdirectory(stencil)
 
-gcnkit_test(solver_test SOURCES stencil/solver_test.cpp LIBRARIES gcnkit::stencil)
 gcnkit_test(kernels_test SOURCES samples/kernels_test.cpp LIBRARIES gcnkit_samples)
 gcnkit_embed(kernels_test includes_source samples/includes.s)
 
@@ -36,10 +36,9 @@ add_test(NAME exports
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layout/exports $<TARGET_FILE:gcnkit_shared> ${LLVM_TOOLS_BINARY_DIR}/llvm-cxxfilt)
 
 # The programs as users run them, and the files that they read.
-find_package(GIF REQUIRED)
 find_package(PNG REQUIRED)
 gcnkit_test(programs_test
-  SOURCES cli/run_test.cpp runtime/npy/npy_test.cpp samples/commands_test.cpp samples/wave_program_test.cpp
-  LIBRARIES gcnkit_sandbox gcnkit::runtime GIF::GIF PNG::PNG
+  SOURCES cli/run_test.cpp runtime/npy/npy_test.cpp samples/commands_test.cpp
+  LIBRARIES gcnkit_sandbox gcnkit::runtime PNG::PNG
 )
 gcnkit_embed(programs_test tutorial_text ${PROJECT_SOURCE_DIR}/docs/tutorial.md)

@@ -3,15 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <memory>
-#include <numeric>
-#include <string>
-#include <vector>
 
 #include <fmt/format.h>
 
 #include <gcnkit/error.hpp>
-#include <gcnkit/npy.hpp>
 
 namespace wave {
 namespace {
@@ -19,125 +14,112 @@ namespace {
 using gcnkit::Error;
 
 constexpr double largest_default_steps = 1e5;
+constexpr float usual_velocity = 0.5F;
+/// Order 8 in three dimensions is unstable at the usual one.
+constexpr float lower_velocity = 0.45F;
 
-float courant(float velocity, float dt, float dx) { return velocity * dt / dx; }
-
-bool is_stable(float velocity, float dt, float dx) { return courant(velocity, dt, dx) <= std::sqrt(0.5); }
-
-/// The search bisects in the solver's own arithmetic, so that the advice is accepted when it is followed.
-float largest_stable_dt(float velocity, float dx) {
-  float stable = 0;
-  float unstable = std::numeric_limits<float>::max();
-  while (std::nextafter(stable, unstable) != unstable) {
-    const float middle = std::midpoint(stable, unstable);
-    (is_stable(velocity, middle, dx) ? stable : unstable) = middle;
-  }
-  return stable;
-}
-
-void check_stability(const Inputs& inputs) {
-  if (is_stable(inputs.fastest, inputs.dt, inputs.dx)) return;
-  throw Error(fmt::format(
-      "the step is unstable: v*dt/dx is {} where v is {}, which is above 1/sqrt(2); the largest stable --dt is {}",
-      courant(inputs.fastest, inputs.dt, inputs.dx), inputs.fastest, largest_stable_dt(inputs.fastest, inputs.dx)));
-}
+struct Magnitudes {
+  float least = std::numeric_limits<float>::max();  ///< of those that are not 0
+  float greatest = 0;
+};
 
 class FieldFile {
  public:
-  explicit FieldFile(const std::filesystem::path& path)
-      : name_(path), reader_(std::make_shared<gcnkit::NpyReader>(path)) {
-    const std::vector<uint64_t>& shape = reader_->layout().shape;
-    if (shape.size() != 2 || std::ranges::min(shape) < least_side || std::ranges::max(shape) > largest_side) {
-      throw Error(
-          fmt::format("'{}' has shape ({}), but a field is real, with shape (height, width) of at least ({}, {})",
-                      name_, fmt::join(shape, ", "), least_side, least_side));
+  explicit FieldFile(const std::filesystem::path& path) : name_(path), array_(Array::load(path)) {
+    const Shape& shape = array_.shape;
+    if (shape.size() < 2 || shape.size() > 3 || std::ranges::min(shape) < least_side ||
+        std::ranges::max(shape) > largest_side) {
+      throw Error(fmt::format(
+          "'{}' has shape ({}), but a field is real, with shape (height, width) or (depth, height, width) and at least "
+          "{} cells a side",
+          name_, fmt::join(shape, ", "), least_side));
     }
-    size_ = {static_cast<uint32_t>(shape[1]), static_cast<uint32_t>(shape[0])};
   }
+
+  const Array& array() const { return array_; }
 
   /// Sets the size, or checks it against the one that `origin` set.
-  void agree_on(std::optional<Size>& size, std::string& origin) const {
+  void agree_on(std::optional<Shape>& size, std::string& origin) const {
     if (!size) {
-      size = size_;
+      size = array_.shape;
       origin = fmt::format("'{}'", name_);
     }
-    if (*size == size_) return;
-    throw Error(fmt::format("'{}' is {}x{} (width x height), but {} is {}x{}", name_, size_.width, size_.height, origin,
-                            size->width, size->height));
+    if (*size == array_.shape) return;
+    throw Error(fmt::format("'{}' is {} (width x height{}), but {} is {}", name_, size_text(array_.shape),
+                            array_.shape.size() == 3 ? " x depth" : "", origin, size_text(*size)));
   }
-
-  Rows rows() const {
-    return [reader = reader_](uint32_t y, std::span<float> row) { reader->read_floats(y * row.size(), row); };
-  }
-
-  void check_finite() const { largest_magnitude(); }
 
   /// Throws Error at the first value that is not finite.
-  float largest_magnitude() const {
-    float largest = 0;
-    std::vector<float> row(size_.width);
-    for (uint32_t y = 0; y < size_.height; ++y) {
-      reader_->read_floats(uint64_t{y} * size_.width, row);
-      for (uint32_t x = 0; x < size_.width; ++x) {
-        if (std::abs(row[x]) <= largest) continue;
-        if (!std::isfinite(row[x])) {
-          throw Error(fmt::format("'{}' holds {} at row {}, column {}", name_,
-                                  std::isnan(row[x]) ? "NaN" : "infinity, or a value too large for fp32,", y, x));
-        }
-        largest = std::abs(row[x]);
+  Magnitudes magnitudes() const {
+    Magnitudes found;
+    std::vector<float> row(array_.shape.back());
+    for (uint64_t y = 0, rows = gcnkit::stencil::count_cells(array_.shape) / row.size(); y < rows; ++y) {
+      array_.read(y * row.size(), row);
+      for (size_t x = 0; x < row.size(); ++x) {
+        const float magnitude = std::abs(row[x]);
+        if (magnitude == 0 || (magnitude >= found.least && magnitude <= found.greatest)) continue;
+        if (!std::isfinite(magnitude)) refuse(row[x], y, x);
+        found = {std::min(found.least, magnitude), std::max(found.greatest, magnitude)};
       }
     }
-    return largest;
+    return found;
   }
 
  private:
+  [[noreturn]] void refuse(float value, uint64_t row, uint64_t column) const {
+    const uint64_t height = array_.shape.rbegin()[1];
+    throw Error(fmt::format("'{}' holds {} at {}row {}, column {}", name_,
+                            std::isnan(value) ? "NaN" : "infinity, or a value too large for fp32,",
+                            array_.shape.size() == 3 ? fmt::format("plane {}, ", row / height) : "", row % height,
+                            column));
+  }
+
   std::string name_;
-  std::shared_ptr<gcnkit::NpyReader> reader_;
-  Size size_;
+  Array array_;
 };
 
 }  // namespace
 
-Problem Inputs::problem() const {
-  const auto courant_squared = [rows = velocity, dt = dt, dx = dx](uint32_t y, std::span<float> row) {
-    rows(y, row);
-    for (float& value : row) value = courant(value, dt, dx) * courant(value, dt, dx);
-  };
-  return {size.width, size.height, initial, courant_squared};
-}
+std::string size_text(const Shape& shape) { return fmt::to_string(fmt::join(shape.rbegin(), shape.rend(), "x")); }
 
 uint64_t Inputs::default_steps() const {
-  const double cells_a_step = courant(fastest, dt, dx);
-  return cells_a_step == 0 ? 1 : std::llround(std::min(scene::travel(size) / cells_a_step, largest_default_steps));
+  const Shape& shape = survey.velocity.shape;
+  const double cells_a_step = survey.courant_number(fastest);
+  if (cells_a_step == 0) return 1;
+  const double travel = survey.sources.empty() ? scene::travel(shape) : std::ranges::max(shape);
+  return std::llround(std::min(std::max(travel / cells_a_step, wavelet_steps), largest_default_steps));
 }
 
 Inputs read_inputs(const InputOptions& options) {
   const auto* velocity_path = options.velocity ? std::get_if<std::filesystem::path>(&*options.velocity) : nullptr;
-  std::optional<Size> size = options.size;
+  std::optional<Shape> size = options.size;
   std::string size_origin = "--size";
   std::optional<FieldFile> initial;
   std::optional<FieldFile> velocity;
   if (options.initial) initial.emplace(*options.initial).agree_on(size, size_origin);
   if (velocity_path != nullptr) velocity.emplace(*velocity_path).agree_on(size, size_origin);
+  const Shape shape = size.value_or(scene::default_shape);
+  gcnkit::stencil::count_cells(shape);
 
-  Inputs inputs{.size = size.value_or(scene::default_size), .dt = options.dt, .dx = options.dx};
-  if (inputs.size.cells() > options.most_cells) {
-    throw Error(gcnkit::ErrorCode::limit, fmt::format("a field of {}x{} has more than {} cells", inputs.size.width,
-                                                      inputs.size.height, options.most_cells));
-  }
-  if (initial) initial->check_finite();
-  inputs.initial = initial ? initial->rows() : scene::initial(inputs.size);
+  Inputs inputs{options.survey};
+  Survey& survey = inputs.survey;
+  const bool shows_the_beam = !initial && options.sources.empty();
+  if (initial) initial->magnitudes();
+  if (initial || shows_the_beam) survey.initial = initial ? initial->array() : scene::initial(shape);
   if (velocity) {
-    inputs.velocity = velocity->rows();
-    inputs.fastest = velocity->largest_magnitude();
-  } else if (options.velocity || initial) {
-    inputs.fastest = options.velocity ? std::abs(std::get<float>(*options.velocity)) : scene::open_velocity;
-    inputs.velocity = [value = inputs.fastest](uint32_t, std::span<float> row) { std::ranges::fill(row, value); };
+    const auto [least, greatest] = velocity->magnitudes();
+    survey.velocity = velocity->array();
+    inputs.slowest = std::min(least, greatest);
+    inputs.fastest = greatest;
   } else {
-    inputs.velocity = scene::velocity(inputs.size);
-    inputs.fastest = scene::open_velocity;
+    survey.velocity.shape = shape;
+    const float unstated = usual_velocity <= survey.stability_limit() ? usual_velocity : lower_velocity;
+    const float speed = options.velocity ? std::abs(std::get<float>(*options.velocity)) : unstated;
+    survey.velocity = shows_the_beam && !options.velocity ? scene::velocity(shape, speed) : Array::filled(shape, speed);
+    inputs.slowest = inputs.fastest = speed;
   }
-  check_stability(inputs);
+  survey.check_stability(inputs.fastest);
+  add_acquisition(options, inputs);
   return inputs;
 }
 

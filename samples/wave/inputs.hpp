@@ -1,56 +1,68 @@
-// Turns the options into a problem that is known to be sound.
+// Turns the options into a survey that is known to be sound.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <variant>
+#include <vector>
 
-#include <gcnkit/wave.hpp>
+#include <gcnkit/survey.hpp>
 
 namespace wave {
 
-using namespace gcnkit::wave;
+using gcnkit::stencil::Array;
+using gcnkit::stencil::Shape;
+using gcnkit::wave::Survey;
 
-inline constexpr uint32_t largest_side = INT32_MAX;
+inline constexpr uint64_t least_side = 3;
+inline constexpr uint64_t largest_side = INT32_MAX;
 
 struct InputOptions {
-  std::optional<Size> size;
+  Survey survey;  ///< the options that need no more work
+  std::optional<Shape> size;
   std::optional<std::filesystem::path> initial;
   std::optional<std::variant<float, std::filesystem::path>> velocity;
-  float dt = 1;
-  float dx = 1;
-  uint64_t most_cells = max_cells;
+  std::vector<std::string> sources;
+  std::vector<std::string> receivers;
+  std::optional<double> frequency;
+  std::optional<std::filesystem::path> wavelet;
 };
 
 struct Inputs {
-  Problem problem() const;
-  /// Enough for the fastest wave to cross most of the field.
+  /// Enough for the sources to sound, and for the fastest wave to cross most of the field.
   uint64_t default_steps() const;
 
-  Size size;
-  Rows initial;
-  Rows velocity;
-  float fastest = 0;  ///< the largest velocity, whatever its sign
-  float dt = 1;
-  float dx = 1;
+  Survey survey;
+  /// The extremes of the velocities that are not 0, whatever their sign.
+  float slowest = 0;
+  float fastest = 0;
+  double wavelet_steps = 0;
 };
 
 /// Reads the files through once. Throws gcnkit::Error for sizes that disagree, a value that is not finite, or an
 /// unstable step.
 Inputs read_inputs(const InputOptions& options);
 
+/// Places the sources and the receivers, and gives the sources their wavelet. Throws gcnkit::Error.
+void add_acquisition(const InputOptions& options, Inputs& inputs);
+/// A line for each kind of point that has some in the absorbing layers, which weaken them.
+std::string warn_of_absorbed_points(const Survey& survey);
+
+/// As --size has it: "640x480", with the width first.
+std::string size_text(const Shape& shape);
+
 /// The built-in scene: a beam of plane waves meets a round lens, which brings it to a focus. It scales to any size.
 namespace scene {
 
-inline constexpr Size default_size{1280, 640};
-inline constexpr float open_velocity = 0.5F;  ///< outside the lens
+inline const Shape default_shape{640, 1280};
 
-Rows initial(Size size);
-Rows velocity(Size size);
+Array initial(const Shape& shape);
+Array velocity(const Shape& shape, float outside_the_lens);
 
 /// How far the waves should travel, in cells, for the best picture.
-double travel(Size size);
+double travel(const Shape& shape);
 
 }  // namespace scene
 }  // namespace wave

@@ -1,5 +1,5 @@
 # libFuzzer programs, which scripts/sanitize builds with clang. An Error is a fine outcome; anything else is a finding.
-foreach(subject code_object npy source)
+foreach(subject code_object formula npy source)
   add_executable(fuzz_${subject} ${subject}.cpp)
   target_include_directories(fuzz_${subject} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_options(fuzz_${subject} PRIVATE -fsanitize=fuzzer)
@@ -12,3 +12,6 @@ set(npy_sources ${runtime}/core/scalar.cpp ${runtime}/npy/header.cpp ${runtime}/
 target_sources(fuzz_npy PRIVATE ${npy_sources})
 set_source_files_properties(${npy_sources} PROPERTIES UNITY_GROUP fuzz)
 target_include_directories(fuzz_npy PRIVATE ${runtime}/include)
+
+file(GLOB parser_sources ${PROJECT_SOURCE_DIR}/stencil/formula/*.cpp)
+target_sources(fuzz_formula PRIVATE ${parser_sources})

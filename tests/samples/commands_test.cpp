@@ -1,4 +1,4 @@
-// The tutorial, gcnkit bench, gcnkit-sample and gcnkit-wave under mpirun, as users run them.
+// The tutorial, gcnkit bench and gcnkit-sample, as users run them.
 #include <png.h>
 
 #include <sstream>
@@ -16,7 +16,6 @@ using testing::HasSubstr;
 using Tutorial = Sandbox;
 using Bench = Sandbox;
 using SampleProgram = Sandbox;
-using WaveRanks = Sandbox;
 
 // An `asm` block is a file, named in its first line. A `console` block is commands and what they print, and an `sh`
 // block is commands whose output varies.
@@ -80,25 +79,6 @@ TEST_F(SampleProgram, DenoisesAPictureAndKeepsItsAlpha) {
 TEST_F(SampleProgram, FailsOnAWrongResult) {
   write("idle.s", ".kernel sgemm\n.args a: f32*, b: f32*, c: f32*, m: u32, n: u32, k: u32\n.end_kernel\n");
   expect_failure("gcnkit-sample sgemm --device cpu --size 3,3,3 --kernel idle.s", 3, "element 0 is 0, but C++ gives");
-}
-
-TEST_F(WaveRanks, GiveTheBitsOfOneProcess) {
-  if (run("command -v mpirun && test -e \"$0/../lib/libgcnkit_wave_mpi.so\"").status != 0) {
-    GTEST_SKIP() << "no Open MPI";
-  }
-  const std::string mpirun =
-      "mpirun --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 --mca btl self,vader "
-      "--mca oob_tcp_if_include lo -n ";
-  std::vector<float> cells(37 * 23);
-  for (size_t i = 0; i < cells.size(); ++i) cells[i] = static_cast<float>(i * i % 97) / 7;
-  write("u.npy", npy_file("<f4", "(23, 37)", bytes_of(cells)));
-  const std::string wave = " gcnkit-wave --device cpu --initial u.npy --steps 31 -o ";
-  output_of(wave + "one.npy");
-  for (const auto& [ranks, halo] : {std::pair{"2", ""}, {"3", " --halo 4"}, {"4", " --halo 100"}}) {
-    output_of("rm -f many.npy; " + mpirun + ranks + wave + "many.npy" + halo);
-    EXPECT_TRUE(read("many.npy") == read("one.npy")) << ranks;
-  }
-  expect_failure(mpirun + "2" + wave + "missing/out.npy", 2, "missing/out.npy");
 }
 
 }  // namespace

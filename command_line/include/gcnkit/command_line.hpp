@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -131,6 +133,12 @@ void add_target_option(Command& command, std::optional<Target>& target);
 
 /// The device in words, such as "cpu (AMD EPYC) as gfx900".
 std::string describe(const DeviceInfo& device);
+
+// Files.
+
+/// Throws Error if an output cannot be written, or is an input or another output. It passes over empty paths,
+/// "-", pipes and devices.
+void check_outputs(std::span<const std::filesystem::path> outputs, std::span<const std::filesystem::path> inputs = {});
 
 // Interrupts. Ctrl-C, SIGTERM and SIGHUP bring an orderly end: the kernel is cancelled, no partial file is left, and
 // the program then dies of the signal, as shells expect.

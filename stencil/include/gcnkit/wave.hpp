@@ -2,7 +2,8 @@
 //
 //     next = 2 u - previous + (v dt / dx)^2 (north + south + west + east - 4 u)
 //
-// The field starts at rest, and its outermost ring of cells stays zero.
+// The field starts at rest, and its outermost ring of cells stays zero. <gcnkit/survey.hpp> has three dimensions,
+// higher orders, sources, receivers and absorbing edges.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,8 @@
 #include <vector>
 
 #include <gcnkit/device.hpp>
+#include <gcnkit/stencil.hpp>
+#include <gcnkit/survey.hpp>
 
 namespace gcnkit::wave {
 
@@ -30,12 +33,9 @@ using Rows = std::function<void(uint32_t y, std::span<float> row)>;
 
 inline uint32_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
 
-/// `plain` crosses a grid barrier at every step. `tuned` is the fastest kernel for the device and the field.
-enum class Method : uint8_t { plain, tuned };
-
 /// Which kernel solves a problem, and in what shape. Every plan gives the same bits.
 struct Plan {
-  /// Each is kernels/wave_NAME.s, which explains how it divides the field.
+  /// `plain` is kernels/wave_plain.s. The others are the schedules of those names, in docs/schedules.md.
   enum class Kernel : uint8_t { plain, tiles, strips, bands };
 
   static Plan choose(const Device& device, uint32_t width, uint32_t height, Method method);
@@ -62,12 +62,11 @@ struct Problem {
   Rows courant_squared;  ///< (v dt / dx)^2
 };
 
-/// The kernels address a field with 32 bits, and read a little way past it.
-inline constexpr uint64_t max_cells = 1'000'000'000;
+using stencil::max_cells;
 
 class Solver {
  public:
-  using Progress = std::function<void(uint64_t steps_done)>;
+  using Progress = stencil::Solver::Progress;
 
   Solver(const Device& device, const Problem& problem, Method method);
   Solver(const Device& device, const Problem& problem, const Plan& plan);
@@ -80,32 +79,14 @@ class Solver {
   /// Both give the field as it is after the steps so far.
   void read_row(uint32_t y, std::span<float> row) const;
   std::vector<float> field() const;
-  std::string description() const { return plan_.description(); }
+  std::string description() const { return solver_.description(); }
 
   /// All that a row carries from step to step: `width` newest values, and then the ones before them.
   void read_state(uint32_t y, std::span<float> state) const;
   void write_state(uint32_t y, std::span<const float> state) const;
 
  private:
-  void upload(const Rows& rows, std::span<const Buffer<float>> destinations) const;
-  Event launch(uint32_t steps) const;
-  Event launch_plain(uint32_t steps) const;
-  Event launch_tiles(uint32_t steps) const;
-  Event launch_strips(uint32_t steps) const;
-  Event launch_bands(uint32_t steps) const;
-  Seconds run_slice(uint32_t steps, uint64_t done_before, const Progress& on_progress);
-
-  DeviceInfo device_;
-  uint32_t width_;
-  uint32_t pitch_;  ///< the width, and any zeros that align the rows
-  uint32_t height_;
-  Plan plan_;
-  Kernel kernel_;
-  /// The newest field and the one before it, and then a spare pair if the kernel needs one.
-  std::vector<Buffer<float>> fields_;
-  Buffer<float> courant_;
-  Buffer<uint32_t> barrier_;
-  Buffer<uint32_t> steps_left_;
+  stencil::Solver solver_;
 };
 
 }  // namespace gcnkit::wave

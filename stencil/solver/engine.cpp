@@ -1,0 +1,58 @@
+#include "stencil/solver/engine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include <gcnkit/error.hpp>
+#include <gcnkit/files.hpp>
+
+namespace gcnkit::stencil::detail {
+namespace {
+
+class GeneratedEngine final : public Engine {
+ public:
+  explicit GeneratedEngine(schedules::Stepper stepper) : stepper_(std::move(stepper)) {}
+
+  void write(unsigned field, uint64_t first_cell, std::span<const float> cells) override {
+    stepper_.write(field, first_cell, cells);
+  }
+  void read(unsigned field, uint64_t first_cell, std::span<float> cells) const override {
+    stepper_.read(field, first_cell, cells);
+  }
+  Seconds advance(uint64_t steps, const schedules::Signals& signals, const Solver::Progress& on_progress) override {
+    return stepper_.advance(steps, signals, on_progress);
+  }
+  std::string description() const override { return stepper_.description(); }
+
+ private:
+  schedules::Stepper stepper_;
+};
+
+}  // namespace
+
+schedules::Plan plan_of(const SolverOptions& options) {
+  if (options.schedule.empty()) return {};
+  const auto& names = schedules::schedule_names;
+  const auto* found = std::ranges::find(names, options.schedule);
+  if (found == names.end()) {
+    throw Error(fmt::format("unknown schedule '{}'; the schedules are {}", options.schedule, fmt::join(names, ", ")));
+  }
+  return {static_cast<schedules::Schedule>(found - names.begin())};
+}
+
+EngineMaker generated_engines(const Device& device, const SolverOptions& options, const schedules::Plan& plan) {
+  return [=](schedules::Task task) {
+    if (!options.kernel.empty()) {
+      if (options.ranks) throw Error("an edited kernel fits the whole field, so ranks cannot share it");
+      const std::vector<std::byte> text = read_file(options.kernel);
+      task.kernel_source.assign(reinterpret_cast<const char*>(text.data()), text.size());
+      task.kernel_name = options.kernel;
+      if (text.empty()) throw Error(fmt::format("the kernel '{}' is empty", task.kernel_name));
+    }
+    return std::make_unique<GeneratedEngine>(schedules::Stepper(device, task, plan));
+  };
+}
+
+}  // namespace gcnkit::stencil::detail
