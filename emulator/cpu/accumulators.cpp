@@ -29,20 +29,27 @@ using namespace lifter;
 class Accumulators {
  public:
   explicit Accumulators(const std::vector<Placeholder>& products) {
-    std::set<unsigned> registers;
+    // The registers of fp64 sums come first, in whole pairs.
+    const auto key = [](const MatrixCall& call, unsigned dword) {
+      const bool is_narrow = call.product.dwords_per_sum() == 1;
+      return std::pair(is_narrow, (is_narrow ? call.home : call.home & ~1U) + dword);
+    };
+    std::set<std::pair<bool, unsigned>> registers;
     for (const Placeholder& product : products) {
       const MatrixCall call = MatrixCall::of(product);
-      for (unsigned i = 0; i < call.addend.size(); ++i) registers.insert(call.home + i);
+      for (unsigned i = 0; i < call.addend.size(); ++i) registers.insert(key(call, i));
     }
     const std::vector sorted(registers.begin(), registers.end());
-    for (const Placeholder& product : products) {
-      add_product(product, std::ranges::lower_bound(sorted, MatrixCall::of(product).home) - sorted.begin());
-    }
+    const auto slot_of = [&](std::pair<bool, unsigned> each) {
+      return std::ranges::lower_bound(sorted, each) - sorted.begin();
+    };
+    for (const Placeholder& product : products) add_product(product, slot_of(key(MatrixCall::of(product), 0)));
     slot_count_ = sorted.size();
+    paired_slots_ = slot_of({true, 0});
     llvm::BasicBlock& entry = builder_.function.getEntryBlock();
     builder_.SetInsertPoint(&entry, entry.begin());
     memory_ = builder_.CreateAlloca(llvm::ArrayType::get(dword_type_, slot_count_));
-    memory_->setAlignment(line);
+    memory_->setAlignment(cache_line);
   }
 
   void run(const AddProduct& add) {
@@ -71,8 +78,6 @@ class Accumulators {
     Placeholder placeholder;
     unsigned first_slot;
   };
-
-  static constexpr llvm::Align line = llvm::Align::Constant<64>();
 
   void add_member(llvm::Instruction* value, unsigned slot) {
     members_.push_back(value);
@@ -135,7 +140,12 @@ class Accumulators {
   }
 
   llvm::Value* address(unsigned slot) { return builder_.CreateConstInBoundsGEP1_32(dword_type_, memory_, slot); }
-  ir::Value load(unsigned slot) { return builder_.CreateAlignedLoad(dword_type_, address(slot), line); }
+
+  ir::Value load(unsigned slot) {
+    if (slot >= paired_slots_) return builder_.CreateAlignedLoad(dword_type_, address(slot), cache_line);
+    const U64 pairs(builder_.CreateAlignedLoad(builder_.type(ir::Type::i64, true), address(slot & ~1U), cache_line));
+    return (slot % 2 == 0 ? low(pairs) : high(pairs)).value;
+  }
 
   /// The value, for a user at the builder's place.
   ir::Value fetch(ir::Value value, const Contents& contents) {
@@ -157,7 +167,15 @@ class Accumulators {
   void fill(std::map<unsigned, ir::Value> values, const Contents& contents) {
     std::erase_if(values, [&](const auto& entry) { return contents[entry.first] == entry.second; });
     for (auto& [slot, value] : values) value = fetch(value, contents);
-    for (const auto& [slot, value] : values) builder_.CreateAlignedStore(value, address(slot), line);
+    const auto half = [&](unsigned slot) { return values.contains(slot) ? values[slot] : load(slot); };
+    for (const auto& [slot, value] : values) {
+      if (slot >= paired_slots_) {
+        builder_.CreateAlignedStore(value, address(slot), cache_line);
+      } else if (slot % 2 == 0 || !values.contains(slot - 1)) {
+        const ir::Value first = half(slot & ~1U), pairs = ir::spread(ir::rejoin(first, half(slot | 1)));
+        builder_.CreateAlignedStore(pairs, address(slot & ~1U), cache_line);
+      }
+    }
   }
 
   void multiply(const Product& product, const Contents& contents, const AddProduct& add) {
@@ -205,6 +223,7 @@ class Accumulators {
   llvm::Type* const dword_type_ = builder_.type(ir::Type::i32, true);
   llvm::AllocaInst* memory_ = nullptr;
   size_t slot_count_ = 0;
+  size_t paired_slots_ = 0;  ///< Each two of the first slots hold one vector of fp64.
   llvm::MapVector<llvm::Instruction*, Product> products_;
   std::vector<llvm::Instruction*> members_;  ///< the values that belong to a slot
   llvm::DenseMap<ir::Value, unsigned> slots_;

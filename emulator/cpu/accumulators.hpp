@@ -2,11 +2,16 @@
 
 #include <functional>
 
+#include <llvm/Support/Alignment.h>
+
 #include "emulator/lifter/matrix.hpp"
 
 namespace gcnkit::cpu {
 
-/// Emits the code that adds a call's A B to the dwords at `sums`, which lie one after the other and hold its C.
+/// Sums, and the tables of factors, start at a multiple of this.
+inline constexpr llvm::Align cache_line = llvm::Align::Constant<64>();
+
+/// Emits the code that adds a call's A B to `sums`, which holds the items of its C one after the other.
 using AddProduct = std::function<void(const lifter::MatrixCall& call, llvm::Value* sums)>;
 
 /// Replaces each Primitive::matrix of the current Builder's function with a product that works in place, and leaves its

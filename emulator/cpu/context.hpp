@@ -37,8 +37,6 @@ struct Callbacks {
   int32_t (*poll)(WorkerContext*, int32_t pc, uint32_t idle);
   void (*trap)(WorkerContext*, int32_t pc, uint32_t trap);
   uint64_t (*clock)(WorkerContext*);
-  /// A matrix product with an MI300X's rounding. The arguments are as in matrix_routines.hpp.
-  void (*add_as_mi300x)(WorkerContext*, uint32_t product, const float* a, const float* b, float* sums);
   // These are for an observer. A register's lanes are in the context's data.
   void (*step)(WorkerContext*, int32_t pc, uint64_t exec, uint64_t choice);
   void (*show)(WorkerContext*, uint32_t number);

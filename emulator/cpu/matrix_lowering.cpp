@@ -2,6 +2,7 @@
 // a function of its own, which is compiled once.
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include <fmt/format.h>
 #include <llvm/IR/Module.h>
@@ -9,7 +10,6 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "emulator/cpu/accumulators.hpp"
-#include "emulator/cpu/emitter.hpp"
 #include "emulator/cpu/matrix_routines.hpp"
 #include "emulator/cpu/mi300x_sums.hpp"
 #include "emulator/cpu/passes.hpp"
@@ -19,21 +19,22 @@ namespace {
 
 using namespace lifter;
 
-class MatrixLowering : Emitter {
+class MatrixLowering {
  public:
   MatrixLowering(unsigned vector_dwords, bool exact) : vector_dwords_(vector_dwords), exact_(exact) {}
 
   void add(const MatrixCall& matrices, llvm::Value* sums) {
     const MatrixProduct product = matrices.product;
-    const auto bits = std::bit_cast<uint32_t>(product);
     llvm::Value* a = staged(matrices, Side::a);
     llvm::Value* b = staged(matrices, Side::b);
-    if (exact_ && has_own_rounding(product)) {
-      call(offsetof(Callbacks, add_as_mi300x), builder.getVoidTy(), {U32(bits).value, a, b, sums});
-      return;
-    }
-    call_routine(fmt::format("product {:x}", bits), vector_dwords_ / product.dwords_per_sum(), {a, b, sums},
-                 [&](const ir::Values& places) { emit_product(product, places[0], places[1], places[2]); });
+    const bool is_exact = exact_ && has_own_rounding(product);
+    // The exact sums are made in fp64.
+    const unsigned lanes =
+        is_exact ? std::min(vector_dwords_ / 2, unsigned{product.size}) : vector_dwords_ / product.dwords_per_sum();
+    call_routine(fmt::format("product {:x}", std::bit_cast<uint32_t>(product)), lanes, {a, b, sums},
+                 [&](const ir::Values& places) {
+                   (is_exact ? emit_mi300x_product : emit_product)(product, places[0], places[1], places[2]);
+                 });
   }
 
  private:
@@ -48,10 +49,10 @@ class MatrixLowering : Emitter {
   static constexpr size_t tables_kept = 16;
 
   llvm::Value* reserve(size_t bytes) {
-    llvm::BasicBlock& entry = builder.function.getEntryBlock();
+    llvm::BasicBlock& entry = builder_.function.getEntryBlock();
     llvm::AllocaInst* memory =
-        llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), bytes));
-    memory->setAlignment(llvm::Align(alignof(WorkerContext)));
+        llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(llvm::ArrayType::get(builder_.getInt8Ty(), bytes));
+    memory->setAlignment(cache_line);
     return memory;
   }
 
@@ -60,7 +61,7 @@ class MatrixLowering : Emitter {
     const ir::Values& factor = matrices.factor(side);
     const std::string name = fmt::format("stage {:x} {}", std::bit_cast<uint32_t>(product), static_cast<int>(side));
     std::vector<Table>& tables = tables_[name];  // the least recently used first
-    llvm::BasicBlock* block = builder.GetInsertBlock();
+    llvm::BasicBlock* block = builder_.GetInsertBlock();
     auto table =
         std::ranges::find_if(tables, [&](const Table& each) { return each.block == block && each.factor == factor; });
     if (table == tables.end()) {
@@ -81,17 +82,17 @@ class MatrixLowering : Emitter {
     if (width_of(product.a) >= 32)
       return emit_staging(product, side, factor, table);  // It is little more than a store.
     llvm::Type* dword = factor[0]->getType();
-    const llvm::Align line(alignof(WorkerContext));
     llvm::Value*& dwords = arguments_[factor.size()];
     if (dwords == nullptr) dwords = reserve(factor.size() * 4 * wave_size);
     for (unsigned i = 0; i < factor.size(); ++i) {
-      builder.CreateAlignedStore(factor[i], builder.CreateConstInBoundsGEP1_32(dword, dwords, i), line);
+      builder_.CreateAlignedStore(factor[i], builder_.CreateConstInBoundsGEP1_32(dword, dwords, i), cache_line);
     }
     call_routine(name, wave_size, {dwords, table}, [&](const ir::Values& places) {
       Builder& inner = Builder::current();
       ir::Values loaded;
       for (unsigned i = 0; i < factor.size(); ++i) {
-        loaded.push_back(inner.CreateAlignedLoad(dword, inner.CreateConstInBoundsGEP1_32(dword, places[0], i), line));
+        loaded.push_back(
+            inner.CreateAlignedLoad(dword, inner.CreateConstInBoundsGEP1_32(dword, places[0], i), cache_line));
       }
       emit_staging(product, side, loaded, places[1]);
     });
@@ -100,13 +101,13 @@ class MatrixLowering : Emitter {
   /// Calls a function of pointers to separate places, which `define` fills if the module lacks it.
   void call_routine(const std::string& name, unsigned lanes, const ir::Values& places,
                     const std::function<void(const ir::Values&)>& define) {
-    llvm::Module& module = *builder.function.getParent();
+    llvm::Module& module = *builder_.function.getParent();
     llvm::Function* routine = module.getFunction(name);
     if (routine == nullptr) {
-      auto* type = llvm::FunctionType::get(builder.getVoidTy(),
-                                           std::vector<llvm::Type*>(places.size(), builder.getPtrTy()), false);
+      auto* type = llvm::FunctionType::get(builder_.getVoidTy(),
+                                           std::vector<llvm::Type*>(places.size(), builder_.getPtrTy()), false);
       routine = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
-      routine->addFnAttrs(llvm::AttrBuilder(module.getContext(), builder.function.getAttributes().getFnAttrs()));
+      routine->addFnAttrs(llvm::AttrBuilder(module.getContext(), builder_.function.getAttributes().getFnAttrs()));
       routine->setOnlyAccessesArgMemory();
       ir::Values arguments;
       for (llvm::Argument& argument : routine->args()) {
@@ -118,9 +119,10 @@ class MatrixLowering : Emitter {
       define(arguments);
       inner.CreateRetVoid();
     }
-    builder.CreateCall(routine, places);
+    builder_.CreateCall(routine, places);
   }
 
+  Builder& builder_ = Builder::current();
   unsigned vector_dwords_;
   bool exact_;
   std::map<std::string, std::vector<Table>> tables_;  ///< by the name of the routine that fills them

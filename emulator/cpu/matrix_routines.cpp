@@ -8,6 +8,8 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include "emulator/cpu/accumulators.hpp"
+#include "emulator/cpu/mi300x_sums.hpp"
 #include "emulator/lifter/builder.hpp"
 #include "emulator/lifter/rows/real.hpp"
 
@@ -56,6 +58,13 @@ ir::Values repeat(unsigned count, const ir::Values& first,
   return state;
 }
 
+void repeat(unsigned count, const std::function<void(U32)>& body) {
+  repeat(count, {}, [&](U32 turn, const ir::Values&) {
+    body(turn);
+    return ir::Values{};
+  });
+}
+
 class ProductLoops {
  public:
   ProductLoops(const MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums)
@@ -87,10 +96,7 @@ class ProductLoops {
 
   void multiply_vectors() {
     if (product_.is_scaled) {
-      repeat(product_.depth / terms_per_scale, {}, [&](U32 block, const ir::Values&) {
-        add_scaled_block(block);
-        return ir::Values{};
-      });
+      repeat(product_.depth / terms_per_scale, [&](U32 block) { add_scaled_block(block); });
       return;
     }
     ir::Values addends;
@@ -178,31 +184,18 @@ class ProductLoops {
     return builder_.CreateShuffleVector(loaded, lines);
   }
 
-  llvm::Value* place_of(Vector vector, unsigned dword) const {
-    return byte_at(sums_, 4 * ((vector.item * product_.dwords_per_sum() + dword) * wave_size + vector.first_lane));
+  llvm::Value* place_of(Vector vector) const {
+    return byte_at(sums_, 4 * product_.dwords_per_sum() * (vector.item * wave_size + vector.first_lane));
   }
 
   ir::Value load_sums(Vector vector) {
-    const auto dword = [&](unsigned index) {
-      return builder_.CreateLoad(builder_.type(ir::Type::i32, true), place_of(vector, index));
-    };
-    llvm::Type* type = builder_.type(product_.sum_type(), true);
-    if (product_.a == Element::f64)
-      return builder_.CreateBitCast(
-          builder_.CreateShuffleVector(dword(0), dword(1), llvm::createInterleaveMask(builder_.lanes, 2)), type);
-    const ir::Value sums = builder_.CreateBitCast(dword(0), type);
+    const ir::Value sums = builder_.CreateLoad(builder_.type(product_.sum_type(), true), place_of(vector));
     return product_.flushes_sums ? flush_denormal(F32(sums)).value : sums;
   }
 
   void store_sums(Vector vector, ir::Value sums) {
-    // Products of fp16 cannot make a denormal.
-    if (product_.flushes_sums && product_.a != Element::f16) sums = flush_denormal(F32(sums)).value;
-    const unsigned dwords = product_.dwords_per_sum();
-    sums = builder_.CreateBitCast(sums, llvm::FixedVectorType::get(builder_.getInt32Ty(), builder_.lanes * dwords));
-    for (unsigned dword = 0; dword < dwords; ++dword) {
-      builder_.CreateStore(builder_.CreateShuffleVector(sums, llvm::createStrideMask(dword, dwords, builder_.lanes)),
-                           place_of(vector, dword));
-    }
+    const bool flushes = product_.flushes_sums && product_.a != Element::f16;  // Its products make no denormal.
+    builder_.CreateStore(flushes ? flush_denormal(F32(sums)).value : sums, place_of(vector));
   }
 
   Builder& builder_ = Builder::current();
@@ -227,7 +220,7 @@ void emit_staging(const MatrixProduct& product, Side side, const ir::Values& fac
   const auto store_row = [&](unsigned row, ir::Value lanes, unsigned first_lane) {
     builder.CreateAlignedStore(
         builder.CreateShuffleVector(lanes, llvm::createSequentialMask(first_lane, product.lines(), 0)),
-        byte_at(table, row * row_bytes(product)), llvm::Align(64));
+        byte_at(table, row * row_bytes(product)), cache_line);
   };
   const unsigned rows = number_rows(product, side), step = terms_per_row(product);
   for (unsigned item = 0; item < product.items(side); item += step) {
@@ -254,6 +247,37 @@ void emit_staging(const MatrixProduct& product, Side side, const ir::Values& fac
 
 void emit_product(const MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums) {
   ProductLoops(product, a, b, sums).run();
+}
+
+// A step is long, so the loops are not unrolled, and a table gives the lines of each vector of sums.
+void emit_mi300x_product(const MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums) {
+  Builder& builder = Builder::current();
+  std::string lines;
+  for (unsigned place = 0; place < product.sum_items() * wave_size; place += builder.lanes) {
+    const auto [row, column] = product.sum_at(place / wave_size, place % wave_size);
+    lines += {static_cast<char>(row), static_cast<char>(column)};
+  }
+  llvm::Value* table = builder.CreateGlobalString(lines);
+  const auto load = [&](llvm::Value* place, bool per_lane) {
+    return F32(builder.CreateLoad(builder.type(ir::Type::f32, per_lane), place));
+  };
+  const unsigned terms = terms_per_mi300x_step(product);
+  repeat(product.terms() / terms, [&](U32 step) {
+    repeat(lines.size() / 2, [&](U32 vector) {
+      const auto factors = [&](Side side, llvm::Value* staged) {
+        const U8 line(
+            builder.CreateLoad(builder.getInt8Ty(), byte_at(table, 2 * vector + static_cast<unsigned>(side))));
+        llvm::Value* first = byte_at(staged, step * terms * row_bytes(product) + 4 * to<U32>(line));
+        std::vector<F32> numbers;
+        for (unsigned k = 0; k < terms; ++k)
+          numbers.push_back(load(byte_at(first, k * row_bytes(product)), side == Side::b));
+        return numbers;
+      };
+      llvm::Value* place = byte_at(sums, vector * 4 * builder.lanes);
+      const std::vector<F32> of_a = factors(Side::a, a), of_b = factors(Side::b, b);
+      builder.CreateStore(add_step_as_mi300x(product, load(place, true), of_a, of_b).value, place);
+    });
+  });
 }
 
 }  // namespace gcnkit::cpu

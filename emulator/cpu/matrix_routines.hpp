@@ -15,8 +15,11 @@ size_t staged_bytes(const lifter::MatrixProduct& product, lifter::Side side);
 void emit_staging(const lifter::MatrixProduct& product, lifter::Side side, const lifter::ir::Values& factor,
                   llvm::Value* table);
 
-/// Emits the loops that add the product of two tables to the dwords at `sums`. The current Builder's lanes are those of
+/// Emits the loops that add the product of two tables to the items at `sums`. The current Builder's lanes are those of
 /// one of the host's vectors.
 void emit_product(const lifter::MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums);
+
+/// The same with an MI300X's rounding. The Builder's lanes must be no more than the columns of a block.
+void emit_mi300x_product(const lifter::MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums);
 
 }  // namespace gcnkit::cpu

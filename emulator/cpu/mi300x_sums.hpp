@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+#include <span>
 
-#include "emulator/cpu/context.hpp"
 #include "emulator/lifter/matrix.hpp"
 #include "emulator/lifter/source.hpp"
 
@@ -16,7 +16,13 @@ inline bool has_own_rounding(const lifter::MatrixProduct& product) {
 /// Throws Error if the kernel has such a product that is not among those whose results were captured.
 void check_mi300x_covers(const lifter::Source& source);
 
-/// Callbacks::add_as_mi300x
-void add_as_mi300x(WorkerContext* context, uint32_t product_bits, const float* a, const float* b, float* sums);
+inline unsigned terms_per_mi300x_step(const lifter::MatrixProduct& product) {
+  constexpr unsigned bits_per_step = 128;
+  return std::min(product.terms(), bits_per_step / lifter::width_of(product.a));
+}
+
+/// Emits addend + the products of the factors of one step.
+lifter::F32 add_step_as_mi300x(const lifter::MatrixProduct& product, lifter::F32 addend, std::span<const lifter::F32> a,
+                               std::span<const lifter::F32> b);
 
 }  // namespace gcnkit::cpu

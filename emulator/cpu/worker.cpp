@@ -6,7 +6,6 @@
 #include <chrono>
 
 #include "asm/isa/features.hpp"
-#include "emulator/cpu/mi300x_sums.hpp"
 #include "emulator/cpu/observer.hpp"
 
 namespace gcnkit::cpu {
@@ -38,7 +37,6 @@ Worker::Worker() : WorkerContext{} {
                .poll = forward<&Worker::on_poll>,
                .trap = forward<&Worker::on_trap>,
                .clock = nanoseconds,
-               .add_as_mi300x = add_as_mi300x,
                .step = forward<&Worker::on_step>,
                .show = forward<&Worker::on_show>,
                .remark = forward<&Worker::on_remark>};

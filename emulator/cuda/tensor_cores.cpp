@@ -178,10 +178,11 @@ ThreadBits TensorProduct::factor_at_rest(Side side) const {
 U32 TensorProduct::word_at(Side side, const ir::Values& dwords, unsigned item) const {
   const Element element = product_.element(side);
   const unsigned width = width_of(element);
-  const U32 bits = item_bits(dwords, width, item);
+  const U32 dword(dwords[item * width / 32]);
   const auto format = minifloat_of(element);
-  if (!format) return product_.flushes_factors ? flush_pair(bits, element) : bits;
-  if (width == 8) return to_bf16_pair(item % 2 == 0 ? bits << 8 : U32(dwords[item / 4]), *format);
+  if (!format) return product_.flushes_factors ? flush_pair(dword, element) : dword;
+  if (width == 8) return to_bf16_pair(item % 2 == 0 ? dword << 8 : dword, *format);
+  const U32 bits = item_bits(dwords, width, item);
   return to_bf16_pair((bits << (16 - width) & 0xffff) | item_bits(dwords, width, item + within_word_) << (32 - width),
                       *format);
 }

@@ -27,7 +27,7 @@ inline constexpr std::array both_sides{Side::a, Side::b};
 inline constexpr unsigned terms_per_scale = 32;
 
 /// D = A B + C, for each of several blocks. A *line* is a row of A or a column of B, numbered through all the blocks.
-/// It has 32 bits, so that it can be the index of a Site and an argument of a callback.
+/// It has 32 bits, so that it can be the index of a Site.
 struct MatrixProduct {
   /// An element of D or C, by the lines that meet in it.
   struct Sum {
