@@ -71,6 +71,9 @@ void Accesses::access(ShadowWave& wave, const cpu::Transfer& transfer) {
   if (is_private(site, transfer)) return;
   const bool is_plain_store = kind.operation == emulation::Operation::store;
   if (kind.writes() && !(is_plain_store && kind.space == Space::lds)) wave.registers.store(site, transfer);
+  if (site.instruction.lds && kind.space == Space::global) {
+    for (unsigned lane = 0; lane < wave_size; ++lane) sources_[lane] = transfer.address(lane);
+  }
   Stamp stamp = wave.stamp(kind.space == Space::lds ? wave.lds_queue_now() : site.queue);
   if (site.queue == no_queue) stamp.time = wave.times().finished[lds_queue];  // an ALU operand is read at once
   stamp.mode = mode_of(kind, site);
@@ -86,6 +89,7 @@ bool Accesses::access_lds(ShadowWave& wave, const cpu::Transfer& transfer, const
   Races races(log_, signalling_, values_, l2_, wave, Space::lds);
   const bool signals = signalling_.begin(wave, stamp, transfer);
   const bool overwrites = stamp.mode == Mode::write || kind.operation == emulation::Operation::swap;
+  const bool is_load_into_lds = wave.site->step.is(analysis::is::load_to_lds);
   const auto is_inside = [&](const LaneRun& run) {
     // Compilers widen an aligned load past the end of an array. What it fetches there counts as unwritten.
     const uint64_t last = run.only(run.count - 1).address;
@@ -94,14 +98,15 @@ bool Accesses::access_lds(ShadowWave& wave, const cpu::Transfer& transfer, const
            is_within_limit(transfer, run);
   };
   const auto access_run = [&](const LaneRun& run) {
-    const auto keeps_bytes = [&](uint64_t line, uint64_t bytes) {
-      return stores_what_is_there(transfer, run, transfer.request.lds + run.address, line, bytes);
-    };
     bool unwritten = false;
     for_each_line(run, stamp, [&](uint64_t address, const Record& record) {
       LdsLine& line = wave.group->lds[address / line_bytes];
       if (signals) signalling_.access(address, record.bytes, line.accesses);
-      races.access(line.accesses, record, address, keeps_bytes);
+      races.access(line.accesses, record, address, [&](uint64_t, uint64_t bytes) {
+        return (!is_load_into_lds || line.source == sources_[record.lane]) &&
+               stores_what_is_there(transfer, run, transfer.request.lds + run.address, address, bytes);
+      });
+      if (is_load_into_lds) line.source = sources_[record.lane];
       unwritten |= (record.bytes & ~line.written) != 0;
     });
     if (unwritten && stamp.mode != Mode::write) load_unwritten(wave, run);

@@ -60,7 +60,8 @@ class Accesses {
   Signalling signalling_;
   StoredValues values_;
   GlobalShadow shadow_;
-  unsigned dwords_moved_ = 0;  ///< by the instruction's earlier accesses
+  std::array<uint64_t, wave_size> sources_{};  ///< by lane, of the last load into LDS
+  unsigned dwords_moved_ = 0;                  ///< by the instruction's earlier accesses
 };
 
 }  // namespace gcnkit::checker

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include <gcnkit/error.hpp>
 #include <gcnkit/snapshot.hpp>
 
@@ -17,7 +19,9 @@ std::vector<NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Ar
   std::vector<NamedBuffer> buffers;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (const auto* buffer = std::get_if<RawBuffer>(&arguments[i].content)) {
-      buffers.push_back({argument_title(kernel, i), buffer->address(), buffer->size_bytes()});
+      const std::optional<uint32_t> offset = arguments[i].offset;
+      buffers.push_back({offset ? fmt::format("argument @{}", *offset) : argument_title(kernel, i), buffer->address(),
+                         buffer->size_bytes()});
     }
   }
   return buffers;

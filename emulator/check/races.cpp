@@ -94,9 +94,12 @@ void Races::check_across_dies(const Stamp& write, const Stamp& access, uint64_t 
   l2_.check(wave_, write, access, address, [&] { return signalling_.was_observed(wave_, space_, write, address); });
 }
 
-/// Whether two plain stores that agree would also agree on other data, as those that raise a flag do.
+/// Whether two plain stores that agree would also agree on other data, as those that raise a flag do. So would
+/// two loads into LDS, which count as agreeing only if they come from one place.
 bool Races::store_alike(const Stamp& earlier, const Stamp& later) {
   using enum StoredValues::Uniformity;
+  const auto fills_lds = [&](const Stamp& each) { return log_.site_of(each).step.is(analysis::is::load_to_lds); };
+  if (space_ == Space::lds && fills_lds(earlier) && fills_lds(later)) return true;
   const auto needed = earlier.wave.group() == later.wave.group() ? workgroup : grid;
   return std::ranges::all_of(std::array{&earlier, &later}, [&](const Stamp* store) {
     const CodeSite& site = log_.site_of(*store);

@@ -132,6 +132,7 @@ using SignalWords = std::unordered_map<uint64_t, SignalWord>;
 struct LdsLine {
   Records accesses;
   uint64_t written = 0;  ///< a bit a byte
+  uint64_t source = 0;   ///< the global address from which the last load into LDS began to fill it
 };
 
 struct ShadowGroup {
