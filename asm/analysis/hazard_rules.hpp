@@ -13,8 +13,9 @@ struct HazardPair {
   /// Whether the first is the one that last wrote these registers.
   bool feeds(Range registers) const {
     bool found = false;
-    for (unsigned i = 0; i < first.writes.size(); ++i)
+    for (unsigned i = 0; i < first.writes.size(); ++i) {
       found |= (replaced >> i & 1) == 0 && first.writes[i].overlaps(registers);
+    }
     return found;
   }
   bool feeds_any(Range file) const {

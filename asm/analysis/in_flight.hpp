@@ -34,8 +34,9 @@ constexpr bool holds_sources(WaitQueue queue) {
 }
 
 constexpr isa::Counter counter_of(WaitQueue queue) {
-  if (queue == WaitQueue::vector_memory || queue == WaitQueue::flat_memory || queue == WaitQueue::write_back)
+  if (queue == WaitQueue::vector_memory || queue == WaitQueue::flat_memory || queue == WaitQueue::write_back) {
     return isa::vmcnt;
+  }
   return holds_sources(queue) ? isa::expcnt : isa::lgkmcnt;
 }
 

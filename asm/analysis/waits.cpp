@@ -67,8 +67,9 @@ Conflict conflict_in_memory(const Step& step, Range held) {
   if (step.is(is::gws)) {
     if (held == gds_accesses) return {"no GDS operation may be in flight when a GWS operation issues"};
     const bool signals = !step.has(Trait::gws_init, Trait::gws_semaphore_wait);
-    if (signals && (held == global_stores || held == write_backs))
+    if (signals && (held == global_stores || held == write_backs)) {
       return {"a store may still be in flight when other waves pass this point"};
+    }
   }
   if (step.has(Trait::barrier)) {
     if (held == lds_stores) return {"s_barrier does not wait for the write to LDS before it"};

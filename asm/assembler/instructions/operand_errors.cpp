@@ -147,6 +147,9 @@ std::optional<std::string> find_foreign_policy(const Processor& processor, const
     return advice("scope bits", is_atomic ? "glc for the old value" : "glc for an access that other workgroups see");
   }
   if (statement.has_word("slc")) return advice("slc", "nt");
+  if (statement.has_word("lds") && statement.has(Trait::global, Trait::scratch)) {
+    return advice("lds modifier here", "global_load_lds_* or scratch_load_lds_*");
+  }
   if (!statement.has_word("glc")) return std::nullopt;
   return advice("glc", is_atomic
                            ? "sc0 for the old value"

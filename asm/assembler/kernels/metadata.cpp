@@ -101,14 +101,14 @@ class MetadataWriter {
   }
 
   /// The hardware goes by the descriptor. So metadata that promises more is an error, and metadata that understates a
-  /// size, as some that AMD ships does, is only stale.
+  /// size, as some that AMD ships does, is only stale. So is too high a count of SGPRs, which AMD also ships.
   void compare_with_descriptor(MapDocNode& map, const Kernel& kernel) {
-    const auto compare = [&](const char* key, uint64_t low, uint64_t high) {
+    const auto compare = [&](const char* key, uint64_t low, uint64_t high, bool may_overstate = false) {
       const uint64_t stated = *yaml_.number(map, key);
       if (stated >= low && stated <= high) return;
       const std::string message =
           fmt::format("{} is {} here, but the kernel's descriptor gives {}", key, stated, stated < low ? low : high);
-      if (stated > high) yaml_.refuse(map, key, message);
+      if (stated > high && !may_overstate) yaml_.refuse(map, key, message);
       sweep_.diagnostics.warning({yaml_.place_of(map, key)}, message);
     };
     const auto expect = [&](const char* key, uint64_t value) { compare(key, value, value); };
@@ -117,7 +117,7 @@ class MetadataWriter {
     expect(".private_segment_fixed_size", descriptor.private_segment_fixed_size);
     if (descriptor.kernarg_size != 0) expect(".kernarg_segment_size", descriptor.kernarg_size);
     compare(".vgpr_count", 0, isa::allocated_vgprs(sweep_.processor(), descriptor.compute_pgm_rsrc1));
-    compare(".sgpr_count", 0, align_up(std::max(kernel.sgprs, 1U), sweep_.processor().sgpr_granule()));
+    compare(".sgpr_count", 0, align_up(std::max(kernel.sgprs, 1U), sweep_.processor().sgpr_granule()), true);
     if (const uint64_t size = *yaml_.number(map, ".wavefront_size"); size != wave_size) {
       yaml_.refuse(map, ".wavefront_size",
                    fmt::format(".wavefront_size is {} here, but a wave has {} lanes", size, wave_size));

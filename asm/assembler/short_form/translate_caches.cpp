@@ -37,8 +37,9 @@ class CacheTranslator : public Translator {
     const bool sc0 = take("sc0"), sc1 = take("sc1");
     // There is one L2, which is stale only for what lies beyond the device. The waves of a workgroup share their L1.
     const bool reaches_l2 = sc0 && sc1 && target_has(Feature::system_coherence_bit);
-    if (statement_.has(Trait::writes_back_l2))
+    if (statement_.has(Trait::writes_back_l2)) {
       return (sc0 || sc1) && tokens_.empty() && (!reaches_l2 || code(name_, {}));
+    }
     if (statement_.has(Trait::invalidates_by_scope)) {
       if (!tokens_.empty()) return false;
       if (reaches_l2) code("buffer_invl2", {});

@@ -131,6 +131,12 @@ TEST(Language, GivesOneClearError) {
       {llvm_kernel("", ".amdhsa_reserve_xnack_mask 0"), "pass -mcpu=gfx900:xnack-"},
       {llvm_kernel("", ".amdhsa_accum_offset 4 / .amdhsa_ieee_mode 0"), "needs gfx90a", "gfx906"},
       {llvm_kernel("", ".amdhsa_group_segment_fixed_size 100000"), "at most 65536 bytes of LDS"},
+      {llvm_kernel("", ".amdhsa_accum_offset 4 / .amdhsa_group_segment_fixed_size 163841"), "at most 163840", "gfx950"},
+      {llvm_kernel("", ".amdhsa_accum_offset 4 / .amdhsa_reserve_flat_scratch 0"), "sets scratch up by itself",
+       "gfx942"},
+      {llvm_kernel("", ".amdhsa_enable_private_segment 1"), "needs gfx942 or later"},
+      {"buffer_wbinvl1_vol", "write buffer_inv sc1", "gfx942"},
+      {"flat_load_dword v0, v[0:1] sc1", "gfx900 has no scope bits; write glc"},
       {llvm_kernel("v_mov_b32 v40, 0"), "2:1: error: this needs 41 VGPRs, but kernel 'k' is given 4"},
       {llvm_kernel("s_mov_b32 s16, 0"), "this needs 17 SGPRs"},
       {with_metadata("other.kd", 4, 0), "no kernel has the descriptor 'other.kd'"},
@@ -177,6 +183,14 @@ TEST(Language, MetadataMayHaveSpacesBeforeItsBrackets) {
       ".reqd_workgroup_size: [ 8, 4, 2 ] /   .args: [ { .value_kind: by_value, .offset: 0, .size: 8 } ]")));
   EXPECT_EQ(object.kernel().required_group, (std::array<uint32_t, 3>{8, 4, 2}));
   EXPECT_EQ(object.kernel().arguments.at(0).size, 8);
+}
+
+TEST(Language, MetadataMayListItsPaddingAndOverstateItsSgprs) {
+  std::string source = with_metadata("k.kd", 4, 0, ".args: [{.offset: 8, .size: 4, .value_kind: by_value}]");
+  constexpr std::string_view count = ".sgpr_count: 8";
+  source.insert(source.find(count) + count.size(), "0");
+  EXPECT_THAT(warnings_of(source), testing::AllOf(HasSubstr("ends at byte 12"), HasSubstr(".sgpr_count is 80 here")));
+  EXPECT_EQ(assemble(lines(source)).kernel().kernarg_size, 12);
 }
 
 TEST(Language, TheDescriptorOutranksAStaleCount) {
