@@ -162,8 +162,9 @@ bool mixes_paths(const Processor& processor, const Lines& lines, size_t at) {
   // too.
   std::set<std::string> shapes;
   for (const std::string& line : lines) {
-    if (const size_t name = line.find("MFMA"); name < line.size())
+    if (const size_t name = line.find("MFMA"); name < line.size()) {
       shapes.insert(line.substr(name, line.find(' ', name) - name));
+    }
   }
   const bool has_rivals = has(processor, Feature::matrix_double_rate) && shapes.size() > 1;
   const size_t reach = has_rivals || lines[at].find("MFMA") != std::string::npos ? 19
