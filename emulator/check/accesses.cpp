@@ -48,6 +48,7 @@ Accesses::Accesses(Log& log, Lints& lints, L2Caches& l2, const cpu::Dispatch& di
       has_long_lines_(has(*log.code.program.processor, Feature::long_cache_lines) && log.code.reads_die()),
       memory_(*dispatch.memory),
       lds_bytes_(dispatch.lds_bytes),
+      image_address_(dispatch.image_address),
       signalling_(log.code, log.places.scopes_mean_atomics()),
       values_(log.code) {
   // The scratch descriptor, if there is one, comes first among the user SGPRs.
@@ -176,6 +177,11 @@ void Accesses::shadow(Races& races, const ShadowWave& wave, const Stamp& stamp, 
   });
 }
 
+void Accesses::begin_writing(Region& region) {
+  region.written = true;
+  if (image_address_ - region.address < region.size) variables_ = {region, {region.host, region.host + region.size}};
+}
+
 // With no writes there is nothing to order, so a wave that knows nothing can stand in for the readers.
 void Accesses::begin_shadowing(Region& region) {
   ShadowWave reader;
@@ -194,7 +200,7 @@ bool Accesses::access_global(ShadowWave& wave, const cpu::Transfer& transfer, co
   Races races(log_, signalling_, values_, l2_, wave, Space::global);
   const bool signals = signalling_.begin(wave, stamp, transfer);
   const auto access_run = [&](Region& region, const LaneRun& run) {
-    region.written |= stamp.writes();
+    if (stamp.writes() && !region.written) begin_writing(region);
     if (!region.shadowed) {
       const bool has_room = region.reads.size() * sizeof(Read) < largest_list_ratio * region.size;
       if (!region.written && has_room) return region.reads.push_back({stamp, run});
@@ -232,7 +238,8 @@ Accesses::Region* Accesses::region_of(const LaneRun& run) {
 
 bool Accesses::wrote_elsewhere() const {
   return std::ranges::any_of(regions_, [&](const Region& region) {
-    return region.written && log_.names.buffer_near(region.address) == nullptr;
+    return region.written && region.address != variables_.region.address &&
+           log_.names.buffer_near(region.address) == nullptr;
   });
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
+#include <vector>
 
 #include "emulator/check/lints.hpp"
 #include "emulator/check/log.hpp"
@@ -10,6 +12,14 @@
 
 namespace gcnkit::checker {
 
+/// A code object's memory, as it was before a launch changed its variables.
+struct SavedVariables {
+  void restore() const { std::ranges::copy(bytes, region.host); }
+
+  cpu::Region region{};
+  std::vector<std::byte> bytes{};
+};
+
 /// Hands each access, line by line, to the checks of bounds, races, caches and unwritten LDS.
 class Accesses {
  public:
@@ -18,8 +28,9 @@ class Accesses {
   void next_instruction() { dwords_moved_ = 0; }
   void access(ShadowWave& wave, const cpu::Transfer& transfer);
 
-  /// Whether memory has changed that is not an argument's.
+  /// Whether memory has changed that is neither an argument's nor the code object's.
   bool wrote_elsewhere() const;
+  const SavedVariables& variables() const { return variables_; }
   bool peeked_early() const { return signalling_.peeked_early; }
 
  private:
@@ -42,6 +53,7 @@ class Accesses {
   bool is_private(const CodeSite& site, const cpu::Transfer& transfer) const;
   /// The region that holds the whole run, or null.
   Region* region_of(const LaneRun& run);
+  void begin_writing(Region& region);
   void begin_shadowing(Region& region);
   void shadow(Races& races, const ShadowWave& wave, const Stamp& stamp, const LaneRun& run, bool signals,
               Races::KeepsBytes keeps_bytes);
@@ -54,6 +66,8 @@ class Accesses {
   const bool has_long_lines_;
   const cpu::AddressMap& memory_;
   const uint32_t lds_bytes_;
+  const uint64_t image_address_;
+  SavedVariables variables_;
   cpu::Region scratch_;
   std::deque<Region> regions_;
   Region* last_region_ = nullptr;

@@ -47,8 +47,9 @@ class KernelCheck {
         run(kernel, launch, arguments, options_.schedule ? Schedule::random(*options_.schedule) : Schedule());
     CheckedRun last = first;
     const auto repeat = [&](const Schedule& schedule) {
-      if (!last.report.findings.empty() || !last.repeatable) return;
+      if (!last.report.findings.empty() || !last.undo_variables) return;
       start.restore();
+      last.undo_variables();
       last = run(kernel, launch, arguments, schedule);
     };
     if (repeats) repeat(Schedule::reversed());
@@ -74,7 +75,7 @@ class KernelCheck {
  private:
   struct CheckedRun {
     Report report;
-    bool repeatable = false;
+    std::function<void()> undo_variables{};
     bool peeked_early = false;
   };
 
@@ -87,7 +88,7 @@ class KernelCheck {
     Checker checker(target_, options_.facts, buffers_of(kernel.info(), arguments), schedule);
     try {
       checker.launch_and_wait(kernel, launch, arguments);
-      return {checker.report(options_.allowed), checker.is_repeatable(), checker.peeked_early()};
+      return {checker.report(options_.allowed), checker.undo_variables(), checker.peeked_early()};
     } catch (const cpu::Fault& fault) {
       checker.explain(fault);
       Report report = checker.report(options_.allowed);

@@ -202,7 +202,10 @@ void Checker::explain(const cpu::Fault& fault) {
   symptom->message = fault.description();
 }
 
-bool Checker::is_repeatable() const { return !watching_->accesses.wrote_elsewhere(); }
+std::function<void()> Checker::undo_variables() const {
+  if (watching_->accesses.wrote_elsewhere()) return {};
+  return std::bind_front(&SavedVariables::restore, watching_->accesses.variables());
+}
 
 bool Checker::peeked_early() const { return watching_->accesses.peeked_early(); }
 

@@ -1,6 +1,7 @@
 // Watches one dispatch on the software GPU. It keeps each wave's clock, and hands the events to the checks.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -29,8 +30,9 @@ class Checker : public cpu::Observer {
 
   /// Makes findings of what ended the dispatch.
   void explain(const cpu::Fault& fault);
-  /// Whether the dispatch has changed only its buffers, so that it can be run again from a copy of them.
-  bool is_repeatable() const;
+  /// Returns a function that undoes what the dispatch did to the code object's variables. It is empty if the dispatch
+  /// has changed more than those and its buffers, and so cannot be run again.
+  std::function<void()> undo_variables() const;
   /// Whether a wave looked at a flag only once, and too soon to run what it guards.
   bool peeked_early() const;
   /// The report includes the static checks. The dispatch must be over.

@@ -64,8 +64,11 @@ void L2Caches::check(const ShadowWave& wave, const Stamp& write, const Stamp& ac
   if (!has_left_die(wave.clock)) return report_dirty(wave, write, access, address);
   if (access.writes() || wave.site->reach >= Scope::device || wave.site->guesses) return;
 
+  // An invalidate must have finished, unless the read comes behind it in its own compute unit's queue.
   const auto serves = [&](WaveId id, const Invalidates& invalidates) {
-    const Invalidate* last = invalidates.last_by(wave.clock.of(id).issued[vector_queue]);
+    const Times& known = wave.clock.of(id);
+    const bool is_behind = access.queue == vector_queue && id.group() == wave.id.group();
+    const Invalidate* last = invalidates.last_by((is_behind ? known.issued : known.finished)[vector_queue]);
     return last != nullptr && has_left_die(last->before);
   };
   for (const ShadowWave& sibling : wave.group->waves) {
@@ -81,10 +84,10 @@ void L2Caches::check(const ShadowWave& wave, const Stamp& write, const Stamp& ac
 
 std::string L2Caches::why_apart(const ShadowWave& wave, const Stamp& write) const {
   const uint32_t ours = wave.id.group(), theirs = write.wave.group();
-  if (dies_.are_apart(ours, theirs)) return "on another die";
+  std::string words = dies_.are_apart(ours, theirs) ? "on another die" : "perhaps on another die";
   const unsigned count = log_.code.program.processor->dies;
-  if (ours % count != theirs % count) return "perhaps on another die";
-  return fmt::format("perhaps on another die (only XCC_ID tells, and not the workgroup id modulo {})", count);
+  if (ours % count != theirs % count) return words;
+  return fmt::format("{} (only XCC_ID tells, and not the workgroup id modulo {})", words, count);
 }
 
 void L2Caches::report_dirty(const ShadowWave& wave, const Stamp& write, const Stamp& access, uint64_t address) {
@@ -139,9 +142,10 @@ void L2Caches::report_old_line(const ShadowWave& wave, const Stamp& write, const
       why_apart(wave, write));
   symptom->notes = {log_.note(log_.site_of(write), "it is written here")};
   symptom->causes = {invalidate_before(log_, read)};
-  std::string fix = read.queue == scalar_queue
-                        ? "add 'buffer_inv sc1' and s_dcache_inv after the barrier or signal, or glc on the load"
-                        : "add 'buffer_inv sc1' after the barrier or signal, or sc1 on the load";
+  std::string fix =
+      read.queue == scalar_queue
+          ? "add 'buffer_inv sc1', a wait and s_dcache_inv after the barrier or signal, or glc on the load"
+          : "add 'buffer_inv sc1' after the barrier or signal, or sc1 on the load";
   const auto hasty = std::ranges::find_if(wave.group->waves, &ShadowWave::hasty_invalidate);
   if (hasty != wave.group->waves.end()) {
     symptom->notes.push_back(

@@ -20,11 +20,12 @@ class Schedule {
   /// Waves start in any order, and lose their turn now and then before an access.
   static Schedule random(uint64_t seed) { return {Kind::random, seed}; }
 
-  /// Answers Observer::die_of. The reversed run puts neighbours together, parts the workgroups that the other runs put
-  /// on one die, and leaves die 0 empty. A random one deals them to a random number of dies.
+  /// Answers Observer::die_of. Workgroups in order go to the dies in turn, but each round starts one die later, which
+  /// parts those that a card usually puts together. The reversed run puts neighbours together, and leaves die 0 empty.
+  /// A random one deals them to a random number of dies.
   unsigned die_of(uint32_t group, unsigned dies) const {
     if (kind_ == Kind::reversed && dies > 1) return 1 + group / 2 % (dies - 1);
-    if (kind_ != Kind::random) return cpu::die_in_turn(group, dies);
+    if (kind_ != Kind::random) return cpu::die_in_turn(group + group / dies, dies);
     const auto draw = [&](uint64_t number) { return std::mt19937_64(seed_ + (number << 32))(); };
     const uint64_t first = draw(0) % dies, used = std::min<uint64_t>(2 + draw(1) % dies, dies);
     return (first + draw(uint64_t{2} + group) % used) % dies;
