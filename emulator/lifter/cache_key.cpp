@@ -25,7 +25,7 @@ std::string Source::key() const {
     fmt::format_to(out, "{} {} {} {}", kernel->descriptor.kernel_code_properties, kernel->descriptor.kernarg_preload,
                    kernel->kernarg_size, kernel->descriptor.private_segment_fixed_size);
     for (const ArgumentInfo& argument : kernel->arguments) {
-      fmt::format_to(out, " {}:{}", argument.offset, static_cast<int>(argument.kind));
+      fmt::format_to(out, " {}:{}:{}:{}", argument.offset, argument.size, argument.value_kind, argument.pointee_align);
     }
   }
   for (const isa::Block& block : flow.blocks) {

@@ -143,18 +143,34 @@ Value rejoin(Value low, Value high) {
     const bool carries = match(carry, m_SpecificICmp(llvm::CmpInst::ICMP_ULT, m_Specific(low), m_Value(addend)));
     if (carries && (addend == a || (scalar_of(a) != nullptr && scalar_of(a) == scalar_of(addend)))) {
       Value a_high = nullptr, b_high = nullptr;
-      if (!match(highs, m_Add(m_Value(a_high), m_Value(b_high)))) {  // two constants have been added already
+      // Two constants have been added already, or a 0 has been dropped and this is the sum of an earlier carry.
+      if (!match(highs, m_Add(m_Value(a_high), m_Value(b_high))) ||
+          match(b_high, m_ZExt(m_ICmp(m_Value(), m_Value())))) {
         a_high = highs;
         b_high = constant(Type::i32, 0);
       }
       // Either pairing gives the sum, but one may give back a pointer and an index.
       const auto is_uniform = [&](Value half) { return scalar_of(half) != nullptr; };
-      if (is_uniform(a) != is_uniform(a_high) && is_uniform(b) != is_uniform(b_high)) std::swap(a_high, b_high);
+      const auto distance = [&](Value first, Value second) {
+        return (is_uniform(first) != is_uniform(second) ? 2 : 0) +
+               (known(first).has_value() != known(second).has_value() ? 1 : 0);
+      };
+      if (distance(a, b_high) + distance(b, a_high) < distance(a, a_high) + distance(b, b_high))
+        std::swap(a_high, b_high);
       return binary(Binary::add, rejoin(a, a_high), rejoin(b, b_high));
     }
   }
   const auto widen = [](Value half) { return convert(Convert::zext, half, Type::i64); };
+  if (known(high) == 0) return widen(low);
   return binary(Binary::bit_or, binary(Binary::shl, widen(high), constant(Type::i64, 32)), widen(low));
+}
+
+std::optional<std::array<Value, 2>> halves_of(Value whole) {
+  using namespace llvm::PatternMatch;
+  Value low = nullptr, high = nullptr;
+  const bool joins = match(whole, m_c_Or(m_Shl(m_ZExt(m_Value(high)), m_SpecificInt(32)), m_ZExt(m_Value(low)))) &&
+                     low->getType()->isIntOrIntVectorTy(32) && high->getType() == low->getType();
+  return joins ? std::optional(std::array{low, high}) : std::nullopt;
 }
 
 Values choose(Value condition, const std::function<Values()>& if_true, const std::function<Values()>& if_false,

@@ -2,6 +2,7 @@
 // the lanes that one thread runs; an operation on both kinds spreads the scalar. value.hpp adds types and operators.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -92,6 +93,8 @@ Value within(Value lanes, Value mask);
 
 /// The 64-bit value of two halves. Halves that were added with a carry give one 64-bit sum.
 Value rejoin(Value low, Value high);
+/// The low and the high half, if the value only joins them.
+std::optional<std::array<Value, 2>> halves_of(Value whole);
 
 enum class Odds : uint8_t { even, nearly_always, nearly_never };
 

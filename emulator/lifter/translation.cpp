@@ -35,6 +35,10 @@ std::vector<Pass> Translation::lifter_passes(PollPolicy policy) {
     fold_primitives(source_, primitives);
     simplify();
   };
+  const auto pairs = [this] {
+    join_pairs();
+    optimise("function(adce,early-cse)");
+  };
   const auto unroll = [this, to_ssa, masks, policy] {
     to_ssa();
     masks(UnreadLanes::keep);  // a poll may yet read them
@@ -50,6 +54,7 @@ std::vector<Pass> Translation::lifter_passes(PollPolicy policy) {
       {"polls", [this, policy] { may_spin = place_polls(policy, primitives); }},
       {"propagate", to_ssa},  // which settles most of the tests that guard the fences
       {"masks", [masks] { masks(UnreadLanes::forget); }, source_.worth_optimising},
+      {"pairs", pairs, source_.worth_optimising},
       {"narrow", narrow_sums},
       llvm_pass("hoist", "function(loop-mssa(licm),early-cse)"),
   };

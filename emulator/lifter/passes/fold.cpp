@@ -1,6 +1,8 @@
 // LLVM cannot see into a primitive, so this pass folds them: a vote on a mask that is known or was just unpacked, a
 // move between lanes of a value that is the same in all, and a load of an argument, which becomes an input that the
 // device passes directly.
+#include <bit>
+
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -31,7 +33,7 @@ class Folder {
       case Primitive::permute:
       case Primitive::gather_lanes:
         return llvm::getSplatValue(call.operand(0)) != nullptr ? Folded(ir::Values{call.operand(0)}) : Folded();
-      case Primitive::input: return fold_preloaded(call.site);
+      case Primitive::input: return fold_user_sgpr(call.site);
       case Primitive::access: return fold_argument_load(call.access());
       default: return {};
     }
@@ -68,30 +70,45 @@ class Folder {
   std::optional<uint64_t> kernarg_offset(ir::Value pointer) const {
     const uint16_t properties = kernel_->descriptor.kernel_code_properties;
     const unsigned first = isa::first_register(properties, isa::UserSgpr::kernarg_segment_ptr);
-    ir::Value low = nullptr;
-    ir::Value high = nullptr;
-    const auto halves =
-        pm::m_c_Or(pm::m_Shl(pm::m_ZExt(pm::m_Value(high)), pm::m_SpecificInt(32)), pm::m_ZExt(pm::m_Value(low)));
     if (!isa::enabled(properties, isa::UserSgpr::kernarg_segment_ptr)) return {};
-    if (pm::match(pointer, halves)) {
+    if (const auto halves = ir::halves_of(pointer)) {
+      const auto [low, high] = *halves;
       if (is_user_sgpr(low, first) && is_user_sgpr(high, first + 1)) return 0;
-      if (!low->getType()->isIntegerTy(32) || !high->getType()->isIntegerTy(32)) return {};
       pointer = ir::rejoin(low, high);
     }
+    ir::Value before = nullptr;
     uint64_t added = 0;
-    const auto start =
-        pm::match(pointer, pm::m_Add(pm::m_Value(low), pm::m_ConstantInt(added))) ? kernarg_offset(low) : std::nullopt;
+    const auto start = pm::match(pointer, pm::m_Add(pm::m_Value(before), pm::m_ConstantInt(added)))
+                           ? kernarg_offset(before)
+                           : std::nullopt;
     return start ? std::optional(*start + added) : std::nullopt;
   }
 
-  /// The mask changes nothing, but tells LLVM and the devices how a buffer is aligned.
+  /// The masks change nothing, but tell LLVM and the devices how memory is aligned.
   U32 argument(uint32_t offset) const {
     const U32 word = primitives_.input(Input::argument, offset);
+    for (const ArgumentInfo& each : kernel_->arguments) {
+      if (each.offset == offset && each.kind == ArgumentInfo::Kind::dynamic_lds &&
+          std::has_single_bit(each.pointee_align)) {
+        return word & -each.pointee_align;
+      }
+      // A launch's global offsets have 32 bits.
+      if (each.offset + 4 == offset && each.size == 8 && each.value_kind.starts_with("hidden_global_offset_")) return 0;
+    }
     return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & -buffer_alignment : word;
   }
 
-  Folded fold_preloaded(const Site& site) const {
+  /// The format and the swizzle of the scratch descriptor are the same in every launch. No buffer lies in the last
+  /// 4 GiB, and saying so shows that a carry into the address leaves them alone.
+  Folded fold_user_sgpr(const Site& site) const {
     if (kernel_ == nullptr || site.input != Input::user_sgpr) return {};
+    if ((site.index == 1 || site.index == 3) && !kernel_->catalyst &&
+        isa::enabled(kernel_->descriptor.kernel_code_properties, isa::UserSgpr::private_segment_buffer)) {
+      detail::UserSgprValues values{};
+      detail::describe_scratch(*source_.program.processor, {}, values);
+      const U32 address = site.index == 1 ? min(primitives_.input(Input::scratch_address, 1), 0xfffe) : 0;
+      return ir::Values{(address + values.private_segment_buffer[site.index]).value};
+    }
     const detail::Preload preload(kernel_->descriptor);
     const unsigned dword = site.index - preload.first_sgpr;
     if (dword >= preload.dwords || preload.offset + 4 * dword >= inline_bytes()) return {};

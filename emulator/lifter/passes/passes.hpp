@@ -9,6 +9,9 @@ namespace gcnkit::lifter {
 /// Returns whether anything changed.
 bool fold_primitives(const Source& source, Primitives& primitives);
 
+/// Rebuilds the 64-bit phis, selects and sums whose halves the kernel handles apart.
+void join_pairs();
+
 /// Does in 32 bits the 64-bit sums whose upper half nothing reads.
 void narrow_sums();
 

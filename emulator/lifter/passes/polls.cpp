@@ -41,11 +41,17 @@ struct LoopFacts {
 /// Comparing the registers of a counted loop would only keep them alive for longer.
 bool is_induction_variable(const llvm::Loop& loop, ir::Value before, ir::Value after) {
   namespace pm = llvm::PatternMatch;
-  ir::Value step = nullptr;
-  const auto stepped = pm::m_CombineOr(pm::m_c_Add(pm::m_Specific(before), pm::m_Value(step)),
-                                       pm::m_Sub(pm::m_Specific(before), pm::m_Value(step)));
-  return pm::match(after, pm::m_CombineOr(stepped, pm::m_Select(pm::m_Value(), stepped, pm::m_Specific(before)))) &&
-         loop.isLoopInvariant(step);
+  bool steps = false;
+  // An unrolled loop takes several steps, and under EXEC each lies in a select.
+  for (ir::Value at = after, inner = nullptr, step = nullptr; at != before; at = inner) {
+    if (pm::match(at, pm::m_Select(pm::m_Value(), pm::m_Value(inner), pm::m_Value()))) continue;
+    const bool adds = pm::match(at, pm::m_Add(pm::m_Value(inner), pm::m_Value(step)));
+    if (!adds && !pm::match(at, pm::m_Sub(pm::m_Value(inner), pm::m_Value(step)))) return false;
+    if (adds && loop.isLoopInvariant(inner)) std::swap(inner, step);
+    if (!loop.isLoopInvariant(step)) return false;
+    steps = true;
+  }
+  return steps;
 }
 
 LoopFacts analyse_loop(const Placeholder& poll, const llvm::LoopInfo& loops, const Primitives& primitives) {

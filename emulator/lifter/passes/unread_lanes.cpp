@@ -5,6 +5,9 @@
 // only that lane of its result, and the search goes on through it. The search stops at a use that ignores every lane
 // outside the mask: an access, a select or an AND whose own mask lies within it. Any other use, such as a move between
 // lanes, may read them, and the select stays.
+//
+// A mask that is made in a loop is another one in the next turn. So round the loop, the search goes on with a mask that
+// the loop carries and that starts the next turn within this one, as EXEC does when lanes only leave.
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
@@ -23,25 +26,30 @@ class LaneTracer {
 
   /// Whether nothing depends on the value's lanes outside the mask.
   bool is_read_only_in(ir::Value mask, ir::Value value) {
-    llvm::SmallSetVector<ir::Value, 16> reached;
-    reached.insert(value);
+    llvm::SmallSetVector<Spoilt, 16> reached;
+    reached.insert({mask, value});
     for (size_t i = 0; i < reached.size(); ++i) {
-      const auto known = verdicts_.find({mask, reached[i]});
+      const Spoilt spoilt = reached[i];
+      const auto known = verdicts_.find(spoilt);
       if (known != verdicts_.end() && known->second) continue;
       const auto stays_inside = [&](llvm::Use& use) {
-        if (ignores_other_lanes(use, mask)) return true;
-        reached.insert(use.getUser());
-        return keeps_lanes_apart(use, mask);
+        if (ignores_other_lanes(use, spoilt.first)) return true;
+        ir::Value next = mask_after(use, spoilt.first);
+        reached.insert({next, use.getUser()});
+        return next != nullptr;
       };
-      if (known != verdicts_.end() || ++effort_ > most_effort || !llvm::all_of(reached[i]->uses(), stays_inside)) {
-        return verdicts_[{mask, reached[i]}] = verdicts_[{mask, value}] = false;
+      if (known != verdicts_.end() || ++effort_ > most_effort || !llvm::all_of(spoilt.second->uses(), stays_inside)) {
+        return verdicts_[spoilt] = verdicts_[{mask, value}] = false;
       }
     }
-    for (ir::Value each : reached) verdicts_[{mask, each}] = true;
+    for (const Spoilt& each : reached) verdicts_[each] = true;
     return true;
   }
 
  private:
+  /// A mask, and a value that may be wrong outside it.
+  using Spoilt = std::pair<ir::Value, ir::Value>;
+
   static constexpr size_t most_effort = 1'000'000;
 
   bool ignores_other_lanes(llvm::Use& use, ir::Value mask) const {
@@ -55,14 +63,25 @@ class LaneTracer {
     return call && call->site.primitive == Primitive::access && only_in(call->access().active.value);
   }
 
-  /// Round a loop, the mask must also stay the same one.
-  bool keeps_lanes_apart(llvm::Use& use, ir::Value mask) const {
-    auto* user = llvm::cast<llvm::Instruction>(use.getUser());
-    if (auto* phi = llvm::dyn_cast<llvm::PHINode>(user)) {
-      const auto* made = llvm::dyn_cast<llvm::Instruction>(mask);
-      return !dominators_.dominates(phi->getParent(), phi->getIncomingBlock(use)) || made == nullptr ||
-             dominators_.properlyDominates(made->getParent(), phi->getParent());
+  /// The lanes in which the user is still right, or null if it may be wrong in any.
+  ir::Value mask_after(llvm::Use& use, ir::Value mask) const {
+    auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
+    if (phi == nullptr) return keeps_lanes_apart(llvm::cast<llvm::Instruction>(use.getUser())) ? mask : nullptr;
+    llvm::BasicBlock* from = phi->getIncomingBlock(use);
+    const auto* made = llvm::dyn_cast<llvm::Instruction>(mask);
+    if (!dominators_.dominates(phi->getParent(), from) || made == nullptr ||
+        dominators_.properlyDominates(made->getParent(), phi->getParent())) {
+      return mask;
     }
+    for (llvm::PHINode& carried : phi->getParent()->phis()) {
+      if (carried.getType() != mask->getType()) continue;
+      ir::Value next = carried.getIncomingValueForBlock(from);
+      if (!llvm::isa<llvm::Constant>(next) && is_subset_(next, mask)) return &carried;
+    }
+    return nullptr;
+  }
+
+  bool keeps_lanes_apart(llvm::Instruction* user) const {
     if (const auto call = Placeholder::match(user, primitives_)) return call->site.primitive == Primitive::estimate;
     if (auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(user)) {
       return llvm::isTriviallyVectorizable(intrinsic->getIntrinsicID());
@@ -75,7 +94,7 @@ class LaneTracer {
   const Primitives& primitives_;
   const IsSubset& is_subset_;
   llvm::DominatorTree dominators_{Builder::current().function};
-  llvm::DenseMap<std::pair<ir::Value, ir::Value>, bool> verdicts_;
+  llvm::DenseMap<Spoilt, bool> verdicts_;
   size_t effort_ = 0;
 };
 
