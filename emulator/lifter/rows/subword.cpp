@@ -59,13 +59,12 @@ U32 average_bytes(U32 a, U32 b, U32 round_up) {
 /// Selectors 0 to 7 take a byte, 8 to 11 the sign of an odd byte, 12 gives zeros and the rest ones.
 U32 permute_bytes(U32 high, U32 low, U32 selectors) {
   const auto byte = [&](U32 index) { return select(index >= 4, high, low) >> 8 * index & 0xff; };
-  U32 result = 0;
-  for (unsigned first = 0; first < 32; first += 8) {
+  const auto placed = [&](unsigned first) {
     const U32 selector = bit_field(selectors, first, 8);
     const Bit ones = select(selector < 12, byte(2 * (selector & 3) + 1) >= 0x80, selector > 12);
-    result = result | select(selector < 8, byte(selector), select(ones, U32(0xff), 0)) << first;
-  }
-  return result;
+    return select(selector < 8, byte(selector), select(ones, U32(0xff), 0)) << first;
+  };
+  return (placed(0) | placed(8)) | (placed(16) | placed(24));  // in pairs, so that LLVM sees a half that moves whole
 }
 
 template <class V, unsigned Width, class Sum>

@@ -25,25 +25,30 @@ V series(V x, int terms, Coefficient coefficient) {
 
 constexpr double inverse_factorial(int n) { return n <= 1 ? 1 : inverse_factorial(n - 1) / n; }
 
-/// The power of two has two factors, so that it can overflow.
+// The coefficients of the next two are minimax fits, each rounded to fp32 before the later ones were fitted. Both
+// functions take denormals for zeros and give none, whatever the mode is.
+
 F32 exp2(const Modes& /*modes*/, F32 a) {
-  const F32 bounded = select(a < -160, F32(-160), select(a > 160, F32(160), a));
-  const F32 shifted = bounded + 0x1.8p23F;  // its low bits are the nearest whole number
-  const I32 whole = as<I32>(shifted) - as<I32>(F32(0x1.8p23F));
-  const F32 power = series(bounded - (shifted - 0x1.8p23F), 8, [](int n) {
-    return static_cast<float>(std::pow(std::numbers::ln2, n) * inverse_factorial(n));
-  });
-  return power * power_of_two<float>(whole >> 1) * power_of_two<float>(whole - (whole >> 1));
+  constexpr std::array coefficients{1.0F,           0x1.62e430p-1F,  0x1.ebfbdcp-3F, 0x1.c6af7ap-5F,
+                                    0x1.3b2dd2p-7F, 0x1.5f094ap-10F, 0x1.417ab0p-13F};
+  const F32 shifted = a + 0x1.8p23F;  // its low bits are the nearest whole number
+  const F32 power = series(a - (shifted - 0x1.8p23F), coefficients.size(), [&](int n) { return coefficients[n]; });
+  const F32 usual = as<F32>(bits_of(power) + (bits_of(shifted) << Format<float>::fraction_bits));
+  return select(a < -126, F32(0), select(a < 128, usual, a + infinity));
 }
 
-/// With a mantissa m near 1, ln m = 2 atanh((m - 1) / (m + 1)).
+/// With a mantissa of 1 + f near 1, the polynomial is what f / ln 2 misses of its logarithm.
 F32 log2(const Modes& /*modes*/, F32 a) {
+  constexpr std::array coefficients{0x1.49db6cp-26F, -0x1.715470p-1F, 0x1.ec7096p-2F, -0x1.715afep-2F,
+                                    0x1.277ec6p-2F,  -0x1.eaa190p-3F, 0x1.a2dd48p-3F, -0x1.881206p-3F,
+                                    0x1.7eb0cep-3F,  -0x1.c1eb4ep-4F};
+  constexpr float least_normal = std::numeric_limits<float>::min();
   const I32 exponent = as<I32>(bits_of(a) - bits_of(F32(std::numbers::sqrt2_v<float> / 2))) >> 23;
-  const F64 mantissa = to<F64>(as<F32>(as<I32>(a) - (exponent << 23)));
-  const F64 ratio = (mantissa - 1) / (mantissa + 1);
-  const F64 sum = series(ratio * ratio, 6, [](int n) { return 2 * std::numbers::log2e / (2 * n + 1); });
-  const F32 usual = to<F32>(fma(ratio, sum, to<F64>(exponent)));
-  return select(a == 0, F32(-infinity), select(a < 0, F32(not_a_number), select(is_finite(a), usual, a)));
+  const F32 f = as<F32>(as<I32>(a) - (exponent << 23)) - 1;
+  const F32 rest = f * series(f, coefficients.size(), [&](int n) { return coefficients[n]; });
+  const F32 usual = fma(f, std::numbers::log2e_v<float>, rest) + to<F32>(exponent);
+  return select(fabs(a) < least_normal, F32(-infinity),
+                select(a < 0, F32(not_a_number), select(a < infinity, usual, a)));
 }
 
 /// The angle is at most a quarter of a turn.
@@ -150,13 +155,13 @@ void add_transcendental_rows(Rows& rows) {
   add_function<reciprocal<float>>(rows, "v_rcp");
   add_function<flushing<root>>(rows, "v_sqrt");
   add_function<reciprocal_root<float>>(rows, "v_rsq");
-  add_function<flushing<exp2>>(rows, "v_exp");
-  add_function<flushing<log2>>(rows, "v_log");
+  add_function<exp2>(rows, "v_exp");
+  add_function<log2>(rows, "v_log");
   add_trigonometric<sine>(rows, "v_sin");
   add_trigonometric<cosine>(rows, "v_cos");
   valu(rows, "v_rcp_iflag_f32", reciprocal<float>);
-  valu(rows, "v_exp_legacy_f32", flushing<exp2>);
-  valu(rows, "v_log_legacy_f32", flushing<log2>);
+  valu(rows, "v_exp_legacy_f32", exp2);
+  valu(rows, "v_log_legacy_f32", log2);
   valu(rows, "v_rcp_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal(m, a)); });
   valu(rows, "v_rsq_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal_root(m, a)); });
   valu(rows, "v_rcp_f64", reciprocal<double>);
