@@ -5,6 +5,7 @@
 
 #include "asm/isa/allocation.hpp"
 #include "emulator/lifter/lift.hpp"
+#include "emulator/lifter/pacing.hpp"
 #include "emulator/lifter/rows/rows.hpp"
 
 namespace gcnkit::cpu {
@@ -41,11 +42,11 @@ class BytecodeWriter {
  public:
   BytecodeWriter(const lifter::Program& program, Bytecode& code) : program_(program), code_(code) {}
 
-  void add(const isa::Instruction& instruction, unsigned indexing) {
+  void add(const isa::Instruction& instruction, unsigned indexing, bool is_paced) {
     Step& step = code_.steps.emplace_back();
     step.pc = static_cast<int32_t>(instruction.address - program_.entry);
     step.offset = instruction.offset;
-    InstructionForm form{instruction, indexing, !needs_own_offset(instruction)};
+    InstructionForm form{instruction, indexing, !needs_own_offset(instruction), is_paced};
     isa::Instruction& general = form.instruction;
     general.words = general.prefix = 0;
     if (form.takes_offset) general.offset = 0;
@@ -110,11 +111,12 @@ Bytecode::Bytecode(const lifter::Source& source)
   lifter::Refusals refusals(source.program);
   const std::vector<unsigned> at_start = lifter::indexing_of_blocks(source.flow, refusals);
   refusals.throw_if_any();
+  const std::set<uint64_t> paced = lifter::paced_writes(source);
   BytecodeWriter writer(source.program, *this);
   for (unsigned index = 0; const isa::Block& block : source.flow.blocks) {
     unsigned indexing = at_start[index++];
     for (const isa::Instruction& instruction : block.instructions) {
-      writer.add(instruction, indexing);
+      writer.add(instruction, indexing, paced.contains(instruction.address));
       indexing = lifter::indexing_after(instruction, indexing);
     }
   }

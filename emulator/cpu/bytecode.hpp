@@ -48,6 +48,7 @@ struct InstructionForm {
   isa::Instruction instruction;
   unsigned indexing = 0;      ///< as lifter::indexing_after() gives it
   bool takes_offset = false;  ///< from its step
+  bool is_paced = false;      ///< as lifter::paced_writes() says
 };
 
 struct Bytecode {

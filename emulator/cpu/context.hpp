@@ -33,6 +33,7 @@ struct Callbacks {
   /// Fills an entry of WorkerContext::regions.
   void (*find_region)(WorkerContext*, uint32_t entry, uint64_t address);
   void (*barrier)(WorkerContext*, int32_t pc);
+  void (*pace)(WorkerContext*, int32_t pc);
   uint32_t (*gws)(WorkerContext*, int32_t pc, uint32_t operation, uint32_t resource, uint32_t value);
   int32_t (*poll)(WorkerContext*, int32_t pc, uint32_t idle);
   void (*trap)(WorkerContext*, int32_t pc, uint32_t trap);

@@ -140,6 +140,7 @@ std::vector<llvm::Function*> lift_handlers(const Source& source, const Bytecode&
     const InstructionForm& form = code.forms[i];
     try {
       add_handler(form.instruction.name(), form.takes_offset, [&](WaveBuilder& wave) {
+        if (form.is_paced) primitives.statement(Primitive::pace);
         lift_instruction(wave, form.instruction, form.indexing);
         return wave.exit.address ? *wave.exit.address - wave.entry_address() : to<U64>(wave.exit.taken.value_or(true));
       });

@@ -61,6 +61,7 @@ class HostLowering : Emitter {
              {U32(std::bit_cast<uint32_t>(site.remark)).value, at.operand(0), at.operand(1)});
         break;
       case Primitive::barrier: call(offsetof(Callbacks, barrier), nothing, {pc}); break;
+      case Primitive::pace: call(offsetof(Callbacks, pace), nothing, {pc}); break;
       case Primitive::trap:
         call(offsetof(Callbacks, trap), nothing, {pc, U32(static_cast<uint32_t>(site.trap)).value});
         break;

@@ -145,14 +145,19 @@ bool WaveScheduler::give_turn(ResidentGroup& group) {
     bool polled = false;
     for (unsigned i = 0; i < group.wave_count && !dispatcher_->ending(); ++i) {
       ResidentWave& wave = group.waves[i];
-      if (wave.state == WaveState::at_barrier || wave.state == WaveState::ended) continue;
+      if (wave.state == WaveState::at_barrier || wave.state == WaveState::pacing || wave.state == WaveState::ended)
+        continue;
       if (wave.state == WaveState::at_gws && !gws_of(wave).retry(wave.gws)) continue;
       moved_ = true;
       switch_to(wave);
       moved |= moved_;
       polled |= wave_->state == WaveState::ready;
     }
-    again = std::ranges::count(group.members(), WaveState::released, &ResidentWave::state) != 0 && !polled;
+    const auto any_released = [&] {
+      return std::ranges::count(group.members(), WaveState::released, &ResidentWave::state) != 0;
+    };
+    if (!any_released()) release(WaveState::pacing);
+    again = any_released() && !polled;
     polled_ |= polled;
   }
   return moved;
@@ -232,8 +237,12 @@ void WaveScheduler::barrier(int32_t pc) {
 
 void WaveScheduler::release_barrier() {
   group_->at_barrier = 0;
+  release(WaveState::at_barrier);
+}
+
+void WaveScheduler::release(WaveState waiting) {
   for (ResidentWave& wave : group_->members()) {
-    if (wave.state == WaveState::at_barrier) wave.state = WaveState::released;
+    if (wave.state == waiting) wave.state = WaveState::released;
   }
 }
 

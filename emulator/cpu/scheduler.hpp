@@ -36,7 +36,7 @@ namespace gcnkit::cpu {
 
 class WaveScheduler {
  public:
-  enum class WaveState : uint8_t { unstarted, ready, at_barrier, released, at_gws, ended };
+  enum class WaveState : uint8_t { unstarted, ready, at_barrier, pacing, released, at_gws, ended };
 
   struct ResidentWave {
     WaveState state = WaveState::unstarted;
@@ -68,6 +68,8 @@ class WaveScheduler {
   const ResidentWave& wave() const { return *wave_; }
   const ResidentGroup& group() const { return *group_; }
   void barrier(int32_t pc);
+  /// Waits until no other wave of the workgroup has a turn left.
+  void pace(int32_t pc) { suspend(WaveState::pacing, emulation::Activity::running, pc); }
   void gws(int32_t pc, uint8_t resource, emulation::GwsWait operation);
   void poll(int32_t pc, bool idle);
   /// Lets the other waves take a turn. It never returns if the dispatch is ending.
@@ -87,6 +89,7 @@ class WaveScheduler {
   void run_waves();
   ResidentWave* end_wave_and_find_next();
   void release_barrier();
+  void release(WaveState waiting);
   emulation::HostGws gws_of(const ResidentWave& wave) const;
 
   WorkerContext& context_;

@@ -33,6 +33,7 @@ Worker::Worker() : WorkerContext{} {
   callbacks = {.access = forward<&Worker::on_access>,
                .find_region = forward<&Worker::on_find_region>,
                .barrier = forward<&Worker::on_barrier>,
+               .pace = forward<&Worker::on_pace>,
                .gws = forward<&Worker::on_gws>,
                .poll = forward<&Worker::on_poll>,
                .trap = forward<&Worker::on_trap>,

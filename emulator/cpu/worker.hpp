@@ -21,6 +21,7 @@ class Worker : WorkerContext {
   void on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active);
   void on_find_region(uint32_t entry, uint64_t address);
   void on_barrier(int32_t pc) { scheduler_.barrier(pc); }
+  void on_pace(int32_t pc) { scheduler_.pace(pc); }
   uint32_t on_gws(int32_t pc, uint32_t operation, uint32_t resource, uint32_t value);
   int32_t on_poll(int32_t pc, uint32_t idle);
   void on_trap(int32_t pc, uint32_t trap) { fault({.trap = static_cast<emulation::Trap>(trap)}, pc); }

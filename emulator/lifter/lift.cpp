@@ -10,6 +10,7 @@
 
 #include "asm/analysis/loops.hpp"
 #include "emulator/lifter/builder.hpp"
+#include "emulator/lifter/pacing.hpp"
 #include "emulator/lifter/rows/rows.hpp"
 
 namespace gcnkit::lifter {
@@ -50,6 +51,7 @@ class Lifter {
     unsigned indexing = indexing_[index];
     for (const Instruction& instruction : block.instructions) {
       set_pc(instruction.address);
+      if (paced_writes_.contains(instruction.address)) wave_.device.statement(Primitive::pace);
       try {
         lift_instruction(wave_, instruction, indexing);
       } catch (const Unsupported& unsupported) {
@@ -111,6 +113,7 @@ class Lifter {
   const Source& source_;
   const std::vector<isa::Block>& blocks_;
   const std::set<uint64_t> watching_reads_ = analysis::watching_reads(source_.flow);
+  const std::set<uint64_t> paced_writes_ = paced_writes(source_);
   Refusals refusals_{source_.program};
   const std::vector<unsigned> indexing_ = indexing_of_blocks(source_.flow, refusals_);
   Registers registers_;

@@ -26,10 +26,10 @@ llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
 }  // namespace
 
 std::string name_of(const Site& site) {
-  constexpr std::array names{"input",   "lane_id",      "ballot",     "unballot", "any",     "read_lane",
-                             "permute", "gather_lanes", "estimate",   "matrix",   "window",  "access",
-                             "barrier", "gws",          "clock",      "sleep",    "trap",    "end",
-                             "poll",    "memory_wait",  "invalidate", "release",  "acquire", "remark"};
+  constexpr std::array names{"input",        "lane_id",  "ballot",  "unballot", "any",    "read_lane", "permute",
+                             "gather_lanes", "estimate", "matrix",  "window",   "access", "barrier",   "pace",
+                             "gws",          "clock",    "sleep",   "trap",     "end",    "poll",      "memory_wait",
+                             "invalidate",   "release",  "acquire", "remark"};
   static_assert(names.size() == static_cast<size_t>(Primitive::remark) + 1);
   if (site.primitive != Primitive::access) return names[static_cast<size_t>(site.primitive)];
   const AccessKind kind = site.access;

@@ -43,6 +43,7 @@ enum class Primitive : uint8_t {
   // The primitives that have effects.
   access,
   barrier,
+  pace,  ///< The other waves of the workgroup may catch up, as pacing.hpp explains.
   gws,
   clock,
   sleep,
