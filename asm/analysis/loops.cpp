@@ -99,8 +99,9 @@ std::set<uint64_t> watching_reads(const isa::ControlFlow& flow) {
     for (const isa::Instruction& instruction : flow.blocks[index].instructions) {
       const MemoryEffect effect = memory_effect(instruction);
       const bool only_streams = effect.scope == Scope::die && !knows_die;
-      if ((effect.reads_coherently() && !only_streams) || (effect.reads() && polls[index]))
+      if ((effect.reads_coherently() && !only_streams) || (effect.reads() && polls[index])) {
         addresses.insert(instruction.address);
+      }
     }
   }
   return addresses;
