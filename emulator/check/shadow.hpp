@@ -59,6 +59,7 @@ struct Stamp {
   uint8_t stride = 0;
   bool announces : 1 = false;        ///< a plain store that has the shape of a release
   bool is_atomic_store : 1 = false;  ///< Its scope bits and its shape mark it as a signal, and not as data.
+  bool is_observed : 1 = false;      ///< It is a store that a wave has read as a signal, so it has finished.
 };
 
 struct Record : Stamp {

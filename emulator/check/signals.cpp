@@ -116,14 +116,13 @@ void Signalling::take(const VectorClock& knowledge) {
   read.after = wave_->clock.others;
 }
 
-void Signalling::acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses) {
-  for (const Record& store : accesses) {
+void Signalling::acquire_stores(uint64_t bytes, Records& accesses) {
+  for (Record& store : accesses) {
     if ((store.bytes & bytes) == 0 || store.mode != Mode::write) continue;
     // A read of a store that the wave has already heard of is one of data, and must not excuse a missing wait.
     if (!polls_ && !(peeks_ ? store.announces : store.is_atomic_store && !wave_->knows_issued(store))) continue;
     take(std::ranges::lower_bound(pasts_.at(source_of(store)), store.time, {}, &Past::time)->clock.release());
-    SignalWords& signals = signals_of(*wave_, space_);
-    signals[key_of(signals, line + std::countr_zero(store.bytes & bytes))].observed = true;
+    store.is_observed = true;
   }
 }
 
@@ -134,8 +133,8 @@ void Signalling::acquire(SignalWords& signals, uint64_t key) {
   take(signal->second.released);
 }
 
-void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) {
-  if (acquires_ && (polls_ || space_ == Space::global)) acquire_stores(line, bytes, accesses);
+void Signalling::access(uint64_t line, uint64_t bytes, Records& accesses) {
+  if (acquires_ && (polls_ || space_ == Space::global)) acquire_stores(bytes, accesses);
   SignalWords& signals = signals_of(*wave_, space_);
   if (signals.empty() && !releases_) return;
   const bool follows_pool =
@@ -152,6 +151,7 @@ void Signalling::access(uint64_t line, uint64_t bytes, const Records& accesses) 
 }
 
 bool Signalling::was_observed(ShadowWave& wave, Space space, const Stamp& write, uint64_t address) {
+  if (write.is_observed) return true;
   const SignalWords& signals = signals_of(wave, space);
   const auto signal = signals.find(pools_[write.site] ? pool : key_of(signals, address));
   return signal != signals.end() && signal->second.observed;

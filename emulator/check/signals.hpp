@@ -26,7 +26,7 @@ class Signalling {
   /// Prepares for the accesses of one instruction. Returns whether they have to be passed to access().
   bool begin(ShadowWave& wave, const Stamp& stamp, const cpu::Transfer& transfer);
   /// `line` is an address, and `accesses` are the earlier ones there.
-  void access(uint64_t line, uint64_t bytes, const Records& accesses);
+  void access(uint64_t line, uint64_t bytes, Records& accesses);
   /// Whether some wave has seen what was written to a word, which shows that the write had finished.
   bool was_observed(ShadowWave& wave, emulation::Space space, const Stamp& write, uint64_t address);
 
@@ -49,7 +49,7 @@ class Signalling {
   void remember(const ShadowWave& wave, const Stamp& store);
   void take(const VectorClock& knowledge);
   void acquire(SignalWords& signals, uint64_t key);
-  void acquire_stores(uint64_t line, uint64_t bytes, const Records& accesses);
+  void acquire_stores(uint64_t bytes, Records& accesses);
 
   // These two go by Space. Most kernels have neither polls nor acquires, and then nothing is kept.
   std::array<bool, 2> has_polls_{};
