@@ -1,10 +1,8 @@
-find_package(Boost REQUIRED COMPONENTS context)
-
 gcnkit_library(gcnkit_emulator)
 gcnkit_folders(gcnkit_emulator check cpu cuda host lifter lifter/passes lifter/rows)
 target_sources(gcnkit_emulator PRIVATE driver/options.cpp)
 target_include_directories(gcnkit_emulator PUBLIC include)
-target_link_libraries(gcnkit_emulator PUBLIC gcnkit_runtime PRIVATE Boost::context Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gcnkit_emulator PUBLIC gcnkit_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # The runtime opens `cpu` and `cuda` through functions that it declares and the emulator defines.
 target_link_libraries(gcnkit_runtime PUBLIC gcnkit_emulator)
 gcnkit_link_llvm(gcnkit_emulator bitreader nvptxcodegen nvptxdesc nvptxinfo orcjit passes x86codegen x86desc x86info)

@@ -95,6 +95,7 @@ AffineAnalysis::AffineAnalysis(llvm::Function& function, unsigned first_lane, un
         if (!is_new && !known->second) continue;
         std::optional<Derivation> found = derive(instruction);
         if (!is_new && found && found->steps != known->second->steps) found.reset();
+        if (found) found->doubt = derive_doubt(instruction, found->rule);
         changed |= is_new || !found;
         derivations_[&instruction] = found;
       }
@@ -115,6 +116,23 @@ std::optional<Steps> AffineAnalysis::steps_of(llvm::Value* value) const {
   }
   const auto known = derivations_.find(value);
   return known != derivations_.end() && known->second ? std::optional(known->second->steps) : std::nullopt;
+}
+
+llvm::Value* AffineAnalysis::doubt_of(llvm::Value* value) const {
+  const auto known = derivations_.find(value);
+  return known != derivations_.end() && known->second ? known->second->doubt : nullptr;
+}
+
+llvm::Value* AffineAnalysis::derive_doubt(Instruction& instruction, Rule rule) const {
+  if (rule == Rule::one_arm || rule == Rule::unclamped || rule == Rule::none_equal || rule == Rule::quotient ||
+      (rule == Rule::same_ends && llvm::isa<llvm::ICmpInst>(instruction))) {
+    return &instruction;
+  }
+  llvm::Value* doubt = nullptr;
+  for (llvm::Value* operand : instruction.operands()) {
+    if (llvm::Value* own = doubt_of(operand)) doubt = doubt == nullptr || doubt == own ? own : &instruction;
+  }
+  return doubt;
 }
 
 std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_phi(llvm::PHINode& phi) const {

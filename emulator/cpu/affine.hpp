@@ -74,12 +74,13 @@ class AffineAnalysis {
   /// There are none if the value is not affine.
   std::optional<Steps> steps_of(llvm::Value* value) const;
 
+  /// The instruction whose guard is likeliest to be false for the value, such as a clamp at the edge of a field. It is
+  /// null if the guards only rule out wraps and the like.
+  llvm::Value* doubt_of(llvm::Value* value) const;
+
   /// Emits the scalar code for the base and the guard, next to the vector code that it stands for. A scalar is affine
   /// too.
   std::optional<Affine> form_of(llvm::Value* value);
-
-  /// The same vector, computed where the builder is. If only rare paths need it, it then need not exist outside them.
-  llvm::Value* compute_again(llvm::Value* value);
 
  private:
   /// How an instruction's form follows from those of its operands.
@@ -101,8 +102,8 @@ class AffineAnalysis {
     Rule rule;
     Steps steps;
     unsigned operand = 0;  ///< the likely one, or the quotient
+    llvm::Value* doubt = nullptr;
   };
-  using Copies = std::unordered_map<llvm::Value*, llvm::Value*>;
   struct Scalars {
     llvm::TrackingVH<llvm::Value> base;
     llvm::TrackingVH<llvm::Value> guard;
@@ -113,8 +114,8 @@ class AffineAnalysis {
   std::optional<Derivation> derive_select(llvm::SelectInst& select) const;
   static std::optional<Derivation> derive_binary(llvm::Instruction& instruction, const Steps& a, const Steps& b);
   static std::optional<Derivation> derive_bitwise(llvm::Instruction& instruction, const Steps& a, const Steps& b);
+  llvm::Value* derive_doubt(llvm::Instruction& instruction, Rule rule) const;
   bool is_certain(llvm::Value* value) const;
-  llvm::Value* compute_again(llvm::Value* value, Copies& copies);
   Affine speculate_uniform(llvm::Value* value) const;
   void emit_phi(llvm::PHINode& phi);
   void emit(llvm::Instruction& instruction, const Derivation& derivation);

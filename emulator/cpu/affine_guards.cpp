@@ -129,31 +129,6 @@ std::optional<Affine> AffineAnalysis::form_of(llvm::Value* value) {
   return Affine{scalars.base, *steps, Bit(static_cast<llvm::Value*>(scalars.guard))};
 }
 
-llvm::Value* AffineAnalysis::compute_again(llvm::Value* value) {
-  Copies copies;
-  return compute_again(value, copies);
-}
-
-llvm::Value* AffineAnalysis::compute_again(llvm::Value* value, Copies& copies) {
-  constexpr size_t most_copies = 24;
-  auto* instruction = llvm::dyn_cast<Instruction>(value);
-  if (instruction == nullptr || !ir::is_vector(value)) return value;
-  if (const auto made = copies.find(value); made != copies.end()) return made->second;
-  Builder& b = Builder::current();
-  const auto steps = steps_of(value);
-  if (steps && is_certain(value)) {
-    llvm::Value* base = ir::spread(form_of(value)->base);
-    return copies[value] = steps->uniform()
-                               ? base
-                               : b.CreateAdd(base, constant_lanes(steps->lanes, value->getType()->getScalarType()));
-  }
-  if (!steps || llvm::isa<llvm::PHINode>(value) || copies.size() >= most_copies) return value;
-  Instruction* copy = instruction->clone();
-  copies[value] = copy;
-  for (llvm::Use& operand : copy->operands()) operand = compute_again(operand, copies);
-  return b.Insert(copy);
-}
-
 /// Whether the value's form needs no guard, on any path.
 bool AffineAnalysis::is_certain(llvm::Value* value) const {
   llvm::SmallPtrSet<llvm::Value*, 16> seen{value};

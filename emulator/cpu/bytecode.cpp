@@ -73,7 +73,7 @@ class BytecodeWriter {
           operand->kind == OperandKind::constant && operand->dwords <= 2 && i.encoding != isa::Encoding::vop3p;
       if (!is_placed || !(is_vector || is_constant || operand->kind == OperandKind::sgpr)) continue;
       step.places.at(slot) =
-          static_cast<int32_t>(is_vector     ? sizeof(RegisterFile) + index * sizeof(RegisterFile::Vector)
+          static_cast<int32_t>(is_vector     ? sizeof(RegisterFile) + index * sizeof(Lanes)
                                : is_constant ? place_of_constant(operand->bits)
                                              : offsetof(RegisterFile, scalars) + index * sizeof(uint32_t));
       operand->kind = is_vector ? OperandKind::vgpr : OperandKind::sgpr;

@@ -17,8 +17,6 @@ namespace gcnkit::cpu {
 
 /// A wave's registers. The vector registers follow this in memory, and the kernel's constants come before it.
 struct alignas(64) RegisterFile {
-  using Vector = std::array<uint32_t, wave_size>;
-
   std::array<uint32_t, isa::reg::scalar_count + 16> scalars;  ///< A wide operand may start at the last one.
   std::array<uint32_t, 64> hardware;
   uint32_t scc;

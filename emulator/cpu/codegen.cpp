@@ -65,6 +65,7 @@ std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine
                  "loop-mssa(licm),early-cse,simplifycfg,sink)");
   };
   return {
+      {"uniform", on_each(scalarise_uniform_values)},
       {"matrices", on_each(matrices)},
       {"lower", on_each(lower)},
       {"conversions", on_each(expand_conversions)},
@@ -80,6 +81,8 @@ std::string compile_whole(const Source& source, llvm::Module& module, llvm::Targ
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(context), {llvm::PointerType::getUnqual(context)}, false);
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, entry_name, module);
   use_widest_vectors(*function);
+  // LLVM does not align the stack for spills alone, and each would then straddle two lines of the cache.
+  function->addFnAttr(llvm::Attribute::getWithStackAlignment(context, llvm::Align(alignof(WorkerContext))));
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, machine);
   const FloatMode mode = translation.float_mode;
   const auto matrices = [&] { lower_matrices(translation.primitives, machine, source.shape); };

@@ -24,12 +24,19 @@ constexpr bool moves_qwords(emulation::AccessKind kind) {
   return kind.bytes % 8 == 0 && kind.space == emulation::Space::global;
 }
 
+/// A dword of each lane.
+using Lanes = std::array<uint32_t, wave_size>;
+
 struct WorkerContext;
 
 /// What compiled code calls. A call that ends the launch never returns: the wave's stack is simply abandoned.
 struct Callbacks {
   /// The general case of an access. The offsets and the data are in the context, and the results come back there.
-  void (*access)(WorkerContext*, int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active);
+  /// It also fills an entry of WorkerContext::regions, with the region of its first lane.
+  void (*access)(WorkerContext*, int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active,
+                 uint32_t entry);
+  /// Loads `count` times 16 bytes for each lane, from its offset. None is checked.
+  void (*read_quads)(WorkerContext*, const std::byte* origin, const Lanes* offsets, Lanes* dwords, uint32_t count);
   /// Fills an entry of WorkerContext::regions.
   void (*find_region)(WorkerContext*, uint32_t entry, uint64_t address);
   void (*barrier)(WorkerContext*, int32_t pc);
@@ -52,11 +59,14 @@ struct CachedRegion {
 
 /// The argument of a compiled kernel. Each worker thread has one.
 struct alignas(64) WorkerContext {
-  static constexpr unsigned region_count = 64;
-  static constexpr unsigned tile_count = 32;
+  static constexpr unsigned region_count = 4096;
+  static constexpr unsigned no_entry = region_count;
+  static constexpr unsigned stream_count = 64;
+  /// Such an entry of `regions` only ever holds one that may be written.
+  static constexpr bool is_for_writing(unsigned entry) { return entry % 2 == 1; }
 
   std::array<uint64_t, wave_size> offsets;  ///< packed into its first half if they have 32 bits
-  std::array<std::array<uint32_t, wave_size>, 4> data;
+  std::array<Lanes, 4> data;
 
   // These describe the wave that is about to begin.
   std::array<uint32_t, 3> group_id;
@@ -75,8 +85,8 @@ struct alignas(64) WorkerContext {
   Callbacks callbacks;
   /// Each place in the code that looks up an address remembers the region that it last found.
   std::array<CachedRegion, region_count> regions;
-  /// Where each wave of a workgroup last was, at each place in the code that accesses a tile.
-  std::array<std::array<uint64_t, detail::most_waves_in_group>, tile_count> last_tiles;
+  /// Where each wave of a workgroup last was, at each place in the code that prefetches.
+  std::array<std::array<uint64_t, detail::most_waves_in_group>, stream_count> last_places;
 };
 
 /// Runs one wave.

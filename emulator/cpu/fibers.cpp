@@ -2,9 +2,36 @@
 
 #include <sys/mman.h>
 
+#include <array>
 #include <bit>
+#include <new>
 
 #include "asm/support/assert.hpp"
+
+// A library's switch would also save and restore the floating-point mode, which takes longer than all the rest, and
+// which the fibers of a thread share. The last jump is no return, which the CPU would expect to lead back to the
+// caller.
+asm(R"(
+  .pushsection .text
+  .p2align 4
+  .globl gcnkit_switch_stacks
+  .hidden gcnkit_switch_stacks
+  .type gcnkit_switch_stacks, @function
+gcnkit_switch_stacks:
+  .irp saved, rbp, rbx, r12, r13, r14, r15
+    push %\saved
+  .endr
+  mov %rsp, (%rdi)
+  mov %rsi, %rsp
+  .irp saved, r15, r14, r13, r12, rbx, rbp
+    pop %\saved
+  .endr
+  mov %rdx, %rdi
+  pop %rcx
+  jmp *%rcx
+  .size gcnkit_switch_stacks, . - gcnkit_switch_stacks
+  .popsection
+)");
 
 namespace gcnkit::cpu {
 
@@ -31,14 +58,14 @@ Fiber& Fibers::create() {
   }
   Fiber& fiber = *spares_.back();
   spares_.pop_back();
-  fiber.continuation = boost::context::detail::make_fcontext(fiber.stack_top, stack_bytes_ / 2, start);
+  // This is what a switch takes from the stack. The last word stands for the return address of start().
+  struct FirstFrame {
+    std::array<void*, 6> registers;
+    void (*resumes)(Fibers*);
+    void* caller;
+  };
+  fiber.stack_pointer = new (fiber.stack_top - sizeof(FirstFrame)) FirstFrame{{}, start, nullptr};
   return fiber;
-}
-
-void Fibers::start(boost::context::detail::transfer_t from) {
-  Fibers& self = *static_cast<Fibers*>(from.data);
-  self.arrive(from);
-  self.body_();
 }
 
 }  // namespace gcnkit::cpu

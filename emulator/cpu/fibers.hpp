@@ -1,4 +1,4 @@
-// Fibers: stacks between which one thread switches by itself, at the cost of a few dozen instructions.
+// Fibers: stacks between which one thread switches by itself, at the cost of a few instructions.
 #pragma once
 
 #include <cstddef>
@@ -7,23 +7,24 @@
 #include <utility>
 #include <vector>
 
-#include <boost/context/detail/fcontext.hpp>
-
 #include "emulator/cpu/memory.hpp"
 
 namespace gcnkit::cpu {
 
-/// This is Boost's lowest layer, because boost::context::fiber would unwind a stack that it abandons, and compiled
-/// code cannot be unwound.
+class Fibers;
+
+/// Leaves the caller's stack pointer in `from`, and goes on where that of `to` was left.
+extern "C" void gcnkit_switch_stacks(void** from, void* to, Fibers* fibers);
+
 struct Fiber {
   std::byte* stack_top = nullptr;
-  boost::context::detail::fcontext_t continuation = nullptr;
+  void* stack_pointer = nullptr;
 };
 
 /// One thread's fibers, which all run the same function. Their stacks are kept from one dispatch to the next.
 class Fibers {
  public:
-  /// The body ends with finish(). To return instead would cost a mispredicted jump, since switches unbalance the calls.
+  /// The body never returns. It ends by releasing its fiber and switching to another.
   explicit Fibers(std::function<void()> body) : body_(std::move(body)) {}
 
   /// No fiber may exist.
@@ -35,23 +36,16 @@ class Fibers {
   /// Abandons a fiber wherever it is. It never throws.
   void release(Fiber& fiber) { spares_.push_back(&fiber); }
 
-  /// Returns when some fiber switches back to the caller's.
+  /// Returns when some fiber switches back to the caller's. It is quickest as a tail call, since each return after it
+  /// is mispredicted.
   void switch_to(Fiber& next) {
-    previous_ = std::exchange(current_, &next);
-    arrive(boost::context::detail::jump_fcontext(next.continuation, this));
+    gcnkit_switch_stacks(&std::exchange(current_, &next)->stack_pointer, next.stack_pointer, this);
   }
   /// Switches to the thread's own stack.
   void yield() { switch_to(thread_); }
-  /// Releases the caller's fiber, and never returns.
-  void finish() {
-    release(*current_);
-    yield();
-  }
 
  private:
-  /// Only the fiber that is entered learns where the one that was left has stopped.
-  void arrive(boost::context::detail::transfer_t from) { previous_->continuation = from.fctx; }
-  static void start(boost::context::detail::transfer_t from);
+  static void start(Fibers* fibers) { fibers->body_(); }
 
   std::function<void()> body_;
   size_t stack_bytes_ = 0;
@@ -60,7 +54,6 @@ class Fibers {
   std::vector<Fiber*> spares_;
   Fiber thread_;
   Fiber* current_ = &thread_;
-  Fiber* previous_ = nullptr;
 };
 
 }  // namespace gcnkit::cpu

@@ -68,7 +68,7 @@ class RegistersInFile : public Registers {
   }
 
   static llvm::Value* place(File file, U32 index) {
-    const int32_t size = file == File::vector ? sizeof(RegisterFile::Vector) : sizeof(uint32_t);
+    const int32_t size = file == File::vector ? sizeof(Lanes) : sizeof(uint32_t);
     if (const uint64_t number = ir::known(index.value).value_or(0); number >= first_placed) {
       const I32 first = of_step(offsetof(Step, places) + (number - first_placed) / placed_span * sizeof(int32_t));
       return Builder::current().CreatePtrAdd(in_file(first), U64(number % placed_span * size).value);

@@ -68,7 +68,7 @@ Interpreter::Interpreter(const lifter::Source& source, const std::string& key, c
                 [&](const HostTarget& host) { return generate_handlers(source, code, host); }),
       watch_(source.shape.watch),
       constants_(align_up(code.constants.size(), alignof(RegisterFile) / sizeof(uint64_t))),
-      file_bytes_(sizeof(RegisterFile) + code.vector_registers * sizeof(RegisterFile::Vector)),
+      file_bytes_(sizeof(RegisterFile) + code.vector_registers * sizeof(Lanes)),
       first_agpr_(lifter::vector_index(source.program, {.kind = isa::Operand::Kind::agpr})) {
   const lifter::Program& program = source.program;
   const auto* handlers = handlers_.entry<const Handler*>();
@@ -152,7 +152,7 @@ uint64_t Interpreter::run_observed_steps(const StepBlock& block, WorkerContext& 
 
 void Interpreter::show(std::span<const analysis::Range> registers, WorkerContext& context,
                        const RegisterFile& file) const {
-  const auto* vectors = reinterpret_cast<const RegisterFile::Vector*>(&file + 1);
+  const auto* vectors = reinterpret_cast<const Lanes*>(&file + 1);
   for (const analysis::Range range : registers) {
     for (unsigned number = range.first; number < range.end; ++number) {
       if (number >= analysis::first_agpr) {

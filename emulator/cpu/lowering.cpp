@@ -18,7 +18,9 @@ using namespace lifter;
 class HostLowering : Emitter {
  public:
   HostLowering(const Primitives& primitives, const Shape& shape, FloatMode mode, VectorFeatures vectors, I32 (*pc)())
-      : memory_(shape.lds_bytes, primitives, vectors), handled_pc_(pc), host_flushes_(mode.device_flushes_f32) {}
+      : memory_(shape, vectors), handled_pc_(pc), host_flushes_(mode.device_flushes_f32) {
+    if (pc == nullptr) memory_.plan(primitives);
+  }
 
   ir::Values lower(const Placeholder& at) {
     const Site& site = at.site;
@@ -32,10 +34,9 @@ class HostLowering : Emitter {
       case Primitive::permute: return {builder.CreateShuffleVector(at.operand(0), permutation_mask(site.permutation))};
       case Primitive::gather_lanes: return {gather_lanes(at.operand(0), at.operand(1))};
       case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
-      case Primitive::window: return (handled_pc_ != nullptr ? Window{} : memory_.window(U64(at.operand(0)))).values();
+      case Primitive::window: return (handled_pc_ != nullptr ? Window{} : memory_.window(at)).values();
       case Primitive::access:
-        return handled_pc_ != nullptr ? memory_.call_general(at.access(), at.access().offset, I32(pc))
-                                      : memory_.access(at);
+        return handled_pc_ != nullptr ? memory_.call_general(at.access(), I32(pc)) : memory_.access(at);
       case Primitive::gws: {
         const ir::Value operation = U32(static_cast<uint32_t>(site.gws)).value;
         return {builder.CreateIsNotNull(
@@ -118,7 +119,7 @@ class HostLowering : Emitter {
   }
 
   ir::Value read_lane(ir::Value lanes, ir::Value lane) {
-    const auto form = memory_.affine().form_of(lanes);
+    const auto form = memory_.form_of(lanes);
     const bool from_base = form && ir::known(form->guard.value) == 1 && (form->steps.uniform() || ir::known(lane) == 0);
     return from_base ? form->base : builder.CreateExtractElement(lanes, lane);
   }

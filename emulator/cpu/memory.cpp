@@ -26,7 +26,7 @@ struct [[gnu::packed, gnu::may_alias]] InMemory {
 
 /// `dwords` points to the first of WorkerContext::data that takes part.
 template <class T>
-void move_unit(std::array<uint32_t, wave_size>* dwords, size_t lane, std::byte* memory, bool writes) {
+void move_unit(Lanes* dwords, size_t lane, std::byte* memory, bool writes) {
   auto& unit = *reinterpret_cast<InMemory<T>*>(memory);
   if (writes) {
     unit.value = static_cast<T>(dwords[0][lane] | (sizeof(T) == 8 ? uint64_t{dwords[1][lane]} << 32 : 0));
@@ -37,27 +37,26 @@ void move_unit(std::array<uint32_t, wave_size>* dwords, size_t lane, std::byte* 
   }
 }
 
-void move(std::array<uint32_t, wave_size>* dwords, size_t lane, std::byte* memory, unsigned bytes, bool writes) {
+void move(Lanes* dwords, size_t lane, std::byte* memory, unsigned bytes, bool writes) {
   if (bytes == 8) return move_unit<uint64_t>(dwords, lane, memory, writes);
   if (bytes == 4) return move_unit<uint32_t>(dwords, lane, memory, writes);
   if (bytes == 2) return move_unit<uint16_t>(dwords, lane, memory, writes);
   move_unit<uint8_t>(dwords, lane, memory, writes);
 }
 
-/// Only one thread touches a workgroup's LDS, so its atomics need no lock. The caller's constants fold into this.
+/// Memory that only one thread touches, such as a workgroup's LDS, needs no lock. The caller's constants fold into
+/// this.
 template <class T>
-[[gnu::always_inline]] inline void update(WorkerContext& context, unsigned lane, std::byte* memory, Space space,
+[[gnu::always_inline]] inline void update(WorkerContext& context, unsigned lane, std::byte* memory, bool locks,
                                           Operation operation) {
   constexpr unsigned dwords = sizeof(T) / 4;
   const auto operand = [&](unsigned first) {
     return static_cast<T>(context.data[first][lane] |
                           (dwords == 2 ? uint64_t{context.data[first + 1][lane]} << 32 : 0));
   };
-  const auto result = [&](T old) {
-    return operation == Operation::add ? old + operand(0) : atomic_result(operation, old, operand(0), operand(dwords));
-  };
+  const auto result = [&](T old) { return atomic_result(operation, old, operand(0), operand(dwords)); };
   T old;
-  if (space == Space::lds) {
+  if (!locks) {
     std::memcpy(&old, memory, sizeof old);
     const T changed = result(old);
     std::memcpy(memory, &changed, sizeof changed);
@@ -74,9 +73,9 @@ template <class T>
   for (unsigned i = 0; i < dwords; ++i) context.data[i][lane] = static_cast<uint64_t>(old) >> (32 * i);
 }
 
-void update(WorkerContext& context, unsigned lane, std::byte* memory, AccessKind kind) {
-  if (kind.bytes == 8) return update<uint64_t>(context, lane, memory, kind.space, kind.operation);
-  update<uint32_t>(context, lane, memory, kind.space, kind.operation);
+void update(WorkerContext& context, unsigned lane, std::byte* memory, AccessKind kind, bool locks) {
+  if (kind.bytes == 8) return update<uint64_t>(context, lane, memory, locks, kind.operation);
+  update<uint32_t>(context, lane, memory, locks, kind.operation);
 }
 
 /// Nearly always the lanes lie in one region and within the limit. Each function takes lanes in order for as long as
@@ -84,9 +83,10 @@ void update(WorkerContext& context, unsigned lane, std::byte* memory, AccessKind
 template <class Offset>
 class OneRegion {
  public:
-  OneRegion(WorkerContext& context, const Memory::Request& request, CachedRegion region)
+  OneRegion(WorkerContext& context, const Memory::Request& request, CachedRegion region, bool locks)
       : context_(context),
         kind_(request.kind),
+        locks_(locks),
         shift_(request.base - region.address),
         host_(reinterpret_cast<std::byte*>(region.host)) {
     const uint64_t to_limit = std::max<int64_t>(static_cast<int64_t>(shift_ + request.limit), 0);
@@ -96,6 +96,8 @@ class OneRegion {
 
   uint64_t access(uint64_t lanes) const {
     if (kind_.atomic()) return update_all(lanes);
+    if (kind_.bytes == 16 && !kind_.writes() && std::popcount(lanes) > int{row_lanes} && places_ != 0)
+      return read_quads(lanes);
     if (moves_qwords(kind_)) return kind_.writes() ? move_all<uint64_t, true>(lanes) : move_all<uint64_t, false>(lanes);
     if (kind_.bytes >= 4) return kind_.writes() ? move_all<uint32_t, true>(lanes) : move_all<uint32_t, false>(lanes);
     if (kind_.bytes == 2) return kind_.writes() ? move_all<uint16_t, true>(lanes) : move_all<uint16_t, false>(lanes);
@@ -182,18 +184,52 @@ class OneRegion {
     });
   }
 
+  /// Lanes that are off are read too, and those outside read the region's start. The order of loads does not matter.
+  uint64_t read_quads(uint64_t lanes) const {
+    const OneRegion self = *this;
+    const uint64_t places = std::min<uint64_t>(places_, UINT32_MAX);
+    Lanes within;
+    uint64_t farthest = 0;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      const uint64_t place = self.offset(lane) + self.shift_;
+      farthest = std::max(farthest, place);
+      within[lane] = place < places ? place & self.mask_ : 0;
+    }
+    uint64_t outside = 0;
+    for (unsigned lane = 0; lane < wave_size && farthest >= places; ++lane) {
+      outside |= uint64_t{offset(lane) + shift_ >= places} << lane;
+    }
+    context_.callbacks.read_quads(&context_, host_, &within, context_.data.data(), 1);
+    return lanes & outside;
+  }
+
   uint64_t update_all(uint64_t lanes) const {
-    WorkerContext& context = context_;
-    const bool adds = kind_.operation == Operation::add && kind_.bytes == 4;
-    if (adds && kind_.space == Space::lds) {
+    using enum Operation;
+    const bool adds = kind_.operation == add && kind_.bytes == 4;
+    if (adds && locks_ && add_together(lanes)) return 0;
+    if (adds && !locks_) {  // as a histogram does in LDS
       return row_by_row(lanes, [&](unsigned first, uint64_t of_row) {
-        return while_inside_row(first, of_row, [&](size_t lane, std::byte* place) {
-          update<uint32_t>(context, lane, place, Space::lds, Operation::add);
+        return while_inside_row(first, of_row, [&context = context_](size_t lane, std::byte* place) {
+          update<uint32_t>(context, lane, place, false, add);
         });
       });
     }
-    if (adds && add_together(lanes)) return 0;
-    return while_inside(lanes, [&](unsigned lane, std::byte* place) { update(context, lane, place, kind_); });
+    // A locked instruction lets no later load start, so the lines are all asked for first.
+    if (locks_) while_inside(lanes, [](unsigned, std::byte* place) { asm("prefetchw %0" : : "m"(*place)); });
+    return update_by<add, compare_swap, smin, umin, smax, umax, float_add, flushing_float_add>(lanes);
+  }
+
+  /// Each of the common operations has a loop of its own.
+  template <Operation Common, Operation... Others>
+  [[gnu::flatten]] uint64_t update_by(uint64_t lanes) const {
+    WorkerContext& context = context_;
+    if (kind_.operation == Common && kind_.bytes == 4) {
+      return while_inside(lanes, [&context, locks = locks_](unsigned lane, std::byte* place) {
+        update<uint32_t>(context, lane, place, locks, Common);
+      });
+    }
+    if constexpr (sizeof...(Others) != 0) return update_by<Others...>(lanes);
+    return while_inside(lanes, [&](unsigned lane, std::byte* place) { update(context, lane, place, kind_, locks_); });
   }
 
   /// Lanes that all add to one counter do so with one locked instruction.
@@ -214,6 +250,7 @@ class OneRegion {
 
   WorkerContext& context_;
   AccessKind kind_;
+  bool locks_;
   uint64_t mask_ = kind_.address_mask();
   uint64_t shift_;   ///< from an offset to a place in the region
   uint64_t places_;  ///< in the region, at which a lane's bytes may start
@@ -265,17 +302,34 @@ std::optional<Memory::WildAddress> Memory::access_lanes(WorkerContext& context, 
     return kind.space == Space::lds ? request.lds + address : translate(address, bytes, kind.writes());
   };
 
-  const CachedRegion region =
-      kind.space == Space::lds
-          ? CachedRegion{0, UINT64_MAX, reinterpret_cast<uint64_t>(request.lds)}
-          : region_at(address_of(offset_of<Offset>(context, std::countr_zero(request.active))), kind.writes());
+  const bool locks = is_shared_ && kind.space == Space::global;
+  const auto in_one_region = [&](uint64_t lanes) -> uint64_t {
+    if (lanes == 0) return 0;
+    const uint64_t first = offset_of<Offset>(context, std::countr_zero(lanes));
+    if (kind.bounded && first >= request.limit) return lanes;
+    const CachedRegion region = kind.space == Space::lds
+                                    ? CachedRegion{0, UINT64_MAX, reinterpret_cast<uint64_t>(request.lds)}
+                                    : region_at(address_of(first), kind.writes());
+    return OneRegion<Offset>(context, request, region, locks).access(lanes);
+  };
+  uint64_t left = in_one_region(request.active);
+  if (left != 0 && kind.bounded) {  // Kernels turn lanes off by sending them beyond the limit.
+    uint64_t beyond = 0;
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      beyond |= uint64_t{offset_of<Offset>(context, lane) >= request.limit} << lane;
+    }
+    beyond &= left;
+    left = in_one_region(left & ~beyond);
+    for (unsigned dword = 0; dword < kind.dwords_returned(); ++dword) {
+      for (uint64_t lanes = beyond; lanes != 0; lanes &= lanes - 1) context.data[dword][std::countr_zero(lanes)] = 0;
+    }
+  }
   const auto piece_at = [&](uint64_t offset, unsigned done) -> unsigned {
     const bool is_qword = !kind.atomic() && moves_qwords(kind) && done % 8 == 0 &&
                           (!kind.bounded || offset + 8 <= request.limit) && locate(address_of(offset), 8) != nullptr;
     return is_qword ? 8 : kind.piece();
   };
-  for (uint64_t lanes = OneRegion<Offset>(context, request, region).access(request.active); lanes != 0;
-       lanes &= lanes - 1) {
+  for (uint64_t lanes = left; lanes != 0; lanes &= lanes - 1) {
     const unsigned lane = std::countr_zero(lanes);
     for (unsigned done = 0, piece = 0; done < kind.bytes; done += piece) {
       const uint64_t offset = uint64_t{offset_of<Offset>(context, lane)} + done;
@@ -283,7 +337,7 @@ std::optional<Memory::WildAddress> Memory::access_lanes(WorkerContext& context, 
       if (kind.bounded && offset + piece > request.limit) {
         for (unsigned i = 0; i < piece; i += 4) context.data[(done + i) / 4][lane] = 0;
       } else if (std::byte* memory = locate(address_of(offset), piece)) {
-        kind.atomic() ? update(context, lane, memory, kind)
+        kind.atomic() ? update(context, lane, memory, kind, locks)
                       : move(&context.data[done / 4], lane, memory, piece, kind.writes());
       } else {
         return WildAddress{address_of(offset) - done, lane};
@@ -294,7 +348,6 @@ std::optional<Memory::WildAddress> Memory::access_lanes(WorkerContext& context, 
 }
 
 std::optional<Memory::WildAddress> Memory::access(WorkerContext& context, const Request& request) {
-  if (request.active == 0) return std::nullopt;
   return request.kind.wide ? access_lanes<uint64_t>(context, request) : access_lanes<uint32_t>(context, request);
 }
 

@@ -52,7 +52,11 @@ class Memory {
     unsigned lane;
   };
 
-  void attach(const AddressMap& map) { map_ = &map; }
+  /// `is_shared` says whether another thread may access the same memory meanwhile.
+  void attach(const AddressMap& map, bool is_shared) {
+    map_ = &map;
+    is_shared_ = is_shared;
+  }
   /// Lets go of the regions that the dispatch has used.
   void detach() { regions_.clear(); }
 
@@ -68,6 +72,7 @@ class Memory {
   std::optional<WildAddress> access_lanes(WorkerContext& context, const Request& request);
 
   const AddressMap* map_ = nullptr;
+  bool is_shared_ = true;
   std::vector<Region> regions_;  ///< the last one used comes first
 };
 

@@ -2,13 +2,14 @@
 
 #include <span>
 
+#include <llvm/Analysis/LoopInfo.h>
+
 #include "emulator/cpu/affine.hpp"
 #include "emulator/cpu/emitter.hpp"
 #include "emulator/cpu/passes.hpp"
+#include "emulator/cpu/runs.hpp"
 
 namespace gcnkit::cpu {
-
-struct Reach;
 
 /// Where some lanes lie: the whole wave, or one of its rows.
 struct Pattern {
@@ -23,31 +24,83 @@ bool suits_pattern(lifter::AccessKind kind, const Steps& steps, bool masks_bytes
 lifter::ir::Values load_patterns(lifter::AccessKind kind, unsigned unit, std::span<const Pattern> patterns);
 void store_patterns(const lifter::Access& access, std::span<const Pattern> patterns);
 
-/// An access whose addresses have a known pattern, in the whole wave or in each of its rows, becomes a scalar range
-/// check and plain vector loads or stores. Another becomes a gather or a scatter, where those are quick. Anything else,
-/// and anything that fails its check, calls Callbacks::access.
+bool is_contiguous(const Steps& steps, int64_t bytes);
+/// Of some accesses of several dwords whose lanes are contiguous, those that move_elements() may perform.
+std::vector<llvm::CallInst*> find_elementwise(std::span<const lifter::Placeholder> dense);
+/// Loads or stores the dwords in the order of memory, 64 to each register.
+lifter::ir::Values move_elements(const lifter::Access& access, llvm::Value* first_lane);
+
+/// Values of 64 bits from pairs of dwords, and back.
+lifter::ir::Values paired(const lifter::ir::Values& words);
+lifter::ir::Values unpaired(const lifter::ir::Values& pairs);
+
+/// What each turn of the loop adds to all the addresses of an access, if that is constant and no part of them falls.
+/// An offset or an index of 32 bits may wrap.
+std::optional<int64_t> step_of_addresses(const llvm::Loop& loop, const lifter::Access& access);
+
+/// An access whose addresses have a known pattern, in the whole wave or in each of its rows, becomes plain vector loads
+/// or stores behind a scalar range check (range_checks.cpp). Another becomes a gather or a scatter, where those are
+/// quick (gathers.cpp). Anything else, and anything that fails its check, calls Callbacks::access.
 class HostMemoryLowering : Emitter {
  public:
-  HostMemoryLowering(uint32_t lds_bytes, const lifter::Primitives& primitives, VectorFeatures vectors);
+  HostMemoryLowering(const lifter::Shape& shape, VectorFeatures vectors) : shape_(shape), vectors_(vectors) {}
 
-  AffineAnalysis& affine() { return wave_; }
-  lifter::Window window(lifter::U64 address);
+  /// Decides how each access is to be done. access() needs that, and call_general() does not.
+  void plan(const lifter::Primitives& primitives);
+
+  std::optional<Affine> form_of(llvm::Value* value) { return wave_ ? wave_->form_of(value) : std::nullopt; }
+  lifter::Window window(const lifter::Placeholder& call);
   lifter::ir::Values access(const lifter::Placeholder& call);
-  lifter::ir::Values call_general(const lifter::Access& access, llvm::Value* offsets, lifter::I32 pc);
+  /// The entry of WorkerContext::regions is left with the region of the access.
+  lifter::ir::Values call_general(const lifter::Access& access, lifter::I32 pc,
+                                  unsigned entry = WorkerContext::no_entry);
 
  private:
-  lifter::Window window(lifter::U64 address, unsigned entry);
-  Reach reach_of(const lifter::Access& access);
-  lifter::ir::Values by_patterns(const lifter::Placeholder& call, std::span<AffineAnalysis> parts);
-  void prefetch_next_tile(lifter::AccessKind kind, std::span<const Pattern> rows);
+  /// Each lane reads on from where it did in the last turn of a loop.
+  struct Walk {
+    lifter::ir::Value lanes;  ///< a variable: those whose bytes have been read ahead
+    lifter::ir::Value used;   ///< a variable: how far into those bytes this turn is
+  };
+  struct Plan {
+    std::vector<Pattern> patterns{};  ///< in the quick copy of a run
+    bool is_elementwise = false;
+    bool is_general = false;
+    unsigned entry = WorkerContext::no_entry;
+    std::optional<Walk> walk{};
+  };
+  struct Cluster;
+  struct Scattered;
+
+  void analyse(const lifter::Primitives& primitives);
+  /// The analyses by which the access has patterns: that of the wave, those of its rows, or none.
+  std::span<AffineAnalysis> parts_of(const lifter::Access& access);
+  unsigned new_entry(bool writes);
+  lifter::U64 region_field(unsigned entry, size_t field);
+  llvm::Value* data_field(unsigned dword);
+  /// The results that a callback has left in WorkerContext::data.
+  lifter::ir::Values load_data(lifter::AccessKind kind);
+  lifter::Window window_of(const lifter::Access& access);
+
+  void check_run(const AccessRun& run, const llvm::LoopInfo& loops);
+  void check_offsets(Cluster& cluster, lifter::ir::Values& conditions);
+  void check_addresses(Cluster& cluster, lifter::ir::Values& conditions);
+  lifter::I64 distance_ahead(llvm::Value* place);
+  void prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop);
+  static lifter::ir::Values by_patterns(const lifter::Placeholder& call, std::span<const Pattern> patterns);
+
+  void plan_walks(const llvm::Loop& loop, const lifter::Primitives& primitives);
+  Scattered locate(const lifter::Access& access, unsigned bytes, unsigned entry);
+  void read_quads(const Scattered& lanes, llvm::Value* results, unsigned count);
+  lifter::ir::Values by_walk(const lifter::Access& access, Walk walk, int32_t pc);
   lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc);
 
-  uint32_t lds_bytes_;
+  const lifter::Shape& shape_;
   VectorFeatures vectors_;
-  AffineAnalysis wave_;
+  std::optional<AffineAnalysis> wave_;
   std::vector<AffineAnalysis> rows_;
-  unsigned lookups_ = 0;
-  unsigned tiles_ = 0;
+  llvm::DenseMap<llvm::CallInst*, Plan> plans_;
+  unsigned entries_ = 0;
+  unsigned prefetches_ = 0;
 };
 
 }  // namespace gcnkit::cpu

@@ -12,6 +12,9 @@ struct VectorFeatures {
   bool gathers;      ///< There are gathers and scatters.
 };
 
+/// Does with scalars the integer arithmetic that is the same in every lane, and the steps of induction variables.
+void scalarise_uniform_values();
+
 /// Replaces each Primitive::matrix with calls of functions that it adds to the module.
 void lower_matrices(const lifter::Primitives& primitives, const llvm::TargetMachine& machine,
                     const lifter::Shape& shape);

@@ -19,10 +19,6 @@ const Pattern& pattern_of(std::span<const Pattern> patterns, unsigned lane) {
   return patterns[lane * patterns.size() / wave_size];
 }
 
-bool is_contiguous(const Steps& steps, int64_t bytes) {
-  return llvm::all_of(llvm::seq(wave_size), [&](unsigned lane) { return steps.lanes[lane] == lane * bytes; });
-}
-
 llvm::Type* integer_of(int64_t bytes) { return Builder::current().getIntNTy(8 * bytes); }
 
 llvm::Value* byte_at(const Pattern& pattern, int64_t offset) {
@@ -180,6 +176,10 @@ void store_row(const Access& access, const Pattern& pattern, unsigned first) {
 }
 
 }  // namespace
+
+bool is_contiguous(const Steps& steps, int64_t bytes) {
+  return llvm::all_of(llvm::seq(wave_size), [&](unsigned lane) { return steps.lanes[lane] == lane * bytes; });
+}
 
 bool suits_pattern(AccessKind kind, const Steps& steps, bool masks_bytes) {
   const bool in_units = steps.multiples_of(kind.unit());

@@ -167,20 +167,24 @@ void WaveScheduler::switch_to(ResidentWave& wave) {
   if (wave.fiber == nullptr) wave.fiber = &fibers_.create();
   wave_ = &wave;
   wave.state = WaveState::ready;
+  if (interprets_) describe_wave();  // A whole kernel has read it all at its start.
   fibers_.switch_to(*wave.fiber);
+}
+
+/// At a barrier and at a wave's end, it is quicker to go straight on to another wave of the workgroup.
+WaveScheduler::ResidentWave* WaveScheduler::wave_to_go_on_to() {
+  for (ResidentWave& wave : group_->members()) {
+    if (wave.state == WaveState::released || (wave.state == WaveState::unstarted && fibers_.has_spare())) return &wave;
+  }
+  return nullptr;
 }
 
 void WaveScheduler::suspend(WaveState state, Activity activity, int32_t pc) {
   wave_->state = state;
   wave_->record.activity = activity;
   wave_->record.pc = pc;
-  // At a barrier it is quicker to go straight on to a wave that has yet to reach it.
-  const auto waves = state == WaveState::at_barrier ? group_->members() : std::span<ResidentWave>();
-  const auto next = std::ranges::find_if(waves, [&](const ResidentWave& wave) {
-    return wave.state == WaveState::released || (wave.state == WaveState::unstarted && fibers_.has_spare());
-  });
-  next != waves.end() ? switch_to(*next) : fibers_.yield();
-  if (interprets_) describe_wave();  // A whole kernel has read it all at its start.
+  ResidentWave* next = state == WaveState::at_barrier ? wave_to_go_on_to() : nullptr;
+  next != nullptr ? switch_to(*next) : fibers_.yield();
 }
 
 void WaveScheduler::describe_wave() {
@@ -210,7 +214,10 @@ void WaveScheduler::run_waves() {
       if (group_->living == 1) dispatcher_->count_interpreted_group();
     }
   }
-  fibers_.finish();
+  ResidentWave* next = dispatcher_->ending() ? nullptr : wave_to_go_on_to();
+  if (next != nullptr && next->fiber == nullptr) next = nullptr;  // It could be given the stack that is in use here.
+  fibers_.release(*fiber);
+  next != nullptr ? switch_to(*next) : fibers_.yield();
 }
 
 /// The next wave must be one that has not started, since it takes over this fiber.

@@ -84,6 +84,7 @@ class WaveScheduler {
   void begin_group(ResidentGroup& group);
   bool give_turn(ResidentGroup& group);
   void switch_to(ResidentWave& wave);
+  ResidentWave* wave_to_go_on_to();
   void suspend(WaveState state, emulation::Activity activity, int32_t pc);
   void describe_wave();
   void run_waves();

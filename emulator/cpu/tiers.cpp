@@ -1,6 +1,9 @@
 #include "emulator/cpu/tiers.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include <fmt/core.h>
 
 #include "asm/analysis/memory_model.hpp"
 #include "emulator/cpu/mi300x_sums.hpp"
@@ -19,6 +22,17 @@ constexpr double longest_time = 20;
 /// to be launched often.
 constexpr double noticeable_share = 1.0 / 200;
 
+/// Whether GCNKIT_CPU_TIER asks for a tier.
+bool is_forced(std::string_view tier) {
+  constexpr const char* variable = "GCNKIT_CPU_TIER";
+  const char* setting = std::getenv(variable);
+  const std::string_view asked = setting != nullptr ? setting : "";
+  if (!asked.empty() && asked != "interpreter" && asked != "whole") {
+    throw Error(fmt::format("{} must be 'interpreter' or 'whole', and not '{}'", variable, asked));
+  }
+  return asked == tier;
+}
+
 bool may_observe(const isa::Instruction& instruction) { return analysis::memory_effect(instruction).may_observe(); }
 
 /// An access, with its range check, and a long meaning count as many instructions.
@@ -27,8 +41,7 @@ double time_to_compile(const isa::ControlFlow& flow) {
   double time = at_least;
   for (const isa::Block& block : flow.blocks) {
     for (const isa::Instruction& instruction : block.instructions) {
-      const bool is_heavy =
-          instruction.encoding >= isa::Encoding::ds || instruction.has(Trait::matrix, Trait::transcendental);
+      const bool is_heavy = instruction.encoding >= isa::Encoding::ds || instruction.has(Trait::transcendental);
       time += per_instruction * (is_heavy ? heavy : 1);
     }
   }
@@ -70,13 +83,14 @@ Engine::Compiled::Compiled(const lifter::Source& source, std::string key)
     : flushes_denormals(lifter::FloatMode::of(source, lifter::FlushSwitch::f32_and_f64).device_flushes_f32),
       communicates(source.any_instruction(may_observe)),
       key_(std::move(key)),
-      compile_time_(time_to_compile(source.flow)),
-      can_be_whole_(source.shape.watch == lifter::Watch::nothing && compile_time_ <= longest_time),
+      compile_time_(is_forced("whole") ? 0 : time_to_compile(source.flow)),
+      can_be_whole_(source.shape.watch == lifter::Watch::nothing && compile_time_ <= longest_time &&
+                    !is_forced("interpreter")),
       loops_(has_loop(source.flow)),
       is_persistent_(loops_ && has_grid_barrier(source)) {}
 
 bool Engine::Compiled::starts_whole(const Dispatch& dispatch) const {
-  if (!can_be_whole_) return false;
+  if (!can_be_whole_ || compile_time_ == 0) return can_be_whole_;
   const bool may_run_long = loops_ || !shape_of(dispatch).few_waves;
   if (is_persistent_ || (may_run_long && compile_time_ <= unnoticed_time)) return true;
   if (interpreter_) return interpreted_ > noticeable_share * compile_time_;

@@ -50,7 +50,7 @@ class Engine::Compiled {
   bool starts_whole(const Dispatch& dispatch) const;
 
   const std::string key_;
-  const double compile_time_;  ///< an estimate, in seconds
+  const double compile_time_;  ///< an estimate in seconds, or 0 if it is not to count
   const bool can_be_whole_;
   const bool loops_;
   const bool is_persistent_;

@@ -2,11 +2,14 @@
 
 #include <immintrin.h>
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
+#include <utility>
 
 #include "asm/isa/features.hpp"
 #include "emulator/cpu/observer.hpp"
+#include "emulator/cpu/quads.hpp"
 
 namespace gcnkit::cpu {
 namespace {
@@ -31,6 +34,7 @@ uint64_t nanoseconds(WorkerContext* /*context*/) {
 
 Worker::Worker() : WorkerContext{} {
   callbacks = {.access = forward<&Worker::on_access>,
+               .read_quads = quad_reader(),
                .find_region = forward<&Worker::on_find_region>,
                .barrier = forward<&Worker::on_barrier>,
                .pace = forward<&Worker::on_pace>,
@@ -46,7 +50,7 @@ Worker::Worker() : WorkerContext{} {
 void Worker::work(Dispatcher& dispatcher, unsigned index) noexcept {
   const Dispatch& dispatch = dispatcher.dispatch;
   dispatcher_ = &dispatcher;
-  regions.fill({});
+  std::fill_n(regions.begin(), std::exchange(regions_used_, 0), CachedRegion{});
   user_sgprs = dispatch.user_sgprs;
   gds_address = dispatch.gds_address;
   scratch_address = dispatch.scratch_address;
@@ -55,7 +59,7 @@ void Worker::work(Dispatcher& dispatcher, unsigned index) noexcept {
   arguments = dispatch.arguments.data();
 
   const FloatControl control(dispatcher.kernel.flushes_denormals);
-  memory_.attach(*dispatch.memory);
+  memory_.attach(*dispatch.memory, dispatcher.workers > 1 || dispatch.shares_memory);
   scheduler_.run(dispatcher, index);
   memory_.detach();
 }
@@ -68,17 +72,21 @@ void Worker::fault(emulation::FaultRecord fault, int32_t pc) {
   scheduler_.yield(pc);
 }
 
-void Worker::on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active) {
+void Worker::on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active, uint32_t entry) {
   const Memory::Request request{std::bit_cast<emulation::AccessKind>(kind), base, limit, active,
                                 scheduler_.group().lds.data()};
   if (observer() != nullptr) observer()->access({*this, request});
+  if (entry != no_entry && active != 0)
+    on_find_region(entry, Transfer{*this, request}.address(std::countr_zero(active)));
   if (const auto wild = memory_.access(*this, request)) {
     fault({.lane = static_cast<uint8_t>(wild->lane), .access = request.kind, .address = wild->address}, pc);
   }
 }
 
-// Compiled code may read or write all of a region that it knows.
-void Worker::on_find_region(uint32_t entry, uint64_t address) { regions[entry] = memory_.region_at(address, true); }
+void Worker::on_find_region(uint32_t entry, uint64_t address) {
+  regions_used_ = std::max(regions_used_, entry + 1);
+  regions[entry] = memory_.region_at(address, is_for_writing(entry));
+}
 
 uint32_t Worker::on_gws(int32_t pc, uint32_t operation, uint32_t resource, uint32_t value) {
   const Dispatch& dispatch = dispatcher_->dispatch;

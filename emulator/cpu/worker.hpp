@@ -18,7 +18,7 @@ class Worker : WorkerContext {
 
  private:
   // These are the Callbacks, and run on the calling wave's fiber.
-  void on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active);
+  void on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active, uint32_t entry);
   void on_find_region(uint32_t entry, uint64_t address);
   void on_barrier(int32_t pc) { scheduler_.barrier(pc); }
   void on_pace(int32_t pc) { scheduler_.pace(pc); }
@@ -39,6 +39,7 @@ class Worker : WorkerContext {
   Observer* observer() const { return dispatcher_->dispatch.observer; }
 
   Dispatcher* dispatcher_ = nullptr;
+  unsigned regions_used_ = 0;
   Memory memory_;
   WaveScheduler scheduler_{*this};
 };

@@ -122,7 +122,8 @@ ir::Values Primitives::access(Access access) {
                       shaped(access.active.value)};
   llvm::append_range(operands, llvm::map_range(access.data, shaped));
   if (access.has_window()) {
-    llvm::append_range(operands, emit({Primitive::window}, {access.base.value}, ir::Type::i64, 3));
+    llvm::append_range(operands, emit({.primitive = Primitive::window, .index = kind.writes() ? 1U : 0U},
+                                      {access.base.value}, ir::Type::i64, 3));
   }
   return emit({.primitive = Primitive::access, .access = kind}, operands, ir::Type::i32, kind.dwords_returned(),
               !kind.scalar);

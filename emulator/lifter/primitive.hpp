@@ -39,7 +39,7 @@ enum class Primitive : uint8_t {
   gather_lanes,
   estimate,
   matrix,
-  window,
+  window,  ///< of the memory that may be written, if Site::index is 1
   // The primitives that have effects.
   access,
   barrier,

@@ -69,7 +69,7 @@ const Step steps[] = {
          x + 3 * bias),
 };
 
-/// Smaller launches are compiled in haste, without some of the shortcuts.
+/// Smaller launches are interpreted, or compiled in haste, without the shortcuts.
 constexpr uint32_t many_items = 1280;
 
 GCNKIT_ON_EACH_DEVICE(Addressing);

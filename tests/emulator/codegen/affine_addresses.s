@@ -66,8 +66,14 @@
 // Squares have no such form once they are scaled by an argument. They are gathered and scattered, or go lane by lane.
 // CHECK-LABEL: kernel 'irregular'
 // AVX512-DAG:  icmp {{u..}} <64 x i32>
-// AVX512-DAG:  call <64 x i32> @llvm.masked.gather
-// AVX512-DAG:  call void @llvm.masked.scatter
+// AVX512-DAG:  call <16 x i32> @llvm.x86.avx512.mask.gather
+// AVX512-DAG:  call <16 x i32> @llvm.x86.avx512.mask.gather
+// AVX512-DAG:  call <16 x i32> @llvm.x86.avx512.mask.gather
+// AVX512-DAG:  call <16 x i32> @llvm.x86.avx512.mask.gather
+// AVX512-DAG:  call void @llvm.x86.avx512.mask.scatter
+// AVX512-DAG:  call void @llvm.x86.avx512.mask.scatter
+// AVX512-DAG:  call void @llvm.x86.avx512.mask.scatter
+// AVX512-DAG:  call void @llvm.x86.avx512.mask.scatter
 // AVX2-NOT:    {{align 1$|masked.store}}
 .kernel irregular
 .args in: u32*, factor: u32

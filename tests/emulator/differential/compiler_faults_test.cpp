@@ -164,7 +164,7 @@ TEST_F(LlvmFailures, NameTheKernelAndLeaveTheDeviceUsable) {
                                   [](uint32_t) { return 1U; });
   };
   {
-    const WithoutFeatures impossible("-64bit");
+    const ScopedSetting impossible = without_features("-64bit");
     EXPECT_THAT(message_of<Error>(copy), HasSubstr("cannot compile kernel 'k': LLVM failed: 64-bit code"));
   }
   EXPECT_THAT(copy(), testing::Each(0x3f800000));

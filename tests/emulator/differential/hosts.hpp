@@ -1,46 +1,33 @@
 #pragma once
 
-#include <cstdlib>
 #include <ostream>
 
+#include "tests/emulator/settings.hpp"
 #include "tests/support/devices.hpp"
 
 namespace gcnkit::test {
-
-/// While it lives, `cpu` compiles without these features, besides any that the environment turns off.
-class WithoutFeatures {
- public:
-  explicit WithoutFeatures(const std::string& features) {
-    if (const char* asked = std::getenv(variable)) asked_ = asked;
-    setenv(variable, (asked_ + "," + features).c_str(), 1);
-  }
-  WithoutFeatures(const WithoutFeatures&) = delete;
-  WithoutFeatures& operator=(const WithoutFeatures&) = delete;
-  ~WithoutFeatures() { setenv(variable, asked_.c_str(), 1); }
-
- private:
-  static constexpr const char* variable = "GCNKIT_CPU_FEATURES";
-  std::string asked_;
-};
 
 struct Host {
   const char* name;
   DeviceKind kind;
   const char* features;  ///< that `cpu` does without
   bool is_present;
+  const char* tier = "whole";
 
   friend void PrintTo(const Host& host, std::ostream* out) {
     *out << host.name;
   }  // NOLINT(readability-identifier-naming)
 };
 
-/// A test that runs on `cpu` with each generation of x86's vectors that this machine has, and on `cuda`.
+/// A test that runs on `cpu` with each generation of x86's vectors that this machine has, in its interpreter, and on
+/// `cuda`.
 class OnEachHost : public testing::TestWithParam<Host> {
  public:
   static std::vector<Host> hosts() {
     return {{"avx512", DeviceKind::cpu, "", __builtin_cpu_supports("avx512f") != 0},
             {"avx2", DeviceKind::cpu, "-avx512f", __builtin_cpu_supports("avx2") != 0},
             {"sse2", DeviceKind::cpu, "-sse3,-popcnt,-lzcnt,-bmi,-bmi2", true},
+            {"interpreter", DeviceKind::cpu, "", true, "interpreter"},
             {"cuda", DeviceKind::cuda, "", true}};
   }
 
@@ -60,7 +47,8 @@ class OnEachHost : public testing::TestWithParam<Host> {
   }
 
  private:
-  WithoutFeatures features_{GetParam().features};
+  ScopedSetting features_ = without_features(GetParam().features);
+  ScopedSetting tier_ = in_tier(GetParam().tier);
   std::optional<Device> device_;
 };
 

@@ -7,7 +7,7 @@
 // CHECK: ; kernel 'meet' after fences
 // CHECK: ; barrier at {{.*}}log.s:[[@LINE+19]]
 // CHECK: ; kernel 'meet' after emit
-// CHECK: wave:
+// CHECK: entry:
 // CHECK: ; kernel 'meet' took {{[0-9.]+}} ms
 // CHECK-NEXT: ms lift
 // CHECK: ms fences

@@ -1,0 +1,255 @@
+// Accesses whose lanes lie anywhere in one buffer. Each lane is checked, by one vector comparison, as an offset of 32
+// bits from a scalar. Then they are gathered or scattered.
+//
+// A gather costs about a cycle a lane, and as much for 16 bytes a lane as for 4. So where each lane walks through a row
+// of its own, the loop reads 32 bytes of each row at once, and the next turns take theirs from that copy. GCN's L1
+// cache would do the same: a plain load need not see another wave's store, unless a barrier or a fence comes between.
+#include <bit>
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
+
+#include "emulator/cpu/linear_form.hpp"
+#include "emulator/cpu/memory_lowering.hpp"
+
+namespace gcnkit::cpu {
+namespace {
+
+using namespace lifter;
+
+constexpr unsigned quad_bytes = 16;
+constexpr unsigned bytes_read_ahead = 2 * quad_bytes;
+
+/// Addresses that are a scalar plus an index of 32 bits, widened and shifted, as in `pointer[index]`.
+struct Indexed {
+  static std::optional<Indexed> of(const Access& access) {
+    Indexed found{LinearForm::of(access.offset)};
+    found.scalar.add(access.displacement.value);
+    for (const auto& [term, factor] : found.scalar.terms) {
+      if (!ir::is_vector(term)) continue;
+      if (found.widened != nullptr || !llvm::isa<llvm::ZExtInst, llvm::SExtInst>(term) ||
+          !std::has_single_bit(factor) || factor > largest_element) {
+        return std::nullopt;
+      }
+      found.widened = llvm::cast<llvm::CastInst>(term);
+      found.shift = std::countr_zero(factor);
+    }
+    if (found.widened == nullptr || !found.widened->getSrcTy()->isIntOrIntVectorTy(32)) return std::nullopt;
+    found.scalar.terms.erase(found.widened);
+    return found;
+  }
+
+  static constexpr uint64_t largest_element = uint64_t{1} << 16;
+
+  LinearForm scalar;
+  llvm::CastInst* widened = nullptr;
+  unsigned shift = 0;
+};
+
+constexpr unsigned register_bytes = 64;
+
+ir::Value some_lanes(ir::Value lanes, unsigned first, unsigned count) {
+  return Builder::current().CreateShuffleVector(lanes, llvm::createSequentialMask(first, count, 0));
+}
+
+// LLVM's own gather and scatter often end up with offsets of 64 bits, and so take twice the instructions.
+ir::Value gather(ir::Value origin, U32 offsets, Bit active, unsigned bytes) {
+  Builder& builder = Builder::current();
+  const unsigned count = register_bytes / bytes;
+  ir::Values parts;
+  for (unsigned first = 0; first < wave_size; first += count) {
+    parts.push_back(builder.CreateIntrinsic(
+        bytes == 8 ? llvm::Intrinsic::x86_avx512_mask_gather_dpq_512 : llvm::Intrinsic::x86_avx512_mask_gather_dpi_512,
+        {llvm::Constant::getNullValue(llvm::FixedVectorType::get(builder.getIntNTy(8 * bytes), count)), origin,
+         some_lanes(offsets.value, first, count), some_lanes(active.value, first, count), U32(1).value}));
+  }
+  return llvm::concatenateVectors(builder, parts);
+}
+
+void scatter(ir::Value origin, U32 offsets, Bit active, ir::Value data) {
+  const unsigned bytes = data->getType()->getScalarSizeInBits() / 8;
+  const unsigned count = register_bytes / bytes;
+  for (unsigned first = 0; first < wave_size; first += count) {
+    Builder::current().CreateIntrinsic(
+        bytes == 8 ? llvm::Intrinsic::x86_avx512_mask_scatter_dpq_512
+                   : llvm::Intrinsic::x86_avx512_mask_scatter_dpi_512,
+        {origin, some_lanes(active.value, first, count), some_lanes(offsets.value, first, count),
+         some_lanes(data, first, count), U32(1).value});
+  }
+}
+
+/// Whether what a load gave in one turn of a loop may be out of date in the next.
+bool may_change_memory(const Placeholder& call) {
+  const Site& site = call.site;
+  if (site.primitive == Primitive::access) return site.access.writes() || site.watches;
+  return site.primitive == Primitive::barrier || site.primitive == Primitive::gws ||
+         site.primitive == Primitive::acquire;
+}
+
+}  // namespace
+
+std::optional<int64_t> step_of_addresses(const llvm::Loop& loop, const Access& access) {
+  LinearForm form{};
+  if (const auto indexed = access.kind.wide ? Indexed::of(access) : std::nullopt) {
+    form = indexed->scalar;
+    form.terms[indexed->widened->getOperand(0)] = uint64_t{1} << indexed->shift;
+  } else {
+    for (ir::Value part : {access.base.value, access.displacement.value, access.offset}) ++form.terms[part];
+  }
+  int64_t sum = 0;
+  for (const auto& [term, factor] : form.terms) {
+    const auto step = step_in(loop, term);
+    int64_t product = 0;
+    if (!step || llvm::MulOverflow(*step, static_cast<int64_t>(factor), product) != 0 || product < 0 ||
+        llvm::AddOverflow(sum, product, sum) != 0) {
+      return std::nullopt;
+    }
+  }
+  return sum;
+}
+
+struct HostMemoryLowering::Scattered {
+  U64 origin;  ///< in the host's memory
+  U32 offsets;
+  Bit inside;  ///< If any lane is, offset 0 is within range too.
+};
+
+HostMemoryLowering::Scattered HostMemoryLowering::locate(const Access& access, unsigned bytes, unsigned entry) {
+  const auto less = intrinsic<ir::Function::usub_sat>;
+  const auto checked = [&](U64 origin, U64 address, U32 offsets, Bit inside) {
+    if (access.kind.aligned) inside = inside & (((offsets + low(address)) & (access.kind.unit() - 1)) == 0);
+    return Scattered{origin, offsets, inside};
+  };
+  if (!access.kind.wide) {
+    const Window window = window_of(access);
+    const I64 displacement = as<I64>(access.displacement);
+    const U64 first = as<U64>(max(-as<I64>(window.below) - displacement, 0));
+    const U64 end = min(as<U64>(max(as<I64>(window.above) - displacement, 0)),
+                        to<U64>(access.kind.bounded ? access.limit : UINT32_MAX));
+    const U32 offsets = U32(access.offset) - low(first);
+    return checked(window.host + access.displacement + first, access.base + access.displacement + first, offsets,
+                   offsets < low(min(less(end, first + (bytes - 1)), INT32_MAX)));
+  }
+
+  const U64 address = region_field(entry, offsetof(CachedRegion, address));
+  const U64 host = region_field(entry, offsetof(CachedRegion, host));
+  const U64 places = less(region_field(entry, offsetof(CachedRegion, size)), bytes - 1);
+  const auto indexed = Indexed::of(access);
+  if (!indexed) {
+    const U64 offsets = U64(access.offset) + (access.displacement - address);
+    return checked(host, address, low(offsets), offsets < min(places, INT32_MAX));
+  }
+  // The range of the region is turned into one of indices, so that no lane needs 64 bits. It stops short of the index
+  // that would wrap, by as far as a walk reads ahead.
+  const bool is_signed = llvm::isa<llvm::SExtInst>(indexed->widened);
+  const unsigned shift = indexed->shift;
+  const uint64_t round_up = (uint64_t{1} << shift) - 1;
+  U64 at_zero = indexed->scalar.constant - address;
+  for (const auto& [term, factor] : indexed->scalar.terms) at_zero = at_zero + U64(term) * factor;
+  const I64 highest = int64_t{is_signed ? INT32_MAX : UINT32_MAX} - bytes_read_ahead;
+  const I64 lowest = min(max(as<I64>(round_up - at_zero) >> shift, is_signed ? INT32_MIN : 0), highest);
+  const U64 first = at_zero + (as<U64>(lowest) << shift);
+  const U64 count = min((min(less(places, first), INT32_MAX) + round_up) >> shift, as<U64>(highest - lowest));
+  const U32 indices = U32(indexed->widened->getOperand(0)) - low(as<U64>(lowest));
+  return checked(host + first, address + first, indices << shift, indices < low(count));
+}
+
+void HostMemoryLowering::read_quads(const Scattered& lanes, llvm::Value* results, unsigned count) {
+  const auto read = [&] {
+    builder.CreateAlignedStore(select(lanes.inside, lanes.offsets, 0).value, field(offsetof(WorkerContext, offsets)),
+                               llvm::Align(alignof(WorkerContext)));
+    call(offsetof(Callbacks, read_quads), builder.getVoidTy(),
+         {lanes.origin.value, field(offsetof(WorkerContext, offsets)), results, U32(count).value});
+  };
+  ir::when(builder.CreateOrReduce(lanes.inside.value), read, ir::Odds::nearly_always);
+}
+
+// Less than a dword is loaded as the low part of one.
+ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc) {
+  const AccessKind kind = access.kind;
+  const bool in_quads = !kind.writes() && kind.bytes > 8;
+  const unsigned bytes = in_quads ? quad_bytes : 4 * kind.dwords();
+  const unsigned entry = kind.wide ? new_entry(kind.writes()) : WorkerContext::no_entry;
+  const Scattered lanes = locate(access, bytes, entry);
+  // Kernels turn lanes off by sending them beyond a buffer's limit.
+  const Bit within_limit = kind.bounded && kind.space == Space::global ? U32(access.offset) < access.limit : true;
+  const Bit active = access.active & within_limit;
+
+  const auto by_quads = [&] {
+    read_quads(lanes, data_field(0), 1);
+    ir::Values results = load_data(kind);
+    for (ir::Value& word : results) word = select(within_limit, U32(word), 0).value;
+    return results;
+  };
+  const auto by_instructions = [&] {
+    const bool in_qwords = moves_qwords(kind);
+    const ir::Values data = in_qwords ? paired(access.data) : access.data;
+    const unsigned piece = in_qwords ? 8 : 4;
+    ir::Values results;
+    for (unsigned offset = 0; offset < bytes; offset += piece) {
+      llvm::Value* origin = builder.CreateIntToPtr((lanes.origin + offset).value, builder.getPtrTy());
+      if (kind.writes()) {
+        scatter(origin, lanes.offsets, active, data[offset / piece]);
+      } else {
+        results.push_back(gather(origin, lanes.offsets, active, piece));
+      }
+    }
+    if (kind.bytes < 4) results[0] = (U32(results[0]) & ~0U >> (32 - 8 * kind.bytes)).value;
+    return in_qwords ? unpaired(results) : results;
+  };
+  return ir::choose(
+      builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry); },
+      [&] { return in_quads ? by_quads() : by_instructions(); }, ir::Odds::nearly_never);
+}
+
+void HostMemoryLowering::plan_walks(const llvm::Loop& loop, const Primitives& primitives) {
+  constexpr int64_t longest_step = 8;
+  const std::vector<Placeholder> calls = Placeholder::all(loop, primitives);
+  if (loop.getLoopPredecessor() == nullptr || llvm::any_of(calls, may_change_memory)) return;
+  for (const Placeholder& call : calls) {
+    if (call.site.primitive != Primitive::access || plans_.contains(call.call)) continue;
+    const Access access = call.access();
+    const AccessKind kind = access.kind;
+    const int64_t step = step_of_addresses(loop, access).value_or(0);
+    if (kind.scalar || kind.coherent || kind.bytes > longest_step || step == 0 || step > longest_step ||
+        step % kind.unit() != 0 || step_in(loop, access.limit.value) != 0) {
+      continue;
+    }
+    const Walk walk{ir::variable(ir::Type::i64, false), ir::variable(ir::Type::i64, false)};
+    builder.SetInsertPoint(loop.getLoopPredecessor()->getTerminator());
+    ir::store(walk.used, U64(bytes_read_ahead).value);
+    builder.SetInsertPoint(loop.getHeader()->getFirstInsertionPt());
+    ir::store(walk.used, (U64(ir::load(walk.used)) + step).value);
+    plans_[call.call].walk = walk;
+  }
+}
+
+ir::Values HostMemoryLowering::by_walk(const Access& access, Walk walk, int32_t pc) {
+  const AccessKind kind = access.kind;
+  const unsigned entry = kind.wide ? new_entry(false) : WorkerContext::no_entry;
+  llvm::Type* dwords = builder.type(ir::Type::i32, true);
+  const llvm::Align line(alignof(WorkerContext));
+  llvm::BasicBlock& start = builder.function.getEntryBlock();
+  auto* copy = new llvm::AllocaInst(dwords, 0, U32(bytes_read_ahead / 4).value, line, "", start.begin());
+  const auto lacks_lanes = [&] { return (ballot(access.active) & ~U64(ir::load(walk.lanes))) != 0; };
+  const auto read_ahead = [&] {
+    const Scattered lanes = locate(access, bytes_read_ahead, entry);
+    read_quads(lanes, copy, bytes_read_ahead / quad_bytes);
+    ir::store(walk.lanes, ballot(lanes.inside).value);
+    ir::store(walk.used, U64(0).value);
+  };
+  ir::when(((U64(ir::load(walk.used)) > bytes_read_ahead - kind.bytes) | lacks_lanes()).value, read_ahead);
+  const auto from_copy = [&] {
+    const U64 used(ir::load(walk.used));
+    ir::Values results;
+    for (unsigned i = 0; i < kind.dwords(); ++i) {
+      results.push_back(builder.CreateAlignedLoad(dwords, builder.CreateGEP(dwords, copy, (used / 4 + i).value), line));
+    }
+    if (kind.bytes < 4) results[0] = (U32(results[0]) >> 8 * low(used) & ~0U >> (32 - 8 * kind.bytes)).value;
+    return results;
+  };
+  return ir::choose(
+      lacks_lanes().value, [&] { return call_general(access, pc, entry); }, from_copy, ir::Odds::nearly_never);
+}
+
+}  // namespace gcnkit::cpu

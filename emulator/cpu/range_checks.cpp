@@ -1,0 +1,244 @@
+// The one test in front of a run of affine accesses (runs.hpp), and the prefetches after it.
+//
+// The lanes of an access lie at constant distances from a scalar, and the scalars of a run's accesses often differ only
+// by constants too. All that lies at constant distances from one scalar is a *cluster*. It is within a buffer if its
+// lowest and its highest byte are, so it takes one or two comparisons, whatever the number of its accesses. Lanes that
+// are off count too, since the quick copy loads them.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "emulator/cpu/linear_form.hpp"
+#include "emulator/cpu/memory_lowering.hpp"
+
+namespace gcnkit::cpu {
+namespace {
+
+using namespace lifter;
+
+/// Scalars that differ by more are kept apart, so that distances never wrap.
+constexpr int64_t farthest_neighbour = int64_t{1} << 28;
+
+/// The conjunction, in a form that x86 tests with a branch for each part. What is known outside a loop comes first, so
+/// that LLVM combines it there.
+Bit all_hold(ir::Values conditions, const llvm::LoopInfo& loops) {
+  using namespace llvm::PatternMatch;
+  llvm::SetVector<ir::Value> seen(conditions.begin(), conditions.end());
+  conditions.clear();
+  constexpr size_t most_parts = 256;
+  for (size_t i = 0; i < seen.size(); ++i) {
+    ir::Value a = nullptr;
+    ir::Value b = nullptr;
+    if (seen.size() < most_parts && match(seen[i], m_And(m_Value(a), m_Value(b)))) {
+      seen.insert(a);
+      seen.insert(b);
+    } else {
+      conditions.push_back(seen[i]);
+    }
+  }
+  std::ranges::stable_sort(conditions, {}, [&](ir::Value condition) {
+    auto* made = llvm::dyn_cast<llvm::Instruction>(condition);
+    return made != nullptr ? loops.getLoopDepth(made->getParent()) : 0;
+  });
+  Bit all = true;
+  for (ir::Value condition : conditions) all = all & Bit(condition);
+  return all;
+}
+
+}  // namespace
+
+struct HostMemoryLowering::Cluster {
+  /// The whole wave or one row, of one access.
+  struct Part {
+    int64_t lowest() const { return distance + steps.lowest(); }
+    int64_t end() const { return distance + steps.highest() + access.kind.bytes; }
+
+    size_t member;
+    size_t number;  ///< among the parts of that member
+    Access access;
+    Steps steps;
+    int64_t distance;  ///< of its first lane from the cluster's scalar
+    ir::Value first_lane = nullptr;
+  };
+
+  /// Returns how far a scalar lies from this cluster's, if it belongs here.
+  std::optional<int64_t> distance_to(const Access& access, const LinearForm& other) const {
+    const Access& own = parts[0].access;
+    const int64_t distance = llvm::SignExtend64(other.constant - form.constant, own.kind.wide ? 64 : 32);
+    const bool has_same_buffer =
+        access.kind.space == own.kind.space && access.kind.wide == own.kind.wide && access.base.value == own.base.value;
+    return has_same_buffer && form.has_terms_of(other) && distance > -farthest_neighbour &&
+                   distance < farthest_neighbour
+               ? std::optional(distance)
+               : std::nullopt;
+  }
+  int64_t lowest() const { return std::ranges::min(parts, {}, &Part::lowest).lowest(); }
+  bool writes() const {
+    return llvm::any_of(parts, [](const Part& part) { return part.access.kind.writes(); });
+  }
+
+  ir::Value scalar;  ///< an offset, or for wide accesses an address
+  LinearForm form;
+  std::vector<Part> parts{};
+  unsigned entry = WorkerContext::no_entry;
+};
+
+void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& loops) {
+  // A form may have been lost in a phi after another run. Only the general copy then runs, as if it were no run.
+  if (llvm::any_of(run.quick, [&](const Placeholder& call) { return parts_of(call.access()).empty(); })) return;
+  builder.SetInsertPoint(run.test);
+  ir::Values conditions;
+  std::vector<Cluster> clusters;
+  for (size_t member = 0; member < run.quick.size(); ++member) {
+    const Access access = run.quick[member].access();
+    const std::span<AffineAnalysis> parts = parts_of(access);
+    plans_[run.quick[member].call].patterns.resize(parts.size());
+    plans_[run.general[member].call].is_general = true;
+    for (size_t number = 0; number < parts.size(); ++number) {
+      const Affine affine = *parts[number].form_of(access.offset);
+      const ir::Value scalar = access.kind.wide ? (U64(affine.base) + access.displacement).value : affine.base;
+      const LinearForm form = LinearForm::of(scalar);
+      const auto found = llvm::find_if(clusters, [&](const Cluster& each) { return each.distance_to(access, form); });
+      const int64_t distance = found != clusters.end() ? *found->distance_to(access, form) : 0;
+      Cluster& cluster = found != clusters.end() ? *found : clusters.emplace_back(Cluster{scalar, form});
+      cluster.parts.push_back({member, number, access, affine.steps, distance});
+      conditions.push_back(affine.guard.value);
+      if (!access.kind.aligned) continue;
+      // The distance is reduced, so that a cluster's accesses share this test.
+      const uint32_t low_bits = access.kind.unit() - 1;
+      const U32 start = access.kind.wide
+                            ? low(U64(cluster.scalar))
+                            : U32(cluster.scalar) + (low(access.base) + (low(access.displacement) & low_bits));
+      conditions.push_back((((start + (distance & low_bits)) & low_bits) == 0).value);
+    }
+  }
+
+  for (Cluster& cluster : clusters) {
+    if (cluster.parts[0].access.kind.wide) {
+      const size_t member = cluster.parts[0].member;
+      const auto writes = [&](const Cluster& each) { return each.parts[0].member == member && each.writes(); };
+      unsigned& entry = plans_[run.general[member].call].entry;
+      if (entry == WorkerContext::no_entry) entry = new_entry(llvm::any_of(clusters, writes));
+      cluster.entry = entry;
+      check_addresses(cluster, conditions);
+    } else {
+      check_offsets(cluster, conditions);
+    }
+    for (const Cluster::Part& part : cluster.parts) {
+      plans_[run.quick[part.member].call].patterns[part.number] = {part.first_lane, part.steps};
+    }
+  }
+  run.test->setCondition(all_hold(conditions, loops).value);
+  run.test->setMetadata(llvm::LLVMContext::MD_prof, llvm::MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  builder.SetInsertPoint(run.quick[0].call);
+  prefetch_ahead(clusters, loops.getLoopFor(run.test->getParent()));
+}
+
+/// Only the last comparisons depend on the offset, so the rest leaves a loop with the window.
+void HostMemoryLowering::check_offsets(Cluster& cluster, ir::Values& conditions) {
+  const int64_t lowest = cluster.lowest();
+  const I64 offset = to<I64>(U32(cluster.scalar) + static_cast<uint32_t>(lowest));
+  // These say how far below and above the offset the parts reach, for each displacement that is not constant, and
+  // each limit.
+  llvm::MapVector<ir::Value, std::pair<int64_t, int64_t>> mapped;
+  llvm::MapVector<ir::Value, int64_t> limited;
+  const auto writer = llvm::find_if(cluster.parts, [](const Cluster::Part& part) { return part.access.kind.writes(); });
+  const Window window = window_of((writer != cluster.parts.end() ? *writer : cluster.parts[0]).access);
+  llvm::Value* origin = builder.CreateIntToPtr((window.host + as<U64>(offset)).value, builder.getPtrTy());
+  for (Cluster::Part& part : cluster.parts) {
+    const Access& access = part.access;
+    const auto constant = ir::known(access.displacement.value);
+    const int64_t shift = static_cast<int64_t>(constant.value_or(0)) - lowest;
+    auto& [first, end] =
+        mapped.try_emplace(constant ? U64(0).value : access.displacement.value, INT64_MAX, INT64_MIN).first->second;
+    first = std::min(first, part.lowest() + shift);
+    end = std::max(end, part.end() + shift);
+    int64_t& to_limit = limited[access.kind.bounded ? access.limit.value : U32(UINT32_MAX).value];
+    to_limit = std::max(to_limit, part.end() - lowest);
+    part.first_lane = builder.CreatePtrAdd(origin, (access.displacement + (part.distance - lowest)).value);
+  }
+  I64 least = 0;
+  I64 most = INT64_MAX;
+  for (const auto& [displacement, reach] : mapped) {
+    if (ir::known(displacement) != 0 || reach.first < 0) {
+      least = max(least, -as<I64>(window.below) - I64(displacement) - reach.first);
+    }
+    most = min(most, as<I64>(window.above) - I64(displacement) - reach.second);
+  }
+  for (const auto& [limit, end] : limited) most = min(most, to<I64>(U32(limit)) - end);
+  conditions.insert(conditions.end(), {(offset >= least).value, (offset <= most).value});
+}
+
+/// The general copy leaves the entry with the right region for the next time.
+void HostMemoryLowering::check_addresses(Cluster& cluster, ir::Values& conditions) {
+  const int64_t lowest = cluster.lowest();
+  const int64_t end = std::ranges::max(cluster.parts, {}, &Cluster::Part::end).end();
+  const U64 place = U64(cluster.scalar) + lowest - region_field(cluster.entry, offsetof(CachedRegion, address));
+  const U64 size = region_field(cluster.entry, offsetof(CachedRegion, size));
+  conditions.insert(conditions.end(), {(place < size).value, (place + (end - lowest) <= size).value});
+  llvm::Value* origin = builder.CreateIntToPtr(
+      (region_field(cluster.entry, offsetof(CachedRegion, host)) + place).value, builder.getPtrTy());
+  for (Cluster::Part& part : cluster.parts)
+    part.first_lane = builder.CreatePtrAdd(origin, I64(part.distance - lowest).value);
+}
+
+/// The next workgroup, or the next turn of a loop, is likely to be as far on as this one is from the last.
+I64 HostMemoryLowering::distance_ahead(llvm::Value* place) {
+  constexpr int64_t turns_ahead = 2;
+  const size_t places = offsetof(WorkerContext, last_places) +
+                        prefetches_++ % WorkerContext::stream_count * sizeof(WorkerContext::last_places[0]);
+  llvm::Value* last = builder.CreateGEP(builder.getInt64Ty(), field(places),
+                                        load_at_start<U32>(offsetof(WorkerContext, wave_in_group)).value);
+  const I64 now(builder.CreatePtrToInt(place, builder.getInt64Ty()));
+  const I64 before(builder.CreateLoad(builder.getInt64Ty(), last));
+  builder.CreateStore(now.value, last);
+  return (now - before) * turns_ahead;
+}
+
+// The CPU's own prefetcher does not run far enough ahead of such wide accesses, and loses track of a tile's short rows.
+// A loop that has many streams, or that moves slowly, mostly reads what is in the cache already.
+void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop) {
+  constexpr int64_t line_bytes = 64;
+  constexpr size_t most_lines = 32;
+  constexpr size_t most_streams_in_loop = 4;
+  std::map<size_t, std::vector<const Cluster*>> streams;  // The rows of one access move together.
+  for (const Cluster& cluster : clusters) {
+    const Cluster::Part& first = cluster.parts[0];
+    const bool moves_on = loop == nullptr || step_of_addresses(*loop, first.access).value_or(line_bytes) >= line_bytes;
+    if (first.access.kind.space == Space::global && !first.steps.uniform() && moves_on) {
+      streams[first.member].push_back(&cluster);
+    }
+  }
+  if (loop != nullptr && streams.size() > most_streams_in_loop) return;
+  // The streams take turns, since many requests in a row for one are dropped.
+  std::multimap<size_t, std::pair<llvm::Value*, bool>> requests;
+  for (const auto& rows : llvm::make_second_range(streams)) {
+    const I64 ahead = distance_ahead(rows[0]->parts[0].first_lane);
+    for (const Cluster* cluster : rows) {
+      const Cluster::Part& first = cluster->parts[0];
+      const int64_t lowest = cluster->lowest();
+      std::set<int64_t> lines;
+      for (const Cluster::Part& part : cluster->parts) {
+        if (!first.access.kind.wide && part.access.displacement.value != first.access.displacement.value) continue;
+        for (const int64_t step : part.steps.lanes)
+          lines.insert(lowest + ((part.distance + step - lowest) & -line_bytes));
+      }
+      if (lines.size() > most_lines) continue;
+      if (rows.size() > 1) lines.insert(first.end() - 1);  // No neighbour will soon ask for the end of a tile's row.
+      for (size_t turn = 0; const int64_t line : lines) {
+        requests.emplace(turn++,
+                         std::pair{builder.CreatePtrAdd(first.first_lane, (ahead + line).value), cluster->writes()});
+      }
+    }
+  }
+  for (const auto& [address, writes] : llvm::make_second_range(requests)) {
+    builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder.getPtrTy()},
+                            {address, U32(writes ? 1 : 0).value, U32(3).value, U32(1).value});
+  }
+}
+
+}  // namespace gcnkit::cpu
