@@ -31,21 +31,24 @@ class BandCutter {
  public:
   BandCutter(const Stencil& stencil, const Plan& plan) : stencil_(stencil), plan_(plan) {}
 
-  /// `planes` are those in which the column has probes.
-  void add_column(const std::vector<int64_t>& planes) {
-    std::vector<int64_t>& fronts = probe_fronts_.emplace_back();
-    for (const int64_t z : planes) {
-      for (int64_t turn = 2 - plan_.turns; turn <= plan_.depth * stencil_.reach[z_axis]; ++turn)
-        fronts.push_back(z + turn);
+  /// A column is given by the plane and the place of each register that has probes.
+  void add_column(const std::set<std::pair<int64_t, int64_t>>& registers) {
+    const int64_t reach = stencil_.reach[z_axis], turns = plan_.turns;
+    Column& column = columns_.emplace_back();
+    for (const auto& [z, place] : registers) {
+      for (int64_t level = 1; level <= plan_.depth; ++level) column.events.push_back(z + level * reach);
     }
-    std::ranges::sort(fronts);
-    fronts.erase(std::unique(fronts.begin(), fronts.end()), fronts.end());
+    std::ranges::sort(column.events);
+    for (const int64_t front : column.events) {
+      const int64_t first = column.careful.empty() ? front - turns / 2 : std::max(front - turns / 2, column.careful.back() + 1);
+      for (int64_t each = first; each <= front; ++each) column.careful.push_back(each);
+    }
   }
 
   /// The bands of each column, for tiles that take turns `workers` at a time.
   std::vector<std::vector<Range>> cut(int64_t workers) const {
     constexpr int64_t most_extra_rounds = 4;
-    const int64_t least_rounds = divide_up(std::ssize(probe_fronts_), workers);
+    const int64_t least_rounds = divide_up(std::ssize(columns_), workers);
     constexpr int64_t beyond_any_cost = int64_t{1} << 32;
     int64_t best_cost = INT64_MAX, best_time = INT64_MAX;
     for (int64_t rounds = least_rounds; rounds <= least_rounds + most_extra_rounds; ++rounds) {
@@ -58,6 +61,12 @@ class BandCutter {
   }
 
  private:
+  /// Both list fronts, in order.
+  struct Column {
+    std::vector<int64_t> events;
+    std::vector<int64_t> careful;
+  };
+
   /// The last number at which a test holds, given that it holds up to some point and is taken to at the first.
   template <class Test>
   static int64_t last_where(Range range, Test holds) {
@@ -68,25 +77,26 @@ class BandCutter {
     return range.begin;
   }
 
-  /// In halves of a fast turn.
-  int64_t cost_of(const std::vector<int64_t>& probe_fronts, Range planes) const {
+  /// In quarters of a fast turn. The turn of a workgroup is long, so that a careful one adds little.
+  int64_t cost_of(const Column& column, Range planes) const {
     const Range fronts = fronts_for(stencil_, plan_, planes), fast = fast_fronts(stencil_, plan_);
-    const int64_t at_edges =
-        fronts.size() - std::max<int64_t>(std::min(fronts.end, fast.end) - std::max(fronts.begin, fast.begin), 0);
-    const int64_t at_probes =
-        std::ranges::lower_bound(probe_fronts, fronts.end) - std::ranges::lower_bound(probe_fronts, fronts.begin);
+    const auto count = [&](const std::vector<int64_t>& list) {
+      return std::ranges::lower_bound(list, fronts.end) - std::ranges::lower_bound(list, fronts.begin);
+    };
+    const int64_t inside = std::max<int64_t>(std::min(fronts.end, fast.end) - std::max(fronts.begin, fast.begin), 0);
+    const int64_t careful = fronts.size() - inside + count(column.careful);
     const bool is_flat = stencil_.reach[y_axis] == 0;
-    return 2 * fronts.size() + (is_flat ? 2 * at_edges + 6 * at_probes : at_probes);
+    return 4 * fronts.size() + (is_flat ? 4 * careful + 3 * count(column.events) : careful + 2 * count(column.events));
   }
 
   /// Empty if it takes more than `most_bands` to keep each within the cost.
   std::optional<std::vector<std::vector<Range>>> cut(int64_t most_cost, int64_t most_bands) const {
     const int64_t size = stencil_.size[z_axis];
     std::vector<std::vector<Range>> columns;
-    for (const std::vector<int64_t>& fronts : probe_fronts_) {
+    for (const Column& column : columns_) {
       std::vector<Range>& bands = columns.emplace_back();
       for (int64_t begin = 0; begin < size; begin = bands.back().end) {
-        const auto fits = [&](int64_t end) { return cost_of(fronts, {begin, end}) <= most_cost; };
+        const auto fits = [&](int64_t end) { return cost_of(column, {begin, end}) <= most_cost; };
         bands.push_back({begin, last_where({begin, size + 1}, fits)});
         if (bands.back().size() == 0 || --most_bands < 0) return {};
       }
@@ -96,7 +106,7 @@ class BandCutter {
 
   const Stencil& stencil_;
   const Plan& plan_;
-  std::vector<std::vector<int64_t>> probe_fronts_;
+  std::vector<Column> columns_;
 };
 
 class StripsWriter {
@@ -272,10 +282,11 @@ class StripsWriter {
     const size_t waves = sheets_.tiling.waves;
     std::vector<std::vector<Visit>> visits;
     BandCutter cutter(stencil_, plan_);
-    for (std::vector<int64_t> planes; const SheetPlace& place : places) {
-      for (const Visit& visit : visits.emplace_back(sheets_.visits_of(place)))
-        planes.push_back(visit.probe->cell[z_axis]);
-      if (visits.size() % waves == 0) cutter.add_column(std::exchange(planes, {}));
+    for (std::set<std::pair<int64_t, int64_t>> registers; const SheetPlace& place : places) {
+      for (const Visit& visit : visits.emplace_back(sheets_.visits_of(place))) {
+        registers.emplace(visit.probe->cell[z_axis], visit.place);
+      }
+      if (visits.size() % waves == 0) cutter.add_column(std::exchange(registers, {}));
     }
     const std::vector<std::vector<Range>> columns = cutter.cut(int64_t{plan_.groups} * plan_.waves / waves);
     const size_t most_bands = std::ranges::max_element(columns, {}, &std::vector<Range>::size)->size();
