@@ -67,12 +67,20 @@
     stencil_serve \plane, stencil_take_register, stencil_give_register, \sheets
 .endm
 
+// After a global barrier either half of `exchange` is free.
+.macro stencil_start_brick
+    stencil_start_resident first_plane, updated_planes, own_planes, core_planes
+    s_and_b32 half, steps, 1
+    s_mul_i32 half, half, WAVES * EXCHANGE_BYTES
+.endm
+
 .kernel stencil_bricks
-    stencil_begin_sheets
+    stencil_begin_resident
 .sgpr position, rows
 .vgpr parking, outer_address
     stencil_declare
-    stencil_start_resident first_plane, updated_planes, own_planes, core_planes
+    s_mov_b32 pass_steps, 1
+    stencil_start_brick
     s_mul_i32 scratch, wave, ROWS * LINE_BYTES
     v_add_u32 parking, scratch, lane_bytes
     s_mul_i32 scratch, wave, OUTER_BYTES
@@ -80,11 +88,11 @@
     stencil_load_brick
 two_steps:
 .irp step, stencil_step_to, stencil_step_fro
-    stencil_start_resident_pass
     \step
     stencil_count_pass
     s_cmp_eq_u32 steps, 0
     s_cbranch_scc1 \step\()_was_last
+    stencil_start_brick
     grid_barrier
     stencil_swap old, new
     \step\()_margins

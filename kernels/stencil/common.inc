@@ -13,7 +13,7 @@
 .args old: f32*, new: f32*, constants: f32*, signals: f32*, barrier: u32*, report: u32*, steps: u32
 .group 64, WAVES
 .denormals flush
-.sgpr tables[2], descriptor[4], wave, first_piece, wave_count, piece, pass_steps, event_at, next_event
+.sgpr tables[2], descriptor[4], wave, first_piece, wave_count, piece, piece_at, pass_steps, event_at, next_event
     grid_barrier_init barrier
     s_getpc_b64 tables
     s_add_u32 tables[0], tables[0], stencil_tables@rel32@lo + 4
@@ -31,7 +31,6 @@
 
 // Declares an SGPR for each word of the current piece, and reads it.
 .macro stencil_read_piece words:vararg
-.sgpr piece_at
     s_mul_i32 piece_at, piece, PIECE_BYTES
 .irp word, event_at, next_event, \words
 .ifnb \word

@@ -3,13 +3,17 @@
 // Every wave has one piece. Between passes it stores only its rim, the cells that other workgroups need, and loads only
 // what it needs of theirs. The rest of its own cells are its core.
 
-.macro stencil_start_resident more:vararg
-.sgpr first_event_at, first_event, margin_lanes[2]
+.macro stencil_begin_resident
+    stencil_begin_sheets
+.sgpr margin_lanes[2]
 .vgpr rim_offset
     s_mov_b32 piece, first_piece
+.endm
+
+// Each pass calls this again, to go back to the first event. It also spares a device that compiles the kernel from
+// keeping every address and mask of a pass in its registers, beside the field.
+.macro stencil_start_resident more:vararg
     stencil_start_piece core_begin, core_end, core_rows, \more
-    s_mov_b32 first_event_at, event_at
-    s_mov_b32 first_event, next_event
 .scope
 .sgpr lanes[2], core[2], end
     // A pair that the seam cuts holds cells of both sides, and is loaded again.
@@ -21,12 +25,6 @@
     s_andn2_b64 lanes, lanes, core
     stencil_pair_offset rim_offset, pair_x, lanes
 .end_scope
-.endm
-
-.macro stencil_start_resident_pass
-    s_min_u32 pass_steps, steps, DEPTH
-    s_mov_b32 event_at, first_event_at
-    s_mov_b32 next_event, first_event
 .endm
 
 // `core` has a bit for each row of which only the ends are needed.

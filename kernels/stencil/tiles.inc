@@ -30,18 +30,19 @@ taken:
 .endm
 
 .kernel stencil_tiles
-    stencil_begin_sheets
+    .if RESIDENT
+    stencil_begin_resident
     stencil_declare
-.if RESIDENT
     stencil_start_resident
     stencil_load_tile
 next_pass:
-    stencil_start_resident_pass
+    s_min_u32 pass_steps, steps, DEPTH
     stencil_take_steps
     stencil_count_pass
     s_cmp_eq_u32 steps, 0
     s_cbranch_scc1 finished
     stencil_store_rims
+    stencil_start_resident
     grid_barrier
     stencil_swap old, new
     stencil_load_margins
@@ -49,6 +50,8 @@ next_pass:
 finished:
     stencil_store_tile
 .else
+    stencil_begin_sheets
+    stencil_declare
 next_pass:
     s_min_u32 pass_steps, steps, DEPTH
     s_mov_b32 piece, first_piece

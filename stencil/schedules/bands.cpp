@@ -1,7 +1,6 @@
 // Fits kernels/stencil/bands.inc, which explains the schedule, to a stencil.
 #include "stencil/schedules/bands.hpp"
 
-#include "asm/support/bytes.hpp"
 #include "stencil/schedules/cell_update.hpp"
 #include "stencil/schedules/program.hpp"
 
@@ -64,7 +63,7 @@ class BandsWriter {
         draft_{layout_for_bands(stencil, plan.depth)},
         lead_(lead_of(stencil, draft_.layout)) {
     constexpr int64_t most_block_cells = 1 << 26;
-    block_ = {std::clamp<int64_t>(most_block_cells / draft_.layout.plane, 1, plan.ahead),
+    block_ = {std::clamp<int64_t>(most_block_cells / draft_.layout.plane, 1, plan.planes),
               std::clamp<int64_t>(most_block_cells / draft_.layout.row, 1, plan.rows),
               std::min(most_block_cells, int64_t{plan.columns} * wave_size)};
     for (const unsigned axis : all_axes) whole_.sides[axis].range = swept_range(stencil, axis, plan.depth);
@@ -111,7 +110,7 @@ class BandsWriter {
   std::pair<Trapezoids, Trapezoids> bands_and_wedges() const {
     const auto count_along = [&](unsigned axis) {
       const int64_t narrowest =
-          align_up(std::max<int64_t>(2 * plan_.depth * lean_of(stencil_, axis), 1), unit_of(axis));
+          round_up(std::max<int64_t>(2 * plan_.depth * lean_of(stencil_, axis), 1), unit_of(axis));
       return std::clamp<int64_t>(whole_.sides[axis].range.size() / narrowest, 1, workers_);
     };
     const unsigned axis = *std::ranges::max_element(all_axes, {}, count_along);
@@ -287,7 +286,7 @@ class BandsWriter {
 }  // namespace
 
 int64_t lean_of(const Stencil& stencil, unsigned axis) {
-  return axis == x_axis ? align_up<int64_t>(stencil.reach[axis], cache_line_cells) : stencil.reach[axis];
+  return axis == x_axis ? round_up(stencil.reach[axis], cache_line_cells) : stencil.reach[axis];
 }
 
 Layout layout_for_bands(const Stencil& stencil, unsigned depth) {

@@ -1,7 +1,6 @@
 // Fits kernels/stencil/bricks.inc, which explains the schedule, to a stencil.
 #include <set>
 
-#include "asm/support/bytes.hpp"
 #include "stencil/schedules/sheets.hpp"
 
 extern const std::string_view stencil_bricks_source;
@@ -13,11 +12,14 @@ namespace {
 
 class BricksWriter {
  public:
-  BricksWriter(const Stencil& stencil, const Plan& plan)
+  BricksWriter(const Stencil& stencil, const Plan& plan, const Processor& processor)
       : stencil_(stencil), plan_(plan), sheets_(stencil, plan, false), draft_{sheets_.layout} {
+    const int64_t lane_lines = processor.has_dpp() ? 0 : cell_bytes * wave_size * plan.waves;
+    const int64_t spare_bytes = processor.max_lds_bytes() - lds_bytes_of(tiling_, plan) - lane_lines;
+    const int64_t room = spare_bytes / (tiling_.line_bytes * plan.rows * plan.waves);
     for (const unsigned field : stencil.arrays) {
       const bool is_plain_constant = !stencil.field(field).next && stencil.offsets(field, z_axis).size() == 1;
-      for (int plane = 0; is_plain_constant && plane < planes_ && parked_.size() < plan.turns; ++plane) {
+      for (int plane = 0; is_plain_constant && plane < planes_ && std::ssize(parked_) < room; ++plane) {
         parked_.emplace(std::pair(field, plane), parked_.size());
       }
     }
@@ -25,7 +27,7 @@ class BricksWriter {
 
   Draft write() {
     out_.set("PLANES", planes_);
-    out_.set("OUTER_WAVES", outer_waves_);
+    out_.set("OUTER_WAVES", tiling_.outer_waves);
     sheets_.write_definitions(out_);
     write_declarations();
     write_transfers();
@@ -71,8 +73,7 @@ class BricksWriter {
         if (!stencil_.leader_of[field]) declare(field, {offsets.begin, planes_ + offsets.end - 1}, false);
       }
       for (const unsigned field : stencil_.computed) declare(field, {0, planes_}, true);
-      if (outer_waves_ != 0)
-        out_.line(".lds outer: f32[{} * OUTER_BYTES / 4]", align_up<int64_t>(planes_, plan_.waves));
+      if (tiling_.outer_waves != 0) out_.line(".lds outer: f32[{} * OUTER_BYTES / 4]", round_up(planes_, plan_.waves));
       if (!parked_.empty()) out_.line(".lds parked: f32[{} * WAVES * ROWS * LINE_BYTES / 4]", parked_.size());
     });
   }
@@ -119,7 +120,7 @@ class BricksWriter {
       for (int64_t first = 0; first < planes_; first += waves) {
         for (int64_t row = reach.begin; row < waves * rows + reach.end - 1; ++row) {
           if (Range{0, waves * rows}.contains(row) || std::ranges::count(shared, wrapped(row, rows)) == 0) continue;
-          const int64_t outer_wave = outer_waves_ + divide_down(row, rows) - (row < 0 ? 0 : waves);
+          const int64_t outer_wave = tiling_.outer_waves + divide_down(row, rows) - (row < 0 ? 0 : waves);
           out_.line(".vgpr outer{}[COLUMNS]", count);
           out_.code("stencil_load_outer_row outer{}, {}, {}", count, first + plane.second, row);
           writes.code("stencil_line write, outer{}, 0, outer_address, outer+{}*OUTER_BYTES+{}*EXCHANGE_BYTES+{}",
@@ -160,7 +161,7 @@ class BricksWriter {
                                                   : sheet(field, plane + dz, odd);
       };
       const auto target = [&](unsigned field) { return sheet(field, plane, !odd); };
-      if (outer_waves_ != 0) out_.line(".set outer_lines, outer + {} * OUTER_BYTES", plane);
+      if (tiling_.outer_waves != 0) out_.line(".set outer_lines, outer + {} * OUTER_BYTES", plane);
       out_.code("stencil_rows_if updated_planes, {}, updated_rows", plane);
       sheets_.write_step(out_, {source, target, [&](unsigned field) { return source(field, 0); }, true});
       if (!stencil_.probes.empty()) out_.code("stencil_serve_plane {}, {}", plane, sheets_.list_of(target));
@@ -228,8 +229,8 @@ class BricksWriter {
   const Plan& plan_;
   const Sheets sheets_;
   const Tiling& tiling_ = sheets_.tiling;
-  const int planes_ = static_cast<int>(plan_.ahead);
-  const int64_t outer_waves_ = tiling_.shared_rows.empty() ? 0 : divide_up(stencil_.reach[y_axis], plan_.rows);
+  const int planes_ = static_cast<int>(plan_.planes);
+
   Draft draft_;
   Assembly& out_ = draft_.macros;
   std::map<std::pair<unsigned, int>, size_t> parked_;  ///< the places in LDS of constant fields' planes
@@ -237,6 +238,8 @@ class BricksWriter {
 
 }  // namespace
 
-Draft draft_bricks(const Stencil& stencil, const Plan& plan) { return BricksWriter(stencil, plan).write(); }
+Draft draft_bricks(const Stencil& stencil, const Plan& plan, const Processor& processor) {
+  return BricksWriter(stencil, plan, processor).write();
+}
 
 }  // namespace gcnkit::schedules

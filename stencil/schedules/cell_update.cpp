@@ -199,12 +199,12 @@ class CellWriter {
         ends.resize(std::max<size_t>(ends.size(), numbers[token] + 1));
         ends[numbers[token]] = text.find('\n', last_uses[token]);
       }
-      named += fmt::format("{}{}", token[1] == 't' ? "t" : "mask", numbers[token]);
+      named += fmt::format("{}{}", token[1] == 't' ? "t." : "mask.", numbers[token]);
       at += token.size() - 1;
     }
     std::vector<std::string> vgprs, sgprs(uses_number_ ? 1 : 0, "number");
-    for (size_t i = 0; i < busy_until['t'].size(); ++i) vgprs.push_back(fmt::format("t{}", i));
-    for (size_t i = 0; i < busy_until['m'].size(); ++i) sgprs.push_back(fmt::format("mask{}[2]", i));
+    for (size_t i = 0; i < busy_until['t'].size(); ++i) vgprs.push_back(fmt::format("t.{}", i));
+    for (size_t i = 0; i < busy_until['m'].size(); ++i) sgprs.push_back(fmt::format("mask.{}[2]", i));
     if (!vgprs.empty()) out.line(".vgpr {}", fmt::join(vgprs, ", "));
     if (!sgprs.empty()) out.line(".sgpr {}", fmt::join(sgprs, ", "));
     out.text += named;

@@ -1,7 +1,5 @@
 #include "stencil/schedules/layout.hpp"
 
-#include "asm/support/bytes.hpp"
-
 namespace gcnkit::schedules {
 
 Layout::Layout(const Stencil& stencil, const Needs& needs) : places(stencil.update.fields.size()) {
@@ -22,8 +20,8 @@ void Layout::arrange(const Stencil& stencil, const Needs& needs, int64_t line, b
   row = padded(stencil.size[x_axis] + ghosts[x_axis] * (stencil.is_periodic(x_axis) ? 2 : 1));
   plane = padded(row * (stencil.size[y_axis] + 2 * ghosts[y_axis]));
   const int64_t array = padded(plane * (stencil.size[z_axis] + 2 * ghosts[z_axis]) + 2 * ghosts[x_axis] + line);
-  const int64_t origin = align_up(index_of(ghosts) + needs.aligned_column, line) - needs.aligned_column;
-  changing_cells = constant_cells = align_up(needs.lead_cells, line);
+  const int64_t origin = round_up(index_of(ghosts) + needs.aligned_column, line) - needs.aligned_column;
+  changing_cells = constant_cells = round_up(needs.lead_cells, line);
   for (const unsigned field : stencil.arrays) {
     if (needs.in_place && stencil.leader_of[field]) continue;
     const bool changes = stencil.field(field).next.has_value();
@@ -37,7 +35,7 @@ void Layout::arrange(const Stencil& stencil, const Needs& needs, int64_t line, b
   }
   for (const unsigned field : stencil.profiles) {
     const int64_t length = stencil.size[*stencil.field(field).profile_axis];
-    profile_cells = std::max(profile_cells, align_up(length, profile_margin) + 2 * profile_margin);
+    profile_cells = std::max(profile_cells, round_up(length, profile_margin) + 2 * profile_margin);
   }
   for (const unsigned field : stencil.profiles) {
     places[field].origin = constant_cells + profile_margin;

@@ -43,7 +43,7 @@ Plan plan_bands(const Stencil& stencil, const DeviceInfo& device, const Plan& wa
   const bool is_solid = stencil.size[y_axis] > 1;
   const bool is_line = stencil.size[z_axis] == 1 && !is_solid;
   plan.columns = chosen(wanted.columns, is_line ? 32 : is_solid ? 16 : 64);
-  plan.ahead = chosen(wanted.ahead, 1);
+  plan.planes = chosen(wanted.planes, 1);
   const double row_bytes = std::min<int64_t>(stencil.size[x_axis], plan.columns * wave_size) * traffic.loaded;
   double best = INFINITY;
   for (const unsigned depth : choices(wanted.depth, {1, 2, 3, 4, 6, 8, 12, deepest})) {
@@ -55,7 +55,7 @@ Plan plan_bands(const Stencil& stencil, const DeviceInfo& device, const Plan& wa
         depth == 1 ? plan.groups
                    : std::clamp<int64_t>(std::max({bands_along(z_axis), bands_along(y_axis), bands_along(x_axis)}), 1,
                                          plan.groups);
-    const int64_t planes = (depth + 1) * reach(z_axis) + plan.ahead;
+    const int64_t planes = (depth + 1) * reach(z_axis) + plan.planes;
     const int64_t rows = std::clamp<int64_t>(cache_bytes / row_bytes / planes - (depth + 1) * reach(y_axis),
                                              std::min<int64_t>(8, stencil.size[y_axis]), stencil.size[y_axis]);
     double swept = 1;
@@ -106,9 +106,8 @@ class SheetPlanner {
 
   void try_tiles(const Stencil& stencil, Schedule schedule) {
     if (!stencil.is_one_plane()) {
-      if (schedule == Schedule::resident && wanted_.ahead != 0)
-        plans_.emplace(
-            0, Plan{schedule, 1, wanted_.columns, wanted_.rows, wanted_.waves, 1000, wanted_.ahead, wanted_.turns});
+      if (schedule == Schedule::resident && wanted_.planes != 0)
+        plans_.emplace(0, Plan{schedule, 1, wanted_.columns, wanted_.rows, wanted_.waves, 1000, 0, 0, wanted_.planes});
       return;
     }
     for (const unsigned depth : choices(wanted_.depth, {1, 2, 3, 4, 6, 8, 12, 16, 24, 32})) {

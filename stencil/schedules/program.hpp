@@ -62,7 +62,7 @@ std::string_view name_of(Store store);
 
 /// Each takes a plan that leaves nothing open.
 Draft draft_bands(const Stencil& stencil, const Plan& plan);
-Draft draft_bricks(const Stencil& stencil, const Plan& plan);
+Draft draft_bricks(const Stencil& stencil, const Plan& plan, const Processor& processor);
 Draft draft_strips(const Stencil& stencil, const Plan& plan);
 Draft draft_tiles(const Stencil& stencil, const Plan& plan);
 

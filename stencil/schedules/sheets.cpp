@@ -3,7 +3,6 @@
 #include <numeric>
 #include <set>
 
-#include "asm/support/bytes.hpp"
 #include "stencil/schedules/cell_update.hpp"
 
 namespace gcnkit::schedules {
@@ -14,7 +13,7 @@ namespace {
 std::vector<Span> cover(const Stencil& stencil, unsigned axis, int64_t extent, int64_t margin, int64_t unit) {
   constexpr int64_t sector_cells = 8;
   const int64_t size = stencil.size[axis];
-  const int64_t zeros = stencil.edges[axis] == Edge::zero ? align_up<int64_t>(stencil.reach[axis], unit) : 0;
+  const int64_t zeros = stencil.edges[axis] == Edge::zero ? round_up(stencil.reach[axis], unit) : 0;
   const int64_t outer_margin = stencil.is_periodic(axis) ? margin : std::min(margin, zeros);
   const int64_t border_unit = axis == x_axis && 2 * margin % sector_cells == 0 ? sector_cells : unit;
   std::vector<Span> spans;
@@ -36,7 +35,7 @@ Tiling::Tiling(const Stencil& stencil, const Plan& plan) : waves(stencil.reach[y
   const int rows = static_cast<int>(plan.rows);
   const int64_t pair = 2 * int64_t{plan.columns};
   for (const unsigned axis : all_axes) margins[axis] = int64_t{plan.depth} * stencil.reach[axis];
-  margins[x_axis] = align_up(margins[x_axis], pair);
+  margins[x_axis] = round_up(margins[x_axis], pair);
   if (uses_bricks(stencil, plan)) margins[y_axis] = 0;
   line_bytes = cell_bytes * wave_size * plan.columns;
   across = cover(stencil, x_axis, int64_t{wave_size} * plan.columns, margins[x_axis], pair);
@@ -50,6 +49,7 @@ Tiling::Tiling(const Stencil& stencil, const Plan& plan) : waves(stencil.reach[y
       exchange_bytes += line_bytes;
     }
   }
+  if (uses_bricks(stencil, plan) && exchange_bytes != 0) outer_waves = divide_up(stencil.reach[y_axis], rows);
 }
 
 int64_t Tiling::line_offset(const std::pair<unsigned, int>& plane, int64_t row) const {
@@ -61,9 +61,13 @@ int64_t Tiling::line_offset(const std::pair<unsigned, int>& plane, int64_t row) 
   return line * line_bytes;
 }
 
+int64_t lds_bytes_of(const Tiling& tiling, const Plan& plan) {
+  return 2 * tiling.exchange_bytes * (plan.waves + tiling.outer_waves * round_up(plan.planes, plan.waves));
+}
+
 void fill_workgroups(Draft& draft, const Plan& plan) {
   const Piece idle{std::vector<int64_t>(draft.pieces.front().words.size())};
-  draft.pieces.resize(align_up<size_t>(draft.pieces.size(), plan.waves), idle);
+  draft.pieces.resize(round_up(std::ssize(draft.pieces), plan.waves), idle);
   draft.most_groups = draft.pieces.size() / plan.waves;
 }
 
@@ -197,7 +201,7 @@ void Sheets::write_definitions(Assembly& out) const {
   for (const unsigned axis : all_axes) {
     const char name = axis_names[axis];
     // So many times the size, added to a place, make it positive.
-    const int64_t overhang = tiling.margins[axis] + stencil_.reach[axis] + plan_.ahead + plan_.turns;
+    const int64_t overhang = tiling.margins[axis] + stencil_.reach[axis] + plan_.ahead + plan_.turns + plan_.planes;
     out.set(fmt::format("PERIODIC_{}", name), stencil_.is_periodic(axis) ? 1 : 0);
     out.set(fmt::format("LAPS_{}", name), stencil_.is_periodic(axis) ? divide_up(overhang, stencil_.size[axis]) : 0);
     out.set(fmt::format("UPDATED_BEGIN_{}", name), stencil_.updated(axis).begin);

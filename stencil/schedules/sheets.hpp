@@ -33,6 +33,7 @@ struct Tiling {
   std::vector<Span> down;    ///< along y
   /// The rows that a wave passes to others in a step: for each field and offset along z, their numbers.
   std::map<std::pair<unsigned, int>, std::vector<int>> shared_rows;
+  int64_t outer_waves = 0;     ///< Each side of a brick has the rows of so many waves within reach.
   int64_t line_bytes = 0;      ///< a row's size
   int64_t exchange_bytes = 0;  ///< those rows' size
 };
@@ -102,10 +103,13 @@ int64_t bits_where(Range places, Test holds) {
   return bits;
 }
 
-/// Whether a plan is of kernels/stencil/bricks.inc. Plan::ahead is then the planes of a brick.
+/// Whether a plan is of kernels/stencil/bricks.inc.
 inline bool uses_bricks(const Stencil& stencil, const Plan& plan) {
   return plan.schedule == Schedule::resident && !stencil.is_one_plane();
 }
+
+/// The LDS that a workgroup needs for the rows that its waves read from each other, and from outside a brick.
+int64_t lds_bytes_of(const Tiling& tiling, const Plan& plan);
 
 /// Adds pieces that own nothing, until every wave of the last workgroup has one.
 void fill_workgroups(Draft& draft, const Plan& plan);

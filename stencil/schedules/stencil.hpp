@@ -25,6 +25,7 @@ struct Range {
 };
 
 inline int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+inline int64_t round_up(int64_t count, int64_t size) { return divide_up(count, size) * size; }
 inline int64_t divide_down(int64_t place, int64_t size) { return place / size - (place % size < 0 ? 1 : 0); }
 inline int64_t wrapped(int64_t place, int64_t size) { return place - divide_down(place, size) * size; }
 

@@ -14,12 +14,12 @@ constexpr size_t barrier_state_dwords = 4;
 /// The signals of one launch take no more than this, unless a single pass needs it.
 constexpr int64_t most_signals = 1 << 22;
 
-Program program_for(const Stencil& stencil, const Plan& plan) {
+Program program_for(const Stencil& stencil, const Plan& plan, const Processor& processor) {
   if (plan.schedule == Schedule::strips) return {stencil, plan, draft_strips(stencil, plan)};
   if (plan.schedule != Schedule::tiles && plan.schedule != Schedule::resident)
     return {stencil, plan, draft_bands(stencil, plan)};
   const Stencil flat = stencil.as_one_plane().value_or(stencil);
-  return {flat, plan, flat.is_one_plane() ? draft_tiles(flat, plan) : draft_bricks(flat, plan)};
+  return {flat, plan, flat.is_one_plane() ? draft_tiles(flat, plan) : draft_bricks(flat, plan, processor)};
 }
 
 struct Assembled {
@@ -35,7 +35,7 @@ Assembled assemble_best(const Task& task, const DeviceInfo& device, const Plan& 
   const std::string name = task.update.assembly.empty() ? "stencil.s" : task.update.assembly_name;
   std::string why_not;
   for (const Plan& plan : plans) {
-    Program program = program_for(stencil, plan);
+    Program program = program_for(stencil, plan, *device.target.processor);
     try {
       CodeObject code = assemble(program.text, {.target = device.target}, name);
       Assembled assembled{std::move(program), std::move(code)};

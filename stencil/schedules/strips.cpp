@@ -40,7 +40,8 @@ class BandCutter {
     }
     std::ranges::sort(column.events);
     for (const int64_t front : column.events) {
-      const int64_t first = column.careful.empty() ? front - turns / 2 : std::max(front - turns / 2, column.careful.back() + 1);
+      const int64_t first =
+          column.careful.empty() ? front - turns / 2 : std::max(front - turns / 2, column.careful.back() + 1);
       for (int64_t each = first; each <= front; ++each) column.careful.push_back(each);
     }
   }
