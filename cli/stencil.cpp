@@ -12,9 +12,7 @@
 
 #include <fmt/format.h>
 
-#include <gcnkit/assemble.hpp>
 #include <gcnkit/error.hpp>
-#include <gcnkit/files.hpp>
 #include <gcnkit/stencil_program.hpp>
 
 #include "cli/commands.hpp"
@@ -98,11 +96,15 @@ void check_stencil_outputs(const FormulaSettings& settings, const stencil::Formu
   check_outputs(std::span(&settings.emit, 1), inputs);
 }
 
-/// The text is assembled, so that a fault in a macro is reported now.
-void emit_only(const FormulaSettings& settings, const Device& device, const stencil::Problem& problem) {
-  const std::string text = stencil::emit(device.info(), problem, settings.solver);
-  assemble(text, {.target = device.target()}, settings.emit.string());
-  write_text(settings.emit, text);
+void take_steps(const FormulaSettings& settings, const stencil::Solver& solver, StencilRun& run) {
+  if (!run.leads()) return solver.serve();
+  defer_interrupts();
+  std::vector<stencil::Recording> recordings;
+  for (const auto& [name, path] : settings.saves) recordings.emplace_back(path, solver.field(name));
+  run.simulate(solver, *settings.steps, recordings);
+  run.report(fmt::to_string(fmt::join(solver.shape(), "x")),
+             fmt::format(R"("description":{},"shape":[{}])", json_string(solver.description()),
+                         fmt::join(solver.shape(), ",")));
 }
 
 int run_stencil(const FormulaSettings& settings) {
@@ -113,29 +115,10 @@ int run_stencil(const FormulaSettings& settings) {
   }
   if (run.leads()) check_stencil_outputs(settings, problem.formula);
   const Device device = run.open_device();
-  if (!settings.steps) {
-    if (run.leads()) emit_only(settings, device, problem);
-    return success;
-  }
-
-  const stencil::Solver solver(device, problem, run.solver_options());
-  if (!run.leads()) {
-    solver.serve();
-    return success;
-  }
-  defer_interrupts();
-  std::optional<OutputFile> assembly;
-  if (!settings.emit.empty()) {
-    const std::string text = stencil::emit(device.info(), problem, settings.solver);
-    assembly.emplace(settings.emit).write(std::as_bytes(std::span(text)));
-  }
-  std::vector<stencil::Recording> recordings;
-  for (const auto& [name, path] : settings.saves) recordings.emplace_back(path, solver.field(name));
-  run.simulate(solver, *settings.steps, recordings);
-  if (assembly) assembly->commit();
-  run.report(fmt::to_string(fmt::join(solver.shape(), "x")),
-             fmt::format(R"("description":{},"shape":[{}])", json_string(solver.description()),
-                         fmt::join(solver.shape(), ",")));
+  const bool emits = run.leads() && !settings.emit.empty();
+  const std::string assembly = emits ? stencil::emit(device.info(), problem, settings.solver) : "";
+  if (settings.steps) take_steps(settings, stencil::Solver(device, problem, run.solver_options()), run);
+  if (emits) write_text(settings.emit, assembly);
   return success;
 }
 

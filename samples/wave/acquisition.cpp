@@ -24,8 +24,9 @@ constexpr size_t most_points = 1 << 20;
 double cells_a_wavelength(unsigned order) { return order == 2 ? 24 : order == 4 ? 14 : 10; }
 
 void check_count(double points) {
-  if (points > most_points)
+  if (points > most_points) {
     throw Error(gcnkit::ErrorCode::limit, fmt::format("there may be at most {} points", most_points));
+  }
 }
 
 std::vector<std::string> split_at(std::string_view text, char separator) {
@@ -145,8 +146,9 @@ void add_acquisition(const InputOptions& options, Inputs& inputs) {
   Survey& survey = inputs.survey;
   survey.sources = positions_of("--source", options.sources, survey);
   survey.receivers = positions_of("--receivers", options.receivers, survey);
-  if (options.frequency && options.wavelet)
+  if (options.frequency && options.wavelet) {
     throw Error("--frequency is the Ricker wavelet's, which --wavelet replaces");
+  }
   if (survey.sources.empty()) {
     if (options.frequency || options.wavelet) throw Error("--frequency and --wavelet need a --source");
   } else if (options.wavelet) {

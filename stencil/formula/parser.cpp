@@ -18,6 +18,7 @@
 
 #include <fmt/format.h>
 
+#include "stencil/formula/macros.hpp"
 #include "stencil/formula/tokens.hpp"
 
 namespace gcnkit::stencil::detail {
@@ -79,19 +80,6 @@ constexpr std::pair<std::string_view, std::string_view> foreign_operators[] = {
     {"=", "a comparison is '=='"},
 };
 
-/// The words of a macro's first line after ".macro": its name, and then its parameters.
-std::vector<std::string_view> macro_heading(std::string_view macro) {
-  constexpr std::string_view separators = " \t,";
-  std::string_view rest = macro.substr(0, macro.find_first_of("\n;/#"));
-  std::vector<std::string_view> words;
-  for (size_t start = rest.find_first_of(separators); start < rest.size();) {
-    const size_t end = rest.find_first_of(separators, start);
-    if (end != start) words.push_back(rest.substr(start, end - start));
-    start = std::min(end, rest.size()) + 1;
-  }
-  return words;
-}
-
 class Parser {
  public:
   Parser(std::string_view text, std::string_view name) : text_(text, name), tokens_(text_.tokens()) {
@@ -100,9 +88,7 @@ class Parser {
   }
 
   ParsedFormula parse() && {
-    for (const Token& token : tokens_) {
-      if (token.kind == Token::Kind::macro) define_macro(token.text);
-    }
+    define_macros();
     while (peek().kind != Token::Kind::end) {
       if (peek().kind == Token::Kind::macro || peek().is(";")) {
         take();
@@ -184,17 +170,17 @@ class Parser {
     return entry->second;
   }
 
-  /// The assembly keeps its line numbers, so that the assembler's messages point into the formula's file.
-  void define_macro(std::string_view macro) {
-    const std::vector<std::string_view> heading = macro_heading(macro);
-    if (heading.size() < 2) text_.fail(macro, "a macro needs a name, and a first parameter for its result");
-    if (functions_.size() == max_names) text_.fail(macro, fmt::format("there may be at most {} functions", max_names));
-    if (!functions_.emplace(heading[0], Function{heading[0], Operation::call, heading.size() - 2}).second) {
-      text_.fail(heading[0], fmt::format("there is a function '{}' already", heading[0]));
+  void define_macros() {
+    std::vector<Macro> macros;
+    for (const Token& token : tokens_) {
+      if (token.kind != Token::Kind::macro) continue;
+      const Macro& macro = macros.emplace_back(text_, token.text);
+      if (macros.size() > max_names) text_.fail(token.text, fmt::format("there may be at most {} macros", max_names));
+      if (!functions_.emplace(macro.name, Function{macro.name, Operation::call, macro.inputs}).second) {
+        text_.fail(macro.name, fmt::format("there is a function '{}' already", macro.name));
+      }
     }
-    std::string& assembly = result_.update.assembly;
-    const size_t lines = std::ranges::count(assembly, '\n');
-    assembly.append(text_.line_of(macro) - 1 - lines, '\n').append(macro) += '\n';
+    result_.update.assembly = assembly_of(text_, macros);
   }
 
   void statement() {
@@ -311,7 +297,7 @@ class Parser {
                              function.operation == Operation::call ? " besides its result" : "", arguments.size()));
     }
     if (function.operation == Operation::call) {
-      return add({.operation = Operation::call, .operands = arguments, .macro = std::string(name)});
+      return add({.operation = Operation::call, .operands = arguments, .macro = caller_of(name)});
     }
     if (!function.takes_more) return add({function.operation, arguments});
     NodeId value = arguments.front();
@@ -353,8 +339,8 @@ class Parser {
     const bool negative = !accept("+") && accept("-");
     const std::string_view digits = peek().text;
     int length = schedules::max_reach + 1;
-    const char* end = digits.data() + digits.size();
-    if (peek().kind != Token::Kind::number || std::from_chars(digits.data(), end, length).ptr != end) {
+    const char* end = digits.end();
+    if (peek().kind != Token::Kind::number || std::from_chars(digits.begin(), end, length).ptr != end) {
       expected("a whole number of cells");
     }
     take();

@@ -105,7 +105,7 @@ std::vector<Token> FormulaText::tokens() const {
   return tokens;
 }
 
-size_t FormulaText::line_of(std::string_view part) const { return 1 + std::count(text_.data(), part.data(), '\n'); }
+size_t FormulaText::line_of(std::string_view part) const { return 1 + std::count(text_.data(), part.begin(), '\n'); }
 
 void FormulaText::fail(std::string_view part, std::string_view message) const {
   const std::string_view text = text_;
@@ -121,6 +121,10 @@ void FormulaText::fail(std::string_view part, std::string_view message) const {
   for (const char c : before) indent.append(continues(c) ? 0 : 1, c == '\t' ? c : ' ');
   throw SourceError(
       fmt::format("{}:{}:{}: error: {}\n{}\n{}^\n", name_, line_of(part), column, message, shown, indent));
+}
+
+bool is_name(std::string_view text) {
+  return !text.empty() && is_letter(text[0]) && run_length(text, is_in_word) == text.size();
 }
 
 std::string quote(const Token& token) {

@@ -53,6 +53,8 @@ class FormulaText {
   std::string text_;
 };
 
+bool is_name(std::string_view text);
+
 /// The token as a message names it.
 std::string quote(const Token& token);
 

@@ -8,7 +8,8 @@
 
 namespace gcnkit::stencil::detail {
 
-/// A recording in one format. The functions mean what those of Recording do.
+/// A recording in one format. The functions mean what those of Recording do. A file is not opened before it
+/// is written, so that a process that is killed during a long run leaves none behind.
 class FieldFile {
  public:
   virtual ~FieldFile() = default;

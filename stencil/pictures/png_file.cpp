@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -60,15 +62,16 @@ void write_png(OutputFile& file, Painter& painter, const std::function<void()>& 
 
 class PngFile final : public FieldFile {
  public:
-  PngFile(const std::filesystem::path& path, const Array& field, const Look& look)
-      : painter_(field, look, PNG_UINT_31_MAX), file_(path) {}
+  PngFile(std::filesystem::path path, const Array& field, const Look& look)
+      : path_(std::move(path)), painter_(field, look, PNG_UINT_31_MAX) {}
 
-  void finish(const std::function<void()>& on_part) override { write_png(file_, painter_, on_part); }
-  void commit() override { file_.commit(); }
+  void finish(const std::function<void()>& on_part) override { write_png(file_.emplace(path_), painter_, on_part); }
+  void commit() override { file_.value().commit(); }
 
  private:
+  std::filesystem::path path_;
   Painter painter_;
-  OutputFile file_;
+  std::optional<OutputFile> file_;
 };
 
 }  // namespace

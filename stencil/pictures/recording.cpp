@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -19,21 +20,22 @@ constexpr uint64_t most_frames = 200;
 
 class NpyFile final : public detail::FieldFile {
  public:
-  NpyFile(const std::filesystem::path& path, const Array& field)
-      : field_(field), file_(path, {ScalarType::f32, field.shape}) {}
+  NpyFile(std::filesystem::path path, Array field) : path_(std::move(path)), field_(std::move(field)) {}
 
   void finish(const std::function<void()>& on_part) override {
+    file_.emplace(path_, ArrayLayout{ScalarType::f32, field_.shape});
     detail::in_batches(count_cells(field_.shape), [&](uint64_t first, std::span<float> batch) {
       on_part();
       field_.read(first, batch);
-      file_.write(std::as_bytes(batch));
+      file_->write(std::as_bytes(batch));
     });
   }
-  void commit() override { file_.commit(); }
+  void commit() override { file_.value().commit(); }
 
  private:
+  std::filesystem::path path_;
   Array field_;
-  NpyWriter file_;
+  std::optional<NpyWriter> file_;
 };
 
 }  // namespace
@@ -43,13 +45,15 @@ Recording::Format Recording::format_of(const std::filesystem::path& path) {
   if (is(".png")) return Format::png;
   if (is(".gif")) return Format::gif;
   std::error_code ignored;
-  if (is(".npy") || path == "-" || path == "/dev/stdout" || std::filesystem::is_other(path, ignored))
+  if (is(".npy") || path == "-" || path == "/dev/stdout" || std::filesystem::is_other(path, ignored)) {
     return Format::npy;
+  }
   throw Error(fmt::format("'{}' must end in .npy, .png or .gif", path.string()));
 }
 
 Recording::Recording(const std::filesystem::path& path, const Array& field, const Look& look)
     : path_(path), format_(format_of(path)) {
+  check_writable(path);
   switch (format_) {
     case Format::npy: file_ = std::make_unique<NpyFile>(path, field); break;
     case Format::png: file_ = detail::open_png(path, field, look); break;

@@ -152,8 +152,9 @@ BoundProblem bind_problem(const Problem& problem) {
   task.sources = bind_points(task, problem.sources, "source");
   task.receivers = bind_points(task, problem.receivers, "receiver");
   if (!task.sources.empty() && !problem.excite) throw Error("a problem with sources needs a function to excite them");
-  if (!task.receivers.empty() && !problem.record)
+  if (!task.receivers.empty() && !problem.record) {
     throw Error("a problem with receivers needs a function to record them");
+  }
   return bound;
 }
 

@@ -30,6 +30,18 @@ class GeneratedEngine final : public Engine {
   schedules::Stepper stepper_;
 };
 
+/// A fault in a macro recurs at each call, with notes on generated lines that are not in the formula's file. Only its
+/// first report is kept.
+template <class Action>
+auto blaming_macros(const schedules::Task& task, Action action) try {
+  return action();
+} catch (const SourceError& error) {
+  const std::string_view message = error.what();
+  const size_t note = message.find(": note: in macro");
+  if (!task.kernel_source.empty() || task.update.assembly.empty() || note == std::string_view::npos) throw;
+  throw SourceError(std::string(message.substr(0, message.rfind('\n', note) + 1)));
+}
+
 }  // namespace
 
 schedules::Plan plan_of(const SolverOptions& options) {
@@ -42,6 +54,10 @@ schedules::Plan plan_of(const SolverOptions& options) {
   return {static_cast<schedules::Schedule>(found - names.begin())};
 }
 
+std::string generated_kernel(const DeviceInfo& device, const schedules::Task& task, const schedules::Plan& plan) {
+  return blaming_macros(task, [&] { return schedules::emit_kernel(task, device, plan); });
+}
+
 EngineMaker generated_engines(const Device& device, const SolverOptions& options, const schedules::Plan& plan) {
   return [=](schedules::Task task) {
     if (!options.kernel.empty()) {
@@ -51,7 +67,8 @@ EngineMaker generated_engines(const Device& device, const SolverOptions& options
       task.kernel_name = options.kernel;
       if (text.empty()) throw Error(fmt::format("the kernel '{}' is empty", task.kernel_name));
     }
-    return std::make_unique<GeneratedEngine>(schedules::Stepper(device, task, plan));
+    return blaming_macros(task,
+                          [&] { return std::make_unique<GeneratedEngine>(schedules::Stepper(device, task, plan)); });
   };
 }
 

@@ -29,6 +29,8 @@ using EngineMaker = std::function<std::unique_ptr<Engine>(const schedules::Task&
 /// The plan that names the options' schedule. Throws Error, which lists the names.
 schedules::Plan plan_of(const SolverOptions& options);
 
+std::string generated_kernel(const DeviceInfo& device, const schedules::Task& task, const schedules::Plan& plan);
+
 /// Makes engines whose kernel is generated, or is the edited copy that the options name.
 EngineMaker generated_engines(const Device& device, const SolverOptions& options, const schedules::Plan& plan);
 

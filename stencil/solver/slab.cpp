@@ -171,8 +171,9 @@ void Slab::record(uint64_t steps, std::span<const float> own_traces) {
       for (const size_t receiver : receivers_by_rank_[rank]) all[step * count + receiver] = *value++;
     }
   }
-  for (uint64_t step = 0; step < steps; ++step)
+  for (uint64_t step = 0; step < steps; ++step) {
     record_(steps_done_ + step, std::span(all).subspan(step * count, count));
+  }
 }
 
 /// Every rank sends its nearest rows one way, and gets the halo on its other side.

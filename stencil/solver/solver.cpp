@@ -49,7 +49,7 @@ std::vector<std::string> schedule_names() {
 }
 
 std::string emit(const DeviceInfo& device, const Problem& problem, const SolverOptions& options) {
-  return schedules::emit_kernel(detail::bind_problem(problem).task, device, detail::plan_of(options));
+  return detail::generated_kernel(device, detail::bind_problem(problem).task, detail::plan_of(options));
 }
 
 Solver::Solver(const Device& device, const Problem& problem, const SolverOptions& options)

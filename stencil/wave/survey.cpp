@@ -191,8 +191,9 @@ stencil::Solver solver_of(const Device& device, const Survey& survey, Method met
   if (method == Method::tuned) return {device, problem, options};
   const bool is_simple = survey.order == 2 && survey.velocity.shape.size() == 2 && survey.absorbing_cells == 0 &&
                          survey.sources.empty() && survey.receivers.empty();
-  if (is_simple)
+  if (is_simple) {
     return stencil::detail::hand_written_solver(device, problem, options, stencil::detail::plain_plan(device.info()));
+  }
   stencil::SolverOptions plain = options;
   plain.schedule = "plain";
   return {device, problem, plain};

@@ -64,6 +64,8 @@ TEST(FormulaErrors, HaveALineAColumnAndACaret) {
       {"let a = u\nu = a[1]", "f:2:6: error: 'a' is a value of this cell alone"},
       {".macro m r\nu = 1", "f:1:1: error: this macro has no .endm"},
       {".macro m\n.endm", "f:1:1: error: a macro needs a name, and a first parameter"},
+      {".macro m\x01 r\n.endm", "f:1:1: error: a macro needs a name"},
+      {".macro stencil_m r\n.endm", "f:1:8: error: names that start with 'stencil_' are the kernel's own"},
       {".macro abs r, a\n.endm", "f:1:8: error: there is a function 'abs' already"},
       {".macro m r, a // one\n.endm\nu = m(u, u)", "f:3:5: error: 'm' takes 1 argument besides its result, not 2"},
   };
@@ -127,7 +129,23 @@ TEST_P(Formulas, AMacroGivesTheCellsUpdate) {
   const std::string macro = "u = gap(u[1], u) * 2\n\n.macro gap result, a, b\n    v_sub_f32 \\result, \\a, \\b\n";
   EXPECT_THAT(step(macro + ".endm", {1, 4, 9}), ElementsAre(6, 10, -18));
   EXPECT_THAT(message_of<SourceError>([&] { step(macro + "    v_subb_f32 \\result\n.endm", {1}); }),
-              HasSubstr("f:5:5: error: "));
+              testing::MatchesRegex("f:5:5: error: [^^]*\\^\n"));
+}
+
+TEST_P(Formulas, AMacroHarmsNoOtherValue) {
+  const std::string text = R"(
+      .macro halve_if_large result, a
+      .vgpr t0, t1, t2
+          v_mov_b32 t0, 0.5
+          v_mov_b32 t1, 4.0
+          v_mov_b32 t2, \a
+          v_mov_b32 \result, t2
+          v_cmpx_gt_f32 vcc, t2, t1
+          v_mul_f32 \a, t0, \a
+          v_mov_b32 \result, \a
+      .endm
+      u = halve_if_large(u) + 100 * u)";
+  EXPECT_THAT(step(text, {1, 6, 3}), ElementsAre(101, 603, 303));
 }
 
 TEST(Binding, NamesTheArgumentThatIsAtFault) {

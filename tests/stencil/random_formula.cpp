@@ -56,8 +56,9 @@ RandomStencil::RandomStencil(unsigned seed, uint64_t least_rows)
     updates_.push_back(i != 0 && below(2) == 0 ? Term{"read", {}, 0, i - 1} : bounded);
   }
   const auto measure = [&](const auto& again, const Term& term) -> void {
-    for (size_t axis = 0; axis < reach_.size(); ++axis)
+    for (size_t axis = 0; axis < reach_.size(); ++axis) {
       reach_[axis] = std::max(reach_[axis], std::abs(term.offset[axis]));
+    }
     for (const Term& operand : term.operands) again(again, operand);
   };
   for (const Term& root : lets_) measure(measure, root);
@@ -155,15 +156,15 @@ size_t RandomStencil::place_of(const Index& index) const {
   return (index[0] * lengths_[1] + index[1]) * lengths_[2] + index[2];
 }
 
-const RandomStencil::Term& RandomStencil::behind_lets(const Term& term) const {
-  return term.operation == "let" ? behind_lets(lets_[term.name]) : term;
+const RandomStencil::Term* RandomStencil::behind_lets(const Term* term) const {
+  return term->operation == "let" ? behind_lets(&lets_[term->name]) : term;
 }
 
 /// A product that is added or subtracted is not rounded first. Of two, that is the right one in a sum, and neither in
 /// a difference.
 float RandomStencil::sum_of(const Term& term, const std::vector<NamedArray>& arrays, const Index& cell) const {
   const auto value = [&](const Term& part) { return value_of(part, arrays, cell); };
-  const Term &left = behind_lets(term.operands[0]), &right = behind_lets(term.operands[1]);
+  const Term &left = *behind_lets(&term.operands[0]), &right = *behind_lets(&term.operands[1]);
   const float sign = term.operation == "+" ? 1 : -1;
   if (sign < 0 && left.operation == "*" && right.operation == "*") return value(left) - value(right);
   if (right.operation == "*") return std::fma(sign * value(right.operands[0]), value(right.operands[1]), value(left));

@@ -53,7 +53,7 @@ class RandomStencil {
   size_t place_of(const Index& index) const;
   float value_of(const Term& term, const std::vector<NamedArray>& arrays, const Index& cell) const;
   float sum_of(const Term& term, const std::vector<NamedArray>& arrays, const Index& cell) const;
-  const Term& behind_lets(const Term& term) const;
+  const Term* behind_lets(const Term* term) const;
 
   std::mt19937 random_;
   stencil::Boundary boundary_;

@@ -130,8 +130,9 @@ TEST_F(StencilCommand, TheHeatMacroGivesTheBitsOfItsFormula) {
 TEST_F(StencilCommand, AGliderOfLifeCrossesTheEdges) {
   const auto glider_at = [](size_t shift) {
     std::vector<uint8_t> cells(8 * 9);
-    for (const auto& [y, x] : {std::pair{0, 1}, {1, 2}, {2, 0}, {2, 1}, {2, 2}})
+    for (const auto& [y, x] : {std::pair{0, 1}, {1, 2}, {2, 0}, {2, 1}, {2, 2}}) {
       cells[(y + shift) % 8 * 9 + (x + shift) % 9] = 1;
+    }
     return cells;
   };
   write("glider.npy", npy_file("|b1", "(8, 9)", bytes_of(glider_at(0))));

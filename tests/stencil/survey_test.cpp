@@ -152,8 +152,9 @@ TEST_P(Surveys, APointBetweenCellsIsTheMeanOfItsNeighbours) {
   survey.sources = {{21, 20}};
   const Traces lower = shoot(survey, 0.05, 80);
   std::vector<double> mixed;
-  for (size_t i = 0; i < 80; ++i)
+  for (size_t i = 0; i < 80; ++i) {
     mixed.push_back((upper[0][i] + upper[1][i]) * 0.375 + (lower[0][i] + lower[1][i]) * 0.125);
+  }
   EXPECT_LT(misfit(between[2], mixed), 1e-5);
 }
 
