@@ -69,7 +69,7 @@ TEST_F(StencilCommand, NamesEachFaultAndWritesNothing) {
       {"u=u.npy rate=1e39", "argument 'rate': '1e39' is too large"},
       {"u.npy rate=1", "'u.npy' is not of the form NAME=PATH.npy or NAME=NUMBER"},
       {"u=0 rate=1", "'u' has no shape"},
-      {"u=0 rate=1 --shape 1000000,1000000", "out of memory"},
+      {"u=0 rate=1 --shape 1000000,1000000", "too large"},
       {"u=u.npy rate=1 --save rate=r.npy", "--save: 'rate' is not a field"},
       {"u=u.npy rate=1 --save u=out.npy", "two outputs"},
       {"u=u.npy rate=1 --save u=out.jpg", ".npy, .png or .gif"},
