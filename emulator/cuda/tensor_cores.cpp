@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "emulator/lifter/rows/real.hpp"
 
@@ -60,11 +61,13 @@ llvm::CallInst* pure_ptx(llvm::Type* result, const std::string& text, const std:
 }
 
 constexpr uint32_t in_both_halves(uint32_t half) { return half << 16 | half; }
+constexpr uint32_t exponents_of_bf16 = in_both_halves(0x7f80);
 
-/// Fills the `count` bits below each half's top bit with that bit, and clears the rest.
-U32 spread_top_bits(U32 pair, unsigned count) {
-  const U32 tops = pair & in_both_halves(0x8000);
-  return tops - (tops >> count);
+/// Fills each half with its top bit.
+U32 spread_top_bits(U32 pair) {
+  constexpr uint32_t signs_of_bytes_1_and_3 = 0xbb99;
+  return U32(Builder::current().CreateIntrinsic(llvm::Intrinsic::nvvm_prmt,
+                                                {pair.value, pair.value, U32(signs_of_bytes_1_and_3).value}));
 }
 
 /// Two codes, each at the top of a half, as bf16, which holds any of them exactly. A code's fields go to the bottom of
@@ -75,24 +78,25 @@ U32 to_bf16_pair(U32 codes, Minifloat format) {
   const unsigned shift = mantissa_bits - format.mantissa_bits;
   const U32 magnitudes = codes >> (exponent_bits - format.exponent_bits) & in_both_halves((format.sign() - 1) << shift);
   U32 bits = magnitudes | (codes & signs);
+  U32 addend = signs;  // -0 changes nothing, and all ones are NaN.
   if (format.specials == Minifloat::Specials::unsigned_zero) {
-    bits = bits | spread_top_bits(codes & ~(magnitudes + ~signs), exponent_bits + mantissa_bits);
+    addend = spread_top_bits(codes & ~(magnitudes + ~signs));
   } else if (format.specials != Minifloat::Specials::none) {
-    bits =
-        bits | spread_top_bits(magnitudes + (signs - in_both_halves((format.largest() + 1) << shift)), exponent_bits);
+    const U32 is_special = spread_top_bits(magnitudes + (signs - in_both_halves((format.largest() + 1) << shift)));
+    bits = bits | (is_special & exponents_of_bf16);
   }
   const U32 factor = in_both_halves((2 * bias - format.bias) << mantissa_bits);
   return U32(pure_ptx(bits.value->getType(), "fma.rn.bf16x2 $0, $1, $2, $3;", "=r,r,r,r",
-                      {bits.value, factor.value, U32(signs).value}));
+                      {bits.value, factor.value, addend.value}));
 }
 
 U32 flush_pair(U32 pair, Element element) {
-  constexpr uint32_t exponents_of_bf16 = in_both_halves(0x7f80), ones_of_f16 = in_both_halves(0x3c00);
+  constexpr uint32_t ones_of_f16 = in_both_halves(0x3c00);
   if (element == Element::f16) {
     return U32(pure_ptx(pair.value->getType(), "mul.rn.ftz.f16x2 $0, $1, $2;", "=r,r,r",
                         {pair.value, U32(ones_of_f16).value}));
   }
-  return pair & (spread_top_bits((pair & exponents_of_bf16) + exponents_of_bf16, 15) | in_both_halves(0x8000));
+  return pair & spread_top_bits((pair & exponents_of_bf16) + exponents_of_bf16);
 }
 
 /// One mma.sync. `first` has two registers for each of `second`'s, except in fp64.
