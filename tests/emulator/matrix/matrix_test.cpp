@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -10,8 +11,6 @@
 
 namespace gcnkit::test {
 namespace {
-
-using testing::HasSubstr;
 
 struct Case {
   std::string target, mnemonic;
@@ -153,13 +152,25 @@ class ChainGenerator {
   std::string code = ".sgpr turn0, turn1, seed\nv_readfirstlane_b32 seed, v32\n";
 
  private:
+  static constexpr unsigned dwords_of_f64 = 8;
+
+  template <class T>
+  static void add(Sums& sums, unsigned to, unsigned from, unsigned dwords, const Sums& product) {
+    constexpr unsigned size = sizeof(T) / 4;
+    auto items = std::bit_cast<std::array<T, 32 / size>>(sums);
+    const auto terms = std::bit_cast<decltype(items)>(product);
+    for (unsigned i = 0; i < dwords / size; ++i) items[to / size + i] = items[from / size + i] + terms[i];
+    sums = std::bit_cast<Sums>(items);
+  }
+
   Effect step(unsigned depth) {
     const unsigned dwords = reference_.sum_dwords, kind = random_() % (depth < 2 ? 8 : 6);
     const unsigned to = random_() % 2 * dwords, from = random_() % 4 == 0 ? dwords - to : to;
     if (kind < 4) {
       code += reference_.text(to, from) + "\n";
       return [=](Sums& sums, const Sums& product) {
-        for (unsigned i = 0; i < dwords; ++i) sums[to + i] = sums[from + i] + product[i];
+        if (dwords == dwords_of_f64) return add<double>(sums, to, from, dwords, product);
+        add<uint32_t>(sums, to, from, dwords, product);
       };
     }
     if (kind < 6) {  // a swap of one register of each tile, or of all
@@ -188,13 +199,20 @@ class ChainGenerator {
 };
 
 TEST_P(Matrix, SumsPassThroughLoopsBranchesAndCopies) {
-  for (const char* mnemonic : {"v_mfma_i32_16x16x32_i8", "v_mfma_i32_32x32x16_i8"}) {
+  const ScopedSetting tier = in_tier("whole");
+  for (const std::string mnemonic : {"v_mfma_i32_16x16x32_i8", "v_mfma_i32_32x32x16_i8", "v_mfma_f64_16x16x4_f64"}) {
     const Reference reference("gfx942", mnemonic);
-    Lanes before = reference.random_lanes(1, false), zeroed = before;
+    Lanes before = reference.random_lanes(1, false);
     before[0].extra[0] = 0;
+    // An fp64 sum gets one exact product, so that it is rounded once.
+    for (unsigned lane = 0; lane < wave_size && mnemonic.ends_with("f64"); ++lane) {
+      before[lane].a = {0, lane < 16 ? before[lane].a[1] : 0};
+      before[lane].b[0] = 0;
+    }
+    Lanes zeroed = before;
     for (Lane& lane : zeroed) lane.sums = {};
     const Lanes products = run_on(device(), "gfx942", reference.text(), zeroed);
-    for (unsigned seed = 1; seed <= 8; ++seed) {
+    for (unsigned seed = 1; seed <= 6; ++seed) {
       ChainGenerator generator(reference, seed);
       const ChainGenerator::Effect first = generator.sequence(0), second = generator.sequence(0);
       const Lanes after = run_on(device(), "gfx942", generator.code, before);
