@@ -9,6 +9,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include "emulator/cpu/factor_loads.hpp"
 #include "emulator/cpu/linear_form.hpp"
 #include "emulator/cpu/memory_lowering.hpp"
 
@@ -165,7 +166,7 @@ void HostMemoryLowering::read_quads(const Scattered& lanes, llvm::Value* results
 }
 
 // Less than a dword is loaded as the low part of one.
-ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc) {
+ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsigned lines) {
   const AccessKind kind = access.kind;
   const bool in_quads = !kind.writes() && kind.bytes > 8;
   const unsigned bytes = in_quads ? quad_bytes : 4 * kind.dwords();
@@ -197,9 +198,24 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc) {
     if (kind.bytes < 4) results[0] = (U32(results[0]) & ~0U >> (32 - 8 * kind.bytes)).value;
     return in_qwords ? unpaired(results) : results;
   };
-  return ir::choose(
-      builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry); },
-      [&] { return in_quads ? by_quads() : by_instructions(); }, ir::Odds::nearly_never);
+  const auto by_lanes = [&] {
+    if (!in_quads && !vectors_.gathers) return call_general(access, pc, entry);
+    return ir::choose(
+        builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry); },
+        [&] { return in_quads ? by_quads() : by_instructions(); }, ir::Odds::nearly_never);
+  };
+  if (lines == 0) return by_lanes();
+  const auto by_lines = [&] {
+    llvm::Value* offsets = field(offsetof(WorkerContext, offsets));
+    builder.CreateAlignedStore(some_lanes(lanes.offsets.value, 0, lines), offsets, llvm::Align(alignof(WorkerContext)));
+    return ir::Values{
+        load_lines(builder.CreateIntToPtr(lanes.origin.value, builder.getPtrTy()), offsets, lines, bytes)};
+  };
+  const bool is_pair = bytes == 8;
+  const ir::Values numbers = ir::choose(
+      builder.CreateAndReduce((lanes.inside & continues_line(lanes.offsets, lines, bytes)).value), by_lines,
+      [&] { return is_pair ? paired(by_lanes()) : by_lanes(); }, ir::Odds::nearly_always);
+  return is_pair ? unpaired(numbers) : numbers;
 }
 
 void HostMemoryLowering::plan_walks(const llvm::Loop& loop, const Primitives& primitives) {

@@ -5,11 +5,13 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "emulator/cpu/accumulators.hpp"
+#include "emulator/cpu/factor_loads.hpp"
 #include "emulator/cpu/matrix_routines.hpp"
 #include "emulator/cpu/mi300x_sums.hpp"
 #include "emulator/cpu/passes.hpp"
@@ -21,10 +23,13 @@ using namespace lifter;
 
 class MatrixLowering {
  public:
-  MatrixLowering(unsigned vector_dwords, bool exact) : vector_dwords_(vector_dwords), exact_(exact) {}
+  MatrixLowering(const Primitives& primitives, unsigned vector_dwords, bool exact)
+      : primitives_(primitives), vector_dwords_(vector_dwords), exact_(exact) {}
 
   void add(const MatrixCall& matrices, llvm::Value* sums) {
-    const MatrixProduct product = matrices.product;
+    MatrixProduct product = matrices.product;
+    // Products of fp16 make no denormal, so only the first of a chain need flush.
+    if (product.flushes_sums && product.a == Element::f16 && are_flushed(matrices.addend)) product.flushes_sums = false;
     llvm::Value* a = staged(matrices, Side::a);
     llvm::Value* b = staged(matrices, Side::b);
     const bool is_exact = exact_ && has_own_rounding(product);
@@ -47,6 +52,21 @@ class MatrixLowering {
 
   /// A wave's tile seldom has more factors on one side than this. More tables would only fill the cache.
   static constexpr size_t tables_kept = 16;
+
+  /// Whether the dwords come, perhaps through phis, from zeros and from products that flush.
+  bool are_flushed(const ir::Values& dwords) const {
+    llvm::SmallSetVector<ir::Value, 16> sources(dwords.begin(), dwords.end());
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (llvm::isa<llvm::PHINode, llvm::ExtractValueInst>(sources[i])) {
+        sources.insert_range(llvm::cast<llvm::User>(sources[i])->operand_values());
+      } else if (const auto call = Placeholder::match(sources[i], primitives_)) {
+        if (call->site.primitive != Primitive::matrix || !MatrixCall::of(*call).product.flushes_sums) return false;
+      } else if (ir::known(sources[i]) != 0) {
+        return false;
+      }
+    }
+    return true;
+  }
 
   llvm::Value* reserve(size_t bytes) {
     llvm::BasicBlock& entry = builder_.function.getEntryBlock();
@@ -79,8 +99,8 @@ class MatrixLowering {
   void stage(const std::string& name, const MatrixCall& matrices, Side side, llvm::Value* table) {
     const MatrixProduct product = matrices.product;
     const ir::Values& factor = matrices.factor(side);
-    if (width_of(product.a) >= 32)
-      return emit_staging(product, side, factor, table);  // It is little more than a store.
+    const bool needs_decoding = width_of(product.a) < 32;
+    if (!needs_decoding) return emit_staging(product, side, factor, table);
     llvm::Type* dword = factor[0]->getType();
     llvm::Value*& dwords = arguments_[factor.size()];
     if (dwords == nullptr) dwords = reserve(factor.size() * 4 * wave_size);
@@ -123,6 +143,7 @@ class MatrixLowering {
   }
 
   Builder& builder_ = Builder::current();
+  const Primitives& primitives_;
   unsigned vector_dwords_;
   bool exact_;
   std::map<std::string, std::vector<Table>> tables_;  ///< by the name of the routine that fills them
@@ -133,7 +154,8 @@ class MatrixLowering {
 
 void lower_matrices(const Primitives& primitives, const llvm::TargetMachine& machine, const Shape& shape) {
   const auto has = [&](const char* features) { return machine.getMCSubtargetInfo()->checkFeatures(features); };
-  MatrixLowering lowering(has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4, shape.exact_mfma);
+  MatrixLowering lowering(primitives, has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4, shape.exact_mfma);
+  mark_factor_loads(primitives);
   accumulate_in_memory(primitives, [&](const MatrixCall& call, llvm::Value* sums) { lowering.add(call, sums); });
 }
 

@@ -5,6 +5,8 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "emulator/cpu/factor_loads.hpp"
+
 namespace gcnkit::cpu {
 namespace {
 
@@ -136,8 +138,9 @@ ir::Values HostMemoryLowering::access(const Placeholder& call) {
   if (plan.walk) return by_walk(access, *plan.walk, pc);
   const bool has_instructions =
       kind.writes() ? vectors_.gathers && kind.bytes >= 4 : vectors_.gathers || kind.bytes > 8;
-  const bool gathers = has_instructions && !kind.atomic() && !kind.coherent && !kind.scalar;
-  return gathers ? by_gather(access, pc) : call_general(access, pc);
+  const unsigned lines = lines_loaded_by(call);
+  const bool gathers = (has_instructions || lines != 0) && !kind.atomic() && !kind.coherent && !kind.scalar;
+  return gathers ? by_gather(access, pc, lines) : call_general(access, pc);
 }
 
 ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<const Pattern> patterns) {

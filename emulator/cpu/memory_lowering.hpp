@@ -92,7 +92,8 @@ class HostMemoryLowering : Emitter {
   Scattered locate(const lifter::Access& access, unsigned bytes, unsigned entry);
   void read_quads(const Scattered& lanes, llvm::Value* results, unsigned count);
   lifter::ir::Values by_walk(const lifter::Access& access, Walk walk, int32_t pc);
-  lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc);
+  /// `lines` is that of factor_loads.hpp.
+  lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc, unsigned lines);
 
   const lifter::Shape& shape_;
   VectorFeatures vectors_;

@@ -20,12 +20,9 @@ struct Case {
 bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 /// Every device keeps to the bound, and `cpu` gives the bits of a chain of fused multiply-adds.
-void expect_right(const Device& device, const Case& test) {
-  const Reference reference(test.target, test.mnemonic, test.modifiers);
-  SCOPED_TRACE(test.target + " " + reference.text());
+void expect_sums(const Device& device, const Reference& reference, const Lanes& before, const Lanes& after) {
+  SCOPED_TRACE(reference.text());
   const bool is_chain = device.info().kind == DeviceKind::cpu && !reference.is_scaled;
-  const Lanes before = reference.random_lanes(reference.depth + test.modifiers.blgp, true);
-  const Lanes after = run_on(device, test.target, reference.text(), before);
   int finite = 0;
   const int count = reference.blocks * reference.size * reference.size;
   for (int i = 0; i < count; ++i) {
@@ -40,6 +37,13 @@ void expect_right(const Device& device, const Case& test) {
         << fmt::format("D[{}][{}][{}] is {}, not {}", block, row, column, got, is_chain ? wanted.chained : exact);
   }
   EXPECT_GT(finite, count / 8);
+}
+
+void expect_right(const Device& device, const Case& test) {
+  SCOPED_TRACE(test.target);
+  const Reference reference(test.target, test.mnemonic, test.modifiers);
+  const Lanes before = reference.random_lanes(reference.depth + test.modifiers.blgp, true);
+  expect_sums(device, reference, before, run_on(device, test.target, reference.text(), before));
 }
 
 GCNKIT_ON_EACH_DEVICE(Matrix);
@@ -105,6 +109,9 @@ TEST_P(Matrix, EachChipHasItsOwnRulesForDenormals) {
   EXPECT_EQ(at({"gfx908", "v_mfma_f32_16x16x16f16"}, "", 0x1p-20, 8, 0), 0x1p-17);
   EXPECT_EQ(at({"gfx90a", "v_mfma_f32_16x16x16f16"}, "", 0x1p-20, 8, 0), 0);
   EXPECT_EQ(at({"gfx90a", "v_mfma_f32_16x16x16bf16_1k"}, "", 0x1p100, 0x1p-130, 0), 0);
+  if (GetParam() == DeviceKind::cpu) {
+    EXPECT_EQ(at({"gfx90a", "v_mfma_f32_16x16x16f16"}, "", 0, 0, 0x1p-130), 0);
+  }
   for (const char* flush : {".denormals flush", "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 0"}) {
     SCOPED_TRACE(flush);
     EXPECT_EQ(at({"gfx90a", "v_mfma_f32_16x16x4f32"}, flush, 0, 0, 0x1p-130), 0);
@@ -122,6 +129,28 @@ TEST_P(Matrix, TheOverflowModeSaturatesSums) {
   EXPECT_EQ(corner(device(), real, "", 0x1p100, -0x1p100, 0), -INFINITY);
   EXPECT_EQ(corner(device(), real, saturate, 0x1p100, -0x1p100, 0), -std::numeric_limits<float>::max());
   EXPECT_EQ(corner(device(), real, saturate, INFINITY, 1, 0), INFINITY);
+}
+
+// `cpu` loads the lanes of a line together where they adjoin, which it finds out when the kernel runs.
+TEST_P(MatrixOnHost, FactorsComeFromAnyAddresses) {
+  for (const char* mnemonic : {"v_mfma_f32_16x16x4_f32", "v_mfma_f64_16x16x4_f64", "v_mfma_f32_32x32x8_f16"}) {
+    const Reference reference("gfx942", mnemonic);
+    const unsigned dwords = mnemonic == std::string_view("v_mfma_f32_16x16x4_f32") ? 1 : 2, size = reference.size;
+    Lanes before = reference.random_lanes(1, false);
+    // A's lanes adjoin in the spare dwords of one lane for each line. B's do too, but for one.
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      for (unsigned side = 0; side < 2; ++side) {
+        const unsigned holder = lane % size + 32 * side,
+                       first = 4 + lane / size * dwords + (side == 1 && lane == 63 ? 2 : 0);
+        std::copy_n((side == 0 ? before[lane].a : before[lane].b).begin(), dwords, &before[holder].extra[first]);
+        before[lane].extra[2 + side] = holder * sizeof(Lane) + offsetof(Lane, extra) + 4 * first;
+      }
+    }
+    const std::string loads =
+        dwords == 1 ? "global_load_dword v16, v34, lanes\nglobal_load_dword v24, v35, lanes\n"
+                    : "global_load_dwordx2 v[16:17], v34, lanes\nglobal_load_dwordx2 v[24:25], v35, lanes\n";
+    expect_sums(device(), reference, before, run_on(device(), "gfx942", loads + reference.text(), before));
+  }
 }
 
 TEST_P(Matrix, AConstantStandsForEveryAddend) {
