@@ -21,7 +21,10 @@ gcnkit_link_llvm(instructions_test support)
 target_compile_options(instructions_test PRIVATE -frounding-math)
 target_compile_definitions(instructions_test PRIVATE GCNKIT_CLANG="${GCNKIT_CLANG}"
   GCNKIT_WORKED_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/instructions/worked_values.txt")
-gcnkit_test(matrix_test SOURCES matrix/exact_test.cpp matrix/matrix_test.cpp matrix/reference.cpp LIBRARIES gcnkit::runtime)
+gcnkit_test(matrix_test
+  SOURCES matrix/exact_test.cpp matrix/matrix_test.cpp matrix/ptx_test.cpp matrix/reference.cpp
+  LIBRARIES gcnkit::runtime
+)
 gcnkit_link_llvm(matrix_test support)
 gcnkit_test(emulator_test
   SOURCES addressing_test.cpp masks_test.cpp ptx_test.cpp registers_test.cpp synchronisation_test.cpp
