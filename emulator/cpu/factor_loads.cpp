@@ -21,8 +21,9 @@ ir::Values deinterleaved(ir::Value elements, unsigned stride) {
   for (unsigned first = 0; first < 2; ++first) {
     const ir::Value every_other =
         builder.opaque(builder.CreateShuffleVector(elements, llvm::createStrideMask(first, 2, half)));
-    for (unsigned i = first; ir::Value part : deinterleaved(every_other, stride / 2))
+    for (unsigned i = first; ir::Value part : deinterleaved(every_other, stride / 2)) {
       sorted[std::exchange(i, i + 2)] = part;
+    }
   }
   return sorted;
 }
@@ -40,8 +41,9 @@ void mark_factor_loads(const Primitives& primitives) {
       auto* source = llvm::dyn_cast<llvm::Instruction>(sources.back());
       sources.pop_back();
       if (source == nullptr || !seen.insert(source).second) continue;
-      if (llvm::isa<llvm::PHINode, llvm::ExtractValueInst>(source))
+      if (llvm::isa<llvm::PHINode, llvm::ExtractValueInst>(source)) {
         llvm::append_range(sources, source->operand_values());
+      }
       const auto load = Placeholder::match(source, primitives);
       if (!load || load->site.primitive != Primitive::access) continue;
       if (load->site.access.bytes != 4 && load->site.access.bytes != 8) continue;

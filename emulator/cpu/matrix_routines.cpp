@@ -269,8 +269,9 @@ void emit_mi300x_product(const MatrixProduct& product, llvm::Value* a, llvm::Val
             builder.CreateLoad(builder.getInt8Ty(), byte_at(table, 2 * vector + static_cast<unsigned>(side))));
         llvm::Value* first = byte_at(staged, step * terms * row_bytes(product) + 4 * to<U32>(line));
         std::vector<F32> numbers;
-        for (unsigned k = 0; k < terms; ++k)
+        for (unsigned k = 0; k < terms; ++k) {
           numbers.push_back(load(byte_at(first, k * row_bytes(product)), side == Side::b));
+        }
         return numbers;
       };
       llvm::Value* place = byte_at(sums, vector * 4 * builder.lanes);

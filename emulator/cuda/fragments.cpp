@@ -69,8 +69,9 @@ Fragments Fragments::rearranged(const ThreadBits& wanted, U32 thread) const {
   const auto is_leaving = [&](Indices bit) { return !llvm::is_contained(wanted, bit); };
   for (const bool in_place : {true, false}) {
     for (unsigned position = 0; position < wanted.size(); ++position) {
-      if (llvm::is_contained(result.threads, wanted[position]) || (in_place && !is_leaving(result.threads[position])))
+      if (llvm::is_contained(result.threads, wanted[position]) || (in_place && !is_leaving(result.threads[position]))) {
         continue;
+      }
       const auto spare = std::ranges::find_if(result.threads, is_leaving) - result.threads.begin();
       swap_with_register_bit(result, in_place ? position : spare, wanted[position], thread);
     }

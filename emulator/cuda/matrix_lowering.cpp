@@ -89,8 +89,9 @@ class MatrixLowering {
       return plan.sums(dwords);
     }
     Fragments phis = plan.sums(ir::Values(dwords.size(), ir::spread(U32(0).value)));
-    for (auto& [indices, value] : phis.registers)
+    for (auto& [indices, value] : phis.registers) {
       value = llvm::PHINode::Create(value->getType(), 2, "", block->begin());
+    }
     joins_.push_back({&plan, block, dwords, phis});
     return sums_[{&plan, dwords}] = phis;
   }
@@ -100,8 +101,9 @@ class MatrixLowering {
     for (llvm::BasicBlock* from : llvm::predecessors(join.block)) {
       if (!inputs.contains(from)) {
         ir::Values dwords;
-        for (ir::Value phi : join.dwords)
+        for (ir::Value phi : join.dwords) {
           dwords.push_back(llvm::cast<llvm::PHINode>(phi)->getIncomingValueForBlock(from));
+        }
         builder_.SetInsertPoint(from->getTerminator());
         inputs[from] = fragments_of(*join.plan, dwords);
       }

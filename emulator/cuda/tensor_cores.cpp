@@ -44,8 +44,9 @@ void settle(ThreadBits& chosen, std::span<const unsigned> positions, Indices fre
 
 ThreadBits bits_of_threads(const Warp& warp, const std::function<Indices(unsigned lane)>& indices) {
   ThreadBits bits{};
-  for (unsigned position = 0; position < bits.size(); ++position)
+  for (unsigned position = 0; position < bits.size(); ++position) {
     bits[position] = indices(warp.lane_of(1U << position, 0));
+  }
   return bits;
 }
 

@@ -80,8 +80,8 @@ struct MatrixCall {
   const ir::Values& factor(Side side) const { return factors[static_cast<size_t>(side)]; }
 
   MatrixProduct product;
-  std::array<ir::Values, 2> factors;  ///< the dwords of each, and then its annex
-  ir::Values addend;                  ///< the dwords of C
+  std::array<ir::Values, 2> factors{};  ///< the dwords of each, and then its annex
+  ir::Values addend{};                  ///< the dwords of C
   /// The number of D's first register. A device may keep sums together that have one, as they mostly form a chain.
   unsigned home = 0;
 };

@@ -63,7 +63,8 @@ const std::map<std::string, MatrixProduct, std::less<>>& products_by_name() {
     std::map<std::string, MatrixProduct, std::less<>> products;
     for (const auto& [prefix, suffix, a, b, shapes] : matrix_families()) {
       for (const auto [size, depth, blocks] : shapes) {
-        products[fmt::format("{0}{1}x{1}x{2}{3}", prefix, size, depth, suffix)] = {size, depth, blocks, a, b};
+        products[fmt::format("{0}{1}x{1}x{2}{3}", prefix, size, depth, suffix)] =
+            MatrixProduct{size, depth, blocks, a, b};
       }
     }
     return products;

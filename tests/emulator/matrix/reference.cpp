@@ -86,13 +86,15 @@ std::string registers(char file, unsigned first, unsigned count) {
 
 std::string kernel_around(const std::string& code) {
   std::string text = ".kernel product\n.args lanes: u32*\n.group 64\n.vgpr place\nv_lshlrev_b32 place, 8, local_id_x\n";
-  for (unsigned i = 0; i < 64; i += 4)
+  for (unsigned i = 0; i < 64; i += 4) {
     text += fmt::format("global_load_dwordx4 {}, place, lanes offset:{}\n", registers('v', 16 + i, 4), 4 * i);
+  }
   for (unsigned i = 0; i < 32; ++i) text += fmt::format("v_accvgpr_write_b32 a{}, v{}\n", i, 48 + i);
   text += code + "\n";
   for (unsigned i = 0; i < 32; ++i) text += fmt::format("v_accvgpr_read_b32 v{}, a{}\n", 48 + i, i);
-  for (unsigned i = 32; i < 64; i += 4)
+  for (unsigned i = 32; i < 64; i += 4) {
     text += fmt::format("global_store_dwordx4 place, {}, lanes offset:{}\n", registers('v', 16 + i, 4), 4 * i);
+  }
   return text + ".end_kernel\n";
 }
 
@@ -111,8 +113,9 @@ std::vector<std::string> matrix_mnemonics(const std::string& target) {
   std::vector<std::string> mnemonics;
   for (const isa::Form* form : isa::forms(*Target::parse(target).processor)) {
     const isa::Opcode& opcode = isa::opcodes()[form->opcode];
-    if (opcode.has(Trait::matrix) && std::ranges::count(mnemonics, opcode.mnemonic) == 0)
+    if (opcode.has(Trait::matrix) && std::ranges::count(mnemonics, opcode.mnemonic) == 0) {
       mnemonics.emplace_back(opcode.mnemonic);
+    }
   }
   return mnemonics;
 }
@@ -171,8 +174,9 @@ Lanes Reference::random_lanes(unsigned seed, bool specials) const {
       }
     }
     const int bits = bits_in(sum_type_);
-    for (int item = 0; item < 32 * 32 / bits; ++item)
+    for (int item = 0; item < 32 * 32 / bits; ++item) {
       set_item(lane.sums, item, bits, random_code(random, sum_type_, specials));
+    }
   }
   return lanes;
 }
