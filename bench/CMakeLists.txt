@@ -30,6 +30,12 @@ set_source_files_properties(wave/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-mar
 target_link_libraries(gcnkit-bench-wave PRIVATE gcnkit_shared OpenMP::OpenMP_CXX)
 gcnkit_cuda_baseline(gcnkit-bench-wave wave/cuda.cu)
 
+gcnkit_benchmark(gcnkit-bench-stencil stencil/main.cpp stencil/native.cpp)
+set_source_files_properties(stencil/native.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-mprefer-vector-width=512;-fno-trapping-math")
+target_link_libraries(gcnkit-bench-stencil PRIVATE gcnkit_shared OpenMP::OpenMP_CXX)
+gcnkit_cuda_baseline(gcnkit-bench-stencil stencil/cuda.cu)
+
 gcnkit_benchmark(gcnkit-bench-kernels
   kernels/gcnkit.cpp kernels/held_out.cpp kernels/main.cpp kernels/native.cpp kernels/pocl.cpp kernels/tuned.cpp)
 set_source_files_properties(kernels/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-fno-math-errno")

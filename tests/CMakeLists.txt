@@ -27,6 +27,7 @@ add_subdirectory(emulator)
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)
 add_subdirectory(stencil)
+gcnkit_test(schedules_test SOURCES schedules/schedules_test.cpp LIBRARIES gcnkit::stencil)
 
 gcnkit_test(kernels_test SOURCES samples/kernels_test.cpp LIBRARIES gcnkit_samples)
 gcnkit_embed(kernels_test includes_source samples/includes.s)

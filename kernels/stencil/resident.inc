@@ -13,7 +13,8 @@
 // Each pass calls this again, to go back to the first event. It also spares a device that compiles the kernel from
 // keeping every address and mask of a pass in its registers, beside the field.
 .macro stencil_start_resident more:vararg
-    stencil_start_piece core_begin, core_end, core_rows, \more
+    stencil_read_sheet_piece field_planes, core_begin, core_end, core_rows, \more
+    stencil_locate_sheet
 .scope
 .sgpr lanes[2], core[2], end
     // A pair that the seam cuts holds cells of both sides, and is loaded again.

@@ -67,9 +67,13 @@
 .end_scope
 .endm
 
-// Reads a piece, and works out where its lanes and rows lie. `left` and `top` may be outside the field.
-.macro stencil_start_piece more:vararg
+// `left` and `top` may be outside the field.
+.macro stencil_read_sheet_piece more:vararg
     stencil_read_piece left, own_begin, own_end, top, updated_rows, own_rows, \more
+.endm
+
+// Works out where the piece's lanes and rows lie.
+.macro stencil_locate_sheet
 .scope
 .vgpr x, spare
 .sgpr lanes[2]
@@ -110,6 +114,13 @@
 .endr
 .end_scope
     stencil_load_profiles
+.endm
+
+// Points `descriptor` at a whole field, of as many planes as the piece says. The `cuda` device checks a descriptor once
+// if its size is a variable, and otherwise at every access.
+.macro stencil_aim_field base, start
+    s_mul_i32 scratch, field_planes, PLANE_BYTES
+    stencil_aim \base, \start, scratch
 .endm
 
 // Loads a profile's values: lane n gets that of the place `first + n * stride`.

@@ -80,7 +80,8 @@ next_pass:
     s_mov_b32 piece, first_piece
     s_branch more_pieces
 next_piece:
-    stencil_start_piece front, begin_z, end_z
+    stencil_read_sheet_piece front, begin_z, end_z
+    stencil_locate_sheet
     s_add_i32 last_front, end_z, DEPTH * REACH - 1
     stencil_fill_rings
 

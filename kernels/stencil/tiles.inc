@@ -57,10 +57,20 @@ next_pass:
     s_mov_b32 piece, first_piece
     s_branch more_pieces
 next_piece:
-    stencil_start_piece
+    stencil_read_sheet_piece field_planes, tile_count
+next_tile:
+    stencil_locate_sheet
     stencil_load_tile
     stencil_take_steps
     stencil_store_tile
+    // A piece may be a run of tiles along x, of equal width.
+    s_sub_i32 scratch, own_end, own_begin
+    s_add_i32 left, left, scratch
+    s_add_i32 own_begin, own_begin, scratch
+    s_add_i32 own_end, own_end, scratch
+    s_sub_i32 tile_count, tile_count, 1
+    s_cmp_gt_i32 tile_count, 0
+    s_cbranch_scc1 next_tile
     s_add_u32 piece, piece, wave_count
 more_pieces:
     s_cmp_lt_u32 piece, PIECES

@@ -25,15 +25,16 @@ struct Trapezoid {
   int64_t image = 0;  ///< in a piece that renews ghosts, the bytes from a ghost to the cell that it copies
 };
 
+int64_t unit_of(unsigned axis) { return axis == x_axis ? wave_size : 1; }
+
+/// How far a block leans back along an axis with each step. Along x it is a whole cache line.
+int64_t lean_of(const Stencil& stencil, unsigned axis) {
+  return axis == x_axis ? round_up(stencil.reach[axis], cache_line_cells) : stencil.reach[axis];
+}
+
 int64_t ghosts_of(const Stencil& stencil, unsigned axis, unsigned depth) {
   if (stencil.edges[axis] == Edge::fixed) return 0;
   return int64_t{stencil.reach[axis]} * (stencil.is_periodic(axis) ? depth : 1);
-}
-
-/// The cells that a step writes. They take in the ghosts that later steps of the pass read.
-Range swept_range(const Stencil& stencil, unsigned axis, unsigned depth) {
-  const int64_t beyond = stencil.is_periodic(axis) ? ghosts_of(stencil, axis, depth - 1) : 0;
-  return {-beyond, stencil.size[axis] + beyond};
 }
 
 /// Offsets are unsigned, so a descriptor begins this many cells before a block. Where planes are too large for that,
@@ -88,8 +89,6 @@ class BandsWriter {
  private:
   using Trapezoids = std::vector<Trapezoid>;
 
-  static int64_t unit_of(unsigned axis) { return axis == x_axis ? wave_size : 1; }
-
   /// Cuts a box into at most a part for each wave, along its outer axes first.
   Trapezoids shared_out(const Trapezoid& box) const {
     Trapezoids parts{box};
@@ -106,11 +105,10 @@ class BandsWriter {
     return parts;
   }
 
-  /// The bands lie along the axis that has room for most. Each is so wide that the wedges on its borders do not meet.
+  /// The bands lie along the axis that has room for most.
   std::pair<Trapezoids, Trapezoids> bands_and_wedges() const {
     const auto count_along = [&](unsigned axis) {
-      const int64_t narrowest =
-          round_up(std::max<int64_t>(2 * plan_.depth * lean_of(stencil_, axis), 1), unit_of(axis));
+      const int64_t narrowest = narrowest_band(stencil_, axis, plan_.depth);
       return std::clamp<int64_t>(whole_.sides[axis].range.size() / narrowest, 1, workers_);
     };
     const unsigned axis = *std::ranges::max_element(all_axes, {}, count_along);
@@ -285,8 +283,13 @@ class BandsWriter {
 
 }  // namespace
 
-int64_t lean_of(const Stencil& stencil, unsigned axis) {
-  return axis == x_axis ? round_up(stencil.reach[axis], cache_line_cells) : stencil.reach[axis];
+Range swept_range(const Stencil& stencil, unsigned axis, unsigned depth) {
+  const int64_t beyond = stencil.is_periodic(axis) ? ghosts_of(stencil, axis, depth - 1) : 0;
+  return {-beyond, stencil.size[axis] + beyond};
+}
+
+int64_t narrowest_band(const Stencil& stencil, unsigned axis, unsigned depth) {
+  return round_up(std::max<int64_t>(2 * lean_of(stencil, axis) * depth, 1), unit_of(axis));
 }
 
 Layout layout_for_bands(const Stencil& stencil, unsigned depth) {

@@ -4,8 +4,11 @@
 
 namespace gcnkit::schedules {
 
-/// How far a block of `bands` leans back along an axis with each step. Along x it is a whole cache line.
-int64_t lean_of(const Stencil& stencil, unsigned axis);
+/// The cells that a step of `bands` writes. They take in the ghosts that later steps of the pass read.
+Range swept_range(const Stencil& stencil, unsigned axis, unsigned depth);
+
+/// The width at which the wedges on a band's borders do not yet meet.
+int64_t narrowest_band(const Stencil& stencil, unsigned axis, unsigned depth);
 
 Layout layout_for_bands(const Stencil& stencil, unsigned depth);
 

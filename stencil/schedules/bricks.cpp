@@ -55,8 +55,8 @@ class BricksWriter {
   }
 
   void aim(unsigned field, std::optional<Store> store = {}) {
-    out_.code("stencil_aim {}, {}.start, SIZE_z*PLANE_BYTES",
-              name_of(store.value_or(draft_.layout.places[field].store)), name(field));
+    out_.code("stencil_aim_field {}, {}.start", name_of(store.value_or(draft_.layout.places[field].store)),
+              name(field));
   }
 
   void write_declarations() {
@@ -209,7 +209,7 @@ class BricksWriter {
         Piece& piece = draft_.pieces.emplace_back(Piece{sheets_.words_of(place)});
         piece.words.insert(
             piece.words.end(),
-            {core.begin, core.end,
+            {stencil_.size[z_axis], core.begin, core.end,
              bits_where({place.top, place.top + plan_.rows}, [&](int64_t y) { return !rim_rows.contains(y); }), first,
              planes_where(
                  [&](int64_t z) { return stencil_.is_periodic(z_axis) || stencil_.updated(z_axis).contains(z); }),

@@ -15,6 +15,8 @@ inline constexpr int64_t most_offset = 1 << 30;
 struct Span {
   int64_t start = 0;  ///< of the tile, which may lie outside the field
   Range own;          ///< the cells that it stores
+
+  bool operator==(const Span&) const = default;
 };
 
 /// How a plan cuts a plane into tiles, and shares a tile among waves.

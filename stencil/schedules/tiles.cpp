@@ -19,7 +19,7 @@ class TilesWriter {
     sheets_.write_definitions(out_);
     write_steps();
     write_transfers();
-    for (const SheetPlace& place : sheets_.places()) add_piece(place);
+    add_pieces();
     fill_workgroups(draft_, plan_);
     draft_.sources = {stencil_sheets_source, stencil_tiles_source};
     if (is_resident) draft_.sources.insert(draft_.sources.begin() + 1, stencil_resident_source);
@@ -67,7 +67,7 @@ class TilesWriter {
     std::erase_if(changing, [&](unsigned field) { return !stencil_.field(field).next; });
     const auto transfer = [&](const std::vector<unsigned>& fields, std::optional<Store> store, std::string_view code) {
       for (const unsigned field : fields) {
-        out_.code("stencil_aim {}, {}.start, PLANE_BYTES", name_of(store.value_or(draft_.layout.places[field].store)),
+        out_.code("stencil_aim_field {}, {}.start", name_of(store.value_or(draft_.layout.places[field].store)),
                   name(field));
         out_.code("{}", fmt::format(fmt::runtime(code), sheet(field)));
       }
@@ -79,14 +79,37 @@ class TilesWriter {
     out_.macro("stencil_load_margins", [&] { transfer(changing, {}, "stencil_load_margin {}, 0, own_rows"); });
   }
 
-  void add_piece(const SheetPlace& place) {
+  /// Waves that work alone take runs of tiles, which keeps the table short however long the field is.
+  void add_pieces() {
+    const bool has_runs = plan_.schedule == Schedule::tiles && sheets_.tiling.waves == 1;
+    constexpr int64_t runs_a_wave = 2, spare_runs = 4;  // the tiles at the ends are runs of their own
+    const int64_t runs = std::max<int64_t>(runs_a_wave * plan_.groups * plan_.waves - spare_runs, 1);
+    const int64_t longest_run = has_runs ? divide_up(sheets_.tiling.count(), runs) : 1;
+    std::optional<Span> following;  // what the last piece's run would go on to
+    for (const SheetPlace& place : sheets_.places()) {
+      const std::vector<Visit> visits = sheets_.visits_of(place);
+      if (following == place.across && visits.empty() && draft_.pieces.back().words.back() < longest_run) {
+        ++draft_.pieces.back().words.back();
+      } else {
+        add_piece(place, visits);
+      }
+      const auto& [start, own] = place.across;
+      following = Span{start + own.size(), {own.end, own.end + own.size()}};
+      if (!has_runs || !visits.empty()) following.reset();
+    }
+  }
+
+  void add_piece(const SheetPlace& place, const std::vector<Visit>& visits) {
     Piece& piece = draft_.pieces.emplace_back(Piece{sheets_.words_of(place)});
+    piece.words.push_back(1);
     if (plan_.schedule == Schedule::resident) {
       const Range core = sheets_.core_of(place.across, x_axis);
       const int64_t core_rows = sheets_.rows_within(place, sheets_.core_of(place.down, y_axis));
       piece.words.insert(piece.words.end(), {core.begin, core.end, core_rows});
+    } else {
+      piece.words.push_back(1);
     }
-    for (Visit visit : sheets_.visits_of(place)) {
+    for (Visit visit : visits) {
       for (; visit.level < plan_.depth; visit.moment = ++visit.level) piece.visits.push_back(visit);
     }
   }

@@ -1,0 +1,198 @@
+// The shapes of the schedules that keep cells in registers. Times are cycles of a compute unit that has eight waves.
+#include <cmath>
+
+#include "stencil/schedules/planner.hpp"
+#include "stencil/schedules/rings.hpp"
+#include "stencil/schedules/sheets.hpp"
+
+namespace gcnkit::schedules {
+namespace {
+
+constexpr unsigned usual_waves = 8;
+/// The VGPRs that cells may take in each of those waves. The rest hold addresses and partial sums.
+constexpr double most_registers = 86;
+/// More instructions than this take seconds to compile, and overflow the instruction cache.
+constexpr double most_instructions = 2600;
+
+constexpr double lanes_a_cycle = 107, instructions_of_access = 5;
+constexpr double memory_bytes_a_cycle = 12.1, cache_bytes_a_cycle = 22, cache_bytes_a_unit = 200e3;
+constexpr double group_barrier_cycles = 150, grid_barrier_cycles = 3000, load_cycles = 1200;
+
+/// What one shape takes.
+class Estimate {
+ public:
+  Estimate(const Stencil& stencil, const Plan& plan, const DeviceInfo& device)
+      : stencil_(stencil), plan_(plan), device_(device), tiling_(stencil, plan) {
+    for (const unsigned field : stencil.arrays) {
+      const bool is_overwritten = marches_ && plan.depth == 1 && stencil.leader_of[field];
+      if (stencil.field(field).next && !is_overwritten) ++stored_;
+    }
+  }
+
+  /// Whether the kernel's offsets and masks are wide enough, and its LDS and workgroups fit.
+  bool is_possible() const {
+    const int64_t reach = stencil_.reach[z_axis];
+    const int64_t planes =
+        marches_ ? (2 * plan_.depth + 3) * reach + 2 * int64_t{plan_.ahead} + plan_.turns + 1 : stencil_.size[z_axis];
+    constexpr int64_t mask_bits = 32, most_fronts = 1 << 25;
+    return tiling_.count() != 0 && layout_for_sheets(stencil_, false).plane * cell_bytes * planes <= most_offset &&
+           std::max({plan_.depth, plan_.rows, plan_.planes}) <= mask_bits && stencil_.size[z_axis] < most_fronts &&
+           plan_.depth * reach + plan_.turns <= wave_size &&
+           lds_bytes_of(tiling_, plan_) <= device_.target.processor->max_lds_bytes() &&
+           (plan_.schedule != Schedule::resident || tiles() <= workers());
+  }
+
+  bool is_modest() const {
+    const double sheets = marches_ ? plan_.depth * (plan_.turns + 1.0) : 2.0 * planes_;
+    return registers() * plan_.waves <= most_registers * usual_waves &&
+           sheets * sheet_ * instructions() <= most_instructions;
+  }
+
+  double cycles() const {
+    const double waves = marches_ ? 1.0 * plan_.groups * plan_.waves / device_.parallel_groups
+                                  : 1.0 * plan_.waves *
+                                        divide_up(std::min(tiles(), workers()) * tiling_.waves,
+                                                  int64_t{plan_.waves} * device_.parallel_groups);
+    const double sheets = marches_ ? turns() : 1.0 * planes_ * divide_up(tiles(), workers());
+    const double cells = sheets * waves * sheet_ * wave_size;
+    const double own_cells = static_cast<double>(stencil_.cells()) / device_.parallel_groups;
+    const double accesses = plan_.schedule == Schedule::resident ? 2 * stored_ : loaded_ + stored_;
+    const double computing =
+        cells * (plan_.depth * instructions() + accesses * instructions_of_access / plan_.columns + moves()) /
+            lanes_a_cycle +
+        (lines_ != 0 ? sheets * plan_.depth * group_barrier_cycles : 0);
+    // Most of a margin comes from the cache, where a neighbour has just left it.
+    constexpr double margin_misses = 0.25;
+    const double own_bytes = own_cells * cell_bytes * (loaded_ + stored_),
+                 margin_bytes = (cells - own_cells) * cell_bytes * loaded_;
+    double moving = own_bytes < cache_bytes_a_unit ? (own_bytes + margin_bytes) / cache_bytes_a_cycle
+                                                   : (own_bytes + margin_misses * margin_bytes) / memory_bytes_a_cycle;
+    if (plan_.schedule == Schedule::resident)
+      moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / cache_bytes_a_cycle;
+    const double waiting = load_cycles * sheets / (marches_ ? 2 * plan_.ahead : planes_);
+    const double pass = marches_ ? std::hypot(std::max(computing, waiting), moving) : computing + moving + waiting;
+    // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.
+    const double narrowness = marches_ && plan_.columns == 1 ? 1.5 : 1;
+    return (narrowness * pass + grid_barrier_cycles) / plan_.depth;
+  }
+
+ private:
+  int64_t workers() const { return int64_t{plan_.groups} * plan_.waves / tiling_.waves; }
+  int64_t tiles() const { return tiling_.count() * (marches_ ? 1 : divide_up(stencil_.size[z_axis], planes_)); }
+
+  /// For a cell's step, with its choice at the edges and its share of the moves between lanes and waves.
+  double instructions() const {
+    std::map<Read, int> shifts;
+    for (const Read& read : stencil_.reads) {
+      const int dx = read.offset[x_axis];
+      int& longest = shifts[{read.field, {read.offset[z_axis], 0, dx < 0 ? -1 : 1}}];
+      longest = std::max(longest, std::abs(dx));
+    }
+    double lane_moves = 0;
+    for (const auto& [side, longest] : shifts) lane_moves += longest;
+    return stencil_.cost() + 2.0 * stencil_.computed.size() + (lane_moves + 2 * lines_ / plan_.rows) / plan_.columns;
+  }
+
+  /// The sheets that wait in the rings from turn to turn. With `moved`, only those that the loop's end must move.
+  double ring_sheets(bool moved) const {
+    double sheets = 0;
+    for (const auto& [stream, ring] : Rings(stencil_, plan_).rings) {
+      if (!moved || ring.lags.size() > plan_.turns) sheets += static_cast<double>(ring.lags.size() - 1);
+    }
+    return sheets;
+  }
+
+  double moves() const { return marches_ ? ring_sheets(true) / plan_.turns : 0; }
+
+  double outer_cells(double cells) const {
+    if (!uses_bricks(stencil_, plan_)) return 0;
+    return cells * 2 *
+           (1.0 * stencil_.reach[z_axis] / planes_ + 1.0 * stencil_.reach[y_axis] / (plan_.rows * tiling_.waves));
+  }
+
+  double registers() const {
+    const auto profiles = static_cast<double>(stencil_.profiles.size());
+    const double others = lines_ + profiles * plan_.columns;
+    if (marches_) return (ring_sheets(false) + 2.0 * stencil_.computed.size()) * sheet_ + others;
+    // Products of a tile's profiles are kept from step to step.
+    if (!uses_bricks(stencil_, plan_)) return (loaded_ + profiles / 2) * sheet_ + others;
+    // A brick's constants are partly in LDS, and its one step a pass makes it worth a few spills.
+    constexpr double leeway = 0.75;
+    return leeway * ((loaded_ * planes_ + 2.0 * stencil_.reach[z_axis]) * sheet_ + others);
+  }
+
+  const Stencil& stencil_;
+  const Plan& plan_;
+  const DeviceInfo& device_;
+  const Tiling tiling_;
+  const bool marches_ = plan_.schedule == Schedule::strips;
+  const int64_t planes_ = std::max(plan_.planes, 1U);
+  const double sheet_ = plan_.rows * plan_.columns;
+  const double lines_ =
+      static_cast<double>(tiling_.exchange_bytes) / (cell_bytes * wave_size);  ///< VGPRs that are passed to other waves
+  const double loaded_ = static_cast<double>(stencil_.arrays.size());
+  double stored_ = 0;
+
+  /// Of a worker in a pass, with the columns cut into bands as BandCutter would.
+  double turns() const {
+    double least = INFINITY;
+    const int64_t filling = (2 * plan_.depth - 2) * int64_t{stencil_.reach[z_axis]} + 2,
+                  first = divide_up(tiles(), workers());
+    for (int64_t rounds = first; rounds <= first + 4; ++rounds) {
+      const int64_t bands = std::min(rounds * workers() / tiles(), stencil_.size[z_axis]);
+      least = std::min(least, static_cast<double>(rounds * (divide_up(stencil_.size[z_axis], bands) + filling)));
+    }
+    return least;
+  }
+};
+
+/// Every shape that is worth a try.
+std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, const Plan& wanted) {
+  const bool marches = wanted.schedule == Schedule::strips, has_bricks = uses_bricks(stencil, wanted);
+  std::vector<Plan> plans{{wanted.schedule}};
+  const auto vary = [&](unsigned Plan::* figure, const std::vector<unsigned>& values) {
+    std::vector<Plan> varied;
+    for (Plan plan : plans) {
+      for (const unsigned value : values) {
+        plan.*figure = value;
+        varied.push_back(plan);
+      }
+    }
+    plans = std::move(varied);
+  };
+  const bool has_rows = stencil.size[y_axis] > 1 || stencil.reach[y_axis] != 0;
+  vary(&Plan::waves, choices(wanted.waves, {usual_waves}));
+  vary(&Plan::groups, choices(wanted.groups, {device.parallel_groups * (has_rows || marches ? 1 : 4)}));
+  vary(&Plan::columns, choices(wanted.columns, has_rows || marches ? std::vector{1U, 2U} : std::vector{2U, 4U}));
+  vary(&Plan::rows, has_rows ? choices(wanted.rows, {1, 2, 3, 4, 5, 6, 8, 10, 11, 12, 13}) : std::vector{1U});
+  if (has_bricks) {
+    vary(&Plan::depth, {1});
+    vary(&Plan::planes, choices(wanted.planes, {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16}));
+  } else if (marches) {
+    vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 5, 6, 8, 10, 12}));
+    vary(&Plan::ahead, choices(wanted.ahead, {1, 2}));
+    vary(&Plan::turns, choices(wanted.turns, has_rows || stencil.reach[z_axis] != 2 ? std::vector{1U, 2U, 3U}
+                                                                                    : std::vector{1U, 3U, 5U}));
+  } else if (stencil.is_one_plane()) {
+    vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 6, 8, 12, 16, 24, 32}));
+  } else {
+    plans.clear();
+  }
+  return plans;
+}
+
+}  // namespace
+
+std::multimap<double, Plan> plan_sheets(const Stencil& original, const DeviceInfo& device, const Plan& wanted) {
+  const Stencil stencil = wanted.schedule == Schedule::strips ? original : original.as_one_plane().value_or(original);
+  const bool is_dictated = wanted.depth != 0 && wanted.columns != 0;
+  std::multimap<double, Plan> timed;
+  if (wanted.columns == 3 || wanted.columns > 4 || wanted.waves * wave_size > max_group_size) return timed;
+  for (const Plan& plan : shapes_for(stencil, device, wanted)) {
+    const Estimate estimate(stencil, plan, device);
+    if (estimate.is_possible() && (is_dictated || estimate.is_modest())) timed.emplace(estimate.cycles(), plan);
+  }
+  return timed;
+}
+
+}  // namespace gcnkit::schedules
