@@ -12,7 +12,8 @@
 //     step 1   B B B B B B B B B B B B B B B B B B
 //
 // Beyond a zero edge lie zeros. Beyond a periodic one lie copies of the other side, enough for a pass, which begins by
-// renewing them.
+// renewing them. Where such ghosts would take much memory, as in a field of a few planes, there are none along z and y.
+// A pass is then one step, a block is part of one row, and each neighbouring row is looked for.
 
 // Sets `lanes` to those below a count, which may be any number.
 .macro stencil_lanes_below lanes, count
@@ -22,11 +23,43 @@
     s_cselect_b64 \lanes, \lanes, -1
 .endm
 
-// Moves `descriptor` to another array, and accesses 64 cells that lie `distance` bytes from the batch.
+// Moves `descriptor` to another array.
 .macro stencil_array base, start
     stencil_aim \base, \start, 0x80000000
 .endm
 
+// Likewise for the row at an offset, where there are no ghosts. `constants` begins with a row of zeros.
+.macro stencil_distant_array base, start, offset_z, offset_y
+.scope
+.sgpr row[2], place, is_outside
+    s_mov_b32 row[0], 0
+    s_mov_b32 is_outside, 0
+    stencil_go_along z, \offset_z, PLANE_BYTES
+    stencil_go_along y, \offset_y, ROW_BYTES
+    stencil_widen row, 5
+    stencil_add_64 row, row, \base
+    s_add_u32 row[0], row[0], (\start) & 0xffffffff
+    s_addc_u32 row[1], row[1], ((\start) >> 32) & 0xffffffff
+    s_cmp_eq_u32 is_outside, 0
+    s_cselect_b64 row, row, constants
+    stencil_array row, 0
+.end_scope
+.endm
+
+.macro stencil_go_along axis, offset, bytes
+    s_add_i32 place, \axis, \offset
+.if PERIODIC_\axis
+    s_add_i32 place, place, LAPS_\axis * SIZE_\axis
+    stencil_modulo place, SIZE_\axis, (2 * LAPS_\axis + 1) * SIZE_\axis, scratch, s_add_i32, s_min_u32
+.endif
+    s_cmp_lt_u32 place, SIZE_\axis
+    s_cselect_b32 is_outside, is_outside, 1
+    s_sub_i32 place, place, \axis
+    s_mul_i32 place, place, \bytes >> 5
+    s_add_i32 row[0], row[0], place
+.endm
+
+// Accesses 64 cells that lie `distance` bytes from the batch.
 .macro stencil_access operation, cells, distance
 .scope
 .vgpr offset

@@ -62,6 +62,15 @@
     s_lshl_b64 \pair[0:1], \pair[0:1], \shift
 .endm
 
+// Takes a place that is less than `most` back into 0 to `size`. `add` and `minimum` are instructions.
+.macro stencil_modulo place, size, most, spare, add, minimum
+.if (\size) < (\most)
+    stencil_modulo \place, 2 * (\size), \most, \spare, \add, \minimum
+    \add \spare, -(\size), \place
+    \minimum \place, \place, \spare
+.endif
+.endm
+
 .macro stencil_swap first, second
 .scope
 .sgpr swapped[2]

@@ -22,15 +22,6 @@
 .endif
 .endm
 
-// Takes a place that is less than `most` back into 0 to `size`. `add` and `minimum` are instructions.
-.macro stencil_modulo place, size, most, spare, add, minimum
-.if (\size) < (\most)
-    stencil_modulo \place, 2 * (\size), \most, \spare, \add, \minimum
-    \add \spare, -(\size), \place
-    \minimum \place, \place, \spare
-.endif
-.endm
-
 // The offset of the row or plane `first + more`. Beyond an edge it wraps, or else is NOWHERE.
 .macro stencil_offset_along axis, offset, first, more, bytes
 .scope

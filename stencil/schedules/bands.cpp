@@ -10,6 +10,7 @@ namespace gcnkit::schedules {
 namespace {
 
 constexpr int64_t cache_line_cells = 16;
+constexpr int64_t longest_row_of_zeros = 4096;
 
 /// The cells along an axis that a piece covers. With each step its ends move by their slopes.
 struct Slope {
@@ -37,12 +38,17 @@ int64_t ghosts_of(const Stencil& stencil, unsigned axis, unsigned depth) {
   return int64_t{stencil.reach[axis]} * (stencil.is_periodic(axis) ? depth : 1);
 }
 
+bool lacks_ghosts(const Stencil& stencil, const Layout& layout) {
+  return std::ranges::any_of(all_axes,
+                             [&](unsigned axis) { return layout.ghosts[axis] < ghosts_of(stencil, axis, 1); });
+}
+
 /// Offsets are unsigned, so a descriptor begins this many cells before a block. Where planes are too large for that,
 /// each neighbouring row has a descriptor of its own.
 int64_t lead_of(const Stencil& stencil, const Layout& layout) {
   constexpr int64_t longest = 8 << 20;
   const int64_t needed = layout.index_of({stencil.reach[z_axis], stencil.reach[y_axis], cache_line_cells});
-  return needed <= longest ? needed : cache_line_cells;
+  return needed <= longest && !lacks_ghosts(stencil, layout) ? needed : cache_line_cells;
 }
 
 /// Cuts a range into nearly equal parts, whose borders are whole units from its start.
@@ -67,6 +73,7 @@ class BandsWriter {
     block_ = {std::clamp<int64_t>(most_block_cells / draft_.layout.plane, 1, plan.planes),
               std::clamp<int64_t>(most_block_cells / draft_.layout.row, 1, plan.rows),
               std::min(most_block_cells, int64_t{plan.columns} * wave_size)};
+    if (lacks_ghosts(stencil, draft_.layout)) block_ = {1, 1, std::min(block_[x_axis], longest_row_of_zeros)};
     for (const unsigned axis : all_axes) whole_.sides[axis].range = swept_range(stencil, axis, plan.depth);
   }
 
@@ -128,7 +135,7 @@ class BandsWriter {
     Trapezoids boxes(1);
     for (const unsigned axis : all_axes) {
       const int64_t size = stencil_.size[axis];
-      const int64_t ghosts = stencil_.is_periodic(axis) ? ghosts_of(stencil_, axis, plan_.depth) : 0;
+      const int64_t ghosts = stencil_.is_periodic(axis) ? draft_.layout.ghosts[axis] : 0;
       Trapezoids smaller;
       for (const Trapezoid& box : boxes) {
         for (int64_t lap = -divide_up(ghosts, size); lap <= divide_up(ghosts, size); ++lap) {
@@ -187,6 +194,7 @@ class BandsWriter {
       const Range updated = has_edges ? stencil_.updated(axis) : whole_.sides[axis].range;
       out_.set(fmt::format("BLOCK_{}", name), block_[axis]);
       out_.set(fmt::format("LEAN_{}", name), lean_of(stencil_, axis));
+      out_.set(fmt::format("LAPS_{}", name), divide_up(stencil_.reach[axis], stencil_.size[axis]));
       if (axis != x_axis) out_.set(fmt::format("HAS_EDGES_{}", name), has_edges ? 1 : 0);
       out_.set(fmt::format("UPDATED_BEGIN_{}", name), updated.begin);
       out_.set(fmt::format("UPDATED_END_{}", name), updated.end);
@@ -211,8 +219,12 @@ class BandsWriter {
     if (read.offset[z_axis] != 0) rows += fmt::format("{:+}*PLANE_BYTES", read.offset[z_axis]);
     if (read.offset[y_axis] != 0) rows += fmt::format("{:+}*ROW_BYTES", read.offset[y_axis]);
     const bool is_near = lead_ != cache_line_cells;
-    const std::string array = fmt::format("{}, {}.start-LEAD{}", corner, name(read.field), is_near ? "" : rows);
-    if (std::exchange(aimed_, array) != array) out.code("stencil_array {}", array);
+    const std::string array = fmt::format("{}, {}.start-LEAD", corner, name(read.field));
+    const std::string aim =
+        !rows.empty() && lacks_ghosts(stencil_, draft_.layout)
+            ? fmt::format("stencil_distant_array {}, {}, {}", array, read.offset[z_axis], read.offset[y_axis])
+            : fmt::format("stencil_array {}{}", array, is_near ? "" : rows);
+    if (std::exchange(aimed_, aim) != aim) out.code("{}", aim);
     const std::string columns = read.offset[x_axis] != 0 ? fmt::format("{:+}*4", read.offset[x_axis]) : "";
     out.code("stencil_access {}, {}, LEAD{}{}", operation, cells, is_near ? rows : "", columns);
   }
@@ -278,7 +290,7 @@ class BandsWriter {
   int64_t lead_;
   Cell block_{};
   Trapezoid whole_;
-  std::string aimed_;  ///< the operands of the last stencil_array
+  std::string aimed_;  ///< the line that last moved the descriptor
 };
 
 }  // namespace
@@ -298,8 +310,17 @@ Layout layout_for_bands(const Stencil& stencil, unsigned depth) {
                       .line_cells = cache_line_cells,
                       .odd_lines = true};
   for (const unsigned axis : all_axes) needs.ghosts[axis] = ghosts_of(stencil, axis, depth);
-  needs.lead_cells = lead_of(stencil, Layout(stencil, needs)) + 2 * wave_size;
-  return {stencil, needs};
+  const Layout with_ghosts(stencil, needs);
+  needs.lead_cells = lead_of(stencil, with_ghosts) + 2 * wave_size;
+  if (depth != 1) return {stencil, needs};
+  Layout::Needs lean = needs;
+  lean.ghosts[z_axis] = lean.ghosts[y_axis] = 0;
+  lean.lead_cells = longest_row_of_zeros + 4 * wave_size;
+  const Layout without(stencil, lean);
+  constexpr int64_t fair_share = 32;  // Ghosts that add less than this part to the fields are worth their speed.
+  const int64_t worth = std::max(spare_bytes, bytes_of_copies(stencil) / fair_share);
+  return with_ghosts.bytes() > std::max(without.bytes(), bytes_of_copies(stencil)) + worth ? without
+                                                                                           : Layout(stencil, needs);
 }
 
 Draft draft_bands(const Stencil& stencil, const Plan& plan) { return BandsWriter(stencil, plan).write(); }

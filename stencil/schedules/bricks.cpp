@@ -15,8 +15,8 @@ class BricksWriter {
   BricksWriter(const Stencil& stencil, const Plan& plan, const Processor& processor)
       : stencil_(stencil), plan_(plan), sheets_(stencil, plan, false), draft_{sheets_.layout} {
     const int64_t lane_lines = processor.has_dpp() ? 0 : cell_bytes * wave_size * plan.waves;
-    const int64_t spare_bytes = processor.max_lds_bytes() - lds_bytes_of(tiling_, plan) - lane_lines;
-    const int64_t room = spare_bytes / (tiling_.line_bytes * plan.rows * plan.waves);
+    const int64_t free_bytes = processor.max_lds_bytes() - lds_bytes_of(tiling_, plan) - lane_lines;
+    const int64_t room = free_bytes / (tiling_.line_bytes * plan.rows * plan.waves);
     for (const unsigned field : stencil.arrays) {
       const bool is_plain_constant = !stencil.field(field).next && stencil.offsets(field, z_axis).size() == 1;
       for (int plane = 0; is_plain_constant && plane < planes_ && std::ssize(parked_) < room; ++plane) {

@@ -2,21 +2,26 @@
 
 namespace gcnkit::schedules {
 
-Layout::Layout(const Stencil& stencil, const Needs& needs) : places(stencil.update.fields.size()) {
-  constexpr int64_t least_line = 8, spare_cells = (48 << 20) / cell_bytes;
-  int64_t allowed = spare_cells + 3 * needs.lead_cells;
-  for (const unsigned field : stencil.arrays) allowed += stencil.cells() * (stencil.field(field).next ? 2 : 1);
-  const auto fits = [&] { return 2 * changing_cells + constant_cells <= allowed; };
+int64_t bytes_of_copies(const Stencil& stencil) {
+  int64_t copies = 0;
+  for (const unsigned field : stencil.arrays) copies += stencil.field(field).next ? 2 : 1;
+  return copies * stencil.cells() * cell_bytes;
+}
+
+// The lead is never touched, and so takes no memory on a CPU.
+Layout::Layout(const Stencil& stencil, const Needs& needs)
+    : ghosts(needs.ghosts), places(stencil.update.fields.size()) {
+  constexpr int64_t least_line = 8;
   arrange(stencil, needs, needs.line_cells, needs.odd_lines);
-  if (!fits()) arrange(stencil, needs, least_line, false);
-  is_frugal = fits();
+  if (bytes() - 3 * cell_bytes * needs.lead_cells > bytes_of_copies(stencil) + spare_bytes)
+    arrange(stencil, needs, least_line, false);
 }
 
 void Layout::arrange(const Stencil& stencil, const Needs& needs, int64_t line, bool odd_lines) {
   // A wave's last access may run this far past the last row.
   constexpr int64_t tail_cells = 128;
   const auto padded = [&](int64_t cells) { return (divide_up(cells, line) | (odd_lines ? 1 : 0)) * line; };
-  const Cell& ghosts = needs.ghosts;
+
   row = padded(stencil.size[x_axis] + ghosts[x_axis] * (stencil.is_periodic(x_axis) ? 2 : 1));
   plane = padded(row * (stencil.size[y_axis] + 2 * ghosts[y_axis]));
   const int64_t array = padded(plane * (stencil.size[z_axis] + 2 * ghosts[z_axis]) + 2 * ghosts[x_axis] + line);

@@ -11,6 +11,12 @@ enum class Store : uint8_t { old, next, constants };
 /// A profile is continued this many cells beyond each end, as if it were periodic.
 inline constexpr int64_t profile_margin = 1024;
 
+/// What may be spent on padding, or on ghosts, beyond two copies of the changing fields and one of the constant ones.
+inline constexpr int64_t spare_bytes = 48 << 20;
+
+/// Those copies' size.
+int64_t bytes_of_copies(const Stencil& stencil);
+
 struct Layout {
   /// What a schedule asks for.
   struct Needs {
@@ -31,9 +37,9 @@ struct Layout {
 
   int64_t index_of(const Cell& cell) const { return cell[z_axis] * plane + cell[y_axis] * row + cell[x_axis]; }
   int64_t start_bytes(unsigned field) const { return places[field].origin * cell_bytes; }
-  /// Whether the buffers take little more than two copies of the changing fields and one of the constant ones.
-  bool is_frugal = true;
+  int64_t bytes() const { return cell_bytes * (2 * changing_cells + constant_cells); }
 
+  Cell ghosts{};
   int64_t row = 0;    ///< cells from one row to the next, a multiple of 8
   int64_t plane = 0;  ///< likewise
   std::vector<Place> places;

@@ -49,8 +49,9 @@ Plan plan_bands(const Stencil& stencil, const DeviceInfo& device, const Plan& wa
             .waves = chosen(wanted.waves, 1),
             .groups = chosen(wanted.groups, device.parallel_groups),
             .planes = chosen(wanted.planes, 1)};
+  const int64_t most_bytes = std::max(bytes_of_copies(stencil), layout_for_bands(stencil, 1).bytes()) + spare_bytes;
   for (const unsigned depth : choices(wanted.depth, {1, 2, 3, 4, 6, 8, 12, 16})) {
-    if (best.depth != 0 && !layout_for_bands(stencil, depth).is_frugal) break;
+    if (best.depth != 0 && layout_for_bands(stencil, depth).bytes() > most_bytes) break;
     Plan plan = best;
     plan.depth = depth;
     plan.rows = chosen(wanted.rows, rows_of_block(stencil, plan));

@@ -44,7 +44,10 @@ Program::Program(const Stencil& stencil, const Plan& plan, Draft draft)
   Assembly out{stencil.update.assembly + (stencil.update.assembly.empty() ? "" : "\n") + write_heading()};
   out.set("DEPTH", plan.depth);
   out.set("WAVES", plan.waves);
-  for (const unsigned axis : all_axes) out.set(fmt::format("SIZE_{}", axis_names[axis]), stencil.size[axis]);
+  for (const unsigned axis : all_axes) {
+    out.set(fmt::format("SIZE_{}", axis_names[axis]), stencil.size[axis]);
+    out.set(fmt::format("PERIODIC_{}", axis_names[axis]), stencil.is_periodic(axis) ? 1 : 0);
+  }
   out.set("ROW_BYTES", layout.row * cell_bytes);
   out.set("PLANE_BYTES", layout.plane * cell_bytes);
   out.set("PROFILE_MARGIN", profile_margin * cell_bytes);

@@ -202,7 +202,7 @@ void Sheets::write_definitions(Assembly& out) const {
     const char name = axis_names[axis];
     // So many times the size, added to a place, make it positive.
     const int64_t overhang = tiling.margins[axis] + stencil_.reach[axis] + plan_.ahead + plan_.turns + plan_.planes;
-    out.set(fmt::format("PERIODIC_{}", name), stencil_.is_periodic(axis) ? 1 : 0);
+
     out.set(fmt::format("LAPS_{}", name), stencil_.is_periodic(axis) ? divide_up(overhang, stencil_.size[axis]) : 0);
     out.set(fmt::format("UPDATED_BEGIN_{}", name), stencil_.updated(axis).begin);
     out.set(fmt::format("UPDATED_END_{}", name), stencil_.updated(axis).end);

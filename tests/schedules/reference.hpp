@@ -8,7 +8,7 @@
 #include "stencil/schedules/simplify.hpp"
 #include "stencil/stepper.hpp"
 
-namespace gcnkit::schedules::testing {
+namespace gcnkit::schedules {
 
 /// The fields of a task, and the signals of all its steps.
 struct State {
@@ -137,4 +137,4 @@ inline std::string difference(const State& got, const State& expected) {
   return "";
 }
 
-}  // namespace gcnkit::schedules::testing
+}  // namespace gcnkit::schedules

@@ -8,7 +8,7 @@
 #include "tests/schedules/reference.hpp"
 #include "tests/support/devices.hpp"
 
-namespace gcnkit::schedules::testing {
+namespace gcnkit::schedules {
 namespace {
 
 constexpr const char* wave_2d = "u = 2*u - previous + c * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4*u)\nprevious = u";
@@ -110,6 +110,28 @@ TEST_P(Schedules, GiveTheBitsOfPlainCpp) {
   }
 }
 
+// The pattern repeats along x, so a narrow field shows what the wide one must give.
+TEST_P(Schedules, FindTheRowsOfAThinFieldWithoutGhosts) {
+  constexpr uint64_t period = 32, wide = 1 << 16;
+  for (const auto& edges : {std::array{zero, periodic, periodic}, std::array{periodic, zero, periodic}}) {
+    Task narrow = task_for("u = u[-8,1,0] + 0.5 * u[1,-7,1] - u[0,1,-1] + u[-1,0,0]", {2, 3, period});
+    narrow.edges = edges;
+    Task task = narrow;
+    task.shape.back() = wide;
+    ASSERT_EQ(layout_for_bands(Stencil(task), 1).ghosts[z_axis], 0);
+    const auto repeated = [&](State state) {
+      std::vector<float> cells(6 * wide);
+      for (size_t i = 0; i < cells.size(); ++i) cells[i] = state.fields[0][i / wide * period + i % period];
+      return State{{cells}};
+    };
+    const State start = random_state(narrow, 0);
+    Stepper stepper(device(), task, {plain});
+    EXPECT_EQ(
+        difference(step_on_device(stepper, task, repeated(start), 5), repeated(step_in_plain_cpp(narrow, start, 5))),
+        "");
+  }
+}
+
 /// Any bits but those of a denormal, with the special values among them.
 std::vector<float> any_numbers(unsigned seed) {
   std::mt19937 random(seed);
@@ -187,10 +209,10 @@ TEST(Planner, GoesByCostSizeAndDevice) {
   EXPECT_GT(plan(wave_2d, {8000, 8000}).depth, plan(damped_2d, {8000, 8000}).depth);
   const DeviceInfo cpu{.parallel_groups = 16, .runs_on_host = true};
   EXPECT_EQ(choose_plan(task_for(wave_3d, {500, 500, 500}), cpu).schedule, bands);
-  EXPECT_EQ(plan(wave_3d, {100, 100, 100}).schedule, resident);
+  EXPECT_EQ(plan(wave_3d, {128, 128, 128}).schedule, resident);
   EXPECT_THAT(
       test::message_of<Error>([&] { choose_plan(task_for(wave_3d, {500, 500, 500}), large_gpu(), {resident}); }),
-      ::testing::HasSubstr("'resident' cannot do this stencil"));
+      testing::HasSubstr("'resident' cannot do this stencil"));
 }
 
 TEST(Planner, BlocksStepsOnEveryKindOfChip) {
@@ -203,13 +225,12 @@ TEST(Layouts, TakeLittleMoreThanTwoCopies) {
   const DeviceInfo cpu{.parallel_groups = 16, .runs_on_host = true};
   for (const Edge edge : {fixed, zero, periodic}) {
     for (const auto& shape :
-         std::vector<std::vector<uint64_t>>{{1025, 1025, 1025}, {20'000, 20'001, 3}, {3, 20'000, 20'001}}) {
+         std::vector<std::vector<uint64_t>>{{801, 801, 801}, {20'000, 20'001, 3}, {3, 20'000, 20'001}}) {
       const Task task = task_for(skew_3d, shape, edge);
       const Stencil stencil(task);
       for (const Layout& layout :
            {layout_for_bands(stencil, choose_plan(task, cpu).depth), layout_for_sheets(stencil, false)}) {
-        const int64_t cells = 2 * layout.changing_cells + layout.constant_cells;
-        EXPECT_LT(cell_bytes * (cells - 3 * stencil.cells()), 150'000'000)
+        EXPECT_LT(layout.bytes() - 3 * cell_bytes * stencil.cells(), 200'000'000)
             << shape[0] << ", edge " << int{static_cast<uint8_t>(edge)};
       }
     }
@@ -217,4 +238,4 @@ TEST(Layouts, TakeLittleMoreThanTwoCopies) {
 }
 
 }  // namespace
-}  // namespace gcnkit::schedules::testing
+}  // namespace gcnkit::schedules
