@@ -29,8 +29,9 @@ __global__ void march(const float* __restrict__ old_u, const float* __restrict__
   const int y = Formula::axes == 3 ? row : 0, first = rim_z + (Formula::axes == 3 ? blockIdx.z : row) * size.planes;
   const int end = min(first + size.planes, size.depth - rim_z);
   if (x + Wide <= rim || x >= size.width - (Wide == 1 ? rim : 0) || y < rim_y || y >= size.height - rim_y ||
-      first >= end)
+      first >= end) {
     return;
+  }
   const auto wrap = [](int place, int length) {
     return !Formula::is_periodic ? place : place < 0 ? place + length : place >= length ? place - length : place;
   };

@@ -62,8 +62,9 @@ bool compare(const gcnkit::Device& device, const stencil::SolverOptions& options
   stencil::Problem problem{stencil::Formula(Formula::text()),
                            {},
                            Formula::is_periodic ? stencil::Boundary::periodic : stencil::Boundary::fixed};
-  for (const std::string& field : problem.formula.fields())
+  for (const std::string& field : problem.formula.fields()) {
     problem.arguments[field] = stencil::Array::view(shape, job.start);
+  }
   if (Formula::has_constant) problem.arguments["c"] = stencil::Array::view(shape, job.constant);
   const auto start = std::chrono::steady_clock::now();
   const stencil::Solver solver(device, problem, options);
@@ -99,8 +100,9 @@ bool run_case(const gcnkit::Device& device, const stencil::SolverOptions& option
   std::optional<bool> agree;
   for (size_t number = 0; number < formula_names.size(); ++number) {
     with_formula(number, [&]<class Formula>(Formula) {
-      if (formula == formula_names[number] && shape.size() == Formula::axes)
+      if (formula == formula_names[number] && shape.size() == Formula::axes) {
         agree = compare<Formula>(device, options, name, number, shape);
+      }
     });
   }
   if (!agree) throw gcnkit::Error(fmt::format("there is no formula '{}' of {} axes", formula, shape.size()));

@@ -51,8 +51,9 @@ void take_step(const Arrays& arrays) {
   const auto step_row = [&](int64_t z, int64_t y, int64_t begin, int64_t end) {
     step_cells<Formula, false>(arrays, z, y, std::max(begin, reach), std::min(end, arrays.width - reach));
     if (Formula::is_periodic && begin == 0) step_cells<Formula, true>(arrays, z, y, 0, reach);
-    if (Formula::is_periodic && end >= arrays.width)
+    if (Formula::is_periodic && end >= arrays.width) {
       step_cells<Formula, true>(arrays, z, y, arrays.width - reach, arrays.width);
+    }
   };
   if constexpr (Formula::axes == 1) {
 #pragma omp for schedule(static)

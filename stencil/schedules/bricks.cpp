@@ -62,8 +62,9 @@ class BricksWriter {
   void write_declarations() {
     const auto declare = [&](unsigned field, Range planes, bool odd) {
       std::vector<std::string> names;
-      for (int64_t plane = planes.begin; plane < planes.end; ++plane)
+      for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
         names.push_back(sheet(field, static_cast<int>(plane), odd) + "[SHEET]");
+      }
       out_.line(".vgpr {}", fmt::join(names, ", "));
     };
     out_.macro("stencil_declare", [&] {
@@ -81,21 +82,25 @@ class BricksWriter {
   void write_transfers() {
     out_.macro("stencil_load_brick", [&] {
       for (const unsigned field : stencil_.profiles) {
-        if (stencil_.field(field).profile_axis == z_axis)
+        if (stencil_.field(field).profile_axis == z_axis) {
           out_.code("stencil_load_profile {0}.values, {0}.start, first_plane, 1", name(field));
+        }
       }
       for (const unsigned field : stencil_.arrays) {
         aim(field);
-        for (int plane = 0; plane < planes_; ++plane)
+        for (int plane = 0; plane < planes_; ++plane) {
           out_.code("stencil_load_plane {}, {}", sheet(field, plane), plane);
+        }
       }
-      for (const auto& [plane, place] : parked_)
+      for (const auto& [plane, place] : parked_) {
         out_.code("stencil_parked write, {}, {}", sheet(plane.first, plane.second), place);
+      }
     });
     out_.macro("stencil_move_back", [&] {
       for (const unsigned field : stencil_.computed) {
-        for (int plane = 0; plane < planes_; ++plane)
+        for (int plane = 0; plane < planes_; ++plane) {
           sheets_.write_move_back(out_, field, sheet(field, plane), sheet(field, plane, true));
+        }
       }
     });
     out_.macro("stencil_store_brick", [&] {
@@ -136,8 +141,9 @@ class BricksWriter {
     for (const unsigned field : stencil_.arrays) {
       const Range offsets = stencil_.offsets(field, z_axis);
       for (int64_t plane = offsets.begin; plane < planes_ + offsets.end - 1; ++plane) {
-        if (Range{0, planes_}.contains(plane) || !readers.contains(std::max<int64_t>(plane - offsets.end + 1, 0)))
+        if (Range{0, planes_}.contains(plane) || !readers.contains(std::max<int64_t>(plane - offsets.end + 1, 0))) {
           continue;
+        }
         aim(field);
         out_.code("stencil_load_plane {}, {}", sheet(field, static_cast<int>(plane)), plane);
       }

@@ -34,8 +34,9 @@ class CellWriter {
         masks_(nodes_.size()) {}
 
   void write(Assembly& out) {
-    for (const unsigned field : stencil_.computed)
+    for (const unsigned field : stencil_.computed) {
       results_.try_emplace(*stencil_.field(field).next, operands_.result(field));
+    }
     for (NodeId id = 0; id < nodes_.size(); ++id) compute(id);
     for (const unsigned field : stencil_.computed) {
       const std::string next = in_vgpr(*stencil_.field(field).next);

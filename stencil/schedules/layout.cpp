@@ -13,8 +13,9 @@ Layout::Layout(const Stencil& stencil, const Needs& needs)
     : ghosts(needs.ghosts), places(stencil.update.fields.size()) {
   constexpr int64_t least_line = 8;
   arrange(stencil, needs, needs.line_cells, needs.odd_lines);
-  if (bytes() - 3 * cell_bytes * needs.lead_cells > bytes_of_copies(stencil) + spare_bytes)
+  if (bytes() - 3 * cell_bytes * needs.lead_cells > bytes_of_copies(stencil) + spare_bytes) {
     arrange(stencil, needs, least_line, false);
+  }
 }
 
 void Layout::arrange(const Stencil& stencil, const Needs& needs, int64_t line, bool odd_lines) {

@@ -67,8 +67,9 @@ class Estimate {
                  margin_bytes = (cells - own_cells) * cell_bytes * loaded_;
     double moving = own_bytes < cache_bytes_a_unit ? (own_bytes + margin_bytes) / cache_bytes_a_cycle
                                                    : (own_bytes + margin_misses * margin_bytes) / memory_bytes_a_cycle;
-    if (plan_.schedule == Schedule::resident)
+    if (plan_.schedule == Schedule::resident) {
       moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / cache_bytes_a_cycle;
+    }
     const double waiting = load_cycles * sheets / (marches_ ? 2 * plan_.ahead : planes_);
     const double pass = marches_ ? std::hypot(std::max(computing, waiting), moving) : computing + moving + waiting;
     // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.

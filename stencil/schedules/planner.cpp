@@ -20,8 +20,9 @@ std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, c
   constexpr size_t most_tries = 6;
   const bool is_open = wanted.schedule == Schedule::best;
   if (wanted.schedule == Schedule::plain) return {plan_plain(stencil, device, wanted)};
-  if (wanted.schedule == Schedule::bands || (is_open && device.runs_on_host))
+  if (wanted.schedule == Schedule::bands || (is_open && device.runs_on_host)) {
     return {plan_bands(stencil, device, wanted)};
+  }
   std::multimap<double, Plan> timed;
   for (const Schedule schedule : {Schedule::strips, Schedule::tiles, Schedule::resident}) {
     Plan named = wanted;

@@ -185,8 +185,9 @@ Sheets::Sheets(const Stencil& stencil, const Plan& plan, bool in_place)
 std::vector<std::pair<unsigned, int>> Sheets::planes_read() const {
   std::set<std::pair<unsigned, int>> planes;
   for (const Read& read : stencil_.reads) {
-    if (stencil_.field(read.field).profile_axis.value_or(z_axis) == z_axis)
+    if (stencil_.field(read.field).profile_axis.value_or(z_axis) == z_axis) {
       planes.emplace(read.field, read.offset[z_axis]);
+    }
   }
   return {planes.begin(), planes.end()};
 }
@@ -220,8 +221,9 @@ void Sheets::write_definitions(Assembly& out) const {
   });
 
   parameters.clear();
-  for (const unsigned field : stencil_.computed)
+  for (const unsigned field : stencil_.computed) {
     parameters.insert(parameters.end(), {next(field), name(field) + ".kept"});
+  }
   for (const auto& [field, dz] : planes_read()) parameters.push_back(plane_name(stencil_, field, dz));
   out.line("// Takes a step on a sheet.");
   out.scoped_macro(fmt::format("stencil_step {}, rows", fmt::join(parameters, ", ")),
@@ -246,8 +248,9 @@ void Sheets::declare_profiles(Assembly& out) const {
 
 void Sheets::write_step(Assembly& out, const Step& step) const {
   std::vector<std::string> arguments;
-  for (const unsigned field : stencil_.computed)
+  for (const unsigned field : stencil_.computed) {
     arguments.insert(arguments.end(), {step.target(field), step.kept(field)});
+  }
   for (const auto& [field, dz] : planes_read()) arguments.push_back(step.source(field, dz));
   if (step.masks_planes) {
     arguments.emplace_back("rows");

@@ -100,8 +100,9 @@ class Sheets {
 template <class Test>
 int64_t bits_where(Range places, Test holds) {
   int64_t bits = 0;
-  for (int64_t place = places.begin; place < places.end; ++place)
+  for (int64_t place = places.begin; place < places.end; ++place) {
     bits |= int64_t{holds(place)} << (place - places.begin);
+  }
   return bits;
 }
 

@@ -16,8 +16,9 @@ constexpr int64_t most_signals = 1 << 22;
 
 Program program_for(const Stencil& stencil, const Plan& plan, const Processor& processor) {
   if (plan.schedule == Schedule::strips) return {stencil, plan, draft_strips(stencil, plan)};
-  if (plan.schedule != Schedule::tiles && plan.schedule != Schedule::resident)
+  if (plan.schedule != Schedule::tiles && plan.schedule != Schedule::resident) {
     return {stencil, plan, draft_bands(stencil, plan)};
+  }
   const Stencil flat = stencil.as_one_plane().value_or(stencil);
   return {flat, plan, flat.is_one_plane() ? draft_tiles(flat, plan) : draft_bricks(flat, plan, processor)};
 }

@@ -187,8 +187,9 @@ class StripsWriter {
       for (const auto& [cursor, field] : load_cursors()) out_.line(".sgpr {}[4]", cursor);
       for (const auto& [stream, ring] : rings_.rings) {
         std::vector<std::string> sheets;
-        for (int64_t i = 0; i < ring.length; ++i)
+        for (int64_t i = 0; i < ring.length; ++i) {
           sheets.push_back(rings_.sheet(stream, ring.lags.begin + i, 0) + "[SHEET]");
+        }
         out_.line(".vgpr {}", fmt::join(sheets, ", "));
       }
     });

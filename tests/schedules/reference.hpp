@@ -128,8 +128,9 @@ inline std::string difference(const State& got, const State& expected) {
     const std::vector<float>& a = is_field ? got.fields[field] : got.receivers;
     const std::vector<float>& b = is_field ? expected.fields[field] : expected.receivers;
     for (size_t i = 0; i < a.size(); ++i) {
-      if (std::bit_cast<uint32_t>(a[i]) == std::bit_cast<uint32_t>(b[i]) || (std::isnan(a[i]) && std::isnan(b[i])))
+      if (std::bit_cast<uint32_t>(a[i]) == std::bit_cast<uint32_t>(b[i]) || (std::isnan(a[i]) && std::isnan(b[i]))) {
         continue;
+      }
       return (is_field ? "field " + std::to_string(field) : "receivers") + ", value " + std::to_string(i) + ": " +
              std::to_string(a[i]) + " for " + std::to_string(b[i]);
     }

@@ -38,7 +38,7 @@ unsigned number_of(const Task& task, std::string_view name) {
 /// Two sources share a cell, which a receiver reads too. The other receivers lie anywhere, and in a line along each
 /// axis.
 void add_probes(Task& task) {
-  std::minstd_rand random(1);
+  std::minstd_rand random(task.shape.back());
   const Offset reach = task.update.reach();
   const auto point = [&](bool is_inside) {
     Point point{number_of(task, "u")};
