@@ -40,6 +40,7 @@ enum class Feature : uint8_t {
   absolute_flat_scratch,   ///< FLAT_SCRATCH holds an address, not an offset from a register of the driver's.
   architected_scratch,     ///< The hardware sets FLAT_SCRATCH, and a wave gets no SGPRs that describe its scratch.
   packed_local_ids,        ///< A wave starts with all three local ids in v0.
+  wave_number_in_info,     ///< Bits 24:20 of the SGPR that describes the workgroup give the wave's number in it.
   agprs,                   ///< There are matrix instructions, with accumulation registers.
   unified_vgprs,           ///< The AGPRs follow the VGPRs in one file.
   aligned_vgpr_tuples,     ///< A tuple of vector registers, and a GWS operand, starts at an even register.

@@ -66,8 +66,8 @@ constexpr Family cdna2{9, cdna2_sizes, CountsRecords::if_indexed,
 constexpr Family cdna3{9, cdna2_sizes, CountsRecords::if_indexed,
     cdna2.features - Features{system_coherence_bit, matrix_flushes_f16, unfused_mad} +
     Features{scope_bits, architected_scratch, matrix_negates_f64, matrix_double_rate, fp8_without_negative_zero,
-             several_dies, long_cache_lines, gws_avoided, matrix_keeps_denormals, matrix_saturates,
-             matrix_sums_captured},
+             several_dies, long_cache_lines, gws_avoided, wave_number_in_info, matrix_keeps_denormals,
+             matrix_saturates, matrix_sums_captured},
     cdna1.errata, 8};
 
 constexpr Family cdna4{9, cdna4_sizes, CountsRecords::if_indexed,

@@ -96,8 +96,8 @@ struct Conversion {
     if (result.format != nullptr) return encode(value, result.format(wave.processor), how);
     const Modes modes = modes_of(wave);
     const Bit may_saturate = how.saturates & is_finite(value);
-    if (source.format != nullptr) value = times_scale(value, how.scale);
-    if (result.kind == ValueType::Kind::single) return bits_of(modes.result(value));
+    if (source.format != nullptr) value = modes.result(times_scale(value, how.scale));
+    if (result.kind == ValueType::Kind::single) return bits_of(value);
     if (result.kind == ValueType::Kind::bfloat) return to_bfloat16(value, how.random);
     constexpr Minifloat binary16{5, Format<Half>::fraction_bits, Format<Half>::bias, Minifloat::Specials::ieee};
     const U16 bits = how.random ? to<U16>(encode(value, binary16, {.random = how.random})) : bits_of(to<F16>(value));
