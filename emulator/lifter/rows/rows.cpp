@@ -56,6 +56,7 @@ std::optional<std::string_view> reason_to_refuse(const isa::Opcode& opcode) {
   if (opcode.has(Trait::returns_from_trap) || name == "s_sethalt" || name == "s_setkill") {
     return "an instruction for trap handlers and debuggers";
   }
+  if (opcode.has(Trait::scale_prefix)) return "half of a scaled matrix instruction";
   return std::nullopt;
 }
 
