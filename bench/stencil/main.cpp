@@ -3,7 +3,7 @@
 //     gcnkit-bench-stencil cpu|cuda [threads=N] [schedule=NAME] [CASE...]
 //
 // A case is a formula and a shape, such as wave8:512x512x512 or life:5003x3001. The default is those of the table in
-// docs/performance.md. `first step` is the time from the formula to a kernel that is ready, which the caches shorten.
+// docs/performance.md. `first step` is the time from the formula to the end of that step, which the caches shorten.
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -68,8 +68,9 @@ bool compare(const gcnkit::Device& device, const stencil::SolverOptions& options
   if (Formula::has_constant) problem.arguments["c"] = stencil::Array::view(shape, job.constant);
   const auto start = std::chrono::steady_clock::now();
   const stencil::Solver solver(device, problem, options);
+  solver.advance(1);
   const gcnkit::Seconds first_step = std::chrono::steady_clock::now() - start;
-  solver.advance(job.checked_steps);
+  solver.advance(job.checked_steps - 1);
   const std::vector<float> checked = solver.field("u").values();
   std::array times{solver.advance(steps), solver.advance(steps), solver.advance(steps)};
   std::ranges::sort(times);

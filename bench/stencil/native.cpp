@@ -27,7 +27,11 @@ BENCH_INLINE void step_cells(const Arrays arrays, int64_t z, int64_t y, int64_t 
     planes[dz + Formula::reach] =
         ((Formula::is_periodic ? wrap(z + dz, arrays.depth) : z + dz) * arrays.height + y) * arrays.width;
   }
+#ifdef __clang__
+#pragma clang loop vectorize(assume_safety)
+#else
 #pragma GCC ivdep
+#endif
   for (int64_t x = begin; x < end; ++x) {
     const auto at = [&](Array array, int dz = 0, int dy = 0, int dx = 0) {
       const float* cells = array == u   ? arrays.old_u

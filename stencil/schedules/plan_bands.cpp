@@ -44,11 +44,14 @@ double time_of_step(const Stencil& stencil, const Plan& plan) {
 
 Plan plan_bands(const Stencil& stencil, const DeviceInfo& device, const Plan& wanted) {
   const bool is_solid = stencil.size[y_axis] > 1;
+  // A block of short rows takes several planes, to be worth the work of starting it.
+  constexpr int64_t least_block_cells = 8192;
+  const int64_t planes = divide_up(least_block_cells, stencil.size[y_axis] * stencil.size[x_axis]);
   Plan best{.schedule = Schedule::bands,
             .columns = chosen(wanted.columns, is_solid ? 16 : 64),
             .waves = chosen(wanted.waves, 1),
             .groups = chosen(wanted.groups, device.parallel_groups),
-            .planes = chosen(wanted.planes, 1)};
+            .planes = chosen(wanted.planes, planes)};
   const int64_t most_bytes = std::max(bytes_of_copies(stencil), layout_for_bands(stencil, 1).bytes()) + spare_bytes;
   for (const unsigned depth : choices(wanted.depth, {1, 2, 3, 4, 6, 8, 12, 16})) {
     if (best.depth != 0 && layout_for_bands(stencil, depth).bytes() > most_bytes) break;
