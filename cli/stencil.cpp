@@ -97,8 +97,8 @@ void check_stencil_outputs(const FormulaSettings& settings, const stencil::Formu
 }
 
 void take_steps(const FormulaSettings& settings, const stencil::Solver& solver, StencilRun& run) {
-  if (!run.leads()) return solver.serve();
   defer_interrupts();
+  if (!run.leads()) return solver.serve();
   std::vector<stencil::Recording> recordings;
   for (const auto& [name, path] : settings.saves) recordings.emplace_back(path, solver.field(name));
   run.simulate(solver, *settings.steps, recordings);

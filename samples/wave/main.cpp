@@ -108,12 +108,12 @@ int run_survey(Settings& settings) {
   };
 
   const auto solver = solver_of(run.open_device(), inputs.survey, settings.method, run.solver_options());
+  cli::defer_interrupts();
   if (!run.leads()) {
     solver.serve();
     return cli::success;
   }
   fmt::print(stderr, "{}", warn_of_absorbed_points(inputs.survey));
-  cli::defer_interrupts();
   std::vector<Recording> recordings;
   for (const auto& path : settings.outputs) recordings.emplace_back(path, solver.field("u"), look_of(inputs));
   if (!settings.gathers.empty()) gather.emplace(steps, inputs.survey.receivers.size());

@@ -195,5 +195,10 @@ TEST_F(UnderMpi, BothProgramsGiveTheBitsOfOneProcess) {
   expect_failure(on_ranks(2, wave + "--size 9 -o missing/out.npy"), 2, "missing/out.npy");
 }
 
+TEST_F(UnderMpi, CtrlCLeavesNoFile) {
+  run("timeout -sINT 2 " + on_ranks(2, example("heat", "--steps 99999999999 u=u.npy rate=0 --save u=u.gif")));
+  EXPECT_THAT(files(), ElementsAre("u.npy"));
+}
+
 }  // namespace
 }  // namespace gcnkit::test

@@ -31,7 +31,8 @@ class StencilRun {
   /// Opens this rank's device, and names it.
   Device open_device();
 
-  /// Shows its progress. Call defer_interrupts() before opening the recordings, so that Ctrl-C leaves no file behind.
+  /// Shows its progress. So that Ctrl-C leaves no file behind, every rank calls defer_interrupts() before the
+  /// recordings are made: rank 0 cannot clean up while it waits for one that has died.
   void simulate(const stencil::Solver& solver, uint64_t steps, std::span<stencil::Recording> recordings);
   /// Prints the speed of that. `members` are the program's own for --json, as in "\"width\":3".
   void report(std::string_view size, std::string_view members) const;
