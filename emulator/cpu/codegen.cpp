@@ -70,6 +70,7 @@ std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine
       {"lower", on_each(lower)},
       {"conversions", on_each(expand_conversions)},
       {"optimise", optimise},
+      {"split-checks", on_each(split_checks)},
       {"flushes", on_each(leave_flushes_to_device), mode.device_flushes_f32},
       {"widen-masks", on_each(widen_masks), !vectors_of(machine).masks_bytes},
       {"workarounds", on_each(work_around_x86_faults)},

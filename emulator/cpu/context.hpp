@@ -29,14 +29,19 @@ using Lanes = std::array<uint32_t, wave_size>;
 
 struct WorkerContext;
 
+using ReadLanes = void (*)(WorkerContext*, const std::byte* origin, const Lanes* offsets, Lanes* dwords);
+inline constexpr unsigned bytes_read_ahead = 32;
+
 /// What compiled code calls. A call that ends the launch never returns: the wave's stack is simply abandoned.
 struct Callbacks {
   /// The general case of an access. The offsets and the data are in the context, and the results come back there.
   /// It also fills an entry of WorkerContext::regions, with the region of its first lane.
   void (*access)(WorkerContext*, int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active,
                  uint32_t entry);
-  /// Loads `count` times 16 bytes for each lane, from its offset. None is checked.
-  void (*read_quads)(WorkerContext*, const std::byte* origin, const Lanes* offsets, Lanes* dwords, uint32_t count);
+  /// Loads 16 bytes for each lane, from its offset. None is checked.
+  ReadLanes read_quads;
+  /// The same for bytes_read_ahead bytes, where each lane walks along a row.
+  ReadLanes read_ahead;
   /// Fills an entry of WorkerContext::regions.
   void (*find_region)(WorkerContext*, uint32_t entry, uint64_t address);
   void (*barrier)(WorkerContext*, int32_t pc);
@@ -61,7 +66,7 @@ struct CachedRegion {
 struct alignas(64) WorkerContext {
   static constexpr unsigned region_count = 4096;
   static constexpr unsigned no_entry = region_count;
-  static constexpr unsigned stream_count = 64;
+  static constexpr unsigned stream_count = 128;
   /// Such an entry of `regions` only ever holds one that may be written.
   static constexpr bool is_for_writing(unsigned entry) { return entry % 2 == 1; }
 

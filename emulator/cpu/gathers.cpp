@@ -19,7 +19,6 @@ namespace {
 using namespace lifter;
 
 constexpr unsigned quad_bytes = 16;
-constexpr unsigned bytes_read_ahead = 2 * quad_bytes;
 
 /// Addresses that are a scalar plus an index of 32 bits, widened and shifted, as in `pointer[index]`.
 struct Indexed {
@@ -155,12 +154,11 @@ HostMemoryLowering::Scattered HostMemoryLowering::locate(const Access& access, u
   return checked(host + first, address + first, indices << shift, indices < low(count));
 }
 
-void HostMemoryLowering::read_quads(const Scattered& lanes, llvm::Value* results, unsigned count) {
+void HostMemoryLowering::read_lanes(size_t callback, const Scattered& lanes, llvm::Value* results) {
   const auto read = [&] {
     builder.CreateAlignedStore(select(lanes.inside, lanes.offsets, 0).value, field(offsetof(WorkerContext, offsets)),
                                llvm::Align(alignof(WorkerContext)));
-    call(offsetof(Callbacks, read_quads), builder.getVoidTy(),
-         {lanes.origin.value, field(offsetof(WorkerContext, offsets)), results, U32(count).value});
+    call(callback, builder.getVoidTy(), {lanes.origin.value, field(offsetof(WorkerContext, offsets)), results});
   };
   ir::when(builder.CreateOrReduce(lanes.inside.value), read, ir::Odds::nearly_always);
 }
@@ -177,7 +175,7 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
   const Bit active = access.active & within_limit;
 
   const auto by_quads = [&] {
-    read_quads(lanes, data_field(0), 1);
+    read_lanes(offsetof(Callbacks, read_quads), lanes, data_field(0));
     ir::Values results = load_data(kind);
     for (ir::Value& word : results) word = select(within_limit, U32(word), 0).value;
     return results;
@@ -250,7 +248,7 @@ ir::Values HostMemoryLowering::by_walk(const Access& access, Walk walk, int32_t 
   const auto lacks_lanes = [&] { return (ballot(access.active) & ~U64(ir::load(walk.lanes))) != 0; };
   const auto read_ahead = [&] {
     const Scattered lanes = locate(access, bytes_read_ahead, entry);
-    read_quads(lanes, copy, bytes_read_ahead / quad_bytes);
+    read_lanes(offsetof(Callbacks, read_ahead), lanes, copy);
     ir::store(walk.lanes, ballot(lanes.inside).value);
     ir::store(walk.used, U64(0).value);
   };

@@ -199,7 +199,7 @@ class OneRegion {
     for (unsigned lane = 0; lane < wave_size && farthest >= places; ++lane) {
       outside |= uint64_t{offset(lane) + shift_ >= places} << lane;
     }
-    context_.callbacks.read_quads(&context_, host_, &within, context_.data.data(), 1);
+    context_.callbacks.read_quads(&context_, host_, &within, context_.data.data());
     return lanes & outside;
   }
 

@@ -90,7 +90,7 @@ class HostMemoryLowering : Emitter {
 
   void plan_walks(const llvm::Loop& loop, const lifter::Primitives& primitives);
   Scattered locate(const lifter::Access& access, unsigned bytes, unsigned entry);
-  void read_quads(const Scattered& lanes, llvm::Value* results, unsigned count);
+  void read_lanes(size_t callback, const Scattered& lanes, llvm::Value* results);
   lifter::ir::Values by_walk(const lifter::Access& access, Walk walk, int32_t pc);
   /// `lines` is that of factor_loads.hpp.
   lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc, unsigned lines);

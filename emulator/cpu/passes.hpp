@@ -27,6 +27,10 @@ void lower_primitives(const lifter::Primitives& primitives, const lifter::Shape&
 /// x86 has vector conversions to integers, but LLVM does the saturating ones a lane at a time.
 void expand_conversions();
 
+/// Gives each part of a likely conjunction, such as a range check, a branch of its own. LLVM would mostly set a byte
+/// for each, and combine those.
+void split_checks();
+
 /// Without AVX-512 there is no register for a lane mask, and LLVM would pass one from block to block as 64 scalars.
 /// This passes it as a vector of bytes.
 void widen_masks();

@@ -16,18 +16,15 @@ namespace {
   return _mm_loadu_ps(reinterpret_cast<const float*>(origin + offsets[lane]));
 }
 
-void read_quads_by_four(WorkerContext* /*context*/, const std::byte* origin, const Lanes* offsets, Lanes* dwords,
-                        uint32_t count) {
-  for (; count != 0; --count, origin += sizeof(__m128), dwords += 4) {
-    for (unsigned lane = 0; lane < wave_size; lane += 4) {
-      __m128 a = quad_of(*offsets, origin, lane), b = quad_of(*offsets, origin, lane + 1);
-      __m128 c = quad_of(*offsets, origin, lane + 2), d = quad_of(*offsets, origin, lane + 3);
-      _MM_TRANSPOSE4_PS(a, b, c, d);
-      _mm_store_ps(reinterpret_cast<float*>(&dwords[0][lane]), a);
-      _mm_store_ps(reinterpret_cast<float*>(&dwords[1][lane]), b);
-      _mm_store_ps(reinterpret_cast<float*>(&dwords[2][lane]), c);
-      _mm_store_ps(reinterpret_cast<float*>(&dwords[3][lane]), d);
-    }
+void read_quads_by_four(WorkerContext* /*context*/, const std::byte* origin, const Lanes* offsets, Lanes* dwords) {
+  for (unsigned lane = 0; lane < wave_size; lane += 4) {
+    __m128 a = quad_of(*offsets, origin, lane), b = quad_of(*offsets, origin, lane + 1);
+    __m128 c = quad_of(*offsets, origin, lane + 2), d = quad_of(*offsets, origin, lane + 3);
+    _MM_TRANSPOSE4_PS(a, b, c, d);
+    _mm_store_ps(reinterpret_cast<float*>(&dwords[0][lane]), a);
+    _mm_store_ps(reinterpret_cast<float*>(&dwords[1][lane]), b);
+    _mm_store_ps(reinterpret_cast<float*>(&dwords[2][lane]), c);
+    _mm_store_ps(reinterpret_cast<float*>(&dwords[3][lane]), d);
   }
 }
 
@@ -41,27 +38,37 @@ void read_quads_by_four(WorkerContext* /*context*/, const std::byte* origin, con
 }
 
 [[gnu::target("avx512f")]] void read_quads_by_sixteen(WorkerContext* /*context*/, const std::byte* origin,
-                                                      const Lanes* offsets, Lanes* dwords, uint32_t count) {
-  for (; count != 0; --count, origin += sizeof(__m128), dwords += 4) {
-    for (unsigned lane = 0; lane < wave_size; lane += 16) {
-      const __m512 a = four_quads(*offsets, origin, lane), b = four_quads(*offsets, origin, lane + 1);
-      const __m512 c = four_quads(*offsets, origin, lane + 2), d = four_quads(*offsets, origin, lane + 3);
-      const __m512 low_ab = _mm512_shuffle_ps(a, b, 0x44), high_ab = _mm512_shuffle_ps(a, b, 0xee);
-      const __m512 low_cd = _mm512_shuffle_ps(c, d, 0x44), high_cd = _mm512_shuffle_ps(c, d, 0xee);
-      _mm512_store_ps(&dwords[0][lane], _mm512_shuffle_ps(low_ab, low_cd, 0x88));
-      _mm512_store_ps(&dwords[1][lane], _mm512_shuffle_ps(low_ab, low_cd, 0xdd));
-      _mm512_store_ps(&dwords[2][lane], _mm512_shuffle_ps(high_ab, high_cd, 0x88));
-      _mm512_store_ps(&dwords[3][lane], _mm512_shuffle_ps(high_ab, high_cd, 0xdd));
-    }
+                                                      const Lanes* offsets, Lanes* dwords) {
+  for (unsigned lane = 0; lane < wave_size; lane += 16) {
+    const __m512 a = four_quads(*offsets, origin, lane), b = four_quads(*offsets, origin, lane + 1);
+    const __m512 c = four_quads(*offsets, origin, lane + 2), d = four_quads(*offsets, origin, lane + 3);
+    const __m512 low_ab = _mm512_shuffle_ps(a, b, 0x44), high_ab = _mm512_shuffle_ps(a, b, 0xee);
+    const __m512 low_cd = _mm512_shuffle_ps(c, d, 0x44), high_cd = _mm512_shuffle_ps(c, d, 0xee);
+    _mm512_store_ps(&dwords[0][lane], _mm512_shuffle_ps(low_ab, low_cd, 0x88));
+    _mm512_store_ps(&dwords[1][lane], _mm512_shuffle_ps(low_ab, low_cd, 0xdd));
+    _mm512_store_ps(&dwords[2][lane], _mm512_shuffle_ps(high_ab, high_cd, 0x88));
+    _mm512_store_ps(&dwords[3][lane], _mm512_shuffle_ps(high_ab, high_cd, 0xdd));
   }
 }
 
 }  // namespace
 
-decltype(Callbacks::read_quads) quad_reader() {
+ReadLanes quad_reader() {
   const HostTarget host = HostTarget::get();
   const bool is_narrow = llvm::is_contained(llvm::split(host.features, ','), "-avx512f");
   return is_narrow ? read_quads_by_four : read_quads_by_sixteen;
+}
+
+// Short rows mostly lie one after another, and the next wave's follow. A long one goes on by itself.
+void read_ahead(WorkerContext* context, const std::byte* origin, const Lanes* offsets, Lanes* dwords) {
+  constexpr uint32_t most_for_short_rows = 256 * wave_size, along_a_row = 4 * bytes_read_ahead;
+  for (unsigned done = 0; done < bytes_read_ahead; done += sizeof(__m128)) {
+    context->callbacks.read_quads(context, origin + done, offsets, dwords + done / sizeof(uint32_t));
+  }
+  const uint32_t span = offsets->back() - offsets->front();
+  const std::byte* next = origin + (span <= most_for_short_rows ? span : along_a_row);
+#pragma GCC unroll 16
+  for (const uint32_t offset : *offsets) __builtin_prefetch(next + offset);
 }
 
 }  // namespace gcnkit::cpu

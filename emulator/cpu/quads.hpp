@@ -5,6 +5,9 @@
 namespace gcnkit::cpu {
 
 /// Callbacks::read_quads, in the widest vectors that the host has and GCNKIT_CPU_FEATURES leaves on.
-decltype(Callbacks::read_quads) quad_reader();
+ReadLanes quad_reader();
+
+/// Callbacks::read_ahead
+void read_ahead(WorkerContext* context, const std::byte* origin, const Lanes* offsets, Lanes* dwords);
 
 }  // namespace gcnkit::cpu

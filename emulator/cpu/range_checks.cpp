@@ -11,6 +11,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/IR/ProfDataUtils.h>
 
 #include "emulator/cpu/linear_form.hpp"
 #include "emulator/cpu/memory_lowering.hpp"
@@ -23,7 +24,7 @@ using namespace lifter;
 /// Scalars that differ by more are kept apart, so that distances never wrap.
 constexpr int64_t farthest_neighbour = int64_t{1} << 28;
 
-/// The conjunction, in a form that x86 tests with a branch for each part. What is known outside a loop comes first, so
+/// The conjunction, with each part once. What is known outside a loop comes first, so
 /// that LLVM combines it there.
 Bit all_hold(ir::Values conditions, const llvm::LoopInfo& loops) {
   using namespace llvm::PatternMatch;
@@ -50,6 +51,32 @@ Bit all_hold(ir::Values conditions, const llvm::LoopInfo& loops) {
 }
 
 }  // namespace
+
+void split_checks() {
+  using namespace llvm::PatternMatch;
+  Builder& builder = Builder::current();
+  for (llvm::BasicBlock& block : builder.function) {
+    auto* test = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+    llvm::SmallVector<uint32_t> weights;
+    if (test == nullptr || !llvm::extractBranchWeights(*test, weights) || weights[0] <= weights[1]) continue;
+    ir::Value first = nullptr;
+    ir::Value second = nullptr;
+    while (match(test->getCondition(), m_OneUse(m_LogicalAnd(m_Value(first), m_Value(second))))) {
+      auto* both = llvm::cast<llvm::Instruction>(test->getCondition());
+      if (both->getParent() != &block) break;
+      llvm::BasicBlock* rest = builder.new_block();
+      auto* later = llvm::cast<llvm::BranchInst>(test->clone());
+      later->insertInto(rest, rest->end());
+      later->setCondition(second);
+      test->getSuccessor(0)->replacePhiUsesWith(&block, rest);
+      for (llvm::PHINode& phi : test->getSuccessor(1)->phis())
+        phi.addIncoming(phi.getIncomingValueForBlock(&block), rest);
+      test->setSuccessor(0, rest);
+      test->setCondition(first);
+      both->eraseFromParent();
+    }
+  }
+}
 
 struct HostMemoryLowering::Cluster {
   /// The whole wave or one row, of one access.
@@ -200,20 +227,23 @@ I64 HostMemoryLowering::distance_ahead(llvm::Value* place) {
 }
 
 // The CPU's own prefetcher does not run far enough ahead of such wide accesses, and loses track of a tile's short rows.
-// A loop that has many streams, or that moves slowly, mostly reads what is in the cache already.
+// It does not follow a loop that leaps from page to page at all. Any other loop that has many streams, or that moves
+// slowly, mostly reads what is in the cache already.
 void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop) {
   constexpr int64_t line_bytes = 64;
   constexpr size_t most_lines = 32;
-  constexpr size_t most_streams_in_loop = 4;
+  constexpr int64_t page_bytes = 4096;
+  constexpr size_t most_steady_streams = 4, most_leaping_streams = 24;
+  bool leaps = true;
   std::map<size_t, std::vector<const Cluster*>> streams;  // The rows of one access move together.
   for (const Cluster& cluster : clusters) {
     const Cluster::Part& first = cluster.parts[0];
-    const bool moves_on = loop == nullptr || step_of_addresses(*loop, first.access).value_or(line_bytes) >= line_bytes;
-    if (first.access.kind.space == Space::global && !first.steps.uniform() && moves_on) {
-      streams[first.member].push_back(&cluster);
-    }
+    const int64_t step = loop != nullptr ? step_of_addresses(*loop, first.access).value_or(page_bytes) : page_bytes;
+    if (first.access.kind.space != Space::global || first.steps.uniform() || step < line_bytes) continue;
+    streams[first.member].push_back(&cluster);
+    leaps &= step >= page_bytes;
   }
-  if (loop != nullptr && streams.size() > most_streams_in_loop) return;
+  if (loop != nullptr && streams.size() > (leaps ? most_leaping_streams : most_steady_streams)) return;
   // The streams take turns, since many requests in a row for one are dropped.
   std::multimap<size_t, std::pair<llvm::Value*, bool>> requests;
   for (const auto& rows : llvm::make_second_range(streams)) {
@@ -228,7 +258,8 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
           lines.insert(lowest + ((part.distance + step - lowest) & -line_bytes));
       }
       if (lines.size() > most_lines) continue;
-      if (rows.size() > 1) lines.insert(first.end() - 1);  // No neighbour will soon ask for the end of a tile's row.
+      // Unless the next wave goes on from there, nothing soon asks for the line in which an access ends.
+      if (rows.size() > 1 || (loop != nullptr && leaps)) lines.insert(first.end() - 1);
       for (size_t turn = 0; const int64_t line : lines) {
         requests.emplace(turn++,
                          std::pair{builder.CreatePtrAdd(first.first_lane, (ahead + line).value), cluster->writes()});

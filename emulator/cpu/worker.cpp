@@ -35,6 +35,7 @@ uint64_t nanoseconds(WorkerContext* /*context*/) {
 Worker::Worker() : WorkerContext{} {
   callbacks = {.access = forward<&Worker::on_access>,
                .read_quads = quad_reader(),
+               .read_ahead = read_ahead,
                .find_region = forward<&Worker::on_find_region>,
                .barrier = forward<&Worker::on_barrier>,
                .pace = forward<&Worker::on_pace>,

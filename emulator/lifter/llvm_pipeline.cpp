@@ -21,9 +21,8 @@ void set_back_end_options() {
   const auto set = [](llvm::StringRef name, llvm::StringRef value) {
     llvm::cl::getRegisteredOptions().lookup(name)->addOccurrence(0, name, value);
   };
-  set("cgpp-huge-func", "0");             // or CodeGenPrepare starts again after each change, in quadratic time
-  set("x86-br-merging-base-cost", "-1");  // the parts of a range check are cheapest as a branch each
-  set("disable-lsr", "true");             // a kernel has its induction variables already, and more only cost registers
+  set("cgpp-huge-func", "0");  // or CodeGenPrepare starts again after each change, in quadratic time
+  set("disable-lsr", "true");  // a kernel has its induction variables already, and more only cost registers
 }
 
 struct Optimiser {

@@ -8,6 +8,10 @@
 //
 // A mask that is made in a loop is another one in the next turn. So round the loop, the search goes on with a mask that
 // the loop carries and that starts the next turn within this one, as EXEC does when lanes only leave.
+//
+// A register mostly has readers of both kinds, since whatever is next written to it keeps its other lanes too. So next
+// each use that is only read within the mask *bypasses* the select, and the phis that the select reaches it through.
+// What then remains of those only feeds itself, and is dead.
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
@@ -46,6 +50,18 @@ class LaneTracer {
     return true;
   }
 
+  /// Whether nothing depends on the lanes outside the mask by way of this use, which is no phi's.
+  bool is_read_only_in(ir::Value mask, llvm::Use& use) {
+    auto* user = llvm::cast<llvm::Instruction>(use.getUser());
+    return ignores_other_lanes(use, mask) || (keeps_lanes_apart(user) && is_read_only_in(mask, user));
+  }
+
+  /// Whether the mask is made before the phi, and so is the same on all its edges.
+  bool is_fixed_at(ir::Value mask, const llvm::PHINode& phi) const {
+    const auto* made = llvm::dyn_cast<llvm::Instruction>(mask);
+    return made == nullptr || dominators_.properlyDominates(made->getParent(), phi.getParent());
+  }
+
  private:
   /// A mask, and a value that may be wrong outside it.
   using Spoilt = std::pair<ir::Value, ir::Value>;
@@ -68,11 +84,7 @@ class LaneTracer {
     auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser());
     if (phi == nullptr) return keeps_lanes_apart(llvm::cast<llvm::Instruction>(use.getUser())) ? mask : nullptr;
     llvm::BasicBlock* from = phi->getIncomingBlock(use);
-    const auto* made = llvm::dyn_cast<llvm::Instruction>(mask);
-    if (!dominators_.dominates(phi->getParent(), from) || made == nullptr ||
-        dominators_.properlyDominates(made->getParent(), phi->getParent())) {
-      return mask;
-    }
+    if (!dominators_.dominates(phi->getParent(), from) || is_fixed_at(mask, *phi)) return mask;
     for (llvm::PHINode& carried : phi->getParent()->phis()) {
       if (carried.getType() != mask->getType()) continue;
       ir::Value next = carried.getIncomingValueForBlock(from);
@@ -98,18 +110,80 @@ class LaneTracer {
   size_t effort_ = 0;
 };
 
+/// The mask of a write under EXEC, or null for any other value.
+ir::Value mask_of_write(ir::Value value) {
+  auto* select = llvm::dyn_cast<llvm::SelectInst>(value);
+  const bool merges =
+      select != nullptr && ir::is_vector(select->getCondition()) && !select->getType()->isIntOrIntVectorTy(1);
+  return merges ? select->getCondition() : nullptr;
+}
+
+class Bypasser {
+ public:
+  Bypasser(const Primitives& primitives, const IsSubset& is_subset)
+      : tracer_(primitives, is_subset), is_subset_(is_subset) {}
+
+  bool run() {
+    std::vector<std::pair<llvm::Use*, ir::Value>> bypasses;  // All are found before the uses change.
+    for (llvm::Instruction& source : llvm::instructions(Builder::current().function)) {
+      const ir::Value mask = likely_mask(&source);
+      if (mask == nullptr) continue;
+      for (llvm::Use& use : source.uses()) {
+        const bool passes_on = llvm::isa<llvm::PHINode>(use.getUser()) ||
+                               (mask_of_write(use.getUser()) != nullptr && use.getOperandNo() == 2);
+        if (!passes_on && tracer_.is_read_only_in(mask, use)) bypasses.emplace_back(&use, mask);
+      }
+    }
+    for (const auto& [use, mask] : bypasses) use->set(within(mask, use->get()));
+    return !bypasses.empty();
+  }
+
+ private:
+  /// That of a write which the value comes from, if there is one nearby.
+  ir::Value likely_mask(ir::Value value, unsigned depth = 2) const {
+    auto* phi = llvm::dyn_cast<llvm::PHINode>(value);
+    if (phi == nullptr || depth == 0) return mask_of_write(value);
+    for (ir::Value incoming : phi->incoming_values()) {
+      const ir::Value mask = likely_mask(incoming, depth - 1);
+      if (mask != nullptr && tracer_.is_fixed_at(mask, *phi)) return mask;
+    }
+    return nullptr;
+  }
+
+  /// A value that is the same within the mask.
+  ir::Value within(ir::Value mask, ir::Value value) {
+    while (mask_of_write(value) != nullptr && is_subset_(mask, mask_of_write(value))) {
+      value = llvm::cast<llvm::SelectInst>(value)->getTrueValue();
+    }
+    auto* phi = llvm::dyn_cast<llvm::PHINode>(value);
+    if (phi == nullptr || !tracer_.is_fixed_at(mask, *phi)) return value;
+    if (const ir::Value known = phis_.lookup({mask, phi})) return known;
+    if (phis_.size() > most_phis) return value;
+    auto* copy = llvm::cast<llvm::PHINode>(phi->clone());
+    copy->insertBefore(phi->getIterator());
+    phis_[{mask, phi}] = phis_[{mask, copy}] = copy;
+    for (llvm::Use& incoming : copy->incoming_values()) incoming = within(mask, incoming);
+    return copy;
+  }
+
+  static constexpr size_t most_phis = 10'000;
+
+  LaneTracer tracer_;
+  const IsSubset& is_subset_;
+  llvm::DenseMap<std::pair<ir::Value, ir::Value>, ir::Value> phis_;
+};
+
 }  // namespace
 
 bool forget_unread_lanes(const Primitives& primitives, const IsSubset& is_subset) {
   LaneTracer tracer(primitives, is_subset);
   std::vector<llvm::Instruction*> needless;
-  for (llvm::Instruction& select : llvm::instructions(Builder::current().function)) {
-    const bool merges = llvm::isa<llvm::SelectInst>(select) && ir::is_vector(select.getOperand(0)) &&
-                        !select.getType()->isIntOrIntVectorTy(1);
-    if (merges && tracer.is_read_only_in(select.getOperand(0), &select)) needless.push_back(&select);
+  for (llvm::Instruction& write : llvm::instructions(Builder::current().function)) {
+    const ir::Value mask = mask_of_write(&write);
+    if (mask != nullptr && tracer.is_read_only_in(mask, &write)) needless.push_back(&write);
   }
   for (llvm::Instruction* select : needless) select->replaceAllUsesWith(select->getOperand(1));
-  return !needless.empty();
+  return Bypasser(primitives, is_subset).run() || !needless.empty();
 }
 
 }  // namespace gcnkit::lifter
