@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "emulator/host/report.hpp"
 
 namespace gcnkit::cpu {
@@ -10,6 +12,8 @@ namespace {
 
 /// Claims shrink as the work runs out: early ones stream through memory, and late ones even out the finish.
 constexpr uint32_t claims_per_worker = 4;
+/// With fewer, too much of a launch may be interpreted before its workgroups end.
+constexpr uint32_t groups_per_worker_to_switch = 16;
 /// Before this, the time that the first workgroups took says little about the rest.
 constexpr Seconds time_to_judge{0.05};
 /// Of the stack, for the frame of a kernel that is compiled during its launch.
@@ -35,7 +39,22 @@ Dispatcher::Dispatcher(Engine::Compiled& kernel, const Dispatch& dispatch, const
     function_ = whole->entry<WaveFunction>();
   } else {
     start_ = std::chrono::steady_clock::now();
+    const bool has_few_groups = total_ < groups_per_worker_to_switch * workers;
+    if (has_few_groups && kernel.may_run_long() && !dispatch.shares_memory) checkpoint_.emplace();
   }
+}
+
+void Dispatcher::compile_whole() {
+  kernel.compile_whole(dispatch, [this](std::string_view what, Seconds) {
+    if (stop_.requested()) throw Fault(fmt::format("{} {}, while it was being compiled", what, stop_.reason()), stop_);
+  });
+}
+
+bool Dispatcher::prepare_to_restart() {
+  if (!outlasted_trial_ && !(checkpoint_ && checkpoint_->overflowed())) return false;
+  checkpoint_->restore();
+  compile_whole();
+  return true;
 }
 
 void Dispatcher::count_interpreted_group() noexcept {
@@ -45,10 +64,7 @@ void Dispatcher::count_interpreted_group() noexcept {
   if (so_far < time_to_judge || !kernel.pays_to_compile(so_far * (total_ - done) / done)) return;
   if (has_compiled_.exchange(true)) return;
   try {
-    kernel.compile_whole(dispatch, [this](std::string_view, Seconds) {
-      check_stop();
-      if (ending()) throw Error(ErrorCode::cancelled, "the launch has ended");
-    });
+    compile_whole();
     if (kernel.whole()->frame_bytes() <= frame_bytes) function_ = kernel.whole()->entry<WaveFunction>();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the interpreter goes on
   }
@@ -99,6 +115,8 @@ bool Dispatcher::end_with(Fault::Cause cause) {
 
 void Dispatcher::check_stop() {
   if (stop_.requested()) end_with(Fault::Cause::stopped);
+  const bool is_on_trial = checkpoint_ && interpreted_groups_ < workers;
+  if (is_on_trial && elapsed() > kernel.compile_time() && end_with(Fault::Cause::stopped)) outlasted_trial_ = true;
 }
 
 void Dispatcher::check_deadlock() {

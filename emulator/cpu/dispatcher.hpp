@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "emulator/cpu/checkpoint.hpp"
 #include "emulator/cpu/deadlock.hpp"
 #include "emulator/cpu/engine.hpp"
 #include "emulator/cpu/tiers.hpp"
@@ -43,6 +44,12 @@ class Dispatcher {
   /// while the other workers go on.
   void count_interpreted_group() noexcept;
 
+  /// Null unless the launch is on trial in the interpreter.
+  Checkpoint* checkpoint() { return checkpoint_ ? &*checkpoint_ : nullptr; }
+  /// If the trial was given up, this undoes the launch, compiles the kernel whole, and returns true. The workers must
+  /// be done. Throws Error.
+  bool prepare_to_restart();
+
   // The first reason to end the dispatch is the one that is reported.
   bool ending() const { return ending_.load(std::memory_order_relaxed); }
   void check_stop();
@@ -62,6 +69,7 @@ class Dispatcher {
   size_t frame_bytes;  ///< that a wave needs on its stack
 
  private:
+  void compile_whole();
   bool end_with(Fault::Cause cause);
 
   const detail::Stop& stop_;
@@ -69,6 +77,7 @@ class Dispatcher {
   /// Whether the workgroups may wait for each other and all fit. Each worker then has a fixed share of neighbours.
   const bool all_resident_ = kernel.communicates && total_ <= dispatch.resident_groups;
   std::chrono::steady_clock::time_point start_;
+  std::optional<Checkpoint> checkpoint_;
   std::atomic<WaveFunction> function_ = nullptr;
   std::atomic<bool> ending_ = false;
   alignas(64) std::atomic<uint32_t> next_group_ = all_resident_ ? total_ : 0;
@@ -80,6 +89,7 @@ class Dispatcher {
   std::vector<unsigned> spare_slots_;
   unsigned slots_ = 0;
   Fault::Cause cause_{};
+  bool outlasted_trial_ = false;
   std::optional<emulation::FaultRecord> fault_;
   std::exception_ptr error_;
   std::vector<emulation::WaveRecord> waves_;

@@ -55,16 +55,18 @@ std::shared_ptr<Engine::Compiled> Engine::compile(const Dispatch& dispatch, cons
 void Engine::run(Compiled& compiled, const Dispatch& dispatch, const detail::Stop& stop) {
   const std::unique_lock turn(state_->running, std::try_to_lock);
   if (dispatch.observer != nullptr) dispatch.observer->begin(dispatch);
-  Dispatcher dispatcher(compiled, dispatch, stop, turn && dispatch.observer == nullptr ? state_->threads : 1);
-  if (turn) {
-    auto& workers = state_->workers;
-    while (workers.size() < dispatcher.workers) workers.push_back(std::make_unique<Worker>());
-    state_->pool.run(dispatcher.workers, [&](unsigned index) { workers[index]->work(dispatcher, index); });
-  } else {
-    std::make_unique<Worker>()->work(dispatcher, 0);
+  while (true) {
+    Dispatcher dispatcher(compiled, dispatch, stop, turn && dispatch.observer == nullptr ? state_->threads : 1);
+    if (turn) {
+      auto& workers = state_->workers;
+      while (workers.size() < dispatcher.workers) workers.push_back(std::make_unique<Worker>());
+      state_->pool.run(dispatcher.workers, [&](unsigned index) { workers[index]->work(dispatcher, index); });
+    } else {
+      std::make_unique<Worker>()->work(dispatcher, 0);
+    }
+    if (dispatcher.function() == nullptr) compiled.count_interpreted(dispatcher.elapsed());
+    if (!dispatcher.prepare_to_restart()) return dispatcher.throw_if_failed();
   }
-  if (dispatcher.function() == nullptr) compiled.count_interpreted(dispatcher.elapsed());
-  dispatcher.throw_if_failed();
 }
 
 }  // namespace gcnkit::cpu

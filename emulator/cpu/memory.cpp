@@ -284,6 +284,10 @@ const Region* Memory::find(uint64_t address) {
 CachedRegion Memory::region_at(uint64_t address, bool writes) {
   const Region* region = find(address);
   if (region == nullptr || (writes && !region->writable)) return {.address = address};
+  if (writes && checkpoint_ != nullptr && std::ranges::count(saved_, region->address) == 0) {
+    if (!checkpoint_->save(*region)) return {.address = address};
+    saved_.push_back(region->address);
+  }
   return {region->address, region->size, reinterpret_cast<uint64_t>(region->host)};
 }
 

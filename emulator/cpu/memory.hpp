@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "emulator/cpu/checkpoint.hpp"
 #include "emulator/cpu/context.hpp"
 #include "emulator/cpu/engine.hpp"
 
@@ -52,8 +53,10 @@ class Memory {
     unsigned lane;
   };
 
-  /// `is_shared` says whether another thread may access the same memory meanwhile.
-  void attach(const AddressMap& map, bool is_shared) {
+  /// `is_shared` says whether another thread may access the same memory meanwhile. The checkpoint may be null.
+  void attach(const AddressMap& map, bool is_shared, Checkpoint* checkpoint) {
+    checkpoint_ = checkpoint;
+    saved_.clear();
     map_ = &map;
     is_shared_ = is_shared;
   }
@@ -73,6 +76,8 @@ class Memory {
 
   const AddressMap* map_ = nullptr;
   bool is_shared_ = true;
+  Checkpoint* checkpoint_ = nullptr;
+  std::vector<uint64_t> saved_;  ///< the addresses of the regions that this worker knows it to have
   std::vector<Region> regions_;  ///< the last one used comes first
 };
 

@@ -233,7 +233,7 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
   constexpr int64_t line_bytes = 64;
   constexpr size_t most_lines = 32;
   constexpr int64_t page_bytes = 4096;
-  constexpr size_t most_steady_streams = 4, most_leaping_streams = 24;
+  constexpr size_t most_steady_streams = 4, most_leaping_streams = 16;
   bool leaps = true;
   std::map<size_t, std::vector<const Cluster*>> streams;  // The rows of one access move together.
   for (const Cluster& cluster : clusters) {

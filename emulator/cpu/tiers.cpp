@@ -18,8 +18,8 @@ namespace {
 // These are seconds of compilation.
 constexpr double unnoticed_time = 0.5;
 constexpr double longest_time = 20;
-/// The share of it that earlier launches must have taken. It is small, since a kernel that is launched again is likely
-/// to be launched often.
+/// The share of it that earlier launches must have taken, for each of its seconds. It is small, since a kernel that is
+/// launched again is likely to be launched often.
 constexpr double noticeable_share = 1.0 / 200;
 
 /// Whether GCNKIT_CPU_TIER asks for a tier.
@@ -91,9 +91,9 @@ Engine::Compiled::Compiled(const lifter::Source& source, std::string key)
 
 bool Engine::Compiled::starts_whole(const Dispatch& dispatch) const {
   if (!can_be_whole_ || compile_time_ == 0) return can_be_whole_;
-  const bool may_run_long = loops_ || !shape_of(dispatch).few_waves;
-  if (is_persistent_ || (may_run_long && compile_time_ <= unnoticed_time)) return true;
-  if (interpreter_) return interpreted_ > noticeable_share * compile_time_;
+  const bool is_brief = !loops_ && shape_of(dispatch).few_waves;
+  if (is_persistent_ || (!is_brief && compile_time_ <= unnoticed_time)) return true;
+  if (interpreter_) return interpreted_ > noticeable_share * compile_time_ * compile_time_;
   return lifter::passes_are_dumped() || NativeCode::is_on_disk(key_);
 }
 

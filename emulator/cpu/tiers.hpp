@@ -3,7 +3,9 @@
 //
 // - before its first launch, if that is quick, or is on disk, or its waves are persistent;
 // - before a later launch, once the earlier ones have taken a noticeable time;
-// - during a launch, if the workgroups that are left would take longer than the compilation.
+// - during a launch, if the workgroups that are left would take longer than the compilation;
+// - if a launch of few workgroups has run for as long as the compilation would take, and they have yet to end. A wave
+//   cannot change from one way to the other, so such a launch is *on trial*: it is undone, and starts again.
 //
 // One that is observed, or too long for LLVM, is always interpreted.
 #pragma once
@@ -34,6 +36,9 @@ class Engine::Compiled {
   const NativeCode* whole() const { return whole_pointer_.load(std::memory_order_acquire); }
   const Interpreter* interpreter() const { return interpreter_.get(); }
 
+  Seconds compile_time() const { return Seconds(compile_time_); }
+  /// Whether one wave may run for long enough to pay for it. A kernel that uses GWS is never interpreted then.
+  bool may_run_long() const { return can_be_whole_ && loops_; }
   void count_interpreted(Seconds time) { interpreted_ += time.count(); }
   /// Whether a launch that would be interpreted for so much longer should stop to compile.
   bool pays_to_compile(Seconds left) const {

@@ -60,7 +60,7 @@ void Worker::work(Dispatcher& dispatcher, unsigned index) noexcept {
   arguments = dispatch.arguments.data();
 
   const FloatControl control(dispatcher.kernel.flushes_denormals);
-  memory_.attach(*dispatch.memory, dispatcher.workers > 1 || dispatch.shares_memory);
+  memory_.attach(*dispatch.memory, dispatcher.workers > 1 || dispatch.shares_memory, dispatcher.checkpoint());
   scheduler_.run(dispatcher, index);
   memory_.detach();
 }

@@ -1,0 +1,146 @@
+// Kinds of access that `cpu` has a shortcut for, as a compiler writes them, up to the ends of their buffers.
+#include <random>
+
+#include "tests/emulator/settings.hpp"
+#include "tests/support/devices.hpp"
+
+namespace gcnkit {
+namespace {
+
+using testing::HasSubstr;
+using Words = std::vector<uint32_t>;
+
+constexpr std::string_view source = R"(
+#define WALK(name, type, expression)                                                           \
+  __kernel void name(__global uint* out, __global const type* in, __global const uint* starts) { \
+    uint hash = 0;                                                                             \
+    for (uint at = starts[get_global_id(0)]; at < starts[get_global_id(0) + 1]; ++at) {        \
+      hash = hash * 31 + (expression);                                                         \
+    }                                                                                          \
+    out[get_global_id(0)] = hash;                                                              \
+  }
+WALK(walk_1, uchar, in[at])
+WALK(walk_2, ushort, in[at])
+WALK(walk_4, uint, in[at])
+WALK(walk_8, ulong, (uint)in[at] ^ (uint)(in[at] >> 32))
+
+__kernel void look_up(__global uint* out, __global const uint* table, __global const int* indices, int middle) {
+  out[get_global_id(0)] = (table + middle)[indices[get_global_id(0)]];
+}
+
+__kernel void gather_records(__global uint* out, __global const uint4* records, __global const uint* indices) {
+  const uint4 record = records[indices[get_global_id(0)]];
+  out[get_global_id(0)] = record.x + 3 * record.y + 5 * record.z + 7 * record.w;
+}
+
+__kernel void alike(__global uint4* out, __global const uint4* in, uint factor, uint n) {
+  if (get_global_id(0) < n) out[get_global_id(0)] = in[get_global_id(0)] * factor + 1;
+}
+
+__kernel void turned(__global uint4* out, __global const uint4* in, uint factor, uint n) {
+  if (get_global_id(0) < n) out[get_global_id(0)] = in[get_global_id(0)].yzwx * factor + 1;
+}
+)";
+
+constexpr uint32_t items = 320;
+
+class Shortcuts : public test::OnEachDevice {
+ protected:
+  Module load(const char* target) const {
+    return device().load(assemble(source, {.target = Target::parse(target)}, "test.cl"));
+  }
+
+  Words noise(size_t count, uint64_t end = uint64_t{1} << 32) {
+    Words words(count);
+    for (uint32_t& word : words) word = random_() % end;
+    return words;
+  }
+
+  template <class T>
+  void check_walk(const Module& module) {
+    Words starts{0};
+    for (const uint32_t length : noise(items, 70)) starts.push_back(starts.back() + length);
+    std::vector<T> in(starts.back());
+    for (T& each : in) each = static_cast<T>(random_());
+    Words wanted(items);
+    for (uint32_t row = 0; row < items; ++row) {
+      for (uint32_t at = starts[row]; at < starts[row + 1]; ++at) {
+        wanted[row] = wanted[row] * 31 + static_cast<uint32_t>(in[at] ^ uint64_t{in[at]} >> 32);
+      }
+    }
+    const Kernel walk = module.kernel("walk_" + std::to_string(sizeof(T)));
+    const auto out = device().allocate<uint32_t>(items);
+    walk.launch({.grid = {items}}, out, device().upload(in), device().upload(starts)).wait();
+    EXPECT_EQ(out.download(), wanted) << sizeof(T) << " bytes";
+    ++starts.back();
+    const auto overrun = [&] {
+      walk.launch({.grid = {items}}, out, device().upload(in), device().upload(starts)).wait();
+    };
+    EXPECT_THAT(test::message_of<KernelError>(overrun), HasSubstr("wild address"));
+  }
+
+ private:
+  const test::ScopedSetting whole_ = test::in_tier("whole");
+  std::mt19937_64 random_{1};
+};
+GCNKIT_RUN_ON_EACH_DEVICE(Shortcuts);
+
+TEST_P(Shortcuts, LanesWalkRowsOfAnyLength) {
+  for (const char* target : {"gfx900", "gfx942"}) {
+    const Module module = load(target);
+    check_walk<uint8_t>(module);
+    check_walk<uint16_t>(module);
+    check_walk<uint32_t>(module);
+    check_walk<uint64_t>(module);
+  }
+}
+
+TEST_P(Shortcuts, AnIndexIsCheckedAtBothEndsOfItsTable) {
+  constexpr int size = 40, middle = 25;
+  const Kernel look_up = load("gfx900").kernel("look_up");
+  const Words table = noise(size);
+  Words indices, wanted;
+  for (const uint32_t place : noise(items, size)) {
+    indices.push_back(place - middle);
+    wanted.push_back(table[place]);
+  }
+  const auto out = device().allocate<uint32_t>(items);
+  const auto launch = [&] {
+    look_up.launch({.grid = {items}}, out, device().upload(table), device().upload(indices), middle).wait();
+  };
+  launch();
+  EXPECT_EQ(out.download(), wanted);
+  for (const int wild : {-middle - 1, size - middle, 1 << 30, INT32_MIN}) {
+    indices.back() = wild;
+    EXPECT_THAT(test::message_of<KernelError>(launch), HasSubstr("wild address")) << wild;
+  }
+}
+
+TEST_P(Shortcuts, RecordsAreGatheredWhole) {
+  const Words records = noise(4 * 50), indices = noise(items, 50);
+  Words wanted;
+  for (const uint32_t i : indices) {
+    wanted.push_back(records[4 * i] + 3 * records[4 * i + 1] + 5 * records[4 * i + 2] + 7 * records[4 * i + 3]);
+  }
+  const auto out = device().allocate<uint32_t>(items);
+  load("gfx900")
+      .kernel("gather_records")
+      .launch({.grid = {items}}, out, device().upload(records), device().upload(indices));
+  EXPECT_EQ(out.download(), wanted);
+}
+
+TEST_P(Shortcuts, ComponentsKeepTheirPlacesWhetherOrNotTheyAreTreatedAlike) {
+  constexpr uint32_t n = items - 21;
+  const Module module = load("gfx900");
+  const Words in = noise(4 * items);
+  for (const unsigned turn : {0, 1}) {
+    Words wanted(in.size());
+    for (uint32_t i = 0; i < 4 * n; ++i) wanted[i] = in[i / 4 * 4 + (i + turn) % 4] * 9 + 1;
+    const auto out = device().allocate<uint32_t>(in.size());
+    module.kernel(turn == 0 ? "alike" : "turned").launch({.grid = {items}}, out, device().upload(in), 9U, n);
+    EXPECT_EQ(out.download(), wanted);
+  }
+}
+
+}  // namespace
+}  // namespace gcnkit
