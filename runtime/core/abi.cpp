@@ -92,8 +92,9 @@ void preload_arguments(const KernelDescriptor& descriptor, std::span<const std::
   const Preload preload(descriptor);
   for (size_t n = 0; n < preload.dwords && preload.first_sgpr + n < sgprs.size(); ++n) {
     const size_t at = preload.offset + sizeof(uint32_t) * n;
-    if (at + sizeof(uint32_t) <= kernarg.size())
+    if (at + sizeof(uint32_t) <= kernarg.size()) {
       std::memcpy(&sgprs[preload.first_sgpr + n], &kernarg[at], sizeof(uint32_t));
+    }
   }
 }
 

@@ -236,8 +236,9 @@ void pack_arguments(Launch& launch, std::span<const Argument> arguments, uint32_
         fmt::format("kernel '{}' follows the Catalyst ABI, whose arguments have no offsets", launch.kernel->name));
   }
   std::optional<KernelInfo> inferred;
-  if (has_offsets || !launch.kernel->declares_arguments)
+  if (has_offsets || !launch.kernel->declares_arguments) {
     inferred = with_inferred_parameters(launch, arguments, has_offsets);
+  }
   const KernelInfo& kernel = inferred ? *inferred : *launch.kernel;
   check_count(kernel, arguments.size());
   if (kernel.kernarg_size > max_kernarg_bytes) {

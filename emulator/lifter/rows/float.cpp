@@ -94,8 +94,9 @@ void add_arithmetic_rows(Rows& rows, const std::string& type) {
   valu(rows, "v_sub_" + type, [](const Modes& modes, V a, V b) { return add(modes, a, -b); });
   valu(rows, "v_subrev_" + type, [](const Modes& modes, V a, V b) { return add(modes, b, -a); });
   valu(rows, "v_mul_" + type, multiply<T>);
-  for (const std::string name : {"v_fma_", "v_fmac_", "v_fma_legacy_", "v_fmamk_", "v_fmaak_"})
+  for (const std::string name : {"v_fma_", "v_fmac_", "v_fma_legacy_", "v_fmamk_", "v_fmaak_"}) {
     valu(rows, name + type, fused_multiply_add<T>);
+  }
   add_choice_rows<T>(rows, type);
   valu(rows, "v_floor_" + type, [](V a) { return floor(a); });
   valu(rows, "v_ceil_" + type, [](V a) { return ceil(a); });

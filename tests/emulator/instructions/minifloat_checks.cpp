@@ -113,8 +113,9 @@ ConversionCase case_of(const NamedConversion& conversion, unsigned seed) {
     if (std::isnan(value)) counted.insertBits(result.nearest(NAN), first, result.bits());
   }
   ConversionCase made;
-  for (unsigned at = 0; at < values.getBitWidth(); at += 32)
+  for (unsigned at = 0; at < values.getBitWidth(); at += 32) {
     made.inputs.push_back(values.extractBitsAsZExtValue(32, at));
+  }
   made.inputs.push_back(first_dither);
   made.inputs.push_back((exponent + 127) << 23 | (random() & 0x807fffff));
   for (unsigned at = 0; at < results.getBitWidth(); at += 32) {
