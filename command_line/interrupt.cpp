@@ -22,7 +22,7 @@ constexpr auto repeat_gap = std::chrono::milliseconds(250);
 
 constexpr Seconds short_compilation{1};
 
-std::atomic<bool> gave_up_compiling = false;
+std::atomic<bool> has_compiled = false;
 std::atomic<int> noted_signal = 0;
 std::atomic<Clock::time_point> noted_at;
 
@@ -62,10 +62,10 @@ void check_interrupt() {
 CompileObserver watch_compilations(std::optional<Seconds> timeout) {
   return [timeout](std::string_view what, Seconds elapsed) {
     thread_local bool was_long = false;
+    has_compiled = true;
     check_interrupt();
     const bool is_long = elapsed > short_compilation;
     if (is_long && timeout && elapsed > *timeout) {
-      gave_up_compiling = true;
       throw KernelError(ErrorCode::timeout,
                         fmt::format("{} timed out after {:g} s, while it was being compiled", what, timeout->count()));
     }
@@ -75,7 +75,7 @@ CompileObserver watch_compilations(std::optional<Seconds> timeout) {
 }
 
 void exit_if_compiling(int status) {
-  if (!gave_up_compiling) return;
+  if (status == success || !has_compiled) return;
   std::fflush(nullptr);
   std::_Exit(status);
 }

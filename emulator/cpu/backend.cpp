@@ -127,12 +127,13 @@ class HostCode : public detail::LoadedCode {
                             .gds_address = machine_.gds.address(),
                             .memory = &machine_.memory,
                             .gws_count = gws_resource_count,
-                            .observer = static_cast<Observer*>(launch.instrument)};
-    const auto compile = [&] { return machine_.engine.compile(dispatch, machine_.on_compile); };
+                            .observer = static_cast<Observer*>(launch.instrument),
+                            .on_compile = &machine_.on_compile};
+    const auto compile = [&] { return machine_.engine.compile(dispatch); };
     auto compiled = dispatch.observer != nullptr
                         ? compile()
                         : variants_.get(kernel, emulation::shape_of(launch, *dispatch.program.processor), compile);
-    compiled->prepare(dispatch, machine_.on_compile);
+    compiled->prepare(dispatch);
     return [this, dispatch, scratch, compiled, launch = std::move(launch)](const detail::Stop& stop) {
       return run(*compiled, dispatch, scratch, launch, stop);
     };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "emulator/host/report.hpp"
 
 namespace gcnkit::cpu {
@@ -44,16 +42,10 @@ Dispatcher::Dispatcher(Engine::Compiled& kernel, const Dispatch& dispatch, const
   }
 }
 
-void Dispatcher::compile_whole() {
-  kernel.compile_whole(dispatch, [this](std::string_view what, Seconds) {
-    if (stop_.requested()) throw Fault(fmt::format("{} {}, while it was being compiled", what, stop_.reason()), stop_);
-  });
-}
-
 bool Dispatcher::prepare_to_restart() {
   if (!outlasted_trial_ && !(checkpoint_ && checkpoint_->overflowed())) return false;
   checkpoint_->restore();
-  compile_whole();
+  kernel.compile_whole(dispatch, &stop_);
   return true;
 }
 
@@ -64,7 +56,7 @@ void Dispatcher::count_interpreted_group() noexcept {
   if (so_far < time_to_judge || !kernel.pays_to_compile(so_far * (total_ - done) / done)) return;
   if (has_compiled_.exchange(true)) return;
   try {
-    compile_whole();
+    kernel.compile_whole(dispatch, &stop_);
     if (kernel.whole()->frame_bytes() <= frame_bytes) function_ = kernel.whole()->entry<WaveFunction>();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the interpreter goes on
   }

@@ -69,7 +69,6 @@ class Dispatcher {
   size_t frame_bytes;  ///< that a wave needs on its stack
 
  private:
-  void compile_whole();
   bool end_with(Fault::Cause cause);
 
   const detail::Stop& stop_;

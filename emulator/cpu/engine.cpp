@@ -37,7 +37,7 @@ Engine::~Engine() = default;
 
 unsigned Engine::threads() const { return state_->threads; }
 
-std::shared_ptr<Engine::Compiled> Engine::compile(const Dispatch& dispatch, const CompileObserver& on_compile) {
+std::shared_ptr<Engine::Compiled> Engine::compile(const Dispatch& dispatch) {
   const auto source = source_of(dispatch);
   const std::string key = source->key();
   std::unique_lock lock(state_->finding);
@@ -48,7 +48,7 @@ std::shared_ptr<Engine::Compiled> Engine::compile(const Dispatch& dispatch, cons
   if (!entry) entry = std::make_shared<Compiled>(*source, key);
   auto compiled = entry;
   lock.unlock();
-  compiled->prepare(dispatch, on_compile);
+  compiled->prepare(dispatch);
   return compiled;
 }
 

@@ -76,6 +76,7 @@ struct Dispatch {
   /// Whether the host or another engine may change memory meanwhile, so that a spin is no proof of a deadlock.
   bool shares_memory = false;
   Observer* observer = nullptr;
+  const CompileObserver* on_compile = nullptr;
 };
 
 /// A KernelError that keeps its cause, for a driver to pass on.
@@ -112,7 +113,7 @@ class Engine {
 
   class Compiled;
   /// Compiles what the dispatch needs, unless that has been done. Throws Error for an instruction that cannot be run.
-  std::shared_ptr<Compiled> compile(const Dispatch& dispatch, const CompileObserver& on_compile = {});
+  std::shared_ptr<Compiled> compile(const Dispatch& dispatch);
 
   /// Runs to the end, with the calling thread as one of the workers. Throws Fault. Several threads may call it; a
   /// dispatch that finds the workers busy runs on its caller's thread alone.

@@ -214,8 +214,7 @@ void HostMemoryLowering::check_addresses(Cluster& cluster, ir::Values& condition
 }
 
 /// The next workgroup, or the next turn of a loop, is likely to be as far on as this one is from the last.
-I64 HostMemoryLowering::distance_ahead(llvm::Value* place) {
-  constexpr int64_t turns_ahead = 2;
+I64 HostMemoryLowering::distance_ahead(llvm::Value* place, int64_t turns) {
   const size_t places = offsetof(WorkerContext, last_places) +
                         prefetches_++ % WorkerContext::stream_count * sizeof(WorkerContext::last_places[0]);
   llvm::Value* last = builder.CreateGEP(builder.getInt64Ty(), field(places),
@@ -223,7 +222,7 @@ I64 HostMemoryLowering::distance_ahead(llvm::Value* place) {
   const I64 now(builder.CreatePtrToInt(place, builder.getInt64Ty()));
   const I64 before(builder.CreateLoad(builder.getInt64Ty(), last));
   builder.CreateStore(now.value, last);
-  return (now - before) * turns_ahead;
+  return (now - before) * turns;
 }
 
 // The CPU's own prefetcher does not run far enough ahead of such wide accesses, and loses track of a tile's short rows.
@@ -247,7 +246,8 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
   // The streams take turns, since many requests in a row for one are dropped.
   std::multimap<size_t, std::pair<llvm::Value*, bool>> requests;
   for (const auto& rows : llvm::make_second_range(streams)) {
-    const I64 ahead = distance_ahead(rows[0]->parts[0].first_lane);
+    const Cluster::Part& leader = rows[0]->parts[0];
+    const I64 ahead = distance_ahead(leader.first_lane, leader.end() - leader.lowest() >= page_bytes / 4 ? 1 : 2);
     for (const Cluster* cluster : rows) {
       const Cluster::Part& first = cluster->parts[0];
       const int64_t lowest = cluster->lowest();

@@ -62,6 +62,15 @@ bool has_grid_barrier(const lifter::Source& source) {
          source.any_instruction([](const isa::Instruction& instruction) { return instruction.has(Trait::gws); });
 }
 
+CompileObserver watcher_of(const Dispatch& dispatch, const detail::Stop* stop) {
+  CompileObserver own = dispatch.on_compile != nullptr ? *dispatch.on_compile : nullptr;
+  if (stop == nullptr) return own;
+  return [own = std::move(own), stop](std::string_view what, Seconds elapsed) {
+    if (own) own(what, elapsed);
+    if (stop->requested()) throw Fault(fmt::format("{} {}, while it was being compiled", what, stop->reason()), *stop);
+  };
+}
+
 lifter::Shape shape_of(const Dispatch& dispatch) {
   auto shape = lifter::Shape::of(dispatch.grid, dispatch.group, dispatch.lds_bytes, *dispatch.program.processor);
   shape.buffers_repeat = dispatch.buffers_repeat;
@@ -97,27 +106,27 @@ bool Engine::Compiled::starts_whole(const Dispatch& dispatch) const {
   return lifter::passes_are_dumped() || NativeCode::is_on_disk(key_);
 }
 
-void Engine::Compiled::prepare(const Dispatch& dispatch, const CompileObserver& on_compile) {
+void Engine::Compiled::prepare(const Dispatch& dispatch) {
   if (whole() != nullptr) return;
   std::unique_lock lock(compiling_);
   if (starts_whole(dispatch)) {
     lock.unlock();
-    compile_whole(dispatch, on_compile);
+    compile_whole(dispatch);
   } else if (!interpreter_) {
     interpreter_ = emulation::compile_watched<Interpreter>(
         [source = source_of(dispatch), key = key_] { return std::make_shared<Interpreter>(*source, key); },
-        dispatch.program.title(), on_compile);
+        dispatch.program.title(), watcher_of(dispatch, nullptr));
   }
 }
 
-void Engine::Compiled::compile_whole(const Dispatch& dispatch, const CompileObserver& on_compile) {
+void Engine::Compiled::compile_whole(const Dispatch& dispatch, const detail::Stop* stop) {
   const std::lock_guard lock(compiling_);
   if (whole_) return;
   const auto compile = [source = source_of(dispatch), key = key_] {
     return std::make_shared<NativeCode>(source->program, key,
                                         [&](const HostTarget& host) { return generate_object(*source, host); });
   };
-  whole_ = emulation::compile_watched<NativeCode>(compile, dispatch.program.title(), on_compile);
+  whole_ = emulation::compile_watched<NativeCode>(compile, dispatch.program.title(), watcher_of(dispatch, stop));
   whole_pointer_.store(whole_.get(), std::memory_order_release);
 }
 

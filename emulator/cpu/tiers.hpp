@@ -30,7 +30,7 @@ class Engine::Compiled {
   Compiled(const lifter::Source& source, std::string key);
 
   /// Compiles what a launch should start with. Throws Error.
-  void prepare(const Dispatch& dispatch, const CompileObserver& on_compile);
+  void prepare(const Dispatch& dispatch);
 
   /// At least one of these is not null after prepare(). Neither changes once it is set.
   const NativeCode* whole() const { return whole_pointer_.load(std::memory_order_acquire); }
@@ -44,8 +44,8 @@ class Engine::Compiled {
   bool pays_to_compile(Seconds left) const {
     return can_be_whole_ && interpreted_ + left.count() > 1.5 * compile_time_;
   }
-  /// Throws Error.
-  void compile_whole(const Dispatch& dispatch, const CompileObserver& on_compile);
+  /// `stop` is that of the launch, if it is under way. Throws Error.
+  void compile_whole(const Dispatch& dispatch, const detail::Stop* stop = nullptr);
 
   const bool flushes_denormals;
   /// Whether a workgroup may wait for another. If not, a thread can finish each before it begins the next.

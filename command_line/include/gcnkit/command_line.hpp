@@ -153,7 +153,7 @@ void check_interrupt();
 /// For DeviceOptions::on_compile. It says on a terminal that a compilation is taking seconds, and ends it on a signal
 /// or after the timeout. Every compilation gets a second, since a timeout that suits a kernel may be far shorter.
 CompileObserver watch_compilations(std::optional<Seconds> timeout = {});
-/// Ends the process at once if a compilation was given up, which it would otherwise wait for.
+/// Ends a process that failed at once if it has compiled. It would otherwise wait for a compilation that it gave up.
 void exit_if_compiling(int status);
 
 /// Dies of the signal that was noted, if any.

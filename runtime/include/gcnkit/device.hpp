@@ -51,8 +51,8 @@ struct DeviceOptions {
   unsigned compute_units = 0;  ///< the size of the chip that `cpu` models; 0 is the target's largest
   /// Which device of `kind`, from 0, as Device::survey lists them. The default is the first that can run `target`.
   std::optional<unsigned> index{};
-  /// `cpu` and `cuda` call this about 50 times a second while a call waits for a kernel to be compiled, on the thread
-  /// of that call. If it throws, the compilation is given up, and the call throws the same.
+  /// `cpu` and `cuda` call this about 50 times a second while a kernel compiles, on any thread. If it throws, the
+  /// compilation is given up, and the launch fails with that exception.
   CompileObserver on_compile{};
   /// gfx942's matrix instructions round as an MI300X does, bit for bit, and run far slower. Only `cpu` has this.
   bool exact_mfma = false;
