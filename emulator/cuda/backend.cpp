@@ -52,7 +52,9 @@ class GpuCode : public detail::LoadedCode {
 
  private:
   std::shared_ptr<GpuKernel> compiled(const detail::Launch& launch) {
-    const lifter::Shape shape = emulation::shape_of(launch, *object_.target().processor);
+    lifter::Shape shape = emulation::shape_of(launch, *object_.target().processor);
+    shape.has_large_buffer = std::ranges::any_of(pointees_of(launch, machine_.gpu.addresses()),
+                                                 [](const Pointee& each) { return each.bytes > Pointee::most_bytes; });
     return variants_.get(*launch.kernel, shape, [&] {
       const auto source = std::make_shared<lifter::Source>(lifter::Program::of(object_, *launch.kernel), shape);
       return emulation::compile_watched<GpuKernel>(

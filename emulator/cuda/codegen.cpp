@@ -30,7 +30,7 @@ using namespace lifter;
 
 /// Warps take turns by themselves, so a poll is only for stopping. The first comes early, because a large grid of
 /// short waves must end too.
-constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1, .unrolling = 4};
+constexpr PollPolicy poll_policy{.first_poll = 256, .wait_turn = 1};
 
 std::shared_ptr<llvm::TargetMachine> nvptx_machine(int compute_capability) {
   static std::once_flag initialised;
@@ -117,23 +117,31 @@ std::string compile_for_gpu(const Source& source, int compute_capability, llvm::
     close_library(*library, may_wait);
     if (is_self_contained) define_marker(*library, self_contained_name);
   };
+  const auto unroll = [&] {
+    translation.llvm_pass({}, "function(adce,loop-simplify,lcssa)").run();
+    unroll_short_loops(translation.primitives);
+  };
+  const std::vector<Pass> loop_passes{
+      {"skips", [&] { remove_short_skips(translation.primitives); }, source.worth_optimising},
+      {"unroll", unroll, source.worth_optimising},
+  };
   const std::vector<Pass> passes{
       {"matrices", [&] { lower_matrices(translation, source, compute_capability); }},
+      {"batches", [&] { batch_accesses(source, translation.primitives); }},
       {"lower", lower},
       translation.llvm_pass(
           "inline",
-          "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,adce,simplifycfg,early-cse,"
+          "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,bdce,adce,simplifycfg,early-cse,"
           "instcombine<no-verify-fixpoint>)"),
-      {"buffer-tests", expand_buffer_tests},
       {"votes", fold_votes},
       translation.llvm_pass("optimise",
                             "function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce"),
-      translation.flush_pass(),
+      translation.float_mode.by_instruction ? Pass{"flushes", flush_in_instructions} : translation.flush_pass(),
       {"sign-modifiers", keep_sign_modifiers},
       {"conversions", trust_conversions},
       {"workarounds", work_around_ptxas_faults},
   };
-  return translation.compile(poll_policy, passes, Output::assembly);
+  return translation.compile(poll_policy, passes, Output::assembly, loop_passes);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "emulator/lifter/placeholder.hpp"
+#include "runtime/core/grid.hpp"
 
 namespace gcnkit::cuda {
 namespace {
@@ -27,7 +28,8 @@ Warp::Pair<unsigned> combine_zeros(const Congruence& a, const Congruence& b, Rul
 
 /// What holds of a value that may be either.
 Congruence meet(const Congruence& a, const Congruence& b) {
-  return {combine_zeros(a, b, std::ranges::min), a.step == b.step ? a.step : std::nullopt};
+  return {combine_zeros(a, b, std::ranges::min), a.step == b.step ? a.step : std::nullopt,
+          std::max(a.largest, b.largest)};
 }
 
 /// Whether the two lanes differ only in bits that are 0 in the first, and in all of `other`.
@@ -39,11 +41,12 @@ bool is_carry_free(const Congruence& value) { return is_carry_free(value, {value
 
 }  // namespace
 
-CongruenceAnalysis::CongruenceAnalysis(llvm::Function& function, const lifter::Primitives& primitives,
+CongruenceAnalysis::CongruenceAnalysis(const lifter::Source& source, const lifter::Primitives& primitives,
                                        LaneLayout layout)
-    : primitives_(primitives), layout_(layout) {
-  const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
-  for (bool changed = true; std::exchange(changed, false);) {
+    : waves_in_group_(detail::waves_in(source.shape.group)), primitives_(primitives), layout_(layout) {
+  const llvm::ReversePostOrderTraversal<llvm::Function*> order(&lifter::Builder::current().function);
+  bool changed = true;
+  for (unsigned round = 0; std::exchange(changed, false); ++round) {
     for (llvm::BasicBlock* block : order) {
       for (Instruction& instruction : *block) {
         std::optional<Congruence> now;
@@ -56,6 +59,7 @@ CongruenceAnalysis::CongruenceAnalysis(llvm::Function& function, const lifter::P
         if (!now) now = derive(instruction);
         const auto [entry, is_new] = found_.insert({&instruction, *now});
         const Congruence before = std::exchange(entry->second, meet(entry->second, *now));
+        if (round > 1 && entry->second.largest != before.largest) entry->second.largest = UINT64_MAX;
         changed |= is_new || before != entry->second;
       }
     }
@@ -68,7 +72,7 @@ Congruence CongruenceAnalysis::of(llvm::Value* value) const {
   const auto bits = lifter::ir::known(value);
   if (!bits) return {};
   const unsigned zeros = std::min<unsigned>(std::countr_zero(*bits), most_zeros);
-  return {{zeros, zeros}, 0};
+  return {{zeros, zeros}, 0, *bits};
 }
 
 Congruence CongruenceAnalysis::derive(Instruction& instruction) const {
@@ -79,6 +83,7 @@ Congruence CongruenceAnalysis::derive(Instruction& instruction) const {
     result = {of(uniform).zeros, 0};
   } else if (const auto call = lifter::Placeholder::match(&instruction, primitives_)) {
     if (call->site.primitive == lifter::Primitive::lane_id && layout_ == LaneLayout::neighbours) result = {{1, 0}, 1};
+    if (call->site.primitive == lifter::Primitive::read_lane) result.zeros.fill(std::ranges::min(operand(1).zeros));
   } else if (llvm::isa<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst>(instruction)) {
     result = operand(0);
     const unsigned width = std::min(instruction.getType()->getScalarSizeInBits(),
@@ -98,7 +103,49 @@ Congruence CongruenceAnalysis::derive(Instruction& instruction) const {
     result = derive_binary(instruction);
   }
   if (!per_lane) result.step = 0;
+  result.largest = derive_largest(instruction);
   return result;
+}
+
+uint64_t CongruenceAnalysis::derive_largest(Instruction& instruction) const {
+  if (!instruction.getType()->isIntOrIntVectorTy()) return UINT64_MAX;
+  const auto any_of = [](llvm::Value* value) { return llvm::maxUIntN(value->getType()->getScalarSizeInBits()); };
+  const auto largest = [&](llvm::Value* value) { return std::min(of(value).largest, any_of(value)); };
+  const auto operand = [&](unsigned index) { return largest(instruction.getOperand(index)); };
+  const auto if_known = [&](uint64_t otherwise) {
+    return lifter::ir::known(instruction.getOperand(1)).value_or(otherwise);
+  };
+  if (llvm::Value* uniform = lifter::ir::is_vector(&instruction) ? llvm::getSplatValue(&instruction) : nullptr)
+    return largest(uniform);
+  if (const auto call = lifter::Placeholder::match(&instruction, primitives_)) {
+    const lifter::Site& site = call->site;
+    if (site.primitive == lifter::Primitive::lane_id) return wave_size - 1;
+    if (site.primitive == lifter::Primitive::read_lane) return operand(1);
+    const bool is_wave = site.primitive == lifter::Primitive::input && site.input == lifter::Input::wave_in_group;
+    return is_wave ? waves_in_group_ - 1 : UINT64_MAX;
+  }
+  if (const auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&instruction)) {
+    return extremum->getIntrinsicID() == llvm::Intrinsic::umin ? std::min(operand(0), operand(1))
+                                                               : std::max(operand(0), operand(1));
+  }
+  switch (instruction.getOpcode()) {
+    case Instruction::Trunc:
+    case Instruction::ZExt: return operand(0);
+    case Instruction::Select: return std::max(operand(1), operand(2));
+    case Instruction::Add: return llvm::SaturatingAdd(operand(0), operand(1));
+    case Instruction::Mul: return llvm::SaturatingMultiply(operand(0), operand(1));
+    case Instruction::Shl:
+      return operand(1) < 64 ? llvm::SaturatingMultiply(operand(0), uint64_t{1} << operand(1)) : UINT64_MAX;
+    case Instruction::LShr: return operand(0) >> if_known(0);
+    case Instruction::UDiv: return operand(0) / if_known(1);
+    case Instruction::URem: return std::min(operand(0), operand(1) - 1);
+    case Instruction::And: return std::min(operand(0), operand(1));
+    case Instruction::Or:
+    case Instruction::Xor:
+      return std::min(llvm::SaturatingAdd(operand(0), operand(1)),
+                      llvm::maskTrailingOnes<uint64_t>(std::bit_width(operand(0) | operand(1))));
+    default: return UINT64_MAX;
+  }
 }
 
 Congruence CongruenceAnalysis::derive_binary(Instruction& instruction) const {

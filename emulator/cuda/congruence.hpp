@@ -14,10 +14,13 @@
 // step only if it is *carry-free*: it is smaller than the lowest bit that the first lane can have set. The lanes then
 // differ in those low bits alone, so nothing wraps between them, and no bound that is aligned as well separates them.
 //
+// The analysis also keeps an upper bound, which mostly shows that an LDS access needs no test against the limit.
+//
 // This is an abstract interpretation, solved optimistically. A phi starts from the edges that have been visited, and
-// the function is walked until nothing changes. A value only ever loses zeros or its step, and has few to lose, so that
-// ends. Each fact then follows from those of the operands, on every edge, and so holds by induction over a run. Unlike
-// the affine analysis of `cpu`, it speculates on nothing, and needs no test when the kernel runs.
+// the function is walked until nothing changes. A value only ever loses zeros, its step or its bound, which it gives up
+// if it keeps growing, so that ends. Each fact then follows from those of the operands, on every edge, and so holds by
+// induction over a run. Unlike the affine analysis of `cpu`, it speculates on nothing, and needs no test when the
+// kernel runs.
 #pragma once
 
 #include <array>
@@ -26,6 +29,7 @@
 #include <llvm/IR/ValueMap.h>
 
 #include "emulator/cuda/warp.hpp"
+#include "emulator/lifter/source.hpp"
 
 namespace gcnkit::cuda {
 
@@ -33,14 +37,19 @@ struct Congruence {
   bool operator==(const Congruence&) const = default;
   bool is_multiple_of(unsigned unit) const { return first_is_multiple_of(unit) && uint64_t{1} << zeros[1] >= unit; }
   bool first_is_multiple_of(unsigned unit) const { return uint64_t{1} << zeros[0] >= unit; }
+  uint32_t largest_dword() const {
+    return std::min<uint64_t>(largest, UINT32_MAX) & -(1U << std::min(zeros[0], zeros[1]));
+  }
 
   Warp::Pair<unsigned> zeros{};    ///< low bits that are 0
   std::optional<uint32_t> step{};  ///< the second lane less the first, where that is small
+  uint64_t largest = UINT64_MAX;   ///< as an unsigned number
 };
 
 class CongruenceAnalysis {
  public:
-  CongruenceAnalysis(llvm::Function& function, const lifter::Primitives& primitives, LaneLayout layout);
+  /// Analyses the current Builder's function.
+  CongruenceAnalysis(const lifter::Source& source, const lifter::Primitives& primitives, LaneLayout layout);
 
   /// The value may have been emitted since the analysis.
   Congruence of(llvm::Value* value) const;
@@ -48,7 +57,9 @@ class CongruenceAnalysis {
  private:
   Congruence derive(llvm::Instruction& instruction) const;
   Congruence derive_binary(llvm::Instruction& instruction) const;
+  uint64_t derive_largest(llvm::Instruction& instruction) const;
 
+  const unsigned waves_in_group_;
   const lifter::Primitives& primitives_;
   LaneLayout layout_;
   llvm::ValueMap<llvm::Value*, Congruence> found_;

@@ -22,6 +22,12 @@ struct alignas(16) BufferSlot {
   uint64_t size;
 };
 
+/// A buffer's two addresses agree in their low byte, which is 0 unless its memory is borrowed.
+template <class Integer>
+Integer offset_in_buffer(Integer address, Integer backing) {
+  return (address & ((uint64_t{1} << slot_bits) - 1)) - (backing & 255) - slot_lead;
+}
+
 /// Whether a kernel is to stop, and what it has to say. The host resets this before a launch, unless it is untouched
 /// and the kernel will not count its waves. launcher.cpp explains how `probe`, `stuck` and `census` prove a deadlock.
 struct Control {

@@ -60,21 +60,19 @@ class DeadlockProbe {
   unsigned full_sets_ = 0;
 };
 
-void describe_pointees(const KernelInfo& kernel, const emulation::AddressSpace& addresses, Parameters& parameters) {
-  auto pointee = parameters.pointees.begin();
-  for (const uint32_t offset : pointer_offsets(kernel)) {
+}  // namespace
+
+Pointees pointees_of(const detail::Launch& launch, const emulation::AddressSpace& addresses) {
+  Pointees pointees{};
+  for (auto pointee = pointees.begin(); const uint32_t offset : pointer_offsets(*launch.kernel)) {
     uint64_t address = 0;
-    std::memcpy(&address, &parameters.arguments[offset], sizeof address);
-    if (const auto buffer = addresses.find(address)) {
-      const uint64_t skipped = address - buffer->address;
-      *pointee = {buffer->backing + skipped,
-                  static_cast<uint32_t>(std::min<uint64_t>(buffer->size - skipped, Pointee::most_bytes))};
-    }
+    if (offset + sizeof address <= launch.kernarg.size())
+      std::memcpy(&address, &launch.kernarg[offset], sizeof address);
+    if (const auto buffer = addresses.find(address)) *pointee = {buffer->backing, buffer->size};
     ++pointee;
   }
+  return pointees;
 }
-
-}  // namespace
 
 Launcher::Launcher(NvidiaGpu& gpu)
     : gpu_(gpu),
@@ -140,10 +138,13 @@ void Launcher::start(const Task& task) {
   std::memcpy(upload_.data(), &control, sizeof control);
 
   const Dim3 groups = detail::group_counts(launch.grid, launch.group);
+  constexpr uint32_t most_blocks_in_y_or_z = 65535;
+  const bool is_one_row = std::max(groups.y, groups.z) > most_blocks_in_y_or_z;
+  const Dim3 blocks = is_one_row ? Dim3{static_cast<uint32_t>(groups.volume()), 1, 1} : groups;
   Parameters parameters{.workspace = NvidiaGpu::pointer_to(workspace_),
                         .entry_address = task.image_address + task.program.entry,
                         .gds_address = gds_.address(),
-                        .columns = Divisor::of(groups.x),
+                        .columns = is_one_row ? Divisor::of(groups.x) : Divisor{},
                         .rows = Divisor::of(groups.y),
                         .grid_size = {launch.grid.x, launch.grid.y, launch.grid.z}};
   const std::span block = std::span(upload_).subspan(sizeof control);
@@ -154,7 +155,7 @@ void Launcher::start(const Task& task) {
   std::copy_n(&block[emulation::arguments_offset], std::min(launch.kernarg.size(), parameters.arguments.size()),
               parameters.arguments.begin());
 
-  describe_pointees(*launch.kernel, gpu_.addresses(), parameters);
+  parameters.pointees = pointees_of(launch, gpu_.addresses());
 
   gpu_.update_table(kernel.table, kernel.table_version, stream);
   // A copy takes longer than a short kernel does.
@@ -165,11 +166,11 @@ void Launcher::start(const Task& task) {
   *alarm_ = 0;
   driver.check(driver.record(began_.get(), stream), "time the kernel");
   void* parameter = &parameters;
-  const auto blocks = static_cast<unsigned>(groups.volume());
-  driver.check(launch.cooperative ? driver.launch_cooperative(kernel.function, blocks, 1, 1, kernel.threads, 1, 1,
-                                                              kernel.shared_bytes, stream, &parameter)
-                                  : driver.launch(kernel.function, blocks, 1, 1, kernel.threads, 1, 1,
-                                                  kernel.shared_bytes, stream, &parameter, nullptr),
+  driver.check(launch.cooperative
+                   ? driver.launch_cooperative(kernel.function, blocks.x, blocks.y, blocks.z, kernel.threads, 1, 1,
+                                               kernel.shared_bytes, stream, &parameter)
+                   : driver.launch(kernel.function, blocks.x, blocks.y, blocks.z, kernel.threads, 1, 1,
+                                   kernel.shared_bytes, stream, &parameter, nullptr),
                "launch the kernel");
   driver.check(driver.record(ended_.get(), stream), "time the kernel");
 }

@@ -25,6 +25,8 @@ struct GpuKernel {
   uint64_t table_version = 0;
 };
 
+Pointees pointees_of(const detail::Launch& launch, const emulation::AddressSpace& addresses);
+
 /// A launch that is ready to go.
 struct Task {
   lifter::Program program;

@@ -8,59 +8,65 @@ using namespace lifter;
 
 namespace {
 
-/// The part of a AccessSite or a MappedAccess that starts at an offset. The caller moves its address.
-template <class Whole>
-Whole part_of(Whole whole, unsigned offset, unsigned bytes) {
-  whole.kind.bytes = bytes;
-  if (whole.kind.writes()) whole.data = ir::Values(&whole.data[offset / 4], &whole.data[offset / 4] + bytes / 4);
-  return whole;
+/// What PTX needs for one instruction. It has none for three dwords, so those go one by one.
+unsigned natural_alignment(AccessKind kind) { return kind.bytes == 12 ? 4 : kind.bytes; }
+
+/// The same dword, made by now. LLVM would move the arithmetic for a store past the branch of its check, and keep alive
+/// all that it reads.
+ir::Value pinned(Warp& warp, ir::Value word) {
+  if (ir::known(word)) return word;
+  return warp.for_each_part(
+      {word}, [&](const ir::Values& part) { return ir::Values{warp.ptx(part[0]->getType(), "", "=r,0", part)}; })[0];
 }
 
-AccessSite slice(const AccessSite& access, unsigned offset, unsigned bytes, Bit lanes = true) {
-  AccessSite part = part_of(access, offset, bytes);
-  part.displacement = access.displacement + offset;
-  part.limit = intrinsic<ir::Function::usub_sat>(access.limit, offset);
-  part.active = access.active & lanes;
-  return part;
-}
-
-MappedAccess slice(const MappedAccess& piece, unsigned offset, unsigned bytes, Bit lanes = true) {
-  MappedAccess part = part_of(piece, offset, bytes);
-  part.address = piece.address + offset;
-  part.enabled = piece.enabled & lanes;
-  return part;
-}
-
-template <class Whole, class Perform>
-ir::Values by_dwords(const Whole& whole, Perform perform) {
-  ir::Values results;
-  for (unsigned offset = 0; offset < whole.kind.bytes; offset += 4) {
-    llvm::append_range(results, perform(slice(whole, offset, 4)));
+/// A load under EXEC is followed by selects that keep the other lanes. This takes them away, if the old values are
+/// there before `first`, and returns those. The predicate of the load then keeps them for nothing.
+ir::Values take_over_selects(const Placeholder& load, llvm::Instruction& first) {
+  const AccessKind kind = load.site.access;
+  if (kind.writes() || kind.scalar || kind.bytes < 4) return {};
+  ir::Values kept(kind.dwords());
+  const auto take = [&](ir::Value word, unsigned index) {
+    const auto keeps_others = [&](llvm::User* user) {
+      auto* select = llvm::dyn_cast<llvm::SelectInst>(user);
+      if (select == nullptr || select->getParent() != first.getParent() || select->getTrueValue() != word ||
+          select->getCondition() != load.access().active.value) {
+        return false;
+      }
+      const auto* old = llvm::dyn_cast<llvm::Instruction>(select->getFalseValue());
+      return old == nullptr || old->getParent() != first.getParent() || old->comesBefore(&first);
+    };
+    const auto found = llvm::find_if(word->users(), keeps_others);
+    if (found == word->user_end() || kept[index] != nullptr) return;
+    auto* select = llvm::cast<llvm::SelectInst>(*found);
+    kept[index] = select->getFalseValue();
+    select->replaceAllUsesWith(word);
+    select->eraseFromParent();
+  };
+  if (kind.dwords() == 1) take(load.call, 0);
+  for (llvm::User* user : load.call->users()) {
+    if (auto* word = llvm::dyn_cast<llvm::ExtractValueInst>(user)) take(word, word->getIndices()[0]);
   }
-  return results;
-}
-
-/// Each qword is one access in the lanes where `is_whole` holds of it, whatever the other lanes need.
-template <class Whole, class IsWhole, class Perform>
-ir::Values by_qwords(const Whole& whole, IsWhole is_whole, Perform perform) {
-  ir::Values results;
-  for (unsigned offset = 0; offset < whole.kind.bytes; offset += 8) {
-    const Bit lanes = is_whole(slice(whole, offset, 8));
-    const ir::Values together = perform(slice(whole, offset, 8, lanes));
-    const ir::Values apart = by_dwords(slice(whole, offset, 8, ~lanes), perform);
-    for (size_t i = 0; i < together.size(); ++i) results.push_back(ir::select(lanes.value, together[i], apart[i]));
-  }
-  return results;
+  std::ranges::replace(kept, nullptr, U32(0).value);
+  return llvm::all_of(kept, [](ir::Value word) { return ir::known(word) == 0; }) ? ir::Values{} : kept;
 }
 
 }  // namespace
 
-WarpMemoryLowering::WarpMemoryLowering(Warp& warp, const Primitives& primitives, llvm::Value* workspace)
-    : warp_(warp), congruence_(warp.builder.function, primitives, warp.layout), ranges_(warp, workspace), ptx_(warp) {}
+WarpMemoryLowering::WarpMemoryLowering(Warp& warp, const Source& source, const Primitives& primitives,
+                                       llvm::Value* workspace)
+    : warp_(warp),
+      congruence_(source, primitives, warp.layout),
+      origins_(source, primitives, congruence_),
+      kernel_{source, warp, congruence_, origins_, workspace},
+      ptx_(warp),
+      pieces_(warp, ptx_, source) {}
 
-bool WarpMemoryLowering::is_aligned(const Access& access, unsigned unit) const {
-  return llvm::all_of(std::array{access.base.value, access.displacement.value, access.offset},
-                      [&](ir::Value term) { return congruence_.of(term).is_multiple_of(unit); });
+unsigned WarpMemoryLowering::alignment_of(const Access& access) const {
+  unsigned alignment = natural_alignment(access.kind);
+  for (ir::Value term : {access.base.value, access.displacement.value, access.offset}) {
+    while (!congruence_.of(term).is_multiple_of(alignment)) alignment /= 2;
+  }
+  return alignment;
 }
 
 bool WarpMemoryLowering::lanes_adjoin(const Access& access) const {
@@ -71,89 +77,110 @@ bool WarpMemoryLowering::lanes_adjoin(const Access& access) const {
          llvm::all_of(terms, [&](ir::Value term) { return congruence_.of(term).first_is_multiple_of(2 * kind.bytes); });
 }
 
-MappedAccess WarpMemoryLowering::locate(const AccessSite& access, bool aligned) {
+AccessSite WarpMemoryLowering::site_of(const Placeholder& call, const ir::Values& kept) const {
+  const Access access = call.access();
   const AccessKind kind = access.kind;
-  const Bit enabled =
-      !kind.bounded
-          ? access.active
-          : access.active & (U32(access.offset) < intrinsic<ir::Function::usub_sat>(access.limit, kind.piece() - 1));
-  const U64 address = kind.space == Space::lds
-                          ? to<U64>(ptx_.lds_address() + low(access.displacement) + U32(access.offset))
-                          : ranges_.translate(access, enabled, aligned);
-  const bool exact = is_aligned(access, -kind.address_mask());
-  return {kind, exact ? address : address & kind.address_mask(), enabled, access.data};
-}
+  AccessSite site{access, call.site.pc, access.active, kind.bytes, kept};
+  if (alignment_of(access) < -kind.address_mask()) site.mask = kind.address_mask();
+  const uint64_t farthest = uint64_t{congruence_.of(access.offset).largest_dword()} + kind.bytes;
+  if (!kind.bounded || farthest <= ir::known(access.limit.value).value_or(0)) return site;
 
-ir::Values WarpMemoryLowering::access(const AccessSite& access) {
-  if (access.kind.writes()) warp_.synchronise();
-  ir::Values results = within_limit(access);
-  if (access.kind.writes()) warp_.synchronise();
-  return results;
-}
-
-ir::Values WarpMemoryLowering::within_limit(const AccessSite& access) {
-  const AccessKind kind = access.kind;
-  const auto in_whole_units = [&](ir::Value value) { return congruence_.of(value).is_multiple_of(kind.bytes); };
-  if (!kind.bounded || kind.dwords() == 1 || kind.atomic()) return whole(access);
-  const auto perform = [&](const AccessSite& part) { return whole(part); };
-  if (kind.bytes == 12) return by_dwords(access, perform);
-  if (in_whole_units(access.offset) && in_whole_units(access.limit.value)) return whole(access);
   const U32 offset(access.offset);
-  const Bit cut = access.active & (offset < access.limit) & (access.limit - offset < kind.bytes);
-  const auto is_inside = [&](const AccessSite& qword) {
-    return offset < intrinsic<ir::Function::usub_sat>(qword.limit, 7);
+  site.enabled = access.active & (offset < intrinsic<ir::Function::usub_sat>(access.limit, kind.piece() - 1));
+  for (ir::Value& word : site.otherwise) word = select(access.active, U32(0), U32(word)).value;
+  const auto in_whole_units = [&](U32 value) {
+    return kind.bytes != 12 && congruence_.of(value.value).is_multiple_of(kind.bytes);
   };
-  return ir::choose((kind.scalar ? cut : warp_.any(cut)).value, [&] { return by_qwords(access, is_inside, perform); },
-                    [&] { return whole(access); }, ir::Odds::nearly_never);
+  if (kind.piece() != kind.bytes && !(in_whole_units(offset) && in_whole_units(access.limit))) {
+    site.wanted = min(access.limit - offset, kind.bytes) & ~3U;
+  }
+  return site;
 }
 
-ir::Values WarpMemoryLowering::whole(const AccessSite& access) {
-  const AccessKind kind = access.kind;
-  if (lanes_adjoin(access)) return both_lanes(locate(access, true));
-  unsigned alignment = std::bit_floor(kind.bytes);
-  while (alignment > -kind.address_mask() && !is_aligned(access, alignment)) alignment /= 2;
-  return in_aligned_parts(locate(access, alignment == kind.bytes), alignment);
+void WarpMemoryLowering::lower(std::span<const Placeholder> calls) {
+  const auto kept =
+      llvm::map_to_vector(calls, [&](const Placeholder& call) { return take_over_selects(call, *calls[0].call); });
+  ir::Values results;
+  insert_before(calls[0].call, [&] {
+    std::vector<AccessSite> batch;
+    for (size_t i = 0; i < calls.size(); ++i) batch.push_back(site_of(calls[i], kept[i]));
+    for (AccessSite& access : batch) {
+      if (access.kind.space == Space::global)
+        llvm::transform(access.data, access.data.begin(), [&](ir::Value word) { return pinned(warp_, word); });
+    }
+    results = perform(batch);
+  });
+  auto next = results.begin();
+  for (const Placeholder& call : calls) {
+    const auto first = std::exchange(next, next + call.site.access.dwords_returned());
+    call.replace_with({first, next});
+  }
 }
 
-// A buffer's GPU address and CUDA's agree in their low bits.
-ir::Values WarpMemoryLowering::in_aligned_parts(const MappedAccess& piece, unsigned alignment) {
-  const AccessKind kind = piece.kind;
-  if (alignment >= kind.bytes) return ptx_.perform(piece);
-  const auto perform = [&](const MappedAccess& part) {
-    return part.kind.bytes == 8 ? ptx_.perform(part) : in_aligned_parts(part, alignment);
+ir::Values WarpMemoryLowering::perform(std::span<const AccessSite> batch) {
+  std::optional<RangeCheck> range;
+  if (batch[0].kind.space == Space::global) range.emplace(kernel_, batch);
+  const auto certain_alignment = [&](const AccessSite& access) {
+    return std::max<unsigned>(alignment_of(access), -access.mask);
   };
-  if (kind.bytes == 12) return by_dwords(piece, perform);
-  const auto smaller = [&] {
-    if (kind.dwords() == 1) return by_bytes(piece);
-    return by_qwords(piece, [](const MappedAccess& qword) { return (low(qword.address) & 7) == 0; }, perform);
+
+  Bit is_awkward = false;
+  for (const AccessSite& access : batch) {
+    const unsigned natural = natural_alignment(access.kind);
+    // A buffer's GPU address and CUDA's agree in their low bits.
+    const U32 skew = low(address_of(access)) & static_cast<uint32_t>((natural - 1) & access.mask);
+    if (certain_alignment(access) < natural) is_awkward = is_awkward | (access.active & (skew != 0));
+    if (!ir::known(access.wanted.value)) {
+      is_awkward = is_awkward | (access.active & (access.limit - 1 - U32(access.offset) < access.kind.bytes - 1));
+    }
+  }
+
+  const auto each = [&](auto lower) {
+    ir::Values results;
+    for (const auto& [i, access] : llvm::enumerate(batch)) {
+      const U64 address =
+          range ? range->host_address(i) : to<U64>(ptx_.lds_address() + low(address_of(access))) & access.mask;
+      if (access.kind.writes()) warp_.synchronise();
+      llvm::append_range(results,
+                         lower(access, {access.kind, access.kind.scalar ? address : U64(ir::spread(address.value)),
+                                        access.enabled, access.data, access.otherwise}));
+      if (access.kind.writes()) warp_.synchronise();
+    }
+    return results;
   };
-  const Bit awkward = piece.enabled & ((low(piece.address) & (kind.bytes - 1)) != 0);
-  return ir::choose((kind.scalar ? awkward : warp_.any(awkward)).value, smaller, [&] { return ptx_.perform(piece); },
-                    ir::Odds::nearly_never);
+  const auto all_whole = [&] {
+    return each([&](const AccessSite& access, const MappedAccess& piece) { return whole(access, piece); });
+  };
+  const auto in_pieces = [&] {
+    if (range) range->leave_if_at_fault();
+    ir::Values results = each([&](const AccessSite& access, const MappedAccess& piece) {
+      return pieces_.perform(piece, certain_alignment(access), access.wanted);
+    });
+    warp_.synchronise();  // Without this, ptxas lets the threads part at the last predicate.
+    return results;
+  };
+  const Bit is_suspect = range ? range->is_suspect() : false;
+  if (ir::known(is_awkward.value) != 0) {
+    return ir::choose(in_any_lane(warp_, is_suspect | is_awkward).value, in_pieces, all_whole, ir::Odds::nearly_never);
+  }
+  const auto leave = [&] { range->is_exact() ? range->report_fault() : range->leave_if_at_fault(); };
+  ir::when(in_any_lane(warp_, is_suspect).value, leave, ir::Odds::nearly_never);
+  return all_whole();
 }
 
-ir::Values WarpMemoryLowering::both_lanes(const MappedAccess& piece) {
+ir::Values WarpMemoryLowering::whole(const AccessSite& access, const MappedAccess& piece) {
+  if (!lanes_adjoin(access)) return pieces_.perform(piece, natural_alignment(piece.kind), piece.kind.bytes);
   MappedAccess joined{piece.kind, warp_.split(piece.address)[0], warp_.split(piece.enabled)[0], {}};
   joined.kind.bytes *= lanes_per_thread;
   for (unsigned part = 0; part < lanes_per_thread; ++part) {
     for (ir::Value word : piece.data) joined.data.push_back(warp_.split(U32(word))[part].value);
+    for (ir::Value word : piece.otherwise) joined.otherwise.push_back(warp_.split(U32(ir::spread(word)))[part].value);
   }
   ir::Values words = ptx_.instruction(joined);
   const unsigned dwords = piece.kind.dwords_returned();
   for (unsigned i = 0; i < dwords; ++i) words[i] = warp_.merge<U32>({U32(words[i]), U32(words[dwords + i])}).value;
   words.resize(dwords);
   return words;
-}
-
-ir::Values WarpMemoryLowering::by_bytes(const MappedAccess& piece) {
-  U32 loaded = 0;
-  for (unsigned i = 0; i < piece.kind.bytes; ++i) {
-    MappedAccess byte{piece.kind, piece.address + i, piece.enabled, {}};
-    byte.kind.bytes = 1;
-    if (piece.kind.writes()) byte.data = {(U32(piece.data[0]) >> 8 * i).value};
-    for (ir::Value result : ptx_.perform(byte)) loaded = loaded | U32(result) << 8 * i;
-  }
-  return piece.kind.writes() ? ir::Values{} : ir::Values{loaded.value};
 }
 
 }  // namespace gcnkit::cuda

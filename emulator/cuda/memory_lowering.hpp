@@ -1,41 +1,43 @@
 #pragma once
 
-#include "emulator/cuda/congruence.hpp"
-#include "emulator/cuda/ptx_access.hpp"
+#include <span>
+
+#include "emulator/cuda/pieces.hpp"
 #include "emulator/cuda/range_check.hpp"
+#include "emulator/lifter/placeholder.hpp"
 
 namespace gcnkit::cuda {
 
-/// An access is one predicated PTX instruction a lane, after a test that leaves the kernel if a lane is not mapped.
-/// One that may be misaligned, or cut by its limit, has a second form in smaller pieces, which still keeps each aligned
-/// qword whole.
+/// Lowers a batch of accesses. One vote asks whether any lane of any of them is out of the ordinary: at fault,
+/// misaligned, or cut by its limit. If none is, each access is one predicated PTX instruction a lane. Otherwise the
+/// warp leaves the kernel, or takes a second form of the batch, in pieces.
 ///
-/// There are no calls that return and no branches on which threads differ: either would cost ptxas its knowledge
-/// that the warp stays together, and with it the uniform registers.
+/// There are no branches on which threads differ. They would cost ptxas its knowledge that the warp stays together, and
+/// with it the uniform registers.
 class WarpMemoryLowering {
  public:
-  WarpMemoryLowering(Warp& warp, const lifter::Primitives& primitives, llvm::Value* workspace);
+  WarpMemoryLowering(Warp& warp, const lifter::Source& source, const lifter::Primitives& primitives,
+                     llvm::Value* workspace);
 
-  lifter::ir::Values access(const AccessSite& access);
+  /// Replaces calls that follow each other. They are in one space, and none needs another's result.
+  void lower(std::span<const lifter::Placeholder> calls);
 
  private:
-  bool is_aligned(const lifter::Access& access, unsigned unit) const;
+  AccessSite site_of(const lifter::Placeholder& call, const lifter::ir::Values& kept) const;
+  /// Returns the results of all, in order.
+  lifter::ir::Values perform(std::span<const AccessSite> batch);
+  /// The largest power of two, up to what PTX needs, that the address is known to be a multiple of.
+  unsigned alignment_of(const lifter::Access& access) const;
   /// Whether a thread's two lanes always lie side by side, aligned as one, and are both on or both off.
   bool lanes_adjoin(const lifter::Access& access) const;
-  /// `aligned` says that each active lane starts at a multiple of its size.
-  MappedAccess locate(const AccessSite& access, bool aligned);
-  lifter::ir::Values within_limit(const AccessSite& access);
-  /// Performs an access that its limit does not cut.
-  lifter::ir::Values whole(const AccessSite& access);
-  /// `alignment` is what is certain of the addresses.
-  lifter::ir::Values in_aligned_parts(const MappedAccess& piece, unsigned alignment);
-  lifter::ir::Values both_lanes(const MappedAccess& piece);
-  lifter::ir::Values by_bytes(const MappedAccess& piece);
+  lifter::ir::Values whole(const AccessSite& access, const MappedAccess& piece);
 
   Warp& warp_;
-  CongruenceAnalysis congruence_;
-  RangeCheck ranges_;
+  const CongruenceAnalysis congruence_;
+  const Origins origins_;
+  const CheckedKernel kernel_;
   PtxAccess ptx_;
+  Pieces pieces_;
 };
 
 }  // namespace gcnkit::cuda

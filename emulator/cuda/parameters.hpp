@@ -18,16 +18,19 @@ struct Divisor {
   uint32_t value;
 };
 
-/// What lies after the address in a pointer argument. As a parameter it costs the kernel no register and no lookup.
+/// The buffer that a pointer argument starts. As a parameter it costs the kernel no register and no lookup.
 struct Pointee {
-  /// Leaves 32 bits room for a sign and a displacement. Accesses further on are looked up.
-  static constexpr uint32_t most_displacement = 1 << 20, most_bytes = (1U << 31) - most_displacement;
+  /// Between them, these keep a 32-bit index and its constants from wrapping. A buffer of more bytes is *large*.
+  static constexpr uint32_t most_displacement = 1 << 20, most_bytes = (1U << 31) - 16 * most_displacement;
 
   uint64_t backing;  ///< CUDA's address
-  uint32_t bytes;
+  uint64_t bytes;
 };
 
-/// A compiled kernel's one parameter. Blocks are numbered along x alone, since CUDA's y and z end at 65,535.
+/// Those of the first pointer arguments.
+using Pointees = std::array<Pointee, 16>;
+
+/// A compiled kernel's one parameter.
 struct Parameters {
   uint64_t workspace;
   uint64_t entry_address;
@@ -35,9 +38,9 @@ struct Parameters {
   uint64_t scratch_address;
   uint32_t scratch_bytes_per_wave;
   uint32_t scratch_slots;  ///< for a workgroup each, or 0 if every workgroup has its own
-  Divisor columns;         ///< of workgroups
+  Divisor columns;         ///< of workgroups, if the grid is launched as one row, and otherwise 0
   Divisor rows;
-  std::array<Pointee, 16> pointees;  ///< of the first pointer arguments
+  Pointees pointees;
   std::array<uint32_t, 3> grid_size;
   detail::UserSgprs user_sgprs;
 
@@ -46,14 +49,14 @@ struct Parameters {
 };
 
 /// The offsets of the arguments that have a Pointee.
-inline std::vector<uint32_t> pointer_offsets(const KernelInfo& kernel) {
-  std::vector<uint32_t> offsets;
-  for (const ArgumentInfo& argument : kernel.arguments) {
-    const bool fits = argument.offset <= lifter::inline_argument_bytes - sizeof(uint64_t) &&
-                      offsets.size() < std::tuple_size_v<decltype(Parameters::pointees)>;
-    if (argument.kind == ArgumentInfo::Kind::buffer && fits) offsets.push_back(argument.offset);
-  }
-  return offsets;
+std::vector<uint32_t> pointer_offsets(const KernelInfo& kernel);
+
+lifter::ir::Value load_parameter(lifter::ir::Type type, size_t offset);
+
+/// A field of the Parameters, in the current Builder's kernel.
+template <class V>
+V parameter(size_t offset) {
+  return V(load_parameter(lifter::type_of<typename V::Scalar>(), offset));
 }
 
 }  // namespace gcnkit::cuda

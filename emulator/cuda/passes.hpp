@@ -6,15 +6,23 @@
 
 namespace gcnkit::cuda {
 
+/// Removes the branches past short code that does nothing without lanes.
+void remove_short_skips(const lifter::Primitives& primitives);
+
+/// Unrolls short loops, and keeps one poll in each. The function must be in loop-closed SSA form.
+void unroll_short_loops(const lifter::Primitives& primitives);
+
 /// Replaces each Primitive::matrix, with the tensor cores' instructions if the GPU and the product allow.
 void lower_matrices(lifter::Translation& translation, const lifter::Source& source, int compute_capability);
+
+/// Makes neighbours of the global accesses that can share a range check.
+void batch_accesses(const lifter::Source& source, const lifter::Primitives& primitives);
 
 /// Replaces the primitives with warp operations, PTX, and calls into the device library.
 void lower_primitives(lifter::Translation& translation, const lifter::Source& source);
 
-/// The test of a lane against its likely buffer stays a call until LLVM has simplified the distance between them,
-/// which is mostly a scaled index. This replaces the calls with comparisons of 32 bits.
-void expand_buffer_tests();
+/// Takes the place of the lifter's pass `flushes` where FloatMode::by_instruction holds.
+void flush_in_instructions();
 
 /// Where denormals are flushed, LLVM negates with an XOR, which ptxas cannot fold into the arithmetic that follows.
 void keep_sign_modifiers();

@@ -46,8 +46,7 @@ std::pair<std::string, std::string> data_of(AccessKind kind) {
   return {fmt::format("u{}", 8 * kind.bytes), kind.writes() ? "$2" : "$0"};
 }
 
-/// The operands are the outputs, the predicate, the address, what is sent, and zeros for the outputs of a lane that is
-/// off.
+/// The operands are the outputs, the predicate, the address, what is sent, and the outputs of a lane that is off.
 std::string instruction_text(AccessKind kind, unsigned outputs, unsigned sent) {
   const bool lds = kind.space == Space::lds;
   const char* space = lds ? "shared" : "global";
@@ -77,11 +76,11 @@ std::string with_dwords_paired(AccessKind kind, const std::string& instruction) 
 }  // namespace
 
 PtxAccess::PtxAccess(Warp& warp)
-    : warp_(warp),
-      builder_(warp.builder),
-      lds_(new llvm::GlobalVariable(*builder_.function.getParent(), llvm::ArrayType::get(builder_.getInt8Ty(), 0),
-                                    false, llvm::GlobalValue::ExternalLinkage, nullptr, "lds", nullptr,
-                                    llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED)) {
+    : warp_(warp), builder_(warp.builder), lds_(builder_.function.getParent()->getNamedGlobal("lds")) {
+  if (lds_ != nullptr) return;
+  lds_ = new llvm::GlobalVariable(*builder_.function.getParent(), llvm::ArrayType::get(builder_.getInt8Ty(), 0), false,
+                                  llvm::GlobalValue::ExternalLinkage, nullptr, "lds", nullptr,
+                                  llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
   lds_->setAlignment(llvm::Align(16));
 }
 
@@ -91,12 +90,13 @@ ir::Values PtxAccess::perform(const MappedAccess& piece) {
   const AccessKind kind = piece.kind;
   // One thread performs a scalar atomic for all.
   const bool once = kind.scalar && kind.atomic();
-  ir::Values operands = piece.data;
+  ir::Values operands = kind.writes() ? piece.data : piece.otherwise;
   operands.insert(
       operands.begin(),
       {piece.address.value, (once ? piece.enabled & (warp_.split(warp_.lane_id())[0] == 0) : piece.enabled).value});
   ir::Values results = warp_.for_each_part(operands, [&](const ir::Values& part) {
-    const MappedAccess own{kind, U64(part[0]), Bit(part[1]), ir::Values(part.begin() + 2, part.end())};
+    MappedAccess own{kind, U64(part[0]), Bit(part[1]), {}};
+    (kind.writes() ? own.data : own.otherwise).assign(part.begin() + 2, part.end());
     return kind.atomic() && atomic_name(kind) == nullptr ? by_compare_swap(own) : instruction(own);
   });
   // The shuffle also shows ptxas that what another wave may be changing is the same in every thread.
@@ -124,7 +124,7 @@ ir::Values PtxAccess::by_compare_swap(const MappedAccess& piece) {
 }
 
 ir::Values PtxAccess::instruction(const MappedAccess& piece) {
-  const auto& [kind, address, enabled, data] = piece;
+  const auto& [kind, address, enabled, data, otherwise] = piece;
   const bool lds = kind.space == Space::lds;
   const bool pairs = kind.atomic() && kind.bytes == 8;
   ir::Values sent;
@@ -144,7 +144,7 @@ ir::Values PtxAccess::instruction(const MappedAccess& piece) {
   llvm::append_range(operands, sent);
   for (unsigned i = 0; i < outputs; ++i) {
     constraints.push_back(std::to_string(i));
-    operands.push_back(llvm::Constant::getNullValue(word));
+    operands.push_back(otherwise.empty() ? llvm::Constant::getNullValue(word) : otherwise[i]);
   }
   llvm::Type* result = outputs == 0   ? builder_.getVoidTy()
                        : outputs == 1 ? word

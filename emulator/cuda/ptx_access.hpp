@@ -11,6 +11,7 @@ struct MappedAccess {
   lifter::U64 address;  ///< CUDA's own
   lifter::Bit enabled;
   lifter::ir::Values data;
+  lifter::ir::Values otherwise{};  ///< what a load of dwords gives the other lanes, if that is not 0
 };
 
 class PtxAccess {

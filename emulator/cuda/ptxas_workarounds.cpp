@@ -72,9 +72,24 @@ void guard_negated_sources(llvm::MinMaxIntrinsic& extremum) {
   }
 }
 
+/// ptxas takes quadratic time in the length of a block, and an exit that is never taken ends one.
+void shorten(llvm::BasicBlock& block) {
+  constexpr unsigned longest = 1000;
+  lifter::Builder& builder = lifter::Builder::current();
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(), {builder.getInt32Ty()}, false);
+  auto* exit = llvm::InlineAsm::get(type, "{ .reg .pred never; setp.ne.u32 never, $0, 0; @never exit; }", "r", true);
+  unsigned length = 0;
+  for (llvm::Instruction& each : llvm::make_range(block.getFirstInsertionPt(), block.end())) {
+    if (++length % longest != 0) continue;
+    builder.SetInsertPoint(&each);
+    builder.CreateCall(exit, unknown_zero(32));
+  }
+}
+
 }  // namespace
 
 void work_around_ptxas_faults() {
+  llvm::for_each(lifter::Builder::current().function, shorten);
   for (llvm::Instruction& each : llvm::instructions(lifter::Builder::current().function)) {
     if (llvm::isa<llvm::TruncInst>(each) && (each.getType()->isIntegerTy(16) || each.getType()->isIntegerTy(8)) &&
         each.getOperand(0)->getType()->getScalarSizeInBits() >= 32) {

@@ -2,55 +2,37 @@
 
 #include <bit>
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/PatternMatch.h>
 
 #include "emulator/cuda/codegen.hpp"
 #include "emulator/cuda/parameters.hpp"
-#include "emulator/cuda/passes.hpp"
 
 namespace gcnkit::cuda {
 namespace {
 
 using namespace lifter;
 
-U64 widened(ir::Value offset) { return U64(ir::convert(ir::Convert::zext, offset, ir::Type::i64)); }
-
-constexpr const char* buffer_test_name = "gcn_may_be_outside";
-
-ir::Values call_buffer_test(const ir::Values& distance_and_places) {
-  Builder& builder = Builder::current();
-  llvm::FunctionCallee test = builder.function.getParent()->getOrInsertFunction(
-      buffer_test_name, builder.getInt1Ty(), builder.getInt64Ty(), builder.getInt32Ty());
-  make_pure(*llvm::cast<llvm::Function>(test.getCallee()));
-  return {builder.CreateCall(test, distance_and_places)};
+bool is_small(uint64_t displacement) {
+  return displacement + Pointee::most_displacement <= uint64_t{2} * Pointee::most_displacement;
 }
 
-/// The result is true at least where the distance is not below `places`, which is at most Pointee::most_bytes.
-Bit may_be_outside(ir::Value distance, U32 places) {
-  using namespace llvm::PatternMatch;
-  ir::Value index = distance;
-  ir::Value inner = nullptr;
-  uint64_t added = 0;
-  uint64_t shift = 0;
-  if (uint64_t constant = 0; match(index, m_AddLike(m_Value(inner), m_ConstantInt(constant)))) {
-    std::tie(index, added) = std::pair(inner, constant);
-  }
-  if (uint64_t constant = 0; match(index, m_Shl(m_Value(inner), m_ConstantInt(constant)))) {
-    std::tie(index, shift) = std::pair(inner, constant);
-  }
-  const auto displacement = static_cast<int64_t>(added);
-  const bool is_small = shift < 16 && added + Pointee::most_displacement < uint64_t{2} * Pointee::most_displacement;
-  if (!is_small || !match(index, m_ZExtOrSExt(m_Value(inner))) || !inner->getType()->isIntegerTy(32)) {
-    return (high(U64(distance)) != 0) | (low(U64(distance)) >= places);
-  }
-  const uint32_t unit = 1U << shift;
-  const U32 units =
-      (intrinsic<ir::Function::usub_sat>(places, displacement >= 0 ? added : added % unit) + (unit - 1)) >> shift;
-  return (displacement >= 0 ? U32(inner) : U32(inner) + (displacement >> shift)) >= units;
+/// The one term of an address that is a scaled 32-bit index and nothing else.
+const Term* only_index(const Address& address) {
+  if (address.scalars.size() + (address.lanes ? 1 : 0) != 1 || address.constant != 0) return nullptr;
+  const Term& term = address.lanes ? *address.lanes : address.scalars[0];
+  const bool scales = std::has_single_bit(term.factor) && term.factor <= 256;
+  return scales && term.value->getType()->isIntOrIntVectorTy(32) ? &term : nullptr;
 }
+
+/// From the base.
+U64 distance_of(const Access& access) { return access.displacement + Term{access.offset}.emit(); }
 
 }  // namespace
+
+U64 address_of(const Access& access) { return access.base + distance_of(access); }
+
+Bit in_any_lane(Warp& warp, Bit lanes) { return ir::is_vector(lanes.value) ? warp.any(lanes) : lanes; }
 
 Window window_around(U64 address) {
   Builder& builder = Builder::current();
@@ -60,78 +42,238 @@ Window window_around(U64 address) {
     llvm::Value* at = builder.CreateGEP(builder.getInt8Ty(), table, (slot * sizeof(BufferSlot) + offset).value);
     return U64(builder.load_constant(builder.getInt64Ty(), at));
   };
-  const U64 offset = (address & ((uint64_t{1} << slot_bits) - 1)) - slot_lead;
-  const U64 size = field(offsetof(BufferSlot, size));
-  return {field(offsetof(BufferSlot, backing)) + offset, offset, size - offset};
+  const U64 backing = field(offsetof(BufferSlot, backing));
+  const U64 offset = offset_in_buffer(address, backing);
+  return {backing + offset, offset, field(offsetof(BufferSlot, size)) - offset};
 }
 
-void RangeCheck::report_wild(const AccessSite& access, Bit wild) {
-  const U64 address = access.base + access.displacement + widened(access.offset);
-  const Warp::Pair<U64> addresses = warp_.split(U64(ir::spread(address.value)));
-  const Warp::Pair<U32> ids = warp_.split(select(wild, warp_.lane_id(), wave_size));
-  warp_.call("gcn_wild_address", {workspace_, I32(access.pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value,
-                                  ids[0].value, addresses[0].value, ids[1].value, addresses[1].value});
-  warp_.builder.CreateUnreachable();
-  warp_.builder.SetInsertPoint(warp_.builder.new_block());
+RangeCheck::RangeCheck(const CheckedKernel& kernel, std::span<const AccessSite> batch) : kernel_(kernel) {
+  for (const AccessSite& access : batch) add(access);
+  for (Cluster& cluster : clusters_) place(cluster);
+  is_at_fault_unbounded_ = test(false);
+  is_suspect_ = is_at_fault_unbounded_ | test(true);
 }
 
-void RangeCheck::check_mapped(const AccessSite& access, const Window& window, Bit enabled, bool aligned) {
-  const AccessKind kind = access.kind;
-  const uint64_t mask = kind.address_mask();
-  const U64 size = window.below + window.above;
-  const U64 first = kind.wide ? window.below : window.below + access.displacement;
-  const auto leave_if = [&](Bit wild) {
-    ir::when((kind.scalar ? wild : warp_.any(wild)).value, [&] { report_wild(access, wild); }, ir::Odds::nearly_never);
+RangeCheck::Cluster RangeCheck::alone(Member& member) const {
+  const AccessSite& access = *member.access;
+  int64_t& displacement = member.displacement;
+  const Origins& origins = kernel_.origins;
+  Cluster own{.first = &access, .common = Address::of(access)};
+  Address& common = own.common;
+  const Origin origin =
+      origins.of(access.base.value) + origins.of(access.displacement.value) + origins.of(access.offset);
+  if (origin.kind == Origin::Kind::pointer) own.argument = origin.argument;
+  const auto pointer = llvm::find_if(
+      common.scalars, [&](const Term& term) { return term.factor == 1 && origins.as_argument(term.value); });
+  own.is_relative = pointee_of(own) && pointer != common.scalars.end();
+  if (own.is_relative) common.scalars.erase(pointer);
+
+  const bool is_displaced = is_small(common.constant) && (common.constant & ~access.mask) == 0;
+  own.lowest = displacement = static_cast<int64_t>(is_displaced ? std::exchange(common.constant, 0) : 0);
+  own.by_index = own.is_relative && !kernel_.source.shape.has_large_buffer && !access.kind.bounded &&
+                 ~access.mask == 0 && only_index(common) != nullptr;
+  if (own.by_index) {
+    Term& index = common.lanes ? *common.lanes : common.scalars[0];
+    const auto factor = static_cast<int64_t>(index.factor);
+    const auto [rest, added] = split_constant(index.value, kernel_.congruence);
+    index.value = rest;
+    member.added = added;
+    // An unsigned index of -1 is huge, and a displacement must not bring it round to 0.
+    own.lowest = (added * factor + (index.is_signed ? displacement : std::min<int64_t>(displacement, 0))) & -factor;
+    displacement += added * factor;
+  }
+  own.ends = {{access.enabled.value, displacement + access.kind.bytes}};
+  return own;
+}
+
+// Under a narrower mask an access may only lengthen the span, or its lanes would answer for where the others start.
+void RangeCheck::add(const AccessSite& access) {
+  Member& member = members_.emplace_back(Member{&access});
+  const Cluster own = alone(member);
+  const SpanEnd end = own.ends[0];
+  const auto fits = [&](const Cluster& other) {
+    const auto shared = [](const Cluster& each) {
+      return std::tie(each.common, each.argument, each.is_relative, each.by_index, each.first->mask);
+    };
+    ir::Value lanes = other.ends[0].lanes;
+    return !access.kind.bounded && !other.first->kind.bounded && shared(own) == shared(other) &&
+           is_small(own.lowest - other.lowest) &&
+           (end.lanes == lanes || (own.lowest >= other.lowest && ir::is_subset(end.lanes, lanes)));
   };
-  if (!kind.bounded) {
-    const U64 start = kind.wide ? first : first + widened(access.offset);
-    return leave_if(enabled & (aligned ? (start | (kind.bytes - 1)) >= size
-                                       : (start >= size) | ((start & mask) + (kind.bytes - 1) >= size)));
-  }
-  // A descriptor seldom changes, and nearly always lies within its buffer. That settles it ahead of any loop.
-  const auto as_offset = [&](U64 place) { return low(as<U64>(min(max(as<I64>(place - first), 0), UINT32_MAX))); };
-  const U32 lowest = as_offset(0);
-  const U32 end = as_offset(size & mask);
-  const auto check_lanes = [&] {
-    const U32 last = kind.bytes - static_cast<uint32_t>(-mask);
-    leave_if(enabled & (U32(access.offset) - lowest >= intrinsic<ir::Function::usub_sat>(end - lowest, last)));
+  member.cluster = llvm::find_if(clusters_, fits) - clusters_.begin();
+  if (member.cluster == clusters_.size()) return clusters_.push_back(own);
+  Cluster& cluster = clusters_[member.cluster];
+  cluster.lowest = std::min(cluster.lowest, own.lowest);
+  const auto same = llvm::find_if(cluster.ends, [&](const SpanEnd& each) { return each.lanes == end.lanes; });
+  if (same == cluster.ends.end()) return cluster.ends.push_back(end);
+  same->end = std::max(same->end, end.end);
+}
+
+/// A descriptor seldom changes, and mostly lies within its buffer, which settles all its lanes ahead of any loop. But
+/// a constant limit tends to mean that the kernel wants none.
+bool RangeCheck::trusts_descriptor(const AccessSite& access) const {
+  return access.kind.bounded && !ir::known(access.limit.value);
+}
+
+/// Where the cluster's Pointee lies in the Parameters.
+std::optional<size_t> RangeCheck::pointee_of(const Cluster& cluster) const {
+  if (!cluster.argument || kernel_.source.shape.buffers_repeat) return {};
+  const std::vector<uint32_t> offsets = pointer_offsets(*kernel_.source.program.kernel);
+  const auto found = llvm::find(offsets, *cluster.argument);
+  if (found == offsets.end()) return {};
+  return offsetof(Parameters, pointees) + (found - offsets.begin()) * sizeof(Pointee);
+}
+
+RangeCheck::Extent RangeCheck::buffer_of(const Cluster& cluster) const {
+  const AccessSite& access = *cluster.first;
+  const auto from = [](U64 address, const Window& window) {
+    return Extent{address - window.below, window.host - window.below, window.below + window.above};
   };
-  ir::when(((lowest != 0) | (end < access.limit)).value, check_lanes, ir::Odds::nearly_never);
-}
-
-U64 RangeCheck::look_up(const AccessSite& access, Bit enabled, bool aligned) {
-  if (!access.kind.wide) {
-    check_mapped(access, *access.window, enabled, aligned);
-    return access.window->host + access.displacement + widened(access.offset);
+  if (cluster.argument) {
+    const U64 start = join(0, parameter<U32>(offsetof(Parameters, arguments) + *cluster.argument + 4));
+    const auto pointee = pointee_of(cluster);
+    if (!pointee) return from(start, window_around(start));
+    const size_t bytes = *pointee + offsetof(Pointee, bytes);
+    return {start, parameter<U64>(*pointee + offsetof(Pointee, backing)),
+            kernel_.source.shape.has_large_buffer ? parameter<U64>(bytes) : to<U64>(parameter<U32>(bytes))};
   }
-  const ir::Values found =
-      warp_.for_each_part({(U64(access.offset) + access.displacement).value},
-                          [](const ir::Values& part) { return window_around(U64(part[0])).values(); });
-  check_mapped(access, {U64(found[0]), U64(found[1]), U64(found[2])}, enabled, aligned);
-  return U64(found[0]);
+  if (access.window) return from(access.base, *access.window);
+  const Address& common = cluster.common;
+  const auto is_index = [&](const Term& term) { return kernel_.origins.of(term.value).kind == Origin::Kind::index; };
+  const bool is_indexed = common.lanes && is_index(*common.lanes) && is_small(common.lanes->factor) &&
+                          !llvm::all_of(common.scalars, is_index);
+  const U64 address =
+      common.emit_scalars() + common.constant + (common.lanes && !is_indexed ? common.lanes->emit() : 0);
+  const ir::Values found = kernel_.warp.for_each_part(
+      {address.value}, [](const ir::Values& part) { return window_around(U64(part[0])).values(); });
+  return from(address, {U64(found[0]), U64(found[1]), U64(found[2])});
 }
 
-U64 RangeCheck::translate(const AccessSite& access, Bit enabled, bool aligned) {
-  if (!access.likely_buffer) return look_up(access, enabled, aligned);
-  const LikelyBuffer& buffer = *access.likely_buffer;
-  const U64 distance = access.base + widened(access.offset) - buffer.address + access.displacement;
-  const U32 places = intrinsic<ir::Function::usub_sat>(buffer.bytes, access.kind.bytes - 1);
-  const Bit outside = enabled & Bit(warp_.for_each_part({distance.value, places.value}, call_buffer_test)[0]);
-  return branch(
-      access.kind.scalar ? outside : warp_.any(outside), [&] { return look_up(access, enabled, aligned); },
-      [&] { return buffer.backing + distance; }, ir::Odds::nearly_never);
-}
-
-void expand_buffer_tests() {
-  Builder& builder = Builder::current();
-  llvm::Function* test = builder.function.getParent()->getFunction(buffer_test_name);
-  if (test == nullptr) return;
-  for (llvm::User* user : llvm::make_early_inc_range(test->users())) {
-    auto* call = llvm::cast<llvm::CallInst>(user);
-    builder.SetInsertPoint(call);
-    call->replaceAllUsesWith(may_be_outside(call->getArgOperand(0), U32(call->getArgOperand(1))).value);
-    call->eraseFromParent();
+void RangeCheck::place(Cluster& cluster) const {
+  const Address& common = cluster.common;
+  cluster.buffer = buffer_of(cluster);
+  if (cluster.by_index) {
+    const Term& index = *only_index(common);
+    cluster.position =
+        (U32(index.value) + static_cast<uint32_t>(cluster.lowest / static_cast<int64_t>(index.factor))).value;
+    return;
   }
+  const U64 start = cluster.is_relative ? 0 : cluster.buffer.start;
+  const U64 scalars = common.emit_scalars() + (common.constant + cluster.lowest);
+  const U64 lanes = common.lanes ? common.lanes->emit() : 0;
+  const U64 sum = (lanes + scalars) & cluster.first->mask;
+  if (pointee_of(cluster)) {  // Its start has no low half.
+    cluster.position = (cluster.is_relative ? sum : join(low(sum), high(sum) - high(start))).value;
+  } else {
+    cluster.position = (~cluster.first->mask != 0 ? sum - start : lanes + (scalars - start)).value;
+  }
+}
+
+Bit RangeCheck::is_outside(const Cluster& cluster, int64_t end) const {
+  const int64_t span = end - cluster.lowest;
+  const U64 bytes = cluster.buffer.bytes;
+  const auto places = [&](int64_t unit) {
+    return as<U32>(max(as<I32>(low(bytes)) + static_cast<int32_t>(unit - span), 0));
+  };
+  if (cluster.by_index) {
+    const uint64_t unit = only_index(cluster.common)->factor;
+    return U32(cluster.position) >=
+           (std::cmp_greater_equal(unit, span) ? low(bytes) + static_cast<uint32_t>(unit - span)
+                                               : places(static_cast<int64_t>(unit))) >>
+           std::countr_zero(unit);
+  }
+  const U64 position(cluster.position);
+  if (has_small_buffer(cluster))
+    return (end == cluster.ends[0].end ? high(position) != 0 : false) | (low(position) >= places(1));
+  return position >= intrinsic<ir::Function::usub_sat>(bytes, span - 1);
+}
+
+bool RangeCheck::has_small_buffer(const Cluster& cluster) const {
+  return pointee_of(cluster) && !kernel_.source.shape.has_large_buffer;
+}
+
+/// The quick test of the accesses that have a limit, or of the others. Each mask is applied once.
+Bit RangeCheck::test(bool bounded) const {
+  llvm::MapVector<ir::Value, ir::Value> by_mask;
+  Bit suspect = false;
+  for (const Cluster& cluster : clusters_) {
+    const AccessSite& access = *cluster.first;
+    if (access.kind.bounded != bounded) continue;
+    if (trusts_descriptor(access)) {
+      const U64 size = access.window->below + access.window->above;
+      const U64 first = (access.window->below + access.displacement) & access.mask;
+      suspect = suspect | (first > size) | (size - first < to<U64>(access.limit) + ~access.mask);
+      continue;
+    }
+    for (const auto& [lanes, end] : cluster.ends) {
+      ir::Value& all = by_mask[lanes];
+      all = (all != nullptr ? Bit(all) | is_outside(cluster, end) : is_outside(cluster, end)).value;
+    }
+  }
+  for (const auto& [lanes, outside] : by_mask) suspect = suspect | (Bit(lanes) & Bit(outside));
+  return suspect;
+}
+
+bool RangeCheck::is_exact() const {
+  return llvm::none_of(members_, [&](const Member& each) {
+    return trusts_descriptor(*each.access) || !ir::known(each.access->wanted.value);
+  });
+}
+
+// ptxas moves nothing out of a loop past a shuffle, so a window that is looked up afresh costs the loop no register.
+void RangeCheck::leave_if_at_fault() const {
+  Warp& warp = kernel_.warp;
+  Bit at_fault = is_exact() ? is_suspect_ : is_at_fault_unbounded_;
+  llvm::SmallDenseMap<ir::Value, std::optional<Window>> windows;
+  for (const Member& member : members_) {
+    const AccessSite& access = *member.access;
+    if (!access.kind.bounded || is_exact()) continue;
+    std::optional<Window>& window = windows[access.base.value];
+    if (!window) window = window_around(join(warp.shuffle(low(access.base), 0), warp.shuffle(high(access.base), 0)));
+    const U64 size = window->below + window->above;
+    const U64 position = window->below + distance_of(access) - (address_of(access) & ~access.mask);
+    at_fault = at_fault | (access.enabled & ((position > size) | (size - position < to<U64>(access.wanted))));
+  }
+  ir::when(in_any_lane(warp, at_fault).value, [&] { report_fault(); }, ir::Odds::nearly_never);
+}
+
+/// This is made from the position, which is alive anyway.
+U64 RangeCheck::address_at_fault(const Member& member) const {
+  const Cluster& cluster = clusters_[member.cluster];
+  if (trusts_descriptor(*member.access) || ~member.access->mask != 0) return address_of(*member.access);
+  if (!cluster.by_index) return cluster.buffer.start + U64(cluster.position) + (member.displacement - cluster.lowest);
+  Term index = *only_index(cluster.common);
+  const auto factor = static_cast<int64_t>(index.factor);
+  index.value = (U32(cluster.position) + static_cast<uint32_t>(member.added - cluster.lowest / factor)).value;
+  return cluster.buffer.start + index.emit() + (member.displacement - member.added * factor);
+}
+
+void RangeCheck::report_fault() const {
+  Warp& warp = kernel_.warp;
+  for (const Member& member : members_) {
+    const AccessSite& access = *member.access;
+    const U32 home = trusts_descriptor(access) ? 0 : high(clusters_[member.cluster].buffer.start);
+    const Warp::Pair<U64> addresses = warp.split(U64(ir::spread(address_at_fault(member).value)));
+    const Warp::Pair<U32> bytes = warp.split(U32(ir::spread(select(access.enabled, access.wanted, 0).value)));
+    warp.call("gcn_leave_if_wild",
+              {kernel_.workspace, I32(access.pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value,
+               (ir::is_vector(home.value) ? 0 : home).value, addresses[0].value, addresses[1].value, bytes[0].value,
+               bytes[1].value});
+  }
+  warp.builder.CreateUnreachable();
+  warp.builder.SetInsertPoint(warp.builder.new_block());
+}
+
+U64 RangeCheck::host_address(size_t access) const {
+  const Member& member = members_[access];
+  const Cluster& cluster = clusters_[member.cluster];
+  const AccessSite& site = *member.access;
+  if (trusts_descriptor(site)) return (site.window->host + site.displacement + Term{site.offset}.emit()) & site.mask;
+  const uint64_t further = member.displacement - cluster.lowest;
+  if (!has_small_buffer(cluster)) return cluster.buffer.backing + U64(cluster.position) + further;
+  const U32 position = cluster.by_index ? U32(cluster.position) : low(U64(cluster.position));
+  return cluster.buffer.backing + to<U64>(position) * (cluster.by_index ? only_index(cluster.common)->factor : 1) +
+         further;
 }
 
 }  // namespace gcnkit::cuda

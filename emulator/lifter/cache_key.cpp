@@ -17,6 +17,7 @@ std::string Source::key() const {
   std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {};", program.processor->name, program.rsrc1, program.rsrc2,
                                 program.rsrc3, shape.group.x, shape.group.y, shape.group.z, shape.whole_groups,
                                 shape.lds_bytes, shape.buffers_repeat);
+  key += shape.has_large_buffer ? "large" : "";
   key += worth_optimising ? "fast" : "quick";
   key += fmt::format("{} {};", static_cast<int>(shape.watch), static_cast<int>(program.sramecc));
   if (shape.exact_mfma) key += "exact;";

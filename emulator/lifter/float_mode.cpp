@@ -47,8 +47,10 @@ FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
            (flush_switch == FlushSwitch::f32_and_f16 ? each.has(Trait::uses_f16, Trait::formatted)
                                                      : each.has(Trait::uses_f64));
   });
-  return {.device_flushes_f32 =
-              !changes && mode::denormals_32.get(at_start) == 0 && mode::round_32.get(at_start) == 0 && others_agree,
+  const bool always_flushes = !changes && mode::denormals_32.get(at_start) == 0 && mode::round_32.get(at_start) == 0;
+  const bool by_instruction = always_flushes && !others_agree && flush_switch == FlushSwitch::f32_and_f16;
+  return {.device_flushes_f32 = (always_flushes && others_agree) || by_instruction,
+          .by_instruction = by_instruction,
           .at_start = at_start,
           .changes = changes,
           .may_skip = source.any_instruction(writes_vskip),
@@ -56,7 +58,8 @@ FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
 }
 
 void FloatMode::apply_to(llvm::Function& function) const {
-  if (device_flushes_f32) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
+  if (!device_flushes_f32) return;
+  function.addFnAttr("denormal-fp-math-f32", by_instruction ? "dynamic,dynamic" : "preserve-sign,preserve-sign");
 }
 
 }  // namespace gcnkit::lifter

@@ -22,6 +22,8 @@ struct FloatMode {
 
   /// Whether the device's arithmetic is set to flush. The lifted code then flushes only what that leaves.
   bool device_flushes_f32 = false;
+  /// It is set so in each instruction apart, since some of the kernel's must keep their denormals. Only PTX can.
+  bool by_instruction = false;
   uint32_t at_start = 0;
   bool changes = false;   ///< Some instruction writes a field other than VSKIP.
   bool may_skip = false;  ///< Some instruction writes VSKIP.

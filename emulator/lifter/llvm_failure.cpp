@@ -37,9 +37,10 @@ thread_local std::stop_token abandonment;
 class AbandoningGate : public llvm::OptPassGate {
  public:
   bool isEnabled() const override { return true; }
-  bool shouldRunPass(llvm::StringRef /*pass*/, llvm::StringRef /*unit*/) const override {
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
     fail_if_abandoned();
-    return true;
+    // NVPTX has no other switch for these two. They take cubic time on a long sum, and a kernel has had them already.
+    return pass != "slsr" && pass != "nary-reassociate";
   }
 };
 

@@ -10,9 +10,9 @@ bool is_global_access(const std::optional<Placeholder>& call) {
 }
 
 /// The taint that a primitive's result has of itself.
-Buffers source_taint(const Site& site, const KernelInfo& kernel, Provenance::Goal goal) {
+Buffers source_taint(const Site& site, const KernelInfo& kernel) {
   const bool may_load_pointer = site.primitive == Primitive::access && site.access.bytes >= sizeof(uint64_t);
-  if (may_load_pointer && goal == Provenance::Goal::possible) return any_buffer;
+  if (may_load_pointer) return any_buffer;
   if (site.primitive != Primitive::input || site.input != Input::argument) return 0;
   for (unsigned number = 0; const ArgumentInfo& argument : kernel.arguments) {
     if (argument.kind != ArgumentInfo::Kind::buffer) continue;
@@ -22,18 +22,15 @@ Buffers source_taint(const Site& site, const KernelInfo& kernel, Provenance::Goa
   return 0;
 }
 
-bool carries_taint(const llvm::Use& use, const Primitives& primitives, Provenance::Goal goal) {
+bool carries_taint(const llvm::Use& use, const Primitives& primitives) {
   llvm::User* user = use.getUser();
-  const bool keeps_inactive_lanes =
-      llvm::isa<llvm::SelectInst>(user) && ir::is_vector(user->getOperand(0)) && use.getOperandNo() == 2;
-  return !user->getType()->isIntOrIntVectorTy(1) && !is_global_access(Placeholder::match(user, primitives)) &&
-         !(keeps_inactive_lanes && goal == Provenance::Goal::likely);
+  return !user->getType()->isIntOrIntVectorTy(1) && !is_global_access(Placeholder::match(user, primitives));
 }
 
 }  // namespace
 
-Provenance::Provenance(const Source& source, const Primitives& primitives, Goal goal) {
-  if (source.program.kernel == nullptr || (goal == Goal::possible && source.shape.buffers_repeat)) return;
+Provenance::Provenance(const Source& source, const Primitives& primitives) {
+  if (source.program.kernel == nullptr || source.shape.buffers_repeat) return;
   const std::vector<Placeholder> calls = Placeholder::all(Builder::current().function, primitives);
   llvm::DenseMap<ir::Value, Buffers> taints;
   ir::Values worklist;
@@ -42,12 +39,12 @@ Provenance::Provenance(const Source& source, const Primitives& primitives, Goal 
     taints[value] |= buffers;
     worklist.push_back(value);
   };
-  for (const Placeholder& call : calls) taint(call.call, source_taint(call.site, *source.program.kernel, goal));
+  for (const Placeholder& call : calls) taint(call.call, source_taint(call.site, *source.program.kernel));
   while (!worklist.empty()) {
     ir::Value value = worklist.back();
     worklist.pop_back();
     for (const llvm::Use& use : value->uses()) {
-      if (carries_taint(use, primitives, goal)) taint(use.getUser(), taints.lookup(value));
+      if (carries_taint(use, primitives)) taint(use.getUser(), taints.lookup(value));
     }
   }
   for (const Placeholder& call : llvm::make_filter_range(calls, is_global_access)) {

@@ -23,17 +23,9 @@ inline constexpr Buffers any_buffer = ~Buffers{0};
 
 class Provenance {
  public:
-  enum class Goal : uint8_t {
-    /// Every buffer that an access may touch is in its set. So a loaded pointer may point anywhere, and nothing is
-    /// known if two arguments may share a buffer.
-    possible,
-    /// The set is a guess, for a caller that checks it when the kernel runs. Loaded values count as indices, and a
-    /// write under EXEC hides what the register held before.
-    likely,
-  };
-
-  /// Analyses the current Builder's function.
-  Provenance(const Source& source, const Primitives& primitives, Goal goal);
+  /// Analyses the current Builder's function. Every buffer that an access may touch is in its set. So a loaded pointer
+  /// may point anywhere, and nothing is known if two arguments may share a buffer.
+  Provenance(const Source& source, const Primitives& primitives);
 
   /// The buffers of a global access that was there at the analysis: all of them, if it derives from none.
   Buffers of(const Placeholder& access) const {

@@ -22,7 +22,8 @@ struct Shape {
   uint32_t lds_bytes = 0;      ///< as allocated
   bool buffers_repeat = true;  ///< two arguments may point into one buffer
   bool few_waves = false;
-  bool exact_mfma = false;  ///< as in DeviceOptions
+  bool exact_mfma = false;        ///< as in DeviceOptions
+  bool has_large_buffer = false;  ///< On `cuda`, an argument points to more than 32-bit indices reach safely.
   Watch watch = Watch::nothing;
 
   bool operator==(const Shape&) const = default;

@@ -17,7 +17,7 @@ Translation::Translation(const Source& source, llvm::Function& function, unsigne
   float_mode.apply_to(function);
 }
 
-std::vector<Pass> Translation::lifter_passes(PollPolicy policy) {
+std::vector<Pass> Translation::lifter_passes(PollPolicy policy, const std::vector<Pass>& loop_passes) {
   // SCCP assumes the best of a loop, which is what proves that EXEC stays full in one.
   const auto simplify = [this] { optimise("function(sccp,instsimplify,adce,simplifycfg,early-cse)"); };
   const auto to_ssa = [this, simplify] {
@@ -39,28 +39,32 @@ std::vector<Pass> Translation::lifter_passes(PollPolicy policy) {
     join_pairs();
     optimise("function(adce,early-cse)");
   };
-  const auto unroll = [this, to_ssa, masks, policy] {
+  const auto settle = [to_ssa, masks, pairs] {
     to_ssa();
     masks(UnreadLanes::keep);  // a poll may yet read them
-    optimise("function(loop-simplify,lcssa)");
-    unroll_short_loops(policy.unrolling, primitives);
+    pairs();
   };
-  return {
+  std::vector<Pass> passes{
       {"lift", [this] { lift(source_, float_mode, primitives); }},
       {"ssa", to_ssa},
       {"fold", fold},
       {"fences", [this] { place_fences(source_, primitives); }},
-      {"unroll", unroll, source_.worth_optimising && policy.unrolling > 1},
-      {"polls", [this, policy] { may_spin = place_polls(policy, primitives); }},
-      {"propagate", to_ssa},  // which settles most of the tests that guard the fences
-      {"masks", [masks] { masks(UnreadLanes::forget); }, source_.worth_optimising},
-      {"pairs", pairs, source_.worth_optimising},
-      {"narrow", narrow_sums},
-      llvm_pass("hoist", "function(loop-mssa(licm),early-cse)"),
+      {"settle", settle, llvm::any_of(loop_passes, std::mem_fn(&Pass::applies))},
   };
+  llvm::append_range(passes, loop_passes);
+  passes.insert(passes.end(), {
+                                  {"polls", [this, policy] { may_spin = place_polls(policy, primitives); }},
+                                  {"propagate", to_ssa},  // which settles most of the tests that guard the fences
+                                  {"masks", [masks] { masks(UnreadLanes::forget); }, source_.worth_optimising},
+                                  {"pairs", pairs, source_.worth_optimising},
+                                  {"narrow", narrow_sums},
+                                  llvm_pass("hoist", "function(loop-mssa(licm),early-cse)"),
+                              });
+  return passes;
 }
 
-std::string Translation::compile(PollPolicy policy, const std::vector<Pass>& device_passes, Output output) {
+std::string Translation::compile(PollPolicy policy, const std::vector<Pass>& device_passes, Output output,
+                                 const std::vector<Pass>& loop_passes) {
   llvm::Module& module = *builder.function.getParent();
   llvm::Module* copy = nullptr;  // for a dump in assembly, since the back end changes its input; the context owns it
   std::string code;
@@ -69,7 +73,7 @@ std::string Translation::compile(PollPolicy policy, const std::vector<Pass>& dev
     if (output == Output::object && passes_are_logged()) copy = llvm::CloneModule(module).release();
     code = generate_code(module, machine_, output);
   };
-  std::vector<Pass> passes = lifter_passes(policy);
+  std::vector<Pass> passes = lifter_passes(policy, loop_passes);
   llvm::append_range(passes, device_passes);
   passes.push_back({"emit", emit});
   run_passes(passes, source_.program.title(), [&] {

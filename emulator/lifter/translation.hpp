@@ -17,9 +17,8 @@ namespace gcnkit::lifter {
 
 /// How often a device wants its loops to poll it.
 struct PollPolicy {
-  int32_t first_poll;      ///< the turns that a wave takes before it
-  int32_t wait_turn;       ///< how many turns one counts as, in a loop that seems to wait for another wave
-  unsigned unrolling = 1;  ///< how many turns of a short loop count as one
+  int32_t first_poll;  ///< the turns that a wave takes before it
+  int32_t wait_turn;   ///< how many turns one counts as, in a loop that seems to wait for another wave
 };
 
 /// Replaces each primitive of the current Builder's function with the values that `device` gives for it. Later ones
@@ -34,8 +33,9 @@ class Translation {
               llvm::TargetMachine& machine);
 
   /// Runs the lifter's passes, then the device's, which must lower the primitives, and then LLVM's back end. Throws
-  /// Error.
-  std::string compile(PollPolicy policy, const std::vector<Pass>& device_passes, Output output);
+  /// Error. `loop_passes` may reshape the kernel's loops before those count their turns.
+  std::string compile(PollPolicy policy, const std::vector<Pass>& device_passes, Output output,
+                      const std::vector<Pass>& loop_passes = {});
 
   /// A pass that runs a pipeline in the syntax of LLVM's `opt` on the module.
   Pass llvm_pass(std::string_view name, std::string_view pipeline);
@@ -49,7 +49,7 @@ class Translation {
   bool may_spin = false;
 
  private:
-  std::vector<Pass> lifter_passes(PollPolicy policy);
+  std::vector<Pass> lifter_passes(PollPolicy policy, const std::vector<Pass>& loop_passes);
   void optimise(std::string_view pipeline);
 
   const Source& source_;

@@ -30,6 +30,8 @@ __attribute__((address_space(4), loader_uninitialized)) BufferSlot gcn_slots[slo
 __attribute__((address_space(3), loader_uninitialized)) volatile GroupStatus gcn_status;
 /// Whether the kernel may wait for another wave, so that its waves are counted. The compiler fills it in.
 extern const bool gcn_may_wait;
+/// The number of the thread's first or second lane. The compiler defines it.
+uint32_t gcn_lane(uint32_t part);
 }
 
 namespace {
@@ -41,7 +43,11 @@ constexpr unsigned quick_retries = 2048;
 
 unsigned wave_in_group() { return __nvvm_read_ptx_sreg_tid_x() / warp_size; }
 unsigned waves_in_group() { return __nvvm_read_ptx_sreg_ntid_x() / warp_size; }
-uint32_t group_number() { return __nvvm_read_ptx_sreg_ctaid_x(); }
+uint32_t group_number() {
+  const uint32_t row =
+      __nvvm_read_ptx_sreg_ctaid_z() * __nvvm_read_ptx_sreg_nctaid_y() + __nvvm_read_ptx_sreg_ctaid_y();
+  return row * __nvvm_read_ptx_sreg_nctaid_x() + __nvvm_read_ptx_sreg_ctaid_x();
+}
 volatile GroupStatus& group_status() { return (volatile GroupStatus&)gcn_status; }
 volatile WaveStatus& own_status() { return group_status().waves[wave_in_group()]; }
 bool told_to_stop(const Workspace& workspace) { return Atomics::peek(workspace.control.stop) != 0; }
@@ -105,6 +111,14 @@ void note_stall(Control& control, bool first_of_this_wait) {
   synchronise();
 }
 
+bool is_wild(uint64_t address, uint32_t bytes, uint32_t home) {
+  const uint64_t number = address >> slot_bits;
+  const auto& slot = gcn_slots[number < slot_count ? number : 0];
+  const uint64_t offset = offset_in_buffer(address, slot.backing);
+  const bool has_strayed = (home != 0) & (home >> (slot_bits - 32) != number);
+  return (bytes != 0) & (has_strayed | (offset >= slot.size) | (offset + bytes > slot.size));
+}
+
 template <class T>
 T update(T* word, bool enabled, Operation operation, T data, T expected) {
   T old = 0;
@@ -118,6 +132,8 @@ T update(T* word, bool enabled, Operation operation, T data, T expected) {
 }
 
 }  // namespace
+
+EXPORT uint32_t gcn_group_number() { return group_number(); }
 
 EXPORT void gcn_begin(Workspace& workspace) {
   if (!gcn_may_wait) return;
@@ -181,9 +197,11 @@ EXPORT void gcn_gws(Workspace& workspace, int32_t pc, GwsOperation operation, ui
   if (operation == GwsOperation::sema_p) Atomics::fence();
 }
 
-/// Polls after a turn that was not idle.
-EXPORT int32_t gcn_poll(Workspace& workspace, int32_t pc) {
-  if (told_to_stop(workspace)) leave(workspace, pc, Activity::running, 0);
+EXPORT bool gcn_is_told_to_stop(Workspace& workspace) { return told_to_stop(workspace); }
+EXPORT void gcn_stop(Workspace& workspace, int32_t pc) { leave(workspace, pc, Activity::running, 0); }
+
+/// Polls after a turn that was not idle, in a wave that is to go on.
+EXPORT int32_t gcn_poll() {
   if (gcn_may_wait) own_status().idle_at = 0;
   synchronise();  // This keeps ptxas from moving a load out of the loop.
   return turns_between_polls;
@@ -202,19 +220,22 @@ EXPORT COLD_EXIT void gcn_trap(Workspace& workspace, int32_t pc, Trap trap) {
   fail(workspace, {record_of(pc, Activity::running), trap}, thread_in_warp() == 0);
 }
 
-/// A lane that is not at fault has the number 64. The lowest of the others is reported.
-EXPORT COLD_EXIT void gcn_wild_address(Workspace& workspace, int32_t pc, uint64_t kind, uint32_t lane, uint64_t address,
-                                       uint32_t other_lane, uint64_t other_address) {
-  if (other_lane < lane) {
-    lane = other_lane;
-    address = other_address;
-  }
+/// An access has `bytes` in each of the thread's two lanes, and none where it sits out. `home` is the high half of an
+/// address in the slot that it must keep to, or 0. The lowest lane that is at fault is reported.
+EXPORT __attribute__((noinline, cold)) void gcn_leave_if_wild(Workspace& workspace, int32_t pc, uint64_t kind_bits,
+                                                              uint32_t home, uint64_t address, uint64_t other_address,
+                                                              uint32_t bytes, uint32_t other_bytes) {
+  const auto kind = __builtin_bit_cast(AccessKind, kind_bits);
+  const bool is_first = is_wild(address & kind.address_mask(), bytes, home);
+  const bool is_second = is_wild(other_address & kind.address_mask(), other_bytes, home);
+  if (!any_thread(is_first | is_second)) return;
+  const uint32_t lane = (is_first | is_second) ? gcn_lane(is_first ? 0 : 1) : 2 * warp_size;
   uint32_t lowest = 0;
 #pragma nounroll
   while (!any_thread(lane == lowest)) ++lowest;
   fail(workspace,
-       {record_of(pc, Activity::running), Trap::memory, static_cast<uint8_t>(lane),
-        __builtin_bit_cast(AccessKind, kind), address},
+       {record_of(pc, Activity::running), Trap::memory, static_cast<uint8_t>(lane), kind,
+        is_first ? address : other_address},
        lane == lowest);
 }
 

@@ -98,7 +98,7 @@ class FencePlacer {
 
 void place_fences(const Source& source, Primitives& primitives) {
   const std::vector<Placeholder> calls = Placeholder::all(Builder::current().function, primitives);
-  const Provenance provenance(source, primitives, Provenance::Goal::possible);
+  const Provenance provenance(source, primitives);
   Buffers watched = 0;
   for (const Placeholder& call : calls) {
     if (is_global(call.site) && call.site.watches) watched |= provenance.of(call);

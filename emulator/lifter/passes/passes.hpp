@@ -24,9 +24,6 @@ void place_fences(const Source& source, Primitives& primitives);
 /// Whether the loop does floating-point arithmetic.
 bool computes_reals(const llvm::Loop& loop);
 
-/// Unrolls short loops, and keeps one poll in each. The function must be in loop-closed SSA form.
-void unroll_short_loops(unsigned times, const Primitives& primitives);
-
 /// Whether a primitive makes a turn of a loop count as a change. An atomic that returns is judged by its result
 /// instead.
 bool has_lasting_effect(const Site& site);

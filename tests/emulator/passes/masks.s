@@ -60,6 +60,7 @@ turn\@:
     s_and_saveexec_b64 saved, vcc
 sum_turn\@:
     v_add_u32 x, x, local_id_x
+    s_barrier  // keeps the loop from being unrolled
     s_sub_u32 turns, turns, 1
     s_cbranch_scc0 sum_turn\@
 .endm

@@ -103,12 +103,11 @@ lock_loop:
     s_cbranch_vccnz lock_loop
 .end_kernel
 
-// On `cuda`, a short loop of arithmetic is unrolled four times, and the copies share one poll.
+// On `cuda`, a short loop is unrolled, and the copies share one poll. The loop of the turns that are left over has none.
 // RUN: print_pass cuda unroll %s | FileCheck %s --check-prefix=UNROLL
 // UNROLL-LABEL: kernel 'arithmetic'
 // UNROLL-NOT: ; poll
-// UNROLL-COUNT-4: fmul
-// UNROLL-NOT: fmul
+// UNROLL-COUNT-5: fmul
 // UNROLL: ; poll
 // UNROLL-NOT: ; poll
 // CHECK-LABEL: kernel 'arithmetic'

@@ -7,6 +7,8 @@
 //
 //     --mcpu=gfx906, --no-gws, -DNAME=VALUE   are as for `gcnkit as`
 //     --group=X[,Y[,Z]]                       sets the workgroup of kernels that require none
+//     --kernel=NAME                           leaves the other kernels out
+//     --lds=BYTES                             adds dynamic LDS
 //     --partial                               says that the grid is no multiple of the workgroup
 //     --aliased                               says that two arguments may point into one buffer
 #include <cstdio>
@@ -32,6 +34,7 @@ void print_pass(const std::vector<std::string>& words) {
     throw Error("usage: print_pass cpu|cuda PASSES FILE [OPTION...]");
   }
   AssembleOptions options;
+  std::string only;
   lifter::Shape shape{.group = {64, 1, 1}, .buffers_repeat = false};
   // The CPU is not this machine's, so that a test's output is the same everywhere.
   cpu::HostTarget host = cpu::HostTarget::get();
@@ -47,6 +50,10 @@ void print_pass(const std::vector<std::string>& words) {
       for (const llvm::StringRef size : llvm::split(value, ',')) sizes.push_back(std::stoul(size.str()));
       sizes.resize(3, 1);
       shape.group = {sizes[0], sizes[1], sizes[2]};
+    } else if (name == "--kernel") {
+      only = value;
+    } else if (name == "--lds") {
+      shape.lds_bytes = std::stoul(value.str());
     } else if (name == "--partial") {
       shape.whole_groups = false;
     } else if (name == "--aliased") {
@@ -64,9 +71,10 @@ void print_pass(const std::vector<std::string>& words) {
 
   const CodeObject object = assemble_file(words[2], options);
   for (const KernelInfo& kernel : object.kernels()) {
+    if (!only.empty() && kernel.name != only) continue;
     lifter::Shape own = shape;
     if (const auto& group = kernel.required_group) own.group = {(*group)[0], (*group)[1], (*group)[2]};
-    own.lds_bytes = kernel.descriptor.group_segment_fixed_size;
+    own.lds_bytes += kernel.descriptor.group_segment_fixed_size;
     const lifter::Source source(lifter::Program::of(object, kernel), own);
     if (words[0] == "cpu") {
       cpu::generate_object(source, host);
