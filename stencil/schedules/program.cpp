@@ -23,6 +23,12 @@ bool adds(const Visit& visit) { return visit.probe != nullptr && visit.probe->is
 
 auto event_key(const Visit& visit) { return std::tuple(visit.moment, !adds(visit), visit.place); }
 
+uint64_t fnv_1a(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
+}
+
 bool needs_functions(const Update& update) {
   return std::ranges::any_of(update.nodes, [](const Node& node) {
     return node.operation == Operation::divide || node.operation == Operation::sqrt || node.operation == Operation::exp;
@@ -40,8 +46,12 @@ Program::Program(const Stencil& stencil, const Plan& plan, Draft draft)
       description(draft.description),
       most_groups(draft.most_groups) {
   const std::string tables = write_tables(draft.pieces);
+  std::string assumed = fmt::format("{} {} {} {} {}", description, layout.row, layout.plane, layout.bytes(), tables);
+  for (const Layout::Place& place : layout.places) assumed += fmt::format(" {} {}", name_of(place.store), place.origin);
+  fingerprint = fmt::format("// Fingerprint of the layout: {:016x}", fnv_1a(assumed));
   // The user's macros come first, so that their lines keep their numbers.
   Assembly out{stencil.update.assembly + (stencil.update.assembly.empty() ? "" : "\n") + write_heading()};
+  out.line("{}", fingerprint);
   out.set("DEPTH", plan.depth);
   out.set("WAVES", plan.waves);
   for (const unsigned axis : all_axes) {

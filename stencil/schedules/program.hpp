@@ -47,6 +47,8 @@ struct Program {
   Layout layout;
   std::string description;
   std::string text;
+  /// A line of the text that stands for all that the host assumes of it, so that an edited copy can be matched.
+  std::string fingerprint;
   unsigned most_groups;
   uint32_t slots = 0;  ///< in a pass
   std::vector<Route> source_routes;

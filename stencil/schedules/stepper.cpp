@@ -34,9 +34,17 @@ Assembled assemble_best(const Task& task, const DeviceInfo& device, const Plan& 
   const Stencil stencil(task);
   const std::vector<Plan> plans = rank_plans(stencil, device, wanted);
   const std::string name = task.update.assembly.empty() ? "stencil.s" : task.update.assembly_name;
+  const bool is_edited = !task.kernel_source.empty();
   std::string why_not;
   for (const Plan& plan : plans) {
     Program program = program_for(stencil, plan, *device.target.processor);
+    if (is_edited && task.kernel_source.find(program.fingerprint) == std::string::npos) continue;
+    if (is_edited) {
+      Assembled edited{std::move(program), assemble(task.kernel_source, {.target = device.target}, task.kernel_name)};
+      if (!accepts || accepts(edited)) return edited;
+      throw Error(ErrorCode::not_resident,
+                  fmt::format("the kernel '{}' takes too much of the device", task.kernel_name));
+    }
     try {
       CodeObject code = assemble(program.text, {.target = device.target}, name);
       Assembled assembled{std::move(program), std::move(code)};
@@ -45,6 +53,11 @@ Assembled assemble_best(const Task& task, const DeviceInfo& device, const Plan& 
       if (plan.schedule == Schedule::plain || plan.schedule == Schedule::bands) throw;
       why_not = fmt::format(":\n{}", error.what());
     }
+  }
+  if (is_edited) {
+    throw Error(fmt::format(
+        "the kernel '{}' was emitted for other fields, points, options or another device, or has lost its fingerprint",
+        task.kernel_name));
   }
   throw Error(ErrorCode::unsupported, fmt::format("the schedule '{}' cannot do this stencil on this device{}",
                                                   schedule_names.at(static_cast<size_t>(wanted.schedule)), why_not));
@@ -63,20 +76,15 @@ std::string emit_kernel(const Task& task, const DeviceInfo& device, const Plan& 
 struct Stepper::State {
   State(const Device& device, const Task& task, const Plan& wanted)
       : device(device),
-        program(assemble_best(task, device.info(), wanted, [&](const Assembled& each) { return load(task, each); })
-                    .program),
+        program(assemble_best(task, device.info(), wanted, [&](const Assembled& each) { return load(each); }).program),
         storage(device, program.stencil, program.layout),
         source_count(task.sources.size()),
         receiver_count(task.receivers.size()) {}
 
   /// Returns whether enough workgroups are resident.
-  bool load(const Task& task, const Assembled& assembled) {
+  bool load(const Assembled& assembled) {
     const Program& candidate = assembled.program;
-    kernel = device
-                 .load(task.kernel_source.empty()
-                           ? assembled.code
-                           : assemble(task.kernel_source, {.target = device.target()}, task.kernel_name))
-                 .kernel();
+    kernel = device.load(assembled.code).kernel();
     groups = std::min({candidate.plan.groups, candidate.most_groups, kernel->residency().groups});
     return candidate.plan.schedule == Schedule::resident ? groups == candidate.most_groups : groups != 0;
   }

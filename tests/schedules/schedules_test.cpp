@@ -202,6 +202,19 @@ TEST(SchedulesWithProbes, AreCleanUnderTheChecker) {
   }
 }
 
+TEST(EditedKernels, RunOnlyWithTheLayoutThatTheyWereEmittedFor) {
+  const Device device = Device::open({.kind = DeviceKind::cpu});
+  Task task = task_for("u = u + 3", {100});
+  task.kernel_source = std::regex_replace(emit_kernel(task, device.info()), std::regex("number, 3.0"), "number, 5.0");
+  Stepper stepper(device, task);
+  stepper.advance(2);
+  float cell = 0;
+  stepper.read(0, 99, {&cell, 1});
+  EXPECT_EQ(cell, 10);
+  task.shape = {1000};
+  EXPECT_THAT(test::message_of<Error>([&] { Stepper(device, task); }), testing::HasSubstr("emitted for other fields"));
+}
+
 DeviceInfo large_gpu(std::string_view target = "gfx900") {
   return {.kind = DeviceKind::cuda, .target = Target::parse(target), .compute_units = 132, .parallel_groups = 132};
 }
