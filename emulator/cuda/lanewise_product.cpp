@@ -45,6 +45,8 @@ ir::Values LanewiseProducts::call_routine(const MatrixCall& call) {
     auto* routine = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
     routine->addFnAttr(llvm::Attribute::NoInline);
     routine->setConvergent();
+    const llvm::Attribute flushing = warp_.builder.function.getFnAttribute("denormal-fp-math-f32");
+    if (flushing.isValid()) routine->addFnAttr(flushing);
     Builder builder(*routine, lanes_per_thread);
     builder.SetInsertPoint(builder.new_block());
     for (unsigned i = 0; ir::Value& operand : operands_of(copy)) operand = routine->getArg(i++);

@@ -171,7 +171,7 @@ class MatrixRow {
       if (!obeys || mode_flushes) return;
       for (ir::Value& dword : dwords) dword = bits_of((modes_.*flush)(as<F32>(U32(dword)))).value;
     };
-    const bool device_flushes = wave_.float_mode.device_flushes_f32;
+    const bool device_flushes = wave_.float_mode.device_flushes_f32 && !wave_.float_mode.by_instruction;
     call.product.flushes_factors = always_flushes || (factors_obey_mode && mode_flushes && !device_flushes);
     call.product.flushes_sums = (always_flushes || (sums_obey_mode && mode_flushes)) && !device_flushes;
     for (ir::Values& dwords : call.factors) obey(factors_obey_mode, dwords, &Modes::input<float>);

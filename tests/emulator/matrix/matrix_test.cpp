@@ -162,6 +162,36 @@ TEST_P(Matrix, AConstantStandsForEveryAddend) {
   EXPECT_EQ(std::bit_cast<float>(after[41].sums[29]), 0.5F);
 }
 
+// `cuda` gives its threads other lanes in a kernel that has a matrix instruction.
+TEST_P(Matrix, LanesKeepTheirNumbersBesideAProduct) {
+  const Reference reference("gfx942", "v_mfma_i32_16x16x32_i8");
+  const Lanes before = reference.random_lanes(1, false);
+  const Lanes after = run_on(device(), "gfx942", reference.text() + R"(
+    v_cmp_gt_i32 s[20:21], 0, v32
+    v_accvgpr_write_b32 a4, s20
+    v_accvgpr_write_b32 a5, s21
+    v_readlane_b32 s22, v33, 37
+    v_readlane_b32 s23, v33, s22
+    v_cndmask_b32 v40, 0, 1, s[22:23]
+    v_accvgpr_write_b32 a6, v40
+    v_mov_b32 v40, v32 wave_ror:1
+    v_accvgpr_write_b32 a7, v40
+    ds_bpermute_b32 v40, v33, v32
+    v_accvgpr_write_b32 a8, v40)",
+                             before);
+  uint64_t negative = 0;
+  for (unsigned lane = 0; lane < wave_size; ++lane) negative |= uint64_t{before[lane].extra[0] >> 31} << lane;
+  const uint32_t first = before[37].extra[1];
+  const uint64_t mask = uint64_t{before[first % wave_size].extra[1]} << 32 | first;
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    EXPECT_THAT(std::vector(&after[lane].sums[4], &after[lane].sums[9]),
+                testing::ElementsAre(negative & UINT32_MAX, negative >> 32, mask >> lane & 1,
+                                     before[(lane + 63) % wave_size].extra[0],
+                                     before[before[lane].extra[1] / 4 % wave_size].extra[0]))
+        << "lane " << lane;
+  }
+}
+
 /// Random loops and branches of products, copies and additions, with what they do to one lane's sums.
 class ChainGenerator {
  public:
