@@ -5,22 +5,14 @@
 // and scalars, from dense loads to dense stores. It then makes no difference which register and lane carry an element,
 // as long as all the accesses agree. So the first register may as well take the first 64 dwords in memory, and so on.
 #include <llvm/Analysis/VectorUtils.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 #include "emulator/cpu/memory_lowering.hpp"
+#include "emulator/lifter/passes/passes.hpp"
 
 namespace gcnkit::cpu {
 namespace {
 
 using namespace lifter;
-
-bool keeps_lanes_apart(const llvm::Instruction& instruction) {
-  if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
-    return llvm::isTriviallyVectorizable(call->getIntrinsicID());
-  }
-  return llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CastInst, llvm::CmpInst, llvm::SelectInst>(
-      instruction);
-}
 
 class ComponentTracer {
  public:
@@ -39,7 +31,7 @@ class ComponentTracer {
     const auto is_alike = [&](ir::Value value) {
       return first->isSameOperationAs(llvm::cast<llvm::Instruction>(value));
     };
-    return keeps_lanes_apart(*first) && llvm::all_of(values, is_alike) &&
+    return is_lanewise(*first) && llvm::all_of(values, is_alike) &&
            llvm::all_of(llvm::seq(first->getNumOperands()), [&](unsigned i) { return are_alike(operands(values, i)); });
   }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
-#include <optional>
 #include <utility>
 
 #include "asm/analysis/loops.hpp"
@@ -43,21 +42,23 @@ class TurnCounter {
     const bool waits = std::exchange(file_.slept, 0) != 0 || (watched && !had_effect);
     turns_left_ -= waits ? turns_in_a_wait : 1;
     if (turns_left_ > 0) return;
-    if (!had_effect && !copied_at_) {
+    if (!had_effect && copied_at_ == nowhere) {
       std::memcpy(copy_.data(), &file_, copy_.size());
       copied_at_ = pc;
       return;
     }
     const bool idle = !had_effect && copied_at_ == pc && std::memcmp(copy_.data(), &file_, copy_.size()) == 0;
-    if (!idle) copied_at_.reset();
+    if (!idle) copied_at_ = nowhere;
     turns_left_ = context_.callbacks.poll(&context_, pc, idle ? 1 : 0);
   }
 
  private:
+  static constexpr int32_t nowhere = -1;  ///< No instruction has an odd address.
+
   WorkerContext& context_;
   RegisterFile& file_;
   std::span<std::byte> copy_;
-  std::optional<int32_t> copied_at_;
+  int32_t copied_at_ = nowhere;
   int32_t turns_left_ = turns_between_polls;
 };
 
@@ -119,8 +120,9 @@ void Interpreter::run(WorkerContext& context) const {
     const StepBlock& block = blocks_[index];
     const uint64_t exit =
         watch_ == lifter::Watch::nothing ? run_steps(block, context, file) : run_observed_steps(block, context, file);
-    if (block.runs_astray)
+    if (block.runs_astray) {
       context.callbacks.trap(&context, block.last_pc, static_cast<uint32_t>(emulation::Trap::astray));
+    }
     if (block.successors.empty() && !block.is_computed) return;
     const unsigned next = block.is_computed ? jump_target(block, exit, context)
                           : exit != 0       ? block.successors.front()

@@ -96,8 +96,9 @@ class OneRegion {
 
   uint64_t access(uint64_t lanes) const {
     if (kind_.atomic()) return update_all(lanes);
-    if (kind_.bytes == 16 && !kind_.writes() && std::popcount(lanes) > int{row_lanes} && places_ != 0)
+    if (kind_.bytes == 16 && !kind_.writes() && std::popcount(lanes) > int{row_lanes} && places_ != 0) {
       return read_quads(lanes);
+    }
     if (moves_qwords(kind_)) return kind_.writes() ? move_all<uint64_t, true>(lanes) : move_all<uint64_t, false>(lanes);
     if (kind_.bytes >= 4) return kind_.writes() ? move_all<uint32_t, true>(lanes) : move_all<uint32_t, false>(lanes);
     if (kind_.bytes == 2) return kind_.writes() ? move_all<uint16_t, true>(lanes) : move_all<uint16_t, false>(lanes);

@@ -35,8 +35,9 @@ void join_early(const Placeholder& load) {
   ir::Values words;
   for (unsigned i = 0; i < load.site.access.dwords(); ++i) words.push_back(builder.CreateExtractValue(load.call, i));
   words = unpaired(paired(words));
-  for (llvm::User* word : old)
+  for (llvm::User* word : old) {
     word->replaceAllUsesWith(words[llvm::cast<llvm::ExtractValueInst>(word)->getIndices()[0]]);
+  }
 }
 
 }  // namespace

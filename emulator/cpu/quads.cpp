@@ -62,8 +62,8 @@ ReadLanes quad_reader() {
 // Short rows mostly lie one after another, and the next wave's follow. A long one goes on by itself.
 void read_ahead(WorkerContext* context, const std::byte* origin, const Lanes* offsets, Lanes* dwords) {
   constexpr uint32_t most_for_short_rows = 256 * wave_size, along_a_row = 4 * bytes_read_ahead;
-  for (unsigned done = 0; done < bytes_read_ahead; done += sizeof(__m128)) {
-    context->callbacks.read_quads(context, origin + done, offsets, dwords + done / sizeof(uint32_t));
+  for (size_t dword = 0; 4 * dword < bytes_read_ahead; dword += 4) {
+    context->callbacks.read_quads(context, origin + 4 * dword, offsets, dwords + dword);
   }
   const uint32_t span = offsets->back() - offsets->front();
   const std::byte* next = origin + (span <= most_for_short_rows ? span : along_a_row);

@@ -69,8 +69,9 @@ void split_checks() {
       later->insertInto(rest, rest->end());
       later->setCondition(second);
       test->getSuccessor(0)->replacePhiUsesWith(&block, rest);
-      for (llvm::PHINode& phi : test->getSuccessor(1)->phis())
+      for (llvm::PHINode& phi : test->getSuccessor(1)->phis()) {
         phi.addIncoming(phi.getIncomingValueForBlock(&block), rest);
+      }
       test->setSuccessor(0, rest);
       test->setCondition(first);
       both->eraseFromParent();
@@ -209,8 +210,9 @@ void HostMemoryLowering::check_addresses(Cluster& cluster, ir::Values& condition
   conditions.insert(conditions.end(), {(place < size).value, (place + (end - lowest) <= size).value});
   llvm::Value* origin = builder.CreateIntToPtr(
       (region_field(cluster.entry, offsetof(CachedRegion, host)) + place).value, builder.getPtrTy());
-  for (Cluster::Part& part : cluster.parts)
+  for (Cluster::Part& part : cluster.parts) {
     part.first_lane = builder.CreatePtrAdd(origin, I64(part.distance - lowest).value);
+  }
 }
 
 /// The next workgroup, or the next turn of a loop, is likely to be as far on as this one is from the last.
@@ -254,8 +256,9 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
       std::set<int64_t> lines;
       for (const Cluster::Part& part : cluster->parts) {
         if (!first.access.kind.wide && part.access.displacement.value != first.access.displacement.value) continue;
-        for (const int64_t step : part.steps.lanes)
+        for (const int64_t step : part.steps.lanes) {
           lines.insert(lowest + ((part.distance + step - lowest) & -line_bytes));
+        }
       }
       if (lines.size() > most_lines) continue;
       // Unless the next wave goes on from there, nothing soon asks for the line in which an access ends.

@@ -157,17 +157,19 @@ class Stretch {
 std::vector<AccessRun> form_runs(const Primitives& primitives, const DoubtOf& doubt_of) {
   std::vector<Stretch> stretches;
   for (llvm::BasicBlock& block : Builder::current().function) {
-    std::optional<llvm::Value*> open;  // the doubt of the last stretch, while it can grow
+    bool is_open = false;  // whether the last stretch can grow
+    llvm::Value* last_doubt = nullptr;
     for (llvm::Instruction& instruction : block) {
       const auto call = Placeholder::match(&instruction, primitives);
       const auto doubt = call && call->site.primitive == Primitive::access ? doubt_of(*call) : std::nullopt;
       if (doubt) {
-        if (open != doubt || !stretches.back().add(*call)) stretches.emplace_back(*call);
-        open = doubt;
+        if (!is_open || last_doubt != *doubt || !stretches.back().add(*call)) stretches.emplace_back(*call);
+        is_open = true;
+        last_doubt = *doubt;
       } else if (instruction.isTerminator() ||
                  (llvm::isa<llvm::CallInst>(instruction) && instruction.mayHaveSideEffects())) {
-        open.reset();
-      } else if (open) {
+        is_open = false;
+      } else if (is_open) {
         stretches.back().pass(instruction);
       }
     }

@@ -145,8 +145,9 @@ bool WaveScheduler::give_turn(ResidentGroup& group) {
     bool polled = false;
     for (unsigned i = 0; i < group.wave_count && !dispatcher_->ending(); ++i) {
       ResidentWave& wave = group.waves[i];
-      if (wave.state == WaveState::at_barrier || wave.state == WaveState::pacing || wave.state == WaveState::ended)
+      if (wave.state == WaveState::at_barrier || wave.state == WaveState::pacing || wave.state == WaveState::ended) {
         continue;
+      }
       if (wave.state == WaveState::at_gws && !gws_of(wave).retry(wave.gws)) continue;
       moved_ = true;
       switch_to(wave);

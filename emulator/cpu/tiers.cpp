@@ -1,6 +1,5 @@
 #include "emulator/cpu/tiers.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include <fmt/core.h>
@@ -48,15 +47,6 @@ double time_to_compile(const isa::ControlFlow& flow) {
   return time;
 }
 
-bool has_loop(const isa::ControlFlow& flow) {
-  for (unsigned index = 0; const isa::Block& block : flow.blocks) {
-    const bool branches = block.exit <= isa::Flow::branch;
-    if (branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; })) return true;
-    ++index;
-  }
-  return false;
-}
-
 bool has_grid_barrier(const lifter::Source& source) {
   return (source.program.kernel != nullptr && source.program.kernel->cooperative) ||
          source.any_instruction([](const isa::Instruction& instruction) { return instruction.has(Trait::gws); });
@@ -95,7 +85,7 @@ Engine::Compiled::Compiled(const lifter::Source& source, std::string key)
       compile_time_(is_forced("whole") ? 0 : time_to_compile(source.flow)),
       can_be_whole_(source.shape.watch == lifter::Watch::nothing && compile_time_ <= longest_time &&
                     !is_forced("interpreter")),
-      loops_(has_loop(source.flow)),
+      loops_(source.has_loop()),
       is_persistent_(loops_ && has_grid_barrier(source)) {}
 
 bool Engine::Compiled::starts_whole(const Dispatch& dispatch) const {

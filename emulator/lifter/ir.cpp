@@ -155,8 +155,9 @@ Value rejoin(Value low, Value high) {
         return (is_uniform(first) != is_uniform(second) ? 2 : 0) +
                (known(first).has_value() != known(second).has_value() ? 1 : 0);
       };
-      if (distance(a, b_high) + distance(b, a_high) < distance(a, a_high) + distance(b, b_high))
+      if (distance(a, b_high) + distance(b, a_high) < distance(a, a_high) + distance(b, b_high)) {
         std::swap(a_high, b_high);
+      }
       return binary(Binary::add, rejoin(a, a_high), rejoin(b, b_high));
     }
   }

@@ -10,19 +10,15 @@ namespace {
 
 /// The cost stands for the time that LLVM would take, in which an access, with its range check, counts as many
 /// instructions.
-bool pays_to_optimise(const isa::ControlFlow& flow, const Shape& shape) {
+bool pays_to_optimise(const Source& source) {
   constexpr size_t cost_of_access = 10, most_with_loops = 8000, most_without = 3500;
   size_t cost = 0;
-  bool loops = false;
-  for (unsigned index = 0; const isa::Block& block : flow.blocks) {
+  for (const isa::Block& block : source.flow.blocks) {
     for (const isa::Instruction& instruction : block.instructions) {
       cost += instruction.encoding >= isa::Encoding::ds ? cost_of_access : 1;
     }
-    const bool branches = block.exit <= isa::Flow::branch;
-    loops |= branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; });
-    ++index;
   }
-  return loops ? cost <= most_with_loops : cost <= most_without && !shape.few_waves;
+  return source.has_loop() ? cost <= most_with_loops : cost <= most_without && !source.shape.few_waves;
 }
 
 }  // namespace
@@ -40,8 +36,17 @@ Source::Source(const Program& program, const Shape& shape)
       program(program),
       shape(shape),
       flow(isa::trace_control_flow(*program.processor, program.image, program.entry, program.linkage())),
-      worth_optimising(pays_to_optimise(flow, shape)) {
+      worth_optimising(pays_to_optimise(*this)) {
   this->program.object = object.get();
+}
+
+bool Source::has_loop() const {
+  for (unsigned index = 0; const isa::Block& block : flow.blocks) {
+    const bool branches = block.exit <= isa::Flow::branch;
+    if (branches && std::ranges::any_of(block.successors, [&](unsigned next) { return next <= index; })) return true;
+    ++index;
+  }
+  return false;
 }
 
 bool Source::has_pointer_at(uint32_t offset) const {

@@ -37,6 +37,9 @@ enum class UnreadLanes : uint8_t { keep, forget };
 /// Simplifies lane masks, and with their help the writes under EXEC. Returns whether anything changed.
 bool simplify_masks(const Primitives& primitives, UnreadLanes unread);
 
+/// Whether each lane of its result comes from that lane of its operands alone, and no value there makes it trap.
+bool is_lanewise(const llvm::Instruction& instruction);
+
 using IsSubset = std::function<bool(ir::Value narrow, ir::Value wide)>;
 /// Removes the selects that keep lanes which nothing reads. Returns whether there were any.
 bool forget_unread_lanes(const Primitives& primitives, const IsSubset& is_subset);

@@ -95,12 +95,7 @@ class LaneTracer {
 
   bool keeps_lanes_apart(llvm::Instruction* user) const {
     if (const auto call = Placeholder::match(user, primitives_)) return call->site.primitive == Primitive::estimate;
-    if (auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(user)) {
-      return llvm::isTriviallyVectorizable(intrinsic->getIntrinsicID());
-    }
-    return llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CmpInst, llvm::CastInst, llvm::SelectInst>(
-               user) &&
-           !user->isIntDivRem() && ir::is_vector(user);
+    return is_lanewise(*user);
   }
 
   const Primitives& primitives_;
@@ -174,6 +169,15 @@ class Bypasser {
 };
 
 }  // namespace
+
+bool is_lanewise(const llvm::Instruction& instruction) {
+  if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
+    return llvm::isTriviallyVectorizable(intrinsic->getIntrinsicID());
+  }
+  return llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CmpInst, llvm::CastInst, llvm::SelectInst>(
+             instruction) &&
+         !instruction.isIntDivRem() && instruction.getType()->isVectorTy();
+}
 
 bool forget_unread_lanes(const Primitives& primitives, const IsSubset& is_subset) {
   LaneTracer tracer(primitives, is_subset);
