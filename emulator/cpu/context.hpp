@@ -40,6 +40,8 @@ struct Callbacks {
                  uint32_t entry);
   /// Loads 16 bytes for each lane, from its offset. None is checked.
   ReadLanes read_quads;
+  /// The same for a dword, on a host without gathers.
+  ReadLanes read_dwords;
   /// The same for bytes_read_ahead bytes, where each lane walks along a row.
   ReadLanes read_ahead;
   /// Fills an entry of WorkerContext::regions.

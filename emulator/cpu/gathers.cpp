@@ -174,8 +174,8 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
   const Bit within_limit = kind.bounded && kind.space == Space::global ? U32(access.offset) < access.limit : true;
   const Bit active = access.active & within_limit;
 
-  const auto by_quads = [&] {
-    read_lanes(offsetof(Callbacks, read_quads), lanes, data_field(0));
+  const auto by_callback = [&] {
+    read_lanes(in_quads ? offsetof(Callbacks, read_quads) : offsetof(Callbacks, read_dwords), lanes, data_field(0));
     ir::Values results = load_data(kind);
     for (ir::Value& word : results) word = select(within_limit, U32(word), 0).value;
     return results;
@@ -193,14 +193,15 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
         results.push_back(gather(origin, lanes.offsets, active, piece));
       }
     }
-    if (kind.bytes < 4) results[0] = (U32(results[0]) & ~0U >> (32 - 8 * kind.bytes)).value;
     return in_qwords ? unpaired(results) : results;
   };
   const auto by_lanes = [&] {
-    if (!in_quads && !vectors_.gathers) return call_general(access, pc, entry);
-    return ir::choose(
+    if (!vectors_.gathers && bytes == 8) return call_general(access, pc, entry);
+    ir::Values results = ir::choose(
         builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry); },
-        [&] { return in_quads ? by_quads() : by_instructions(); }, ir::Odds::nearly_never);
+        [&] { return in_quads || !vectors_.gathers ? by_callback() : by_instructions(); }, ir::Odds::nearly_never);
+    if (kind.bytes < 4) results[0] = (U32(results[0]) & ~0U >> (32 - 8 * kind.bytes)).value;
+    return results;
   };
   if (lines == 0) return by_lanes();
   const auto by_lines = [&] {

@@ -137,11 +137,9 @@ ir::Values HostMemoryLowering::access(const Placeholder& call) {
   if (!plan.patterns.empty()) return by_patterns(call, plan.patterns);
   if (plan.is_general) return call_general(access, pc, plan.entry);
   if (plan.walk) return by_walk(access, *plan.walk, pc);
-  const bool has_instructions =
-      kind.writes() ? vectors_.gathers && kind.bytes >= 4 : vectors_.gathers || kind.bytes > 8;
-  const unsigned lines = lines_loaded_by(call);
-  const bool gathers = (has_instructions || lines != 0) && !kind.atomic() && !kind.coherent && !kind.scalar;
-  return gathers ? by_gather(access, pc, lines) : call_general(access, pc);
+  const bool can_move = !kind.writes() || (vectors_.gathers && kind.bytes >= 4);
+  const bool gathers = can_move && !kind.atomic() && !kind.coherent && !kind.scalar;
+  return gathers ? by_gather(access, pc, lines_loaded_by(call)) : call_general(access, pc);
 }
 
 ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<const Pattern> patterns) {

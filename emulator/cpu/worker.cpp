@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "asm/isa/features.hpp"
+#include "emulator/cpu/lane_loads.hpp"
 #include "emulator/cpu/observer.hpp"
-#include "emulator/cpu/quads.hpp"
 
 namespace gcnkit::cpu {
 namespace {
@@ -35,6 +35,7 @@ uint64_t nanoseconds(WorkerContext* /*context*/) {
 Worker::Worker() : WorkerContext{} {
   callbacks = {.access = forward<&Worker::on_access>,
                .read_quads = quad_reader(),
+               .read_dwords = read_dwords,
                .read_ahead = read_ahead,
                .find_region = forward<&Worker::on_find_region>,
                .barrier = forward<&Worker::on_barrier>,

@@ -42,7 +42,7 @@ __kernel void turned(__global uint4* out, __global const uint4* in, uint factor,
 }
 )";
 
-constexpr uint32_t items = 320;
+constexpr uint32_t work_items = 320;
 
 class Shortcuts : public test::OnEachDevice {
  protected:
@@ -59,22 +59,22 @@ class Shortcuts : public test::OnEachDevice {
   template <class T>
   void check_walk(const Module& module) {
     Words starts{0};
-    for (const uint32_t length : noise(items, 70)) starts.push_back(starts.back() + length);
+    for (const uint32_t length : noise(work_items, 70)) starts.push_back(starts.back() + length);
     std::vector<T> in(starts.back());
     for (T& each : in) each = static_cast<T>(random_());
-    Words wanted(items);
-    for (uint32_t row = 0; row < items; ++row) {
+    Words wanted(work_items);
+    for (uint32_t row = 0; row < work_items; ++row) {
       for (uint32_t at = starts[row]; at < starts[row + 1]; ++at) {
         wanted[row] = wanted[row] * 31 + static_cast<uint32_t>(in[at] ^ uint64_t{in[at]} >> 32);
       }
     }
     const Kernel walk = module.kernel("walk_" + std::to_string(sizeof(T)));
-    const auto out = device().allocate<uint32_t>(items);
-    walk.launch({.grid = {items}}, out, device().upload(in), device().upload(starts)).wait();
+    const auto out = device().allocate<uint32_t>(work_items);
+    walk.launch({.grid = {work_items}}, out, device().upload(in), device().upload(starts)).wait();
     EXPECT_EQ(out.download(), wanted) << sizeof(T) << " bytes";
     ++starts.back();
     const auto overrun = [&] {
-      walk.launch({.grid = {items}}, out, device().upload(in), device().upload(starts)).wait();
+      walk.launch({.grid = {work_items}}, out, device().upload(in), device().upload(starts)).wait();
     };
     EXPECT_THAT(test::message_of<KernelError>(overrun), HasSubstr("wild address"));
   }
@@ -100,13 +100,13 @@ TEST_P(Shortcuts, AnIndexIsCheckedAtBothEndsOfItsTable) {
   const Kernel look_up = load("gfx900").kernel("look_up");
   const Words table = noise(size);
   Words indices, wanted;
-  for (const uint32_t place : noise(items, size)) {
+  for (const uint32_t place : noise(work_items, size)) {
     indices.push_back(place - middle);
     wanted.push_back(table[place]);
   }
-  const auto out = device().allocate<uint32_t>(items);
+  const auto out = device().allocate<uint32_t>(work_items);
   const auto launch = [&] {
-    look_up.launch({.grid = {items}}, out, device().upload(table), device().upload(indices), middle).wait();
+    look_up.launch({.grid = {work_items}}, out, device().upload(table), device().upload(indices), middle).wait();
   };
   launch();
   EXPECT_EQ(out.download(), wanted);
@@ -117,27 +117,27 @@ TEST_P(Shortcuts, AnIndexIsCheckedAtBothEndsOfItsTable) {
 }
 
 TEST_P(Shortcuts, RecordsAreGatheredWhole) {
-  const Words records = noise(4 * 50), indices = noise(items, 50);
+  const Words records = noise(4 * 50), indices = noise(work_items, 50);
   Words wanted;
   for (const uint32_t i : indices) {
     wanted.push_back(records[4 * i] + 3 * records[4 * i + 1] + 5 * records[4 * i + 2] + 7 * records[4 * i + 3]);
   }
-  const auto out = device().allocate<uint32_t>(items);
+  const auto out = device().allocate<uint32_t>(work_items);
   load("gfx900")
       .kernel("gather_records")
-      .launch({.grid = {items}}, out, device().upload(records), device().upload(indices));
+      .launch({.grid = {work_items}}, out, device().upload(records), device().upload(indices));
   EXPECT_EQ(out.download(), wanted);
 }
 
 TEST_P(Shortcuts, ComponentsKeepTheirPlacesWhetherOrNotTheyAreTreatedAlike) {
-  constexpr uint32_t n = items - 21;
+  constexpr uint32_t n = work_items - 21;
   const Module module = load("gfx900");
-  const Words in = noise(4 * items);
+  const Words in = noise(4 * work_items);
   for (const unsigned turn : {0, 1}) {
     Words wanted(in.size());
     for (uint32_t i = 0; i < 4 * n; ++i) wanted[i] = in[i / 4 * 4 + (i + turn) % 4] * 9 + 1;
     const auto out = device().allocate<uint32_t>(in.size());
-    module.kernel(turn == 0 ? "alike" : "turned").launch({.grid = {items}}, out, device().upload(in), 9U, n);
+    module.kernel(turn == 0 ? "alike" : "turned").launch({.grid = {work_items}}, out, device().upload(in), 9U, n);
     EXPECT_EQ(out.download(), wanted);
   }
 }

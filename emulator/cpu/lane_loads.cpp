@@ -1,8 +1,10 @@
-// Loads 16 bytes for each lane, and transposes them into a vector for each of their dwords. That takes a quarter of the
-// time of four gathers.
-#include "emulator/cpu/quads.hpp"
+// Loads for each lane, from offsets that have been checked. Loading 16 bytes each, and transposing them into a vector
+// for each dword, takes a quarter of the time of four gathers.
+#include "emulator/cpu/lane_loads.hpp"
 
 #include <immintrin.h>
+
+#include <cstring>
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -57,6 +59,12 @@ ReadLanes quad_reader() {
   const HostTarget host = HostTarget::get();
   const bool is_narrow = llvm::is_contained(llvm::split(host.features, ','), "-avx512f");
   return is_narrow ? read_quads_by_four : read_quads_by_sixteen;
+}
+
+void read_dwords(WorkerContext* /*context*/, const std::byte* origin, const Lanes* offsets, Lanes* dwords) {
+#pragma GCC unroll 64
+  for (unsigned lane = 0; lane < wave_size; ++lane)
+    std::memcpy(&(*dwords)[lane], origin + (*offsets)[lane], sizeof(uint32_t));
 }
 
 // Short rows mostly lie one after another, and the next wave's follow. A long one goes on by itself.
