@@ -29,12 +29,13 @@ constexpr int64_t farthest_neighbour = int64_t{1} << 28;
 Bit all_hold(ir::Values conditions, const llvm::LoopInfo& loops) {
   using namespace llvm::PatternMatch;
   llvm::SetVector<ir::Value> seen(conditions.begin(), conditions.end());
+  const size_t roots = seen.size();
   conditions.clear();
-  constexpr size_t most_parts = 256;
   for (size_t i = 0; i < seen.size(); ++i) {
     ir::Value a = nullptr;
     ir::Value b = nullptr;
-    if (seen.size() < most_parts && match(seen[i], m_And(m_Value(a), m_Value(b)))) {
+    // A part that other guards build on stays whole, or each access of a chain would test all that came before it.
+    if (match(seen[i], m_And(m_Value(a), m_Value(b))) && !seen[i]->hasNUsesOrMore(i < roots ? 1 : 2)) {
       seen.insert(a);
       seen.insert(b);
     } else {

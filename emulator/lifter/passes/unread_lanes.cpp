@@ -116,7 +116,11 @@ ir::Value mask_of_write(ir::Value value) {
 class Bypasser {
  public:
   Bypasser(const Primitives& primitives, const IsSubset& is_subset)
-      : tracer_(primitives, is_subset), is_subset_(is_subset) {}
+      : tracer_(primitives, is_subset), is_subset_(is_subset) {
+    for (const Placeholder& call : Placeholder::all(Builder::current().function, primitives)) {
+      if (call.site.primitive == Primitive::access) execs_.insert(call.access().active.value);
+    }
+  }
 
   bool run() {
     std::vector<std::pair<llvm::Use*, ir::Value>> bypasses;  // All are found before the uses change.
@@ -137,7 +141,7 @@ class Bypasser {
   /// That of a write which the value comes from, if there is one nearby.
   ir::Value likely_mask(ir::Value value, unsigned depth = 2) const {
     auto* phi = llvm::dyn_cast<llvm::PHINode>(value);
-    if (phi == nullptr || depth == 0) return mask_of_write(value);
+    if (phi == nullptr || depth == 0) return execs_.contains(mask_of_write(value)) ? mask_of_write(value) : nullptr;
     for (ir::Value incoming : phi->incoming_values()) {
       const ir::Value mask = likely_mask(incoming, depth - 1);
       if (mask != nullptr && tracer_.is_fixed_at(mask, *phi)) return mask;
@@ -165,6 +169,8 @@ class Bypasser {
 
   LaneTracer tracer_;
   const IsSubset& is_subset_;
+  /// The masks that accesses run under. To bypass any other select, such as v_cndmask's, would keep two values alive.
+  llvm::DenseSet<ir::Value> execs_;
   llvm::DenseMap<std::pair<ir::Value, ir::Value>, ir::Value> phis_;
 };
 
