@@ -77,6 +77,7 @@ class Accumulators {
   struct Product {
     Placeholder placeholder;
     unsigned first_slot;
+    ir::Values results;
   };
 
   void add_member(llvm::Instruction* value, unsigned slot) {
@@ -98,7 +99,7 @@ class Accumulators {
       extraction->replaceAllUsesWith(results[extraction->getIndices()[0]]);
       extraction->eraseFromParent();
     }
-    products_.insert({placeholder.call, {placeholder, first_slot}});
+    products_.insert({placeholder.call, {placeholder, first_slot, results}});
   }
 
   /// The edges into such a phi's block get blocks of their own, so that their stores spoil no other path.
@@ -178,6 +179,24 @@ class Accumulators {
     }
   }
 
+  /// Whether its results are just the C of the next product that has any of their slots, which is of the same kind.
+  bool is_continued(const Product& product) const {
+    const llvm::CallInst* call = product.placeholder.call;
+    const auto shares_slots = [&](const auto& entry) {
+      const Product& other = entry.second;
+      return other.first_slot < product.first_slot + product.results.size() &&
+             product.first_slot < other.first_slot + other.results.size();
+    };
+    const auto* next = std::find_if(products_.find(product.placeholder.call) + 1, products_.end(), shares_slots);
+    if (next == products_.end()) return false;
+    const Placeholder& placeholder = next->second.placeholder;
+    const MatrixCall theirs = MatrixCall::of(placeholder);
+    return placeholder.call->getParent() == call->getParent() &&
+           placeholder.site.index == product.placeholder.site.index &&
+           theirs.home == MatrixCall::of(product.placeholder).home && theirs.addend == product.results &&
+           llvm::all_of(product.results, [](ir::Value result) { return result->hasOneUse(); });
+  }
+
   void multiply(const Product& product, const Contents& contents, const AddProduct& add) {
     MatrixCall call = MatrixCall::of(product.placeholder);
     for (ir::Values& factor : call.factors) {
@@ -186,7 +205,7 @@ class Accumulators {
     std::map<unsigned, ir::Value> addend;
     for (unsigned i = 0; i < call.addend.size(); ++i) addend[product.first_slot + i] = call.addend[i];
     fill(addend, contents);
-    add(call, address(product.first_slot));
+    add(call, address(product.first_slot), is_continued(product));
   }
 
   void leave(llvm::BasicBlock* block, const Contents& contents) {

@@ -12,7 +12,8 @@ namespace gcnkit::cpu {
 inline constexpr llvm::Align cache_line = llvm::Align::Constant<64>();
 
 /// Emits the code that adds a call's A B to `sums`, which holds the items of its C one after the other.
-using AddProduct = std::function<void(const lifter::MatrixCall& call, llvm::Value* sums)>;
+/// With `may_wait`, nothing touches those sums until a later call of the same product in the block adds to them.
+using AddProduct = std::function<void(const lifter::MatrixCall& call, llvm::Value* sums, bool may_wait)>;
 
 /// Replaces each Primitive::matrix of the current Builder's function with a product that works in place, and leaves its
 /// sums in memory from one to the next. `add` sees the calls of a block in their order.

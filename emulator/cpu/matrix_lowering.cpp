@@ -26,23 +26,30 @@ class MatrixLowering {
   MatrixLowering(const Primitives& primitives, unsigned vector_dwords, bool exact)
       : primitives_(primitives), vector_dwords_(vector_dwords), exact_(exact) {}
 
-  void add(const MatrixCall& matrices, llvm::Value* sums) {
+  void add(const MatrixCall& matrices, llvm::Value* sums, bool may_wait) {
     MatrixProduct product = matrices.product;
     // Products of fp16 make no denormal, so only the first of a chain need flush.
     if (product.flushes_sums && product.a == Element::f16 && are_flushed(matrices.addend)) product.flushes_sums = false;
-    llvm::Value* a = staged(matrices, Side::a);
-    llvm::Value* b = staged(matrices, Side::b);
-    const bool is_exact = exact_ && has_own_rounding(product);
-    // The exact sums are made in fp64.
-    const unsigned lanes =
-        is_exact ? std::min(vector_dwords_ / 2, unsigned{product.size}) : vector_dwords_ / product.dwords_per_sum();
-    call_routine(fmt::format("product {:x}", std::bit_cast<uint32_t>(product)), lanes, {a, b, sums},
-                 [&](const ir::Values& places) {
-                   (is_exact ? emit_mi300x_product : emit_product)(product, places[0], places[1], places[2]);
-                 });
+    const ir::Values tables{staged(matrices, Side::a), staged(matrices, Side::b)};
+    const auto chain = chains_.try_emplace({product.dwords_per_sum(), matrices.home}, Chain{product, sums}).first;
+    llvm::append_range(chain->second.tables, tables);
+    const bool is_worth_joining = product.terms() <= most_terms_to_join && !product.flushes_sums && !is_exact(product);
+    if (!may_wait || !is_worth_joining || chain->second.tables.size() == 2 * longest_chain) finish(chain);
   }
 
  private:
+  /// Products that wait to be added to the same sums in one call. A short one spends as long loading and storing its
+  /// sums as multiplying.
+  struct Chain {
+    MatrixProduct product;
+    llvm::Value* sums;
+    ir::Values tables{};
+  };
+  using Chains = std::map<std::pair<unsigned, unsigned>, Chain>;  ///< by the width of the sums and their home
+
+  static constexpr unsigned most_terms_to_join = 8;
+  static constexpr size_t longest_chain = 4;
+
   /// A factor that was staged earlier in a block.
   struct Table {
     llvm::Value* memory;
@@ -52,6 +59,24 @@ class MatrixLowering {
 
   /// A wave's tile seldom has more factors on one side than this. More tables would only fill the cache.
   static constexpr size_t tables_kept = 16;
+
+  bool is_exact(const MatrixProduct& product) const { return exact_ && has_own_rounding(product); }
+
+  Chains::iterator finish(Chains::iterator chain) {
+    const MatrixProduct product = chain->second.product;
+    ir::Values places = chain->second.tables;
+    const std::string name = fmt::format("product {:x} {}", std::bit_cast<uint32_t>(product), places.size() / 2);
+    places.push_back(chain->second.sums);
+    if (is_exact(product)) {
+      const unsigned lanes_of_f64 = std::min(vector_dwords_ / 2, unsigned{product.size});
+      call_routine(name, lanes_of_f64, places,
+                   [&](const ir::Values& own) { emit_mi300x_product(product, own[0], own[1], own[2]); });
+    } else {
+      call_routine(name, vector_dwords_ / product.dwords_per_sum(), places,
+                   [&](const ir::Values& own) { emit_product(product, {own.begin(), own.end() - 1}, own.back()); });
+    }
+    return chains_.erase(chain);
+  }
 
   /// Whether the dwords come, perhaps through phis, from zeros and from products that flush.
   bool are_flushed(const ir::Values& dwords) const {
@@ -89,6 +114,9 @@ class MatrixLowering {
         tables.insert(tables.begin(), {reserve(staged_bytes(product, side)), block, {}});
       }
       table = tables.begin();
+      for (auto chain = chains_.begin(); chain != chains_.end();) {
+        chain = llvm::is_contained(chain->second.tables, table->memory) ? finish(chain) : std::next(chain);
+      }
       *table = {table->memory, block, factor};
       stage(name, matrices, side, table->memory);
     }
@@ -118,7 +146,8 @@ class MatrixLowering {
     });
   }
 
-  /// Calls a function of pointers to separate places, which `define` fills if the module lacks it.
+  /// Calls a function of pointers, none of which overlaps another that is written, which `define` fills if the module
+  /// lacks it.
   void call_routine(const std::string& name, unsigned lanes, const ir::Values& places,
                     const std::function<void(const ir::Values&)>& define) {
     llvm::Module& module = *builder_.function.getParent();
@@ -146,6 +175,7 @@ class MatrixLowering {
   const Primitives& primitives_;
   unsigned vector_dwords_;
   bool exact_;
+  Chains chains_;
   std::map<std::string, std::vector<Table>> tables_;  ///< by the name of the routine that fills them
   std::map<size_t, llvm::Value*> arguments_;          ///< of those routines, by their number of dwords
 };
@@ -156,7 +186,9 @@ void lower_matrices(const Primitives& primitives, const llvm::TargetMachine& mac
   const auto has = [&](const char* features) { return machine.getMCSubtargetInfo()->checkFeatures(features); };
   MatrixLowering lowering(primitives, has("+avx512bw") ? 16 : has("+avx2") ? 8 : 4, shape.exact_mfma);
   mark_factor_loads(primitives);
-  accumulate_in_memory(primitives, [&](const MatrixCall& call, llvm::Value* sums) { lowering.add(call, sums); });
+  accumulate_in_memory(primitives, [&](const MatrixCall& call, llvm::Value* sums, bool may_wait) {
+    lowering.add(call, sums, may_wait);
+  });
 }
 
 }  // namespace gcnkit::cpu

@@ -67,8 +67,8 @@ void repeat(unsigned count, const std::function<void(U32)>& body) {
 
 class ProductLoops {
  public:
-  ProductLoops(const MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums)
-      : product_(product), a_(a), b_(b), sums_(sums) {}
+  ProductLoops(const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums)
+      : product_(product), tables_(tables), sums_(sums) {}
 
   void run() {
     // AVX-512 has 32 registers, and the others 16. Half are left for the factors.
@@ -99,16 +99,19 @@ class ProductLoops {
       repeat(product_.depth / terms_per_scale, [&](U32 block) { add_scaled_block(block); });
       return;
     }
-    ir::Values addends;
-    for (const Vector vector : vectors_) addends.push_back(load_sums(vector));
-    const ir::Values sums = add_rows(addends, {a_, b_}, number_rows(product_, Side::a));
+    ir::Values sums;
+    for (const Vector vector : vectors_) sums.push_back(load_sums(vector));
+    for (size_t i = 0; i < tables_.size(); i += 2) {
+      sums = add_rows(sums, {tables_[i], tables_[i + 1]}, number_rows(product_, Side::a));
+    }
     for (size_t i = 0; i < sums.size(); ++i) store_sums(vectors_[i], sums[i]);
   }
 
   void add_scaled_block(U32 block) {
+    const Rows start{tables_[0], tables_[1]};
     const ir::Values zeros(vectors_.size(), ir::spread(F32(0).value));
-    const ir::Values partial = add_rows(zeros, advanced({a_, b_}, block * terms_per_scale), terms_per_scale);
-    const Rows first = advanced({a_, b_}, product_.depth + 2 * block), second = advanced(first, 1);
+    const ir::Values partial = add_rows(zeros, advanced(start, block * terms_per_scale), terms_per_scale);
+    const Rows first = advanced(start, product_.depth + 2 * block), second = advanced(first, 1);
     for (size_t i = 0; i < vectors_.size(); ++i) {
       const Vector vector = vectors_[i];
       const auto scale = [&](Side side, llvm::Value* Rows::* table) {
@@ -200,8 +203,7 @@ class ProductLoops {
 
   Builder& builder_ = Builder::current();
   const MatrixProduct product_;
-  llvm::Value* const a_;
-  llvm::Value* const b_;
+  const ir::Values& tables_;
   llvm::Value* const sums_;
   std::vector<Vector> vectors_;  ///< that are in registers
   std::map<std::tuple<llvm::Value*, int, bool>, ir::Value> loads_;
@@ -245,8 +247,8 @@ void emit_staging(const MatrixProduct& product, Side side, const ir::Values& fac
   }
 }
 
-void emit_product(const MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums) {
-  ProductLoops(product, a, b, sums).run();
+void emit_product(const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums) {
+  ProductLoops(product, tables, sums).run();
 }
 
 // A step is long, so the loops are not unrolled, and a table gives the lines of each vector of sums.

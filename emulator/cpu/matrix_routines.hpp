@@ -15,11 +15,11 @@ size_t staged_bytes(const lifter::MatrixProduct& product, lifter::Side side);
 void emit_staging(const lifter::MatrixProduct& product, lifter::Side side, const lifter::ir::Values& factor,
                   llvm::Value* table);
 
-/// Emits the loops that add the product of two tables to the items at `sums`. The current Builder's lanes are those of
-/// one of the host's vectors.
-void emit_product(const lifter::MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums);
+/// Emits the loops that add products to the items at `sums`. `tables` has A and B of each in turn; a scaled product
+/// comes alone. The current Builder's lanes are those of one of the host's vectors.
+void emit_product(const lifter::MatrixProduct& product, const lifter::ir::Values& tables, llvm::Value* sums);
 
-/// The same with an MI300X's rounding. The Builder's lanes must be no more than the columns of a block.
+/// Emits one product with an MI300X's rounding. The Builder's lanes must be no more than the columns of a block.
 void emit_mi300x_product(const lifter::MatrixProduct& product, llvm::Value* a, llvm::Value* b, llvm::Value* sums);
 
 }  // namespace gcnkit::cpu

@@ -131,6 +131,25 @@ TEST_P(Matrix, TheOverflowModeSaturatesSums) {
   EXPECT_EQ(corner(device(), real, saturate, INFINITY, 1, 0), INFINITY);
 }
 
+// `cpu` joins such products into longer ones, and has room for the factors of only some of them.
+TEST_P(Matrix, ManyProductsMayWaitForTheSameSums) {
+  const ScopedSetting tier = in_tier("whole");
+  const Reference reference("gfx942", "v_mfma_f32_16x16x4_f32");
+  constexpr unsigned tiles = 8, rounds = 6;
+  Lanes before(wave_size);
+  for (unsigned lane = 0; lane < wave_size; ++lane) before[lane].b[0] = std::bit_cast<uint32_t>(1.0F);
+  std::string code;
+  for (unsigned i = 0; i < tiles * rounds; ++i) {
+    code += fmt::format("v_add_f32 v16, {}.0, v24\n{}\n", i, reference.text(i % tiles * 4, i % tiles * 4));
+  }
+  const Lanes after = run_on(device(), "gfx942", code, before);
+  for (unsigned tile = 0; tile < tiles; ++tile) {
+    float sum = 0;
+    for (unsigned i = tile; i < tiles * rounds; i += tiles) sum += static_cast<float>(reference.depth * (i + 1));
+    EXPECT_EQ(std::bit_cast<float>(after[9].sums[4 * tile + 1]), sum);
+  }
+}
+
 // `cpu` loads the lanes of a line together where they adjoin, which it finds out when the kernel runs.
 TEST_P(MatrixOnHost, FactorsComeFromAnyAddresses) {
   for (const char* mnemonic : {"v_mfma_f32_16x16x4_f32", "v_mfma_f64_16x16x4_f64", "v_mfma_f32_32x32x8_f16"}) {
