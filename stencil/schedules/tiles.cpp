@@ -85,7 +85,7 @@ class TilesWriter {
     constexpr int64_t runs_a_wave = 2, spare_runs = 4;  // the tiles at the ends are runs of their own
     const int64_t runs = std::max<int64_t>(runs_a_wave * plan_.groups * plan_.waves - spare_runs, 1);
     const int64_t longest_run = has_runs ? divide_up(sheets_.tiling.count(), runs) : 1;
-    std::optional<Span> following;  // what the last piece's run would go on to
+    Span following;  // what the last piece's run would go on to, or else empty
     for (const SheetPlace& place : sheets_.places()) {
       const std::vector<Visit> visits = sheets_.visits_of(place);
       if (following == place.across && visits.empty() && draft_.pieces.back().words.back() < longest_run) {
@@ -95,7 +95,7 @@ class TilesWriter {
       }
       const auto& [start, own] = place.across;
       following = Span{start + own.size(), {own.end, own.end + own.size()}};
-      if (!has_runs || !visits.empty()) following.reset();
+      if (!has_runs || !visits.empty()) following = {};
     }
   }
 
