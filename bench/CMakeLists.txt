@@ -36,6 +36,9 @@ set_source_files_properties(stencil/native.cpp PROPERTIES
 target_link_libraries(gcnkit-bench-stencil PRIVATE gcnkit_shared OpenMP::OpenMP_CXX)
 gcnkit_cuda_baseline(gcnkit-bench-stencil stencil/cuda.cu)
 
+gcnkit_benchmark(gcnkit-bench-launch launch.cpp)
+target_link_libraries(gcnkit-bench-launch PRIVATE gcnkit_shared)
+
 gcnkit_benchmark(gcnkit-bench-kernels
   kernels/gcnkit.cpp kernels/held_out.cpp kernels/main.cpp kernels/native.cpp kernels/pocl.cpp kernels/tuned.cpp)
 set_source_files_properties(kernels/native.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-fno-math-errno")

@@ -15,13 +15,17 @@ set_target_properties(gcnkit_shared PROPERTIES
   SOVERSION 1  # raise it in each release that changes the binary interface
   LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map
 )
+include(CheckSourceCompiles)
+check_source_compiles(C "#include <features.h>\n#if !__GLIBC_PREREQ(2, 36)\n#error\n#endif\nint main() {}"
+  GCNKIT_LOADS_PACKED_RELOCATIONS)
 target_link_options(gcnkit_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map,-z,defs
   # Static destructors never run, for the reason given in emulator/driver/driver.cpp, so the library is never unloaded.
   LINKER:--wrap=__cxa_atexit,-z,nodelete
   # Loading is most of a short `gcnkit as`. So the library looks up none of its own symbols, packs its relocations, and
   # keeps LLVM's static constructors on adjacent pages.
-  LINKER:-Bsymbolic,-z,pack-relative-relocs,-z,keep-text-section-prefix
+  LINKER:-Bsymbolic,-z,keep-text-section-prefix
+  $<$<BOOL:${GCNKIT_LOADS_PACKED_RELOCATIONS}>:LINKER:-z$<COMMA>pack-relative-relocs>
   # LLVM's archives bring 11 MB of debug information.
   $<$<CONFIG:Release>:LINKER:--strip-debug>
 )

@@ -7,13 +7,15 @@ missing_packages() {
   while read -r package use; do
     [[ -n $package && $package != \#* ]] || continue
     [[ -z $use || " $* " == *" $use "* ]] || continue
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || echo "$package"
+    # shellcheck disable=SC2086  # each alternative is a word
+    [[ $(dpkg-query -W -f ' ${db:Status-Status}' ${package//|/ } 2>/dev/null) == *" installed"* ]] || echo "$package"
   done <scripts/packages.txt
 }
 
 install_packages() {
+  [[ -z ${GCNKIT_HAS_TOOLCHAIN:-} ]] || return 0
   if ! command -v apt-get >/dev/null; then
-    echo "There is no apt-get here, so the equivalents of scripts/packages.txt must be installed already." >&2
+    echo "There is no apt-get here. Install the equivalents of scripts/packages.txt, or use scripts/with-conda." >&2
     return
   fi
   local missing
@@ -24,7 +26,14 @@ install_packages() {
   ((EUID == 0)) || apt=(sudo "${apt[@]}")
   # An unrelated source that is out of reach must not stop the install.
   "${apt[@]}" update || true
-  "${apt[@]}" install --no-install-recommends "${missing[@]}"
+  "${apt[@]}" satisfy --no-install-recommends "${missing[@]}"
+}
+
+# Installs groups of pyproject.toml's dependencies into build/venv.
+install_python_packages() {
+  [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+  build/venv/bin/pip install --quiet 'pip>=25.1'
+  build/venv/bin/pip install --quiet --no-compile "${@/#/--group=}"
 }
 
 configure() {

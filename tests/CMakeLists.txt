@@ -43,3 +43,9 @@ gcnkit_test(programs_test
   LIBRARIES gcnkit_sandbox gcnkit::runtime PNG::PNG
 )
 gcnkit_embed(programs_test tutorial_text ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+
+if(GCNKIT_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES TIMEOUT 600 ENVIRONMENT
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache;TRITON_HOME=${PROJECT_BINARY_DIR}/test-cache")
+endif()

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Writes the arrays that the formulas beside this file start from, into the current folder. It needs NumPy."""
+
 import numpy as np
 
 height, width = 200, 320

@@ -1,0 +1,53 @@
+// The parts of the module `gcnkit._core`, and the objects that more than one of them handles.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <nanobind/nanobind.h>
+
+#include <gcnkit/assemble.hpp>
+#include <gcnkit/device.hpp>
+
+namespace gcnkit::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+/// A code object, and what its source says that the checker and the tracer report by.
+struct Code {
+  CodeObject object;
+  std::shared_ptr<const SourceFacts> facts = std::make_shared<SourceFacts>();
+};
+
+struct OpenDevice {
+  explicit OpenDevice(DeviceOptions options);
+
+  Device device;
+  /// The main thread does not queue behind other threads' launches, where Ctrl-C could not reach it.
+  Queue main_queue = device.create_queue();
+};
+
+struct LoadedModule {
+  OpenDevice device;
+  Code code;
+  Module module;
+};
+
+/// Takes a path, the bytes of a code object, or a Code. A source that names no target is assembled for `target`.
+Code code_for(const Target& target, nb::handle source, nb::handle defines);
+
+/// Calls a function or class that is written in Python, in one of the package's modules.
+template <class... Arguments>
+nb::object call_python(const char* module, const char* name, Arguments&&... arguments) {
+  return nb::module_::import_(module).attr(name)(std::forward<Arguments>(arguments)...);
+}
+
+void bind_code(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_arguments(nb::module_& module);
+void bind_reports(nb::module_& module);
+void bind_kernels(nb::module_& module);
+void bind_stencils(nb::module_& module);
+
+}  // namespace gcnkit::python

@@ -1,0 +1,184 @@
+// Launching, checking, tracing and profiling.
+#include <string>
+
+#include <fmt/format.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <gcnkit/check.hpp>
+#include <gcnkit/inspect.hpp>
+
+#include "arguments.hpp"
+#include "waiting.hpp"
+
+namespace gcnkit::python {
+namespace {
+
+struct LoadedKernel {
+  OpenDevice device;
+  Code code;
+  Kernel kernel;
+};
+
+/// The keywords that every kind of launch takes.
+struct Keywords {
+  nb::handle grid;
+  nb::handle group;
+  uint32_t lds;
+  std::optional<double> timeout;
+};
+
+Dim3 sizes_in(nb::handle sizes, std::string_view keyword, unsigned& count) {
+  std::vector<uint32_t> axes(1);
+  if (!(nb::try_cast(sizes, axes[0]) || nb::try_cast(sizes, axes)) || axes.empty() || axes.size() > 3) {
+    throw Error(fmt::format("{} must be one to three whole numbers, not {}", keyword, nb::repr(sizes).c_str()));
+  }
+  count = axes.size();
+  axes.resize(3, 1);
+  return {axes[0], axes[1], axes[2]};
+}
+
+LaunchOptions options_for(const LoadedKernel& self, const Keywords& keywords) {
+  LaunchOptions options{.extra_lds_bytes = keywords.lds, .cancel = interrupt_flag()};
+  if (keywords.timeout) options.timeout = Seconds(*keywords.timeout);
+  if (options.cancel != nullptr) options.queue = self.device.main_queue;
+  if (!keywords.group.is_none()) options.group = sizes_in(keywords.group, "group", options.dimensions);
+  if (!nb::isinstance<nb::str>(keywords.grid) || !keywords.grid.equal(nb::str("max"))) {
+    options.grid = sizes_in(keywords.grid, "grid", options.dimensions);
+  }
+  return options;
+}
+
+/// Runs `launch(options, arguments)` without the GIL, and then prints what the kernel printed.
+auto run(const LoadedKernel& self, const nb::args& values, const Keywords& keywords, const auto& launch) {
+  LaunchOptions options = options_for(self, keywords);
+  const bool fills_device = nb::isinstance<nb::str>(keywords.grid);
+  LaunchArguments arguments(self.device.device, self.kernel.info(), values);
+  std::string printed;
+  options.on_print = [&](std::string_view text) { printed += text; };
+  auto result = without_gil([&] {
+    const std::span lent = arguments.lend();
+    if (fills_device) options = self.kernel.with_largest_grid(options, lent);
+    auto outcome = launch(options, lent);
+    arguments.take_back();
+    return outcome;
+  });
+  if (!printed.empty()) nb::print(nb::bytes(printed.c_str()).attr("decode")("utf-8", "replace"), nb::str(""));
+  return result;
+}
+
+/// Only `cpu` can watch a kernel, so one of another device is loaded there.
+LoadedKernel on_cpu(const LoadedKernel& self) {
+  if (self.device.device.info().kind == DeviceKind::cpu) return self;
+  const OpenDevice cpu({.kind = DeviceKind::cpu, .target = self.code.object.target()});
+  return {cpu, self.code,
+          without_gil([&] { return cpu.device.load(self.code.object).kernel(self.kernel.info().name); })};
+}
+
+double launch_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group, uint32_t lds,
+                     std::optional<double> timeout) {
+  return run(self, values, {grid, group, lds, timeout},
+             [&](const LaunchOptions& options, std::span<const Argument> arguments) {
+               return self.kernel.launch_with(options, arguments).wait().count();
+             });
+}
+
+nb::object check_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group,
+                        uint32_t lds, std::optional<double> timeout, std::optional<uint64_t> schedule,
+                        const std::optional<std::vector<std::string>>& allow) {
+  CheckOptions settings{.schedule = schedule, .facts = *self.code.facts};
+  for (const std::string& kind : allow.value_or(std::vector<std::string>()))
+    settings.allowed.push_back(parse_finding_kind(kind));
+  std::vector<std::string> notes;
+  settings.on_doubt = [&](const Finding::Note& note) { notes.push_back(to_string(note)); };
+  std::vector<Finding> findings;
+  if (grid.is_none()) {
+    if (values.size() != 0) throw Error("a check with arguments needs a grid");
+    findings = without_gil([&] { return check(self.code.object, self.kernel.info(), settings); });
+  } else {
+    const LoadedKernel watched = on_cpu(self);
+    findings = run(watched, values, {grid, group, lds, timeout},
+                   [&](const LaunchOptions& options, std::span<const Argument> arguments) {
+                     auto found = check(watched.kernel, options, arguments, settings);
+                     throw_if_interrupted();
+                     return found;
+                   });
+  }
+  return call_python("gcnkit._reports", "Findings", findings, notes);
+}
+
+std::string trace_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group,
+                         uint32_t lds, std::optional<double> timeout, uint32_t workgroup, uint32_t wave,
+                         const std::optional<std::vector<unsigned>>& dump_at) {
+  TraceOptions settings{.group = workgroup, .wave = wave, .instructions = !dump_at, .facts = *self.code.facts};
+  for (const unsigned line : dump_at.value_or(std::vector<unsigned>())) settings.dump_at.push_back({"", line});
+  const LoadedKernel watched = on_cpu(self);
+  return run(watched, values, {grid, group, lds, timeout},
+             [&](const LaunchOptions& options, std::span<const Argument> arguments) {
+               std::string text;
+               trace(watched.kernel, options, arguments, settings, [&](std::string_view line) { text += line; });
+               return text;
+             });
+}
+
+nb::object profile_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group,
+                          uint32_t lds, std::optional<double> timeout) {
+  const LoadedKernel watched = on_cpu(self);
+  return call_python("gcnkit._reports", "Profile",
+                     run(watched, values, {grid, group, lds, timeout},
+                         [&](const LaunchOptions& options, std::span<const Argument> arguments) {
+                           return profile(watched.kernel, options, arguments);
+                         }));
+}
+
+}  // namespace
+
+// The signatures are spelt out, since nanobind cannot tell the types of sizes and reports.
+#define GCNKIT_LAUNCH_KEYWORDS "group"_a = nb::none(), "lds"_a = 0, "timeout"_a = nb::none()
+#define GCNKIT_LAUNCH_SIGNATURE(grid)                                                                 \
+  "(self, *arguments: object, grid: int | collections.abc.Sequence[int] | typing.Literal['max']" grid \
+  ", group: int | collections.abc.Sequence[int] | None = None, lds: int = 0, timeout: float | None = None"
+
+void bind_kernels(nb::module_& module) {
+  nb::class_<LoadedKernel>(module, "Kernel", "A kernel on a device. Call it to launch it.")
+      .def_prop_ro("name", [](const LoadedKernel& self) { return self.kernel.info().name; })
+      .def(
+          "__call__", launch_kernel, "arguments"_a, "grid"_a, GCNKIT_LAUNCH_KEYWORDS,
+          nb::sig("def __call__" GCNKIT_LAUNCH_SIGNATURE("") ") -> float"),
+          "Launches the kernel, waits for it, and returns the seconds that it ran. Raises KernelError if it fails.\n\n"
+          "`grid` counts work-items in all, and 'max' is the largest that is resident at once. `group` is the size of\n"
+          "a workgroup, and `lds` the bytes of dynamic LDS that no argument points to.")
+      .def("check", check_kernel, "arguments"_a, "grid"_a = nb::none(), GCNKIT_LAUNCH_KEYWORDS,
+           "schedule"_a = nb::none(), "allow"_a = nb::none(),
+           nb::sig("def check" GCNKIT_LAUNCH_SIGNATURE(
+               " | None = None") ", schedule: int | None = None, "
+                                 "allow: collections.abc.Sequence[str] | None = None) -> gcnkit._reports.Findings"),
+           "Runs a launch on the CPU under the checker, and returns the list of its findings.\n\n"
+           "Without a grid, only the static checks run. `schedule` seeds the order of the waves, and `allow` lists\n"
+           "kinds that are not reported.")
+      .def("trace", trace_kernel, "arguments"_a, "grid"_a, GCNKIT_LAUNCH_KEYWORDS, "workgroup"_a = 0, "wave"_a = 0,
+           "dump_at"_a = nb::none(),
+           nb::sig(
+               "def trace" GCNKIT_LAUNCH_SIGNATURE("") ", workgroup: int = 0, wave: int = 0, "
+                                                       "dump_at: collections.abc.Sequence[int] | None = None) -> str"),
+           "Runs a launch on the CPU, and returns one wave's instructions with the values that they write.\n\n"
+           "With `dump_at`, it returns that wave's registers at those lines instead.")
+      .def("profile", profile_kernel, "arguments"_a, "grid"_a, GCNKIT_LAUNCH_KEYWORDS,
+           nb::sig("def profile" GCNKIT_LAUNCH_SIGNATURE("") ") -> gcnkit._reports.Profile"),
+           "Runs a launch on the CPU, and returns the list of the lines that ran, with their counts.")
+      .def("__repr__",
+           [](const LoadedKernel& self) { return fmt::format("<gcnkit.Kernel {}>", self.kernel.info().name); });
+
+  nb::class_<LoadedModule>(module, "Module", "A code object that is loaded on a device.")
+      .def_ro("code", &LoadedModule::code)
+      .def(
+          "kernel",
+          [](const LoadedModule& self, std::optional<std::string_view> name) {
+            return LoadedKernel{self.device, self.code, self.module.kernel(name.value_or(""))};
+          },
+          "name"_a = nb::none(), "Returns the kernel of that name, or the only one.");
+}
+
+}  // namespace gcnkit::python

@@ -1,0 +1,88 @@
+"""Assembling, reports, stencils and the docs."""
+
+import re
+import subprocess
+import sys
+
+import gcnkit
+import numpy as np
+import pytest
+from conftest import ROOT
+
+
+def test_code_goes_round(cpu):
+    code = gcnkit.assemble((ROOT / "kernels/vector_add.s").read_text(), mcpu="gfx942")
+    again = gcnkit.assemble(gcnkit.disassemble(bytes(code)))
+    assert (again.target, again.kernels) == ("gfx942", ["vector_add"])
+    total = np.zeros(4, np.float32)
+    cpu.load(again).kernel()(np.ones(4, np.float32), np.ones(4, np.float32), total, 4, grid=4)
+    assert total.tolist() == [2] * 4
+
+
+def test_errors_have_their_classes(cpu):
+    with pytest.raises(gcnkit.SourceError, match=r"mine\.s:2:\d+: error"):
+        gcnkit.assemble(".kernel k\nv_nonsense v0\n.end_kernel", name="mine.s")
+    with pytest.raises(gcnkit.SourceError, match=r":1:\d+: error"):
+        gcnkit.stencil("u = u +", steps=1, u=np.zeros(3), device=cpu)
+    for call in lambda: gcnkit.Device("abacus"), lambda: cpu.load("missing.s"), lambda: cpu.load(b"\x7fELF?"):
+        with pytest.raises(gcnkit.Error):
+            call()
+
+
+def test_a_warning_is_pythons():
+    with pytest.warns(gcnkit.SourceWarning, match="s_waitcnt"):
+        gcnkit.assemble(".kernel k\n.waits manual\nv_mov_b32 v1, 0\nds_read_b32 v2, v1\nv_mov_b32 v3, v2\n.end_kernel")
+
+
+def test_opencl_prints_and_takes_lds(cpu, capsys):
+    source = """kernel void k(local int* spare) {
+                  spare[0] = ANSWER;
+                  if (get_global_id(0) == 0) printf("%d of %d\\n", spare[0], (int)get_num_groups(0));
+                }"""
+    code = gcnkit.assemble(source, name="k.cl", defines={"ANSWER": 42})
+    gcnkit.Device("cpu", compute_units=3).load(code).kernel()(gcnkit.Lds(30000), grid="max", group=64)
+    assert capsys.readouterr().out == "42 of 6\n"
+
+
+def test_reports_print(add):
+    arguments = [np.ones(100, np.float32) for _ in range(3)] + [100]
+    assert repr(add.check(*arguments, grid=256)).endswith("no findings")
+    findings = add.check(*arguments[:3], 101, grid=256)
+    assert findings[0].kind == "out-of-bounds"
+    assert f"vector_add.s:{findings[0].line}: error: {findings[0].message}" in str(findings)
+    assert "&#x27;a&#x27;" in findings._repr_html_()
+    profile = add.profile(*arguments, grid=256)
+    assert [(line.executions, line.active_lanes) for line in profile if "v_add_f32" in line.instruction] == [(4, 100)]
+    assert re.search(r"v_add_f32.* 4 +25\.0", str(profile))
+    assert profile._repr_html_().count("<tr>") == len(profile) + 1
+    assert "v_add_f32" in add.trace(*arguments, grid=256, wave=1)
+
+
+def test_a_stencil_matches_numpy(device):
+    start = np.random.default_rng(0).integers(0, 9, (37, 53))
+    expected = start.astype(np.float32)
+    for _ in range(5):
+        expected = np.roll(expected, 1, 0) + 2 * np.roll(expected, -1, 1)
+    fields = gcnkit.stencil(
+        "u = u[-1,0] + steps * u[0,1]", {"steps": 2}, steps=5, boundary="periodic", device=device, u=start
+    )
+    assert list(fields) == ["u"]
+    np.testing.assert_array_equal(fields["u"], expected)
+
+
+def examples_of(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_manuals_examples_run(monkeypatch):
+    monkeypatch.chdir(ROOT / "kernels")
+    exec("\n".join(example for example in examples_of("python.md") if "Struct" not in example), {})  # noqa: S102
+
+
+def test_the_page_on_testing_passes(tmp_path):
+    pytest.importorskip("triton")
+    (tmp_path / "test_page.py").write_text("\n\n".join(examples_of("testing.md")))
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert "5 passed" in run.stdout, run.stdout
