@@ -144,8 +144,7 @@ HostMemoryLowering::Scattered HostMemoryLowering::locate(const Access& access, u
   const bool is_signed = llvm::isa<llvm::SExtInst>(indexed->widened);
   const unsigned shift = indexed->shift;
   const uint64_t round_up = (uint64_t{1} << shift) - 1;
-  U64 at_zero = indexed->scalar.constant - address;
-  for (const auto& [term, factor] : indexed->scalar.terms) at_zero = at_zero + U64(term) * factor;
+  const U64 at_zero = indexed->scalar.emit() - address;
   const I64 highest = int64_t{is_signed ? INT32_MAX : UINT32_MAX} - bytes_read_ahead;
   const I64 lowest = min(max(as<I64>(round_up - at_zero) >> shift, is_signed ? INT32_MIN : 0), highest);
   const U64 first = at_zero + (as<U64>(lowest) << shift);

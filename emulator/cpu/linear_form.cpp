@@ -4,8 +4,6 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "emulator/lifter/ir.hpp"
-
 namespace gcnkit::cpu {
 namespace {
 
@@ -57,6 +55,12 @@ void LinearForm::add(llvm::Value* value, uint64_t factor, unsigned depth) {
 bool LinearForm::has_terms_of(const LinearForm& other) const {
   return terms.size() == other.terms.size() &&
          llvm::all_of(terms, [&](const auto& term) { return llvm::is_contained(other.terms, term); });
+}
+
+lifter::U64 LinearForm::emit() const {
+  lifter::U64 sum = constant;
+  for (const auto& [term, factor] : terms) sum = sum + lifter::U64(term) * factor;
+  return sum;
 }
 
 std::optional<int64_t> step_in(const llvm::Loop& loop, llvm::Value* value, unsigned depth) {

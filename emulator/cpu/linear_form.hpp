@@ -5,6 +5,8 @@
 
 #include <llvm/ADT/MapVector.h>
 
+#include "emulator/lifter/value.hpp"
+
 namespace llvm {
 class Loop;
 class Value;
@@ -18,6 +20,8 @@ struct LinearForm {
   static LinearForm of(llvm::Value* value);
   void add(llvm::Value* value, uint64_t factor = 1, unsigned depth = 8);
   bool has_terms_of(const LinearForm& other) const;
+  /// The sum, where the builder is. Its terms must be scalars of 64 bits.
+  lifter::U64 emit() const;
 
   llvm::SmallMapVector<llvm::Value*, uint64_t, 4> terms{};
   uint64_t constant = 0;

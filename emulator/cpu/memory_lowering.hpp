@@ -84,6 +84,8 @@ class HostMemoryLowering : Emitter {
   void check_run(const AccessRun& run, const llvm::LoopInfo& loops);
   void check_offsets(Cluster& cluster, lifter::ir::Values& conditions);
   void check_addresses(Cluster& cluster, lifter::ir::Values& conditions);
+  void check_convoys(const AccessRun& run, const llvm::Loop& loop, std::vector<Cluster>& clusters,
+                     lifter::ir::Values& conditions);
   lifter::I64 distance_ahead(llvm::Value* place, int64_t turns);
   void prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop);
   static lifter::ir::Values by_patterns(const lifter::Placeholder& call, std::span<const Pattern> patterns);

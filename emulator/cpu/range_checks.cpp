@@ -4,6 +4,9 @@
 // by constants too. All that lies at constant distances from one scalar is a *cluster*. It is within a buffer if its
 // lowest and its highest byte are, so it takes one or two comparisons, whatever the number of its accesses. Lanes that
 // are off count too, since the quick copy loads them.
+//
+// A loop over a stencil has many clusters at distances that are not constant, but that stay the same from turn to turn.
+// Such a *convoy* is within its buffers for one range of the scalar that moves it, which is found before the loop.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -106,6 +109,13 @@ struct HostMemoryLowering::Cluster {
                : std::nullopt;
   }
   int64_t lowest() const { return std::ranges::min(parts, {}, &Part::lowest).lowest(); }
+  int64_t bytes() const { return std::ranges::max(parts, {}, &Part::end).end() - lowest(); }
+  /// `host` is where its lowest byte is.
+  void place_at(U64 host) {
+    Builder& builder = Builder::current();
+    llvm::Value* origin = builder.CreateIntToPtr(host.value, builder.getPtrTy());
+    for (Part& part : parts) part.first_lane = builder.CreatePtrAdd(origin, I64(part.distance - lowest()).value);
+  }
   bool writes() const {
     return llvm::any_of(parts, [](const Part& part) { return part.access.kind.writes(); });
   }
@@ -114,6 +124,7 @@ struct HostMemoryLowering::Cluster {
   LinearForm form;
   std::vector<Part> parts{};
   unsigned entry = WorkerContext::no_entry;
+  const Cluster* leader = nullptr;  ///< of its convoy, if it is in one
 };
 
 void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& loops) {
@@ -147,15 +158,20 @@ void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& l
   }
 
   for (Cluster& cluster : clusters) {
-    if (cluster.parts[0].access.kind.wide) {
-      const size_t member = cluster.parts[0].member;
-      const auto writes = [&](const Cluster& each) { return each.parts[0].member == member && each.writes(); };
-      unsigned& entry = plans_[run.general[member].call].entry;
-      if (entry == WorkerContext::no_entry) entry = new_entry(llvm::any_of(clusters, writes));
-      cluster.entry = entry;
-      check_addresses(cluster, conditions);
-    } else {
+    if (!cluster.parts[0].access.kind.wide) continue;
+    const size_t member = cluster.parts[0].member;
+    const auto writes = [&](const Cluster& each) { return each.parts[0].member == member && each.writes(); };
+    unsigned& entry = plans_[run.general[member].call].entry;
+    if (entry == WorkerContext::no_entry) entry = new_entry(llvm::any_of(clusters, writes));
+    cluster.entry = entry;
+  }
+  const llvm::Loop* loop = loops.getLoopFor(run.test->getParent());
+  if (loop != nullptr && loop->getLoopPredecessor() != nullptr) check_convoys(run, *loop, clusters, conditions);
+  for (Cluster& cluster : clusters) {
+    if (!cluster.parts[0].access.kind.wide) {
       check_offsets(cluster, conditions);
+    } else if (cluster.leader == nullptr) {
+      check_addresses(cluster, conditions);
     }
     for (const Cluster::Part& part : cluster.parts) {
       plans_[run.quick[part.member].call].patterns[part.number] = {part.first_lane, part.steps};
@@ -164,7 +180,7 @@ void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& l
   run.test->setCondition(all_hold(conditions, loops).value);
   run.test->setMetadata(llvm::LLVMContext::MD_prof, llvm::MDBuilder(builder.getContext()).createLikelyBranchWeights());
   builder.SetInsertPoint(run.quick[0].call);
-  prefetch_ahead(clusters, loops.getLoopFor(run.test->getParent()));
+  prefetch_ahead(clusters, loop);
 }
 
 /// Only the last comparisons depend on the offset, so the rest leaves a loop with the window.
@@ -204,15 +220,54 @@ void HostMemoryLowering::check_offsets(Cluster& cluster, ir::Values& conditions)
 
 /// The general copy leaves the entry with the right region for the next time.
 void HostMemoryLowering::check_addresses(Cluster& cluster, ir::Values& conditions) {
-  const int64_t lowest = cluster.lowest();
-  const int64_t end = std::ranges::max(cluster.parts, {}, &Cluster::Part::end).end();
-  const U64 place = U64(cluster.scalar) + lowest - region_field(cluster.entry, offsetof(CachedRegion, address));
+  const U64 place =
+      U64(cluster.scalar) + cluster.lowest() - region_field(cluster.entry, offsetof(CachedRegion, address));
   const U64 size = region_field(cluster.entry, offsetof(CachedRegion, size));
-  conditions.insert(conditions.end(), {(place < size).value, (place + (end - lowest) <= size).value});
-  llvm::Value* origin = builder.CreateIntToPtr(
-      (region_field(cluster.entry, offsetof(CachedRegion, host)) + place).value, builder.getPtrTy());
-  for (Cluster::Part& part : cluster.parts) {
-    part.first_lane = builder.CreatePtrAdd(origin, I64(part.distance - lowest).value);
+  conditions.insert(conditions.end(), {(place < size).value, (place + cluster.bytes() <= size).value});
+  cluster.place_at(region_field(cluster.entry, offsetof(CachedRegion, host)) + place);
+}
+
+void HostMemoryLowering::check_convoys(const AccessRun& run, const llvm::Loop& loop, std::vector<Cluster>& clusters,
+                                       ir::Values& conditions) {
+  constexpr size_t least_members = 3;
+  const auto part_of = [&](const Cluster& cluster, bool is_fixed) {
+    LinearForm part = cluster.form;
+    part.terms.remove_if([&](const auto& term) { return loop.isLoopInvariant(term.first) != is_fixed; });
+    if (!is_fixed) part.constant = 0;
+    return part;
+  };
+  for (const Cluster& leader : clusters) {
+    const LinearForm motion = part_of(leader, false);
+    const auto members = llvm::filter_to_vector(llvm::make_pointer_range(clusters), [&](const Cluster* each) {
+      return each->parts[0].access.kind.wide && each->leader == nullptr && part_of(*each, false).has_terms_of(motion);
+    });
+    if (members.size() < least_members || members[0] != &leader) continue;
+    const ir::Value least = ir::variable(ir::Type::i64, false);
+    const ir::Value most = ir::variable(ir::Type::i64, false);
+    const auto hosts = llvm::map_to_vector(members, [](const Cluster*) { return ir::variable(ir::Type::i64, false); });
+    // The general copy may have found other regions.
+    for (llvm::BasicBlock* block : {loop.getLoopPredecessor(), run.general[0].call->getParent()}) {
+      builder.SetInsertPoint(block->getTerminator());
+      I64 from = INT64_MIN + 1;  // so that a sum which saturates there leaves no range
+      I64 to = INT64_MAX;
+      for (const auto [cluster, host] : llvm::zip(members, hosts)) {
+        const U64 place = part_of(*cluster, true).emit() + cluster->lowest() -
+                          region_field(cluster->entry, offsetof(CachedRegion, address));
+        const U64 room = region_field(cluster->entry, offsetof(CachedRegion, size)) - cluster->bytes();
+        from = max(from, as<I64>(-place));
+        to = min(to, intrinsic<ir::Function::sadd_sat>(as<I64>(-place), as<I64>(room)));
+        ir::store(host, (region_field(cluster->entry, offsetof(CachedRegion, host)) + place).value);
+      }
+      ir::store(least, from.value);
+      ir::store(most, to.value);
+    }
+    builder.SetInsertPoint(run.test);
+    const I64 moved = as<I64>(motion.emit());
+    conditions.insert(conditions.end(), {(moved >= I64(ir::load(least))).value, (moved <= I64(ir::load(most))).value});
+    for (const auto [cluster, host] : llvm::zip(members, hosts)) {
+      cluster->leader = &leader;
+      cluster->place_at(U64(ir::load(host)) + as<U64>(moved));
+    }
   }
 }
 
@@ -246,11 +301,18 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
     leaps &= step >= page_bytes;
   }
   if (loop != nullptr && streams.size() > (leaps ? most_leaping_streams : most_steady_streams)) return;
+  llvm::DenseMap<const Cluster*, ir::Value> distances;
   // The streams take turns, since many requests in a row for one are dropped.
   std::multimap<size_t, std::pair<llvm::Value*, bool>> requests;
   for (const auto& rows : llvm::make_second_range(streams)) {
-    const Cluster::Part& leader = rows[0]->parts[0];
-    const I64 ahead = distance_ahead(leader.first_lane, leader.end() - leader.lowest() >= page_bytes / 4 ? 1 : 2);
+    const Cluster::Part& foremost = rows[0]->parts[0];
+    const Cluster* mover = rows[0]->leader != nullptr ? rows[0]->leader : rows[0];
+    ir::Value& distance = distances[mover];
+    if (distance == nullptr) {
+      distance =
+          distance_ahead(foremost.first_lane, foremost.end() - foremost.lowest() >= page_bytes / 4 ? 1 : 2).value;
+    }
+    const I64 ahead(distance);
     for (const Cluster* cluster : rows) {
       const Cluster::Part& first = cluster->parts[0];
       const int64_t lowest = cluster->lowest();

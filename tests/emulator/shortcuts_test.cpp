@@ -33,6 +33,14 @@ __kernel void gather_records(__global uint* out, __global const uint4* records, 
   out[get_global_id(0)] = record.x + 3 * record.y + 5 * record.z + 7 * record.w;
 }
 
+__kernel void columns(__global uint* out, __global const uint* a, __global const uint* b, long pitch, long rows) {
+  uint sum = 0;
+  for (long row = 0, at = get_global_id(0); row < rows; ++row, at += pitch) {
+    sum = sum * 3 + a[at] + 5 * a[at + pitch] + 7 * b[at] + 11 * b[at + 2 * pitch];
+  }
+  out[get_global_id(0)] = sum;
+}
+
 __kernel void alike(__global uint4* out, __global const uint4* in, uint factor, uint n) {
   if (get_global_id(0) < n) out[get_global_id(0)] = in[get_global_id(0)] * factor + 1;
 }
@@ -127,6 +135,27 @@ TEST_P(Shortcuts, RecordsAreGatheredWhole) {
       .kernel("gather_records")
       .launch({.grid = {work_items}}, out, device().upload(records), device().upload(indices));
   EXPECT_EQ(out.download(), wanted);
+}
+
+TEST_P(Shortcuts, StreamsThatMoveTogetherAreEachCheckedToTheirEnds) {
+  constexpr int64_t rows = 9, pitch = work_items;
+  const Kernel columns = load("gfx900").kernel("columns");
+  Words a = noise((rows + 1) * pitch), b = noise((rows + 2) * pitch), wanted(work_items);
+  for (int64_t at = 0; at < rows * pitch; ++at) {
+    wanted[at % pitch] = wanted[at % pitch] * 3 + a[at] + 5 * a[at + pitch] + 7 * b[at] + 11 * b[at + 2 * pitch];
+  }
+  const auto out = device().allocate<uint32_t>(work_items);
+  const auto launch = [&] {
+    columns.launch({.grid = {work_items}, .group = {64}}, out, device().upload(a), device().upload(b), pitch, rows)
+        .wait();
+  };
+  launch();
+  EXPECT_EQ(out.download(), wanted);
+  for (const auto& [shortened, name] : {std::pair{&a, "'a'"}, {&b, "'b'"}}) {
+    shortened->pop_back();
+    EXPECT_THAT(test::message_of<KernelError>(launch), HasSubstr(name));
+    shortened->push_back(0);
+  }
 }
 
 TEST_P(Shortcuts, ComponentsKeepTheirPlacesWhetherOrNotTheyAreTreatedAlike) {
