@@ -3,10 +3,13 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -21,6 +24,7 @@ using Clock = std::chrono::steady_clock;
 constexpr auto repeat_gap = std::chrono::milliseconds(250);
 
 constexpr Seconds short_compilation{1};
+constexpr Seconds time_to_clean_up{0.5};
 
 std::atomic<bool> has_compiled = false;
 std::atomic<int> noted_signal = 0;
@@ -38,6 +42,16 @@ void note(int signal) {
   } else if (Clock::now() - noted_at.load() > repeat_gap) {
     die_of(signal);
   }
+}
+
+/// NVIDIA's driver frees nothing until its assembler has ended, so the process is not given long to clean up.
+[[noreturn]] void time_out(const std::string& message) {
+  std::thread([message] {
+    std::this_thread::sleep_for(time_to_clean_up);
+    fmt::print(stderr, "{}: error: {}\n", program_invocation_short_name, message);
+    exit_if_compiling(kernel_failed);
+  }).detach();
+  throw KernelError(ErrorCode::timeout, message);
 }
 
 }  // namespace
@@ -66,8 +80,7 @@ CompileObserver watch_compilations(std::optional<Seconds> timeout) {
     check_interrupt();
     const bool is_long = elapsed > short_compilation;
     if (is_long && timeout && elapsed > *timeout) {
-      throw KernelError(ErrorCode::timeout,
-                        fmt::format("{} timed out after {:g} s, while it was being compiled", what, timeout->count()));
+      time_out(fmt::format("{} timed out after {:g} s, while it was being compiled", what, timeout->count()));
     }
     if (is_long && !was_long && isatty(STDERR_FILENO) != 0) fmt::print(stderr, "note: still compiling {}\n", what);
     was_long = is_long;

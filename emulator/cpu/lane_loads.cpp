@@ -63,8 +63,9 @@ ReadLanes quad_reader() {
 
 void read_dwords(WorkerContext* /*context*/, const std::byte* origin, const Lanes* offsets, Lanes* dwords) {
 #pragma GCC unroll 64
-  for (unsigned lane = 0; lane < wave_size; ++lane)
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
     std::memcpy(&(*dwords)[lane], origin + (*offsets)[lane], sizeof(uint32_t));
+  }
 }
 
 // Short rows mostly lie one after another, and the next wave's follow. A long one goes on by itself.
