@@ -81,6 +81,7 @@ AccessSite WarpMemoryLowering::site_of(const Placeholder& call, const ir::Values
   const Access access = call.access();
   const AccessKind kind = access.kind;
   AccessSite site{access, call.site.pc, access.active, kind.bytes, kept};
+  site.is_unread = kind.space == Space::global && !kind.writes() && !kind.coherent && call.call->use_empty();
   if (alignment_of(access) < -kind.address_mask()) site.mask = kind.address_mask();
   const uint64_t farthest = uint64_t{congruence_.of(access.offset).largest_dword()} + kind.bytes;
   if (!kind.bounded || farthest <= ir::known(access.limit.value).value_or(0)) return site;
@@ -169,6 +170,14 @@ ir::Values WarpMemoryLowering::perform(std::span<const AccessSite> batch) {
 }
 
 ir::Values WarpMemoryLowering::whole(const AccessSite& access, const MappedAccess& piece) {
+  // GCN has no instruction for a prefetch, so such a load is how a kernel asks for one. ptxas would drop it.
+  if (access.is_unread) {
+    warp_.for_each_part({piece.enabled.value, piece.address.value}, [&](const ir::Values& part) {
+      warp_.ptx(warp_.builder.getVoidTy(), "@$0 prefetch.global.L2 [$1];", "b,l", part);
+      return ir::Values{};
+    });
+    return ir::Values(piece.kind.dwords_returned(), U32(0).value);
+  }
   if (!lanes_adjoin(access)) return pieces_.perform(piece, natural_alignment(piece.kind), piece.kind.bytes);
   MappedAccess joined{piece.kind, warp_.split(piece.address)[0], warp_.split(piece.enabled)[0], {}};
   joined.kind.bytes *= lanes_per_thread;

@@ -34,6 +34,7 @@ struct AccessSite : lifter::Access {
   lifter::U32 wanted = 0;          ///< the bytes that the limit leaves each of those
   lifter::ir::Values otherwise{};  ///< what a load gives the other lanes, if that is not 0
   uint64_t mask = -1;              ///< takes off the low bits that the hardware drops, unless they are known to be 0
+  bool is_unread = false;          ///< a plain global load whose result nothing reads
 };
 
 /// What the range checks of a kernel share.

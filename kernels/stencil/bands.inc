@@ -25,7 +25,7 @@
 
 // Moves `descriptor` to another array.
 .macro stencil_array base, start
-    stencil_aim \base, \start, 0x80000000
+    stencil_aim \base, \start, extent
 .endm
 
 // Likewise for the row at an offset, where there are no ghosts. `constants` begins with a row of zeros.
@@ -38,8 +38,7 @@
     stencil_go_along y, \offset_y, ROW_BYTES
     stencil_widen row, 5
     stencil_add_64 row, row, \base
-    s_add_u32 row[0], row[0], (\start) & 0xffffffff
-    s_addc_u32 row[1], row[1], ((\start) >> 32) & 0xffffffff
+    stencil_add_constant row, row, \start
     s_cmp_eq_u32 is_outside, 0
     s_cselect_b64 row, row, constants
     stencil_array row, 0
@@ -103,7 +102,7 @@
 // An event's place is the distance in bytes from the start of `written` to lane 0's cell.
 .macro stencil_move_cells operation, value
     stencil_add_64 chosen, written, event_place
-    stencil_array chosen, 0
+    stencil_aim chosen, 0, 64*4
     s_mov_b64 exec, event_lanes
     buffer_\operation\()_dword \value, lane_bytes, descriptor, 0 offen
     s_mov_b64 exec, -1
@@ -212,6 +211,13 @@ next_batch:
     s_cbranch_scc1 \empty
 .endm
 
+.macro stencil_add_extent axis, bytes
+    s_sub_i32 scratch, high_\axis, low_\axis
+    s_sub_i32 scratch, scratch, 1
+    s_mul_i32 scratch, scratch, \bytes & 0xffffffff
+    s_add_u32 extent, extent, scratch
+.endm
+
 // Goes on to the next block along an axis, if the piece reaches it in its last step.
 .macro stencil_next_block axis, levels, again
     s_add_i32 block_\axis, block_\axis, BLOCK_\axis
@@ -226,7 +232,7 @@ next_batch:
 // Runs the macro `row` on every row of this wave's pieces, from the piece `from` up to `to`, for `levels` steps.
 .macro stencil_sweep from, to, levels, row
 .scope
-.sgpr block_z, block_y, block_x, low_z, low_y, low_x, high_z, high_y, high_x, z, y, x, level, moment, row_at
+.sgpr block_z, block_y, block_x, low_z, low_y, low_x, high_z, high_y, high_x, z, y, x, level, moment, row_at, extent
 .sgpr read[2], written[2], corner[2], read_corner[2], written_corner[2], constant_corner[2], present[2]
     s_add_u32 piece, first_piece, \from
     s_cmp_ge_u32 piece, \to
@@ -257,6 +263,12 @@ next_level:
     stencil_add_64 read_corner, read, corner
     stencil_add_64 written_corner, written, corner
     stencil_add_64 constant_corner, constants, corner
+    // Descriptors end soon after the block. `cuda` checks one that stays within its buffer only once.
+    s_sub_i32 extent, high_x, low_x
+    s_lshl_b32 extent, extent, 2
+    s_add_u32 extent, extent, 2 * LEAD + 4 * (8 + 64)
+    stencil_add_extent z, PLANE_BYTES
+    stencil_add_extent y, ROW_BYTES
     s_mov_b32 z, low_z
 next_plane:
     s_sub_i32 row_at, z, low_z

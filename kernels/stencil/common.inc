@@ -43,10 +43,14 @@
 .endr
 .endm
 
+.macro stencil_add_constant sum, pair, constant
+    s_add_u32 \sum[0], \pair[0], (\constant) & 0xffffffff
+    s_addc_u32 \sum[1], \pair[1], ((\constant) >> 32) & 0xffffffff
+.endm
+
 // Points `descriptor` at `size` bytes, which begin a constant number of bytes after `base`.
 .macro stencil_aim base, start, size
-    s_add_u32 descriptor[0], \base[0], (\start) & 0xffffffff
-    s_addc_u32 descriptor[1], \base[1], ((\start) >> 32) & 0xffffffff
+    stencil_add_constant descriptor, \base, \start
     s_and_b32 descriptor[1], descriptor[1], 0xffff
     s_mov_b32 descriptor[2], \size
 .endm
@@ -129,8 +133,7 @@ served:
 .scope
 .vgpr left
     s_sub_u32 steps, steps, pass_steps
-    s_add_u32 signals[0], signals[0], 4 * SLOTS
-    s_addc_u32 signals[1], signals[1], 0
+    stencil_add_constant signals, signals, 4*SLOTS
     s_cmp_lg_u32 first_piece, 0
     s_cbranch_scc1 reported
     stencil_aim report, 0, 4

@@ -42,6 +42,36 @@
 .end_scope
 .endm
 
+// Gives each cache line of the wave's own cells in a plane a lane, eight to a row.
+.macro stencil_find_lines
+.scope
+.vgpr row, x, spare
+.sgpr last
+    v_lshrrev_b32 row, 3, local_id_x
+    v_and_b32 x, 7, local_id_x
+    v_lshl_add_u32 x, x, 5, own_begin
+    s_sub_i32 last, own_end, 1
+    v_min_i32 x, last, x
+    v_add_u32 spare, top, row
+    s_mov_b32 scratch, ROW_BYTES / 4
+    v_mul_lo_u32 spare, spare, scratch
+    v_add_lshl_u32 line_offset, spare, x, 2
+    v_bfe_u32 row, own_rows, row, 1
+    v_cmp_eq_u32 vcc, 0, row
+    v_mov_b32 spare, NOWHERE
+    v_cndmask_b32 line_offset, line_offset, spare, vcc
+.end_scope
+.endm
+
+// Draws those lines into the L2 some turns before they are loaded, so that loads need little room in the registers.
+.macro stencil_prefetch cursor
+.scope
+.vgpr unread[1]
+    s_add_u32 scratch, \cursor[3], PREFETCH * PLANE_BYTES
+    stencil_access load, unread, 0, 1, scratch, line_offset
+.end_scope
+.endm
+
 // Sets `rows` for a careful turn's step. None is updated in a plane at an edge, or in a step beyond the pass's last.
 .macro stencil_rows_of level
     s_cmp_gt_u32 pass_steps, \level
@@ -74,6 +104,7 @@
 .kernel stencil_strips
     stencil_begin_sheets
 .sgpr last_front, limit, rows, moment, store_cursor[4]
+.vgpr line_offset
     stencil_declare
 next_pass:
     s_min_u32 pass_steps, steps, DEPTH
@@ -82,6 +113,9 @@ next_pass:
 next_piece:
     stencil_read_sheet_piece front, begin_z, end_z
     stencil_locate_sheet
+.if PREFETCH
+    stencil_find_lines
+.endif
     s_add_i32 last_front, end_z, DEPTH * REACH - 1
     stencil_fill_rings
 

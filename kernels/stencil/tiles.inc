@@ -30,7 +30,7 @@ taken:
 .endm
 
 .kernel stencil_tiles
-    .if RESIDENT
+.if RESIDENT
     stencil_begin_resident
     stencil_declare
     stencil_start_resident

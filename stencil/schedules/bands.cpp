@@ -199,9 +199,10 @@ class BandsWriter {
       out_.set(fmt::format("UPDATED_BEGIN_{}", name), updated.begin);
       out_.set(fmt::format("UPDATED_END_{}", name), updated.end);
     }
-    // A second copy of a long formula would only make it slow to compile.
+    // Only a CPU gains from a copy of the formula without masks, and a long one would be slow to compile.
     constexpr size_t most_reads = 128;
-    out_.set("HAS_WHOLE_BATCHES", stencil_.reads.size() <= most_reads && stencil_.cost() <= 8 * most_reads ? 1 : 0);
+    out_.set("HAS_WHOLE_BATCHES",
+             plan_.waves == 1 && stencil_.reads.size() <= most_reads && stencil_.cost() <= 8 * most_reads ? 1 : 0);
     out_.set("LEAD", lead_ * cell_bytes);
     out_.line("");
   }
@@ -248,7 +249,7 @@ class BandsWriter {
       out_.scoped_macro(heading, write_body);
     };
     // A GPU hides a load's latency behind the next ones. A CPU does that by itself, and has few registers.
-    const unsigned loads_ahead = plan_.waves == 1 ? 0 : 16;
+    const unsigned loads_ahead = plan_.waves == 1 ? 0 : 8;
     out_.line("// Computes the next values of a batch of 64 cells.");
     macro("stencil_update", [&] {
       write_cell_update(

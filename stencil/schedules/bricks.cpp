@@ -81,10 +81,8 @@ class BricksWriter {
 
   void write_transfers() {
     out_.macro("stencil_load_brick", [&] {
-      for (const unsigned field : stencil_.profiles) {
-        if (stencil_.field(field).profile_axis == z_axis) {
-          out_.code("stencil_load_profile {0}.values, {0}.start, first_plane, 1", name(field));
-        }
+      for (const unsigned field : stencil_.profiles_along(z_axis)) {
+        out_.code("stencil_load_profile {0}.values, {0}.start, first_plane, 1", name(field));
       }
       for (const unsigned field : stencil_.arrays) {
         aim(field);

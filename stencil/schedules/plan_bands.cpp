@@ -31,8 +31,9 @@ Plan with_block(const Stencil& stencil, Plan plan, const Plan& wanted) {
   plan.columns = chosen(wanted.columns, most_columns);
   plan.planes = chosen(wanted.planes, divide_up(least_cells, stencil.size[y_axis] * stencil.size[x_axis]));
   while (wanted.rows == 0 && plan.rows > least_rows && bytes_of_block(stencil, plan) > cache_bytes) --plan.rows;
-  while (wanted.columns == 0 && plan.columns > least_columns && bytes_of_block(stencil, plan) > cache_bytes)
+  while (wanted.columns == 0 && plan.columns > least_columns && bytes_of_block(stencil, plan) > cache_bytes) {
     plan.columns /= 2;
+  }
   return plan;
 }
 

@@ -11,12 +11,14 @@ namespace {
 constexpr unsigned usual_waves = 8;
 /// The VGPRs that cells may take in each of those waves. The rest hold addresses and partial sums.
 constexpr double most_registers = 86;
+/// A workgroup that marches gains so much from a taller tile or a further step that it may spill a little.
+constexpr double most_registers_of_team = 100;
 /// More instructions than this take seconds to compile, and overflow the instruction cache.
 constexpr double most_instructions = 2600;
 
 constexpr double lanes_a_cycle = 107, instructions_of_access = 5;
 constexpr double memory_bytes_a_cycle = 12.1, cache_bytes_a_cycle = 22, cache_bytes_a_unit = 200e3;
-constexpr double group_barrier_cycles = 150, grid_barrier_cycles = 3000, load_cycles = 1200;
+constexpr double group_barrier_cycles = 300, grid_barrier_cycles = 3000, load_cycles = 1200;
 
 /// What one shape takes.
 class Estimate {
@@ -43,9 +45,8 @@ class Estimate {
   }
 
   bool is_modest() const {
-    const double sheets = marches_ ? plan_.depth * (plan_.turns + 1.0) : 2.0 * planes_;
-    return registers() * plan_.waves <= most_registers * usual_waves &&
-           sheets * sheet_ * instructions() <= most_instructions;
+    const double most = marches_ && tiling_.waves > 1 ? most_registers_of_team : most_registers;
+    return registers() * plan_.waves <= most * usual_waves && code_size() <= most_instructions;
   }
 
   double cycles() const {
@@ -61,19 +62,16 @@ class Estimate {
         cells * (plan_.depth * instructions() + accesses * instructions_of_access / plan_.columns + moves()) /
             lanes_a_cycle +
         (lines_ != 0 ? sheets * plan_.depth * group_barrier_cycles : 0);
-    // Most of a margin comes from the cache, where a neighbour has just left it.
-    constexpr double margin_misses = 0.25;
-    const double own_bytes = own_cells * cell_bytes * (loaded_ + stored_),
-                 margin_bytes = (cells - own_cells) * cell_bytes * loaded_;
-    double moving = own_bytes < cache_bytes_a_unit ? (own_bytes + margin_bytes) / cache_bytes_a_cycle
-                                                   : (own_bytes + margin_misses * margin_bytes) / memory_bytes_a_cycle;
+    // Margins come from the cache, but a strip is no quicker to take them from there.
+    const double bytes = cell_bytes * (cells * loaded_ + own_cells * stored_);
+    double moving = bytes / (!marches_ && bytes < cache_bytes_a_unit ? cache_bytes_a_cycle : memory_bytes_a_cycle);
     if (plan_.schedule == Schedule::resident) {
       moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / cache_bytes_a_cycle;
     }
     const double waiting = load_cycles * sheets / (marches_ ? 2 * plan_.ahead : planes_);
     const double pass = marches_ ? std::hypot(std::max(computing, waiting), moving) : computing + moving + waiting;
     // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.
-    const double narrowness = marches_ && plan_.columns == 1 ? 1.5 : 1;
+    const double narrowness = marches_ && plan_.columns == 1 ? 1.3 : 1;
     return (narrowness * pass + grid_barrier_cycles) / plan_.depth;
   }
 
@@ -92,6 +90,15 @@ class Estimate {
     double lane_moves = 0;
     for (const auto& [side, longest] : shifts) lane_moves += longest;
     return stencil_.cost() + 2.0 * stencil_.computed.size() + (lane_moves + 2 * lines_ / plan_.rows) / plan_.columns;
+  }
+
+  /// A division has a second form, for extreme operands, and both grow on `cuda`.
+  double code_size() const {
+    constexpr double more_for_division = 100;
+    const auto divisions =
+        static_cast<double>(std::ranges::count(stencil_.update.nodes, Operation::divide, &Node::operation));
+    const double sheets = marches_ ? plan_.depth * (plan_.turns + 1.0) : 2.0 * planes_;
+    return sheets * sheet_ * (instructions() + more_for_division * divisions);
   }
 
   /// The sheets that wait in the rings from turn to turn. With `moved`, only those that the loop's end must move.
@@ -113,12 +120,14 @@ class Estimate {
 
   double registers() const {
     const auto profiles = static_cast<double>(stencil_.profiles.size());
-    const double others = lines_ + profiles * plan_.columns;
+    const double others =
+        lines_ + profiles * plan_.columns +
+        (marches_ ? 0.6 * plan_.depth * static_cast<double>(stencil_.profiles_along(z_axis).size()) : 0);
     if (marches_) return (ring_sheets(false) + 2.0 * stencil_.computed.size()) * sheet_ + others;
     // Products of a tile's profiles are kept from step to step.
     if (!uses_bricks(stencil_, plan_)) return (loaded_ + profiles / 2) * sheet_ + others;
     // A brick's constants are partly in LDS, and its one step a pass makes it worth a few spills.
-    constexpr double leeway = 0.75;
+    constexpr double leeway = 0.72;
     return leeway * ((loaded_ * planes_ + 2.0 * stencil_.reach[z_axis]) * sheet_ + others);
   }
 
@@ -171,9 +180,11 @@ std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, c
     vary(&Plan::planes, choices(wanted.planes, {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16}));
   } else if (marches) {
     vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 5, 6, 8, 10, 12}));
-    vary(&Plan::ahead, choices(wanted.ahead, {1, 2}));
-    vary(&Plan::turns, choices(wanted.turns, has_rows || stencil.reach[z_axis] != 2 ? std::vector{1U, 2U, 3U}
-                                                                                    : std::vector{1U, 3U, 5U}));
+
+    vary(&Plan::ahead, choices(wanted.ahead, {1}));
+    // NVIDIA's assembler waits for all of a loop's early loads at once, so more turns only wait more often.
+    vary(&Plan::turns,
+         choices(wanted.turns, has_rows ? std::vector{1U} : std::vector{1U, stencil.reach[z_axis] <= 2 ? 2U : 3U}));
   } else if (stencil.is_one_plane()) {
     vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 6, 8, 12, 16, 24, 32}));
   } else {

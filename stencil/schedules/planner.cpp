@@ -17,7 +17,6 @@ Plan plan_plain(const Stencil& stencil, const DeviceInfo& device, Plan wanted) {
 }  // namespace
 
 std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, const Plan& wanted) {
-  constexpr size_t most_tries = 6;
   const bool is_open = wanted.schedule == Schedule::best;
   if (wanted.schedule == Schedule::plain) return {plan_plain(stencil, device, wanted)};
   if (wanted.schedule == Schedule::bands || (is_open && device.runs_on_host)) {
@@ -30,8 +29,11 @@ std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, c
     if (is_open || wanted.schedule == schedule) timed.merge(plan_sheets(stencil, device, named));
   }
   std::vector<Plan> plans;
+  // If the best few do not fit after all, only smaller ones will.
+  constexpr size_t best_few = 3;
+  const auto bulk = [](const Plan& plan) { return plan.depth * plan.rows * plan.columns * std::max(plan.planes, 1U); };
   for (const auto& [time, plan] : timed) {
-    if (plans.size() < most_tries) plans.push_back(plan);
+    if (plans.size() < best_few || bulk(plan) < bulk(plans.back())) plans.push_back(plan);
   }
   if (is_open) plans.push_back(plan_plain(stencil, device, {}));
   return plans;

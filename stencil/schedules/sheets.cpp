@@ -195,6 +195,7 @@ std::vector<std::pair<unsigned, int>> Sheets::planes_read() const {
 void Sheets::write_definitions(Assembly& out) const {
   out.set("ROWS", plan_.rows);
   out.set("COLUMNS", plan_.columns);
+
   out.set("EXCHANGE_BYTES", tiling.exchange_bytes);
   out.set("PROFILE_BYTES", layout.profile_cells * cell_bytes);
   const bool seam_cuts_pair = stencil_.is_periodic(x_axis) && stencil_.size[x_axis] % (2 * plan_.columns) != 0;

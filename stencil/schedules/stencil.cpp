@@ -61,17 +61,13 @@ void Stencil::lay_out_axes() {
 }
 
 std::optional<Stencil> Stencil::as_one_plane() const {
-  const auto varies_along_y = [&](unsigned profile) { return field(profile).profile_axis == y_axis; };
-  if (size[y_axis] != 1 || reach[y_axis] != 0 || std::ranges::any_of(profiles, varies_along_y)) return {};
+  if (size[y_axis] != 1 || reach[y_axis] != 0 || !profiles_along(y_axis).empty()) return {};
   Stencil flat = *this;
   flat.rearrange({std::nullopt, z_axis, x_axis});
   return flat;
 }
 
-bool Stencil::is_one_plane() const {
-  const auto varies_along_z = [&](unsigned profile) { return field(profile).profile_axis == z_axis; };
-  return size[z_axis] == 1 && reach[z_axis] == 0 && std::ranges::none_of(profiles, varies_along_z);
-}
+bool Stencil::is_one_plane() const { return size[z_axis] == 1 && reach[z_axis] == 0 && profiles_along(z_axis).empty(); }
 
 void Stencil::rearrange(const std::array<std::optional<unsigned>, max_axes>& sources) {
   const auto move = [&]<class T>(std::array<T, max_axes>& values, std::type_identity_t<T> filler) {
@@ -154,8 +150,14 @@ Range Stencil::offsets(unsigned field, unsigned axis) const {
   return range;
 }
 
+std::vector<unsigned> Stencil::profiles_along(unsigned axis) const {
+  std::vector<unsigned> found = profiles;
+  std::erase_if(found, [&](unsigned profile) { return field(profile).profile_axis != axis; });
+  return found;
+}
+
 unsigned Stencil::cost() const {
-  constexpr unsigned cost_of_function = 20;
+  constexpr unsigned cost_of_function = 30;
   unsigned total = 0;
   for (const Node& node : update.nodes) {
     switch (node.operation) {

@@ -62,6 +62,7 @@ class Stencil {
   std::vector<int64_t> images(const Probe& probe, unsigned axis, Range within) const;
   /// The offsets along an axis at which a field is read, which always take in 0.
   Range offsets(unsigned field, unsigned axis) const;
+  std::vector<unsigned> profiles_along(unsigned axis) const;
   /// About how many instructions a cell's update has.
   unsigned cost() const;
 

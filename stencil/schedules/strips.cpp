@@ -87,7 +87,7 @@ class BandCutter {
     const int64_t inside = std::max<int64_t>(std::min(fronts.end, fast.end) - std::max(fronts.begin, fast.begin), 0);
     const int64_t careful = fronts.size() - inside + count(column.careful);
     const bool is_flat = stencil_.reach[y_axis] == 0;
-    return 4 * fronts.size() + (is_flat ? 4 * careful + 3 * count(column.events) : careful + 2 * count(column.events));
+    return 4 * fronts.size() + (is_flat ? 7 * careful + 4 * count(column.events) : careful + 2 * count(column.events));
   }
 
   /// Empty if it takes more than `most_bands` to keep each within the cost.
@@ -121,7 +121,7 @@ class StripsWriter {
 
   Draft write() {
     out_.set("REACH", reach_);
-    out_.set("AHEAD", plan_.ahead);
+    out_.set("PREFETCH", prefetch_);
     out_.set("TURNS", plan_.turns);
     out_.set("FAST_BEGIN", fast_fronts(stencil_, plan_).begin);
     out_.set("FAST_END", fast_fronts(stencil_, plan_).end);
@@ -202,6 +202,9 @@ class StripsWriter {
   /// Loads what step 1 needs in its first turns. The rest are zeros, as lie beyond a zero edge.
   void write_fill() {
     out_.macro("stencil_fill_rings", [&] {
+      for (const unsigned field : stencil_.profiles_along(z_axis)) {
+        out_.code("stencil_load_profile {0}.values, {0}.start, front, 1, -DEPTH*REACH", name(field));
+      }
       for (const auto& [stream, ring] : rings_.rings) {
         const int64_t oldest =
             stream.steps == 0 ? reach_ - stencil_.offsets(stream.field, z_axis).begin : ring.lags.begin;
@@ -224,16 +227,17 @@ class StripsWriter {
 
   void write_turns(int64_t turns, bool careful) {
     out_.line(".vgpr spare_sheet[SHEET]");
-    for (const unsigned field : stencil_.profiles) {
-      if (stencil_.field(field).profile_axis != z_axis) continue;
-      out_.line(".vgpr {}.plane", name(field));
-      out_.code("stencil_load_profile {0}.values, {0}.start, front, 1, -DEPTH*REACH", name(field));
+
+    for (const unsigned field : stencil_.profiles_along(z_axis)) {
+      out_.line(".vgpr {0}.plane, {0}.coming", name(field));
+      out_.code("stencil_load_profile {0}.coming, {0}.start, front, 1, {1}-DEPTH*REACH", name(field), turns);
     }
     for (int64_t turn = 0; turn < turns; ++turn) {
       if (turns > 1) out_.code("// Turn {}", turn);
       for (const unsigned field : stencil_.arrays) {
         aim(field);
         load(field, rings_.sheet({field, 0}, rings_.rings.at({field, 0}).lags.begin, turn));
+        if (prefetch_ != 0) out_.code("stencil_prefetch {}", cursor_of(field));
       }
       for (unsigned level = 0; level < plan_.depth; ++level) write_level(level, turn, careful);
       write_stores(turn, careful);
@@ -242,6 +246,9 @@ class StripsWriter {
       out_.code("stencil_advance store_cursor");
     }
     rings_.write_moves(out_, turns);
+    for (const unsigned field : stencil_.profiles_along(z_axis)) {
+      out_.code("v_mov_b32 {0}.values, {0}.coming", name(field));
+    }
   }
 
   // Where a cell is not updated, a field and its history are equal, unless the step lies beyond the pass's last. If it
@@ -329,9 +336,12 @@ class StripsWriter {
   const Stencil& stencil_;
   const Plan& plan_;
   const bool in_place_ = plan_.depth == 1;
+  /// Planes. A workgroup's turn is long enough to cover the wait for memory, and has no register to spare.
+  const int64_t prefetch_ = stencil_.reach[y_axis] == 0 ? 2 : 0;
   const int64_t reach_ = stencil_.reach[z_axis];
   const Sheets sheets_;
   const Rings rings_;
+
   Draft draft_;
   Assembly& out_ = draft_.macros;
 };
