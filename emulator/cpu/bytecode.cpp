@@ -67,7 +67,11 @@ class BytecodeWriter {
                                   &i.data[0], &i.data[1]}) {
       const bool is_vector = operand->kind == OperandKind::vgpr || operand->kind == OperandKind::agpr;
       const unsigned index = lifter::vector_index(program_, *operand);
-      if (is_vector) code_.vector_registers = std::max(code_.vector_registers, index + operand->dwords);
+      // An index may lead from an operand to any register of its kind.
+      const unsigned reach =
+          is_placed ? operand->dwords
+                    : std::max<unsigned>(operand->dwords, isa::allocated_vgprs(*program_.processor, program_.rsrc1));
+      if (is_vector) code_.vector_registers = std::max(code_.vector_registers, index + reach);
       // A packed or a matrix instruction repeats a constant in ways of its own. To any other it is like an SGPR.
       const bool is_constant =
           operand->kind == OperandKind::constant && operand->dwords <= 2 && i.encoding != isa::Encoding::vop3p;

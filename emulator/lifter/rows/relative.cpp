@@ -13,7 +13,10 @@ constexpr unsigned first_source = 1, result = 8, indexing_on = 16;
 
 unsigned register_count(const WaveBuilder& wave, const isa::Operand& operand) {
   if (operand.kind == Kind::sgpr) return wave.processor.addressable_sgprs();
-  return std::min(isa::allocated_vgprs(wave.processor, wave.program.rsrc1), 256U);
+  const unsigned allocated = isa::allocated_vgprs(wave.processor, wave.program.rsrc1);
+  const bool follows_vgprs = operand.kind == Kind::agpr && has(wave.processor, Feature::unified_vgprs);
+  const unsigned before = follows_vgprs ? isa::first_agpr(wave.processor, wave.program.rsrc3) : 0;
+  return std::min(allocated - std::min(before, allocated), 256U);
 }
 
 isa::Operand at(isa::Operand operand, unsigned index) {
@@ -57,7 +60,8 @@ unsigned indexing_after(const Instruction& instruction, unsigned before) {
 ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index) {
   ir::Values values;
   if (wave.registers.are_in_memory()) {
-    const U32 first = select(exists(wave, base, index), index + base.index, 0);
+    const U32 first = select(exists(wave, base, index), index + vector_index(wave.program, base),
+                             vector_index(wave.program, at(base, 0)));
     for (unsigned i = 0; i < base.dwords; ++i) values.push_back(wave.registers.load(file_of(base), first + i));
     return values;
   }
@@ -73,7 +77,8 @@ ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index)
 void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, const ir::Values& values) {
   if (wave.registers.are_in_memory()) {
     ir::when(exists(wave, base, index).value, [&] {
-      for (unsigned i = 0; i < base.dwords; ++i) wave.registers.store(file_of(base), index + base.index + i, values[i]);
+      const U32 first = index + vector_index(wave.program, base);
+      for (unsigned i = 0; i < base.dwords; ++i) wave.registers.store(file_of(base), first + i, values[i]);
     });
     return wave.forget_known();
   }
@@ -89,8 +94,9 @@ void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& r
   Instruction direct = instruction;
   for (unsigned place = 0; place < 4; ++place) {
     isa::Operand& operand = place < 3 ? direct.src[place] : direct.dst;
-    if ((operands >> place & 1) == 0 || operand.kind != Kind::vgpr) continue;
+    if ((operands >> place & 1) == 0 || (operand.kind != Kind::vgpr && operand.kind != Kind::agpr)) continue;
     const ir::Values values = read_relative(wave, operand, index);
+    operand.kind = Kind::vgpr;
     operand.index = temporary(first_free_temporary + 16 * place).index;
     for (unsigned i = 0; i < values.size(); ++i) wave.write(operand, U32(values[i]), i, Bit(true));
   }

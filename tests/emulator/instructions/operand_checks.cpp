@@ -78,8 +78,18 @@ Checks lane_swap_checks() {
   };
 }
 
+Check indexed_agpr_check(const char* target) {
+  return {target,
+          "v_accvgpr_write_b32 a1, 7 / v_accvgpr_write_b32 a100, v0 / v_readlane_b32 s4, v0, 40 / "
+          "s_set_gpr_idx_on s4, gpr_idx(SRC0) / v_accvgpr_read_b32 v32, a60 / s_set_gpr_idx_mode gpr_idx(DST) / "
+          "v_accvgpr_write_b32 a1, 9 / s_set_gpr_idx_off / v_accvgpr_read_b32 v33, a41 / v_accvgpr_read_b32 v34, a1",
+          [](unsigned l) { return Expectations{l, 9, 7}; }};
+}
+
 Checks source_checks() {
   return {
+      indexed_agpr_check("gfx908"),
+      indexed_agpr_check("gfx950"),
       {"gfx942", "v_mov_b32 v1, 2.0 / v_fmamk_f32 v32, v1, 0x40400000, v1 / v_fmaak_f32 v33, v1, v1, 0x40400000",
        always({bits(8), bits(7)})},
       {"gfx942",
