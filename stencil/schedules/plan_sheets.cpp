@@ -13,6 +13,8 @@ constexpr unsigned usual_waves = 8;
 constexpr double most_registers = 86;
 /// A workgroup that marches gains so much from a taller tile or a further step that it may spill a little.
 constexpr double most_registers_of_team = 100;
+/// No compute unit holds more cells than this.
+constexpr int64_t most_resident_cells = 1 << 17;
 /// More instructions than this take seconds to compile, and overflow the instruction cache.
 constexpr double most_instructions = 2600;
 
@@ -124,8 +126,8 @@ class Estimate {
         lines_ + profiles * plan_.columns +
         (marches_ ? 0.6 * plan_.depth * static_cast<double>(stencil_.profiles_along(z_axis).size()) : 0);
     if (marches_) return (ring_sheets(false) + 2.0 * stencil_.computed.size()) * sheet_ + others;
-    // Products of a tile's profiles are kept from step to step.
-    if (!uses_bricks(stencil_, plan_)) return (loaded_ + profiles / 2) * sheet_ + others;
+
+    if (!uses_bricks(stencil_, plan_)) return loaded_ * sheet_ + others;
     // A brick's constants are partly in LDS, and its one step a pass makes it worth a few spills.
     constexpr double leeway = 0.72;
     return leeway * ((loaded_ * planes_ + 2.0 * stencil_.reach[z_axis]) * sheet_ + others);
@@ -200,6 +202,11 @@ std::multimap<double, Plan> plan_sheets(const Stencil& original, const DeviceInf
   const bool is_dictated = wanted.depth != 0 && wanted.columns != 0;
   std::multimap<double, Plan> timed;
   if (wanted.columns == 3 || wanted.columns > 4 || wanted.waves * wave_size > max_group_size) return timed;
+  if (stencil.cells() / stencil.size[z_axis] * cell_bytes > most_offset) return timed;
+  if (wanted.schedule == Schedule::resident && stencil.cells() > most_resident_cells * device.parallel_groups &&
+      !is_dictated) {
+    return timed;
+  }
   for (const Plan& plan : shapes_for(stencil, device, wanted)) {
     const Estimate estimate(stencil, plan, device);
     if (estimate.is_possible() && (is_dictated || estimate.is_modest())) timed.emplace(estimate.cycles(), plan);

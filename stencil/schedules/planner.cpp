@@ -26,7 +26,8 @@ std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, c
   for (const Schedule schedule : {Schedule::strips, Schedule::tiles, Schedule::resident}) {
     Plan named = wanted;
     named.schedule = schedule;
-    if (is_open || wanted.schedule == schedule) timed.merge(plan_sheets(stencil, device, named));
+    const bool is_pointless = schedule == Schedule::strips && stencil.is_one_plane();
+    if (is_open ? !is_pointless : wanted.schedule == schedule) timed.merge(plan_sheets(stencil, device, named));
   }
   std::vector<Plan> plans;
   // If the best few do not fit after all, only smaller ones will.

@@ -233,12 +233,16 @@ void Sheets::write_definitions(Assembly& out) const {
   out.macro("stencil_load_profiles", [&] {
     for (const unsigned field : stencil_.profiles) {
       const unsigned axis = *stencil_.field(field).profile_axis;
-      if (axis == y_axis) out.code("stencil_load_profile {0}.values, {0}.start, top, 1", name(field));
+      if (axis == y_axis) load_profile_along_y(out, field);
       for (unsigned column = 0; axis == x_axis && column < plan_.columns; ++column) {
         out.code("stencil_load_profile {0}.values[{1}], {0}.start, left, COLUMNS, {1}", name(field), column);
       }
     }
   });
+}
+
+void Sheets::load_profile_along_y(Assembly& out, unsigned field) const {
+  out.code("stencil_load_profile {0}.values, {0}.start, top, 1", name(field));
 }
 
 void Sheets::declare_profiles(Assembly& out) const {

@@ -62,6 +62,7 @@ class Sheets {
   /// The constants, and the macros stencil_update, stencil_step and stencil_load_profiles.
   void write_definitions(Assembly& out) const;
   void declare_profiles(Assembly& out) const;
+  void load_profile_along_y(Assembly& out, unsigned field) const;
   void write_step(Assembly& out, const Step& step) const;
   /// Writes the code that gives every lane one value of a profile along z, and returns the VGPR, which is NAME.plane.
   std::string spread_profile(Assembly& out, unsigned field, int64_t lane) const;

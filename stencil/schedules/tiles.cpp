@@ -47,6 +47,8 @@ class TilesWriter {
     });
     for (const bool odd : {false, true}) {
       out_.macro(odd ? "stencil_step_fro" : "stencil_step_to", [&] {
+        // If these were loaded once, `cuda` would keep their products with those along x, a register for each cell.
+        for (const unsigned field : stencil_.profiles_along(y_axis)) sheets_.load_profile_along_y(out_, field);
         const auto target = [&](unsigned field) { return sheet(field, !odd); };
         sheets_.write_step(out_, {.source = [&](unsigned field, int) { return sheet(field, odd); },
                                   .target = target,
