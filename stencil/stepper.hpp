@@ -54,7 +54,7 @@ struct Plan {
   unsigned rows = 0;     ///< rows in a wave of a tile or of a 3-D strip; of `bands`, in a plane of a block
   unsigned waves = 0;    ///< waves in a workgroup
   unsigned groups = 0;   ///< the most workgroups to launch
-  unsigned ahead = 0;    ///< planes that a strip loads early
+  unsigned ahead = 0;    ///< planes that a strip loads into its registers early
   unsigned turns = 0;    ///< how often the loop of a strip is unrolled
   unsigned planes = 0;   ///< of a block of `bands`, or of a resident brick
 };
