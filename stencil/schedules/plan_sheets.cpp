@@ -10,7 +10,7 @@ namespace {
 
 constexpr unsigned usual_waves = 8;
 /// The VGPRs that cells may take in each of those waves. The rest hold addresses and partial sums.
-constexpr double most_registers = 86;
+constexpr double most_registers = 90;
 /// A workgroup that marches gains so much from a taller tile or a further step that it may spill a little.
 constexpr double most_registers_of_team = 100;
 /// No compute unit holds more cells than this.
@@ -71,7 +71,7 @@ class Estimate {
       moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / cache_bytes_a_cycle;
     }
     const double waiting = load_cycles * sheets / (marches_ ? 2 * plan_.ahead : planes_);
-    const double pass = marches_ ? std::hypot(std::max(computing, waiting), moving) : computing + moving + waiting;
+    const double pass = marches_ ? std::hypot(computing, waiting, moving) : computing + moving + waiting;
     // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.
     const double narrowness = marches_ && plan_.columns == 1 ? 1.3 : 1;
     return (narrowness * pass + grid_barrier_cycles) / plan_.depth;
@@ -124,7 +124,7 @@ class Estimate {
     const auto profiles = static_cast<double>(stencil_.profiles.size());
     const double others =
         lines_ + profiles * plan_.columns +
-        (marches_ ? 0.6 * plan_.depth * static_cast<double>(stencil_.profiles_along(z_axis).size()) : 0);
+        (marches_ ? 0.8 * plan_.depth * static_cast<double>(stencil_.profiles_along(z_axis).size()) : 0);
     if (marches_) return (ring_sheets(false) + 2.0 * stencil_.computed.size()) * sheet_ + others;
 
     if (!uses_bricks(stencil_, plan_)) return loaded_ * sheet_ + others;
@@ -183,10 +183,14 @@ std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, c
   } else if (marches) {
     vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 5, 6, 8, 10, 12}));
 
-    vary(&Plan::ahead, choices(wanted.ahead, {1}));
-    // NVIDIA's assembler waits for all of a loop's early loads at once, so more turns only wait more often.
-    vary(&Plan::turns,
-         choices(wanted.turns, has_rows ? std::vector{1U} : std::vector{1U, stencil.reach[z_axis] <= 2 ? 2U : 3U}));
+    // NVIDIA's assembler waits for all of a loop's early loads at once, so more turns pay only where they spare many
+    // moves.
+    const int reach = has_rows ? 0 : stencil.reach[z_axis];
+    vary(&Plan::ahead, choices(wanted.ahead, reach >= 2 ? std::vector{1U, 2U} : std::vector{1U}));
+    vary(&Plan::turns, choices(wanted.turns, has_rows ? std::vector{1U}
+                                                      : std::vector{1U, reach < 2    ? 2U
+                                                                        : reach == 2 ? 5U
+                                                                                     : 3U}));
   } else if (stencil.is_one_plane()) {
     vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 6, 8, 12, 16, 24, 32}));
   } else {

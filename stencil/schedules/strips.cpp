@@ -336,8 +336,8 @@ class StripsWriter {
   const Stencil& stencil_;
   const Plan& plan_;
   const bool in_place_ = plan_.depth == 1;
-  /// Planes. A workgroup's turn is long enough to cover the wait for memory, and has no register to spare.
-  const int64_t prefetch_ = stencil_.reach[y_axis] == 0 ? 2 : 0;
+  /// Planes. Only a short loop of a lone wave, which loads a single plane early, waits less for it.
+  const int64_t prefetch_ = stencil_.reach[y_axis] == 0 && plan_.ahead == 1 && plan_.turns <= 2 ? 2 : 0;
   const int64_t reach_ = stencil_.reach[z_axis];
   const Sheets sheets_;
   const Rings rings_;
