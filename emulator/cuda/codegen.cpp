@@ -58,8 +58,8 @@ llvm::Function& declare_kernel(llvm::Module& module, const Source& source) {
   function->addFnAttr("nvvm.maxntid", std::to_string(threads));
   // Left alone it would also take twice the registers that a large kernel needs, and halve its occupancy.
   constexpr unsigned registers_per_sm = 65536;
-  constexpr unsigned spare_registers = 32;
   const unsigned vgprs = isa::allocated_vgprs(*source.program.processor, source.program.rsrc1);
+  const unsigned spare_registers = vgprs > 64 ? 32 : 16;
   const unsigned registers = std::max(lanes_per_thread * vgprs + spare_registers, 64U);
   function->addFnAttr("nvvm.minctasm", std::to_string(std::clamp(registers_per_sm / (threads * registers), 1U, 16U)));
   return *function;
@@ -103,7 +103,8 @@ bool uses_gws(const isa::Instruction& instruction) { return instruction.has(Trai
 std::string compile_for_gpu(const Source& source, int compute_capability, llvm::LLVMContext& context) {
   const bool uses_tensor_cores = compute_capability >= tensor_compute_capability && source.any_instruction(is_matrix);
   const auto machine = nvptx_machine(uses_tensor_cores ? tensor_compute_capability : oldest_compute_capability);
-  if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::None);
+  // With no effort at all, LLVM would save less time than ptxas loses on the longer text.
+  if (!source.worth_optimising) machine->setOptLevel(llvm::CodeGenOptLevel::Less);
   const llvm::MemoryBufferRef bitcode(gcnkit_cuda_library, "library");
   llvm::Module* library = llvm::cantFail(llvm::parseBitcodeFile(bitcode, context)).release();  // The context owns it.
   set_target(*library, *machine);

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include <llvm/ADT/SetVector.h>
+
 namespace gcnkit::cuda {
 
 using namespace lifter;
@@ -11,12 +13,26 @@ namespace {
 /// What PTX needs for one instruction. It has none for three dwords, so those go one by one.
 unsigned natural_alignment(AccessKind kind) { return kind.bytes == 12 ? 4 : kind.bytes; }
 
-/// The same dword, made by now. LLVM would move the arithmetic for a store past the branch of its check, and keep alive
-/// all that it reads.
-ir::Value pinned(Warp& warp, ir::Value word) {
-  if (ir::known(word)) return word;
-  return warp.for_each_part(
-      {word}, [&](const ir::Values& part) { return ir::Values{warp.ptx(part[0]->getType(), "", "=r,0", part)}; })[0];
+/// What the end of a block makes of reals and of loaded values. That leaves out most addresses, which are better made
+/// late.
+llvm::SmallSetVector<ir::Value, 32> data_since_last_check(llvm::BasicBlock& block, const Primitives& primitives) {
+  const auto access_at = [&](ir::Value value) {
+    const auto call = Placeholder::match(value, primitives);
+    return call && call->site.primitive == Primitive::access ? call : std::nullopt;
+  };
+  const auto last_check = llvm::find_if(llvm::reverse(block), [&](llvm::Instruction& each) {
+    const auto call = access_at(&each);
+    return call && call->site.access.space == Space::global;
+  });
+  llvm::SmallSetVector<ir::Value, 32> data;
+  const auto is_data = [&](ir::Value operand) {
+    return data.contains(operand) || llvm::isa<llvm::ExtractValueInst>(operand) || access_at(operand);
+  };
+  for (auto each = last_check == block.rend() ? block.begin() : last_check.getReverse(); each != block.end(); ++each) {
+    if (each->getType()->isFPOrFPVectorTy() || (!access_at(&*each) && llvm::any_of(each->operand_values(), is_data)))
+      data.insert(&*each);
+  }
+  return data;
 }
 
 /// A load under EXEC is followed by selects that keep the other lanes. This takes them away, if the old values are
@@ -55,6 +71,7 @@ ir::Values take_over_selects(const Placeholder& load, llvm::Instruction& first) 
 WarpMemoryLowering::WarpMemoryLowering(Warp& warp, const Source& source, const Primitives& primitives,
                                        llvm::Value* workspace)
     : warp_(warp),
+      primitives_(primitives),
       congruence_(source, primitives, warp.layout),
       origins_(source, primitives, congruence_),
       kernel_{source, warp, congruence_, origins_, workspace},
@@ -105,16 +122,28 @@ void WarpMemoryLowering::lower(std::span<const Placeholder> calls) {
   insert_before(calls[0].call, [&] {
     std::vector<AccessSite> batch;
     for (size_t i = 0; i < calls.size(); ++i) batch.push_back(site_of(calls[i], kept[i]));
-    for (AccessSite& access : batch) {
-      if (access.kind.space == Space::global)
-        llvm::transform(access.data, access.data.begin(), [&](ir::Value word) { return pinned(warp_, word); });
-    }
+    if (batch[0].kind.space == Space::global) finish_arithmetic(calls);
     results = perform(batch);
   });
   auto next = results.begin();
   for (const Placeholder& call : calls) {
     const auto first = std::exchange(next, next + call.site.access.dwords_returned());
     call.replace_with({first, next});
+  }
+}
+
+/// LLVM moves arithmetic down past the branch of each check, as far as its first use. All that it reads then stays
+/// alive, which in a long sum is every load. So what is needed after this check is used before it.
+void WarpMemoryLowering::finish_arithmetic(std::span<const Placeholder> batch) {
+  llvm::BasicBlock& block = *warp_.builder.GetInsertBlock();
+  const auto is_needed_later = [&](llvm::User* user) {
+    const auto is_load = [&](const Placeholder& call) { return call.call == user && !call.site.access.writes(); };
+    return llvm::cast<llvm::Instruction>(user)->getParent() != &block && llvm::none_of(batch, is_load);
+  };
+  for (ir::Value value : data_since_last_check(block, primitives_)) {
+    const llvm::Type* element = value->getType()->getScalarType();
+    const bool is_register = element->isIntegerTy(32) || element->isFloatTy() || element->isDoubleTy();
+    if (is_register && ir::is_vector(value) && llvm::any_of(value->users(), is_needed_later)) warp_.use(value);
   }
 }
 

@@ -24,6 +24,7 @@ class WarpMemoryLowering {
 
  private:
   AccessSite site_of(const lifter::Placeholder& call, const lifter::ir::Values& kept) const;
+  void finish_arithmetic(std::span<const lifter::Placeholder> batch);
   /// Returns the results of all, in order.
   lifter::ir::Values perform(std::span<const AccessSite> batch);
   /// The largest power of two, up to what PTX needs, that the address is known to be a multiple of.
@@ -33,6 +34,7 @@ class WarpMemoryLowering {
   lifter::ir::Values whole(const AccessSite& access, const MappedAccess& piece);
 
   Warp& warp_;
+  const lifter::Primitives& primitives_;
   const CongruenceAnalysis congruence_;
   const Origins origins_;
   const CheckedKernel kernel_;

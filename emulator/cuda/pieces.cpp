@@ -34,16 +34,17 @@ ir::Values Pieces::perform(const MappedAccess& access, unsigned alignment, U32 w
   return words;
 }
 
-/// The function takes an address, the bytes that are wanted and the data, for one lane.
+/// The function takes the addresses, the bytes that are wanted and the data. A call takes ptxas long, so one serves
+/// both lanes.
 ir::Values Pieces::by_call(const MappedAccess& access, unsigned alignment, U32 wanted) {
   const AccessKind kind = access.kind;
+  ir::Values operands{access.address.value, ir::spread(select(access.enabled, wanted, 0).value)};
+  llvm::append_range(operands, access.data);
   llvm::Module& module = *warp_.builder.function.getParent();
   const std::string name = fmt::format("gcn_pieces_{:x}_{}", std::bit_cast<uint64_t>(kind), alignment);
   if (module.getFunction(name) == nullptr) {
-    llvm::Type* dword = warp_.builder.getInt32Ty();
-    std::vector<llvm::Type*> parameters(2 + kind.dwords_sent(), dword);
-    parameters[0] = warp_.builder.getInt64Ty();
-    llvm::Type* result = kind.writes() ? warp_.builder.getVoidTy() : llvm::ArrayType::get(dword, kind.dwords());
+    const auto parameters = llvm::map_to_vector(operands, [](ir::Value operand) { return operand->getType(); });
+    llvm::Type* result = kind.writes() ? warp_.builder.getVoidTy() : llvm::ArrayType::get(parameters[1], kind.dwords());
     auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                             llvm::Function::InternalLinkage, name, module);
     function->addFnAttr(llvm::Attribute::NoInline);
@@ -58,15 +59,10 @@ ir::Values Pieces::by_call(const MappedAccess& access, unsigned alignment, U32 w
         Pieces(warp, ptx, source_).in_line(own, alignment, kind.bounded && kind.bytes > 4 ? bytes : kind.bytes);
     kind.writes() ? builder.CreateRetVoid() : builder.CreateAggregateRet(words.data(), words.size());
   }
-  ir::Values operands{access.address.value, select(access.enabled, wanted, 0).value};
-  llvm::append_range(operands, access.data);
-  return warp_.for_each_part(operands, [&](const ir::Values& part) {
-    llvm::Value* returned = warp_.call(name, part);
-    ir::Values words;
-    for (unsigned i = 0; i < kind.dwords_returned(); ++i)
-      words.push_back(warp_.builder.CreateExtractValue(returned, i));
-    return words;
-  });
+  llvm::Value* returned = warp_.call(name, operands);
+  ir::Values words;
+  for (unsigned i = 0; i < kind.dwords_returned(); ++i) words.push_back(warp_.builder.CreateExtractValue(returned, i));
+  return words;
 }
 
 ir::Values Pieces::in_line(const MappedAccess& access, unsigned alignment, U32 wanted) {

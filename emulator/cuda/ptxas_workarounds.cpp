@@ -74,7 +74,7 @@ void guard_negated_sources(llvm::MinMaxIntrinsic& extremum) {
 
 /// ptxas takes quadratic time in the length of a block, and an exit that is never taken ends one.
 void shorten(llvm::BasicBlock& block) {
-  constexpr unsigned longest = 1000;
+  constexpr unsigned longest = 2000;
   lifter::Builder& builder = lifter::Builder::current();
   auto* type = llvm::FunctionType::get(builder.getVoidTy(), {builder.getInt32Ty()}, false);
   auto* exit = llvm::InlineAsm::get(type, "{ .reg .pred never; setp.ne.u32 never, $0, 0; @never exit; }", "r", true);

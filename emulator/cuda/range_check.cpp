@@ -244,7 +244,8 @@ U64 RangeCheck::address_at_fault(const Member& member) const {
   if (!cluster.by_index) return cluster.buffer.start + U64(cluster.position) + (member.displacement - cluster.lowest);
   Term index = *only_index(cluster.common);
   const auto factor = static_cast<int64_t>(index.factor);
-  index.value = (U32(cluster.position) + static_cast<uint32_t>(member.added - cluster.lowest / factor)).value;
+  index.value =
+      (kernel_.warp.copy(U32(cluster.position)) + static_cast<uint32_t>(member.added - cluster.lowest / factor)).value;
   return cluster.buffer.start + index.emit() + (member.displacement - member.added * factor);
 }
 

@@ -173,6 +173,19 @@ ir::Values Warp::for_each_part(const ir::Values& operands, const std::function<i
   return results[0];
 }
 
+void Warp::use(ir::Value value) {
+  for_each_part({value}, [&](const ir::Values& part) {
+    const llvm::Type* type = part[0]->getType();
+    ptx(builder.getVoidTy(), "", type->isIntegerTy() ? "r" : (type->isFloatTy() ? "f" : "d"), part);
+    return ir::Values{};
+  });
+}
+
+U32 Warp::copy(U32 dwords) {
+  const auto same = [&](const ir::Values& part) { return ir::Values{ptx(builder.getInt32Ty(), "", "=r,0", part)}; };
+  return U32(for_each_part({dwords.value}, same)[0]);
+}
+
 void Warp::synchronise() { builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_warp_sync, {U32(whole_warp).value}); }
 
 llvm::Value* Warp::ptx(llvm::Type* result, const std::string& text, const std::string& constraints,

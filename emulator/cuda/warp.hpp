@@ -72,6 +72,12 @@ class Warp {
   lifter::U32 permute(lifter::U32 lanes, const lifter::Permutation& sources);
   lifter::U32 gather_lanes(lifter::U32 lanes, lifter::U32 sources);
 
+  // These two cost nothing.
+  /// LLVM must have made the value by now. It has dwords or doubles.
+  void use(lifter::ir::Value value);
+  /// The same dwords, but LLVM shares nothing that is made of them.
+  lifter::U32 copy(lifter::U32 dwords);
+
   /// Orders the memory accesses of the warp's threads, as running in lockstep does for a wave's lanes.
   void synchronise();
   /// PTX with effects, in LLVM's syntax for inline assembly.
