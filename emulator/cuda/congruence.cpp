@@ -115,8 +115,9 @@ uint64_t CongruenceAnalysis::derive_largest(Instruction& instruction) const {
   const auto if_known = [&](uint64_t otherwise) {
     return lifter::ir::known(instruction.getOperand(1)).value_or(otherwise);
   };
-  if (llvm::Value* uniform = lifter::ir::is_vector(&instruction) ? llvm::getSplatValue(&instruction) : nullptr)
+  if (llvm::Value* uniform = lifter::ir::is_vector(&instruction) ? llvm::getSplatValue(&instruction) : nullptr) {
     return largest(uniform);
+  }
   if (const auto call = lifter::Placeholder::match(&instruction, primitives_)) {
     const lifter::Site& site = call->site;
     if (site.primitive == lifter::Primitive::lane_id) return wave_size - 1;

@@ -66,8 +66,9 @@ Pointees pointees_of(const detail::Launch& launch, const emulation::AddressSpace
   Pointees pointees{};
   for (auto pointee = pointees.begin(); const uint32_t offset : pointer_offsets(*launch.kernel)) {
     uint64_t address = 0;
-    if (offset + sizeof address <= launch.kernarg.size())
+    if (offset + sizeof address <= launch.kernarg.size()) {
       std::memcpy(&address, &launch.kernarg[offset], sizeof address);
+    }
     if (const auto buffer = addresses.find(address)) *pointee = {buffer->backing, buffer->size};
     ++pointee;
   }

@@ -29,8 +29,9 @@ llvm::SmallSetVector<ir::Value, 32> data_since_last_check(llvm::BasicBlock& bloc
     return data.contains(operand) || llvm::isa<llvm::ExtractValueInst>(operand) || access_at(operand);
   };
   for (auto each = last_check == block.rend() ? block.begin() : last_check.getReverse(); each != block.end(); ++each) {
-    if (each->getType()->isFPOrFPVectorTy() || (!access_at(&*each) && llvm::any_of(each->operand_values(), is_data)))
+    if (each->getType()->isFPOrFPVectorTy() || (!access_at(&*each) && llvm::any_of(each->operand_values(), is_data))) {
       data.insert(&*each);
+    }
   }
   return data;
 }
@@ -174,7 +175,8 @@ ir::Values WarpMemoryLowering::perform(std::span<const AccessSite> batch) {
       llvm::append_range(results,
                          lower(access, {access.kind, access.kind.scalar ? address : U64(ir::spread(address.value)),
                                         access.enabled, access.data, access.otherwise}));
-      if (access.kind.writes()) warp_.synchronise();
+      // ptxas makes a branch of a coherent load's predicate, after which it might leave the threads apart.
+      if (access.kind.writes() || access.kind.coherent) warp_.synchronise();
     }
     return results;
   };

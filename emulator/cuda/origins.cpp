@@ -49,8 +49,9 @@ std::optional<uint32_t> Origins::as_argument(llvm::Value* value) const {
   const auto offset_of = [&](ir::Value word, uint32_t idle_mask) -> std::optional<uint32_t> {
     if (ir::Value uniform = ir::is_vector(word) ? llvm::getSplatValue(word) : nullptr) word = uniform;
     for (ir::Value inner = nullptr;
-         !source_.shape.buffers_repeat && match(word, m_c_And(m_Value(inner), m_SpecificInt(idle_mask)));)
+         !source_.shape.buffers_repeat && match(word, m_c_And(m_Value(inner), m_SpecificInt(idle_mask)));) {
       word = inner;
+    }
     const auto call = Placeholder::match(word, primitives_);
     if (!call || call->site.primitive != Primitive::input || call->site.input != Input::argument) return {};
     return call->site.index;
@@ -78,8 +79,9 @@ Origin Origins::derive(llvm::Instruction& instruction) const {
   }
   std::optional<Origin> all;
   for (llvm::Value* incoming : instruction.operand_values()) {
-    if (!llvm::isa<llvm::Instruction>(incoming) || found_.count(incoming) != 0)
+    if (!llvm::isa<llvm::Instruction>(incoming) || found_.count(incoming) != 0) {
       all = either(all.value_or(of(incoming)), of(incoming));
+    }
   }
   return all.value_or(Origin{});
 }

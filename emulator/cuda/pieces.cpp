@@ -29,8 +29,9 @@ ir::Values Pieces::perform(const MappedAccess& access, unsigned alignment, U32 w
   const bool is_long =
       (alignment < 4 || is_cut) && (!source_.worth_optimising || (kind.writes() && kind.bytes > 4 && alignment < 4));
   ir::Values words = is_long && !kind.scalar ? by_call(access, alignment, wanted) : in_line(access, alignment, wanted);
-  for (const auto& [i, old] : llvm::enumerate(access.otherwise))
+  for (const auto& [i, old] : llvm::enumerate(access.otherwise)) {
     words[i] = ir::select(access.enabled.value, words[i], old);
+  }
   return words;
 }
 
@@ -71,8 +72,9 @@ ir::Values Pieces::in_line(const MappedAccess& access, unsigned alignment, U32 w
     store(access, alignment, wanted);
     return {};
   }
-  if (kind.bytes == 2)
+  if (kind.bytes == 2) {
     return {(U32(ptx_.perform(slice(access, 0, 1))[0]) | U32(ptx_.perform(slice(access, 1, 1))[0]) << 8).value};
+  }
   ir::Values words = load_around(access, alignment, wanted);
   for (unsigned i = 1; i < words.size(); ++i) words[i] = select(wanted > 4 * i, U32(words[i]), 0).value;
   return words;
@@ -91,8 +93,9 @@ ir::Values Pieces::load_around(const MappedAccess& access, unsigned alignment, U
     llvm::append_range(words,
                        ptx_.perform(slice(around, offset, offset == bytes && alignment == 4 ? 4 : unit, is_needed)));
   }
-  for (size_t i = 0; unit == 8 && i + 1 < words.size(); ++i)
+  for (size_t i = 0; unit == 8 && i + 1 < words.size(); ++i) {
     words[i] = ir::select((skew >= 4).value, words[i + 1], words[i]);
+  }
   for (size_t i = 0; alignment < 4 && i < bytes / 4; ++i) {
     words[i] = low(join(U32(words[i]), U32(words[i + 1])) >> 8 * (skew & 3)).value;
   }

@@ -183,8 +183,9 @@ Bit RangeCheck::is_outside(const Cluster& cluster, int64_t end) const {
            std::countr_zero(unit);
   }
   const U64 position(cluster.position);
-  if (has_small_buffer(cluster))
+  if (has_small_buffer(cluster)) {
     return (end == cluster.ends[0].end ? high(position) != 0 : false) | (low(position) >= places(1));
+  }
   return position >= intrinsic<ir::Function::usub_sat>(bytes, span - 1);
 }
 

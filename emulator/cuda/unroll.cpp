@@ -98,8 +98,9 @@ class Unroller {
       // It may be one half of a value that the loop carries whole.
       for (ir::Value whole = nullptr;
            carrier_of(value) == nullptr &&
-           match(value, m_CombineOr(m_Trunc(m_Value(whole)), m_LShr(m_Value(whole), m_SpecificInt(32))));)
+           match(value, m_CombineOr(m_Trunc(m_Value(whole)), m_LShr(m_Value(whole), m_SpecificInt(32))));) {
         value = whole;
+      }
       llvm::PHINode* before = carrier_of(value);
       return loop.isLoopInvariant(value) || (before != nullptr && without_lanes.are_equal(value, before));
     };

@@ -18,8 +18,10 @@ inline uint64_t broadcast(uint64_t value) {
 
 /// Runs one PTX instruction in the first thread. Its operands are the result, the address, and two more.
 /// An address that seems to differ between threads keeps ptxas from adding code to combine their atomics.
+/// ptxas makes a branch of the predicate. If nothing made the warp meet, it might leave the threads apart and still
+/// keep values in the registers that they share.
 #define BY_FIRST_THREAD(text, kind, result, address, first, second)                                  \
-  asm volatile("{ .reg .pred first; setp.eq.u32 first, %4, 0; @first " text "; }"                    \
+  asm volatile("{ .reg .pred first; setp.eq.u32 first, %4, 0; @first " text "; } bar.warp.sync -1;"  \
                : "+" kind(result)                                                                    \
                : "l"((address) + thread_in_warp()), kind(first), kind(second), "r"(thread_in_warp()) \
                : "memory")
