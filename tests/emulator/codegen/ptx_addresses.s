@@ -13,6 +13,7 @@
 .vgpr at, x
     v_add_lshl_u32 at, local_id_x, start, 2
     global_load_dword x, at, in
+    global_store_dword at, x, in
 .end_kernel
 
 // Any other may have to read the two dwords that it lies in.
@@ -24,6 +25,7 @@
 .vgpr at, x
     v_lshl_add_u32 at, local_id_x, 2, start
     global_load_dword x, at, in
+    global_store_dword at, x, in
 .end_kernel
 
 // Loads that differ by constants share one comparison a lane, and one vote.
@@ -41,6 +43,8 @@
     global_load_dword x[1], at, in offset:256
     v_add_u32 at, 512, at
     global_load_dword x[2], at, in
+    v_add3_u32 x[0], x[0], x[1], x[2]
+    global_store_dword at, x[0], in
 .end_kernel
 
 // An LDS access that cannot reach the limit is not compared with it.

@@ -34,6 +34,7 @@
     global_load_dword x, zero, flag glc
     fence_acquire
     global_load_dword x, zero, data
+    global_store_dword zero, x, flag
 .end_kernel
 
 // PTX keeps only the elements of a vector whole, so a coherent load moves qwords. A scalar one is then taken from one
@@ -68,4 +69,16 @@
     fence_memory
     global_load_dword x, at, in
     global_store_dword at, x, out offset:256
+.end_kernel
+
+// ptxas makes a branch of the first thread's predicate, and would leave the threads apart after this `red`.
+// CHECK-LABEL: kernel 'meeting'
+// CHECK-LABEL: .entry gcn_kernel
+// CHECK:       @first red.relaxed.gpu.global.add.u64 {{.*}} bar.warp.sync -1;
+.kernel meeting
+.group 64
+.vgpr others
+    v_mov_b32 others, 0
+    s_mov_b32 m0, 0
+    ds_gws_barrier others gds
 .end_kernel
