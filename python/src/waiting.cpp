@@ -1,5 +1,6 @@
 #include "waiting.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace gcnkit::python {
@@ -15,7 +16,7 @@ void on_interrupt(int signal) {
 
 }  // namespace
 
-const std::atomic<bool>* interrupt_flag() { return gettid() == getpid() ? &interrupted : nullptr; }
+const std::atomic<bool>* interrupt_flag() { return syscall(SYS_gettid) == getpid() ? &interrupted : nullptr; }
 
 void throw_if_interrupted() {
   if (interrupted && interrupt_flag() != nullptr) throw KernelError(ErrorCode::cancelled, "interrupted");
