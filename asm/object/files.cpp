@@ -119,21 +119,35 @@ struct OutputFile::State {
 
   void open_temporary(const fs::file_status& old) {
     if (fs::exists(old)) checked(::access(destination.c_str(), W_OK));
-    static std::atomic<unsigned> serial;
-    fs::path name;
-    int descriptor = -1;
-    do {
-      name = destination.parent_path() / fmt::format(".gcnkit-{}-{}.tmp", ::getpid(), serial++);
-      descriptor = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (descriptor < 0 && errno == EEXIST);
+    // A file with no name leaves nothing behind if the process is killed, but not every file system can make one.
+    const fs::path folder = destination.has_parent_path() ? destination.parent_path() : ".";
+    int descriptor = fs::exists("/proc/self/fd") ? ::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+    is_nameless = descriptor >= 0;
+    if (!is_nameless) {
+      descriptor =
+          take_name([](const char* name) { return ::open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); });
+    }
     file.emplace(descriptor);
-    temporary = name;
     if (fs::exists(old)) checked(::fchmod(descriptor, static_cast<mode_t>(old.permissions())));
   }
 
+  /// Calls `create` with temporary names until one is free, and returns its result.
+  int take_name(const auto& create) {
+    while (true) {
+      const fs::path name = destination.parent_path() / fmt::format(".gcnkit-{}-{}.tmp", ::getpid(), serial++);
+      const int result = create(name.c_str());
+      if (result < 0 && errno == EEXIST) continue;
+      checked(result);
+      temporary = name;
+      return result;
+    }
+  }
+
+  static inline std::atomic<unsigned> serial;
+  bool is_nameless = false;
   fs::path path;
   fs::path destination;
-  fs::path temporary;  // empty if the destination is written in place
+  fs::path temporary;  // empty if the destination is written in place, or the file has no name yet
   std::optional<File> file;
 };
 
@@ -158,6 +172,11 @@ void OutputFile::write(std::span<const std::byte> bytes) {
 
 void OutputFile::commit() {
   writing(state_->path, [&] {
+    if (state_->is_nameless) {
+      const std::string open_file = fmt::format("/proc/self/fd/{}", state_->file->descriptor());
+      state_->take_name(
+          [&](const char* name) { return ::linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
+    }
     state_->file->close();
     if (!state_->temporary.empty()) fs::rename(state_->temporary, state_->destination);
     state_->temporary.clear();

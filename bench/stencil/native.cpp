@@ -59,7 +59,7 @@ void take_step(const Arrays& arrays) {
       step_cells<Formula, true>(arrays, z, y, arrays.width - reach, arrays.width);
     }
   };
-  if constexpr (Formula::axes == 1) {
+  if constexpr (Formula::axes == 1) {  // NOLINT(bugprone-branch-clone): it cannot see into OpenMP's loops
 #pragma omp for schedule(static)
     for (int64_t x = 0; x < arrays.width; x += run) step_row(0, 0, x, x + run);
   } else if constexpr (Formula::axes == 2) {

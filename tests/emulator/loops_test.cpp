@@ -57,8 +57,9 @@ turn:
     };
     run(in, taps);
     const std::vector<uint32_t> got = out.download();
-    for (uint32_t i = 0; i < items; ++i)
+    for (uint32_t i = 0; i < items; ++i) {
       ASSERT_EQ(got[i], std::inner_product(taps.begin(), taps.end(), &in[i], 0U)) << turns;
+    }
     EXPECT_THAT(message_of<KernelError>([&] { run(std::span(in).subspan(1), taps); }),
                 AllOf(HasSubstr("test.s:11:"), HasSubstr("lane 63 loaded"),
                       HasSubstr(fmt::format("at offset {} ", 4 * (in.size() - 1)))));
@@ -107,8 +108,9 @@ done:
   };
   run(in);
   const std::vector<uint32_t> got = out.download();
-  for (uint32_t i = 0; i < items; ++i)
+  for (uint32_t i = 0; i < items; ++i) {
     ASSERT_EQ(got[i], std::reduce(in.begin() + starts[i], in.begin() + starts[i + 1])) << i;
+  }
   EXPECT_THAT(message_of<KernelError>([&] { run(std::span(in).subspan(1)); }),
               AllOf(HasSubstr("test.s:16:"), HasSubstr("lane 63 loaded")));
 }

@@ -89,7 +89,7 @@ class Shortcuts : public test::OnEachDevice {
 
  private:
   const test::ScopedSetting whole_ = test::in_tier("whole");
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_{1};  // NOLINT(bugprone-random-generator-seed)
 };
 GCNKIT_RUN_ON_EACH_DEVICE(Shortcuts);
 

@@ -224,6 +224,8 @@ double Reference::factor(const Lanes& lanes, int side, int block, int line, int 
   }
   const double value =
       value_of(get_item(side == 0 ? lanes[lane].a : lanes[lane].b, item, bits_in(types_[side])), types_[side]);
+  // The manual of gfx90a has its matrix instructions flush fp16 denormals.
+  if (target_ == "gfx90a" && types_[side] == "f16" && std::abs(value) < 0x1p-14) return std::copysign(0.0, value);
   return sum_type_ == "f64" && (blgp >> side & 1) != 0 ? -value : value;
 }
 

@@ -168,7 +168,7 @@ TEST_F(Simulated, BothDevicesKnowThatTheHostDoesTheirWork) {
 
 TEST(ChipFamilies, EveryProcessorHasOneAndANewOneIsRefused) {
   for (const Processor& processor : processors()) EXPECT_NO_THROW(amd::family_of(processor)) << processor.name;
-  for (const char* name : {"gfx942", "gfx90"}) {
+  for (const char* name : {"gfx1100", "gfx90"}) {
     Processor unknown = processors().back();
     unknown.name = name;
     EXPECT_THAT([&] { amd::family_of(unknown); }, ThrowsMessage<Error>(HasSubstr(name)));
