@@ -79,11 +79,12 @@ Argument value_argument(nb::handle value) {
   return value_of({static_cast<const std::byte*>(bytes.data()), bytes.size()}, type);
 }
 
-/// Arrays have a length or DLPack, and the scalars of NumPy and ctypes have neither.
+/// NumPy's scalars and records look like its arrays, DLPack included, but lack __array_function__. Those of ctypes
+/// have no length.
 bool is_by_value(nb::handle value, const ArgumentInfo* parameter) {
   if (nb::isinstance<nb::bytes>(value)) return parameter == nullptr || parameter->kind != ArgumentInfo::Kind::buffer;
-  if (nb::hasattr(value, "__dlpack__") || PyObject_CheckBuffer(value.ptr()) == 0) return false;
-  return nb::hasattr(value, "dtype") || !nb::hasattr(value, "__len__");
+  if (nb::hasattr(value, "__array_function__") || PyObject_CheckBuffer(value.ptr()) == 0) return false;
+  return nb::hasattr(value, "__array_interface__") || !nb::hasattr(value, "__len__");
 }
 
 uint32_t bytes_of(const Argument& argument) {
