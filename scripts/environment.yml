@@ -1,4 +1,4 @@
-# The toolchain of scripts/with-conda. Its old glibc lets the result run on RHEL 8, Ubuntu 20.04 and anything later.
+# The toolchain of scripts/with-conda. Its old glibc lets the result run on older systems than the one that builds it.
 channels: [conda-forge]
 dependencies:
   - sysroot_linux-64=2.28

@@ -79,7 +79,9 @@ def test_the_manuals_examples_run(monkeypatch):
     exec("\n".join(example for example in examples_of("python.md") if "Struct" not in example), {})  # noqa: S102
 
 
-def test_the_page_on_testing_passes(tmp_path):
+def test_the_page_on_testing_passes(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_HOME", str(tmp_path))  # Its cache would remember the path of an earlier copy.
+    monkeypatch.delenv("TRITON_CACHE_DIR", raising=False)
     pytest.importorskip("triton")
     (tmp_path / "test_page.py").write_text("\n\n".join(examples_of("testing.md")))
     run = subprocess.run(

@@ -29,9 +29,19 @@ const llvm::MCRegisterInfo& register_info() {
 
 class Capture final : public isa::InstructionStreamer {
  public:
-  Capture(llvm::MCContext& context, llvm::MCCodeEmitter& emitter) : InstructionStreamer(context), emitter_(emitter) {}
+  Capture(llvm::MCContext& context, llvm::MCCodeEmitter& emitter, const llvm::MCInstrInfo& instructions)
+      : InstructionStreamer(context), emitter_(emitter), instructions_(instructions) {}
 
   void emitInstruction(const llvm::MCInst& instruction, const llvm::MCSubtargetInfo& subtarget) override {
+    // LLVM's parser lets a constant into a few operands that take only registers, and its encoder then writes s0.
+    // The filler for the old value of a result, which is tied to it or comes last, is no such constant.
+    const llvm::MCInstrDesc& form = instructions_.get(instruction.getOpcode());
+    for (unsigned i = 0; i + 1 < std::min(instruction.getNumOperands(), form.getNumOperands()); ++i) {
+      if (instruction.getOperand(i).isImm() && form.operands()[i].OperandType == llvm::MCOI::OPERAND_REGISTER &&
+          form.getOperandConstraint(i, llvm::MCOI::TIED_TO) < 0) {
+        return getContext().reportError({}, "this instruction takes a register where a constant is given");
+      }
+    }
     llvm::SmallVector<char, 16> bytes;
     llvm::SmallVector<llvm::MCFixup, 1> fixups;
     emitter_.encodeInstruction(instruction, bytes, fixups, subtarget);
@@ -48,6 +58,7 @@ class Capture final : public isa::InstructionStreamer {
 
  private:
   llvm::MCCodeEmitter& emitter_;
+  const llvm::MCInstrInfo& instructions_;
 };
 
 }  // namespace
@@ -103,7 +114,7 @@ struct LlvmEncoder::Machinery {
   llvm::SourceMgr sources;
   llvm::MCContext context{triple, assembly.get(), &register_info(), subtarget.get(), &sources, &options};
   std::unique_ptr<llvm::MCCodeEmitter> emitter{target.createMCCodeEmitter(*instructions, context)};
-  Capture capture{context, *emitter};
+  Capture capture{context, *emitter, *instructions};
   std::unique_ptr<llvm::MCAsmParser> parser;
   std::unique_ptr<llvm::MCTargetAsmParser> target_parser;
   std::string error;

@@ -273,5 +273,11 @@ TEST_F(As, CompilesOpenCl) {
   expect_failure("gcnkit as k.cl", 1, "cannot use both");
 }
 
+TEST(Operands, AConstantThatLlvmWouldEncodeAsARegisterIsRefused) {
+  const AssembleOptions options{.target = Target::parse("gfx950")};
+  EXPECT_NO_THROW(assemble("v_cvt_scalef32_sr_pk_fp4_f32 v0, v[4:5], v2, v3", options));
+  EXPECT_THROW(assemble("v_cvt_scalef32_sr_pk_fp4_f32 v0, 1.0, v2, v3", options), SourceError);
+}
+
 }  // namespace
 }  // namespace gcnkit::test
