@@ -6,6 +6,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "emulator/lifter/placeholder.hpp"
+#include "runtime/core/backend.hpp"
 
 namespace gcnkit::cuda {
 namespace {
@@ -57,7 +58,7 @@ std::optional<uint32_t> Origins::as_argument(llvm::Value* value) const {
     return call->site.index;
   };
   const auto halves = ir::halves_of(value);
-  const auto low = halves ? offset_of((*halves)[0], -buffer_alignment) : std::nullopt;
+  const auto low = halves ? offset_of((*halves)[0], -detail::buffer_alignment) : std::nullopt;
   return low && source_.has_pointer_at(*low) && offset_of((*halves)[1], 0xffff) == *low + 4 ? low : std::nullopt;
 }
 

@@ -79,9 +79,6 @@ enum class Estimate : uint8_t { reciprocal, reciprocal_root };
 /// Arguments beyond this are read from memory. It keeps within what CUDA passes to a kernel by value.
 inline constexpr uint32_t inline_argument_bytes = 1024;
 
-/// Every buffer starts at a multiple of this, both where kernels see it and where the device keeps it.
-inline constexpr uint32_t buffer_alignment = 256;
-
 /// The lane that each lane reads.
 using Permutation = std::array<int8_t, wave_size>;
 inline constexpr int8_t no_lane = -1;  ///< the result does not matter

@@ -9,6 +9,7 @@
 #include "asm/isa/descriptor.hpp"
 #include "emulator/lifter/passes/passes.hpp"
 #include "runtime/core/abi.hpp"
+#include "runtime/core/backend.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -95,7 +96,7 @@ class Folder {
       // A launch's global offsets have 32 bits.
       if (each.offset + 4 == offset && each.size == 8 && each.value_kind.starts_with("hidden_global_offset_")) return 0;
     }
-    return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & -buffer_alignment : word;
+    return !source_.shape.buffers_repeat && source_.has_pointer_at(offset) ? word & -detail::buffer_alignment : word;
   }
 
   /// The format and the swizzle of the scratch descriptor are the same in every launch. No buffer lies in the last
