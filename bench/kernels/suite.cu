@@ -7,6 +7,7 @@
 #define __local __shared__
 
 using uchar = unsigned char;
+using ushort = unsigned short;
 using uint = unsigned;
 using ulong = unsigned long;
 
@@ -28,6 +29,7 @@ __device__ inline uint atomic_add(uint* counter, uint value) { return atomicAdd(
 __device__ inline uint atomic_inc(uint* counter) { return atomicAdd(counter, 1); }
 __device__ inline int atomic_min(int* least, int value) { return atomicMin(least, value); }
 __device__ inline uint mul_hi(uint a, uint b) { return __umulhi(a, b); }
+__device__ inline uint popcount(ulong bits) { return __popcll(bits); }
 __device__ inline uint rotate(uint value, uint left) { return __funnelshift_l(value, value, left); }
 __device__ inline int clamp(int value, int low, int high) { return min(max(value, low), high); }
 
