@@ -107,6 +107,7 @@ class PathCheck {
   void advance(Position& position, unsigned first, unsigned end);
   /// They are in the order of their addresses, and an instruction has at most one of each kind.
   std::vector<Violation> violations() const;
+  size_t violation_count() const;
 
  private:
   struct State;

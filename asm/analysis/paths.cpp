@@ -50,4 +50,6 @@ std::vector<Violation> PathCheck::violations() const {
   return {all.begin(), all.end()};
 }
 
+size_t PathCheck::violation_count() const { return state_->found.size(); }
+
 }  // namespace gcnkit::analysis

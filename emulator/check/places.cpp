@@ -25,10 +25,11 @@ std::string Places::register_at(uint64_t address, unsigned number) const {
   std::string raw = analysis::name_of(analysis::range(number));
   const auto& declared = kernel_facts().registers;
   for (auto each = std::reverse_iterator(declared.upper_bound(address)); each != declared.rend(); ++each) {
-    const auto& [name, file, first, count] = each->second;
-    const unsigned start = register_number(file, first);
-    if (number - start >= count) continue;
-    return count == 1 ? fmt::format("{} ({})", raw, name) : fmt::format("{} ({}[{}])", raw, name, number - start);
+    const SourceFacts::NamedRegisters& named = each->second;
+    const unsigned start = register_number(named.file, named.first);
+    if (number - start >= named.count) continue;
+    return named.count == 1 ? fmt::format("{} ({})", raw, named.name)
+                            : fmt::format("{} ({}[{}])", raw, named.name, number - start);
   }
   return raw;
 }

@@ -2,6 +2,7 @@
 // room for them. It also knows whether the dispatch is to end early, and why.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -72,14 +73,14 @@ class Dispatcher {
   bool end_with(Fault::Cause cause);
 
   const detail::Stop& stop_;
-  const uint32_t total_ = groups.volume();
+  const uint32_t total_ = std::min<uint64_t>(groups.volume(), dispatch.end_group);
   /// Whether the workgroups may wait for each other and all fit. Each worker then has a fixed share of neighbours.
-  const bool all_resident_ = kernel.communicates && total_ <= dispatch.resident_groups;
+  const bool all_resident_ = kernel.communicates && dispatch.first_group == 0 && total_ <= dispatch.resident_groups;
   std::chrono::steady_clock::time_point start_;
   std::optional<Checkpoint> checkpoint_;
   std::atomic<WaveFunction> function_ = nullptr;
   std::atomic<bool> ending_ = false;
-  alignas(64) std::atomic<uint32_t> next_group_ = all_resident_ ? total_ : 0;
+  alignas(64) std::atomic<uint32_t> next_group_ = all_resident_ ? total_ : dispatch.first_group;
   std::atomic<uint32_t> residents_ = 0;
   std::atomic<uint32_t> interpreted_groups_ = 0;
   std::atomic<bool> has_compiled_ = false;

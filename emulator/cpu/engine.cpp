@@ -53,6 +53,7 @@ std::shared_ptr<Engine::Compiled> Engine::compile(const Dispatch& dispatch) {
 }
 
 void Engine::run(Compiled& compiled, const Dispatch& dispatch, const detail::Stop& stop) {
+  if (dispatch.observer != nullptr && dispatch.observer->runs(compiled, dispatch, stop)) return;
   const std::unique_lock turn(state_->running, std::try_to_lock);
   if (dispatch.observer != nullptr) dispatch.observer->begin(dispatch);
   while (true) {

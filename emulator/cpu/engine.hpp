@@ -58,6 +58,8 @@ struct Dispatch {
   bool exact_mfma = false;
   Dim3 grid;  ///< in work-items
   Dim3 group;
+  /// Only the workgroups from the first up to the end run. A debugger launches a grid in two parts.
+  uint32_t first_group = 0, end_group = UINT32_MAX;
   uint32_t lds_bytes = 0;
   uint64_t scratch_address = 0;
   uint32_t scratch_bytes_per_wave = 0;  ///< a wave's scratch offset is its slot times this

@@ -20,6 +20,20 @@ isa::Operand choice_of(const isa::Instruction& instruction) {
                                         : instruction.src[2];
 }
 
+/// An indexed result, and the stack of a fork, may be anywhere in their file.
+std::vector<analysis::Range> registers_written(const Processor& processor, const isa::Instruction& instruction,
+                                               unsigned indexing, unsigned vector_registers) {
+  const auto named = analysis::summarise(processor, instruction).writes;
+  std::vector<analysis::Range> written(named.begin(), named.end());
+  const bool forks = instruction.opcode->flow == isa::Flow::fork || instruction.opcode->flow == isa::Flow::join;
+  const bool is_vector = instruction.has(Trait::vector_alu);
+  if (forks || instruction.has(Trait::relative_result) || (is_vector && indexing != 0)) {
+    const unsigned vgprs = std::min<unsigned>(vector_registers, analysis::first_agpr - analysis::first_vgpr);
+    written.push_back(is_vector ? analysis::range(analysis::first_vgpr, vgprs) : analysis::scalar_registers);
+  }
+  return written;
+}
+
 uint64_t pair_at(const RegisterFile& file, unsigned index) {
   return uint64_t{file.scalars[index + 1]} << 32 | file.scalars[index];
 }
@@ -84,14 +98,14 @@ Interpreter::Interpreter(const lifter::Source& source, const std::string& key, c
     own.last_pc = own.pc = static_cast<int32_t>(block.address - program.entry);
     for (const isa::Instruction& instruction : block.instructions) {
       Step step = code.steps[next];
+      const unsigned indexing = code.forms[code.step_forms[next]].indexing;
       step.handler = handlers[code.step_forms[next++]];
       own.last_pc = step.pc;
       own.watches |= watching_reads.contains(instruction.address);
       if (step.handler != nullptr || watch_ != lifter::Watch::nothing) steps_.push_back(step);
       if (watch_ != lifter::Watch::nothing) facts_.push_back({choice_of(instruction)});
       if (watch_ != lifter::Watch::values) continue;
-      const auto written = analysis::summarise(*program.processor, instruction).writes;
-      facts_.back().written.assign(written.begin(), written.end());
+      facts_.back().written = registers_written(*program.processor, instruction, indexing, code.vector_registers);
     }
     own.end = steps_.size();
   }

@@ -26,10 +26,6 @@ class FloatControl {
   unsigned saved_ = _mm_getcsr();
 };
 
-uint64_t nanoseconds(WorkerContext* /*context*/) {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 }  // namespace
 
 Worker::Worker() : WorkerContext{} {
@@ -43,7 +39,7 @@ Worker::Worker() : WorkerContext{} {
                .gws = forward<&Worker::on_gws>,
                .poll = forward<&Worker::on_poll>,
                .trap = forward<&Worker::on_trap>,
-               .clock = nanoseconds,
+               .clock = forward<&Worker::on_clock>,
                .step = forward<&Worker::on_step>,
                .show = forward<&Worker::on_show>,
                .remark = forward<&Worker::on_remark>};
@@ -112,9 +108,14 @@ int32_t Worker::on_poll(int32_t pc, uint32_t idle) {
 void Worker::on_step(int32_t pc, uint64_t exec, uint64_t choice) {
   const WaveScheduler::ResidentWave& wave = scheduler_.wave();
   const Observer::Position position{
-      wave.record.group, wave.record.wave, static_cast<uint8_t>(scheduler_.group().wave_count), pc, exec, choice};
+      wave.record.group, wave.record.wave, static_cast<uint8_t>(scheduler_.group().wave_count), pc, exec, choice, lds};
   for (unsigned turns = wave.idle ? 0 : observer()->delay(position); turns != 0; --turns) scheduler_.yield(pc);
   observer()->step(position);
+}
+
+uint64_t Worker::on_clock() {
+  if (const auto own = observer() != nullptr ? observer()->clock() : std::nullopt) return *own;
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 void Worker::on_show(uint32_t number) { observer()->value(number, data[0]); }

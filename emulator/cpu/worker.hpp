@@ -26,6 +26,7 @@ class Worker : WorkerContext {
   int32_t on_poll(int32_t pc, uint32_t idle);
   void on_trap(int32_t pc, uint32_t trap) { fault({.trap = static_cast<emulation::Trap>(trap)}, pc); }
   void on_step(int32_t pc, uint64_t exec, uint64_t choice);
+  uint64_t on_clock();
   void on_show(uint32_t number);
   void on_remark(uint32_t remark, uint64_t lanes, uint64_t address);
 
