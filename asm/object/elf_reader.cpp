@@ -93,7 +93,8 @@ Target read_target(const File& file) {
 std::vector<std::byte> read_image(const File& file, std::span<const std::byte> bytes) {
   std::vector<File::Elf_Phdr> segments;
   uint64_t size = 0, stored = 0;
-  for (const auto& segment : take(file.program_headers())) {
+  const auto headers = take(file.program_headers());
+  for (const auto& segment : headers) {
     if (segment.p_type != ELF::PT_LOAD) continue;
     if (!lies_within(segment.p_offset, segment.p_filesz, bytes.size()) || segment.p_filesz > segment.p_memsz) {
       damaged("a segment runs past the end of the file");
@@ -174,8 +175,9 @@ class SectionReader {
   void read_symbols(const File::Elf_Shdr& table) {
     const llvm::StringRef names = take(file_.getStringTableForSymtab(table));
     const auto sections = take(file_.sections());
-    memory_.add(take(file_.symbols(&table)).size() * 2 * sizeof(SymbolInfo));
-    for (const auto& symbol : take(file_.symbols(&table))) {
+    const auto symbols = take(file_.symbols(&table));
+    memory_.add(symbols.size() * 2 * sizeof(SymbolInfo));
+    for (const auto& symbol : symbols) {
       if (symbol.st_shndx >= sections.size() || !holds_program(sections[symbol.st_shndx])) continue;
       if (symbol.getType() == ELF::STT_SECTION) continue;
       using Kind = SymbolInfo::Kind;
@@ -199,8 +201,9 @@ class SectionReader {
 
   void read_relocations(const File::Elf_Shdr& section) {
     const auto* table = take(file_.getSection(section.sh_link));
-    memory_.add(take(file_.relas(section)).size() * 2 * (sizeof(RelocationInfo) + sizeof(std::string)));
-    for (const auto& entry : take(file_.relas(section))) {
+    const auto entries = take(file_.relas(section));
+    memory_.add(entries.size() * 2 * (sizeof(RelocationInfo) + sizeof(std::string)));
+    for (const auto& entry : entries) {
       if (entry.getType(false) == ELF::R_AMDGPU_NONE) continue;
       RelocationInfo relocation{entry.r_offset, static_cast<uint64_t>(entry.r_addend),
                                 relocated_part(entry.getType(false))};
@@ -236,7 +239,8 @@ Elf read_elf(std::span<const std::byte> bytes, Claim& memory) {
   Elf elf{.target = target, .version = version, .image = read_image(file, bytes)};
   memory.add(bytes.size() + elf.image.size());
   SectionReader reader(file, elf, memory);
-  for (const auto& section : take(file.sections())) reader.read(section);
+  const auto sections = take(file.sections());
+  for (const auto& section : sections) reader.read(section);
   std::ranges::stable_sort(elf.sections, {},
                            [](const SectionInfo& each) { return std::pair(each.address, each.size); });
   const auto key = [](const SymbolInfo& symbol) { return std::tie(symbol.address, symbol.name); };
