@@ -91,6 +91,7 @@ class CudaBackend : public detail::Backend {
     return std::make_unique<GpuAllocation>(machine_->gpu, memory);
   }
   void* cuda_stream() const override { return machine_->gpu.launches(); }
+  void follow_cuda_stream(void* stream) override { machine_->gpu.follow(static_cast<CuStream>(stream)); }
   std::unique_ptr<detail::LoadedCode> load(const CodeObject& code) override {
     return std::make_unique<GpuCode>(*machine_, code);
   }

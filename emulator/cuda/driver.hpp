@@ -90,6 +90,8 @@ class DriverApi {
   CuResult (*create_stream)(CuStream*, unsigned flags) = symbol("cuStreamCreate");
   CuResult (*destroy_stream)(CuStream) = symbol("cuStreamDestroy_v2");
   CuResult (*synchronise)(CuStream) = symbol("cuStreamSynchronize");
+  CuResult (*query_stream)(CuStream) = symbol("cuStreamQuery");
+  CuResult (*wait_for_event)(CuStream, CuEvent, unsigned flags) = symbol("cuStreamWaitEvent");
   CuResult (*create_event)(CuEvent*, unsigned flags) = symbol("cuEventCreate");
   CuResult (*destroy_event)(CuEvent) = symbol("cuEventDestroy_v2");
   CuResult (*record)(CuEvent, CuStream) = symbol("cuEventRecord");

@@ -1,6 +1,8 @@
 #include "emulator/cuda/gpu.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstring>
 #include <utility>
 
 #include <fmt/format.h>
@@ -96,6 +98,14 @@ void NvidiaGpu::copy(CuPointer to, CuPointer from, size_t size) const {
   driver.check(driver.synchronise(launches()), "copy on the GPU");
 }
 
+void NvidiaGpu::follow(CuStream other) {
+  const Current current(*this);
+  if (driver.query_stream(other) == 0) return;
+  const auto event = make_event();
+  driver.check(driver.record(event.get(), other), "follow the other stream");
+  driver.check(driver.wait_for_event(launches(), event.get(), 0), "follow the other stream");
+}
+
 bool NvidiaGpu::holds(CuPointer memory) const {
   const Current current(*this);
   int ordinal = -1;
@@ -108,34 +118,40 @@ void NvidiaGpu::clear(CuPointer memory, size_t size) const {
   driver.check(driver.synchronise(fills_.get()), "clear memory");
 }
 
-uint64_t NvidiaGpu::map(CuPointer backing, uint64_t size) {
+uint64_t NvidiaGpu::map(CuPointer backing, uint64_t size, bool is_borrowed) {
   constexpr uint64_t largest = (uint64_t{1} << slot_bits) - 2 * slot_lead;
   if (size >= largest) {
     throw Error(ErrorCode::limit,
                 fmt::format("a buffer on the cuda device must be smaller than {} GiB", largest >> 30));
   }
-  const uint64_t address = addresses_.map(size, backing, true, backing % detail::buffer_alignment);
   const std::lock_guard lock(mutex_);
+  const bool reuses = is_borrowed && !slots_to_lend_.empty();
+  const uint64_t address = addresses_.map(size, backing, true, backing % detail::buffer_alignment,
+                                          reuses ? slots_to_lend_.extract(slots_to_lend_.begin()).value() : 0);
   slots_.resize(std::max<size_t>(slots_.size(), (address >> slot_bits) + 1));
   slots_[address >> slot_bits] = {backing, size};
-  ++version_;
+  slots_were_touched_ = true;
   return address;
 }
 
-void NvidiaGpu::unmap(uint64_t address) {
+void NvidiaGpu::unmap(uint64_t address, bool is_borrowed) {
   const std::lock_guard lock(mutex_);
   slots_[address >> slot_bits] = {};
-  ++version_;
+  slots_were_touched_ = true;
+  if (is_borrowed) slots_to_lend_.insert(address >> slot_bits);
   addresses_.unmap(address);
 }
 
 void NvidiaGpu::update_table(CuPointer table, uint64_t& version, CuStream stream) {
   const std::lock_guard lock(mutex_);
+  if (std::exchange(slots_were_touched_, false) &&
+      std::memcmp(slots_.data(), sent_slots_.data(), slots_.size() * sizeof(BufferSlot)) != 0) {
+    std::ranges::copy(slots_, sent_slots_.begin());
+    ++version_;
+  }
   if (version == version_) return;
-  sent_slots_ = slots_;
-  if (version == 0) sent_slots_.resize(slot_count);  // A new module's table may hold anything.
-  driver.check(driver.copy_in(table, sent_slots_.data(), sent_slots_.size() * sizeof(BufferSlot), stream),
-               "copy to the GPU");
+  const size_t count = version == 0 ? slot_count : slots_.size();  // A new module's table may hold anything.
+  driver.check(driver.copy_in(table, sent_slots_.data(), count * sizeof(BufferSlot), stream), "copy to the GPU");
   version = version_;
 }
 
@@ -164,13 +180,13 @@ GpuAllocation::GpuAllocation(NvidiaGpu& gpu, size_t size) : gpu_(gpu), size_(siz
 }
 
 GpuAllocation::GpuAllocation(NvidiaGpu& gpu, const BorrowedMemory& memory)
-    : gpu_(gpu), size_(memory.bytes), memory_(std::shared_ptr<void>(), memory.data) {
+    : gpu_(gpu), size_(memory.bytes), memory_(std::shared_ptr<void>(), memory.data), is_borrowed_(true) {
   if (!memory.writable) throw Error(ErrorCode::unsupported, "the cuda device cannot protect read-only memory");
   const CuPointer start = NvidiaGpu::pointer_to(memory_);
   if (size_ != 0 && !(gpu.holds(start) && gpu.holds(start + size_ - 1))) {
     throw Error(fmt::format("cannot borrow {} bytes at {:#x}: they are not in the memory of this GPU", size_, start));
   }
-  address_ = gpu.map(start, size_);
+  address_ = gpu.map(start, size_, true);
 }
 
 }  // namespace gcnkit::cuda

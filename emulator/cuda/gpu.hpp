@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -65,12 +66,16 @@ class NvidiaGpu {
   void clear(CuPointer memory, size_t size) const;
 
   CuStream launches() const { return launches_.get(); }
+  /// Makes the stream of launches wait for what is now on another.
+  void follow(CuStream other);
   /// Whether the address is in this GPU's memory.
   bool holds(CuPointer memory) const;
 
   /// Gives device memory a GPU address, which is as far from being aligned as the memory is.
-  uint64_t map(CuPointer backing, uint64_t size);
-  void unmap(uint64_t address);
+  /// Borrowed memory takes the slots that borrowed memory has left, so a launch that borrows what the last one did
+  /// finds the table up to date.
+  uint64_t map(CuPointer backing, uint64_t size, bool is_borrowed = false);
+  void unmap(uint64_t address, bool is_borrowed);
   /// Brings a kernel's copy of the table up to date, if `version` is behind.
   void update_table(CuPointer table, uint64_t& version, CuStream stream);
   const emulation::AddressSpace& addresses() const { return addresses_; }
@@ -86,9 +91,12 @@ class NvidiaGpu {
   emulation::AddressSpace addresses_{slot_bits};
 
   std::mutex mutex_;
-  std::vector<BufferSlot> slots_;       ///< as far as any has been used
-  std::vector<BufferSlot> sent_slots_;  ///< The driver may read them until the launch begins.
-  uint64_t version_ = 1;
+  std::vector<BufferSlot> slots_;  ///< as far as any has been used
+  /// The driver may read these until the launch begins.
+  std::vector<BufferSlot> sent_slots_ = std::vector<BufferSlot>(slot_count);
+  uint64_t version_ = 1;  ///< that of `sent_slots_`
+  bool slots_were_touched_ = false;
+  std::set<uint64_t> slots_to_lend_;
   bool busy_ = false;
   std::vector<std::function<void()>> releases_;
 
@@ -103,7 +111,7 @@ class GpuAllocation : public detail::Allocation {
   /// New memory holds zeros.
   GpuAllocation(NvidiaGpu& gpu, size_t size);
   GpuAllocation(NvidiaGpu& gpu, const BorrowedMemory& memory);
-  ~GpuAllocation() override { gpu_.unmap(address_); }
+  ~GpuAllocation() override { gpu_.unmap(address_, is_borrowed_); }
 
   size_t size() const { return size_; }
   uint64_t address() const override { return address_; }
@@ -124,6 +132,7 @@ class GpuAllocation : public detail::Allocation {
   size_t size_;
   std::shared_ptr<void> memory_;
   uint64_t address_ = 0;
+  bool is_borrowed_ = false;
 };
 
 }  // namespace gcnkit::cuda

@@ -11,18 +11,18 @@ constexpr unsigned address_bits = 48;
 
 }  // namespace
 
-uint64_t AddressSpace::map(uint64_t size, uint64_t backing, bool writable, uint32_t skew) {
+uint64_t AddressSpace::map(uint64_t size, uint64_t backing, bool writable, uint32_t skew, uint64_t wished_slot) {
   const std::lock_guard lock(mutex_);
   // The first and the last slot stay empty, for null pointers and for addresses beyond 48 bits.
   const uint64_t end = (uint64_t{1} << (address_bits - slot_bits_)) - 1;
   const uint64_t wanted = slots_for(skew + size);
-  for (const uint64_t start : {next_slot_, uint64_t{1}}) {
+  for (const uint64_t start : {wished_slot != 0 ? wished_slot : next_slot_, uint64_t{1}}) {
     uint64_t slot = start;
     auto above = by_slot_.lower_bound(slot);
     if (above != by_slot_.begin()) slot = std::max(slot, slot_after(std::prev(above)->second));
     for (; above != by_slot_.end() && above->first < slot + wanted; ++above) slot = slot_after(above->second);
     if (slot + wanted > end) continue;
-    next_slot_ = slot + wanted;
+    if (slot != wished_slot) next_slot_ = slot + wanted;
     return by_slot_.emplace(slot, Mapping{(slot << slot_bits_) + lead + skew, size, backing, writable})
         .first->second.address;
   }

@@ -27,8 +27,8 @@ class AddressSpace {
   explicit AddressSpace(unsigned slot_bits) : slot_bits_(slot_bits) {}
 
   /// Throws Error if no slot is free. An address is not used again until the others have been. The buffer starts `skew`
-  /// bytes after the lead.
-  uint64_t map(uint64_t size, uint64_t backing, bool writable = true, uint32_t skew = 0);
+  /// bytes after the lead. A `wished_slot` other than 0 is tried first, however lately it was used.
+  uint64_t map(uint64_t size, uint64_t backing, bool writable = true, uint32_t skew = 0, uint64_t wished_slot = 0);
   void unmap(uint64_t address);
 
   std::optional<Mapping> find(uint64_t address) const;

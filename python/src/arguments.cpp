@@ -17,21 +17,14 @@ struct Struct {
   uint32_t align;
 };
 
-/// The type of a value, or of what a pointer points to. That of a vector, as in "float4*", is its elements'.
-std::optional<ScalarType> declared_type(const ArgumentInfo* parameter) {
-  if (parameter == nullptr) return std::nullopt;
-  const std::string_view name = std::string_view(parameter->type_name).substr(0, parameter->type_name.find('*'));
-  const auto scalar = parse_scalar_type(name);
-  if (scalar || parameter->kind != ArgumentInfo::Kind::buffer) return scalar;
-  return parse_scalar_type(name.substr(0, name.find_first_of("123468")));
+std::optional<DeclaredType> type_of(const ArgumentInfo* parameter) {
+  return parameter != nullptr ? declared_type(*parameter) : std::nullopt;
 }
 
-/// A pointer to bytes takes anything, and signedness makes no difference to memory.
 void check_type(const ElementType* given, const ArgumentInfo* parameter) {
-  const std::optional<ScalarType> declared = declared_type(parameter);
-  if (given == nullptr || !declared || size_of(*declared) == 1) return;
-  if (size_of(*declared) == size_of(given->storage) && is_float(*declared) == is_float(given->storage)) return;
-  throw Error(fmt::format("holds {}, but the kernel declares {}", given->name, name_of(*declared)));
+  const std::optional<DeclaredType> declared = type_of(parameter);
+  if (given == nullptr || !declared || declared->admits(given->storage)) return;
+  throw Error(fmt::format("holds {}, but the kernel declares {}", given->name, name_of(declared->element)));
 }
 
 Argument value_of(std::span<const std::byte> bytes, std::optional<ScalarType> type = std::nullopt) {
@@ -43,7 +36,8 @@ Argument number_argument(nb::handle number, const ArgumentInfo* parameter) {
   if (parameter != nullptr && parameter->kind == ArgumentInfo::Kind::buffer) {
     throw Error("is a number, where the kernel takes a pointer; pass an array, a Buffer or None");
   }
-  const std::optional<ScalarType> type = declared_type(parameter);
+  const std::optional<DeclaredType> declared = type_of(parameter);
+  const std::optional<ScalarType> type = declared ? std::optional(declared->element) : std::nullopt;
   const size_t size = parameter != nullptr ? std::clamp(parameter->size, 1U, 8U) : 4;
   if (PyFloat_Check(number.ptr()) || (type && is_float(*type))) {
     if (type && !is_float(*type)) throw Error(fmt::format("is a float, but the kernel declares {}", name_of(*type)));
@@ -83,7 +77,7 @@ Argument value_argument(nb::handle value) {
 /// have no length.
 bool is_by_value(nb::handle value, const ArgumentInfo* parameter) {
   if (nb::isinstance<nb::bytes>(value)) return parameter == nullptr || parameter->kind != ArgumentInfo::Kind::buffer;
-  if (nb::hasattr(value, "__array_function__") || PyObject_CheckBuffer(value.ptr()) == 0) return false;
+  if (PyObject_CheckBuffer(value.ptr()) == 0 || nb::hasattr(value, "__array_function__")) return false;
   return nb::hasattr(value, "__array_interface__") || !nb::hasattr(value, "__len__");
 }
 
@@ -156,7 +150,7 @@ void LaunchArguments::add(nb::handle value, const Place& place) try {
     arguments_.emplace_back(nb::cast<Lds>(value));
   } else if (is_by_value(value, place.parameter)) {
     arguments_.push_back(value_argument(value));
-  } else if (auto array = ForeignArray::of(value, device_)) {
+  } else if (auto array = ForeignArray::of(value, device_, &followed_)) {
     check_type(array->type, place.parameter);
     arrays_.push_back({*std::move(array), arguments_.size(), place});
     arguments_.emplace_back(nullptr);  // lend() puts the buffer here

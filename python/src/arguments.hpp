@@ -53,6 +53,7 @@ class LaunchArguments {
   std::vector<Argument> arguments_;
   std::vector<ArrayArgument> arrays_;
   std::vector<Region> regions_;
+  FollowedStream followed_;
 };
 
 }  // namespace gcnkit::python

@@ -6,6 +6,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
+#include "exchange.hpp"
 #include "waiting.hpp"
 
 namespace gcnkit::python {
@@ -97,6 +98,33 @@ nb::object export_capsule(nb::handle object, nb::handle stream) {
   }
 }
 
+bool is_on_host(int place) { return place == nb::device::cpu::value || place == nb::device::cuda_host::value; }
+
+void demand_same_gpu(int place, unsigned index, const Device& device) {
+  if (place != nb::device::cuda::value && place != nb::device::cuda_managed::value) {
+    throw Error(fmt::format("is on a device that gcnkit cannot share memory with (DLPack's type {})", place));
+  }
+  if (const DeviceInfo& info = device.info(); info.kind != DeviceKind::cuda || info.index != index) {
+    throw Error(fmt::format("is on '{}', but the device is '{}'", name_of(DeviceKind::cuda, index),
+                            name_of(info.kind, info.index)));
+  }
+}
+
+/// The result is empty where only __dlpack__ will do.
+std::optional<ForeignArray> import_by_exchange(nb::handle object, const Device& device, FollowedStream* followed) {
+  const ExchangeApi* api = ExchangeApi::of(object);
+  const nb::object capsule = api != nullptr ? api->capsule_of(object) : nb::object();
+  auto found = capsule ? import_array(capsule) : std::nullopt;
+  if (!found || found->array.data() == nullptr) return std::nullopt;
+  const int place = found->array.device_type(), index = found->array.device_id();
+  if (is_on_host(place)) return found;
+  demand_same_gpu(place, index, device);
+  void* stream = api->stream_of(place, index);
+  if (followed == nullptr || std::exchange(*followed, stream) != stream) device.follow_cuda_stream(stream);
+  found->is_on_gpu = true;
+  return found;
+}
+
 }  // namespace
 
 const ElementType& ElementType::named(std::string_view name) {
@@ -105,11 +133,12 @@ const ElementType& ElementType::named(std::string_view name) {
   return *found;
 }
 
-std::optional<ForeignArray> ForeignArray::of(nb::handle object, const Device& device) try {
+std::optional<ForeignArray> ForeignArray::of(nb::handle object, const Device& device, FollowedStream* followed) try {
+  if (auto found = import_by_exchange(object, device, followed)) return found;
   const bool has_dlpack = nb::hasattr(object, "__dlpack_device__");
   const auto [place, index] = has_dlpack ? nb::cast<std::pair<int, unsigned>>(object.attr("__dlpack_device__")())
                                          : std::pair(nb::device::cpu::value, 0U);
-  if (place == nb::device::cpu::value || place == nb::device::cuda_host::value) {
+  if (is_on_host(place)) {
     if (PyObject_CheckBuffer(object.ptr()) == 0) {
       return has_dlpack ? import_array(export_capsule(object, nb::none())) : std::nullopt;
     }
@@ -117,14 +146,7 @@ std::optional<ForeignArray> ForeignArray::of(nb::handle object, const Device& de
     auto found = has_dlpack ? import_array(object) : import_array(call_python("builtins", "memoryview", object));
     return found || !nb::hasattr(object, "__array_interface__") ? found : import_unusual_numpy(object);
   }
-  const DeviceInfo& info = device.info();
-  if (place != nb::device::cuda::value && place != nb::device::cuda_managed::value) {
-    throw Error(fmt::format("is on a device that gcnkit cannot share memory with (DLPack's type {})", place));
-  }
-  if (info.kind != DeviceKind::cuda || info.index != index) {
-    throw Error(fmt::format("is on '{}', but the device is '{}'", name_of(DeviceKind::cuda, index),
-                            name_of(info.kind, info.index)));
-  }
+  demand_same_gpu(place, index, device);
   auto found = import_array(export_capsule(object, nb::int_(reinterpret_cast<uintptr_t>(device.cuda_stream()))));
   if (found) found->is_on_gpu = true;
   return found;

@@ -25,11 +25,14 @@ struct ElementType {
   ScalarType storage;  ///< what a kernel declares for it
 };
 
+/// The CUDA stream that a launch has last been made to follow, so that its arrays share one wait.
+using FollowedStream = std::optional<void*>;
+
 /// An array's memory, which stays in place while this lives. It is contiguous.
 struct ForeignArray {
   /// The result is empty if the object is no array. `device` is where the array is wanted: work that CUDA has yet to do
   /// on it is ordered before that device's. Throws Error, whose message follows the array's name.
-  static std::optional<ForeignArray> of(nb::handle object, const Device& device);
+  static std::optional<ForeignArray> of(nb::handle object, const Device& device, FollowedStream* followed = nullptr);
 
   std::span<std::byte> bytes() const {
     return {static_cast<std::byte*>(const_cast<void*>(array.data())), array.nbytes()};

@@ -78,11 +78,10 @@ class Packer {
 
   void pack(const RawBuffer& buffer) {
     if (parameter_->kind != Kind::buffer) refuse("a buffer");
-    const auto declared = declared_type();
+    const auto declared = declared_type(*parameter_);
     const auto given = buffer.element_type();
-    // Bytes stand for anything, and signedness makes no difference to memory.
-    if (declared && given && size_of(*declared) > 1 && size_of(*given) > 1 &&
-        (size_of(*declared) != size_of(*given) || is_float(*declared) != is_float(*given))) {
+    // A buffer of bytes goes anywhere, and a vector may be packed into any wider element.
+    if (declared && !declared->is_vector && given && size_of(*given) > 1 && !declared->admits(*given)) {
       refuse(fmt::format("a buffer of {}", name_of(*given)));
     }
     put(buffer.address());
@@ -102,10 +101,11 @@ class Packer {
       launch_.buffers_repeat |= read_as<uint64_t>(value.bytes) != 0;  // an address may point anywhere
     } else if (parameter_->kind != Kind::value) {
       refuse(given);
-    } else if (const auto declared = declared_type(); declared && value.type && declared != value.type) {
-      const bool half = declared == ScalarType::f16 || value.type == ScalarType::f16;
-      if (half || (is_float(*value.type) && !is_float(*declared))) refuse(given);
-      return convert(number_in(value), *declared);
+    } else if (const auto declared = declared_type(*parameter_);
+               declared && value.type && declared->element != value.type) {
+      const bool half = declared->element == ScalarType::f16 || value.type == ScalarType::f16;
+      if (half || (is_float(*value.type) && !is_float(declared->element))) refuse(given);
+      return convert(number_in(value), declared->element);
     }
     if (value.bytes.size() != parameter_->size) refuse(given);
     put_bytes(value.bytes);
@@ -118,19 +118,13 @@ class Packer {
     put(number < 0 ? static_cast<uint64_t>(static_cast<int64_t>(number)) : static_cast<uint64_t>(number));
   }
 
-  /// The type of a value, or of a buffer's elements.
-  std::optional<ScalarType> declared_type() const {
-    const std::string_view name = parameter_->type_name;
-    return parse_scalar_type(name.substr(0, name.find('*')));
-  }
-
   std::string expectation() const {
-    const auto type = declared_type();
+    const auto type = declared_type(*parameter_);
     switch (parameter_->kind) {
-      case Kind::buffer: return type ? fmt::format("a buffer of {}", name_of(*type)) : "a buffer";
+      case Kind::buffer: return type ? fmt::format("a buffer of {}", name_of(type->element)) : "a buffer";
       case Kind::dynamic_lds: return "dynamic LDS";
       case Kind::value:
-        return type ? fmt::format("a value of type {}", name_of(*type))
+        return type ? fmt::format("a value of type {}", name_of(type->element))
                     : fmt::format("a value of {} bytes", parameter_->size);
       default: return fmt::format("of kind '{}', which gcnkit does not support", parameter_->value_kind);
     }

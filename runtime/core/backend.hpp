@@ -84,6 +84,7 @@ class Backend {
     throw Error(ErrorCode::unsupported, "only the cpu and cuda devices can borrow memory");
   }
   virtual void* cuda_stream() const { return nullptr; }
+  virtual void follow_cuda_stream(void* /*stream*/) {}
   /// Throws Error if the device cannot run code for that target.
   virtual std::unique_ptr<LoadedCode> load(const CodeObject& code) = 0;
 };

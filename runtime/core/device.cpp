@@ -183,4 +183,6 @@ RawBuffer Device::borrow_bytes(const BorrowedMemory& memory) const {
 
 void* Device::cuda_stream() const { return state_->device->backend->cuda_stream(); }
 
+void Device::follow_cuda_stream(void* stream) const { state_->device->backend->follow_cuda_stream(stream); }
+
 }  // namespace gcnkit

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <gcnkit/code_object.hpp>
+
 namespace gcnkit {
 namespace {
 
@@ -36,6 +38,18 @@ std::optional<ScalarType> parse_scalar_type(std::string_view name) {
     if (name == scalar_facts[i].name || name == scalar_facts[i].opencl_name) return static_cast<ScalarType>(i);
   }
   return std::nullopt;
+}
+
+bool DeclaredType::admits(ScalarType given) const {
+  return size_of(element) == 1 || (size_of(element) == size_of(given) && is_float(element) == is_float(given));
+}
+
+std::optional<DeclaredType> declared_type(const ArgumentInfo& argument) {
+  const std::string_view name = std::string_view(argument.type_name).substr(0, argument.type_name.find('*'));
+  if (const auto scalar = parse_scalar_type(name)) return DeclaredType{*scalar};
+  if (argument.kind != ArgumentInfo::Kind::buffer) return std::nullopt;
+  const auto element = parse_scalar_type(name.substr(0, name.find_first_of("123468")));
+  return element ? std::optional(DeclaredType{*element, true}) : std::nullopt;
 }
 
 }  // namespace gcnkit

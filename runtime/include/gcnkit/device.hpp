@@ -139,6 +139,9 @@ class Device {
   /// The CUstream on which `cuda` launches and copies between buffers, and otherwise null. Make it wait for whatever
   /// still writes borrowed memory.
   void* cuda_stream() const;
+  /// Makes that stream wait for the work that is now on another CUstream of the same GPU, without blocking. A null
+  /// stream is CUDA's default one. Other devices do nothing. Throws Error.
+  void follow_cuda_stream(void* stream) const;
 
  private:
   explicit Device(std::shared_ptr<detail::DeviceState> state) : state_(std::move(state)) {}

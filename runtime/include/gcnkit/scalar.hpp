@@ -8,6 +8,8 @@
 
 namespace gcnkit {
 
+struct ArgumentInfo;
+
 /// The type of a scalar argument or of a buffer's elements.
 enum class ScalarType : uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
 
@@ -18,6 +20,17 @@ inline bool is_signed_integer(ScalarType type) { return !is_float(type) && stati
 
 /// Takes gcnkit's names ("u32") and OpenCL's ("uint").
 std::optional<ScalarType> parse_scalar_type(std::string_view name);
+
+struct DeclaredType {
+  /// Whether memory of this type may hold the other. Bytes stand for anything, and signedness makes no difference.
+  bool admits(ScalarType given) const;
+
+  ScalarType element;
+  bool is_vector = false;  ///< as in "float4*"
+};
+
+/// The type of a scalar argument, or of what a buffer argument points to, if the metadata names one.
+std::optional<DeclaredType> declared_type(const ArgumentInfo& argument);
 
 /// The result is empty for a type that is no scalar, such as a struct or std::byte.
 template <class T>
