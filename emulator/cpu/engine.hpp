@@ -58,6 +58,7 @@ struct Dispatch {
   bool exact_mfma = false;
   Dim3 grid;  ///< in work-items
   Dim3 group;
+  Dim3 first_group_id{0, 0, 0};  ///< added to the ids that the workgroups see
   /// Only the workgroups from the first up to the end run. A debugger launches a grid in two parts.
   uint32_t first_group = 0, end_group = UINT32_MAX;
   uint32_t lds_bytes = 0;

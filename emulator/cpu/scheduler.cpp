@@ -190,7 +190,7 @@ void WaveScheduler::suspend(WaveState state, Activity activity, int32_t pc) {
 
 void WaveScheduler::describe_wave() {
   const Dispatch& dispatch = dispatcher_->dispatch;
-  context_.group_id = group_->id;
+  for (unsigned axis = 0; axis < 3; ++axis) context_.group_id[axis] = dispatch.first_group_id[axis] + group_->id[axis];
   context_.wave_in_group = wave_->record.wave;
   const uint32_t number = wave_->record.group, dies = dispatch.program.processor->dies;
   context_.die = dispatch.observer != nullptr ? dispatch.observer->die_of(number, dies) : die_in_turn(number, dies);

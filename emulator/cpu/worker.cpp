@@ -52,7 +52,9 @@ void Worker::work(Dispatcher& dispatcher, unsigned index) noexcept {
   user_sgprs = dispatch.user_sgprs;
   gds_address = dispatch.gds_address;
   scratch_address = dispatch.scratch_address;
-  grid_size = {dispatch.grid.x, dispatch.grid.y, dispatch.grid.z};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    grid_size[axis] = dispatch.first_group_id[axis] * dispatch.group[axis] + dispatch.grid[axis];
+  }
   entry_address = dispatch.image_address + dispatch.program.entry;
   arguments = dispatch.arguments.data();
 
