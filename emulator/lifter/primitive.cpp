@@ -23,13 +23,17 @@ llvm::FunctionCallee declare(llvm::FunctionType* type, bool pure) {
   return callee;
 }
 
+ir::Type type_of_real(ir::Value real) {
+  return real->getType()->getScalarType()->isFloatTy() ? ir::Type::f32 : ir::Type::f64;
+}
+
 }  // namespace
 
 std::string name_of(const Site& site) {
-  constexpr std::array names{"input",        "lane_id",  "ballot",  "unballot", "any",    "read_lane", "permute",
-                             "gather_lanes", "estimate", "matrix",  "window",   "access", "barrier",   "pace",
-                             "gws",          "clock",    "sleep",   "trap",     "end",    "poll",      "memory_wait",
-                             "invalidate",   "release",  "acquire", "remark"};
+  constexpr std::array names{"input",        "lane_id",    "ballot",    "unballot", "any",    "read_lane", "permute",
+                             "gather_lanes", "estimate",   "real_part", "matrix",   "window", "access",    "barrier",
+                             "pace",         "gws",        "clock",     "sleep",    "trap",   "end",       "poll",
+                             "memory_wait",  "invalidate", "release",   "acquire",  "remark"};
   static_assert(names.size() == static_cast<size_t>(Primitive::remark) + 1);
   if (site.primitive != Primitive::access) return names[static_cast<size_t>(site.primitive)];
   const AccessKind kind = site.access;
@@ -106,9 +110,13 @@ U32 Primitives::gather_lanes(U32 lanes, U32 sources) {
 }
 
 ir::Value Primitives::estimate(Estimate what, ir::Value real) {
-  const ir::Type type = real->getType()->getScalarType()->isFloatTy() ? ir::Type::f32 : ir::Type::f64;
-  return emit({.primitive = Primitive::estimate, .index = static_cast<unsigned>(what)}, {real}, type, 1,
+  return emit({.primitive = Primitive::estimate, .index = static_cast<unsigned>(what)}, {real}, type_of_real(real), 1,
               ir::is_vector(real))[0];
+}
+
+ir::Value Primitives::real_part(RealPart what, const ir::Values& operands) {
+  const ir::Type type = what == RealPart::exponent ? ir::Type::i32 : type_of_real(operands[0]);
+  return emit({.primitive = Primitive::real_part, .index = static_cast<unsigned>(what)}, operands, type, 1, true)[0];
 }
 
 ir::Values Primitives::access(Access access) {

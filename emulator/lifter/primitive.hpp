@@ -38,6 +38,7 @@ enum class Primitive : uint8_t {
   permute,
   gather_lanes,
   estimate,
+  real_part,
   matrix,
   window,  ///< of the memory that may be written, if Site::index is 1
   // The primitives that have effects.
@@ -75,6 +76,8 @@ enum class Input : uint8_t {
 };
 
 enum class Estimate : uint8_t { reciprocal, reciprocal_root };
+/// The two results of frexp, and that of ldexp.
+enum class RealPart : uint8_t { fraction, exponent, scaled };
 
 /// Arguments beyond this are read from memory. It keeps within what CUDA passes to a kernel by value.
 inline constexpr uint32_t inline_argument_bytes = 1024;
@@ -135,6 +138,9 @@ class Primitives {
   /// From now on remarks are emitted.
   void expect_observer() { has_observer_ = true; }
   bool has_observer() const { return has_observer_; }
+  /// The device divides quickly, and has instructions for real_part().
+  void expect_exact_reals() { has_exact_reals_ = true; }
+  bool has_exact_reals() const { return has_exact_reals_; }
   const Site& site(size_t index) const { return sites_[index]; }
 
   U32 input(Input input, unsigned index = 0);
@@ -150,6 +156,8 @@ class Primitives {
   /// The result is good to 19 bits, and exact for zeros, infinities and NaN. Denormal operands and results count as
   /// zeros in fp32, and may in fp64.
   ir::Value estimate(Estimate what, ir::Value real);
+  /// The operands are a vector of fp32 or fp64, and an exponent if it is to be scaled. That rounds to nearest.
+  ir::Value real_part(RealPart what, const ir::Values& operands);
 
   /// MatrixCall, in matrix.hpp, gives these their meaning.
   ir::Values matrix(uint32_t product, const ir::Values& operands, unsigned results) {
@@ -185,6 +193,7 @@ class Primitives {
   int32_t pc_ = 0;
   bool watches_ = false;
   bool has_observer_ = false;
+  bool has_exact_reals_ = false;
 };
 
 }  // namespace gcnkit::lifter

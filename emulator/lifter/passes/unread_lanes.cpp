@@ -12,11 +12,15 @@
 // A register mostly has readers of both kinds, since whatever is next written to it keeps its other lanes too. So next
 // each use that is only read within the mask *bypasses* the select, and the phis that the select reaches it through.
 // What then remains of those only feeds itself, and is dead.
+//
+// A counter that is read after its loop must keep the lanes that have left. But if every lane that stays takes the
+// step, those have the value of a copy that is stepped without a select. The loop's own uses get that copy.
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "emulator/lifter/passes/passes.hpp"
 
@@ -94,7 +98,9 @@ class LaneTracer {
   }
 
   bool keeps_lanes_apart(llvm::Instruction* user) const {
-    if (const auto call = Placeholder::match(user, primitives_)) return call->site.primitive == Primitive::estimate;
+    if (const auto call = Placeholder::match(user, primitives_)) {
+      return call->site.primitive == Primitive::estimate || call->site.primitive == Primitive::real_part;
+    }
     return is_lanewise(*user);
   }
 
@@ -113,6 +119,51 @@ ir::Value mask_of_write(ir::Value value) {
   return merges ? select->getCondition() : nullptr;
 }
 
+/// Whether the use only hands the value on, to a phi or to the lanes that a write leaves alone.
+bool passes_on(const llvm::Use& use) {
+  return llvm::isa<llvm::PHINode>(use.getUser()) ||
+         (mask_of_write(use.getUser()) != nullptr && use.getOperandNo() == 2);
+}
+
+bool copy_counter(llvm::PHINode& counter, llvm::BasicBlock* latch, LaneTracer& tracer, const IsSubset& is_subset) {
+  using namespace llvm::PatternMatch;
+  ir::Value next = counter.getIncomingValueForBlock(latch), mask = mask_of_write(next), step = nullptr;
+  if (mask == nullptr ||
+      !match(next, m_Select(m_Value(), m_c_Add(m_Specific(&counter), m_Value(step)), m_Specific(&counter))) ||
+      llvm::getSplatValue(step) == nullptr) {
+    return false;
+  }
+  const auto phis = counter.getParent()->phis();
+  const auto exec = llvm::find_if(phis, [&](llvm::PHINode& phi) {
+    ir::Value staying = phi.getIncomingValueForBlock(latch);
+    return phi.getType() == mask->getType() && !llvm::isa<llvm::Constant>(staying) && is_subset(staying, mask) &&
+           is_subset(staying, &phi);
+  });
+  if (exec == phis.end()) return false;
+  const auto inner_uses = llvm::filter_to_vector(llvm::make_pointer_range(counter.uses()), [&](llvm::Use* use) {
+    return !passes_on(*use) && tracer.is_read_only_in(&*exec, *use);
+  });
+  if (inner_uses.empty()) return false;
+  auto* copy = llvm::cast<llvm::PHINode>(counter.clone());
+  copy->insertBefore(counter.getIterator());
+  copy->setIncomingValueForBlock(latch, llvm::IRBuilder<>(latch->getTerminator()).CreateAdd(copy, step));
+  for (llvm::Use* use : inner_uses) use->set(copy);
+  return true;
+}
+
+bool copy_counters(const Primitives& primitives, const IsSubset& is_subset) {
+  LaneTracer tracer(primitives, is_subset);
+  bool changed = false;
+  for (llvm::BasicBlock& block : Builder::current().function) {
+    if (!block.hasNPredecessors(2)) continue;
+    for (llvm::PHINode& phi : block.phis()) {
+      for (llvm::BasicBlock* from : phi.blocks())
+        changed |= !phi.use_empty() && copy_counter(phi, from, tracer, is_subset);
+    }
+  }
+  return changed;
+}
+
 class Bypasser {
  public:
   Bypasser(const Primitives& primitives, const IsSubset& is_subset)
@@ -128,9 +179,7 @@ class Bypasser {
       const ir::Value mask = likely_mask(&source);
       if (mask == nullptr) continue;
       for (llvm::Use& use : source.uses()) {
-        const bool passes_on = llvm::isa<llvm::PHINode>(use.getUser()) ||
-                               (mask_of_write(use.getUser()) != nullptr && use.getOperandNo() == 2);
-        if (!passes_on && tracer_.is_read_only_in(mask, use)) bypasses.emplace_back(&use, mask);
+        if (!passes_on(use) && tracer_.is_read_only_in(mask, use)) bypasses.emplace_back(&use, mask);
       }
     }
     for (const auto& [use, mask] : bypasses) use->set(within(mask, use->get()));
@@ -193,7 +242,8 @@ bool forget_unread_lanes(const Primitives& primitives, const IsSubset& is_subset
     if (mask != nullptr && tracer.is_read_only_in(mask, &write)) needless.push_back(&write);
   }
   for (llvm::Instruction* select : needless) select->replaceAllUsesWith(select->getOperand(1));
-  return Bypasser(primitives, is_subset).run() || !needless.empty();
+  const bool bypassed = Bypasser(primitives, is_subset).run();
+  return copy_counters(primitives, is_subset) || bypassed || !needless.empty();
 }
 
 }  // namespace gcnkit::lifter

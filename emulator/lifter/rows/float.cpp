@@ -104,9 +104,14 @@ void add_arithmetic_rows(Rows& rows, const std::string& type) {
   valu(rows, "v_rndne_" + type, [](V a) { return round_even(a); });
   valu(rows, "v_fract_" + type, fraction<T>);
   valu(rows, "v_ldexp_" + type, [](const Modes& modes, V a, Exponent n) { return scale(modes, a, to<I32>(n)); });
-  valu(rows, "v_frexp_mant_" + type, [](V a) { return select(has_exponent(a), decompose(a).first, a); });
-  valu(rows, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type,
-       [](V a) { return to<Exponent>(select(has_exponent(a), decompose(a).second, 0)); });
+  valu(rows, "v_frexp_mant_" + type, [](const Modes& modes, V a) {
+    if (modes.device_splits(a)) return V(modes.device.real_part(RealPart::fraction, {a.value}));
+    return select(has_exponent(a), decompose(a).first, a);
+  });
+  valu(rows, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type, [](const Modes& modes, V a) {
+    return to<Exponent>(modes.device_splits(a) ? I32(modes.device.real_part(RealPart::exponent, {a.value}))
+                                               : select(has_exponent(a), decompose(a).second, 0));
+  });
 }
 
 /// In Direct3D 9, zero times anything is zero.

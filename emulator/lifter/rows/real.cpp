@@ -147,6 +147,9 @@ Val<T> fused_multiply_add(const Modes& modes, Val<T> a, Val<T> b, Val<T> c) {
 
 template <Real T>
 Val<T> scale(const Modes& modes, Val<T> value, I32 exponent) {
+  if (modes.device_splits(value) && ir::known(modes.rounding<T>().value) == to_nearest) {
+    return Val<T>(modes.device.real_part(RealPart::scaled, {value.value, ir::spread(exponent.value)}));
+  }
   const Bit one_factor = as<U32>(exponent + (Format<T>::bias - 1)) < 2 * Format<T>::bias;
   return modes.usually(one_factor, multiply(modes, value, power_of_two<T>(exponent)),
                        [&] { return scale_far(modes, value, exponent); });

@@ -131,6 +131,12 @@ class Modes {
         ir::Odds::nearly_never);
   }
 
+  /// Whether Primitives::real_part() takes the value.
+  template <Real T>
+  bool device_splits(Val<T> value) const {
+    return sizeof(T) >= 4 && device.has_exact_reals() && ir::is_vector(value.value);
+  }
+
   Primitives& device;
 
  private:

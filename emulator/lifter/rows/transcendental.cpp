@@ -78,6 +78,7 @@ Val<T> settle(const Modes& modes, Val<T> guess, Val<T> error, Val<T> refined, Ex
 // One term of a series doubles an estimate's good bits, which is enough for fp32, and two terms triple them.
 template <Real T>
 Val<T> reciprocal(const Modes& modes, Val<T> a) {
+  if (modes.device.has_exact_reals()) return sizeof(T) == 4 ? modes.flushed(1 / modes.flushed(a)) : 1 / a;
   const Val<T> guess(modes.device.estimate(Estimate::reciprocal, a.value));
   const Val<T> error = fma(-a, guess, 1);
   return settle(modes, guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error, error, error), guess),
@@ -92,13 +93,8 @@ Val<T> reciprocal_root(const Modes& modes, Val<T> a) {
                 [&] { return 1 / sqrt(a); });
 }
 
-F32 root(const Modes& /*modes*/, F32 a) { return sqrt(a); }
-
-/// The fp32 forms have no denormals in any mode.
-template <F32 (*Function)(const Modes&, F32)>
-F32 flushing(const Modes& modes, F32 a) {
-  return modes.flushed(Function(modes, modes.flushed(a)));
-}
+/// It takes a denormal for zero in any mode.
+F32 root(const Modes& modes, F32 a) { return sqrt(modes.flushed(a)); }
 
 template <Real T>
 Val<T> clamped(Val<T> a) {
@@ -153,7 +149,7 @@ F64 two_over_pi_segment(const Modes& modes, F64 angle, U32 segment) {
 
 void add_transcendental_rows(Rows& rows) {
   add_function<reciprocal<float>>(rows, "v_rcp");
-  add_function<flushing<root>>(rows, "v_sqrt");
+  add_function<root>(rows, "v_sqrt");
   add_function<reciprocal_root<float>>(rows, "v_rsq");
   add_function<exp2>(rows, "v_exp");
   add_function<log2>(rows, "v_log");
