@@ -26,6 +26,8 @@ constexpr Benchmark benchmarks[] = {
     {"group-barrier", bench::group_barrier},
     {"lds", bench::lds},
     {"global", bench::global_memory},
+    {"latency", bench::latency},
+    {"caches", bench::caches},
     {"atomics", bench::atomics},
     {"instructions", bench::instructions},
     {"launch", bench::launch},
@@ -56,7 +58,8 @@ Benchmark find_benchmark(std::string_view name) {
 int run_bench(BenchSettings& settings) {
   if (settings.chosen.empty()) settings.chosen.assign(std::begin(benchmarks), std::end(benchmarks));
   check_outputs(std::span(&settings.plot, 1));
-  const bench::Bench bench{Device::open(settings.device), settings.repeats, settings.quick};
+  bench::Bench bench{Device::open(settings.device), settings.repeats, settings.quick};
+  if (bench.estimates()) bench.repeats = 1;
 
   std::FILE* const text = settings.json ? stderr : stdout;
   for (const std::string& line : heading(bench)) fmt::print(text, "{}\n", line);
@@ -82,6 +85,7 @@ Command bench_command() {
       .examples =
           "  gcnkit bench\n"
           "  gcnkit bench grid-barrier --device rocr --svg barrier.svg\n"
+          "  gcnkit bench latency caches --device model -mcpu=gfx942 --svg mi300x.svg\n"
           "  gcnkit bench lds atomics --json",
   };
   BenchSettings& settings = command.runs(run_bench);

@@ -50,7 +50,7 @@ class KernelLoader {
     options.index = index;
     options.on_compile = watch_compilations(settings_.launch.timeout);
     options.target = settings_.source.target;
-    const bool emulates = kind == DeviceKind::cpu || kind == DeviceKind::cuda;
+    const bool emulates = kind != DeviceKind::rocr && kind != DeviceKind::drm;
     std::optional<CodeObject> code;
     if (emulates) options.target = code.emplace(assemble_for_emulation()).target();
     const Device device = Device::open(options);

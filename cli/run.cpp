@@ -11,6 +11,7 @@
 #include "cli/bench/bench.hpp"
 #include "cli/commands.hpp"
 #include "cli/descriptions.hpp"
+#include "cli/estimation.hpp"
 #include "cli/files.hpp"
 #include "cli/kernel_arguments.hpp"
 #include "cli/launch.hpp"
@@ -47,6 +48,7 @@ class Inspection {
     source.always_warns = true;
   }
   bool wanted() const { return traces() || profile_; }
+  bool only_profiles() const { return profile_ && !traces(); }
   /// Launches the kernel, and writes what was asked for to standard error.
   void run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const;
 
@@ -71,7 +73,9 @@ void Inspection::add_options(Command& command) {
                  });
   command.option("--dump-at", "[FILE:]LINE", "Show that wave's registers whenever it comes to a line",
                  append(options_.dump_at, parse_line));
-  command.flag("--profile", "Count executions, lanes, bank conflicts and transactions for each line", profile_);
+  command.flag("--profile",
+               "Count executions, bank conflicts and transactions for each line; on model, cycles and stalls too",
+               profile_);
 }
 
 void Inspection::run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const {
@@ -95,6 +99,7 @@ struct RunSettings : LaunchSettings {
   std::vector<std::string> prints;
   unsigned repeats = 0;
   Inspection inspection;
+  Estimation estimation;
 };
 
 Save parse_save(const std::string& text) {
@@ -107,7 +112,7 @@ Save parse_save(const std::string& text) {
 
 void check_saves_and_prints(const RunSettings& settings, const KernelArguments& arguments) {
   for (const std::string& argument : settings.prints) arguments.array(argument);
-  std::vector<std::filesystem::path> paths;
+  std::vector<std::filesystem::path> paths = settings.estimation.outputs();
   for (const Save& save : settings.saves) {
     arguments.array(save.argument);
     paths.push_back(save.path);
@@ -143,6 +148,7 @@ std::string launch_and_time(const Kernel& kernel, const LaunchOptions& options, 
 }
 
 int run_kernel(RunSettings& settings) {
+  settings.estimation.choose_device(settings.device);
   if (settings.inspection.wanted()) {
     if (settings.repeats != 0) throw Error("a launch that is traced or profiled cannot be timed with --repeat");
     settings.device.kind = settings.device.kind.value_or(DeviceKind::cpu);
@@ -156,11 +162,16 @@ int run_kernel(RunSettings& settings) {
   LaunchOptions options = launch_options(settings, kernel, arguments);
   options.on_print = [](std::string_view text) { fmt::print(stderr, "{}", text); };
   fmt::print(stderr, "device: {}\n", describe(device.info()));
-  if (settings.inspection.wanted()) {
+  note_clock(device.info(), kernel);
+  const bool is_modelled = device.info().kind == DeviceKind::model;
+  const bool profiles_cycles = is_modelled && settings.inspection.only_profiles();
+  if (settings.inspection.wanted() && !profiles_cycles) {
     settings.inspection.run(kernel, options, arguments.values());
     defer_interrupts();
   } else {
-    const std::string time = launch_and_time(kernel, options, arguments.values(), settings.repeats);
+    // Every launch takes the same time on `model`, so none is repeated.
+    const std::string time = is_modelled ? settings.estimation.run(kernel, options, arguments.values(), profiles_cycles)
+                                         : launch_and_time(kernel, options, arguments.values(), settings.repeats);
     fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
   }
 
@@ -187,6 +198,7 @@ Command run_command() {
   command.option("--repeat", "N", "Time N more launches, each from the same buffers",
                  store(settings.repeats, whole_from(1, most_repeats)));
   settings.inspection.add_options(command);
+  settings.estimation.add_options(command);
   add_launch_options(command, settings);
   return command;
 }

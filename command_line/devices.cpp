@@ -21,7 +21,7 @@ void add_device_options(Command& command, DeviceOptions& options) {
 
 void add_device_option(Command& command, DeviceOptions& options, const std::string& help) {
   options.on_compile = watch_compilations();
-  command.option("--device", "cpu|cuda|rocr|drm[:N]", help, [&options](const std::string& text) {
+  command.option("--device", "cpu|cuda|rocr|drm|model[:N]", help, [&options](const std::string& text) {
     const DeviceOptions chosen = parse_device(text);
     options.kind = chosen.kind;
     options.index = chosen.index;

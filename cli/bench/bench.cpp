@@ -3,11 +3,16 @@
 #include <algorithm>
 
 #include <gcnkit/assemble.hpp>
+#include <gcnkit/error.hpp>
 
 namespace gcnkit::cli::bench {
 namespace {
 
 constexpr std::chrono::milliseconds usual_sample{20}, quick_sample{1};
+
+void check(const Work& work, uint32_t turns) {
+  if (!work.is_right(turns)) throw KernelError("a benchmark's kernel gave a wrong result");
+}
 
 uint32_t turns_to_fill(const Work& work, Seconds wanted) {
   constexpr double most_turns = 1 << 26, overshoot = 1.2, least_growth = 2, most_growth = 16;
@@ -20,6 +25,17 @@ uint32_t turns_to_fill(const Work& work, Seconds wanted) {
     turns = std::min(turns * std::clamp(overshoot * wanted / took, least_growth, most_growth), most_turns);
   }
   return turns;
+}
+
+/// Nothing disturbs a modelled run, so two that differ by some microseconds give the time of a turn.
+Seconds modelled_turn(const Work& work) {
+  constexpr Seconds wanted{20e-6};
+  constexpr double least_turns = 4, most_turns = 4096;
+  const Seconds one = work.run(1), two = work.run(2);
+  const uint32_t turns = std::clamp(wanted / std::max(two - one, Seconds(nanosecond)), least_turns, most_turns);
+  const Seconds longer = work.run(turns);
+  check(work, turns);
+  return (longer - two) / (turns - 2);
 }
 
 }  // namespace
@@ -36,11 +52,12 @@ Module Bench::load(std::string_view source, std::string_view name, bool no_gws,
 }
 
 Spread Bench::time(const Work& work, double unit) const {
+  if (estimates()) return Spread::of({std::max(modelled_turn(work).count(), nanosecond) / unit});
   const Seconds idle = std::min({work.run(0), work.run(0), work.run(0)});
   const uint32_t turns = turns_to_fill(work, 4 * idle + (quick ? quick_sample : usual_sample));
   std::vector<double> samples(repeats);
   for (double& sample : samples) sample = std::max((work.run(turns) - idle).count(), nanosecond) / turns / unit;
-  if (!work.is_right(turns)) throw KernelError("a benchmark's kernel gave a wrong result");
+  check(work, turns);
   return Spread::of(samples);
 }
 

@@ -70,6 +70,9 @@ struct Bench {
   /// The rate, in billions a second, of something that a turn does `amount` times.
   Spread rate(const Work& work, double amount) const;
 
+  /// Whether the device is `model`, on which a run takes the same time whenever it is repeated.
+  bool estimates() const { return device.info().kind == DeviceKind::model; }
+
   /// All the values, or only the first two if `quick`.
   Words sweep(Words values) const;
   /// Enough workgroups to keep the device busy.
@@ -86,6 +89,8 @@ Charts launch(const Bench& bench);
 Charts occupancy(const Bench& bench);
 Charts lds(const Bench& bench);
 Charts global_memory(const Bench& bench);
+Charts latency(const Bench& bench);
+Charts caches(const Bench& bench);
 Charts atomics(const Bench& bench);
 Charts instructions(const Bench& bench);
 

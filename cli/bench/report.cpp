@@ -37,8 +37,13 @@ std::string figure(double value) { return value >= 1000 ? fmt::format("{:.0f}", 
 std::vector<std::string> heading(const Bench& bench) {
   const DeviceInfo& device = bench.device.info();
   std::vector<std::string> lines{"device: " + describe(device)};
-  if (!is_amd_hardware(device)) lines.emplace_back("The GCN code is translated: these are not figures of an AMD GPU.");
+  if (bench.estimates()) {
+    lines.emplace_back("These are estimates from gcnkit's timing model, and not measurements of an AMD GPU.");
+  } else if (!is_amd_hardware(device)) {
+    lines.emplace_back("The GCN code is translated: these are not figures of an AMD GPU.");
+  }
   if (!device.target.has_gws()) lines.push_back("GWS is not measured: " + why_gws_is_unused(device));
+  if (bench.estimates()) return lines;
   lines.push_back(fmt::format("Each figure is the median of {} samples, taken after warm-up runs.", bench.repeats));
   return lines;
 }
@@ -60,9 +65,9 @@ std::string json(const Bench& bench, std::span<const Result> results) {
   std::vector<std::string> charts;
   for (const Result& result : results) charts.push_back(to_json(result));
   return fmt::format(
-      R"({{"amd_hardware":{},"device":"{}","device_name":{},"repeats":{},"results":[{}],"target":"{}"}})",
-      is_amd_hardware(device), name_of(device.kind), json_string(device.name), bench.repeats, fmt::join(charts, ","),
-      device.target.id());
+      R"({{"amd_hardware":{},"device":"{}","device_name":{},"estimated":{},"repeats":{},"results":[{}],"target":"{}"}})",
+      is_amd_hardware(device), name_of(device.kind), json_string(device.name), bench.estimates(), bench.repeats,
+      fmt::join(charts, ","), device.target.id());
 }
 
 }  // namespace gcnkit::cli::bench

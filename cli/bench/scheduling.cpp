@@ -3,6 +3,7 @@
 #include <array>
 
 #include <gcnkit/error.hpp>
+#include <gcnkit/model.hpp>
 
 #include "cli/bench/bench.hpp"
 
@@ -24,6 +25,7 @@ class Ring {
  public:
   Ring(const Device& device, uint32_t waves)
       : waves_(waves),
+        is_modelled_(device.info().kind == DeviceKind::model),
         numbers_{device.allocate<uint32_t>(waves), device.allocate<uint32_t>(waves)},
         barrier_(device.allocate<uint32_t>(words_per_wave * waves)) {}
 
@@ -40,10 +42,11 @@ class Ring {
             [this](uint32_t turns) { return numbers_[0].download() == Words(waves_, turns); }};
   }
 
-  /// The host's clock times this work.
+  /// The host's clock times this work, or else the model's.
   Work relaunching(const Kernel& kernel, bool waits_for_each) const {
     return {[this, kernel, waits_for_each](uint32_t turns) {
               reset();
+              if (is_modelled_) return estimate_turns(kernel, turns, waits_for_each);
               const auto start = std::chrono::steady_clock::now();
               for (uint32_t turn = 0; turn < turns; ++turn) {
                 const Event event = launch(kernel, turn % 2, 1);
@@ -62,8 +65,21 @@ class Ring {
     barrier_.write(Words(barrier_.size()));
   }
 
+  LaunchOptions options() const { return {.grid = {waves_ * wave_size}}; }
+  std::vector<Argument> arguments(unsigned newest, uint32_t turns) const {
+    return {numbers_[newest], numbers_[1 - newest], barrier_, turns};
+  }
   Event launch(const Kernel& kernel, unsigned newest, uint32_t turns) const {
-    return kernel.launch({.grid = {waves_ * wave_size}}, numbers_[newest], numbers_[1 - newest], barrier_, turns);
+    return kernel.launch_with(options(), arguments(newest, turns));
+  }
+
+  Seconds estimate_turns(const Kernel& kernel, uint32_t turns, bool waits_for_each) const {
+    Seconds total{};
+    for (uint32_t turn = 0; turn < turns; ++turn) {
+      const Estimate one = estimate(kernel, options(), arguments(turn % 2, 1));
+      total += waits_for_each ? one.time : one.queued_time;
+    }
+    return total;
   }
 
   std::function<bool(uint32_t)> check() const {
@@ -71,6 +87,7 @@ class Ring {
   }
 
   uint32_t waves_;
+  bool is_modelled_;
   std::array<Buffer<uint32_t>, 2> numbers_;
   Buffer<uint32_t> barrier_;
 };
@@ -85,10 +102,10 @@ void add_occupancy(const Bench& bench, Chart& chart, uint32_t x, const Kernel& k
     if (result[0] != 2 * predicted.groups) throw KernelError("the occupancy kernel lost count of its workgroups");
     return result[1];
   };
-  measure();
+  if (!bench.estimates()) measure();
   std::vector<double> samples(bench.repeats);
   std::ranges::generate(samples, measure);
-  chart.add("measured", x, Spread::of(samples));
+  chart.add(bench.estimates() ? "modelled" : "measured", x, Spread::of(samples));
   chart.add("predicted", x, Spread::of({static_cast<double>(predicted.groups)}));
 }
 
@@ -151,7 +168,9 @@ Charts launch(const Bench& bench) {
 
 Charts occupancy(const Bench& bench) {
   const auto with_vgprs = [&](uint32_t count) {
-    return bench.load(bench_occupancy_source, "occupancy.s", false, {{"VGPRS", std::to_string(count)}}).kernel();
+    std::map<std::string, std::string> definitions{{"VGPRS", std::to_string(count)}};
+    if (bench.estimates()) definitions["UNDISTURBED"] = "1";
+    return bench.load(bench_occupancy_source, "occupancy.s", false, definitions).kernel();
   };
   Chart by_vgprs{"Occupancy against VGPRs", "VGPRs", "resident workgroups of 256"};
   for (const uint32_t count : bench.sweep({256, 128, 84, 64, 48, 32, 24})) {

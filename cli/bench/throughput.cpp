@@ -3,6 +3,9 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <optional>
+
+#include <gcnkit/model.hpp>
 
 #include "cli/bench/bench.hpp"
 
@@ -93,6 +96,13 @@ uint32_t gathered_sum(uint32_t lane, uint32_t stride, uint32_t turns) {
   return sum;
 }
 
+/// From within the smallest L1 to well beyond the largest cache, as far as the device has room.
+Words working_sets(const Bench& bench) {
+  Words kibibytes{8, 16, 32, 64, 256, 1024, 2048, 4096, 8192, 16384, 32768, 131072, 262144, 1048576};
+  std::erase_if(kibibytes, [&](uint64_t size) { return 4 * (size << 10) > bench.device.info().memory_bytes; });
+  return bench.sweep(kibibytes);
+}
+
 }  // namespace
 
 Charts lds(const Bench& bench) {
@@ -131,9 +141,15 @@ Charts global_memory(const Bench& bench) {
     const uint32_t waves = in.size() / words_a_wave;
     // A turn is a launch: a workgroup that went over its own part again would find it in a cache.
     const auto add = [&](std::string_view name, unsigned buffers, size_t results, const auto& expected) {
+      std::optional<Estimate> modelled;
       const auto run = [&, kernel = module.kernel(name)](uint32_t turns) {
+        const LaunchOptions options{.grid = {waves * wave_size}};
+        if (bench.estimates()) {
+          if (!modelled) modelled = estimate(kernel, options, std::vector<Argument>{in, out});
+          return Seconds(turns * modelled->cycles / modelled->clock_hz);
+        }
         Seconds total{};
-        for (; turns > 0; --turns) total += kernel.launch({.grid = {waves * wave_size}}, in, out).wait();
+        for (; turns > 0; --turns) total += kernel.launch(options, in, out).wait();
         return total;
       };
       const Work work{run, [&](uint32_t /*turns*/) { return holds(out, results, expected); }};
@@ -142,6 +158,57 @@ Charts global_memory(const Bench& bench) {
     add("read", 1, waves, [](uint32_t i) { return words_a_wave / 2 * (2 * i * words_a_wave + words_a_wave - 1); });
     add("write", 1, in.size(), [](uint32_t i) { return 4 * i; });
     add("copy", 2, in.size(), [](uint32_t i) { return i; });
+  }
+  return {chart};
+}
+
+Charts latency(const Bench& bench) {
+  constexpr uint32_t loads_a_turn = 16, line_bytes = 128, most_warmed = 16 << 20;
+  const Module module = bench.load(bench_memory_source, "memory.s");
+  const Kernel chase = module.kernel("global_latency"), read = module.kernel("read");
+  Chart chart{"Latency of a load", "KiB", "ns"};
+  for (const uint32_t kibibytes : working_sets(bench)) {
+    const uint32_t bytes = kibibytes << 10, warming_turns = std::min(bytes, most_warmed) / line_bytes / loads_a_turn;
+    const auto zeros = bench.device.allocate<uint32_t>(bytes / sizeof(uint32_t));
+    const auto out = bench.device.allocate<uint32_t>(kibibytes);
+    // The step is odd, so the chase visits every line. A small buffer gets a whole round first.
+    const uint32_t step = line_bytes * (bytes / line_bytes * 3 / 8 | 1);
+    const auto all_turns = [=](uint32_t turns) { return turns + (bytes <= most_warmed ? warming_turns : 0); };
+    const auto run = [&](uint32_t turns) {
+      // A large one is read whole, so that a cache holds what it can of it, and not just what the last run read.
+      if (bytes > most_warmed && !bench.estimates())
+        read.launch({.grid = {kibibytes / 4 * wave_size}}, zeros, out).wait();
+      return chase.launch({.grid = {wave_size}}, zeros, out, bytes, step, all_turns(turns)).wait();
+    };
+    const auto is_right = [&](uint32_t turns) {
+      return holds(out, 1, [&](uint32_t) { return all_turns(turns) * loads_a_turn * step % bytes; });
+    };
+    chart.add("one wave", kibibytes, bench.time({run, is_right}, loads_a_turn * nanosecond));
+  }
+  return {chart};
+}
+
+Charts caches(const Bench& bench) {
+  constexpr uint32_t bytes_a_turn = 4 * 16 * group_size;
+  const Kernel kernel = bench.load(bench_memory_source, "memory.s").kernel("reread");
+  const uint32_t groups = bench.busy_groups(kernel);
+  const auto out = bench.device.allocate<uint32_t>(groups * group_size);
+  Chart chart{"Bandwidth of reading again", "KiB", "GB/s"};
+  for (const uint32_t kibibytes : working_sets(bench)) {
+    const uint32_t bytes = kibibytes << 10, pieces = bytes / (bytes_a_turn / 4);
+    const auto in = bench.device.allocate<uint32_t>(bytes / sizeof(uint32_t));
+    in.write(Words{1});  // so a work-item's sum says how often it came to the first word
+    const uint32_t apart = pieces / groups | 1;
+    const auto visits = [&](uint32_t item, uint32_t turns) -> uint64_t {
+      const uint32_t first = item / group_size * apart % pieces;
+      return item % group_size != 0 ? 0 : (first + uint64_t{4} * turns + pieces - 1) / pieces - (first != 0 ? 1 : 0);
+    };
+    const Work work{
+        [&](uint32_t turns) {
+          return kernel.launch({.grid = {groups * group_size}}, in, out, bytes, apart, turns).wait();
+        },
+        [&](uint32_t turns) { return holds(out, out.size(), [&](uint32_t item) { return visits(item, turns); }); }};
+    chart.add("whole device", kibibytes, bench.rate(work, static_cast<double>(bytes_a_turn) * groups));
   }
   return {chart};
 }

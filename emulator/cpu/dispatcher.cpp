@@ -112,7 +112,7 @@ void Dispatcher::check_stop() {
 }
 
 void Dispatcher::check_deadlock() {
-  if (deadlocks.proves_deadlock()) end_with(Fault::Cause::deadlock);
+  if (deadlocks.proves_deadlock()) fail_in_deadlock();
 }
 
 void Dispatcher::fail(const emulation::FaultRecord& fault) {

@@ -55,6 +55,7 @@ class Dispatcher {
   bool ending() const { return ending_.load(std::memory_order_relaxed); }
   void check_stop();
   void check_deadlock();
+  void fail_in_deadlock() { end_with(Fault::Cause::deadlock); }
   void fail(const emulation::FaultRecord& fault);
   void fail(std::exception_ptr error);
   /// Notes where a wave was when the dispatch ended early.

@@ -125,11 +125,7 @@ void WaveScheduler::begin_group(ResidentGroup& group) {
   const Dispatch& dispatch = dispatcher_->dispatch;
   const uint32_t number = claimed_.first++;
   group.id = detail::group_id_of(number, dispatcher_->groups);
-  uint32_t items = 1;
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    items *= std::min(dispatch.group[axis], dispatch.grid[axis] - group.id[axis] * dispatch.group[axis]);
-  }
-  group.living = group.wave_count = (items + wave_size - 1) / wave_size;
+  group.living = group.wave_count = detail::waves_of_group(group.id, dispatch.grid, dispatch.group);
   group.at_barrier = 0;
   for (unsigned i = 0; i < group.wave_count; ++i) {
     group.waves[i] = {.record = {.group = number, .wave = static_cast<uint8_t>(i)}};

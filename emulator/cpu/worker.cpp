@@ -1,7 +1,5 @@
 #include "emulator/cpu/worker.hpp"
 
-#include <immintrin.h>
-
 #include <algorithm>
 #include <bit>
 #include <chrono>
@@ -12,21 +10,17 @@
 #include "emulator/cpu/observer.hpp"
 
 namespace gcnkit::cpu {
-namespace {
 
-/// Sets the thread's denormal mode for as long as it lives, whatever mode its owner had.
-class FloatControl {
- public:
-  explicit FloatControl(bool flush) {
-    _mm_setcsr(_MM_MASK_MASK | (flush ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0));
+void describe_dispatch(const Dispatch& dispatch, WorkerContext& context) {
+  context.user_sgprs = dispatch.user_sgprs;
+  context.gds_address = dispatch.gds_address;
+  context.scratch_address = dispatch.scratch_address;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    context.grid_size[axis] = dispatch.first_group_id[axis] * dispatch.group[axis] + dispatch.grid[axis];
   }
-  ~FloatControl() { _mm_setcsr(saved_); }
-
- private:
-  unsigned saved_ = _mm_getcsr();
-};
-
-}  // namespace
+  context.entry_address = dispatch.image_address + dispatch.program.entry;
+  context.arguments = dispatch.arguments.data();
+}
 
 Worker::Worker() : WorkerContext{} {
   callbacks = {.access = forward<&Worker::on_access>,
@@ -49,14 +43,7 @@ void Worker::work(Dispatcher& dispatcher, unsigned index) noexcept {
   const Dispatch& dispatch = dispatcher.dispatch;
   dispatcher_ = &dispatcher;
   std::fill_n(regions.begin(), std::exchange(regions_used_, 0), CachedRegion{});
-  user_sgprs = dispatch.user_sgprs;
-  gds_address = dispatch.gds_address;
-  scratch_address = dispatch.scratch_address;
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    grid_size[axis] = dispatch.first_group_id[axis] * dispatch.group[axis] + dispatch.grid[axis];
-  }
-  entry_address = dispatch.image_address + dispatch.program.entry;
-  arguments = dispatch.arguments.data();
+  describe_dispatch(dispatch, *this);
 
   const FloatControl control(dispatcher.kernel.flushes_denormals);
   memory_.attach(*dispatch.memory, dispatcher.workers > 1 || dispatch.shares_memory, dispatcher.checkpoint());

@@ -1,6 +1,8 @@
 // One thread's part in a dispatch: the context that compiled code sees there, and the functions that it calls back.
 #pragma once
 
+#include <pmmintrin.h>
+
 #include <cstdint>
 
 #include "emulator/cpu/context.hpp"
@@ -9,6 +11,20 @@
 #include "emulator/cpu/scheduler.hpp"
 
 namespace gcnkit::cpu {
+
+/// Sets the thread's denormal mode for as long as it lives, whatever mode its owner had.
+class FloatControl {
+ public:
+  explicit FloatControl(bool flush) {
+    _mm_setcsr(_MM_MASK_MASK | (flush ? _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : 0));
+  }
+  ~FloatControl() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_ = _mm_getcsr();
+};
+
+void describe_dispatch(const Dispatch& dispatch, WorkerContext& context);
 
 class Worker : WorkerContext {
  public:

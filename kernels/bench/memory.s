@@ -1,4 +1,5 @@
 // LDS, global memory and atomics.
+.include "gcnkit/buffer.inc"
 .include "gcnkit/lanes.inc"
 .include "gcnkit/lds.inc"
 
@@ -101,6 +102,64 @@ done:
 stream read, 1, 0
 stream write, 0, 1
 stream copy, 1, 1
+
+// One lane. `zeros` has `bytes` bytes, a power of two. Each load is `step` further on than the last, plus what that one
+// gave. A turn is 16 of them, and the result is where the next would be.
+.kernel global_latency
+.args zeros: u32*, out: u32*, bytes: u32, step: u32, turns: u32
+.group 64
+.sgpr buffer[4], place, mask
+.vgpr loaded, zero
+    raw_buffer buffer, zeros, bytes
+    s_sub_u32 mask, bytes, 1
+    s_mov_b32 place, 0
+    v_mov_b32 loaded, 0
+    s_mov_b64 exec, 1
+turn:
+    s_sub_u32 turns, turns, 1
+    s_cbranch_scc1 done
+.rept 16
+    buffer_load_dword loaded, loaded, buffer, place offen
+    s_add_u32 place, place, step
+    s_and_b32 place, place, mask
+.endr
+    s_branch turn
+done:
+    v_add_u32 loaded, place, loaded
+    v_mov_b32 zero, 0
+    global_store_dword zero, loaded, out
+.end_kernel
+
+// Every workgroup goes round the same `bytes` bytes, a power of two, in pieces of 4096. Each starts `apart` pieces after
+// the one before it. A turn is four pieces, and a work-item adds up the first of its four dwords in each.
+.kernel reread
+.args in: u32*, out: u32*, bytes: u32, apart: u32, turns: u32
+.group 256
+.sgpr buffer[4], place, mask
+.vgpr at, value[16], sum
+    raw_buffer buffer, in, bytes
+    s_sub_u32 mask, bytes, 1
+    s_mul_i32 place, group_id_x, apart
+    s_lshl_b32 place, place, 12
+    v_lshlrev_b32 at, 4, local_id_x
+    v_mov_b32 sum, 0
+turn:
+    s_sub_u32 turns, turns, 1
+    s_cbranch_scc1 done
+.irpc i, 0123
+    s_and_b32 place, place, mask
+    buffer_load_dwordx4 value[4 * \i:4 * \i + 3], at, buffer, place offen
+    s_add_u32 place, place, 4096
+.endr
+.irpc i, 0123
+    v_add_u32 sum, sum, value[4 * \i]
+.endr
+    s_branch turn
+done:
+    absolute_id at
+    v_lshlrev_b32 at, 2, at
+    global_store_dword at, sum, out
+.end_kernel
 
 // In a turn each work-item adds 1 to counter `id & mask`, where the counters are the grid's or the workgroup's.
 .macro count name, in_lds

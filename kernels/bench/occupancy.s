@@ -6,8 +6,14 @@
 .set VGPRS, 16
 .endif
 // A while is both enough polls and enough ticks of the clock, which is some tens of milliseconds.
+// On the timing model nothing can hold a workgroup up for so long.
+.ifdef UNDISTURBED
+.set least_polls, 2
+.set least_ticks, 0
+.else
 .set least_polls, 256
 .set least_ticks, 1 << 25
+.endif
 .set most_polls, 1 << 22
 
 .kernel occupancy

@@ -39,6 +39,8 @@ class Allocation {
 class Instrument {
  public:
   virtual ~Instrument() = default;
+  /// The one kind of device that knows its class.
+  virtual DeviceKind device() const { return DeviceKind::cpu; }
   /// Runs a launch to its end under this instrument. Throws as Kernel::launch and Event::wait do.
   void launch_and_wait(const Kernel& kernel, const LaunchOptions& options, std::span<const Argument> arguments);
 };
@@ -55,7 +57,7 @@ struct Launch {
   std::vector<GwsInit> gws_init;
   bool buffers_repeat = false;  ///< two arguments may share memory, or one may not be aligned as a new buffer is
   Dim3 global_offset{0, 0, 0};
-  Instrument* instrument = nullptr;  ///< only on the `cpu` device
+  Instrument* instrument = nullptr;  ///< only on its own kind of device
   unsigned dimensions = 1;
 };
 
@@ -100,6 +102,7 @@ std::unique_ptr<Backend> open_rocr(const DeviceOptions& options);
 std::unique_ptr<Backend> open_drm(const DeviceOptions& options);
 std::unique_ptr<Backend> open_cpu(const DeviceOptions& options);
 std::unique_ptr<Backend> open_cuda(const DeviceOptions& options);
+std::unique_ptr<Backend> open_model(const DeviceOptions& options);
 
 /// The threads of a device that runs on the host: `wanted`, or for 0 every core that this process may use.
 unsigned host_threads(unsigned wanted);

@@ -33,6 +33,7 @@ constexpr std::array kind_rows{
     KindRow{DeviceKind::drm, "drm", detail::count_drm, detail::open_drm},
     KindRow{DeviceKind::cuda, "cuda", detail::count_cuda, detail::open_cuda},
     KindRow{DeviceKind::cpu, "cpu", only_one, detail::open_cpu},
+    KindRow{DeviceKind::model, "model", only_one, detail::open_model},
 };
 
 const KindRow& row_of(DeviceKind kind) { return kind_rows[static_cast<size_t>(kind)]; }
@@ -48,7 +49,9 @@ auto indices_of(DeviceKind kind, std::optional<unsigned> index) {
 }
 
 std::unique_ptr<detail::Backend> open_backend(DeviceKind kind, unsigned index, DeviceOptions options) {
-  if (options.exact_mfma && kind != DeviceKind::cpu) throw Error(ErrorCode::no_device, "only cpu has exact MFMA");
+  if (options.exact_mfma && kind != DeviceKind::cpu && kind != DeviceKind::model) {
+    throw Error(ErrorCode::no_device, "only cpu has exact MFMA");
+  }
   if (const unsigned count = row_of(kind).count(); index >= count) {
     throw Error(ErrorCode::no_device, count == 1
                                           ? fmt::format("there is only {}:0", name_of(kind))

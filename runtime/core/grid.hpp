@@ -1,6 +1,7 @@
 // How a grid falls into workgroups and waves.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -24,6 +25,12 @@ constexpr unsigned waves_in(Dim3 group) { return (group.volume() + wave_size - 1
 constexpr std::array<uint32_t, 3> group_id_of(uint32_t number, Dim3 counts) {
   const uint32_t row = number / counts.x;
   return {number % counts.x, row % counts.y, row / counts.y};
+}
+
+/// A workgroup at the edge of the grid may have fewer waves than the others.
+constexpr unsigned waves_of_group(const std::array<uint32_t, 3>& id, Dim3 grid, Dim3 group) {
+  const auto size = [&](unsigned axis) { return std::min(group[axis], grid[axis] - id[axis] * group[axis]); };
+  return waves_in({size(0), size(1), size(2)});
 }
 
 }  // namespace gcnkit::detail

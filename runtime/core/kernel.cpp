@@ -34,10 +34,13 @@ Residency residency_of(const detail::CodeState& code, const KernelInfo& kernel, 
   return residency;
 }
 
-void check_device(const DeviceInfo& device, const KernelInfo& kernel, GwsUse use, bool instrumented) {
-  if (instrumented && device.kind != DeviceKind::cpu) {
+void check_device(const DeviceInfo& device, const KernelInfo& kernel, GwsUse use,
+                  const detail::Instrument* instrument) {
+  if (instrument != nullptr && device.kind != instrument->device()) {
+    const bool estimates = instrument->device() == DeviceKind::model;
     throw Error(ErrorCode::unsupported,
-                fmt::format("only the cpu device can check, trace or profile a kernel, and this is '{}'",
+                fmt::format("only the {} device can {} a kernel, and this is '{}'", name_of(instrument->device()),
+                            estimates ? "estimate the cycles of" : "check, trace or profile",
                             name_of(device.kind, device.index)));
   }
   if (use.any && !device.why_no_gws.empty()) {
@@ -157,7 +160,7 @@ Event Kernel::submit(const LaunchOptions& options, std::span<const Argument> arg
   }
 
   const GwsUse use = gws_use(*module_, index_);
-  check_device(code.device->info, info(), use, instrument != nullptr);
+  check_device(code.device->info, info(), use, instrument);
   launch.cooperative = is_cooperative();
   launch.uses_gws = use.any;
   launch.instrument = instrument;

@@ -10,6 +10,7 @@
 #include <gcnkit/inspect.hpp>
 #include <gcnkit/kernel.hpp>
 #include <gcnkit/launch.hpp>
+#include <gcnkit/model.hpp>
 #include <gcnkit/scalar.hpp>
 #include <gcnkit/snapshot.hpp>
 #include <gcnkit/target.hpp>

@@ -26,7 +26,8 @@ namespace detail {
 struct DeviceState;
 }
 
-enum class DeviceKind : uint8_t { rocr, drm, cuda, cpu };
+/// `model` runs a kernel on the CPU, and gives the time that the target's chip is estimated to take.
+enum class DeviceKind : uint8_t { rocr, drm, cuda, cpu, model };
 
 /// The kinds that are tried, in this order, when none is asked for. `drm` is not one of them: it has never run on
 /// silicon, and a job that hangs there makes Linux reset a GPU that may be driving the display.
@@ -48,7 +49,7 @@ struct DeviceOptions {
   /// What the code is built for. `cpu` and `cuda` run any target, and report this one as their own.
   std::optional<Target> target{};
   unsigned threads = 0;        ///< the threads of `cpu`; 0 is every core that the process may use
-  unsigned compute_units = 0;  ///< the size of the chip that `cpu` models; 0 is the target's largest
+  unsigned compute_units = 0;  ///< the size of the chip that `cpu` or `model` stands for; 0 is the target's largest
   /// Which device of `kind`, from 0, as Device::survey lists them. The default is the first that can run `target`.
   std::optional<unsigned> index{};
   /// `cpu` and `cuda` call this about 50 times a second while a kernel compiles, on any thread. If it throws, the
