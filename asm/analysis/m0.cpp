@@ -2,6 +2,11 @@
 // GDS, messages and indexing. The assembler borrows it for LDS, by setting it to -1, where the program has not set it
 // or has set it for something else. It gives M0 back by repeating the program's own write: just before the next use
 // or, if it could no longer do that there, just after LDS.
+//
+// A function that is called with several values in M0 would seem to return any of them. If that loses a value, the
+// check runs again on a graph in which the calls step over those functions that have no use of their own for M0.
+#include <map>
+
 #include <fmt/format.h>
 
 #include "asm/analysis/routine.hpp"
@@ -69,14 +74,82 @@ enum M0Need : uint8_t {
   copy_is_operand = 4,  ///< a value that is saved now may come back to be one
 };
 
+/// What a call does, if its function neither reads nor writes M0 itself.
+struct QuietCall {
+  bool uses_lds = false;
+  std::vector<Range> scalars_written{};
+};
+
+/// By the address to which the call returns.
+using QuietCalls = std::map<uint64_t, QuietCall>;
+
+std::optional<QuietCall> summarise_quiet_call(Routine& routine, const Node& call) {
+  const std::vector<bool> is_inside = routine.reachable(call.successors, [](const Node& node) {
+    std::vector<unsigned> next = node.exit == isa::Flow::leave ? std::vector<unsigned>() : node.successors;
+    if (node.after_call) next.push_back(*node.after_call);
+    return next;
+  });
+  routine.budget.spend_work(is_inside.size());
+  std::set<Range> written;
+  QuietCall summary;
+  for (size_t index = 0; index < is_inside.size(); ++index) {
+    const Node& node = routine.nodes[index];
+    if (!is_inside[index]) continue;
+    const auto follows_no_call = [&](unsigned next) {
+      return std::ranges::count(routine.nodes, std::optional(next), &Node::after_call) == 0;
+    };
+    if (node.is_open || (node.exit == isa::Flow::leave && std::ranges::any_of(node.successors, follows_no_call))) {
+      return std::nullopt;
+    }
+    routine.budget.spend_work(64 * (node.end - node.first) + node.successors.size() * is_inside.size());
+    for (const Step& step : routine.steps_of(node)) {
+      if (step.is(is::reads_m0 | is::writes_m0)) return std::nullopt;
+      summary.uses_lds |= step.is(is::m0_limited);
+      for (const Range each : step.writes) {
+        if (each.overlaps(scalar_registers)) written.insert(each);
+      }
+    }
+  }
+  summary.scalars_written.assign(written.begin(), written.end());
+  return summary;
+}
+
+/// Makes each quiet call lead to the instruction after it, in place of its function's returns.
+QuietCalls step_over_quiet_calls(Routine& routine) {
+  std::map<std::vector<unsigned>, std::optional<QuietCall>> summaries;
+  for (const Node& node : routine.nodes) {
+    if (node.after_call && !summaries.contains(node.successors)) {
+      summaries[node.successors] = summarise_quiet_call(routine, node);
+    }
+  }
+  QuietCalls quiet;
+  for (unsigned index = 0; index < routine.nodes.size(); ++index) {
+    Node& call = routine.nodes[index];
+    if (!call.after_call || call.is_open || !summaries[call.successors]) continue;
+    Node& after = routine.nodes[*call.after_call];
+    quiet[after.address] = *summaries[call.successors];
+    std::erase_if(after.predecessors, [&](unsigned previous) {
+      Node& from = routine.nodes[previous];
+      return from.exit == isa::Flow::leave && std::erase(from.successors, *call.after_call) != 0;
+    });
+    after.predecessors.insert(std::ranges::upper_bound(after.predecessors, index), index);
+    call.successors.push_back(*call.after_call);
+  }
+  return quiet;
+}
+
 class M0Check {
  public:
-  M0Check(Routine& routine, bool returns_early)
-      : routine_(routine), returns_early_(returns_early), needs_after_(routine.steps.size()) {
+  M0Check(Routine& routine, bool returns_early, const QuietCalls& quiet_calls)
+      : routine_(routine),
+        quiet_calls_(quiet_calls),
+        returns_early_(returns_early),
+        needs_after_(routine.steps.size()) {
     find_needs();
   }
 
   void visit(const Node& node, M0State& state, Violations& violations) const {
+    if (const auto call = quiet_calls_.find(node.address); call != quiet_calls_.end()) come_back(call->second, state);
     for (Step& step : routine_.steps_of(node)) {
       step.gains_m0 = false;
       const uint8_t needs = needs_after_[&step - routine_.steps.data()];
@@ -97,6 +170,15 @@ class M0Check {
 
  private:
   static bool writes_part(const Step& step) { return step.has(Trait::sets_index, Trait::sets_index_mode); }
+
+  /// The function may or may not have come to its use of LDS.
+  static void come_back(const QuietCall& call, M0State& state) {
+    for (const Range written : call.scalars_written) {
+      if (written.overlaps(state.whole.source)) state.whole = {};
+      if (state.index && written.overlaps(state.index->source)) state.index = M0Write();
+    }
+    if (call.uses_lds && state.cuts_lds) state.set = state.borrowed = state.index_borrowed = true;
+  }
 
   /// A copy that never goes back to M0 is a use like any other.
   bool saves_m0(const Step& step) const {
@@ -197,6 +279,7 @@ class M0Check {
   }
 
   Routine& routine_;
+  const QuietCalls& quiet_calls_;
   bool returns_early_;
   std::vector<uint8_t> needs_after_;  ///< by step
   std::set<Range> sources_;           ///< the SGPRs that are copied to M0
@@ -206,14 +289,22 @@ class M0Check {
 
 void check_m0(Routine& routine, Violations& violations) {
   if ((routine.kinds & (is::m0_limited | is::reads_m0)) == 0) return;
-  const auto attempt = [&](bool returns_early) {
+  const auto attempt = [&](bool returns_early, const QuietCalls& quiet_calls = {}) {
     Violations found(routine.budget);
     propagate(routine, M0State{.whole = writing(0), .unset = true, .cuts_lds = true}, after_unseen_code, found,
-              std::bind_front(&M0Check::visit, M0Check(routine, returns_early)));
+              std::bind_front(&M0Check::visit, M0Check(routine, returns_early, quiet_calls)));
     return found.take();
   };
   std::vector<Violation> found = attempt(false);
-  if (std::ranges::count(found, Violation::Kind::m0_lost, &Violation::kind) != 0) found = attempt(true);
+  const auto loses_m0 = [&] { return std::ranges::count(found, Violation::Kind::m0_lost, &Violation::kind) != 0; };
+  if (loses_m0()) found = attempt(true);
+  if (loses_m0() && (routine.kinds & is::call) != 0) {
+    std::vector<Node> nodes = routine.nodes;
+    const QuietCalls quiet_calls = step_over_quiet_calls(routine);
+    found = attempt(false, quiet_calls);
+    if (loses_m0()) found = attempt(true, quiet_calls);
+    routine.nodes = std::move(nodes);
+  }
   for (Violation& violation : found) violations.add(std::move(violation));
 }
 

@@ -7,6 +7,7 @@
 #include "asm/analysis/allocation_check.hpp"
 #include "asm/analysis/analysis.hpp"
 #include "asm/assembler/checks.hpp"
+#include "asm/assembler/short_form/functions.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -17,6 +18,7 @@ class Reviewer {
     for (const Section& each : sweep.object.sections) {
       if (each.has_code()) code_sections_.push_back(&each);
     }
+    for (const auto& kernel : sweep.short_form.kernels) own_jumps_.merge(jumps_of_functions(*kernel));
   }
 
   Review run() {
@@ -109,7 +111,8 @@ class Reviewer {
       }
     }
     for (const auto& [from, to] : report->computed_jumps) {
-      if (is_short) review_.jumps.insert({place_of(from), place_of(to), place_of(to - 4) != place_of(to)});
+      if (is_short && !own_jumps_.contains(from))
+        review_.jumps.insert({place_of(from), place_of(to), place_of(to - 4) != place_of(to)});
     }
     // A compiler ends a path so where it cannot be reached.
     if (report->open_end && !session_.compiled && !leaves_findings()) {
@@ -165,6 +168,7 @@ class Reviewer {
   Session& session_ = sweep_.session;
   const CodeObject& object_;
   std::vector<const Section*> code_sections_;
+  isa::StatedJumps own_jumps_;  ///< Calls and returns stay right wherever their code moves.
   uint64_t code_end_ = sweep_.object.code_end();
   std::vector<Open> open_;  ///< those of the kernel in hand
   std::set<std::pair<Place, std::string>> errors_, warnings_;

@@ -32,6 +32,7 @@ inline constexpr size_t max_parameters = 1024;
 inline constexpr size_t max_nesting = 256;
 inline constexpr size_t max_symbols = 1 << 22;
 inline constexpr size_t max_kernels = 1 << 16;
+inline constexpr size_t max_subroutines = 1024;  ///< in one kernel
 inline constexpr unsigned max_sweeps = 50;
 /// A long source gets fewer sweeps: those that read twice the limit on lines, but at least this many.
 inline constexpr unsigned assured_sweeps = 5;

@@ -9,12 +9,18 @@
 #include <gcnkit/assemble.hpp>
 
 #include "asm/assembler/instructions/encoder.hpp"
+#include "asm/assembler/language/macros.hpp"
 #include "asm/assembler/output/object.hpp"
 #include "asm/assembler/short_form/variables.hpp"
 
 namespace gcnkit::as {
 
+struct Function;
 struct KernelPlan;
+
+/// Functions go by the number of the short kernel that defines them, if one does, and by their name.
+using FunctionKey = std::pair<size_t, std::string>;
+using Functions = std::map<FunctionKey, std::shared_ptr<const Function>>;
 
 /// The instructions that the assembler adds, each under the number of the one that it precedes.
 using Insertions = std::multimap<size_t, std::string>;
@@ -40,6 +46,8 @@ struct Session {
   std::vector<Section::Kind> section_kinds;
   std::vector<std::shared_ptr<const KernelPlan>> plans;  ///< one for each short kernel
   std::vector<RegisterPlan> allocations;                 ///< one for each short kernel
+  Functions functions;  ///< for calls that come before the definition, as are the macros
+  llvm::StringMap<std::shared_ptr<Macro>> macros;
   Insertions insertions;
   Claim insertions_memory{budget};
 };

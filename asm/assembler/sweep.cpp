@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "asm/assembler/kernels/descriptor.hpp"
+#include "asm/assembler/short_form/functions.hpp"
 
 namespace gcnkit::as {
 namespace {
@@ -14,9 +15,10 @@ using Handler = void (*)(Sweep&, Cursor&);
 Handler find_directive(std::string_view name) {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> map;
-    for (const auto table : {macro_directives, conditional_directives, symbol_directives, section_directives,
-                             data_directives, target_directives, descriptor_directives, metadata_directives,
-                             version2_directives, short_form_directives, declaration_directives}) {
+    for (const auto table :
+         {macro_directives, loop_directives, conditional_directives, symbol_directives, section_directives,
+          data_directives, target_directives, descriptor_directives, metadata_directives, version2_directives,
+          short_form_directives, declaration_directives, function_directives}) {
       for (const Directive& directive : table) map[directive.name] = directive.handle;
     }
     return map;
@@ -56,7 +58,9 @@ void run_statement(Sweep& sweep) {
     if (const auto macro = sweep.macros.defined.empty() ? nullptr : sweep.macros.defined.lookup(word)) {
       return call_macro(sweep, *macro, cursor);
     }
-    return word.front() == '.' ? run_directive(sweep, word, cursor) : sweep.emitter.assemble(word, cursor);
+    if (word.front() == '.') return run_directive(sweep, word, cursor);
+    if (!assemble_call(sweep, word, cursor)) sweep.emitter.assemble(word, cursor);
+    return;
   }
 }
 
@@ -66,12 +70,7 @@ void check_count(size_t count, size_t most, std::string_view what) {
 
 void run_statements(Sweep& sweep) {
   sweep.reader.push({.body = {sweep.session.sources[0].lines}});
-  const std::function<void()> statement = [&] { run_statement(sweep); };
-  while (sweep.reader.advance()) {
-    attempt(sweep, statement);
-    check_count(sweep.object.kernels.size(), max_kernels, "kernels");
-    check_count(sweep.symbols.all().size(), max_symbols, "symbols");
-  }
+  while (sweep.reader.advance()) run_line(sweep);
 }
 
 void check_comments(Sweep& sweep) {
@@ -130,6 +129,12 @@ bool attempt(Sweep& sweep, const std::function<void()>& action) {
   }
 }
 
+void run_line(Sweep& sweep) {
+  attempt(sweep, [&] { run_statement(sweep); });
+  check_count(sweep.object.kernels.size(), max_kernels, "kernels");
+  check_count(sweep.symbols.all().size(), max_symbols, "symbols");
+}
+
 void Sweep::run() {
   symbols.begin_sweep();
   sections.select(".text");
@@ -138,6 +143,7 @@ void Sweep::run() {
     run_statements(*this);
     check_comments(*this);
     finish_short_form(*this);
+    finish_functions(*this);
     finish_gcnc(*this);
     branches.resolve();
     connect_kernels(*this);
@@ -161,8 +167,8 @@ BlockState read_block(Sweep& sweep, std::string_view closer,
     const std::string name = lower_case(word);
     if (name == closer) return state;
     if (name == ".set" || sweep.macros.defined.contains(word) || is_among(macro_directives, name) ||
-        is_among(conditional_directives, name)) {
-      attempt(sweep, [&] { run_statement(sweep); });
+        is_among(loop_directives, name) || is_among(conditional_directives, name)) {
+      run_line(sweep);
     } else if (!attempt(sweep, [&] { read(word, cursor); }) || sweep.unknown) {
       state = BlockState::faulty;
     }

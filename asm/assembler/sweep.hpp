@@ -58,6 +58,9 @@ struct Sweep {
 /// Runs a part of a statement, and reports the StatementError that it may throw. Returns whether there was none.
 bool attempt(Sweep& sweep, const std::function<void()>& action);
 
+/// Runs the reader's current line, and reports what is wrong with it.
+void run_line(Sweep& sweep);
+
 enum class BlockState : uint8_t { sound, faulty, unclosed };
 /// Hands each line up to `closer` to `read`, with its first word, and reports what is wrong. Conditionals and macros
 /// work as usual.

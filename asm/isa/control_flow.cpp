@@ -10,6 +10,7 @@
 #include <gcnkit/code_object.hpp>
 
 #include "asm/isa/decode.hpp"
+#include "asm/isa/stated_jumps.hpp"
 #include "asm/support/assert.hpp"
 
 namespace gcnkit::isa {
@@ -52,8 +53,10 @@ std::vector<Node> in_reverse_post_order(std::vector<Node> nodes, unsigned entry)
 class FlowTracer {
  public:
   FlowTracer(const Processor& processor, std::span<const std::byte> image, uint64_t entry, const Visitor& visit,
-             const Linkage& linkage, Budget& budget)
-      : processor_(processor), image_(image), entry_(entry), visit_(visit), linkage_(linkage), budget_(budget) {}
+             const Linkage& linkage, Budget& budget, const StatedJumps& stated)
+      : processor_(processor), image_(image), entry_(entry), visit_(visit), linkage_(linkage), budget_(budget) {
+    for (const auto& [address, targets] : stated) stated_[address].known = targets;
+  }
 
   Outline run() {
     for (pending_.push(entry_); !pending_.empty();) {
@@ -123,6 +126,12 @@ class FlowTracer {
     }
   }
 
+  const JumpTargets& targets_of(uint64_t jump) {
+    if (const auto stated = stated_.find(jump); stated != stated_.end()) return stated->second;
+    if (!jumps_) jumps_ = find_jump_targets(processor_, image_, entry_, linkage_, budget_);
+    return (*jumps_)[jump];
+  }
+
   /// Returns false if the run ends here.
   bool follow(const Instruction& instruction, Flow flow) {
     if (flow == Flow::branch) {
@@ -132,8 +141,7 @@ class FlowTracer {
     } else if (flow != Flow::fork && instruction.has(Trait::branches)) {
       leave({instruction.branch_target()});
     } else {
-      if (!jumps_) jumps_ = find_jump_targets(processor_, image_, entry_, linkage_, budget_);
-      const JumpTargets& computed = (*jumps_)[instruction.address];
+      const JumpTargets& computed = targets_of(instruction.address);
       std::vector<uint64_t> targets(computed.known.begin(), computed.known.end());
       targets.insert(targets.end(), computed.guessed.begin(), computed.guessed.end());
       leave(std::move(targets));
@@ -197,6 +205,7 @@ class FlowTracer {
   std::map<uint64_t, unsigned> leaders_;  ///< the first instruction of each block
   std::vector<Exit> exits_;
   std::vector<uint64_t> blocks_at_;
+  std::map<uint64_t, JumpTargets> stated_;
   std::optional<std::map<uint64_t, JumpTargets>> jumps_;  ///< sought when the first is met
 };
 
@@ -232,7 +241,12 @@ Linkage linkage_of(const CodeObject& object, uint64_t entry) {
 Outline trace_outline(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
                       const Visitor& visit, const Linkage& linkage, Budget* budget) {
   Budget own_budget;
-  return FlowTracer(processor, image, entry, visit, linkage, budget != nullptr ? *budget : own_budget).run();
+  return trace_outline(processor, image, entry, visit, linkage, budget != nullptr ? *budget : own_budget, {});
+}
+
+Outline trace_outline(const Processor& processor, std::span<const std::byte> image, uint64_t entry,
+                      const Visitor& visit, const Linkage& linkage, Budget& budget, const StatedJumps& stated) {
+  return FlowTracer(processor, image, entry, visit, linkage, budget, stated).run();
 }
 
 void step_over_calls(Outline& outline) {

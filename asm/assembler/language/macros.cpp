@@ -65,31 +65,6 @@ std::string parse_argument(Sweep& sweep, Cursor& cursor) {
   return text;
 }
 
-void find_scoped_names(Macro& macro) {
-  const auto add = [&](std::string_view name) {
-    if (macro.scoped_names.insert(name).second) macro.memory.add(cost::table_entry);
-  };
-  int depth = 0;
-  for (const Line& line : macro.body.lines) {
-    Cursor cursor(line.text);
-    std::string_view word = cursor.word();
-    for (; !word.empty() && cursor.accept(':'); word = cursor.word()) {
-      if (depth > 0) add(word);
-    }
-    const std::string directive = word.starts_with('.') ? lower_case(word) : "";
-    depth += directive == ".scope" ? 1 : directive == ".end_scope" ? -1 : 0;
-    if (depth <= 0) continue;
-    if (directive == ".alias" || directive == ".set" || cursor.peek() == '=') {
-      add(directive.empty() ? word : cursor.word());
-    }
-    if (directive != ".vgpr" && directive != ".sgpr" && directive != ".agpr" && directive != ".lds") continue;
-    do {
-      add(cursor.word());
-      cursor.at = std::find(cursor.at, cursor.end, ',');
-    } while (cursor.accept(','));
-  }
-}
-
 /// Ties each name in an argument that the macro's own scope would hide to the scope of the call.
 std::string protect_names(Sweep& sweep, const Macro& macro, std::string_view argument) {
   std::string result;
@@ -138,7 +113,9 @@ void define_macro(Sweep& sweep, Cursor& cursor) {
   }
   macro->memory.add(cost::definition +
                     2 * (macro->parameters.size() * sizeof(Macro::Parameter) + sweep.reader.line().text.size()));
-  find_scoped_names(*macro);
+  for_each_own_name(macro->body, 0, [&](std::string_view each, bool) {
+    if (macro->scoped_names.insert(each).second) macro->memory.add(cost::table_entry);
+  });
   const bool is_new = sweep.macros.defined.try_emplace(name, macro).second;
   if (!is_new) fail(name, fmt::format("macro '{}' is already defined", name));
 }
@@ -230,6 +207,28 @@ constexpr Directives macro_directives = {
     {".endr", stray_end},
     {".include", include},
 };
+
+void for_each_own_name(const Body& body, int depth, const std::function<void(std::string_view, bool)>& visit) {
+  for (const Line& line : body.lines) {
+    Cursor cursor(line.text);
+    std::string_view word = cursor.word();
+    for (; !word.empty() && cursor.accept(':'); word = cursor.word()) {
+      if (depth > 0) visit(word, false);
+    }
+    const std::string directive = word.starts_with('.') ? lower_case(word) : "";
+    if (directive == ".scope" || directive == ".for") ++depth;
+    if (directive == ".end_scope" || directive == ".end_for" || directive == ".endfor") --depth;
+    if (depth <= 0) continue;
+    if (directive == ".alias" || directive == ".set" || directive == ".for" || cursor.peek() == '=') {
+      visit(directive.empty() ? word : cursor.word(), true);
+    }
+    if (directive != ".vgpr" && directive != ".sgpr" && directive != ".agpr" && directive != ".lds") continue;
+    do {
+      visit(cursor.word(), false);
+      cursor.at = std::find(cursor.at, cursor.end, ',');
+    } while (cursor.accept(','));
+  }
+}
 
 void call_macro(Sweep& sweep, Macro& macro, Cursor& cursor) {
   Frame frame{.kind = Frame::Kind::macro,

@@ -11,6 +11,7 @@ void Symbols::begin_sweep() {
   definitions_ = 0;
   parents_ = {0};
   open_ = {0};
+  own_names_ = {nullptr};
   guesses_.clear();
   found_hidden_label_ = false;
 }
@@ -22,9 +23,21 @@ bool Symbols::settled() const {
   });
 }
 
-void Symbols::open_scope() {
+void Symbols::open_scope(const Names* own_names) {
   parents_.push_back(scope());
   open_.push_back(parents_.size() - 1);
+  own_names_.push_back(own_names);
+}
+
+void Symbols::close_scope() {
+  open_.pop_back();
+  own_names_.pop_back();
+}
+
+unsigned Symbols::depth_for(std::string_view name) const {
+  unsigned found = depth();
+  while (own_names_[found] != nullptr && !own_names_[found]->contains(name)) --found;
+  return found;
 }
 
 Symbol& Symbols::create(std::string_view name, uint32_t scope) {

@@ -25,6 +25,7 @@
 #include <bit>
 #include <cstdint>
 #include <deque>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -114,14 +115,17 @@ class Symbols {
   /// macro's own names.
   static constexpr std::string_view depth_mark = "$$";
 
+  using Names = std::set<std::string_view>;
+
   explicit Symbols(Budget& budget) : memory_(budget) {}
 
   void begin_sweep();
   /// Whether each guess of this sweep was right.
   bool settled() const;
 
-  void open_scope();
-  void close_scope() { open_.pop_back(); }
+  /// A scope with a list of its own names leaves all others to the scope around it. The list must outlast it.
+  void open_scope(const Names* own_names = nullptr);
+  void close_scope();
   unsigned depth() const { return open_.size() - 1; }
   uint32_t scope() const { return open_.back(); }
 
@@ -130,7 +134,9 @@ class Symbols {
   Symbol& global(std::string_view name) { return *entry(name).global; }
   /// The symbol of that name in the scope at a depth.
   Symbol& at_depth(std::string_view name, unsigned depth);
-  Symbol& local(std::string_view name) { return at_depth(name, depth()); }
+  /// The depth of the scope that a name would belong to if it were declared here.
+  unsigned depth_for(std::string_view name) const;
+  Symbol& local(std::string_view name) { return at_depth(name, depth_for(name)); }
 
   Reference refer(std::string_view name);
   Symbol& resolve(Reference reference);
@@ -168,6 +174,7 @@ class Symbols {
   std::deque<Symbol> symbols_;
   std::vector<uint32_t> parents_;  ///< Scopes are numbered as they open, alike in every sweep.
   std::vector<uint32_t> open_;
+  std::vector<const Names*> own_names_;  ///< for each open scope
   std::vector<std::pair<const Symbol*, Value>> guesses_;
   uint32_t sweep_ = 1;
   uint32_t definitions_ = 0;

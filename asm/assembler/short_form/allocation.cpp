@@ -10,7 +10,8 @@
 // which operand names which variable (a Mention). Then, for each kernel:
 //
 //  1. kernel_flow.cpp decodes the code, and says what each instruction does with each variable.
-//  2. If that calls for other instructions (a save for .keep, or a prologue that avoids the raw registers of a callee),
+//  2. If that calls for other instructions (the moves of a call, a save for .keep, or a prologue that avoids the raw
+//  registers of a callee),
 //     the source is swept again first, since those change the live ranges.
 //  3. lane_masks.cpp works out which lanes each instruction runs in, and liveness.cpp the live ranges from that.
 //  4. FirstFit takes the variables in the order of their declarations, and gives each the lowest aligned registers
@@ -30,6 +31,7 @@
 #include <llvm/ADT/BitVector.h>
 
 #include "asm/assembler/kernels/descriptor.hpp"
+#include "asm/assembler/short_form/functions.hpp"
 #include "asm/assembler/short_form/liveness.hpp"
 #include "asm/isa/allocation.hpp"
 
@@ -83,6 +85,7 @@ class FirstFit {
   struct PhysicalRegister {
     llvm::BitVector busy;  ///< the positions at which it holds a live value
     Liveness::Calls calls;
+    std::optional<bool> holds_outer_links;
     uint32_t in_scope_to = 0;  ///< the first variable that is outside the scopes of all that have it
     uint32_t held_to = 0;      ///< the same for those that hold it throughout their scope
   };
@@ -95,6 +98,9 @@ class FirstFit {
         reg.variable < (holds_scope(reg) ? physical.in_scope_to : physical.held_to)) {
       return false;
     }
+    // Whoever follows the calls later cannot tell a function's callers apart, and so would mix other values into these.
+    const bool is_outer_link = kernel_.sweep.short_form.variables[reg.variable].is_outer_link;
+    if (physical.holds_outer_links == !is_outer_link) return false;
     if (physical.calls.meets(liveness_.calls_of(reg.variable, index))) return false;
     return physical.busy.empty() ||
            std::ranges::none_of(liveness_.spans_of(reg.variable, index), [&](Liveness::Span span) {
@@ -121,8 +127,9 @@ class FirstFit {
     for (unsigned index = 0; index < reg.count; ++index) {
       PhysicalRegister& physical = registers_.of(reg.file)[first + index];
       const Liveness::Calls calls = liveness_.calls_of(reg.variable, index);
-      physical.calls.lives_across |= calls.lives_across;
-      physical.calls.is_used_inside |= calls.is_used_inside;
+      physical.holds_outer_links = variable.is_outer_link;
+      physical.calls.across |= calls.across;
+      physical.calls.inside |= calls.inside;
       physical.in_scope_to = std::max(physical.in_scope_to, variable.scope_end);
       if (holds_scope(reg)) physical.held_to = std::max(physical.held_to, variable.scope_end);
       for (const Liveness::Span span : liveness_.spans_of(reg.variable, index)) {
@@ -219,6 +226,10 @@ class Allocator {
   /// Whether the kernel must be assembled again.
   bool changes(const ShortKernel& kernel, RegisterPlan& allocation) {
     const KernelFlow flow(kernel, mentions_, object_);
+    if (allocation.calls.empty() && !kernel.functions->calls.empty()) {
+      plan_calls(flow, allocation);
+      return true;
+    }
     if (changes_text(flow, allocation)) {
       allocation.firsts.clear();
       return true;

@@ -120,7 +120,9 @@ uint32_t lds_alignment(uint64_t bytes, const ValueType& type) {
   return bytes >= sizeof(uint64_t) ? sizeof(uint64_t) : type.size;
 }
 
-Symbol& size_symbol(Sweep& sweep, std::string_view array) { return sweep.symbols.local(fmt::format("{}.size", array)); }
+Symbol& size_symbol(Sweep& sweep, std::string_view array) {
+  return sweep.symbols.at_depth(fmt::format("{}.size", array), sweep.symbols.depth_for(array));
+}
 
 void declare_lds(Sweep& sweep, Cursor& cursor, std::string_view name) {
   uint32_t& used = sweep.kernel()->kernel.descriptor.group_segment_fixed_size;
@@ -169,7 +171,7 @@ void declare_registers(Sweep& sweep, Cursor& cursor, std::string_view name, Regi
   if (sweep.unknown) return;
   ShortKernel& kernel = *sweep.kernel();
   const Register reg = kernel.allocate(file, count, start_of(name));
-  kernel.scopes.back().registers.push_back(reg);
+  kernel.scopes[sweep.symbols.depth_for(name) - kernel.depth].registers.push_back(reg);
   declare(sweep, sweep.symbols.local(name), {.reg = reg}, start_of(name));
   kernel.name(name, reg);
 }
@@ -215,5 +217,10 @@ constexpr Directives declaration_directives = {
     {".agpr", registers<RegisterFile::agpr>},
     {".alias", alias},
 };
+
+unsigned size_of_type(std::string_view name) {
+  const auto* type = std::ranges::find(types, name, &ValueType::name);
+  return type == std::end(types) ? 0 : type->size;
+}
 
 }  // namespace gcnkit::as

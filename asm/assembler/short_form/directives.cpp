@@ -5,21 +5,14 @@
 
 #include "asm/assembler/kernels/descriptor.hpp"
 #include "asm/assembler/language/expression.hpp"
-#include "asm/assembler/short_form/short_kernel.hpp"
+#include "asm/assembler/short_form/functions.hpp"
 #include "asm/isa/descriptor_settings.hpp"
 #include "asm/object/format.hpp"
 
 namespace gcnkit::as {
 namespace {
 
-void open_scope(Sweep& sweep, Cursor&) {
-  if (sweep.short_form.open_scopes.size() == max_nesting) {
-    give_up(nullptr, fmt::format("scopes nest more than {} deep", max_nesting));
-  }
-  sweep.symbols.open_scope();
-  sweep.short_form.open_scopes.push_back(sweep.reader.place());
-  if (sweep.kernel()) sweep.kernel()->scopes.push_back({sweep.kernel()->settings});
-}
+void begin_scope(Sweep& sweep, Cursor&) { open_scope(sweep, {sweep.reader.place()}); }
 
 void leave_scope(Sweep& sweep) {
   sweep.symbols.close_scope();
@@ -35,13 +28,16 @@ void leave_scope(Sweep& sweep) {
 
 void close_scope(Sweep& sweep, Cursor&) {
   const unsigned outermost = sweep.kernel() ? sweep.kernel()->depth : 0;
-  if (sweep.symbols.depth() == outermost) fail(nullptr, "there is no .scope before this");
+  if (sweep.symbols.depth() == outermost || sweep.short_form.open_scopes.back().is_implied)
+    fail(nullptr, "there is no .scope before this");
   leave_scope(sweep);
 }
 
 void close_forgotten_scopes(Sweep& sweep, unsigned depth) {
   while (sweep.symbols.depth() > depth) {
-    sweep.diagnostics.error({sweep.short_form.open_scopes.back()}, "this .scope has no .end_scope");
+    const auto [place, is_implied] = sweep.short_form.open_scopes.back();
+    if (is_implied) give_up(nullptr, "a kernel cannot end inside a .for or a .func that it has opened");
+    sweep.diagnostics.error({place}, "this .scope has no .end_scope");
     leave_scope(sweep);
   }
 }
@@ -74,7 +70,7 @@ void open_kernel(Sweep& sweep, Cursor& cursor) {
                    .entry = sweep.here(),
                    .first_instruction = sweep.emitter.emitted().size()};
   kernel.kernel.descriptor.compute_pgm_rsrc1 |= isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
-  open_scope(sweep, cursor);
+  begin_scope(sweep, cursor);
   kernel.depth = sweep.symbols.depth();
   emit_prologue(sweep);
 }
@@ -162,6 +158,7 @@ void close_kernel(Sweep& sweep, Cursor&) {
   const Value entry = state.kernel.entry;
   if (sweep.sections.index() != entry.section) sweep.sections.select(sweep.object.sections[entry.section].name);
   if (state.falls_through) attempt(sweep, [&] { sweep.emitter.emit({"s_endpgm"}); });
+  emit_subroutines(sweep);
   leave_scope(sweep);
   sweep.short_form.open_kernel = nullptr;
   state.finish();
@@ -189,9 +186,25 @@ constexpr Directives short_form_directives = {
     {".cooperative", cooperative},
     {".translations", translations},
     {".keep", keep_directive},
-    {".scope", open_scope},
+    {".scope", begin_scope},
     {".end_scope", close_scope},
 };
+
+void open_scope(Sweep& sweep, OpenScope scope, const Symbols::Names* own_names) {
+  if (sweep.short_form.open_scopes.size() == max_nesting) {
+    give_up(nullptr, fmt::format("scopes nest more than {} deep", max_nesting));
+  }
+  sweep.symbols.open_scope(own_names);
+  sweep.short_form.open_scopes.push_back(scope);
+  if (sweep.kernel()) sweep.kernel()->scopes.push_back({sweep.kernel()->settings});
+}
+
+void close_implied_scope(Sweep& sweep, unsigned depth) {
+  if (sweep.kernel() && sweep.kernel()->depth > depth)
+    give_up(nullptr, "a kernel that starts in a .for must end there");
+  close_forgotten_scopes(sweep, depth + 1);
+  leave_scope(sweep);
+}
 
 ShortKernel& current_kernel(Sweep& sweep) {
   if (!sweep.kernel()) fail(nullptr, "this directive belongs between .kernel and .end_kernel");

@@ -44,8 +44,7 @@ class KeepLiveness {
 
  private:
   std::optional<Position> position_after(const Keep& keep) const {
-    const auto next = flow_.positions_in({keep.code.section, keep.code.end, keep.code.end + 1});
-    return next.empty() ? std::nullopt : std::optional(next.front().second);
+    return flow_.position_at(keep.code.section, keep.code.end);
   }
 
   /// A read that looks out of its keep counts from there on as one of the level around.
@@ -145,6 +144,18 @@ void end_keep(Sweep& sweep, Keep& keep) {
                            : make_statement("s_mov_b32", {register_named("m0"), keep.saved}));
   }
   keep.code.end = sweep.here().number;
+}
+
+void keep_scc_around(Sweep& sweep, const std::function<void()>& emit) {
+  ShortKernel& kernel = *sweep.kernel();
+  start_keep(sweep, Keep::State::scc, {});
+  ShortKernel::Scope& scope = kernel.scopes.back();
+  scope.keeps.pop_back();
+  emit();
+  end_keep(sweep, kernel.keeps.back());
+  if (!kernel.keeps.back().saved) return;
+  kernel.release(scope.registers.back());
+  scope.registers.pop_back();
 }
 
 std::set<size_t> needed_keeps(const KernelFlow& flow) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "asm/analysis/step.hpp"
+#include "asm/assembler/short_form/functions.hpp"
 #include "asm/isa/counters.hpp"
 #include "asm/isa/decode.hpp"
 #include "asm/isa/descriptor.hpp"
@@ -65,9 +66,9 @@ Halves halves_read(const isa::Instruction& instruction, const isa::Field& field)
   return is_narrow && !selects ? low_half : both_halves;
 }
 
-uint16_t effects_of(const isa::Instruction& instruction, const analysis::Step& summary) {
+uint32_t effects_of(const isa::Instruction& instruction, const analysis::Step& summary) {
   constexpr analysis::Range scc = analysis::range(analysis::scc_number);
-  const auto when = [](bool holds, FlowStep::Effect effect) { return holds ? effect : 0; };
+  const auto when = [](bool holds, FlowStep::Effect effect) { return holds ? effect : 0U; };
   const bool ignores_exec = instruction.has(Trait::reads_lane, Trait::matrix, Trait::swaps_lanes, Trait::transposes);
   return FlowStep::is_instruction | when(ignores_exec, FlowStep::reads_any_lane) |
          when(instruction.has(Trait::reads_first_lane, Trait::gws, Trait::ordered_count), FlowStep::reads_first_lane) |
@@ -77,6 +78,8 @@ uint16_t effects_of(const isa::Instruction& instruction, const analysis::Step& s
          when(instruction.has(Trait::ends_indexing), FlowStep::ends_indexing) |
          when(instruction.has(Trait::vector_alu), FlowStep::is_vector_alu) |
          when(summary.writes_to(analysis::scalar_registers), FlowStep::writes_scalar) |
+         when(summary.writes_to(analysis::exec), FlowStep::writes_exec) |
+         when(instruction.has(Trait::swaps_registers), FlowStep::swaps_operands) |
          when(summary.reads_from(scc), FlowStep::reads_scc) | when(summary.writes_to(scc), FlowStep::writes_scc) |
          when(summary.is(analysis::is::reads_m0), FlowStep::reads_m0) |
          when(summary.is(analysis::is::writes_m0), FlowStep::writes_m0) |
@@ -104,8 +107,10 @@ class KernelFlow::Builder {
 
   void build(const CodeObject& object) {
     const uint64_t entry = flow_.kernel.sweep.object.address_of(flow_.kernel.kernel.entry);
-    isa::Outline outline = isa::trace_outline(processor_, flow_.image_, entry, std::bind_front(&Builder::visit, this),
-                                              isa::linkage_of(object, entry), &flow_.budget);
+    // Variables may have the same numbers for now, so the values of registers would mislead about calls.
+    isa::Outline outline =
+        isa::trace_outline(processor_, flow_.image_, entry, std::bind_front(&Builder::visit, this),
+                           isa::linkage_of(object, entry), flow_.budget, jumps_of_functions(flow_.kernel));
     isa::step_over_calls(outline);
     flow_.blocks = std::move(outline.nodes);
     lay_out();
@@ -262,6 +267,11 @@ std::span<const std::pair<uint32_t, Position>> KernelFlow::positions_in(const Co
         by_address_, std::pair<uint32_t, Position>(kernel.sweep.object.address_of(code.section, offset), 0));
   };
   return {bound(code.start), bound(code.end)};
+}
+
+std::optional<Position> KernelFlow::position_at(int section, uint32_t offset) const {
+  const auto found = positions_in({section, offset, offset + 1});
+  return found.empty() ? std::nullopt : std::optional(found.front().second);
 }
 
 }  // namespace gcnkit::as

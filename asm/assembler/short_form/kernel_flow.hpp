@@ -32,7 +32,7 @@ struct VariableUse {
 };
 
 struct FlowStep {
-  enum Effect : uint16_t {
+  enum Effect : uint32_t {
     is_instruction = 1 << 0,
     is_vector_alu = 1 << 1,
     writes_scalar = 1 << 2,
@@ -48,6 +48,8 @@ struct FlowStep {
     is_limited_by_m0 = 1 << 12,
     starts_indexing = 1 << 13,
     ends_indexing = 1 << 14,
+    writes_exec = 1 << 15,
+    swaps_operands = 1 << 16,
   };
 
   bool has(unsigned effect) const { return (effects & effect) != 0; }
@@ -58,7 +60,7 @@ struct FlowStep {
   uint8_t use_count = 0;
   uint8_t pending : 4 = 0;  ///< the counters that its result waits on, a bit each
   uint8_t drained : 4 = 0;  ///< the counters that it waits for to reach 0
-  uint16_t effects = 0;
+  uint32_t effects = 0;
 };
 
 /// Here `first` and `end` are positions, and `first` is the head.
@@ -78,6 +80,7 @@ class KernelFlow {
   isa::Instruction instruction_of(const FlowStep& step) const;
   /// The addresses and positions of those instructions in a range that can be reached.
   std::span<const std::pair<uint32_t, Position>> positions_in(const CodeRange& code) const;
+  std::optional<Position> position_at(int section, uint32_t offset) const;
 
   /// These two visit the neighbours of a position, and go through returns too.
   template <class Visit>
@@ -124,6 +127,10 @@ class KernelFlow {
   std::vector<unsigned> returns_, after_calls_;
   std::vector<std::pair<uint32_t, Position>> by_address_;
 };
+
+// call_plans.cpp
+/// Plans the calls of a kernel whose calls have no moves yet, and reports what is wrong with its functions.
+void plan_calls(const KernelFlow& flow, RegisterPlan& allocation);
 
 // keep.cpp
 /// The numbers of the kernel's keeps after which something reads what they keep.

@@ -21,6 +21,8 @@
 #include <numeric>
 #include <queue>
 
+#include "asm/assembler/short_form/functions.hpp"
+
 namespace gcnkit::as {
 namespace {
 
@@ -29,11 +31,23 @@ struct RegisterAccess {
   Position position;
   bool is_result;
   Halves read, replaced;
+  bool is_unset = false;  ///< It is no operand: the register holds nothing before this instruction.
 };
 
 constexpr Mask no_demand = UINT32_MAX;
 
 }  // namespace
+
+VariableUse as_executed(const KernelFlow& flow, const LaneMasks& masks, Position position, VariableUse use) {
+  const FlowStep& step = flow.steps[position];
+  const Register whole = flow.kernel.sweep.short_form.variables[use.reg.variable].reg;
+  const bool is_vector = whole.file != RegisterFile::sgpr, is_alu = step.has(FlowStep::is_vector_alu);
+  const bool is_indexed = use.reg.count < whole.count &&
+                          (step.has(FlowStep::is_relative) || (is_vector && is_alu && masks.is_indexing_at(position)));
+  if (is_indexed) use.reg = whole;
+  if (is_indexed || (flow.may_skip_vectors && (is_vector || is_alu))) use.replaced = no_half;
+  return use;
+}
 
 class Liveness::Solver {
  public:
@@ -46,6 +60,7 @@ class Liveness::Solver {
         is_queued_(flow.blocks.size()) {}
 
   void run(const std::function<bool(const Variable&)>& is_wanted) {
+    find_functions();
     gather_accesses();
     find_loop_starts();
     const ShortKernel& kernel = flow_.kernel;
@@ -72,26 +87,71 @@ class Liveness::Solver {
  private:
   static constexpr uint64_t work_per_access = 8, work_per_block = 16;
 
-  /// An index may reach any register of a tuple, and so replaces none for certain.
+  /// Gives each function a bit, and each block the bits of the functions during which it may run.
+  void find_functions() {
+    const std::vector<FlowBlock>& blocks = flow_.blocks;
+    called_.resize(blocks.size());
+    running_.resize(blocks.size());
+    std::map<unsigned, uint64_t> bits;
+    std::set<unsigned> pending;
+    for (unsigned index = 0; index < blocks.size(); ++index) {
+      for (const unsigned next : blocks[index].successors) {
+        if (blocks[index].exit != isa::Flow::call || next == blocks[index].after_call) continue;
+        const uint64_t bit = bits.try_emplace(next, uint64_t{1} << bits.size() % 64).first->second;
+        called_[index] |= bit;
+        running_[next] |= bit;
+        pending.insert(next);
+      }
+    }
+    while (!pending.empty()) {
+      const unsigned index = pending.extract(pending.begin()).value();
+      for (const unsigned next : blocks[index].successors) {
+        flow_.budget.spend_work(4 * work_per_block);
+        if ((running_[index] & ~running_[next]) != 0) pending.insert(next);
+        running_[next] |= running_[index];
+      }
+    }
+    for (const Call& call : flow_.kernel.functions->calls) {
+      if (const auto start = flow_.position_at(call.code.section, call.code.start)) call_starts_[*start] = &call;
+      if (const auto jump = flow_.position_at(call.code.section, call.jump)) call_jumps_[*jump] = &call;
+    }
+  }
+
+  /// Demands step over a call, and so would miss its writes. Without these accesses, each result would live from the
+  /// kernel's entry on.
+  void for_each_access_of_calls(Position position, const auto& visit) const {
+    const auto start = call_starts_.find(position), jump = call_jumps_.find(position);
+    if (start == call_starts_.end() && jump == call_jumps_.end()) return;
+    const size_t callee = (start != call_starts_.end() ? start : jump)->second->callee;
+    const CallPlan& plan = flow_.kernel.sweep.session.allocations[flow_.kernel.number].calls[callee];
+    for (size_t number = 0; const Register reg : flow_.kernel.functions->subroutines[callee].parameters) {
+      const CallPlan::Parameter& parameter = plan.parameters[number++];
+      for (unsigned word = 0; flow_.kernel.owns(reg) && word < reg.count; ++word) {
+        if (!parameter.is_shared && start != call_starts_.end()) {
+          visit(first_unit_of(reg) + word, RegisterAccess{position, false, no_half, no_half, true});
+        } else if (parameter.is_shared && jump != call_jumps_.end() && parameter.out[word] && !parameter.in[word]) {
+          visit(first_unit_of(reg) + word, RegisterAccess{position, true, no_half, both_halves});
+        }
+      }
+    }
+  }
+
+  size_t first_unit_of(Register reg) const {
+    return liveness_.unit_of(reg.variable, reg.first - variables_[reg.variable].reg.first);
+  }
+
   template <class Visit>
   void for_each_access(Visit visit) const {
     for (Position position = 0; position < flow_.steps.size(); ++position) {
-      const FlowStep& step = flow_.steps[position];
-      const bool has_vector_index = step.has(FlowStep::is_vector_alu) && masks_.is_indexing_at(position);
+      for_each_access_of_calls(position, visit);
       // Backwards, results come before sources.
       for (const bool of_results : {false, true}) {
-        for (const VariableUse& use : flow_.uses_of(step)) {
-          if (use.is_result != of_results) continue;
-          const Register whole = variables_[use.reg.variable].reg;
-          const bool is_vector = whole.file != RegisterFile::sgpr;
-          const bool is_indexed =
-              use.reg.count < whole.count && (step.has(FlowStep::is_relative) || (is_vector && has_vector_index));
-          const Register reg = is_indexed ? whole : use.reg;
-          const bool may_keep =
-              is_indexed || (flow_.may_skip_vectors && (is_vector || step.has(FlowStep::is_vector_alu)));
-          const size_t first = liveness_.unit_of(reg.variable, reg.first - whole.first);
-          for (size_t unit = first; unit < first + reg.count; ++unit) {
-            visit(unit, RegisterAccess{position, use.is_result, use.read, may_keep ? no_half : use.replaced});
+        for (const VariableUse& written : flow_.uses_of(flow_.steps[position])) {
+          if (written.is_result != of_results) continue;
+          const VariableUse use = as_executed(flow_, masks_, position, written);
+          const size_t first = first_unit_of(use.reg);
+          for (size_t unit = first; unit < first + use.reg.count; ++unit) {
+            visit(unit, RegisterAccess{position, use.is_result, use.read, use.replaced});
           }
         }
       }
@@ -141,7 +201,7 @@ class Liveness::Solver {
     bool has_half_writes = false;
     only_launched_lanes_ = true;
     for (const RegisterAccess& access : accesses_) {
-      calls.is_used_inside |= flow_.blocks[block_of(access)].in_callee;
+      if (!access.is_unset) calls.inside |= running_[block_of(access)];
       if (!access.is_result) continue;
       has_half_writes |= access.replaced == low_half || access.replaced == high_half;
       only_launched_lanes_ &= !is_scalar_ && !flow_.steps[access.position].has(FlowStep::writes_any_lane) &&
@@ -149,11 +209,16 @@ class Liveness::Solver {
     }
     const RegisterAccess& first = accesses_.front();
     floor_ = 0;
-    if (first.is_result && first.read == no_half && !calls.is_used_inside && !variable.is_fixed) {
+    if (first.is_result && first.read == no_half && calls.inside == 0 && !variable.is_fixed) {
       const unsigned start = loop_starts_[block_of(first)];
       const auto& loops_in = flow_.blocks[start].predecessors;
       floor_ = start == block_of(first) && (loops_in.empty() || loops_in.back() < start) ? first.position
                                                                                          : flow_.blocks[start].first;
+    }
+    own_entry_.reset();
+    if (variable.local_of) {
+      const CodeRange& code = flow_.kernel.functions->subroutines[*variable.local_of].code;
+      if (const auto entry = flow_.position_at(code.section, code.start)) own_entry_ = flow_.steps[*entry].block;
     }
     follow(has_half_writes ? low_half : both_halves);
     if (has_half_writes) follow(high_half);
@@ -175,8 +240,8 @@ class Liveness::Solver {
       if (demand == no_demand) continue;
       for (const unsigned previous : flow_.blocks[index].predecessors) {
         flow_.budget.spend_work(work_per_block);
-        if (flow_.blocks[previous].end <= floor_) continue;
-        liveness_.calls_.back().lives_across |= flow_.blocks[previous].after_call == index;
+        if (flow_.blocks[previous].end <= floor_ || (index == own_entry_ && called_[previous] != 0)) continue;
+        if (flow_.blocks[previous].after_call == index) liveness_.calls_.back().across |= called_[previous];
         Mask& known = at_end_[previous];
         const Mask joined = join(known, demand);
         if (known == no_demand) demanded.push_back(previous);
@@ -208,6 +273,10 @@ class Liveness::Solver {
     while (access != accesses_.begin() && access[-1].position >= block.first) {
       flow_.budget.spend_work(work_per_access);
       const Position position = (--access)->position;
+      if (access->is_unset) {
+        if (std::exchange(demand, no_demand) != no_demand) add(position, end);
+        continue;
+      }
       add(position, demand == no_demand ? position + 1 : end);
       end = position + 1;
       if (demand != no_demand) demand = masks_.before(position, demand);
@@ -263,6 +332,8 @@ class Liveness::Solver {
   std::vector<RegisterAccess> all_accesses_;
   std::vector<size_t> first_accesses_;
   std::vector<unsigned> loop_starts_;
+  std::vector<uint64_t> called_, running_;  ///< for each block, the bits of some functions
+  std::map<Position, const Call*> call_starts_, call_jumps_;
   std::vector<Mask> at_end_;
   std::vector<bool> is_queued_;
   std::vector<uint32_t> reached_by_;
@@ -271,6 +342,7 @@ class Liveness::Solver {
   // These describe the register in hand.
   std::span<const RegisterAccess> accesses_;
   Position floor_ = 0;
+  std::optional<unsigned> own_entry_;  ///< A function's own register holds nothing from one call to the next.
   bool is_scalar_ = false;
   bool only_launched_lanes_ = false;
 };

@@ -8,6 +8,9 @@
 
 namespace gcnkit::as {
 
+/// A use with all that it may touch: an index may reach any register of a tuple, and so replaces none for certain.
+VariableUse as_executed(const KernelFlow& flow, const LaneMasks& masks, Position position, VariableUse use);
+
 /// Where each register of each variable of a kernel holds a value that may still be read, or is an operand.
 class Liveness {
  public:
@@ -15,14 +18,13 @@ class Liveness {
     Position first, end;
   };
 
-  /// Spans do not go into a function that is called. What lives across a call meets all that functions use.
+  /// Spans do not go into a function that is called. What lives across a call meets all that is used during it.
+  /// Each function has a bit, which it shares with others only if there are more than 64.
   struct Calls {
-    bool lives_across = false;
-    bool is_used_inside = false;
+    uint64_t across = 0;
+    uint64_t inside = 0;
 
-    bool meets(Calls other) const {
-      return (lives_across && other.is_used_inside) || (is_used_inside && other.lives_across);
-    }
+    bool meets(Calls other) const { return ((across & other.inside) | (inside & other.across)) != 0; }
   };
 
   /// The variables that are not wanted get no spans. Throws OverBudget.

@@ -10,6 +10,7 @@
 
 #include "asm/assembler/directive.hpp"
 #include "asm/assembler/instructions/statement.hpp"
+#include "asm/assembler/session.hpp"
 #include "asm/assembler/short_form/variables.hpp"
 
 namespace gcnkit::as {
@@ -24,12 +25,19 @@ struct NamedRegister {
   Register reg;
 };
 
+struct OpenScope {
+  Place place;
+  bool is_implied = false;  ///< It is that of a .for or a .func.
+};
+
 struct ShortForm {
   explicit ShortForm(Budget& budget) : mentions_memory(budget) {}
 
   std::vector<std::shared_ptr<ShortKernel>> kernels;
   ShortKernel* open_kernel = nullptr;  ///< between .kernel and .end_kernel
-  std::vector<Place> open_scopes;
+  std::vector<OpenScope> open_scopes;
+  Functions functions;
+  bool has_calls = false;
   std::vector<Variable> variables{1};  ///< Variable 0 stands for all raw registers.
   std::vector<Mention> mentions;       ///< They are kept until the registers are allocated.
   Claim mentions_memory;
@@ -37,6 +45,9 @@ struct ShortForm {
   std::map<std::string, Place> cooperative_kernels;  ///< those that .cooperative names
 };
 
+void open_scope(Sweep& sweep, OpenScope scope, const Symbols::Names* own_names = nullptr);
+/// Closes the scope of a .for or a .func, which lies at a depth one greater, and reports any that is open inside it.
+void close_implied_scope(Sweep& sweep, unsigned depth);
 /// Records the registers of the statement that is about to be appended, if any of them is a variable.
 void note_mentions(Sweep& sweep, const Statement& statement);
 /// Reports a kernel or a scope that is still open at the end of the source.

@@ -6,6 +6,7 @@
 
 #include "asm/analysis/analysis.hpp"
 #include "asm/assembler/kernels/descriptor.hpp"
+#include "asm/assembler/short_form/functions.hpp"
 #include "asm/isa/allocation.hpp"
 
 namespace gcnkit::as {
@@ -13,6 +14,10 @@ namespace {
 
 /// A fork pushes four SGPRs. The smaller half of its lanes goes first, so 64 lanes nest six deep.
 constexpr Register fork_stack{.file = RegisterFile::sgpr, .count = 4 * 6};
+
+std::string_view title_of(RegisterFile file) {
+  return file == RegisterFile::sgpr ? "SGPR" : file == RegisterFile::vgpr ? "VGPR" : "AGPR";
+}
 
 }  // namespace
 
@@ -24,11 +29,13 @@ unsigned register_alignment(const Processor& processor, RegisterFile file, unsig
   return file == RegisterFile::sgpr ? isa::scalar_alignment(count) : isa::vector_alignment(processor, count);
 }
 
+std::string describe_shape(Register reg) {
+  if (reg.count != 1) return fmt::format("{} {}s", reg.count, title_of(reg.file));
+  return fmt::format("{} {}", reg.file == RegisterFile::vgpr ? "a" : "an", title_of(reg.file));
+}
+
 std::string no_room_for(Register reg, size_t in_use, unsigned limit) {
-  const std::string_view name = reg.file == RegisterFile::sgpr   ? "SGPR"
-                                : reg.file == RegisterFile::vgpr ? "VGPR"
-                                                                 : "AGPR";
-  return fmt::format("there is no room for {} more {}{}: {} of {} are in use", reg.count, name,
+  return fmt::format("there is no room for {} more {}{}: {} of {} are in use", reg.count, title_of(reg.file),
                      reg.count == 1 ? "" : "s", in_use, limit);
 }
 
@@ -51,6 +58,7 @@ ShortKernel::ShortKernel(Sweep& sweep)
       number(sweep.short_form.kernels.size()),
       first_variable(sweep.short_form.variables.size()),
       target_needs_translations(needs_translations(sweep.processor())),
+      functions(std::make_shared<KernelFunctions>()),
       first_mention_(sweep.short_form.mentions.size()) {
   Session& session = sweep.session;
   if (number == session.plans.size()) {
@@ -93,6 +101,7 @@ Register ShortKernel::allocate(RegisterFile file, unsigned count, const char* at
   const bool is_known = index < firsts.size() && firsts[index] + count <= max_registers;
   const Register reg = allocate_at(file, is_known ? firsts[index] : first_for_now(file, count), count);
   sweep.short_form.variables.back().is_fixed = false;
+  sweep.short_form.variables.back().local_of = functions->open;
   return reg;
 }
 

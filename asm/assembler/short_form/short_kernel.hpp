@@ -17,6 +17,8 @@
 
 namespace gcnkit::as {
 
+struct KernelFunctions;
+
 struct Parameter {
   std::string name;
   std::string type_name;
@@ -51,6 +53,7 @@ struct KernelPlan {
   std::bitset<builtin_count> builtins;
   PerFile<RegisterSet> raw{};
   std::array<unsigned, 3> scratch{};  ///< how many registers of each kind
+  size_t subroutine_count = 0;        ///< Scopes have other numbers in a sweep that finds more.
   bool flushes = false;               ///< It starts in the mode that flushes fp32 denormals.
   bool sets_mode = false;             ///< It may write MODE.
 
@@ -97,6 +100,8 @@ struct ShortKernel {
   Register allocate(RegisterFile file, unsigned count, const char* at = nullptr);
   /// A new variable in registers that the hardware fills.
   Register allocate_at(RegisterFile file, unsigned first, unsigned count);
+  /// Keeps later variables from the provisional numbers of one whose scope may have ended.
+  void hold(Register reg) { taken_.of(reg.file) |= bits_of(reg); }
   /// Ends a variable's scope.
   void release(Register reg);
   /// Scratch registers for a translation. The next plan provides for them.
@@ -133,6 +138,7 @@ struct ShortKernel {
   unsigned depth = 0;                 ///< the depth of the kernel's own scope
   Settings settings;
   bool target_needs_translations;
+  std::shared_ptr<KernelFunctions> functions;
   std::vector<Keep> keeps;
   std::vector<TranslatedCode> translations;
   std::vector<std::pair<CodeRange, Place>> counted_branches;  ///< what a branch without a label goes over
@@ -161,15 +167,23 @@ struct ShortKernel {
 /// How many registers of a file a kernel's variables may take.
 unsigned register_limit(const Processor& processor, RegisterFile file);
 unsigned register_alignment(const Processor& processor, RegisterFile file, unsigned count);
+/// "a VGPR", or "4 SGPRs".
+std::string describe_shape(Register reg);
 std::string no_room_for(Register reg, size_t in_use, unsigned limit);
 
 // directives.cpp
 /// Throws StatementError if none is open.
 ShortKernel& current_kernel(Sweep& sweep);
 
+// declarations.cpp
+/// The bytes of a type such as f32, or 0 if there is no such type.
+unsigned size_of_type(std::string_view name);
+
 // keep.cpp
 void keep_directive(Sweep& sweep, Cursor& cursor);
 void end_keep(Sweep& sweep, Keep& keep);
+/// Emits some code as if it stood in a scope that keeps SCC.
+void keep_scc_around(Sweep& sweep, const std::function<void()>& emit);
 
 // prologue.cpp
 /// Sets up the arguments and the built-in names as planned, and the descriptor's part in that.

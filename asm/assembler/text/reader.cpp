@@ -85,7 +85,22 @@ void Reader::push(Frame frame) {
   }
   frame.memory.emplace(budget_, bytes);
   if (!frame.values.empty()) frame.bindings.front().value = frame.values.front();
-  frames_.push_back(std::move(frame));
+  Frame& pushed = frames_.emplace_back(std::move(frame));
+  if (pushed.on_round) pushed.on_round(pushed);
+}
+
+void Reader::read_aside(Frame frame, const std::function<void()>& each_line) {
+  const Line line = line_;
+  const uint32_t expansion = expansion_;
+  std::string expanded;
+  expanded.swap(expanded_);
+  const size_t outer = std::exchange(frames_set_aside_, frames_.size());
+  push(std::move(frame));
+  while (advance()) each_line();
+  frames_set_aside_ = outer;
+  expanded.swap(expanded_);
+  expansion_ = expansion;
+  line_ = line;
 }
 
 void Reader::charge(uint64_t lines, uint64_t bytes) {
@@ -132,14 +147,16 @@ bool Reader::advance_in_frame() {
 bool Reader::next_round() {
   Frame& frame = frames_.back();
   for (const auto& open : frame.conditionals) diagnostics_.error({open.place}, "this .if has no .endif");
-  if (!frame.conditionals.empty() || ++frame.round >= frame.rounds) return false;
+  frame.round = frame.conditionals.empty() ? frame.round + 1 : frame.rounds;
+  if (frame.on_round) frame.on_round(frame);
+  if (frame.round >= frame.rounds) return false;
   frame.next = 0;
   if (!frame.values.empty()) frame.bindings.front().value = frame.values[frame.round];
   return true;
 }
 
 bool Reader::advance() {
-  while (!is_stopped_ && !frames_.empty()) {
+  while (!is_stopped_ && frames_.size() > frames_set_aside_) {
     if (advance_in_frame()) return true;
     if (!next_round()) frames_.pop_back();
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,6 +43,9 @@ struct Frame {
   uint64_t calls = 0;        ///< the value of \+ in a macro
   unsigned scope_depth = 0;  ///< the depth of scopes at a macro's call
   bool alternate = false;
+  Place place{};  ///< of a .for
+  /// It is called before each round, and once more with a round that is past the last.
+  std::function<void(Frame&)> on_round{};
   size_t next = 0;
   uint64_t weight = 1;  ///< the product of the rounds of all open frames
   std::vector<Conditional> conditionals{};
@@ -56,7 +60,9 @@ class Reader {
   void push(Frame frame);
   /// Moves to the next line. Returns false at the end of the source.
   bool advance();
-  /// Does the same, but returns false at the end of the innermost file or body.
+  /// Reads a frame to its end in the middle of a statement, whose line is then the current one again.
+  void read_aside(Frame frame, const std::function<void()>& each_line);
+  /// Moves to the next line, but returns false at the end of the innermost file or body.
   bool advance_in_frame();
 
   const Line& line() const { return line_; }
@@ -91,6 +97,7 @@ class Reader {
   const Limits& limits_;
   Budget& budget_;
   std::deque<Frame> frames_;
+  size_t frames_set_aside_ = 0;
   bool is_stopped_ = false;
   Line line_;
   uint32_t expansion_ = 0;

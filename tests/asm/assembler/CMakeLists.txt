@@ -6,3 +6,4 @@ target_compile_definitions(assembler_test PRIVATE LLVM_TOOLS="${LLVM_TOOLS_BINAR
 
 # The short form's code, run on `cpu`.
 gcnkit_test(short_form_run_test SOURCES allocation_test.cpp translation_test.cpp LIBRARIES gcnkit::runtime)
+gcnkit_test(functions_test SOURCES functions_test.cpp LIBRARIES gcnkit::runtime)
