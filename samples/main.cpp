@@ -20,10 +20,12 @@ struct Sample {
   uint32_t largest_size;  ///< that keeps the kernel's byte offsets within 32 bits
   void (*run)(samples::Run&);
   bool takes_picture = false;
+  std::string_view default_target{};  ///< for a device that runs any
 };
 
 const Sample all_samples[] = {
     {"sgemm", "A matrix product, in tiles of LDS", "M,N,K", {512, 512, 512}, 16384, samples::sgemm},
+    {"gemm", "A tuned f16 matrix product, with MFMA", "M,N,K", {512, 512, 512}, 16384, samples::gemm, false, "gfx942"},
     {"shared", "A shared sum, and LDS addresses with constant offsets", "", {}, 0, samples::shared},
     {"nbody",
      "Gravity in tiles, with all the time steps in one launch",
@@ -51,8 +53,17 @@ struct Settings {
   std::optional<double> noise;
 };
 
+gcnkit::Device open_device(const Sample& sample, gcnkit::DeviceOptions options) {
+  gcnkit::Device device = gcnkit::Device::open(options);
+  const gcnkit::DeviceKind kind = device.info().kind;
+  const bool is_amd = kind == gcnkit::DeviceKind::rocr || kind == gcnkit::DeviceKind::drm;
+  if (options.target || sample.default_target.empty() || is_amd) return device;
+  options.target = gcnkit::Target::parse(sample.default_target);
+  return gcnkit::Device::open(options);
+}
+
 int run_sample(const Sample& sample, const Settings& settings) {
-  samples::Run run{.device = gcnkit::Device::open(settings.device),
+  samples::Run run{.device = open_device(sample, settings.device),
                    .kernel_file = settings.kernel_file,
                    .input = settings.input,
                    .output = settings.output};

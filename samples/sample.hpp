@@ -31,6 +31,7 @@ struct Run {
 };
 
 void sgemm(Run& run);
+void gemm(Run& run);
 void shared(Run& run);
 void nbody(Run& run);
 void scan(Run& run);

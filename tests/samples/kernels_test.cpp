@@ -2,11 +2,13 @@
 #include <algorithm>
 #include <bitset>
 
+#include <fmt/core.h>
+
 #include "samples/sample.hpp"
 #include "tests/support/devices.hpp"
 
-extern const std::string_view includes_source, cal_source, denoise_source, nbody_source, scan_source, sgemm_source,
-    shared_source, transform_source, transpose_source;
+extern const std::string_view includes_source, cal_source, denoise_source, gemm_source, nbody_source, scan_source,
+    sgemm_source, shared_source, transform_source, transpose_source;
 
 namespace gcnkit::test {
 namespace {
@@ -44,6 +46,49 @@ TEST_P(Samples, GiveWhatPlainCppGives) {
       }
     }
   }
+}
+
+TEST_P(Samples, GemmTakesOnlyWholeTiles) {
+  for (const std::string_view target : {"gfx90a", "gfx942"}) {
+    for (const std::array<uint32_t, 3> size : {std::array{128U, 128U, 64U}, {256U, 384U, 320U}}) {
+      samples::Run run{open(target), size};
+      EXPECT_NO_THROW(samples::gemm(run)) << target << " at " << size[0];
+    }
+  }
+  samples::Run run{open("gfx942"), {128, 128, 96}};
+  EXPECT_THAT(message_of<Error>([&] { samples::gemm(run); }), testing::HasSubstr("not 128,128,96"));
+  const Kernel gemm = kernel(gemm_source, "gfx942");
+  const auto zeros = device().allocate<uint8_t>(1 << 16);
+  for (const auto [m, n, k] : {std::array{100, 128, 64}, {128, 64, 64}, {128, 128, 32}, {128, 128, 0}}) {
+    EXPECT_THROW(gemm.launch({.grid = {256}}, zeros, zeros, zeros, m, n, k).wait(), KernelError) << m << n << k;
+  }
+}
+
+// One wave multiplies A by the transpose of B, straight from memory.
+TEST_P(Includes, MatrixMacrosKnowTheLayoutsOfMfma) {
+  const auto check = [&]<class T>(T, std::string_view instruction, unsigned size) {
+    const unsigned depth = 64 / size, dwords = sizeof(T) / 4, n = 2 * size;
+    std::vector<T> a(n * depth), b(size * depth), expected(n * n);
+    for (unsigned i = 0; i < a.size(); ++i) a[i] = b[i % b.size()] = static_cast<T>(i * i % 23);
+    for (unsigned i = 0; i < size * size * depth; ++i) {
+      const unsigned row = size + i / depth / size, column = i / depth % size;
+      expected[row * n + size + column] += a[row * depth + i % depth] * b[column * depth + i % depth];
+    }
+    const std::string source = fmt::format(
+        ".include \"gcnkit/matrix.inc\"\n.kernel k\n.args a: u8*, b: u8*, c: u8*\n.vgpr at, x[{2}], y[{2}], sums[{3}]\n"
+        "mfma_factor_offset at, {1}, 4 * {2}, {4}, {1}\nglobal_load_dword{5} x, at, a\n"
+        "mfma_factor_offset at, {1}, 4 * {2}, {4}\nglobal_load_dword{5} y, at, b\n{0} sums, x, y, 0\n"
+        "advance_to_element c, 1, 2, {6}, 4 * {2}\nmfma_result_offset at, {1}, {6}, 4 * {2}\n"
+        "mfma_store sums, {1}, at, c, {6}, {1} - 1, {1} - 2, 4 * {2}\n.end_kernel",
+        instruction, size, dwords, size * size / 64 * dwords, depth * sizeof(T), dwords == 2 ? "x2" : "",
+        n * sizeof(T));
+    const auto c = device().template allocate<T>(expected.size());
+    kernel(source, "gfx90a").launch({.grid = {64}}, device().upload(a), device().upload(b), c).wait();
+    EXPECT_EQ(c.download(), expected) << instruction;
+  };
+  check(float{}, "v_mfma_f32_32x32x2f32", 32);
+  check(float{}, "v_mfma_f32_16x16x4f32", 16);
+  check(double{}, "v_mfma_f64_16x16x4f64", 16);
 }
 
 TEST_P(Samples, JacobiStopsAtConvergenceOrAtItsLimit) {

@@ -43,7 +43,13 @@ class ArgumentReader {
     read_list(text.substr(0, arrow),
               [&](const FunctionParameter& each) { return arrow == text.npos || each.role != Role::result; });
     if (arrow != text.npos) {
-      read_list(text.substr(arrow + 2), [&](const FunctionParameter& each) { return each.must_return(); });
+      // A parameter that is both an input and a result may stand on either side, or on both.
+      const std::string_view results = text.substr(arrow + 2);
+      const bool has_inputs = std::ranges::count(results, ',') >=
+                              std::ranges::count(function_.parameters, Role::result, &FunctionParameter::role);
+      read_list(results, [&](const FunctionParameter& each) {
+        return has_inputs ? each.must_return() : each.role == Role::result;
+      });
     }
     for (size_t index = 0; index < arguments_.size() && !sweep_.unknown; ++index) check(index);
     return std::move(arguments_);

@@ -21,7 +21,8 @@ struct Shipped {
   std::set<std::string> single{};  ///< the kernels that are written for one workgroup
   unsigned first_generation = 6;
   bool needs_gws = false;
-  uint8_t fill = 0;  ///< of the buffers
+  bool needs_mfma = false;  ///< as gfx90a has it
+  uint8_t fill = 0;         ///< of the buffers
 
   CodeObject assemble(const std::string& target, bool no_gws, CheckOptions& options) const;
   /// The findings, as text.

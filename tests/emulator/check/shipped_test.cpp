@@ -28,6 +28,7 @@ TEST(ShippedKernels, AreAllListed) {
 /// Calls `visit(code, kernel, options)` for each kernel of a file, and again for those that differ without GWS.
 void for_each_kernel(const Shipped& shipped, const std::string& target, const auto& visit) {
   if (Target::parse(target).processor->generation < shipped.first_generation) return;
+  if (shipped.needs_mfma && !Target::parse(target).processor->unified_vgprs) return;
   std::set<std::string> with_gws;
   for (const bool no_gws : {false, true}) {
     if (no_gws && (with_gws.empty() || shipped.needs_gws)) return;
