@@ -51,17 +51,18 @@ Accesses::Accesses(Log& log, Lints& lints, L2Caches& l2, const cpu::Dispatch& di
       image_address_(dispatch.image_address),
       signalling_(log.code, log.places.scopes_mean_atomics()),
       values_(log.code) {
-  // The scratch descriptor, if there is one, comes first among the user SGPRs.
-  scratch_.address = has(*dispatch.program.processor, Feature::architected_scratch)
-                         ? dispatch.scratch_address
-                         : dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
+  // A descriptor of scratch is swizzled. It comes first among the user SGPRs, except in Mesa's shaders.
+  const bool is_architected = has(*dispatch.program.processor, Feature::architected_scratch);
+  if (!is_architected && dispatch.program.object == nullptr && dispatch.user_sgprs[1] >> 31 == 0) return;
+  scratch_.address = is_architected ? dispatch.scratch_address
+                                    : dispatch.user_sgprs[0] | uint64_t{dispatch.user_sgprs[1] & 0xffff} << 32;
   scratch_.size =
       uint64_t{dispatch.scratch_bytes_per_wave} * detail::waves_in(dispatch.group) * dispatch.resident_groups;
 }
 
 // Scratch passes from one workgroup to the next, and holds spilled registers whether they are defined or not.
 bool Accesses::is_private(const CodeSite& site, const cpu::Transfer& transfer) const {
-  if (site.step.has(Trait::scratch)) return true;
+  if (site.step.has(Trait::scratch) || uses_scratch_descriptor_) return true;
   return transfer.request.kind.space == Space::global && transfer.request.base - scratch_.address < scratch_.size;
 }
 

@@ -25,7 +25,11 @@ class Accesses {
  public:
   Accesses(Log& log, Lints& lints, L2Caches& l2, const cpu::Dispatch& dispatch);
 
-  void next_instruction() { dwords_moved_ = 0; }
+  void next_instruction() {
+    dwords_moved_ = 0;
+    uses_scratch_descriptor_ = false;
+  }
+  void note_scratch_descriptor() { uses_scratch_descriptor_ = true; }
   void access(ShadowWave& wave, const cpu::Transfer& transfer);
 
   /// Whether memory has changed that is neither an argument's nor the code object's.
@@ -69,6 +73,7 @@ class Accesses {
   const uint64_t image_address_;
   SavedVariables variables_;
   cpu::Region scratch_;
+  bool uses_scratch_descriptor_ = false;
   std::deque<Region> regions_;
   Region* last_region_ = nullptr;
   Signalling signalling_;

@@ -181,6 +181,7 @@ void Checker::access(const cpu::Transfer& transfer) {
 }
 
 void Checker::remark(lifter::Remark remark, uint64_t lanes, uint64_t address) {
+  if (remark.kind == lifter::Remark::Kind::scratch_descriptor) return watching_->accesses.note_scratch_descriptor();
   watching_->pitfalls.remark(*watching_->wave, remark, lanes, address);
 }
 

@@ -51,6 +51,7 @@ void Pitfalls::remark(ShadowWave& wave, lifter::Remark remark, uint64_t lanes, u
     case Kind::unbound_descriptor:
       if (auto& first = descriptors_[site.index].unbound_at; !first) first = address;
       break;
+    case Kind::scratch_descriptor: break;
     case Kind::assumption: {
       bool& is_relied_on = relied_on_[{remark.assumption, site.index}];
       is_relied_on |= site.targets.empty() || site.effect.writes();

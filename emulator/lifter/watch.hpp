@@ -12,9 +12,10 @@ namespace gcnkit::lifter {
 /// How much it tells: each instruction and access, and perhaps each register that is written.
 enum class Watch : uint8_t { nothing, steps, values };
 
-/// What a row tells an observer when an instruction is about to do what its author may not expect.
+/// What a row tells an observer when an instruction is about to do what its author may not expect, or what
+/// its access does not show.
 struct Remark {
-  enum class Kind : uint8_t { misaligned, negative_lds_base, unbound_descriptor, assumption };
+  enum class Kind : uint8_t { misaligned, negative_lds_base, unbound_descriptor, assumption, scratch_descriptor };
 
   Kind kind{};
   emulation::Space space{};

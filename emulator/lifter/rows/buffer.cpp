@@ -45,6 +45,11 @@ BufferAccess::BufferAccess(WaveBuilder& wave, const Instruction& instruction, bo
   } else {
     wave.device.remark({.kind = Remark::Kind::unbound_descriptor}, unbound, [&](U32) { return buffer_.base; });
   }
+  // Mesa's shaders make their own descriptor of scratch, which only its layout gives away.
+  if (wave.has_scratch() && wave.program.object == nullptr) {
+    wave.device.remark({.kind = Remark::Kind::scratch_descriptor},
+                       [&] { return exec_ & (buffer_.swizzled & buffer_.adds_lane); });
+  }
 }
 
 ir::Values BufferAccess::perform(AccessKind kind, const ir::Values& data,
