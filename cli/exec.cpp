@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -52,9 +54,18 @@ void preload_driver() {
   prepend("LD_PRELOAD", has_space ? library.filename() : library);
 }
 
+/// Mesa has drivers for the CPU too, where nothing is checked. The user's own settings stand.
+void steer_mesa() {
+  setenv("VK_LOADER_DRIVERS_DISABLE", "*lvp*", /*replace=*/0);
+  // The simulation notices llvmpipe by its threads, and on one core it would start none.
+  const unsigned threads = std::max(std::thread::hardware_concurrency(), 1U);
+  setenv("LP_NUM_THREADS", std::to_string(threads).c_str(), /*replace=*/0);
+}
+
 [[noreturn]] void exec_program(ExecSettings& settings) {
   setenv(SimulationOptions::variable, settings.simulation.encode().c_str(), 1);
   preload_driver();
+  steer_mesa();
   unsetenv(hide_amd_gpus_variable);  // the simulated driver hides the real ones
   std::vector<char*> words(settings.program.size() + 1);
   for (size_t i = 0; i < settings.program.size(); ++i) words[i] = settings.program[i].data();
@@ -132,10 +143,12 @@ int run_exec(ExecSettings& settings) {
 Command exec_command() {
   Command command{
       .name = "exec",
-      .summary = "Run an unmodified ROCm or libdrm program on the software GPU",
+      .summary = "Run an unmodified ROCm, Mesa or libdrm program on the software GPU",
       .examples =
           "  gcnkit exec -- rocminfo\n"
           "  gcnkit exec -mcpu=gfx906 --cus 8 -- ./my-hip-program\n"
+          "  gcnkit exec --check -- ./my-vulkan-program\n"
+          "  gcnkit exec --gpus 2 -- gcnkit selftest --device rocr:1\n"
           "  gcnkit exec -mcpu=tahiti -- gcnkit-wave --device drm\n"
           "  gcnkit exec --inject gws-busy -- gcnkit selftest",
       .options_end_at_operand = true,
@@ -145,13 +158,15 @@ Command exec_command() {
   command.operand("PROGRAM", Count::at_least_one, "With its arguments. Its exit status becomes this one's",
                   append(settings.program));
   add_target_option(command, settings.target);
+  command.option("--gpus", "N", "How many GPUs there are, all alike. Default: 1",
+                 store(simulation.gpus, whole_from(1, SimulationOptions::most_gpus)));
   add_compute_units_option(command, simulation.compute_units);
   add_threads_option(command, simulation.threads);
-  command.option("--memory", "MIB", "The GPU's memory. Default: 16384",
+  command.option("--memory", "MIB", "Each GPU's memory. Default: 16384",
                  store(simulation.memory_mib, whole_from(1, max_memory_mib)));
   command.option("--kfd", "VERSION", "The driver's interface: 1.11 (Linux 6.1) or 1.17 (Linux 6.12). Default: 1.17",
                  store(simulation.kfd_minor_version, parse_kfd_version));
-  command.option("--job-timeout", "SECONDS", "The limit on a libdrm job. Default: 10",
+  command.option("--job-timeout", "SECONDS", "The limit on a kernel of Mesa or libdrm. Default: 10",
                  store(simulation.job_timeout, parse_seconds));
   command.flag("--check",
                "Check every launch, as gcnkit check does. A finding, or no launch, turns exit status 0 into 1",

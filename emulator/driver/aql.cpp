@@ -9,7 +9,7 @@
 
 #include "asm/isa/features.hpp"
 #include "asm/support/bytes.hpp"
-#include "emulator/driver/engines.hpp"
+#include "emulator/driver/pm4.hpp"
 #include "emulator/driver/system.hpp"
 #include "runtime/amd/launching.hpp"
 
@@ -110,6 +110,7 @@ bool AqlProcessor::process(uint64_t address) try {
 } catch (const Error& error) {
   const auto* fault = dynamic_cast<const cpu::Fault*>(&error);
   if (fault != nullptr && (fault->cause == Cause::memory || fault->cause == Cause::stopped)) throw;
+  if (queue_.queue_inactive_signal.handle == 0) throw;  // a runtime that has none would wait for ever
   log(error.what());
   report(error);
   return false;
@@ -221,7 +222,6 @@ void AqlProcessor::dispatch(uint64_t address) {
     if (fault.cause == Cause::memory) send_exception_(QueueException::wave_memory_violation);
     throw;
   }
-  work_.stop.start(std::nullopt);
   surrender_scratch();
 }
 
@@ -241,8 +241,8 @@ detail::UserSgprValues AqlProcessor::user_sgpr_values(uint64_t address, const Di
 }
 
 void AqlProcessor::obtain_scratch(uint32_t bytes) {
-  const auto& signal = work_.memory.at<const amd_signal_t>(queue_.queue_inactive_signal.handle);
   while (bytes > queue_.scratch_wave64_lane_byte_size) {
+    const auto& signal = work_.memory.at<const amd_signal_t>(queue_.queue_inactive_signal.handle);
     tell_runtime(needs_scratch);
     work_.wait_until([&] { return value_of(signal) == 0; });
   }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <mutex>
@@ -18,6 +17,7 @@
 #include "asm/support/bytes.hpp"
 #include "emulator/check/checker.hpp"
 #include "emulator/driver/gpu.hpp"
+#include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -84,11 +84,6 @@ bool is_runtime_kernel(const lifter::Program& program) {
   return is_rocr_kernel(program) || name_of_loaded_kernel(program).starts_with("__amd_rocclr_");
 }
 
-// glibc lets a handler call exit(), and then runs the handlers that are left.
-void fail_at_exit(int status, void* /*unused*/) {
-  if (status == 0) std::exit(1);
-}
-
 /// What a process has to say of all its dispatches.
 class CheckOutput {
  public:
@@ -105,7 +100,7 @@ class CheckOutput {
       if (assumed_.insert(note.message).second) fmt::print(stderr, "{}", limit_.text_of(note));
     }
     if (printed_.empty() && !report.findings.empty()) {
-      on_exit(fail_at_exit, nullptr);
+      fail_at_exit();
       record(options, SimulationOptions::finding_mark);
     }
     for (const Finding& finding : report.findings) {

@@ -14,9 +14,16 @@ namespace {
 constexpr size_t jobs_remembered = 32;
 constexpr size_t most_command_dwords = 0xfffff;
 
-size_t most_command_buffers(uint32_t engine) {
-  return engine == AMDGPU_HW_IP_GFX ? 192 : engine == AMDGPU_HW_IP_COMPUTE ? 125 : 49;
+std::vector<drm_amdgpu_cs_chunk> chunks_of(const drm_amdgpu_cs_in& request) {
+  std::vector<drm_amdgpu_cs_chunk> chunks;
+  for (const uint64_t address : user_array<const uint64_t>(request.chunks, request.num_chunks)) {
+    chunks.push_back(user_array<const drm_amdgpu_cs_chunk>(address, 1).front());
+  }
+  return chunks;
 }
+
+uint64_t point_of(const drm_amdgpu_cs_chunk_sem& /*binary*/) { return 0; }
+uint64_t point_of(const drm_amdgpu_cs_chunk_syncobj& timeline) { return timeline.point; }
 
 template <class T>
 std::span<const T> entries_of(const drm_amdgpu_cs_chunk& chunk) {
@@ -66,26 +73,44 @@ uint32_t Contexts::create(int32_t priority) {
   return next_id_++;
 }
 
-void Contexts::submit(drm_amdgpu_cs& arguments) {
+Fence Contexts::awaited_by(const drm_amdgpu_cs_in& request) const {
+  Fence awaited;
+  for (const drm_amdgpu_cs_chunk& chunk : chunks_of(request)) {
+    if (chunk.chunk_id == AMDGPU_CHUNK_ID_SYNCOBJ_IN) {
+      for (const auto& each : entries_of<drm_amdgpu_cs_chunk_sem>(chunk)) {
+        awaited.merge(sync_objects_.fence_at(each.handle, 0, 0));
+      }
+    } else if (chunk.chunk_id == AMDGPU_CHUNK_ID_SYNCOBJ_TIMELINE_WAIT) {
+      for (const auto& each : entries_of<drm_amdgpu_cs_chunk_syncobj>(chunk)) {
+        awaited.merge(sync_objects_.fence_at(each.handle, each.point, each.flags));
+      }
+    }
+  }
+  return awaited;
+}
+
+void Contexts::submit(drm_amdgpu_cs& arguments, const Fence& awaited) {
   const drm_amdgpu_cs_in request = arguments.in;
   Context& context = lookup(contexts_, request.ctx_id, EINVAL);
   require(context.state->resets_at_start == scheduler_.resets(), ECANCELED);
   Submission submission;
   if (request.bo_list_handle != 0) submission.gws_count = objects_.gws_in(request.bo_list_handle);
-  for (const uint64_t chunk : user_array<const uint64_t>(request.chunks, request.num_chunks)) {
-    add_chunk(submission, user_array<const drm_amdgpu_cs_chunk>(chunk, 1).front());
-  }
+  for (const drm_amdgpu_cs_chunk& chunk : chunks_of(request)) add_chunk(submission, chunk);
   require(submission.ring.has_value(), EINVAL);
   check_gws_is_free(submission.gws_count.value_or(0));
 
-  const auto job = std::make_shared<RingJob>(std::move(submission.job));
-  job->engine = submission.ring->engine;
-  job->context = context.state;
-  job->memory = objects_.address_space().snapshot();
-  job->gws_count = submission.gws_count.value_or(0);
-  job->last_fault = last_fault_;
-  arguments.out.handle = remember(context.rings[*submission.ring], job);
-  scheduler_.submit(job);
+  RingJob& job = submission.job;
+  const Fence fence(job.end);
+  job.engine = submission.ring->engine;
+  job.context = context.state;
+  job.memory = objects_.address_space().snapshot();
+  job.dependencies.merge(awaited);
+  job.gws_count = submission.gws_count.value_or(0);
+  job.last_fault = last_fault_;
+  arguments.out.handle = job.sequence = remember(context.rings[*submission.ring], fence);
+  all_jobs_.merge(fence);
+  scheduler_.submit(std::move(job));
+  if (submission.signalled) sync_objects_.put(*submission.signalled, fence);
 }
 
 void Contexts::add_chunk(Submission& submission, const drm_amdgpu_cs_chunk& chunk) {
@@ -95,10 +120,17 @@ void Contexts::add_chunk(Submission& submission, const drm_amdgpu_cs_chunk& chun
       require(!submission.gws_count, EINVAL);
       submission.gws_count = objects_.gws_in(content_of<drm_amdgpu_bo_list_in>(chunk));
       return;
+    case AMDGPU_CHUNK_ID_FENCE:
+      submission.job.user_fence = objects_.user_fence(content_of<drm_amdgpu_cs_chunk_fence>(chunk));
+      return;
+    case AMDGPU_CHUNK_ID_SYNCOBJ_IN:
+    case AMDGPU_CHUNK_ID_SYNCOBJ_TIMELINE_WAIT: return;  // awaited_by has read them
+    case AMDGPU_CHUNK_ID_SYNCOBJ_OUT: return add_signalled<drm_amdgpu_cs_chunk_sem>(submission, chunk);
+    case AMDGPU_CHUNK_ID_SYNCOBJ_TIMELINE_SIGNAL: return add_signalled<drm_amdgpu_cs_chunk_syncobj>(submission, chunk);
     case AMDGPU_CHUNK_ID_DEPENDENCIES:
       for (const auto& each : entries_of<drm_amdgpu_cs_chunk_dep>(chunk)) {
-        const auto earlier = find_job(each.ctx_id, {each.ip_type, each.ip_instance, each.ring}, each.handle);
-        if (earlier) submission.job.dependencies.push_back(earlier);
+        submission.job.dependencies.merge(
+            fence_of(each.ctx_id, {each.ip_type, each.ip_instance, each.ring}, each.handle));
       }
       return;
     default: refuse_unknown(fmt::format("a submission's chunk of type {}", chunk.chunk_id));
@@ -112,8 +144,17 @@ void Contexts::add_command_buffer(Submission& submission, const drm_amdgpu_cs_ch
   submission.ring = ring;
   const size_t dwords = buffer.ib_bytes / sizeof(uint32_t);
   std::vector<CommandBuffer>& buffers = submission.job.command_buffers;
-  require(dwords <= most_command_dwords && buffers.size() < most_command_buffers(ring.engine), EINVAL);
+  require(dwords <= most_command_dwords && buffers.size() < Model::most_command_buffers(ring.engine), EINVAL);
   buffers.push_back({buffer.va_start, dwords});
+}
+
+template <class Entry>
+void Contexts::add_signalled(Submission& submission, const drm_amdgpu_cs_chunk& chunk) {
+  require(!submission.signalled, EINVAL);
+  submission.signalled.emplace();
+  for (const Entry& each : entries_of<Entry>(chunk)) {
+    submission.signalled->push_back(sync_objects_.place_of(each.handle, point_of(each)));
+  }
 }
 
 void Contexts::check_ring(RingId ring) const {
@@ -127,24 +168,24 @@ void Contexts::check_gws_is_free(uint64_t count) const {
 }
 
 /// Returns the job's sequence number. Waits for the oldest job if the history is full.
-uint64_t Contexts::remember(History& history, const std::shared_ptr<RingJob>& job) {
+uint64_t Contexts::remember(History& history, const Fence& fence) {
   const uint64_t sequence = history.empty() ? 1 : history.rbegin()->first + 1;
   if (history.size() == jobs_remembered) {
-    scheduler_.wait(*history.begin()->second, std::chrono::steady_clock::time_point::max());
+    gpu_.machine.fences.wait(history.begin()->second);
     history.erase(history.begin());
   }
-  history[sequence] = job;
+  history[sequence] = fence;
   return sequence;
 }
 
-std::shared_ptr<RingJob> Contexts::find_job(uint32_t context, RingId ring, uint64_t sequence) {
+Fence Contexts::fence_of(uint32_t context, RingId ring, uint64_t sequence) {
   check_ring(ring);
   const History& history = lookup(contexts_, context, EINVAL).rings[ring];
   const uint64_t last = history.empty() ? 0 : history.rbegin()->first;
   if (sequence == UINT64_MAX) sequence = last;
   require(sequence <= last, EINVAL);
   const auto found = history.find(sequence);
-  return found != history.end() ? found->second : nullptr;
+  return found != history.end() ? found->second : Fence();
 }
 
 }  // namespace gcnkit::sim

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -12,27 +13,27 @@
 
 namespace gcnkit::sim {
 
-/// The simulation decides what is at and below these paths, and so hides a real GPU.
+/// The simulation decides what is at and below these paths, and so hides a real GPU. A final * stands for any
+/// rest of a name.
 inline constexpr std::string_view simulated_roots[] = {"/dev/dri",
                                                        "/dev/kfd",
                                                        "/proc/modules",
                                                        "/sys/bus/pci/drivers/amdgpu",
                                                        "/sys/class/drm",
                                                        "/sys/class/kfd",
-                                                       "/sys/dev/char/226:128",
+                                                       "/sys/dev/char/226:*",
                                                        "/sys/devices/pci0000:03",
                                                        "/sys/devices/virtual/kfd",
                                                        "/sys/module/amdgpu"};
 
-inline constexpr std::string_view render_node_name = "renderD128";
+inline constexpr std::string_view render_node_prefix = "renderD";
 
 struct DeviceFile {
-  enum class Kind : uint8_t { directory, text, link, kfd, render_node };
-
-  bool is_device() const { return kind == Kind::kfd || kind == Kind::render_node; }
+  enum class Kind : uint8_t { directory, text, link, device };
 
   Kind kind;
   std::string text{};  ///< for a link, the absolute path of its target
+  dev_t number = 0;    ///< of a device
 };
 
 /// The files, by their absolute paths. A directory is listed only if it is empty.
@@ -47,7 +48,9 @@ class FileTree {
 
   /// Where a simulated path really is.
   std::string real_path(std::string_view path) const { return folder_.native() + std::string(path); }
-  std::optional<DeviceFile::Kind> device_at(const std::string& path) const;
+  std::optional<dev_t> device_at(const std::string& path) const;
+  /// The names in a directory of the tree.
+  std::set<std::string> names_in(const std::string& directory) const;
 
  private:
   void write(const std::filesystem::path& path, const DeviceFile& file) const;

@@ -1,13 +1,13 @@
 #include "emulator/driver/driver.hpp"
 
 #include <fcntl.h>
+#include <linux/sync_file.h>
 #include <pthread.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
-#include <map>
+#include <deque>
 #include <mutex>
 
 #include "emulator/driver/kfd.hpp"
@@ -16,8 +16,6 @@
 
 namespace gcnkit::sim {
 namespace {
-
-using Kind = DeviceFile::Kind;
 
 /// The hardware is made when the program first opens a device, and is never destroyed: a GPU outlasts a program's exit
 /// handlers.
@@ -34,39 +32,52 @@ class Hardware {
     return *instance_;
   }
 
-  int open(Kind kind, int flags) {
-    if (kind == Kind::kfd) return gpu.memory.open(flags, Kfd::tag);
+  int open(dev_t device, int flags) {
+    if (device == Model::kfd_device()) return machine_.memory.open(flags, {device});
     const std::lock_guard lock(mutex_);
-    const uint64_t tag = Kfd::tag + 1 + render_files_.size();
-    render_files_.try_emplace(tag, gpu, scheduler_, tag);
-    return gpu.memory.open(flags, tag);
+    const FileTag tag{device, static_cast<uint32_t>(render_files_.size())};
+    const unsigned gpu = Model::gpu_of_render_node(device);
+    render_files_.emplace_back(machine_.gpus[gpu], schedulers_[gpu], tag.serial);
+    return machine_.memory.open(flags, tag);
   }
 
-  void ioctl(uint64_t tag, unsigned long request, void* argument) {
-    require(_IOC_TYPE(request) == (tag == Kfd::tag ? AMDKFD_IOCTL_BASE : DRM_IOCTL_BASE), ENOTTY);
-    if (tag == Kfd::tag) return kfd_.ioctl(request, argument);
-    std::unique_lock lock(mutex_);
-    RenderFile& file = lookup(render_files_, tag, EBADF);
-    lock.unlock();
-    file.ioctl(request, argument);
+  bool try_ioctl(int descriptor, unsigned long request, void* argument) {
+    if (_IOC_TYPE(request) == SYNC_IOC_MAGIC) return machine_.fences.try_file_ioctl(descriptor, request, argument);
+    const auto tag = machine_.memory.tag_of(descriptor);
+    if (!tag) return false;
+    const bool is_kfd = tag->device == Model::kfd_device();
+    require(_IOC_TYPE(request) == (is_kfd ? AMDKFD_IOCTL_BASE : DRM_IOCTL_BASE), ENOTTY);
+    is_kfd ? kfd_.ioctl(request, argument) : render_file(tag->serial).ioctl(request, argument);
+    return true;
   }
 
-  SimulatedGpu gpu{Model::of_process()};
+  const PhysicalMemory& memory() const { return machine_.memory; }
 
  private:
+  Hardware() {
+    for (SimulatedGpu& gpu : machine_.gpus) schedulers_.emplace_back(gpu);
+  }
+
+  RenderFile& render_file(uint32_t serial) {
+    const std::lock_guard lock(mutex_);
+    require(serial < render_files_.size(), EBADF);
+    return render_files_[serial];
+  }
+
   static inline std::atomic<Hardware*> instance_ = nullptr;
 
-  Kfd kfd_{gpu};
-  Scheduler scheduler_{gpu};
+  Machine machine_{Model::of_process()};
+  Kfd kfd_{machine_};
+  std::deque<Scheduler> schedulers_;  // one for each GPU
   std::mutex mutex_;
-  std::map<uint64_t, RenderFile> render_files_;  // by tag
+  std::deque<RenderFile> render_files_;  // by serial number
 };
 
 bool devices_are_forbidden() { return Model::of_process().injects(Injection::no_permission); }
 
 }  // namespace
 
-int open_device(Kind device, int flags) {
+int open_device(dev_t device, int flags) {
   require((flags & O_DIRECTORY) == 0, ENOTDIR);
   require(!devices_are_forbidden(), EACCES);
   return Hardware::get().open(device, flags);
@@ -74,23 +85,21 @@ int open_device(Kind device, int flags) {
 
 bool may_access_devices(int mode) { return mode == F_OK || ((mode & X_OK) == 0 && !devices_are_forbidden()); }
 
-void describe_device(Kind device, struct stat& status) {
+void describe_device(dev_t device, struct stat& status) {
   status.st_mode = S_IFCHR | (devices_are_forbidden() ? 0600 : 0666);
-  status.st_rdev = device == Kind::kfd ? makedev(Model::kfd_major, 0) : makedev(Model::drm_major, Model::render_minor);
+  status.st_rdev = device;
   status.st_size = 0;
 }
 
 void disguise_status(int descriptor, struct stat& status) {
   const Hardware* hardware = Hardware::existing();
-  if (hardware == nullptr || !hardware->gpu.memory.is_file(status)) return;
-  describe_device(hardware->gpu.memory.tag_of(descriptor) == Kfd::tag ? Kind::kfd : Kind::render_node, status);
+  if (hardware == nullptr || !hardware->memory().is_file(status)) return;
+  if (const auto tag = hardware->memory().tag_of(descriptor)) describe_device(tag->device, status);
 }
 
 bool try_ioctl(int descriptor, unsigned long request, void* argument) {
   Hardware* hardware = Hardware::existing();
-  const auto tag = hardware != nullptr ? hardware->gpu.memory.tag_of(descriptor) : std::nullopt;
-  if (tag) hardware->ioctl(*tag, request, argument);
-  return tag.has_value();
+  return hardware != nullptr && hardware->try_ioctl(descriptor, request, argument);
 }
 
 }  // namespace gcnkit::sim

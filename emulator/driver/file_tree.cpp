@@ -76,9 +76,19 @@ void FileTree::write(const fs::path& path, const DeviceFile& file) const {
   fs::rename(partial, real);
 }
 
-std::optional<DeviceFile::Kind> FileTree::device_at(const std::string& path) const {
+std::optional<dev_t> FileTree::device_at(const std::string& path) const {
   const auto found = files_.find(path);
-  return found != files_.end() && found->second.is_device() ? std::optional(found->second.kind) : std::nullopt;
+  if (found == files_.end() || found->second.kind != DeviceFile::Kind::device) return std::nullopt;
+  return found->second.number;
+}
+
+std::set<std::string> FileTree::names_in(const std::string& directory) const {
+  const std::string start = directory + '/';
+  std::set<std::string> names;
+  for (const auto& [path, file] : files_) {
+    if (path.starts_with(start)) names.insert(path.substr(start.size(), path.find('/', start.size()) - start.size()));
+  }
+  return names;
 }
 
 std::string_view apparent_path(std::string_view real) {

@@ -19,6 +19,13 @@ constexpr Clock::duration longest_nap = 4ms;
 
 constexpr uint64_t injected_fault_address = 0xdead000;
 
+std::shared_ptr<cpu::Engine::Compiled> compile(cpu::Engine& engine, const cpu::Dispatch& dispatch) try {
+  return engine.compile(dispatch);
+} catch (const Error& error) {
+  if (error.code() != ErrorCode::unsupported) throw;
+  throw NotCompute(error.what());
+}
+
 }  // namespace
 
 std::chrono::nanoseconds nap_after(std::chrono::nanoseconds waited) { return std::min(waited / 4, longest_nap); }
@@ -36,8 +43,14 @@ void Work::wait_until(const std::function<bool()>& condition) const {
   }
 }
 
-SimulatedGpu::SimulatedGpu(const Model& model)
-    : model(model), memory(model.options.memory_mib << 20), engine_(model.options.threads) {}
+Machine::Machine(const Model& model)
+    : model(model), memory(model.options.memory_mib << 20), engine(model.options.threads) {
+  for (unsigned index = 0; index < model.options.gpus; ++index) gpus.emplace_back(*this, index);
+}
+
+SimulatedGpu::SimulatedGpu(Machine& machine, unsigned index) : machine(machine), model(machine.model), index(index) {}
+
+uint64_t SimulatedGpu::vram_used() const { return machine.memory.vram_used(index); }
 
 void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch, uint32_t tmpring_size, unsigned dies) {
   const cpu::Region code = work.memory.region_at(entry, false);
@@ -53,10 +66,11 @@ void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch,
   if (model.injects(Injection::refuse_gws)) dispatch.refuse_gws = [this] { return gws_operations_++ % 3 == 0; };
 
   const unsigned compute_units = std::min(model.compute_units / model.dies() * dies, work.compute_units);
-  if (compute_units == 0) throw Error("the queue's mask leaves it no compute unit");
-  dispatch.resident_groups = detail::gcn_residency(model.processor(), compute_units, dispatch.program.rsrc1,
-                                                   dispatch.group, dispatch.lds_bytes, work.trap_handler)
-                                 .groups;
+  if (compute_units == 0) throw Error("the mask of a dispatch leaves it no compute unit");
+  dispatch.resident_groups =
+      detail::gcn_residency(model.processor(), compute_units, dispatch.program.rsrc1, dispatch.group,
+                            dispatch.lds_bytes, /*trap_handler=*/work.in_user_queue)
+          .groups;
   dispatch.scratch_bytes_per_wave = amd::pm4::tmpring_wave_size.get(tmpring_size) * amd::pm4::tmpring_granule;
   if (dispatch.scratch_bytes_per_wave != 0) {
     const uint32_t scratch_groups = amd::pm4::tmpring_waves.get(tmpring_size) / detail::waves_in(dispatch.group) * dies;
@@ -65,9 +79,10 @@ void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch,
   if (dispatch.resident_groups == 0) throw Error("a workgroup needs more registers, LDS or scratch than a CU has");
   const auto run = [&](cpu::Observer* observer) {
     dispatch.observer = observer;
-    const auto compiled = engine_.compile(dispatch);
+    const auto compiled = compile(machine.engine, dispatch);
     work.stop.start(work.kernel_time_limit);  // only now, since hardware does not compile
-    engine_.run(*compiled, dispatch, work.stop);
+    machine.engine.run(*compiled, dispatch, work.stop);
+    if (work.in_user_queue) work.stop.start(std::nullopt);
   };
   model.options.check ? run_checked(model.options, dispatch.program, run) : run(nullptr);
 }
@@ -86,9 +101,9 @@ EngineFailure SimulatedGpu::diagnose(const std::exception& error) const {
   return {stopped ? Kind::endless_kernel : Kind::hang};
 }
 
-PageTable& SimulatedGpu::address_space(uint64_t render_tag) {
+PageTable& SimulatedGpu::address_space(uint32_t render_file) {
   const std::lock_guard lock(address_spaces_mutex_);
-  return address_spaces_[render_tag];
+  return address_spaces_[render_file];
 }
 
 uint64_t SimulatedGpu::clock() {

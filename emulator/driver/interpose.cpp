@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -278,6 +279,17 @@ int glob(const char* pattern, int flags, int (*on_error)(const char*, int), glob
     found->gl_lstat = lstat;
   }
   return REAL(glob)(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);
+}
+
+/// Mesa falls back on the CPU in silence. Its driver for that names its threads when it gets its first context.
+int pthread_setname_np(pthread_t thread, const char* name) noexcept {
+  if (std::string_view(name) == "llvmpipe-0") {
+    static std::once_flag once;
+    std::call_once(once, sim::log,
+                   "warning: Mesa runs shaders on the CPU with llvmpipe, where they are not checked; only a context "
+                   "without a window, on a chip that Mesa knows, is on the simulated GPU");
+  }
+  return REAL(pthread_setname_np)(thread, name);
 }
 
 // What programs built with _FORTIFY_SOURCE call.

@@ -22,16 +22,16 @@ namespace gcnkit::sim {
 /// The driver's state for this process, which all its descriptors share.
 class Kfd {
  public:
-  /// What PhysicalMemory::tag_of gives for /dev/kfd. Render nodes have the tags above it.
-  static constexpr uint64_t tag = 1;
-
-  explicit Kfd(SimulatedGpu& gpu);
+  explicit Kfd(Machine& machine);
 
   /// Refuses as Linux does.
   void ioctl(unsigned long request, void* argument);
 
  private:
   void locked_ioctl(unsigned number, void* argument);
+  /// Refuses with EINVAL if no GPU has the id.
+  SimulatedGpu& gpu_with_id(uint32_t id) const { return machine_.gpus[model_.gpu_of_kfd_id(id)]; }
+  void check_gpu(uint32_t id) const { gpu_with_id(id); }
 
   void get_version(kfd_ioctl_get_version_args& arguments);
   void get_apertures(kfd_ioctl_get_process_apertures_new_args& arguments);
@@ -46,15 +46,17 @@ class Kfd {
   void release_memory(kfd_ioctl_free_memory_of_gpu_args& arguments);
 
   void create_queue(kfd_ioctl_create_queue_args& arguments);
-  std::optional<unsigned> choose_sdma_engine(const kfd_ioctl_create_queue_args& arguments) const;
+  std::optional<unsigned> choose_sdma_engine(const SimulatedGpu& gpu,
+                                             const kfd_ioctl_create_queue_args& arguments) const;
   void update_queue(kfd_ioctl_update_queue_args& arguments);
   void destroy_queue(kfd_ioctl_destroy_queue_args& arguments);
   void set_cu_mask(kfd_ioctl_set_cu_mask_args& arguments);
   void allocate_gws(kfd_ioctl_alloc_queue_gws_args& arguments);
   bool send_exception(uint64_t context_save_area, QueueException exception);
-  void on_fault(const std::exception& error);
+  void on_fault(const SimulatedGpu& gpu, const std::exception& error);
 
-  SimulatedGpu& gpu_;
+  Machine& machine_;
+  const Model& model_;
   Events events_;
   std::atomic<bool> runtime_enabled_ = false;  ///< whether queues report their errors as exceptions
 
@@ -63,7 +65,7 @@ class Kfd {
   bool xnack_;
   std::map<uint32_t, std::unique_ptr<UserQueue>> queues_;
   std::set<uint32_t> doorbells_in_use_;  // a queue has the id of its doorbell
-  bool evicted_ = false;
+  std::set<const SimulatedGpu*> evicted_from_;
 };
 
 }  // namespace gcnkit::sim

@@ -1,11 +1,12 @@
-// The buffers and the address space that KFD keeps for a process.
+// The buffers and the address spaces that KFD keeps for a process.
 #pragma once
 
+#include <bitset>
 #include <cerrno>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
+#include <vector>
 
 #include "emulator/driver/gpu.hpp"
 #include "emulator/driver/kfd_abi.hpp"
@@ -13,14 +14,14 @@
 
 namespace gcnkit::sim {
 
-inline void check_gpu(uint32_t id) { require(id == Model::kfd_gpu_id, EINVAL); }
-
 class KfdMemory {
  public:
-  explicit KfdMemory(SimulatedGpu& gpu);
+  static constexpr unsigned doorbell_count = 1024;
 
-  /// KFD borrows the address space of an open render node, which is known by its tag.
-  void adopt(uint64_t render_tag);
+  explicit KfdMemory(Machine& machine);
+
+  /// KFD borrows the address space of an open render node of each GPU.
+  void adopt(unsigned gpu, FileTag render_file);
 
   void allocate(kfd_ioctl_alloc_memory_of_gpu_args& arguments);
   void release(kfd_ioctl_free_memory_of_gpu_args& arguments);
@@ -31,24 +32,31 @@ class KfdMemory {
   void import_dma_buf(kfd_ioctl_import_dmabuf_args& arguments);
 
   const std::shared_ptr<BufferPages>& pages_of(uint64_t handle) const { return lookup(buffers_, handle, EINVAL).pages; }
-  const BufferPages& doorbells() const { return *doorbells_; }
+  const BufferPages& doorbells(unsigned gpu) const { return *gpus_[gpu].doorbells; }
   /// Refuses with ENODEV until one has been adopted.
-  PageTable& address_space() const;
+  PageTable& address_space(unsigned gpu) const;
 
  private:
   struct Buffer {
     uint64_t address;  ///< 0 for one that only the render node will map
     std::shared_ptr<BufferPages> pages;
     uint32_t flags;
-    bool mapped = false;
+    std::bitset<SimulationOptions::most_gpus> mapped{};
   };
 
-  uint64_t add(const Buffer& buffer);
-  std::shared_ptr<BufferPages> pages_for(const kfd_ioctl_alloc_memory_of_gpu_args& arguments, uint64_t size);
+  struct OfGpu {
+    std::shared_ptr<BufferPages> doorbells;
+    PageTable* address_space = nullptr;
+  };
 
-  SimulatedGpu& gpu_;
-  std::shared_ptr<BufferPages> doorbells_;
-  std::optional<uint64_t> render_tag_;
+  uint64_t add(unsigned gpu, const Buffer& buffer);
+  std::shared_ptr<BufferPages> pages_for(unsigned gpu, const kfd_ioctl_alloc_memory_of_gpu_args& arguments,
+                                         uint64_t size);
+  template <class Arguments, class Change>
+  void change_mappings(Arguments& arguments, Change change);
+
+  Machine& machine_;
+  std::vector<OfGpu> gpus_;
   uint32_t next_handle_ = 1;
   std::map<uint64_t, Buffer> buffers_;
 };

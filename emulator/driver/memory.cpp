@@ -13,12 +13,13 @@
 
 #include "asm/support/bytes.hpp"
 #include "emulator/driver/system.hpp"
+#include "runtime/amd/packets.hpp"
 
 namespace gcnkit::sim {
 namespace {
 
-constexpr uint64_t doorbells_offset = uint64_t{1} << 32;
-constexpr uint64_t first_offset = 2 * doorbells_offset;
+constexpr uint64_t doorbells_offset(unsigned gpu) { return uint64_t{gpu + 1} << 32; }
+constexpr uint64_t first_offset = doorbells_offset(SimulationOptions::most_gpus);
 /// Offsets are never used twice, so that a stale mapping cannot reach a new buffer.
 constexpr uint64_t file_size = uint64_t{1} << 56;
 
@@ -63,46 +64,46 @@ int reopen(int descriptor, int flags) { return open(fmt::format("/proc/self/fd/{
 /// The preloaded fstat would disguise the answer.
 bool true_status(int descriptor, struct stat& status) { return syscall(SYS_fstat, descriptor, &status) == 0; }
 
-std::pair<dev_t, ino_t> identity_of(int descriptor) {
-  struct stat status{};
-  require(fstat(descriptor, &status) == 0, EBADF);
-  return {status.st_dev, status.st_ino};
-}
-
 }  // namespace
 
 uint64_t host_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * page_size; }
+
+std::shared_ptr<std::byte> map_zeros(uint64_t size) {
+  void* const zeros = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(zeros != MAP_FAILED, ENOMEM);
+  return {static_cast<std::byte*>(zeros), [size](std::byte* start) { munmap(start, size); }};
+}
 
 PhysicalMemory::PhysicalMemory(uint64_t vram_bytes)
     : file_(memfd_create("gcnkit-gpu", MFD_CLOEXEC)), vram_bytes_(vram_bytes), next_offset_(first_offset) {
   if (file_ < 0 || ftruncate(file_, file_size) != 0 || !true_status(file_, identity_)) refuse(errno);
 }
 
-std::shared_ptr<BufferPages> PhysicalMemory::allocate(Kind kind, uint64_t size) {
+std::shared_ptr<BufferPages> PhysicalMemory::allocate(unsigned gpu, Kind kind, uint64_t size) {
   require(size <= (kind == Kind::system ? host_memory_bytes() : vram_bytes_), ENOMEM);
   const uint64_t offset = next_offset_.fetch_add(align_up(size, huge_page_size));
-  auto pages = map({kind, nullptr, size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset)});
+  auto pages = map({kind, nullptr, size, kind == Kind::hidden_vram ? std::nullopt : std::optional(offset), gpu});
   if (kind == Kind::visible_vram) collapse_into_huge_pages(*pages);
   return pages;
 }
 
-std::shared_ptr<BufferPages> PhysicalMemory::allocate_doorbells(uint64_t size) {
-  return map({Kind::system, nullptr, size, doorbells_offset});
+std::shared_ptr<BufferPages> PhysicalMemory::allocate_doorbells(unsigned gpu, uint64_t size) {
+  return map({Kind::system, nullptr, size, doorbells_offset(gpu), gpu});
 }
 
 std::shared_ptr<BufferPages> PhysicalMemory::map(const BufferPages& unmapped) {
   const uint64_t size = unmapped.size;
   const uint64_t vram = unmapped.in_vram() ? size : 0;
-  vram_used_ += vram;
+  vram_used_[unmapped.gpu] += vram;
   std::shared_ptr<BufferPages> pages(new BufferPages(unmapped), [this, vram](const BufferPages* freed) {
     if (freed->host != nullptr) munmap(freed->host, freed->size);
     if (freed->file_offset) {
       fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, *freed->file_offset, freed->size);
     }
-    vram_used_ -= vram;
+    vram_used_[freed->gpu] -= vram;
     delete freed;
   });
-  require(vram == 0 || vram_used_ <= vram_bytes_, ENOMEM);
+  require(vram == 0 || vram_used_[unmapped.gpu] <= vram_bytes_, ENOMEM);
   pages->host = pages->file_offset ? map_apart(size, MAP_SHARED, file_, *pages->file_offset)
                                    : map_apart(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(pages->host != nullptr, ENOMEM);
@@ -110,10 +111,10 @@ std::shared_ptr<BufferPages> PhysicalMemory::map(const BufferPages& unmapped) {
   return pages;
 }
 
-int PhysicalMemory::open(int flags, uint64_t tag) const {
+int PhysicalMemory::open(int flags, FileTag tag) const {
   const int descriptor = reopen(file_, flags & (O_ACCMODE | O_CLOEXEC));
   if (descriptor < 0) refuse(errno);
-  lseek(descriptor, static_cast<off_t>(tag), SEEK_SET);
+  lseek(descriptor, static_cast<off_t>(amd::join_halves(tag.device, tag.serial)), SEEK_SET);
   return descriptor;
 }
 
@@ -121,10 +122,11 @@ bool PhysicalMemory::is_file(const struct stat& status) const {
   return status.st_dev == identity_.st_dev && status.st_ino == identity_.st_ino;
 }
 
-std::optional<uint64_t> PhysicalMemory::tag_of(int descriptor) const {
+std::optional<FileTag> PhysicalMemory::tag_of(int descriptor) const {
   struct stat status{};
   if (!true_status(descriptor, status) || !is_file(status)) return std::nullopt;
-  return lseek(descriptor, 0, SEEK_CUR);
+  const uint64_t position = lseek(descriptor, 0, SEEK_CUR);
+  return FileTag{amd::low_half(position), amd::high_half(position)};
 }
 
 int DmaBufs::export_pages(std::shared_ptr<BufferPages> pages, unsigned flags) {

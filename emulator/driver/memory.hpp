@@ -1,10 +1,11 @@
-// The GPU's memory is one sparse file. Device nodes are opened as that file, so a program maps a buffer with the real
-// mmap, at the offset that an ioctl gave it.
+// The memory of all the GPUs is one sparse file. Device nodes are opened as that file, so a program maps a buffer with
+// the real mmap, at the offset that an ioctl gave it.
 #pragma once
 
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +13,8 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+
+#include <gcnkit/simulation.hpp>
 
 namespace gcnkit::sim {
 
@@ -35,7 +38,17 @@ struct BufferPages {
   std::byte* host = nullptr;
   uint64_t size = 0;
   std::optional<uint64_t> file_offset{};  ///< if the program may map it
+  unsigned gpu = 0;                       ///< for which it was allocated
 };
+
+/// Which open device a descriptor stands for.
+struct FileTag {
+  dev_t device;
+  uint32_t serial = 0;  ///< It counts the openings of render nodes.
+};
+
+/// Memory that reads as zeros, and costs nothing. Refuses with ENOMEM.
+std::shared_ptr<std::byte> map_zeros(uint64_t size);
 
 class PhysicalMemory {
  public:
@@ -44,18 +57,18 @@ class PhysicalMemory {
   explicit PhysicalMemory(uint64_t vram_bytes);
 
   /// Returns zeroed memory, or refuses with ENOMEM.
-  std::shared_ptr<BufferPages> allocate(Kind kind, uint64_t size);
+  std::shared_ptr<BufferPages> allocate(unsigned gpu, Kind kind, uint64_t size);
   /// libhsakmt takes the lower half of the doorbells' offset for a position within them, so that half must be zero.
-  std::shared_ptr<BufferPages> allocate_doorbells(uint64_t size);
+  std::shared_ptr<BufferPages> allocate_doorbells(unsigned gpu, uint64_t size);
 
   uint64_t vram_bytes() const { return vram_bytes_; }
-  uint64_t vram_used() const { return vram_used_; }
+  uint64_t vram_used(unsigned gpu) const { return vram_used_[gpu]; }
 
   /// A new descriptor of the file. The tag is kept as its position, which duplicates share and nothing else uses.
-  int open(int flags, uint64_t tag) const;
+  int open(int flags, FileTag tag) const;
   bool is_file(const struct stat& status) const;
   /// The result is empty if the descriptor is of another file.
-  std::optional<uint64_t> tag_of(int descriptor) const;
+  std::optional<FileTag> tag_of(int descriptor) const;
 
  private:
   std::shared_ptr<BufferPages> map(const BufferPages& unmapped);
@@ -63,11 +76,11 @@ class PhysicalMemory {
   int file_;
   struct stat identity_{};
   uint64_t vram_bytes_;
-  std::atomic<uint64_t> vram_used_ = 0;
+  std::array<std::atomic<uint64_t>, SimulationOptions::most_gpus> vram_used_{};
   std::atomic<uint64_t> next_offset_;
 };
 
-/// A dma-buf is the descriptor by which a program passes a buffer between KFD and the render node. Here it is an empty
+/// A dma-buf is the descriptor by which a program passes a buffer between KFD and render nodes. Here it is an empty
 /// file of the buffer's size. It keeps the buffer alive while the program has it open.
 class DmaBufs {
  public:

@@ -27,9 +27,11 @@ SimulationOptions options_from_environment() {
 }
 
 constexpr uint64_t first_simd_id = 0x80001000;
+constexpr uint64_t simd_ids_per_gpu = 0x1000;
 constexpr uint64_t system_heap = 0;
 constexpr uint64_t public_frame_buffer = 1;  // HIP needs the host to reach all of the GPU's memory
 constexpr uint64_t pci_express = 2;
+constexpr uint64_t pci_express_weight = 20;
 constexpr uint64_t gpu_data_cache = 9;
 constexpr unsigned firmware_before_gws = 32;
 
@@ -39,12 +41,15 @@ std::string properties(std::initializer_list<std::pair<std::string_view, uint64_
   return text;
 }
 
-std::string host_properties() {
+uint64_t first_simd_of(unsigned gpu) { return first_simd_id + gpu * simd_ids_per_gpu; }
+
+std::string host_properties(const Model& model) {
   return properties({{"cpu_cores_count", sysconf(_SC_NPROCESSORS_ONLN)},
                      {"simd_count", 0},
                      {"mem_banks_count", 1},
                      {"caches_count", 0},
-                     {"io_links_count", 1},
+                     {"io_links_count", model.options.gpus},
+                     {"p2p_links_count", 0},
                      {"cpu_core_id_base", 0}});
 }
 
@@ -67,14 +72,15 @@ uint64_t capability(const Model& model) {
          sram_ecc.put(model.has_sram_ecc() ? 1 : 0) | firmware_reports_exceptions.put(exceptions ? 1 : 0);
 }
 
-std::string gpu_properties(const Model& model) {
+std::string gpu_properties(const Model& model, unsigned gpu) {
   return properties({
       {"cpu_cores_count", 0},
       {"simd_count", model.compute_units * simds_per_cu},
       {"mem_banks_count", 1},
       {"caches_count", 1},
       {"io_links_count", 1},
-      {"simd_id_base", first_simd_id},
+      {"p2p_links_count", model.options.gpus - 1},
+      {"simd_id_base", first_simd_of(gpu)},
       {"max_waves_per_simd", model.processor().capacities.waves_per_simd},
       {"lds_size_in_kb", model.processor().lds_bytes_per_cu() / 1024},
       {"num_gws", model.kfd_gws_count()},
@@ -87,12 +93,13 @@ std::string gpu_properties(const Model& model) {
       {"gfx_target_version", target_version(model.processor())},
       {"vendor_id", Model::pci_vendor},
       {"device_id", model.chip.pci_id},
-      {"location_id", 0x300},
-      {"drm_render_minor", Model::render_minor},
+      {"location_id", (Model::first_pci_bus + gpu) << 8},
+      {"domain", 0},
+      {"drm_render_minor", Model::first_render_minor + gpu},
       {"num_sdma_engines", Model::sdma_engines},
       {"num_sdma_queues_per_engine", Model::queues_per_sdma_engine},
       {"num_cp_queues", 24},
-      {"max_engine_clk_fcompute", 1000},
+      {"max_engine_clk_fcompute", Model::engine_clock_mhz},
       {"fw_version", model.injects(Injection::no_gws) ? firmware_before_gws : model.family.kfd.firmware_version},
       {"capability", capability(model)},
       {"sdma_fw_version", 434},
@@ -104,12 +111,14 @@ std::string bank_properties(uint64_t heap_type, uint64_t bytes) {
   return properties({{"heap_type", heap_type}, {"size_in_bytes", bytes}, {"width", 64}});
 }
 
+/// Two GPUs reach each other through the host.
 std::string link_properties(uint64_t from, uint64_t to) {
-  return properties({{"type", pci_express}, {"node_from", from}, {"node_to", to}, {"weight", 20}, {"flags", 1}});
+  const uint64_t weight = (from != 0 && to != 0 ? 2 : 1) * pci_express_weight;
+  return properties({{"type", pci_express}, {"node_from", from}, {"node_to", to}, {"weight", weight}, {"flags", 1}});
 }
 
-std::string cache_properties() {
-  return properties({{"processor_id_low", first_simd_id},
+std::string cache_properties(unsigned gpu) {
+  return properties({{"processor_id_low", first_simd_of(gpu)},
                      {"level", 1},
                      {"size", 16},
                      {"cache_line_size", 64},
@@ -125,11 +134,6 @@ constexpr uint32_t fiji_tile_modes[] = {
 constexpr uint32_t fiji_macro_tile_modes[] = {0x98, 0x98, 0x98, 0x98, 0x84, 0x80, 0x80, 0x00,
                                               0x9c, 0x98, 0x84, 0x80, 0x94, 0x90, 0x40, 0x00};
 
-void give_table(std::span<const uint32_t> table, uint64_t address, uint32_t& count) {
-  count = std::min<size_t>(count, table.size());
-  std::ranges::copy(table.first(count), user_array<uint32_t>(address, count).begin());
-}
-
 }  // namespace
 
 const Model& Model::of_process() {
@@ -143,6 +147,11 @@ Model::Model()
       family(amd::family_of(processor())),
       compute_units(options.compute_units != 0 ? options.compute_units : processor().compute_units) {}
 
+unsigned Model::gpu_of_kfd_id(uint32_t id) const {
+  require(is_kfd_id(id), EINVAL);
+  return id - first_kfd_id;
+}
+
 uint32_t Model::ring_count(uint32_t engine) const {
   switch (engine) {
     case AMDGPU_HW_IP_GFX: return has(processor(), Feature::graphics) ? 1 : 0;
@@ -152,34 +161,46 @@ uint32_t Model::ring_count(uint32_t engine) const {
   }
 }
 
+uint32_t Model::most_command_buffers(uint32_t engine) {
+  return engine == AMDGPU_HW_IP_GFX ? 192 : engine == AMDGPU_HW_IP_COMPUTE ? 125 : 49;
+}
+
 std::optional<Seconds> Model::time_to_injection() const {
   return injects(Injection::gpu_fault) || injects(Injection::gpu_reset) ? std::optional(Seconds(0.5)) : std::nullopt;
 }
 
 std::map<std::string, std::string> topology_files(const Model& model) {
-  return {
+  std::map<std::string, std::string> files{
       {"generation_id", "1\n"},
       {"system_properties", properties({{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}})},
       {"nodes/0/gpu_id", "0\n"},
       {"nodes/0/name", "\n"},
-      {"nodes/0/properties", host_properties()},
+      {"nodes/0/properties", host_properties(model)},
       {"nodes/0/mem_banks/0/properties", bank_properties(system_heap, host_memory_bytes())},
-      {"nodes/0/io_links/0/properties", link_properties(0, 1)},
-      {"nodes/1/gpu_id", fmt::format("{}\n", Model::kfd_gpu_id)},
-      {"nodes/1/name", fmt::format("{}\n", model.processor().name)},
-      {"nodes/1/properties", gpu_properties(model)},
-      {"nodes/1/mem_banks/0/properties", bank_properties(public_frame_buffer, model.options.memory_mib << 20)},
-      {"nodes/1/io_links/0/properties", link_properties(1, 0)},
-      {"nodes/1/caches/0/properties", cache_properties()},
   };
+  for (unsigned gpu = 0; gpu < model.options.gpus; ++gpu) {
+    const unsigned node = gpu + 1;
+    const std::string folder = fmt::format("nodes/{}/", node);
+    files[fmt::format("nodes/0/io_links/{}/properties", gpu)] = link_properties(0, node);
+    files[folder + "gpu_id"] = fmt::format("{}\n", Model::kfd_id(gpu));
+    files[folder + "name"] = fmt::format("{}\n", model.processor().name);
+    files[folder + "properties"] = gpu_properties(model, gpu);
+    files[folder + "mem_banks/0/properties"] = bank_properties(public_frame_buffer, model.options.memory_mib << 20);
+    files[folder + "io_links/0/properties"] = link_properties(node, 0);
+    files[folder + "caches/0/properties"] = cache_properties(gpu);
+    for (unsigned peer = 1, link = 0; peer <= model.options.gpus; ++peer) {
+      if (peer != node) files[fmt::format("{}p2p_links/{}/properties", folder, link++)] = link_properties(node, peer);
+    }
+  }
+  return files;
 }
 
-void describe_tiling(const Model& model, kfd_ioctl_get_tile_config_args& arguments) {
-  arguments.num_banks = arguments.num_ranks = 0;
-  arguments.gb_addr_config = model.family.kfd.address_config;
-  if (!model.family.kfd.tile_tables) arguments.num_tile_configs = arguments.num_macro_tile_configs = 0;
-  give_table(fiji_tile_modes, arguments.tile_config_ptr, arguments.num_tile_configs);
-  give_table(fiji_macro_tile_modes, arguments.macro_tile_config_ptr, arguments.num_macro_tile_configs);
+std::span<const uint32_t> tile_modes(const Model& model) {
+  return model.family.tiling.has_tables ? fiji_tile_modes : std::span<const uint32_t>();
+}
+
+std::span<const uint32_t> macro_tile_modes(const Model& model) {
+  return model.family.tiling.has_tables ? fiji_macro_tile_modes : std::span<const uint32_t>();
 }
 
 }  // namespace gcnkit::sim

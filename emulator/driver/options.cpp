@@ -39,7 +39,7 @@ std::string SimulationOptions::encode() const {
   std::ostringstream checking;
   checking << std::quoted(check_log);
   for (const Finding::Kind kind : allowed) checking << ' ' << name_of(kind);
-  return fmt::format("{} {} {} {} {} {} {:d} {} {}", target.id(), compute_units, threads, memory_mib,
+  return fmt::format("{} {} {} {} {} {} {} {:d} {} {}", target.id(), gpus, compute_units, threads, memory_mib,
                      job_timeout.count(), injection_names[static_cast<size_t>(injection)], check, kfd_minor_version,
                      checking.str());
 }
@@ -51,8 +51,9 @@ SimulationOptions SimulationOptions::decode(std::string_view text) {
   double seconds = 0;
   std::istringstream words{std::string(text)};
   words.imbue(std::locale::classic());
-  if (!(words >> target >> options.compute_units >> options.threads >> options.memory_mib >> seconds >> injection >>
-        options.check >> options.kfd_minor_version >> std::quoted(options.check_log))) {
+  if (!(words >> target >> options.gpus >> options.compute_units >> options.threads >> options.memory_mib >> seconds >>
+        injection >> options.check >> options.kfd_minor_version >> std::quoted(options.check_log)) ||
+      options.gpus == 0 || options.gpus > most_gpus) {
     throw Error(fmt::format("{} is damaged: '{}'", variable, text));
   }
   for (std::string kind; words >> kind;) options.allowed.push_back(parse_finding_kind(kind));

@@ -13,6 +13,9 @@
 namespace gcnkit::sim {
 namespace {
 
+/// A page table sees 48 bits. Mesa's shaders set the rest, since Linux gives gfx9 the upper half of the addresses too.
+constexpr uint64_t sign_extension = uint64_t{0xffff} << 48;
+
 uint64_t end_of(const cpu::Region& region) { return region.address + region.size; }
 
 [[noreturn]] void fault(uint64_t address, std::string_view why) {
@@ -34,6 +37,24 @@ void PageTable::unmap(uint64_t address) {
   regions_.erase(address);
 }
 
+void PageTable::unmap_all(const std::shared_ptr<void>& owner) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(regions_, [&](const auto& entry) { return entry.second.owner == owner; });
+}
+
+void PageTable::clear(uint64_t address, uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  for (const uint64_t cut : {address, address + size}) {
+    const auto after = regions_.lower_bound(cut);
+    if (after == regions_.begin() || end_of(std::prev(after)->second) <= cut) continue;
+    cpu::Region& head = std::prev(after)->second;
+    const uint64_t kept = cut - head.address;
+    regions_.emplace(cut, cpu::Region{cut, head.size - kept, head.host + kept, head.writable, head.owner});
+    head.size = kept;
+  }
+  regions_.erase(regions_.lower_bound(address), regions_.lower_bound(address + size));
+}
+
 std::shared_ptr<const PageTable> PageTable::snapshot() const {
   const std::shared_lock lock(mutex_);
   auto copy = std::make_shared<PageTable>();
@@ -42,10 +63,14 @@ std::shared_ptr<const PageTable> PageTable::snapshot() const {
 }
 
 std::optional<cpu::Region> PageTable::find(uint64_t address) const {
+  const uint64_t extension = address >= sign_extension ? sign_extension : 0;
+  address -= extension;
   const std::shared_lock lock(mutex_);
   const auto after = regions_.upper_bound(address);
   if (after == regions_.begin() || address >= end_of(std::prev(after)->second)) return std::nullopt;
-  return std::prev(after)->second;
+  cpu::Region region = std::prev(after)->second;
+  region.address += extension;
+  return region;
 }
 
 cpu::Region PageTable::region_at(uint64_t address, bool for_writing) const {

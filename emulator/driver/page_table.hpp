@@ -19,6 +19,10 @@ class PageTable : public cpu::AddressMap {
   /// Refuses with EINVAL if the region overlaps another.
   void map(const cpu::Region& region);
   void unmap(uint64_t address);
+  /// Unmaps every region that has this owner.
+  void unmap_all(const std::shared_ptr<void>& owner);
+  /// Unmaps a range, and keeps the parts of regions that lie outside it.
+  void clear(uint64_t address, uint64_t size);
   /// The mappings as they are now. It keeps their memory alive.
   std::shared_ptr<const PageTable> snapshot() const;
 

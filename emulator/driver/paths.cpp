@@ -38,9 +38,20 @@ bool may_cross_over(std::string_view path) {
   return false;
 }
 
+/// Whether `text` is what a root, or its last name, stands for.
+bool matches(std::string_view pattern, std::string_view text) {
+  if (!pattern.ends_with('*')) return text == pattern;
+  pattern.remove_suffix(1);
+  return text.starts_with(pattern) && text.find('/', pattern.size()) == std::string_view::npos;
+}
+
+bool is_root(std::string_view path) {
+  return std::ranges::any_of(simulated_roots, [&](std::string_view root) { return matches(root, path); });
+}
+
 bool is_simulated_path(std::string_view path) {
   return std::ranges::any_of(simulated_roots, [&](std::string_view root) {
-    return path.starts_with(root) && (path.size() == root.size() || path[root.size()] == '/');
+    return matches(root, path.substr(0, path.find('/', root.rfind('/') + 1)));
   });
 }
 
@@ -88,23 +99,26 @@ void ResolvedPath::resolve(int directory) {
 }
 
 bool is_simulated_name(std::string_view name) {
-  return name == render_node_name || std::ranges::count(simulated_roots, name, last_name) != 0;
+  return name.starts_with(render_node_prefix) ||
+         std::ranges::any_of(simulated_roots, [&](std::string_view root) { return matches(last_name(root), name); });
 }
 
 bool is_simulated_entry(int directory, std::string_view name) noexcept {
-  return is_simulated_name(name) &&
-         std::ranges::count(simulated_roots, fmt::format("{}/{}", path_of(directory), name)) != 0;
+  return is_simulated_name(name) && is_root(fmt::format("{}/{}", path_of(directory), name));
 }
 
-std::vector<std::string> simulated_entries(int directory) noexcept {
+std::vector<std::string> simulated_entries(int directory) noexcept try {
   const std::string parent = path_of(directory);
   std::vector<std::string> names;
-  for (const std::string_view root : simulated_roots) {
-    if (root.substr(0, root.rfind('/')) == parent && access(std::string(root).c_str(), F_OK) == 0) {
-      names.emplace_back(last_name(root));
-    }
+  const auto lies_in_parent = [&](std::string_view root) { return root.substr(0, root.rfind('/')) == parent; };
+  if (std::ranges::none_of(simulated_roots, lies_in_parent)) return names;
+  for (const std::string& name : tree().names_in(parent)) {
+    if (is_root(parent + '/' + name)) names.push_back(name);
   }
   return names;
+} catch (const Error& error) {
+  log(error.what());
+  return {};
 }
 
 }  // namespace gcnkit::sim

@@ -2,44 +2,39 @@
 
 #include <amdgpu_drm.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <thread>
+#include <utility>
 
 #include "emulator/driver/engines.hpp"
+#include "emulator/driver/pm4.hpp"
+#include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
 
-void Scheduler::submit(const std::shared_ptr<RingJob>& job) {
+void Scheduler::submit(RingJob job) {
   const std::lock_guard lock(mutex_);
-  JobList& ring = rings_[job->engine];
-  ring.jobs.push_back(job);
+  JobList& ring = rings_[job.engine];
+  ring.jobs.push_back(std::move(job));
   if (!ring.has_thread) std::thread([this, &ring] { serve(ring); }).detach();
   ring.has_thread = true;
   changed_.notify_all();
 }
 
-std::optional<int> Scheduler::wait(const RingJob& job, std::chrono::steady_clock::time_point deadline) {
-  std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, deadline, [&] { return job.outcome.has_value(); });
-  return job.outcome;
-}
-
+/// A job can depend only on those that were submitted before it, so one list serves all the rings of an engine.
 void Scheduler::serve(JobList& ring) {
-  const auto has_ended = [](const std::shared_ptr<RingJob>& job) { return job->outcome.has_value(); };
-  std::unique_lock lock(mutex_);
+  Fences& fences = gpu_.machine.fences;
   while (true) {
-    changed_.wait(
-        lock, [&] { return !ring.jobs.empty() && std::ranges::all_of(ring.jobs.front()->dependencies, has_ended); });
-    const std::shared_ptr<RingJob> job = std::move(ring.jobs.front());
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return !ring.jobs.empty(); });
+    RingJob job = std::move(ring.jobs.front());
     ring.jobs.pop_front();
     lock.unlock();
-    const int outcome = job->context->guilty ? ECANCELED : run(*job);
-    job->memory.reset();
-    lock.lock();
-    job->dependencies.clear();
-    job->outcome = outcome;
-    changed_.notify_all();
+    fences.wait(job.dependencies);
+    const int outcome = job.context->guilty ? ECANCELED : run(job);
+    job.memory.reset();
+    if (job.user_fence && outcome == 0) std::atomic_ref(*job.user_fence) = job.sequence;
+    fences.end(*job.end, outcome);
   }
 }
 
@@ -52,6 +47,7 @@ int Scheduler::run(const RingJob& job) try {
                   .stop = stop,
                   .kernel_time_limit = model.time_to_injection().value_or(model.options.job_timeout),
                   .gws_count = job.gws_count,
+                  .on_graphics_ring = job.engine == AMDGPU_HW_IP_GFX,
                   .flaw = job.engine == AMDGPU_HW_IP_COMPUTE ? model.chip.flaw : amd::ComputeFlaw::none};
   Pm4Processor processor(work);
   for (const auto& [address, dwords] : job.command_buffers) {
@@ -63,6 +59,9 @@ int Scheduler::run(const RingJob& job) try {
     }
   }
   return 0;
+} catch (const NotCompute& error) {
+  fail_at_exit();  // Mesa may not tell the program that the job was lost.
+  return recover(job, gpu_.diagnose(error));
 } catch (const Error& error) {
   return recover(job, gpu_.diagnose(error));
 }

@@ -3,13 +3,11 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "emulator/driver/gpu.hpp"
@@ -48,11 +46,13 @@ struct RingJob {
   /// The page table as it was at submission, since Linux keeps a job's mappings until the job has ended.
   std::shared_ptr<const PageTable> memory;
   std::vector<CommandBuffer> command_buffers{};
-  std::vector<std::shared_ptr<RingJob>> dependencies{};
+  Fence dependencies{};
   unsigned gws_count = 0;
   std::shared_ptr<LastFault> last_fault{};
-
-  std::optional<int> outcome{};  ///< 0 or an errno, once it has ended
+  /// Where the GPU writes `sequence` after the job, so that the program can look without a system call.
+  std::shared_ptr<uint64_t> user_fence{};
+  uint64_t sequence = 0;
+  std::shared_ptr<JobEnd> end = std::make_shared<JobEnd>();
 };
 
 class Scheduler {
@@ -61,15 +61,13 @@ class Scheduler {
 
   explicit Scheduler(SimulatedGpu& gpu) : gpu_(gpu) {}
 
-  void submit(const std::shared_ptr<RingJob>& job);
-  /// The job's outcome, if it ends by the deadline.
-  std::optional<int> wait(const RingJob& job, std::chrono::steady_clock::time_point deadline);
+  void submit(RingJob job);
 
   unsigned resets() const { return resets_; }
 
  private:
   struct JobList {
-    std::deque<std::shared_ptr<RingJob>> jobs;
+    std::deque<RingJob> jobs;
     bool has_thread = false;
   };
 

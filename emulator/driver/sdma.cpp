@@ -42,7 +42,6 @@ constexpr BitField atomic_loop_interval{0, 13};
 constexpr BitField trap_context{0, 28};
 
 constexpr uint32_t add_64 = 47;
-constexpr uint32_t always = 0;
 constexpr uint32_t retry_forever = 0xfff;
 
 constexpr uint32_t any = UINT32_MAX;
@@ -51,19 +50,6 @@ constexpr uint32_t qword_aligned = any << 3;
 
 constexpr uint32_t bits_of(std::same_as<BitField> auto... fields) { return (fields.put(any) | ...); }
 constexpr uint32_t header_with(auto... fields) { return bits_of(sdma::opcode, sdma::sub_opcode, fields...); }
-
-bool compare(uint32_t comparison, uint32_t value, uint32_t reference) {
-  switch (comparison) {
-    case always: return true;
-    case 1: return value < reference;
-    case 2: return value <= reference;
-    case 3: return value == reference;
-    case 4: return value != reference;
-    case 5: return value >= reference;
-    case 6: return value > reference;
-    default: throw Error("an SDMA poll has a comparison that does not exist");
-  }
-}
 
 class SdmaPacket {
  public:
@@ -209,12 +195,12 @@ class SdmaPacket {
     const uint32_t comparison = field(0, poll_comparison);
     if (field(0, poll_memory) == 0) {
       // Linux and ROCr each have a form that only flushes the host's write cache, which the simulation lacks.
-      if (field(0, poll_flushes_hdp) != 0 || comparison == always) return;
+      if (field(0, poll_flushes_hdp) != 0 || comparison == poll_always_holds) return;
       throw_not_simulated("an SDMA poll of a register");
     }
     const uint32_t& watched = work_.memory.at<const uint32_t>(qword(1));
     work_.wait_until([&] {
-      if (compare(comparison, __atomic_load_n(&watched, __ATOMIC_ACQUIRE) & words_[4], words_[3])) return true;
+      if (poll_holds(comparison, __atomic_load_n(&watched, __ATOMIC_ACQUIRE) & words_[4], words_[3])) return true;
       if (field(5, poll_retries) != retry_forever) throw_not_simulated("an SDMA poll that gives up");
       return false;
     });

@@ -1,12 +1,16 @@
 // What every handler of a system call needs: its arguments, and ways of saying no.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <span>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace gcnkit::sim {
 
@@ -24,6 +28,23 @@ inline void log(const std::string& message) { std::fprintf(stderr, "gcnkit exec:
 [[noreturn]] inline void refuse_unknown(const std::string& what) {
   log(what + " is not simulated");
   refuse(EINVAL);
+}
+
+/// Makes a process that would end with status 0 end with 1. glibc lets a handler call exit(), and then runs the
+/// handlers that are left.
+inline void fail_at_exit() {
+  on_exit(
+      [](int status, void* /*unused*/) {
+        if (status == 0) std::exit(1);
+      },
+      nullptr);
+}
+
+/// What tells an open file from every other.
+inline std::pair<dev_t, ino_t> identity_of(int descriptor) {
+  struct stat status{};
+  require(fstat(descriptor, &status) == 0, EBADF);
+  return {status.st_dev, status.st_ino};
 }
 
 /// An array that an ioctl's argument points to.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "emulator/driver/engines.hpp"
+#include "emulator/driver/pm4.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -29,9 +30,9 @@ UserQueue::UserQueue(SimulatedGpu& gpu, const PageTable& memory, const kfd_ioctl
             .memory = memory,
             .stop = stop_,
             .kernel_time_limit = gpu.model.time_to_injection(),
-            .trap_handler = true,
+            .in_user_queue = true,
             .interrupt = hooks_.interrupt} {
-  std::memset(doorbell, sdma_engine ? 0 : 0xff, gpu.model.doorbell_bytes());
+  std::memset(doorbell, settings.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL ? 0xff : 0, gpu.model.doorbell_bytes());
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -55,10 +56,18 @@ bool UserQueue::answer_doorbell() {
 
 void UserQueue::serve() {
   try {
-    sdma_engine ? serve_sdma() : serve_aql();
+    if (settings_.queue_type == KFD_IOC_QUEUE_TYPE_COMPUTE_AQL) return serve_aql();
+    if (sdma_engine) return serve_words(1, std::bind_front(run_sdma_packet, std::cref(work_)));
+    Pm4Processor processor(work_);
+    serve_words(sizeof(uint32_t), std::bind_front(&Pm4Processor::run_packet, &processor));
   } catch (const std::exception& error) {
     if (!stop_.cancelled()) hooks_.on_fault(error);
   }
+}
+
+void UserQueue::take_settings() {
+  work_.gws_count = gws_count;
+  work_.compute_units = compute_units;
 }
 
 void UserQueue::serve_aql() {
@@ -72,24 +81,26 @@ void UserQueue::serve_aql() {
       if (answer_doorbell()) rung = __atomic_load_n(&write_index, __ATOMIC_ACQUIRE);
       return active && processor.read_index() < rung && processor.is_published(address);
     });
-    work_.gws_count = gws_count;
-    work_.compute_units = compute_units;
+    take_settings();
     if (!processor.process(address)) return;
   }
 }
 
-/// The pointers count bytes. With wide doorbells they never wrap.
-void UserQueue::serve_sdma() {
+/// The pointers of a ring of SDMA packets count bytes, and those of PM4 dwords. With wide doorbells they never wrap.
+void UserQueue::serve_words(unsigned pointer_unit, const std::function<size_t(std::span<const uint32_t>)>& run_packet) {
   const uint64_t size = settings_.ring_size;
   auto& read_pointer = work_.memory.at<uint64_t>(settings_.read_pointer_address);
   for (uint64_t read = 0; !stop_.cancelled();) {
-    work_.wait_until([&] { return active && (doorbell() - read) % size != 0; });
-    const std::vector<uint32_t> submitted = read_ring(read % size, (doorbell() - read) % size);
+    const auto unread = [&] { return (doorbell() * pointer_unit - read) % size; };
+    work_.wait_until([&] { return active && unread() != 0; });
+    take_settings();
+    const std::vector<uint32_t> submitted = read_ring(read % size, unread());
     for (std::span words = submitted; !words.empty() && !stop_.cancelled();) {
-      const size_t taken = run_sdma_packet(work_, words);
+      const size_t taken = run_packet(words);
       words = words.subspan(taken);
       read += taken * sizeof(uint32_t);
-      __atomic_store_n(&read_pointer, work_.gpu.model.has_wide_doorbells() ? read : read % size, __ATOMIC_RELEASE);
+      const uint64_t position = work_.gpu.model.has_wide_doorbells() ? read : read % size;
+      __atomic_store_n(&read_pointer, position / pointer_unit, __ATOMIC_RELEASE);
     }
   }
 }

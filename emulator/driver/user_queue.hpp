@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -29,10 +30,11 @@ class UserQueue {
   /// Ends the running kernel, if there is one.
   ~UserQueue();
 
+  SimulatedGpu& gpu() const { return work_.gpu; }
   /// Stops the queue for good, without waiting.
   void evict() { stop_.cancel(); }
 
-  const std::optional<unsigned> sdma_engine;  ///< empty for an AQL queue
+  const std::optional<unsigned> sdma_engine;  ///< empty for a compute queue
   std::atomic<bool> active = true;
   std::atomic<unsigned> gws_count = 0;
   std::atomic<unsigned> compute_units = UINT_MAX;
@@ -42,7 +44,8 @@ class UserQueue {
   bool answer_doorbell();
   void serve();
   void serve_aql();
-  void serve_sdma();
+  void serve_words(unsigned pointer_unit, const std::function<size_t(std::span<const uint32_t>)>& run_packet);
+  void take_settings();
   std::vector<uint32_t> read_ring(uint64_t position, uint64_t bytes) const;
 
   kfd_ioctl_create_queue_args settings_;

@@ -19,6 +19,9 @@ struct Pm4Version {
   bool surface_sync;          ///< The graphics ring invalidates them with SURFACE_SYNC.
   bool writes_back_l2;        ///< Those packets have a bit that writes the L2 cache back.
   uint32_t whole_range_high;  ///< the high dword of the size that covers every address
+  BitField dma_bytes;         ///< the size of a copy or a fill by the command processor
+  bool short_conditions;      ///< COND_EXEC has no dword of flags.
+  bool short_predicates;      ///< SET_PREDICATION has its operation and the top of its address in one dword.
 };
 
 /// A version of SDMA, the language of the copy engines.
@@ -48,8 +51,12 @@ struct KfdSupport {
   bool queue_exceptions = false;  ///< Recent firmware reports a queue's errors to the driver.
   bool vendor_packets = false;    ///< AMD's own AQL packets have formats. Without them, such a slot holds bare PM4.
   bool xnack_per_process = false;
-  uint32_t address_config = 0;  ///< GB_ADDR_CONFIG, which says how images are tiled
-  bool tile_tables = false;     ///< Tables of modes say the rest.
+};
+
+/// How images are laid out. Mesa and ROCr ask, whether or not a program has any.
+struct Tiling {
+  uint32_t address_config;  ///< GB_ADDR_CONFIG
+  bool has_tables;          ///< Tables of modes say the rest.
 };
 
 /// What the amdgpu driver offers through a render node, which is how libdrm reaches a GPU.
@@ -68,6 +75,7 @@ struct ChipFamily {
   SdmaVersion sdma;
   RenderSupport render;
   KfdSupport kfd;
+  Tiling tiling;
 };
 
 /// Throws Error for a processor that has no row.
@@ -84,6 +92,16 @@ enum class ComputeFlaw : uint8_t {
   any_job,
 };
 
+/// The version of one of a chip's blocks.
+struct BlockVersion {
+  uint8_t major = 0, minor = 0, revision = 0;
+};
+
+/// What a chip says of itself in its table of "IP discovery". Earlier chips have none, and so all zeros.
+struct Discovery {
+  BlockVersion compute{}, copy{}, bus{};
+};
+
 /// How Linux identifies a chip. Several chips may have one processor.
 struct Chip {
   std::string_view name;
@@ -91,7 +109,9 @@ struct Chip {
   uint32_t linux_family;    ///< AMDGPU_FAMILY_*
   uint32_t first_revision;  ///< its external revisions run up to the next chip's
   uint16_t pci_id;          ///< the id of one product
+  uint32_t revision;        ///< that product's external revision
   ComputeFlaw flaw = ComputeFlaw::none;
+  Discovery discovery{};
 };
 
 /// The first chip that has the processor. Throws Error if Linux knows none.

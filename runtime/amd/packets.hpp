@@ -18,6 +18,7 @@ constexpr uint64_t join_halves(uint32_t low, uint32_t high) { return uint64_t{hi
 namespace pm4 {
 
 // A packet is a header and `count` + 1 dwords.
+inline constexpr BitField predicated{0, 1};
 inline constexpr BitField compute_shader{1, 1};
 inline constexpr BitField opcode{8, 8};
 inline constexpr BitField count{16, 14};
@@ -29,16 +30,28 @@ inline constexpr uint32_t filler = 0xffff1000;
 
 enum class Opcode : uint8_t {
   nop = 0x10,
+  set_base = 0x11,
   dispatch_direct = 0x15,
+  dispatch_indirect = 0x16,
+  set_predication = 0x20,
+  cond_exec = 0x22,
+  pred_exec = 0x23,
   context_control = 0x28,
   write_data = 0x37,
+  wait_reg_mem = 0x3c,
   indirect_buffer = 0x3f,
   copy_data = 0x40,
+  cp_dma = 0x41,
+  pfp_sync_me = 0x42,
   surface_sync = 0x43,
   event_write = 0x46,
+  event_write_eop = 0x47,
+  event_write_eos = 0x48,
   release_mem = 0x49,
+  dma_data = 0x50,
   acquire_mem = 0x58,
   set_sh_reg = 0x76,
+  set_sh_reg_index = 0x9b,
 };
 
 /// COMPUTE_* registers, as SET_SH_REG numbers them.

@@ -33,6 +33,7 @@ unsigned parse_kfd_version(std::string_view text);
 struct SimulationOptions {
   /// The variable that carries them to the library.
   static constexpr const char* variable = "GCNKIT_SIMULATION";
+  static constexpr unsigned most_gpus = 16;
 
   /// The value of that variable. Throws Error for a processor of which no chip is known.
   std::string encode() const;
@@ -51,6 +52,7 @@ struct SimulationOptions {
   /// A file, to which each checked process appends one mark for its first launch, and one for its first finding.
   std::string check_log{};
   static constexpr char launch_mark = 'L', finding_mark = 'F';
+  unsigned gpus = 1;  ///< all alike, each with the compute units and the memory above
 };
 
 }  // namespace gcnkit

@@ -15,3 +15,5 @@ foreach(gpu gfx701 gfx803)
 endforeach()
 set_tests_properties(packet_test_gfx701 packet_test_gfx803 packet_test_gfx900
   PROPERTIES TIMEOUT 600 ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache)
+
+add_subdirectory(mesa)

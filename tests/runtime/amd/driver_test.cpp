@@ -68,7 +68,7 @@ TEST_F(Simulated, DrmClearsTheTrapHandlerBitOfOldCompilers) {
 
 TEST_F(Simulated, NamesPacketsThatItCannotRun) {
   const drm::Card card = drm::open_card({});
-  EXPECT_THAT(complaint_about(card, {0xc0002d00, 0}), HasSubstr("PM4 packet 0x2d"));
+  EXPECT_THAT(complaint_about(card, {0xc0003900, 0}), HasSubstr("PM4 packet 0x39"));
   EXPECT_THAT(complaint_about(card, {0xc0031502, 1, 1}), HasSubstr("malformed"));
   EXPECT_THAT(complaint_about(card, {0xc0031502, 1, 1, 1, 5}), HasSubstr("register 0x207, which the job has not set"));
   EXPECT_THAT(complaint_about(card, {0x2f}, nullptr, AMDGPU_HW_IP_DMA), HasSubstr("SDMA opcode 47"));

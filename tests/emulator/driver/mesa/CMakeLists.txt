@@ -1,0 +1,17 @@
+# Programs that know nothing of gcnkit. The tests of an API skip themselves if its headers were not found.
+find_package(Vulkan QUIET)
+find_package(OpenGL QUIET COMPONENTS EGL OpenGL)
+find_package(OpenCL QUIET)
+gcnkit_test(mesa_test SOURCES mesa_test.cpp LIBRARIES gcnkit_sandbox)
+
+function(gcnkit_mesa_host name library)
+  if(TARGET ${library})
+    gcnkit_program(${name} ${name}.cpp)
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_link_libraries(${name} PRIVATE ${library} ${ARGN})
+    add_dependencies(mesa_test ${name})
+  endif()
+endfunction()
+gcnkit_mesa_host(vulkan_host Vulkan::Vulkan)
+gcnkit_mesa_host(opengl_host OpenGL::EGL OpenGL::OpenGL)
+gcnkit_mesa_host(opencl_host OpenCL::OpenCL)
