@@ -9,6 +9,7 @@ Command as_command();
 Command dis_command();
 Command run_command();
 Command check_command();
+Command debug_command();
 Command stencil_command();
 Command info_command();
 Command bench_command();

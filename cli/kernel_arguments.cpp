@@ -176,6 +176,12 @@ const DeviceArray& KernelArguments::array(std::string_view name_or_position) con
   return *arrays_[*position];
 }
 
+std::vector<std::vector<uint64_t>> KernelArguments::shapes() const {
+  std::vector<std::vector<uint64_t>> shapes;
+  for (const auto& array : arrays_) shapes.push_back(array ? array->layout.shape : std::vector<uint64_t>());
+  return shapes;
+}
+
 std::optional<size_t> KernelArguments::position_of(std::string_view name) const {
   const auto found = std::ranges::find(parameters_, name, &ArgumentInfo::name);
   if (name.empty() || found == parameters_.end()) return std::nullopt;

@@ -34,6 +34,8 @@ class KernelArguments {
   KernelArguments(const Device& device, const KernelInfo& kernel, std::span<const std::string> words);
 
   std::span<const Argument> values() const { return values_; }
+  /// By position. What is no buffer has none.
+  std::vector<std::vector<uint64_t>> shapes() const;
 
   /// Takes a name, @OFFSET, or a position from 0. Throws Error if that is no buffer.
   const DeviceArray& array(std::string_view name_or_position) const;

@@ -10,8 +10,8 @@ int main(int argc, char** argv) {
           "  gcnkit run add.s --grid 256 a.npy b.npy zeros:f32:256 --print 2\n"
           "  gcnkit info\n"
           "  gcnkit run --help",
-      .subcommands = {as_command(), dis_command(), run_command(), check_command(), stencil_command(), info_command(),
-                      bench_command(), selftest_command(), exec_command()},
+      .subcommands = {as_command(), dis_command(), run_command(), check_command(), debug_command(), stencil_command(),
+                      info_command(), bench_command(), selftest_command(), exec_command()},
   };
   return run_program(program, argc, argv);
 }

@@ -19,13 +19,6 @@
 namespace gcnkit::cli {
 namespace {
 
-SourceLocation parse_line(std::string_view text) {
-  const size_t colon = text.rfind(':');
-  const bool has_file = colon != std::string_view::npos;
-  return {std::string(text.substr(0, has_file ? colon : 0)),
-          static_cast<unsigned>(parse_whole(text.substr(has_file ? colon + 1 : 0), 1, UINT32_MAX))};
-}
-
 void print_profile(const std::vector<LineProfile>& lines) {
   constexpr auto row = "{:>12} {:>6} {:>14} {:>12}  {}\n";
   fmt::print(stderr, row, "executions", "lanes", "bank conflicts", "transactions", "line");
@@ -50,14 +43,14 @@ class Inspection {
   bool wanted() const { return traces() || profile_; }
   bool only_profiles() const { return profile_ && !traces(); }
   /// Launches the kernel, and writes what was asked for to standard error.
-  void run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const;
+  void run(const Kernel& kernel, const LaunchOptions& launch, const KernelArguments& arguments) const;
 
  private:
-  bool traces() const { return trace_ || wave_given_ || !options_.dump_at.empty(); }
+  bool traces() const { return trace_ || is_refined_ || !options_.dump_when.empty(); }
 
   TraceOptions options_;
   bool trace_ = false;
-  bool wave_given_ = false;
+  bool is_refined_ = false;  ///< by an option that only a trace or a dump has
   bool profile_ = false;
 };
 
@@ -69,21 +62,40 @@ void Inspection::add_options(Command& command) {
                    if (numbers.size() > 2) throw Error(fmt::format("'{}' is not of the form GROUP[,WAVE]", text));
                    options_.group = numbers[0];
                    options_.wave = numbers.size() == 2 ? numbers[1] : 0;
-                   wave_given_ = true;
+                   is_refined_ = true;
                  });
-  command.option("--dump-at", "[FILE:]LINE", "Show that wave's registers whenever it comes to a line",
-                 append(options_.dump_at, parse_line));
+  const auto refinement = [&](const char* name, const char* value, const char* help, Receiver receive) {
+    command.option(name, value, help, [this, receive = std::move(receive)](const std::string& text) {
+      receive(text);
+      is_refined_ = true;
+    });
+  };
+  refinement("--trace-if", "CONDITION", "Trace only the instructions before which this holds",
+             store(options_.condition));
+  refinement("--trace-lanes", "LIST", "The lanes to trace or dump, as in 0-3,16", store(options_.lanes));
+  refinement("--trace-format", "FORMAT", "Show registers as d, u, x, f16, bf16, fp8, f32, f64 and so on",
+             store(options_.format));
+  refinement("--trace-elements", "N", "The most elements to show of a matrix or an array; 0 is all. Default: 64",
+             store(options_.most_elements, whole_from(0, UINT32_MAX)));
+  command.option(
+      "--dump-at", "PLACE",
+      "Show that wave's registers whenever it comes to a line or a label, given as to the debugger's 'break'",
+      append(options_.dump_when));
+  refinement("--dump", "EXPRESSION", "Show this there instead, as the debugger's 'print' does. Repeatable",
+             append(options_.prints));
   command.flag("--profile",
                "Count executions, bank conflicts and transactions for each line; on model, cycles and stalls too",
                profile_);
 }
 
-void Inspection::run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments) const {
+void Inspection::run(const Kernel& kernel, const LaunchOptions& launch, const KernelArguments& arguments) const {
   if (profile_ && traces()) throw Error("a launch can be traced or profiled, but not both");
-  if (profile_) return print_profile(profile(kernel, launch, arguments));
+  if (profile_) return print_profile(profile(kernel, launch, arguments.values()));
   TraceOptions options = options_;
-  options.instructions = trace_ || options.dump_at.empty();
-  trace(kernel, launch, arguments, options, [](std::string_view line) { fmt::print(stderr, "{}\n", line); });
+  options.instructions = trace_ || options.dump_when.empty() || !options.condition.empty();
+  options.shapes = arguments.shapes();
+  if (!options.prints.empty() && options.dump_when.empty()) throw Error("--dump needs --dump-at");
+  trace(kernel, launch, arguments.values(), options, [](std::string_view line) { fmt::print(stderr, "{}\n", line); });
 }
 
 constexpr auto interrupt_poll = std::chrono::milliseconds(20);
@@ -166,7 +178,7 @@ int run_kernel(RunSettings& settings) {
   const bool is_modelled = device.info().kind == DeviceKind::model;
   const bool profiles_cycles = is_modelled && settings.inspection.only_profiles();
   if (settings.inspection.wanted() && !profiles_cycles) {
-    settings.inspection.run(kernel, options, arguments.values());
+    settings.inspection.run(kernel, options, arguments);
     defer_interrupts();
   } else {
     // Every launch takes the same time on `model`, so none is repeated.

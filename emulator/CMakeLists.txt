@@ -1,5 +1,5 @@
 gcnkit_library(gcnkit_emulator)
-gcnkit_folders(gcnkit_emulator check cpu cuda host lifter lifter/passes lifter/rows model)
+gcnkit_folders(gcnkit_emulator check cpu cuda debug host lifter lifter/passes lifter/rows model)
 target_sources(gcnkit_emulator PRIVATE driver/options.cpp)
 target_include_directories(gcnkit_emulator PUBLIC include)
 target_link_libraries(gcnkit_emulator PUBLIC gcnkit_runtime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -198,9 +198,13 @@ void confirm_insertions(Sweep& sweep, const CodeObject& object, Review& review) 
 
 void note_origins(Sweep& sweep, SourceFacts& facts) {
   facts.is_opencl = sweep.session.compiled;
-  for (const auto& [kernel, from, name, reg] : sweep.short_form.named_registers) {
+  for (const auto& [kernel, from, name, reg, scope, declared] : sweep.short_form.named_registers) {
     const char file = reg.file == RegisterFile::vgpr ? 'v' : reg.file == RegisterFile::sgpr ? 's' : 'a';
-    facts.kernels[kernel].registers.insert({sweep.object.address_of(from), {name, file, reg.first, reg.count}});
+    const auto end = sweep.short_form.scope_ends.find(scope);
+    facts.kernels[kernel].registers.insert(
+        {sweep.object.address_of(from),
+         {name, file, reg.first, reg.count, reg.variable, sweep.object.address_of(declared),
+          end != sweep.short_form.scope_ends.end() ? sweep.object.address_of(end->second) : UINT64_MAX}});
   }
   for (const Section& section : sweep.object.sections) {
     for (size_t i = 0; i < section.rows.size(); ++i) {
@@ -208,7 +212,20 @@ void note_origins(Sweep& sweep, SourceFacts& facts) {
       if (i != 0 && row.place.expansion == section.rows[i - 1].place.expansion) continue;
       const SourceFacts::Call& call = facts.calls[section.address + row.offset] = sweep.diagnostics.call_of(row.place);
       sweep.memory.add(2 * cost::table_entry + call.macro.size() + call.location.file.size());
+      for (uint32_t outer = call.outer; outer != 0 && !facts.outer_calls.contains(outer);) {
+        const SourceFacts::Call& added = facts.outer_calls[outer] = sweep.diagnostics.call_of({.expansion = outer});
+        sweep.memory.add(2 * cost::table_entry + added.macro.size() + added.location.file.size());
+        outer = added.outer;
+      }
     }
+  }
+  for (const Symbol& symbol : sweep.symbols.all()) {
+    const Value& value = symbol.value;
+    if (!sweep.symbols.is_defined(symbol) || value.reg || value.real || value.missing != nullptr) continue;
+    if (value.is_address() && !symbol.name.starts_with(".L")) continue;
+    sweep.memory.add(2 * cost::table_entry + symbol.name.size());
+    const uint64_t base = value.is_address() ? sweep.object.sections[value.section].address : 0;
+    (value.is_address() ? facts.local_labels : facts.constants).emplace(symbol.name, base + value.number);
   }
 }
 

@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include <gcnkit/error.hpp>
 #include <gcnkit/snapshot.hpp>
 
@@ -14,18 +12,6 @@
 namespace gcnkit {
 namespace checker {
 namespace {
-
-std::vector<NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Argument> arguments) {
-  std::vector<NamedBuffer> buffers;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (const auto* buffer = std::get_if<RawBuffer>(&arguments[i].content)) {
-      const std::optional<uint32_t> offset = arguments[i].offset;
-      buffers.push_back({offset ? fmt::format("argument @{}", *offset) : argument_title(kernel, i), buffer->address(),
-                         buffer->size_bytes()});
-    }
-  }
-  return buffers;
-}
 
 /// One kernel, under one set of options.
 class KernelCheck {

@@ -9,6 +9,7 @@
 #include "emulator/check/accesses.hpp"
 #include "emulator/check/gws_protocol.hpp"
 #include "emulator/check/lints.hpp"
+#include "emulator/check/live_findings.hpp"
 #include "emulator/check/pitfalls.hpp"
 #include "emulator/check/static_checks.hpp"
 #include "emulator/check/waves.hpp"
@@ -31,7 +32,8 @@ class Checker::Watching {
         gws(log, dispatch),
         schedule_(schedule),
         dispatch_(dispatch),
-        total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()) {
+        total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()),
+        groups_begun_(dispatch.first_group) {
     if (code.sites().size() >> Stamp::site_bits != 0 || total_groups_ > UINT32_MAX / most_waves_in_group) {
       throw Error(ErrorCode::limit, "the checker takes at most 2^21 instructions and 2^28 workgroups");
     }
@@ -157,9 +159,21 @@ class Checker::Watching {
   const Schedule& schedule_;
   const cpu::Dispatch dispatch_;
   const uint64_t total_groups_;
-  uint64_t groups_begun_ = 0;
+  uint64_t groups_begun_;
   std::map<uint32_t, ShadowGroup> groups_;
 };
+
+std::vector<NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Argument> arguments) {
+  std::vector<NamedBuffer> buffers;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (const auto* buffer = std::get_if<RawBuffer>(&arguments[i].content)) {
+      const std::optional<uint32_t> offset = arguments[i].offset;
+      buffers.push_back({offset ? fmt::format("argument @{}", *offset) : argument_title(kernel, i), buffer->address(),
+                         buffer->size_bytes()});
+    }
+  }
+  return buffers;
+}
 
 Checker::Checker(const Target& target, SourceFacts facts, std::vector<NamedBuffer> buffers, const Schedule& schedule)
     : target_(target), facts_(std::move(facts)), buffers_(std::move(buffers)), schedule_(schedule) {}
@@ -209,6 +223,12 @@ std::function<void()> Checker::undo_variables() const {
 }
 
 bool Checker::peeked_early() const { return watching_->accesses.peeked_early(); }
+
+std::vector<Finding> Checker::take_findings() {
+  if (watching_->last_site == nullptr) return {};
+  if (!live_) live_ = std::make_unique<LiveFindings>(target_, watching_->log, watching_->coverage);
+  return live_->after(*watching_->last_site);
+}
 
 Report Checker::report(std::span<const Finding::Kind> allowed) {
   Report report = report_of(watching_->symptoms(target_), watching_->log.places, allowed);

@@ -14,6 +14,11 @@
 
 namespace gcnkit::checker {
 
+class LiveFindings;
+
+/// The buffers among a launch's arguments.
+std::vector<NamedBuffer> buffers_of(const KernelInfo& kernel, std::span<const Argument> arguments);
+
 class Checker : public cpu::Observer {
  public:
   explicit Checker(const Target& target, SourceFacts facts = {}, std::vector<NamedBuffer> buffers = {},
@@ -35,6 +40,8 @@ class Checker : public cpu::Observer {
   std::function<void()> undo_variables() const;
   /// Whether a wave looked at a flag only once, and too soon to run what it guards.
   bool peeked_early() const;
+  /// For a debugger, which calls it after each instruction and after explain(): the findings that are new.
+  std::vector<Finding> take_findings();
   /// The report includes the static checks. The dispatch must be over.
   Report report(std::span<const Finding::Kind> allowed);
 
@@ -46,6 +53,7 @@ class Checker : public cpu::Observer {
   std::vector<NamedBuffer> buffers_;
   Schedule schedule_;
   std::unique_ptr<Watching> watching_;
+  std::unique_ptr<LiveFindings> live_;
 };
 
 }  // namespace gcnkit::checker

@@ -34,8 +34,16 @@ std::string Places::register_at(uint64_t address, unsigned number) const {
   return raw;
 }
 
+std::string Places::disassembly_of(const isa::Instruction& instruction, bool is_marked) const {
+  const auto offset_of = [&](uint64_t place) { return fmt::format("{:+#x}", static_cast<int64_t>(place - origin())); };
+  dis::Text text;
+  dis::write_instruction(text, *program.processor, instruction,
+                         instruction.has(Trait::branches) ? offset_of(instruction.branch_target()) : "");
+  return fmt::format("  {} {:>8}  {}\n", is_marked ? '>' : ' ', offset_of(instruction.address), text.str());
+}
+
 std::string Places::disassembly_around(uint64_t address, size_t before, size_t after) const {
-  if (!facts.calls.empty()) return "";
+  if (!facts.calls.empty() && location_of(program, address).line != 0) return "";
   if (instructions_.empty()) {
     const lifter::Source source(program, {});
     for (const isa::Block& block : source.flow.blocks) {
@@ -45,16 +53,9 @@ std::string Places::disassembly_around(uint64_t address, size_t before, size_t a
   }
   const size_t index =
       std::ranges::lower_bound(instructions_, address, {}, &isa::Instruction::address) - instructions_.begin();
-  const auto offset_of = [&](uint64_t place) {
-    return fmt::format("{:+#x}", static_cast<int64_t>(place - program.entry));
-  };
   std::string lines;
   for (size_t i = index - std::min(index, before); i <= index + after && i < instructions_.size(); ++i) {
-    const isa::Instruction& each = instructions_[i];
-    const bool branches = each.opcode->flow == isa::Flow::branch || each.opcode->flow == isa::Flow::jump;
-    dis::Text text;
-    dis::write_instruction(text, *program.processor, each, branches ? offset_of(each.branch_target()) : "");
-    lines += fmt::format("  {} {:>8}  {}\n", each.address == address ? '>' : ' ', offset_of(each.address), text.str());
+    lines += disassembly_of(instructions_[i], instructions_[i].address == address);
   }
   return lines;
 }

@@ -25,6 +25,10 @@ class Places {
   bool is_built_in(uint64_t address) const;
   /// "v11 (sum)". `number` is as in analysis::Range.
   std::string register_at(uint64_t address, unsigned number) const;
+  /// The address from which offsets count, as in "wave+0x48".
+  uint64_t origin() const { return program.kernel != nullptr ? program.kernel->entry_address : program.entry; }
+  /// A whole line, with the instruction's offset.
+  std::string disassembly_of(const isa::Instruction& instruction, bool is_marked) const;
   const SourceFacts::OfKernel& kernel_facts() const;
   /// The words that suit the source's language.
   std::string worded(std::string assembly, std::string opencl) const {

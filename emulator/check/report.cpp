@@ -43,15 +43,19 @@ bool is_wait_before_barrier(const Symptom& symptom) {
          std::ranges::count(symptom.causes, Cause::Kind::wait_before_barrier, &Cause::kind) != 0;
 }
 
+void note_if_racing(const Symptom& symptom, std::set<uint64_t>& racing) {
+  const bool is_race = symptom.kind == Finding::Kind::race_lds || symptom.kind == Finding::Kind::race_global;
+  if (is_race && !symptom.may_follow_from_race) racing.insert({symptom.address, symptom.other});
+}
+
 void drop_consequences_of_races(std::vector<Symptom>& symptoms) {
   std::set<uint64_t> racing;
-  for (const Symptom& each : symptoms) {
-    const bool is_race = each.kind == Finding::Kind::race_lds || each.kind == Finding::Kind::race_global;
-    if (is_race && !each.may_follow_from_race) racing.insert({each.address, each.other});
-  }
+  for (const Symptom& each : symptoms) note_if_racing(each, racing);
   std::erase_if(symptoms,
                 [&](const Symptom& each) { return each.may_follow_from_race && racing.contains(each.address); });
 }
+
+}  // namespace
 
 /// Sorts symptoms into groups of one cause, of which the first speaks for the rest.
 class Folding {
@@ -59,17 +63,18 @@ class Folding {
   explicit Folding(const Places& places) : places_(places) {}
 
   /// Accepting the symptom that speaks for a certain cause accepts them all. Otherwise each is accepted alone, so that
-  /// a deliberate one cannot hide a mistake.
-  void add(const Symptom& symptom, bool is_accepted) {
+  /// a deliberate one cannot hide a mistake. Returns the finding if the symptom is the first of its cause.
+  const Finding* add(const Symptom& symptom, bool is_accepted) {
     Finding located = places_.locate(symptom.address, symptom);
     const std::string here = to_string(located.location);
     const std::string there = located.notes.empty() ? "" : to_string(located.notes.front().location);
     const Lines lines{symptom.kind, symptom.is_note, std::min(here, there), std::max(here, there), symptom.fix};
-    if (is_accepted && std::ranges::none_of(symptom.causes, &Cause::is_certain)) return;
+    if (is_accepted && std::ranges::none_of(symptom.causes, &Cause::is_certain)) return nullptr;
 
     std::optional<size_t> index = find_cause(symptom);
     if (const auto known = by_lines_.find(lines); !index && known != by_lines_.end()) index = known->second;
-    if (!index) {
+    const bool is_first = !index;
+    if (is_first) {
       index = groups_.size();
       groups_.push_back({std::move(located), symptom.is_note, is_accepted, symptom.full_wait});
     } else if (!is_accepted) {
@@ -79,6 +84,7 @@ class Folding {
     for (const Cause& cause : symptom.causes) {
       if (find_cure(symptom, cause) == nullptr) by_cause_[key_of(symptom, cause)].push_back({*index, cause});
     }
+    return is_first && !is_accepted ? &groups_.back().finding : nullptr;
   }
 
   Report take() {
@@ -166,7 +172,16 @@ class Folding {
   std::map<Key, std::vector<Cure>> by_cause_;
 };
 
-}  // namespace
+RunningReport::RunningReport(const Places& places) : places_(places), folding_(std::make_unique<Folding>(places)) {}
+
+RunningReport::~RunningReport() = default;
+
+std::optional<Finding> RunningReport::add(const Symptom& symptom) {
+  note_if_racing(symptom, racing_);
+  if (symptom.is_note || (symptom.may_follow_from_race && racing_.contains(symptom.address))) return std::nullopt;
+  const Finding* finding = folding_->add(symptom, has_allowance(symptom, places_));
+  return finding != nullptr ? std::optional(*finding) : std::nullopt;
+}
 
 Report report_of(std::vector<Symptom> symptoms, const Places& places, std::span<const Finding::Kind> allowed) {
   drop_consequences_of_races(symptoms);

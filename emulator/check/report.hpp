@@ -4,7 +4,9 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -61,5 +63,22 @@ struct Report {
 /// Leaves out the symptoms that the user has accepted, by `allowed` or by a comment, and folds the rest by their
 /// causes.
 Report report_of(std::vector<Symptom> symptoms, const Places& places, std::span<const Finding::Kind> allowed);
+
+class Folding;
+
+/// Folds symptoms as they come, for a debugger.
+class RunningReport {
+ public:
+  explicit RunningReport(const Places& places);
+  ~RunningReport();
+
+  /// The result is empty for a note, for a symptom that a comment accepts, and for one whose cause is known already.
+  std::optional<Finding> add(const Symptom& symptom);
+
+ private:
+  const Places& places_;
+  std::unique_ptr<Folding> folding_;
+  std::set<uint64_t> racing_;
+};
 
 }  // namespace gcnkit::checker

@@ -61,6 +61,10 @@ Symptom symptom_of(const Places& places, const Violation& found) {
   return symptom;
 }
 
+bool depends_on_path(const Violation& found) {
+  return found.kind == Violation::Kind::missing_wait || found.kind == Violation::Kind::hazard;
+}
+
 Symptom as_untaken(Symptom symptom) {
   symptom.message.insert(0, "on a path that no wave took, ");
   symptom.is_note = true;
@@ -170,18 +174,33 @@ std::vector<Symptom> static_symptoms(const Target& target, const Places& places)
   return symptoms;
 }
 
+Symptom symptom_on_path(const KernelCode& code, const Places& places, const Violation& found) {
+  Symptom symptom = symptom_of(places, found);
+  // A write may stay in flight over a barrier if nobody reads it yet. Otherwise the launch has found the race.
+  if (found.kind == Violation::Kind::missing_wait && code.find(found.address)->role == CodeSite::Role::barrier) {
+    symptom.message += " if another wave uses the data, which none did";
+    symptom.is_note = true;
+  }
+  return symptom;
+}
+
+std::vector<Symptom> symptoms_of_instructions(const Target& target, const Places& places) {
+  const analysis::KernelReport report = analyse(target, places.program);
+  std::vector<Symptom> symptoms = allocation_symptoms(places.program, report.registers);
+  for (const Violation& found : report.violations) {
+    if (depends_on_path(found) || found.kind == Violation::Kind::uninitialised_register) continue;
+    symptoms.push_back(symptom_of(places, found));
+  }
+  return symptoms;
+}
+
 std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& code, const Places& places,
                                      const Coverage& coverage) {
   std::vector<Symptom> symptoms;
   std::set<std::pair<uint64_t, Violation::Kind>> missed;
   for (const Violation& found : coverage.violations()) {
     missed.emplace(found.address, found.kind);
-    Symptom& symptom = symptoms.emplace_back(symptom_of(places, found));
-    // A write may stay in flight over a barrier if nobody reads it yet. Otherwise the launch has found the race.
-    if (found.kind == Violation::Kind::missing_wait && code.find(found.address)->role == CodeSite::Role::barrier) {
-      symptom.message += " if another wave uses the data, which none did";
-      symptom.is_note = true;
-    }
+    symptoms.push_back(symptom_on_path(code, places, found));
   }
 
   const analysis::KernelReport report = analyse(target, code.program);
@@ -190,9 +209,8 @@ std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& cod
     // Where the code ran, an unset value has been followed to its uses.
     if (has_run && found.kind == Violation::Kind::uninitialised_register) continue;
     if (missed.contains({found.address, found.kind})) continue;
-    const bool depends_on_path = found.kind == Violation::Kind::missing_wait || found.kind == Violation::Kind::hazard;
     const Symptom symptom = symptom_of(places, found);
-    symptoms.push_back(has_run && !depends_on_path ? symptom : as_untaken(symptom));
+    symptoms.push_back(has_run && !depends_on_path(found) ? symptom : as_untaken(symptom));
   }
 
   analysis::RegisterUse use;

@@ -25,6 +25,7 @@ class Coverage {
   }
   /// The waits and wait states that some wave has missed.
   std::vector<analysis::Violation> violations() const { return paths_.violations(); }
+  size_t violation_count() const { return paths_.violation_count(); }
 
  private:
   const KernelCode& code_;
@@ -44,6 +45,10 @@ Symptom runs_past(uint64_t last_address);
 
 /// Without a launch, every path counts.
 std::vector<Symptom> static_symptoms(const Target& target, const Places& places);
+/// One of Coverage::violations().
+Symptom symptom_on_path(const KernelCode& code, const Places& places, const analysis::Violation& found);
+/// Those that hold for any wave that comes to their instruction, by whatever path.
+std::vector<Symptom> symptoms_of_instructions(const Target& target, const Places& places);
 /// What lies only on paths that no wave took is a note.
 std::vector<Symptom> static_symptoms(const Target& target, const KernelCode& code, const Places& places,
                                      const Coverage& coverage);

@@ -129,8 +129,10 @@ void declare_lds(Sweep& sweep, Cursor& cursor, std::string_view name) {
   cursor.expect(':');
   const ValueType& type = find_type(cursor.word());
   uint64_t bytes = type.size;
+  std::vector<uint32_t> shape;
   while (cursor.accept('[')) {
-    bytes = std::min<uint64_t>(bytes * integer(sweep, cursor, 0, INT32_MAX, "an array's length"), INT32_MAX);
+    shape.push_back(integer(sweep, cursor, 0, INT32_MAX, "an array's length"));
+    bytes = std::min<uint64_t>(bytes * shape.back(), INT32_MAX);
     cursor.expect(']');
   }
   if (sweep.unknown) return;
@@ -143,7 +145,8 @@ void declare_lds(Sweep& sweep, Cursor& cursor, std::string_view name) {
   declare(sweep, size_symbol(sweep, name), {.number = static_cast<int64_t>(bytes)}, start_of(name));
   used = offset + bytes;
   if (SourceFacts* facts = sweep.session.options.facts) {
-    facts->kernels[sweep.kernel()->kernel.name].lds_arrays[offset] = {std::string(name), used - offset};
+    facts->kernels[sweep.kernel()->kernel.name].lds_arrays[offset] = {std::string(name), used - offset,
+                                                                      std::string(type.name), shape};
   }
 }
 

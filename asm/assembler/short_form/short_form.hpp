@@ -23,6 +23,8 @@ struct NamedRegister {
   Value from;
   std::string name;
   Register reg;
+  uint32_t scope = 0;
+  Value declared = from;
 };
 
 struct OpenScope {
@@ -42,6 +44,7 @@ struct ShortForm {
   std::vector<Mention> mentions;       ///< They are kept until the registers are allocated.
   Claim mentions_memory;
   std::vector<NamedRegister> named_registers;
+  std::map<uint32_t, Value> scope_ends;              ///< by scope, for SourceFacts
   std::map<std::string, Place> cooperative_kernels;  ///< those that .cooperative names
 };
 

@@ -181,7 +181,7 @@ void ShortKernel::note_constraints(const Statement& statement) {
 void ShortKernel::name(std::string_view text, Register reg) {
   if (sweep.session.options.facts == nullptr) return;
   names_.emplace(uint32_t{reg.variable}, sweep.short_form.named_registers.size());
-  add_name({kernel.name, sweep.here(), std::string(text), reg});
+  add_name({kernel.name, sweep.here(), std::string(text), reg, sweep.symbols.scope()});
 }
 
 std::span<uint32_t> ShortKernel::last_named(Register reg) {

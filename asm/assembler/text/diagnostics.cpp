@@ -30,12 +30,17 @@ SourceFacts::Call Diagnostics::call_of(Place place) const {
   const auto is_built_in = [&](uint32_t file) {
     return std::ranges::count(embedded_files(), sources_[file].name, &EmbeddedFile::name) != 0;
   };
+  SourceFacts::Call found;
   for (uint32_t index = place.expansion; index != 0; index = expansions_[index].call.expansion) {
     const auto& [call, macro] = expansions_[index];
     if (macro.empty() || is_built_in(call.file)) continue;
-    return {std::string(macro), {sources_[call.file].name, call.line}, is_built_in(place.file)};
+    if (found.number != 0) {
+      found.outer = index;
+      break;
+    }
+    found = {std::string(macro), {sources_[call.file].name, call.line}, is_built_in(place.file), index};
   }
-  return {};
+  return found;
 }
 
 std::string Diagnostics::format(const Spot& spot, std::string_view severity, std::string_view message) const {

@@ -19,12 +19,16 @@ struct SourceFacts {
   struct LdsArray {
     std::string name;
     uint32_t bytes = 0;
+    std::string type{};  ///< of its elements, as in "f32"
+    std::vector<uint32_t> shape{};
   };
   struct NamedRegisters {
     std::string name;
     char file = 'v';  ///< or 's' or 'a'
     unsigned first = 0;
     unsigned count = 0;
+    uint32_t variable = 0;  ///< the same for a name and its aliases; 0 for registers that the source chose by number
+    uint64_t begin = 0, end = UINT64_MAX;  ///< the addresses of its declaration, and of the end of its scope
   };
   struct OfKernel {
     /// The named registers, by the address at which they are declared. A register keeps its name until it is given
@@ -40,6 +44,8 @@ struct SourceFacts {
     std::string macro{};
     SourceLocation location{};
     bool is_built_in = false;  ///< the macro is one of gcnkit's
+    uint32_t number = 0;       ///< differs from call to call
+    uint32_t outer = 0;        ///< the number of the user's call that this one lies in; 0 if there is none
   };
 
   /// One word of a comment "gcnkit: allow KIND, KIND", which accepts findings on its line.
@@ -49,7 +55,10 @@ struct SourceFacts {
   };
 
   std::map<std::string, OfKernel> kernels;
-  std::map<uint64_t, Call> calls;  ///< each holds from its address to the next
+  std::map<uint64_t, Call> calls;        ///< each holds from its address to the next
+  std::map<uint32_t, Call> outer_calls;  ///< by number
+  /// The symbols that a code object lacks: whole numbers, with their last values, and the addresses of ".L" labels.
+  std::map<std::string, int64_t, std::less<>> constants, local_labels;
   bool is_opencl = false;
   std::vector<Allowance> allowances;
 };

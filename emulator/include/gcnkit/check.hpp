@@ -52,7 +52,7 @@ struct Finding {
   std::vector<Note> notes{};  ///< the other instructions that have a part in it
   std::string fix{};          ///< may be empty
   uint64_t count = 1;         ///< how often it happened; the message is about the first time
-  /// The instructions around it, in whole lines. Only a kernel that comes without CheckOptions::facts has them.
+  /// The instructions around it, in whole lines. They are left out where there is a line of source to look at.
   std::string disassembly{};
 };
 

@@ -4,6 +4,7 @@
 #include <gcnkit/buffer.hpp>
 #include <gcnkit/check.hpp>
 #include <gcnkit/code_object.hpp>
+#include <gcnkit/debugger.hpp>
 #include <gcnkit/device.hpp>
 #include <gcnkit/disassemble.hpp>
 #include <gcnkit/error.hpp>

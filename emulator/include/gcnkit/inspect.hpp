@@ -24,6 +24,19 @@ struct TraceOptions {
   std::vector<SourceLocation> dump_at{};
   /// From AssembleOptions::facts. It gives registers their names, and macro calls their lines.
   SourceFacts facts{};
+
+  // The texts among these are written as in the debugger.
+  /// More places to dump at, as `break` takes them: "loop workgroup 3 if n == 2". One that chooses no workgroup or
+  /// wave is for the traced wave.
+  std::vector<std::string> dump_when{};
+  /// What a dump shows in place of the registers, as `print` takes it: "/f16 tile[0]".
+  std::vector<std::string> prints{};
+  std::string condition{};      ///< Only the instructions before which it holds are shown.
+  std::string format{};         ///< of registers, such as "f16" or "d"
+  std::string lanes{};          ///< such as "0-3,16"
+  uint64_t most_elements = 64;  ///< that are shown of a matrix or an array; 0 means all
+  /// As in DebugOptions.
+  std::vector<std::vector<uint64_t>> shapes{};
 };
 
 /// Gives `write` one wave's instructions as they run, with the values that they write, a line at a time.
