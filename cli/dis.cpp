@@ -35,6 +35,7 @@ Command dis_command() {
       .summary = "Disassemble a code object into a source that assembles back to it",
       .examples =
           "  gcnkit dis add.hsaco --addresses\n"
+          "  gcnkit dis gemm.co --short -o g.s    a source to edit\n"
           "  gcnkit dis add.s -mcpu=tahiti        what the source becomes, with its waits\n"
           "  gcnkit dis code.bin --raw -mcpu=gfx803",
   };
@@ -44,6 +45,7 @@ Command dis_command() {
   command.option("-o,--output", "OUT", "The file to write. Default: standard output", store(settings.output));
   add_source_options(command, settings.source);
   command.flag("--raw", "Read bare machine code, with no ELF around it", settings.raw);
+  command.flag("--short", "Write the short form, for editing", settings.options.short_form);
   command.flag("-a,--addresses", "Show each instruction's address and words", settings.options.addresses);
   command.flag("-l,--line-numbers", "Show source lines, where the file has them", settings.options.source_lines);
   return command;

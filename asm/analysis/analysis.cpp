@@ -73,12 +73,12 @@ void survey(Routine& routine, KernelReport& report) {
 void mark_ends_of_insertion(Routine& routine) {
   const auto takes_insertions = [&](unsigned index) {
     const Node& node = routine.nodes[index];
-    return node.first != node.end && routine.inserts(routine.steps[node.first]);
+    return node.first != node.end && routine.may_insert(routine.steps[node.first]);
   };
   for (const Node& node : routine.nodes) {
     if (node.first == node.end) continue;
     Step& last = routine.steps[node.end - 1];
-    last.leaves_insertion = last.is(is::call) && routine.inserts(last) &&
+    last.leaves_insertion = last.is(is::call) && routine.may_insert(last) &&
                             (node.is_open || !std::ranges::all_of(node.successors, takes_insertions));
   }
 }

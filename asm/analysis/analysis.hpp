@@ -35,6 +35,10 @@ struct Options {
   Budget* budget = nullptr;
   /// What the code lies in, if anything. It tells where a jump through a pointer may go.
   const CodeObject* object = nullptr;
+  /// Set where the caller will also mend the timing of the code around those instructions: whether it can before the
+  /// one at this address. There, the checks of timing report only what was pending at the end of a region that
+  /// `inserts`.
+  std::function<bool(uint64_t address)> mends{};
 };
 
 /// Addresses are offsets into the code.

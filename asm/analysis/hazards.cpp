@@ -17,6 +17,7 @@
 //
 // Two things are not pairs. Under XNACK, a run of memory instructions may be replayed as a whole, which Clause follows.
 // And before a jump to code that takes no insertions, any instruction may come next, so every open rule must run out.
+// Code that is only mended (Options::mends) is tried against what was recent at the end of a region that takes them.
 //
 // Most kernels can break few rules, so those whose kinds the kernel lacks are dropped first, and the rest are a bit
 // each.
@@ -66,6 +67,7 @@ struct Clause {
 
   uint64_t units = 0;
   std::bitset<register_count> read, written;
+  bool is_handed_over = false;
 };
 
 struct Recent {
@@ -74,6 +76,7 @@ struct Recent {
   unsigned states;  ///< since it issued
   uint8_t reach;    ///< the most that any of its rules needs
   uint8_t replaced = 0;
+  bool is_handed_over = false;
 
   bool operator==(const Recent&) const = default;
 };
@@ -87,11 +90,17 @@ struct HazardState {
       } else {
         ours->states = std::min(ours->states, theirs.states);
         ours->replaced &= theirs.replaced;
+        ours->is_handed_over |= theirs.is_handed_over;
       }
     }
     previous |= other.previous;
-    clause = {clause.units | other.clause.units, clause.read | other.clause.read,
-              clause.written | other.clause.written};
+    clause = {clause.units | other.clause.units, clause.read | other.clause.read, clause.written | other.clause.written,
+              clause.is_handed_over || other.clause.is_handed_over};
+  }
+
+  void hand_over() {
+    for (Recent& each : recent) each.is_handed_over = true;
+    clause.is_handed_over = clause.units != 0;
   }
 
   size_t size() const { return recent.size(); }
@@ -128,6 +137,7 @@ class HazardCheck {
       if (need.missing == 0 && step.is(state.clause.units)) need = needed_by_clause(step, state);
       if (need.missing > 0) report(step, need, state, violations);
       issue(step, state);
+      if (routine_.hands_over(node, step)) state.hand_over();
     }
   }
 
@@ -195,7 +205,9 @@ class HazardCheck {
     uint8_t longest = 0;
     for (const Recent& earlier : state.recent) longest = std::max(longest, earlier.step->passes);
     Need need;
+    const bool mends = routine_.mends(step);
     for (const Recent& earlier : state.recent) {
+      if (mends && !earlier.is_handed_over) continue;
       for (uint64_t both = earlier.rules & (step.leaves_insertion ? -1 : ends); both != 0; both &= both - 1) {
         const HazardRule& rule = rules_[std::countr_zero(both)];
         const unsigned states = rule.states_after(rule.goes_by_longest ? longest : earlier.step->passes);
@@ -204,7 +216,7 @@ class HazardCheck {
         const bool applies =
             step.leaves_insertion || rule.applies({*earlier.step, step, earlier.replaced, state.previous,
                                                    vcc_by_number_, flat_scratch(routine_.processor())});
-        if (applies && routine_.heeds(rule.standing, step)) {
+        if (applies && (mends || routine_.heeds(rule.standing, step))) {
           need = {states - earlier.states, states, rule.what, earlier.step};
         }
       }
@@ -213,6 +225,7 @@ class HazardCheck {
   }
 
   Need needed_by_clause(const Step& step, const HazardState& state) const {
+    if (routine_.mends(step) && !state.clause.is_handed_over) return {};
     const bool is_careful = routine_.inserts(step);
     if (!is_careful && routine_.target.xnack != Target::Feature::on) return {};
     if (!state.clause.refuses(step, is_careful ? Standing::disputed : Standing::agreed)) return {};
@@ -231,9 +244,9 @@ class HazardCheck {
         violation.note = fmt::format("the earlier {} is here", need.cause->opcode->mnemonic);
       }
       violations.add(std::move(violation));
-      if (!routine_.inserts(step)) break;
+      if (!routine_.may_insert(step)) break;
     }
-    if (routine_.assumes_fix(step)) pad(need.missing, state);
+    if (routine_.assumes_fix(step) || routine_.mends(step)) pad(need.missing, state);
   }
 
   Routine& routine_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "asm/analysis/step.hpp"
@@ -54,13 +55,14 @@ inline constexpr Range memory_effects = {global_stores.first, write_backs.end};
 class InFlight {
  public:
   struct Operation {
-    auto key() const { return std::tuple(holds.first, holds.end, queue); }
+    auto key() const { return std::tuple(holds.first, holds.end, queue, is_handed_over); }
     bool operator==(const Operation&) const = default;
 
     Range holds;
     WaitQueue queue;
     uint8_t later = 0;  ///< up to the counter's largest value
     const Step* step;
+    bool is_handed_over = false;  ///< It was in flight at the end of a region that takes insertions.
   };
 
   const std::vector<Operation>& operations() const { return operations_; }
@@ -82,6 +84,13 @@ class InFlight {
   /// The operation that was last enqueued holds these registers.
   void hold(Range registers, WaitQueue queue, const Step& step) {
     if (!registers.empty()) put({registers, queue, 0, &step}, true);
+  }
+
+  void hand_over() {
+    for (Operation each : std::exchange(operations_, {})) {
+      each.is_handed_over = true;
+      put(each, false);
+    }
   }
 
   void retire(const auto& is_done) { std::erase_if(operations_, is_done); }

@@ -47,7 +47,7 @@ void apply(const Routine& routine, const IndexState& state, Step& step) {
   const Range file = step.is(is::valu) ? vgprs : range(0, routine.processor().addressable_sgprs());
   const auto widen = [&](Range& registers) {
     if (!registers.overlaps(file)) return;
-    const unsigned most = state.index ? *state.index : routine.inserts(step) ? file.end : 1;
+    const unsigned most = state.index ? *state.index : routine.may_insert(step) ? file.end : 1;
     registers.end = std::min<unsigned>(registers.end + most, file.end);
     registers.first = std::min<unsigned>(registers.first + state.index.value_or(0), registers.end);
   };

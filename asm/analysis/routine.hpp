@@ -42,6 +42,13 @@ struct Routine : isa::Outline {
   std::span<Step> steps_of(const Node& node) { return std::span(steps).subspan(node.first, node.end - node.first); }
   /// Whether the caller inserts fixes before this step.
   bool inserts(const Step& step) const { return options.inserts && options.inserts(step.place); }
+  /// Whether it inserts them only for what a region that takes insertions has handed over.
+  bool mends(const Step& step) const { return options.mends && options.mends(step.place); }
+  bool may_insert(const Step& step) const { return inserts(step) || mends(step); }
+  /// Whether such a region may end after this step of a block, so that what is pending is handed over.
+  bool hands_over(const Node& node, const Step& step) const {
+    return options.mends && inserts(step) && (&step == &steps[node.end - 1] || !inserts((&step)[1]));
+  }
   /// Whether to go on as if the fix were there. Where nothing is ever inserted, that reports each fault once.
   bool assumes_fix(const Step& step) const { return !options.inserts || options.inserts(step.place); }
   bool heeds(Standing standing, const Step& step) const { return standing == Standing::agreed || inserts(step); }
@@ -55,7 +62,7 @@ struct Routine : isa::Outline {
   }
   /// Whether nothing is known after a block. Insertions allow for all that a jump may do, but a warning must be true.
   bool loses_sight(const Node& node) const {
-    return node.is_open && (node.exit == isa::Flow::call || !inserts(steps[node.end - 1]));
+    return node.is_open && (node.exit == isa::Flow::call || !may_insert(steps[node.end - 1]));
   }
 
   const Target& target;

@@ -26,6 +26,11 @@
 // Insertion and warning differ in whom they believe. Where a wait can be inserted, the check also obeys the rules that
 // only LLVM's SIInsertWaitcnts has (Standing::disputed), such as trusting no count but 0 on a counter that two queues
 // share. A warning has to be true, so elsewhere only the agreed rules hold.
+//
+// A region that takes insertions may lie in code whose waits were counted by hand, and an edit in it spoils the counts
+// for whatever is in flight at its end. Those operations are marked as handed over, and the code after the region gets
+// the waits that they need (Options::mends). For a register that is plain. But nothing shows which store, or which load
+// into LDS, a counted wait was meant for, so these are waited for wherever it may have mattered.
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -46,6 +51,12 @@ struct WaitState {
     in_flight.join(other.in_flight);
     if (vccz_spoiler == nullptr) vccz_spoiler = other.vccz_spoiler;
     vccz_is_distrusted |= other.vccz_is_distrusted;
+    vccz_is_handed_over |= other.vccz_is_handed_over;
+  }
+
+  void hand_over() {
+    in_flight.hand_over();
+    vccz_is_handed_over = vccz_spoiler != nullptr;
   }
 
   size_t size() const { return in_flight.operations().size(); }
@@ -54,6 +65,7 @@ struct WaitState {
   InFlight in_flight;
   const Step* vccz_spoiler = nullptr;  ///< on gfx6 and gfx7, a scalar load that may have corrupted VCCZ
   bool vccz_is_distrusted = false;     ///< LLVM would rewrite VCC before reading it.
+  bool vccz_is_handed_over = false;
 };
 
 /// Why a step must wait for an operation.
@@ -92,7 +104,7 @@ class WaitCheck {
     const Step* previous = nullptr;
     for (Step& step : routine_.steps_of(node)) {
       step.gains_wait = false;
-      if (step.has(Trait::barrier) && previous != nullptr && !routine_.inserts(step)) {
+      if (step.has(Trait::barrier) && previous != nullptr && !routine_.may_insert(step)) {
         excuse_lds_stores(*previous, state.in_flight);
       }
       previous = &step;
@@ -102,6 +114,7 @@ class WaitCheck {
       if (step.is(is::writes_sgpr | is::smem)) track_vccz(step, state);
       if (step.is(is::end)) write_back_scalar_stores(node, step, violations);
       issue(step, state.in_flight);
+      if (routine_.hands_over(node, step)) state.hand_over();
     }
   }
 
@@ -209,6 +222,26 @@ class WaitCheck {
     return {"is overwritten before its load has finished", is_behind ? Standing::disputed : Standing::agreed};
   }
 
+  /// Why a step that is only mended must wait for an operation, or null.
+  const char* reason_to_mend(const Step& step, const InFlight::Operation& operation) const {
+    if (!operation.is_handed_over || has_overflowed(operation)) return nullptr;
+    const auto [text, standing] = conflict(step, operation);
+    const Range held = operation.holds;
+    if (text != nullptr && (standing == Standing::agreed || held.overlaps(memory_effects))) return text;
+    if (step.leaves_insertion) return "what is in flight must finish first";
+    const isa::Counter counter = counter_of(operation.queue);
+    const bool is_counted =
+        step.has(Trait::waitcnt) && isa::counts_of(routine_.processor(), step.value)[counter] != no_wait_[counter];
+    const bool is_store = held.overlaps(memory_effects) && held != lds_loads && held != lds_fills;
+    return is_counted && is_store ? "this wait may have been counted for a store" : nullptr;
+  }
+
+  const char* reason_to_wait(const Step& step, const InFlight::Operation& operation) const {
+    const auto [text, standing] = conflict(step, operation);
+    return text != nullptr && routine_.heeds(has_overflowed(operation) ? Standing::disputed : standing, step) ? text
+                                                                                                              : nullptr;
+  }
+
   /// The counters that LLVM empties before a step, whatever they count.
   Counts drains(const Step& step, const InFlight& in_flight) const {
     const Processor& processor = routine_.processor();
@@ -235,11 +268,10 @@ class WaitCheck {
     Counts needed = may_drain && routine_.inserts(step) ? drains(step, in_flight) : no_wait_;
     const char* reason = "what is in flight must finish first";
     const InFlight::Operation* cause = nullptr;
+    const bool mends = routine_.mends(step);
     for (const InFlight::Operation& operation : in_flight.operations()) {
-      const auto [text, standing] = conflict(step, operation);
-      if (text == nullptr || !routine_.heeds(has_overflowed(operation) ? Standing::disputed : standing, step)) {
-        continue;
-      }
+      const char* text = mends ? reason_to_mend(step, operation) : reason_to_wait(step, operation);
+      if (text == nullptr) continue;
       const isa::Counter counter = counter_of(operation.queue);
       const bool is_trusted = in_flight.is_in_order(counter) || !routine_.inserts(step);
       const uint8_t count = is_trusted ? std::min<uint8_t>(operation.later, no_wait_[counter] - 1) : 0;
@@ -251,8 +283,8 @@ class WaitCheck {
     }
     if (needed == no_wait_) return;
     report(step, needed, reason, cause, violations);
-    step.gains_wait = routine_.inserts(step);
-    if (routine_.assumes_fix(step)) return wait(needed, step, in_flight);
+    step.gains_wait = mends || routine_.inserts(step);
+    if (mends || routine_.assumes_fix(step)) return wait(needed, step, in_flight);
     in_flight.retire([](const InFlight::Operation& each) { return each.holds == gws_operations; });
   }
 
@@ -302,6 +334,8 @@ class WaitCheck {
   void check_vccz(const Step& step, WaitState& state, Violations& violations) const {
     const Step* spoiler = state.vccz_spoiler;
     if (spoiler == nullptr && !(state.vccz_is_distrusted && routine_.inserts(step))) return;
+    const bool mends = routine_.mends(step);
+    if (mends && !state.vccz_is_handed_over) return;
     const Counts scalar_loads = {no_wait_[isa::vmcnt], no_wait_[isa::expcnt], 0};
     const bool must_wait = spoiler != nullptr && state.in_flight.is_busy(WaitQueue::scalar_memory);
     const auto add = [&](Violation::Kind kind, const char* fix) {
@@ -313,7 +347,7 @@ class WaitCheck {
     };
     if (must_wait) add(Violation::Kind::missing_wait, "s_waitcnt lgkmcnt(0)");
     add(Violation::Kind::hazard, "s_mov_b64 vcc, vcc");
-    if (!routine_.assumes_fix(step)) return;
+    if (!mends && !routine_.assumes_fix(step)) return;
     if (must_wait) wait(scalar_loads, step, state.in_flight);
     state.vccz_spoiler = nullptr;
     state.vccz_is_distrusted = false;

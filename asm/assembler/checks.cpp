@@ -29,8 +29,17 @@ class Reviewer {
         for (const analysis::Violation& violation : report->violations) warn(violation);
       }
     }
+    if (review_.insertions.empty()) {
+      for (const size_t index : review_.unwarned_kernels) warn_of_timing(sweep_.object.kernels[index]);
+    }
     review_.instruction_count = sweep_.emitter.emitted().size();
     return std::move(review_);
+  }
+
+  /// Reviews kernels as if nothing could be inserted.
+  std::vector<Review::Remark> warnings_of(std::span<const size_t> kernels) {
+    for (const size_t index : kernels) warn_of_timing(sweep_.object.kernels[index]);
+    return std::move(review_.remarks);
   }
 
  private:
@@ -64,19 +73,28 @@ class Reviewer {
     }
   }
 
-  void find_open_instructions(const Kernel& kernel) {
-    open_.clear();
+  std::vector<Open> instructions_of(const Kernel& kernel, bool take_insertions) const {
+    std::vector<Open> found;
     for (size_t index = kernel.first_instruction; index < kernel.end_instruction; ++index) {
       const auto [section, offset, takes_insertions] = sweep_.emitter.emitted()[index];
-      if (takes_insertions) open_.emplace_back(sweep_.object.address_of(section, offset), index);
+      if (takes_insertions == take_insertions) found.emplace_back(sweep_.object.address_of(section, offset), index);
     }
-    if (!std::ranges::is_sorted(open_)) std::ranges::sort(open_);
+    if (!std::ranges::is_sorted(found)) std::ranges::sort(found);
+    return found;
   }
 
-  /// The number of the instruction at an address, if instructions may be inserted before it.
-  std::optional<size_t> open_instruction(uint64_t address) const {
-    const auto found = std::ranges::lower_bound(open_, address, {}, &Open::first);
-    return found == open_.end() || found->first != address ? std::nullopt : std::optional<size_t>(found->second);
+  /// The number of the instruction at an address, if it is among these.
+  static std::optional<size_t> number_in(const std::vector<Open>& instructions, uint64_t address) {
+    const auto found = std::ranges::lower_bound(instructions, address, {}, &Open::first);
+    return found == instructions.end() || found->first != address ? std::nullopt : std::optional<size_t>(found->second);
+  }
+
+  /// The instruction before which a fix is to be inserted, if any.
+  std::optional<size_t> place_of_fix(const analysis::Violation& violation) const {
+    if (violation.fix.empty()) return std::nullopt;
+    if (const auto open = number_in(open_, violation.address)) return open;
+    return violation.kind == analysis::Violation::Kind::m0_unset ? std::nullopt
+                                                                 : number_in(mendable_, violation.address);
   }
 
   /// Keeps no more than can be shown, and one to tell that there are more.
@@ -95,21 +113,33 @@ class Reviewer {
     add(std::move(remark));
   }
 
+  void warn_of_timing(const Kernel& kernel) {
+    open_.clear();
+    const auto report = analyse(sweep_.object.address_of(kernel.entry), {&kernel.descriptor}, kernel.place);
+    if (!report) return;
+    for (const analysis::Violation& violation : report->violations) warn(violation);
+  }
+
   void check_kernel(const Kernel& kernel) {
-    find_open_instructions(kernel);
+    open_ = instructions_of(kernel, true);
+    mendable_ = kernel.is_stated && !open_.empty() ? instructions_of(kernel, false) : std::vector<Open>();
     analysis::Options options{&kernel.descriptor};
     const bool is_short = kernel.end_instruction != 0;
-    if (is_short) options.inserts = [&](uint64_t address) { return open_instruction(address).has_value(); };
+    if (kernel.is_stated ? !open_.empty() : is_short) {
+      options.inserts = [&](uint64_t address) { return number_in(open_, address).has_value(); };
+    }
+    if (!mendable_.empty()) options.mends = [&](uint64_t address) { return number_in(mendable_, address).has_value(); };
     const auto report = analyse(sweep_.object.address_of(kernel.entry), options, kernel.place);
     if (!report) return;
     for (const analysis::Violation& violation : report->violations) {
-      if (const auto instruction = violation.fix.empty() ? std::nullopt : open_instruction(violation.address)) {
+      if (const auto instruction = place_of_fix(violation)) {
         session_.insertions_memory.add(cost::insertion);
         review_.insertions.emplace_hint(review_.insertions.end(), *instruction, violation.fix);
-      } else {
+      } else if (!options.mends || violation.kind == analysis::Violation::Kind::m0_lost) {
         warn(violation);
       }
     }
+    if (options.mends) review_.unwarned_kernels.push_back(&kernel - sweep_.object.kernels.data());
     for (const auto& [from, to] : report->computed_jumps) {
       if (is_short && !own_jumps_.contains(from))
         review_.jumps.insert({place_of(from), place_of(to), place_of(to - 4) != place_of(to)});
@@ -170,7 +200,8 @@ class Reviewer {
   std::vector<const Section*> code_sections_;
   isa::StatedJumps own_jumps_;  ///< Calls and returns stay right wherever their code moves.
   uint64_t code_end_ = sweep_.object.code_end();
-  std::vector<Open> open_;  ///< those of the kernel in hand
+  std::vector<Open> open_;      ///< those of the kernel in hand
+  std::vector<Open> mendable_;  ///< those under `.waits manual`, if it has a region to mend them after
   std::set<std::pair<Place, std::string>> errors_, warnings_;
   Review review_;
 };
@@ -184,6 +215,7 @@ void confirm_insertions(Sweep& sweep, const CodeObject& object, Review& review) 
     review.remarks = {{{}, "the instructions depend on addresses, which inserted waits move; use .waits manual", true}};
     return;
   }
+  std::ranges::move(Reviewer(sweep, object).warnings_of(review.unwarned_kernels), std::back_inserter(review.remarks));
   if (review.jumps.empty()) return;
   const std::set<Review::Jump> now = Reviewer(sweep, object).run().jumps;
   const auto is_lost = [&](const Review::Jump& jump) { return !now.contains(jump); };

@@ -32,14 +32,16 @@ struct Review {
   Insertions insertions;
   std::vector<Remark> remarks;
   std::set<Jump> jumps;
-  size_t instruction_count = 0;  ///< the instructions of all short kernels
+  std::vector<size_t> unwarned_kernels;  ///< Their warnings are sought once the insertions are in place.
+  size_t instruction_count = 0;          ///< the instructions of all short kernels
 };
 
 /// `object` is the sweep's own, and has nothing inserted yet.
 Review review(Sweep& sweep, const CodeObject& object);
 
 /// Insertions move code, and the source may depend on where its code lies: in a conditional, or in a jump whose offset
-/// is written as a number. Adds an error to `review` if they have changed the instructions or a jump's target.
+/// is written as a number. Adds an error to `review` if they have changed the instructions or a jump's target. Adds
+/// the warnings that were put off.
 void confirm_insertions(Sweep& sweep, const CodeObject& object, Review& review);
 
 /// Records which macro calls, or which language, the linked code came from.

@@ -41,8 +41,6 @@ class DescriptorWriter {
         line(setting.name, take(setting.word, setting.field));
       }
     }
-    constexpr std::string_view whole_words[] = {"compute_pgm_rsrc1", "compute_pgm_rsrc2", "compute_pgm_rsrc3",
-                                                "kernel_code_properties"};
     for (unsigned i = 0; i < words_.size(); ++i) {
       if ((words_[i] & ~stated_[i]) != 0) text_ << "  .amdhsa_" << whole_words[i] << ' ' << Hex{words_[i]} << '\n';
     }
@@ -80,8 +78,7 @@ class DescriptorWriter {
   const Processor& processor_;
   const KernelDescriptor& descriptor_;
   analysis::RegisterUse use_;
-  std::array<uint32_t, 4> words_{descriptor_.compute_pgm_rsrc1, descriptor_.compute_pgm_rsrc2,
-                                 descriptor_.compute_pgm_rsrc3, descriptor_.kernel_code_properties};
+  std::array<uint32_t, 4> words_ = words_of(descriptor_);
   std::array<uint32_t, 4> stated_{};
 };
 

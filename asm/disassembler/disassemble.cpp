@@ -6,11 +6,13 @@
 
 #include <gcnkit/error.hpp>
 
-#include "asm/assembler/text/cursor.hpp"
 #include "asm/disassembler/descriptor_text.hpp"
 #include "asm/disassembler/listing.hpp"
+#include "asm/disassembler/short_header.hpp"
+#include "asm/isa/descriptor.hpp"
 #include "asm/object/elf_reader.hpp"
 #include "asm/object/format.hpp"
+#include "asm/object/metadata.hpp"
 
 namespace gcnkit {
 namespace {
@@ -20,7 +22,7 @@ using dis::Text;
 using object::kernel_alignment;
 
 /// The estimate includes the entries in the code object and in the tables of names here.
-constexpr uint64_t bytes_per_symbol = 320;
+constexpr uint64_t bytes_per_symbol = 320, bytes_per_block = 64;
 
 /// The text is built in memory, and is some ten times as long.
 void check_size(uint64_t bytes) {
@@ -32,12 +34,8 @@ void check_size(uint64_t bytes) {
 
 Extent extent_of(const SectionInfo& section) { return {section.address, section.address + section.size}; }
 
-bool is_plain(std::string_view name) {
-  return !name.empty() && as::starts_name(name.front()) && std::ranges::all_of(name, as::is_word_character);
-}
-
 std::string spelt(const std::string& name) {
-  if (is_plain(name)) return name;
+  if (dis::is_plain(name)) return name;
   std::string safe = dis::printable(name);
   std::ranges::replace(safe, '"', '?');
   return '"' + safe + '"';
@@ -51,45 +49,93 @@ class ObjectWriter {
   std::string run() {
     Claim memory(budget_, object_.bytes().size() + object_.image().size());
     for (const SymbolInfo& symbol : object_.symbols()) memory.add(bytes_per_symbol + 4 * symbol.name.size());
+    if (options_.short_form) find_short_kernels(memory);
     mark_symbols();
     mark_descriptors();
     mark_relocations();
     for (const SectionInfo& section : object_.sections()) {
-      if (!section.executable) continue;
-      keeps_distances_ |=
-          listing_.find_labels(extent_of(section), [&](uint64_t address) { return is_loaded(address); });
+      if (section.executable) mark_targets(extent_of(section));
     }
     text_ << ".amdgcn_target \"" << object::with_triple(object_.target().id()) << "\"\n";
     text_ << ".amdhsa_code_object_version " << object_.version() << '\n';
-    for (const bool executable : {true, false}) {
-      for (const SectionInfo& section : object_.sections()) {
-        if (section.executable == executable && section.size != 0) write_section(section);
-      }
-    }
-    if (const std::string yaml = object_.metadata_text(); !yaml.empty()) {
-      text_ << "\n.amdgpu_metadata\n" << yaml << ".end_amdgpu_metadata\n";
-    }
+    const std::string yaml = options_.short_form ? write_short_form() : write_llvm_form();
+    if (!yaml.empty()) text_ << "\n.amdgpu_metadata\n" << yaml << ".end_amdgpu_metadata\n";
     return std::move(listing_).finish();
   }
 
  private:
+  struct ShortKernel {
+    const KernelInfo& info;
+    Extent code;
+    dis::KernelSurvey survey;
+  };
+
   bool is_loaded(uint64_t address) const { return object::section_at(object_.sections(), address) != nullptr; }
 
   static std::string code_label(const KernelInfo& kernel) {
     return object::kernel_of(kernel.symbol).value_or(kernel.name);
   }
 
+  /// A kernel without a size reaches up to the next function or data that has one, or else to the next kernel.
+  Extent code_of(const KernelInfo& kernel) const {
+    const uint64_t entry = kernel.entry_address;
+    Extent code{entry, extent_of(*object::section_at(object_.sections(), entry)).end};
+    if (const auto next = entries_.upper_bound(entry); next != entries_.end()) code.end = std::min(code.end, *next);
+    const std::span symbols = object_.symbols();
+    for (auto each = std::ranges::lower_bound(symbols, entry, {}, &SymbolInfo::address);
+         each != symbols.end() && each->address < code.end; ++each) {
+      if (each->size == 0) continue;
+      code.end = each->address != entry ? each->address : entry + std::min(each->size, code.end - entry);
+      break;
+    }
+    return code;
+  }
+
+  void find_short_kernels(Claim& memory) {
+    for (const KernelInfo& kernel : object_.kernels()) {
+      const char* obstacle = kernel.catalyst ? "takes its arguments as Catalyst gave them"
+                             : !entries_.insert(kernel.entry_address).second ? "shares its entry with another"
+                                                                             : nullptr;
+      if (obstacle == nullptr) continue;
+      throw Error(ErrorCode::unsupported, fmt::format("{} has no short form: kernel '{}' {}", object_.name(),
+                                                      dis::printable(kernel.name), obstacle));
+    }
+    for (const KernelInfo& kernel : object_.kernels()) {
+      const ShortKernel& added =
+          short_kernels_.emplace(kernel.entry_address, ShortKernel{kernel, code_of(kernel), {object_, kernel, budget_}})
+              .first->second;
+      memory.add(sizeof added + bytes_per_block * (added.survey.blocks.size() + added.survey.argument_loads.size()));
+      blocks_.insert(added.survey.blocks.begin(), added.survey.blocks.end());
+      listing_.add_kernel(added.code);
+      if (kernel.descriptor.kernarg_preload != 0) {
+        listing_.remark(kernel.entry_address + isa::kernarg_preload::prologue_bytes,
+                        "firmware that preloads starts here");
+      }
+      dis::name_argument_loads(listing_, *object_.target().processor, kernel, added.survey, added.code);
+    }
+  }
+
   void define(const SymbolInfo& symbol) {
-    std::string lines;
     const std::string name = spelt(symbol.name);
-    if (symbol.kind == SymbolInfo::Kind::function) lines += '\n';
+    const auto kernel = short_kernels_.find(symbol.address);
+    if (kernel != short_kernels_.end() && code_label(kernel->second.info) == symbol.name) {
+      if (dis::is_plain(name)) listing_.mark(symbol.address).label = name;  // .kernel defines it
+      return;
+    }
+    const bool is_function = symbol.kind == SymbolInfo::Kind::function;
+    std::string lines = is_function ? "\n" : "";
     if (symbol.global) lines += fmt::format(".globl {}\n", name);
     if (symbol.kind != SymbolInfo::Kind::label) {
-      lines += fmt::format(".type {},@{}\n", name, symbol.kind == SymbolInfo::Kind::function ? "function" : "object");
+      lines += fmt::format(".type {},@{}\n", name, is_function ? "function" : "object");
     }
-    if (symbol.size != 0) lines += fmt::format(".size {}, {}\n", name, symbol.size);
-    dis::Listing::Mark& mark = listing_.mark(symbol.address, lines + name + ":\n");
-    if (mark.label.empty() && is_plain(symbol.name)) mark.label = name;
+    // An edit would make a function's size wrong.
+    if (symbol.size != 0 && !(is_function && options_.short_form)) {
+      lines += fmt::format(".size {}, {}\n", name, symbol.size);
+    }
+    dis::Listing::Mark& mark = listing_.define(symbol.address, name, lines);
+    mark.is_shared |= !lines.empty();
+    mark.is_code |= is_function && !mark.label.empty();
+    mark.is_data |= options_.short_form && symbol.kind == SymbolInfo::Kind::object;
   }
 
   /// A name can be defined once, and local symbols often share theirs. Kernels have the first claim, then globals.
@@ -117,6 +163,11 @@ class ObjectWriter {
 
   void mark_descriptors() {
     for (const KernelInfo& kernel : object_.kernels()) {
+      if (options_.short_form) {
+        descriptors_.insert(kernel.descriptor_address);
+        listing_.mark(kernel.descriptor_address).label = spelt(object::descriptor_symbol(code_label(kernel)));
+        continue;
+      }
       Text block;
       dis::write_descriptor(block, object_, kernel, spelt(code_label(kernel)), budget_);
       if (kernel.catalyst && &kernel == object_.kernels().data()) dis::write_catalyst_abi(block, *kernel.catalyst);
@@ -129,13 +180,41 @@ class ObjectWriter {
       if (relocation.part != RelocationInfo::Part::whole || !is_loaded(relocation.address)) continue;
       const std::string line = fmt::format("  .quad {}\n", listing_.label(relocation.address));
       listing_.mark(relocation.place, line).covers = sizeof(uint64_t);
+      listing_.mark(relocation.address).is_shared = true;
     }
   }
 
-  void write_section(const SectionInfo& section) {
-    if (section.name == ".relro_padding") return;  // the linker's own
+  /// Code that stays as it is keeps its distances within a section. The short form is for editing, so it labels all.
+  void mark_targets(Extent code) {
+    listing_.find_labels(code);
+    const auto is_wanted = [&](uint64_t address) {
+      return code.contains(address) ? options_.short_form : is_loaded(address);
+    };
+    for (const uint64_t target : listing_.find_references(code, is_wanted)) {
+      keeps_distances_ |= !code.contains(target);
+      if (!code.contains(target)) continue;
+      dis::Listing::Mark& mark = listing_.mark(target);
+      mark.is_code |= blocks_.contains(target);
+      mark.is_data |= !mark.is_code && !object_.kernels().empty() && !is_reached(target);
+    }
+  }
+
+  bool is_reached(uint64_t address) const {
+    const auto next = blocks_.upper_bound(address);
+    return next != blocks_.begin() && address < std::prev(next)->second;
+  }
+
+  static bool is_written(const SectionInfo& section) {
+    return section.size != 0 && section.name != ".relro_padding";  // the linker's own
+  }
+
+  void select(const SectionInfo& section) {
     text_ << "\n.section " << spelt(section.name) << ",\"a" << (section.executable ? "x" : "")
           << (section.writable ? "w" : "") << "\"," << (section.zeroed ? "@nobits" : "@progbits") << '\n';
+  }
+
+  void open(const SectionInfo& section) {
+    select(section);
     // Constants lie at the same distance from the code that refers to them if they keep their place in 256 bytes.
     const bool keeps_place = keeps_distances_ && !section.executable && !section.writable;
     text_ << ".p2align " << std::countr_zero(std::max<uint64_t>(section.alignment, keeps_place ? kernel_alignment : 1))
@@ -143,10 +222,82 @@ class ObjectWriter {
     if (keeps_place && section.address % kernel_alignment != 0) {
       text_ << "  .zero " << section.address % kernel_alignment << '\n';
     }
-    if (section.executable) {
-      listing_.write_code(extent_of(section), options_.source_lines ? &object_ : nullptr);
+  }
+
+  void write_code(Extent code) { listing_.write_code(code, options_.source_lines ? &object_ : nullptr); }
+
+  /// These two return the metadata that is left to write.
+  std::string write_llvm_form() {
+    for (const bool executable : {true, false}) {
+      for (const SectionInfo& section : object_.sections()) {
+        if (section.executable != executable || !is_written(section)) continue;
+        open(section);
+        executable ? write_code(extent_of(section)) : listing_.write_data(extent_of(section));
+      }
+    }
+    return object_.metadata_text();
+  }
+
+  /// The assembler appends each descriptor to .rodata as its kernel ends. So the constants before the first descriptor
+  /// come before the code, and the others after it, which mostly leaves them all where they were.
+  std::string write_short_form() {
+    object::UnderivedMetadata metadata = object::underived_metadata(object_.notes());
+    const auto has_descriptors = [&](const SectionInfo& section) {
+      const auto first = descriptors_.lower_bound(section.address);
+      return first != descriptors_.end() && extent_of(section).contains(*first);
+    };
+    for (const SectionInfo& section : object_.sections()) {
+      if (!has_descriptors(section) || section.executable) continue;
+      const Extent head{section.address, *descriptors_.lower_bound(section.address)};
+      if (keeps_distances_ || head.first != head.end) open(section);
+      listing_.write_data(head);
+    }
+    for (const SectionInfo& section : object_.sections()) {
+      if (section.executable && is_written(section)) write_short_code(section, metadata);
+    }
+    for (const SectionInfo& section : object_.sections()) {
+      if (section.executable || !is_written(section)) continue;
+      if (has_descriptors(section)) {
+        write_data_after_descriptors(section);
+      } else {
+        open(section);
+        listing_.write_data(extent_of(section));
+      }
+    }
+    return std::move(metadata.yaml);
+  }
+
+  void write_short_code(const SectionInfo& section, object::UnderivedMetadata& metadata) {
+    if (section.name == ".text" && section.alignment <= kernel_alignment && short_kernels_.contains(section.address)) {
+      text_ << "\n.text\n";
     } else {
-      listing_.write_data(extent_of(section));
+      open(section);
+    }
+    Extent rest = extent_of(section);
+    for (auto each = short_kernels_.lower_bound(rest.first); each != short_kernels_.lower_bound(rest.end); ++each) {
+      const auto& [kernel, code, survey] = each->second;
+      write_code({rest.first, code.first});
+      text_ << "\n.kernel " << spelt(code_label(kernel)) << '\n';
+      dis::write_short_header(text_, object_.target(), kernel, survey, std::move(metadata.keys[kernel.symbol]));
+      write_code(code);
+      text_ << ".end_kernel\n";
+      rest.first = code.end;
+    }
+    write_code(rest);
+  }
+
+  void write_data_after_descriptors(const SectionInfo& section) {
+    const uint64_t end = extent_of(section).end;
+    bool is_selected = false;
+    for (auto each = descriptors_.lower_bound(section.address); each != descriptors_.lower_bound(end); ++each) {
+      const auto next = std::next(each);
+      const Extent data{*each + sizeof(KernelDescriptor), next == descriptors_.end() ? end : std::min(*next, end)};
+      if (data.first >= data.end) continue;
+      if (!std::exchange(is_selected, true)) select(section);
+      const uint64_t alignment = std::max<uint64_t>(section.alignment, 1);
+      text_ << ".p2align " << std::countr_zero(alignment) << '\n';
+      if (data.first % alignment != 0) text_ << "  .zero " << data.first % alignment << '\n';
+      listing_.write_data(data);
     }
   }
 
@@ -156,6 +307,11 @@ class ObjectWriter {
   dis::Listing listing_;
   Text& text_ = listing_.text();
   bool keeps_distances_ = false;
+
+  // The rest are empty unless the short form is asked for.
+  std::map<uint64_t, ShortKernel> short_kernels_;
+  std::set<uint64_t> entries_, descriptors_;
+  std::map<uint64_t, uint64_t> blocks_;  ///< the end of each basic block that a kernel may run, by its start
 };
 
 }  // namespace
@@ -174,11 +330,12 @@ std::string disassemble(const CodeObject& object, const DisassembleOptions& opti
 }
 
 std::string disassemble(std::span<const std::byte> code, const Target& target, const DisassembleOptions& options) {
+  if (options.short_form) throw Error("the short form needs a code object: bare code has no kernels");
   check_size(code.size());
   Budget budget;
   const Claim memory(budget, code.size());
   dis::Listing listing(*target.processor, code, options, budget);
-  listing.find_labels({0, code.size()}, [](uint64_t) { return false; });
+  listing.find_labels({0, code.size()});
   listing.write_code({0, code.size()}, nullptr);
   return std::move(listing).finish();
 }

@@ -77,7 +77,7 @@ class Printer {
     const bool neg = value.neg && !is_packed(), abs = value.abs && !is_packed();
     const bool spells_neg = neg && !abs && value.kind == Operand::Kind::constant;  // -1 is another constant
     next() << (value.sext ? "sext(" : spells_neg ? "neg(" : neg ? "-" : "") << (abs ? "|" : "");
-    if (!symbol_.empty() && value.kind == Operand::Kind::constant) {
+    if (!symbol_.empty() && is_literal(value)) {
       text_ << symbol_;
     } else if (field.kind == Field::Kind::literal || field.kind == Field::Kind::unsigned_immediate) {
       text_ << Hex{value.bits};
@@ -149,7 +149,9 @@ class Printer {
     const bool is_old = !supports(Feature::gcn3_encoding);
     if (is_old ? !instruction_.soffset : bits(17, 1) != 0) {
       instruction_.soffset ? text_ << " offset:" : next();
-      if (is_old) {
+      if (!symbol_.empty()) {
+        text_ << symbol_;
+      } else if (is_old) {
         text_ << Hex{instruction_.size == 8 ? bits(32, 32) : bits(0, 8)};
       } else {
         text_ << (instruction_.offset < 0 ? "-" : "") << Hex{static_cast<uint64_t>(std::abs(instruction_.offset))};

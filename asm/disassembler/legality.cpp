@@ -17,8 +17,6 @@ using isa::Operand;
 using Kind = Operand::Kind;
 namespace reg = isa::reg;
 
-bool is_literal(const Operand& operand) { return operand.kind == Kind::constant && operand.index == reg::literal; }
-
 bool overlap(const Operand& a, const Operand& b) {
   return a.kind == b.kind && a.index < b.index + b.dwords && b.index < a.index + a.dwords;
 }

@@ -1,12 +1,16 @@
 #include "asm/disassembler/listing.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "asm/assembler/text/cursor.hpp"
 #include "asm/disassembler/instruction_text.hpp"
 #include "asm/isa/decode.hpp"
+#include "asm/object/format.hpp"
 
 namespace gcnkit::dis {
 namespace {
@@ -14,7 +18,7 @@ namespace {
 using isa::Instruction;
 
 constexpr size_t comment_column = 64;
-constexpr uint64_t bytes_per_mark = 144;
+constexpr uint64_t bytes_per_mark = 256;
 constexpr size_t flushed_bytes = 64 << 10;
 /// A text that outgrows this gets room for the whole budget at once, since growing again would hold it twice.
 constexpr size_t most_copied_bytes = 256 << 20;
@@ -25,32 +29,26 @@ uint32_t word_at(std::span<const std::byte> image, uint64_t address) {
   return word;
 }
 
-/// Calls `visit(address, instruction)` for each instruction, and with none for each other whole word.
+/// Calls `visit(address, instruction)` for each instruction, and with none for each other whole word, until that
+/// returns false.
 template <class Visit>
 uint64_t sweep(const Processor& processor, std::span<const std::byte> image, Extent code, Visit visit) {
   uint64_t address = code.first;
   while (address % 4 == 0 && address + 4 <= code.end) {
     const auto instruction = isa::decode(processor, image.subspan(address, code.end - address), address);
-    visit(address, instruction);
+    if (!visit(address, instruction)) return code.end;
     address += instruction ? instruction->size : 4;
   }
   return address;
 }
 
-/// The address that s_getpc_b64 at `address` and the two additions after it compute.
-std::optional<uint64_t> computed_address(const Processor& processor, std::span<const std::byte> code,
-                                         const Instruction& getpc) {
-  uint64_t sum = getpc.next_address();
-  for (unsigned half = 0; half < 2; ++half) {
-    const uint64_t address = getpc.next_address() + 8 * half;
-    const auto add = isa::decode(processor, code.subspan(address), address);
-    if (!add || add->size != 8 || add->name() != (half == 0 ? "s_add_u32" : "s_addc_u32") ||
-        add->src[0].index != getpc.dst.index + half) {
-      return std::nullopt;
-    }
-    sum += add->src[1].bits << 32 * half;
+/// Fills the room after code: s_nop 0, or zeros.
+bool is_padding(std::span<const std::byte> image, Extent bytes) {
+  constexpr uint32_t nop = 0xbf800000;
+  for (; bytes.first + 4 <= bytes.end; bytes.first += 4) {
+    if (const uint32_t word = word_at(image, bytes.first); word != nop && word != 0) return false;
   }
-  return sum;
+  return bytes.first == bytes.end;
 }
 
 void write_address_comment(Text& text, size_t line_start, std::span<const std::byte> image, Extent words) {
@@ -69,13 +67,39 @@ Listing::Mark& Listing::mark(uint64_t address, std::string_view lines) {
   return entry->second;
 }
 
+Listing::Mark& Listing::define(uint64_t address, const std::string& name, std::string_view heading) {
+  Mark& found = mark(address);
+  memory_.add(2 * (sizeof name + name.size() + heading.size()));
+  found.heading += heading;
+  found.names.push_back(name);
+  if (found.label.empty() && is_plain(name)) found.label = name;
+  return found;
+}
+
 const std::string& Listing::label(uint64_t address) {
   Mark& found = mark(address);
-  if (found.label.empty()) {
-    found.label = fmt::format(".L{:x}", address);
-    found.text.insert(0, found.label + ":\n");
-  }
+  if (found.label.empty()) define(address, fmt::format(".L{:x}", address), "");
   return found.label;
+}
+
+void Listing::spell_number(uint64_t address, std::string expression) {
+  memory_.add(bytes_per_mark + expression.size());
+  expressions_[address] = std::move(expression);
+}
+
+void Listing::remark(uint64_t address, std::string comment) {
+  memory_.add(bytes_per_mark + comment.size());
+  remarks_[address] = std::move(comment);
+}
+
+std::optional<uint64_t> Listing::kernel_at(uint64_t address) const {
+  auto next = kernels_.upper_bound(address);
+  return next != kernels_.begin() && address < (--next)->second ? std::optional(next->first) : std::nullopt;
+}
+
+const std::string& Listing::refer(uint64_t from, uint64_t to) {
+  mark(to).is_shared |= kernel_at(from) != kernel_at(to);
+  return label(to);
 }
 
 template <class OnMark, class OnBytes>
@@ -84,40 +108,73 @@ void Listing::walk(Extent extent, OnMark on_mark, OnBytes on_bytes) const {
   for (auto mark = marks_.lower_bound(address); mark != marks_.end() && mark->first < extent.end; ++mark) {
     if (mark->first > address) on_bytes(Extent{address, mark->first});
     if (mark->first >= address) {
-      on_mark(mark->second.text);
+      on_mark(mark->first, mark->second);
     } else if (!mark->second.label.empty()) {  // inside what an earlier mark covers
-      on_mark(fmt::format("{} = . - {}\n", mark->second.label, address - mark->first));
+      on_mark(address, Mark{.text = fmt::format("{} = . - {}\n", mark->second.label, address - mark->first)});
     }
     address = std::max(address, mark->first + mark->second.covers);
   }
   if (address < extent.end) on_bytes(Extent{address, extent.end});
 }
 
-bool Listing::find_labels(Extent code, const std::function<bool(uint64_t)>& is_elsewhere) {
-  std::vector<uint64_t> targets;
-  std::vector<std::pair<uint64_t, uint64_t>> references;
+void Listing::find_labels(Extent code) {
+  std::vector<std::pair<uint64_t, uint64_t>> branches;
   std::vector<bool> is_start((code.end - code.first + 3) / 4);
+  pc_readers_.clear();
   const auto visit = [&](uint64_t address, const std::optional<Instruction>& instruction) {
     is_start[(address - code.first) / 4] = true;
-    if (!instruction) return;
-    if (instruction->has(Trait::branches)) targets.push_back(instruction->branch_target());
-    if (!instruction->has(Trait::gets_pc)) return;
-    const auto target = computed_address(processor_, image_.first(code.end), *instruction);
-    if (target && !code.contains(*target) && is_elsewhere(*target)) references.emplace_back(address, *target);
+    if (instruction && instruction->has(Trait::branches)) branches.emplace_back(address, instruction->branch_target());
+    if (instruction && instruction->has(Trait::gets_pc)) pc_readers_.push_back(address);
+    return true;
   };
-  walk(code, [](const std::string&) {}, [&](Extent part) { sweep(processor_, image_, part, visit); });
-  for (const uint64_t target : targets) {
+  walk(code, [](uint64_t, const Mark&) {}, [&](Extent part) { sweep(processor_, image_, part, visit); });
+  for (const auto& [from, target] : branches) {
     if (!code.contains(target) || !is_start[(target - code.first) / 4]) continue;
-    label(target);
+    refer(from, target);
     marks_[target].is_code = true;
   }
-  // The literals lie 4 and 12 bytes after the address that s_getpc_b64 gives.
-  for (const auto& [getpc, target] : references) {
-    memory_.add(2 * (bytes_per_mark + label(target).size()));
-    symbolic_literals_[getpc + 4] = label(target) + "@rel32@lo+4";
-    symbolic_literals_[getpc + 12] = label(target) + "@rel32@hi+12";
+}
+
+std::vector<uint64_t> Listing::find_references(Extent code, const std::function<bool(uint64_t)>& is_wanted) {
+  std::vector<uint64_t> targets;
+  for (const uint64_t address : pc_readers_) {
+    const Instruction getpc = isa::decode(processor_, image_.subspan(address), address).value();
+    const auto offset = offset_from_pc(processor_, image_.first(code.end), getpc);
+    if (offset && is_wanted(offset->target) && spell_offset(getpc, *offset, code.contains(offset->target))) {
+      targets.push_back(offset->target);
+    } else if (options_.short_form) {
+      remark(address, "offsets from here are numbers, which an edit may make wrong");
+    }
   }
-  return !references.empty();
+  return targets;
+}
+
+/// A relocation counts from the literal, 4 bytes into its instruction. It cannot be negated, and a difference of labels
+/// cannot span sections.
+bool Listing::spell_offset(const Instruction& getpc, const PcOffset& offset, bool is_near) {
+  if (!is_near && offset.is_subtracted) return false;
+  const uint64_t pc = getpc.next_address();
+  const std::string& target = refer(offset.low_holder, offset.target);
+  const auto relocation = [&](std::string_view half, uint64_t holder) {
+    return fmt::format("{}@rel32@{}{:+}", target, half, static_cast<int64_t>(holder + 4 - pc) + offset.excess);
+  };
+  if (offset.high_holder) spell_number(*offset.high_holder, relocation("hi", *offset.high_holder));
+  if (!is_near || (offset.high_holder && !offset.is_subtracted)) {
+    spell_number(offset.low_holder, relocation("lo", offset.low_holder));
+    return true;
+  }
+  const std::string& start = refer(offset.low_holder, pc);
+  std::string distance = offset.is_subtracted ? start + '-' + target : target + '-' + start;
+  spell_number(offset.low_holder, offset.excess == 0 ? distance : fmt::format("{}{:+}", distance, offset.excess));
+  return true;
+}
+
+void Listing::write_mark(uint64_t address, const Mark& mark) {
+  text_ << mark.heading;
+  for (const std::string& name : mark.names) {
+    mark.is_shared&& kernel_at(address) ? text_ << ".equiv " << name << ", .\n" : text_ << name << ":\n";
+  }
+  text_ << mark.text;
 }
 
 void Listing::write_bytes(Extent bytes) {
@@ -147,8 +204,8 @@ std::string_view Listing::symbol_for(const Instruction& instruction) const {
     const auto target = marks_.find(instruction.branch_target());
     return target == marks_.end() || !target->second.is_code ? std::string_view() : target->second.label;
   }
-  const auto literal = symbolic_literals_.find(instruction.address);
-  return literal == symbolic_literals_.end() ? std::string_view() : literal->second;
+  const auto literal = expressions_.find(instruction.address);
+  return literal == expressions_.end() ? std::string_view() : literal->second;
 }
 
 void Listing::write_line(uint64_t address, const std::optional<Instruction>& instruction) {
@@ -156,7 +213,8 @@ void Listing::write_line(uint64_t address, const std::optional<Instruction>& ins
   const size_t line_start = text_.size();
   text_ << "  ";
   if (!instruction || !assembles_back(processor_, *instruction)) {
-    text_.format(FMT_COMPILE(".long 0x{:08x}"), word_at(image_, address));
+    text_.format(FMT_COMPILE("{} 0x{:08x}"), instruction && options_.short_form ? ".inst" : ".long",
+                 word_at(image_, address));
     for (uint64_t at = address + 4; at < words.end; at += 4) {
       text_.format(FMT_COMPILE(", 0x{:08x}"), word_at(image_, at));
     }
@@ -164,30 +222,53 @@ void Listing::write_line(uint64_t address, const std::optional<Instruction>& ins
   }
   if (instruction) write_instruction(text_, processor_, *instruction, symbol_for(*instruction));
   if (options_.addresses) write_address_comment(text_, line_start, image_, words);
+  if (const auto comment = remarks_.find(address); comment != remarks_.end()) text_ << "  // " << comment->second;
   end_line();
 }
 
-void Listing::write_instructions(Extent code, const CodeObject* source_of_lines) {
+/// Padding that nothing runs is left out, and an alignment keeps what follows it in its place. `end` is where the
+/// caller's code ends.
+bool Listing::skips_padding(Extent rest, uint64_t end) {
+  constexpr uint64_t longest_gap = 64;
+  if (!is_padding(image_, rest)) return false;
+  if (rest.end == end) return true;
+  const uint64_t size = rest.end - rest.first, alignment = std::gcd<uint64_t>(rest.end, object::kernel_alignment);
+  if (size >= alignment && size < longest_gap) return false;
+  text_ << ".p2align " << std::countr_zero(alignment) << '\n';
+  return true;
+}
+
+void Listing::write_instructions(Extent code, uint64_t end, const CodeObject* source_of_lines) {
   SourceLocation last;
   const auto visit = [&](uint64_t address, const std::optional<Instruction>& instruction) {
+    if (!falls_through_ && options_.short_form && skips_padding({address, code.end}, end)) return false;
+    const isa::Flow flow = instruction ? instruction->opcode->flow : isa::Flow::next;
+    falls_through_ = flow != isa::Flow::end && flow != isa::Flow::jump && flow != isa::Flow::leave;
     const auto place = source_of_lines != nullptr ? source_of_lines->source_location(address) : std::nullopt;
     if (place && (place->line != last.line || place->file != last.file)) {
       text_.format(FMT_COMPILE("  // {}:{}\n"), printable(place->file), place->line);
       last = *place;
     }
     write_line(address, instruction);
+    return true;
   };
   write_bytes({sweep(processor_, image_, code, visit), code.end});
 }
 
 void Listing::write_code(Extent code, const CodeObject* source_of_lines) {
-  walk(
-      code, [&](const std::string& lines) { text_ << lines; },
-      [&](Extent part) { write_instructions(part, source_of_lines); });
+  bool is_data = false;
+  const auto on_mark = [&](uint64_t address, const Mark& mark) {
+    is_data = mark.is_data;
+    falls_through_ |= mark.is_code || mark.is_data;
+    write_mark(address, mark);
+  };
+  falls_through_ = kernels_.contains(code.first) || !kernel_at(code.first - 1);
+  walk(code, on_mark,
+       [&](Extent part) { is_data ? write_bytes(part) : write_instructions(part, code.end, source_of_lines); });
 }
 
 void Listing::write_data(Extent data) {
-  walk(data, [&](const std::string& lines) { text_ << lines; }, [&](Extent part) { write_bytes(part); });
+  walk(data, std::bind_front(&Listing::write_mark, this), [&](Extent part) { write_bytes(part); });
 }
 
 void Listing::end_line() {
@@ -208,6 +289,10 @@ void Listing::flush() {
 std::string Listing::finish() && {
   flush();
   return std::move(finished_);
+}
+
+bool is_plain(std::string_view name) {
+  return !name.empty() && as::starts_name(name.front()) && std::ranges::all_of(name, as::is_word_character);
 }
 
 std::string printable(std::string text) {

@@ -8,9 +8,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include <gcnkit/disassemble.hpp>
 
+#include "asm/disassembler/pc_offsets.hpp"
 #include "asm/disassembler/text.hpp"
 #include "asm/isa/instruction.hpp"
 #include "asm/support/budget.hpp"
@@ -25,15 +27,21 @@ struct Extent {
 
 /// Text from a file, made safe for one line.
 std::string printable(std::string text);
+/// Whether a name needs no quotes.
+bool is_plain(std::string_view name);
 
 class Listing {
  public:
   /// Something that stands in the text at an address.
   struct Mark {
-    std::string label;     ///< the name by which to refer to the address; may be empty
-    std::string text;      ///< the lines that define it, and any others
-    uint64_t covers = 0;   ///< the bytes that those lines produce
-    bool is_code = false;  ///< a branch may name it
+    std::string label;               ///< the name by which to refer to the address; may be empty
+    std::string heading;             ///< the lines that describe its symbols
+    std::vector<std::string> names;  ///< those that are defined here
+    std::string text;                ///< the lines after those
+    uint64_t covers = 0;             ///< the bytes that those lines produce
+    bool is_code = false;            ///< a branch may name it
+    bool is_data = false;            ///< The short form does not decode what follows, though it lies among the code.
+    bool is_shared = false;          ///< It is named from outside its short kernel, whose labels are its own.
   };
 
   Listing(const Processor& processor, std::span<const std::byte> image, const DisassembleOptions& options,
@@ -45,9 +53,19 @@ class Listing {
   /// The name of an address, made up if it has none yet.
   const std::string& label(uint64_t address);
 
-  /// Labels the targets of the branches in some code. Returns whether it computes an address that `is_elsewhere`
-  /// accepts; such addresses get labels too.
-  bool find_labels(Extent code, const std::function<bool(uint64_t)>& is_elsewhere);
+  /// Adds a name at an address, after some lines that describe it.
+  Mark& define(uint64_t address, const std::string& name, std::string_view heading);
+  /// Says that a short kernel holds this code.
+  void add_kernel(Extent code) { kernels_[code.first] = code.end; }
+  /// Has an instruction's literal, or the offset of a scalar load, written as an expression.
+  void spell_number(uint64_t address, std::string expression);
+  /// Ends an instruction's line with a comment.
+  void remark(uint64_t address, std::string comment);
+
+  /// Labels the targets of the branches in some code.
+  void find_labels(Extent code);
+  /// Labels the addresses that some code computes, where `is_wanted` accepts them, and returns those.
+  std::vector<uint64_t> find_references(Extent code, const std::function<bool(uint64_t)>& is_wanted);
 
   /// Where the next lines go.
   Text& text() { return text_; }
@@ -58,8 +76,13 @@ class Listing {
  private:
   template <class OnMark, class OnBytes>
   void walk(Extent extent, OnMark on_mark, OnBytes on_bytes) const;
+  std::optional<uint64_t> kernel_at(uint64_t address) const;
+  const std::string& refer(uint64_t from, uint64_t to);
+  bool spell_offset(const isa::Instruction& getpc, const PcOffset& offset, bool is_near);
+  void write_mark(uint64_t address, const Mark& mark);
   void write_bytes(Extent bytes);
-  void write_instructions(Extent code, const CodeObject* source_of_lines);
+  bool skips_padding(Extent rest, uint64_t end);
+  void write_instructions(Extent code, uint64_t end, const CodeObject* source_of_lines);
   void write_line(uint64_t address, const std::optional<isa::Instruction>& instruction);
   std::string_view symbol_for(const isa::Instruction& instruction) const;
   void end_line();
@@ -70,7 +93,10 @@ class Listing {
   const DisassembleOptions& options_;
   Budget& budget_;
   std::map<uint64_t, Mark> marks_;
-  std::map<uint64_t, std::string> symbolic_literals_;  ///< by the address of their instruction
+  std::map<uint64_t, uint64_t> kernels_;                   ///< the end of each short kernel by its start
+  std::map<uint64_t, std::string> expressions_, remarks_;  ///< by the address of their instruction
+  std::vector<uint64_t> pc_readers_;                       ///< the places of s_getpc_b64 that find_labels() last saw
+  bool falls_through_ = true;                              ///< whether control may reach what is written next
   Text text_;
   std::string finished_;  ///< what came before `text_`
   Claim memory_;

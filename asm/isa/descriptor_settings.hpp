@@ -16,6 +16,11 @@ namespace gcnkit::isa {
 /// The value of either FLOAT_DENORM_MODE.
 inline constexpr uint32_t keep_denormals = 3;
 
+/// The modes of a kernel whose .amdhsa_kernel block says nothing, and those of a short kernel.
+inline constexpr uint32_t default_modes = rsrc1::float_denorm_mode_16_64.put(keep_denormals) |
+                                          rsrc1::enable_dx10_clamp.put(1) | rsrc1::enable_ieee_mode.put(1);
+inline constexpr uint32_t short_form_modes = default_modes | rsrc1::float_denorm_mode_32.put(keep_denormals);
+
 enum class Word : uint8_t { rsrc1, rsrc2, rsrc3, properties, none };
 
 /// A line of an .amdhsa_kernel block. Those with no word are used by name.

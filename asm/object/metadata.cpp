@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/ELF.h>
 #include <llvm/BinaryFormat/MsgPackDocument.h>
 #include <llvm/BinaryFormat/MsgPackReader.h>
@@ -161,6 +162,41 @@ KernelInfo read_kernel(Fields fields) {
   return kernel;
 }
 
+std::string yaml_of(msgpack::Document& document) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  document.toYAML(stream);
+  return text;
+}
+
+bool is_small_number(const DocNode& node) { return node.getKind() == Type::UInt && node.getUInt() <= UINT32_MAX; }
+
+/// AMDGPUUsage has no key of a kernel, but for its arguments, whose value is anything else.
+std::optional<StatedValue> stated_value(DocNode node) {
+  if (node.isString()) return node.getString().str();
+  if (node.getKind() == Type::Boolean) return node.getBool();
+  if (is_small_number(node)) return static_cast<uint32_t>(node.getUInt());
+  if (!node.isArray() || !std::all_of(node.getArray().begin(), node.getArray().end(), is_small_number))
+    return std::nullopt;
+  std::vector<uint32_t> numbers;
+  for (const DocNode& each : node.getArray()) numbers.push_back(each.getUInt());
+  return numbers;
+}
+
+/// The counts of spills describe a compilation, which an edit leaves behind.
+StatedKeys stated_keys(msgpack::MapDocNode kernel) {
+  const auto is_name_letter = [](char c) { return llvm::isLower(c) || llvm::isDigit(c) || c == '_'; };
+  StatedKeys keys;
+  for (const auto& [key, node] : kernel) {
+    llvm::StringRef name = key.isString() ? key.getString() : "";
+    if (!name.consume_front(".") || name.empty() || !llvm::isLower(name[0]) || !llvm::all_of(name, is_name_letter))
+      continue;
+    if (is_derived_key(name) || name.ends_with("_spill_count")) continue;
+    if (auto value = stated_value(node)) keys.emplace(name, *std::move(value));
+  }
+  return keys;
+}
+
 }  // namespace
 
 std::vector<KernelInfo> read_kernel_metadata(std::span<const Note> notes, Claim& memory) {
@@ -186,10 +222,23 @@ std::string metadata_as_yaml(std::span<const Note> notes) {
   Claim memory(budget);
   msgpack::Document document;
   load(notes, document, memory);
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  if (!document.getRoot().isEmpty()) document.toYAML(stream);
-  return text;
+  return document.getRoot().isEmpty() ? "" : yaml_of(document);
+}
+
+UnderivedMetadata underived_metadata(std::span<const Note> notes) {
+  Budget budget;
+  Claim memory(budget);
+  msgpack::Document document;
+  load(notes, document, memory);
+  UnderivedMetadata result;
+  if (document.getRoot().isEmpty()) return result;
+  for (DocNode& kernel : Fields(document.getRoot()).list(kernels_key)) {
+    result.keys[Fields(kernel).text(".symbol")] = stated_keys(kernel.getMap());
+  }
+  msgpack::MapDocNode& root = document.getRoot().getMap();
+  for (const char* key : {kernels_key, "amdhsa.version", "amdhsa.target"}) root.erase(document.getNode(key));
+  if (!root.empty()) result.yaml = yaml_of(document);
+  return result;
 }
 
 }  // namespace gcnkit::object

@@ -6,6 +6,7 @@
 
 #include <gcnkit/code_object.hpp>
 
+#include "asm/object/stated_keys.hpp"
 #include "asm/support/budget.hpp"
 
 namespace gcnkit::object {
@@ -15,5 +16,12 @@ std::vector<KernelInfo> read_kernel_metadata(std::span<const Note> notes, Claim&
 
 /// The metadata notes as one YAML document; empty if there are none.
 std::string metadata_as_yaml(std::span<const Note> notes);
+
+/// What the short form would not derive.
+struct UnderivedMetadata {
+  std::map<std::string, StatedKeys> keys;  ///< by the symbol of their kernel's descriptor
+  std::string yaml;                        ///< what belongs to no kernel, such as the formats of printf; may be empty
+};
+UnderivedMetadata underived_metadata(std::span<const Note> notes);
 
 }  // namespace gcnkit::object

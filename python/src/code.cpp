@@ -105,14 +105,15 @@ void bind_code(nb::module_& module) {
              "SourceWarning for each warning.");
   module.def(
       "disassemble",
-      [](nb::handle source, bool addresses, bool source_lines) {
+      [](nb::handle source, bool addresses, bool source_lines, bool short_form) {
         const CodeObject object = code_for(Target{}, source, nb::none()).object;
-        return without_gil([&] { return disassemble(object, {.addresses = addresses, .source_lines = source_lines}); });
+        return without_gil([&] { return disassemble(object, {addresses, source_lines, short_form}); });
       },
-      "code"_a, nb::kw_only(), "addresses"_a = false, "source_lines"_a = false,
+      "code"_a, nb::kw_only(), "addresses"_a = false, "source_lines"_a = false, "short"_a = false,
       nb::sig("def disassemble(code: Code | bytes | str | os.PathLike[str], *, addresses: bool = False, "
-              "source_lines: bool = False) -> str"),
-      "Returns a source in LLVM's syntax that assembles to the same code.");
+              "source_lines: bool = False, short: bool = False) -> str"),
+      "Returns a source that assembles to the same code: in LLVM's syntax, or with `short` in the short form, for "
+      "editing.");
 }
 
 }  // namespace gcnkit::python

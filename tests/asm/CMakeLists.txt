@@ -12,6 +12,19 @@ target_compile_definitions(machine_code_test PRIVATE GCNKIT_SOURCE_DIR="${PROJEC
   LLVM_TOOLS="${LLVM_TOOLS_BINARY_DIR}" GCNKIT_CLANG_OBJECT="${CMAKE_CURRENT_BINARY_DIR}/two_kernels.co"
 )
 
+# The short form of clang's output. One is not optimised, and one has preloaded arguments and long branches.
+set(options_gfx906 -O0 -mcode-object-version=4)
+set(options_gfx942 -mllvm -amdgpu-kernarg-preload-count=3 -mllvm -amdgpu-s-branch-bits=5)
+foreach(cpu gfx700 gfx803 gfx906 gfx942)
+  add_custom_command(OUTPUT everything-${cpu}.co DEPENDS disassembler/everything.cl
+    COMMAND ${GCNKIT_CLANG} -target amdgcn-amd-amdhsa -mcpu=${cpu} -nogpulib -w -O2 ${options_${cpu}}
+            ${CMAKE_CURRENT_SOURCE_DIR}/disassembler/everything.cl -o everything-${cpu}.co
+  )
+  list(APPEND clang_objects ${CMAKE_CURRENT_BINARY_DIR}/everything-${cpu}.co)
+endforeach()
+gcnkit_test(short_disassembly_test SOURCES disassembler/short_form_test.cpp ${clang_objects} LIBRARIES gcnkit::runtime)
+target_compile_definitions(short_disassembly_test PRIVATE GCNKIT_CLANG_OBJECTS="${CMAKE_CURRENT_BINARY_DIR}")
+
 find_program(GCNKIT_LLC llc HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)
 gcnkit_test(waits_test
   SOURCES analysis/analysis_test.cpp analysis/control_flow_test.cpp analysis/memory_model_test.cpp

@@ -86,13 +86,25 @@ void CodeEmitter::emit(const Statement& statement) {
   if (statement.has(Trait::data_share)) warn_of_gds(statement);
   if (ShortKernel* kernel = sweep_.kernel()) {
     kernel->observe(statement);
-    insert_pending();
-    sweep_.memory.add(sizeof(Emitted));
-    emitted_.push_back(
-        {sweep_.sections.index(), static_cast<uint32_t>(sweep_.here().number), kernel->settings.inserts});
+    number_instruction();
   }
   if (!sweep_.session.plans.empty()) note_mentions(sweep_, statement);
   append_code(statement, code, false);
+}
+
+void CodeEmitter::emit_words(Encoded code) {
+  if (ShortKernel* kernel = sweep_.kernel()) {
+    kernel->falls_through = true;
+    number_instruction();
+  }
+  append_code({".inst"}, code, false);
+}
+
+void CodeEmitter::number_instruction() {
+  insert_pending();
+  sweep_.memory.add(sizeof(Emitted));
+  emitted_.push_back(
+      {sweep_.sections.index(), static_cast<uint32_t>(sweep_.here().number), sweep_.kernel()->settings.inserts});
 }
 
 /// The static checks give their fixes as text, which names no symbol.

@@ -24,6 +24,8 @@ class CodeEmitter {
   void assemble(std::string_view written, Cursor& cursor);
   /// Encodes and appends a statement as it stands.
   void emit(const Statement& statement);
+  /// Appends an instruction that is given as numbers. Unlike data, it takes insertions.
+  void emit_words(Encoded code);
   /// Emits a statement that the user wrote, which a short kernel may have to translate.
   void emit_written(const Statement& statement);
 
@@ -42,6 +44,8 @@ class CodeEmitter {
   const Mnemonic& look_up(std::string_view written);
   void emit_with_literal(const Value& literal);
   void append_code(const Statement& statement, Encoded code, bool is_inserted);
+  /// Gives the next instruction of a short kernel its number, after what is inserted before it.
+  void number_instruction();
   void insert_pending();
   void warn_of_gds(const Statement& statement);
 

@@ -47,9 +47,7 @@ unsigned largest_group(const Processor& processor, const Kernel& kernel) {
 }
 
 KernelDescriptor default_descriptor() {
-  return {.compute_pgm_rsrc1 = rsrc1::float_denorm_mode_16_64.put(isa::keep_denormals) |
-                               rsrc1::enable_dx10_clamp.put(1) | rsrc1::enable_ieee_mode.put(1),
-          .compute_pgm_rsrc2 = rsrc2::enable_sgpr_workgroup_id.put(1)};
+  return {.compute_pgm_rsrc1 = isa::default_modes, .compute_pgm_rsrc2 = rsrc2::enable_sgpr_workgroup_id.put(1)};
 }
 
 unsigned total_vgprs(const Processor& processor, const RegisterCounts& counts) {

@@ -72,7 +72,7 @@ class MetadataWriter {
   }
 
  private:
-  DocNode list(std::initializer_list<uint32_t> values) {
+  DocNode list(const std::vector<uint32_t>& values) {
     auto result = yaml_.document().getArrayNode();
     for (const uint32_t value : values) result.push_back(yaml_.document().getNode(value));
     return result;
@@ -254,7 +254,30 @@ class MetadataWriter {
       map[".reqd_workgroup_size"] = list({x, y, z});
       map[".max_flat_workgroup_size"] = x * y * z;
     }
+    if (kernel.is_stated) add_stated_keys(kernel, map);
     return map;
+  }
+
+  DocNode node_of(const object::StatedValue& value) {
+    if (const auto* text = std::get_if<std::string>(&value)) return yaml_.text(*text);
+    if (const auto* numbers = std::get_if<std::vector<uint32_t>>(&value)) return list(*numbers);
+    if (const auto* flag = std::get_if<bool>(&value)) return yaml_.document().getNode(*flag);
+    return yaml_.document().getNode(std::get<uint32_t>(value));
+  }
+
+  void add_stated_keys(const Kernel& kernel, MapDocNode& map) {
+    const uint64_t largest = map[".max_flat_workgroup_size"].getUInt();
+    for (const auto& [key, value] : kernel.stated_keys) map[yaml_.text('.' + key)] = node_of(value);
+    llvm::msgpack::MapDocNode alone = yaml_.document().getMapNode();
+    alone["amdhsa.version"] = list({1, 0});
+    alone[object::kernels_key].getArray(true).push_back(map);
+    DocNode& stated = map[".max_flat_workgroup_size"];
+    if (!llvm::AMDGPU::HSAMD::V3::MetadataVerifier(true).verify(alone) || stated.getUInt() == 0 ||
+        std::popcount(map[".kernarg_segment_align"].getUInt()) > 1) {
+      throw Yaml::Refusal{kernel.place, "a value in this kernel's .metadata or .args is not one that its key allows"};
+    }
+    // The registers may no longer allow as large a workgroup.
+    stated = kernel.group ? largest : std::min(largest, stated.getUInt());
   }
 
   Sweep& sweep_;

@@ -25,7 +25,7 @@ std::string SourceListing::format(std::span<const std::byte> image) const {
   const std::string stand_in = fmt::format("{:#x}", placeholder);
   for (const Listed& each : lines_) {
     const Section& section = sweep_.object.sections[each.section];
-    std::array<uint32_t, 2> words{};
+    std::array<uint32_t, 4> words{};
     std::memcpy(words.data(), &image[section.address + each.offset], each.size);
     std::string instruction = each.text;
     if (const size_t at = instruction.find(stand_in); at != std::string::npos) {

@@ -13,6 +13,7 @@
 #include <gcnkit/code_object.hpp>
 
 #include "asm/assembler/language/symbols.hpp"
+#include "asm/object/stated_keys.hpp"
 #include "asm/support/bytes.hpp"
 
 namespace gcnkit::as {
@@ -72,6 +73,9 @@ struct Kernel {
   bool lenient = false;                               ///< a gcnc listing, whose faults are only warnings
   bool cooperative = false;                           ///< All its workgroups must be resident at once.
   std::optional<StatedCount> stated_vgprs{}, stated_sgprs{};
+  object::StatedKeys stated_keys{};
+  /// It is under `.prologue off`. Its waits are mended after each region of `.waits auto`.
+  bool is_stated = false;
 };
 
 struct OutputNote {

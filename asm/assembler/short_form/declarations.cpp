@@ -6,28 +6,18 @@
 #include "asm/assembler/instructions/operands.hpp"
 #include "asm/assembler/language/expression.hpp"
 #include "asm/assembler/short_form/short_kernel.hpp"
+#include "asm/object/value_types.hpp"
 
 namespace gcnkit::as {
 namespace {
 
-struct ValueType {
-  std::string_view name;
-  std::string_view opencl_name;
-  uint32_t size;
-};
-
-constexpr ValueType types[] = {
-    {"i8", "char", 1},  {"u8", "uchar", 1},  {"i16", "short", 2},  {"u16", "ushort", 2},
-    {"i32", "int", 4},  {"u32", "uint", 4},  {"i64", "long", 8},   {"u64", "ulong", 8},
-    {"f16", "half", 2}, {"f32", "float", 4}, {"f64", "double", 8},
-};
-
-/// Wide LDS instructions need this much, so an array that they could serve gets it.
-constexpr uint32_t lds_array_alignment = 16;
+using object::lds_array_alignment;
+using object::ValueType;
 
 const ValueType& find_type(std::string_view word) {
-  const auto* type = std::ranges::find(types, lower_case(word), &ValueType::name);
-  if (type == std::end(types)) fail(word, "expected a type: i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 or f64");
+  const auto* type = std::ranges::find(object::value_types, lower_case(word), &ValueType::name);
+  if (type == std::end(object::value_types))
+    fail(word, "expected a type: i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 or f64");
   return *type;
 }
 
@@ -70,25 +60,6 @@ void read_declarations(Sweep& sweep, Cursor& cursor, Check check, Declare declar
   }
 }
 
-Parameter parse_parameter(Cursor& cursor, std::string_view name) {
-  std::string_view word = cursor.word();
-  const bool in_lds = lower_case(word) == "lds";
-  if (in_lds) word = cursor.word();
-  const ValueType& type = find_type(word);
-  Parameter parameter{.name = std::string(name), .type_name = std::string(type.opencl_name), .size = type.size};
-  if (cursor.accept('*')) {
-    parameter.type_name += '*';
-    parameter.kind = in_lds ? ArgumentInfo::Kind::dynamic_lds : ArgumentInfo::Kind::buffer;
-    parameter.size = in_lds ? 4 : 8;
-    parameter.pointee_align = in_lds ? lds_array_alignment : 0;
-  } else if (in_lds) {
-    fail(cursor.at, "expected '*': an argument in LDS is a pointer");
-  } else {
-    parameter.is_signed = type.name.starts_with('i');
-  }
-  return parameter;
-}
-
 void declare_argument(Sweep& sweep, Cursor& cursor, std::string_view name) {
   ShortKernel& kernel = *sweep.kernel();
   std::vector<Parameter>& parameters = kernel.found.parameters;
@@ -107,6 +78,7 @@ void declare_argument(Sweep& sweep, Cursor& cursor, std::string_view name) {
 }
 
 void arguments(Sweep& sweep, Cursor& cursor) {
+  if (sweep.kernel() && sweep.kernel()->stated) return place_arguments(sweep, cursor);
   read_declarations(
       sweep, cursor, [&] { current_kernel(sweep); },
       [&](std::string_view name) { declare_argument(sweep, cursor, name); },
@@ -212,6 +184,25 @@ void alias(Sweep& sweep, Cursor& cursor) {
 
 }  // namespace
 
+Parameter parse_parameter(Cursor& cursor, std::string_view name) {
+  std::string_view word = cursor.word();
+  const bool in_lds = lower_case(word) == "lds";
+  if (in_lds) word = cursor.word();
+  const ValueType& type = find_type(word);
+  Parameter parameter{.name = std::string(name), .type_name = std::string(type.opencl_name), .size = type.size};
+  if (cursor.accept('*')) {
+    parameter.type_name += '*';
+    parameter.kind = in_lds ? ArgumentInfo::Kind::dynamic_lds : ArgumentInfo::Kind::buffer;
+    parameter.size = in_lds ? 4 : 8;
+    parameter.pointee_align = in_lds ? lds_array_alignment : 0;
+  } else if (in_lds) {
+    fail(cursor.at, "expected '*': an argument in LDS is a pointer");
+  } else {
+    parameter.is_signed = type.name.starts_with('i');
+  }
+  return parameter;
+}
+
 constexpr Directives declaration_directives = {
     {".args", arguments},
     {".lds", lds},
@@ -222,8 +213,8 @@ constexpr Directives declaration_directives = {
 };
 
 unsigned size_of_type(std::string_view name) {
-  const auto* type = std::ranges::find(types, name, &ValueType::name);
-  return type == std::end(types) ? 0 : type->size;
+  const auto* type = std::ranges::find(object::value_types, name, &ValueType::name);
+  return type == std::end(object::value_types) ? 0 : type->size;
 }
 
 }  // namespace gcnkit::as

@@ -73,7 +73,7 @@ void open_kernel(Sweep& sweep, Cursor& cursor) {
                    .descriptor = default_descriptor(),
                    .entry = sweep.here(),
                    .first_instruction = sweep.emitter.emitted().size()};
-  kernel.kernel.descriptor.compute_pgm_rsrc1 |= isa::rsrc1::float_denorm_mode_32.put(isa::keep_denormals);
+  kernel.kernel.descriptor.compute_pgm_rsrc1 = isa::short_form_modes;
   begin_scope(sweep, cursor);
   kernel.depth = sweep.symbols.depth();
   emit_prologue(sweep);
@@ -134,6 +134,17 @@ void cooperative(Sweep& sweep, Cursor& cursor) {
   sweep.short_form.cooperative_kernels.emplace(name, sweep.reader.place());
 }
 
+void instruction_words(Sweep& sweep, Cursor& cursor) {
+  const char* at = cursor.position();
+  std::array<uint64_t, 4> words{};
+  unsigned count = 0;
+  do {
+    words[count++] = integer(sweep, cursor, 0, UINT32_MAX, "a word");
+  } while (count < words.size() && cursor.accept(','));
+  if (count == 3) fail(at, "an instruction has 1, 2 or 4 words");
+  sweep.emitter.emit_words({words[0] | words[1] << 32, 4 * count, words[2] | words[3] << 32});
+}
+
 void describe_arguments(ShortKernel& state) {
   std::vector<ArgumentInfo> arguments;
   for (const Parameter& each : state.found.parameters) {
@@ -161,21 +172,23 @@ void close_kernel(Sweep& sweep, Cursor&) {
   close_forgotten_scopes(sweep, state.depth);
   const Value entry = state.kernel.entry;
   if (sweep.sections.index() != entry.section) sweep.sections.select(sweep.object.sections[entry.section].name);
-  if (state.falls_through) attempt(sweep, [&] { sweep.emitter.emit({"s_endpgm"}); });
+  if (state.falls_through && !state.stated) attempt(sweep, [&] { sweep.emitter.emit({"s_endpgm"}); });
   emit_subroutines(sweep);
+  if (state.stated) finish_stated_entry(sweep, state);
   leave_scope(sweep);
   sweep.short_form.open_kernel = nullptr;
   state.finish();
   check_counted_branches(sweep, state);
   if (!state.has_good_name) return;
 
-  describe_arguments(state);
+  if (!state.stated) describe_arguments(state);
   sweep.symbols.global(state.kernel.name).size = sweep.here().number - entry.number;
   Kernel kernel = state.kernel;
   kernel.group = state.found.group;
   kernel.end_instruction = sweep.emitter.emitted().size();
   state.object_index = sweep.object.kernels.size();
-  set_register_counts(sweep.processor(), kernel, state.counts(state.next_free));
+  state.stated ? set_stated_counts(state, kernel)
+               : set_register_counts(sweep.processor(), kernel, state.counts(state.next_free));
   emit_descriptor_aside(sweep, std::move(kernel));
 }
 
@@ -189,6 +202,7 @@ constexpr Directives short_form_directives = {
     {".waits", waits},
     {".cooperative", cooperative},
     {".translations", translations},
+    {".inst", instruction_words},
     {".keep", keep_directive},
     {".scope", begin_scope},
     {".end_scope", close_scope},

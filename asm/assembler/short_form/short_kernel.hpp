@@ -17,6 +17,7 @@
 
 namespace gcnkit::as {
 
+class KernelBlock;
 struct KernelFunctions;
 
 struct Parameter {
@@ -107,6 +108,8 @@ struct ShortKernel {
   /// Scratch registers for a translation. The next plan provides for them.
   Register scratch(ScratchKind kind, unsigned count);
   Register reserve_scratch(ScratchKind kind, unsigned count);
+  /// Counts registers as named by number.
+  void add_raw(RegisterFile file, const RegisterSet& registers);
   /// Takes note of an instruction as it is emitted.
   void observe(const Statement& statement);
   /// Tells the checker what some registers are called from here on.
@@ -142,6 +145,8 @@ struct ShortKernel {
   std::vector<Keep> keeps;
   std::vector<TranslatedCode> translations;
   std::vector<std::pair<CodeRange, Place>> counted_branches;  ///< what a branch without a label goes over
+  std::shared_ptr<KernelBlock> stated;          ///< what .descriptor says; null unless under `.prologue off`
+  std::map<uint32_t, uint32_t> argument_bytes;  ///< There, the end of each argument by its offset.
   bool has_good_name = true;
   bool uses_flat_scratch = false;
   bool falls_through = true;
@@ -150,7 +155,6 @@ struct ShortKernel {
   const RegisterPlan& allocation() const { return sweep.session.allocations[number]; }
   uint16_t first_for_now(RegisterFile file, unsigned count);
   void count_up_to(Register reg);
-  void add_raw(RegisterFile file, const RegisterSet& registers);
   void note_constraints(const Statement& statement);
   std::span<uint32_t> last_named(Register reg);
   void add_name(NamedRegister named);
@@ -176,6 +180,8 @@ std::string no_room_for(Register reg, size_t in_use, unsigned limit);
 ShortKernel& current_kernel(Sweep& sweep);
 
 // declarations.cpp
+/// Reads an argument's type.
+Parameter parse_parameter(Cursor& cursor, std::string_view name);
 /// The bytes of a type such as f32, or 0 if there is no such type.
 unsigned size_of_type(std::string_view name);
 
@@ -184,6 +190,13 @@ void keep_directive(Sweep& sweep, Cursor& cursor);
 void end_keep(Sweep& sweep, Keep& keep);
 /// Emits some code as if it stood in a scope that keeps SCC.
 void keep_scc_around(Sweep& sweep, const std::function<void()>& emit);
+
+// no_prologue.cpp
+/// Reads the .args of a kernel under `.prologue off`.
+void place_arguments(Sweep& sweep, Cursor& cursor);
+/// Completes its descriptor but for the register counts, and keeps the registers that the hardware fills.
+void finish_stated_entry(Sweep& sweep, ShortKernel& state);
+void set_stated_counts(const ShortKernel& state, Kernel& kernel);
 
 // prologue.cpp
 /// Sets up the arguments and the built-in names as planned, and the descriptor's part in that.

@@ -14,6 +14,9 @@ struct DisassembleOptions {
   bool addresses = false;
   /// Names the source line before its instructions, where the code object has line information.
   bool source_lines = false;
+  /// Writes the short form, for editing: the arguments are named, the register counts and the metadata are left to be
+  /// derived, and padding is left out. Unchanged, it assembles to the same instructions. Bare code has none.
+  bool short_form = false;
 };
 
 /// A source in LLVM's syntax, with the target, labels, data, descriptors and metadata, that assembles to the same code.
