@@ -175,7 +175,7 @@ std::span<const Argument> LaunchArguments::lend() {
     last.arrays = {last.arrays.data(), &each + 1};
   }
   for (Region& region : regions_) {
-    if (!region.arrays.front().array.is_on_gpu && device_.info().kind != DeviceKind::cpu) {
+    if (!region.arrays.front().array.is_on_gpu && !uses_host_memory(device_)) {
       region.copy = device_.allocate_bytes(region.bytes.size());
       region.copy->write_bytes(region.bytes);
     }

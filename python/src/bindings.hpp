@@ -34,6 +34,10 @@ struct LoadedModule {
   Module module;
 };
 
+inline bool uses_host_memory(const Device& device) {
+  return device.info().kind == DeviceKind::cpu || device.info().kind == DeviceKind::model;
+}
+
 /// Takes a path, the bytes of a code object, or a Code. A source that names no target is assembled for `target`.
 Code code_for(const Target& target, nb::handle source, nb::handle defines);
 
@@ -47,6 +51,7 @@ void bind_code(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_arguments(nb::module_& module);
 void bind_reports(nb::module_& module);
+void bind_estimates(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_stencils(nb::module_& module);
 

@@ -76,9 +76,9 @@ DeviceArray slice_of(const DeviceArray& self, const nb::slice& rows) {
 
 std::pair<int, int> dlpack_device(const DeviceArray& self) {
   const DeviceInfo& info = self.device.info();
-  if (info.kind == DeviceKind::cpu) return {nb::device::cpu::value, 0};
+  if (uses_host_memory(self.device)) return {nb::device::cpu::value, 0};
   if (info.kind == DeviceKind::cuda) return {nb::device::cuda::value, info.index};
-  throw nb::buffer_error("only buffers on cpu and cuda can be shared; use numpy()");
+  throw nb::buffer_error("only buffers on cpu, model and cuda can be shared; use numpy()");
 }
 
 /// Every launch from Python has ended when its call returns, so the consumer's stream has nothing to wait for.
@@ -139,9 +139,9 @@ void bind_devices(nb::module_& module) {
           },
           "name"_a = nb::none(), nb::kw_only(), "mcpu"_a = nb::none(), "threads"_a = 0, "compute_units"_a = 0,
           "exact_mfma"_a = false,
-          "Opens 'cpu', 'cuda', 'rocr' or 'drm', with ':N' for the Nth of a kind. The default is the first usable of\n"
-          "rocr, cuda and cpu. `mcpu` is the target of sources that name none. The rest are the options of `gcnkit "
-          "run`.")
+          "Opens 'cpu', 'cuda', 'rocr', 'drm' or 'model', with ':N' for the Nth of a kind. The default is the first\n"
+          "usable of rocr, cuda and cpu. `mcpu` is the target of sources that name none. The rest are the options of\n"
+          "`gcnkit run`.")
       .def_prop_ro(
           "kind", [](const OpenDevice& self) { return name_of(self.device.info().kind); }, "As in 'cuda'.")
       .def_prop_ro(

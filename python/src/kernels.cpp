@@ -9,6 +9,7 @@
 
 #include <gcnkit/check.hpp>
 #include <gcnkit/inspect.hpp>
+#include <gcnkit/model.hpp>
 
 #include "arguments.hpp"
 #include "waiting.hpp"
@@ -69,12 +70,12 @@ auto run(const LoadedKernel& self, const nb::args& values, const Keywords& keywo
   return result;
 }
 
-/// Only `cpu` can watch a kernel, so one of another device is loaded there.
-LoadedKernel on_cpu(const LoadedKernel& self) {
-  if (self.device.device.info().kind == DeviceKind::cpu) return self;
-  const OpenDevice cpu({.kind = DeviceKind::cpu, .target = self.code.object.target()});
-  return {cpu, self.code,
-          without_gil([&] { return cpu.device.load(self.code.object).kernel(self.kernel.info().name); })};
+/// Only `cpu` can watch a kernel, and only `model` can time one for AMD, so one of another device is loaded there.
+LoadedKernel on(DeviceKind kind, const LoadedKernel& self) {
+  if (self.device.device.info().kind == kind) return self;
+  const OpenDevice other({.kind = kind, .target = self.code.object.target()});
+  return {other, self.code,
+          without_gil([&] { return other.device.load(self.code.object).kernel(self.kernel.info().name); })};
 }
 
 double launch_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group, uint32_t lds,
@@ -98,7 +99,7 @@ nb::object check_kernel(const LoadedKernel& self, const nb::args& values, nb::ha
     if (values.size() != 0) throw Error("a check with arguments needs a grid");
     findings = without_gil([&] { return check(self.code.object, self.kernel.info(), settings); });
   } else {
-    const LoadedKernel watched = on_cpu(self);
+    const LoadedKernel watched = on(DeviceKind::cpu, self);
     findings = run(watched, values, {grid, group, lds, timeout},
                    [&](const LaunchOptions& options, std::span<const Argument> arguments) {
                      auto found = check(watched.kernel, options, arguments, settings);
@@ -114,7 +115,7 @@ std::string trace_kernel(const LoadedKernel& self, const nb::args& values, nb::h
                          const std::optional<std::vector<unsigned>>& dump_at) {
   TraceOptions settings{.group = workgroup, .wave = wave, .instructions = !dump_at, .facts = *self.code.facts};
   for (const unsigned line : dump_at.value_or(std::vector<unsigned>())) settings.dump_at.push_back({"", line});
-  const LoadedKernel watched = on_cpu(self);
+  const LoadedKernel watched = on(DeviceKind::cpu, self);
   return run(watched, values, {grid, group, lds, timeout},
              [&](const LaunchOptions& options, std::span<const Argument> arguments) {
                std::string text;
@@ -123,9 +124,21 @@ std::string trace_kernel(const LoadedKernel& self, const nb::args& values, nb::h
              });
 }
 
+Estimate estimate_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group,
+                         uint32_t lds, std::optional<double> timeout, bool samples, bool timeline) {
+  const LoadedKernel timed = on(DeviceKind::model, self);
+  return run(timed, values, {grid, group, lds, timeout},
+             [&](const LaunchOptions& options, std::span<const Argument> arguments) {
+               return estimate(timed.kernel, options, arguments, {.samples = samples, .timeline = timeline});
+             });
+}
+
 nb::object profile_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group,
                           uint32_t lds, std::optional<double> timeout) {
-  const LoadedKernel watched = on_cpu(self);
+  if (self.device.device.info().kind == DeviceKind::model) {
+    return nb::cast(estimate_kernel(self, values, grid, group, lds, timeout, true, false));
+  }
+  const LoadedKernel watched = on(DeviceKind::cpu, self);
   return call_python("gcnkit._reports", "Profile",
                      run(watched, values, {grid, group, lds, timeout},
                          [&](const LaunchOptions& options, std::span<const Argument> arguments) {
@@ -166,8 +179,15 @@ void bind_kernels(nb::module_& module) {
            "Runs a launch on the CPU, and returns one wave's instructions with the values that they write.\n\n"
            "With `dump_at`, it returns that wave's registers at those lines instead.")
       .def("profile", profile_kernel, "arguments"_a, "grid"_a, GCNKIT_LAUNCH_KEYWORDS,
-           nb::sig("def profile" GCNKIT_LAUNCH_SIGNATURE("") ") -> gcnkit._reports.Profile"),
-           "Runs a launch on the CPU, and returns the list of the lines that ran, with their counts.")
+           nb::sig("def profile" GCNKIT_LAUNCH_SIGNATURE("") ") -> gcnkit._reports.Profile | Estimate"),
+           "Runs a launch on the CPU, and returns the list of the lines that ran, with their counts.\n\n"
+           "On the device 'model', it returns what estimate() does.")
+      .def("estimate", estimate_kernel, "arguments"_a, "grid"_a, GCNKIT_LAUNCH_KEYWORDS, "samples"_a = true,
+           "timeline"_a = false,
+           nb::sig("def estimate" GCNKIT_LAUNCH_SIGNATURE(
+               "") ", samples: bool = True, timeline: bool = False) -> Estimate"),
+           "Runs a launch in the timing model, and returns what it would cost on the chip that its target names.\n\n"
+           "With `samples`, a long launch is judged by some of its workgroups.")
       .def("__repr__",
            [](const LoadedKernel& self) { return fmt::format("<gcnkit.Kernel {}>", self.kernel.info().name); });
 

@@ -31,6 +31,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_devices(module);
   bind_arguments(module);
   bind_reports(module);
+  bind_estimates(module);
   bind_kernels(module);
   bind_stencils(module);
 }

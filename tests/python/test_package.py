@@ -1,5 +1,6 @@
 """Assembling, reports, stencils and the docs."""
 
+import json
 import re
 import subprocess
 import sys
@@ -17,6 +18,31 @@ def test_code_goes_round(cpu):
     total = np.zeros(4, np.float32)
     cpu.load(again).kernel()(np.ones(4, np.float32), np.ones(4, np.float32), total, 4, grid=4)
     assert total.tolist() == [2] * 4
+
+
+def test_the_short_form_can_be_edited(cpu):
+    text = gcnkit.disassemble(ROOT / "kernels/vector_add.s", short=True)
+    assert ".args sum: f32* @ 0x10" in text
+    kernel = cpu.load(gcnkit.assemble(text.replace("v_add_f32", "v_mul_f32"))).kernel()
+    a = np.arange(4, dtype=np.float32)
+    kernel(a, a, a, 4, grid=4)
+    assert a.tolist() == [0, 1, 4, 9]
+
+
+def test_the_model_times_and_profiles(cpu):
+    path, count = ROOT / "kernels/vector_add.s", 1 << 14
+    kernel = gcnkit.Device("model", mcpu="gfx942").load(path).kernel()
+    a, total = np.ones(count, np.float32), np.zeros(count, np.float32)
+    seconds = kernel(a, a, total, count, grid=count)
+    assert (total == 2).all()
+    profile = kernel.profile(a, a, total, count, grid=count)
+    assert profile.card == "MI300X" and profile.seconds == pytest.approx(seconds, rel=0.2)
+    assert "MI300X" in str(profile) and json.loads(profile.to_json())
+    slowest = max(profile, key=lambda line: line.stall_cycles)
+    assert max(slowest.stalls, key=slowest.stalls.get).endswith("memory")
+    assert {line.executions for line in profile.lines if "v_add_f32" in line.instruction} <= {count // 64, count // 32}
+    elsewhere = cpu.load(path).kernel().estimate(a, a, total, count, grid=count, timeline=True)
+    assert elsewhere.card != profile.card and "<svg" in elsewhere.timeline_svg()
 
 
 def test_errors_have_their_classes(cpu):
