@@ -22,7 +22,7 @@ unsigned bank_conflicts(const cpu::Transfer& transfer, unsigned banks);
 
 /// How the lanes of an access lie, in the groups of four that the L1 takes together.
 struct Quads {
-  unsigned lookups = 0;     ///< the lines of each quad, summed
+  unsigned cycles = 0;      ///< if it takes one quad at a time
   bool are_regular = true;  ///< Each lane has the address of the one before it, or the next.
 };
 

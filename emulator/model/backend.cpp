@@ -1,5 +1,6 @@
 // The `model` device, and the public estimate(). The device is `cpu`, with each launch put under an observer that times
 // it. If that has run only a sample, `cpu` then runs the launch for its results.
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <optional>
@@ -17,8 +18,8 @@ namespace gcnkit {
 namespace timing {
 namespace {
 
-/// The bytes of the buffers that the arguments point into.
-uint64_t footprint_of(const cpu::Dispatch& dispatch) {
+/// It counts the buffers that the arguments point into, and scratch memory.
+Footprint footprint_of(const cpu::Dispatch& dispatch, const Chip& chip) {
   std::map<uint64_t, uint64_t> sizes;
   for (size_t at = 0; at + sizeof(uint64_t) <= dispatch.arguments.size(); at += sizeof(uint64_t)) {
     uint64_t address;
@@ -28,7 +29,8 @@ uint64_t footprint_of(const cpu::Dispatch& dispatch) {
   uint64_t bytes =
       uint64_t{dispatch.scratch_bytes_per_wave} * detail::waves_in(dispatch.group) * dispatch.resident_groups;
   for (const auto& [address, size] : sizes) bytes += size;
-  return bytes;
+  const uint64_t groups = detail::group_counts(dispatch.grid, dispatch.group).volume();
+  return {bytes, static_cast<unsigned>(std::min<uint64_t>(chip.dies, groups))};
 }
 
 class Timer : public cpu::Observer {
@@ -43,8 +45,8 @@ class Timer : public cpu::Observer {
     const TimedCode code(dispatch.program, chip);
     const Residency residency = detail::hsa_residency(processor, chip.compute_units, dispatch.program.rsrc1,
                                                       dispatch.group, dispatch.lds_bytes);
-    const Subject subject{kernel,           dispatch, stop, chip, code, residency.groups_per_cu, footprint_of(dispatch),
-                          options_.timeline};
+    const Subject subject{
+        kernel, dispatch, stop, chip, code, residency.groups_per_cu, footprint_of(dispatch, chip), options_.timeline};
     const Timing timing = time_launch(subject, options_.samples);
     result = summarise(subject, timing.tally);
     needs_run = !timing.has_run && options_.keeps_results;

@@ -1,11 +1,11 @@
 // The table of the timing model. Each number has its source after it:
 //
-//   B  read from the curves of RRZE-HPC/gpu-benches: gpu-latency, gpu-cache, gpu-l2-cache, gpu-stream and
-//      gpu-small-kernels, on an MI100, an MI210, an MI300X and an MI300A
-//   F  fitted to the MI300A's times of the eleven benchmarks of sarchlab/mgpusim that docs/model.md lists as fitted
+//   B  read from the curves of RRZE-HPC/gpu-benches: gpu-latency, gpu-cache, gpu-l2-cache, gpu-l2-stream,
+//      gpu-stream and gpu-small-kernels, on an MI100, an MI210, an MI300X and an MI300A
+//   F  fitted to half of the MI300A's times in sarchlab/mgpusim, as docs/performance.md describes
+//   U  what that project's simulator has, for an MI300X's times of loops of single instructions and of LDS reads
 //   C  CLRX's GcnTimings.md, which was measured on gfx6 to gfx8
 //   M  AMD's ISA manuals, or its matrix instruction calculator
-//   H  a published time of a grid barrier, which docs/model.md names
 //   S  the card's nominal specification, not checked against a measurement
 //   ?  a guess. Most copy the nearest chip that has a source.
 #include "emulator/model/chips.hpp"
@@ -28,40 +28,42 @@ struct Parameter {
 // clang-format off
 constexpr Parameter parameters[] = {
     //                                 gcn     cdna1   cdna2   cdna3   cdna4       the sources, in that order
-    {&Design::lds_latency,            {64,     64,     56,     52,     52}},    // ? ? ? F ?
-    {&Design::scalar_latency,         {44,     44,     44,     44,     44}},    // ? ? ? ? ?
-    {&Design::l1_latency,             {132,    132,    128,    120,    120}},   // ? B B B ?
-    {&Design::l2_latency,             {264,    264,    250,    212,    212}},   // ? B B B ?
-    {&Design::last_cache_latency,     {0,      0,      0,      452,    452}},   //       B ?
-    {&Design::memory_latency,         {540,    540,    585,    750,    750}},   // ? B B B ?
-    {&Design::store_latency,          {400,    400,    400,    300,    300}},   // ? B B F ?
-    {&Design::page_walk_latency,      {100,    100,    105,    105,    105}},   // ? B B B ?
-    {&Design::tlb_reach_mib,          {64,     64,     64,     64,     64}},    // ? B B B ?
-    {&Design::queueing,               {0.1,    0.1,    0.1,    0.1,    0.1}},   // ? B B B ?
-    {&Design::l1_kib,                 {16,     16,     16,     32,     32}},    // S B B B S
-    {&Design::scalar_cache_kib,       {16,     16,     16,     16,     16}},    // S S S S S
-    {&Design::instruction_cache_kib,  {32,     32,     32,     64,     64}},    // S S S S S
-    {&Design::l1_fill_bytes,          {64,     64,     64,     64,     64}},    // S S S S S
-    {&Design::last_cache_mib,         {0,      0,      0,      256,    256}},   //       B S
-    {&Design::fabric_bytes,           {0,      0,      0,      420,    560}},   //       B ?
-    {&Design::lds_queue,              {64,     64,     64,     64,     64}},    // ? ? ? ? ?
-    {&Design::l1_queue,               {128,    128,    128,    128,    128}},   // ? ? ? ? ?
-    {&Design::atomic_hold,            {4,      4,      4,      24,     24}},    // ? ? B H ?
-    {&Design::atomic_lane_hold,       {1,      1,      1,      1,      1}},     // ? ? ? ? ?
-    {&Design::barrier_latency,        {16,     16,     16,     16,     16}},    // ? ? ? ? ?
-    {&Design::gws_latency,            {300,    300,    300,    300,    300}},   // ? ? ? ? ?
-    {&Design::gws_interval,           {2,      2,      2,      2,      2}},     // ? ? ? ? ?
-    {&Design::group_interval,         {4,      4,      4,      6,      6}},     // ? ? ? F ?
-    {&Design::wave_interval,          {1,      1,      1,      1,      1}},     // ? ? ? ? ?
-    {&Design::group_start,            {200,    200,    200,    120,    120}},   // ? B B B ?
-    {&Design::launch_alone_us,        {5,      4.5,    4,      3.5,    3.5}},   // ? ? ? F ?
-    {&Design::launch_queued_us,       {2.5,    2,      1.4,    1.5,    1.5}},   // ? ? B F ?
-    {&Design::real_time_mhz,          {25,     25,     25,     100,    100}},   // ? M M M M
-    {&Design::taken_branch,           {20,     20,     20,     20,     20}},    // C ? ? ? ?
-    {&Design::vector_to_scalar,       {16,     16,     16,     16,     16}},    // C ? ? ? ?
-    {&Design::flag_to_branch,         {4,      4,      4,      4,      4}},     // C ? ? ? ?
-    {&Design::matrix_to_vector,       {0,      8,      4,      4,      4}},     //   M M M ?
-    {&Design::f32_matrix_blocks,      {0,      0,      0,      1,      1}},     //   M M M ?
+    {&Design::lds_latency,           {64,     64,     56,     48,     48}},     // ? ? ? U ?
+    {&Design::scalar_latency,        {44,     44,     44,     44,     44}},     // ? ? ? ? ?
+    {&Design::l1_latency,            {132,    132,    128,    120,    120}},    // ? B B B ?
+    {&Design::l2_latency,            {264,    264,    250,    212,    212}},    // ? B B B ?
+    {&Design::last_cache_latency,    {0,      0,      0,      452,    452}},    //       B ?
+    {&Design::memory_latency,        {540,    540,    585,    750,    750}},    // ? B B B ?
+    {&Design::store_latency,         {400,    400,    400,    260,    260}},    // ? B B B ?
+    {&Design::page_walk_latency,     {100,    100,    105,    105,    105}},    // ? B B B ?
+    {&Design::tlb_reach_mib,         {64,     64,     64,     64,     64}},     // ? B B B ?
+    {&Design::queueing,              {0.1,    0.1,    0.1,    0.1,    0.1}},    // ? B B B ?
+    {&Design::l1_kib,                {16,     16,     16,     32,     32}},     // S B B B S
+    {&Design::scalar_cache_kib,      {16,     16,     16,     16,     16}},     // S S S S S
+    {&Design::instruction_cache_kib, {32,     32,     32,     64,     64}},     // S S S S S
+    {&Design::l1_fill_bytes,         {64,     64,     64,     64,     64}},     // S S S S S
+    {&Design::last_cache_mib,        {0,      0,      0,      256,    256}},    //       B S
+    {&Design::fabric_bytes,          {0,      0,      0,      340,    450}},    //       B ?
+    {&Design::fabric_write_cost,     {1,      1,      1,      1.1,    1.1}},    //       B ?
+    {&Design::lds_queue,             {64,     64,     64,     64,     64}},     // ? ? ? ? ?
+    {&Design::l1_queue,              {128,    128,    128,    128,    128}},    // ? ? ? ? ?
+    {&Design::atomic_hold,           {4,      4,      4,      24,     24}},     // ? ? ? ? ?
+    {&Design::atomic_lane_hold,      {1,      1,      1,      1,      1}},      // ? ? ? ? ?
+    {&Design::barrier_latency,       {16,     16,     16,     16,     16}},     // ? ? ? ? ?
+    {&Design::gws_latency,           {300,    300,    300,    300,    300}},    // ? ? ? ? ?
+    {&Design::gws_interval,          {2,      2,      2,      2,      2}},      // ? ? ? ? ?
+    {&Design::group_interval,        {4,      4,      4,      6,      6}},      // ? ? ? F ?
+    {&Design::wave_interval,         {1,      0.63,   0.53,   1.08,   1.08}},   // ? B B B ?
+    {&Design::group_start,           {200,    200,    200,    120,    120}},    // ? B B B ?
+    {&Design::launch_alone_us,       {5,      4.5,    4,      3.5,    3.5}},    // ? ? ? F ?
+    {&Design::launch_queued_us,      {2.5,    2,      1.4,    1.5,    1.5}},    // ? ? B F ?
+    {&Design::real_time_mhz,         {25,     25,     25,     100,    100}},    // ? M M M M
+    {&Design::taken_branch,          {20,     20,     20,     20,     20}},     // C ? ? U ?
+    {&Design::fetch_interval,        {0,      0,      0,      16,     16}},     // C ? ? U ?
+    {&Design::vector_to_scalar,      {16,     16,     16,     16,     16}},     // C ? ? ? ?
+    {&Design::flag_to_branch,        {4,      4,      4,      4,      4}},      // C ? ? U ?
+    {&Design::matrix_to_vector,      {0,      8,      4,      4,      4}},      //   M M M ?
+    {&Design::f32_matrix_blocks,     {0,      0,      0,      1,      1}},      //   M M M ?
 };
 
 constexpr auto designs = [] {
@@ -102,7 +104,7 @@ constexpr Card cards[] = {
     {"gfx90c", "Ryzen 7 5700G",   2000, sixteenth, true,      1024,   256,   41,   &designs[gcn]},
     {"gfx908", "MI100",           1502, half,      true,      8192,   1800,  880,  &designs[cdna1]},  // B S S B B B
     {"gfx90a", "MI250X (one die)", 1700, full,     true,      8192,   2900,  1380, &designs[cdna2]},  // B S S B B B
-    {"gfx942", "MI300X",          2100, full,      true,      4096,   1640,  560,  &designs[cdna3]},  // B S S B B B
+    {"gfx942", "MI300X",          2100, full,      true,      4096,   1640,  510,  &designs[cdna3]},  // B S S B B B
     {"gfx950", "MI355X",          2400, full,      true,      4096,   1640,  820,  &designs[cdna4]},  // S S S S ? ?
 };
 // clang-format on

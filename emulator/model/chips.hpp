@@ -25,9 +25,10 @@ struct Design {
   double queueing;
 
   double l1_kib, scalar_cache_kib, instruction_cache_kib;
-  double l1_fill_bytes;   ///< a cycle, from the L2
-  double last_cache_mib;  ///< 0 where the L2 is the last
-  double fabric_bytes;    ///< a cycle, between a die and the last cache
+  double l1_fill_bytes;      ///< a cycle, from the L2
+  double last_cache_mib;     ///< 0 where the L2 is the last
+  double fabric_bytes;       ///< a cycle, between a die and the last cache
+  double fabric_write_cost;  ///< of a byte that is written there, in bytes that are read
   // A compute unit accepts an instruction while its LDS or its L1 has less than this much work ahead of it.
   double lds_queue, l1_queue;
 
@@ -43,6 +44,7 @@ struct Design {
   double real_time_mhz;  ///< of s_memrealtime
 
   double taken_branch;       ///< from its issue to that of its target
+  double fetch_interval;     ///< between a wave's blocks of code; 0 if it never waits for one but after a branch
   double vector_to_scalar;   ///< from a vector instruction that writes an SGPR to any scalar one
   double flag_to_branch;     ///< extra, for a branch straight after what sets its flag
   double matrix_to_vector;   ///< from a matrix instruction to a vector one that can run beside it

@@ -104,16 +104,10 @@ void ComputeUnit::prepare(TimedWave& wave) {
   if (wave.next == wave.strand.trace.size()) return;
   const uint32_t index = wave.strand.trace[wave.next].site;
   const TimedSite& site = shared_.code.sites[index];
-  const Design& design = shared_.chip.design;
   wave.gate = site.gate;
-  if (index == wave.last_site + 1) {
-    if (site.flag_delay != 0) stall(wave, index, Stall::hazard, wave.ready + site.flag_delay);
-  } else if (wave.last_site != TimedWave::no_site) {
-    stall(wave, wave.last_site, Stall::branch, wave.ready + static_cast<Cycles>(design.taken_branch) - issue_period);
-  }
-  if (shared_.code.overflows_instruction_cache) {
-    stall(wave, index, Stall::fetch, paths_.fetch(site.code_line, wave.ready));
-  }
+  if (site.flag_delay != 0 && index == wave.last_site + 1)
+    stall(wave, index, Stall::hazard, wave.ready + site.flag_delay);
+  if (index != wave.last_site + 1 || site.last_block != wave.block) fetch(wave, index);
   switch (site.kind) {
     case Kind::scalar: return stall(wave, index, Stall::hazard, wave.scalars_ready);
     // A counter that is full holds the next access back.
@@ -122,6 +116,24 @@ void ComputeUnit::prepare(TimedWave& wave) {
     case Kind::scalar_memory: return await(wave, index, wave.lgkmcnt.all_but(most_in_flight_[isa::lgkmcnt] - 1));
     default: return;
   }
+}
+
+// A wave has room for two blocks of code. It asks for the next when it has issued the last byte of one, and that takes
+// as long as the target of a branch does. So a lone wave is held up by each instruction that lies across two blocks.
+void ComputeUnit::fetch(TimedWave& wave, uint32_t index) {
+  const TimedSite& site = shared_.code.sites[index];
+  const Cycles latency = shared_.chip.design.taken_branch, interval = shared_.chip.design.fetch_interval;
+  if (index != wave.last_site + 1) {
+    if (wave.last_site != TimedWave::no_site) stall(wave, wave.last_site, Stall::branch, wave.last_issue + latency);
+    wave.block = site.first_block;
+    wave.next_block_ready = wave.ready + interval;
+  }
+  if (shared_.code.overflows_instruction_cache)
+    stall(wave, index, Stall::fetch, paths_.fetch(site.last_block, wave.ready));
+  if (std::exchange(wave.block, site.last_block) == site.last_block || interval == 0) return;
+  stall(wave, index, Stall::fetch, wave.next_block_ready);
+  const Cycles room = site.first_block != site.last_block ? wave.ready : wave.last_issue;
+  wave.next_block_ready = std::max(wave.next_block_ready + interval, room + latency);
 }
 
 void ComputeUnit::issue(Simd& simd, TimedWave& wave, Cycles now) {
@@ -134,6 +146,7 @@ void ComputeUnit::issue(Simd& simd, TimedWave& wave, Cycles now) {
   // Only the ALUs hold a wave for as long as they work.
   const bool holds_wave = site.kind == Kind::vector || site.kind == Kind::scalar || site.kind == Kind::idle;
   const Cycles cycles = holds_wave ? site.cycles : issue_period;
+  wave.last_issue = now;
   wave.ready = now + cycles;
   ++tally.work;
   ++tally.sites[index].executions;

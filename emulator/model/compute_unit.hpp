@@ -50,6 +50,9 @@ struct TimedWave {
   uint8_t slot = 0;
   uint32_t next = 0, next_line = 0;  ///< in its trace
   uint32_t last_site = no_site;
+  uint32_t block = 0;  ///< of code, which it has reached
+  Cycles next_block_ready = 0;
+  Cycles last_issue = 0;
   Cycles scalars_ready = 0;
   Cycles blocked_since = 0;  ///< at a barrier or at GWS, while `ready` is never
   uint64_t age = 0;
@@ -114,6 +117,7 @@ class ComputeUnit {
   void take_turn(Simd& simd, Cycles now);
   bool refill(TimedWave& wave, Cycles now);
   void prepare(TimedWave& wave);
+  void fetch(TimedWave& wave, uint32_t index);
   void issue(Simd& simd, TimedWave& wave, Cycles now);
   void issue_access(Simd& simd, TimedWave& wave, const Executed& executed, Cycles now);
   void wait(TimedWave& wave, uint32_t site, isa::Counts counts);

@@ -28,9 +28,9 @@ DataPaths::DataPaths(const Chip& chip, unsigned die, MemorySystem& memory, Tally
       fill_cycles_((1U << line_shift_) / design_.l1_fill_bytes),
       memory_(memory),
       tally_(tally),
-      l1_(lines_in(design_.l1_kib, line_shift_)),
-      scalar_cache_(lines_in(design_.scalar_cache_kib, checker::short_line_shift)),
-      instruction_cache_(lines_in(design_.instruction_cache_kib, checker::short_line_shift)),
+      l1_(Cache::of_l1(lines_in(design_.l1_kib, line_shift_))),
+      scalar_cache_(Cache::hashed(lines_in(design_.scalar_cache_kib, checker::short_line_shift))),
+      instruction_cache_(Cache::hashed(lines_in(design_.instruction_cache_kib, checker::short_line_shift))),
       misses_(lines_in(design_.l1_kib, line_shift_)) {}
 
 Cycles DataPaths::lds_has_room(unsigned simd) const {
@@ -126,8 +126,8 @@ Cycles DataPaths::scalar_memory(const Access& access) {
   return done;
 }
 
-Cycles DataPaths::fetch(uint32_t code_line, Cycles now) {
-  Cache::Line& kept = instruction_cache_.touch(code_line);
+Cycles DataPaths::fetch(uint32_t block, Cycles now) {
+  Cache::Line& kept = instruction_cache_.touch(block >> (checker::short_line_shift - block_shift));
   if (kept.ready == 0) kept.ready = now + static_cast<Cycles>(design_.l2_latency - design_.l1_latency);
   return kept.ready;
 }

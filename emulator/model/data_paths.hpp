@@ -29,7 +29,7 @@ class DataPaths {
   Cycles lds(const Access& access);
   Cycles vector_memory(const Access& access);
   Cycles scalar_memory(const Access& access);
-  Cycles fetch(uint32_t code_line, Cycles now);
+  Cycles fetch(uint32_t block, Cycles now);
 
   // When there is room for the SIMD's next instruction.
   Cycles lds_has_room(unsigned simd) const;

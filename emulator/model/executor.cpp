@@ -104,7 +104,7 @@ void Executor::note_lds(const cpu::Transfer& transfer) {
   executed.lds_cycles += conflicts + wave_size * std::bit_ceil(transfer.request.kind.dwords()) / banks;
 }
 
-// The L1 takes 16 lanes in a cycle if they ask for neighbouring dwords, and otherwise one line for one quad.
+// The L1 takes 16 lanes in a cycle if they ask for neighbouring dwords, and otherwise at most one quad.
 void Executor::note_lines(const cpu::Transfer& transfer) {
   const emulation::AccessKind kind = transfer.request.kind;
   std::vector<uint64_t>& lines = strand_->lines;
@@ -117,7 +117,7 @@ void Executor::note_lines(const cpu::Transfer& transfer) {
   executed.lines += touched.size();
   executed.lanes = std::popcount(transfer.request.active);
   const bool is_quick = quads.are_regular && kind.bytes <= sizeof(uint32_t);
-  executed.l1_cycles += std::max<size_t>(is_quick ? touched.size() : quads.lookups, issue_period);
+  executed.l1_cycles += std::max<size_t>(is_quick ? touched.size() : quads.cycles, issue_period);
   if (journal_ == nullptr || !kind.writes()) return;
   for (const uint64_t line : touched) journal_->save(line, memory_.region_at(line << checker::short_line_shift, true));
 }

@@ -11,9 +11,18 @@ constexpr unsigned short_line_bytes = 1U << checker::short_line_shift;
 constexpr unsigned contended_lines = 4096;
 constexpr double mebibyte = 1 << 20;
 
+/// How much of the buffers a cache keeps from one launch to the next. The latency of an MI210 rises so around its L2.
+double share_kept(double bytes, double capacity) { return std::clamp(1.5 - bytes / capacity, 0.0, 1.0); }
+
+/// Whether a line is among that share of all lines. Neighbours go together, so an access mostly hits or misses whole.
+bool is_among(uint64_t line, double share) {
+  constexpr unsigned lines_together = 256;
+  return spread(place_in_buffer(line) / lines_together + 1) < share;
+}
+
 }  // namespace
 
-double Pipe::take(Cycles now, unsigned bytes) {
+double Pipe::take(Cycles now, unsigned bytes, double cost) {
   constexpr Cycles period = 512;
   constexpr double memory = 0.75, highest_load = 0.8;
   if (now >= period_start_ + period) {
@@ -24,26 +33,30 @@ double Pipe::take(Cycles now, unsigned bytes) {
     period_start_ = now;
     busy_in_period_ = 0;
   }
-  const double wait = std::max(free_at_ - now, 0.0), service = bytes * cycles_a_byte_;
+  const double wait = std::max(free_at_ - now, 0.0), service = cost * bytes * cycles_a_byte_;
   free_at_ = now + wait + service;
   busy_in_period_ += service;
-  bytes_taken += bytes;
+  traffic.bytes += bytes;
+  traffic.weighted += cost * bytes;
   return wait;
 }
 
-MemorySystem::MemorySystem(const Chip& chip, const Portion& portion, uint64_t footprint)
+MemorySystem::MemorySystem(const Chip& chip, const Portion& portion, Footprint footprint)
     : design_(chip.design),
       line_shift_(checker::line_shift(chip.processor)),
-      dies_(portion.dies,
-            Die{Cache(uint64_t{chip.card.l2_kib} * 1024 >> line_shift_), Pipe(chip.card.l2_bytes * portion.of_die),
-                Pipe(std::max(design_.fabric_bytes, 1.0) * portion.of_die)}),
-      last_cache_(static_cast<uint64_t>(design_.last_cache_mib * mebibyte * portion.of_chip) >> line_shift_),
+      last_cache_(
+          Cache::hashed(static_cast<uint64_t>(design_.last_cache_mib * mebibyte * portion.of_chip) >> line_shift_)),
       memory_(chip.memory_bytes() * portion.of_chip),
-      contended_(contended_lines) {
-  // Real caches do not evict strictly by age, so they keep a part of what is somewhat too large for them.
-  const double capacity = has_last_cache() ? design_.last_cache_mib * mebibyte : 1024.0 * chip.card.l2_kib;
-  resident_share_ = std::clamp(2 - footprint / capacity, 0.0, 1.0);
-  page_walk_ = design_.page_walk_latency * std::max(1 - design_.tlb_reach_mib * mebibyte / (footprint + 1), 0.0);
+      contended_(Cache::hashed(contended_lines)),
+      share_in_l2_(share_kept(footprint.bytes, 1024.0 * chip.card.l2_kib * footprint.dies)),
+      share_in_last_cache_(has_last_cache() ? share_kept(footprint.bytes, design_.last_cache_mib * mebibyte) : 0),
+      page_walk_(design_.page_walk_latency *
+                 std::max(1 - design_.tlb_reach_mib * mebibyte / (footprint.bytes + 1), 0.0)) {
+  const uint64_t l2_lines = uint64_t{chip.card.l2_kib} * 1024 >> line_shift_;
+  // A single L2 holds all that starts in an L2. Each of several has room for only a part of that.
+  dies_.assign(portion.dies, Die{Cache::hashed(l2_lines), Pipe(chip.card.l2_bytes * portion.of_die),
+                                 Pipe(std::max(design_.fabric_bytes, 1.0) * portion.of_die),
+                                 footprint.dies == 1 ? UINT64_MAX : l2_lines});
 }
 
 void MemorySystem::begin_access(uint32_t site, unsigned die, bool is_device_wide) {
@@ -72,13 +85,14 @@ Outcome MemorySystem::outcome_of(LookUp look_up) {
   return outcome;
 }
 
-bool MemorySystem::starts_resident(uint64_t line) const {
-  constexpr unsigned lines_together = 256;  ///< so that an access mostly hits or misses as a whole
-  return spread(place_in_buffer(line) / lines_together + 1) < resident_share_;
+Level MemorySystem::level_of_new_line(uint64_t line) {
+  if (die_->warm_lines == 0 || !is_among(line, share_in_l2_)) return level_behind_l2(line);
+  --die_->warm_lines;
+  return Level::l2;
 }
 
 Level MemorySystem::level_behind_l2(uint64_t line) {
-  if (starts_resident(line)) return has_last_cache() ? Level::last_cache : Level::l2;
+  if (is_among(line, share_in_last_cache_)) return Level::last_cache;
   if (!has_last_cache()) return Level::memory;
   Cache::Line& kept = last_cache_.touch(line);
   const bool was_there = kept.ready != 0;
@@ -91,14 +105,14 @@ double MemorySystem::latency_of(Level level) const {
   return page_walk_ + (level == Level::memory ? design_.memory_latency : design_.last_cache_latency);
 }
 
-MemorySystem::Reply MemorySystem::serve(Outcome outcome, unsigned bytes, double latency) {
+MemorySystem::Reply MemorySystem::serve(Outcome outcome, unsigned bytes, double latency, double fabric_cost) {
   double wait = outcome.delay, crowding = 0;
-  const auto pass = [&](Pipe& pipe) {
-    wait = std::max(wait, pipe.take(now, bytes));
+  const auto pass = [&](Pipe& pipe, double cost = 1) {
+    wait = std::max(wait, pipe.take(now, bytes, cost));
     crowding = std::max(crowding, pipe.crowding());
   };
   pass(die_->l2);
-  if (outcome.level != Level::l2 && has_last_cache()) pass(die_->fabric);
+  if (outcome.level != Level::l2 && has_last_cache()) pass(die_->fabric, fabric_cost);
   if (outcome.level == Level::memory) pass(memory_);
   return {static_cast<Cycles>(latency * (1 + design_.queueing * crowding)), now + static_cast<Cycles>(wait + latency)};
 }
@@ -110,7 +124,7 @@ MemorySystem::Reply MemorySystem::read(uint64_t line) {
     Cache::Line& kept = die_->lines.touch(line);
     if (kept.ready == 0) {
       filled = &kept;
-      return {level_behind_l2(line)};
+      return {level_of_new_line(line)};
     }
     const double delay = kept.ready - design_.l2_latency - now;
     return {Level::l2, static_cast<uint16_t>(std::clamp(delay, 0.0, design_.memory_latency))};
@@ -146,9 +160,11 @@ MemorySystem::Reply MemorySystem::write(uint64_t short_line) {
     kept.dirty |= part;
     if (kept.ready == 0) kept.ready = 1;
     if (was_dirty && !passes_l2_) return {};
-    return {starts_resident(line) || passes_l2_ ? level_behind_l2(line) : Level::memory};
+    if (!has_last_cache()) return {is_among(line, share_in_l2_) ? Level::l2 : Level::memory};
+    return {passes_l2_ || is_among(line, share_in_last_cache_) ? level_behind_l2(line) : Level::memory};
   });
-  return serve(outcome, short_line_bytes, passes_l2_ ? design_.last_cache_latency : design_.store_latency);
+  return serve(outcome, short_line_bytes, passes_l2_ ? design_.last_cache_latency : design_.store_latency,
+               design_.fabric_write_cost);
 }
 
 MemorySystem::Reply MemorySystem::update(uint64_t short_line, unsigned lanes, uint32_t group) {
@@ -171,11 +187,19 @@ MemorySystem::Reply MemorySystem::write_back() {
   return serve({level}, 0, latency_of(level));
 }
 
-uint64_t MemorySystem::bytes_of(Level level) const {
-  if (level == Level::memory) return memory_.bytes_taken;
-  uint64_t bytes = 0;
-  for (const Die& die : dies_) bytes += (level == Level::l2 ? die.l2 : die.fabric).bytes_taken;
-  return bytes;
+void MemorySystem::invalidate_l2() {
+  die_->lines.invalidate();
+  die_->warm_lines = 0;
+}
+
+Traffic MemorySystem::traffic_of(Level level) const {
+  if (level == Level::memory) return memory_.traffic;
+  Traffic sum;
+  for (const Die& die : dies_) {
+    const Traffic& traffic = (level == Level::l2 ? die.l2 : die.fabric).traffic;
+    sum = {sum.bytes + traffic.bytes, sum.weighted + traffic.weighted};
+  }
+  return sum;
 }
 
 }  // namespace gcnkit::timing

@@ -4,8 +4,8 @@
 // its way at once, when it is issued, so they see the requests in the order of time. Its reply comes when the slowest
 // of them has served it, plus the latency of the level that has the line.
 //
-// A launch starts as if it had just run before, which is how kernels are timed: the L1s are empty, and the last cache
-// holds the buffers as far as they fit.
+// A launch starts as if it had just run before, which is how kernels are timed: the L1s are empty, and the caches
+// behind them hold the buffers as far as they fit.
 #pragma once
 
 #include <cstdint>
@@ -16,9 +16,6 @@
 #include "emulator/model/chips.hpp"
 
 namespace gcnkit::timing {
-
-/// Multiples of the golden ratio spread over [0, 1) more evenly than random numbers do.
-constexpr double spread(uint32_t number) { return static_cast<uint32_t>(number * 2654435769U) * 0x1p-32; }
 
 enum class Level : uint8_t { l2, last_cache, memory };
 
@@ -42,16 +39,27 @@ struct Portion {
   double of_chip = 1;  ///< its share of memory's bandwidth
 };
 
+/// What a launch's buffers come to, and among how many dies they are spread.
+struct Footprint {
+  uint64_t bytes;
+  unsigned dies;
+};
+
+struct Traffic {
+  uint64_t bytes = 0;
+  double weighted = 0;  ///< by what each byte costs
+};
+
 class Pipe {
  public:
   explicit Pipe(double bytes_a_cycle) : cycles_a_byte_(1 / bytes_a_cycle) {}
 
-  /// Returns how long the request waits for those before it.
-  double take(Cycles now, unsigned bytes);
+  /// Returns how long the request waits for those before it. Each of its bytes counts `cost` times.
+  double take(Cycles now, unsigned bytes, double cost);
   /// u / (1 - u) for its recent load u. Requests come unevenly, so they wait well before the pipe is full.
   double crowding() const { return crowding_; }
 
-  uint64_t bytes_taken = 0;
+  Traffic traffic;
 
  private:
   double cycles_a_byte_;
@@ -72,8 +80,7 @@ class MemorySystem {
     Cycles not_before;
   };
 
-  /// `footprint` is the bytes of the launch's buffers.
-  MemorySystem(const Chip& chip, const Portion& portion, uint64_t footprint);
+  MemorySystem(const Chip& chip, const Portion& portion, Footprint footprint);
 
   /// Both take an entry for each instruction. A few compute units cannot show what they gain from sharing an L2 with
   /// the others, so they replay the outcomes that a whole die has recorded.
@@ -88,9 +95,9 @@ class MemorySystem {
   Reply write(uint64_t short_line);
   Reply update(uint64_t short_line, unsigned lanes, uint32_t group);
   Reply write_back();
-  void invalidate_l2() { die_->lines.invalidate(); }
+  void invalidate_l2();
 
-  uint64_t bytes_of(Level level) const;
+  Traffic traffic_of(Level level) const;
   /// The most cycles for which atomics have held any one line that several workgroups update.
   Cycles longest_hold() const { return longest_hold_; }
 
@@ -101,6 +108,7 @@ class MemorySystem {
     Cache lines;
     Pipe l2;
     Pipe fabric;
+    uint64_t warm_lines;  ///< how many more may turn out to be there from the last launch
   };
 
   struct Holds {
@@ -109,12 +117,12 @@ class MemorySystem {
   };
 
   bool has_last_cache() const { return design_.last_cache_mib != 0; }
-  bool starts_resident(uint64_t line) const;
+  Level level_of_new_line(uint64_t line);
   Level level_behind_l2(uint64_t line);
   /// `look_up` gives the outcome, unless that is replayed.
   template <class LookUp>
   Outcome outcome_of(LookUp look_up);
-  Reply serve(Outcome outcome, unsigned bytes, double latency);
+  Reply serve(Outcome outcome, unsigned bytes, double latency, double fabric_cost = 1);
   double latency_of(Level level) const;
   Reply hold(Cache::Line& line, Reply reply, Cycles cycles) const;
 
@@ -126,7 +134,7 @@ class MemorySystem {
   Cache contended_;                            ///< the short lines of recent atomics. `ready` says when each is let go.
   std::unordered_map<uint64_t, Holds> holds_;  ///< by short line
   Cycles longest_hold_ = 0;
-  double resident_share_;
+  double share_in_l2_, share_in_last_cache_;  ///< of the buffers, at the start
   double page_walk_;
 
   std::vector<Outcomes>* recorded_ = nullptr;

@@ -66,9 +66,12 @@ bool Simulation::run(uint64_t most_work) {
     }
     if (dispatcher_.ending()) report_failure();
   }
-  tally.of(Unit::l2) = memory_.bytes_of(Level::l2);
-  tally.of(Unit::last_cache) = memory_.bytes_of(Level::last_cache);
-  tally.of(Unit::memory) = memory_.bytes_of(Level::memory);
+  for (const auto& [level, unit] :
+       {std::pair{Level::l2, Unit::l2}, {Level::last_cache, Unit::last_cache}, {Level::memory, Unit::memory}}) {
+    const Traffic traffic = memory_.traffic_of(level);
+    tally.of(unit) = traffic.weighted;
+    tally.traffic.push_back({unit, traffic.bytes});
+  }
   tally.of(Unit::atomics) = memory_.longest_hold();
   return groups_ended_ == selection_.count;
 }

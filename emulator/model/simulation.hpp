@@ -22,7 +22,7 @@ struct Subject {
   const Chip& chip;
   const TimedCode& code;
   unsigned groups_per_cu;
-  uint64_t footprint;  ///< the bytes of its buffers
+  Footprint footprint;
   bool draws_timeline;
 };
 

@@ -40,7 +40,9 @@ void add_units(Estimate& estimate, const Chip& chip, const Tally& tally, double 
     const double capacity = capacity_of(unit, chip, estimate.compute_units), amount = scale * tally.amounts[i];
     if (capacity == 0) continue;
     estimate.units.push_back({unit, std::min(amount / capacity / estimate.cycles, 1.0)});
-    if (unit >= Unit::l2 && unit <= Unit::memory) estimate.traffic.push_back({unit, static_cast<uint64_t>(amount)});
+  }
+  for (const auto& [unit, bytes] : tally.traffic) {
+    if (capacity_of(unit, chip, 1) != 0) estimate.traffic.push_back({unit, static_cast<uint64_t>(scale * bytes)});
   }
   const Estimate::Use busiest = std::ranges::max(estimate.units, {}, &Estimate::Use::share);
   estimate.bound = estimate.cycles / estimate.clock_hz < estimate.queued_time.count() / 2 ? "launch"

@@ -36,6 +36,7 @@ struct Tally {
   std::vector<SiteTally> sites;
   /// Bytes for the levels from the L2 on, and otherwise busy cycles. For atomics, those of the busiest line.
   std::array<uint64_t, unit_count> amounts{};
+  std::vector<Estimate::Traffic> traffic;
   Cycles cycles = 0;
   uint64_t groups = 0;  ///< that began
   /// A measure of the host's time: an instruction counts 1, and so does each line that it touches.

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "asm/analysis/loops.hpp"
-#include "emulator/check/footprint.hpp"
 #include "emulator/model/rates.hpp"
 
 namespace gcnkit::timing {
@@ -91,7 +90,8 @@ TimedCode::TimedCode(const lifter::Program& program, const Chip& chip) : code(pr
     TimedSite& timed = sites.emplace_back();
     timed.cycles = of_opcode;
     timed.effect = site.effect;
-    timed.code_line = site.instruction.address >> checker::short_line_shift;
+    timed.first_block = site.instruction.address >> block_shift;
+    timed.last_block = (site.instruction.address + site.instruction.size - 1) >> block_shift;
     if (before != nullptr && sets_flag_of(*before, site)) timed.flag_delay = chip.design.flag_to_branch;
     classify(site, chip, timed);
     before = &site;

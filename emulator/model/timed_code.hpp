@@ -13,6 +13,9 @@ namespace gcnkit::timing {
 /// A SIMD issues at most one instruction through each of these in a turn.
 enum class Gate : uint8_t { none, scalar, vector, matrix, lds, l1, count };
 
+/// A wave fetches its code in blocks of 2 to this power of bytes.
+inline constexpr unsigned block_shift = 5;
+
 struct TimedSite {
   enum class Kind : uint8_t {
     scalar,
@@ -42,7 +45,7 @@ struct TimedSite {
   /// Of a matrix instruction, the cycles until a vector one may follow; of s_setprio, the priority.
   uint16_t value = 0;
   analysis::MemoryEffect effect;
-  uint32_t code_line = 0;  ///< of the instruction cache
+  uint32_t first_block = 0, last_block = 0;  ///< that hold its bytes
 };
 
 class TimedCode {

@@ -9,6 +9,7 @@ target_compile_definitions(dialects_test PRIVATE GCNKIT_SOURCE_DIR="${PROJECT_SO
 add_subdirectory(check)
 add_subdirectory(differential)
 add_subdirectory(driver)
+add_subdirectory(model)
 
 gcnkit_test(instructions_test
   SOURCES instructions/addressing_checks.cpp instructions/alu_check.cpp instructions/check.cpp

@@ -1,0 +1,57 @@
+// Launches that are timed from a sample of their workgroups.
+#include "tests/emulator/model/trial.hpp"
+
+namespace gcnkit::test {
+namespace {
+
+/// It updates its buffer in place, so a sample that was not undone would show.
+const Trial updating{.body = "global_load_dword x[0], at, out\n" + loop(24, times(8, "v_add_u32 x[0], x[0], id")) +
+                             "global_store_dword at, x[0], out",
+                     .groups = 4099,
+                     .group = 256,
+                     .lds_bytes = 4,
+                     .words = 4099 * 256};
+
+TEST(Sampling, LeavesTheResultsOfOneRunAndCostsLittleAccuracy) {
+  const Trial::Result sampled = updating.run(), whole = updating.run({.samples = false});
+  EXPECT_LT(sampled.estimate.timed_groups, updating.groups / 4);
+  EXPECT_EQ(whole.estimate.timed_groups, updating.groups);
+  EXPECT_NEAR(sampled.estimate.cycles, whole.estimate.cycles, 0.05 * whole.estimate.cycles);
+  std::vector<uint32_t> expected(updating.words);
+  for (uint32_t i = 0; i < expected.size(); ++i) expected[i] = 24 * 8 * i;
+  EXPECT_TRUE(sampled.out == expected);
+  EXPECT_TRUE(whole.out == expected);
+}
+
+TEST(Sampling, GivesTheSameCyclesWhereverTheBuffersLie) {
+  const Device device = Device::open({.kind = DeviceKind::model, .target = Target::parse(updating.processor)});
+  const Kernel kernel = device.load(assemble(updating.source(), {.target = device.target()})).kernel();
+  const auto time = [&] {
+    const auto in = device.allocate<uint32_t>(updating.words), out = device.allocate<uint32_t>(updating.words);
+    return kernel.launch({.grid = {updating.words}}, in, out).wait();
+  };
+  EXPECT_EQ(time(), time());
+}
+
+TEST(Sampling, SeesWorkThatGrowsAlongTheGrid) {
+  const Trial triangle{.body = "s_lshr_b32 n, group_id_x, 8\nagain:\n" + times(16, "v_exp_f32 x[0], x[1]") +
+                               "s_sub_u32 n, n, 1\ns_cbranch_scc0 again",
+                       .processor = "gfx900",
+                       .groups = 16384,
+                       .lds_bytes = 4};
+  // A turn holds one of the 256 SIMDs for 256 cycles, and a workgroup has 32.5 on average.
+  constexpr double least = 16384 * 32.5;
+  const Estimate estimate = triangle.run().estimate;
+  EXPECT_LT(estimate.timed_groups, triangle.groups);
+  EXPECT_NEAR(estimate.cycles, 1.05 * least, 0.1 * least);
+}
+
+TEST(Sampling, CountsEveryAtomicOnOneCounter) {
+  const auto cycles = [](uint32_t groups) {
+    return Trial{"v_mov_b32 at, 0\n" + times(4, "global_atomic_add at, id, out"), "gfx90a", groups, 256, 4}.cycles();
+  };
+  EXPECT_NEAR(static_cast<double>(cycles(65536)) / cycles(512), 128, 6);
+}
+
+}  // namespace
+}  // namespace gcnkit::test
