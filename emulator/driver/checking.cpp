@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <mutex>
@@ -17,7 +18,6 @@
 #include "asm/support/bytes.hpp"
 #include "emulator/check/checker.hpp"
 #include "emulator/driver/gpu.hpp"
-#include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
 namespace {
@@ -82,6 +82,16 @@ std::string name_of_loaded_kernel(const lifter::Program& program) {
 /// Whether the kernel is one with which ROCr, HIP or OpenCL copy, fill or prepare memory.
 bool is_runtime_kernel(const lifter::Program& program) {
   return is_rocr_kernel(program) || name_of_loaded_kernel(program).starts_with("__amd_rocclr_");
+}
+
+/// Makes a process that would end with status 0 end with 1. glibc lets a handler call exit(), and then runs the
+/// handlers that are left.
+void fail_at_exit() {
+  on_exit(
+      [](int status, void* /*unused*/) {
+        if (status == 0) std::exit(1);
+      },
+      nullptr);
 }
 
 /// What a process has to say of all its dispatches.

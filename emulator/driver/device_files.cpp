@@ -88,6 +88,8 @@ void add_render_node(DeviceFiles& files, const std::string& pci_device, dev_t nu
   add_character_device(files, directory, "/sys/class/drm", number, "dri/" + name);
   files[directory + "/device"] = link_to(pci_device);
   files["/sys/dev/char/" + text_of(number)] = link_to(directory);
+  // libdrm tells GPUs apart by the names of their nodes for displays, and takes all that have none for the same GPU.
+  files[fmt::format("{}/drm/card{}", pci_device, Model::gpu_of_render_node(number))] = {DeviceFile::Kind::directory};
 }
 
 void add_kfd(DeviceFiles& files, const Model& model) {

@@ -93,8 +93,8 @@ EngineFailure SimulatedGpu::diagnose(const std::exception& error) const {
   const bool stopped = fault != nullptr && fault->cause == cpu::Fault::Cause::stopped;
   if (stopped && model.time_to_injection()) {
     log("injecting the fault now");
-    if (model.injects(Injection::gpu_reset)) return {Kind::reset_by_another};
-    return {Kind::memory_fault, injected_fault_address};
+    if (model.injects(Injection::gpu_reset)) return {.kind = Kind::reset_by_another, .is_injected = true};
+    return {.kind = Kind::memory_fault, .address = injected_fault_address, .is_injected = true};
   }
   log(error.what());
   if (fault != nullptr && fault->cause == cpu::Fault::Cause::memory) return {Kind::memory_fault, fault->address};

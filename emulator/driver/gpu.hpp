@@ -59,6 +59,7 @@ struct EngineFailure {
 
   Kind kind;
   uint64_t address = 0;  ///< the address of a memory fault
+  bool is_injected = false;
 };
 
 class SimulatedGpu {

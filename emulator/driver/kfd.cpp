@@ -299,12 +299,12 @@ void Kfd::on_fault(const SimulatedGpu& gpu, const std::exception& error) {
       if (&queue->gpu() == &gpu) queue->evict();
     }
   }
-  const auto [kind, address] = gpu.diagnose(error);
+  const EngineFailure failure = gpu.diagnose(error);
   kfd_event_data data{};
-  if (kind == EngineFailure::Kind::memory_fault) {
-    const bool mapped = memory_.address_space(gpu.index).find(address).has_value();
+  if (failure.kind == EngineFailure::Kind::memory_fault) {
+    const bool mapped = memory_.address_space(gpu.index).find(failure.address).has_value();
     data.memory_exception_data = {.failure = {.NotPresent = mapped ? 0U : 1U, .ReadOnly = mapped ? 1U : 0U},
-                                  .va = address / page_size * page_size,
+                                  .va = failure.address / page_size * page_size,
                                   .gpu_id = Model::kfd_id(gpu.index)};
     events_.broadcast(KFD_IOC_EVENT_MEMORY, data);
   } else {

@@ -137,12 +137,12 @@ constexpr uint32_t fiji_macro_tile_modes[] = {0x98, 0x98, 0x98, 0x98, 0x84, 0x80
 }  // namespace
 
 const Model& Model::of_process() {
-  static const Model instance;
+  static const Model instance(options_from_environment());
   return instance;
 }
 
-Model::Model()
-    : options(options_from_environment()),
+Model::Model(const SimulationOptions& options)
+    : options(options),
       chip(amd::chip_of(processor())),
       family(amd::family_of(processor())),
       compute_units(options.compute_units != 0 ? options.compute_units : processor().compute_units) {}

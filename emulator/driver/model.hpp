@@ -32,6 +32,7 @@ struct Model {
   /// Linux keeps this much at each end of the address space.
   static constexpr uint64_t reserved_addresses = 2 << 20;
 
+  explicit Model(const SimulationOptions& options);
   /// The model that the environment describes. Throws Error.
   static const Model& of_process();
 
@@ -71,9 +72,6 @@ struct Model {
   const amd::Chip& chip;
   const amd::ChipFamily& family;
   unsigned compute_units;
-
- private:
-  Model();
 };
 
 /// The texts of the files in which KFD describes the machine, by their paths within the topology's directory. Node 0 is

@@ -1,8 +1,14 @@
 #include "emulator/driver/scheduler.hpp"
 
 #include <amdgpu_drm.h>
+#include <link.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <thread>
 #include <utility>
 
@@ -11,6 +17,25 @@
 #include "emulator/driver/system.hpp"
 
 namespace gcnkit::sim {
+namespace {
+
+bool program_uses_mesa() {
+  const auto is_mesa = [](dl_phdr_info* library, size_t /*size*/, void* /*unused*/) {
+    const auto is_in_name = [&](const char* driver) { return std::strstr(library->dlpi_name, driver) != nullptr; };
+    return std::ranges::any_of(std::array{"libvulkan_radeon", "radeonsi", "libgallium"}, is_in_name) ? 1 : 0;
+  };
+  return dl_iterate_phdr(is_mesa, nullptr) != 0;
+}
+
+/// Mesa hides a lost job from the program, which would go on with results that were never written, or poll for them for
+/// ever. The program's other threads are running, so its exit handlers are not called.
+[[noreturn]] void end_mesa_program() {
+  log("Mesa would hide that this job was lost, so the program ends here");
+  std::fflush(stdout);
+  std::_Exit(1);
+}
+
+}  // namespace
 
 void Scheduler::submit(RingJob job) {
   const std::lock_guard lock(mutex_);
@@ -59,11 +84,11 @@ int Scheduler::run(const RingJob& job) try {
     }
   }
   return 0;
-} catch (const NotCompute& error) {
-  fail_at_exit();  // Mesa may not tell the program that the job was lost.
-  return recover(job, gpu_.diagnose(error));
 } catch (const Error& error) {
-  return recover(job, gpu_.diagnose(error));
+  const EngineFailure failure = gpu_.diagnose(error);
+  if (failure.kind == EngineFailure::Kind::endless_kernel) log("the CPU is slower than a GPU; see --job-timeout");
+  if (!failure.is_injected && program_uses_mesa()) end_mesa_program();
+  return recover(job, failure);
 }
 
 /// What hardware would hang on ends as Linux ends a hang, without the wait. Returns the error of the job's fence.

@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <span>
 #include <string>
 #include <system_error>
@@ -28,16 +27,6 @@ inline void log(const std::string& message) { std::fprintf(stderr, "gcnkit exec:
 [[noreturn]] inline void refuse_unknown(const std::string& what) {
   log(what + " is not simulated");
   refuse(EINVAL);
-}
-
-/// Makes a process that would end with status 0 end with 1. glibc lets a handler call exit(), and then runs the
-/// handlers that are left.
-inline void fail_at_exit() {
-  on_exit(
-      [](int status, void* /*unused*/) {
-        if (status == 0) std::exit(1);
-      },
-      nullptr);
 }
 
 /// What tells an open file from every other.

@@ -20,19 +20,32 @@ class CurrentRocm : public Sandbox {
     return fmt::format("ulimit -c 0; LD_LIBRARY_PATH=$PWD:'{}/lib' gcnkit exec -mcpu={} {}", GCNKIT_CURRENT_ROCM, gpu,
                        rest);
   }
+
+  /// HIP 6.3 finds no kernel in a program whose path has a space, as this folder's does, so it goes in the parent.
+  bool build_hip_program(const std::string& name) const {
+    if (run("command -v hipcc").status != 0) return false;
+    // The packages have no compiler, but their library takes what Debian's builds.
+    std::filesystem::create_symlink(GCNKIT_CURRENT_ROCM "/lib/libamdhip64.so.6", path("libamdhip64.so.5"));
+    std::filesystem::copy_file(GCNKIT_HIP_PROGRAMS "/" + name + ".hip", path("program.hip"));
+    output_of("hipcc --offload-arch=gfx90a -std=c++17 -O2 program.hip -o ../" + name);
+    return true;
+  }
 };
 
 TEST_F(CurrentRocm, HipWorksOnGfx90a) {
-  if (run("command -v hipcc").status != 0) GTEST_SKIP() << "hipcc is not installed";
-  // The packages have no compiler, but their library takes what Debian's builds.
-  std::filesystem::create_symlink(GCNKIT_CURRENT_ROCM "/lib/libamdhip64.so.6", path("libamdhip64.so.5"));
-  std::filesystem::copy_file(GCNKIT_HIP_PROGRAMS "/services.hip", path("services.hip"));
-  // HIP 6.3 finds no kernel in a program whose path has a space, as this folder's does.
-  output_of("hipcc --offload-arch=gfx90a -std=c++17 -O2 services.hip -o ../services");
+  if (!build_hip_program("services")) GTEST_SKIP() << "hipcc is not installed";
   EXPECT_EQ(output_of(exec("-- ../services")), "copy whole\nevents 123456\ngraph 777\nheap 81\n");
   const Outcome failed = run(exec("-- ../services fail"));
   EXPECT_EQ(failed.status, 128 + SIGABRT);
   EXPECT_THAT(failed.err, testing::HasSubstr("HSA_STATUS_ERROR_EXCEPTION"));
+}
+
+TEST_F(CurrentRocm, HipUsesSeveralGpus) {
+  if (!build_hip_program("gpus")) GTEST_SKIP() << "hipcc is not installed";
+  EXPECT_EQ(output_of(exec("--gpus 3 -- ../gpus")), "relayed 123\nreached 1234\nmasked 12345\nmapped 6\n");
+  const Outcome alone = run(exec("--gpus 2 -- ../gpus without-access"));
+  EXPECT_NE(alone.status, 0);
+  EXPECT_THAT(alone.err, testing::HasSubstr("wild address"));
 }
 
 TEST_F(CurrentRocm, TheRocrDevicePassesItsSelftestOnBothVersionsOfKfd) {

@@ -32,6 +32,7 @@ TEST_F(Exec, PassesOnArgumentsAndTheExitStatus) {
   EXPECT_EQ(outcome.status, 7);
   EXPECT_EQ(output_of("gcnkit exec --cus 2 -mcpu gfx906 echo -mcpu=x --cus"), "-mcpu=x --cus\n");
   expect_failure("gcnkit exec -- no-such-program", 2, "cannot run 'no-such-program'");
+  expect_failure("gcnkit exec --gpus 17 -- true", 2, "16");
   expect_failure("gcnkit exec --kfd 1.13 -- true", 2, "1.11 (Linux 6.1) and 1.17");
   expect_failure("gcnkit exec -mcpu=gfx805 -- true", 2, "no chip as gfx805");
 }

@@ -37,6 +37,27 @@ TEST_F(SimulatedFiles, AreFoundByAnySpelling) {
   shell("cd /dev; test -c kfd; test -c //dev/./dri/../kfd; cd dri; test -c ../null; : <>renderD128");
 }
 
+TEST_F(SimulatedFiles, ShowEachGpu) {
+  EXPECT_EQ(shell("ls /dev/dri; echo /sys/dev/char/226:*", "--gpus 2"),
+            "renderD128\nrenderD129\n/sys/dev/char/226:128 /sys/dev/char/226:129\n");
+  EXPECT_EQ(
+      shell("stat -c %t:%T /dev/dri/renderD130; basename $(realpath /sys/class/drm/renderD130/device)", "--gpus 3"),
+      "e2:82\n0000:05:00.0\n");
+  EXPECT_EQ(shell("grep -h node_to /sys/class/kfd/kfd/topology/nodes/2/*_links/*/properties", "--gpus 3"),
+            "node_to 0\nnode_to 1\nnode_to 3\n");
+}
+
+TEST_F(SimulatedFiles, AreSeenFromPython) {
+  write("look.py", R"(
+import glob, os, pathlib, stat
+print(sorted(os.listdir("/dev/dri")), stat.S_ISCHR(os.fstat(os.open("/dev/kfd", os.O_RDWR)).st_mode))
+print(len(glob.glob("/sys/class/kfd/kfd/topology/nodes/*/gpu_id")))
+block = pathlib.Path("/sys/class/drm/renderD129/device/ip_discovery/die/0/GC/0")
+print([int((block / part).read_text()) for part in ("major", "minor", "revision")])
+)");
+  EXPECT_EQ(shell("python3 look.py", "--gpus 2 -mcpu=gfx942"), "['renderD128', 'renderD129'] True\n3\n[9, 4, 3]\n");
+}
+
 TEST_F(SimulatedFiles, CannotBeChanged) {
   expect_failure("gcnkit exec -- sh -c 'echo 1 >/sys/module/amdgpu/refcnt'", 2, "Permission denied");
   expect_failure("gcnkit exec -- sh -c 'echo 1 >/dev/dri/new'", 2, "Permission denied");

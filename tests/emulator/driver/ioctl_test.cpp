@@ -52,10 +52,6 @@ class RenderNode : public Simulated {
     return {.va_start = mapping.va_address, .ip_type = engine};
   }
 
-  static drm_amdgpu_cs_chunk chunk(uint32_t id, const auto& content) {
-    return {id, sizeof content / 4, address_of(content)};
-  }
-
   int node_ = -1;
   uint32_t context_ = 0;
 };
@@ -76,7 +72,7 @@ TEST_F(RenderNode, RefusesTooMuchGwsOnlyInAJob) {
   const drm_amdgpu_cs_chunk_ib commands = empty_commands(AMDGPU_HW_IP_COMPUTE);
   drm_amdgpu_bo_list_entry entry{create({65, 1, AMDGPU_GEM_DOMAIN_GWS})};
   const drm_amdgpu_bo_list_in list{.bo_number = 1, .bo_info_size = sizeof entry, .bo_info_ptr = address_of(entry)};
-  std::vector chunks{chunk(AMDGPU_CHUNK_ID_IB, commands), chunk(AMDGPU_CHUNK_ID_BO_HANDLES, list)};
+  std::vector chunks{chunk_of(AMDGPU_CHUNK_ID_IB, commands), chunk_of(AMDGPU_CHUNK_ID_BO_HANDLES, list)};
   EXPECT_EQ(submit(chunks), ENOMEM);
   entry = {create({64, 1, AMDGPU_GEM_DOMAIN_GWS})};
   EXPECT_EQ(submit(chunks), 0);
@@ -86,7 +82,7 @@ TEST_F(RenderNode, RefusesTooMuchGwsOnlyInAJob) {
 
 TEST_F(RenderNode, RefusesBadSubmissions) {
   drm_amdgpu_cs_chunk_ib commands = empty_commands(AMDGPU_HW_IP_COMPUTE);
-  const drm_amdgpu_cs_chunk whole = chunk(AMDGPU_CHUNK_ID_IB, commands);
+  const drm_amdgpu_cs_chunk whole = chunk_of(AMDGPU_CHUNK_ID_IB, commands);
   EXPECT_EQ(submit({{AMDGPU_CHUNK_ID_IB, whole.length_dw - 1, whole.chunk_data}}), EINVAL);
   EXPECT_EQ(submit(std::vector(125, whole)), 0);
   EXPECT_EQ(submit(std::vector(126, whole)), EINVAL);
@@ -115,7 +111,7 @@ TEST_F(RenderNode, WaitsForNothingOnAnUnusedRing) {
 TEST_F(RenderNode, TellsOfAResetOnceInTheOldQuery) {
   drm_amdgpu_cs_chunk_ib zeros = empty_commands(AMDGPU_HW_IP_COMPUTE);
   zeros.ib_bytes = 32;
-  ASSERT_EQ(submit({chunk(AMDGPU_CHUNK_ID_IB, zeros)}), 0);
+  ASSERT_EQ(submit({chunk_of(AMDGPU_CHUNK_ID_IB, zeros)}), 0);
   EXPECT_EQ(call(DRM_IOCTL_AMDGPU_WAIT_CS, drm_amdgpu_wait_cs{{1, UINT64_MAX, AMDGPU_HW_IP_COMPUTE, 0, 0, context_}}),
             ETIME);
   for (const uint32_t expected : {AMDGPU_CTX_UNKNOWN_RESET, AMDGPU_CTX_NO_RESET}) {

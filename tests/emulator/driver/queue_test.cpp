@@ -265,6 +265,15 @@ TEST_F(Queues, AnSdmaPacketMayWrapRoundTheRingOfAChosenEngine) {
   EXPECT_EQ(shared.watched.value, 77);
 }
 
+TEST_F(Queues, APm4QueueCountsDwords) {
+  ASSERT_EQ(create_queue(KFD_IOC_QUEUE_TYPE_COMPUTE), 0);
+  shared.ring[0] = {0xc0064900, 1 << 29 | address_of(shared.watched.value) << 32,  // RELEASE_MEM
+                    address_of(shared.watched.value) >> 32 | uint64_t{77} << 32};
+  std::atomic_ref(*doorbell).store(8);
+  EXPECT_TRUE(eventually([] { return shared.queue.read_dispatch_id == 8; }));
+  EXPECT_EQ(shared.watched.value, 77);
+}
+
 /// This is how hipMemCreate and hipMemMap work.
 TEST_F(Queues, ADmaBufIsMappedThroughTheRenderNodeAndLivesUntilItIsClosed) {
   const auto available = [] {

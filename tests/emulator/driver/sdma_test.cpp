@@ -1,10 +1,5 @@
 // The copy engine's packets, sent through the render node. The encodings are written out from Linux's
 // tonga_sdma_pkt_open.h and vega10_sdma_pkt_open.h, and from ROCr's sdma_registers.h.
-#include <amdgpu_drm.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <numeric>
 #include <span>
@@ -12,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/emulator/driver/simulated.hpp"
+#include "tests/emulator/driver/jobs.hpp"
 
 namespace gcnkit::test {
 namespace {
@@ -20,69 +15,11 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class Sdma : public Simulated {
+class Sdma : public Jobs {
  protected:
-  /// The memory is two buffers of this size, which lie side by side from `base`.
-  static constexpr uint32_t half = 8 << 20;
-  static constexpr uint32_t base = 1 << 30;
-  static constexpr uint32_t commands_address = base / 2;
+  Sdma() : Jobs(AMDGPU_HW_IP_DMA) {}
 
-  void SetUp() override {
-    Simulated::SetUp();
-    if (IsSkipped()) return;
-    node_ = open("/dev/dri/renderD128", O_RDWR);
-    commands_ = map(commands_address, 4096);
-    low = map(base, half);
-    high = map(base + half, half);
-  }
-  ~Sdma() override { close(node_); }
-
-  static unsigned generation() { return options().target.processor->generation; }
   static uint32_t count(uint32_t n) { return generation() >= 9 ? n - 1 : n; }
-
-  /// Returns what the driver logged, which is nothing if the job ran to its end.
-  std::string run(const std::vector<uint32_t>& words) const {
-    std::ranges::copy(words, commands_.begin());
-    drm_amdgpu_ctx created{{.op = AMDGPU_CTX_OP_ALLOC_CTX}};
-    EXPECT_EQ(error_of(node_, DRM_IOCTL_AMDGPU_CTX, created), 0);
-    const uint32_t context = created.out.alloc.ctx_id;
-    const drm_amdgpu_cs_chunk_ib buffer{
-        .va_start = commands_address, .ib_bytes = static_cast<uint32_t>(4 * words.size()), .ip_type = AMDGPU_HW_IP_DMA};
-    const drm_amdgpu_cs_chunk chunk{AMDGPU_CHUNK_ID_IB, sizeof buffer / 4, address_of(buffer)};
-    const uint64_t chunks = address_of(chunk);
-    testing::internal::CaptureStderr();
-    error_of(node_, DRM_IOCTL_AMDGPU_CS,
-             drm_amdgpu_cs{{.ctx_id = context, .num_chunks = 1, .chunks = address_of(chunks)}});
-    const int error =
-        error_of(node_, DRM_IOCTL_AMDGPU_WAIT_CS, drm_amdgpu_wait_cs{{1, UINT64_MAX, AMDGPU_HW_IP_DMA, 0, 0, context}});
-    const std::string logged = testing::internal::GetCapturedStderr();
-    EXPECT_EQ(error == 0, logged.empty()) << logged;
-    return logged;
-  }
-
-  std::span<uint32_t> low;
-  std::span<uint32_t> high;
-
- private:
-  std::span<uint32_t> map(uint64_t address, uint64_t size) const {
-    drm_amdgpu_gem_create created{{size, 0, AMDGPU_GEM_DOMAIN_GTT}};
-    EXPECT_EQ(error_of(node_, DRM_IOCTL_AMDGPU_GEM_CREATE, created), 0);
-    EXPECT_EQ(error_of(node_, DRM_IOCTL_AMDGPU_GEM_VA,
-                       drm_amdgpu_gem_va{.handle = created.out.handle,
-                                         .operation = AMDGPU_VA_OP_MAP,
-                                         .flags = AMDGPU_VM_PAGE_READABLE | AMDGPU_VM_PAGE_WRITEABLE,
-                                         .va_address = address,
-                                         .map_size = size}),
-              0);
-    drm_amdgpu_gem_mmap offset{{created.out.handle}};
-    EXPECT_EQ(error_of(node_, DRM_IOCTL_AMDGPU_GEM_MMAP, offset), 0);
-    void* host =
-        mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, node_, static_cast<off_t>(offset.out.addr_ptr));
-    return {static_cast<uint32_t*>(host), size / 4};
-  }
-
-  int node_ = -1;
-  std::span<uint32_t> commands_;
 };
 
 TEST_F(Sdma, CopiesAndFillsOver4MibOnlyOnGfx90a) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <amdgpu_drm.h>
 #include <sys/ioctl.h>
 
 #include <cerrno>
@@ -19,6 +20,8 @@ int error_of(int device, unsigned long request, Arguments&& arguments) {
 }
 
 uint64_t address_of(const auto& object) { return reinterpret_cast<uint64_t>(&object); }
+
+drm_amdgpu_cs_chunk chunk_of(uint32_t id, const auto& content) { return {id, sizeof content / 4, address_of(content)}; }
 
 /// For a test program that runs under `gcnkit exec`.
 class Simulated : public testing::Test {

@@ -184,6 +184,17 @@ TEST_F(Mesa, DrawingIsRefused) {
   expect_failure("gcnkit exec -- opengl_host point draw", 1, "the program draws");
 }
 
+TEST_F(Mesa, ALostJobGivesNoResults) {
+  for (const Route* route : {&vulkan, &opengl, &opencl}) {
+    SKIP_WITHOUT(*route);
+    const Outcome outcome = launch(*route, "--job-timeout 0.2",
+                                   "for (uint k = 0u; k < 2000000000u; ++k) value = values[value % 384u] * 3u + k;");
+    EXPECT_EQ(outcome.status, 1) << route->name;
+    EXPECT_EQ(outcome.out, "");
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("timed out"), HasSubstr("--job-timeout")));
+  }
+}
+
 TEST_F(Mesa, FallingBackOnTheCpuIsNotSilent) {
   SKIP_WITHOUT(opengl);
   const Outcome outcome = launch(opengl, "--inject no-driver", mirror);
