@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/opencl.hpp"
 
 namespace gcnkit::test {
 namespace {
@@ -189,6 +190,7 @@ TEST_P(Dialects, AGcncListingFindsItsArguments) {
 }
 
 TEST_P(Dialects, OpenClSynchronisesTheGrid) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   constexpr std::string_view source = R"(
     kernel void rotate(global uint* a, global uint* b, int rounds) {
       const uint i = get_global_id(0), n = get_global_size(0);
@@ -216,6 +218,7 @@ TEST_P(Dialects, OpenClSynchronisesTheGrid) {
 }
 
 TEST_P(Dialects, OpenClHasBothFormsOfAtomicInc) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   constexpr std::string_view source = R"(
     kernel void count(global uint* counts) {
       local int in_group;
@@ -233,6 +236,7 @@ TEST_P(Dialects, OpenClHasBothFormsOfAtomicInc) {
 }
 
 TEST_P(Dialects, OpenClPrints) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   constexpr std::string_view source = R"(
     kernel void say(char c, float f) {
       if (get_global_id(0) != 70) return;
@@ -246,6 +250,7 @@ TEST_P(Dialects, OpenClPrints) {
 }
 
 TEST_P(Dialects, OpenCl2HasItsBuiltInFunctions) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   constexpr std::string_view source = R"(
     kernel void k(global uint* out, int least) {
       global atomic_uint* counter = (global atomic_uint*)out;
@@ -262,6 +267,7 @@ TEST_P(Dialects, OpenCl2HasItsBuiltInFunctions) {
 }
 
 TEST_P(Dialects, TheListingsOfGcncsAuthorRun) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   const std::filesystem::path folder = GCNKIT_SOURCE_DIR "/../shared/listings";
   if (!std::filesystem::exists(folder)) GTEST_SKIP() << folder << " is missing";
   const LaunchOptions options{.grid = {256, 64}, .group = {64, 4}};

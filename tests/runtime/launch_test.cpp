@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/opencl.hpp"
 
 namespace gcnkit {
 namespace {
@@ -245,6 +246,7 @@ TEST_P(Launch, OnlyAGridBarrierNeedsAResidentGrid) {
 
 // As in clr, the record is 48 bytes with the count of workgroups at byte 40, and other launches get a null pointer.
 TEST_P(Launch, ACooperativeLaunchGetsHipsRecordOfTheGrid) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   const auto groups_in_record = [&](const std::string& statement) {
     const std::string source = R"(
       kernel void k(global uint* out) {

@@ -6,6 +6,7 @@
 
 #include "samples/sample.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/opencl.hpp"
 
 extern const std::string_view includes_source, cal_source, denoise_source, gemm_source, nbody_source, scan_source,
     sgemm_source, shared_source, transform_source, transpose_source;
@@ -92,11 +93,7 @@ TEST_P(Includes, MatrixMacrosKnowTheLayoutsOfMfma) {
 }
 
 TEST_P(Samples, JacobiStopsAtConvergenceOrAtItsLimit) {
-  try {
-    assemble("", {}, "empty.cl");
-  } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
-  }
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   for (const std::array<uint32_t, 3> size : {std::array{70U, 13U, 5000U}, {131U, 50U, 7U}}) {
     for (const std::string_view target : {"gfx900", "gfx942"}) {
       samples::Run run{open(target), size};

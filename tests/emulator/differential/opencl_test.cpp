@@ -1,12 +1,12 @@
 // Random OpenCL C on narrow types, of which clang makes SDWA, 16-bit and 24-bit instructions and stores under constant
 // masks. Each expression is built twice: as text, and as its value in each work-item.
 #include <cstring>
-#include <filesystem>
 #include <random>
 
 #include <fmt/format.h>
 
 #include "tests/emulator/differential/hosts.hpp"
+#include "tests/support/opencl.hpp"
 #include "tests/support/seeds.hpp"
 
 namespace gcnkit::test {
@@ -116,7 +116,7 @@ class NarrowProgram {
 GCNKIT_ON_EACH_HOST(NarrowOpenCl);
 
 TEST_P(NarrowOpenCl, AgreesWithPlainArithmetic) {
-  if (!std::filesystem::exists(GCNKIT_CLANG)) GTEST_SKIP() << "clang is not installed";
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   constexpr std::array targets{"gfx900", "gfx803", "gfx90a", "gfx701", "gfx942", "gfx950"};
   const auto [first, last] = seeds_or("1-6");
   for (unsigned seed = first; seed <= last; ++seed) {
