@@ -101,20 +101,28 @@ void Storage::read(unsigned field, int64_t first_cell, std::span<float> cells) c
   }
 }
 
+/// Splits cells into parts that each take one transfer. `visit` gets a part, the index of its first cell, and zeros
+/// enough to reach its last.
+template <class Visit>
+void Storage::for_each_transfer(Range cells, Visit visit) const {
+  std::vector<float> padded;
+  for (int64_t begin = cells.begin; begin < cells.end; begin += cells_a_transfer) {
+    const Range part{begin, std::min(cells.end, begin + cells_a_transfer)};
+    padded.assign(index_of(part.end - 1) + 1 - index_of(begin), 0);
+    visit(part, index_of(begin), padded);
+  }
+}
+
 // What lies between the rows is zeros, or else is renewed by the kernel.
 void Storage::write_run(unsigned field, int64_t first, std::span<const float> cells) {
   const Range all{first, first + std::ssize(cells)};
   const Layout::Place& place = layout_.places[field];
-  std::vector<float> padded;
-  for (int64_t begin = all.begin; begin < all.end; begin += cells_a_transfer) {
-    const Range part{begin, std::min(all.end, begin + cells_a_transfer)};
-    const int64_t start = index_of(part.begin);
-    padded.assign(index_of(part.end - 1) + 1 - start, 0);
+  for_each_transfer(all, [&](Range part, int64_t start, std::vector<float>& padded) {
     for_each_row(part, [&](Range row) {
       std::copy_n(&cells[row.begin - first], row.size(), &padded[index_of(row.begin) - start]);
     });
     buffer(place.store).write(padded, place.origin + start);
-  }
+  });
   if (!stencil_.leader_of[field]) return;
   for_each_edge_run(
       all, [&](Range run, int64_t kept) { std::copy_n(&cells[run.begin - first], run.size(), &kept_[field][kept]); });
@@ -124,16 +132,12 @@ void Storage::write_run(unsigned field, int64_t first, std::span<const float> ce
 void Storage::read_run(unsigned field, int64_t first, std::span<float> cells) const {
   const Range all{first, first + std::ssize(cells)};
   const Layout::Place& place = layout_.places[field];
-  std::vector<float> padded;
-  for (int64_t begin = all.begin; begin < all.end; begin += cells_a_transfer) {
-    const Range part{begin, std::min(all.end, begin + cells_a_transfer)};
-    const int64_t start = index_of(part.begin);
-    padded.resize(index_of(part.end - 1) + 1 - start);
+  for_each_transfer(all, [&](Range part, int64_t start, std::vector<float>& padded) {
     buffer(place.store).read(padded, place.origin + start);
     for_each_row(part, [&](Range row) {
       std::copy_n(&padded[index_of(row.begin) - start], row.size(), &cells[row.begin - first]);
     });
-  }
+  });
   if (stencil_.leader_of[field]) {
     for_each_edge_run(all, [&](Range run, int64_t kept) {
       std::copy_n(&kept_.at(field)[kept], run.size(), &cells[run.begin - first]);

@@ -32,6 +32,8 @@ class Storage {
   void for_each_edge_run(Range cells, Visit visit) const;
   template <class Visit>
   void for_each_moved_run(Range cells, Visit visit) const;
+  template <class Visit>
+  void for_each_transfer(Range cells, Visit visit) const;
 
   const Stencil& stencil_;
   const Layout& layout_;
