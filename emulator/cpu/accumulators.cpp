@@ -46,10 +46,7 @@ class Accumulators {
     for (const Placeholder& product : products) add_product(product, slot_of(key(MatrixCall::of(product), 0)));
     slot_count_ = sorted.size();
     paired_slots_ = slot_of({true, 0});
-    llvm::BasicBlock& entry = builder_.function.getEntryBlock();
-    builder_.SetInsertPoint(&entry, entry.begin());
-    memory_ = builder_.CreateAlloca(llvm::ArrayType::get(dword_type_, slot_count_));
-    memory_->setAlignment(cache_line);
+    memory_ = reserve_aligned(slot_count_ * 4 * wave_size);
   }
 
   void run(const AddProduct& add) {
@@ -251,6 +248,14 @@ class Accumulators {
 };
 
 }  // namespace
+
+llvm::AllocaInst* reserve_aligned(size_t bytes) {
+  llvm::BasicBlock& entry = Builder::current().function.getEntryBlock();
+  llvm::IRBuilder<> at_entry(&entry, entry.begin());
+  llvm::AllocaInst* memory = at_entry.CreateAlloca(llvm::ArrayType::get(at_entry.getInt8Ty(), bytes));
+  memory->setAlignment(cache_line);
+  return memory;
+}
 
 void accumulate_in_memory(const Primitives& primitives, const AddProduct& add) {
   const std::vector<Placeholder> products = matrix_placeholders(primitives);

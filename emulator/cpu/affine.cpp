@@ -6,10 +6,12 @@
 #include <vector>
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/KnownBits.h>
 
 namespace gcnkit::cpu {
 namespace {
@@ -83,8 +85,9 @@ llvm::Constant* constant_lanes(std::span<const int64_t> steps, llvm::Type* type)
   return llvm::ConstantVector::get(lanes);
 }
 
-AffineAnalysis::AffineAnalysis(llvm::Function& function, unsigned first_lane, unsigned lanes)
-    : first_lane_(first_lane), lanes_(lanes) {
+AffineAnalysis::AffineAnalysis(llvm::Function& function, const lifter::Primitives& primitives, unsigned first_lane,
+                               unsigned lanes)
+    : primitives_(&primitives), first_lane_(first_lane), lanes_(lanes) {
   const llvm::ReversePostOrderTraversal<llvm::Function*> order(&function);
   for (bool changed = true; changed;) {
     changed = false;
@@ -95,7 +98,12 @@ AffineAnalysis::AffineAnalysis(llvm::Function& function, unsigned first_lane, un
         if (!is_new && !known->second) continue;
         std::optional<Derivation> found = derive(instruction);
         if (!is_new && found && found->steps != known->second->steps) found.reset();
-        if (found) found->doubt = derive_doubt(instruction, found->rule);
+        if (found) {
+          found->doubt = derive_doubt(instruction, found->rule);
+          found->follows_load =
+              found->rule == Rule::loaded ||
+              llvm::any_of(instruction.operand_values(), [&](llvm::Value* each) { return follows_load(each); });
+        }
         changed |= is_new || !found;
         derivations_[&instruction] = found;
       }
@@ -121,6 +129,18 @@ std::optional<Steps> AffineAnalysis::steps_of(llvm::Value* value) const {
 llvm::Value* AffineAnalysis::doubt_of(llvm::Value* value) const {
   const auto known = derivations_.find(value);
   return known != derivations_.end() && known->second ? known->second->doubt : nullptr;
+}
+
+bool AffineAnalysis::follows_load(llvm::Value* value) const {
+  const auto known = derivations_.find(value);
+  return known != derivations_.end() && known->second && known->second->follows_load;
+}
+
+bool AffineAnalysis::loads_one_address(Instruction& instruction) const {
+  llvm::Value* source = llvm::isa<llvm::ExtractValueInst>(instruction) ? instruction.getOperand(0) : &instruction;
+  const auto call = lifter::Placeholder::match(source, *primitives_);
+  return call && call->site.primitive == lifter::Primitive::access && !call->site.access.writes() &&
+         steps_of(call->access().offset) == Steps{};
 }
 
 llvm::Value* AffineAnalysis::derive_doubt(Instruction& instruction, Rule rule) const {
@@ -158,6 +178,7 @@ std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_select(llvm::Se
 std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive(Instruction& instruction) const {
   if (!instruction.getType()->isIntOrIntVectorTy()) return std::nullopt;
   if (llvm::getSplatValue(&instruction) != nullptr) return Derivation{Rule::broadcast, {}};
+  if (loads_one_address(instruction)) return Derivation{Rule::loaded, {}};
   if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction)) return derive_phi(*phi);
   if (auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction)) return derive_select(*select);
   if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst, llvm::MinMaxIntrinsic, llvm::TruncInst, llvm::ZExtInst,
@@ -242,13 +263,18 @@ std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_bitwise(Instruc
       llvm::isa<llvm::ZExtInst>(instruction.getOperand(a.uniform() ? 1 : 0))) {
     return Derivation{Rule::joined, varying};
   }
-  const auto constant = ir::known(instruction.getOperand(a.uniform() ? 0 : 1));
+  llvm::Value* uniform = instruction.getOperand(a.uniform() ? 0 : 1);
+  const auto constant = ir::known(uniform);
+  const uint64_t differing = varying.differing_bits();
   // A mask that changes from turn to turn, as in a butterfly, mostly mixes the lanes.
-  if (!constant && is_loop_carried(instruction.getOperand(a.uniform() ? 0 : 1))) return std::nullopt;
+  if (!constant && is_loop_carried(uniform) &&
+      (opcode == Instruction::And ||
+       (differing & ~llvm::computeKnownBits(uniform, instruction.getDataLayout()).Zero.getZExtValue()) != 0)) {
+    return std::nullopt;
+  }
   const auto apply = [&](uint64_t x) {
     return opcode == Instruction::And ? x & *constant : opcode == Instruction::Or ? x | *constant : x ^ *constant;
   };
-  const uint64_t differing = varying.differing_bits();
   if (!constant || (apply(differing) & differing) - (apply(0) & differing) == differing) {
     return Derivation{Rule::disjoint, varying};
   }

@@ -38,6 +38,7 @@
 #include <gcnkit/target.hpp>
 
 #include "emulator/lifter/builder.hpp"
+#include "emulator/lifter/placeholder.hpp"
 #include "emulator/lifter/value.hpp"
 
 namespace gcnkit::cpu {
@@ -69,7 +70,8 @@ struct Affine {
 class AffineAnalysis {
  public:
   /// Looks at `lanes` lanes from `first_lane` on, as if the wave repeated them.
-  explicit AffineAnalysis(llvm::Function& function, unsigned first_lane = 0, unsigned lanes = wave_size);
+  AffineAnalysis(llvm::Function& function, const lifter::Primitives& primitives, unsigned first_lane = 0,
+                 unsigned lanes = wave_size);
 
   /// There are none if the value is not affine.
   std::optional<Steps> steps_of(llvm::Value* value) const;
@@ -77,6 +79,9 @@ class AffineAnalysis {
   /// The instruction whose guard is likeliest to be false for the value, such as a clamp at the edge of a field. It is
   /// null if the guards only rule out wraps and the like.
   llvm::Value* doubt_of(llvm::Value* value) const;
+
+  /// Whether the value's form rests on what a vector load gives, so that its next base cannot be foreseen.
+  bool follows_load(llvm::Value* value) const;
 
   /// Emits the scalar code for the base and the guard, next to the vector code that it stands for. A scalar is affine
   /// too.
@@ -96,6 +101,7 @@ class AffineAnalysis {
     unclamped,   ///< a minimum or a maximum, if every lane takes the likely operand
     none_equal,  ///< a test for equality, if no lane has the other's value
     quotient,    ///< a product, if a factor that is a quotient turns out to be the same in every lane
+    loaded,      ///< what all lanes load from one address, if it turns out to be the same in each
     phi,
   };
   struct Derivation {
@@ -103,6 +109,7 @@ class AffineAnalysis {
     Steps steps;
     unsigned operand = 0;  ///< the likely one, or the quotient
     llvm::Value* doubt = nullptr;
+    bool follows_load = false;
   };
   struct Scalars {
     llvm::TrackingVH<llvm::Value> base;
@@ -112,6 +119,7 @@ class AffineAnalysis {
   std::optional<Derivation> derive(llvm::Instruction& instruction) const;
   std::optional<Derivation> derive_phi(llvm::PHINode& phi) const;
   std::optional<Derivation> derive_select(llvm::SelectInst& select) const;
+  bool loads_one_address(llvm::Instruction& instruction) const;
   static std::optional<Derivation> derive_binary(llvm::Instruction& instruction, const Steps& a, const Steps& b);
   static std::optional<Derivation> derive_bitwise(llvm::Instruction& instruction, const Steps& a, const Steps& b);
   llvm::Value* derive_doubt(llvm::Instruction& instruction, Rule rule) const;
@@ -120,6 +128,7 @@ class AffineAnalysis {
   void emit_phi(llvm::PHINode& phi);
   void emit(llvm::Instruction& instruction, const Derivation& derivation);
 
+  const lifter::Primitives* primitives_;
   unsigned first_lane_;
   unsigned lanes_;
   /// An instruction that has been looked at and has no such form maps to nothing.

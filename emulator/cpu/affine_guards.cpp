@@ -19,8 +19,9 @@
 //               or a shift then acts on the base and on the step apart.
 //   joined      An OR of values with no bit in common is a sum.
 //   one_arm     The condition is the same in all lanes, so its base says which arm they take.
-//   quotient    This guard alone looks at every lane: it tests that a factor, which is not affine, is the same in all.
+//   quotient    This guard looks at every lane: it tests that a factor, which is not affine, is the same in all.
 //               That turns `i - i / width * width` into steps, wherever a wave does not straddle two rows.
+//   loaded      So does this, since lanes that are off load nothing. After a quick copy's broadcast, it folds away.
 //
 // Code is emitted only for the values that an access asks for, and beside the vector instructions. So LLVM hoists a
 // guard out of a loop with its operands, and deletes the vector code that only addresses needed.
@@ -176,6 +177,12 @@ void AffineAnalysis::emit(Instruction& instruction, const Derivation& derivation
   Builder& b = Builder::current();
   if (derivation.rule == Rule::broadcast) {
     scalars_[&instruction] = {llvm::getSplatValue(&instruction), b.getTrue()};
+    return;
+  }
+  if (derivation.rule == Rule::loaded) {
+    b.SetInsertPoint(instruction.getNextNode());
+    const Affine form = speculate_uniform(&instruction);
+    scalars_[&instruction] = {form.base, form.guard.value};
     return;
   }
   std::vector<Affine> forms;

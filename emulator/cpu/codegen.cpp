@@ -28,7 +28,7 @@ constexpr PollPolicy poll_policy{.first_poll = turns_between_polls, .wait_turn =
 
 VectorFeatures vectors_of(const llvm::TargetMachine& machine) {
   const auto has = [&](const char* features) { return machine.getMCSubtargetInfo()->checkFeatures(features); };
-  return {.masks_bytes = has("+avx512bw"), .gathers = has("+avx512f")};
+  return {.masks_bytes = has("+avx512bw"), .gathers = has("+avx512f"), .exact_reals = has("+avx512dq")};
 }
 
 HostTarget detect_host() {
@@ -70,6 +70,8 @@ std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine
       {"lower", on_each(lower)},
       {"conversions", on_each(expand_conversions)},
       {"optimise", optimise},
+      {"products", on_each(split_products)},
+      {"halves", on_each(split_qwords)},
       {"split-checks", on_each(split_checks)},
       {"flushes", on_each(leave_flushes_to_device), mode.device_flushes_f32},
       {"widen-masks", on_each(widen_masks), !vectors_of(machine).masks_bytes},
@@ -85,17 +87,21 @@ std::string compile_whole(const Source& source, llvm::Module& module, llvm::Targ
   // LLVM does not align the stack for spills alone, and each would then straddle two lines of the cache.
   function->addFnAttr(llvm::Attribute::getWithStackAlignment(context, llvm::Align(alignof(WorkerContext))));
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, machine);
+  if (vectors_of(machine).exact_reals) translation.primitives.expect_exact_reals();
   const FloatMode mode = translation.float_mode;
+  const Pass steps{"steps", [&] { hoist_skipped_steps(translation.primitives); }, source.has_loop()};
   const auto matrices = [&] { lower_matrices(translation.primitives, machine, source.shape); };
   const auto lower = [&] { lower_primitives(translation.primitives, source.shape, mode, vectors_of(machine)); };
   return translation.compile(
-      poll_policy, host_passes(module, machine, mode, [](auto& pass) { pass(); }, matrices, lower), Output::object);
+      poll_policy,
+      host_passes(module, machine, mode, [](auto& pass) { pass(); }, matrices, lower), Output::object, {steps});
 }
 
 std::string compile_handlers(const Source& source, const Bytecode& code, llvm::Module& module,
                              llvm::TargetMachine& machine) {
   const FloatMode mode = FloatMode::of(source, FlushSwitch::f32_and_f64);
   Primitives primitives;
+  if (vectors_of(machine).exact_reals) primitives.expect_exact_reals();
   std::vector<llvm::Function*> handlers;
   std::string object;
   const auto lift = [&] {

@@ -29,8 +29,24 @@ using Lanes = std::array<uint32_t, wave_size>;
 
 struct WorkerContext;
 
-using ReadLanes = void (*)(WorkerContext*, const std::byte* origin, const Lanes* offsets, Lanes* dwords);
+/// Moves some lanes' bytes between `dwords` and their offsets from `origin`. None is checked. There is at least one
+/// lane, and the offsets of the others must be within range too.
+using MoveLanes = void (*)(std::byte* origin, const Lanes& offsets, Lanes* dwords, uint64_t lanes);
 inline constexpr unsigned bytes_read_ahead = 32;
+inline constexpr unsigned line_bytes_read_ahead = 64;
+
+struct LaneRoutines {
+  static constexpr unsigned index_of(unsigned bytes) { return bytes < 4 ? bytes - 1 : bytes / 4 + 1; }
+
+  /// Each lane must have a dword within range, and may get bytes beyond its own. The last reads 16 bytes, and is given
+  /// all lanes.
+  std::array<MoveLanes, 5> read;
+  std::array<MoveLanes, 6> write;
+  /// Reads bytes_read_ahead bytes for all lanes, each of which walks along a row.
+  MoveLanes read_ahead;
+  /// The same for the first 16 or 32 lanes and line_bytes_read_ahead bytes. Each dword has only that many lanes.
+  MoveLanes read_lines_ahead;
+};
 
 /// What compiled code calls. A call that ends the launch never returns: the wave's stack is simply abandoned.
 struct Callbacks {
@@ -38,12 +54,7 @@ struct Callbacks {
   /// It also fills an entry of WorkerContext::regions, with the region of its first lane.
   void (*access)(WorkerContext*, int32_t pc, uint64_t kind, uint64_t base, uint32_t limit, uint64_t active,
                  uint32_t entry);
-  /// Loads 16 bytes for each lane, from its offset. None is checked.
-  ReadLanes read_quads;
-  /// The same for a dword, on a host without gathers.
-  ReadLanes read_dwords;
-  /// The same for bytes_read_ahead bytes, where each lane walks along a row.
-  ReadLanes read_ahead;
+  LaneRoutines lanes;
   /// Fills an entry of WorkerContext::regions.
   void (*find_region)(WorkerContext*, uint32_t entry, uint64_t address);
   void (*barrier)(WorkerContext*, int32_t pc);

@@ -34,6 +34,10 @@ class Emitter {
   /// `member` is an offset into Callbacks. The context is passed first.
   llvm::Value* call(size_t member, llvm::Type* result, lifter::ir::Values arguments) {
     arguments.insert(arguments.begin(), context_);
+    return call_without_context(member, result, arguments);
+  }
+
+  llvm::Value* call_without_context(size_t member, llvm::Type* result, const lifter::ir::Values& arguments) {
     std::vector<llvm::Type*> types;
     for (llvm::Value* argument : arguments) types.push_back(argument->getType());
     llvm::Value* callee = builder.CreateLoad(builder.getPtrTy(), field(offsetof(WorkerContext, callbacks) + member));

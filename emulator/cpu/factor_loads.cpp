@@ -12,7 +12,8 @@ using namespace lifter;
 
 constexpr const char* lines_mark = "gcn.lines";
 
-/// Sorts the elements by their place modulo `stride`. Each round is a shuffle of two registers.
+}  // namespace
+
 ir::Values deinterleaved(ir::Value elements, unsigned stride) {
   if (stride == 1) return {elements};
   Builder& builder = Builder::current();
@@ -27,8 +28,6 @@ ir::Values deinterleaved(ir::Value elements, unsigned stride) {
   }
   return sorted;
 }
-
-}  // namespace
 
 void mark_factor_loads(const Primitives& primitives) {
   Builder& builder = Builder::current();

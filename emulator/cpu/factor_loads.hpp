@@ -8,6 +8,9 @@
 
 namespace gcnkit::cpu {
 
+/// Sorts the elements by their place modulo `stride`. Each round is a shuffle of two registers.
+lifter::ir::Values deinterleaved(lifter::ir::Value elements, unsigned stride);
+
 /// Marks the loads of 4 or 8 bytes whose results are factors of the current Builder's matrix primitives.
 void mark_factor_loads(const lifter::Primitives& primitives);
 /// The lines of the factor that a marked load fetches, or else 0.

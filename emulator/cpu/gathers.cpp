@@ -1,9 +1,10 @@
 // Accesses whose lanes lie anywhere in one buffer. Each lane is checked, by one vector comparison, as an offset of 32
 // bits from a scalar. Then they are gathered or scattered.
 //
-// A gather costs about a cycle a lane, and as much for 16 bytes a lane as for 4. So where each lane walks through a row
-// of its own, the loop reads 32 bytes of each row at once, and the next turns take theirs from that copy. GCN's L1
-// cache would do the same: a plain load need not see another wave's store, unless a barrier or a fence comes between.
+// A gather costs about a cycle a lane, and near_lanes.hpp and lane_routines.cpp have quicker ways. Where each lane
+// walks through a row of its own, the loop reads 32 bytes of each row at once, and the next turns take theirs from that
+// copy. GCN's L1 cache would do the same: a plain load need not see another wave's store, unless a barrier or a fence
+// comes between.
 #include <bit>
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -12,6 +13,7 @@
 #include "emulator/cpu/factor_loads.hpp"
 #include "emulator/cpu/linear_form.hpp"
 #include "emulator/cpu/memory_lowering.hpp"
+#include "emulator/cpu/near_lanes.hpp"
 
 namespace gcnkit::cpu {
 namespace {
@@ -145,7 +147,7 @@ HostMemoryLowering::Scattered HostMemoryLowering::locate(const Access& access, u
   const unsigned shift = indexed->shift;
   const uint64_t round_up = (uint64_t{1} << shift) - 1;
   const U64 at_zero = indexed->scalar.emit() - address;
-  const I64 highest = int64_t{is_signed ? INT32_MAX : UINT32_MAX} - bytes_read_ahead;
+  const I64 highest = int64_t{is_signed ? INT32_MAX : UINT32_MAX} - line_bytes_read_ahead;
   const I64 lowest = min(max(as<I64>(round_up - at_zero) >> shift, is_signed ? INT32_MIN : 0), highest);
   const U64 first = at_zero + (as<U64>(lowest) << shift);
   const U64 count = min((min(less(places, first), INT32_MAX) + round_up) >> shift, as<U64>(highest - lowest));
@@ -153,53 +155,56 @@ HostMemoryLowering::Scattered HostMemoryLowering::locate(const Access& access, u
   return checked(host + first, address + first, indices << shift, indices < low(count));
 }
 
-void HostMemoryLowering::read_lanes(size_t callback, const Scattered& lanes, llvm::Value* results) {
-  const auto read = [&] {
-    builder.CreateAlignedStore(select(lanes.inside, lanes.offsets, 0).value, field(offsetof(WorkerContext, offsets)),
+void HostMemoryLowering::move_lanes(size_t routine, const Scattered& places, U64 lanes, llvm::Value* dwords) {
+  const auto move = [&] {
+    llvm::Value* offsets = field(offsetof(WorkerContext, offsets));
+    builder.CreateAlignedStore(select(places.inside, places.offsets, 0).value, offsets,
                                llvm::Align(alignof(WorkerContext)));
-    call(callback, builder.getVoidTy(), {lanes.origin.value, field(offsetof(WorkerContext, offsets)), results});
+    call_without_context(offsetof(Callbacks, lanes) + routine, builder.getVoidTy(),
+                         {places.origin.value, offsets, dwords, lanes.value});
   };
-  ir::when(builder.CreateOrReduce(lanes.inside.value), read, ir::Odds::nearly_always);
+  ir::when((lanes != 0).value, move, ir::Odds::nearly_always);
+}
+
+ir::Values HostMemoryLowering::by_routine(const Access& access, const Scattered& places, Bit lanes) {
+  const AccessKind kind = access.kind;
+  const bool in_quads = !kind.writes() && kind.bytes > 8;
+  const size_t table = kind.writes() ? offsetof(LaneRoutines, write) : offsetof(LaneRoutines, read);
+  store_data(access);
+  move_lanes(table + sizeof(MoveLanes) * LaneRoutines::index_of(in_quads ? 12 : kind.bytes), places,
+             in_quads ? -to<U64>(ballot(lanes) != 0) : ballot(lanes), data_field(0));
+  return load_data(kind);
 }
 
 // Less than a dword is loaded as the low part of one.
 ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsigned lines) {
   const AccessKind kind = access.kind;
   const bool in_quads = !kind.writes() && kind.bytes > 8;
-  const unsigned bytes = in_quads ? quad_bytes : 4 * kind.dwords();
+  const unsigned bytes = kind.writes() ? kind.bytes : in_quads ? quad_bytes : 4 * kind.dwords();
   const unsigned entry = kind.wide ? new_entry(kind.writes()) : WorkerContext::no_entry;
   const Scattered lanes = locate(access, bytes, entry);
   // Kernels turn lanes off by sending them beyond a buffer's limit.
   const Bit within_limit = kind.bounded && kind.space == Space::global ? U32(access.offset) < access.limit : true;
   const Bit active = access.active & within_limit;
 
-  const auto by_callback = [&] {
-    read_lanes(in_quads ? offsetof(Callbacks, read_quads) : offsetof(Callbacks, read_dwords), lanes, data_field(0));
-    ir::Values results = load_data(kind);
-    for (ir::Value& word : results) word = select(within_limit, U32(word), 0).value;
-    return results;
-  };
-  const auto by_instructions = [&] {
-    const bool in_qwords = moves_qwords(kind);
-    const ir::Values data = in_qwords ? paired(access.data) : access.data;
-    const unsigned piece = in_qwords ? 8 : 4;
-    ir::Values results;
-    for (unsigned offset = 0; offset < bytes; offset += piece) {
-      llvm::Value* origin = builder.CreateIntToPtr((lanes.origin + offset).value, builder.getPtrTy());
-      if (kind.writes()) {
-        scatter(origin, lanes.offsets, active, data[offset / piece]);
-      } else {
-        results.push_back(gather(origin, lanes.offsets, active, piece));
-      }
+  const auto within_range = [&] {
+    if (!vectors_.gathers || (bytes != 4 && bytes != 8)) return by_routine(access, lanes, active);
+    llvm::Value* origin = builder.CreateIntToPtr(lanes.origin.value, builder.getPtrTy());
+    if (kind.writes()) {
+      scatter(origin, lanes.offsets, active, (bytes == 8 ? paired(access.data) : access.data)[0]);
+      return ir::Values{};
     }
-    return in_qwords ? unpaired(results) : results;
+    return pick_or_gather(lanes.origin, lanes.offsets, lanes.inside, active, kind.bytes, [&] {
+      const ir::Values loaded{gather(origin, lanes.offsets, active, bytes)};
+      return bytes == 8 ? unpaired(loaded) : loaded;
+    });
   };
   const auto by_lanes = [&] {
-    if (!vectors_.gathers && bytes == 8) return call_general(access, pc, entry);
     ir::Values results = ir::choose(
         builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry); },
-        [&] { return in_quads || !vectors_.gathers ? by_callback() : by_instructions(); }, ir::Odds::nearly_never);
-    if (kind.bytes < 4) results[0] = (U32(results[0]) & ~0U >> (32 - 8 * kind.bytes)).value;
+        within_range, ir::Odds::nearly_never);
+    for (ir::Value& word : results)
+      word = select(within_limit, U32(word) & ~0U >> (32 - 8 * std::min<unsigned>(kind.bytes, 4)), 0).value;
     return results;
   };
   if (lines == 0) return by_lanes();
@@ -217,7 +222,7 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
 }
 
 void HostMemoryLowering::plan_walks(const llvm::Loop& loop, const Primitives& primitives) {
-  constexpr int64_t longest_step = 8;
+  constexpr int64_t longest_step = 8, longest_step_of_lines = 16;
   const std::vector<Placeholder> calls = Placeholder::all(loop, primitives);
   if (loop.getLoopPredecessor() == nullptr || llvm::any_of(calls, may_change_memory)) return;
   for (const Placeholder& call : calls) {
@@ -225,13 +230,16 @@ void HostMemoryLowering::plan_walks(const llvm::Loop& loop, const Primitives& pr
     const Access access = call.access();
     const AccessKind kind = access.kind;
     const int64_t step = step_of_addresses(loop, access).value_or(0);
-    if (kind.scalar || kind.coherent || kind.bytes > longest_step || step == 0 || step > longest_step ||
-        step % kind.unit() != 0 || step_in(loop, access.limit.value) != 0) {
+    const unsigned lines = lines_loaded_by(call);
+    const bool is_in_lines = lines != 0 && step == wave_size / lines * kind.bytes && step <= longest_step_of_lines;
+    if (kind.scalar || kind.coherent || kind.bytes > longest_step || step == 0 ||
+        (step > longest_step && !is_in_lines) || step % kind.unit() != 0 || step_in(loop, access.limit.value) != 0) {
       continue;
     }
-    const Walk walk{ir::variable(ir::Type::i64, false), ir::variable(ir::Type::i64, false)};
+    const Walk walk{ir::variable(ir::Type::i64, false), ir::variable(ir::Type::i64, false),
+                    is_in_lines ? lines : wave_size};
     builder.SetInsertPoint(loop.getLoopPredecessor()->getTerminator());
-    ir::store(walk.used, U64(bytes_read_ahead).value);
+    ir::store(walk.used, U64(walk.bytes_ahead()).value);
     builder.SetInsertPoint(loop.getHeader()->getFirstInsertionPt());
     ir::store(walk.used, (U64(ir::load(walk.used)) + step).value);
     plans_[call.call].walk = walk;
@@ -241,23 +249,33 @@ void HostMemoryLowering::plan_walks(const llvm::Loop& loop, const Primitives& pr
 ir::Values HostMemoryLowering::by_walk(const Access& access, Walk walk, int32_t pc) {
   const AccessKind kind = access.kind;
   const unsigned entry = kind.wide ? new_entry(false) : WorkerContext::no_entry;
-  llvm::Type* dwords = builder.type(ir::Type::i32, true);
-  const llvm::Align line(alignof(WorkerContext));
+  const unsigned lines = walk.lines, bytes = walk.bytes_ahead(), lanes_per_line = wave_size / lines;
+  const llvm::Align aligned(alignof(WorkerContext));
+  llvm::Type* row = llvm::FixedVectorType::get(builder.getInt32Ty(), lines);  // a dword of each line
   llvm::BasicBlock& start = builder.function.getEntryBlock();
-  auto* copy = new llvm::AllocaInst(dwords, 0, U32(bytes_read_ahead / 4).value, line, "", start.begin());
+  auto* copy = new llvm::AllocaInst(row, 0, U32(bytes / 4).value, aligned, "", start.begin());
   const auto lacks_lanes = [&] { return (ballot(access.active) & ~U64(ir::load(walk.lanes))) != 0; };
   const auto read_ahead = [&] {
-    const Scattered lanes = locate(access, bytes_read_ahead, entry);
-    read_lanes(offsetof(Callbacks, read_ahead), lanes, copy);
-    ir::store(walk.lanes, ballot(lanes.inside).value);
+    const Scattered places = locate(access, bytes, entry);
+    const U64 inside =
+        ballot(lines == wave_size ? places.inside : places.inside & continues_line(places.offsets, lines, kind.bytes));
+    const U64 served = lines == wave_size ? inside : -to<U64>(inside == UINT64_MAX);
+    move_lanes(lines == wave_size ? offsetof(LaneRoutines, read_ahead) : offsetof(LaneRoutines, read_lines_ahead),
+               places, select(served != 0, U64(llvm::maskTrailingOnes<uint64_t>(lines)), 0), copy);
+    ir::store(walk.lanes, served.value);
     ir::store(walk.used, U64(0).value);
   };
-  ir::when(((U64(ir::load(walk.used)) > bytes_read_ahead - kind.bytes) | lacks_lanes()).value, read_ahead);
+  ir::when(((U64(ir::load(walk.used)) > bytes - lanes_per_line * kind.bytes) | lacks_lanes()).value, read_ahead);
   const auto from_copy = [&] {
     const U64 used(ir::load(walk.used));
     ir::Values results;
-    for (unsigned i = 0; i < kind.dwords(); ++i) {
-      results.push_back(builder.CreateAlignedLoad(dwords, builder.CreateGEP(dwords, copy, (used / 4 + i).value), line));
+    for (unsigned dword = 0; dword < kind.dwords(); ++dword) {
+      ir::Values rows;
+      for (unsigned i = 0; i < lanes_per_line; ++i) {
+        const U64 index = used / 4 + (i * kind.dwords() + dword);
+        rows.push_back(builder.CreateAlignedLoad(row, builder.CreateGEP(row, copy, index.value), aligned));
+      }
+      results.push_back(rows.size() == 1 ? rows[0] : llvm::concatenateVectors(builder, rows));
     }
     if (kind.bytes < 4) results[0] = (U32(results[0]) >> 8 * low(used) & ~0U >> (32 - 8 * kind.bytes)).value;
     return results;

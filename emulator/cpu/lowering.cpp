@@ -1,10 +1,8 @@
-// Turns the lifter's primitives, and the conversions that LLVM would do slowly, into vector code for the host.
+// Turns the lifter's primitives into vector code for the host.
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 #include "emulator/cpu/memory_lowering.hpp"
 #include "emulator/cpu/passes.hpp"
@@ -34,6 +32,8 @@ class HostLowering : Emitter {
       case Primitive::permute: return {builder.CreateShuffleVector(at.operand(0), permutation_mask(site.permutation))};
       case Primitive::gather_lanes: return {gather_lanes(at.operand(0), at.operand(1))};
       case Primitive::estimate: return {estimate(static_cast<Estimate>(site.index), at.operand(0))};
+      case Primitive::real_part:
+        return {avx512_real_part(static_cast<RealPart>(site.index), at.operand(0), at.call->args().end()[-1])};
       case Primitive::window: return (handled_pc_ != nullptr ? Window{} : memory_.window(at)).values();
       case Primitive::access:
         return handled_pc_ != nullptr ? memory_.call_general(at.access(), I32(pc)) : memory_.access(at);
@@ -154,33 +154,6 @@ void lower_primitives(const Primitives& primitives, const Shape& shape, FloatMod
                       I32 (*pc)()) {
   HostLowering lowering(primitives, shape, mode, vectors, pc);
   replace_primitives(primitives, [&](const Placeholder& at) { return lowering.lower(at); });
-}
-
-void expand_conversions() {
-  Builder& builder = Builder::current();
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(builder.function))) {
-    auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    if (call == nullptr || !call->getType()->isVectorTy()) continue;
-    const bool is_signed = call->getIntrinsicID() == llvm::Intrinsic::fptosi_sat;
-    if (!is_signed && call->getIntrinsicID() != llvm::Intrinsic::fptoui_sat) continue;
-    builder.SetInsertPoint(call);
-    llvm::Type* type = call->getType();
-    const unsigned width = type->getScalarSizeInBits();
-    llvm::Value* real = call->getArgOperand(0);
-    const double end = std::ldexp(1, static_cast<int>(is_signed ? width - 1 : width));
-    llvm::Value* lowest = llvm::ConstantFP::get(real->getType(), is_signed ? -end : 0);
-    llvm::Value* raised = builder.CreateSelect(builder.CreateFCmpOGT(real, lowest), real, lowest);
-    llvm::Value* result =
-        builder.CreateSelect(builder.CreateFCmpOGE(real, llvm::ConstantFP::get(real->getType(), end)),
-                             llvm::ConstantInt::get(type, is_signed ? llvm::APInt::getSignedMaxValue(width)
-                                                                    : llvm::APInt::getMaxValue(width)),
-                             is_signed ? builder.CreateFPToSI(raised, type) : builder.CreateFPToUI(raised, type));
-    if (is_signed) {
-      result = builder.CreateSelect(builder.CreateFCmpORD(real, real), result, llvm::Constant::getNullValue(type));
-    }
-    call->replaceAllUsesWith(result);
-    call->eraseFromParent();
-  }
 }
 
 void widen_masks() {

@@ -11,6 +11,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "emulator/cpu/accumulators.hpp"
+#include "emulator/cpu/deferred_products.hpp"
 #include "emulator/cpu/factor_loads.hpp"
 #include "emulator/cpu/matrix_routines.hpp"
 #include "emulator/cpu/mi300x_sums.hpp"
@@ -33,8 +34,15 @@ class MatrixLowering {
     const ir::Values tables{staged(matrices, Side::a), staged(matrices, Side::b)};
     const auto chain = chains_.try_emplace({product.dwords_per_sum(), matrices.home}, Chain{product, sums}).first;
     llvm::append_range(chain->second.tables, tables);
-    const bool is_worth_joining = product.terms() <= most_terms_to_join && !product.flushes_sums && !is_exact(product);
-    if (!may_wait || !is_worth_joining || chain->second.tables.size() == 2 * longest_chain) finish(chain);
+    if (!may_wait || !is_worth_joining(product) || chain->second.tables.size() == 2 * longest_chain) finish(chain);
+  }
+
+  /// This follows the last add().
+  void defer() {
+    for (ProductCall& each : calls_) each.may_wait &= !restaged_.contains(each.call->getParent());
+    defer_products(calls_, [&](const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums, U32 turns) {
+      multiply(product, tables, sums, turns);
+    });
   }
 
  private:
@@ -61,21 +69,36 @@ class MatrixLowering {
   static constexpr size_t tables_kept = 16;
 
   bool is_exact(const MatrixProduct& product) const { return exact_ && has_own_rounding(product); }
+  bool is_worth_joining(const MatrixProduct& product) const {
+    return product.terms() <= most_terms_to_join && !product.flushes_sums && !is_exact(product);
+  }
 
   Chains::iterator finish(Chains::iterator chain) {
-    const MatrixProduct product = chain->second.product;
-    ir::Values places = chain->second.tables;
-    const std::string name = fmt::format("product {:x} {}", std::bit_cast<uint32_t>(product), places.size() / 2);
-    places.push_back(chain->second.sums);
+    const auto& [product, sums, tables] = chain->second;
+    llvm::CallInst* call = multiply(product, tables, sums, std::nullopt);
+    const bool may_wait = is_worth_joining(product) && !product.is_sparse;
+    calls_.push_back({call, product, may_wait});
+    return chains_.erase(chain);
+  }
+
+  llvm::CallInst* multiply(const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums,
+                           std::optional<U32> turns) {
+    const std::string name =
+        fmt::format("product {:x} {}{}", std::bit_cast<uint32_t>(product), tables.size() / 2, turns ? " by turns" : "");
+    ir::Values arguments = tables;
+    arguments.push_back(sums);
     if (is_exact(product)) {
       const unsigned lanes_of_f64 = std::min(vector_dwords_ / 2, unsigned{product.size});
-      call_routine(name, lanes_of_f64, places,
-                   [&](const ir::Values& own) { emit_mi300x_product(product, own[0], own[1], own[2]); });
-    } else {
-      call_routine(name, vector_dwords_ / product.dwords_per_sum(), places,
-                   [&](const ir::Values& own) { emit_product(product, {own.begin(), own.end() - 1}, own.back()); });
+      return call_routine(name, lanes_of_f64, arguments,
+                          [&](const ir::Values& own) { emit_mi300x_product(product, own[0], own[1], own[2]); });
     }
-    return chains_.erase(chain);
+    if (turns) arguments.push_back(turns->value);
+    return call_routine(name, vector_dwords_ / product.dwords_per_sum(), arguments, [&](ir::Values own) {
+      const U32 own_turns = turns ? U32(own.back()) : 1;
+      llvm::Value* own_sums = own[tables.size()];
+      own.resize(tables.size());
+      emit_product(product, own, own_sums, own_turns);
+    });
   }
 
   /// Whether the dwords come, perhaps through phis, from zeros and from products that flush.
@@ -93,14 +116,6 @@ class MatrixLowering {
     return true;
   }
 
-  llvm::Value* reserve(size_t bytes) {
-    llvm::BasicBlock& entry = builder_.function.getEntryBlock();
-    llvm::AllocaInst* memory =
-        llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(llvm::ArrayType::get(builder_.getInt8Ty(), bytes));
-    memory->setAlignment(cache_line);
-    return memory;
-  }
-
   llvm::Value* staged(const MatrixCall& matrices, Side side) {
     const MatrixProduct product = matrices.product;
     const ir::Values& factor = matrices.factor(side);
@@ -111,9 +126,10 @@ class MatrixLowering {
         std::ranges::find_if(tables, [&](const Table& each) { return each.block == block && each.factor == factor; });
     if (table == tables.end()) {
       if (tables.empty() || (tables[0].block == block && tables.size() < tables_kept)) {
-        tables.insert(tables.begin(), {reserve(staged_bytes(product, side)), block, {}});
+        tables.insert(tables.begin(), {reserve_aligned(staged_bytes(product, side)), block, {}});
       }
       table = tables.begin();
+      if (table->block == block && !table->factor.empty()) restaged_.insert(block);
       for (auto chain = chains_.begin(); chain != chains_.end();) {
         chain = llvm::is_contained(chain->second.tables, table->memory) ? finish(chain) : std::next(chain);
       }
@@ -131,7 +147,7 @@ class MatrixLowering {
     if (!needs_decoding) return emit_staging(product, side, factor, table);
     llvm::Type* dword = factor[0]->getType();
     llvm::Value*& dwords = arguments_[factor.size()];
-    if (dwords == nullptr) dwords = reserve(factor.size() * 4 * wave_size);
+    if (dwords == nullptr) dwords = reserve_aligned(factor.size() * 4 * wave_size);
     for (unsigned i = 0; i < factor.size(); ++i) {
       builder_.CreateAlignedStore(factor[i], builder_.CreateConstInBoundsGEP1_32(dword, dwords, i), cache_line);
     }
@@ -146,21 +162,21 @@ class MatrixLowering {
     });
   }
 
-  /// Calls a function of pointers, none of which overlaps another that is written, which `define` fills if the module
-  /// lacks it.
-  void call_routine(const std::string& name, unsigned lanes, const ir::Values& places,
-                    const std::function<void(const ir::Values&)>& define) {
+  /// Calls a function, which `define` fills if the module lacks it. None of its pointers overlaps another that is
+  /// written.
+  llvm::CallInst* call_routine(const std::string& name, unsigned lanes, const ir::Values& places,
+                               const std::function<void(const ir::Values&)>& define) {
     llvm::Module& module = *builder_.function.getParent();
     llvm::Function* routine = module.getFunction(name);
     if (routine == nullptr) {
       auto* type = llvm::FunctionType::get(builder_.getVoidTy(),
-                                           std::vector<llvm::Type*>(places.size(), builder_.getPtrTy()), false);
+                                           llvm::map_to_vector(places, std::mem_fn(&llvm::Value::getType)), false);
       routine = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
       routine->addFnAttrs(llvm::AttrBuilder(module.getContext(), builder_.function.getAttributes().getFnAttrs()));
       routine->setOnlyAccessesArgMemory();
       ir::Values arguments;
       for (llvm::Argument& argument : routine->args()) {
-        argument.addAttr(llvm::Attribute::NoAlias);
+        if (argument.getType()->isPointerTy()) argument.addAttr(llvm::Attribute::NoAlias);
         arguments.push_back(&argument);
       }
       Builder inner(*routine, lanes);
@@ -168,7 +184,7 @@ class MatrixLowering {
       define(arguments);
       inner.CreateRetVoid();
     }
-    builder_.CreateCall(routine, places);
+    return builder_.CreateCall(routine, places);
   }
 
   Builder& builder_ = Builder::current();
@@ -176,6 +192,8 @@ class MatrixLowering {
   unsigned vector_dwords_;
   bool exact_;
   Chains chains_;
+  std::vector<ProductCall> calls_;
+  llvm::DenseSet<llvm::BasicBlock*> restaged_;        ///< the blocks that fill some table twice
   std::map<std::string, std::vector<Table>> tables_;  ///< by the name of the routine that fills them
   std::map<size_t, llvm::Value*> arguments_;          ///< of those routines, by their number of dwords
 };
@@ -189,6 +207,7 @@ void lower_matrices(const Primitives& primitives, const llvm::TargetMachine& mac
   accumulate_in_memory(primitives, [&](const MatrixCall& call, llvm::Value* sums, bool may_wait) {
     lowering.add(call, sums, may_wait);
   });
+  lowering.defer();
 }
 
 }  // namespace gcnkit::cpu

@@ -32,9 +32,8 @@ llvm::Value* byte_at(llvm::Value* base, U32 offset) {
 }
 
 /// Runs `body` for 0 to count - 1, and hands it what it returned the turn before.
-ir::Values repeat(unsigned count, const ir::Values& first,
-                  const std::function<ir::Values(U32, const ir::Values&)>& body) {
-  if (count == 1) return body(0, first);
+ir::Values repeat(U32 count, const ir::Values& first, const std::function<ir::Values(U32, const ir::Values&)>& body) {
+  if (ir::known(count.value) == 1) return body(0, first);
   Builder& builder = Builder::current();
   llvm::BasicBlock* before = builder.GetInsertBlock();
   llvm::BasicBlock* top = builder.new_block();
@@ -67,8 +66,8 @@ void repeat(unsigned count, const std::function<void(U32)>& body) {
 
 class ProductLoops {
  public:
-  ProductLoops(const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums)
-      : product_(product), tables_(tables), sums_(sums) {}
+  ProductLoops(const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums, U32 turns)
+      : product_(product), tables_(tables), sums_(sums), turns_(turns) {}
 
   void run() {
     // AVX-512 has 32 registers, and the others 16. Half are left for the factors.
@@ -101,9 +100,13 @@ class ProductLoops {
     }
     ir::Values sums;
     for (const Vector vector : vectors_) sums.push_back(load_sums(vector));
-    for (size_t i = 0; i < tables_.size(); i += 2) {
-      sums = add_rows(sums, {tables_[i], tables_[i + 1]}, number_rows(product_, Side::a));
-    }
+    const unsigned rows = number_rows(product_, Side::a);
+    sums = repeat(turns_, sums, [&](U32 turn, ir::Values state) {
+      for (size_t i = 0; i < tables_.size(); i += 2) {
+        state = add_rows(state, advanced({tables_[i], tables_[i + 1]}, turn * rows), rows);
+      }
+      return state;
+    });
     for (size_t i = 0; i < sums.size(); ++i) store_sums(vectors_[i], sums[i]);
   }
 
@@ -151,10 +154,10 @@ class ProductLoops {
     }
     const ir::Value a = numbers(rows.a, Side::a, vector), b = numbers(rows.b, Side::b, vector);
     if (product_.a == Element::i8) return (U32(sums) + sums_of_pairs(a, b)).value;
-    // A product of narrower numbers is exact, so a host that has no fused multiply-add may do without.
+    // A product of narrower numbers is exact, so a host of four lanes, which has no fused multiply-add, may do without.
     const bool is_exact = product_.a == Element::f16 || minifloat_of(product_.a);
-    return builder_.CreateIntrinsic(is_exact ? llvm::Intrinsic::fmuladd : llvm::Intrinsic::fma, {a->getType()},
-                                    {a, b, sums});
+    if (is_exact && builder_.lanes == 4) return (F32(a) * F32(b) + F32(sums)).value;
+    return ir::call(ir::Function::fma, {a, b, sums});
   }
 
   U32 sums_of_pairs(ir::Value a, ir::Value b) {
@@ -205,6 +208,7 @@ class ProductLoops {
   const MatrixProduct product_;
   const ir::Values& tables_;
   llvm::Value* const sums_;
+  const U32 turns_;
   std::vector<Vector> vectors_;  ///< that are in registers
   std::map<std::tuple<llvm::Value*, int, bool>, ir::Value> loads_;
 };
@@ -247,8 +251,8 @@ void emit_staging(const MatrixProduct& product, Side side, const ir::Values& fac
   }
 }
 
-void emit_product(const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums) {
-  ProductLoops(product, tables, sums).run();
+void emit_product(const MatrixProduct& product, const ir::Values& tables, llvm::Value* sums, U32 turns) {
+  ProductLoops(product, tables, sums, turns).run();
 }
 
 // A step is long, so the loops are not unrolled, and a table gives the lines of each vector of sums.

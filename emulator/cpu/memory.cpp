@@ -11,31 +11,14 @@
 
 #include <fmt/format.h>
 
+#include "emulator/cpu/lane_routines.hpp"
+
 namespace gcnkit::cpu {
 namespace {
 
 using emulation::AccessKind;
 using emulation::Operation;
 using emulation::Space;
-
-/// The value is volatile, so that one instruction moves all of it.
-template <class T>
-struct [[gnu::packed, gnu::may_alias]] InMemory {
-  volatile T value;
-};
-
-/// `dwords` points to the first of WorkerContext::data that takes part.
-template <class T>
-void move_unit(Lanes* dwords, size_t lane, std::byte* memory, bool writes) {
-  auto& unit = *reinterpret_cast<InMemory<T>*>(memory);
-  if (writes) {
-    unit.value = static_cast<T>(dwords[0][lane] | (sizeof(T) == 8 ? uint64_t{dwords[1][lane]} << 32 : 0));
-  } else {
-    const uint64_t value = unit.value;
-    dwords[0][lane] = value;
-    if (sizeof(T) == 8) dwords[1][lane] = value >> 32;
-  }
-}
 
 void move(Lanes* dwords, size_t lane, std::byte* memory, unsigned bytes, bool writes) {
   if (bytes == 8) return move_unit<uint64_t>(dwords, lane, memory, writes);
@@ -200,11 +183,11 @@ class OneRegion {
     for (unsigned lane = 0; lane < wave_size && farthest >= places; ++lane) {
       outside |= uint64_t{offset(lane) + shift_ >= places} << lane;
     }
-    context_.callbacks.read_quads(&context_, host_, &within, context_.data.data());
+    context_.callbacks.lanes.read.back()(host_, within, context_.data.data(), ~uint64_t{0});
     return lanes & outside;
   }
 
-  uint64_t update_all(uint64_t lanes) const {
+  [[gnu::flatten]] uint64_t update_all(uint64_t lanes) const {
     using enum Operation;
     const bool adds = kind_.operation == add && kind_.bytes == 4;
     if (adds && locks_ && add_together(lanes)) return 0;
@@ -222,7 +205,7 @@ class OneRegion {
 
   /// Each of the common operations has a loop of its own.
   template <Operation Common, Operation... Others>
-  [[gnu::flatten]] uint64_t update_by(uint64_t lanes) const {
+  uint64_t update_by(uint64_t lanes) const {
     WorkerContext& context = context_;
     if (kind_.operation == Common && kind_.bytes == 4) {
       return while_inside(lanes, [&context, locks = locks_](unsigned lane, std::byte* place) {

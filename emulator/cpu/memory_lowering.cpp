@@ -85,14 +85,15 @@ void HostMemoryLowering::plan(const Primitives& primitives) {
 }
 
 void HostMemoryLowering::analyse(const Primitives& primitives) {
-  wave_.emplace(builder.function);
+  wave_.emplace(builder.function, primitives);
   rows_.clear();
   const auto lacks_form = [&](const Placeholder& call) {
     return call.site.primitive == Primitive::access && !wave_->steps_of(call.access().offset);
   };
   if (llvm::none_of(Placeholder::all(builder.function, primitives), lacks_form)) return;
   const unsigned width = shape_.group.x == 2 * row_lanes ? shape_.group.x : row_lanes;
-  for (unsigned first = 0; first < wave_size; first += width) rows_.emplace_back(builder.function, first, width);
+  for (unsigned first = 0; first < wave_size; first += width)
+    rows_.emplace_back(builder.function, primitives, first, width);
 }
 
 std::span<AffineAnalysis> HostMemoryLowering::parts_of(const Access& access) {
@@ -137,12 +138,11 @@ ir::Values HostMemoryLowering::access(const Placeholder& call) {
   if (!plan.patterns.empty()) return by_patterns(call, plan.patterns);
   if (plan.is_general) return call_general(access, pc, plan.entry);
   if (plan.walk) return by_walk(access, *plan.walk, pc);
-  const bool can_move = !kind.writes() || (vectors_.gathers && kind.bytes >= 4);
-  const bool gathers = can_move && !kind.atomic() && !kind.coherent && !kind.scalar;
+  const bool gathers = !kind.atomic() && !kind.coherent && !kind.scalar;
   return gathers ? by_gather(access, pc, lines_loaded_by(call)) : call_general(access, pc);
 }
 
-ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<const Pattern> patterns) {
+ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<const Pattern> patterns) const {
   Access access = call.access();
   const bool in_pairs = moves_pairs(call);
   if (access.kind.writes()) {
@@ -150,17 +150,16 @@ ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<co
     store_patterns(access, patterns);
     return {};
   }
-  const ir::Values results = load_patterns(access.kind, in_pairs ? 8 : access.kind.unit(), patterns);
+  const ir::Values results =
+      load_patterns(access.kind, in_pairs ? 8 : access.kind.unit(), patterns, vectors_.masks_bytes);
   return in_pairs ? unpaired(results) : results;
 }
 
 ir::Values HostMemoryLowering::call_general(const Access& access, I32 pc, unsigned entry) {
   const AccessKind kind = access.kind;
-  const llvm::Align line(alignof(WorkerContext));
-  builder.CreateAlignedStore(access.offset, field(offsetof(WorkerContext, offsets)), line);
-  for (unsigned dword = 0; dword < access.data.size(); ++dword) {
-    builder.CreateAlignedStore(access.data[dword], data_field(dword), line);
-  }
+  builder.CreateAlignedStore(access.offset, field(offsetof(WorkerContext, offsets)),
+                             llvm::Align(alignof(WorkerContext)));
+  store_data(access);
   const U64 active = kind.scalar ? to<U64>(access.active) : ballot(access.active);
   call(offsetof(Callbacks, access), builder.getVoidTy(),
        {pc.value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,
@@ -170,6 +169,12 @@ ir::Values HostMemoryLowering::call_general(const Access& access, I32 pc, unsign
 
 llvm::Value* HostMemoryLowering::data_field(unsigned dword) {
   return field(offsetof(WorkerContext, data) + dword * sizeof(WorkerContext::data[0]));
+}
+
+void HostMemoryLowering::store_data(const Access& access) {
+  for (unsigned dword = 0; dword < access.data.size(); ++dword) {
+    builder.CreateAlignedStore(access.data[dword], data_field(dword), llvm::Align(alignof(WorkerContext)));
+  }
 }
 
 ir::Values HostMemoryLowering::load_data(AccessKind kind) {

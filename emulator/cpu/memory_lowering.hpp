@@ -21,7 +21,8 @@ struct Pattern {
 bool suits_pattern(lifter::AccessKind kind, const Steps& steps, bool masks_bytes);
 
 /// Every lane must be in range, even those that are off. The data are in units of the kind, or of 8 bytes.
-lifter::ir::Values load_patterns(lifter::AccessKind kind, unsigned unit, std::span<const Pattern> patterns);
+lifter::ir::Values load_patterns(lifter::AccessKind kind, unsigned unit, std::span<const Pattern> patterns,
+                                 bool masks_bytes);
 void store_patterns(const lifter::Access& access, std::span<const Pattern> patterns);
 
 bool is_contiguous(const Steps& steps, int64_t bytes);
@@ -39,8 +40,8 @@ lifter::ir::Values unpaired(const lifter::ir::Values& pairs);
 std::optional<int64_t> step_of_addresses(const llvm::Loop& loop, const lifter::Access& access);
 
 /// An access whose addresses have a known pattern, in the whole wave or in each of its rows, becomes plain vector loads
-/// or stores behind a scalar range check (range_checks.cpp). Another becomes a gather or a scatter, where those are
-/// quick (gathers.cpp). Anything else, and anything that fails its check, calls Callbacks::access.
+/// or stores behind a scalar range check (range_checks.cpp). Another has each lane checked, and is gathered or
+/// scattered (gathers.cpp). Anything else, and anything that fails its check, calls Callbacks::access.
 class HostMemoryLowering : Emitter {
  public:
   HostMemoryLowering(const lifter::Shape& shape, VectorFeatures vectors) : shape_(shape), vectors_(vectors) {}
@@ -60,6 +61,9 @@ class HostMemoryLowering : Emitter {
   struct Walk {
     lifter::ir::Value lanes;  ///< a variable: those whose bytes have been read ahead
     lifter::ir::Value used;   ///< a variable: how far into those bytes this turn is
+    unsigned lines;           ///< those of factor_loads.hpp, or else one for each lane
+
+    unsigned bytes_ahead() const { return lines == wave_size ? bytes_read_ahead : line_bytes_read_ahead; }
   };
   struct Plan {
     std::vector<Pattern> patterns{};  ///< in the quick copy of a run
@@ -77,6 +81,7 @@ class HostMemoryLowering : Emitter {
   unsigned new_entry(bool writes);
   lifter::U64 region_field(unsigned entry, size_t field);
   llvm::Value* data_field(unsigned dword);
+  void store_data(const lifter::Access& access);
   /// The results that a callback has left in WorkerContext::data.
   lifter::ir::Values load_data(lifter::AccessKind kind);
   lifter::Window window_of(const lifter::Access& access);
@@ -88,11 +93,13 @@ class HostMemoryLowering : Emitter {
                      lifter::ir::Values& conditions);
   lifter::I64 distance_ahead(llvm::Value* place, int64_t turns);
   void prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop);
-  static lifter::ir::Values by_patterns(const lifter::Placeholder& call, std::span<const Pattern> patterns);
+  lifter::ir::Values by_patterns(const lifter::Placeholder& call, std::span<const Pattern> patterns) const;
 
   void plan_walks(const llvm::Loop& loop, const lifter::Primitives& primitives);
   Scattered locate(const lifter::Access& access, unsigned bytes, unsigned entry);
-  void read_lanes(size_t callback, const Scattered& lanes, llvm::Value* results);
+  /// `routine` is an offset into LaneRoutines.
+  void move_lanes(size_t routine, const Scattered& places, lifter::U64 lanes, llvm::Value* dwords);
+  lifter::ir::Values by_routine(const lifter::Access& access, const Scattered& places, lifter::Bit lanes);
   lifter::ir::Values by_walk(const lifter::Access& access, Walk walk, int32_t pc);
   /// `lines` is that of factor_loads.hpp.
   lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc, unsigned lines);

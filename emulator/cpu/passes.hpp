@@ -9,10 +9,15 @@ namespace gcnkit::cpu {
 /// What the host does quickly.
 struct VectorFeatures {
   bool masks_bytes;  ///< A store can have a mask bit for each byte.
-  bool gathers;      ///< There are gathers and scatters.
+  bool gathers;      ///< There are gathers.
+  bool exact_reals;  ///< as in Primitives::expect_exact_reals()
 };
 
-/// Does with scalars the integer arithmetic that is the same in every lane, and the steps of induction variables.
+/// A kernel branches past the step of a counter when no lane takes it. This does the step before that branch, under its
+/// mask, so that the passes that follow see an induction variable.
+void hoist_skipped_steps(const lifter::Primitives& primitives);
+
+/// Does with scalars the arithmetic that is the same in every lane, and the steps of induction variables.
 void scalarise_uniform_values();
 
 /// Replaces each Primitive::matrix with calls of functions that it adds to the module.
@@ -23,6 +28,14 @@ void lower_matrices(const lifter::Primitives& primitives, const llvm::TargetMach
 /// the way to find their `pc`, and leaves its accesses to the worker.
 void lower_primitives(const lifter::Primitives& primitives, const lifter::Shape& shape, lifter::FloatMode mode,
                       VectorFeatures vectors, lifter::I32 (*pc)() = nullptr);
+
+/// The code of a Primitive::real_part.
+llvm::Value* avx512_real_part(lifter::RealPart part, llvm::Value* real, llvm::Value* exponent);
+
+/// Multiplies dwords to 64 bits as x86 does it, the even lanes and then the odd ones.
+void split_products();
+/// Takes the halves of 64-bit values with shuffles.
+void split_qwords();
 
 /// x86 has vector conversions to integers, but LLVM does the saturating ones a lane at a time.
 void expand_conversions();

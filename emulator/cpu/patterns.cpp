@@ -5,6 +5,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 
+#include "emulator/cpu/factor_loads.hpp"
 #include "emulator/cpu/memory_lowering.hpp"
 
 namespace gcnkit::cpu {
@@ -83,11 +84,20 @@ ir::Values load_units(AccessKind kind, unsigned unit, Load load) {
 /// The grains of a cover, and for each lane how far its own lie from their place there. A lane that starts in the
 /// middle of one of the cover's qwords takes them from a second load, which starts a dword later.
 std::pair<llvm::Value*, std::array<int, row_lanes>> load_cover(AccessKind kind, const Pattern& pattern,
-                                                               const Cover& cover) {
+                                                               const Cover& cover, bool masks_bytes) {
+  Builder& builder = Builder::current();
+  const auto whole = static_cast<int64_t>(llvm::PowerOf2Ceil(cover.grains));
+  // LLVM would piece an odd number of bytes together from several loads.
+  if (masks_bytes && cover.grain < 4 && cover.grains != whole && cover.grains > row_lanes && !kind.coherent) {
+    llvm::Value* bits = builder.getIntN(whole, llvm::maskTrailingOnes<uint64_t>(cover.grains));
+    return {
+        builder.CreateMaskedLoad(vector_of(cover.grain, whole), byte_at(pattern, cover.lowest), llvm::Align(1),
+                                 builder.CreateBitCast(bits, llvm::FixedVectorType::get(builder.getInt1Ty(), whole))),
+        {}};
+  }
   if (!moves_qwords(kind)) {
     return {load_at(kind, byte_at(pattern, cover.lowest), vector_of(cover.grain, cover.grains)), {}};
   }
-  Builder& builder = Builder::current();
   const auto qwords_from = [&](int64_t start) {
     const int64_t count = (cover.grains * cover.grain - start) / 8;
     llvm::Value* qwords = load_at(kind, byte_at(pattern, cover.lowest + start), vector_of(8, count));
@@ -102,7 +112,7 @@ std::pair<llvm::Value*, std::array<int, row_lanes>> load_cover(AccessKind kind, 
   return {llvm::concatenateVectors(builder, {even, qwords_from(4)}), distances};
 }
 
-ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsigned first) {
+ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsigned first, bool masks_bytes) {
   Builder& builder = Builder::current();
   const Cover cover(kind, unit, pattern.steps, first);
   if (llvm::all_equal(cover.row)) {
@@ -111,6 +121,13 @@ ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsi
     });
     for (llvm::Value*& each : units) each = builder.CreateVectorSplat(row_lanes, each);
     return units;
+  }
+  if (cover.grains > widest_cover && kind.bytes == 16) {
+    ir::Values records;
+    for (const int64_t step : cover.row) records.push_back(load_at(kind, byte_at(pattern, step), vector_of(8, 2)));
+    llvm::Value* units =
+        builder.CreateBitCast(llvm::concatenateVectors(builder, records), vector_of(unit, row_lanes * 16 / unit));
+    return deinterleaved(builder.opaque(units), 16 / unit);
   }
   if (cover.grains > widest_cover) {
     return load_units(kind, unit, [&](unsigned offset, unsigned bytes) {
@@ -123,11 +140,11 @@ ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsi
   if (moves_qwords(kind) && kind.bytes == 16 && !pattern.steps.multiples_of(8)) {
     // Taken a qword at a time, a sliding window needs no shuffle across the halves of a vector.
     kind.bytes = 8;
-    ir::Values units = load_row(kind, unit, pattern, first);
-    llvm::append_range(units, load_row(kind, unit, {byte_at(pattern, 8), pattern.steps}, first));
+    ir::Values units = load_row(kind, unit, pattern, first, masks_bytes);
+    llvm::append_range(units, load_row(kind, unit, {byte_at(pattern, 8), pattern.steps}, first, masks_bytes));
     return units;
   }
-  const auto [grains, distances] = load_cover(kind, pattern, cover);
+  const auto [grains, distances] = load_cover(kind, pattern, cover, masks_bytes);
   ir::Values units;
   for (int64_t offset = 0; offset < kind.bytes; offset += unit) {
     std::vector<int> picks;
@@ -196,7 +213,7 @@ bool suits_pattern(AccessKind kind, const Steps& steps, bool masks_bytes) {
   return true;
 }
 
-ir::Values load_patterns(AccessKind kind, unsigned unit, std::span<const Pattern> patterns) {
+ir::Values load_patterns(AccessKind kind, unsigned unit, std::span<const Pattern> patterns, bool masks_bytes) {
   const Pattern& whole = patterns[0];
   const bool uniform = patterns.size() == 1 && whole.steps.uniform();
   ir::Values results;
@@ -208,7 +225,7 @@ ir::Values load_patterns(AccessKind kind, unsigned unit, std::span<const Pattern
   } else {
     std::vector<ir::Values> rows(kind.bytes / unit);  // of each unit
     for (unsigned first = 0; first < wave_size; first += row_lanes) {
-      const ir::Values units = load_row(kind, unit, pattern_of(patterns, first), first);
+      const ir::Values units = load_row(kind, unit, pattern_of(patterns, first), first, masks_bytes);
       for (size_t i = 0; i < units.size(); ++i) rows[i].push_back(units[i]);
     }
     for (const ir::Values& parts : rows) results.push_back(llvm::concatenateVectors(Builder::current(), parts));

@@ -288,7 +288,7 @@ I64 HostMemoryLowering::distance_ahead(llvm::Value* place, int64_t turns) {
 // slowly, mostly reads what is in the cache already.
 void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop) {
   constexpr int64_t line_bytes = 64;
-  constexpr size_t most_lines = 32;
+  constexpr size_t most_lines = 32;  // for each access
   constexpr int64_t page_bytes = 4096;
   constexpr size_t most_steady_streams = 4, most_leaping_streams = 16;
   bool leaps = true;
@@ -297,6 +297,7 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
     const Cluster::Part& first = cluster.parts[0];
     const int64_t step = loop != nullptr ? step_of_addresses(*loop, first.access).value_or(page_bytes) : page_bytes;
     if (first.access.kind.space != Space::global || first.steps.uniform() || step < line_bytes) continue;
+    if (parts_of(first.access)[0].follows_load(first.access.offset)) continue;
     streams[first.member].push_back(&cluster);
     leaps &= step >= page_bytes;
   }
@@ -323,7 +324,7 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
           lines.insert(lowest + ((part.distance + step - lowest) & -line_bytes));
         }
       }
-      if (lines.size() > most_lines) continue;
+      if (lines.size() > most_lines * cluster->parts.size()) continue;
       // Unless the next wave goes on from there, nothing soon asks for the line in which an access ends.
       if (rows.size() > 1 || (loop != nullptr && leaps)) lines.insert(first.end() - 1);
       for (size_t turn = 0; const int64_t line : lines) {

@@ -1,5 +1,8 @@
 // Takes out of the vectors what is the same in all their lanes.
 //
+// A kernel does much of that in VGPRs, since the scalar unit has no reals. The reciprocal by which a compiler divides
+// is an example. So whatever is made lane by lane from broadcast scalars is done once, and its result is broadcast.
+//
 // A loop that advances a vector of addresses adds the same to each lane. Carried as a vector, that costs up to eight
 // registers and as many additions a turn, only for the sake of an access that may fail its check. So such an induction
 // variable becomes its first value plus a scalar that counts from 0. The sum is dead code where the addresses are
@@ -8,9 +11,12 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "emulator/cpu/linear_form.hpp"
 #include "emulator/cpu/passes.hpp"
+#include "emulator/lifter/passes/passes.hpp"
 
 namespace gcnkit::cpu {
 namespace {
@@ -21,20 +27,40 @@ bool holds_integers(llvm::Value* value) {
   return ir::is_vector(value) && value->getType()->isIntOrIntVectorTy() && !value->getType()->isIntOrIntVectorTy(1);
 }
 
+/// Whether each lane of its result comes from the same lane of operands that have one element a lane.
+bool works_on_lanes(const llvm::Instruction& instruction) {
+  const auto has_lanes = [](const llvm::Value* value) {
+    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
+    return vector != nullptr && vector->getNumElements() == wave_size;
+  };
+  return is_lanewise(instruction) && has_lanes(&instruction) &&
+         (!instruction.isCast() || has_lanes(instruction.getOperand(0)));
+}
+
+/// The same on scalars, where the builder is.
+llvm::Value* scalar_copy(llvm::Instruction& instruction) {
+  Builder& builder = Builder::current();
+  const auto scalar_of = [](llvm::Value* each) { return ir::is_vector(each) ? llvm::getSplatValue(each) : each; };
+  llvm::Type* type = instruction.getType()->getScalarType();
+  if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
+    return builder.CreateIntrinsic(type, call->getIntrinsicID(), llvm::map_to_vector(call->args(), scalar_of));
+  }
+  llvm::Instruction* scalar = instruction.clone();
+  scalar->mutateType(type);
+  for (llvm::Use& operand : scalar->operands()) operand = scalar_of(operand);
+  return builder.Insert(scalar);
+}
+
 void scalarise_arithmetic() {
   Builder& builder = Builder::current();
+  const auto is_uniform = [](llvm::Value* each) {
+    return !ir::is_vector(each) || llvm::getSplatValue(each) != nullptr;
+  };
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&builder.function)) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(*block)) {
-      const auto is_broadcast = [](llvm::Value* each) { return holds_integers(each) && llvm::getSplatValue(each); };
-      if (!llvm::isa<llvm::BinaryOperator, llvm::ZExtInst, llvm::SExtInst, llvm::TruncInst>(instruction) ||
-          !holds_integers(&instruction) || !llvm::all_of(instruction.operands(), is_broadcast)) {
-        continue;
-      }
-      llvm::Instruction* scalar = instruction.clone();
-      scalar->mutateType(instruction.getType()->getScalarType());
-      for (llvm::Use& operand : scalar->operands()) operand = llvm::getSplatValue(operand);
+      if (!works_on_lanes(instruction) || !llvm::all_of(instruction.operands(), is_uniform)) continue;
       builder.SetInsertPoint(&instruction);
-      instruction.replaceAllUsesWith(ir::spread(builder.Insert(scalar)));
+      instruction.replaceAllUsesWith(ir::spread(scalar_copy(instruction)));
       instruction.eraseFromParent();
     }
   }
@@ -62,7 +88,46 @@ void scalarise_induction(llvm::PHINode& phi, llvm::BasicBlock* before, llvm::Bas
   phi.eraseFromParent();
 }
 
+/// The mask whose lack of lanes sends a block's branch to `target`, or null.
+ir::Value mask_skipped_to(llvm::BasicBlock& block, llvm::BasicBlock* target, const Primitives& primitives) {
+  using namespace llvm::PatternMatch;
+  ir::Value condition = nullptr;
+  if (!match(block.getTerminator(), m_Br(m_Not(m_Value(condition)), m_SpecificBB(target), m_BasicBlock())) &&
+      !match(block.getTerminator(), m_Br(m_Value(condition), m_BasicBlock(), m_SpecificBB(target)))) {
+    return nullptr;
+  }
+  const auto vote = Placeholder::match(condition, primitives);
+  return vote && vote->site.primitive == Primitive::any ? vote->operand(0) : nullptr;
+}
+
 }  // namespace
+
+// Waiting loops are left alone, since one that seems to count is never found idle.
+void hoist_skipped_steps(const Primitives& primitives) {
+  using namespace llvm::PatternMatch;
+  Builder& builder = Builder::current();
+  const auto watches = [](const Placeholder& call) { return call.site.watches; };
+  if (llvm::any_of(Placeholder::all(builder.function, primitives), watches)) return;
+  const llvm::DominatorTree dominators(builder.function);
+  for (llvm::BasicBlock* join : llvm::ReversePostOrderTraversal(&builder.function)) {
+    if (!join->hasNPredecessors(2)) continue;
+    llvm::BasicBlock* head = dominators.getNode(join)->getIDom()->getBlock();
+    ir::Value mask = mask_skipped_to(*head, join, primitives);
+    if (mask == nullptr) continue;
+    builder.SetInsertPoint(head->getTerminator());
+    for (llvm::PHINode& phi : llvm::make_early_inc_range(join->phis())) {
+      ir::Value old = phi.getIncomingValueForBlock(head), step = nullptr;
+      if (!match(phi.getIncomingValue(phi.getIncomingBlock(0) == head ? 1 : 0),
+                 m_Select(m_Specific(mask), m_c_Add(m_Specific(old), m_Value(step)), m_Specific(old)))) {
+        continue;
+      }
+      step = llvm::getSplatValue(step);
+      if (step == nullptr || !dominators.dominates(step, head->getTerminator())) continue;
+      phi.replaceAllUsesWith(ir::select(mask, ir::binary(ir::Binary::add, old, step), old));
+      phi.eraseFromParent();
+    }
+  }
+}
 
 void scalarise_uniform_values() {
   scalarise_arithmetic();

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "asm/isa/features.hpp"
-#include "emulator/cpu/lane_loads.hpp"
+#include "emulator/cpu/lane_routines.hpp"
 #include "emulator/cpu/observer.hpp"
 
 namespace gcnkit::cpu {
@@ -24,9 +24,7 @@ void describe_dispatch(const Dispatch& dispatch, WorkerContext& context) {
 
 Worker::Worker() : WorkerContext{} {
   callbacks = {.access = forward<&Worker::on_access>,
-               .read_quads = quad_reader(),
-               .read_dwords = read_dwords,
-               .read_ahead = read_ahead,
+               .lanes = lane_routines(),
                .find_region = forward<&Worker::on_find_region>,
                .barrier = forward<&Worker::on_barrier>,
                .pace = forward<&Worker::on_pace>,

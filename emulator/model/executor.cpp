@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "emulator/check/footprint.hpp"
-#include "emulator/cpu/lane_loads.hpp"
+#include "emulator/cpu/lane_routines.hpp"
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::timing {
@@ -24,7 +24,7 @@ Executor::Executor(cpu::Dispatcher& dispatcher, const TimedCode& code, const Chi
       chip_(chip),
       journal_(journal),
       float_control_(dispatcher.kernel.flushes_denormals) {
-  callbacks.read_quads = cpu::quad_reader();
+  callbacks.lanes = cpu::lane_routines();
   callbacks.access = forward<&Executor::on_access>;
   callbacks.barrier = forward<&Executor::on_barrier>;
   callbacks.gws = forward<&Executor::on_gws>;

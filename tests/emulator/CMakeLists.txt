@@ -23,7 +23,7 @@ target_compile_options(instructions_test PRIVATE -frounding-math)
 target_compile_definitions(instructions_test PRIVATE GCNKIT_CLANG="${GCNKIT_CLANG}"
   GCNKIT_WORKED_VALUES="${CMAKE_CURRENT_SOURCE_DIR}/instructions/worked_values.txt")
 gcnkit_test(matrix_test
-  SOURCES matrix/exact_test.cpp matrix/matrix_test.cpp matrix/ptx_test.cpp matrix/reference.cpp
+  SOURCES matrix/exact_test.cpp matrix/loop_test.cpp matrix/matrix_test.cpp matrix/ptx_test.cpp matrix/reference.cpp
   LIBRARIES gcnkit::runtime
 )
 gcnkit_link_llvm(matrix_test support)

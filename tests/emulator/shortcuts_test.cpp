@@ -3,6 +3,7 @@
 
 #include "tests/emulator/settings.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/opencl.hpp"
 
 namespace gcnkit {
 namespace {
@@ -41,6 +42,24 @@ __kernel void columns(__global uint* out, __global const uint* a, __global const
   out[get_global_id(0)] = sum;
 }
 
+__kernel void trial_division(__global uint* out, __global const uint* numbers) {
+  const uint number = numbers[get_global_id(0)];
+  uint factor = 2;
+  while (factor * factor <= number && number % factor != 0) ++factor;
+  out[get_global_id(0)] = factor;
+}
+
+__kernel void add_rows(__global uint* out, __global const uint* table, __global const uint* rows, uint count, uint n) {
+  const uint i = get_global_id(0);
+  if (i >= n) return;
+  for (uint k = 0; k < count; ++k) out[i] += table[rows[i / 64 * count + k] * 64 + i % 64];
+}
+
+__kernel void wide_records(__global uint* out, __global const uint* in) {
+  __global const uint* record = in + 9 * get_global_id(0);
+  out[get_global_id(0)] = record[5] + 3 * record[6] + 5 * record[7] + 7 * record[8];
+}
+
 __kernel void alike(__global uint4* out, __global const uint4* in, uint factor, uint n) {
   if (get_global_id(0) < n) out[get_global_id(0)] = in[get_global_id(0)] * factor + 1;
 }
@@ -54,6 +73,11 @@ constexpr uint32_t work_items = 320;
 
 class Shortcuts : public test::OnEachDevice {
  protected:
+  void SetUp() override {
+    GCNKIT_SKIP_WITHOUT_OPENCL();
+    OnEachDevice::SetUp();
+  }
+
   Module load(const char* target) const {
     return device().load(assemble(source, {.target = Target::parse(target)}, "test.cl"));
   }
@@ -135,6 +159,46 @@ TEST_P(Shortcuts, RecordsAreGatheredWhole) {
       .kernel("gather_records")
       .launch({.grid = {work_items}}, out, device().upload(records), device().upload(indices));
   EXPECT_EQ(out.download(), wanted);
+}
+
+TEST_P(Shortcuts, TheEndsOfLongRecordsAreLoadedWhole) {
+  const Words in = noise(9 * work_items);
+  Words wanted;
+  for (size_t i = 0; i < in.size(); i += 9) wanted.push_back(in[i + 5] + 3 * in[i + 6] + 5 * in[i + 7] + 7 * in[i + 8]);
+  const auto out = device().allocate<uint32_t>(work_items);
+  load("gfx900").kernel("wide_records").launch({.grid = {work_items}, .group = {64}}, out, device().upload(in));
+  EXPECT_EQ(out.download(), wanted);
+}
+
+TEST_P(Shortcuts, LanesKeepTheCountAtWhichTheyLeaveALoop) {
+  const Words numbers = noise(work_items, 100'000);
+  Words wanted;
+  for (const uint32_t number : numbers) {
+    uint32_t& factor = wanted.emplace_back(2);
+    while (factor * factor <= number && number % factor != 0) ++factor;
+  }
+  const auto out = device().allocate<uint32_t>(work_items);
+  load("gfx900").kernel("trial_division").launch({.grid = {work_items}}, out, device().upload(numbers));
+  EXPECT_EQ(out.download(), wanted);
+}
+
+TEST_P(Shortcuts, ARowThatAWaveLooksUpIsStillChecked) {
+  constexpr uint32_t n = work_items - 21, count = 5, height = 7;
+  const Kernel add_rows = load("gfx900").kernel("add_rows");
+  const Words table = noise(64 * height);
+  Words rows = noise(work_items / 64 * count, height), wanted(n);
+  for (uint32_t i = 0; i < n * count; ++i) {
+    wanted[i % n] += table[rows[i % n / 64 * count + i / n] * 64 + i % n % 64];
+  }
+  const auto out = device().allocate<uint32_t>(n);
+  const auto launch = [&] {
+    add_rows.launch({.grid = {work_items}, .group = {64}}, out, device().upload(table), device().upload(rows), count, n)
+        .wait();
+  };
+  launch();
+  EXPECT_EQ(out.download(), wanted);
+  rows[count + 2] = height;
+  EXPECT_THAT(test::message_of<KernelError>(launch), HasSubstr("wild address"));
 }
 
 TEST_P(Shortcuts, StreamsThatMoveTogetherAreEachCheckedToTheirEnds) {
