@@ -43,6 +43,9 @@ gcnkit_test(programs_test
   LIBRARIES gcnkit_sandbox gcnkit::runtime PNG::PNG
 )
 gcnkit_embed(programs_test tutorial_text ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+gcnkit_embed(programs_test gemm_tutorial_text ${PROJECT_SOURCE_DIR}/docs/gemm.md)
+gcnkit_embed(programs_test debugger_text ${PROJECT_SOURCE_DIR}/docs/debugger.md)
+gcnkit_embed(programs_test tuned_gemm_text ${PROJECT_SOURCE_DIR}/samples/gemm/gemm.s)
 
 if(GCNKIT_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)

@@ -1,11 +1,11 @@
-// The tutorial, gcnkit bench and gcnkit-sample, as users run them.
+// The tutorials, gcnkit bench and gcnkit-sample, as users run them.
 #include <png.h>
 
 #include <sstream>
 
 #include "tests/support/sandbox.hpp"
 
-extern const std::string_view tutorial_text;
+extern const std::string_view tutorial_text, gemm_tutorial_text, debugger_text, tuned_gemm_text;
 
 namespace gcnkit::test {
 namespace {
@@ -13,30 +13,59 @@ namespace {
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
-using Tutorial = Sandbox;
 using Bench = Sandbox;
 using SampleProgram = Sandbox;
 
-// An `asm` block is a file, named in its first line. A `console` block is commands and what they print, and an `sh`
-// block is commands whose output varies.
-TEST_F(Tutorial, CommandsPrintWhatThePageShows) {
-  std::istringstream page{std::string(tutorial_text)};
-  unsigned scripts = 0;
-  for (std::string fence; std::getline(page, fence);) {
-    if (!fence.starts_with("```")) continue;
-    std::string commands, text;
-    for (std::string line; std::getline(page, line) && line != "```";) {
-      line.starts_with("$ ") ? commands += line.substr(2) + '\n' : text += line + '\n';
+class Tutorial : public Sandbox {
+ protected:
+  /// Follows a page, and returns the number of its scripts. An `asm` block is a file, named in its first line. A
+  /// `console` block is commands and what they print, and an `sh` block is commands whose output varies.
+  unsigned follow(std::string_view markdown) const {
+    constexpr std::string_view prompt = "(gcnkit) ";
+    std::istringstream page{std::string(markdown)};
+    unsigned scripts = 0;
+    write("definitions", "");
+    for (std::string fence; std::getline(page, fence);) {
+      if (!fence.starts_with("```")) continue;
+      std::string commands, text;
+      for (std::string line; std::getline(page, line) && line != "```";) {
+        if (line.starts_with(prompt)) {
+          commands.insert(commands.size() - 1, " -ex '" + line.substr(prompt.size()) + "' </dev/null");
+        } else {
+          line.starts_with("$ ") ? commands += line.substr(2) + '\n' : text += line + '\n';
+        }
+      }
+      if (fence == "```asm") {
+        write(text.substr(3, text.find('\n') - 3), text);
+        continue;
+      }
+      // The reader has one shell, so its variables and functions last.
+      const std::string printed =
+          output_of("set -aeo pipefail; source definitions\n" + (fence == "```sh" ? text : commands) +
+                    "{ declare -px; declare -f; } >definitions");
+      EXPECT_TRUE(fence == "```sh" || printed == text) << commands << "printed\n" << printed;
+      ++scripts;
     }
-    if (fence == "```asm") {
-      write(text.substr(3, text.find('\n') - 3), text);
-      continue;
-    }
-    const std::string printed = output_of("set -eo pipefail\n" + (fence == "```sh" ? text : commands));
-    EXPECT_TRUE(fence == "```sh" || printed == text) << commands << "printed\n" << printed;
-    ++scripts;
+    return scripts;
   }
-  EXPECT_GE(scripts, 6);
+};
+
+TEST_F(Tutorial, CommandsPrintWhatThePageShows) {
+  EXPECT_GE(follow(tutorial_text), 6);
+  EXPECT_GE(follow(debugger_text), 1);
+}
+
+TEST_F(Tutorial, EachTuningOfTheMatrixProductGains) {
+  write("gemm.s", tuned_gemm_text);
+  EXPECT_GE(follow(gemm_tutorial_text), 8);
+  const auto cycles = [&](const std::string& kernel) {
+    return std::stoull(output_of("grep -oP '^\\d+(?= cycles)' " + kernel + ".profile"));
+  };
+  EXPECT_THAT(read("tiled.profile"), HasSubstr("bound by: LDS"));
+  EXPECT_GT(cycles("tiled"), cycles("padded"));
+  EXPECT_GT(cycles("padded"), cycles("ahead"));
+  EXPECT_THAT(read("ahead.profile"), HasSubstr("up to 4 waves on each"));
+  EXPECT_GT(cycles("ahead"), cycles("gemm"));
 }
 
 // The benchmarks check their own results.
