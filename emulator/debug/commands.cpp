@@ -245,8 +245,8 @@ const Statement* Session::here() const {
 Scope Session::scope() const {
   const Wave* selected = wave();
   const bool has_frames = selected != nullptr && selected->has_begun();
-  const uint32_t site =
-      has_frames ? frames_of(machine(), *selected, focus_->level)[focus_->frame].site : source_.code.at(0).index;
+  const uint32_t site = has_frames ? frames_of(machine(), *selected, focus_->level)[focus_->frame].site
+                                   : source_.spots_of_label(source_.places.origin()).begin()->first;
   return {.machine = machine(), .site = site, .wave = selected, .lanes = lanes_, .history = history_};
 }
 

@@ -306,7 +306,13 @@ void Session::add_watchpoint(StringRef text) {
   if (!text.consume_front("-location ")) text.consume_front("-l ");
   Filter filter = Filter::take(text, machine());
   const Scope here = scope();
-  const Watched watched = Watched::of(evaluate(Expression::parse(text), here), here);
+  Expression expression = Expression::parse(text);
+  // One lane of a register is a mere number, but a slice of that one lane is still a place.
+  if (expression.kind == Expression::Kind::index && expression.operands.size() == 2 &&
+      std::holds_alternative<Numbers>(evaluate(expression, here))) {
+    expression.operands.push_back(Expression(expression.operands[1]));
+  }
+  const Watched watched = Watched::of(evaluate(expression, here), here);
   if (filter.condition) check_names(*filter.condition, here);
   // Each wave has its own registers, and each workgroup its own LDS.
   if (watched.lanes != 0 && !filter.group && !filter.wave) filter.wave = focus_->wave;

@@ -271,13 +271,15 @@ void Session::info_locals(StringRef text) {
 
 void Session::info_arguments(StringRef text) {
   expect_nothing(text);
-  for (size_t position = 0; const ArgumentInfo& argument : source_.kernel().arguments) {
+  const auto& arguments = source_.kernel().arguments;
+  for (size_t position = 0; const ArgumentInfo& argument : arguments) {
     const std::string name = argument.name.empty() ? fmt::format("arg{}", position) : argument.name;
     ++position;
-    if (argument.kind != ArgumentInfo::Kind::hidden) write_(named_text(name));
+    const bool is_padding = std::ranges::count(arguments, name, &ArgumentInfo::name) > 1;
+    if (argument.kind != ArgumentInfo::Kind::hidden && !is_padding) write_(named_text(name));
   }
   for (const NamedArray& array : machine().arrays) {
-    if (array.position != none && array.position >= source_.kernel().arguments.size()) write_(named_text(array.name));
+    if (array.position != none && array.position >= arguments.size()) write_(named_text(array.name));
   }
 }
 

@@ -191,6 +191,10 @@ Spots SourceMap::spots_of(const SourceLocation& wanted) const {
 }
 
 Spots SourceMap::spots_of_label(uint64_t address) const {
+  // Unless it optimises, clang makes an OpenCL kernel a stub that calls its body.
+  for (const uint64_t body : addresses_of("__clang_ocl_kern_imp_" + kernel().name)) {
+    if (address == places.origin() && code.find(body) != nullptr) return spots_of_address(body);
+  }
   const Spots exact = spots_of_address(address == places.origin() ? code.program.entry : address);
   uint32_t index = exact.begin()->first;
   if (!functions_.contains(index)) return exact;

@@ -173,11 +173,11 @@ void Timeline::start(std::function<void()> task) {
 void Timeline::resume() {
   thread_.resume([&] {
     if (deadline_ && Clock::now() > *deadline_) is_overdue_ = true;
-    if (is_skipping_ && pause_wanted()) abandons_ = true;
+    if (skips_until_ && (pause_wanted() || Clock::now() > *skips_until_)) abandons_ = true;
   });
   if (!failure_) return;
   const std::exception_ptr failure = std::exchange(failure_, nullptr);
-  is_skipping_ = false;
+  skips_until_.reset();
   rewind();
   std::rethrow_exception(failure);
 }
@@ -289,11 +289,10 @@ Timeline::Halt Timeline::backward(const Test& test) {
   }
 }
 
-/// Without the later workgroups, one that waits for them would never end.
+/// The workgroups of these kernels would wait for the later ones.
 bool Timeline::can_skip() const {
   if (skipping == Skipping::off || skip_has_failed_ || source_.kernel().cooperative) return false;
-  if (std::ranges::count(source_.code.sites(), checker::gws_queue, &CodeSite::queue) != 0) return false;
-  return !kernel_->communicates || analysis::watching_reads(source_.code.flow()).empty();
+  return std::ranges::count(source_.code.sites(), checker::gws_queue, &CodeSite::queue) == 0;
 }
 
 uint32_t Timeline::groups_begun() const {
@@ -302,11 +301,15 @@ uint32_t Timeline::groups_begun() const {
 }
 
 /// Returns nothing if the way is to go on from the present time, whether that has changed or not.
-std::optional<Timeline::Halt> Timeline::skip_to(uint32_t group) {
+///
+/// A workgroup that polls may wait for a later one, in a loop that is no provable deadlock. So such a kernel gets only
+/// the time that the interpreter would take.
+std::optional<Timeline::Halt> Timeline::skip_to(uint32_t group, Seconds interpreters_time) {
+  const bool polls = kernel_->communicates && !analysis::watching_reads(source_.code.flow()).empty();
   const uint64_t left_at = time();
   rewind();
   bool has_skipped = false;
-  is_skipping_ = true;
+  skips_until_ = time_after(polls ? interpreters_time : Seconds::max());
   start([&] {
     cpu::Dispatch skipped = part_;
     skipped.end_group = group;
@@ -318,11 +321,11 @@ std::optional<Timeline::Halt> Timeline::skip_to(uint32_t group) {
       engine.run(*engine.compile(skipped), skipped, stop);
       has_skipped = true;
     } catch (const Error&) {
-      // The interpreter will come to the same fault, and can show it.
-      skip_has_failed_ = !abandons_;
+      // The interpreter will come to the same fault, and can show it. It also runs the workgroups that were awaited.
+      skip_has_failed_ = !pause_wanted();
     }
   });
-  is_skipping_ = false;
+  skips_until_.reset();
   if (has_skipped) {
     memory_->mark();
     part_.first_group = group;
@@ -337,23 +340,26 @@ std::optional<Timeline::Halt> Timeline::skip_to(uint32_t group) {
 }
 
 Timeline::Halt Timeline::forward(const Test& test, const std::function<uint32_t(uint32_t)>& next_group) {
-  if (!next_group || has_ended_ || !can_skip()) return advance(test, true);
-  const uint32_t begun_before = groups_begun();
-  if (skipping == Skipping::automatic) {
-    const auto deadline = deadline_;
-    deadline_ = std::min(deadline.value_or(Clock::time_point::max()), time_after(trial_time));
-    const Halt halt = advance(test, true);
-    deadline_ = deadline;
-    is_overdue_ = false;
-    if (halt != Halt::timeout) return halt;
-  }
-  const std::vector<const Group*> resident = machine_->resident_groups();
-  const uint32_t begun = groups_begun(), wanted = next_group(resident.empty() ? first_group() : resident[0]->number);
-  const bool is_far =
-      skipping == Skipping::on ||
-      trial_time * (static_cast<double>(wanted) - begun + 1) / std::max(begun - begun_before, 1U) > bearable_time;
-  if (wanted != none && wanted >= begun && wanted > first_group() && is_far) {
-    if (const auto halt = skip_to(wanted)) return *halt;
+  // Later workgroups may take longer than the first, so the pace is judged again after each trial.
+  for (bool judges = next_group && !has_ended_; judges && can_skip();) {
+    const uint32_t begun_before = groups_begun();
+    if (skipping == Skipping::automatic) {
+      const auto deadline = deadline_;
+      deadline_ = std::min(deadline.value_or(Clock::time_point::max()), time_after(trial_time));
+      const Halt halt = advance(test, true);
+      const bool was_trial = std::exchange(deadline_, deadline) != deadline;
+      if (halt != Halt::timeout || !was_trial) return halt;
+      is_overdue_ = false;
+    }
+    const std::vector<const Group*> resident = machine_->resident_groups();
+    const uint32_t begun = groups_begun(), wanted = next_group(resident.empty() ? first_group() : resident[0]->number);
+    const Seconds rest = skipping == Skipping::on ? Seconds::max()
+                                                  : trial_time * (static_cast<double>(wanted) - begun + 1) /
+                                                        std::max(begun - begun_before, 1U);
+    if (wanted != none && wanted >= begun && wanted > first_group() && rest > bearable_time) {
+      if (const auto halt = skip_to(wanted, rest)) return *halt;
+    }
+    judges = skipping == Skipping::automatic && wanted != none;
   }
   return advance(test, true);
 }

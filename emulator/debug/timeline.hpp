@@ -9,8 +9,9 @@
 // - For a time before the journal's first, memory is restored and the launch runs again. A search backwards runs it
 //   once to learn when the test last held, and again to get there.
 //
-// The interpreter is far slower than compiled code. If nothing can stop the launch before some distant workgroup, and
-// no workgroup waits for another, those before it run compiled and unchecked. Time then starts anew at that workgroup.
+// The interpreter is far slower than compiled code. If nothing can stop the launch before some distant workgroup, those
+// before it run compiled and unchecked, and time starts anew there. If they fault or wait for a later one, that is
+// undone.
 //
 // All runs are parts of one launch of the runtime's, so that every address stays the same, and memory outlives a fault.
 #pragma once
@@ -105,7 +106,7 @@ class Timeline : cpu::Observer {
   Halt seek(uint64_t target);
   bool can_skip() const;
   uint32_t groups_begun() const;
-  std::optional<Halt> skip_to(uint32_t group);
+  std::optional<Halt> skip_to(uint32_t group, Seconds interpreters_time);
 
   const SourceMap& source_;
   const std::vector<NamedArray> buffers_;
@@ -142,7 +143,7 @@ class Timeline : cpu::Observer {
   bool finding_lies_behind_ = false;
   std::exception_ptr failure_;
   std::optional<Clock::time_point> deadline_;
-  bool is_skipping_ = false;
+  std::optional<Clock::time_point> skips_until_;  ///< set while workgroups run compiled
   std::atomic<bool> interrupted_ = false, is_overdue_ = false, abandons_ = false;
   LaunchThread thread_;
 };

@@ -112,9 +112,21 @@ nb::object check_kernel(const LoadedKernel& self, const nb::args& values, nb::ha
 
 std::string trace_kernel(const LoadedKernel& self, const nb::args& values, nb::handle grid, nb::handle group,
                          uint32_t lds, std::optional<double> timeout, uint32_t workgroup, uint32_t wave,
-                         const std::optional<std::vector<unsigned>>& dump_at) {
-  TraceOptions settings{.group = workgroup, .wave = wave, .instructions = !dump_at, .facts = *self.code.facts};
-  for (const unsigned line : dump_at.value_or(std::vector<unsigned>())) settings.dump_at.push_back({"", line});
+                         const std::optional<std::vector<nb::object>>& dump_at,
+                         const std::optional<std::vector<std::string>>& dump, const std::string& condition,
+                         const std::string& lanes, const std::string& format, uint64_t elements) {
+  if (dump && !dump_at) throw Error("dump needs dump_at");
+  TraceOptions settings{.group = workgroup,
+                        .wave = wave,
+                        .instructions = !dump_at || !condition.empty(),
+                        .facts = *self.code.facts,
+                        .prints = dump.value_or(std::vector<std::string>()),
+                        .condition = condition,
+                        .format = format,
+                        .lanes = lanes,
+                        .most_elements = elements};
+  for (const nb::object& place : dump_at.value_or(std::vector<nb::object>()))
+    settings.dump_when.emplace_back(nb::str(nb::handle(place)).c_str());
   const LoadedKernel watched = on(DeviceKind::cpu, self);
   return run(watched, values, {grid, group, lds, timeout},
              [&](const LaunchOptions& options, std::span<const Argument> arguments) {
@@ -172,12 +184,17 @@ void bind_kernels(nb::module_& module) {
            "Without a grid, only the static checks run. `schedule` seeds the order of the waves, and `allow` lists\n"
            "kinds that are not reported.")
       .def("trace", trace_kernel, "arguments"_a, "grid"_a, GCNKIT_LAUNCH_KEYWORDS, "workgroup"_a = 0, "wave"_a = 0,
-           "dump_at"_a = nb::none(),
-           nb::sig(
-               "def trace" GCNKIT_LAUNCH_SIGNATURE("") ", workgroup: int = 0, wave: int = 0, "
-                                                       "dump_at: collections.abc.Sequence[int] | None = None) -> str"),
+           "dump_at"_a = nb::none(), "dump"_a = nb::none(), "condition"_a = "", "lanes"_a = "", "format"_a = "",
+           "elements"_a = TraceOptions().most_elements,
+           nb::sig("def trace" GCNKIT_LAUNCH_SIGNATURE(
+               "") ", workgroup: int = 0, wave: int = 0, "
+                   "dump_at: collections.abc.Sequence[int | str] | None = None, "
+                   "dump: collections.abc.Sequence[str] | None = None, condition: str = '', lanes: str = '', "
+                   "format: str = '', elements: int = 64) -> str"),
            "Runs a launch on the CPU, and returns one wave's instructions with the values that they write.\n\n"
-           "With `dump_at`, it returns that wave's registers at those lines instead.")
+           "With `dump_at`, it returns that wave's registers at those lines or labels instead, or the expressions of\n"
+           "`dump`. These, `condition`, `lanes` and `format` are written as in `gcnkit debug`. `elements` is the most\n"
+           "that are shown of a matrix or an array, and 0 means all.")
       .def("profile", profile_kernel, "arguments"_a, "grid"_a, GCNKIT_LAUNCH_KEYWORDS,
            nb::sig("def profile" GCNKIT_LAUNCH_SIGNATURE("") ") -> gcnkit._reports.Profile | Estimate"),
            "Runs a launch on the CPU, and returns the list of the lines that ran, with their counts.\n\n"

@@ -1,10 +1,12 @@
 # libFuzzer programs, which scripts/sanitize builds with clang. An Error is a fine outcome; anything else is a finding.
-foreach(subject code_object formula npy source)
+foreach(subject code_object commands formula npy source)
   add_executable(fuzz_${subject} ${subject}.cpp)
   target_include_directories(fuzz_${subject} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_options(fuzz_${subject} PRIVATE -fsanitize=fuzzer)
   target_link_libraries(fuzz_${subject} PRIVATE gcnkit::asm fmt::fmt)
 endforeach()
+
+target_link_libraries(fuzz_commands PRIVATE gcnkit::runtime)
 
 # The whole runtime is slow to build with sanitizers.
 set(runtime ${PROJECT_SOURCE_DIR}/runtime)

@@ -82,6 +82,9 @@ def test_reports_print(add):
     assert re.search(r"v_add_f32.* 4 +25\.0", str(profile))
     assert profile._repr_html_().count("<tr>") == len(profile) + 1
     assert "v_add_f32" in add.trace(*arguments, grid=256, wave=1)
+    assert "i = [0x104, 0x108]" in add.trace(
+        *arguments, grid=256, dump_at=["vector_add.s:11 wave 1"], dump=["/x i"], lanes="1-2"
+    )
 
 
 def test_a_stencil_matches_numpy(device):

@@ -291,7 +291,7 @@ TEST_F(CheckProgram, HearsFromEveryProcessUnderExec) {
 
 TEST_F(CheckProgram, TracesMatrixResultsAsReals) {
   write("mfma.s", ".kernel k\n.vgpr x, d[4]\nv_mov_b32 x, 1.5\nv_mfma_f32_4x4x1f32 d, x, x, 0\n.end_kernel\n");
-  EXPECT_THAT(run("gcnkit run mfma.s -mcpu=gfx90a --grid 64 --trace").err, HasSubstr("(d[3]) = 2.25"));
+  EXPECT_THAT(run("gcnkit run mfma.s -mcpu=gfx90a --grid 64 --trace").err, HasSubstr("[0][3] 2.25 2.25"));
 }
 
 }  // namespace
