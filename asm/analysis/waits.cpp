@@ -101,14 +101,17 @@ class WaitCheck {
   explicit WaitCheck(Routine& routine) : routine_(routine), no_wait_(isa::no_wait(routine.processor())) {}
 
   void visit(const Node& node, WaitState& state, Violations& violations) const {
-    const Step* previous = nullptr;
+    uint8_t lds_count = no_wait_[isa::lgkmcnt];  // of the run of waits just before the step
     for (Step& step : routine_.steps_of(node)) {
       step.gains_wait = false;
-      if (step.has(Trait::barrier) && previous != nullptr && !routine_.may_insert(step)) {
-        excuse_lds_stores(*previous, state.in_flight);
+      if (step.has(Trait::barrier) && !routine_.may_insert(step)) excuse_lds_stores(lds_count, state.in_flight);
+      if (step.has(Trait::waitcnt)) {
+        const Counts counts = isa::counts_of(routine_.processor(), step.value);
+        wait(counts, step, state.in_flight);
+        lds_count = std::min(lds_count, counts[isa::lgkmcnt]);
+      } else {
+        lds_count = no_wait_[isa::lgkmcnt];
       }
-      previous = &step;
-      if (step.has(Trait::waitcnt)) wait(isa::counts_of(routine_.processor(), step.value), step, state.in_flight);
       check(step, state, violations);
       if (step.is(is::reads_vccz)) check_vccz(step, state, violations);
       if (step.is(is::writes_sgpr | is::smem)) track_vccz(step, state);
@@ -195,9 +198,7 @@ class WaitCheck {
 
   /// A pipelined kernel waits at a barrier for its older writes to LDS, and leaves the latest to the next barrier. Only
   /// a run can tell whether that is sound. A wait that misses the last write by one is more likely a miscount.
-  void excuse_lds_stores(const Step& before_barrier, InFlight& in_flight) const {
-    if (!before_barrier.has(Trait::waitcnt)) return;
-    const unsigned count = isa::counts_of(routine_.processor(), before_barrier.value)[isa::lgkmcnt];
+  void excuse_lds_stores(unsigned count, InFlight& in_flight) const {
     if (count == no_wait_[isa::lgkmcnt]) return;
     in_flight.retire(
         [&](const InFlight::Operation& each) { return each.holds == lds_stores && each.later + 1U < count; });
