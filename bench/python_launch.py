@@ -37,6 +37,8 @@ def time_launches(device: gcnkit.Device, count: int, batch: int) -> None:
     }
     if importlib.util.find_spec("torch"):
         kinds["PyTorch"] = lambda: importlib.import_module("torch").ones(count, device=device.kind)
+    if device.kind == "cuda" and importlib.util.find_spec("cupy"):
+        kinds["CuPy"] = lambda: importlib.import_module("cupy").asarray(np.ones(count, np.float32))
     for name, make in kinds.items():
         a, b, total = make(), make(), make()
         taken = best_microseconds(lambda: kernel(a, b, total, count, grid=count), batch)  # noqa: B023

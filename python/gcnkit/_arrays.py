@@ -29,6 +29,8 @@ def empty(shape: Sequence[int], name: str) -> NDArray[Any]:
 
 def as_stencil_value(name: str, value: Any) -> object:
     """Returns a float or an array of float32. An array that is on a GPU stays there."""
+    if hasattr(value, "detach") and not value.is_complex():  # NumPy cannot convert all of PyTorch's tensors.
+        value = value.detach().float().resolve_neg().contiguous()
     if hasattr(value, "__dlpack_device__"):
         is_on_host = value.__dlpack_device__()[0] == 1
         if not is_on_host:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 @functools.cache
 def _open(name: str | None) -> Device:
     return Device(name)
+
+
+os.register_at_fork(after_in_child=_open.cache_clear)
 
 
 def stencil(

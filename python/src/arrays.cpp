@@ -155,18 +155,18 @@ std::optional<ForeignArray> ForeignArray::of(nb::handle object, const Device& de
   throw Error(fmt::format("cannot be shared: {}", nb::str(error.value()).c_str()));
 }
 
-DeviceArray DeviceArray::allocate(const Device& device, std::vector<size_t> shape, const ElementType& type) {
+DeviceArray DeviceArray::allocate(const OpenDevice& owner, std::vector<size_t> shape, const ElementType& type) {
   size_t bytes = type.bytes();
   for (const size_t length : shape) {
     if (__builtin_mul_overflow(bytes, length, &bytes)) throw Error(ErrorCode::out_of_memory, "that shape is too large");
   }
-  return {device, without_gil([&] { return device.allocate_bytes(bytes, type.storage); }), std::move(shape), &type};
+  return {owner, without_gil([&] { return owner.device.allocate_bytes(bytes, type.storage); }), std::move(shape),
+          &type};
 }
 
-DeviceArray DeviceArray::copy_of(const Device& device, const ForeignArray& array) {
-  const DeviceArray copy = array.type != nullptr
-                               ? allocate(device, array.shape(), *array.type)
-                               : allocate(device, {array.bytes().size()}, ElementType::named("uint8"));
+DeviceArray DeviceArray::copy_of(const OpenDevice& owner, const ForeignArray& array) {
+  const DeviceArray copy = array.type != nullptr ? allocate(owner, array.shape(), *array.type)
+                                                 : allocate(owner, {array.bytes().size()}, ElementType::named("uint8"));
   copy.fill_from(array);
   return copy;
 }
@@ -174,7 +174,8 @@ DeviceArray DeviceArray::copy_of(const Device& device, const ForeignArray& array
 void DeviceArray::fill_from(const ForeignArray& array) const {
   const std::span bytes = array.bytes();
   without_gil([&] {
-    array.is_on_gpu ? buffer.copy_from(device.borrow_bytes({bytes.data(), bytes.size()})) : buffer.write_bytes(bytes);
+    array.is_on_gpu ? buffer.copy_from(owner.device.borrow_bytes({bytes.data(), bytes.size()}))
+                    : buffer.write_bytes(bytes);
   });
 }
 

@@ -48,13 +48,13 @@ struct ForeignArray {
 /// A buffer with a shape: Python's `Buffer`.
 struct DeviceArray {
   /// Throws Error.
-  static DeviceArray allocate(const Device& device, std::vector<size_t> shape, const ElementType& type);
-  static DeviceArray copy_of(const Device& device, const ForeignArray& array);
+  static DeviceArray allocate(const OpenDevice& owner, std::vector<size_t> shape, const ElementType& type);
+  static DeviceArray copy_of(const OpenDevice& owner, const ForeignArray& array);
 
   /// The array has this one's size.
   void fill_from(const ForeignArray& array) const;
 
-  Device device;
+  OpenDevice owner;
   RawBuffer buffer;
   std::vector<size_t> shape;
   const ElementType* type;

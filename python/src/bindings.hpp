@@ -1,6 +1,8 @@
 // The parts of the module `gcnkit._core`, and the objects that more than one of them handles.
 #pragma once
 
+#include <sys/types.h>
+
 #include <memory>
 #include <vector>
 
@@ -20,12 +22,33 @@ struct Code {
   std::shared_ptr<const SourceFacts> facts = std::make_shared<SourceFacts>();
 };
 
+/// A device's threads start at its first launch, and fork() does not copy them. So a child would wait for ever if it
+/// launched on that device, or closed it.
+class ForkGuard {
+ public:
+  ForkGuard(Device device, Queue queue) : held_(std::make_unique<Held>(Held{std::move(device), std::move(queue)})) {}
+  ~ForkGuard();
+
+  /// Throws Error if another process has launched on the device.
+  void before_launch();
+
+ private:
+  struct Held {
+    Device device;
+    Queue queue;
+  };
+
+  std::unique_ptr<Held> held_;
+  pid_t launcher_ = 0;  ///< The GIL guards it.
+};
+
 struct OpenDevice {
   explicit OpenDevice(DeviceOptions options);
 
   Device device;
   /// The main thread does not queue behind other threads' launches, where Ctrl-C could not reach it.
   Queue main_queue = device.create_queue();
+  std::shared_ptr<ForkGuard> fork_guard = std::make_shared<ForkGuard>(device, main_queue);
 };
 
 struct LoadedModule {

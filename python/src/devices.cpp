@@ -1,4 +1,7 @@
 // Devices and their buffers.
+#include <unistd.h>
+
+#include <tuple>
 #include <variant>
 
 #include <fmt/format.h>
@@ -33,15 +36,14 @@ DeviceArray zeros(const OpenDevice& self, const std::variant<size_t, std::vector
   } catch (const Error& error) {
     throw Error(fmt::format("the buffer {}", error.what()));
   }
-  return DeviceArray::allocate(self.device, shape.index() == 0 ? std::vector{std::get<0>(shape)} : std::get<1>(shape),
-                               *type);
+  return DeviceArray::allocate(self, shape.index() == 0 ? std::vector{std::get<0>(shape)} : std::get<1>(shape), *type);
 }
 
 nb::object shape_of(const DeviceArray& self) { return nb::tuple(nb::cast(self.shape)); }
 
 nb::object download(const DeviceArray& self) {
   nb::object result = call_python("gcnkit._arrays", "empty", shape_of(self), self.type->name);
-  const std::span bytes = array_from(result, self.device).bytes();
+  const std::span bytes = array_from(result, self.owner.device).bytes();
   without_gil([&] { self.buffer.read_bytes(bytes); });
   return result;
 }
@@ -58,7 +60,7 @@ void write_buffer(const DeviceArray& self, nb::handle source) {
     check(other.type, other.shape);
     return without_gil([&] { self.buffer.copy_from(other.buffer); });
   }
-  const ForeignArray array = array_from(source, self.device);
+  const ForeignArray array = array_from(source, self.owner.device);
   check(array.type, array.shape());
   self.fill_from(array);
 }
@@ -75,15 +77,15 @@ DeviceArray slice_of(const DeviceArray& self, const nb::slice& rows) {
 }
 
 std::pair<int, int> dlpack_device(const DeviceArray& self) {
-  const DeviceInfo& info = self.device.info();
-  if (uses_host_memory(self.device)) return {nb::device::cpu::value, 0};
+  const DeviceInfo& info = self.owner.device.info();
+  if (uses_host_memory(self.owner.device)) return {nb::device::cpu::value, 0};
   if (info.kind == DeviceKind::cuda) return {nb::device::cuda::value, info.index};
   throw nb::buffer_error("only buffers on cpu, model and cuda can be shared; use numpy()");
 }
 
 /// Every launch from Python has ended when its call returns, so the consumer's stream has nothing to wait for.
 nb::object export_dlpack(nb::pointer_and_handle<DeviceArray> self, const nb::kwargs& options) {
-  const auto& [device, buffer, shape, type] = *self.p;
+  const auto& [owner, buffer, shape, type] = *self.p;
   const auto [place, index] = dlpack_device(*self.p);
   const nb::ndarray<nb::array_api> array(buffer.data(), shape.size(), shape.data(), self.h, nullptr,
                                          {static_cast<uint8_t>(type->code), type->bits, 1}, place, index);
@@ -111,11 +113,23 @@ void bind_buffer(nb::module_& module) {
       .def("__dlpack__", export_dlpack, nb::sig("def __dlpack__(self, **options: object) -> object"))
       .def("__repr__", [](const DeviceArray& self) {
         return fmt::format("<gcnkit.Buffer of {} {} on {}>", self.type->name, nb::repr(shape_of(self)).c_str(),
-                           label_of(self.device));
+                           label_of(self.owner.device));
       });
 }
 
 }  // namespace
+
+ForkGuard::~ForkGuard() {
+  if (launcher_ != 0 && launcher_ != getpid()) std::ignore = held_.release();
+}
+
+void ForkGuard::before_launch() {
+  const pid_t process = getpid();
+  if (launcher_ == 0) launcher_ = process;
+  if (launcher_ == process) return;
+  throw Error(
+      "this device ran a kernel before the process forked; open a new Device here, or start processes with 'spawn'");
+}
 
 OpenDevice::OpenDevice(DeviceOptions options)
     : device(without_gil([&] {
@@ -163,7 +177,7 @@ void bind_devices(nb::module_& module) {
       .def(
           "upload",
           [](const OpenDevice& self, nb::handle array) {
-            return DeviceArray::copy_of(self.device, array_from(array, self.device));
+            return DeviceArray::copy_of(self, array_from(array, self.device));
           },
           "array"_a, "Returns a new buffer that holds a copy of the array.")
       .def("__repr__", [](const OpenDevice& self) {

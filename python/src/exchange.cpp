@@ -1,15 +1,21 @@
 #include "exchange.hpp"
 
+#include <gcnkit/error.hpp>
+
 namespace gcnkit::python {
 namespace {
 
 constexpr const char* unused_tensor = "dltensor_versioned";
 
+bool holds_for(nb::handle tensor, const char* predicate) {
+  const nb::object method = nb::getattr(tensor, predicate, nb::handle());
+  return method && method().is(Py_True);
+}
+
 /// PyTorch's C function omits the checks of its __dlpack__. A write would bypass autograd, and a lazy conjugate's
 /// memory does not hold its values.
 bool may_be_refused(nb::handle tensor) {
-  const nb::object is_conjugate = nb::getattr(tensor, "is_conj", nb::handle());
-  return nb::getattr(tensor, "requires_grad", nb::none()).is(Py_True) || (is_conjugate && is_conjugate().is(Py_True));
+  return nb::getattr(tensor, "requires_grad", nb::none()).is(Py_True) || holds_for(tensor, "is_conj");
 }
 
 }  // namespace
@@ -26,6 +32,9 @@ const ExchangeApi* ExchangeApi::of(nb::handle object) {
 }
 
 nb::object ExchangeApi::capsule_of(nb::handle object) const {
+  // __dlpack__ lets this pass too.
+  if (holds_for(object, "is_neg"))
+    throw Error("is negated lazily, so its memory holds other values; use resolve_neg()");
   ManagedTensor* tensor = nullptr;
   if (may_be_refused(object) || export_managed_(object.ptr(), &tensor) != 0) {
     PyErr_Clear();

@@ -54,6 +54,7 @@ LaunchOptions options_for(const LoadedKernel& self, const Keywords& keywords) {
 
 /// Runs `launch(options, arguments)` without the GIL, and then prints what the kernel printed.
 auto run(const LoadedKernel& self, const nb::args& values, const Keywords& keywords, const auto& launch) {
+  self.device.fork_guard->before_launch();
   LaunchOptions options = options_for(self, keywords);
   const bool fills_device = nb::isinstance<nb::str>(keywords.grid);
   LaunchArguments arguments(self.device.device, self.kernel.info(), values);

@@ -19,7 +19,7 @@ stencil::Array array_over(const DeviceArray& array) {
 }
 
 /// The arrays that the value reads from are added to `held`.
-stencil::Value stencil_value(nb::handle value, const Device& device, std::vector<ForeignArray>& held) {
+stencil::Value stencil_value(nb::handle value, const OpenDevice& device, std::vector<ForeignArray>& held) {
   if (nb::isinstance<nb::float_>(value)) return nb::cast<float>(value);
   const auto demand_floats = [](const ElementType* type) {
     if (type != &ElementType::named("float32")) throw Error("must hold float32");
@@ -28,7 +28,7 @@ stencil::Value stencil_value(nb::handle value, const Device& device, std::vector
     demand_floats(nb::cast<const DeviceArray&>(value).type);
     return array_over(nb::cast<const DeviceArray&>(value));
   }
-  const auto array = ForeignArray::of(value, device);
+  const auto array = ForeignArray::of(value, device.device);
   demand_floats(array ? array->type : nullptr);
   if (array->is_on_gpu) return array_over(DeviceArray::copy_of(device, *array));
   held.push_back(*array);
@@ -43,11 +43,12 @@ nb::dict solve_stencil(const OpenDevice& device, const std::string& text, uint64
   for (const auto [key, value] : values) {
     const auto name = nb::cast<std::string>(key);
     try {
-      problem.arguments.emplace(name, stencil_value(value, device.device, held));
+      problem.arguments.emplace(name, stencil_value(value, device, held));
     } catch (const Error& error) {
       throw Error(fmt::format("'{}' {}", name, error.what()));
     }
   }
+  device.fork_guard->before_launch();
   const stencil::Solver solver = without_gil([&] {
     stencil::Solver made(device.device, problem);
     made.advance(steps, [](uint64_t) { throw_if_interrupted(); });

@@ -65,11 +65,6 @@ def test_a_tensor_on_the_gpu_is_refused_by_the_checker(add):
         add.check(a, a, a, 256, grid=256)
 
 
-def test_a_stencil_takes_tensors(device):
-    fields = gcnkit.stencil("u = u[-1]", steps=2, boundary="periodic", device=device, u=torch.arange(9.0).cuda())
-    assert fields["u"].tolist() == [7, 8, 0, 1, 2, 3, 4, 5, 6]
-
-
 def test_cupy(add):
     cupy = pytest.importorskip("cupy")
     with cupy.cuda.Stream(non_blocking=True):

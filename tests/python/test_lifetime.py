@@ -102,5 +102,30 @@ time.sleep(0.1)
     assert (run.returncode, run.stderr) == (0, "")
 
 
+def test_a_forked_child_never_waits_for_its_parents_threads():
+    program = f"""
+import gcnkit, numpy as np, os, pytest, signal
+def load():
+    return gcnkit.Device("cpu", threads=2).load({str(KERNELS)!r}).kernel("copy")
+def use(kernel):
+    out = np.zeros(1 << 18, np.uint32)
+    kernel(out, out + 1, 0, grid=len(out))
+    assert out.all() and gcnkit.stencil("u = u + 1", steps=2, device="cpu", u=out)["u"].min() == 3
+used, unused = load(), load()
+use(used)
+if os.fork() == 0:
+    signal.alarm(50)
+    with pytest.raises(gcnkit.Error, match="before the process forked"):
+        use(used)
+    del used
+    use(unused)
+    use(load())
+else:
+    assert os.wait()[1] == 0
+    use(used)
+"""
+    subprocess.run([sys.executable, "-c", program], timeout=60, check=True)
+
+
 def test_importing_does_not_import_numpy():
     subprocess.run([sys.executable, "-c", "import gcnkit, sys; assert 'numpy' not in sys.modules"], check=True)

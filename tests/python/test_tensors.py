@@ -23,8 +23,15 @@ def test_what_cannot_be_shared_is_refused(device, add):
         (a.double(), "float64"),
         (a.clone().requires_grad_(), "detach"),
         (a.cfloat().conj(), "conjugate"),
+        (a.cfloat()[0, :1].conj().imag, "negated"),
         (a.to_sparse(), "layout"),
         (a.to("meta"), "meta"),
     ):
         with pytest.raises(gcnkit.Error, match=message):
             add(a, a, bad, 256, grid=256)
+
+
+def test_a_stencil_converts_tensors(device):
+    start = torch.arange(9.0, device=device.kind, requires_grad=True).bfloat16()[::2]
+    fields = gcnkit.stencil("u = u[-1]", steps=2, boundary="periodic", device=device, u=start)
+    assert fields["u"].tolist() == [6, 8, 0, 2, 4]
