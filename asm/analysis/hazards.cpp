@@ -81,6 +81,10 @@ struct Recent {
   bool operator==(const Recent&) const = default;
 };
 
+/// Stands among the recent instructions for as long as a matrix instruction of a region could keep its unit busy.
+constexpr Step region_end{};
+constexpr uint8_t most_passes = 16;
+
 struct HazardState {
   void join(const HazardState& other) {
     for (const Recent& theirs : other.recent) {
@@ -99,8 +103,14 @@ struct HazardState {
   }
 
   void hand_over() {
-    for (Recent& each : recent) each.is_handed_over = true;
+    std::erase_if(recent, [](const Recent& each) { return each.step == &region_end; });
+    recent.push_back({&region_end, 0, 0, most_passes});
+    hand_over_recent();
     clause.is_handed_over = clause.units != 0;
+  }
+
+  void hand_over_recent() {
+    for (Recent& each : recent) each.is_handed_over = true;
   }
 
   size_t size() const { return recent.size(); }
@@ -163,8 +173,9 @@ class HazardCheck {
   }
 
   /// A matrix instruction stalls until the one before it has made its passes. Compilers do not count on that, but
-  /// AMD's hand-written kernels do.
+  /// AMD's hand-written kernels do. An edit in a region may take the stall away from what lies between the two.
   void await_matrix_unit(HazardState& state) const {
+    if (std::ranges::count(state.recent, &region_end, &Recent::step) != 0) state.hand_over_recent();
     unsigned stall = 0;
     for (const Recent& each : state.recent) {
       const unsigned busy = each.step->is(is::matrix) ? each.step->passes - 1 : 0;

@@ -261,6 +261,8 @@ TEST(Regions, WhatPassesThroughIsWaitedForWhereItIsNeeded) {
       // Wait states.
       {"< v_readfirstlane_b32 s0, v0 > / s_nop 1 / +s_nop 2 / " + a + "s_nop 0"},
       {"v_readfirstlane_b32 s0, v0 / < s_nop 1 > / +s_nop 2 / " + a + "s_nop 0"},
+      // A matrix instruction was taken out, whose passes had stalled the next.
+      {"< s_nop 0 > / v_mov_b32 v4, 0 / +s_nop 1 / v_mfma_f32_4x4x1_16b_f32 v[4:7], v0, v0, v[4:7]"},
       {"< s_load_dword s4, s[0:1], 0 / v_cmp_eq_u32 vcc, 0, v0 > / +s_waitcnt lgkmcnt(0) / +s_mov_b64 vcc, vcc / "
        "s_cbranch_vccz end / end:",
        "gfx700"},
