@@ -112,7 +112,7 @@ void RangeCheck::add(const AccessSite& access) {
 /// A descriptor seldom changes, and mostly lies within its buffer, which settles all its lanes ahead of any loop. But
 /// a constant limit tends to mean that the kernel wants none.
 bool RangeCheck::trusts_descriptor(const AccessSite& access) const {
-  return access.kind.bounded && !ir::known(access.limit.value);
+  return access.kind.bounded && (descriptors_fit_ || !ir::known(access.limit.value));
 }
 
 /// Where the cluster's Pointee lies in the Parameters.
@@ -201,6 +201,7 @@ Bit RangeCheck::test(bool bounded) const {
     const AccessSite& access = *cluster.first;
     if (access.kind.bounded != bounded) continue;
     if (trusts_descriptor(access)) {
+      if (descriptors_fit_) continue;
       const U64 size = access.window->below + access.window->above;
       const U64 first = (access.window->below + access.displacement) & access.mask;
       suspect = suspect | (first > size) | (size - first < to<U64>(access.limit) + ~access.mask);
@@ -219,6 +220,25 @@ bool RangeCheck::is_exact() const {
   return llvm::none_of(members_, [&](const Member& each) {
     return trusts_descriptor(*each.access) || !ir::known(each.access->wanted.value);
   });
+}
+
+// Nothing comes back from this test, so LLVM drops those that repeat it, and ptxas gets long blocks.
+void RangeCheck::leave_if_too_long() const {
+  for (const Member& member : members_) {
+    const AccessSite& access = *member.access;
+    if (!descriptors_fit_ || !access.kind.bounded) continue;
+    const U64 size = access.window->below + access.window->above;
+    const U64 length = access.displacement + to<U64>(access.limit);
+    const auto report = [&] {
+      kernel_.warp.call(
+          "gcn_leave_if_wild",
+          {kernel_.workspace, I32(access.pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value,
+           high(access.base).value, access.base.value, (access.base + length - 1).value, U32(1).value, U32(1).value});
+      kernel_.warp.builder.CreateUnreachable();
+      kernel_.warp.builder.SetInsertPoint(kernel_.warp.builder.new_block());
+    };
+    ir::when(((access.window->below > size) | (access.window->above < length)).value, report, ir::Odds::nearly_never);
+  }
 }
 
 // ptxas moves nothing out of a loop past a shuffle, so a window that is looked up afresh costs the loop no register.

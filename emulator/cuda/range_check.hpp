@@ -55,6 +55,8 @@ class RangeCheck {
   lifter::Bit is_suspect() const { return is_suspect_; }
   /// Whether that test holds in no other lane.
   bool is_exact() const;
+  /// Ends the launch if a descriptor breaks the kernel's promise that it fits. The other tests rely on this one.
+  void leave_if_too_long() const;
   /// Ends the launch if a lane is at fault.
   void leave_if_at_fault() const;
   /// Ends the launch, and names the first access that has a lane at fault.
@@ -108,6 +110,7 @@ class RangeCheck {
   lifter::U64 address_at_fault(const Member& member) const;
 
   const CheckedKernel& kernel_;
+  const bool descriptors_fit_ = kernel_.source.descriptors_fit();
   std::vector<Cluster> clusters_;
   std::vector<Member> members_;
   lifter::Bit is_at_fault_unbounded_ = false;

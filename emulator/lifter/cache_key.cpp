@@ -20,6 +20,7 @@ std::string Source::key() const {
   key += shape.has_large_buffer ? "large" : "";
   key += worth_optimising ? "fast" : "quick";
   key += fmt::format("{} {};", static_cast<int>(shape.watch), static_cast<int>(program.sramecc));
+  if (descriptors_fit()) key += "fit;";
   if (shape.exact_mfma) key += "exact;";
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {

@@ -40,6 +40,10 @@ Source::Source(const Program& program, const Shape& shape)
   this->program.object = object.get();
 }
 
+bool Source::descriptors_fit() const {
+  return object != nullptr && std::ranges::count(object->symbols(), "descriptors_fit", &SymbolInfo::name) != 0;
+}
+
 bool Source::has_loop() const {
   for (unsigned index = 0; const isa::Block& block : flow.blocks) {
     const bool branches = block.exit <= isa::Flow::branch;

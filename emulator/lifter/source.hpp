@@ -37,6 +37,8 @@ struct Source {
   std::string key() const;
   /// Whether a buffer argument starts at this offset.
   bool has_pointer_at(uint32_t offset) const;
+  /// Whether the code object promises, with a symbol of that name, that no descriptor reaches beyond its buffer.
+  bool descriptors_fit() const;
   /// Whether some branch leads back. A call or a return does not count.
   bool has_loop() const;
   bool any_instruction(const std::function<bool(const isa::Instruction&)>& matches) const;
