@@ -1,8 +1,9 @@
 gcnkit_library(gcnkit_asm)
-gcnkit_folders(gcnkit_asm analysis disassembler isa object)
+gcnkit_folders(gcnkit_asm analysis disassembler editor isa object)
 add_library(gcnkit::asm ALIAS gcnkit_asm)
 target_include_directories(gcnkit_asm PUBLIC include)
 gcnkit_link_llvm(gcnkit_asm binaryformat debuginfodwarf object support)
+target_link_libraries(gcnkit_asm PRIVATE LLVMSupportLSP)
 
 # The decoder's table is learnt from LLVM's assembler.
 gcnkit_program(gcnkit-isa-generator isa/processors.cpp)

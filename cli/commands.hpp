@@ -15,5 +15,6 @@ Command info_command();
 Command bench_command();
 Command selftest_command();
 Command exec_command();
+Command lsp_command();
 
 }  // namespace gcnkit::cli

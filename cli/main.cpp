@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
           "  gcnkit info\n"
           "  gcnkit run --help",
       .subcommands = {as_command(), dis_command(), run_command(), check_command(), debug_command(), stencil_command(),
-                      info_command(), bench_command(), selftest_command(), exec_command()},
+                      info_command(), bench_command(), selftest_command(), exec_command(), lsp_command()},
   };
   return run_program(program, argc, argv);
 }

@@ -8,7 +8,7 @@ if(TARGET gcnkit_mpi)
 endif()
 install(DIRECTORY asm/include/ runtime/include/ emulator/include/ stencil/include/ command_line/include/
   DESTINATION include)
-install(DIRECTORY kernels samples DESTINATION share/gcnkit)
+install(DIRECTORY editors kernels samples DESTINATION share/gcnkit)
 install(DIRECTORY docs DESTINATION share/doc/gcnkit)
 install(FILES LICENSE DESTINATION share/doc/gcnkit RENAME copyright)
 foreach(program gcnkit gcnkit-sample gcnkit-wave)

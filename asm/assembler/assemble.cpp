@@ -73,6 +73,9 @@ CodeObject run_stages(Session& session) {
   draft.sweep->diagnostics.deliver(session.options);
   if (session.options.facts != nullptr) note_origins(*draft.sweep, *session.options.facts);
   if (session.options.on_listing) session.options.on_listing(draft.sweep->listing.format(draft.object->image()));
+  if (session.index != nullptr) {
+    for (const Section& each : draft.sweep->object.sections) session.index->section_addresses.push_back(each.address);
+  }
   return *draft.object;
 }
 
@@ -87,7 +90,37 @@ std::optional<CodeObject> assemble_by_old_altmacro(const Limits& limits, std::st
   return std::nullopt;
 }
 
+void fill_index(SourceIndex& index, Session& session, const FileReader& read_file) {
+  session.index = session.symbols.index = &index;
+  session.sources.read_file = read_file;
+  try {
+    index.object = run_stages(session);
+  } catch (const Error& error) {
+    if (std::ranges::count(index.messages, "error", &SourceIndex::Message::severity) == 0) {
+      index.messages.push_back({"error", {{.text = error.what()}}});
+    }
+  }
+  index.target = session.target;
+  for (uint32_t file = 0; file < session.sources.size(); ++file) {
+    index.files.push_back({session.sources[file].name, session.sources[file].text});
+  }
+}
+
 }  // namespace
+
+SourceIndex index_source(const Limits& limits, const std::string& source, const AssembleOptions& options,
+                         const std::string& name, const FileReader& read_file) try {
+  SourceIndex index, by_old_rule;
+  Session session(limits, source, name, options);
+  fill_index(index, session, read_file);
+  if (index.object || !session.uses_altmacro) return index;
+  Session again(limits, source, name, options);
+  again.bare_parameters = false;
+  fill_index(by_old_rule, again, read_file);
+  return std::move(by_old_rule.object ? by_old_rule : index);
+} catch (const Error& error) {
+  return {.files = {{name, source}}, .messages = {{"error", {{.text = error.what()}}}}};
+}
 
 CodeObject assemble_within(const Limits& limits, std::string source, AssembleOptions options, const std::string& name) {
   if (options.code_object_version < object::oldest_version || options.code_object_version > object::newest_version) {

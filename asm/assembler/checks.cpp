@@ -135,6 +135,9 @@ class Reviewer {
       if (const auto instruction = place_of_fix(violation)) {
         session_.insertions_memory.add(cost::insertion);
         review_.insertions.emplace_hint(review_.insertions.end(), *instruction, violation.fix);
+        if (session_.index != nullptr && violation.cause) {
+          session_.index->causes.emplace(place_of(violation.address), place_of(*violation.cause));
+        }
       } else if (!options.mends || violation.kind == analysis::Violation::Kind::m0_lost) {
         warn(violation);
       }

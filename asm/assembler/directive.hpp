@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <vector>
 
 #include "asm/assembler/text/cursor.hpp"
 
@@ -15,6 +16,9 @@ struct Directive {
 };
 
 using Directives = std::initializer_list<Directive>;
+
+/// The names in all the tables.
+std::vector<std::string_view> directive_names();
 
 extern const Directives macro_directives, loop_directives, conditional_directives, symbol_directives,
     section_directives, data_directives;

@@ -11,6 +11,7 @@
 #include "asm/assembler/instructions/encoder.hpp"
 #include "asm/assembler/language/macros.hpp"
 #include "asm/assembler/output/object.hpp"
+#include "asm/assembler/output/source_index.hpp"
 #include "asm/assembler/short_form/variables.hpp"
 
 namespace gcnkit::as {
@@ -38,7 +39,8 @@ struct Session {
   bool source_named_target = false;
   bool compiled = false;  ///< The user never sees the text, so messages name the places that .loc states.
   bool uses_altmacro = false;
-  bool bare_parameters = true;  ///< Under .altmacro, a parameter needs no backslash.
+  bool bare_parameters = true;   ///< Under .altmacro, a parameter needs no backslash.
+  SourceIndex* index = nullptr;  ///< Only an editor has one.
   std::unique_ptr<Encoder> encoder;
   std::vector<const isa::Opcode*> local_opcodes;  ///< Translator::local() fills this in.
 

@@ -12,7 +12,7 @@ namespace {
 
 using Handler = void (*)(Sweep&, Cursor&);
 
-Handler find_directive(std::string_view name) {
+const llvm::StringMap<Handler>& directive_handlers() {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> map;
     for (const auto table :
@@ -23,6 +23,11 @@ Handler find_directive(std::string_view name) {
     }
     return map;
   }();
+  return handlers;
+}
+
+Handler find_directive(std::string_view name) {
+  const llvm::StringMap<Handler>& handlers = directive_handlers();
   const Handler handler = handlers.lookup(name);
   return handler != nullptr ? handler : handlers.lookup(lower_case(name));
 }
@@ -39,6 +44,11 @@ void run_directive(Sweep& sweep, std::string_view name, Cursor& cursor) {
 bool is_among(Directives table, std::string_view name) { return std::ranges::count(table, name, &Directive::name) > 0; }
 
 void run_statement(Sweep& sweep) {
+  if (SourceIndex* index = sweep.session.index) {
+    index->readings.push_back({sweep.reader.place(), sweep.symbols.scope(),
+                               static_cast<uint32_t>(index->definitions.size()),
+                               static_cast<uint32_t>(index->instructions.size())});
+  }
   const std::string_view text = sweep.reader.line().text;
   if (text.size() > max_line_bytes && !is_among(data_directives, Cursor(text).directive())) {
     give_up(nullptr, fmt::format("this line has more than {} bytes, which only data may", max_line_bytes));
@@ -85,6 +95,12 @@ void check_comments(Sweep& sweep) {
 
 }  // namespace
 
+std::vector<std::string_view> directive_names() {
+  std::vector<std::string_view> names;
+  for (const llvm::StringRef name : directive_handlers().keys()) names.emplace_back(name);
+  return names;
+}
+
 Session::Session(const Limits& limits, std::string source, std::string name, const AssembleOptions& options)
     : limits(limits),
       options(options),
@@ -106,7 +122,7 @@ Sweep::Sweep(Session& session)
     : session(session),
       symbols(session.symbols),
       memory(session.budget),
-      diagnostics(session.sources, session.budget, session.options.warnings_are_errors),
+      diagnostics(session.sources, session.budget, session.options.warnings_are_errors, session.index),
       reader(diagnostics, session.limits, session.budget),
       object{session.target, session.options.code_object_version} {}
 
@@ -136,6 +152,7 @@ void run_line(Sweep& sweep) {
 }
 
 void Sweep::run() {
+  if (session.index != nullptr) session.index->restart();
   symbols.begin_sweep();
   sections.select(".text");
   try {

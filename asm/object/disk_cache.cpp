@@ -40,9 +40,11 @@ std::filesystem::path cache_root() {
 
 std::string name_for(std::string_view key) { return digest({LLVM_VERSION_STRING, key}); }
 
-std::filesystem::path path_of(const std::string& name) { return cache_root() / "gcnkit" / (prunable_prefix + name); }
+std::filesystem::path path_of(const std::string& name) { return cache_folder() / (prunable_prefix + name); }
 
 }  // namespace
+
+std::filesystem::path cache_folder() { return cache_root() / "gcnkit"; }
 
 bool is_on_disk(std::string_view key) {
   std::error_code ignored;

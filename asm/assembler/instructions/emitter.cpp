@@ -131,6 +131,9 @@ void CodeEmitter::append_code(const Statement& statement, Encoded code, bool is_
   sweep_.memory.add(cost::row);
   section.rows.push_back({static_cast<uint32_t>(section.bytes.size()), sweep_.reader.place()});
   if (sweep_.session.options.on_listing) sweep_.listing.add(statement, code.size, is_inserted);
+  if (SourceIndex* index = sweep_.session.index) {
+    index->instructions.push_back({sweep_.sections.index(), section.rows.back().offset, is_inserted});
+  }
   append(section.bytes, code.bits, std::min(code.size, 8U));
   if (code.size > 8) append(section.bytes, code.rest, code.size - 8);
 }

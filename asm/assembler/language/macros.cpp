@@ -96,6 +96,7 @@ Macro::Parameter parse_parameter(Sweep& sweep, Cursor& cursor) {
 }
 
 void define_macro(Sweep& sweep, Cursor& cursor) {
+  const Place header = sweep.reader.place();
   const auto macro = std::make_shared<Macro>(
       Macro{.body = sweep.reader.capture(macro_openers, macro_closers), .memory = Claim(sweep.session.budget)});
   const std::string_view name = cursor.name();
@@ -118,6 +119,9 @@ void define_macro(Sweep& sweep, Cursor& cursor) {
   });
   const bool is_new = sweep.macros.defined.try_emplace(name, macro).second;
   if (!is_new) fail(name, fmt::format("macro '{}' is already defined", name));
+  if (SourceIndex* index = sweep.session.index) {
+    index->definitions.push_back({std::string(name), SourceIndex::Definition::Kind::macro, header});
+  }
 }
 
 void purge_macro(Sweep& sweep, Cursor& cursor) {

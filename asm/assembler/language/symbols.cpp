@@ -4,6 +4,8 @@
 #include <charconv>
 #include <string>
 
+#include "asm/assembler/output/source_index.hpp"
+
 namespace gcnkit::as {
 
 void Symbols::begin_sweep() {
@@ -25,6 +27,7 @@ bool Symbols::settled() const {
 
 void Symbols::open_scope(const Names* own_names) {
   parents_.push_back(scope());
+  if (index != nullptr) index->parent_scopes.push_back(scope());
   open_.push_back(parents_.size() - 1);
   own_names_.push_back(own_names);
 }
@@ -119,14 +122,18 @@ void Symbols::define(Symbol& symbol, const Value& value, Symbol::Kind kind, Plac
   symbol.kind = kind;
   symbol.place = place;
   symbol.defined_in = sweep_;
+  if (index == nullptr) return;
+  using Kind = SourceIndex::Definition::Kind;
+  index->definitions.push_back(
+      {std::string(symbol.name), kind == Symbol::Kind::label ? Kind::label : Kind::value, place, symbol.scope, value});
 }
 
 Symbol& Symbols::numbered_label(std::string_view digits, bool ahead) {
   // The symbol named by the bare digits counts the labels so far.
   Symbol& counter = global(digits);
   if (!is_defined(counter)) define(counter, {}, Symbol::Kind::variable, {});
-  const auto instance = [&](int64_t index) -> Symbol& {
-    return global(std::string(digits) + '#' + std::to_string(index));
+  const auto instance = [&](int64_t count) -> Symbol& {
+    return global(std::string(digits) + '#' + std::to_string(count));
   };
   if (is_defined(instance(counter.value.number + 1))) ++counter.value.number;
   return instance(counter.value.number + (ahead ? 1 : 0));

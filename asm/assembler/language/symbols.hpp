@@ -156,6 +156,7 @@ class Symbols {
 
   /// The Value::missing of a name whose declaration was refused, so that its uses draw no more errors.
   const Symbol faulty{};
+  SourceIndex* index = nullptr;  ///< If there is one, it is told of each scope and definition.
 
  private:
   struct Entry {

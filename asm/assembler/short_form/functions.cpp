@@ -161,7 +161,7 @@ void capture_names(Sweep& sweep, Function& function) {
       Value value = symbol.value;
       if (symbols.is_present(value)) value.known_after = 0;
       function.memory.add(2 * sizeof(Function::Capture));
-      function.captures.push_back({symbol.name, value, symbol.kind});
+      function.captures.push_back({symbol.name, value, symbol.kind, {symbol.place.file, symbol.place.line}});
     }
   }
 }
@@ -204,7 +204,12 @@ void define_function(Sweep& sweep, Cursor& cursor) {
                        function->parameters.size() * 2 * sizeof(FunctionParameter));
   check_body(sweep, *function);
   capture_names(sweep, *function);
-  if (has_good_name) sweep.short_form.functions.emplace(FunctionKey{owner, function->name}, function);
+  if (!has_good_name) return;
+  sweep.short_form.functions.emplace(FunctionKey{owner, function->name}, function);
+  if (SourceIndex* index = sweep.session.index) {
+    const uint32_t scope = sweep.kernel() ? sweep.kernel()->builtin_symbols[0]->scope : 0;
+    index->definitions.push_back({function->name, SourceIndex::Definition::Kind::function, place, scope});
+  }
 }
 
 void end_function(Sweep& sweep, Cursor&) {
@@ -260,8 +265,8 @@ class SubroutineEmitter {
     self().code = {sweep_.sections.index(), static_cast<uint32_t>(sweep_.here().number)};
     define_entry();
     open_scope(sweep_, {function_->place, true});
-    for (const auto& [name, value, kind] : function_->captures) {
-      symbols.define(symbols.local(name), value, kind, function_->place);
+    for (const auto& [name, value, kind, place] : function_->captures) {
+      symbols.define(symbols.local(name), value, kind, place);
     }
     self().scope = kernel_.scopes.size();
     open_scope(sweep_, {function_->place, true});

@@ -39,6 +39,7 @@ struct Function {
     std::string_view name;
     Value value;
     Symbol::Kind kind;
+    Place place;
 
     bool operator==(const Capture&) const = default;
   };

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "asm/assembler/output/source_index.hpp"
 #include "asm/assembler/text/cursor.hpp"
 
 namespace gcnkit::as {
@@ -16,6 +17,10 @@ std::string printable(std::string_view text) {
   std::string result(text.substr(0, max_width));
   std::ranges::replace_if(result, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 127; }, '?');
   return text.size() > max_width ? result + "..." : result;
+}
+
+bool points_into(std::string_view text, const char* at) {
+  return at != nullptr && at >= text.data() && at <= text.data() + text.size();
 }
 
 }  // namespace
@@ -47,8 +52,7 @@ std::string Diagnostics::format(const Spot& spot, std::string_view severity, std
   const SourceFile& file = sources_[spot.place.file];
   const std::string_view written = file.line(spot.place.line);
   const std::string_view text = spot.text.empty() || spot.text.data() == written.data() ? written : spot.text;
-  const bool points_inside = spot.at != nullptr && spot.at >= text.data() && spot.at <= text.data() + text.size();
-  const size_t column = (points_inside ? spot.at : Cursor(text).position()) - text.data();
+  const size_t column = (points_into(text, spot.at) ? spot.at : Cursor(text).position()) - text.data();
   std::string result = fmt::format("{}:{}:{}: {}: {}", file.name, std::max(spot.place.line, 1U), column + 1, severity,
                                    printable(message));
   if (text.empty()) return result;
@@ -58,16 +62,22 @@ std::string Diagnostics::format(const Spot& spot, std::string_view severity, std
   return fmt::format("{}\n{}\n{}^", result, printable(text.substr(first)), indent);
 }
 
-std::string Diagnostics::format_with_callers(const Spot& spot, std::string_view severity,
-                                             std::string_view message) const {
-  std::string result = format(spot, severity, message);
+std::vector<std::pair<Place, std::string>> Diagnostics::callers(Place place) const {
+  std::vector<std::pair<Place, std::string>> notes;
   size_t depth = 0;
-  for (uint32_t index = spot.place.expansion; index != 0; index = expansions_[index].call.expansion) {
+  for (uint32_t index = place.expansion; index != 0; index = expansions_[index].call.expansion) {
     const auto& [call, macro] = expansions_[index];
     if (++depth >= max_callers && call.expansion != 0) continue;
-    result += '\n' + format({call}, "note", macro.empty() ? "included from here" : fmt::format("in macro '{}'", macro));
+    notes.emplace_back(call, macro.empty() ? "included from here" : fmt::format("in macro '{}'", macro));
   }
-  return result;
+  return notes;
+}
+
+void Diagnostics::index_remark(const Spot& spot, std::string_view message) {
+  const std::string_view written = sources_[spot.place.file].line(spot.place.line);
+  index_->messages.back().remarks.push_back(
+      {spot.place, points_into(written, spot.at) ? std::optional<size_t>(spot.at - written.data()) : std::nullopt,
+       printable(message)});
 }
 
 void Diagnostics::add(Messages& list, const Spot& spot, std::string_view severity, std::string_view message) {
@@ -77,9 +87,15 @@ void Diagnostics::add(Messages& list, const Spot& spot, std::string_view severit
     return;
   }
   // A line in a .rept says the same thing each time round.
-  std::string text = format_with_callers(spot, severity, message);
+  std::string text = format(spot, severity, message);
+  const auto notes = callers(spot.place);
+  for (const auto& [call, note] : notes) text += '\n' + format({call}, "note", note);
   if (std::ranges::any_of(list.shown, [&](const std::string& earlier) { return earlier.starts_with(text); })) return;
   last_ = &list.shown.emplace_back(std::move(text));
+  if (index_ == nullptr) return;
+  index_->messages.push_back({std::string(severity), {}});
+  index_remark(spot, message);
+  for (const auto& [call, note] : notes) index_remark({call}, note);
 }
 
 void Diagnostics::error(const Spot& spot, std::string_view message) {
@@ -93,7 +109,9 @@ void Diagnostics::warning(const Spot& spot, std::string_view message) {
 }
 
 void Diagnostics::note(const Spot& spot, std::string_view message) {
-  if (last_ != nullptr) *last_ += '\n' + format(spot, "note", message);
+  if (last_ == nullptr) return;
+  *last_ += '\n' + format(spot, "note", message);
+  if (index_ != nullptr) index_remark(spot, message);
 }
 
 void Diagnostics::deliver(const AssembleOptions& options) {

@@ -10,6 +10,8 @@
 
 namespace gcnkit::as {
 
+struct SourceIndex;
+
 struct Place {
   uint32_t file = 0;
   uint32_t line = 0;
@@ -27,8 +29,9 @@ struct Spot {
 
 class Diagnostics {
  public:
-  Diagnostics(const Sources& sources, Budget& budget, bool warnings_are_errors)
-      : sources_(sources), memory_(budget), warnings_are_errors_(warnings_are_errors) {}
+  /// `index` may be null. It gets each message that is shown, in parts.
+  Diagnostics(const Sources& sources, Budget& budget, bool warnings_are_errors, SourceIndex* index)
+      : sources_(sources), memory_(budget), warnings_are_errors_(warnings_are_errors), index_(index) {}
 
   /// Records a macro call, or with no name an include, and returns its number for Place::expansion.
   uint32_t expand(Place call, std::string_view macro);
@@ -57,12 +60,15 @@ class Diagnostics {
   };
 
   std::string format(const Spot& spot, std::string_view severity, std::string_view message) const;
-  std::string format_with_callers(const Spot& spot, std::string_view severity, std::string_view message) const;
+  /// The notes that say how a place was reached, from the innermost call outwards.
+  std::vector<std::pair<Place, std::string>> callers(Place place) const;
+  void index_remark(const Spot& spot, std::string_view message);
   void add(Messages& list, const Spot& spot, std::string_view severity, std::string_view message);
 
   const Sources& sources_;
   Claim memory_;
   bool warnings_are_errors_;
+  SourceIndex* index_;
   std::vector<Expansion> expansions_{1};
   Messages errors_, warnings_;
   std::string* last_ = nullptr;

@@ -170,7 +170,7 @@ std::string Sources::read(const std::filesystem::path& path) const {
   std::error_code unknown;
   const uint64_t size = std::filesystem::file_size(path, unknown);
   const Claim both_copies(budget_, unknown ? 0 : 2 * size);
-  std::string text = read_text(path);
+  std::string text = read_file(path);
   if (options_.on_dependency) options_.on_dependency(path);
   return text;
 }

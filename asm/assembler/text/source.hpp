@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -43,6 +44,7 @@ std::span<const EmbeddedFile> embedded_files();
 
 /// Throws Error.
 std::string read_text(const std::filesystem::path& path);
+using FileReader = std::function<std::string(const std::filesystem::path&)>;
 
 /// Adds what the comments "gcnkit: allow KIND, KIND" of a file say, in any language.
 void note_allowances(std::string_view text, const std::string& name, SourceFacts& facts);
@@ -65,6 +67,8 @@ class Sources {
 
   const SourceFile& operator[](uint32_t file) const { return files_[file]; }
   size_t size() const { return files_.size(); }
+
+  FileReader read_file = read_text;  ///< An editor has texts that are not saved yet.
 
  private:
   const AssembleOptions& options_;
