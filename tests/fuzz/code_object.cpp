@@ -1,5 +1,5 @@
-// The readers of code objects and bundles, the decoder, the disassembler and the static checks. Other input is bare
-// machine code, after a byte that chooses the processor.
+// The readers of code objects and bundles, the decoder, the disassembler in both forms and the static checks. Other
+// input is bare machine code, after a byte that chooses the processor.
 #include <elf.h>
 
 #include <cstdint>
@@ -45,6 +45,7 @@ void read_machine_code(uint8_t choice, std::span<const std::byte> code) {
 
 void read_object(const CodeObject& object) {
   disassemble(object, {.addresses = true, .source_lines = true});
+  disassemble(object, {.short_form = true});
   for (const KernelInfo& kernel : object.kernels()) {
     analysis::analyse(object.target(), object.image(), kernel.entry_address, {&kernel.descriptor});
   }
