@@ -44,11 +44,12 @@ StringRef take_keyword(StringRef& text) {
   return take_word(text);
 }
 
-bool depends_only_on_group(const Expression& node, const Scope& scope) {
+bool is_known_ahead(const Expression& node, const Scope& scope) {
   using Kind = Expression::Kind;
-  if (node.kind == Kind::name) return scope.depends_only_on_group(node.text);
+  if (node.kind == Kind::name) return scope.is_known_ahead(node.text);
+  if (node.kind == Kind::call && (node.text == "any" || node.text == "all")) return false;  // they depend on EXEC
   if (node.kind == Kind::index || (node.kind == Kind::unary && node.text == "*")) return false;
-  return std::ranges::all_of(node.operands, [&](const Expression& each) { return depends_only_on_group(each, scope); });
+  return std::ranges::all_of(node.operands, [&](const Expression& each) { return is_known_ahead(each, scope); });
 }
 
 /// Collects those of the terms joined by && that can be judged before a workgroup begins.
@@ -56,8 +57,8 @@ void find_group_terms(const Expression& node, const Machine& machine, const Spot
                       std::vector<const Expression*>& terms) {
   if (node.kind == Expression::Kind::binary && node.text == "&&") {
     for (const Expression& each : node.operands) find_group_terms(each, machine, spots, terms);
-  } else if (std::ranges::all_of(
-                 spots, [&](const auto& spot) { return depends_only_on_group(node, {machine, spot.first}); })) {
+  } else if (std::ranges::all_of(spots,
+                                 [&](const auto& spot) { return is_known_ahead(node, {machine, spot.first}); })) {
     terms.push_back(&node);
   }
 }
@@ -112,11 +113,15 @@ uint32_t Filter::first_group(uint32_t from, const Machine& machine, const Spots&
   std::vector<const Expression*> terms;
   if (condition && !spots.empty()) find_group_terms(*condition, machine, spots, terms);
   Group candidate{.number = from, .waves = {}};
+  const unsigned waves = detail::waves_in(machine.dispatch.group);
   try {
-    for (; !terms.empty() && candidate.number - from < most_tried; ++candidate.number) {
+    for (; !terms.empty() && candidate.number - from < most_tried / waves; ++candidate.number) {
       if (candidate.number >= machine.group_counts.volume()) return none;
-      const Scope scope{machine, spots.begin()->first, nullptr, &candidate};
-      if (std::ranges::all_of(terms, [&](const Expression* term) { return holds(*term, scope); })) break;
+      Scope scope{machine, spots.begin()->first, nullptr, &candidate, all_lanes};
+      const auto may_hold = [&](const Expression* term) { return holds(*term, scope); };
+      for (scope.future_wave = 0; scope.future_wave < waves; ++scope.future_wave) {
+        if (std::ranges::all_of(terms, may_hold)) return candidate.number;
+      }
     }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the breakpoint stops there, to report it
   }

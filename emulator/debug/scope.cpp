@@ -75,7 +75,7 @@ Found find_built_in(const Scope& scope, StringRef name) {
     return std::min(dispatch.group[each], dispatch.grid[each] - id[each] * dispatch.group[each]);
   };
   const uint64_t first = stem == "global_id" ? uint64_t{id[axis]} * dispatch.group[axis] : 0;
-  const unsigned wave = scope.running_wave().index;
+  const unsigned wave = scope.future_wave != none ? scope.future_wave : scope.running_wave().index;
   return for_each_lane(scope, [&](unsigned lane) {
     return first + detail::group_id_of(wave * wave_size + lane, {size(0), size(1), size(2)})[axis];
   });
@@ -201,10 +201,11 @@ Value Scope::look_up(StringRef written) const {
   refuse("no register, buffer, LDS array or symbol is called '{}' here", written.str());
 }
 
-bool Scope::depends_only_on_group(StringRef name) const {
+bool Scope::is_known_ahead(StringRef name) const {
   if (name == "$group" || name == "$workgroup") return true;
   const bool is_built_in = name.starts_with("group_id_") || name.starts_with("group_count_");
   const RegisterName* named = machine.source.find_name(name, site);
+  if (name.starts_with("global_id_")) return named == nullptr && find_argument(*this, name) == nullptr;
   if (is_built_in)
     return named == nullptr || (machine.source.is_outermost(*named) && !machine.source.is_ever_written(name));
   return named == nullptr && machine.source.places.facts.constants.contains(std::string_view(name));

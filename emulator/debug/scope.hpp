@@ -35,8 +35,8 @@ Value as_address(Value value);
 struct Scope {
   /// Throws Error. With `$` before it, a name means its register, even if a buffer has that name too.
   Value look_up(StringRef name) const;
-  /// Whether the name has one value in each workgroup, which is known before that begins.
-  bool depends_only_on_group(StringRef name) const;
+  /// Whether the name's values in a workgroup are known before that begins.
+  bool is_known_ahead(StringRef name) const;
 
   /// Throws NoWave.
   const Wave& running_wave() const;
@@ -60,6 +60,7 @@ struct Scope {
   const Group* group = wave != nullptr ? wave->group : nullptr;
   uint64_t lanes = 0;                ///< those that the user has chosen, or else 0
   std::span<const Value> history{};  ///< $1 and on
+  unsigned future_wave = none;       ///< In a workgroup that has not begun, it stands in for `wave`.
 };
 
 }  // namespace gcnkit::debug

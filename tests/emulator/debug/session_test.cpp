@@ -201,6 +201,8 @@ TEST_F(DebugSession, SkipsTheWorkgroupsThatNothingCanStopIn) {
   EXPECT_EQ(value("out[128 * 39 - 1]@2"), "{128.0, 0.0}");
   run("start");
   EXPECT_EQ(value("out[0]"), "0.0");
+  EXPECT_THAT(run("b last if value > 0 && global_id_x == 128 * 30 + 70; c"),
+              AllOf(HasSubstr("30 workgroups before"), HasSubstr("workgroup 30 wave 1")));
 
   // A fault on the way is shown all the same.
   open(exchange_source, 128 * 40, 128 * 20);
