@@ -170,7 +170,9 @@ void Accesses::shadow(Races& races, const ShadowWave& wave, const Stamp& stamp, 
     }
     races.access(line.accesses, record, address, keeps_bytes);
     if (stamp.queue == lds_queue) return;  // GDS has no cache
+    has_stored_scalars_ |= stamp.writes() && stamp.queue == scalar_queue;
     if (stamp.writes()) return write_line(wave, line, record);
+    if (has_stored_scalars_) check_scalar_stores(log_, scalar_write_backs_, wave, line, record, address);
     read_line(log_, wave, line, record, address);
     if (has_long_lines_ && stamp.queue == vector_queue) {
       read_other_half(wave, shadow_.line_at(address ^ line_bytes), record);

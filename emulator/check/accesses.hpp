@@ -30,6 +30,9 @@ class Accesses {
     uses_scratch_descriptor_ = false;
   }
   void note_scratch_descriptor() { uses_scratch_descriptor_ = true; }
+  void note_scalar_write_back(const ShadowWave& wave) {
+    scalar_write_backs_[wave.id.bits].push_back(wave.times().issued[scalar_queue]);
+  }
   void access(ShadowWave& wave, const cpu::Transfer& transfer);
 
   /// Whether memory has changed that is neither an argument's nor the code object's.
@@ -79,6 +82,8 @@ class Accesses {
   Signalling signalling_;
   StoredValues values_;
   GlobalShadow shadow_;
+  bool has_stored_scalars_ = false;
+  ScalarWriteBacks scalar_write_backs_;
   std::array<uint64_t, wave_size> sources_{};  ///< by lane, of the last load into LDS
   unsigned dwords_moved_ = 0;                  ///< by the instruction's earlier accesses
 };

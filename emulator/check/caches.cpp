@@ -110,6 +110,17 @@ void check_against(Log& log, const ShadowWave& wave, const ShadowLine& line, con
   }
 }
 
+/// Another wave of the store's workgroup shares its cache. Its write-back is taken to have come after the store.
+bool is_written_back(const ScalarWriteBacks& write_backs, const ShadowWave& wave, const Stamp& store) {
+  for (auto each = write_backs.lower_bound(store.wave.group() * most_waves_in_group);
+       each != write_backs.end() && WaveId{each->first}.group() == store.wave.group(); ++each) {
+    const auto& [writer, times] = *each;
+    const auto first = std::ranges::upper_bound(times, writer == store.wave.bits ? store.time : 0);
+    if (first != times.end() && *first <= wave.clock.of({writer}).finished[scalar_queue]) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Cause invalidate_before(const Log& log, const Stamp& read) {
@@ -140,6 +151,25 @@ void write_line(const ShadowWave& wave, ShadowLine& line, const Record& write) {
   Record fill = write;
   fill.bytes = 0;
   add_fill(wave, line, fill, true);
+}
+
+void check_scalar_stores(Log& log, const ScalarWriteBacks& write_backs, const ShadowWave& wave, const ShadowLine& line,
+                         const Record& read, uint64_t address) {
+  for (const Record& write : line.accesses) {
+    const uint64_t shared = write.bytes & read.bytes;
+    if (write.queue != scalar_queue || !write.writes() || shared == 0) continue;
+    const CodeSite& store = log.site_of(write);
+    if (store.effect.bypasses_cache || goes_through(write, cache_of(read.queue), wave.id.group())) continue;
+    if (!wave.follows(write, Space::global) || is_written_back(write_backs, wave, write)) continue;
+    Symptom* symptom = log.add(Finding::Kind::stale_read, *wave.site, store);
+    if (symptom == nullptr) continue;
+    const uint64_t first = address + std::countr_zero(shared);
+    symptom->message =
+        fmt::format("{} may read an old value of {}: {} wrote it, and that write may still lie in its scalar cache",
+                    log.names.who(read, first), log.names.where(Space::global, first), log.names.who(write, first));
+    symptom->notes = {log.note(store, "it is written here")};
+    symptom->fix = "add s_dcache_wb and 's_waitcnt lgkmcnt(0)' after the store, or use a vector store";
+  }
 }
 
 void check_reach(Log& log, const ShadowWave& wave, const ShadowLine& line, const Record& read, uint64_t address) {

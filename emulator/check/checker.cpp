@@ -59,6 +59,7 @@ class Checker::Watching {
       case CodeSite::Role::wait: return wave->wait(processor(), isa::counts_of(processor(), site.instruction.simm16));
       case CodeSite::Role::invalidate: wave->invalidate(site.queue); return l2.invalidate(*wave);
       case CodeSite::Role::write_back: return l2.write_back(*wave);
+      case CodeSite::Role::scalar_write_back: return accesses.note_scalar_write_back(*wave);
       case CodeSite::Role::idle_cache_operation: return l2.note_idle(site);
       case CodeSite::Role::reads_die:
         return dies.reveal(position.group, schedule_.die_of(position.group, processor().dies));

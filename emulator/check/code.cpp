@@ -28,6 +28,7 @@ CodeSite::Role role_of(const CodeSite& site) {
   if (site.instruction.scoped && site.step.has(Trait::writes_back_l2, Trait::invalidates_by_scope)) {
     return site.effect.writes_back() ? CodeSite::Role::write_back : CodeSite::Role::idle_cache_operation;
   }
+  if (site.step.has(Trait::writes_back_scalar_cache)) return CodeSite::Role::scalar_write_back;
   if (analysis::reads_die(site.instruction)) return CodeSite::Role::reads_die;
   return site.step.is(is::end) ? CodeSite::Role::end : CodeSite::Role::other;
 }

@@ -46,6 +46,7 @@ struct CodeSite {
     barrier,
     invalidate,
     write_back,            ///< of its die's L2
+    scalar_write_back,     ///< s_dcache_wb
     idle_cache_operation,  ///< buffer_inv or buffer_wbl2 without sc1
     reads_die,
     end,

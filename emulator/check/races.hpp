@@ -1,6 +1,9 @@
 // The checks of one access against the shadow of one line: races, and stale reads.
 #pragma once
 
+#include <map>
+#include <vector>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -60,6 +63,11 @@ void read_line(Log& log, const ShadowWave& wave, ShadowLine& line, const Record&
 void write_line(const ShadowWave& wave, ShadowLine& line, const Record& write);
 /// A line in the L1 may be twice as long as one of the shadow, and `line` is then the half that the read did not want.
 void read_other_half(const ShadowWave& wave, ShadowLine& line, const Record& read);
+/// The times of each wave's s_dcache_wb in its scalar queue, by WaveId::bits.
+using ScalarWriteBacks = std::map<uint32_t, std::vector<uint32_t>>;
+/// Reports the scalar stores in the line that a read follows, but which may not have left their cache.
+void check_scalar_stores(Log& log, const ScalarWriteBacks& write_backs, const ShadowWave& wave, const ShadowLine& line,
+                         const Record& read, uint64_t address);
 /// Reports the signals in the line that a read is about to acquire, but which lie beyond its reach.
 void check_reach(Log& log, const ShadowWave& wave, const ShadowLine& line, const Record& read, uint64_t address);
 /// A wave looks for a signal with a load that may hit a cache.
