@@ -69,7 +69,8 @@ void set_scalars(WaveBuilder& wave, U32 items) {
   if (isa::rsrc2::enable_sgpr_workgroup_info.get(rsrc2) != 0) {
     const U32 number = device.input(Input::wave_in_group);
     const U32 shown_number = has(wave.processor, Feature::wave_number_in_info) ? number : 0;
-    push(to<U32>(number == 0) << 31 | shown_number << 20 | (items + (wave_size - 1)) / wave_size);
+    // While ordered append is off, its field numbers the waves of a workgroup. Mesa's shaders rely on that.
+    push(to<U32>(number == 0) << 31 | shown_number << 20 | number << 6 | (items + (wave_size - 1)) / wave_size);
   }
   if (!wave.has_scratch()) return;
   if (!has(wave.processor, Feature::architected_scratch)) return push(device.input(Input::scratch_offset));

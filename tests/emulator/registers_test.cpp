@@ -103,7 +103,7 @@ TEST_P(Registers, EachWaveHasItsOwnArchitectedScratch) {
   EXPECT_EQ(out.download(), ids);
 }
 
-TEST_P(Registers, TheWorkgroupsInfoNumbersItsWavesFromGfx942) {
+TEST_P(Registers, TheWorkgroupsInfoNumbersItsWaves) {
   const std::string source = fmt::format(mi300_kernel, R"(
     s_load_dwordx2 s[0:1], s[0:1], 0
     v_lshrrev_b32 v0, 6, v0
@@ -112,7 +112,7 @@ TEST_P(Registers, TheWorkgroupsInfoNumbersItsWavesFromGfx942) {
     s_waitcnt 0
     global_store_dword v0, v1, s[0:1])",
                                          ".amdhsa_system_sgpr_workgroup_info 1");
-  for (const auto& [target, second] : {std::pair{"gfx90a", 2}, {"gfx942", 0x100002}}) {
+  for (const auto& [target, second] : {std::pair{"gfx90a", 0x42}, {"gfx942", 0x100042}}) {
     const auto out = device().allocate<uint32_t>(2);
     kernel(source, target).launch({.grid = {128}, .group = {128}}, out);
     EXPECT_THAT(out.download(), testing::ElementsAre(0x80000002, second)) << target;

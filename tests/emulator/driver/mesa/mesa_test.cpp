@@ -136,6 +136,14 @@ TEST_P(EveryRoute, SharedMemoryThatWasNeverSetIsFound) {
   expect_finding("if (i < 100u) { tile[i] = value; }" + rest, "uninit-lds", "ds_read");
 }
 
+TEST_F(Mesa, AWaveKnowsItsPlaceInTheWorkgroup) {
+  for (const Route* route : {&vulkan, &opengl}) {
+    SKIP_WITHOUT(*route);
+    expect_clean(launch(*route, "--check", "value = gl_LocalInvocationIndex;"),
+                 results([](uint32_t id) { return id % group_size; }));
+  }
+}
+
 TEST_F(Mesa, AShaderHasScratch) {
   for (const Route* route : {&vulkan, &opengl}) {
     SKIP_WITHOUT(*route);
