@@ -126,6 +126,7 @@ unsigned ComputeRegisters::unmasked_compute_units() const {
 uint64_t ComputeRegisters::dispatch(std::span<const uint32_t, 3> size, uint32_t initiator) const {
   const Processor& processor = work_.gpu.model.processor();
   if ((initiator & pm4::compute_shader_en) == 0) throw Error("a dispatch lacks COMPUTE_SHADER_EN");
+  if ((initiator & pm4::ordered_append_enbl) != 0) throw_not_simulated("a dispatch with ordered append");
   if (std::ranges::count(size, 0U) != 0) return 0;
   cpu::Dispatch dispatch = shape_of(size, initiator);
   if (dispatch.grid.volume() == 0) return 0;

@@ -90,8 +90,11 @@ void PageTable::copy(uint64_t destination, uint64_t source, uint64_t size) const
   }
 }
 
-std::byte* PageTable::bytes(uint64_t address, uint64_t size, bool for_writing) const {
+std::byte* PageTable::bytes(uint64_t address, uint64_t size, size_t alignment, bool for_writing) const {
   const cpu::Region region = region_at(address, for_writing);
+  if (address % alignment != 0) {
+    throw Error(fmt::format("a packet used address {:#x}, which is not a multiple of {}", address, alignment));
+  }
   if (size > end_of(region) - address) fault(end_of(region), "is past the end of its buffer");
   return region.host + (address - region.address);
 }

@@ -32,10 +32,10 @@ class PageTable : public cpu::AddressMap {
   cpu::Region region_at(uint64_t address, bool for_writing) const;
   void copy(uint64_t destination, uint64_t source, uint64_t size) const;
 
-  /// A const T is read, and any other written.
+  /// A const T is read, and any other written. Throws Error too, if the address is not aligned for a T.
   template <class T>
   std::span<T> array(uint64_t address, size_t count) const {
-    return {reinterpret_cast<T*>(bytes(address, count * sizeof(T), !std::is_const_v<T>)), count};
+    return {reinterpret_cast<T*>(bytes(address, count * sizeof(T), alignof(T), !std::is_const_v<T>)), count};
   }
 
   template <class T>
@@ -43,7 +43,7 @@ class PageTable : public cpu::AddressMap {
     return array<T>(address, 1).front();
   }
 
-  /// Like `copy`, it may run from one mapping into the next. The address is aligned for a T.
+  /// Like `copy`, it may run from one mapping into the next.
   template <class T>
   void fill(uint64_t address, uint64_t count, T value) const {
     while (count != 0) {
@@ -56,7 +56,7 @@ class PageTable : public cpu::AddressMap {
   }
 
  private:
-  std::byte* bytes(uint64_t address, uint64_t size, bool for_writing) const;
+  std::byte* bytes(uint64_t address, uint64_t size, size_t alignment, bool for_writing) const;
 
   mutable std::shared_mutex mutex_;
   std::map<uint64_t, cpu::Region> regions_;

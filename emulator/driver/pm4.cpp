@@ -103,9 +103,7 @@ uint64_t short_address_at(Pm4Processor::Words body, size_t index) {
 void Pm4Processor::run(Words words) {
   while (!words.empty()) {
     words = words.subspan(run_packet(words));
-    if (!chained_) continue;
-    words = *std::exchange(chained_, std::nullopt);
-    if (work_.stop.requested()) throw cpu::Fault("a chain of command buffers " + work_.stop.reason(), work_.stop);
+    if (chained_) words = *std::exchange(chained_, std::nullopt);
   }
 }
 
@@ -172,6 +170,7 @@ size_t Pm4Processor::execute(Opcode opcode, Words body) {
 
 /// The packet is a call, or with its chain bit a jump.
 void Pm4Processor::follow_indirect_buffer(Words body) {
+  if (work_.stop.requested()) throw cpu::Fault("a chain of command buffers " + work_.stop.reason(), work_.stop);
   const uint32_t size = indirect_buffer_size.get(body[2]);
   const Words buffer = work_.memory.array<const uint32_t>(qword_at(body, 0), size);
   if (indirect_buffer_chain.get(body[2]) != 0) {
@@ -281,9 +280,11 @@ void Pm4Processor::write_event(Words body) {
     constexpr size_t counters = 11;
     work_.memory.at<std::array<uint64_t, counters>>(address) = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, invocations_};
   } else if (type == count_pixels) {
-    constexpr uint64_t is_valid = uint64_t{1} << 63, stride = 16;
+    // Each count has 64 bits, but RADV aligns the ones that it never reads only as dwords.
+    constexpr uint32_t is_valid = 1U << 31;
+    constexpr uint64_t stride = 16;
     for (unsigned i = 0; i < work_.gpu.model.render_back_ends(); ++i) {
-      work_.memory.at<uint64_t>(address + i * stride) = is_valid;
+      work_.memory.at<std::array<uint32_t, 2>>(address + i * stride) = {0, is_valid};
     }
   } else {
     throw NotCompute(fmt::format("the program asks about its drawing (event {:#04x})", type));

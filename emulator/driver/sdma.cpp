@@ -150,8 +150,11 @@ class SdmaPacket {
 
   void write() {
     take("write", {header_with(), dword_aligned, any, bits_of(version_.write_count)});
-    take_payload("write", count(3));
-    for (uint32_t i = 0; i < count(3); ++i) work_.memory.at<uint32_t>(qword(1) + i * sizeof(uint32_t)) = words_[4 + i];
+    // The packet may write over itself, so its fields are read first.
+    const uint64_t address = qword(1);
+    const uint32_t dwords = count(3);
+    take_payload("write", dwords);
+    for (uint32_t i = 0; i < dwords; ++i) work_.memory.at<uint32_t>(address + i * sizeof(uint32_t)) = words_[4 + i];
   }
 
   /// A fill of dwords ignores the low bits of its count, which ROCr leaves clear and libdrm sets.

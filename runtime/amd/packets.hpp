@@ -94,6 +94,7 @@ enum Initiator : uint8_t {
   compute_shader_en = 1 << 0,
   partial_tg_en = 1 << 1,
   force_start_at_000 = 1 << 2,
+  ordered_append_enbl = 1 << 3,
   use_thread_dimensions = 1 << 5,
 };
 

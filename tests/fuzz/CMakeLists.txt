@@ -1,5 +1,5 @@
 # libFuzzer programs, which scripts/sanitize builds with clang. An Error is a fine outcome; anything else is a finding.
-foreach(subject code_object commands formula npy source)
+foreach(subject code_object commands formula npy packets source)
   add_executable(fuzz_${subject} ${subject}.cpp)
   target_include_directories(fuzz_${subject} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_options(fuzz_${subject} PRIVATE -fsanitize=fuzzer)
@@ -7,6 +7,8 @@ foreach(subject code_object commands formula npy source)
 endforeach()
 
 target_link_libraries(fuzz_commands PRIVATE gcnkit::runtime)
+target_link_libraries(fuzz_packets PRIVATE gcnkit_driver gcnkit::runtime)
+target_include_directories(fuzz_packets SYSTEM PRIVATE $<TARGET_PROPERTY:gcnkit_driver,INCLUDE_DIRECTORIES>)
 
 # The whole runtime is slow to build with sanitizers.
 set(runtime ${PROJECT_SOURCE_DIR}/runtime)

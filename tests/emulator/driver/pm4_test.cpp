@@ -101,6 +101,8 @@ TEST_F(Pm4, RefusesByNameWhatItDoesNotDo) {
   EXPECT_THAT(run(pm4_packet(0x69, {0, 0})), HasSubstr("PM4 packet 0x69"))
       << "only the graphics ring has these registers";
   EXPECT_THAT(run(pm4_packet(0x50, {1 << 20, base, 0, 0, 0, 4})), HasSubstr("GDS"));
+  EXPECT_THAT(run(pm4_packet(0x15, {1, 1, 1, 1 | 1 << 3})), HasSubstr("ordered append"));
+  EXPECT_THAT(run(write_data(base + 2, 1)), HasSubstr("not a multiple of 4"));
   EXPECT_THAT(run(pm4_packet(0x16, {0, 1})), HasSubstr("needs a base"));
   EXPECT_THAT(run(pm4_packet(0x3c, {3, 0, 0})), HasSubstr("malformed"));
 }

@@ -22,6 +22,8 @@ class Sdma : public Jobs {
   static uint32_t count(uint32_t n) { return generation() >= 9 ? n - 1 : n; }
 };
 
+TEST_F(Sdma, AWriteMayOverwriteItsOwnCount) { EXPECT_EQ(run({2, commands_address + 12, 0, count(1), 0xfffff}), ""); }
+
 TEST_F(Sdma, CopiesAndFillsOver4MibOnlyOnGfx90a) {
   constexpr uint32_t dwords = (5 << 20) / 4;
   std::iota(low.begin(), low.end(), 1);
