@@ -189,6 +189,7 @@ void Machine::move_to(Wave* wave) {
          (journal_ == nullptr || groups_.at(ended_groups_.front()).ended_at < journal_->first_time())) {
     groups_.erase(ended_groups_.front());
     ended_groups_.pop_front();
+    ++forgotten_groups_;
   }
 }
 
@@ -305,6 +306,11 @@ const Group* Machine::find_group(uint32_t number) const {
   if (found == groups_.end()) return nullptr;
   const bool is_resident = journal_ == nullptr || (found->second.begun_at <= time() && time() < found->second.ended_at);
   return is_resident ? &found->second : nullptr;
+}
+
+uint32_t Machine::groups_begun() const {
+  const auto has_begun = [&](const auto& entry) { return journal_ == nullptr || entry.second.begun_at <= time(); };
+  return dispatch.first_group + forgotten_groups_ + std::ranges::count_if(groups_, has_begun);
 }
 
 std::vector<const Group*> Machine::resident_groups() const {

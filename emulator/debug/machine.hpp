@@ -119,6 +119,8 @@ class Machine {
   const Wave* current() const { return current_; }
   /// The wave that made the last step.
   const Wave* last() const { return last_; }
+  /// Those that were skipped count too.
+  uint32_t groups_begun() const;
   std::vector<const Group*> resident_groups() const;
   /// Null unless the workgroup is resident.
   const Group* find_group(uint32_t number) const;
@@ -168,6 +170,7 @@ class Machine {
   std::vector<const Type*> result_types_;  ///< by site
   std::map<uint32_t, Group> groups_;
   std::deque<uint32_t> ended_groups_;  ///< those that the journal can still bring back
+  uint32_t forgotten_groups_ = 0;
   std::vector<Call> calls_{1};
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> stacks_;
   std::vector<cpu::Region> regions_;

@@ -295,11 +295,6 @@ bool Timeline::can_skip() const {
   return std::ranges::count(source_.code.sites(), checker::gws_queue, &CodeSite::queue) == 0;
 }
 
-uint32_t Timeline::groups_begun() const {
-  const std::vector<const Group*> resident = machine_->resident_groups();
-  return resident.empty() ? first_group() : resident.back()->number + 1;
-}
-
 /// Returns nothing if the way is to go on from the present time, whether that has changed or not.
 ///
 /// A workgroup that polls may wait for a later one, in a loop that is no provable deadlock. So such a kernel gets only
@@ -342,7 +337,7 @@ std::optional<Timeline::Halt> Timeline::skip_to(uint32_t group, Seconds interpre
 Timeline::Halt Timeline::forward(const Test& test, const std::function<uint32_t(uint32_t)>& next_group) {
   // Later workgroups may take longer than the first, so the pace is judged again after each trial.
   for (bool judges = next_group && !has_ended_; judges && can_skip();) {
-    const uint32_t begun_before = groups_begun();
+    const uint32_t begun_before = machine_->groups_begun();
     if (skipping == Skipping::automatic) {
       const auto deadline = deadline_;
       deadline_ = std::min(deadline.value_or(Clock::time_point::max()), time_after(trial_time));
@@ -352,7 +347,8 @@ Timeline::Halt Timeline::forward(const Test& test, const std::function<uint32_t(
       is_overdue_ = false;
     }
     const std::vector<const Group*> resident = machine_->resident_groups();
-    const uint32_t begun = groups_begun(), wanted = next_group(resident.empty() ? first_group() : resident[0]->number);
+    const uint32_t begun = machine_->groups_begun(),
+                   wanted = next_group(resident.empty() ? first_group() : resident[0]->number);
     const Seconds rest = skipping == Skipping::on ? Seconds::max()
                                                   : trial_time * (static_cast<double>(wanted) - begun + 1) /
                                                         std::max(begun - begun_before, 1U);

@@ -105,7 +105,6 @@ class Timeline : cpu::Observer {
   Halt advance(const Test& test, bool heeds_findings);
   Halt seek(uint64_t target);
   bool can_skip() const;
-  uint32_t groups_begun() const;
   std::optional<Halt> skip_to(uint32_t group, Seconds interpreters_time);
 
   const SourceMap& source_;

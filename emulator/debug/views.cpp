@@ -197,7 +197,7 @@ std::string waves_text(const Machine& machine, const Wave* selected, bool lists_
     text += fmt::format(layout, row.wave == selected ? '*' : ' ', thread_number(*row.wave, machine), title(row),
                         title_width, row.place, place_width, row.activity);
   }
-  const uint64_t left = machine.group_counts.volume() - groups.back()->number - 1;
+  const uint64_t left = machine.group_counts.volume() - machine.groups_begun();
   return left == 0 ? text
                    : text + fmt::format("{} more workgroup{} yet to begin.\n", left, left == 1 ? " has" : "s have");
 }

@@ -192,6 +192,25 @@ meet:
   EXPECT_THAT(run("rs; rs"), HasSubstr("k.s:7"));
 }
 
+TEST_F(DebugSession, CountsTheWorkgroupsThatHaveYetToBegin) {
+  open(R"(.kernel k
+.args flag: f32*
+.group 64
+.sgpr seen
+    s_cmp_eq_u32 group_id_x, 0
+    s_cbranch_scc0 done
+poll:
+    s_load_dword seen, flag, 0 glc
+    s_cmp_eq_u32 seen, 0
+    s_cbranch_scc1 poll
+done:
+.end_kernel
+)",
+       192);
+  EXPECT_THAT(run("r; info waves"), AllOf(HasSubstr("polls flag"), Not(HasSubstr("yet to begin"))));
+  EXPECT_THAT(run("b 6 workgroup 0; rc; info waves"), HasSubstr("2 more workgroups have yet to begin"));
+}
+
 TEST_F(DebugSession, SkipsTheWorkgroupsThatNothingCanStopIn) {
   open(exchange_source, 128 * 40);
   EXPECT_THAT(
