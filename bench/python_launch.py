@@ -41,13 +41,15 @@ def time_launches(device: gcnkit.Device, count: int, batch: int) -> None:
         kinds["CuPy"] = lambda: importlib.import_module("cupy").asarray(np.ones(count, np.float32))
     for name, make in kinds.items():
         a, b, total = make(), make(), make()
-        taken = best_microseconds(lambda: kernel(a, b, total, count, grid=count), batch)  # noqa: B023
+        copies = name == "NumPy" and device.kind != "cpu"
+        launches = batch // 20 if copies else batch
+        taken = best_microseconds(lambda: kernel(a, b, total, count, grid=count), launches)  # noqa: B023
         print(f"{count:>10} {name:<8} {taken:12.1f} us", flush=True)
 
 
 def main() -> None:
     kind, program = sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else ROOT / "build/bin/gcnkit-bench-launch"
-    for count, batch in (256, 500), (1 << 24, 2):
+    for count, batch in (256, 500), (1 << 24, 20):
         subprocess.run([program, kind, SOURCE, str(count), str(batch)], check=True)
         time_launches(gcnkit.Device(kind), count, batch)
     timed_import = "import time; start = time.perf_counter(); import gcnkit; print(time.perf_counter() - start)"

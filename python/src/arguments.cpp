@@ -50,11 +50,11 @@ Argument number_argument(nb::handle number, const ArgumentInfo* parameter) {
     return size == 2 ? value_of(std::as_bytes(std::span(&half, 1)), ScalarType::f16) : single;
   }
   // Where no type is declared, the number may be meant as signed or as unsigned.
-  const nb::int_ one(1);
-  const nb::object range = one << nb::int_(8 * size), half_range = range >> one;
   const bool is_signed = type && is_signed_integer(*type);
   const nb::int_ integer(number);
-  if (integer < (type && !is_signed ? nb::int_(0) : -half_range) || integer >= (is_signed ? half_range : range)) {
+  const uint64_t most = UINT64_MAX >> (64 - 8 * size);
+  const int64_t least = type && !is_signed ? 0 : -static_cast<int64_t>(most / 2) - 1;
+  if (integer < nb::int_(least) || integer > nb::int_(is_signed ? most / 2 : most)) {
     throw Error(fmt::format("is {}, which is out of range", nb::str(integer).c_str()));
   }
   const uint64_t bits = PyLong_AsUnsignedLongLongMask(integer.ptr());

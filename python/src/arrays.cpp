@@ -110,6 +110,20 @@ void demand_same_gpu(int place, unsigned index, const Device& device) {
   }
 }
 
+void follow(void* stream, const Device& device, FollowedStream* followed) {
+  if (followed == nullptr || std::exchange(*followed, stream) != stream) device.follow_cuda_stream(stream);
+}
+
+/// CuPy's __dlpack__ makes an event for each array, which is slow. Its CUDA array interface names the stream instead.
+nb::object export_from_gpu(nb::handle object, const Device& device, FollowedStream* followed) {
+  const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
+  const nb::object stream = interface.is_none() ? interface : interface.attr("get")("stream");
+  if (stream.is_none()) return export_capsule(object, nb::int_(reinterpret_cast<uintptr_t>(device.cuda_stream())));
+  follow(PyLong_AsVoidPtr(nb::int_(stream).ptr()), device, followed);
+  constexpr int no_stream = -1;
+  return export_capsule(object, nb::int_(no_stream));
+}
+
 /// The result is empty where only __dlpack__ will do.
 std::optional<ForeignArray> import_by_exchange(nb::handle object, const Device& device, FollowedStream* followed) {
   const ExchangeApi* api = ExchangeApi::of(object);
@@ -119,8 +133,7 @@ std::optional<ForeignArray> import_by_exchange(nb::handle object, const Device& 
   const int place = found->array.device_type(), index = found->array.device_id();
   if (is_on_host(place)) return found;
   demand_same_gpu(place, index, device);
-  void* stream = api->stream_of(place, index);
-  if (followed == nullptr || std::exchange(*followed, stream) != stream) device.follow_cuda_stream(stream);
+  follow(api->stream_of(place, index), device, followed);
   found->is_on_gpu = true;
   return found;
 }
@@ -147,7 +160,7 @@ std::optional<ForeignArray> ForeignArray::of(nb::handle object, const Device& de
     return found || !nb::hasattr(object, "__array_interface__") ? found : import_unusual_numpy(object);
   }
   demand_same_gpu(place, index, device);
-  auto found = import_array(export_capsule(object, nb::int_(reinterpret_cast<uintptr_t>(device.cuda_stream()))));
+  auto found = import_array(export_from_gpu(object, device, followed));
   if (found) found->is_on_gpu = true;
   return found;
 } catch (const nb::python_error& error) {

@@ -1,7 +1,4 @@
 // Devices and their buffers.
-#include <unistd.h>
-
-#include <tuple>
 #include <variant>
 
 #include <fmt/format.h>
@@ -118,18 +115,6 @@ void bind_buffer(nb::module_& module) {
 }
 
 }  // namespace
-
-ForkGuard::~ForkGuard() {
-  if (launcher_ != 0 && launcher_ != getpid()) std::ignore = held_.release();
-}
-
-void ForkGuard::before_launch() {
-  const pid_t process = getpid();
-  if (launcher_ == 0) launcher_ = process;
-  if (launcher_ == process) return;
-  throw Error(
-      "this device ran a kernel before the process forked; open a new Device here, or start processes with 'spawn'");
-}
 
 OpenDevice::OpenDevice(DeviceOptions options)
     : device(without_gil([&] {

@@ -7,7 +7,8 @@ namespace {
 
 constexpr const char* unused_tensor = "dltensor_versioned";
 
-bool holds_for(nb::handle tensor, const char* predicate) {
+/// nanobind caches a name only while it is still a literal.
+bool holds_for(nb::handle tensor, const auto& predicate) {
   const nb::object method = nb::getattr(tensor, predicate, nb::handle());
   return method && method().is(Py_True);
 }

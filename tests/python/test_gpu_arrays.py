@@ -1,6 +1,7 @@
 """PyTorch's and CuPy's arrays on an NVIDIA GPU."""
 
 import gcnkit
+import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -65,10 +66,16 @@ def test_a_tensor_on_the_gpu_is_refused_by_the_checker(add):
         add.check(a, a, a, 256, grid=256)
 
 
-def test_cupy(add):
+@pytest.mark.parametrize("on_default_stream", [True, False])
+def test_a_launch_follows_cupys_stream(add, on_default_stream):
     cupy = pytest.importorskip("cupy")
-    with cupy.cuda.Stream(non_blocking=True):
-        a = cupy.arange(300, dtype=cupy.float32)
-        total = cupy.zeros_like(a)
-        add(a, a, total, 300, grid=300)
-        assert (total == 2 * a).all()
+    with cupy.cuda.Stream(null=on_default_stream, non_blocking=not on_default_stream) as stream:
+        a, total, late = (cupy.asarray(np.full(256, value, np.float32)) for value in (0, 0, 3))
+        add(a, a, total, 256, grid=256)
+        with torch.cuda.stream(
+            torch.cuda.default_stream() if on_default_stream else torch.cuda.ExternalStream(stream.ptr)
+        ):
+            torch.cuda._sleep(200_000_000)
+        a.data.copy_from_device_async(late.data, late.nbytes, stream)
+        add(a, a, total, 256, grid=256)
+        assert (total.get() == 6).all()
