@@ -275,7 +275,9 @@ class WaitCheck {
       if (text == nullptr) continue;
       const isa::Counter counter = counter_of(operation.queue);
       const bool is_trusted = in_flight.is_in_order(counter) || !routine_.inserts(step);
-      const uint8_t count = is_trusted ? std::min<uint8_t>(operation.later, no_wait_[counter] - 1) : 0;
+      // A count that left a later write to LDS in flight at a barrier might look like a miscount.
+      const bool empties = mends && step.has(Trait::barrier) && counter == isa::lgkmcnt;
+      const uint8_t count = is_trusted && !empties ? std::min<uint8_t>(operation.later, no_wait_[counter] - 1) : 0;
       if (operation.holds == gws_operations && routine_.inserts(step)) needed = {0, 0, 0};  // as CDNA requires
       if (cause != nullptr && count >= needed[counter]) continue;
       needed[counter] = std::min(needed[counter], count);
