@@ -12,6 +12,7 @@
 #include <string>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -84,6 +85,15 @@ bool is_runtime_kernel(const lifter::Program& program) {
   return is_rocr_kernel(program) || name_of_loaded_kernel(program).starts_with("__amd_rocclr_");
 }
 
+/// A shader's author has no say in its waits and alignments, and Mesa's compiler ACO breaks the checker's rules for
+/// both on purpose. It reuses the register of a load in flight for the lanes on the other side of a branch, and fetches
+/// 16 bits with a scalar load whose address is rounded down.
+std::vector<Finding::Kind> allowed_in(const Work& work) {
+  std::vector<Finding::Kind> kinds = work.gpu.model.options.allowed;
+  if (work.comes_from_mesa) kinds.insert(kinds.end(), {Finding::Kind::missing_waitcnt, Finding::Kind::misaligned});
+  return kinds;
+}
+
 /// Makes a process that would end with status 0 end with 1. glibc lets a handler call exit(), and then runs the
 /// handlers that are left.
 void fail_at_exit() {
@@ -135,9 +145,9 @@ class CheckOutput {
 
 }  // namespace
 
-void run_checked(const SimulationOptions& options, const lifter::Program& program,
-                 const std::function<void(cpu::Observer*)>& run) {
+void run_checked(const Work& work, const lifter::Program& program, const std::function<void(cpu::Observer*)>& run) {
   if (is_runtime_kernel(program)) return run(nullptr);
+  const SimulationOptions& options = work.gpu.model.options;
   static CheckOutput output;
   output.begin(options);
   checker::Checker checker(options.target);
@@ -145,10 +155,10 @@ void run_checked(const SimulationOptions& options, const lifter::Program& progra
     run(&checker);
   } catch (const cpu::Fault& fault) {
     if (fault.cause != cpu::Fault::Cause::stopped) checker.explain(fault);
-    output.print(options, program, checker.report(options.allowed));
+    output.print(options, program, checker.report(allowed_in(work)));
     throw;
   }
-  output.print(options, program, checker.report(options.allowed));
+  output.print(options, program, checker.report(allowed_in(work)));
 }
 
 }  // namespace gcnkit::sim

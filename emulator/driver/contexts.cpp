@@ -1,6 +1,12 @@
 #include "emulator/driver/contexts.hpp"
 
+#include <dlfcn.h>
+#include <execinfo.h>
+
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -13,6 +19,17 @@ namespace {
 
 constexpr size_t jobs_remembered = 32;
 constexpr size_t most_command_dwords = 0xfffff;
+
+/// Whether one of Mesa's drivers has made the current ioctl. A program may use libdrm itself beside them.
+bool is_called_by_mesa() {
+  std::array<void*, 32> frames{};
+  return std::ranges::any_of(std::span(frames).first(backtrace(frames.data(), frames.size())), [](const void* frame) {
+    Dl_info library{};
+    const auto is_in_name = [&](const char* driver) { return std::strstr(library.dli_fname, driver) != nullptr; };
+    return dladdr(frame, &library) != 0 &&
+           std::ranges::any_of(std::array{"libvulkan_radeon", "radeonsi", "libgallium"}, is_in_name);
+  });
+}
 
 std::vector<drm_amdgpu_cs_chunk> chunks_of(const drm_amdgpu_cs_in& request) {
   std::vector<drm_amdgpu_cs_chunk> chunks;
@@ -69,6 +86,7 @@ void Contexts::change(drm_amdgpu_ctx& arguments) {
 uint32_t Contexts::create(int32_t priority) {
   require(priority != AMDGPU_CTX_PRIORITY_HIGH && priority != AMDGPU_CTX_PRIORITY_VERY_HIGH, EACCES);
   Context& context = contexts_[next_id_];
+  context.state->belongs_to_mesa = is_called_by_mesa();
   context.resets_told = context.state->resets_at_start = scheduler_.resets();
   return next_id_++;
 }

@@ -84,7 +84,7 @@ void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch,
     machine.engine.run(*compiled, dispatch, work.stop);
     if (work.in_user_queue) work.stop.start(std::nullopt);
   };
-  model.options.check ? run_checked(model.options, dispatch.program, run) : run(nullptr);
+  model.options.check ? run_checked(work, dispatch.program, run) : run(nullptr);
 }
 
 EngineFailure SimulatedGpu::diagnose(const std::exception& error) const {

@@ -46,6 +46,7 @@ struct Work {
   unsigned compute_units = UINT_MAX;  ///< the most that the queue's mask allows
   bool in_user_queue = false;         ///< KFD has given it a trap handler, and has set some of its registers.
   bool on_graphics_ring = false;
+  bool comes_from_mesa = false;
   amd::ComputeFlaw flaw = amd::ComputeFlaw::none;  ///< the flaw of the ring that runs it
   std::function<void()> interrupt = [] {};
 
@@ -110,7 +111,6 @@ struct Machine {
 /// Gives `run` a checker to run the program with, and prints the findings that no earlier dispatch had. After any
 /// finding, a process that would end with status 0 ends with 1. A runtime's own kernel gets no checker, since its user
 /// could not mend it.
-void run_checked(const SimulationOptions& options, const lifter::Program& program,
-                 const std::function<void(cpu::Observer*)>& run);
+void run_checked(const Work& work, const lifter::Program& program, const std::function<void(cpu::Observer*)>& run);
 
 }  // namespace gcnkit::sim

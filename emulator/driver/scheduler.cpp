@@ -1,14 +1,10 @@
 #include "emulator/driver/scheduler.hpp"
 
 #include <amdgpu_drm.h>
-#include <link.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <thread>
 #include <utility>
 
@@ -18,14 +14,6 @@
 
 namespace gcnkit::sim {
 namespace {
-
-bool program_uses_mesa() {
-  const auto is_mesa = [](dl_phdr_info* library, size_t /*size*/, void* /*unused*/) {
-    const auto is_in_name = [&](const char* driver) { return std::strstr(library->dlpi_name, driver) != nullptr; };
-    return std::ranges::any_of(std::array{"libvulkan_radeon", "radeonsi", "libgallium"}, is_in_name) ? 1 : 0;
-  };
-  return dl_iterate_phdr(is_mesa, nullptr) != 0;
-}
 
 /// Mesa hides a lost job from the program, which would go on with results that were never written, or poll for them for
 /// ever. The program's other threads are running, so its exit handlers are not called.
@@ -73,6 +61,7 @@ int Scheduler::run(const RingJob& job) try {
                   .kernel_time_limit = model.time_to_injection().value_or(model.options.job_timeout),
                   .gws_count = job.gws_count,
                   .on_graphics_ring = job.engine == AMDGPU_HW_IP_GFX,
+                  .comes_from_mesa = job.context->belongs_to_mesa,
                   .flaw = job.engine == AMDGPU_HW_IP_COMPUTE ? model.chip.flaw : amd::ComputeFlaw::none};
   Pm4Processor processor(work);
   for (const auto& [address, dwords] : job.command_buffers) {
@@ -87,7 +76,7 @@ int Scheduler::run(const RingJob& job) try {
 } catch (const Error& error) {
   const EngineFailure failure = gpu_.diagnose(error);
   if (failure.kind == EngineFailure::Kind::endless_kernel) log("the CPU is slower than a GPU; see --job-timeout");
-  if (!failure.is_injected && program_uses_mesa()) end_mesa_program();
+  if (!failure.is_injected && job.context->belongs_to_mesa) end_mesa_program();
   return recover(job, failure);
 }
 

@@ -15,8 +15,9 @@
 
 namespace gcnkit::sim {
 
-/// What has gone wrong in one of a program's contexts.
+/// What the jobs of one of a program's contexts share.
 struct ContextState {
+  bool belongs_to_mesa = false;
   std::atomic<bool> guilty = false;
   unsigned resets_at_start = 0;
 };

@@ -144,6 +144,12 @@ TEST_F(Mesa, AWaveKnowsItsPlaceInTheWorkgroup) {
   }
 }
 
+TEST_F(Mesa, ALoadOnOneSideOfABranchIsClean) {
+  SKIP_WITHOUT(vulkan);
+  expect_clean(launch(vulkan, "--check", "value = i < 40u ? values[value + 1u] : 0u;"),
+               results([](uint32_t id) { return id % group_size < 40 ? id + 1 : 0; }));
+}
+
 TEST_F(Mesa, AShaderHasScratch) {
   for (const Route* route : {&vulkan, &opengl}) {
     SKIP_WITHOUT(*route);
