@@ -37,8 +37,11 @@ void Estimation::choose_device(DeviceOptions& device) const {
 }
 
 std::string Estimation::run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
-                            bool profiles) const {
-  const Estimate result = estimate(kernel, launch, arguments, {.samples = !whole_, .timeline = !timelines_.empty()});
+                            bool profiles, bool needs_results) const {
+  const EstimateOptions options{.samples = !whole_,
+                                .keeps_results = needs_results || !kernel.info().printf_formats.empty(),
+                                .timeline = !timelines_.empty()};
+  const Estimate result = estimate(kernel, launch, arguments, options);
   defer_interrupts();
   if (profiles) fmt::print(stderr, "{}", profile_text(result));
   if (json_) fmt::print("{}", to_json(result));

@@ -17,8 +17,8 @@ class Estimation {
   void choose_device(DeviceOptions& device) const;
   const std::vector<std::filesystem::path>& outputs() const { return timelines_; }
   /// Launches the kernel, writes what was asked for, and returns the time in words.
-  std::string run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
-                  bool profiles) const;
+  std::string run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments, bool profiles,
+                  bool needs_results) const;
 
  private:
   bool json_ = false;

@@ -181,9 +181,11 @@ int run_kernel(RunSettings& settings) {
     settings.inspection.run(kernel, options, arguments);
     defer_interrupts();
   } else {
+    const bool needs_results = !settings.saves.empty() || !settings.prints.empty();
     // Every launch takes the same time on `model`, so none is repeated.
-    const std::string time = is_modelled ? settings.estimation.run(kernel, options, arguments.values(), profiles_cycles)
-                                         : launch_and_time(kernel, options, arguments.values(), settings.repeats);
+    const std::string time =
+        is_modelled ? settings.estimation.run(kernel, options, arguments.values(), profiles_cycles, needs_results)
+                    : launch_and_time(kernel, options, arguments.values(), settings.repeats);
     fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
   }
 

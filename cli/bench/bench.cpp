@@ -27,15 +27,16 @@ uint32_t turns_to_fill(const Work& work, Seconds wanted) {
   return turns;
 }
 
-/// Nothing disturbs a modelled run, so two that differ by some microseconds give the time of a turn.
+/// Nothing disturbs a modelled run, so two that differ by some microseconds give the time of a turn. The shorter must
+/// be long enough for the caches to have settled.
 Seconds modelled_turn(const Work& work) {
-  constexpr Seconds wanted{20e-6};
-  constexpr double least_turns = 4, most_turns = 4096;
+  constexpr Seconds wanted{10e-6};
+  constexpr double least_turns = 4, most_turns = 2048;
   const Seconds one = work.run(1), two = work.run(2);
   const uint32_t turns = std::clamp(wanted / std::max(two - one, Seconds(nanosecond)), least_turns, most_turns);
-  const Seconds longer = work.run(turns);
-  check(work, turns);
-  return (longer - two) / (turns - 2);
+  const Seconds shorter = work.run(turns), longer = work.run(2 * turns);
+  check(work, 2 * turns);
+  return (longer - shorter) / turns;
 }
 
 }  // namespace
@@ -74,7 +75,10 @@ Words Bench::sweep(Words values) const {
 uint32_t Bench::busy_groups(const Kernel& kernel) const {
   constexpr unsigned groups_a_thread = 8;
   const DeviceInfo& info = device.info();
-  return info.kind == DeviceKind::cpu ? groups_a_thread * info.parallel_groups : kernel.residency().groups;
+  if (info.kind == DeviceKind::cpu) return groups_a_thread * info.parallel_groups;
+  // The residency leaves some compute units of an AMD chip spare, which only a grid barrier needs.
+  const Residency residency = kernel.residency();
+  return info.kind == DeviceKind::cuda ? residency.groups : residency.groups_per_cu * info.compute_units;
 }
 
 }  // namespace gcnkit::cli::bench

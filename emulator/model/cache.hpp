@@ -25,17 +25,18 @@ class Cache {
   };
 
   /// A vector L1 has four sets, by the low bits of the line. So a stride of four lines uses only a quarter of it.
-  static Cache of_l1(uint64_t lines) { return {lines, 2, false}; }
-  /// The others are taken to spread any stride over sets of about 16 lines.
-  static Cache hashed(uint64_t lines) {
-    return {lines, static_cast<unsigned>(std::bit_width(std::max<uint64_t>(lines / 16, 1)) - 1), true};
+  static Cache of_l1(uint64_t lines) { return {lines, 2, 2}; }
+  /// The others are taken to spread any stride over sets of about 16 lines, but for the low `plain_bits` of the line.
+  static Cache hashed(uint64_t lines, unsigned plain_bits = 0) {
+    return {lines, static_cast<unsigned>(std::bit_width(std::max<uint64_t>(lines / 16, 1)) - 1), plain_bits};
   }
 
-  /// Finds the line, or else gives it a place.
-  Line& touch(uint64_t line) {
+  /// Finds the line, or else gives it a place. `evicted` is then set to when the line that had that place arrives.
+  Line& touch(uint64_t line, Cycles* evicted = nullptr) {
     Line* const set = set_of(line);
     const uint64_t tag = line | generation_;
     Line* const place = std::find_if(set, set + ways_ - 1, [tag](const Line& each) { return each.tag == tag; });
+    if (place->tag != tag && evicted != nullptr) *evicted = place->ready;
     const Line touched = place->tag == tag ? *place : Line{tag};
     std::copy_backward(set, place, place + 1);
     return *set = touched;
@@ -52,19 +53,19 @@ class Cache {
  private:
   static constexpr uint64_t one_generation = uint64_t{1} << 42;  ///< above the number of any line
 
-  Cache(uint64_t lines, unsigned set_bits, bool is_hashed)
-      : set_bits_(set_bits), ways_(std::max<uint64_t>(lines >> set_bits, 1)), is_hashed_(is_hashed) {}
+  Cache(uint64_t lines, unsigned set_bits, unsigned plain_bits)
+      : set_bits_(set_bits), ways_(std::max<uint64_t>(lines >> set_bits, 1)), plain_bits_(plain_bits) {}
 
   Line* set_of(uint64_t line) {
     if (lines_.empty()) lines_.resize(size_t{ways_} << set_bits_);
     const uint32_t place = place_in_buffer(line), sets = 1U << set_bits_;
-    const uint32_t turn = is_hashed_ ? sets * spread(place >> set_bits_) : 0;
+    const uint32_t turn = static_cast<uint32_t>(sets * spread(place >> set_bits_)) >> plain_bits_ << plain_bits_;
     return &lines_[size_t{(place + turn) & (sets - 1)} * ways_];
   }
 
   unsigned set_bits_;
   unsigned ways_;
-  bool is_hashed_;
+  unsigned plain_bits_;
   uint64_t generation_ = one_generation;
   std::vector<Line> lines_;  ///< In each set, the last one used comes first.
 };

@@ -41,6 +41,8 @@ constexpr Parameter parameters[] = {
     {&Design::l1_kib,                {16,     16,     16,     32,     32}},     // S B B B S
     {&Design::scalar_cache_kib,      {16,     16,     16,     16,     16}},     // S S S S S
     {&Design::instruction_cache_kib, {32,     32,     32,     64,     64}},     // S S S S S
+    {&Design::l1_bytes,              {64,     52,     59,     61,     61}},     // C B B B ?
+    {&Design::l2_plain_bits,         {0,      0,      0,      4,      4}},      // ? ? ? F ?
     {&Design::l1_fill_bytes,         {64,     64,     64,     64,     64}},     // S S S S S
     {&Design::last_cache_mib,        {0,      0,      0,      256,    256}},    //       B S
     {&Design::fabric_bytes,          {0,      0,      0,      340,    450}},    //       B ?
@@ -55,8 +57,9 @@ constexpr Parameter parameters[] = {
     {&Design::group_interval,        {4,      4,      4,      6,      6}},      // ? ? ? F ?
     {&Design::wave_interval,         {1,      0.63,   0.53,   1.08,   1.08}},   // ? B B B ?
     {&Design::group_start,           {200,    200,    200,    120,    120}},    // ? B B B ?
-    {&Design::launch_alone_us,       {5,      4.5,    4,      3.5,    3.5}},    // ? ? ? F ?
-    {&Design::launch_queued_us,      {2.5,    2,      1.4,    1.5,    1.5}},    // ? ? B F ?
+    {&Design::outside_l1,            {72,     72,     72,     72,     72}},     // ? ? ? F ?
+    {&Design::launch_alone_us,       {5,      4.5,    4.2,    4.2,    4.2}},    // ? ? ? F ?
+    {&Design::launch_queued_us,      {2.5,    2,      1.4,    1.6,    1.6}},    // ? ? B F ?
     {&Design::real_time_mhz,         {25,     25,     25,     100,    100}},    // ? M M M M
     {&Design::taken_branch,          {20,     20,     20,     20,     20}},     // C ? ? U ?
     {&Design::fetch_interval,        {0,      0,      0,      16,     16}},     // C ? ? U ?

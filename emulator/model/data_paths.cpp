@@ -1,11 +1,14 @@
 #include "emulator/model/data_paths.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "emulator/check/footprint.hpp"
 
 namespace gcnkit::timing {
 namespace {
+
+constexpr double l1_port_bytes = 64;
 
 /// Takes a part for some cycles, as soon after `time` as it is free, and returns when that is.
 Cycles occupy(Cycles& free_at, Cycles time, Cycles cycles) {
@@ -30,15 +33,14 @@ DataPaths::DataPaths(const Chip& chip, unsigned die, MemorySystem& memory, Tally
       tally_(tally),
       l1_(Cache::of_l1(lines_in(design_.l1_kib, line_shift_))),
       scalar_cache_(Cache::hashed(lines_in(design_.scalar_cache_kib, checker::short_line_shift))),
-      instruction_cache_(Cache::hashed(lines_in(design_.instruction_cache_kib, checker::short_line_shift))),
-      misses_(lines_in(design_.l1_kib, line_shift_)) {}
+      instruction_cache_(Cache::hashed(lines_in(design_.instruction_cache_kib, checker::short_line_shift))) {}
 
 Cycles DataPaths::lds_has_room(unsigned simd) const {
   return less(std::max(lds_ports_[simd / 2], banks_), design_.lds_queue);
 }
 
 Cycles DataPaths::l1_has_room(unsigned simd) const {
-  return less(std::max({l1_ports_[simd / 2], lookups_, fills_}), design_.l1_queue);
+  return less(std::max({l1_ports_[simd / 2], static_cast<Cycles>(lookups_), fills_}), design_.l1_queue);
 }
 
 Cycles DataPaths::lds(const Access& access) {
@@ -54,29 +56,33 @@ Cycles DataPaths::lds(const Access& access) {
 Cycles DataPaths::vector_memory(const Access& access) {
   const analysis::MemoryEffect& effect = access.site.effect;
   const Cycles cycles = std::max<Cycles>(access.executed.l1_cycles, issue_period);
-  const Cycles start = occupy(lookups_, occupy(l1_ports_[access.simd / 2], access.now, access.site.cycles), cycles);
+  const double held = cycles * l1_port_bytes / design_.l1_bytes;
+  const Cycles start = std::max<Cycles>(lookups_, occupy(l1_ports_[access.simd / 2], access.now, access.site.cycles));
+  lookups_ = std::max<double>(lookups_, start) + held;
   const Cycles looked_up = start + cycles - issue_period, fills_before = std::max(fills_, start);
   memory_.begin_access(access.executed.site, die_, effect.scope >= analysis::Scope::device);
   const Cycles done = effect.invalidates() || effect.writes_back() ? control_caches(effect, looked_up)
                       : effect.writes()                            ? write(access, looked_up)
                                                                    : load(access, looked_up);
   tally_.of(Unit::l1) +=
-      std::max({cycles, std::max(fills_, fills_before) - fills_before, access.site.cycles / l1_ports_.size()});
+      std::max({static_cast<Cycles>(std::lround(held)), std::max(fills_, fills_before) - fills_before,
+                access.site.cycles / l1_ports_.size()});
   return done;
 }
 
+// A miss has a line of the L1 set aside, so a stride that uses only one set has only so many in flight.
 Cycles DataPaths::load(const Access& access, Cycles looked_up) {
   const bool bypasses = access.site.effect.bypasses_cache;
+  const bool is_sparse = access.executed.bytes <= access.lines.size() * design_.l1_fill_bytes;
   Cycles done = looked_up + static_cast<Cycles>(design_.l1_latency);
   Cycles sent = looked_up - std::min<Cycles>(access.lines.size(), looked_up - access.now);
   for (const uint64_t line : access.lines) {
-    Cache::Line passing;
-    Cache::Line& kept = bypasses ? passing : l1_.touch(line);
-    if (kept.ready == 0) {
-      sent = std::max(sent, misses_[oldest_miss_]);
+    Cycles evicted = 0;
+    Cache::Line& kept = l1_.touch(line, &evicted);
+    if (kept.ready == 0 || bypasses) {
+      sent = std::max(sent, less(evicted, design_.outside_l1));
       const MemorySystem::Reply reply = bypasses ? memory_.read_coherently(line) : memory_.read(line);
-      kept.ready = misses_[oldest_miss_] = reply.arrival(std::max(occupy(fills_, sent, fill_cycles_), looked_up));
-      if (++oldest_miss_ == misses_.size()) oldest_miss_ = 0;
+      kept.ready = reply.arrival(std::max(occupy(fills_, sent, is_sparse ? 1 : fill_cycles_), looked_up));
     }
     done = std::max(done, Cycles{kept.ready});
   }

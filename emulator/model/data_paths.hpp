@@ -3,7 +3,6 @@
 
 #include <array>
 #include <span>
-#include <vector>
 
 #include "emulator/model/cache.hpp"
 #include "emulator/model/executor.hpp"
@@ -50,10 +49,8 @@ class DataPaths {
   Cache l1_, scalar_cache_, instruction_cache_;
   // When each part is next free. Two SIMDs share a port.
   std::array<Cycles, simds_per_cu / 2> lds_ports_{}, l1_ports_{};
-  Cycles banks_ = 0, lookups_ = 0, fills_ = 0;
-  /// When the latest misses arrive, in a ring. Each has a line of the L1 set aside, so that is how many there can be.
-  std::vector<Cycles> misses_;
-  size_t oldest_miss_ = 0;
+  Cycles banks_ = 0, fills_ = 0;
+  double lookups_ = 0;
 };
 
 }  // namespace gcnkit::timing

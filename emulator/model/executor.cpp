@@ -116,6 +116,7 @@ void Executor::note_lines(const cpu::Transfer& transfer) {
   const std::span touched = std::span(lines).subspan(first);
   executed.lines += touched.size();
   executed.lanes = std::popcount(transfer.request.active);
+  executed.bytes = executed.lanes * kind.bytes;
   const bool is_quick = quads.are_regular && kind.bytes <= sizeof(uint32_t);
   executed.l1_cycles += std::max<size_t>(is_quick ? touched.size() : quads.cycles, issue_period);
   if (journal_ == nullptr || !kind.writes()) return;

@@ -26,6 +26,7 @@ struct Executed {
   uint16_t l1_cycles = 0;   ///< that the L1 takes to look them up
   uint16_t lds_cycles = 0;  ///< that the banks take
   uint16_t conflicts = 0;   ///< the part of those that is beyond the least possible
+  uint16_t bytes = 0;       ///< of all its lanes
   uint8_t lanes = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <span>
 
 #include <fmt/format.h>
 #include <llvm/Support/JSON.h>
@@ -58,9 +59,17 @@ std::string title_of(const TimelineSlice& slice) {
   return fmt::format("{}{}", slice.stall ? "stall: " : "", label_of(slice).name);
 }
 
-std::string text_of(const LineEstimate& line) {
-  return fmt::format("{}: {}", checker::to_string(line.location), line.instruction);
+/// In code with no source, a place is the kernel's name and an offset. The name can be very long, so it is left out.
+std::string place_of(const Estimate& estimate, const SourceLocation& location) {
+  const bool is_offset = location.line == 0 && location.file.starts_with(estimate.kernel);
+  return is_offset ? location.file.substr(estimate.kernel.size()) : checker::to_string(location);
 }
+
+std::string text_of(const Estimate& estimate, const LineEstimate& line) {
+  return fmt::format("{}: {}", place_of(estimate, line.location), line.instruction);
+}
+
+uint64_t cycles_of(const LineEstimate& line) { return line.issue_cycles + line.stall_cycles; }
 
 std::string valid_text(const std::string& bytes) {
   return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes);
@@ -69,29 +78,57 @@ std::string valid_text(const std::string& bytes) {
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string totals_of(const Estimate& estimate) {
-  std::string text = fmt::format("{} cycles at {:g} MHz on the {}: {:.3f} us, with {:.1f} us for the launch\n",
-                                 estimate.cycles, estimate.clock_hz / 1e6, estimate.card, 1e6 * estimate.time.count(),
-                                 1e6 * (estimate.time.count() - estimate.cycles / estimate.clock_hz));
-  text += fmt::format("{} workgroups on {} compute units, with up to {} waves on each", estimate.groups,
-                      estimate.compute_units, estimate.waves_per_cu);
-  if (estimate.timed_groups != estimate.groups) text += fmt::format("; timed from {} of them", estimate.timed_groups);
-  text += fmt::format("\nbound by: {}\n\n{:<14}{:>7}\n", estimate.bound, "unit", "busy");
+  std::string text = fmt::format("{:<18}{:>7}\n", "unit", "busy");
   for (const auto& [unit, share] : estimate.units) {
-    text += fmt::format("{:<14}{:>7}", name_of(unit), percent(share));
+    text += fmt::format("{:<18}{:>7}", name_of(unit), percent(share));
     const auto traffic = std::ranges::find(estimate.traffic, unit, &Estimate::Traffic::unit);
     text += traffic != estimate.traffic.end() ? fmt::format("{:>12.2f} MB\n", traffic->bytes / 1e6) : "\n";
   }
+  text += fmt::format("\n{} cycles at {:g} MHz on the {}: {:.3f} us, with {:.1f} us for the launch\n", estimate.cycles,
+                      estimate.clock_hz / 1e6, estimate.card, 1e6 * estimate.time.count(),
+                      1e6 * (estimate.time.count() - estimate.cycles / estimate.clock_hz));
+  text += fmt::format("{} workgroups on {} compute units, with up to {} waves on each", estimate.groups,
+                      estimate.compute_units, estimate.waves_per_cu);
+  if (estimate.timed_groups != estimate.groups) text += fmt::format("; timed from {} of them", estimate.timed_groups);
+  return fmt::format("{}\nbound by: {}\n", text, estimate.bound);
+}
+
+/// How the waves' cycles divide among issuing and the kinds of stall.
+std::string causes_of(const Estimate& estimate, double total) {
+  std::map<std::string_view, uint64_t> sums;
+  for (const LineEstimate& line : estimate.lines) {
+    sums["issuing"] += line.issue_cycles;
+    for (const auto& [stall, cycles] : line.stalls) sums[name_of(stall)] += cycles;
+  }
+  std::vector<std::pair<std::string_view, uint64_t>> causes(sums.begin(), sums.end());
+  std::ranges::stable_sort(causes, std::greater(), [](const auto& cause) { return cause.second; });
+  std::string text = fmt::format("{:<18}{:>7}\n", "waves", "time");
+  for (const auto& [name, cycles] : causes) text += fmt::format("{:<18}{:>7}\n", name, percent(cycles / total));
   return text;
 }
 
 /// The main cause, and what the line waited for.
-std::string cause_of(const LineEstimate& line) {
+std::string cause_of(const Estimate& estimate, const LineEstimate& line) {
   if (line.stalls.empty()) return {};
   std::string text(name_of(line.stalls.front().stall));
   if (line.stalls.front().stall > Stall::scalar_memory || line.waits_for.empty()) return text;
   const SourceLocation& awaited = line.waits_for.front().location;
   const bool is_near = awaited.file == line.location.file && awaited.line != 0;
-  return fmt::format("{}, for {}", text, is_near ? fmt::format("line {}", awaited.line) : checker::to_string(awaited));
+  return fmt::format("{}, for {}", text, is_near ? fmt::format("line {}", awaited.line) : place_of(estimate, awaited));
+}
+
+std::string table_of(const Estimate& estimate, std::span<const LineEstimate> lines, double total) {
+  constexpr auto row = "{:>6} {:>11} {:>12} {:>13} {:>10} {:>12}  {:<{}}  {}\n";
+  size_t width = std::string_view("cause").size();
+  for (const LineEstimate& line : lines) width = std::max(width, cause_of(estimate, line).size());
+  std::string text = fmt::format(row, "time", "executions", "issue cycles", "stall cycles", "conflicts", "transactions",
+                                 "cause", width, "line");
+  for (const LineEstimate& line : lines) {
+    text +=
+        fmt::format(row, percent(cycles_of(line) / total), line.executions, line.issue_cycles, line.stall_cycles,
+                    line.bank_conflicts, line.transactions, cause_of(estimate, line), width, text_of(estimate, line));
+  }
+  return text;
 }
 
 void write_place(llvm::json::OStream& json, const auto& entry) {
@@ -169,24 +206,19 @@ std::vector<TimelineSlice> joined_slices(const Estimate& estimate) {
 std::string_view name_of(Unit unit) { return timing::unit_labels[static_cast<size_t>(unit)].name; }
 std::string_view name_of(Stall stall) { return timing::stall_labels[static_cast<size_t>(stall)].name; }
 
+// The totals come last, where a terminal still shows them after thousands of lines.
 std::string profile_text(const Estimate& estimate) {
+  constexpr size_t screenful = 40, worst_shown = 8;
   double total = 0;
-  size_t cause_width = 0;
-  for (const LineEstimate& line : estimate.lines) {
-    total += line.issue_cycles + line.stall_cycles;
-    cause_width = std::max(cause_width, timing::cause_of(line).size());
+  for (const LineEstimate& line : estimate.lines) total += timing::cycles_of(line);
+  std::string text = timing::table_of(estimate, estimate.lines, total);
+  if (estimate.lines.size() > screenful) {
+    std::vector<LineEstimate> worst = estimate.lines;
+    std::ranges::stable_sort(worst, std::greater(), &LineEstimate::stall_cycles);
+    text +=
+        "\nthe lines that stall longest:\n" + timing::table_of(estimate, std::span(worst).first(worst_shown), total);
   }
-  constexpr auto row = "{:>6} {:>11} {:>12} {:>13} {:>10} {:>12}  {:<{}}  {}\n";
-  cause_width = std::max<size_t>(cause_width, 5);
-  std::string text = timing::totals_of(estimate) + "\n";
-  text += fmt::format(row, "time", "executions", "issue cycles", "stall cycles", "conflicts", "transactions", "cause",
-                      cause_width, "line");
-  for (const LineEstimate& line : estimate.lines) {
-    text += fmt::format(row, timing::percent((line.issue_cycles + line.stall_cycles) / total), line.executions,
-                        line.issue_cycles, line.stall_cycles, line.bank_conflicts, line.transactions,
-                        timing::cause_of(line), cause_width, timing::text_of(line));
-  }
-  return text;
+  return fmt::format("{}\n{}\n{}", text, timing::causes_of(estimate, total), timing::totals_of(estimate));
 }
 
 std::string to_json(const Estimate& estimate) {
@@ -243,7 +275,7 @@ std::string timeline_svg(const Estimate& estimate) {
                         top + row_height * rows.at({slice.simd, slice.slot}), width, row_height - 2, keys[title]);
     if (width >= 1) {  // Nobody can point at a narrower one.
       body += fmt::format("<title>{}, {} cycles; {}</title>", title, slice.end - slice.start,
-                          timing::xml_text(timing::text_of(estimate.lines[slice.line])));
+                          timing::xml_text(timing::text_of(estimate, estimate.lines[slice.line])));
     }
     body += "</rect>\n";
   }

@@ -37,7 +37,7 @@ class ModelCommands : public Sandbox {
 TEST_F(ModelCommands, RunGivesResultsAndAProfile) {
   const Outcome outcome = run(launch + "--device model --profile --print data");
   EXPECT_THAT(outcome.out, ContainsRegex("124.126"));
-  EXPECT_THAT(outcome.err, ContainsRegex("MI300X.*bound by: launch.*vector memory, for line 7 +a<&b.s:8: v_add3_u32"));
+  EXPECT_THAT(outcome.err, ContainsRegex("vector memory, for line 7 +a<&b.s:8: v_add3_u32.*MI300X.*bound by: launch"));
   EXPECT_THAT(outcome.err, Not(HasSubstr("note:")));
   EXPECT_THAT(run(launch + "--device cpu").err, HasSubstr("note: kernel 'twice' reads the clock"));
 }
