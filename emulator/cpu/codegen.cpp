@@ -74,6 +74,7 @@ std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine
       {"halves", on_each(split_qwords)},
       {"split-checks", on_each(split_checks)},
       {"flushes", on_each(leave_flushes_to_device), mode.device_flushes_f32},
+      {"cut", on_each(cut_long_blocks)},
       {"widen-masks", on_each(widen_masks), !vectors_of(machine).masks_bytes},
       {"workarounds", on_each(work_around_x86_faults)},
   };

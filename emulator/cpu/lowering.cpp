@@ -156,6 +156,21 @@ void lower_primitives(const Primitives& primitives, const Shape& shape, FloatMod
   replace_primitives(primitives, [&](const Placeholder& at) { return lowering.lower(at); });
 }
 
+// Instruction selection, scheduling and the splitting of live ranges are each quadratic in the length of a block.
+void cut_long_blocks() {
+  constexpr size_t piece = 500;
+  for (llvm::BasicBlock* block : llvm::to_vector(llvm::make_pointer_range(Builder::current().function))) {
+    std::vector<llvm::Instruction*> movable;  // from the last one back
+    for (llvm::Instruction& instruction : llvm::reverse(*block)) {
+      if (llvm::isa<llvm::PHINode, llvm::AllocaInst>(instruction)) break;
+      movable.push_back(&instruction);
+    }
+    for (size_t cut = piece; cut + piece < movable.size(); cut += piece) {
+      llvm::BlockAddress::get(block->splitBasicBlock(movable[cut]));  // LLVM merges no block that has an address.
+    }
+  }
+}
+
 void widen_masks() {
   Builder& builder = Builder::current();
   const auto is_mask = [&](llvm::Instruction* each) { return each->getType() == builder.type(ir::Type::i1, true); };

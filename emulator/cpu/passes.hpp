@@ -37,6 +37,9 @@ void split_products();
 /// Takes the halves of 64-bit values with shuffles.
 void split_qwords();
 
+/// Cuts long blocks into pieces, over which LLVM's back end takes a time in proportion to their number.
+void cut_long_blocks();
+
 /// x86 has vector conversions to integers, but LLVM does the saturating ones a lane at a time.
 void expand_conversions();
 
