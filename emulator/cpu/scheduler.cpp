@@ -46,6 +46,8 @@ void WaveScheduler::run(Dispatcher& dispatcher, unsigned worker) noexcept {
   dispatcher_ = &dispatcher;
   worker_ = worker;
   interprets_ = false;
+  row_ = {};
+  scratch_bytes_per_wave_ = dispatcher.dispatch.scratch_bytes_per_wave;
   claimed_ = dispatcher.share_of(worker);
   try {
     fibers_.make_room_for(dispatcher.frame_bytes);
@@ -114,9 +116,21 @@ bool WaveScheduler::admit() {
   if (spare_groups_.empty()) spare_groups_.push_back(std::make_unique<ResidentGroup>());
   resident_.push_back(std::move(spare_groups_.back()));
   spare_groups_.pop_back();
-  resident_.back()->slot = *slot;
-  begin_group(*resident_.back());
+  ResidentGroup& group = *resident_.back();
+  group.slot = *slot;
+  group.scratch_offset = *slot * detail::waves_in(dispatcher_->dispatch.group) * scratch_bytes_per_wave_;
+  group.die = 0;
+  begin_group(group);
   return true;
+}
+
+WaveScheduler::GroupRow WaveScheduler::row_from(uint32_t number) const {
+  const Dispatch& dispatch = dispatcher_->dispatch;
+  std::array<uint32_t, 3> id = detail::group_id_of(number, dispatcher_->groups);
+  const unsigned wave_count = detail::waves_of_group(id, dispatch.grid, dispatch.group);
+  const uint32_t count = std::max(dispatch.grid.x / dispatch.group.x - id[0], 1U);  // A partial one comes alone.
+  for (unsigned axis = 0; axis < 3; ++axis) id[axis] += dispatch.first_group_id[axis];
+  return {{number, number + count}, id, wave_count};
 }
 
 /// Makes `group` the next of the workgroups that have been claimed.
@@ -124,11 +138,19 @@ void WaveScheduler::begin_group(ResidentGroup& group) {
   constexpr unsigned groups_between_stop_checks = 64;
   const Dispatch& dispatch = dispatcher_->dispatch;
   const uint32_t number = claimed_.first++;
-  group.id = detail::group_id_of(number, dispatcher_->groups);
-  group.living = group.wave_count = detail::waves_of_group(group.id, dispatch.grid, dispatch.group);
+  if (number - row_.groups.first >= row_.groups.end - row_.groups.first) row_ = row_from(number);
+  group.id = row_.first_id;
+  group.id[0] += number - row_.groups.first;
+  if (const unsigned dies = dispatch.program.processor->dies; dies != 1) {
+    group.die = dispatch.observer != nullptr ? dispatch.observer->die_of(number, dies) : die_in_turn(number, dies);
+  }
+  group.living = group.wave_count = row_.wave_count;
   group.at_barrier = 0;
-  for (unsigned i = 0; i < group.wave_count; ++i) {
-    group.waves[i] = {.record = {.group = number, .wave = static_cast<uint8_t>(i)}};
+  for (uint8_t i = 0; ResidentWave& wave : group.members()) {
+    wave.state = WaveState::unstarted;
+    wave.idle = false;
+    wave.record = {.group = number, .wave = i++};
+    wave.fiber = nullptr;
   }
   if (++groups_begun_ % groups_between_stop_checks == 0) dispatcher_->check_stop();
 }
@@ -184,14 +206,11 @@ void WaveScheduler::suspend(WaveState state, Activity activity, int32_t pc) {
   next != nullptr ? switch_to(*next) : fibers_.yield();
 }
 
-void WaveScheduler::describe_wave() {
-  const Dispatch& dispatch = dispatcher_->dispatch;
-  for (unsigned axis = 0; axis < 3; ++axis) context_.group_id[axis] = dispatch.first_group_id[axis] + group_->id[axis];
+inline void WaveScheduler::describe_wave() {
+  context_.group_id = group_->id;
   context_.wave_in_group = wave_->record.wave;
-  const uint32_t number = wave_->record.group, dies = dispatch.program.processor->dies;
-  context_.die = dispatch.observer != nullptr ? dispatch.observer->die_of(number, dies) : die_in_turn(number, dies);
-  context_.scratch_offset =
-      (group_->slot * detail::waves_in(dispatch.group) + wave_->record.wave) * dispatch.scratch_bytes_per_wave;
+  context_.die = group_->die;
+  context_.scratch_offset = group_->scratch_offset + wave_->record.wave * scratch_bytes_per_wave_;
   context_.lds = group_->lds.data();
 }
 
@@ -218,7 +237,7 @@ void WaveScheduler::run_waves() {
 }
 
 /// The next wave must be one that has not started, since it takes over this fiber.
-WaveScheduler::ResidentWave* WaveScheduler::end_wave_and_find_next() {
+inline WaveScheduler::ResidentWave* WaveScheduler::end_wave_and_find_next() {
   ResidentGroup& group = *group_;
   wave_->state = WaveState::ended;
   wave_->fiber = nullptr;

@@ -49,7 +49,9 @@ class WaveScheduler {
   struct ResidentGroup {
     std::span<ResidentWave> members() { return std::span(waves).first(wave_count); }
 
-    std::array<uint32_t, 3> id{};
+    std::array<uint32_t, 3> id{};  ///< as the kernel sees it
+    uint32_t die = 0;
+    uint32_t scratch_offset = 0;  ///< of its first wave
     std::array<ResidentWave, detail::most_waves_in_group> waves;
     unsigned wave_count = 0;
     unsigned living = 0;
@@ -76,11 +78,19 @@ class WaveScheduler {
   void yield(int32_t pc) { suspend(WaveState::ready, emulation::Activity::running, pc); }
 
  private:
+  /// Workgroups of one size that follow each other along x. Finding one's place takes longer than a short wave runs.
+  struct GroupRow {
+    GroupRange groups;
+    std::array<uint32_t, 3> first_id;
+    unsigned wave_count;
+  };
+
   void run_passes();
   void abandon_groups();
   bool has_work() const { return !claimed_.empty() || dispatcher_->has_unclaimed(); }
   bool claim();
   bool admit();
+  GroupRow row_from(uint32_t number) const;
   void begin_group(ResidentGroup& group);
   bool give_turn(ResidentGroup& group);
   void switch_to(ResidentWave& wave);
@@ -97,6 +107,7 @@ class WaveScheduler {
   Dispatcher* dispatcher_ = nullptr;
   unsigned worker_ = 0;
   GroupRange claimed_;  ///< this worker's to start
+  GroupRow row_{};      ///< of the last workgroup that began
   std::vector<std::unique_ptr<ResidentGroup>> resident_;
   std::vector<std::unique_ptr<ResidentGroup>> spare_groups_;
   Fibers fibers_{[this] { run_waves(); }};
@@ -106,6 +117,7 @@ class WaveScheduler {
   bool polled_ = false;      ///< in this pass
   bool interprets_ = false;  ///< any wave of this dispatch
   unsigned groups_begun_ = 0;
+  uint32_t scratch_bytes_per_wave_ = 0;
 };
 
 }  // namespace gcnkit::cpu
