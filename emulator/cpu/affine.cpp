@@ -169,10 +169,14 @@ std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_phi(llvm::PHINo
 std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive_select(llvm::SelectInst& select) const {
   const auto first = steps_of(select.getTrueValue());
   const auto second = steps_of(select.getFalseValue());
-  if (!first || !steps_of(select.getCondition())) return std::nullopt;
+  if (!steps_of(select.getCondition()) || (!first && !second)) return std::nullopt;
   if (first == second) return Derivation{Rule::exact, *first};
-  return second && is_likelier(*second, *first) ? Derivation{Rule::one_arm, *second, 2}
-                                                : Derivation{Rule::one_arm, *first, 1};
+  // An equality mostly picks out an edge, so it is taken to be false.
+  const auto* test = llvm::dyn_cast<llvm::ICmpInst>(select.getCondition());
+  const bool takes_second = test != nullptr && test->isEquality() ? test->getPredicate() == llvm::CmpInst::ICMP_EQ
+                                                                  : first && second && is_likelier(*second, *first);
+  const auto& likely = takes_second ? second : first;
+  return likely ? std::optional(Derivation{Rule::one_arm, *likely, takes_second ? 2U : 1U}) : std::nullopt;
 }
 
 std::optional<AffineAnalysis::Derivation> AffineAnalysis::derive(Instruction& instruction) const {
