@@ -91,18 +91,22 @@ void HostMemoryLowering::analyse(const Primitives& primitives) {
     return call.site.primitive == Primitive::access && !wave_->steps_of(call.access().offset);
   };
   if (llvm::none_of(Placeholder::all(builder.function, primitives), lacks_form)) return;
-  const unsigned width = shape_.group.x == 2 * row_lanes ? shape_.group.x : row_lanes;
-  for (unsigned first = 0; first < wave_size; first += width)
+  const unsigned width =
+      llvm::is_contained({row_lanes / 2, 2 * row_lanes}, shape_.group.x) ? shape_.group.x : row_lanes;
+  for (unsigned first = 0; first < wave_size; first += width) {
     rows_.emplace_back(builder.function, primitives, first, width);
+  }
 }
 
 std::span<AffineAnalysis> HostMemoryLowering::parts_of(const Access& access) {
-  const auto has_pattern = [&](const AffineAnalysis& analysis) {
-    const auto steps = analysis.steps_of(access.offset);
-    return steps && suits_pattern(access.kind, *steps, vectors_.masks_bytes);
-  };
-  if (has_pattern(*wave_)) return {&*wave_, 1};
-  return llvm::all_of(rows_, has_pattern) ? rows_ : std::span<AffineAnalysis>();
+  for (const std::span<AffineAnalysis> parts : {std::span<AffineAnalysis>(&*wave_, 1), std::span(rows_)}) {
+    const auto has_pattern = [&](const AffineAnalysis& analysis) {
+      const auto steps = analysis.steps_of(access.offset);
+      return steps && suits_pattern(access.kind, *steps, parts.size(), vectors_.masks_bytes);
+    };
+    if (llvm::all_of(parts, has_pattern)) return parts;
+  }
+  return {};
 }
 
 unsigned HostMemoryLowering::new_entry(bool writes) {

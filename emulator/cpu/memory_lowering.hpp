@@ -18,7 +18,7 @@ struct Pattern {
 };
 
 /// Whether vector loads or stores can perform an access with these steps, and pay.
-bool suits_pattern(lifter::AccessKind kind, const Steps& steps, bool masks_bytes);
+bool suits_pattern(lifter::AccessKind kind, const Steps& steps, size_t parts, bool masks_bytes);
 
 /// Every lane must be in range, even those that are off. The data are in units of the kind, or of 8 bytes.
 lifter::ir::Values load_patterns(lifter::AccessKind kind, unsigned unit, std::span<const Pattern> patterns,

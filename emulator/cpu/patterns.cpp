@@ -20,6 +20,9 @@ const Pattern& pattern_of(std::span<const Pattern> patterns, unsigned lane) {
   return patterns[lane * patterns.size() / wave_size];
 }
 
+/// The lanes that are moved at once, where a wave has so many patterns.
+unsigned row_width(size_t parts) { return std::min<size_t>(row_lanes, wave_size / parts); }
+
 llvm::Type* integer_of(int64_t bytes) { return Builder::current().getIntNTy(8 * bytes); }
 
 llvm::Value* byte_at(const Pattern& pattern, int64_t offset) {
@@ -36,8 +39,8 @@ int64_t grain_of(int64_t unit, const Steps& steps) {
 
 /// The memory that a row of lanes lies in.
 struct Cover {
-  Cover(AccessKind kind, unsigned unit, const Steps& steps, unsigned first)
-      : row(std::span(steps.lanes).subspan(first, row_lanes)),
+  Cover(AccessKind kind, unsigned unit, const Steps& steps, unsigned first, unsigned lanes)
+      : row(std::span(steps.lanes).subspan(first, lanes)),
         grain(grain_of(unit, steps)),
         lowest(std::ranges::min(row)),
         grains((std::ranges::max(row) - lowest + kind.bytes) / grain) {}
@@ -112,74 +115,75 @@ std::pair<llvm::Value*, std::array<int, row_lanes>> load_cover(AccessKind kind, 
   return {llvm::concatenateVectors(builder, {even, qwords_from(4)}), distances};
 }
 
-ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsigned first, bool masks_bytes) {
+ir::Values load_row(AccessKind kind, unsigned unit, const Pattern& pattern, unsigned first, unsigned lanes,
+                    bool masks_bytes) {
   Builder& builder = Builder::current();
-  const Cover cover(kind, unit, pattern.steps, first);
+  const Cover cover(kind, unit, pattern.steps, first, lanes);
   if (llvm::all_equal(cover.row)) {
     ir::Values units = load_units(kind, unit, [&](unsigned offset, unsigned bytes) {
       return load_at(kind, byte_at(pattern, cover.lowest + offset), integer_of(bytes));
     });
-    for (llvm::Value*& each : units) each = builder.CreateVectorSplat(row_lanes, each);
+    for (llvm::Value*& each : units) each = builder.CreateVectorSplat(lanes, each);
     return units;
   }
   if (cover.grains > widest_cover && kind.bytes == 16) {
     ir::Values records;
     for (const int64_t step : cover.row) records.push_back(load_at(kind, byte_at(pattern, step), vector_of(8, 2)));
     llvm::Value* units =
-        builder.CreateBitCast(llvm::concatenateVectors(builder, records), vector_of(unit, row_lanes * 16 / unit));
+        builder.CreateBitCast(llvm::concatenateVectors(builder, records), vector_of(unit, lanes * 16 / unit));
     return deinterleaved(builder.opaque(units), 16 / unit);
   }
   if (cover.grains > widest_cover) {
     return load_units(kind, unit, [&](unsigned offset, unsigned bytes) {
       llvm::Value* addresses = builder.CreateGEP(builder.getInt8Ty(), byte_at(pattern, offset),
                                                  constant_lanes(cover.row, builder.getInt64Ty()));
-      llvm::Value* lanes = builder.CreateMaskedGather(vector_of(bytes, row_lanes), addresses, llvm::Align(1));
-      return moves_qwords(kind) ? builder.opaque(lanes) : lanes;
+      llvm::Value* loaded = builder.CreateMaskedGather(vector_of(bytes, lanes), addresses, llvm::Align(1));
+      return moves_qwords(kind) ? builder.opaque(loaded) : loaded;
     });
   }
   if (moves_qwords(kind) && kind.bytes == 16 && !pattern.steps.multiples_of(8)) {
     // Taken a qword at a time, a sliding window needs no shuffle across the halves of a vector.
     kind.bytes = 8;
-    ir::Values units = load_row(kind, unit, pattern, first, masks_bytes);
-    llvm::append_range(units, load_row(kind, unit, {byte_at(pattern, 8), pattern.steps}, first, masks_bytes));
+    ir::Values units = load_row(kind, unit, pattern, first, lanes, masks_bytes);
+    llvm::append_range(units, load_row(kind, unit, {byte_at(pattern, 8), pattern.steps}, first, lanes, masks_bytes));
     return units;
   }
   const auto [grains, distances] = load_cover(kind, pattern, cover, masks_bytes);
   ir::Values units;
   for (int64_t offset = 0; offset < kind.bytes; offset += unit) {
     std::vector<int> picks;
-    for (unsigned lane = 0; lane < row_lanes; ++lane) {
+    for (unsigned lane = 0; lane < lanes; ++lane) {
       for (int64_t byte = 0; byte < unit; byte += cover.grain) {
         picks.push_back(cover.place_of(lane, offset + byte) + distances[lane]);
       }
     }
-    units.push_back(builder.CreateBitCast(builder.CreateShuffleVector(grains, picks), vector_of(unit, row_lanes)));
+    units.push_back(builder.CreateBitCast(builder.CreateShuffleVector(grains, picks), vector_of(unit, lanes)));
   }
   return units;
 }
 
-void store_row(const Access& access, const Pattern& pattern, unsigned first) {
+void store_row(const Access& access, const Pattern& pattern, unsigned first, unsigned lanes) {
   Builder& builder = Builder::current();
   const AccessKind kind = access.kind;
   const unsigned unit = kind.bytes / access.data.size();
-  const Cover cover(kind, unit, pattern.steps, first);
-  const auto row_of = [&](llvm::Value* lanes) {
-    return builder.CreateShuffleVector(lanes, llvm::createSequentialMask(first, row_lanes, 0));
+  const Cover cover(kind, unit, pattern.steps, first, lanes);
+  const auto row_of = [&](llvm::Value* wave) {
+    return builder.CreateShuffleVector(wave, llvm::createSequentialMask(first, lanes, 0));
   };
   const int64_t per_unit = unit / cover.grain;
   const auto grains_of = [&](llvm::Value* words) {
-    return builder.CreateBitCast(builder.CreateTrunc(row_of(words), vector_of(unit, row_lanes)),
-                                 vector_of(cover.grain, row_lanes * per_unit));
+    return builder.CreateBitCast(builder.CreateTrunc(row_of(words), vector_of(unit, lanes)),
+                                 vector_of(cover.grain, lanes * per_unit));
   };
   const int64_t element = moves_qwords(kind) ? 8 : cover.grain;  // of the store, with a bit of its mask
   const int64_t per_element = element / cover.grain;
-  constexpr int no_owner = row_lanes;
+  const auto no_owner = static_cast<int>(lanes);
   std::vector<int> sources(cover.grains, llvm::PoisonMaskElem);
   std::vector<int> owners(cover.grains / per_element, no_owner);
   for (int lane = 0; lane < no_owner; ++lane) {
     for (int64_t i = 0; i < kind.bytes / cover.grain; ++i) {
       const int place = cover.place_of(lane, i * cover.grain);
-      sources[place] = static_cast<int>((i / per_unit * row_lanes + lane) * per_unit + i % per_unit);
+      sources[place] = static_cast<int>((i / per_unit * lanes + lane) * per_unit + i % per_unit);
       owners[place / per_element] = lane;
     }
   }
@@ -198,16 +202,17 @@ bool is_contiguous(const Steps& steps, int64_t bytes) {
   return llvm::all_of(llvm::seq(wave_size), [&](unsigned lane) { return steps.lanes[lane] == lane * bytes; });
 }
 
-bool suits_pattern(AccessKind kind, const Steps& steps, bool masks_bytes) {
+bool suits_pattern(AccessKind kind, const Steps& steps, size_t parts, bool masks_bytes) {
   const bool in_units = steps.multiples_of(kind.unit());
   if (kind.atomic() || (!in_units && (kind.aligned || kind.coherent))) return false;
   if (moves_qwords(kind) && !steps.multiples_of(kind.writes() ? 8 : 4)) return false;
   if (kind.scalar || (in_units && !kind.writes())) return true;
-  for (unsigned first = 0; first < wave_size; first += row_lanes) {
-    const Cover cover(kind, kind.unit(), steps, first);
+  const unsigned lanes = row_width(parts);
+  for (unsigned first = 0; first < wave_size; first += lanes) {
+    const Cover cover(kind, kind.unit(), steps, first, lanes);
     if (cover.grains > widest_cover) return false;
     if (!kind.writes()) continue;
-    const bool has_gaps = cover.grains * cover.grain > row_lanes * kind.bytes;
+    const bool has_gaps = cover.grains * cover.grain > lanes * kind.bytes;
     if (lanes_overlap(kind, cover) || (has_gaps && cover.grain < 4 && !masks_bytes)) return false;
   }
   return true;
@@ -224,8 +229,9 @@ ir::Values load_patterns(AccessKind kind, unsigned unit, std::span<const Pattern
     });
   } else {
     std::vector<ir::Values> rows(kind.bytes / unit);  // of each unit
-    for (unsigned first = 0; first < wave_size; first += row_lanes) {
-      const ir::Values units = load_row(kind, unit, pattern_of(patterns, first), first, masks_bytes);
+    const unsigned lanes = row_width(patterns.size());
+    for (unsigned first = 0; first < wave_size; first += lanes) {
+      const ir::Values units = load_row(kind, unit, pattern_of(patterns, first), first, lanes, masks_bytes);
       for (size_t i = 0; i < units.size(); ++i) rows[i].push_back(units[i]);
     }
     for (const ir::Values& parts : rows) results.push_back(llvm::concatenateVectors(Builder::current(), parts));
@@ -236,8 +242,11 @@ ir::Values load_patterns(AccessKind kind, unsigned unit, std::span<const Pattern
 
 void store_patterns(const Access& access, std::span<const Pattern> patterns) {
   if (!access.kind.scalar) {
-    for (unsigned first = 0; first < wave_size; first += row_lanes) {
-      store_row(access, pattern_of(patterns, first), first);
+    const bool is_one_piece =
+        access.kind.bytes < 4 && patterns.size() == 1 && is_contiguous(patterns[0].steps, access.kind.bytes);
+    const unsigned lanes = is_one_piece ? wave_size : row_width(patterns.size());
+    for (unsigned first = 0; first < wave_size; first += lanes) {
+      store_row(access, pattern_of(patterns, first), first, lanes);
     }
     return;
   }
