@@ -35,17 +35,27 @@ using MoveLanes = void (*)(std::byte* origin, const Lanes& offsets, Lanes* dword
 inline constexpr unsigned bytes_read_ahead = 32;
 inline constexpr unsigned line_bytes_read_ahead = 64;
 
+/// How the offsets of an access lead into one region.
+struct Reach {
+  std::byte* host;
+  uint64_t shift;   ///< from an offset to a place in the region
+  uint64_t places;  ///< in the region, at which a lane's bytes may start
+  uint64_t mask;    ///< the bits of a place that count
+};
+
 struct LaneRoutines {
   static constexpr unsigned index_of(unsigned bytes) { return bytes < 4 ? bytes - 1 : bytes / 4 + 1; }
 
-  /// Each lane must have a dword within range, and may get bytes beyond its own. The last reads 16 bytes, and is given
-  /// all lanes.
+  /// The last reads 16 bytes, and is given all lanes.
   std::array<MoveLanes, 5> read;
   std::array<MoveLanes, 6> write;
   /// Reads bytes_read_ahead bytes for all lanes, each of which walks along a row.
   MoveLanes read_ahead;
   /// The same for the first 16 or 32 lanes and line_bytes_read_ahead bytes. Each dword has only that many lanes.
   MoveLanes read_lines_ahead;
+  /// Loads or stores a dword a lane, with the context's offsets and data. It takes rows in order for as long as they
+  /// are within reach, and returns the lanes that are left. It is null if the host's vectors would be no quicker.
+  uint64_t (*move_checked_rows)(WorkerContext&, emulation::AccessKind kind, const Reach& reach, uint64_t lanes);
 };
 
 /// What compiled code calls. A call that ends the launch never returns: the wave's stack is simply abandoned.

@@ -68,6 +68,16 @@ ir::Value gather(ir::Value origin, U32 offsets, Bit active, unsigned bytes) {
   return llvm::concatenateVectors(builder, parts);
 }
 
+/// A lane's byte or word is the low part of its result. It is cut from a dword that lies within the same aligned dwords
+/// as it does, and so on the same pages, even at the end of a buffer.
+ir::Value gather_parts(U64 origin, U32 offsets, Bit active, unsigned bytes) {
+  Builder& builder = Builder::current();
+  U32 skews = (offsets + low(origin)) & 3;
+  if (bytes == 2) skews = select(skews != 3, skews, 0);
+  const U32 dwords(gather(builder.CreateIntToPtr(origin.value, builder.getPtrTy()), offsets - skews, active, 4));
+  return (dwords >> 8 * skews).value;
+}
+
 void scatter(ir::Value origin, U32 offsets, Bit active, ir::Value data) {
   const unsigned bytes = data->getType()->getScalarSizeInBits() / 8;
   const unsigned count = register_bytes / bytes;
@@ -176,11 +186,10 @@ ir::Values HostMemoryLowering::by_routine(const Access& access, const Scattered&
   return load_data(kind);
 }
 
-// Less than a dword is loaded as the low part of one.
 ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsigned lines) {
   const AccessKind kind = access.kind;
   const bool in_quads = !kind.writes() && kind.bytes > 8;
-  const unsigned bytes = kind.writes() ? kind.bytes : in_quads ? quad_bytes : 4 * kind.dwords();
+  const unsigned bytes = in_quads ? quad_bytes : kind.bytes;
   const unsigned entry = kind.wide ? new_entry(kind.writes()) : WorkerContext::no_entry;
   const Scattered lanes = locate(access, bytes, entry);
   // Kernels turn lanes off by sending them beyond a buffer's limit.
@@ -188,16 +197,18 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
   const Bit active = access.active & within_limit;
 
   const auto within_range = [&] {
-    if (!vectors_.gathers || (bytes != 4 && bytes != 8)) return by_routine(access, lanes, active);
+    if (!vectors_.gathers || bytes > 8 || (bytes < 4 && kind.writes())) return by_routine(access, lanes, active);
     llvm::Value* origin = builder.CreateIntToPtr(lanes.origin.value, builder.getPtrTy());
     if (kind.writes()) {
       scatter(origin, lanes.offsets, active, (bytes == 8 ? paired(access.data) : access.data)[0]);
       return ir::Values{};
     }
-    return pick_or_gather(lanes.origin, lanes.offsets, lanes.inside, active, kind.bytes, [&] {
+    const auto gather_all = [&] {
+      if (bytes < 4) return ir::Values{gather_parts(lanes.origin, lanes.offsets, active, bytes)};
       const ir::Values loaded{gather(origin, lanes.offsets, active, bytes)};
       return bytes == 8 ? unpaired(loaded) : loaded;
-    });
+    };
+    return pick_or_gather(lanes.origin, lanes.offsets, lanes.inside, active, bytes, gather_all);
   };
   const auto by_lanes = [&] {
     ir::Values results = ir::choose(

@@ -161,6 +161,47 @@ void read_and_prefetch(std::byte* origin, const Lanes& offsets, Lanes* table, ui
   for (size_t lane = 0; lane < count; ++lane) __builtin_prefetch(place_of(next, offsets, lane), 0, Bytes == 64 ? 2 : 3);
 }
 
+/// Eight lanes' places in the region.
+[[gnu::target("avx512f"), gnu::always_inline]] inline __m512i places_of(const WorkerContext& context, bool is_wide,
+                                                                        size_t lane, uint64_t shift) {
+  const auto* dwords = reinterpret_cast<const __m256i*>(context.offsets.data());
+  const __m512i offsets =
+      is_wide ? _mm512_load_si512(&context.offsets[lane]) : _mm512_cvtepu32_epi64(_mm256_load_si256(dwords + lane / 8));
+  return _mm512_add_epi64(offsets, _mm512_set1_epi64(shift));
+}
+
+/// At the edge of a stencil, the lanes that are on in a row are mostly still contiguous.
+[[gnu::target("avx512f")]] uint64_t move_checked_rows(WorkerContext& context, emulation::AccessKind kind,
+                                                      const Reach& reach, uint64_t lanes) {
+  const __m512i end = _mm512_set1_epi64(std::min<uint64_t>(reach.places, INT32_MAX));
+  const __m512i steps = _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60);
+  for (size_t first = 0; first < wave_size; first += row_lanes) {
+    const auto active = static_cast<__mmask16>(lanes >> first);
+    if (active == 0) continue;
+    const __m512i low = places_of(context, kind.wide, first, reach.shift);
+    const __m512i high = places_of(context, kind.wide, first + 8, reach.shift);
+    const __mmask16 outside = _mm512_kunpackb(_mm512_cmpge_epu64_mask(high, end), _mm512_cmpge_epu64_mask(low, end));
+    if ((active & outside) != 0) return lanes >> first << first;
+    const __m512i places = _mm512_and_si512(_mm512_permutex2var_epi32(low, _mm512_srli_epi32(steps, 1), high),
+                                            _mm512_set1_epi32(static_cast<int32_t>(reach.mask)));
+    const __m512i starts = _mm512_sub_epi32(places, steps);
+    const __m512i start = _mm512_permutexvar_epi32(_mm512_set1_epi32(std::countr_zero(active)), starts);
+    const bool is_contiguous = _mm512_mask_cmpneq_epi32_mask(active, starts, start) == 0;
+    std::byte* const row = reach.host + _mm_cvtsi128_si32(_mm512_castsi512_si128(start));
+    uint32_t* const dwords = &context.data[0][first];
+    const __m512i data = _mm512_load_si512(dwords);
+    if (!kind.writes()) {
+      _mm512_store_si512(dwords, is_contiguous ? _mm512_mask_loadu_epi32(data, active, row)
+                                               : _mm512_mask_i32gather_epi32(data, active, places, reach.host, 1));
+    } else if (is_contiguous) {
+      _mm512_mask_storeu_epi32(row, active, data);
+    } else {
+      _mm512_mask_i32scatter_epi32(reach.host, active, places, data, 1);
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 LaneRoutines lane_routines() {
@@ -169,9 +210,11 @@ LaneRoutines lane_routines() {
       .write = {move_each<1, true>, move_each<2, true>, move_each<4, true>, move_each<8, true>, write_by_four<12>,
                 write_by_four<16>},
       .read_ahead = read_and_prefetch<read_by_four<bytes_read_ahead>, bytes_read_ahead>,
-      .read_lines_ahead = read_and_prefetch<read_by_four<line_bytes_read_ahead>, line_bytes_read_ahead>};
+      .read_lines_ahead = read_and_prefetch<read_by_four<line_bytes_read_ahead>, line_bytes_read_ahead>,
+      .move_checked_rows = nullptr};
   const HostTarget host = HostTarget::get();
   if (llvm::is_contained(llvm::split(host.features, ','), "-avx512f")) return routines;
+  routines.move_checked_rows = move_checked_rows;
   routines.read.back() = read_by_sixteen<16>;
   routines.read_ahead = read_and_prefetch<read_by_sixteen<bytes_read_ahead>, bytes_read_ahead>;
   routines.read_lines_ahead = read_and_prefetch<read_by_sixteen<line_bytes_read_ahead>, line_bytes_read_ahead>;

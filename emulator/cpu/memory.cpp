@@ -70,16 +70,19 @@ class OneRegion {
       : context_(context),
         kind_(request.kind),
         locks_(locks),
-        shift_(request.base - region.address),
-        host_(reinterpret_cast<std::byte*>(region.host)) {
-    const uint64_t to_limit = std::max<int64_t>(static_cast<int64_t>(shift_ + request.limit), 0);
+        reach_{reinterpret_cast<std::byte*>(region.host), request.base - region.address, 0, kind_.address_mask()} {
+    const uint64_t to_limit = std::max<int64_t>(static_cast<int64_t>(reach_.shift + request.limit), 0);
     const uint64_t size = kind_.bounded ? std::min(region.size, to_limit) : region.size;
-    places_ = size - std::min<uint64_t>(size, kind_.bytes - 1);
+    reach_.places = size - std::min<uint64_t>(size, kind_.bytes - 1);
   }
 
   uint64_t access(uint64_t lanes) const {
     if (kind_.atomic()) return update_all(lanes);
-    if (kind_.bytes == 16 && !kind_.writes() && std::popcount(lanes) > int{row_lanes} && places_ != 0) {
+    if (const auto move_rows = context_.callbacks.lanes.move_checked_rows; move_rows != nullptr && kind_.bytes == 4) {
+      lanes = move_rows(context_, kind_, reach_, lanes);
+      if (lanes == 0) return 0;
+    }
+    if (kind_.bytes == 16 && !kind_.writes() && std::popcount(lanes) > int{row_lanes} && reach_.places != 0) {
       return read_quads(lanes);
     }
     if (moves_qwords(kind_)) return kind_.writes() ? move_all<uint64_t, true>(lanes) : move_all<uint64_t, false>(lanes);
@@ -92,8 +95,8 @@ class OneRegion {
   static constexpr uint64_t whole_row = (uint64_t{1} << row_lanes) - 1;
 
   Offset offset(size_t lane) const { return offset_of<Offset>(context_, lane); }
-  bool is_inside(uint64_t offset) const { return offset + shift_ < places_; }
-  std::byte* place_of(uint64_t offset) const { return host_ + ((offset + shift_) & mask_); }
+  bool is_inside(uint64_t offset) const { return offset + reach_.shift < reach_.places; }
+  std::byte* place_of(uint64_t offset) const { return reach_.host + ((offset + reach_.shift) & reach_.mask); }
 
   /// The copy of this object stays in registers, whatever `visit` stores.
   template <class Visit>
@@ -171,19 +174,19 @@ class OneRegion {
   /// Lanes that are off are read too, and those outside read the region's start. The order of loads does not matter.
   uint64_t read_quads(uint64_t lanes) const {
     const OneRegion self = *this;
-    const uint64_t places = std::min<uint64_t>(places_, UINT32_MAX);
+    const uint64_t places = std::min<uint64_t>(reach_.places, UINT32_MAX);
     Lanes within;
     uint64_t farthest = 0;
     for (unsigned lane = 0; lane < wave_size; ++lane) {
-      const uint64_t place = self.offset(lane) + self.shift_;
+      const uint64_t place = self.offset(lane) + self.reach_.shift;
       farthest = std::max(farthest, place);
-      within[lane] = place < places ? place & self.mask_ : 0;
+      within[lane] = place < places ? place & self.reach_.mask : 0;
     }
     uint64_t outside = 0;
     for (unsigned lane = 0; lane < wave_size && farthest >= places; ++lane) {
-      outside |= uint64_t{offset(lane) + shift_ >= places} << lane;
+      outside |= uint64_t{offset(lane) + reach_.shift >= places} << lane;
     }
-    context_.callbacks.lanes.read.back()(host_, within, context_.data.data(), ~uint64_t{0});
+    context_.callbacks.lanes.read.back()(reach_.host, within, context_.data.data(), ~uint64_t{0});
     return lanes & outside;
   }
 
@@ -235,10 +238,7 @@ class OneRegion {
   WorkerContext& context_;
   AccessKind kind_;
   bool locks_;
-  uint64_t mask_ = kind_.address_mask();
-  uint64_t shift_;   ///< from an offset to a place in the region
-  uint64_t places_;  ///< in the region, at which a lane's bytes may start
-  std::byte* host_;
+  Reach reach_;
 };
 
 }  // namespace

@@ -62,7 +62,8 @@ void Worker::on_access(int32_t pc, uint64_t kind, uint64_t base, uint32_t limit,
                                 scheduler_.group().lds.data()};
   if (observer() != nullptr) observer()->access({*this, request});
   if (entry != no_entry && active != 0) {
-    on_find_region(entry, Transfer{*this, request}.address(std::countr_zero(active)));
+    const uint64_t address = Transfer{*this, request}.address(std::countr_zero(active));
+    if (address - regions[entry].address >= regions[entry].size) on_find_region(entry, address);
   }
   if (const auto wild = memory_.access(*this, request)) {
     fault({.lane = static_cast<uint8_t>(wild->lane), .access = request.kind, .address = wild->address}, pc);
