@@ -15,7 +15,20 @@ ir::Value row_at(ir::Value lanes, unsigned first) {
   return Builder::current().CreateShuffleVector(lanes, llvm::createSequentialMask(first, row_lanes, 0));
 }
 
+Bit any_lane(Bit lanes) { return Bit(Builder::current().CreateOrReduce(lanes.value)); }
+
 U32 in_lane(U32 lanes, unsigned lane) { return U32(Builder::current().CreateExtractElement(lanes.value, lane)); }
+
+/// Each lane picks one of the 32 dwords that its row has in `firsts` and `lasts`.
+U32 permuted(const ir::Values& firsts, const ir::Values& lasts, U32 indices) {
+  Builder& builder = Builder::current();
+  ir::Values rows;
+  for (unsigned row = 0; row < firsts.size(); ++row) {
+    rows.push_back(builder.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_d_512,
+                                           {firsts[row], row_at(indices.value, row * row_lanes), lasts[row]}));
+  }
+  return U32(llvm::concatenateVectors(builder, rows));
+}
 
 /// Each row's two lines, and where in them its lanes are.
 class Lines {
@@ -36,13 +49,7 @@ class Lines {
       lasts.push_back(load_line(in_lane(last_dwords(), first + row_lanes - 1)));
     }
     for (unsigned byte = 0; byte < bytes_; byte += 4) {
-      const U32 indices = min(from_first(byte), from_last(byte) | line_bytes) >> 2;
-      ir::Values rows;
-      for (unsigned row = 0; row < firsts.size(); ++row) {
-        rows.push_back(builder_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_d_512,
-                                                {firsts[row], row_at(indices.value, row * row_lanes), lasts[row]}));
-      }
-      const U32 whole(llvm::concatenateVectors(builder_, rows));
+      const U32 whole = permuted(firsts, lasts, min(from_first(byte), from_last(byte) | line_bytes) >> 2);
       dwords.push_back((bytes_ < 4 ? whole >> 8 * places_ : whole).value);
     }
     return dwords;
@@ -75,22 +82,46 @@ class Lines {
   unsigned bytes_;
 };
 
+constexpr unsigned table_bytes = 256;
+
+/// Whether the lanes lie within table_bytes of `origin`, and all of those can be read, since they are on its page.
+Bit is_in_table(U64 origin, U32 offsets, Bit active) {
+  constexpr uint64_t page_bytes = 4096;
+  return any_lane(active) & (origin % page_bytes <= page_bytes - table_bytes) &
+         ~any_lane(active & (offsets >= table_bytes));
+}
+
+U32 look_up(U64 origin, U32 offsets) {
+  Builder& builder = Builder::current();
+  const auto for_each_row = [&](unsigned quarter) {
+    llvm::Value* address = builder.CreateIntToPtr((origin + quarter * table_bytes / 4).value, builder.getPtrTy());
+    llvm::Type* row = llvm::FixedVectorType::get(builder.getInt32Ty(), row_lanes);
+    return ir::Values(wave_size / row_lanes, builder.CreateAlignedLoad(row, address, llvm::Align(1)));
+  };
+  const std::array quarters{for_each_row(0), for_each_row(1), for_each_row(2), for_each_row(3)};
+  const std::array halves{permuted(quarters[0], quarters[1], offsets >> 2),
+                          permuted(quarters[2], quarters[3], offsets >> 2)};
+  return select(offsets < table_bytes / 2, halves[0], halves[1]) >> 8 * offsets;
+}
+
 }  // namespace
 
 ir::Values pick_or_gather(U64 origin, U32 offsets, Bit inside, Bit active, unsigned bytes,
                           const std::function<ir::Values()>& gather) {
-  Builder& builder = Builder::current();
   // A glance at the first row spares scattered lanes the whole test.
   constexpr uint32_t reach = 127;
-  const Bit is_far = active & (offsets - in_lane(offsets, 0) + reach > 2 * reach);
   const auto lines = [&] { return Lines(origin, select(inside, offsets, 0), bytes); };
-  const Bit are_near = branch(
-      Bit(builder.CreateOrReduce(row_at(is_far.value, 0))), [] { return Bit(false); },
-      [&] {
-        return Bit(builder.CreateOrReduce(active.value)) &
-               ~Bit(builder.CreateOrReduce((active & ~lines().holds()).value));
-      });
-  return ir::choose(are_near.value, [&] { return lines().pick(); }, gather);
+  const auto pick_if_near = [&] {
+    const Bit is_far = active & (offsets - in_lane(offsets, 0) + reach > 2 * reach);
+    const Bit are_near = branch(
+        any_lane(Bit(row_at(is_far.value, 0))), [] { return Bit(false); },
+        [&] { return any_lane(active) & ~any_lane(active & ~lines().holds()); });
+    return ir::choose(are_near.value, [&] { return lines().pick(); }, gather);
+  };
+  if (bytes != 1) return pick_if_near();
+  return ir::choose(
+      is_in_table(origin, offsets, active).value, [&] { return ir::Values{look_up(origin, offsets).value}; },
+      pick_if_near);
 }
 
 }  // namespace gcnkit::cpu

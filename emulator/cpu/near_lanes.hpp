@@ -1,6 +1,7 @@
 // Loads whose lanes turn out to lie near each other, as where a picture is scaled or a small table is looked up. If
 // each row of lanes lies in the lines of the cache that hold its first and its last lane, two loads and a permutation
-// serve it in a third of a gather's time. A line can be read whole if any of its bytes can. All this needs AVX-512.
+// serve it in a third of a gather's time. A line can be read whole if any of its bytes can. A table of 256 bytes
+// fits in four registers, so two permutations look up a row in it. All this needs AVX-512.
 #pragma once
 
 #include <functional>
