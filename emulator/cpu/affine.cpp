@@ -144,8 +144,10 @@ bool AffineAnalysis::loads_one_address(Instruction& instruction) const {
 }
 
 llvm::Value* AffineAnalysis::derive_doubt(Instruction& instruction, Rule rule) const {
-  if (rule == Rule::one_arm || rule == Rule::unclamped || rule == Rule::none_equal || rule == Rule::quotient ||
-      (rule == Rule::same_ends && llvm::isa<llvm::ICmpInst>(instruction))) {
+  const bool may_mix_lanes = rule == Rule::disjoint && instruction.getOpcode() == Instruction::Xor &&
+                             llvm::none_of(instruction.operand_values(), llvm::IsaPred<llvm::Constant>);
+  if (may_mix_lanes || rule == Rule::one_arm || rule == Rule::unclamped || rule == Rule::none_equal ||
+      rule == Rule::quotient || (rule == Rule::same_ends && llvm::isa<llvm::ICmpInst>(instruction))) {
     return &instruction;
   }
   llvm::Value* doubt = nullptr;

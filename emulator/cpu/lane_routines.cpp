@@ -170,11 +170,28 @@ void read_and_prefetch(std::byte* origin, const Lanes& offsets, Lanes* table, ui
   return _mm512_add_epi64(offsets, _mm512_set1_epi64(shift));
 }
 
+/// Moves the active lanes of a row that is contiguous in memory.
+template <unsigned Bytes>
+[[gnu::target("avx512bw,avx512vl"), gnu::always_inline]] inline void move_row(std::byte* row, uint32_t* dwords,
+                                                                              __mmask16 active, bool writes) {
+  if (writes) {
+    const __m512i data = _mm512_load_si512(dwords);
+    Bytes == 1   ? _mm512_mask_cvtepi32_storeu_epi8(row, active, data)
+    : Bytes == 2 ? _mm512_mask_cvtepi32_storeu_epi16(row, active, data)
+                 : _mm512_mask_storeu_epi32(row, active, data);
+  } else {
+    _mm512_store_si512(dwords, Bytes == 1   ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(active, row))
+                               : Bytes == 2 ? _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(active, row))
+                                            : _mm512_maskz_loadu_epi32(active, row));
+  }
+}
+
 /// At the edge of a stencil, the lanes that are on in a row are mostly still contiguous.
-[[gnu::target("avx512f")]] uint64_t move_checked_rows(WorkerContext& context, emulation::AccessKind kind,
-                                                      const Reach& reach, uint64_t lanes) {
+template <unsigned Bytes>
+[[gnu::target("avx512bw,avx512vl")]] uint64_t move_rows(WorkerContext& context, emulation::AccessKind kind,
+                                                        const Reach& reach, uint64_t lanes) {
   const __m512i end = _mm512_set1_epi64(std::min<uint64_t>(reach.places, INT32_MAX));
-  const __m512i steps = _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60);
+  const __m512i numbers = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   for (size_t first = 0; first < wave_size; first += row_lanes) {
     const auto active = static_cast<__mmask16>(lanes >> first);
     if (active == 0) continue;
@@ -182,24 +199,30 @@ void read_and_prefetch(std::byte* origin, const Lanes& offsets, Lanes* table, ui
     const __m512i high = places_of(context, kind.wide, first + 8, reach.shift);
     const __mmask16 outside = _mm512_kunpackb(_mm512_cmpge_epu64_mask(high, end), _mm512_cmpge_epu64_mask(low, end));
     if ((active & outside) != 0) return lanes >> first << first;
-    const __m512i places = _mm512_and_si512(_mm512_permutex2var_epi32(low, _mm512_srli_epi32(steps, 1), high),
+    const __m512i places = _mm512_and_si512(_mm512_permutex2var_epi32(low, _mm512_slli_epi32(numbers, 1), high),
                                             _mm512_set1_epi32(static_cast<int32_t>(reach.mask)));
-    const __m512i starts = _mm512_sub_epi32(places, steps);
+    const __m512i starts = _mm512_sub_epi32(places, _mm512_slli_epi32(numbers, std::countr_zero(Bytes)));
     const __m512i start = _mm512_permutexvar_epi32(_mm512_set1_epi32(std::countr_zero(active)), starts);
-    const bool is_contiguous = _mm512_mask_cmpneq_epi32_mask(active, starts, start) == 0;
-    std::byte* const row = reach.host + _mm_cvtsi128_si32(_mm512_castsi512_si128(start));
     uint32_t* const dwords = &context.data[0][first];
-    const __m512i data = _mm512_load_si512(dwords);
-    if (!kind.writes()) {
-      _mm512_store_si512(dwords, is_contiguous ? _mm512_mask_loadu_epi32(data, active, row)
-                                               : _mm512_mask_i32gather_epi32(data, active, places, reach.host, 1));
-    } else if (is_contiguous) {
-      _mm512_mask_storeu_epi32(row, active, data);
+    if (_mm512_mask_cmpneq_epi32_mask(active, starts, start) == 0) {
+      move_row<Bytes>(reach.host + _mm_cvtsi128_si32(_mm512_castsi512_si128(start)), dwords, active, kind.writes());
+    } else if (Bytes < 4) {
+      alignas(64) std::array<uint32_t, row_lanes> each;
+      _mm512_store_si512(each.data(), places);
+      for_each_lane(active, [&](size_t lane) {
+        move_unit<Unit<Bytes>>(context.data.data(), first + lane, reach.host + each[lane], kind.writes());
+      });
+    } else if (kind.writes()) {
+      _mm512_mask_i32scatter_epi32(reach.host, active, places, _mm512_load_si512(dwords), 1);
     } else {
-      _mm512_mask_i32scatter_epi32(reach.host, active, places, data, 1);
+      _mm512_store_si512(dwords, _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), active, places, reach.host, 1));
     }
   }
   return 0;
+}
+
+uint64_t move_checked_rows(WorkerContext& context, emulation::AccessKind kind, const Reach& reach, uint64_t lanes) {
+  return (kind.bytes == 1 ? move_rows<1> : kind.bytes == 2 ? move_rows<2> : move_rows<4>)(context, kind, reach, lanes);
 }
 
 }  // namespace
@@ -213,8 +236,11 @@ LaneRoutines lane_routines() {
       .read_lines_ahead = read_and_prefetch<read_by_four<line_bytes_read_ahead>, line_bytes_read_ahead>,
       .move_checked_rows = nullptr};
   const HostTarget host = HostTarget::get();
-  if (llvm::is_contained(llvm::split(host.features, ','), "-avx512f")) return routines;
-  routines.move_checked_rows = move_checked_rows;
+  const auto has = [&](const std::string& name) {
+    return !llvm::is_contained(llvm::split(host.features, ','), '-' + name);
+  };
+  if (!has("avx512f")) return routines;
+  if (has("avx512bw") && has("avx512vl")) routines.move_checked_rows = move_checked_rows;
   routines.read.back() = read_by_sixteen<16>;
   routines.read_ahead = read_and_prefetch<read_by_sixteen<bytes_read_ahead>, bytes_read_ahead>;
   routines.read_lines_ahead = read_and_prefetch<read_by_sixteen<line_bytes_read_ahead>, line_bytes_read_ahead>;

@@ -78,7 +78,7 @@ class OneRegion {
 
   uint64_t access(uint64_t lanes) const {
     if (kind_.atomic()) return update_all(lanes);
-    if (const auto move_rows = context_.callbacks.lanes.move_checked_rows; move_rows != nullptr && kind_.bytes == 4) {
+    if (const auto move_rows = context_.callbacks.lanes.move_checked_rows; move_rows != nullptr && kind_.bytes <= 4) {
       lanes = move_rows(context_, kind_, reach_, lanes);
       if (lanes == 0) return 0;
     }
@@ -261,8 +261,7 @@ const Region* Memory::find(uint64_t address) {
     if (!region) return nullptr;
     found = regions_.insert(regions_.end(), std::move(*region));
   }
-  if (found != regions_.begin()) std::iter_swap(found, regions_.begin());
-  return &regions_.front();
+  return &*found;
 }
 
 CachedRegion Memory::region_at(uint64_t address, bool writes) {

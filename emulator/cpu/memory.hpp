@@ -78,7 +78,7 @@ class Memory {
   bool is_shared_ = true;
   Checkpoint* checkpoint_ = nullptr;
   std::vector<uint64_t> saved_;  ///< the addresses of the regions that this worker knows it to have
-  std::vector<Region> regions_;  ///< the last one used comes first
+  std::vector<Region> regions_;  ///< that the dispatch has used
 };
 
 }  // namespace gcnkit::cpu
