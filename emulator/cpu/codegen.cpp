@@ -11,6 +11,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 
+#include "emulator/cpu/batches.hpp"
 #include "emulator/cpu/context.hpp"
 #include "emulator/cpu/handlers.hpp"
 #include "emulator/cpu/passes.hpp"
@@ -53,9 +54,9 @@ using EachFunction = std::function<void(const std::function<void()>& pass)>;
 
 /// The passes that follow the lifter's. `matrices` and `lower` replace the primitives of the current Builder's
 /// function.
-std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine, FloatMode mode,
-                              const EachFunction& each_function, const std::function<void()>& matrices,
-                              const std::function<void()>& lower) {
+std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine, const Primitives& primitives,
+                              FloatMode mode, const EachFunction& each_function, const std::function<void()>& batch,
+                              const std::function<void()>& matrices, const std::function<void()>& lower) {
   const auto on_each = [&](const std::function<void()>& pass) {
     return [each_function, pass] { each_function(pass); };
   };
@@ -65,10 +66,12 @@ std::vector<Pass> host_passes(llvm::Module& module, llvm::TargetMachine& machine
                  "loop-mssa(licm),early-cse,simplifycfg,sink)");
   };
   return {
-      {"uniform", on_each(scalarise_uniform_values)},
+      {"uniform", on_each([&primitives] { scalarise_uniform_values(primitives); })},
+      {"batch", batch, batch != nullptr},
       {"matrices", on_each(matrices)},
       {"lower", on_each(lower)},
       {"conversions", on_each(expand_conversions)},
+      {"shifts", on_each(split_shifts)},
       {"optimise", optimise},
       {"products", on_each(split_products)},
       {"halves", on_each(split_qwords)},
@@ -91,11 +94,17 @@ std::string compile_whole(const Source& source, llvm::Module& module, llvm::Targ
   if (vectors_of(machine).exact_reals) translation.primitives.expect_exact_reals();
   const FloatMode mode = translation.float_mode;
   const Pass steps{"steps", [&] { hoist_skipped_steps(translation.primitives); }, source.has_loop()};
+  const auto batch = [&] {
+    if (run_in_batches(translation.primitives, source.shape))
+      run_pipeline(module, machine, "function(loop-mssa(licm))");
+  };
   const auto matrices = [&] { lower_matrices(translation.primitives, machine, source.shape); };
   const auto lower = [&] { lower_primitives(translation.primitives, source.shape, mode, vectors_of(machine)); };
   return translation.compile(
       poll_policy,
-      host_passes(module, machine, mode, [](auto& pass) { pass(); }, matrices, lower), Output::object, {steps});
+      host_passes(
+          module, machine, translation.primitives, mode, [](auto& pass) { pass(); }, batch, matrices, lower),
+      Output::object, {steps});
 }
 
 std::string compile_handlers(const Source& source, const Bytecode& code, llvm::Module& module,
@@ -125,7 +134,7 @@ std::string compile_handlers(const Source& source, const Bytecode& code, llvm::M
     object = generate_code(module, machine, Output::object);
   };
   std::vector<Pass> passes{{"lift", lift}};
-  llvm::append_range(passes, host_passes(module, machine, mode, each_handler, matrices, lower));
+  llvm::append_range(passes, host_passes(module, machine, primitives, mode, each_handler, nullptr, matrices, lower));
   passes.push_back({"emit", emit});
   run_passes(passes, "the handlers of " + source.program.title(), [&] { return llvm::to_string(module); });
   return object;

@@ -53,8 +53,8 @@ struct LaneRoutines {
   MoveLanes read_ahead;
   /// The same for the first 16 or 32 lanes and line_bytes_read_ahead bytes. Each dword has only that many lanes.
   MoveLanes read_lines_ahead;
-  /// Loads or stores a dword a lane, with the context's offsets and data. It takes rows in order for as long as they
-  /// are within reach, and returns the lanes that are left. It is null if the host's vectors would be no quicker.
+  /// Loads or stores up to a dword a lane, with the context's offsets and data. It takes rows in order for as long as
+  /// they are within reach, and returns the lanes that are left. It is null if the host's vectors would be no quicker.
   uint64_t (*move_checked_rows)(WorkerContext&, emulation::AccessKind kind, const Reach& reach, uint64_t lanes);
 };
 
@@ -102,6 +102,7 @@ struct alignas(64) WorkerContext {
   uint32_t die;
   uint32_t scratch_offset;
   std::byte* lds;
+  uint32_t waves_to_follow;  ///< that the same call may go on to, as batches.hpp explains
 
   // These describe the dispatch.
   detail::UserSgprs user_sgprs;
@@ -117,7 +118,7 @@ struct alignas(64) WorkerContext {
   std::array<std::array<uint64_t, detail::most_waves_in_group>, stream_count> last_places;
 };
 
-/// Runs one wave.
+/// Runs one wave, or a batch of them.
 using WaveFunction = void (*)(WorkerContext*);
 
 /// The turns of a loop between polls.

@@ -37,6 +37,10 @@ class Emitter {
     return call_without_context(member, result, arguments);
   }
 
+  /// As call(), but through a function that saves every register, which is slow. The code around it then need not spill
+  /// any, and LLVM's register allocator takes no time over it.
+  llvm::Value* call_seldom(size_t member, llvm::Type* result, lifter::ir::Values arguments);
+
   llvm::Value* call_without_context(size_t member, llvm::Type* result, const lifter::ir::Values& arguments) {
     std::vector<llvm::Type*> types;
     for (llvm::Value* argument : arguments) types.push_back(argument->getType());

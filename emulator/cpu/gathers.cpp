@@ -212,7 +212,7 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
   };
   const auto by_lanes = [&] {
     ir::Values results = ir::choose(
-        builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry); },
+        builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry, true); },
         within_range, ir::Odds::nearly_never);
     for (ir::Value& word : results)
       word = select(within_limit, U32(word) & ~0U >> (32 - 8 * std::min<unsigned>(kind.bytes, 4)), 0).value;
@@ -292,7 +292,7 @@ ir::Values HostMemoryLowering::by_walk(const Access& access, Walk walk, int32_t 
     return results;
   };
   return ir::choose(
-      lacks_lanes().value, [&] { return call_general(access, pc, entry); }, from_copy, ir::Odds::nearly_never);
+      lacks_lanes().value, [&] { return call_general(access, pc, entry, true); }, from_copy, ir::Odds::nearly_never);
 }
 
 }  // namespace gcnkit::cpu

@@ -44,7 +44,7 @@ class HostLowering : Emitter {
       }
       case Primitive::clock: return {call(offsetof(Callbacks, clock), builder.getInt64Ty(), {})};
       case Primitive::poll:
-        return {call(offsetof(Callbacks, poll), builder.getInt32Ty(), {pc, to<U32>(Bit(at.operand(0))).value})};
+        return {call_seldom(offsetof(Callbacks, poll), builder.getInt32Ty(), {pc, to<U32>(Bit(at.operand(0))).value})};
       default: lower_statement(at); return {};
     }
   }

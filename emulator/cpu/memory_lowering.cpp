@@ -80,7 +80,7 @@ void HostMemoryLowering::plan(const Primitives& primitives) {
     for (llvm::CallInst* call : find_elementwise(dense)) plans_[call].is_elementwise = true;
   }
   for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
-    if (loop->isInnermost()) plan_walks(*loop, primitives);
+    if (loop->isInnermost() && !is_batch(*loop)) plan_walks(*loop, primitives);
   }
 }
 
@@ -123,7 +123,7 @@ Window HostMemoryLowering::window(const Placeholder& call) {
   const auto below = [&] { return address - region_field(entry, offsetof(CachedRegion, address)); };
   const auto size = [&] { return region_field(entry, offsetof(CachedRegion, size)); };
   const auto refill = [&] {
-    Emitter::call(offsetof(Callbacks, find_region), builder.getVoidTy(), {U32(entry).value, address.value});
+    call_seldom(offsetof(Callbacks, find_region), builder.getVoidTy(), {U32(entry).value, address.value});
   };
   ir::when((below() >= size()).value, refill, ir::Odds::nearly_never);
   return {region_field(entry, offsetof(CachedRegion, host)) + below(), below(), size() - below()};
@@ -140,7 +140,7 @@ ir::Values HostMemoryLowering::access(const Placeholder& call) {
   const int32_t pc = call.site.pc;
   if (plan.is_elementwise) return move_elements(access, plan.patterns[0].first_lane);
   if (!plan.patterns.empty()) return by_patterns(call, plan.patterns);
-  if (plan.is_general) return call_general(access, pc, plan.entry);
+  if (plan.is_general) return call_general(access, pc, plan.entry, plan.is_in_loop);
   if (plan.walk) return by_walk(access, *plan.walk, pc);
   const bool gathers = !kind.atomic() && !kind.coherent && !kind.scalar;
   return gathers ? by_gather(access, pc, lines_loaded_by(call)) : call_general(access, pc);
@@ -159,15 +159,16 @@ ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<co
   return in_pairs ? unpaired(results) : results;
 }
 
-ir::Values HostMemoryLowering::call_general(const Access& access, I32 pc, unsigned entry) {
+ir::Values HostMemoryLowering::call_general(const Access& access, I32 pc, unsigned entry, bool is_seldom) {
   const AccessKind kind = access.kind;
   builder.CreateAlignedStore(access.offset, field(offsetof(WorkerContext, offsets)),
                              llvm::Align(alignof(WorkerContext)));
   store_data(access);
   const U64 active = kind.scalar ? to<U64>(access.active) : ballot(access.active);
-  call(offsetof(Callbacks, access), builder.getVoidTy(),
-       {pc.value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,
-        access.limit.value, active.value, U32(entry).value});
+  (this->*(is_seldom ? &Emitter::call_seldom : &Emitter::call))(
+      offsetof(Callbacks, access), builder.getVoidTy(),
+      {pc.value, U64(std::bit_cast<uint64_t>(kind)).value, (access.base + access.displacement).value,
+       access.limit.value, active.value, U32(entry).value});
   return load_data(kind);
 }
 

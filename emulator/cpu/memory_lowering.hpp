@@ -5,6 +5,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 
 #include "emulator/cpu/affine.hpp"
+#include "emulator/cpu/batches.hpp"
 #include "emulator/cpu/emitter.hpp"
 #include "emulator/cpu/passes.hpp"
 #include "emulator/cpu/runs.hpp"
@@ -52,9 +53,9 @@ class HostMemoryLowering : Emitter {
   std::optional<Affine> form_of(llvm::Value* value) { return wave_ ? wave_->form_of(value) : std::nullopt; }
   lifter::Window window(const lifter::Placeholder& call);
   lifter::ir::Values access(const lifter::Placeholder& call);
-  /// The entry of WorkerContext::regions is left with the region of the access.
+  /// The entry of WorkerContext::regions is left with the region of the access. `is_seldom` asks for call_seldom().
   lifter::ir::Values call_general(const lifter::Access& access, lifter::I32 pc,
-                                  unsigned entry = WorkerContext::no_entry);
+                                  unsigned entry = WorkerContext::no_entry, bool is_seldom = false);
 
  private:
   /// Each lane reads on from where it did in the last turn of a loop.
@@ -69,6 +70,7 @@ class HostMemoryLowering : Emitter {
     std::vector<Pattern> patterns{};  ///< in the quick copy of a run
     bool is_elementwise = false;
     bool is_general = false;
+    bool is_in_loop = false;  ///< of the kernel itself, which mostly has values to keep in registers
     unsigned entry = WorkerContext::no_entry;
     std::optional<Walk> walk{};
   };
@@ -78,6 +80,9 @@ class HostMemoryLowering : Emitter {
   void analyse(const lifter::Primitives& primitives);
   /// The analyses by which the access has patterns: that of the wave, those of its rows, or none.
   std::span<AffineAnalysis> parts_of(const lifter::Access& access);
+  bool is_batch(const llvm::Loop& loop) const {
+    return wave_in_batch_ != nullptr && loop.isOutermost() && loop.contains(wave_in_batch_);
+  }
   unsigned new_entry(bool writes);
   lifter::U64 region_field(unsigned entry, size_t field);
   llvm::Value* data_field(unsigned dword);
@@ -106,6 +111,7 @@ class HostMemoryLowering : Emitter {
 
   const lifter::Shape& shape_;
   VectorFeatures vectors_;
+  llvm::Instruction* const wave_in_batch_ = wave_in_batch();
   std::optional<AffineAnalysis> wave_;
   std::vector<AffineAnalysis> rows_;
   llvm::DenseMap<llvm::CallInst*, Plan> plans_;

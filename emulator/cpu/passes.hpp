@@ -17,8 +17,9 @@ struct VectorFeatures {
 /// mask, so that the passes that follow see an induction variable.
 void hoist_skipped_steps(const lifter::Primitives& primitives);
 
-/// Does with scalars the arithmetic that is the same in every lane, and the steps of induction variables.
-void scalarise_uniform_values();
+/// Does with scalars the arithmetic and the loads that are the same in every lane, and the steps of induction
+/// variables.
+void scalarise_uniform_values(const lifter::Primitives& primitives);
 
 /// Replaces each Primitive::matrix with calls of functions that it adds to the module.
 void lower_matrices(const lifter::Primitives& primitives, const llvm::TargetMachine& machine,
@@ -32,6 +33,8 @@ void lower_primitives(const lifter::Primitives& primitives, const lifter::Shape&
 /// The code of a Primitive::real_part.
 llvm::Value* avx512_real_part(lifter::RealPart part, llvm::Value* real, llvm::Value* exponent);
 
+/// Does in dwords the constant shifts of 64-bit values that come as halves and go on as halves.
+void split_shifts();
 /// Multiplies dwords to 64 bits as x86 does it, the even lanes and then the odd ones.
 void split_products();
 /// Takes the halves of 64-bit values with shuffles.

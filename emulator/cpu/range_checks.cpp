@@ -130,6 +130,8 @@ struct HostMemoryLowering::Cluster {
 void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& loops) {
   // A form may have been lost in a phi after another run. Only the general copy then runs, as if it were no run.
   if (llvm::any_of(run.quick, [&](const Placeholder& call) { return parts_of(call.access()).empty(); })) return;
+  const llvm::Loop* loop = loops.getLoopFor(run.test->getParent());
+  const llvm::Loop* own_loop = loop != nullptr && is_batch(*loop) ? nullptr : loop;
   builder.SetInsertPoint(run.test);
   ir::Values conditions;
   std::vector<Cluster> clusters;
@@ -138,6 +140,7 @@ void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& l
     const std::span<AffineAnalysis> parts = parts_of(access);
     plans_[run.quick[member].call].patterns.resize(parts.size());
     plans_[run.general[member].call].is_general = true;
+    plans_[run.general[member].call].is_in_loop = own_loop != nullptr;
     for (size_t number = 0; number < parts.size(); ++number) {
       const Affine affine = *parts[number].form_of(access.offset);
       const ir::Value scalar = access.kind.wide ? (U64(affine.base) + access.displacement).value : affine.base;
@@ -165,7 +168,6 @@ void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& l
     if (entry == WorkerContext::no_entry) entry = new_entry(llvm::any_of(clusters, writes));
     cluster.entry = entry;
   }
-  const llvm::Loop* loop = loops.getLoopFor(run.test->getParent());
   if (loop != nullptr && loop->getLoopPredecessor() != nullptr) check_convoys(run, *loop, clusters, conditions);
   for (Cluster& cluster : clusters) {
     if (!cluster.parts[0].access.kind.wide) {
@@ -180,7 +182,7 @@ void HostMemoryLowering::check_run(const AccessRun& run, const llvm::LoopInfo& l
   run.test->setCondition(all_hold(conditions, loops).value);
   run.test->setMetadata(llvm::LLVMContext::MD_prof, llvm::MDBuilder(builder.getContext()).createLikelyBranchWeights());
   builder.SetInsertPoint(run.quick[0].call);
-  prefetch_ahead(clusters, loop);
+  prefetch_ahead(clusters, own_loop);
 }
 
 /// Only the last comparisons depend on the offset, so the rest leaves a loop with the window.
@@ -229,7 +231,7 @@ void HostMemoryLowering::check_addresses(Cluster& cluster, ir::Values& condition
 
 void HostMemoryLowering::check_convoys(const AccessRun& run, const llvm::Loop& loop, std::vector<Cluster>& clusters,
                                        ir::Values& conditions) {
-  constexpr size_t least_members = 3;
+  const size_t least_members = is_batch(loop) ? 1 : 3;
   const auto part_of = [&](const Cluster& cluster, bool is_fixed) {
     LinearForm part = cluster.form;
     part.terms.remove_if([&](const auto& term) { return loop.isLoopInvariant(term.first) != is_fixed; });
@@ -275,8 +277,9 @@ void HostMemoryLowering::check_convoys(const AccessRun& run, const llvm::Loop& l
 I64 HostMemoryLowering::distance_ahead(llvm::Value* place, int64_t turns) {
   const size_t places = offsetof(WorkerContext, last_places) +
                         prefetches_++ % WorkerContext::stream_count * sizeof(WorkerContext::last_places[0]);
-  llvm::Value* last = builder.CreateGEP(builder.getInt64Ty(), field(places),
-                                        load_at_start<U32>(offsetof(WorkerContext, wave_in_group)).value);
+  llvm::Value* wave =
+      wave_in_batch_ != nullptr ? wave_in_batch_ : load_at_start<U32>(offsetof(WorkerContext, wave_in_group)).value;
+  llvm::Value* last = builder.CreateGEP(builder.getInt64Ty(), field(places), wave);
   const I64 now(builder.CreatePtrToInt(place, builder.getInt64Ty()));
   const I64 before(builder.CreateLoad(builder.getInt64Ty(), last));
   builder.CreateStore(now.value, last);

@@ -108,7 +108,7 @@ class Stretch {
  private:
   /// Whether it may be part of taking a load's results, and of joining them into values of 64 bits.
   static bool takes_results(const llvm::Instruction& instruction) {
-    return llvm::isa<llvm::ExtractValueInst>(instruction) ||
+    return llvm::isa<llvm::ExtractValueInst, llvm::ExtractElementInst>(instruction) ||
            (instruction.getType()->isIntOrIntVectorTy(64) &&
             (llvm::isa<llvm::ZExtInst>(instruction) || instruction.isShift() || instruction.isBitwiseLogicOp()));
   }

@@ -14,6 +14,8 @@ namespace {
 
 using emulation::Activity;
 
+constexpr unsigned groups_between_stop_checks = 64;
+
 /// Waits a little longer each time: first on the core, then by giving it up, then asleep.
 class Backoff {
  public:
@@ -47,6 +49,7 @@ void WaveScheduler::run(Dispatcher& dispatcher, unsigned worker) noexcept {
   worker_ = worker;
   interprets_ = false;
   row_ = {};
+  waves_offered_ = context_.waves_to_follow = 0;
   scratch_bytes_per_wave_ = dispatcher.dispatch.scratch_bytes_per_wave;
   claimed_ = dispatcher.share_of(worker);
   try {
@@ -135,7 +138,6 @@ WaveScheduler::GroupRow WaveScheduler::row_from(uint32_t number) const {
 
 /// Makes `group` the next of the workgroups that have been claimed.
 void WaveScheduler::begin_group(ResidentGroup& group) {
-  constexpr unsigned groups_between_stop_checks = 64;
   const Dispatch& dispatch = dispatcher_->dispatch;
   const uint32_t number = claimed_.first++;
   if (number - row_.groups.first >= row_.groups.end - row_.groups.first) row_ = row_from(number);
@@ -152,7 +154,9 @@ void WaveScheduler::begin_group(ResidentGroup& group) {
     wave.record = {.group = number, .wave = i++};
     wave.fiber = nullptr;
   }
-  if (++groups_begun_ % groups_between_stop_checks == 0) dispatcher_->check_stop();
+  if (++groups_since_stop_check_ < groups_between_stop_checks) return;
+  groups_since_stop_check_ = 0;
+  dispatcher_->check_stop();
 }
 
 /// Returns whether any wave moved.
@@ -214,6 +218,30 @@ inline void WaveScheduler::describe_wave() {
   context_.lds = group_->lds.data();
 }
 
+/// No other wave of the workgroup has started, since this is its first.
+inline void WaveScheduler::offer_batch() {
+  if (group_->wave_count != detail::waves_in(dispatcher_->dispatch.group)) return;
+  const bool is_latest = claimed_.first == wave_->record.group + 1;
+  const uint32_t following = is_latest ? std::min(claimed_.end, row_.groups.end) - claimed_.first : 0;
+  waves_offered_ = std::min(following + 1, groups_between_stop_checks) * group_->wave_count - 1;
+  context_.waves_to_follow = waves_offered_;
+}
+
+void WaveScheduler::end_batch() {
+  if (std::exchange(waves_offered_, 0) == std::exchange(context_.waves_to_follow, 0)) return;
+  Fiber* const fiber = std::exchange(wave_->fiber, nullptr);
+  if (const uint32_t moved = context_.group_id[0] - group_->id[0]; moved != 0) {
+    claimed_.first += moved - 1;
+    groups_since_stop_check_ += moved - 1;
+    begin_group(*group_);
+  }
+  for (ResidentWave& wave : group_->members().first(context_.wave_in_group)) wave.state = WaveState::ended;
+  group_->living -= context_.wave_in_group;
+  wave_ = &group_->waves[context_.wave_in_group];
+  wave_->state = WaveState::ready;
+  wave_->fiber = fiber;
+}
+
 /// The body of every fiber.
 void WaveScheduler::run_waves() {
   Fiber* const fiber = wave_->fiber;
@@ -223,7 +251,9 @@ void WaveScheduler::run_waves() {
     wave->state = WaveState::ready;
     describe_wave();
     if (const WaveFunction function = dispatcher_->function()) {
+      if (wave->record.wave == 0) offer_batch();
       function(&context_);
+      end_batch();
     } else {
       interprets_ = true;
       dispatcher_->kernel.interpreter()->run(context_);
@@ -285,6 +315,7 @@ emulation::HostGws WaveScheduler::gws_of(const ResidentWave& wave) const {
 
 // An idle wave polls again after one turn. If that turn is idle too, and in the same loop, nothing at all has happened.
 void WaveScheduler::poll(int32_t pc, bool idle) {
+  end_batch();
   moved_ = !(idle && wave_->idle && wave_->record.pc == pc);
   wave_->idle = idle;
   if (moved_) dispatcher_->check_stop();

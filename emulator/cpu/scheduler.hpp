@@ -18,7 +18,8 @@
 //   the chip deadlocks here too.
 //
 // Most waves never wait, and they cost no switch. A fiber whose wave has ended goes straight on to the next wave of the
-// workgroup, and then to the next workgroup, so that a wave costs one function call and reuses a warm stack.
+// workgroup, and then to the next workgroup, so that a wave costs one function call and reuses a warm stack. A short
+// kernel even goes on by itself, as batches.hpp explains.
 #pragma once
 
 #include <array>
@@ -67,7 +68,10 @@ class WaveScheduler {
   void run(Dispatcher& dispatcher, unsigned worker) noexcept;
 
   // The running wave calls these, on its own fiber. Each returns when the wave may go on.
-  const ResidentWave& wave() const { return *wave_; }
+  const ResidentWave& wave() {
+    end_batch();
+    return *wave_;
+  }
   const ResidentGroup& group() const { return *group_; }
   void barrier(int32_t pc);
   /// Waits until no other wave of the workgroup has a turn left.
@@ -97,6 +101,9 @@ class WaveScheduler {
   ResidentWave* wave_to_go_on_to();
   void suspend(WaveState state, emulation::Activity activity, int32_t pc);
   void describe_wave();
+  void offer_batch();
+  /// Catches up with the waves that the running call has gone on to, and lets it go on to no more.
+  void end_batch();
   void run_waves();
   ResidentWave* end_wave_and_find_next();
   void release_barrier();
@@ -116,7 +123,8 @@ class WaveScheduler {
   bool moved_ = false;       ///< in this turn of the running wave
   bool polled_ = false;      ///< in this pass
   bool interprets_ = false;  ///< any wave of this dispatch
-  unsigned groups_begun_ = 0;
+  unsigned groups_since_stop_check_ = 0;
+  uint32_t waves_offered_ = 0;  ///< to follow the first of a batch
   uint32_t scratch_bytes_per_wave_ = 0;
 };
 

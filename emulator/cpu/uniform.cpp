@@ -2,6 +2,7 @@
 //
 // A kernel does much of that in VGPRs, since the scalar unit has no reals. The reciprocal by which a compiler divides
 // is an example. So whatever is made lane by lane from broadcast scalars is done once, and its result is broadcast.
+// What all lanes load from one address is such a scalar too.
 //
 // A loop that advances a vector of addresses adds the same to each lane. Carried as a vector, that costs up to eight
 // registers and as many additions a turn, only for the sake of an access that may fail its check. So such an induction
@@ -51,13 +52,34 @@ llvm::Value* scalar_copy(llvm::Instruction& instruction) {
   return builder.Insert(scalar);
 }
 
-void scalarise_arithmetic() {
+/// Where all lanes load from one address, each takes what the first that is on has loaded.
+void broadcast_load(const Placeholder& load) {
+  Builder& builder = Builder::current();
+  const Access access = load.access();
+  if (access.kind.scalar || access.kind.writes() || llvm::getSplatValue(access.offset) == nullptr) return;
+  builder.SetInsertPoint(load.call);
+  const U64 lanes(builder.CreateBitCast(access.active.value, builder.getInt64Ty()));
+  const U64 first = intrinsic<ir::Function::trailing_zeros>(lanes) % wave_size;
+  const ir::Values dwords =
+      ir::is_vector(load.call) ? ir::Values{load.call} : ir::Values(load.call->user_begin(), load.call->user_end());
+  for (ir::Value dword : dwords) {
+    const auto uses = llvm::to_vector(llvm::make_pointer_range(dword->uses()));
+    builder.SetInsertPoint(llvm::cast<llvm::Instruction>(dword)->getNextNode());
+    ir::Value same = ir::spread(builder.CreateExtractElement(dword, first.value));
+    for (llvm::Use* use : uses) use->set(same);
+  }
+}
+
+/// With `primitives`, loads are taken too.
+void scalarise_arithmetic(const Primitives* primitives) {
   Builder& builder = Builder::current();
   const auto is_uniform = [](llvm::Value* each) {
     return !ir::is_vector(each) || llvm::getSplatValue(each) != nullptr;
   };
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&builder.function)) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(*block)) {
+      const auto call = primitives != nullptr ? Placeholder::match(&instruction, *primitives) : std::nullopt;
+      if (call && call->site.primitive == Primitive::access) broadcast_load(*call);
       if (!works_on_lanes(instruction) || !llvm::all_of(instruction.operands(), is_uniform)) continue;
       builder.SetInsertPoint(&instruction);
       instruction.replaceAllUsesWith(ir::spread(scalar_copy(instruction)));
@@ -129,8 +151,8 @@ void hoist_skipped_steps(const Primitives& primitives) {
   }
 }
 
-void scalarise_uniform_values() {
-  scalarise_arithmetic();
+void scalarise_uniform_values(const Primitives& primitives) {
+  scalarise_arithmetic(nullptr);
   const llvm::DominatorTree dominators(Builder::current().function);
   const llvm::LoopInfo loops(dominators);
   // Once an inner loop's variable is a sum, the outer loop's that it continues may be an induction variable too.
@@ -143,7 +165,7 @@ void scalarise_uniform_values() {
       if (holds_integers(&phi)) scalarise_induction(phi, before, latch);
     }
   }
-  scalarise_arithmetic();
+  scalarise_arithmetic(&primitives);
 }
 
 }  // namespace gcnkit::cpu

@@ -64,6 +64,7 @@ llvm::Value* avx512_real_part(RealPart part, llvm::Value* real, llvm::Value* exp
   Builder& builder = Builder::current();
   const bool is_wide = real->getType()->getScalarType()->isDoubleTy();
   const unsigned count = is_wide ? 8 : 16;
+  if (part == RealPart::scaled) exponent = builder.CreateSIToFP(exponent, real->getType());
   ir::Values results;
   for (unsigned first = 0; first < wave_size; first += count) {
     const auto piece_of = [&](llvm::Value* lanes) {
@@ -77,7 +78,7 @@ llvm::Value* avx512_real_part(RealPart part, llvm::Value* real, llvm::Value* exp
     };
     if (part == RealPart::scaled) {
       results.push_back(call(id::x86_avx512_mask_scalef_ps_512, id::x86_avx512_mask_scalef_pd_512,
-                             {piece, builder.CreateSIToFP(piece_of(exponent), piece->getType())}, piece, all));
+                             {piece, piece_of(exponent)}, piece, all));
       continue;
     }
     llvm::Value* is_special =
@@ -122,6 +123,29 @@ void expand_conversions() {
     call->replaceAllUsesWith(result);
     call->eraseFromParent();
   }
+}
+
+// The compiler of a 64-bit hash keeps its values as halves, and joins them only to shift.
+void split_shifts() {
+  Builder& builder = Builder::current();
+  llvm::SmallVector<llvm::WeakTrackingVH> replaced;
+  for (llvm::Instruction& shift : llvm::instructions(builder.function)) {
+    if (!shift.isLogicalShift() || shift.getType() != builder.type(ir::Type::i64, true)) continue;
+    const uint64_t count = ir::known(shift.getOperand(1)).value_or(0);
+    const auto halves = ir::halves_of(shift.getOperand(0));
+    if (count % 32 == 0 || !halves) continue;
+    const auto taken = dwords_taken(shift);
+    builder.SetInsertPoint(&shift);
+    // The result is two neighbours among these dwords, shifted to the right.
+    const std::array<U32, 6> dwords{0, 0, U32((*halves)[0]), U32((*halves)[1]), 0, 0};
+    for (const auto& [user, first] : taken) {
+      const uint64_t start = (shift.getOpcode() == llvm::Instruction::Shl ? 64 - count : 64 + count) + first / 32 * 32;
+      const U32 dword = dwords[start / 32] >> start % 32 | dwords[start / 32 + 1] << (32 - start % 32);
+      user->replaceAllUsesWith(ir::spread((dword >> first % 32).value));
+      replaced.push_back(user);
+    }
+  }
+  llvm::RecursivelyDeleteTriviallyDeadInstructions(replaced);
 }
 
 // LLVM does this only if it sees both factors being widened in the product's own block. Otherwise it widens each lane

@@ -84,3 +84,20 @@
     global_load_dword x, at, in
     global_store_dword at, x, in offset:4
 .end_kernel
+
+// A short kernel loops over its waves. Its argument is read before that loop, and its store is in it.
+// CHECK-LABEL: kernel 'batch'
+// CHECK:       load i32, {{.*}} !invariant.load
+// CHECK:       load i32, {{.*}} !gcn.wave
+// CHECK-NOT:   !invariant.load
+// CHECK:       call void @llvm.{{masked.store|prefetch}}
+// CHECK-NOT:   !invariant.load
+.kernel batch
+.args out: u32*, value: u32
+.group 256
+.vgpr at, x
+    v_lshl_add_u32 at, group_id_x, 8, local_id_x
+    v_add_u32 x, value, at
+    v_lshlrev_b32 at, 2, at
+    global_store_dword at, x, out
+.end_kernel
