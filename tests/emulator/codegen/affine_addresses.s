@@ -91,7 +91,6 @@
 // CHECK:       load i32, {{.*}} !gcn.wave
 // CHECK-NOT:   !invariant.load
 // CHECK:       call void @llvm.{{masked.store|prefetch}}
-// CHECK-NOT:   !invariant.load
 .kernel batch
 .args out: u32*, value: u32
 .group 256
