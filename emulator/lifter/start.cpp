@@ -2,6 +2,7 @@
 #include <array>
 
 #include "asm/isa/allocation.hpp"
+#include "emulator/lifter/builder.hpp"
 #include "emulator/lifter/lift.hpp"
 
 namespace gcnkit::lifter {
@@ -45,14 +46,17 @@ LocalIds local_ids(Primitives& device, const Shape& shape) {
 }
 
 void set_local_ids(WaveBuilder& wave, const std::array<U32, 3>& id) {
-  const unsigned last = isa::rsrc2::enable_vgpr_workitem_id.get(wave.program.rsrc2);
-  const bool is_packed = has(wave.processor, Feature::packed_local_ids);
-  U32 packed = id[0];
-  for (unsigned axis = 0; axis <= last && axis < 3; ++axis) {
-    if (axis > 0) packed = packed | id[axis] << (10 * axis);
-    if (!is_packed) wave.write(WaveBuilder::vgpr(axis), id[axis], 0, Bit(true));
+  const unsigned count = std::min<unsigned>(isa::rsrc2::enable_vgpr_workitem_id.get(wave.program.rsrc2) + 1, 3);
+  if (!has(wave.processor, Feature::packed_local_ids)) {
+    for (unsigned axis = 0; axis < count; ++axis) wave.write(WaveBuilder::vgpr(axis), id[axis], 0, Bit(true));
+    return;
   }
-  if (is_packed) wave.write(WaveBuilder::vgpr(0), packed, 0, Bit(true));
+  // Where LLVM knows that the shifts lose nothing, it folds the kernel's unpacking away.
+  U32 packed = id[count - 1];
+  for (unsigned axis = count - 1; axis-- > 0;) {
+    packed = U32(Builder::current().CreateShl(packed.value, 10, "", /*HasNUW=*/true)) | id[axis];
+  }
+  wave.write(WaveBuilder::vgpr(0), packed, 0, Bit(true));
 }
 
 void set_scalars(WaveBuilder& wave, U32 items) {
