@@ -27,7 +27,7 @@ bool suits_batch(const Placeholder& call) {
 }  // namespace
 
 bool run_in_batches(const Primitives& primitives, const Shape& shape) {
-  constexpr unsigned most_instructions = 600;
+  constexpr unsigned most_instructions = 1500;
   Emitter context;
   Builder& builder = context.builder;
   const std::vector<Placeholder> calls = Placeholder::all(builder.function, primitives);

@@ -99,7 +99,7 @@ std::string compile_whole(const Source& source, llvm::Module& module, llvm::Targ
       run_pipeline(module, machine, "function(loop-mssa(licm))");
   };
   const auto matrices = [&] { lower_matrices(translation.primitives, machine, source.shape); };
-  const auto lower = [&] { lower_primitives(translation.primitives, source.shape, mode, vectors_of(machine)); };
+  const auto lower = [&] { lower_primitives(translation.primitives, source, mode, vectors_of(machine)); };
   return translation.compile(
       poll_policy,
       host_passes(
@@ -128,7 +128,7 @@ std::string compile_handlers(const Source& source, const Bytecode& code, llvm::M
     }
   };
   const auto matrices = [&] { lower_matrices(primitives, machine, source.shape); };
-  const auto lower = [&] { lower_primitives(primitives, source.shape, mode, vectors_of(machine), handled_pc); };
+  const auto lower = [&] { lower_primitives(primitives, source, mode, vectors_of(machine), handled_pc); };
   const auto emit = [&] {
     tabulate_handlers(handlers, module);
     object = generate_code(module, machine, Output::object);

@@ -34,6 +34,7 @@ struct WorkerContext;
 using MoveLanes = void (*)(std::byte* origin, const Lanes& offsets, Lanes* dwords, uint64_t lanes);
 inline constexpr unsigned bytes_read_ahead = 32;
 inline constexpr unsigned line_bytes_read_ahead = 64;
+inline constexpr unsigned bytes_written_behind = 32;
 
 /// How the offsets of an access lead into one region.
 struct Reach {
@@ -53,6 +54,8 @@ struct LaneRoutines {
   MoveLanes read_ahead;
   /// The same for the first 16 or 32 lanes and line_bytes_read_ahead bytes. Each dword has only that many lanes.
   MoveLanes read_lines_ahead;
+  /// Writes up to bytes_written_behind bytes for each of `lanes`. Only their offsets need be in range.
+  void (*write_behind)(std::byte* origin, const Lanes& offsets, Lanes* dwords, uint64_t lanes, uint32_t bytes);
   /// Loads or stores up to a dword a lane, with the context's offsets and data. It takes rows in order for as long as
   /// they are within reach, and returns the lanes that are left. It is null if the host's vectors would be no quicker.
   uint64_t (*move_checked_rows)(WorkerContext&, emulation::AccessKind kind, const Reach& reach, uint64_t lanes);

@@ -1,10 +1,7 @@
 // Accesses whose lanes lie anywhere in one buffer. Each lane is checked, by one vector comparison, as an offset of 32
 // bits from a scalar. Then they are gathered or scattered.
 //
-// A gather costs about a cycle a lane, and near_lanes.hpp and lane_routines.cpp have quicker ways. Where each lane
-// walks through a row of its own, the loop reads 32 bytes of each row at once, and the next turns take theirs from that
-// copy. GCN's L1 cache would do the same: a plain load need not see another wave's store, unless a barrier or a fence
-// comes between.
+// A gather costs about a cycle a lane, and near_lanes.hpp, lane_routines.cpp and walks.cpp have quicker ways.
 #include <bit>
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -90,14 +87,6 @@ void scatter(ir::Value origin, U32 offsets, Bit active, ir::Value data) {
   }
 }
 
-/// Whether what a load gave in one turn of a loop may be out of date in the next.
-bool may_change_memory(const Placeholder& call) {
-  const Site& site = call.site;
-  if (site.primitive == Primitive::access) return site.access.writes() || site.watches;
-  return site.primitive == Primitive::barrier || site.primitive == Primitive::gws ||
-         site.primitive == Primitive::acquire;
-}
-
 }  // namespace
 
 std::optional<int64_t> step_of_addresses(const llvm::Loop& loop, const Access& access) {
@@ -119,12 +108,6 @@ std::optional<int64_t> step_of_addresses(const llvm::Loop& loop, const Access& a
   }
   return sum;
 }
-
-struct HostMemoryLowering::Scattered {
-  U64 origin;  ///< in the host's memory
-  U32 offsets;
-  Bit inside;  ///< If any lane is, offset 0 is within range too.
-};
 
 HostMemoryLowering::Scattered HostMemoryLowering::locate(const Access& access, unsigned bytes, unsigned entry) {
   const auto less = intrinsic<ir::Function::usub_sat>;
@@ -186,11 +169,10 @@ ir::Values HostMemoryLowering::by_routine(const Access& access, const Scattered&
   return load_data(kind);
 }
 
-ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsigned lines) {
+ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsigned entry, unsigned lines) {
   const AccessKind kind = access.kind;
   const bool in_quads = !kind.writes() && kind.bytes > 8;
   const unsigned bytes = in_quads ? quad_bytes : kind.bytes;
-  const unsigned entry = kind.wide ? new_entry(kind.writes()) : WorkerContext::no_entry;
   const Scattered lanes = locate(access, bytes, entry);
   // Kernels turn lanes off by sending them beyond a buffer's limit.
   const Bit within_limit = kind.bounded && kind.space == Space::global ? U32(access.offset) < access.limit : true;
@@ -230,69 +212,6 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
       builder.CreateAndReduce((lanes.inside & continues_line(lanes.offsets, lines, bytes)).value), by_lines,
       [&] { return is_pair ? paired(by_lanes()) : by_lanes(); }, ir::Odds::nearly_always);
   return is_pair ? unpaired(numbers) : numbers;
-}
-
-void HostMemoryLowering::plan_walks(const llvm::Loop& loop, const Primitives& primitives) {
-  constexpr int64_t longest_step = 8, longest_step_of_lines = 16;
-  const std::vector<Placeholder> calls = Placeholder::all(loop, primitives);
-  if (loop.getLoopPredecessor() == nullptr || llvm::any_of(calls, may_change_memory)) return;
-  for (const Placeholder& call : calls) {
-    if (call.site.primitive != Primitive::access || plans_.contains(call.call)) continue;
-    const Access access = call.access();
-    const AccessKind kind = access.kind;
-    const int64_t step = step_of_addresses(loop, access).value_or(0);
-    const unsigned lines = lines_loaded_by(call);
-    const bool is_in_lines = lines != 0 && step == wave_size / lines * kind.bytes && step <= longest_step_of_lines;
-    if (kind.scalar || kind.coherent || kind.bytes > longest_step || step == 0 ||
-        (step > longest_step && !is_in_lines) || step % kind.unit() != 0 || step_in(loop, access.limit.value) != 0) {
-      continue;
-    }
-    const Walk walk{ir::variable(ir::Type::i64, false), ir::variable(ir::Type::i64, false),
-                    is_in_lines ? lines : wave_size};
-    builder.SetInsertPoint(loop.getLoopPredecessor()->getTerminator());
-    ir::store(walk.used, U64(walk.bytes_ahead()).value);
-    builder.SetInsertPoint(loop.getHeader()->getFirstInsertionPt());
-    ir::store(walk.used, (U64(ir::load(walk.used)) + step).value);
-    plans_[call.call].walk = walk;
-  }
-}
-
-ir::Values HostMemoryLowering::by_walk(const Access& access, Walk walk, int32_t pc) {
-  const AccessKind kind = access.kind;
-  const unsigned entry = kind.wide ? new_entry(false) : WorkerContext::no_entry;
-  const unsigned lines = walk.lines, bytes = walk.bytes_ahead(), lanes_per_line = wave_size / lines;
-  const llvm::Align aligned(alignof(WorkerContext));
-  llvm::Type* row = llvm::FixedVectorType::get(builder.getInt32Ty(), lines);  // a dword of each line
-  llvm::BasicBlock& start = builder.function.getEntryBlock();
-  auto* copy = new llvm::AllocaInst(row, 0, U32(bytes / 4).value, aligned, "", start.begin());
-  const auto lacks_lanes = [&] { return (ballot(access.active) & ~U64(ir::load(walk.lanes))) != 0; };
-  const auto read_ahead = [&] {
-    const Scattered places = locate(access, bytes, entry);
-    const U64 inside =
-        ballot(lines == wave_size ? places.inside : places.inside & continues_line(places.offsets, lines, kind.bytes));
-    const U64 served = lines == wave_size ? inside : -to<U64>(inside == UINT64_MAX);
-    move_lanes(lines == wave_size ? offsetof(LaneRoutines, read_ahead) : offsetof(LaneRoutines, read_lines_ahead),
-               places, select(served != 0, U64(llvm::maskTrailingOnes<uint64_t>(lines)), 0), copy);
-    ir::store(walk.lanes, served.value);
-    ir::store(walk.used, U64(0).value);
-  };
-  ir::when(((U64(ir::load(walk.used)) > bytes - lanes_per_line * kind.bytes) | lacks_lanes()).value, read_ahead);
-  const auto from_copy = [&] {
-    const U64 used(ir::load(walk.used));
-    ir::Values results;
-    for (unsigned dword = 0; dword < kind.dwords(); ++dword) {
-      ir::Values rows;
-      for (unsigned i = 0; i < lanes_per_line; ++i) {
-        const U64 index = used / 4 + (i * kind.dwords() + dword);
-        rows.push_back(builder.CreateAlignedLoad(row, builder.CreateGEP(row, copy, index.value), aligned));
-      }
-      results.push_back(rows.size() == 1 ? rows[0] : llvm::concatenateVectors(builder, rows));
-    }
-    if (kind.bytes < 4) results[0] = (U32(results[0]) >> 8 * low(used) & ~0U >> (32 - 8 * kind.bytes)).value;
-    return results;
-  };
-  return ir::choose(
-      lacks_lanes().value, [&] { return call_general(access, pc, entry, true); }, from_copy, ir::Odds::nearly_never);
 }
 
 }  // namespace gcnkit::cpu

@@ -88,6 +88,24 @@ void write_by_four(std::byte* origin, const Lanes& offsets, Lanes* dwords, uint6
   }
 }
 
+void write_behind(std::byte* origin, const Lanes& offsets, Lanes* dwords, uint64_t lanes, uint32_t bytes) {
+  for (size_t lane = 0; lane < wave_size; lane += 4) {
+    __m128 rows[4][bytes_written_behind / 16];
+#pragma GCC unroll 2
+    for (size_t part = 0; part < bytes_written_behind / 16; ++part) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < 4; ++i) rows[i][part] = _mm_load_ps(cell_of(dwords, wave_size, 4 * part + i, lane));
+      _MM_TRANSPOSE4_PS(rows[0][part], rows[1][part], rows[2][part], rows[3][part]);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) {
+      if ((lanes >> (lane + i) & 1) == 0) continue;
+      std::byte* place = origin + offsets[lane + i];
+      bytes == sizeof rows[i] ? std::memcpy(place, rows[i], sizeof rows[i]) : std::memcpy(place, rows[i], bytes);
+    }
+  }
+}
+
 /// A 4 x 4 matrix in each quarter of four vectors.
 struct Quads {
   __m512 rows[4];
@@ -234,6 +252,7 @@ LaneRoutines lane_routines() {
                 write_by_four<16>},
       .read_ahead = read_and_prefetch<read_by_four<bytes_read_ahead>, bytes_read_ahead>,
       .read_lines_ahead = read_and_prefetch<read_by_four<line_bytes_read_ahead>, line_bytes_read_ahead>,
+      .write_behind = write_behind,
       .move_checked_rows = nullptr};
   const HostTarget host = HostTarget::get();
   const auto has = [&](const std::string& name) {

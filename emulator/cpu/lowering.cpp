@@ -15,8 +15,8 @@ using namespace lifter;
 
 class HostLowering : Emitter {
  public:
-  HostLowering(const Primitives& primitives, const Shape& shape, FloatMode mode, VectorFeatures vectors, I32 (*pc)())
-      : memory_(shape, vectors), handled_pc_(pc), host_flushes_(mode.device_flushes_f32) {
+  HostLowering(const Primitives& primitives, const Source& source, FloatMode mode, VectorFeatures vectors, I32 (*pc)())
+      : memory_(source, vectors), handled_pc_(pc), host_flushes_(mode.device_flushes_f32) {
     if (pc == nullptr) memory_.plan(primitives);
   }
 
@@ -150,9 +150,9 @@ class HostLowering : Emitter {
 
 }  // namespace
 
-void lower_primitives(const Primitives& primitives, const Shape& shape, FloatMode mode, VectorFeatures vectors,
+void lower_primitives(const Primitives& primitives, const Source& source, FloatMode mode, VectorFeatures vectors,
                       I32 (*pc)()) {
-  HostLowering lowering(primitives, shape, mode, vectors, pc);
+  HostLowering lowering(primitives, source, mode, vectors, pc);
   replace_primitives(primitives, [&](const Placeholder& at) { return lowering.lower(at); });
 }
 

@@ -40,6 +40,20 @@ void join_early(const Placeholder& load) {
   }
 }
 
+/// The scalars that are computed from the address of the scratch memory, with no branch or choice.
+llvm::SetVector<ir::Value> find_scratch_addresses(const Primitives& primitives) {
+  llvm::SetVector<ir::Value> found;
+  for (const Placeholder& call : Placeholder::all(Builder::current().function, primitives)) {
+    if (call.site.primitive == Primitive::input && call.site.input == Input::scratch_address) found.insert(call.call);
+  }
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (llvm::User* user : found[i]->users()) {
+      if (llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::MinMaxIntrinsic>(user)) found.insert(user);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 ir::Values paired(const ir::Values& words) {
@@ -68,6 +82,7 @@ void HostMemoryLowering::plan(const Primitives& primitives) {
     return parts.empty() ? std::nullopt : std::optional(parts[0].doubt_of(access.offset));
   });
   analyse(primitives);
+  scratch_addresses_ = find_scratch_addresses(primitives);
   const llvm::DominatorTree dominators(builder.function);
   const llvm::LoopInfo loops(dominators);
   for (const AccessRun& run : runs) {
@@ -79,9 +94,7 @@ void HostMemoryLowering::plan(const Primitives& primitives) {
     });
     for (llvm::CallInst* call : find_elementwise(dense)) plans_[call].is_elementwise = true;
   }
-  for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
-    if (loop->isInnermost() && !is_batch(*loop)) plan_walks(*loop, primitives);
-  }
+  plan_walks(loops, dominators, primitives);
 }
 
 void HostMemoryLowering::analyse(const Primitives& primitives) {
@@ -92,7 +105,7 @@ void HostMemoryLowering::analyse(const Primitives& primitives) {
   };
   if (llvm::none_of(Placeholder::all(builder.function, primitives), lacks_form)) return;
   const unsigned width =
-      llvm::is_contained({row_lanes / 2, 2 * row_lanes}, shape_.group.x) ? shape_.group.x : row_lanes;
+      llvm::is_contained({row_lanes / 2, 2 * row_lanes}, source_.shape.group.x) ? source_.shape.group.x : row_lanes;
   for (unsigned first = 0; first < wave_size; first += width) {
     rows_.emplace_back(builder.function, primitives, first, width);
   }
@@ -130,7 +143,8 @@ Window HostMemoryLowering::window(const Placeholder& call) {
 }
 
 Window HostMemoryLowering::window_of(const Access& access) {
-  return access.window ? *access.window : Window{load_at_start<U64>(offsetof(WorkerContext, lds)), 0, shape_.lds_bytes};
+  return access.window ? *access.window
+                       : Window{load_at_start<U64>(offsetof(WorkerContext, lds)), 0, source_.shape.lds_bytes};
 }
 
 ir::Values HostMemoryLowering::access(const Placeholder& call) {
@@ -141,9 +155,12 @@ ir::Values HostMemoryLowering::access(const Placeholder& call) {
   if (plan.is_elementwise) return move_elements(access, plan.patterns[0].first_lane);
   if (!plan.patterns.empty()) return by_patterns(call, plan.patterns);
   if (plan.is_general) return call_general(access, pc, plan.entry, plan.is_in_loop);
-  if (plan.walk) return by_walk(access, *plan.walk, pc);
-  const bool gathers = !kind.atomic() && !kind.coherent && !kind.scalar;
-  return gathers ? by_gather(access, pc, lines_loaded_by(call)) : call_general(access, pc);
+  if (kind.atomic() || kind.coherent || kind.scalar) return call_general(access, pc);
+  const unsigned entry = kind.wide ? new_entry(kind.writes()) : WorkerContext::no_entry;
+  if (plan.walk) return by_walk(access, *plan.walk, pc, entry);
+  if (!plan.trail) return by_gather(access, pc, entry, lines_loaded_by(call));
+  by_trail(access, *plan.trail, pc, entry);
+  return {};
 }
 
 ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<const Pattern> patterns) const {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 
 #include "emulator/cpu/affine.hpp"
@@ -9,6 +10,7 @@
 #include "emulator/cpu/emitter.hpp"
 #include "emulator/cpu/passes.hpp"
 #include "emulator/cpu/runs.hpp"
+#include "emulator/lifter/provenance.hpp"
 
 namespace gcnkit::cpu {
 
@@ -42,10 +44,11 @@ std::optional<int64_t> step_of_addresses(const llvm::Loop& loop, const lifter::A
 
 /// An access whose addresses have a known pattern, in the whole wave or in each of its rows, becomes plain vector loads
 /// or stores behind a scalar range check (range_checks.cpp). Another has each lane checked, and is gathered or
-/// scattered (gathers.cpp). Anything else, and anything that fails its check, calls Callbacks::access.
+/// scattered (gathers.cpp), or moved several turns at once (walks.cpp). Anything else, and anything that fails its
+/// check, calls Callbacks::access.
 class HostMemoryLowering : Emitter {
  public:
-  HostMemoryLowering(const lifter::Shape& shape, VectorFeatures vectors) : shape_(shape), vectors_(vectors) {}
+  HostMemoryLowering(const lifter::Source& source, VectorFeatures vectors) : source_(source), vectors_(vectors) {}
 
   /// Decides how each access is to be done. access() needs that, and call_general() does not.
   void plan(const lifter::Primitives& primitives);
@@ -66,6 +69,14 @@ class HostMemoryLowering : Emitter {
 
     unsigned bytes_ahead() const { return lines == wave_size ? bytes_read_ahead : line_bytes_read_ahead; }
   };
+  /// What each lane has stored in the last turns of a loop, and has yet to write. The first three are variables.
+  struct Trail {
+    lifter::ir::Value bytes;  ///< of each lane, which is 0 outside the loop
+    lifter::ir::Value origin;
+    lifter::ir::Value lanes;
+    llvm::Value* offsets;
+    llvm::Value* dwords;
+  };
   struct Plan {
     std::vector<Pattern> patterns{};  ///< in the quick copy of a run
     bool is_elementwise = false;
@@ -73,9 +84,14 @@ class HostMemoryLowering : Emitter {
     bool is_in_loop = false;  ///< of the kernel itself, which mostly has values to keep in registers
     unsigned entry = WorkerContext::no_entry;
     std::optional<Walk> walk{};
+    std::optional<Trail> trail{};
   };
   struct Cluster;
-  struct Scattered;
+  struct Scattered {
+    lifter::U64 origin;  ///< in the host's memory
+    lifter::U32 offsets;
+    lifter::Bit inside;  ///< If any lane is, offset 0 is within range too.
+  };
 
   void analyse(const lifter::Primitives& primitives);
   /// The analyses by which the access has patterns: that of the wave, those of its rows, or none.
@@ -83,6 +99,8 @@ class HostMemoryLowering : Emitter {
   bool is_batch(const llvm::Loop& loop) const {
     return wave_in_batch_ != nullptr && loop.isOutermost() && loop.contains(wave_in_batch_);
   }
+  /// It may miss some that are.
+  bool is_in_scratch(const lifter::Access& access) const { return scratch_addresses_.contains(access.base.value); }
   unsigned new_entry(bool writes);
   lifter::U64 region_field(unsigned entry, size_t field);
   llvm::Value* data_field(unsigned dword);
@@ -100,20 +118,27 @@ class HostMemoryLowering : Emitter {
   void prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop);
   lifter::ir::Values by_patterns(const lifter::Placeholder& call, std::span<const Pattern> patterns) const;
 
-  void plan_walks(const llvm::Loop& loop, const lifter::Primitives& primitives);
   Scattered locate(const lifter::Access& access, unsigned bytes, unsigned entry);
   /// `routine` is an offset into LaneRoutines.
   void move_lanes(size_t routine, const Scattered& places, lifter::U64 lanes, llvm::Value* dwords);
   lifter::ir::Values by_routine(const lifter::Access& access, const Scattered& places, lifter::Bit lanes);
-  lifter::ir::Values by_walk(const lifter::Access& access, Walk walk, int32_t pc);
   /// `lines` is that of factor_loads.hpp.
-  lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc, unsigned lines);
+  lifter::ir::Values by_gather(const lifter::Access& access, int32_t pc, unsigned entry, unsigned lines);
 
-  const lifter::Shape& shape_;
+  void plan_walks(const llvm::LoopInfo& loops, const llvm::DominatorTree& dominators,
+                  const lifter::Primitives& primitives);
+  void plan_read_ahead(const lifter::Placeholder& load, const llvm::Loop& loop, int64_t step, unsigned lines);
+  lifter::ir::Values by_walk(const lifter::Access& access, Walk walk, int32_t pc, unsigned entry);
+  void plan_write_behind(const lifter::Placeholder& store, const llvm::Loop& loop);
+  void write_behind(const Trail& trail);
+  void by_trail(const lifter::Access& access, const Trail& trail, int32_t pc, unsigned entry);
+
+  const lifter::Source& source_;
   VectorFeatures vectors_;
   llvm::Instruction* const wave_in_batch_ = wave_in_batch();
   std::optional<AffineAnalysis> wave_;
   std::vector<AffineAnalysis> rows_;
+  llvm::SetVector<llvm::Value*> scratch_addresses_;
   llvm::DenseMap<llvm::CallInst*, Plan> plans_;
   unsigned entries_ = 0;
   unsigned prefetches_ = 0;

@@ -27,7 +27,7 @@ void lower_matrices(const lifter::Primitives& primitives, const llvm::TargetMach
 
 /// Replaces the primitives with vector code and calls into the worker. A handler, which serves many instructions, gives
 /// the way to find their `pc`, and leaves its accesses to the worker.
-void lower_primitives(const lifter::Primitives& primitives, const lifter::Shape& shape, lifter::FloatMode mode,
+void lower_primitives(const lifter::Primitives& primitives, const lifter::Source& source, lifter::FloatMode mode,
                       VectorFeatures vectors, lifter::I32 (*pc)() = nullptr);
 
 /// The code of a Primitive::real_part.

@@ -300,7 +300,7 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
     const Cluster::Part& first = cluster.parts[0];
     const int64_t step = loop != nullptr ? step_of_addresses(*loop, first.access).value_or(page_bytes) : page_bytes;
     if (first.access.kind.space != Space::global || first.steps.uniform() || step < line_bytes) continue;
-    if (parts_of(first.access)[0].follows_load(first.access.offset)) continue;
+    if (parts_of(first.access)[0].follows_load(first.access.offset) || is_in_scratch(first.access)) continue;
     streams[first.member].push_back(&cluster);
     leaps &= step >= page_bytes;
   }
@@ -329,7 +329,7 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
       }
       if (lines.size() > most_lines * cluster->parts.size()) continue;
       // Unless the next wave goes on from there, nothing soon asks for the line in which an access ends.
-      if (rows.size() > 1 || (loop != nullptr && leaps)) lines.insert(first.end() - 1);
+      if (loop != nullptr && (rows.size() > 1 || leaps)) lines.insert(first.end() - 1);
       for (size_t turn = 0; const int64_t line : lines) {
         requests.emplace(turn++,
                          std::pair{builder.CreatePtrAdd(first.first_lane, (ahead + line).value), cluster->writes()});
