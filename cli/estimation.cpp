@@ -26,27 +26,29 @@ void Estimation::add_options(Command& command) {
   command.option("--timeline", "PATH", "On model: draw a compute unit's waves, as .svg or as .json for Perfetto",
                  append(timelines_, parse_timeline));
   command.flag("--no-sampling", "On model: simulate every workgroup, however long that takes", whole_);
+  command.flag("--time-only", "On model: run only the sample, which leaves no results and can miss a fault",
+               only_time_);
 }
 
 void Estimation::choose_device(DeviceOptions& device) const {
-  if (!json_ && !whole_ && timelines_.empty()) return;
+  if (!json_ && !whole_ && !only_time_ && timelines_.empty()) return;
   if (device.kind.value_or(DeviceKind::model) != DeviceKind::model) {
-    throw Error(fmt::format("{} needs --device model", json_ ? "--json" : whole_ ? "--no-sampling" : "--timeline"));
+    const char* option = json_ ? "--json" : whole_ ? "--no-sampling" : only_time_ ? "--time-only" : "--timeline";
+    throw Error(fmt::format("{} needs --device model", option));
   }
   device.kind = DeviceKind::model;
 }
 
 std::string Estimation::run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
-                            bool profiles, bool needs_results) const {
-  const EstimateOptions options{.samples = !whole_,
-                                .keeps_results = needs_results || !kernel.info().printf_formats.empty(),
-                                .timeline = !timelines_.empty()};
+                            bool profiles) const {
+  const EstimateOptions options{.samples = !whole_, .keeps_results = keeps_results(), .timeline = !timelines_.empty()};
   const Estimate result = estimate(kernel, launch, arguments, options);
   defer_interrupts();
   if (profiles) fmt::print(stderr, "{}", profile_text(result));
   if (json_) fmt::print("{}", to_json(result));
-  for (const auto& path : timelines_)
+  for (const auto& path : timelines_) {
     write_text(path, is_picture(path) ? timeline_svg(result) : timeline_trace(result));
+  }
   return fmt::format("{:.4f} ms (an estimate: {} cycles and the launch; bound by {})", 1e3 * result.time.count(),
                      result.cycles, result.bound);
 }

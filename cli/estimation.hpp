@@ -15,14 +15,16 @@ class Estimation {
   void add_options(Command& command);
   /// These options ask for the `model` device. Throws Error if another has been chosen.
   void choose_device(DeviceOptions& device) const;
+  bool keeps_results() const { return !only_time_; }
   const std::vector<std::filesystem::path>& outputs() const { return timelines_; }
   /// Launches the kernel, writes what was asked for, and returns the time in words.
-  std::string run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments, bool profiles,
-                  bool needs_results) const;
+  std::string run(const Kernel& kernel, const LaunchOptions& launch, std::span<const Argument> arguments,
+                  bool profiles) const;
 
  private:
   bool json_ = false;
   bool whole_ = false;
+  bool only_time_ = false;
   std::vector<std::filesystem::path> timelines_;
 };
 

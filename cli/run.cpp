@@ -123,6 +123,9 @@ Save parse_save(const std::string& text) {
 }
 
 void check_saves_and_prints(const RunSettings& settings, const KernelArguments& arguments) {
+  if (!settings.estimation.keeps_results() && !(settings.saves.empty() && settings.prints.empty())) {
+    throw Error("--time-only leaves no results to save or print");
+  }
   for (const std::string& argument : settings.prints) arguments.array(argument);
   std::vector<std::filesystem::path> paths = settings.estimation.outputs();
   for (const Save& save : settings.saves) {
@@ -181,11 +184,9 @@ int run_kernel(RunSettings& settings) {
     settings.inspection.run(kernel, options, arguments);
     defer_interrupts();
   } else {
-    const bool needs_results = !settings.saves.empty() || !settings.prints.empty();
     // Every launch takes the same time on `model`, so none is repeated.
-    const std::string time =
-        is_modelled ? settings.estimation.run(kernel, options, arguments.values(), profiles_cycles, needs_results)
-                    : launch_and_time(kernel, options, arguments.values(), settings.repeats);
+    const std::string time = is_modelled ? settings.estimation.run(kernel, options, arguments.values(), profiles_cycles)
+                                         : launch_and_time(kernel, options, arguments.values(), settings.repeats);
     fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
   }
 

@@ -57,6 +57,37 @@ TEST_F(ModelCommands, RunWritesJsonAndTimelines) {
   expect_failure(launch + "--timeline missing/t.svg", 2, "missing");
 }
 
+TEST_F(ModelCommands, RunReportsAFaultOutsideTheSample) {
+  write("stray.s", R"(.kernel stray
+.args data: u32*
+.group 256
+.vgpr at
+.rept 64
+    v_mov_b32 at, 4096
+.endr
+    s_cmp_eq_u32 group_id_x, 12345
+    s_cbranch_scc0 done
+    global_store_dword at, at, data
+done:
+.end_kernel
+)");
+  const std::string stray = "gcnkit run stray.s -mcpu=gfx942 --device model --grid 5120000 zeros:u32:64 ";
+  expect_failure(stray, 3, "workgroup 12345");
+  EXPECT_THAT(run(stray + "--time-only").err, HasSubstr("an estimate"));
+  expect_failure(stray + "--time-only --print data", 2, "--time-only leaves no results");
+}
+
+TEST_F(ModelCommands, RunPrintsOnceWhatASampledKernelPrints) {
+  write("hello.cl", R"(kernel void hello(global float* x) {
+  for (int i = 0; i < 16; ++i) x[get_global_id(0)] += 1;
+  if (get_global_id(0) % 3000000 == 0) printf("item %d\n", (int)get_global_id(0));
+})");
+  const std::string err = run("gcnkit run hello.cl -mcpu=gfx942 --device model --profile --grid 4194304 --group 256 "
+                              "zeros:f32:4194304 2>&1 | grep -oE '^item.*|timed from' | sort >&2")
+                              .err;
+  EXPECT_EQ(err, "item 0\nitem 3000000\ntimed from\n");
+}
+
 TEST_F(ModelCommands, BenchLabelsItsEstimates) {
   const std::string json = output_of("gcnkit bench --device model -mcpu=gfx90a --cus 2 --quick --json --svg plot.svg");
   EXPECT_EQ(object_of(json).getBoolean("estimated"), true);

@@ -23,6 +23,32 @@ TEST(Sampling, LeavesTheResultsOfOneRunAndCostsLittleAccuracy) {
   EXPECT_TRUE(whole.out == expected);
 }
 
+// A second launch reads the counters. Workgroup 0 is in every sample.
+TEST(Sampling, UndoesEveryKindOfUpdate) {
+  const std::pair<std::string, std::string> kinds[] = {
+      {"global_atomic_add at, x[1], in", "global_load_dword x[0], at, in"},
+      {"s_mov_b32 s[0], 1\ns_atomic_add s[0], in, 0", "global_load_dword x[0], at, in"},
+      {"s_load_dword s[0], in, 0\ns_add_u32 s[0], s[0], 1\ns_store_dword s[0], in, 0\ns_dcache_wb",
+       "global_load_dword x[0], at, in"},
+      {"s_mov_b32 m0, 1024\nds_add_u32 at, x[1] gds", "s_mov_b32 m0, 1024\nds_read_b32 x[0], at gds"},
+  };
+  for (const auto& [update, read] : kinds) {
+    SCOPED_TRACE(update);
+    const Device device = Device::open({.kind = DeviceKind::model, .target = Target::parse("gfx900")});
+    const std::vector<Argument> buffers{device.allocate<uint32_t>(64), device.allocate<uint32_t>(64)};
+    const auto run = [&](const std::string& body, uint32_t groups) {
+      const Kernel kernel = device.load(assemble(Trial{body}.source(), {.target = device.target()})).kernel();
+      return estimate(kernel, {.grid = {64 * groups}}, buffers).timed_groups;
+    };
+    const std::string in_first_group = "s_cmp_eq_u32 group_id_x, 0\ns_cbranch_scc0 done\n" + update + "\ndone:";
+    EXPECT_LT(run(times(200, "v_mov_b32 x[1], 1") + in_first_group, 30000), 30000);
+    run(read + "\nglobal_store_dword at, x[0], out", 1);
+    uint32_t count = 0;
+    std::get<RawBuffer>(buffers[1].content).read_bytes(std::as_writable_bytes(std::span(&count, 1)));
+    EXPECT_EQ(count, 1);
+  }
+}
+
 TEST(Sampling, GivesTheSameCyclesWhereverTheBuffersLie) {
   const Device device = Device::open({.kind = DeviceKind::model, .target = Target::parse(updating.processor)});
   const Kernel kernel = device.load(assemble(updating.source(), {.target = device.target()})).kernel();
