@@ -105,9 +105,9 @@ void ComputeUnit::prepare(TimedWave& wave) {
   const uint32_t index = wave.strand.trace[wave.next].site;
   const TimedSite& site = shared_.code.sites[index];
   wave.gate = site.gate;
-  if (site.flag_delay != 0 && index == wave.last_site + 1)
-    stall(wave, index, Stall::hazard, wave.ready + site.flag_delay);
-  if (index != wave.last_site + 1 || site.last_block != wave.block) fetch(wave, index);
+  const bool has_jumped = index != wave.last_site + 1 || site.follows_jump;
+  if (site.flag_delay != 0 && !has_jumped) stall(wave, index, Stall::hazard, wave.ready + site.flag_delay);
+  if (has_jumped || site.last_block != wave.block) fetch(wave, index, has_jumped);
   switch (site.kind) {
     case Kind::scalar: return stall(wave, index, Stall::hazard, wave.scalars_ready);
     // A counter that is full holds the next access back.
@@ -120,16 +120,17 @@ void ComputeUnit::prepare(TimedWave& wave) {
 
 // A wave has room for two blocks of code. It asks for the next when it has issued the last byte of one, and that takes
 // as long as the target of a branch does. So a lone wave is held up by each instruction that lies across two blocks.
-void ComputeUnit::fetch(TimedWave& wave, uint32_t index) {
+void ComputeUnit::fetch(TimedWave& wave, uint32_t index, bool has_jumped) {
   const TimedSite& site = shared_.code.sites[index];
   const Cycles latency = shared_.chip.design.taken_branch, interval = shared_.chip.design.fetch_interval;
-  if (index != wave.last_site + 1) {
+  if (has_jumped) {
     if (wave.last_site != TimedWave::no_site) stall(wave, wave.last_site, Stall::branch, wave.last_issue + latency);
     wave.block = site.first_block;
     wave.next_block_ready = wave.ready + interval;
   }
-  if (shared_.code.overflows_instruction_cache)
+  if (shared_.code.overflows_instruction_cache) {
     stall(wave, index, Stall::fetch, paths_.fetch(site.last_block, wave.ready));
+  }
   if (std::exchange(wave.block, site.last_block) == site.last_block || interval == 0) return;
   stall(wave, index, Stall::fetch, wave.next_block_ready);
   const Cycles room = site.first_block != site.last_block ? wave.ready : wave.last_issue;

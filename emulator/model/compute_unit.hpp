@@ -117,7 +117,7 @@ class ComputeUnit {
   void take_turn(Simd& simd, Cycles now);
   bool refill(TimedWave& wave, Cycles now);
   void prepare(TimedWave& wave);
-  void fetch(TimedWave& wave, uint32_t index);
+  void fetch(TimedWave& wave, uint32_t index, bool has_jumped);
   void issue(Simd& simd, TimedWave& wave, Cycles now);
   void issue_access(Simd& simd, TimedWave& wave, const Executed& executed, Cycles now);
   void wait(TimedWave& wave, uint32_t site, isa::Counts counts);

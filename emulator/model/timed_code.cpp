@@ -63,6 +63,10 @@ bool sets_flag_of(const CodeSite& before, const CodeSite& branch) {
   return sets_mask && branch.step.has(Trait::branches_on_vcc, Trait::branches_on_exec);
 }
 
+bool always_jumps(isa::Flow flow) {
+  return flow == isa::Flow::jump || flow == isa::Flow::call || flow == isa::Flow::leave;
+}
+
 /// Whether a loop draws its work from a counter in global memory, as opposed to retrying one update.
 bool draws_tickets(const checker::KernelCode& code) {
   const auto draws = [](const CodeSite& site) {
@@ -93,6 +97,7 @@ TimedCode::TimedCode(const lifter::Program& program, const Chip& chip) : code(pr
     timed.first_block = site.instruction.address >> block_shift;
     timed.last_block = (site.instruction.address + site.instruction.size - 1) >> block_shift;
     if (before != nullptr && sets_flag_of(*before, site)) timed.flag_delay = chip.design.flag_to_branch;
+    timed.follows_jump = before != nullptr && always_jumps(before->step.opcode->flow);
     classify(site, chip, timed);
     before = &site;
   }

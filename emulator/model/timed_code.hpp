@@ -39,8 +39,9 @@ struct TimedSite {
   bool is_ordered = false;
   bool delays_scalars = false;  ///< It is a vector instruction that writes an SGPR.
   bool is_flat = false;
-  uint8_t flag_delay = 0;  ///< if it comes straight after the instruction before it
-  isa::Counts counts{};    ///< of a wait
+  bool follows_jump = false;  ///< The site before it never runs on into it.
+  uint8_t flag_delay = 0;     ///< if it comes straight after the instruction before it
+  isa::Counts counts{};       ///< of a wait
   uint16_t cycles = issue_period;
   /// Of a matrix instruction, the cycles until a vector one may follow; of s_setprio, the priority.
   uint16_t value = 0;

@@ -32,12 +32,20 @@ TEST(Rates, AreThoseOfClrxAndTheMatrixCalculator) {
       {"gfx702", "v_mul_f64 x[0:1], x[0:1], x[2:3]", 32},
       {"gfx900", "v_fma_f64 x[0:1], x[0:1], x[2:3], x[4:5]", 64},
       {"gfx90a", "v_fma_f64 x[0:1], x[0:1], x[2:3], x[4:5]", 4},
+      {"gfx702", "v_rcp_f64 x[0:1], x[2:3]", 32},
+      {"gfx803", "v_lshlrev_b64 x[0:1], 1, x[0:1]", 32},
+      {"gfx803", "v_div_fixup_f32 x[0], x[0], x[1], x[2]", 16},
+      {"gfx803", "v_qsad_pk_u16_u8 x[0:1], x[2:3], x[4], x[6:7]", 16},
+      {"gfx900", "v_swap_b32 x[0], x[1]", 8},
+      {"gfx900", "v_pk_fma_f16 x[0], x[0], x[1], x[2]", 4},
       {"gfx900", "s_mul_i32 n, n, n", 4},
       {"gfx900", "s_or_saveexec_b64 before, exec", 8},
       {"gfx900", "s_load_dwordx8 s, in, 0", 8},
       {"gfx803", "ds_write_b32 at, id", 8},
       {"gfx803", "ds_write2_b32 at, id, id offset1:64", 12},
       {"gfx900", "global_store_dword at, id, out", 16},
+      {"gfx908", "v_mfma_f32_32x32x2f32 a[0:15], x[0], x[1], a[0:15]", 64},
+      {"gfx90a", "v_mfma_f64_16x16x4f64 sum[0:7], x[0:1], x[2:3], sum[0:7]", 32},
       {"gfx90a", "v_mfma_f32_32x32x8f16 sum, x[0:1], x[2:3], 0", 64},
       {"gfx90a", "v_mfma_f32_4x4x4f16 sum[0:3], x[0:1], x[2:3], sum[0:3]", 8},
       {"gfx942", "v_mfma_f32_32x32x8_f16 sum, x[0:1], x[2:3], sum", 32},
@@ -53,6 +61,39 @@ TEST(Rates, AreThoseOfClrxAndTheMatrixCalculator) {
       EXPECT_EQ(cycles_of_each(processor, instruction), cycles);
     }
   }
+}
+
+// A run of these would also show the banks, or the waits for their results.
+TEST(Rates, OfAccessesAreThoseOfClrx) {
+  const std::pair<const char*, unsigned> rates[] = {
+      {"s_load_dwordx16", 16},
+      {"ds_read_b32", 4},
+      {"ds_read2_b32", 8},
+      {"ds_read_b128", 16},
+      {"ds_write_b96", 16},
+      {"ds_write_b128", 20},
+      {"ds_add_u64", 12},
+      {"ds_cmpst_rtn_b32", 12},
+      {"ds_add_src2_u32", 4},
+      {"ds_add_src2_u64", 8},
+      {"ds_write_src2_b32", 12},
+      {"ds_write_src2_b64", 20},
+      {"buffer_load_dword", 8},
+      {"buffer_load_dwordx2", 18},
+      {"buffer_load_dwordx4", 16},
+      {"buffer_atomic_add", 16},
+      {"buffer_atomic_cmpswap", 32},
+  };
+  for (const auto& [mnemonic, cycles] : rates) {
+    EXPECT_EQ(instruction_cost(*Target::parse("gfx803").processor, mnemonic).value().cycles, cycles) << mnemonic;
+  }
+}
+
+TEST(Rates, BranchesAndScalarHazardsAreThoseOfClrx) {
+  EXPECT_EQ(cycles_of_each("gfx803", "s_branch 1f\ns_nop 0\n1:"), 20);
+  EXPECT_EQ(cycles_of_each("gfx803", "s_cbranch_execz 1f\n1:"), 4);
+  EXPECT_EQ(cycles_of_each("gfx803", "s_cmp_eq_u32 n, n\ns_cbranch_scc0 1f\n1:"), 4 + 4 + 4);
+  EXPECT_EQ(cycles_of_each("gfx803", "v_readfirstlane_b32 n, id\ns_mov_b32 s[0], 0"), 16 + 4);
 }
 
 TEST(Rates, WavesShareASimdButNotItsKindsOfUnit) {
