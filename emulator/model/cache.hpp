@@ -25,10 +25,10 @@ class Cache {
   };
 
   /// A vector L1 has four sets, by the low bits of the line. So a stride of four lines uses only a quarter of it.
-  static Cache of_l1(uint64_t lines) { return {lines, 2, 2}; }
-  /// The others are taken to spread any stride over sets of about 16 lines, but for the low `plain_bits` of the line.
-  static Cache hashed(uint64_t lines, unsigned plain_bits = 0) {
-    return {lines, static_cast<unsigned>(std::bit_width(std::max<uint64_t>(lines / 16, 1)) - 1), plain_bits};
+  static Cache of_l1(uint64_t lines) { return {lines, 2, false}; }
+  /// The others are taken to spread any stride over sets of about 16 lines.
+  static Cache hashed(uint64_t lines) {
+    return {lines, static_cast<unsigned>(std::bit_width(std::max<uint64_t>(lines / 16, 1)) - 1), true};
   }
 
   /// Finds the line, or else gives it a place. `evicted` is then set to when the line that had that place arrives.
@@ -53,19 +53,19 @@ class Cache {
  private:
   static constexpr uint64_t one_generation = uint64_t{1} << 42;  ///< above the number of any line
 
-  Cache(uint64_t lines, unsigned set_bits, unsigned plain_bits)
-      : set_bits_(set_bits), ways_(std::max<uint64_t>(lines >> set_bits, 1)), plain_bits_(plain_bits) {}
+  Cache(uint64_t lines, unsigned set_bits, bool is_hashed)
+      : set_bits_(set_bits), ways_(std::max<uint64_t>(lines >> set_bits, 1)), is_hashed_(is_hashed) {}
 
   Line* set_of(uint64_t line) {
     if (lines_.empty()) lines_.resize(size_t{ways_} << set_bits_);
     const uint32_t place = place_in_buffer(line), sets = 1U << set_bits_;
-    const uint32_t turn = static_cast<uint32_t>(sets * spread(place >> set_bits_)) >> plain_bits_ << plain_bits_;
+    const uint32_t turn = is_hashed_ ? static_cast<uint32_t>(sets * spread(place >> set_bits_)) : 0;
     return &lines_[size_t{(place + turn) & (sets - 1)} * ways_];
   }
 
   unsigned set_bits_;
   unsigned ways_;
-  unsigned plain_bits_;
+  bool is_hashed_;
   uint64_t generation_ = one_generation;
   std::vector<Line> lines_;  ///< In each set, the last one used comes first.
 };

@@ -2,8 +2,8 @@
 //
 //   B  read from the curves of RRZE-HPC/gpu-benches: gpu-latency, gpu-cache, gpu-l2-cache, gpu-l2-stream,
 //      gpu-stream and gpu-small-kernels, on an MI100, an MI210, an MI300X and an MI300A
-//   F  fitted to half of the MI300A's times in sarchlab/mgpusim, as docs/performance.md describes
-//   U  what that project's simulator has, for an MI300X's times of loops of single instructions and of LDS reads
+//   F  fitted to the MI300A's times in sarchlab/mgpusim, on the half of its benchmarks that docs/model.md
+//   names U  what that project's simulator has, for an MI300X's times of loops of single instructions and of LDS reads
 //   C  CLRX's GcnTimings.md, which was measured on gfx6 to gfx8
 //   M  AMD's ISA manuals, or its matrix instruction calculator
 //   S  the card's nominal specification, not checked against a measurement
@@ -42,7 +42,6 @@ constexpr Parameter parameters[] = {
     {&Design::scalar_cache_kib,      {16,     16,     16,     16,     16}},     // S S S S S
     {&Design::instruction_cache_kib, {32,     32,     32,     64,     64}},     // S S S S S
     {&Design::l1_bytes,              {64,     52,     59,     61,     61}},     // C B B B ?
-    {&Design::l2_plain_bits,         {0,      0,      0,      4,      4}},      // ? ? ? F ?
     {&Design::l1_fill_bytes,         {64,     64,     64,     64,     64}},     // S S S S S
     {&Design::last_cache_mib,        {0,      0,      0,      256,    256}},    //       B S
     {&Design::fabric_bytes,          {0,      0,      0,      340,    450}},    //       B ?
@@ -54,12 +53,12 @@ constexpr Parameter parameters[] = {
     {&Design::barrier_latency,       {16,     16,     16,     16,     16}},     // ? ? ? ? ?
     {&Design::gws_latency,           {300,    300,    300,    300,    300}},    // ? ? ? ? ?
     {&Design::gws_interval,          {2,      2,      2,      2,      2}},      // ? ? ? ? ?
-    {&Design::group_interval,        {4,      4,      4,      6,      6}},      // ? ? ? F ?
+    {&Design::group_interval,        {4,      4,      4,      6.1,    6.1}},    // ? ? ? F ?
     {&Design::wave_interval,         {1,      0.63,   0.53,   1.08,   1.08}},   // ? B B B ?
     {&Design::group_start,           {200,    200,    200,    120,    120}},    // ? B B B ?
-    {&Design::outside_l1,            {72,     72,     72,     72,     72}},     // ? ? ? F ?
+    {&Design::outside_l1,            {78,     78,     78,     78,     78}},     // ? ? ? F ?
     {&Design::launch_alone_us,       {5,      4.5,    4.2,    4.2,    4.2}},    // ? ? ? F ?
-    {&Design::launch_queued_us,      {2.5,    2,      1.4,    1.6,    1.6}},    // ? ? B F ?
+    {&Design::launch_queued_us,      {2.5,    2,      1.4,    1.55,   1.55}},  // ? ? B F ?
     {&Design::real_time_mhz,         {25,     25,     25,     100,    100}},    // ? M M M M
     {&Design::taken_branch,          {20,     20,     20,     20,     20}},     // C ? ? U ?
     {&Design::fetch_interval,        {0,      0,      0,      16,     16}},     // C ? ? U ?

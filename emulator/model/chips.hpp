@@ -27,7 +27,6 @@ struct Design {
   double l1_kib, scalar_cache_kib, instruction_cache_kib;
   double outside_l1;         ///< the part of a miss's latency in which it holds no line of the L1
   double l1_bytes;           ///< a cycle, that the L1 keeps up, of the 64 that its ports could take
-  double l2_plain_bits;      ///< the low bits of a line that choose its set in the L2 unhashed
   double l1_fill_bytes;      ///< a cycle, from the L2
   double last_cache_mib;     ///< 0 where the L2 is the last
   double fabric_bytes;       ///< a cycle, between a die and the last cache

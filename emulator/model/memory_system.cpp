@@ -54,10 +54,9 @@ MemorySystem::MemorySystem(const Chip& chip, const Portion& portion, Footprint f
                  std::max(1 - design_.tlb_reach_mib * mebibyte / (footprint.bytes + 1), 0.0)) {
   const uint64_t l2_lines = uint64_t{chip.card.l2_kib} * 1024 >> line_shift_;
   // A single L2 holds all that starts in an L2. Each of several has room for only a part of that.
-  dies_.assign(
-      portion.dies,
-      Die{Cache::hashed(l2_lines, design_.l2_plain_bits), Pipe(chip.card.l2_bytes * portion.of_die),
-          Pipe(std::max(design_.fabric_bytes, 1.0) * portion.of_die), footprint.dies == 1 ? UINT64_MAX : l2_lines});
+  dies_.assign(portion.dies, Die{Cache::hashed(l2_lines), Pipe(chip.card.l2_bytes * portion.of_die),
+                                 Pipe(std::max(design_.fabric_bytes, 1.0) * portion.of_die),
+                                 footprint.dies == 1 ? UINT64_MAX : l2_lines});
 }
 
 void MemorySystem::begin_access(uint32_t site, unsigned die, bool is_device_wide) {
