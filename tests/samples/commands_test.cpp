@@ -66,6 +66,8 @@ TEST_F(Tutorial, EachTuningOfTheMatrixProductGains) {
   EXPECT_GT(cycles("padded"), cycles("ahead"));
   EXPECT_THAT(read("ahead.profile"), HasSubstr("up to 4 waves on each"));
   EXPECT_GT(cycles("ahead"), cycles("gemm"));
+  EXPECT_THAT(read("gemm1024.profile"), HasSubstr("bound by: L1 cache"));
+  EXPECT_GT(cycles("gemm1024"), cycles("gemm"));
 }
 
 // The benchmarks check their own results.
