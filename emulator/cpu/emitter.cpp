@@ -10,14 +10,17 @@ namespace gcnkit::cpu {
 
 llvm::Value* Emitter::call_seldom(size_t member, llvm::Type* result, lifter::ir::Values arguments) {
   constexpr const char* keeps_registers = "no_caller_saved_registers";
+  const auto types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
+  // After passing the low half of a register, LLVM would take the whole of it to have been kept.
+  for (llvm::Value*& argument : arguments) argument = builder.CreateZExt(argument, builder.getInt64Ty());
   arguments.insert(arguments.begin(), context_);
   llvm::Module& module = *builder.function.getParent();
   const std::string name = fmt::format("callback {}", member);
   llvm::Function* thunk = module.getFunction(name);
   if (thunk == nullptr) {
-    const auto types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
-    thunk = llvm::Function::Create(llvm::FunctionType::get(result, types, false), llvm::Function::InternalLinkage, name,
-                                   module);
+    const auto wide_types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
+    thunk = llvm::Function::Create(llvm::FunctionType::get(result, wide_types, false), llvm::Function::InternalLinkage,
+                                   name, module);
     thunk->addFnAttrs(llvm::AttrBuilder(module.getContext(), builder.function.getAttributes().getFnAttrs()));
     thunk->addFnAttr(keeps_registers);
     // LLVM would clear the upper halves of the vectors just after it has restored them.
@@ -26,8 +29,8 @@ llvm::Value* Emitter::call_seldom(size_t member, llvm::Type* result, lifter::ir:
     lifter::Builder inner(*thunk, wave_size);
     inner.SetInsertPoint(inner.new_block());
     lifter::ir::Values own;
-    for (llvm::Argument& argument : thunk->args()) own.push_back(&argument);
-    llvm::Value* answer = Emitter().call_without_context(member, result, own);
+    for (const auto [i, type] : llvm::enumerate(types)) own.push_back(inner.CreateTrunc(thunk->getArg(i + 1), type));
+    llvm::Value* answer = Emitter().call(member, result, own);
     result->isVoidTy() ? inner.CreateRetVoid() : inner.CreateRet(answer);
   }
   llvm::CallInst* made = builder.CreateCall(thunk, arguments);
