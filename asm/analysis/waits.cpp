@@ -276,7 +276,8 @@ class WaitCheck {
       const isa::Counter counter = counter_of(operation.queue);
       const bool is_trusted = in_flight.is_in_order(counter) || !routine_.inserts(step);
       // A count that left a later write to LDS in flight at a barrier might look like a miscount.
-      const bool empties = mends && step.has(Trait::barrier) && counter == isa::lgkmcnt;
+      const bool empties =
+          mends && (step.has(Trait::barrier) ? counter == isa::lgkmcnt : operation.holds == lds_stores);
       const uint8_t count = is_trusted && !empties ? std::min<uint8_t>(operation.later, no_wait_[counter] - 1) : 0;
       if (operation.holds == gws_operations && routine_.inserts(step)) needed = {0, 0, 0};  // as CDNA requires
       if (cause != nullptr && count >= needed[counter]) continue;

@@ -258,7 +258,7 @@ TEST(Regions, WhatPassesThroughIsWaitedForWhereItIsNeeded) {
       {"ds_write_b32 v0, v0 / s_waitcnt lgkmcnt(3) / s_barrier / < +s_waitcnt lgkmcnt(0) / s_barrier >"},
       {"< global_store_dword v0, v0, s[0:1] > / ds_write_b32 v0, v0 / s_waitcnt lgkmcnt(3) / +s_waitcnt vmcnt(0) / "
        "s_barrier"},
-      {"< ds_write_b32 v0, v0 > / ds_write_b32 v0, v0 / s_waitcnt lgkmcnt(4) / +s_waitcnt lgkmcnt(0) / s_barrier"},
+      {"< ds_write_b32 v0, v0 > / ds_write_b32 v0, v0 / +s_waitcnt lgkmcnt(0) / s_waitcnt lgkmcnt(4) / s_barrier"},
       // Wait states.
       {"< v_readfirstlane_b32 s0, v0 > / s_nop 1 / +s_nop 2 / " + a + "s_nop 0"},
       {"v_readfirstlane_b32 s0, v0 / < s_nop 1 > / +s_nop 2 / " + a + "s_nop 0"},
