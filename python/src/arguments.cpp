@@ -37,23 +37,27 @@ Argument number_argument(nb::handle number, const ArgumentInfo* parameter) {
     throw Error("is a number, where the kernel takes a pointer; pass an array, a Buffer or None");
   }
   const std::optional<DeclaredType> declared = type_of(parameter);
-  const std::optional<ScalarType> type = declared ? std::optional(declared->element) : std::nullopt;
+  const ScalarType* type = declared ? &declared->element : nullptr;
   const size_t size = parameter != nullptr ? std::clamp(parameter->size, 1U, 8U) : 4;
-  if (PyFloat_Check(number.ptr()) || (type && is_float(*type))) {
-    if (type && !is_float(*type)) throw Error(fmt::format("is a float, but the kernel declares {}", name_of(*type)));
+  const bool takes_integer = type != nullptr && !is_float(*type);
+  if (takes_integer && PyFloat_Check(number.ptr())) {
+    throw Error(fmt::format("is a float, but the kernel declares {}", name_of(*type)));
+  }
+  if (type != nullptr ? !takes_integer : PyFloat_Check(number.ptr())) {
     const double wide = nb::cast<double>(nb::float_(number));
     if (size == 8) return wide;
     const auto half = static_cast<_Float16>(wide);
     const auto single = static_cast<float>(wide);
-    if (std::isfinite(wide) && !std::isfinite(size == 2 ? static_cast<float>(half) : single))
+    if (std::isfinite(wide) && !std::isfinite(size == 2 ? static_cast<float>(half) : single)) {
       throw Error("is out of range");
+    }
     return size == 2 ? value_of(std::as_bytes(std::span(&half, 1)), ScalarType::f16) : single;
   }
   // Where no type is declared, the number may be meant as signed or as unsigned.
-  const bool is_signed = type && is_signed_integer(*type);
+  const bool is_signed = takes_integer && is_signed_integer(*type);
   const nb::int_ integer(number);
   const uint64_t most = UINT64_MAX >> (64 - 8 * size);
-  const int64_t least = type && !is_signed ? 0 : -static_cast<int64_t>(most / 2) - 1;
+  const int64_t least = takes_integer && !is_signed ? 0 : -static_cast<int64_t>(most / 2) - 1;
   if (integer < nb::int_(least) || integer > nb::int_(is_signed ? most / 2 : most)) {
     throw Error(fmt::format("is {}, which is out of range", nb::str(integer).c_str()));
   }
