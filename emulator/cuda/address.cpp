@@ -51,8 +51,14 @@ U64 Term::emit() const {
 }
 
 // Only the offset differs between lanes.
-Address Address::of(const Access& access) {
+Address Address::of(const Access& access, const CongruenceAnalysis& congruence) {
   Address address = take_apart(access.offset, 1);
+  if (!access.kind.wide && address.lanes) {
+    const auto [rest, added] = split_constant(access.offset, congruence, Pointee::most_displacement / 2);
+    if (added > 0 && congruence.of(rest).largest <= UINT32_MAX - static_cast<uint32_t>(added)) {
+      address = {.constant = static_cast<uint64_t>(added), .lanes = Term{rest}};
+    }
+  }
   for (const U64 scalar : {access.base, access.displacement}) {
     const Address part = take_apart(scalar.value, 1);
     address.constant += part.constant;
@@ -67,8 +73,8 @@ U64 Address::emit_scalars() const {
   return sum;
 }
 
-std::pair<ir::Value, int32_t> split_constant(ir::Value index, const CongruenceAnalysis& congruence) {
-  using namespace llvm::PatternMatch;
+std::pair<ir::Value, int32_t> split_constant(ir::Value index, const CongruenceAnalysis& congruence,
+                                             uint32_t most_added) {
   int64_t total = 0;
   for (auto* step = llvm::dyn_cast<llvm::BinaryOperator>(index); step != nullptr;
        step = llvm::dyn_cast<llvm::BinaryOperator>(index)) {
@@ -80,7 +86,7 @@ std::pair<ir::Value, int32_t> split_constant(ir::Value index, const CongruenceAn
                       (step->getOpcode() == llvm::Instruction::Or && *bits < Pointee::most_displacement &&
                        congruence.of(rest).is_multiple_of(std::bit_ceil(*bits + 1)));
     const int64_t sum = total + static_cast<int32_t>(*bits);
-    if (!adds || std::abs(sum) > Pointee::most_displacement / 256) break;
+    if (!adds || std::abs(sum) > most_added) break;
     std::tie(index, total) = std::pair(rest, sum);
   }
   return {index, static_cast<int32_t>(total)};

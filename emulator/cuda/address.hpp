@@ -19,7 +19,7 @@ struct Term {
 
 /// A sum, modulo 2^64.
 struct Address {
-  static Address of(const lifter::Access& access);
+  static Address of(const lifter::Access& access, const CongruenceAnalysis& congruence);
   bool operator==(const Address&) const = default;
 
   /// The terms that are the same in all lanes, without the constant.
@@ -31,6 +31,7 @@ struct Address {
 };
 
 /// The same 32-bit value as a sum of one that is not known and a small constant, which may wrap.
-std::pair<lifter::ir::Value, int32_t> split_constant(lifter::ir::Value index, const CongruenceAnalysis& congruence);
+std::pair<lifter::ir::Value, int32_t> split_constant(lifter::ir::Value index, const CongruenceAnalysis& congruence,
+                                                     uint32_t most_added);
 
 }  // namespace gcnkit::cuda

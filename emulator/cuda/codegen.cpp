@@ -13,6 +13,7 @@
 #include "emulator/cuda/tensor_cores.hpp"
 #include "emulator/cuda/warp.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
+#include "emulator/lifter/passes/passes.hpp"
 
 extern const std::string_view gcnkit_cuda_library;
 
@@ -98,6 +99,7 @@ bool reads_user_sgprs(const Translation& translation) {
                       });
 }
 
+bool is_compare_swap(const isa::Instruction& instruction) { return instruction.has(Trait::compare_swap); }
 bool uses_gws(const isa::Instruction& instruction) { return instruction.has(Trait::gws); }
 
 std::string compile_for_gpu(const Source& source, int compute_capability, llvm::LLVMContext& context) {
@@ -111,6 +113,7 @@ std::string compile_for_gpu(const Source& source, int compute_capability, llvm::
   llvm::Function& function = declare_kernel(*library, source);
 
   Translation translation(source, function, lanes_per_thread, FlushSwitch::f32_and_f16, *machine);
+  translation.primitives.keep_meanings(source.worth_optimising);
   const auto lower = [&] {
     const bool may_wait = translation.may_spin || source.any_instruction(uses_gws);
     const bool is_self_contained = !may_wait && !reads_user_sgprs(translation);
@@ -118,29 +121,64 @@ std::string compile_for_gpu(const Source& source, int compute_capability, llvm::
     close_library(*library, may_wait);
     if (is_self_contained) define_marker(*library, self_contained_name);
   };
+  const auto close_loops = translation.llvm_pass({}, "function(adce,loop-simplify,lcssa)").run;
+  const auto simplify = [&] {
+    const auto round = translation.llvm_pass({}, "function(instsimplify,adce,simplifycfg,early-cse)").run;
+    round();
+    if (fold_primitives(source, translation.primitives)) round();
+  };
+  const auto retries = [&] {
+    close_loops();
+    if (replace_retry_loops(translation.primitives)) simplify();
+  };
+  bool has_versions = false;
+  const auto versions = [&] {
+    close_loops();
+    has_versions = version_loops(translation.primitives);
+    simplify();
+  };
+  const auto fill = [&] {
+    if (!has_versions) return;
+    fill_masks(translation.primitives);
+    simplify();
+  };
+  const auto skips = [&] {
+    if (remove_short_skips(translation.primitives)) join_pairs();
+  };
   const auto unroll = [&] {
-    translation.llvm_pass({}, "function(adce,loop-simplify,lcssa)").run();
+    close_loops();
     unroll_short_loops(translation.primitives);
   };
   const std::vector<Pass> loop_passes{
-      {"skips", [&] { remove_short_skips(translation.primitives); }, source.worth_optimising},
+      {"retries", retries, source.worth_optimising && source.any_instruction(is_compare_swap)},
+      {"versions", versions, source.worth_optimising && source.has_loop()},
+      {"skips", skips, source.worth_optimising},
       {"unroll", unroll, source.worth_optimising},
+      {"halves", [&] { version_arms(translation.primitives); },
+       source.worth_optimising && lane_layout_of(source) == LaneLayout::halves},
   };
   const std::vector<Pass> passes{
+      {"full-masks", fill},
       {"matrices", [&] { lower_matrices(translation, source, compute_capability); }},
       {"batches", [&] { batch_accesses(source, translation.primitives); }},
+      {"meanings", [&] { lower_meanings(translation, source); }},
       {"lower", lower},
       translation.llvm_pass(
           "inline",
           "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,bdce,adce,simplifycfg,early-cse,"
           "instcombine<no-verify-fixpoint>)"),
       {"votes", fold_votes},
+      // Sinking is quadratic in the length of a block.
       translation.llvm_pass("optimise",
-                            "function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce"),
+                            source.worth_optimising
+                                ? "function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce,sink),globaldce"
+                                : "function(simplifycfg,loop-mssa(licm),early-cse,simplifycfg,adce),globaldce"),
       translation.float_mode.by_instruction ? Pass{"flushes", flush_in_instructions} : translation.flush_pass(),
       {"sign-modifiers", keep_sign_modifiers},
       {"conversions", trust_conversions},
       {"workarounds", work_around_ptxas_faults},
+      {"rare-blocks", [&] { outline_rare_blocks(translation); }, !getenv("NO_RARE")},
+      {"segments", split_into_segments},
   };
   return translation.compile(poll_policy, passes, Output::assembly, loop_passes);
 }

@@ -8,6 +8,8 @@ namespace gcnkit::cuda {
 
 inline constexpr const char* kernel_name = "gcn_kernel";
 inline constexpr const char* slot_table_name = "gcn_slots";
+/// The start of the name of each function that a very long kernel is cut into.
+inline constexpr const char* segment_name = "gcn_segment";
 /// A variable that exists only if the kernel neither reads its launch block nor waits for other waves.
 inline constexpr const char* self_contained_name = "gcn_self_contained";
 /// PTX that needs no tensor cores is for the oldest GPUs that schedule threads independently. The driver compiles it

@@ -59,7 +59,8 @@ CongruenceAnalysis::CongruenceAnalysis(const lifter::Source& source, const lifte
         if (!now) now = derive(instruction);
         const auto [entry, is_new] = found_.insert({&instruction, *now});
         const Congruence before = std::exchange(entry->second, meet(entry->second, *now));
-        if (round > 1 && entry->second.largest != before.largest) entry->second.largest = UINT64_MAX;
+        const bool keeps_growing = round > 1 && entry->second.largest != before.largest;
+        if (keeps_growing && llvm::isa<llvm::PHINode>(instruction)) entry->second.largest = UINT64_MAX;
         changed |= is_new || before != entry->second;
       }
     }

@@ -17,9 +17,9 @@
 // The analysis also keeps an upper bound, which mostly shows that an LDS access needs no test against the limit.
 //
 // This is an abstract interpretation, solved optimistically. A phi starts from the edges that have been visited, and
-// the function is walked until nothing changes. A value only ever loses zeros, its step or its bound, which it gives up
-// if it keeps growing, so that ends. Each fact then follows from those of the operands, on every edge, and so holds by
-// induction over a run. Unlike the affine analysis of `cpu`, it speculates on nothing, and needs no test when the
+// the function is walked until nothing changes. A value only ever loses zeros, its step or its bound, which a phi gives
+// up if it keeps growing, so that ends. Each fact then follows from those of the operands, on every edge, and so holds
+// by induction over a run. Unlike the affine analysis of `cpu`, it speculates on nothing, and needs no test when the
 // kernel runs.
 #pragma once
 

@@ -34,7 +34,7 @@ struct Control {
   static constexpr unsigned probes_kept = 32;
   static constexpr unsigned census_shards = 32;  ///< One counter would slow a grid of many short waves.
 
-  struct alignas(64) Census {
+  struct alignas(128) Census {
     uint32_t begun;
     uint32_t ended;
   };

@@ -38,7 +38,9 @@ enum class DeviceAttribute : int {
   cooperative_launch = 95
 };
 enum class FunctionAttribute : int { registers = 4, max_dynamic_shared_bytes = 8 };
-enum class JitOption : int { error_log = 5, error_log_size = 6 };
+enum class JitOption : int { error_log = 5, error_log_size = 6, split_compile = 34 };
+/// The first version of the driver that is known to take JitOption::split_compile.
+inline constexpr int version_with_split_compile = 13000;
 
 class DriverApi {
   /// Becomes a pointer to a function of any type.
@@ -78,6 +80,7 @@ class DriverApi {
 
   CuResult (*init)(unsigned flags) = symbol("cuInit");
   CuResult (*error_string)(CuResult, const char**) = symbol("cuGetErrorString");
+  CuResult (*version)(int* version) = symbol("cuDriverGetVersion");
   CuResult (*device_count)(int* count) = symbol("cuDeviceGetCount");
   CuResult (*device_get)(int* device, int ordinal) = symbol("cuDeviceGet");
   CuResult (*device_name)(char* name, int size, int device) = symbol("cuDeviceGetName");

@@ -1,5 +1,6 @@
 #include "emulator/cuda/empty_mask.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
@@ -16,7 +17,7 @@ std::optional<VoteBranch> VoteBranch::ending(llvm::BasicBlock& block, const Prim
   const bool is_negated = match(branch->getCondition(), m_Not(m_Value(condition)));
   const auto vote = Placeholder::match(is_negated ? condition : branch->getCondition(), primitives);
   if (!vote || vote->site.primitive != Primitive::any) return {};
-  return VoteBranch{branch, vote->operand(0), branch->getSuccessor(is_negated ? 1 : 0),
+  return VoteBranch{branch, vote->call, vote->operand(0), branch->getSuccessor(is_negated ? 1 : 0),
                     branch->getSuccessor(is_negated ? 0 : 1)};
 }
 
@@ -37,6 +38,13 @@ Bdd EmptyMask::formula(ir::Value mask, unsigned depth) {
       case llvm::Instruction::Or: return bdds_.ite(operand(0), BddTable::always, operand(1));
       case llvm::Instruction::Xor: return bdds_.ite(operand(0), bdds_.negate(operand(1)), operand(1));
       case llvm::Instruction::Select: return bdds_.ite(operand(0), operand(1), operand(2));
+      case llvm::Instruction::PHI:  // A mask that only loses lanes round a loop stays within its start.
+        for (unsigned back = 0; logic->getNumOperands() == 2 && back < 2; ++back) {
+          if (!ir::is_subset(logic->getOperand(back), mask)) continue;
+          const Bdd start = operand(1 - back);
+          return bdds_.ite(bdds_.new_variable(), start, BddTable::never);
+        }
+        [[fallthrough]];
       default: return bdds_.new_variable();
     }
   };
@@ -74,8 +82,9 @@ bool EmptyMask::are_equal(ir::Value a, ir::Value b) {
   return is_impossible(bdds_.ite(formula(a), bdds_.negate(formula(b)), formula(b)));
 }
 
-bool EmptyMask::is_harmless(llvm::BasicBlock& block) {
+bool EmptyMask::is_harmless(llvm::BasicBlock& block, llvm::ArrayRef<llvm::Instruction*> excused) {
   return llvm::all_of(block, [&](llvm::Instruction& instruction) {
+    if (llvm::is_contained(excused, &instruction)) return true;
     const auto call = Placeholder::match(&instruction, primitives_);
     if (!call) {
       return llvm::isa<llvm::PHINode, llvm::BranchInst>(instruction) ||
@@ -86,15 +95,26 @@ bool EmptyMask::is_harmless(llvm::BasicBlock& block) {
   });
 }
 
-unsigned cost_of(const llvm::BasicBlock& block) {
-  return llvm::count_if(block, [](const llvm::Instruction& each) {
-    auto* value = const_cast<llvm::Instruction*>(&each);
-    const bool moves_a_half = ir::halves_of(value) || (each.isShift() && ir::known(each.getOperand(1)) == 32);
-    return !moves_a_half &&
-           !llvm::isa<llvm::BitCastInst, llvm::ZExtInst, llvm::SExtInst, llvm::TruncInst, llvm::InsertElementInst,
-                      llvm::ShuffleVectorInst, llvm::ExtractValueInst, llvm::SelectInst, llvm::PHINode>(each) &&
-           !ir::is_flush(value);
-  });
+unsigned cost_of(const llvm::BasicBlock& block, const Primitives& primitives) {
+  constexpr unsigned cost_of_meaning = 4;
+  unsigned cost = 0;
+  for (llvm::Instruction& each : const_cast<llvm::BasicBlock&>(block)) {
+    const bool moves_a_half = ir::halves_of(&each) || (each.isShift() && ir::known(each.getOperand(1)) == 32);
+    if (moves_a_half || ir::is_flush(&each) ||
+        llvm::isa<llvm::BitCastInst, llvm::ZExtInst, llvm::SExtInst, llvm::TruncInst, llvm::InsertElementInst,
+                  llvm::ShuffleVectorInst, llvm::ExtractValueInst, llvm::SelectInst, llvm::PHINode>(each)) {
+      continue;
+    }
+    const auto call = Placeholder::match(&each, primitives);
+    cost += call && call->site.primitive == Primitive::meaning ? cost_of_meaning : 1;
+  }
+  return cost;
+}
+
+unsigned cost_of(const llvm::Loop& loop, const Primitives& primitives) {
+  unsigned cost = 0;
+  for (const llvm::BasicBlock* block : loop.blocks()) cost += cost_of(*block, primitives);
+  return cost;
 }
 
 }  // namespace gcnkit::cuda

@@ -17,6 +17,7 @@ struct VoteBranch {
   void assume_any() const;
 
   llvm::BranchInst* branch;
+  llvm::Value* vote;
   llvm::Value* mask;
   llvm::BasicBlock* if_any;
   llvm::BasicBlock* if_none;
@@ -33,8 +34,8 @@ class EmptyMask {
 
   bool is_empty(llvm::Value* mask);
   bool are_equal(llvm::Value* a, llvm::Value* b);
-  /// Whether running the block has no effect but its values, and cannot fail.
-  bool is_harmless(llvm::BasicBlock& block);
+  /// Whether running the block has no effect but its values, and cannot fail, apart from what is excused.
+  bool is_harmless(llvm::BasicBlock& block, llvm::ArrayRef<llvm::Instruction*> excused = {});
   /// Takes a phi of masks for one of its operands.
   void substitute(llvm::Value* phi, llvm::Value* operand);
 
@@ -50,6 +51,7 @@ class EmptyMask {
 };
 
 /// Roughly the instructions that a lane runs for the block. Most selects and all copies cost nothing in the end.
-unsigned cost_of(const llvm::BasicBlock& block);
+unsigned cost_of(const llvm::BasicBlock& block, const lifter::Primitives& primitives);
+unsigned cost_of(const llvm::Loop& loop, const lifter::Primitives& primitives);
 
 }  // namespace gcnkit::cuda

@@ -1,7 +1,6 @@
 #include "emulator/cuda/lanewise_product.hpp"
 
 #include <fmt/format.h>
-#include <llvm/IR/Module.h>
 
 #include "emulator/lifter/rows/real.hpp"
 
@@ -27,37 +26,19 @@ ir::Value number_in(std::span<const ir::Value> dwords, ir::Type type) {
 ir::Values LanewiseProducts::multiply(const MatrixCall& call) {
   constexpr unsigned most_inlined_terms = 64;
   return call.product.sum_items() * call.product.terms() <= most_inlined_terms ? multiply_here(call)
-                                                                               : call_routine(call);
+                                                                               : multiply_by_call(call);
 }
 
-ir::Values LanewiseProducts::call_routine(const MatrixCall& call) {
-  const auto operands_of = [](MatrixCall& each) {
-    return llvm::concat<ir::Value>(each.factors[0], each.factors[1], each.addend);
-  };
-  MatrixCall copy = call;
-  const auto operands = llvm::to_vector(operands_of(copy));
-  llvm::Module& module = *warp_.builder.function.getParent();
-  const std::string name = fmt::format("gcn_product_{:x}", std::bit_cast<uint32_t>(call.product));
-  if (module.getFunction(name) == nullptr) {
-    llvm::Type* dword = operands[0]->getType();
-    auto* type = llvm::FunctionType::get(llvm::ArrayType::get(dword, call.addend.size()),
-                                         std::vector(operands.size(), dword), false);
-    auto* routine = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
-    routine->addFnAttr(llvm::Attribute::NoInline);
-    routine->setConvergent();
-    const llvm::Attribute flushing = warp_.builder.function.getFnAttribute("denormal-fp-math-f32");
-    if (flushing.isValid()) routine->addFnAttr(flushing);
-    Builder builder(*routine, lanes_per_thread);
-    builder.SetInsertPoint(builder.new_block());
-    for (unsigned i = 0; ir::Value& operand : operands_of(copy)) operand = routine->getArg(i++);
+ir::Values LanewiseProducts::multiply_by_call(const MatrixCall& call) const {
+  MatrixCall own = call;
+  auto operands = llvm::concat<ir::Value>(own.factors[0], own.factors[1], own.addend);
+  const auto body = [&](const ir::Values& parameters) {
+    llvm::copy(parameters, operands.begin());
     Warp warp(warp_.layout);
-    const ir::Values sums = LanewiseProducts(warp).multiply_here(copy);
-    builder.CreateAggregateRet(sums.data(), sums.size());
-  }
-  llvm::Value* all = warp_.call(name, {operands.begin(), operands.end()});
-  ir::Values sums;
-  for (unsigned i = 0; i < call.addend.size(); ++i) sums.push_back(warp_.builder.CreateExtractValue(all, i));
-  return sums;
+    return LanewiseProducts(warp).multiply_here(own);
+  };
+  return call_routine(fmt::format("gcn_product_{:x}", std::bit_cast<uint32_t>(call.product)),
+                      {operands.begin(), operands.end()}, body);
 }
 
 ir::Values LanewiseProducts::multiply_here(const MatrixCall& call) {

@@ -17,7 +17,7 @@ class LanewiseProducts {
   lifter::ir::Values multiply(const lifter::MatrixCall& call);
 
  private:
-  lifter::ir::Values call_routine(const lifter::MatrixCall& call);
+  lifter::ir::Values multiply_by_call(const lifter::MatrixCall& call) const;
   lifter::ir::Values multiply_here(const lifter::MatrixCall& call);
   lifter::ir::Value add_terms(const lifter::MatrixCall& call, unsigned item, lifter::ir::Value sum, unsigned first,
                               unsigned count);

@@ -22,7 +22,7 @@ constexpr auto time_between_probes = 25ms;
 
 /// Proves that a running kernel has deadlocked. The host cannot see the warps or pause them, so it asks them.
 ///
-/// Waves count themselves in Control::census as they begin and end. Every 25 ms the host raises Control::probe. A wave
+/// Control::census counts the waves that have begun and ended. Every 25 ms the host raises Control::probe. A wave
 /// answers a probe if it has been in one wait since before the last probe, has seen this one, and has then failed once
 /// more to get past. It adds itself to that probe's counter in Control::stuck. Waves at s_barrier run no code, so the
 /// first of their workgroup to answer adds them too. note_stall() in device/library.cpp is that side of the protocol.

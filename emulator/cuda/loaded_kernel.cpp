@@ -18,8 +18,14 @@ namespace {
 
 std::shared_ptr<OpaqueModule> load(NvidiaGpu& gpu, const std::string& ptx) {
   std::array<char, 4096> log{};
-  std::array options{JitOption::error_log, JitOption::error_log_size};
-  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  std::vector options{JitOption::error_log, JitOption::error_log_size};
+  std::vector<void*> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  int version = 0;
+  gpu.driver.check(gpu.driver.version(&version), "query the NVIDIA driver");
+  if (version >= version_with_split_compile && ptx.find(segment_name) != std::string::npos && !getenv("NO_SPLIT")) {
+    options.push_back(JitOption::split_compile);
+    values.push_back(nullptr);  // a thread for each CPU
+  }
   CuModule module = nullptr;
   const CuResult result = gpu.driver.load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
   gpu.driver.check(result, log[0] != '\0' ? fmt::format("load the kernel ({})", log.data()) : "load the kernel");

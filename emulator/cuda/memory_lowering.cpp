@@ -150,7 +150,8 @@ void WarpMemoryLowering::finish_arithmetic(std::span<const Placeholder> batch) {
 
 ir::Values WarpMemoryLowering::perform(std::span<const AccessSite> batch) {
   std::optional<RangeCheck> range;
-  if (batch[0].kind.space == Space::global) range.emplace(kernel_, batch).leave_if_too_long();
+  if (batch[0].kind.space == Space::global)
+    range.emplace(kernel_, batch, RangeCheck::Guessing::allowed).leave_if_too_long();
   const auto certain_alignment = [&](const AccessSite& access) {
     return std::max<unsigned>(alignment_of(access), -access.mask);
   };
@@ -166,11 +167,11 @@ ir::Values WarpMemoryLowering::perform(std::span<const AccessSite> batch) {
     }
   }
 
-  const auto each = [&](auto lower) {
+  const auto each = [&](const std::optional<RangeCheck>& check, auto lower) {
     ir::Values results;
     for (const auto& [i, access] : llvm::enumerate(batch)) {
       const U64 address =
-          range ? range->host_address(i) : to<U64>(ptx_.lds_address() + low(address_of(access))) & access.mask;
+          check ? check->host_address(i) : to<U64>(ptx_.lds_address() + low(address_of(access))) & access.mask;
       if (access.kind.writes()) warp_.synchronise();
       llvm::append_range(results,
                          lower(access, {access.kind, access.kind.scalar ? address : U64(ir::spread(address.value)),
@@ -181,18 +182,21 @@ ir::Values WarpMemoryLowering::perform(std::span<const AccessSite> batch) {
     return results;
   };
   const auto all_whole = [&] {
-    return each([&](const AccessSite& access, const MappedAccess& piece) { return whole(access, piece); });
+    return each(range, [&](const AccessSite& access, const MappedAccess& piece) { return whole(access, piece); });
   };
+  const bool has_guessed = range && range->has_guessed();
   const auto in_pieces = [&] {
-    if (range) range->leave_if_at_fault();
-    ir::Values results = each([&](const AccessSite& access, const MappedAccess& piece) {
+    std::optional<RangeCheck> certain = range;
+    if (has_guessed) certain.emplace(kernel_, batch, RangeCheck::Guessing::forbidden);
+    if (certain) certain->leave_if_at_fault();
+    ir::Values results = each(certain, [&](const AccessSite& access, const MappedAccess& piece) {
       return pieces_.perform(piece, certain_alignment(access), access.wanted);
     });
     warp_.synchronise();  // Without this, ptxas lets the threads part at the last predicate.
     return results;
   };
   const Bit is_suspect = range ? range->is_suspect() : false;
-  if (ir::known(is_awkward.value) != 0) {
+  if (ir::known(is_awkward.value) != 0 || has_guessed) {
     return ir::choose(in_any_lane(warp_, is_suspect | is_awkward).value, in_pieces, all_whole, ir::Odds::nearly_never);
   }
   const auto leave = [&] { range->is_exact() ? range->report_fault() : range->leave_if_at_fault(); };

@@ -1,6 +1,7 @@
 #include "emulator/cuda/origins.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/PatternMatch.h>
@@ -60,6 +61,30 @@ std::optional<uint32_t> Origins::as_argument(llvm::Value* value) const {
   const auto halves = ir::halves_of(value);
   const auto low = halves ? offset_of((*halves)[0], -detail::buffer_alignment) : std::nullopt;
   return low && source_.has_pointer_at(*low) && offset_of((*halves)[1], 0xffff) == *low + 4 ? low : std::nullopt;
+}
+
+std::optional<uint32_t> Origins::guess(llvm::Value* value) const {
+  constexpr size_t most_visited = 200;
+  std::optional<uint32_t> found;
+  llvm::SmallSetVector<llvm::Value*, 32> parts;
+  parts.insert(value);
+  for (size_t i = 0; i < std::min(parts.size(), most_visited); ++i) {
+    auto* part = llvm::dyn_cast<llvm::Instruction>(parts[i]);
+    if (part == nullptr || part->getType()->isIntOrIntVectorTy(1) || part->getOpcode() == llvm::Instruction::Mul)
+      continue;
+    if (const auto call = Placeholder::match(part, primitives_)) {
+      const Site& site = call->site;
+      const uint32_t argument = site.index - 4;  // The high half tells the buffer.
+      const bool is_pointer =
+          site.primitive == Primitive::input && site.input == Input::argument && source_.has_pointer_at(argument);
+      if (is_pointer && std::exchange(found, argument).value_or(argument) != argument) return {};
+    } else if (llvm::isa<llvm::SelectInst>(part) && ir::is_vector(part->getOperand(0))) {
+      parts.insert(part->getOperand(1));
+    } else {
+      parts.insert_range(part->operand_values());
+    }
+  }
+  return found;
 }
 
 Origin Origins::derive(llvm::Instruction& instruction) const {

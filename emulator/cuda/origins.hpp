@@ -36,6 +36,8 @@ class Origins {
   Origin of(llvm::Value* value) const;
   /// The offset of the pointer argument, if the value is just that.
   std::optional<uint32_t> as_argument(llvm::Value* value) const;
+  /// The one pointer argument that went into the lanes which were last written. This proves nothing.
+  std::optional<uint32_t> guess(llvm::Value* value) const;
 
  private:
   Origin derive(llvm::Instruction& instruction) const;

@@ -6,8 +6,21 @@
 
 namespace gcnkit::cuda {
 
-/// Removes the branches past short code that does nothing without lanes.
-void remove_short_skips(const lifter::Primitives& primitives);
+/// Replaces a loop that retries a compare-and-swap with the atomic that it stands for. Returns whether there was one.
+bool replace_retry_loops(lifter::Primitives& primitives);
+
+/// Gives loops a second form, for a wave in which the masks that they test are full. Returns whether there was one. The
+/// function must be in loop-closed SSA form.
+bool version_loops(lifter::Primitives& primitives);
+
+/// Replaces a mask with a constant wherever a vote has found it full.
+void fill_masks(const lifter::Primitives& primitives);
+
+/// Gives each long `if` two more forms, for a wave in which only one half has lanes that take it.
+void version_arms(lifter::Primitives& primitives);
+
+/// Removes the branches past short code that does nothing without lanes. Returns whether there were any.
+bool remove_short_skips(const lifter::Primitives& primitives);
 
 /// Unrolls short loops, and keeps one poll in each. The function must be in loop-closed SSA form.
 void unroll_short_loops(const lifter::Primitives& primitives);
@@ -17,6 +30,9 @@ void lower_matrices(lifter::Translation& translation, const lifter::Source& sour
 
 /// Makes neighbours of the global accesses that can share a range check.
 void batch_accesses(const lifter::Source& source, const lifter::Primitives& primitives);
+
+/// Spells out each Primitive::meaning, and those of a compiler's idiom together.
+void lower_meanings(lifter::Translation& translation, const lifter::Source& source);
 
 /// Replaces the primitives with warp operations, PTX, and calls into the device library.
 void lower_primitives(lifter::Translation& translation, const lifter::Source& source);
@@ -33,8 +49,14 @@ void fold_votes();
 /// PTX takes a float to 32 bits as GCN does, with saturation and NaN as 0. LLVM would add tests for both.
 void trust_conversions();
 
-/// Hides from NVIDIA's assembler, which the driver also runs, the patterns that it gets wrong in CUDA 13. No pass may
-/// run after this.
+/// Hides from NVIDIA's assembler, which the driver also runs, the patterns that it gets wrong in CUDA 13. No pass that
+/// simplifies may run after this.
 void work_around_ptxas_faults();
+
+/// Makes functions of the long blocks of arithmetic that nearly never run.
+void outline_rare_blocks(lifter::Translation& translation);
+
+/// Cuts a very long kernel into functions, which ptxas compiles apart.
+void split_into_segments();
 
 }  // namespace gcnkit::cuda

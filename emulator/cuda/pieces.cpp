@@ -3,7 +3,7 @@
 #include <bit>
 
 #include <fmt/format.h>
-#include <llvm/IR/Module.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 
 namespace gcnkit::cuda {
 namespace {
@@ -41,29 +41,14 @@ ir::Values Pieces::by_call(const MappedAccess& access, unsigned alignment, U32 w
   const AccessKind kind = access.kind;
   ir::Values operands{access.address.value, ir::spread(select(access.enabled, wanted, 0).value)};
   llvm::append_range(operands, access.data);
-  llvm::Module& module = *warp_.builder.function.getParent();
-  const std::string name = fmt::format("gcn_pieces_{:x}_{}", std::bit_cast<uint64_t>(kind), alignment);
-  if (module.getFunction(name) == nullptr) {
-    const auto parameters = llvm::map_to_vector(operands, [](ir::Value operand) { return operand->getType(); });
-    llvm::Type* result = kind.writes() ? warp_.builder.getVoidTy() : llvm::ArrayType::get(parameters[1], kind.dwords());
-    auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
-                                            llvm::Function::InternalLinkage, name, module);
-    function->addFnAttr(llvm::Attribute::NoInline);
-    Builder builder(*function, lanes_per_thread);
-    builder.SetInsertPoint(builder.new_block());
+  const auto body = [&](const ir::Values& parameters) {
     Warp warp(warp_.layout);
     PtxAccess ptx(warp);
-    const U32 bytes(function->getArg(1));
-    MappedAccess own{kind, U64(function->getArg(0)), bytes != 0, {}};
-    for (llvm::Argument& word : llvm::drop_begin(function->args(), 2)) own.data.push_back(&word);
-    const ir::Values words =
-        Pieces(warp, ptx, source_).in_line(own, alignment, kind.bounded && kind.bytes > 4 ? bytes : kind.bytes);
-    kind.writes() ? builder.CreateRetVoid() : builder.CreateAggregateRet(words.data(), words.size());
-  }
-  llvm::Value* returned = warp_.call(name, operands);
-  ir::Values words;
-  for (unsigned i = 0; i < kind.dwords_returned(); ++i) words.push_back(warp_.builder.CreateExtractValue(returned, i));
-  return words;
+    const U32 bytes(parameters[1]);
+    const MappedAccess own{kind, U64(parameters[0]), bytes != 0, {parameters.begin() + 2, parameters.end()}};
+    return Pieces(warp, ptx, source_).in_line(own, alignment, kind.bounded && kind.bytes > 4 ? bytes : kind.bytes);
+  };
+  return call_routine(fmt::format("gcn_pieces_{:x}_{}", std::bit_cast<uint64_t>(kind), alignment), operands, body);
 }
 
 ir::Values Pieces::in_line(const MappedAccess& access, unsigned alignment, U32 wanted) {
@@ -97,7 +82,10 @@ ir::Values Pieces::load_around(const MappedAccess& access, unsigned alignment, U
     words[i] = ir::select((skew >= 4).value, words[i + 1], words[i]);
   }
   for (size_t i = 0; alignment < 4 && i < bytes / 4; ++i) {
-    words[i] = low(join(U32(words[i]), U32(words[i + 1])) >> 8 * (skew & 3)).value;
+    const auto extract = [&](const ir::Values& part) {
+      return ir::Values{warp_.builder.CreateIntrinsic(llvm::Intrinsic::nvvm_prmt_f4e, part)};
+    };
+    words[i] = warp_.for_each_part({words[i], words[i + 1], low(access.address).value}, extract)[0];
   }
   words.resize(bytes / 4);
   return words;

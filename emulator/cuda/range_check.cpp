@@ -13,6 +13,8 @@ namespace {
 
 using namespace lifter;
 
+constexpr uint32_t largest_factor = 256;
+
 bool is_small(uint64_t displacement) {
   return displacement + Pointee::most_displacement <= uint64_t{2} * Pointee::most_displacement;
 }
@@ -21,7 +23,7 @@ bool is_small(uint64_t displacement) {
 const Term* only_index(const Address& address) {
   if (address.scalars.size() + (address.lanes ? 1 : 0) != 1 || address.constant != 0) return nullptr;
   const Term& term = address.lanes ? *address.lanes : address.scalars[0];
-  const bool scales = std::has_single_bit(term.factor) && term.factor <= 256;
+  const bool scales = std::has_single_bit(term.factor) && term.factor <= largest_factor;
   return scales && term.value->getType()->isIntOrIntVectorTy(32) ? &term : nullptr;
 }
 
@@ -47,7 +49,8 @@ Window window_around(U64 address) {
   return {backing + offset, offset, field(offsetof(BufferSlot, size)) - offset};
 }
 
-RangeCheck::RangeCheck(const CheckedKernel& kernel, std::span<const AccessSite> batch) : kernel_(kernel) {
+RangeCheck::RangeCheck(const CheckedKernel& kernel, std::span<const AccessSite> batch, Guessing guessing)
+    : kernel_(kernel), guessing_(guessing) {
   for (const AccessSite& access : batch) add(access);
   for (Cluster& cluster : clusters_) place(cluster);
   is_at_fault_unbounded_ = test(false);
@@ -58,13 +61,19 @@ RangeCheck::Cluster RangeCheck::alone(Member& member) const {
   const AccessSite& access = *member.access;
   int64_t& displacement = member.displacement;
   const Origins& origins = kernel_.origins;
-  Cluster own{.first = &access, .common = Address::of(access)};
+  Cluster own{.first = &access, .common = Address::of(access, kernel_.congruence)};
   Address& common = own.common;
   const Origin origin =
       origins.of(access.base.value) + origins.of(access.displacement.value) + origins.of(access.offset);
   if (origin.kind == Origin::Kind::pointer) own.argument = origin.argument;
-  const auto pointer = llvm::find_if(
-      common.scalars, [&](const Term& term) { return term.factor == 1 && origins.as_argument(term.value); });
+  if (!own.argument && guessing_ == Guessing::allowed && needs_lookup_by_lane(own) &&
+      !kernel_.source.shape.buffers_repeat) {
+    own.argument = origins.guess(access.offset);
+    own.is_guess = own.argument.has_value();
+  }
+  const auto pointer = llvm::find_if(common.scalars, [&](const Term& term) {
+    return term.factor == 1 && origins.as_argument(term.value) == own.argument;
+  });
   own.is_relative = pointee_of(own) && pointer != common.scalars.end();
   if (own.is_relative) common.scalars.erase(pointer);
 
@@ -75,7 +84,8 @@ RangeCheck::Cluster RangeCheck::alone(Member& member) const {
   if (own.by_index) {
     Term& index = common.lanes ? *common.lanes : common.scalars[0];
     const auto factor = static_cast<int64_t>(index.factor);
-    const auto [rest, added] = split_constant(index.value, kernel_.congruence);
+    const auto [rest, added] =
+        split_constant(index.value, kernel_.congruence, Pointee::most_displacement / largest_factor);
     index.value = rest;
     member.added = added;
     // An unsigned index of -1 is huge, and a displacement must not bring it round to 0.
@@ -93,7 +103,7 @@ void RangeCheck::add(const AccessSite& access) {
   const SpanEnd end = own.ends[0];
   const auto fits = [&](const Cluster& other) {
     const auto shared = [](const Cluster& each) {
-      return std::tie(each.common, each.argument, each.is_relative, each.by_index, each.first->mask);
+      return std::tie(each.common, each.argument, each.is_guess, each.is_relative, each.by_index, each.first->mask);
     };
     ir::Value lanes = other.ends[0].lanes;
     return !access.kind.bounded && !other.first->kind.bounded && shared(own) == shared(other) &&
@@ -124,6 +134,14 @@ std::optional<size_t> RangeCheck::pointee_of(const Cluster& cluster) const {
   return offsetof(Parameters, pointees) + (found - offsets.begin()) * sizeof(Pointee);
 }
 
+/// Of a cluster whose argument is not known. An index keeps to the buffer of the scalars that it is added to.
+bool RangeCheck::needs_lookup_by_lane(const Cluster& cluster) const {
+  const Address& common = cluster.common;
+  const auto is_index = [&](const Term& term) { return kernel_.origins.of(term.value).kind == Origin::Kind::index; };
+  return !cluster.first->window && common.lanes &&
+         (!is_index(*common.lanes) || !is_small(common.lanes->factor) || llvm::all_of(common.scalars, is_index));
+}
+
 RangeCheck::Extent RangeCheck::buffer_of(const Cluster& cluster) const {
   const AccessSite& access = *cluster.first;
   const auto from = [](U64 address, const Window& window) {
@@ -139,11 +157,8 @@ RangeCheck::Extent RangeCheck::buffer_of(const Cluster& cluster) const {
   }
   if (access.window) return from(access.base, *access.window);
   const Address& common = cluster.common;
-  const auto is_index = [&](const Term& term) { return kernel_.origins.of(term.value).kind == Origin::Kind::index; };
-  const bool is_indexed = common.lanes && is_index(*common.lanes) && is_small(common.lanes->factor) &&
-                          !llvm::all_of(common.scalars, is_index);
   const U64 address =
-      common.emit_scalars() + common.constant + (common.lanes && !is_indexed ? common.lanes->emit() : 0);
+      common.emit_scalars() + common.constant + (needs_lookup_by_lane(cluster) ? common.lanes->emit() : 0);
   const ir::Values found = kernel_.warp.for_each_part(
       {address.value}, [](const ir::Values& part) { return window_around(U64(part[0])).values(); });
   return from(address, {U64(found[0]), U64(found[1]), U64(found[2])});

@@ -3,6 +3,7 @@
 // An access can only be right in one buffer: that of the pointer argument which it is an index away from (origins.hpp),
 // or else the one in whose slot its base or its address lies. So a lane that is outside that buffer is at fault, and
 // the code that finds out which access it was never comes back, and keeps no register from the rest.
+// To look up each lane's slot is slow, so where a pointer argument is likely, its buffer is tried first.
 //
 // Accesses whose addresses differ by constants form a *cluster*, and one comparison covers its whole span. In general
 // that compares a 64-bit position in the buffer. But most addresses are a pointer argument plus a scaled 32-bit index,
@@ -49,7 +50,12 @@ struct CheckedKernel {
 /// The range check of one batch of global accesses.
 class RangeCheck {
  public:
-  RangeCheck(const CheckedKernel& kernel, std::span<const AccessSite> batch);
+  enum class Guessing : uint8_t { forbidden, allowed };
+
+  RangeCheck(const CheckedKernel& kernel, std::span<const AccessSite> batch, Guessing guessing);
+
+  /// Whether it has guessed at a buffer. A suspect lane may then be in another, and only a check without guesses knows.
+  bool has_guessed() const { return llvm::any_of(clusters_, std::mem_fn(&Cluster::is_guess)); }
 
   /// The quick test, which holds at least in each lane that is at fault. It is a scalar if it is the same in all.
   lifter::Bit is_suspect() const { return is_suspect_; }
@@ -82,6 +88,7 @@ class RangeCheck {
     const AccessSite* first;
     Address common;  ///< what the members' addresses share
     std::optional<uint32_t> argument{};
+    bool is_guess = false;
     bool is_relative = false;  ///< The pointer argument starts its buffer, and has been taken out of `common`.
     bool by_index = false;
     int64_t lowest = 0;           ///< where the span starts
@@ -103,6 +110,7 @@ class RangeCheck {
   bool trusts_descriptor(const AccessSite& access) const;
   std::optional<size_t> pointee_of(const Cluster& cluster) const;
   bool has_small_buffer(const Cluster& cluster) const;
+  bool needs_lookup_by_lane(const Cluster& cluster) const;
   Extent buffer_of(const Cluster& cluster) const;
   void place(Cluster& cluster) const;
   lifter::Bit is_outside(const Cluster& cluster, int64_t end) const;
@@ -110,6 +118,7 @@ class RangeCheck {
   lifter::U64 address_at_fault(const Member& member) const;
 
   const CheckedKernel& kernel_;
+  const Guessing guessing_;
   const bool descriptors_fit_ = kernel_.source.descriptors_fit();
   std::vector<Cluster> clusters_;
   std::vector<Member> members_;

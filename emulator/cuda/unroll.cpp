@@ -128,11 +128,13 @@ class Unroller {
         llvm::any_of(Placeholder::all(loop, primitives_), affects_other_waves)) {
       return;
     }
-    unsigned cost = 0;
-    for (const llvm::BasicBlock* block : loop.blocks()) cost += cost_of(*block);
+    const unsigned cost = cost_of(loop, primitives_);
     if (turns_in_round(loop, cost, true) == 1) return;
     clear_latch(*loop.getLoopLatch());
     const bool counted = loop.getLoopLatch()->size() == 2 && is_counted(loop);
+    // The masks of several turns would not fit in a thread's seven predicates.
+    const auto is_mask = [](llvm::PHINode& phi) { return ir::is_vector(&phi) && phi.getType()->isIntOrIntVectorTy(1); };
+    if (!counted && llvm::count_if(loop.getHeader()->phis(), is_mask) > 1) return;
     const bool runs_on = !counted && may_run_on(loop);
     const unsigned turns = turns_in_round(loop, cost, counted);
     if (turns == 1 || !(counted || runs_on || computes_reals(loop))) return;

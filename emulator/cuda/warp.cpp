@@ -18,6 +18,10 @@ bool shifts_by_one_lane(const isa::Instruction& instruction) {
   return instruction.dpp.present && instruction.dpp.control >= wave_shl && instruction.dpp.control <= wave_ror;
 }
 
+llvm::SmallVector<llvm::Type*> types_of(const ir::Values& values) {
+  return llvm::map_to_vector(values, [](ir::Value value) { return value->getType(); });
+}
+
 }  // namespace
 
 LaneLayout lane_layout_of(const Source& source) {
@@ -190,13 +194,55 @@ void Warp::synchronise() { builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_war
 
 llvm::Value* Warp::ptx(llvm::Type* result, const std::string& text, const std::string& constraints,
                        const ir::Values& operands) {
-  const auto types = llvm::map_to_vector(operands, [](ir::Value operand) { return operand->getType(); });
   return builder.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text, constraints, true), operands);
+      llvm::InlineAsm::get(llvm::FunctionType::get(result, types_of(operands), false), text, constraints, true),
+      operands);
 }
 
 llvm::Value* Warp::call(llvm::StringRef name, const ir::Values& arguments) {
   return builder.CreateCall(builder.function.getParent()->getFunction(name), arguments);
+}
+
+llvm::Function* declare_routine(llvm::FunctionType* type, const std::string& name) {
+  llvm::Function& caller = Builder::current().function;
+  auto* routine = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, caller.getParent());
+  routine->setUnnamedAddr(llvm::GlobalValue::UnnamedAddr::Global);
+  routine->addFnAttr(llvm::Attribute::NoInline);
+  routine->setConvergent();
+  routine->setDoesNotThrow();
+  const llvm::Attribute flushing = caller.getFnAttribute("denormal-fp-math-f32");
+  if (flushing.isValid()) routine->addFnAttr(flushing);
+  return routine;
+}
+
+ir::Values call_routine(const std::string& name, const ir::Values& operands,
+                        const std::function<ir::Values(const ir::Values&)>& body) {
+  Builder& caller = Builder::current();
+  llvm::Function* routine = caller.function.getParent()->getFunction(name);
+  if (routine == nullptr) {
+    // The type of the result is known only from the body, so that starts in a draft.
+    llvm::Function* draft = declare_routine(llvm::FunctionType::get(caller.getVoidTy(), types_of(operands), false), "");
+    Builder builder(*draft, lanes_per_thread);
+    builder.SetInsertPoint(builder.new_block());
+    ir::Values parameters;
+    llvm::append_range(parameters, llvm::make_pointer_range(draft->args()));
+    const ir::Values results = body(parameters);
+    llvm::Type* all = llvm::StructType::get(caller.getContext(), types_of(results));
+    llvm::Value* returned = llvm::PoisonValue::get(all);
+    for (const auto [i, result] : llvm::enumerate(results)) returned = builder.CreateInsertValue(returned, result, i);
+    results.empty() ? builder.CreateRetVoid() : builder.CreateRet(returned);
+    routine = declare_routine(
+        llvm::FunctionType::get(results.empty() ? caller.getVoidTy() : all, types_of(operands), false), name);
+    routine->splice(routine->end(), draft);
+    for (auto [drafted, parameter] : llvm::zip(parameters, routine->args())) drafted->replaceAllUsesWith(&parameter);
+    draft->eraseFromParent();
+  }
+  llvm::Value* returned = caller.CreateCall(routine, operands);
+  ir::Values results;
+  for (unsigned i = 0; i < returned->getType()->getNumContainedTypes(); ++i) {
+    results.push_back(caller.CreateExtractValue(returned, i));
+  }
+  return results;
 }
 
 }  // namespace gcnkit::cuda

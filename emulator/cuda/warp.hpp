@@ -97,4 +97,11 @@ class Warp {
   lifter::U32 shuffle(lifter::U32 value, const ByThread& threads);
 };
 
+/// A function that is never inlined, and flushes denormals as the current Builder's does.
+llvm::Function* declare_routine(llvm::FunctionType* type, const std::string& name);
+
+/// Calls a function of the operands. Unless there is one of that name already, `body` emits it from its parameters.
+lifter::ir::Values call_routine(const std::string& name, const lifter::ir::Values& operands,
+                                const std::function<lifter::ir::Values(const lifter::ir::Values&)>& body);
+
 }  // namespace gcnkit::cuda

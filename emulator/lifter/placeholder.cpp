@@ -58,7 +58,7 @@ std::vector<Placeholder> Placeholder::all(const llvm::Loop& loop, const Primitiv
 
 Access Placeholder::access() const {
   GCNKIT_ASSERT(site.primitive == Primitive::access);
-  Access access{site.access, U64(operand(0)), U64(operand(1)), operand(2), U32(operand(3)), Bit(operand(4))};
+  Access access{site.access, U64(operand(0)), U64(operand(1)), operand(2), U32(operand(3)), Bit(active().get())};
   unsigned next = 5;
   while (access.data.size() < access.kind.dwords_sent()) access.data.push_back(operand(next++));
   if (access.has_window()) access.window = {U64(operand(next)), U64(operand(next + 1)), U64(operand(next + 2))};

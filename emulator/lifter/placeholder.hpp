@@ -28,6 +28,8 @@ struct Placeholder {
   ir::Value operand(unsigned index) const { return call->getArgOperand(index + 1); }
   /// The operands of a Primitive::access.
   Access access() const;
+  /// The operand that is Access::active.
+  llvm::Use& active() const { return call->getArgOperandUse(5); }
   /// Erases the call.
   void replace_with(const ir::Values& results) const;
 

@@ -30,10 +30,10 @@ ir::Type type_of_real(ir::Value real) {
 }  // namespace
 
 std::string name_of(const Site& site) {
-  constexpr std::array names{"input",        "lane_id",    "ballot",    "unballot", "any",    "read_lane", "permute",
-                             "gather_lanes", "estimate",   "real_part", "matrix",   "window", "access",    "barrier",
-                             "pace",         "gws",        "clock",     "sleep",    "trap",   "end",       "poll",
-                             "memory_wait",  "invalidate", "release",   "acquire",  "remark"};
+  constexpr std::array names{"input",        "lane_id",     "ballot",     "unballot", "any",     "read_lane", "permute",
+                             "gather_lanes", "estimate",    "real_part",  "meaning",  "matrix",  "window",    "access",
+                             "barrier",      "pace",        "gws",        "clock",    "sleep",   "trap",      "end",
+                             "poll",         "memory_wait", "invalidate", "release",  "acquire", "remark"};
   static_assert(names.size() == static_cast<size_t>(Primitive::remark) + 1);
   if (site.primitive != Primitive::access) return names[static_cast<size_t>(site.primitive)];
   const AccessKind kind = site.access;
@@ -117,6 +117,13 @@ ir::Value Primitives::estimate(Estimate what, ir::Value real) {
 ir::Value Primitives::real_part(RealPart what, const ir::Values& operands) {
   const ir::Type type = what == RealPart::exponent ? ir::Type::i32 : type_of_real(operands[0]);
   return emit({.primitive = Primitive::real_part, .index = static_cast<unsigned>(what)}, operands, type, 1, true)[0];
+}
+
+ir::Value Primitives::meaning(Meaning what, Bit exec, const ir::Values& operands) {
+  ir::Values all{exec.value};
+  llvm::append_range(all, operands);
+  return emit({.primitive = Primitive::meaning, .index = static_cast<unsigned>(what)}, all,
+              what == Meaning::exponent ? ir::Type::i32 : ir::Type::f32, 1, llvm::any_of(operands, ir::is_vector))[0];
 }
 
 ir::Values Primitives::access(Access access) {

@@ -39,6 +39,7 @@ enum class Primitive : uint8_t {
   gather_lanes,
   estimate,
   real_part,
+  meaning,
   matrix,
   window,  ///< of the memory that may be written, if Site::index is 1
   // The primitives that have effects.
@@ -78,6 +79,10 @@ enum class Input : uint8_t {
 enum class Estimate : uint8_t { reciprocal, reciprocal_root };
 /// The two results of frexp, and that of ldexp.
 enum class RealPart : uint8_t { fraction, exponent, scaled };
+
+/// The fp32 instructions of which compilers make a division, a root or an exponential. rows/meanings.hpp has their
+/// code.
+enum class Meaning : uint8_t { reciprocal, root, exp2, mantissa, exponent, scale };
 
 /// Arguments beyond this are read from memory. It keeps within what CUDA passes to a kernel by value.
 inline constexpr uint32_t inline_argument_bytes = 1024;
@@ -141,6 +146,9 @@ class Primitives {
   /// The device divides quickly, and has instructions for real_part().
   void expect_exact_reals() { has_exact_reals_ = true; }
   bool has_exact_reals() const { return has_exact_reals_; }
+  /// Whether a Meaning stays a primitive, which the device must then spell out.
+  void keep_meanings(bool whole) { keeps_meanings_ = whole; }
+  bool keeps_meanings() const { return keeps_meanings_; }
   const Site& site(size_t index) const { return sites_[index]; }
 
   U32 input(Input input, unsigned index = 0);
@@ -158,6 +166,9 @@ class Primitives {
   ir::Value estimate(Estimate what, ir::Value real);
   /// The operands are a vector of fp32 or fp64, and an exponent if it is to be scaled. That rounds to nearest.
   ir::Value real_part(RealPart what, const ir::Values& operands);
+
+  /// The result is right in the lanes of `exec`, which is the call's first operand.
+  ir::Value meaning(Meaning what, Bit exec, const ir::Values& operands);
 
   /// MatrixCall, in matrix.hpp, gives these their meaning.
   ir::Values matrix(uint32_t product, const ir::Values& operands, unsigned results) {
@@ -194,6 +205,7 @@ class Primitives {
   bool watches_ = false;
   bool has_observer_ = false;
   bool has_exact_reals_ = false;
+  bool keeps_meanings_ = false;
 };
 
 }  // namespace gcnkit::lifter

@@ -193,5 +193,89 @@ TEST_P(Loops, NeighbouringLoadsEachAnswerForThemselves) {
   }
 }
 
+// The first waves have every lane, one has some, and the last have none.
+TEST_P(Loops, AGuardedScalarLoadRunsOnlyInAWaveThatHasLanes) {
+  const Kernel sum_taps = kernel(R"(
+.kernel k
+.args taps: u32*, out: u32*, active: u32, turns: u32
+.group 64
+.vgpr id, sum
+.sgpr tap, at
+    v_lshl_add_u32 id, group_id_x, 6, local_id_x
+    v_mov_b32 sum, 0
+    s_lshl_b32 at, group_id_x, 2
+turn:
+    v_cmpx_gt_u32 vcc, active, id
+    s_cbranch_execz past
+    s_load_dword tap, taps, at
+    v_add_u32 sum, tap, sum
+past:
+    s_mov_b64 exec, -1
+    s_mov_b32 tap, 0
+    s_add_u32 at, at, 4
+    s_add_i32 turns, turns, -1
+    s_cmp_lg_u32 turns, 0
+    s_cbranch_scc1 turn
+    v_lshlrev_b32 id, 2, id
+    global_store_dword id, sum, out
+.end_kernel
+)");
+  constexpr uint32_t active = 64 * 5 + 40, turns = 11;
+  const std::vector<uint32_t> taps = squares(5 + turns);
+  const auto out = device().allocate<uint32_t>(items);
+  const auto run = [&](std::span<const uint32_t> own) {
+    sum_taps.launch({.grid = {items}}, device().upload(own), out, active, turns).wait();
+  };
+  run(taps);
+  const std::vector<uint32_t> got = out.download();
+  for (uint32_t i = 0; i < items; ++i) {
+    ASSERT_EQ(got[i], i < active ? std::reduce(&taps[i / 64], &taps[i / 64] + turns) : 0) << i;
+  }
+  EXPECT_THAT(message_of<KernelError>([&] { run(std::span(taps).subspan(1)); }), HasSubstr("test.s:13:"));
+}
+
+// `cuda` cuts a kernel of this length into functions.
+TEST_P(Loops, OneMayHoldThousandsOfOthers) {
+  constexpr uint32_t inner_loops = 1200, inner_turns = 2, turns = 3;
+  const Kernel mix = kernel(fmt::format(R"(
+.kernel k
+.args out: u32*, inner_turns: u32, turns: u32
+.group 64
+.vgpr at, x, y
+.sgpr left
+    v_lshlrev_b32 at, 2, local_id_x
+    v_mov_b32 x, at
+    v_mov_b32 y, 1
+turn:
+.rept {}
+    s_mov_b32 left, inner_turns
+1:  v_mad_u32_u24 x, x, 5, y
+    s_add_i32 left, left, -1
+    s_cmp_lg_u32 left, 0
+    s_cbranch_scc1 1b
+.endr
+    v_add3_u32 y, x, y, at
+    s_add_i32 turns, turns, -1
+    s_cmp_lg_u32 turns, 0
+    s_cbranch_scc1 turn
+    global_store_dword at, y, out
+.end_kernel
+)",
+                                        inner_loops));
+  const auto out = device().allocate<uint32_t>(64);
+  mix.launch({.grid = {64}}, out, inner_turns, turns).wait();
+  const std::vector<uint32_t> got = out.download();
+  for (uint32_t lane = 0; lane < 64; ++lane) {
+    uint32_t x = 4 * lane, y = 1;
+    for (uint32_t turn = 0; turn < turns; ++turn, y += x + 4 * lane) {
+      for (uint32_t step = 0; step < inner_loops * inner_turns; ++step) x = (x & 0xffffff) * 5 + y;
+    }
+    ASSERT_EQ(got[lane], y) << lane;
+  }
+  EXPECT_THAT(message_of<KernelError>(
+                  [&] { mix.launch({.grid = {64}}, device().allocate<uint32_t>(63), inner_turns, turns).wait(); }),
+              HasSubstr("lane 63 stored"));
+}
+
 }  // namespace
 }  // namespace gcnkit

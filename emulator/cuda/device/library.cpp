@@ -123,10 +123,9 @@ template <class T>
 T update(T* word, bool enabled, Operation operation, T data, T expected) {
   T old = 0;
   while (any_thread(enabled)) {
-    if (enabled) {
-      enabled = !__atomic_compare_exchange_n(word, &old, atomic_result(operation, old, data, expected), false,
-                                             __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    }
+    const T guess = old;
+    old = compare_swap_if(enabled, word, guess, atomic_result(operation, guess, data, expected));
+    enabled = old != guess;
   }
   return old;
 }
@@ -140,7 +139,7 @@ EXPORT void gcn_begin(Workspace& workspace) {
   own_status().at_barrier = 0;
   own_status().idle_at = 0;
   group_status().probe_answered = 0;
-  Atomics::add(census(workspace).begun, 1);
+  if (broadcast(wave_in_group()) == 0) Atomics::add(census(workspace).begun, waves_in_group());
 }
 
 EXPORT void gcn_end(Workspace& workspace) {

@@ -26,6 +26,19 @@ inline uint64_t broadcast(uint64_t value) {
                : "l"((address) + thread_in_warp()), kind(first), kind(second), "r"(thread_in_warp()) \
                : "memory")
 
+/// Each thread that is enabled swaps a word of its own, and gets what it held. The others get `expected`.
+#define COMPARE_SWAP_IF(type, bits, kind)                                                   \
+  inline type compare_swap_if(bool enabled, type* word, type expected, type wanted) {       \
+    asm volatile("{ .reg .pred on; setp.ne.u32 on, %3, 0; @on atom.relaxed.gpu.cas.b" #bits \
+                 " %0, [%1], %0, %2; } bar.warp.sync -1;"                                   \
+                 : "+" kind(expected)                                                       \
+                 : "l"(word), kind(wanted), "r"(uint32_t{enabled})                          \
+                 : "memory");                                                               \
+    return expected;                                                                        \
+  }
+COMPARE_SWAP_IF(uint32_t, 32, "r")
+COMPARE_SWAP_IF(uint64_t, 64, "l")
+
 struct WarpAtomics {
   static uint32_t load(uint32_t& word) {
     uint32_t value = 0;

@@ -34,6 +34,7 @@ class Folder {
       case Primitive::permute:
       case Primitive::gather_lanes:
         return llvm::getSplatValue(call.operand(0)) != nullptr ? Folded(ir::Values{call.operand(0)}) : Folded();
+      case Primitive::lane_id: return drop_masks_of_lane(*call.call);
       case Primitive::input: return fold_user_sgpr(call.site);
       case Primitive::access: return fold_argument_load(call.access());
       default: return {};
@@ -45,6 +46,16 @@ class Folder {
   ir::Value operand_of(ir::Value value, Primitive primitive) const {
     const auto call = Placeholder::match(value, primitives_);
     return call && call->site.primitive == primitive ? call->operand(0) : nullptr;
+  }
+
+  /// The swizzle of scratch takes the lane modulo 64, and LLVM does not know that this changes nothing.
+  static Folded drop_masks_of_lane(llvm::CallInst& lane) {
+    for (llvm::User* user : llvm::to_vector(lane.users())) {
+      if (pm::match(user, pm::m_And(pm::m_Specific(&lane), pm::m_SpecificInt(wave_size - 1)))) {
+        user->replaceAllUsesWith(&lane);
+      }
+    }
+    return {};
   }
 
   Folded fold_vote(const Placeholder& call) const {

@@ -20,7 +20,7 @@
 //
 // Calling a turn idle wrongly would report a deadlock that is none, whereas the opposite error only leaves one to the
 // timeout. So wherever the test would cost much or say little, the answer is "not idle": in a counted loop, in one that
-// only does arithmetic on reals, and on a backward edge that closes no natural loop.
+// only does arithmetic, on reals or on many registers, and on a backward edge that closes no natural loop.
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
@@ -74,6 +74,10 @@ LoopFacts analyse_loop(const Placeholder& poll, const llvm::LoopInfo& loops, con
     facts.waits |= call.site.primitive == Primitive::sleep;
   }
   if (computes_reals(*loop) && !touches_memory) facts.can_idle = false;  // it waits for nobody
+  // The test keeps each value alive twice.
+  constexpr int most_compared = 12;
+  const auto vectors = llvm::count_if(facts.carried, [](const auto& each) { return ir::is_vector(each.first); });
+  if (vectors > most_compared && !touches_memory) facts.can_idle = false;
   facts.waits |= facts.can_idle && watches;
   return facts;
 }

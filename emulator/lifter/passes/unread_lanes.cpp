@@ -98,10 +98,10 @@ class LaneTracer {
   }
 
   bool keeps_lanes_apart(llvm::Instruction* user) const {
-    if (const auto call = Placeholder::match(user, primitives_)) {
-      return call->site.primitive == Primitive::estimate || call->site.primitive == Primitive::real_part;
-    }
-    return is_lanewise(*user);
+    const auto call = Placeholder::match(user, primitives_);
+    return call ? llvm::is_contained({Primitive::estimate, Primitive::real_part, Primitive::meaning},
+                                     call->site.primitive)
+                : is_lanewise(*user);
   }
 
   const Primitives& primitives_;

@@ -8,6 +8,7 @@
 #include "asm/isa/features.hpp"
 #include "emulator/lifter/rows/alu.hpp"
 #include "emulator/lifter/rows/arithmetic.hpp"
+#include "emulator/lifter/rows/meanings.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -82,14 +83,26 @@ Val<T> fraction(Val<T> a) {
 }
 
 template <Real T>
-Bit has_exponent(Val<T> a) {
-  return is_finite(a) & (a != number<T>(0));
+void add_exponent_rows(Rows& rows, const std::string& type) {
+  using V = Val<T>;
+  using Exponent = std::conditional_t<sizeof(T) == 2, I16, I32>;
+  valu(rows, "v_ldexp_" + type, [](const Modes& modes, V a, Exponent n) { return scale(modes, a, to<I32>(n)); });
+  valu(rows, "v_frexp_mant_" + type, mantissa_of<T>);
+  valu(rows, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type,
+       [](const Modes& modes, V a) { return to<Exponent>(exponent_of(modes, a)); });
+}
+
+template <>
+void add_exponent_rows<float>(Rows& rows, const std::string& /*type*/) {
+  valu(rows, "v_ldexp_f32",
+       [](const Modes& modes, F32 a, I32 n) { return F32(evaluate(modes, Meaning::scale, {a.value, n.value})); });
+  valu(rows, "v_frexp_mant_f32", function_of<Meaning::mantissa>);
+  valu(rows, "v_frexp_exp_i32_f32", function_of<Meaning::exponent, I32>);
 }
 
 template <Real T>
 void add_arithmetic_rows(Rows& rows, const std::string& type) {
   using V = Val<T>;
-  using Exponent = std::conditional_t<sizeof(T) == 2, I16, I32>;
   valu(rows, "v_add_" + type, add<T>);
   valu(rows, "v_sub_" + type, [](const Modes& modes, V a, V b) { return add(modes, a, -b); });
   valu(rows, "v_subrev_" + type, [](const Modes& modes, V a, V b) { return add(modes, b, -a); });
@@ -103,15 +116,7 @@ void add_arithmetic_rows(Rows& rows, const std::string& type) {
   valu(rows, "v_trunc_" + type, [](V a) { return trunc(a); });
   valu(rows, "v_rndne_" + type, [](V a) { return round_even(a); });
   valu(rows, "v_fract_" + type, fraction<T>);
-  valu(rows, "v_ldexp_" + type, [](const Modes& modes, V a, Exponent n) { return scale(modes, a, to<I32>(n)); });
-  valu(rows, "v_frexp_mant_" + type, [](const Modes& modes, V a) {
-    if (modes.device_splits(a)) return V(modes.device.real_part(RealPart::fraction, {a.value}));
-    return select(has_exponent(a), decompose(a).first, a);
-  });
-  valu(rows, (sizeof(T) == 2 ? "v_frexp_exp_i16_" : "v_frexp_exp_i32_") + type, [](const Modes& modes, V a) {
-    return to<Exponent>(modes.device_splits(a) ? I32(modes.device.real_part(RealPart::exponent, {a.value}))
-                                               : select(has_exponent(a), decompose(a).second, 0));
-  });
+  add_exponent_rows<T>(rows, type);
 }
 
 /// In Direct3D 9, zero times anything is zero.

@@ -65,20 +65,6 @@ F64 scale_in_steps(F64 value, I32 exponent) {
   return value * power_of_two<double>(min(max(exponent, -1022), longest_up));
 }
 
-template <Real T>
-Val<T> scale_far(const Modes& modes, Val<T> value, I32 exponent) {
-  const int reach = 3 * Format<T>::bias;  // takes any finite value to 0 or infinity
-  exponent = min(max(exponent, -reach), reach);
-  const U32 rounding = modes.rounding<T>();
-  if constexpr (sizeof(T) == 8) {
-    const F64 nearest = scale_in_steps(value, exponent);
-    return by_rounding(rounding, nearest,
-                       [&] { return redirect(nearest, value - scale_in_steps(nearest, -exponent), rounding); });
-  } else {
-    return narrow<T>(to<Wider<T>>(value) * power_of_two<typename Wider<T>::Scalar>(exponent), rounding);
-  }
-}
-
 }  // namespace
 
 template <Real T>
@@ -146,6 +132,20 @@ Val<T> fused_multiply_add(const Modes& modes, Val<T> a, Val<T> b, Val<T> c) {
 }
 
 template <Real T>
+Val<T> scale_far(const Modes& modes, Val<T> value, I32 exponent) {
+  const int reach = 3 * Format<T>::bias;  // takes any finite value to 0 or infinity
+  exponent = min(max(exponent, -reach), reach);
+  const U32 rounding = modes.rounding<T>();
+  if constexpr (sizeof(T) == 8) {
+    const F64 nearest = scale_in_steps(value, exponent);
+    return by_rounding(rounding, nearest,
+                       [&] { return redirect(nearest, value - scale_in_steps(nearest, -exponent), rounding); });
+  } else {
+    return narrow<T>(to<Wider<T>>(value) * power_of_two<typename Wider<T>::Scalar>(exponent), rounding);
+  }
+}
+
+template <Real T>
 Val<T> scale(const Modes& modes, Val<T> value, I32 exponent) {
   if (modes.device_splits(value) && ir::known(modes.rounding<T>().value) == to_nearest) {
     return Val<T>(modes.device.real_part(RealPart::scaled, {value.value, ir::spread(exponent.value)}));
@@ -168,6 +168,7 @@ template F64 multiply(const Modes&, F64, F64);
 template F16 fused_multiply_add(const Modes&, F16, F16, F16);
 template F32 fused_multiply_add(const Modes&, F32, F32, F32);
 template F64 fused_multiply_add(const Modes&, F64, F64, F64);
+template F32 scale_far(const Modes&, F32, I32);
 template F16 scale(const Modes&, F16, I32);
 template F32 scale(const Modes&, F32, I32);
 template F64 scale(const Modes&, F64, I32);

@@ -137,6 +137,8 @@ class Modes {
     return sizeof(T) >= 4 && device.has_exact_reals() && ir::is_vector(value.value);
   }
 
+  Bit exec() const { return exec_; }
+
   Primitives& device;
 
  private:
@@ -165,6 +167,9 @@ Val<T> fused_multiply_add(const Modes& modes, Val<T> a, Val<T> b, Val<T> c);
 /// value * 2 ^ exponent
 template <Real T>
 Val<T> scale(const Modes& modes, Val<T> value, I32 exponent);
+/// The same with no branch, which is slower if the exponent is that of a normal number.
+template <Real T>
+Val<T> scale_far(const Modes& modes, Val<T> value, I32 exponent);
 
 /// a + b, with its last bit set if it is inexact. Narrowing that is as good as narrowing the exact sum.
 template <Real T>
@@ -182,6 +187,23 @@ std::pair<Val<T>, I32> decompose(Val<T> value) {
   const auto fraction = bits_of(normal) & static_cast<BitsOf<T>>(~Format<T>::infinity);
   return {from_bits<T>(fraction | bits_of(number<T>(0.5))),
           biased_exponent(normal) - (Format<T>::bias - 1) - select(is_denormal, I32(boost), 0)};
+}
+
+template <Real T>
+Bit has_exponent(Val<T> a) {
+  return is_finite(a) & (a != number<T>(0));
+}
+
+template <Real T>
+Val<T> mantissa_of(const Modes& modes, Val<T> a) {
+  if (modes.device_splits(a)) return Val<T>(modes.device.real_part(RealPart::fraction, {a.value}));
+  return select(has_exponent(a), decompose(a).first, a);
+}
+
+template <Real T>
+I32 exponent_of(const Modes& modes, Val<T> a) {
+  if (modes.device_splits(a)) return I32(modes.device.real_part(RealPart::exponent, {a.value}));
+  return select(has_exponent(a), decompose(a).second, 0);
 }
 
 /// The nearest integer within the bounds, and 0 for NaN.

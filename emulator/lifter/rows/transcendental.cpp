@@ -8,6 +8,7 @@
 
 #include "asm/isa/features.hpp"
 #include "emulator/lifter/rows/alu.hpp"
+#include "emulator/lifter/rows/meanings.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -25,17 +26,10 @@ V series(V x, int terms, Coefficient coefficient) {
 
 constexpr double inverse_factorial(int n) { return n <= 1 ? 1 : inverse_factorial(n - 1) / n; }
 
-// The coefficients of the next two are minimax fits, each rounded to fp32 before the later ones were fitted. Both
+// The coefficients of exp2 and log2 are minimax fits, each rounded to fp32 before the later ones were fitted. Both
 // functions take denormals for zeros and give none, whatever the mode is.
 
-F32 exp2(const Modes& /*modes*/, F32 a) {
-  constexpr std::array coefficients{1.0F,           0x1.62e430p-1F,  0x1.ebfbdcp-3F, 0x1.c6af7ap-5F,
-                                    0x1.3b2dd2p-7F, 0x1.5f094ap-10F, 0x1.417ab0p-13F};
-  const F32 shifted = a + 0x1.8p23F;  // its low bits are the nearest whole number
-  const F32 power = series(a - (shifted - 0x1.8p23F), coefficients.size(), [&](int n) { return coefficients[n]; });
-  const F32 usual = as<F32>(bits_of(power) + (bits_of(shifted) << Format<float>::fraction_bits));
-  return select(a < -126, F32(0), select(a < 128, usual, a + infinity));
-}
+F32 exp2(F32 a) { return select(a < -126, F32(0), select(a < 128, exp2_in_range(a), a + infinity)); }
 
 /// With a mantissa of 1 + f near 1, the polynomial is what f / ln 2 misses of its logarithm.
 F32 log2(const Modes& /*modes*/, F32 a) {
@@ -67,22 +61,32 @@ F32 cosine(const Modes& /*modes*/, F32 turns) {
   return sine_near_zero(0.25 - to<F64>(fabs(turns - round_even(turns))));
 }
 
+template <Real T>
+Bit is_near(Val<T> error) {
+  return fabs(error) < 0x1p-16;
+}
+
 /// An estimate that is far out is one of the special cases. In fp32 it is right as it is, and in fp64 the exact way
 /// is taken, for the sake of denormals.
 template <Real T, class Exact>
 Val<T> settle(const Modes& modes, Val<T> guess, Val<T> error, Val<T> refined, Exact exact) {
-  const Bit is_near = fabs(error) < 0x1p-16;
-  return sizeof(T) == 4 ? select(is_near, refined, guess) : modes.usually(is_near, refined, exact);
+  return sizeof(T) == 4 ? select(is_near(error), refined, guess) : modes.usually(is_near(error), refined, exact);
 }
 
-// One term of a series doubles an estimate's good bits, which is enough for fp32, and two terms triple them.
+/// The guess, its error and the refined value. One term of a series doubles an estimate's good bits, which is enough
+/// for fp32, and two terms triple them.
+template <Real T>
+std::array<Val<T>, 3> refine_reciprocal(const Modes& modes, Val<T> a) {
+  const Val<T> guess(modes.device.estimate(Estimate::reciprocal, a.value));
+  const Val<T> error = fma(-a, guess, 1);
+  return {guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error, error, error), guess)};
+}
+
 template <Real T>
 Val<T> reciprocal(const Modes& modes, Val<T> a) {
   if (modes.device.has_exact_reals()) return sizeof(T) == 4 ? modes.flushed(1 / modes.flushed(a)) : 1 / a;
-  const Val<T> guess(modes.device.estimate(Estimate::reciprocal, a.value));
-  const Val<T> error = fma(-a, guess, 1);
-  return settle(modes, guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error, error, error), guess),
-                [&] { return 1 / a; });
+  const auto [guess, error, refined] = refine_reciprocal(modes, a);
+  return settle(modes, guess, error, refined, [&] { return 1 / a; });
 }
 
 template <Real T>
@@ -92,9 +96,6 @@ Val<T> reciprocal_root(const Modes& modes, Val<T> a) {
   return settle(modes, guess, error, fma(guess, sizeof(T) == 4 ? error : fma(error * 1.5, error, error), guess),
                 [&] { return 1 / sqrt(a); });
 }
-
-/// It takes a denormal for zero in any mode.
-F32 root(const Modes& modes, F32 a) { return sqrt(modes.flushed(a)); }
 
 template <Real T>
 Val<T> clamped(Val<T> a) {
@@ -147,16 +148,42 @@ F64 two_over_pi_segment(const Modes& modes, F64 angle, U32 segment) {
 
 }  // namespace
 
+F32 exp2_in_range(F32 a) {
+  constexpr std::array coefficients{1.0F,           0x1.62e430p-1F,  0x1.ebfbdcp-3F, 0x1.c6af7ap-5F,
+                                    0x1.3b2dd2p-7F, 0x1.5f094ap-10F, 0x1.417ab0p-13F};
+  const F32 shifted = a + 0x1.8p23F;  // its low bits are the nearest whole number
+  const F32 power = series(a - (shifted - 0x1.8p23F), coefficients.size(), [&](int n) { return coefficients[n]; });
+  return as<F32>(bits_of(power) + (bits_of(shifted) << Format<float>::fraction_bits));
+}
+
+std::pair<F32, Bit> usual_reciprocal(const Modes& modes, F32 a) {
+  const auto [guess, error, refined] = refine_reciprocal(modes, a);
+  return {refined, is_near(error)};
+}
+
+ir::Value spell_out(const Modes& modes, Meaning what, const ir::Values& operands) {
+  const F32 a(operands[0]);
+  switch (what) {
+    case Meaning::reciprocal: return reciprocal(modes, a).value;
+    case Meaning::root: return sqrt(modes.flushed(a)).value;  // A denormal counts as 0 in any mode.
+    case Meaning::exp2: return exp2(a).value;
+    case Meaning::mantissa: return mantissa_of(modes, a).value;
+    case Meaning::exponent: return exponent_of(modes, a).value;
+    case Meaning::scale: break;
+  }
+  return scale(modes, a, I32(operands[1])).value;
+}
+
 void add_transcendental_rows(Rows& rows) {
-  add_function<reciprocal<float>>(rows, "v_rcp");
-  add_function<root>(rows, "v_sqrt");
+  add_function<function_of<Meaning::reciprocal>>(rows, "v_rcp");
+  add_function<function_of<Meaning::root>>(rows, "v_sqrt");
   add_function<reciprocal_root<float>>(rows, "v_rsq");
-  add_function<exp2>(rows, "v_exp");
+  add_function<function_of<Meaning::exp2>>(rows, "v_exp");
   add_function<log2>(rows, "v_log");
   add_trigonometric<sine>(rows, "v_sin");
   add_trigonometric<cosine>(rows, "v_cos");
   valu(rows, "v_rcp_iflag_f32", reciprocal<float>);
-  valu(rows, "v_exp_legacy_f32", exp2);
+  valu(rows, "v_exp_legacy_f32", function_of<Meaning::exp2>);
   valu(rows, "v_log_legacy_f32", log2);
   valu(rows, "v_rcp_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal(m, a)); });
   valu(rows, "v_rsq_legacy_f32", [](const Modes& m, F32 a) { return zero_for_infinity(reciprocal_root(m, a)); });

@@ -49,9 +49,12 @@ past_harmless:
     global_store_byte local_id_x, x, in
 .end_kernel
 
-// A scalar load runs whatever EXEC is, and might fault.
+// A scalar load runs whatever EXEC is, and might fault, so the vote is its predicate.
 // SKIPS-LABEL: kernel 'scalar_load'
-// SKIPS:       br i1
+// SKIPS:       [[VOTE:%[0-9]+]] = {{.*}} ; any
+// SKIPS-NOT:   br i1
+// SKIPS:       [[ACTIVE:%[0-9]+]] = and i1 true, [[VOTE]]
+// SKIPS-NEXT:  i1 [[ACTIVE]], {{.*}} ; global load
 .kernel scalar_load
 .args in: u32*, n: u32
 .group 64

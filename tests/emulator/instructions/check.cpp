@@ -1,6 +1,7 @@
 #include "tests/emulator/instructions/check.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 
 #include <fmt/format.h>
@@ -136,6 +137,13 @@ Words inputs_of(const Batch& batch) {
   return rows;
 }
 
+/// GCNKIT_TEST_SHARD=I/N runs every Nth kernel from the Ith, since compiling them all for a GPU takes long.
+std::pair<unsigned, unsigned> own_shard() {
+  const char* asked = std::getenv("GCNKIT_TEST_SHARD");
+  const std::string shard = asked != nullptr ? asked : "0/1";
+  return {std::stoul(shard), std::stoul(shard.substr(shard.find('/') + 1))};
+}
+
 void compare(const Check& check, std::span<const uint32_t> rows, const Device& device) {
   for (unsigned lane = 0; lane < wave_size; ++lane) {
     const Expectations expected = check.expected(lane);
@@ -155,7 +163,8 @@ const std::vector<Device>& emulating_devices() {
   static const std::vector<Device> usable = [] {
     std::vector<Device> found;
     for (const DeviceStatus& status : Device::survey()) {
-      if (status.info && status.kind >= DeviceKind::cuda) found.push_back(Device::open({.kind = status.kind}));
+      if (status.info && (status.kind == DeviceKind::cuda || status.kind == DeviceKind::cpu))
+        found.push_back(Device::open({.kind = status.kind}));
     }
     return found;
   }();
@@ -164,7 +173,9 @@ const std::vector<Device>& emulating_devices() {
 
 void expect_to_hold(const Checks& checks) {
   ASSERT_FALSE(checks.empty());
-  for (const Batch& batch : batches_of(checks)) {
+  const auto [shard, shards] = own_shard();
+  for (unsigned number = 0; const Batch& batch : batches_of(checks)) {
+    if (number++ % shards != shard) continue;
     const CodeObject code = kernel_of(batch);
     size_t outputs = 1;
     for (const Check* check : batch) outputs += wave_size * check->expected(0).size();
