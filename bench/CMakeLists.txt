@@ -32,9 +32,12 @@ gcnkit_cuda_baseline(gcnkit-bench-wave wave/cuda.cu)
 
 gcnkit_benchmark(gcnkit-bench-stencil stencil/main.cpp stencil/native.cpp)
 set_source_files_properties(stencil/native.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-mprefer-vector-width=512;-fno-trapping-math")
+  COMPILE_OPTIONS "-O3;-march=${GCNKIT_BENCH_ARCH};-mprefer-vector-width=512;-fno-trapping-math;-fno-math-errno")
 target_link_libraries(gcnkit-bench-stencil PRIVATE gcnkit_shared OpenMP::OpenMP_CXX)
 gcnkit_cuda_baseline(gcnkit-bench-stencil stencil/cuda.cu)
+
+gcnkit_benchmark(gcnkit-bench-plans stencil/plans.cpp)
+target_link_libraries(gcnkit-bench-plans PRIVATE gcnkit::stencil)
 
 gcnkit_benchmark(gcnkit-bench-launch launch.cpp)
 target_link_libraries(gcnkit-bench-launch PRIVATE gcnkit_shared)

@@ -7,7 +7,7 @@ add_library(gcnkit::stencil ALIAS gcnkit_stencil)
 target_include_directories(gcnkit_stencil PUBLIC include)
 target_link_libraries(gcnkit_stencil PUBLIC gcnkit::runtime PRIVATE GIF::GIF PNG::PNG ${CMAKE_DL_LIBS})
 gcnkit_embed(gcnkit_stencil wave_plain_source ${PROJECT_SOURCE_DIR}/kernels/wave_plain.s)
-foreach(name bands bricks common functions resident sheets strips tiles)
+foreach(name bands bricks common functions pencils resident sheets strips tiles)
   gcnkit_embed(gcnkit_stencil stencil_${name}_source ${PROJECT_SOURCE_DIR}/kernels/stencil/${name}.inc)
 endforeach()
 # These vectorise the loops that paint a row.

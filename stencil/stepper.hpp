@@ -42,21 +42,28 @@ struct Task {
 };
 
 /// Each but `plain`, which is `bands` with one step a pass, is explained in kernels/stencil.
-enum class Schedule : uint8_t { best, plain, bands, strips, tiles, resident };
-inline constexpr std::array<std::string_view, 6> schedule_names{"best",   "plain", "bands",
+enum class Schedule : uint8_t { best, plain, bands, pencils, strips, tiles, resident };
+inline constexpr std::array<std::string_view, 7> schedule_names{"best",   "plain", "bands",   "pencils",
                                                                 "strips", "tiles", "resident"};
 
 /// A schedule and its shape. Every plan gives the same bits. A figure of 0 is left to choose_plan.
 struct Plan {
+  /// Asks for a figure to be 0.
+  static constexpr unsigned none = UINT32_MAX;
+
   Schedule schedule = Schedule::best;
-  unsigned depth = 0;    ///< steps in a pass
-  unsigned columns = 0;  ///< cells in a lane along the last axis: 1, 2 or 4; of `bands`, in a row of a block
-  unsigned rows = 0;     ///< rows in a wave of a tile or of a 3-D strip; of `bands`, in a plane of a block
-  unsigned waves = 0;    ///< waves in a workgroup
-  unsigned groups = 0;   ///< the most workgroups to launch
-  unsigned ahead = 0;    ///< planes that a strip loads into its registers early
-  unsigned turns = 0;    ///< how often the loop of a strip is unrolled
-  unsigned planes = 0;   ///< of a block of `bands`, or of a resident brick
+  unsigned depth = 0;     ///< steps in a pass
+  unsigned columns = 0;   ///< cells in a lane along the last axis: 1, 2 or 4; of `bands`, in a row of a block
+  unsigned rows = 0;      ///< rows in a wave of a tile or of a 3-D strip; of `bands`, in a plane of a block
+  unsigned waves = 0;     ///< waves in a workgroup
+  unsigned groups = 0;    ///< the most workgroups to launch
+  unsigned ahead = 0;     ///< planes that a strip loads into its registers early
+  unsigned turns = 0;     ///< how often the loop of a strip is unrolled
+  unsigned planes = 0;    ///< of a block of `bands`, or of a resident brick
+  unsigned shares = 0;    ///< steps of a 3-D strip that pass their rows between waves at one barrier
+  unsigned prefetch = 0;  ///< how many planes early a strip draws its cells into the L2, if at all
+  unsigned inner = 0;     ///< 1 if the loop of a strip serves only the field's interior
+  unsigned await = 0;
 };
 
 /// Fills in what `wanted` leaves open. Throws Error, with ErrorCode::unsupported if it cannot do the task.
@@ -93,8 +100,8 @@ class Stepper {
 
   /// The schedule and its shape, in a few words.
   std::string description() const;
-  /// The steps between two global barriers. Multiples of it run fastest.
-  unsigned steps_a_pass() const;
+  /// Steps run fastest in multiples of its depth.
+  const Plan& plan() const;
 
  private:
   struct State;

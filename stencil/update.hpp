@@ -55,6 +55,13 @@ struct Node {
   std::string name{};  ///< what the formula calls this value, if anything
 };
 
+/// A run of cells in which a profile has one value.
+struct Plateau {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  float value = 0;
+};
+
 struct Field {
   std::string name;
   /// The cell's value after the step. A field without one is constant.
@@ -62,6 +69,8 @@ struct Field {
   /// Set for a profile: a constant field that varies along this axis alone, is stored as one line, and is read only
   /// at the cell itself.
   std::optional<unsigned> profile_axis{};
+  /// Kernels may take this for granted, so the profile's values must agree with it.
+  Plateau plateau{};
 };
 
 struct Update {

@@ -9,39 +9,23 @@
 #include <chrono>
 #include <cstdio>
 #include <exception>
-#include <sstream>
 
 #include <fmt/format.h>
 
 #include <gcnkit/error.hpp>
 #include <gcnkit/stencil.hpp>
 
-#include "formulas.hpp"
+#include "cases.hpp"
 
 namespace bench {
 namespace {
 
-namespace stencil = gcnkit::stencil;
-
-/// In the order of Formulas.
-constexpr std::array formula_names{"wave2",      "wave4", "wave8",   "wave2", "wave4",  "wave8",
-                                   "gray-scott", "life",  "denoise", "blur",  "burgers"};
-
-constexpr std::array usual_cases{"wave2:8192x8192",      "wave4:8192x8192",   "wave8:8192x8192",   "wave2:512x512x512",
-                                 "wave4:512x512x512",    "wave8:512x512x512", "wave2:1024x1024",   "wave4:1024x1024",
-                                 "wave8:1024x1024",      "wave2:128x128x128", "wave4:128x128x128", "wave8:128x128x128",
-                                 "gray-scott:3001x4099", "life:5003x7001",    "denoise:2161x3841", "blur:257x383x449",
-                                 "burgers:30000001"};
-
-std::vector<float> noise(size_t count, float low, float high) {
-  std::vector<float> values(count);
-#pragma omp parallel for
-  for (size_t i = 0; i < count; ++i) {
-    const uint64_t mixed = (i * 0x9e3779b97f4a7c15 ^ i * 0x9e3779b97f4a7c15 >> 29) * 0xbf58476d1ce4e5b9;
-    values[i] = low + (high - low) * static_cast<float>(mixed >> 40) * 0x1p-24F;
-  }
-  return values;
-}
+constexpr std::array usual_cases{
+    "wave2:8192x8192",   "wave4:8192x8192",   "wave8:8192x8192",      "wave2:512x512x512",   "wave4:512x512x512",
+    "wave8:512x512x512", "wave2:1024x1024",   "wave4:1024x1024",      "wave8:1024x1024",     "wave2:128x128x128",
+    "wave4:128x128x128", "wave8:128x128x128", "gray-scott:3001x4099", "life:5003x7001",      "denoise:2161x3841",
+    "blur:257x383x449",  "burgers:30000001",  "smooth13:3001x4099",   "smooth5:257x383x449", "heat:301x411x387",
+    "nerve:4507x3301",   "rolls:2999x5003",   "eikonal:3511x4801",    "smooth11:2503x3001"};
 
 /// Returns whether the results agree.
 template <class Formula>
@@ -59,13 +43,9 @@ bool compare(const gcnkit::Device& device, const stencil::SolverOptions& options
   job.checked_steps = 4;
   job.timed_steps = on_cpu ? std::clamp(static_cast<unsigned>(updates / cells / 2) * 2, 2U, steps) : steps;
 
-  stencil::Problem problem{stencil::Formula(Formula::text()),
-                           {},
-                           Formula::is_periodic ? stencil::Boundary::periodic : stencil::Boundary::fixed};
-  for (const std::string& field : problem.formula.fields()) {
-    problem.arguments[field] = stencil::Array::view(shape, job.start);
-  }
-  if (Formula::has_constant) problem.arguments["c"] = stencil::Array::view(shape, job.constant);
+  const stencil::Problem problem =
+      problem_for<Formula>(stencil::Array::view(shape, job.start),
+                           stencil::Array::view(shape, Formula::has_constant ? job.constant : job.start));
   const auto start = std::chrono::steady_clock::now();
   const stencil::Solver solver(device, problem, options);
   solver.advance(1);
@@ -92,24 +72,6 @@ bool compare(const gcnkit::Device& device, const stencil::SolverOptions& options
   return agree;
 }
 
-bool run_case(const gcnkit::Device& device, const stencil::SolverOptions& options, const std::string& name) {
-  std::istringstream words(name);
-  std::string formula;
-  std::getline(words, formula, ':');
-  stencil::Shape shape;
-  for (std::string length; std::getline(words, length, 'x');) shape.push_back(std::stoul(length));
-  std::optional<bool> agree;
-  for (size_t number = 0; number < formula_names.size(); ++number) {
-    with_formula(number, [&]<class Formula>(Formula) {
-      if (formula == formula_names[number] && shape.size() == Formula::axes) {
-        agree = compare<Formula>(device, options, name, number, shape);
-      }
-    });
-  }
-  if (!agree) throw gcnkit::Error(fmt::format("there is no formula '{}' of {} axes", formula, shape.size()));
-  return *agree;
-}
-
 bool run(const std::vector<std::string>& words) {
   gcnkit::DeviceOptions device_options = gcnkit::parse_device(words.empty() ? "cpu" : words[0]);
   stencil::SolverOptions options;
@@ -130,7 +92,12 @@ bool run(const std::vector<std::string>& words) {
              device.info().parallel_groups);
   fmt::print("{:22} {:>8} {:>8} {:7} {:>10}\n", "", "plain", "gcnkit", "", "first step");
   bool agree = true;
-  for (const std::string& name : cases) agree &= run_case(device, options, name);
+  for (const std::string& name : cases) {
+    const Case each(name);
+    with_formula(each.number(), [&]<class Formula>(Formula) {
+      agree &= compare<Formula>(device, options, name, each.number(), each.shape);
+    });
+  }
   return agree;
 }
 

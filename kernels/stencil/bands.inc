@@ -58,12 +58,23 @@
     s_add_i32 row[0], row[0], place
 .endm
 
-// Accesses 64 cells that lie `distance` bytes from the batch.
+// Accesses 64 cells that lie `distance` bytes from the batch. Each form is the one whose range checks cost least: the
+// first on `cpu`, and the second on `cuda`.
 .macro stencil_access operation, cells, distance
 .scope
+.if WAVES == 1
 .vgpr offset
     v_add_u32 offset, \distance, batch_offset
     buffer_\operation\()_dword \cells, offset, descriptor, 0 offen
+.else
+.sgpr first[2]
+    stencil_add_constant first, descriptor, \distance
+.ifc \operation, load
+    global_load_dword \cells, batch_offset, first
+.else
+    global_store_dword batch_offset, \cells, first
+.endif
+.endif
 .end_scope
 .endm
 
@@ -85,7 +96,7 @@
 .macro stencil_load_across cells, start
 .scope
 .vgpr offset
-    stencil_aim constants, (\start) - PROFILE_MARGIN, 0xffffffff
+    stencil_aim constants, (\start) - PROFILE_MARGIN, PROFILE_BYTES
     v_add_u32 offset, x, local_id_x
     v_lshl_add_u32 offset, offset, 2, profile_margin
     buffer_load_dword \cells, offset, descriptor, 0 offen
@@ -93,27 +104,29 @@
 .endm
 
 .macro stencil_load_along value, start, place
-    stencil_aim constants, (\start) - PROFILE_MARGIN, 0xffffffff
+    stencil_aim constants, (\start) - PROFILE_MARGIN, PROFILE_BYTES
     s_lshl_b32 scratch, \place, 2
     s_add_u32 scratch, scratch, profile_margin
     s_buffer_load_dword \value, descriptor, scratch
 .endm
 
 // An event's place is the distance in bytes from the start of `written` to lane 0's cell.
-.macro stencil_move_cells operation, value
-    stencil_add_64 chosen, written, event_place
-    stencil_aim chosen, 0, 64*4
+.macro stencil_touch_cells action, unused
+.scope
+.sgpr first[2]
+.vgpr cells
+    stencil_add_64 first, written, event_place
+    stencil_aim first, 0, 64*4
     s_mov_b64 exec, event_lanes
-    buffer_\operation\()_dword \value, lane_bytes, descriptor, 0 offen
+    buffer_load_dword cells, lane_bytes, descriptor, 0 offen
+.ifc \action, take
+    v_mov_b32 value, cells
+.else
+    v_add_f32 cells, cells, value
+    buffer_store_dword cells, lane_bytes, descriptor, 0 offen
+.endif
     s_mov_b64 exec, -1
-.endm
-
-.macro stencil_take_cells value, unused
-    stencil_move_cells load, \value
-.endm
-
-.macro stencil_give_cells value, unused
-    stencil_move_cells store, \value
+.end_scope
 .endm
 
 .macro stencil_start_batch
@@ -170,6 +183,8 @@ partial_batch:
     stencil_update
     stencil_store
 keep_edges:
+    s_cmp_eq_u32 copies_edges, 0
+    s_cbranch_scc1 batch_done
     s_andn2_b64 exec, present, updated
     s_cbranch_scc0 batch_done
     stencil_keep
@@ -194,6 +209,94 @@ next_batch:
     s_cmp_lt_i32 x, high_x
     s_cbranch_scc1 next_batch
 .end_scope
+.endm
+
+// `corner` is a distance in units of 32 bytes.
+.macro stencil_find_corners
+    stencil_widen corner, 5
+    stencil_add_64 read_corner, read, corner
+    stencil_add_64 written_corner, written, corner
+    stencil_add_64 constant_corner, constants, corner
+.endm
+
+// Runs the macro `row` on every row of the block, or on the first of every few.
+.macro stencil_each_row row, stride=1
+.scope
+    // Offsets have 32 bits, so they count from the block's corner.
+    s_mul_i32 corner[0], low_z, PLANE_BYTES >> 5
+    s_mul_i32 scratch, low_y, ROW_BYTES >> 5
+    s_add_i32 corner[0], corner[0], scratch
+    s_ashr_i32 scratch, low_x, 3
+    s_add_i32 corner[0], corner[0], scratch
+    stencil_find_corners
+    // Descriptors end soon after the block.
+    s_sub_i32 extent, high_x, low_x
+    s_lshl_b32 extent, extent, 2
+    s_add_u32 extent, extent, 2 * LEAD + 4 * (8 + 64)
+    stencil_add_extent z, PLANE_BYTES
+    stencil_add_extent y, ROW_BYTES
+    s_mov_b32 z, low_z
+next_plane:
+    s_sub_i32 row_at, z, low_z
+    s_mul_i32 row_at, row_at, PLANE_BYTES & 0xffffffff
+    s_and_b32 scratch, low_x, -8
+    s_lshl_b32 scratch, scratch, 2
+    s_sub_i32 row_at, row_at, scratch
+    s_mov_b32 y, low_y
+next_row:
+    s_mov_b32 x, low_x
+    \row
+    s_add_u32 row_at, row_at, (\stride * ROW_BYTES) & 0xffffffff
+    s_add_i32 y, y, \stride
+    s_cmp_lt_i32 y, high_y
+    s_cbranch_scc1 next_row
+    s_add_i32 z, z, 1
+    s_cmp_lt_i32 z, high_z
+    s_cbranch_scc1 next_plane
+.end_scope
+.endm
+
+// Each lane takes a row of its own.
+.macro stencil_wrap_rows
+.scope
+    s_sub_i32 scratch, high_y, y
+    stencil_lanes_below exec, scratch
+next_column:
+    s_mov_b32 scratch, ROW_BYTES & 0xffffffff
+    v_mul_lo_u32 batch_offset, local_id_x, scratch
+    s_lshl_b32 scratch, x, 2
+    s_add_u32 scratch, scratch, row_at
+    v_add_u32 batch_offset, scratch, batch_offset
+    stencil_wrap
+    s_add_i32 x, x, 1
+    s_cmp_lt_i32 x, high_x
+    s_cbranch_scc1 next_column
+    s_mov_b64 exec, -1
+.end_scope
+.endm
+
+// A GPU would take long to go through the ghosts at the ends of the rows one row at a time.
+.macro stencil_wrap_block
+.scope
+.if WAVES > 1 && SIZE_y > 1
+    s_sub_i32 scratch, high_x, low_x
+    s_cmp_gt_i32 scratch, 8
+    s_cbranch_scc1 wide
+    stencil_each_row stencil_wrap_rows, 64
+    s_branch wrapped
+wide:
+.endif
+    stencil_each_row stencil_wrap_row
+wrapped:
+.end_scope
+.endm
+
+.macro stencil_step_block
+.ifdef COLUMNS
+    stencil_march
+.else
+    stencil_each_row stencil_step_row
+.endif
 .endm
 
 // Cuts the block down to what this step of the piece covers along one axis.
@@ -229,8 +332,8 @@ next_batch:
     s_mov_b32 block_\axis, begin_\axis
 .endm
 
-// Runs the macro `row` on every row of this wave's pieces, from the piece `from` up to `to`, for `levels` steps.
-.macro stencil_sweep from, to, levels, row
+// Runs the macro `block` on every block of this wave's pieces, from the piece `from` up to `to`, for `levels` steps.
+.macro stencil_sweep from, to, levels, block
 .scope
 .sgpr block_z, block_y, block_x, low_z, low_y, low_x, high_z, high_y, high_x, z, y, x, level, moment, row_at, extent
 .sgpr read[2], written[2], corner[2], read_corner[2], written_corner[2], constant_corner[2], present[2]
@@ -253,43 +356,10 @@ next_level:
     stencil_clip z, level_done
     stencil_clip y, level_done
     stencil_clip x, level_done
-    // Offsets have 32 bits, so they count from the block's corner.
-    s_mul_i32 corner[0], low_z, PLANE_BYTES >> 5
-    s_mul_i32 scratch, low_y, ROW_BYTES >> 5
-    s_add_i32 corner[0], corner[0], scratch
-    s_ashr_i32 scratch, low_x, 3
-    s_add_i32 corner[0], corner[0], scratch
-    stencil_widen corner, 5
-    stencil_add_64 read_corner, read, corner
-    stencil_add_64 written_corner, written, corner
-    stencil_add_64 constant_corner, constants, corner
-    // Descriptors end soon after the block. `cuda` checks one that stays within its buffer only once.
-    s_sub_i32 extent, high_x, low_x
-    s_lshl_b32 extent, extent, 2
-    s_add_u32 extent, extent, 2 * LEAD + 4 * (8 + 64)
-    stencil_add_extent z, PLANE_BYTES
-    stencil_add_extent y, ROW_BYTES
-    s_mov_b32 z, low_z
-next_plane:
-    s_sub_i32 row_at, z, low_z
-    s_mul_i32 row_at, row_at, PLANE_BYTES & 0xffffffff
-    s_and_b32 scratch, low_x, -8
-    s_lshl_b32 scratch, scratch, 2
-    s_sub_i32 row_at, row_at, scratch
-    s_mov_b32 y, low_y
-next_row:
-    s_mov_b32 x, low_x
-    \row
-    s_add_u32 row_at, row_at, ROW_BYTES & 0xffffffff
-    s_add_i32 y, y, 1
-    s_cmp_lt_i32 y, high_y
-    s_cbranch_scc1 next_row
-    s_add_i32 z, z, 1
-    s_cmp_lt_i32 z, high_z
-    s_cbranch_scc1 next_plane
+    \block
 level_done:
-.ifc \row, stencil_step_row
-    stencil_serve moment, stencil_take_cells, stencil_give_cells
+.ifc \block, stencil_step_block
+    stencil_serve moment, stencil_touch_cells
 .endif
     stencil_swap read, written
     s_add_u32 moment, moment, 1
@@ -309,20 +379,21 @@ swept:
 
 .kernel stencil_bands
     stencil_begin
-.sgpr from, to, scratch, profile_margin
+.sgpr from, to, scratch, profile_margin, copies_edges
 .vgpr lane_bytes, batch_offset
     stencil_declare
     v_lshlrev_b32 lane_bytes, 2, local_id_x
     s_mov_b32 profile_margin, PROFILE_MARGIN
+    s_mov_b32 copies_edges, 1
 next_pass:
     s_min_u32 pass_steps, steps, DEPTH
 .if FIRST_BAND != 0
-    stencil_sweep 0, FIRST_BAND, 1, stencil_wrap_row
+    stencil_sweep 0, FIRST_BAND, 1, stencil_wrap_block
 .endif
     s_mov_b32 from, FIRST_BAND
     s_mov_b32 to, FIRST_WEDGE
 sweep:
-    stencil_sweep from, to, DEPTH, stencil_step_row
+    stencil_sweep from, to, DEPTH, stencil_step_block
     s_mov_b32 from, to
     s_mov_b32 to, PIECES
     s_cmp_lt_u32 from, to
@@ -331,6 +402,7 @@ sweep:
     s_cbranch_scc1 pass_done
     stencil_swap old, new
 pass_done:
+    s_mov_b32 copies_edges, EDGES_CHANGE            // otherwise both buffers have them by now
     stencil_count_pass
     s_cmp_lg_u32 steps, 0
     s_cbranch_scc1 next_pass

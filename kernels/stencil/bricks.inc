@@ -64,7 +64,7 @@
 .endm
 
 .macro stencil_serve_plane plane, sheets:vararg
-    stencil_serve \plane, stencil_take_register, stencil_give_register, \sheets
+    stencil_serve \plane, stencil_touch_register, \sheets
 .endm
 
 // After a global barrier either half of `exchange` is free.

@@ -8,16 +8,18 @@
 // An offset that no descriptor covers, even with another added to it. A load from there gives 0, and a store is dropped.
 .set NOWHERE, 1 << 30
 .set EVENT_BYTES, 32
+.set FIRST_EVENT, (PIECES * PIECE_BYTES + EVENT_BYTES - 1) & -EVENT_BYTES
 
 .macro stencil_begin
 .args old: f32*, new: f32*, constants: f32*, signals: f32*, barrier: u32*, report: u32*, steps: u32
 .group 64, WAVES
 .denormals flush
-.sgpr tables[2], descriptor[4], wave, first_piece, wave_count, piece, piece_at, pass_steps, event_at, next_event
+.sgpr tables[2], descriptor[4], wave, first_piece, wave_count, piece, piece_at[2], pass_steps, event_number, next_event
     grid_barrier_init barrier
     s_getpc_b64 tables
     s_add_u32 tables[0], tables[0], stencil_tables@rel32@lo + 4
     s_addc_u32 tables[1], tables[1], stencil_tables@rel32@hi + 12
+    s_and_b32 tables[0], tables[0], -EVENT_BYTES    // changes nothing, but shows `cuda` that they are aligned
     s_mov_b32 descriptor[3], raw_buffer_format
 .if WAVES == 1
     s_mov_b32 wave, 0
@@ -27,18 +29,25 @@
     s_mul_i32 first_piece, group_id_x, WAVES
     s_add_u32 first_piece, first_piece, wave
     s_mul_i32 wave_count, group_count_x, WAVES
+.ifdef CLAIMED_VGPRS
+    // A workgroup that is to have a compute unit to itself claims its registers, so `cuda` saves none for others.
+    v_mov_b32 v[CLAIMED_VGPRS - 1], 0
+.endif
 .endm
 
 // Declares an SGPR for each word of the current piece, and reads it.
 .macro stencil_read_piece words:vararg
-    s_mul_i32 piece_at, piece, PIECE_BYTES
-.irp word, event_at, next_event, \words
+    s_mul_i32 piece_at[0], piece, PIECE_BYTES
+    s_add_u32 piece_at[0], piece_at[0], tables[0]
+    s_addc_u32 piece_at[1], tables[1], 0
+.set word_at, 0
+.irp word, event_number, next_event, \words
 .ifnb \word
 .ifndef \word
 .sgpr \word
 .endif
-    s_load_dword \word, tables, piece_at
-    s_add_u32 piece_at, piece_at, 4
+    s_load_dword \word, piece_at, word_at
+.set word_at, word_at + 4
 .endif
 .endr
 .endm
@@ -85,22 +94,24 @@
 .endm
 
 // Serves the sources and receivers that are due `now`. An event is those of them that lie in one register of a wave, and
-// each has a slot in `signals`. `take` and `give` are macros that read and write that register, given `arguments`.
-.macro stencil_serve now, take, give, arguments:vararg
+// each has a slot in `signals`. `touch` is a macro that can `take` that register into `value`, or `add` `value` to it.
+.macro stencil_serve now, touch, arguments:vararg
 .if SLOTS
 .scope
-.sgpr event[8], chosen[2]
+.sgpr event[8], event_at
 .alias event_lanes, event[0:1]
 .alias event_place, event[2:3]
 .alias event_slot, event[4]
 .alias event_level, event[5]
 .alias event_adds, event[6]
-.vgpr slot, value, signal
+.vgpr slot, value
     s_cmp_lg_u32 next_event, \now
     s_cbranch_scc1 served
 serve:
+    s_mul_i32 event_at, event_number, EVENT_BYTES
+    s_add_u32 event_at, event_at, FIRST_EVENT
     s_load_dwordx8 event, tables, event_at
-    s_add_u32 event_at, event_at, EVENT_BYTES
+    s_add_u32 event_number, event_number, 1
     s_mov_b32 next_event, event[7]
     s_cmp_lt_u32 event_level, pass_steps
     s_cselect_b64 event_lanes, event_lanes, 0
@@ -108,18 +119,18 @@ serve:
     v_mbcnt_lo_u32_b32 slot, event_lanes[0], slot
     v_mbcnt_hi_u32_b32 slot, event_lanes[1], slot
     v_lshlrev_b32 slot, 2, slot
-    v_mov_b32 signal, NOWHERE
-    v_cndmask_b32 slot, signal, slot, event_lanes
-    \take value, \arguments
-    stencil_aim signals, 0, 4 * SLOTS
+    v_mov_b32 value, NOWHERE
+    v_cndmask_b32 slot, value, slot, event_lanes
     s_cmp_lg_u32 event_adds, 0
     s_cbranch_scc1 add_source
+    \touch take, \arguments
+    stencil_aim signals, 0, 4 * SLOTS
     buffer_store_dword value, slot, descriptor, 0 offen
     s_branch more
 add_source:
-    buffer_load_dword signal, slot, descriptor, 0 offen
-    v_add_f32 value, value, signal
-    \give value, \arguments
+    stencil_aim signals, 0, 4 * SLOTS
+    buffer_load_dword value, slot, descriptor, 0 offen
+    \touch add, \arguments
 more:
     s_cmp_eq_u32 next_event, \now
     s_cbranch_scc1 serve

@@ -1,51 +1,33 @@
 // The hardware only estimates quotients, roots and powers, and each device does so in its own way. These give the same
 // bits everywhere. Their operands are VGPRs, and the result is not one of them.
 
-// Correctly rounded, if no remainder is so small that it is flushed to 0. The sign of a zero is left open.
-.macro stencil_refine_quotient quotient, dividend, divisor
-.scope
-.vgpr reciprocal, error
-    v_rcp_f32 reciprocal, \divisor
-    v_fma_f32 error, -\divisor, reciprocal, 1.0
-    v_fma_f32 reciprocal, error, reciprocal, reciprocal
-    v_mul_f32 \quotient, \dividend, reciprocal
-.rept 2
-    v_fma_f32 error, -\divisor, \quotient, \dividend
-    v_fma_f32 \quotient, error, reciprocal, \quotient
-.endr
-.end_scope
-.endm
-
-// Correctly rounded. If an operand is extreme in any lane, the mantissas are divided apart from the exponents.
+// Correctly rounded. The mantissas are divided apart from the exponents, so no remainder is flushed and nothing branches.
+// The powers of two are then multiplied in, the larger first lest the product underflow on the way. Inverting the bits of
+// the divisor's exponent also takes 0 to infinity and back, which gives the special cases.
 .macro stencil_divide quotient, dividend, divisor
 .scope
-.vgpr above, below
-.sgpr bits, is_extreme[2]
-    stencil_refine_quotient \quotient, \dividend, \divisor
-    v_xor_b32 above, \dividend, \divisor
-    s_mov_b32 bits, 0x7fffffff
-    v_bfi_b32 \quotient, bits, \quotient, above
-    s_mov_b32 bits, 0x5d800000                      // 2^60
-    v_cmp_gt_f32 is_extreme, |\dividend|, bits
-    v_cmp_gt_f32 vcc, |\divisor|, bits
-    s_or_b64 is_extreme, is_extreme, vcc
-    s_mov_b32 bits, 0x21800000                      // 2^-60
-    v_cmp_lt_f32 vcc, |\divisor|, bits
-    s_or_b64 is_extreme, is_extreme, vcc
-    v_lshl_add_u32 above, \dividend, 1, -1          // which makes 0 the largest
-    v_cmp_gt_u32 vcc, 2 * 0x21800000, above
-    s_or_b64 vcc, is_extreme, vcc
-    s_cbranch_vccz divided
-    s_mov_b32 bits, 0x7fffff
-    v_bfi_b32 above, bits, \dividend, 1.0
+.vgpr above, below, reciprocal, error
+.sgpr bits, are_numbers[2]
+    s_mov_b32 bits, 0x807fffff
+    v_bfi_b32 above, bits, \dividend, 0.5
     v_bfi_b32 below, bits, \divisor, 1.0
-    stencil_refine_quotient \quotient, above, below
-    v_bfe_u32 above, \dividend, 23, 8
-    v_bfe_u32 below, \divisor, 23, 8
-    v_sub_u32 above, above, below
-    v_ldexp_f32 \quotient, \quotient, above
-    v_div_fixup_f32 \quotient, \quotient, \divisor, \dividend
-divided:
+    v_rcp_f32 reciprocal, below
+    v_mul_f32 \quotient, above, reciprocal
+    v_fma_f32 error, -below, reciprocal, 1.0
+    v_fma_f32 reciprocal, error, reciprocal, reciprocal
+.rept 2
+    v_fma_f32 error, -below, \quotient, above
+    v_fma_f32 \quotient, error, reciprocal, \quotient
+.endr
+    s_mov_b32 bits, 0x7f800000
+    v_and_b32 above, bits, \dividend
+    v_bfi_b32 below, \divisor, 0, bits              // 2 over the divisor's power
+.irp choice, max, min
+    v_\choice\()_u32 error, above, below
+    v_mul_f32 \quotient, \quotient, error
+.endr
+    v_cmp_o_f32 are_numbers, \dividend, \divisor
+    v_cndmask_b32 \quotient, -1, \quotient, are_numbers
 .end_scope
 .endm
 

@@ -217,31 +217,41 @@
 .sgpr other, outer
     s_add_i32 other, wave, \distance
     s_max_i32 scratch, other, 0
-    s_min_i32 scratch, scratch, WAVES - 1
+    s_min_u32 scratch, scratch, WAVES - 1
     s_mul_i32 scratch, scratch, EXCHANGE_BYTES
     s_add_u32 scratch, scratch, half
 .ifdef OUTER_WAVES
+.if \distance != 0
     s_mul_i32 outer, other, EXCHANGE_BYTES
 .if \distance > 0
     s_sub_i32 outer, outer, WAVES * EXCHANGE_BYTES
 .endif
     s_add_i32 outer, outer, outer_lines + OUTER_WAVES * EXCHANGE_BYTES
+    s_min_u32 outer, outer, outer_lines + (2 * OUTER_WAVES - 1) * EXCHANGE_BYTES  // which spares `cuda` a range check
     s_cmp_lt_u32 other, WAVES
     s_cselect_b32 scratch, scratch, outer
+.endif
 .endif
     v_add_u32 \address, scratch, lane_bytes
 .end_scope
 .endm
 
+.macro stencil_meet
+    s_waitcnt lgkmcnt(0)
+    s_barrier
+.endm
+
 // Steps take turns with the two halves of `exchange`, so a wave that is a step ahead cannot overwrite what a slower one
 // has yet to read.
 .macro stencil_change_halves
-    s_xor_b32 half, half, WAVES * EXCHANGE_BYTES
+    s_cmp_eq_u32 half, 0
+    s_cselect_b32 half, WAVES * EXCHANGE_BYTES, 0
 .endm
 
-// Takes a cell's `next` value, or else `kept`. `rows` has a bit for each row that is updated, and is left out if all are.
-.macro stencil_choose target, kept, next, row, column, rows
-.ifnb \rows
+// Takes a cell's `next` value, or else `kept`. `rows` has a bit for each row that is updated. It is looked at only in
+// the rows of `edge_rows`, a constant: the others are updated, or lie so far outside that nothing reads them.
+.macro stencil_choose target, kept, next, row, column, rows, edge_rows
+.if ((\edge_rows) >> \row) & 1
 .scope
 .sgpr lanes[2]
     s_bitcmp1_b32 \rows, \row
@@ -255,28 +265,40 @@
 .endif
 .endm
 
-// An event's place is the number of a register, counted through the given sheets.
-.macro stencil_for_place action, value, sheets:vararg
-.set place, 0
+// Gives a history its field's values wherever those never change. A step then need not write to such cells at all.
+.macro stencil_match_edges history, field, rows
+    stencil_each stencil_choose \history[cell], \field[cell], \history[cell], (cell/COLUMNS), (cell%COLUMNS), \rows, -1
+.endm
+
+// An event's place is the number of a register, counted through the given sheets. It is looked for a few at a time.
+.macro stencil_touch_register action, sheets:vararg
+.set few, 4
+.set base, 0
 .irp sheet, \sheets
-.rept SHEET
-    s_cmp_eq_u32 event_place[0], place
+.set cell, 0
+.rept (SHEET + few - 1) / few
+.scope
+.sgpr chosen[2]
+.vgpr sum
+    s_sub_u32 scratch, event_place[0], base + cell
+    s_cmp_ge_u32 scratch, few
+    s_cbranch_scc1 elsewhere
+.rept few
+.if cell < SHEET
+    s_cmp_eq_u32 scratch, cell % few
     s_cselect_b64 chosen, event_lanes, 0
 .ifc \action, take
-    v_cndmask_b32 \value, \value, \sheet[place % SHEET], chosen
+    v_cndmask_b32 value, value, \sheet[cell], chosen
 .else
-    v_cndmask_b32 \sheet[place % SHEET], \sheet[place % SHEET], \value, chosen
+    v_add_f32 sum, \sheet[cell], value
+    v_cndmask_b32 \sheet[cell], \sheet[cell], sum, chosen
 .endif
-.set place, place + 1
+.endif
+.set cell, cell + 1
 .endr
+elsewhere:
+.end_scope
 .endr
-.endm
-
-.macro stencil_take_register value, sheets:vararg
-    v_mov_b32 \value, 0
-    stencil_for_place take, \value, \sheets
-.endm
-
-.macro stencil_give_register value, sheets:vararg
-    stencil_for_place give, \value, \sheets
+.set base, base + SHEET
+.endr
 .endm

@@ -6,7 +6,9 @@
 // ring of registers until the next step has done with them.
 //
 // Most turns run in an unrolled loop that knows nothing of the edges along z, of sources and receivers, or of a last
-// pass with fewer steps. A careful turn, which is slower, deals with those.
+// pass with fewer steps. A careful turn, which is slower, deals with those. If INNER is set, the loop knows nothing of
+// the other edges either, and takes each profile for the value that it has over most of the field. The pieces where that
+// will not do take only careful turns, and are shorter to make up for it.
 
 // A cursor is a range of planes that a descriptor covers, and a position in it: four SGPRs, of which the first two are
 // the range's distance from the field's start, and then come its size and the position, all in bytes.
@@ -42,7 +44,8 @@
 .end_scope
 .endm
 
-// Gives each cache line of the wave's own cells in a plane a lane, eight to a row.
+// Gives each cache line of the wave's own cells in a plane a lane, eight to a row. If a sheet is one row, the lanes
+// cover the planes of all the unrolled turns.
 .macro stencil_find_lines
 .scope
 .vgpr row, x, spare
@@ -52,11 +55,18 @@
     v_lshl_add_u32 x, x, 5, own_begin
     s_sub_i32 last, own_end, 1
     v_min_i32 x, last, x
-    v_add_u32 spare, top, row
+    s_mul_i32 last, top, ROW_BYTES / 4
+    v_add_u32 x, last, x
+.if ROWS == 1
+    s_mov_b32 scratch, PLANE_BYTES / 4
+    s_mul_i32 last, own_rows, (1 << TURNS) - 1
+.else
     s_mov_b32 scratch, ROW_BYTES / 4
-    v_mul_lo_u32 spare, spare, scratch
+    s_mov_b32 last, own_rows
+.endif
+    v_mul_lo_u32 spare, row, scratch
     v_add_lshl_u32 line_offset, spare, x, 2
-    v_bfe_u32 row, own_rows, row, 1
+    v_bfe_u32 row, last, row, 1
     v_cmp_eq_u32 vcc, 0, row
     v_mov_b32 spare, NOWHERE
     v_cndmask_b32 line_offset, line_offset, spare, vcc
@@ -70,6 +80,17 @@
     s_add_u32 scratch, \cursor[3], PREFETCH * PLANE_BYTES
     stencil_access load, unread, 0, 1, scratch, line_offset
 .end_scope
+.endm
+
+// Waits for a sheet that was loaded early. NVIDIA's assembler would wait only at its use, in the loop's next round, and
+// then for that round's loads as well. No compiler can tell that the operand is 0.
+.macro stencil_await sheet
+    s_lshr_b32 scratch, end_z, 31
+.set row, 0
+.rept ROWS
+    v_or_b32 \sheet[row * COLUMNS], scratch, \sheet[row * COLUMNS]
+.set row, row + 1
+.endr
 .endm
 
 // Sets `rows` for a careful turn's step. None is updated in a plane at an edge, or in a step beyond the pass's last.
@@ -87,7 +108,7 @@
 .macro stencil_serve_level level, sheets:vararg
     s_lshl_b32 moment, front, MOMENT_SHIFT
     s_add_u32 moment, moment, \level
-    stencil_serve moment, stencil_take_register, stencil_give_register, \sheets
+    stencil_serve moment, stencil_touch_register, \sheets
 .endm
 
 // A step beyond the pass's last makes a field and its history change places, so an odd number of them must be undone.
@@ -111,19 +132,20 @@ next_pass:
     s_mov_b32 piece, first_piece
     s_branch more_pieces
 next_piece:
-    stencil_read_sheet_piece front, begin_z, end_z
+    stencil_read_sheet_piece front, begin_z, end_z, fast_end
     stencil_locate_sheet
 .if PREFETCH
     stencil_find_lines
 .endif
     s_add_i32 last_front, end_z, DEPTH * REACH - 1
+    stencil_load_plane_profiles
     stencil_fill_rings
 
 next_turns:
     stencil_place_cursors
     // The unrolled loop may run past the last front, since the cursors drop what it stores there.
     s_add_i32 limit, last_front, TURNS
-    s_min_i32 limit, limit, FAST_END
+    s_min_i32 limit, limit, fast_end
     s_add_i32 scratch, front, MOST_PLANES
     s_min_i32 limit, limit, scratch
     s_ashr_i32 scratch, next_event, MOMENT_SHIFT
@@ -140,6 +162,9 @@ fast_turns:
     s_add_i32 front, front, TURNS
     s_cmp_le_i32 front, limit
     s_cbranch_scc1 fast_turns
+.if INNER
+    stencil_load_plane_profiles
+.endif
     s_branch more_turns
 careful_turn:
     stencil_careful_turn

@@ -7,24 +7,52 @@
 // last.
 
 .macro stencil_serve_level sheets:vararg
-    stencil_serve level, stencil_take_register, stencil_give_register, \sheets
+    stencil_serve level, stencil_touch_register, \sheets
     s_add_u32 level, level, 1
+.endm
+
+// Draws the pass's first 64 events and their sources into the nearest cache, since each step would wait for its own.
+.macro stencil_fetch_events level
+.scope
+.vgpr at, words[4]
+    s_cmp_eq_u32 next_event, NEVER
+    s_cbranch_scc1 fetched
+    v_add_u32 at, event_number, local_id_x
+    v_mul_u32_u24 at, EVENT_BYTES, at
+    stencil_aim tables, FIRST_EVENT, EVENTS*EVENT_BYTES
+    buffer_load_dwordx4 words, at, descriptor, 0 offen offset:16    // the slot, the level, and whether it adds
+    v_lshlrev_b32 words[0], 2, words[0]
+    v_cmp_ne_u32 vcc, 0, words[2]
+    v_mov_b32 at, NOWHERE
+    v_cndmask_b32 at, at, words[0], vcc
+    stencil_aim signals, 0, 4*SLOTS
+    buffer_load_dword at, at, descriptor, 0 offen
+    // A load that nothing reads would reach only the L2 on `cuda`. This leaves `level` 0, which no compiler can tell.
+    v_readfirstlane_b32 \level, at
+    s_lshr_b32 scratch, event_number, 31
+    s_and_b32 \level, \level, scratch
+fetched:
+.end_scope
 .endm
 
 .macro stencil_take_steps
 .scope
 .sgpr level
     s_mov_b32 level, 0
+.if SLOTS
+    stencil_fetch_events level
+.endif
+    s_bitcmp0_b32 pass_steps, 0
+    s_cbranch_scc1 two_steps
+    stencil_step_to
+    stencil_move_back
+    s_cmp_eq_u32 pass_steps, 1
+    s_cbranch_scc1 taken
 two_steps:
     stencil_step_to
-    s_cmp_eq_u32 level, pass_steps
-    s_cbranch_scc1 odd_count
     stencil_step_fro
     s_cmp_lt_u32 level, pass_steps
     s_cbranch_scc1 two_steps
-    s_branch taken
-odd_count:
-    stencil_move_back
 taken:
 .end_scope
 .endm

@@ -2,9 +2,11 @@
 #include "stencil/schedules/bands.hpp"
 
 #include "stencil/schedules/cell_update.hpp"
+#include "stencil/schedules/pencils.hpp"
 #include "stencil/schedules/program.hpp"
 
 extern const std::string_view stencil_bands_source;
+extern const std::string_view stencil_pencils_source;
 
 namespace gcnkit::schedules {
 namespace {
@@ -33,14 +35,17 @@ int64_t lean_of(const Stencil& stencil, unsigned axis) {
   return axis == x_axis ? round_up(stencil.reach[axis], cache_line_cells) : stencil.reach[axis];
 }
 
-int64_t ghosts_of(const Stencil& stencil, unsigned axis, unsigned depth) {
-  if (stencil.edges[axis] == Edge::fixed) return 0;
-  return int64_t{stencil.reach[axis]} * (stencil.is_periodic(axis) ? depth : 1);
+Cell ghosts_of(const Stencil& stencil, unsigned depth) {
+  Cell ghosts{};
+  for (const unsigned axis : all_axes) {
+    if (stencil.edges[axis] == Edge::fixed) continue;
+    ghosts[axis] = int64_t{stencil.reach[axis]} * (stencil.is_periodic(axis) ? depth : 1);
+  }
+  return ghosts;
 }
 
 bool lacks_ghosts(const Stencil& stencil, const Layout& layout) {
-  return std::ranges::any_of(all_axes,
-                             [&](unsigned axis) { return layout.ghosts[axis] < ghosts_of(stencil, axis, 1); });
+  return !std::ranges::equal(layout.ghosts, ghosts_of(stencil, 1), std::greater_equal());
 }
 
 /// Offsets are unsigned, so a descriptor begins this many cells before a block. Where planes are too large for that,
@@ -67,12 +72,17 @@ class BandsWriter {
       : stencil_(stencil),
         plan_(plan),
         workers_(int64_t{plan.groups} * plan.waves),
-        draft_{layout_for_bands(stencil, plan.depth)},
-        lead_(lead_of(stencil, draft_.layout)) {
+        marches_(plan.schedule == Schedule::pencils),
+        draft_{marches_ ? layout_for_pencils(stencil) : layout_for_bands(stencil, plan.depth)},
+        lead_(marches_ ? 0 : lead_of(stencil, draft_.layout)) {
     constexpr int64_t most_block_cells = 1 << 26;
-    block_ = {std::clamp<int64_t>(most_block_cells / draft_.layout.plane, 1, plan.planes),
-              std::clamp<int64_t>(most_block_cells / draft_.layout.row, 1, plan.rows),
+    block_ = {std::clamp<int64_t>(most_block_cells / draft_.layout.plane, 1, std::max(plan.planes, 1U)),
+              std::clamp<int64_t>(most_block_cells / draft_.layout.row, 1, std::max(plan.rows, 1U)),
               std::min(most_block_cells, int64_t{plan.columns} * wave_size)};
+    if (marches_) {
+      block_ = {planes_of_pencil_block(stencil, draft_.layout), stencil.size[y_axis],
+                round_up(stencil.size[x_axis], wave_size)};
+    }
     if (lacks_ghosts(stencil, draft_.layout)) block_ = {1, 1, std::min(block_[x_axis], longest_row_of_zeros)};
     for (const unsigned axis : all_axes) whole_.sides[axis].range = swept_range(stencil, axis, plan.depth);
   }
@@ -80,16 +90,22 @@ class BandsWriter {
   Draft write() {
     add_ghosts();
     out_.set("FIRST_BAND", std::ssize(draft_.pieces));
-    const auto [bands, wedges] = plan_.depth == 1 ? std::pair(shared_out(whole_), Trapezoids{}) : bands_and_wedges();
+    const auto [bands, wedges] =
+        plan_.depth == 1 ? std::pair(marches_ ? pencils() : shared_out(whole_), Trapezoids{}) : bands_and_wedges();
     for (const Trapezoid& band : bands) add(band, true);
     out_.set("FIRST_WEDGE", std::ssize(draft_.pieces));
     for (const Trapezoid& wedge : wedges) add(wedge, true);
     write_constants();
+    marches_ ? write_pencil_macros(out_, stencil_, plan_, draft_.layout) : write_batch_macros();
     write_macros();
     draft_.sources = {stencil_bands_source};
     draft_.most_groups = divide_up(std::ssize(bands), plan_.waves);
     draft_.description =
         plan_.depth == 1 ? "plain, a barrier a step" : fmt::format("bands, {} steps to two barriers", plan_.depth);
+    if (marches_) {
+      draft_.sources.insert(draft_.sources.begin(), stencil_pencils_source);
+      draft_.description = fmt::format("pencils of {}, a barrier a step", wave_size * plan_.columns);
+    }
     return std::move(draft_);
   }
 
@@ -110,6 +126,21 @@ class BandsWriter {
       parts = std::move(smaller);
     }
     return parts;
+  }
+
+  /// Those of neighbouring rows come together, so that a workgroup's waves share what they load.
+  Trapezoids pencils() const {
+    const Cell cuts = pencil_cuts(stencil_, plan_);
+    const auto parts = [&](unsigned axis) {
+      return cut_evenly(whole_.sides[axis].range, cuts[axis], axis == x_axis ? wave_size * plan_.columns : 1);
+    };
+    Trapezoids all;
+    for (const Range planes : parts(z_axis)) {
+      for (const Range columns : parts(x_axis)) {
+        for (const Range rows : parts(y_axis)) all.push_back({{{{planes}, {rows}, {columns}}}});
+      }
+    }
+    return all;
   }
 
   /// The bands lie along the axis that has room for most.
@@ -203,15 +234,13 @@ class BandsWriter {
     constexpr size_t most_reads = 128;
     out_.set("HAS_WHOLE_BATCHES",
              plan_.waves == 1 && stencil_.reads.size() <= most_reads && stencil_.cost() <= 8 * most_reads ? 1 : 0);
+    out_.set("EDGES_CHANGE",
+             std::ranges::any_of(stencil_.probes, [&](const Probe& probe) { return stencil_.changes_edge(probe); }));
     out_.set("LEAD", lead_ * cell_bytes);
     out_.line("");
   }
 
   const std::string& name(unsigned field) const { return stencil_.field(field).name; }
-
-  static std::string_view corner_of(Store store) {
-    return std::array{"read_corner", "written_corner", "constant_corner"}[static_cast<size_t>(store)];
-  }
 
   /// Accesses the cells that lie at an offset from the batch. The descriptor moves only if it must.
   void access(Assembly& out, std::string_view operation, std::string_view cells, std::string_view corner,
@@ -242,12 +271,14 @@ class BandsWriter {
     }
   }
 
-  void write_macros() {
+  template <class Writer>
+  void macro(std::string_view heading, Writer write_body) {
+    aimed_.clear();
+    out_.scoped_macro(heading, write_body);
+  }
+
+  void write_batch_macros() {
     const auto next = [&](unsigned field) { return name(field) + ".next"; };
-    const auto macro = [&](std::string_view heading, auto write_body) {
-      aimed_.clear();
-      out_.scoped_macro(heading, write_body);
-    };
     // A GPU hides a load's latency behind the next ones. A CPU does that by itself, and has few registers.
     const unsigned loads_ahead = plan_.waves == 1 ? 0 : 8;
     out_.line("// Computes the next values of a batch of 64 cells.");
@@ -264,8 +295,15 @@ class BandsWriter {
     macro("stencil_store", [&] {
       for (const unsigned field : stencil_.computed) access(out_, "store", next(field), "written_corner", {field});
     });
+    out_.macro("stencil_declare_cells", [&] {
+      for (const unsigned field : stencil_.computed) out_.line(".vgpr {}", next(field));
+    });
+  }
+
+  void write_macros() {
     macro("stencil_wrap", [&] {
       for (const unsigned field : stencil_.arrays) {
+        if (plan_.depth == 1 && !stencil_.is_read_around(field)) continue;
         out_.code("stencil_copy_image {}, {}.start", corner_of(draft_.layout.places[field].store), name(field));
       }
     });
@@ -278,7 +316,7 @@ class BandsWriter {
       }
     });
     out_.macro("stencil_declare", [&] {
-      for (const unsigned field : stencil_.computed) out_.line(".vgpr {}", next(field));
+      out_.code("stencil_declare_cells");
       for (const unsigned field : row_profiles) out_.line(".sgpr {}.here", name(field));
     });
   }
@@ -286,6 +324,7 @@ class BandsWriter {
   const Stencil& stencil_;
   const Plan& plan_;
   int64_t workers_;
+  bool marches_;
   Draft draft_;
   Assembly& out_ = draft_.macros;
   int64_t lead_;
@@ -297,7 +336,7 @@ class BandsWriter {
 }  // namespace
 
 Range swept_range(const Stencil& stencil, unsigned axis, unsigned depth) {
-  const int64_t beyond = stencil.is_periodic(axis) ? ghosts_of(stencil, axis, depth - 1) : 0;
+  const int64_t beyond = stencil.is_periodic(axis) ? ghosts_of(stencil, depth - 1)[axis] : 0;
   return {-beyond, stencil.size[axis] + beyond};
 }
 
@@ -305,12 +344,22 @@ int64_t narrowest_band(const Stencil& stencil, unsigned axis, unsigned depth) {
   return round_up(std::max<int64_t>(2 * lean_of(stencil, axis) * depth, 1), unit_of(axis));
 }
 
+std::string_view corner_of(Store store) {
+  return std::array{"read_corner", "written_corner", "constant_corner"}[static_cast<size_t>(store)];
+}
+
+Layout layout_for_pencils(const Stencil& stencil) {
+  constexpr int64_t line_cells = 32;
+  return {stencil,
+          {.in_place = true, .ghosts = ghosts_of(stencil, 1), .line_cells = line_cells, .lead_cells = line_cells}};
+}
+
 Layout layout_for_bands(const Stencil& stencil, unsigned depth) {
   Layout::Needs needs{.in_place = true,
+                      .ghosts = ghosts_of(stencil, depth),
                       .aligned_column = swept_range(stencil, x_axis, depth).begin,
                       .line_cells = cache_line_cells,
                       .odd_lines = true};
-  for (const unsigned axis : all_axes) needs.ghosts[axis] = ghosts_of(stencil, axis, depth);
   const Layout with_ghosts(stencil, needs);
   needs.lead_cells = lead_of(stencil, with_ghosts) + 2 * wave_size;
   if (depth != 1) return {stencil, needs};

@@ -11,5 +11,10 @@ Range swept_range(const Stencil& stencil, unsigned axis, unsigned depth);
 int64_t narrowest_band(const Stencil& stencil, unsigned axis, unsigned depth);
 
 Layout layout_for_bands(const Stencil& stencil, unsigned depth);
+/// The same with one step a pass, and with ghosts however much they take.
+Layout layout_for_pencils(const Stencil& stencil);
+
+/// The kernel's name for a block's corner in a buffer.
+std::string_view corner_of(Store store);
 
 }  // namespace gcnkit::schedules

@@ -90,6 +90,12 @@ class BricksWriter {
           out_.code("stencil_load_plane {}, {}", sheet(field, plane), plane);
         }
       }
+      for (const unsigned field : stencil_.computed) {
+        for (int plane = 0; plane < planes_ && stencil_.history_of[field]; ++plane) {
+          out_.code("stencil_rows_if updated_planes, {}, updated_rows", plane);
+          out_.code("stencil_match_edges {}, {}, rows", sheet(field, plane, true), sheet(field, plane));
+        }
+      }
       for (const auto& [plane, place] : parked_) {
         out_.code("stencil_parked write, {}, {}", sheet(plane.first, plane.second), place);
       }
@@ -148,6 +154,13 @@ class BricksWriter {
     }
   }
 
+  bool is_ever_at_edge(int plane) const {
+    for (int64_t first = 0; first < stencil_.size[z_axis]; first += planes_) {
+      if (is_at_edge(stencil_, z_axis, first + plane)) return true;
+    }
+    return false;
+  }
+
   void write_step(bool odd) {
     constexpr int planes_ahead = 4;
     const Assembly outer_writes = load_outer_rows();
@@ -167,7 +180,10 @@ class BricksWriter {
       const auto target = [&](unsigned field) { return sheet(field, plane, !odd); };
       if (tiling_.outer_waves != 0) out_.line(".set outer_lines, outer + {} * OUTER_BYTES", plane);
       out_.code("stencil_rows_if updated_planes, {}, updated_rows", plane);
-      sheets_.write_step(out_, {source, target, [&](unsigned field) { return source(field, 0); }, true});
+      const auto kept = [&](unsigned field) { return source(stencil_.history_of[field].value_or(field), 0); };
+      const Sheets::Step step{source, target, kept, "rows", is_ever_at_edge(plane)};
+      sheets_.write_sharing(out_, {step});
+      sheets_.write_step(out_, step);
       if (!stencil_.probes.empty()) out_.code("stencil_serve_plane {}, {}", plane, sheets_.list_of(target));
       out_.code("stencil_find_own_plane {}", plane);
       out_.code("stencil_rows_if core_planes, {}, core_rows", plane);

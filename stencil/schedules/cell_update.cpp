@@ -13,51 +13,73 @@ bool is_inline_constant(float value) {
   return std::bit_cast<uint32_t>(value) == 0 || size == 0.5F || size == 1 || size == 2 || size == 4;
 }
 
-/// The assembler reads a real number as a double, and takes one without a point for an integer.
-std::string spelling_of(float value) {
-  const std::string shortest = fmt::format("{}", value);
-  if (!std::isnormal(value) || static_cast<float>(std::stod(shortest)) != value) {
-    return std::bit_cast<uint32_t>(value) == 0 ? "0" : fmt::format("{:#x}", std::bit_cast<uint32_t>(value));
-  }
-  return shortest.find_first_of(".e") == std::string::npos ? shortest + ".0" : shortest;
-}
-
-/// Instructions are first written on temporaries that are each set once, and spelt "<t7>" for a VGPR or "<m7>" for a
-/// lane mask. Those that are never needed together then get one name.
+/// Instructions are first written on temporaries that are each set once, and spelt "<t7>" for a VGPR, "<c7>" for a
+/// tuple of cells or "<m7>" for a lane mask. Those that are never needed together then get one name.
 class CellWriter {
  public:
   CellWriter(const Stencil& stencil, const CellOperands& operands)
       : stencil_(stencil),
         nodes_(stencil.update.nodes),
         operands_(operands),
-        values_(nodes_.size()),
-        masks_(nodes_.size()) {}
+        cells_(std::max(operands.columns, 1U),
+               {std::vector<std::string>(nodes_.size()), std::vector<std::string>(nodes_.size())}) {}
 
   void write(Assembly& out) {
-    for (const unsigned field : stencil_.computed) {
-      results_.try_emplace(*stencil_.field(field).next, operands_.result(field));
+    for (const unsigned field : stencil_.computed) results_.try_emplace(*stencil_.field(field).next, field);
+    for (NodeId id = 0; id < nodes_.size(); ++id) {
+      for (column_ = 0; column_ < cells_.size(); ++column_) compute(id);
     }
-    for (NodeId id = 0; id < nodes_.size(); ++id) compute(id);
     for (const unsigned field : stencil_.computed) {
-      const std::string next = in_vgpr(*stencil_.field(field).next);
-      if (next != operands_.result(field)) body_.code("v_mov_b32 {}, {}", operands_.result(field), next);
+      for (column_ = 0; column_ < cells_.size(); ++column_) {
+        const std::string next = in_vgpr(*stencil_.field(field).next);
+        if (next != result(field)) body_.code("v_mov_b32 {}, {}", result(field), next);
+      }
     }
     name_temporaries(out);
   }
 
  private:
+  /// For each node its VGPR, if it has one yet, and likewise the lanes in which it is true.
+  struct CellState {
+    std::vector<std::string> values;
+    std::vector<std::string> masks;
+  };
+
+  std::string& value(NodeId id) { return cells_[column_].values[id]; }
+  std::string& mask(NodeId id) { return cells_[column_].masks[id]; }
+
+  std::string element(const std::string& tuple, int64_t column) const {
+    return operands_.columns == 0 ? tuple : fmt::format("{}[{}]", tuple, column);
+  }
+
+  std::string result(unsigned field) const { return element(operands_.result(field), column_); }
+
   std::string temporary(char kind) { return fmt::format("<{}{}>", kind, temporaries_++); }
 
   const std::string& destination(NodeId id) {
-    return values_[id] = results_.contains(id) ? results_[id] : temporary('t');
+    return value(id) = results_.contains(id) ? result(results_[id]) : temporary('t');
+  }
+
+  /// Neighbours along x share their loads. Only the latest are used again, lest they all stay in registers.
+  std::string fetched(const Read& read) {
+    constexpr size_t most_registers = 24;
+    if (std::string held = operands_.held ? operands_.held(read) : ""; !held.empty()) return held;
+    const auto found = std::ranges::find(loaded_, read, &std::pair<Read, std::string>::first);
+    if (found != loaded_.end()) {
+      std::rotate(found, found + 1, loaded_.end());
+    } else {
+      if (loaded_.size() * cells_.size() >= most_registers) loaded_.erase(loaded_.begin());
+      operands_.load(body_, read, loaded_.emplace_back(read, temporary(operands_.columns == 0 ? 't' : 'c')).second);
+    }
+    return loaded_.back().second;
   }
 
   void fetch(NodeId id) {
-    const Read read{nodes_[id].field, nodes_[id].offset};
-    if (operands_.held) {
-      values_[id] = operands_.held(read);
-    } else {
-      operands_.load(body_, read, destination(id));
+    for (int column = 0; CellState& cell : cells_) {
+      Read read{nodes_[id].field, nodes_[id].offset};
+      const int64_t within = wrapped(read.offset[x_axis] + column, std::ssize(cells_));
+      read.offset[x_axis] += column++ - static_cast<int>(within);
+      cell.values[id] = element(fetched(read), within);
     }
   }
 
@@ -66,14 +88,14 @@ class CellWriter {
     unsigned wanted = operands_.loads_ahead + 1;
     for (NodeId id = first; id < nodes_.size() && wanted != 0; ++id) {
       if (nodes_[id].operation != Operation::read) continue;
-      if (values_[id].empty()) fetch(id);
+      if (value(id).empty()) fetch(id);
       --wanted;
     }
   }
 
   /// Numbers, signs and truths are put in a VGPR only where one is needed.
   std::string in_vgpr(NodeId id) {
-    if (!values_[id].empty()) return values_[id];
+    if (!value(id).empty()) return value(id);
     const Node& node = nodes_[id];
     if (node.operation == Operation::number) {
       const std::string copy = temporary('t');
@@ -86,9 +108,9 @@ class CellWriter {
       body_.code("v_{}_b32 {}, {}, {}", negates ? "xor" : "and", destination(id), negates ? "0x80000000" : "0x7fffffff",
                  operand);
     } else {
-      body_.code("v_cndmask_b32 {}, 0, 1.0, {}", destination(id), masks_[id]);
+      body_.code("v_cndmask_b32 {}, 0, 1.0, {}", destination(id), mask(id));
     }
-    return values_[id];
+    return value(id);
   }
 
   std::string in_vgpr_or_inline(NodeId id) {
@@ -128,11 +150,11 @@ class CellWriter {
   static std::string comment_on(const Node& node) { return node.name.empty() ? "" : "  // " + node.name; }
 
   std::string as_mask(NodeId id) {
-    if (masks_[id].empty()) {
-      const std::string value = sources({id});
-      body_.code("v_cmp_neq_f32 {}, 0, {}", masks_[id] = temporary('m'), value);
+    if (mask(id).empty()) {
+      const std::string source = sources({id});
+      body_.code("v_cmp_neq_f32 {}, 0, {}", mask(id) = temporary('m'), source);
     }
-    return masks_[id];
+    return mask(id);
   }
 
   void compute(NodeId id) {
@@ -142,7 +164,7 @@ class CellWriter {
       body_.code("{} {}{}{}{}", instruction, destination(id), from.empty() ? "" : ", ", from, comment_on(node));
     };
     const auto to_mask = [&](std::string_view instruction, const std::string& from) {
-      body_.code("{} {}, {}{}", instruction, masks_[id] = temporary('m'), from, comment_on(node));
+      body_.code("{} {}, {}{}", instruction, mask(id) = temporary('m'), from, comment_on(node));
     };
     const auto each = [&](std::string (CellWriter::*form)(NodeId), const std::vector<NodeId>& ids) {
       std::vector<std::string> texts;
@@ -200,11 +222,12 @@ class CellWriter {
         ends.resize(std::max<size_t>(ends.size(), numbers[token] + 1));
         ends[numbers[token]] = text.find('\n', last_uses[token]);
       }
-      named += fmt::format("{}{}", token[1] == 't' ? "t." : "mask.", numbers[token]);
+      named += fmt::format("{}{}", token[1] == 't' ? "t." : token[1] == 'c' ? "cells." : "mask.", numbers[token]);
       at += token.size() - 1;
     }
     std::vector<std::string> vgprs, sgprs(uses_number_ ? 1 : 0, "number");
     for (size_t i = 0; i < busy_until['t'].size(); ++i) vgprs.push_back(fmt::format("t.{}", i));
+    for (size_t i = 0; i < busy_until['c'].size(); ++i) vgprs.push_back(fmt::format("cells.{}[{}]", i, cells_.size()));
     for (size_t i = 0; i < busy_until['m'].size(); ++i) sgprs.push_back(fmt::format("mask.{}[2]", i));
     if (!vgprs.empty()) out.line(".vgpr {}", fmt::join(vgprs, ", "));
     if (!sgprs.empty()) out.line(".sgpr {}", fmt::join(sgprs, ", "));
@@ -214,15 +237,25 @@ class CellWriter {
   const Stencil& stencil_;
   const std::vector<Node>& nodes_;
   const CellOperands& operands_;
-  std::map<NodeId, std::string> results_;
-  std::vector<std::string> values_;  ///< of each node, its VGPR if it has one yet
-  std::vector<std::string> masks_;   ///< likewise, the lanes in which it is true
+  std::map<NodeId, unsigned> results_;  ///< the field whose next value a node is
+  std::vector<CellState> cells_;
+  unsigned column_ = 0;                               ///< of the cell that is being written
+  std::vector<std::pair<Read, std::string>> loaded_;  ///< by their last use
   Assembly body_;
   unsigned temporaries_ = 0;
   bool uses_number_ = false;
 };
 
 }  // namespace
+
+// The assembler reads a real number as a double, and takes one without a point for an integer.
+std::string spelling_of(float value) {
+  const std::string shortest = fmt::format("{}", value);
+  if (!std::isnormal(value) || static_cast<float>(std::stod(shortest)) != value) {
+    return std::bit_cast<uint32_t>(value) == 0 ? "0" : fmt::format("{:#x}", std::bit_cast<uint32_t>(value));
+  }
+  return shortest.find_first_of(".e") == std::string::npos ? shortest + ".0" : shortest;
+}
 
 std::string name_of(const Stencil& stencil, const Read& read) {
   std::string name = stencil.field(read.field).name;

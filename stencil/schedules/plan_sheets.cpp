@@ -11,16 +11,12 @@ namespace {
 constexpr unsigned usual_waves = 8;
 /// The VGPRs that cells may take in each of those waves. The rest hold addresses and partial sums.
 constexpr double most_registers = 90;
-/// A workgroup that marches gains so much from a taller tile or a further step that it may spill a little.
-constexpr double most_registers_of_team = 100;
+/// A strip gains so much from a taller tile or a further step that it may spill a little on `cuda`, at this cost.
+constexpr double most_registers_of_strip = 100, cost_of_spills = 1.1;
 /// No compute unit holds more cells than this.
 constexpr int64_t most_resident_cells = 1 << 17;
-/// More instructions than this take seconds to compile, and overflow the instruction cache.
-constexpr double most_instructions = 2600;
 
-constexpr double lanes_a_cycle = 107, instructions_of_access = 5;
-constexpr double memory_bytes_a_cycle = 12.1, cache_bytes_a_cycle = 22, cache_bytes_a_unit = 200e3;
-constexpr double group_barrier_cycles = 300, grid_barrier_cycles = 3000, load_cycles = 1200;
+constexpr double instructions_of_access = 5;
 
 /// What one shape takes.
 class Estimate {
@@ -47,8 +43,8 @@ class Estimate {
   }
 
   bool is_modest() const {
-    const double most = marches_ && tiling_.waves > 1 ? most_registers_of_team : most_registers;
-    return registers() * plan_.waves <= most * usual_waves && code_size() <= most_instructions;
+    const double most = marches_ ? most_registers_of_strip : most_registers;
+    return registers() * plan_.waves <= most * usual_waves && code_size() <= rates_.most_instructions;
   }
 
   double cycles() const {
@@ -62,19 +58,21 @@ class Estimate {
     const double accesses = plan_.schedule == Schedule::resident ? 2 * stored_ : loaded_ + stored_;
     const double computing =
         cells * (plan_.depth * instructions() + accesses * instructions_of_access / plan_.columns + moves()) /
-            lanes_a_cycle +
-        (lines_ != 0 ? sheets * plan_.depth * group_barrier_cycles : 0);
+            rates_.lanes_a_cycle +
+        (lines_ != 0 ? sheets * divide_up(plan_.depth, tiling_.shares) * rates_.group_barrier_cycles : 0);
     // Margins come from the cache, but a strip is no quicker to take them from there.
     const double bytes = cell_bytes * (cells * loaded_ + own_cells * stored_);
-    double moving = bytes / (!marches_ && bytes < cache_bytes_a_unit ? cache_bytes_a_cycle : memory_bytes_a_cycle);
+    double moving = bytes / (marches_ ? rates_.memory_bytes_a_cycle
+                                      : rates_.bytes_a_cycle(bytes * device_.parallel_groups, device_));
     if (plan_.schedule == Schedule::resident) {
-      moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / cache_bytes_a_cycle;
+      moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / rates_.cache_bytes_a_cycle;
     }
-    const double waiting = load_cycles * sheets / (marches_ ? 2 * plan_.ahead : planes_);
+    const double waiting = rates_.load_cycles * sheets / (marches_ ? 2 * std::max(plan_.ahead, 1U) : planes_);
     const double pass = marches_ ? std::hypot(computing, waiting, moving) : computing + moving + waiting;
     // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.
-    const double narrowness = marches_ && plan_.columns == 1 ? 1.3 : 1;
-    return (narrowness * pass + grid_barrier_cycles) / plan_.depth;
+    const double narrowness = marches_ && sheet_ == 1 ? 1.3 : 1;
+    const bool spills = device_.kind == DeviceKind::cuda && registers() > most_registers;
+    return (narrowness * (spills ? cost_of_spills : 1) * pass + rates_.grid_barrier_cycles) / plan_.depth;
   }
 
  private:
@@ -94,13 +92,8 @@ class Estimate {
     return stencil_.cost() + 2.0 * stencil_.computed.size() + (lane_moves + 2 * lines_ / plan_.rows) / plan_.columns;
   }
 
-  /// A division has a second form, for extreme operands, and both grow on `cuda`.
   double code_size() const {
-    constexpr double more_for_division = 100;
-    const auto divisions =
-        static_cast<double>(std::ranges::count(stencil_.update.nodes, Operation::divide, &Node::operation));
-    const double sheets = marches_ ? plan_.depth * (plan_.turns + 1.0) : 2.0 * planes_;
-    return sheets * sheet_ * (instructions() + more_for_division * divisions);
+    return (marches_ ? plan_.depth * (plan_.turns + 1.0) : 2.0 * planes_) * sheet_ * instructions();
   }
 
   /// The sheets that wait in the rings from turn to turn. With `moved`, only those that the loop's end must move.
@@ -124,7 +117,8 @@ class Estimate {
     const auto profiles = static_cast<double>(stencil_.profiles.size());
     const double others =
         lines_ + profiles * plan_.columns +
-        (marches_ ? 0.8 * plan_.depth * static_cast<double>(stencil_.profiles_along(z_axis).size()) : 0);
+        (marches_ && plan_.inner == 0 ? 0.8 * plan_.depth * static_cast<double>(stencil_.profiles_along(z_axis).size())
+                                      : 0);
     if (marches_) return (ring_sheets(false) + 2.0 * stencil_.computed.size()) * sheet_ + others;
 
     if (!uses_bricks(stencil_, plan_)) return loaded_ * sheet_ + others;
@@ -136,6 +130,7 @@ class Estimate {
   const Stencil& stencil_;
   const Plan& plan_;
   const DeviceInfo& device_;
+  const Rates& rates_ = rates_of(device_);
   const Tiling tiling_;
   const bool marches_ = plan_.schedule == Schedule::strips;
   const int64_t planes_ = std::max(plan_.planes, 1U);
@@ -158,6 +153,24 @@ class Estimate {
   }
 };
 
+/// A step's rows can be passed early if earlier turns have made them all.
+unsigned most_shares(const Stencil& stencil, const DeviceInfo& device, const Plan& plan) {
+  const auto is_late = [&](const Read& read) {
+    return read.offset[y_axis] != 0 && read.offset[z_axis] == stencil.reach[z_axis] && stencil.field(read.field).next;
+  };
+  if (stencil.reach[y_axis] == 0 || std::ranges::any_of(stencil.reads, is_late)) return 1;
+  const Processor& processor = *device.target.processor;
+  const int64_t room = processor.max_lds_bytes() - (processor.has_dpp() ? 0 : cell_bytes * wave_size * plan.waves);
+  return std::clamp<int64_t>(room / std::max<int64_t>(lds_bytes_of(Tiling(stencil, plan), plan), 1), 1, plan.depth);
+}
+
+/// Whether profiles are on their plateaus in so much of the field that the rest can do with careful turns.
+bool is_mostly_interior(const Stencil& stencil) {
+  constexpr int64_t least_width = 32 * wave_size;
+  const auto is_mostly = [&](unsigned axis) { return stencil.interior(axis).size() * 8 >= stencil.size[axis] * 7; };
+  return !stencil.profiles.empty() && stencil.size[x_axis] >= least_width && std::ranges::all_of(all_axes, is_mostly);
+}
+
 /// Every shape that is worth a try.
 std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, const Plan& wanted) {
   const bool marches = wanted.schedule == Schedule::strips, has_bricks = uses_bricks(stencil, wanted);
@@ -175,7 +188,10 @@ std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, c
   const bool has_rows = stencil.size[y_axis] > 1 || stencil.reach[y_axis] != 0;
   vary(&Plan::waves, choices(wanted.waves, {usual_waves}));
   vary(&Plan::groups, choices(wanted.groups, {device.parallel_groups * (has_rows || marches ? 1 : 4)}));
-  vary(&Plan::columns, choices(wanted.columns, has_rows || marches ? std::vector{1U, 2U} : std::vector{2U, 4U}));
+  // A workgroup that marches with two cells to a lane waits longer for its loads than it gains on its margins.
+  vary(&Plan::columns, choices(wanted.columns, has_rows && marches   ? std::vector{1U}
+                                               : has_rows || marches ? std::vector{1U, 2U}
+                                                                     : std::vector{2U, 4U}));
   vary(&Plan::rows, has_rows ? choices(wanted.rows, {1, 2, 3, 4, 5, 6, 8, 10, 11, 12, 13}) : std::vector{1U});
   if (has_bricks) {
     vary(&Plan::depth, {1});
@@ -188,9 +204,16 @@ std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, c
     const int reach = has_rows ? 0 : stencil.reach[z_axis];
     vary(&Plan::ahead, choices(wanted.ahead, reach >= 2 ? std::vector{1U, 2U} : std::vector{1U}));
     vary(&Plan::turns, choices(wanted.turns, has_rows ? std::vector{1U}
-                                                      : std::vector{1U, reach < 2    ? 2U
+                                                      : std::vector{1U, reach < 2    ? 3U
                                                                         : reach == 2 ? 5U
                                                                                      : 3U}));
+    for (Plan& plan : plans) {
+      plan.inner = chosen(wanted.inner, !has_rows && is_mostly_interior(stencil) ? 1 : 0);
+      const bool is_nvidia = device.kind == DeviceKind::cuda;
+      plan.await = chosen(wanted.await, is_nvidia ? 1 : 0);
+      plan.prefetch = chosen(wanted.prefetch, is_nvidia && reach >= 2 && plan.ahead == 1 && plan.turns <= 3 ? 2 : 0);
+      plan.shares = std::min(chosen(wanted.shares, plan.depth), most_shares(stencil, device, plan));
+    }
   } else if (stencil.is_one_plane()) {
     vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 6, 8, 12, 16, 24, 32}));
   } else {

@@ -16,6 +16,15 @@ Plan plan_plain(const Stencil& stencil, const DeviceInfo& device, Plan wanted) {
 
 }  // namespace
 
+const Rates& rates_of(const DeviceInfo& device) {
+  // clang-format off
+  //                            lanes  near  cache  memory  cache bytes  group  grid  load  instructions  drift
+  static constexpr Rates nvidia{107,   128,  22,    12.1,   200e3,       300,   3000, 1200, 2600,         1.3};
+  static constexpr Rates amd   {60,    48,   20,    7,      64e3,        150,   4000, 800,  4000,         2};
+  // clang-format on
+  return device.kind == DeviceKind::cuda ? nvidia : amd;
+}
+
 std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, const Plan& wanted) {
   const bool is_open = wanted.schedule == Schedule::best;
   if (wanted.schedule == Schedule::plain) return {plan_plain(stencil, device, wanted)};
@@ -23,6 +32,7 @@ std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, c
     return {plan_bands(stencil, device, wanted)};
   }
   std::multimap<double, Plan> timed;
+  if (is_open || wanted.schedule == Schedule::pencils) timed = plan_pencils(stencil, device, wanted);
   for (const Schedule schedule : {Schedule::strips, Schedule::tiles, Schedule::resident}) {
     Plan named = wanted;
     named.schedule = schedule;
@@ -34,7 +44,8 @@ std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, c
   constexpr size_t best_few = 3;
   const auto bulk = [](const Plan& plan) { return plan.depth * plan.rows * plan.columns * std::max(plan.planes, 1U); };
   for (const auto& [time, plan] : timed) {
-    if (plans.size() < best_few || bulk(plan) < bulk(plans.back())) plans.push_back(plan);
+    if (plans.size() < best_few || bulk(plan) < bulk(plans.back()) || plan.schedule == Schedule::pencils)
+      plans.push_back(plan);
   }
   if (is_open) plans.push_back(plan_plain(stencil, device, {}));
   return plans;

@@ -39,7 +39,7 @@ bool needs_functions(const Update& update) {
 
 std::string_view name_of(Store store) { return std::array{"old", "new", "constants"}[static_cast<size_t>(store)]; }
 
-Program::Program(const Stencil& stencil, const Plan& plan, Draft draft)
+Program::Program(const Stencil& stencil, const Plan& plan, const DeviceInfo& device, Draft draft)
     : stencil(stencil),
       plan(plan),
       layout(draft.layout),
@@ -54,6 +54,10 @@ Program::Program(const Stencil& stencil, const Plan& plan, Draft draft)
   out.line("{}", fingerprint);
   out.set("DEPTH", plan.depth);
   out.set("WAVES", plan.waves);
+  if (plan.waves > 1 && std::min(plan.groups, most_groups) <= device.parallel_groups) {
+    constexpr int64_t simds = 4, vgprs = 256, granule = 4;
+    out.set("CLAIMED_VGPRS", vgprs / std::max<int64_t>(divide_up(plan.waves, simds), 2) / granule * granule);
+  }
   for (const unsigned axis : all_axes) {
     out.set(fmt::format("SIZE_{}", axis_names[axis]), stencil.size[axis]);
     out.set(fmt::format("PERIODIC_{}", axis_names[axis]), stencil.is_periodic(axis) ? 1 : 0);
@@ -61,9 +65,12 @@ Program::Program(const Stencil& stencil, const Plan& plan, Draft draft)
   out.set("ROW_BYTES", layout.row * cell_bytes);
   out.set("PLANE_BYTES", layout.plane * cell_bytes);
   out.set("PROFILE_MARGIN", profile_margin * cell_bytes);
+  out.set("PROFILE_BYTES", layout.profile_cells * cell_bytes);
   out.set("PIECES", std::ssize(draft.pieces));
   out.set("PIECE_BYTES", 4 * (2 + std::ssize(draft.pieces.front().words)));
+  out.set("EVENTS", events_);
   out.set("SLOTS", slots);
+  out.set("NEVER", never);
   for (const auto* fields : {&stencil.arrays, &stencil.profiles}) {
     for (const unsigned field : *fields) {
       out.line(".set {}.start, {}  // in {}", stencil.field(field).name, layout.start_bytes(field),
@@ -101,7 +108,7 @@ std::string Program::write_tables(std::vector<Piece>& pieces) {
   const auto sources = std::ranges::count(stencil.probes, true, &Probe::is_source);
   const auto receivers = std::ssize(stencil.probes) - sources;
   Assembly piece_lines, event_lines;
-  for (int64_t event_count = 0; Piece& piece : pieces) {
+  for (Piece& piece : pieces) {
     // Two probes on one cell go into different events, in their order.
     std::ranges::sort(piece.visits, {}, [](const Visit& visit) { return std::pair(event_key(visit), visit.probe); });
     std::vector<ProbeEvent> events;
@@ -126,21 +133,21 @@ std::string Program::write_tables(std::vector<Piece>& pieces) {
     for (const int64_t moment : piece.pauses) events.push_back({{moment}});
     std::ranges::stable_sort(events, {}, [](const ProbeEvent& event) { return event.first.moment; });
     const auto moment_of = [&](size_t i) { return i < events.size() ? events[i].first.moment : never; };
-    piece_lines.code(".long {}, {}, {}",
-                     events.empty() ? "0" : fmt::format("PIECES * PIECE_BYTES + {} * EVENT_BYTES", event_count),
-                     events.empty() ? "NEVER" : std::to_string(moment_of(0)), fmt::join(piece.words, ", "));
-    for (size_t i = 0; i < events.size(); ++i, ++event_count) {
+    piece_lines.code(".long {}, {}, {}", events_, events.empty() ? "NEVER" : std::to_string(moment_of(0)),
+                     fmt::join(piece.words, ", "));
+    for (size_t i = 0; i < events.size(); ++i, ++events_) {
       const auto& [first, lanes, slot] = events[i];
       event_lines.code(".quad {:#x}, {}", lanes, first.place);
       event_lines.code(".long {}, {}, {:d}, {}", slot, first.level, adds(first), moment_of(i + 1));
     }
   }
   Assembly out;
-  out.line(".rodata\n.p2align 2");
-  out.set("NEVER", never);
-  out.line(
-      "// A line for each piece: where its events begin, the first one's moment, and the words of stencil_read_piece.");
-  out.line("stencil_tables:\n{}", piece_lines.text);
+  out.line(".rodata\n.p2align 5");
+  if (plan.schedule != Schedule::plain && plan.schedule != Schedule::bands) {
+    out.line("descriptors_fit:  // a promise to `cuda` that none reaches beyond its buffer");
+  }
+  out.line("// A line for each piece: its first event, that one's moment, and the words of stencil_read_piece.");
+  out.line("stencil_tables:\n{}.p2align 5", piece_lines.text);
   if (slots != 0) {
     out.line(
         "// Two lines for each event: its lanes and place; its slot, its level, whether it adds, and the next one's "

@@ -40,7 +40,7 @@ struct Program {
   };
 
   /// Writes the kernel. The draft's visits point into the stencil.
-  Program(const Stencil& stencil, const Plan& plan, Draft draft);
+  Program(const Stencil& stencil, const Plan& plan, const DeviceInfo& device, Draft draft);
 
   Stencil stencil;
   Plan plan;
@@ -57,6 +57,8 @@ struct Program {
  private:
   std::string write_tables(std::vector<Piece>& pieces);
   std::string write_heading() const;
+
+  int64_t events_ = 0;
 };
 
 /// The name of the kernel's argument for a buffer.

@@ -31,15 +31,17 @@ std::string plane_name(const Stencil& stencil, unsigned field, int dz) { return 
 
 }  // namespace
 
-Tiling::Tiling(const Stencil& stencil, const Plan& plan) : waves(stencil.reach[y_axis] != 0 ? plan.waves : 1) {
+Tiling::Tiling(const Stencil& stencil, const Plan& plan)
+    : waves(stencil.reach[y_axis] != 0 ? plan.waves : 1), shares(std::max(plan.shares, 1U)) {
   const int rows = static_cast<int>(plan.rows);
   const int64_t pair = 2 * int64_t{plan.columns};
   for (const unsigned axis : all_axes) margins[axis] = int64_t{plan.depth} * stencil.reach[axis];
   margins[x_axis] = round_up(margins[x_axis], pair);
   if (uses_bricks(stencil, plan)) margins[y_axis] = 0;
   line_bytes = cell_bytes * wave_size * plan.columns;
-  across = cover(stencil, x_axis, int64_t{wave_size} * plan.columns, margins[x_axis], pair);
-  down = cover(stencil, y_axis, int64_t{waves} * rows, margins[y_axis], 1);
+  extents = {1, int64_t{waves} * rows, int64_t{wave_size} * plan.columns};
+  across = cover(stencil, x_axis, extents[x_axis], margins[x_axis], pair);
+  down = cover(stencil, y_axis, extents[y_axis], margins[y_axis], 1);
   for (const Read& read : stencil.reads) {
     for (int row = read.offset[y_axis]; row < rows + read.offset[y_axis]; ++row) {
       if (row >= 0 && row < rows) continue;
@@ -61,8 +63,22 @@ int64_t Tiling::line_offset(const std::pair<unsigned, int>& plane, int64_t row) 
   return line * line_bytes;
 }
 
+bool is_at_edge(const Stencil& stencil, unsigned axis, int64_t place) {
+  const Range updated = stencil.updated(axis);
+  const Range near{updated.begin - stencil.reach[axis],
+                   std::max(updated.end + stencil.reach[axis], stencil.size[axis])};
+  return !stencil.is_periodic(axis) && near.contains(place) && !updated.contains(place);
+}
+
+// The turn of a workgroup is long, so that care adds little to it.
+double cost_of_careful_turn(const Stencil& stencil, const Plan& plan) {
+  const double care = stencil.reach[y_axis] == 0 ? 2.75 : 1.25;
+  return plan.inner == 0 ? care : care * (stencil.profiles.empty() ? 1.1 : 1.4);
+}
+
 int64_t lds_bytes_of(const Tiling& tiling, const Plan& plan) {
-  return 2 * tiling.exchange_bytes * (plan.waves + tiling.outer_waves * round_up(plan.planes, plan.waves));
+  return 2 * tiling.shares * tiling.exchange_bytes *
+         (plan.waves + tiling.outer_waves * round_up(plan.planes, plan.waves));
 }
 
 void fill_workgroups(Draft& draft, const Plan& plan) {
@@ -76,13 +92,25 @@ Layout layout_for_sheets(const Stencil& stencil, bool in_place) {
   return {stencil, {.in_place = in_place, .line_cells = line_cells}};
 }
 
-/// Writes the body of stencil_step.
+/// Writes the body of stencil_share or stencil_step.
 class Sheets::StepWriter {
  public:
-  StepWriter(const Sheets& sheets, Assembly& out) : sheets_(sheets), stencil_(sheets.stencil_), out_(out) {}
+  StepWriter(const Sheets& sheets, Assembly& out, bool is_inner = false)
+      : sheets_(sheets), stencil_(sheets.stencil_), out_(out), is_inner_(is_inner) {}
 
-  void write() {
-    if (!sheets_.tiling.shared_rows.empty()) exchange_rows();
+  void write_share() {
+    for (const auto& [plane, rows] : sheets_.tiling.shared_rows) {
+      for (const int row : rows) {
+        const std::string address = lines_of(0);
+        out_.code("ds_write_b{} {}, \\{}[{}:{}] offset:\\lines+{}", 32 * columns_, address,
+                  plane_name(stencil_, plane.first, plane.second), row * columns_, (row + 1) * columns_ - 1,
+                  sheets_.tiling.line_offset(plane, row));
+      }
+    }
+  }
+
+  void write_step() {
+    read_shared_rows();
     // The rows that need nothing from other waves come first, while those reads are under way.
     std::vector<int> order(rows_);
     std::iota(order.begin(), order.end(), 0);
@@ -102,7 +130,7 @@ class Sheets::StepWriter {
   }
 
   std::string lines_of(int64_t distance) {
-    const std::string address = fmt::format("lines.{}{}", distance < 0 ? 'm' : 'p', std::abs(distance));
+    const std::string address = fmt::format("wave.{}{}", distance < 0 ? 'm' : 'p', std::abs(distance));
     if (declares(address)) out_.code("stencil_lines_of {}, {}", address, distance);
     return address;
   }
@@ -112,26 +140,15 @@ class Sheets::StepWriter {
                        std::abs(row));
   }
 
-  void exchange_rows() {
-    for (const auto& [plane, rows] : sheets_.tiling.shared_rows) {
-      for (const int row : rows) {
-        const std::string address = lines_of(0);
-        out_.code("ds_write_b{} {}, \\{}[{}:{}] offset:{}", 32 * columns_, address,
-                  plane_name(stencil_, plane.first, plane.second), row * columns_, (row + 1) * columns_ - 1,
-                  sheets_.tiling.line_offset(plane, row));
-      }
-    }
-    out_.code("s_waitcnt lgkmcnt(0)");
-    out_.code("s_barrier");
+  void read_shared_rows() {
     for (const Read& read : stencil_.reads) {
       for (int row = read.offset[y_axis]; row < rows_ + read.offset[y_axis]; ++row) {
         if ((row >= 0 && row < rows_) || !declares(row_name(read, row), columns_)) continue;
         const std::string address = lines_of(divide_down(row, rows_));
-        out_.code("ds_read_b{} {}, {} offset:{}", 32 * columns_, row_name(read, row), address,
+        out_.code("ds_read_b{} {}, {} offset:\\lines+{}", 32 * columns_, row_name(read, row), address,
                   sheets_.tiling.line_offset({read.field, read.offset[z_axis]}, wrapped(row, rows_)));
       }
     }
-    out_.code("stencil_change_halves");
   }
 
   /// The register that holds a cell of a row. Columns beyond the lane's own are fetched from other lanes.
@@ -151,6 +168,11 @@ class Sheets::StepWriter {
   std::string operand(const Read& read, int row, int column) {
     const std::optional<unsigned> axis = stencil_.field(read.field).profile_axis;
     if (!axis) return cell(read, row + read.offset[y_axis], column + read.offset[x_axis]);
+    if (is_inner_) {
+      const std::string usual = sheets_.name(read.field) + ".usual";
+      if (declares(usual)) out_.code("v_mov_b32 {}, {}", usual, spelling_of(stencil_.field(read.field).plateau.value));
+      return usual;
+    }
     if (axis == z_axis) return '\\' + name_of(stencil_, read);
     if (axis == x_axis) return fmt::format("{}.values[{}]", sheets_.name(read.field), column);
     const std::string spread = row_name(read, row);
@@ -161,19 +183,25 @@ class Sheets::StepWriter {
   void update_cell(int row, int column) {
     std::vector<std::string> arguments;
     for (const unsigned field : stencil_.computed) {
-      declares(arguments.emplace_back(sheets_.name(field) + ".result"));
+      if (is_inner_) {
+        arguments.push_back(fmt::format("\\{}.next[{}]", sheets_.name(field), row * columns_ + column));
+      } else {
+        declares(arguments.emplace_back(sheets_.name(field) + ".result"));
+      }
     }
     for (const Read& read : stencil_.reads) arguments.push_back(operand(read, row, column));
     out_.code("stencil_update {}", fmt::join(arguments, ", "));
+    if (is_inner_) return;
     for (const unsigned field : stencil_.computed) {
-      out_.code("stencil_choose \\{0}.next[{1}], \\{0}.kept[{1}], {0}.result, {2}, {3}, \\rows", sheets_.name(field),
-                row * columns_ + column, row, column);
+      out_.code("stencil_choose \\{0}.next[{1}], \\{0}.kept[{1}], {0}.result, {2}, {3}, \\rows, \\edge_rows",
+                sheets_.name(field), row * columns_ + column, row, column);
     }
   }
 
   const Sheets& sheets_;
   const Stencil& stencil_;
   Assembly& out_;
+  bool is_inner_;
   const int rows_ = static_cast<int>(sheets_.plan_.rows);
   const int columns_ = static_cast<int>(sheets_.plan_.columns);
   std::set<std::string> declared_;
@@ -182,12 +210,11 @@ class Sheets::StepWriter {
 Sheets::Sheets(const Stencil& stencil, const Plan& plan, bool in_place)
     : tiling(stencil, plan), layout(layout_for_sheets(stencil, in_place)), stencil_(stencil), plan_(plan) {}
 
-std::vector<std::pair<unsigned, int>> Sheets::planes_read() const {
+std::vector<std::pair<unsigned, int>> Sheets::planes_read(bool is_inner) const {
   std::set<std::pair<unsigned, int>> planes;
   for (const Read& read : stencil_.reads) {
-    if (stencil_.field(read.field).profile_axis.value_or(z_axis) == z_axis) {
-      planes.emplace(read.field, read.offset[z_axis]);
-    }
+    const std::optional<unsigned> axis = stencil_.field(read.field).profile_axis;
+    if (!axis || (axis == z_axis && !is_inner)) planes.emplace(read.field, read.offset[z_axis]);
   }
   return {planes.begin(), planes.end()};
 }
@@ -195,9 +222,14 @@ std::vector<std::pair<unsigned, int>> Sheets::planes_read() const {
 void Sheets::write_definitions(Assembly& out) const {
   out.set("ROWS", plan_.rows);
   out.set("COLUMNS", plan_.columns);
-
-  out.set("EXCHANGE_BYTES", tiling.exchange_bytes);
-  out.set("PROFILE_BYTES", layout.profile_cells * cell_bytes);
+  out.set("EXCHANGE_BYTES", tiling.shares * tiling.exchange_bytes);
+  int64_t edge_rows = 0;
+  for (const Span& span : tiling.down) {
+    for (int64_t row = 0; row < int64_t{tiling.waves} * plan_.rows; ++row) {
+      edge_rows |= int64_t{is_at_edge(stencil_, y_axis, span.start + row)} << row % plan_.rows;
+    }
+  }
+  out.set("EDGE_ROWS", edge_rows);
   const bool seam_cuts_pair = stencil_.is_periodic(x_axis) && stencil_.size[x_axis] % (2 * plan_.columns) != 0;
   out.set("LOADS_A_ROW", seam_cuts_pair ? plan_.columns : 1);
   for (const unsigned axis : all_axes) {
@@ -222,27 +254,38 @@ void Sheets::write_definitions(Assembly& out) const {
   });
 
   parameters.clear();
-  for (const unsigned field : stencil_.computed) {
-    parameters.insert(parameters.end(), {next(field), name(field) + ".kept"});
+  for (const auto& [plane, rows] : tiling.shared_rows) {
+    parameters.push_back(plane_name(stencil_, plane.first, plane.second));
   }
-  for (const auto& [field, dz] : planes_read()) parameters.push_back(plane_name(stencil_, field, dz));
-  out.line("// Takes a step on a sheet.");
-  out.scoped_macro(fmt::format("stencil_step {}, rows", fmt::join(parameters, ", ")),
-                   [&] { StepWriter(*this, out).write(); });
+  if (!parameters.empty()) {
+    out.line("// Puts the rows that other waves need in this wave's lines of LDS, from the byte `lines` on.");
+    out.scoped_macro(fmt::format("stencil_share {}, lines", fmt::join(parameters, ", ")),
+                     [&] { StepWriter(*this, out).write_share(); });
+  }
+
+  for (const bool is_inner : {false, true}) {
+    if (is_inner && plan_.inner == 0) continue;
+    parameters.clear();
+    for (const unsigned field : stencil_.computed) {
+      parameters.push_back(next(field));
+      if (!is_inner) parameters.push_back(name(field) + ".kept");
+    }
+    for (const auto& [field, dz] : planes_read(is_inner)) parameters.push_back(plane_name(stencil_, field, dz));
+    const std::string list = fmt::format("{}, lines", fmt::join(parameters, ", "));
+    out.line("// Takes a step on a sheet{}.", is_inner ? " that has no edges, and over which no profile varies" : "");
+    out.scoped_macro(is_inner ? "stencil_inner_step " + list : "stencil_step " + list + ", rows, edge_rows",
+                     [&] { StepWriter(*this, out, is_inner).write_step(); });
+  }
 
   out.macro("stencil_load_profiles", [&] {
     for (const unsigned field : stencil_.profiles) {
       const unsigned axis = *stencil_.field(field).profile_axis;
-      if (axis == y_axis) load_profile_along_y(out, field);
+      if (axis == y_axis) out.code("stencil_load_profile {0}.values, {0}.start, top, 1", name(field));
       for (unsigned column = 0; axis == x_axis && column < plan_.columns; ++column) {
         out.code("stencil_load_profile {0}.values[{1}], {0}.start, left, COLUMNS, {1}", name(field), column);
       }
     }
   });
-}
-
-void Sheets::load_profile_along_y(Assembly& out, unsigned field) const {
-  out.code("stencil_load_profile {0}.values, {0}.start, top, 1", name(field));
 }
 
 void Sheets::declare_profiles(Assembly& out) const {
@@ -251,18 +294,30 @@ void Sheets::declare_profiles(Assembly& out) const {
   }
 }
 
-void Sheets::write_step(Assembly& out, const Step& step) const {
+void Sheets::write_sharing(Assembly& out, const std::vector<Step>& steps) const {
+  if (tiling.shared_rows.empty()) return;
+  for (int64_t share = 0; const Step& step : steps) {
+    std::vector<std::string> sheets;
+    for (const auto& [plane, rows] : tiling.shared_rows) sheets.push_back(step.source(plane.first, plane.second));
+    out.code("stencil_share {}, {}", fmt::join(sheets, ", "), share++ * tiling.exchange_bytes);
+  }
+  out.code("stencil_meet");
+}
+
+void Sheets::write_step(Assembly& out, const Step& step, size_t share, size_t shares) const {
   std::vector<std::string> arguments;
   for (const unsigned field : stencil_.computed) {
-    arguments.insert(arguments.end(), {step.target(field), step.kept(field)});
+    arguments.push_back(step.target(field));
+    if (!step.is_inner) arguments.push_back(step.kept(field));
   }
-  for (const auto& [field, dz] : planes_read()) arguments.push_back(step.source(field, dz));
-  if (step.masks_planes) {
-    arguments.emplace_back("rows");
-  } else if (stencil_.reach[y_axis] != 0 && !stencil_.is_periodic(y_axis)) {
-    arguments.emplace_back("updated_rows");
+  for (const auto& [field, dz] : planes_read(step.is_inner)) arguments.push_back(step.source(field, dz));
+  const std::string list = fmt::format("{}, {}", fmt::join(arguments, ", "), share * tiling.exchange_bytes);
+  if (step.is_inner) {
+    out.code("stencil_inner_step {}", list);
+  } else {
+    out.code("stencil_step {}, {}, {}", list, step.rows, step.may_keep_plane ? "-1" : "EDGE_ROWS");
   }
-  out.code("stencil_step {}", fmt::join(arguments, ", "));
+  if (share + 1 == shares && !tiling.shared_rows.empty()) out.code("stencil_change_halves");
 }
 
 std::string Sheets::spread_profile(Assembly& out, unsigned field, int64_t lane) const {

@@ -97,9 +97,7 @@ void Stencil::find_histories() {
       return node.operation == Operation::read && node.field == number && node.offset != Offset{};
     };
     const auto interferes = [&](const Probe& probe) {
-      const auto at_edge = [&](unsigned axis) { return !updated(axis).contains(probe.cell[axis]); };
-      return probe.field == number ||
-             (probe.field == leader && probe.is_source && std::ranges::any_of(all_axes, at_edge));
+      return probe.field == number || (probe.field == leader && changes_edge(probe));
     };
     const bool copies = next.operation == Operation::read && next.offset == Offset{} && leader != number;
     if (copies && field(leader).next && !history_of[leader] && !leader_of[leader] && !history_of[number] &&
@@ -130,6 +128,21 @@ Range Stencil::updated(unsigned axis) const {
   return {rim, std::max(rim, size[axis] - rim)};
 }
 
+bool Stencil::changes_edge(const Probe& probe) const {
+  const auto at_edge = [&](unsigned axis) { return !updated(axis).contains(probe.cell[axis]); };
+  return probe.is_source && std::ranges::any_of(all_axes, at_edge);
+}
+
+Range Stencil::interior(unsigned axis) const {
+  Range range = is_periodic(axis) || reach[axis] == 0 ? Range{INT32_MIN, INT32_MAX} : updated(axis);
+  for (const unsigned profile : profiles_along(axis)) {
+    const Plateau& plateau = field(profile).plateau;
+    range.begin = std::max<int64_t>(range.begin, plateau.begin);
+    range.end = std::max(range.begin, std::min<int64_t>(range.end, plateau.end));
+  }
+  return range;
+}
+
 std::vector<int64_t> Stencil::images(const Probe& probe, unsigned axis, Range within) const {
   const int64_t place = probe.cell[axis];
   if (!probe.is_source || !is_periodic(axis)) return std::vector<int64_t>(within.contains(place) ? 1 : 0, place);
@@ -150,6 +163,10 @@ Range Stencil::offsets(unsigned field, unsigned axis) const {
   return range;
 }
 
+bool Stencil::is_read_around(unsigned field) const {
+  return std::ranges::any_of(reads, [&](const Read& read) { return read.field == field && read.offset != Offset{}; });
+}
+
 std::vector<unsigned> Stencil::profiles_along(unsigned axis) const {
   std::vector<unsigned> found = profiles;
   std::erase_if(found, [&](unsigned profile) { return field(profile).profile_axis != axis; });
@@ -157,7 +174,7 @@ std::vector<unsigned> Stencil::profiles_along(unsigned axis) const {
 }
 
 unsigned Stencil::cost() const {
-  constexpr unsigned cost_of_function = 30;
+  constexpr unsigned cost_of_function = 22;
   unsigned total = 0;
   for (const Node& node : update.nodes) {
     switch (node.operation) {

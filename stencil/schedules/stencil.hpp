@@ -23,6 +23,7 @@ struct Range {
   bool operator==(const Range&) const = default;
   int64_t size() const { return end - begin; }
   bool contains(int64_t place) const { return begin <= place && place < end; }
+  bool contains(Range other) const { return begin <= other.begin && other.end <= end; }
 };
 
 inline int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
@@ -58,10 +59,16 @@ class Stencil {
   bool is_periodic(unsigned axis) const { return edges[axis] == Edge::periodic; }
   /// The cells along an axis that a step changes.
   Range updated(unsigned axis) const;
+  /// Those of them at which every profile along the axis is on its plateau. It is endless if nothing bounds it.
+  Range interior(unsigned axis) const;
+  /// Whether it is a source at a cell that steps leave alone.
+  bool changes_edge(const Probe& probe) const;
   /// The places within a range at which a probe appears. Only a source has images beyond a periodic edge.
   std::vector<int64_t> images(const Probe& probe, unsigned axis, Range within) const;
   /// The offsets along an axis at which a field is read, which always take in 0.
   Range offsets(unsigned field, unsigned axis) const;
+  /// Whether any read of a field is of another cell.
+  bool is_read_around(unsigned field) const;
   std::vector<unsigned> profiles_along(unsigned axis) const;
   /// About how many instructions a cell's update has.
   unsigned cost() const;

@@ -14,13 +14,14 @@ constexpr size_t barrier_state_dwords = 4;
 /// The signals of one launch take no more than this, unless a single pass needs it.
 constexpr int64_t most_signals = 1 << 22;
 
-Program program_for(const Stencil& stencil, const Plan& plan, const Processor& processor) {
-  if (plan.schedule == Schedule::strips) return {stencil, plan, draft_strips(stencil, plan)};
+Program program_for(const Stencil& stencil, const Plan& plan, const DeviceInfo& device) {
+  if (plan.schedule == Schedule::strips) return {stencil, plan, device, draft_strips(stencil, plan)};
   if (plan.schedule != Schedule::tiles && plan.schedule != Schedule::resident) {
-    return {stencil, plan, draft_bands(stencil, plan)};
+    return {stencil, plan, device, draft_bands(stencil, plan)};
   }
   const Stencil flat = stencil.as_one_plane().value_or(stencil);
-  return {flat, plan, flat.is_one_plane() ? draft_tiles(flat, plan) : draft_bricks(flat, plan, processor)};
+  return {flat, plan, device,
+          flat.is_one_plane() ? draft_tiles(flat, plan) : draft_bricks(flat, plan, *device.target.processor)};
 }
 
 struct Assembled {
@@ -37,7 +38,7 @@ Assembled assemble_best(const Task& task, const DeviceInfo& device, const Plan& 
   const bool is_edited = !task.kernel_source.empty();
   std::string why_not;
   for (const Plan& plan : plans) {
-    Program program = program_for(stencil, plan, *device.target.processor);
+    Program program = program_for(stencil, plan, device);
     if (is_edited && task.kernel_source.find(program.fingerprint) == std::string::npos) continue;
     if (is_edited) {
       Assembled edited{std::move(program), assemble(task.kernel_source, {.target = device.target}, task.kernel_name)};
@@ -171,7 +172,7 @@ Seconds Stepper::advance(uint64_t steps, const Signals& signals, const Progress&
     throw Error("the signals must have a value for each step and each source or receiver");
   }
   const uint32_t slots = state_->program.slots;
-  const uint64_t batch = slots == 0 ? steps : divide_up(most_signals, slots) * steps_a_pass();
+  const uint64_t batch = slots == 0 ? steps : divide_up(most_signals, slots) * plan().depth;
   Seconds total{};
   for (uint64_t done = 0; done < steps; done += batch) {
     if (on_progress && done != 0) on_progress(done);
@@ -184,6 +185,6 @@ Seconds Stepper::advance(uint64_t steps, const Signals& signals, const Progress&
 }
 
 std::string Stepper::description() const { return state_->program.description; }
-unsigned Stepper::steps_a_pass() const { return state_->program.plan.depth; }
+const Plan& Stepper::plan() const { return state_->program.plan; }
 
 }  // namespace gcnkit::schedules

@@ -1,4 +1,5 @@
 // Fits kernels/stencil/strips.inc, which explains the schedule, to a stencil.
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -22,8 +23,12 @@ Range fronts_for(const Stencil& stencil, const Plan& plan, Range planes) {
 /// The fronts at which every step updates its plane, and no load wraps.
 Range fast_fronts(const Stencil& stencil, const Plan& plan) {
   const int64_t reach = stencil.reach[z_axis];
-  if (stencil.is_periodic(z_axis)) return {reach, stencil.size[z_axis] - plan.ahead};
-  return {stencil.updated(z_axis).begin + plan.depth * reach, stencil.updated(z_axis).end + reach};
+  const Range planes = plan.inner != 0 ? stencil.interior(z_axis) : stencil.updated(z_axis);
+  const Range fronts{planes.begin + plan.depth * reach, planes.end + reach};
+  if (!stencil.is_periodic(z_axis)) return fronts;
+  const Range unwrapped{reach, stencil.size[z_axis] - plan.ahead};
+  if (plan.inner == 0) return unwrapped;
+  return {std::max(fronts.begin, unwrapped.begin), std::min(fronts.end, unwrapped.end)};
 }
 
 /// Cuts each tile's column of planes into bands, so that the waves finish together although careful turns take longer.
@@ -31,10 +36,11 @@ class BandCutter {
  public:
   BandCutter(const Stencil& stencil, const Plan& plan) : stencil_(stencil), plan_(plan) {}
 
-  /// A column is given by the plane and the place of each register that has probes.
-  void add_column(const std::set<std::pair<int64_t, int64_t>>& registers) {
+  /// A column is given by its fast fronts, and by the plane and the place of each register that has probes.
+  void add_column(Range fast, const std::set<std::pair<int64_t, int64_t>>& registers) {
     const int64_t reach = stencil_.reach[z_axis], turns = plan_.turns;
     Column& column = columns_.emplace_back();
+    column.fast = fast;
     for (const auto& [z, place] : registers) {
       for (int64_t level = 1; level <= plan_.depth; ++level) column.events.push_back(z + level * reach);
     }
@@ -62,8 +68,9 @@ class BandCutter {
   }
 
  private:
-  /// Both list fronts, in order.
+  /// All of these are fronts, in order.
   struct Column {
+    Range fast;
     std::vector<int64_t> events;
     std::vector<int64_t> careful;
   };
@@ -78,16 +85,16 @@ class BandCutter {
     return range.begin;
   }
 
-  /// In quarters of a fast turn. The turn of a workgroup is long, so that a careful one adds little.
+  /// In quarters of a fast turn.
   int64_t cost_of(const Column& column, Range planes) const {
-    const Range fronts = fronts_for(stencil_, plan_, planes), fast = fast_fronts(stencil_, plan_);
+    const Range fronts = fronts_for(stencil_, plan_, planes), fast = column.fast;
     const auto count = [&](const std::vector<int64_t>& list) {
       return std::ranges::lower_bound(list, fronts.end) - std::ranges::lower_bound(list, fronts.begin);
     };
     const int64_t inside = std::max<int64_t>(std::min(fronts.end, fast.end) - std::max(fronts.begin, fast.begin), 0);
     const int64_t careful = fronts.size() - inside + count(column.careful);
-    const bool is_flat = stencil_.reach[y_axis] == 0;
-    return 4 * fronts.size() + (is_flat ? 7 * careful + 4 * count(column.events) : careful + 2 * count(column.events));
+    const int64_t event = stencil_.reach[y_axis] == 0 ? 4 : 2;
+    return 4 * (fronts.size() - careful) + careful_cost_ * careful + event * count(column.events);
   }
 
   /// Empty if it takes more than `most_bands` to keep each within the cost.
@@ -107,6 +114,7 @@ class BandCutter {
 
   const Stencil& stencil_;
   const Plan& plan_;
+  const int64_t careful_cost_ = std::lround(4 * cost_of_careful_turn(stencil_, plan_));
   std::vector<Column> columns_;
 };
 
@@ -121,15 +129,20 @@ class StripsWriter {
 
   Draft write() {
     out_.set("REACH", reach_);
-    out_.set("PREFETCH", prefetch_);
+    out_.set("PREFETCH", plan_.prefetch);
     out_.set("TURNS", plan_.turns);
-    out_.set("FAST_BEGIN", fast_fronts(stencil_, plan_).begin);
-    out_.set("FAST_END", fast_fronts(stencil_, plan_).end);
+    out_.set("INNER", plan_.inner);
+    out_.set("FAST_BEGIN", std::max<int64_t>(fast_fronts(stencil_, plan_).begin, 0));
     out_.set("MOST_PLANES",
              most_offset / (draft_.layout.plane * cell_bytes) - (2 * plan_.depth + 1) * reach_ - plan_.ahead);
     out_.set("MOMENT_SHIFT", moment_shift);
     sheets_.write_definitions(out_);
     write_declarations();
+    out_.macro("stencil_load_plane_profiles", [&] {
+      for (const unsigned field : stencil_.profiles_along(z_axis)) {
+        out_.code("stencil_load_profile {0}.values, {0}.start, front, 1, -DEPTH*REACH", name(field));
+      }
+    });
     write_fill();
     out_.scoped_macro("stencil_fast_turns", [&] { write_turns(plan_.turns, false); });
     out_.scoped_macro("stencil_careful_turn", [&] { write_turns(1, true); });
@@ -145,10 +158,7 @@ class StripsWriter {
 
   /// With one step a pass, a field that is read at the cell alone is not needed in the margins. A history must not be
   /// read there, since it is being overwritten.
-  bool loads_own_cells(unsigned field) const {
-    const auto is_here = [&](unsigned axis) { return stencil_.offsets(field, axis).size() == 1; };
-    return in_place_ && std::ranges::all_of(all_axes, is_here);
-  }
+  bool loads_own_cells(unsigned field) const { return in_place_ && !stencil_.is_read_around(field); }
 
   std::string_view cursor_of(unsigned field) const {
     return loads_own_cells(field) ? "own_cursor" : rings_.leads(field) ? "leading_cursor" : "trailing_cursor";
@@ -202,9 +212,6 @@ class StripsWriter {
   /// Loads what step 1 needs in its first turns. The rest are zeros, as lie beyond a zero edge.
   void write_fill() {
     out_.macro("stencil_fill_rings", [&] {
-      for (const unsigned field : stencil_.profiles_along(z_axis)) {
-        out_.code("stencil_load_profile {0}.values, {0}.start, front, 1, -DEPTH*REACH", name(field));
-      }
       for (const auto& [stream, ring] : rings_.rings) {
         const int64_t oldest =
             stream.steps == 0 ? reach_ - stencil_.offsets(stream.field, z_axis).begin : ring.lags.begin;
@@ -227,8 +234,8 @@ class StripsWriter {
 
   void write_turns(int64_t turns, bool careful) {
     out_.line(".vgpr spare_sheet[SHEET]");
-
-    for (const unsigned field : stencil_.profiles_along(z_axis)) {
+    const auto profiles = careful || plan_.inner == 0 ? stencil_.profiles_along(z_axis) : std::vector<unsigned>{};
+    for (const unsigned field : profiles) {
       out_.line(".vgpr {0}.plane, {0}.coming", name(field));
       out_.code("stencil_load_profile {0}.coming, {0}.start, front, 1, {1}-DEPTH*REACH", name(field), turns);
     }
@@ -237,37 +244,53 @@ class StripsWriter {
       for (const unsigned field : stencil_.arrays) {
         aim(field);
         load(field, rings_.sheet({field, 0}, rings_.rings.at({field, 0}).lags.begin, turn));
-        if (prefetch_ != 0) out_.code("stencil_prefetch {}", cursor_of(field));
+        if (plan_.prefetch != 0 && !careful && (turn == 0 || plan_.rows != 1)) {
+          out_.code("stencil_prefetch {}", cursor_of(field));
+        }
       }
-      for (unsigned level = 0; level < plan_.depth; ++level) write_level(level, turn, careful);
+      for (unsigned level = 0; level < plan_.depth; level += plan_.shares) write_levels(level, turn, careful);
       write_stores(turn, careful);
       if (careful) break;
       for (const auto& [cursor, field] : load_cursors()) out_.code("stencil_advance {}", cursor);
       out_.code("stencil_advance store_cursor");
     }
     rings_.write_moves(out_, turns);
-    for (const unsigned field : stencil_.profiles_along(z_axis)) {
-      out_.code("v_mov_b32 {0}.values, {0}.coming", name(field));
+    for (const unsigned field : stencil_.arrays) {
+      const int64_t newest = rings_.rings.at({field, 0}).lags.begin + 1;
+      if (plan_.ahead != 0 && plan_.await) out_.code("stencil_await {}", rings_.sheet({field, 0}, newest, 0));
     }
+    for (const unsigned field : profiles) out_.code("v_mov_b32 {0}.values, {0}.coming", name(field));
   }
 
   // Where a cell is not updated, a field and its history are equal, unless the step lies beyond the pass's last. If it
   // takes the history's value then, the two change places, and both survive.
-  void write_level(unsigned level, int64_t turn, bool careful) {
+  Sheets::Step step_of(unsigned level, int64_t turn, bool careful) {
     const int64_t lag = (level + 1) * reach_;
-    const auto source = [&](unsigned field, int dz) {
+    const auto source = [=, this](unsigned field, int dz) {
       if (!stencil_.field(field).profile_axis) return rings_.sheet(rings_.stream_of(field, level), lag - dz, turn);
       return sheets_.spread_profile(out_, field, plan_.depth * reach_ + turn - lag);
     };
-    const auto target = [&](unsigned field) { return rings_.sheet({field, level + 1}, lag, turn); };
-    const auto kept = [&](unsigned field) {
-      return source(careful && level != 0 ? stencil_.history_of[field].value_or(field) : field, 0);
+    const auto target = [=, this](unsigned field) { return rings_.sheet({field, level + 1}, lag, turn); };
+    const auto kept = [=, this](unsigned field) {
+      return source(level != 0 ? stencil_.history_of[field].value_or(field) : field, 0);
     };
-    if (careful) out_.code("stencil_rows_of {}", level);
-    sheets_.write_step(out_, {source, target, kept, careful});
-    if (!careful || stencil_.probes.empty()) return;
+    return {source, target, kept, careful ? "rows" : "updated_rows", careful, !careful && plan_.inner != 0};
+  }
 
-    out_.code("stencil_serve_level {}, {}", level, sheets_.list_of(target));
+  /// Writes the steps that share a barrier.
+  void write_levels(unsigned first, int64_t turn, bool careful) {
+    std::vector<Sheets::Step> steps;
+    for (unsigned level = first; level < std::min(first + plan_.shares, plan_.depth); ++level) {
+      steps.push_back(step_of(level, turn, careful));
+    }
+    sheets_.write_sharing(out_, steps);
+    for (size_t i = 0; i < steps.size(); ++i) {
+      if (careful) out_.code("stencil_rows_of {}", first + i);
+      sheets_.write_step(out_, steps[i], i, steps.size());
+      if (careful && !stencil_.probes.empty()) {
+        out_.code("stencil_serve_level {}, {}", first + i, sheets_.list_of(steps[i].target));
+      }
+    }
   }
 
   void write_stores(int64_t turn, bool careful) {
@@ -285,6 +308,13 @@ class StripsWriter {
     }
   }
 
+  Range fast_fronts_of(const SheetPlace& place) const {
+    const Tiling& tiling = sheets_.tiling;
+    const bool is_inner =
+        tiling.is_inner(stencil_, x_axis, place.across) && tiling.is_inner(stencil_, y_axis, place.down);
+    return plan_.inner == 0 || is_inner ? fast_fronts(stencil_, plan_) : Range{};
+  }
+
   /// Neighbours in a plane come together, so that they run at the same time and find their margins in the cache.
   void add_pieces() {
     const std::vector<SheetPlace> places = sheets_.places();
@@ -295,7 +325,7 @@ class StripsWriter {
       for (const Visit& visit : visits.emplace_back(sheets_.visits_of(place))) {
         registers.emplace(visit.probe->cell[z_axis], visit.place);
       }
-      if (visits.size() % waves == 0) cutter.add_column(std::exchange(registers, {}));
+      if (visits.size() % waves == 0) cutter.add_column(fast_fronts_of(place), std::exchange(registers, {}));
     }
     const std::vector<std::vector<Range>> columns = cutter.cut(int64_t{plan_.groups} * plan_.waves / waves);
     const size_t most_bands = std::ranges::max_element(columns, {}, &std::vector<Range>::size)->size();
@@ -320,7 +350,7 @@ class StripsWriter {
   void add_piece(const SheetPlace& place, Range planes, const std::vector<Visit>& visits) {
     const Range fronts = fronts_for(stencil_, plan_, planes);
     Piece& piece = draft_.pieces.emplace_back(Piece{sheets_.words_of(place)});
-    piece.words.insert(piece.words.end(), {fronts.begin, planes.begin, planes.end});
+    piece.words.insert(piece.words.end(), {fronts.begin, planes.begin, planes.end, fast_fronts_of(place).end});
     for (Visit visit : visits) {
       for (; visit.level < plan_.depth; ++visit.level) {
         const int64_t lag = (visit.level + 1) * reach_;
@@ -336,8 +366,6 @@ class StripsWriter {
   const Stencil& stencil_;
   const Plan& plan_;
   const bool in_place_ = plan_.depth == 1;
-  /// Planes. Only a short loop of a lone wave, which loads a single plane early, waits less for it.
-  const int64_t prefetch_ = stencil_.reach[y_axis] == 0 && plan_.ahead == 1 && plan_.turns <= 2 ? 2 : 0;
   const int64_t reach_ = stencil_.reach[z_axis];
   const Sheets sheets_;
   const Rings rings_;

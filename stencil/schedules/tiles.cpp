@@ -47,13 +47,13 @@ class TilesWriter {
     });
     for (const bool odd : {false, true}) {
       out_.macro(odd ? "stencil_step_fro" : "stencil_step_to", [&] {
-        // If these were loaded once, `cuda` would keep their products with those along x, a register for each cell.
-        for (const unsigned field : stencil_.profiles_along(y_axis)) sheets_.load_profile_along_y(out_, field);
         const auto target = [&](unsigned field) { return sheet(field, !odd); };
-        sheets_.write_step(out_, {.source = [&](unsigned field, int) { return sheet(field, odd); },
-                                  .target = target,
-                                  .kept = [&](unsigned field) { return sheet(field, odd); }});
-
+        const Sheets::Step step{
+            .source = [&](unsigned field, int) { return sheet(field, odd); },
+            .target = target,
+            .kept = [&](unsigned field) { return sheet(stencil_.history_of[field].value_or(field), odd); }};
+        sheets_.write_sharing(out_, {step});
+        sheets_.write_step(out_, step);
         out_.code("stencil_serve_level {}", sheets_.list_of(target));
       });
     }
@@ -74,7 +74,14 @@ class TilesWriter {
         out_.code("{}", fmt::format(fmt::runtime(code), sheet(field)));
       }
     };
-    out_.macro("stencil_load_tile", [&] { transfer(stencil_.arrays, {}, "stencil_load_sheet {}, 0"); });
+    out_.macro("stencil_load_tile", [&] {
+      transfer(stencil_.arrays, {}, "stencil_load_sheet {}, 0");
+      for (const unsigned field : stencil_.computed) {
+        if (stencil_.history_of[field]) {
+          out_.code("stencil_match_edges {}, {}, updated_rows", sheet(field, true), sheet(field));
+        }
+      }
+    });
     out_.macro("stencil_store_tile", [&] { transfer(changing, Store::next, "stencil_move_own store, {}, 0"); });
     if (plan_.schedule != Schedule::resident) return;
     out_.macro("stencil_store_rims", [&] { transfer(changing, Store::next, "stencil_store_rim {}, 0, core_rows"); });

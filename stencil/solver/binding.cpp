@@ -1,6 +1,7 @@
 #include "stencil/solver/binding.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
 #include <fmt/format.h>
@@ -82,6 +83,15 @@ Array line_of(const Profile& profile, const std::string& name, const Shape& shap
   return Array::view({profile.values.size()}, profile.values);
 }
 
+schedules::Plateau longest_plateau(const std::vector<float>& values) {
+  schedules::Plateau longest;
+  for (uint64_t begin = 0, end = 0; begin < values.size(); begin = end) {
+    while (end < values.size() && std::bit_cast<uint32_t>(values[end]) == std::bit_cast<uint32_t>(values[begin])) ++end;
+    if (end - begin > longest.end - longest.begin) longest = {begin, end, values[begin]};
+  }
+  return longest;
+}
+
 std::vector<schedules::Point> bind_points(const schedules::Task& task, const std::vector<Point>& points,
                                           std::string_view role) {
   std::vector<schedules::Point> bound;
@@ -134,6 +144,7 @@ BoundProblem bind_problem(const Problem& problem) {
       if (needs_cells) throw Error(fmt::format("'{}' is a profile, so it is only read, with no offset", field.name));
       contents.push_back(line_of(*profile, field.name, task.shape));
       field.profile_axis = profile->axis;
+      field.plateau = longest_plateau(profile->values);
     } else {
       contents.push_back(std::get<Array>(value));
     }

@@ -51,6 +51,13 @@ Split::Share Split::share_of(const schedules::Task& whole) const {
   schedules::Task& task = share.task;
   task.shape[0] = runs_.back().in_slab + runs_.back().rows;
   if (wraps_ && halo_ != 0) task.edges[0] = schedules::Edge::zero;  // the exchanges do the wrapping
+  const auto in_slab = [&](uint64_t row) {
+    return std::clamp(row, own_.in_whole, own_.in_whole + own_.rows) - own_.in_whole + own_.in_slab;
+  };
+  for (schedules::Field& field : task.update.fields) {
+    const auto [begin, end, value] = field.plateau;
+    if (field.profile_axis == 0U) field.plateau = {in_slab(begin), in_slab(end), value};
+  }
 
   const auto place = [](schedules::Point point, const Run& run, std::vector<schedules::Point>& points) {
     const bool is_held = point.cell[0] >= run.in_whole && point.cell[0] < run.in_whole + run.rows;
