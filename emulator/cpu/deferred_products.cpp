@@ -95,7 +95,7 @@ class Deferral {
   };
 
   /// More would push the sums out of the L1 cache.
-  static constexpr unsigned terms_at_once = 16;
+  static constexpr unsigned terms_at_once = 32;
 
   bool needs_sums(llvm::Instruction& instruction) const {
     const auto points_there = [&](llvm::Value* operand) {
