@@ -95,8 +95,9 @@ std::string compile_whole(const Source& source, llvm::Module& module, llvm::Targ
   const FloatMode mode = translation.float_mode;
   const Pass steps{"steps", [&] { hoist_skipped_steps(translation.primitives); }, source.has_loop()};
   const auto batch = [&] {
-    if (run_in_batches(translation.primitives, source.shape))
+    if (run_in_batches(translation.primitives, source.shape)) {
       run_pipeline(module, machine, "function(loop-mssa(licm))");
+    }
   };
   const auto matrices = [&] { lower_matrices(translation.primitives, machine, source.shape); };
   const auto lower = [&] { lower_primitives(translation.primitives, source, mode, vectors_of(machine)); };

@@ -196,8 +196,9 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
     ir::Values results = ir::choose(
         builder.CreateOrReduce((active & ~lanes.inside).value), [&] { return call_general(access, pc, entry, true); },
         within_range, ir::Odds::nearly_never);
-    for (ir::Value& word : results)
+    for (ir::Value& word : results) {
       word = select(within_limit, U32(word) & ~0U >> (32 - 8 * std::min<unsigned>(kind.bytes, 4)), 0).value;
+    }
     return results;
   };
   if (lines == 0) return by_lanes();

@@ -55,8 +55,9 @@ void HostMemoryLowering::plan_walks(const llvm::LoopInfo& loops, const llvm::Dom
     for (const Placeholder& call : calls) {
       const Access access = call.access();
       const AccessKind kind = access.kind;
-      if (plans_.contains(call.call) || kind.scalar || kind.coherent || kind.atomic() || kind.bytes > longest_step)
+      if (plans_.contains(call.call) || kind.scalar || kind.coherent || kind.atomic() || kind.bytes > longest_step) {
         continue;
+      }
       const int64_t step = step_of_addresses(*loop, access).value_or(0);
       const unsigned lines = lines_loaded_by(call);
       const bool is_in_lines = lines != 0 && step == wave_size / lines * kind.bytes && step <= longest_step_of_lines;

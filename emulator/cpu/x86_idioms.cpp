@@ -169,8 +169,9 @@ void split_products() {
     llvm::Value* odd = multiply(1);
     for (const auto& [user, first] : taken) {
       std::vector<int> places;
-      for (unsigned lane = 0; lane < wave_size; ++lane)
+      for (unsigned lane = 0; lane < wave_size; ++lane) {
         places.push_back(lane % 2 * wave_size + lane / 2 * 2 + first / 32);
+      }
       user->replaceAllUsesWith((U32(builder.CreateShuffleVector(even, odd, places)) >> first % 32).value);
       replaced.push_back(user);
     }
