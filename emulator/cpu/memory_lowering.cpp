@@ -168,8 +168,18 @@ ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<co
   const bool in_pairs = moves_pairs(call);
   if (access.kind.writes()) {
     if (in_pairs) access.data = paired(access.data);
-    store_patterns(access, patterns);
-    return {};
+    const auto store = [&](Bit lanes) {
+      Access some = access;
+      some.active = lanes;
+      store_patterns(some, patterns);
+      return ir::Values{};
+    };
+    if (vectors_.masks_bytes || !ir::is_vector(access.active.value) || ir::known(access.active.value))
+      return store(access.active);
+    // Without AVX-512 a masked store is slow, or goes lane by lane.
+    return ir::choose(
+        builder.CreateAndReduce(access.active.value), [&] { return store(Bit(ir::spread(Bit(true).value))); },
+        [&] { return store(access.active); }, ir::Odds::nearly_always);
   }
   const ir::Values results =
       load_patterns(access.kind, in_pairs ? 8 : access.kind.unit(), patterns, vectors_.masks_bytes);
