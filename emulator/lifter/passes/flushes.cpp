@@ -137,7 +137,10 @@ void leave_flushes_to_device() {
   for (llvm::Instruction* flush : flushes()) {
     llvm::Value* value = flush->getOperand(0);
     flush->replaceUsesWithIf(value, [](llvm::Use& use) { return reads_denormals_as_zeros(use.getUser()); });
-    builder.SetInsertPoint(flush);
+    // LLVM may have narrowed a flush of lanes that repeat.
+    const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
+    Builder own(builder.function, vector != nullptr ? vector->getNumElements() : builder.lanes);
+    own.SetInsertPoint(flush);
     if (!flush->use_empty()) flush->replaceAllUsesWith(flush_denormal(F32(value)).value);
     flush->eraseFromParent();
   }

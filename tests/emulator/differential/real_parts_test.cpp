@@ -84,5 +84,25 @@ TEST_P(RealParts, AreThoseOfTheCLibrary) {
   }
 }
 
+// Each row of lanes gives the same, so LLVM keeps only one.
+TEST_P(RealParts, OfAVectorThatTurnsOutConstantAreFlushed) {
+  const Kernel fraction = kernel(R"(
+    .kernel fraction
+    .args out: f32*
+    .group 64
+    .denormals flush
+    .vgpr at, x
+      v_and_b32 x, 64, local_id_x
+      v_lshrrev_b32 x, 7, x
+      v_or_b32 x, 0x41400000, x
+      v_frexp_mant_f32 x, x
+      v_lshlrev_b32 at, 2, local_id_x
+      global_store_dword at, x, out
+    .end_kernel)");
+  const auto out = device().allocate<float>(wave_size);
+  fraction.launch({.grid = {wave_size}}, out).wait();
+  EXPECT_EQ(out.download(), std::vector(wave_size, 0.75F));
+}
+
 }  // namespace
 }  // namespace gcnkit::test
