@@ -57,7 +57,8 @@ struct LaneRoutines {
   /// Writes up to bytes_written_behind bytes for each of `lanes`. Only their offsets need be in range.
   void (*write_behind)(std::byte* origin, const Lanes& offsets, Lanes* dwords, uint64_t lanes, uint32_t bytes);
   /// Loads or stores up to a dword a lane, with the context's offsets and data. It takes rows in order for as long as
-  /// they are within reach, and returns the lanes that are left. It is null if the host's vectors would be no quicker.
+  /// they are within reach, and returns the lanes that are left. The data of other lanes stay. It is null if the host's
+  /// vectors would be no quicker.
   uint64_t (*move_checked_rows)(WorkerContext&, emulation::AccessKind kind, const Reach& reach, uint64_t lanes);
 };
 

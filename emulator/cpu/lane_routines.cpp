@@ -198,9 +198,10 @@ template <unsigned Bytes>
     : Bytes == 2 ? _mm512_mask_cvtepi32_storeu_epi16(row, active, data)
                  : _mm512_mask_storeu_epi32(row, active, data);
   } else {
-    _mm512_store_si512(dwords, Bytes == 1   ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(active, row))
-                               : Bytes == 2 ? _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(active, row))
-                                            : _mm512_maskz_loadu_epi32(active, row));
+    _mm512_mask_store_epi32(dwords, active,
+                            Bytes == 1   ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(active, row))
+                            : Bytes == 2 ? _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(active, row))
+                                         : _mm512_maskz_loadu_epi32(active, row));
   }
 }
 
@@ -233,7 +234,7 @@ template <unsigned Bytes>
     } else if (kind.writes()) {
       _mm512_mask_i32scatter_epi32(reach.host, active, places, _mm512_load_si512(dwords), 1);
     } else {
-      _mm512_store_si512(dwords, _mm512_mask_i32gather_epi32(_mm512_setzero_si512(), active, places, reach.host, 1));
+      _mm512_store_si512(dwords, _mm512_mask_i32gather_epi32(_mm512_load_si512(dwords), active, places, reach.host, 1));
     }
   }
   return 0;

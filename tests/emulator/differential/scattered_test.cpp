@@ -1,5 +1,6 @@
 // Accesses whose offsets come from memory, in the arrangements that `cpu` has a quicker way for and just outside them.
 #include <cstring>
+#include <numeric>
 #include <random>
 
 #include <fmt/format.h>
@@ -141,6 +142,36 @@ TEST_P(Scattered, LanesThatAreOnShareALoadFromOneAddress) {
     std::vector<uint32_t> wanted(first, 3);
     wanted.resize(wave_size, sum);
     EXPECT_EQ(out.download(), wanted) << "from lane " << first;
+  }
+}
+
+// Lanes on both sides of one that is beyond the limit are loaded in separate goes.
+TEST_P(Scattered, ALaneBeyondTheLimitLeavesItsNeighboursAlone) {
+  constexpr std::string_view source = R"(
+    .kernel load
+    .args in: u32*, out: u32*, offsets: u32*
+    .group 64
+    .vgpr i, at, x
+      v_lshlrev_b32 i, 2, local_id_x
+      global_load_dword at, i, offsets
+      s_mov_b64 s[40:41], in
+      s_mov_b32 s42, 256
+      s_mov_b32 s43, 0x20000
+      buffer_load_dword x, at, s[40:43], 0 offen glc
+      global_store_dword i, x, out
+    .end_kernel)";
+  const Kernel load = kernel(source);
+  std::vector<uint32_t> in(wave_size);
+  std::iota(in.begin(), in.end(), 100);
+  for (const uint32_t stride : {1, 3}) {
+    std::vector<uint32_t> offsets, wanted;
+    for (uint32_t lane = 0; lane < wave_size; ++lane) {
+      offsets.push_back(lane % 16 == 5 ? 256 : 4 * (lane * stride % wave_size));
+      wanted.push_back(lane % 16 == 5 ? 0 : in[offsets.back() / 4]);
+    }
+    const auto out = device().allocate<uint32_t>(wave_size);
+    load.launch({.grid = {wave_size}}, device().upload(in), out, device().upload(offsets)).wait();
+    EXPECT_EQ(out.download(), wanted);
   }
 }
 
