@@ -50,7 +50,7 @@ std::string describe_name(const View& view, const std::vector<const Definition*>
                                  values.size() > 1 ? "in turn " : "", fmt::join(values, ", "));
   if (first.value.reg.variable != 0 && !view.index.object) text += ", which may change once the errors are mended";
   text += "\n\n";
-  return first.place.line == 0 ? text : text + declaration(view, first.place);
+  return first.place.line == 0 ? text : text + declaration(view, place_of_name(view, first));
 }
 
 /// The code of a line's first reading, with that of the macro or the file that it calls.
@@ -140,11 +140,11 @@ std::string describe_kernel(const View& view, std::string_view name) {
 
 std::optional<lsp::Hover> hover(const View& view, lsp::Position position, const CostText& cost_of) {
   const std::string_view line = view.lines[position.line], word = word_at(line, view.lines.at(position));
-  const bool is_parameter = word.data() != line.data() && word.data()[-1] == '\\';
   if (word.empty() || word.data() >= line.data() + without_comment(line).size()) return std::nullopt;
   const Processor& processor = *view.index.target.processor;
   const LineCode code(view, position.line);
-  const auto meanings = is_parameter ? std::vector<const Definition*>{} : resolve(view, position.line, word);
+  const auto meanings =
+      is_macro_parameter(line, word) ? std::vector<const Definition*>{} : resolve(view, position.line, word);
 
   std::string text = meanings.empty() ? "" : describe_kernel(view, word);
   if (text.empty() && !meanings.empty()) text = describe_name(view, meanings);

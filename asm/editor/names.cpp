@@ -109,14 +109,24 @@ std::vector<const Definition*> resolve(const View& view, int line, std::string_v
   }
 
   std::vector<const Definition*> meanings;
+  const auto add = [&](const Definition* meaning) {
+    const auto is_same = [&](const Definition* each) { return value_text(*each) == value_text(*meaning); };
+    if (std::ranges::none_of(meanings, is_same)) meanings.push_back(meaning);
+  };
+  // A function's parameters are defined long after its first line is read.
+  if (as::equals_folded(leading_word(view.lines[line]), ".func")) {
+    for (const Definition* each : candidates) {
+      if (each->place.file == view.file && static_cast<int>(each->place.line) - 1 == line) add(each);
+    }
+    if (!meanings.empty()) return meanings;
+  }
   for (const size_t reading : readings | std::views::take(most_readings)) {
     const Standpoint standpoint(view.index, reading);
     const Definition* best = nullptr;
     for (const Definition* each : candidates) {
       if (standpoint.prefers(*each, best)) best = each;
     }
-    const auto is_same = [&](const Definition* each) { return value_text(*each) == value_text(*best); };
-    if (best != nullptr && std::ranges::none_of(meanings, is_same)) meanings.push_back(best);
+    if (best != nullptr) add(best);
   }
   return meanings;
 }
@@ -131,6 +141,21 @@ std::vector<const Definition*> visible_names(const View& view, int line) {
   }
   const auto definitions = best | std::views::values;
   return {definitions.begin(), definitions.end()};
+}
+
+// Calls are numbered as they are made, so a line's caller is the last reading before it with a lower number.
+as::Place place_of_name(const View& view, const Definition& definition) {
+  const auto& readings = view.index.readings;
+  const auto number = static_cast<uint32_t>(&definition - view.index.definitions.data());
+  auto reading = std::ranges::upper_bound(readings, number, {}, &SourceIndex::Reading::first_definition);
+  for (as::Place place = definition.place;; place = reading->place) {
+    const std::string_view line = view.lines_of(place.file)[static_cast<int>(place.line) - 1];
+    const std::string_view word = find_word(without_comment(line), definition.name);
+    if (word == definition.name && !is_macro_parameter(line, word)) return place;
+    do {
+      if (place.expansion == 0 || reading == readings.begin()) return definition.place;
+    } while ((--reading)->place.expansion >= place.expansion);
+  }
 }
 
 std::string value_text(const Definition& definition) {

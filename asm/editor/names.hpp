@@ -18,6 +18,9 @@ std::vector<const Definition*> resolve(const View& view, int line, std::string_v
 /// The definitions that a statement at this line could use, one for each name.
 std::vector<const Definition*> visible_names(const View& view, int line);
 
+/// The line that spells a defined name. For one that a macro was given, that is the call.
+as::Place place_of_name(const View& view, const Definition& definition);
+
 /// What a name stands for, such as "v[4:7]" or "1024 (0x400)".
 std::string value_text(const Definition& definition);
 

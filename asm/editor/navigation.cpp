@@ -29,7 +29,7 @@ std::vector<lsp::Location> definition(const View& view, lsp::Position position) 
     const std::string_view word = word_at(line, view.lines.at(position));
     for (const Definition* meaning : resolve(view, position.line, word)) {
       if (meaning->place.line == 0) continue;
-      if (const auto location = view.locate(meaning->place, word)) found.insert(*location);
+      if (const auto location = view.locate(place_of_name(view, *meaning), word)) found.insert(*location);
     }
   }
   return {found.begin(), found.end()};

@@ -74,6 +74,10 @@ std::string_view leading_word(std::string_view line) {
   return word;
 }
 
+bool is_macro_parameter(std::string_view line, std::string_view word) {
+  return word.data() != line.data() && word.data()[-1] == '\\';
+}
+
 bool names_function(std::string_view line, std::string_view word) {
   const std::string_view leading = leading_word(line);
   const char* end = leading.data() + leading.size();

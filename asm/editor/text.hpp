@@ -36,6 +36,8 @@ std::string_view find_word(std::string_view line, std::string_view word);
 std::string_view without_comment(std::string_view line);
 /// A line's first word that is not a label.
 std::string_view leading_word(std::string_view line);
+/// Whether a backslash stands before a word of the line.
+bool is_macro_parameter(std::string_view line, std::string_view word);
 /// Whether a word of a line stands where the name of a function does.
 bool names_function(std::string_view line, std::string_view word);
 

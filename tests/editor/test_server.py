@@ -117,6 +117,22 @@ def test_definition(client, source, place):
     assert [span(each) for each in client.ask("definition", source)] == [place]
 
 
+def test_a_name_that_a_macro_was_given_is_defined_at_the_call(client):
+    source = """.include "gcnkit/matrix.inc"
+.kernel k
+.vgpr row[4]
+alias_part name, row, 1, 2
+v_mov_b32 na‸me[0], 0
+.end_kernel"""
+    assert [span(each)[:2] for each in client.ask("definition", source)] == [(3, 11)]
+    assert "alias_part name" in client.hover(source)
+
+
+def test_hover_on_a_parameter_where_it_is_declared(client):
+    source = ".set x, 9\n.func f ‸x\nv_mov_b32 x, 0\n.end_func\n.kernel k\n.vgpr y\ncall f y\n.end_kernel"
+    assert client.hover(source).startswith("`x` is `v")
+
+
 def test_definition_opens_a_built_in_file(client):
     [found] = client.ask("definition", '.include "gcnkit/barrier.inc"\n.kernel k\ngrid_barrier‸_init\n.end_kernel')
     lines = Path(unquote(urlparse(found["uri"]).path)).read_text().splitlines()
