@@ -13,9 +13,14 @@
 .endif
 .endm
 
-// quotient, remainder = value / divisor, value % divisor. The divisor is a constant power of 2, and `quotient` must be
-// another register than `value`.
-.macro split_index quotient, remainder, value, divisor
+.macro matrix_require_mfma_size size
+.if (\size) != 16 && (\size) != 32
+.error "the size of a matrix instruction's result must be 16 or 32"
+.endif
+.endm
+
+// As split_index, where `quotient` is another register than `value`.
+.macro matrix_split quotient, remainder, value, divisor
     matrix_require_power_of_2 \divisor, "the divisor"
 .for matrix_bits, 0, 32
 .if (1 << matrix_bits) == (\divisor)
@@ -23,6 +28,16 @@
     v_bfe_u32 \remainder, \value, 0, matrix_bits
 .endif
 .end_for
+.endm
+
+// quotient, remainder = value / divisor, value % divisor. The divisor is a constant power of 2. Either result may be in
+// the register of `value`.
+.macro split_index quotient, remainder, value, divisor
+.scope
+.vgpr matrix_quotient
+    matrix_split matrix_quotient, \remainder, \value, \divisor
+    v_mov_b32 \quotient, matrix_quotient
+.end_scope
 .endm
 
 // The offset of an element of `bytes` bytes. `row` and `column` are VGPRs, SGPRs or constants.
@@ -74,7 +89,7 @@
 .macro tile_offset result, id, row_bytes, piece, pitch
 .scope
 .vgpr tile_row, tile_piece
-    split_index tile_row, tile_piece, \id, (\row_bytes) / (\piece)
+    matrix_split tile_row, tile_piece, \id, (\row_bytes) / (\piece)
     matrix_offset \result, tile_row, tile_piece, \pitch, \piece
 .end_scope
 .endm
@@ -88,7 +103,7 @@
 .endif
 .scope
 .vgpr swizzle_row, swizzle_key
-    split_index swizzle_row, swizzle_key, \offset, \pitch
+    matrix_split swizzle_row, swizzle_key, \offset, \pitch
     v_and_b32 swizzle_key, 7, swizzle_row
     v_lshlrev_b32 swizzle_key, 4, swizzle_key
     v_xor_b32 \offset, \offset, swizzle_key
@@ -102,19 +117,21 @@
 .scope
 .vgpr mfma_row, mfma_group
     lane_id mfma_row
-    split_index mfma_group, mfma_row, mfma_row, \size
+    matrix_split mfma_group, mfma_row, mfma_row, \size
     v_add_u32 mfma_row, \first_row, mfma_row
     matrix_offset \result, mfma_row, mfma_group, \pitch, \piece
 .end_scope
 .endm
 
-// Where the first of the lane's sums belongs, in a tile that starts at offset 0. `bytes` is 4, or 8 for f64.
+// Where the first of the lane's sums belongs, in a tile that starts at offset 0. `bytes` is 8 for f64, and otherwise
+// the size of the elements that the sums are stored as.
 .macro mfma_result_offset result, size, pitch, bytes=4
+    matrix_require_mfma_size \size
 .scope
 .vgpr mfma_row, mfma_column
     lane_id mfma_column
-    split_index mfma_row, mfma_column, mfma_column, \size
-.if \bytes == 4
+    matrix_split mfma_row, mfma_column, mfma_column, \size
+.if (\bytes) != 8
     v_lshlrev_b32 mfma_row, 2, mfma_row             // a lane holds runs of four rows of its column
 .endif
     matrix_offset \result, mfma_row, mfma_column, \pitch, \bytes
@@ -124,6 +141,10 @@
 // Stores the sums of one instruction, as the tile that starts `row` rows and `column` columns after `pointer`. Those two
 // are constants, and `at` is from mfma_result_offset.
 .macro mfma_store sums, size, at, pointer, pitch, row=0, column=0, bytes=4
+    matrix_require_mfma_size \size
+.if (\bytes) != 4 && (\bytes) != 8
+.error "mfma_store stores sums as they are, in 4 or 8 bytes"
+.endif
 .scope
 .sgpr mfma_rows
 .vgpr mfma_at

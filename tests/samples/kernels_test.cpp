@@ -92,6 +92,22 @@ TEST_P(Includes, MatrixMacrosKnowTheLayoutsOfMfma) {
   check(double{}, "v_mfma_f64_16x16x4f64", 16);
 }
 
+TEST_P(Includes, MatrixMacrosTakeSharedRegistersAndNarrowResults) {
+  const std::string head = ".include \"gcnkit/matrix.inc\"\n.kernel k\n.args out: u32*\n.vgpr at, x[4]\n";
+  const auto out = device().allocate<uint32_t>(64 * 4);
+  kernel(head +
+             "v_mov_b32 x[0], local_id_x\nsplit_index x[0], x[1], x[0], 8\nmfma_result_offset x[2], 16, 100, 2\n"
+             "v_mov_b32 x[3], 0\nv_lshlrev_b32 at, 4, local_id_x\nglobal_store_dwordx4 at, x, out\n.end_kernel",
+         "gfx90a")
+      .launch({.grid = {64}}, out)
+      .wait();
+  Words expected;
+  for (uint32_t i = 0; i < 64; ++i) expected.insert(expected.end(), {i / 8, i % 8, i / 16 * 400 + i % 16 * 2, 0});
+  EXPECT_EQ(out.download(), expected);
+  EXPECT_THAT(message_of<Error>([&] { assemble(head + "mfma_store x, 16, at, out, 64, 0, 0, 2\n.end_kernel"); }),
+              testing::HasSubstr("in 4 or 8 bytes"));
+}
+
 TEST_P(Samples, JacobiStopsAtConvergenceOrAtItsLimit) {
   GCNKIT_SKIP_WITHOUT_OPENCL();
   for (const std::array<uint32_t, 3> size : {std::array{70U, 13U, 5000U}, {131U, 50U, 7U}}) {
