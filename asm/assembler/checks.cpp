@@ -233,14 +233,7 @@ void confirm_insertions(Sweep& sweep, const CodeObject& object, Review& review) 
 
 void note_origins(Sweep& sweep, SourceFacts& facts) {
   facts.is_opencl = sweep.session.compiled;
-  for (const auto& [kernel, from, name, reg, scope, declared] : sweep.short_form.named_registers) {
-    const char file = reg.file == RegisterFile::vgpr ? 'v' : reg.file == RegisterFile::sgpr ? 's' : 'a';
-    const auto end = sweep.short_form.scope_ends.find(scope);
-    facts.kernels[kernel].registers.insert(
-        {sweep.object.address_of(from),
-         {name, file, reg.first, reg.count, reg.variable, sweep.object.address_of(declared),
-          end != sweep.short_form.scope_ends.end() ? sweep.object.address_of(end->second) : UINT64_MAX}});
-  }
+  sweep.names.write_to(facts);
   for (const Section& section : sweep.object.sections) {
     for (size_t i = 0; i < section.rows.size(); ++i) {
       const LineRow& row = section.rows[i];
@@ -253,14 +246,6 @@ void note_origins(Sweep& sweep, SourceFacts& facts) {
         outer = added.outer;
       }
     }
-  }
-  for (const Symbol& symbol : sweep.symbols.all()) {
-    const Value& value = symbol.value;
-    if (!sweep.symbols.is_defined(symbol) || value.reg || value.real || value.missing != nullptr) continue;
-    if (value.is_address() && !symbol.name.starts_with(".L")) continue;
-    sweep.memory.add(2 * cost::table_entry + symbol.name.size());
-    const uint64_t base = value.is_address() ? sweep.object.sections[value.section].address : 0;
-    (value.is_address() ? facts.local_labels : facts.constants).emplace(symbol.name, base + value.number);
   }
 }
 

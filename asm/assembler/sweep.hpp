@@ -13,6 +13,7 @@
 #include "asm/assembler/language/macros.hpp"
 #include "asm/assembler/language/sections.hpp"
 #include "asm/assembler/output/listing.hpp"
+#include "asm/assembler/output/name_history.hpp"
 #include "asm/assembler/session.hpp"
 #include "asm/assembler/short_form/short_form.hpp"
 
@@ -49,6 +50,7 @@ struct Sweep {
   std::optional<MetadataBlock> metadata;
   GcncListing gcnc;
   SourceListing listing{*this};
+  NameHistory names{*this};
 
   unsigned failed_statements = 0;
   bool must_repeat = false;  ///< It has changed the target or a kernel's plan, and so its own output is stale.

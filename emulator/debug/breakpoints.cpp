@@ -57,8 +57,9 @@ void find_group_terms(const Expression& node, const Machine& machine, const Spot
                       std::vector<const Expression*>& terms) {
   if (node.kind == Expression::Kind::binary && node.text == "&&") {
     for (const Expression& each : node.operands) find_group_terms(each, machine, spots, terms);
-  } else if (std::ranges::all_of(spots,
-                                 [&](const auto& spot) { return is_known_ahead(node, {machine, spot.first}); })) {
+  } else if (std::ranges::all_of(spots, [&](const auto& spot) {
+               return is_known_ahead(node, {.machine = machine, .site = spot.first, .level = spot.second});
+             })) {
     terms.push_back(&node);
   }
 }
@@ -118,6 +119,7 @@ uint32_t Filter::first_group(uint32_t from, const Machine& machine, const Spots&
     for (; !terms.empty() && candidate.number - from < most_tried / waves; ++candidate.number) {
       if (candidate.number >= machine.group_counts.volume()) return none;
       Scope scope{machine, spots.begin()->first, nullptr, &candidate, all_lanes};
+      scope.level = spots.begin()->second;
       const auto may_hold = [&](const Expression* term) { return holds(*term, scope); };
       for (scope.future_wave = 0; scope.future_wave < waves; ++scope.future_wave) {
         if (std::ranges::all_of(terms, may_hold)) return candidate.number;
@@ -150,17 +152,22 @@ Spots find_spots(StringRef text, const Scope& scope, const Statement* here) {
   }
   // A label in a macro stands in each of its calls, and one in a scope may belong to another kernel.
   const std::vector<uint64_t> addresses = source.addresses_of(text.drop_front(text.rfind(':') + 1));
-  if (addresses.empty()) refuse("there is no label or function '{}'", text.str());
   Spots spots;
   for (const uint64_t address : addresses) {
     if (source.code.find(address) != nullptr) spots.merge(source.spots_of_label(address));
   }
-  return spots.empty() ? source.spots_of_label(addresses[0]) : spots;
+  if (spots.empty() && !addresses.empty() && addresses[0] == source.places.origin())
+    spots = source.spots_of_label(addresses[0]);
+  if (spots.empty()) spots = source.spots_of_macro(text);
+  if (!spots.empty()) return spots;
+  if (addresses.empty()) refuse("there is no label, function or macro '{}'", text.str());
+  refuse("no wave of kernel '{}' can reach '{}'", source.kernel().name, text.str());
 }
 
 void check_names(const Filter& filter, const Machine& machine, const Spots& spots) {
   if (!filter.condition) return;
-  for (const auto& [site, level] : spots) check_names(*filter.condition, {machine, site});
+  for (const auto& [site, level] : spots)
+    check_names(*filter.condition, {.machine = machine, .site = site, .level = level});
 }
 
 Watched Watched::of(const Value& value, const Scope& scope) {

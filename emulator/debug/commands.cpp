@@ -244,10 +244,14 @@ const Statement* Session::here() const {
 
 Scope Session::scope() const {
   const Wave* selected = wave();
-  const bool has_frames = selected != nullptr && selected->has_begun();
-  const uint32_t site = has_frames ? frames_of(machine(), *selected, focus_->level)[focus_->frame].site
-                                   : source_.spots_of_label(source_.places.origin()).begin()->first;
-  return {.machine = machine(), .site = site, .wave = selected, .lanes = lanes_, .history = history_};
+  Scope seen{.machine = machine(), .wave = selected, .lanes = lanes_, .history = history_};
+  if (selected == nullptr || !selected->has_begun()) {
+    seen.site = source_.spots_of_label(source_.places.origin()).begin()->first;
+    return seen;
+  }
+  const Frame frame = frames_of(machine(), *selected, focus_->level)[focus_->frame];
+  seen.site = frame.site;
+  return seen.seen_from(frame.statement->level);
 }
 
 }  // namespace debug

@@ -136,8 +136,8 @@ void Session::find_hits(Direction direction, const std::optional<Focus>& stepped
       continue;
     }
     try {
-      if (!breakpoint.filter.admits(
-              {.machine = machine(), .site = actor->now.site, .wave = actor, .history = history_}))
+      const Scope scope{.machine = machine(), .site = actor->now.site, .wave = actor, .history = history_};
+      if (!breakpoint.filter.admits(breakpoint.watched ? scope : scope.seen_from(breakpoint.spots.at(scope.site))))
         continue;
       if (direction == Direction::forward) ++breakpoint.hits;
       if (direction == Direction::forward && breakpoint.hits_to_ignore != 0) {

@@ -121,11 +121,18 @@ Found find_array(const Scope& scope, StringRef name) {
   return std::nullopt;
 }
 
+Numbers real_number(double value) {
+  return {.type = &type_of(Type::Kind::real, 64), .codes = {std::bit_cast<uint64_t>(value)}, .is_computed = true};
+}
+
+Numbers value_of(const SourceFacts::Constant& constant) {
+  const auto* whole = std::get_if<int64_t>(&constant.value);
+  return whole != nullptr ? integer_number(*whole) : real_number(std::get<double>(constant.value));
+}
+
 Found find_symbol(const Scope& scope, StringRef name) {
   const SourceMap& source = scope.machine.source;
-  const auto& constants = source.places.facts.constants;
-  if (const auto found = constants.find(std::string_view(name)); found != constants.end())
-    return integer_number(found->second);
+  if (const auto* constant = source.find_constant(name, scope.site, scope.level)) return value_of(*constant);
   if (const auto addresses = source.addresses_of(name); !addresses.empty()) {
     const bool is_code = source.code.find(addresses[0]) != nullptr || addresses[0] == source.places.origin();
     return integer_number(addresses[0] + (is_code ? -source.places.origin() : scope.machine.dispatch.image_address),
@@ -134,18 +141,17 @@ Found find_symbol(const Scope& scope, StringRef name) {
   if (name == "lds")
     return Array{0, &type_of(Type::Kind::unsigned_integer, 32), {scope.machine.dispatch.lds_bytes / 4}};
   if (name != "inf" && name != "nan") return std::nullopt;
-  return Numbers{.type = &type_of(Type::Kind::real, 64),
-                 .codes = {std::bit_cast<uint64_t>(double{name == "inf" ? INFINITY : NAN})},
-                 .is_computed = true};
+  return real_number(name == "inf" ? INFINITY : NAN);
 }
 
-/// What the next instruction to read a register takes it for, if that is a real.
+/// What the next instruction to compute with a register takes it for, if that is a real.
 const Type* type_at_next_use(const SourceMap& source, uint32_t writer, unsigned number) {
   constexpr size_t furthest = 2048;
   const analysis::Range range = analysis::range(number);
   for (size_t i = writer + size_t{1}; i < std::min(writer + furthest, source.code.sites().size()); ++i) {
     const analysis::Step& step = source.site(i).step;
-    if (step.reads_from(range)) {
+    const bool only_copies = source.site(i).instruction.name() == "v_mov_b32";
+    if (step.reads_from(range) && !only_copies) {
       if (step.is(analysis::is::matrix)) return matrix_type_of(source, source.site(i), number);
       if (!step.has(Trait::float_sources) || step.has(Trait::one_float_source, Trait::scales_by_exponent))
         return nullptr;
@@ -175,7 +181,13 @@ Value Scope::look_up(StringRef written) const {
   StringRef name = written;
   const bool has_dollar = name.consume_front("$");
   if (const Found variable = has_dollar ? find_variable(*this, name) : std::nullopt) return *variable;
-  const RegisterName* named = machine.source.find_name(name, site);
+  const RegisterName* named = machine.source.find_name(name, site, level);
+  const auto* constant = named != nullptr && !has_dollar ? machine.source.find_constant(name, site, level) : nullptr;
+  const auto place_of = [](const SourceFacts::Extent& extent) { return std::pair(extent.scope, extent.begin); };
+  if (constant != nullptr && constant->extent.begin <= machine.source.address_of(site) &&
+      place_of(constant->extent) > place_of(named->extent)) {
+    return value_of(*constant);
+  }
   const bool is_kernels = named == nullptr || machine.source.is_outermost(*named);
   if (const Found array = is_kernels && !has_dollar ? find_array(*this, name) : std::nullopt) return *array;
   const bool runs = wave != nullptr && wave->has_begun();
@@ -191,8 +203,8 @@ Value Scope::look_up(StringRef written) const {
   if (const Found given = is_kernels ? argument_as_given(*this, name) : std::nullopt) return *given;
   if (const Found built_in = is_kernels ? find_built_in(*this, name) : std::nullopt) return *built_in;
   if (usurper != nullptr) {
-    refuse("'{}' is not live here: its register {} holds '{}'", named->name, analysis::name_of(registers_of(*named)),
-           usurper->name);
+    refuse("'{}' is not live here: its register {} holds {}'{}'", named->name, analysis::name_of(registers_of(*named)),
+           usurper->name == named->name ? "another " : "", usurper->name);
   }
   if (named != nullptr) running_wave();
   if (const Found symbol = has_dollar ? std::nullopt : find_symbol(*this, name)) return *symbol;
@@ -204,11 +216,15 @@ Value Scope::look_up(StringRef written) const {
 bool Scope::is_known_ahead(StringRef name) const {
   if (name == "$group" || name == "$workgroup") return true;
   const bool is_built_in = name.starts_with("group_id_") || name.starts_with("group_count_");
-  const RegisterName* named = machine.source.find_name(name, site);
+  const RegisterName* named = machine.source.find_name(name, site, level);
   if (name.starts_with("global_id_")) return named == nullptr && find_argument(*this, name) == nullptr;
   if (is_built_in)
     return named == nullptr || (machine.source.is_outermost(*named) && !machine.source.is_ever_written(name));
-  return named == nullptr && machine.source.places.facts.constants.contains(std::string_view(name));
+  // One with several values may differ between the places of a breakpoint.
+  const auto& constants = machine.source.places.facts.constants;
+  const auto found = constants.find(std::string_view(name));
+  const auto is_alike = [&](const auto& each) { return each.value == found->second.front().value; };
+  return named == nullptr && found != constants.end() && std::ranges::all_of(found->second, is_alike);
 }
 
 const RegisterName* Scope::usurper_of(const RegisterName& name) const {

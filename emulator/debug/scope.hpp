@@ -54,6 +54,12 @@ struct Scope {
   /// The name that has taken over the registers; null if they still hold what this one was given.
   const RegisterName* usurper_of(const RegisterName& name) const;
 
+  Scope seen_from(unsigned statement_level) const {
+    Scope outer = *this;
+    outer.level = statement_level;
+    return outer;
+  }
+
   const Machine& machine;
   uint32_t site = 0;
   const Wave* wave = nullptr;
@@ -61,6 +67,7 @@ struct Scope {
   uint64_t lanes = 0;                ///< those that the user has chosen, or else 0
   std::span<const Value> history{};  ///< $1 and on
   unsigned future_wave = none;       ///< In a workgroup that has not begun, it stands in for `wave`.
+  unsigned level = none;  ///< of the statement at the site from which names are seen; by default the innermost
 };
 
 }  // namespace gcnkit::debug

@@ -264,7 +264,12 @@ void Session::info_locals(StringRef text) {
   expect_nothing(text);
   const Scope here = scope();
   here.running_wave();
-  const std::vector<const RegisterName*> names = source_.names_at(here.site);
+  std::vector<const RegisterName*> names = source_.names_at(here.site, here.level);
+  // A function sees the kernel's names too, but they belong to the kernel's frame.
+  if (source_.function_name(here.site) != source_.kernel().name) {
+    const uint64_t start = source_.address_of(source_.function_around(here.site).first);
+    std::erase_if(names, [&](const RegisterName* name) { return name->extent.begin < start; });
+  }
   if (names.empty()) say("No register has a name here; see 'info registers'.\n");
   for (const RegisterName* name : names) write_(named_text(name->name));
 }

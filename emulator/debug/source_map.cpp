@@ -49,7 +49,7 @@ SourceMap::SourceMap(const CodeObject& object, const KernelInfo& kernel, const S
   std::vector<uint32_t> open;
   for (const CodeSite& each : code.sites()) add_statements(each, open);
   for (const auto& [address, name] : places.kernel_facts().registers) {
-    if (address == name.begin) declarations_.emplace(name.name, &name);
+    if (address == name.extent.begin) declarations_.emplace(name.name, &name);
     const analysis::Range range = registers_of(name);
     for (unsigned number = range.first; number < std::min<unsigned>(range.end, namings_.size()); ++number) {
       namings_[number].emplace(address, &name);
@@ -207,6 +207,15 @@ Spots SourceMap::spots_of_label(uint64_t address) const {
   return spots_of_address(address_of(index));
 }
 
+Spots SourceMap::spots_of_macro(StringRef name) const {
+  Spots spots;
+  for (const Statement& each : statements_) {
+    if (each.parent != none && each.macro == name && each.first == statements_[each.parent].first)
+      spots.emplace(each.first, each.level);
+  }
+  return spots;
+}
+
 Spots SourceMap::spots_of_address(uint64_t address) const {
   const CodeSite* found = code.find(address);
   if (found == nullptr) {
@@ -237,29 +246,68 @@ const std::string* SourceMap::text_at(const SourceLocation& location) const {
   return location.line <= lines.size() ? &lines[location.line - 1] : nullptr;
 }
 
-std::vector<const RegisterName*> SourceMap::names_at(uint32_t site) const {
-  std::vector<const RegisterName*> names;
-  for (auto each = declarations_.begin(); each != declarations_.end(); each = declarations_.upper_bound(each->first)) {
-    if (const RegisterName* name = find_name(each->first, site)) names.push_back(name);
+bool SourceMap::is_seen(const SourceFacts::Extent& extent, uint32_t site, unsigned level) const {
+  if (address_of(site) < extent.begin || address_of(site) >= extent.end) return false;
+  level = statement_at(site, level).level;
+  for (uint32_t index = innermost_[site]; extent.call != 0 && index != none && statements_[index].level >= level;
+       index = statements_[index].parent) {
+    if (statements_[index].call == extent.call) return false;
   }
-  std::ranges::stable_sort(names, {}, [](const RegisterName* name) { return std::pair(name->begin, name->variable); });
-  return names;
+  return true;
 }
 
-const RegisterName* SourceMap::find_name(StringRef name, uint32_t site) const {
-  const uint64_t address = address_of(site);
+template <class Meaning>
+const Meaning* SourceMap::latest_seen(const std::map<std::string, std::vector<Meaning>, std::less<>>& meanings,
+                                      StringRef name, uint32_t site, unsigned level) const {
+  const auto found = meanings.find(std::string_view(name));
+  if (found == meanings.end()) return nullptr;
+  const auto begin_of = [](const Meaning& each) { return each.extent.begin; };
+  for (auto each = std::ranges::upper_bound(found->second, address_of(site), {}, begin_of);
+       each != found->second.begin();) {
+    if (is_seen((--each)->extent, site, level)) return &*each;
+  }
+  return nullptr;
+}
+
+const RegisterName* SourceMap::find_declared(StringRef name, uint32_t site, unsigned level) const {
   const RegisterName* found = nullptr;
   for (auto [each, end] = declarations_.equal_range(name); each != end; ++each) {
-    if (each->second->begin <= address && address < each->second->end) found = each->second;
+    if (is_seen(each->second->extent, site, level)) found = each->second;
   }
   return found;
 }
 
+std::vector<const RegisterName*> SourceMap::names_at(uint32_t site, unsigned level) const {
+  std::vector<const RegisterName*> names;
+  for (auto each = declarations_.begin(); each != declarations_.end(); each = declarations_.upper_bound(each->first)) {
+    if (const RegisterName* name = find_declared(each->first, site, level)) names.push_back(name);
+  }
+  std::ranges::stable_sort(names, {},
+                           [](const RegisterName* name) { return std::pair(name->extent.begin, name->variable); });
+  return names;
+}
+
+const RegisterName* SourceMap::find_name(StringRef name, uint32_t site, unsigned level) const {
+  const RegisterName* declared = find_declared(name, site, level);
+  const RegisterName* alias = latest_seen(places.facts.aliases, name, site, level);
+  return alias != nullptr && (declared == nullptr || alias->extent.scope >= declared->extent.scope) ? alias : declared;
+}
+
+const SourceFacts::Constant* SourceMap::find_constant(StringRef name, uint32_t site, unsigned level) const {
+  if (const auto* seen = latest_seen(places.facts.constants, name, site, level)) return seen;
+  // A symbol that is used before its definition has its first value there.
+  const auto found = places.facts.constants.find(std::string_view(name));
+  if (found == places.facts.constants.end()) return nullptr;
+  const auto first = std::ranges::find(found->second, 0U, [](const auto& each) { return each.extent.scope; });
+  return first != found->second.end() ? &*first : nullptr;
+}
+
 bool SourceMap::is_outermost(const RegisterName& name) const {
+  if (name.extent.scope == 0) return true;
   const uint64_t entry = code.program.entry;
   for (auto [each, end] = declarations_.equal_range(name.name); each != end; ++each) {
-    if (each->second->end > entry)
-      return each->second == &name && name.end > address_of(function_around(code.at(0).index).second - 1);
+    if (each->second->extent.end > entry)
+      return each->second == &name && name.extent.end > address_of(function_around(code.at(0).index).second - 1);
   }
   return false;
 }
@@ -283,7 +331,7 @@ const RegisterName* SourceMap::name_written(uint32_t index, unsigned number) con
 bool SourceMap::is_ever_written(StringRef name) const {
   if (!declarations_.contains(name)) return false;
   return std::ranges::any_of(code.sites(), [&](const CodeSite& each) {
-    const RegisterName* meant = find_name(name, each.index);
+    const RegisterName* meant = find_declared(name, each.index, none);
     if (meant == nullptr || !each.step.writes_to(registers_of(*meant))) return false;
     const RegisterName* written = name_written(each.index, registers_of(*meant).first);
     return written == nullptr || written->variable == meant->variable;

@@ -66,6 +66,8 @@ class SourceMap {
   Spots spots_of(const SourceLocation& line) const;
   /// The first line of a function's body, if the address is a function's; otherwise just that instruction.
   Spots spots_of_label(uint64_t address) const;
+  /// The first line of each call of a macro.
+  Spots spots_of_macro(StringRef name) const;
   /// Throws Error if no instruction of the kernel starts there.
   Spots spots_of_address(uint64_t address) const;
 
@@ -73,9 +75,12 @@ class SourceMap {
   std::span<const std::string> lines_of(const std::string& file) const;
   const std::string* text_at(const SourceLocation& location) const;
 
-  /// The names that are in scope at a site, each in its innermost meaning.
-  std::vector<const RegisterName*> names_at(uint32_t site) const;
-  const RegisterName* find_name(StringRef name, uint32_t site) const;
+  /// The declared names that are in scope at a site, each in its innermost meaning. They are seen from the statement
+  /// at `level`, and so leave out those of the macros that it calls.
+  std::vector<const RegisterName*> names_at(uint32_t site, unsigned level) const;
+  /// It may be an alias.
+  const RegisterName* find_name(StringRef name, uint32_t site, unsigned level = none) const;
+  const SourceFacts::Constant* find_constant(StringRef name, uint32_t site, unsigned level) const;
   /// Whether the kernel itself declares the name, as it does its arguments and the built-in names.
   bool is_outermost(const RegisterName& name) const;
   /// The name under which an instruction writes a register; null if it has none. Names may share a register.
@@ -93,6 +98,11 @@ class SourceMap {
   void find_functions();
   void add_statements(const CodeSite& site, std::vector<uint32_t>& open);
   bool ends_its_line(const CodeSite& site, const Statement& statement) const;
+  bool is_seen(const SourceFacts::Extent& extent, uint32_t site, unsigned level) const;
+  template <class Meaning>
+  const Meaning* latest_seen(const std::map<std::string, std::vector<Meaning>, std::less<>>& meanings, StringRef name,
+                             uint32_t site, unsigned level) const;
+  const RegisterName* find_declared(StringRef name, uint32_t site, unsigned level) const;
 
   /// A compiler scatters a line's instructions.
   const bool is_compiled_;

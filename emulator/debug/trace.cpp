@@ -56,7 +56,9 @@ class Tracer : public cpu::Observer {
       const Wave& wave = *machine_->current();
       const Scope scope{.machine = *machine_, .site = wave.now.site, .wave = &wave, .lanes = lanes_};
       for (const Dump& dump : dumps_) {
-        if (dump.spots.contains(scope.site) && dump.filter.admits(scope)) write_dump(scope, dump.spots.at(scope.site));
+        const auto spot = dump.spots.find(scope.site);
+        if (spot == dump.spots.end()) continue;
+        if (const Scope there = scope.seen_from(spot->second); dump.filter.admits(there)) write_dump(there);
       }
       if (options_.instructions && is_traced(scope)) open_.emplace(OpenInstruction{&wave, scope.site, position.exec});
     });
@@ -106,7 +108,8 @@ class Tracer : public cpu::Observer {
     if (!filter.group) filter.group = options_.group;
     const Spots spots = find_spots(text, {*machine_}, nullptr);
     check_names(filter, *machine_, spots);
-    for (const Printout& print : prints_) check_names(print.expression, {*machine_, spots.begin()->first});
+    const Scope first{.machine = *machine_, .site = spots.begin()->first, .level = spots.begin()->second};
+    for (const Printout& print : prints_) check_names(print.expression, first);
     dumps_.push_back({spots, std::move(filter)});
   }
 
@@ -127,9 +130,10 @@ class Tracer : public cpu::Observer {
     for (text = text.rtrim('\n'); !text.empty(); text = text.split('\n').second) write_(text.split('\n').first.rtrim());
   }
 
-  void write_dump(const Scope& scope, unsigned level) const {
-    std::string text = fmt::format("{}: {} {}\n", checker::to_string(source_.statement_at(scope.site, level).location),
-                                   prints_.empty() ? "the registers of" : "in", machine_->name_of(*scope.wave));
+  void write_dump(const Scope& scope) const {
+    std::string text =
+        fmt::format("{}: {} {}\n", checker::to_string(source_.statement_at(scope.site, scope.level).location),
+                    prints_.empty() ? "the registers of" : "in", machine_->name_of(*scope.wave));
     if (prints_.empty()) text += registers_text(scope, style_, false);
     for (const Printout& print : prints_) {
       const Value value = formatted(evaluate(print.expression, scope), print.format, scope);

@@ -122,6 +122,7 @@ void Symbols::define(Symbol& symbol, const Value& value, Symbol::Kind kind, Plac
   symbol.kind = kind;
   symbol.place = place;
   symbol.defined_in = sweep_;
+  if (on_definition) on_definition(symbol);
   if (index == nullptr) return;
   using Kind = SourceIndex::Definition::Kind;
   index->definitions.push_back(

@@ -25,6 +25,7 @@
 #include <bit>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -157,6 +158,7 @@ class Symbols {
   /// The Value::missing of a name whose declaration was refused, so that its uses draw no more errors.
   const Symbol faulty{};
   SourceIndex* index = nullptr;  ///< If there is one, it is told of each scope and definition.
+  std::function<void(const Symbol&)> on_definition;
 
  private:
   struct Entry {

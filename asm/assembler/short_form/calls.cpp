@@ -230,7 +230,7 @@ class CallEmitter {
       Variable& variable = sweep_.short_form.variables.back();
       variable.local_of.reset();
       variable.parameter_of = number;
-      kernel_.name(fmt::format("{}.{}", function->name, name), reg);
+      kernel_.name(fmt::format("{}.{}", function->name, name), reg, /*is_in_scope=*/false);
       return reg;
     };
     for (size_t index = 0; index < fresh.shapes.size(); ++index) {

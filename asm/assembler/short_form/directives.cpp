@@ -15,10 +15,7 @@ namespace {
 void begin_scope(Sweep& sweep, Cursor&) { open_scope(sweep, {sweep.reader.place()}); }
 
 void leave_scope(Sweep& sweep) {
-  if (sweep.session.options.facts != nullptr && sweep.kernel()) {
-    sweep.memory.add(cost::table_entry);
-    sweep.short_form.scope_ends[sweep.symbols.scope()] = sweep.here();
-  }
+  sweep.names.end_scope(sweep.short_form.open_scopes.back().place);
   sweep.symbols.close_scope();
   sweep.short_form.open_scopes.pop_back();
   if (!sweep.kernel()) return;

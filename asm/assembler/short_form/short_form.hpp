@@ -17,16 +17,6 @@ namespace gcnkit::as {
 
 struct ShortKernel;
 
-/// What some registers are called from an address on. Only SourceFacts needs this.
-struct NamedRegister {
-  std::string kernel;
-  Value from;
-  std::string name;
-  Register reg;
-  uint32_t scope = 0;
-  Value declared = from;
-};
-
 struct OpenScope {
   Place place;
   bool is_implied = false;  ///< It is that of a .for or a .func.
@@ -43,8 +33,6 @@ struct ShortForm {
   std::vector<Variable> variables{1};  ///< Variable 0 stands for all raw registers.
   std::vector<Mention> mentions;       ///< They are kept until the registers are allocated.
   Claim mentions_memory;
-  std::vector<NamedRegister> named_registers;
-  std::map<uint32_t, Value> scope_ends;              ///< by scope, for SourceFacts
   std::map<std::string, Place> cooperative_kernels;  ///< those that .cooperative names
 };
 

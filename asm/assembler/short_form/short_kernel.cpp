@@ -178,10 +178,11 @@ void ShortKernel::note_constraints(const Statement& statement) {
   }
 }
 
-void ShortKernel::name(std::string_view text, Register reg) {
+void ShortKernel::name(std::string_view text, Register reg, bool is_in_scope) {
   if (sweep.session.options.facts == nullptr) return;
-  names_.emplace(uint32_t{reg.variable}, sweep.short_form.named_registers.size());
-  add_name({kernel.name, sweep.here(), std::string(text), reg, sweep.symbols.scope()});
+  names_.emplace(uint32_t{reg.variable}, sweep.names.registers.size());
+  add_name({kernel.name, sweep.here(), std::string(text), reg,
+            is_in_scope ? std::optional(sweep.symbols.scope()) : std::nullopt});
 }
 
 std::span<uint32_t> ShortKernel::last_named(Register reg) {
@@ -193,14 +194,14 @@ std::span<uint32_t> ShortKernel::last_named(Register reg) {
 void ShortKernel::add_name(NamedRegister named) {
   std::ranges::fill(last_named(named.reg), uint32_t{named.reg.variable});
   sweep.memory.add(2 * (sizeof named + named.kernel.size() + named.name.size()));
-  sweep.short_form.named_registers.push_back(std::move(named));
+  sweep.names.registers.push_back(std::move(named));
 }
 
 /// Where names share a register, it takes the name that was used last.
 void ShortKernel::rename(Register reg) {
   if (std::ranges::count(last_named(reg), uint32_t{reg.variable}) == reg.count) return;
   for (auto [each, end] = names_.equal_range(reg.variable); each != end; ++each) {
-    NamedRegister named = sweep.short_form.named_registers[each->second];
+    NamedRegister named = sweep.names.registers[each->second];
     named.from = sweep.here();
     add_name(std::move(named));
   }

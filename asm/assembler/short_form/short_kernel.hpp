@@ -113,7 +113,7 @@ struct ShortKernel {
   /// Takes note of an instruction as it is emitted.
   void observe(const Statement& statement);
   /// Tells the checker what some registers are called from here on.
-  void name(std::string_view text, Register reg);
+  void name(std::string_view text, Register reg, bool is_in_scope = true);
   /// Leaves what this sweep has found for the next.
   void finish();
 
@@ -163,7 +163,7 @@ struct ShortKernel {
   PerFile<RegisterSet> taken_{};
   PerFile<unsigned> next_stand_in_{};
   size_t first_mention_;
-  std::multimap<uint32_t, size_t> names_;        ///< places in ShortForm::named_registers, by variable
+  std::multimap<uint32_t, size_t> names_;        ///< places in NameHistory::registers, by variable
   PerFile<std::vector<uint32_t>> last_named_{};  ///< the variable whose name each register has
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include <gcnkit/code_object.hpp>
@@ -22,13 +23,23 @@ struct SourceFacts {
     std::string type{};  ///< of its elements, as in "f32"
     std::vector<uint32_t> shape{};
   };
+  /// The code in which a name has a meaning.
+  struct Extent {
+    uint64_t begin = 0, end = UINT64_MAX;  ///< the addresses of its definition, and of the end of its scope
+    uint32_t scope = 0;                    ///< greater for a scope inside another; 0 outside all
+    uint32_t call = 0;                     ///< the number of the macro call that opened the scope, or 0
+  };
   struct NamedRegisters {
     std::string name;
     char file = 'v';  ///< or 's' or 'a'
     unsigned first = 0;
     unsigned count = 0;
     uint32_t variable = 0;  ///< the same for a name and its aliases; 0 for registers that the source chose by number
-    uint64_t begin = 0, end = UINT64_MAX;  ///< the addresses of its declaration, and of the end of its scope
+    Extent extent{};
+  };
+  struct Constant {
+    std::variant<int64_t, double> value;
+    Extent extent{};
   };
   struct OfKernel {
     /// The named registers, by the address at which they are declared. A register keeps its name until it is given
@@ -57,8 +68,11 @@ struct SourceFacts {
   std::map<std::string, OfKernel> kernels;
   std::map<uint64_t, Call> calls;        ///< each holds from its address to the next
   std::map<uint32_t, Call> outer_calls;  ///< by number
-  /// The symbols that a code object lacks: whole numbers, with their last values, and the addresses of ".L" labels.
-  std::map<std::string, int64_t, std::less<>> constants, local_labels;
+  /// The symbols that a code object lacks. A constant or an alias has each of its meanings, in the order of their
+  /// addresses, and a loop's counter has one for each round.
+  std::map<std::string, std::vector<Constant>, std::less<>> constants;
+  std::map<std::string, std::vector<NamedRegisters>, std::less<>> aliases;
+  std::map<std::string, int64_t, std::less<>> local_labels;  ///< the addresses of those that start with ".L"
   bool is_opencl = false;
   std::vector<Allowance> allowances;
 };

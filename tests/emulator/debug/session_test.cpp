@@ -85,6 +85,51 @@ TEST_F(DebugSession, StepsThroughMacrosFunctionsAndLoops) {
   EXPECT_THAT(run("up; p t"), HasSubstr("= 7"));
 }
 
+TEST_F(DebugSession, GivesSymbolsTheValuesThatTheLineHad) {
+  open(R"(.set half, 0.5
+.set total, 0
+.kernel k
+.args out: f32*, n: u32
+.vgpr row[3]
+.for i, 0, 3
+.set total, total + 10
+.alias item, row[i]
+    v_mov_b32 item, total + i
+    s_nop 0
+.end_for
+.for n, 7, 8
+    v_mov_b32 row[0], later
+.end_for
+    s_nop 0
+.end_kernel
+.set later, 1
+.set later, 2
+)",
+       256);
+  run("b 10 if i == 1 && group_id_x == 0; r");
+  EXPECT_EQ(value("i"), "1");
+  EXPECT_EQ(value("total"), "20");
+  EXPECT_EQ(value("item"), "21");
+  EXPECT_EQ(value("half * 3"), "1.5");
+  EXPECT_THAT(run("next 2; p item"), HasSubstr("= 32"));
+  EXPECT_THAT(run("d; reverse-next 4; p i"), HasSubstr("= 0"));
+  EXPECT_THAT(run("advance 13; p n"), HasSubstr("= 7"));
+  EXPECT_EQ(value("later"), "1");
+  EXPECT_THAT(run("next; p n"), HasSubstr("= 5"));
+  EXPECT_THAT(value("i"), HasSubstr("is called 'i' here"));
+  EXPECT_THAT(run("set skip on; b 10 if i == 2 && group_id_x == 0; r; p total"), HasSubstr("= 30"));
+}
+
+TEST_F(DebugSession, SeesNamesFromTheSelectedFrame) {
+  open(exchange_source, 128);
+  EXPECT_THAT(run("tb 25 if t == 7; r; p t"), HasSubstr("= 7"));
+  EXPECT_THAT(run("tb twice wave 1; r"), HasSubstr("macro twice at k.s:4"));
+  EXPECT_THAT(run("next; p t[0]"), HasSubstr("= 64.0"));
+  EXPECT_THAT(run("up; p t"), HasSubstr("= 7"));
+  EXPECT_THAT(run("tb 14; c; info locals"), AllOf(HasSubstr("half ="), Not(HasSubstr("own ="))));
+  EXPECT_THAT(run("up; info locals"), AllOf(HasSubstr("own ="), Not(HasSubstr("return"))));
+}
+
 TEST_F(DebugSession, ReadsBitsAsEachType) {
   open(".kernel k\n.vgpr x, pair[2]\nv_mov_b32 x, 0xc0403c38\nv_cvt_f64_u32 pair, local_id_x\ns_nop 0\n.end_kernel\n",
        64, 0, "gfx942");
@@ -99,6 +144,11 @@ TEST_F(DebugSession, ReadsBitsAsEachType) {
   EXPECT_EQ(value("/fp32 x"), "-3.0036755");
   EXPECT_EQ(value("pair"), "3.0");
   EXPECT_EQ(value("x == 0xc0403c38 && x < 0"), "1");
+}
+
+TEST_F(DebugSession, TakesARegistersTypeFromItsUseAfterACopy) {
+  open(".kernel k\n.vgpr x, y\nv_mov_b32 x, 1.5\nv_mov_b32 y, x\nv_add_f32 y, x, y\n.end_kernel\n", 64);
+  EXPECT_THAT(run("b 4; r; p x"), HasSubstr("= 1.5"));
 }
 
 TEST_F(DebugSession, ShowsMatrixOperands) {
@@ -268,7 +318,7 @@ TEST_F(DebugSession, RefusesWrongCommandsAndGoesOn) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"step", "not running"},
       {"b 99", "no instruction at line 99"},
-      {"b nowhere", "no label or function 'nowhere'"},
+      {"b nowhere", "no label, function or macro 'nowhere'"},
       {"b 26 workgroup 1", "no workgroup 1"},
       {"b 26 if valeu > 0", "'valeu'"},
       {"p v0", "no wave is running"},
