@@ -14,6 +14,16 @@ namespace {
 
 void begin_scope(Sweep& sweep, Cursor&) { open_scope(sweep, {sweep.reader.place()}); }
 
+/// Code is mended for what is pending after an instruction of a region. Deleting the last one is an edit too, so an
+/// empty region gets one.
+void choose_waits(Sweep& sweep, ShortKernel& kernel, bool inserts) {
+  const size_t count = sweep.emitter.emitted().size();
+  if (inserts && !kernel.settings.inserts) kernel.region_start = count;
+  if (!inserts && kernel.stated && std::exchange(kernel.region_start, std::nullopt) == count)
+    attempt(sweep, [&] { sweep.emitter.emit(make_statement("s_nop", {0})); });
+  kernel.settings.inserts = inserts;
+}
+
 void leave_scope(Sweep& sweep) {
   sweep.names.end_scope(sweep.short_form.open_scopes.back().place);
   sweep.symbols.close_scope();
@@ -23,6 +33,7 @@ void leave_scope(Sweep& sweep) {
   const ShortKernel::Scope& scope = kernel.scopes.back();
   for (const size_t keep : scope.keeps) attempt(sweep, [&] { end_keep(sweep, kernel.keeps[keep]); });
   for (const Register reg : scope.registers) kernel.release(reg);
+  choose_waits(sweep, kernel, scope.outer.inserts);
   kernel.settings = scope.outer;
   kernel.scopes.pop_back();
 }
@@ -114,7 +125,10 @@ void denormals(Sweep& sweep, Cursor& cursor) {
   sweep.kernel()->found.flushes = !keeps;
 }
 
-void waits(Sweep& sweep, Cursor& cursor) { current_kernel(sweep).settings.inserts = choice(cursor, "auto", "manual"); }
+void waits(Sweep& sweep, Cursor& cursor) {
+  ShortKernel& kernel = current_kernel(sweep);
+  choose_waits(sweep, kernel, choice(cursor, "auto", "manual"));
+}
 
 void translations(Sweep& sweep, Cursor& cursor) {
   current_kernel(sweep).settings.translates = choice(cursor, "on", "off");

@@ -140,6 +140,7 @@ struct ShortKernel {
   std::vector<Scope> scopes;          ///< the open ones, the kernel's own first
   unsigned depth = 0;                 ///< the depth of the kernel's own scope
   Settings settings;
+  std::optional<size_t> region_start;  ///< the number of the first instruction since waits became automatic
   bool target_needs_translations;
   std::shared_ptr<KernelFunctions> functions;
   std::vector<Keep> keeps;

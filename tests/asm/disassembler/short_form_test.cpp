@@ -244,6 +244,8 @@ TEST(Regions, WhatPassesThroughIsWaitedForWhereItIsNeeded) {
       // The loads were swapped, or one was taken out, or the wait was.
       {"< " + b + a + "s_nop 0 > / s_waitcnt vmcnt(1) / +s_waitcnt vmcnt(0) / " + use_a},
       {a + "< s_nop 0 > / s_waitcnt vmcnt(1) / +s_waitcnt vmcnt(0) / " + use_a},
+      {a + "< +s_nop 0 > / s_waitcnt vmcnt(1) / +s_waitcnt vmcnt(0) / " + use_a},
+      {a + ".scope / < +s_nop 0 / .end_scope > / s_waitcnt vmcnt(1) / +s_waitcnt vmcnt(0) / " + use_a},
       {a + "< s_nop 0 > / " + b + "+s_waitcnt vmcnt(1) / " + use_a},
       {a + b + "< +s_waitcnt vmcnt(1) / " + use_a + " >"},
       // A count that is still right stays, and the other load stays in flight.
