@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 """Times `gcnkit lsp` as an editor sees it. Usage: bench/editor_latency.py FILE...
 
-At 30 random instructions of each file it types a line, waits for the diagnostics, and asks each question.
+At 30 random instructions of each file it types a line, waits for the diagnostics, and asks each question. Beside the
+time by the clock it gives the CPU time of the server, which holds on a busy machine too.
 """
 
+import ctypes
 import json
 import random
 import re
@@ -16,20 +18,23 @@ from pathlib import Path
 from typing import Any
 
 
-def measure(path: Path) -> dict[str, list[float]]:
+def measure(path: Path) -> dict[str, list[tuple[float, float]]]:
     server = subprocess.Popen(["gcnkit", "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert server.stdin and server.stdout
     requests, replies = server.stdin, server.stdout
     times = defaultdict(list)
+    cpu_clock = ctypes.c_int()
+    if error := ctypes.CDLL(None).clock_getcpuclockid(server.pid, ctypes.byref(cpu_clock)):
+        raise OSError(error, "cannot read the server's CPU time")
 
     def exchange(label: str, method: str, params: dict[str, Any], **more: int) -> None:
         body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.clock_gettime(cpu_clock.value)
         requests.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         requests.flush()
         length = int(replies.readline().split(b":")[1])
         replies.read(length + 2)
-        times[label].append(1e3 * (time.perf_counter() - start))
+        times[label].append((time.perf_counter() - start, time.clock_gettime(cpu_clock.value) - cpu_start))
 
     text = path.read_text()
     document = {"uri": path.resolve().as_uri(), "version": 1}
@@ -51,6 +56,7 @@ def measure(path: Path) -> dict[str, list[float]]:
 
 
 for name in sys.argv[1:]:
-    print(f"{name}, {Path(name).read_text().count(chr(10))} lines: median and worst milliseconds")
+    print(f"{name}, {Path(name).read_text().count(chr(10))} lines: median and worst milliseconds, by the clock and of CPU")
     for label, each in measure(Path(name)).items():
-        print(f"  {label:12} {statistics.median(each):7.1f} {max(each):7.1f}")
+        columns = (f"{1e3 * statistics.median(kind):9.1f} {1e3 * max(kind):7.1f}" for kind in zip(*each, strict=True))
+        print(f"  {label:12}", *columns)
