@@ -63,7 +63,7 @@ struct Plan {
   unsigned shares = 0;    ///< steps of a 3-D strip that pass their rows between waves at one barrier
   unsigned prefetch = 0;  ///< how many planes early a strip draws its cells into the L2, if at all
   unsigned inner = 0;     ///< 1 if the loop of a strip serves only the field's interior
-  unsigned await = 0;
+  unsigned await = 0;     ///< 1 if a strip waits for its early loads at the end of a turn, not at their use
 };
 
 /// Fills in what `wanted` leaves open. Throws Error, with ErrorCode::unsupported if it cannot do the task.

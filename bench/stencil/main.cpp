@@ -37,7 +37,7 @@ bool compare(const gcnkit::Device& device, const stencil::SolverOptions& options
   Job job{number, length(0, shape.size() > 1), length(1, shape.size() == 3), static_cast<int>(shape.back())};
   job.start = noise(cells, Formula::low, Formula::high);
   if (Formula::has_constant) job.constant = noise(cells, 0.05F, 0.15F);
-  // Enough steps for some hundredths of a second, in whole passes of most depths.
+  // The plain loop takes steps for some hundredths of a second. gcnkit takes enough for many passes.
   const double updates = on_cpu ? 5e7 * device.info().parallel_groups : 4e9;
   const unsigned steps = 48 * std::clamp(static_cast<unsigned>(updates / cells / 48), 1U, 100U);
   job.checked_steps = 4;
@@ -52,7 +52,8 @@ bool compare(const gcnkit::Device& device, const stencil::SolverOptions& options
   const gcnkit::Seconds first_step = std::chrono::steady_clock::now() - start;
   solver.advance(job.checked_steps - 1);
   const std::vector<float> checked = solver.field("u").values();
-  std::array times{solver.advance(steps), solver.advance(steps), solver.advance(steps)};
+  const unsigned own_steps = on_cpu ? steps : std::max(steps, 1000U);
+  std::array times{solver.advance(own_steps), solver.advance(own_steps), solver.advance(own_steps)};
   std::ranges::sort(times);
 
 #ifdef GCNKIT_BENCH_CUDA
@@ -64,7 +65,7 @@ bool compare(const gcnkit::Device& device, const stencil::SolverOptions& options
   // The compilers fuse other products than gcnkit does.
   const bool agree =
       std::ranges::equal(checked, plain.checked, [](float a, float b) { return std::fabs(a - b) < 1e-4F; });
-  const double rate = 1e-9 * cells * steps / times[1].count(),
+  const double rate = 1e-9 * cells * own_steps / times[1].count(),
                plain_rate = 1e-9 * cells * job.timed_steps / plain.seconds;
   fmt::print("{:22} {:8.2f} {:8.2f} {:6.2f}x {:8.2f} s  {}{}\n", name, plain_rate, rate, rate / plain_rate,
              first_step.count(), solver.description(), agree ? "" : "  WRONG");

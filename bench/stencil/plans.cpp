@@ -7,9 +7,9 @@
 //     wave2:8192x8192 schedule=strips depth=12 columns=2
 //
 // The formulas survey2, survey4 and survey8 are waves with absorbing layers, a source and a line of receivers, and
-// damped2 to damped8 have only the layers. Several
-// jobs compile at once, and take turns on the device. Only the ends of a large field hold noise, and the hash of those
-// must be the same for all the plans of a case. `emit` prints the kernels, for an H100 if the device is `cuda`.
+// damped2 to damped8 have only the layers. Several jobs compile at once, and take turns on the device. Only the ends of
+// a large field hold noise, and the hash of those must be the same for all the plans of a case. `emit` prints the
+// kernels, for an H100 if the device is `cuda`.
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>

@@ -177,7 +177,7 @@ std::string compile_for_gpu(const Source& source, int compute_capability, llvm::
       {"sign-modifiers", keep_sign_modifiers},
       {"conversions", trust_conversions},
       {"workarounds", work_around_ptxas_faults},
-      {"rare-blocks", [&] { outline_rare_blocks(translation); }, !getenv("NO_RARE")},
+      {"rare-blocks", [&] { outline_rare_blocks(translation); }},
       {"segments", split_into_segments},
   };
   return translation.compile(poll_policy, passes, Output::assembly, loop_passes);

@@ -21,6 +21,7 @@ using CuStream = struct OpaqueStream*;
 using CuEvent = struct OpaqueEvent*;
 using CuModule = struct OpaqueModule*;
 using CuFunction = struct OpaqueFunction*;
+using CuLink = struct OpaqueLink*;
 
 inline constexpr CuResult out_of_memory = 2;
 inline constexpr CuResult invalid_ptx = 218;
@@ -38,9 +39,8 @@ enum class DeviceAttribute : int {
   cooperative_launch = 95
 };
 enum class FunctionAttribute : int { registers = 4, max_dynamic_shared_bytes = 8 };
-enum class JitOption : int { error_log = 5, error_log_size = 6, split_compile = 34 };
-/// The first version of the driver that is known to take JitOption::split_compile.
-inline constexpr int version_with_split_compile = 13000;
+enum class JitOption : int { max_registers = 0, error_log = 5, error_log_size = 6 };
+enum class JitInput : int { ptx = 1 };
 
 class DriverApi {
   /// Becomes a pointer to a function of any type.
@@ -109,6 +109,11 @@ class DriverApi {
   CuResult (*copy_out)(void*, CuPointer, size_t, CuStream) = symbol("cuMemcpyDtoHAsync_v2");
   CuResult (*copy)(CuPointer, CuPointer, size_t, CuStream) = symbol("cuMemcpyDtoDAsync_v2");
   CuResult (*pointer_attribute)(void* value, int attribute, CuPointer) = symbol("cuPointerGetAttribute");
+  CuResult (*create_link)(unsigned option_count, JitOption*, void** values, CuLink*) = symbol("cuLinkCreate_v2");
+  CuResult (*add_to_link)(CuLink, JitInput, const void* data, size_t size, const char* name, unsigned option_count,
+                          JitOption*, void** values) = symbol("cuLinkAddData_v2");
+  CuResult (*complete_link)(CuLink, char** image, size_t* size) = symbol("cuLinkComplete");
+  CuResult (*destroy_link)(CuLink) = symbol("cuLinkDestroy");
   CuResult (*load_module)(CuModule*, const void* image, unsigned option_count, JitOption*,
                           void** values) = symbol("cuModuleLoadDataEx");
   CuResult (*unload_module)(CuModule) = symbol("cuModuleUnload");

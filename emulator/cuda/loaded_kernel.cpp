@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <gcnkit/error.hpp>
 
@@ -16,19 +17,61 @@
 namespace gcnkit::cuda {
 namespace {
 
-std::shared_ptr<OpaqueModule> load(NvidiaGpu& gpu, const std::string& ptx) {
+/// The options of one of the driver's compilations, and the log of its errors.
+struct Compilation {
+  void add(JitOption option, size_t value) {
+    options.push_back(option);
+    values.push_back(reinterpret_cast<void*>(value));
+  }
+
+  void check(const DriverApi& driver, CuResult result) const {
+    driver.check(result, log[0] != '\0' ? fmt::format("load the kernel ({})", log.data()) : "load the kernel");
+  }
+
   std::array<char, 4096> log{};
-  std::vector options{JitOption::error_log, JitOption::error_log_size};
+  std::vector<JitOption> options{JitOption::error_log, JitOption::error_log_size};
   std::vector<void*> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+};
+
+/// The most that a thread may take if its block is to start. Each quarter of an SM has registers for its own warps.
+unsigned most_registers(unsigned threads) {
+  constexpr unsigned quarters = 4, registers_of_quarter = 16384, granule = 8, addressable = 255;
+  const unsigned warps = llvm::divideCeil(threads / warp_size, quarters);
+  return std::min(registers_of_quarter / (warps * warp_size) / granule * granule, addressable);
+}
+
+/// Compiles each function of the PTX by itself, and links them. As one program, segments take four times as long.
+std::string link(const DriverApi& driver, const std::string& ptx, unsigned threads) {
+  Compilation compilation;
+  compilation.add(JitOption::max_registers, most_registers(threads));
+  CuLink state = nullptr;
+  compilation.check(driver, driver.create_link(compilation.options.size(), compilation.options.data(),
+                                               compilation.values.data(), &state));
+  const std::unique_ptr<OpaqueLink, CuResult (*)(CuLink)> owner(state, driver.destroy_link);
+  compilation.check(
+      driver, driver.add_to_link(state, JitInput::ptx, ptx.c_str(), ptx.size() + 1, kernel_name, 0, nullptr, nullptr));
+  char* image = nullptr;
+  size_t size = 0;
+  compilation.check(driver, driver.complete_link(state, &image, &size));
+  return {image, size};
+}
+
+/// PTX, of which the driver caches what it makes, or else linked code.
+std::string image_of(const NvidiaGpu& gpu, const lifter::Source& source, int capability, unsigned threads) {
+  const std::string key = fmt::format("ptx {} {}", capability, source.key());
+  std::string ptx = emulation::cached_on_disk(key, [&] { return generate_ptx(source, capability); });
+  if (ptx.find(segment_name) == std::string::npos) return ptx;
   int version = 0;
   gpu.driver.check(gpu.driver.version(&version), "query the NVIDIA driver");
-  if (version >= version_with_split_compile && ptx.find(segment_name) != std::string::npos && !getenv("NO_SPLIT")) {
-    options.push_back(JitOption::split_compile);
-    values.push_back(nullptr);  // a thread for each CPU
-  }
+  return emulation::cached_on_disk(fmt::format("linked {} {} {}", version, gpu.compute_capability(), key),
+                                   [&] { return link(gpu.driver, ptx, threads); });
+}
+
+std::shared_ptr<OpaqueModule> load(NvidiaGpu& gpu, const std::string& image) {
+  Compilation compilation;
   CuModule module = nullptr;
-  const CuResult result = gpu.driver.load_module(&module, ptx.c_str(), options.size(), options.data(), values.data());
-  gpu.driver.check(result, log[0] != '\0' ? fmt::format("load the kernel ({})", log.data()) : "load the kernel");
+  compilation.check(gpu.driver, gpu.driver.load_module(&module, image.c_str(), compilation.options.size(),
+                                                       compilation.options.data(), compilation.values.data()));
   return {module, [&gpu](CuModule old) { gpu.when_idle([&gpu, old] { gpu.driver.unload_module(old); }); }};
 }
 
@@ -48,10 +91,7 @@ GpuKernel::GpuKernel(NvidiaGpu& gpu, const lifter::Source& source)
     : threads(detail::waves_in(source.shape.group) * warp_size), shared_bytes(source.shape.lds_bytes) {
   const DriverApi& driver = gpu.driver;
   const NvidiaGpu::Current current(gpu);
-  // The driver keeps its own cache of what it makes of the PTX.
-  const int capability = capability_to_use(gpu);
-  module = load(gpu, emulation::cached_on_disk(fmt::format("ptx {} {}", capability, source.key()),
-                                               [&] { return generate_ptx(source, capability); }));
+  module = load(gpu, image_of(gpu, source, capability_to_use(gpu), threads));
   driver.check(driver.module_function(&function, module.get(), kernel_name), "find the kernel");
   driver.check(driver.module_global(&table, nullptr, module.get(), slot_table_name), "find the kernel's table");
   CuPointer marker = 0;

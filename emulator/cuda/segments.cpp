@@ -1,4 +1,4 @@
-// ptxas takes more than linear time in the length of a function, and compiles one function on one thread. So a very
+// ptxas takes more than linear time in the length of a function. So a very
 // long kernel is cut into *segments*, each a function of its own.
 //
 // The blocks are put in reverse post-order, and a segment is a run of them. It is entered at any block that another
@@ -329,6 +329,7 @@ void split_into_segments() {
   llvm::Function& kernel = Builder::current().function;
   if (kernel.getInstructionCount() + length_of_block * kernel.size() <= longest_whole) return;
   llvm::EliminateUnreachableBlocks(kernel);
+  kernel.addFnAttr("nvvm.minctasm", "1");  // The linker refuses a kernel that may take fewer registers than a segment.
   Segmenter().run();
 }
 

@@ -34,19 +34,27 @@ double cycles_of_pencils(const Stencil& stencil, const Plan& plan, const DeviceI
   const auto bytes = static_cast<double>(cell_bytes * (stencil.arrays.size() + stencil.computed.size()));
   const double moving =
       rates.drift * bytes / rates.bytes_a_cycle(static_cast<double>(bytes_of_copies(stencil)) / 2, device);
+  constexpr double loads_in_a_row = 4;  // before a pencil is under way: its piece, its rings and its first planes
   const double loading = loads * cell_bytes / rates.near_bytes_a_cycle;
   return cells * std::hypot(instructions / rates.lanes_a_cycle, loading, moving) + rates.grid_barrier_cycles +
-         rates.load_cycles;
+         loads_in_a_row * rates.load_cycles;
 }
 
 }  // namespace
 
 std::multimap<double, Plan> plan_pencils(const Stencil& stencil, const DeviceInfo& device, const Plan& wanted) {
   const Layout layout = layout_for_pencils(stencil);
+  // On `cuda`, four cells to a lane pay where they share many loads. A long reach then needs the registers of two
+  // waves.
+  constexpr size_t many_reads = 64;
+  const bool is_wide = device.kind == DeviceKind::cuda && stencil.size[x_axis] >= 4 * int64_t{wave_size} &&
+                       (stencil.reads.size() > many_reads || !stencil.profiles.empty());
   const Plan plan{.schedule = Schedule::pencils,
                   .depth = 1,
-                  .columns = chosen(wanted.columns, stencil.size[x_axis] > wave_size ? 2 : 1),
-                  .waves = chosen(wanted.waves, 16),
+                  .columns = chosen(wanted.columns, is_wide                            ? 4
+                                                    : stencil.size[x_axis] > wave_size ? 2
+                                                                                       : 1),
+                  .waves = chosen(wanted.waves, is_wide && stencil.reach[z_axis] >= 4 ? 8 : 16),
                   .groups = chosen(wanted.groups, device.parallel_groups)};
   const int64_t most_bytes = std::max(bytes_of_copies(stencil), layout_for_bands(stencil, 1).bytes()) + spare_bytes;
   if (planes_of_pencil_block(stencil, layout) == 0 || layout.bytes() > most_bytes) return {};

@@ -11,7 +11,8 @@ namespace {
 constexpr unsigned usual_waves = 8;
 /// The VGPRs that cells may take in each of those waves. The rest hold addresses and partial sums.
 constexpr double most_registers = 90;
-/// A strip gains so much from a taller tile or a further step that it may spill a little on `cuda`, at this cost.
+/// A strip gains so much from a taller tile or a further step that it may take more. A workgroup's then spills a little
+/// on `cuda`, at this cost.
 constexpr double most_registers_of_strip = 100, cost_of_spills = 1.1;
 /// No compute unit holds more cells than this.
 constexpr int64_t most_resident_cells = 1 << 17;
@@ -64,6 +65,9 @@ class Estimate {
     const double bytes = cell_bytes * (cells * loaded_ + own_cells * stored_);
     double moving = bytes / (marches_ ? rates_.memory_bytes_a_cycle
                                       : rates_.bytes_a_cycle(bytes * device_.parallel_groups, device_));
+    // Strips that split cache lines between them store each in two parts.
+    constexpr int64_t line_cells = 32;
+    if (marches_ && lines_ == 0 && 2 * tiling_.margins[x_axis] % line_cells != 0) moving *= 1.15;
     if (plan_.schedule == Schedule::resident) {
       moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / rates_.cache_bytes_a_cycle;
     }
@@ -71,7 +75,7 @@ class Estimate {
     const double pass = marches_ ? std::hypot(computing, waiting, moving) : computing + moving + waiting;
     // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.
     const double narrowness = marches_ && sheet_ == 1 ? 1.3 : 1;
-    const bool spills = device_.kind == DeviceKind::cuda && registers() > most_registers;
+    const bool spills = device_.kind == DeviceKind::cuda && marches_ && lines_ != 0 && registers() > most_registers;
     return (narrowness * (spills ? cost_of_spills : 1) * pass + rates_.grid_barrier_cycles) / plan_.depth;
   }
 
@@ -114,11 +118,9 @@ class Estimate {
   }
 
   double registers() const {
-    const auto profiles = static_cast<double>(stencil_.profiles.size());
-    const double others =
-        lines_ + profiles * plan_.columns +
-        (marches_ && plan_.inner == 0 ? 0.8 * plan_.depth * static_cast<double>(stencil_.profiles_along(z_axis).size())
-                                      : 0);
+    const double along_z = marches_ ? static_cast<double>(stencil_.profiles_along(z_axis).size()) : 0;
+    const double profiles = static_cast<double>(stencil_.profiles.size()) * plan_.columns + 0.8 * plan_.depth * along_z;
+    const double others = lines_ + (plan_.inner == 0 ? profiles : 0);
     if (marches_) return (ring_sheets(false) + 2.0 * stencil_.computed.size()) * sheet_ + others;
 
     if (!uses_bricks(stencil_, plan_)) return loaded_ * sheet_ + others;
@@ -197,21 +199,18 @@ std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, c
     vary(&Plan::depth, {1});
     vary(&Plan::planes, choices(wanted.planes, {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16}));
   } else if (marches) {
-    vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 5, 6, 8, 10, 12}));
-
+    vary(&Plan::depth, choices(wanted.depth, {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 13}));
+    vary(&Plan::ahead, choices(wanted.ahead, {1}));
     // NVIDIA's assembler waits for all of a loop's early loads at once, so more turns pay only where they spare many
     // moves.
-    const int reach = has_rows ? 0 : stencil.reach[z_axis];
-    vary(&Plan::ahead, choices(wanted.ahead, reach >= 2 ? std::vector{1U, 2U} : std::vector{1U}));
-    vary(&Plan::turns, choices(wanted.turns, has_rows ? std::vector{1U}
-                                                      : std::vector{1U, reach < 2    ? 3U
-                                                                        : reach == 2 ? 5U
-                                                                                     : 3U}));
+    vary(&Plan::turns, choices(wanted.turns, has_rows ? std::vector{1U} : std::vector{1U, 3U}));
+    const bool is_nvidia = device.kind == DeviceKind::cuda;
     for (Plan& plan : plans) {
       plan.inner = chosen(wanted.inner, !has_rows && is_mostly_interior(stencil) ? 1 : 0);
-      const bool is_nvidia = device.kind == DeviceKind::cuda;
-      plan.await = chosen(wanted.await, is_nvidia ? 1 : 0);
-      plan.prefetch = chosen(wanted.prefetch, is_nvidia && reach >= 2 && plan.ahead == 1 && plan.turns <= 3 ? 2 : 0);
+      // A prefetch was measured to slow AMD's chips, a workgroup's strip, and a short reach among careful pieces.
+      const bool prefetches = is_nvidia && !has_rows && (plan.inner == 0 || stencil.reach[z_axis] > 1);
+      plan.prefetch = chosen(wanted.prefetch, prefetches ? 1 : 0);
+      plan.await = chosen(wanted.await, is_nvidia && has_rows ? 1 : 0);
       plan.shares = std::min(chosen(wanted.shares, plan.depth), most_shares(stencil, device, plan));
     }
   } else if (stencil.is_one_plane()) {

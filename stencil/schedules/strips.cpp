@@ -257,7 +257,7 @@ class StripsWriter {
     rings_.write_moves(out_, turns);
     for (const unsigned field : stencil_.arrays) {
       const int64_t newest = rings_.rings.at({field, 0}).lags.begin + 1;
-      if (plan_.ahead != 0 && plan_.await) out_.code("stencil_await {}", rings_.sheet({field, 0}, newest, 0));
+      if (plan_.ahead != 0 && plan_.await != 0) out_.code("stencil_await {}", rings_.sheet({field, 0}, newest, 0));
     }
     for (const unsigned field : profiles) out_.code("v_mov_b32 {0}.values, {0}.coming", name(field));
   }

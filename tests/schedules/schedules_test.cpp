@@ -87,7 +87,7 @@ const Case cases[] = {
     {skew_3d,   {5, 70, 61},  periodic, {pencils,  1, 4, 0, 3, 2}, "gfx600"},
     {skew_2d,   {21, 267},    zero,     {pencils,  1, 4, 0, 2, 2}, "gfx942"},
     {line,      {2777},       fixed,    {pencils,  1, 1, 0, 2, 1}, "gfx803"},
-    {wave_3d,   {19, 30, 70}, zero,     {strips,   3, 2, 4, 3, 2, 1, 2, 0, 2, 2}},
+    {wave_3d,   {19, 30, 70}, zero,     {strips,   3, 2, 4, 3, 2, 1, 2, 0, 2, 2, 0, 1}},
     {wave_2d,   {90, 131},    fixed,    {strips,   4, 2, 1, 2, 2, 2, 6}},
     {damped_2d, {41, 131},    periodic, {strips,   2, 2, 1, 2, 1, 1, 3}, "gfx950"},
     {skew_2d,   {40, 70},     zero,     {strips,   2, 1, 1, 2, 3, 1, 2}, "gfx701"},
@@ -237,6 +237,14 @@ TEST(Planner, GoesByCostSizeAndDevice) {
   EXPECT_THAT(
       test::message_of<Error>([&] { choose_plan(task_for(wave_3d, {500, 500, 500}), large_gpu(), {resident}); }),
       testing::HasSubstr("'resident' cannot do this stencil"));
+}
+
+TEST(Planner, LeavesNvidiasRemediesOutOnAmd) {
+  const Task task = task_for(wave_2d, {8000, 8000});
+  DeviceInfo radeon = large_gpu();
+  radeon.kind = DeviceKind::rocr;
+  EXPECT_NE(choose_plan(task, large_gpu()).prefetch, 0U);
+  EXPECT_EQ(choose_plan(task, radeon).prefetch, 0U);
 }
 
 TEST(Planner, BlocksStepsOnEveryKindOfChip) {

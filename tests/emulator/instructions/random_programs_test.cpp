@@ -15,6 +15,7 @@
 #include <gcnkit/gcnkit.hpp>
 
 #include "tests/emulator/instructions/check.hpp"
+#include "tests/support/opencl.hpp"
 #include "tests/support/seeds.hpp"
 
 namespace gcnkit::test {
@@ -139,6 +140,7 @@ std::vector<uint64_t> on_the_host(const std::string& program, std::vector<uint64
 }
 
 TEST(RandomPrograms, AgreeWithTheHost) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
   constexpr std::array targets = {"gfx600", "gfx701", "gfx803", "gfx900", "gfx90a", "gfx942", "gfx950"};
   const auto [first, last] = seeds_or("1-7");
   for (unsigned seed = first; seed <= last; ++seed) {
