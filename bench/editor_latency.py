@@ -56,7 +56,8 @@ def measure(path: Path) -> dict[str, list[tuple[float, float]]]:
 
 
 for name in sys.argv[1:]:
-    print(f"{name}, {Path(name).read_text().count(chr(10))} lines: median and worst milliseconds, by the clock and of CPU")
+    line_count = Path(name).read_text().count("\n")
+    print(f"{name}, {line_count} lines: median and worst milliseconds, by the clock and of CPU")
     for label, each in measure(Path(name)).items():
         columns = (f"{1e3 * statistics.median(kind):9.1f} {1e3 * max(kind):7.1f}" for kind in zip(*each, strict=True))
         print(f"  {label:12}", *columns)

@@ -144,8 +144,9 @@ class Reviewer {
     }
     if (options.mends) review_.unwarned_kernels.push_back(&kernel - sweep_.object.kernels.data());
     for (const auto& [from, to] : report->computed_jumps) {
-      if (is_short && !own_jumps_.contains(from))
+      if (is_short && !own_jumps_.contains(from)) {
         review_.jumps.insert({place_of(from), place_of(to), place_of(to - 4) != place_of(to)});
+      }
     }
     // A compiler ends a path so where it cannot be reached.
     if (report->open_end && !session_.compiled && !leaves_findings()) {

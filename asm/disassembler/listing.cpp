@@ -69,7 +69,7 @@ Listing::Mark& Listing::mark(uint64_t address, std::string_view lines) {
 
 Listing::Mark& Listing::define(uint64_t address, const std::string& name, std::string_view heading) {
   Mark& found = mark(address);
-  memory_.add(2 * (sizeof name + name.size() + heading.size()));
+  memory_.add(2 * (sizeof(std::string) + name.size() + heading.size()));
   found.heading += heading;
   found.names.push_back(name);
   if (found.label.empty() && is_plain(name)) found.label = name;
@@ -93,8 +93,10 @@ void Listing::remark(uint64_t address, std::string comment) {
 }
 
 std::optional<uint64_t> Listing::kernel_at(uint64_t address) const {
-  auto next = kernels_.upper_bound(address);
-  return next != kernels_.begin() && address < (--next)->second ? std::optional(next->first) : std::nullopt;
+  const auto next = kernels_.upper_bound(address);
+  if (next == kernels_.begin()) return std::nullopt;
+  const auto [start, end] = *std::prev(next);
+  return address < end ? std::optional(start) : std::nullopt;
 }
 
 const std::string& Listing::refer(uint64_t from, uint64_t to) {

@@ -12,7 +12,7 @@ lsp::Range range_of(const View& view, const SourceIndex::Remark& remark) {
     return view.lines.range(number, find_word(line, {}));
   }
   const std::string_view rest = line.substr(*remark.column);
-  return view.lines.range(number, rest.substr(0, std::max<size_t>(word_at(rest, rest.data()).size(), 1)));
+  return view.lines.range(number, rest.substr(0, std::max<size_t>(word_at(rest, as::start_of(rest)).size(), 1)));
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ bool names_function(std::string_view line, std::string_view word) {
   const std::string_view leading = leading_word(line);
   const char* end = leading.data() + leading.size();
   return (as::equals_folded(leading, "call") || as::equals_folded(leading, ".func")) && word.data() > end &&
-         as::trim({end, word.data()}).empty();
+         as::trim({end, as::start_of(word)}).empty();
 }
 
 std::string valid_utf8(std::string_view text) {

@@ -156,8 +156,9 @@ Spots find_spots(StringRef text, const Scope& scope, const Statement* here) {
   for (const uint64_t address : addresses) {
     if (source.code.find(address) != nullptr) spots.merge(source.spots_of_label(address));
   }
-  if (spots.empty() && !addresses.empty() && addresses[0] == source.places.origin())
+  if (spots.empty() && !addresses.empty() && addresses[0] == source.places.origin()) {
     spots = source.spots_of_label(addresses[0]);
+  }
   if (spots.empty()) spots = source.spots_of_macro(text);
   if (!spots.empty()) return spots;
   if (addresses.empty()) refuse("there is no label, function or macro '{}'", text.str());
@@ -166,8 +167,9 @@ Spots find_spots(StringRef text, const Scope& scope, const Statement* here) {
 
 void check_names(const Filter& filter, const Machine& machine, const Spots& spots) {
   if (!filter.condition) return;
-  for (const auto& [site, level] : spots)
+  for (const auto& [site, level] : spots) {
     check_names(*filter.condition, {.machine = machine, .site = site, .level = level});
+  }
 }
 
 Watched Watched::of(const Value& value, const Scope& scope) {

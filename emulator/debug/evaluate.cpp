@@ -29,8 +29,9 @@ uint64_t code_of(double real) { return std::bit_cast<uint64_t>(real); }
 
 /// Applies a function to each element in each lane. Where one operand has a single number, that serves for all.
 Numbers combine(const Numbers& a, const Numbers& b, bool gives_reals, const auto& function) {
-  if (a.count != b.count && a.count != 1 && b.count != 1)
+  if (a.count != b.count && a.count != 1 && b.count != 1) {
     refuse("one side has {} elements, and the other {}", a.count, b.count);
+  }
   Numbers result = integer_number(0);
   if (gives_reals) result.type = &type_of(Type::Kind::real, 64);
   result.count = std::max(a.count, b.count);
@@ -39,8 +40,9 @@ Numbers combine(const Numbers& a, const Numbers& b, bool gives_reals, const auto
   result.codes.resize(result.count * (result.lanes != 0 ? wave_size : 1));
   for (uint64_t left = std::max<uint64_t>(result.lanes, 1); left != 0; left &= left - 1) {
     const unsigned lane = std::countr_zero(left);
-    for (unsigned i = 0; i < result.count; ++i)
+    for (unsigned i = 0; i < result.count; ++i) {
       result.codes[lane * result.count + i] = function(Term(a, lane, i), Term(b, lane, i));
+    }
   }
   return result;
 }
@@ -92,8 +94,9 @@ Numbers apply(StringRef sign, const Numbers& a, const Numbers& b) {
   if (sign == "|") return on_integers(std::bit_or());
   if (sign == "^") return on_integers(std::bit_xor());
   if (sign == "<<") return on_integers([](uint64_t x, uint64_t y) { return y < 64 ? x << y : 0; });
-  if (sign == ">>")
+  if (sign == ">>") {
     return on_integers([](uint64_t x, uint64_t y) { return static_cast<int64_t>(x) >> std::min<uint64_t>(y, 63); });
+  }
   if (sign == "/" && has_reals) return combine(a, b, true, [](Term x, Term y) { return code_of(x.real / y.real); });
   return on_integers([&](uint64_t x, uint64_t y) -> uint64_t {
     if (y == 0) refuse("division by zero");
@@ -166,10 +169,12 @@ class Evaluator {
     Scope narrowed = scope_;
     narrowed.lanes = node.bits;
     Value result = Evaluator(narrowed).value(node.operands[0]);
-    if (auto* registers = std::get_if<Registers>(&result); registers != nullptr && registers->lanes == 0)
+    if (auto* registers = std::get_if<Registers>(&result); registers != nullptr && registers->lanes == 0) {
       registers->lanes = node.bits;
-    if (auto* numbers = std::get_if<Numbers>(&result); numbers != nullptr && (numbers->lanes & node.bits) != 0)
+    }
+    if (auto* numbers = std::get_if<Numbers>(&result); numbers != nullptr && (numbers->lanes & node.bits) != 0) {
       numbers->lanes &= node.bits;
+    }
     return result;
   }
 
@@ -264,8 +269,9 @@ class Evaluator {
     const int64_t first = scope_.integer_of(first_value);
     const int64_t last = node.operands.size() == 3 ? scope_.integer_of(value(node.operands[2])) : first;
     for (const int64_t end : {first, last}) {
-      if (static_cast<uint64_t>(end) >= size)
+      if (static_cast<uint64_t>(end) >= size) {
         refuse("the index {} is outside 0 to {}", end, static_cast<int64_t>(size) - 1);
+      }
     }
     if (last < first) refuse("the slice [{}:{}] is empty", first, last);
     return {static_cast<uint64_t>(first), static_cast<uint64_t>(last - first) + 1, node.operands.size() == 2};
@@ -274,8 +280,9 @@ class Evaluator {
   Value index(const Expression& node) const {
     const Value whole = value(node.operands[0]), subscript = value(node.operands[1]);
     if (const auto* array = std::get_if<Array>(&whole)) return index_array(*array, node, subscript);
-    if (const auto* table = std::get_if<Table>(&whole))
+    if (const auto* table = std::get_if<Table>(&whole)) {
       return index_table(*table, slice(node, subscript, table->shape[0]));
+    }
     if (const auto* registers = std::get_if<Registers>(&whole);
         registers != nullptr && registers->count > 1 && registers->type == nullptr) {
       const Slice part = slice(node, subscript, registers->count);
@@ -340,8 +347,9 @@ Table corner_of_table(const Table& table, const std::vector<uint64_t>& corner) {
   Table result{table.type, corner, {}, table.title};
   for (size_t i = 0; i < table.codes.size(); ++i) {
     bool is_inside = true;
-    for (size_t axis = corner.size(), rest = i; axis-- > 0; rest /= table.shape[axis])
+    for (size_t axis = corner.size(), rest = i; axis-- > 0; rest /= table.shape[axis]) {
       is_inside &= rest % table.shape[axis] < corner[axis];
+    }
     if (is_inside) result.codes.push_back(table.codes[i]);
   }
   return result;
@@ -368,8 +376,9 @@ Value formatted(const Value& value, const Format& format, const Scope& scope) {
   const bool is_plain = format.type == nullptr && format.letter == 0 && format.bits == 0;
   if (format.letter == 'i') refuse("only 'x' shows instructions");
   if (format.letter == 'm') {
-    if (registers == nullptr && !std::holds_alternative<Table>(value))
+    if (registers == nullptr && !std::holds_alternative<Table>(value)) {
       refuse("only registers can be shown as a matrix operand");
+    }
     return registers != nullptr ? matrix_in(scope, *registers) : value;
   }
   if (is_plain) {

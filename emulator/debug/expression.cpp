@@ -91,8 +91,9 @@ class Parser {
   }
 
   Expression unary() {
-    if (++terms_ > most_terms)
+    if (++terms_ > most_terms) {
       throw Error(ErrorCode::limit, fmt::format("an expression has at most {} terms", most_terms));
+    }
     for (const StringRef sign : {"-", "+", "!", "~", "*", "&"}) {
       if (accept(sign)) return node(Kind::unary, sign, unary());
     }

@@ -43,8 +43,10 @@ std::vector<NamedArray> with_kernels_arrays(std::vector<NamedArray> arrays, cons
   uint32_t end = dispatch.lds_bytes;
   for (const ArgumentInfo& argument : source.kernel().arguments | std::views::reverse) {
     uint32_t offset = 0;
-    if (argument.kind != ArgumentInfo::Kind::dynamic_lds || argument.offset + sizeof offset > dispatch.arguments.size())
+    if (argument.kind != ArgumentInfo::Kind::dynamic_lds ||
+        argument.offset + sizeof offset > dispatch.arguments.size()) {
       continue;
+    }
     std::memcpy(&offset, &dispatch.arguments[argument.offset], sizeof offset);
     if (offset > end) continue;
     arrays.push_back(flat_array(argument.name, offset, std::exchange(end, offset) - offset,

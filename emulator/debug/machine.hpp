@@ -154,7 +154,8 @@ class Machine {
  private:
   uint64_t time() const { return journal_ != nullptr ? journal_->time() : 0; }
   void save(auto& object) {
-    if (journal_ != nullptr) journal_->save(&object, sizeof object);
+    const auto bytes = std::as_writable_bytes(std::span(&object, 1));
+    if (journal_ != nullptr) journal_->save(bytes.data(), bytes.size());
   }
   unsigned vector_slot(unsigned number) const;
   void launch_wave(const cpu::Observer::Position& position);

@@ -32,8 +32,9 @@ Table gather(const Scope& scope, const CodeSite& site, char letter) {
   const SourceMap& source = scope.machine.source;
   const MatrixProduct product = lifter::product_of(source.processor(), site.instruction);
   const analysis::Range range = operand_of(site, letter);
-  if (range.first < analysis::first_vgpr)
+  if (range.first < analysis::first_vgpr) {
     refuse("{} of {} is one number, and no matrix", letter, site.instruction.opcode->mnemonic);
+  }
   const Numbers held =
       scope.read({range.first, unsigned{range.end} - range.first, &element_type(source, product, letter), all_lanes});
 
@@ -87,13 +88,15 @@ Table matrix_in(const Scope& scope, const Registers& registers) {
   if (const CodeSite* writer = matrix_writer(scope, registers)) return gather(scope, *writer, 'D');
   const auto found = search(scope, [&](const CodeSite& site) -> std::optional<Table> {
     for (const char letter : operand_letters) {
-      if (registers.are_vectors() && operand_of(site, letter).first == registers.first)
+      if (registers.are_vectors() && operand_of(site, letter).first == registers.first) {
         return gather(scope, site, letter);
+      }
     }
     return std::nullopt;
   });
-  if (!found)
+  if (!found) {
     refuse("no operand of a matrix instruction starts at {}", analysis::name_of(analysis::range(registers.first)));
+  }
   return *found;
 }
 
@@ -102,8 +105,9 @@ Table matrix_operand(const Scope& scope, char letter) {
   const SourceMap& source = scope.machine.source;
   const uint32_t previous = scope.running_wave().now.previous;
   const auto is_matrix = [&](uint32_t site) { return site != none && source.site(site).step.is(analysis::is::matrix); };
-  if (is_matrix(previous) && (letter == 'D' || !is_matrix(scope.site)))
+  if (is_matrix(previous) && (letter == 'D' || !is_matrix(scope.site))) {
     return gather(scope, source.site(previous), letter);
+  }
   const auto found = search(scope, [&](const CodeSite& site) { return std::optional(gather(scope, site, letter)); });
   if (!found) refuse("the kernel has no matrix instruction");
   return *found;

@@ -83,8 +83,9 @@ int64_t Type::integer_of(uint64_t code) const {
 
 double Type::real_of(uint64_t code) const {
   using Specials = Minifloat::Specials;
-  if (!is_real())
+  if (!is_real()) {
     return kind == Kind::signed_integer ? static_cast<double>(integer_of(code)) : static_cast<double>(code);
+  }
   if (bits == 64) return std::bit_cast<double>(code);
   const uint32_t magnitude = code & (layout.sign() - 1), one = 1U << layout.mantissa_bits;
   const double sign = (code & layout.sign()) != 0 ? -1 : 1;
@@ -144,7 +145,9 @@ const Type& Format::type_for(const Type& own) const {
   if (type != nullptr) return *type;
   const unsigned width = bits != 0 ? bits : own.bits;
   const bool is_integer = StringRef("duxot").contains(letter);
-  if (width == own.bits && !is_integer && (letter != 'f' || own.is_real())) return own;
+  if (width == own.bits && !is_integer && (letter != 'f' || own.is_real())) {
+    return own;  // NOLINT(bugprone-return-const-ref-from-parameter): every type lies in a static table
+  }
   const bool is_real = letter == 'f' || (!is_integer && own.is_real());
   const bool is_signed = letter == 'd' || (!is_integer && own.kind == Type::Kind::signed_integer);
   return type_of(is_real     ? Type::Kind::real
@@ -206,7 +209,7 @@ std::string text_of(const Numbers& numbers, const Style& style) {
   const unsigned first = std::countr_zero(shown), last = std::bit_width(shown) - 1;
   std::vector<std::string> words;
   std::vector<unsigned> lanes;
-  const std::string first_word = word_of(first);
+  std::string first_word = word_of(first);
   bool agree = true;
   for (unsigned lane = 0; lane <= last; ++lane) {
     if ((numbers.lanes >> lane & 1) == 0) continue;

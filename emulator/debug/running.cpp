@@ -64,8 +64,9 @@ void Session::step(StringRef text, Direction direction, Stride stride) {
     show_stop(true);
     --count;
   }
-  if (wave() == nullptr && count != 0)
+  if (wave() == nullptr && count != 0) {
     refuse("the kernel has ended; 'run' starts it again, and 'reverse-step' goes back");
+  }
   while (count-- != 0 && step_once(direction, stride)) {
   }
 }
@@ -137,8 +138,9 @@ void Session::find_hits(Direction direction, const std::optional<Focus>& stepped
     }
     try {
       const Scope scope{.machine = machine(), .site = actor->now.site, .wave = actor, .history = history_};
-      if (!breakpoint.filter.admits(breakpoint.watched ? scope : scope.seen_from(breakpoint.spots.at(scope.site))))
+      if (!breakpoint.filter.admits(breakpoint.watched ? scope : scope.seen_from(breakpoint.spots.at(scope.site)))) {
         continue;
+      }
       if (direction == Direction::forward) ++breakpoint.hits;
       if (direction == Direction::forward && breakpoint.hits_to_ignore != 0) {
         --breakpoint.hits_to_ignore;
@@ -169,8 +171,9 @@ bool Session::travel(Direction direction, const WaveTest& arrives) {
   const auto next_group = [&](uint32_t from) {
     uint32_t first = none;
     for (const auto& [number, breakpoint] : breakpoints_) {
-      if (breakpoint.is_enabled)
+      if (breakpoint.is_enabled) {
         first = std::min(first, breakpoint.filter.first_group(from, machine(), breakpoint.spots));
+      }
     }
     return first;
   };
@@ -201,8 +204,9 @@ std::string Session::report_hits() {
   std::string opening;
   for (const Hit& hit : hits_) {
     const Breakpoint& breakpoint = breakpoints_.at(hit.number);
-    if (!hit.error.empty())
+    if (!hit.error.empty()) {
       say("The condition of {} {} fails: {}\n", StringRef(title_of(breakpoint)).lower(), hit.number, hit.error);
+    }
     if (breakpoint.watched) {
       const bool lies_ahead = timeline_.journal().was_undone();
       const Wave& writer = lies_ahead ? *machine().current() : *machine().last();
@@ -285,8 +289,9 @@ void Session::show_stop(bool names_place, bool shows_instruction, std::string_vi
 }
 
 Breakpoint& Session::add(Breakpoint breakpoint) {
-  if (breakpoints_.size() == most_breakpoints)
+  if (breakpoints_.size() == most_breakpoints) {
     throw Error(ErrorCode::limit, fmt::format("there are at most {} breakpoints", most_breakpoints));
+  }
   breakpoint.number = ++breakpoints_made_;
   return breakpoints_[breakpoint.number] = std::move(breakpoint);
 }
@@ -316,8 +321,9 @@ void Session::add_watchpoint(StringRef text) {
   if (filter.condition) check_names(*filter.condition, here);
   // Each wave has its own registers, and each workgroup its own LDS.
   if (watched.lanes != 0 && !filter.group && !filter.wave) filter.wave = focus_->wave;
-  if ((watched.lanes != 0 || is_in_lds(watched.first)) && !filter.group && here.group != nullptr)
+  if ((watched.lanes != 0 || is_in_lds(watched.first)) && !filter.group && here.group != nullptr) {
     filter.group = here.group->number;
+  }
   const Breakpoint& added = add({.what = text.str(), .watched = watched, .filter = filter});
   say("Watchpoint {}: {}{}\n", added.number, added.what, filter.text(machine()));
 }

@@ -37,16 +37,18 @@ Found find_hardware_register(const Scope& scope, const std::string& name) {
   if (name.empty() || !StringRef("sva").contains(name[0])) return std::nullopt;
   const unsigned file_size = name[0] == 's' ? isa::reg::scalar_count : analysis::first_agpr - analysis::first_vgpr;
   unsigned index = 0;
-  if (name.size() > 1 && (StringRef(name).drop_front().getAsInteger(10, index) || index >= file_size))
+  if (name.size() > 1 && (StringRef(name).drop_front().getAsInteger(10, index) || index >= file_size)) {
     return std::nullopt;
+  }
   return Registers{checker::register_number(name[0], index), name.size() == 1 ? file_size : 1};
 }
 
 Found find_variable(const Scope& scope, StringRef name) {
   const SourceMap& source = scope.machine.source;
-  if (name == "pc")
+  if (name == "pc") {
     return integer_number(source.address_of(scope.running_wave().has_begun() ? scope.site : 0) - source.places.origin(),
                           true);
+  }
   if (name == "line") return integer_number(source.statement_at(scope.site).location.line);
   if (name == "group" || name == "workgroup") return integer_number(running_group(scope).number);
   if (name == "wave") return integer_number(scope.running_wave().index);
@@ -100,8 +102,9 @@ const ArgumentInfo* find_argument(const Scope& scope, StringRef name) {
 Found argument_as_given(const Scope& scope, StringRef name) {
   const ArgumentInfo* argument = find_argument(scope, name);
   const auto bytes = scope.machine.dispatch.arguments;
-  if (argument == nullptr || argument->size == 0 || uint64_t{argument->offset} + argument->size > bytes.size())
+  if (argument == nullptr || argument->size == 0 || uint64_t{argument->offset} + argument->size > bytes.size()) {
     return std::nullopt;
+  }
   const Type* type = declared_type(scope, *argument);
   const unsigned bits = argument->size == 8 ? 64 : argument->size % 4 == 0 ? 32 : 8;
   Numbers numbers{.type = type != nullptr ? type : &type_of(Type::Kind::unsigned_integer, bits),
@@ -138,8 +141,9 @@ Found find_symbol(const Scope& scope, StringRef name) {
     return integer_number(addresses[0] + (is_code ? -source.places.origin() : scope.machine.dispatch.image_address),
                           true);
   }
-  if (name == "lds")
+  if (name == "lds") {
     return Array{0, &type_of(Type::Kind::unsigned_integer, 32), {scope.machine.dispatch.lds_bytes / 4}};
+  }
   if (name != "inf" && name != "nan") return std::nullopt;
   return real_number(name == "inf" ? INFINITY : NAN);
 }
@@ -153,8 +157,9 @@ const Type* type_at_next_use(const SourceMap& source, uint32_t writer, unsigned 
     const bool only_copies = source.site(i).instruction.name() == "v_mov_b32";
     if (step.reads_from(range) && !only_copies) {
       if (step.is(analysis::is::matrix)) return matrix_type_of(source, source.site(i), number);
-      if (!step.has(Trait::float_sources) || step.has(Trait::one_float_source, Trait::scales_by_exponent))
+      if (!step.has(Trait::float_sources) || step.has(Trait::one_float_source, Trait::scales_by_exponent)) {
         return nullptr;
+      }
       const bool widens = step.has(Trait::f32_result) && !step.has(Trait::uses_f16, Trait::uses_f64);
       const unsigned bits = step.has(Trait::only_16_bits)                                               ? 16
                             : step.has(Trait::uses_f64) && step.reads[0].end - step.reads[0].first == 2 ? 64
@@ -218,8 +223,9 @@ bool Scope::is_known_ahead(StringRef name) const {
   const bool is_built_in = name.starts_with("group_id_") || name.starts_with("group_count_");
   const RegisterName* named = machine.source.find_name(name, site, level);
   if (name.starts_with("global_id_")) return named == nullptr && find_argument(*this, name) == nullptr;
-  if (is_built_in)
+  if (is_built_in) {
     return named == nullptr || (machine.source.is_outermost(*named) && !machine.source.is_ever_written(name));
+  }
   // One with several values may differ between the places of a breakpoint.
   const auto& constants = machine.source.places.facts.constants;
   const auto found = constants.find(std::string_view(name));
@@ -265,8 +271,9 @@ Numbers Scope::read(const Registers& registers) const {
   for (unsigned i = 0; i < std::max(registers.count, numbers.type->bits / 32); ++i) {
     rows.push_back(machine.lanes_of(holder, registers.first + i));
   }
-  if (registers.are_vectors())
+  if (registers.are_vectors()) {
     numbers.lanes = registers.lanes != 0 ? registers.lanes : lanes != 0 ? lanes : holder.lanes;
+  }
   numbers.count = 32 * rows.size() / numbers.type->bits;
   numbers.codes.reserve(numbers.count * rows[0].size());
   std::vector<uint32_t> dwords(rows.size());
@@ -311,8 +318,9 @@ int64_t Scope::integer_of(const Value& value) const {
                               : numbers.lanes;
   const uint64_t code = numbers.at(std::countr_zero(active) % wave_size);
   for (unsigned lane = 0; lane < wave_size; ++lane) {
-    if ((active >> lane & 1) != 0 && numbers.at(lane) != code)
+    if ((active >> lane & 1) != 0 && numbers.at(lane) != code) {
       refuse("one number is needed here, but the lanes differ");
+    }
   }
   return numbers.type->integer_of(code);
 }

@@ -19,15 +19,17 @@ std::string Session::value_text(const Printout& printout, const Value& value) co
 
 void Session::print(StringRef text) {
   const Printout printout = Printout::parse(text, source_.processor());
-  if (printout.format.count != 0)
+  if (printout.format.count != 0) {
     refuse("only 'x' takes a count; with 'print', write out[0]@{}", printout.format.count);
+  }
   const Scope here = scope();
   Value value = formatted(evaluate(printout.expression, here), printout.format, here);
   const std::string shown = value_text(printout, value);
   // A long array stays where it is, as a pointer would.
   const auto* array = std::get_if<Array>(&value);
-  if (std::holds_alternative<Registers>(value) || (array != nullptr && array->shape.empty()))
+  if (std::holds_alternative<Registers>(value) || (array != nullptr && array->shape.empty())) {
     value = here.numbers_of(value);
+  }
   if (history_.size() == most_values_kept) history_.clear();
   history_.push_back(std::move(value));
   say("{}\n", assignment(fmt::format("${}", history_.size()), shown));
@@ -69,8 +71,9 @@ std::string Session::examined(const Format& format, uint64_t address) {
   const Table table = here.read(array, array.shape);
   const size_t in_row = type.bits == 64 ? 2 : type.bits == 32 ? 4 : 8;
   for (size_t i = 0; i < count; ++i) {
-    if (i % in_row == 0)
+    if (i % in_row == 0) {
       text += fmt::format("{}{}:", i == 0 ? "" : "\n", machine().describe(address + i * type.bits / 8));
+    }
     text += "\t" + (format.letter == 'x' ? fmt::format("{:#0{}x}", table.codes[i], 2 + 2 * type.bytes())
                                          : text_of(type, table.codes[i], format.letter));
   }
@@ -83,8 +86,9 @@ std::string Session::display_text(unsigned number, const Printout& printout) {
   try {
     const Scope here = scope();
     const Value value = evaluate(printout.expression, here);
-    if (printout.format.letter == 'i' || printout.format.count != 0)
+    if (printout.format.letter == 'i' || printout.format.count != 0) {
       return title + "\n" + examined(printout.format, here.address_in(value));
+    }
     return assignment(title, value_text(printout, formatted(value, printout.format, here))) + "\n";
   } catch (const Error& error) {
     return fmt::format("{} = <{}>\n", title, error.what());
@@ -96,8 +100,9 @@ void Session::display(StringRef text) {
     for (const auto& [number, printout] : displays_) write_(display_text(number, printout));
     return;
   }
-  if (displays_.size() == most_displays)
+  if (displays_.size() == most_displays) {
     throw Error(ErrorCode::limit, fmt::format("at most {} values can be displayed", most_displays));
+  }
   Printout printout = Printout::parse(text, source_.processor());
   const Printout& added = displays_[++displays_made_] = std::move(printout);
   if (wave() != nullptr) write_(display_text(displays_made_, added));
@@ -131,8 +136,9 @@ void Session::select_frame(StringRef text, int step) {
   const std::vector<Frame> all = frames();
   const int64_t given = !text.empty() ? whole_number(text, "frame") : step != 0 ? 1 : focus_->frame;
   const int64_t index = step == 0 ? given : static_cast<int64_t>(focus_->frame) + step * given;
-  if (index < 0 || index >= std::ssize(all))
+  if (index < 0 || index >= std::ssize(all)) {
     refuse("there is no frame {}: the wave has 0 to {}", index, all.size() - 1);
+  }
   focus_->frame = index;
   next_listed_.reset();
   write_(frame_text(index, all[index]) + line_text(source_, all[index]));
@@ -151,8 +157,9 @@ void Session::select_wave(StringRef text, std::string_view keyword) {
       refuse("{} is not resident now; to get there, set a breakpoint with 'workgroup {}' after its place",
              machine().names.group(number), number);
     }
-    if (filter.wave.value_or(0) >= group->waves.size())
+    if (filter.wave.value_or(0) >= group->waves.size()) {
       refuse("{} has only {} waves", machine().names.group(number), group->waves.size());
+    }
     focus_on(&group->waves[filter.wave.value_or(0)]);
     next_listed_.reset();
   }
@@ -165,8 +172,9 @@ void Session::select_wave(StringRef text, std::string_view keyword) {
 void Session::select_lanes(StringRef text) {
   if (!text.empty()) lanes_ = parse_lanes(text);
   if (lanes_ == all_lanes) lanes_ = 0;
-  if (text.empty())
+  if (text.empty()) {
     say("{}\n", lanes_ == 0 ? "All lanes are shown." : fmt::format("The lanes {:#x} are shown.", lanes_));
+  }
 }
 
 void Session::info_waves(StringRef text) {

@@ -195,7 +195,7 @@ Spots SourceMap::spots_of_label(uint64_t address) const {
   for (const uint64_t body : addresses_of("__clang_ocl_kern_imp_" + kernel().name)) {
     if (address == places.origin() && code.find(body) != nullptr) return spots_of_address(body);
   }
-  const Spots exact = spots_of_address(address == places.origin() ? code.program.entry : address);
+  Spots exact = spots_of_address(address == places.origin() ? code.program.entry : address);
   uint32_t index = exact.begin()->first;
   if (!functions_.contains(index)) return exact;
   // The short form's prologue, which loads the arguments, has the line of a directive.
@@ -210,8 +210,9 @@ Spots SourceMap::spots_of_label(uint64_t address) const {
 Spots SourceMap::spots_of_macro(StringRef name) const {
   Spots spots;
   for (const Statement& each : statements_) {
-    if (each.parent != none && each.macro == name && each.first == statements_[each.parent].first)
+    if (each.parent != none && each.macro == name && each.first == statements_[each.parent].first) {
       spots.emplace(each.first, each.level);
+    }
   }
   return spots;
 }
@@ -306,8 +307,9 @@ bool SourceMap::is_outermost(const RegisterName& name) const {
   if (name.extent.scope == 0) return true;
   const uint64_t entry = code.program.entry;
   for (auto [each, end] = declarations_.equal_range(name.name); each != end; ++each) {
-    if (each->second->extent.end > entry)
+    if (each->second->extent.end > entry) {
       return each->second == &name && name.extent.end > address_of(function_around(code.at(0).index).second - 1);
+    }
   }
   return false;
 }

@@ -23,8 +23,9 @@ class Tracer : public cpu::Observer {
         buffers_(arrays_of(source_, arguments, options.shapes)),
         style_{Format::parse(StringRef(options.format).ltrim('/'), source_.processor()), {}, options.most_elements},
         lanes_(options.lanes.empty() ? 0 : parse_lanes(options.lanes)) {
-    if (style_.format.letter == 'i' || style_.format.letter == 'm')
+    if (style_.format.letter == 'i' || style_.format.letter == 'm') {
       refuse("'{}' is no format for every register", options.format);
+    }
     for (const std::string& text : options.prints) prints_.push_back(Printout::parse(text, source_.processor()));
   }
 

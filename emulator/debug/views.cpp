@@ -41,8 +41,9 @@ std::string gws_wait(const Machine& machine, const Wave& wave, const CodeSite& s
   const emulation::GwsResource& resource = machine.dispatch.gws->resources[machine.dispatch.gws_base + number];
   const BarrierWord word{resource.barrier};
   if (!word.initialised()) return fmt::format("waits for GWS resource {} to be initialised", number);
-  if (site.step.has(Trait::gws_semaphore_wait) && resource.permits == 0)
+  if (site.step.has(Trait::gws_semaphore_wait) && resource.permits == 0) {
     return fmt::format("waits for a permit of GWS semaphore {}", number);
+  }
   const bool is_released = BarrierWord::distance(wave.wait.ticket, word.first()) > 0 || word.complete();
   if (!site.step.has(Trait::gws_barrier) || is_released) return "ready, after GWS";
   return fmt::format("waits at GWS barrier {}, which has {} of {} arrivals", number,
@@ -74,8 +75,9 @@ Registers whole_value_at(const Scope& scope, unsigned number, const Format& form
   const Wave::Origin& origin = scope.machine.origin_of(scope.running_wave(), number);
   if (origin.site != none && format.type == nullptr && format.letter == 0 && scope.lanes == 0) {
     const analysis::Step& step = scope.machine.source.site(origin.site).step;
-    if (step.is(analysis::is::matrix) && step.writes[0].first == number)
+    if (step.is(analysis::is::matrix) && step.writes[0].first == number) {
       return {number, unsigned{step.writes[0].end} - number};
+    }
   }
   const Type* type = format.type != nullptr ? format.type : origin.type;
   const bool is_mask = number == isa::reg::vcc || number == isa::reg::exec;

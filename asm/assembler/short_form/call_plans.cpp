@@ -127,8 +127,9 @@ class CallPlanner {
       }
       for (size_t number = 0; block.exit == isa::Flow::leave && number < unwritten.size(); ++number) {
         CallPlan::Parameter& parameter = plan.parameters[number];
-        if (subroutine.function->parameters[number].role != Role::result)
+        if (subroutine.function->parameters[number].role != Role::result) {
           parameter.in |= unwritten[number] & parameter.out;
+        }
       }
       for (const unsigned next : successors_inside(subroutine, block)) {
         const auto [known, is_new] = before.try_emplace(next, unwritten.size());
@@ -157,8 +158,9 @@ class CallPlanner {
   }
 
   std::vector<unsigned> successors_inside(const Subroutine& subroutine, const FlowBlock& block) const {
-    if (block.exit == isa::Flow::call)
+    if (block.exit == isa::Flow::call) {
       return block.after_call ? std::vector{*block.after_call} : std::vector<unsigned>();
+    }
     Sweep& sweep = flow_.kernel.sweep;
     const uint64_t start = sweep.object.address_of(subroutine.code.section, subroutine.code.start);
     std::vector<unsigned> inside;
@@ -211,8 +213,9 @@ bool calls_are_near(const ShortKernel& kernel) {
   constexpr uint64_t most_bytes = 24 << 10, bytes_per_word = 32;
   uint64_t bytes = kernel.functions->subroutines.back().code.end - kernel.kernel.entry.number;
   for (const Call& call : kernel.functions->calls) {
-    for (const Register shape : kernel.functions->subroutines[call.callee].shapes)
+    for (const Register shape : kernel.functions->subroutines[call.callee].shapes) {
       bytes += shape.count * bytes_per_word / 4;
+    }
   }
   const auto is_call = [](const isa::Opcode* each) { return each->name == "s_call_b64"; };
   return bytes <= most_bytes && std::ranges::any_of(isa::opcodes(kernel.sweep.processor()), is_call);

@@ -221,8 +221,9 @@ class CallEmitter {
                              }) -
         subroutines.begin();
     if (number != subroutines.size()) return number;
-    if (number == max_subroutines)
+    if (number == max_subroutines) {
       give_up(nullptr, fmt::format("a kernel calls at most {} functions", max_subroutines));
+    }
     refuse_recursion(function->name);
     const CallPlan* plan = plan_of(number);
     const auto allocate = [&](Register shape, std::string_view name) {

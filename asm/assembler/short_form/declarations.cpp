@@ -16,8 +16,9 @@ using object::ValueType;
 
 const ValueType& find_type(std::string_view word) {
   const auto* type = std::ranges::find(object::value_types, lower_case(word), &ValueType::name);
-  if (type == std::end(object::value_types))
+  if (type == std::end(object::value_types)) {
     fail(word, "expected a type: i8, u8, i16, u16, i32, u32, i64, u64, f16, f32 or f64");
+  }
   return *type;
 }
 

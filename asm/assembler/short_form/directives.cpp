@@ -19,8 +19,9 @@ void begin_scope(Sweep& sweep, Cursor&) { open_scope(sweep, {sweep.reader.place(
 void choose_waits(Sweep& sweep, ShortKernel& kernel, bool inserts) {
   const size_t count = sweep.emitter.emitted().size();
   if (inserts && !kernel.settings.inserts) kernel.region_start = count;
-  if (!inserts && kernel.stated && std::exchange(kernel.region_start, std::nullopt) == count)
+  if (!inserts && kernel.stated && std::exchange(kernel.region_start, std::nullopt) == count) {
     attempt(sweep, [&] { sweep.emitter.emit(make_statement("s_nop", {0})); });
+  }
   kernel.settings.inserts = inserts;
 }
 
@@ -40,8 +41,9 @@ void leave_scope(Sweep& sweep) {
 
 void close_scope(Sweep& sweep, Cursor&) {
   const unsigned outermost = sweep.kernel() ? sweep.kernel()->depth : 0;
-  if (sweep.symbols.depth() == outermost || sweep.short_form.open_scopes.back().is_implied)
+  if (sweep.symbols.depth() == outermost || sweep.short_form.open_scopes.back().is_implied) {
     fail(nullptr, "there is no .scope before this");
+  }
   leave_scope(sweep);
 }
 
@@ -229,8 +231,9 @@ void open_scope(Sweep& sweep, OpenScope scope, const Symbols::Names* own_names) 
 }
 
 void close_implied_scope(Sweep& sweep, unsigned depth) {
-  if (sweep.kernel() && sweep.kernel()->depth > depth)
+  if (sweep.kernel() && sweep.kernel()->depth > depth) {
     give_up(nullptr, "a kernel that starts in a .for must end there");
+  }
   close_forgotten_scopes(sweep, depth + 1);
   leave_scope(sweep);
 }

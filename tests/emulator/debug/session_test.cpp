@@ -330,8 +330,9 @@ TEST_F(DebugSession, RefusesWrongCommandsAndGoesOn) {
       {"set var n = 1", "cannot change a value"},
       {"re", "could be"},
   };
-  for (const auto& [command, message] : cases)
+  for (const auto& [command, message] : cases) {
     EXPECT_THAT(run(command), AllOf(HasSubstr("error: "), HasSubstr(message)));
+  }
   EXPECT_THAT(run("START\r"), HasSubstr("Temporary breakpoint 1"));
 }
 
