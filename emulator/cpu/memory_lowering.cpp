@@ -174,8 +174,9 @@ ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<co
       store_patterns(some, patterns);
       return ir::Values{};
     };
-    if (vectors_.masks_bytes || !ir::is_vector(access.active.value) || ir::known(access.active.value))
+    if (vectors_.masks_bytes || !ir::is_vector(access.active.value) || ir::known(access.active.value)) {
       return store(access.active);
+    }
     // Without AVX-512 a masked store is slow, or goes lane by lane.
     return ir::choose(
         builder.CreateAndReduce(access.active.value), [&] { return store(Bit(ir::spread(Bit(true).value))); },

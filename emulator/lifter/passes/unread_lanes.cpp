@@ -157,8 +157,9 @@ bool copy_counters(const Primitives& primitives, const IsSubset& is_subset) {
   for (llvm::BasicBlock& block : Builder::current().function) {
     if (!block.hasNPredecessors(2)) continue;
     for (llvm::PHINode& phi : block.phis()) {
-      for (llvm::BasicBlock* from : phi.blocks())
+      for (llvm::BasicBlock* from : phi.blocks()) {
         changed |= !phi.use_empty() && copy_counter(phi, from, tracer, is_subset);
+      }
     }
   }
   return changed;
