@@ -176,8 +176,9 @@ std::optional<StatedValue> stated_value(DocNode node) {
   if (node.isString()) return node.getString().str();
   if (node.getKind() == Type::Boolean) return node.getBool();
   if (is_small_number(node)) return static_cast<uint32_t>(node.getUInt());
-  if (!node.isArray() || !std::all_of(node.getArray().begin(), node.getArray().end(), is_small_number))
+  if (!node.isArray() || !std::all_of(node.getArray().begin(), node.getArray().end(), is_small_number)) {
     return std::nullopt;
+  }
   std::vector<uint32_t> numbers;
   for (const DocNode& each : node.getArray()) numbers.push_back(each.getUInt());
   return numbers;
@@ -189,8 +190,9 @@ StatedKeys stated_keys(msgpack::MapDocNode kernel) {
   StatedKeys keys;
   for (const auto& [key, node] : kernel) {
     llvm::StringRef name = key.isString() ? key.getString() : "";
-    if (!name.consume_front(".") || name.empty() || !llvm::isLower(name[0]) || !llvm::all_of(name, is_name_letter))
+    if (!name.consume_front(".") || name.empty() || !llvm::isLower(name[0]) || !llvm::all_of(name, is_name_letter)) {
       continue;
+    }
     if (is_derived_key(name) || name.ends_with("_spill_count")) continue;
     if (auto value = stated_value(node)) keys.emplace(name, *std::move(value));
   }

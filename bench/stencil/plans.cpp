@@ -97,8 +97,9 @@ size_t hash_after_steps(Stepper& stepper, const Task& task, bool fills) {
     const std::optional<unsigned> axis = task.update.fields[field].profile_axis;
     if (axis) stepper.write(field, 0, std::vector(task.shape[*axis], task.update.fields[field].plateau.value));
     // A CPU would find pages that were never written in its cache.
-    for (uint64_t first = 0; fills && !axis && first < ends[1]; first += values.size())
+    for (uint64_t first = 0; fills && !axis && first < ends[1]; first += values.size()) {
       stepper.write(field, first, values);
+    }
     for (size_t i = 0; i < ends.size() && !axis; ++i) stepper.write(field, ends[i], values);
   }
   seconds_of(stepper, task, fills ? 3 : 35);
@@ -137,8 +138,9 @@ std::string timed(const gcnkit::Device& device, const std::string& line) try {
   const double pass = seconds_of(stepper, task, plan.depth);
   const uint64_t steps = plan.depth * static_cast<uint64_t>(least_seconds / pass + 1);
   double step = pass / plan.depth;
-  for (int run = 0; run < (pass > least_seconds ? 1 : 4); ++run)
+  for (int run = 0; run < (pass > least_seconds ? 1 : 4); ++run) {
     step = std::min(step, seconds_of(stepper, task, steps) / steps);
+  }
   return fmt::format("{:.3f} us {:.1f} G/s {:.1f} s {:04x} {}", 1e6 * step,
                      1e-9 * stencil::count_cells(task.shape) / step, compiling.count(), hash & 0xffff, text);
 } catch (const gcnkit::Error& error) {

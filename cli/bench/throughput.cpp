@@ -176,8 +176,9 @@ Charts latency(const Bench& bench) {
     const auto all_turns = [=](uint32_t turns) { return turns + (bytes <= most_warmed ? warming_turns : 0); };
     const auto run = [&](uint32_t turns) {
       // A large one is read whole, so that a cache holds what it can of it, and not just what the last run read.
-      if (bytes > most_warmed && !bench.estimates())
+      if (bytes > most_warmed && !bench.estimates()) {
         read.launch({.grid = {kibibytes / 4 * wave_size}}, zeros, out).wait();
+      }
       return chase.launch({.grid = {wave_size}}, zeros, out, bytes, step, all_turns(turns)).wait();
     };
     const auto is_right = [&](uint32_t turns) {

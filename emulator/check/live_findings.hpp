@@ -14,8 +14,9 @@ namespace gcnkit::checker {
 class LiveFindings {
  public:
   LiveFindings(const Target& target, const Log& log, const Coverage& coverage) : log_(log), coverage_(coverage) {
-    for (const Symptom& symptom : symptoms_of_instructions(target, log.places))
+    for (const Symptom& symptom : symptoms_of_instructions(target, log.places)) {
       ahead_.emplace(symptom.address, symptom);
+    }
   }
 
   /// A wave has run the instruction.

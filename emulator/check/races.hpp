@@ -2,8 +2,6 @@
 #pragma once
 
 #include <map>
-#include <vector>
-
 #include <optional>
 #include <string>
 #include <vector>

@@ -61,6 +61,24 @@ llvm::Value* unflushed(llvm::Value* operand) {
   return ir::is_flush(operand) ? llvm::cast<llvm::User>(operand)->getOperand(0) : operand;
 }
 
+llvm::Value* flushed_by_sum(llvm::Value* value) {
+  return Builder::current().CreateIntrinsic(llvm::Intrinsic::nvvm_add_rn_ftz_f, {value, F32(-0.0F).value});
+}
+
+/// LLVM drops the flushes before a comparison, which it takes to flush by itself. Against a normal number, a denormal
+/// and a zero compare alike.
+void flush_operands(llvm::FCmpInst& comparison) {
+  const auto is_normal = [](llvm::Value* operand) {
+    const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(operand);
+    return constant != nullptr && !constant->isZero() && !constant->getValueAPF().isDenormal();
+  };
+  if (!comparison.getOperand(0)->getType()->isFloatTy() || llvm::any_of(comparison.operand_values(), is_normal)) return;
+  Builder::current().SetInsertPoint(&comparison);
+  for (llvm::Use& operand : comparison.operands()) {
+    if (!cannot_be_denormal(operand)) operand = flushed_by_sum(operand);
+  }
+}
+
 /// Adding -0 takes one instruction, but makes a signalling NaN quiet. A row can tell only by testing the bits.
 llvm::Value* spelt_out(llvm::Instruction& flush) {
   const auto tests_bits = [](llvm::User* user) {
@@ -70,7 +88,7 @@ llvm::Value* spelt_out(llvm::Instruction& flush) {
   };
   const F32 value(flush.getOperand(0));
   if (llvm::any_of(flush.users(), tests_bits)) return flush_denormal(value).value;
-  return Builder::current().CreateIntrinsic(llvm::Intrinsic::nvvm_add_rn_ftz_f, {value.value, F32(-0.0F).value});
+  return flushed_by_sum(value.value);
 }
 
 }  // namespace
@@ -80,6 +98,7 @@ void flush_in_instructions() {
   std::vector<llvm::Instruction*> flushes;
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(builder.function))) {
     if (ir::is_flush(&instruction)) flushes.push_back(&instruction);
+    if (auto* comparison = llvm::dyn_cast<llvm::FCmpInst>(&instruction)) flush_operands(*comparison);
     const llvm::Intrinsic::ID form = flushing_form_of(instruction);
     if (form == llvm::Intrinsic::not_intrinsic || !llvm::all_of(instruction.users(), ir::is_flush)) continue;
     ir::Values operands(instruction.value_op_begin(), instruction.value_op_end());

@@ -150,8 +150,9 @@ void WarpMemoryLowering::finish_arithmetic(std::span<const Placeholder> batch) {
 
 ir::Values WarpMemoryLowering::perform(std::span<const AccessSite> batch) {
   std::optional<RangeCheck> range;
-  if (batch[0].kind.space == Space::global)
+  if (batch[0].kind.space == Space::global) {
     range.emplace(kernel_, batch, RangeCheck::Guessing::allowed).leave_if_too_long();
+  }
   const auto certain_alignment = [&](const AccessSite& access) {
     return std::max<unsigned>(alignment_of(access), -access.mask);
   };

@@ -70,8 +70,9 @@ std::optional<uint32_t> Origins::guess(llvm::Value* value) const {
   parts.insert(value);
   for (size_t i = 0; i < std::min(parts.size(), most_visited); ++i) {
     auto* part = llvm::dyn_cast<llvm::Instruction>(parts[i]);
-    if (part == nullptr || part->getType()->isIntOrIntVectorTy(1) || part->getOpcode() == llvm::Instruction::Mul)
+    if (part == nullptr || part->getType()->isIntOrIntVectorTy(1) || part->getOpcode() == llvm::Instruction::Mul) {
       continue;
+    }
     if (const auto call = Placeholder::match(part, primitives_)) {
       const Site& site = call->site;
       const uint32_t argument = site.index - 4;  // The high half tells the buffer.

@@ -71,8 +71,9 @@ void vote_on_branches(llvm::Function& kernel) {
     if (branch == nullptr || !branch->isConditional()) continue;
     const auto* made = llvm::dyn_cast<llvm::Instruction>(branch->getCondition());
     if (made != nullptr && made->getParent() == &block &&
-        match(made, m_Intrinsic<llvm::Intrinsic::nvvm_vote_any_sync>()))
+        match(made, m_Intrinsic<llvm::Intrinsic::nvvm_vote_any_sync>())) {
       continue;
+    }
     warp.builder.SetInsertPoint(branch);
     branch->setCondition(warp.any(lifter::Bit(branch->getCondition())).value);
   }

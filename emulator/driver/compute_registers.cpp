@@ -53,8 +53,9 @@ ComputeRegisters::ComputeRegisters(const Work& work) : work_(work) {
 }
 
 void ComputeRegisters::set(uint32_t first, std::span<const uint32_t> values) {
-  if (work_.on_graphics_ring && first + values.size() <= pm4::first_compute_register)
+  if (work_.on_graphics_ring && first + values.size() <= pm4::first_compute_register) {
     return;  // only drawing reads them
+  }
   if (first < pm4::first_compute_register || first + values.size() > pm4::end_of_compute_registers) {
     throw_not_simulated(fmt::format("SH register {:#x}, which is not one of compute's,", first));
   }

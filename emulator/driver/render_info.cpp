@@ -126,8 +126,9 @@ void answer_query(const SimulatedGpu& gpu, const drm_amdgpu_info& request, const
     case AMDGPU_INFO_READ_MMR_REG: {
       const size_t count = std::min<size_t>(request.read_mmr_reg.count, destination.size() / sizeof(uint32_t));
       uint32_t number = request.read_mmr_reg.dword_offset;
-      for (uint32_t& value : user_array<uint32_t>(request.return_pointer, count))
+      for (uint32_t& value : user_array<uint32_t>(request.return_pointer, count)) {
         value = read_register(model, number++);
+      }
       return;
     }
     case AMDGPU_INFO_RAS_ENABLED_FEATURES: return give(blocks_with_ecc(model));

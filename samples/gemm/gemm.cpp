@@ -15,8 +15,9 @@ constexpr uint32_t tile = 128, stage = 64;
 /// Eighths from -1 to 1. Their products and sums are exact, so the order in which a device adds them does not matter.
 std::vector<float> random_eighths(size_t count, uint32_t seed) {
   std::vector<float> values;
-  for (const uint32_t word : samples::random_words(count, seed))
+  for (const uint32_t word : samples::random_words(count, seed)) {
     values.push_back(static_cast<float>(word % 17) / 8 - 1);
+  }
   return values;
 }
 

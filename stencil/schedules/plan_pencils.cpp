@@ -26,9 +26,8 @@ double loads_of_pencil(const Stencil& stencil, const Plan& plan) {
 
 double cycles_of_pencils(const Stencil& stencil, const Plan& plan, const DeviceInfo& device) {
   const Rates& rates = rates_of(device);
-  const double cells = static_cast<double>(stencil.cells() / stencil.size[x_axis] *
-                                           round_up(stencil.size[x_axis], int64_t{wave_size} * plan.columns)) /
-                       device.parallel_groups;
+  const int64_t padded_row = round_up(stencil.size[x_axis], int64_t{wave_size} * plan.columns);
+  const double cells = 1.0 * stencil.size[z_axis] * stencil.size[y_axis] * padded_row / device.parallel_groups;
   const double loads = loads_of_pencil(stencil, plan);
   const double instructions = stencil.cost() + 2.0 * stencil.reach[z_axis] + (loads + 20) / plan.columns;
   const auto bytes = static_cast<double>(cell_bytes * (stencil.arrays.size() + stencil.computed.size()));

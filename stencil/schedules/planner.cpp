@@ -44,8 +44,9 @@ std::vector<Plan> rank_plans(const Stencil& stencil, const DeviceInfo& device, c
   constexpr size_t best_few = 3;
   const auto bulk = [](const Plan& plan) { return plan.depth * plan.rows * plan.columns * std::max(plan.planes, 1U); };
   for (const auto& [time, plan] : timed) {
-    if (plans.size() < best_few || bulk(plan) < bulk(plans.back()) || plan.schedule == Schedule::pencils)
+    if (plans.size() < best_few || bulk(plan) < bulk(plans.back()) || plan.schedule == Schedule::pencils) {
       plans.push_back(plan);
+    }
   }
   if (is_open) plans.push_back(plan_plain(stencil, device, {}));
   return plans;

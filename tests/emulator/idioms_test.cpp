@@ -39,7 +39,7 @@ std::pair<std::vector<float>, std::vector<float>> operands() {
                          Limits::infinity(),
                          Limits::quiet_NaN()};
   for (const float value : std::vector(odd)) odd.push_back(-value);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   std::uniform_real_distribution<float> ordinary(0.001F, 100);
   std::vector<float> a(64 * odd.size() * odd.size()), b(a.size());
   for (std::vector<float>* each : {&a, &b}) std::ranges::generate(*each, [&] { return ordinary(random); });

@@ -27,6 +27,7 @@ inline uint64_t broadcast(uint64_t value) {
                : "memory")
 
 /// Each thread that is enabled swaps a word of its own, and gets what it held. The others get `expected`.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a type
 #define COMPARE_SWAP_IF(type, bits, kind)                                                   \
   inline type compare_swap_if(bool enabled, type* word, type expected, type wanted) {       \
     asm volatile("{ .reg .pred on; setp.ne.u32 on, %3, 0; @on atom.relaxed.gpu.cas.b" #bits \
@@ -36,6 +37,7 @@ inline uint64_t broadcast(uint64_t value) {
                  : "memory");                                                               \
     return expected;                                                                        \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 COMPARE_SWAP_IF(uint32_t, 32, "r")
 COMPARE_SWAP_IF(uint64_t, 64, "l")
 

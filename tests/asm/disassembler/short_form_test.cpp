@@ -312,7 +312,7 @@ bool reads_too_early(const CodeObject& object) {
 }
 
 TEST(Regions, AnyShuffleOrCutOfALoopIsSafe) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   unsigned unsafe_by_hand = 0;
   for (int round = 0; round < 150; ++round) {
     std::string loop = ".kernel k / .prologue off / top:";

@@ -163,8 +163,9 @@ const std::vector<Device>& emulating_devices() {
   static const std::vector<Device> usable = [] {
     std::vector<Device> found;
     for (const DeviceStatus& status : Device::survey()) {
-      if (status.info && (status.kind == DeviceKind::cuda || status.kind == DeviceKind::cpu))
+      if (status.info && (status.kind == DeviceKind::cuda || status.kind == DeviceKind::cpu)) {
         found.push_back(Device::open({.kind = status.kind}));
+      }
     }
     return found;
   }();
