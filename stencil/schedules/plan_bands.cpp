@@ -7,7 +7,8 @@
 namespace gcnkit::schedules {
 namespace {
 
-constexpr int64_t cache_bytes = 1 << 20;
+/// A core's own cache, and what is counted on of the one that all cores share.
+constexpr int64_t cache_bytes = 1 << 20, shared_cache_bytes = 16 << 20;
 // Nanoseconds, for a thread.
 constexpr double time_of_instruction = 0.02, time_of_byte = 0.08, time_of_barrier = 1000;
 
@@ -20,18 +21,29 @@ int64_t bytes_of_block(const Stencil& stencil, const Plan& plan) {
          span(x_axis, int64_t{plan.columns} * wave_size);
 }
 
+/// Few threads on a large field each have much of the shared cache.
+int64_t room_for_block(const Stencil& stencil, const Plan& plan) {
+  const bool is_large = cell_bytes * std::ssize(stencil.arrays) * stencil.cells() > shared_cache_bytes * 2;
+  return is_large ? std::max(shared_cache_bytes / std::max(plan.groups, 2U), cache_bytes) : cache_bytes;
+}
+
 /// The largest block that fits the cache. Its rows are shortened only once there are few, since long ones prefetch
 /// well.
 Plan with_block(const Stencil& stencil, Plan plan, const Plan& wanted) {
-  constexpr unsigned most_rows = 128, least_rows = 8, most_columns = 64, least_columns = 16;
+  constexpr unsigned least_rows = 8, most_columns = 64, least_columns = 16;
+  // In the shared cache, each step takes a few planes of fewer rows, which the next step finds in the core's own.
+  const int64_t room = room_for_block(stencil, plan);
+  const int64_t most_rows = room > cache_bytes ? 32 : 128;
+  const int64_t least_planes = room == cache_bytes ? 1 : stencil.size[y_axis] > 1 ? 4 : 8;
   // A block of short rows takes several planes, to be worth the work of starting it.
   constexpr int64_t least_cells = 8192;
   plan.rows = chosen(wanted.rows,
                      std::min<int64_t>(stencil.size[y_axis] + plan.depth * int64_t{stencil.reach[y_axis]}, most_rows));
   plan.columns = chosen(wanted.columns, most_columns);
-  plan.planes = chosen(wanted.planes, divide_up(least_cells, stencil.size[y_axis] * stencil.size[x_axis]));
-  while (wanted.rows == 0 && plan.rows > least_rows && bytes_of_block(stencil, plan) > cache_bytes) --plan.rows;
-  while (wanted.columns == 0 && plan.columns > least_columns && bytes_of_block(stencil, plan) > cache_bytes) {
+  plan.planes = chosen(wanted.planes,
+                       std::max(divide_up(least_cells, stencil.size[y_axis] * stencil.size[x_axis]), least_planes));
+  while (wanted.rows == 0 && plan.rows > least_rows && bytes_of_block(stencil, plan) > room) --plan.rows;
+  while (wanted.columns == 0 && plan.columns > least_columns && bytes_of_block(stencil, plan) > room) {
     plan.columns /= 2;
   }
   return plan;
@@ -66,7 +78,7 @@ Plan plan_bands(const Stencil& stencil, const DeviceInfo& device, const Plan& wa
     Plan plan = best;
     plan.depth = depth;
     plan = with_block(stencil, plan, wanted);
-    if (best.depth != 0 && bytes_of_block(stencil, plan) > 2 * cache_bytes) break;
+    if (best.depth != 0 && bytes_of_block(stencil, plan) > room_for_block(stencil, plan) + cache_bytes) break;
     if (best.depth == 0 || time_of_step(stencil, plan) < time_of_step(stencil, best)) best = plan;
   }
   return best;
