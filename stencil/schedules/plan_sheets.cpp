@@ -72,7 +72,9 @@ class Estimate {
       moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / rates_.cache_bytes_a_cycle;
     }
     const double waiting = rates_.load_cycles * sheets / (marches_ ? 2 * std::max(plan_.ahead, 1U) : planes_);
-    const double pass = marches_ ? std::hypot(computing, waiting, moving) : computing + moving + waiting;
+    // On an H100, a tile that follows another takes less than the sum of its parts.
+    const double overlap = tiles() > workers() && device_.kind == DeviceKind::cuda ? 0.8 : 1;
+    const double pass = marches_ ? std::hypot(computing, waiting, moving) : overlap * (computing + moving + waiting);
     // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.
     const double narrowness = marches_ && sheet_ == 1 ? 1.3 : 1;
     const bool spills = device_.kind == DeviceKind::cuda && marches_ && lines_ != 0 && registers() > most_registers;
