@@ -36,7 +36,9 @@ void samples::gemm(Run& run) {
   const auto a = random_eighths(size_t{m} * k, 1);
   const auto b = random_eighths(size_t{n} * k, 2);
   const auto in_halves = [&](const std::vector<float>& values) {
-    return run.device.upload(std::vector<_Float16>(values.begin(), values.end()));
+    std::vector<_Float16> halves;
+    for (const float value : values) halves.push_back(static_cast<_Float16>(value));
+    return run.device.upload(halves);
   };
   const auto c = run.device.allocate<float>(size_t{m} * n);
 
