@@ -169,10 +169,7 @@ class UnderMpi : public StencilCommand {
   }
 
   static std::string on_ranks(int count, const std::string& command) {
-    return fmt::format(
-        "mpirun --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 --mca btl self,vader "
-        "--mca oob_tcp_if_include lo -n {} {}",
-        count, command);
+    return fmt::format("{} -n {} {}", local_mpirun, count, command);
   }
 
   /// The command writes out.npy.

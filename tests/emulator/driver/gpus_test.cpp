@@ -56,9 +56,6 @@ TEST_F(TwoGpus, TheSecondPassesTheSelftest) {
 
 TEST_F(TwoGpus, RanksGiveTheBitsOfOneProcess) {
   if (run("command -v mpirun && test -e \"$0/../lib/libgcnkit_mpi.so\"").status != 0) GTEST_SKIP() << "no Open MPI";
-  const std::string local_mpirun =
-      "mpirun --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 --mca btl self,vader --mca "
-      "oob_tcp_if_include lo";
   const std::string wave = "gcnkit-wave --size 67x45 --steps 31";
   output_of(wave + " --device cpu -o expected.npy");
   for (const std::string device : {"rocr", "drm"}) {
