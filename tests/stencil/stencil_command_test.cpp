@@ -193,7 +193,9 @@ TEST_F(UnderMpi, BothProgramsGiveTheBitsOfOneProcess) {
 }
 
 TEST_F(UnderMpi, CtrlCLeavesNoFile) {
-  run("timeout -sINT 2 " + on_ranks(2, example("heat", "--steps 99999999999 u=u.npy rate=0 --save u=u.gif")));
+  constexpr int was_still_running = 124;
+  const std::string endless = example("heat", "--steps 99999999999 u=u.npy rate=0 --save u=u.gif");
+  EXPECT_EQ(run("timeout -sINT 2 " + on_ranks(2, endless)).status, was_still_running);
   EXPECT_THAT(files(), ElementsAre("u.npy"));
 }
 

@@ -15,8 +15,7 @@ namespace gcnkit::test {
 
 /// Open MPI 4 or 5, on this machine alone and without ssh.
 inline constexpr std::string_view local_mpirun =
-    "mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent false --mca pml ob1 --mca btl self,vader "
-    "--mca oob_tcp_if_include lo";
+    "mpirun --allow-run-as-root --oversubscribe --mca plm_rsh_agent false --mca pml ob1 --mca btl self,vader";
 
 struct Outcome {
   int status = 0;  ///< as a shell has it: 128 + N for a death by signal N
