@@ -75,9 +75,7 @@ void write_by_four(std::byte* origin, const Lanes& offsets, Lanes* dwords, uint6
   for (size_t lane = 0; lane < wave_size; lane += 4) {
     const auto column = [&](size_t index) { return _mm_load_ps(cell_of(dwords, wave_size, index, lane)); };
     const auto store = [&](size_t i, __m128 quad) {
-      if ((lanes >> (lane + i) & 1) == 0) return;
-      auto* place = reinterpret_cast<float*>(origin + offsets[lane + i]);
-      Bytes == sizeof quad ? _mm_storeu_ps(place, quad) : void(std::memcpy(place, &quad, Bytes));
+      if ((lanes >> (lane + i) & 1) != 0) std::memcpy(origin + offsets[lane + i], &quad, Bytes);
     };
     __m128 a = column(0), b = column(1), c = column(2), d = column(3);
     _MM_TRANSPOSE4_PS(a, b, c, d);
