@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "emulator/check/caches.hpp"
 #include "emulator/check/lints.hpp"
 #include "emulator/check/log.hpp"
 #include "emulator/check/races.hpp"

@@ -1,17 +1,9 @@
-// Finds stale reads: loads that are ordered after a write, but may hit a line that a cache fetched before it.
-//
-// The emulator has no caches, and a real one would show such a fault only by luck. So each line remembers who may have
-// a copy of it (a fill), and which bytes of each copy a write has outdated. Any two workgroups may share a compute
-// unit, so a reader may meet anyone's copy, unless the two are known to be on different dies. It is safe from one if
-// the workgroup that made the copy has invalidated since, or its own has, in a way that the clocks put before the read.
-// A copy that is made while a write is unordered counts as outdated from the start, since it may have been fetched
-// first.
+#include "emulator/check/caches.hpp"
+
 #include <algorithm>
 #include <bit>
 
 #include <fmt/format.h>
-
-#include "emulator/check/races.hpp"
 
 namespace gcnkit::checker {
 namespace {
@@ -112,7 +104,7 @@ void check_against(Log& log, const ShadowWave& wave, const ShadowLine& line, con
 
 /// Another wave of the store's workgroup shares its cache. Its write-back is taken to have come after the store.
 bool is_written_back(const ScalarWriteBacks& write_backs, const ShadowWave& wave, const Stamp& store) {
-  for (auto each = write_backs.lower_bound(store.wave.group() * most_waves_in_group);
+  for (auto each = write_backs.lower_bound(WaveId::of(store.wave.group(), 0).bits);
        each != write_backs.end() && WaveId{each->first}.group() == store.wave.group(); ++each) {
     const auto& [writer, times] = *each;
     const auto first = std::ranges::upper_bound(times, writer == store.wave.bits ? store.time : 0);

@@ -35,12 +35,12 @@ class Checker::Watching {
         total_groups_(detail::group_counts(dispatch.grid, dispatch.group).volume()),
         groups_begun_(dispatch.first_group) {
     if (code.sites().size() >> Stamp::site_bits != 0 || total_groups_ > UINT32_MAX / most_waves_in_group) {
-      throw Error(ErrorCode::limit, "the checker takes at most 2^21 instructions and 2^28 workgroups");
+      throw Error(ErrorCode::limit, "the checker takes fewer than 2^21 instructions and 2^28 workgroups");
     }
   }
 
   void step(const Position& position) {
-    const WaveId id{position.group * most_waves_in_group + position.wave};
+    const auto id = WaveId::of(position.group, position.wave);
     if (wave == nullptr || wave->id != id) wave = &group_of(position).waves[position.wave];
     const CodeSite& site = code.at(position.pc);
     if (wave->site == nullptr) wave->first_exec = position.exec;
@@ -131,8 +131,8 @@ class Checker::Watching {
     group.living = position.waves_in_group;
     group.lds.resize((dispatch_.lds_bytes + line_bytes - 1) / line_bytes);
     group.waves.resize(group.living);
-    for (uint32_t bits = position.group * most_waves_in_group; ShadowWave& each : group.waves) {
-      each.id = {bits++};
+    for (unsigned index = 0; ShadowWave& each : group.waves) {
+      each.id = WaveId::of(position.group, index++);
       each.group = &group;
       each.dies = &dies;
       each.clock = {position.group, GroupTimes(group.living)};

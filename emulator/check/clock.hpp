@@ -12,7 +12,7 @@
 // raises the wave's own `issued`, and a wait raises its `finished`. A barrier passes on both, but cannot turn the one
 // into the other. An access that is known to have issued, but not to have finished, is thus a missing wait, and one
 // that is not even known to have issued is a missing barrier. A third number says which of a wave's loads can have left
-// nothing in a cache (caches.cpp), and a fourth which of its stores have left their die (l2_caches.hpp).
+// nothing in a cache (caches.hpp), and a fourth which of its stores have left their die (l2_caches.hpp).
 //
 // Plain vector clocks would cost the square of the number of waves at each global barrier, and a launch has thousands.
 // Two things avoid that. A wave keeps the times of its own workgroup, which change often, in a small array. The rest
@@ -32,6 +32,8 @@ namespace gcnkit::checker {
 inline constexpr unsigned most_waves_in_group = max_group_size / wave_size;
 
 struct WaveId {
+  static WaveId of(uint32_t group, unsigned wave) { return {group * most_waves_in_group + wave}; }
+
   uint32_t group() const { return bits / most_waves_in_group; }
   uint32_t in_group() const { return bits % most_waves_in_group; }
   bool operator==(const WaveId&) const = default;

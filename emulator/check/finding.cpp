@@ -16,11 +16,8 @@ namespace checker {
 namespace {
 
 llvm::json::Object json_of(const auto& entry) {
-  const auto text = [](const std::string& bytes) {
-    return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes);
-  };
   llvm::json::Object object{
-      {"file", text(entry.location.file)}, {"line", entry.location.line}, {"message", text(entry.message)}};
+      {"file", valid_utf8(entry.location.file)}, {"line", entry.location.line}, {"message", valid_utf8(entry.message)}};
   if (!entry.disassembly.empty()) object["disassembly"] = entry.disassembly;
   return object;
 }

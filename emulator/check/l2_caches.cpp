@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "emulator/check/races.hpp"
+#include "emulator/check/caches.hpp"
 
 namespace gcnkit::checker {
 namespace {

@@ -9,7 +9,7 @@
 //    buffer_inv on its die, by a wave that knew of step 1. That holds even if nothing in this launch has touched the
 //    line there, because an L2 keeps lines from earlier launches.
 //
-// An L1 is emptied at each launch, so caches.cpp follows its copies one by one.
+// An L1 is emptied at each launch, so caches.hpp follows its copies one by one.
 #pragma once
 
 #include <map>

@@ -15,6 +15,14 @@ std::string argument_title(const KernelInfo& kernel, size_t position) {
   return named ? fmt::format("argument '{}'", kernel.arguments[position].name) : fmt::format("argument {}", position);
 }
 
+std::optional<uint32_t> dynamic_lds_offset(const ArgumentInfo& argument, const cpu::Dispatch& dispatch) {
+  uint32_t offset = 0;
+  const bool is_given = argument.offset + sizeof offset <= dispatch.arguments.size();
+  if (argument.kind != ArgumentInfo::Kind::dynamic_lds || !is_given) return std::nullopt;
+  std::memcpy(&offset, &dispatch.arguments[argument.offset], sizeof offset);
+  return offset;
+}
+
 Names::Names(const cpu::Dispatch& dispatch, const SourceFacts::OfKernel& facts, std::span<const NamedBuffer> buffers)
     : groups_(detail::group_counts(dispatch.grid, dispatch.group)), buffers_(buffers) {
   for (const auto& [offset, array] : facts.lds_arrays) {
@@ -22,12 +30,9 @@ Names::Names(const cpu::Dispatch& dispatch, const SourceFacts::OfKernel& facts, 
   }
   const KernelInfo* kernel = dispatch.program.kernel;
   for (size_t i = 0; kernel != nullptr && i < kernel->arguments.size(); ++i) {
-    const ArgumentInfo& argument = kernel->arguments[i];
-    uint32_t offset = 0;
-    const bool is_given = argument.offset + sizeof offset <= dispatch.arguments.size();
-    if (argument.kind != ArgumentInfo::Kind::dynamic_lds || !is_given) continue;
-    std::memcpy(&offset, &dispatch.arguments[argument.offset], sizeof offset);
-    lds_arrays_[offset] = {"LDS " + argument_title(*kernel, i), dispatch.lds_bytes - offset};
+    if (const auto offset = dynamic_lds_offset(kernel->arguments[i], dispatch)) {
+      lds_arrays_[*offset] = {"LDS " + argument_title(*kernel, i), dispatch.lds_bytes - *offset};
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -22,6 +23,9 @@ struct NamedBuffer {
 
 /// "argument 'sum'", or "argument 2" if it has no name.
 std::string argument_title(const KernelInfo& kernel, size_t position);
+
+/// Where the launch has put the dynamic LDS that an argument points to. The result is empty for any other argument.
+std::optional<uint32_t> dynamic_lds_offset(const ArgumentInfo& argument, const cpu::Dispatch& dispatch);
 
 class Names {
  public:

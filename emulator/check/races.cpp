@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "emulator/check/caches.hpp"
+
 namespace gcnkit::checker {
 namespace {
 

@@ -1,7 +1,6 @@
-// The checks of one access against the shadow of one line: races, and stale reads.
+// The check of one access against the shadow of one line, for races.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -54,26 +53,5 @@ struct RaceDiagnosis {
 /// `wave` makes `access`, and has found `seen` in the shadow of `address`.
 RaceDiagnosis diagnose_race(const Log& log, const ShadowWave& wave, const Stamp& seen, const Stamp& access,
                             emulation::Space space, uint64_t address);
-
-/// read_line() and write_line() follow the copies that caches may hold of a line, and the first reports stale reads.
-/// `address` is the line's.
-void read_line(Log& log, const ShadowWave& wave, ShadowLine& line, const Record& read, uint64_t address);
-void write_line(const ShadowWave& wave, ShadowLine& line, const Record& write);
-/// A line in the L1 may be twice as long as one of the shadow, and `line` is then the half that the read did not want.
-void read_other_half(const ShadowWave& wave, ShadowLine& line, const Record& read);
-/// The times of each wave's s_dcache_wb in its scalar queue, by WaveId::bits.
-using ScalarWriteBacks = std::map<uint32_t, std::vector<uint32_t>>;
-/// Reports the scalar stores in the line that a read follows, but which may not have left their cache.
-void check_scalar_stores(Log& log, const ScalarWriteBacks& write_backs, const ShadowWave& wave, const ShadowLine& line,
-                         const Record& read, uint64_t address);
-/// Reports the signals in the line that a read is about to acquire, but which lie beyond its reach.
-void check_reach(Log& log, const ShadowWave& wave, const ShadowLine& line, const Record& read, uint64_t address);
-/// A wave looks for a signal with a load that may hit a cache.
-void report_cached_poll(Log& log, const Stamp& poll, const Stamp& write, uint64_t address);
-/// The cause that stale reads share if one invalidate would cure them.
-Cause invalidate_before(const Log& log, const Stamp& read);
-
-inline constexpr const char* opencl_acquire_fix =
-    "read the signal with memory_order_acquire at memory_scope_device, or meet at grid_sync()";
 
 }  // namespace gcnkit::checker

@@ -1,10 +1,10 @@
 #include "emulator/check/waves.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <utility>
+
+#include <fmt/format.h>
 
 namespace gcnkit::checker {
 namespace {

@@ -50,7 +50,7 @@ struct LineProfile {
   uint64_t executions = 0;      ///< of an instruction by a wave
   uint64_t active_lanes = 0;    ///< the bits of EXEC, over those executions
   uint64_t bank_conflicts = 0;  ///< the cycles that LDS accesses take beyond the least possible
-  uint64_t transactions = 0;    ///< the 64-byte lines of global memory that each access touches
+  uint64_t transactions = 0;    ///< the cache lines of global memory that each access touches
 };
 
 /// The lines that ran, in the order of the code.

@@ -1,9 +1,7 @@
 // A small launch of every kernel that the project ships.
 #pragma once
 
-#include <filesystem>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,7 +17,6 @@ struct Shipped {
   std::map<std::string, int> numbers{};  ///< by the argument's name
   std::map<std::string, std::string> definitions{};
   std::set<std::string> single{};  ///< the kernels that are written for one workgroup
-  unsigned first_generation = 6;
   bool needs_gws = false;
   bool needs_mfma = false;  ///< as gfx90a has it
   uint8_t fill = 0;         ///< of the buffers

@@ -1,6 +1,7 @@
 // The shipped kernels are clean on every generation, and stop being so when a barrier, a wait or an invalidate goes.
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -27,7 +28,6 @@ TEST(ShippedKernels, AreAllListed) {
 
 /// Calls `visit(code, kernel, options)` for each kernel of a file, and again for those that differ without GWS.
 void for_each_kernel(const Shipped& shipped, const std::string& target, const auto& visit) {
-  if (Target::parse(target).processor->generation < shipped.first_generation) return;
   if (shipped.needs_mfma && !Target::parse(target).processor->unified_vgprs) return;
   std::set<std::string> with_gws;
   for (const bool no_gws : {false, true}) {
