@@ -181,7 +181,7 @@ Watched Watched::of(const Value& value, const Scope& scope) {
   const auto* registers = std::get_if<Registers>(&value);
   if (registers == nullptr) refuse("only memory and registers can be watched; put a test after 'if'");
   const Numbers numbers = scope.read(*registers);
-  const Type& type = numbers.type->bits == 32 ? *numbers.type : type_of(Type::Kind::unsigned_integer, 32);
+  const Type& type = numbers.type->bits == 32 ? *numbers.type : dword_type();
   return {registers->first, registers->first + registers->count, &type, std::max<uint64_t>(numbers.lanes, 1)};
 }
 

@@ -21,11 +21,23 @@ struct Term {
       : integer(numbers.type->integer_of(numbers.at(lane, numbers.count == 1 ? 0 : index))),
         real(numbers.type->real_of(numbers.at(lane, numbers.count == 1 ? 0 : index))) {}
 
+  uint64_t bits() const { return integer; }
+
   int64_t integer;
   double real;
 };
 
 uint64_t code_of(double real) { return std::bit_cast<uint64_t>(real); }
+
+/// Narrower integers all fit in a signed number of 64 bits. As in C, an operation on one of these is unsigned.
+bool is_u64(const Numbers& numbers) {
+  return numbers.type->kind == Type::Kind::unsigned_integer && numbers.type->bits == 64;
+}
+
+Numbers unsigned_if(bool is_unsigned, Numbers numbers) {
+  if (is_unsigned) numbers.type = &type_of(Type::Kind::unsigned_integer, 64);
+  return numbers;
+}
 
 /// Applies a function to each element in each lane. Where one operand has a single number, that serves for all.
 Numbers combine(const Numbers& a, const Numbers& b, bool gives_reals, const auto& function) {
@@ -64,15 +76,17 @@ Numbers compare_equal(const Numbers& a, const Numbers& b, bool wanted) {
 
 Numbers apply(StringRef sign, const Numbers& a, const Numbers& b) {
   const bool has_reals = a.type->is_real() || b.type->is_real();
+  const bool is_unsigned = is_u64(a) || (is_u64(b) && sign != "<<" && sign != ">>");
   const auto test = [&](auto compare) {
-    return combine(a, b, false,
-                   [&](Term x, Term y) { return has_reals ? compare(x.real, y.real) : compare(x.integer, y.integer); });
+    return combine(a, b, false, [&](Term x, Term y) {
+      if (has_reals) return compare(x.real, y.real);
+      return is_unsigned ? compare(x.bits(), y.bits()) : compare(x.integer, y.integer);
+    });
   };
   const auto on_integers = [&](auto operation) {
     if (has_reals) refuse("'{}' takes whole numbers; u32(NAME) gives the bits of a register", sign.str());
-    return combine(a, b, false, [&](Term x, Term y) {
-      return operation(static_cast<uint64_t>(x.integer), static_cast<uint64_t>(y.integer));
-    });
+    return unsigned_if(is_unsigned,
+                       combine(a, b, false, [&](Term x, Term y) { return operation(x.bits(), y.bits()); }));
   };
   const auto arithmetic = [&](auto operation) {
     if (has_reals) return combine(a, b, true, [&](Term x, Term y) { return code_of(operation(x.real, y.real)); });
@@ -94,12 +108,14 @@ Numbers apply(StringRef sign, const Numbers& a, const Numbers& b) {
   if (sign == "|") return on_integers(std::bit_or());
   if (sign == "^") return on_integers(std::bit_xor());
   if (sign == "<<") return on_integers([](uint64_t x, uint64_t y) { return y < 64 ? x << y : 0; });
+  if (sign == ">>" && is_unsigned) return on_integers([](uint64_t x, uint64_t y) { return y < 64 ? x >> y : 0; });
   if (sign == ">>") {
     return on_integers([](uint64_t x, uint64_t y) { return static_cast<int64_t>(x) >> std::min<uint64_t>(y, 63); });
   }
   if (sign == "/" && has_reals) return combine(a, b, true, [](Term x, Term y) { return code_of(x.real / y.real); });
   return on_integers([&](uint64_t x, uint64_t y) -> uint64_t {
     if (y == 0) refuse("division by zero");
+    if (is_unsigned) return sign == "/" ? x / y : x % y;
     if (y == ~uint64_t{0}) return sign == "/" ? -x : 0;
     const auto dividend = static_cast<int64_t>(x), divisor = static_cast<int64_t>(y);
     return sign == "/" ? dividend / divisor : dividend % divisor;
@@ -156,9 +172,8 @@ class Evaluator {
 
   Value value(const Expression& node) const {
     switch (node.kind) {
-      case Kind::integer: return integer_number(node.bits);
-      case Kind::real:
-        return Numbers{.type = &type_of(Type::Kind::real, 64), .codes = {node.bits}, .is_computed = true};
+      case Kind::integer: return unsigned_if(node.bits > INT64_MAX, integer_number(node.bits));
+      case Kind::real: return real_number(std::bit_cast<double>(node.bits));
       case Kind::name: return scope_.look_up(node.text);
       case Kind::unary: return unary(node.text[0], value(node.operands[0]));
       case Kind::binary: return binary(node);
@@ -179,7 +194,7 @@ class Evaluator {
   }
 
   bool any(const Numbers& numbers, bool wanted) const {
-    const uint64_t lanes = numbers.lanes == 0 ? 1 : active_among(numbers.lanes);
+    const uint64_t lanes = numbers.lanes == 0 ? 1 : scope_.active_among(numbers.lanes);
     for (uint64_t left = lanes; left != 0; left &= left - 1) {
       for (unsigned i = 0; i < numbers.count; ++i) {
         if ((Term(numbers, std::countr_zero(left), i).real != 0) == wanted) return true;
@@ -190,10 +205,6 @@ class Evaluator {
 
  private:
   using Kind = Expression::Kind;
-
-  uint64_t active_among(uint64_t lanes) const {
-    return scope_.wave != nullptr && scope_.wave->has_begun() ? lanes & scope_.wave->exec() : lanes;
-  }
 
   Value unary(char sign, const Value& operand) const {
     const auto* array = std::get_if<Array>(&operand);
@@ -211,11 +222,11 @@ class Evaluator {
   /// Without a type, the element has that of the array that it lies in. Only the active lanes gather.
   Value at_address(const Numbers& addresses, const Type* type) const {
     if (addresses.type->is_real() || addresses.count != 1) refuse("an address is one whole number");
-    const uint64_t lanes = scope_.lanes != 0 ? addresses.lanes : active_among(addresses.lanes);
+    const uint64_t lanes = scope_.lanes != 0 ? addresses.lanes : scope_.active_among(addresses.lanes);
     if (lanes == 0 && addresses.lanes != 0) refuse("no lane is active; choose some, as in 'lanes 0-3'");
     const uint64_t first = addresses.at(std::countr_zero(lanes) % wave_size);
     const NamedArray* holder = scope_.machine.array_at(first);
-    if (type == nullptr) type = holder != nullptr ? holder->type : &type_of(Type::Kind::unsigned_integer, 32);
+    if (type == nullptr) type = holder != nullptr ? holder->type : &dword_type();
     if (lanes == 0) return Array{first, type};
     Numbers gathered{.type = type, .codes = std::vector<uint64_t>(wave_size), .lanes = lanes};
     for (uint64_t left = lanes; left != 0; left &= left - 1) {
@@ -245,17 +256,16 @@ class Evaluator {
   Value call(const std::string& name, const Value& operand) const {
     if (const Type* type = find_type(name, scope_.machine.source.processor())) return retyped(operand, *type);
     if (name == "matrix") return formatted(operand, {.letter = 'm'}, scope_);
-    const Numbers numbers = scope_.numbers_of(operand);
+    Numbers numbers = scope_.numbers_of(operand);
     if (name == "any") return integer_number(any(numbers, true) ? 1 : 0);
     if (name == "all") return integer_number(any(numbers, false) ? 0 : 1);
     if (name == "isnan") return combine(numbers, numbers, false, [](Term x, Term) { return std::isnan(x.real); });
     if (name == "isinf") return combine(numbers, numbers, false, [](Term x, Term) { return std::isinf(x.real); });
     if (name != "abs") refuse("'{}' is no type, nor one of the functions abs, all, any, isinf, isnan and matrix", name);
+    if (is_u64(numbers)) return numbers;
     const bool is_real = numbers.type->is_real();
     return combine(numbers, numbers, is_real, [&](Term x, Term) {
-      return is_real         ? code_of(std::abs(x.real))
-             : x.integer < 0 ? -static_cast<uint64_t>(x.integer)
-                             : static_cast<uint64_t>(x.integer);
+      return is_real ? code_of(std::abs(x.real)) : x.integer < 0 ? -x.bits() : x.bits();
     });
   }
 
@@ -391,7 +401,7 @@ Value formatted(const Value& value, const Format& format, const Scope& scope) {
   // A letter is about the bits of whole registers, unless they hold reals and it asks for reals.
   const bool wants_dwords =
       registers != nullptr && registers->type == nullptr && own->bits < 32 && format.letter != 'f';
-  if (wants_dwords) own = &type_of(Type::Kind::unsigned_integer, 32);
+  if (wants_dwords) own = &dword_type();
   const auto* numbers = std::get_if<Numbers>(&value);
   if (numbers != nullptr && numbers->is_computed && format.letter == 'f' && !own->is_real()) {
     return combine(*numbers, *numbers, true, [](Term x, Term) { return code_of(x.real); });

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <ranges>
 
 #include "asm/isa/allocation.hpp"
@@ -17,8 +16,6 @@ using Position = cpu::Observer::Position;
 
 /// Recursion deeper than this is not followed.
 constexpr size_t most_stacks = 1 << 20;
-
-const Type& dword_type() { return type_of(Type::Kind::unsigned_integer, 32); }
 
 /// The type that a pointer argument declares, as in "float*".
 const Type* pointee_of(const ArgumentInfo& argument, const Processor& processor) {
@@ -42,14 +39,9 @@ std::vector<NamedArray> with_kernels_arrays(std::vector<NamedArray> arrays, cons
   // Dynamic LDS reaches from an argument's offset to that of the next.
   uint32_t end = dispatch.lds_bytes;
   for (const ArgumentInfo& argument : source.kernel().arguments | std::views::reverse) {
-    uint32_t offset = 0;
-    if (argument.kind != ArgumentInfo::Kind::dynamic_lds ||
-        argument.offset + sizeof offset > dispatch.arguments.size()) {
-      continue;
-    }
-    std::memcpy(&offset, &dispatch.arguments[argument.offset], sizeof offset);
-    if (offset > end) continue;
-    arrays.push_back(flat_array(argument.name, offset, std::exchange(end, offset) - offset,
+    const std::optional<uint32_t> offset = checker::dynamic_lds_offset(argument, dispatch);
+    if (!offset || *offset > end) continue;
+    arrays.push_back(flat_array(argument.name, *offset, std::exchange(end, *offset) - *offset,
                                 pointee_of(argument, source.processor())));
   }
   for (const SymbolInfo& symbol : source.code.program.object->symbols()) {
@@ -268,14 +260,28 @@ const cpu::Region* Machine::region_at(uint64_t address) {
   return found ? &regions_.emplace_back(*found) : nullptr;
 }
 
+// A read that the code does not show to be a spin counts as one once it has gone to the same place twice running. Of a
+// loop's several such reads, the first is followed.
+void Machine::note_poll(const CodeSite& site, uint64_t address) {
+  Wave::Wait& wait = current_->wait;
+  const bool is_followed = wait.poll_site == site.index;
+  const bool shares_its_loop = wait.poll_site != none && source.is_in_poll_loop(wait.poll_site, site.index);
+  if (!site.spins && !is_followed && shares_its_loop) return;
+  save(wait);
+  wait = {
+      .polled = address, .poll_site = site.index, .is_polling = site.spins || (is_followed && wait.polled == address)};
+}
+
+std::optional<uint64_t> Machine::polled_by(const Wave& wave) const {
+  const bool polls = wave.wait.is_polling && source.is_in_poll_loop(wave.wait.poll_site, wave.now.site);
+  return polls ? std::optional(wave.wait.polled) : std::nullopt;
+}
+
 void Machine::access(const cpu::Transfer& transfer) {
   const cpu::Memory::Request& request = transfer.request;
   if (request.active == 0) return;
   const uint64_t first = transfer.address(std::countr_zero(request.active));
-  if (source.site(current_->now.site).spins) {
-    save(current_->wait);
-    current_->wait = {.polled = first, .polled_at = current_->now.steps};
-  }
+  if (source.may_poll(current_->now.site)) note_poll(source.site(current_->now.site), first);
   if (request.kind.dwords_returned() != 0) {
     const NamedArray* array = array_at(first);
     // Narrow integers mostly stand for something else, and are extended if they do not.

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -65,9 +66,10 @@ struct Wave {
   };
   /// What it last waited for.
   struct Wait {
-    uint64_t polled = 0;     ///< the address
-    uint32_t polled_at = 0;  ///< in its steps
-    uint32_t resource = 0;   ///< of GWS
+    uint64_t polled = 0;        ///< the address
+    uint32_t poll_site = none;  ///< of the read by which it may be watching that
+    bool is_polling = false;
+    uint32_t resource = 0;  ///< of GWS
     uint32_t ticket = 0;
   };
 
@@ -125,10 +127,10 @@ class Machine {
   /// Null unless the workgroup is resident.
   const Group* find_group(uint32_t number) const;
   const Call& call(uint32_t stack) const { return calls_[stack]; }
+  /// The address that the wave reads at each turn of the loop that it is in, to wait for a change.
+  std::optional<uint64_t> polled_by(const Wave& wave) const;
   /// "workgroup 3,1 wave 0"
-  std::string name_of(const Wave& wave) const {
-    return names.who({wave.group->number * checker::most_waves_in_group + wave.index});
-  }
+  std::string name_of(const Wave& wave) const { return names.who(checker::WaveId::of(wave.group->number, wave.index)); }
 
   /// A register's lanes, of which a scalar has one. Throws Error if the wave has no such register.
   std::span<const uint32_t> lanes_of(const Wave& wave, unsigned number) const;
@@ -162,6 +164,7 @@ class Machine {
   void complete_instruction();
   void move_to(Wave* wave);
   void follow_calls(Wave::Progress& progress, const CodeSite& next);
+  void note_poll(const CodeSite& site, uint64_t address);
   const Type* type_of_result(const CodeSite& site) const;
   const cpu::Region* region_at(uint64_t address);
 

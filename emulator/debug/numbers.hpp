@@ -34,6 +34,8 @@ struct Type {
 const Type* find_type(StringRef name, const Processor& processor);
 const Type& type_of(Type::Kind kind, unsigned bits);
 const Type& type_of(const lifter::Minifloat& layout);
+/// What bits are read as when nothing tells.
+inline const Type& dword_type() { return type_of(Type::Kind::unsigned_integer, 32); }
 
 /// What follows a slash, as in print/x, print/f16 and x/8dw.
 struct Format {

@@ -67,7 +67,9 @@ void Session::step(StringRef text, Direction direction, Stride stride) {
   if (wave() == nullptr && count != 0) {
     refuse("the kernel has ended; 'run' starts it again, and 'reverse-step' goes back");
   }
-  while (count-- != 0 && step_once(direction, stride)) {
+  for (; count != 0; --count) {
+    if (!step_once(direction, stride) || count == 1) return;
+    if (const auto halt = timeline_.pause_due()) return report_halt(*halt);
   }
 }
 

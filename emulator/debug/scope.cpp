@@ -124,10 +124,6 @@ Found find_array(const Scope& scope, StringRef name) {
   return std::nullopt;
 }
 
-Numbers real_number(double value) {
-  return {.type = &type_of(Type::Kind::real, 64), .codes = {std::bit_cast<uint64_t>(value)}, .is_computed = true};
-}
-
 Numbers value_of(const SourceFacts::Constant& constant) {
   const auto* whole = std::get_if<int64_t>(&constant.value);
   return whole != nullptr ? integer_number(*whole) : real_number(std::get<double>(constant.value));
@@ -142,7 +138,7 @@ Found find_symbol(const Scope& scope, StringRef name) {
                           true);
   }
   if (name == "lds") {
-    return Array{0, &type_of(Type::Kind::unsigned_integer, 32), {scope.machine.dispatch.lds_bytes / 4}};
+    return Array{0, &dword_type(), {scope.machine.dispatch.lds_bytes / 4}};
   }
   if (name != "inf" && name != "nan") return std::nullopt;
   return real_number(name == "inf" ? INFINITY : NAN);
@@ -180,6 +176,10 @@ Numbers integer_number(int64_t value, bool reads_best_in_hex) {
           .codes = {static_cast<uint64_t>(value)},
           .is_computed = true,
           .reads_best_in_hex = reads_best_in_hex};
+}
+
+Numbers real_number(double value) {
+  return {.type = &type_of(Type::Kind::real, 64), .codes = {std::bit_cast<uint64_t>(value)}, .is_computed = true};
 }
 
 Value Scope::look_up(StringRef written) const {
@@ -249,6 +249,10 @@ const Wave& Scope::running_wave() const {
   return *wave;
 }
 
+uint64_t Scope::active_among(uint64_t some) const {
+  return wave != nullptr && wave->has_begun() ? some & wave->exec() : some;
+}
+
 const Type* Scope::evident_type(const Registers& registers) const {
   const Wave::Origin& origin = machine.origin_of(running_wave(), registers.first);
   const Type* type = origin.type;
@@ -313,9 +317,7 @@ Numbers Scope::numbers_of(const Value& value) const {
 int64_t Scope::integer_of(const Value& value) const {
   const Numbers numbers = numbers_of(value);
   if (numbers.type->is_real() || numbers.count != 1) refuse("a whole number is needed here");
-  const uint64_t active = numbers.lanes != 0 && wave != nullptr && (numbers.lanes & wave->exec()) != 0
-                              ? numbers.lanes & wave->exec()
-                              : numbers.lanes;
+  const uint64_t active = active_among(numbers.lanes) != 0 ? active_among(numbers.lanes) : numbers.lanes;
   const uint64_t code = numbers.at(std::countr_zero(active) % wave_size);
   for (unsigned lane = 0; lane < wave_size; ++lane) {
     if ((active >> lane & 1) != 0 && numbers.at(lane) != code) {
@@ -328,7 +330,7 @@ int64_t Scope::integer_of(const Value& value) const {
 uint64_t Scope::address_in(const Value& value) const {
   if (const auto* array = std::get_if<Array>(&value)) return array->address;
   Numbers numbers = numbers_of(as_address(value));
-  if (numbers.lanes != 0 && wave != nullptr && (numbers.lanes & wave->exec()) != 0) numbers.lanes &= wave->exec();
+  if (const uint64_t active = active_among(numbers.lanes); active != 0) numbers.lanes = active;
   numbers.lanes &= -numbers.lanes;
   return integer_of(numbers);
 }

@@ -28,6 +28,7 @@ class NoWave : public Error {
 };
 
 Numbers integer_number(int64_t value, bool reads_best_in_hex = false);
+Numbers real_number(double value);
 
 /// A register or a pair becomes one unsigned number.
 Value as_address(Value value);
@@ -40,6 +41,8 @@ struct Scope {
 
   /// Throws NoWave.
   const Wave& running_wave() const;
+  /// Where no wave is running, all the lanes count as active.
+  uint64_t active_among(uint64_t some) const;
   /// The type that the code seems to take the registers for; null if nothing tells.
   const Type* evident_type(const Registers& registers) const;
   Numbers read(const Registers& registers) const;

@@ -65,7 +65,7 @@ std::string Session::examined(const Format& format, uint64_t address) {
     return text;
   }
   const NamedArray* holder = machine().array_at(address);
-  const Type& own = holder != nullptr ? *holder->type : type_of(Type::Kind::unsigned_integer, 32);
+  const Type& own = holder != nullptr ? *holder->type : dword_type();
   const Type& type = format.type_for(own);
   const Array array{address, &type, {type.bits % 8 == 0 ? count : align_up(count, 8)}};
   const Table table = here.read(array, array.shape);

@@ -46,6 +46,7 @@ SourceMap::SourceMap(const CodeObject& object, const KernelInfo& kernel, const S
       is_compiled_(facts.is_opencl || !kernel.language.empty()) {
   if (code.sites().empty()) refuse("{} has no instructions", code.program.title());
   find_functions();
+  find_poll_loops();
   std::vector<uint32_t> open;
   for (const CodeSite& each : code.sites()) add_statements(each, open);
   for (const auto& [address, name] : places.kernel_facts().registers) {
@@ -76,6 +77,20 @@ void SourceMap::find_functions() {
   for (const uint64_t address : called) {
     if (const CodeSite* first = code.find(address)) functions_.emplace(first->index, offset_text(first->index));
   }
+}
+
+void SourceMap::find_poll_loops() {
+  const std::set<uint64_t> watching = analysis::watching_reads(code.flow());
+  poll_loops_.resize(code.sites().size());
+  for (const CodeSite& each : code.sites()) {
+    if (!each.spins && !watching.contains(each.instruction.address)) continue;
+    const auto innermost = std::ranges::find_if(loops_, [&](const auto& loop) { return loop.contains(each.block); });
+    if (innermost != loops_.end()) poll_loops_[each.index] = &*innermost;
+  }
+}
+
+bool SourceMap::is_in_poll_loop(uint32_t poll, uint32_t index) const {
+  return poll_loops_[poll]->contains(site(index).block);
 }
 
 /// `open` has the statements of the site before, from the outermost in. Those that go on here stay.

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "asm/analysis/loops.hpp"
 #include "emulator/check/code.hpp"
 #include "emulator/check/places.hpp"
 #include "emulator/debug/text.hpp"
@@ -39,6 +40,8 @@ using Spots = std::map<uint32_t, unsigned>;
 class SourceMap {
  public:
   SourceMap(const CodeObject& object, const KernelInfo& kernel, const SourceFacts& facts);
+  SourceMap(const SourceMap&) = delete;
+  SourceMap& operator=(const SourceMap&) = delete;
 
   const Processor& processor() const { return *code.program.processor; }
   const KernelInfo& kernel() const { return *code.program.kernel; }
@@ -58,6 +61,11 @@ class SourceMap {
   const std::string& function_name(uint32_t site) const { return std::prev(functions_.upper_bound(site))->second; }
   /// The image addresses of the labels, functions and variables of that name.
   std::vector<uint64_t> addresses_of(StringRef name) const;
+
+  /// Whether it is a read in a loop, by which a wave may be waiting for another.
+  bool may_poll(uint32_t site) const { return poll_loops_[site] != nullptr; }
+  /// Whether a site lies in the innermost loop of such a read.
+  bool is_in_poll_loop(uint32_t poll, uint32_t site) const;
 
   const std::string& own_file() const { return statement_at(code.at(0).index, 0).location.file; }
   /// Parses LINE or FILE:LINE, where FILE needs no folder. The result is empty for any other form.
@@ -96,6 +104,7 @@ class SourceMap {
 
  private:
   void find_functions();
+  void find_poll_loops();
   void add_statements(const CodeSite& site, std::vector<uint32_t>& open);
   bool ends_its_line(const CodeSite& site, const Statement& statement) const;
   bool is_seen(const SourceFacts::Extent& extent, uint32_t site, unsigned level) const;
@@ -106,6 +115,8 @@ class SourceMap {
 
   /// A compiler scatters a line's instructions.
   const bool is_compiled_;
+  const std::vector<analysis::Loop> loops_ = analysis::find_loops(code.flow());
+  std::vector<const analysis::Loop*> poll_loops_;  ///< by site
   std::vector<Statement> statements_;
   std::vector<uint32_t> innermost_;            ///< by site
   std::map<uint32_t, std::string> functions_;  ///< by their first sites

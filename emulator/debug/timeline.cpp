@@ -10,8 +10,7 @@
 namespace gcnkit::debug {
 namespace {
 
-/// The interpreter gets so long to show its pace. It goes on if the rest of the way would take no longer than the
-/// other.
+/// The interpreter gets the first to show its pace, and goes on if the rest of the way would take at most the second.
 constexpr Seconds trial_time{0.5}, bearable_time{2};
 
 auto time_after(Seconds delay) {
@@ -172,8 +171,8 @@ void Timeline::start(std::function<void()> task) {
 
 void Timeline::resume() {
   thread_.resume([&] {
-    if (deadline_ && Clock::now() > *deadline_) is_overdue_ = true;
-    if (skips_until_ && (pause_wanted() || Clock::now() > *skips_until_)) abandons_ = true;
+    const bool pauses = pause_due().has_value();
+    if (skips_until_ && (pauses || Clock::now() > *skips_until_)) abandons_ = true;
   });
   if (!failure_) return;
   const std::exception_ptr failure = std::exchange(failure_, nullptr);
@@ -228,6 +227,11 @@ std::optional<Timeline::Halt> Timeline::pause_wanted() const {
   if (interrupted_.load(std::memory_order_relaxed)) return Halt::interrupt;
   if (is_overdue_.load(std::memory_order_relaxed)) return Halt::timeout;
   return std::nullopt;
+}
+
+std::optional<Timeline::Halt> Timeline::pause_due() {
+  if (deadline_ && Clock::now() > *deadline_) is_overdue_ = true;
+  return pause_wanted();
 }
 
 std::optional<Timeline::Halt> Timeline::arrive() const {

@@ -60,6 +60,8 @@ class Timeline : cpu::Observer {
   void interrupt() noexcept { interrupted_ = true; }
   /// The timeout counts from here.
   void begin_command();
+  /// For a command of many moves, each of which ends before it would notice an interrupt or the timeout.
+  std::optional<Halt> pause_due();
 
   const Machine& machine() const { return *machine_; }
   const Journal& journal() const { return *journal_; }

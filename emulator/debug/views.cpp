@@ -51,6 +51,15 @@ std::string gws_wait(const Machine& machine, const Wave& wave, const CodeSite& s
                      BarrierWord::distance(word.first(), word.last()) + 1);
 }
 
+std::string poll_wait(const Machine& machine, const Wave& wave, uint64_t address) {
+  std::string text = "polls " + machine.describe(address);
+  try {
+    return text + ", which holds " + text_of(Array{address, &dword_type()}, {machine, wave.now.site, &wave}, {}, 0);
+  } catch (const Error&) {
+    return text;
+  }
+}
+
 }  // namespace
 
 std::string assignment(std::string_view name, const std::string& value) {
@@ -142,22 +151,15 @@ std::string disassembly_text(const SourceMap& source, uint32_t first, uint32_t e
 
 // A wave that is not current has lost its turn in an instruction that waits, or at the end of a loop.
 std::string activity_text(const Machine& machine, const Wave& wave) {
-  constexpr uint32_t longest_poll = 64;
   if (!wave.has_begun()) return "has not begun";
   if (wave.now.has_ended) return "has ended";
   if (&wave == machine.current()) return "runs next";
   const CodeSite& site = machine.source.site(wave.now.site);
   if (site.role == CodeSite::Role::barrier) return barrier_wait(wave);
   if (site.queue == checker::gws_queue) return gws_wait(machine, wave, site);
-  if (wave.wait.polled_at == 0 || wave.now.steps - wave.wait.polled_at > longest_poll) return "ready";
-  std::string text = "polls " + machine.describe(wave.wait.polled);
-  try {
-    const Scope scope{machine, wave.now.site, &wave};
-    return text + ", which holds " +
-           text_of(Array{wave.wait.polled, &type_of(Type::Kind::unsigned_integer, 32)}, scope, {}, 0);
-  } catch (const Error&) {
-    return text;
-  }
+  if (const auto address = machine.polled_by(wave)) return poll_wait(machine, wave, *address);
+  // Only a deadlock ends a launch that still has waves.
+  return machine.current() != nullptr ? "ready" : "spins in a loop that changes nothing";
 }
 
 std::string waves_text(const Machine& machine, const Wave* selected, bool lists_all) {

@@ -48,6 +48,9 @@ TEST_F(DebugProgram, ReturnsToThePromptOnCtrlCOrATimeout) {
                 "until grep -qs '= ' log; do sleep 0.1; grep -qs ready log && kill -INT $!; done; wait $! && cat log"),
       AllOf(HasSubstr("Interrupted"), HasSubstr("$1 = ")));
   EXPECT_THAT(output_of("gcnkit debug loop.s --grid 64 --timeout 0.2 <commands"), HasSubstr("timed out"));
+  EXPECT_THAT(
+      output_of("gcnkit debug loop.s --grid 1 --timeout 0.2 -ex start -ex 'stepi 4000000000' </dev/null | tail"),
+      HasSubstr("timed out"));
 }
 
 TEST_F(DebugProgram, SharesItsFiltersAndFormatsWithTheTracer) {

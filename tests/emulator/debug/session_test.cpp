@@ -146,6 +146,28 @@ TEST_F(DebugSession, ReadsBitsAsEachType) {
   EXPECT_EQ(value("x == 0xc0403c38 && x < 0"), "1");
 }
 
+TEST_F(DebugSession, ComputesWithMasksAsUnsignedNumbers) {
+  open(exchange_source, 128);
+  run("start");
+  for (const auto& [expression, expected] : {std::pair{"exec > 0", "1"},
+                                             {"exec >> 32", "4294967295"},
+                                             {"exec / 4 % 1000", "903"},
+                                             {"(exec & exec << 63) >= 0x8000000000000000", "1"},
+                                             {"abs(exec) > 1", "1"},
+                                             {"exec == -1", "1"},
+                                             {"-8 >> u64(1)", "-4"},
+                                             {"u32(1) - 2 < 0", "1"}}) {
+    EXPECT_EQ(value(expression), expected) << expression;
+  }
+}
+
+TEST_F(DebugSession, TakesLanesInAWaveThatHasNotBegun) {
+  open(exchange_source, 128);
+  EXPECT_THAT(run("start; wave 1"), HasSubstr("has not begun"));
+  EXPECT_THAT(run("lanes 2; x 4 * $lane"), HasSubstr("tile+8:"));
+  EXPECT_EQ(value("out[$lane:3]"), "{0.0, 0.0}");
+}
+
 TEST_F(DebugSession, TakesARegistersTypeFromItsUseAfterACopy) {
   open(".kernel k\n.vgpr x, y\nv_mov_b32 x, 1.5\nv_mov_b32 y, x\nv_add_f32 y, x, y\n.end_kernel\n", 64);
   EXPECT_THAT(run("b 4; r; p x"), HasSubstr("= 1.5"));
@@ -242,6 +264,20 @@ meet:
   EXPECT_THAT(run("rs; rs"), HasSubstr("k.s:7"));
 }
 
+TEST_F(DebugSession, SeesThatAWaveSpinsWhateverItsLoopIsLike) {
+  const auto waves_in = [&](std::string_view turn) {
+    open(fmt::format(".kernel k\n.args flag: f32*\n.group 64\n.vgpr at, seen\nv_mov_b32 at, 8\npoll:\n{}\n"
+                     "v_cmp_eq_u32 vcc, 0, seen\ns_cbranch_vccnz poll\n.end_kernel\n",
+                     turn),
+         64);
+    return run("r; info waves");
+  };
+  const std::string load = "global_load_dword seen, at, flag glc\n";
+  EXPECT_THAT(waves_in(load + ".rept 100\ns_nop 0\n.endr"), HasSubstr("polls flag+8, which holds 0"));
+  EXPECT_THAT(waves_in(load + "v_add_u32 at, at, seen"), HasSubstr("polls flag+8, which holds 0"));
+  EXPECT_THAT(waves_in("v_mov_b32 seen, 0"), HasSubstr("spins in a loop"));
+}
+
 TEST_F(DebugSession, CountsTheWorkgroupsThatHaveYetToBegin) {
   open(R"(.kernel k
 .args flag: f32*
@@ -325,14 +361,16 @@ TEST_F(DebugSession, RefusesWrongCommandsAndGoesOn) {
       {"p out[128]", "outside 0 to 127"},
       {"p 1 / 0", "division by zero"},
       {"p/q 1", "no format"},
-      {"p " + std::string(200, '(') + "1", "at most 128 terms"},
-      {std::string(5000, 'p'), "at most 4096 bytes"},
+      {"p " + std::string(128, '(') + "1" + std::string(128, ')'), "at most 128 terms"},
+      {"p " + std::string(4000, '-') + "1", "at most 128 terms"},
+      {std::string(4097, 'p'), "at most 4096 bytes"},
       {"set var n = 1", "cannot change a value"},
       {"re", "could be"},
   };
   for (const auto& [command, message] : cases) {
     EXPECT_THAT(run(command), AllOf(HasSubstr("error: "), HasSubstr(message)));
   }
+  EXPECT_EQ(value(std::string(127, '(') + "1" + std::string(127, ')')), "1");
   EXPECT_THAT(run("START\r"), HasSubstr("Temporary breakpoint 1"));
 }
 
