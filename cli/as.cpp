@@ -70,9 +70,7 @@ void choose_file_names(AsSettings& settings) {
 int run_as(AsSettings& settings) {
   choose_file_names(settings);
   std::vector<fs::path> inputs;
-  settings.source.on_dependency = [&](const fs::path& path) {
-    if (std::ranges::find(inputs, path) == inputs.end()) inputs.push_back(path);
-  };
+  collect_inputs(settings.source, inputs);
   std::string listing;
   if (!settings.listing_file.empty()) settings.source.on_listing = [&](std::string_view text) { listing = text; };
   const CodeObject object = assemble_file(settings.input, settings.source);

@@ -6,7 +6,6 @@
 
 #include <gcnkit/check.hpp>
 #include <gcnkit/command_line.hpp>
-#include <gcnkit/error.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/kernel_arguments.hpp"
@@ -39,10 +38,7 @@ std::vector<Finding> check_launch(const CheckSettings& settings) {
 }
 
 int run_check(CheckSettings& settings) {
-  if (settings.device.kind.value_or(DeviceKind::cpu) != DeviceKind::cpu) {
-    throw Error(ErrorCode::unsupported, "check runs on the cpu device only");
-  }
-  settings.device.kind = DeviceKind::cpu;
+  choose_cpu(settings.device, "check");
   settings.source.facts = &settings.check.facts;
   ReportLimit limit;
   std::set<std::string> noted;  // the kernels of a file share some notes

@@ -61,14 +61,10 @@ bool execute(Debugger& debugger, const std::string& command) {
 }
 
 int run_debugger(DebugSettings& settings) {
-  if (settings.device.kind.value_or(DeviceKind::cpu) != DeviceKind::cpu) {
-    throw Error(ErrorCode::unsupported, "debug runs on the cpu device only");
-  }
+  choose_cpu(settings.device, "debug");
   if (settings.file == "-") throw Error("the commands come from standard input, so the kernel cannot");
-  settings.device.kind = DeviceKind::cpu;
   settings.source.facts = &settings.debug.facts;
   const auto [device, kernel] = load_kernel(settings);
-  if (!settings.grid_given) throw Error("--grid is needed: the work-items in all, or max");
   const KernelArguments arguments(device, kernel.info(), settings.arguments);
   settings.debug.shapes = arguments.shapes();
 

@@ -1,4 +1,5 @@
 #include <array>
+#include <vector>
 
 #include <gcnkit/assemble.hpp>
 #include <gcnkit/disassemble.hpp>
@@ -18,11 +19,13 @@ struct DisSettings {
   DisassembleOptions options;
 };
 
-int run_dis(const DisSettings& settings) {
-  check_outputs(std::array{settings.output}, std::array{settings.input});
+int run_dis(DisSettings& settings) {
+  std::vector inputs{settings.input};
+  collect_inputs(settings.source, inputs);
   const std::string text =
       settings.raw ? disassemble(read_file(settings.input), settings.source.target.value_or(Target()), settings.options)
                    : disassemble(assemble_file(settings.input, settings.source), settings.options);
+  check_outputs(std::array{settings.output}, inputs);
   write_text(settings.output, text);
   return success;
 }

@@ -1,5 +1,6 @@
 #include "cli/files.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <string>
 
@@ -25,6 +26,12 @@ void add_source_options(Command& command, AssembleOptions& options) {
                  append(options.compiler_options));
   options.on_warning = [](std::string_view warning) {
     fmt::print(stderr, "{}{}", warning, warning.ends_with('\n') ? "" : "\n");
+  };
+}
+
+void collect_inputs(AssembleOptions& options, std::vector<fs::path>& inputs) {
+  options.on_dependency = [&inputs](const fs::path& path) {
+    if (std::ranges::find(inputs, path) == inputs.end()) inputs.push_back(path);
   };
 }
 

@@ -163,6 +163,13 @@ void add_group_option(Command& command, Dim3& group) {
                  store(group, [](std::string_view text) { return parse_dimensions(text).sizes; }));
 }
 
+void choose_cpu(DeviceOptions& device, std::string_view command) {
+  if (device.kind.value_or(DeviceKind::cpu) != DeviceKind::cpu) {
+    throw Error(ErrorCode::unsupported, fmt::format("{} runs on the cpu device only", command));
+  }
+  device.kind = DeviceKind::cpu;
+}
+
 LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kernel, const KernelArguments& arguments) {
   if (settings.largest_grid) return kernel.with_largest_grid(settings.launch, arguments.values());
   check_grid_has_axes_of_group(settings.launch, kernel.info());
@@ -172,6 +179,7 @@ LaunchOptions launch_options(const LaunchSettings& settings, const Kernel& kerne
 LoadedKernel load_kernel(const LaunchSettings& settings) {
   KernelLoader loader(settings);
   LoadedKernel loaded = load_on_first(loader, settings.device);
+  if (!settings.grid_given) throw Error("--grid is needed: the work-items in all, or max");
   loader.explain_choice(loaded);
   return loaded;
 }

@@ -122,7 +122,8 @@ Save parse_save(const std::string& text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-void check_saves_and_prints(const RunSettings& settings, const KernelArguments& arguments) {
+void check_saves_and_prints(const RunSettings& settings, const KernelArguments& arguments,
+                            std::span<const std::filesystem::path> sources) {
   if (!settings.estimation.keeps_results() && !(settings.saves.empty() && settings.prints.empty())) {
     throw Error("--time-only leaves no results to save or print");
   }
@@ -132,7 +133,7 @@ void check_saves_and_prints(const RunSettings& settings, const KernelArguments& 
     arguments.array(save.argument);
     paths.push_back(save.path);
   }
-  check_outputs(paths, std::span(&settings.file, 1));
+  check_outputs(paths, sources);
 }
 
 Seconds wait_or_cancel(const Event& event) {
@@ -169,10 +170,11 @@ int run_kernel(RunSettings& settings) {
     settings.device.kind = settings.device.kind.value_or(DeviceKind::cpu);
     settings.inspection.learn_names(settings.source);
   }
+  std::vector sources{settings.file};
+  collect_inputs(settings.source, sources);
   const auto [device, kernel] = load_kernel(settings);
-  if (!settings.grid_given) throw Error("--grid is needed: the work-items in all, or max");
   const KernelArguments arguments(device, kernel.info(), settings.arguments);
-  check_saves_and_prints(settings, arguments);
+  check_saves_and_prints(settings, arguments, sources);
 
   LaunchOptions options = launch_options(settings, kernel, arguments);
   options.on_print = [](std::string_view text) { fmt::print(stderr, "{}", text); };

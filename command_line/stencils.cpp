@@ -92,8 +92,10 @@ void StencilRun::simulate(const stencil::Solver& solver, uint64_t steps, std::sp
 void StencilRun::report(std::string_view size, std::string_view members) const {
   const double seconds = time_.count();
   const double rate = seconds > 0 ? static_cast<double>(cells_) * static_cast<double>(steps_) / seconds : 0;
-  fmt::print(stderr, "{}, {} step{} in {:.3f} s: {:.2f} billion cell updates a second\n", size, steps_,
-             steps_ == 1 ? "" : "s", seconds, rate / 1e9);
+  const std::string time = seconds >= 1 ? fmt::format("{:.3f} s", seconds) : fmt::format("{:.3f} ms", 1e3 * seconds);
+  const std::string billions = rate >= 1e9 ? fmt::format("{:.2f}", rate / 1e9) : fmt::format("{:.3g}", rate / 1e9);
+  fmt::print(stderr, "{}, {} step{} in {}{}: {} billion cell updates a second\n", size, steps_, steps_ == 1 ? "" : "s",
+             time, device_.kind == DeviceKind::model ? " (an estimate)" : "", billions);
   if (!settings_.json) return;
   fmt::print(R"({{"device":"{}","device_name":{},"target":"{}",{},)"
              R"("steps":{},"seconds":{:.17g},"cell_updates_per_second":{:.17g}}})"

@@ -1,4 +1,4 @@
-// What `gcnkit selftest` runs before the wave kernels. checks.cpp says what they must give.
+// What `gcnkit selftest` runs before the wave kernels. selftest.cpp says what they must give.
 .include "gcnkit/barrier.inc"
 
 // Each workgroup reverses its values in LDS, and adds a number to them.

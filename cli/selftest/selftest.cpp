@@ -10,12 +10,10 @@
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
 #include <gcnkit/assumptions.hpp>
 #include <gcnkit/command_line.hpp>
-#include <gcnkit/error.hpp>
 #include <gcnkit/gcnkit.hpp>
 #include <gcnkit/simulation.hpp>
 #include <gcnkit/wave.hpp>
@@ -174,7 +172,7 @@ std::string outcome_of(const Device& device, const CodeObject& probes, std::stri
     const auto out = device.allocate<uint32_t>(lanes);
     device.load(probes)
         .kernel(name)
-        .launch({.grid = {lanes}, .timeout = Seconds(20)}, out, device.upload(memory))
+        .launch({.grid = {lanes}, .timeout = time_limit}, out, device.upload(memory))
         .wait();
     return fmt::format("{:x}", fmt::join(out.download(), " "));
   } catch (const Error& error) {
@@ -186,14 +184,14 @@ std::string outcome_of(const Device& device, const CodeObject& probes, std::stri
 /// is an answer, not a failure.
 void print_probes(const Device& device) {
   const CodeObject probes = assemble(selftest_probes_source, {.target = device.target()}, "<probes>");
-  const Device model = Device::open({.kind = DeviceKind::cpu, .target = device.target()});
+  const Device on_cpu = Device::open({.kind = DeviceKind::cpu, .target = device.target()});
   fmt::print("  Probes of what gcnkit assumes:\n");
   for (const Assumption& each : assumptions) {
     if (std::ranges::count(probes.kernels(), each.name, &KernelInfo::name) == 0) continue;
     fmt::print("    {:<24}", each.name);
     std::fflush(stdout);
     const std::string seen = outcome_of(device, probes, each.name);
-    const std::string assumed = outcome_of(model, probes, each.name);
+    const std::string assumed = outcome_of(on_cpu, probes, each.name);
     fmt::print("{} gives {:<20} assumed {:<20} ", name_of(device.info().kind), seen + ',', assumed + ':');
     fmt::print("{}\n", seen == assumed ? "the same" : fmt::format("DIFFERENT from \"{}\"", each.assumed));
   }

@@ -225,6 +225,9 @@ TEST_F(Run, NoOutputReplacesASourceOrAnotherOutput) {
   expect_failure("gcnkit as k.s -o k.d -MD", 2, "two outputs would go to 'k.d'");
   expect_failure("gcnkit as k.s -MF k.d -o no/such.hsaco", 2, "cannot write 'no/such.hsaco'");
   output_of("gcnkit as k.s -o /dev/null --listing /dev/null");
+  const std::string includer = "echo '.include \"k.s\"' | gcnkit ";
+  expect_failure(includer + "dis - -o k.s", 2, "would overwrite an input");
+  expect_failure(includer + "run - --kernel nothing --grid 1 x.npy --save 0=k.s", 2, "would overwrite an input");
   EXPECT_THAT(files(), ElementsAre("k.s", "x.npy"));
   EXPECT_EQ(read("k.s"), source);
 }
@@ -310,7 +313,8 @@ TEST_F(Run, TheCacheNeverChangesAResult) {
 }
 
 TEST_F(Run, EveryCommandHasHelpWithExamples) {
-  for (const std::string command : {"", "as", "dis", "run", "check", "info", "bench", "selftest", "exec"}) {
+  for (const std::string command :
+       {"", "as", "dis", "run", "check", "debug", "info", "bench", "selftest", "exec", "lsp"}) {
     EXPECT_THAT(output_of("gcnkit " + command + " --help"), HasSubstr("Examples:\n  gcnkit " + command));
   }
   EXPECT_EQ(output_of("gcnkit --version"), "gcnkit " GCNKIT_VERSION "\n");

@@ -88,6 +88,12 @@ TEST_F(ModelCommands, RunPrintsOnceWhatASampledKernelPrints) {
   EXPECT_EQ(err, "item 0\nitem 3000000\ntimed from\n");
 }
 
+TEST_F(ModelCommands, StencilShowsAShortTimeAsAnEstimate) {
+  write("add.stencil", "u = u + 1");
+  EXPECT_THAT(run("gcnkit stencil add.stencil --device model --steps 2 --shape 8,8 u=0").err,
+              ContainsRegex(R"(2 steps in [0.]*[1-9][0-9.]* ms \(an estimate\): [0.]*[1-9])"));
+}
+
 TEST_F(ModelCommands, BenchLabelsItsEstimates) {
   const std::string json = output_of("gcnkit bench --device model -mcpu=gfx90a --cus 2 --quick --json --svg plot.svg");
   EXPECT_EQ(object_of(json).getBoolean("estimated"), true);
