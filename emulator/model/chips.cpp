@@ -3,7 +3,8 @@
 //   B  read from the curves of RRZE-HPC/gpu-benches: gpu-latency, gpu-cache, gpu-l2-cache, gpu-l2-stream,
 //      gpu-stream and gpu-small-kernels, on an MI100, an MI210, an MI300X and an MI300A
 //   F  fitted to the MI300A's times in sarchlab/mgpusim, on the half of its benchmarks that docs/model.md
-//   names U  what that project's simulator has, for an MI300X's times of loops of single instructions and of LDS reads
+//      names
+//   U  what that project's simulator has, for an MI300X's times of loops of single instructions and of LDS reads
 //   C  CLRX's GcnTimings.md, which was measured on gfx6 to gfx8
 //   M  AMD's ISA manuals, or its matrix instruction calculator
 //   S  the card's nominal specification, not checked against a measurement
@@ -58,7 +59,7 @@ constexpr Parameter parameters[] = {
     {&Design::group_start,           {200,    200,    200,    120,    120}},    // ? B B B ?
     {&Design::outside_l1,            {78,     78,     78,     78,     78}},     // ? ? ? F ?
     {&Design::launch_alone_us,       {5,      4.5,    4.2,    4.2,    4.2}},    // ? ? ? F ?
-    {&Design::launch_queued_us,      {2.5,    2,      1.4,    1.55,   1.55}},  // ? ? B F ?
+    {&Design::launch_queued_us,      {2.5,    2,      1.4,    1.55,   1.55}},   // ? ? B F ?
     {&Design::real_time_mhz,         {25,     25,     25,     100,    100}},    // ? M M M M
     {&Design::taken_branch,          {20,     20,     20,     20,     20}},     // C ? ? U ?
     {&Design::fetch_interval,        {0,      0,      0,      16,     16}},     // C ? ? U ?

@@ -56,6 +56,7 @@ void Executor::advance(Strand& strand, Cycles now) {
 void Executor::run_wave() {
   dispatcher_.kernel.interpreter()->run(*this);
   strand_->has_ended = progressed_ = true;
+  rereads_ = 0;
   fibers_.release(*std::exchange(strand_->fiber, nullptr));
   fibers_.yield();
 }
@@ -119,8 +120,19 @@ void Executor::note_lines(const cpu::Transfer& transfer) {
   executed.bytes = executed.lanes * kind.bytes;
   const bool is_quick = quads.are_regular && kind.bytes <= sizeof(uint32_t);
   executed.l1_cycles += std::max<size_t>(is_quick ? touched.size() : quads.cycles, issue_period);
-  if (journal_ == nullptr || !kind.writes()) return;
+  if (journal_ == nullptr) return;
+  if (code_.sites[executed.site].may_watch) note_watched(touched);
+  if (!kind.writes()) return;
   for (const uint64_t line : touched) journal_->save(line, memory_.region_at(line << checker::short_line_shift, true));
+}
+
+void Executor::note_watched(std::span<const uint64_t> lines) {
+  for (const uint64_t line : lines) rereads_ = watched_lines_.insert(line).second ? 0 : rereads_ + 1;
+}
+
+bool Executor::awaits_outsider() const {
+  constexpr uint64_t most_rereads = 1 << 16;
+  return rereads_ > most_rereads;
 }
 
 uint32_t Executor::on_gws(int32_t pc, uint32_t operation, uint32_t resource, uint32_t value) {

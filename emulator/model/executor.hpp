@@ -9,6 +9,7 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_set>
 #include <vector>
 
 #include "emulator/cpu/dispatcher.hpp"
@@ -55,6 +56,9 @@ class Executor : cpu::WorkerContext {
   void advance(Strand& strand, Cycles now);
   /// Whether any wave has done more than spin idly since the last call.
   bool take_progress() { return std::exchange(progressed_, false); }
+  /// Whether the waves of a sample seem to wait for a workgroup that is not in it. Their loop need not be idle, since
+  /// it may count or hold a barrier. So this goes by their reading the same lines very often while no wave ends.
+  bool awaits_outsider() const;
 
  private:
   // These are the Callbacks, and run on the wave's fiber.
@@ -74,6 +78,7 @@ class Executor : cpu::WorkerContext {
   void run_wave();
   void note_lds(const cpu::Transfer& transfer);
   void note_lines(const cpu::Transfer& transfer);
+  void note_watched(std::span<const uint64_t> lines);
   void pause(emulation::Activity activity, int32_t pc);
   /// Ends the dispatch, and never returns.
   void fault(emulation::FaultRecord fault, int32_t pc);
@@ -88,6 +93,8 @@ class Executor : cpu::WorkerContext {
   Strand* strand_ = nullptr;
   Cycles now_ = 0;
   bool progressed_ = false;
+  std::unordered_set<uint64_t> watched_lines_;
+  uint64_t rereads_ = 0;  ///< since a wave ended, or a line was new
 };
 
 }  // namespace gcnkit::timing

@@ -71,10 +71,6 @@ std::string text_of(const Estimate& estimate, const LineEstimate& line) {
 
 uint64_t cycles_of(const LineEstimate& line) { return line.issue_cycles + line.stall_cycles; }
 
-std::string valid_text(const std::string& bytes) {
-  return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes);
-}
-
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 std::string totals_of(const Estimate& estimate) {
@@ -132,9 +128,9 @@ std::string table_of(const Estimate& estimate, std::span<const LineEstimate> lin
 }
 
 void write_place(llvm::json::OStream& json, const auto& entry) {
-  json.attribute("file", valid_text(entry.location.file));
+  json.attribute("file", checker::valid_utf8(entry.location.file));
   json.attribute("line", entry.location.line);
-  json.attribute("instruction", valid_text(entry.instruction));
+  json.attribute("instruction", checker::valid_utf8(entry.instruction));
 }
 
 void write_line(llvm::json::OStream& json, const LineEstimate& line) {
@@ -167,7 +163,7 @@ std::string json_object(unsigned indent, const std::function<void(llvm::json::OS
 
 std::string xml_text(const std::string& text) {
   std::string escaped;
-  for (const char c : valid_text(text)) {
+  for (const char c : checker::valid_utf8(text)) {
     const bool is_control = static_cast<unsigned char>(c) < ' ';
     escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, is_control ? ' ' : c);
   }
@@ -223,7 +219,7 @@ std::string profile_text(const Estimate& estimate) {
 
 std::string to_json(const Estimate& estimate) {
   return timing::json_object(2, [&](llvm::json::OStream& json) {
-    json.attribute("kernel", timing::valid_text(estimate.kernel));
+    json.attribute("kernel", checker::valid_utf8(estimate.kernel));
     json.attribute("card", estimate.card);
     json.attribute("clock_hz", estimate.clock_hz);
     json.attribute("cycles", estimate.cycles);
@@ -299,7 +295,7 @@ std::string timeline_trace(const Estimate& estimate) {
     const auto event = [&](const char* phase, const std::string& name, timing::Track track, const auto& write_rest) {
       json.object([&] {
         json.attribute("ph", phase);
-        json.attribute("name", timing::valid_text(name));
+        json.attribute("name", checker::valid_utf8(name));
         json.attribute("pid", track.first + 1);
         json.attribute("tid", 100 * (track.first + 1) + track.second);
         write_rest();
@@ -326,7 +322,7 @@ std::string timeline_trace(const Estimate& estimate) {
           json.rawValue(fmt::format("{:.3f}", (nanoseconds(slice.end) - nanoseconds(slice.start)) / 1e3));
           json.attributeEnd();
           json.attributeObject("args", [&] {
-            json.attribute("line", timing::valid_text(checker::to_string(line.location)));
+            json.attribute("line", checker::valid_utf8(checker::to_string(line.location)));
             json.attribute("group", slice.group);
             json.attribute("wave", unsigned{slice.wave});
             json.attribute("cycle", slice.start);

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include <llvm/Support/MathExtras.h>
+
 #include "runtime/core/grid.hpp"
 
 namespace gcnkit::timing {
@@ -21,8 +23,6 @@ constexpr unsigned probed_groups = 3;
 /// With more compute units, the pilot's requests come more evenly, as a chip's do.
 constexpr uint64_t wanted_pilot_units = 8;
 constexpr uint64_t least_pilot_rounds = 3;
-
-uint64_t divide_up(uint64_t amount, uint64_t parts) { return (amount + parts - 1) / parts; }
 
 class Sampler {
  public:
@@ -60,8 +60,9 @@ class Sampler {
   }
 
   std::optional<Tally> survey() {
-    const unsigned dies = std::min<uint64_t>(chip_.dies, groups_), units = divide_up(chip_.compute_units, chip_.dies);
-    const Selection of_first_die{divide_up(groups_, dies), [&](uint64_t index) { return index * dies; }};
+    const unsigned dies = std::min<uint64_t>(chip_.dies, groups_),
+                   units = llvm::divideCeil(chip_.compute_units, chip_.dies);
+    const Selection of_first_die{llvm::divideCeil(groups_, dies), [&](uint64_t index) { return index * dies; }};
     const uint64_t waves = std::min(of_first_die.count, units * round_) * detail::waves_in(subject_.dispatch.group);
     const uint64_t enough = std::max(least_work_of_survey, waves * std::min(survey_work_of_a_wave, work_of_group_));
     const bool can_finish = work_of_group_ * of_first_die.count <= enough + work_of_pilot;
@@ -78,13 +79,13 @@ class Sampler {
 
   Tally pilot() const {
     const uint64_t busy_units = std::min<uint64_t>(chip_.compute_units, groups_);
-    const uint64_t of_a_unit = divide_up(groups_, busy_units);
+    const uint64_t of_a_unit = llvm::divideCeil(groups_, busy_units);
     const uint64_t affordable = work_of_pilot / work_of_group_;
     const uint64_t rounds = of_a_unit / round_;
     const uint64_t kept_rounds =
         std::min(rounds, std::max(affordable / wanted_pilot_units / round_, least_pilot_rounds));
     const uint64_t kept = of_a_unit - (rounds - kept_rounds) * round_;
-    const uint64_t units = std::clamp<uint64_t>(affordable / kept, 1, divide_up(busy_units, chip_.dies));
+    const uint64_t units = std::clamp<uint64_t>(affordable / kept, 1, llvm::divideCeil(busy_units, chip_.dies));
 
     // The busiest compute units set the time, so the pilot's are such, and get bandwidth in proportion.
     const double share = static_cast<double>(units * of_a_unit) / groups_;
@@ -129,7 +130,7 @@ Timing time_launch(const Subject& subject, bool may_sample) {
   try {
     if (std::optional<Tally> tally = sampler.sample()) return {*std::move(tally)};
   } catch (const cpu::Fault& fault) {
-    // The sample may have lacked a workgroup that another relies on, in a way that the code did not show.
+    // The sample may have lacked a workgroup that another waits for, in a way that the code did not show.
     if (fault.cause != cpu::Fault::Cause::deadlock) throw;
   }
   return sampler.whole();

@@ -62,7 +62,7 @@ bool Simulation::run(uint64_t most_work) {
     if (tally.work >= next_check) {
       next_check = tally.work + work_between_checks;
       dispatcher_.check_stop();
-      if (is_stuck() && next_start == never) dispatcher_.fail_in_deadlock();
+      if ((is_stuck() && next_start == never) || executor_->awaits_outsider()) dispatcher_.fail_in_deadlock();
     }
     if (dispatcher_.ending()) report_failure();
   }

@@ -115,12 +115,15 @@ void TimedCode::find_ordered_sites() {
   const bool signals_in_lds = any([](const CodeSite& site) { return site.spins && site.accesses_only_lds(); });
   // Tuned matrix kernels rely on their waves running in step, as lifter/pacing.hpp explains.
   const bool orders_lds_writes = signals_in_lds || any([](const CodeSite& site) { return site.step.is(is::matrix); });
+  const bool invalidates = any([](const CodeSite& site) { return site.effect.invalidates(); });
   for (const CodeSite& site : code.sites()) {
     const bool in_lds = site.accesses_only_lds();
     const bool writes_lds = site.step.is(is::load_to_lds) || (in_lds && site.effect.writes());
     const bool may_signal = !in_lds && (site.effect.writes() || site.effect.may_observe());
     sites[site.index].is_ordered = site.spins || site.step.has(Trait::gws, Trait::reads_clock) ||
                                    (writes_lds && orders_lds_writes) || (may_signal && signals_in_memory);
+    sites[site.index].may_watch =
+        site.loads() && !in_lds && !site.contends && (site.effect.may_observe() || invalidates);
   }
 }
 

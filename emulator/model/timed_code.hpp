@@ -37,6 +37,8 @@ struct TimedSite {
   Gate gate = Gate::none;
   /// It takes effect at its modelled time, because another wave, or the clock, can tell.
   bool is_ordered = false;
+  /// It is a read by which the wave could be waiting for another workgroup.
+  bool may_watch = false;
   bool delays_scalars = false;  ///< It is a vector instruction that writes an SGPR.
   bool is_flat = false;
   bool follows_jump = false;  ///< The site before it never runs on into it.

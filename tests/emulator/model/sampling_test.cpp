@@ -72,6 +72,30 @@ TEST(Sampling, SeesWorkThatGrowsAlongTheGrid) {
   EXPECT_NEAR(estimate.cycles, 1.05 * least, 0.1 * least);
 }
 
+// Each workgroup waits for the count of the one before it, in a loop whose barrier hides that it spins.
+TEST(Sampling, GivesWayWhereAWorkgroupWaitsForAnother) {
+  for (const std::string read : {"global_load_dword x[0], x[1], out glc", "global_atomic_or x[0], x[1], x[2], out glc",
+                                 "buffer_wbinvl1\nglobal_load_dword x[0], x[1], out"}) {
+    const Trial chain{.body = fmt::format(R"(s_mov_b64 exec, 1
+        v_lshlrev_b32 x[1], 2, group_id_x
+        v_mov_b32 x[2], 0
+      again:
+        {}
+        s_barrier
+        v_cmp_ne_u32 vcc, group_id_x, x[0]
+        s_cbranch_vccnz again
+        v_add_u32 x[0], 1, x[0]
+        global_store_dword x[1], x[0], out offset:4)",
+                                          read),
+                      .processor = "gfx900",
+                      .groups = 16,
+                      .group = 128};
+    const Trial::Result result = chain.run();
+    EXPECT_EQ(result.estimate.timed_groups, chain.groups) << read;
+    EXPECT_EQ(result.out[chain.groups], chain.groups) << read;
+  }
+}
+
 TEST(Sampling, CountsEveryAtomicOnOneCounter) {
   const auto cycles = [](uint32_t groups) {
     return Trial{"v_mov_b32 at, 0\n" + times(4, "global_atomic_add at, id, out"), "gfx90a", groups, 256, 4}.cycles();

@@ -36,19 +36,13 @@ v_lshlrev_b32 at, 2, id
                        group, lds_bytes, body);
   }
 
-  Result run(const EstimateOptions& options = {}, DeviceKind kind = DeviceKind::model) const {
-    const Device device = Device::open({.kind = kind, .target = Target::parse(processor), .compute_units = units});
+  Result run(const EstimateOptions& options = {}) const {
+    const Device device =
+        Device::open({.kind = DeviceKind::model, .target = Target::parse(processor), .compute_units = units});
     const Kernel kernel = device.load(assemble(source(), {.target = device.target()}, "trial.s")).kernel();
     const auto in = device.allocate<uint32_t>(words), out = device.allocate<uint32_t>(words);
     const LaunchOptions launch{.grid = {groups * group}, .timeout = timeout};
-    Result result;
-    if (kind == DeviceKind::model) {
-      result.estimate = estimate(kernel, launch, std::vector<Argument>{in, out}, options);
-    } else {
-      kernel.launch(launch, in, out).wait();
-    }
-    result.out = out.download();
-    return result;
+    return {estimate(kernel, launch, std::vector<Argument>{in, out}, options), out.download()};
   }
 
   uint64_t cycles() const { return run().estimate.cycles; }
