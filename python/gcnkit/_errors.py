@@ -27,5 +27,5 @@ class SourceWarning(UserWarning):
     __module__ = "gcnkit"
 
 
-def warn(message: bytes) -> None:
-    warnings.warn(message.decode(errors="replace").rstrip(), SourceWarning, stacklevel=2)
+def warn(message: str) -> None:
+    warnings.warn(message.rstrip(), SourceWarning, stacklevel=2)

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include <nanobind/nanobind.h>
@@ -63,6 +64,11 @@ inline bool uses_host_memory(const Device& device) {
 
 /// Takes a path, the bytes of a code object, or a Code. A source that names no target is assembled for `target`.
 Code code_for(const Target& target, nb::handle source, nb::handle defines);
+
+/// A message may quote a source, and a kernel may print bytes, that are not UTF-8.
+inline nb::object decoded(std::string_view text) {
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
+}
 
 /// Calls a function or class that is written in Python, in one of the package's modules.
 template <class... Arguments>

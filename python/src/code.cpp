@@ -37,7 +37,7 @@ Code assemble_with(AssembleOptions options, const auto& assemble_source) {
   options.always_warns = true;
   options.on_warning = [&](std::string_view warning) { warnings.emplace_back(warning); };
   CodeObject object = without_gil([&] { return assemble_source(options); });
-  for (const std::string& warning : warnings) call_python("gcnkit._errors", "warn", nb::bytes(warning.c_str()));
+  for (const std::string& warning : warnings) call_python("gcnkit._errors", "warn", decoded(warning));
   return {std::move(object), facts};
 }
 

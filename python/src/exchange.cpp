@@ -34,8 +34,9 @@ const ExchangeApi* ExchangeApi::of(nb::handle object) {
 
 nb::object ExchangeApi::capsule_of(nb::handle object) const {
   // __dlpack__ lets this pass too.
-  if (holds_for(object, "is_neg"))
+  if (holds_for(object, "is_neg")) {
     throw Error("is negated lazily, so its memory holds other values; use resolve_neg()");
+  }
   ManagedTensor* tensor = nullptr;
   if (may_be_refused(object) || export_managed_(object.ptr(), &tensor) != 0) {
     PyErr_Clear();

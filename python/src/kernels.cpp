@@ -52,7 +52,11 @@ LaunchOptions options_for(const LoadedKernel& self, const Keywords& keywords) {
   return options;
 }
 
-/// Runs `launch(options, arguments)` without the GIL, and then prints what the kernel printed.
+void print_bytes(const std::string& text) {
+  if (!text.empty()) call_python("builtins", "print", decoded(text), "end"_a = "");
+}
+
+/// Runs `launch(options, arguments)` without the GIL, and then prints what the kernel printed, even if it has failed.
 auto run(const LoadedKernel& self, const nb::args& values, const Keywords& keywords, const auto& launch) {
   self.device.fork_guard->before_launch();
   LaunchOptions options = options_for(self, keywords);
@@ -60,15 +64,20 @@ auto run(const LoadedKernel& self, const nb::args& values, const Keywords& keywo
   LaunchArguments arguments(self.device.device, self.kernel.info(), values);
   std::string printed;
   options.on_print = [&](std::string_view text) { printed += text; };
-  auto result = without_gil([&] {
-    const std::span lent = arguments.lend();
-    if (fills_device) options = self.kernel.with_largest_grid(options, lent);
-    auto outcome = launch(options, lent);
-    arguments.take_back();
-    return outcome;
-  });
-  if (!printed.empty()) nb::print(nb::bytes(printed.c_str()).attr("decode")("utf-8", "replace"), nb::str(""));
-  return result;
+  try {
+    auto result = without_gil([&] {
+      const std::span lent = arguments.lend();
+      if (fills_device) options = self.kernel.with_largest_grid(options, lent);
+      auto outcome = launch(options, lent);
+      arguments.take_back();
+      return outcome;
+    });
+    print_bytes(printed);
+    return result;
+  } catch (const KernelError&) {
+    print_bytes(printed);
+    throw;
+  }
 }
 
 /// Only `cpu` can watch a kernel, and only `model` can time one for AMD, so one of another device is loaded there.
@@ -91,8 +100,9 @@ nb::object check_kernel(const LoadedKernel& self, const nb::args& values, nb::ha
                         uint32_t lds, std::optional<double> timeout, std::optional<uint64_t> schedule,
                         const std::optional<std::vector<std::string>>& allow) {
   CheckOptions settings{.schedule = schedule, .facts = *self.code.facts};
-  for (const std::string& kind : allow.value_or(std::vector<std::string>()))
+  for (const std::string& kind : allow.value_or(std::vector<std::string>())) {
     settings.allowed.push_back(parse_finding_kind(kind));
+  }
   std::vector<std::string> notes;
   settings.on_doubt = [&](const Finding::Note& note) { notes.push_back(to_string(note)); };
   std::vector<Finding> findings;
@@ -126,13 +136,18 @@ std::string trace_kernel(const LoadedKernel& self, const nb::args& values, nb::h
                         .format = format,
                         .lanes = lanes,
                         .most_elements = elements};
-  for (const nb::object& place : dump_at.value_or(std::vector<nb::object>()))
+  for (const nb::object& place : dump_at.value_or(std::vector<nb::object>())) {
     settings.dump_when.emplace_back(nb::str(nb::handle(place)).c_str());
+  }
+  for (const nb::handle value : values) {
+    nb::try_cast(nb::getattr(value, "shape", nb::none()), settings.shapes.emplace_back());
+  }
   const LoadedKernel watched = on(DeviceKind::cpu, self);
   return run(watched, values, {grid, group, lds, timeout},
              [&](const LaunchOptions& options, std::span<const Argument> arguments) {
                std::string text;
-               trace(watched.kernel, options, arguments, settings, [&](std::string_view line) { text += line; });
+               trace(watched.kernel, options, arguments, settings,
+                     [&](std::string_view line) { text.append(line) += '\n'; });
                return text;
              });
 }

@@ -12,9 +12,7 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     const char* name = dynamic_cast<const SourceError*>(&error) != nullptr   ? "SourceError"
                        : dynamic_cast<const KernelError*>(&error) != nullptr ? "KernelError"
                                                                              : "Error";
-    // A message may quote a source that is not UTF-8.
-    const nb::object raised =
-        call_python("gcnkit._errors", name, nb::bytes(error.what()).attr("decode")("utf-8", "replace"));
+    const nb::object raised = call_python("gcnkit._errors", name, decoded(error.what()));
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

@@ -28,11 +28,12 @@ void bind_reports(nb::module_& module) {
           "notes",
           [](const Finding& self) {
             std::vector<std::tuple<std::string, unsigned, std::string>> notes;
-            for (const Finding::Note& note : self.notes)
+            for (const Finding::Note& note : self.notes) {
               notes.emplace_back(note.location.file, note.location.line, note.message);
+            }
             return notes;
           },
-          "The file, line and part of each other instruction that has a part in it.")
+          "The file, line and message of each other instruction that has a part in it.")
       .def("__str__", [](const Finding& self) { return to_string(self); })
       .def("__repr__", [](const Finding& self) {
         return fmt::format("<gcnkit.Finding {} at {}:{}: {}>", name_of(self.kind), self.location.file,
@@ -45,7 +46,7 @@ void bind_reports(nb::module_& module) {
       .def_ro("executions", &LineProfile::executions, "Of an instruction by a wave.")
       .def_ro("active_lanes", &LineProfile::active_lanes, "The bits of EXEC, over those executions.")
       .def_ro("bank_conflicts", &LineProfile::bank_conflicts, "The cycles that LDS accesses take beyond the least.")
-      .def_ro("transactions", &LineProfile::transactions, "The 64-byte lines that global accesses touch.");
+      .def_ro("transactions", &LineProfile::transactions, "The cache lines that global accesses touch.");
 }
 
 }  // namespace gcnkit::python

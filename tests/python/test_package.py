@@ -40,7 +40,7 @@ def test_the_model_times_and_profiles(cpu):
     assert "MI300X" in str(profile) and json.loads(profile.to_json())
     slowest = max(profile, key=lambda line: line.stall_cycles)
     assert max(slowest.stalls, key=slowest.stalls.get).endswith("memory")
-    assert {line.executions for line in profile.lines if "v_add_f32" in line.instruction} <= {count // 64, count // 32}
+    assert [line.executions for line in profile.lines if "v_add_f32" in line.instruction] == [count // 64]
     elsewhere = cpu.load(path).kernel().estimate(a, a, total, count, grid=count, timeline=True)
     assert elsewhere.card != profile.card and "<svg" in elsewhere.timeline_svg()
 
@@ -68,6 +68,19 @@ def test_opencl_prints_and_takes_lds(cpu, capsys):
     code = gcnkit.assemble(source, name="k.cl", defines={"ANSWER": 42})
     gcnkit.Device("cpu", compute_units=3).load(code).kernel()(gcnkit.Lds(30000), grid="max", group=64)
     assert capsys.readouterr().out == "42 of 6\n"
+
+
+def test_what_a_kernel_printed_survives_its_fault(cpu, capsys):
+    source = 'kernel void k(global int* p) { printf("before\\n"); p[1000] = 1; }'
+    with pytest.raises(gcnkit.KernelError):
+        cpu.load(gcnkit.assemble(source, name="k.cl")).kernel()(np.zeros(1, np.int32), grid=1)
+    assert capsys.readouterr().out == "before\n"
+
+
+def test_a_trace_has_lines_and_knows_shapes(add):
+    a = np.arange(6, dtype=np.float32).reshape(2, 3)
+    text = add.trace(a, a, np.empty_like(a), 6, grid=6, dump_at=[11], dump=["a[1]", "n"])
+    assert text.splitlines()[1:] == ["  a[1] = {3.0, 4.0, 5.0}", "  n = 6"]
 
 
 def test_reports_print(add):
