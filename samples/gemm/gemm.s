@@ -1,6 +1,6 @@
 // C = A B' on the matrix cores of gfx90a, gfx942 and gfx950. A is m x k and B is n x k, in f16, and C is m x n in f32,
-// all stored by rows. The grid is 2 n x m / 128 work-items. Assemble it with -mcpu=gfx942, or one of the
-// others. docs/gemm.md builds up to this kernel step by step.
+// all stored by rows. The grid is 2 n x m / 128 work-items. Assemble it with -mcpu=gfx942, or one of the others.
+// docs/gemm.md builds up to this kernel step by step.
 //
 // A workgroup makes a 128 x 128 tile of C, and each of its four waves a quarter of that, as 2 x 2 instruction tiles. In
 // a stage, 64 terms of each row of A and B pass through LDS. That takes 32 KiB, so two workgroups share a compute unit.
