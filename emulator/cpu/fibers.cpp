@@ -8,6 +8,11 @@
 
 #include "asm/support/assert.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#include <sanitizer/lsan_interface.h>
+#endif
+
 // A library's switch would also save and restore the floating-point mode, which takes longer than all the rest, and
 // which the fibers of a thread share. The last jump is no return, which the CPU would expect to lead back to the
 // caller.
@@ -54,7 +59,8 @@ Fiber& Fibers::create() {
     spares_.reserve(stacks_.size());
     // Stacks that all began at the same offset in a page would fight over the same lines of the cache.
     constexpr size_t stagger = 17 * 64;
-    release(all_.emplace_back(Fiber{bottom + stack_bytes_ - stacks_.size() * stagger % (64 * 1024)}));
+    const size_t bytes = stack_bytes_ - stacks_.size() * stagger % (64 * 1024);
+    release(all_.emplace_back(Fiber{bottom + bytes, bytes}));
   }
   Fiber& fiber = *spares_.back();
   spares_.pop_back();
@@ -67,5 +73,24 @@ Fiber& Fibers::create() {
   fiber.stack_pointer = new (fiber.stack_top - sizeof(FirstFrame)) FirstFrame{{}, start, nullptr};
   return fiber;
 }
+
+#ifdef __SANITIZE_ADDRESS__
+void Fibers::tell_sanitizer_of_leaving(const Fiber& next) {
+  // A fiber may be abandoned wherever it stops, and the red zones of its frames would then stay on the stack.
+  if (current_ != &thread_) __asan_handle_no_return();
+  last_left_ = current_;
+  __sanitizer_start_switch_fiber(nullptr, next.stack_top - next.stack_bytes, next.stack_bytes);
+}
+
+/// This is also how the bounds of the thread's own stack are learnt.
+void Fibers::tell_sanitizer_of_arrival() {
+  const bool is_news = last_left_->stack_top == nullptr;
+  const void* bottom = nullptr;
+  __sanitizer_finish_switch_fiber(nullptr, &bottom, &last_left_->stack_bytes);
+  last_left_->stack_top = static_cast<std::byte*>(const_cast<void*>(bottom)) + last_left_->stack_bytes;
+  // A process may end while a fiber runs, and the search for leaks would then miss what the thread's frames hold.
+  if (is_news) __lsan_register_root_region(bottom, last_left_->stack_bytes);
+}
+#endif
 
 }  // namespace gcnkit::cpu

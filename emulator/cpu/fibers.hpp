@@ -18,6 +18,7 @@ extern "C" void gcnkit_switch_stacks(void** from, void* to, Fibers* fibers);
 
 struct Fiber {
   std::byte* stack_top = nullptr;
+  size_t stack_bytes = 0;
   void* stack_pointer = nullptr;
 };
 
@@ -39,13 +40,20 @@ class Fibers {
   /// Returns when some fiber switches back to the caller's. It is quickest as a tail call, since each return after it
   /// is mispredicted.
   void switch_to(Fiber& next) {
+    tell_sanitizer_of_leaving(next);
     gcnkit_switch_stacks(&std::exchange(current_, &next)->stack_pointer, next.stack_pointer, this);
+    tell_sanitizer_of_arrival();
   }
   /// Switches to the thread's own stack.
   void yield() { switch_to(thread_); }
 
  private:
-  static void start(Fibers* fibers) { fibers->body_(); }
+  static void start(Fibers* fibers) {
+    fibers->tell_sanitizer_of_arrival();
+    fibers->body_();
+  }
+  void tell_sanitizer_of_leaving(const Fiber& next);
+  void tell_sanitizer_of_arrival();
 
   std::function<void()> body_;
   size_t stack_bytes_ = 0;
@@ -54,6 +62,12 @@ class Fibers {
   std::vector<Fiber*> spares_;
   Fiber thread_;
   Fiber* current_ = &thread_;
+  Fiber* last_left_ = nullptr;  ///< known only under AddressSanitizer
 };
+
+#ifndef __SANITIZE_ADDRESS__
+inline void Fibers::tell_sanitizer_of_leaving(const Fiber& /*next*/) {}
+inline void Fibers::tell_sanitizer_of_arrival() {}
+#endif
 
 }  // namespace gcnkit::cpu
