@@ -108,6 +108,9 @@ class Stepper {
   std::unique_ptr<State> state_;
 };
 
+/// The size of the buffer that a kernel gives to grid_barrier.
+inline constexpr size_t barrier_state_dwords = 4;
+
 /// Starts a kernel that takes `steps` steps, after `first_step` earlier ones.
 using SliceLaunch = std::function<Event(uint64_t first_step, uint32_t steps)>;
 

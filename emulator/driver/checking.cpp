@@ -72,10 +72,9 @@ bool is_rocr_kernel(const lifter::Program& program) {
 /// The kernel's symbol, which is empty if the loader has not kept the code object's headers. A code object's first
 /// segment holds its ELF header, and is loaded at the start of a page.
 std::string name_of_loaded_kernel(const lifter::Program& program) {
-  constexpr uint64_t page_bytes = 4096;
-  for (uint64_t page = program.entry / page_bytes + 1; page-- > 0;) {
-    const ImageBytes object = program.image.subspan(std::min(page * page_bytes, program.image.size()));
-    if (as_text(object).starts_with(ELFMAG)) return function_at(object, program.entry - page * page_bytes);
+  for (uint64_t page = program.entry / page_size + 1; page-- > 0;) {
+    const ImageBytes object = program.image.subspan(std::min(page * page_size, program.image.size()));
+    if (as_text(object).starts_with(ELFMAG)) return function_at(object, program.entry - page * page_size);
   }
   return "";
 }

@@ -5,6 +5,7 @@
 
 #include "emulator/driver/system.hpp"
 #include "runtime/amd/packets.hpp"
+#include "runtime/core/abi.hpp"
 #include "runtime/core/occupancy.hpp"
 
 namespace gcnkit::sim {
@@ -71,7 +72,7 @@ void SimulatedGpu::run(const Work& work, uint64_t entry, cpu::Dispatch dispatch,
       detail::gcn_residency(model.processor(), compute_units, dispatch.program.rsrc1, dispatch.group,
                             dispatch.lds_bytes, /*trap_handler=*/work.in_user_queue)
           .groups;
-  dispatch.scratch_bytes_per_wave = amd::pm4::tmpring_wave_size.get(tmpring_size) * amd::pm4::tmpring_granule;
+  dispatch.scratch_bytes_per_wave = amd::pm4::tmpring_wave_size.get(tmpring_size) * detail::scratch_granule;
   if (dispatch.scratch_bytes_per_wave != 0) {
     const uint32_t scratch_groups = amd::pm4::tmpring_waves.get(tmpring_size) / detail::waves_in(dispatch.group) * dies;
     dispatch.resident_groups = std::min(dispatch.resident_groups, scratch_groups);

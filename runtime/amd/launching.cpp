@@ -39,7 +39,7 @@ again:
 }  // namespace
 
 void check_scratch(const KernelInfo& kernel) {
-  if (scratch_bytes_per_wave(kernel) / pm4::tmpring_granule > pm4::tmpring_wave_size.get(UINT32_MAX)) {
+  if (scratch_bytes_per_wave(kernel) / detail::scratch_granule > pm4::tmpring_wave_size.get(UINT32_MAX)) {
     throw Error(ErrorCode::limit, fmt::format("kernel '{}' needs more scratch than a wave can have", kernel.name));
   }
 }

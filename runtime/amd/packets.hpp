@@ -83,7 +83,6 @@ inline constexpr BitField num_thread_full{0, 16};
 inline constexpr BitField num_thread_partial{16, 16};
 inline constexpr BitField tmpring_waves{0, 12};
 inline constexpr BitField tmpring_wave_size{12, 13};
-inline constexpr uint32_t tmpring_granule = 1024;
 
 // The fields of COMPUTE_RESOURCE_LIMITS.
 inline constexpr BitField simd_dest_cntl{22, 1};   ///< It spreads a workgroup's waves evenly over the SIMDs.

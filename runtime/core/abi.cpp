@@ -24,10 +24,9 @@ DispatchPacket make_dispatch_packet(const Launch& launch, uint64_t kernel_object
 }
 
 uint64_t scratch_bytes_per_wave(const KernelInfo& kernel, uint32_t stack_bytes) {
-  constexpr uint64_t granule = 1024;
   const uint64_t per_item =
       uint64_t{kernel.descriptor.private_segment_fixed_size} + (kernel.uses_dynamic_stack ? stack_bytes : 0);
-  return align_up(align_up<uint64_t>(per_item, 4) * wave_size, granule);
+  return align_up(align_up<uint64_t>(per_item, 4) * wave_size, scratch_granule);
 }
 
 void describe_scratch(const Processor& processor, const Scratch& scratch, UserSgprValues& values) {

@@ -61,6 +61,9 @@ struct UserSgprValues {
   uint32_t private_segment_size = 0;
 };
 
+/// A wave's scratch is a multiple of this, which is the unit of COMPUTE_TMPRING_SIZE.
+inline constexpr uint32_t scratch_granule = 1024;
+
 /// The scratch of one wave. `stack_bytes` is a work-item's room for a stack whose depth the compiler could not tell.
 uint64_t scratch_bytes_per_wave(const KernelInfo& kernel, uint32_t stack_bytes);
 

@@ -159,7 +159,7 @@ void JobLauncher::provide_scratch(const KernelInfo& kernel, DispatchState& state
   }
 
   state.scratch_address = scratch_->address();
-  state.tmpring_size = pm4::tmpring_waves.put(waves) | pm4::tmpring_wave_size.put(wave_bytes / pm4::tmpring_granule);
+  state.tmpring_size = pm4::tmpring_waves.put(waves) | pm4::tmpring_wave_size.put(wave_bytes / detail::scratch_granule);
   detail::describe_scratch(card_.processor(), {scratch_->address(), amd::low_half(size), amd::low_half(wave_bytes)},
                            values);
   if (by_offset) values.flat_scratch_init |= scratch_->address();

@@ -8,9 +8,12 @@
 
 #include <gcnkit/error.hpp>
 
+#include "stencil/schedules/stencil.hpp"
+
 namespace gcnkit::stencil::detail {
 namespace {
 
+using schedules::divide_up;
 using Light = std::array<float, 3>;
 
 /// The colours from the deepest trough to the highest crest.
@@ -40,8 +43,6 @@ constexpr int last_medium = UINT16_MAX >> wave_bits;
 
 // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative, and lround would not be vectorised
 int nearest(float value) { return static_cast<int>(value + 0.5F); }
-
-uint64_t parts_of(uint64_t length, uint64_t part) { return (length + part - 1) / part; }
 
 /// The magnitude that all but the strongest of the moving cells stay below.
 float wave_scale(std::vector<float> samples) {
@@ -80,9 +81,9 @@ Painter::Painter(const Array& field, const Look& look, uint32_t largest_side) : 
   if (shape.size() < 2 || shape.size() > 3 || count_cells(shape) == 0) refuse("a picture needs 2 or 3 axes");
   if (look.medium && look.medium->shape != shape) refuse("its medium has another");
   if (shape.size() == 3 && look.section >= shape[1]) refuse("the section lies outside it");
-  stride_ = parts_of(std::max(shape.front(), shape.back()), largest_side);
-  size_.width = parts_of(shape.back(), stride_);
-  size_.height = parts_of(shape.front(), stride_);
+  stride_ = divide_up(std::max(shape.front(), shape.back()), largest_side);
+  size_.width = divide_up(shape.back(), stride_);
+  size_.height = divide_up(shape.front(), stride_);
   values_.resize(shape.back());
   tones_.resize(size_.width);
 }
@@ -97,9 +98,9 @@ void Painter::expose(uint32_t samples_a_side) {
   const uint64_t height = field_.shape.front(), width = field_.shape.back();
   std::vector<float> samples;
   // The outermost cells are often held at zero.
-  for (uint64_t y = height > 2 ? 1 : 0; y < height; y += parts_of(height, samples_a_side)) {
+  for (uint64_t y = height > 2 ? 1 : 0; y < height; y += divide_up(height, samples_a_side)) {
     read_row(field_, y);
-    for (uint64_t x = width > 2 ? 1 : 0; x < width; x += parts_of(width, samples_a_side)) {
+    for (uint64_t x = width > 2 ? 1 : 0; x < width; x += divide_up(width, samples_a_side)) {
       if (std::isfinite(values_[x])) samples.push_back(values_[x]);
     }
   }

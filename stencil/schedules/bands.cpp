@@ -11,7 +11,6 @@ extern const std::string_view stencil_pencils_source;
 namespace gcnkit::schedules {
 namespace {
 
-constexpr int64_t cache_line_cells = 16;
 constexpr int64_t longest_row_of_zeros = 4096;
 
 /// The cells along an axis that a piece covers. With each step its ends move by their slopes.
@@ -32,7 +31,7 @@ int64_t unit_of(unsigned axis) { return axis == x_axis ? wave_size : 1; }
 
 /// How far a block leans back along an axis with each step. Along x it is a whole cache line.
 int64_t lean_of(const Stencil& stencil, unsigned axis) {
-  return axis == x_axis ? round_up(stencil.reach[axis], cache_line_cells) : stencil.reach[axis];
+  return axis == x_axis ? round_up(stencil.reach[axis], cpu_line_cells) : stencil.reach[axis];
 }
 
 Cell ghosts_of(const Stencil& stencil, unsigned depth) {
@@ -52,8 +51,8 @@ bool lacks_ghosts(const Stencil& stencil, const Layout& layout) {
 /// each neighbouring row has a descriptor of its own.
 int64_t lead_of(const Stencil& stencil, const Layout& layout) {
   constexpr int64_t longest = 8 << 20;
-  const int64_t needed = layout.index_of({stencil.reach[z_axis], stencil.reach[y_axis], cache_line_cells});
-  return needed <= longest && !lacks_ghosts(stencil, layout) ? needed : cache_line_cells;
+  const int64_t needed = layout.index_of({stencil.reach[z_axis], stencil.reach[y_axis], cpu_line_cells});
+  return needed <= longest && !lacks_ghosts(stencil, layout) ? needed : cpu_line_cells;
 }
 
 /// Cuts a range into nearly equal parts, whose borders are whole units from its start.
@@ -153,7 +152,7 @@ class BandsWriter {
     const int64_t lean = lean_of(stencil_, axis);
     const Range all = whole_.sides[axis].range;
     Trapezoids bands, wedges;
-    for (const Range range : cut_evenly(all, count_along(axis), axis == x_axis ? cache_line_cells : 1)) {
+    for (const Range range : cut_evenly(all, count_along(axis), axis == x_axis ? cpu_line_cells : 1)) {
       const bool is_last = range.end == all.end;
       bands.emplace_back(whole_).sides[axis] = {range, range.begin == all.begin ? 0 : lean, is_last ? 0 : -lean};
       if (!is_last && lean != 0) wedges.emplace_back(whole_).sides[axis] = {{range.end, range.end}, -lean, lean};
@@ -248,7 +247,7 @@ class BandsWriter {
     std::string rows;
     if (read.offset[z_axis] != 0) rows += fmt::format("{:+}*PLANE_BYTES", read.offset[z_axis]);
     if (read.offset[y_axis] != 0) rows += fmt::format("{:+}*ROW_BYTES", read.offset[y_axis]);
-    const bool is_near = lead_ != cache_line_cells;
+    const bool is_near = lead_ != cpu_line_cells;
     const std::string array = fmt::format("{}, {}.start-LEAD", corner, name(read.field));
     const std::string aim =
         !rows.empty() && lacks_ghosts(stencil_, draft_.layout)
@@ -349,16 +348,16 @@ std::string_view corner_of(Store store) {
 }
 
 Layout layout_for_pencils(const Stencil& stencil) {
-  constexpr int64_t line_cells = 32;
-  return {stencil,
-          {.in_place = true, .ghosts = ghosts_of(stencil, 1), .line_cells = line_cells, .lead_cells = line_cells}};
+  return {
+      stencil,
+      {.in_place = true, .ghosts = ghosts_of(stencil, 1), .line_cells = gpu_line_cells, .lead_cells = gpu_line_cells}};
 }
 
 Layout layout_for_bands(const Stencil& stencil, unsigned depth) {
   Layout::Needs needs{.in_place = true,
                       .ghosts = ghosts_of(stencil, depth),
                       .aligned_column = swept_range(stencil, x_axis, depth).begin,
-                      .line_cells = cache_line_cells,
+                      .line_cells = cpu_line_cells,
                       .odd_lines = true};
   const Layout with_ghosts(stencil, needs);
   needs.lead_cells = lead_of(stencil, with_ghosts) + 2 * wave_size;

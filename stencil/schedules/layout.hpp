@@ -8,6 +8,9 @@ namespace gcnkit::schedules {
 /// The three buffers of a kernel. `old` and `next` are laid out alike, and change places as steps are taken.
 enum class Store : uint8_t { old, next, constants };
 
+/// The cells in a line of the cache.
+inline constexpr int64_t cpu_line_cells = 16, gpu_line_cells = 32;
+
 /// A profile is continued this many cells beyond each end, as if it were periodic.
 inline constexpr int64_t profile_margin = 1024;
 

@@ -43,10 +43,9 @@ double cycles_of_pencils(const Stencil& stencil, const Plan& plan, const DeviceI
 
 std::multimap<double, Plan> plan_pencils(const Stencil& stencil, const DeviceInfo& device, const Plan& wanted) {
   const Layout layout = layout_for_pencils(stencil);
-  // On `cuda`, four cells to a lane pay where they share many loads. A long reach then needs the registers of two
-  // waves.
+  // Four cells to a lane pay where they share many loads. A long reach then needs the registers of two waves.
   constexpr size_t many_reads = 64;
-  const bool is_wide = device.kind == DeviceKind::cuda && stencil.size[x_axis] >= 4 * int64_t{wave_size} &&
+  const bool is_wide = rates_of(device).gains_by_wide_pencils && stencil.size[x_axis] >= 4 * int64_t{wave_size} &&
                        (stencil.reads.size() > many_reads || !stencil.profiles.empty());
   const Plan plan{.schedule = Schedule::pencils,
                   .depth = 1,

@@ -11,9 +11,8 @@ namespace {
 constexpr unsigned usual_waves = 8;
 /// The VGPRs that cells may take in each of those waves. The rest hold addresses and partial sums.
 constexpr double most_registers = 90;
-/// A strip gains so much from a taller tile or a further step that it may take more. A workgroup's then spills a little
-/// on `cuda`, at this cost.
-constexpr double most_registers_of_strip = 100, cost_of_spills = 1.1;
+/// A strip gains so much from a taller tile or a further step that it may take more.
+constexpr double most_registers_of_strip = 100;
 /// No compute unit holds more cells than this.
 constexpr int64_t most_resident_cells = 1 << 17;
 
@@ -66,19 +65,17 @@ class Estimate {
     double moving = bytes / (marches_ ? rates_.memory_bytes_a_cycle
                                       : rates_.bytes_a_cycle(bytes * device_.parallel_groups, device_));
     // Strips that split cache lines between them store each in two parts.
-    constexpr int64_t line_cells = 32;
-    if (marches_ && lines_ == 0 && 2 * tiling_.margins[x_axis] % line_cells != 0) moving *= 1.15;
+    if (marches_ && lines_ == 0 && 2 * tiling_.margins[x_axis] % gpu_line_cells != 0) moving *= 1.15;
     if (plan_.schedule == Schedule::resident) {
       moving = 2 * stored_ * cell_bytes * (cells - own_cells + outer_cells(cells)) / rates_.cache_bytes_a_cycle;
     }
     const double waiting = rates_.load_cycles * sheets / (marches_ ? 2 * std::max(plan_.ahead, 1U) : planes_);
-    // On an H100, a tile that follows another takes less than the sum of its parts.
-    const double overlap = tiles() > workers() && device_.kind == DeviceKind::cuda ? 0.8 : 1;
+    const double overlap = tiles() > workers() ? rates_.overlap : 1;
     const double pass = marches_ ? std::hypot(computing, waiting, moving) : overlap * (computing + moving + waiting);
     // With one cell to a lane, a strip has twice the accesses for its bytes, and too few bytes under way.
     const double narrowness = marches_ && sheet_ == 1 ? 1.3 : 1;
-    const bool spills = device_.kind == DeviceKind::cuda && marches_ && lines_ != 0 && registers() > most_registers;
-    return (narrowness * (spills ? cost_of_spills : 1) * pass + rates_.grid_barrier_cycles) / plan_.depth;
+    const bool spills = marches_ && lines_ != 0 && registers() > most_registers;
+    return (narrowness * (spills ? rates_.cost_of_spills : 1) * pass + rates_.grid_barrier_cycles) / plan_.depth;
   }
 
  private:
@@ -206,13 +203,13 @@ std::vector<Plan> shapes_for(const Stencil& stencil, const DeviceInfo& device, c
     // NVIDIA's assembler waits for all of a loop's early loads at once, so more turns pay only where they spare many
     // moves.
     vary(&Plan::turns, choices(wanted.turns, has_rows ? std::vector{1U} : std::vector{1U, 3U}));
-    const bool is_nvidia = device.kind == DeviceKind::cuda;
+    const Rates& rates = rates_of(device);
     for (Plan& plan : plans) {
       plan.inner = chosen(wanted.inner, !has_rows && is_mostly_interior(stencil) ? 1 : 0);
-      // A prefetch was measured to slow AMD's chips, a workgroup's strip, and a short reach among careful pieces.
-      const bool prefetches = is_nvidia && !has_rows && (plan.inner == 0 || stencil.reach[z_axis] > 1);
+      // A prefetch was measured to slow a workgroup's strip, and a short reach among careful pieces.
+      const bool prefetches = rates.gains_by_prefetch && !has_rows && (plan.inner == 0 || stencil.reach[z_axis] > 1);
       plan.prefetch = chosen(wanted.prefetch, prefetches ? 1 : 0);
-      plan.await = chosen(wanted.await, is_nvidia && has_rows ? 1 : 0);
+      plan.await = chosen(wanted.await, rates.gains_by_await && has_rows ? 1 : 0);
       plan.shares = std::min(chosen(wanted.shares, plan.depth), most_shares(stencil, device, plan));
     }
   } else if (stencil.is_one_plane()) {

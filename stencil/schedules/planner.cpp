@@ -17,11 +17,31 @@ Plan plan_plain(const Stencil& stencil, const DeviceInfo& device, Plan wanted) {
 }  // namespace
 
 const Rates& rates_of(const DeviceInfo& device) {
-  // clang-format off
-  //                            lanes  near  cache  memory  cache bytes  group  grid  load  instructions  drift
-  static constexpr Rates nvidia{107,   128,  22,    12.1,   200e3,       300,   3000, 1200, 2600,         1.3};
-  static constexpr Rates amd   {60,    48,   20,    7,      64e3,        150,   4000, 800,  4000,         2};
-  // clang-format on
+  static constexpr Rates nvidia{.lanes_a_cycle = 107,
+                                .near_bytes_a_cycle = 128,
+                                .cache_bytes_a_cycle = 22,
+                                .memory_bytes_a_cycle = 12.1,
+                                .cache_bytes = 200e3,
+                                .group_barrier_cycles = 300,
+                                .grid_barrier_cycles = 3000,
+                                .load_cycles = 1200,
+                                .most_instructions = 2600,
+                                .drift = 1.3,
+                                .overlap = 0.8,
+                                .cost_of_spills = 1.1,
+                                .gains_by_prefetch = true,
+                                .gains_by_await = true,
+                                .gains_by_wide_pencils = true};
+  static constexpr Rates amd{.lanes_a_cycle = 60,
+                             .near_bytes_a_cycle = 48,
+                             .cache_bytes_a_cycle = 20,
+                             .memory_bytes_a_cycle = 7,
+                             .cache_bytes = 64e3,
+                             .group_barrier_cycles = 150,
+                             .grid_barrier_cycles = 4000,
+                             .load_cycles = 800,
+                             .most_instructions = 4000,
+                             .drift = 2};
   return device.kind == DeviceKind::cuda ? nvidia : amd;
 }
 

@@ -27,6 +27,11 @@ struct Rates {
   double load_cycles;
   double most_instructions;  ///< More overflow the instruction cache, or take seconds to compile.
   double drift;  ///< Pencils drift apart, and load their neighbours' rows again. Their traffic grows by this factor.
+  double overlap = 1;         ///< A tile that follows another takes this share of the sum of its parts.
+  double cost_of_spills = 1;  ///< to a workgroup's strip that takes more than the usual registers
+  bool gains_by_prefetch = false;
+  bool gains_by_await = false;
+  bool gains_by_wide_pencils = false;
 };
 
 const Rates& rates_of(const DeviceInfo& device);

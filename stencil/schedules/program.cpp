@@ -1,6 +1,7 @@
 #include "stencil/schedules/program.hpp"
 
 #include <bit>
+#include <functional>
 #include <tuple>
 
 extern const std::string_view stencil_common_source;
@@ -23,12 +24,6 @@ bool adds(const Visit& visit) { return visit.probe != nullptr && visit.probe->is
 
 auto event_key(const Visit& visit) { return std::tuple(visit.moment, !adds(visit), visit.place); }
 
-uint64_t fnv_1a(std::string_view text) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
-  return hash;
-}
-
 bool needs_functions(const Update& update) {
   return std::ranges::any_of(update.nodes, [](const Node& node) {
     return node.operation == Operation::divide || node.operation == Operation::sqrt || node.operation == Operation::exp;
@@ -48,15 +43,17 @@ Program::Program(const Stencil& stencil, const Plan& plan, const DeviceInfo& dev
   const std::string tables = write_tables(draft.pieces);
   std::string assumed = fmt::format("{} {} {} {} {}", description, layout.row, layout.plane, layout.bytes(), tables);
   for (const Layout::Place& place : layout.places) assumed += fmt::format(" {} {}", name_of(place.store), place.origin);
-  fingerprint = fmt::format("// Fingerprint of the layout: {:016x}", fnv_1a(assumed));
+  fingerprint = fmt::format("// Fingerprint of the layout: {:016x}", std::hash<std::string>()(assumed));
   // The user's macros come first, so that their lines keep their numbers.
   Assembly out{stencil.update.assembly + (stencil.update.assembly.empty() ? "" : "\n") + write_heading()};
   out.line("{}", fingerprint);
   out.set("DEPTH", plan.depth);
   out.set("WAVES", plan.waves);
   if (plan.waves > 1 && std::min(plan.groups, most_groups) <= device.parallel_groups) {
-    constexpr int64_t simds = 4, vgprs = 256, granule = 4;
-    out.set("CLAIMED_VGPRS", vgprs / std::max<int64_t>(divide_up(plan.waves, simds), 2) / granule * granule);
+    // Every processor has at least the registers of the oldest, and the same text serves them all.
+    const Processor& oldest = processors().front();
+    const int64_t share = oldest.vgprs_per_simd() / std::max<int64_t>(divide_up(plan.waves, simds_per_cu), 2);
+    out.set("CLAIMED_VGPRS", share - share % oldest.vgpr_granule());
   }
   for (const unsigned axis : all_axes) {
     out.set(fmt::format("SIZE_{}", axis_names[axis]), stencil.size[axis]);

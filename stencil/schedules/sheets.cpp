@@ -88,8 +88,7 @@ void fill_workgroups(Draft& draft, const Plan& plan) {
 }
 
 Layout layout_for_sheets(const Stencil& stencil, bool in_place) {
-  constexpr int64_t line_cells = 32;
-  return {stencil, {.in_place = in_place, .line_cells = line_cells}};
+  return {stencil, {.in_place = in_place, .line_cells = gpu_line_cells}};
 }
 
 /// Writes the body of stencil_share or stencil_step.

@@ -10,7 +10,6 @@
 namespace gcnkit::schedules {
 namespace {
 
-constexpr size_t barrier_state_dwords = 4;
 /// The signals of one launch take no more than this, unless a single pass needs it.
 constexpr int64_t most_signals = 1 << 22;
 

@@ -36,7 +36,7 @@ class PlainWave final : public Engine {
         most_groups_(std::min(plan.groups, kernel_.residency().groups)),
         now_(changing_field(task.update, "u")),
         then_(changing_field(task.update, "previous")),
-        barrier_(device.allocate<uint32_t>(barrier_dwords)),
+        barrier_(device.allocate<uint32_t>(schedules::barrier_state_dwords)),
         steps_left_(device.allocate<uint32_t>(1)) {
     for (const schedules::Field& field : task.update.fields) {
       if (!field.next) courant_ = fields_.size();
@@ -57,8 +57,6 @@ class PlainWave final : public Engine {
   std::string description() const override { return wave::Plan{}.description(); }
 
  private:
-  static constexpr uint32_t barrier_dwords = 4;
-
   Event launch(uint32_t steps) {
     const uint32_t field_bytes = fields_[now_].size_bytes();
     const uint32_t first = row_bytes_ / batch_bytes_ * batch_bytes_;
