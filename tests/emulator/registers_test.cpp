@@ -103,6 +103,32 @@ TEST_P(Registers, EachWaveHasItsOwnArchitectedScratch) {
   EXPECT_EQ(out.download(), ids);
 }
 
+// On `cuda` the workgroups take turns in the scratch memory, and one that is told to stop waits for it no longer.
+TEST_P(Registers, ALaunchThatSurvivesItsTimeoutHasKeptEachWavesScratch) {
+  const std::string source = fmt::format(mi300_kernel, R"(
+    s_load_dwordx2 s[0:1], s[0:1], 0
+    v_mov_b32 v0, s2
+    scratch_store_dword off, v0, off
+    s_waitcnt 0
+    s_sleep 1
+    scratch_load_dword v1, off, off
+    s_waitcnt 0
+    v_cmpx_ne_u32 vcc, v0, v1
+    v_mov_b32 v0, 0
+    v_mov_b32 v1, 1
+    global_store_dword v0, v1, s[0:1])",
+                                         ".amdhsa_enable_private_segment 1\n.amdhsa_private_segment_fixed_size 4");
+  const auto was_lost = device().allocate<uint32_t>(1);
+  const std::string outcome = test::message_of<KernelError>([&] {
+    kernel(source, "gfx942").launch({.grid = {1 << 28}, .group = {64}, .timeout = Seconds(0.001)}, was_lost).wait();
+  });
+  if (outcome == "nothing was thrown") {
+    EXPECT_EQ(was_lost.peek(0), 0U);
+  } else {
+    EXPECT_THAT(outcome, testing::HasSubstr("timed out"));
+  }
+}
+
 TEST_P(Registers, TheWorkgroupsInfoNumbersItsWaves) {
   const std::string source = fmt::format(mi300_kernel, R"(
     s_load_dwordx2 s[0:1], s[0:1], 0

@@ -151,7 +151,12 @@ EXPORT uint32_t gcn_take_scratch(Workspace& workspace, uint32_t slots) {
   if (slots == 0) return group_number();
   if (broadcast(wave_in_group()) == 0) {
     uint32_t slot = group_number() % slots;
-    while (!Atomics::compare_swap(workspace.scratch_taken[slot], 0U, 1U) && !told_to_stop(workspace)) {
+    while (!Atomics::compare_swap(workspace.scratch_taken[slot], 0U, 1U)) {
+      // A wave that has been stopped returns no slot. Sharing one spoils the results, so the host must hear of it.
+      if (told_to_stop(workspace)) {
+        file_record(workspace, record_of(0, Activity::running));
+        break;
+      }
       slot = (slot + 1) % slots;
     }
     Atomics::fence();
