@@ -290,14 +290,16 @@ std::optional<Memory::WildAddress> Memory::access_lanes(WorkerContext& context, 
   };
 
   const bool locks = is_shared_ && kind.space == Space::global;
+  std::optional<CachedRegion> region;  // Both goes keep to one, since a load may fill lanes that it was not given.
   const auto in_one_region = [&](uint64_t lanes) -> uint64_t {
     if (lanes == 0) return 0;
     const uint64_t first = offset_of<Offset>(context, std::countr_zero(lanes));
     if (kind.bounded && first >= request.limit) return lanes;
-    const CachedRegion region = kind.space == Space::lds
-                                    ? CachedRegion{0, UINT64_MAX, reinterpret_cast<uint64_t>(request.lds)}
-                                    : region_at(address_of(first), kind.writes());
-    return OneRegion<Offset>(context, request, region, locks).access(lanes);
+    if (!region) {
+      region = kind.space == Space::lds ? CachedRegion{0, UINT64_MAX, reinterpret_cast<uint64_t>(request.lds)}
+                                        : region_at(address_of(first), kind.writes());
+    }
+    return OneRegion<Offset>(context, request, *region, locks).access(lanes);
   };
   uint64_t left = in_one_region(request.active);
   if (left != 0 && kind.bounded) {  // Kernels turn lanes off by sending them beyond the limit.

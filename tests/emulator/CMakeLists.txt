@@ -30,7 +30,7 @@ gcnkit_test(matrix_test
 gcnkit_link_llvm(matrix_test support)
 gcnkit_test(emulator_test
   SOURCES addressing_test.cpp idioms_test.cpp loops_test.cpp masks_test.cpp pacing_test.cpp ptx_test.cpp
-          registers_test.cpp shortcuts_test.cpp synchronisation_test.cpp tiers_test.cpp
+          regions_test.cpp registers_test.cpp shortcuts_test.cpp synchronisation_test.cpp tiers_test.cpp
   LIBRARIES gcnkit::runtime
 )
 target_compile_definitions(emulator_test PRIVATE GCNKIT_KERNELS="${PROJECT_SOURCE_DIR}/kernels")
