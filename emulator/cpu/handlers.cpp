@@ -98,7 +98,7 @@ void note_effects(Primitives& primitives) {
     const bool accesses = site.primitive == Primitive::access;
     builder.SetInsertPoint(call.call);
     // Nothing moves from one handler to another, so only x86's own reordering is left: a load before a store.
-    if (accesses && kind.space == Space::global && kind.coherent && !kind.writes()) primitives.release(kind);
+    if (accesses && kind.space == Space::global && kind.coherent) primitives.release(kind);
     builder.SetInsertPoint(call.call->getNextNode());
     if (has_lasting_effect(site)) {
       note(offsetof(RegisterFile, had_effect), true);

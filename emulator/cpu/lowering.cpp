@@ -66,9 +66,9 @@ class HostLowering : Emitter {
       case Primitive::trap:
         call(offsetof(Callbacks, trap), nothing, {pc, U32(static_cast<uint32_t>(site.trap)).value});
         break;
-      case Primitive::release:  // x86 reorders only a store with a later load.
-        builder.CreateFence(site.access.writes() ? llvm::AtomicOrdering::Release
-                                                 : llvm::AtomicOrdering::SequentiallyConsistent);
+      case Primitive::release:  // x86 reorders only a store with a later load, as an atomic that changes nothing is.
+        builder.CreateFence(site.access.coherent ? llvm::AtomicOrdering::SequentiallyConsistent
+                                                 : llvm::AtomicOrdering::Release);
         break;
       case Primitive::acquire: builder.CreateFence(llvm::AtomicOrdering::Acquire); break;
       default: break;
