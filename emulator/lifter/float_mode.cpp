@@ -7,6 +7,8 @@
 #include "asm/isa/counters.hpp"
 #include "asm/isa/descriptor.hpp"
 #include "asm/isa/features.hpp"
+#include "emulator/lifter/lift.hpp"
+#include "emulator/lifter/rows/rows.hpp"
 
 namespace gcnkit::lifter {
 namespace {
@@ -36,6 +38,23 @@ bool may_leave_vskip_set(const isa::Block& block) {
          (last->src[0].kind != isa::Operand::Kind::constant || last->src[0].bits != 0);
 }
 
+bool writes_m0(const isa::Instruction& instruction) {
+  return instruction.dst.kind == isa::Operand::Kind::sgpr && instruction.dst.index == isa::reg::m0;
+}
+
+bool writes_m0_while_indexing(const Source& source) {
+  Refusals refusals(source.program);  // Lifting reports them.
+  const std::vector<unsigned> at_start = indexing_of_blocks(source.flow, refusals);
+  for (unsigned index = 0; const isa::Block& block : source.flow.blocks) {
+    unsigned indexing = at_start[index++];
+    for (const isa::Instruction& instruction : block.instructions) {
+      if (indexing != 0 && writes_m0(instruction)) return true;
+      indexing = indexing_after(instruction, indexing);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
@@ -54,7 +73,8 @@ FloatMode FloatMode::of(const Source& source, FlushSwitch flush_switch) {
           .at_start = at_start,
           .changes = changes,
           .may_skip = source.any_instruction(writes_vskip),
-          .skips_across_blocks = std::ranges::any_of(source.flow.blocks, may_leave_vskip_set)};
+          .skips_across_blocks = std::ranges::any_of(source.flow.blocks, may_leave_vskip_set),
+          .rewrites_indexing = writes_m0_while_indexing(source)};
 }
 
 void FloatMode::apply_to(llvm::Function& function) const {

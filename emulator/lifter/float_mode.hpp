@@ -29,6 +29,8 @@ struct FloatMode {
   bool may_skip = false;  ///< Some instruction writes VSKIP.
   /// VSKIP may be set where a block starts. Most kernels that use it set it around single instructions.
   bool skips_across_blocks = false;
+  /// An ordinary instruction writes M0 while registers are indexed, so only M0 can say which operands are.
+  bool rewrites_indexing = false;
 };
 
 }  // namespace gcnkit::lifter

@@ -1,5 +1,6 @@
 // Registers that are chosen when the kernel runs. Where they are SSA values, every one that could be meant takes part.
 #include <algorithm>
+#include <vector>
 
 #include "asm/isa/allocation.hpp"
 #include "emulator/lifter/rows/alu.hpp"
@@ -10,6 +11,7 @@ namespace {
 using Kind = isa::Operand::Kind;
 
 constexpr unsigned first_source = 1, result = 8, indexing_on = 16;
+constexpr unsigned operands_in_m0 = 12;  ///< the first of their four bits
 
 unsigned register_count(const WaveBuilder& wave, const isa::Operand& operand) {
   if (operand.kind == Kind::sgpr) return wave.processor.addressable_sgprs();
@@ -46,7 +48,36 @@ void set_index(WaveBuilder& wave, const Instruction& instruction) {
 }
 
 void set_operands(WaveBuilder& wave, unsigned operands) {
-  wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~0xf000U) | (operands & 15) << 12);
+  wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~(15U << operands_in_m0)) | (operands & 15) << operands_in_m0);
+}
+
+/// Runs a row with `index` added to some of its VGPR numbers: a bit of `operands` for each source, then the result.
+void run_relative(WaveBuilder& wave, const Instruction& instruction, const Row& row, U32 index, U32 operands) {
+  constexpr unsigned first_free_temporary = 8;
+  struct Written {
+    isa::Operand base, stand_in;
+    U32 index;
+  };
+  std::vector<Written> written;
+  Instruction direct = instruction;
+  for (unsigned place = 0; place < 4; ++place) {
+    isa::Operand& operand = place < 3 ? direct.src[place] : direct.dst;
+    const Bit moves = bit_at(operands, place);
+    if (ir::known(moves.value) == 0 || (operand.kind != Kind::vgpr && operand.kind != Kind::agpr)) continue;
+    const isa::Operand base = operand;
+    const U32 own_index = select(moves, index, 0);
+    const ir::Values values = read_relative(wave, base, own_index);
+    operand.kind = Kind::vgpr;
+    operand.index = temporary(first_free_temporary + 16 * place).index;
+    for (unsigned i = 0; i < values.size(); ++i) wave.write(operand, U32(values[i]), i, Bit(true));
+    if (place == 3 || (place == 0 && instruction.has(Trait::swaps_registers))) written.push_back({base, operand, own_index});
+  }
+  row(wave, direct);
+  for (const auto& [base, stand_in, own_index] : written) {
+    ir::Values values;
+    for (unsigned i = 0; i < stand_in.dwords; ++i) values.push_back(wave.read_every_lane(stand_in, i).value);
+    write_relative(wave, base, own_index, values);
+  }
 }
 
 }  // namespace
@@ -89,22 +120,9 @@ void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, cons
   });
 }
 
-void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands) {
-  constexpr unsigned first_free_temporary = 8;
-  Instruction direct = instruction;
-  for (unsigned place = 0; place < 4; ++place) {
-    isa::Operand& operand = place < 3 ? direct.src[place] : direct.dst;
-    if ((operands >> place & 1) == 0 || (operand.kind != Kind::vgpr && operand.kind != Kind::agpr)) continue;
-    const ir::Values values = read_relative(wave, operand, index);
-    operand.kind = Kind::vgpr;
-    operand.index = temporary(first_free_temporary + 16 * place).index;
-    for (unsigned i = 0; i < values.size(); ++i) wave.write(operand, U32(values[i]), i, Bit(true));
-  }
-  row(wave, direct);
-  if (direct.dst.index == instruction.dst.index) return;
-  ir::Values values;
-  for (unsigned i = 0; i < direct.dst.dwords; ++i) values.push_back(wave.read_every_lane(direct.dst, i).value);
-  write_relative(wave, instruction.dst, index, values);
+void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, unsigned indexing) {
+  const U32 index = wave.m0() & 0xff;
+  run_relative(wave, instruction, row, index, wave.float_mode.rewrites_indexing ? wave.m0() >> operands_in_m0 : indexing);
 }
 
 void add_relative_rows(Rows& rows) {
@@ -112,7 +130,7 @@ void add_relative_rows(Rows& rows) {
                                        {"v_movreld_b32", result},
                                        {"v_movrelsd_b32", first_source | result}}) {
     rows.add(name, [move = *rows.find("v_mov_b32"), operands](WaveBuilder& wave, const Instruction& i) {
-      run_indexed(wave, i, move, wave.m0(), operands);
+      run_relative(wave, i, move, wave.m0(), operands);
     });
   }
   for (const std::string type : {"b32", "b64"}) {

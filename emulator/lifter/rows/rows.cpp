@@ -67,7 +67,7 @@ void lift_instruction(WaveBuilder& wave, const Instruction& instruction, unsigne
   }
   const auto run = [&] {
     const bool is_indexed = indexing != 0 && instruction.has(Trait::vector_alu);
-    if (is_indexed) return run_indexed(wave, instruction, *row, wave.m0() & 0xff, indexing);
+    if (is_indexed) return run_indexed(wave, instruction, *row, indexing);
     (*row)(wave, instruction);
   };
   const Bit is_skipped = instruction.encoding <= isa::Encoding::smem ? Bit(false) : wave.vskip();

@@ -42,8 +42,8 @@ ir::Values read_relative(WaveBuilder& wave, const isa::Operand& base, U32 index)
 /// Writes every lane. Past the wave's registers it does nothing.
 void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, const ir::Values& values);
 
-/// Runs a row with `index` added to some of its VGPR numbers: a bit of `operands` for each source, then the result.
-void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, U32 index, unsigned operands);
+/// Runs the row of a vector instruction in a state of indexing that is not 0.
+void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, unsigned indexing);
 
 /// The lanes of each row of 16 hold a matrix of 16 columns, by rows, in elements of `width` bits. Gives each its
 /// column.

@@ -147,6 +147,16 @@ Checks source_checks() {
        "s_set_gpr_idx_mode gpr_idx(SRC0,DST) / s_set_gpr_idx_idx 2 / v_mov_b32 v31, v4 / "
        "s_set_gpr_idx_off / v_mov_b32 v34, v4",
        [](unsigned l) { return Expectations{10 + l, 12, 10}; }},
+      {"gfx900",
+       "v_mov_b32 v32, 1 / v_mov_b32 v33, 2 / v_mov_b32 v34, 3 / s_set_gpr_idx_on 1, gpr_idx(SRC0) / "
+       "v_swap_b32 v32, v33 / s_set_gpr_idx_off",
+       always({3, 2, 1})},
+      // M0 says which operands are indexed, whatever has written it. The settings give this a kernel of its own.
+      {"gfx900",
+       "v_mov_b32 v4, 10 / v_mov_b32 v5, 11 / v_mov_b32 v33, 0 / s_set_gpr_idx_on 1, gpr_idx(SRC0) / "
+       "v_mov_b32 v32, v4 / s_mov_b32 m0, 0x8001 / s_nop 0 / v_mov_b32 v33, v4 / s_mov_b32 m0, 1 / s_nop 0 / "
+       "v_mov_b32 v35, v4 / s_set_gpr_idx_off",
+       always({11, 0, 10, 10}), [](unsigned) { return Words(); }, "; indexing"},
   };
 }
 
