@@ -10,6 +10,7 @@ namespace gcnkit::cuda {
 
 inline constexpr unsigned warp_size = 32;
 inline constexpr uint32_t whole_warp = ~0U;
+inline constexpr unsigned registers_per_sm = 65536;
 inline constexpr int32_t turns_between_polls = 4096;
 
 /// The table from GPU addresses to CUDA's fills the 64 KiB of constant memory.

@@ -19,11 +19,6 @@ namespace {
 
 /// The options of one of the driver's compilations, and the log of its errors.
 struct Compilation {
-  void add(JitOption option, size_t value) {
-    options.push_back(option);
-    values.push_back(reinterpret_cast<void*>(value));
-  }
-
   void check(const DriverApi& driver, CuResult result) const {
     driver.check(result, log[0] != '\0' ? fmt::format("load the kernel ({})", log.data()) : "load the kernel");
   }
@@ -35,15 +30,16 @@ struct Compilation {
 
 /// The most that a thread may take if its block is to start. Each quarter of an SM has registers for its own warps.
 unsigned most_registers(unsigned threads) {
-  constexpr unsigned quarters = 4, registers_of_quarter = 16384, granule = 8, addressable = 255;
+  constexpr unsigned quarters = 4, granule = 8, addressable = 255;
   const unsigned warps = llvm::divideCeil(threads / warp_size, quarters);
-  return std::min(registers_of_quarter / (warps * warp_size) / granule * granule, addressable);
+  return std::min(registers_per_sm / quarters / (warps * warp_size) / granule * granule, addressable);
 }
 
 /// Compiles each function of the PTX by itself, and links them. As one program, segments take four times as long.
 std::string link(const DriverApi& driver, const std::string& ptx, unsigned threads) {
   Compilation compilation;
-  compilation.add(JitOption::max_registers, most_registers(threads));
+  compilation.options.push_back(JitOption::max_registers);
+  compilation.values.push_back(reinterpret_cast<void*>(size_t{most_registers(threads)}));
   CuLink state = nullptr;
   compilation.check(driver, driver.create_link(compilation.options.size(), compilation.options.data(),
                                                compilation.values.data(), &state));
@@ -58,13 +54,13 @@ std::string link(const DriverApi& driver, const std::string& ptx, unsigned threa
 
 /// PTX, of which the driver caches what it makes, or else linked code.
 std::string image_of(const NvidiaGpu& gpu, const lifter::Source& source, int capability, unsigned threads) {
-  const std::string key = fmt::format("ptx {} {}", capability, source.key());
-  std::string ptx = emulation::cached_on_disk(key, [&] { return generate_ptx(source, capability); });
-  if (ptx.find(segment_name) == std::string::npos) return ptx;
   int version = 0;
   gpu.driver.check(gpu.driver.version(&version), "query the NVIDIA driver");
-  return emulation::cached_on_disk(fmt::format("linked {} {} {}", version, gpu.compute_capability(), key),
-                                   [&] { return link(gpu.driver, ptx, threads); });
+  const std::string key = fmt::format("cuda {} {} {} {}", version, gpu.compute_capability(), capability, source.key());
+  return emulation::cached_on_disk(key, [&] {
+    const std::string ptx = generate_ptx(source, capability);
+    return ptx.find(segment_name) == std::string::npos ? ptx : link(gpu.driver, ptx, threads);
+  });
 }
 
 std::shared_ptr<OpaqueModule> load(NvidiaGpu& gpu, const std::string& image) {
