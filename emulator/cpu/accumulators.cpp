@@ -18,7 +18,7 @@
 #include <llvm/IR/CFG.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "emulator/lifter/builder.hpp"
+#include "emulator/cpu/emitter.hpp"
 #include "emulator/lifter/placeholder.hpp"
 
 namespace gcnkit::cpu {
@@ -248,14 +248,6 @@ class Accumulators {
 };
 
 }  // namespace
-
-llvm::AllocaInst* reserve_aligned(size_t bytes) {
-  llvm::BasicBlock& entry = Builder::current().function.getEntryBlock();
-  llvm::IRBuilder<> at_entry(&entry, entry.begin());
-  llvm::AllocaInst* memory = at_entry.CreateAlloca(llvm::ArrayType::get(at_entry.getInt8Ty(), bytes));
-  memory->setAlignment(cache_line);
-  return memory;
-}
 
 void accumulate_in_memory(const Primitives& primitives, const AddProduct& add) {
   const std::vector<Placeholder> products = matrix_placeholders(primitives);

@@ -8,12 +8,6 @@
 
 namespace gcnkit::cpu {
 
-/// Sums, and the tables of factors, start at a multiple of this.
-inline constexpr llvm::Align cache_line = llvm::Align::Constant<64>();
-
-/// Such memory, in the frame of the current Builder's function.
-llvm::AllocaInst* reserve_aligned(size_t bytes);
-
 /// Emits the code that adds a call's A B to `sums`, which holds the items of its C one after the other.
 /// With `may_wait`, nothing touches those sums until a later call of the same product in the block adds to them.
 using AddProduct = std::function<void(const lifter::MatrixCall& call, llvm::Value* sums, bool may_wait)>;

@@ -54,7 +54,7 @@ bool is_quotient(llvm::Value* value, unsigned depth = 12) {
 
 /// Whether a scalar seems to change from one turn of a loop to the next.
 bool is_loop_carried(llvm::Value* uniform, unsigned depth = 3) {
-  if (llvm::Value* scalar = ir::is_vector(uniform) ? llvm::getSplatValue(uniform) : nullptr) uniform = scalar;
+  uniform = ir::unspread(uniform);
   auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(uniform);
   if (operation == nullptr || depth == 0) return llvm::isa<llvm::PHINode>(uniform);
   return llvm::any_of(operation->operands(), [&](llvm::Value* operand) { return is_loop_carried(operand, depth - 1); });
@@ -138,9 +138,8 @@ bool AffineAnalysis::follows_load(llvm::Value* value) const {
 
 bool AffineAnalysis::loads_one_address(Instruction& instruction) const {
   llvm::Value* source = llvm::isa<llvm::ExtractValueInst>(instruction) ? instruction.getOperand(0) : &instruction;
-  const auto call = lifter::Placeholder::match(source, *primitives_);
-  return call && call->site.primitive == lifter::Primitive::access && !call->site.access.writes() &&
-         steps_of(call->access().offset) == Steps{};
+  const auto call = lifter::Placeholder::match(source, *primitives_, lifter::Primitive::access);
+  return call && !call->site.access.writes() && steps_of(call->access().offset) == Steps{};
 }
 
 llvm::Value* AffineAnalysis::derive_doubt(Instruction& instruction, Rule rule) const {

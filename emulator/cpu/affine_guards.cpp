@@ -154,7 +154,7 @@ Affine AffineAnalysis::speculate_uniform(llvm::Value* value) const {
     const Affine narrow = speculate_uniform(widened->getOperand(0));
     return {b.CreateZExt(narrow.base, value->getType()->getScalarType()), {}, narrow.guard};
   }
-  llvm::Value* part = b.CreateShuffleVector(value, llvm::createSequentialMask(first_lane_, lanes_, 0));
+  llvm::Value* part = b.slice(value, first_lane_, lanes_);
   llvm::Value* base = b.CreateExtractElement(value, first_lane_);
   return {base, {}, Bit(b.CreateAndReduce(b.CreateICmpEQ(part, b.CreateVectorSplat(lanes_, base))))};
 }

@@ -1,9 +1,9 @@
 // A kernel as the interpreter runs it.
 //
-// LLVM takes about a millisecond for each instruction of a kernel, but a long kernel has few *forms* of instruction:
-// what is left of one without its register numbers, its constants and its offset. So only the forms are compiled, from
-// the same rows as a whole kernel is, each into a small function, its *handler*. The registers are in memory, and an
-// instruction becomes a *step*, which tells a handler where its operands are.
+// LLVM takes long over each instruction of a kernel, but a long kernel has few *forms* of instruction: what is left of
+// one without its register numbers, its constants and its offset. So only the forms are compiled, from the same rows as
+// a whole kernel is, each into a small function, its *handler*. The registers are in memory, and an instruction becomes
+// a *step*, which tells a handler where its operands are.
 #pragma once
 
 #include <array>

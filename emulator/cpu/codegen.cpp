@@ -13,6 +13,7 @@
 
 #include "emulator/cpu/batches.hpp"
 #include "emulator/cpu/context.hpp"
+#include "emulator/cpu/emitter.hpp"
 #include "emulator/cpu/handlers.hpp"
 #include "emulator/cpu/passes.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
@@ -89,7 +90,7 @@ std::string compile_whole(const Source& source, llvm::Module& module, llvm::Targ
   auto* function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, entry_name, module);
   use_widest_vectors(*function);
   // LLVM does not align the stack for spills alone, and each would then straddle two lines of the cache.
-  function->addFnAttr(llvm::Attribute::getWithStackAlignment(context, llvm::Align(alignof(WorkerContext))));
+  function->addFnAttr(llvm::Attribute::getWithStackAlignment(context, cache_line));
   Translation translation(source, *function, wave_size, FlushSwitch::f32_and_f64, machine);
   if (vectors_of(machine).exact_reals) translation.primitives.expect_exact_reals();
   const FloatMode mode = translation.float_mode;

@@ -15,6 +15,9 @@
 
 namespace gcnkit::cpu {
 
+/// Of the host's cache, and of its memory.
+inline constexpr uint32_t line_bytes = 64, page_bytes = 4096;
+
 /// Patterns are judged a row of lanes at a time: a tile that is 16 wide is contiguous in each.
 inline constexpr unsigned row_lanes = 16;
 
@@ -90,7 +93,7 @@ struct CachedRegion {
 };
 
 /// The argument of a compiled kernel. Each worker thread has one.
-struct alignas(64) WorkerContext {
+struct alignas(line_bytes) WorkerContext {
   static constexpr unsigned region_count = 4096;
   static constexpr unsigned no_entry = region_count;
   static constexpr unsigned stream_count = 128;

@@ -8,7 +8,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "emulator/cpu/accumulators.hpp"
+#include "emulator/cpu/emitter.hpp"
 #include "emulator/cpu/matrix_routines.hpp"
 #include "emulator/lifter/builder.hpp"
 

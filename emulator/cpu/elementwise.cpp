@@ -4,7 +4,6 @@
 // another to store it. But suppose that all the components go through the same operations, with nothing but each other
 // and scalars, from dense loads to dense stores. It then makes no difference which register and lane carry an element,
 // as long as all the accesses agree. So the first register may as well take the first 64 dwords in memory, and so on.
-#include <llvm/Analysis/VectorUtils.h>
 
 #include "emulator/cpu/memory_lowering.hpp"
 #include "emulator/lifter/passes/passes.hpp"
@@ -20,7 +19,7 @@ class ComponentTracer {
 
   /// Whether the values are made in the same way, each from its own component of some dense loads.
   bool are_alike(const ir::Values& values) {
-    if (llvm::all_equal(values)) return !ir::is_vector(values[0]) || llvm::getSplatValue(values[0]) != nullptr;
+    if (llvm::all_equal(values)) return ir::is_uniform(values[0]);
     if (const auto known = siblings_.find(values[0]); known != siblings_.end()) return known->second == values;
     auto* first = llvm::dyn_cast<llvm::Instruction>(values[0]);
     if (first == nullptr || !ir::is_vector(first)) return false;

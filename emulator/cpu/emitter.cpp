@@ -8,9 +8,17 @@
 
 namespace gcnkit::cpu {
 
+llvm::AllocaInst* reserve_aligned(size_t bytes) {
+  llvm::BasicBlock& entry = Builder::current().function.getEntryBlock();
+  llvm::IRBuilder<> at_entry(&entry, entry.begin());
+  llvm::AllocaInst* memory = at_entry.CreateAlloca(llvm::ArrayType::get(at_entry.getInt8Ty(), bytes));
+  memory->setAlignment(cache_line);
+  return memory;
+}
+
 llvm::Value* Emitter::call_seldom(size_t member, llvm::Type* result, lifter::ir::Values arguments) {
   constexpr const char* keeps_registers = "no_caller_saved_registers";
-  const auto types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
+  const auto types = lifter::types_of(arguments);
   // After passing the low half of a register, LLVM would take the whole of it to have been kept.
   for (llvm::Value*& argument : arguments) argument = builder.CreateZExt(argument, builder.getInt64Ty());
   arguments.insert(arguments.begin(), context_);
@@ -18,9 +26,8 @@ llvm::Value* Emitter::call_seldom(size_t member, llvm::Type* result, lifter::ir:
   const std::string name = fmt::format("callback {}", member);
   llvm::Function* thunk = module.getFunction(name);
   if (thunk == nullptr) {
-    const auto wide_types = llvm::map_to_vector(arguments, std::mem_fn(&llvm::Value::getType));
-    thunk = llvm::Function::Create(llvm::FunctionType::get(result, wide_types, false), llvm::Function::InternalLinkage,
-                                   name, module);
+    thunk = llvm::Function::Create(llvm::FunctionType::get(result, lifter::types_of(arguments), false),
+                                   llvm::Function::InternalLinkage, name, module);
     thunk->addFnAttrs(llvm::AttrBuilder(module.getContext(), builder.function.getAttributes().getFnAttrs()));
     thunk->addFnAttr(keeps_registers);
     // LLVM would clear the upper halves of the vectors just after it has restored them.

@@ -8,6 +8,12 @@
 
 namespace gcnkit::cpu {
 
+/// The alignment of the vectors in the WorkerContext, and of those that a function keeps in its frame.
+inline constexpr llvm::Align cache_line = llvm::Align::Constant<line_bytes>();
+
+/// Such memory, in the frame of the current Builder's function.
+llvm::AllocaInst* reserve_aligned(size_t bytes);
+
 /// How compiled code reaches its WorkerContext.
 class Emitter {
  public:
@@ -42,10 +48,8 @@ class Emitter {
   llvm::Value* call_seldom(size_t member, llvm::Type* result, lifter::ir::Values arguments);
 
   llvm::Value* call_without_context(size_t member, llvm::Type* result, const lifter::ir::Values& arguments) {
-    std::vector<llvm::Type*> types;
-    for (llvm::Value* argument : arguments) types.push_back(argument->getType());
     llvm::Value* callee = builder.CreateLoad(builder.getPtrTy(), field(offsetof(WorkerContext, callbacks) + member));
-    return builder.CreateCall(llvm::FunctionType::get(result, types, false), callee, arguments);
+    return builder.CreateCall(llvm::FunctionType::get(result, lifter::types_of(arguments), false), callee, arguments);
   }
 
   lifter::Builder& builder = lifter::Builder::current();

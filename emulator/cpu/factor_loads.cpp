@@ -43,8 +43,8 @@ void mark_factor_loads(const Primitives& primitives) {
       if (llvm::isa<llvm::PHINode, llvm::ExtractValueInst>(source)) {
         llvm::append_range(sources, source->operand_values());
       }
-      const auto load = Placeholder::match(source, primitives);
-      if (!load || load->site.primitive != Primitive::access) continue;
+      const auto load = Placeholder::match(source, primitives, Primitive::access);
+      if (!load) continue;
       if (load->site.access.bytes != 4 && load->site.access.bytes != 8) continue;
       llvm::Metadata* lines = llvm::ConstantAsMetadata::get(builder.getInt32(call.product.lines()));
       source->setMetadata(lines_mark, llvm::MDNode::get(builder.getContext(), lines));

@@ -47,10 +47,6 @@ struct Indexed {
 
 constexpr unsigned register_bytes = 64;
 
-ir::Value some_lanes(ir::Value lanes, unsigned first, unsigned count) {
-  return Builder::current().CreateShuffleVector(lanes, llvm::createSequentialMask(first, count, 0));
-}
-
 // LLVM's own gather and scatter often end up with offsets of 64 bits, and so take twice the instructions.
 ir::Value gather(ir::Value origin, U32 offsets, Bit active, unsigned bytes) {
   Builder& builder = Builder::current();
@@ -60,7 +56,7 @@ ir::Value gather(ir::Value origin, U32 offsets, Bit active, unsigned bytes) {
     parts.push_back(builder.CreateIntrinsic(
         bytes == 8 ? llvm::Intrinsic::x86_avx512_mask_gather_dpq_512 : llvm::Intrinsic::x86_avx512_mask_gather_dpi_512,
         {llvm::Constant::getNullValue(llvm::FixedVectorType::get(builder.getIntNTy(8 * bytes), count)), origin,
-         some_lanes(offsets.value, first, count), some_lanes(active.value, first, count), U32(1).value}));
+         builder.slice(offsets.value, first, count), builder.slice(active.value, first, count), U32(1).value}));
   }
   return llvm::concatenateVectors(builder, parts);
 }
@@ -76,14 +72,15 @@ ir::Value gather_parts(U64 origin, U32 offsets, Bit active, unsigned bytes) {
 }
 
 void scatter(ir::Value origin, U32 offsets, Bit active, ir::Value data) {
+  Builder& builder = Builder::current();
   const unsigned bytes = data->getType()->getScalarSizeInBits() / 8;
   const unsigned count = register_bytes / bytes;
   for (unsigned first = 0; first < wave_size; first += count) {
-    Builder::current().CreateIntrinsic(
+    builder.CreateIntrinsic(
         bytes == 8 ? llvm::Intrinsic::x86_avx512_mask_scatter_dpq_512
                    : llvm::Intrinsic::x86_avx512_mask_scatter_dpi_512,
-        {origin, some_lanes(active.value, first, count), some_lanes(offsets.value, first, count),
-         some_lanes(data, first, count), U32(1).value});
+        {origin, builder.slice(active.value, first, count), builder.slice(offsets.value, first, count),
+         builder.slice(data, first, count), U32(1).value});
   }
 }
 
@@ -151,8 +148,7 @@ HostMemoryLowering::Scattered HostMemoryLowering::locate(const Access& access, u
 void HostMemoryLowering::move_lanes(size_t routine, const Scattered& places, U64 lanes, llvm::Value* dwords) {
   const auto move = [&] {
     llvm::Value* offsets = field(offsetof(WorkerContext, offsets));
-    builder.CreateAlignedStore(select(places.inside, places.offsets, 0).value, offsets,
-                               llvm::Align(alignof(WorkerContext)));
+    builder.CreateAlignedStore(select(places.inside, places.offsets, 0).value, offsets, cache_line);
     call_without_context(offsetof(Callbacks, lanes) + routine, builder.getVoidTy(),
                          {places.origin.value, offsets, dwords, lanes.value});
   };
@@ -204,7 +200,7 @@ ir::Values HostMemoryLowering::by_gather(const Access& access, int32_t pc, unsig
   if (lines == 0) return by_lanes();
   const auto by_lines = [&] {
     llvm::Value* offsets = field(offsetof(WorkerContext, offsets));
-    builder.CreateAlignedStore(some_lanes(lanes.offsets.value, 0, lines), offsets, llvm::Align(alignof(WorkerContext)));
+    builder.CreateAlignedStore(builder.slice(lanes.offsets.value, 0, lines), offsets, cache_line);
     return ir::Values{
         load_lines(builder.CreateIntToPtr(lanes.origin.value, builder.getPtrTy()), offsets, lines, bytes)};
   };

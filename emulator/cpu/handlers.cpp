@@ -95,14 +95,13 @@ void note_effects(Primitives& primitives) {
   for (const Placeholder& call : Placeholder::all(builder.function, primitives)) {
     const Site& site = call.site;
     const AccessKind kind = site.access;
-    const bool accesses = site.primitive == Primitive::access;
     builder.SetInsertPoint(call.call);
     // Nothing moves from one handler to another, so only x86's own reordering is left: a load before a store.
-    if (accesses && kind.space == Space::global && kind.coherent) primitives.release(kind);
+    if (site.accesses(Space::global) && kind.coherent) primitives.release(kind);
     builder.SetInsertPoint(call.call->getNextNode());
     if (has_lasting_effect(site)) {
       note(offsetof(RegisterFile, had_effect), true);
-    } else if (accesses && kind.atomic()) {
+    } else if (site.primitive == Primitive::access && kind.atomic()) {
       note(offsetof(RegisterFile, had_effect), primitives.any(changed_memory(call)));
     } else if (site.primitive == Primitive::sleep) {
       note(offsetof(RegisterFile, slept), true);

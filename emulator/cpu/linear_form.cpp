@@ -1,7 +1,6 @@
 #include "emulator/cpu/linear_form.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 
 namespace gcnkit::cpu {
@@ -31,7 +30,7 @@ LinearForm LinearForm::of(llvm::Value* value) {
 
 void LinearForm::add(llvm::Value* value, uint64_t factor, unsigned depth) {
   using namespace llvm::PatternMatch;
-  if (llvm::Value* scalar = lifter::ir::is_vector(value) ? llvm::getSplatValue(value) : nullptr) value = scalar;
+  value = lifter::ir::unspread(value);
   llvm::Value* a = nullptr;
   llvm::Value* b = nullptr;
   const llvm::APInt* number = nullptr;

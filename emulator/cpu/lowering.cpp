@@ -138,7 +138,7 @@ class HostLowering : Emitter {
   ir::Value gather_lanes(ir::Value lanes, ir::Value sources) {
     if (llvm::isa<llvm::Constant>(sources)) return builder.CreateShuffleVector(lanes, lanes, sources);
     llvm::Value* table = field(offsetof(WorkerContext, data));
-    builder.CreateAlignedStore(lanes, table, llvm::Align(alignof(WorkerContext)));
+    builder.CreateAlignedStore(lanes, table, cache_line);
     return builder.CreateMaskedGather(lanes->getType(), builder.CreateGEP(builder.getInt32Ty(), table, sources),
                                       llvm::Align(4));
   }

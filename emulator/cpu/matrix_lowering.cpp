@@ -169,8 +169,7 @@ class MatrixLowering {
     llvm::Module& module = *builder_.function.getParent();
     llvm::Function* routine = module.getFunction(name);
     if (routine == nullptr) {
-      auto* type = llvm::FunctionType::get(builder_.getVoidTy(),
-                                           llvm::map_to_vector(places, std::mem_fn(&llvm::Value::getType)), false);
+      auto* type = llvm::FunctionType::get(builder_.getVoidTy(), types_of(places), false);
       routine = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
       routine->addFnAttrs(llvm::AttrBuilder(module.getContext(), builder_.function.getAttributes().getFnAttrs()));
       routine->setOnlyAccessesArgMemory();

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
-#include "emulator/cpu/accumulators.hpp"
+#include "emulator/cpu/emitter.hpp"
 #include "emulator/cpu/mi300x_sums.hpp"
 #include "emulator/lifter/builder.hpp"
 #include "emulator/lifter/rows/real.hpp"
@@ -224,9 +223,8 @@ size_t staged_bytes(const MatrixProduct& product, Side side) {
 void emit_staging(const MatrixProduct& product, Side side, const ir::Values& factor, llvm::Value* table) {
   Builder& builder = Builder::current();
   const auto store_row = [&](unsigned row, ir::Value lanes, unsigned first_lane) {
-    builder.CreateAlignedStore(
-        builder.CreateShuffleVector(lanes, llvm::createSequentialMask(first_lane, product.lines(), 0)),
-        byte_at(table, row * row_bytes(product)), cache_line);
+    builder.CreateAlignedStore(builder.slice(lanes, first_lane, product.lines()),
+                               byte_at(table, row * row_bytes(product)), cache_line);
   };
   const unsigned rows = number_rows(product, side), step = terms_per_row(product);
   for (unsigned item = 0; item < product.items(side); item += step) {

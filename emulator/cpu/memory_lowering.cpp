@@ -44,7 +44,7 @@ void join_early(const Placeholder& load) {
 llvm::SetVector<ir::Value> find_scratch_addresses(const Primitives& primitives) {
   llvm::SetVector<ir::Value> found;
   for (const Placeholder& call : Placeholder::all(Builder::current().function, primitives)) {
-    if (call.site.primitive == Primitive::input && call.site.input == Input::scratch_address) found.insert(call.call);
+    if (call.site.is_input(Input::scratch_address)) found.insert(call.call);
   }
   for (size_t i = 0; i < found.size(); ++i) {
     for (llvm::User* user : found[i]->users()) {
@@ -189,8 +189,7 @@ ir::Values HostMemoryLowering::by_patterns(const Placeholder& call, std::span<co
 
 ir::Values HostMemoryLowering::call_general(const Access& access, I32 pc, unsigned entry, bool is_seldom) {
   const AccessKind kind = access.kind;
-  builder.CreateAlignedStore(access.offset, field(offsetof(WorkerContext, offsets)),
-                             llvm::Align(alignof(WorkerContext)));
+  builder.CreateAlignedStore(access.offset, field(offsetof(WorkerContext, offsets)), cache_line);
   store_data(access);
   const U64 active = kind.scalar ? to<U64>(access.active) : ballot(access.active);
   (this->*(is_seldom ? &Emitter::call_seldom : &Emitter::call))(
@@ -206,15 +205,15 @@ llvm::Value* HostMemoryLowering::data_field(unsigned dword) {
 
 void HostMemoryLowering::store_data(const Access& access) {
   for (unsigned dword = 0; dword < access.data.size(); ++dword) {
-    builder.CreateAlignedStore(access.data[dword], data_field(dword), llvm::Align(alignof(WorkerContext)));
+    builder.CreateAlignedStore(access.data[dword], data_field(dword), cache_line);
   }
 }
 
 ir::Values HostMemoryLowering::load_data(AccessKind kind) {
   ir::Values results;
   for (unsigned dword = 0; dword < kind.dwords_returned(); ++dword) {
-    results.push_back(builder.CreateAlignedLoad(builder.type(ir::Type::i32, !kind.scalar), data_field(dword),
-                                                llvm::Align(alignof(WorkerContext))));
+    results.push_back(
+        builder.CreateAlignedLoad(builder.type(ir::Type::i32, !kind.scalar), data_field(dword), cache_line));
   }
   return results;
 }

@@ -11,9 +11,7 @@ namespace {
 
 using namespace lifter;
 
-ir::Value row_at(ir::Value lanes, unsigned first) {
-  return Builder::current().CreateShuffleVector(lanes, llvm::createSequentialMask(first, row_lanes, 0));
-}
+ir::Value row_at(ir::Value lanes, unsigned first) { return Builder::current().slice(lanes, first, row_lanes); }
 
 Bit any_lane(Bit lanes) { return Bit(Builder::current().CreateOrReduce(lanes.value)); }
 
@@ -56,8 +54,6 @@ class Lines {
   }
 
  private:
-  static constexpr uint32_t line_bytes = 64;
-
   U32 last_dwords() const { return places_ + (bytes_ == 8 ? 4 : 0); }
 
   /// It is below line_bytes where a lane's byte is in the line that `places` has for one lane of its row.
@@ -86,7 +82,6 @@ constexpr unsigned table_bytes = 256;
 
 /// Whether the lanes lie within table_bytes of `origin`, and all of those can be read, since they are on its page.
 Bit is_in_table(U64 origin, U32 offsets, Bit active) {
-  constexpr uint64_t page_bytes = 4096;
   return any_lane(active) & (origin % page_bytes <= page_bytes - table_bytes) &
          ~any_lane(active & (offsets >= table_bytes));
 }

@@ -167,9 +167,7 @@ void store_row(const Access& access, const Pattern& pattern, unsigned first, uns
   const AccessKind kind = access.kind;
   const unsigned unit = kind.bytes / access.data.size();
   const Cover cover(kind, unit, pattern.steps, first, lanes);
-  const auto row_of = [&](llvm::Value* wave) {
-    return builder.CreateShuffleVector(wave, llvm::createSequentialMask(first, lanes, 0));
-  };
+  const auto row_of = [&](llvm::Value* wave) { return builder.slice(wave, first, lanes); };
   const int64_t per_unit = unit / cover.grain;
   const auto grains_of = [&](llvm::Value* words) {
     return builder.CreateBitCast(builder.CreateTrunc(row_of(words), vector_of(unit, lanes)),

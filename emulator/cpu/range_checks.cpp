@@ -27,8 +27,7 @@ using namespace lifter;
 /// Scalars that differ by more are kept apart, so that distances never wrap.
 constexpr int64_t farthest_neighbour = int64_t{1} << 28;
 
-/// The conjunction, with each part once. What is known outside a loop comes first, so
-/// that LLVM combines it there.
+/// The conjunction, with each part once. What is known outside a loop comes first, so that LLVM combines it there.
 Bit all_hold(ir::Values conditions, const llvm::LoopInfo& loops) {
   using namespace llvm::PatternMatch;
   llvm::SetVector<ir::Value> seen(conditions.begin(), conditions.end());
@@ -290,9 +289,7 @@ I64 HostMemoryLowering::distance_ahead(llvm::Value* place, int64_t turns) {
 // It does not follow a loop that leaps from page to page at all. Any other loop that has many streams, or that moves
 // slowly, mostly reads what is in the cache already.
 void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, const llvm::Loop* loop) {
-  constexpr int64_t line_bytes = 64;
   constexpr size_t most_lines = 32;  // for each access
-  constexpr int64_t page_bytes = 4096;
   constexpr size_t most_steady_streams = 4, most_leaping_streams = 16;
   bool leaps = true;
   std::map<size_t, std::vector<const Cluster*>> streams;  // The rows of one access move together.
@@ -324,7 +321,7 @@ void HostMemoryLowering::prefetch_ahead(const std::vector<Cluster>& clusters, co
       for (const Cluster::Part& part : cluster->parts) {
         if (!first.access.kind.wide && part.access.displacement.value != first.access.displacement.value) continue;
         for (const int64_t step : part.steps.lanes) {
-          lines.insert(lowest + ((part.distance + step - lowest) & -line_bytes));
+          lines.insert(lowest + ((part.distance + step - lowest) & -int64_t{line_bytes}));
         }
       }
       if (lines.size() > most_lines * cluster->parts.size()) continue;

@@ -41,14 +41,13 @@ bool works_on_lanes(const llvm::Instruction& instruction) {
 /// The same on scalars, where the builder is.
 llvm::Value* scalar_copy(llvm::Instruction& instruction) {
   Builder& builder = Builder::current();
-  const auto scalar_of = [](llvm::Value* each) { return ir::is_vector(each) ? llvm::getSplatValue(each) : each; };
   llvm::Type* type = instruction.getType()->getScalarType();
   if (auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
-    return builder.CreateIntrinsic(type, call->getIntrinsicID(), llvm::map_to_vector(call->args(), scalar_of));
+    return builder.CreateIntrinsic(type, call->getIntrinsicID(), llvm::map_to_vector(call->args(), ir::unspread));
   }
   llvm::Instruction* scalar = instruction.clone();
   scalar->mutateType(type);
-  for (llvm::Use& operand : scalar->operands()) operand = scalar_of(operand);
+  for (llvm::Use& operand : scalar->operands()) operand = ir::unspread(operand);
   return builder.Insert(scalar);
 }
 
@@ -73,14 +72,11 @@ void broadcast_load(const Placeholder& load) {
 /// With `primitives`, loads are taken too.
 void scalarise_arithmetic(const Primitives* primitives) {
   Builder& builder = Builder::current();
-  const auto is_uniform = [](llvm::Value* each) {
-    return !ir::is_vector(each) || llvm::getSplatValue(each) != nullptr;
-  };
   for (llvm::BasicBlock* block : llvm::ReversePostOrderTraversal(&builder.function)) {
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(*block)) {
       const auto call = primitives != nullptr ? Placeholder::match(&instruction, *primitives) : std::nullopt;
       if (call && call->site.primitive == Primitive::access) broadcast_load(*call);
-      if (!works_on_lanes(instruction) || !llvm::all_of(instruction.operands(), is_uniform)) continue;
+      if (!works_on_lanes(instruction) || !llvm::all_of(instruction.operands(), ir::is_uniform)) continue;
       builder.SetInsertPoint(&instruction);
       instruction.replaceAllUsesWith(ir::spread(scalar_copy(instruction)));
       instruction.eraseFromParent();
@@ -118,8 +114,8 @@ ir::Value mask_skipped_to(llvm::BasicBlock& block, llvm::BasicBlock* target, con
       !match(block.getTerminator(), m_Br(m_Value(condition), m_BasicBlock(), m_SpecificBB(target)))) {
     return nullptr;
   }
-  const auto vote = Placeholder::match(condition, primitives);
-  return vote && vote->site.primitive == Primitive::any ? vote->operand(0) : nullptr;
+  const auto vote = Placeholder::match(condition, primitives, Primitive::any);
+  return vote ? vote->operand(0) : nullptr;
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include "emulator/cpu/accumulators.hpp"
 #include "emulator/cpu/factor_loads.hpp"
 #include "emulator/cpu/linear_form.hpp"
 #include "emulator/cpu/memory_lowering.hpp"
@@ -26,9 +25,7 @@ bool synchronises(const Placeholder& call) {
 /// Whether each lane's bytes_written_behind lie before those of the next.
 Bit are_apart(U32 offsets) {
   Builder& builder = Builder::current();
-  const auto from = [&](unsigned first) {
-    return U32(builder.CreateShuffleVector(offsets.value, llvm::createSequentialMask(first, wave_size - 1, 0)));
-  };
+  const auto from = [&](unsigned first) { return U32(builder.slice(offsets.value, first, wave_size - 1)); };
   llvm::Value* gaps = intrinsic<ir::Function::usub_sat>(from(1), from(0)).value;
   return Bit(builder.CreateAndReduce(
       builder.CreateICmpUGE(gaps, llvm::ConstantInt::get(gaps->getType(), bytes_written_behind))));
@@ -91,10 +88,8 @@ void HostMemoryLowering::plan_read_ahead(const Placeholder& load, const llvm::Lo
 ir::Values HostMemoryLowering::by_walk(const Access& access, Walk walk, int32_t pc, unsigned entry) {
   const AccessKind kind = access.kind;
   const unsigned lines = walk.lines, bytes = walk.bytes_ahead(), lanes_per_line = wave_size / lines;
-  const llvm::Align aligned(alignof(WorkerContext));
   llvm::Type* row = llvm::FixedVectorType::get(builder.getInt32Ty(), lines);  // a dword of each line
-  llvm::BasicBlock& start = builder.function.getEntryBlock();
-  auto* copy = new llvm::AllocaInst(row, 0, U32(bytes / 4).value, aligned, "", start.begin());
+  llvm::Value* copy = reserve_aligned(size_t{bytes} * lines);
   const auto lacks_lanes = [&] { return (ballot(access.active) & ~U64(ir::load(walk.lanes))) != 0; };
   const auto read_ahead = [&] {
     const Scattered places = locate(access, bytes, entry);
@@ -114,7 +109,7 @@ ir::Values HostMemoryLowering::by_walk(const Access& access, Walk walk, int32_t 
       ir::Values rows;
       for (unsigned i = 0; i < lanes_per_line; ++i) {
         const U64 index = used / 4 + (i * kind.dwords() + dword);
-        rows.push_back(builder.CreateAlignedLoad(row, builder.CreateGEP(row, copy, index.value), aligned));
+        rows.push_back(builder.CreateAlignedLoad(row, builder.CreateGEP(row, copy, index.value), cache_line));
       }
       results.push_back(rows.size() == 1 ? rows[0] : llvm::concatenateVectors(builder, rows));
     }

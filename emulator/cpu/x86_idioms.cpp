@@ -67,9 +67,7 @@ llvm::Value* avx512_real_part(RealPart part, llvm::Value* real, llvm::Value* exp
   if (part == RealPart::scaled) exponent = builder.CreateSIToFP(exponent, real->getType());
   ir::Values results;
   for (unsigned first = 0; first < wave_size; first += count) {
-    const auto piece_of = [&](llvm::Value* lanes) {
-      return builder.CreateShuffleVector(lanes, llvm::createSequentialMask(first, count, 0));
-    };
+    const auto piece_of = [&](llvm::Value* lanes) { return builder.slice(lanes, first, count); };
     llvm::Value* piece = piece_of(real);
     llvm::Value* all = builder.getIntN(count, (1U << count) - 1);
     const auto call = [&](id::ID narrow, id::ID wide, ir::Values operands, llvm::Value* elsewhere, llvm::Value* mask) {

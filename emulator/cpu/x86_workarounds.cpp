@@ -1,6 +1,5 @@
 // Each fault is in X86ISelLowering.cpp, which sees its pattern only after the back end has split vectors and folded
 // constants. The IR need not show the pattern, so each guard covers every instruction that could be its root.
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
@@ -67,9 +66,8 @@ void guard_mask_cast(llvm::Instruction& cast) {
   builder.SetInsertPoint(&cast);
   llvm::Type* integer = builder.getIntNTy(cast.getType()->getPrimitiveSizeInBits());
   llvm::Type* word = builder.getInt64Ty();
-  llvm::InlineAsm* nothing = llvm::InlineAsm::get(llvm::FunctionType::get(word, {word}, false), "", "=r,0", false);
   llvm::Value* bits = builder.CreateZExt(builder.CreateBitCast(cast.getOperand(0), integer), word);
-  cast.setOperand(0, builder.CreateTrunc(builder.CreateCall(nothing, bits), integer));
+  cast.setOperand(0, builder.CreateTrunc(builder.assembly(word, "", "=r,0", {bits}, Builder::Effects::none), integer));
 }
 
 }  // namespace

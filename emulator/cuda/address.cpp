@@ -1,6 +1,5 @@
 #include "emulator/cuda/address.hpp"
 
-#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "emulator/cuda/parameters.hpp"
@@ -22,7 +21,7 @@ std::optional<Address> sum_of(Address a, const Address& b) {
 
 Address take_apart(ir::Value value, uint64_t factor, bool is_signed = false, unsigned depth = 12) {
   using namespace llvm::PatternMatch;
-  if (ir::Value uniform = ir::is_vector(value) ? llvm::getSplatValue(value) : nullptr) value = uniform;
+  value = ir::unspread(value);
   if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value)) {
     return {factor * (is_signed ? constant->getSExtValue() : constant->getZExtValue())};
   }

@@ -39,14 +39,13 @@ class Batcher {
 
   std::optional<Placeholder> batchable(llvm::Instruction& instruction) const {
     const auto call = Placeholder::match(&instruction, primitives_);
-    const bool is_global =
-        call && call->site.primitive == Primitive::access && call->site.access.space == Space::global;
+    const bool is_global = call && call->site.accesses(Space::global);
     return is_global && !call->site.access.coherent && !call->site.watches ? call : std::nullopt;
   }
 
   bool may_be_passed(llvm::Instruction& instruction) const {
-    const auto call = Placeholder::match(&instruction, primitives_);
-    if (call && call->site.primitive == Primitive::access) return call->site.access.space == Space::lds;
+    const auto call = Placeholder::match(&instruction, primitives_, Primitive::access);
+    if (call) return call->site.access.space == Space::lds;
     return !instruction.mayHaveSideEffects() && !instruction.isTerminator();
   }
 

@@ -58,7 +58,6 @@ llvm::Function& declare_kernel(llvm::Module& module, const Source& source) {
   // With this, ptxas keeps to the registers that let a block start, and spills the rest.
   function->addFnAttr("nvvm.maxntid", std::to_string(threads));
   // Left alone it would also take twice the registers that a large kernel needs, and halve its occupancy.
-  constexpr unsigned registers_per_sm = 65536;
   const unsigned vgprs = isa::allocated_vgprs(*source.program.processor, source.program.rsrc1);
   const unsigned spare_registers = vgprs > 64 ? 32 : 16;
   const unsigned registers = std::max(lanes_per_thread * vgprs + spare_registers, 64U);
@@ -92,11 +91,9 @@ void define_marker(llvm::Module& module, const char* name) {
 
 /// The user SGPRs hold the only pointers to the launch block. Most loads through them have become parameters.
 bool reads_user_sgprs(const Translation& translation) {
-  return llvm::any_of(Placeholder::all(translation.builder.function, translation.primitives),
-                      [](const Placeholder& call) {
-                        return call.site.primitive == Primitive::input && call.site.input == Input::user_sgpr &&
-                               !call.call->use_empty();
-                      });
+  return llvm::any_of(
+      Placeholder::all(translation.builder.function, translation.primitives),
+      [](const Placeholder& call) { return call.site.is_input(Input::user_sgpr) && !call.call->use_empty(); });
 }
 
 bool is_compare_swap(const isa::Instruction& instruction) { return instruction.has(Trait::compare_swap); }

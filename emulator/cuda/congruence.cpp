@@ -78,9 +78,8 @@ Congruence CongruenceAnalysis::of(llvm::Value* value) const {
 
 Congruence CongruenceAnalysis::derive(Instruction& instruction) const {
   const auto operand = [&](unsigned index) { return of(instruction.getOperand(index)); };
-  const bool per_lane = lifter::ir::is_vector(&instruction);
   Congruence result;
-  if (llvm::Value* uniform = per_lane ? llvm::getSplatValue(&instruction) : nullptr) {
+  if (llvm::Value* uniform = llvm::getSplatValue(&instruction)) {
     result = {of(uniform).zeros, 0};
   } else if (const auto call = lifter::Placeholder::match(&instruction, primitives_)) {
     if (call->site.primitive == lifter::Primitive::lane_id && layout_ == LaneLayout::neighbours) result = {{1, 0}, 1};
@@ -103,7 +102,7 @@ Congruence CongruenceAnalysis::derive(Instruction& instruction) const {
   } else if (instruction.isBinaryOp()) {
     result = derive_binary(instruction);
   }
-  if (!per_lane) result.step = 0;
+  if (!lifter::ir::is_vector(&instruction)) result.step = 0;
   result.largest = derive_largest(instruction);
   return result;
 }
@@ -116,15 +115,12 @@ uint64_t CongruenceAnalysis::derive_largest(Instruction& instruction) const {
   const auto if_known = [&](uint64_t otherwise) {
     return lifter::ir::known(instruction.getOperand(1)).value_or(otherwise);
   };
-  if (llvm::Value* uniform = lifter::ir::is_vector(&instruction) ? llvm::getSplatValue(&instruction) : nullptr) {
-    return largest(uniform);
-  }
+  if (llvm::Value* uniform = llvm::getSplatValue(&instruction)) return largest(uniform);
   if (const auto call = lifter::Placeholder::match(&instruction, primitives_)) {
     const lifter::Site& site = call->site;
     if (site.primitive == lifter::Primitive::lane_id) return wave_size - 1;
     if (site.primitive == lifter::Primitive::read_lane) return operand(1);
-    const bool is_wave = site.primitive == lifter::Primitive::input && site.input == lifter::Input::wave_in_group;
-    return is_wave ? waves_in_group_ - 1 : UINT64_MAX;
+    return site.is_input(lifter::Input::wave_in_group) ? waves_in_group_ - 1 : UINT64_MAX;
   }
   if (const auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&instruction)) {
     return extremum->getIntrinsicID() == llvm::Intrinsic::umin ? std::min(operand(0), operand(1))

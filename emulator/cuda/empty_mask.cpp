@@ -15,8 +15,8 @@ std::optional<VoteBranch> VoteBranch::ending(llvm::BasicBlock& block, const Prim
   if (branch == nullptr || !branch->isConditional()) return {};
   ir::Value condition = branch->getCondition();
   const bool is_negated = match(branch->getCondition(), m_Not(m_Value(condition)));
-  const auto vote = Placeholder::match(is_negated ? condition : branch->getCondition(), primitives);
-  if (!vote || vote->site.primitive != Primitive::any) return {};
+  const auto vote = Placeholder::match(is_negated ? condition : branch->getCondition(), primitives, Primitive::any);
+  if (!vote) return {};
   return VoteBranch{branch, vote->call, vote->operand(0), branch->getSuccessor(is_negated ? 1 : 0),
                     branch->getSuccessor(is_negated ? 0 : 1)};
 }
@@ -33,20 +33,15 @@ Bdd EmptyMask::formula(ir::Value mask, unsigned depth) {
   const auto* logic = llvm::dyn_cast<llvm::Instruction>(mask);
   const auto operand = [&](unsigned index) { return formula(logic->getOperand(index), depth - 1); };
   const auto derive = [&] {
-    switch (logic != nullptr && depth != 0 ? logic->getOpcode() : 0) {
-      case llvm::Instruction::And: return bdds_.ite(operand(0), operand(1), BddTable::never);
-      case llvm::Instruction::Or: return bdds_.ite(operand(0), BddTable::always, operand(1));
-      case llvm::Instruction::Xor: return bdds_.ite(operand(0), bdds_.negate(operand(1)), operand(1));
-      case llvm::Instruction::Select: return bdds_.ite(operand(0), operand(1), operand(2));
-      case llvm::Instruction::PHI:  // A mask that only loses lanes round a loop stays within its start.
-        for (unsigned back = 0; logic->getNumOperands() == 2 && back < 2; ++back) {
-          if (!ir::is_subset(logic->getOperand(back), mask)) continue;
-          const Bdd start = operand(1 - back);
-          return bdds_.ite(bdds_.new_variable(), start, BddTable::never);
-        }
-        [[fallthrough]];
-      default: return bdds_.new_variable();
+    if (logic == nullptr || depth == 0) return bdds_.new_variable();
+    if (const auto result = bdds_.of_logic(logic->getOpcode(), operand)) return *result;
+    // A mask that only loses lanes round a loop stays within its start.
+    for (unsigned back = 0; llvm::isa<llvm::PHINode>(logic) && logic->getNumOperands() == 2 && back < 2; ++back) {
+      if (!ir::is_subset(logic->getOperand(back), mask)) continue;
+      const Bdd start = operand(1 - back);
+      return bdds_.ite(bdds_.new_variable(), start, BddTable::never);
     }
+    return bdds_.new_variable();
   };
   const Bdd result = derive();
   return formulas_[mask] = result;
@@ -57,9 +52,7 @@ void EmptyMask::substitute(ir::Value phi, ir::Value operand) {
   formulas_[phi] = result;
 }
 
-bool EmptyMask::is_impossible(Bdd formula) {
-  return bdds_.ite(empty_, BddTable::never, formula) == BddTable::never && !bdds_.is_exhausted();
-}
+bool EmptyMask::is_impossible(Bdd formula) { return bdds_.implies(formula, empty_); }
 
 bool EmptyMask::is_empty(ir::Value mask) { return is_impossible(formula(mask)); }
 

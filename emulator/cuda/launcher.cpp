@@ -7,7 +7,6 @@
 
 #include <gcnkit/error.hpp>
 
-#include "emulator/cuda/parameters.hpp"
 #include "emulator/host/launch_block.hpp"
 #include "emulator/host/report.hpp"
 
@@ -16,6 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+
+static_assert(std::extent_v<decltype(Control::gws)> == gws_resource_count);
 
 constexpr auto time_spent_spinning = 2ms;
 constexpr auto time_between_probes = 25ms;

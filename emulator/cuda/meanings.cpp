@@ -3,7 +3,6 @@
 // same bits without the scalings, in a wave whose lanes are all far from the ends of the range.
 #include <cmath>
 
-#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -16,13 +15,9 @@ namespace gcnkit::cuda {
 namespace {
 
 using namespace lifter;
+using ir::unspread;
 
 constexpr float least_normal_float = std::numeric_limits<float>::min();
-
-ir::Value unspread(ir::Value value) {
-  ir::Value uniform = ir::is_vector(value) ? llvm::getSplatValue(value) : nullptr;
-  return uniform != nullptr ? uniform : value;
-}
 
 ir::Value without_sign(ir::Value value) {
   using namespace llvm::PatternMatch;
@@ -142,7 +137,7 @@ class MeaningLowering {
     if (const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(factor)) {
       return !std::exchange(quotient.constant, constant->getValueAPF().convertToFloat());
     }
-    if (match(factor, m_UnOp(m_Value(a))) && match(factor, m_FNeg(m_Value()))) {
+    if (llvm::isa<llvm::UnaryOperator>(factor) && match(factor, m_FNeg(m_Value(a)))) {
       quotient.is_negated = !quotient.is_negated;
       return add_factor(quotient, a, may_be_product);
     }

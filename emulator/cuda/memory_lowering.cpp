@@ -16,10 +16,7 @@ unsigned natural_alignment(AccessKind kind) { return kind.bytes == 12 ? 4 : kind
 /// What the end of a block makes of reals and of loaded values. That leaves out most addresses, which are better made
 /// late.
 llvm::SmallSetVector<ir::Value, 32> data_since_last_check(llvm::BasicBlock& block, const Primitives& primitives) {
-  const auto access_at = [&](ir::Value value) {
-    const auto call = Placeholder::match(value, primitives);
-    return call && call->site.primitive == Primitive::access ? call : std::nullopt;
-  };
+  const auto access_at = [&](ir::Value value) { return Placeholder::match(value, primitives, Primitive::access); };
   const auto last_check = llvm::find_if(llvm::reverse(block), [&](llvm::Instruction& each) {
     const auto call = access_at(&each);
     return call && call->site.access.space == Space::global;

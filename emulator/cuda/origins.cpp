@@ -49,13 +49,13 @@ Origin Origins::of(llvm::Value* value) const {
 std::optional<uint32_t> Origins::as_argument(llvm::Value* value) const {
   using namespace llvm::PatternMatch;
   const auto offset_of = [&](ir::Value word, uint32_t idle_mask) -> std::optional<uint32_t> {
-    if (ir::Value uniform = ir::is_vector(word) ? llvm::getSplatValue(word) : nullptr) word = uniform;
+    word = ir::unspread(word);
     for (ir::Value inner = nullptr;
          !source_.shape.buffers_repeat && match(word, m_c_And(m_Value(inner), m_SpecificInt(idle_mask)));) {
       word = inner;
     }
     const auto call = Placeholder::match(word, primitives_);
-    if (!call || call->site.primitive != Primitive::input || call->site.input != Input::argument) return {};
+    if (!call || !call->site.is_input(Input::argument)) return {};
     return call->site.index;
   };
   const auto halves = ir::halves_of(value);
@@ -76,8 +76,7 @@ std::optional<uint32_t> Origins::guess(llvm::Value* value) const {
     if (const auto call = Placeholder::match(part, primitives_)) {
       const Site& site = call->site;
       const uint32_t argument = site.index - 4;  // The high half tells the buffer.
-      const bool is_pointer =
-          site.primitive == Primitive::input && site.input == Input::argument && source_.has_pointer_at(argument);
+      const bool is_pointer = site.is_input(Input::argument) && source_.has_pointer_at(argument);
       if (is_pointer && std::exchange(found, argument).value_or(argument) != argument) return {};
     } else if (llvm::isa<llvm::SelectInst>(part) && ir::is_vector(part->getOperand(0))) {
       parts.insert(part->getOperand(1));
@@ -92,7 +91,7 @@ Origin Origins::derive(llvm::Instruction& instruction) const {
   const auto operand = [&](unsigned index) { return of(instruction.getOperand(index)); };
   if (const auto argument = as_argument(&instruction)) return {Origin::Kind::pointer, *argument};
   if (congruence_.of(&instruction).largest <= largest_index) return an_index;
-  if (ir::Value uniform = ir::is_vector(&instruction) ? llvm::getSplatValue(&instruction) : nullptr) return of(uniform);
+  if (ir::Value uniform = llvm::getSplatValue(&instruction)) return of(uniform);
   switch (instruction.getOpcode()) {
     case llvm::Instruction::SExt: return an_index;
     case llvm::Instruction::Add: return operand(0) + operand(1);

@@ -1,6 +1,4 @@
 // Changes to lowered IR that LLVM does not make by itself.
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
@@ -16,10 +14,10 @@ auto erasable_instructions() {
 
 /// The instruction has one operand.
 void replace_with_ptx(llvm::Instruction& instruction, const char* text, const char* constraints) {
-  llvm::Value* operand = instruction.getOperand(0);
-  auto* type = llvm::FunctionType::get(instruction.getType(), {operand->getType()}, false);
-  instruction.replaceAllUsesWith(
-      llvm::IRBuilder<>(&instruction).CreateCall(llvm::InlineAsm::get(type, text, constraints, false), operand));
+  lifter::Builder& builder = lifter::Builder::current();
+  builder.SetInsertPoint(&instruction);
+  instruction.replaceAllUsesWith(builder.assembly(instruction.getType(), text, constraints, {instruction.getOperand(0)},
+                                                  lifter::Builder::Effects::none));
   instruction.eraseFromParent();
 }
 

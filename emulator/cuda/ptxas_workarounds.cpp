@@ -1,5 +1,4 @@
 // Guards against the faults of ptxas, NVIDIA's assembler.
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
@@ -18,9 +17,9 @@ namespace pm = llvm::PatternMatch;
 void guard_truncation(llvm::Instruction& truncation) {
   lifter::Builder& builder = lifter::Builder::current();
   builder.SetInsertPoint(&truncation);
-  llvm::Type* dword = builder.getInt32Ty();
-  auto* copy = llvm::InlineAsm::get(llvm::FunctionType::get(dword, {dword}, false), "mov.b32 $0, $1;", "=r,r", false);
-  truncation.setOperand(0, builder.CreateCall(copy, builder.CreateTrunc(truncation.getOperand(0), dword)));
+  llvm::Value* dword = builder.CreateTrunc(truncation.getOperand(0), builder.getInt32Ty());
+  truncation.setOperand(
+      0, builder.assembly(dword->getType(), "mov.b32 $0, $1;", "=r,r", {dword}, lifter::Builder::Effects::none));
 }
 
 /// Whether the value has been through a minimum, or a comparison and a select, with a constant of 1 or more.
@@ -76,13 +75,12 @@ void guard_negated_sources(llvm::MinMaxIntrinsic& extremum) {
 void shorten(llvm::BasicBlock& block) {
   constexpr unsigned longest = 2000;
   lifter::Builder& builder = lifter::Builder::current();
-  auto* type = llvm::FunctionType::get(builder.getVoidTy(), {builder.getInt32Ty()}, false);
-  auto* exit = llvm::InlineAsm::get(type, "{ .reg .pred never; setp.ne.u32 never, $0, 0; @never exit; }", "r", true);
   unsigned length = 0;
   for (llvm::Instruction& each : llvm::make_range(block.getFirstInsertionPt(), block.end())) {
     if (++length % longest != 0) continue;
     builder.SetInsertPoint(&each);
-    builder.CreateCall(exit, unknown_zero(32));
+    builder.assembly(builder.getVoidTy(), "{ .reg .pred never; setp.ne.u32 never, $0, 0; @never exit; }", "r",
+                     {unknown_zero(32)}, lifter::Builder::Effects::some);
   }
 }
 

@@ -30,6 +30,20 @@ const Term* only_index(const Address& address) {
 /// From the base.
 U64 distance_of(const Access& access) { return access.displacement + Term{access.offset}.emit(); }
 
+/// Ends the launch if an address is wild. The device library's gcn_leave_if_wild() describes the operands.
+void leave_if_wild(const CheckedKernel& kernel, const AccessSite& access, U32 home, Warp::Pair<U64> addresses,
+                   Warp::Pair<U32> bytes) {
+  kernel.warp.call("gcn_leave_if_wild",
+                   {kernel.workspace, I32(access.pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value, home.value,
+                    addresses[0].value, addresses[1].value, bytes[0].value, bytes[1].value});
+}
+
+void never_go_on() {
+  Builder& builder = Builder::current();
+  builder.CreateUnreachable();
+  builder.SetInsertPoint(builder.new_block());
+}
+
 }  // namespace
 
 U64 address_of(const Access& access) { return access.base + distance_of(access); }
@@ -245,12 +259,9 @@ void RangeCheck::leave_if_too_long() const {
     const U64 size = access.window->below + access.window->above;
     const U64 length = access.displacement + to<U64>(access.limit);
     const auto report = [&] {
-      kernel_.warp.call(
-          "gcn_leave_if_wild",
-          {kernel_.workspace, I32(access.pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value,
-           high(access.base).value, access.base.value, (access.base + length - 1).value, U32(1).value, U32(1).value});
-      kernel_.warp.builder.CreateUnreachable();
-      kernel_.warp.builder.SetInsertPoint(kernel_.warp.builder.new_block());
+      const U32 home = high(access.base);
+      leave_if_wild(kernel_, access, home, {access.base, access.base + length - 1}, {1, 1});
+      never_go_on();
     };
     ir::when(((access.window->below > size) | (access.window->above < length)).value, report, ir::Odds::nearly_never);
   }
@@ -292,13 +303,9 @@ void RangeCheck::report_fault() const {
     const U32 home = trusts_descriptor(access) ? 0 : high(clusters_[member.cluster].buffer.start);
     const Warp::Pair<U64> addresses = warp.split(U64(ir::spread(address_at_fault(member).value)));
     const Warp::Pair<U32> bytes = warp.split(U32(ir::spread(select(access.enabled, access.wanted, 0).value)));
-    warp.call("gcn_leave_if_wild",
-              {kernel_.workspace, I32(access.pc).value, U64(std::bit_cast<uint64_t>(access.kind)).value,
-               (ir::is_vector(home.value) ? 0 : home).value, addresses[0].value, addresses[1].value, bytes[0].value,
-               bytes[1].value});
+    leave_if_wild(kernel_, access, ir::is_vector(home.value) ? 0 : home, addresses, bytes);
   }
-  warp.builder.CreateUnreachable();
-  warp.builder.SetInsertPoint(warp.builder.new_block());
+  never_go_on();
 }
 
 U64 RangeCheck::host_address(size_t access) const {

@@ -129,8 +129,8 @@ std::optional<RetryLoop> as_retry_loop(llvm::Loop& loop, const Primitives& primi
 
 /// The atomic checks the same address, so the load of the first guess can go if nothing else reads it.
 void drop_first_guess(ir::Value value, const Access& atomic, const Primitives& primitives) {
-  const auto load = Placeholder::match(value, primitives);
-  if (!load || load->site.primitive != Primitive::access || load->site.access.writes() || !value->use_empty()) return;
+  const auto load = Placeholder::match(value, primitives, Primitive::access);
+  if (!load || load->site.access.writes() || !value->use_empty()) return;
   const auto place = [](const Access& each) {
     return std::tuple(each.kind.space, each.kind.bytes, each.active.value, each.base.value, each.displacement.value,
                       written_under(each.active.value, each.offset));

@@ -1,5 +1,5 @@
-// ptxas takes more than linear time in the length of a function. So a very
-// long kernel is cut into *segments*, each a function of its own.
+// ptxas takes more than linear time in the length of a function. So a very long kernel is cut into *segments*, each a
+// function of its own.
 //
 // The blocks are put in reverse post-order, and a segment is a run of them. It is entered at any block that another
 // segment branches to, and returns the number of the next such entry. The kernel itself only calls them in a loop.

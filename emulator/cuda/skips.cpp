@@ -31,8 +31,8 @@ bool pays_to_run_always(llvm::BasicBlock& block, const Primitives& primitives) {
 
 llvm::SmallVector<llvm::Instruction*> plain_scalar_loads(llvm::BasicBlock& block, const Primitives& primitives) {
   return llvm::filter_to_vector(llvm::make_pointer_range(block), [&](llvm::Instruction* each) {
-    const auto call = Placeholder::match(each, primitives);
-    if (!call || call->site.primitive != Primitive::access) return false;
+    const auto call = Placeholder::match(each, primitives, Primitive::access);
+    if (!call) return false;
     const AccessKind kind = call->site.access;
     return kind.scalar && !kind.writes() && !kind.coherent && !call->site.watches;
   });

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/SetVector.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "emulator/lifter/rows/packing.hpp"
 #include "emulator/lifter/rows/real.hpp"
 
 namespace gcnkit::cuda {
@@ -52,9 +52,7 @@ ThreadBits bits_of_threads(const Warp& warp, const std::function<Indices(unsigne
 
 llvm::CallInst* pure_ptx(llvm::Type* result, const std::string& text, const std::string& constraints,
                          const ir::Values& operands) {
-  const auto types = llvm::map_to_vector(operands, [](ir::Value operand) { return operand->getType(); });
-  llvm::CallInst* call = Builder::current().CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(result, types, false), text, constraints, false), operands);
+  llvm::CallInst* call = Builder::current().assembly(result, text, constraints, operands, Builder::Effects::none);
   call->setDoesNotAccessMemory();
   call->setDoesNotThrow();
   call->addFnAttr(llvm::Attribute::WillReturn);
@@ -187,8 +185,8 @@ U32 TensorProduct::word_at(Side side, const ir::Values& dwords, unsigned item) c
   const auto format = minifloat_of(element);
   if (!format) return product_.flushes_factors ? flush_pair(dword, element) : dword;
   if (width == 8) return to_bf16_pair(item % 2 == 0 ? dword << 8 : dword, *format);
-  const U32 bits = item_bits(dwords, width, item);
-  return to_bf16_pair((bits << (16 - width) & 0xffff) | item_bits(dwords, width, item + within_word_) << (32 - width),
+  const U32 bits = field_bits(dwords, width, item);
+  return to_bf16_pair((bits << (16 - width) & 0xffff) | field_bits(dwords, width, item + within_word_) << (32 - width),
                       *format);
 }
 

@@ -86,9 +86,7 @@ class LoopVersioner {
     Masks masks;
     for (const Placeholder& call : calls) {
       if (call.site.primitive == Primitive::any) add_invariants(loop, call.operand(0), masks);
-      if (call.site.primitive == Primitive::access && call.site.access.space == Space::global) {
-        add_invariants(loop, call.active(), masks);
-      }
+      if (call.site.accesses(Space::global)) add_invariants(loop, call.active(), masks);
     }
     return masks;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
@@ -16,10 +15,6 @@ namespace {
 bool shifts_by_one_lane(const isa::Instruction& instruction) {
   constexpr unsigned wave_shl = 0x130, wave_ror = 0x13c;
   return instruction.dpp.present && instruction.dpp.control >= wave_shl && instruction.dpp.control <= wave_ror;
-}
-
-llvm::SmallVector<llvm::Type*> types_of(const ir::Values& values) {
-  return llvm::map_to_vector(values, [](ir::Value value) { return value->getType(); });
 }
 
 }  // namespace
@@ -194,9 +189,7 @@ void Warp::synchronise() { builder.CreateIntrinsic(llvm::Intrinsic::nvvm_bar_war
 
 llvm::Value* Warp::ptx(llvm::Type* result, const std::string& text, const std::string& constraints,
                        const ir::Values& operands) {
-  return builder.CreateCall(
-      llvm::InlineAsm::get(llvm::FunctionType::get(result, types_of(operands), false), text, constraints, true),
-      operands);
+  return builder.assembly(result, text, constraints, operands, Builder::Effects::some);
 }
 
 llvm::Value* Warp::call(llvm::StringRef name, const ir::Values& arguments) {

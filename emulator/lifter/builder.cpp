@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
 
 namespace gcnkit::lifter {
 namespace {
@@ -43,11 +44,25 @@ llvm::Value* Builder::opaque(llvm::Value* value) {
   const unsigned width = type->getScalarSizeInBits();
   if (count * width % 32 != 0) {
     llvm::Value* padded = CreateShuffleVector(value, llvm::createSequentialMask(0, count, -count % (32 / width)));
-    return CreateShuffleVector(opaque(padded), llvm::createSequentialMask(0, count, 0));
+    return slice(opaque(padded), 0, count);
   }
   llvm::Type* reals = width == 64 ? llvm::FixedVectorType::get(getDoubleTy(), count)
                                   : llvm::FixedVectorType::get(getFloatTy(), count * width / 32);
   return CreateBitCast(opaque(CreateBitCast(value, reals)), type);
+}
+
+llvm::Value* Builder::slice(llvm::Value* vector, unsigned first, unsigned count) {
+  return CreateShuffleVector(vector, llvm::createSequentialMask(first, count, 0));
+}
+
+llvm::CallInst* Builder::assembly(llvm::Type* result, const std::string& text, const std::string& constraints,
+                                  const ir::Values& operands, Effects effects) {
+  auto* type = llvm::FunctionType::get(result, types_of(operands), false);
+  return CreateCall(llvm::InlineAsm::get(type, text, constraints, effects == Effects::some), operands);
+}
+
+llvm::SmallVector<llvm::Type*> types_of(const ir::Values& values) {
+  return llvm::map_to_vector(values, std::mem_fn(&llvm::Value::getType));
 }
 
 void make_pure(llvm::Function& declaration) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
 
@@ -21,6 +23,13 @@ class Builder : public llvm::IRBuilder<> {
   llvm::Value* load_constant(llvm::Type* type, llvm::Value* address);
   /// The same real or vector, at no cost, but LLVM cannot see how it was made or use only a part of it.
   llvm::Value* opaque(llvm::Value* value);
+  /// `count` elements of a vector, from `first` on.
+  llvm::Value* slice(llvm::Value* vector, unsigned first, unsigned count);
+
+  enum class Effects : uint8_t { none, some };
+  /// The text and the constraints are in LLVM's syntax for inline assembly.
+  llvm::CallInst* assembly(llvm::Type* result, const std::string& text, const std::string& constraints,
+                           const ir::Values& operands, Effects effects);
 
   llvm::BasicBlock* new_block() { return llvm::BasicBlock::Create(getContext(), "", &function); }
 
@@ -30,6 +39,8 @@ class Builder : public llvm::IRBuilder<> {
  private:
   Builder* outer_;
 };
+
+llvm::SmallVector<llvm::Type*> types_of(const ir::Values& values);
 
 /// Lets LLVM merge, move and drop its calls.
 void make_pure(llvm::Function& declaration);

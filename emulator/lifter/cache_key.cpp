@@ -24,8 +24,8 @@ std::string Source::key() const {
   if (shape.exact_mfma) key += "exact;";
   const auto out = std::back_inserter(key);
   if (const KernelInfo* kernel = program.kernel) {
-    fmt::format_to(out, "{} {} {} {}", kernel->descriptor.kernel_code_properties, kernel->descriptor.kernarg_preload,
-                   kernel->kernarg_size, kernel->descriptor.private_segment_fixed_size);
+    fmt::format_to(out, "{} {} {} {} {}", kernel->descriptor.kernel_code_properties, kernel->descriptor.kernarg_preload,
+                   kernel->kernarg_size, kernel->descriptor.private_segment_fixed_size, kernel->catalyst.has_value());
     for (const ArgumentInfo& argument : kernel->arguments) {
       fmt::format_to(out, " {}:{}:{}:{}", argument.offset, argument.size, argument.value_kind, argument.pointee_align);
     }

@@ -33,8 +33,7 @@ Value constant(Type type, uint64_t bits) {
 }
 
 std::optional<uint64_t> known(Value value) {
-  const auto* integer =
-      llvm::dyn_cast_or_null<llvm::ConstantInt>(is_vector(value) ? llvm::getSplatValue(value) : value);
+  const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(unspread(value));
   return integer != nullptr ? std::optional(integer->getZExtValue()) : std::nullopt;
 }
 
@@ -99,6 +98,11 @@ bool is_vector(Value value) { return value->getType()->isVectorTy(); }
 
 Value spread(Value value) { return is_vector(value) ? value : builder().CreateVectorSplat(builder().lanes, value); }
 
+Value unspread(Value value) {
+  const Value scalar = llvm::getSplatValue(value);
+  return scalar != nullptr ? scalar : value;
+}
+
 bool is_flush(Value value) {
   return llvm::PatternMatch::match(value, llvm::PatternMatch::m_Intrinsic<llvm::Intrinsic::canonicalize>());
 }
@@ -124,10 +128,9 @@ Value within(Value lanes, Value mask) {
 
 Value rejoin(Value low, Value high) {
   using namespace llvm::PatternMatch;
-  const auto scalar_of = [](Value value) { return is_vector(value) ? llvm::getSplatValue(value) : value; };
-  if (scalar_of(low) != nullptr && scalar_of(high) != nullptr) {
-    low = scalar_of(low);
-    high = scalar_of(high);
+  if (is_uniform(low) && is_uniform(high)) {
+    low = unspread(low);
+    high = unspread(high);
   }
   Value whole = nullptr;
   if (match(low, m_Trunc(m_Value(whole))) && whole->getType()->isIntOrIntVectorTy(64) &&
@@ -141,7 +144,7 @@ Value rejoin(Value low, Value high) {
   if (match(low, m_Add(m_Value(a), m_Value(b))) && match(high, m_Add(m_Value(highs), m_ZExt(m_Value(carry))))) {
     Value addend = nullptr;
     const bool carries = match(carry, m_SpecificICmp(llvm::CmpInst::ICMP_ULT, m_Specific(low), m_Value(addend)));
-    if (carries && (addend == a || (scalar_of(a) != nullptr && scalar_of(a) == scalar_of(addend)))) {
+    if (carries && unspread(addend) == unspread(a)) {
       Value a_high = nullptr, b_high = nullptr;
       // Two constants have been added already, or a 0 has been dropped and this is the sum of an earlier carry.
       if (!match(highs, m_Add(m_Value(a_high), m_Value(b_high))) ||
@@ -150,7 +153,6 @@ Value rejoin(Value low, Value high) {
         b_high = constant(Type::i32, 0);
       }
       // Either pairing gives the sum, but one may give back a pointer and an index.
-      const auto is_uniform = [&](Value half) { return scalar_of(half) != nullptr; };
       const auto distance = [&](Value first, Value second) {
         return (is_uniform(first) != is_uniform(second) ? 2 : 0) +
                (known(first).has_value() != known(second).has_value() ? 1 : 0);

@@ -82,6 +82,9 @@ Value select(Value condition, Value if_true, Value if_false);
 bool is_vector(Value value);
 /// A scalar becomes a vector.
 Value spread(Value value);
+/// The scalar that a vector has in all its lanes, or else the value itself.
+Value unspread(Value value);
+inline bool is_uniform(Value value) { return !is_vector(unspread(value)); }
 /// Whether it is the result of Function::canonicalize.
 bool is_flush(Value value);
 

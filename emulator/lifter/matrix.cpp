@@ -5,6 +5,7 @@
 
 #include "emulator/lifter/builder.hpp"
 #include "emulator/lifter/placeholder.hpp"
+#include "emulator/lifter/rows/packing.hpp"
 #include "emulator/lifter/rows/real.hpp"
 
 namespace gcnkit::lifter {
@@ -70,16 +71,10 @@ std::vector<Placeholder> matrix_placeholders(const Primitives& primitives) {
   return all;
 }
 
-U32 item_bits(const ir::Values& dwords, unsigned width, unsigned item) {
-  const unsigned dword = item * width / 32, shift = item * width % 32;
-  const U32 bits = U32(dwords[dword]) >> shift;
-  return shift + width > 32 ? bits | U32(dwords[dword + 1]) << (32 - shift) : bits;
-}
-
 ir::Value item_value(const MatrixProduct& product, Side side, const ir::Values& factor, unsigned item) {
   const Element element = product.element(side);
   if (element == Element::f64) return as<F64>(join(U32(factor[2 * item]), U32(factor[2 * item + 1]))).value;
-  const U32 bits = item_bits(factor, width_of(element), item);
+  const U32 bits = field_bits(factor, width_of(element), item);
   const Bit flushes = product.flushes_factors != 0;
   switch (element) {
     case Element::f32:
@@ -96,7 +91,7 @@ SplitScale split_scale(U32 scale, Side side) {
   const U32 code = scale & 0xff;
   const I32 exponent = as<I32>(code - unit_scale);
   const I32 half = (exponent + (side == Side::a ? 0 : 1)) >> 1;
-  const F32 nan = from_bits<float>(Format<float>::infinity | Format<float>::quiet);
+  const F32 nan = from_bits<float>(Format<float>::nan);
   return {select(code == nan_scale, nan, power_of_two<float>(half)), power_of_two<float>(exponent - half)};
 }
 

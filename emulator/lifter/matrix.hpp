@@ -89,8 +89,6 @@ struct MatrixCall {
 /// Those of the current Builder's function. Only extractions use them.
 std::vector<Placeholder> matrix_placeholders(const Primitives& primitives);
 
-/// The bits of each lane's item, below others that are to be ignored.
-U32 item_bits(const ir::Values& dwords, unsigned width, unsigned item);
 /// The value of each lane's item of a factor, in the type of the sums.
 ir::Value item_value(const MatrixProduct& product, Side side, const ir::Values& factor, unsigned item);
 /// Which of the four elements of B in its group each lane's item of a sparse A multiplies.

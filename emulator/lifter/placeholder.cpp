@@ -47,6 +47,11 @@ std::optional<Placeholder> Placeholder::match(llvm::Value* value, const Primitiv
   return Placeholder{call, primitives.site(llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue())};
 }
 
+std::optional<Placeholder> Placeholder::match(llvm::Value* value, const Primitives& primitives, Primitive primitive) {
+  const auto call = match(value, primitives);
+  return call && call->site.primitive == primitive ? call : std::nullopt;
+}
+
 std::vector<Placeholder> Placeholder::all(llvm::Function& function, const Primitives& primitives) {
   return placeholders_in(function, primitives);
 }

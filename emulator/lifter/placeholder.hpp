@@ -21,6 +21,8 @@ struct Placeholder {
   static constexpr llvm::StringLiteral prefix = "gcn.";
 
   static std::optional<Placeholder> match(llvm::Value* value, const Primitives& primitives);
+  /// The same, if it is that primitive.
+  static std::optional<Placeholder> match(llvm::Value* value, const Primitives& primitives, Primitive primitive);
   /// All the placeholders, in the order of the blocks.
   static std::vector<Placeholder> all(llvm::Function& function, const Primitives& primitives);
   static std::vector<Placeholder> all(const llvm::Loop& loop, const Primitives& primitives);

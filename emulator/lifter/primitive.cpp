@@ -58,11 +58,10 @@ ir::Values Primitives::emit(Site site, const ir::Values& operands, ir::Type resu
 
   ir::Values arguments{b.getInt32(index)};
   llvm::append_range(arguments, operands);
-  const auto types = llvm::map_to_vector(arguments, [](ir::Value argument) { return argument->getType(); });
   llvm::Type* type = results == 0 ? b.getVoidTy() : b.type(result, per_lane);
   if (results > 1) type = llvm::ArrayType::get(type, results);
-  ir::Value call =
-      b.CreateCall(declare(llvm::FunctionType::get(type, types, false), is_pure(site.primitive)), arguments);
+  ir::Value call = b.CreateCall(
+      declare(llvm::FunctionType::get(type, types_of(arguments), false), is_pure(site.primitive)), arguments);
 
   ir::Values values;
   for (unsigned i = 0; i < results; ++i) values.push_back(results == 1 ? call : b.CreateExtractValue(call, i));

@@ -93,6 +93,9 @@ inline constexpr int8_t no_lane = -1;  ///< the result does not matter
 
 /// What is constant about a primitive. A placeholder's first operand is an index into a table of these.
 struct Site {
+  bool accesses(Space space) const { return primitive == Primitive::access && access.space == space; }
+  bool is_input(Input which) const { return primitive == Primitive::input && input == which; }
+
   Primitive primitive{};
   int32_t pc = 0;  ///< the instruction, in bytes from the kernel's entry
   /// It is an access by which the wave may be watching for another's signal, as analysis::watching_reads() says.

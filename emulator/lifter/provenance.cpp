@@ -5,15 +5,13 @@
 namespace gcnkit::lifter {
 namespace {
 
-bool is_global_access(const std::optional<Placeholder>& call) {
-  return call && call->site.primitive == Primitive::access && call->site.access.space == Space::global;
-}
+bool is_global_access(const std::optional<Placeholder>& call) { return call && call->site.accesses(Space::global); }
 
 /// The taint that a primitive's result has of itself.
 Buffers source_taint(const Site& site, const KernelInfo& kernel) {
   const bool may_load_pointer = site.primitive == Primitive::access && site.access.bytes >= sizeof(uint64_t);
   if (may_load_pointer) return any_buffer;
-  if (site.primitive != Primitive::input || site.input != Input::argument) return 0;
+  if (!site.is_input(Input::argument)) return 0;
   for (unsigned number = 0; const ArgumentInfo& argument : kernel.arguments) {
     if (argument.kind != ArgumentInfo::Kind::buffer) continue;
     if (site.index - argument.offset < argument.size) return Buffers{1} << (number % 64);

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <tuple>
 #include <vector>
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/IR/Instruction.h>
 
 namespace gcnkit::lifter {
 
@@ -40,6 +42,21 @@ class BddTable {
   }
 
   Bdd negate(Bdd formula) { return ite(formula, never, always); }
+
+  /// The formula of an instruction that is logic. `operand(n)` gives that of an operand.
+  template <class Operand>
+  std::optional<Bdd> of_logic(unsigned opcode, Operand operand) {
+    switch (opcode) {
+      case llvm::Instruction::And: return ite(operand(0), operand(1), never);
+      case llvm::Instruction::Or: return ite(operand(0), always, operand(1));
+      case llvm::Instruction::Xor: return ite(operand(0), negate(operand(1)), operand(1));
+      case llvm::Instruction::Select: return ite(operand(0), operand(1), operand(2));
+      default: return std::nullopt;
+    }
+  }
+
+  /// Whether that has been proved.
+  bool implies(Bdd premise, Bdd conclusion) { return ite(conclusion, never, premise) == never && !is_exhausted(); }
 
   /// The formulas have grown too large, and those made since are wrong.
   bool is_exhausted() const { return computed_.size() > most_steps; }

@@ -39,8 +39,6 @@
 namespace gcnkit::lifter {
 namespace {
 
-bool is_global(const Site& site) { return site.primitive == Primitive::access && site.access.space == Space::global; }
-
 class FencePlacer {
  public:
   FencePlacer(Primitives& primitives, bool watches_memory) : primitives_(primitives), watches_memory_(watches_memory) {}
@@ -63,7 +61,7 @@ class FencePlacer {
       ir::store(publishing_, ir::load(written_));
       release(call, {.operation = Operation::store});
       if (site.gws == GwsOperation::barrier || site.gws == GwsOperation::sema_p) set(signalled_, false);
-    } else if (is_global(site)) {
+    } else if (site.accesses(Space::global)) {
       if (watched && (site.access.writes() || site.access.coherent)) release(call, site.access);
       const bool returns = site.access.dwords_returned() != 0;
       if (watched && returns) set(signalled_, true);
@@ -101,11 +99,11 @@ void place_fences(const Source& source, Primitives& primitives) {
   const Provenance provenance(source, primitives);
   Buffers watched = 0;
   for (const Placeholder& call : calls) {
-    if (is_global(call.site) && call.site.watches) watched |= provenance.of(call);
+    if (call.site.accesses(Space::global) && call.site.watches) watched |= provenance.of(call);
   }
   FencePlacer placer(primitives, watched != 0);
   for (const Placeholder& call : llvm::reverse(calls)) {
-    placer.visit(call, is_global(call.site) && (provenance.of(call) & watched) != 0);
+    placer.visit(call, call.site.accesses(Space::global) && (provenance.of(call) & watched) != 0);
   }
 }
 

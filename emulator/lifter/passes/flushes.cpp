@@ -69,9 +69,7 @@ bool all_sources(llvm::Value* value, bool (*holds)(llvm::Value*)) {
 }
 
 const llvm::ConstantFP* uniform_real(llvm::Value* value) {
-  auto* constant = llvm::dyn_cast<llvm::Constant>(value);
-  return llvm::dyn_cast_or_null<llvm::ConstantFP>(
-      constant != nullptr && ir::is_vector(value) ? constant->getSplatValue() : constant);
+  return llvm::isa<llvm::Constant>(value) ? llvm::dyn_cast<llvm::ConstantFP>(ir::unspread(value)) : nullptr;
 }
 
 bool is_never_denormal(llvm::Value* value) {

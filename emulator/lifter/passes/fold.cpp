@@ -44,8 +44,8 @@ class Folder {
  private:
   /// The operand of `value`, if that is the given primitive.
   ir::Value operand_of(ir::Value value, Primitive primitive) const {
-    const auto call = Placeholder::match(value, primitives_);
-    return call && call->site.primitive == primitive ? call->operand(0) : nullptr;
+    const auto call = Placeholder::match(value, primitives_, primitive);
+    return call ? call->operand(0) : nullptr;
   }
 
   /// The swizzle of scratch takes the lane modulo 64, and LLVM does not know that this changes nothing.
@@ -74,8 +74,7 @@ class Folder {
 
   bool is_user_sgpr(ir::Value value, unsigned index) const {
     const auto call = Placeholder::match(value, primitives_);
-    return call && call->site.primitive == Primitive::input && call->site.input == Input::user_sgpr &&
-           call->site.index == index;
+    return call && call->site.is_input(Input::user_sgpr) && call->site.index == index;
   }
 
   /// How far the pointer lies into the kernarg segment, if that is known.

@@ -76,9 +76,7 @@ class MaskOptimiser {
     } while (can_go_on() && give_up_failed_guesses());
     if (!can_go_on()) return false;
     bool changed = reuse_equal_masks();
-    const auto is_subset = [&](ir::Value narrow, ir::Value wide) {
-      return bdds_.ite(of(wide), BddTable::never, of(narrow)) == BddTable::never && !bdds_.is_exhausted();
-    };
+    const auto is_subset = [&](ir::Value narrow, ir::Value wide) { return bdds_.implies(of(narrow), of(wide)); };
     for (auto& [phi, carried] : carried_) changed |= can_go_on() && drop_if_unneeded(*phi, carried);
     return (unread == UnreadLanes::forget && forget_unread_lanes(primitives, is_subset)) || changed;
   }
@@ -152,15 +150,9 @@ class MaskOptimiser {
 
   Bdd derive(llvm::Instruction& mask) {
     const auto operand = [&](unsigned index) { return of(mask.getOperand(index)); };
-    if (llvm::Value* uniform = ir::is_vector(&mask) ? llvm::getSplatValue(&mask) : nullptr) return of(uniform);
-    switch (mask.getOpcode()) {
-      case llvm::Instruction::And: return bdds_.ite(operand(0), operand(1), BddTable::never);
-      case llvm::Instruction::Or: return bdds_.ite(operand(0), BddTable::always, operand(1));
-      case llvm::Instruction::Xor: return bdds_.ite(operand(0), bdds_.negate(operand(1)), operand(1));
-      case llvm::Instruction::Select: return bdds_.ite(operand(0), operand(1), operand(2));
-      case llvm::Instruction::PHI: break;
-      default: return variable_for(&mask);
-    }
+    if (llvm::Value* uniform = llvm::getSplatValue(&mask)) return of(uniform);
+    if (const auto formula = bdds_.of_logic(mask.getOpcode(), operand)) return *formula;
+    if (!llvm::isa<llvm::PHINode>(mask)) return variable_for(&mask);
     auto& phi = llvm::cast<llvm::PHINode>(mask);
     if (carried_.lookup(&phi).dropped) return BddTable::never;
     if (carried_.contains(&phi)) return as_guessed(phi, [&](llvm::PHINode& each) { return variable_for(&each); });

@@ -1,6 +1,5 @@
 // On gfx9, compilers write a 32-bit a * b + c as v_mad_u64_u32, with whatever lies beside c as its upper half. That
 // half would hide the pattern of an address from the devices, which look before LLVM has removed it.
-#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -11,7 +10,7 @@ namespace {
 
 U32 low_half(ir::Value whole, unsigned depth) {
   using namespace llvm::PatternMatch;
-  if (ir::Value uniform = ir::is_vector(whole) ? llvm::getSplatValue(whole) : nullptr) return low_half(uniform, depth);
+  whole = ir::unspread(whole);
   ir::Value a = nullptr;
   ir::Value b = nullptr;
   if (match(whole, m_ZExtOrSExt(m_Value(a))) && a->getType()->isIntOrIntVectorTy(32)) return U32(a);

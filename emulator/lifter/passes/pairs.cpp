@@ -5,7 +5,6 @@
 // So wherever two halves are joined, this pass moves the join up to where they come from: the join of two phis or of
 // two selects becomes one of joins, and the join of a sum and its carry becomes a sum. Each step is an identity. It is
 // taken only if the halves began as one value, since pairing others would keep dead halves alive.
-#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -46,8 +45,7 @@ std::optional<std::array<ir::Value, 2>> halves_or_dword(ir::Value whole) {
 unsigned affinity(ir::Value low, ir::Value high) {
   using namespace llvm::PatternMatch;
   if (began_as_one(low, high) || match(high, m_AShr(m_Specific(low), m_SpecificInt(31)))) return 3;
-  const auto is_uniform = [](ir::Value half) { return !ir::is_vector(half) || llvm::getSplatValue(half) != nullptr; };
-  return ir::known(high) == 0 || is_uniform(low) == is_uniform(high) ? 1 : 0;
+  return ir::known(high) == 0 || ir::is_uniform(low) == ir::is_uniform(high) ? 1 : 0;
 }
 
 class PairJoiner {

@@ -79,8 +79,8 @@ class LaneTracer {
     if (user->getOpcode() == llvm::Instruction::And && user->getType()->isIntOrIntVectorTy(1)) {
       return only_in(user->getOperand(1 - use.getOperandNo()));
     }
-    const auto call = Placeholder::match(user, primitives_);
-    return call && call->site.primitive == Primitive::access && only_in(call->access().active.value);
+    const auto call = Placeholder::match(user, primitives_, Primitive::access);
+    return call && only_in(call->access().active.value);
   }
 
   /// The lanes in which the user is still right, or null if it may be wrong in any.

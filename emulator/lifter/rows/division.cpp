@@ -32,7 +32,7 @@ std::pair<Val<T>, Bit> prescale_any(Val<T> value, Val<T> denominator, Val<T> num
   by = select(huge_denominator, select(tiny_quotient, only(denominator, -shift<T>), -shift<T>), by);
   by = select(huge_quotient, only(denominator, shift<T>), select(tiny_denominator, I32(shift<T>), by));
   const Bit has_zero = (numerator == 0) | (denominator == 0);
-  return {select(has_zero, from_bits<T>(Format<T>::infinity | Format<T>::quiet), value * power_of_two<T>(by)),
+  return {select(has_zero, from_bits<T>(Format<T>::nan), value * power_of_two<T>(by)),
           ~has_zero & (huge_quotient | (tiny_quotient & ~tiny_denominator))};
 }
 
@@ -76,7 +76,7 @@ Val<T> fix_up_any(Val<T> quotient, Val<T> denominator, Val<T> numerator) {
   const Val<T> size =
       select(is_large | overflows, from_bits<T>(Is::infinity), select(is_small | underflows, zero, quotient));
   Val<T> result = copysign(size, from_bits<T>(bits_of(denominator) ^ bits_of(numerator)));
-  result = select(is_large & is_small, from_bits<T>(Is::sign | Is::infinity | Is::quiet), result);
+  result = select(is_large & is_small, from_bits<T>(Is::sign | Is::nan), result);
   return select(is_nan(numerator), quiet(numerator), select(is_nan(denominator), quiet(denominator), result));
 }
 

@@ -59,7 +59,7 @@ void add_choice_row(Rows& rows, const std::string& name, Choice) {
 /// IEEE 754's minimum and maximum, unlike the older instructions, prefer a NaN to a number.
 template <Real T>
 Val<T> or_nan(Val<T> chosen, Val<T> a, Val<T> b, Val<T> c) {
-  return select(unordered(a, b) | is_nan(c), from_bits<T>(Format<T>::infinity | Format<T>::quiet), chosen);
+  return select(unordered(a, b) | is_nan(c), from_bits<T>(Format<T>::nan), chosen);
 }
 
 template <Real T>

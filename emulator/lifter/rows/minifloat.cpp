@@ -47,7 +47,6 @@ Minifloat bf8_of(const Processor& processor) {
 }
 
 F32 decode(U32 code, Minifloat format) {
-  constexpr uint32_t nan = Single::infinity | Single::quiet;
   const U32 magnitude = code & (format.sign() - 1), sign = code & format.sign();
   const U32 normal = (magnitude << (Single::fraction_bits - format.mantissa_bits)) +
                      ((Single::bias - format.bias) << Single::fraction_bits);
@@ -56,11 +55,11 @@ F32 decode(U32 code, Minifloat format) {
   switch (format.specials) {
     case Specials::none: break;
     case Specials::ieee:
-      bits = select(magnitude > format.largest() + 1, U32(nan),
+      bits = select(magnitude > format.largest() + 1, U32(Single::nan),
                     select(magnitude > format.largest(), U32(Single::infinity), bits));
       break;
-    case Specials::one_nan: bits = select(magnitude > format.largest(), U32(nan), bits); break;
-    case Specials::unsigned_zero: bits = select((sign | magnitude) == format.sign(), U32(nan), bits); break;
+    case Specials::one_nan: bits = select(magnitude > format.largest(), U32(Single::nan), bits); break;
+    case Specials::unsigned_zero: bits = select((sign | magnitude) == format.sign(), U32(Single::nan), bits); break;
   }
   return from_bits<float>(bits | sign << (32 - format.bits()));
 }

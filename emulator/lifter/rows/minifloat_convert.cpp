@@ -38,7 +38,7 @@ constexpr ValueType fp4_type{"fp4", 4, ValueType::Kind::minifloat, [](const Proc
 F32 times_scale(F32 value, U32 scale) {
   const I32 exponent = as<I32>(scale - unit_scale), half = exponent >> 1;
   const F32 product = value * power_of_two<float>(half) * power_of_two<float>(exponent - half);
-  return select(scale == nan_scale, from_bits<float>(Format<float>::infinity | Format<float>::quiet), product);
+  return select(scale == nan_scale, from_bits<float>(Format<float>::nan), product);
 }
 
 struct Conversion {

@@ -7,13 +7,18 @@
 
 namespace gcnkit::lifter {
 
+/// The bits of one field, below others that are to be ignored.
+inline U32 field_bits(const ir::Values& words, unsigned width, unsigned index) {
+  const unsigned word = index * width / 32, shift = index * width % 32;
+  const U32 bits = U32(words[word]) >> shift;
+  return shift + width > 32 ? bits | U32(words[word + 1]) << (32 - shift) : bits;
+}
+
 /// Every whole field. `width` is at most 32.
 inline std::vector<U32> unpack_fields(const ir::Values& words, unsigned width) {
   std::vector<U32> fields;
-  for (unsigned first = 0; first + width <= 32 * words.size(); first += width) {
-    U32 field = U32(words[first / 32]) >> first % 32;
-    if (first % 32 + width > 32) field = field | U32(words[first / 32 + 1]) << (32 - first % 32);
-    fields.push_back(field & (~0U >> (32 - width)));
+  for (unsigned index = 0; index < 32 * words.size() / width; ++index) {
+    fields.push_back(field_bits(words, width, index) & (~0U >> (32 - width)));
   }
   return fields;
 }

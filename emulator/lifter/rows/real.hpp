@@ -20,6 +20,7 @@ struct Format {
   static constexpr Bits smallest_normal = Bits{1} << fraction_bits;
   static constexpr Bits infinity = sign - smallest_normal;
   static constexpr Bits quiet = smallest_normal / 2;
+  static constexpr Bits nan = infinity | quiet;
 };
 
 /// Holds the product of any two T exactly.

@@ -48,7 +48,8 @@ void set_index(WaveBuilder& wave, const Instruction& instruction) {
 }
 
 void set_operands(WaveBuilder& wave, unsigned operands) {
-  wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~(15U << operands_in_m0)) | (operands & 15) << operands_in_m0);
+  wave.write(WaveBuilder::sgpr(isa::reg::m0), (wave.m0() & ~(15U << operands_in_m0)) | (operands & 15)
+                                                                                           << operands_in_m0);
 }
 
 /// Runs a row with `index` added to some of its VGPR numbers: a bit of `operands` for each source, then the result.
@@ -70,7 +71,9 @@ void run_relative(WaveBuilder& wave, const Instruction& instruction, const Row& 
     operand.kind = Kind::vgpr;
     operand.index = temporary(first_free_temporary + 16 * place).index;
     for (unsigned i = 0; i < values.size(); ++i) wave.write(operand, U32(values[i]), i, Bit(true));
-    if (place == 3 || (place == 0 && instruction.has(Trait::swaps_registers))) written.push_back({base, operand, own_index});
+    if (place == 3 || (place == 0 && instruction.has(Trait::swaps_registers))) {
+      written.push_back({base, operand, own_index});
+    }
   }
   row(wave, direct);
   for (const auto& [base, stand_in, own_index] : written) {
@@ -122,7 +125,8 @@ void write_relative(WaveBuilder& wave, const isa::Operand& base, U32 index, cons
 
 void run_indexed(WaveBuilder& wave, const Instruction& instruction, const Row& row, unsigned indexing) {
   const U32 index = wave.m0() & 0xff;
-  run_relative(wave, instruction, row, index, wave.float_mode.rewrites_indexing ? wave.m0() >> operands_in_m0 : indexing);
+  run_relative(wave, instruction, row, index,
+               wave.float_mode.rewrites_indexing ? wave.m0() >> operands_in_m0 : indexing);
 }
 
 void add_relative_rows(Rows& rows) {
