@@ -1,20 +1,15 @@
-// Without a GPU, NVIDIA's assembler can still say whether the PTX is well formed.
+// The PTX of the kernels that ship with gcnkit, which needs no GPU.
 #include <filesystem>
 
-#include <llvm/Support/Program.h>
-
-#include <gcnkit/files.hpp>
-
 #include "emulator/cuda/codegen.hpp"
+#include "tests/emulator/ptxas.hpp"
 #include "tests/support/devices.hpp"
 
 namespace gcnkit {
 namespace {
 
 TEST(Ptx, PtxasAcceptsEveryShippedKernel) {
-  const auto ptxas = llvm::sys::findProgramByName("ptxas");
-  if (!ptxas) GTEST_SKIP() << "ptxas is not installed";
-  const std::string path = testing::TempDir() + "gcnkit-" + std::to_string(getpid()) + ".ptx";
+  if (!test::has_ptxas()) GTEST_SKIP() << "ptxas is not installed";
   unsigned checked = 0;
   for (const auto& file : std::filesystem::directory_iterator(GCNKIT_KERNELS)) {
     if (file.path().extension() != ".s") continue;
@@ -27,14 +22,11 @@ TEST(Ptx, PtxasAcceptsEveryShippedKernel) {
                                   .lds_bytes = kernel.descriptor.group_segment_fixed_size,
                                   .buffers_repeat = false};
         const std::string ptx = cuda::generate_ptx({lifter::Program::of(object, kernel), shape});
-        write_file(path, std::as_bytes(std::span(ptx)));
-        EXPECT_EQ(llvm::sys::ExecuteAndWait(*ptxas, {"ptxas", "-arch=sm_90", "-O0", path, "-o", "/dev/null"}), 0)
-            << kernel.name;
+        EXPECT_TRUE(test::ptxas_accepts(ptx)) << kernel.name;
         ++checked;
       }
     }
   }
-  std::filesystem::remove(path);
   EXPECT_GT(checked, 0U);
 }
 

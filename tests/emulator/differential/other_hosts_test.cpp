@@ -1,15 +1,8 @@
 // Random programs must at least compile for the processors that this machine is not.
-#include <unistd.h>
-
-#include <filesystem>
-
-#include <llvm/Support/Program.h>
-
-#include <gcnkit/files.hpp>
-
 #include "emulator/cpu/codegen.hpp"
 #include "emulator/cuda/codegen.hpp"
 #include "tests/emulator/differential/generator.hpp"
+#include "tests/emulator/ptxas.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/seeds.hpp"
 
@@ -37,15 +30,8 @@ TEST(OtherHosts, Avx512WithHalvesCompiles) {
 }
 
 TEST(OtherHosts, PtxasAcceptsThePtx) {
-  const auto ptxas = llvm::sys::findProgramByName("ptxas");
-  if (!ptxas) GTEST_SKIP() << "ptxas is not installed";
-  const std::string path = testing::TempDir() + "gcnkit-random-" + std::to_string(getpid()) + ".ptx";
-  for_each_random_source([&](const lifter::Source& source) {
-    const std::string ptx = cuda::generate_ptx(source);
-    write_file(path, std::as_bytes(std::span(ptx)));
-    EXPECT_EQ(llvm::sys::ExecuteAndWait(*ptxas, {"ptxas", "-arch=sm_90", "-O0", path, "-o", "/dev/null"}), 0);
-  });
-  std::filesystem::remove(path);
+  if (!has_ptxas()) GTEST_SKIP() << "ptxas is not installed";
+  for_each_random_source([](const lifter::Source& source) { EXPECT_TRUE(ptxas_accepts(cuda::generate_ptx(source))); });
 }
 
 }  // namespace

@@ -1,29 +1,20 @@
-// Without a GPU, NVIDIA's assembler can still say whether each kind of product is well formed.
-#include <filesystem>
-
-#include <llvm/Support/Program.h>
-
-#include <gcnkit/files.hpp>
-
+// The PTX of each kind of product, which needs no GPU.
 #include "emulator/cuda/codegen.hpp"
 #include "tests/emulator/matrix/reference.hpp"
+#include "tests/emulator/ptxas.hpp"
 #include "tests/support/devices.hpp"
 
 namespace gcnkit::test {
 namespace {
 
 TEST(MatrixPtx, HasTensorCoresWhereTheGpuDoesAndPtxasAcceptsIt) {
-  const auto ptxas = llvm::sys::findProgramByName("ptxas");
-  if (!ptxas) GTEST_SKIP() << "ptxas is not installed";
-  const std::string path = testing::TempDir() + "gcnkit-matrix-" + std::to_string(getpid()) + ".ptx";
-  const auto compile = [&](const char* target, std::initializer_list<const char*> mnemonics, int capability) {
+  const auto compile = [](const char* target, std::initializer_list<const char*> mnemonics, int capability) {
     std::string code;
     for (const char* mnemonic : mnemonics) code += Reference(target, mnemonic).text() + "\n";
     const CodeObject object = assemble(kernel_around(code), {.target = Target::parse(target)});
     std::string ptx =
         cuda::generate_ptx({lifter::Program::of(object, object.kernel()), {.group = {wave_size}}}, capability);
-    write_file(path, std::as_bytes(std::span(ptx)));
-    EXPECT_EQ(llvm::sys::ExecuteAndWait(*ptxas, {"ptxas", "-arch=sm_80", "-O0", path, "-o", "/dev/null"}), 0) << code;
+    EXPECT_TRUE(!has_ptxas() || ptxas_accepts(ptx, "sm_80")) << code;
     return ptx;
   };
   using testing::AllOf, testing::HasSubstr, testing::Not;
@@ -36,7 +27,6 @@ TEST(MatrixPtx, HasTensorCoresWhereTheGpuDoesAndPtxasAcceptsIt) {
   EXPECT_THAT(compile("gfx90a", {"v_mfma_f32_16x16x16f16", "v_mfma_f32_16x16x8bf16"}, 80), HasSubstr("f16.f16"));
   EXPECT_THAT(compile("gfx90a", {"v_mfma_f32_16x16x16f16"}, 75),
               AllOf(HasSubstr(".target sm_70"), Not(HasSubstr("mma.sync"))));
-  std::filesystem::remove(path);
 }
 
 }  // namespace
