@@ -31,6 +31,7 @@
 #include "asm/analysis/hazard_rules.hpp"
 #include "asm/analysis/routine.hpp"
 #include "asm/isa/allocation.hpp"
+#include "asm/isa/counters.hpp"
 
 namespace gcnkit::analysis {
 namespace {
@@ -195,7 +196,9 @@ class HazardCheck {
   }
 
   void issue(const Step& step, HazardState& state) const {
-    if (!state.recent.empty()) pass(step.has(Trait::nop) ? (step.value & 15) + 1 : 1, state);
+    if (!state.recent.empty()) {
+      pass(step.has(Trait::nop) ? isa::nop_states(routine_.processor(), step.value) : 1, state);
+    }
     if (step.is(is::salu) && step.is(is::writes_sgpr) && !routine_.options.inserts) replace_writes(step, state);
     Recent issued{&step, 0, 0, step.passes};
     for (unsigned i = 0; i < rules_.size(); ++i) {

@@ -1,4 +1,4 @@
-// The operand of s_waitcnt, and of s_getreg and s_setreg.
+// The operands of s_waitcnt, of s_nop, and of s_getreg and s_setreg.
 #pragma once
 
 #include <array>
@@ -36,6 +36,14 @@ inline std::string spell(const Processor& processor, const Counts& counts) {
     text.append("(").append(std::to_string(counts[counter])).append(")");
   }
   return text;
+}
+
+/// `s_nop 0`, on every generation.
+inline constexpr uint32_t nop_word = 0xbf800000;
+
+/// The wait states of an s_nop. Before gfx8 only three bits count.
+constexpr unsigned nop_states(const Processor& processor, uint16_t simm16) {
+  return (simm16 & (has(processor, Feature::gcn3_encoding) ? 15 : 7)) + 1;
 }
 
 /// A field of a hardware register.

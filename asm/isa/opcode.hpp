@@ -21,6 +21,9 @@ enum class Flow : uint8_t {
   end,
 };
 
+/// Whether control may reach the next instruction.
+constexpr bool falls_through(Flow flow) { return flow != Flow::end && flow != Flow::jump && flow != Flow::leave; }
+
 enum class Trait : uint8_t {
 #define TRAIT(name, pattern) name,
 #include "asm/isa/traits.def"

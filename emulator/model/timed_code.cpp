@@ -41,7 +41,7 @@ void classify(const CodeSite& site, const Chip& chip, TimedSite& timed) {
   } else if (step.has(Trait::barrier)) {
     set(barrier);
   } else if (step.has(Trait::nop)) {
-    timed.cycles = issue_period * ((immediate & 15) + 1);
+    timed.cycles = issue_period * isa::nop_states(chip.processor, immediate);
   } else if (step.opcode == &isa::find_opcode("s_sleep")) {
     set(sleep);
     timed.cycles = 64 * (immediate & 127);

@@ -27,7 +27,7 @@ struct V2Field {
 constexpr V2Field v2_fields[] = {
     {"granulated_workitem_vgpr_count", "vgprs", rsrc1_word, rsrc1::granulated_vgpr_count},
     {"granulated_wavefront_sgpr_count", "sgprs", rsrc1_word, rsrc1::granulated_sgpr_count},
-    {"priority", "priority", rsrc1_word, {10, 2}},
+    {"priority", "priority", rsrc1_word, rsrc1::priority},
     {"float_mode", "float_mode", rsrc1_word, {12, 8}},
     {"priv", "priv", rsrc1_word, {20, 1}},
     {"enable_dx10_clamp", "dx10_clamp", rsrc1_word, rsrc1::enable_dx10_clamp},

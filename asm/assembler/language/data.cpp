@@ -8,11 +8,11 @@
 #include <llvm/Support/LEB128.h>
 
 #include "asm/assembler/language/expression.hpp"
+#include "asm/isa/counters.hpp"
 
 namespace gcnkit::as {
 namespace {
 
-constexpr uint32_t s_nop = 0xbf800000;
 constexpr int max_alignment_log = 16;
 constexpr const char* only_zeros = "this section can only hold zeros";
 
@@ -228,7 +228,7 @@ void align(Sweep& sweep, uint64_t alignment) {
   const uint64_t gap = padding(sweep, alignment);
   sweep.sections.raise_alignment(sweep.section(), alignment);
   put_integer(sweep, 0, 1, gap % 4);
-  put_integer(sweep, sweep.section().kind == Section::Kind::text ? s_nop : 0, 4, gap / 4);
+  put_integer(sweep, sweep.section().kind == Section::Kind::text ? isa::nop_word : 0, 4, gap / 4);
 }
 
 }  // namespace gcnkit::as

@@ -7,8 +7,6 @@
 namespace gcnkit::as {
 namespace {
 
-bool is_in_a_file(Register reg) { return std::ranges::count(allocated_files, RegisterFile{reg.file}) != 0; }
-
 SourceFacts::NamedRegisters named_registers(std::string name, Register reg, SourceFacts::Extent extent) {
   const char file = reg.file == RegisterFile::vgpr ? 'v' : reg.file == RegisterFile::sgpr ? 's' : 'a';
   return {std::move(name), file, reg.first, reg.count, reg.variable, extent};
@@ -41,7 +39,7 @@ void NameHistory::define(const Symbol& symbol) {
   const Value& value = symbol.value;
   const bool counts_labels = symbol.name.empty() || is_digit(symbol.name.front());
   if (counts_labels || value.is_address() || value.missing != nullptr) return;
-  if (value.reg && (symbol.kind != Symbol::Kind::variable || !is_in_a_file(value.reg))) return;
+  if (value.reg && (symbol.kind != Symbol::Kind::variable || !is_allocated(value.reg.file))) return;
   const Definition definition{&symbol, value, position()};
   // A value that no instruction saw is replaced, except the first, which forward references see.
   const auto [latest, is_first] = replaceable_.try_emplace(&symbol);

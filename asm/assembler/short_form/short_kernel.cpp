@@ -147,7 +147,7 @@ void ShortKernel::observe(const Statement& statement) {
     if (!names_.empty()) rename(reg);
   }
   const isa::Flow flow = statement.opcode->flow;
-  falls_through = flow != isa::Flow::end && flow != isa::Flow::jump && flow != isa::Flow::leave;
+  falls_through = isa::falls_through(flow);
   uses_flat_scratch |= statement.has(Trait::scratch);
   indexes |= statement.has(Trait::relative_source, Trait::relative_result, Trait::starts_indexing);
   if (flow == isa::Flow::fork) add_raw(RegisterFile::sgpr, bits_of(fork_stack));

@@ -70,6 +70,8 @@ constexpr Schedule schedules[] = {
     {"a_wait_is_a_state", "gfx803",
      "flat_load_dword v2, v[0:1]/v_readfirstlane_b32 s4, v0/+s_waitcnt vmcnt(0) lgkmcnt(0)/+s_nop 3/"
      "buffer_store_dword v2, off, s[0:3], s4"},
+    {"long_nop_on_gfx7", "gfx701", "v_readfirstlane_b32 s4, v0/s_nop 9/+s_nop 2/buffer_load_dword v1, off, s[0:3], s4"},
+    {"long_nop_on_gfx8", "gfx803", "v_readfirstlane_b32 s4, v0/s_nop 9/buffer_load_dword v1, off, s[0:3], s4"},
     {"sgpr_to_memory_on_gfx7", "gfx701", "v_readfirstlane_b32 s4, v0/+s_nop 4/buffer_load_dword v1, off, s[0:3], s4"},
     {"sgpr_to_scalar_load", "gfx600", "v_readfirstlane_b32 s4, v0/+s_nop 3/s_load_dword s5, s[0:1], s4"},
     {"fresh_descriptor", "gfx600", "s_mov_b32 s3, 0/+s_nop 3/s_buffer_load_dword s5, s[0:3], 0"},
