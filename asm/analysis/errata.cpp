@@ -1,5 +1,5 @@
 // Faults of the hardware that nothing inserted can cure. The first two are LLVM's FeatureNegativeScratchOffsetBug and
-// hasShift64HighRegBug.
+// hasShift64HighRegBug. The short form avoids all three by its choice of registers, unless its translations are off.
 #include <fmt/format.h>
 
 #include "asm/analysis/routine.hpp"

@@ -58,6 +58,10 @@ CodeObject run_stages(Session& session) {
   for (unsigned round = 1; allocate_registers(*draft.sweep, *draft.object, round); ++round) rebuild(draft, session);
   stop_at_errors(*draft.sweep);
 
+  // Make room for the scratch that the code uses.
+  if (size_scratch(*draft.sweep, *draft.object)) rebuild(draft, session);
+  stop_at_errors(*draft.sweep);
+
   // Run the static checks. Their findings become insertions in a short kernel, and warnings elsewhere.
   Review findings = review(*draft.sweep, *draft.object);
 
@@ -69,6 +73,7 @@ CodeObject run_stages(Session& session) {
   }
 
   // Deliver the messages, and whatever else the options ask for.
+  check_layout(*draft.sweep);
   findings.report(draft.sweep->diagnostics);
   draft.sweep->diagnostics.deliver(session.options);
   if (session.options.facts != nullptr) note_origins(*draft.sweep, *session.options.facts);

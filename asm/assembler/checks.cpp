@@ -15,9 +15,6 @@ namespace {
 class Reviewer {
  public:
   Reviewer(Sweep& sweep, const CodeObject& object) : sweep_(sweep), object_(object) {
-    for (const Section& each : sweep.object.sections) {
-      if (each.has_code()) code_sections_.push_back(&each);
-    }
     for (const auto& kernel : sweep.short_form.kernels) own_jumps_.merge(jumps_of_functions(*kernel));
   }
 
@@ -49,14 +46,7 @@ class Reviewer {
   /// The checker reports these findings itself, with what it sees at run time.
   bool leaves_findings() const { return session_.options.facts != nullptr && !session_.options.always_warns; }
 
-  Place place_of(uint64_t address) const {
-    const auto next = std::ranges::upper_bound(code_sections_, address, {}, &Section::address);
-    if (next == code_sections_.begin()) return {};
-    const Section& found = *next[-1];
-    const auto& rows = session_.compiled && !found.stated_rows.empty() ? found.stated_rows : found.rows;
-    const auto after = std::ranges::upper_bound(rows, address - found.address, {}, &LineRow::offset);
-    return after == rows.begin() ? Place() : after[-1].place;
-  }
+  Place place_of(uint64_t address) const { return sweep_.object.place_of(address, session_.compiled); }
 
   /// Code that is too large to analyse is still assembled, unless it counts on insertions.
   std::optional<analysis::KernelReport> analyse(uint64_t entry, analysis::Options options, Place place) {
@@ -201,7 +191,6 @@ class Reviewer {
   Sweep& sweep_;
   Session& session_ = sweep_.session;
   const CodeObject& object_;
-  std::vector<const Section*> code_sections_;
   isa::StatedJumps own_jumps_;  ///< Calls and returns stay right wherever their code moves.
   uint64_t code_end_ = sweep_.object.code_end();
   std::vector<Open> open_;      ///< those of the kernel in hand

@@ -21,7 +21,7 @@ using Directives = std::initializer_list<Directive>;
 std::vector<std::string_view> directive_names();
 
 extern const Directives macro_directives, loop_directives, conditional_directives, symbol_directives,
-    section_directives, data_directives;
+    section_directives, data_directives, assertion_directives;
 extern const Directives target_directives, descriptor_directives, metadata_directives, version2_directives;
 extern const Directives short_form_directives, declaration_directives, function_directives, no_prologue_directives;
 

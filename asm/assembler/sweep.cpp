@@ -15,10 +15,10 @@ using Handler = void (*)(Sweep&, Cursor&);
 const llvm::StringMap<Handler>& directive_handlers() {
   static const llvm::StringMap<Handler> handlers = [] {
     llvm::StringMap<Handler> map;
-    for (const auto table :
-         {macro_directives, loop_directives, conditional_directives, symbol_directives, section_directives,
-          data_directives, target_directives, descriptor_directives, metadata_directives, version2_directives,
-          short_form_directives, declaration_directives, function_directives, no_prologue_directives}) {
+    for (const auto table : {macro_directives, loop_directives, conditional_directives, symbol_directives,
+                             section_directives, data_directives, assertion_directives, target_directives,
+                             descriptor_directives, metadata_directives, version2_directives, short_form_directives,
+                             declaration_directives, function_directives, no_prologue_directives}) {
       for (const Directive& directive : table) map[directive.name] = directive.handle;
     }
     return map;

@@ -9,6 +9,7 @@
 #include "asm/assembler/instructions/emitter.hpp"
 #include "asm/assembler/kernels/gcnc.hpp"
 #include "asm/assembler/kernels/metadata.hpp"
+#include "asm/assembler/language/assertions.hpp"
 #include "asm/assembler/language/definitions.hpp"
 #include "asm/assembler/language/macros.hpp"
 #include "asm/assembler/language/sections.hpp"
@@ -44,6 +45,7 @@ struct Sweep {
   Sections sections{*this};
   Definitions definitions;
   Macros macros;
+  std::vector<LayoutAssertion> layout_assertions;
   CodeEmitter emitter{*this};
   Branches branches{*this};
   ShortForm short_form{session.budget};

@@ -7,9 +7,9 @@
 #include <gcnkit/error.hpp>
 
 #include "asm/disassembler/descriptor_text.hpp"
+#include "asm/disassembler/distances.hpp"
 #include "asm/disassembler/listing.hpp"
 #include "asm/disassembler/short_header.hpp"
-#include "asm/isa/descriptor.hpp"
 #include "asm/object/elf_reader.hpp"
 #include "asm/object/format.hpp"
 #include "asm/object/metadata.hpp"
@@ -53,9 +53,8 @@ class ObjectWriter {
     mark_symbols();
     mark_descriptors();
     mark_relocations();
-    for (const SectionInfo& section : object_.sections()) {
-      if (section.executable) mark_targets(extent_of(section));
-    }
+    keeps_distances_ =
+        dis::write_distances_as_labels(listing_, object_, options_.short_form ? &reach_ : nullptr, budget_);
     text_ << ".amdgcn_target \"" << object::with_triple(object_.target().id()) << "\"\n";
     text_ << ".amdhsa_code_object_version " << object_.version() << '\n';
     const std::string yaml = options_.short_form ? write_short_form() : write_llvm_form();
@@ -105,12 +104,9 @@ class ObjectWriter {
           short_kernels_.emplace(kernel.entry_address, ShortKernel{kernel, code_of(kernel), {object_, kernel, budget_}})
               .first->second;
       memory.add(sizeof added + bytes_per_block * (added.survey.blocks.size() + added.survey.argument_loads.size()));
-      blocks_.insert(added.survey.blocks.begin(), added.survey.blocks.end());
+      reach_.blocks.insert(added.survey.blocks.begin(), added.survey.blocks.end());
+      reach_.jump_targets.insert(added.survey.jump_targets.begin(), added.survey.jump_targets.end());
       listing_.add_kernel(added.code);
-      if (kernel.descriptor.kernarg_preload != 0) {
-        listing_.remark(kernel.entry_address + isa::kernarg_preload::prologue_bytes,
-                        "firmware that preloads starts here");
-      }
       dis::name_argument_loads(listing_, *object_.target().processor, kernel, added.survey, added.code);
     }
   }
@@ -182,26 +178,6 @@ class ObjectWriter {
       listing_.mark(relocation.place, line).covers = sizeof(uint64_t);
       listing_.mark(relocation.address).is_shared = true;
     }
-  }
-
-  /// Code that stays as it is keeps its distances within a section. The short form is for editing, so it labels all.
-  void mark_targets(Extent code) {
-    listing_.find_labels(code);
-    const auto is_wanted = [&](uint64_t address) {
-      return code.contains(address) ? options_.short_form : is_loaded(address);
-    };
-    for (const uint64_t target : listing_.find_references(code, is_wanted)) {
-      keeps_distances_ |= !code.contains(target);
-      if (!code.contains(target)) continue;
-      dis::Listing::Mark& mark = listing_.mark(target);
-      mark.is_code |= blocks_.contains(target);
-      mark.is_data |= !mark.is_code && !object_.kernels().empty() && !is_reached(target);
-    }
-  }
-
-  bool is_reached(uint64_t address) const {
-    const auto next = blocks_.upper_bound(address);
-    return next != blocks_.begin() && address < std::prev(next)->second;
   }
 
   static bool is_written(const SectionInfo& section) {
@@ -306,12 +282,12 @@ class ObjectWriter {
   Budget budget_;
   dis::Listing listing_;
   Text& text_ = listing_.text();
-  bool keeps_distances_ = false;
+  bool keeps_distances_ = false;  ///< The code may refer to other sections.
 
   // The rest are empty unless the short form is asked for.
   std::map<uint64_t, ShortKernel> short_kernels_;
   std::set<uint64_t> entries_, descriptors_;
-  std::map<uint64_t, uint64_t> blocks_;  ///< the end of each basic block that a kernel may run, by its start
+  dis::Reach reach_;
 };
 
 }  // namespace

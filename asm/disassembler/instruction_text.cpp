@@ -77,8 +77,9 @@ class Printer {
     const bool neg = value.neg && !is_packed(), abs = value.abs && !is_packed();
     const bool spells_neg = neg && !abs && value.kind == Operand::Kind::constant;  // -1 is another constant
     next() << (value.sext ? "sext(" : spells_neg ? "neg(" : neg ? "-" : "") << (abs ? "|" : "");
-    if (!symbol_.empty() && is_literal(value)) {
-      text_ << symbol_;
+    if (!symbol_.empty() && value.kind == Operand::Kind::constant &&
+        (is_literal(value) || std::ranges::none_of(instruction_.src, is_literal))) {
+      text_ << std::exchange(symbol_, {});
     } else if (field.kind == Field::Kind::literal || field.kind == Field::Kind::unsigned_immediate) {
       text_ << Hex{value.bits};
     } else {

@@ -14,8 +14,8 @@ inline bool is_literal(const isa::Operand& operand) {
   return operand.kind == isa::Operand::Kind::constant && operand.index == isa::reg::literal;
 }
 
-/// Writes an instruction in LLVM's syntax. A `symbol` stands for its branch target, its literal, or the offset of a
-/// scalar access.
+/// Writes an instruction in LLVM's syntax. A `symbol` stands for its branch target, the offset of a scalar access, its
+/// literal, or else its first constant.
 void write_instruction(Text& text, const Processor& processor, const isa::Instruction& instruction,
                        std::string_view symbol = {});
 

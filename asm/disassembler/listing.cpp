@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "asm/assembler/text/cursor.hpp"
 #include "asm/disassembler/instruction_text.hpp"
+#include "asm/isa/counters.hpp"
 #include "asm/isa/decode.hpp"
 #include "asm/object/format.hpp"
 
@@ -44,9 +46,8 @@ uint64_t sweep(const Processor& processor, std::span<const std::byte> image, Ext
 
 /// Fills the room after code: s_nop 0, or zeros.
 bool is_padding(std::span<const std::byte> image, Extent bytes) {
-  constexpr uint32_t nop = 0xbf800000;
   for (; bytes.first + 4 <= bytes.end; bytes.first += 4) {
-    if (const uint32_t word = word_at(image, bytes.first); word != nop && word != 0) return false;
+    if (const uint32_t word = word_at(image, bytes.first); word != isa::nop_word && word != 0) return false;
   }
   return bytes.first == bytes.end;
 }
@@ -92,6 +93,17 @@ void Listing::remark(uint64_t address, std::string comment) {
   remarks_[address] = std::move(comment);
 }
 
+void Listing::precede(uint64_t address, std::string_view directive) {
+  memory_.add(bytes_per_mark + 2 * directive.size());
+  directives_[address].append(directive) += '\n';
+}
+
+void Listing::fix_layout(uint64_t anchor) {
+  label(anchor);
+  mark(anchor).is_shared = true;
+  anchor_ = anchor;
+}
+
 std::optional<uint64_t> Listing::kernel_at(uint64_t address) const {
   const auto next = kernels_.upper_bound(address);
   if (next == kernels_.begin()) return std::nullopt;
@@ -119,62 +131,46 @@ void Listing::walk(Extent extent, OnMark on_mark, OnBytes on_bytes) const {
   if (address < extent.end) on_bytes(Extent{address, extent.end});
 }
 
-void Listing::find_labels(Extent code) {
+Listing::Unlabelled Listing::find_labels(Extent code) {
+  Unlabelled rest;
   std::vector<std::pair<uint64_t, uint64_t>> branches;
   std::vector<bool> is_start((code.end - code.first + 3) / 4);
-  pc_readers_.clear();
   const auto visit = [&](uint64_t address, const std::optional<Instruction>& instruction) {
     is_start[(address - code.first) / 4] = true;
-    if (instruction && instruction->has(Trait::branches)) branches.emplace_back(address, instruction->branch_target());
-    if (instruction && instruction->has(Trait::gets_pc)) pc_readers_.push_back(address);
+    if (instruction && instruction->has(Trait::gets_pc)) rest.pc_readers.push_back(address);
+    if (!instruction || !instruction->has(Trait::branches)) return true;
+    branches.emplace_back(address, instruction->branch_target());
+    if (!assembles_back(processor_, *instruction)) rest.branches.push_back(address);
     return true;
   };
   walk(code, [](uint64_t, const Mark&) {}, [&](Extent part) { sweep(processor_, image_, part, visit); });
   for (const auto& [from, target] : branches) {
-    if (!code.contains(target) || !is_start[(target - code.first) / 4]) continue;
-    refer(from, target);
-    marks_[target].is_code = true;
-  }
-}
-
-std::vector<uint64_t> Listing::find_references(Extent code, const std::function<bool(uint64_t)>& is_wanted) {
-  std::vector<uint64_t> targets;
-  for (const uint64_t address : pc_readers_) {
-    const Instruction getpc = isa::decode(processor_, image_.subspan(address), address).value();
-    const auto offset = offset_from_pc(processor_, image_.first(code.end), getpc);
-    if (offset && is_wanted(offset->target) && spell_offset(getpc, *offset, code.contains(offset->target))) {
-      targets.push_back(offset->target);
-    } else if (options_.short_form) {
-      remark(address, "offsets from here are numbers, which an edit may make wrong");
+    if (code.contains(target) && is_start[(target - code.first) / 4]) {
+      refer(from, target);
+      marks_[target].is_code = true;
+    } else {
+      rest.branches.push_back(from);
     }
   }
-  return targets;
+  return rest;
 }
 
-/// A relocation counts from the literal, 4 bytes into its instruction. It cannot be negated, and a difference of labels
-/// cannot span sections.
-bool Listing::spell_offset(const Instruction& getpc, const PcOffset& offset, bool is_near) {
-  if (!is_near && offset.is_subtracted) return false;
-  const uint64_t pc = getpc.next_address();
-  const std::string& target = refer(offset.low_holder, offset.target);
-  const auto relocation = [&](std::string_view half, uint64_t holder) {
-    return fmt::format("{}@rel32@{}{:+}", target, half, static_cast<int64_t>(holder + 4 - pc) + offset.excess);
-  };
-  if (offset.high_holder) spell_number(*offset.high_holder, relocation("hi", *offset.high_holder));
-  if (!is_near || (offset.high_holder && !offset.is_subtracted)) {
-    spell_number(offset.low_holder, relocation("lo", offset.low_holder));
-    return true;
-  }
-  const std::string& start = refer(offset.low_holder, pc);
-  std::string distance = offset.is_subtracted ? start + '-' + target : target + '-' + start;
-  spell_number(offset.low_holder, offset.excess == 0 ? distance : fmt::format("{}{:+}", distance, offset.excess));
-  return true;
+void Listing::write_distance(uint64_t address) {
+  if (!anchor_) return;
+  text_ << ".assert_distance " << marks_.at(*anchor_).label << ", ., " << static_cast<int64_t>(address - *anchor_);
+  end_line();
+}
+
+void Listing::write_run_of_data(Extent bytes) {
+  write_distance(bytes.first);
+  write_bytes(bytes);
 }
 
 void Listing::write_mark(uint64_t address, const Mark& mark) {
   text_ << mark.heading;
   for (const std::string& name : mark.names) {
-    mark.is_shared&& kernel_at(address) ? text_ << ".equiv " << name << ", .\n" : text_ << name << ":\n";
+    const bool leaves_kernel = mark.is_shared && kernel_at(address);
+    leaves_kernel ? text_ << ".equiv " << name << ", .\n" : text_ << name << ":\n";
   }
   text_ << mark.text;
 }
@@ -212,6 +208,8 @@ std::string_view Listing::symbol_for(const Instruction& instruction) const {
 
 void Listing::write_line(uint64_t address, const std::optional<Instruction>& instruction) {
   const Extent words{address, address + (instruction ? instruction->size : 4)};
+  write_distance(address);
+  if (const auto lines = directives_.find(address); lines != directives_.end()) text_ << lines->second;
   const size_t line_start = text_.size();
   text_ << "  ";
   if (!instruction || !assembles_back(processor_, *instruction)) {
@@ -228,11 +226,15 @@ void Listing::write_line(uint64_t address, const std::optional<Instruction>& ins
   end_line();
 }
 
-/// Padding that nothing runs is left out, and an alignment keeps what follows it in its place. `end` is where the
-/// caller's code ends.
-bool Listing::skips_padding(Extent rest, uint64_t end) {
+/// Padding that nothing runs is left out, and an alignment keeps what follows it in its place. A fixed layout keeps it
+/// as data. `end` is where the caller's code ends.
+bool Listing::passes_padding(Extent rest, uint64_t end) {
   constexpr uint64_t longest_gap = 64;
   if (!is_padding(image_, rest)) return false;
+  if (anchor_) {
+    write_bytes(rest);
+    return true;
+  }
   if (rest.end == end) return true;
   const uint64_t size = rest.end - rest.first, alignment = std::gcd<uint64_t>(rest.end, object::kernel_alignment);
   if (size >= alignment && size < longest_gap) return false;
@@ -243,9 +245,8 @@ bool Listing::skips_padding(Extent rest, uint64_t end) {
 void Listing::write_instructions(Extent code, uint64_t end, const CodeObject* source_of_lines) {
   SourceLocation last;
   const auto visit = [&](uint64_t address, const std::optional<Instruction>& instruction) {
-    if (!falls_through_ && options_.short_form && skips_padding({address, code.end}, end)) return false;
-    const isa::Flow flow = instruction ? instruction->opcode->flow : isa::Flow::next;
-    falls_through_ = flow != isa::Flow::end && flow != isa::Flow::jump && flow != isa::Flow::leave;
+    if (!falls_through_ && options_.short_form && passes_padding({address, code.end}, end)) return false;
+    falls_through_ = !instruction || isa::falls_through(instruction->opcode->flow);
     const auto place = source_of_lines != nullptr ? source_of_lines->source_location(address) : std::nullopt;
     if (place && (place->line != last.line || place->file != last.file)) {
       text_.format(FMT_COMPILE("  // {}:{}\n"), printable(place->file), place->line);
@@ -266,11 +267,11 @@ void Listing::write_code(Extent code, const CodeObject* source_of_lines) {
   };
   falls_through_ = kernels_.contains(code.first) || !kernel_at(code.first - 1);
   walk(code, on_mark,
-       [&](Extent part) { is_data ? write_bytes(part) : write_instructions(part, code.end, source_of_lines); });
+       [&](Extent part) { is_data ? write_run_of_data(part) : write_instructions(part, code.end, source_of_lines); });
 }
 
 void Listing::write_data(Extent data) {
-  walk(data, std::bind_front(&Listing::write_mark, this), [&](Extent part) { write_bytes(part); });
+  walk(data, std::bind_front(&Listing::write_mark, this), std::bind_front(&Listing::write_run_of_data, this));
 }
 
 void Listing::end_line() {

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -12,7 +11,6 @@
 
 #include <gcnkit/disassemble.hpp>
 
-#include "asm/disassembler/pc_offsets.hpp"
 #include "asm/disassembler/text.hpp"
 #include "asm/isa/instruction.hpp"
 #include "asm/support/budget.hpp"
@@ -44,6 +42,11 @@ class Listing {
     bool is_shared = false;          ///< It is named from outside its short kernel, whose labels are its own.
   };
 
+  /// The instructions whose distances find_labels() leaves as numbers.
+  struct Unlabelled {
+    std::vector<uint64_t> pc_readers, branches;
+  };
+
   Listing(const Processor& processor, std::span<const std::byte> image, const DisassembleOptions& options,
           Budget& budget)
       : processor_(processor), image_(image), options_(options), budget_(budget), memory_(budget) {}
@@ -52,20 +55,25 @@ class Listing {
   Mark& mark(uint64_t address, std::string_view lines = {});
   /// The name of an address, made up if it has none yet.
   const std::string& label(uint64_t address);
+  /// The same, for the instruction at `from`, which may lie in another short kernel.
+  const std::string& refer(uint64_t from, uint64_t to);
 
   /// Adds a name at an address, after some lines that describe it.
   Mark& define(uint64_t address, const std::string& name, std::string_view heading);
   /// Says that a short kernel holds this code.
   void add_kernel(Extent code) { kernels_[code.first] = code.end; }
-  /// Has an instruction's literal, or the offset of a scalar load, written as an expression.
+  /// Has an instruction's constant, or the offset of a scalar load, written as an expression.
   void spell_number(uint64_t address, std::string expression);
   /// Ends an instruction's line with a comment.
   void remark(uint64_t address, std::string comment);
 
+  /// Puts a directive before an instruction.
+  void precede(uint64_t address, std::string_view directive);
+  /// Has every instruction, and every run of data, assert its distance from an address. Padding is then kept.
+  void fix_layout(uint64_t anchor);
+
   /// Labels the targets of the branches in some code.
-  void find_labels(Extent code);
-  /// Labels the addresses that some code computes, where `is_wanted` accepts them, and returns those.
-  std::vector<uint64_t> find_references(Extent code, const std::function<bool(uint64_t)>& is_wanted);
+  Unlabelled find_labels(Extent code);
 
   /// Where the next lines go.
   Text& text() { return text_; }
@@ -77,11 +85,11 @@ class Listing {
   template <class OnMark, class OnBytes>
   void walk(Extent extent, OnMark on_mark, OnBytes on_bytes) const;
   std::optional<uint64_t> kernel_at(uint64_t address) const;
-  const std::string& refer(uint64_t from, uint64_t to);
-  bool spell_offset(const isa::Instruction& getpc, const PcOffset& offset, bool is_near);
+  void write_distance(uint64_t address);
+  void write_run_of_data(Extent bytes);
   void write_mark(uint64_t address, const Mark& mark);
   void write_bytes(Extent bytes);
-  bool skips_padding(Extent rest, uint64_t end);
+  bool passes_padding(Extent rest, uint64_t end);
   void write_instructions(Extent code, uint64_t end, const CodeObject* source_of_lines);
   void write_line(uint64_t address, const std::optional<isa::Instruction>& instruction);
   std::string_view symbol_for(const isa::Instruction& instruction) const;
@@ -93,10 +101,10 @@ class Listing {
   const DisassembleOptions& options_;
   Budget& budget_;
   std::map<uint64_t, Mark> marks_;
-  std::map<uint64_t, uint64_t> kernels_;                   ///< the end of each short kernel by its start
-  std::map<uint64_t, std::string> expressions_, remarks_;  ///< by the address of their instruction
-  std::vector<uint64_t> pc_readers_;                       ///< the places of s_getpc_b64 that find_labels() last saw
-  bool falls_through_ = true;                              ///< whether control may reach what is written next
+  std::map<uint64_t, uint64_t> kernels_;                                ///< the end of each short kernel by its start
+  std::map<uint64_t, std::string> expressions_, remarks_, directives_;  ///< by the address of their instruction
+  std::optional<uint64_t> anchor_;                                      ///< of a fixed layout
+  bool falls_through_ = true;  ///< whether control may reach what is written next
   Text text_;
   std::string finished_;  ///< what came before `text_`
   Claim memory_;

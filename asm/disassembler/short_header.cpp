@@ -100,8 +100,9 @@ class HeaderWriter {
       const size_t axes = (*group)[2] != 1 ? 3 : (*group)[1] != 1 ? 2 : 1;
       text_ << ".group " << fmt::to_string(fmt::join(std::span(*group).first(axes), ", ")) << '\n';
     }
-    if (descriptor_.group_segment_fixed_size != 0) {
-      text_ << ".lds static_lds: u8[" << descriptor_.group_segment_fixed_size << "]\n";
+    lds();
+    if (scratch_can_follow() && descriptor_.private_segment_fixed_size != 0) {
+      text_ << ".scratch " << descriptor_.private_segment_fixed_size << '\n';
     }
     if (kernel_.cooperative) text_ << ".cooperative\n";
     metadata(std::move(keys));
@@ -165,6 +166,26 @@ class HeaderWriter {
     }
   }
 
+  /// The assembler would enlarge, or refuse, scratch that does not hold what the code does already.
+  bool scratch_can_follow() const {
+    const uint32_t size = descriptor_.private_segment_fixed_size;
+    return !survey_.scratch.access || (isa::rsrc2::enable_private_segment.get(descriptor_.compute_pgm_rsrc2) != 0 &&
+                                       survey_.scratch.bytes <= size && (size != 0 || has_stack()));
+  }
+
+  bool has_stack() const { return isa::field_of("uses_dynamic_stack").get(descriptor_.kernel_code_properties) != 0; }
+
+  /// HIP and Triton have the offset of dynamic LDS as a number in the code, and nothing says whether there is any.
+  /// OpenCL passes it as an argument.
+  void lds() {
+    const uint32_t size = descriptor_.group_segment_fixed_size;
+    if (size != 0) text_ << ".lds static_lds: u8[" << size << "] @ 0\n";
+    if (survey_.may_use_lds && size < processor_.max_lds_bytes() &&
+        std::ranges::count(kernel_.arguments, ArgumentInfo::Kind::dynamic_lds, &ArgumentInfo::kind) == 0) {
+      text_ << ".lds dynamic_lds: u8[] @ " << size << '\n';
+    }
+  }
+
   void sizes() {
     const unsigned enabled =
         isa::first_register(descriptor_.kernel_code_properties, isa::UserSgpr{isa::user_sgpr_kinds});
@@ -174,9 +195,7 @@ class HeaderWriter {
     if (preload_offset != 0) other("user_sgpr_kernarg_preload_offset", preload_offset);
     const unsigned counted = isa::rsrc2::user_sgpr_count.get(descriptor_.compute_pgm_rsrc2);
     if (counted != enabled + preloaded) other("user_sgpr_count", counted);
-    if (descriptor_.private_segment_fixed_size != 0) {
-      other("private_segment_fixed_size", descriptor_.private_segment_fixed_size);
-    }
+    if (!scratch_can_follow()) other("private_segment_fixed_size", descriptor_.private_segment_fixed_size);
     uint32_t end = 0;
     for (const ArgumentInfo& argument : kernel_.arguments) end = std::max(end, argument.offset + argument.size);
     const uint32_t size = std::max(kernel_.kernarg_size, descriptor_.kernarg_size);

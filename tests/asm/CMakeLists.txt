@@ -22,7 +22,10 @@ foreach(cpu gfx700 gfx803 gfx906 gfx942)
   )
   list(APPEND clang_objects ${CMAKE_CURRENT_BINARY_DIR}/everything-${cpu}.co)
 endforeach()
-gcnkit_test(short_disassembly_test SOURCES disassembler/short_form_test.cpp ${clang_objects} LIBRARIES gcnkit::runtime)
+gcnkit_test(short_disassembly_test
+  SOURCES disassembler/edits_test.cpp disassembler/short_form_test.cpp ${clang_objects}
+  LIBRARIES gcnkit::runtime
+)
 target_compile_definitions(short_disassembly_test PRIVATE GCNKIT_CLANG_OBJECTS="${CMAKE_CURRENT_BINARY_DIR}")
 
 find_program(GCNKIT_LLC llc HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH REQUIRED)

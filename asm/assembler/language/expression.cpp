@@ -226,7 +226,7 @@ class ExpressionParser {
     }
   }
 
-  /// The functions that LLVM writes into its own output.
+  /// The functions that LLVM writes into its own output, and shortest().
   Value call(std::string_view name) {
     cursor_.expect('(');
     Value result;
@@ -238,6 +238,10 @@ class ExpressionParser {
       arguments.push_back(value.number);
     } while (cursor_.accept(','));
     cursor_.expect(')');
+    if (name == "shortest" && arguments.size() == 1) {
+      result.distance = false;  // It keeps no room for a literal.
+      return result;
+    }
     if (name != "or") result.number = apply(name, arguments);
     return result;
   }

@@ -18,7 +18,7 @@
 //  - A value that decides which lines are read (.if, .rept) may rest only on names that are defined by then.
 //    Value::known_after tells that.
 //  - An operand that is a distance to a later label keeps the room of a literal, so no label moves because of its
-//  value.
+//    value. Only shortest() gives that up.
 //  - A branch to a plain label makes no guess, but is patched afterwards. So most sources need only one sweep.
 #pragma once
 

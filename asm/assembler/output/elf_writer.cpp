@@ -94,6 +94,7 @@ class ElfWriter {
     for (size_t index = 0; index < object_.sections.size(); ++index) {
       const Part part = part_of(object_.sections[index].kind);
       if (part != part_count) object_.sections[index].address = parts_[part].address + offsets_[index];
+      if (object_.sections[index].has_code()) object_.code_sections.push_back(static_cast<int>(index));
     }
     write_tables();
     auto [abbrev, info, line] = describe_lines(object_, sources);

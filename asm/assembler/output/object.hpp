@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -91,13 +90,23 @@ struct Object {
   std::vector<Relocation> relocations{};
   std::vector<Kernel> kernels{};
   std::vector<OutputNote> notes{};
+  std::vector<int> code_sections{};  ///< those that have code, in the order of their addresses; set by `link`
 
-  /// These three hold once the object is linked.
+  /// These hold once the object is linked.
   uint64_t address_of(int section, uint64_t offset) const { return sections[section].address + offset; }
   uint64_t address_of(const Value& value) const { return address_of(value.section, value.number); }
   uint64_t code_end() const {
-    const auto last = std::find_if(sections.rbegin(), sections.rend(), std::mem_fn(&Section::has_code));
-    return last == sections.rend() ? 0 : last->address + last->bytes.size();
+    return code_sections.empty() ? 0 : address_of(code_sections.back(), sections[code_sections.back()].bytes.size());
+  }
+  /// The line whose code lies at an address. With `by_loc`, it is the one that .loc states, if any.
+  Place place_of(uint64_t address, bool by_loc = false) const {
+    const auto next =
+        std::ranges::upper_bound(code_sections, address, {}, [&](int each) { return address_of(each, 0); });
+    if (next == code_sections.begin()) return {};
+    const Section& found = sections[next[-1]];
+    const auto& rows = by_loc && !found.stated_rows.empty() ? found.stated_rows : found.rows;
+    const auto after = std::ranges::upper_bound(rows, address - found.address, {}, &LineRow::offset);
+    return after == rows.begin() ? Place() : after[-1].place;
   }
 };
 

@@ -97,29 +97,53 @@ Symbol& size_symbol(Sweep& sweep, std::string_view array) {
   return sweep.symbols.at_depth(fmt::format("{}.size", array), sweep.symbols.depth_for(array));
 }
 
+/// Reads what follows "@", for code that has an array's offset as a number.
+uint32_t stated_lds_offset(Sweep& sweep, Cursor& cursor, std::string_view name, uint32_t used) {
+  const auto offset = static_cast<uint32_t>(integer(sweep, cursor, 0, sweep.processor().max_lds_bytes(), "an offset"));
+  if (offset < used) {
+    fail(name, fmt::format("the code expects '{}' at offset {}, but the LDS that is declared before it ends at {}",
+                           name, offset, used));
+  }
+  return offset;
+}
+
 void declare_lds(Sweep& sweep, Cursor& cursor, std::string_view name) {
-  uint32_t& used = sweep.kernel()->kernel.descriptor.group_segment_fixed_size;
+  ShortKernel& kernel = *sweep.kernel();
+  uint32_t& used = kernel.kernel.descriptor.group_segment_fixed_size;
+  if (kernel.dynamic_lds) {
+    fail(name, fmt::format("this would overlap '{}', whose size the launch gives; write that size between its "
+                           "brackets, or 0 if the launch gives none",
+                           *kernel.dynamic_lds));
+  }
   cursor.expect(':');
   const ValueType& type = find_type(cursor.word());
   uint64_t bytes = type.size;
   std::vector<uint32_t> shape;
+  bool is_dynamic = false;
   while (cursor.accept('[')) {
-    shape.push_back(integer(sweep, cursor, 0, INT32_MAX, "an array's length"));
+    is_dynamic |= shape.empty() && cursor.peek() == ']';
+    shape.push_back(shape.empty() && is_dynamic ? 0 : integer(sweep, cursor, 0, INT32_MAX, "an array's length"));
     bytes = std::min<uint64_t>(bytes * shape.back(), INT32_MAX);
     cursor.expect(']');
   }
+  const uint32_t offset = cursor.accept('@')
+                              ? stated_lds_offset(sweep, cursor, name, used)
+                              : align_up(used, is_dynamic ? lds_array_alignment : lds_alignment(bytes, type));
   if (sweep.unknown) return;
-  const uint32_t offset = align_up(used, lds_alignment(bytes, type));
   if (const Processor& processor = sweep.processor(); offset + bytes > processor.max_lds_bytes()) {
     fail(name, fmt::format("this takes the kernel's LDS to {} bytes, and {} gives a workgroup {}", offset + bytes,
                            processor.name, processor.max_lds_bytes()));
   }
   declare(sweep, sweep.symbols.local(name), {.number = offset}, start_of(name));
-  declare(sweep, size_symbol(sweep, name), {.number = static_cast<int64_t>(bytes)}, start_of(name));
   used = offset + bytes;
+  if (is_dynamic) {
+    kernel.dynamic_lds = name;
+    return;
+  }
+  declare(sweep, size_symbol(sweep, name), {.number = static_cast<int64_t>(bytes)}, start_of(name));
   if (SourceFacts* facts = sweep.session.options.facts) {
-    facts->kernels[sweep.kernel()->kernel.name].lds_arrays[offset] = {std::string(name), used - offset,
-                                                                      std::string(type.name), shape};
+    facts->kernels[kernel.kernel.name].lds_arrays[offset] = {std::string(name), used - offset, std::string(type.name),
+                                                             shape};
   }
 }
 

@@ -49,6 +49,11 @@ void descriptor_directive(Sweep& sweep, Cursor& cursor) {
   } while (cursor.accept(','));
 }
 
+void scratch_directive(Sweep& sweep, Cursor& cursor) {
+  uint32_t& bytes = kernel_without_prologue(sweep).least_scratch;
+  bytes = std::max<uint32_t>(bytes, integer(sweep, cursor, 0, INT32_MAX, "a size"));
+}
+
 void reserve_directive(Sweep& sweep, Cursor& cursor) {
   ShortKernel& state = current_kernel(sweep);
   do {
@@ -194,10 +199,8 @@ void refuse_builtins(Sweep& sweep, ShortKernel& state) {
 }  // namespace
 
 constexpr Directives no_prologue_directives = {
-    {".prologue", prologue_directive},
-    {".descriptor", descriptor_directive},
-    {".metadata", metadata_directive},
-    {".reserve", reserve_directive},
+    {".prologue", prologue_directive}, {".descriptor", descriptor_directive}, {".metadata", metadata_directive},
+    {".reserve", reserve_directive},   {".scratch", scratch_directive},
 };
 
 void place_arguments(Sweep& sweep, Cursor& cursor) {
@@ -213,6 +216,8 @@ void finish_stated_entry(Sweep& sweep, ShortKernel& state) {
   attempt(sweep, [&] { state.stated->finish_entry_state(); });
   state.stated->combine_words([](uint32_t word, uint32_t more) { return word | more; });
   KernelDescriptor& descriptor = state.kernel.descriptor;
+  descriptor.private_segment_fixed_size = std::max({descriptor.private_segment_fixed_size, state.least_scratch,
+                                                    sweep.session.allocations[state.number].scratch_bytes});
   if (!state.argument_bytes.empty()) {
     descriptor.kernarg_size = std::max(descriptor.kernarg_size, state.argument_bytes.rbegin()->second);
   }

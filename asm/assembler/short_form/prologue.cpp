@@ -218,11 +218,10 @@ class Prologue {
   }
 
   void reserve_scratch() {
-    for (const ScratchKind kind : {ScratchKind::descriptor, ScratchKind::sgpr_pair, ScratchKind::vgprs}) {
-      const unsigned count = plan_.scratch[static_cast<int>(kind)];
-      if (count == 0) continue;
-      const Register reg = state_.reserve_scratch(kind, count);
-      if (kind != ScratchKind::descriptor) continue;
+    for (uint8_t kind = 0; kind < scratch_kinds; ++kind) {
+      if (plan_.scratch[kind] == 0) continue;
+      const Register reg = state_.reserve_scratch(ScratchKind{kind}, plan_.scratch[kind]);
+      if (ScratchKind{kind} != ScratchKind::descriptor) continue;
       for (const unsigned word : {0, 1}) code("s_mov_b32", {reg.part(2 + word), unbounded_buffer[word]});
     }
   }

@@ -46,5 +46,7 @@ void finish_short_form(Sweep& sweep);
 void mark_cooperative_kernels(Sweep& sweep);
 /// Learns from the linked code what its short kernels need. Returns whether the source must be swept again for that.
 bool allocate_registers(Sweep& sweep, const CodeObject& object, unsigned round);
+/// Does the same for their scratch, once the registers are final.
+bool size_scratch(Sweep& sweep, const CodeObject& object);
 
 }  // namespace gcnkit::as

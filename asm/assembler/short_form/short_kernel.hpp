@@ -46,17 +46,18 @@ enum Builtin : uint8_t {
 };
 
 /// The registers that translations work in.
-enum class ScratchKind : uint8_t { sgpr_pair, descriptor, vgprs };
+enum class ScratchKind : uint8_t { descriptor, sgpr_pair, vgprs, scalar_address };
+inline constexpr unsigned scratch_kinds = 4;
 
 struct KernelPlan {
   std::vector<Parameter> parameters;
   std::optional<std::array<uint32_t, 3>> group;
   std::bitset<builtin_count> builtins;
   PerFile<RegisterSet> raw{};
-  std::array<unsigned, 3> scratch{};  ///< how many registers of each kind
-  size_t subroutine_count = 0;        ///< Scopes have other numbers in a sweep that finds more.
-  bool flushes = false;               ///< It starts in the mode that flushes fp32 denormals.
-  bool sets_mode = false;             ///< It may write MODE.
+  std::array<unsigned, scratch_kinds> scratch{};  ///< how many registers of each kind
+  size_t subroutine_count = 0;                    ///< Scopes have other numbers in a sweep that finds more.
+  bool flushes = false;                           ///< It starts in the mode that flushes fp32 denormals.
+  bool sets_mode = false;                         ///< It may write MODE.
 
   bool operator==(const KernelPlan&) const = default;
 };
@@ -133,7 +134,7 @@ struct ShortKernel {
   uint32_t first_variable, end_variable = UINT32_MAX;
   std::vector<Register> parameter_registers;
   std::array<Symbol*, builtin_count> builtin_symbols{};
-  std::array<Register, 3> scratch_registers{};
+  std::array<Register, scratch_kinds> scratch_registers{};
   PerFile<unsigned> next_free{};
   PerFile<RegisterSet> raw_tuples{};  ///< Raw tuples that have names. An index may reach all their registers.
   bool indexes = false;               ///< It indexes registers by M0.
@@ -148,6 +149,8 @@ struct ShortKernel {
   std::vector<std::pair<CodeRange, Place>> counted_branches;  ///< what a branch without a label goes over
   std::shared_ptr<KernelBlock> stated;          ///< what .descriptor says; null unless under `.prologue off`
   std::map<uint32_t, uint32_t> argument_bytes;  ///< There, the end of each argument by its offset.
+  uint32_t least_scratch = 0;                   ///< There, what .scratch asks for.
+  std::optional<std::string> dynamic_lds;       ///< the name of the array that ends its LDS
   bool has_good_name = true;
   bool uses_flat_scratch = false;
   bool falls_through = true;

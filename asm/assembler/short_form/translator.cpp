@@ -35,6 +35,7 @@ bool translate(Sweep& sweep, const Statement& statement) {
   if (statement.has(Trait::buffer, Trait::flat, Trait::global, Trait::scratch) && translate_caches(sweep, statement)) {
     return true;
   }
+  if (statement.has(Trait::scratch, Trait::scalar_load) && translate_errata(sweep, statement)) return true;
   if (!kernel->target_needs_translations) return false;
   if (statement.has(Trait::vector_alu)) return translate_vector(sweep, statement);
   return statement.has(Trait::scalar) ? translate_scalar(sweep, statement) : translate_memory(sweep, statement);

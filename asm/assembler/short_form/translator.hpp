@@ -81,5 +81,6 @@ bool translate_scalar(Sweep& sweep, const Statement& statement);
 bool translate_vector(Sweep& sweep, const Statement& statement);
 bool translate_memory(Sweep& sweep, const Statement& statement);
 bool translate_caches(Sweep& sweep, const Statement& statement);
+bool translate_errata(Sweep& sweep, const Statement& statement);
 
 }  // namespace gcnkit::as

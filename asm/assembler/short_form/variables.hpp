@@ -74,6 +74,7 @@ struct RegisterPlan {
   std::set<size_t> needed_keeps;  ///< the numbers of the keeps that need a save
   std::vector<uint16_t> firsts;   ///< the first register of each of the kernel's variables
   size_t mention_count = 0;       ///< how many mentions there were when `firsts` were chosen
+  uint32_t scratch_bytes = 0;     ///< what its accesses to scratch need
   bool is_final = false;
 };
 

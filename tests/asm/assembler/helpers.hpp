@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fmt/core.h>
+#include <gtest/gtest.h>
 
 #include <gcnkit/assemble.hpp>
 
@@ -16,6 +17,12 @@ namespace gcnkit::test {
 inline std::string lines(std::string text) {
   for (size_t at = 0; (at = text.find(" / ", at)) != std::string::npos;) text.replace(at, 3, "\n");
   return text;
+}
+
+inline std::string replaced(std::string text, std::string_view old, std::string_view with) {
+  const size_t at = text.find(old);
+  EXPECT_NE(at, std::string::npos) << old << " is not in\n" << text;
+  return at == std::string::npos ? text : text.replace(at, old.size(), with);
 }
 
 inline AssembleOptions options_for(std::string_view target) { return {.target = Target::parse(target)}; }

@@ -165,6 +165,36 @@ TEST(Translation, SaysEachCachePolicyInTheTargetsTerms) {
   }
 }
 
+TEST(Translation, AvoidsTheErrataOfAddresses) {
+  const std::array<const char*, 3> cases[] = {
+      {"gfx900", "scratch_load_dword v1, off, s2 offset:-4 glc",
+       "v_mov_b32 v0, s2 / scratch_load_dword v1, v0, off offset:-4 glc"},
+      {"gfx90a", "scratch_store_dword off, v1, s2 offset:-8",
+       "v_mov_b32 v0, s2 / scratch_store_dword v0, v1, off offset:-8"},
+      {"gfx942", "scratch_load_dword v1, v0, s2 offset:-4 glc",
+       "v_add_u32 v2, s2, v0 / scratch_load_dword v1, v2, off offset:-4 sc0 sc1"},
+      {"gfx942", "scratch_load_lds_dword off, s2 offset:-4",
+       "v_mov_b32 v0, s2 / scratch_load_lds_dword v0, off offset:-4"},
+      {"gfx900", "scratch_load_dword v1, off, s2 offset:4", "scratch_load_dword v1, off, s2 offset:4"},
+      {"gfx900", "scratch_load_dword v1, v0, off offset:-4", "scratch_load_dword v1, v0, off offset:-4"},
+      {"gfx900:xnack+", "s_load_dwordx2 s[0:1], s[0:1], 8",
+       "s_mov_b64 s[2:3], s[0:1] / s_load_dwordx2 s[0:1], s[2:3], 8"},
+      {"gfx801", "s_load_dwordx2 s[0:1], s[2:3], s1", "s_mov_b32 s4, s1 / s_load_dwordx2 s[0:1], s[2:3], s4"},
+      {"gfx900", "s_buffer_load_dwordx4 s[0:3], s[0:3], s2",
+       "s_mov_b64 s[4:5], s[0:1] / s_mov_b64 s[6:7], s[2:3] / s_mov_b32 s8, s2 / "
+       "s_buffer_load_dwordx4 s[0:3], s[4:7], s8"},
+      {"gfx900:xnack-", "s_load_dwordx2 s[0:1], s[0:1], 8", "s_load_dwordx2 s[0:1], s[0:1], 8"},
+      {"gfx900:xnack+", "s_load_dword s0, s[0:1], 8", "s_load_dword s0, s[0:1], 8"},
+  };
+  for (const auto& [target, written, meant] : cases) {
+    const std::string source = fmt::format(".kernel k / .waits manual / {} / .end_kernel", written);
+    const std::string expected = outcome(fmt::format("{} / s_endpgm", meant), target);
+    ASSERT_THAT(expected, testing::EndsWith("bf810000"));
+    EXPECT_EQ(outcome(source, target), expected) << written;
+    EXPECT_THAT(warnings_of(source, target), testing::Not(testing::ContainsRegex("negative offset|XNACK"))) << written;
+  }
+}
+
 TEST(Translation, NeverTakesGlcForSc0) {
   const std::string load = "global_load_dword v1, v[2:3], off glc";
   for (const std::string& source : {load, ".kernel k / .translations off / " + load + " / .end_kernel"}) {

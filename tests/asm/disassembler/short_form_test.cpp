@@ -24,12 +24,6 @@ std::string short_form_of(const std::string& source, std::string_view target = "
   return short_form_of(assemble(lines(source), options_for(target)));
 }
 
-std::string replaced(std::string text, std::string_view old, std::string_view with) {
-  const size_t at = text.find(old);
-  EXPECT_NE(at, std::string::npos) << old << " is not in\n" << text;
-  return at == std::string::npos ? text : text.replace(at, old.size(), with);
-}
-
 /// Gives each line to `edit`, and joins what that returns.
 std::string edited(const std::string& text, const auto& edit) {
   std::istringstream stream(text);
@@ -164,11 +158,9 @@ TEST(ShortDisassembly, WritesComputedAddressesWithLabels) {
         forwards, filler, backwards));
   };
   const std::string text = short_form_of(source(""));
-  EXPECT_THAT(text, Not(HasSubstr("numbers")));
+  EXPECT_THAT(text, Not(HasSubstr(".assert_distance")));
   EXPECT_EQ(words_of(assemble(replaced(text, "s_cbranch_scc0 there", "s_cbranch_scc0 there\ns_sleep 2"))),
             outcome(source("s_sleep 2")));
-  EXPECT_THAT(short_form_of(llvm_kernel("s_getpc_b64 s[0:1] / s_add_u32 s0, s0, 12 / s_addc_u32 s1, s1, 0")),
-              HasSubstr("offsets from here are numbers"));
 }
 
 TEST(ShortDisassembly, KeepsDataAmongTheCodeAndLabelsThatKernelsShare) {
@@ -216,6 +208,8 @@ TEST(ShortDisassembly, RefusesWhatCannotBeMeant) {
            {".prologue off / .args a: b12", "whole bytes"},
            {".prologue off / .metadata off / .args a: u32", "has no .args"},
            {".prologue off / v_mov_b32 v1, local_id_x", "cannot use 'local_id_x'"},
+           {".scratch 4", "needs '.prologue off'"},
+           {".assert_distance k, 8, 8", "expected a label"},
            {".reserve a[0:3]", "gfx900 has no a3"},
            {".inst 1, 2, 3", "1, 2 or 4 words"},
        }) {
