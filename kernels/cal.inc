@@ -13,7 +13,7 @@
 // its place in the workgroup. In `absolute` addressing all wavefronts share the same 64, and a thread is named by its
 // lane; only one wavefront may then write between two fences.
 .macro cal_lds bytes, addressing=relative
-.if \bytes % 16 != 0
+.if (\bytes) % 16 != 0
 .error "a slot must be a multiple of 16 bytes"
 .endif
 .ifc \addressing, relative
@@ -24,7 +24,7 @@
 .endif
 .set cal_slot_count, 64
 .endif
-.lds cal_slots: u32[cal_slot_count * \bytes / 4]
+.lds cal_slots: u32[cal_slot_count * (\bytes) / 4]
 .sgpr cal_slot_bytes
 .vgpr cal_own_slot
     s_mov_b32 cal_slot_bytes, \bytes
@@ -39,7 +39,7 @@
 // lds_write_vec: four VGPRs to this thread's slot, `at` bytes in.
 .macro cal_lds_write data, at=0
 .irp part, 0, 1, 2, 3
-    ds_write_b32 cal_own_slot, \data[\part] offset:cal_slots + \at + 4 * \part
+    ds_write_b32 cal_own_slot, \data[\part] offset:cal_slots + (\at) + 4 * \part
 .endr
 .endm
 
@@ -49,27 +49,27 @@
 .vgpr cal_slot
     v_mul_u32_u24 cal_slot, cal_slot_bytes, \thread
 .irp part, 0, 1, 2, 3
-    ds_read_b32 \data[\part], cal_slot offset:cal_slots + \at + 4 * \part
+    ds_read_b32 \data[\part], cal_slot offset:cal_slots + (\at) + 4 * \part
 .endr
 .end_scope
 .endm
 
 // dcl_shared_temp: `count` shared registers of a dword a lane. They start undefined.
 .macro cal_shared_registers count
-.lds cal_shared: u32[64 * \count]
+.lds cal_shared: u32[64 * (\count)]
 .vgpr cal_shared_lane
     v_and_b32 cal_shared_lane, 63, local_id_x
     v_lshlrev_b32 cal_shared_lane, 2, cal_shared_lane
 .endm
 
 .macro cal_shared_read result, register
-    ds_read_b32 \result, cal_shared_lane offset:cal_shared + 256 * \register
+    ds_read_b32 \result, cal_shared_lane offset:cal_shared + 256 * (\register)
 .endm
 
 // Changes a shared register in one indivisible step. `operation` ends the name of an LDS instruction: write_b32,
 // add_u32, max_i32, or_b32.
 .macro cal_shared_update operation, register, value
-    ds_\operation cal_shared_lane, \value offset:cal_shared + 256 * \register
+    ds_\operation cal_shared_lane, \value offset:cal_shared + 256 * (\register)
 .endm
 
 // Ends one kernel of an array and starts the next. `grid_barrier_init` must come before the first.

@@ -11,8 +11,7 @@
 //
 //  1. kernel_flow.cpp decodes the code, and says what each instruction does with each variable.
 //  2. If that calls for other instructions (the moves of a call, a save for .keep, or a prologue that avoids the raw
-//  registers of a callee),
-//     the source is swept again first, since those change the live ranges.
+//     registers of a callee), the source is swept again first, since those change the live ranges.
 //  3. lane_masks.cpp works out which lanes each instruction runs in, and liveness.cpp the live ranges from that.
 //  4. FirstFit takes the variables in the order of their declarations, and gives each the lowest aligned registers
 //     that hold nothing else anywhere in its live range. It avoids every register that the code names by number.

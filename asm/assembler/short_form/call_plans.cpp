@@ -168,9 +168,7 @@ class CallPlanner {
       if (flow_.blocks[next].address - start < subroutine.code.end - subroutine.code.start) {
         inside.push_back(next);
       } else if (!block.is_computed) {
-        const auto& rows = sweep.object.sections[subroutine.code.section].rows;
-        const uint32_t offset = flow_.steps[block.end - 1].address - start + subroutine.code.start;
-        error(std::ranges::lower_bound(rows, offset, {}, &LineRow::offset)->place,
+        error(sweep.object.place_of(flow_.steps[block.end - 1].address),
               fmt::format("this branch leaves function '{}'; use 'ret', or a label of its own",
                           subroutine.function->name));
       }

@@ -34,17 +34,44 @@ class KeepLiveness {
     const std::vector<uint32_t> readers = levels_that_read(is_scc ? FlowStep::reads_scc : FlowStep::reads_m0, writes);
     const std::vector<uint32_t> limited = is_scc ? readers : levels_that_read(FlowStep::is_limited_by_m0, writes);
     const std::vector<bool> is_no_limit = is_scc ? std::vector<bool>(readers.size()) : where_m0_is_no_limit();
-    for (size_t number = 0; const Keep& keep : flow_.kernel.keeps) {
-      if (const auto next = keep.state == state_ ? position_after(keep) : std::nullopt) {
-        if ((readers[*next] | (is_no_limit[*next] ? 0 : limited[*next])) >> keep.level != 0) needed.insert(number);
-      }
-      ++number;
+    for (size_t number = 0; number < flow_.kernel.keeps.size(); ++number) {
+      const Keep& keep = flow_.kernel.keeps[number];
+      if (keep.state != state_) continue;
+      const auto is_read_at = [&](Position position) {
+        return (readers[position] | (is_no_limit[position] ? 0 : limited[position])) >> keep.level != 0;
+      };
+      if (const auto next = position_after(keep); next && is_read_at(*next)) needed.insert(number);
+      refuse_escapes(keep, is_read_at);
     }
   }
 
  private:
   std::optional<Position> position_after(const Keep& keep) const {
     return flow_.position_at(keep.code.section, keep.code.end);
+  }
+
+  /// The restore lies at the keep's end, so a branch that leaves by another way would pass it by.
+  void refuse_escapes(const Keep& keep, const auto& is_read_at) const {
+    Sweep& sweep = flow_.kernel.sweep;
+    const uint64_t start = sweep.object.address_of(keep.code.section, keep.code.start);
+    const uint64_t end = start + (keep.code.end - keep.code.start);
+    const auto stays = [&](uint64_t target) {
+      return keep.saved ? start < target && target < end : start <= target && target <= end;
+    };
+    for (const auto& [address, position] : flow_.positions_in(keep.code)) {
+      const FlowBlock& block = flow_.blocks[flow_.steps[position].block];
+      const bool branches = block.exit != isa::Flow::next && block.exit != isa::Flow::call && block.guesses == 0;
+      if (position + 1 != block.end || !branches) continue;
+      bool escapes = block.returns && is_read_at(KernelFlow::between_functions);
+      for (const unsigned next : block.successors) {
+        escapes |= !stays(flow_.blocks[next].address) && is_read_at(flow_.blocks[next].first);
+      }
+      if (!escapes) continue;
+      sweep.diagnostics.error({sweep.object.place_of(address)},
+                              fmt::format("this leaves a scope that keeps {}, which is read later, and would miss the "
+                                          "restore; go to a label just before .end_scope",
+                                          state_ == Keep::State::scc ? "SCC" : "M0"));
+    }
   }
 
   /// A read that looks out of its keep counts from there on as one of the level around.

@@ -133,7 +133,8 @@ class KernelFlow {
 void plan_calls(const KernelFlow& flow, RegisterPlan& allocation);
 
 // keep.cpp
-/// The numbers of the kernel's keeps after which something reads what they keep.
+/// The numbers of the kernel's keeps after which something reads what they keep. Reports the branches that would pass a
+/// restore by.
 std::set<size_t> needed_keeps(const KernelFlow& flow);
 
 }  // namespace gcnkit::as

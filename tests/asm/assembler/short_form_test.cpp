@@ -136,6 +136,41 @@ TEST(ShortForm, KeepsOnlyWhatIsReadLater) {
   }
 }
 
+TEST(ShortForm, RefusesABranchPastTheRestoreOfAKeep) {
+  const std::string keep = ".scope / .keep scc / s_cmp_eq_u32 s9, 1 / ", read = "s_cselect_b32 s9, 1, 2";
+  for (const std::string& body : {
+           keep + "s_cbranch_scc1 out / s_nop 0 / .end_scope / out: " + read,
+           keep + "s_cbranch_scc1 out / .end_scope / s_endpgm / out: " + read,
+           "top: " + keep + "s_cbranch_scc1 top / .end_scope / " + read,
+           ".func f / " + keep + "ret / .end_scope / .end_func / call f / " + read,
+           std::string(
+               ".scope / .keep m0 / s_mov_b32 m0, 1 / s_branch out / .end_scope / s_nop 0 / out: s_mov_b32 s9, m0"),
+       }) {
+    EXPECT_THAT(outcome(kernel(body)), HasSubstr("would miss the restore")) << body;
+  }
+  for (const std::string& body : {
+           keep + "s_cbranch_scc1 last / s_nop 0 / last: / .end_scope / " + read,
+           ".scope / .keep scc / top: s_cmp_eq_u32 s9, 1 / s_cbranch_scc1 top / .end_scope / " + read,
+           keep + "s_cbranch_scc1 out / .end_scope / " + read + " / out: s_mov_b32 s9, 0",
+       }) {
+    EXPECT_THAT(outcome(kernel(body)), testing::Not(HasSubstr("error"))) << body;
+  }
+}
+
+TEST(ShortForm, TheMacrosForCalTakeExpressions) {
+  const auto with = [](const char* bytes, const char* at, const char* count, const char* index) {
+    return outcome(
+        ".include \"gcnkit/cal.inc\" / " +
+        kernel(fmt::format(".group 64 / .vgpr x[4] / cal_lds {0} / cal_shared_registers {2} / .lds last: u32 / "
+                           "cal_lds_read x, local_id_x, {1} / cal_lds_write x, {1} / "
+                           "cal_shared_read x[0], {3} / cal_shared_update add_u32, {3}, x[0] / "
+                           "v_mov_b32 x[0], last",
+                           bytes, at, count, index)));
+  };
+  EXPECT_THAT(with("32", "16", "3", "2"), testing::Not(HasSubstr("error")));
+  EXPECT_EQ(with("16+16", "20-4", "1+2", "1+1"), with("32", "16", "3", "2"));
+}
+
 TEST(ShortForm, LeavesRoomForTheFlatScratchThatScratchInstructionsRead) {
   const std::string access = "scratch_store_dword off, v0, s43";
   for (const std::string& body :
