@@ -25,8 +25,10 @@ class DistanceWriter {
     for (const uint64_t target : reach_->jump_targets) {
       if (!targets_.contains(target)) give_up_on(target);
     }
-    if (anchor_) listing_.fix_layout(*anchor_);
-    return leaves_section_ || anchor_;
+    if (!has_given_up_) return leaves_section_;
+    const auto has_code = [](const SectionInfo& section) { return section.executable && section.size != 0; };
+    listing_.fix_layout(std::ranges::find_if(object_.sections(), has_code)->address);
+    return true;
   }
 
  private:
@@ -50,7 +52,7 @@ class DistanceWriter {
   void give_up_on(uint64_t address) {
     if (!may_run(address)) return;
     listing_.remark(address, "the layout is fixed, since a distance from or to here is not understood");
-    if (!anchor_) anchor_ = address;
+    has_given_up_ = true;
   }
 
   void assert_second_entry(const KernelInfo& kernel) {
@@ -137,8 +139,7 @@ class DistanceWriter {
   const Reach* reach_;
   Budget& budget_;
   std::set<uint64_t> targets_;
-  std::optional<uint64_t> anchor_;
-  bool leaves_section_ = false;
+  bool leaves_section_ = false, has_given_up_ = false;
 };
 
 }  // namespace

@@ -86,6 +86,12 @@ TEST(EditedOffsets, AreAssertedWhereTheyAreNot) {
   }
 }
 
+TEST(EditedOffsets, AJumpToBeforeTheCodeStillAssemblesBack) {
+  listing_of(
+      "s_getpc_b64 s[0:1] / s_swappc_b64 s[0:1], s[2:3] / s_sub_u32 s0, s0, 32 / s_subb_u32 s1, s1, 0 / "
+      "s_setpc_b64 s[0:1]");
+}
+
 TEST(EditedOffsets, AreAssertedWithTheInsertedWaitsInPlace) {
   const std::string text = listing_of("s_getpc_b64 s[0:1] / v_mov_b32 v1, s0 / ds_read_b32 v2, v0 / s_sleep 1");
   EXPECT_THAT(outcome(with_edit(text, ".waits auto / v_mov_b32 v1, v2 / .waits manual")),
