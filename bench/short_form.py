@@ -105,7 +105,8 @@ def edit(text: str, before: dict[str, Kernel]) -> None:
         # A kernel that is at a limit cannot take that part of the edit.
         lacks = [".args"] * (".metadata off" in part) + [".lds"] * (old.metadata[".group_segment_fixed_size"] >= 32752)
         lines = [line for line in header.splitlines(True) if not line.startswith(tuple(lacks))]
-        parts[index] = re.sub(r"\n\.(group|lds dynamic_lds:) .*", "", part).replace(".waits manual\n", "".join(lines), 1)
+        unbound = re.sub(r"\n\.(group|lds dynamic_lds:) .*", "", part)
+        parts[index] = unbound.replace(".waits manual\n", "".join(lines), 1)
     for name, new in kernels_of(bytes(assembled("\n.kernel ".join(parts))[0])).items():
         lds, size, rsrc1 = struct.unpack("<I4xI36xI12x", new.descriptor)
         old, keys = before[name].metadata, new.metadata
