@@ -4,13 +4,7 @@
 namespace gcnkit {
 namespace {
 
-using testing::Property;
-using testing::Throws;
-
-template <class E = Error>
-auto throws_code(ErrorCode code) {
-  return Throws<E>(Property(&Error::code, code));
-}
+using test::throws_code;
 
 /// A loop whose turns all differ, so that it is no deadlock.
 constexpr const char* counts_for_ever = R"(

@@ -1,11 +1,11 @@
 // The schedules in shapes that the planner would not choose for so small a field, against plain C++.
 #include <regex>
-#include <sstream>
 
 #include "stencil/formula/parser.hpp"
 #include "stencil/schedules/bands.hpp"
 #include "stencil/schedules/sheets.hpp"
 #include "tests/schedules/reference.hpp"
+#include "tests/stencil/advised_check.hpp"
 #include "tests/support/devices.hpp"
 
 namespace gcnkit::schedules {
@@ -187,21 +187,7 @@ TEST(SchedulesWithProbes, AreCleanUnderTheChecker) {
   for (const Case& each : cases) {
     const Device device = Device::open({.kind = DeviceKind::cpu, .target = Target::parse(each.target)});
     const std::string text = emit_kernel(each.task(), device.info(), each.plan);
-    std::smatch advice;
-    const std::string command = text.substr(text.find("gcnkit check"), 300);
-    ASSERT_TRUE(std::regex_search(command, advice, std::regex(R"(--grid (\d+),(\d+) (.*))")));
-    std::vector<Argument> arguments;
-    std::istringstream words(advice[3]);
-    for (std::string word; words >> word;) {
-      const uint32_t number = std::stoul(word.substr(word.rfind(':') + 1));
-      arguments.push_back(word.starts_with("zeros") ? Argument(device.allocate_bytes(4 * number)) : Argument(number));
-    }
-    CheckOptions options;
-    const AssembleOptions strict{
-        .target = device.target(), .warnings_are_errors = true, .facts = &options.facts, .always_warns = true};
-    const Dim3 grid{static_cast<uint32_t>(std::stoul(advice[1])), static_cast<uint32_t>(std::stoul(advice[2]))};
-    for (const Finding& finding :
-         check(device.load(assemble(text, strict)).kernel(), {.grid = grid}, arguments, options)) {
+    for (const Finding& finding : test::check_as_advised(device, text)) {
       ADD_FAILURE() << each.formula << "\n" << to_string(finding);
     }
   }

@@ -1,7 +1,5 @@
 // Random formulas, shapes and boundaries on every schedule, against plain C++. GCNKIT_TEST_SEEDS chooses other seeds.
-#include <regex>
-#include <sstream>
-
+#include "tests/stencil/advised_check.hpp"
 #include "tests/stencil/random_formula.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/seeds.hpp"
@@ -57,23 +55,6 @@ TEST_P(RandomStencils, EveryScheduleGivesTheValuesOfPlainCpp) {
     read_fields(solver, problem.formula, results);
     expect_same_results(results, wanted);
   });
-}
-
-/// Makes the launch that the head of an emitted kernel gives for `gcnkit check`.
-std::vector<Finding> check_as_advised(const Device& device, const std::string& text) {
-  std::smatch advice;
-  const std::string line = text.substr(text.find("gcnkit check"), 500);
-  EXPECT_TRUE(std::regex_search(line, advice, std::regex(R"(--grid (\d+),(\d+) (.*))")));
-  std::vector<Argument> arguments;
-  std::istringstream words(advice[3]);
-  for (std::string word; words >> word;) {
-    const uint32_t number = std::stoul(word.substr(word.rfind(':') + 1));
-    arguments.push_back(word.starts_with("zeros:") ? Argument(device.allocate_bytes(4 * number)) : Argument(number));
-  }
-  CheckOptions options;
-  const Kernel kernel = device.load(assemble(text, {.target = device.target(), .facts = &options.facts})).kernel();
-  const Dim3 grid{static_cast<uint32_t>(std::stoul(advice[1])), static_cast<uint32_t>(std::stoul(advice[2]))};
-  return check(kernel, {.grid = grid}, arguments, options);
 }
 
 TEST(RandomKernels, AreCleanUnderTheChecker) {

@@ -2,7 +2,6 @@
 #include <png.h>
 
 #include <csignal>
-#include <cstring>
 
 #include <fmt/core.h>
 
@@ -20,13 +19,6 @@ class StencilCommand : public Sandbox {
 
   static std::string example(const std::string& name, const std::string& rest) {
     return fmt::format("gcnkit stencil '{}/{}.stencil' --device cpu {}", GCNKIT_EXAMPLES, name, rest);
-  }
-
-  std::vector<float> cells_in(std::string_view name, size_t count) const {
-    const std::string file = read(name);
-    std::vector<float> cells(count);
-    std::memcpy(cells.data(), &file.at(file.size() - count * sizeof(float)), count * sizeof(float));
-    return cells;
   }
 
   void write_noise(std::string_view name, std::string_view shape, size_t count) const {
@@ -165,7 +157,7 @@ TEST_F(StencilCommand, TheShotAgreesWithTheWaveProgram) {
 class UnderMpi : public StencilCommand {
  protected:
   void SetUp() override {
-    if (run("command -v mpirun && test -e \"$0/../lib/libgcnkit_mpi.so\"").status != 0) GTEST_SKIP() << "no Open MPI";
+    if (!has_mpi()) GTEST_SKIP() << "no Open MPI";
   }
 
   static std::string on_ranks(int count, const std::string& command) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <csignal>
-#include <cstring>
 #include <memory>
 #include <random>
 
@@ -160,10 +159,8 @@ TEST_F(WaveProgram, SolvesIn3DWithTheWeightsOfEachOrder) {
         if (index + k < length - ring) wanted[centre + k * stride] = weights[k];
       }
     }
-    const std::string file = read("out.npy");
-    std::vector<float> got(cells.size());
-    std::memcpy(got.data(), &file[file.size() - sizeof(float) * got.size()], sizeof(float) * got.size());
-    EXPECT_THAT(got, testing::Pointwise(testing::FloatNear(2e-6), wanted)) << "order " << 2 * ring;
+    EXPECT_THAT(cells_in("out.npy", cells.size()), testing::Pointwise(testing::FloatNear(2e-6), wanted))
+        << "order " << 2 * ring;
   }
   picture("--size 30x10x20 --order 8", 30, 20);
 }
@@ -197,8 +194,7 @@ TEST_F(WaveProgram, EachFrameShowsItsStep) {
   ASSERT_EQ(screens.size(), 6);
   for (const int step : {0, 5}) {
     output_of(wave("--initial u.npy -o out.npy --steps " + std::to_string(step)));
-    const std::string file = read("out.npy");
-    std::memcpy(noise.data(), &file[file.size() - sizeof(float) * noise.size()], sizeof(float) * noise.size());
+    noise = cells_in("out.npy", noise.size());
     for (size_t i = 0; i < noise.size(); ++i) {
       const int warmth = screens[step][i].Red - screens[step][i].Blue;
       const bool is_right = noise[i] > 0.3F    ? warmth > 20

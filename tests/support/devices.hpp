@@ -48,6 +48,11 @@ std::string message_of(const auto& action) {
   return "nothing was thrown";
 }
 
+template <class E = Error>
+auto throws_code(ErrorCode code) {
+  return testing::Throws<E>(testing::Property(&Error::code, code));
+}
+
 }  // namespace gcnkit::test
 
 #define GCNKIT_RUN_ON_EACH_DEVICE(Suite)                                                                \

@@ -70,6 +70,13 @@ std::string Sandbox::read(std::string_view name) const {
   return contents.str();
 }
 
+std::vector<float> Sandbox::cells_in(std::string_view name, size_t count) const {
+  const std::string file = read(name);
+  std::vector<float> cells(count);
+  file.copy(reinterpret_cast<char*>(cells.data()), count * sizeof(float), file.size() - count * sizeof(float));
+  return cells;
+}
+
 std::vector<std::string> Sandbox::files() const {
   std::vector<std::string> names;
   for (const auto& entry : fs::directory_iterator(folder_)) names.push_back(entry.path().filename());

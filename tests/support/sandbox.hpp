@@ -34,10 +34,13 @@ class Sandbox : public testing::Test {
   std::string output_of(const std::string& command) const;
   /// The same, for a command that has to fail with a message.
   void expect_failure(const std::string& command, int status, const std::string& message) const;
+  bool has_mpi() const { return run("command -v mpirun && test -e \"$0/../lib/libgcnkit_mpi.so\"").status == 0; }
 
   std::filesystem::path path(std::string_view name) const { return folder_ / name; }
   void write(std::string_view name, std::string_view contents) const;
   std::string read(std::string_view name) const;
+  /// The last `count` values of a .npy file of fp32.
+  std::vector<float> cells_in(std::string_view name, size_t count) const;
   /// The folder's files, hidden ones too, in order.
   std::vector<std::string> files() const;
 

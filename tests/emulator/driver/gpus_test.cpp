@@ -5,19 +5,13 @@
 #include <gcnkit/ranks.hpp>
 
 #include "tests/emulator/driver/simulated.hpp"
+#include "tests/runtime/amd/meet.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace gcnkit::test {
 namespace {
 
 using testing::HasSubstr;
-
-uint32_t meet_on(const Device& device) {
-  const Kernel meet = device.load(assemble_file(GCNKIT_TEST_KERNELS, device.target())).kernel("meet");
-  const auto count = device.allocate<uint32_t>(1);
-  meet.launch({.grid = {2 * wave_size}, .gws_init = {{3, 1}}}, count).wait();
-  return count.download().front();
-}
 
 TEST_F(Simulated, EachGpuHasItsOwnMemory) {
   constexpr size_t over_half = 150 << 20;
@@ -55,7 +49,7 @@ TEST_F(TwoGpus, TheSecondPassesTheSelftest) {
 }
 
 TEST_F(TwoGpus, RanksGiveTheBitsOfOneProcess) {
-  if (run("command -v mpirun && test -e \"$0/../lib/libgcnkit_mpi.so\"").status != 0) GTEST_SKIP() << "no Open MPI";
+  if (!has_mpi()) GTEST_SKIP() << "no Open MPI";
   const std::string wave = "gcnkit-wave --size 67x45 --steps 31";
   output_of(wave + " --device cpu -o expected.npy");
   for (const std::string device : {"rocr", "drm"}) {

@@ -12,6 +12,8 @@
 #include "runtime/rocr/launcher.hpp"
 #include "runtime/rocr/library.hpp"
 #include "tests/emulator/driver/simulated.hpp"
+#include "tests/runtime/amd/meet.hpp"
+#include "tests/support/devices.hpp"
 
 namespace gcnkit::test {
 namespace {
@@ -78,12 +80,6 @@ TEST_F(Simulated, NamesPacketsThatItCannotRun) {
 }
 
 TEST_F(Simulated, DrmGetsGwsOnlyWhileRocrInTheSameProcessHasNone) {
-  const auto meet_on = [](const Device& device) {
-    const Kernel meet = device.load(assemble_file(GCNKIT_TEST_KERNELS, device.target())).kernel("meet");
-    const auto count = device.allocate<uint32_t>(1);
-    meet.launch({.grid = {2 * wave_size}, .gws_init = {{3, 1}}}, count).wait();
-    return count.download().front();
-  };
   const Device drm = Device::open({.kind = DeviceKind::drm});
   {
     const Device rocr = Device::open({.kind = DeviceKind::rocr});
@@ -137,7 +133,6 @@ TEST_F(Simulated, RocrStaysUsableAfterATimeoutOrAQueueError) {
 }
 
 TEST_F(Simulated, BothDevicesGiveTheCodesOfTheirFailures) {
-  const auto throws_code = [](ErrorCode code) { return testing::Throws<Error>(testing::Property(&Error::code, code)); };
   for (const DeviceKind kind : {DeviceKind::rocr, DeviceKind::drm}) {
     SCOPED_TRACE(name_of(kind));
     const Device device = Device::open({.kind = kind});

@@ -4,6 +4,7 @@
 #include <gcnkit/error.hpp>
 #include <gcnkit/npy.hpp>
 
+#include "tests/support/devices.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace gcnkit::test {
@@ -105,7 +106,6 @@ TEST_F(Npy, NamesWhatIsWrongWithAFile) {
 }
 
 TEST_F(Npy, ErrorsCarryTheirCodes) {
-  const auto throws_code = [](ErrorCode code) { return testing::Throws<Error>(testing::Property(&Error::code, code)); };
   EXPECT_THAT([&] { NpyReader(path("missing.npy")).layout(); }, throws_code(ErrorCode::file));
   EXPECT_THAT([&] { open("not an array"); }, throws_code(ErrorCode::bad_format));
   EXPECT_THAT([&] { open(npy_file("<f4", "(2,)", "1234")); }, throws_code(ErrorCode::bad_format));
