@@ -4,6 +4,10 @@
 // argument taints the values that are computed from it, through any instruction but a comparison or a global access,
 // and an address carries the taints of all that went into it. The sets only grow, so the propagation ends.
 //
+// An address may also come from elsewhere: from dwords that were loaded, from an argument that is declared a number, or
+// from the code's own place. Such a *stray* value is harmless once it has been added to what is a buffer's pointer on
+// every path, since it is then an index. An address that it reaches in any other way may point anywhere.
+//
 // The analysis takes a pointer to stay within its buffer, as C does. Buffers lie gigabytes apart, so an index that
 // leaves one faults and does not reach another.
 #pragma once

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "tests/support/devices.hpp"
+#include "tests/support/opencl.hpp"
 
 namespace gcnkit::test {
 namespace {
@@ -39,6 +40,29 @@ TEST_P(Buffers, BorrowedMemoryHasItsOwnBounds) {
   EXPECT_THAT(message_of<KernelError>([&] { kernel(increment).launch({.grid = {3}}, part, part).wait(); }),
               HasSubstr("at offset 8 of a buffer of 8 bytes"));
   EXPECT_THAT(whole.download(), ElementsAre(10, 21, 31, 40, 50));
+}
+
+// Each turn reads what the last one wrote, which a device misses if it takes `out` for `spare` and reads ahead.
+TEST_P(Buffers, AnAddressInANumberMayLeadIntoAnotherArgument) {
+  GCNKIT_SKIP_WITHOUT_OPENCL();
+  constexpr std::string_view source = R"(
+    kernel void count(global uint* in, global uint* spare, ulong address, uint length) {
+      global uint* out = address != 0 ? (global uint*)(ADDRESS) : spare;
+      const uint row = get_global_id(0) * length;
+      for (uint i = 1; i < length; ++i) out[row + i] = in[row + i - 1] + 1;
+    })";
+  constexpr uint32_t rows = 4096, length = 40;
+  for (const std::string address : {"address", "upsample(spare[9], spare[0])"}) {
+    const auto cells = device().allocate<uint32_t>(rows * length);
+    std::array<uint32_t, 10> halves{static_cast<uint32_t>(cells.address())};
+    halves.back() = cells.address() >> 32;
+    device()
+        .load(assemble(source, {.definitions = {{"ADDRESS", address}}}, "k.cl"))
+        .kernel()
+        .launch({.grid = {rows}}, cells, device().upload(halves), cells.address(), length);
+    const std::vector<uint32_t> counted = cells.download();
+    for (uint32_t i = 0; i < counted.size(); ++i) ASSERT_EQ(counted[i], i % length) << address << ", cell " << i;
+  }
 }
 
 TEST(BorrowedConstants, CannotBeWritten) {
