@@ -182,17 +182,19 @@ int run_kernel(RunSettings& settings) {
   note_clock(device.info(), kernel);
   const bool is_modelled = device.info().kind == DeviceKind::model;
   const bool profiles_cycles = is_modelled && settings.inspection.only_profiles();
+  std::string time;
   if (settings.inspection.wanted() && !profiles_cycles) {
     settings.inspection.run(kernel, options, arguments);
     defer_interrupts();
   } else {
     // Every launch takes the same time on `model`, so none is repeated.
-    const std::string time = is_modelled ? settings.estimation.run(kernel, options, arguments.values(), profiles_cycles)
-                                         : launch_and_time(kernel, options, arguments.values(), settings.repeats);
-    fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
+    time = is_modelled ? settings.estimation.run(kernel, options, arguments.values(), profiles_cycles)
+                       : launch_and_time(kernel, options, arguments.values(), settings.repeats);
   }
 
+  // The files come first, since a message ends the program if nothing reads it any more.
   for (const Save& save : settings.saves) arguments.array(save.argument).save(save.path);
+  if (!time.empty()) fmt::print(stderr, "{}: {} work-items in {}\n", kernel.info().name, to_string(options.grid), time);
   for (const std::string& argument : settings.prints) arguments.array(argument).print();
   return success;
 }
