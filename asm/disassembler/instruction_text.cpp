@@ -195,16 +195,22 @@ class Printer {
   }
 
   void dpp() {
-    constexpr std::string_view row_shifts[] = {"row_shl", "row_shr", "row_ror", "", "", "row_newbcast"};
-    constexpr std::string_view wave_shifts[] = {"wave_shl:1", "wave_rol:1", "wave_shr:1", "wave_ror:1"};
-    constexpr std::string_view others[] = {"row_mirror", "row_half_mirror", "row_bcast:15", "row_bcast:31"};
-    const unsigned control = instruction_.dpp.control, group = control / 16, low = control % 16;
-    if (control < 0x100) {
-      list("quad_perm", control, 4, 2);
-    } else if (group == 0x13 || group == 0x14) {
-      text_ << ' ' << (group == 0x13 ? wave_shifts[low / 4] : others[low]);
-    } else {
-      text_ << ' ' << row_shifts[group - 0x10] << ':' << low;
+    using enum isa::Dpp::Control;
+    const unsigned count = instruction_.dpp.count();
+    switch (instruction_.dpp.kind()) {
+      case quad_perm: list("quad_perm", instruction_.dpp.control, 4, 2); break;
+      case row_shl: text_ << " row_shl:" << count; break;
+      case row_shr: text_ << " row_shr:" << count; break;
+      case row_ror: text_ << " row_ror:" << count; break;
+      case wave_shl: text_ << " wave_shl:1"; break;
+      case wave_rol: text_ << " wave_rol:1"; break;
+      case wave_shr: text_ << " wave_shr:1"; break;
+      case wave_ror: text_ << " wave_ror:1"; break;
+      case row_mirror: text_ << " row_mirror"; break;
+      case row_half_mirror: text_ << " row_half_mirror"; break;
+      case row_bcast_15: text_ << " row_bcast:15"; break;
+      case row_bcast_31: text_ << " row_bcast:31"; break;
+      default: text_ << " row_newbcast:" << count;
     }
     text_ << " row_mask:" << Hex{instruction_.dpp.row_mask} << " bank_mask:" << Hex{instruction_.dpp.bank_mask};
     flag(instruction_.dpp.bound_ctrl, "bound_ctrl:1");

@@ -8,6 +8,7 @@
 #include "asm/editor/instruction_set.hpp"
 #include "asm/editor/names.hpp"
 #include "asm/isa/decode.hpp"
+#include "asm/support/utf8.hpp"
 
 namespace gcnkit::editor {
 namespace {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "asm/editor/answers.hpp"
+#include "asm/support/utf8.hpp"
 
 namespace gcnkit::editor {
 namespace {

@@ -10,6 +10,7 @@
 #include "asm/editor/names.hpp"
 #include "asm/isa/decode.hpp"
 #include "asm/isa/spellings.hpp"
+#include "asm/support/utf8.hpp"
 
 namespace gcnkit::editor {
 namespace {

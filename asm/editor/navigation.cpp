@@ -4,6 +4,7 @@
 #include "asm/assembler/text/cursor.hpp"
 #include "asm/editor/answers.hpp"
 #include "asm/editor/names.hpp"
+#include "asm/support/utf8.hpp"
 
 namespace gcnkit::editor {
 namespace {

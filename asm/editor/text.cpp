@@ -85,8 +85,4 @@ bool names_function(std::string_view line, std::string_view word) {
          as::trim({end, as::start_of(word)}).empty();
 }
 
-std::string valid_utf8(std::string_view text) {
-  return llvm::json::isUTF8(text) ? std::string(text) : llvm::json::fixUTF8(text);
-}
-
 }  // namespace gcnkit::editor

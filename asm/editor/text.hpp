@@ -41,7 +41,4 @@ bool is_macro_parameter(std::string_view line, std::string_view word);
 /// Whether a word of a line stands where the name of a function does.
 bool names_function(std::string_view line, std::string_view word);
 
-/// JSON holds only UTF-8, and an included file may be in any encoding.
-std::string valid_utf8(std::string_view text);
-
 }  // namespace gcnkit::editor

@@ -189,9 +189,10 @@ class Decoder {
       out_.src[i].neg = bit(52 + 2 * i);
       out_.src[i].abs = bit(53 + 2 * i);
     }
-    if (control < 0x130) return control < 0x100 || control % 16 != 0;  // quad_perm, and shifts within a row
-    if (control < 0x140) return control % 4 == 0;                      // shifts of the wave
-    return control < 0x144 || (supports(Feature::dpp_row_broadcast) && control / 16 == 0x15);
+    if (control < Dpp::wave_shl) return control < Dpp::row_shl || out_.dpp.count() != 0;
+    if (control < Dpp::row_mirror) return control % 4 == 0;
+    return control <= Dpp::row_bcast_31 ||
+           (supports(Feature::dpp_row_broadcast) && out_.dpp.kind() == Dpp::row_newbcast);
   }
 
   void read_source_signs(bool has_abs) {

@@ -13,6 +13,9 @@ struct BitField {
   constexpr uint32_t put(uint32_t value) const { return (value & ((1U << width) - 1)) << shift; }
 };
 
+/// In the last dword of a buffer's descriptor.
+inline constexpr BitField buffer_data_format{15, 4};
+
 namespace rsrc1 {
 inline constexpr BitField granulated_vgpr_count{0, 6};
 inline constexpr BitField granulated_sgpr_count{6, 4};

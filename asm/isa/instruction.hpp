@@ -80,6 +80,30 @@ struct Operand {
 };
 
 struct Dpp {
+  /// The values of DPP_CTRL. Those up to the first row shift are a quad_perm.
+  enum Control : uint16_t {
+    quad_perm = 0,
+    row_shl = 0x100,
+    row_shr = 0x110,
+    row_ror = 0x120,
+    wave_shl = 0x130,
+    wave_rol = 0x134,
+    wave_shr = 0x138,
+    wave_ror = 0x13c,
+    row_mirror = 0x140,
+    row_half_mirror = 0x141,
+    row_bcast_15 = 0x142,
+    row_bcast_31 = 0x143,
+    row_newbcast = 0x150,
+  };
+
+  /// The control without its selectors or its count, which only some kinds have.
+  unsigned kind() const {
+    if (control < row_shl) return quad_perm;
+    return control < wave_shl || control >= row_newbcast ? control - count() : control;
+  }
+  unsigned count() const { return control % 16; }
+
   bool present = false;
   uint16_t control = 0;
   uint8_t row_mask = 0xf;

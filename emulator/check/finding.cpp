@@ -9,6 +9,7 @@
 #include <gcnkit/check.hpp>
 #include <gcnkit/error.hpp>
 
+#include "asm/support/utf8.hpp"
 #include "emulator/check/places.hpp"
 
 namespace gcnkit {

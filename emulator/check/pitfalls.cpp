@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "asm/isa/descriptor.hpp"
+
 namespace gcnkit::checker {
 namespace {
 
@@ -14,9 +16,8 @@ namespace {
 analysis::Range format_register(const CodeSite& site) { return analysis::range(site.instruction.sbase.index + 3, 1); }
 
 bool has_format_constant(const isa::Instruction& instruction) {
-  constexpr uint32_t format_bits = 0xf << 15;
   return std::ranges::any_of(instruction.src, [](const isa::Operand& source) {
-    return source.kind == isa::Operand::Kind::constant && (source.bits & format_bits) != 0;
+    return source.kind == isa::Operand::Kind::constant && isa::buffer_data_format.get(source.bits) != 0;
   });
 }
 

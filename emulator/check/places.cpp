@@ -4,7 +4,6 @@
 #include <iterator>
 
 #include <fmt/format.h>
-#include <llvm/Support/JSON.h>
 
 #include "asm/analysis/step.hpp"
 #include "asm/disassembler/instruction_text.hpp"
@@ -102,10 +101,6 @@ unsigned register_number(char file, unsigned index) {
 
 std::string to_string(const SourceLocation& location) {
   return location.line != 0 ? fmt::format("{}:{}", location.file, location.line) : location.file;
-}
-
-std::string valid_utf8(const std::string& bytes) {
-  return llvm::json::isUTF8(bytes) ? bytes : llvm::json::fixUTF8(bytes);
 }
 
 }  // namespace gcnkit::checker

@@ -53,7 +53,5 @@ class Places {
 unsigned register_number(char file, unsigned index);
 SourceLocation location_of(const lifter::Program& program, uint64_t address);
 std::string to_string(const SourceLocation& location);
-/// The names in a source may be any bytes, but JSON and XML must be UTF-8.
-std::string valid_utf8(const std::string& bytes);
 
 }  // namespace gcnkit::checker

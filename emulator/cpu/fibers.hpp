@@ -62,7 +62,7 @@ class Fibers {
   std::vector<Fiber*> spares_;
   Fiber thread_;
   Fiber* current_ = &thread_;
-  Fiber* last_left_ = nullptr;  ///< known only under AddressSanitizer
+  [[maybe_unused]] Fiber* last_left_ = nullptr;  ///< known only under AddressSanitizer
 };
 
 #ifndef __SANITIZE_ADDRESS__

@@ -13,8 +13,8 @@ using namespace lifter;
 namespace {
 
 bool shifts_by_one_lane(const isa::Instruction& instruction) {
-  constexpr unsigned wave_shl = 0x130, wave_ror = 0x13c;
-  return instruction.dpp.present && instruction.dpp.control >= wave_shl && instruction.dpp.control <= wave_ror;
+  const isa::Dpp& dpp = instruction.dpp;
+  return dpp.present && dpp.control >= isa::Dpp::wave_shl && dpp.control <= isa::Dpp::wave_ror;
 }
 
 }  // namespace

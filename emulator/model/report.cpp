@@ -12,6 +12,7 @@
 
 #include <gcnkit/model.hpp>
 
+#include "asm/support/utf8.hpp"
 #include "emulator/check/places.hpp"
 #include "emulator/model/tally.hpp"
 
@@ -128,9 +129,9 @@ std::string table_of(const Estimate& estimate, std::span<const LineEstimate> lin
 }
 
 void write_place(llvm::json::OStream& json, const auto& entry) {
-  json.attribute("file", checker::valid_utf8(entry.location.file));
+  json.attribute("file", valid_utf8(entry.location.file));
   json.attribute("line", entry.location.line);
-  json.attribute("instruction", checker::valid_utf8(entry.instruction));
+  json.attribute("instruction", valid_utf8(entry.instruction));
 }
 
 void write_line(llvm::json::OStream& json, const LineEstimate& line) {
@@ -163,7 +164,7 @@ std::string json_object(unsigned indent, const std::function<void(llvm::json::OS
 
 std::string xml_text(const std::string& text) {
   std::string escaped;
-  for (const char c : checker::valid_utf8(text)) {
+  for (const char c : valid_utf8(text)) {
     const bool is_control = static_cast<unsigned char>(c) < ' ';
     escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, is_control ? ' ' : c);
   }
@@ -219,7 +220,7 @@ std::string profile_text(const Estimate& estimate) {
 
 std::string to_json(const Estimate& estimate) {
   return timing::json_object(2, [&](llvm::json::OStream& json) {
-    json.attribute("kernel", checker::valid_utf8(estimate.kernel));
+    json.attribute("kernel", valid_utf8(estimate.kernel));
     json.attribute("card", estimate.card);
     json.attribute("clock_hz", estimate.clock_hz);
     json.attribute("cycles", estimate.cycles);
@@ -295,7 +296,7 @@ std::string timeline_trace(const Estimate& estimate) {
     const auto event = [&](const char* phase, const std::string& name, timing::Track track, const auto& write_rest) {
       json.object([&] {
         json.attribute("ph", phase);
-        json.attribute("name", checker::valid_utf8(name));
+        json.attribute("name", valid_utf8(name));
         json.attribute("pid", track.first + 1);
         json.attribute("tid", 100 * (track.first + 1) + track.second);
         write_rest();
@@ -322,7 +323,7 @@ std::string timeline_trace(const Estimate& estimate) {
           json.rawValue(fmt::format("{:.3f}", (nanoseconds(slice.end) - nanoseconds(slice.start)) / 1e3));
           json.attributeEnd();
           json.attributeObject("args", [&] {
-            json.attribute("line", checker::valid_utf8(checker::to_string(line.location)));
+            json.attribute("line", valid_utf8(checker::to_string(line.location)));
             json.attribute("group", slice.group);
             json.attribute("wave", unsigned{slice.wave});
             json.attribute("cycle", slice.start);

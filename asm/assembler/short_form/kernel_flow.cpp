@@ -32,9 +32,8 @@ bool starts_alike(const isa::Operand& operand, Register reg) {
 
 /// A lane keeps its value if it is masked, or if it has no source and does not take 0 for that.
 bool skips_lanes(const isa::Dpp& dpp) {
-  constexpr unsigned first_broadcast = 0x142;
   return dpp.present &&
-         (!dpp.bound_ctrl || dpp.row_mask != 0xf || dpp.bank_mask != 0xf || dpp.control >= first_broadcast);
+         (!dpp.bound_ctrl || dpp.row_mask != 0xf || dpp.bank_mask != 0xf || dpp.control >= isa::Dpp::row_bcast_15);
 }
 
 Halves halves_replaced(const Processor& processor, const isa::Instruction& instruction) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "asm/isa/descriptor.hpp"
 #include "emulator/lifter/rows/rows.hpp"
 
 namespace gcnkit::lifter {
@@ -18,7 +19,7 @@ struct BufferDescriptor {
         records(wave.read(operand, 2)),
         selectors(bit_field(wave.read(operand, 3), 0, 12)),
         number_format(bit_field(wave.read(operand, 3), 12, 3)),
-        data_format(bit_field(wave.read(operand, 3), 15, 4)),
+        data_format(bit_field(wave.read(operand, 3), isa::buffer_data_format.shift, isa::buffer_data_format.width)),
         element_size(has(wave.processor, Feature::swizzles_dwords) ? 4
                                                                    : U32(2) << bit_field(wave.read(operand, 3), 19, 2)),
         index_stride(U32(8) << bit_field(wave.read(operand, 3), 21, 2)),

@@ -8,28 +8,26 @@ namespace {
 
 constexpr int row_size = 16;
 constexpr int bank_size = 4;
-constexpr unsigned row_bcast_15 = 0x142;
-constexpr unsigned row_bcast_31 = 0x143;
 
 int dpp_source(unsigned control, int lane) {
   constexpr int last = wave_size - 1;
   const int row = lane & -row_size;
   const int column = lane - row;
-  const int count = static_cast<int>(control & 0xf);
-  if (control <= 0xff) return (lane & ~3) | static_cast<int>(control >> (2 * (lane & 3)) & 3);  // quad_perm
-  if (count != 0) {
-    if (control >> 4 == 0x10) return column + count < row_size ? lane + count : no_lane;  // row_shl
-    if (control >> 4 == 0x11) return column >= count ? lane - count : no_lane;            // row_shr
-    if (control >> 4 == 0x12) return row | ((column - count) & (row_size - 1));           // row_ror
-  }
-  if (control >> 4 == 0x15) return row | count;  // row_newbcast
-  switch (control) {
-    case 0x130: return lane < last ? lane + 1 : no_lane;  // wave_shl
-    case 0x134: return (lane + 1) & last;                 // wave_rol
-    case 0x138: return lane > 0 ? lane - 1 : no_lane;     // wave_shr
-    case 0x13c: return (lane - 1) & last;                 // wave_ror
-    case 0x140: return lane ^ 15;                         // row_mirror
-    case 0x141: return lane ^ 7;                          // row_half_mirror
+  const isa::Dpp dpp{.control = static_cast<uint16_t>(control)};
+  const int count = static_cast<int>(dpp.count());
+  using enum isa::Dpp::Control;
+  switch (dpp.kind()) {
+    case quad_perm: return (lane & ~3) | static_cast<int>(control >> (2 * (lane & 3)) & 3);
+    case row_shl: return column + count < row_size ? lane + count : no_lane;
+    case row_shr: return column >= count ? lane - count : no_lane;
+    case row_ror: return row | ((column - count) & (row_size - 1));
+    case row_newbcast: return row | count;
+    case wave_shl: return lane < last ? lane + 1 : no_lane;
+    case wave_rol: return (lane + 1) & last;
+    case wave_shr: return lane > 0 ? lane - 1 : no_lane;
+    case wave_ror: return (lane - 1) & last;
+    case row_mirror: return lane ^ 15;
+    case row_half_mirror: return lane ^ 7;
     case row_bcast_15: return row > 0 ? row - 1 : no_lane;
     case row_bcast_31: return lane >= 32 ? 31 : no_lane;
     default: throw Unsupported{"with this DPP control"};
@@ -170,7 +168,8 @@ DppMove move_by_dpp(WaveBuilder& wave, const Instruction& instruction) {
     const U32 arrived = wave.device.permute(U32(word), sources);
     move.source.push_back((dpp.bound_ctrl ? select(has_source, arrived, 0) : arrived).value);
   }
-  if (!wave.device.has_observer() || (dpp.control != row_bcast_15 && dpp.control != row_bcast_31)) return move;
+  if (!wave.device.has_observer() || (dpp.control != isa::Dpp::row_bcast_15 && dpp.control != isa::Dpp::row_bcast_31))
+    return move;
   const U32 own = wave.read(instruction.src[0]);
   if (dpp.bound_ctrl) {
     assume(wave, Assumption::Id::row_bcast_source, [&] { return enabled & ~is_reached & (own != 0); });
