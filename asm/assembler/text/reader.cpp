@@ -158,6 +158,7 @@ bool Reader::next_round() {
 bool Reader::advance() {
   while (!is_stopped_ && frames_.size() > frames_set_aside_) {
     if (advance_in_frame()) return true;
+    line_.text = {};  // It may die with the frame, and the end of an outer round can still fail.
     if (!next_round()) frames_.pop_back();
   }
   line_.text = {};

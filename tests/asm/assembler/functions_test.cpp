@@ -121,6 +121,7 @@ TEST(Functions, AndLoopsHaveErrorsThatTeach) {
       {".for i, 0, 2 / i = 3 / .end_for", "'i' is already defined"},
       {".for i, 0, 2 / .end_scope / .end_for", "there is no .scope before this"},
       {".for i, 0, 2 / .kernel k / .end_for", "must end there"},
+      {".for i, 0, 2 / .kernel k / .rept 1 / s_nop \\i / .endr / .end_for", "s_nop \\i"},
       {".for i, 0, 2", "this block has no .end_for"},
   };
   for (const auto& [source, message] : cases) EXPECT_THAT(outcome(source), HasSubstr(message)) << source;
