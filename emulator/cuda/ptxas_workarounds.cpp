@@ -45,18 +45,24 @@ llvm::Value* unknown_zero(unsigned width) {
   return builder.CreateAnd(builder.CreateLoad(builder.getIntNTy(width), parameter), 1);
 }
 
+/// The operand is a floating-point zero of either sign.
+void hide_zero(llvm::Instruction& user, unsigned operand) {
+  lifter::Builder& builder = lifter::Builder::current();
+  builder.SetInsertPoint(&user);
+  const auto* zero = llvm::cast<llvm::ConstantFP>(user.getOperand(operand));
+  const llvm::APInt bits = zero->getValueAPF().bitcastToAPInt();
+  user.setOperand(operand,
+                  builder.CreateBitCast(builder.CreateOr(unknown_zero(bits.getBitWidth()), bits), zero->getType()));
+}
+
 /// ptxas makes a saturation of bounds at 0 and 1 in either order. That takes NaN to +0, which is right only if the
 /// lower bound comes first and is +0.
 void guard_lower_bound(llvm::Instruction& bound) {
   const auto* zero = llvm::dyn_cast<llvm::ConstantFP>(bound.getOperand(1));
   const bool is_maximum = pm::match(&bound, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>());
-  if (zero == nullptr || !zero->isZero() || !(is_capped(bound.getOperand(0)) || (is_maximum && zero->isNegative()))) {
-    return;
+  if (zero != nullptr && zero->isZero() && (is_capped(bound.getOperand(0)) || (is_maximum && zero->isNegative()))) {
+    hide_zero(bound, 1);
   }
-  lifter::Builder& builder = lifter::Builder::current();
-  builder.SetInsertPoint(&bound);
-  const llvm::APInt bits = zero->getValueAPF().bitcastToAPInt();
-  bound.setOperand(1, builder.CreateBitCast(builder.CreateOr(unknown_zero(bits.getBitWidth()), bits), zero->getType()));
 }
 
 /// ptxas merges two integer minima or maxima into one instruction of three sources, and drops the negation of a source.
@@ -68,6 +74,35 @@ void guard_negated_sources(llvm::MinMaxIntrinsic& extremum) {
     llvm::Value* negated = nullptr;
     if (!source->getType()->isIntegerTy() || !pm::match(source.get(), pm::m_Neg(pm::m_Value(negated)))) continue;
     source = builder.CreateSub(unknown_zero(source->getType()->getIntegerBitWidth()), negated);
+  }
+}
+
+/// ptxas pairs 16-bit minima and maxima into one instruction, and applies the bound at 0 of one to both.
+void guard_short_bound(llvm::MinMaxIntrinsic& extremum) {
+  if (!extremum.getType()->isIntegerTy(16) || !pm::match(extremum.getRHS(), pm::m_Zero())) return;
+  lifter::Builder::current().SetInsertPoint(&extremum);
+  extremum.setArgOperand(1, unknown_zero(16));
+}
+
+/// ptxas makes a choice between -0 and 1 or -1 from the condition as a number, whose zero is +0.
+void guard_negative_zero(llvm::SelectInst& choice) {
+  for (const unsigned arm : {1, 2}) {
+    const auto* other = llvm::dyn_cast<llvm::ConstantFP>(choice.getOperand(3 - arm));
+    if (other == nullptr || !pm::match(choice.getOperand(arm), pm::m_NegZeroFP())) continue;
+    if (other->isExactlyValue(1) || other->isExactlyValue(-1)) hide_zero(choice, arm);
+  }
+}
+
+/// LLVM gives a phi the register of a value that flows into it, and ptxas may move a select on that value past the
+/// loop which changes it. Only predicates suffer, and not once the phi has a register of its own.
+void guard_predicate(llvm::PHINode& phi) {
+  lifter::Builder& builder = lifter::Builder::current();
+  for (llvm::BasicBlock* from : phi.blocks()) {
+    llvm::Value* value = phi.getIncomingValueForBlock(from);
+    if (llvm::isa<llvm::Constant>(value) || llvm::all_equal(value->users())) continue;
+    builder.SetInsertPoint(from->getTerminator());
+    phi.setIncomingValueForBlock(
+        from, builder.assembly(phi.getType(), "mov.pred $0, $1;", "=b,b", {value}, lifter::Builder::Effects::none));
   }
 }
 
@@ -96,6 +131,11 @@ void work_around_ptxas_faults() {
       guard_lower_bound(each);
     } else if (auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&each)) {
       guard_negated_sources(*extremum);
+      guard_short_bound(*extremum);
+    } else if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&each)) {
+      guard_negative_zero(*choice);
+    } else if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&each); phi != nullptr && phi->getType()->isIntegerTy(1)) {
+      guard_predicate(*phi);
     }
   }
 }

@@ -151,6 +151,36 @@ TEST_P(CompilerFaults, AShortLoadHasNoHighHalf) {
   EXPECT_THAT(out, testing::Each(0));
 }
 
+TEST_P(CompilerFaults, AShortMedianWithZeroMayBeNegative) {
+  const auto out = run_on_lanes<uint32_t>(device(), R"(
+  v_readlane_b32 s20, v2, 0
+  v_mov_b32 v3, s20
+  v_med3_i16 v2, 0, v3, v2
+  global_store_dword v9, v2, out)",
+                                          [](uint32_t lane) { return hashed(lane) | 0x8000; });
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    EXPECT_EQ(out[lane], (hashed(lane) & 0xffff0000) | 0x8000 | std::max(hashed(0) & 0x7fff, hashed(lane) & 0x7fff))
+        << lane;
+  }
+}
+
+TEST_P(CompilerFaults, AChoiceKeepsANegativeZero) {
+  for (const float one : {1.0F, -1.0F}) {
+    const std::string body = fmt::format(R"(
+  v_cmp_lt_f32 vcc, 0, v2
+  v_bfrev_b32 v3, 1
+  v_cndmask_b32 v3, v3, {:.1f}, vcc
+  v_add_f32 v2, v2, v3
+  global_store_dword v9, v2, out)",
+                                         one);
+    const auto out = run_on_lanes<uint32_t>(
+        device(), body, [](uint32_t lane) { return std::bit_cast<uint32_t>(lane < 32 ? 4.0F : -0.0F); });
+    for (unsigned lane = 0; lane < wave_size; ++lane) {
+      EXPECT_EQ(out[lane], std::bit_cast<uint32_t>(lane < 32 ? 4 + one : -0.0F)) << lane;
+    }
+  }
+}
+
 class LlvmFailures : public testing::Test {
   void SetUp() override {
     if (LLVM_ADDRESS_SANITIZER_BUILD) GTEST_SKIP() << "a failure leaks what LLVM was working on";

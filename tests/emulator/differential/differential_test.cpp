@@ -37,19 +37,24 @@ RandomProgram shrunk(const Device& device, RandomProgram program) {
   return program;
 }
 
+void expect_agreement(const Device& device, unsigned seed) {
+  const RandomProgram whole = RandomProgram::of(seed);
+  ASSERT_TRUE(whole.expected()) << "seed " << seed;
+  if (disagreement(device, whole).empty()) return;
+  const RandomProgram program = shrunk(device, whole);
+  ADD_FAILURE() << fmt::format("seed {} for {}, in {} workgroups: {}\n{}", seed, program.target, program.groups,
+                               disagreement(device, program), program.source());
+}
+
 GCNKIT_ON_EACH_HOST(Differential);
 
 TEST_P(Differential, RandomProgramsAgreeWithAModelOfTheWave) {
   const auto [first, last] = seeds_or("1-25");
-  for (unsigned seed = first; seed <= last; ++seed) {
-    const RandomProgram whole = RandomProgram::of(seed);
-    ASSERT_TRUE(whole.expected()) << "seed " << seed;
-    if (disagreement(device(), whole).empty()) continue;
-    const RandomProgram program = shrunk(device(), whole);
-    ADD_FAILURE() << fmt::format("seed {} for {}, in {} workgroups: {}\n{}", seed, program.target, program.groups,
-                                 disagreement(device(), program), program.source());
-  }
+  for (unsigned seed = first; seed <= last; ++seed) expect_agreement(device(), seed);
 }
+
+// ptxas moves a select past a loop only under a pressure on registers that a short kernel does not give.
+TEST_P(Differential, AMaskedWriteOutlivesALoopThatNarrowsTheMask) { expect_agreement(device(), 5887); }
 
 }  // namespace
 }  // namespace gcnkit::test
