@@ -25,8 +25,9 @@ std::string file_name(const llvm::DWARFDebugLine::LineTable& table, unsigned fil
   return name;
 }
 
-/// A table of version 5 states the forms of its directories and files, and LLVM traps on one that it does not know.
-bool has_known_forms(const llvm::DWARFDataExtractor& data, uint64_t offset) {
+/// A table of version 5 states the forms of its directories and files, and LLVM traps on one that it does not know. It
+/// also reads a LEB128 at any offset that it is given.
+bool has_sound_header(const llvm::DWARFDataExtractor& data, uint64_t offset) {
   using namespace llvm::dwarf;
   constexpr std::array known{DW_FORM_string, DW_FORM_line_strp, DW_FORM_strp,  DW_FORM_udata,  DW_FORM_data1,
                              DW_FORM_data2,  DW_FORM_data4,     DW_FORM_data8, DW_FORM_data16, DW_FORM_block};
@@ -37,6 +38,7 @@ bool has_known_forms(const llvm::DWARFDataExtractor& data, uint64_t offset) {
   const uint8_t opcode_base = data.getU8(&offset);
   offset += std::max(opcode_base - 1, 0);
   for (int list = 0; list < 2; ++list) {
+    if (!data.isValidOffset(offset)) return false;
     std::vector<uint64_t> forms(data.getU8(&offset));
     for (uint64_t& form : forms) {
       data.getULEB128(&offset);
@@ -47,6 +49,7 @@ bool has_known_forms(const llvm::DWARFDataExtractor& data, uint64_t offset) {
     if (entries > data.size()) return false;
     for (uint64_t index = 0; index < entries * forms.size(); ++index) {
       llvm::DWARFFormValue::skipValue(static_cast<Form>(forms[index % forms.size()]), data, &offset, parameters);
+      if (offset > data.size()) return false;
     }
   }
   return true;
@@ -58,14 +61,16 @@ LineTable::LineTable(const Elf& elf) {
   const auto lines = elf.debug_sections.find("debug_line");
   if (lines == elf.debug_sections.end() || lines->second.size() > max_table_bytes) return;
   llvm::StringMap<std::unique_ptr<llvm::MemoryBuffer>> sections;
+  // LLVM would also parse the units of .debug_info, which lines do not need, and it reads past the end of damaged ones.
   for (const auto& [name, bytes] : elf.debug_sections) {
+    if (name != "debug_line_str" && name != "debug_str") continue;
     sections[name] = llvm::MemoryBuffer::getMemBuffer(as_text(bytes), name, false);
   }
   const auto context = llvm::DWARFContext::create(sections, address_size, true, ignore, ignore);
   size_t name_bytes = 0;
   llvm::DWARFDataExtractor data(as_text(lines->second), true, address_size);
   for (llvm::DWARFDebugLine::SectionParser parser(data, *context, context->normal_units()); !parser.done();) {
-    if (!has_known_forms(data, parser.getOffset())) break;
+    if (!has_sound_header(data, parser.getOffset())) break;
     const auto table = parser.parseNext(ignore, ignore);
     std::map<unsigned, unsigned> file_indices;
     for (const auto& row : table.Rows) {

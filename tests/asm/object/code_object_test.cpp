@@ -92,6 +92,24 @@ TEST(CodeObject, RefusesTablesThatRepeatTheirEntries) {
   EXPECT_THROW(object::read_elf(bytes, memory), OverBudget);
 }
 
+TEST(CodeObject, ADwarfBlockMayClaimAnyLength) {
+  Bytes bytes(from_clang().bytes().begin(), from_clang().bytes().end());
+  Budget budget;
+  Claim memory(budget);
+  const object::Elf elf = object::read_elf(bytes, memory);
+  const auto overwrite = [&](const char* section, size_t offset, const std::string& hex) {
+    std::ranges::copy(from_hex(hex), bytes.begin() + (&elf.debug_sections.at(section)[offset] - bytes.data()));
+  };
+  const auto has_line = [&] { return CodeObject(bytes).source_location(from_clang().kernel("pick").entry_address); };
+  const std::string terabytes = "ffffffffffff01";
+  // A unit whose entry is a block and a number, and then a list of two directories that are blocks.
+  overwrite("debug_abbrev", 0, "0111000209030f000000");
+  overwrite("debug_info", 12, "01" + terabytes);
+  EXPECT_TRUE(has_line());
+  overwrite("debug_line", 30, "01010902" + terabytes);
+  EXPECT_FALSE(has_line());
+}
+
 TEST(CodeObject, DamageIsAnErrorOrHarmless) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   int refused = 0;
