@@ -162,8 +162,9 @@ std::string compile_for_gpu(const Source& source, int compute_capability, llvm::
       {"lower", lower},
       translation.llvm_pass(
           "inline",
-          "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,bdce,adce,simplifycfg,early-cse,"
-          "instcombine<no-verify-fixpoint>)"),
+          "always-inline,globaldce,function(sroa,instsimplify,scalarizer,sccp,bdce,adce,simplifycfg,early-cse)"),
+      {"constants", flush_constants, translation.float_mode.by_instruction},
+      translation.llvm_pass("combine", "function(instcombine<no-verify-fixpoint>)"),
       {"votes", fold_votes},
       // Sinking is quadratic in the length of a block.
       translation.llvm_pass("optimise",

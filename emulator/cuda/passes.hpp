@@ -37,6 +37,9 @@ void lower_meanings(lifter::Translation& translation, const lifter::Source& sour
 /// Replaces the primitives with warp operations, PTX, and calls into the device library.
 void lower_primitives(lifter::Translation& translation, const lifter::Source& source);
 
+/// Where FloatMode::by_instruction holds, LLVM would drop the flush of a denormal constant and then fold a comparison.
+void flush_constants();
+
 /// Takes the place of the lifter's pass `flushes` where FloatMode::by_instruction holds.
 void flush_in_instructions();
 

@@ -12,14 +12,46 @@ namespace {
 
 namespace pm = llvm::PatternMatch;
 
-/// LLVM takes the high half of a dword with an unpacking mov, and ptxas reads the low half instead if it has put a
-/// later 16-bit result in the same register. With the dword hidden from LLVM, the mov stays a shift.
+/// A zero whose value ptxas cannot know: the lowest bit of an aligned address.
+llvm::Value* unknown_zero(unsigned width) {
+  lifter::Builder& builder = lifter::Builder::current();
+  llvm::Value* parameter =
+      builder.CreateConstGEP1_64(builder.getInt8Ty(), builder.function.getArg(0), offsetof(Parameters, workspace));
+  return builder.CreateAnd(builder.CreateLoad(builder.getIntNTy(width), parameter), 1);
+}
+
+/// Keeps ptxas from knowing anything of an operand, or from giving it the register of its source.
+void hide(llvm::Instruction& user, unsigned operand) {
+  lifter::Builder& builder = lifter::Builder::current();
+  builder.SetInsertPoint(&user);
+  llvm::Value* value = user.getOperand(operand);
+  llvm::Value* zero = unknown_zero(value->getType()->getScalarSizeInBits());
+  user.setOperand(operand, builder.CreateBitCast(builder.CreateXor(zero, builder.CreateBitCast(value, zero->getType())),
+                                                 value->getType()));
+}
+
+/// ptxas takes a dword's low half to be the whole register, and may put another 16-bit value in the high half. So a
+/// dword that is still needed is copied. With the dword hidden from LLVM, the high half is taken by a shift, and not by
+/// a mov that unpacks.
 void guard_truncation(llvm::Instruction& truncation) {
   lifter::Builder& builder = lifter::Builder::current();
   builder.SetInsertPoint(&truncation);
+  const bool is_shared = !truncation.getOperand(0)->hasOneUse();
   llvm::Value* dword = builder.CreateTrunc(truncation.getOperand(0), builder.getInt32Ty());
   truncation.setOperand(
       0, builder.assembly(dword->getType(), "mov.b32 $0, $1;", "=r,r", {dword}, lifter::Builder::Effects::none));
+  if (is_shared) hide(truncation, 0);
+}
+
+/// ptxas takes the sign of a double to be that of its low dword too.
+void guard_low_dword(llvm::Instruction& truncation) {
+  llvm::Value* source = truncation.getOperand(0);
+  while (llvm::isa<llvm::MinMaxIntrinsic>(source)) source = llvm::cast<llvm::User>(source)->getOperand(0);
+  const auto* bits = llvm::dyn_cast<llvm::BitCastInst>(source);
+  if (bits != nullptr && bits->getSrcTy()->isDoubleTy() &&
+      llvm::any_of(truncation.users(), llvm::IsaPred<llvm::BitCastInst>)) {
+    hide(truncation, 0);
+  }
 }
 
 /// Whether the value has been through a minimum, or a comparison and a select, with a constant of 1 or more.
@@ -37,31 +69,13 @@ bool is_capped(llvm::Value* value, unsigned depth = 5) {
          });
 }
 
-/// A zero whose value ptxas cannot know: the lowest bit of an aligned address.
-llvm::Value* unknown_zero(unsigned width) {
-  lifter::Builder& builder = lifter::Builder::current();
-  llvm::Value* parameter =
-      builder.CreateConstGEP1_64(builder.getInt8Ty(), builder.function.getArg(0), offsetof(Parameters, workspace));
-  return builder.CreateAnd(builder.CreateLoad(builder.getIntNTy(width), parameter), 1);
-}
-
-/// The operand is a floating-point zero of either sign.
-void hide_zero(llvm::Instruction& user, unsigned operand) {
-  lifter::Builder& builder = lifter::Builder::current();
-  builder.SetInsertPoint(&user);
-  const auto* zero = llvm::cast<llvm::ConstantFP>(user.getOperand(operand));
-  const llvm::APInt bits = zero->getValueAPF().bitcastToAPInt();
-  user.setOperand(operand,
-                  builder.CreateBitCast(builder.CreateOr(unknown_zero(bits.getBitWidth()), bits), zero->getType()));
-}
-
 /// ptxas makes a saturation of bounds at 0 and 1 in either order. That takes NaN to +0, which is right only if the
 /// lower bound comes first and is +0.
 void guard_lower_bound(llvm::Instruction& bound) {
   const auto* zero = llvm::dyn_cast<llvm::ConstantFP>(bound.getOperand(1));
   const bool is_maximum = pm::match(&bound, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>());
   if (zero != nullptr && zero->isZero() && (is_capped(bound.getOperand(0)) || (is_maximum && zero->isNegative()))) {
-    hide_zero(bound, 1);
+    hide(bound, 1);
   }
 }
 
@@ -77,19 +91,35 @@ void guard_negated_sources(llvm::MinMaxIntrinsic& extremum) {
   }
 }
 
-/// ptxas pairs 16-bit minima and maxima into one instruction, and applies the bound at 0 of one to both.
-void guard_short_bound(llvm::MinMaxIntrinsic& extremum) {
-  if (!extremum.getType()->isIntegerTy(16) || !pm::match(extremum.getRHS(), pm::m_Zero())) return;
-  lifter::Builder::current().SetInsertPoint(&extremum);
-  extremum.setArgOperand(1, unknown_zero(16));
+/// ptxas pairs 16-bit minima and maxima into one instruction, and then mixes up their registers and their bounds.
+void widen(llvm::MinMaxIntrinsic& extremum) {
+  lifter::Builder& builder = lifter::Builder::current();
+  builder.SetInsertPoint(&extremum);
+  const auto wide = [&](llvm::Value* half) {
+    return builder.CreateIntCast(half, builder.getInt32Ty(), extremum.isSigned());
+  };
+  llvm::Value* result =
+      builder.CreateBinaryIntrinsic(extremum.getIntrinsicID(), wide(extremum.getLHS()), wide(extremum.getRHS()));
+  extremum.replaceAllUsesWith(builder.CreateTrunc(result, extremum.getType()));
+  extremum.eraseFromParent();
 }
 
-/// ptxas makes a choice between -0 and 1 or -1 from the condition as a number, whose zero is +0.
-void guard_negative_zero(llvm::SelectInst& choice) {
+/// ptxas negates 16 bits as 32, and so takes the negation of -32768 to be positive.
+bool is_short_negation(const llvm::Instruction& instruction) {
+  return instruction.getType()->isIntegerTy(16) &&
+         (pm::match(&instruction, pm::m_Neg(pm::m_Value())) ||
+          pm::match(&instruction, pm::m_Intrinsic<llvm::Intrinsic::ssub_sat>(pm::m_Zero(), pm::m_Value())));
+}
+
+/// ptxas makes a choice between 0 and 1, or 0 and -1, from the condition as a number. It also does so if the zero is
+/// -0, or if the choice is of a half and the 1 is its bits.
+void guard_constant_choice(llvm::SelectInst& choice) {
   for (const unsigned arm : {1, 2}) {
+    const auto* zero = llvm::dyn_cast<llvm::ConstantFP>(choice.getOperand(arm));
     const auto* other = llvm::dyn_cast<llvm::ConstantFP>(choice.getOperand(3 - arm));
-    if (other == nullptr || !pm::match(choice.getOperand(arm), pm::m_NegZeroFP())) continue;
-    if (other->isExactlyValue(1) || other->isExactlyValue(-1)) hide_zero(choice, arm);
+    if (zero == nullptr || !zero->isZero() || other == nullptr) continue;
+    const bool is_unit = other->isExactlyValue(1) || other->isExactlyValue(-1);
+    if (choice.getType()->isHalfTy() || (is_unit && zero->isNegative())) hide(choice, arm);
   }
 }
 
@@ -119,25 +149,30 @@ void shorten(llvm::BasicBlock& block) {
   }
 }
 
+void guard(llvm::Instruction& each) {
+  if (llvm::isa<llvm::TruncInst>(each) && each.getOperand(0)->getType()->getScalarSizeInBits() >= 32) {
+    if (each.getType()->isIntegerTy(16) || each.getType()->isIntegerTy(8)) guard_truncation(each);
+    if (each.getType()->isIntegerTy(32)) guard_low_dword(each);
+  } else if (llvm::isa<llvm::FCmpInst>(each) || pm::match(&each, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>())) {
+    guard_lower_bound(each);
+  } else if (is_short_negation(each)) {
+    hide(each, 0);
+  } else if (auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&each)) {
+    guard_negated_sources(*extremum);
+    if (each.getType()->isIntegerTy(16) || each.getType()->isIntegerTy(8)) widen(*extremum);
+  } else if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&each)) {
+    guard_constant_choice(*choice);
+  } else if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&each); phi != nullptr && phi->getType()->isIntegerTy(1)) {
+    guard_predicate(*phi);
+  }
+}
+
 }  // namespace
 
 void work_around_ptxas_faults() {
-  llvm::for_each(lifter::Builder::current().function, shorten);
-  for (llvm::Instruction& each : llvm::instructions(lifter::Builder::current().function)) {
-    if (llvm::isa<llvm::TruncInst>(each) && (each.getType()->isIntegerTy(16) || each.getType()->isIntegerTy(8)) &&
-        each.getOperand(0)->getType()->getScalarSizeInBits() >= 32) {
-      guard_truncation(each);
-    } else if (llvm::isa<llvm::FCmpInst>(each) || pm::match(&each, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>())) {
-      guard_lower_bound(each);
-    } else if (auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&each)) {
-      guard_negated_sources(*extremum);
-      guard_short_bound(*extremum);
-    } else if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&each)) {
-      guard_negative_zero(*choice);
-    } else if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&each); phi != nullptr && phi->getType()->isIntegerTy(1)) {
-      guard_predicate(*phi);
-    }
-  }
+  llvm::Function& function = lifter::Builder::current().function;
+  llvm::for_each(function, shorten);
+  llvm::for_each(llvm::make_early_inc_range(llvm::instructions(function)), guard);
 }
 
 }  // namespace gcnkit::cuda

@@ -2,8 +2,9 @@
 // RUN: print_pass cuda emit %s | FileCheck %s
 
 // CHECK-LABEL: kernel 'short_median'
-// CHECK:       max.s16
-// CHECK-NOT:   max.s16 {{.*}}, 0;
+// CHECK-NOT:   {{min|max}}.s16
+// CHECK:       min.s32
+// CHECK-NOT:   {{min|max}}.s16
 .kernel short_median
 .args data: u32*
 .vgpr at, x[2]

@@ -181,6 +181,33 @@ TEST_P(CompilerFaults, AChoiceKeepsANegativeZero) {
   }
 }
 
+TEST_P(CompilerFaults, TheNegationOfTheLeastShortSaturates) {
+  const auto out = run_on_lanes<uint16_t>(device(), "v_sub_i16 v2, 0, v2 clamp\nglobal_store_short v9, v2, out",
+                                          [](uint32_t lane) { return 0x8000 + lane; });
+  for (unsigned lane = 0; lane < wave_size; ++lane) EXPECT_EQ(out[lane], std::min(0x8000 - lane, 0x7fffU)) << lane;
+}
+
+TEST_P(CompilerFaults, AChoiceOfTheLeastHalfIsNotOne) {
+  const auto out = run_on_lanes<uint32_t>(device(), R"(
+  v_cmp_gt_u32 vcc, 32, v2
+  v_cndmask_b32 v2, 0, 1, vcc
+  v_cvt_f32_f16 v2, v2
+  global_store_dword v9, v2, out)",
+                                          [](uint32_t lane) { return lane; });
+  for (unsigned lane = 0; lane < wave_size; ++lane) {
+    EXPECT_EQ(std::bit_cast<float>(out[lane]), lane < 32 ? 0x1p-24F : 0) << lane;
+  }
+}
+
+TEST_P(CompilerFaults, TheLowDwordOfAPositiveDoubleMayBeNegative) {
+  const auto out = run_on_lanes<uint32_t>(device(), R"(
+  v_cvt_f64_f32 v[2:3], v2 clamp
+  v_max_f32 v2, 0, v2
+  global_store_dword v9, v2, out)",
+                                          [](uint32_t) { return 0x3f000006U; });
+  EXPECT_THAT(out, testing::Each(0));
+}
+
 class LlvmFailures : public testing::Test {
   void SetUp() override {
     if (LLVM_ADDRESS_SANITIZER_BUILD) GTEST_SKIP() << "a failure leaks what LLVM was working on";

@@ -53,8 +53,12 @@ TEST_P(Differential, RandomProgramsAgreeWithAModelOfTheWave) {
   for (unsigned seed = first; seed <= last; ++seed) expect_agreement(device(), seed);
 }
 
-// ptxas moves a select past a loop only under a pressure on registers that a short kernel does not give.
+// These faults of ptxas depend on how it allocates registers, so a short kernel does not show them.
 TEST_P(Differential, AMaskedWriteOutlivesALoopThatNarrowsTheMask) { expect_agreement(device(), 5887); }
+
+TEST_P(Differential, ADwordOutlivesTheUseOfItsLowHalf) {
+  for (const unsigned seed : {15328, 16940, 17819, 20525}) expect_agreement(device(), seed);
+}
 
 }  // namespace
 }  // namespace gcnkit::test

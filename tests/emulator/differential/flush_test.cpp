@@ -137,6 +137,24 @@ k:
   }
 }
 
+TEST_P(Flushing, MakesANegativeConstantEqualToAPositiveValue) {
+  const auto data = device().upload(std::vector<uint32_t>{7, 0});
+  kernel(R"(
+.kernel k
+.args data: u32*
+.group 64
+.denormals flush
+  v_mov_b32 v8, 0
+  global_load_ushort v2, v8, data
+  v_add_f16 v3, v2, v2
+  v_cmp_eq_f32 vcc, 0x80000010, v2
+  v_cndmask_b32 v3, 0, v3, vcc
+  global_store_dword v8, v3, data offset:4
+.end_kernel)")
+      .launch({.grid = {17 * wave_size}}, data);
+  EXPECT_THAT(data.download(), testing::ElementsAre(7, 14));
+}
+
 TEST_P(Flushing, LeavesWhatIsOnlyMoved) {
   const auto data = device().upload(std::vector<uint32_t>{0x80000002, 0x3f800000, 0, 0});
   kernel(R"(
