@@ -34,19 +34,31 @@ Plan with_block(const Stencil& stencil, Plan plan, const Plan& wanted) {
   // In the shared cache, each step takes a few planes of fewer rows, which the next step finds in the core's own.
   const int64_t room = room_for_block(stencil, plan);
   const int64_t most_rows = room > cache_bytes ? 32 : 128;
-  const int64_t least_planes = room == cache_bytes ? 1 : stencil.size[y_axis] > 1 ? 4 : 8;
-  // A block of short rows takes several planes, to be worth the work of starting it.
-  constexpr int64_t least_cells = 8192;
+  const int64_t least_planes = room == cache_bytes ? 1 : 4;
+  // A block takes enough planes to be worth the work of starting it, and to hide the wait for its first rows.
+  const int64_t least_cells = stencil.size[y_axis] > 1 ? 8192 : 32768;
+  const auto take_planes = [&] {
+    const int64_t plane = stencil.size[y_axis] * std::min(stencil.size[x_axis], int64_t{plan.columns} * wave_size);
+    plan.planes = chosen(wanted.planes, std::max(divide_up(least_cells, plane), least_planes));
+  };
   plan.rows = chosen(wanted.rows,
                      std::min<int64_t>(stencil.size[y_axis] + plan.depth * int64_t{stencil.reach[y_axis]}, most_rows));
   plan.columns = chosen(wanted.columns, most_columns);
-  plan.planes = chosen(wanted.planes,
-                       std::max(divide_up(least_cells, stencil.size[y_axis] * stencil.size[x_axis]), least_planes));
+  take_planes();
   while (wanted.rows == 0 && plan.rows > least_rows && bytes_of_block(stencil, plan) > room) --plan.rows;
   while (wanted.columns == 0 && plan.columns > least_columns && bytes_of_block(stencil, plan) > room) {
     plan.columns /= 2;
+    take_planes();
   }
   return plan;
+}
+
+/// In 2-D, a band that is mostly wedges is slower than fewer steps a pass, and so is one of short rows.
+int64_t fair_band(const Stencil& stencil, unsigned axis, unsigned depth) {
+  constexpr int64_t least_row = 1024;
+  const int64_t narrowest = narrowest_band(stencil, axis, depth);
+  if (stencil.size[y_axis] > 1) return narrowest;
+  return std::max(2 * narrowest, axis == x_axis ? least_row : 1);
 }
 
 double time_of_step(const Stencil& stencil, const Plan& plan) {
@@ -54,7 +66,7 @@ double time_of_step(const Stencil& stencil, const Plan& plan) {
   double cells = 1;
   for (const unsigned axis : all_axes) {
     const int64_t swept = swept_range(stencil, axis, plan.depth).size();
-    bands = std::max(bands, std::min<int64_t>(swept / narrowest_band(stencil, axis, plan.depth), plan.groups));
+    bands = std::max(bands, std::min<int64_t>(swept / fair_band(stencil, axis, plan.depth), plan.groups));
     cells *= static_cast<double>(swept);
   }
   const double lean = plan.rows >= stencil.size[y_axis] ? 0 : (plan.depth + 1.0) * stencil.reach[y_axis];
