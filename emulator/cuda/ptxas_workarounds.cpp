@@ -43,15 +43,14 @@ void guard_truncation(llvm::Instruction& truncation) {
   if (is_shared) hide(truncation, 0);
 }
 
-/// ptxas takes the sign of a double to be that of its low dword too.
-void guard_low_dword(llvm::Instruction& truncation) {
-  llvm::Value* source = truncation.getOperand(0);
+/// Where the bits of a half, or the low dword of a double, are read as a float, ptxas may take that for a conversion.
+void guard_reinterpretation(llvm::Instruction& real) {
+  const auto* resized = llvm::dyn_cast<llvm::CastInst>(real.getOperand(0));
+  if (resized == nullptr) return;
+  llvm::Value* source = resized->getOperand(0);
   while (llvm::isa<llvm::MinMaxIntrinsic>(source)) source = llvm::cast<llvm::User>(source)->getOperand(0);
   const auto* bits = llvm::dyn_cast<llvm::BitCastInst>(source);
-  if (bits != nullptr && bits->getSrcTy()->isDoubleTy() &&
-      llvm::any_of(truncation.users(), llvm::IsaPred<llvm::BitCastInst>)) {
-    hide(truncation, 0);
-  }
+  if (source->getType()->isIntegerTy(16) || (bits != nullptr && bits->getSrcTy()->isDoubleTy())) hide(real, 0);
 }
 
 /// Whether the value has been through a minimum, or a comparison and a select, with a constant of 1 or more.
@@ -150,16 +149,18 @@ void shorten(llvm::BasicBlock& block) {
 }
 
 void guard(llvm::Instruction& each) {
-  if (llvm::isa<llvm::TruncInst>(each) && each.getOperand(0)->getType()->getScalarSizeInBits() >= 32) {
-    if (each.getType()->isIntegerTy(16) || each.getType()->isIntegerTy(8)) guard_truncation(each);
-    if (each.getType()->isIntegerTy(32)) guard_low_dword(each);
+  const bool is_short = each.getType()->isIntegerTy(16) || each.getType()->isIntegerTy(8);
+  if (llvm::isa<llvm::TruncInst>(each) && is_short && each.getOperand(0)->getType()->getScalarSizeInBits() >= 32) {
+    guard_truncation(each);
+  } else if (llvm::isa<llvm::BitCastInst>(each) && each.getType()->isFloatTy()) {
+    guard_reinterpretation(each);
   } else if (llvm::isa<llvm::FCmpInst>(each) || pm::match(&each, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>())) {
     guard_lower_bound(each);
   } else if (is_short_negation(each)) {
     hide(each, 0);
   } else if (auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&each)) {
     guard_negated_sources(*extremum);
-    if (each.getType()->isIntegerTy(16) || each.getType()->isIntegerTy(8)) widen(*extremum);
+    if (is_short) widen(*extremum);
   } else if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&each)) {
     guard_constant_choice(*choice);
   } else if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&each); phi != nullptr && phi->getType()->isIntegerTy(1)) {

@@ -208,6 +208,13 @@ TEST_P(CompilerFaults, TheLowDwordOfAPositiveDoubleMayBeNegative) {
   EXPECT_THAT(out, testing::Each(0));
 }
 
+TEST_P(CompilerFaults, TheBitsOfAHalfAreATinyFloat) {
+  const auto out = run_on_lanes<uint32_t>(
+      device(), "v_add_f16 v2, v2, v2 clamp\nv_cvt_u32_f32 v2, v2\nglobal_store_dword v9, v2, out",
+      [](uint32_t) { return 0x3c00U; }, 7);
+  EXPECT_THAT(out, testing::Each(0));
+}
+
 class LlvmFailures : public testing::Test {
   void SetUp() override {
     if (LLVM_ADDRESS_SANITIZER_BUILD) GTEST_SKIP() << "a failure leaks what LLVM was working on";
