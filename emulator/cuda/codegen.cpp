@@ -187,7 +187,7 @@ std::string generate_ptx(const Source& source, int compute_capability) {
   std::string ptx;
   with_llvm(source.program,
             [&](llvm::LLVMContext& context) { ptx = compile_for_gpu(source, compute_capability, context); });
-  return ptx;
+  return without_short_negations(ptx);
 }
 
 }  // namespace gcnkit::cuda

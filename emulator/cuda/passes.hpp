@@ -56,6 +56,10 @@ void trust_conversions();
 /// simplifies may run after this.
 void work_around_ptxas_faults();
 
+/// ptxas takes the negation of -32768 in 16 bits to be positive. LLVM's back end makes such negations of other
+/// arithmetic, so they are rewritten in the text.
+std::string without_short_negations(llvm::StringRef ptx);
+
 /// Makes functions of the long blocks of arithmetic that nearly never run.
 void outline_rare_blocks(lifter::Translation& translation);
 

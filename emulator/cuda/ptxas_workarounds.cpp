@@ -1,4 +1,5 @@
 // Guards against the faults of ptxas, NVIDIA's assembler.
+#include <fmt/format.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
@@ -103,11 +104,18 @@ void widen(llvm::MinMaxIntrinsic& extremum) {
   extremum.eraseFromParent();
 }
 
-/// ptxas negates 16 bits as 32, and so takes the negation of -32768 to be positive.
-bool is_short_negation(const llvm::Instruction& instruction) {
-  return instruction.getType()->isIntegerTy(16) &&
-         (pm::match(&instruction, pm::m_Neg(pm::m_Value())) ||
-          pm::match(&instruction, pm::m_Intrinsic<llvm::Intrinsic::ssub_sat>(pm::m_Zero(), pm::m_Value())));
+/// If only the low dword of a minimum or maximum of doubles is read, ptxas drops the high dwords of its operands.
+void guard_high_dword(llvm::Instruction& bits) {
+  namespace id = llvm::Intrinsic;
+  llvm::Value* real = bits.getOperand(0);
+  const bool chooses = llvm::isa<llvm::SelectInst>(real) || pm::match(real, pm::m_Intrinsic<id::minimumnum>()) ||
+                       pm::match(real, pm::m_Intrinsic<id::maximumnum>());
+  if (!chooses || !bits.getType()->isIntegerTy() || !llvm::all_of(bits.users(), llvm::IsaPred<llvm::TruncInst>)) return;
+  lifter::Builder& builder = lifter::Builder::current();
+  builder.SetInsertPoint(&bits);
+  llvm::Value* whole = builder.Insert(bits.clone());
+  llvm::Value* sum = builder.CreateAdd(whole, builder.CreateMul(builder.CreateLShr(whole, 32), unknown_zero(64)));
+  bits.setOperand(0, builder.CreateBitCast(sum, builder.getDoubleTy()));
 }
 
 /// ptxas makes a choice between 0 and 1, or 0 and -1, from the condition as a number. It also does so if the zero is
@@ -122,16 +130,34 @@ void guard_constant_choice(llvm::SelectInst& choice) {
   }
 }
 
-/// LLVM gives a phi the register of a value that flows into it, and ptxas may move a select on that value past the
-/// loop which changes it. Only predicates suffer, and not once the phi has a register of its own.
-void guard_predicate(llvm::PHINode& phi) {
+/// ptxas may leave the high half of an extended 16-bit value unset on its way through a select.
+void guard_extended_arms(llvm::SelectInst& choice) {
+  for (const unsigned arm : {1, 2}) {
+    const auto* extension = llvm::dyn_cast<llvm::ZExtInst>(choice.getOperand(arm));
+    if (extension != nullptr && extension->getSrcTy()->isIntegerTy(16)) hide(choice, arm);
+  }
+}
+
+/// LLVM gives a phi the register of a value that flows into it, and ptxas may then move a select of that value past
+/// the loop which changes it. It does not once the phi has a register of its own.
+void guard_incoming_values(llvm::PHINode& phi) {
+  const unsigned width = phi.getDataLayout().getTypeSizeInBits(phi.getType());
+  const char* constraint = width == 1 ? "=b,b" : width == 16 ? "=h,h" : width == 32 ? "=r,r" : "=l,l";
+  if (phi.getType()->isAggregateType() || phi.getType()->isVectorTy() ||
+      !llvm::is_contained({1U, 16U, 32U, 64U}, width))
+    return;
+  const std::string move = width == 1 ? "mov.pred $0, $1;" : fmt::format("mov.b{} $0, $1;", width);
   lifter::Builder& builder = lifter::Builder::current();
   for (llvm::BasicBlock* from : phi.blocks()) {
     llvm::Value* value = phi.getIncomingValueForBlock(from);
-    if (llvm::isa<llvm::Constant>(value) || llvm::all_equal(value->users())) continue;
+    if (llvm::isa<llvm::Constant>(value)) continue;
+    // The back end makes selects of many uses of a predicate.
+    if (width == 1 ? llvm::all_equal(value->users()) : llvm::none_of(value->users(), llvm::IsaPred<llvm::SelectInst>)) {
+      continue;
+    }
     builder.SetInsertPoint(from->getTerminator());
     phi.setIncomingValueForBlock(
-        from, builder.assembly(phi.getType(), "mov.pred $0, $1;", "=b,b", {value}, lifter::Builder::Effects::none));
+        from, builder.assembly(phi.getType(), move, constraint, {value}, lifter::Builder::Effects::none));
   }
 }
 
@@ -154,17 +180,18 @@ void guard(llvm::Instruction& each) {
     guard_truncation(each);
   } else if (llvm::isa<llvm::BitCastInst>(each) && each.getType()->isFloatTy()) {
     guard_reinterpretation(each);
+  } else if (llvm::isa<llvm::BitCastInst>(each) && each.getOperand(0)->getType()->isDoubleTy()) {
+    guard_high_dword(each);
   } else if (llvm::isa<llvm::FCmpInst>(each) || pm::match(&each, pm::m_Intrinsic<llvm::Intrinsic::maximumnum>())) {
     guard_lower_bound(each);
-  } else if (is_short_negation(each)) {
-    hide(each, 0);
   } else if (auto* extremum = llvm::dyn_cast<llvm::MinMaxIntrinsic>(&each)) {
     guard_negated_sources(*extremum);
     if (is_short) widen(*extremum);
   } else if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(&each)) {
     guard_constant_choice(*choice);
-  } else if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&each); phi != nullptr && phi->getType()->isIntegerTy(1)) {
-    guard_predicate(*phi);
+    guard_extended_arms(*choice);
+  } else if (auto* phi = llvm::dyn_cast<llvm::PHINode>(&each)) {
+    guard_incoming_values(*phi);
   }
 }
 
@@ -174,6 +201,22 @@ void work_around_ptxas_faults() {
   llvm::Function& function = lifter::Builder::current().function;
   llvm::for_each(function, shorten);
   llvm::for_each(llvm::make_early_inc_range(llvm::instructions(function)), guard);
+}
+
+std::string without_short_negations(llvm::StringRef ptx) {
+  std::string result;
+  for (llvm::StringRef line : llvm::split(ptx, '\n')) {
+    const auto [name, operands] = line.ltrim().split(' ');
+    if (name == "neg.s16" || name == "abs.s16") {
+      const auto [to, from] = operands.trim(" \t;").split(", ");
+      result += fmt::format("\t{{ .reg .b32 wide; cvt.s32.s16 wide, {}; {}.s32 wide, wide; cvt.u16.u32 {}, wide; }}",
+                            from.str(), name.take_front(3).str(), to.str());
+    } else {
+      result += line;
+    }
+    result += '\n';
+  }
+  return result;
 }
 
 }  // namespace gcnkit::cuda

@@ -48,3 +48,22 @@ again:
     s_mov_b64 exec, -1
     global_store_dword at, x, data
 .end_kernel
+
+// CHECK-LABEL: kernel 'skipped_loop'
+// CHECK:       selp.b32 {{%r[0-9]+}}, 77, [[OLD:%r[0-9]+]],
+// CHECK-NOT:   [[OLD]], %r
+.kernel skipped_loop
+.args data: u32*, rounds: u32
+.vgpr at, x, y
+    v_lshlrev_b32 at, 2, local_id_x
+    global_load_dword x, at, data
+    v_cmp_lt_u32 vcc, 5, x
+    v_mov_b32 y, 77
+    v_cndmask_b32 y, x, y, vcc
+    global_store_dword at, y, data offset:256
+again:
+    v_mul_lo_u32 x, x, x
+    s_sub_u32 rounds, rounds, 1
+    s_cbranch_scc0 again
+    global_store_dword at, x, data
+.end_kernel

@@ -4,6 +4,7 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/ErrorHandling.h>
 
+#include "emulator/cuda/passes.hpp"
 #include "emulator/lifter/llvm_failure.hpp"
 #include "tests/emulator/differential/hosts.hpp"
 
@@ -185,6 +186,12 @@ TEST_P(CompilerFaults, TheNegationOfTheLeastShortSaturates) {
   const auto out = run_on_lanes<uint16_t>(device(), "v_sub_i16 v2, 0, v2 clamp\nglobal_store_short v9, v2, out",
                                           [](uint32_t lane) { return 0x8000 + lane; });
   for (unsigned lane = 0; lane < wave_size; ++lane) EXPECT_EQ(out[lane], std::min(0x8000 - lane, 0x7fffU)) << lane;
+}
+
+TEST(ShortNegations, AreDoneIn32Bits) {
+  EXPECT_EQ(cuda::without_short_negations("\tabs.s16 \t%rs2, %rs1;\n\tneg.s32 \t%r2, %r1;"),
+            "\t{ .reg .b32 wide; cvt.s32.s16 wide, %rs1; abs.s32 wide, wide; cvt.u16.u32 %rs2, wide; }\n"
+            "\tneg.s32 \t%r2, %r1;\n");
 }
 
 TEST_P(CompilerFaults, AChoiceOfTheLeastHalfIsNotOne) {

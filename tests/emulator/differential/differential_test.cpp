@@ -54,7 +54,13 @@ TEST_P(Differential, RandomProgramsAgreeWithAModelOfTheWave) {
 }
 
 // These faults of ptxas depend on how it allocates registers, so a short kernel does not show them.
-TEST_P(Differential, AMaskedWriteOutlivesALoopThatNarrowsTheMask) { expect_agreement(device(), 5887); }
+TEST_P(Differential, AMaskedWriteOutlivesALoopThatChangesItsSources) {
+  for (const unsigned seed : {5887, 66479}) expect_agreement(device(), seed);
+}
+
+TEST_P(Differential, AHighHalfIsZeroAfterAMaskedWriteOfAHalf) { expect_agreement(device(), 60460); }
+
+TEST_P(Differential, TheLowDwordOfAMinimumDependsOnTheHighOnes) { expect_agreement(device(), 57055); }
 
 TEST_P(Differential, ADwordOutlivesTheUseOfItsLowHalf) {
   for (const unsigned seed : {15328, 16940, 17819, 20525}) expect_agreement(device(), seed);
