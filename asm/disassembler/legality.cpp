@@ -98,8 +98,9 @@ bool vector_alu_fits(const Processor& processor, const Instruction& instruction)
   if (instruction.has(Trait::quad_sad)) {
     if (std::ranges::any_of(sources, [&](const Operand& source) { return overlap(result, source); })) return false;
   }
-  if (instruction.dpp.present && (result.dwords > 1 || sources[0].dwords > 1))
+  if (instruction.dpp.present && (result.dwords > 1 || sources[0].dwords > 1)) {
     return instruction.dpp.kind() == isa::Dpp::row_newbcast;
+  }
   if (instruction.sdwa && instruction.has(Trait::accumulates) && result.select != isa::Select::dword) {
     return false;
   }

@@ -144,8 +144,9 @@ void guard_incoming_values(llvm::PHINode& phi) {
   const unsigned width = phi.getDataLayout().getTypeSizeInBits(phi.getType());
   const char* constraint = width == 1 ? "=b,b" : width == 16 ? "=h,h" : width == 32 ? "=r,r" : "=l,l";
   if (phi.getType()->isAggregateType() || phi.getType()->isVectorTy() ||
-      !llvm::is_contained({1U, 16U, 32U, 64U}, width))
+      !llvm::is_contained({1U, 16U, 32U, 64U}, width)) {
     return;
+  }
   const std::string move = width == 1 ? "mov.pred $0, $1;" : fmt::format("mov.b{} $0, $1;", width);
   lifter::Builder& builder = lifter::Builder::current();
   for (llvm::BasicBlock* from : phi.blocks()) {

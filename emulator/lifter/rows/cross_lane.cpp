@@ -168,8 +168,9 @@ DppMove move_by_dpp(WaveBuilder& wave, const Instruction& instruction) {
     const U32 arrived = wave.device.permute(U32(word), sources);
     move.source.push_back((dpp.bound_ctrl ? select(has_source, arrived, 0) : arrived).value);
   }
-  if (!wave.device.has_observer() || (dpp.control != isa::Dpp::row_bcast_15 && dpp.control != isa::Dpp::row_bcast_31))
+  if (!wave.device.has_observer() || (dpp.control != isa::Dpp::row_bcast_15 && dpp.control != isa::Dpp::row_bcast_31)) {
     return move;
+  }
   const U32 own = wave.read(instruction.src[0]);
   if (dpp.bound_ctrl) {
     assume(wave, Assumption::Id::row_bcast_source, [&] { return enabled & ~is_reached & (own != 0); });
