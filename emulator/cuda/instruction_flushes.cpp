@@ -95,7 +95,7 @@ llvm::Value* spelt_out(llvm::Instruction& flush) {
 
 void flush_constants() {
   for (llvm::Instruction& flush : llvm::instructions(Builder::current().function)) {
-    if (!ir::is_flush(&flush) || !llvm::isa<llvm::Constant>(flush.getOperand(0))) continue;
+    if (!ir::is_flush(&flush)) continue;
     const auto* constant = llvm::dyn_cast<llvm::ConstantFP>(ir::unspread(flush.getOperand(0)));
     if (constant == nullptr || !constant->getValueAPF().isDenormal()) continue;
     flush.replaceAllUsesWith(llvm::ConstantFP::getZero(flush.getType(), constant->isNegative()));
